@@ -1,0 +1,1 @@
+//! The payload format, the wire protocol and the runner.
