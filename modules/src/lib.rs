@@ -1,1 +1,61 @@
-//! The built-in modules and facts.
+//! The built-in modules and facts. They run on the managed host, one task to a process, and know nothing of
+//! templates, variables or connections: a [`Task`] comes in and Ansible's JSON result goes out.
+//!
+//! A module is a struct declared with `args!`, an `impl Module` that returns a `Plan`, and a line in `table.rs`.
+
+#[macro_use]
+mod report;
+#[macro_use]
+mod args;
+
+mod commands;
+mod host;
+mod module;
+pub mod pattern;
+mod python;
+mod table;
+
+use std::io::{self, Read, Write};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use args::{Param, Type};
+pub use module::Spec;
+pub use report::{CAUSE_KEY, UNSUPPORTED_KEY};
+pub use table::MODULES;
+
+/// One call of a module, with its arguments already rendered.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Task {
+    /// The short built-in name.
+    pub module: String,
+    pub args: Map<String, Value>,
+    pub check_mode: bool,
+    pub diff: bool,
+    pub no_log: bool,
+    pub verbosity: u8,
+}
+
+/// The way to the controller, for file contents.
+pub trait Link {
+    /// Yields a file that the action attached to the task. A large one is only sent when asked for, so compare
+    /// checksums first.
+    fn receive(&mut self, attachment: &str, into: &mut dyn Write) -> io::Result<()>;
+
+    /// Streams bytes to the one file on the controller that the action chose.
+    fn send(&mut self, from: &mut dyn Read) -> io::Result<()>;
+}
+
+/// Runs a task and returns its result, whether it succeeded or failed.
+pub fn run(task: &Task, link: &mut dyn Link) -> Value {
+    match find(&task.module) {
+        Some(spec) => spec.run(task, link),
+        None => report::Failure::unsupported(format!("the module {}", task.module)).into_report().into(),
+    }
+}
+
+/// The native module with this short built-in name.
+pub fn find(name: &str) -> Option<&'static Spec> {
+    MODULES.iter().find(|spec| spec.name == name)
+}

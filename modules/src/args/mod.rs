@@ -1,0 +1,205 @@
+//! A module's options, declared once: the declaration gives the struct, the checks and the inspectable spec.
+
+mod coerce;
+mod mask;
+mod validate;
+
+use serde_json::{Map, Value};
+
+pub use coerce::boolean;
+pub use mask::{mask, secrets};
+pub use validate::{Rule, validate};
+
+/// Declares a struct whose fields are a module's options.
+///
+/// A field's type gives the option's type. It is required unless it is an `Option` or has a default after `=`.
+/// Attributes call the methods of [`Param`]. A field whose type is another such struct brings in all its options.
+macro_rules! args {
+    ($(#[$doc:meta])* $vis:vis struct $name:ident {
+        $($(#[$attribute:ident $(($($word:literal),*))?])* $field_vis:vis $field:ident: $type:ty $(= $default:expr)?,)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Default)]
+        $vis struct $name { $($field_vis $field: $type,)* }
+
+        impl $crate::args::Arg for $name {
+            fn declare(_: $crate::args::Param, options: &mut Vec<$crate::args::Param>) {
+                $(
+                    let param = $crate::args::Param::new(stringify!($field))
+                        $(.$attribute($(&[$($word),*])?))*
+                        $(.defaults_to(serde_json::json!($default)))?;
+                    <$type>::declare(param, options);
+                )*
+            }
+
+            fn read(_: &str, args: &serde_json::Map<String, serde_json::Value>) -> Self {
+                Self { $($field: <$type>::read($crate::args::option_name(stringify!($field)), args),)* }
+            }
+        }
+    };
+}
+
+/// Declares an enum whose variants are an option's choices.
+macro_rules! choices {
+    ($(#[$doc:meta])* $vis:vis enum $name:ident { $first:ident = $first_word:literal $(, $variant:ident = $word:literal)* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        $vis enum $name {
+            #[default]
+            #[serde(rename = $first_word)]
+            $first,
+            $(#[serde(rename = $word)] $variant,)*
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+
+        impl $crate::args::Plain for $name {
+            const TYPE: $crate::args::Type = $crate::args::Type::Str;
+            const CHOICES: &[&str] = &[$first_word $(, $word)*];
+        }
+    };
+}
+
+/// Ansible's types of option.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Type {
+    Str,
+    Path,
+    Bool,
+    Int,
+    Float,
+    List,
+    Dict,
+    Raw,
+}
+
+/// One option of a module.
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: &'static str,
+    pub kind: Type,
+    pub elements: Option<Type>,
+    pub required: bool,
+    pub default: Option<Value>,
+    pub aliases: &'static [&'static str],
+    pub choices: &'static [&'static str],
+    pub no_log: bool,
+}
+
+impl Param {
+    pub(crate) fn new(field: &'static str) -> Self {
+        let name = option_name(field);
+        Self {
+            name,
+            kind: Type::Str,
+            elements: None,
+            required: true,
+            default: None,
+            aliases: &[],
+            choices: &[],
+            no_log: false,
+        }
+    }
+
+    pub(crate) fn defaults_to(self, default: Value) -> Self {
+        Self { default: Some(default), required: false, ..self }
+    }
+
+    pub(crate) fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    /// For choices that are only passed on; those that are acted upon deserve `choices!`.
+    pub(crate) fn choices(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, ..self }
+    }
+
+    pub(crate) fn no_log(self) -> Self {
+        Self { no_log: true, ..self }
+    }
+
+    /// Expands `~` and `$VARIABLE` in the text.
+    pub(crate) fn path(self) -> Self {
+        Self { kind: Type::Path, ..self }
+    }
+}
+
+/// The option that a field stands for.
+pub fn option_name(field: &'static str) -> &'static str {
+    field.trim_start_matches("r#")
+}
+
+/// The options that a struct from `args!` declares.
+pub fn options<A: Arg>() -> Vec<Param> {
+    let mut options = Vec::new();
+    A::declare(Param::new(""), &mut options);
+    options
+}
+
+/// What can be a field in `args!`.
+pub trait Arg {
+    fn declare(param: Param, options: &mut Vec<Param>);
+
+    /// Takes the value out of arguments that have been validated.
+    fn read(name: &str, args: &Map<String, Value>) -> Self;
+}
+
+/// The value of a single option.
+pub trait Plain: serde::de::DeserializeOwned + Default {
+    const TYPE: Type;
+    const ELEMENTS: Option<Type> = None;
+    const CHOICES: &[&str] = &[];
+    const OPTIONAL: bool = false;
+}
+
+impl<T: Plain> Arg for T {
+    fn declare(mut param: Param, options: &mut Vec<Param>) {
+        let marked = param.kind;
+        let refine = |kind| if kind == Type::Str { marked } else { kind };
+        param.kind = refine(T::TYPE);
+        param.elements = T::ELEMENTS.map(refine);
+        param.required &= !T::OPTIONAL;
+        if param.choices.is_empty() {
+            param.choices = T::CHOICES;
+        }
+        options.push(param);
+    }
+
+    fn read(name: &str, args: &Map<String, Value>) -> Self {
+        args.get(name).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
+    }
+}
+
+macro_rules! plain {
+    ($($type:ty => $kind:ident),*) => { $(impl Plain for $type { const TYPE: Type = Type::$kind; })* };
+}
+plain!(String => Str, bool => Bool, i64 => Int, f64 => Float, Map<String, Value> => Dict, Value => Raw);
+
+impl<T: Plain> Plain for Vec<T> {
+    const TYPE: Type = Type::List;
+    const ELEMENTS: Option<Type> = Some(T::TYPE);
+    const CHOICES: &[&str] = T::CHOICES;
+}
+
+impl<T: Plain> Plain for Option<T> {
+    const TYPE: Type = T::TYPE;
+    const ELEMENTS: Option<Type> = T::ELEMENTS;
+    const CHOICES: &[&str] = T::CHOICES;
+    const OPTIONAL: bool = true;
+}
+
+/// Ansible mostly treats an empty text like an option that was left out.
+pub trait Given {
+    fn given(&self) -> Option<&str>;
+}
+
+impl Given for Option<String> {
+    fn given(&self) -> Option<&str> {
+        self.as_deref().filter(|text| !text.is_empty())
+    }
+}

@@ -1,0 +1,19 @@
+//! `ping`: shows that modules can run on the host.
+
+use crate::module::{Context, Module, Plan};
+use crate::report::Result;
+
+args! {
+    pub struct Ping {
+        data: String = "pong",
+    }
+}
+
+impl Module for Ping {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+        if self.data == "crash" {
+            bail!("boom");
+        }
+        Ok(report!("ping": self.data).into())
+    }
+}

@@ -1,0 +1,121 @@
+//! What a module gives back: a `Report` of named values, or a `Failure`.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::python;
+
+/// The key of a failed result that names what the native module does not cover. Nothing was changed on the host.
+pub const UNSUPPORTED_KEY: &str = "_tine_unsupported";
+
+/// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not register it.
+pub const CAUSE_KEY: &str = "_tine_cause";
+
+/// Builds a [`Report`] from the inside of a JSON object.
+macro_rules! report {
+    ($($fields:tt)*) => { $crate::report::Report::from(serde_json::json!({ $($fields)* })) };
+}
+
+/// Builds a [`Failure`] from a format string.
+macro_rules! failure {
+    ($($format:tt)*) => { $crate::report::Failure::new(format!($($format)*)) };
+}
+
+/// Returns a [`Failure`] built from a format string.
+macro_rules! bail {
+    ($($format:tt)*) => { return Err(failure!($($format)*)) };
+}
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// A module's return values.
+#[derive(Clone, Debug, Default)]
+pub struct Report(Box<Map<String, Value>>);
+
+impl Report {
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.0.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
+    }
+
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    /// Takes over every value of `other`.
+    pub fn merge(&mut self, other: Report) {
+        self.0.extend(*other.0);
+    }
+
+    /// Turns into a failure that keeps these values.
+    pub fn fail(self, message: impl Display) -> Failure {
+        Failure(self.with("msg", message.to_string()))
+    }
+}
+
+impl From<Value> for Report {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Object(fields) => Self(Box::new(fields)),
+            _ => Self::default(),
+        }
+    }
+}
+
+impl From<Report> for Value {
+    fn from(report: Report) -> Self {
+        Value::Object(*report.0)
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+/// Why a task failed: `msg`, and any other return values.
+#[derive(Debug)]
+pub struct Failure(Report);
+
+impl Failure {
+    pub fn new(message: impl Display) -> Self {
+        Report::default().fail(message)
+    }
+
+    /// Refuses something that Ansible's module can do. Only return it before anything has changed.
+    pub fn unsupported(what: impl Display) -> Self {
+        Self::new(format!("tine does not support {what}")).with(UNSUPPORTED_KEY, what.to_string())
+    }
+
+    pub fn with(self, key: &str, value: impl Serialize) -> Self {
+        Self(self.0.with(key, value))
+    }
+
+    pub fn because(self, cause: impl Display) -> Self {
+        self.with(CAUSE_KEY, cause.to_string())
+    }
+
+    pub fn into_report(self) -> Report {
+        self.0.with("failed", true)
+    }
+}
+
+/// Makes an I/O error name its path.
+pub trait AtPath<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> AtPath<T> for std::result::Result<T, E> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| Failure::new(python::os_error(&error.into(), path)))
+    }
+}

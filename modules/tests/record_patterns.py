@@ -1,0 +1,31 @@
+"""Record what Python's `re` makes of seeded patterns: record_patterns.py > recorded/patterns.jsonl"""
+
+import json
+import random
+import re
+import warnings
+
+ATOMS = (
+    r"a b é . ^ $ \Z \A \b \w \W \d \s \S \< \0 \x41 \. \1 \q { } a{,2} b{1,} [[] [a&&b] [+--] [[:alpha:]] []a] [^\W\d]"
+    r" [\s-] [b-a] (a|) (?P<n>b) (?P=n) (?=a) (?<!b) (?i:A) (?s:.) (?#c) (a)?(?(1)b|1) a* .*? \w+ b?? a++ | ( #"
+).split() + [" ", "\n"]
+PREFIXES = ["", "", "", "(?m)", "(?i)", "(?a)", "(?x)", "(?s)"]
+REPLACEMENTS = ["-", "-", r"<\g<0>>", r"<\g<0>>", r"\1$1", r"\n\&\\", r"\g<n>", r"\101\0"]
+
+
+def record(rng: random.Random) -> list[object]:
+    pattern = rng.choice(PREFIXES) + "".join(rng.choices(ATOMS, k=rng.randint(1, 3)))
+    text = "".join(rng.choices("aaabbA1é \n\n[<{&,", k=rng.randint(1, 7)))
+    replacement = rng.choice(REPLACEMENTS)
+    try:
+        found = [bool(way(pattern, text)) for way in (re.search, re.match, re.fullmatch)]
+        return [pattern, replacement, text, [re.sub(pattern, replacement, text), found]]
+    except (re.error, IndexError):
+        return [pattern, replacement, text, None]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    seeded = random.Random(1)
+    for _ in range(600):
+        print(json.dumps(record(seeded), ensure_ascii=False))
