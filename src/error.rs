@@ -1,0 +1,135 @@
+//! The one error type. Its kind decides the exit code, and what the executor makes of it.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::Origin;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ErrorKind {
+    General,
+    /// A playbook, a variables file or an inventory is malformed.
+    Parser,
+    /// The command line or the configuration is wrong.
+    Options,
+    /// A template used something undefined.
+    Undefined,
+    FileNotFound,
+    Unreachable,
+    /// A task ran past its `timeout`.
+    TimedOut,
+    Interrupted,
+}
+
+impl ErrorKind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            ErrorKind::Parser => 4,
+            ErrorKind::Options => 5,
+            ErrorKind::Interrupted => 99,
+            _ => 1,
+        }
+    }
+}
+
+/// Boxed, so that a `Result` stays small on the paths where nothing fails.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    origin: Option<Origin>,
+    help: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error(Box::new(Details { kind, message: message.into(), origin: None, help: None }))
+    }
+
+    pub fn general(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::General, message)
+    }
+
+    pub fn parser(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Parser, message)
+    }
+
+    pub fn options(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Options, message)
+    }
+
+    /// An I/O error that names its path.
+    pub fn io(path: &Path, cause: &std::io::Error) -> Error {
+        let missing = cause.kind() == std::io::ErrorKind::NotFound;
+        let kind = if missing { ErrorKind::FileNotFound } else { ErrorKind::General };
+        Error::new(kind, format!("{}: {cause}", path.display()))
+    }
+
+    /// Says where the fault is, unless a more exact place is known already.
+    pub fn at<'a>(mut self, origin: impl Into<Option<&'a Origin>>) -> Error {
+        if self.0.origin.is_none() {
+            self.0.origin = origin.into().cloned();
+        }
+        self
+    }
+
+    /// Puts what was being done before the cause, as in `Task failed: 'x' is undefined`.
+    pub fn context(mut self, doing: impl fmt::Display) -> Error {
+        self.0.message = format!("{}: {}", doing.to_string().trim_end_matches('.'), self.0.message);
+        self
+    }
+
+    pub fn with_kind(mut self, kind: ErrorKind) -> Error {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Adds a line of advice, which is shown below the error but is no part of a task's `msg`.
+    pub fn with_help(mut self, help: impl Into<String>) -> Error {
+        let help = help.into();
+        self.0.help = Some(self.0.help.take().map_or_else(|| help.clone(), |earlier| format!("{earlier}\n{help}")));
+        self
+    }
+
+    /// Advises the known name that is nearest to a misspelt one, if any is near.
+    pub fn suggesting(self, misspelt: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Error {
+        let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(misspelt, name.as_ref()), name));
+        match distances.min_by_key(|(distance, _)| *distance) {
+            Some((distance, name)) if distance <= misspelt.len().div_ceil(3) => {
+                self.with_help(format!("Did you mean '{}'?", name.as_ref()))
+            }
+            _ => self,
+        }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.0.origin.as_ref()
+    }
+
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,74 @@
+//! Warnings and verbose lines, which any code in any process may give.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::value::Origin;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Notice {
+    Warning {
+        message: String,
+        origin: Option<Origin>,
+    },
+    /// `version` is the release of ansible-core that removes the feature.
+    Deprecation {
+        message: String,
+        version: Option<String>,
+        origin: Option<Origin>,
+    },
+    /// An error that does not end the run.
+    Error(Error),
+    /// A line for those who gave at least `level` times `-v`.
+    Verbose {
+        level: u8,
+        message: String,
+    },
+}
+
+struct Listener {
+    verbosity: u8,
+    receive: Box<dyn Fn(Notice) + Send + Sync>,
+}
+
+static LISTENER: OnceLock<Listener> = OnceLock::new();
+
+/// Says, once per process, where notices go: to the display in the controller, to the controller in a worker.
+pub fn set_listener(verbosity: u8, receive: impl Fn(Notice) + Send + Sync + 'static) {
+    LISTENER.get_or_init(|| Listener { verbosity, receive: Box::new(receive) });
+}
+
+pub fn verbosity() -> u8 {
+    LISTENER.get().map_or(0, |listener| listener.verbosity)
+}
+
+pub fn notify(notice: Notice) {
+    if let Some(listener) = LISTENER.get() {
+        (listener.receive)(notice);
+    }
+}
+
+pub fn warn(message: impl Into<String>) {
+    warn_at(message, None);
+}
+
+pub fn warn_at(message: impl Into<String>, origin: Option<&Origin>) {
+    notify(Notice::Warning { message: message.into(), origin: origin.cloned() });
+}
+
+pub fn deprecated(message: impl Into<String>, version: &str, origin: Option<&Origin>) {
+    notify(Notice::Deprecation { message: message.into(), version: Some(version.into()), origin: origin.cloned() });
+}
+
+pub fn error(error: Error) {
+    notify(Notice::Error(error));
+}
+
+/// Give it `format_args!`, so that a line which nobody asked for is never built.
+pub fn verbose(level: u8, message: impl std::fmt::Display) {
+    if verbosity() >= level {
+        notify(Notice::Verbose { level, message: message.to_string() });
+    }
+}

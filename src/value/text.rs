@@ -1,0 +1,173 @@
+//! Strings, and the mark that says where the user wrote one.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// A place in the user's input. Lines and columns count from 1; 0 means that they are not known.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Origin {
+    /// A path, or a description in angle brackets such as `<CLI option '-e'>`.
+    pub file: Arc<str>,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Origin {
+    pub fn new(file: impl Into<Arc<str>>) -> Origin {
+        Origin { file: file.into(), line: 0, column: 0 }
+    }
+
+    pub fn of_file(path: &std::path::Path) -> Origin {
+        Origin::new(path.to_string_lossy())
+    }
+
+    pub fn at(&self, line: u32, column: u32) -> Origin {
+        Origin { file: self.file.clone(), line, column }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.file)?;
+        [self.line, self.column].iter().take_while(|number| **number > 0).try_for_each(|number| write!(f, ":{number}"))
+    }
+}
+
+/// A shared string. One that has an origin is *trusted*: the user wrote it, so it may be a template or an expression.
+/// Text that is built, or comes from a host, has none. The mark plays no part in comparisons.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Str {
+    text: Arc<str>,
+    origin: Option<Arc<Origin>>,
+}
+
+impl Str {
+    pub fn trusted(text: impl Into<Arc<str>>, origin: Origin) -> Str {
+        Str { text: text.into(), origin: Some(Arc::new(origin)) }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_deref()
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.origin.is_some()
+    }
+
+    pub fn with_origin(&self, origin: Origin) -> Str {
+        Str::trusted(self.text.clone(), origin)
+    }
+
+    pub fn untrusted(&self) -> Str {
+        Str { text: self.text.clone(), origin: None }
+    }
+
+    /// Text cut from or made of this string alone, which is as trusted as the string.
+    pub fn derive(&self, text: impl Into<Arc<str>>) -> Str {
+        Str { text: text.into(), origin: self.origin.clone() }
+    }
+
+    /// Whether the string is trusted and holds something that starts Jinja syntax.
+    pub fn may_be_template(&self) -> bool {
+        self.is_trusted()
+            && (self.starts_with("#jinja2:")
+                || self.match_indices('{').any(|(at, _)| self[at + 1..].starts_with(['{', '%', '#'])))
+    }
+}
+
+impl Deref for Str {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl Borrow<str> for Str {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl AsRef<str> for Str {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
+impl From<&str> for Str {
+    fn from(text: &str) -> Str {
+        Str { text: text.into(), origin: None }
+    }
+}
+
+impl From<String> for Str {
+    fn from(text: String) -> Str {
+        Str { text: text.into(), origin: None }
+    }
+}
+
+impl From<Arc<str>> for Str {
+    fn from(text: Arc<str>) -> Str {
+        Str { text, origin: None }
+    }
+}
+
+impl PartialEq for Str {
+    fn eq(&self, other: &Str) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Str {}
+
+impl PartialEq<str> for Str {
+    fn eq(&self, other: &str) -> bool {
+        self.as_str() == other
+    }
+}
+
+impl PartialEq<&str> for Str {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == *other
+    }
+}
+
+impl PartialOrd for Str {
+    fn partial_cmp(&self, other: &Str) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Str {
+    fn cmp(&self, other: &Str) -> std::cmp::Ordering {
+        self.text.cmp(&other.text)
+    }
+}
+
+impl Hash for Str {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
+    }
+}
+
+impl fmt::Display for Str {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
+
+impl fmt::Debug for Str {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}
