@@ -5,3 +5,13 @@ pub mod value;
 pub mod error;
 
 pub mod event;
+
+pub mod yaml;
+
+pub mod vault;
+
+pub mod config;
+
+pub mod loader;
+
+pub mod inventory;

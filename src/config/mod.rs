@@ -1,0 +1,167 @@
+//! Settings, from `ansible.cfg`, the environment and the command line.
+
+mod ini;
+mod paths;
+mod setting;
+mod table;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+
+pub use ini::Ini;
+pub use paths::{absolute, expand_user, expand_variables, resolve_path};
+pub use setting::{Definition, Kind};
+pub use table::Setting;
+
+use crate::error::{Error, Result};
+use crate::value::{Origin, Str, Value};
+
+/// The release of ansible-core that tine behaves like, and reports as `ansible_version`.
+pub const ANSIBLE_VERSION: &str = "2.19.15";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    Default,
+    File,
+    Environment(String),
+    CommandLine,
+}
+
+/// The value of every setting, already of its type.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Config {
+    file: Option<PathBuf>,
+    ini: Ini,
+    values: Vec<(Value, Source)>,
+    /// Found while loading, before there is a display to show them.
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// Reads the first configuration file that exists, and the environment.
+    pub fn load() -> Result<Config> {
+        let mut warnings = Vec::new();
+        let file = find_file(&mut warnings);
+        Ok(Config { warnings, ..Config::from_file(file)? })
+    }
+
+    pub fn from_file(file: Option<PathBuf>) -> Result<Config> {
+        let ini = file.as_deref().map(read_ini).transpose()?.unwrap_or_default();
+        let mut config = Config { file, ini, ..Config::default() };
+        for setting in Setting::ALL {
+            let value = config.resolve(setting.definition())?;
+            config.values.push(value);
+        }
+        Ok(config)
+    }
+
+    /// The value of a setting or of a plugin's option, and where it was found.
+    pub fn resolve(&self, definition: &Definition) -> Result<(Value, Source)> {
+        let in_environment = |name: &'static str| Some((name, env::var(name).ok()?));
+        if let Some((name, text)) = definition.env.split_whitespace().rev().find_map(in_environment) {
+            let text = Str::trusted(text, Origin::new(format!("<environment variable {name}>")));
+            return Ok((definition.coerce(&text.into(), None)?, Source::Environment(name.into())));
+        }
+        let in_file = |name: &str| name.split_once('.').and_then(|(section, key)| self.ini.get(section, key));
+        if let Some(text) = definition.ini.split_whitespace().rev().find_map(in_file) {
+            let text = if matches!(definition.kind, Kind::List) { text.clone() } else { text.derive(unquote(text)) };
+            return Ok((definition.coerce(&text.into(), self.file().and_then(Path::parent))?, Source::File));
+        }
+        let default = match definition.default {
+            "" => Value::None,
+            text if text.contains("{home}") => text.replace("{home}", self.text(Setting::Home)).into(),
+            text => text.into(),
+        };
+        Ok((definition.coerce(&default, None)?, Source::Default))
+    }
+
+    /// Applies an option of the command line, which beats every other source.
+    pub fn set(&mut self, setting: Setting, value: impl Into<Value>) -> Result<()> {
+        let value = value.into().trusted(&Origin::new("<command line>"));
+        self.values[setting as usize] = (setting.definition().coerce(&value, None)?, Source::CommandLine);
+        Ok(())
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    pub fn get(&self, setting: Setting) -> &Value {
+        &self.values[setting as usize].0
+    }
+
+    pub fn source(&self, setting: Setting) -> &Source {
+        &self.values[setting as usize].1
+    }
+
+    pub fn flag(&self, setting: Setting) -> bool {
+        self.get(setting).is_truthy()
+    }
+
+    pub fn integer(&self, setting: Setting) -> i64 {
+        self.get(setting).as_int().unwrap_or_default()
+    }
+
+    /// Empty if the setting has no value.
+    pub fn text(&self, setting: Setting) -> &str {
+        self.get(setting).as_str().unwrap_or_default()
+    }
+
+    pub fn path(&self, setting: Setting) -> Option<&Path> {
+        self.get(setting).as_str().map(Path::new)
+    }
+
+    pub fn words(&self, setting: Setting) -> impl Iterator<Item = &str> {
+        self.get(setting).as_items().iter().filter_map(Value::as_str).filter(|word| !word.is_empty())
+    }
+
+    pub fn paths(&self, setting: Setting) -> impl Iterator<Item = &Path> {
+        self.words(setting).map(Path::new)
+    }
+}
+
+impl Setting {
+    /// Finds a setting by its name in Ansible, such as `DEFAULT_FORKS`.
+    pub fn named(name: &str) -> Option<Setting> {
+        Setting::ALL.iter().copied().find(|setting| setting.definition().name == name)
+    }
+}
+
+/// Takes off one pair of matching quotes.
+pub fn unquote(text: &str) -> &str {
+    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|inside| !inside.ends_with('\\'));
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}
+
+fn read_ini(file: &Path) -> Result<Ini> {
+    if !file.extension().is_some_and(|extension| extension == "cfg" || extension == "ini") {
+        return Err(Error::options(format!("The configuration file {} must end in .cfg or .ini.", file.display())));
+    }
+    let bytes = fs::read(file).map_err(|error| Error::io(file, &error))?;
+    Ini::parse(&String::from_utf8_lossy(&bytes), &Origin::of_file(file))
+        .map_err(|error| error.context("Error reading config file"))
+}
+
+fn find_file(warnings: &mut Vec<String>) -> Option<PathBuf> {
+    let readable = |file: &PathBuf| fs::File::open(file).is_ok();
+    let named = env::var("ANSIBLE_CONFIG").ok().map(|path| resolve_path(&path, None));
+    let named = named.map(|path| if path.is_dir() { path.join("ansible.cfg") } else { path });
+    if let Some(file) = named.filter(readable) {
+        return Some(file);
+    }
+    let here = absolute(Path::new(""));
+    let local = Some(here.join("ansible.cfg")).filter(readable);
+    // Anyone could have put a file into such a folder.
+    if local.is_some() && fs::metadata(&here).is_ok_and(|folder| folder.permissions().mode() & 0o002 != 0) {
+        warnings.push(format!(
+            "Ansible is being run in a world writable directory ({}), ignoring it as an ansible.cfg source.",
+            here.display()
+        ));
+    } else if local.is_some() {
+        return local;
+    }
+    ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"].into_iter().map(|path| resolve_path(path, None)).find(readable)
+}

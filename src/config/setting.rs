@@ -1,0 +1,104 @@
+//! What a setting is, and how a given value becomes one of its type.
+
+use std::path::Path;
+
+use super::paths::resolve_path;
+use super::unquote;
+use crate::error::{Error, Result};
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Bool,
+    Integer,
+    Float,
+    Text,
+    /// One of these words.
+    Choice(&'static str),
+    /// A path on the controller.
+    Path,
+    /// Paths, between colons.
+    PathSpec,
+    /// Paths, between commas.
+    PathList,
+    /// Words, between commas.
+    List,
+}
+
+/// One line of the table. Lists of names are separated by spaces.
+#[derive(Clone, Copy, Debug)]
+pub struct Definition {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub default: &'static str,
+    pub env: &'static str,
+    /// As `section.key`.
+    pub ini: &'static str,
+    pub vars: &'static str,
+}
+
+macro_rules! settings {
+    ($($setting:ident $name:literal: $kind:expr $(, $field:ident $value:literal)*;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Setting {
+            $($setting),*
+        }
+
+        impl Setting {
+            pub const ALL: &[Setting] = &[$(Setting::$setting),*];
+
+            pub fn definition(self) -> &'static Definition {
+                match self {
+                    $(Setting::$setting => &const {
+                        Definition { $($field: $value,)* ..Definition::new($name, $kind) }
+                    }),*
+                }
+            }
+        }
+    };
+}
+pub(super) use settings;
+
+impl Definition {
+    pub(super) const fn new(name: &'static str, kind: Kind) -> Definition {
+        Definition { name, kind, default: "", env: "", ini: "", vars: "" }
+    }
+
+    /// The variables that give this setting for a host, the strongest first.
+    pub fn variables(&self) -> impl Iterator<Item = &'static str> {
+        self.vars.split_whitespace().rev()
+    }
+
+    /// Relative paths count from `base`, or from the current folder.
+    pub fn coerce(&self, value: &Value, base: Option<&Path>) -> Result<Value> {
+        let path = |text: &str| Value::from(value.to_text().derive(resolve_path(text, base).to_string_lossy()));
+        let split = |separator, each: &dyn Fn(&str) -> Value| match value {
+            Value::Str(text) => Some(text.split(separator).map(|part| each(part.trim())).collect()),
+            Value::List(items) => Some(items.iter().map(|item| each(&item.to_text())).collect()),
+            _ => None,
+        };
+        let coerced = match self.kind {
+            _ if value.is_none() => Some(Value::None),
+            // Ansible takes any word that it does not know for false.
+            Kind::Bool => Some(value.to_bool().unwrap_or(false).into()),
+            Kind::Integer => value.to_int().map(Value::from),
+            Kind::Float => value.to_f64().or_else(|| value.as_str()?.trim().parse().ok()).map(Value::from),
+            Kind::Text => value.is_hashable().then(|| value.to_text().into()),
+            Kind::Choice(choices) => {
+                choices.split(' ').any(|choice| value.as_str() == Some(choice)).then(|| value.clone())
+            }
+            Kind::Path => value.as_str().map(path),
+            Kind::PathSpec => split(':', &path),
+            Kind::PathList => split(',', &path),
+            Kind::List => split(',', &|word| value.to_text().derive(unquote(word)).into()),
+        };
+        coerced.ok_or_else(|| {
+            let wanted = match self.kind {
+                Kind::Choice(choices) => format!("one of: {}", choices.replace(' ', ", ")),
+                kind => format!("of type {}", format!("{kind:?}").to_lowercase()),
+            };
+            Error::options(format!("Invalid value {value:?} for the setting {}: it must be {wanted}.", self.name))
+                .at(value.origin())
+        })
+    }
+}

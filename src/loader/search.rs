@@ -1,0 +1,94 @@
+//! Where Ansible looks for a file that is named by a relative path.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Loader;
+use crate::config::{Setting, absolute, resolve_path, unquote};
+use crate::error::{Error, ErrorKind, Result};
+
+impl Loader {
+    /// The absolute form of a path that counts from the playbook's folder.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        resolve_path(unquote(path), Some(&self.basedir()))
+    }
+
+    /// Finds a task's file: in each folder of `search_path` and then the playbook's, first under `subfolder`
+    /// (`files`, `templates` or `vars`) and then directly.
+    pub fn find(&self, search_path: &[PathBuf], subfolder: &str, name: &str) -> Result<PathBuf> {
+        let mut candidates = Vec::new();
+        if name.starts_with(['/', '~']) {
+            candidates.push(resolve_path(name, None));
+        } else if !name.is_empty() {
+            let names_subfolder = name.split('/').next() == Some(subfolder);
+            for folder in search_path.iter().chain([&self.basedir()]) {
+                candidates.extend((!names_subfolder).then(|| folder.join(subfolder).join(name)));
+                candidates.push(folder.join(name));
+            }
+        }
+        candidates.iter().find(|path| path.exists()).cloned().ok_or_else(|| {
+            let searched: String = candidates.iter().map(|path| format!("\n\t{}", path.display())).collect();
+            let searched =
+                if name.starts_with(['/', '~']) { String::new() } else { format!("\nSearched in:{searched}") };
+            Error::new(
+                ErrorKind::FileNotFound,
+                format!("Could not find or access '{name}'{searched} on the Ansible Controller."),
+            )
+            .with_help(
+                "If you are using a module and expect the file to exist on the remote, see the remote_src option.",
+            )
+        })
+    }
+
+    /// Finds a file of tasks that is included from `folder`. If there is none, gives the last place that was tried.
+    pub fn find_included(&self, folder: &Path, subfolder: &Path, name: &str, in_role: bool) -> PathBuf {
+        let name = unquote(name);
+        if name.starts_with(['/', '~']) {
+            return resolve_path(name, None);
+        }
+        let in_role = in_role || is_role(folder);
+        let root = if in_role && folder.ends_with("tasks") { folder.parent().unwrap_or(folder) } else { folder };
+        let basedir = self.basedir();
+        let mut folders = vec![folder.join(subfolder), root.join(subfolder)];
+        if in_role && !Path::new(name).ends_with(subfolder) {
+            folders.push(root.join("tasks"));
+        }
+        folders.extend([subfolder.into(), root.into(), basedir.join(subfolder)]);
+        let found = folders.iter().map(|folder| absolute(&folder.join(name))).find(|path| path.exists());
+        found.unwrap_or_else(|| absolute(&basedir.join(name)))
+    }
+
+    /// The files that hold the variables called `name` in `folder`: one file, or every file below a folder of that name.
+    pub fn find_vars_files(&self, folder: &Path, name: &str) -> Vec<PathBuf> {
+        let extensions: Vec<_> = [""].into_iter().chain(self.config.words(Setting::YamlFilenameExtensions)).collect();
+        let mut files = Vec::new();
+        match extensions.iter().map(|extension| folder.join(format!("{name}{extension}"))).find(|path| path.exists()) {
+            Some(path) if path.is_dir() => collect_vars_files(&path, &extensions, &mut files),
+            found => files.extend(found),
+        }
+        files
+    }
+}
+
+fn is_role(folder: &Path) -> bool {
+    let marks = ["tasks/main.yml", "tasks/main.yaml", "tasks/main", "meta/main.yml", "meta/main.yaml", "meta/main"];
+    folder.ancestors().take(2).any(|root| marks.iter().any(|mark| root.join(mark).exists()))
+}
+
+/// In the order of their names, leaving out hidden files and backups.
+pub fn collect_vars_files(folder: &Path, extensions: &[&str], files: &mut Vec<PathBuf>) {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let extension = name.rfind('.').map_or("", |dot| &name[dot..]);
+        if name.starts_with('.') || name.ends_with('~') {
+            continue;
+        }
+        if path.is_dir() && extension.is_empty() {
+            collect_vars_files(&path, extensions, files);
+        } else if path.is_file() && (extension.is_empty() || extensions.contains(&extension)) {
+            files.push(path);
+        }
+    }
+}
