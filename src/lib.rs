@@ -8,10 +8,12 @@ pub mod event;
 
 pub mod yaml;
 
-pub mod vault;
-
 pub mod config;
+
+pub mod vault;
 
 pub mod loader;
 
 pub mod inventory;
+
+pub mod connection;

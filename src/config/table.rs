@@ -142,6 +142,8 @@ settings! {
         env "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", ini "inventory.any_unparsed_is_failed";
     InventoryUnparsedWarning "INVENTORY_UNPARSED_WARNING": Bool, default "true",
         env "ANSIBLE_INVENTORY_UNPARSED_WARNING", ini "inventory.inventory_unparsed_warning";
+    InventoryScriptStderr "script.always_show_stderr": Bool, default "true",
+        env "ANSIBLE_INVENTORY_PLUGIN_SCRIPT_STDERR", ini "inventory_plugin_script.always_show_stderr";
     LocalhostWarning "LOCALHOST_WARNING": Bool, default "true", env "ANSIBLE_LOCALHOST_WARNING",
         ini "defaults.localhost_warning";
     HostPatternMismatch "HOST_PATTERN_MISMATCH": Choice("error warning ignore"), default "warning",
@@ -216,6 +218,9 @@ settings! {
         vars "ansible_ssh_use_tty";
     SshPkcs11Provider "ssh.pkcs11_provider": Text, env "ANSIBLE_PKCS11_PROVIDER", ini "ssh_connection.pkcs11_provider",
         vars "ansible_ssh_pkcs11_provider";
+    HostSilenceTimeout "HOST_SILENCE_TIMEOUT": Integer, default "90", env "TINE_HOST_SILENCE_TIMEOUT",
+        ini "tine.host_silence_timeout";
+    RunnerDir "RUNNER_DIR": Path, env "TINE_RUNNER_DIR", ini "tine.runner_dir";
     SshAgent "SSH_AGENT": Text, default "none", env "ANSIBLE_SSH_AGENT", ini "connection.ssh_agent";
 
     // Become

@@ -1,0 +1,132 @@
+//! The frames that a worker and a runner exchange: a length of four bytes, then a message in bincode.
+//!
+//! A task is one [`Request::Run`] and one [`Reply::Done`]. Files too large for the payload stream in between.
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use bincode::config::Config;
+use bincode::{Decode, Encode};
+
+/// The largest frame, and so the largest payload and the largest result of a module.
+pub const MAX_FRAME: usize = 512 << 20;
+
+/// Files stream in pieces of this size.
+pub const CHUNK: usize = 128 << 10;
+
+const HEADER: usize = size_of::<u32>();
+
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub enum Request {
+    Run {
+        payload: Vec<u8>,
+        /// When to give the task up.
+        timeout: Option<Duration>,
+        /// How long the runner may be silent while the task runs.
+        heartbeat: Duration,
+    },
+    /// A piece of the attachment that the runner has asked for.
+    Chunk(Vec<u8>),
+    /// The end of that attachment, or the reason why it cannot be read.
+    End(Result<(), String>),
+    /// Asks for a heartbeat.
+    Ping,
+}
+
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub enum Reply {
+    Heartbeat,
+    /// Asks for an attachment by name.
+    Want(String),
+    /// A piece of the file that the module sends to the controller.
+    Chunk(Vec<u8>),
+    /// The module's result, as JSON.
+    Done(Vec<u8>),
+    TimedOut,
+    /// Accounts or sudo rules have changed since this runner started. It has not begun the task, and ends.
+    Stale,
+}
+
+fn encoding() -> impl Config {
+    bincode::config::standard().with_limit::<MAX_FRAME>()
+}
+
+pub fn encode(message: &impl Encode) -> io::Result<Vec<u8>> {
+    let mut frame = vec![0; HEADER];
+    let length = bincode::encode_into_std_write(message, &mut frame, encoding()).map_err(io::Error::other)?;
+    frame[..HEADER].copy_from_slice(&(within_limit(length)? as u32).to_le_bytes());
+    Ok(frame)
+}
+
+pub fn write(stream: &mut impl Write, message: &impl Encode) -> io::Result<()> {
+    stream.write_all(&encode(message)?)
+}
+
+/// Waits for a whole frame.
+pub fn read<T: Decode<()>>(stream: &mut impl Read) -> io::Result<T> {
+    let mut header = [0; HEADER];
+    stream.read_exact(&mut header)?;
+    let mut body = vec![0; within_limit(u32::from_le_bytes(header) as usize)?];
+    stream.read_exact(&mut body)?;
+    decode(&body)
+}
+
+/// Removes the first frame from what has arrived, if all of it is there.
+pub fn take<T: Decode<()>>(arrived: &mut Vec<u8>) -> io::Result<Option<T>> {
+    let Some(header) = arrived.first_chunk() else { return Ok(None) };
+    let end = HEADER + within_limit(u32::from_le_bytes(*header) as usize)?;
+    let Some(body) = arrived.get(HEADER..end) else { return Ok(None) };
+    let message = decode(body)?;
+    *arrived = arrived.split_off(end);
+    Ok(Some(message))
+}
+
+fn decode<T: Decode<()>>(body: &[u8]) -> io::Result<T> {
+    bincode::decode_from_slice(body, encoding()).map(|(message, _)| message).map_err(io::Error::other)
+}
+
+fn within_limit(length: usize) -> io::Result<usize> {
+    if length > MAX_FRAME {
+        return Err(io::Error::other(format!("a message of {length} bytes is over the limit of {MAX_FRAME}")));
+    }
+    Ok(length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_survive_any_splitting() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let sent: Vec<_> = (0..200).map(|_| Reply::Chunk(vec![random.u8(..); random.usize(..600)])).collect();
+        let wire: Vec<u8> = sent.iter().flat_map(|reply| encode(reply).unwrap()).collect();
+        let (mut rest, mut arrived, mut received) = (&wire[..], Vec::new(), Vec::new());
+        while !rest.is_empty() {
+            arrived.extend(rest.split_off(..random.usize(..=rest.len().min(900))).unwrap());
+            while let Some(reply) = take::<Reply>(&mut arrived).unwrap() {
+                received.push(reply);
+            }
+        }
+        assert_eq!(received, sent);
+    }
+
+    #[test]
+    fn damaged_frames_never_yield_more_than_arrived() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..5000 {
+            let mut frame = encode(&Reply::Done(vec![7; 20])).unwrap();
+            for _ in 0..random.usize(1..4) {
+                frame[random.usize(..12)] = random.u8(..);
+            }
+            if let Ok(Some(Reply::Done(bytes) | Reply::Chunk(bytes))) = take(&mut frame) {
+                assert!(bytes.len() <= 20);
+            }
+        }
+    }
+
+    #[test]
+    fn a_frame_past_the_limit_is_refused_by_its_header() {
+        assert!(take::<Reply>(&mut vec![0xff; HEADER]).is_err());
+    }
+}

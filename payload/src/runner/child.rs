@@ -1,0 +1,111 @@
+//! The process of one task: it has its own session, environment and folder, so nothing leaks into the next task.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::panic::{self, AssertUnwindSafe};
+
+use nix::unistd::{AccessFlags, access, setsid};
+use serde_json::{Value, json};
+use tine_modules::{Link, Task};
+
+use super::{background, system};
+use crate::Payload;
+use crate::protocol::{self, CHUNK, Reply, Request};
+
+pub fn run(payload: &[u8], stream: UnixStream) -> ! {
+    let mut link = Uplink { files: Vec::new(), stream: Some(stream) };
+    let result = perform(payload, &mut link).unwrap_or_else(|error| failed(&error.to_string()));
+    let frame = protocol::encode(&done(&result))
+        .or_else(|error| protocol::encode(&failure(&format!("The module's result is too large: {error}"))));
+    // If this fails, the task has been abandoned, and nobody is left to tell.
+    frame.and_then(|frame| link.stream()?.write_all(&frame)).ok();
+    system::exit()
+}
+
+pub fn failure(message: &str) -> Reply {
+    done(&failed(message))
+}
+
+fn done(result: &Value) -> Reply {
+    Reply::Done(serde_json::to_vec(result).unwrap_or_default())
+}
+
+fn failed(message: &str) -> Value {
+    json!({"failed": true, "msg": message})
+}
+
+fn perform(payload: &[u8], link: &mut Uplink) -> io::Result<Value> {
+    let Payload { job, files } = Payload::unpack(payload)?;
+    link.files = files;
+    setsid()?;
+    for (name, value) in &job.environment {
+        system::set_variable(name, value)?;
+    }
+    leave_unreadable_folder();
+    match &job.background {
+        Some(options) => background::start(&job.task, options, link),
+        None => Ok(run_module(&job.task, link)),
+    }
+}
+
+pub fn run_module(task: &Task, link: &mut Uplink) -> Value {
+    panic::catch_unwind(AssertUnwindSafe(|| tine_modules::run(task, link))).unwrap_or_else(|cause| {
+        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        failed(&format!("The module crashed, which is a fault in tine: {}", text.unwrap_or("no reason given")))
+    })
+}
+
+/// After `become`, the working folder may be a home that this user cannot enter.
+fn leave_unreadable_folder() {
+    if std::env::current_dir().is_ok_and(|folder| access(&folder, AccessFlags::R_OK).is_ok()) {
+        return;
+    }
+    let home = std::env::var_os("HOME").unwrap_or_default();
+    std::env::set_current_dir(home).or_else(|_| std::env::set_current_dir(std::env::temp_dir())).ok();
+}
+
+/// A module's way to the controller's files.
+pub struct Uplink {
+    files: Vec<(String, Vec<u8>)>,
+    stream: Option<UnixStream>,
+}
+
+impl Uplink {
+    /// Leaves only the files that came with the payload.
+    pub fn disconnect(&mut self) {
+        self.stream = None;
+    }
+
+    fn stream(&mut self) -> io::Result<&mut UnixStream> {
+        self.stream.as_mut().ok_or_else(|| io::Error::other("an async task has no connection to the controller"))
+    }
+}
+
+impl Link for Uplink {
+    fn receive(&mut self, attachment: &str, into: &mut dyn Write) -> io::Result<()> {
+        if let Some((_, content)) = self.files.iter().find(|(name, _)| name == attachment) {
+            return into.write_all(content);
+        }
+        let stream = self.stream()?;
+        protocol::write(stream, &Reply::Want(attachment.to_owned()))?;
+        // The worker sends the whole file whatever happens here, so it is read to its end after a failure too.
+        let mut written = Ok(());
+        loop {
+            match protocol::read(stream)? {
+                Request::Chunk(bytes) => written = written.and_then(|()| into.write_all(&bytes)),
+                Request::End(sent) => return sent.map_err(io::Error::other).and(written),
+                Request::Run { .. } | Request::Ping => return Err(io::ErrorKind::InvalidData.into()),
+            }
+        }
+    }
+
+    fn send(&mut self, from: &mut dyn Read) -> io::Result<()> {
+        loop {
+            let mut chunk = Vec::with_capacity(CHUNK);
+            if from.take(CHUNK as u64).read_to_end(&mut chunk)? == 0 {
+                return Ok(());
+            }
+            protocol::write(self.stream()?, &Reply::Chunk(chunk))?;
+        }
+    }
+}

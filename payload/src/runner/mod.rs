@@ -1,0 +1,131 @@
+//! The runner: it forks a child for each task, relays between that child and the worker, and sends heartbeats.
+//!
+//! It has one thread, which is what makes forking safe, and it ends with its standard input.
+
+mod background;
+mod child;
+mod login;
+mod system;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::Pid;
+
+use crate::protocol::{self, Reply, Request};
+
+/// The end of the greeting for a runner on the controller, where Ctrl-C must stop the running command as well.
+pub const LOCAL: &str = "local";
+
+/// Prints `greeting`, then serves requests until the worker hangs up.
+pub fn serve(greeting: &str) -> io::Result<()> {
+    system::use_builtin_name_services();
+    let (input, mut output) = system::take_standard_streams()?;
+    let login = login::Fingerprint::now();
+    output.write_all(format!("{greeting}\n").as_bytes())?;
+    let mut runner = Runner { input, output, is_local: greeting.ends_with(LOCAL) };
+    while let Ok(request) = protocol::read(&mut runner.input) {
+        match request {
+            Request::Run { .. } if login != login::Fingerprint::now() => return runner.reply(&Reply::Stale),
+            Request::Run { payload, timeout, heartbeat } => runner.run(&payload, timeout, heartbeat)?,
+            Request::Ping => runner.reply(&Reply::Heartbeat)?,
+            // The rest of a file whose task has ended.
+            Request::Chunk(_) | Request::End(_) => {}
+        }
+    }
+    Ok(())
+}
+
+struct Runner {
+    input: File,
+    output: File,
+    is_local: bool,
+}
+
+impl Runner {
+    fn reply(&mut self, reply: &Reply) -> io::Result<()> {
+        protocol::write(&mut self.output, reply)
+    }
+
+    fn run(&mut self, payload: &[u8], timeout: Option<Duration>, heartbeat: Duration) -> io::Result<()> {
+        reap_children();
+        let (link, childs_link) = UnixStream::pair()?;
+        let child = match system::fork() {
+            Ok(Some(child)) => child,
+            Ok(None) => {
+                drop(link);
+                // An abandoned child must not keep the connection open.
+                system::close_in_child([&self.input, &self.output]);
+                child::run(payload, childs_link)
+            }
+            Err(error) => return self.reply(&child::failure(&format!("Cannot start the module: {error}"))),
+        };
+        drop(childs_link);
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        match self.relay(link, child, deadline, heartbeat) {
+            Ok(last) => self.reply(&last),
+            Err(hangup) => {
+                if self.is_local {
+                    interrupt(child);
+                }
+                Err(hangup)
+            }
+        }
+    }
+
+    /// Passes frames both ways until the task has its last reply. An error means that the worker is gone.
+    fn relay(&mut self, mut link: UnixStream, child: Pid, end: Option<Instant>, beat: Duration) -> io::Result<Reply> {
+        let mut next_beat = Instant::now() + beat;
+        loop {
+            let now = Instant::now();
+            if end.is_some_and(|end| end <= now) {
+                return Ok(Reply::TimedOut);
+            }
+            if next_beat <= now {
+                self.reply(&Reply::Heartbeat)?;
+                next_beat = now + beat;
+            }
+            let wake = end.map_or(next_beat, |end| end.min(next_beat));
+            let mut watched = [self.input.as_fd(), link.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+            poll(
+                &mut watched,
+                PollTimeout::try_from(wake - now + Duration::from_millis(1)).unwrap_or(PollTimeout::MAX),
+            )?;
+            let [from_worker, from_child] = watched.map(|fd| fd.any() == Some(true));
+            if from_child {
+                match protocol::read(&mut link) {
+                    Ok(done @ Reply::Done(_)) => return Ok(done),
+                    Ok(reply) => self.reply(&reply)?,
+                    Err(_) => return Ok(child::failure(&cause_of_death(child))),
+                }
+            } else if from_worker {
+                let request: Request = protocol::read(&mut self.input)?;
+                // If the child has died, the next turn reports that.
+                protocol::write(&mut link, &request).ok();
+            }
+        }
+    }
+}
+
+fn reap_children() {
+    while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok_and(|status| status != WaitStatus::StillAlive) {}
+}
+
+fn cause_of_death(child: Pid) -> String {
+    match waitpid(child, None) {
+        Ok(WaitStatus::Signaled(_, signal, _)) => format!("The module was killed by {signal}."),
+        _ => "The module ended without a result.".to_owned(),
+    }
+}
+
+/// Ends a task's processes, after a moment in which a file transfer notices the hangup and removes what it wrote.
+fn interrupt(child: Pid) {
+    std::thread::sleep(Duration::from_millis(300));
+    killpg(child, Signal::SIGTERM).ok();
+}

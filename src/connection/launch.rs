@@ -1,0 +1,84 @@
+//! Starting the runner on a host: our half of the dialogue with `launch.sh`.
+//!
+//! One command does it all, whether the runner is cached or must be uploaded first.
+
+use super::escalation::Marker;
+use super::host::Host;
+use super::image::Image;
+use super::process::Process;
+use super::runner::Runner;
+use super::{Target, quote};
+use crate::error::{Error, Result};
+use crate::event;
+
+const SCRIPT: &str = include_str!("launch.sh");
+
+/// The script asks for the runner once for each place where it tries to keep it.
+const MAX_UPLOADS: usize = 5;
+
+enum Outcome {
+    Ready,
+    /// The host is this other kind of machine.
+    Foreign(String),
+    Ended {
+        has_uploaded: bool,
+    },
+}
+
+pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
+    let mut image = Image::embedded()?;
+    let (mut may_reuse, mut is_foreign) = (true, false);
+    loop {
+        let marker = Marker::new();
+        let mut process = host.open_shell(target, &marker)?;
+        process.send(script(target, &marker, &image, may_reuse).as_bytes())?;
+        match converse(&mut process, target, &marker, &image)? {
+            Outcome::Ready => return Ok(Runner::new(process)),
+            Outcome::Foreign(machine) if !is_foreign => {
+                image = Image::for_machine(&machine, target.runner_folder.as_ref())?;
+                (may_reuse, is_foreign) = (true, true);
+            }
+            Outcome::Ended { has_uploaded: false } if may_reuse => may_reuse = false,
+            Outcome::Foreign(_) => return Err(Error::general("The host keeps changing its kind of machine.")),
+            Outcome::Ended { .. } => {
+                let (status, words) = process.autopsy()?;
+                return Err(Error::general(format!("Cannot start the runner (exit status {status}): {words}")));
+            }
+        }
+    }
+}
+
+/// The script as one compound command, so that the shell has read all of it before the runner's bytes follow.
+fn script(target: &Target, marker: &Marker, image: &Image, may_reuse: bool) -> String {
+    let place = if target.is_local() { tine_payload::runner::LOCAL } else { "" };
+    let variables = [
+        ("marker", marker.as_str().to_owned()),
+        ("greeting", format!("{}:ready {place}", marker.as_str())),
+        ("sha256", image.sha256.clone()),
+        ("machine", image.machine.clone()),
+        ("size", image.size.to_string()),
+        ("gzip_size", image.gzip_pieces().iter().map(|piece| piece.len()).sum::<usize>().to_string()),
+        ("reuse", if may_reuse { "yes" } else { "" }.to_owned()),
+    ];
+    let assignments = variables.map(|(name, value)| format!("{name}={}", quote(&value))).join("\n");
+    let code: Vec<_> = SCRIPT.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
+    format!("{{\n{assignments}\n{}\n}}\n", code.join("\n"))
+}
+
+fn converse(process: &mut Process, target: &Target, marker: &Marker, image: &Image) -> Result<Outcome> {
+    for uploads in 0..=MAX_UPLOADS {
+        let Some(line) = marker.next_line(process, None)? else {
+            return Ok(Outcome::Ended { has_uploaded: uploads > 0 });
+        };
+        let pieces = match line.split_once(' ').unwrap_or((&line, "")) {
+            ("ready", _) => return Ok(Outcome::Ready),
+            ("machine", machine) => return Ok(Outcome::Foreign(machine.to_owned())),
+            ("gzip", _) => image.gzip_pieces(),
+            ("plain", _) => vec![image.plain()?],
+            _ => break,
+        };
+        event::verbose(3, format_args!("<{}> uploading the runner {}", target.name, image.sha256));
+        pieces.iter().try_for_each(|piece| process.send(piece))?;
+    }
+    Err(Error::general("The host's shell does not follow the script that starts the runner."))
+}

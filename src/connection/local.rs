@@ -1,0 +1,116 @@
+//! Processes on the controller: the `local` connection, and the pipes through which OpenSSH is driven too.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags};
+
+use super::process::{Inbox, Pipes, Transport, wait_for};
+use crate::error::{Error, Result};
+
+pub struct Local {
+    pub shell: String,
+    /// Ansible runs local tasks in the playbook's folder.
+    pub folder: PathBuf,
+}
+
+impl Transport for Local {
+    fn spawn(&mut self, command: &str, _terminal: bool) -> Result<Box<dyn Pipes>> {
+        let mut shell = Command::new(&self.shell);
+        shell.args(["-c", command]).current_dir(&self.folder);
+        // Outside the terminal's foreground group, sudo leaves the terminal alone, and the runner lives through
+        // Ctrl-C to stop its task in good order.
+        shell.process_group(0);
+        Ok(Box::new(ChildPipes::spawn(&mut shell)?))
+    }
+}
+
+pub struct ChildPipes {
+    child: Option<Child>,
+    stdin: Option<File>,
+    /// Standard output and standard error, until each has ended.
+    outputs: [Option<File>; 2],
+}
+
+impl ChildPipes {
+    pub fn spawn(command: &mut Command) -> Result<ChildPipes> {
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        child.and_then(ChildPipes::new).map_err(|error| {
+            Error::general(format!("Cannot run {}: {error}", Path::new(command.get_program()).display()))
+        })
+    }
+
+    fn new(mut child: Child) -> io::Result<ChildPipes> {
+        let stdin = nonblocking(child.stdin.take())?;
+        let outputs = [nonblocking(child.stdout.take())?, nonblocking(child.stderr.take())?];
+        Ok(ChildPipes { child: Some(child), stdin, outputs })
+    }
+
+    pub fn kill(&mut self) {
+        self.child.as_mut().and_then(|child| child.kill().ok());
+    }
+
+    fn write(&mut self, input: &[u8]) -> usize {
+        match self.stdin.as_mut().filter(|_| !input.is_empty()).map(|stdin| stdin.write(input)) {
+            Some(Ok(written)) => written,
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => 0,
+            // The command wants no more. What it says about that is still to be read.
+            _ => input.len(),
+        }
+    }
+}
+
+fn nonblocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>> {
+    let Some(pipe) = pipe.map(Into::into) else { return Ok(None) };
+    fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(Some(pipe.into()))
+}
+
+impl Pipes for ChildPipes {
+    fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize> {
+        let written = self.write(input);
+        if written == 0 && !inbox.ended {
+            let readable = self.outputs.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+            let writable = self.stdin.iter().filter(|_| !input.is_empty());
+            let writable = writable.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
+            wait_for(&mut readable.chain(writable).collect::<Vec<_>>(), wait)?;
+        }
+        for (output, arrived) in self.outputs.iter_mut().zip([&mut inbox.stdout, &mut inbox.stderr]) {
+            const AT_ONCE: u64 = 256 << 10;
+            output.take_if(|pipe| match pipe.take(AT_ONCE).read_to_end(arrived) {
+                Ok(count) => (count as u64) < AT_ONCE,
+                Err(error) => error.kind() != ErrorKind::WouldBlock,
+            });
+        }
+        inbox.ended = self.outputs.iter().all(Option::is_none);
+        Ok(written)
+    }
+
+    fn close_input(&mut self) -> Result<()> {
+        self.stdin = None;
+        Ok(())
+    }
+
+    fn exit_status(&mut self) -> Result<i32> {
+        let status = self.child.as_mut().and_then(|child| child.wait().ok());
+        let code = status.and_then(|status| status.code().or(status.signal().map(|signal| -signal)));
+        code.ok_or_else(|| Error::general("The exit status of a local command is lost."))
+    }
+}
+
+impl Drop for ChildPipes {
+    /// The child ends when it finds its input closed. Nobody should wait for that, but it must be reaped.
+    fn drop(&mut self) {
+        if let Some(mut child) = self.child.take()
+            && matches!(child.try_wait(), Ok(None))
+        {
+            std::thread::Builder::new().spawn(move || child.wait()).ok();
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Reaching hosts: SSH and local connections, `become`, and the conversation with the runner.
+//!
+//! The executor resolves a [`Target`] for each task and hands it to the worker's [`Pool`]. Nothing here knows plays,
+//! tasks or variables, and only `ssh` knows SSH.
+
+mod escalation;
+mod host;
+mod image;
+mod launch;
+mod local;
+mod pool;
+mod process;
+mod runner;
+mod ssh;
+mod target;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use pool::Pool;
+pub use target::{HostSettings, Target};
+pub use tine_payload::AsyncJob;
+
+use crate::error::{Error, ErrorKind};
+
+/// One run of a module.
+pub struct ModuleCall<'a> {
+    pub task: tine_modules::Task,
+    pub environment: Vec<(String, String)>,
+    /// The files that the module may ask for, by name.
+    pub attachments: Vec<(String, Attachment)>,
+    /// Takes the file that the module sends back.
+    pub download: Option<&'a mut dyn Write>,
+    pub timeout: Option<Duration>,
+    pub background: Option<AsyncJob>,
+}
+
+impl ModuleCall<'_> {
+    pub fn new(task: tine_modules::Task) -> Self {
+        let (environment, attachments) = Default::default();
+        ModuleCall { task, environment, attachments, download: None, timeout: None, background: None }
+    }
+}
+
+pub enum Attachment {
+    Bytes(Vec<u8>),
+    File(PathBuf),
+}
+
+/// What a command without a runner gave.
+pub struct Output {
+    pub rc: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// A question for the user's terminal.
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub text: &'a str,
+    /// The answer must not be shown as it is typed.
+    pub is_secret: bool,
+}
+
+/// Puts a question to the user. There is no answer when nobody is at a terminal.
+type Ask = dyn Fn(Question) -> Option<String> + Send + Sync;
+
+fn unreachable(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Unreachable, message)
+}
+
+fn timed_out(timeout: Duration) -> Error {
+    Error::new(ErrorKind::TimedOut, format!("Timed out after {} second(s).", timeout.as_secs()))
+}
+
+/// Quotes a word without backslashes, so that csh and fish, as login shells, read it as `sh` does.
+fn quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r#"'"'"'"#))
+}

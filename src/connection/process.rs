@@ -1,0 +1,124 @@
+//! A command that runs on a host, seen as byte streams. Every kind of connection offers this and no more.
+
+use std::time::{Duration, Instant};
+
+use tine_payload::protocol::MAX_FRAME;
+
+use super::{Output, timed_out, unreachable};
+use crate::error::{Error, Result};
+
+/// A way to start commands on one host.
+pub trait Transport: Send {
+    /// Gives `command` to the login shell, on a terminal if `terminal` is set.
+    fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>>;
+}
+
+/// The standard streams of a running command.
+pub trait Pipes: Send {
+    /// Moves what can be moved in both directions, and returns how much of `input` was taken.
+    /// If nothing can move, it waits up to `wait`, and may then return with nothing done.
+    fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize>;
+
+    fn close_input(&mut self) -> Result<()>;
+
+    /// To be asked once the output has ended.
+    fn exit_status(&mut self) -> Result<i32>;
+}
+
+/// What a command has printed and nobody has consumed yet.
+#[derive(Default)]
+pub struct Inbox {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub ended: bool,
+}
+
+impl Inbox {
+    pub fn size(&self) -> usize {
+        self.stdout.len() + self.stderr.len()
+    }
+}
+
+/// [`Pipes`] with limits on silence, time and size.
+pub struct Process {
+    pipes: Box<dyn Pipes>,
+    pub inbox: Inbox,
+    /// The host is unreachable when nothing moves for this long.
+    pub patience: Duration,
+}
+
+impl Process {
+    pub fn new(pipes: Box<dyn Pipes>, patience: Duration) -> Process {
+        Process { pipes, inbox: Inbox::default(), patience }
+    }
+
+    /// Writes all of `input`, or as much as the command takes before it ends.
+    pub fn send(&mut self, mut input: &[u8]) -> Result<()> {
+        while !input.is_empty() && !self.inbox.ended {
+            input = &input[self.advance(input)?..];
+        }
+        Ok(())
+    }
+
+    /// Waits until more output has arrived, or the last of it.
+    pub fn receive(&mut self) -> Result<()> {
+        self.advance(&[]).map(drop)
+    }
+
+    /// Takes in what has arrived, which also answers the keep-alive messages of an SSH server.
+    pub fn is_alive(&mut self) -> bool {
+        self.pump(&[], Duration::ZERO).is_ok() && !self.inbox.ended
+    }
+
+    /// Gives the command the rest of its input and waits for its end, however long it is silent.
+    pub fn finish(mut self, mut input: &[u8], timeout: Option<Duration>) -> Result<Output> {
+        let (start, mut is_open) = (Instant::now(), true);
+        while !self.inbox.ended {
+            if input.is_empty() && std::mem::take(&mut is_open) {
+                self.pipes.close_input()?;
+            }
+            let wait = match timeout {
+                Some(timeout) => timeout.checked_sub(start.elapsed()).ok_or_else(|| timed_out(timeout))?,
+                None => self.patience,
+            };
+            input = &input[self.pump(input, wait)?..];
+        }
+        Ok(Output { rc: self.pipes.exit_status()?, stdout: self.inbox.stdout, stderr: self.inbox.stderr })
+    }
+
+    /// The status and the last words of a command that has ended before its time.
+    pub fn autopsy(&mut self) -> Result<(i32, String)> {
+        const KEPT: usize = 4096;
+        let tail = |bytes: &[u8]| String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(KEPT)..]).into_owned();
+        let words = tail(&self.inbox.stdout) + &tail(&self.inbox.stderr);
+        Ok((self.pipes.exit_status()?, words.trim().to_owned()))
+    }
+
+    fn advance(&mut self, input: &[u8]) -> Result<usize> {
+        let (start, size) = (Instant::now(), self.inbox.size());
+        while let Some(wait) = self.patience.checked_sub(start.elapsed()) {
+            let written = self.pump(input, wait)?;
+            if written > 0 || self.inbox.size() > size || self.inbox.ended {
+                return Ok(written);
+            }
+        }
+        Err(unreachable(format!("The host has not answered for {} seconds.", self.patience.as_secs())))
+    }
+
+    fn pump(&mut self, input: &[u8], wait: Duration) -> Result<usize> {
+        if self.inbox.size() > MAX_FRAME + (1 << 20) {
+            return Err(Error::general(format!("The host's output is over the limit of {MAX_FRAME} bytes.")));
+        }
+        self.pipes.pump(input, &mut self.inbox, wait)
+    }
+}
+
+/// `poll(2)`. A signal only cuts the wait short.
+pub fn wait_for(watched: &mut [nix::poll::PollFd], wait: Duration) -> Result<()> {
+    use nix::poll::{PollTimeout, poll};
+    let wait = PollTimeout::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(PollTimeout::MAX);
+    match poll(watched, wait) {
+        Ok(_) | Err(nix::Error::EINTR) => Ok(()),
+        Err(error) => Err(Error::general(format!("Cannot wait for the host: {error}"))),
+    }
+}

@@ -1,0 +1,186 @@
+//! The worker's side of the conversation with a runner. Nothing that the runner says is trusted.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::time::{Duration, Instant};
+
+use tine_payload::protocol::{self, CHUNK, Reply, Request};
+use tine_payload::{Job, Payload};
+
+use super::process::Process;
+use super::{Attachment, ModuleCall, timed_out, unreachable};
+use crate::error::{Error, Result};
+
+/// An attachment up to this size travels in the payload. A larger one costs a round trip, but only if it is needed.
+const INLINE_LIMIT: u64 = 64 << 10;
+
+/// After this long without a word, a runner must answer a ping before it is given a task: once a task is sent,
+/// a dead connection can no longer be told from a task that has started.
+const TRUSTED_SILENCE: Duration = Duration::from_secs(5);
+
+/// A [`ModuleCall`] that is ready to send.
+pub struct PackedCall<'a> {
+    frame: Vec<u8>,
+    streamed: Vec<(String, Attachment)>,
+    download: Option<&'a mut dyn Write>,
+    timeout: Option<Duration>,
+}
+
+impl<'a> PackedCall<'a> {
+    pub fn new(call: ModuleCall<'a>, patience: Duration) -> Result<PackedCall<'a>> {
+        let ModuleCall { task, environment, attachments, download, timeout, background } = call;
+        // An async task cannot ask for anything later.
+        let limit = if background.is_some() { u64::MAX } else { INLINE_LIMIT };
+        let (mut files, mut streamed) = (Vec::new(), Vec::new());
+        let mut room = limit.saturating_mul(4);
+        for (name, attachment) in attachments {
+            match attachment.size().filter(|size| *size <= limit.min(room)) {
+                Some(size) => {
+                    room -= size;
+                    files.push((name, attachment.into_bytes()?));
+                }
+                None => streamed.push((name, attachment)),
+            }
+        }
+        let heartbeat = (patience / 6).max(Duration::from_millis(100));
+        let frame = (Payload { job: Job { task, environment, background }, files }.pack())
+            .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat }))
+            .map_err(|error| Error::general(format!("Cannot pack the task: {error}")))?;
+        Ok(PackedCall { frame, streamed, download, timeout })
+    }
+}
+
+impl Attachment {
+    fn size(&self) -> Option<u64> {
+        match self {
+            Attachment::Bytes(bytes) => Some(bytes.len() as u64),
+            Attachment::File(path) => path.metadata().ok().filter(|status| status.is_file()).map(|status| status.len()),
+        }
+    }
+
+    fn into_bytes(self) -> Result<Vec<u8>> {
+        match self {
+            Attachment::Bytes(bytes) => Ok(bytes),
+            Attachment::File(path) => std::fs::read(&path).map_err(|error| Error::io(&path, &error)),
+        }
+    }
+
+    fn open(&self) -> Result<Box<dyn Read + '_>, String> {
+        match self {
+            Attachment::Bytes(bytes) => Ok(Box::new(&bytes[..])),
+            Attachment::File(path) => match File::open(path) {
+                Ok(file) => Ok(Box::new(file)),
+                Err(error) => Err(Error::io(path, &error).to_string()),
+            },
+        }
+    }
+}
+
+pub struct Runner {
+    process: Process,
+    last_heard: Instant,
+}
+
+impl Runner {
+    pub fn new(process: Process) -> Runner {
+        Runner { process, last_heard: Instant::now() }
+    }
+
+    /// Returns the module's result, or nothing if this runner is stale and has not begun the task.
+    pub fn run(&mut self, call: &mut PackedCall) -> Result<Option<Vec<u8>>> {
+        let start = Instant::now();
+        let is_late = |timeout: Option<Duration>| timeout.filter(|timeout| start.elapsed() > *timeout);
+        self.process.send(&call.frame)?;
+        let mut has_begun = false;
+        loop {
+            match self.next_reply()? {
+                Reply::Done(result) => return Ok(Some(result)),
+                Reply::Stale if !has_begun => return Ok(None),
+                Reply::Stale => return Err(malformed("it disowns a task that it has begun")),
+                Reply::TimedOut => return Err(timed_out(call.timeout.unwrap_or_default())),
+                Reply::Heartbeat => {}
+                Reply::Want(name) => {
+                    let attachment = call.streamed.iter().find(|(known, _)| *known == name);
+                    let source =
+                        attachment.map_or(Err("the task has no such file".to_owned()), |(_, file)| file.open());
+                    self.stream(source, &|| is_late(call.timeout).is_some())?;
+                }
+                Reply::Chunk(bytes) => {
+                    let download = call.download.as_mut().ok_or_else(|| malformed("it sends a file unasked"))?;
+                    download
+                        .write_all(&bytes)
+                        .map_err(|error| Error::general(format!("Cannot save the file: {error}")))?;
+                }
+            }
+            has_begun = true;
+            if let Some(timeout) = is_late(call.timeout) {
+                return Err(timed_out(timeout));
+            }
+        }
+    }
+
+    fn stream(&mut self, mut source: Result<Box<dyn Read + '_>, String>, is_late: &dyn Fn() -> bool) -> Result<()> {
+        let outcome = loop {
+            let mut chunk = Vec::with_capacity(CHUNK);
+            let read = source.as_mut().map(|file| file.take(CHUNK as u64).read_to_end(&mut chunk));
+            match read {
+                Ok(Ok(0)) => break Ok(()),
+                Ok(Ok(_)) if is_late() || self.process.inbox.ended => {
+                    break Err("the transfer was cut short".to_owned());
+                }
+                Ok(Ok(_)) => self.request(&Request::Chunk(chunk))?,
+                Ok(Err(error)) => break Err(error.to_string()),
+                Err(reason) => break Err(reason.clone()),
+            }
+        };
+        self.request(&Request::End(outcome))
+    }
+
+    /// Whether a task may be sent. `wait` is how long a ping may take.
+    pub fn is_ready(&mut self, wait: Duration) -> bool {
+        if !self.is_alive() {
+            return false;
+        }
+        if self.last_heard.elapsed() < TRUSTED_SILENCE {
+            return true;
+        }
+        let patience = std::mem::replace(&mut self.process.patience, wait);
+        let answer = self.request(&Request::Ping).and_then(|()| self.next_reply());
+        self.process.patience = patience;
+        matches!(answer, Ok(Reply::Heartbeat))
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        self.process.is_alive() && self.process.inbox.stdout.is_empty()
+    }
+
+    /// Ends the runner and waits until it is gone.
+    pub fn retire(self, wait: Duration) {
+        self.process.finish(&[], Some(wait)).ok();
+    }
+
+    fn request(&mut self, request: &Request) -> Result<()> {
+        self.process.send(&protocol::encode(request).map_err(|error: io::Error| Error::general(error.to_string()))?)
+    }
+
+    fn next_reply(&mut self) -> Result<Reply> {
+        loop {
+            if let Some(reply) = protocol::take(&mut self.process.inbox.stdout).map_err(malformed)? {
+                self.last_heard = Instant::now();
+                return Ok(reply);
+            }
+            if self.process.inbox.ended {
+                self.process.inbox.stdout.clear();
+                let (status, words) = self.process.autopsy()?;
+                return Err(unreachable(
+                    format!("The runner ended during the task (exit status {status}). {words}").trim(),
+                ));
+            }
+            self.process.receive()?;
+        }
+    }
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::general(format!("The reply of the host's runner is malformed: {cause}"))
+}

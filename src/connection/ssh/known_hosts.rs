@@ -1,0 +1,215 @@
+//! Host keys: OpenSSH's `known_hosts` files, and its rules for when a key may be trusted.
+//!
+//! libssh2's own reader accepts a revoked key, knows no wildcards, and stops at the first line it dislikes.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
+use super::options::Options;
+use super::{connect_failure, matches_patterns};
+use crate::connection::{Ask, Question};
+use crate::error::Result;
+use crate::event;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Role {
+    Plain,
+    Revoked,
+    Authority,
+}
+
+struct Entry {
+    role: Role,
+    key: Vec<u8>,
+    /// The file and the line, for messages.
+    place: String,
+}
+
+/// What is on file about one host.
+pub struct KnownHost {
+    /// As it is written in the files: `host`, or `[host]:port`.
+    name: String,
+    entries: Vec<Entry>,
+    /// The entries without a port, which vouch for a key only if there are none with it.
+    portless: Vec<Entry>,
+    /// Where a new key is recorded.
+    file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trust {
+    Verified,
+    /// The key has changed but checking is off. No password may be sent to such a host.
+    Doubtful,
+}
+
+impl KnownHost {
+    pub fn look_up(options: &Options) -> KnownHost {
+        let bare = options.get("hostkeyalias").unwrap_or(options.hostname()).to_ascii_lowercase();
+        let has_port = options.port() != 22 && options.get("hostkeyalias").is_none();
+        let name = if has_port { format!("[{bare}]:{}", options.port()) } else { bare.clone() };
+        let [user_files, system_files] = options.known_hosts_files();
+        let mut host = KnownHost { name, entries: Vec::new(), portless: Vec::new(), file: user_files.first().cloned() };
+        for path in user_files.iter().chain(&system_files) {
+            let content = std::fs::read(path).unwrap_or_default();
+            let text = String::from_utf8_lossy(&content);
+            host.entries.extend(entries(&text, path, &host.name));
+            if has_port {
+                host.portless.extend(entries(&text, path, &bare));
+            }
+        }
+        host
+    }
+
+    pub fn has_authority(&self) -> bool {
+        self.entries.iter().chain(&self.portless).any(|entry| entry.role == Role::Authority)
+    }
+
+    /// Whether a key for this signature algorithm is on file.
+    pub fn has_key_for(&self, algorithm: &str) -> bool {
+        let wanted = if algorithm.starts_with("rsa-") { "ssh-rsa" } else { algorithm };
+        let entries = if self.entries.is_empty() { &self.portless } else { &self.entries };
+        entries.iter().any(|entry| entry.role == Role::Plain && key_type(&entry.key) == wanted)
+    }
+
+    /// Judges the key that the host has shown, and records it if it is new and accepted.
+    pub fn verify(&self, key: &[u8], options: &Options, ask: &Ask) -> Result<Trust> {
+        let refusal = |reason: String| Err(connect_failure(format!("{reason}\nHost key verification failed.")));
+        let (name, fingerprint) = (&self.name, BASE64_STANDARD_NO_PAD.encode(Sha256::digest(key)));
+        let shown = format!("{} key SHA256:{fingerprint}", key_type(key));
+        let listed = |role| self.entries.iter().chain(&self.portless).find(|it| it.role == role && it.key == key);
+        if let Some(entry) = listed(Role::Revoked) {
+            return refusal(format!("The {shown} of {name} is revoked in {}.", entry.place));
+        }
+        let policy = options.get("stricthostkeychecking").unwrap_or("ask");
+        let is_lax = !options.flag("stricthostkeychecking", true);
+        let mut on_file = self.entries.iter().filter(|entry| entry.role == Role::Plain);
+        match on_file.clone().next() {
+            Some(_) if on_file.any(|entry| entry.key == key) => return Ok(Trust::Verified),
+            Some(_) if is_lax => return Ok(Trust::Doubtful),
+            Some(Entry { place, .. }) => {
+                return refusal(format!(
+                    "REMOTE HOST IDENTIFICATION HAS CHANGED! {name} shows the {shown}, not the one in {place}."
+                ));
+            }
+            None if listed(Role::Plain).is_some() => return Ok(Trust::Verified),
+            None => {}
+        }
+        let text = &format!(
+            "The authenticity of host '{name}' can't be established.\nIt shows the {shown}.\nContinue connecting (yes/no)? "
+        );
+        let is_accepted = match policy {
+            "ask" if options.flag("batchmode", false) => false,
+            "ask" => ask(Question { text, is_secret: false }).is_some_and(|it| it.trim().eq_ignore_ascii_case("yes")),
+            policy => is_lax || policy == "accept-new",
+        };
+        if !is_accepted {
+            return refusal(format!("No key is known for {name}, which shows the {shown}."));
+        }
+        if let Some(file) = &self.file
+            && let Err(error) = self.record(file, key, options.flag("hashknownhosts", false))
+        {
+            event::verbose(3, format_args!("Cannot add {name} to {}: {error}", file.display()));
+        }
+        Ok(Trust::Verified)
+    }
+
+    fn record(&self, path: &Path, key: &[u8], is_hashed: bool) -> io::Result<()> {
+        let name = if is_hashed {
+            let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
+            let hash = hashed(&self.name, &salt).unwrap_or_default();
+            format!("|1|{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(hash))
+        } else {
+            self.name.clone()
+        };
+        if let Some(folder) = path.parent().filter(|folder| folder.ends_with(".ssh")) {
+            DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
+        }
+        let is_unfinished = std::fs::read(path).is_ok_and(|old| old.last().is_some_and(|last| *last != b'\n'));
+        let start = if is_unfinished { "\n" } else { "" };
+        // One write, so that lines from several workers do not mingle.
+        let line = format!("{start}{name} {} {}\n", key_type(key), BASE64_STANDARD.encode(key));
+        File::options().append(true).create(true).open(path)?.write_all(line.as_bytes())
+    }
+}
+
+fn entries<'a>(text: &'a str, path: &'a Path, name: &'a str) -> impl Iterator<Item = Entry> {
+    text.lines().zip(1..).filter_map(move |(line, number)| {
+        let mut words = line.split_whitespace();
+        let (role, hosts) = match words.next()? {
+            "@revoked" => (Role::Revoked, words.next()?),
+            "@cert-authority" => (Role::Authority, words.next()?),
+            other if other.starts_with(['#', '@']) => return None,
+            hosts => (Role::Plain, hosts),
+        };
+        let key = BASE64_STANDARD.decode(words.nth(1).filter(|_| is_listed(name, hosts))?).ok()?;
+        Some(Entry { role, key, place: format!("{}:{number}", path.display()) })
+    })
+}
+
+fn is_listed(name: &str, hosts: &str) -> bool {
+    let Some((salt, hash)) = hosts.strip_prefix("|1|").and_then(|rest| rest.split_once('|')) else {
+        return matches_patterns(name, hosts.split(','));
+    };
+    let expected = BASE64_STANDARD.decode(salt).ok().and_then(|salt| hashed(name, &salt));
+    expected.is_some_and(|expected| BASE64_STANDARD.encode(expected) == hash)
+}
+
+fn hashed(name: &str, salt: &[u8]) -> Option<Vec<u8>> {
+    Some(Hmac::<Sha1>::new_from_slice(salt).ok()?.chain_update(name).finalize().into_bytes().to_vec())
+}
+
+/// The name with which a key starts. The host chose it, so only a harmless one is passed on.
+fn key_type(key: &[u8]) -> &str {
+    let name = key.split_first_chunk().and_then(|(length, rest)| rest.get(..u32::from_be_bytes(*length) as usize));
+    let name = name.filter(|name| name.iter().all(u8::is_ascii_graphic));
+    name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("unknown")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn roles(text: &str, name: &str) -> Vec<Role> {
+        entries(text, Path::new("known_hosts"), name).map(|entry| entry.role).collect()
+    }
+
+    #[test]
+    fn names_match_as_in_openssh() {
+        let text = "not a line\n# web1 t AAAA\n*.corp,!db.corp t AAAA\n[Web1]:2222 t AAAA\n@revoked [*]:22?? t AAAA\n";
+        assert_eq!(roles(text, "app.corp"), [Role::Plain]);
+        assert_eq!(roles(text, "db.corp"), []);
+        assert_eq!(roles(text, "web1"), []);
+        assert_eq!(roles(text, "[web1]:2222"), [Role::Plain, Role::Revoked]);
+    }
+
+    #[test]
+    fn a_recorded_key_is_found_again_for_its_host_alone() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "an unfinished line").unwrap();
+        let host = KnownHost { name: "web1".to_owned(), entries: Vec::new(), portless: Vec::new(), file: None };
+        for is_hashed in [false, true] {
+            host.record(file.path(), b"\0\0\0\x07ssh-rsa", is_hashed).unwrap();
+        }
+        let text = std::fs::read_to_string(&file).unwrap();
+        assert_eq!(roles(&text, "web1"), [Role::Plain, Role::Plain]);
+        assert_eq!(roles(&text, "web2"), []);
+    }
+
+    #[test]
+    fn a_line_that_cannot_name_the_host_never_vouches_for_it() {
+        let pieces = ["|1|", "|", "@revoked", " ", " ", ",", "!", "[", "]", "?", "web", "AAAA", "é", "\n", "#", "="];
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..5000 {
+            let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            assert_eq!(roles(&text, "a-name-longer-than-any-line"), [], "{text:?}");
+        }
+    }
+}

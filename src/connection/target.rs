@@ -1,0 +1,188 @@
+//! Where a task runs and as whom: the connection and `become` settings, resolved and checked.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use nix::unistd::{Uid, User};
+
+use super::escalation::{Become, Method};
+use super::ssh;
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::value::Value;
+
+/// The settings as they stand for one task on one host, or on its delegate.
+pub trait HostSettings {
+    /// The value from the variables, else the task's keyword, else the configuration; rendered, and of its type.
+    fn get(&self, setting: Setting) -> Result<Option<Value>>;
+
+    /// The folder of the playbook, in which the local connection runs its tasks.
+    fn playbook_dir(&self) -> &Path;
+}
+
+#[derive(Clone)]
+pub struct Target {
+    /// The name in the inventory. It is for messages only.
+    pub(super) name: String,
+    pub(super) route: Route,
+    pub(super) escalation: Option<Become>,
+    pub(super) shell: String,
+    /// Commands without a runner get a terminal.
+    pub(super) use_terminal: bool,
+    pub(super) connect_timeout: Duration,
+    /// How long a host may be silent before it counts as unreachable.
+    pub(super) patience: Duration,
+    pub(super) retries: u32,
+    pub(super) runner_folder: Option<PathBuf>,
+}
+
+/// All that tells one connection from another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Route {
+    Local { folder: PathBuf },
+    Ssh(Box<ssh::Settings>),
+}
+
+static LOCAL_USER: LazyLock<Option<String>> =
+    LazyLock::new(|| User::from_uid(Uid::effective()).ok().flatten().map(|user| user.name));
+
+impl Target {
+    pub fn resolve(inventory_hostname: &str, settings: &dyn HostSettings) -> Result<Target> {
+        let settings = Reader(settings);
+        let connect_timeout = settings.seconds(Setting::Timeout)?;
+        let route = match builtin_name(&settings.text(Setting::Transport)?.unwrap_or_default()) {
+            "ssh" | "smart" => Route::Ssh(Box::new(settings.ssh(inventory_hostname, connect_timeout)?)),
+            "local" => Route::Local { folder: settings.0.playbook_dir().to_owned() },
+            other => return Err(unsupported("connection plugin", other, "ssh and local")),
+        };
+        if let Some(shell) = settings.text(Setting::ShellType)?
+            && matches!(builtin_name(&shell), "powershell" | "cmd")
+        {
+            return Err(unsupported("shell type", &shell, "the shells of Unix"));
+        }
+        let mut target = Target {
+            name: inventory_hostname.to_owned(),
+            route,
+            escalation: None,
+            shell: settings.text(Setting::Executable)?.unwrap_or_else(|| "/bin/sh".to_owned()),
+            use_terminal: settings.flag(Setting::SshUseTty)?,
+            connect_timeout,
+            patience: settings.seconds(Setting::HostSilenceTimeout)?,
+            retries: settings.integer(Setting::SshReconnectionRetries)?.unwrap_or(0),
+            runner_folder: settings.text(Setting::RunnerDir)?.map(PathBuf::from),
+        };
+        if settings.flag(Setting::Become)? {
+            let escalation = settings.escalation()?;
+            if target.user() != Some(&escalation.user) || settings.flag(Setting::BecomeAllowSameUser)? {
+                target.escalation = Some(escalation);
+            }
+        }
+        Ok(target)
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.route, Route::Local { .. })
+    }
+
+    pub fn address(&self) -> &str {
+        self.ssh().map_or(&self.name, |ssh| &ssh.address)
+    }
+
+    /// The user who logs in, unless that is left to OpenSSH's configuration.
+    pub fn user(&self) -> Option<&str> {
+        self.ssh().map_or_else(|| LOCAL_USER.as_deref(), |ssh| ssh.user.as_deref())
+    }
+
+    /// The port, unless it is left to OpenSSH's configuration.
+    pub fn port(&self) -> Option<u16> {
+        self.ssh()?.port
+    }
+
+    /// The same target with another limit on connecting, for those who wait for a host to come back.
+    pub fn with_connect_timeout(mut self, timeout: Duration) -> Target {
+        self.connect_timeout = timeout;
+        if let Route::Ssh(ssh) = &mut self.route {
+            ssh.timeout = timeout;
+        }
+        self
+    }
+
+    fn ssh(&self) -> Option<&ssh::Settings> {
+        if let Route::Ssh(settings) = &self.route { Some(settings) } else { None }
+    }
+}
+
+fn builtin_name(name: &str) -> &str {
+    name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
+}
+
+fn unsupported(kind: &str, name: &str, supported: &str) -> Error {
+    Error::general(format!("The {kind} '{name}' is not supported.")).with_help(format!("tine supports {supported}."))
+}
+
+struct Reader<'a>(&'a dyn HostSettings);
+
+impl Reader<'_> {
+    /// An empty text counts as none.
+    fn text(&self, setting: Setting) -> Result<Option<String>> {
+        let value = self.0.get(setting)?.filter(|value| !value.is_none());
+        Ok(value.map(|value| value.to_string()).filter(|text| !text.is_empty()))
+    }
+
+    fn flag(&self, setting: Setting) -> Result<bool> {
+        Ok(self.0.get(setting)?.is_some_and(|value| value.is_truthy()))
+    }
+
+    fn integer<T: TryFrom<i64>>(&self, setting: Setting) -> Result<Option<T>> {
+        let out_of_range =
+            |number| Error::general(format!("{number} is out of range for {}.", setting.definition().name));
+        let number = self.0.get(setting)?.and_then(|value| value.to_int());
+        number.map(|number| T::try_from(number).map_err(|_| out_of_range(number))).transpose()
+    }
+
+    /// Zero means no limit, for which a day will do.
+    fn seconds(&self, setting: Setting) -> Result<Duration> {
+        let seconds = self.integer::<u32>(setting)?.filter(|seconds| *seconds > 0);
+        Ok(Duration::from_secs(seconds.unwrap_or(86_400).into()))
+    }
+
+    fn ssh(&self, name: &str, timeout: Duration) -> Result<ssh::Settings> {
+        let key = self.text(Setting::SshPrivateKey)?;
+        let trailing_args = [self.text(Setting::SshCommonArgs)?, self.text(Setting::SshExtraArgs)?];
+        Ok(ssh::Settings {
+            address: self.text(Setting::RemoteAddress)?.unwrap_or_else(|| name.to_owned()),
+            port: self.integer(Setting::RemotePort)?,
+            user: self.text(Setting::RemoteUser)?,
+            password: match self.text(Setting::SshPassword)? {
+                Some(_) if self.text(Setting::SshPasswordMechanism)?.as_deref() == Some("disable") => None,
+                password => password,
+            },
+            key_file: self.text(Setting::PrivateKeyFile)?,
+            key: key.map(|key| self.text(Setting::SshPrivateKeyPassphrase).map(|phrase| (key, phrase))).transpose()?,
+            check_host_key: self.flag(Setting::HostKeyChecking)?,
+            timeout,
+            executable: self.text(Setting::SshExecutable)?.unwrap_or_else(|| "ssh".to_owned()),
+            pkcs11_provider: self.text(Setting::SshPkcs11Provider)?,
+            leading_args: self.text(Setting::SshArgs)?.unwrap_or_default(),
+            trailing_args: trailing_args.map(Option::unwrap_or_default).join(" "),
+        })
+    }
+
+    fn escalation(&self) -> Result<Become> {
+        let name = self.text(Setting::BecomeMethod)?.unwrap_or_default();
+        let (method, [user, executable, flags, password]) = match builtin_name(&name) {
+            "sudo" => (Method::Sudo, [Setting::SudoUser, Setting::SudoExe, Setting::SudoFlags, Setting::SudoPass]),
+            "su" => (Method::Su, [Setting::SuUser, Setting::SuExe, Setting::SuFlags, Setting::SuPass]),
+            other => return Err(unsupported("become method", other, "sudo and su")),
+        };
+        Ok(Become {
+            method,
+            user: self.text(user)?.unwrap_or_default(),
+            executable: self.text(executable)?.unwrap_or_else(|| builtin_name(&name).to_owned()),
+            flags: self.text(flags)?.unwrap_or_default(),
+            password: self.text(password)?,
+            folder: self.text(Setting::SudoChdir)?,
+        })
+    }
+}
