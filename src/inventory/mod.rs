@@ -1,12 +1,25 @@
 //! Hosts and groups, their variables, and the patterns that choose among them.
 
+mod address;
+pub mod export;
+mod graph;
+mod literal;
+mod patterns;
+mod sources;
+mod variables;
+
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::dict;
+pub use address::split_port;
+use graph::{ALL, Graph};
+use variables::VarsFiles;
+
+use crate::config::{Setting, resolve_path};
 use crate::error::{Error, Result};
+use crate::event;
 use crate::loader::Loader;
 use crate::value::{Dict, Str, Value};
 
@@ -24,64 +37,169 @@ pub struct HostVariables {
 }
 
 pub struct Inventory {
-    names: Vec<Str>,
+    graph: Graph,
+    loader: Arc<Loader>,
+    /// Absolute paths, and lists of hosts.
+    sources: Vec<String>,
+    extra_vars: Dict,
+    vars_files: VarsFiles,
+    limit: Vec<String>,
+    /// What tasks have added, to be added again after a refresh.
+    additions: Vec<Addition>,
+    groups_variable: OnceLock<Dict>,
+}
+
+#[derive(Clone)]
+enum Addition {
+    Host { name: String, groups: Vec<Str>, variables: Dict },
+    Membership { host: HostId, group: String, parents: Vec<Str> },
 }
 
 impl Inventory {
     /// Reads each source: a file, a folder or a list of hosts.
-    pub fn load(sources: &[String], _loader: &Arc<Loader>, _extra_vars: &Dict) -> Result<Inventory> {
-        let names = sources.iter().flat_map(|source| source.split(',')).filter(|name| !name.is_empty());
-        Ok(Inventory { names: names.map(Str::from).collect() })
+    pub fn load(sources: &[String], loader: &Arc<Loader>, extra_vars: &Dict) -> Result<Inventory> {
+        let resolve = |source: &String| match source.contains(',') {
+            true => source.clone(),
+            false => resolve_path(source, None).to_string_lossy().into_owned(),
+        };
+        let sources: Vec<_> = sources.iter().filter(|source| !source.is_empty()).map(resolve).collect();
+        let mut inventory = Inventory {
+            graph: Graph::new(loader.config()),
+            loader: loader.clone(),
+            vars_files: VarsFiles::new(loader, &sources)?,
+            sources,
+            extra_vars: extra_vars.clone(),
+            limit: Vec::new(),
+            additions: Vec::new(),
+            groups_variable: OnceLock::new(),
+        };
+        inventory.read_sources()?;
+        Ok(inventory)
+    }
+
+    fn read_sources(&mut self) -> Result<()> {
+        let config = self.loader.config().clone();
+        let mut is_parsed = false;
+        for source in self.sources.clone() {
+            is_parsed |= sources::read(self, &source)?;
+        }
+        if is_parsed {
+            self.graph.reconcile();
+        } else if config.flag(Setting::InventoryUnparsedIsFailed) {
+            return Err(Error::general("No inventory was parsed, please check your configuration and options."));
+        } else if config.flag(Setting::InventoryUnparsedWarning) {
+            event::warn("No inventory was parsed, only implicit localhost is available");
+        }
+        self.absorb_vars_files()
     }
 
     /// Reads the sources again, keeping what `add_host` and `group_by` added.
     pub fn refresh(&mut self) -> Result<()> {
-        Err(Error::general("refresh_inventory is not supported."))
+        self.graph.clear();
+        self.vars_files.forget_merged();
+        self.groups_variable.take();
+        self.read_sources()?;
+        let mut additions = std::mem::take(&mut self.additions);
+        additions.sort_by_key(|addition| matches!(addition, Addition::Membership { .. }));
+        for addition in additions {
+            match &addition {
+                Addition::Membership { host, .. } if !self.graph.exists(*host) => self.additions.push(addition),
+                _ => drop(self.add(addition)?),
+            }
+        }
+        Ok(())
     }
 
     /// `--limit`, which narrows every later [`Inventory::select`].
-    pub fn set_limit(&mut self, _pattern: &str) -> Result<()> {
-        Err(Error::general("--limit is not supported."))
+    pub fn set_limit(&mut self, pattern: &str) -> Result<()> {
+        self.limit = patterns::read_limit(pattern)?;
+        Ok(())
+    }
+
+    /// The sources, with paths made absolute.
+    pub fn sources(&self) -> &[String] {
+        &self.sources
     }
 
     /// Every host in the order of the sources, without the implicit localhost and whatever the limit.
     pub fn hosts(&self) -> Vec<HostId> {
-        (0..self.names.len() as u32).map(HostId).collect()
+        self.graph.listed().to_vec()
     }
 
     pub fn host_name(&self, host: HostId) -> &Str {
-        &self.names[host.0 as usize]
+        self.graph.host_name(host)
     }
 
     /// Also finds the implicit localhost.
     pub fn find_host(&self, name: &str) -> Option<HostId> {
-        self.names.iter().position(|known| *known == name).map(|index| HostId(index as u32))
+        self.graph.find_listed(name).or_else(|| self.graph.localhost(name))
     }
 
     /// The hosts that a play's patterns choose, within the limit, in inventory order.
     pub fn select(&self, patterns: &[Str]) -> Result<Vec<HostId>> {
-        let is_chosen =
-            |host: &HostId| patterns.iter().any(|pattern| *pattern == "all" || pattern == self.host_name(*host));
-        Ok(self.hosts().into_iter().filter(is_chosen).collect())
+        let matcher = patterns::Matcher::new(&self.graph, self.loader.config());
+        let mut hosts = matcher.evaluate(&patterns.iter().flat_map(|it| patterns::split(it)).collect::<Vec<_>>())?;
+        if !self.limit.is_empty() {
+            let allowed = matcher.evaluate(&self.limit)?;
+            hosts.retain(|host| allowed.contains(host));
+        }
+        Ok(hosts.into_iter().collect())
     }
 
     /// The variable `groups`. It is the very same dict (`Dict::is_same`) until the inventory changes.
     pub fn groups(&self) -> Dict {
-        dict! { "all" => self.names.iter().collect::<Value>(), "ungrouped" => self.names.iter().collect::<Value>() }
+        let names = |group| self.graph.members(group).into_iter().map(|host| self.host_name(host)).collect::<Value>();
+        self.groups_variable.get_or_init(|| self.graph.groups().map(|(id, name)| (name, names(id))).collect()).clone()
     }
 
     /// `playbook_folders` may hold `group_vars` and `host_vars` too.
-    pub fn variables(&mut self, host: HostId, _playbook_folders: &[PathBuf]) -> Result<HostVariables> {
-        Ok(HostVariables { groups: Dict::new(), own: dict! { "inventory_hostname" => self.host_name(host) } })
+    pub fn variables(&mut self, host: HostId, playbook_folders: &[PathBuf]) -> Result<HostVariables> {
+        let groups = self.graph.sorted_groups(host);
+        Ok(HostVariables {
+            groups: self.group_variables(&groups, playbook_folders)?,
+            own: self.own_variables(host, &groups, playbook_folders)?,
+        })
     }
 
     /// What `add_host` does; `name` has no port any more. Says whether anything changed.
-    pub fn add_host(&mut self, _name: &str, _groups: &[Str], _variables: &Dict) -> Result<bool> {
-        Err(Error::general("add_host is not supported."))
+    pub fn add_host(&mut self, name: &str, groups: &[Str], variables: &Dict) -> Result<bool> {
+        self.add(Addition::Host { name: name.to_owned(), groups: groups.to_vec(), variables: variables.clone() })
     }
 
     /// What `group_by` does, in constant time. Says whether anything changed.
-    pub fn add_to_group(&mut self, _host: HostId, _group: &str, _parents: &[Str]) -> Result<bool> {
-        Err(Error::general("group_by is not supported."))
+    pub fn add_to_group(&mut self, host: HostId, group: &str, parents: &[Str]) -> Result<bool> {
+        self.add(Addition::Membership { host, group: group.to_owned(), parents: parents.to_vec() })
+    }
+
+    fn add(&mut self, addition: Addition) -> Result<bool> {
+        let graph = &mut self.graph;
+        let known_groups = graph.groups().len();
+        let (host, is_changed) = match &addition {
+            Addition::Host { name, groups, variables } => {
+                let known = graph.find_listed(name);
+                let host = known.map_or_else(|| graph.add_host(name, Some(ALL), None), Ok)?;
+                let mut is_changed = graph.update_variables(host, variables) || known.is_none();
+                for group in groups {
+                    let group = graph.add_group(group)?;
+                    is_changed |= graph.join(host, group);
+                }
+                (host, is_changed)
+            }
+            Addition::Membership { host, group, parents } => {
+                let (group, mut is_changed) = (graph.add_group(group)?, false);
+                for parent in parents {
+                    let parent = graph.add_group(parent)?;
+                    is_changed |= graph.add_child(parent, group)?;
+                }
+                (*host, (!graph.sorted_groups(*host).contains(&group) && graph.join(*host, group)) || is_changed)
+            }
+        };
+        graph.adopt_groups(known_groups);
+        graph.settle(host);
+        if is_changed {
+            self.groups_variable.take();
+        }
+        self.additions.push(addition);
+        Ok(is_changed)
     }
 }
