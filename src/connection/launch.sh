@@ -5,7 +5,7 @@
 #   sha256, machine     the runner's name, and the `uname -sm` that it is built for
 #   size, gzip_size     its size as it is, and packed (0 if it is not to be had packed)
 #   reuse               empty when the cached runner has failed to start
-# shellcheck shell=dash disable=SC2154
+# shellcheck shell=dash disable=SC2154,SC2317
 exec 2>&1
 
 owned() { [ -d "$1" ] && [ -O "$1" ]; }

@@ -31,6 +31,9 @@ const DEFAULT_IDENTITIES: [&str; 5] = ["id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_
 /// The values of options, by their names in lower case.
 type Table = BTreeMap<String, Vec<String>>;
 
+/// Filled by the first thread that needs it, while the others wait.
+type Answer = Arc<OnceLock<Result<Table>>>;
+
 /// The options for one host. Those that have their default value may be missing.
 #[derive(Clone)]
 pub struct Options {
@@ -50,7 +53,7 @@ struct Account {
 pub struct Resolver {
     local: OnceLock<(Arc<Account>, ConfigFiles)>,
     /// The answers of `ssh -G`, by its arguments.
-    answers: Mutex<HashMap<Vec<String>, Arc<OnceLock<Result<Table>>>>>,
+    answers: Mutex<HashMap<Vec<String>, Answer>>,
 }
 
 impl Resolver {
