@@ -303,9 +303,14 @@ impl Graph {
         }
     }
 
-    pub fn set_host_variable(&mut self, host: HostId, name: &Value, value: &Value) {
+    /// As in Ansible, a group that has the host's name gets the variable instead.
+    pub fn set_host_variable(&mut self, host: HostId, name: &Value, value: &Value) -> Result<()> {
+        if let Some(namesake) = self.find_group(self.host_name(host)) {
+            return self.set_group_variable(namesake, name, value);
+        }
         let merges_dicts = self.merges_dicts;
         set_variable(&mut self.host_mut(host).variables, name, value, merges_dicts);
+        Ok(())
     }
 
     pub fn set_group_variable(&mut self, group: GroupId, name: &Value, value: &Value) -> Result<()> {

@@ -162,7 +162,7 @@ fn add_hosts(graph: &mut Graph, pattern: &str, group: GroupId, variables: &Dict)
     let (names, port) = address::expand(pattern)?;
     for name in names {
         let host = graph.add_host(&name, Some(group), port)?;
-        variables.iter().for_each(|(name, value)| graph.set_host_variable(host, name, value));
+        variables.iter().try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
     }
     Ok(())
 }

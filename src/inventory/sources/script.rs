@@ -40,7 +40,7 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
             None => run(path, &["--host", &name])?.0,
         };
         for (name, value) in &mapping(&variables, format_args!("The variables of {name}"))? {
-            graph.set_host_variable(host, name, value);
+            graph.set_host_variable(host, name, value)?;
         }
     }
     Ok(())
