@@ -1,6 +1,7 @@
 //! Ansible Vault: encrypted files and values.
 
 mod envelope;
+pub mod files;
 mod passwords;
 
 use serde::{Deserialize, Serialize};

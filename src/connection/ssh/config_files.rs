@@ -8,8 +8,9 @@ use super::matches_patterns;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 
-/// What stock files set for every host, and what is taken from here without asking.
-const STOCK_KEYWORDS: &[&str] = &["sendenv", "hashknownhosts", "gssapiauthentication"];
+/// What stock and hardened files set for every host, and what is taken from here without asking.
+pub const STOCK_KEYWORDS: [&str; 6] =
+    ["sendenv", "hashknownhosts", "gssapiauthentication", "ciphers", "macs", "kexalgorithms"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Influence {
@@ -88,9 +89,10 @@ impl Line {
         let is_for_all = self.conditions.iter().flatten().all(|pattern| pattern == "*");
         let names_the_host = self.words.iter().any(|word| word.contains('%'))
             || matches!(self.keyword.as_str(), "match" | "include" | "hostname" | "canonicalizehostname");
+        let withdraws_variables = self.keyword == "sendenv" && self.words.iter().any(|word| word.starts_with('-'));
         if !is_for_all || names_the_host {
             Influence::Particular
-        } else if STOCK_KEYWORDS.contains(&self.keyword.as_str()) && !self.words.iter().any(|it| it.starts_with('-')) {
+        } else if STOCK_KEYWORDS.contains(&self.keyword.as_str()) && !withdraws_variables {
             Influence::Stock
         } else {
             Influence::Shared

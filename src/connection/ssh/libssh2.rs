@@ -3,9 +3,10 @@
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
 use std::os::fd::AsFd;
+use std::os::linux::net::TcpStreamExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags};
 use nix::sys::socket::{setsockopt, sockopt};
@@ -31,6 +32,10 @@ const ALGORITHM_OPTIONS: [(&str, MethodType); 5] = [
 ];
 
 const TIMED_OUT: ErrorCode = ErrorCode::Session(-9);
+const REFUSED: ErrorCode = ErrorCode::Session(-22);
+const MUST_WAIT: ErrorCode = ErrorCode::Session(-37);
+
+type Ssh2Result<T> = Result<T, ssh2::Error>;
 
 /// The connect timeout ends with the handshake. Authentication and a host's login scripts get at least this long.
 const LOGIN_TIME: Duration = Duration::from_secs(60);
@@ -42,7 +47,7 @@ pub struct Libssh2 {
     wire: Arc<Wire>,
 }
 
-/// A session and its socket. The session blocks only inside [`Wire::blocking`].
+/// A session and its socket. Once logged in, the session never blocks.
 struct Wire {
     session: Session,
     socket: Arc<TcpStream>,
@@ -62,7 +67,7 @@ impl Libssh2 {
         // The first channel waits for PAM to open the session. A later one is slow only if the host is gone.
         let is_in_use = self.wire.has_opened.swap(true, Ordering::Relaxed);
         let timeout = if is_in_use { self.wire.timeout } else { self.wire.timeout.max(LOGIN_TIME) };
-        match self.wire.blocking_for(timeout, || self.wire.session.channel_session()) {
+        match self.wire.complete_within(timeout, || self.wire.session.channel_session()) {
             Ok(channel) => Ok(channel),
             Err(error) if !is_in_use => Err(connect_failure(error.message())),
             Err(_) => {
@@ -81,20 +86,17 @@ impl Transport for Libssh2 {
     fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
         let mut channel = self.open_channel()?;
         let patterns = || self.options.all("sendenv").iter().map(String::as_str);
-        self.wire.blocking(|| {
-            for (name, value) in std::env::vars_os() {
-                if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
-                    && matches_patterns(name, patterns())
-                {
-                    // A server is free to refuse a variable, and a terminal too.
-                    channel.setenv(name, value).ok();
-                }
+        for (name, value) in std::env::vars_os() {
+            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
+                && matches_patterns(name, patterns())
+            {
+                self.wire.offer(|| channel.setenv(name, value))?;
             }
-            if terminal {
-                channel.request_pty(&std::env::var("TERM").unwrap_or_default(), None, None).ok();
-            }
-            channel.exec(command).map_err(lost)
-        })?;
+        }
+        if terminal {
+            self.wire.offer(|| channel.request_pty(&std::env::var("TERM").unwrap_or_default(), None, None))?;
+        }
+        self.wire.complete(|| channel.exec(command)).map_err(lost)?;
         Ok(Box::new(ChannelPipes { channel, wire: self.wire.clone() }))
     }
 }
@@ -123,20 +125,44 @@ impl Wire {
 
         let (key, _) = wire.session.host_key().ok_or_else(|| connect_failure("The host has shown no key."))?;
         let trust = known.verify(key, options, &client.ask)?;
-        wire.blocking(|| Login { session: &wire.session, client, settings, options }.authenticate(trust))?;
+        wire.session.set_timeout(milliseconds(timeout.max(LOGIN_TIME)));
+        Login { session: &wire.session, client, settings, options }.authenticate(trust)?;
+        wire.session.set_blocking(false);
         Ok(wire)
     }
 
-    fn blocking<T>(&self, calls: impl FnOnce() -> T) -> T {
-        self.blocking_for(self.timeout.max(LOGIN_TIME), calls)
+    /// Waits until libssh2 can go on with what it has last tried.
+    fn wait(&self, limit: Duration) -> Result<()> {
+        // sshd holds a small packet back until its last one is acknowledged, which Linux would put off for 40 ms.
+        self.socket.set_quickack(true).map_err(lost)?;
+        let events = match self.session.block_directions() {
+            BlockDirections::Outbound | BlockDirections::Both => PollFlags::POLLIN | PollFlags::POLLOUT,
+            BlockDirections::Inbound | BlockDirections::None => PollFlags::POLLIN,
+        };
+        wait_for(&mut [PollFd::new(self.socket.as_fd(), events)], limit)
     }
 
-    fn blocking_for<T>(&self, timeout: Duration, calls: impl FnOnce() -> T) -> T {
-        self.session.set_timeout(milliseconds(timeout));
-        self.session.set_blocking(true);
-        let result = calls();
-        self.session.set_blocking(false);
-        result
+    /// Repeats a call until it no longer has to wait.
+    fn complete_within<T>(&self, timeout: Duration, mut call: impl FnMut() -> Ssh2Result<T>) -> Ssh2Result<T> {
+        let start = Instant::now();
+        loop {
+            match call() {
+                Err(error) if error.code() == MUST_WAIT => {
+                    let waited = timeout.checked_sub(start.elapsed()).and_then(|left| self.wait(left).ok());
+                    waited.ok_or_else(|| ssh2::Error::new(TIMED_OUT, "the host does not answer"))?;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn complete<T>(&self, call: impl FnMut() -> Ssh2Result<T>) -> Ssh2Result<T> {
+        self.complete_within(self.timeout.max(LOGIN_TIME), call)
+    }
+
+    /// Makes a request that the server is free to refuse.
+    fn offer(&self, request: impl FnMut() -> Ssh2Result<()>) -> Result<()> {
+        self.complete(request).or_else(|error| if error.code() == REFUSED { Ok(()) } else { Err(lost(error)) })
     }
 }
 
@@ -154,13 +180,22 @@ fn milliseconds(duration: Duration) -> u32 {
 }
 
 /// Prefers the kinds of host key that are on file: any other would look like a changed key.
-fn choose_algorithms(session: &Session, options: &Options, known: &KnownHost) -> Result<(), ssh2::Error> {
+fn choose_algorithms(session: &Session, options: &Options, known: &KnownHost) -> Ssh2Result<()> {
     let allowed = options.get("hostkeyalgorithms").unwrap_or(HOST_KEY_ALGORITHMS);
     let mut algorithms: Vec<_> = allowed.split(',').filter(|name| !name.contains("-cert-")).collect();
     algorithms.sort_by_key(|algorithm| !known.has_key_for(algorithm));
     session.method_pref(MethodType::HostKey, &algorithms.join(","))?;
     for (option, kind) in ALGORITHM_OPTIONS {
-        options.get(option).map_or(Ok(()), |allowed| session.method_pref(kind, allowed))?;
+        // A list that starts with `+` or `^` only adds to the defaults.
+        let Some(list) = options.get(option).filter(|list| !list.starts_with(['+', '^'])) else { continue };
+        match list.strip_prefix('-') {
+            Some(banned) => {
+                let mut allowed = session.supported_algs(kind)?;
+                allowed.retain(|name| !matches_patterns(name, banned.split(',')));
+                session.method_pref(kind, &allowed.join(","))?;
+            }
+            None => session.method_pref(kind, list)?,
+        }
     }
     Ok(())
 }
@@ -222,21 +257,17 @@ impl Pipes for ChannelPipes {
         // Any of these calls may have taken bytes off the socket for a stream that was read before it.
         let is_pending = self.channel.read_window().available > 0 || self.channel.eof();
         if written == 0 && inbox.size() == size && !is_pending && !wait.is_zero() {
-            let events = match self.wire.session.block_directions() {
-                BlockDirections::Outbound | BlockDirections::Both => PollFlags::POLLIN | PollFlags::POLLOUT,
-                BlockDirections::Inbound | BlockDirections::None => PollFlags::POLLIN,
-            };
-            wait_for(&mut [PollFd::new(self.wire.socket.as_fd(), events)], wait)?;
+            self.wire.wait(wait)?;
         }
         Ok(written)
     }
 
     fn close_input(&mut self) -> Result<()> {
-        self.wire.blocking(|| self.channel.send_eof()).map_err(lost)
+        self.wire.complete(|| self.channel.send_eof()).map_err(lost)
     }
 
     fn exit_status(&mut self) -> Result<i32> {
-        self.wire.blocking(|| self.channel.wait_close()).map_err(lost)?;
+        self.wire.complete(|| self.channel.wait_close()).map_err(lost)?;
         match self.channel.exit_signal().map_err(lost)?.exit_signal {
             Some(signal) => Err(unreachable(format!("The command on the host was killed by SIG{signal}."))),
             None => self.channel.exit_status().map_err(lost),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use nix::unistd::{Uid, User};
 
-use super::config_files::{ConfigFiles, Influence};
+use super::config_files::{ConfigFiles, Influence, STOCK_KEYWORDS};
 use super::{Failure, Settings, connect_failure, split};
 use crate::connection::pool::lock;
 use crate::error::{Error, Result};
@@ -135,11 +135,10 @@ fn stock_table(settings: &Settings, files: &ConfigFiles) -> Table {
         ("identityfile", Vec::from_iter(settings.key_file.clone())),
         ("connecttimeout", vec![settings.timeout.as_secs().to_string()]),
         ("stricthostkeychecking", Vec::from_iter((!settings.check_host_key).then(|| "false".to_owned()))),
-        ("sendenv", files.words(&settings.address, "sendenv")),
-        ("hashknownhosts", files.words(&settings.address, "hashknownhosts")),
     ];
     entries
         .into_iter()
+        .chain(STOCK_KEYWORDS.map(|keyword| (keyword, files.words(&settings.address, keyword))))
         .filter(|(_, values)| !values.is_empty())
         .map(|(name, values)| (name.to_owned(), values))
         .collect()
