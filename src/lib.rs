@@ -14,6 +14,10 @@ pub mod vault;
 
 pub mod loader;
 
+pub mod template;
+
 pub mod inventory;
+
+pub mod lookup;
 
 pub mod connection;

@@ -1,6 +1,7 @@
 //! YAML 1.1, as Ansible reads it: with positions, trust marks, `!vault` and `!unsafe`.
 
 mod compose;
+pub mod emit;
 mod parser;
 pub mod scalar;
 

@@ -1,0 +1,126 @@
+//! Expressions. An `Err` ends the template, while a marker is a value that `default` can still catch.
+
+use std::rc::Rc;
+
+use super::Env;
+use crate::error::Result;
+use crate::template::function::{Arguments, FromObject, Kind};
+use crate::template::limits::with_stack;
+use crate::template::object::{Mapping, Object};
+use crate::template::syntax::tree::{Applied, Argument, Comparison, Expr};
+use crate::value::Str;
+
+impl Env {
+    pub(super) fn evaluate(&self, expr: &Expr) -> Result<Object> {
+        match expr {
+            Expr::Constant(value) => Ok(Object::Scalar(value.clone())),
+            Expr::Name(name) => self.resolve(name),
+            compound => with_stack(|| self.compound(compound)),
+        }
+    }
+
+    pub(super) fn holds(&self, condition: &Expr) -> Result<bool> {
+        self.evaluate(condition)?.is_truthy()
+    }
+
+    fn compound(&self, expr: &Expr) -> Result<Object> {
+        match expr {
+            Expr::Constant(_) | Expr::Name(_) => self.evaluate(expr),
+            Expr::Embedded(literal) => Ok(self.embedded(literal)),
+            Expr::List(items) => items.iter().map(|item| self.evaluate(item)).collect(),
+            Expr::Tuple(items) => self.all(items).map(Object::tuple),
+            Expr::Dict(entries) => self.dict(entries),
+            Expr::Attribute(subject, name) => self.evaluate(subject)?.attribute(name),
+            Expr::Item(subject, key) => self.evaluate(subject)?.item(&self.evaluate(key)?),
+            Expr::Slice(subject, bounds) => {
+                let [start, stop, step] = &**bounds;
+                self.evaluate(subject)?.slice(&[self.evaluate(start)?, self.evaluate(stop)?, self.evaluate(step)?])
+            }
+            Expr::Not(operand) => Ok((!self.holds(operand)?).into()),
+            Expr::Negate(operand) => self.evaluate(operand)?.negate(),
+            Expr::And(left, right) => self.short_circuit(left, false, right),
+            Expr::Or(left, right) => self.short_circuit(left, true, right),
+            Expr::Arithmetic(operator, left, right) => self.evaluate(left)?.apply(*operator, &self.evaluate(right)?),
+            Expr::Concat(parts) => self.concat(parts),
+            Expr::Compare(first, links) => self.compare(first, links),
+            Expr::If { condition, then, .. } if self.holds(condition)? => self.evaluate(then),
+            Expr::If { otherwise, .. } => otherwise.as_ref().map_or(Ok(Object::Blank), |expr| self.evaluate(expr)),
+            Expr::Filter(subject, filter) => self.apply(Kind::Filter, self.evaluate(subject)?, filter),
+            Expr::Test(subject, test) => self.apply(Kind::Test, self.evaluate(subject)?, test),
+            Expr::Call(callee, arguments) => Ok(self.call(self.evaluate(callee)?, self.arguments(None, arguments)?)),
+        }
+    }
+
+    fn all(&self, items: &[Expr]) -> Result<Vec<Object>> {
+        items.iter().map(|item| self.evaluate(item)).collect()
+    }
+
+    fn embedded(&self, literal: &Str) -> Object {
+        self.scope().note_embedded_literal(literal, self.place.text.origin());
+        let rendered = self.unit.context.is_condition.then(|| self.scope().render_if_embedded(literal));
+        rendered.flatten().unwrap_or_else(|| literal.into())
+    }
+
+    fn dict(&self, entries: &[(Expr, Expr)]) -> Result<Object> {
+        let entries = entries.iter().map(|(key, value)| Ok((self.evaluate(key)?.key()?, self.evaluate(value)?)));
+        Ok(entries.collect::<Result<Mapping>>()?.into())
+    }
+
+    fn short_circuit(&self, left: &Expr, decides: bool, right: &Expr) -> Result<Object> {
+        let left = self.evaluate(left)?;
+        if left.is_truthy()? == decides { Ok(left) } else { self.evaluate(right) }
+    }
+
+    fn concat(&self, parts: &[Expr]) -> Result<Object> {
+        let mut text = String::new();
+        self.all(parts)?.iter().try_for_each(|part| part.write_text(&mut text, None))?;
+        Ok(text.into())
+    }
+
+    fn compare(&self, first: &Expr, links: &[(Comparison, Expr)]) -> Result<Object> {
+        let mut left = self.evaluate(first)?;
+        for (comparison, right) in links {
+            let right = self.evaluate(right)?;
+            if !left.compare(*comparison, &right)? {
+                return Ok(false.into());
+            }
+            left = right;
+        }
+        Ok(true.into())
+    }
+
+    pub(super) fn apply(&self, kind: Kind, subject: Object, applied: &Applied) -> Result<Object> {
+        let function = applied.builtin.map_or_else(|| kind.find(&applied.name), Ok)?;
+        Ok(kind.apply(function, &applied.name, self.scope(), self.arguments(Some(subject), &applied.arguments)?))
+    }
+
+    pub(super) fn arguments(&self, subject: Option<Object>, written: &[Argument]) -> Result<Arguments> {
+        let mut arguments = Arguments { positional: Vec::with_capacity(written.len() + 1), named: Vec::new() };
+        arguments.positional.extend(subject);
+        for argument in written {
+            match argument {
+                Argument::Positional(value) => arguments.positional.push(self.evaluate(value)?),
+                Argument::Named(name, value) => arguments.named.push((name.clone(), self.evaluate(value)?)),
+                Argument::Spread(items) => arguments.positional.extend(self.evaluate(items)?.items_with_markers()?),
+                Argument::SpreadNamed(entries) => {
+                    for (name, value) in Rc::<Mapping>::from_object(self.evaluate(entries)?)?.entries_with_markers()? {
+                        arguments.named.push((Str::from_object(name.into())?, value));
+                    }
+                }
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// What goes wrong in a call becomes a marker.
+    pub(super) fn call(&self, callee: Object, arguments: Arguments) -> Object {
+        let result = match (callee, arguments.first_marker()) {
+            (Object::Dynamic(function), marker) if marker.is_none() || function.accepts_markers() => {
+                function.call(self.scope(), arguments)
+            }
+            (_, Some(marker)) => Ok(marker),
+            (other, None) => Err(other.refuse(|name| format!("'{name}' object is not callable"))),
+        };
+        result.unwrap_or_else(Object::Marker)
+    }
+}

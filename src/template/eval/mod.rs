@@ -1,0 +1,226 @@
+//! Runs a parsed template.
+//!
+//! A [`Scope`] is one set of variables, a `Context` is one template string with its memo, a `Unit` is one file
+//! within that, and an `Env` adds the names that statements have set.
+
+mod composition;
+mod expression;
+mod loops;
+mod macros;
+mod scope;
+mod statement;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use composition::Inheritance;
+pub use scope::Scope;
+
+use super::globals;
+use super::limits::nested;
+use super::object::{Mapping, Object, Role};
+use super::syntax::tree::{Located, Statement, Template};
+use crate::error::{Error, ErrorKind, Result};
+use crate::value::{Origin, Str, Value};
+
+/// What a template is run for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Usage<'a> {
+    Value,
+    /// Templates inside its string literals are rendered.
+    Condition,
+    /// Errors name a line within it. Trailing newlines that were lost are made up for with `newline`.
+    File {
+        newline: &'a str,
+    },
+}
+
+struct Context {
+    scope: Scope,
+    template: Arc<Template>,
+    is_condition: bool,
+    /// Each variable is rendered once for a template string, and changes to it last as long.
+    memo: RefCell<HashMap<Str, Object>>,
+    /// Frames that a macro holds on to. They hold the macro in turn, so they are emptied at the end.
+    captured: RefCell<Vec<Rc<Frame>>>,
+}
+
+struct Unit {
+    context: Rc<Context>,
+    /// False in a file that is imported without context.
+    sees_variables: bool,
+    inheritance: RefCell<Inheritance>,
+}
+
+#[derive(Default)]
+struct Frame {
+    names: RefCell<Vec<(Str, Object)>>,
+    parent: Option<Rc<Frame>>,
+}
+
+#[derive(Clone)]
+struct Env {
+    unit: Rc<Unit>,
+    frame: Rc<Frame>,
+    place: Place,
+}
+
+/// Where the running statements were written.
+#[derive(Clone)]
+struct Place {
+    /// Only its mark is used.
+    text: Str,
+    is_file: bool,
+}
+
+impl Place {
+    fn origin(&self, line: u32) -> Option<Origin> {
+        self.text.origin().map(|origin| if self.is_file { origin.at(line, 0) } else { origin.clone() })
+    }
+}
+
+/// What a template has put out so far. It becomes text only at the end, and only if there is more than one piece.
+type Output = Vec<Object>;
+
+impl Scope {
+    pub fn run(&self, template: &Arc<Template>, text: &Str, usage: Usage) -> Result<Object> {
+        let context = Rc::new(Context {
+            scope: self.clone(),
+            template: template.clone(),
+            is_condition: usage == Usage::Condition,
+            memo: RefCell::default(),
+            captured: RefCell::default(),
+        });
+        let place = Place { text: text.clone(), is_file: matches!(usage, Usage::File { .. }) };
+        let env = Env::new(&context, true, None, place);
+        let result = nested(|| env.result(template));
+        for frame in context.captured.take() {
+            frame.names.take();
+        }
+        let newline = if let Usage::File { newline } = usage { newline } else { "\n" };
+        match result {
+            Ok(result) => Ok(with_trailing_newlines(env.locate(result, 1), text, template, newline)),
+            Err(error) => Err(error.at(text.origin())),
+        }
+    }
+
+    /// One piece keeps its type, and several are joined as text.
+    fn join(&self, mut output: Output) -> Object {
+        if output.len() < 2 {
+            return output.pop().unwrap_or(Object::NONE);
+        }
+        let mut text = String::new();
+        output
+            .iter()
+            .try_for_each(|piece| piece.write_text(&mut text, Some(self)))
+            .map_or_else(Object::Marker, |()| text.into())
+    }
+}
+
+/// Jinja drops newlines at the end of a template, and Ansible puts them back.
+fn with_trailing_newlines(result: Object, source: &str, template: &Template, newline: &str) -> Object {
+    let count = |text: &str| text.len() - text.trim_end_matches('\n').len();
+    match result.as_text() {
+        Some(text) if count(source) > count(text) && !template.is_expression => {
+            text.derive(format!("{text}{}", newline.repeat(count(source) - count(text)))).into()
+        }
+        _ => result,
+    }
+}
+
+impl Env {
+    fn new(context: &Rc<Context>, sees_variables: bool, parent: Option<Rc<Frame>>, place: Place) -> Env {
+        let unit = Unit { context: context.clone(), sees_variables, inheritance: RefCell::default() };
+        Env { unit: Rc::new(unit), frame: Rc::new(Frame { parent, ..Frame::default() }), place }
+    }
+
+    fn scope(&self) -> &Scope {
+        &self.unit.context.scope
+    }
+
+    /// A failure part of the way keeps the output before it, for those who render what they can.
+    fn result(&self, template: &Arc<Template>) -> Result<Object> {
+        if let ([Located { statement: Statement::Output(expr), .. }], true) =
+            (&template.body[..], template.is_expression)
+        {
+            return self.evaluate(expr);
+        }
+        let mut output = Output::new();
+        if let Err(error) = self.template(template, &mut output) {
+            let cut = Error::new(ErrorKind::Undefined, "template potentially truncated").at(error.origin());
+            output.extend([Object::Marker(error), Object::Marker(cut)]);
+        }
+        Ok(self.scope().join(output))
+    }
+
+    fn inner(&self) -> Env {
+        self.over(self.frame.clone())
+    }
+
+    fn over(&self, parent: Rc<Frame>) -> Env {
+        let frame = Rc::new(Frame { parent: Some(parent), ..Frame::default() });
+        Env { unit: self.unit.clone(), frame, place: self.place.clone() }
+    }
+
+    /// A copy for a macro to keep.
+    fn captured(&self) -> Env {
+        self.unit.context.captured.borrow_mut().push(self.frame.clone());
+        self.clone()
+    }
+
+    fn set(&self, name: &Str, value: Object) {
+        let mut names = self.frame.names.borrow_mut();
+        match names.iter_mut().find(|(known, _)| known == name) {
+            Some((_, slot)) => *slot = value,
+            None => names.push((name.clone(), value)),
+        }
+    }
+
+    fn resolve(&self, name: &Str) -> Result<Object> {
+        let mut frames = std::iter::successors(Some(&self.frame), |frame| frame.parent.as_ref());
+        if let Some(local) = frames.find_map(|frame| frame.get(name)) {
+            return Ok(local);
+        }
+        let variable = if self.unit.sees_variables { self.unit.context.variable(name)? } else { None };
+        let found = variable.or_else(|| globals::find(name)).or_else(|| (*name == "self").then(|| self.blocks()));
+        Ok(found.unwrap_or_else(|| Object::undefined(format!("'{name}' is undefined"))))
+    }
+
+    /// Gives a marker the place of the statement that is running, unless it has one.
+    fn locate(&self, object: Object, line: u32) -> Object {
+        match object {
+            Object::Marker(error) => Object::Marker(error.at(self.place.origin(line).as_ref())),
+            other => other,
+        }
+    }
+}
+
+impl Frame {
+    fn get(&self, name: &str) -> Option<Object> {
+        self.names.borrow().iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
+    }
+}
+
+impl Context {
+    fn variable(&self, name: &Str) -> Result<Option<Object>> {
+        if let Some(known) = self.memo.borrow().get(name) {
+            return Ok(Some(known.clone()));
+        }
+        let variables = self.scope.templar().variables();
+        let opened = match variables.get(name)? {
+            Some(super::Variable::Stored(value))
+                if !matches!(value, Value::List(_) | Value::Dict(_)) && value.is_plain() =>
+            {
+                return Ok(Some(Object::Scalar(value)));
+            }
+            Some(variable) => self.scope.open_named(name, variable),
+            None if *name == "vars" => Mapping::fetched(Role::Dict, variables.clone(), self.scope.clone()).into(),
+            None => return Ok(None),
+        };
+        self.memo.borrow_mut().insert(name.clone(), opened.clone());
+        Ok(Some(opened))
+    }
+}

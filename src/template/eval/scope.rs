@@ -1,0 +1,182 @@
+//! Turns stored variables into objects, rendering the templates in them as they are reached.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::Usage;
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::event;
+use crate::template::object::{Mapping, Object, Role, Sequence};
+use crate::template::{Engine, Templar, Variable};
+use crate::value::{Origin, Str, Value};
+
+#[derive(Clone)]
+pub struct Scope(Rc<Inner>);
+
+struct Inner {
+    templar: Templar,
+    /// For another host's variables, the scope that began the rendering. Only its notes are used.
+    root: Option<Scope>,
+    notes: Notes,
+}
+
+/// What one rendering remembers, across all the variables that it goes through.
+#[derive(Default)]
+struct Notes {
+    /// Which errors are replaced by text.
+    recovers: Option<fn(&Error) -> bool>,
+    recovered: RefCell<Vec<Error>>,
+    /// String literals that hold templates, each with a trusted twin.
+    embedded: RefCell<Twins>,
+    /// Decrypted strings, each with its ciphertext.
+    decrypted: RefCell<Twins>,
+    undecryptable: RefCell<Vec<Str>>,
+}
+
+/// Strings that are known by their address, so that a copy or an equal string from elsewhere is not taken for them.
+#[derive(Default)]
+struct Twins(foldhash::HashMap<*const u8, (Str, Str)>);
+
+impl Twins {
+    fn add(&mut self, text: &Str, twin: Str) {
+        self.0.insert(text.as_ptr(), (text.clone(), twin));
+    }
+
+    fn get(&self, text: &Str) -> Option<Str> {
+        self.0.get(&text.as_ptr()).map(|(_, twin)| twin.clone())
+    }
+}
+
+impl Scope {
+    pub fn new(templar: &Templar) -> Scope {
+        Scope(Rc::new(Inner { templar: templar.clone(), root: None, notes: Notes::default() }))
+    }
+
+    pub fn lossy(templar: &Templar, recovers: fn(&Error) -> bool) -> Scope {
+        let notes = Notes { recovers: Some(recovers), ..Notes::default() };
+        Scope(Rc::new(Inner { templar: templar.clone(), root: None, notes }))
+    }
+
+    pub fn templar(&self) -> &Templar {
+        &self.0.templar
+    }
+
+    pub fn engine(&self) -> &Engine {
+        self.templar().engine()
+    }
+
+    fn root(&self) -> &Scope {
+        self.0.root.as_ref().unwrap_or(self)
+    }
+
+    fn notes(&self) -> &Notes {
+        &self.root().0.notes
+    }
+
+    /// Renders a string at once, and the items of a list or dict when they are read.
+    pub fn open(&self, value: &Value) -> Object {
+        let opened = match value {
+            Value::Str(text) if text.may_be_template() => {
+                self.engine().parse_string(text).and_then(|template| self.run(&template, text, Usage::Value))
+            }
+            Value::Vaulted(ciphertext) => self.decrypt(ciphertext),
+            Value::List(list) => Ok(Sequence::stored(list.clone(), Some(self.clone())).into()),
+            Value::Dict(dict) => Ok(Mapping::stored(dict.clone(), Some(self.clone())).into()),
+            scalar => Ok(Object::Scalar(scalar.clone())),
+        };
+        opened.unwrap_or_else(Object::Marker)
+    }
+
+    pub fn open_variable(&self, variable: Variable) -> Object {
+        match variable {
+            Variable::Stored(value) => self.open(&value),
+            Variable::Mapping(entries) => Mapping::fetched(Role::Dict, entries, self.clone()).into(),
+            Variable::Scope(variables) => {
+                let templar = Templar::new(self.templar().engine(), variables.clone());
+                let scope = Scope(Rc::new(Inner { templar, root: Some(self.root().clone()), notes: Notes::default() }));
+                Mapping::fetched(Role::Host, variables, scope).into()
+            }
+        }
+    }
+
+    /// If the variable fails, its name joins the chain that the error shows.
+    pub fn open_named(&self, name: &str, variable: Variable) -> Object {
+        let Variable::Stored(value) = variable else {
+            return match variable {
+                Variable::Mapping(hosts) if name == "hostvars" => {
+                    Mapping::fetched(Role::Hosts, hosts, self.clone()).into()
+                }
+                other => self.open_variable(other),
+            };
+        };
+        match self.open(&value) {
+            Object::Marker(error) => {
+                let place = value.origin().map(|origin| format!(" ({origin})")).unwrap_or_default();
+                let link = format!("Needed by the variable '{name}'{place}.");
+                let is_new = error.help().is_none_or(|chain| !chain.contains(&link));
+                Object::Marker(if is_new { error.with_help(link) } else { error })
+            }
+            opened => opened,
+        }
+    }
+
+    fn decrypt(&self, ciphertext: &Str) -> Result<Object> {
+        let bytes = self.engine().loader().secrets().decrypt(ciphertext.as_bytes());
+        let bytes = bytes.map_err(|error| {
+            self.notes().undecryptable.borrow_mut().push(ciphertext.clone());
+            error.context("Attempt to use undecryptable variable").at(ciphertext.origin())
+        })?;
+        Ok(self.with_ciphertext(&String::from_utf8_lossy(&bytes), ciphertext.clone()))
+    }
+
+    pub fn with_ciphertext(&self, plaintext: &str, ciphertext: Str) -> Object {
+        let text = Str::from(plaintext);
+        self.notes().decrypted.borrow_mut().add(&text, ciphertext);
+        text.into()
+    }
+
+    /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be decrypted or not.
+    pub fn ciphertext(&self, object: &Object) -> Option<Str> {
+        let Object::Marker(error) = object else { return self.notes().decrypted.borrow().get(object.as_text()?) };
+        self.notes().undecryptable.borrow().iter().find(|ciphertext| ciphertext.origin() == error.origin()).cloned()
+    }
+
+    pub(super) fn note_embedded_literal(&self, literal: &Str, origin: Option<&Origin>) {
+        if let Some(origin) = origin.filter(|_| self.engine().config().flag(Setting::AllowEmbeddedTemplates)) {
+            self.notes().embedded.borrow_mut().add(literal, literal.with_origin(origin.clone()));
+        }
+    }
+
+    pub fn has_embedded_literals(&self) -> bool {
+        !self.notes().embedded.borrow().0.is_empty()
+    }
+
+    /// Renders a string if it is a literal that the user wrote inside a template.
+    pub fn render_if_embedded(&self, text: &Str) -> Option<Object> {
+        let trusted = self.notes().embedded.borrow().get(text)?;
+        let advice = "Jinja constant strings should not contain embedded templates. \
+                      This feature will be disabled by default in ansible-core 2.23.";
+        event::warn_at(advice, trusted.origin());
+        Some(self.open(&trusted.into()))
+    }
+
+    /// The text that stands for an error in a lossy rendering. Any other rendering fails.
+    pub fn recover(&self, error: &Error) -> Result<String> {
+        let notes = self.notes();
+        if !notes.recovers.is_some_and(|recovers| recovers(error)) {
+            return Err(error.clone());
+        }
+        notes.recovered.borrow_mut().push(error.clone());
+        Ok(format!("<< error {} - {error} >>", notes.recovered.borrow().len()))
+    }
+
+    pub fn warn_of_recoveries(&self) {
+        let errors: Vec<_> = self.notes().recovered.take().into_iter().zip(1..).collect();
+        for group in errors.chunk_by(|(left, _), (right, _)| left.origin() == right.origin()) {
+            let list: String = group.iter().map(|(error, number)| format!("\nerror {number} - {error}")).collect();
+            let plural = if group.len() == 1 { "" } else { "s" };
+            event::warn_at(format!("Encountered {} template error{plural}.{list}", group.len()), group[0].0.origin());
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Template files, as the `template` action and lookup render them.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use chrono::Local;
+use nix::unistd::{Uid, User, gethostname};
+
+use super::eval::{Scope, Usage};
+use super::python::{clock, time};
+use super::syntax::Source;
+use super::{Syntax, Templar, Variable, Variables};
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::value::{Dict, Origin, Str, Value};
+
+#[derive(Clone, Default)]
+pub struct FileOptions {
+    /// The file's name as the task gave it, which becomes `template_path`.
+    pub name: Option<Str>,
+    /// Becomes `template_destpath`.
+    pub dest: Option<Str>,
+    /// Delimiters, `trim_blocks`, `lstrip_blocks` and `newline_sequence`. A header in the file beats them.
+    pub syntax: Syntax,
+    /// Variables for this file alone, which beat all others.
+    pub variables: Dict,
+}
+
+impl Templar {
+    /// The text that the `template` action writes.
+    pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
+        let mut folders = self.search_path()?;
+        folders.push(self.engine().loader().basedir());
+        folders.extend(path.parent().map(PathBuf::from));
+        match self.render_file_in(with_subfolders(&folders).collect(), path, options)? {
+            Value::None => Ok(String::new()),
+            Value::Omit => fail!("The template {} yields only `omit`.", path.display()),
+            result => Ok(result.to_string()),
+        }
+    }
+
+    /// What the `template` lookup yields, which need not be text. It looks for includes beside the file first.
+    pub fn look_up_file(&self, path: &Path, options: &FileOptions) -> Result<Value> {
+        let folders = self.search_path()?;
+        let beside = path.parent().map(PathBuf::from);
+        self.render_file_in(beside.into_iter().chain(with_subfolders(&folders)).collect(), path, options)
+    }
+
+    fn render_file_in(&self, include_path: Arc<[PathBuf]>, path: &Path, options: &FileOptions) -> Result<Value> {
+        let text = Str::trusted(self.engine().loader().read_text(path)?, Origin::of_file(path));
+        if !options.syntax.is_used_in(&text) {
+            return Ok(text.untrusted().into());
+        }
+        let template = self.engine().parse_file(&text, Source::File, &options.syntax)?;
+        let variables = FileVariables { templar: self.clone(), path: path.into(), options: options.clone() };
+        let mut templar = Templar::new(self.engine(), Arc::new(variables));
+        templar.include_path = Some(include_path);
+        let scope = Scope::new(&templar);
+        let result = scope.run(&template, &text, Usage::File { newline: &options.syntax.newline_sequence })?;
+        result.finish(&scope).map_err(|error| error.at(text.origin()))
+    }
+}
+
+fn with_subfolders(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    folders.iter().flat_map(|folder| [folder.join("templates"), folder.clone()])
+}
+
+/// Adds the variables that describe the file. Each is worked out only if the template reads it.
+struct FileVariables {
+    templar: Templar,
+    path: PathBuf,
+    options: FileOptions,
+}
+
+const FILE_VARIABLES: [&str; 8] = [
+    "template_host",
+    "template_path",
+    "template_mtime",
+    "template_uid",
+    "template_run_date",
+    "template_destpath",
+    "template_fullpath",
+    "ansible_managed",
+];
+
+impl FileVariables {
+    fn metadata(&self) -> Result<fs::Metadata> {
+        fs::metadata(&self.path).map_err(|error| Error::io(&self.path, &error))
+    }
+
+    fn modified(&self) -> Result<chrono::DateTime<Local>> {
+        Ok(self.metadata()?.modified().map_err(|error| Error::io(&self.path, &error))?.into())
+    }
+
+    fn describe(&self, name: &str) -> Result<Option<Value>> {
+        Ok(Some(match name {
+            "template_host" => gethostname().unwrap_or_default().to_string_lossy().as_ref().into(),
+            "template_path" => self.options.name.as_ref().map_or_else(|| Value::from(&self.path), Value::from),
+            "template_mtime" => Value::DateTime(time::naive(self.modified()?.naive_local())),
+            "template_uid" => {
+                let uid = self.metadata()?.uid();
+                User::from_uid(Uid::from_raw(uid)).ok().flatten().map_or(uid.into(), |user| user.name.into())
+            }
+            "template_run_date" => Value::DateTime(time::naive(Local::now().naive_local())),
+            "template_destpath" => self.options.dest.clone().into(),
+            "template_fullpath" => Value::from(&self.path),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The setting may name the host, the owner and the file in braces, and the file's time as `strftime` does.
+    fn managed(&self) -> Result<Value> {
+        let fields = [("{{", "{"), ("}}", "}")].into_iter().chain([
+            ("{host}", "{{ template_host }}"),
+            ("{uid}", "{{ template_uid }}"),
+            ("{file}", "{{ template_path }}"),
+        ]);
+        let setting = self.templar.engine().config().text(Setting::ManagedStr);
+        let text = fields.fold(String::from(setting), |text, (field, template)| text.replace(field, template));
+        let text = clock::format_seconds(&text, self.modified()?.timestamp(), false).unwrap_or(text);
+        Ok(Str::trusted(text, Origin::new("<setting ansible_managed>")).into())
+    }
+}
+
+impl Variables for FileVariables {
+    fn get(&self, name: &str) -> Result<Option<Variable>> {
+        if let Some(value) =
+            self.options.variables.get(name).cloned().map_or_else(|| self.describe(name), |it| Ok(Some(it)))?
+        {
+            return Ok(Some(Variable::Stored(value)));
+        }
+        match self.templar.variables().get(name)? {
+            None if name == "ansible_managed" => Ok(Some(Variable::Stored(self.managed()?))),
+            found => Ok(found),
+        }
+    }
+
+    fn names(&self) -> Result<Vec<Str>> {
+        let added = FILE_VARIABLES.into_iter().map(Str::from).chain(self.options.variables.names()?);
+        let names: indexmap::IndexSet<Str> = self.templar.variables().names()?.into_iter().chain(added).collect();
+        Ok(names.into_iter().collect())
+    }
+}

@@ -1,0 +1,178 @@
+//! Filters that take dicts apart and put them together.
+
+use std::rc::Rc;
+
+use super::lists::flatten;
+use super::selection::comparable;
+use crate::error::Result;
+use crate::template::function::{Function, Rest};
+use crate::template::limits::nested;
+use crate::template::object::{Mapping, Object, sorted_by_key};
+use crate::value::{Str, Value};
+
+pub const FILTERS: &[Function] = functions! {
+    "items"(value: Rc<Mapping>) => value.pairs()?;
+    "dictsort"(value: Rc<Mapping>, case_sensitive: bool = false, by: Str = "key", reverse: bool = false) =>
+        dict_sort(&value, case_sensitive, &by, reverse)?;
+    "dict2items"(mydict: Object, key_name: Value = "key", value_name: Value = "value") => to_items(&mydict, key_name, value_name)?;
+    "items2dict"(mylist: Object, key_name: Object = "key", value_name: Object = "value") => to_dict(&mylist, &key_name, &value_name)?;
+    "combine"(terms: Rest, recursive: bool = false, list_merge: Str = "replace") => combine(terms.0, &Merge { recursive, lists: &list_merge })?;
+    "extract"(item: Object, container: Object, morekeys: Option<Object>) => extract(&container, item, morekeys)?;
+    "subelements"(obj: Object, subelements: Object, skip_missing: bool = false) => subelements_of(&obj, &subelements, skip_missing)?;
+    "rekey_on_member"(data: Object, key: Value, duplicates: Str = "error") => rekey(&data, &key, &duplicates)?;
+};
+
+fn dict_sort(dict: &Mapping, case_sensitive: bool, by: &str, reverse: bool) -> Result<Object> {
+    let Some(half) = ["key", "value"].iter().position(|word| *word == by) else {
+        fail!("You can only sort by either \"key\" or \"value\"")
+    };
+    let sorted = sorted_by_key(dict.pairs()?, reverse, |pair| Ok(comparable(pair.at(half).into(), case_sensitive)))?;
+    Ok(sorted.into_iter().map(|(_, pair)| pair).collect())
+}
+
+fn to_items(dict: &Object, key_name: Value, value_name: Value) -> Result<Object> {
+    let Object::Dict(dict) = dict else {
+        fail!("dict2items requires a dictionary, got <class '{}'> instead.", dict.type_name())
+    };
+    let item = |(key, value)| Object::dict([(key_name.clone(), Object::from_key(key)), (value_name.clone(), value)]);
+    Ok(dict.entries()?.into_iter().map(item).collect())
+}
+
+fn to_dict(items: &Object, key_name: &Object, value_name: &Object) -> Result<Mapping> {
+    if !items.is_sequence() {
+        fail!("items2dict requires a list, got <class '{}'> instead.", items.type_name());
+    }
+    let half = |item: &Object, name: &Object| match (item, name.as_int()) {
+        (Object::Dict(dict), _) => dict.field(name.key()?),
+        (_, Some(_)) => item.item(name)?.defined().map(Some),
+        _ => fail!("items2dict requires a list of dictionaries, got {} instead.", items.repr()?),
+    };
+    let entry = |item: &Object| match half(item, key_name)?.zip(half(item, value_name)?) {
+        Some((key, value)) => Ok((key.key()?, value)),
+        None => fail!(
+            "items2dict requires each dictionary in the list to contain the keys {} and {}, got {} instead.",
+            key_name.repr()?,
+            value_name.repr()?,
+            items.repr()?
+        ),
+    };
+    items.items()?.iter().map(entry).collect()
+}
+
+struct Merge<'a> {
+    recursive: bool,
+    lists: &'a str,
+}
+
+fn combine(terms: Vec<Object>, merge: &Merge) -> Result<Object> {
+    let mut dicts = flatten(&terms.into(), 1.0, true)?.into_iter().rev();
+    let strongest = dicts.next().unwrap_or_else(|| Mapping::default().into());
+    dicts.try_fold(strongest, |stronger, weaker| merge.dicts(&weaker, &stronger))
+}
+
+impl Merge<'_> {
+    fn dicts(&self, weaker: &Object, stronger: &Object) -> Result<Object> {
+        if !matches!(self.lists, "replace" | "keep" | "append" | "prepend" | "append_rp" | "prepend_rp") {
+            fail!(
+                "'list_merge' argument can only be equal to 'replace', 'keep', 'append', 'prepend', 'append_rp' or 'prepend_rp'"
+            );
+        }
+        let (Object::Dict(ours), Object::Dict(theirs)) = (weaker, stronger) else {
+            let (left, right) = (weaker.type_name(), stronger.type_name());
+            fail!("failed to combine variables, expected dicts but got a '{left}' and a '{right}'.")
+        };
+        // Ansible takes equal dicts for one, so their lists are not appended to themselves.
+        if ours.length()? == 0 || weaker.equals(stronger).unwrap_or(false) {
+            return Ok(theirs.copy()?.into());
+        }
+        let merged = ours.copy()?;
+        for (key, new) in theirs.entries()? {
+            let old = if self.recursive || self.lists != "replace" { merged.get(&key)? } else { None };
+            let value = match (&old, &new) {
+                (Some(old @ Object::Dict(_)), Object::Dict(_)) if self.recursive => nested(|| self.dicts(old, &new))?,
+                (Some(old @ Object::List(_)), Object::List(_)) => self.lists(old, &new)?,
+                _ => new,
+            };
+            merged.insert(key, value)?;
+        }
+        Ok(merged.into())
+    }
+
+    fn lists(&self, old: &Object, new: &Object) -> Result<Object> {
+        let only_in_old = || {
+            let kept = old.items()?.into_iter().map(|item| Ok((!new.contains(&item)?).then_some(item)));
+            kept.filter_map(Result::transpose).collect::<Result<Object>>()
+        };
+        match self.lists {
+            "keep" => Ok(old.clone()),
+            "append" => old.add(new),
+            "prepend" => new.add(old),
+            "append_rp" => only_in_old()?.add(new),
+            "prepend_rp" => new.add(&only_in_old()?),
+            _ => Ok(new.clone()),
+        }
+    }
+}
+
+fn extract(container: &Object, key: Object, more_keys: Option<Object>) -> Result<Object> {
+    let more_keys =
+        if let Some(list @ Object::List(_)) = more_keys { list.items()? } else { Vec::from_iter(more_keys) };
+    more_keys.iter().try_fold(container.item(&key)?, |found, key| found.item(key))
+}
+
+/// The values of a dict, or the items of a list.
+fn members(collection: &Object) -> Result<Vec<Object>> {
+    match collection {
+        Object::Dict(dict) => Ok(dict.entries()?.into_iter().map(|(_, value)| value).collect()),
+        _ if collection.is_sequence() => collection.items(),
+        _ => fail!("expected a list of dicts or a nested dict, not '{}'", collection.type_name()),
+    }
+}
+
+fn subelements_of(elements: &Object, path: &Object, skip_missing: bool) -> Result<Vec<Object>> {
+    let keys = match (path, path.as_str()) {
+        (_, Some(dotted)) => dotted.split('.').map(Object::from).collect(),
+        (Object::List(_), _) => path.items()?,
+        _ => fail!("subelements must be a list or a string"),
+    };
+    let mut pairs = Vec::new();
+    for element in members(elements)? {
+        let children = children(&element, &keys, skip_missing)?;
+        pairs.extend(children.into_iter().map(|child| Object::tuple([element.clone(), child])));
+    }
+    Ok(pairs)
+}
+
+fn children(element: &Object, keys: &[Object], skip_missing: bool) -> Result<Vec<Object>> {
+    let mut found = element.clone();
+    for key in keys {
+        let Object::Dict(dict) = &found else {
+            fail!("the key {} should point to a dictionary, got '{}'", key.to_text()?, found.to_text()?)
+        };
+        found = match dict.field(key.key()?)? {
+            Some(inner) => inner,
+            None if skip_missing => return Ok(Vec::new()),
+            None => fail!("could not find {} key in iterated item {}", key.repr()?, found.repr()?),
+        };
+    }
+    if !matches!(found, Object::List(_)) {
+        fail!("the key {} should point to a list, got {}", Object::from(keys.last().cloned()).repr()?, found.repr()?);
+    }
+    found.items()
+}
+
+fn rekey(data: &Object, member: &Value, duplicates: &str) -> Result<Mapping> {
+    if !matches!(duplicates, "error" | "overwrite") {
+        fail!("duplicates parameter to rekey_on_member has unknown value '{duplicates}'");
+    }
+    let rekeyed = Mapping::default();
+    for item in members(data)? {
+        let Object::Dict(dict) = &item else { fail!("List item is not a valid dict") };
+        let Some(key) = dict.field(member)? else { fail!("Key {member:?} was not found.") };
+        if duplicates == "error" && rekeyed.contains(&key.key()?)? {
+            fail!("Key {} is not unique, cannot convert to dict.", key.repr()?);
+        }
+        rekeyed.insert(key.key()?, item)?;
+    }
+    Ok(rekeyed)
+}

@@ -1,0 +1,132 @@
+//! Filters that encode, hash and encrypt.
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use sha2::Digest;
+use uuid::{Builder, Uuid};
+
+use crate::error::{Error, Result};
+use crate::event;
+use crate::template::eval::Scope;
+use crate::template::function::{Bytes, FromObject, Function, Text};
+use crate::template::object::Object;
+use crate::template::python::codec;
+use crate::template::python::crypt::{self, Recipe};
+use crate::value::{Str, Value};
+use crate::vault::{self, Secret, Secrets};
+
+pub const FILTERS: &[Function] = functions! {
+    "b64encode"(string: Object, encoding: Str = "utf-8", urlsafe: bool = false) => encode(string, &encoding, urlsafe)?;
+    "b64decode"(string: Text, encoding: Str = "utf-8", urlsafe: bool = false) => decode(&string, &encoding, urlsafe)?;
+    "hash"(data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
+    "md5"(data: Bytes) => digest(&data.0, "md5")?;
+    "sha1" | "checksum"(data: Bytes) => digest(&data.0, "sha1")?;
+    "to_uuid"(string: Bytes, namespace: Str = "361E6D51-FAEC-444A-9079-341386DA8E2E") => to_uuid(&string.0, &namespace)?;
+    "vault"(scope: Scope, data: Str, secret: Str, salt: Option<Bytes>, vault_id: Str = "filter_default", wrap_object: bool = false, vaultid: Option<Str>) => {
+        let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(data.as_bytes(), salt.as_ref().map(|salt| &salt.0[..]))?;
+        if wrap_object { scope.with_ciphertext(&data, vaulted.into()) } else { Object::from(vaulted) }
+    };
+    "unvault" [markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default", vaultid: Option<Str>) =>
+        unvault(scope.ciphertext(&vault).map_or_else(|| Str::from_object(vault), Ok)?, vault_secret(&secret, vault_id, vaultid))?;
+    "password_hash"(password: Str, hashtype: Str = "sha512", salt: Option<Object>, salt_size: Option<i64>, rounds: Option<Object>,
+        ident: Option<Text>) => {
+        let salt = salt.filter(|salt| salt.is_truthy().unwrap_or(true)).map(|salt| salt.to_text()).transpose()?;
+        let rounds = rounds.map(|rounds| super::numbers::to_i64(&rounds)).transpose()?;
+        crypt::hash(&password, &Recipe { scheme: scheme(&hashtype), salt: salt.as_deref(), salt_size, rounds, ident: ident.as_deref() })?
+    };
+};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+fn encode(value: Object, encoding: &str, url_safe: bool) -> Result<String> {
+    let bytes = match value.as_scalar() {
+        Some(Value::Bytes(_)) => Bytes::from_object(value)?.0,
+        _ => codec::encode(&value.to_text()?, encoding, "strict")?,
+    };
+    let encoded = BASE64.encode(bytes);
+    Ok(if url_safe { encoded.replace('+', "-").replace('/', "_") } else { encoded })
+}
+
+/// What is not text stays bytes, so that it survives being written to a file or encoded again.
+fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<Object> {
+    let text = if url_safe { text.replace('-', "+").replace('_', "/") } else { text.into() };
+    // Python skips what is not Base64, and stops at the padding that completes a group.
+    let (mut digits, mut padding) = (Vec::new(), 0);
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/') {
+            digits.push(byte);
+            padding = 0;
+        } else if byte == b'=' && digits.len() % 4 >= 2 {
+            padding += 1;
+            if digits.len() % 4 + padding == 4 {
+                break;
+            }
+        }
+    }
+    let bytes = BASE64.decode(&digits).ok().filter(|_| (digits.len() + padding) % 4 == 0);
+    let bytes = bytes.ok_or_else(|| Error::general("Incorrect padding"))?;
+    match codec::decode(&bytes, encoding, "strict") {
+        Err(_) if encoding.eq_ignore_ascii_case("utf-8") => Ok(bytes[..].into()),
+        text => Ok(text?.into()),
+    }
+}
+
+fn digest(data: &[u8], algorithm: &str) -> Result<String> {
+    fn with<Hash: Digest>(data: &[u8]) -> String {
+        hex::encode(Hash::digest(data))
+    }
+    let hash = match algorithm.to_lowercase().replace("sha-", "sha").replace('-', "_").as_str() {
+        "md5" => with::<md5::Md5>,
+        "sha1" => with::<sha1::Sha1>,
+        "sha224" => with::<sha2::Sha224>,
+        "sha256" => with::<sha2::Sha256>,
+        "sha384" => with::<sha2::Sha384>,
+        "sha512" => with::<sha2::Sha512>,
+        "sha512_224" => with::<sha2::Sha512_224>,
+        "sha512_256" => with::<sha2::Sha512_256>,
+        "sha3_224" => with::<sha3::Sha3_224>,
+        "sha3_256" => with::<sha3::Sha3_256>,
+        "sha3_384" => with::<sha3::Sha3_384>,
+        "sha3_512" => with::<sha3::Sha3_512>,
+        "blake2b" => with::<blake2::Blake2b512>,
+        "blake2s" => with::<blake2::Blake2s256>,
+        _ => fail!("unsupported hash type {algorithm}"),
+    };
+    Ok(hash(data))
+}
+
+fn to_uuid(name: &[u8], namespace: &str) -> Result<String> {
+    let namespace = Uuid::try_parse(namespace)
+        .map_err(|error| Error::general(format!("Invalid value '{namespace}' for 'namespace': {error}")))?;
+    let hash = sha1::Sha1::new().chain_update(namespace).chain_update(name).finalize();
+    Ok(Builder::from_sha1_bytes(std::array::from_fn(|index| hash[index])).into_uuid().to_string())
+}
+
+fn vault_secret(password: &str, id: Str, old_spelling: Option<Str>) -> Secret {
+    let old_spelling = old_spelling.inspect(|_| event::deprecated("Use of undocumented `vaultid`.", "2.20", None));
+    Secret { id: old_spelling.filter(|_| id == "filter_default").unwrap_or(id).to_string(), password: password.into() }
+}
+
+fn unvault(text: Str, secret: Secret) -> Result<Str> {
+    if !vault::is_encrypted(text.as_bytes()) {
+        return Ok(text);
+    }
+    let plain = Secrets::from(secret).decrypt(text.as_bytes()).map_err(|error| error.context("Unable to decrypt"))?;
+    Ok((&*String::from_utf8_lossy(&plain)).into())
+}
+
+fn scheme(name: &str) -> &str {
+    match name {
+        "md5" => "md5_crypt",
+        "blowfish" => "bcrypt",
+        "sha256" => "sha256_crypt",
+        "sha512" => "sha512_crypt",
+        other => other,
+    }
+}

@@ -1,0 +1,33 @@
+//! Jinja's filters and Ansible's, by subject.
+
+mod dicts;
+mod encoding;
+mod html;
+mod layout;
+mod lists;
+mod numbers;
+mod paths;
+mod patterns;
+mod selection;
+mod serial;
+mod sets;
+mod text;
+mod values;
+
+use super::function::Function;
+
+pub const TABLES: &[&[Function]] = &[
+    dicts::FILTERS,
+    encoding::FILTERS,
+    html::FILTERS,
+    layout::FILTERS,
+    lists::FILTERS,
+    numbers::FILTERS,
+    paths::FILTERS,
+    patterns::FILTERS,
+    selection::FILTERS,
+    serial::FILTERS,
+    sets::FILTERS,
+    text::FILTERS,
+    values::FILTERS,
+];

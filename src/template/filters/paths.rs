@@ -1,0 +1,37 @@
+//! Filters for the names of files.
+
+use crate::config::{expand_user, expand_variables};
+use crate::error::Result;
+use crate::template::function::{FromObject, Function};
+use crate::template::object::Object;
+use crate::template::python::path;
+use crate::value::{Str, Value};
+
+pub const FILTERS: &[Function] = functions! {
+    "basename"(p: Str) => path::split(&p).1;
+    "dirname"(p: Str) => path::split(&p).0;
+    "splitext"(p: Str) => Object::tuple(path::split_extension(&p));
+    "normpath"(path: Str) => path::normalize(&path);
+    "realpath"(filename: Str) => Value::from(path::real(&filename));
+    "relpath"(path: Str, start: Option<Str>) => path::relative(&path, start.as_deref().unwrap_or("."))?;
+    "expanduser"(path: Str) => expand_user(&path);
+    "expandvars"(path: Str) => expand_variables(&path);
+    "path_join"(paths: Object) => if paths.as_str().is_some() { paths } else { join(&texts(&paths)?)?.into() };
+    "commonpath"(paths: Object) => path::common(&texts(&paths)?.iter().map(Str::as_str).collect::<Vec<_>>())?;
+    "fileglob"(pathname: Str) => path::glob_files(&pathname);
+    "win_basename"(p: Str) => path::windows_split(&p).1;
+    "win_dirname"(p: Str) => path::windows_split(&p).0;
+    "win_splitdrive"(p: Str) => Object::tuple(path::windows_split_drive(&p));
+};
+
+fn texts(paths: &Object) -> Result<Vec<Str>> {
+    if !paths.is_sequence() {
+        fail!("expected a sequence of paths, got <class '{}'> instead.", paths.type_name());
+    }
+    paths.items()?.into_iter().map(Str::from_object).collect()
+}
+
+fn join(paths: &[Str]) -> Result<String> {
+    let Some((first, rest)) = paths.split_first() else { fail!("there is no path to join") };
+    Ok(rest.iter().fold(first.to_string(), |joined, next| path::join(&joined, next)))
+}

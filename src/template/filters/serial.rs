@@ -1,0 +1,177 @@
+//! Filters to and from JSON and YAML.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::error::{Error, Result};
+use crate::event;
+use crate::template::eval::Scope;
+use crate::template::function::{Arguments, FromObject, Function};
+use crate::template::limits::nested;
+use crate::template::object::{Object, sorted_by_key};
+use crate::template::python::text;
+use crate::value::{Origin, Str, Value, json};
+use crate::yaml::{self, emit};
+
+pub const FILTERS: &[Function] = functions! {
+    "to_json"(a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
+    "to_nice_json"(a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
+        to_nice_json(&a, indent, sort_keys, options)?;
+    "tojson"(value: Value, indent: Object = ()) => html_safe(&to_nice_json(&value, indent, true, Arguments::default())?);
+    "from_json"(a: Object, _options: Arguments) => from_json(a)?;
+    "to_yaml"(scope: Scope, a: Object, options: Arguments) => to_yaml(&scope, &a, emit::Options::default(), options)?;
+    "to_nice_yaml"(scope: Scope, a: Object, indent: Option<i64>, options: Arguments) =>
+        to_yaml(&scope, &a, emit::Options { indent: indent.unwrap_or(4), flow: Some(false), ..Default::default() }, options)?;
+    "from_yaml"(scope: Scope, data: Object) => from_yaml(&scope, data, "from_yaml", yaml::load)?;
+    "from_yaml_all"(scope: Scope, data: Object) => from_yaml(&scope, if data.is_none() { "".into() } else { data }, "from_yaml_all",
+        |text, origin, options| yaml::load_all(text, origin, options).map(Value::from))?;
+};
+
+fn json_indent(indent: Object) -> Result<Option<String>> {
+    match indent.as_str() {
+        Some(margin) => Ok(Some(margin.into())),
+        None if indent.is_none() => Ok(None),
+        None => text::repeat(" ", i64::from_object(indent)?.min(1000)).map(Some),
+    }
+}
+
+fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Result<String> {
+    for (name, given) in options.named {
+        match name.as_str() {
+            "indent" => format.indent = json_indent(given)?,
+            "sort_keys" => format.sort_keys = given.is_truthy()?,
+            "ensure_ascii" => format.ensure_ascii = given.is_truthy()?,
+            "separators" if given.is_none() => {}
+            "separators" => {
+                let pair = given.unpack(2)?;
+                format.separators = Some((pair[0].to_text()?.to_string(), pair[1].to_text()?.to_string()));
+            }
+            // These change nothing for the data that a template can hold.
+            "vault_to_text" | "preprocess_unsafe" | "check_circular" | "skipkeys" => {}
+            "allow_nan" if given.is_truthy()? => {}
+            "profile" if given.is_none() || given.as_str() == Some("tagless") => {}
+            _ => fail!("the argument '{name}' is not supported"),
+        }
+    }
+    if !options.positional.is_empty() {
+        fail!("options must be given by name, as in `indent=2`");
+    }
+    if has_omit(value) {
+        fail!("Object of type '_OmitType' is not JSON serializable.");
+    }
+    Ok(json::to_string(value, &format))
+}
+
+fn has_omit(value: &Value) -> bool {
+    match value {
+        Value::List(list) => !list.is_plain() && list.iter().any(has_omit),
+        Value::Dict(dict) => !dict.is_plain() && dict.values().any(has_omit),
+        other => matches!(other, Value::Omit),
+    }
+}
+
+fn to_nice_json(value: &Value, indent: Object, sort_keys: bool, mut options: Arguments) -> Result<String> {
+    options.take_named("separators");
+    let separators = Some((",".into(), ": ".into()));
+    to_json(value, json::Format { indent: json_indent(indent)?, sort_keys, separators, ..Default::default() }, options)
+}
+
+fn html_safe(json: &str) -> Object {
+    let escaped = "<>&'"
+        .chars()
+        .fold(String::from(json), |json, sign| json.replace(sign, &format!("\\u{:04x}", u32::from(sign))));
+    Object::Markup(escaped.into())
+}
+
+fn from_json(text: Object) -> Result<Value> {
+    let Some(text) = text.as_str() else {
+        fail!("the JSON object must be str, bytes or bytearray, not {}", text.type_name())
+    };
+    json::parse(text).map_err(|error| Error::general(error.to_string()))
+}
+
+fn from_yaml(
+    scope: &Scope,
+    data: Object,
+    filter: &str,
+    load: fn(&str, &Origin, yaml::Options) -> Result<Value>,
+) -> Result<Object> {
+    let Some(text) = data.as_str() else {
+        if !data.is_none() {
+            let kind = data.type_name();
+            event::deprecated(format!("The {filter} filter ignored non-string input of type '{kind}'."), "2.23", None);
+        }
+        return Ok(data);
+    };
+    // The error is placed at the template, since the text is in no file.
+    let loaded = load(text, &Origin::new("<text>"), yaml::Options::default()).map_err(|error| {
+        Error::general(format!(
+            "{error}{}",
+            error.origin().map(|at| format!(" (line {})", at.line)).unwrap_or_default()
+        ))
+    })?;
+    Ok(scope.open(&loaded))
+}
+
+fn to_yaml(scope: &Scope, value: &Object, mut options: emit::Options, given: Arguments) -> Result<String> {
+    for (name, given) in given.named {
+        let unless_none = Some(&given).filter(|given| !given.is_none());
+        let number = || unless_none.cloned().map(i64::from_object).transpose();
+        match name.as_str() {
+            "indent" => options.indent = number()?.unwrap_or(2),
+            "width" => options.width = number()?.unwrap_or(80),
+            "default_flow_style" => options.flow = unless_none.map(Object::is_truthy).transpose()?,
+            "default_style" => options.style = given.as_str().and_then(emit::Style::from_indicator),
+            "explicit_start" => options.explicit_start = given.is_truthy()?,
+            "explicit_end" => options.explicit_end = given.is_truthy()?,
+            "sort_keys" => options.sort_keys = given.is_truthy()?,
+            "line_break" => options.line_break = unless_none.cloned().map_or(Ok("\n".into()), Str::from_object)?,
+            "canonical" | "encoding" | "version" | "tags" if !given.is_truthy()? => {}
+            _ => fail!("the argument '{name}' is not supported"),
+        }
+    }
+    let mut representer = Representer { scope, sort_keys: options.sort_keys, seen: HashMap::default() };
+    Ok(emit::document(&representer.node(value)?, &options))
+}
+
+/// Builds YAML's nodes. A list or dict that occurs twice becomes one node, and so gets an anchor.
+struct Representer<'a> {
+    scope: &'a Scope,
+    sort_keys: bool,
+    /// By address. The object is kept, so that no other gets its address.
+    seen: HashMap<*const (), (Object, emit::Node)>,
+}
+
+impl Representer<'_> {
+    fn node(&mut self, object: &Object) -> Result<emit::Node> {
+        let address = match object {
+            _ if let Some(ciphertext) = self.scope.ciphertext(object) => {
+                return Ok(emit::Node::from(&Value::Vaulted(ciphertext)));
+            }
+            Object::List(list) => Rc::as_ptr(list).cast(),
+            Object::Tuple(tuple) if !tuple.items.is_empty() => Rc::as_ptr(tuple).cast(),
+            Object::Dict(dict) => Rc::as_ptr(dict).cast(),
+            _ if object.is_omit() => fail!("cannot represent `omit`"),
+            _ => return Ok(emit::Node::from(&object.to_value()?)),
+        };
+        if let Some((_, node)) = self.seen.get(&address) {
+            return Ok(node.clone());
+        }
+        let node = nested(|| self.collection(object))?;
+        self.seen.insert(address, (object.clone(), node.clone()));
+        Ok(node)
+    }
+
+    fn collection(&mut self, object: &Object) -> Result<emit::Node> {
+        let items = object.items_with_markers()?;
+        let Object::Dict(dict) = object else {
+            return Ok(emit::Node::Sequence(items.iter().map(|item| self.node(item)).collect::<Result<_>>()?));
+        };
+        // Keys that cannot be compared stay in their order.
+        let sorted = self.sort_keys.then(|| sorted_by_key(items.clone(), false, |key| Ok(key.clone())).ok()).flatten();
+        let keys = sorted.map_or(items, |sorted| sorted.into_iter().map(|(key, _)| key).collect());
+        let entry = |key: &Object| Ok((self.node(key)?, self.node(&dict.get(&key.key()?)?.into())?));
+        Ok(emit::Node::Mapping(keys.iter().map(entry).collect::<Result<_>>()?))
+    }
+}

@@ -1,0 +1,99 @@
+//! Filters for a value of any type: defaults, choices, chance and time.
+
+use num_bigint::BigInt;
+
+use crate::error::{Error, Result};
+use crate::event;
+use crate::template::function::{FromObject, Function, Text};
+use crate::template::object::Object;
+use crate::template::python::random::Random;
+use crate::template::python::{clock, number, time};
+use crate::value::{Str, Value};
+
+pub const FILTERS: &[Function] = functions! {
+    "default" | "d" [markers] (value: Object, default_value: Object = "", boolean: Object = false) =>
+        default(value, default_value, &boolean)?;
+    "mandatory" [markers] (a: Object, msg: Option<Text>) => mandatory(a, msg)?;
+    "ternary" [markers] (value: Object, true_val: Object, false_val: Object, none_val: Option<Object>) => match none_val {
+        Some(none_val) if value.is_none() => none_val,
+        _ if value.is_truthy()? => true_val,
+        _ => false_val,
+    };
+    "type_debug" [markers] (obj: Object) => obj.type_name();
+    "bool"(value: Object) => to_bool(&value)?;
+    "attr"(obj: Object, name: Str) => obj.own_attribute(&name)?.unwrap_or_else(|| obj.lacks(&name.into()));
+    "random"(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: Value = ()) => random(end, start, step, &seed)?;
+    "shuffle"(mylist: Object, seed: Value = ()) => shuffle(mylist, seed)?;
+    "to_datetime"(string: Str, format: Str = "%Y-%m-%d %H:%M:%S") => time::strptime(&string, &format)?;
+    "strftime"(string_format: Str, second: Option<Object>, utc: bool = false) => strftime(&string_format, second, utc)?;
+};
+
+fn default(value: Object, default: Object, if_false: &Object) -> Result<Object> {
+    let if_false = if_false.as_scalar().and_then(Value::as_bool).ok_or_else(|| {
+        if_false.refuse(|name| format!("The 'boolean' argument must be of type 'bool', not '{name}'."))
+    })?;
+    Ok(if value.is_undefined() || (if_false && !value.is_truthy()?) { default } else { value })
+}
+
+fn mandatory(value: Object, message: Option<Text>) -> Result<Object> {
+    let (Object::Marker(error), true) = (&value, value.is_undefined()) else { return Ok(value) };
+    let cause = error.message();
+    let name = cause.strip_suffix(" is undefined").or_else(|| Some(cause.split_once(" has no attribute ")?.1));
+    match (message, name) {
+        (Some(message), _) => fail!("{}", message.0),
+        (None, Some(name)) => fail!("Mandatory variable {name} not defined."),
+        (None, None) => fail!("Mandatory variable not defined."),
+    }
+}
+
+fn to_bool(value: &Object) -> Result<bool> {
+    let word = value.as_str().map(str::to_lowercase);
+    match (word.as_deref(), value.as_int()) {
+        (Some("yes" | "on" | "true" | "1"), _) | (_, Some(1)) => Ok(true),
+        (Some("no" | "off" | "false" | "0"), _) | (_, Some(0)) => Ok(false),
+        _ => {
+            let truth = value.as_f64() == Some(1.0);
+            let (shown, kind, result) = (value.repr()?, value.type_name(), Value::Bool(truth));
+            event::deprecated(
+                format!("The `bool` filter coerced invalid value {shown} ({kind}) to {result}."),
+                "2.23",
+                None,
+            );
+            Ok(truth)
+        }
+    }
+}
+
+fn random(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: &Value) -> Result<Object> {
+    let mut random = Random::new(seed)?;
+    let [start, step] = [start, step].map(|number| number.filter(|number| *number != BigInt::ZERO));
+    if let Some(end) = end.as_bigint() {
+        let (start, step) = (start.unwrap_or_default(), step.unwrap_or(1.into()));
+        let count = (end - &start + &step - num_traits::signum(step.clone())) / &step;
+        return Ok((start + step * random.below(&count)?).into());
+    }
+    if !end.is_iterable() || matches!(end, Object::Dict(_)) {
+        fail!("random can only be used on sequences and integers");
+    }
+    if start.or(step).is_some() {
+        fail!("start and step can only be used with integer values");
+    }
+    Ok(end.at(random.index(end.length()?)?).into())
+}
+
+fn shuffle(items: Object, seed: Value) -> Result<Object> {
+    let Ok(mut items) = items.items() else { return Ok(items) };
+    Random::new(&if seed.is_truthy() { seed } else { Value::None })?.shuffle(&mut items)?;
+    Ok(items.into())
+}
+
+fn strftime(format: &str, second: Option<Object>, utc: bool) -> Result<String> {
+    let seconds = match &second {
+        None => Some(chrono::Utc::now().timestamp() as f64),
+        Some(given) => given.as_f64().or_else(|| number::parse_float(given.as_str()?)),
+    };
+    match seconds.filter(|it| it.is_finite()).and_then(|it| clock::format_seconds(format, it.floor() as i64, utc)) {
+        Some(text) => Ok(text),
+        None => Err(Error::general(format!("Invalid value for epoch value ({})", Text::from_object(second.into())?.0))),
+    }
+}

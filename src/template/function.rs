@@ -1,0 +1,299 @@
+//! Filters, tests, methods and globals: typed functions in tables, called with Python's rules for arguments.
+
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use num_bigint::BigInt;
+
+use super::eval::Scope;
+use super::object::{Dynamic, Mapping, Object, Sequence};
+use super::python::time;
+use super::{filters, predicates};
+use crate::error::{Error, ErrorKind, Result};
+use crate::value::{DateTime, Str, Value};
+
+pub struct Function {
+    pub names: &'static [&'static str],
+    /// Otherwise an argument that is a marker becomes the result, and the function is not run.
+    pub accepts_markers: bool,
+    pub run: fn(&mut Call) -> Result<Object>,
+}
+
+/// Builds a table. A line gives the names, the parameters as a template spells them, and the result:
+/// `"center"(value: Text, width: i64 = 80) => center(&value, width)?;`. `[markers]` after the names lets markers in.
+macro_rules! functions {
+    ($($($name:literal)|+ $([$markers:ident])? ($($parameter:ident: $type:ty $(= $default:expr)?),*) => $body:expr;)*) => {
+        &[$($crate::template::function::Function {
+            names: &[$($name),+],
+            accepts_markers: !stringify!($($markers)?).is_empty(),
+            run: |call| {
+                $(let $parameter: $type = $crate::template::function::Parameter::take(
+                    call,
+                    stringify!($parameter),
+                    || None $(.or(Some($crate::template::object::Object::from($default))))?,
+                )?;)*
+                call.finish()?;
+                Ok($crate::template::object::Object::from($body))
+            },
+        }),*]
+    };
+}
+
+#[derive(Clone, Default)]
+pub struct Arguments {
+    pub positional: Vec<Object>,
+    pub named: Vec<(Str, Object)>,
+}
+
+impl Arguments {
+    pub fn first_marker(&self) -> Option<Object> {
+        self.positional.iter().chain(self.named.iter().map(|(_, value)| value)).find(|it| it.is_marker()).cloned()
+    }
+
+    pub fn take_named(&mut self, name: &str) -> Option<Object> {
+        let index = self.named.iter().position(|(given, _)| *given == name)?;
+        Some(self.named.remove(index).1)
+    }
+
+    /// The same arguments, after the thing that a filter or a method is applied to.
+    pub fn after(mut self, subject: Object) -> Arguments {
+        self.positional.insert(0, subject);
+        self
+    }
+}
+
+/// The arguments that no parameter has taken yet.
+pub struct Call<'a> {
+    scope: &'a Scope,
+    positional: std::vec::IntoIter<Object>,
+    named: Arguments,
+}
+
+impl Call<'_> {
+    fn next(&mut self, name: &str) -> Result<Option<Object>> {
+        match (self.positional.next(), self.named.take_named(name)) {
+            (Some(_), Some(_)) => fail!("got multiple values for argument '{name}'"),
+            (positional, named) => Ok(positional.or(named)),
+        }
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        match (self.positional.len(), self.named.named.first()) {
+            (0, None) => Ok(()),
+            (0, Some((name, _))) => fail!("got an unexpected keyword argument '{name}'"),
+            (surplus, _) => fail!("got {surplus} more positional argument(s) than it takes"),
+        }
+    }
+}
+
+impl Function {
+    pub fn call(&self, scope: &Scope, arguments: Arguments) -> Result<Object> {
+        let Arguments { positional, named } = arguments;
+        let named = Arguments { positional: Vec::new(), named };
+        (self.run)(&mut Call { scope, positional: positional.into_iter(), named })
+    }
+
+    pub fn find(table: &'static [Function], name: &str) -> Option<&'static Function> {
+        table.iter().find(|function| function.names.contains(&name))
+    }
+}
+
+/// A global function, or a method with the thing that it belongs to.
+pub struct Bound {
+    pub function: &'static Function,
+    pub subject: Option<Object>,
+}
+
+impl Bound {
+    pub fn method(table: &'static [Function], name: &str, subject: impl FnOnce() -> Object) -> Option<Object> {
+        Function::find(table, name).map(|function| Object::dynamic(Bound { function, subject: Some(subject()) }))
+    }
+}
+
+impl Dynamic for Bound {
+    fn type_name(&self) -> &'static str {
+        if self.subject.is_some() { "builtin_function_or_method" } else { "function" }
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    fn accepts_markers(&self) -> bool {
+        self.function.accepts_markers
+    }
+
+    fn call(self: Rc<Self>, scope: &Scope, mut arguments: Arguments) -> Result<Object> {
+        arguments.positional.splice(0..0, self.subject.clone());
+        self.function.call(scope, arguments)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Filter,
+    Test,
+}
+
+type Index = HashMap<&'static str, &'static Function>;
+
+fn index(tables: &[&'static [Function]]) -> Index {
+    let functions = tables.iter().flat_map(|table| table.iter());
+    functions.flat_map(|function| function.names.iter().map(move |name| (*name, function))).collect()
+}
+
+/// A plugin's name without the collection that Ansible's own plugins are in.
+pub fn short_name(name: &str) -> &str {
+    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
+}
+
+impl Kind {
+    fn word(self) -> &'static str {
+        match self {
+            Kind::Filter => "filter",
+            Kind::Test => "test",
+        }
+    }
+
+    fn index(self) -> &'static Index {
+        static FILTERS: LazyLock<Index> = LazyLock::new(|| index(filters::TABLES));
+        static TESTS: LazyLock<Index> = LazyLock::new(|| index(predicates::TABLES));
+        match self {
+            Kind::Filter => &FILTERS,
+            Kind::Test => &TESTS,
+        }
+    }
+
+    pub fn builtin(self, name: &str) -> Option<&'static Function> {
+        self.index().get(short_name(name)).copied()
+    }
+
+    pub fn find(self, name: &str) -> Result<&'static Function> {
+        self.builtin(name).ok_or_else(|| {
+            let mut known: Vec<_> = self.index().keys().collect();
+            known.sort();
+            Error::general(format!("No {} named '{name}'.", self.word())).suggesting(short_name(name), known)
+        })
+    }
+
+    /// Applies a filter or a test. What goes wrong becomes a marker.
+    pub fn apply(self, function: &Function, name: &str, scope: &Scope, arguments: Arguments) -> Object {
+        if let Some(marker) = (!function.accepts_markers).then(|| arguments.first_marker()).flatten() {
+            return marker;
+        }
+        function.call(scope, arguments).unwrap_or_else(|error| Object::Marker(blame(error, self.word(), name)))
+    }
+}
+
+/// Names the plugin that failed, unless the error is another template's, and only passed through it.
+pub fn blame(error: Error, kind: &str, name: &str) -> Error {
+    if error.kind() == ErrorKind::Undefined || error.origin().is_some() {
+        return error;
+    }
+    let collection = if name.contains('.') || kind == "lookup" { "" } else { "ansible.builtin." };
+    error.context(format_args!("The {kind} plugin '{collection}{name}' failed"))
+}
+
+/// How a parameter gets its value from a call.
+pub trait Parameter: Sized {
+    fn take(call: &mut Call, name: &str, default: fn() -> Option<Object>) -> Result<Self>;
+}
+
+/// A type that one argument can be checked against and turned into.
+pub trait FromObject: Sized {
+    fn from_object(object: Object) -> Result<Self>;
+}
+
+impl<T: FromObject> Parameter for T {
+    fn take(call: &mut Call, name: &str, default: fn() -> Option<Object>) -> Result<T> {
+        match call.next(name)?.or_else(default) {
+            Some(argument) => T::from_object(argument),
+            None => fail!("missing the required argument '{name}'"),
+        }
+    }
+}
+
+/// A parameter whose default is `None`.
+impl<T: FromObject> Parameter for Option<T> {
+    fn take(call: &mut Call, name: &str, _: fn() -> Option<Object>) -> Result<Option<T>> {
+        call.next(name)?.filter(|argument| !argument.is_none()).map(T::from_object).transpose()
+    }
+}
+
+/// `*args`
+pub struct Rest(pub Vec<Object>);
+
+impl Parameter for Rest {
+    fn take(call: &mut Call, _: &str, _: fn() -> Option<Object>) -> Result<Rest> {
+        Ok(Rest(call.positional.by_ref().collect()))
+    }
+}
+
+/// `*args, **kwargs`
+impl Parameter for Arguments {
+    fn take(call: &mut Call, _: &str, _: fn() -> Option<Object>) -> Result<Arguments> {
+        Ok(Arguments { positional: call.positional.by_ref().collect(), ..std::mem::take(&mut call.named) })
+    }
+}
+
+/// No argument, but the scope of the template that calls.
+impl Parameter for Scope {
+    fn take(call: &mut Call, _: &str, _: fn() -> Option<Object>) -> Result<Scope> {
+        Ok(call.scope.clone())
+    }
+}
+
+/// Any argument, as `str` writes it. A parameter of type [`Str`] takes only strings.
+pub struct Text(pub Str);
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+fn expected(wanted: &str, object: &Object) -> Error {
+    object.refuse(|name| format!("expected {wanted}, not '{name}'"))
+}
+
+macro_rules! from_object {
+    ($($type:ty => |$it:ident| $converted:expr,)*) => {
+        $(impl FromObject for $type {
+            fn from_object($it: Object) -> Result<$type> {
+                $converted
+            }
+        })*
+    };
+}
+
+from_object! {
+    Object => |it| Ok(it),
+    Value => |it| it.to_value(),
+    Text => |it| it.to_text().map(Text),
+    bool => |it| it.is_truthy(),
+    Vec<Object> => |it| it.items(),
+    Str => |it| it.as_text().cloned().ok_or_else(|| expected("a string", &it)),
+    i64 => |it| it.as_int().ok_or_else(|| expected("an integer", &it)),
+    BigInt => |it| it.as_bigint().ok_or_else(|| expected("an integer", &it)),
+    DateTime => |it| time::moment(&it).ok_or_else(|| expected("a date", &it)),
+    f64 => |it| it.as_f64().ok_or_else(|| expected("a number", &it)),
+    Rc<Sequence> => |it| if let Object::List(list) = it { Ok(list) } else { Err(expected("a list", &it)) },
+    Rc<Mapping> => |it| if let Object::Dict(dict) = it { Ok(dict) } else { Err(expected("a dictionary", &it)) },
+}
+
+/// A string as UTF-8, bytes as they are, and anything else as `str` writes it.
+pub struct Bytes(pub Vec<u8>);
+
+impl FromObject for Bytes {
+    fn from_object(object: Object) -> Result<Bytes> {
+        Ok(Bytes(if let Object::Scalar(Value::Bytes(bytes)) = object {
+            bytes.to_vec()
+        } else {
+            object.to_text()?.as_bytes().into()
+        }))
+    }
+}

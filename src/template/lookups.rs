@@ -1,0 +1,118 @@
+//! `lookup()`, `query()` and `with_*`: what happens to terms before a lookup, and to its items afterwards.
+
+use super::eval::Scope;
+use super::function::{Arguments, blame, short_name};
+use super::limits::nested;
+use super::object::Object;
+use super::{Lookup, Variable};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event;
+use crate::value::{Dict, Value};
+
+pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: bool) -> Result<Object> {
+    let wants_list = arguments.take_named("wantlist").map_or(Ok(false), |flag| flag.is_truthy())? || always_list;
+    let errors = arguments.take_named("errors").map(|word| word.to_text()).transpose()?;
+    for term in &mut arguments.positional {
+        *term = render_literals(scope, term)?;
+    }
+    let items = match (run(scope, name, arguments, None)?, errors.as_deref()) {
+        (Ok(items), _) => items,
+        (Err(error), Some(mode @ ("warn" | "ignore"))) if error.kind() != ErrorKind::Undefined => {
+            if mode == "warn" {
+                event::warn(format!("An error occurred while running the lookup plugin '{name}': {error}"));
+            }
+            Vec::new().into_iter().chain((!wants_list).then_some(Object::NONE)).collect()
+        }
+        (Err(error), _) => return Err(blame(error, "lookup", name)),
+    };
+    Ok(match (&items[..], items.iter().map(Object::as_str).collect::<Option<Vec<_>>>()) {
+        _ if wants_list => items.into(),
+        ([only], _) => only.clone(),
+        ([_, ..], Some(texts)) => texts.join(",").into(),
+        _ => items.into(),
+    })
+}
+
+pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
+    let terms = match terms {
+        Value::Str(text) => scope.open(&text.derive(text.trim_matches([' ', '\t', '\r', '\n'])).into()).defined()?,
+        other => scope.open(other),
+    };
+    let mut positional = if let Object::List(list) = &terms { list.items() } else { vec![terms] };
+    if short_name(name) == "first_found" {
+        positional = without_undefined(&positional.into())?.items_with_markers()?;
+    }
+    let items = run(scope, name, Arguments { positional, named: Vec::new() }, Some(action))?;
+    let items = items.map_err(|error| blame(error, "lookup", name))?;
+    items.iter().filter(|item| !item.is_omit()).map(|item| item.finish(scope)).collect()
+}
+
+/// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
+fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
+    let name = short_name(name);
+    // `default=undef()` makes a missing environment variable undefined. The lookup is given `omit` in its place.
+    let default =
+        arguments.named.iter_mut().find(|(option, value)| name == "env" && *option == "default" && value.is_marker());
+    let unset = default.map(|(_, value)| std::mem::replace(value, Value::Omit.into()));
+    if let Some(marker) = arguments.first_marker() {
+        marker.defined()?;
+    }
+    if name == "vars" {
+        return Ok(variables(scope, arguments));
+    }
+    let terms = arguments.positional.iter().map(|term| term.finish(scope)).collect::<Result<_>>()?;
+    let options = arguments.named.iter().map(|(option, value)| Ok((option, value.finish(scope)?)));
+    let call = Lookup { name, terms, options: options.collect::<Result<Dict>>()?, templar: scope.templar(), action };
+    let plugins = scope.engine().plugins();
+    let items = nested(|| Ok(plugins.lookup(&call)))?.ok_or_else(|| {
+        let known = plugins.lookup_names().into_iter().chain(["vars"]);
+        Error::general(format!("The lookup plugin '{name}' was not found.")).suggesting(name, known)
+    })?;
+    let open = |item| match (item, &unset) {
+        (Value::Omit, Some(marker)) => marker.clone(),
+        (item, _) => Object::from(item),
+    };
+    Ok(items.map(|items| items.into_iter().map(open).collect()))
+}
+
+/// The `vars` lookup is here, and not with the others, since what it yields is as lazy as any variable.
+fn variables(scope: &Scope, mut arguments: Arguments) -> Result<Vec<Object>> {
+    let default = arguments.take_named("default").filter(|default| !default.is_none());
+    let read = |term: &Object| {
+        let name =
+            term.as_str().ok_or_else(|| term.refuse(|kind| format!("Variable name must be 'str' not '{kind}'.")))?;
+        let found: Option<Variable> = scope.templar().variables().get(name)?;
+        let missing = || Object::undefined(format!("No variable named '{name}' was found."));
+        Ok(found.map(|variable| scope.open_named(name, variable)).or_else(|| default.clone()).unwrap_or_else(missing))
+    };
+    arguments.positional.iter().map(read).collect()
+}
+
+/// `lookup('file', '{{ name }}')` is frowned upon, but works.
+fn render_literals(scope: &Scope, term: &Object) -> Result<Object> {
+    if !scope.has_embedded_literals() {
+        return Ok(term.clone());
+    }
+    rebuild(term, &|leaf| Some(leaf.as_text().and_then(|text| scope.render_if_embedded(text)).unwrap_or(leaf)))
+}
+
+fn without_undefined(terms: &Object) -> Result<Object> {
+    rebuild(terms, &|leaf| Some(leaf).filter(|leaf| !leaf.is_undefined()))
+}
+
+/// A copy of nested lists and dicts, with everything else in them replaced or dropped.
+fn rebuild(object: &Object, change: &impl Fn(Object) -> Option<Object>) -> Result<Object> {
+    let child = |item: Object| match item {
+        Object::List(_) | Object::Tuple(_) | Object::Dict(_) => Some(nested(|| rebuild(&item, change))),
+        leaf => change(leaf).map(Ok),
+    };
+    match object {
+        Object::List(_) | Object::Tuple(_) => object.items_with_markers()?.into_iter().filter_map(child).collect(),
+        Object::Dict(mapping) => {
+            let entries = mapping.entries_with_markers()?.into_iter();
+            let kept = entries.filter_map(|(key, value)| Some(child(value)?.map(|value| (key, value))));
+            Ok(Object::dict(kept.collect::<Result<Vec<_>>>()?))
+        }
+        leaf => Ok(change(leaf.clone()).unwrap_or(Object::NONE)),
+    }
+}

@@ -1,0 +1,96 @@
+//! The methods of `list`, `tuple` and `dict`. What they change is the template's own copy.
+
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::template::function::{Arguments, Function, Rest};
+use crate::template::limits::check_items;
+use crate::template::object::{Mapping, Object, Sequence, sorted_by_key};
+
+pub const SEQUENCE: &[Function] = functions! {
+    "index"(this: Object, item: Object, start: Object = 0, end: Object = ()) => index(&this, &item, start, end)?;
+    "count"(this: Vec<Object>, item: Object) =>
+        this.iter().map(|other| other.equals(&item).map(usize::from)).sum::<Result<usize>>()?;
+};
+
+pub const LIST: &[Function] = functions! {
+    "append"(this: Rc<Sequence>, item: Object) => this.insert(check_items(this.length())?, item);
+    "extend"(this: Rc<Sequence>, items: Vec<Object>) =>
+        check_items(this.length() + items.len()).map(|_| this.extend(&items.into_iter().collect()))?;
+    "insert"(this: Rc<Sequence>, index: i64, item: Object) =>
+        this.insert(from_start(&this, index).clamp(0, this.length() as i64) as usize, item);
+    "pop"(this: Rc<Sequence>, index: i64 = -1) => pop(&this, index)?;
+    "remove"(this: Rc<Sequence>, item: Object) =>
+        drop(this.remove(index(&Object::List(this.clone()), &item, 0.into(), Object::NONE)?));
+    "reverse"(this: Rc<Sequence>) => this.replace_all(this.pick((0..this.length()).rev()));
+    "sort"(this: Rc<Sequence>, reverse: bool = false) => sort(&this, reverse)?;
+    "clear"(this: Rc<Sequence>) => this.replace_all(this.pick(0..0));
+    "copy"(this: Rc<Sequence>) => this.copy();
+};
+
+/// What `hostvars` can do as well.
+pub const MAPPING: &[Function] = functions! {
+    "get"(this: Rc<Mapping>, key: Object, default: Object = ()) => this.get(&key.key()?)?.unwrap_or(default);
+    "keys"(this: Object) => this.items()?;
+    "values"(this: Rc<Mapping>) => this.entries()?.into_iter().map(|(_, value)| value).collect::<Object>();
+    "items"(this: Rc<Mapping>) => this.pairs()?;
+};
+
+pub const DICT: &[Function] = functions! {
+    "update"(_this: Rc<Mapping>, arguments: Arguments) => updated(&_this, arguments)?;
+    "pop"(this: Rc<Mapping>, key: Object, default: Rest) => match this.remove(&key.key()?)?.or(default.0.first().cloned()) {
+        Some(value) => value,
+        None => fail!("the dict has no key {}", key.repr()?),
+    };
+    "popitem"(this: Rc<Mapping>) => match this.keys()?.pop() {
+        Some(key) => Object::tuple([Object::from_key(key.clone()), this.remove(&key)?.into()]),
+        None => fail!("popitem(): dictionary is empty"),
+    };
+    "setdefault"(this: Rc<Mapping>, key: Object, default: Object = ()) => match this.get(&key.key()?)? {
+        Some(present) => present,
+        None => this.insert(key.key()?, default.clone()).map(|()| default)?,
+    };
+    "fromkeys"(_this: Object, keys: Vec<Object>, value: Object = ()) =>
+        keys.iter().map(|key| Ok((key.key()?, value.clone()))).collect::<Result<Mapping>>()?;
+    "clear"(this: Rc<Mapping>) => this.clear();
+    "copy"(this: Rc<Mapping>) => this.copy()?;
+};
+
+fn from_start(list: &Sequence, index: i64) -> i64 {
+    if index < 0 { index + list.length() as i64 } else { index }
+}
+
+fn pop(list: &Sequence, index: i64) -> Result<Object> {
+    let index = usize::try_from(from_start(list, index)).ok().filter(|index| *index < list.length());
+    Ok(list.remove(index.ok_or_else(|| Error::general("pop index out of range"))?))
+}
+
+fn index(sequence: &Object, item: &Object, start: Object, end: Object) -> Result<usize> {
+    let skipped = sequence.slice(&[Object::NONE, start.clone(), Object::NONE])?.length()?;
+    match sequence.slice(&[start, end, Object::NONE])?.position(item)? {
+        Some(place) => Ok(skipped + place),
+        None => fail!("{} is not in list", item.repr()?),
+    }
+}
+
+fn sort(list: &Sequence, reverse: bool) -> Result<()> {
+    let sorted = sorted_by_key(list.items(), reverse, |item| item.clone().defined())?;
+    list.replace_all(sorted.into_iter().map(|(_, item)| item).collect());
+    Ok(())
+}
+
+/// Adds the entries of a dict or a list of pairs, and then the named arguments.
+pub fn updated(dict: &Mapping, arguments: Arguments) -> Result<()> {
+    match &arguments.positional[..] {
+        [] => {}
+        [Object::Dict(other)] => other.entries()?.into_iter().try_for_each(|(key, value)| dict.insert(key, value))?,
+        [pairs] => {
+            for pair in pairs.items()? {
+                let pair = pair.unpack(2)?;
+                dict.insert(pair[0].key()?, pair[1].clone())?;
+            }
+        }
+        many => fail!("expected at most 1 argument, got {}", many.len()),
+    }
+    arguments.named.into_iter().try_for_each(|(name, value)| dict.insert(name.into(), value))
+}

@@ -1,0 +1,92 @@
+//! Jinja templates, evaluated as ansible-core 2.19 does.
+//!
+//! `syntax` parses, `eval` runs the tree over `object`s, and [`Templar`] is the way in. Variables and lookups are
+//! reached through the traits below, so nothing here knows plays, hosts or processes.
+
+/// Returns a general error, with a message as `format!` takes it.
+macro_rules! fail {
+    ($($message:tt)*) => {
+        return Err($crate::error::Error::general(format!($($message)*)))
+    };
+}
+pub(crate) use fail;
+
+#[macro_use]
+mod function;
+
+mod engine;
+mod eval;
+mod file;
+mod filters;
+mod globals;
+mod limits;
+mod lookups;
+mod methods;
+mod object;
+mod predicates;
+pub(crate) mod python;
+mod syntax;
+mod templar;
+
+use std::sync::Arc;
+
+pub use engine::Engine;
+pub use file::FileOptions;
+pub(crate) use limits::check_items;
+pub use syntax::Syntax;
+pub use templar::Templar;
+
+use crate::error::Result;
+use crate::value::{Dict, Str, Value};
+
+/// The variables that a template can read.
+pub trait Variables: Send + Sync {
+    fn get(&self, name: &str) -> Result<Option<Variable>>;
+
+    fn names(&self) -> Result<Vec<Str>>;
+}
+
+#[derive(Clone)]
+pub enum Variable {
+    /// May hold templates, which are rendered on use, in the scope that it was read from.
+    Stored(Value),
+    /// A dict whose entries are fetched on demand: `hostvars`, or another host's `ansible_facts`.
+    Mapping(Arc<dyn Variables>),
+    /// The same, but its entries are rendered against itself, with no memo: `hostvars[host]`.
+    Scope(Arc<dyn Variables>),
+}
+
+impl Variables for Dict {
+    fn get(&self, name: &str) -> Result<Option<Variable>> {
+        Ok(Dict::get(self, name).cloned().map(Variable::Stored))
+    }
+
+    fn names(&self) -> Result<Vec<Str>> {
+        Ok(self.keys().filter_map(Value::as_text).cloned().collect())
+    }
+}
+
+/// How templates reach lookups.
+pub trait Plugins: Send + Sync {
+    /// The items that the lookup yields, or `None` if there is none of that name.
+    fn lookup(&self, call: &Lookup) -> Option<Result<Vec<Value>>>;
+
+    /// The names that are offered for a misspelt one.
+    fn lookup_names(&self) -> Vec<&str>;
+}
+
+/// One call of a lookup, with its terms and options rendered.
+pub struct Lookup<'a> {
+    /// Without `ansible.builtin.` or `ansible.legacy.`.
+    pub name: &'a str,
+    pub terms: Vec<Value>,
+    pub options: Dict,
+    pub templar: &'a Templar,
+    /// The task's action, if the lookup is its `with_*` loop.
+    pub action: Option<&'a str>,
+}
+
+/// Whether the text holds something that starts Jinja syntax, be it trusted or not.
+pub fn is_template(text: &str) -> bool {
+    Syntax::default().is_used_in(text)
+}

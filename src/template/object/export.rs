@@ -1,0 +1,137 @@
+//! The ways out of a template: as data and as text.
+
+use std::fmt::Write;
+
+use super::Object;
+use crate::error::{Error, Result};
+use crate::template::eval::Scope;
+use crate::template::limits::{check_bytes, nested};
+use crate::template::python::duration;
+use crate::value::{Dict, Str, Value};
+
+impl Object {
+    /// The object as plain data, for a filter that knows no other.
+    pub fn to_value(&self) -> Result<Value> {
+        self.export(None)
+    }
+
+    /// A template's result: `omit` is dropped from containers, and the scope decides what becomes of markers.
+    pub fn finish(&self, scope: &Scope) -> Result<Value> {
+        self.export(Some(scope))
+    }
+
+    fn export(&self, finishing: Option<&Scope>) -> Result<Value> {
+        let is_kept = |item: &Object| finishing.is_none() || !item.is_omit();
+        match self {
+            Object::Scalar(value) => Ok(value.clone()),
+            Object::Markup(text) => Ok(text.into()),
+            Object::List(list) if let Some(list) = list.untouched() => Ok(list.into()),
+            Object::Dict(mapping) if let Some(dict) = mapping.untouched() => Ok(dict.into()),
+            Object::Range(_) if finishing.is_some() => {
+                Err(self.not_data().with_help("Turn a range into a list with `| list`."))
+            }
+            Object::List(_) | Object::Tuple(_) | Object::Range(_) => nested(|| {
+                self.items_with_markers()?
+                    .iter()
+                    .filter(|item| is_kept(item))
+                    .map(|item| item.export(finishing))
+                    .collect()
+            }),
+            Object::Dict(mapping) => nested(|| {
+                let entries = mapping.entries_with_markers()?.into_iter().filter(|(_, value)| is_kept(value));
+                let exported = entries.map(|(key, value)| match key {
+                    Value::List(_) => fail!("A tuple cannot be a key outside a template."),
+                    key => Ok((key, value.export(finishing)?)),
+                });
+                Ok(exported.collect::<Result<Dict>>()?.into())
+            }),
+            Object::Marker(error) => Ok(recover(error, finishing)?.into()),
+            Object::Duration(_) | Object::Blank | Object::Dynamic(_) => Err(self.not_data()),
+        }
+    }
+
+    fn not_data(&self) -> Error {
+        Error::general(format!("Type '{}' is unsupported for variable storage.", self.type_name()))
+    }
+
+    /// Python's `str`. A string keeps its mark.
+    pub fn to_text(&self) -> Result<Str> {
+        if let Some(text) = self.as_text() {
+            return Ok(text.clone());
+        }
+        let mut text = String::new();
+        self.write_text(&mut text, None)?;
+        Ok(text.into())
+    }
+
+    pub fn repr(&self) -> Result<String> {
+        let mut text = String::new();
+        self.write_repr(&mut text, None)?;
+        Ok(text)
+    }
+
+    /// Given the scope that is `finishing` a template's output, tuples are written as lists and `omit` is left out.
+    pub fn write_text(&self, text: &mut String, finishing: Option<&Scope>) -> Result<()> {
+        match self {
+            Object::Scalar(Value::Str(part)) | Object::Markup(part) => *text += part,
+            Object::Scalar(Value::Omit) if finishing.is_some() => {}
+            Object::Scalar(Value::Bytes(bytes)) if finishing.is_some() => *text += &String::from_utf8_lossy(bytes),
+            Object::Scalar(value) => _ = write!(text, "{value}"),
+            Object::Duration(delta) => *text += &duration::text(*delta),
+            Object::Marker(error) => *text += &recover(error, finishing)?,
+            Object::Blank => {}
+            _ => self.write_repr(text, finishing)?,
+        }
+        check_bytes(text.len()).map(drop)
+    }
+
+    fn write_repr(&self, text: &mut String, finishing: Option<&Scope>) -> Result<()> {
+        let unkeyed = |items: Vec<Object>| items.into_iter().map(|item| (None, item));
+        let _infallible = match self {
+            Object::Scalar(value) => write!(text, "{value:?}"),
+            Object::Tuple(tuple) if finishing.is_none() => {
+                let close = if tuple.items.len() == 1 { ",)" } else { ")" };
+                return write_items(text, ["(", close], unkeyed(tuple.items.clone()), None);
+            }
+            Object::List(_) | Object::Tuple(_) => {
+                return write_items(text, ["[", "]"], unkeyed(self.items_with_markers()?), finishing);
+            }
+            Object::Dict(mapping) => {
+                let entries = mapping.entries_with_markers()?.into_iter().map(|(key, value)| (Some(key), value));
+                return write_items(text, ["{", "}"], entries, finishing);
+            }
+            Object::Range(range) if range.step == 1 => write!(text, "range({}, {})", range.start, range.stop),
+            Object::Range(range) => write!(text, "range({}, {}, {})", range.start, range.stop, range.step),
+            Object::Markup(markup) => write!(text, "Markup({:?})", Value::from(markup)),
+            Object::Duration(delta) => text.write_str(&duration::repr(*delta)),
+            Object::Marker(error) => write!(text, "{:?}", Value::from(recover(error, finishing)?)),
+            Object::Blank => text.write_str("Undefined"),
+            Object::Dynamic(thing) => text.write_str(&nested(|| thing.text())?),
+        };
+        Ok(())
+    }
+}
+
+fn recover(error: &Error, finishing: Option<&Scope>) -> Result<String> {
+    finishing.map_or_else(|| Err(error.clone()), |scope| scope.recover(error))
+}
+
+fn write_items(
+    text: &mut String,
+    [open, close]: [&str; 2],
+    items: impl Iterator<Item = (Option<Value>, Object)>,
+    finishing: Option<&Scope>,
+) -> Result<()> {
+    *text += open;
+    for (index, (key, item)) in items.filter(|(_, item)| finishing.is_none() || !item.is_omit()).enumerate() {
+        *text += if index == 0 { "" } else { ", " };
+        if let Some(key) = key {
+            Object::from_key(key).write_repr(text, None)?;
+            *text += ": ";
+        }
+        nested(|| item.write_repr(text, finishing))?;
+        check_bytes(text.len())?;
+    }
+    *text += close;
+    Ok(())
+}

@@ -1,0 +1,203 @@
+//! Dicts, whether stored in a variable, built by a template, or fetched entry by entry.
+
+use std::cell::{RefCell, RefMut};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Object;
+use super::slot::{self, Slot};
+use crate::error::Result;
+use crate::template::Variables;
+use crate::template::eval::Scope;
+use crate::value::{Dict, Value};
+
+type Slots = IndexMap<Value, Slot, foldhash::fast::RandomState>;
+
+/// A dict that a template may change. It reads through to its source for as long as it can.
+#[derive(Clone, Default)]
+pub struct Mapping {
+    role: Role,
+    entries: RefCell<Entries>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Dict,
+    /// `hostvars`, which is read-only.
+    Hosts,
+    /// `hostvars[host]`, which is read-only and renders an entry anew each time.
+    Host,
+}
+
+#[derive(Clone, Default)]
+struct Entries {
+    source: Option<Source>,
+    /// While there is a source, the entries that have been opened. Afterwards, all.
+    slots: Slots,
+}
+
+#[derive(Clone)]
+enum Source {
+    Stored(Dict, Option<Scope>),
+    Fetched(Arc<dyn Variables>, Scope),
+}
+
+impl Mapping {
+    fn new(role: Role, source: Source) -> Mapping {
+        Mapping { role, entries: RefCell::new(Entries { source: Some(source), slots: Slots::default() }) }
+    }
+
+    pub fn stored(dict: Dict, scope: Option<Scope>) -> Mapping {
+        Mapping::new(Role::Dict, Source::Stored(dict, scope))
+    }
+
+    pub fn fetched(role: Role, variables: Arc<dyn Variables>, scope: Scope) -> Mapping {
+        Mapping::new(role, Source::Fetched(variables, scope))
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match self.role {
+            Role::Dict => "dict",
+            Role::Hosts => "HostVars",
+            Role::Host => "HostVarsVars",
+        }
+    }
+
+    pub fn length(&self) -> Result<usize> {
+        let entries = self.entries.borrow();
+        Ok(match &entries.source {
+            Some(Source::Stored(dict, _)) => dict.len(),
+            Some(Source::Fetched(variables, _)) => variables.names()?.len(),
+            None => entries.slots.len(),
+        })
+    }
+
+    pub fn keys(&self) -> Result<Vec<Value>> {
+        let entries = self.entries.borrow();
+        Ok(match &entries.source {
+            Some(Source::Stored(dict, _)) => dict.keys().cloned().collect(),
+            Some(Source::Fetched(variables, _)) => variables.names()?.into_iter().map(Value::from).collect(),
+            None => entries.slots.keys().cloned().collect(),
+        })
+    }
+
+    pub fn contains(&self, key: &Value) -> Result<bool> {
+        let entries = self.entries.borrow();
+        Ok(match (&entries.source, key.as_str()) {
+            (Some(Source::Stored(dict, _)), _) => dict.get_value(key).is_some(),
+            (Some(Source::Fetched(variables, _)), Some(name)) => variables.get(name)?.is_some(),
+            _ => entries.slots.contains_key(key),
+        })
+    }
+
+    pub fn get(&self, key: &Value) -> Result<Option<Object>> {
+        let mut entries = self.entries.borrow_mut();
+        if let Some(slot) = entries.slots.get(key) {
+            return Ok(Some(slot.get()));
+        }
+        let opened = match (&entries.source, key.as_str()) {
+            (Some(Source::Stored(dict, scope)), _) => match dict.get_value(key) {
+                Some(value) if slot::has_identity(value) => Some(slot::open(value, scope.as_ref())),
+                scalar => return Ok(scalar.map(Object::from)),
+            },
+            (Some(Source::Fetched(variables, scope)), Some(name)) => {
+                variables.get(name)?.map(|variable| scope.open_named(name, variable))
+            }
+            _ => None,
+        };
+        if let Some(opened) = opened.as_ref().filter(|_| self.role == Role::Dict) {
+            entries.slots.insert(key.clone(), Slot::Ready(opened.clone()));
+        }
+        Ok(opened)
+    }
+
+    /// An entry as a filter sees it: a marker is raised.
+    pub fn field(&self, key: impl Into<Value>) -> Result<Option<Object>> {
+        self.get(&key.into())?.map(Object::defined).transpose()
+    }
+
+    pub fn entries_with_markers(&self) -> Result<Vec<(Value, Object)>> {
+        let entry = |key: Value| Ok((key.clone(), self.get(&key)?.unwrap_or(Object::NONE)));
+        self.keys()?.into_iter().map(entry).collect()
+    }
+
+    /// The entries as a filter sees them: the first marker is raised.
+    pub fn entries(&self) -> Result<Vec<(Value, Object)>> {
+        self.entries_with_markers()?.into_iter().map(|(key, value)| Ok((key, value.defined()?))).collect()
+    }
+
+    /// `items()`: a tuple for each entry.
+    pub fn pairs(&self) -> Result<Vec<Object>> {
+        Ok(self.entries()?.into_iter().map(|(key, value)| Object::tuple([Object::from_key(key), value])).collect())
+    }
+
+    /// The variable's own dict, if it needs no rendering and nothing in it can have been changed.
+    pub fn untouched(&self) -> Option<Dict> {
+        let entries = self.entries.borrow();
+        match &entries.source {
+            Some(Source::Stored(dict, _)) if entries.slots.is_empty() && dict.is_plain() => Some(dict.clone()),
+            _ => None,
+        }
+    }
+
+    fn all_slots(&self) -> Result<Slots> {
+        let entries = self.entries.borrow();
+        let opened = |key: &Value| entries.slots.get(key).cloned();
+        match &entries.source {
+            None => Ok(entries.slots.clone()),
+            Some(Source::Stored(dict, scope)) => {
+                let slot = |key, value| opened(key).unwrap_or_else(|| Slot::stored(value, scope.as_ref()));
+                Ok(dict.iter().map(|(key, value)| (key.clone(), slot(key, value))).collect())
+            }
+            Some(Source::Fetched(variables, scope)) => {
+                let mut slots = Slots::default();
+                for name in variables.names()? {
+                    let fetched = variables.get(&name)?.map(|variable| Slot::pending(variable, scope));
+                    let key = Value::from(name);
+                    slots.extend(opened(&key).or(fetched).map(|slot| (key, slot)));
+                }
+                Ok(slots)
+            }
+        }
+    }
+
+    fn slots(&self) -> Result<RefMut<'_, Slots>> {
+        if self.entries.borrow().source.is_some() {
+            self.entries.replace(Entries { source: None, slots: self.all_slots()? });
+        }
+        Ok(RefMut::map(self.entries.borrow_mut(), |entries| &mut entries.slots))
+    }
+
+    /// A new dict with the same entries, still unrendered.
+    pub fn copy(&self) -> Result<Mapping> {
+        let slots = if self.role == Role::Dict { self.slots()?.clone() } else { self.all_slots()? };
+        Ok(Mapping { role: Role::Dict, entries: RefCell::new(Entries { source: None, slots }) })
+    }
+
+    pub fn insert(&self, key: Value, value: Object) -> Result<()> {
+        self.slots()?.insert(key, Slot::Ready(value));
+        Ok(())
+    }
+
+    pub fn remove(&self, key: &Value) -> Result<Option<Object>> {
+        let slot = self.slots()?.shift_remove(key);
+        Ok(slot.as_ref().map(Slot::get))
+    }
+
+    pub fn clear(&self) {
+        self.entries.take();
+    }
+}
+
+impl FromIterator<(Value, Object)> for Mapping {
+    fn from_iter<I: IntoIterator<Item = (Value, Object)>>(entries: I) -> Mapping {
+        let slots = entries.into_iter().map(|(key, value)| (key, Slot::Ready(value))).collect();
+        Mapping { role: Role::Dict, entries: RefCell::new(Entries { source: None, slots }) }
+    }
+}

@@ -1,0 +1,143 @@
+//! Lists, tuples and ranges.
+
+use std::cell::{RefCell, RefMut};
+
+use foldhash::HashMap;
+
+use super::Object;
+use super::slot::{self, Slot};
+use crate::template::eval::Scope;
+use crate::value::List;
+
+/// A list that a template may change. It reads through to the variable's own list for as long as it can.
+#[derive(Clone)]
+pub struct Sequence(RefCell<Items>);
+
+#[derive(Clone, Default)]
+struct Items {
+    stored: Option<Stored>,
+    /// In use once `stored` is gone.
+    own: Vec<Slot>,
+}
+
+#[derive(Clone)]
+struct Stored {
+    list: List,
+    scope: Option<Scope>,
+    opened: HashMap<usize, Object>,
+}
+
+impl Sequence {
+    pub fn stored(list: List, scope: Option<Scope>) -> Sequence {
+        let stored = Stored { list, scope, opened: HashMap::default() };
+        Sequence(RefCell::new(Items { stored: Some(stored), own: Vec::new() }))
+    }
+
+    pub fn length(&self) -> usize {
+        let items = self.0.borrow();
+        items.stored.as_ref().map_or(items.own.len(), |stored| stored.list.len())
+    }
+
+    pub fn get(&self, index: usize) -> Option<Object> {
+        let mut items = self.0.borrow_mut();
+        let Some(Stored { list, scope, opened }) = &mut items.stored else {
+            return items.own.get(index).map(Slot::get);
+        };
+        let value = list.get(index)?;
+        if !slot::has_identity(value) {
+            return Some(value.into());
+        }
+        Some(opened.entry(index).or_insert_with(|| slot::open(value, scope.as_ref())).clone())
+    }
+
+    pub fn items(&self) -> Vec<Object> {
+        self.slots().iter().map(Slot::get).collect()
+    }
+
+    /// The variable's own list, if it needs no rendering and nothing in it can have been changed.
+    pub fn untouched(&self) -> Option<List> {
+        let items = self.0.borrow();
+        items.stored.as_ref().filter(|it| it.opened.is_empty() && it.list.is_plain()).map(|it| it.list.clone())
+    }
+
+    fn slots(&self) -> RefMut<'_, Vec<Slot>> {
+        let mut items = self.0.borrow_mut();
+        if let Some(Stored { list, scope, mut opened }) = items.stored.take() {
+            let slot =
+                |(index, value)| opened.remove(&index).map_or_else(|| Slot::stored(value, scope.as_ref()), Slot::Ready);
+            items.own = list.iter().enumerate().map(slot).collect();
+        }
+        RefMut::map(items, |items| &mut items.own)
+    }
+
+    fn of_slots(own: Vec<Slot>) -> Sequence {
+        Sequence(RefCell::new(Items { stored: None, own }))
+    }
+
+    /// A new list of the items at these places, still unrendered.
+    pub fn pick(&self, indexes: impl Iterator<Item = usize>) -> Sequence {
+        let slots = self.slots();
+        Sequence::of_slots(indexes.filter_map(|index| slots.get(index).cloned()).collect())
+    }
+
+    pub fn copy(&self) -> Sequence {
+        self.pick(0..self.length())
+    }
+
+    pub fn extend(&self, other: &Sequence) {
+        let added = other.slots().clone();
+        self.slots().extend(added);
+    }
+
+    pub fn insert(&self, index: usize, item: Object) {
+        self.slots().insert(index, Slot::Ready(item));
+    }
+
+    pub fn remove(&self, index: usize) -> Object {
+        let slot = self.slots().remove(index);
+        slot.get()
+    }
+
+    pub fn replace_all(&self, other: Sequence) {
+        self.0.swap(&other.0);
+    }
+}
+
+impl FromIterator<Object> for Sequence {
+    fn from_iter<I: IntoIterator<Item = Object>>(items: I) -> Sequence {
+        Sequence::of_slots(items.into_iter().map(Slot::Ready).collect())
+    }
+}
+
+pub struct Tuple {
+    pub items: Vec<Object>,
+    /// The names of a named tuple's items.
+    pub fields: &'static [&'static str],
+}
+
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub start: i64,
+    pub stop: i64,
+    /// Never zero.
+    pub step: i64,
+}
+
+impl Range {
+    pub fn length(&self) -> usize {
+        let ascends = self.step > 0;
+        if (self.start < self.stop) != ascends {
+            return 0;
+        }
+        self.start.abs_diff(self.stop).div_ceil(self.step.unsigned_abs()) as usize
+    }
+
+    pub fn at(&self, index: usize) -> i64 {
+        self.start.wrapping_add(self.step.wrapping_mul(index as i64))
+    }
+
+    pub fn contains(&self, number: i64) -> bool {
+        let (distance, step) = (i128::from(number) - i128::from(self.start), i128::from(self.step));
+        distance % step == 0 && (0..self.length() as i128).contains(&(distance / step))
+    }
+}

@@ -1,0 +1,10 @@
+//! What Jinja calls tests: the predicates that follow `is`.
+
+mod files;
+mod results;
+mod values;
+mod versions;
+
+use super::function::Function;
+
+pub const TABLES: &[&[Function]] = &[files::TESTS, results::TESTS, values::TESTS, versions::TESTS];

@@ -1,0 +1,71 @@
+//! `str.encode` and `bytes.decode`, for the encodings that playbooks name.
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy)]
+enum Codec {
+    Utf8,
+    /// One byte for each character up to this one.
+    Narrow(char),
+    /// With no byte order given, a mark comes first.
+    Utf16 {
+        big_endian: Option<bool>,
+    },
+}
+
+fn codec(name: &str) -> Result<Codec> {
+    Ok(match name.to_lowercase().replace(['-', '_', ' '], "").as_str() {
+        "utf8" => Codec::Utf8,
+        "ascii" | "usascii" => Codec::Narrow('\x7f'),
+        "latin1" | "latin" | "iso88591" => Codec::Narrow('\u{ff}'),
+        "utf16" => Codec::Utf16 { big_endian: None },
+        "utf16le" => Codec::Utf16 { big_endian: Some(false) },
+        "utf16be" => Codec::Utf16 { big_endian: Some(true) },
+        _ => fail!("The encoding '{name}' is not supported; there are utf-8, utf-16, latin-1 and ascii."),
+    })
+}
+
+/// What stands for something that an encoding lacks, given Python's `errors` argument.
+fn substitute<T>(errors: &str, replacement: T, encoding: &str) -> Option<Result<T>> {
+    match errors {
+        "ignore" => None,
+        "replace" => Some(Ok(replacement)),
+        _ => Some(Err(Error::general(format!("The '{encoding}' codec cannot convert the text.")))),
+    }
+}
+
+pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
+    match codec(encoding)? {
+        Codec::Utf8 => Ok(text.into()),
+        Codec::Narrow(last) => text
+            .chars()
+            .filter_map(|c| if c <= last { Some(Ok(c as u8)) } else { substitute(errors, b'?', encoding) })
+            .collect(),
+        Codec::Utf16 { big_endian } => {
+            let units = big_endian.is_none().then_some(0xfeff).into_iter().chain(text.encode_utf16());
+            Ok(units.flat_map(if big_endian == Some(true) { u16::to_be_bytes } else { u16::to_le_bytes }).collect())
+        }
+    }
+}
+
+pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> Result<String> {
+    let characters: Vec<Option<char>> = match codec(encoding)? {
+        Codec::Utf8 => {
+            let chunks = bytes.utf8_chunks();
+            chunks
+                .flat_map(|chunk| chunk.valid().chars().map(Some).chain(chunk.invalid().first().map(|_| None)))
+                .collect()
+        }
+        Codec::Narrow(last) => bytes.iter().map(|byte| Some(char::from(*byte)).filter(|c| *c <= last)).collect(),
+        Codec::Utf16 { big_endian } => {
+            let (big_endian, bytes) = match (big_endian, bytes) {
+                (None, [first @ 0xfe, 0xff, rest @ ..] | [first @ 0xff, 0xfe, rest @ ..]) => (*first == 0xfe, rest),
+                _ => (big_endian == Some(true), bytes),
+            };
+            let (pairs, odd) = bytes.as_chunks();
+            let units = pairs.iter().copied().map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes });
+            char::decode_utf16(units).map(Result::ok).chain(odd.iter().map(|_| None)).collect()
+        }
+    };
+    characters.into_iter().filter_map(|c| c.map(Ok).or_else(|| substitute(errors, '\u{fffd}', encoding))).collect()
+}

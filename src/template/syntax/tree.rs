@@ -1,0 +1,168 @@
+//! A parsed template. It owns its text and has its filters resolved, so it can be cached and shared between threads.
+
+use std::sync::Arc;
+
+use super::Syntax;
+use crate::template::function::Function;
+use crate::value::{Str, Value};
+
+pub struct Template {
+    pub body: Body,
+    pub blocks: Vec<Arc<Block>>,
+    /// Also holds for the files that the template includes.
+    pub syntax: Syntax,
+    /// Then the body is one output, whose value is the result as it is.
+    pub is_expression: bool,
+}
+
+pub type Body = Vec<Located>;
+
+pub struct Located {
+    pub line: u32,
+    pub statement: Statement,
+}
+
+pub enum Statement {
+    Text(Value),
+    Output(Expr),
+    Do(Expr),
+    If {
+        branches: Vec<(Expr, Body)>,
+        otherwise: Body,
+    },
+    For(Arc<For>),
+    Break,
+    Continue,
+    Set(Target, Expr),
+    /// `{% set x %}` with a body, or, with no target, `{% filter %}`.
+    Capture {
+        target: Option<Target>,
+        filters: Vec<Applied>,
+        body: Body,
+    },
+    With(Vec<(Target, Expr)>, Body),
+    Macro(Arc<Macro>),
+    CallBlock {
+        callee: Expr,
+        arguments: Vec<Argument>,
+        caller: Arc<Macro>,
+    },
+    Block(Arc<Block>),
+    Extends(Expr),
+    Include {
+        name: Expr,
+        ignore_missing: bool,
+        with_context: bool,
+    },
+    Import {
+        name: Expr,
+        imported: Imported,
+        with_context: bool,
+    },
+}
+
+pub struct For {
+    pub target: Target,
+    pub items: Expr,
+    pub condition: Option<Expr>,
+    pub recursive: bool,
+    pub body: Body,
+    pub otherwise: Body,
+}
+
+pub struct Macro {
+    pub name: Str,
+    pub parameters: Vec<(Str, Option<Expr>)>,
+    pub body: Body,
+    /// A macro takes extra arguments, or a caller, only if its body names them.
+    pub takes_varargs: bool,
+    pub takes_kwargs: bool,
+    pub takes_caller: bool,
+}
+
+pub struct Block {
+    pub name: Str,
+    pub scoped: bool,
+    pub required: bool,
+    pub body: Body,
+}
+
+pub enum Imported {
+    Module(Target),
+    /// Each name in the module, and the name that it gets here.
+    Names(Vec<(Str, Str)>),
+}
+
+pub enum Target {
+    Name(Str),
+    /// `namespace.attribute`
+    Attribute(Str, Str),
+    Unpack(Vec<Target>),
+}
+
+pub enum Expr {
+    Constant(Value),
+    /// A string literal that holds a template, which conditions and lookups still render.
+    Embedded(Str),
+    Name(Str),
+    List(Vec<Expr>),
+    Tuple(Vec<Expr>),
+    Dict(Vec<(Expr, Expr)>),
+    Attribute(Box<Expr>, Str),
+    Item(Box<Expr>, Box<Expr>),
+    Slice(Box<Expr>, Box<[Expr; 3]>),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    And(Box<Expr>, Box<Expr>),
+    Or(Box<Expr>, Box<Expr>),
+    Arithmetic(Operator, Box<Expr>, Box<Expr>),
+    Concat(Vec<Expr>),
+    Compare(Box<Expr>, Vec<(Comparison, Expr)>),
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Option<Box<Expr>>,
+    },
+    Filter(Box<Expr>, Box<Applied>),
+    Test(Box<Expr>, Box<Applied>),
+    Call(Box<Expr>, Vec<Argument>),
+}
+
+/// A filter or a test with its arguments. An unknown name is an error only when it is reached.
+pub struct Applied {
+    pub name: Str,
+    pub builtin: Option<&'static Function>,
+    pub arguments: Vec<Argument>,
+}
+
+pub enum Argument {
+    Positional(Expr),
+    Named(Str, Expr),
+    /// `*items`
+    Spread(Expr),
+    /// `**entries`
+    SpreadNamed(Expr),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Remainder,
+    Power,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+}

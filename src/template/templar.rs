@@ -1,0 +1,182 @@
+//! The way in: renders values, and evaluates expressions and conditions, against one set of variables.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::eval::{Scope, Usage};
+use super::object::Object;
+use super::python::text::is_space;
+use super::{Engine, Syntax, Variable, Variables, is_template, lookups};
+use crate::config::Setting;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event;
+use crate::value::{Origin, Str, Value};
+
+#[derive(Clone)]
+pub struct Templar {
+    engine: Arc<Engine>,
+    variables: Arc<dyn Variables>,
+    /// Where `include`, `import` and `extends` look, if not in the playbook's folder.
+    pub(super) include_path: Option<Arc<[PathBuf]>>,
+}
+
+impl Templar {
+    pub fn new(engine: &Arc<Engine>, variables: Arc<dyn Variables>) -> Templar {
+        Templar { engine: engine.clone(), variables, include_path: None }
+    }
+
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.engine
+    }
+
+    pub fn variables(&self) -> &Arc<dyn Variables> {
+        &self.variables
+    }
+
+    /// Renders every template in a value. `omit` is dropped from containers, but the whole may be [`Value::Omit`].
+    pub fn render(&self, value: &Value) -> Result<Value> {
+        if value.is_plain() {
+            return Ok(value.clone());
+        }
+        let scope = Scope::new(self);
+        scope.open(value).finish(&scope).map_err(|error| error.at(value.origin()))
+    }
+
+    /// Like [`Templar::render`], but what fails is replaced by a note, and warned of.
+    pub fn render_lossy(&self, value: &Value) -> Value {
+        if value.is_plain() {
+            return value.clone();
+        }
+        let scope = Scope::lossy(self, |_| true);
+        let rendered = scope.open(value).finish(&scope).or_else(|error| scope.recover(&error).map(Value::from));
+        scope.warn_of_recoveries();
+        rendered.unwrap_or_else(|_| value.clone())
+    }
+
+    /// Evaluates what would stand between `{{` and `}}`.
+    pub fn evaluate(&self, expression: &Str) -> Result<Value> {
+        evaluate(&Scope::new(self), expression, Usage::Value)
+    }
+
+    /// Like [`Templar::evaluate`], but what is undefined is replaced by a note, and warned of.
+    pub fn evaluate_lossy(&self, expression: &Str) -> Result<Value> {
+        let scope = Scope::lossy(self, |error| error.kind() == ErrorKind::Undefined);
+        let value = evaluate(&scope, expression, Usage::Value);
+        scope.warn_of_recoveries();
+        value
+    }
+
+    /// One variable, fully rendered.
+    pub fn variable(&self, name: &str) -> Result<Option<Value>> {
+        match self.variables.get(name)? {
+            Some(Variable::Stored(value)) if value.is_plain() => Ok(Some(value)),
+            Some(variable) => {
+                let scope = Scope::new(self);
+                scope.open_named(name, variable).finish(&scope).map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// The items of a `with_<lookup>` loop, given its terms as they are written.
+    pub fn with_items(&self, lookup: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
+        lookups::loop_items(&Scope::new(self), lookup, terms, action).map_err(|error| error.at(terms.origin()))
+    }
+
+    /// The folders in which a task's files are looked for.
+    pub fn search_path(&self) -> Result<Vec<PathBuf>> {
+        let folders = match self.variable("ansible_search_path")? {
+            Some(folders) => folders,
+            None => self.variable("role_path")?.unwrap_or_else(|| self.engine.loader().basedir().into()),
+        };
+        Ok(folders.as_items().iter().map(|folder| folder.to_string().into()).collect())
+    }
+
+    /// Decides a `when`, an `until` or an assertion, which must come out as a boolean.
+    pub fn condition(&self, condition: &Value) -> Result<bool> {
+        let origin = condition.origin();
+        let result = self.condition_result(condition).map_err(|error| match error.kind() {
+            ErrorKind::Undefined => error.context("Error while evaluating conditional").at(origin),
+            _ => error.at(origin),
+        })?;
+        if let Value::Bool(truth) = result {
+            return Ok(truth);
+        }
+        let (truth, kind) = (Value::Bool(result.is_truthy()), result.type_name());
+        let place = result.as_text().and_then(Str::origin).or(origin).map_or("<unknown>".into(), Origin::to_string);
+        let fault = format!(
+            "Conditional result ({truth}) was derived from value of type '{kind}' at '{place}'. \
+             Conditionals must have a boolean result."
+        );
+        self.tolerate(&fault, &fault, origin)?;
+        Ok(result.is_truthy())
+    }
+
+    fn condition_result(&self, condition: &Value) -> Result<Value> {
+        let origin = condition.origin();
+        let expression = match self.stripped_condition(condition, origin)? {
+            Value::Str(text) if Syntax::default().surrounds(&text) => {
+                // A template may yield the expression. Any other result is taken for the outcome.
+                match self.stripped_condition(&self.render(&text.into())?, origin)? {
+                    Value::Str(expression) => expression,
+                    outcome => {
+                        let advice =
+                            "Conditionals should not be surrounded by templating delimiters such as {{ }} or {% %}.";
+                        event::deprecated(advice, "2.23", origin);
+                        return not_omitted(outcome);
+                    }
+                }
+            }
+            Value::Str(expression) => expression,
+            truth @ Value::Bool(_) => return Ok(truth),
+            other if self.allows_broken_conditionals() => return self.render(&other),
+            _ => fail!("Conditional expressions must be strings."),
+        };
+        not_omitted(evaluate(&Scope::new(self), &expression, Usage::Condition)?)
+    }
+
+    fn stripped_condition(&self, condition: &Value, origin: Option<&Origin>) -> Result<Value> {
+        match (condition, condition.as_str().map(|text| text.trim_matches(is_space))) {
+            (Value::None, _) | (_, Some("")) => {
+                let warning = "Empty conditional expression was evaluated as True.";
+                self.tolerate("Empty conditional expressions are not allowed.", warning, origin)?;
+                Ok(true.into())
+            }
+            (Value::Str(text), Some(stripped)) if stripped.len() < text.len() => Ok(text.derive(stripped).into()),
+            _ => Ok(condition.clone()),
+        }
+    }
+
+    fn allows_broken_conditionals(&self) -> bool {
+        self.engine.config().flag(Setting::AllowBrokenConditionals)
+    }
+
+    fn tolerate(&self, fault: &str, warning: &str, origin: Option<&Origin>) -> Result<()> {
+        if !self.allows_broken_conditionals() {
+            let help = "Broken conditionals can be allowed for now with the setting ALLOW_BROKEN_CONDITIONALS.";
+            return Err(Error::general(fault).with_help(help).at(origin));
+        }
+        event::deprecated(warning, "2.23", origin);
+        Ok(())
+    }
+}
+
+fn not_omitted(value: Value) -> Result<Value> {
+    if matches!(value, Value::Omit) {
+        fail!("A template was resolved to an Omit scalar.");
+    }
+    Ok(value)
+}
+
+fn evaluate(scope: &Scope, expression: &Str, usage: Usage) -> Result<Value> {
+    if !expression.is_trusted() {
+        return Err(Error::general("Encountered untrusted template or expression.")
+            .with_help("Expressions must be written in a playbook, a role or a variables file, not built from text."));
+    }
+    let template = scope.engine().parse_expression(expression).map_err(|error| match is_template(expression) {
+        true => error.with_help("Template delimiters are not supported in expressions."),
+        false => error,
+    })?;
+    let result = scope.run(&template, expression, usage).unwrap_or_else(Object::Marker);
+    result.finish(scope).map_err(|error| error.at(expression.origin()))
+}
