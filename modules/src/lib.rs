@@ -8,11 +8,20 @@ mod report;
 #[macro_use]
 mod args;
 
+mod accounts;
+mod archives;
 mod commands;
+mod facts;
+mod files;
+mod git;
 mod host;
 mod module;
+mod network;
+mod packages;
 pub mod pattern;
 mod python;
+mod services;
+mod system;
 mod table;
 
 use std::io::{self, Read, Write};
@@ -21,8 +30,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use args::{Param, Type};
+pub use files::{delivery, fragments};
 pub use module::Spec;
-pub use report::{CAUSE_KEY, UNSUPPORTED_KEY};
+pub use report::{BACKEND_KEY, CAUSE_KEY, UNSUPPORTED_KEY};
 pub use table::MODULES;
 
 /// One call of a module, with its arguments already rendered.

@@ -6,9 +6,9 @@ use std::io::{self, Read, Write};
 use serde_json::{Map, Value, json};
 
 use crate::args::{self, Arg, Param, Rule};
-use crate::host;
-use crate::report::{Failure, Report, Result};
+use crate::report::{BACKEND_KEY, Failure, Report, Result};
 use crate::{Link, Task};
+use crate::{files, python};
 
 /// A module is its arguments, and a way from them to a [`Plan`].
 pub trait Module: Arg {
@@ -45,6 +45,7 @@ impl<'a> Plan<'a> {
         self
     }
 
+    /// The one place where check mode keeps changes from being made.
     pub fn carry_out(mut self, context: &Context) -> Result<Report> {
         let changes = if context.check_mode { Vec::new() } else { self.changes };
         for step in changes.into_iter().chain(self.last_look) {
@@ -69,6 +70,11 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// Runs another module as part of this one.
+    pub fn perform(&self, module: &impl Module) -> Result<Report> {
+        module.plan(self)?.carry_out(self)
+    }
+
     pub fn warn(&self, message: impl Into<String>) {
         let (message, mut warnings) = (message.into(), self.warnings.borrow_mut());
         if !warnings.contains(&message) {
@@ -91,7 +97,15 @@ pub struct Spec {
     options: fn() -> Vec<Param>,
     rules: &'static [Rule],
     supports_check_mode: bool,
-    execute: fn(&Map<String, Value>, &Context) -> Result<Report>,
+    work: Work,
+}
+
+/// Picks the module that does the work on this host, and leaves in the arguments what that one takes.
+type Chooser = fn(&mut Map<String, Value>, &Context) -> Result<&'static Spec>;
+
+enum Work {
+    Own(fn(&Map<String, Value>, &Context) -> Result<Report>),
+    Delegated(Chooser),
 }
 
 impl Spec {
@@ -101,8 +115,26 @@ impl Spec {
             options: args::options::<M>,
             rules: M::RULES,
             supports_check_mode: M::SUPPORTS_CHECK_MODE,
-            execute: |args, context| M::read("", args).plan(context)?.carry_out(context),
+            work: Work::Own(|args, context| context.perform(&M::read("", args))),
         }
+    }
+
+    /// A name, such as `package`, for whichever module suits the host. That module checks the arguments.
+    pub(crate) const fn delegating(name: &'static str, choose: Chooser) -> Self {
+        Self { name, options: Vec::new, rules: &[], supports_check_mode: true, work: Work::Delegated(choose) }
+    }
+
+    /// The native module among `known` that the option `use` names, or else `detect`.
+    pub(crate) fn backend(
+        args: &mut Map<String, Value>,
+        known: &[&str],
+        detect: fn() -> String,
+    ) -> Result<&'static Self> {
+        let asked = args.shift_remove("use").map(|name| python::str(&name).to_lowercase());
+        let name = asked.filter(|name| name != "auto").unwrap_or_else(detect);
+        let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
+        let backend = crate::find(short).filter(|_| known.contains(&short));
+        backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")).with(BACKEND_KEY, &name))
     }
 
     pub fn options(&self) -> Vec<Param> {
@@ -116,12 +148,10 @@ impl Spec {
             warnings: RefCell::default(),
             link: RefCell::new(link),
         };
-        let options = self.options();
-        let mut args = task.args.clone();
-        let mut report = self.call(&options, &mut args, &context).unwrap_or_else(Failure::into_report);
-        host::describe_path(&mut report);
+        let (mut args, mut secrets) = (task.args.clone(), Vec::new());
+        let mut report = self.call(&mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
+        files::describe_path(&mut report);
 
-        let secrets = args::secrets(&options, &args);
         // Options that tine's own actions add are no part of the call that the user wrote.
         args.retain(|name, _| !name.starts_with("_tine_"));
         report.set("invocation", json!({"module_args": args}));
@@ -134,12 +164,19 @@ impl Spec {
         result
     }
 
-    pub(crate) fn call(&self, options: &[Param], args: &mut Map<String, Value>, context: &Context) -> Result<Report> {
-        args::validate(self.name, options, self.rules, args, context)?;
+    fn call(&self, args: &mut Map<String, Value>, secrets: &mut Vec<String>, context: &Context) -> Result<Report> {
+        let execute = match self.work {
+            Work::Own(execute) => execute,
+            Work::Delegated(choose) => return choose(args, context)?.call(args, secrets, context),
+        };
+        let options = self.options();
+        let verdict = args::validate(self.name, &options, self.rules, args, context);
+        *secrets = args::secrets(&options, args);
+        verdict?;
         if context.check_mode && !self.supports_check_mode {
             let message = format!("remote module ({}) does not support check mode", self.name);
             return Ok(report!("skipped": true, "msg": message));
         }
-        (self.execute)(args, context)
+        execute(args, context)
     }
 }

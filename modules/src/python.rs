@@ -6,7 +6,7 @@ use std::path::Path;
 use nix::errno::Errno;
 use serde_json::Value;
 
-use crate::report::Result;
+use crate::report::{Failure, Result};
 
 pub fn type_name(value: &Value) -> &'static str {
     match value {
@@ -112,4 +112,71 @@ pub fn join_words(words: &[impl AsRef<str>]) -> String {
         }
     };
     words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// How a file's bytes become text, and the same bytes again.
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    /// Bytes that are no UTF-8 pass through as the last 256 characters of Unicode, like Python's `surrogateescape`.
+    Utf8,
+    Latin1,
+}
+
+const FIRST_STAND_IN: u32 = 0x10_ff00;
+
+impl Encoding {
+    pub fn named(name: &str) -> Result<Self> {
+        match name.to_lowercase().replace(['-', '_'], "").as_str() {
+            "utf8" | "ascii" | "usascii" => Ok(Self::Utf8),
+            "latin1" | "iso88591" | "l1" => Ok(Self::Latin1),
+            _ => Err(Failure::unsupported(format!("the encoding {name}"))),
+        }
+    }
+
+    pub fn decode(self, bytes: &[u8]) -> String {
+        if let Self::Latin1 = self {
+            return bytes.iter().map(|&byte| char::from(byte)).collect();
+        }
+        let stand_in = |byte: u8| char::from_u32(FIRST_STAND_IN + u32::from(byte));
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            for letter in chunk.valid().chars() {
+                match u32::from(letter) {
+                    FIRST_STAND_IN.. => text.extend(letter.to_string().bytes().filter_map(stand_in)),
+                    _ => text.push(letter),
+                }
+            }
+            text.extend(chunk.invalid().iter().copied().filter_map(stand_in));
+        }
+        text
+    }
+
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(text.len());
+        for letter in text.chars() {
+            match (self, u32::from(letter)) {
+                (Self::Latin1, code) => bytes.push(code.try_into().unwrap_or(b'?')),
+                (Self::Utf8, code @ FIRST_STAND_IN..) => bytes.push(code as u8),
+                (Self::Utf8, _) => bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
+            }
+        }
+        bytes
+    }
+}
+
+/// `json.dumps`: a space after each separator, and nothing but ASCII.
+pub fn json(value: &Value) -> String {
+    let escape = |letter: char| match letter.is_ascii() {
+        true => letter.to_string(),
+        false => letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    };
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(json).collect::<Vec<_>>().join(", ")),
+        Value::Object(fields) => {
+            let pairs: Vec<_> =
+                fields.iter().map(|(key, value)| format!("{}: {}", json(&key.as_str().into()), json(value))).collect();
+            format!("{{{}}}", pairs.join(", "))
+        }
+        _ => value.to_string().chars().map(escape).collect(),
+    }
 }

@@ -7,10 +7,13 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::python;
+use crate::{pattern, python};
 
 /// The key of a failed result that names what the native module does not cover. Nothing was changed on the host.
 pub const UNSUPPORTED_KEY: &str = "_tine_unsupported";
+
+/// With [`UNSUPPORTED_KEY`], from `package` or `service`: the module that this host needs.
+pub const BACKEND_KEY: &str = "_tine_backend";
 
 /// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not register it.
 pub const CAUSE_KEY: &str = "_tine_cause";
@@ -50,9 +53,23 @@ impl Report {
         self.0.get(key)
     }
 
+    pub fn changed(&self) -> bool {
+        self.get("changed") == Some(&Value::Bool(true))
+    }
+
+    /// Records one more finding; the task has changed if any has.
+    pub fn note_change(&mut self, changed: bool) {
+        self.set("changed", changed || self.changed());
+    }
+
     /// Takes over every value of `other`.
     pub fn merge(&mut self, other: Report) {
         self.0.extend(*other.0);
+    }
+
+    pub fn and(mut self, other: Report) -> Self {
+        self.merge(other);
+        self
     }
 
     /// Turns into a failure that keeps these values.
@@ -67,6 +84,21 @@ impl From<Value> for Report {
             Value::Object(fields) => Self(Box::new(fields)),
             _ => Self::default(),
         }
+    }
+}
+
+impl<K: AsRef<str>, V: Serialize> FromIterator<(K, V)> for Report {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        pairs.into_iter().fold(Self::default(), |report, (key, value)| report.with(key.as_ref(), value))
+    }
+}
+
+impl IntoIterator for Report {
+    type Item = (String, Value);
+    type IntoIter = serde_json::map::IntoIter;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 
@@ -106,6 +138,18 @@ impl Failure {
 
     pub fn into_report(self) -> Report {
         self.0.with("failed", true)
+    }
+}
+
+impl From<pattern::Error> for Failure {
+    fn from(error: pattern::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.0.get("msg").and_then(Value::as_str).unwrap_or_default())
     }
 }
 

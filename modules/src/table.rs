@@ -1,7 +1,47 @@
 //! The one list of native modules.
 
-use crate::commands;
 use crate::module::Spec;
+use crate::{accounts, archives, commands, facts, files, git, network, packages, services, system};
 
 /// Every native module, by name.
-pub static MODULES: &[Spec] = &[Spec::of::<commands::Command>("command"), Spec::of::<commands::Ping>("ping")];
+pub static MODULES: &[Spec] = &[
+    Spec::of::<packages::Apt>("apt"),
+    Spec::of::<packages::AptRepository>("apt_repository"),
+    Spec::of::<files::Assemble>("assemble"),
+    Spec::of::<commands::AsyncStatus>("async_status"),
+    Spec::of::<files::edit::Blockinfile>("blockinfile"),
+    Spec::of::<commands::Command>("command"),
+    Spec::of::<files::Copy>("copy"),
+    Spec::of::<system::Cron>("cron"),
+    Spec::of::<packages::Deb822Repository>("deb822_repository"),
+    Spec::of::<packages::Debconf>("debconf"),
+    Spec::of::<packages::DpkgSelections>("dpkg_selections"),
+    Spec::of::<files::Fetch>("fetch"),
+    Spec::of::<files::File>("file"),
+    Spec::of::<files::Find>("find"),
+    Spec::of::<network::GetUrl>("get_url"),
+    Spec::of::<accounts::Getent>("getent"),
+    Spec::of::<git::Git>("git"),
+    Spec::of::<accounts::Group>("group"),
+    Spec::of::<system::Hostname>("hostname"),
+    Spec::of::<system::KnownHosts>("known_hosts"),
+    Spec::of::<files::edit::Lineinfile>("lineinfile"),
+    Spec::delegating("package", packages::choose),
+    Spec::of::<packages::PackageFacts>("package_facts"),
+    Spec::of::<commands::Ping>("ping"),
+    Spec::of::<packages::Pip>("pip"),
+    Spec::of::<files::edit::Replace>("replace"),
+    Spec::delegating("service", services::choose),
+    Spec::of::<services::ServiceFacts>("service_facts"),
+    Spec::of::<facts::Setup>("setup"),
+    Spec::of::<files::Slurp>("slurp"),
+    Spec::of::<files::Stat>("stat"),
+    Spec::of::<services::Systemd>("systemd"),
+    Spec::of::<services::Systemd>("systemd_service"),
+    Spec::of::<services::Sysvinit>("sysvinit"),
+    Spec::of::<files::Tempfile>("tempfile"),
+    Spec::of::<archives::Unarchive>("unarchive"),
+    Spec::of::<network::Uri>("uri"),
+    Spec::of::<accounts::User>("user"),
+    Spec::of::<commands::WaitFor>("wait_for"),
+];

@@ -6,7 +6,6 @@ mod validate;
 
 use serde_json::{Map, Value};
 
-pub use coerce::boolean;
 pub use mask::{mask, secrets};
 pub use validate::{Rule, validate};
 
@@ -14,10 +13,11 @@ pub use validate::{Rule, validate};
 ///
 /// A field's type gives the option's type. It is required unless it is an `Option` or has a default after `=`.
 /// Attributes call the methods of [`Param`]. A field whose type is another such struct brings in all its options.
+/// Options listed under `without_effect` are checked, but mean nothing on Linux or are the action's business.
 macro_rules! args {
     ($(#[$doc:meta])* $vis:vis struct $name:ident {
         $($(#[$attribute:ident $(($($word:literal),*))?])* $field_vis:vis $field:ident: $type:ty $(= $default:expr)?,)*
-    }) => {
+    } $(without_effect { $($idle:ident: $idle_type:ty $(= $idle_default:expr)?,)* })?) => {
         $(#[$doc])*
         #[derive(Clone, Default)]
         $vis struct $name { $($field_vis $field: $type,)* }
@@ -30,10 +30,15 @@ macro_rules! args {
                         $(.defaults_to(serde_json::json!($default)))?;
                     <$type>::declare(param, options);
                 )*
+                $($(
+                    let param = $crate::args::Param::new(stringify!($idle))
+                        $(.defaults_to(serde_json::json!($idle_default)))?;
+                    <$idle_type>::declare(param, options);
+                )*)?
             }
 
             fn read(_: &str, args: &serde_json::Map<String, serde_json::Value>) -> Self {
-                Self { $($field: <$type>::read($crate::args::option_name(stringify!($field)), args),)* }
+                Self { $($field: <$type as $crate::args::Arg>::read($crate::args::option_name(stringify!($field)), args),)* }
             }
         }
     };
@@ -64,6 +69,11 @@ macro_rules! choices {
     };
 }
 
+choices! {
+    /// The `state` of most things.
+    pub enum Presence { Absent = "absent", Present = "present" }
+}
+
 /// Ansible's types of option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -89,6 +99,7 @@ pub struct Param {
     pub aliases: &'static [&'static str],
     pub choices: &'static [&'static str],
     pub no_log: bool,
+    fallback: &'static [&'static str],
 }
 
 impl Param {
@@ -103,6 +114,7 @@ impl Param {
             aliases: &[],
             choices: &[],
             no_log: false,
+            fallback: &[],
         }
     }
 
@@ -121,6 +133,11 @@ impl Param {
 
     pub(crate) fn no_log(self) -> Self {
         Self { no_log: true, ..self }
+    }
+
+    /// Takes the value from an environment variable when the task gives none.
+    pub(crate) fn fallback(self, fallback: &'static [&'static str]) -> Self {
+        Self { fallback, ..self }
     }
 
     /// Expands `~` and `$VARIABLE` in the text.

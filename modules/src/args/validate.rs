@@ -26,8 +26,9 @@ pub fn validate(module: &str, options: &[Param], rules: &[Rule], args: &mut Args
     resolve_aliases(options, args, context);
     check_exclusive(rules, args)?;
     for option in options {
-        if let Some(default) = &option.default {
-            args.entry(option.name).or_insert_with(|| default.clone());
+        let fallback = option.fallback.iter().find_map(|name| std::env::var(name).ok()).map(Value::from);
+        if let Some(default) = fallback.or_else(|| option.default.clone()) {
+            args.entry(option.name).or_insert(default);
         }
     }
     let missing = options.iter().filter(|option| option.required && !args.contains_key(option.name));

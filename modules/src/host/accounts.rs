@@ -2,8 +2,8 @@
 //! files are asked of `getent`.
 
 use std::fmt::Display;
-use std::fs;
 
+use super::paths;
 use super::process::{Program, which};
 
 #[derive(Clone, Debug)]
@@ -60,11 +60,58 @@ impl Group {
         Self::parse(&entry("group", ID, gid)?)
     }
 
+    /// By number if it is one, else by name.
+    pub fn find(group: &str) -> Option<Self> {
+        group.parse().ok().and_then(Self::with_id).or_else(|| Self::named(group))
+    }
+
+    pub fn all() -> Vec<Self> {
+        let switch = paths::read("/etc/nsswitch.conf").unwrap_or_default();
+        let mut sources = switch.lines().filter_map(|line| line.strip_prefix("group:")).flat_map(str::split_whitespace);
+        // What systemd adds has no members unless homed or drop-in records are in use.
+        let has_records = ["/etc/userdb", "/run/userdb", "/var/lib/systemd/home"].iter().any(paths::exists);
+        let has_others = sources.any(|source| source != "files" && (source != "systemd" || has_records));
+        let listed = has_others.then(|| Program::new(which("getent")?).arg("group").check().ok()).flatten();
+        listed.map_or_else(|| local_file("group"), |output| output.stdout).lines().filter_map(Self::parse).collect()
+    }
+
     fn parse(line: &str) -> Option<Self> {
         let [name, _, gid, members] = line.split(':').collect::<Vec<_>>()[..] else { return None };
         let members = members.split(',').filter(|member| !member.is_empty()).map(str::to_owned).collect();
         Some(Self { name: name.to_owned(), gid: gid.parse().ok()?, members })
     }
+}
+
+/// A user's entry in the shadow database, which only root can read.
+pub struct Shadow(Vec<String>);
+
+/// The columns of the shadow database that count days.
+#[derive(Clone, Copy)]
+pub enum Days {
+    Minimum = 3,
+    Maximum = 4,
+    Warning = 5,
+    Expiry = 7,
+}
+
+impl Shadow {
+    pub fn of(name: &str) -> Option<Self> {
+        Some(Self(entry("shadow", NAME, name)?.split(':').map(str::to_owned).collect()))
+    }
+
+    pub fn password(&self) -> &str {
+        self.0.get(1).map_or("", String::as_str)
+    }
+
+    /// -1 when the column is empty.
+    pub fn days(&self, column: Days) -> i64 {
+        self.0.get(column as usize).and_then(|days| days.parse().ok()).unwrap_or(-1)
+    }
+}
+
+/// Whether the account is in the host's own `passwd` or `group` file.
+pub fn is_local(database: &str, name: &str) -> bool {
+    local_file(database).lines().any(|line| line.split(':').next() == Some(name))
 }
 
 pub fn user_name(uid: u32) -> Option<String> {
@@ -86,5 +133,5 @@ fn entry(database: &str, column: usize, key: impl Display) -> Option<String> {
 }
 
 fn local_file(database: &str) -> String {
-    String::from_utf8_lossy(&fs::read(format!("/etc/{database}")).unwrap_or_default()).into_owned()
+    paths::read(format!("/etc/{database}")).unwrap_or_default()
 }

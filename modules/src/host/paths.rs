@@ -1,8 +1,9 @@
 //! Paths as text, with the rules of Python's `os.path`.
 
-use std::env;
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs, io};
 
-use nix::unistd::getuid;
+use nix::unistd::{AccessFlags, access, getuid};
 
 use super::accounts::User;
 
@@ -52,9 +53,124 @@ pub fn glob(pattern: &str) -> Vec<String> {
     }
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     match glob::glob_with(&pattern, options) {
-        Ok(paths) if pattern.contains(['*', '?', '[']) => {
-            paths.flatten().map(|path| path.to_string_lossy().into_owned()).collect()
+        Ok(paths) if pattern.contains(['*', '?', '[']) => paths.flatten().map(text).collect(),
+        _ => fs::symlink_metadata(&pattern).map(|_| pattern).into_iter().collect(),
+    }
+}
+
+/// `os.path.join`
+pub fn join(folder: &str, name: &str) -> String {
+    text(Path::new(folder).join(name))
+}
+
+/// Everything after the last slash.
+pub fn basename(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Everything before the last slash.
+pub fn dirname(path: &str) -> &str {
+    let head = &path[..path.len() - basename(path).len()];
+    if head.bytes().all(|byte| byte == b'/') { head } else { head.trim_end_matches('/') }
+}
+
+/// Resolves `.`, `..` and doubled slashes, without looking at the host.
+pub fn normal(path: impl AsRef<Path>) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.as_ref().components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() || normal.has_root() => drop(normal.pop()),
+            _ => normal.push(part),
         }
-        _ => std::fs::symlink_metadata(&pattern).map(|_| pattern).into_iter().collect(),
+    }
+    if normal.as_os_str().is_empty() { ".".into() } else { normal }
+}
+
+pub fn absolute(path: &str) -> String {
+    text(normal(env::current_dir().unwrap_or_default().join(path)))
+}
+
+/// An absolute path with every link resolved, even if what it ends at does not exist.
+pub fn real(path: impl AsRef<Path>) -> String {
+    fn resolve(path: &Path, links_left: &mut u8) -> PathBuf {
+        let mut resolved = PathBuf::new();
+        for part in path.components() {
+            resolved = normal(resolved.join(part));
+            if let (Ok(target), 1..) = (fs::read_link(&resolved), *links_left) {
+                *links_left -= 1;
+                resolved = resolve(&resolved.with_file_name(target), links_left);
+            }
+        }
+        resolved
+    }
+    text(resolve(&env::current_dir().unwrap_or_default().join(path), &mut 40))
+}
+
+pub fn text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+pub fn exists(path: impl AsRef<Path>) -> bool {
+    path.as_ref().exists()
+}
+
+pub fn is_dir(path: impl AsRef<Path>) -> bool {
+    path.as_ref().is_dir()
+}
+
+pub fn is_file(path: impl AsRef<Path>) -> bool {
+    path.as_ref().is_file()
+}
+
+pub fn is_link(path: impl AsRef<Path>) -> bool {
+    path.as_ref().is_symlink()
+}
+
+pub fn permits(path: impl AsRef<Path>, wanted: AccessFlags) -> bool {
+    access(path.as_ref(), wanted).is_ok()
+}
+
+/// The contents of a text file, if it can be read.
+pub fn read(path: impl AsRef<Path>) -> Option<String> {
+    fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The names in a folder, sorted; none if it cannot be read.
+pub fn list(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries.map(|entry| text(entry.file_name())).collect();
+    names.sort();
+    names
+}
+
+/// What one folder holds, in the order that the system gives. A link to a folder counts as a folder.
+#[derive(Default)]
+pub struct Listing {
+    pub folders: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+}
+
+impl Listing {
+    pub fn of(folder: &Path) -> io::Result<Self> {
+        let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let (folders, files) = paths.into_iter().partition(|path| path.is_dir());
+        Ok(Self { folders, files })
+    }
+
+    /// Everything below a folder that can be read, without following links.
+    pub fn of_tree(root: &Path) -> Self {
+        let (mut all, mut pending) = (Self::default(), vec![root.to_owned()]);
+        while let Some(folder) = pending.pop() {
+            let listing = Self::of(&folder).unwrap_or_default();
+            pending.extend(listing.folders.iter().rev().filter(|folder| !folder.is_symlink()).cloned());
+            all.folders.extend(listing.folders);
+            all.files.extend(listing.files);
+        }
+        all
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.folders.iter().chain(&self.files)
     }
 }

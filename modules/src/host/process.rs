@@ -13,7 +13,8 @@ use std::thread;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 
-use crate::python;
+use super::paths;
+use crate::python::{self, Encoding};
 use crate::report::{Failure, Report, Result};
 
 /// A program to run.
@@ -23,6 +24,7 @@ pub struct Program {
     environment: Vec<(String, String)>,
     folder: Option<String>,
     input: Option<Vec<u8>>,
+    lossless: bool,
 }
 
 /// What a program left behind. A negative `rc` is the signal that ended it.
@@ -38,6 +40,12 @@ impl Output {
         self.rc == 0
     }
 
+    pub fn append(&mut self, later: Output) {
+        self.rc = later.rc;
+        self.stdout += &later.stdout;
+        self.stderr += &later.stderr;
+    }
+
     pub fn report(&self) -> Report {
         report!("rc": self.rc, "stdout": self.stdout, "stderr": self.stderr)
     }
@@ -46,6 +54,11 @@ impl Output {
 impl Program {
     pub fn new(program: impl Into<String>) -> Self {
         Self::default().arg(program)
+    }
+
+    /// A command line that the user wrote, split into words, with `~` and variables expanded in each.
+    pub fn parse(line: &str) -> Result<Self> {
+        Ok(Self::default().args(python::split_words(line)?.iter().map(|word| paths::expand(word))))
     }
 
     /// A program that the module cannot do without.
@@ -92,8 +105,18 @@ impl Program {
         Self { input: Some(input.into()), ..self }
     }
 
-    pub fn words(&self) -> &[String] {
-        &self.words
+    /// For output that is written back: bytes that are no UTF-8 survive, as [`Encoding::Utf8`] describes.
+    pub fn lossless(self) -> Self {
+        Self { lossless: true, ..self }
+    }
+
+    pub fn into_words(self) -> Vec<String> {
+        self.words
+    }
+
+    /// The command as a shell would take it, for messages.
+    pub fn line(&self) -> String {
+        python::join_words(&self.words)
     }
 
     /// Runs the program to its end. Only being unable to start it is a failure.
@@ -112,7 +135,7 @@ impl Program {
     }
 
     fn failure(&self, output: &Output, message: &str) -> Failure {
-        output.report().with("cmd", python::join_words(&self.words)).fail(message)
+        output.report().with("cmd", self.line()).fail(message)
     }
 
     fn collect(&self) -> io::Result<Output> {
@@ -121,7 +144,10 @@ impl Program {
             // A program need not read its input, and may write much before it does.
             thread::spawn(move || pipe.write_all(&input));
         }
-        let [stdout, stderr] = drain(&mut child)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = drain(&mut child)?.map(|bytes| match self.lossless {
+            true => Encoding::Utf8.decode(&bytes),
+            false => String::from_utf8_lossy(&bytes).into_owned(),
+        });
         let status = child.wait()?;
         Ok(Output { rc: status.code().unwrap_or_else(|| -status.signal().unwrap_or(1)), stdout, stderr })
     }
@@ -182,4 +208,9 @@ fn search_path() -> Vec<String> {
         }
     }
     folders
+}
+
+/// What a program prints, if it is installed and succeeds.
+pub fn ask(name: &str, args: &[&str]) -> Option<String> {
+    Some(Program::new(which(name)?).args(args.iter().copied()).untranslated().check().ok()?.stdout)
 }

@@ -1,5 +1,6 @@
 //! Python's regular expressions, for modules and for template filters alike.
 
+mod glob;
 mod replacement;
 mod syntax;
 
@@ -9,6 +10,7 @@ use std::sync::OnceLock;
 
 use fancy_regex::{Regex, RegexBuilder, RegexInput};
 
+pub use glob::Glob;
 use replacement::Replacement;
 use syntax::Subject;
 
@@ -70,6 +72,11 @@ impl Pattern {
         let pattern = Self { source: source.to_owned(), flags, names, programs: Default::default() };
         pattern.program(Subject::default(), Goal::Any)?;
         Ok(pattern)
+    }
+
+    /// A pattern that Python would hold as bytes, for which only ASCII has letters and digits.
+    pub fn for_bytes(source: &str) -> Result<Self> {
+        Self::new(source, Flags { ascii: true, ..Flags::default() })
     }
 
     /// How many groups there are, not counting the whole match.

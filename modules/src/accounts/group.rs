@@ -1,0 +1,85 @@
+//! `group`: adds, renumbers and removes a group.
+
+use super::{run_tools, tool};
+use crate::args::{Presence, Rule};
+use crate::host::accounts;
+use crate::host::process::Program;
+use crate::module::{Context, Module, Plan};
+use crate::report::{Failure, Result};
+
+args! {
+    pub struct Group {
+        state: Presence = "present",
+        name: String,
+        force: bool = false,
+        gid: Option<i64>,
+        system: bool = false,
+        local: bool = false,
+        non_unique: bool = false,
+        gid_min: Option<i64>,
+        gid_max: Option<i64>,
+    }
+}
+
+impl Module for Group {
+    const RULES: &[Rule] = &[Rule::RequiredIf("non_unique", "True", &["gid"])];
+
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        self.check_local()?;
+        let found = self.find();
+        if context.check_mode && found.is_some() != (self.state == Presence::Present) {
+            return Ok(report!("changed": true).into());
+        }
+        let mut plan = Plan::from(report!("name": self.name, "state": self.state, "changed": false));
+        if let Some(command) = self.command(found)? {
+            plan.change(move |report| match run_tools(&[command.arg(&self.name)], report)? {
+                output if output.succeeded() => Ok(()),
+                output => Err(Failure::new(output.stderr).with("name", &self.name)),
+            });
+        }
+        Ok(plan.finally(|report| {
+            self.find().into_iter().for_each(|group| report.merge(report!("system": self.system, "gid": group.gid)));
+            Ok(())
+        }))
+    }
+}
+
+impl Group {
+    fn find(&self) -> Option<accounts::Group> {
+        (!self.local || accounts::is_local("group", &self.name)).then(|| accounts::Group::named(&self.name))?
+    }
+
+    fn check_local(&self) -> Result<()> {
+        let owner = || accounts::Group::with_id(self.gid.filter(|gid| *gid != 0)?.try_into().ok()?);
+        match () {
+            () if !self.local => Ok(()),
+            () if self.force => {
+                bail!("force is not a valid option for local, force=True and local=True are mutually exclusive")
+            }
+            () if self.gid_min.is_some() => bail!("'gid_min' can not be used with 'local'"),
+            () if self.gid_max.is_some() => bail!("'gid_max' can not be used with 'local'"),
+            () => match owner().filter(|group| self.state == Presence::Present && group.name != self.name) {
+                Some(other) => bail!("GID '{}' already exists with group '{}'", other.gid, other.name),
+                None => Ok(()),
+            },
+        }
+    }
+
+    fn command(&self, found: Option<accounts::Group>) -> Result<Option<Program>> {
+        let numbered =
+            |name| Ok::<_, Failure>(tool(name, self.local)?.option("-g", self.gid).flag("-o", self.non_unique));
+        Ok(match (self.state, found) {
+            (Presence::Absent, Some(_)) => Some(tool("groupdel", self.local)?.flag("-f", self.force)),
+            (Presence::Present, None) => Some(
+                numbered("groupadd")?
+                    .flag("-r", self.system)
+                    .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))
+                    .option("-K", self.gid_max.map(|gid| format!("GID_MAX={gid}"))),
+            ),
+            (Presence::Present, Some(group)) if self.gid.is_some_and(|gid| gid != i64::from(group.gid)) => {
+                Some(numbered("groupmod")?)
+            }
+            _ => None,
+        })
+    }
+}

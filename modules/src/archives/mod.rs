@@ -1,0 +1,145 @@
+//! `unarchive`: unpacks a zip or tar file, unless what it holds is in place already. The host's own `unzip` and GNU
+//! `tar` do the work, because `extra_opts` are theirs.
+
+mod tar;
+mod zip;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{env, fs};
+
+use crate::args::{Given, Rule};
+use crate::files::attributes::Attributes;
+use crate::files::write::private_folder;
+use crate::host::paths;
+use crate::host::process::Program;
+use crate::module::{Context, Module, Plan};
+use crate::network::download;
+use crate::pattern::Glob;
+use crate::report::{AtPath, Report, Result};
+
+args! {
+    /// Unless `remote_src` is set, the archive is the attachment `src`.
+    pub struct Unarchive {
+        #[path] src: String,
+        #[path] dest: String,
+        remote_src: bool = false,
+        #[path] creates: Option<String>,
+        list_files: bool = false,
+        keep_newer: bool = false,
+        exclude: Vec<String> = Vec::<String>::new(),
+        include: Vec<String> = Vec::<String>::new(),
+        extra_opts: Vec<String> = Vec::<String>::new(),
+        validate_certs: bool = true,
+        attributes: Attributes,
+    }
+    without_effect {
+        io_buffer_size: i64 = 65536,
+        copy: bool = true,
+        decrypt: bool = true,
+    }
+}
+
+/// What comparing an archive with its destination found.
+struct Survey {
+    /// Ansible's name for the kind of archive.
+    handler: &'static str,
+    members: Vec<String>,
+    differs: bool,
+    /// A line for each member that differs, where the format allows.
+    itemized: String,
+    extract: Program,
+}
+
+impl Module for Unarchive {
+    const RULES: &[Rule] = &[Rule::Exclusive(&["include", "exclude"])];
+
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        if let Some(path) = self.creates.given().filter(|path| paths::exists(path)) {
+            return Ok(
+                report!("skipped": true, "changed": false, "msg": format!("skipped, since {path} exists")).into()
+            );
+        }
+        if !paths::is_dir(&self.dest) {
+            bail!("dest '{}' must be an existing dir", self.dest);
+        }
+        let dest = paths::absolute(&self.dest);
+        if !self.dest.starts_with('/') {
+            context.warn(format!("Relative destination path '{}' was resolved to absolute path '{dest}'.", self.dest));
+        }
+        let folder = private_folder(&env::temp_dir())?;
+        let source = self.obtain(folder.path(), context)?;
+        let survey = match zip::survey(self, &source, &dest)? {
+            Some(survey) => survey,
+            None if context.check_mode => {
+                let message = "remote module (ansible.legacy.unarchive) does not support check mode when using gtar";
+                return Ok(report!("skipped": true, "msg": message).into());
+            }
+            None => tar::survey(self, &source, &dest)?,
+        };
+        let Survey { handler, members, differs, itemized, extract } = survey;
+        let mut plan = Plan::from(report!("handler": handler, "dest": self.dest, "src": source, "changed": false));
+        if !itemized.is_empty() {
+            plan.report.set("diff", report!("prepared": itemized));
+        }
+        if self.list_files {
+            plan.report.set("files", &members);
+        }
+        if differs {
+            plan.change(move |report| {
+                let output = extract.run()?;
+                drop(folder);
+                let results =
+                    report!("cmd": extract.into_words(), "rc": output.rc, "out": output.stdout, "err": output.stderr);
+                report.set("extract_results", results);
+                let failure = || {
+                    report.clone().with("changed", false).fail(format!("failed to unpack {source} to {}", self.dest))
+                };
+                if output.succeeded() { Ok(()) } else { Err(failure()) }
+            });
+        }
+        Ok(if context.check_mode {
+            plan
+        } else {
+            plan.finally(move |report| self.adjust(&dest, &members, report, context))
+        })
+    }
+}
+
+impl Unarchive {
+    /// The archive's path on the host.
+    fn obtain(&self, folder: &Path, context: &Context) -> Result<String> {
+        let path = match self.src.as_str() {
+            _ if !self.remote_src => {
+                let path = folder.join("source");
+                fs::File::create(&path).and_then(|mut file| context.receive("src", &mut file)).at(&path)?;
+                paths::text(path)
+            }
+            path if paths::exists(path) => paths::absolute(path),
+            url if url.contains("://") => download(url, folder, self.validate_certs)?,
+            path => bail!("Source '{path}' does not exist"),
+        };
+        match fs::File::open(&path).and_then(|file| file.metadata()) {
+            Err(_) => bail!("Source '{path}' not readable"),
+            Ok(found) if found.len() == 0 => bail!("Invalid archive '{path}', the file is 0 bytes"),
+            Ok(_) => Ok(path),
+        }
+    }
+
+    fn adjust(&self, dest: &str, members: &[String], report: &mut Report, context: &Context) -> Result<()> {
+        let top_folders: BTreeSet<&str> = members.iter().filter_map(|member| Some(member.split_once('/')?.0)).collect();
+        for member in members.iter().map(String::as_str).chain(top_folders) {
+            // Neither tool unpacks above the destination, so nothing up there is the archive's.
+            if !member.split('/').any(|part| part == "..") {
+                report.note_change(self.attributes.ensure(format!("{dest}/{member}"), context)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A test for whether a name matches any of the patterns.
+fn any_of(patterns: &[impl AsRef<str>]) -> impl Fn(&str) -> bool {
+    let globs: Vec<Glob> = patterns.iter().map(|pattern| Glob::new(pattern.as_ref())).collect();
+    move |name| globs.iter().any(|glob| glob.matches(name))
+}

@@ -1,0 +1,43 @@
+//! `async_status`: reads the file in which a background job leaves its result.
+
+use std::fs;
+
+use crate::host::paths;
+use crate::module::{Context, Module, Plan};
+use crate::report::{AtPath, Report, Result};
+
+choices! {
+    enum Mode { Cleanup = "cleanup", Status = "status" }
+}
+
+args! {
+    pub struct AsyncStatus {
+        jid: String,
+        mode: Mode = "status",
+        #[path] _async_dir: String = "~/.ansible_async",
+    }
+}
+
+impl Module for AsyncStatus {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+        let (path, is_status) = (paths::join(&self._async_dir, &self.jid), self.mode == Mode::Status);
+        let mut report = report! {
+            "started": is_status, "finished": false, "stdout": "", "stderr": "", "ansible_job_id": self.jid,
+        };
+        report.set(if is_status { "results_file" } else { "erased" }, &path);
+        let Some(text) = paths::read(&path) else {
+            return Err(report.with("started", true).with("finished", true).fail("could not find job"));
+        };
+        if !is_status {
+            fs::remove_file(&path).at(&path)?;
+        } else if let Ok(job) = serde_json::from_str::<serde_json::Value>(&text) {
+            let is_set = |key| job.get(key).map(|flag| flag == true || flag == 1);
+            let (started, finished) = (is_set("started"), is_set("finished"));
+            report.merge(Report::from(job));
+            report.merge(
+                report!("started": started != Some(false), "finished": started.is_none() || finished == Some(true)),
+            );
+        }
+        Ok(report.into())
+    }
+}

@@ -1,0 +1,156 @@
+//! The kernel, the host's names, and its Python if it has one.
+
+use std::os::unix::fs::MetadataExt;
+use std::{env, fs};
+
+use nix::sys::statfs::{BTRFS_SUPER_MAGIC, XFS_SUPER_MAGIC, statfs};
+use nix::sys::utsname::uname;
+use serde_json::{Value, json};
+
+use super::{Survey, value};
+use crate::host::paths;
+use crate::host::process::{Program, ask, which};
+use crate::report::Report;
+
+pub(super) fn collect(survey: &Survey) -> Report {
+    let Ok(kernel) = uname() else { return Report::default() };
+    let (machine, node, full_name) = (machine(), node_name(), full_name());
+    let is_old_intel = machine.starts_with('i') && machine.ends_with("86");
+    let bits = userspace_bits();
+    let mut facts = report! {
+        "system": paths::text(kernel.sysname()),
+        "kernel": paths::text(kernel.release()),
+        "kernel_version": paths::text(kernel.version()),
+        "machine": machine,
+        "fqdn": full_name, "hostname": node.split('.').next(), "nodename": node, "domain": domain(&full_name),
+        "userspace_bits": bits,
+        "architecture": if is_old_intel { "i386" } else { &machine },
+    };
+    if is_old_intel || machine == "x86_64" {
+        facts.set("userspace_architecture", if bits == "64" { "x86_64" } else { "i386" });
+    }
+    survey.python().into_iter().for_each(|python| facts.set("python_version", &python.version));
+    if let Some(id) = value("/var/lib/dbus/machine-id").or_else(|| value("/etc/machine-id")) {
+        facts.set("machine_id", id.lines().next());
+    }
+    facts
+}
+
+pub fn machine() -> String {
+    uname().map(|kernel| paths::text(kernel.machine())).unwrap_or_default()
+}
+
+pub fn node_name() -> String {
+    uname().map(|kernel| paths::text(kernel.nodename())).unwrap_or_default()
+}
+
+/// The class in the shell's ELF header: the runner's own says nothing of the programs around it.
+fn userspace_bits() -> &'static str {
+    let mut header = [0; 5];
+    let read = fs::File::open("/bin/sh").and_then(|mut shell| std::io::Read::read_exact(&mut shell, &mut header));
+    if read.is_ok() && header == *b"\x7fELF\x01" { "32" } else { "64" }
+}
+
+/// The first name with a dot that the host's own address has.
+pub fn full_name() -> String {
+    let node = node_name();
+    let entries = |table: &str| -> Vec<Vec<String>> {
+        let lines = table.lines().map(|line| line.split('#').next().unwrap_or_default());
+        lines.map(|line| line.split_whitespace().map(str::to_owned).collect()).collect()
+    };
+    let local = entries(&paths::read("/etc/hosts").unwrap_or_default());
+    let own = local.iter().find(|entry| entry.iter().skip(1).any(|name| name.eq_ignore_ascii_case(&node)));
+    let entry = match own {
+        Some(own) => local.iter().find(|entry| entry.first() == own.first()).cloned(),
+        None => ask("getent", &["ahosts", &node])
+            .and_then(|addresses| ask("getent", &["hosts", addresses.split_whitespace().next()?]))
+            .and_then(|table| entries(&table).into_iter().next()),
+    };
+    let names = entry.as_ref().map_or(&[][..], |entry| &entry[1..]);
+    names.iter().find(|name| name.contains('.')).or(names.first()).cloned().unwrap_or(node)
+}
+
+pub fn domain(full_name: &str) -> &str {
+    full_name.split_once('.').map_or("", |(_, domain)| domain)
+}
+
+pub fn is_chroot() -> bool {
+    let identity = |path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    if env::var("debian_chroot").is_ok_and(|name| !name.is_empty()) {
+        return true;
+    }
+    if let Some(real_root) = identity("/proc/1/root/.") {
+        return identity("/") != Some(real_root);
+    }
+    // Only root may look at another process's root, but a file system's own root has a known number.
+    let root_inode = match statfs("/").map(|found| found.filesystem_type()) {
+        Ok(BTRFS_SUPER_MAGIC) => 256,
+        Ok(XFS_SUPER_MAGIC) => 128,
+        _ => 2,
+    };
+    identity("/").is_some_and(|(_, inode)| inode != root_inode)
+}
+
+/// `cmdline` keeps the last of a repeated argument, and `proc_cmdline` all of them.
+pub(super) fn kernel_arguments(_: &Survey) -> Report {
+    let Some(line) = value("/proc/cmdline") else { return Report::default() };
+    let (mut last, mut all) = (Report::default(), Report::default());
+    for word in line.split_whitespace() {
+        let (name, value) = word.split_once('=').map_or((word, json!(true)), |(name, value)| (name, json!(value)));
+        let gathered = match all.get(name).filter(|_| value.is_string()) {
+            None => value.clone(),
+            Some(Value::Array(earlier)) => earlier.iter().chain([&value]).cloned().collect(),
+            Some(earlier) => json!([earlier, value]),
+        };
+        all.set(name, gathered);
+        last.set(name, value);
+    }
+    report!("cmdline": last, "proc_cmdline": all)
+}
+
+/// The Python that Ansible would run modules with.
+pub fn interpreter(configured: Option<&str>) -> Option<String> {
+    const USUAL: [&str; 8] = [
+        "python3.13",
+        "python3.12",
+        "python3.11",
+        "python3.10",
+        "python3.9",
+        "python3.8",
+        "/usr/bin/python3",
+        "python3",
+    ];
+    configured.into_iter().chain(USUAL).find_map(which)
+}
+
+pub(super) struct Python {
+    executable: String,
+    version: String,
+}
+
+impl Python {
+    /// `-V` answers before the interpreter has started up.
+    pub fn find(configured: Option<&str>) -> Option<Self> {
+        let executable = interpreter(configured)?;
+        let answer = Program::new(&executable).arg("-V").check().ok()?.stdout;
+        Some(Self { executable, version: answer.trim().strip_prefix("Python ")?.to_owned() })
+    }
+
+    fn describe(&self) -> Option<Value> {
+        let numbers = self.version.split(|letter: char| !letter.is_ascii_digit()).filter_map(|part| part.parse().ok());
+        let numbers: Vec<u32> = numbers.collect();
+        let [major, minor, micro] = *numbers.first_chunk()?;
+        let levels = [("rc", "candidate"), ("a", "alpha"), ("b", "beta")];
+        let level = levels.iter().find(|(mark, _)| self.version.contains(mark)).map_or("final", |(_, level)| level);
+        let serial = numbers.get(3).unwrap_or(&0);
+        Some(json!({
+            "version": {"major": major, "minor": minor, "micro": micro, "releaselevel": level, "serial": serial},
+            "version_info": [major, minor, micro, level, serial],
+            "executable": self.executable, "has_sslcontext": true, "type": "cpython",
+        }))
+    }
+}
+
+pub(super) fn python(survey: &Survey) -> Report {
+    survey.python().and_then(Python::describe).map(|python| ("python", python)).into_iter().collect()
+}

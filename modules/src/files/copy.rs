@@ -1,0 +1,195 @@
+//! `copy`: puts a file in place, from the controller (see `delivery`) or from elsewhere on the host.
+
+use std::os::unix::fs::MetadataExt;
+use std::{fs, io};
+
+use nix::unistd::AccessFlags;
+use serde_json::Value;
+
+use super::attributes::Attributes;
+use super::copy_tree::TreeCopy;
+use super::delivery::{Delivery, Parcel};
+use super::file::make_folders;
+use super::write::{Inherit, Staged, back_up};
+use super::{describe_path, mode};
+use crate::args::Given;
+use crate::host::digest::Algorithm;
+use crate::host::paths;
+use crate::module::{Context, Module, Plan};
+use crate::report::{AtPath, Report, Result};
+
+args! {
+    pub struct Copy {
+        #[path] pub src: Option<String>,
+        pub _tine_delivery: Option<Delivery>,
+        #[path] pub dest: String,
+        pub backup: bool = false,
+        pub force: bool = true,
+        pub validate: Option<String>,
+        pub directory_mode: Option<Value>,
+        pub local_follow: Option<bool>,
+        pub checksum: Option<String>,
+        pub follow: bool = false,
+        pub attributes: Attributes,
+    }
+    without_effect {
+        content: Option<String>,
+        remote_src: bool = false,
+        decrypt: bool = true,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Parcel(&'a Parcel),
+    OnHost(&'a str),
+}
+
+impl Module for Copy {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        if let Some(delivery) = &self._tine_delivery {
+            return Ok(delivery.unpack(self, context)?.into());
+        }
+        let source = self.src.given().ok_or_else(|| failure!("src (or content) is required"))?;
+        let found = fs::metadata(source).map_err(|_| failure!("Source {source} not found"))?;
+        if !paths::permits(source, AccessFlags::R_OK) {
+            bail!("Source {source} not readable");
+        }
+        if !found.is_file() && !found.is_dir() {
+            bail!("Cannot copy invalid source '{source}': not a file");
+        }
+        let copy = Self { attributes: self.attributes_for(found.mode()), ..self.clone() };
+        Ok(copy.place(Source::OnHost(source), context)?.into())
+    }
+}
+
+impl Copy {
+    /// The attributes to set, given the mode of the source.
+    pub(super) fn attributes_for(&self, source_mode: u32) -> Attributes {
+        match &self.attributes.mode {
+            Some(wanted) if wanted == "preserve" => self.attributes.with_mode(Some(mode::octal(source_mode).into())),
+            _ => self.attributes.clone(),
+        }
+    }
+
+    pub(super) fn place(&self, source: Source, context: &Context) -> Result<Report> {
+        let mut report = self.identify(source)?;
+        let (origin, name) = match source {
+            Source::Parcel(parcel) => (parcel.name.as_str(), parcel.name.as_str()),
+            Source::OnHost(path) => (path, paths::basename(path)),
+        };
+        let mut dest = if self.dest.contains('/') { self.dest.clone() } else { format!("./{}", self.dest) };
+        if dest.ends_with('/') {
+            if let Source::Parcel(_) = source {
+                dest += name;
+            }
+            let folder = paths::dirname(&dest);
+            if context.check_mode && !paths::exists(folder) {
+                let message = format!("dest directory {folder} would be created");
+                return Ok(report!("msg": message, "changed": true, "src": origin));
+            }
+            let attributes = self.attributes.with_mode(self.directory_mode.clone());
+            for made in make_folders(folder)? {
+                attributes.ensure(made, context)?;
+                report.note_change(true);
+            }
+        }
+        if paths::is_dir(&dest) {
+            dest = paths::join(&dest, name);
+        }
+        if self.follow && paths::is_link(&dest) && paths::exists(&dest) {
+            dest = paths::real(dest);
+        }
+        if !self.force && paths::exists(&dest) {
+            return Ok(report!("msg": "file already exists", "src": origin, "dest": dest, "changed": false));
+        }
+        self.check_folder_of(&dest)?;
+        self.fill(source, &dest, &mut report, context)?;
+        report.note_change(self.attributes.ensure(&dest, context)?);
+        report.set("dest", dest);
+        describe_path(&mut report);
+        Ok(report)
+    }
+
+    /// The source's checksums, of which the task may demand one.
+    fn identify(&self, source: Source) -> Result<Report> {
+        let (sha1, report) = match source {
+            Source::Parcel(parcel) => (Some(parcel.checksum.clone()), report!("src": parcel.name)),
+            Source::OnHost(path) if paths::is_dir(path) => (None, report!("src": path, "md5sum": null)),
+            Source::OnHost(path) => {
+                (Some(Algorithm::Sha1.of_file(path)?), report!("src": path, "md5sum": Algorithm::Md5.of_file(path)?))
+            }
+        };
+        self.checksum.given().map(|expected| verify(sha1.as_deref(), expected)).transpose()?;
+        Ok(report.with("checksum", sha1))
+    }
+
+    fn check_folder_of(&self, dest: &str) -> Result<()> {
+        let folder = paths::dirname(dest);
+        match fs::metadata(folder) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                bail!("Destination directory {folder} is not accessible")
+            }
+            Err(_) => bail!("Destination directory {folder} does not exist"),
+            Ok(_) if self.attributes.unsafe_writes || paths::permits(folder, AccessFlags::W_OK) => Ok(()),
+            Ok(_) => bail!("Destination {folder} not writable"),
+        }
+    }
+
+    /// Gives the destination the source's content.
+    fn fill(&self, source: Source, dest: &str, report: &mut Report, context: &Context) -> Result<()> {
+        if let Source::OnHost(path) = source
+            && paths::is_dir(path)
+        {
+            let tree = TreeCopy { ownership: self.attributes.ownership(), follow: self.local_follow, context };
+            report.note_change(tree.run(path.as_ref(), paths::join(&self.dest, paths::basename(path)).as_ref())?);
+            return Ok(());
+        }
+        let current = (paths::is_file(dest) && !paths::is_link(dest)).then(|| Algorithm::Sha1.of_file(dest).ok());
+        let differs = current.flatten().as_deref() != report.get("checksum").and_then(Value::as_str);
+        report.note_change(differs);
+        if !differs || context.check_mode {
+            return Ok(());
+        }
+        let staged = self.stage(source, dest, report, context)?;
+        if self.backup && paths::exists(dest) {
+            report.set("backup_file", back_up(dest, context)?);
+        }
+        if let Some(command) = self.validate.given() {
+            self.attributes.ownership().with_mode(self.attributes.mode.clone()).ensure(staged.path(), context)?;
+            let output = staged.validate(command)?;
+            if !output.succeeded() {
+                let findings = report!("exit_status": output.rc, "stdout": output.stdout, "stderr": output.stderr);
+                return Err(findings.fail("failed to validate"));
+            }
+        }
+        let inherit = match source {
+            Source::OnHost(path) => Inherit::Source(path.as_ref()),
+            _ if self.attributes.mode.as_ref().and_then(mode::absolute).is_some() => Inherit::DestinationOrPrivate,
+            _ => Inherit::Destination,
+        };
+        staged.install(dest, inherit, self.attributes.unsafe_writes)
+    }
+
+    fn stage(&self, source: Source, dest: &str, report: &mut Report, context: &Context) -> Result<Staged> {
+        let mut staged = if self.validate.given().is_some() { Staged::apart(dest) } else { Staged::beside(dest) }?;
+        match source {
+            Source::OnHost(path) => drop(io::copy(&mut fs::File::open(path).at(path)?, &mut staged.file).at(dest)?),
+            Source::Parcel(parcel) => {
+                context.receive(&parcel.name, &mut staged.file).at(dest)?;
+                let path = staged.path();
+                verify(Some(&Algorithm::Sha1.of_file(&path)?), &parcel.checksum)?;
+                report.merge(report!("src": path, "md5sum": Algorithm::Md5.of_file(&path)?));
+            }
+        }
+        Ok(staged)
+    }
+}
+
+fn verify(checksum: Option<&str>, expected: &str) -> Result<()> {
+    if checksum == Some(expected) {
+        return Ok(());
+    }
+    let findings = report!("checksum": checksum, "expected_checksum": expected);
+    Err(findings.fail("Copied file does not match the expected checksum. Transfer failed."))
+}

@@ -1,0 +1,126 @@
+//! Files that come from the controller. Ansible's `copy` action asks the host several questions about each; here the
+//! action describes them all at once, and the host does the asking.
+
+use std::fs;
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+use super::copy::{Copy, Source};
+use super::{File, State, describe_path};
+use crate::args::{Plain, Type};
+use crate::host::digest::Algorithm;
+use crate::host::paths;
+use crate::module::Context;
+use crate::report::{Report, Result};
+
+/// The option of `copy` that holds a [`Delivery`].
+pub const OPTION: &str = "_tine_delivery";
+
+/// What the controller has to copy. Every name is relative to `dest`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Delivery {
+    /// Where it all comes from on the controller, for the result.
+    pub origin: String,
+    /// The one file is the task's `content`.
+    pub is_content: bool,
+    pub files: Vec<Parcel>,
+    pub folders: Vec<String>,
+    /// The name and the target of each symbolic link.
+    pub links: Vec<(String, String)>,
+    /// Larger files are left out of a diff; 0 means no limit.
+    pub max_diff_size: u64,
+}
+
+impl Plain for Delivery {
+    const TYPE: Type = Type::Dict;
+}
+
+/// One file, which is attached to the task under its `name`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Parcel {
+    pub name: String,
+    /// Its SHA-1.
+    pub checksum: String,
+    /// Its permissions on the controller, for `mode: preserve`.
+    pub mode: u32,
+}
+
+impl Delivery {
+    /// A diff in the result has only its `before` half, and `after_header`: the action knows the rest.
+    pub(super) fn unpack(&self, copy: &Copy, context: &Context) -> Result<Report> {
+        let (mut changed, mut last) = (false, None);
+        let mut note = |report: Option<Report>| {
+            changed |= report.as_ref().is_some_and(Report::changed);
+            last = report.or(last.take());
+        };
+        for parcel in &self.files {
+            note(self.place(parcel, copy, context)?);
+        }
+        for folder in &self.folders {
+            let attributes = copy.attributes.with_mode(copy.directory_mode.clone());
+            note(Some(context.perform(&File::new(paths::join(&copy.dest, folder), State::Directory, attributes))?));
+        }
+        for (name, target) in &self.links {
+            let attributes = copy.attributes.with_mode(copy.attributes.mode.clone().filter(|mode| mode != "preserve"));
+            let link = File::new(paths::join(&copy.dest, name), State::Link, attributes);
+            let follow = self.folders.is_empty();
+            note(Some(context.perform(&File { src: Some(target.clone()), force: true, follow, ..link })?));
+        }
+        let Some(mut report) = last.filter(|_| self.files.len() == 1) else {
+            return Ok(report!("dest": copy.dest, "src": self.origin, "changed": changed));
+        };
+        describe_path(&mut report);
+        if let (Some(path), None) = (report.get("path").cloned(), report.get("dest")) {
+            report.set("dest", path);
+        }
+        Ok(report)
+    }
+
+    /// `None` when the file is there and `force` is off.
+    fn place(&self, parcel: &Parcel, copy: &Copy, context: &Context) -> Result<Option<Report>> {
+        let follow = copy.follow && self.folders.is_empty();
+        let look = |path: &str| if follow { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() };
+        let is_folder = copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
+        if is_folder && self.is_content {
+            bail!("can not use content with a dir as dest");
+        }
+        let path = if is_folder { paths::join(&copy.dest, &parcel.name) } else { copy.dest.clone() };
+        let found = look(&path);
+        if found.is_some() && !copy.force {
+            return Ok(None);
+        }
+        let attributes = copy.attributes_for(parcel.mode);
+        let is_same = |checksum: String| checksum == parcel.checksum;
+        let mut report = report!("diff": []);
+        if found.is_some_and(|found| found.is_file()) && Algorithm::Sha1.of_file(&path).is_ok_and(is_same) {
+            report
+                .merge(context.perform(&File::new(path, State::File, attributes))?.with("checksum", &parcel.checksum));
+            return Ok(Some(report));
+        }
+        if context.diff && self.files.len() == 1 {
+            report.set("diff", [self.old_half_of_diff(&path).with("after_header", &path)]);
+        }
+        if context.check_mode {
+            return Ok(Some(report.with("changed", true)));
+        }
+        report.merge(
+            Copy { follow, attributes, _tine_delivery: None, ..copy.clone() }.place(Source::Parcel(parcel), context)?,
+        );
+        Ok(Some(report))
+    }
+
+    fn old_half_of_diff(&self, path: &str) -> Report {
+        let Ok(found) = fs::metadata(path) else { return report!("before": "") };
+        let mut head = Vec::new();
+        if !found.is_file() || fs::File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).is_err() {
+            Report::default()
+        } else if head.contains(&0) {
+            report!("dst_binary": 1)
+        } else if (1..found.len()).contains(&self.max_diff_size) {
+            report!("dst_larger": self.max_diff_size)
+        } else {
+            report!("before_header": path, "before": paths::read(path))
+        }
+    }
+}

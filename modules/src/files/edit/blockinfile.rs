@@ -1,0 +1,116 @@
+//! `blockinfile`: keeps some lines in a file, between two marker lines.
+
+use super::{Document, Edit, Style};
+use crate::args::{Presence, Rule};
+use crate::module::{Context, Module, Plan};
+use crate::pattern::Pattern;
+use crate::python::Encoding;
+use crate::report::{Report, Result};
+
+args! {
+    pub struct Blockinfile {
+        document: Document,
+        state: Presence = "present",
+        marker: String = "# {mark} ANSIBLE MANAGED BLOCK",
+        #[aliases("content")] block: String = "",
+        insertafter: Option<String>,
+        insertbefore: Option<String>,
+        create: bool = false,
+        marker_begin: String = "BEGIN",
+        marker_end: String = "END",
+        append_newline: bool = false,
+        prepend_newline: bool = false,
+    }
+}
+
+impl Module for Blockinfile {
+    const RULES: &[Rule] = &[Rule::Exclusive(&["insertbefore", "insertafter"])];
+
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let (path, before) = (&self.document.path, self.document.read(Encoding::Utf8)?);
+        if before.is_none() && !self.create {
+            return Err(failure!("Path {path} does not exist !").with("rc", 257));
+        }
+        if before.is_none() && self.state == Presence::Absent {
+            return Ok(report!("changed": false, "msg": format!("File {path} not present")).into());
+        }
+        let after = self.rewrite(before.as_deref().unwrap_or_default())?;
+        let summary = match &before {
+            Some(before) if *before == after => None,
+            None => Some("File created".into()),
+            Some(_) if self.has_block() => Some("Block inserted".into()),
+            Some(_) => Some("Block removed".into()),
+        };
+        let edit = Edit { before, after, summary, encoding: Encoding::Utf8, style: Style::Block };
+        Ok(self.document.plan(edit, Report::default(), context))
+    }
+}
+
+impl Blockinfile {
+    fn has_block(&self) -> bool {
+        self.state == Presence::Present && !self.block.is_empty()
+    }
+
+    fn rewrite(&self, text: &str) -> Result<String> {
+        let mark = Pattern::for_bytes("{mark}")?;
+        let begin = mark.sub(&self.marker_begin, &self.marker, 0)? + "\n";
+        let end = mark.sub(&self.marker_end, &self.marker, 0)? + "\n";
+        let lines = split_lines(text);
+        let last = |marker: &str| lines.iter().rposition(|line| *line == marker);
+        let (from, to) = match last(&begin).zip(last(&end)) {
+            Some((begin, end)) => (begin.min(end), begin.max(end) + 1),
+            None => self.position(text, &lines).map(|position| (position, position))?,
+        };
+        let is_present = self.state == Presence::Present;
+        let mut result = lines[..from].concat();
+        if from > 0 && !result.ends_with('\n') {
+            result.push('\n');
+        }
+        if is_present && self.prepend_newline && from > 0 && lines[from - 1] != "\n" {
+            result.push('\n');
+        }
+        if self.has_block() {
+            result.extend([begin.as_str(), &self.block, if self.block.ends_with('\n') { "" } else { "\n" }, &end]);
+        }
+        if is_present && self.append_newline && lines.get(to).is_some_and(|next| *next != "\n") {
+            result.push('\n');
+        }
+        Ok(result + &lines[to..].concat())
+    }
+
+    /// The line before which a new block goes.
+    fn position(&self, text: &str, lines: &[&str]) -> Result<usize> {
+        let (anchor, is_after) = match (self.insertafter.as_deref(), self.insertbefore.as_deref()) {
+            (None, Some("BOF")) => return Ok(0),
+            (None, Some(anchor)) => (anchor, false),
+            (Some("EOF") | None, _) => return Ok(lines.len()),
+            (Some(anchor), _) => (anchor, true),
+        };
+        let pattern = Pattern::for_bytes(anchor)?;
+        let inline_flags =
+            anchor.strip_prefix("(?").and_then(|rest| rest.split_once(')')).map_or("", |(flags, _)| flags);
+        let mut anchored = None;
+        if inline_flags.contains('m') && inline_flags.chars().all(char::is_alphabetic) {
+            let offset =
+                pattern.search(text)?.map(|found| if is_after { found.range().end } else { found.range().start });
+            anchored = offset.map(|offset| text[..offset].matches('\n').count());
+        } else {
+            for (index, line) in lines.iter().enumerate() {
+                anchored = pattern.is_found(line)?.then_some(index).or(anchored);
+            }
+        }
+        Ok(anchored.map_or(lines.len(), |index| lines.len().min(index + usize::from(is_after))))
+    }
+}
+
+/// Lines with their ends, of which a lone carriage return is one.
+fn split_lines(mut text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    while !text.is_empty() {
+        let ending = |start: usize| start + if text[start..].starts_with("\r\n") { 2 } else { 1 };
+        let (line, rest) = text.split_at(text.find(['\r', '\n']).map_or(text.len(), ending));
+        lines.push(line);
+        text = rest;
+    }
+    lines
+}

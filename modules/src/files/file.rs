@@ -1,0 +1,252 @@
+//! `file`: makes, removes and adjusts files and folders. Links are in `links`.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::State;
+use super::attributes::{Attributes, Differences};
+use super::times::{Time, TimeOptions, Times};
+use crate::args::Given;
+use crate::host::accounts::{Group, User};
+use crate::host::paths::{self, Listing};
+use crate::module::{Context, Module, Plan};
+use crate::report::{AtPath, Failure, Report, Result};
+
+args! {
+    pub struct File {
+        pub state: Option<State>,
+        #[path] #[aliases("dest", "name")] pub path: String,
+        pub _original_basename: Option<String>,
+        pub recurse: bool = false,
+        pub force: bool = false,
+        pub follow: bool = true,
+        #[path] pub src: Option<String>,
+        pub times: TimeOptions,
+        pub attributes: Attributes,
+    }
+}
+
+/// One run of the module: the path it works on, and what has been found to differ there.
+pub(super) struct Job<'a, 'link> {
+    pub options: &'a File,
+    pub context: &'a Context<'link>,
+    pub path: String,
+    pub found: State,
+    pub differences: Differences,
+    times: Times,
+}
+
+impl Module for File {
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let path = self.target();
+        let state = match (self.state, State::at(&path)) {
+            (Some(state), _) => state,
+            (None, State::Absent) if self.recurse => State::Directory,
+            (None, State::Absent) => State::File,
+            (None, found) => found,
+        };
+        let mut job = Job::new(self, context, path, state)?;
+        if self.recurse && state != State::Directory {
+            return Err(job.fail("recurse option requires state to be 'directory'"));
+        }
+        if self.src.given().is_some() && !matches!(state, State::Link | State::Hard) {
+            return Err(job.fail("src option requires state to be 'link' or 'hard'"));
+        }
+        if context.check_mode && state != State::Absent {
+            self.warn_of_unknown_accounts(context);
+        }
+        job.differences.note("path", &job.path, &job.path);
+        if job.found != state {
+            job.differences.note("state", job.found, state);
+        }
+        match state {
+            State::Absent => Ok(job.remove()),
+            State::File => job.adjust_file(),
+            State::Directory => job.directory(),
+            State::Touch => Ok(job.touch()),
+            State::Link => job.symbolic_link(),
+            State::Hard => job.hard_link(),
+        }
+    }
+}
+
+impl File {
+    /// The module as another one calls it.
+    pub fn new(path: String, state: State, attributes: Attributes) -> Self {
+        Self { path, state: Some(state), follow: true, attributes, ..Self::default() }
+    }
+
+    /// A folder stands for the file in it that has the source's name.
+    fn target(&self) -> String {
+        let name = self._original_basename.given().or(self.src.given().map(paths::basename));
+        let may_enter = !matches!(self.state, Some(State::Link | State::Absent));
+        match name.filter(|name| !name.is_empty() && may_enter && paths::is_dir(&self.path)) {
+            Some(name) => paths::join(&self.path, name),
+            None => self.path.clone(),
+        }
+    }
+
+    fn warn_of_unknown_accounts(&self, context: &Context) {
+        let check = |kind, id_kind, name: &str, by_id: fn(u32) -> bool, by_name: fn(&str) -> bool| {
+            let unknown = match name.parse() {
+                Ok(id) if !by_id(id) => format!("with {id_kind} {id}"),
+                Err(_) if !by_name(name) => name.to_owned(),
+                _ => return,
+            };
+            context.warn(format!("failed to look up {kind} {unknown}. Create {kind} up to this point in real play"));
+        };
+        if let Some(owner) = self.attributes.owner.given() {
+            check("user", "uid", owner, |id| User::with_id(id).is_some(), |name| User::named(name).is_some());
+        }
+        if let Some(group) = self.attributes.group.given() {
+            check("group", "gid", group, |id| Group::with_id(id).is_some(), |name| Group::named(name).is_some());
+        }
+    }
+}
+
+impl<'a, 'link> Job<'a, 'link> {
+    fn new(options: &'a File, context: &'a Context<'link>, path: String, state: State) -> Result<Self> {
+        let goes_through = options.follow && matches!(state, State::File | State::Directory) && paths::is_link(&path);
+        let path = if goes_through { paths::real(path) } else { path };
+        let times = options.times.resolve(if state == State::Touch { Time::Now } else { Time::Preserve })?;
+        Ok(Self { options, context, found: State::at(&path), path, differences: Differences::default(), times })
+    }
+
+    pub fn fail(&self, message: impl std::fmt::Display) -> Failure {
+        Failure::new(message).with("path", &self.path)
+    }
+
+    /// What attributes apply to: the path, or with `follow` what it leads to.
+    pub fn subject(&self) -> PathBuf {
+        let follows = self.options.follow && paths::is_link(&self.path);
+        if follows { paths::real(&self.path).into() } else { self.path.clone().into() }
+    }
+
+    fn adjust(&self, path: &Path, differences: &mut Differences) -> Result<bool> {
+        let changed = self.options.attributes.ensure_noting(path, self.context, differences)?;
+        Ok(self.times.ensure(path, self.context, differences)? || changed)
+    }
+
+    /// Sets the attributes and times of `paths`, and completes the report.
+    pub fn finish(mut self, paths: &[PathBuf], report: &mut Report) -> Result<()> {
+        let mut differences = std::mem::take(&mut self.differences);
+        report.note_change(false);
+        for path in paths {
+            report.note_change(self.adjust(path, &mut differences)?);
+        }
+        if self.options.recurse && self.found == State::Directory {
+            report.note_change(self.adjust_tree(self.path.as_ref(), &mut HashSet::new())?);
+        }
+        if self.context.diff {
+            report.set("diff", differences);
+        }
+        Ok(())
+    }
+
+    fn adjust_tree(&self, root: &Path, visited: &mut HashSet<String>) -> Result<bool> {
+        let (mut changed, ignored) = (false, &mut Differences::default());
+        for path in Listing::of_tree(root).paths() {
+            changed |= self.adjust(path, ignored)?;
+            if self.options.follow && path.is_symlink() && path.exists() {
+                let target = paths::real(path);
+                changed |= self.adjust(target.as_ref(), ignored)?;
+                if path.is_dir() && visited.insert(target.clone()) {
+                    changed |= self.adjust_tree(target.as_ref(), visited)?;
+                }
+            }
+        }
+        Ok(changed)
+    }
+
+    fn remove(mut self) -> Plan<'a> {
+        let mut plan = Plan::from(report!("path": self.path, "changed": false, "state": "absent"));
+        if self.found == State::Absent {
+            return plan;
+        }
+        if self.context.diff {
+            if self.found == State::Directory {
+                let Listing { folders, files } = Listing::of_tree(self.path.as_ref());
+                let [folders, files] = [folders, files].map(|list| list.iter().map(paths::text).collect::<Vec<_>>());
+                self.differences.note_before("path_content", json!({"directories": folders, "files": files}));
+            }
+            plan.report.set("diff", &self.differences);
+        }
+        plan.change(move |_| match self.found {
+            // With a trailing slash a link looks like its folder, which must not be emptied.
+            State::Directory if paths::is_link(self.path.trim_end_matches('/')) => {
+                bail!("rmtree failed: Cannot call rmtree on a symbolic link")
+            }
+            State::Directory => {
+                fs::remove_dir_all(&self.path).at(&self.path).map_err(|cause| failure!("rmtree failed: {cause}"))
+            }
+            _ => fs::remove_file(&self.path).at(&self.path).map_err(|why| self.fail("Unlinking failed.").because(why)),
+        });
+        plan
+    }
+
+    fn adjust_file(self) -> Result<Plan<'a>> {
+        let Self { path, found, .. } = &self;
+        if !matches!(found, State::File | State::Hard) {
+            return Err(self.fail(format!("file ({path}) is {found}, cannot continue")).with("state", found));
+        }
+        let subject = [path.into()];
+        Ok(Plan::from(report!("path": path)).finally(move |report| self.finish(&subject, report)))
+    }
+
+    fn touch(self) -> Plan<'a> {
+        let (mut plan, subject) = (Plan::from(report!("dest": self.path)), [self.subject()]);
+        if self.found != State::Absent {
+            return plan.finally(move |report| self.finish(&subject, report));
+        }
+        plan.change(move |report| {
+            let refuse = |cause| self.fail("Error, could not touch target.").because(cause);
+            fs::File::create(&self.path).at(&self.path).map_err(refuse)?;
+            self.finish(&subject, report).inspect_err(|_| drop(fs::remove_file(&subject[0])))
+        });
+        plan
+    }
+
+    fn directory(self) -> Result<Plan<'a>> {
+        let mut plan = Plan::from(report!("path": self.path));
+        match self.found {
+            State::Directory => {
+                let subject = [self.subject()];
+                return Ok(plan.finally(move |report| self.finish(&subject, report)));
+            }
+            State::Absent if self.context.diff => plan.report.set("diff", &self.differences),
+            State::Absent => {}
+            found => return Err(self.fail(format!("{} already exists as a {found}", self.path))),
+        }
+        plan.change(move |report| {
+            let made = make_folders(&self.path).map_err(|failure| failure.with("path", &self.path))?;
+            self.finish(&made, report)
+        });
+        Ok(plan)
+    }
+}
+
+/// Makes a folder and its missing parents, and returns those that it made, outermost first.
+pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
+    let (mut made, mut folder) = (Vec::new(), PathBuf::new());
+    if path.is_empty() {
+        bail!("There was an issue creating  as requested: [Errno 2] No such file or directory: b''");
+    }
+    for part in Path::new(path).components() {
+        folder.push(part);
+        match (!folder.exists()).then(|| fs::create_dir(&folder)) {
+            None => {}
+            Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists && folder.is_dir() => {}
+            Some(outcome) => {
+                let explain =
+                    |cause| failure!("There was an issue creating {} as requested: {cause}", folder.display());
+                outcome.at(&folder).map_err(explain)?;
+                made.push(folder.clone());
+            }
+        }
+    }
+    Ok(made)
+}

@@ -1,0 +1,233 @@
+//! `find`: lists the files below some folders that pass every filter.
+
+use std::collections::HashMap;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{mode, stat, times};
+use crate::host::digest::Algorithm;
+use crate::host::paths::{self, Listing};
+use crate::host::{accounts, clock};
+use crate::module::{Context, Module, Plan};
+use crate::pattern::{Flags, Glob, Pattern};
+use crate::python::{self, Encoding};
+use crate::report::{Failure, Report, Result};
+
+choices! {
+    enum Kind { Any = "any", Directory = "directory", File = "file", Link = "link" }
+}
+
+choices! {
+    enum Stamp { Accessed = "atime", Changed = "ctime", Modified = "mtime" }
+}
+
+args! {
+    pub struct Find {
+        #[path] #[aliases("name", "path")] paths: Vec<String>,
+        #[aliases("pattern")] patterns: Vec<String> = Vec::<String>::new(),
+        #[aliases("exclude")] excludes: Option<Vec<String>>,
+        contains: Option<String>,
+        read_whole_file: bool = false,
+        file_type: Kind = "file",
+        age: Option<String>,
+        age_stamp: Stamp = "mtime",
+        size: Option<String>,
+        recurse: bool = false,
+        hidden: bool = false,
+        follow: bool = false,
+        get_checksum: bool = false,
+        #[aliases("checksum", "checksum_algo")] checksum_algorithm: Algorithm = "sha1",
+        use_regex: bool = false,
+        depth: Option<i64>,
+        mode: Option<Value>,
+        exact_mode: bool = true,
+        encoding: Option<String>,
+        limit: Option<i64>,
+    }
+}
+
+const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86400), ('w', 604_800)];
+const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
+
+impl Module for Find {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        if let Some(limit) = self.limit.filter(|limit| *limit <= 0) {
+            bail!("limit cannot be {limit} (use None for unlimited)");
+        }
+        let mut search = Search::new(self)?;
+        let mut message = "All paths examined";
+        for root in &self.paths {
+            if let Err(cause) = search.walk(root) {
+                context.warn(format!("Skipped '{root}' path due to this access issue: {cause}\n"));
+                search.skipped.set(root, cause.to_string());
+                message = "Not all paths examined, check warnings for details";
+            }
+        }
+        if search.is_full() && message.starts_with("All") {
+            message = "Limit of matches reached";
+        }
+        let Search { files, examined, skipped, .. } = search;
+        let report = report!("changed": false, "msg": message, "matched": files.len(), "examined": examined);
+        Ok(report.with("files", files).with("skipped_paths", skipped).into())
+    }
+}
+
+type NameTest = Box<dyn Fn(&str) -> bool>;
+
+struct Search<'a> {
+    options: &'a Find,
+    patterns: Vec<NameTest>,
+    excludes: Vec<NameTest>,
+    contains: Option<Pattern>,
+    encoding: Encoding,
+    age: Option<i64>,
+    size: Option<i64>,
+    mode: Option<u32>,
+    names: HashMap<(u32, u32), Report>,
+    files: Vec<Report>,
+    examined: usize,
+    skipped: Report,
+}
+
+impl<'a> Search<'a> {
+    fn new(options: &'a Find) -> Result<Self> {
+        let compile = |text: &String| -> Result<NameTest> {
+            if options.use_regex {
+                let pattern = Pattern::new(text, Flags::default())?;
+                return Ok(Box::new(move |name| matches!(pattern.match_start(name), Ok(Some(_)))));
+            }
+            let glob = Glob::new(text);
+            Ok(Box::new(move |name| glob.matches(name)))
+        };
+        let mode = match &options.mode {
+            Some(mode @ Value::String(text)) if !text.is_empty() => Some(mode::resolve(mode, 0, false)),
+            Some(mode @ Value::Number(_)) => bail!(
+                "argument 'mode' is not a string and conversion is not allowed, value is of type {}",
+                python::type_name(mode)
+            ),
+            _ => None,
+        };
+        Ok(Self {
+            options,
+            patterns: options.patterns.iter().map(compile).collect::<Result<_>>()?,
+            excludes: options.excludes.iter().flatten().map(compile).collect::<Result<_>>()?,
+            contains: options.contains.as_ref().map(|text| Pattern::new(text, Flags::default())).transpose()?,
+            encoding: Encoding::named(options.encoding.as_deref().unwrap_or("utf-8"))?,
+            age: amount("age", options.age.as_deref(), SECONDS)?,
+            size: amount("size", options.size.as_deref(), BYTES)?,
+            mode: mode.transpose().map_err(Failure::new)?,
+            names: HashMap::new(),
+            files: Vec::new(),
+            examined: 0,
+            skipped: Report::default(),
+        })
+    }
+
+    fn is_full(&self) -> bool {
+        self.options.limit.is_some_and(|limit| self.files.len() as i64 >= limit)
+    }
+
+    fn walk(&mut self, root: &str) -> Result<()> {
+        if !paths::is_dir(root) {
+            bail!("'{root}' is not a directory");
+        }
+        let Find { depth, follow, recurse, .. } = *self.options;
+        let slashes = |path: &str| path.matches('/').count() as i64;
+        let most_slashes = depth.filter(|depth| *depth != 0).map(|depth| slashes(root.trim_end_matches('/')) + depth);
+        let mut pending = vec![PathBuf::from(root)];
+        while let Some(folder) = pending.pop() {
+            let mut listing = Listing::of(&folder).unwrap_or_else(|error| {
+                self.skipped.set(&paths::text(&folder), python::os_error(&error, &folder));
+                Listing::default()
+            });
+            self.examined += listing.paths().count();
+            for path in listing.files.iter().chain(&listing.folders).map(paths::normal).collect::<Vec<_>>() {
+                if self.is_full() {
+                    return Ok(());
+                } else if most_slashes.is_some_and(|most| slashes(&paths::text(&path)) > most) {
+                    listing.folders.clear();
+                } else {
+                    self.consider(&path)?;
+                }
+            }
+            let enters = |folder: &PathBuf| recurse && !self.is_full() && (follow || !folder.is_symlink());
+            pending.extend(listing.folders.into_iter().rev().filter(enters));
+        }
+        Ok(())
+    }
+
+    fn consider(&mut self, path: &Path) -> Result<()> {
+        let name = paths::text(path.file_name().unwrap_or_default());
+        let Ok(found) = fs::symlink_metadata(path) else { return Ok(()) };
+        if !(self.accepts(&found) && self.accepts_name(&name) && self.accepts_content(path)?) {
+            return Ok(());
+        }
+        let mut entry = report!("path": paths::text(path));
+        entry.merge(stat::describe(&found));
+        let names = self.names.entry((found.uid(), found.gid())).or_insert_with(|| {
+            let (group, user) = (accounts::group_name(found.gid()), accounts::user_name(found.uid()));
+            report!("gr_name": group.unwrap_or_default(), "pw_name": user.unwrap_or_default())
+        });
+        entry.merge(names.clone());
+        if self.options.get_checksum && found.is_file() {
+            entry.set("checksum", self.options.checksum_algorithm.of_file(path)?);
+        }
+        self.files.push(entry);
+        Ok(())
+    }
+
+    fn accepts(&self, found: &Metadata) -> bool {
+        let is_of_kind = match self.options.file_type {
+            Kind::Any => true,
+            Kind::Directory => found.is_dir(),
+            Kind::File => found.is_file(),
+            Kind::Link => found.is_symlink(),
+        };
+        let stamp = match self.options.age_stamp {
+            Stamp::Accessed => times::seconds(found.atime(), found.atime_nsec()),
+            Stamp::Changed => times::seconds(found.ctime(), found.ctime_nsec()),
+            Stamp::Modified => times::seconds(found.mtime(), found.mtime_nsec()),
+        };
+        let bits = found.mode() & mode::PERMISSIONS;
+        is_of_kind
+            && within(self.age, clock::now() - stamp)
+            && (!found.is_file() || within(self.size, found.len() as f64))
+            && self.mode.is_none_or(|mode| if self.options.exact_mode { bits == mode } else { bits & mode != 0 })
+    }
+
+    fn accepts_name(&self, name: &str) -> bool {
+        (self.options.hidden || !name.starts_with('.'))
+            && (self.patterns.is_empty() || self.patterns.iter().any(|matches| matches(name)))
+            && !self.excludes.iter().any(|matches| matches(name))
+    }
+
+    fn accepts_content(&self, path: &Path) -> Result<bool> {
+        let Some(pattern) = self.contains.as_ref().filter(|_| self.options.file_type == Kind::File) else {
+            return Ok(true);
+        };
+        let Ok(bytes) = fs::read(path) else { return Ok(false) };
+        let text = self.encoding.decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        if self.options.read_whole_file {
+            return Ok(pattern.is_found(&text)?);
+        }
+        text.split_inclusive('\n').try_fold(false, |found, line| Ok(found || pattern.match_start(line)?.is_some()))
+    }
+}
+
+/// A positive bound is a least value, and a negative one a greatest.
+fn within(bound: Option<i64>, value: f64) -> bool {
+    bound.is_none_or(|bound| if bound < 0 { value <= -(bound as f64) } else { value >= bound as f64 })
+}
+
+/// A whole number that may end in a unit.
+fn amount(option: &str, text: Option<&str>, units: &[(char, i64)]) -> Result<Option<i64>> {
+    let Some(written) = text else { return Ok(None) };
+    let text = written.to_lowercase();
+    let with_unit = units.iter().find_map(|(unit, factor)| Some((text.strip_suffix(*unit)?, *factor)));
+    let (number, factor) = with_unit.unwrap_or((&text, 1));
+    let number: i64 = number.parse().map_err(|_| failure!("failed to process {option}").with(option, written))?;
+    Ok(Some(number.saturating_mul(factor)))
+}

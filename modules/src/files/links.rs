@@ -1,0 +1,119 @@
+//! The states `link` and `hard` of the `file` module.
+
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
+use std::{fs, io};
+
+use super::State;
+use super::file::Job;
+use crate::host::paths;
+use crate::module::Plan;
+use crate::report::{AtPath, Result};
+
+impl<'a> Job<'a, '_> {
+    pub fn symbolic_link(mut self) -> Result<Plan<'a>> {
+        let current = fs::read_link(&self.path).ok().map(paths::text);
+        let kept = current.clone().filter(|_| self.options.follow && paths::exists(&self.path));
+        let source = self.options.src.clone().or(kept);
+        self.check_symbolic(source.as_deref())?;
+        if current.is_none() && source.is_none() {
+            bail!("src is required for creating new symlinks");
+        }
+        let mut plan = Plan::from(report!("dest": self.path, "src": source));
+        if let Some(source) = source.filter(|source| Some(source) != current.as_ref()) {
+            if current.is_some() {
+                self.differences.note("src", current, &source);
+            }
+            self.plan_link(&mut plan, move |path| symlink(&source, path));
+        }
+        Ok(plan.finally(move |report| {
+            let is_dangling = !paths::exists(&self.path);
+            let has_subject = !is_dangling || !self.context.check_mode && !self.options.follow;
+            if !has_subject && !self.context.check_mode {
+                self.context.warn(
+                    "Cannot set fs attributes on a non-existent symlink target. \
+                     follow should be set to False to avoid this.",
+                );
+            }
+            let subject = has_subject.then(|| self.subject());
+            self.finish(subject.as_slice(), report)
+        }))
+    }
+
+    fn check_symbolic(&self, source: Option<&str>) -> Result<()> {
+        let (path, found, force) = (&self.path, self.found, self.options.force);
+        let base = if found == State::Directory { path } else { paths::dirname(path) };
+        if let Some(target) = source.map(|source| paths::join(base, source))
+            && !force
+            && !paths::exists(&target)
+        {
+            let advice = "use 'force=yes' if you really want to create the link";
+            return Err(self.fail(format!("src file does not exist, {advice}: {target}")).with("src", source));
+        }
+        match found {
+            State::Directory | State::File | State::Hard if !force => {
+                Err(self.fail(format!("refusing to convert from {found} to symlink for {path}")))
+            }
+            State::Directory if !paths::list(path).is_empty() => {
+                Err(self.fail(format!("the directory {path} is not empty, refusing to convert it")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn hard_link(mut self) -> Result<Plan<'a>> {
+        let mut plan = Plan::from(report!("dest": self.path, "src": self.options.src));
+        match self.options.src.as_deref() {
+            None if self.found == State::Hard => {}
+            None => bail!("src is required for creating new hardlinks"),
+            Some(source) => {
+                if self.needs_hard_link(source).map_err(|message| plan.report.clone().fail(message))? {
+                    let follows = self.options.follow && self.found == State::Absent;
+                    let source = if follows { paths::real(source) } else { source.to_owned() };
+                    self.plan_link(&mut plan, move |path| fs::hard_link(&source, path));
+                }
+            }
+        }
+        let subject = self.subject();
+        Ok(plan.finally(move |report| {
+            let subject = paths::exists(&self.path).then_some(subject);
+            self.finish(subject.as_slice(), report)
+        }))
+    }
+
+    fn needs_hard_link(&mut self, source: &str) -> std::result::Result<bool, &'static str> {
+        let inode = |path: &str| fs::metadata(path).ok().map(|found| found.ino());
+        let wanted = inode(source).ok_or("src does not exist")?;
+        match self.found {
+            State::Link => {
+                let current = paths::text(fs::read_link(&self.path).unwrap_or_default());
+                if current != source {
+                    self.differences.note("src", &current, source);
+                }
+                Ok(current != source)
+            }
+            State::Hard | State::Directory if inode(&self.path) == Some(wanted) => Ok(false),
+            State::Hard if !self.options.force => Err("Cannot link, different hard link exists at destination"),
+            State::File if !self.options.force => Err("Cannot link, file exists at destination"),
+            State::Directory => Err("Cannot link: different hard link exists at destination"),
+            _ => Ok(true),
+        }
+    }
+
+    /// What is already at the path is replaced in one step, so that the name never goes missing.
+    fn plan_link(&self, plan: &mut Plan<'a>, link: impl Fn(&Path) -> io::Result<()> + 'a) {
+        let (path, found) = (self.path.clone(), self.found);
+        plan.change(move |_| {
+            let replace = || {
+                if found == State::Directory {
+                    fs::remove_dir(&path)?;
+                }
+                let folder = Path::new(".").join(paths::dirname(&path));
+                Ok(tempfile::Builder::new().make_in(folder, &link)?.persist(&path)?)
+            };
+            let (doing, outcome) =
+                if found == State::Absent { ("linking", link(path.as_ref())) } else { ("replacing", replace()) };
+            outcome.at(&path).map_err(|cause| failure!("Error while {doing}: {cause}").with("path", &path))
+        });
+    }
+}

@@ -1,0 +1,75 @@
+//! Modules that look at files or change them, and the cores they share: `attributes` for ownership and modes, and
+//! `write` for replacing a file whole.
+
+mod assemble;
+pub mod attributes;
+mod copy;
+pub mod copy_tree;
+pub mod delivery;
+pub mod edit;
+mod file;
+mod find;
+mod links;
+pub mod mode;
+pub mod selinux;
+mod slurp;
+mod stat;
+mod temporary;
+mod times;
+pub mod write;
+
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+pub use assemble::{Assemble, fragments};
+pub use copy::Copy;
+pub use file::File;
+pub use find::Find;
+pub use slurp::{Fetch, Slurp};
+pub use stat::Stat;
+pub use temporary::Tempfile;
+
+use crate::host::accounts;
+use crate::report::Report;
+
+choices! {
+    /// What is at a path, or should be.
+    pub enum State {
+        Absent = "absent", Directory = "directory", File = "file", Hard = "hard", Link = "link", Touch = "touch",
+    }
+}
+
+impl State {
+    fn at(path: impl AsRef<Path>) -> Self {
+        fs::symlink_metadata(path).map_or(Self::Absent, |found| Self::of(&found))
+    }
+
+    fn of(found: &Metadata) -> Self {
+        match () {
+            () if found.is_symlink() => Self::Link,
+            () if found.is_dir() => Self::Directory,
+            () if found.nlink() > 1 => Self::Hard,
+            () => Self::File,
+        }
+    }
+}
+
+/// Ansible describes whatever a result names as its `path` or `dest`, whichever module gave it.
+pub fn describe_path(report: &mut Report) {
+    let Some(path) = report.get("path").or(report.get("dest")).and_then(|path| path.as_str()) else { return };
+    let (Ok(_), Ok(found)) = (fs::metadata(path), fs::symlink_metadata(path)) else { return };
+    let context = selinux::context(path.as_ref());
+    report.merge(report! {
+        "uid": found.uid(),
+        "gid": found.gid(),
+        "owner": accounts::user_name(found.uid()).unwrap_or_else(|| found.uid().to_string()),
+        "group": accounts::group_name(found.gid()).unwrap_or_else(|| found.gid().to_string()),
+        "mode": mode::octal(found.mode()),
+        "state": State::of(&found),
+        "size": found.len(),
+    });
+    if let Some(context) = context {
+        report.set("secontext", context.join(":"));
+    }
+}

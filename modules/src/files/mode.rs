@@ -1,0 +1,86 @@
+//! Permissions, written as a number or as `chmod` takes them.
+
+use nix::sys::stat::{Mode, umask};
+use serde_json::Value;
+
+use crate::python;
+
+pub const PERMISSIONS: u32 = 0o7777;
+
+/// Permission bits as results show them.
+pub fn octal(mode: u32) -> String {
+    format!("0{:03o}", mode & PERMISSIONS)
+}
+
+pub fn current_umask() -> u32 {
+    let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    umask(mask);
+    mask.bits()
+}
+
+/// For the rest of the task, and the programs that it starts.
+pub fn set_umask(digits: &str) -> crate::report::Result<()> {
+    let bits = absolute(&digits.into()).ok_or_else(|| failure!("umask must be an octal integer"))?;
+    umask(Mode::from_bits_truncate(bits));
+    Ok(())
+}
+
+/// The bits of a mode that does not depend on what is there. An unquoted `644` is a decimal number.
+pub fn absolute(mode: &Value) -> Option<u32> {
+    match mode {
+        Value::String(text) => u32::from_str_radix(text.trim().trim_start_matches("0o"), 8).ok(),
+        Value::Bool(flag) => Some(u32::from(*flag)),
+        _ => mode.as_u64()?.try_into().ok(),
+    }
+}
+
+/// What `mode` makes of the `current` bits.
+pub fn resolve(mode: &Value, current: u32, is_folder: bool) -> Result<u32, String> {
+    if let Some(bits) = absolute(mode) {
+        return Ok(bits);
+    }
+    python::str(mode).split(',').try_fold(current & PERMISSIONS, |bits, clause| {
+        apply_clause(clause, bits, is_folder).ok_or_else(|| format!("bad symbolic permission for mode: {clause}"))
+    })
+}
+
+/// Where a class of user has its three bits, and which special bit is its own.
+fn class(letter: char) -> Option<(u32, u32)> {
+    match letter {
+        'u' => Some((6, 0o4000)),
+        'g' => Some((3, 0o2000)),
+        'o' => Some((0, 0o1000)),
+        _ => None,
+    }
+}
+
+fn apply_clause(clause: &str, mut bits: u32, is_folder: bool) -> Option<u32> {
+    const OPERATORS: [char; 3] = ['+', '-', '='];
+    let mut parts = clause.split(OPERATORS);
+    let (classes, allowed) = match parts.next()? {
+        "" => ("ugo", !current_umask()),
+        "a" => ("ugo", PERMISSIONS),
+        classes => (classes, PERMISSIONS),
+    };
+    let classes: Vec<_> = classes.chars().map(class).collect::<Option<_>>()?;
+    for (operator, letters) in clause.matches(OPERATORS).zip(parts) {
+        for &(shift, special) in &classes {
+            let meaning = |letter| match letter {
+                'r' => Some(4 << shift & allowed),
+                'w' => Some(2 << shift & allowed),
+                'x' => Some(1 << shift & allowed),
+                'X' => Some(u32::from(is_folder || bits & 0o111 != 0) << shift),
+                's' => Some(special & 0o6000),
+                't' => Some(special & 0o1000),
+                _ => class(letter).map(|(source, _)| (bits >> source & 7) << shift),
+            };
+            let named = letters.chars().try_fold(0, |named, letter| Some(named | meaning(letter)?))?;
+            bits = match operator {
+                "+" => bits | named,
+                "-" => bits & !named,
+                _ => bits & !(7 << shift | special) | named,
+            };
+        }
+    }
+    Some(bits)
+}

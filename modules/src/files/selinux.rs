@@ -1,0 +1,41 @@
+//! SELinux contexts: user, role, type and level. They live in an extended attribute, so no library is needed.
+
+use std::io;
+use std::path::Path;
+
+use rustix::fs::{XattrFlags, lgetxattr, lsetxattr};
+use rustix::io::Errno;
+
+use crate::host::paths;
+use crate::host::process::{Program, which};
+
+const ATTRIBUTE: &str = "security.selinux";
+
+pub fn is_enabled() -> bool {
+    paths::exists("/sys/fs/selinux/enforce") && paths::exists("/etc/selinux/config")
+}
+
+pub fn context(path: &Path) -> Option<Vec<String>> {
+    let mut label = [0; 4096];
+    let length = is_enabled().then(|| lgetxattr(path, ATTRIBUTE, &mut label[..]))?.ok()?;
+    split(&String::from_utf8_lossy(&label[..length]))
+}
+
+/// The context that the policy wants for a path.
+pub fn default_context(path: &Path) -> Option<Vec<String>> {
+    let program = Program::new(is_enabled().then(|| which("matchpathcon"))??);
+    split(&program.args(["-n", "--", &paths::text(path)]).check().ok()?.stdout)
+}
+
+/// Says whether the file system took the context: NFS, FUSE and their like have one for the whole mount.
+pub fn set_context(path: &Path, context: &[String]) -> io::Result<bool> {
+    match lsetxattr(path, ATTRIBUTE, format!("{}\0", context.join(":")).as_bytes(), XattrFlags::empty()) {
+        Err(Errno::NOTSUP) => Ok(false),
+        outcome => Ok(outcome.map(|()| true)?),
+    }
+}
+
+fn split(label: &str) -> Option<Vec<String>> {
+    let parts: Vec<_> = label.trim_end_matches(['\0', '\n']).splitn(4, ':').map(str::to_owned).collect();
+    (parts.len() >= 3).then_some(parts)
+}

@@ -1,0 +1,55 @@
+//! `slurp`, and the host's half of `fetch`: two ways to bring a file to the controller.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::host::digest::Algorithm;
+use crate::module::{Context, Module, Plan};
+use crate::python;
+use crate::report::{AtPath, Failure, Result};
+
+args! {
+    pub struct Slurp {
+        #[path] #[aliases("path")] src: String,
+    }
+}
+
+impl Module for Slurp {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+        let content = fs::read(&self.src).map_err(|error| unreadable(&self.src, &error))?;
+        Ok(report!("content": BASE64_STANDARD.encode(content), "source": self.src, "encoding": "base64").into())
+    }
+}
+
+args! {
+    /// Sends the file unless it has the checksum of the controller's copy.
+    pub struct Fetch {
+        #[path] src: String,
+        _tine_checksum: Option<String>,
+    }
+}
+
+impl Module for Fetch {
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let path = &self.src;
+        let checksum = File::open(path).and_then(|file| Algorithm::Sha1.of(file));
+        let checksum = checksum.map_err(|error| unreadable(path, &error).with("file", path))?;
+        let mut plan = Plan::from(report!("changed": false, "file": path, "checksum": checksum));
+        if Some(checksum) != self._tine_checksum {
+            plan.change(move |_| File::open(path).and_then(|mut file| context.send(&mut file)).at(path));
+        }
+        Ok(plan)
+    }
+}
+
+fn unreadable(path: &str, error: &io::Error) -> Failure {
+    let problem = match error.kind() {
+        ErrorKind::NotFound => "File not found",
+        ErrorKind::PermissionDenied => "File is not readable",
+        ErrorKind::IsADirectory => "Source is a directory and must be a file",
+        _ => "Unable to slurp file",
+    };
+    failure!("{problem}: {path}").because(python::os_error(error, path))
+}

@@ -1,0 +1,106 @@
+//! `stat`: everything about one path.
+
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+use nix::unistd::AccessFlags;
+
+use super::mode::PERMISSIONS;
+use super::times::seconds;
+use crate::host::digest::Algorithm;
+use crate::host::process::{Program, which};
+use crate::host::{accounts, inode, paths};
+use crate::module::{Context, Module, Plan};
+use crate::python;
+use crate::report::{Failure, Report, Result};
+
+args! {
+    pub struct Stat {
+        #[path] #[aliases("dest", "name")] path: String,
+        follow: bool = false,
+        get_checksum: bool = true,
+        #[aliases("mime", "mime_type", "mime-type")] get_mime: bool = true,
+        #[aliases("attr", "attributes")] get_attributes: bool = true,
+        #[aliases("checksum", "checksum_algo")] checksum_algorithm: Algorithm = "sha1",
+    }
+}
+
+impl Module for Stat {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+        let stat = match if self.follow { fs::metadata(&self.path) } else { fs::symlink_metadata(&self.path) } {
+            Ok(found) => self.examine(&found)?,
+            Err(error) if error.kind() == ErrorKind::NotFound => report!("exists": false),
+            Err(error) => return Err(Failure::new(python::strerror(&error))),
+        };
+        Ok(report!("changed": false, "stat": stat).into())
+    }
+}
+
+impl Stat {
+    fn examine(&self, found: &Metadata) -> Result<Report> {
+        let path = &self.path;
+        let readable = paths::permits(path, AccessFlags::R_OK);
+        let mut stat = report!("exists": true, "path": path);
+        stat.merge(describe(found));
+        stat.merge(report! {
+            "blocks": found.blocks(), "block_size": found.blksize(), "device_type": found.rdev(),
+            "readable": readable,
+            "writeable": paths::permits(path, AccessFlags::W_OK),
+            "executable": paths::permits(path, AccessFlags::X_OK),
+        });
+        if let Some(target) = found.is_symlink().then(|| fs::read_link(path).ok()).flatten() {
+            stat.merge(report!("lnk_source": paths::real(path), "lnk_target": paths::text(target)));
+        }
+        accounts::user_name(found.uid()).into_iter().for_each(|name| stat.set("pw_name", name));
+        accounts::group_name(found.gid()).into_iter().for_each(|name| stat.set("gr_name", name));
+        if self.get_checksum && found.is_file() && readable {
+            stat.set("checksum", self.checksum_algorithm.of_file(path)?);
+        }
+        if self.get_mime {
+            let (mimetype, charset) = mime(path).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
+            stat.merge(report!("mimetype": mimetype, "charset": charset));
+        }
+        if self.get_attributes {
+            let version = inode::version(path.as_ref()).map(|version| version.to_string());
+            let flags = version.as_ref().and_then(|_| inode::flags(path.as_ref())).unwrap_or_default();
+            stat.merge(report!("version": version, "attributes": inode::flag_names(&flags), "attr_flags": flags));
+        }
+        Ok(stat)
+    }
+}
+
+fn mime(path: &str) -> Option<(String, String)> {
+    let answer = Program::new(which("file")?).args(["--brief", "--mime", "--", path]).check().ok()?.stdout;
+    let (mimetype, charset) = answer.trim().split_once("; charset=")?;
+    Some((mimetype.to_owned(), charset.to_owned()))
+}
+
+/// What `stat` and `find` both say of a file.
+pub fn describe(found: &Metadata) -> Report {
+    const BITS: [(&str, u32); 11] = [
+        ("wusr", 0o200),
+        ("rusr", 0o400),
+        ("xusr", 0o100),
+        ("wgrp", 0o20),
+        ("rgrp", 0o40),
+        ("xgrp", 0o10),
+        ("woth", 0o2),
+        ("roth", 0o4),
+        ("xoth", 0o1),
+        ("isuid", 0o4000),
+        ("isgid", 0o2000),
+    ];
+    let kind = found.file_type();
+    let basics = report! {
+        "mode": format!("{:04o}", found.mode() & PERMISSIONS),
+        "isdir": kind.is_dir(), "ischr": kind.is_char_device(), "isblk": kind.is_block_device(),
+        "isreg": kind.is_file(), "isfifo": kind.is_fifo(), "islnk": kind.is_symlink(), "issock": kind.is_socket(),
+        "uid": found.uid(), "gid": found.gid(), "size": found.len(),
+        "inode": found.ino(), "dev": found.dev(), "nlink": found.nlink(),
+        "atime": seconds(found.atime(), found.atime_nsec()),
+        "mtime": seconds(found.mtime(), found.mtime_nsec()),
+        "ctime": seconds(found.ctime(), found.ctime_nsec()),
+    };
+    BITS.iter().fold(basics, |report, (name, bit)| report.with(name, found.mode() & bit != 0))
+}

@@ -1,0 +1,181 @@
+//! Replaces a file whole: the new content is staged, validated, and renamed into place, so that a full disk or a cut
+//! connection leaves the old file as it was.
+
+use std::fs::{self, File, FileTimes, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::path::Path;
+
+use rustix::fs::{XattrFlags, getxattr, listxattr, setxattr};
+use tempfile::{Builder, NamedTempFile, TempDir};
+
+use super::attributes::Attributes;
+use super::{mode, selinux};
+use crate::host::process::{Output, Program};
+use crate::host::{inode, paths};
+use crate::module::Context;
+use crate::python;
+use crate::report::{AtPath, Result};
+
+/// New content that is not in its place yet. It vanishes when dropped.
+pub struct Staged {
+    pub file: NamedTempFile,
+    /// The private folder that holds the file, unless it already lies beside its destination.
+    folder: Option<TempDir>,
+}
+
+/// Where the permissions of a newly placed file come from.
+#[derive(Clone, Copy)]
+pub enum Inherit<'a> {
+    /// From the file that it replaces, or else from the umask.
+    Destination,
+    /// The same, but a new file stays private: its mode is about to be set.
+    DestinationOrPrivate,
+    /// A file that replaces another takes mode and times from this one.
+    Source(&'a Path),
+}
+
+impl Staged {
+    /// In the destination's folder if that can be written, which saves a copy.
+    pub fn beside(dest: &str) -> Result<Self> {
+        temporary_beside(dest).map(|file| Self { file, folder: None }).or_else(|_| Self::apart(dest))
+    }
+
+    /// Where nothing that watches the destination's folder can see it. Validators may care for the extension.
+    pub fn apart(dest: &str) -> Result<Self> {
+        Self::within(&std::env::temp_dir(), dest)
+    }
+
+    pub fn within(parent: &Path, dest: &str) -> Result<Self> {
+        let folder = private_folder(parent)?;
+        let extension = Path::new(dest).extension().map(|extension| format!(".{}", paths::text(extension)));
+        let name = format!(".source{}", extension.unwrap_or_default());
+        let file = Builder::new().prefix(&name).rand_bytes(0).tempfile_in(&folder).at(&folder)?;
+        Ok(Self { file, folder: Some(folder) })
+    }
+
+    pub fn holding(mut self, content: &[u8]) -> Result<Self> {
+        self.file.write_all(content).at(self.file.path())?;
+        Ok(self)
+    }
+
+    pub fn path(&self) -> String {
+        paths::text(self.file.path())
+    }
+
+    /// Runs the user's `validate` command on the new content.
+    pub fn validate(&self, command: &str) -> Result<Output> {
+        if !command.contains("%s") {
+            bail!("validate must contain %s: {command}");
+        }
+        let parts: Vec<String> = command.split("%%").map(|part| part.replace("%s", &self.path())).collect();
+        Program::parse(&parts.join("%"))?.run()
+    }
+
+    /// The same, failing unless the command succeeds.
+    pub fn require_valid(&self, command: &str) -> Result<Output> {
+        let output = self.validate(command)?;
+        if !output.succeeded() {
+            bail!("failed to validate: rc:{} error:{}", output.rc, output.stderr);
+        }
+        Ok(output)
+    }
+
+    /// Puts the content in place. `unsafe_writes` allows writing into the old file where renaming is impossible.
+    pub fn install(self, dest: &str, inherit: Inherit, unsafe_writes: bool) -> Result<()> {
+        let source = self.file.path();
+        let renamed = match &self.folder {
+            None => rename_over(source, dest, inherit),
+            Some(_) => temporary_beside(dest).and_then(|mut near| {
+                io::copy(&mut File::open(source)?, &mut near)?;
+                rename_over(near.path(), dest, inherit)
+            }),
+        };
+        match renamed {
+            Err(error) if unsafe_writes && error.kind() != ErrorKind::StorageFull => overwrite(source, dest).at(dest),
+            renamed => renamed.at(dest).map_err(|cause| failure!("Failed to replace '{dest}': {cause}")),
+        }
+    }
+}
+
+/// Gives a file this content, in one step.
+pub fn replace(dest: &str, content: &[u8]) -> Result<()> {
+    Staged::beside(dest)?.holding(content)?.install(dest, Inherit::Destination, false)
+}
+
+pub fn private_folder(parent: &Path) -> Result<TempDir> {
+    let permissions = Permissions::from_mode(0o700);
+    Builder::new().prefix("tine-").permissions(permissions).tempdir_in(parent).at(parent)
+}
+
+fn temporary_beside(dest: &str) -> io::Result<NamedTempFile> {
+    Builder::new().prefix(".tine_tmp").tempfile_in(Path::new(".").join(paths::dirname(dest)))
+}
+
+fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
+    io::copy(&mut File::open(source)?, &mut File::create(dest)?).map(drop)
+}
+
+fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
+    let old = fs::metadata(dest).ok().filter(|_| !paths::is_link(dest));
+    match (&old, inherit) {
+        (Some(_), Inherit::Source(source)) => copy_metadata(source, new)?,
+        (Some(old), _) => {
+            unless_forbidden(chown(new, Some(old.uid()), Some(old.gid())))?;
+            copy_permissions(dest.as_ref(), new)?;
+        }
+        (None, Inherit::DestinationOrPrivate) => {}
+        (None, _) => {
+            unless_forbidden(fs::set_permissions(new, Permissions::from_mode(0o666 & !mode::current_umask())))?
+        }
+    }
+    if (old.is_none() || matches!(inherit, Inherit::Source(_)))
+        && let Some(context) = selinux::default_context(dest.as_ref())
+    {
+        selinux::set_context(new, &context)?;
+    }
+    fs::rename(new, dest)
+}
+
+/// Only root may give a file away, and some file systems keep no modes.
+fn unless_forbidden(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == ErrorKind::PermissionDenied { Ok(()) } else { Err(error) })
+}
+
+/// The mode and the extended attributes, which hold access lists and the SELinux context.
+fn copy_permissions(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut names, mut value) = (vec![0; 64 * 1024], vec![0; 64 * 1024]);
+    let length = listxattr(from, &mut names[..]).unwrap_or(0);
+    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        // Like `cp -a`, keep those that this user may and this file system can.
+        getxattr(from, name, &mut value[..])
+            .and_then(|size| setxattr(to, name, &value[..size], XattrFlags::empty()))
+            .ok();
+    }
+    unless_forbidden(fs::set_permissions(to, fs::metadata(from)?.permissions()))
+}
+
+/// Permissions and times, but not the owner.
+pub fn copy_metadata(from: &Path, to: &Path) -> io::Result<()> {
+    let found = fs::metadata(from)?;
+    File::open(to)?.set_times(FileTimes::new().set_accessed(found.accessed()?).set_modified(found.modified()?))?;
+    copy_permissions(from, to)
+}
+
+/// Keeps a dated copy beside a file, and returns its name.
+pub fn back_up(path: &str, context: &Context) -> Result<String> {
+    let backup = format!("{path}.{}.{}", std::process::id(), chrono::Local::now().format("%F@%T~"));
+    if context.check_mode {
+        return Ok(backup);
+    }
+    let copy = || {
+        let found = fs::metadata(path)?;
+        fs::copy(path, &backup)?;
+        unless_forbidden(chown(&backup, Some(found.uid()), Some(found.gid())))?;
+        copy_metadata(path.as_ref(), backup.as_ref())
+    };
+    copy()
+        .map_err(|error| failure!("Could not make backup of '{path}' to '{backup}'.").because(python::errno(&error)))?;
+    Attributes::flags(inode::flags(path.as_ref()).unwrap_or_default()).ensure(&backup, context)?;
+    Ok(backup)
+}

@@ -1,0 +1,154 @@
+//! `git`: keeps a checkout at a branch, tag or commit.
+
+mod repository;
+mod update;
+
+use std::{env, fs};
+
+use serde_json::Value;
+
+use self::repository::Repository;
+use crate::args::{Given, Rule};
+use crate::files::mode;
+use crate::files::write::{Inherit, Staged};
+use crate::host::digest::Algorithm;
+use crate::host::paths;
+use crate::host::process::Program;
+use crate::module::{Context, Module, Plan};
+use crate::report::{AtPath, Report, Result};
+
+args! {
+    pub struct Git {
+        #[path] dest: Option<String>,
+        #[aliases("name")] repo: String,
+        version: String = "HEAD",
+        remote: String = "origin",
+        refspec: Option<String>,
+        reference: Option<String>,
+        force: bool = false,
+        depth: Option<i64>,
+        clone: bool = true,
+        update: bool = true,
+        verify_commit: bool = false,
+        #[aliases("gpg_whitelist")] gpg_allowlist: Vec<String> = Vec::<String>::new(),
+        accept_hostkey: bool = false,
+        accept_newhostkey: bool = false,
+        #[path] key_file: Option<String>,
+        ssh_opts: Option<String>,
+        #[path] executable: Option<String>,
+        bare: bool = false,
+        recursive: bool = true,
+        single_branch: bool = false,
+        track_submodules: bool = false,
+        umask: Option<Value>,
+        #[path] archive: Option<String>,
+        archive_prefix: Option<String>,
+        #[path] separate_git_dir: Option<String>,
+    }
+}
+
+impl Module for Git {
+    const RULES: &[Rule] = &[
+        Rule::Exclusive(&["separate_git_dir", "bare"]),
+        Rule::Exclusive(&["accept_hostkey", "accept_newhostkey"]),
+        Rule::RequiredBy("archive_prefix", &["archive"]),
+    ];
+
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        let repository = self.repository()?;
+        let mut report = report!("changed": false, "before": null);
+        self.move_git_dir(&repository, &mut report, context)?;
+        let exists = self.dest.given().is_some() && paths::exists(format!("{}/config", repository.git_dir()?));
+        let before = exists.then(|| repository.head()).transpose()?;
+        report.set("before", &before);
+        let after = match &before {
+            None if context.check_mode || !self.clone => repository.remote_head(&repository.url)?,
+            None => repository.clone_anew(context).and_then(|()| repository.check_out(&mut report))?,
+            Some(before) if !self.update => before.clone(),
+            Some(_) => repository.bring_up_to_date(&mut report, context)?,
+        };
+        report.note_change(before.as_ref() != Some(&after));
+        if context.diff && before.as_ref() != Some(&after) {
+            report.set("diff", report!("prepared": repository.describe_change(before.as_deref(), &after)?));
+        }
+        match self.archive.given().filter(|_| exists || self.clone) {
+            Some(_) if context.check_mode => report.note_change(!self.update),
+            Some(path) => report.set("changed", self.write_archive(&repository, path)?),
+            None => {}
+        }
+        Ok(report.with("after", after).into())
+    }
+}
+
+impl Git {
+    fn repository(&self) -> Result<Repository<'_>> {
+        if let Some(umask) = &self.umask {
+            mode::set_umask(
+                umask.as_str().ok_or_else(|| failure!("umask must be defined as a quoted octal integer"))?,
+            )?;
+        }
+        if self.dest.given().is_none() && self.clone {
+            bail!("the destination directory must be specified unless clone=no");
+        }
+        if let Some(name) = [&self.repo, &self.version, &self.remote].into_iter().find(|name| name.starts_with('-')) {
+            bail!("Invalid name ({name}): it would be taken for an option");
+        }
+        let git = self.executable.given().map_or_else(|| Program::required("git"), |path| Ok(Program::new(path)))?;
+        let (dest, local) =
+            (self.dest.given().map(paths::absolute).unwrap_or_default(), paths::expand_user(&self.repo));
+        let url = if local.starts_with('/') { format!("file://{local}") } else { self.repo.clone() };
+        Ok(Repository {
+            options: self,
+            git: git.untranslated().env("GIT_SSH_COMMAND", self.ssh_command()).folder(&dest),
+            dest,
+            url,
+        })
+    }
+
+    /// ssh keeps the first value that it is given for an option, so the user's come first.
+    fn ssh_command(&self) -> String {
+        let ssh = env::var("GIT_SSH").or_else(|_| env::var("GIT_SSH_COMMAND")).unwrap_or_else(|_| "ssh".to_owned());
+        let own = Program::default()
+            .option("-o", self.accept_hostkey.then_some("StrictHostKeyChecking=no"))
+            .option("-o", self.accept_newhostkey.then_some("StrictHostKeyChecking=accept-new"))
+            .args(["-o", "BatchMode=yes"])
+            .option("-i", self.key_file.given())
+            .option("-o", self.key_file.given().map(|_| "IdentitiesOnly=yes"));
+        [ssh, env::var("GIT_SSH_OPTS").unwrap_or_default(), self.ssh_opts.clone().unwrap_or_default(), own.line()]
+            .join(" ")
+    }
+
+    fn move_git_dir(&self, repository: &Repository, report: &mut Report, context: &Context) -> Result<()> {
+        let Some(wanted) = self.separate_git_dir.given().map(paths::real) else { return Ok(()) };
+        let current = repository.git_dir()?;
+        let mut plan = Plan::default();
+        if paths::exists(&current) && current != wanted {
+            plan.change(|report| {
+                if paths::exists(&wanted) {
+                    bail!("Separate-git-dir path {wanted} already exists.");
+                }
+                Program::required("mv")?.args([&current, &wanted]).check()?;
+                report.merge(report!("git_dir_before": current, "git_dir_now": wanted));
+                fs::write(format!("{}/.git", repository.dest), format!("gitdir: {wanted}")).at(&repository.dest)
+            });
+        }
+        plan.carry_out(context).map(|moved| report.merge(moved))
+    }
+
+    /// Says whether the archive is new or different.
+    fn write_archive(&self, repository: &Repository, path: &str) -> Result<bool> {
+        let format = match path.rsplit('.').next() {
+            Some("gz") => "tar.gz",
+            Some(format @ ("zip" | "tar" | "tgz")) => format,
+            _ => bail!("Unable to get file extension from archive file name : {path}"),
+        };
+        let (path, staged) = (paths::join(&repository.dest, path), Staged::apart(path)?);
+        let command = repository.git(["archive", "--format", format, "--output", &staged.path()]);
+        let packed = command.option("--prefix", self.archive_prefix.as_ref()).arg(&self.version).check();
+        packed.map_err(|cause| failure!("Failed to perform archive operation").with("details", cause.to_string()))?;
+        if Algorithm::Sha1.of_file(&path).ok() == Some(Algorithm::Sha1.of_file(staged.path())?) {
+            return Ok(false);
+        }
+        staged.install(&path, Inherit::Destination, false).map(|()| true)
+    }
+}

@@ -1,0 +1,339 @@
+//! A request from start to end: authentication, redirects, cookies and compression.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::time::SystemTime;
+
+use chrono::{DateTime, Utc};
+use serde_json::{Map, Value};
+use ureq::http::{self, HeaderMap, HeaderName, HeaderValue, StatusCode};
+
+use super::auth::{Login, parameter};
+use super::transport::Transport;
+use super::url::{Url, unquote};
+use crate::args::Given;
+use crate::host::paths;
+use crate::python;
+use crate::report::{AtPath, Failure, Report, Result};
+
+const MOST_REDIRECTS: usize = 10;
+
+args! {
+    /// The options that `uri` and `get_url` share.
+    pub struct Client {
+        pub force: bool = false,
+        http_agent: String = "ansible-httpget",
+        #[no_log] #[aliases("password")] url_password: Option<String>,
+        force_basic_auth: bool = false,
+        unredirected_headers: Vec<String> = Vec::<String>::new(),
+        pub decompress: bool = true,
+        use_netrc: bool = true,
+        transport: Transport,
+    }
+}
+
+choices! {
+    /// Which redirects to follow. `Urllib2` is Python's own rule.
+    pub enum Redirects { Urllib2 = "urllib2", All = "all", No = "no", None = "none", Safe = "safe", Yes = "yes" }
+}
+
+#[derive(Clone, Default)]
+pub enum Body {
+    #[default]
+    Empty,
+    Bytes(Vec<u8>),
+    File(String),
+}
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub url: String,
+    pub method: String,
+    pub headers: Map<String, Value>,
+    pub body: Body,
+    pub user: Option<String>,
+    pub timeout: i64,
+    pub redirects: Redirects,
+    pub ca_path: Option<String>,
+    /// A file that need not be sent again unless the server has a newer one.
+    pub copy_at: Option<String>,
+}
+
+impl Request {
+    pub fn get(url: &str) -> Self {
+        Self { url: url.to_owned(), method: "GET".to_owned(), timeout: 10, ..Self::default() }
+    }
+
+    /// Turns this into the request that a redirect asks for, if it is to be followed.
+    fn follow(&mut self, response: &Response) -> Option<()> {
+        let (status, is_safe) = (response.status?.as_u16(), ["GET", "HEAD"].contains(&self.method.as_str()));
+        let location = response.header("location").filter(|_| matches!(status, 301..=303 | 307 | 308))?;
+        let follows = match self.redirects {
+            Redirects::All | Redirects::Yes => true,
+            Redirects::No | Redirects::None => false,
+            Redirects::Safe => is_safe,
+            Redirects::Urllib2 => is_safe || self.method == "POST" && status <= 303,
+        };
+        let target = Url::parse(&self.url).join(&location.replace(' ', "%20"));
+        self.url = Some(target).filter(|target| follows && target.to_lowercase().starts_with("http"))?;
+        if status <= 303 {
+            self.body = Body::Empty;
+            self.headers.retain(|name, _| !["content-length", "content-type"].contains(&name.to_lowercase().as_str()));
+            if self.method == "POST" || status != 301 && self.method != "HEAD" {
+                self.method = "GET".to_owned();
+            }
+        }
+        Some(())
+    }
+}
+
+/// An answer, or the reason why none came.
+pub struct Response {
+    /// Only HTTP has one.
+    pub status: Option<StatusCode>,
+    pub url: String,
+    pub headers: HeaderMap,
+    pub cookies: Vec<Cookie>,
+    pub body: Box<dyn Read>,
+    problem: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Cookie {
+    host: String,
+    pub name: String,
+    pub value: String,
+}
+
+impl Response {
+    fn new(url: &str, body: impl Read + 'static) -> Self {
+        let (headers, body) = (HeaderMap::new(), Box::new(body));
+        Self { status: None, url: url.to_owned(), headers, cookies: Vec::new(), body, problem: None }
+    }
+
+    fn failed(url: &str, problem: String) -> Self {
+        Self { problem: Some(problem), ..Self::new(url, io::empty()) }
+    }
+
+    pub fn has_come(&self) -> bool {
+        self.problem.is_none()
+    }
+
+    pub fn is_success(&self) -> bool {
+        self.has_come() && self.status.is_none_or(|status| status.is_success())
+    }
+
+    /// The status as results give it.
+    pub fn code(&self) -> Option<i64> {
+        self.status.map(|status| status.as_u16().into()).or((!self.has_come()).then_some(-1))
+    }
+
+    pub fn message(&self) -> String {
+        match (&self.problem, self.status.filter(|status| !status.is_success())) {
+            (Some(problem), _) => problem.clone(),
+            (_, Some(status)) => {
+                format!("HTTP Error {}: {}", status.as_u16(), status.canonical_reason().unwrap_or_default())
+            }
+            _ => format!("OK ({} bytes)", self.header("content-length").as_deref().unwrap_or("unknown")),
+        }
+    }
+
+    /// Every value of a header, joined.
+    pub fn header(&self, name: &str) -> Option<String> {
+        let values: Vec<_> =
+            self.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        (!values.is_empty()).then(|| values.join(", "))
+    }
+
+    pub fn all_headers(&self) -> Report {
+        self.headers.keys().map(|name| (name.as_str().replace('-', "_"), self.header(name.as_str()))).collect()
+    }
+
+    /// The name that the server suggests, without any folder.
+    pub fn file_name(&self) -> Option<String> {
+        let name = paths::basename(parameter(&self.header("content-disposition")?, "filename")?).to_owned();
+        Some(name).filter(|name| !["", ".", ".."].contains(&name.as_str()))
+    }
+}
+
+impl Client {
+    pub fn plain(validate_certs: bool) -> Self {
+        let transport = Transport::plain(validate_certs);
+        Self { http_agent: "ansible-httpget".into(), decompress: true, use_netrc: true, transport, ..Self::default() }
+    }
+
+    pub fn send(&self, mut request: Request) -> Result<Response> {
+        let address = request.url.clone();
+        let url = Url::parse(&address);
+        match url.scheme.to_lowercase().as_str() {
+            "http" | "https" => request.url = url.without_credentials(),
+            "file" => return Ok(open_file(&url)),
+            "ftp" => return Err(Failure::unsupported("ftp URLs")),
+            "" => return Err(report!("url": address, "status": -1).fail(format!("unknown url type: '{address}'"))),
+            other => return Ok(Response::failed(&address, refusal(format!("unknown url type: {other}")))),
+        }
+        let login = self.add_headers(&mut request, &url);
+        let mut cookies = Vec::new();
+        for _ in 0..=MOST_REDIRECTS {
+            let mut response = self.exchange(&request, None, &mut cookies)?;
+            let current = Url::parse(&request.url);
+            if let Some(login) =
+                login.as_ref().filter(|_| response.code() == Some(401) && current.authority == url.authority)
+                && let Some(challenge) = response.header("www-authenticate")
+                && let Some(answer) = login.answer(&challenge, &request.method, &current)
+            {
+                response = self.exchange(&request, Some(answer), &mut cookies)?;
+            }
+            if request.follow(&response).is_none() {
+                return Ok(self.decompressed(Response { cookies, ..response }));
+            }
+            request
+                .headers
+                .retain(|name, _| !self.unredirected_headers.iter().any(|kept| kept.eq_ignore_ascii_case(name)));
+        }
+        Ok(Response::failed(&address, refusal("the redirects lead to an infinite loop")))
+    }
+
+    /// Returns the login to use should the server ask for one.
+    fn add_headers(&self, request: &mut Request, url: &Url) -> Option<Login> {
+        let password = self.url_password.clone().unwrap_or_default();
+        let login =
+            request.user.given().map(|user| Login { user: user.to_owned(), password }).or_else(|| Login::in_url(url));
+        let unasked = match &login {
+            Some(login) => self.force_basic_auth.then(|| login.basic()),
+            None => self.use_netrc.then(|| Login::in_netrc(url.host())).flatten().map(|login| login.basic()),
+        };
+        let modified = request
+            .copy_at
+            .as_ref()
+            .and_then(|path| fs::metadata(path).ok().filter(fs::Metadata::is_file)?.modified().ok());
+        let freshness = match modified {
+            _ if self.force => Some(("cache-control", "no-cache".to_owned())),
+            modified => modified.map(|time| ("if-modified-since", http_date(time))),
+        };
+        let own =
+            [("user-agent", self.http_agent.clone()), ("connection", "close".to_owned())].into_iter().chain(freshness);
+        let given = std::mem::take(&mut request.headers).into_iter().map(|(name, value)| (name.to_lowercase(), value));
+        request.headers = own.map(|(name, value)| (name.to_owned(), value.into())).chain(given).collect();
+        request.headers.extend(unasked.map(|answer| ("authorization".to_owned(), answer.into())));
+        login.filter(|_| !self.force_basic_auth)
+    }
+
+    fn exchange(
+        &self,
+        request: &Request,
+        authorization: Option<String>,
+        cookies: &mut Vec<Cookie>,
+    ) -> Result<Response> {
+        let url = Url::parse(&request.url);
+        let agent = self.transport.agent(&url, request.timeout, request.ca_path.as_deref())?;
+        let mut head = http::Request::builder().method(request.method.as_str()).uri(&request.url);
+        if let Some(headers) = head.headers_mut() {
+            *headers = header_map(request, authorization, cookies)?;
+        }
+        let sends_nothing = !["POST", "PUT", "PATCH"].contains(&request.method.as_str());
+        let outcome = match &request.body {
+            Body::Empty if sends_nothing => head.body(()).map(|request| agent.run(request)),
+            Body::Empty => head.body("").map(|request| agent.run(request)),
+            Body::Bytes(bytes) => head.body(&bytes[..]).map(|request| agent.run(request)),
+            Body::File(path) => head.body(File::open(path).at(path)?).map(|request| agent.run(request)),
+        };
+        let (head, body) = match outcome.unwrap_or_else(|error| Err(error.into())) {
+            Ok(response) => response.into_parts(),
+            Err(error) => return explain(error).map(|problem| Response::failed(&request.url, problem)),
+        };
+        for header in head.headers.get_all("set-cookie") {
+            if let Some((name, value)) = header.to_str().ok().and_then(|text| text.split(';').next()?.split_once('=')) {
+                cookies.retain(|old| old.name != name.trim() || old.host != url.host());
+                cookies.push(Cookie { host: url.host().into(), name: name.trim().into(), value: value.trim().into() });
+            }
+        }
+        Ok(Response {
+            status: Some(head.status),
+            headers: head.headers,
+            ..Response::new(&request.url, body.into_reader())
+        })
+    }
+
+    fn decompressed(&self, response: Response) -> Response {
+        let is_packed =
+            response.header("content-encoding").is_some_and(|encoding| encoding.eq_ignore_ascii_case("gzip"));
+        if !(self.decompress && is_packed && response.is_success()) {
+            return response;
+        }
+        // The answer to HEAD names an encoding but has no body.
+        let mut packed = io::BufReader::new(response.body);
+        let is_empty = io::BufRead::fill_buf(&mut packed).is_ok_and(<[u8]>::is_empty);
+        let body: Box<dyn Read> =
+            if is_empty { Box::new(packed) } else { Box::new(flate2::bufread::MultiGzDecoder::new(packed)) };
+        Response { body, ..response }
+    }
+}
+
+fn header_map(request: &Request, authorization: Option<String>, cookies: &[Cookie]) -> Result<HeaderMap> {
+    let own = cookies.iter().filter(|cookie| cookie.host == Url::parse(&request.url).host());
+    let defaults = [
+        ("cookie", Some(cookie_string(own)).filter(|text| !text.is_empty())),
+        (
+            "content-type",
+            (!matches!(request.body, Body::Empty)).then(|| "application/x-www-form-urlencoded".to_owned()),
+        ),
+    ];
+    let given = request.headers.iter().map(|(name, value)| (name.as_str(), Some(python::str(value))));
+    let mut headers = HeaderMap::new();
+    for (name, value) in defaults.into_iter().chain(given).chain([("authorization", authorization)]) {
+        let Some(value) = value else { continue };
+        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok());
+        let (name, value) =
+            parsed.ok_or_else(|| failure!("Invalid header {}", python::quoted(name)).with("status", -1))?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+pub fn cookie_string<'a>(cookies: impl Iterator<Item = &'a Cookie>) -> String {
+    cookies.map(|cookie| format!("{}={}", cookie.name, cookie.value)).collect::<Vec<_>>().join("; ")
+}
+
+fn http_date(time: SystemTime) -> String {
+    DateTime::<Utc>::from(time).format("%a, %d %b %Y %T GMT").to_string()
+}
+
+fn open_file(url: &Url) -> Response {
+    let (path, address) = (unquote(url.path), url.without_credentials());
+    match File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+        Ok((length, file)) => {
+            let headers = [(http::header::CONTENT_LENGTH, length.into())].into_iter().collect();
+            Response { headers, ..Response::new(&address, file) }
+        }
+        Err(error) => Response::failed(&address, refusal(python::os_error(&error, path))),
+    }
+}
+
+fn refusal(reason: impl std::fmt::Display) -> String {
+    format!("Request failed: <urlopen error {reason}>")
+}
+
+/// In Python's words, which playbooks look for.
+fn explain(error: ureq::Error) -> Result<String> {
+    let text = error.to_string();
+    // OpenSSL accepts these, so the task may yet succeed there. No request has been sent.
+    if ["CaUsedAsEndEntity", "UnsupportedCertVersion", "peer is incompatible"].iter().any(|sign| text.contains(sign)) {
+        return Err(Failure::unsupported(format!("this server's TLS ({text})")));
+    }
+    Ok(match error {
+        ureq::Error::Timeout(ureq::Timeout::Connect) => refusal("timed out"),
+        ureq::Error::Timeout(_) => "Connection failure: timed out".to_owned(),
+        _ if text.contains("invalid peer certificate") => {
+            refusal(format!("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: {text}"))
+        }
+        _ if text.contains("failed to lookup address") || text.contains("host not found") => {
+            refusal("[Errno -2] Name or service not known")
+        }
+        ureq::Error::Io(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
+            refusal("[Errno 111] Connection refused")
+        }
+        ureq::Error::Io(error) => refusal(python::errno(&error)),
+        _ => format!("An unknown error occurred: {text}"),
+    })
+}

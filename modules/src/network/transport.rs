@@ -1,0 +1,119 @@
+//! How one request reaches its server: the host's certificates, proxies and time limits.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs};
+
+use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::{Agent, Proxy};
+
+use super::url::Url;
+use crate::args::Given;
+use crate::host::paths;
+use crate::report::{AtPath, Failure, Result};
+
+args! {
+    pub struct Transport {
+        pub use_proxy: bool = true,
+        pub validate_certs: bool = true,
+        #[path] client_cert: Option<String>,
+        #[path] client_key: Option<String>,
+        ciphers: Option<Vec<String>>,
+        use_gssapi: bool = false,
+    }
+}
+
+/// Where distributions keep the authorities that they trust.
+const BUNDLES: [&str; 5] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+    "/usr/lib/ssl/cert.pem",
+];
+const FOLDERS: [&str; 3] = ["/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/ansible"];
+
+impl Transport {
+    pub fn plain(validate_certs: bool) -> Self {
+        Self { use_proxy: true, validate_certs, ..Self::default() }
+    }
+
+    pub fn agent(&self, url: &Url, timeout: i64, ca_path: Option<&str>) -> Result<Agent> {
+        if self.use_gssapi || self.ciphers.as_ref().is_some_and(|ciphers| !ciphers.is_empty()) {
+            return Err(Failure::unsupported(if self.use_gssapi {
+                "the option use_gssapi"
+            } else {
+                "the option ciphers"
+            }));
+        }
+        let limit = Some(Duration::from_secs(timeout.clamp(1, u32::MAX.into()).unsigned_abs()));
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .allow_non_standard_methods(true)
+            .accept("")
+            .accept_encoding("identity")
+            .timeout_connect(limit)
+            .timeout_per_read(limit)
+            .timeout_per_write(limit)
+            .proxy(self.proxy(url)?)
+            .tls_config(self.tls(url, ca_path)?);
+        Ok(config.build().new_agent())
+    }
+
+    fn proxy(&self, url: &Url) -> Result<Option<Proxy>> {
+        let setting = |name: &str| env::var(name).or_else(|_| env::var(name.to_uppercase())).unwrap_or_default();
+        let covers = |entry: &str| {
+            let entry = entry.trim().trim_start_matches('.').to_lowercase();
+            let is_within =
+                |name: &str| name.to_lowercase() == entry || name.to_lowercase().ends_with(&format!(".{entry}"));
+            entry == "*" || is_within(url.host()) || is_within(url.authority)
+        };
+        let address = setting(&format!("{}_proxy", url.scheme.to_lowercase()));
+        let applies = self.use_proxy && !address.is_empty() && !setting("no_proxy").split(',').any(covers);
+        applies.then(|| Proxy::new(&address)).transpose().map_err(|_| failure!("{}_proxy is no valid URL", url.scheme))
+    }
+
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but keeps the runner small and quick to build"
+    )]
+    fn tls(&self, url: &Url, ca_path: Option<&str>) -> Result<TlsConfig> {
+        let needs_roots = self.validate_certs && url.scheme.eq_ignore_ascii_case("https");
+        let roots = match ca_path {
+            _ if !needs_roots => Vec::new(),
+            Some(path) => certificates(&fs::read(path).at(path)?),
+            None => trusted_by_host(),
+        };
+        Ok(TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .disable_verification(!self.validate_certs)
+            .root_certs(RootCerts::new_with_certs(&roots))
+            .client_cert(self.client_cert.given().map(|path| self.identity(path)).transpose()?)
+            .build())
+    }
+
+    fn identity(&self, path: &str) -> Result<ClientCert> {
+        let key_path = self.client_key.given().unwrap_or(path);
+        let key =
+            PrivateKey::from_pem(&fs::read(key_path).at(key_path)?).map_err(|error| failure!("{key_path}: {error}"))?;
+        Ok(ClientCert::new_with_certs(&certificates(&fs::read(path).at(path)?), key))
+    }
+}
+
+fn trusted_by_host() -> Vec<Certificate<'static>> {
+    let bundle =
+        env::var("SSL_CERT_FILE").ok().or_else(|| BUNDLES.into_iter().find(|path| paths::exists(path)).map(Into::into));
+    let folders = env::var("SSL_CERT_DIR").into_iter().chain(FOLDERS.map(Into::into));
+    let loose =
+        folders.flat_map(|folder| paths::list(&folder).into_iter().map(move |name| paths::join(&folder, &name)));
+    let files = bundle.into_iter().chain(loose.filter(|path| path.ends_with(".pem") || path.ends_with(".crt")));
+    files.filter_map(|path| fs::read(path).ok()).flat_map(|pem| certificates(&pem)).collect()
+}
+
+fn certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
+    let items = parse_pem(pem).map_while(std::result::Result::ok);
+    items
+        .filter_map(|item| if let PemItem::Certificate(certificate) = item { Some(certificate) } else { None })
+        .collect()
+}

@@ -1,0 +1,223 @@
+//! `uri`: sends a request to a web service and returns its answer.
+
+use std::io::{self, Read};
+use std::time::Instant;
+
+use serde_json::{Map, Value};
+
+use super::auth::parameter;
+use super::body;
+use super::client::{Body, Client, Redirects, Request, Response, cookie_string};
+use super::url::{Url, unquote};
+use crate::args::{Given, Rule};
+use crate::files::attributes::Attributes;
+use crate::files::write::{Inherit, Staged};
+use crate::host::digest::Algorithm;
+use crate::host::paths;
+use crate::module::{Context, Module, Plan};
+use crate::python::{self, Encoding};
+use crate::report::{AtPath, Failure, Report, Result};
+
+choices! {
+    enum Format { Form = "form-urlencoded", Json = "json", Raw = "raw", Multipart = "form-multipart" }
+}
+
+args! {
+    /// Unless `remote_src` is set, files come as attachments: `src`, and `field:NAME` for those of a form.
+    pub struct Uri {
+        url: String,
+        client: Client,
+        #[aliases("user")] url_username: Option<String>,
+        #[path] dest: Option<String>,
+        body: Option<Value>,
+        body_format: Format = "raw",
+        #[path] src: Option<String>,
+        method: String = "GET",
+        return_content: bool = false,
+        #[choices("all", "no", "none", "safe", "urllib2", "yes")] follow_redirects: Redirects = "safe",
+        #[path] creates: Option<String>,
+        #[path] removes: Option<String>,
+        status_code: Vec<i64> = [200],
+        timeout: i64 = 30,
+        headers: Map<String, Value> = Map::new(),
+        #[path] unix_socket: Option<String>,
+        remote_src: bool = false,
+        #[path] ca_path: Option<String>,
+        attributes: Attributes,
+    }
+}
+
+impl Module for Uri {
+    const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
+    const SUPPORTS_CHECK_MODE: bool = false;
+
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        let mut request = self.request(context)?;
+        let created = self.creates.as_ref().filter(|path| paths::exists(path)).map(|path| format!("'{path}' exists"));
+        let removed =
+            self.removes.as_ref().filter(|path| !paths::exists(path)).map(|path| format!("'{path}' does not exist"));
+        if let Some(reason) = created.or(removed) {
+            return Ok(report!("stdout": format!("skipped, since {reason}"), "changed": false).into());
+        }
+        let upload = self.src.given().filter(|_| !self.remote_src).map(|_| receive("src", context)).transpose()?;
+        if let Some(path) = upload.as_ref().map(Staged::path).or(self.src.given().map(str::to_owned)) {
+            if !paths::is_file(&path) {
+                return Err(failure!("Unable to open source file {path}").with("elapsed", 0));
+            }
+            request.body = Body::File(path);
+        }
+        let start = Instant::now();
+        let mut response = self.client.send(request)?;
+        let mut report = self.describe(&response).with("elapsed", start.elapsed().as_secs());
+        let status = response.code().unwrap_or(200);
+        let is_expected = self.status_code.contains(&status);
+        self.read_content(&mut response, is_expected, &mut report)?;
+        if let Some(dest) = self.dest.as_ref().filter(|_| response.has_come()) {
+            self.save(dest, &mut response, is_expected && status != 304, &mut report, context)?;
+        }
+        if !is_expected {
+            return Err(report.fail(format!(
+                "Status code was {status} and not {:?}: {}",
+                self.status_code,
+                response.message()
+            )));
+        }
+        Ok(report.into())
+    }
+}
+
+fn receive(attachment: &str, context: &Context) -> Result<Staged> {
+    let mut staged = Staged::apart("")?;
+    context.receive(attachment, &mut staged.file).at(attachment)?;
+    Ok(staged)
+}
+
+impl Uri {
+    fn request(&self, context: &Context) -> Result<Request> {
+        let method = self.method.to_uppercase();
+        if method.is_empty() || !method.bytes().all(|letter| letter.is_ascii_uppercase()) {
+            bail!("Parameter 'method' needs to be a single word in uppercase, like GET or POST.");
+        }
+        if self.unix_socket.given().is_some() {
+            return Err(Failure::unsupported("uri's option unix_socket"));
+        }
+        let mut headers: Map<_, _> =
+            self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
+        Ok(Request {
+            url: self.url.clone(),
+            method,
+            body: self.encode_body(&mut headers, context)?.map_or(Body::Empty, Body::Bytes),
+            headers,
+            user: self.url_username.clone(),
+            timeout: self.timeout,
+            redirects: self.follow_redirects,
+            ca_path: self.ca_path.clone(),
+            copy_at: self.dest.clone(),
+        })
+    }
+
+    fn encode_body(&self, headers: &mut Map<String, Value>, context: &Context) -> Result<Option<Vec<u8>>> {
+        let usual_type = match self.body_format {
+            Format::Json => Some("application/json"),
+            Format::Form => Some("application/x-www-form-urlencoded"),
+            Format::Raw | Format::Multipart => None,
+        };
+        if let Some(kind) = usual_type {
+            headers.entry("content-type").or_insert(kind.into());
+        }
+        let text = match (self.body_format, self.body.as_ref().unwrap_or(&Value::Null)) {
+            (Format::Multipart, form) => {
+                let read = |field: &str, path: &str| match self.remote_src {
+                    true => std::fs::read(path).at(path),
+                    false => std::fs::read(receive(&format!("field:{field}"), context)?.path()).at(path),
+                };
+                let (kind, content) = body::multipart(form, read)?;
+                headers.insert("content-type".to_owned(), kind.into());
+                return Ok(Some(content));
+            }
+            (_, Value::String(text)) => text.clone(),
+            (Format::Json, value) => python::json(value),
+            (_, Value::Null) => return Ok(None),
+            (Format::Form, form) => body::url_encoded(form)?,
+            (Format::Raw, value) => {
+                bail!("body is a {}, which needs a body_format other than raw", python::type_name(value))
+            }
+        };
+        Ok(Some(text.into_bytes()))
+    }
+
+    /// Ansible gives the last URL and the cookies only of a request that succeeded.
+    fn describe(&self, response: &Response) -> Report {
+        let asked = Url::parse(&self.url).masked();
+        let mut report = response.all_headers().and(report! {
+            "redirected": false, "url": asked, "status": response.code(), "msg": response.message(), "changed": false,
+        });
+        if response.is_success() {
+            let cookies: Report = response.cookies.iter().map(|cookie| (&cookie.name, &cookie.value)).collect();
+            report.merge(report! {
+                "redirected": response.url != asked, "url": response.url,
+                "cookies": cookies, "cookies_string": cookie_string(response.cookies.iter()),
+            });
+        }
+        response.header("location").into_iter().for_each(|link| report.set("location", Url::parse(&asked).join(&link)));
+        report
+    }
+
+    /// Reads the body if the result needs it, and leaves it to be read again.
+    fn read_content(&self, response: &mut Response, is_expected: bool, report: &mut Report) -> Result<()> {
+        let kind = response.header("content-type").unwrap_or_default();
+        let subtype = kind.split([';', ',']).next().and_then(|kind| kind.rsplit(['/', '+']).next()).unwrap_or_default();
+        let is_json = ["json", "javascript"].contains(&subtype.trim().to_lowercase().as_str());
+        if !is_json && !self.return_content && response.is_success() {
+            return Ok(());
+        }
+        let mut bytes = Vec::new();
+        let explain = |error| failure!("HTTP Error while fetching {}: {error}", Url::parse(&self.url).masked());
+        response.body.read_to_end(&mut bytes).map_err(explain)?;
+        let text = match parameter(&kind, "charset").map(Encoding::named) {
+            Some(Ok(Encoding::Latin1)) => Encoding::Latin1.decode(&bytes),
+            _ => String::from_utf8_lossy(&bytes).into_owned(),
+        };
+        is_json
+            .then(|| serde_json::from_str::<Value>(&text).ok())
+            .flatten()
+            .into_iter()
+            .for_each(|json| report.set("json", json));
+        if self.return_content {
+            report.set("content", text);
+        } else if is_expected && !is_json && response.has_come() {
+            report.set("body", text);
+        }
+        response.body = Box::new(io::Cursor::new(bytes));
+        Ok(())
+    }
+
+    fn save(
+        &self,
+        dest: &str,
+        response: &mut Response,
+        has_content: bool,
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<()> {
+        let in_url = unquote(paths::basename(Url::parse(&response.url).path.trim_end_matches('/'))).replace('/', "%2F");
+        let name = response.file_name().or(Some(in_url).filter(|name| !name.is_empty()));
+        let dest = if paths::is_dir(dest) {
+            paths::join(dest, name.as_deref().unwrap_or("index.html"))
+        } else {
+            dest.to_owned()
+        };
+        report.set("path", &dest);
+        if !has_content {
+            return Ok(());
+        }
+        let mut staged = Staged::beside(&dest)?;
+        io::copy(&mut response.body, &mut staged.file)
+            .map_err(|error| failure!("Failed to create temporary content file: {error}"))?;
+        if Algorithm::Sha1.of_file(&dest).ok() != Some(Algorithm::Sha1.of_file(staged.path())?) {
+            staged.install(&dest, Inherit::Destination, false)?;
+        }
+        report.set("changed", true);
+        self.attributes.ensure(dest, context).map(drop)
+    }
+}

@@ -1,0 +1,132 @@
+//! `apt` with `deb`: installs package files with dpkg, after what they depend on.
+
+use serde_json::json;
+
+use super::{Apt, policy, summary, tool};
+use crate::files::write::private_folder;
+use crate::host::paths;
+use crate::module::Context;
+use crate::network::download;
+use crate::packages::dpkg::{self, Database, Paragraph};
+use crate::packages::version;
+use crate::report::{Report, Result};
+
+impl Apt {
+    pub(super) fn install_files(&self, files: &str, context: &Context) -> Result<Report> {
+        let folder = private_folder(&std::env::temp_dir())?;
+        let files = match files.contains("://") {
+            true => vec![download(files, folder.path(), true)?],
+            false => files.split(',').map(|file| paths::join(".", file)).collect(),
+        };
+        let status = dpkg::read_status()?;
+        let database = Database::new(&status);
+        let (mut pending, mut needed) = (Vec::new(), Vec::new());
+        for file in files {
+            let control = tool("dpkg-deb")?.args(["--field", &file]).check();
+            let control = control.map_err(|cause| failure!("Unable to install package: {cause}"))?.stdout;
+            if let Some(dependencies) = self.missing_for(Paragraph(&control), &database)? {
+                needed.extend(dependencies);
+                pending.push(file);
+            }
+        }
+        if pending.is_empty() {
+            return Ok(report!("changed": false, "stdout": "", "stderr": "", "diff": ""));
+        }
+        let needed: Vec<&str> = needed.iter().map(String::as_str).collect();
+        let before = Self { autoremove: false, only_upgrade: false, ..self.clone() }.install(&needed, context)?;
+        self.run_dpkg(&pending, &before, context)
+    }
+
+    /// The packages to install first; `None` if this version is installed already.
+    fn missing_for(&self, control: Paragraph, database: &Database) -> Result<Option<Vec<String>>> {
+        let current = database.get(&database.name_of(control)).filter(|package| package.is_unpacked());
+        match current.map(|current| version::compare(current.version(), control.version())) {
+            Some(order) if order.is_eq() => return Ok(None),
+            Some(order) if order.is_gt() && !self.force && !self.allow_downgrade => {
+                bail!("A later version is already installed")
+            }
+            _ => {}
+        }
+        let recommends = if self.install_recommends == Some(true) { control.field("Recommends") } else { "" };
+        let clauses = [control.field("Pre-Depends"), control.field("Depends"), recommends]
+            .into_iter()
+            .flat_map(|field| field.split(','));
+        let mut missing = Vec::new();
+        for clause in clauses.map(str::trim).filter(|clause| !clause.is_empty()) {
+            let choices: Vec<Relation> = clause.split('|').map(Relation::parse).collect();
+            if choices.iter().any(|choice| choice.is_met(database)) {
+                continue;
+            }
+            match first_available(&choices)? {
+                Some(name) => missing.push(name),
+                None if self.force => {}
+                None => bail!("Dependency is not satisfiable: {clause}\n"),
+            }
+        }
+        Ok(Some(missing))
+    }
+
+    fn run_dpkg(&self, files: &[String], before: &Report, context: &Context) -> Result<Report> {
+        let command = (tool("dpkg")?.args(self.dpkg_options.split(',').map(|option| format!("--{option}"))))
+            .flag("--simulate", context.check_mode)
+            .flag("--force-all", self.force)
+            .arg("-i")
+            .args(files);
+        let output = self.under_policy(&command)?;
+        let joined =
+            |key, later: &str| [before.get(key).and_then(|text| text.as_str()).unwrap_or_default(), later].concat();
+        let report = report!("stdout": joined("stdout", &output.stdout), "stderr": joined("stderr", &output.stderr));
+        if !output.succeeded() {
+            return Err(report.fail(format!("{} failed", command.line())));
+        }
+        let diff = match before.get("diff").map(|diff| diff["prepared"].as_str()) {
+            None => summary(&output.stdout),
+            Some(None) => json!({}),
+            Some(Some(earlier)) => json!({"prepared": format!("{earlier}\n\n{}", output.stdout)}),
+        };
+        Ok(report.with("changed", true).with("diff", diff))
+    }
+}
+
+/// `name`, or `name (>= version)`.
+struct Relation<'a> {
+    name: &'a str,
+    bound: Option<(&'a str, &'a str)>,
+}
+
+impl<'a> Relation<'a> {
+    fn parse(text: &'a str) -> Self {
+        let (name, bound) = text.split_once('(').unwrap_or((text, ""));
+        let bound = bound.trim_end_matches([')', ' ']).trim_start();
+        let version = bound.trim_start_matches(['<', '=', '>']);
+        let bound = (!bound.is_empty()).then(|| (&bound[..bound.len() - version.len()], version.trim()));
+        Self { name: name.trim().trim_end_matches(":any"), bound }
+    }
+
+    fn accepts(&self, version: Option<&str>) -> bool {
+        self.bound
+            .is_none_or(|(operator, bound)| version.is_some_and(|version| version::satisfies(version, operator, bound)))
+    }
+
+    fn is_met(&self, database: &Database) -> bool {
+        let provides = |package: Paragraph| {
+            let mut offered = package.field("Provides").split(',').map(Relation::parse);
+            offered.any(|offer| offer.name == self.name && self.accepts(offer.bound.map(|(_, version)| version)))
+        };
+        database.installed(self.name).is_some_and(|package| self.accepts(Some(package.version())))
+            || database.all().any(|package| package.is_installed() && provides(package))
+    }
+}
+
+/// What to ask apt for, to meet one of the choices.
+fn first_available(choices: &[Relation]) -> Result<Option<String>> {
+    let offers = policy::offers(&choices.iter().map(|choice| choice.name).collect::<Vec<_>>(), None)?;
+    for choice in choices {
+        match offers.get(choice.name).and_then(|offer| offer.candidate.as_deref()) {
+            Some(version) if choice.accepts(Some(version)) => return Ok(Some(format!("{}={version}", choice.name))),
+            None if let [only] = &Vec::from_iter(policy::providers(choice.name)?)[..] => return Ok(Some(only.clone())),
+            _ => {}
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,139 @@
+//! `deb822_repository`: keeps a `.sources` file, and the key that signs it.
+
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use crate::args::Presence;
+use crate::files::attributes::Attributes;
+use crate::files::write::{self, private_folder};
+use crate::files::{File, State};
+use crate::host::paths;
+use crate::module::{Context, Module, Plan};
+use crate::network::download;
+use crate::python;
+use crate::report::{AtPath, Result};
+
+args! {
+    pub struct Deb822Repository {
+        allow_downgrade_to_insecure: Option<bool>,
+        allow_insecure: Option<bool>,
+        allow_weak: Option<bool>,
+        architectures: Option<Vec<String>>,
+        by_hash: Option<bool>,
+        check_date: Option<bool>,
+        check_valid_until: Option<bool>,
+        components: Option<Vec<String>>,
+        date_max_future: Option<i64>,
+        enabled: Option<bool>,
+        inrelease_path: Option<String>,
+        languages: Option<Vec<String>>,
+        name: String,
+        pdiffs: Option<bool>,
+        signed_by: Option<String>,
+        suites: Option<Vec<String>>,
+        targets: Option<Vec<String>>,
+        trusted: Option<bool>,
+        #[choices("deb", "deb-src")] types: Vec<String> = ["deb"],
+        uris: Option<Vec<String>>,
+        mode: Value = "0644",
+        state: Presence = "present",
+    }
+}
+
+const KEYRINGS: &str = "/etc/apt/keyrings";
+
+impl Module for Deb822Repository {
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let slug = self.slug();
+        let dest = format!("/etc/apt/sources.list.d/{slug}.sources");
+        let key_path = |extension| format!("{KEYRINGS}/{slug}.{extension}");
+        let mut plan =
+            Plan::from(report!("repo": null, "changed": false, "dest": dest, "key_filename": key_path("gpg")));
+        if self.state == Presence::Absent {
+            for path in [dest, key_path("asc"), key_path("gpg")].into_iter().filter(|path| paths::exists(path)) {
+                plan.change(move |_| fs::remove_file(&path).at(path));
+            }
+            return Ok(plan);
+        }
+        let mut key_file = self.signed_by.clone().filter(|path| paths::is_file(path));
+        let mut files = Vec::new();
+        if let Some(key) = self.download_key()? {
+            let path = key_path(if String::from_utf8_lossy(&key).contains("-----BEGIN PGP PUBLIC KEY BLOCK-----") {
+                "asc"
+            } else {
+                "gpg"
+            });
+            if !paths::is_dir(KEYRINGS) {
+                let attributes = Attributes::default().with_mode(Some(0o755.into()));
+                plan.change(move |_| {
+                    context.perform(&File::new(KEYRINGS.into(), State::Directory, attributes)).map(drop)
+                });
+            }
+            key_file = Some(path.clone());
+            files.push((path, key, 0o644.into()));
+        }
+        let text = self.render(key_file.as_ref().or(self.signed_by.as_ref()));
+        plan.report.merge(report!("repo": text, "key_filename": key_file));
+        files.push((dest, text.into_bytes(), self.mode.clone()));
+        for (path, content, _) in files.clone() {
+            if fs::read(&path).ok().as_ref() != Some(&content) {
+                plan.change(move |_| write::replace(&path, &content));
+            }
+        }
+        Ok(plan.finally(move |report| {
+            for (path, _, mode) in files {
+                report.note_change(Attributes::default().with_mode(Some(mode)).ensure(path, context)?);
+            }
+            Ok(())
+        }))
+    }
+}
+
+impl Deb822Repository {
+    fn slug(&self) -> String {
+        let mut letters: Vec<char> =
+            self.name.to_lowercase().chars().map(|letter| if letter.is_whitespace() { '_' } else { letter }).collect();
+        letters.dedup_by(|one, other| *one == '_' && *other == '_');
+        let letters = letters.into_iter().map(|letter| if letter == '_' { '-' } else { letter });
+        letters.filter(|letter| letter.is_ascii_alphanumeric() || *letter == '-').collect()
+    }
+
+    fn download_key(&self) -> Result<Option<Vec<u8>>> {
+        let Some(url) = self.signed_by.as_ref().filter(|text| text.contains("://") && !text.trim().contains('\n'))
+        else {
+            return Ok(None);
+        };
+        let folder = private_folder(&env::temp_dir())?;
+        let path = download(url.trim(), folder.path(), true)
+            .map_err(|cause| failure!("Could not fetch signed_by key: {cause}"))?;
+        fs::read(&path).at(path).map(Some)
+    }
+
+    fn render(&self, signed_by: Option<&String>) -> String {
+        let fields = report! {
+            "Allow-Downgrade-To-Insecure": self.allow_downgrade_to_insecure, "Allow-Insecure": self.allow_insecure,
+            "Allow-Weak": self.allow_weak, "Architectures": self.architectures, "By-Hash": self.by_hash,
+            "Check-Date": self.check_date, "Check-Valid-Until": self.check_valid_until, "Components": self.components,
+            "Date-Max-Future": self.date_max_future, "Enabled": self.enabled, "Inrelease-Path": self.inrelease_path,
+            "Languages": self.languages, "X-Repolib-Name": self.name, "Pdiffs": self.pdiffs, "Signed-By": signed_by,
+            "Suites": self.suites, "Targets": self.targets, "Trusted": self.trusted, "Types": self.types, "URIs": self.uris,
+        };
+        let render = |(name, value): (String, Value)| {
+            let text = match &value {
+                Value::Bool(_) => if value == json!(true) { "yes" } else { "no" }.to_owned(),
+                Value::Array(words) => words.iter().map(python::str).collect::<Vec<_>>().join(" "),
+                _ => python::str(&value),
+            };
+            let continued = |line: &str| format!("\n    {}", if line.trim().is_empty() { "." } else { line.trim() });
+            match text.as_str() {
+                "" => format!("{name}:\n"),
+                _ if text.contains('\n') => {
+                    format!("{name}:{}\n", text.trim().lines().map(continued).collect::<String>())
+                }
+                _ => format!("{name}: {text}\n"),
+            }
+        };
+        fields.into_iter().filter(|(_, value)| !value.is_null()).map(render).collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! What apt could install, as `apt-cache` tells it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::tool;
+use crate::host::process::Program;
+use crate::report::Result;
+
+/// The versions of one package. A virtual package has none.
+#[derive(Clone, Default)]
+pub struct Offer {
+    /// The one that apt would choose.
+    pub candidate: Option<String>,
+    /// Newest first.
+    pub versions: Vec<String>,
+}
+
+/// Without this option, a name that apt does not know is taken for a regular expression.
+fn apt_cache() -> Result<Program> {
+    Ok(tool("apt-cache")?.args(["-o", "APT::Cmd::Pattern-Only=true"]))
+}
+
+pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, Offer>> {
+    let mut offers = Vec::<(String, Offer)>::new();
+    if names.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let listing = apt_cache()?.option("-t", release).args(["policy", "--"]).args(names.iter().copied()).check()?.stdout;
+    for line in listing.lines() {
+        if let Some(name) = line.strip_suffix(':').filter(|name| !name.contains(' ')) {
+            offers.push((name.to_owned(), Offer::default()));
+        } else if let Some((_, offer)) = offers.last_mut() {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                ["Candidate:", version] if version != "(none)" => offer.candidate = Some(version.to_owned()),
+                ["***", version, priority] | [version, priority]
+                    if priority.parse::<i32>().is_ok() && !version.ends_with(':') =>
+                {
+                    offer.versions.push(version.to_owned());
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(offers.into_iter().collect())
+}
+
+/// The packages that provide a virtual one.
+pub fn providers(name: &str) -> Result<BTreeSet<String>> {
+    let listing = apt_cache()?.args(["showpkg", "--", name]).run()?.stdout;
+    let providers = listing.lines().skip_while(|line| !line.starts_with("Reverse Provides:")).skip(1);
+    Ok(providers.filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+}
+
+pub fn all_names() -> Result<BTreeSet<String>> {
+    Ok(apt_cache()?.arg("pkgnames").check()?.stdout.lines().map(str::to_owned).collect())
+}

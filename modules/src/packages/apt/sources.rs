@@ -1,0 +1,167 @@
+//! `apt_repository`: keeps a line in apt's one-line source lists.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::cache::{self, Retries};
+use crate::args::{Given, Presence};
+use crate::facts::distribution;
+use crate::files::attributes::Attributes;
+use crate::files::write;
+use crate::host::paths;
+use crate::module::{Context, Module, Plan};
+use crate::report::{AtPath, Failure, Result};
+
+args! {
+    pub struct AptRepository {
+        repo: String,
+        state: Presence = "present",
+        mode: Option<Value>,
+        #[aliases("update-cache")] update_cache: bool = true,
+        retries: Retries,
+        filename: Option<String>,
+        codename: Option<String>,
+    }
+    without_effect {
+        install_python_apt: bool = true,
+        validate_certs: bool = true,
+    }
+}
+
+const FOLDER: &str = "/etc/apt/sources.list.d";
+
+#[derive(Clone, PartialEq)]
+struct Line {
+    is_enabled: bool,
+    source: String,
+    comment: String,
+}
+
+type Lists = BTreeMap<String, Vec<Line>>;
+
+impl Line {
+    fn parse(text: &str) -> Self {
+        let (is_enabled, text) = text.trim().strip_prefix('#').map_or((true, text.trim()), |text| (false, text));
+        let (source, comment) = text.split_once('#').filter(|(source, _)| !source.is_empty()).unwrap_or((text, ""));
+        let mut line = Self { is_enabled, source: source.trim().to_owned(), comment: comment.trim().to_owned() };
+        if line.is_source() {
+            line.source = source.split_whitespace().collect::<Vec<_>>().join(" ");
+        }
+        line
+    }
+
+    fn is_source(&self) -> bool {
+        matches!(self.source.split_whitespace().next(), Some("deb" | "deb-src"))
+    }
+}
+
+fn render(lines: &[Line]) -> String {
+    let render = |line: &Line| {
+        let (mark, gap) = (if line.is_enabled { "" } else { "# " }, if line.comment.is_empty() { "" } else { " # " });
+        format!("{mark}{}{gap}{}\n", line.source, line.comment)
+    };
+    lines.iter().map(render).collect()
+}
+
+fn read_lists() -> Lists {
+    let files = ["/etc/apt/sources.list".to_owned()].into_iter().chain(paths::glob(&format!("{FOLDER}/*.list")));
+    let lists = files.filter_map(|path| Some((paths::read(&path)?.lines().map(Line::parse).collect::<Vec<_>>(), path)));
+    lists.filter(|(lines, _)| !lines.is_empty()).map(|(lines, path)| (path, lines)).collect()
+}
+
+impl Module for AptRepository {
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let before = read_lists();
+        let after = self.edit(before.clone())?;
+        let only_in = |one: &Lists, other: &Lists| {
+            one.keys().filter(|path| !other.contains_key(*path)).cloned().collect::<Vec<_>>()
+        };
+        let (added, removed) = (only_in(&after, &before), only_in(&before, &after));
+        let half = |lists: &Lists, path: &str| {
+            lists.get(path).map_or((String::new(), "/dev/null".to_owned()), |lines| (render(lines), path.to_owned()))
+        };
+        let diff = added.iter().chain(&removed).filter(|_| context.diff).map(|path| {
+            let ((before, before_header), (after, after_header)) = (half(&before, path), half(&after, path));
+            json!({"before": before, "after": after, "before_header": before_header, "after_header": after_header})
+        });
+        let mut plan = Plan::from(report! {
+            "changed": false, "repo": self.repo, "state": self.state, "diff": diff.collect::<Value>(),
+            "sources_added": added, "sources_removed": removed,
+        });
+        if before != after {
+            plan.change(move |_| {
+                self.save(&before, &after, context)?;
+                let updated = if self.update_cache { cache::update(0, &self.retries, context) } else { Ok(()) };
+                updated.or_else(|failure| self.save(&after, &before, context).and(Err(failure)))
+            });
+        }
+        Ok(plan)
+    }
+}
+
+impl AptRepository {
+    fn source(&self) -> Result<String> {
+        if let Some(archive) = self.repo.strip_prefix("ppa:") {
+            let (owner, name) = archive.split_once('/').unwrap_or((archive, "ppa"));
+            let release =
+                self.codename.given().map_or_else(|| distribution::fact("distribution_release"), str::to_owned);
+            return Ok(format!("deb https://ppa.launchpadcontent.net/{owner}/{name}/ubuntu {release} main"));
+        }
+        match Line::parse(&self.repo) {
+            _ if self.repo.is_empty() => bail!("Please set argument 'repo' to a non-empty value"),
+            line if line.is_enabled && line.is_source() => Ok(line.source),
+            _ => bail!("Invalid repository string: {}", self.repo.trim().trim_start_matches('#')),
+        }
+    }
+
+    fn edit(&self, mut lists: Lists) -> Result<Lists> {
+        let source = self.source()?;
+        if self.state == Presence::Absent {
+            lists.values_mut().for_each(|lines| lines.retain(|line| !line.is_enabled || line.source != source));
+            lists.retain(|_, lines| !lines.is_empty());
+            return Ok(lists);
+        }
+        let mut found: Vec<&mut Line> = lists.values_mut().flatten().filter(|line| line.source == source).collect();
+        if self.repo.starts_with("ppa:") && !found.iter().any(|line| line.is_enabled) {
+            return Err(Failure::unsupported("adding a PPA"));
+        }
+        found.iter_mut().for_each(|line| line.is_enabled = true);
+        if found.is_empty() {
+            let name = self.filename.clone().unwrap_or_else(|| name_for(&source)) + ".list";
+            let path = if name.contains('/') { name } else { paths::join(FOLDER, &name) };
+            lists.entry(path).or_default().push(Line { is_enabled: true, source, comment: String::new() });
+        }
+        Ok(lists)
+    }
+
+    /// Only the lists that differ are written.
+    fn save(&self, old: &Lists, new: &Lists, context: &Context) -> Result<()> {
+        for path in old.keys().filter(|path| !new.contains_key(*path)) {
+            fs::remove_file(path).at(path)?;
+        }
+        for (path, lines) in new.iter().filter(|(path, lines)| old.get(*path) != Some(lines)) {
+            fs::create_dir_all(paths::dirname(path)).at(paths::dirname(path))?;
+            write::replace(&paths::real(path), render(lines).as_bytes())?;
+            if lines.len() > old.get(path).map_or(0, Vec::len) {
+                Attributes::default().with_mode(self.mode.clone()).ensure(path, context)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The letters and digits of the source's address.
+fn name_for(source: &str) -> String {
+    let after_options =
+        source.split_once(']').filter(|_| source.split(' ').nth(1).is_some_and(|word| word.starts_with('[')));
+    let address = after_options
+        .or(source.split_once(' '))
+        .and_then(|(_, rest)| rest.split_whitespace().next())
+        .unwrap_or_default();
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let words =
+        address.split_once('@').map_or(address, |(_, rest)| rest).split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}

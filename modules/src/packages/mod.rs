@@ -1,0 +1,26 @@
+//! Packages and the places they come from.
+
+mod apt;
+mod debconf;
+mod dpkg;
+mod facts;
+mod pip;
+mod selections;
+mod version;
+
+use serde_json::{Map, Value};
+
+pub use apt::{Apt, AptRepository, Deb822Repository};
+pub use debconf::Debconf;
+pub use facts::PackageFacts;
+pub use pip::Pip;
+pub use selections::DpkgSelections;
+
+use crate::facts::managers;
+use crate::module::{Context, Spec};
+use crate::report::Result;
+
+/// `package`: the module for the host's package manager.
+pub fn choose(args: &mut Map<String, Value>, _: &Context) -> Result<&'static Spec> {
+    Spec::backend(args, &["apt"], managers::package_manager)
+}

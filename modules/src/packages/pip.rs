@@ -1,0 +1,253 @@
+//! `pip`: Python packages, for the system or in a virtual environment.
+
+use std::env;
+
+use nix::unistd::AccessFlags;
+
+use crate::args::{Given, Rule};
+use crate::facts::platform;
+use crate::files::mode;
+use crate::host::paths;
+use crate::host::process::{Output, Program, ask, which};
+use crate::module::{Context, Module, Plan};
+use crate::python;
+use crate::report::{Failure, Report, Result};
+
+choices! {
+    enum State { Present = "present", Absent = "absent", Latest = "latest", Reinstall = "forcereinstall" }
+}
+
+args! {
+    pub struct Pip {
+        state: State = "present",
+        name: Option<Vec<String>>,
+        version: Option<String>,
+        requirements: Option<String>,
+        #[path] virtualenv: Option<String>,
+        virtualenv_site_packages: bool = false,
+        #[path] virtualenv_command: String = "virtualenv",
+        virtualenv_python: Option<String>,
+        extra_args: Option<String>,
+        editable: bool = false,
+        #[path] chdir: Option<String>,
+        #[path] executable: Option<String>,
+        umask: Option<String>,
+        break_system_packages: bool = false,
+        _tine_python: Option<String>,
+    }
+}
+
+const OPERATORS: [char; 5] = ['<', '>', '=', '!', '~'];
+
+impl Module for Pip {
+    const RULES: &[Rule] = &[
+        Rule::Exclusive(&["name", "requirements"]),
+        Rule::Exclusive(&["executable", "virtualenv"]),
+        Rule::OneOf(&["name", "requirements"]),
+    ];
+
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        self.umask.given().map(mode::set_umask).transpose()?;
+        let packages = self.packages()?;
+        let is_new = self.environment().is_some_and(|folder| !paths::exists(format!("{folder}/bin/activate")));
+        if is_new && context.check_mode {
+            return Ok(report!("changed": true).into());
+        }
+        let output = self.environment().filter(|_| is_new).map(|folder| self.create(&folder)).transpose()?;
+        let pip = self.pip()?;
+        if packages.is_empty() && self.requirements.given().is_none() {
+            context.warn("No valid name or requirements file found.");
+            return Ok(report!("changed": false).into());
+        }
+        if context.check_mode {
+            return self.foresee(&pip, &packages).map(Plan::from);
+        }
+        let mut report = self.apply(&pip, &packages, output.unwrap_or_default())?;
+        report.note_change(is_new);
+        Ok(report.into())
+    }
+}
+
+impl Pip {
+    fn environment(&self) -> Option<String> {
+        self.virtualenv.given().map(|folder| paths::join(self.chdir.given().unwrap_or_default(), folder))
+    }
+
+    fn in_folder(&self, program: Program) -> Program {
+        program.folder(self.chdir.clone().unwrap_or_else(|| paths::text(env::temp_dir())))
+    }
+
+    /// A comma separates packages, unless it stands between extras or between bounds on a version.
+    fn packages(&self) -> Result<Vec<String>> {
+        let mut packages = Vec::<String>::new();
+        for part in self.name.iter().flatten().flat_map(|name| name.split(',')) {
+            match packages.last_mut() {
+                Some(last) if part.trim_start().starts_with(OPERATORS) || last.rfind('[') > last.rfind(']') => {
+                    last.extend([",", part])
+                }
+                _ => packages.push(part.trim().to_owned()),
+            }
+        }
+        match (self.version.as_deref().map(str::trim_start), &mut packages[..]) {
+            (Some(_), _) if self.state == State::Latest => bail!("version is incompatible with state=latest"),
+            (None, _) | (_, []) => {}
+            (Some(_), [package]) if package.contains(OPERATORS) && !package.contains("://") => bail!(
+                "The 'version' argument conflicts with any version specifier provided along with a package name. \
+                 Please keep the version specifier, but remove the 'version' argument."
+            ),
+            (Some(version), [package]) => {
+                package.extend([if version.starts_with(char::is_numeric) { "==" } else { "" }, version])
+            }
+            _ => bail!(
+                "'version' argument is ambiguous when installing multiple package distributions. \
+                 Please specify version restrictions next to each package in 'name' argument."
+            ),
+        }
+        Ok(packages)
+    }
+
+    fn create(&self, folder: &str) -> Result<Output> {
+        let words = python::split_words(&self.virtualenv_command)?;
+        let (first, rest) = words.split_first().ok_or_else(|| failure!("virtualenv_command is empty"))?;
+        let is_venv = first == "pyvenv" || rest.concat().contains("-mvenv");
+        if is_venv && self.virtualenv_python.given().is_some() {
+            bail!("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command");
+        }
+        let python = self
+            .virtualenv_python
+            .given()
+            .map(str::to_owned)
+            .or_else(|| platform::interpreter(self._tine_python.as_deref()));
+        let command = (if first.contains('/') { Program::new(first) } else { Program::required(first)? }.args(rest))
+            .flag("--system-site-packages", self.virtualenv_site_packages)
+            .args(python.filter(|_| !is_venv).map(|python| format!("-p{python}")))
+            .arg(folder);
+        let output = self.in_folder(command.clone()).run()?;
+        if output.succeeded() { Ok(output) } else { Err(complaint(command, &output)) }
+    }
+
+    fn pip(&self) -> Result<Program> {
+        let missing = |name: &str| failure!("Unable to find any of {name} to use.  pip needs to be installed.");
+        let has_pip = |python: &String| ask(python, &["-c", "import pip"]).is_some();
+        let program = match (self.environment(), self.executable.as_deref()) {
+            (Some(folder), _) => {
+                let candidates = ["pip3", "pip"].map(|name| format!("{folder}/bin/{name}"));
+                let Some(pip) = candidates.into_iter().find(|path| paths::permits(path, AccessFlags::X_OK)) else {
+                    bail!(
+                        "Unable to find pip in the virtualenv, {folder}, under any of these names: pip3, pip. \
+                         Make sure pip is present in the virtualenv."
+                    );
+                };
+                Program::new(pip).env("PATH", format!("{folder}/bin:{}", env::var("PATH").unwrap_or_default()))
+            }
+            (None, Some(path)) if path.starts_with('/') => Program::new(path),
+            (None, Some(name)) => Program::new(which(name).ok_or_else(|| missing(name))?),
+            (None, None) => match platform::interpreter(self._tine_python.as_deref()).filter(has_pip) {
+                Some(python) => Program::new(python).args(["-m", "pip"]),
+                None => Program::new(which("pip3").ok_or_else(|| missing("pip3"))?),
+            },
+        };
+        Ok(self.in_folder(if self.break_system_packages {
+            program.env("PIP_BREAK_SYSTEM_PACKAGES", "1")
+        } else {
+            program
+        }))
+    }
+
+    fn foresee(&self, pip: &Program, packages: &[String]) -> Result<Report> {
+        if self.extra_args.given().is_some() || self.editable || packages.is_empty() || self.state == State::Latest {
+            return Ok(report!("changed": true));
+        }
+        let listing = list(pip)?;
+        let mut changed = false;
+        for package in packages {
+            let is_present = is_listed(package, &listing.stdout)?;
+            changed |= matches!((self.state, is_present), (State::Present, false) | (State::Absent, true));
+        }
+        let command = pip.clone().args(LIST).into_words().join(" ");
+        Ok(report!("changed": changed, "cmd": command, "stdout": listing.stdout, "stderr": listing.stderr))
+    }
+
+    fn apply(&self, pip: &Program, packages: &[String], mut output: Output) -> Result<Report> {
+        let verb: &[&str] = match self.state {
+            State::Present => &["install"],
+            State::Absent => &["uninstall", "-y"],
+            State::Latest => &["install", "-U"],
+            State::Reinstall => &["install", "-U", "--force-reinstall"],
+        };
+        let extra = python::split_words(self.extra_args.given().unwrap_or_default())?;
+        let needs_editable = self.editable && !extra.iter().any(|word| word == "-e");
+        let command = pip.clone().args(verb.iter().copied()).args(extra).flag("-e", needs_editable).args(packages);
+        let command = command.option("-r", self.requirements.given());
+        // pip installs anew from a repository each time, so only the list tells whether anything changed.
+        let is_from_repository =
+            |package: &String| ["svn+", "git+", "hg+", "bzr+"].iter().any(|kind| package.starts_with(kind));
+        let before = (packages.is_empty() || packages.iter().any(is_from_repository)).then(|| list(pip)).transpose()?;
+        let result = command.run()?;
+        let was_gone = result.rc == 1
+            && self.state == State::Absent
+            && [&result.stdout, &result.stderr].iter().any(|text| text.contains("not installed"));
+        output.append(result.clone());
+        let changed = match before {
+            _ if !result.succeeded() && !was_gone => return Err(complaint(command, &output)),
+            _ if self.state == State::Absent => result.stdout.contains("Successfully uninstalled"),
+            Some(before) => before.stdout != list(pip)?.stdout,
+            None => result.stdout.contains("Successfully installed"),
+        };
+        Ok(report! {
+            "changed": changed, "cmd": command.into_words(), "name": self.name, "version": self.version, "state": self.state,
+            "requirements": self.requirements, "virtualenv": self.environment(), "stdout": output.stdout, "stderr": output.stderr,
+        })
+    }
+}
+
+const LIST: [&str; 2] = ["list", "--format=freeze"];
+
+fn list(pip: &Program) -> Result<Output> {
+    pip.clone().args(LIST).untranslated().check()
+}
+
+fn complaint(command: Program, output: &Output) -> Failure {
+    let labelled = |label: &str, text: &str| if text.is_empty() { String::new() } else { format!("{label}{text}") };
+    Failure::new(labelled("stdout: ", &output.stdout) + &labelled("\n:stderr: ", &output.stderr))
+        .with("cmd", command.into_words())
+}
+
+/// Whether a requirement such as `name[extra]>=1,<2` is met by a line `name==version`.
+fn is_listed(requirement: &str, listing: &str) -> Result<bool> {
+    let canonical = |name: &str| name.trim().to_lowercase().replace(['_', '.'], "-");
+    let requirement = requirement.split(';').next().unwrap_or_default();
+    let (name, bounds) = requirement.split_at(requirement.find(OPERATORS).unwrap_or(requirement.len()));
+    let name = canonical(name.split('[').next().unwrap_or_default());
+    let mut installed = listing.lines().filter_map(|line| line.split_once("=="));
+    let Some((_, version)) = installed.find(|(known, _)| canonical(known) == name) else { return Ok(false) };
+    let verdicts: Option<Vec<bool>> = bounds.split_terminator(',').map(|bound| meets(version, bound.trim())).collect();
+    let verdicts = verdicts
+        .ok_or_else(|| Failure::unsupported(format!("comparing the version {version} with {bounds} in check mode")))?;
+    Ok(!verdicts.contains(&false))
+}
+
+/// `None` where PEP 440 has rules beyond numbers and dots.
+fn meets(version: &str, bound: &str) -> Option<bool> {
+    let wanted = bound.trim_start_matches(OPERATORS);
+    let (operator, wanted) = (&bound[..bound.len() - wanted.len()], wanted.trim());
+    if operator == "==" && wanted == version {
+        return Some(true);
+    }
+    let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u64>>>();
+    let (mut have, mut want) = (numbers(version)?, numbers(wanted.trim_end_matches(".*"))?);
+    let (written, length) = (want.len(), have.len().max(want.len()));
+    have.resize(length, 0);
+    want.resize(length, 0);
+    let is_equal = if wanted.ends_with(".*") { have[..written] == want[..written] } else { have == want };
+    Some(match operator {
+        "==" => is_equal,
+        "!=" => !is_equal,
+        "~=" => have >= want && have[..written - 1] == want[..written - 1],
+        "<" => have < want,
+        "<=" => have <= want,
+        ">" => have > want,
+        ">=" => have >= want,
+        _ => return None,
+    })
+}

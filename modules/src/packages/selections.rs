@@ -1,0 +1,29 @@
+//! `dpkg_selections`: holds a package, or marks it for installing or removal.
+
+use crate::host::process::Program;
+use crate::module::{Context, Module, Plan};
+use crate::report::Result;
+
+args! {
+    pub struct DpkgSelections {
+        name: String,
+        #[choices("install", "hold", "deinstall", "purge")] selection: String,
+    }
+}
+
+impl Module for DpkgSelections {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+        let Self { name, selection } = self;
+        let dpkg = Program::required("dpkg")?.untranslated();
+        let output = dpkg.clone().args(["--get-selections", "--", name]).check()?;
+        if output.stderr.contains("no packages found matching") {
+            bail!("Failed to find package '{name}' to perform selection '{selection}'.");
+        }
+        let current = output.stdout.split_whitespace().nth(1).unwrap_or("not present");
+        let mut plan = Plan::from(report!("changed": false, "before": current, "after": selection));
+        if current != selection {
+            plan.change(move |_| dpkg.arg("--set-selections").input(format!("{name} {selection}\n")).check().map(drop));
+        }
+        Ok(plan)
+    }
+}

@@ -1,0 +1,43 @@
+//! Services. A backend says what state a service is in and how to act on it; which action is due is decided here.
+
+mod facts;
+mod systemd;
+mod sysvinit;
+
+use serde_json::{Map, Value};
+
+pub use facts::ServiceFacts;
+pub use systemd::Systemd;
+pub use sysvinit::Sysvinit;
+
+use crate::facts::managers;
+use crate::module::{Context, Spec};
+use crate::report::Result;
+
+choices! {
+    enum State { Reloaded = "reloaded", Restarted = "restarted", Started = "started", Stopped = "stopped" }
+}
+
+impl State {
+    /// The verb that brings a service to this state, if one is needed.
+    fn verb(self, is_running: bool) -> Option<&'static str> {
+        match (self, is_running) {
+            (Self::Started, true) | (Self::Stopped, false) => None,
+            (Self::Stopped, true) => Some("stop"),
+            (_, false) => Some("start"),
+            (Self::Restarted, true) => Some("restart"),
+            (Self::Reloaded, true) => Some("reload"),
+        }
+    }
+}
+
+/// `service`: the module for the host's service manager.
+pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'static Spec> {
+    let backend = Spec::backend(args, &["systemd", "systemd_service", "sysvinit"], managers::service_manager)?;
+    for option in ["pattern", "runlevel", "sleep", "arguments", "args"] {
+        if backend.name == "systemd" && args.shift_remove(option).is_some() {
+            context.warn(format!("Ignoring \"{option}\" as it is not used in \"systemd\""));
+        }
+    }
+    Ok(backend)
+}

@@ -1,0 +1,252 @@
+//! `systemd_service`: starts, enables and masks units. A converged service costs one `systemctl show`.
+
+use std::env;
+
+use nix::unistd::geteuid;
+
+use super::{State, sysvinit};
+use crate::args::{Given, Rule};
+use crate::facts::platform;
+use crate::host::paths;
+use crate::host::process::{Output, Program};
+use crate::module::{Context, Module, Plan};
+use crate::report::{Failure, Report, Result};
+
+choices! {
+    enum Scope { System = "system", User = "user", Global = "global" }
+}
+
+args! {
+    pub struct Systemd {
+        #[aliases("service", "unit")] name: Option<String>,
+        state: Option<State>,
+        enabled: Option<bool>,
+        force: Option<bool>,
+        masked: Option<bool>,
+        #[aliases("daemon-reload")] daemon_reload: bool = false,
+        #[aliases("daemon-reexec")] daemon_reexec: bool = false,
+        scope: Scope = "system",
+        no_block: bool = false,
+    }
+}
+
+impl Module for Systemd {
+    const RULES: &[Rule] = &[
+        Rule::RequiredBy("state", &["name"]),
+        Rule::RequiredBy("enabled", &["name"]),
+        Rule::RequiredBy("masked", &["name"]),
+    ];
+
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let name = self.name.given().unwrap_or_default();
+        if let Some(wildcard) = ['*', '?', '['].into_iter().find(|wildcard| name.contains(*wildcard)) {
+            bail!(
+                "This module does not currently support using glob patterns, found '{wildcard}' in service name: {name}"
+            );
+        }
+        let systemctl = self.systemctl()?;
+        for (verb, wanted) in [("daemon-reload", self.daemon_reload), ("daemon-reexec", self.daemon_reexec)] {
+            if wanted && !context.check_mode {
+                refresh(&systemctl, verb, context)?;
+            }
+        }
+        let report = report!("name": self.name, "changed": false, "status": {});
+        if name.is_empty() {
+            return Ok(report.into());
+        }
+        let unit = Unit::observe(systemctl, name, self.scope, context)?;
+        // Whether a unit is enabled can only be asked once it is unmasked.
+        let report = unit.plan_mask(self.masked, report.with("status", &unit.status))?.carry_out(context)?;
+        let mut plan = Plan::from(report);
+        self.enabled.map(|enabled| unit.plan_enable(enabled, &mut plan)).transpose()?;
+        self.state.map(|state| unit.plan_state(state, &mut plan, context)).transpose()?;
+        Ok(plan)
+    }
+}
+
+impl Systemd {
+    fn systemctl(&self) -> Result<Program> {
+        let runtime = env::var("XDG_RUNTIME_DIR").unwrap_or_else(|_| format!("/run/user/{}", geteuid()));
+        Ok(Program::required("systemctl")?
+            .env("XDG_RUNTIME_DIR", runtime)
+            .flag(&format!("--{}", self.scope), self.scope != Scope::System)
+            .flag("--no-block", self.no_block)
+            .flag("--force", self.force == Some(true)))
+    }
+}
+
+fn is_offline() -> bool {
+    platform::is_chroot() || env::var("SYSTEMD_OFFLINE").is_ok_and(|value| value == "1")
+}
+
+fn refresh(systemctl: &Program, verb: &str, context: &Context) -> Result<()> {
+    match systemctl.clone().arg(verb).run()? {
+        Output { rc: 0, .. } => {}
+        Output { rc, stderr, .. } if is_offline() => context.warn(format!(
+            "{verb} failed, but target is a chroot or systemd is offline. Continuing. Error was: {rc} / {stderr}"
+        )),
+        Output { rc, stderr, .. } => bail!("failure {rc} during {verb}: {stderr}"),
+    }
+    Ok(())
+}
+
+struct Unit<'a> {
+    systemctl: Program,
+    name: &'a str,
+    scope: Scope,
+    status: Report,
+    exists: bool,
+}
+
+impl<'a> Unit<'a> {
+    fn observe(systemctl: Program, name: &'a str, scope: Scope, context: &Context) -> Result<Self> {
+        let mut unit = Self { systemctl, name, scope, status: Report::default(), exists: false };
+        let shown = unit.command("show").run()?;
+        let is_ignored = |text: &str| !text.contains('=') && text.to_lowercase().contains("ignoring ");
+        let is_partial = shown.rc == 1 && shown.stderr.contains("Failed to parse bus message");
+        unit.status = properties(&shown.stdout);
+        if shown.succeeded() && !is_ignored(&shown.stdout) && !is_ignored(&shown.stderr) {
+            unit.exists = unit.property("LoadState").is_some_and(|state| state != "not-found");
+            if let Some(error) = unit.property("LoadError")
+                && unit.exists
+                && unit.property("LoadState") != Some("masked")
+            {
+                bail!("Error loading unit file '{name}': {error}");
+            }
+        } else {
+            unit.exists = unit.has_file()?;
+            if is_partial {
+                unit.status.set("ActiveState", unit.command("is-active").run()?.stdout.trim_end());
+            }
+        }
+        if !unit.exists && sysvinit::has_script(name) {
+            context
+                .warn(format!("The service ({name}) is actually an init script but the system is managed by systemd"));
+            unit.exists = true;
+        }
+        Ok(unit)
+    }
+
+    /// For when systemd itself cannot be asked.
+    fn has_file(&self) -> Result<bool> {
+        let answer = self.command("is-enabled").run()?.stdout;
+        let is_known = !["", "not-found", "bad", "alias"].contains(&answer.trim());
+        if is_known || self.command("list-unit-files").run()?.succeeded() {
+            return Ok(true);
+        }
+        self.systemctl.check().map(|_| false)
+    }
+
+    fn command(&self, verb: &str) -> Program {
+        self.systemctl.clone().args([verb, "--", self.name])
+    }
+
+    fn property(&self, name: &str) -> Option<&str> {
+        self.status.get(name)?.as_str()
+    }
+
+    fn require(&self) -> Result<()> {
+        if self.exists { Ok(()) } else { bail!("Could not find the requested service {}: host", self.name) }
+    }
+
+    fn plan_mask(&self, masked: Option<bool>, report: Report) -> Result<Plan<'_>> {
+        let mut plan = Plan::from(report);
+        let Some(masked) = masked else { return Ok(plan) };
+        if masked != (self.command("is-enabled").run()?.stdout.trim() == "masked") {
+            let verb = if masked { "mask" } else { "unmask" };
+            plan.change(move |_| match self.command(verb).run()? {
+                output if output.succeeded() => Ok(()),
+                output => self.require().and(Err(failure!(
+                    "Failed to {verb} the service ({}): {}",
+                    self.name,
+                    output.stderr.trim()
+                ))),
+            });
+        }
+        Ok(plan)
+    }
+
+    /// systemd remembers `UnitFileState`, so it counts only while the link that makes it true is still there.
+    fn is_plainly_enabled(&self) -> bool {
+        const FOLDER: &str = "/etc/systemd/system";
+        let Some(id) = self.property("Id") else { return false };
+        let links_it =
+            |folder: &String| folder.ends_with(".wants") && paths::is_file(format!("{FOLDER}/{folder}/{id}"));
+        self.scope == Scope::System
+            && [id, id.trim_end_matches(".service")].contains(&self.name)
+            && self.property("UnitFileState") == Some("enabled")
+            && ![FOLDER, "/run/systemd/system"].iter().any(|folder| paths::is_link(paths::join(folder, id)))
+            && paths::list(FOLDER).iter().any(links_it)
+    }
+
+    fn is_enabled(&self) -> Result<bool> {
+        if self.is_plainly_enabled() {
+            return Ok(true);
+        }
+        let output = self.systemctl.clone().args(["is-enabled", "-l", "--", self.name]).run()?;
+        let answer = output.stdout.trim();
+        Ok(match output.rc {
+            0 => !["enabled-runtime", "indirect", "alias"].contains(&answer),
+            1 if self.scope == Scope::System && !answer.ends_with("disabled") => {
+                sysvinit::has_script(self.name) && sysvinit::is_enabled(self.name, "?")
+            }
+            _ => false,
+        })
+    }
+
+    fn plan_enable(&self, enabled: bool, plan: &mut Plan<'a>) -> Result<()> {
+        self.require()?;
+        plan.report.set("enabled", enabled);
+        if self.is_enabled()? != enabled {
+            self.plan_verb(if enabled { "enable" } else { "disable" }, plan);
+        }
+        Ok(())
+    }
+
+    fn plan_state(&self, state: State, plan: &mut Plan<'a>, context: &Context) -> Result<()> {
+        self.require()?;
+        plan.report.set("state", state);
+        let Some(activity) = self.property("ActiveState") else {
+            if !is_offline() {
+                return Err(Failure::new("Service is in unknown state").with("status", &self.status));
+            }
+            context.warn(
+                "Target is a chroot or systemd is offline. \
+                 This can lead to false positives or prevent the init system tools from working.",
+            );
+            return Ok(());
+        };
+        if state != State::Stopped {
+            plan.report.set("state", State::Started);
+        }
+        let is_running = matches!((activity, state), ("active" | "activating", _) | ("deactivating", State::Stopped));
+        state.verb(is_running).into_iter().for_each(|verb| self.plan_verb(verb, plan));
+        Ok(())
+    }
+
+    fn plan_verb(&self, verb: &'static str, plan: &mut Plan<'a>) {
+        let (command, name) = (self.command(verb), self.name);
+        plan.change(move |_| match command.run()? {
+            output if output.succeeded() => Ok(()),
+            Output { stdout, stderr, .. } => bail!("Unable to {verb} service {name}: {stdout}{stderr}"),
+        });
+    }
+}
+
+/// `Key=value` lines. A command in braces may run over several.
+fn properties(text: &str) -> Report {
+    let (mut properties, mut lines) = (Report::default(), text.lines());
+    while let Some(line) = lines.next() {
+        let Some((key, value)) = line.split_once('=') else { continue };
+        let mut value = value.to_owned();
+        while key.starts_with("Exec")
+            && value.trim_start().starts_with('{')
+            && !value.trim_end().ends_with('}')
+            && let Some(more) = lines.next()
+        {
+            value.extend(["\n", more]);
+        }
+        properties.set(key, value.trim());
+    }
+    properties
+}
