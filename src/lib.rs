@@ -18,6 +18,18 @@ pub mod template;
 
 pub mod inventory;
 
+pub mod vars;
+
+pub mod playbook;
+
 pub mod lookup;
 
 pub mod connection;
+
+pub mod action;
+
+pub mod executor;
+
+pub mod callback;
+
+pub mod cli;

@@ -29,7 +29,7 @@ use std::io::{self, Read, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use args::{Param, Type};
+pub use args::{Param, Type, coerce};
 pub use files::{delivery, fragments};
 pub use module::Spec;
 pub use report::{BACKEND_KEY, CAUSE_KEY, UNSUPPORTED_KEY};

@@ -48,6 +48,16 @@ impl Config {
         Ok(Config { warnings, ..Config::from_file(file)? })
     }
 
+    /// For when the configuration cannot be read, and that has to be reported.
+    pub fn defaults() -> Config {
+        let default = |setting: &Setting| {
+            let definition = setting.definition();
+            let text = Some(definition.default).filter(|text| !text.is_empty());
+            (definition.coerce(&text.into(), None).unwrap_or_default(), Source::Default)
+        };
+        Config { values: Setting::ALL.iter().map(default).collect(), ..Config::default() }
+    }
+
     pub fn from_file(file: Option<PathBuf>) -> Result<Config> {
         let ini = file.as_deref().map(read_ini).transpose()?.unwrap_or_default();
         let mut config = Config { file, ini, ..Config::default() };
@@ -83,6 +93,11 @@ impl Config {
         let value = value.into().trusted(&Origin::new("<command line>"));
         self.values[setting as usize] = (setting.definition().coerce(&value, None)?, Source::CommandLine);
         Ok(())
+    }
+
+    /// Like [`Config::set`], for a password, which is never a template.
+    pub fn set_secret(&mut self, setting: Setting, secret: &str) {
+        self.values[setting as usize] = (secret.into(), Source::CommandLine);
     }
 
     pub fn file(&self) -> Option<&Path> {

@@ -88,6 +88,7 @@ settings! {
         ini "defaults.retry_files_save_path";
     ModuleName "DEFAULT_MODULE_NAME": Text, default "command", ini "defaults.module_name";
     ModuleArgs "DEFAULT_MODULE_ARGS": Text, env "ANSIBLE_MODULE_ARGS", ini "defaults.module_args";
+    CheckMode "CHECK_MODE": Bool, default "false";
     MaxWorkers "MAX_WORKERS": Integer, default "32", env "TINE_MAX_WORKERS", ini "tine.max_workers";
 
     // Variables, facts and templates
@@ -333,6 +334,7 @@ settings! {
     ForceColor "ANSIBLE_FORCE_COLOR": Bool, default "false", env "ANSIBLE_FORCE_COLOR", ini "defaults.force_color";
     Nocolor "ANSIBLE_NOCOLOR": Bool, default "false", env "ANSIBLE_NOCOLOR NO_COLOR", ini "defaults.nocolor";
     ColorChanged "COLOR_CHANGED": Text, default "yellow", env "ANSIBLE_COLOR_CHANGED", ini "colors.changed";
+    ColorDebug "COLOR_DEBUG": Text, default "dark gray", env "ANSIBLE_COLOR_DEBUG", ini "colors.debug";
     ColorDeprecate "COLOR_DEPRECATE": Text, default "purple", env "ANSIBLE_COLOR_DEPRECATE", ini "colors.deprecate";
     ColorDiffAdd "COLOR_DIFF_ADD": Text, default "green", env "ANSIBLE_COLOR_DIFF_ADD", ini "colors.diff_add";
     ColorDiffLines "COLOR_DIFF_LINES": Text, default "cyan", env "ANSIBLE_COLOR_DIFF_LINES", ini "colors.diff_lines";

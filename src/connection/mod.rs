@@ -75,6 +75,6 @@ fn timed_out(timeout: Duration) -> Error {
 }
 
 /// Quotes a word without backslashes, so that csh and fish, as login shells, read it as `sh` does.
-fn quote(word: &str) -> String {
+pub fn quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }

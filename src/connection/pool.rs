@@ -67,6 +67,11 @@ impl Pool {
         idle.count -= idle.hosts.remove(&target.route).map_or(0, |hosts| hosts.len());
     }
 
+    /// Closes every connection that no task is using.
+    pub fn close(&self) {
+        *lock(&self.idle) = Idle::default();
+    }
+
     /// Takes a connection and calls `start`, with the retries that the target allows.
     /// A connection is closed by not giving it back, which is what any error leads to.
     fn borrow<T>(&self, target: &Target, start: impl Fn(&mut Host) -> Result<T>) -> Result<(Host, T)> {
@@ -115,12 +120,6 @@ impl Pool {
             // Without this thread, a connection that the server has dropped is only opened again.
             std::thread::Builder::new().spawn(move || tend(&idle)).ok();
         });
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        lock(&self.idle).hosts.clear();
     }
 }
 

@@ -161,6 +161,12 @@ impl Inventory {
         })
     }
 
+    /// For a delegate that the inventory lacks. It is in no group, but gets what `all` has, as in Ansible.
+    pub fn variables_of_stranger(&mut self, name: &Str, playbook_folders: &[PathBuf]) -> Result<HostVariables> {
+        let own = crate::dict! { "inventory_hostname" => name, "inventory_hostname_short" => name.split('.').next() };
+        Ok(HostVariables { groups: self.group_variables(&[], playbook_folders)?, own })
+    }
+
     /// What `add_host` does; `name` has no port any more. Says whether anything changed.
     pub fn add_host(&mut self, name: &str, groups: &[Str], variables: &Dict) -> Result<bool> {
         self.add(Addition::Host { name: name.to_owned(), groups: groups.to_vec(), variables: variables.clone() })

@@ -1,7 +1,11 @@
 //! Reads the user's files, and finds them.
 
+mod collections;
+mod names;
 mod search;
 
+pub use collections::{collection_of, split_qualified};
+pub use names::Resolved;
 pub use search::collect_vars_files;
 
 use std::collections::HashMap;
@@ -9,23 +13,36 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::{Config, Setting, absolute};
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Origin, Value};
 use crate::vault::{self, Secrets};
 use crate::yaml::{self, DuplicateKeys};
 
+/// The folders that names are looked up in, beside those of the configuration. They grow as playbooks are loaded.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Places {
+    /// The folder of the playbook that is running.
+    pub basedir: PathBuf,
+    /// The `collections` folders beside playbooks.
+    pub collections: Vec<PathBuf>,
+    /// The `library`, `module_utils` and `*_plugins` folders beside playbooks and in roles.
+    pub plugins: Vec<PathBuf>,
+}
+
 pub struct Loader {
     config: Arc<Config>,
     secrets: Secrets,
-    /// The folder of the playbook that is running.
-    basedir: RwLock<PathBuf>,
+    places: RwLock<Arc<Places>>,
     parsed: Mutex<HashMap<PathBuf, Value>>,
 }
 
 impl Loader {
     pub fn new(config: Arc<Config>, secrets: Secrets) -> Loader {
-        Loader { config, secrets, basedir: RwLock::new(absolute(Path::new(""))), parsed: Mutex::default() }
+        let places = Places { basedir: absolute(Path::new("")), ..Places::default() };
+        Loader { config, secrets, places: RwLock::new(Arc::new(places)), parsed: Mutex::default() }
     }
 
     pub fn config(&self) -> &Arc<Config> {
@@ -36,12 +53,26 @@ impl Loader {
         &self.secrets
     }
 
+    /// The very same `Arc` until something in it changes.
+    pub fn places(&self) -> Arc<Places> {
+        self.places.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn change_places(&self, change: impl FnOnce(&mut Places)) {
+        let mut places = self.places.write().unwrap_or_else(PoisonError::into_inner);
+        let mut changed = Places::clone(&places);
+        change(&mut changed);
+        if changed != **places {
+            *places = Arc::new(changed);
+        }
+    }
+
     pub fn basedir(&self) -> PathBuf {
-        self.basedir.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.places().basedir.clone()
     }
 
     pub fn set_basedir(&self, folder: &Path) {
-        *self.basedir.write().unwrap_or_else(PoisonError::into_inner) = absolute(folder);
+        self.change_places(|places| places.basedir = absolute(folder));
     }
 
     /// A file's bytes, decrypted if it is a vault.

@@ -1,7 +1,7 @@
 //! Python's equality, hashing and ordering.
 
 use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use chrono::{NaiveDateTime, TimeDelta};
 use num_bigint::BigInt;
@@ -101,8 +101,11 @@ impl Hash for Value {
             Value::Date(date) => date.hash(state),
             Value::DateTime(time) => time.instant().hash(state),
             Value::List(list) => list[..].hash(state),
-            // Equal dicts may differ in order.
-            Value::Dict(dict) => dict.len().hash(state),
+            Value::Dict(dict) => {
+                // Equal dicts may differ in order, which a sum does not see.
+                let hashes = dict.iter().map(|entry| foldhash::fast::FixedState::default().hash_one(entry));
+                hashes.fold(0, u64::wrapping_add).hash(state);
+            }
             // Adding zero makes -0.0 the same as 0.0.
             other => other.to_f64().map(|number| (number + 0.0).to_bits()).hash(state),
         }

@@ -244,6 +244,11 @@ impl Dict {
         self.0.is_plain(|| self.iter().all(|(key, value)| key.is_plain() && value.is_plain()))
     }
 
+    /// Python's `id`: the same for clones, and for no other dict while this one lives.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0.0).addr()
+    }
+
     /// Whether both are the very same dict, as Python's `is` asks.
     pub fn is_same(&self, other: &Dict) -> bool {
         Arc::ptr_eq(&self.0.0, &other.0.0)

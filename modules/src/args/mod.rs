@@ -6,6 +6,7 @@ mod validate;
 
 use serde_json::{Map, Value};
 
+pub use coerce::coerce;
 pub use mask::{mask, secrets};
 pub use validate::{Rule, validate};
 

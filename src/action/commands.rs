@@ -1,0 +1,48 @@
+//! `command`, `shell`, `raw` and `async_status`.
+
+use super::{Context, Outcome, reply};
+use crate::config::Setting;
+use crate::error::Result;
+use crate::playbook::key_value::RAW_PARAMS;
+use crate::{dict, event};
+
+pub fn command(context: &Context) -> Result<Outcome> {
+    context.run_module("command", &context.args)
+}
+
+pub fn shell(context: &Context) -> Result<Outcome> {
+    if context.args.contains("expand_argument_vars") {
+        let action = &context.task.action.written;
+        return Ok(Outcome::refused(format!("Unsupported parameters for ({action}) module: expand_argument_vars")));
+    }
+    let mut args = context.args.clone();
+    args.insert("_uses_shell", true);
+    context.run_module("command", &args)
+}
+
+pub fn raw(context: &Context) -> Result<Outcome> {
+    if !context.environment.is_empty() {
+        event::warn("raw module does not support the environment keyword");
+    }
+    if context.check_mode {
+        return Ok(dict! { "skipped" => true }.into());
+    }
+    let mut command = context.text_arg(RAW_PARAMS).unwrap_or_default().to_string();
+    if let Some(shell) = context.text_arg("executable").filter(|shell| !shell.is_empty()) {
+        command = format!("{shell} -c {}", crate::connection::quote(&command));
+    }
+    let output = context.pool.exec(&context.target()?, &command, &[], context.timeout)?;
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let mut data = dict! { "rc" => output.rc, "stdout" => text(&output.stdout), "stderr" => text(&output.stderr), "changed" => true };
+    reply::add_lines(&mut data);
+    if output.rc != 0 {
+        data.update(&Outcome::failed("non-zero return code").data);
+    }
+    Ok(data.into())
+}
+
+pub fn async_status(context: &Context) -> Result<Outcome> {
+    let mut args = context.args.clone();
+    args.insert("_async_dir", context.setting(Setting::AsyncDir)?);
+    context.run_module("async_status", &args)
+}

@@ -1,0 +1,65 @@
+//! `gather_facts`, `setup`, `set_fact` and `set_stats`.
+
+use super::{Context, Effect, Outcome};
+use crate::config::Setting;
+use crate::dict;
+use crate::error::{Error, Result};
+use crate::event::Detail;
+use crate::playbook::short_name;
+use crate::value::{Dict, Value};
+use crate::vars::{Change, check_name};
+
+pub fn setup(context: &Context) -> Result<Outcome> {
+    Ok(context.run_module("setup", &context.args)?.with_detail(Detail::Never))
+}
+
+pub fn gather_facts(context: &Context) -> Result<Outcome> {
+    let modules = context.setting(Setting::FactsModules)?;
+    if let Some(other) =
+        modules.as_items().iter().find(|name| !matches!(short_name(&name.to_text()), "smart" | "setup"))
+    {
+        return Err(Error::general(format!("tine does not support the facts module '{other}'.")));
+    }
+    let mut args = context.module_defaults("setup")?;
+    args.update(&context.args);
+    args.retain(|name, value| !value.is_none() && name.as_str() != Some("parallel"));
+    let mut setup = context.run_module("setup", &args)?;
+    if setup.has_failed() {
+        let failed = Outcome::failed("The following modules failed to execute: ansible.legacy.setup.");
+        let failed = failed
+            .with("ansible_facts", Dict::new())
+            .with("failed_modules", dict! { "ansible.legacy.setup" => setup.data });
+        return Ok(Outcome { error: setup.error, ..failed });
+    }
+    setup.data.retain(|key, _| matches!(key.as_str(), Some("ansible_facts" | "warnings" | "deprecations")));
+    // `gathering = smart` looks for this.
+    Ok(setup.with_change(Change::Facts(dict! { "_ansible_facts_gathered" => true })).with_detail(Detail::Never))
+}
+
+pub fn set_fact(context: &Context) -> Result<Outcome> {
+    let cacheable = context.bool_arg("cacheable")? == Some(true);
+    let mut facts = context.args.clone();
+    facts.remove("cacheable");
+    if facts.is_empty() {
+        return Ok(Outcome::refused(
+            "No key/value pairs provided, at least one is required for this action to succeed",
+        ));
+    }
+    facts.keys().try_for_each(check_name)?;
+    let outcome = Outcome::from(dict! { "ansible_facts" => facts.clone() });
+    let outcome = if cacheable { outcome.with_change(Change::Facts(facts.clone())) } else { outcome };
+    Ok(outcome.with_change(Change::SetFacts(facts)))
+}
+
+pub fn set_stats(context: &Context) -> Result<Outcome> {
+    context.allow_only(&["aggregate", "data", "per_host"])?;
+    let Value::Dict(data) = context.args.get("data").cloned().unwrap_or_else(|| Dict::new().into()) else {
+        return Ok(Outcome::failed("The 'data' option needs to be a dictionary/hash"));
+    };
+    data.keys().try_for_each(check_name)?;
+    let flag = |name, default| context.arg(name).map_or(default, |value| value.to_bool() == Some(true));
+    let (per_host, aggregate) = (flag("per_host", false), flag("aggregate", true));
+    let stats = dict! { "data" => data.clone(), "per_host" => per_host, "aggregate" => aggregate };
+    let effects = vec![Effect::Stats { data, per_host, aggregate }];
+    Ok(Outcome { effects, ..dict! { "changed" => false, "ansible_stats" => stats }.into() })
+}

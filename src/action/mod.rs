@@ -1,0 +1,23 @@
+//! Actions: what a task does on the controller's side, which for most is to run one module on the host.
+//!
+//! An action is a function from a [`Context`] to an [`Outcome`], and a line in `table.rs`. It changes no state of the
+//! run by itself: it returns [`Effect`]s.
+
+mod args;
+mod argument_spec;
+mod commands;
+mod context;
+mod facts;
+mod include_vars;
+mod inventory;
+mod messages;
+mod outcome;
+mod pause;
+mod reply;
+mod settings;
+mod table;
+
+pub use context::{Answer, Context, Controller, Request};
+pub use outcome::{Effect, Outcome};
+pub use settings::{ConnectionVariables, TaskSettings};
+pub use table::{Action, Reach};

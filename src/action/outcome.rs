@@ -1,0 +1,75 @@
+//! What an action gives back.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dict;
+use crate::error::Error;
+use crate::event::Detail;
+use crate::value::{Dict, Str, Value};
+use crate::vars::Change;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The result as playbooks see it.
+    pub data: Dict,
+    pub effects: Vec<Effect>,
+    pub detail: Detail,
+    /// Hides the result even where the task does not ask for that.
+    pub no_log: bool,
+    /// Why it failed, if `msg` does not say it all.
+    pub error: Option<Error>,
+    /// The action gave up, so `changed_when`, `failed_when` and `until` have no say.
+    pub is_final: bool,
+}
+
+/// A change to the state of the run, which the controller makes if the task succeeds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Effect {
+    /// `delegate` is set under `delegate_facts`.
+    Variables {
+        change: Change,
+        delegate: Option<Str>,
+    },
+    Notify(Vec<Str>),
+    Stats {
+        data: Dict,
+        per_host: bool,
+        aggregate: bool,
+    },
+}
+
+impl From<Dict> for Outcome {
+    fn from(data: Dict) -> Outcome {
+        Outcome { data, ..Outcome::default() }
+    }
+}
+
+impl Outcome {
+    /// A failure that `failed_when` may overrule, like a module's.
+    pub fn failed(message: impl Into<Value>) -> Outcome {
+        dict! { "failed" => true, "msg" => message.into() }.into()
+    }
+
+    /// The action will not do what it is asked. Unlike an `Err`, `msg` is just this message.
+    pub fn refused(message: impl Into<Value>) -> Outcome {
+        Outcome { is_final: true, ..Outcome::failed(message) }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Outcome {
+        self.data.insert(key, value);
+        self
+    }
+
+    pub fn with_detail(self, detail: Detail) -> Outcome {
+        Outcome { detail, ..self }
+    }
+
+    pub fn with_change(mut self, change: Change) -> Outcome {
+        self.effects.push(Effect::Variables { change, delegate: None });
+        self
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.data.flag("failed")
+    }
+}

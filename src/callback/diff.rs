@@ -1,0 +1,93 @@
+//! `--diff`
+
+use similar::TextDiff;
+
+use super::Display;
+use super::display::Stream;
+use crate::config::Setting;
+use crate::event::TaskResult;
+use crate::value::Value;
+use crate::value::json::{self, Format};
+
+/// What a module reports in place of contents that it will not show.
+const EXCUSES: [(&str, &str); 4] = [
+    ("dst_binary", "destination file appears to be binary"),
+    ("src_binary", "source file appears to be binary"),
+    ("dst_larger", "destination file size is greater than {}"),
+    ("src_larger", "source file size is greater than {}"),
+];
+
+/// Lines, each with its newline and its colour.
+pub type Lines = Vec<(String, Option<Setting>)>;
+
+impl Display {
+    /// Empty unless the task asked for diffs, and has one.
+    pub(super) fn diff(&self, result: &TaskResult) -> Lines {
+        let diffs =
+            result.data.get("diff").filter(|_| result.diff && !result.no_log).map(Value::as_items).unwrap_or_default();
+        let mut lines = Lines::new();
+        for diff in diffs {
+            let excuse = |(key, text): (&str, &str)| {
+                Some(format!("diff skipped: {}\n", text.replace("{}", &diff.get(key)?.to_string())))
+            };
+            lines.extend(EXCUSES.into_iter().filter_map(excuse).map(|line| (line, None)));
+            if let (Some(before), Some(after)) = (diff.get("before"), diff.get("after")) {
+                let header = |side: &str| {
+                    diff.get(&format!("{side}_header")).map_or(side.into(), |name| format!("{side}: {name}"))
+                };
+                lines.extend(self.unified(
+                    &self.contents(before),
+                    &self.contents(after),
+                    &header("before"),
+                    &header("after"),
+                ));
+            }
+            lines.extend(diff.get("prepared").filter(|text| text.is_truthy()).map(|text| (text.to_string(), None)));
+        }
+        lines
+    }
+
+    pub(super) fn show_diff(&self, lines: &Lines) {
+        let paint = |(line, colour): &(String, Option<Setting>)| match self.paint(line, *colour) {
+            painted if line.ends_with('\n') && !painted.ends_with('\n') => format!("{painted}\n"),
+            painted => painted.into_owned(),
+        };
+        if !lines.is_empty() {
+            self.write(
+                Stream::Out,
+                &lines.iter().map(paint).collect::<String>(),
+                &lines.iter().map(|(line, _)| &**line).collect::<String>(),
+            );
+        }
+    }
+
+    fn contents(&self, side: &Value) -> String {
+        match side {
+            Value::None => String::new(),
+            Value::Dict(data) if self.config().text(Setting::ResultFormat) == "yaml" => {
+                self.dump_yaml(data.clone()) + "\n"
+            }
+            Value::Dict(_) => json::to_string(side, &Format { ensure_ascii: true, ..Format::readable(Some(4)) }) + "\n",
+            text => text.to_string(),
+        }
+    }
+
+    fn unified(&self, before: &str, after: &str, before_header: &str, after_header: &str) -> Lines {
+        if before == after {
+            return Lines::new();
+        }
+        let context = self.config().integer(Setting::DiffContext).try_into().unwrap_or(0);
+        let text = TextDiff::from_lines(before, after)
+            .unified_diff()
+            .context_radius(context)
+            .header(before_header, after_header)
+            .to_string();
+        let colour = |line: &str| match line.chars().next() {
+            Some('+') => Some(Setting::ColorDiffAdd),
+            Some('-') => Some(Setting::ColorDiffRemove),
+            Some('@') => Some(Setting::ColorDiffLines),
+            _ => None,
+        };
+        text.split_inclusive('\n').chain(["\n"]).map(|line| (line.into(), colour(line))).collect()
+    }
+}

@@ -1,0 +1,195 @@
+//! Standard output, standard error and the log: colours, banners, warnings and errors.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use nix::unistd::{Uid, User};
+use unicode_width::UnicodeWidthStr;
+
+use super::{colour, source};
+use crate::config::{Config, Setting};
+use crate::error::Error;
+use crate::event::{self, Notice};
+use crate::value::Origin;
+
+/// What a shell gives for a program that a closed pipe has ended.
+const BROKEN_PIPE_EXIT_CODE: i32 = 141;
+
+pub struct Display {
+    config: Arc<Config>,
+    has_colour: bool,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// Written out whenever the run has to wait.
+    stdout: BufWriter<io::Stdout>,
+    /// The file, and what each line says after the time.
+    log: Option<(File, String)>,
+    /// Warnings and errors are shown once.
+    shown: HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+impl Display {
+    /// From here on, the notices of this process are shown.
+    pub fn install(config: Arc<Config>) -> Arc<Display> {
+        let wants_colour = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let has_colour = config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
+        let state =
+            State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log: None, shown: HashSet::new() };
+        let display = Arc::new(Display { config, has_colour, state: Mutex::new(state) });
+        let listener = display.clone();
+        let verbosity = display.config.integer(Setting::Verbosity).try_into().unwrap_or(u8::MAX);
+        event::set_listener(verbosity, move |notice| listener.notice(&notice));
+        display.open_log();
+        display.config.warnings.iter().for_each(event::warn);
+        display
+    }
+
+    fn open_log(&self) {
+        let Some(path) = self.config.path(Setting::LogPath) else { return };
+        let user =
+            User::from_uid(Uid::current()).ok().flatten().map_or_else(|| Uid::current().to_string(), |it| it.name);
+        match File::options().create(true).append(true).open(path) {
+            Ok(file) => self.state().log = Some((file, format!("p={} u={user} n=ansible", std::process::id()))),
+            Err(error) => event::warn(Error::io(path, &error).context("Cannot write to the log file").message()),
+        }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn has_colour(&self) -> bool {
+        self.has_colour
+    }
+
+    /// A line on standard output.
+    pub fn print(&self, text: &str) {
+        self.write(Stream::Out, &self.paint(text, None), text);
+    }
+
+    /// `colour` is the setting that names it.
+    pub fn print_in(&self, colour: Setting, stream: Stream, text: &str) {
+        self.write(stream, &self.paint(text, Some(colour)), text);
+    }
+
+    /// Text that is fit for the terminal: its control characters are spelled out, so that neither a host nor a
+    /// variable can drive the terminal. The colour ends with each line.
+    pub fn paint<'t>(&self, text: &'t str, colour: Option<Setting>) -> Cow<'t, str> {
+        let text = harmless(text);
+        let Some(code) = colour.filter(|_| self.has_colour).and_then(|setting| colour::code(self.config.text(setting)))
+        else {
+            return text;
+        };
+        let lines = text.strip_suffix('\n').unwrap_or(&text).split('\n');
+        lines.map(|line| format!("\x1b[{code}m{line}\x1b[0m")).collect::<Vec<_>>().join("\n").into()
+    }
+
+    /// `painted` has been through [`Display::paint`]; `plain` is for the log. A newline is added if there is none.
+    pub fn write(&self, stream: Stream, painted: &str, plain: &str) {
+        let state = &mut *self.state();
+        let newline = if painted.ends_with('\n') { "" } else { "\n" };
+        end_if_closed(match stream {
+            Stream::Out => write!(state.stdout, "{painted}{newline}"),
+            Stream::Err => {
+                state.stdout.flush().and_then(|()| io::stderr().write_all(format!("{painted}{newline}").as_bytes()))
+            }
+        });
+        if let Some((log, source)) = state.log.as_mut().filter(|_| !plain.is_empty()) {
+            let level = ["ERROR", "WARNING"].into_iter().find(|level| plain.trim_start_matches('[').starts_with(level));
+            let (time, text) =
+                (chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"), harmless(plain.trim_start_matches('\n')));
+            let _best_effort =
+                log.write_all(format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO")).as_bytes());
+        }
+    }
+
+    /// Text with no newline after it, shown at once.
+    pub fn prompt(&self, text: &str) {
+        let stdout = &mut self.state().stdout;
+        end_if_closed(stdout.write_all(harmless(text).as_bytes()).and_then(|()| stdout.flush()));
+    }
+
+    pub fn flush(&self) {
+        end_if_closed(self.state().stdout.flush());
+    }
+
+    pub fn banner(&self, title: &str) {
+        let width = terminal_size::terminal_size_of(io::stdout()).map_or(0, |(width, _)| usize::from(width.0));
+        let stars = width.saturating_sub(1).max(79).saturating_sub(title.trim().width()).max(3);
+        self.print(&format!("\n{} {}", title.trim(), "*".repeat(stars)));
+    }
+
+    pub fn error(&self, error: &Error, stream: Stream) {
+        self.print_once(Setting::ColorError, stream, describe("ERROR", error.message(), error.origin(), error.help()));
+    }
+
+    pub fn notice(&self, notice: &Notice) {
+        match notice {
+            Notice::Error(error) => self.error(error, Stream::Err),
+            Notice::Warning { message, origin } => {
+                self.print_once(Setting::ColorWarn, Stream::Err, describe("WARNING", message, origin.as_ref(), None));
+            }
+            Notice::Deprecation { message, version, origin } if self.config.flag(Setting::DeprecationWarnings) => {
+                let end =
+                    version.as_ref().map(|it| format!(" This feature will be removed from ansible-core version {it}."));
+                let text = describe(
+                    "DEPRECATION WARNING",
+                    &(message.clone() + &end.unwrap_or_default()),
+                    origin.as_ref(),
+                    None,
+                );
+                self.print_once(Setting::ColorDeprecate, Stream::Err, text);
+            }
+            Notice::Deprecation { .. } => {}
+            Notice::Verbose { message, .. } => {
+                let stream = if self.config.flag(Setting::VerboseToStderr) { Stream::Err } else { Stream::Out };
+                self.print_in(Setting::ColorVerbose, stream, message);
+            }
+        }
+    }
+
+    fn print_once(&self, colour: Setting, stream: Stream, text: String) {
+        let is_new = self.state().shown.insert(text.clone());
+        if is_new {
+            self.print_in(colour, stream, &text);
+        }
+    }
+}
+
+fn describe(label: &str, message: &str, origin: Option<&Origin>, help: Option<&str>) -> String {
+    let place = origin.map(|origin| format!("\nOrigin: {origin}{}", source::excerpt(origin))).unwrap_or_default();
+    let help = help.map(|help| format!("\n\n{help}")).unwrap_or_default();
+    let text = format!("[{label}]: {message}{place}{help}");
+    if text.contains('\n') { format!("{}\n\n", text.trim_end()) } else { text }
+}
+
+fn harmless(text: &str) -> Cow<'_, str> {
+    let is_harmful = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_harmful) {
+        return text.into();
+    }
+    let spelled = |c: char| if is_harmful(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    text.replace("\r\n", "\n").chars().map(spelled).collect()
+}
+
+/// Nobody reads on, as after `| head`. The workers and runners end with the controller.
+fn end_if_closed(written: io::Result<()>) {
+    if written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        std::process::exit(BROKEN_PIPE_EXIT_CODE);
+    }
+}

@@ -1,0 +1,95 @@
+//! A result as text: what is left out of it, and its format.
+
+use super::display::Stream;
+use super::{Display, yaml_result};
+use crate::config::Setting;
+use crate::error::Error;
+use crate::event::{self, Detail, Notice, TaskInfo, TaskResult};
+use crate::value::json::{self, Format};
+use crate::value::{Dict, Value};
+
+const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
+
+/// What may be shown of a result at all.
+pub fn visible(result: &TaskResult) -> Dict {
+    let mut data = result.data.clone();
+    if result.no_log {
+        data.retain(|key, _| matches!(key.as_str(), Some("attempts" | "changed" | "retries")));
+        data.insert("censored", CENSORED);
+    }
+    data.retain(|key, _| match key.as_str() {
+        Some("failed" | "skipped" | "exception" | "warnings" | "deprecations") => false,
+        Some("invocation" | "diff") => event::verbosity() >= 3,
+        Some("results") => !result.is_loop,
+        _ => true,
+    });
+    data
+}
+
+/// Of `debug`, only the message or the variable is shown.
+pub fn abridged(task: &TaskInfo, result: &TaskResult) -> Dict {
+    const BESIDE_VARIABLE: [&str; 5] =
+        ["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
+    let mut data = visible(result);
+    if task.builtin.as_deref() == Some("debug") {
+        let has_message = data.contains("msg");
+        data.retain(|key, _| {
+            if has_message { key.as_str() == Some("msg") } else { !BESIDE_VARIABLE.contains(&&*key.to_text()) }
+        });
+    }
+    data
+}
+
+/// Whether the result is shown whole, given that `-v` must be there more than `threshold` times otherwise.
+pub fn is_verbose(result: &TaskResult, threshold: u8) -> bool {
+    match result.detail {
+        Detail::Never => false,
+        Detail::Always if !result.no_log => true,
+        _ => event::verbosity() > threshold,
+    }
+}
+
+impl Display {
+    /// `indent` is the callback's own wish.
+    pub(super) fn dump(&self, data: &Dict, result: &TaskResult, indent: Option<usize>) -> String {
+        let pretty = self.config().get(Setting::PrettyResults).as_bool();
+        if self.config().text(Setting::ResultFormat) == "yaml" {
+            return format!("\n{}", self.dump_yaml(data.clone()));
+        }
+        let wants_lines =
+            (result.detail == Detail::Always && !result.no_log) || pretty == Some(true) || event::verbosity() > 2;
+        let indent = if wants_lines { indent.filter(|width| *width > 0).or(Some(4)) } else { indent };
+        json::to_string(&data.clone().into(), &Format::readable(indent.filter(|_| pretty != Some(false))))
+    }
+
+    pub(super) fn dump_yaml(&self, data: Dict) -> String {
+        yaml_result::dump(data, self.config().get(Setting::PrettyResults).as_bool() != Some(false))
+    }
+
+    /// A module's warnings, and the error of a failure.
+    pub(super) fn show_troubles(&self, task: &TaskInfo, result: &TaskResult) {
+        let listed = |key| result.data.get(key).filter(|_| !result.no_log).map(Value::as_items).unwrap_or_default();
+        for warning in listed("warnings") {
+            self.notice(&Notice::Warning { message: warning.to_string(), origin: None });
+        }
+        for deprecation in listed("deprecations") {
+            let message = deprecation.get("msg").unwrap_or(deprecation).to_string();
+            self.notice(&Notice::Deprecation { message, version: None, origin: None });
+        }
+        let Some(error) = &result.error else { return };
+        if result.no_log {
+            // Not even the lines of the playbook are shown, since the secret may stand in them.
+            let place = task.origin.as_ref().map(|origin| format!(" at {origin}")).unwrap_or_default();
+            self.error(
+                &Error::general(format!("Task failed{place}; `no_log` hides the cause.")),
+                self.failure_stream(),
+            );
+        } else {
+            self.error(error, self.failure_stream());
+        }
+    }
+
+    pub(super) fn failure_stream(&self) -> Stream {
+        if self.config().flag(Setting::DisplayFailedStderr) { Stream::Err } else { Stream::Out }
+    }
+}

@@ -1,0 +1,210 @@
+//! The options that several commands share. Most of them only override a setting.
+
+use clap::Args;
+
+use crate::config::{Config, Setting};
+use crate::error::Result;
+use crate::value::Value;
+use crate::vault::PasswordSources;
+
+/// Gives each setting the option's value, if the option was there.
+pub fn overlay<const N: usize>(config: &mut Config, options: [(Setting, Value); N]) -> Result<()> {
+    let is_given = |value: &Value| !matches!(value, Value::None | Value::Bool(false));
+    options.into_iter().filter(|(_, value)| is_given(value)).try_for_each(|(setting, value)| config.set(setting, value))
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Hosts and variables")]
+pub struct InventoryOptions {
+    /// An inventory file or folder, or hosts between commas
+    #[arg(short, long, alias = "inventory-file")]
+    pub inventory: Vec<String>,
+
+    /// Only the hosts that match this pattern, or are listed in @FILE
+    #[arg(short, long, value_name = "PATTERN")]
+    pub limit: Option<String>,
+
+    /// Variables that beat all others: key=value, YAML, JSON or @FILE
+    #[arg(short, long, value_name = "VARS")]
+    pub extra_vars: Vec<String>,
+
+    /// Forget the cached facts of every host first
+    #[arg(long)]
+    pub flush_cache: bool,
+
+    #[command(flatten)]
+    pub vault: VaultOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Vault")]
+pub struct VaultOptions {
+    /// A vault password: [ID@]FILE or [ID@]prompt
+    #[arg(long)]
+    vault_id: Vec<String>,
+
+    /// A file that holds a vault password, or a script that prints one
+    #[arg(long, alias = "vault-pass-file", value_name = "FILE")]
+    vault_password_file: Vec<String>,
+
+    /// Ask for the vault password
+    #[arg(short = 'J', long, alias = "ask-vault-pass", conflicts_with = "vault_password_file")]
+    ask_vault_password: bool,
+}
+
+impl VaultOptions {
+    pub fn sources(&self, config: &Config) -> PasswordSources {
+        let (vault_ids, files) = (self.vault_id.clone(), self.vault_password_file.clone());
+        PasswordSources { vault_ids, files, ask: self.ask_vault_password, are_new: false }.with_configured(config)
+    }
+}
+
+/// For the commands that run tasks.
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct RunningOptions {
+    /// Change nothing; tell what would change
+    #[arg(short = 'C', long)]
+    check: bool,
+
+    /// Show the differences in files that change
+    #[arg(short = 'D', long)]
+    diff: bool,
+
+    /// How many hosts run a task at once [default: 5]
+    #[arg(short, long, value_parser = clap::value_parser!(u32).range(1..))]
+    forks: Option<u32>,
+
+    /// Folders, between colons, to look for modules in first
+    #[arg(short = 'M', long, value_name = "PATH")]
+    module_path: Vec<String>,
+
+    /// List the hosts, and run nothing
+    #[arg(long)]
+    pub list_hosts: bool,
+
+    #[command(flatten)]
+    connection: ConnectionOptions,
+
+    #[command(flatten)]
+    escalation: BecomeOptions,
+
+    #[command(flatten)]
+    pub hosts: InventoryOptions,
+}
+
+impl RunningOptions {
+    pub fn configure(&self, config: &mut Config) -> Result<()> {
+        let given = self.module_path.iter().rev().flat_map(|paths| paths.split(':'));
+        let module_path: Value = given.chain(config.words(Setting::ModulePath)).collect();
+        let options = [
+            (Setting::CheckMode, self.check.into()),
+            (Setting::DiffAlways, self.diff.into()),
+            (Setting::Forks, self.forks.into()),
+            (Setting::ModulePath, (!self.module_path.is_empty()).then_some(module_path).into()),
+        ];
+        overlay(config, options)?;
+        self.connection.configure(config)?;
+        self.escalation.configure(config)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+struct ConnectionOptions {
+    /// How to reach hosts: ssh or local [default: ssh]
+    #[arg(short, long)]
+    connection: Option<String>,
+
+    /// The user to log in as
+    #[arg(short, long)]
+    user: Option<String>,
+
+    /// The key to log in with
+    #[arg(long, alias = "key-file", value_name = "FILE")]
+    private_key: Option<String>,
+
+    /// Ask for the password to log in with
+    #[arg(short = 'k', long)]
+    ask_pass: bool,
+
+    /// A file that holds the password to log in with
+    #[arg(long, alias = "conn-pass-file", value_name = "FILE", conflicts_with = "ask_pass")]
+    connection_password_file: Option<String>,
+
+    /// How long connecting may take [default: 10]
+    #[arg(short = 'T', long, value_name = "SECONDS")]
+    timeout: Option<i64>,
+
+    /// Options for OpenSSH, such as `-o ProxyJump=bastion`
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    ssh_common_args: Option<String>,
+
+    /// More options for OpenSSH
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    ssh_extra_args: Option<String>,
+
+    /// Has no effect: files travel over the task's own channel
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    sftp_extra_args: Option<String>,
+
+    /// Has no effect: files travel over the task's own channel
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    scp_extra_args: Option<String>,
+}
+
+impl ConnectionOptions {
+    fn configure(&self, config: &mut Config) -> Result<()> {
+        let options = [
+            (Setting::Transport, self.connection.as_ref().into()),
+            (Setting::RemoteUser, self.user.as_ref().into()),
+            (Setting::PrivateKeyFile, self.private_key.as_ref().into()),
+            (Setting::AskPass, self.ask_pass.into()),
+            (Setting::ConnectionPasswordFile, self.connection_password_file.as_ref().into()),
+            (Setting::Timeout, self.timeout.into()),
+            (Setting::SshCommonArgs, self.ssh_common_args.as_ref().into()),
+            (Setting::SshExtraArgs, self.ssh_extra_args.as_ref().into()),
+        ];
+        overlay(config, options)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Become")]
+struct BecomeOptions {
+    /// Run tasks as another user
+    #[arg(short = 'b', long = "become")]
+    escalate: bool,
+
+    /// How to become that user: sudo or su [default: sudo]
+    #[arg(long, value_name = "METHOD")]
+    become_method: Option<String>,
+
+    /// The user to become [default: root]
+    #[arg(long, value_name = "USER")]
+    become_user: Option<String>,
+
+    /// Ask for the password to become that user with
+    #[arg(short = 'K', long)]
+    ask_become_pass: bool,
+
+    /// A file that holds that password
+    #[arg(long, alias = "become-pass-file", value_name = "FILE", conflicts_with = "ask_become_pass")]
+    become_password_file: Option<String>,
+}
+
+impl BecomeOptions {
+    fn configure(&self, config: &mut Config) -> Result<()> {
+        let user = Value::from(self.become_user.as_ref());
+        let options = [
+            (Setting::Become, self.escalate.into()),
+            (Setting::BecomeMethod, self.become_method.as_ref().into()),
+            (Setting::BecomeUser, user.clone()),
+            (Setting::SudoUser, user.clone()),
+            (Setting::SuUser, user),
+            (Setting::BecomeAskPass, self.ask_become_pass.into()),
+            (Setting::BecomePasswordFile, self.become_password_file.as_ref().into()),
+        ];
+        overlay(config, options)
+    }
+}

@@ -1,0 +1,151 @@
+//! What a command needs before it can look at hosts: passwords, the loader, extra variables and the inventory.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use nix::unistd::{AccessFlags, access};
+
+use super::options::InventoryOptions;
+use super::version;
+use crate::callback::Display;
+use crate::config::{Config, Setting, resolve_path};
+use crate::error::{Error, Result};
+use crate::event::{self, Terminal};
+use crate::inventory::Inventory;
+use crate::loader::Loader;
+use crate::playbook::{TagFilter, key_value};
+use crate::template::Engine;
+use crate::value::{Dict, Origin, Str, Value};
+use crate::vars::{HashBehaviour, VariableManager};
+use crate::{dict, lookup};
+
+pub struct Session {
+    pub loader: Arc<Loader>,
+    pub inventory: Inventory,
+    extra_vars: Dict,
+    magic: Dict,
+    flush_cache: bool,
+}
+
+impl Session {
+    pub fn open(config: Arc<Config>, options: &InventoryOptions, display: &Display) -> Result<Session> {
+        let file = config.file().map(|file| format!("Using {} as config file", file.display()));
+        event::verbose(1, file.unwrap_or_else(|| "No config file found; using defaults".into()));
+        let secrets = options.vault.sources(&config).read(&config, &|prompt| read_password(display, prompt))?;
+        let loader = Arc::new(Loader::new(config.clone(), secrets));
+        let extra_vars: Vec<_> =
+            options.extra_vars.iter().map(|text| read_extra_vars(text, &loader)).collect::<Result<_>>()?;
+        let extra_vars = HashBehaviour::of(&config).combined(&extra_vars);
+        let configured = || config.words(Setting::HostList).map(String::from).collect();
+        let sources = if options.inventory.is_empty() { configured() } else { options.inventory.clone() };
+        let mut inventory = Inventory::load(&sources, &loader, &extra_vars)?;
+        let mut magic = dict! {
+            "ansible_version" => version::as_variable(),
+            "ansible_config_file" => config.file(),
+            "ansible_playbook_python" => std::env::var("TINE_PYTHON").unwrap_or_else(|_| "/usr/bin/python3".into()),
+            "ansible_check_mode" => config.get(Setting::CheckMode),
+            "ansible_diff_mode" => config.get(Setting::DiffAlways),
+            "ansible_forks" => config.get(Setting::Forks),
+            "ansible_verbosity" => config.get(Setting::Verbosity),
+            "ansible_inventory_sources" => Value::from_iter(inventory.sources()),
+        };
+        if let Some(limit) = &options.limit {
+            inventory.set_limit(limit)?;
+            magic.insert("ansible_limit", limit);
+        }
+        Ok(Session { loader, inventory, extra_vars, magic, flush_cache: options.flush_cache })
+    }
+
+    /// Fails if there are hosts, and the limit and this pattern leave none of them.
+    pub fn check_hosts(&self, pattern: &str) -> Result<()> {
+        if self.inventory.hosts().is_empty() {
+            if self.loader.config().flag(Setting::LocalhostWarning) && self.inventory.find_host(pattern).is_none() {
+                event::warn(
+                    "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'",
+                );
+            }
+        } else if self.inventory.select(&[pattern.into()])?.is_empty() {
+            return Err(Error::general(
+                "Specified inventory, host pattern and/or --limit leaves us with no hosts to target.",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn into_variable_manager(mut self, tags: Option<&TagFilter>) -> Result<Arc<VariableManager>> {
+        if let Some(TagFilter { run, skip }) = tags {
+            self.magic.update(
+                &dict! { "ansible_run_tags" => Value::from_iter(run), "ansible_skip_tags" => Value::from_iter(skip) },
+            );
+        }
+        let engine = Engine::new(self.loader.config().clone(), self.loader, Arc::new(lookup::Builtin::new()));
+        let manager = VariableManager::new(&engine, self.inventory, self.extra_vars, self.magic)?;
+        if self.flush_cache {
+            manager.flush_cache();
+        }
+        Ok(manager)
+    }
+}
+
+fn read_extra_vars(text: &str, loader: &Loader) -> Result<Dict> {
+    let origin = Origin::new("<CLI option '-e'>");
+    let data = match text.split_at_checked(1) {
+        Some(("@", file)) => loader.load(&loader.resolve(file))?,
+        Some(("/" | ".", _)) => {
+            return Err(Error::options(format!("Please prepend extra_vars filename '{text}' with '@'")));
+        }
+        Some(("[" | "{", _)) => loader.parse(text, &origin)?,
+        _ => key_value::parse(&Str::trusted(text, origin), false)?.into(),
+    };
+    let invalid =
+        || Error::options(format!("Invalid extra vars data supplied. '{text}' could not be made into a dictionary"));
+    data.as_dict().cloned().ok_or_else(invalid)
+}
+
+pub fn read_password(display: &Display, prompt: &str) -> Result<String> {
+    display.read_line(prompt, true)?.ok_or_else(|| Error::general("The input ended before a password was given."))
+}
+
+/// The configuration with the passwords for logging in and for `become`, asked for or read as it says.
+pub fn with_passwords(config: &Config, display: &Display) -> Result<Arc<Config>> {
+    let obtain = |ask, file, prompt: &str| match config.path(file) {
+        _ if config.flag(ask) => read_password(display, prompt).map(Some),
+        file => file.map(read_password_file).transpose(),
+    };
+    let login = obtain(Setting::AskPass, Setting::ConnectionPasswordFile, "SSH password: ")?;
+    let method = if config.flag(Setting::AgnosticBecomePrompt) { "BECOME" } else { config.text(Setting::BecomeMethod) };
+    let default = login.as_ref().filter(|_| config.flag(Setting::AskPass));
+    let prompt =
+        format!("{} password{}: ", method.to_uppercase(), default.map_or("", |_| "[defaults to SSH password]"));
+    let escalation = obtain(Setting::BecomeAskPass, Setting::BecomePasswordFile, &prompt)?;
+    let escalation = escalation.as_ref().map(|typed| default.filter(|_| typed.is_empty()).unwrap_or(typed));
+    let mut config = config.clone();
+    let passwords =
+        [(Setting::SshPassword, login.as_ref()), (Setting::SudoPass, escalation), (Setting::SuPass, escalation)];
+    for (setting, password) in passwords.into_iter().filter_map(|(setting, password)| Some((setting, password?))) {
+        config.set_secret(setting, password);
+    }
+    Ok(Arc::new(config))
+}
+
+/// `-` is standard input, and a file that may be executed prints the password.
+fn read_password_file(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = if path == resolve_path("-", None) {
+        std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    } else if access(path, AccessFlags::X_OK).is_ok() {
+        let output = Command::new(path).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+        output.and_then(|it| {
+            if it.status.success() { Ok(it.stdout) } else { Err(std::io::Error::other(it.status.to_string())) }
+        })
+    } else {
+        std::fs::read(path).map(|bytes| bytes.trim_ascii().into())
+    };
+    let bytes = read.map_err(|error| Error::io(path, &error).context("Cannot read the password"))?;
+    let password = String::from_utf8_lossy(&bytes).trim_matches(['\r', '\n']).to_owned();
+    Some(password)
+        .filter(|it| !it.is_empty())
+        .ok_or_else(|| Error::general(format!("Empty password was provided from {}", path.display())))
+}

@@ -1,0 +1,25 @@
+//! Ctrl-C and SIGTERM. Workers end when the controller's queues close, and runners with their connections.
+
+use std::sync::Arc;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::callback::{Display, restore_terminal};
+use crate::error::{Error, ErrorKind};
+use crate::event;
+
+pub fn end_on_signals(display: Arc<Display>) {
+    // Without this the signals end the process all the same, only with no word.
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        restore_terminal();
+        if signal == SIGINT {
+            event::error(Error::new(ErrorKind::Interrupted, "User interrupted execution"));
+            std::process::exit(ErrorKind::Interrupted.exit_code().into());
+        }
+        display.flush();
+        let _never_returns = signal_hook::low_level::emulate_default_handler(signal);
+    });
+}

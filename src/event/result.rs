@@ -1,0 +1,78 @@
+//! What a task, or one item of its loop, came to on one host.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::value::{Dict, Str, Value};
+
+/// Which moment of a task a result tells of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    Final,
+    Item,
+    /// An attempt whose `until` did not hold.
+    Retry,
+    AsyncPoll,
+    AsyncEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ok,
+    Failed,
+    Unreachable,
+    Skipped,
+}
+
+/// When the whole result is shown, and not just its status.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Detail {
+    #[default]
+    WhenVerbose,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delegate {
+    pub name: Str,
+    /// Its `ansible_host`.
+    pub address: Option<Str>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TaskResult {
+    /// What `register` gets, and `invocation`.
+    pub data: Dict,
+    /// Why it failed, with the place to look at.
+    pub error: Option<Error>,
+    pub detail: Detail,
+    pub no_log: bool,
+    /// Whether `diff` is to be shown.
+    pub diff: bool,
+    pub ignore_errors: bool,
+    pub ignore_unreachable: bool,
+    /// Whether this sums up the items of a loop, which are under `results`.
+    pub is_loop: bool,
+    /// What stands for the loop's item in the output.
+    pub label: Option<Value>,
+    pub delegate: Option<Delegate>,
+}
+
+impl TaskResult {
+    pub fn status(&self) -> Status {
+        if self.data.flag("failed") {
+            Status::Failed
+        } else if self.data.flag("unreachable") {
+            Status::Unreachable
+        } else if self.data.flag("skipped") {
+            Status::Skipped
+        } else {
+            Status::Ok
+        }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.data.flag("changed")
+    }
+}

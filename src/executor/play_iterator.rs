@@ -1,0 +1,319 @@
+//! Each host's place in the play: what it runs next, and where a failure takes it. It does no I/O.
+
+use std::cmp::Ordering;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::inventory::HostId;
+use crate::playbook::{Block, Item, Task};
+
+pub struct PlayIterator {
+    hosts: IndexMap<HostId, Host>,
+    /// In the order in which they run.
+    pub handlers: Vec<Arc<Task>>,
+}
+
+#[derive(Default)]
+struct Host {
+    place: Place,
+    /// The next task and the place after it. A host that waits for others has not moved yet: a failure finds it in
+    /// the block of its last task.
+    upcoming: Option<(Option<Arc<Task>>, Place)>,
+    notified: BTreeSet<usize>,
+    roles_begun: HashSet<usize>,
+    roles_completed: HashSet<usize>,
+}
+
+#[derive(Clone, Default)]
+struct Place {
+    /// Comes before everything else.
+    gather_facts: Option<Arc<Task>>,
+    /// The play, and then each block that the host is in.
+    frames: Vec<Frame>,
+    /// It has left the play through a failure.
+    has_failed: bool,
+}
+
+#[derive(Clone)]
+struct Frame {
+    kind: FrameKind,
+    block: Arc<Block>,
+    section: Section,
+    next: usize,
+    /// The failure goes on outwards once the frame ends.
+    has_failed: bool,
+}
+
+#[derive(Clone)]
+enum FrameKind {
+    Block,
+    /// What one include brought in for this host: the rank of each part among the parts of all hosts.
+    Included(Arc<[usize]>),
+    /// A flush of the first so many handlers. `next` counts those.
+    Handlers(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Tasks,
+    Rescue,
+    Always,
+    Done,
+}
+
+impl Frame {
+    fn new(kind: FrameKind, block: Arc<Block>) -> Frame {
+        Frame { kind, block, section: Section::Tasks, next: 0, has_failed: false }
+    }
+
+    fn items(&self) -> &[Item] {
+        match self.section {
+            Section::Tasks => &self.block.tasks,
+            Section::Rescue => &self.block.rescue,
+            Section::Always => &self.block.always,
+            Section::Done => &[],
+        }
+    }
+
+    fn enter(&mut self, section: Section) {
+        (self.section, self.next) = (section, 0);
+    }
+
+    fn would_rescue(&self) -> bool {
+        self.section == Section::Tasks && !self.block.rescue.is_empty()
+    }
+
+    /// Of the item that was taken last, comparable among hosts.
+    fn position(&self) -> (Section, usize) {
+        match (&self.kind, self.next.checked_sub(1)) {
+            (FrameKind::Included(ranks), Some(index)) => (self.section, ranks[index] + 1),
+            _ => (self.section, self.next),
+        }
+    }
+}
+
+impl Place {
+    fn advance(&mut self, host: &Host, handlers: &[Arc<Task>]) -> Option<Arc<Task>> {
+        if let Some(task) = self.gather_facts.take() {
+            return Some(task);
+        }
+        loop {
+            let frame = self.frames.last_mut()?;
+            if let FrameKind::Handlers(count) = frame.kind {
+                if let Some(index) = host.notified.range(frame.next..count).next() {
+                    frame.next = index + 1;
+                    return Some(handlers[*index].clone());
+                }
+                self.frames.pop();
+                continue;
+            }
+            let item = frame.items().get(frame.next).cloned();
+            frame.next += 1;
+            match item {
+                Some(Item::Task(task)) if host.has_completed_role_of(&task) => {}
+                Some(Item::Task(task)) => return Some(task),
+                Some(Item::Block(block)) => self.frames.push(Frame::new(FrameKind::Block, block)),
+                None if frame.section < Section::Always => frame.enter(Section::Always),
+                None if self.frames.pop()?.has_failed => self.fail_innermost(),
+                None => {}
+            }
+        }
+    }
+
+    fn fail_innermost(&mut self) {
+        // The play itself and its top blocks have nothing around them that could catch the failure.
+        let is_outermost = self.frames.len() <= 2;
+        let Some(frame) = self.frames.last_mut() else { return };
+        if frame.would_rescue() {
+            frame.enter(Section::Rescue);
+        } else if frame.section < Section::Always && !frame.block.always.is_empty() {
+            frame.has_failed = true;
+            frame.enter(Section::Always);
+        } else if is_outermost {
+            *self = Place { has_failed: true, ..Place::default() };
+        } else {
+            frame.has_failed = true;
+            frame.enter(Section::Done);
+        }
+    }
+
+    fn flush_depth(&self) -> Option<usize> {
+        self.frames.iter().position(|frame| matches!(frame.kind, FrameKind::Handlers(_)))
+    }
+}
+
+impl Host {
+    fn has_completed_role_of(&self, task: &Task) -> bool {
+        let completed =
+            |role: &Arc<crate::playbook::Role>| !role.allow_duplicates && self.roles_completed.contains(&role.identity);
+        !task.is_handler() && task.role().is_some_and(completed)
+    }
+
+    fn look_ahead(&mut self, handlers: &[Arc<Task>]) -> &(Option<Arc<Task>>, Place) {
+        let upcoming = self.upcoming.take().unwrap_or_else(|| {
+            let mut place = self.place.clone();
+            (place.advance(self, handlers), place)
+        });
+        self.upcoming.insert(upcoming)
+    }
+}
+
+impl PlayIterator {
+    pub fn new(play: Block, handlers: Vec<Arc<Task>>, hosts: &[HostId]) -> PlayIterator {
+        let place = Place { frames: vec![Frame::new(FrameKind::Block, Arc::new(play))], ..Place::default() };
+        let hosts = hosts.iter().map(|id| (*id, Host { place: place.clone(), ..Host::default() })).collect();
+        PlayIterator { hosts, handlers }
+    }
+
+    /// The host, for a change after which its next task may be another.
+    fn change(&mut self, host: HostId) -> &mut Host {
+        let host = &mut self.hosts[&host];
+        host.upcoming = None;
+        host
+    }
+
+    pub fn gather_facts_first(&mut self, host: HostId, task: Arc<Task>) {
+        self.change(host).place.gather_facts = Some(task);
+    }
+
+    pub fn peek(&mut self, host: HostId) -> Option<&Arc<Task>> {
+        self.hosts[&host].look_ahead(&self.handlers).0.as_ref()
+    }
+
+    pub fn advance(&mut self, host: HostId) -> Option<Arc<Task>> {
+        let host = &mut self.hosts[&host];
+        host.look_ahead(&self.handlers).0.as_ref()?;
+        let task;
+        (task, host.place) = host.upcoming.take()?;
+        if let Some(Frame { kind: FrameKind::Handlers(_), next, .. }) = host.place.frames.last() {
+            host.notified.remove(&(next - 1));
+        }
+        task
+    }
+
+    /// Which of two hosts' next tasks comes first in the play. Both must have been peeked at.
+    pub fn compare(&self, left: HostId, right: HostId) -> Ordering {
+        let position = |host| {
+            let Host { place, upcoming, .. } = &self.hosts[&host];
+            let after = upcoming.as_ref().filter(|_| place.gather_facts.is_none());
+            after.into_iter().flat_map(|(_, place)| &place.frames).map(Frame::position)
+        };
+        position(left).cmp(position(right))
+    }
+
+    /// Whether a failure now would lead to a `rescue`, at once or after some `always`.
+    pub fn would_rescue(&self, host: HostId) -> bool {
+        self.hosts[&host].place.frames.iter().any(Frame::would_rescue)
+    }
+
+    pub fn fail(&mut self, host: HostId) {
+        let place = &mut self.change(host).place;
+        place.frames.truncate(place.flush_depth().unwrap_or(usize::MAX));
+        place.gather_facts = None;
+        place.fail_innermost();
+    }
+
+    /// Whether the host has failed, and has nothing left to run.
+    pub fn has_failed(&mut self, host: HostId) -> bool {
+        matches!(self.hosts[&host].look_ahead(&self.handlers), (None, Place { has_failed: true, .. }))
+    }
+
+    pub fn clear_errors(&mut self, host: HostId) {
+        let place = &mut self.change(host).place;
+        place.has_failed = false;
+        place.frames.iter_mut().for_each(|frame| frame.has_failed = false);
+    }
+
+    /// A failure that is on its way through an `always` stands, unless something would have rescued it.
+    pub fn end_host(&mut self, host: HostId) {
+        let place = &mut self.change(host).place;
+        let is_failing = place.frames.iter().take(2).any(|frame| frame.has_failed);
+        *place = Place { has_failed: place.has_failed || is_failing, ..Place::default() };
+    }
+
+    /// Puts what an include brought in before the host's next task. `parts` come with their rank among all hosts'.
+    pub fn add_included(&mut self, host: HostId, parts: Vec<(usize, Arc<Block>)>) {
+        let (ranks, blocks): (Vec<_>, Vec<_>) =
+            parts.into_iter().map(|(rank, block)| (rank, Item::Block(block))).unzip();
+        self.change(host).place.frames.push(Frame::new(FrameKind::Included(ranks.into()), Arc::new(Block::of(blocks))));
+    }
+
+    /// Says whether the handler was not yet notified.
+    pub fn notify(&mut self, host: HostId, handler: usize) -> bool {
+        self.change(host).notified.insert(handler)
+    }
+
+    /// The notified handlers run next.
+    pub fn flush_handlers(&mut self, host: HostId) {
+        let flush = FrameKind::Handlers(self.handlers.len());
+        let host = self.change(host);
+        if !host.notified.is_empty() {
+            host.place.frames.push(Frame::new(flush, Arc::default()));
+        }
+    }
+
+    pub fn is_in_handlers(&self, host: HostId) -> bool {
+        self.hosts[&host].place.flush_depth().is_some()
+    }
+
+    /// A task of the role has run, and was not skipped.
+    pub fn begin_role(&mut self, host: HostId, role: usize) {
+        self.hosts[&host].roles_begun.insert(role);
+    }
+
+    /// A role all of whose tasks were skipped may run again.
+    pub fn complete_role(&mut self, host: HostId, role: usize) {
+        let host = self.change(host);
+        if host.roles_begun.contains(&role) {
+            host.roles_completed.insert(role);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOST: HostId = HostId(0);
+
+    fn tasks(names: &str) -> Vec<Item> {
+        names.split_whitespace().map(|name| Task { name: Some(name.into()), ..Task::default() }.into()).collect()
+    }
+
+    /// The names of the tasks that run, of which those in capitals fail, and whether the host has failed in the end.
+    fn run(blocks: Vec<Block>) -> (String, bool) {
+        let mut iterator =
+            PlayIterator::new(Block::of(blocks.into_iter().map(Item::from).collect()), Vec::new(), &[HOST]);
+        let mut names = String::new();
+        while let Some(name) = iterator.advance(HOST).and_then(|task| task.name.clone()) {
+            names += &name;
+            if name.chars().all(char::is_uppercase) {
+                iterator.fail(HOST);
+            }
+        }
+        (names, iterator.has_failed(HOST))
+    }
+
+    fn block(main: Vec<Item>, rescue: &str, always: &str) -> Block {
+        Block { tasks: main, rescue: tasks(rescue), always: tasks(always) }
+    }
+
+    #[test]
+    fn a_rescued_host_goes_on() {
+        assert_eq!(run(vec![block(tasks("a B c"), "d", "e"), Block::of(tasks("f"))]), ("aBdef".into(), false));
+    }
+
+    #[test]
+    fn a_failure_runs_every_always_on_its_way_out() {
+        let inner = block(tasks("A b"), "C d", "e");
+        assert_eq!(run(vec![block(vec![inner.into()], "", "f"), Block::of(tasks("g"))]), ("ACef".into(), true));
+    }
+
+    #[test]
+    fn a_failure_in_an_inner_always_reaches_the_outer_rescue() {
+        let inner = block(tasks("a"), "b", "C d");
+        assert_eq!(run(vec![block(vec![inner.into()], "e", "")]), ("aCe".into(), false));
+    }
+}

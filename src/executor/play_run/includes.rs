@@ -1,0 +1,95 @@
+//! Opens what a round's hosts have asked to include, once for all that ask for the same.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{PlayRun, Round};
+use crate::dict;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{self, Event, Stage, TaskResult};
+use crate::inventory::HostId;
+use crate::playbook::{Block, Builder, IncludeRequest, Task};
+use crate::value::Str;
+
+impl PlayRun<'_, '_> {
+    pub(super) fn open_includes(&mut self, round: &mut Round, hosts: &[HostId]) -> Result<()> {
+        let mut parts: IndexMap<HostId, Vec<(usize, Arc<Block>)>> = IndexMap::new();
+        let mut failed = IndexSet::new();
+        for (rank, ((request, _), hosts)) in group(std::mem::take(&mut round.includes), hosts).into_iter().enumerate() {
+            match self.open(&round.task, &request) {
+                Ok((name, block)) => {
+                    let names: Vec<_> = hosts.iter().map(|host| self.name(*host)).collect();
+                    names.iter().for_each(|name| self.queue.stats.of(name).ok += 1);
+                    self.queue.callback.on(Event::Included {
+                        name: &name,
+                        hosts: &names,
+                        label: request.label.as_ref(),
+                    });
+                    hosts.iter().for_each(|host| parts.entry(*host).or_default().push((rank, block.clone())));
+                }
+                Err(error) if error.kind() == ErrorKind::Parser => return Err(error),
+                Err(error) => {
+                    self.report_failed_include(round, &hosts, &error);
+                    failed.extend(hosts);
+                }
+            }
+        }
+        for (host, parts) in parts.into_iter().filter(|(host, _)| !failed.contains(host)) {
+            self.iterator.add_included(host, parts);
+        }
+        for host in failed {
+            self.failed.insert(host);
+            self.fail_host(host);
+            round.failed.push(host);
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Arc<Block>)> {
+        let mut builder =
+            Builder { manager: &self.queue.manager, contents: &mut self.contents, tolerate_unknown_actions: false };
+        let (name, mut block) = builder.include(statement, request)?;
+        let known_handlers = self.iterator.handlers.len();
+        self.iterator.handlers.extend_from_slice(&self.contents.handlers[known_handlers..]);
+        // Tags choose among tasks, never among handlers.
+        if !statement.is_handler() {
+            let mut scope = self.scope(statement, None)?;
+            scope.overlay = request.loop_vars.as_dict().cloned().unwrap_or_default();
+            block = self.queue.options.tags.apply(&block, &scope.templar(self.queue.manager.engine()))?;
+        }
+        Ok((name, Arc::new(block)))
+    }
+
+    fn report_failed_include(&mut self, round: &Round, hosts: &[HostId], error: &Error) {
+        event::error(error.clone());
+        let data = dict! { "failed" => true, "changed" => false, "reason" => error.message() };
+        let result = TaskResult { data, is_loop: round.task.looping.is_some(), ..TaskResult::default() };
+        for name in hosts.iter().map(|host| self.queue.manager.host_name(*host)) {
+            self.queue.stats.of(&name).failed += 1;
+            self.queue.callback.on(Event::Result {
+                stage: Stage::Final,
+                host: &name,
+                task: &round.info,
+                result: &result,
+            });
+        }
+    }
+}
+
+/// The hosts of each request. A host that asks for the same thing again gets it again, so the key counts repeats.
+fn group(
+    mut requests: HashMap<HostId, Vec<IncludeRequest>>,
+    hosts: &[HostId],
+) -> IndexMap<(IncludeRequest, usize), Vec<HostId>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for host in hosts {
+        let mut repeats: HashMap<_, usize> = HashMap::new();
+        for request in requests.remove(host).unwrap_or_default() {
+            let repeat = *repeats.entry(request.clone()).and_modify(|count| *count += 1).or_default();
+            groups.entry((request, repeat)).or_default().push(*host);
+        }
+    }
+    groups
+}

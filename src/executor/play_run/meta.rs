@@ -1,0 +1,160 @@
+//! `meta` tasks, which steer the play and so run in the controller.
+
+use super::PlayRun;
+use crate::dict;
+use crate::error::{Error, Result};
+use crate::event::{self, Event, Stage, TaskResult};
+use crate::executor::task_executor::first_false;
+use crate::executor::task_queue_manager::Ending;
+use crate::inventory::HostId;
+use crate::playbook::{Kind, Task};
+use crate::vars::Change;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Meta {
+    ClearFacts,
+    ClearHostErrors,
+    EndBatch,
+    EndHost,
+    EndPlay,
+    EndRole,
+    FlushHandlers,
+    Noop,
+    RefreshInventory,
+    ResetConnection,
+    RoleComplete,
+}
+
+const NAMES: [(&str, Meta); 11] = [
+    ("clear_facts", Meta::ClearFacts),
+    ("clear_host_errors", Meta::ClearHostErrors),
+    ("end_batch", Meta::EndBatch),
+    ("end_host", Meta::EndHost),
+    ("end_play", Meta::EndPlay),
+    ("end_role", Meta::EndRole),
+    ("flush_handlers", Meta::FlushHandlers),
+    ("noop", Meta::Noop),
+    ("refresh_inventory", Meta::RefreshInventory),
+    ("reset_connection", Meta::ResetConnection),
+    ("role_complete", Meta::RoleComplete),
+];
+
+impl Meta {
+    fn named(name: &str, task: &Task) -> Result<Meta> {
+        NAMES.iter().find(|(known, _)| *known == name).map(|(_, meta)| *meta).ok_or_else(|| {
+            let error = Error::general(format!("invalid meta action requested: {name}")).at(task.origin.as_ref());
+            error.suggesting(name, NAMES.map(|(known, _)| known))
+        })
+    }
+
+    /// Whether the first host decides for all.
+    fn is_for_all(self) -> bool {
+        matches!(
+            self,
+            Meta::ClearFacts | Meta::ClearHostErrors | Meta::EndBatch | Meta::EndPlay | Meta::RefreshInventory
+        )
+    }
+
+    fn heeds_conditions(self) -> bool {
+        !matches!(self, Meta::Noop | Meta::RefreshInventory | Meta::ResetConnection)
+    }
+}
+
+impl PlayRun<'_, '_> {
+    /// Says whether the hosts' workers have something to do for it.
+    pub(super) fn run_meta(&mut self, task: &Task, hosts: &[HostId]) -> Result<bool> {
+        let name = task.meta().unwrap_or_default();
+        let info = (task.kind == Kind::Meta).then(|| self.describe(task, self.handler_names.name_of(task)));
+        let meta = Meta::named(name, task);
+        for host in hosts.iter().copied() {
+            info.iter().for_each(|info| self.queue.callback.on(Event::TaskStart(info)));
+            let meta = meta.clone()?;
+            if self.meta_is_wanted(meta, task, host)? {
+                self.perform_meta(meta, task, host)?;
+            } else if let Some(info) = &info {
+                let data = dict! { "msg" => name, "skipped" => true, "skip_reason" => format!("{name} conditional evaluated to False") };
+                let (host, result) = (self.name(host), TaskResult { data, ..TaskResult::default() });
+                self.queue.callback.on(Event::Result { stage: Stage::Final, host: &host, task: info, result: &result });
+            }
+            if meta.is_for_all() {
+                break;
+            }
+        }
+        Ok(meta? == Meta::ResetConnection)
+    }
+
+    fn meta_is_wanted(&self, meta: Meta, task: &Task, host: HostId) -> Result<bool> {
+        if task.keywords.when.is_empty() {
+            return Ok(true);
+        } else if !meta.heeds_conditions() {
+            event::warn(format!("{} task does not support when conditional", task.meta().unwrap_or_default()));
+            return Ok(true);
+        }
+        Ok(first_false(&task.keywords.when, &self.templar(task, Some(host))?)?.is_none())
+    }
+
+    fn perform_meta(&mut self, meta: Meta, task: &Task, host: HostId) -> Result<()> {
+        match meta {
+            Meta::Noop | Meta::ResetConnection => {}
+            Meta::FlushHandlers => self.flush_handlers(task, host)?,
+            Meta::ClearFacts => self.clear_facts()?,
+            Meta::ClearHostErrors => self.clear_host_errors(),
+            Meta::RefreshInventory => self.refresh_inventory()?,
+            Meta::EndHost => self.end_host(host),
+            Meta::EndBatch => self.reachable().into_iter().for_each(|host| self.end_host(host)),
+            Meta::EndPlay => {
+                self.reachable().into_iter().for_each(|host| self.end_host(host));
+                self.ending = Ending::EndPlay;
+            }
+            Meta::EndRole => {
+                while self.iterator.peek(host).is_some_and(|task| task.meta() != Some("role_complete")) {
+                    self.iterator.advance(host);
+                }
+            }
+            Meta::RoleComplete => {
+                task.role().into_iter().for_each(|role| self.iterator.complete_role(host, role.identity))
+            }
+        }
+        Ok(())
+    }
+
+    fn flush_handlers(&mut self, task: &Task, host: HostId) -> Result<()> {
+        if self.iterator.is_in_handlers(host) {
+            return Err(Error::general("flush_handlers cannot be used as a handler").at(task.origin.as_ref()));
+        }
+        for notification in self.notifications.remove(&host).unwrap_or_default() {
+            self.notify_handlers(host, &notification);
+        }
+        self.iterator.flush_handlers(host);
+        Ok(())
+    }
+
+    fn clear_facts(&self) -> Result<()> {
+        self.roster.batch().iter().for_each(|host| self.queue.manager.stage(&self.name(*host), Change::ClearFacts));
+        self.queue.manager.commit()
+    }
+
+    fn clear_host_errors(&mut self) {
+        for host in self.roster.batch() {
+            for lost in [&mut self.failed, &mut self.queue.failed, &mut self.queue.unreachable] {
+                lost.remove(host);
+            }
+            self.iterator.clear_errors(*host);
+        }
+    }
+
+    fn refresh_inventory(&mut self) -> Result<()> {
+        let patterns = &self.play.options.hosts;
+        self.roster.renew(
+            self.queue
+                .manager
+                .change_inventory(|inventory| inventory.refresh().and_then(|()| inventory.select(patterns)))?,
+        );
+        self.queue.manager.commit()
+    }
+
+    fn end_host(&mut self, host: HostId) {
+        self.iterator.end_host(host);
+        self.roster.remove(host);
+    }
+}

@@ -1,0 +1,123 @@
+//! One play for one batch of hosts: the loop that serves every strategy.
+
+mod includes;
+mod meta;
+mod results;
+mod roster;
+mod round;
+mod start;
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use roster::Roster;
+use round::Round;
+
+use super::handlers::HandlerNames;
+use super::messages::{FromWorker, Report};
+use super::play_iterator::PlayIterator;
+use super::strategy::{Load, Strategy};
+use super::task_executor::crashed;
+use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
+use super::workers::Incoming;
+use crate::error::Result;
+use crate::event::{self, Event};
+use crate::inventory::HostId;
+use crate::playbook::{Contents, Task};
+use crate::template::Templar;
+use crate::value::Str;
+use crate::vars::Scope;
+
+pub struct PlayRun<'r, 'a> {
+    queue: &'r mut TaskQueueManager<'a>,
+    play: &'r PreparedPlay<'r>,
+    /// The play's, and what includes have added.
+    contents: Contents,
+    iterator: PlayIterator,
+    strategy: Strategy,
+    roster: Roster,
+    /// Those that have failed in this batch, whether or not they still have something to run.
+    failed: HashSet<HostId>,
+    handler_names: HandlerNames,
+    /// Looked up at the next flush, so that a handler that is included before then counts.
+    notifications: HashMap<HostId, Vec<Str>>,
+    rounds: IndexMap<u64, Round>,
+    last_round: u64,
+    /// The round of each host that a worker has.
+    running: HashMap<HostId, u64>,
+    ending: Ending,
+}
+
+impl PlayRun<'_, '_> {
+    pub fn run(mut self) -> Result<Ending> {
+        while self.ending != Ending::TooManyFailures {
+            let load =
+                Load { has_open_steps: !self.rounds.is_empty(), has_free_fork: self.running.len() < self.queue.forks };
+            let reachable = self.roster.batch().iter().copied().filter(|host| !self.queue.unreachable.contains(host));
+            match self.strategy.pick(&mut self.iterator, reachable, load) {
+                Some(step) => self.open_round(step)?,
+                None if self.rounds.is_empty() => break,
+                None => self.receive()?,
+            }
+            self.dispatch()?;
+        }
+        self.queue.failed.extend(&self.failed);
+        self.queue.failed.extend(self.roster.batch().iter().filter(|host| self.iterator.has_failed(**host)));
+        Ok(self.ending)
+    }
+
+    fn receive(&mut self) -> Result<()> {
+        self.queue.callback.on(Event::Waiting);
+        for incoming in self.queue.workers.receive()? {
+            match incoming {
+                Incoming::Message { message: FromWorker::Notice(notice), .. } => event::notify(notice),
+                Incoming::Message { message: FromWorker::Report(host, report), .. } => {
+                    self.take_report(host, report)?
+                }
+                Incoming::Message { message: FromWorker::Question(number, question), slot } => {
+                    let answer = self.queue.answer(question);
+                    self.queue.workers.answer(slot, number, answer);
+                }
+                Incoming::Died { slot } => self.fail_tasks_of_worker(slot)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// They may have changed the host, so they are not tried again.
+    fn fail_tasks_of_worker(&mut self, slot: usize) -> Result<()> {
+        let mut hosts: Vec<_> =
+            self.running.keys().copied().filter(|host| self.queue.workers.slot_of(*host) == slot).collect();
+        hosts.sort();
+        for host in hosts {
+            let finished =
+                crashed(&self.rounds[&self.running[&host]].task, "The worker process that ran this task has died.");
+            self.take_report(host, Report::Done(finished))?;
+        }
+        Ok(())
+    }
+
+    fn name(&self, host: HostId) -> Str {
+        self.queue.manager.host_name(host)
+    }
+
+    fn scope(&self, task: &Task, host: Option<&Str>) -> Result<Scope> {
+        self.contents.scope(&self.queue.manager, &[self.roster.layers(&self.queue.manager), &task.layers], host)
+    }
+
+    fn templar(&self, task: &Task, host: Option<HostId>) -> Result<Templar> {
+        Ok(self.scope(task, host.map(|host| self.name(host)).as_ref())?.templar(self.queue.manager.engine()))
+    }
+
+    /// The hosts of the batch that can be reached, failed ones too.
+    fn reachable(&self) -> Vec<HostId> {
+        self.roster.batch().iter().copied().filter(|host| !self.queue.unreachable.contains(host)).collect()
+    }
+
+    /// Sends the host to its `rescue` or `always`, or out of the play.
+    fn fail_host(&mut self, host: HostId) {
+        self.iterator.fail(host);
+        self.roster.remove(host);
+    }
+}

@@ -1,0 +1,197 @@
+//! What a host's result does to the run: the recap, the host's place, its variables and its handlers.
+
+use super::{PlayRun, Round};
+use crate::action::Effect;
+use crate::config::Setting;
+use crate::dict;
+use crate::error::{Error, Result};
+use crate::event::{self, Event, Stage, Status, TaskResult};
+use crate::executor::messages::{Finished, Report};
+use crate::inventory::HostId;
+use crate::playbook::{Kind, Task};
+use crate::value::{Dict, Str, Value};
+use crate::vars::Change;
+
+impl PlayRun<'_, '_> {
+    pub(super) fn apply_report(&mut self, round: &mut Round, host: HostId, report: Report) -> Result<()> {
+        let (stage, result) = match report {
+            Report::Progress(stage, result) => (stage, result),
+            // `reset_connection` is the one `meta` task that a worker runs, and it shows nothing.
+            Report::Done(_) if round.task.kind == Kind::Meta => return Ok(()),
+            Report::Done(finished) => (Stage::Final, self.conclude(round, host, finished)?),
+        };
+        self.queue.callback.on(Event::Result {
+            stage,
+            host: &self.queue.manager.host_name(host),
+            task: &round.info,
+            result: &result,
+        });
+        Ok(())
+    }
+
+    fn conclude(&mut self, round: &mut Round, host: HostId, finished: Finished) -> Result<TaskResult> {
+        let Finished { result, effects, includes } = finished;
+        let (name, status) = (self.name(host), result.status());
+        let would_rescue = self.iterator.would_rescue(host);
+        self.count(&name, &round.task, &result, would_rescue);
+        match status {
+            Status::Failed => round.failed.push(host),
+            Status::Unreachable => round.unreachable.push(host),
+            Status::Skipped | Status::Ok => {}
+        }
+        match status {
+            Status::Failed if !result.ignore_errors => self.fail_task(round, host, &result, would_rescue),
+            Status::Unreachable if !result.ignore_unreachable => {
+                self.queue.unreachable.insert(host);
+                self.roster.remove(host);
+            }
+            Status::Ok => {
+                effects.into_iter().try_for_each(|effect| self.apply(effect, round, host, result.is_changed()))?
+            }
+            _ => {}
+        }
+        if !includes.is_empty() && (status == Status::Ok || result.ignore_errors) {
+            round.includes.insert(host, includes);
+        }
+        if let Some(register) = &round.task.register {
+            self.set_variables(round, host, Change::SetFacts(dict! { register => registered(&result) }));
+        }
+        if let Some(role) = round.task.role().filter(|_| matches!(status, Status::Ok | Status::Failed)) {
+            self.iterator.begin_role(host, role.identity);
+        }
+        Ok(result)
+    }
+
+    fn count(&mut self, host: &Str, task: &Task, result: &TaskResult, would_rescue: bool) {
+        let changed = u64::from(result.is_changed());
+        // An include counts once for each file or role, when that has been opened.
+        if task.is_include() && result.status() == Status::Ok {
+            return;
+        }
+        let counts = self.queue.stats.of(host);
+        match result.status() {
+            Status::Ok => (counts.ok, counts.changed) = (counts.ok + 1, counts.changed + changed),
+            Status::Skipped => counts.skipped += 1,
+            Status::Failed if result.ignore_errors => {
+                (counts.ok, counts.ignored, counts.changed) =
+                    (counts.ok + 1, counts.ignored + 1, counts.changed + changed);
+            }
+            Status::Failed if would_rescue => counts.rescued += 1,
+            Status::Failed => counts.failed += 1,
+            Status::Unreachable if result.ignore_unreachable => {
+                (counts.ok, counts.ignored) = (counts.ok + 1, counts.ignored + 1)
+            }
+            Status::Unreachable => counts.unreachable += 1,
+        }
+    }
+
+    fn fail_task(&mut self, round: &Round, host: HostId, result: &TaskResult, would_rescue: bool) {
+        self.hosts_of_result(round, host).into_iter().for_each(|host| self.fail_host(host));
+        if self.iterator.has_failed(host) {
+            self.failed.insert(host);
+        }
+        if would_rescue {
+            self.roster.restore(host);
+            let variables = dict! {
+                "ansible_failed_task" => round.task.as_variable(&round.info.name),
+                "ansible_failed_result" => result.data.clone(),
+            };
+            self.queue.manager.stage(&self.name(host), Change::SetFacts(variables));
+        }
+    }
+
+    /// The hosts that a result stands for.
+    fn hosts_of_result(&self, round: &Round, host: HostId) -> Vec<HostId> {
+        if round.run_once { self.reachable() } else { vec![host] }
+    }
+
+    fn set_variables(&self, round: &Round, host: HostId, change: Change) {
+        for host in self.hosts_of_result(round, host) {
+            self.queue.manager.stage(&self.name(host), change.clone());
+        }
+    }
+
+    fn apply(&mut self, effect: Effect, round: &Round, host: HostId, has_changed: bool) -> Result<()> {
+        match effect {
+            Effect::Variables { change, delegate: Some(delegate) } => self.queue.manager.stage(&delegate, change),
+            Effect::Variables { change, delegate: None } => self.set_variables(round, host, change),
+            Effect::Notify(names) if has_changed => names.into_iter().try_for_each(|name| self.notify(host, name))?,
+            Effect::Notify(_) => {}
+            Effect::Stats { data, per_host: false, aggregate } => self.queue.stats.set_custom(None, &data, aggregate),
+            Effect::Stats { data, per_host: true, aggregate } => {
+                for host in self.hosts_of_result(round, host) {
+                    self.queue.stats.set_custom(Some(self.queue.manager.host_name(host)), &data, aggregate);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn notify(&mut self, host: HostId, notification: Str) -> Result<()> {
+        if self.notifications.get(&host).is_some_and(|saved| saved.contains(&notification)) {
+            return Ok(());
+        }
+        if self.find_handlers(&notification).is_empty() {
+            let message = format!(
+                "The requested handler '{notification}' was not found in either the main handlers list nor in the listening handlers list"
+            );
+            if self.queue.manager.config().flag(Setting::ErrorOnMissingHandler) {
+                let names = self.iterator.handlers.iter().filter_map(|handler| handler.name.as_ref());
+                return Err(Error::general(message).at(notification.origin()).suggesting(&notification, names));
+            }
+            event::warn(message);
+        } else if self.iterator.is_in_handlers(host) {
+            self.notify_handlers(host, &notification);
+        } else {
+            event::verbose(2, format_args!("Notification for handler {notification} has been saved."));
+            self.notifications.entry(host).or_default().push(notification);
+        }
+        Ok(())
+    }
+
+    pub(super) fn notify_handlers(&mut self, host: HostId, notification: &str) {
+        for index in self.find_handlers(notification) {
+            if self.iterator.notify(host, index) {
+                let handler = &self.iterator.handlers[index];
+                let title = handler.title(self.handler_names.name_of(handler).as_deref());
+                self.queue.callback.on(Event::Notified { handler: &title, host: &self.queue.manager.host_name(host) });
+            }
+        }
+    }
+
+    fn find_handlers(&mut self, notification: &str) -> Vec<usize> {
+        let mut names = std::mem::take(&mut self.handler_names);
+        let render = |handler: &Task, name: &Str| Ok(self.templar(handler, None)?.render(&name.into())?.to_text());
+        let found = names.find(notification, &self.iterator.handlers, render);
+        self.handler_names = names;
+        found
+    }
+}
+
+fn registered(result: &TaskResult) -> Dict {
+    let mut data = result.data.clone();
+    data.remove("invocation");
+    data
+}
+
+impl Task {
+    /// `ansible_failed_task`: the keywords as they were written, and never to be rendered.
+    fn as_variable(&self, rendered_name: &Str) -> Value {
+        let mut task = dict! {
+            "name" => if self.name.is_some() { rendered_name.as_str() } else { "" },
+            "action" => &self.action.written,
+            "args" => self.action.args.clone(),
+            "register" => self.register.as_ref(),
+            "loop" => self.looping.as_ref().map(|looping| &looping.items),
+            "when" => Value::from_iter(&self.keywords.when),
+            "tags" => Value::from_iter(&self.keywords.tags),
+            "changed_when" => Value::from_iter(&self.changed_when),
+            "failed_when" => Value::from_iter(&self.failed_when),
+            "until" => Value::from_iter(&self.until),
+            "vars" => self.vars.clone(),
+            "uuid" => format!("{:032x}", self.id),
+        };
+        task.update(&self.keywords.as_dict());
+        Value::from(task).map_text(&Str::untrusted)
+    }
+}

@@ -1,0 +1,273 @@
+//! A round: one task on the hosts that a strategy has picked for it, from its banner until all have finished.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use super::PlayRun;
+use crate::action::{Action, Reach};
+use crate::error::{Error, Result};
+use crate::event::{self, Event, TaskInfo};
+use crate::executor::messages::Report;
+use crate::executor::strategy::Step;
+use crate::executor::task_queue_manager::Ending;
+use crate::executor::workers::Assignment;
+use crate::inventory::HostId;
+use crate::playbook::{IncludeRequest, Keyword, Kind, Task};
+use crate::value::{Str, Value};
+
+pub struct Round {
+    pub task: Arc<Task>,
+    pub info: TaskInfo,
+    hosts: Vec<HostId>,
+    /// Not yet sent to a worker.
+    waiting: VecDeque<HostId>,
+    unfinished: usize,
+    pace: Pace,
+    /// The first host's result stands for the whole batch.
+    pub run_once: bool,
+    /// One host's failure is every host's.
+    is_fatal: bool,
+    pub failed: Vec<HostId>,
+    pub unreachable: Vec<HostId>,
+    pub includes: HashMap<HostId, Vec<IncludeRequest>>,
+    /// What hosts have reported before their turn.
+    early: HashMap<HostId, Vec<Report>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    /// As many hosts as there are forks, and no more than this.
+    Throttled(usize),
+    /// Each worker gets all its hosts at once. Their results are shown in the order of the hosts.
+    Batched,
+}
+
+impl PlayRun<'_, '_> {
+    pub(super) fn open_round(&mut self, step: Step) -> Result<()> {
+        let Step { task, mut hosts } = step;
+        let is_wanted = match task.kind {
+            Kind::Meta | Kind::Implicit => self.run_meta(&task, &hosts)?,
+            _ => self.confirm_step(&task, hosts[0])?,
+        };
+        if !is_wanted {
+            hosts.into_iter().for_each(|host| self.strategy.release(host));
+            return Ok(());
+        }
+        let mut round = self.plan_round(task, hosts[0])?;
+        if round.run_once || (self.strategy.is_lockstep() && reach(&round.task) == Reach::Play) {
+            hosts.truncate(1);
+        }
+        (round.waiting, round.unfinished, round.hosts) = (hosts.iter().copied().collect(), hosts.len(), hosts);
+        if round.task.kind != Kind::Meta {
+            self.queue.callback.on(Event::TaskStart(&round.info));
+        }
+        self.last_round += 1;
+        self.rounds.insert(self.last_round, round);
+        Ok(())
+    }
+
+    /// Renders what the controller needs to know of a task, with the variables of its first host.
+    fn plan_round(&self, task: Arc<Task>, first: HostId) -> Result<Round> {
+        let templar = self.templar(&task, Some(first))?;
+        let (reach, is_lockstep) = (reach(&task), self.strategy.is_lockstep());
+        let run_once = task.keywords.flag(Keyword::RunOnce, &templar)? && task.kind != Kind::Meta;
+        let throttle = task.keywords.get(Keyword::Throttle, &templar)?.as_int().and_then(|it| usize::try_from(it).ok());
+        // Ansible does not render these two here, so any template counts as true.
+        let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
+        let is_fatal =
+            (is_set(Keyword::AnyErrorsFatal) || run_once || reach == Reach::Play) && !is_set(Keyword::IgnoreErrors);
+        if !is_lockstep {
+            check_without_lockstep(&task, reach, run_once, is_set(Keyword::AnyErrorsFatal))?;
+        }
+        let may_wait = !task.until.is_empty()
+            || is_set(Keyword::Retries)
+            || task.looping.as_ref().is_some_and(|it| it.pause.is_some());
+        let pace = match (reach, throttle.filter(|limit| *limit > 0)) {
+            (Reach::Inventory, _) => Pace::Throttled(1),
+            (Reach::Controller, None) if is_lockstep && !may_wait => Pace::Batched,
+            (_, limit) => Pace::Throttled(limit.unwrap_or(usize::MAX)),
+        };
+        let name = self.handler_names.name_of(&task).map(|name| templar.render_lossy(&name.into()));
+        let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
+        let (hosts, waiting, failed, includes, early) = Default::default();
+        let (info, run_once) = (self.describe(&task, name), run_once && is_lockstep);
+        Ok(Round {
+            task,
+            info,
+            hosts,
+            waiting,
+            unfinished: 0,
+            pace,
+            run_once,
+            is_fatal,
+            failed,
+            unreachable: Vec::new(),
+            includes,
+            early,
+        })
+    }
+
+    pub(super) fn describe(&self, task: &Task, name: Option<Str>) -> TaskInfo {
+        let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
+        TaskInfo {
+            id: task.id,
+            title: task.title(name.as_deref()),
+            name: name.unwrap_or_else(|| task.title(None).into()),
+            action: task.action.written.clone(),
+            builtin: task.builtin_name().cloned(),
+            args: (!is_set(Keyword::NoLog)).then(|| task.action.args.clone()),
+            origin: task.origin.clone(),
+            is_handler: task.is_handler(),
+            is_include: task.is_include(),
+            check_mode: is_set(Keyword::CheckMode),
+        }
+    }
+
+    /// `--step`
+    fn confirm_step(&mut self, task: &Task, host: HostId) -> Result<bool> {
+        if !self.queue.options.step {
+            return Ok(true);
+        }
+        let kind = if task.is_handler() { "HANDLER" } else { "TASK" };
+        let place = if self.strategy.is_lockstep() { String::new() } else { format!("on {} ", self.name(host)) };
+        let question =
+            format!("Perform task: {kind}: {} {place}(N)o/(y)es/(c)ontinue: ", task.title(task.name.as_deref()));
+        let answer = self.queue.terminal.read_line(&question, false)?;
+        let answer =
+            answer.ok_or_else(|| Error::general("--step needs an answer, but the input has ended."))?.to_lowercase();
+        self.queue.callback.on(Event::Banner(&question));
+        self.queue.options.step = !matches!(answer.as_str(), "c" | "continue");
+        Ok(matches!(answer.as_str(), "y" | "yes" | "c" | "continue"))
+    }
+
+    /// Sends out as many waiting hosts as forks and throttles allow.
+    pub(super) fn dispatch(&mut self) -> Result<()> {
+        for index in 0..self.rounds.len() {
+            while let Some(count) = self.startable(index) {
+                let (number, round) = self.rounds.get_index_mut(index).expect("the index is in range");
+                let (number, task, hosts): (_, _, Vec<_>) =
+                    (*number, round.task.clone(), round.waiting.drain(..count).collect());
+                let mut assignments = Vec::new();
+                for id in hosts {
+                    let name = self.name(id);
+                    self.queue.callback.on(Event::HostStart { host: &name, task: &self.rounds[index].info });
+                    self.running.insert(id, number);
+                    assignments.push(Assignment { scope: self.scope(&task, Some(&name))?, id, name });
+                }
+                self.queue.workers.dispatch(&task, assignments)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many of a round's hosts go out in the next message.
+    fn startable(&self, index: usize) -> Option<usize> {
+        let round = Some(&self.rounds[index]).filter(|round| !round.waiting.is_empty())?;
+        let Pace::Throttled(limit) = round.pace else { return Some(round.waiting.len()) };
+        let at_same_task =
+            || self.running.values().filter(|other| self.rounds[*other].task.id == round.task.id).count();
+        (self.running.len() < self.queue.forks && (limit >= self.queue.forks || at_same_task() < limit)).then_some(1)
+    }
+
+    pub(super) fn take_report(&mut self, host: HostId, report: Report) -> Result<()> {
+        let Some(number) = self.running.get(&host).copied() else { return Ok(()) };
+        if matches!(report, Report::Done(_)) {
+            self.running.remove(&host);
+        }
+        let Some((index, _, mut round)) = self.rounds.shift_remove_full(&number) else { return Ok(()) };
+        round.early.entry(host).or_default().push(report);
+        while let Some((host, reports)) = round.next_in_turn(host) {
+            for report in reports {
+                round.unfinished -= usize::from(matches!(report, Report::Done(_)));
+                self.apply_report(&mut round, host, report)?;
+            }
+        }
+        if round.unfinished == 0 {
+            return self.close_round(round);
+        }
+        self.rounds.shift_insert(index, number, round);
+        Ok(())
+    }
+
+    fn close_round(&mut self, mut round: Round) -> Result<()> {
+        self.queue.manager.commit()?;
+        let hosts = std::mem::take(&mut round.hosts);
+        self.open_includes(&mut round, &hosts)?;
+        if self.strategy.is_lockstep() {
+            self.judge_failures(&round);
+        }
+        hosts
+            .into_iter()
+            .filter(|host| !self.queue.unreachable.contains(host))
+            .for_each(|host| self.strategy.release(host));
+        Ok(())
+    }
+
+    /// `any_errors_fatal` and `max_fail_percentage`.
+    fn judge_failures(&mut self, round: &Round) {
+        if round.failed.is_empty() && round.unreachable.is_empty() {
+            return;
+        }
+        let fail_the_others = |run: &mut Self| {
+            let already: std::collections::HashSet<_> = round.failed.iter().collect();
+            let was_reachable =
+                |host: &HostId| !run.queue.unreachable.contains(host) || round.unreachable.contains(host);
+            for host in run
+                .roster
+                .batch()
+                .iter()
+                .copied()
+                .filter(|it| was_reachable(it) && !already.contains(it))
+                .collect::<Vec<_>>()
+            {
+                run.failed.insert(host);
+                run.fail_host(host);
+            }
+        };
+        if round.is_fatal {
+            fail_the_others(self);
+        }
+        let share = self.failed.len() as f64 / self.roster.batch().len() as f64;
+        if self.play.options.max_fail_percentage.is_some_and(|percentage| share > percentage / 100.0) {
+            fail_the_others(self);
+            self.ending = Ending::TooManyFailures;
+            // Ansible says it twice.
+            (0..2).for_each(|_| self.queue.callback.on(Event::NoHostsRemaining));
+        }
+    }
+}
+
+impl Round {
+    /// The reports that may be shown now. `sender` is the host that has just reported.
+    fn next_in_turn(&mut self, sender: HostId) -> Option<(HostId, Vec<Report>)> {
+        let turn =
+            if self.pace == Pace::Batched { *self.hosts.get(self.hosts.len() - self.unfinished)? } else { sender };
+        self.early.remove_entry(&turn)
+    }
+}
+
+fn reach(task: &Task) -> Reach {
+    let action = task.action.resolved.as_ref().and_then(|resolved| Action::find(resolved).ok());
+    if task.is_include() { Reach::Controller } else { action.map_or(Reach::Host, |action| action.reach) }
+}
+
+fn check_without_lockstep(task: &Task, reach: Reach, run_once: bool, any_errors_fatal: bool) -> Result<()> {
+    if reach == Reach::Play {
+        let action = &task.action.written;
+        let message = format!(
+            "The '{action}' module bypasses the host loop, which is currently not supported in the free strategy and would instead execute for every host in the inventory list."
+        );
+        return Err(Error::general(message).at(task.origin.as_ref()));
+    }
+    if run_once {
+        event::warn(
+            "Using run_once with the free strategy is not currently supported. This task will still be executed for every host in the inventory list.",
+        );
+    }
+    if any_errors_fatal {
+        event::warn(
+            "Using any_errors_fatal with the free strategy is not supported, as tasks are executed independently on each host",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Sets a batch of hosts at the start of a play.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::{PlayRun, Roster};
+use crate::config::Setting;
+use crate::error::Result;
+use crate::executor::handlers::HandlerNames;
+use crate::executor::play_iterator::PlayIterator;
+use crate::executor::strategy::Strategy;
+use crate::executor::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
+use crate::inventory::HostId;
+use crate::playbook::{Task, render_tags};
+
+impl<'r, 'a> PlayRun<'r, 'a> {
+    pub fn start(
+        queue: &'r mut TaskQueueManager<'a>,
+        play: &'r PreparedPlay<'r>,
+        batch: &[HostId],
+        all: &[HostId],
+    ) -> Result<Self> {
+        let strategy = Strategy::named(&play.options.strategy, batch);
+        queue.announce(play, strategy.as_ref().is_ok_and(Strategy::is_lockstep));
+        let templar = play.contents.scope(&queue.manager, &[], None)?.templar(queue.manager.engine());
+        let tasks = queue.options.tags.apply(&play.play.compile(play.options.force_handlers), &templar)?;
+        let may_gather = queue.options.tags.chooses(&render_tags(&play.play.gather_facts.keywords.tags, &templar)?);
+        let mut run = PlayRun {
+            iterator: PlayIterator::new(tasks, play.contents.handlers.clone(), batch),
+            strategy: strategy?,
+            contents: play.contents.clone(),
+            roster: Roster::new(all, batch),
+            failed: HashSet::new(),
+            handler_names: HandlerNames::default(),
+            notifications: HashMap::new(),
+            rounds: IndexMap::new(),
+            last_round: 0,
+            running: HashMap::new(),
+            ending: Ending::Finished,
+            queue,
+            play,
+        };
+        let has_tasks = run.skip_to_start_task();
+        for host in batch.iter().copied() {
+            if may_gather && has_tasks && run.needs_facts(host)? {
+                run.iterator.gather_facts_first(host, play.play.gather_facts.clone());
+            }
+        }
+        run.leave_out_lost_hosts();
+        Ok(run)
+    }
+
+    fn needs_facts(&self, host: HostId) -> Result<bool> {
+        let asked = self.play.options.gather_facts;
+        Ok(match self.queue.manager.config().text(Setting::Gathering) {
+            "explicit" => asked == Some(true),
+            "smart" => asked != Some(false) && !self.queue.manager.has_gathered_facts(&self.name(host))?,
+            _ => asked != Some(false),
+        })
+    }
+
+    /// `--start-at-task`. Says whether anything is left of the play.
+    fn skip_to_start_task(&mut self) -> bool {
+        let Some(wanted) = self.queue.options.start_at_task.clone() else { return true };
+        let pattern = glob::Pattern::new(&wanted).ok();
+        let matches = |name: &str| name == wanted || pattern.as_ref().is_some_and(|pattern| pattern.matches(name));
+        let is_start =
+            |task: &Task| task.name.as_deref().is_some_and(matches) || matches(&task.title(task.name.as_deref()));
+        let mut is_found = is_start(&self.play.play.gather_facts);
+        for host in self.roster.batch().iter().copied().filter(|_| !is_start(&self.play.play.gather_facts)) {
+            while self.iterator.peek(host).is_some_and(|task| !is_start(task)) {
+                self.iterator.advance(host);
+            }
+            is_found = self.iterator.peek(host).is_some();
+        }
+        if is_found {
+            self.queue.options.start_at_task = None;
+        }
+        is_found
+    }
+
+    fn leave_out_lost_hosts(&mut self) {
+        for host in self.queue.failed.union(&self.queue.unreachable) {
+            self.roster.remove(*host);
+        }
+        for host in self.roster.batch().iter().filter(|host| self.queue.failed.contains(host)) {
+            self.iterator.end_host(*host);
+        }
+        if let Strategy::Free { idle, .. } = &mut self.strategy {
+            idle.retain(|host| !self.queue.unreachable.contains(host));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! `vars_prompt`
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::event::{self, Terminal};
+use crate::playbook::RenderedPrompt;
+use crate::template::{Engine, Templar};
+use crate::value::{Origin, Str, Value};
+use crate::{dict, value::Dict};
+
+pub fn ask(prompt: &RenderedPrompt, terminal: &dyn Terminal, engine: &Arc<Engine>) -> Result<Value> {
+    let typed = if terminal.is_interactive() {
+        read_confirmed(prompt, terminal)?
+    } else {
+        event::warn("Not prompting as we are not in interactive mode");
+        None
+    };
+    let mut answer = match (typed, &prompt.default) {
+        (Some(text), default) if !text.is_empty() || default.is_none() => text.into(),
+        (_, default) => default.clone().unwrap_or_default(),
+    };
+    let origin = Origin::new(format!("<vars_prompt '{}'>", prompt.name));
+    if let Some(scheme) = &prompt.encrypt {
+        let given: Dict = dict! { "secret" => answer.to_text().untrusted(), "scheme" => scheme, "salt" => &prompt.salt, "size" => &prompt.salt_size };
+        let hashing = Str::trusted("secret | password_hash(scheme, salt=salt, salt_size=size)", origin.clone());
+        answer = Templar::new(engine, Arc::new(given)).evaluate(&hashing)?;
+    }
+    let text = answer.to_text();
+    Ok(if prompt.is_unsafe { text.untrusted() } else { text.with_origin(origin) }.into())
+}
+
+fn read_confirmed(prompt: &RenderedPrompt, terminal: &dyn Terminal) -> Result<Option<String>> {
+    let default = prompt.default.as_ref().map(|default| format!(" [{default}]")).unwrap_or_default();
+    let question = format!("{}{default}: ", prompt.text);
+    loop {
+        let answer = terminal.read_line(&question, prompt.private)?;
+        if !prompt.confirm || answer == terminal.read_line(&format!("confirm {question}"), prompt.private)? {
+            return Ok(answer);
+        }
+        terminal.say("***** VALUES ENTERED DO NOT MATCH ****");
+    }
+}

@@ -1,0 +1,72 @@
+//! The small process that forks workers.
+//!
+//! A fork copies the parent's heap and whatever locks its threads hold. So the controller forks this process first of
+//! all, while it is small and has one thread, and every worker is forked from here.
+
+#![allow(unsafe_code)]
+
+use std::fs::File;
+
+use ipc_channel::ipc::{self, IpcReceiver, IpcSender};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigHandler, Signal, signal};
+use nix::unistd::{ForkResult, dup2_stdin, dup2_stdout, fork};
+
+use super::queue::{Receiver, Sender, broken};
+use super::worker;
+use crate::error::{Error, Result};
+
+pub struct Spawner(IpcSender<(Receiver, Sender)>);
+
+impl Spawner {
+    /// Must be called while the process has no other thread.
+    pub fn start() -> Result<Spawner> {
+        // Each worker takes two files of the controller's, and each connection one of a worker's.
+        if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+            let _best_effort = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536), hard);
+        }
+        let (orders, receiver) = ipc::channel().map_err(broken)?;
+        // SAFETY: there is one thread, as the caller promises.
+        match unsafe { fork() }.map_err(|error| Error::general(format!("Cannot fork: {error}")))? {
+            ForkResult::Parent { .. } => Ok(Spawner(orders)),
+            ForkResult::Child => {
+                drop(orders);
+                serve(receiver)
+            }
+        }
+    }
+
+    /// The controller's ends of a new worker's queues. If the fork fails, they are found closed.
+    pub(super) fn spawn(&self) -> Result<(Sender, Receiver)> {
+        let (to_worker, jobs) = ipc::channel().map_err(broken)?;
+        let (reports, from_worker) = ipc::channel().map_err(broken)?;
+        self.0.send((jobs, reports)).map_err(broken)?;
+        Ok((to_worker, from_worker))
+    }
+}
+
+/// Ends when the controller does.
+fn serve(orders: IpcReceiver<(Receiver, Sender)>) -> ! {
+    // The terminal is the controller's, and whoever reads its output should not wait for us.
+    if let Ok(nothing) = File::options().read(true).write(true).open("/dev/null") {
+        let _best_effort = dup2_stdin(&nothing).and(dup2_stdout(&nothing));
+    }
+    on_child_exit(SigHandler::SigIgn);
+    while let Ok((jobs, reports)) = orders.recv() {
+        // SAFETY: this process never has a second thread.
+        if let Ok(ForkResult::Child) = unsafe { fork() } {
+            drop(orders);
+            on_child_exit(SigHandler::SigDfl);
+            worker::serve(&jobs, reports);
+            break;
+        }
+    }
+    // SAFETY: `_exit` can always be called. It skips the exit handlers, which other threads may be in the way of.
+    unsafe { nix::libc::_exit(0) }
+}
+
+/// Ignoring the signal makes the kernel clear away the workers that end.
+fn on_child_exit(handler: SigHandler) {
+    // SAFETY: neither of the two handlers runs code of ours.
+    let _cannot_fail = unsafe { signal(Signal::SIGCHLD, handler) };
+}

@@ -1,0 +1,114 @@
+//! Renders a task's action, its arguments and its environment.
+
+use std::borrow::Cow;
+
+use super::TaskExecutor;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event;
+use crate::loader::Resolved;
+use crate::playbook::key_value::RAW_PARAMS;
+use crate::playbook::{is_all_template, takes_raw_params};
+use crate::template::Templar;
+use crate::value::{Dict, Value};
+
+impl<'a> TaskExecutor<'a> {
+    pub(super) fn arguments(&self, templar: &Templar) -> Result<(Cow<'a, Resolved>, Dict)> {
+        let action = self.resolve_action(templar)?;
+        let finalizing =
+            |error: Error| error.context(format_args!("Finalization of task args for '{}' failed", action.name));
+        let sources = self.argument_sources(&action)?;
+        let args = render_arguments(&sources, &action, templar).map_err(finalizing)?;
+        Ok((action, args))
+    }
+
+    fn resolve_action(&self, templar: &Templar) -> Result<Cow<'a, Resolved>> {
+        if let Some(resolved) = &self.task.action.resolved {
+            return Ok(Cow::Borrowed(resolved));
+        }
+        let name = templar.render(&self.task.action.written.clone().into())?.to_text();
+        templar.engine().loader().resolve_action(&name, &self.task.keywords.collections).map(Cow::Owned)
+    }
+
+    /// Dicts, and templates that yield one. Each beats those before it.
+    fn argument_sources(&self, action: &Resolved) -> Result<Vec<Value>> {
+        let mut sources: Vec<_> = self.task.keywords.defaults_for(&action.name).cloned().collect();
+        sources.extend(self.task.action.templated_args.as_ref().map(Value::from));
+        let mut named = self.task.action.args.clone();
+        if !takes_raw_params(action.builtin.as_ref().unwrap_or(&action.name))
+            && let Some(raw) = named.remove(RAW_PARAMS).filter(Value::is_truthy)
+        {
+            if !raw.as_str().is_some_and(is_all_template) {
+                let message = format!("Action '{}' does not support raw params.", action.name);
+                return Err(Error::general(message).at(raw.origin()));
+            }
+            sources.push(raw);
+        }
+        sources.push(named.into());
+        Ok(sources)
+    }
+
+    pub(super) fn environment(&self, templar: &Templar, action: &Resolved) -> Result<Vec<(String, String)>> {
+        // A play's environment often builds on the facts that are about to be gathered.
+        let gathers_facts = matches!(action.builtin.as_deref(), Some("setup" | "gather_facts"));
+        let can_wait = |error: &Error, written: &Value| {
+            let text = written.to_string();
+            error.kind() == ErrorKind::Undefined
+                && (error.message().contains("ansible_env") || (gathers_facts && text.contains("ansible_facts")))
+        };
+        let mut environment = Dict::new();
+        for source in &self.task.keywords.environment {
+            let in_keyword = |error: Error| error.context("Error processing keyword 'environment'").at(source.origin());
+            let Value::Dict(entries) = source else {
+                match templar.render(source).map_err(in_keyword)? {
+                    Value::Dict(entries) => environment.update(&entries),
+                    Value::Omit => {}
+                    _ => event::warn_at(
+                        format!("could not parse environment value, skipping: {source}"),
+                        source.origin(),
+                    ),
+                }
+                continue;
+            };
+            for (name, written) in entries {
+                match templar.render(written) {
+                    Ok(Value::Omit) => {}
+                    Ok(value) => drop(environment.insert(templar.render(name).map_err(in_keyword)?, value)),
+                    Err(error) if can_wait(&error, written) => {}
+                    Err(error) => return Err(in_keyword(error)),
+                }
+            }
+        }
+        Ok(environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect())
+    }
+}
+
+/// Only the argument that wins is rendered. Where it is `omit`, the next source has its say.
+fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> Result<Dict> {
+    let open =
+        |source: &Value| match if source.as_dict().is_some() { source.clone() } else { templar.render(source)? } {
+            Value::Dict(args) => Ok(args),
+            Value::Omit => Ok(Dict::new()),
+            other => Err(Error::general(format!("Task args must resolve to a 'dict' not '{}'.", other.type_name()))
+                .at(source.origin())),
+        };
+    let sources: Vec<_> = sources.iter().map(open).collect::<Result<_>>()?;
+    if let [only] = &sources[..]
+        && only.is_plain()
+    {
+        return Ok(only.clone());
+    }
+    let mut args = Dict::new();
+    for (name, written) in sources.iter().rev().flatten() {
+        let name = templar.render(name)?;
+        if args.get_value(&name).is_some() {
+            continue;
+        }
+        let holds_expressions = action.builtin.as_deref() == Some("assert") && name.as_str() == Some("that");
+        let value = if holds_expressions { Ok(written.clone()) } else { templar.render(written) };
+        match value.map_err(|error| error.context(format_args!("Error while resolving value for '{name}'")))? {
+            Value::Omit => {}
+            value => drop(args.insert(name, value)),
+        }
+    }
+    Ok(args)
+}

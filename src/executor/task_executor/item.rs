@@ -1,0 +1,251 @@
+//! One run of a task: the whole of it, or one item of its loop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{NO_TRACEBACK, TaskExecutor, failure};
+use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, TaskSettings};
+use crate::connection::Target;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{self, Delegate, TaskResult};
+use crate::executor::messages::Finished;
+use crate::playbook::{IncludeRequest, Keyword, Kind};
+use crate::template::Templar;
+use crate::value::{Dict, Value};
+use crate::vars::Scope;
+use crate::{config::Setting, dict};
+
+/// How a run's results are shown and counted, whatever they are.
+#[derive(Default)]
+pub struct Presentation {
+    no_log: bool,
+    diff: bool,
+    ignore_errors: bool,
+    ignore_unreachable: bool,
+    delegate: Option<Delegate>,
+}
+
+impl Presentation {
+    pub fn of(&self, outcome: &Outcome) -> TaskResult {
+        TaskResult {
+            data: outcome.data.clone(),
+            error: outcome.error.clone(),
+            detail: outcome.detail,
+            no_log: self.no_log || outcome.no_log,
+            diff: self.diff,
+            ignore_errors: self.ignore_errors,
+            ignore_unreachable: self.ignore_unreachable,
+            delegate: self.delegate.clone(),
+            ..TaskResult::default()
+        }
+    }
+}
+
+impl TaskExecutor<'_> {
+    /// Leaves in `scope` what the run has registered and set, for the next item. A loop whose items are undefined fails
+    /// with `loop_error`, but only if the task is not skipped.
+    pub(super) fn run_item(&mut self, scope: &mut Scope, loop_vars: &Dict, loop_error: Option<Error>) -> Finished {
+        let mut presentation = self.presentation(scope);
+        let mut includes = Vec::new();
+        let outcome = self.locate(scope, &mut presentation).and_then(|settings| {
+            let mut scope = scope.clone();
+            scope.fallback = Some(Arc::new(ConnectionVariables(settings.clone())));
+            let templar = scope.templar(&self.services.engine);
+            if self.task.kind == Kind::Meta {
+                // The one that comes here is `reset_connection`, which heeds no condition.
+                self.services.pool.reset(&Target::resolve(&settings.host, &settings)?);
+                return Ok(Outcome::default());
+            }
+            if let Some(skipped) =
+                self.check_conditions(&templar).map_err(|error| loop_error.clone().unwrap_or(error))?
+            {
+                return Ok(skipped);
+            }
+            loop_error.map_or(Ok(()), Err)?;
+            self.task.keywords.check(&templar)?;
+            if self.task.is_include() {
+                return self.include(&templar, loop_vars, &mut includes);
+            }
+            self.perform(scope, &templar, &settings, &presentation)
+        });
+        let mut outcome = outcome.unwrap_or_else(|error| self.give_up(error, scope));
+        self.explain_failure(&mut outcome);
+        self.remember(&outcome, scope);
+        Finished { result: presentation.of(&outcome), effects: outcome.effects, includes }
+    }
+
+    pub(super) fn presentation(&self, scope: &Scope) -> Presentation {
+        let templar = scope.templar(&self.services.engine);
+        let flag = |keyword| self.task.keywords.flag(keyword, &templar);
+        let no_log = flag(Keyword::NoLog).inspect_err(|error| {
+            event::warn_at("Invalid no_log value for task, output will be masked.", error.origin());
+        });
+        Presentation {
+            no_log: no_log.unwrap_or(true),
+            diff: flag(Keyword::Diff).unwrap_or(false),
+            ignore_errors: flag(Keyword::IgnoreErrors).unwrap_or(false),
+            ignore_unreachable: flag(Keyword::IgnoreUnreachable).unwrap_or(false),
+            delegate: None,
+        }
+    }
+
+    /// Finds the host that the task runs on, whose variables give the connection's settings.
+    fn locate(&self, scope: &mut Scope, presentation: &mut Presentation) -> Result<TaskSettings> {
+        let engine = &self.services.engine;
+        let templar = scope.templar(engine);
+        let mut settings = TaskSettings {
+            host: self.host.clone(),
+            variables: templar.clone(),
+            keywords: self.task.keywords.clone(),
+            keyword_templar: templar.clone(),
+            playbook_dir: engine.loader().basedir(),
+        };
+        let written = self.task.keywords.written(Keyword::DelegateTo, engine.config());
+        if !written.is_truthy() {
+            return Ok(settings);
+        }
+        settings.host = match templar.render(&written)? {
+            Value::Omit => return Ok(settings),
+            name if name.is_truthy() => name.to_text().untrusted(),
+            _ => {
+                return Err(Error::general(format!("Empty hostname produced from delegate_to: \"{written}\""))
+                    .at(written.origin()));
+            }
+        };
+        let mut delegated = scope.for_host(&settings.host)?;
+        delegated.overlay.insert("inventory_hostname", self.host);
+        settings.variables = delegated.templar(engine);
+        let address = settings.variables.variable("ansible_host").ok().flatten().map(|address| address.to_text());
+        presentation.delegate = Some(Delegate { name: settings.host.clone(), address });
+        Ok(settings)
+    }
+
+    /// The result of a skipped task, if a condition does not hold.
+    fn check_conditions(&self, templar: &Templar) -> Result<Option<Outcome>> {
+        let skipped = |condition: &Value| {
+            let condition = condition.map_text(&|text| text.untrusted());
+            dict! { "changed" => false, "skipped" => true, "skip_reason" => "Conditional result was False", "false_condition" => condition }
+        };
+        Ok(first_false(&self.task.keywords.when, templar)?.map(|condition| skipped(condition).into()))
+    }
+
+    /// The controller opens the file or the role. All that happens here is to render its name.
+    fn include(&self, templar: &Templar, loop_vars: &Dict, includes: &mut Vec<IncludeRequest>) -> Result<Outcome> {
+        let (_, args) = self.arguments(templar)?;
+        let request = IncludeRequest { args: args.clone().into(), loop_vars: loop_vars.clone().into(), label: None };
+        let name = request.name();
+        if name.is_empty() {
+            return Ok(Outcome::failed("No include file was specified to the include"));
+        }
+        includes.push(request);
+        Ok(match self.task.kind {
+            Kind::IncludeRole => dict! { "include_args" => args }.into(),
+            _ => dict! { "include" => name, "include_args" => Dict::new() }.into(),
+        })
+    }
+
+    fn perform(
+        &mut self,
+        scope: Scope,
+        templar: &Templar,
+        settings: &TaskSettings,
+        presentation: &Presentation,
+    ) -> Result<Outcome> {
+        let (task, services) = (self.task, self.services);
+        let (resolved, args) = self.arguments(templar)?;
+        let action = Action::find(&resolved)?;
+        let seconds = |keyword| {
+            let number = task.keywords.get(keyword, templar)?.as_int();
+            Ok::<_, Error>(number.filter(|seconds| *seconds > 0).map(i64::unsigned_abs))
+        };
+        let context = Context {
+            task,
+            action: &resolved,
+            args,
+            host: self.host,
+            scope: &scope,
+            templar,
+            check_mode: task.keywords.flag(Keyword::CheckMode, templar)?,
+            diff: presentation.diff,
+            no_log: presentation.no_log,
+            timeout: seconds(Keyword::Timeout)?.map(Duration::from_secs),
+            async_seconds: seconds(Keyword::Async)?,
+            environment: self.environment(templar, &resolved)?,
+            settings,
+            pool: &services.pool,
+            controller: &*services.uplink,
+        };
+        if context.async_seconds.is_some() && !action.supports_async {
+            return Ok(Outcome::refused(format!("This action ({}) does not support async.", task.action.written)));
+        }
+        let mut outcome = self.attempt_until_done(&action, &context, presentation)?;
+        self.address_effects(&mut outcome, templar, presentation)?;
+        Ok(outcome)
+    }
+
+    /// Says whose facts they are, and which handlers a change would notify.
+    fn address_effects(&self, outcome: &mut Outcome, templar: &Templar, presentation: &Presentation) -> Result<()> {
+        if self.task.keywords.flag(Keyword::DelegateFacts, templar)? {
+            for effect in &mut outcome.effects {
+                if let Effect::Variables { delegate, .. } = effect {
+                    *delegate = presentation.delegate.as_ref().map(|delegate| delegate.name.clone());
+                }
+            }
+        }
+        if let Value::List(handlers) = self.task.keywords.get(Keyword::Notify, templar)? {
+            outcome.effects.push(Effect::Notify(handlers.iter().map(Value::to_text).collect()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn give_up(&self, error: Error, scope: &Scope) -> Outcome {
+        let has_timed_out = error.kind() == ErrorKind::TimedOut;
+        let TaskResult { mut data, error, .. } = failure(self.task, error);
+        if has_timed_out {
+            let period = self.task.keywords.get(Keyword::Timeout, &scope.templar(&self.services.engine));
+            let frame = "Configure `DISPLAY_TRACEBACK` to see a traceback on timeout errors.";
+            let period = period.unwrap_or_else(|_| self.services.engine.config().get(Setting::TaskTimeout).clone());
+            data.insert("timedout", dict! { "frame" => frame, "period" => period });
+        }
+        Outcome { data, error, is_final: true, ..Outcome::default() }
+    }
+
+    /// Every failure gets an error that points at the task, and a `msg`.
+    fn explain_failure(&self, outcome: &mut Outcome) {
+        if !outcome.has_failed() {
+            outcome.error = outcome.error.take().filter(|_| outcome.data.flag("unreachable"));
+        } else if !outcome.data.contains("exception") {
+            let message = outcome.data.get("msg").map_or("Unknown error.".into(), Value::to_string);
+            let error = outcome.error.take().unwrap_or_else(|| Error::general(format!("Action failed: {message}")));
+            let error = error.context("Task failed").at(self.task.origin.as_ref());
+            outcome.data.insert("exception", NO_TRACEBACK);
+            outcome.data.set_default("changed", false);
+            outcome.data.set_default("msg", error.message());
+            outcome.error = Some(error);
+        }
+    }
+
+    /// Lets the rest of the task see what this run has registered and set.
+    pub(super) fn remember(&self, outcome: &Outcome, scope: &mut Scope) {
+        let mut overlay = std::mem::take(&mut scope.overlay);
+        for effect in &outcome.effects {
+            if let Effect::Variables { change, .. } = effect {
+                change.apply_to_overlay(&mut overlay, scope.layers(), self.services.engine.config());
+            }
+        }
+        if let Some(name) = &self.task.register {
+            overlay.insert(name, outcome.data.clone());
+        }
+        scope.overlay = overlay;
+    }
+}
+
+/// The first of the conditions that does not hold.
+pub fn first_false<'a>(conditions: &'a [Value], templar: &Templar) -> Result<Option<&'a Value>> {
+    for condition in conditions {
+        if !templar.condition(condition)? {
+            return Ok(Some(condition));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,135 @@
+//! What lasts from one play to the next: the workers, the recap, and the hosts that are lost.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::Spawner;
+use super::messages::{Answer, Question};
+use super::play_run::PlayRun;
+use super::workers::Workers;
+use crate::action::Request;
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::event::{Callback, Event, PlayInfo, Stats, Terminal};
+use crate::inventory::HostId;
+use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
+use crate::value::{Str, Value};
+use crate::vars::{OtherHosts, VariableManager};
+
+#[derive(Default)]
+pub struct RunOptions {
+    pub tags: TagFilter,
+    /// Until it has been found.
+    pub start_at_task: Option<String>,
+    /// Ask before each task.
+    pub step: bool,
+}
+
+pub struct TaskQueueManager<'a> {
+    pub(super) manager: Arc<VariableManager>,
+    pub(super) options: RunOptions,
+    pub(super) callback: &'a mut dyn Callback,
+    pub(super) terminal: &'a dyn Terminal,
+    pub(super) workers: Workers,
+    pub(super) forks: usize,
+    pub(super) stats: Stats,
+    pub(super) failed: HashSet<HostId>,
+    pub(super) unreachable: HashSet<HostId>,
+}
+
+/// A play that is about to run.
+pub struct PreparedPlay<'p> {
+    pub play: &'p Play,
+    pub options: RenderedOptions,
+    pub contents: Contents,
+}
+
+/// How a batch came to its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    /// `meta: end_play`
+    EndPlay,
+    /// `max_fail_percentage`
+    TooManyFailures,
+}
+
+impl<'a> TaskQueueManager<'a> {
+    pub fn new(
+        spawner: Spawner,
+        manager: Arc<VariableManager>,
+        options: RunOptions,
+        callback: &'a mut dyn Callback,
+        terminal: &'a dyn Terminal,
+    ) -> Result<TaskQueueManager<'a>> {
+        let forks = usize::try_from(manager.config().integer(Setting::Forks)).unwrap_or(1).max(1);
+        let workers = Workers::new(spawner, &manager)?;
+        let (stats, failed, unreachable) = Default::default();
+        Ok(TaskQueueManager { manager, options, callback, terminal, workers, forks, stats, failed, unreachable })
+    }
+
+    /// Runs a play for one batch. `all` are the hosts of every batch.
+    pub(super) fn run(&mut self, play: &PreparedPlay, batch: &[HostId], all: &[HostId]) -> Result<Ending> {
+        let ending = PlayRun::start(self, play, batch, all)?.run();
+        self.workers.forget_play();
+        ending
+    }
+
+    pub(super) fn announce(&mut self, play: &PreparedPlay, lockstep: bool) {
+        let check_mode = play.play.keywords.written(Keyword::CheckMode, self.manager.config()).is_truthy();
+        self.callback.on(Event::PlayStart(&PlayInfo { name: play.options.name.clone(), check_mode, lockstep }));
+    }
+
+    /// A host that is both failed and unreachable counts twice, as in Ansible.
+    pub(super) fn lost_count(&self) -> usize {
+        self.failed.len() + self.unreachable.len()
+    }
+
+    pub(super) fn lost_hosts(&self) -> BTreeSet<Str> {
+        self.failed.union(&self.unreachable).map(|host| self.manager.host_name(*host)).collect()
+    }
+
+    pub(super) fn exit_code(&self, ending: Ending) -> u8 {
+        match ending {
+            Ending::TooManyFailures => 2,
+            _ if !self.unreachable.is_empty() => 4,
+            _ if !self.failed.is_empty() => 2,
+            _ => 0,
+        }
+    }
+
+    pub(super) fn answer(&self, question: Question) -> Result<Answer> {
+        let manager = &*self.manager;
+        Ok(match question {
+            Question::Action(request) => Answer::Value(self.serve(request)?),
+            Question::HostNames => Answer::Value(manager.names()?.into_iter().collect()),
+            Question::HostExists(name) => Answer::Value(manager.contains(&name)?.into()),
+            Question::HostLayers(name) => Answer::Layers(Box::new(manager.layers(&name)?)),
+            Question::Read(path, hosts) => Answer::Values(hosts.iter().map(|host| manager.read(host, &path)).collect()),
+        })
+    }
+
+    fn serve(&self, request: Request) -> Result<Value> {
+        match request {
+            Request::AddHost { name, groups, variables } => self
+                .manager
+                .change_inventory(|inventory| inventory.add_host(&name, &groups, &variables))
+                .map(Value::from),
+            Request::AddToGroup { host, group, parents } => self.manager.change_inventory(|inventory| {
+                let host = inventory
+                    .find_host(&host)
+                    .ok_or_else(|| Error::general(format!("{host} is not in the inventory.")))?;
+                inventory.add_to_group(host, &group, &parents).map(Value::from)
+            }),
+            Request::Say(text) => {
+                self.terminal.say(&text);
+                Ok(Value::None)
+            }
+            Request::Ask { .. } | Request::Pause { .. } if !self.terminal.is_interactive() => Ok(Value::None),
+            Request::Ask { prompt, hidden } => self.terminal.read_line(&prompt, hidden).map(Value::from),
+            Request::Pause { prompt, hidden, seconds } => {
+                self.terminal.pause(&prompt, hidden, seconds).map(Value::from)
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! A worker process. Its first thread only receives, so the controller never waits to send; each job gets another.
+
+mod other_hosts;
+mod threads;
+mod uplink;
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use other_hosts::FetchedHosts;
+use threads::Threads;
+pub use uplink::Uplink;
+
+use super::messages::{FromWorker, HostJob, HostState, Job, Report, ToWorker, Versions};
+use super::queue::{Assembler, Receiver, Sender};
+use super::task_executor::{Services, TaskExecutor, crashed};
+use crate::action::{Controller, Request};
+use crate::config::{Config, Setting};
+use crate::connection::Pool;
+use crate::inventory::HostId;
+use crate::loader::Loader;
+use crate::playbook::Task;
+use crate::template::Engine;
+use crate::value::{Dict, Str, Value};
+use crate::vars::{HashBehaviour, Layers, Scope};
+use crate::vault::Secrets;
+use crate::{event, lookup};
+
+struct Worker {
+    services: Arc<Services>,
+    threads: Threads,
+    tasks: HashMap<u64, Arc<Task>>,
+    layers: Vec<Dict>,
+    host_states: HashMap<HostId, Layers>,
+    other_hosts: Arc<FetchedHosts>,
+    versions: Versions,
+}
+
+/// Returns when the controller has closed the queue, or has died.
+pub fn serve(jobs: &Receiver, reports: Sender) {
+    let uplink = Arc::new(Uplink::new(reports));
+    let mut assembler = Assembler::default();
+    let batches = std::iter::from_fn(|| assembler.add::<ToWorker>(jobs.recv().ok()?).ok());
+    let mut messages = batches.flatten();
+    let Some(ToWorker::Setup(config, secrets)) = messages.next() else { return };
+    let mut worker = Worker::new(*config, secrets, uplink);
+    messages.for_each(|message| worker.receive(message));
+    worker.services.pool.close();
+}
+
+impl Worker {
+    fn new(config: Config, secrets: Secrets, uplink: Arc<Uplink>) -> Worker {
+        let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
+        let verbosity = config.integer(Setting::Verbosity).try_into().unwrap_or(u8::MAX);
+        event::set_listener(verbosity, move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
+        let pool = Pool::new(move |question| {
+            let answer = for_prompts.request(Request::Ask { prompt: question.text.into(), hidden: question.is_secret });
+            answer.ok().as_ref().and_then(Value::as_str).map(String::from)
+        });
+        let config = Arc::new(config);
+        let engine =
+            Engine::new(config.clone(), Arc::new(Loader::new(config, secrets)), Arc::new(lookup::Builtin::new()));
+        Worker {
+            other_hosts: Arc::new(FetchedHosts::new(uplink.clone())),
+            services: Arc::new(Services { engine, pool, uplink }),
+            threads: Threads::default(),
+            tasks: HashMap::new(),
+            layers: Vec::new(),
+            host_states: HashMap::new(),
+            versions: Versions::default(),
+        }
+    }
+
+    fn receive(&mut self, message: ToWorker) {
+        match message {
+            ToWorker::Setup(..) => {}
+            ToWorker::Places(places) => self.services.engine.loader().change_places(|ours| *ours = places),
+            ToWorker::Forget => (self.tasks, self.layers) = Default::default(),
+            ToWorker::Task(task) => drop(self.tasks.insert(task.id, task.into())),
+            ToWorker::Layer(variables) => self.layers.push(variables),
+            ToWorker::Job(job) => self.start(job),
+            ToWorker::Answer(question, answer) => self.services.uplink.deliver(question, answer),
+        }
+    }
+
+    fn start(&mut self, job: Job) {
+        if job.versions != self.versions {
+            self.other_hosts = Arc::new(self.other_hosts.renewed(job.versions.inventory == self.versions.inventory));
+            self.versions = job.versions;
+        }
+        let (task, services) = (self.tasks[&job.task].clone(), self.services.clone());
+        let hosts: Vec<_> = job.hosts.into_iter().map(|host| (host.id, host.name.clone(), self.scope(host))).collect();
+        self.threads.run(move || run_job(&services, &task, hosts));
+    }
+
+    fn scope(&mut self, host: HostJob) -> Scope {
+        let config = self.services.engine.config();
+        let state = self.host_states.entry(host.id).or_default();
+        match host.state {
+            HostState::Whole(whole) => *state = *whole,
+            HostState::Changes(changes) => changes.iter().for_each(|change| change.apply(state, config)),
+        }
+        let mut layers = state.clone();
+        for (level, number) in host.layers {
+            layers.set(level, self.layers[number].clone());
+        }
+        Scope::new(layers, self.other_hosts.clone(), HashBehaviour::of(config))
+    }
+}
+
+/// A single host's progress is reported as it happens. A batch is quick, and reports everything at its end.
+fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>) {
+    let is_batch = hosts.len() > 1;
+    let mut reports = Vec::new();
+    for (id, host, scope) in hosts {
+        let mut progress = |stage, result| {
+            reports.push(FromWorker::Report(id, Report::Progress(stage, result)));
+            if !is_batch {
+                services.uplink.send(std::mem::take(&mut reports));
+            }
+        };
+        let executor = TaskExecutor { services, task, host: &host, progress: &mut progress };
+        let finished = catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
+        let finished = finished.unwrap_or_else(|_| crashed(task, "tine has hit a bug of its own. Please report it."));
+        reports.push(FromWorker::Report(id, Report::Done(finished)));
+    }
+    services.uplink.send(reports);
+}

@@ -1,0 +1,54 @@
+//! A worker's way to the controller, shared by its threads.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Mutex, PoisonError};
+
+use crate::action::{Controller, Request};
+use crate::error::Result;
+use crate::executor::messages::{Answer, FromWorker, Question};
+use crate::executor::queue::{self, Sender, broken};
+use crate::value::Value;
+
+pub struct Uplink {
+    sender: Mutex<Sender>,
+    last_question: AtomicU64,
+    waiting: Mutex<HashMap<u64, SyncSender<Result<Answer>>>>,
+}
+
+impl Uplink {
+    pub(super) fn new(sender: Sender) -> Uplink {
+        Uplink { sender: Mutex::new(sender), last_question: AtomicU64::new(0), waiting: Mutex::default() }
+    }
+
+    /// If the controller is gone, the first thread will find that and end the worker.
+    pub(super) fn send(&self, messages: Vec<FromWorker>) {
+        let _noticed_elsewhere = queue::send(&self.sender.lock().unwrap_or_else(PoisonError::into_inner), &messages);
+    }
+
+    pub(super) fn ask(&self, question: Question) -> Result<Answer> {
+        let number = self.last_question.fetch_add(1, Ordering::Relaxed);
+        let (sender, receiver) = mpsc::sync_channel(1);
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner).insert(number, sender);
+        self.send(vec![FromWorker::Question(number, question)]);
+        receiver.recv().map_err(broken)?
+    }
+
+    pub(super) fn ask_for_value(&self, question: Question) -> Result<Value> {
+        let Answer::Value(value) = self.ask(question)? else { return Err(broken("an answer of the wrong kind")) };
+        Ok(value)
+    }
+
+    pub(super) fn deliver(&self, question: u64, answer: Result<Answer>) {
+        if let Some(asker) = self.waiting.lock().unwrap_or_else(PoisonError::into_inner).remove(&question) {
+            let _asker_may_have_crashed = asker.send(answer);
+        }
+    }
+}
+
+impl Controller for Uplink {
+    fn request(&self, request: Request) -> Result<Value> {
+        self.ask_for_value(Question::Action(request))
+    }
+}

@@ -1,0 +1,153 @@
+//! Reads one mapping of a playbook, key by key, and refuses the keys that nobody asked for.
+
+use std::sync::Arc;
+
+use super::keyword::{Keyword, Keywords, ModuleDefaults, Owner, Type};
+use crate::error::{Error, Result};
+use crate::loader::Loader;
+use crate::value::{Dict, Origin, Str, Value};
+use crate::vars::checked_variables;
+
+pub struct Fields {
+    /// What has not been taken yet.
+    pub rest: Dict,
+    pub origin: Option<Origin>,
+    /// As errors name the mapping.
+    kind: &'static str,
+    /// For advice on a misspelt key.
+    asked: Vec<&'static str>,
+}
+
+impl Fields {
+    pub fn new(mapping: &Dict, kind: &'static str) -> Fields {
+        Fields { rest: mapping.clone(), origin: mapping.origin().cloned(), kind, asked: Vec::new() }
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::parser(message).at(self.origin.as_ref())
+    }
+
+    pub fn take(&mut self, name: &'static str) -> Option<Value> {
+        self.asked.push(name);
+        self.rest.remove(name)
+    }
+
+    /// A key with nothing after it counts as not given.
+    pub fn take_given(&mut self, name: &'static str) -> Option<Value> {
+        self.take(name).filter(|value| !value.is_none())
+    }
+
+    pub fn take_text(&mut self, name: &'static str) -> Result<Option<Str>> {
+        self.take_given(name).map(|value| self.check_scalar(name, &value).map(|()| value.to_text())).transpose()
+    }
+
+    /// Conditions: one, or a list of them. An empty key is kept, so that it fails where it is evaluated.
+    pub fn take_conditions(&mut self, name: &'static str) -> Vec<Value> {
+        self.take(name)
+            .map(|value| if value.is_none() { vec![value] } else { value.as_items().into() })
+            .unwrap_or_default()
+    }
+
+    pub fn take_vars(&mut self) -> Result<Dict> {
+        let variables = self.take("vars").unwrap_or_default();
+        checked_variables(&variables, self.kind).map_err(|error| error.at(self.origin.as_ref()))
+    }
+
+    fn check_scalar(&self, name: &str, value: &Value) -> Result<()> {
+        if value.is_hashable() {
+            return Ok(());
+        }
+        let found = value.type_name();
+        Err(self.error(format!(
+            "The field '{name}' is supposed to be a string type, however the incoming data structure is a {found}"
+        )))
+    }
+
+    /// Takes the keywords that pass down, and adds them to `outer`'s. If there are none, `outer` is shared.
+    pub fn take_keywords(&mut self, owner: Owner, outer: &Arc<Keywords>, loader: &Loader) -> Result<Arc<Keywords>> {
+        let mut keywords = outer.clone();
+        self.asked.extend(Keyword::names(owner));
+        for (key, value) in &self.rest.clone() {
+            let Some(keyword) = key.as_str().and_then(|name| Keyword::named(name, owner)) else { continue };
+            if keyword.value_type() == Type::Text {
+                self.check_scalar(keyword.name(), value)?;
+            }
+            Arc::make_mut(&mut keywords).set(keyword, value);
+            self.rest.remove_value(key);
+        }
+        if let Some(when) = (owner != Owner::Play).then(|| self.take_given("when")).flatten() {
+            Arc::make_mut(&mut keywords).when.extend_from_slice(when.as_items());
+        }
+        if let Some(tags) = self.take("tags") {
+            Arc::make_mut(&mut keywords).tags.extend(self.tags(&tags)?);
+        }
+        if let Some(environment) = self.take_given("environment") {
+            Arc::make_mut(&mut keywords).environment.extend_from_slice(environment.as_items());
+        }
+        if let Some(collections) = self.take_given("collections") {
+            let names = collections.as_items().iter().map(Value::to_text);
+            Arc::make_mut(&mut keywords).collections = search_order(names.collect(), "ansible.legacy");
+        }
+        for defaults in self.take("module_defaults").unwrap_or_default().as_items() {
+            self.add_module_defaults(&mut Arc::make_mut(&mut keywords).module_defaults, defaults, loader)?;
+        }
+        Ok(keywords)
+    }
+
+    fn tags(&self, tags: &Value) -> Result<Vec<Value>> {
+        match tags {
+            Value::List(tags) => Ok(tags.to_vec()),
+            Value::Str(text) => Ok(text.split(',').map(|tag| text.derive(tag.trim()).into()).collect()),
+            _ => Err(Error::general("tags must be specified as a list").at(self.origin.as_ref())),
+        }
+    }
+
+    fn add_module_defaults(&self, all: &mut Vec<ModuleDefaults>, given: &Value, loader: &Loader) -> Result<()> {
+        let given = given.as_dict().ok_or_else(|| {
+            self.error("The field 'module_defaults' is supposed to be a dictionary or list of dictionaries, the keys of which must be static action, module, or group names.")
+        })?;
+        for (key, args) in given {
+            let key = key.to_text();
+            let (key, actions) = match key.strip_prefix("group/") {
+                Some(group) => (key.clone(), loader.action_group(&key.derive(group))?),
+                None => {
+                    let unknown = |_| {
+                        Error::parser(format!("Could not resolve action {key} in module_defaults")).at(key.origin())
+                    };
+                    let action = loader.resolve_action(&key, &[]).map_err(unknown)?;
+                    let shadowed = action.builtin.map(|name| format!("ansible.builtin.{name}").into());
+                    (action.name.clone(), [action.name].into_iter().chain(shadowed).collect())
+                }
+            };
+            let defaults = ModuleDefaults { key, actions, args: args.clone() };
+            match all.iter_mut().find(|earlier| earlier.key == defaults.key) {
+                Some(earlier) => *earlier = defaults,
+                None => all.push(defaults),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `name` was asked for, or is near to something that was.
+    pub fn advise(&self, error: Error, name: &str) -> Error {
+        error.suggesting(name, &self.asked)
+    }
+
+    pub fn unknown(&self, key: &Value) -> Error {
+        let error = Error::parser(format!("'{key}' is not a valid attribute for a {}", self.kind));
+        self.advise(error.at(key.origin()).at(self.origin.as_ref()), &key.to_text())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.rest.keys().next().map_or(Ok(()), |key| Err(self.unknown(key)))
+    }
+}
+
+/// A list of collections always ends with the built-in plugins.
+pub fn search_order(mut collections: Vec<Str>, last: &str) -> Vec<Str> {
+    if !collections.is_empty() && !collections.iter().any(|name| name == "ansible.builtin" || name == "ansible.legacy")
+    {
+        collections.push(last.into());
+    }
+    collections
+}

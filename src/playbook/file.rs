@@ -1,0 +1,117 @@
+//! A playbook's file, and the playbooks that it imports.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::action::short_name;
+use super::fields::Fields;
+use super::keyword::{Owner, Type};
+use super::play::{Play, Surroundings};
+use crate::config::absolute;
+use crate::error::{Error, ErrorKind, Result};
+use crate::loader::collection_of;
+use crate::value::{Dict, Origin, Value};
+use crate::vars::{Layers, Level, VariableManager};
+
+/// A playbook that imports itself would never end.
+const MAX_IMPORT_DEPTH: usize = 100;
+
+pub struct Playbook {
+    /// As the user named it.
+    pub path: PathBuf,
+    /// With those of imported playbooks.
+    pub plays: Vec<Play>,
+}
+
+impl Playbook {
+    pub fn load(path: &Path, manager: &Arc<VariableManager>, tolerate_unknown_actions: bool) -> Result<Playbook> {
+        let mut playbook = Playbook { path: path.into(), plays: Vec::new() };
+        playbook.add_file(
+            &absolute(path),
+            Surroundings { tolerate_unknown_actions, ..Surroundings::default() },
+            manager,
+            0,
+        )?;
+        Ok(playbook)
+    }
+
+    fn add_file(
+        &mut self,
+        path: &Path,
+        mut around: Surroundings,
+        manager: &Arc<VariableManager>,
+        depth: usize,
+    ) -> Result<()> {
+        let loader = manager.engine().loader();
+        around.folder = path.parent().unwrap_or(path).into();
+        around.collection =
+            collection_of(path).filter(|name| loader.find_collection(name).is_some()).or(around.collection);
+        loader.add_collections_beside(&around.folder);
+        loader.add_plugins_beside(&around.folder);
+        let data = loader.load(path)?;
+        let refuse = |message: &str, origin| {
+            Error::parser(format!("{message}: {}", path.display())).at(origin).at(&Origin::of_file(path))
+        };
+        let entries = match &data {
+            Value::None => return Err(refuse("Empty playbook, nothing to do", None)),
+            Value::List(entries) if entries.is_empty() => {
+                return Err(refuse("A playbook must contain at least one play", None));
+            }
+            Value::List(entries) => entries,
+            other => {
+                return Err(refuse(
+                    &format!("A playbook must be a list of plays, got a {} instead", other.type_name()),
+                    other.origin(),
+                ));
+            }
+        };
+        for entry in entries {
+            let message = "playbook entries must be either valid plays or 'import_playbook' statements";
+            let mapping = entry.as_dict().ok_or_else(|| refuse(message, entry.origin()))?;
+            manager.set_playbook_folder(around.folder.clone(), true)?;
+            match mapping.keys().find(|key| short_name(&key.to_text()) == "import_playbook") {
+                Some(_) if depth == MAX_IMPORT_DEPTH => {
+                    return Err(Error::general(format!("Playbooks are imported more than {MAX_IMPORT_DEPTH} deep."))
+                        .at(mapping.origin()));
+                }
+                Some(key) => {
+                    let (path, inner) = read_import(mapping, key, &around, manager)?;
+                    self.add_file(&path, inner, manager, depth + 1).map_err(|error| error.at(mapping.origin()))?;
+                }
+                None => {
+                    self.plays.push(Play::load(mapping, &around, manager).map_err(|error| error.at(mapping.origin()))?)
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The file that an `import_playbook` names, and what its plays take from the statement.
+fn read_import(
+    mapping: &Dict,
+    key: &Value,
+    outer: &Surroundings,
+    manager: &Arc<VariableManager>,
+) -> Result<(PathBuf, Surroundings)> {
+    let loader = manager.engine().loader();
+    let mut fields = Fields::new(mapping, "PlaybookInclude");
+    let name = fields.rest.remove_value(key).filter(|name| name.as_str().is_some());
+    let name = name.ok_or_else(|| fields.error("import_playbook needs the name of a file."))?;
+    let mut inner = Surroundings { vars: fields.take_vars()?, ..outer.clone() };
+    fields.take_text("name")?;
+    inner.when.extend_from_slice(fields.take("when").unwrap_or_default().as_items());
+    // Of the other keywords, Ansible passes on only the tags.
+    inner.tags.extend(fields.take_keywords(Owner::Play, &Arc::default(), loader)?.tags.iter().cloned());
+    fields.finish()?;
+
+    let mut layers = Layers::default();
+    layers.set(Level::PlayVars, inner.vars.clone());
+    let templar = manager.scope(&[&layers], None, None)?.templar(manager.engine());
+    let name = Type::Text
+        .render("import_playbook", &name, &templar)
+        .map_err(|error| error.with_kind(ErrorKind::Parser))?
+        .to_text();
+    inner.vars.update(&outer.vars);
+    Ok((loader.find_collection_playbook(&name).unwrap_or_else(|| absolute(&outer.folder.join(&*name))), inner))
+}

@@ -1,0 +1,214 @@
+//! `import_tasks` and `import_role`, which are opened while loading, and `include_tasks` and `include_role`, which are
+//! opened when a host reaches them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::block::{Block, Item};
+use super::builder::Builder;
+use super::fields::Fields;
+use super::key_value::RAW_PARAMS;
+use super::parent::Parent;
+use super::role_entry::{Origin as RoleOrigin, RoleEntry};
+use super::task::{Kind, Task};
+use crate::config::{Setting, Source};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event;
+use crate::loader::Resolved;
+use crate::value::{Dict, Str, Value};
+use crate::vars::Level;
+
+/// All that a dynamic include may have, beside its action and `with_*`. The rest belongs under `apply`.
+const INCLUDE_KEYWORDS: &str = "action args collections debugger ignore_errors loop loop_control name no_log register \
+    run_once tags timeout vars when";
+
+const TASKS_OPTIONS: &str = "file _raw_params";
+const ROLE_OPTIONS: &str =
+    "name role tasks_from vars_from defaults_from handlers_from public allow_duplicates rolespec_validate";
+
+/// What a dynamic include came to for one host and one item. Hosts that ask for the same share the tasks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct IncludeRequest {
+    /// A dict of the rendered arguments.
+    pub args: Value,
+    /// A dict of the loop's variables.
+    pub loop_vars: Value,
+    pub label: Option<Value>,
+}
+
+impl IncludeRequest {
+    /// The file or the role that is asked for.
+    pub fn name(&self) -> Str {
+        target(self.args.as_dict().unwrap_or(&Dict::new())).map(Value::to_text).unwrap_or_default()
+    }
+}
+
+fn target(args: &Dict) -> Option<&Value> {
+    [RAW_PARAMS, "file", "name", "role"].iter().find_map(|name| args.get(name).filter(|value| value.is_truthy()))
+}
+
+impl Builder<'_> {
+    /// Checks any of the four statements, and opens it if it is an import.
+    pub(super) fn statement(&mut self, mut task: Task, mapping: &Dict) -> Result<Vec<Item>> {
+        check_statement(&task, mapping).map_err(|error| error.at(mapping.origin()))?;
+        if matches!(task.kind, Kind::IncludeRole | Kind::ImportRole) {
+            task.add_parent_role_to_layers();
+        }
+        if task.is_include() {
+            task.action.resolved = Some(Resolved::builtin(super::action::short_name(&task.action.written)));
+            return Ok(vec![task.into()]);
+        }
+        let mut parent = task.parent.nested(mapping.origin())?;
+        parent.layers = task.layers.clone();
+        parent.keywords = task.keywords.clone();
+        Arc::make_mut(&mut parent.keywords).values.retain(|(keyword, _)| keyword.is_inherited());
+        let name = self.render_name(target(&task.action.args).unwrap_or(&Value::None), &task.layers);
+        let name =
+            name.map_err(|error| error.with_kind(ErrorKind::Parser).context("Error when evaluating an import"))?;
+        if task.kind == Kind::ImportRole {
+            let options = self.render(&task.action.args.clone().into(), &task.layers)?;
+            return self.role_from_statement(&task, name, &options, parent);
+        }
+        let file = parent.find_tasks_file(&name, true, self.loader());
+        let items = self.tasks_file(&file, &name, true, parent).map_err(|error| error.at(mapping.origin()))?;
+        event::verbose(2, format_args!("statically imported: {}", file.display()));
+        if items.is_empty() {
+            event::warn(format!("file {} is empty and had no tasks to include", file.display()));
+        }
+        Ok(items)
+    }
+
+    /// Opens a dynamic include. Gives the path of the file or the name of the role, and the tasks.
+    pub fn include(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Block)> {
+        let mut statement = statement.clone();
+        statement.vars.update(request.loop_vars.as_dict().unwrap_or(&Dict::new()));
+        statement.add_vars_to_layers();
+        // The statement's own keywords stop at it.
+        let mut parent = statement.parent.nested(statement.origin.as_ref())?;
+        parent.layers = statement.layers.clone();
+        if let Some(apply) = request.args.get("apply").and_then(Value::as_dict) {
+            parent = self.block_parent(Fields::new(apply, "Block"), &parent)?;
+        }
+        let name = request.name();
+        let (shown, items) = if statement.kind == Kind::IncludeRole {
+            (name.clone(), self.role_from_statement(&statement, name, &request.args, parent))
+        } else {
+            let file = parent.find_tasks_file(&name, false, self.loader());
+            (Value::from(&file).to_text(), self.tasks_file(&file, &name, false, parent))
+        };
+        Ok((shown, Block::of(items.map_err(|error| error.at(statement.origin.as_ref()))?)))
+    }
+
+    fn tasks_file(&mut self, file: &Path, name: &str, is_import: bool, mut parent: Parent) -> Result<Vec<Item>> {
+        let data = self.loader().load(file).map_err(|error| match error.kind() {
+            ErrorKind::FileNotFound => {
+                let message = format!("Could not find or access '{}' on the Ansible Controller.", file.display());
+                Error::new(ErrorKind::FileNotFound, message)
+            }
+            _ => error,
+        })?;
+        if data.is_truthy() && data.as_list().is_none() {
+            let kind = if is_import { ErrorKind::Parser } else { ErrorKind::General };
+            return Err(Error::new(kind, "included task files must contain a list of tasks").at(data.origin()));
+        }
+        parent.include_folders.push(Path::new(name).parent().map(PathBuf::from).unwrap_or_default());
+        self.blocks(&Value::from_iter(data.as_list().into_iter().flatten()), &Arc::new(parent), None)
+    }
+
+    fn role_from_statement(
+        &mut self,
+        statement: &Task,
+        name: Str,
+        options: &Value,
+        parent: Parent,
+    ) -> Result<Vec<Item>> {
+        let flag = |name: &str| {
+            let value = options.get(name).filter(|value| !value.is_none());
+            let invalid =
+                || Error::general(format!("The option '{name}' must be true or false.")).at(statement.origin.as_ref());
+            value.map(|value| value.to_bool().ok_or_else(invalid)).transpose()
+        };
+        let is_static = statement.kind == Kind::ImportRole;
+        let config = self.manager.config();
+        let is_configured = *config.source(Setting::PrivateRoleVars) != Source::Default;
+        let entry = RoleEntry {
+            origin: if is_static { RoleOrigin::Import } else { RoleOrigin::Include },
+            written_at: statement.origin.clone(),
+            vars: statement.vars.clone(),
+            public: Some(flag("public")?.unwrap_or(if is_configured {
+                !config.flag(Setting::PrivateRoleVars)
+            } else {
+                is_static
+            })),
+            allow_duplicates: Some(flag("allow_duplicates")?.unwrap_or(true)),
+            validate: flag("rolespec_validate")?.unwrap_or(true),
+            files: ["tasks_from", "handlers_from", "vars_from", "defaults_from"]
+                .map(|name| options.get(name).map(Value::to_text)),
+            ..RoleEntry::named(name)
+        };
+        let loaded = self.role(entry, parent, &statement.keywords.collections, None)?;
+        self.contents.add_role(loaded.role);
+        self.contents.handlers.extend(loaded.handlers);
+        Ok(loaded.tasks)
+    }
+}
+
+impl Task {
+    /// A role that another brings in sees that one's parameters, name and path.
+    fn add_parent_role_to_layers(&mut self) {
+        let Some(role) = self.role().cloned() else { return };
+        let params = self.layers.level_mut(Level::IncludeParams);
+        params.update(&role.params);
+        let entries = [
+            ("ansible_parent_role_names", role.full_name().into()),
+            ("ansible_parent_role_paths", Value::from(&role.path)),
+        ];
+        for (name, nearest) in entries {
+            let further = params.get(name).map(Value::as_items).unwrap_or_default();
+            let all: Value = [&nearest].into_iter().chain(further).collect();
+            params.insert(name, all);
+        }
+    }
+}
+
+fn check_statement(task: &Task, mapping: &Dict) -> Result<()> {
+    let (action, args) = (&task.action.written, &task.action.args);
+    let is_role = matches!(task.kind, Kind::IncludeRole | Kind::ImportRole);
+    let is_option = |name: &str| {
+        if is_role { ROLE_OPTIONS } else { TASKS_OPTIONS }.split(' ').any(|option| option == name)
+            || (name == "apply" && task.is_include())
+    };
+    let is_keyword = |name: &str| {
+        INCLUDE_KEYWORDS.split(' ').any(|keyword| keyword == name)
+            || name.starts_with("with_")
+            || name == action.as_str()
+            || name == "listen"
+    };
+    let unknown: Vec<_> = args.keys().map(Value::to_string).filter(|name| !is_option(name)).collect();
+    let message = if let Some(key) = mapping.keys().find(|key| task.is_include() && !is_keyword(&key.to_text())) {
+        format!("'{key}' is not a valid attribute for a {}", if is_role { "IncludeRole" } else { "TaskInclude" })
+    } else if is_role && !args.contains("name") && !args.contains("role") {
+        format!("'name' is a required field for {action}.")
+    } else if !unknown.is_empty() {
+        format!("Invalid options for {action}: {}", unknown.join(","))
+    } else if target(args).is_none() {
+        format!("No file specified for {action}")
+    } else if let Some(apply) = args.get("apply").filter(|apply| apply.as_dict().is_none()) {
+        format!("Expected a dict for apply but got {} instead", apply.type_name())
+    } else if let Some((key, value)) =
+        args.iter().find(|(key, it)| key.to_text().ends_with("_from") && it.as_str().is_none())
+    {
+        format!("Expected a string for {key} but got {} instead", value.type_name())
+    } else if task.looping.is_some() && !task.is_include() {
+        let short = super::action::short_name(action);
+        format!(
+            "You cannot use loops on '{short}' statements. You should use '{}' instead.",
+            short.replace("import", "include")
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::parser(message))
+}

@@ -1,0 +1,169 @@
+//! The keywords that only a play has. They are rendered once, when it starts.
+
+use super::fields::Fields;
+use super::keyword::Type;
+use crate::config::Setting;
+use crate::error::{Error, ErrorKind, Result};
+use crate::template::Templar;
+use crate::value::{Dict, Origin, Str, Value};
+
+/// As written.
+pub struct PlayOptions {
+    origin: Option<Origin>,
+    name: Option<Str>,
+    hosts: Value,
+    gather_facts: Value,
+    force_handlers: Value,
+    max_fail_percentage: Value,
+    serial: Value,
+    strategy: Value,
+    order: Value,
+    pub(super) gathering_args: Dict,
+}
+
+pub struct RenderedOptions {
+    /// The hosts' patterns if the play has no name.
+    pub name: Str,
+    pub hosts: Vec<Str>,
+    pub gather_facts: Option<bool>,
+    pub force_handlers: bool,
+    pub max_fail_percentage: Option<f64>,
+    /// Numbers, and percentages as text.
+    pub serial: Vec<Value>,
+    pub strategy: Str,
+    pub order: Option<Str>,
+}
+
+impl PlayOptions {
+    pub(super) fn take(fields: &mut Fields) -> Result<PlayOptions> {
+        let hosts = fields.take("hosts");
+        match &hosts {
+            Some(hosts) if !hosts.is_truthy() => {
+                return Err(fields.error("Hosts list cannot be empty. Please check your playbook"));
+            }
+            Some(hosts) => {
+                if let Some(host) =
+                    hosts.as_items().iter().find(|host| !matches!(host, Value::Str(_) | Value::Vaulted(_)))
+                {
+                    return Err(fields.error(format!("Hosts list contains an invalid host value: '{host}'")));
+                }
+            }
+            None => {}
+        }
+        let gathering_args =
+            ["gather_subset", "gather_timeout", "fact_path"].map(|name| Some((name, fields.take_given(name)?)));
+        let [gather_facts, force_handlers, max_fail_percentage, serial, strategy, order] =
+            ["gather_facts", "force_handlers", "max_fail_percentage", "serial", "strategy", "order"]
+                .map(|name| fields.take(name).unwrap_or_default());
+        Ok(PlayOptions {
+            origin: fields.origin.clone(),
+            name: fields.take_text("name")?.filter(|name| !name.is_empty()),
+            hosts: hosts.unwrap_or_default(),
+            gathering_args: gathering_args.into_iter().flatten().collect(),
+            gather_facts,
+            force_handlers,
+            max_fail_percentage,
+            serial,
+            strategy,
+            order,
+        })
+    }
+
+    pub(super) fn written_name(&self) -> Str {
+        let patterns = || self.hosts.as_items().iter().map(Value::to_string).collect::<Vec<_>>().join(",");
+        self.name.clone().unwrap_or_else(|| {
+            self.hosts.origin().map_or_else(|| patterns().into(), |it| Str::trusted(patterns(), it.clone()))
+        })
+    }
+
+    pub fn render(&self, templar: &Templar) -> Result<RenderedOptions> {
+        self.render_each(templar).map_err(|error| error.with_kind(ErrorKind::Parser).at(self.origin.as_ref()))
+    }
+
+    fn render_each(&self, templar: &Templar) -> Result<RenderedOptions> {
+        let config = templar.engine().config();
+        let render = |name, written: &Value, wanted: Type| {
+            wanted
+                .render(name, written, templar)
+                .map(|value| Some(value).filter(|it| !matches!(it, Value::None | Value::Omit)))
+        };
+        let hosts = render("hosts", &self.hosts, Type::List)?;
+        let hosts = hosts.ok_or_else(|| Error::parser("The field 'hosts' is required but was not set."))?;
+        if hosts.as_items().iter().any(|pattern| pattern.as_str().is_none_or(|text| text.trim().is_empty())) {
+            return Err(Error::parser("Keyword 'hosts' items must be strings, and cannot have empty values."));
+        }
+        let percentage = render("max_fail_percentage", &self.max_fail_percentage, Type::Text)?;
+        let percentage = percentage.map(|text| Value::from(text.to_text().replace('%', ""))).unwrap_or_default();
+        Ok(RenderedOptions {
+            name: render("name", &self.written_name().into(), Type::Text)?
+                .map(|name| name.to_text())
+                .unwrap_or_default(),
+            hosts: hosts.as_items().iter().map(Value::to_text).collect(),
+            gather_facts: render("gather_facts", &self.gather_facts, Type::Bool)?.map(|it| it.is_truthy()),
+            force_handlers: render("force_handlers", &self.force_handlers, Type::Bool)?
+                .map_or(config.flag(Setting::ForceHandlers), |it| it.is_truthy()),
+            max_fail_percentage: render("max_fail_percentage", &percentage, Type::Float)?.and_then(|it| it.to_f64()),
+            serial: render("serial", &self.serial, Type::List)?.unwrap_or_default().as_items().into(),
+            strategy: render("strategy", &self.strategy, Type::Text)?
+                .as_ref()
+                .unwrap_or(config.get(Setting::Strategy))
+                .to_text(),
+            order: render("order", &self.order, Type::Text)?.map(|order| order.to_text()),
+        })
+    }
+}
+
+/// An item of `vars_prompt`, as written.
+pub struct Prompt(Value);
+
+pub struct RenderedPrompt {
+    pub name: Str,
+    pub text: Str,
+    pub default: Option<Value>,
+    pub private: bool,
+    pub confirm: bool,
+    /// Whether the answer must never be a template.
+    pub is_unsafe: bool,
+    /// The scheme with which to hash the answer, and its salt or the size of one.
+    pub encrypt: Option<Value>,
+    pub salt: Value,
+    pub salt_size: Value,
+}
+
+impl Prompt {
+    const KEYS: [&str; 9] =
+        ["name", "prompt", "default", "private", "confirm", "encrypt", "salt_size", "salt", "unsafe"];
+
+    pub(super) fn take_all(fields: &mut Fields) -> Result<Vec<Prompt>> {
+        let prompts = fields.take("vars_prompt").unwrap_or_default();
+        let check = |prompt: &Value| {
+            let keys = prompt.as_dict().filter(|prompt| prompt.contains("name"));
+            let keys = keys.ok_or_else(|| fields.error("Invalid vars_prompt data structure, missing 'name' key"))?;
+            match keys.keys().find(|key| !Prompt::KEYS.contains(&key.to_text().as_str())) {
+                Some(key) => {
+                    Err(fields.error(format!("Invalid vars_prompt data structure, found unsupported key '{key}'")))
+                }
+                None => Ok(Prompt(prompt.clone())),
+            }
+        };
+        prompts.as_items().iter().map(check).collect()
+    }
+
+    pub fn render(&self, templar: &Templar) -> Result<RenderedPrompt> {
+        let prompt = templar.render(&self.0)?;
+        let get = |key| prompt.get(key).filter(|value| !value.is_none()).cloned();
+        let flag = |key| get(key).and_then(|value| value.to_bool());
+        let name = get("name").unwrap_or_default().to_text();
+        Ok(RenderedPrompt {
+            text: get("prompt").map_or_else(|| name.clone(), |text| text.to_text()),
+            name,
+            default: get("default"),
+            private: flag("private").unwrap_or(true),
+            confirm: flag("confirm").unwrap_or(false),
+            is_unsafe: flag("unsafe").unwrap_or(false),
+            encrypt: get("encrypt"),
+            salt: get("salt").unwrap_or_default(),
+            salt_size: get("salt_size").unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! `vars_files`, whose names may differ by host and whose contents a task may change.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::HashBehaviour;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event;
+use crate::loader::Loader;
+use crate::template::Templar;
+use crate::value::{Dict, Str, Value};
+
+/// Tells whether a file is still the one that was read: its inode, size and time of change.
+type Stamp = (u64, u64, i64, i64);
+
+pub struct VarsFiles {
+    /// Each is a name, or a list of names of which the first that exists counts.
+    entries: Vec<Value>,
+    folder: PathBuf,
+    cache: Mutex<Cache>,
+}
+
+#[derive(Default)]
+struct Cache {
+    /// What each name stands for, as of `version`.
+    found: HashMap<Str, Option<Dict>>,
+    version: u64,
+    files: HashMap<PathBuf, (Stamp, Dict)>,
+    /// By the identities of the parts, which are kept alive for that, so that hosts share the result.
+    merged: HashMap<(usize, usize), [Dict; 3]>,
+    nothing: Dict,
+}
+
+impl VarsFiles {
+    pub fn new(entries: Vec<Value>, folder: PathBuf) -> VarsFiles {
+        VarsFiles { entries, folder, cache: Mutex::default() }
+    }
+
+    /// `templar_with` gives a templar that sees the files read so far. The disk is looked at once per `version`.
+    pub fn load(&self, loader: &Loader, version: u64, templar_with: impl Fn(&Dict) -> Templar) -> Result<Dict> {
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if std::mem::replace(&mut cache.version, version) != version {
+            cache.found.clear();
+        }
+        let mut variables = cache.nothing.clone();
+        for entry in &self.entries {
+            for name in entry.as_items() {
+                let Some(name) = render_name(name, || templar_with(&variables))? else { break };
+                if let Some(file) = self.find(&mut cache, loader, name)? {
+                    let combine = || HashBehaviour::of(loader.config()).combined([&variables, &file]);
+                    let key = (variables.identity(), file.identity());
+                    let [.., merged] =
+                        cache.merged.entry(key).or_insert_with(|| [variables.clone(), file.clone(), combine()]);
+                    variables = merged.clone();
+                    break;
+                }
+            }
+        }
+        Ok(variables)
+    }
+
+    /// A file that is missing is passed over, as in Ansible.
+    fn find(&self, cache: &mut Cache, loader: &Loader, name: Str) -> Result<Option<Dict>> {
+        if let Some(found) = cache.found.get(&name) {
+            return Ok(found.clone());
+        }
+        let path = loader.find(std::slice::from_ref(&self.folder), "vars", &name).ok();
+        let variables =
+            path.map(|path| read(cache, loader, path).map_err(|error| error.at(name.origin()))).transpose()?;
+        cache.found.insert(name, variables.clone());
+        Ok(variables)
+    }
+}
+
+/// `None` while the name needs something undefined, such as a fact that is not gathered yet.
+fn render_name(name: &Value, templar: impl FnOnce() -> Templar) -> Result<Option<Str>> {
+    match if name.is_plain() { Ok(name.clone()) } else { templar().render(name) } {
+        Ok(Value::Str(rendered)) => Ok(Some(rendered)),
+        Ok(other) => Err(Error::parser(format!("Invalid `vars_files` value of type '{}'.", other.type_name()))
+            .at(name.origin())
+            .with_help("A `vars_files` value should either be a string or list of strings.")),
+        Err(error) if error.kind() == ErrorKind::Undefined => {
+            event::warn_at("skipping vars_files item due to an undefined variable", name.origin());
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn read(cache: &mut Cache, loader: &Loader, path: PathBuf) -> Result<Dict> {
+    let metadata = path.metadata().map_err(|error| Error::io(&path, &error))?;
+    let stamp = (metadata.ino(), metadata.size(), metadata.ctime(), metadata.ctime_nsec());
+    if let Some((_, variables)) = cache.files.get(&path).filter(|(known, _)| *known == stamp) {
+        return Ok(variables.clone());
+    }
+    let data = loader.load_afresh(&path)?;
+    let parts: Option<Vec<_>> = data.as_items().iter().map(Value::as_dict).collect();
+    let parts = parts.ok_or_else(|| {
+        Error::parser("Invalid variable file contents.")
+            .at(data.origin())
+            .with_help("Variable files must contain either a dictionary of variables, or a list of dictionaries.")
+    })?;
+    let variables = HashBehaviour::of(loader.config()).combined(parts);
+    cache.files.insert(path, (stamp, variables.clone()));
+    Ok(variables)
+}

@@ -1,0 +1,16 @@
+//! Variables: a short list of shared layers, looked through from the top. Nothing here knows of plays or tasks.
+
+mod fact_cache;
+mod files;
+mod host;
+mod layers;
+mod manager;
+mod names;
+mod scope;
+
+pub use files::VarsFiles;
+pub use host::{Change, is_restricted_fact};
+pub use layers::{HashBehaviour, Layers, Level};
+pub use manager::VariableManager;
+pub use names::{check_name, checked_variables};
+pub use scope::{HostPath, OtherHosts, Scope};
