@@ -1,6 +1,6 @@
 //! INI files as Python's `configparser` reads them.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -8,16 +8,32 @@ use crate::value::{Origin, Str};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ini {
-    sections: IndexMap<String, IndexMap<String, Str>>,
+    sections: IndexMap<String, IndexMap<String, Option<Str>>>,
+    dialect: Dialect,
+}
+
+/// The options of `configparser` in which `ansible.cfg` and the `ini` lookup differ.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Dialect {
+    /// A `;` after white space starts a comment.
+    pub inline_comments: bool,
+    /// Otherwise keys are lower-cased.
+    pub case_sensitive: bool,
+    pub allow_no_value: bool,
 }
 
 impl Ini {
-    /// Keys are lower-cased. A `;` after white space starts a comment, and a line indented further continues a value.
+    /// Reads the dialect of `ansible.cfg`.
     pub fn parse(text: &str, file: &Origin) -> Result<Ini> {
-        let mut ini = Ini::default();
+        Ini::parse_dialect(text, file, Dialect { inline_comments: true, ..Dialect::default() })
+    }
+
+    /// A line that is indented further continues a value.
+    pub fn parse_dialect(text: &str, file: &Origin, dialect: Dialect) -> Result<Ini> {
+        let mut ini = Ini { dialect, ..Ini::default() };
         let mut open_value_indent = None;
         for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
-            let content = without_comment(line).trim();
+            let content = without_comment(line, dialect).trim();
             let indent = line.len() - line.trim_start().len();
             if content.is_empty() {
                 continue;
@@ -36,10 +52,27 @@ impl Ini {
         Ok(ini)
     }
 
-    /// A section inherits the keys of `[DEFAULT]`.
     pub fn get(&self, section: &str, key: &str) -> Option<&Str> {
-        let key = key.to_lowercase();
-        self.sections.get(section)?.get(&key).or_else(|| self.sections.get("DEFAULT")?.get(&key))
+        self.entry(section, key).flatten()
+    }
+
+    /// `Some(None)` for a key with no value. A section inherits the keys of `[DEFAULT]`.
+    pub fn entry(&self, section: &str, key: &str) -> Option<Option<&Str>> {
+        let (key, defaults) = (self.stored_key(key), self.sections.get("DEFAULT"));
+        self.sections.get(section)?.get(&key).or_else(|| defaults?.get(&key)).map(Option::as_ref)
+    }
+
+    pub fn has_section(&self, section: &str) -> bool {
+        self.sections.contains_key(section)
+    }
+
+    pub fn keys(&self, section: &str) -> impl Iterator<Item = &str> {
+        let sections = ["DEFAULT", section].into_iter().filter_map(|name| self.sections.get(name));
+        sections.flat_map(|section| section.keys().map(String::as_str)).collect::<IndexSet<_>>().into_iter()
+    }
+
+    fn stored_key(&self, key: &str) -> String {
+        if self.dialect.case_sensitive { key.into() } else { key.to_lowercase() }
     }
 
     fn add_section(&mut self, name: &str) -> Result<()> {
@@ -50,28 +83,33 @@ impl Ini {
     }
 
     fn add_option(&mut self, line: &str, origin: &Origin) -> Result<()> {
+        let (key, value) = match line.split_once(['=', ':']) {
+            Some((key, value)) => (key, Some(Str::trusted(value.trim(), origin.clone()))),
+            None if self.dialect.allow_no_value => (line, None),
+            None => return Err(Error::options("Expected `key = value`.")),
+        };
+        let stored_key = self.stored_key(key.trim());
         let (_, section) =
             self.sections.last_mut().ok_or_else(|| Error::options("A [section] header must come first."))?;
-        let (key, value) = line.split_once(['=', ':']).ok_or_else(|| Error::options("Expected `key = value`."))?;
-        match section.insert(key.trim().to_lowercase(), Str::trusted(value.trim(), origin.clone())) {
+        match section.insert(stored_key, value) {
             Some(_) => Err(Error::options(format!("The option '{}' is there twice.", key.trim()))),
             None => Ok(()),
         }
     }
 
     fn continue_value(&mut self, line: &str) {
-        if let Some((_, value)) = self.sections.last_mut().and_then(|(_, section)| section.last_mut()) {
+        if let Some((_, Some(value))) = self.sections.last_mut().and_then(|(_, section)| section.last_mut()) {
             *value = value.derive(format!("{value}\n{line}"));
         }
     }
 }
 
-fn without_comment(line: &str) -> &str {
+fn without_comment(line: &str, dialect: Dialect) -> &str {
     if line.trim_start().starts_with(['#', ';']) {
         return "";
     }
     let comment = line.match_indices(';').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-    comment.map_or(line, |(at, _)| &line[..at])
+    comment.filter(|_| dialect.inline_comments).map_or(line, |(at, _)| &line[..at])
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-pub use ini::Ini;
+pub use ini::{Dialect, Ini};
 pub use paths::{absolute, expand_user, expand_variables, resolve_path};
 pub use setting::{Definition, Kind};
 pub use table::Setting;

@@ -126,6 +126,30 @@ settings! {
         ini "defaults.jinja2_extensions";
     ManagedStr "DEFAULT_MANAGED_STR": Text, default "Ansible managed", ini "defaults.ansible_managed";
 
+    // The url lookup
+    UrlForce "url.force": Bool, default "false", env "ANSIBLE_LOOKUP_URL_FORCE",
+        ini "url_lookup.force", vars "ansible_lookup_url_force";
+    UrlTimeout "url.timeout": Float, default "10", env "ANSIBLE_LOOKUP_URL_TIMEOUT",
+        ini "url_lookup.timeout", vars "ansible_lookup_url_timeout";
+    UrlAgent "url.http_agent": Text, default "ansible-httpget", env "ANSIBLE_LOOKUP_URL_AGENT",
+        ini "url_lookup.agent", vars "ansible_lookup_url_agent";
+    UrlForceBasicAuth "url.force_basic_auth": Bool, default "false", env "ANSIBLE_LOOKUP_URL_FORCE_BASIC_AUTH",
+        ini "url_lookup.force_basic_auth", vars "ansible_lookup_url_force_basic_auth";
+    UrlFollowRedirects "url.follow_redirects": Text, default "urllib2", env "ANSIBLE_LOOKUP_URL_FOLLOW_REDIRECTS",
+        ini "url_lookup.follow_redirects", vars "ansible_lookup_url_follow_redirects";
+    UrlUseGssapi "url.use_gssapi": Bool, default "false", env "ANSIBLE_LOOKUP_URL_USE_GSSAPI",
+        ini "url_lookup.use_gssapi", vars "ansible_lookup_url_use_gssapi";
+    UrlUseNetrc "url.use_netrc": Bool, default "true", env "ANSIBLE_LOOKUP_URL_USE_NETRC",
+        ini "url_lookup.use_netrc", vars "ansible_lookup_url_use_netrc";
+    UrlUnixSocket "url.unix_socket": Text, env "ANSIBLE_LOOKUP_URL_UNIX_SOCKET",
+        ini "url_lookup.unix_socket", vars "ansible_lookup_url_unix_socket";
+    UrlCaPath "url.ca_path": Text, env "ANSIBLE_LOOKUP_URL_CA_PATH",
+        ini "url_lookup.ca_path", vars "ansible_lookup_url_ca_path";
+    UrlUnredirectedHeaders "url.unredirected_headers": List, env "ANSIBLE_LOOKUP_URL_UNREDIR_HEADERS",
+        ini "url_lookup.unredirected_headers", vars "ansible_lookup_url_unredir_headers";
+    UrlCiphers "url.ciphers": List, env "ANSIBLE_LOOKUP_URL_CIPHERS",
+        ini "url_lookup.ciphers", vars "ansible_lookup_url_ciphers";
+
     // Inventory
     HostList "DEFAULT_HOST_LIST": PathList, default "/etc/ansible/hosts", env "ANSIBLE_INVENTORY",
         ini "defaults.inventory";

@@ -55,6 +55,18 @@ enum Addition {
     Membership { host: HostId, group: String, parents: Vec<Str> },
 }
 
+/// The hosts that patterns choose, for those who know only the variable `groups`.
+pub fn select_among(groups: &Dict, patterns: &[Str], config: &crate::config::Config) -> Result<Vec<Str>> {
+    let mut graph = Graph::new(config);
+    for (name, members) in groups {
+        let group = graph.add_group(&name.to_text())?;
+        members.as_items().iter().try_for_each(|host| graph.add_host(&host.to_text(), Some(group), None).map(drop))?;
+    }
+    let terms: Vec<_> = patterns.iter().flat_map(|pattern| patterns::split(pattern)).collect();
+    let hosts = patterns::Matcher::new(&graph, config).evaluate(&terms)?;
+    Ok(hosts.into_iter().map(|host| graph.host_name(host).clone()).collect())
+}
+
 impl Inventory {
     /// Reads each source: a file, a folder or a list of hosts.
     pub fn load(sources: &[String], loader: &Arc<Loader>, extra_vars: &Dict) -> Result<Inventory> {

@@ -1,22 +1,46 @@
-//! Ansible's built-in lookups.
+//! Ansible's built-in lookups. `vars` is in `template`, since what it yields stays lazy.
 
+mod files;
+mod first_found;
 mod lists;
+mod options;
+mod password;
+mod sequence;
+mod surroundings;
+mod tables;
+mod url;
 
 use crate::error::Result;
-use crate::template::{Lookup, Plugins};
-use crate::value::Value;
+use crate::template::{Lookup, Plugins, fail};
+use crate::value::{Str, Value};
 
 type Run = fn(&Lookup) -> Result<Vec<Value>>;
 
 const LOOKUPS: &[(&str, Run)] = &[
+    ("config", surroundings::config),
+    ("csvfile", tables::csv_file),
     ("dict", lists::dict),
+    ("env", surroundings::env),
+    ("file", files::file),
+    ("fileglob", files::file_glob),
+    ("first_found", first_found::first_found),
     ("indexed_items", lists::indexed_items),
+    ("ini", tables::ini),
+    ("inventory_hostnames", surroundings::inventory_hostnames),
     ("items", lists::items),
+    ("lines", surroundings::lines),
     ("list", lists::list),
     ("nested", lists::nested),
+    ("password", password::password),
+    ("pipe", surroundings::pipe),
     ("random_choice", lists::random_choice),
+    ("sequence", sequence::sequence),
     ("subelements", lists::subelements),
+    ("template", files::template),
     ("together", lists::together),
+    ("unvault", files::unvault),
+    ("url", url::url),
+    ("varnames", surroundings::variable_names),
 ];
 
 #[derive(Default)]
@@ -36,4 +60,17 @@ impl Plugins for Builtin {
     fn lookup_names(&self) -> Vec<&str> {
         LOOKUPS.iter().map(|(name, _)| *name).collect()
     }
+}
+
+/// Runs a lookup whose terms are strings, each of which yields any number of items.
+fn for_each_text<Items: IntoIterator<Item: Into<Value>>>(
+    call: &Lookup,
+    mut run: impl FnMut(&Str) -> Result<Items>,
+) -> Result<Vec<Value>> {
+    let mut items = Vec::new();
+    for term in &call.terms {
+        let Value::Str(term) = term else { fail!("A term must be a string, not '{}'.", term.type_name()) };
+        items.extend(run(term)?.into_iter().map(Into::into));
+    }
+    Ok(items)
 }

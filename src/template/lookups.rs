@@ -7,7 +7,11 @@ use super::object::Object;
 use super::{Lookup, Variable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::value::{Dict, Value};
+use crate::value::{Dict, Origin, Str, Value};
+
+/// These lookups carry data along without reading all of it, so parts of it may be undefined.
+const CARRIERS: [&str; 9] =
+    ["dict", "indexed_items", "items", "list", "nested", "random_choice", "subelements", "template", "together"];
 
 pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: bool) -> Result<Object> {
     let wants_list = arguments.take_named("wantlist").map_or(Ok(false), |flag| flag.is_truthy())? || always_list;
@@ -60,8 +64,24 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
     if name == "vars" {
         return Ok(variables(scope, arguments));
     }
-    let terms = arguments.positional.iter().map(|term| term.finish(scope)).collect::<Result<_>>()?;
-    let options = arguments.named.iter().map(|(option, value)| Ok((option, value.finish(scope)?)));
+    let mut has_deferred = false;
+    let mut export = |argument: &Object| match argument.to_value() {
+        Err(error) if error.kind() == ErrorKind::Undefined && CARRIERS.contains(&name) => {
+            has_deferred = true;
+            rebuild(argument, &|leaf| Some(defer(leaf)))?.to_value()
+        }
+        exported => exported,
+    };
+    // Only what lies deeper may be undefined: every lookup reads the items of its terms.
+    let term = |term: &Object| {
+        if matches!(term, Object::List(_) | Object::Dict(_)) {
+            term.members().and_then(|_| export(term))
+        } else {
+            export(term)
+        }
+    };
+    let terms = arguments.positional.iter().map(term).collect::<Result<_>>()?;
+    let options = arguments.named.iter().map(|(option, value)| Ok((option, export(value)?)));
     let call = Lookup { name, terms, options: options.collect::<Result<Dict>>()?, templar: scope.templar(), action };
     let plugins = scope.engine().plugins();
     let items = nested(|| Ok(plugins.lookup(&call)))?.ok_or_else(|| {
@@ -70,9 +90,17 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
     })?;
     let open = |item| match (item, &unset) {
         (Value::Omit, Some(marker)) => marker.clone(),
+        (item, _) if has_deferred => scope.open(&item),
         (item, _) => Object::from(item),
     };
     Ok(items.map(|items| items.into_iter().map(open).collect()))
+}
+
+/// Lookups are given plain data, so what is undefined travels as a template that says so when it is read.
+fn defer(leaf: Object) -> Object {
+    let (Object::Marker(error), true) = (&leaf, leaf.is_undefined()) else { return leaf };
+    let template = format!("{{{{ undef(\"{}\") }}}}", error.message().replace(['"', '\\'], "'"));
+    Str::trusted(template, error.origin().cloned().unwrap_or_else(|| Origin::new("<lookup>"))).into()
 }
 
 /// The `vars` lookup is here, and not with the others, since what it yields is as lazy as any variable.

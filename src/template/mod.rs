@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 pub use engine::Engine;
 pub use file::FileOptions;
-pub(crate) use limits::check_items;
+pub(crate) use limits::{check_bytes, check_items};
 pub use syntax::Syntax;
 pub use templar::Templar;
 

@@ -68,6 +68,12 @@ pub fn float_repr(number: f64) -> String {
     }
     // Rust switches to an exponent at the same sizes, but writes it with no sign or padding.
     let text = format!("{number:?}");
+    // Where two last digits are equally near, Rust takes the higher and Python the even one.
+    let even = text
+        .split_once('.')
+        .filter(|_| !text.contains('e'))
+        .map(|(_, decimals)| format!("{number:.*}", decimals.len()));
+    let text = even.filter(|even| even.parse() == Ok(number)).unwrap_or(text);
     match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
         Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
         None => text,

@@ -63,7 +63,7 @@ impl Env {
 
     fn dict(&self, entries: &[(Expr, Expr)]) -> Result<Object> {
         let entries = entries.iter().map(|(key, value)| Ok((self.evaluate(key)?.key()?, self.evaluate(value)?)));
-        Ok(entries.collect::<Result<Mapping>>()?.into())
+        Ok(entries.collect::<Result<Mapping>>()?.into_literal().into())
     }
 
     fn short_circuit(&self, left: &Expr, decides: bool, right: &Expr) -> Result<Object> {

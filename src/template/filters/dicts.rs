@@ -82,7 +82,7 @@ impl Merge<'_> {
             fail!("failed to combine variables, expected dicts but got a '{left}' and a '{right}'.")
         };
         // Ansible takes equal dicts for one, so their lists are not appended to themselves.
-        if ours.length()? == 0 || weaker.equals(stronger).unwrap_or(false) {
+        if ours.entries()?.is_empty() || weaker.equals(stronger)? {
             return Ok(theirs.copy()?.into());
         }
         let merged = ours.copy()?;
@@ -120,15 +120,6 @@ fn extract(container: &Object, key: Object, more_keys: Option<Object>) -> Result
     more_keys.iter().try_fold(container.item(&key)?, |found, key| found.item(key))
 }
 
-/// The values of a dict, or the items of a list.
-fn members(collection: &Object) -> Result<Vec<Object>> {
-    match collection {
-        Object::Dict(dict) => Ok(dict.entries()?.into_iter().map(|(_, value)| value).collect()),
-        _ if collection.is_sequence() => collection.items(),
-        _ => fail!("expected a list of dicts or a nested dict, not '{}'", collection.type_name()),
-    }
-}
-
 fn subelements_of(elements: &Object, path: &Object, skip_missing: bool) -> Result<Vec<Object>> {
     let keys = match (path, path.as_str()) {
         (_, Some(dotted)) => dotted.split('.').map(Object::from).collect(),
@@ -136,7 +127,7 @@ fn subelements_of(elements: &Object, path: &Object, skip_missing: bool) -> Resul
         _ => fail!("subelements must be a list or a string"),
     };
     let mut pairs = Vec::new();
-    for element in members(elements)? {
+    for element in elements.members()? {
         let children = children(&element, &keys, skip_missing)?;
         pairs.extend(children.into_iter().map(|child| Object::tuple([element.clone(), child])));
     }
@@ -166,7 +157,7 @@ fn rekey(data: &Object, member: &Value, duplicates: &str) -> Result<Mapping> {
         fail!("duplicates parameter to rekey_on_member has unknown value '{duplicates}'");
     }
     let rekeyed = Mapping::default();
-    for item in members(data)? {
+    for item in data.members()? {
         let Object::Dict(dict) = &item else { fail!("List item is not a valid dict") };
         let Some(key) = dict.field(member)? else { fail!("Key {member:?} was not found.") };
         if duplicates == "error" && rekeyed.contains(&key.key()?)? {

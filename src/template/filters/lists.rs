@@ -71,32 +71,37 @@ fn slice(mut items: &[Object], count: i64, filler: Option<Object>) -> Result<Vec
 }
 
 /// The lists, and the one option that the filter takes.
-fn columns(mut arguments: Arguments, option: &str) -> Result<(Vec<Vec<Object>>, Option<Object>)> {
+fn columns(
+    mut arguments: Arguments,
+    option: &str,
+    items: fn(&Object) -> Result<Vec<Object>>,
+) -> Result<(Vec<Vec<Object>>, Option<Object>)> {
     let given = arguments.take_named(option);
     if let Some((name, _)) = arguments.named.first() {
         fail!("got an unexpected keyword argument '{name}'");
     }
-    Ok((arguments.positional.iter().map(Object::items).collect::<Result<_>>()?, given))
+    Ok((arguments.positional.iter().map(items).collect::<Result<_>>()?, given))
 }
 
 fn zip(lists: Arguments) -> Result<Object> {
-    let (lists, strict) = columns(lists, "strict")?;
+    let (lists, strict) = columns(lists, "strict", Object::items_with_markers)?;
     let shortest = lists.iter().map(Vec::len).min().unwrap_or(0);
     if Object::from(strict).is_truthy()? && lists.iter().any(|list| list.len() > shortest) {
         fail!("the lists differ in length");
     }
-    Ok((0..shortest).map(|index| Object::tuple(lists.iter().map(|list| list[index].clone()))).collect())
+    let row = |index: usize| lists.iter().map(|list| list[index].clone().defined()).collect::<Result<Vec<_>>>();
+    (0..shortest).map(|index| row(index).map(Object::tuple)).collect()
 }
 
 fn zip_longest(lists: Arguments) -> Result<Object> {
-    let (lists, filler) = columns(lists, "fillvalue")?;
+    let (lists, filler) = columns(lists, "fillvalue", Object::items)?;
     let row =
         |index| Object::tuple(lists.iter().map(|list: &Vec<Object>| list.get(index).or(filler.as_ref()).cloned()));
     Ok((0..lists.iter().map(Vec::len).max().unwrap_or(0)).map(row).collect())
 }
 
 fn product(lists: Arguments) -> Result<Object> {
-    let (lists, repeat) = columns(lists, "repeat")?;
+    let (lists, repeat) = columns(lists, "repeat", Object::items)?;
     let Some(Ok(repeat)) = repeat.map_or(Some(1), |repeat| repeat.as_int()).map(usize::try_from) else {
         fail!("repeat must be an integer, and not negative")
     };

@@ -17,7 +17,10 @@ pub const FILTERS: &[Function] = functions! {
         (_, Some(integer)) => integer.abs().into(),
         _ => f64::from_object(x)?.abs().into(),
     };
-    "round"(value: Object, precision: Option<i64>, method: Str = "common") => round(value, precision.unwrap_or(0), &method)?;
+    "round"(value: Object, precision: Object = 0, method: Str = "common") => match precision.is_none() {
+        true => to_int(&round(value, 0, &method)?.into(), None)?.into(),
+        false => Object::from(round(value, i64::from_object(precision)?, &method)?),
+    };
     "log"(x: f64, base: f64 = std::f64::consts::E) => logarithm(x, base)?;
     "pow"(x: f64, y: f64) => number::power(x, y)?;
     "root"(x: f64, base: Object = 2) => root(x, &base)?;

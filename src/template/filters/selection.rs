@@ -56,7 +56,7 @@ impl Path {
 
     /// What the item is compared by.
     pub fn key(&self, item: &Object, case_sensitive: bool) -> Result<Object> {
-        Ok(comparable(self.follow(item, None)?, case_sensitive))
+        Ok(comparable(self.follow(item, None)?.defined()?, case_sensitive))
     }
 }
 
@@ -158,7 +158,8 @@ fn sort(items: Vec<Object>, reverse: bool, case_sensitive: bool, attribute: Obje
 
 fn group_by(items: Vec<Object>, path: &Path, default: Option<&Object>, case_sensitive: bool) -> Result<Object> {
     let mut groups: Vec<(Object, Vec<Object>)> = Vec::new();
-    for (key, item) in sorted_by_key(items, false, |item| Ok(comparable(path.follow(item, default)?, case_sensitive)))?
+    for (key, item) in
+        sorted_by_key(items, false, |item| Ok(comparable(path.follow(item, default)?.defined()?, case_sensitive)))?
     {
         match groups.last_mut() {
             Some((current, members)) if current.equals(&key)? => members.push(item),

@@ -18,7 +18,11 @@ pub const FILTERS: &[Function] = functions! {
     "to_json"(a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
     "to_nice_json"(a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
         to_nice_json(&a, indent, sort_keys, options)?;
-    "tojson"(value: Value, indent: Object = ()) => html_safe(&to_nice_json(&value, indent, true, Arguments::default())?);
+    "tojson"(value: Value, indent: Object = ()) => {
+        let format = json::Format { indent: json_indent(indent)?, sort_keys: true, ..Default::default() };
+        refuse_types(&value, |value| matches!(value, Value::Date(_) | Value::DateTime(_) | Value::Bytes(_)))?;
+        html_safe(&to_json(&value, format, Arguments::default())?)
+    };
     "from_json"(a: Object, _options: Arguments) => from_json(a)?;
     "to_yaml"(scope: Scope, a: Object, options: Arguments) => to_yaml(&scope, &a, emit::Options::default(), options)?;
     "to_nice_yaml"(scope: Scope, a: Object, indent: Option<i64>, options: Arguments) =>
@@ -57,17 +61,18 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
     if !options.positional.is_empty() {
         fail!("options must be given by name, as in `indent=2`");
     }
-    if has_omit(value) {
-        fail!("Object of type '_OmitType' is not JSON serializable.");
+    if !value.is_plain() {
+        refuse_types(value, |value| matches!(value, Value::Omit))?;
     }
     Ok(json::to_string(value, &format))
 }
 
-fn has_omit(value: &Value) -> bool {
+fn refuse_types(value: &Value, is_refused: fn(&Value) -> bool) -> Result<()> {
     match value {
-        Value::List(list) => !list.is_plain() && list.iter().any(has_omit),
-        Value::Dict(dict) => !dict.is_plain() && dict.values().any(has_omit),
-        other => matches!(other, Value::Omit),
+        Value::List(list) => list.iter().try_for_each(|item| refuse_types(item, is_refused)),
+        Value::Dict(dict) => dict.values().try_for_each(|item| refuse_types(item, is_refused)),
+        _ if is_refused(value) => fail!("Object of type '{}' is not JSON serializable.", value.type_name()),
+        _ => Ok(()),
     }
 }
 

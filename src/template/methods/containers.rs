@@ -32,7 +32,7 @@ pub const LIST: &[Function] = functions! {
 pub const MAPPING: &[Function] = functions! {
     "get"(this: Rc<Mapping>, key: Object, default: Object = ()) => this.get(&key.key()?)?.unwrap_or(default);
     "keys"(this: Object) => this.items()?;
-    "values"(this: Rc<Mapping>) => this.entries()?.into_iter().map(|(_, value)| value).collect::<Object>();
+    "values"(this: Rc<Mapping>) => this.pairs()?.iter().map(|pair| pair.at(1)).collect::<Object>();
     "items"(this: Rc<Mapping>) => this.pairs()?;
 };
 

@@ -13,7 +13,7 @@ use crate::value::Value;
 pub fn attribute(object: &Object, name: &str) -> Option<Object> {
     let method = |table| Bound::method(table, name, || object.clone());
     match object {
-        Object::Dict(mapping) if mapping.role() != Role::Dict => method(containers::MAPPING),
+        Object::Dict(mapping) if matches!(mapping.role(), Role::Hosts | Role::Host) => method(containers::MAPPING),
         Object::Dict(_) => method(containers::MAPPING).or_else(|| method(containers::DICT)),
         Object::List(_) => method(containers::SEQUENCE).or_else(|| method(containers::LIST)),
         Object::Tuple(_) => method(containers::SEQUENCE),

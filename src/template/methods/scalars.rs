@@ -36,6 +36,7 @@ pub const DATE: &[Function] = functions! {
     "weekday"(this: DateTime) => this.local.weekday().num_days_from_monday();
     "isoweekday"(this: DateTime) => this.local.weekday().number_from_monday();
     "toordinal"(this: DateTime) => this.local.num_days_from_ce();
+    "timetuple"(this: DateTime) => time_tuple(this);
     "isocalendar"(this: DateTime) => iso_calendar(this.local.date());
     "replace"(this: DateTime, fields: Arguments) => replace(this, fields)?.local.date();
 };
@@ -85,6 +86,13 @@ fn shift_count(count: i64) -> Result<u64> {
 fn iso_calendar(date: NaiveDate) -> Object {
     let (week, weekday) = (date.iso_week(), date.weekday().number_from_monday());
     Object::named_tuple(&["year", "week", "weekday"], [week.year() as u32, week.week(), weekday])
+}
+
+fn time_tuple(time: DateTime) -> Object {
+    const FIELDS: &[&str] =
+        &["tm_year", "tm_mon", "tm_mday", "tm_hour", "tm_min", "tm_sec", "tm_wday", "tm_yday", "tm_isdst"];
+    let days = [time.local.weekday().num_days_from_monday().into(), time.local.ordinal().into(), -1];
+    Object::named_tuple(FIELDS, date_fields(time).into_iter().take(6).chain(days))
 }
 
 fn iso_format(time: &DateTime, separator: &str, precision: &str) -> Result<String> {

@@ -25,6 +25,8 @@ pub struct Mapping {
 pub enum Role {
     #[default]
     Dict,
+    /// Written out in the template. Its methods hand markers on, where those of other dicts raise them.
+    Literal,
     /// `hostvars`, which is read-only.
     Hosts,
     /// `hostvars[host]`, which is read-only and renders an entry anew each time.
@@ -57,13 +59,17 @@ impl Mapping {
         Mapping::new(role, Source::Fetched(variables, scope))
     }
 
+    pub fn into_literal(self) -> Mapping {
+        Mapping { role: Role::Literal, ..self }
+    }
+
     pub fn role(&self) -> Role {
         self.role
     }
 
     pub fn type_name(&self) -> &'static str {
         match self.role {
-            Role::Dict => "dict",
+            Role::Dict | Role::Literal => "dict",
             Role::Hosts => "HostVars",
             Role::Host => "HostVarsVars",
         }
@@ -98,7 +104,7 @@ impl Mapping {
 
     pub fn get(&self, key: &Value) -> Result<Option<Object>> {
         let mut entries = self.entries.borrow_mut();
-        if let Some(slot) = entries.slots.get(key) {
+        if let Some(slot) = entries.slots.get_mut(key) {
             return Ok(Some(slot.get()));
         }
         let opened = match (&entries.source, key.as_str()) {
@@ -134,7 +140,8 @@ impl Mapping {
 
     /// `items()`: a tuple for each entry.
     pub fn pairs(&self) -> Result<Vec<Object>> {
-        Ok(self.entries()?.into_iter().map(|(key, value)| Object::tuple([Object::from_key(key), value])).collect())
+        let entries = if self.role == Role::Literal { self.entries_with_markers()? } else { self.entries()? };
+        Ok(entries.into_iter().map(|(key, value)| Object::tuple([Object::from_key(key), value])).collect())
     }
 
     /// The variable's own dict, if it needs no rendering and nothing in it can have been changed.
@@ -158,7 +165,7 @@ impl Mapping {
             Some(Source::Fetched(variables, scope)) => {
                 let mut slots = Slots::default();
                 for name in variables.names()? {
-                    let fetched = variables.get(&name)?.map(|variable| Slot::pending(variable, scope));
+                    let fetched = variables.get(&name)?.map(|variable| Slot::Pending(variable, scope.clone()));
                     let key = Value::from(name);
                     slots.extend(opened(&key).or(fetched).map(|slot| (key, slot)));
                 }
@@ -176,7 +183,7 @@ impl Mapping {
 
     /// A new dict with the same entries, still unrendered.
     pub fn copy(&self) -> Result<Mapping> {
-        let slots = if self.role == Role::Dict { self.slots()?.clone() } else { self.all_slots()? };
+        let slots = self.all_slots()?;
         Ok(Mapping { role: Role::Dict, entries: RefCell::new(Entries { source: None, slots }) })
     }
 
@@ -187,7 +194,7 @@ impl Mapping {
 
     pub fn remove(&self, key: &Value) -> Result<Option<Object>> {
         let slot = self.slots()?.shift_remove(key);
-        Ok(slot.as_ref().map(Slot::get))
+        Ok(slot.map(|mut slot| slot.get()))
     }
 
     pub fn clear(&self) {

@@ -215,6 +215,15 @@ impl Object {
         self.items_with_markers()?.into_iter().map(Object::defined).collect()
     }
 
+    /// The values of a dict, or the items of a list. The first marker is raised.
+    pub fn members(&self) -> Result<Vec<Object>> {
+        match self {
+            Object::Dict(dict) => Ok(dict.entries()?.into_iter().map(|(_, value)| value).collect()),
+            _ if self.is_sequence() => self.items(),
+            _ => Err(self.refuse(|name| format!("expected a list or a dict, not '{name}'"))),
+        }
+    }
+
     /// The items of something that must have exactly `count`.
     pub fn unpack(&self, count: usize) -> Result<Vec<Object>> {
         match self.items_with_markers()? {

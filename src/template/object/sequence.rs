@@ -41,7 +41,7 @@ impl Sequence {
     pub fn get(&self, index: usize) -> Option<Object> {
         let mut items = self.0.borrow_mut();
         let Some(Stored { list, scope, opened }) = &mut items.stored else {
-            return items.own.get(index).map(Slot::get);
+            return items.own.get_mut(index).map(Slot::get);
         };
         let value = list.get(index)?;
         if !slot::has_identity(value) {
@@ -51,7 +51,7 @@ impl Sequence {
     }
 
     pub fn items(&self) -> Vec<Object> {
-        self.slots().iter().map(Slot::get).collect()
+        self.slots().iter_mut().map(Slot::get).collect()
     }
 
     /// The variable's own list, if it needs no rendering and nothing in it can have been changed.
@@ -94,7 +94,7 @@ impl Sequence {
     }
 
     pub fn remove(&self, index: usize) -> Object {
-        let slot = self.slots().remove(index);
+        let mut slot = self.slots().remove(index);
         slot.get()
     }
 

@@ -111,3 +111,16 @@ fn blowfish(password: &[u8], salt: &str, cost: u32, ident: &str) -> Result<Strin
         .ok_or_else(|| refusal("the salt must have 22 characters"))?;
     Ok(bcrypt::hash_with_salt(password, cost, salt).map_err(refusal)?.format_for_version(version))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected hash is from the C library's `crypt`.
+    #[test]
+    fn bcrypt_mends_the_spare_bits_of_its_salt() {
+        let salt = Some("1234567890123456789012");
+        let recipe = Recipe { scheme: "bcrypt", salt, rounds: Some(4), ident: Some("2y"), ..Recipe::default() };
+        assert_eq!(hash("pw", &recipe).unwrap(), "$2y$04$123456789012345678901u5yLyHIE2JetWU67zG7qvtusQ2KIZhAa");
+    }
+}

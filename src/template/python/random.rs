@@ -1,7 +1,7 @@
 //! `random.Random`: with a seed, the same numbers as Python draws.
 
 use num_bigint::{BigInt, BigUint};
-use num_traits::{Signed, ToPrimitive};
+use num_traits::{Float, Signed, ToPrimitive};
 use rand_mt::Mt;
 use sha2::{Digest, Sha512};
 
@@ -17,12 +17,13 @@ pub enum Random {
 impl Random {
     pub fn new(seed: &Value) -> Result<Random> {
         let of_bytes = |bytes: &[u8]| BigUint::from_bytes_be(&[bytes, &Sha512::digest(bytes)].concat());
-        let number = match (seed, seed.to_bigint().or(seed.to_int().map(BigInt::from))) {
+        let number = match (seed, seed.to_bigint()) {
             (Value::None, _) => return Ok(Random::System),
             (Value::Str(text), _) => of_bytes(text.as_bytes()),
             (Value::Bytes(bytes), _) => of_bytes(bytes),
+            (Value::Float(number), _) if number.is_finite() => (float_hash(*number) as u64).into(),
             (_, Some(integer)) => integer.magnitude().clone(),
-            _ => fail!("A seed must be a string or an integer, not '{}'.", seed.type_name()),
+            _ => fail!("A seed must be a string or a number, not '{}'.", seed.type_name()),
         };
         let mut key = number.to_u32_digits();
         key.resize(key.len().max(1), 0);
@@ -63,4 +64,11 @@ impl Random {
         let alphabet: Vec<char> = alphabet.chars().collect();
         (0..length).map(|_| Ok(alphabet[self.index(alphabet.len())?])).collect()
     }
+}
+
+/// Python's `hash`: the exact value, modulo the prime 2^61 - 1.
+fn float_hash(number: f64) -> i64 {
+    let (mantissa, exponent, sign) = Float::integer_decode(number);
+    let residue = (u128::from(mantissa) << exponent.rem_euclid(61)) % ((1 << 61) - 1);
+    Some(residue as i64 * i64::from(sign)).filter(|hash| *hash != -1).unwrap_or(-2)
 }

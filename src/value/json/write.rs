@@ -52,13 +52,11 @@ pub(super) fn key_text(key: &Value) -> String {
     }
 }
 
-/// Python cannot sort keys of mixed types. Here numbers come first, then the rest by their text.
+/// Ansible turns keys into text before it sorts them, so 10 comes before 2.
 fn key_order(left: &Value, right: &Value) -> Ordering {
-    match (left, right, left.to_f64(), right.to_f64()) {
-        (Value::Str(left), Value::Str(right), ..) => left.cmp(right),
-        (.., Some(left), Some(right)) => left.total_cmp(&right),
-        (.., None, None) => key_text(left).cmp(&key_text(right)),
-        (.., left, right) => left.is_none().cmp(&right.is_none()),
+    match (left, right) {
+        (Value::Str(left), Value::Str(right)) => left.cmp(right),
+        _ => key_text(left).cmp(&key_text(right)),
     }
 }
 

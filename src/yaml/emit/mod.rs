@@ -1,12 +1,14 @@
 //! Writes YAML byte for byte as PyYAML does with libyaml, so that a file rendered by Ansible is not changed by tine.
 
 mod node;
+mod readable;
 mod scalar;
 mod writer;
 
 use foldhash::{HashMap, HashSet};
 
 pub use node::{Node, Scalar, Style};
+pub use readable::readable;
 use scalar::Place;
 use writer::Writer;
 

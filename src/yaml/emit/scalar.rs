@@ -20,7 +20,7 @@ impl Place {
 }
 
 /// libyaml escapes everything beyond the basic plane, emoji too.
-fn is_printable(c: char) -> bool {
+pub fn is_printable(c: char) -> bool {
     matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
 }
 

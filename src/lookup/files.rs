@@ -1,0 +1,94 @@
+//! Lookups that read files on the controller.
+
+use std::path::{Path, PathBuf};
+
+use super::for_each_text;
+use super::options::Options;
+use crate::error::Result;
+use crate::event;
+use crate::template::python::{path, text};
+use crate::template::{FileOptions, Lookup, fail};
+use crate::value::Value;
+
+pub fn find(call: &Lookup, subfolder: &str, name: &str) -> Result<PathBuf> {
+    call.templar.engine().loader().find(&call.templar.search_path()?, subfolder, name)
+}
+
+/// Decrypted if it is a vault.
+pub fn read(call: &Lookup, name: &str) -> Result<Vec<u8>> {
+    let contents = find(call, "files", name).and_then(|path| call.templar.engine().loader().read(&path));
+    contents.map_err(|error| error.context(format_args!("Unable to access the file '{name}'")))
+}
+
+/// What is not text stays bytes, so that it survives being encoded or written.
+fn contents(bytes: Vec<u8>, strip_start: bool, strip_end: bool) -> Value {
+    match String::from_utf8(bytes) {
+        Ok(text) => {
+            let text = text.trim_start_matches(|c| strip_start && text::is_space(c));
+            text.trim_end_matches(|c| strip_end && text::is_space(c)).into()
+        }
+        Err(error) => {
+            let bytes = if strip_start { error.as_bytes().trim_ascii_start() } else { error.as_bytes() };
+            Value::Bytes(if strip_end { bytes.trim_ascii_end() } else { bytes }.into())
+        }
+    }
+}
+
+pub fn file(call: &Lookup) -> Result<Vec<Value>> {
+    let options = Options::of(call);
+    for_each_text(call, |name| {
+        Ok([contents(read(call, name)?, options.flag("lstrip", false), options.flag("rstrip", true))])
+    })
+}
+
+pub fn unvault(call: &Lookup) -> Result<Vec<Value>> {
+    for_each_text(call, |name| Ok([contents(read(call, name)?, false, false)]))
+}
+
+/// Only the last part of a pattern may have wildcards. The first folder with a match is the only one used.
+pub fn file_glob(call: &Lookup) -> Result<Vec<Value>> {
+    for_each_text(call, |pattern| {
+        let folders: Vec<PathBuf> = match path::split(pattern) {
+            ("", _) => {
+                call.templar.search_path()?.into_iter().flat_map(|folder| [folder.join("files"), folder]).collect()
+            }
+            (folder, _) => find(call, "files", folder)
+                .inspect_err(|_| {
+                    event::warn(format!("Unable to find '{folder}' in expected paths (use -vvvvv to see paths)"))
+                })
+                .into_iter()
+                .collect(),
+        };
+        let matches = |folder: &Path| path::glob_files(&folder.join(path::split(pattern).1).to_string_lossy());
+        Ok(folders.iter().map(|folder| matches(folder)).find(|files| !files.is_empty()).unwrap_or_default())
+    })
+}
+
+pub fn template(call: &Lookup) -> Result<Vec<Value>> {
+    let options = Options::of(call);
+    let mut file = FileOptions::default();
+    for delimiter in ["variable_start_string", "variable_end_string", "comment_start_string", "comment_end_string"] {
+        if let Some(Err(cause)) = options.get(delimiter).map(|given| file.syntax.set(delimiter, given)) {
+            fail!("{cause}");
+        }
+    }
+    file.syntax.trim_blocks = options.flag("trim_blocks", true);
+    file.variables = match options.get("template_vars") {
+        Some(Value::Dict(variables)) => variables.clone(),
+        Some(other) => fail!("The option 'template_vars' must be a dict, not '{}'.", other.type_name()),
+        None => file.variables,
+    };
+    for obsolete in ["convert_data", "jinja2_native"].into_iter().filter(|name| options.get(name).is_some()) {
+        event::deprecated(
+            format!("The option '{obsolete}' of the template lookup has no effect any more."),
+            "2.23",
+            None,
+        );
+    }
+    for_each_text(call, |name| {
+        let path = find(call, "templates", name).map_err(|error| {
+            error.context(format_args!("the template file {name} could not be found for the lookup"))
+        })?;
+        Ok([call.templar.look_up_file(&path, &FileOptions { name: Some(name.clone()), ..file.clone() })?])
+    })
+}

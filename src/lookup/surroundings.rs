@@ -1,0 +1,121 @@
+//! Lookups that ask the controller: its environment, its commands, its settings, the inventory and the variables.
+
+use std::process::{Command, Stdio};
+
+use super::for_each_text;
+use super::options::Options;
+use crate::config::{Setting, Source};
+use crate::error::{Error, Result};
+use crate::template::python::{regex, text};
+use crate::template::{Lookup, fail};
+use crate::value::{Str, Value};
+use crate::{event, inventory};
+
+pub fn env(call: &Lookup) -> Result<Vec<Value>> {
+    for_each_text(call, |term| {
+        let Some(name) = term.split_whitespace().next() else {
+            fail!("The name of the environment variable is empty.")
+        };
+        let value = std::env::var_os(name).map(|value| Value::from(&*value.to_string_lossy()));
+        Ok([value.or_else(|| Options::of(call).get("default").cloned()).unwrap_or_else(|| "".into())])
+    })
+}
+
+/// The term is a shell command by design. Its standard error goes to ours.
+fn output(call: &Lookup, command: &str) -> Result<String> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", command]).current_dir(call.templar.engine().loader().basedir());
+    let output = shell.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| Error::general(format!("Cannot run '{command}': {error}")))?;
+    if !output.status.success() {
+        fail!("lookup_plugin.{}({command}) returned {}", call.name, output.status.code().unwrap_or(-1));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn pipe(call: &Lookup) -> Result<Vec<Value>> {
+    call.terms.iter().map(|term| Ok(output(call, &term.to_text())?.trim_end_matches(text::is_space).into())).collect()
+}
+
+pub fn lines(call: &Lookup) -> Result<Vec<Value>> {
+    for_each_text(call, |command| Ok(split_lines(&output(call, command)?)))
+}
+
+/// Python's `splitlines` for bytes, which knows fewer ends of a line than that for text.
+pub fn split_lines(text: &str) -> Vec<Value> {
+    text.replace("\r\n", "\n").split_terminator(['\n', '\r']).map(Value::from).collect()
+}
+
+pub fn variable_names(call: &Lookup) -> Result<Vec<Value>> {
+    let names = call.templar.variables().names()?;
+    for_each_text(call, |term| {
+        let pattern = regex::plain(term)
+            .map_err(|error| error.context(format_args!("Unable to use \"{term}\" as a search parameter")))?;
+        let matching = names.iter().map(|name| Ok(pattern.is_found(name)?.then(|| name.untrusted())));
+        matching.filter_map(Result::transpose).collect::<Result<Vec<_>>>()
+    })
+}
+
+pub fn inventory_hostnames(call: &Lookup) -> Result<Vec<Value>> {
+    let groups = call.templar.variable("groups")?.and_then(|groups| groups.as_dict().cloned()).unwrap_or_default();
+    let patterns: Vec<Str> = call.terms.iter().flat_map(Value::as_items).map(Value::to_text).collect();
+    // As in Ansible, a pattern that is wrong matches nothing.
+    let names = inventory::select_among(&groups, &patterns, call.templar.engine().config()).unwrap_or_default();
+    Ok(names.into_iter().map(Value::from).collect())
+}
+
+pub fn config(call: &Lookup) -> Result<Vec<Value>> {
+    let options = Options::of(call);
+    let plugin = match (options.get("plugin_type"), options.get("plugin_name")) {
+        (Some(_), Some(name)) => Some(name.to_text()),
+        (None, None) => None,
+        _ => fail!("Both plugin_type and plugin_name are required, cannot use one without the other."),
+    };
+    let on_missing = options.text("on_missing", "error");
+    if !matches!(&*on_missing, "error" | "warn" | "skip") {
+        fail!("The option 'on_missing' must be error, warn or skip, not '{on_missing}'.");
+    }
+    for_each_text(call, |name| {
+        let Some(setting) = plugin.as_ref().map_or_else(|| Setting::named(name), |plugin| plugin_option(plugin, name))
+        else {
+            match &*on_missing {
+                "error" => fail!("No config definition exists for '{name}'."),
+                "warn" => event::warn(format!("Skipping {name}: No config definition exists for '{name}'.")),
+                _ => {}
+            }
+            return Ok(None);
+        };
+        let (value, origin) = setting_value(call, setting)?;
+        Ok(Some(if options.flag("show_origin", false) { vec![value, origin.into()].into() } else { value }))
+    })
+}
+
+fn plugin_option(plugin: &str, option: &str) -> Option<Setting> {
+    let plugin = plugin.rsplit('.').next().filter(|name| *name != "sh").unwrap_or("shell");
+    let shared = match (plugin, option) {
+        ("ssh", "port") => "DEFAULT_REMOTE_PORT",
+        ("ssh", "remote_user") => "DEFAULT_REMOTE_USER",
+        ("ssh", "private_key_file") => "DEFAULT_PRIVATE_KEY_FILE",
+        ("ssh", "timeout") => "DEFAULT_TIMEOUT",
+        ("ssh", "host_key_checking") => "HOST_KEY_CHECKING",
+        ("ssh" | "local", "pipelining") => "ANSIBLE_PIPELINING",
+        _ => &format!("{plugin}.{option}"),
+    };
+    Setting::named(shared)
+}
+
+pub fn setting_value(call: &Lookup, setting: Setting) -> Result<(Value, String)> {
+    for name in setting.definition().variables() {
+        if let Some(value) = call.templar.variable(name)? {
+            return Ok((setting.definition().coerce(&value, None)?, format!("var: {name}")));
+        }
+    }
+    let config = call.templar.engine().config();
+    let origin = match config.source(setting) {
+        Source::Default => "default".into(),
+        Source::File => config.file().map(|file| file.display().to_string()).unwrap_or_default(),
+        Source::Environment(name) => format!("env: {name}"),
+        Source::CommandLine => "cli".into(),
+    };
+    Ok((config.get(setting).map_text(&Str::untrusted), origin))
+}

@@ -1,0 +1,157 @@
+//! Replays what ansible-core made of templates. `tests/generate/templates.py` writes the recordings.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+use tine::config::Config;
+use tine::error::{ErrorKind, Result};
+use tine::loader::Loader;
+use tine::lookup::Builtin;
+use tine::template::{Engine, FileOptions, Templar};
+use tine::value::{Dict, Origin, Str, Value};
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded/templates")
+}
+
+fn templar(variables: &str) -> Templar {
+    let config = Arc::new(Config::from_file(None).unwrap());
+    let loader = Arc::new(Loader::new(config.clone(), Default::default()));
+    loader.set_basedir(&folder());
+    let variables: Dict = loader.parse(variables, &Origin::new("vars.yml")).unwrap().as_dict().unwrap().clone();
+    Templar::new(&Engine::new(config, loader, Arc::new(Builtin::new())), Arc::new(variables))
+}
+
+fn render(templar: &Templar, template: &str) -> Result<Value> {
+    templar.render(&Str::trusted(template, Origin::new("site.yml").at(7, 3)).into())
+}
+
+fn replay(recording: &Path) {
+    let templar = templar(&fs::read_to_string(folder().join("variables.yml")).unwrap());
+    let recording = fs::read_to_string(recording).unwrap();
+    let differences: Vec<_> = recording
+        .lines()
+        .filter_map(|line| {
+            let (template, expected): (String, String) = serde_json::from_str(line).unwrap();
+            let (outcome, cause) = match render(&templar, &template) {
+                Ok(value) => (value.repr(), String::new()),
+                Err(error) if error.kind() == ErrorKind::Undefined && expected != "error" => {
+                    ("undefined".into(), format!(" ({error})"))
+                }
+                Err(error) => ("error".into(), format!(" ({error})")),
+            };
+            (outcome != expected).then(|| format!("{template:?}\n  ansible: {expected}\n  tine:    {outcome}{cause}\n"))
+        })
+        .collect();
+    assert!(recording.lines().count() > 0);
+    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.concat());
+}
+
+#[test]
+fn generated_templates_render_as_in_ansible() {
+    replay(&env::var_os("TINE_TEMPLATE_RECORDING").map_or_else(|| folder().join("generated.jsonl"), PathBuf::from));
+}
+
+#[test]
+fn chosen_templates_render_as_in_ansible() {
+    replay(&folder().join("chosen.jsonl"));
+}
+
+#[test]
+fn no_builtin_filter_test_or_lookup_is_lacking() {
+    let templar = templar("{}");
+    let is_lacking = |line: &&str| match line.split_once(' ').unwrap() {
+        ("lookup", name) => render(&templar, &format!("{{{{ query('{name}') }}}}"))
+            .is_err_and(|error| error.message() == format!("The lookup plugin '{}' was not found.", &name[16..])),
+        (kind, name) => render(&templar, &format!("{{{{ '{name}' is {kind} }}}}")).unwrap() != true.into(),
+    };
+    let names = fs::read_to_string(folder().join("builtin-names.txt")).unwrap();
+    assert_eq!(names.lines().filter(is_lacking).collect::<Vec<_>>(), [""; 0]);
+    assert!(["lookup ansible.builtin.nope", "filter nope", "test nope"].iter().all(is_lacking));
+}
+
+#[test]
+fn an_undefined_variable_shows_where_it_is_and_what_led_to_it() {
+    let error = render(&templar("a: x{{ b }}\nb: '{{ c.y }}'\nc: {}"), "{{ a }}").unwrap_err();
+    assert_eq!((error.kind(), error.message()), (ErrorKind::Undefined, "object of type 'dict' has no attribute 'y'"));
+    assert_eq!(error.origin().unwrap().to_string(), "vars.yml:2:4");
+    assert_eq!(
+        error.help(),
+        Some("Needed by the variable 'b' (vars.yml:2:4).\nNeeded by the variable 'a' (vars.yml:1:4).")
+    );
+}
+
+#[test]
+fn errors_in_a_file_name_their_line() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for fault in
+        ["{{ nope }}", "{% if 1 + none %}{% endif %}", "{{ a b }}", "{{ 1 | nope }}", "{% endfor %}", "{{ 'a }}"]
+    {
+        fs::write(&file, format!("#jinja2: lstrip_blocks: True\r\n{{# a\nb #}}\n{{{{ [1,\n2] -}}}}\n{fault}\nend\n"))
+            .unwrap();
+        let error = templar("{}").render_file(file.path(), &FileOptions::default()).unwrap_err();
+        assert_eq!(error.origin(), Some(&Origin::of_file(file.path()).at(6, 0)), "{fault}");
+    }
+}
+
+#[test]
+fn a_misspelt_name_gets_the_nearest() {
+    for (template, nearest) in
+        [("{{ 1 | defualt }}", "default"), ("{{ 1 is vesion }}", "version"), ("{{ q('fiel') }}", "file")]
+    {
+        assert_eq!(render(&templar("{}"), template).unwrap_err().help(), Some(&*format!("Did you mean '{nearest}'?")));
+    }
+}
+
+#[test]
+fn only_text_that_passes_unchanged_stays_trusted() {
+    let is_trusted = |template| render(&templar("a: b"), template).unwrap().as_text().unwrap().is_trusted();
+    assert!(["{{ a }}", "{{ [a] | first }}", "{{ nope | default(a) }}"].into_iter().all(is_trusted));
+    assert!(
+        !["{{ 'a' }}", "{{ a ~ '' }}", "x{{ a }}", "{{ a | lower }}", "{% if a %}b{% endif %}"]
+            .into_iter()
+            .any(is_trusted)
+    );
+}
+
+#[test]
+fn runaway_templates_are_refused() {
+    let templar =
+        templar("a: '{{ [b, c] }}'\nb: '{{ a }}{{ c }}'\nc: '{{ [a, b] | length }}{{ a }}'\nd: ['{{ d }}', '{{ d }}']");
+    let in_output = |expression: String| format!("{{{{ {expression} }}}}");
+    for (template, cause) in [
+        ("{{ a }}".into(), "Recursive loop"),
+        ("{{ d }}".into(), "Recursive loop"),
+        ("{% macro m() %}{{ m() }}{{ m() }}{% endmacro %}{{ m() }}".into(), "Recursive loop"),
+        ("{% set l = [] %}{{ l.append(l) }}{{ l }}".into(), "Recursive loop"),
+        ("{{ 'x' * 10 ** 12 }}".into(), "longer than"),
+        ("{{ range(10 ** 12) | list }}".into(), "more than"),
+        ("{{ 9 ** (9 ** 9) }}".into(), "bits"),
+        (in_output("not ".repeat(5000) + "1"), "nested"),
+        (in_output("1 + ".repeat(5000) + "1"), "nested"),
+        (in_output("[".repeat(900) + &"]".repeat(900)), "recursion"),
+        (format!("{{% if 0 %}}{}{{% endif %}}", "{% elif 0 %}".repeat(5000)), "nested"),
+    ] {
+        let error = render(&templar, &template).unwrap_err();
+        assert!(error.message().contains(cause), "{template:.60}: {error}");
+    }
+    assert_eq!(render(&templar, &in_output("1 + ".repeat(990) + "1")).unwrap(), 991.into());
+}
+
+#[test]
+fn damaged_templates_never_panic() {
+    let templar = templar(&fs::read_to_string(folder().join("variables.yml")).unwrap());
+    let recording = fs::read_to_string(folder().join("generated.jsonl")).unwrap();
+    let mut random = fastrand::Rng::with_seed(7);
+    for line in recording.lines() {
+        let mut text: Vec<char> = serde_json::from_str::<(String, String)>(line).unwrap().0.chars().collect();
+        for _ in 0..2 {
+            let at = random.usize(..=text.len());
+            let end = text.len().min(at + random.usize(..3));
+            text.splice(at..end, random.choice("{}%#-+'\"\\()[],.|é\n 0".chars().collect::<Vec<_>>()));
+        }
+        let template = String::from_iter(text);
+        assert!(render(&templar, &template).err().is_none_or(|error| error.origin().is_some()), "{template:?}");
+    }
+}
