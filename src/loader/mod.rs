@@ -2,6 +2,7 @@
 
 mod collections;
 mod names;
+mod runtime;
 mod search;
 
 pub use collections::{collection_of, split_qualified};
@@ -37,12 +38,13 @@ pub struct Loader {
     secrets: Secrets,
     places: RwLock<Arc<Places>>,
     parsed: Mutex<HashMap<PathBuf, Value>>,
+    runtimes: Mutex<HashMap<PathBuf, Arc<runtime::Runtime>>>,
 }
 
 impl Loader {
     pub fn new(config: Arc<Config>, secrets: Secrets) -> Loader {
         let places = Places { basedir: absolute(Path::new("")), ..Places::default() };
-        Loader { config, secrets, places: RwLock::new(Arc::new(places)), parsed: Mutex::default() }
+        Loader { config, secrets, places: RwLock::new(Arc::new(places)), parsed: Mutex::default(), runtimes: Mutex::default() }
     }
 
     pub fn config(&self) -> &Arc<Config> {

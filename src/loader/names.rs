@@ -3,12 +3,17 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use super::runtime::{Member, Removal};
 use super::{Loader, split_qualified};
 use crate::config::Setting;
 use crate::error::{Error, Result};
-use crate::value::{Str, Value};
+use crate::event::{self, Notice};
+use crate::value::Str;
+
+const MAX_REDIRECTS: usize = 32;
 
 /// Every module of ansible-core, whether or not tine has it natively.
 const BUILTIN_MODULES: &str = "add_host apt apt_key apt_repository assemble assert async_status blockinfile command \
@@ -53,17 +58,39 @@ impl Loader {
 
     /// `collections` are searched for a short name, and `ansible.legacy` if there are none.
     pub fn resolve_action(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
+        let in_collection = |collection: &str, short| self.routed_action(collection, short, 0).transpose();
         let found = match split_qualified(name) {
-            Some((collection, short)) => self.action_in(collection, short),
-            None if collections.is_empty() => self.action_in("ansible.legacy", name),
-            None => collections.iter().find_map(|collection| self.action_in(collection, name)),
+            Some((collection, short)) => in_collection(collection, short),
+            None if collections.is_empty() => in_collection("ansible.legacy", name),
+            None => collections.iter().find_map(|collection| in_collection(collection, name)),
         };
+        let found = found.transpose().map_err(|error| error.at(name.origin()))?;
         found.ok_or_else(|| {
             let cause = "This often indicates a misspelling, missing collection, or incorrect module path.";
             Error::parser(format!("couldn't resolve module/action '{name}'. {cause}"))
                 .at(name.origin())
                 .suggesting(name.trim_start_matches("ansible.builtin."), BUILTIN_MODULES.split(' '))
         })
+    }
+
+    /// Follows the collection's redirects, and heeds its deprecations and tombstones.
+    fn routed_action(&self, collection: &str, name: &str, redirects: usize) -> Result<Option<Resolved>> {
+        let runtime = self.runtime(collection)?;
+        let Some(route) = runtime.route("action", name).or_else(|| runtime.route("modules", name)) else {
+            return Ok(self.action_in(collection, name));
+        };
+        let advice = |removal: &Removal| removal.warning_text.clone().unwrap_or_default();
+        if let Some(tombstone) = &route.tombstone {
+            return Err(Error::general(format!("The '{collection}.{name}' module has been removed. {}", advice(tombstone))));
+        } else if let Some(deprecation) = &route.deprecation {
+            let message = format!("{collection}.{name} has been deprecated. {}", advice(deprecation));
+            event::notify(Notice::Deprecation { message, version: None, origin: None });
+        }
+        match route.redirect.as_deref().and_then(split_qualified) {
+            Some(_) if redirects == MAX_REDIRECTS => Err(Error::general(format!("The redirects of {collection}.{name} form a loop."))),
+            Some((collection, name)) => self.routed_action(collection, name, redirects + 1),
+            None => Ok(self.action_in(collection, name)),
+        }
     }
 
     fn action_in(&self, collection: &str, name: &str) -> Option<Resolved> {
@@ -110,41 +137,26 @@ impl Loader {
 
     /// The qualified names of the actions in a group of `module_defaults`.
     pub fn action_group(&self, name: &Str) -> Result<Vec<Str>> {
-        let (mut groups, mut actions) = (vec![name.clone()], Vec::new());
+        let (mut groups, mut actions) = (IndexSet::from([name.to_string()]), Vec::new());
         let mut next = 0;
-        while let Some(group) = groups.get(next).cloned() {
-            let Some((collection, members)) = self.group_members(&group) else {
-                if next == 0 {
-                    let message =
-                        format!("Error loading module_defaults: could not resolve the module_defaults group {name}");
-                    return Err(Error::parser(message).at(name.origin()));
-                }
-                next += 1;
-                continue;
-            };
-            let qualified = |name: &Value| match split_qualified(&name.to_text()) {
-                Some(_) => name.to_text(),
-                None => format!("{collection}.{name}").into(),
-            };
-            for member in members.as_items() {
-                match member.get("metadata").and_then(|metadata| metadata.get("extend_group")) {
-                    Some(others) => {
-                        let unseen: Vec<_> =
-                            others.as_items().iter().map(qualified).filter(|it| !groups.contains(it)).collect();
-                        groups.extend(unseen);
-                    }
-                    None => actions.extend(self.resolve_action(&qualified(member), &[]).map(|action| action.name)),
+        while let Some(group) = groups.get_index(next).cloned() {
+            next += 1;
+            let (collection, short) = split_qualified(&group).unwrap_or(("ansible.builtin", &group));
+            let runtime = self.runtime(collection)?;
+            let members = runtime.action_group(&group).or_else(|| runtime.action_group(short));
+            if members.is_none() && next == 1 {
+                let message = format!("Error loading module_defaults: could not resolve the module_defaults group {name}");
+                return Err(Error::parser(message).at(name.origin()));
+            }
+            let qualified = |name: &String| split_qualified(name).map_or_else(|| format!("{collection}.{name}"), |_| name.clone());
+            for member in members.unwrap_or_default() {
+                match member {
+                    Member::Action(action) => actions.extend(self.resolve_action(&qualified(action).into(), &[]).map(|it| it.name)),
+                    Member::Metadata { metadata } => groups.extend(metadata.extended().iter().map(qualified)),
+                    Member::Other(_) => {}
                 }
             }
-            next += 1;
         }
         Ok(actions)
-    }
-
-    fn group_members<'a>(&self, group: &'a str) -> Option<(&'a str, Value)> {
-        let (collection, short) = split_qualified(group)?;
-        let runtime = self.load(&self.find_collection(collection)?.join("meta/runtime.yml")).ok()?;
-        let groups = runtime.get("action_groups")?;
-        Some((collection, groups.get(group).or_else(|| groups.get(short))?.clone()))
     }
 }

@@ -8,7 +8,7 @@ use super::keyword::Owner;
 use super::parent::Parent;
 use crate::config::{Setting, resolve_path};
 use crate::error::{Error, Result};
-use crate::value::{self, Dict, Str, Value};
+use crate::value::{self, Dict, List, Str, Value};
 use crate::vars::Layers;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl RoleEntry {
             origin: Origin::Listed,
             params: Dict::new(),
             vars: Dict::new(),
-            conditions: Default::default(),
+            conditions: [List::new().into(), List::new().into()],
             public: None,
             allow_duplicates: None,
             validate: true,

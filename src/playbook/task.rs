@@ -1,5 +1,6 @@
 //! A task or a handler, with everything that it inherits.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,7 +14,8 @@ use super::keyword::{Keyword, Keywords, Owner};
 use super::parent::Parent;
 use super::role::Role;
 use crate::error::{Error, ErrorKind, Result};
-use crate::loader::Loader;
+use crate::loader::{Loader, Resolved};
+use crate::template::Templar;
 use crate::value::{Dict, Origin, Str, Value};
 use crate::vars::{Layers, Level, check_name};
 use crate::{dict, event};
@@ -153,6 +155,15 @@ impl Task {
     pub fn meta(&self) -> Option<&str> {
         let asked = self.action.args.get(RAW_PARAMS).and_then(Value::as_str).unwrap_or_default();
         matches!(self.kind, Kind::Meta | Kind::Implicit).then_some(asked)
+    }
+
+    /// What the action's name stands for, which for a template depends on the host.
+    pub fn resolve_action(&self, templar: &Templar) -> Result<Cow<'_, Resolved>> {
+        if let Some(resolved) = &self.action.resolved {
+            return Ok(Cow::Borrowed(resolved));
+        }
+        let name = templar.render(&self.action.written.clone().into())?.to_text();
+        templar.engine().loader().resolve_action(&name, &self.keywords.collections).map(Cow::Owned)
     }
 
     /// The short name of the built-in action, if it is known to be one.

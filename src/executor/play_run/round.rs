@@ -1,5 +1,6 @@
 //! A round: one task on the hosts that a strategy has picked for it, from its banner until all have finished.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::executor::strategy::Step;
 use crate::executor::task_queue_manager::Ending;
 use crate::executor::workers::Assignment;
 use crate::inventory::HostId;
+use crate::loader::Resolved;
 use crate::playbook::{IncludeRequest, Keyword, Kind, Task};
 use crate::value::{Str, Value};
 
@@ -40,6 +42,8 @@ enum Pace {
     Throttled(usize),
     /// Each worker gets all its hosts at once. Their results are shown in the order of the hosts.
     Batched,
+    /// The action is for the play as a whole.
+    FirstHost,
 }
 
 impl PlayRun<'_, '_> {
@@ -54,7 +58,7 @@ impl PlayRun<'_, '_> {
             return Ok(());
         }
         let mut round = self.plan_round(task, hosts[0])?;
-        if round.run_once || (self.strategy.is_lockstep() && reach(&round.task) == Reach::Play) {
+        if round.run_once || round.pace == Pace::FirstHost {
             hosts.truncate(1);
         }
         (round.waiting, round.unfinished, round.hosts) = (hosts.iter().copied().collect(), hosts.len(), hosts);
@@ -69,7 +73,9 @@ impl PlayRun<'_, '_> {
     /// Renders what the controller needs to know of a task, with the variables of its first host.
     fn plan_round(&self, task: Arc<Task>, first: HostId) -> Result<Round> {
         let templar = self.templar(&task, Some(first))?;
-        let (reach, is_lockstep) = (reach(&task), self.strategy.is_lockstep());
+        // If the name is wrong, each host's worker will say so.
+        let action = task.resolve_action(&templar).ok().map(Cow::into_owned);
+        let (reach, is_lockstep) = (reach(&task, action.as_ref()), self.strategy.is_lockstep());
         let run_once = task.keywords.flag(Keyword::RunOnce, &templar)? && task.kind != Kind::Meta;
         let throttle = task.keywords.get(Keyword::Throttle, &templar)?.as_int().and_then(|it| usize::try_from(it).ok());
         // Ansible does not render these two here, so any template counts as true.
@@ -83,6 +89,7 @@ impl PlayRun<'_, '_> {
             || is_set(Keyword::Retries)
             || task.looping.as_ref().is_some_and(|it| it.pause.is_some());
         let pace = match (reach, throttle.filter(|limit| *limit > 0)) {
+            (Reach::Play, _) => Pace::FirstHost,
             (Reach::Inventory, _) => Pace::Throttled(1),
             (Reach::Controller, None) if is_lockstep && !may_wait => Pace::Batched,
             (_, limit) => Pace::Throttled(limit.unwrap_or(usize::MAX)),
@@ -90,7 +97,8 @@ impl PlayRun<'_, '_> {
         let name = self.handler_names.name_of(&task).map(|name| templar.render_lossy(&name.into()));
         let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
         let (hosts, waiting, failed, includes, early) = Default::default();
-        let (info, run_once) = (self.describe(&task, name), run_once && is_lockstep);
+        let info = TaskInfo { builtin: action.and_then(|action| action.builtin), ..self.describe(&task, name) };
+ let run_once = run_once && is_lockstep;
         Ok(Round {
             task,
             info,
@@ -246,8 +254,8 @@ impl Round {
     }
 }
 
-fn reach(task: &Task) -> Reach {
-    let action = task.action.resolved.as_ref().and_then(|resolved| Action::find(resolved).ok());
+fn reach(task: &Task, action: Option<&Resolved>) -> Reach {
+    let action = action.and_then(|resolved| Action::find(resolved).ok());
     if task.is_include() { Reach::Controller } else { action.map_or(Reach::Host, |action| action.reach) }
 }
 

@@ -13,20 +13,12 @@ use crate::value::{Dict, Value};
 
 impl<'a> TaskExecutor<'a> {
     pub(super) fn arguments(&self, templar: &Templar) -> Result<(Cow<'a, Resolved>, Dict)> {
-        let action = self.resolve_action(templar)?;
+        let action = self.task.resolve_action(templar)?;
         let finalizing =
             |error: Error| error.context(format_args!("Finalization of task args for '{}' failed", action.name));
         let sources = self.argument_sources(&action)?;
         let args = render_arguments(&sources, &action, templar).map_err(finalizing)?;
         Ok((action, args))
-    }
-
-    fn resolve_action(&self, templar: &Templar) -> Result<Cow<'a, Resolved>> {
-        if let Some(resolved) = &self.task.action.resolved {
-            return Ok(Cow::Borrowed(resolved));
-        }
-        let name = templar.render(&self.task.action.written.clone().into())?.to_text();
-        templar.engine().loader().resolve_action(&name, &self.task.keywords.collections).map(Cow::Owned)
     }
 
     /// Dicts, and templates that yield one. Each beats those before it.

@@ -1,0 +1,94 @@
+//! A collection's `meta/runtime.yml`: where its plugins have gone, and its groups of actions.
+
+use std::collections::HashMap;
+use std::sync::{Arc, PoisonError};
+
+use serde::Deserialize;
+
+use super::Loader;
+use crate::error::{Error, Result};
+use crate::value::Origin;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Runtime {
+    /// By type of plugin, and then by name.
+    plugin_routing: Option<HashMap<String, Option<HashMap<String, Option<Route>>>>>,
+    action_groups: Option<HashMap<String, Vec<Member>>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Route {
+    pub redirect: Option<String>,
+    pub deprecation: Option<Removal>,
+    pub tombstone: Option<Removal>,
+    /// The action plugin that runs this module.
+    pub action_plugin: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Removal {
+    pub warning_text: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Member {
+    Action(String),
+    Metadata { metadata: GroupMetadata },
+    /// Ansible passes over what it does not understand here.
+    Other(serde::de::IgnoredAny),
+}
+
+#[derive(Debug, Deserialize)]
+pub struct GroupMetadata {
+    extend_group: OneOrMany,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl GroupMetadata {
+    /// The groups whose actions belong to this one too.
+    pub fn extended(&self) -> &[String] {
+        match &self.extend_group {
+            OneOrMany::One(name) => std::slice::from_ref(name),
+            OneOrMany::Many(names) => names,
+        }
+    }
+}
+
+impl Runtime {
+    /// `kind` is the folder of that type of plugin, such as `modules` or `filter`.
+    pub fn route(&self, kind: &str, name: &str) -> Option<&Route> {
+        self.plugin_routing.as_ref()?.get(kind)?.as_ref()?.get(name)?.as_ref()
+    }
+
+    pub fn action_group(&self, name: &str) -> Option<&[Member]> {
+        self.action_groups.as_ref()?.get(name).map(Vec::as_slice)
+    }
+}
+
+impl Loader {
+    /// Empty for a collection that has no such file, or is not installed.
+    pub fn runtime(&self, collection: &str) -> Result<Arc<Runtime>> {
+        let file = self.find_collection(collection).map(|folder| folder.join("meta/runtime.yml"));
+        let Some(file) = file.filter(|file| file.is_file()) else { return Ok(Arc::default()) };
+        let mut known = self.runtimes.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains_key(&file) {
+            let runtime: Option<Runtime> = serde_yaml::from_str(&self.read_text(&file)?).map_err(|error| {
+                let (line, column) = error.location().map_or((0, 0), |at| (at.line() as u32, at.column() as u32));
+                Error::parser(format!("The collection {collection} has invalid metadata: {error}"))
+                    .at(&Origin::of_file(&file).at(line, column))
+            })?;
+            known.insert(file.clone(), Arc::new(runtime.unwrap_or_default()));
+        }
+        Ok(known[&file].clone())
+    }
+}
