@@ -44,7 +44,13 @@ pub struct Loader {
 impl Loader {
     pub fn new(config: Arc<Config>, secrets: Secrets) -> Loader {
         let places = Places { basedir: absolute(Path::new("")), ..Places::default() };
-        Loader { config, secrets, places: RwLock::new(Arc::new(places)), parsed: Mutex::default(), runtimes: Mutex::default() }
+        Loader {
+            config,
+            secrets,
+            places: RwLock::new(Arc::new(places)),
+            parsed: Mutex::default(),
+            runtimes: Mutex::default(),
+        }
     }
 
     pub fn config(&self) -> &Arc<Config> {

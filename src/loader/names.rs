@@ -81,13 +81,18 @@ impl Loader {
         };
         let advice = |removal: &Removal| removal.warning_text.clone().unwrap_or_default();
         if let Some(tombstone) = &route.tombstone {
-            return Err(Error::general(format!("The '{collection}.{name}' module has been removed. {}", advice(tombstone))));
+            return Err(Error::general(format!(
+                "The '{collection}.{name}' module has been removed. {}",
+                advice(tombstone)
+            )));
         } else if let Some(deprecation) = &route.deprecation {
             let message = format!("{collection}.{name} has been deprecated. {}", advice(deprecation));
             event::notify(Notice::Deprecation { message, version: None, origin: None });
         }
         match route.redirect.as_deref().and_then(split_qualified) {
-            Some(_) if redirects == MAX_REDIRECTS => Err(Error::general(format!("The redirects of {collection}.{name} form a loop."))),
+            Some(_) if redirects == MAX_REDIRECTS => {
+                Err(Error::general(format!("The redirects of {collection}.{name} form a loop.")))
+            }
             Some((collection, name)) => self.routed_action(collection, name, redirects + 1),
             None => Ok(self.action_in(collection, name)),
         }
@@ -145,13 +150,17 @@ impl Loader {
             let runtime = self.runtime(collection)?;
             let members = runtime.action_group(&group).or_else(|| runtime.action_group(short));
             if members.is_none() && next == 1 {
-                let message = format!("Error loading module_defaults: could not resolve the module_defaults group {name}");
+                let message =
+                    format!("Error loading module_defaults: could not resolve the module_defaults group {name}");
                 return Err(Error::parser(message).at(name.origin()));
             }
-            let qualified = |name: &String| split_qualified(name).map_or_else(|| format!("{collection}.{name}"), |_| name.clone());
+            let qualified =
+                |name: &String| split_qualified(name).map_or_else(|| format!("{collection}.{name}"), |_| name.clone());
             for member in members.unwrap_or_default() {
                 match member {
-                    Member::Action(action) => actions.extend(self.resolve_action(&qualified(action).into(), &[]).map(|it| it.name)),
+                    Member::Action(action) => {
+                        actions.extend(self.resolve_action(&qualified(action).into(), &[]).map(|it| it.name))
+                    }
                     Member::Metadata { metadata } => groups.extend(metadata.extended().iter().map(qualified)),
                     Member::Other(_) => {}
                 }

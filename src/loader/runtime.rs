@@ -37,7 +37,9 @@ pub struct Removal {
 #[serde(untagged)]
 pub enum Member {
     Action(String),
-    Metadata { metadata: GroupMetadata },
+    Metadata {
+        metadata: GroupMetadata,
+    },
     /// Ansible passes over what it does not understand here.
     Other(serde::de::IgnoredAny),
 }

@@ -98,7 +98,7 @@ impl PlayRun<'_, '_> {
         let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
         let (hosts, waiting, failed, includes, early) = Default::default();
         let info = TaskInfo { builtin: action.and_then(|action| action.builtin), ..self.describe(&task, name) };
- let run_once = run_once && is_lockstep;
+        let run_once = run_once && is_lockstep;
         Ok(Round {
             task,
             info,

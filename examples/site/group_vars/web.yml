@@ -1,0 +1,3 @@
+ports:
+  alpha: 8081
+  beta: 8082

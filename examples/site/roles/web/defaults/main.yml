@@ -1,0 +1,1 @@
+web_home: "{{ root }}/{{ inventory_hostname }}"

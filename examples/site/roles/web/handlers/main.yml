@@ -1,0 +1,2 @@
+- name: note the change
+  ansible.builtin.lineinfile: {path: "{{ web_home }}/log/changes", line: configured, create: true, mode: "0644"}
