@@ -13,7 +13,7 @@ mod yaml_result;
 
 use std::sync::Arc;
 
-pub use display::Display;
+pub use display::{Display, Stream};
 pub use terminal::restore_terminal;
 
 use crate::error::{Error, Result};

@@ -1,11 +1,13 @@
 //! The command line: `tine VERB`, or `ansible-VERB` through a link.
 
 mod adhoc;
+mod inventory;
 mod listing;
 mod options;
 mod playbook;
 mod session;
 mod signals;
+mod vault;
 mod version;
 
 use std::ffi::OsString;
@@ -46,6 +48,11 @@ enum Verb {
     Playbook(playbook::PlaybookCommand),
     /// Run one task on some hosts, as `ansible` does
     Run(adhoc::AdHocCommand),
+    /// Show hosts, groups and their variables, as `ansible-inventory` does
+    Inventory(inventory::InventoryCommand),
+    /// Encrypt and decrypt files and values, as `ansible-vault` does
+    #[command(subcommand)]
+    Vault(vault::VaultCommand),
 }
 
 /// What every verb is given.
@@ -61,6 +68,8 @@ impl Verb {
         match self {
             Verb::Playbook(command) => command.configure(config),
             Verb::Run(command) => command.configure(config),
+            Verb::Inventory(command) => command.configure(config),
+            Verb::Vault(_) => Ok(()),
         }
     }
 
@@ -68,6 +77,8 @@ impl Verb {
         match self {
             Verb::Playbook(command) => command.run(environment),
             Verb::Run(command) => command.run(environment),
+            Verb::Inventory(command) => command.run(environment),
+            Verb::Vault(command) => command.run(&environment.display),
         }
     }
 }

@@ -13,17 +13,18 @@ use crate::callback::Display;
 use crate::config::{Config, Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
-use crate::inventory::Inventory;
+use crate::inventory::{self, Inventory};
 use crate::loader::Loader;
 use crate::playbook::{TagFilter, key_value};
 use crate::template::Engine;
 use crate::value::{Dict, Origin, Str, Value};
-use crate::vars::{HashBehaviour, VariableManager};
+use crate::vars::{FactCache, HashBehaviour, VariableManager};
 use crate::{dict, lookup};
 
 pub struct Session {
     pub loader: Arc<Loader>,
     pub inventory: Inventory,
+    engine: Arc<Engine>,
     extra_vars: Dict,
     magic: Dict,
     flush_cache: bool,
@@ -40,7 +41,11 @@ impl Session {
         let extra_vars = HashBehaviour::of(&config).combined(&extra_vars);
         let configured = || config.words(Setting::HostList).map(String::from).collect();
         let sources = if options.inventory.is_empty() { configured() } else { options.inventory.clone() };
-        let mut inventory = Inventory::load(&sources, &loader, &extra_vars)?;
+        let engine = Engine::new(config.clone(), loader.clone(), Arc::new(lookup::Builtin::new()));
+        let cache = FactCache::open(&config)?;
+        let cached_facts = Box::new(move |host: &str| cache.as_ref().map_or(Ok(Dict::new()), |cache| cache.read(host)));
+        let context = inventory::Context { engine: engine.clone(), extra_vars: extra_vars.clone(), cached_facts };
+        let mut inventory = Inventory::load(&sources, context)?;
         let mut magic = dict! {
             "ansible_version" => version::as_variable(),
             "ansible_config_file" => config.file(),
@@ -55,7 +60,7 @@ impl Session {
             inventory.set_limit(limit)?;
             magic.insert("ansible_limit", limit);
         }
-        Ok(Session { loader, inventory, extra_vars, magic, flush_cache: options.flush_cache })
+        Ok(Session { loader, inventory, engine, extra_vars, magic, flush_cache: options.flush_cache })
     }
 
     /// Fails if there are hosts, and the limit and this pattern leave none of them.
@@ -80,8 +85,7 @@ impl Session {
                 &dict! { "ansible_run_tags" => Value::from_iter(run), "ansible_skip_tags" => Value::from_iter(skip) },
             );
         }
-        let engine = Engine::new(self.loader.config().clone(), self.loader, Arc::new(lookup::Builtin::new()));
-        let manager = VariableManager::new(&engine, self.inventory, self.extra_vars, self.magic)?;
+        let manager = VariableManager::new(&self.engine, self.inventory, self.extra_vars, self.magic)?;
         if self.flush_cache {
             manager.flush_cache();
         }

@@ -169,6 +169,8 @@ settings! {
         env "ANSIBLE_INVENTORY_UNPARSED_WARNING", ini "inventory.inventory_unparsed_warning";
     InventoryScriptStderr "script.always_show_stderr": Bool, default "true",
         env "ANSIBLE_INVENTORY_PLUGIN_SCRIPT_STDERR", ini "inventory_plugin_script.always_show_stderr";
+    InventoryUseExtraVars "constructed.use_extra_vars": Bool, default "false", env "ANSIBLE_INVENTORY_USE_EXTRA_VARS",
+        ini "inventory_plugins.use_extra_vars";
     LocalhostWarning "LOCALHOST_WARNING": Bool, default "true", env "ANSIBLE_LOCALHOST_WARNING",
         ini "defaults.localhost_warning";
     HostPatternMismatch "HOST_PATTERN_MISMATCH": Choice("error warning ignore"), default "warning",

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::graph::{ALL, GroupId, Set, UNGROUPED};
 use super::variables::Owner;
 use super::{HostId, Inventory};
+use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::value::{Dict, Value};
@@ -30,6 +31,7 @@ pub struct Exporter<'a> {
 
 impl<'a> Exporter<'a> {
     pub fn new(inventory: &'a mut Inventory, playbook_dir: Option<PathBuf>, by_owner: bool) -> Result<Exporter<'a>> {
+        inventory.vars_files.read_on_demand_too();
         let shown = inventory.select(&["all".into()])?.into_iter().collect();
         let (seen_hosts, seen_groups) = Default::default();
         Ok(Exporter {
@@ -49,7 +51,10 @@ impl<'a> Exporter<'a> {
         let layers = self.inventory.variables(host, &self.playbook_folders)?;
         let mut variables = layers.groups;
         self.inventory.graph.combine(&mut variables, &layers.own);
-        self.inventory.graph.combine(&mut variables, &self.inventory.extra_vars);
+        if self.inventory.loader.config().flag(Setting::InjectFactsAsVars) {
+            self.inventory.graph.combine(&mut variables, &self.inventory.cached_facts(host)?);
+        }
+        self.inventory.graph.combine(&mut variables, &self.inventory.context.extra_vars);
         Ok(without_hidden(variables))
     }
 
@@ -113,12 +118,17 @@ impl<'a> Exporter<'a> {
             let children = self.children(group).into_iter().map(|child| self.name(child)).collect();
             let hosts = self.hosts(group).into_iter().map(|host| self.inventory.host_name(host)).collect();
             self.add(&mut listing, group, children, hosts)?;
+            if let Some(Value::Dict(parts)) = listing.get_mut(self.inventory.graph.group_name(group))
+                && let Some(variables) = parts.get_mut("vars")
+            {
+                *variables = marking_unsafe(variables);
+            }
         }
         let mut hostvars = Dict::new();
         for host in self.shown.clone() {
             let variables = self.host_variables(host)?;
             if !variables.is_empty() {
-                hostvars.insert(self.inventory.host_name(host), variables);
+                hostvars.insert(self.inventory.host_name(host), marking_unsafe(&variables.into()));
             }
         }
         listing.insert("_meta", dict! { "hostvars" => hostvars, "profile" => "inventory_legacy" });
@@ -185,6 +195,16 @@ impl<'a> Exporter<'a> {
             lines.extend(variable_branches(depth + 1, &self.group_variables(group)?));
         }
         Ok(())
+    }
+}
+
+/// Whoever reads this JSON as an inventory trusts its strings, unless they are marked.
+fn marking_unsafe(value: &Value) -> Value {
+    match value {
+        Value::Str(text) if !text.is_trusted() => dict! { "__ansible_unsafe" => text }.into(),
+        Value::List(items) => items.iter().map(marking_unsafe).collect(),
+        Value::Dict(dict) => Value::Dict(dict.iter().map(|(key, value)| (key, marking_unsafe(value))).collect()),
+        other => other.clone(),
     }
 }
 

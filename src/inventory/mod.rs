@@ -21,6 +21,7 @@ use crate::config::{Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event;
 use crate::loader::Loader;
+use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 
 /// Dense from 0, so that it can index a `Vec`. A name keeps its id for the whole run, also across a refresh.
@@ -36,12 +37,22 @@ pub struct HostVariables {
     pub own: Dict,
 }
 
+/// What sources that work out their hosts' groups and variables may draw on.
+pub struct Context {
+    pub engine: Arc<Engine>,
+    pub extra_vars: Dict,
+    pub cached_facts: Box<FactSource>,
+}
+
+/// Gives the facts that an earlier run has kept of a host.
+pub type FactSource = dyn Fn(&str) -> Result<Dict> + Send + Sync;
+
 pub struct Inventory {
     graph: Graph,
     loader: Arc<Loader>,
     /// Absolute paths, and lists of hosts.
     sources: Vec<String>,
-    extra_vars: Dict,
+    context: Context,
     vars_files: VarsFiles,
     limit: Vec<String>,
     /// What tasks have added, to be added again after a refresh.
@@ -69,7 +80,8 @@ pub fn select_among(groups: &Dict, patterns: &[Str], config: &crate::config::Con
 
 impl Inventory {
     /// Reads each source: a file, a folder or a list of hosts.
-    pub fn load(sources: &[String], loader: &Arc<Loader>, extra_vars: &Dict) -> Result<Inventory> {
+    pub fn load(sources: &[String], context: Context) -> Result<Inventory> {
+        let loader = context.engine.loader();
         let resolve = |source: &String| match source.contains(',') {
             true => source.clone(),
             false => resolve_path(source, None).to_string_lossy().into_owned(),
@@ -80,7 +92,7 @@ impl Inventory {
             loader: loader.clone(),
             vars_files: VarsFiles::new(loader, &sources)?,
             sources,
-            extra_vars: extra_vars.clone(),
+            context,
             limit: Vec::new(),
             additions: Vec::new(),
             groups_variable: OnceLock::new(),
@@ -177,6 +189,10 @@ impl Inventory {
     pub fn variables_of_stranger(&mut self, name: &Str, playbook_folders: &[PathBuf]) -> Result<HostVariables> {
         let own = crate::dict! { "inventory_hostname" => name, "inventory_hostname_short" => name.split('.').next() };
         Ok(HostVariables { groups: self.group_variables(&[], playbook_folders)?, own })
+    }
+
+    fn cached_facts(&self, host: HostId) -> Result<Dict> {
+        (self.context.cached_facts)(self.host_name(host))
     }
 
     /// What `add_host` does; `name` has no port any more. Says whether anything changed.

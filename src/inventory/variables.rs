@@ -60,6 +60,13 @@ impl VarsFiles {
         Ok(VarsFiles { stage, folders, seen: HashMap::default(), merged: HashMap::default() })
     }
 
+    /// A listing reads the files at every stage, whatever `run_vars_plugins` says.
+    pub fn read_on_demand_too(&mut self) {
+        if self.stage == Stage::Start {
+            self.stage = Stage::Demand;
+        }
+    }
+
     pub fn forget_merged(&mut self) {
         self.merged.clear();
     }

@@ -8,6 +8,7 @@ mod manager;
 mod names;
 mod scope;
 
+pub use fact_cache::FactCache;
 pub use files::VarsFiles;
 pub use host::{Change, is_restricted_fact};
 pub use layers::{HashBehaviour, Layers, Level};

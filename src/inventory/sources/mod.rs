@@ -1,5 +1,7 @@
 //! Inventory sources, and Ansible's built-in plugins that read them. The enabled plugins try a source in turn.
 
+mod constructed;
+mod generator;
 mod host_list;
 mod ini;
 mod script;
@@ -32,6 +34,8 @@ const PLUGINS: &[Plugin] = &[
     Plugin { name: "yaml", accepts: is_yaml, read: tree::read_yaml },
     Plugin { name: "ini", accepts: |path, _| path.exists() && !has_extension(path, [".toml"]), read: ini::read },
     Plugin { name: "toml", accepts: |path, _| has_extension(path, [".toml"]), read: tree::read_toml },
+    Plugin { name: "constructed", accepts: is_options_file, read: constructed::read },
+    Plugin { name: "generator", accepts: is_options_file, read: generator::read },
 ];
 
 const NEVER_SOURCES: [&str; 3] = ["host_vars", "group_vars", "vars_plugins"];
@@ -48,6 +52,10 @@ fn has_extension<'a>(path: &Path, extensions: impl IntoIterator<Item = &'a str>)
 
 fn is_yaml(path: &Path, config: &Config) -> bool {
     has_extension(path, config.words(Setting::YamlFilenameExtensions).chain([""]))
+}
+
+fn is_options_file(path: &Path, config: &Config) -> bool {
+    is_yaml(path, config) || has_extension(path, [".config"])
 }
 
 pub fn short_name(name: &str) -> &str {
@@ -130,6 +138,16 @@ fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(&'stati
 /// The plugin that a file of settings names.
 fn named_plugin(inventory: &Inventory, path: &Path) -> Result<Option<Str>> {
     Ok(inventory.loader.load_afresh(path)?.get("plugin").filter(|name| name.is_truthy()).map(Value::to_text))
+}
+
+/// The options in a file that names this plugin.
+fn plugin_options(inventory: &Inventory, path: &Path, plugin: &str) -> Result<Dict> {
+    match named_plugin(inventory, path)? {
+        Some(name) if short_name(&name) == plugin => mapping(&inventory.loader.load_afresh(path)?, "The file"),
+        name => {
+            Err(Error::parser(format!("Incorrect plugin name in file: {}", name.as_deref().unwrap_or("none found"))))
+        }
+    }
 }
 
 /// Where Ansible would have had hosts from a Python plugin, going on without them would be a silent difference.

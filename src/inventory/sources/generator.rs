@@ -1,0 +1,63 @@
+//! The `generator` plugin: a host, with its groups, for each combination of the values of some layers.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{mapping, name_of, plugin_options};
+use crate::error::{Error, Result};
+use crate::inventory::Inventory;
+use crate::inventory::address::MAX_EXPANSION;
+use crate::inventory::graph::{Graph, GroupId};
+use crate::template::Templar;
+use crate::value::{Dict, Value};
+
+pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
+    let options = plugin_options(inventory, path, "generator")?;
+    let required = |name| options.get(name).ok_or_else(|| Error::parser(format!("The option '{name}' is missing.")));
+    let (pattern, layers) = (required("hosts")?, mapping(required("layers")?, "layers")?);
+    let count = layers.values().fold(1, |count: usize, values| count.saturating_mul(values.as_items().len()));
+    if count > MAX_EXPANSION {
+        return Err(Error::parser(format!("The layers make more than {MAX_EXPANSION} hosts.")));
+    }
+    for number in 0..count {
+        let templar = Templar::new(&inventory.context.engine, Arc::new(combination(&layers, number)));
+        let host = inventory.graph.add_host(name_of("host", &rendered_name(pattern, &templar)?)?, None, None)?;
+        for group in add_parents(&mut inventory.graph, pattern, &templar)? {
+            inventory.graph.join(host, group);
+        }
+    }
+    Ok(())
+}
+
+/// Counts through the layers as through the digits of a number, so that the last one changes fastest.
+fn combination(layers: &Dict, mut number: usize) -> Dict {
+    let digit = |(name, values): (&Value, &Value)| {
+        let values = values.as_items();
+        let value = values[number % values.len()].clone();
+        number /= values.len();
+        (name.clone(), value)
+    };
+    layers.iter().rev().map(digit).collect()
+}
+
+fn rendered_name(element: &Value, templar: &Templar) -> Result<Value> {
+    let name =
+        element.get("name").ok_or_else(|| Error::parser("A host or a parent has no name.").at(element.origin()))?;
+    templar.render(name)
+}
+
+/// Adds the parents of a host or group, and theirs in turn, and returns the former.
+fn add_parents(graph: &mut Graph, element: &Value, templar: &Templar) -> Result<Vec<GroupId>> {
+    let add = |parent: &Value| {
+        let group = graph.add_group(name_of("group", &rendered_name(parent, templar)?)?)?;
+        for (name, value) in &mapping(parent.get("vars").unwrap_or(&Value::None), "vars")? {
+            let value = if value.as_str().is_some() { templar.render(value)? } else { value.clone() };
+            graph.set_group_variable(group, name, &value)?;
+        }
+        for grandparent in add_parents(graph, parent, templar)? {
+            graph.add_child(grandparent, group)?;
+        }
+        Ok(group)
+    };
+    element.get("parents").map(Value::as_items).unwrap_or_default().iter().map(add).collect()
+}
