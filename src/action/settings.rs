@@ -1,6 +1,7 @@
 //! Settings as they stand for one task on one host: variables beat keywords, which beat the configuration.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::config::Setting;
 use crate::connection::HostSettings;
@@ -13,9 +14,10 @@ use crate::value::{Str, Value};
 pub struct TaskSettings {
     /// The host that the task runs on: its delegate, if it has one.
     pub host: Str,
+    pub is_delegated: bool,
     /// Sees that host's variables.
     pub variables: Templar,
-    pub keywords: std::sync::Arc<Keywords>,
+    pub keywords: Arc<Keywords>,
     /// Sees the variables of the host that the task runs for.
     pub keyword_templar: Templar,
     pub playbook_dir: PathBuf,
@@ -65,6 +67,9 @@ const VISIBLE_SETTINGS: [Setting; 11] = [
 
 impl Variables for ConnectionVariables {
     fn get(&self, name: &str) -> Result<Option<Variable>> {
+        if name == "ansible_delegated_vars" && self.0.is_delegated {
+            return Ok(Some(Variable::Mapping(Arc::new(DelegatedVars(self.0.clone())))));
+        }
         let is_named = |setting: &Setting| setting.definition().variables().any(|known| known == name);
         let Some(setting) = name.starts_with("ansible_").then(|| VISIBLE_SETTINGS.into_iter().find(is_named)).flatten()
         else {
@@ -76,5 +81,18 @@ impl Variables for ConnectionVariables {
 
     fn names(&self) -> Result<Vec<Str>> {
         Ok(Vec::new())
+    }
+}
+
+/// `ansible_delegated_vars`, whose one entry is the delegate.
+struct DelegatedVars(TaskSettings);
+
+impl Variables for DelegatedVars {
+    fn get(&self, name: &str) -> Result<Option<Variable>> {
+        Ok((self.0.host == name).then(|| Variable::Scope(self.0.variables.variables().clone())))
+    }
+
+    fn names(&self) -> Result<Vec<Str>> {
+        Ok(vec![self.0.host.clone()])
     }
 }

@@ -38,7 +38,7 @@ impl Minimal {
         let status = result.status();
         let data = if status == Status::Ok && !self.on_one_line { abridged(task, result) } else { visible(result) };
         let (word, colour) = match status {
-            Status::Ok if result.is_changed() => ("CHANGED", Setting::ColorChanged),
+            Status::Ok if data.flag("changed") => ("CHANGED", Setting::ColorChanged),
             Status::Ok => ("SUCCESS", Setting::ColorOk),
             Status::Skipped => ("SKIPPED", Setting::ColorSkip),
             Status::Failed => ("FAILED", Setting::ColorError),

@@ -5,6 +5,7 @@ use super::{Display, yaml_result};
 use crate::config::Setting;
 use crate::error::Error;
 use crate::event::{self, Detail, Notice, TaskInfo, TaskResult};
+use crate::playbook::short_name;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
 
@@ -31,7 +32,7 @@ pub fn abridged(task: &TaskInfo, result: &TaskResult) -> Dict {
     const BESIDE_VARIABLE: [&str; 5] =
         ["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
     let mut data = visible(result);
-    if task.builtin.as_deref() == Some("debug") {
+    if short_name(&task.action) == "debug" {
         let has_message = data.contains("msg");
         data.retain(|key, _| {
             if has_message { key.as_str() == Some("msg") } else { !BESIDE_VARIABLE.contains(&&*key.to_text()) }

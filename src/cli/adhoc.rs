@@ -67,6 +67,7 @@ impl AdHocCommand {
     }
 
     pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
+        config.check_supported()?;
         let config = with_passwords(&config, &display)?;
         let session = Session::open(config.clone(), &self.running.hosts, &display)?;
         match session.check_hosts(&self.pattern) {

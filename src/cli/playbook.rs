@@ -83,9 +83,7 @@ impl PlaybookCommand {
         if listing.is_wanted() {
             return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
         }
-        if let Some(name) = config.words(Setting::CallbacksEnabled).next() {
-            return Err(Error::general(format!("tine does not support the callback '{name}'.")));
-        }
+        config.check_supported()?;
         let mut callback = stdout_callback(config.text(Setting::StdoutCallback), &display)?;
         let options = RunOptions { tags, start_at_task: self.start_at_task.clone(), step: self.step };
         PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut *callback, &*display)?)

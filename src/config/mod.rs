@@ -3,6 +3,7 @@
 mod ini;
 mod paths;
 mod setting;
+mod support;
 mod table;
 
 use std::os::unix::fs::PermissionsExt;

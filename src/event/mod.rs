@@ -79,9 +79,8 @@ pub struct TaskInfo {
     pub title: String,
     /// Rendered, without the role; the action if the task has no name.
     pub name: Str,
-    /// The action as written, and the built-in one that it stands for.
+    /// As written, or as rendered if that is a template.
     pub action: Str,
-    pub builtin: Option<Str>,
     /// Not rendered, and `None` under `no_log`.
     pub args: Option<Dict>,
     pub origin: Option<Origin>,

@@ -21,7 +21,7 @@ use crate::value::{Dict, Str, Value};
 use crate::vars::Level;
 
 /// All that a dynamic include may have, beside its action and `with_*`. The rest belongs under `apply`.
-const INCLUDE_KEYWORDS: &str = "action args collections debugger ignore_errors loop loop_control name no_log register \
+const INCLUDE_KEYWORDS: &str = "action args collections debugger ignore_errors listen loop loop_control name no_log register \
     run_once tags timeout vars when";
 
 const TASKS_OPTIONS: &str = "file _raw_params";
@@ -52,7 +52,8 @@ fn target(args: &Dict) -> Option<&Value> {
 impl Builder<'_> {
     /// Checks any of the four statements, and opens it if it is an import.
     pub(super) fn statement(&mut self, mut task: Task, mapping: &Dict) -> Result<Vec<Item>> {
-        check_statement(&task, mapping).map_err(|error| error.at(mapping.origin()))?;
+        self.check_keywords(&task, mapping)?;
+        check_statement(&task).map_err(|error| error.at(mapping.origin()))?;
         if matches!(task.kind, Kind::IncludeRole | Kind::ImportRole) {
             task.add_parent_role_to_layers();
         }
@@ -78,6 +79,23 @@ impl Builder<'_> {
             event::warn(format!("file {} is empty and had no tasks to include", file.display()));
         }
         Ok(items)
+    }
+
+    fn check_keywords(&self, task: &Task, mapping: &Dict) -> Result<()> {
+        let is_allowed = |name: &str| {
+            INCLUDE_KEYWORDS.split(' ').any(|keyword| keyword == name)
+                || name.starts_with("with_")
+                || task.action.written == name
+        };
+        for key in mapping.keys().filter(|key| task.is_include() && !is_allowed(&key.to_text())) {
+            if self.manager.config().flag(Setting::InvalidTaskAttributeFailed) {
+                let kind = if task.kind == Kind::IncludeRole { "IncludeRole" } else { "TaskInclude" };
+                let error = Error::parser(format!("'{key}' is not a valid attribute for a {kind}")).at(key.origin());
+                return Err(error.with_help("Keywords for the included tasks go under `apply`."));
+            }
+            event::warn(format!("Ignoring invalid attribute: {key}"));
+        }
+        Ok(())
     }
 
     /// Opens a dynamic include. Gives the path of the file or the name of the role, and the tasks.
@@ -173,23 +191,15 @@ impl Task {
     }
 }
 
-fn check_statement(task: &Task, mapping: &Dict) -> Result<()> {
+fn check_statement(task: &Task) -> Result<()> {
     let (action, args) = (&task.action.written, &task.action.args);
     let is_role = matches!(task.kind, Kind::IncludeRole | Kind::ImportRole);
     let is_option = |name: &str| {
         if is_role { ROLE_OPTIONS } else { TASKS_OPTIONS }.split(' ').any(|option| option == name)
             || (name == "apply" && task.is_include())
     };
-    let is_keyword = |name: &str| {
-        INCLUDE_KEYWORDS.split(' ').any(|keyword| keyword == name)
-            || name.starts_with("with_")
-            || name == action.as_str()
-            || name == "listen"
-    };
     let unknown: Vec<_> = args.keys().map(Value::to_string).filter(|name| !is_option(name)).collect();
-    let message = if let Some(key) = mapping.keys().find(|key| task.is_include() && !is_keyword(&key.to_text())) {
-        format!("'{key}' is not a valid attribute for a {}", if is_role { "IncludeRole" } else { "TaskInclude" })
-    } else if is_role && !args.contains("name") && !args.contains("role") {
+    let message = if is_role && !args.contains("name") && !args.contains("role") {
         format!("'name' is a required field for {action}.")
     } else if !unknown.is_empty() {
         format!("Invalid options for {action}: {}", unknown.join(","))

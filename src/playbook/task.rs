@@ -87,12 +87,11 @@ impl Task {
     }
 
     fn under(parent: &Arc<Parent>, origin: Option<Origin>) -> Task {
-        static LAST_ID: AtomicU64 = AtomicU64::new(0);
         let mut search_path = parent.role.as_ref().map(|role| role.search_path()).unwrap_or_default();
         let folder = origin.as_ref().and_then(|origin| Path::new(&*origin.file).parent()).filter(|it| it.is_absolute());
         search_path.extend(folder.map(PathBuf::from).filter(|folder| !search_path.contains(folder)));
         Task {
-            id: LAST_ID.fetch_add(1, Ordering::Relaxed) + 1,
+            id: new_id(),
             origin,
             keywords: parent.keywords.clone(),
             search_path,
@@ -108,6 +107,9 @@ impl Task {
         let mut fields = Fields::new(mapping, if parent.in_handlers { "Handler" } else { "Task" });
         let mut task = Task::under(parent, fields.origin.clone());
         task.name = fields.take_text("name")?.filter(|name| !name.is_empty());
+        if let Some(seconds) = fields.take("async_val") {
+            fields.rest.insert("async", seconds);
+        }
         task.keywords = fields.take_keywords(Owner::Task, &parent.keywords, loader)?;
         task.vars = fields.take_vars()?;
         task.register = fields.take_given("register").map(|name| check_register(&name)).transpose()?;
@@ -166,13 +168,33 @@ impl Task {
         templar.engine().loader().resolve_action(&name, &self.keywords.collections).map(Cow::Owned)
     }
 
-    /// The short name of the built-in action, if it is known to be one.
-    pub fn builtin_name(&self) -> Option<&Str> {
-        self.action.resolved.as_ref()?.builtin.as_ref()
+    /// Another task that is like this one, and may be changed. Workers know a task by its id.
+    pub fn copy(&self) -> Task {
+        Task { id: new_id(), ..self.clone() }
     }
 
     pub fn role(&self) -> Option<&Arc<Role>> {
         self.parent.role.as_ref()
+    }
+
+    /// `ansible_failed_task`: the keywords as they were written, and never to be rendered.
+    pub fn as_variable(&self, rendered_name: &Str) -> Dict {
+        let mut task = dict! {
+            "name" => if self.name.is_some() { rendered_name.as_str() } else { "" },
+            "action" => &self.action.written,
+            "args" => self.action.args.clone(),
+            "register" => self.register.as_ref(),
+            "loop" => self.looping.as_ref().map(|looping| &looping.items),
+            "when" => Value::from_iter(&self.keywords.when),
+            "tags" => Value::from_iter(&self.keywords.tags),
+            "changed_when" => Value::from_iter(&self.changed_when),
+            "failed_when" => Value::from_iter(&self.failed_when),
+            "until" => Value::from_iter(&self.until),
+            "vars" => self.vars.clone(),
+            "uuid" => format!("{:032x}", self.id),
+        };
+        task.update(&self.keywords.as_dict());
+        task.iter().map(|(key, value)| (key, value.map_text(&Str::untrusted))).collect()
     }
 
     /// How output names the task, given its rendered `name`.
@@ -189,6 +211,11 @@ impl Task {
             (name, None, None) => name.unwrap_or(&self.action.written).into(),
         }
     }
+}
+
+fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 impl Kind {

@@ -1,5 +1,6 @@
 //! One play for one batch of hosts: the loop that serves every strategy.
 
+mod debugger;
 mod includes;
 mod meta;
 mod results;
@@ -15,18 +16,19 @@ use roster::Roster;
 use round::Round;
 
 use super::handlers::HandlerNames;
-use super::messages::{FromWorker, Report};
+use super::messages::{Answer, FromWorker, Question, Report};
 use super::play_iterator::PlayIterator;
 use super::strategy::{Load, Strategy};
 use super::task_executor::crashed;
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::workers::Incoming;
+use crate::action::Request;
 use crate::error::Result;
 use crate::event::{self, Event};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Task};
 use crate::template::Templar;
-use crate::value::Str;
+use crate::value::{Str, Value};
 use crate::vars::Scope;
 
 pub struct PlayRun<'r, 'a> {
@@ -76,13 +78,28 @@ impl PlayRun<'_, '_> {
                     self.take_report(host, report)?
                 }
                 Incoming::Message { message: FromWorker::Question(number, question), slot } => {
-                    let answer = self.queue.answer(question);
+                    let answer = self.answer(question);
                     self.queue.workers.answer(slot, number, answer);
                 }
                 Incoming::Died { slot } => self.fail_tasks_of_worker(slot)?,
             }
         }
         Ok(())
+    }
+
+    fn answer(&mut self, question: Question) -> Result<Answer> {
+        let added =
+            if let Question::Action(Request::AddHost { name, .. }) = &question { Some(name.clone()) } else { None };
+        let answer = self.queue.answer(question)?;
+        // In Ansible such a host counts among `ansible_play_hosts` at once, though it takes no part in the play.
+        if let (Some(name), Answer::Value(Value::Bool(true))) = (added, &answer) {
+            self.queue
+                .manager
+                .with_inventory(|inventory| inventory.find_host(&name))
+                .into_iter()
+                .for_each(|host| self.roster.add(host));
+        }
+        Ok(answer)
     }
 
     /// They may have changed the host, so they are not tried again.

@@ -9,57 +9,74 @@ use crate::event::{self, Event, Stage, Status, TaskResult};
 use crate::executor::messages::{Finished, Report};
 use crate::inventory::HostId;
 use crate::playbook::{Kind, Task};
-use crate::value::{Dict, Str, Value};
+use crate::value::{Dict, Str};
 use crate::vars::Change;
 
 impl PlayRun<'_, '_> {
-    pub(super) fn apply_report(&mut self, round: &mut Round, host: HostId, report: Report) -> Result<()> {
-        let (stage, result) = match report {
-            Report::Progress(stage, result) => (stage, result),
+    /// Says whether the host has finished the task.
+    pub(super) fn apply_report(&mut self, round: &mut Round, host: HostId, report: Report) -> Result<bool> {
+        let (stage, result) = match &report {
+            Report::Progress(stage, result) => (*stage, result),
             // `reset_connection` is the one `meta` task that a worker runs, and it shows nothing.
-            Report::Done(_) if round.task.kind == Kind::Meta => return Ok(()),
-            Report::Done(finished) => (Stage::Final, self.conclude(round, host, finished)?),
+            Report::Done(_) if round.task.kind == Kind::Meta => return Ok(true),
+            Report::Done(finished) => (Stage::Final, &finished.result),
         };
-        self.queue.callback.on(Event::Result {
-            stage,
-            host: &self.queue.manager.host_name(host),
-            task: &round.info,
-            result: &result,
-        });
-        Ok(())
+        let show = |run: &mut Self, round: &Round| {
+            run.queue.callback.on(Event::Result {
+                stage,
+                host: &run.queue.manager.host_name(host),
+                task: &round.info,
+                result,
+            });
+        };
+        let Report::Done(finished) = &report else {
+            show(self, round);
+            return Ok(false);
+        };
+        if !self.needs_debugger(&round.task, host, result)? {
+            self.conclude(round, host, finished)?;
+            show(self, round);
+            return Ok(true);
+        }
+        show(self, round);
+        match self.debug(round, host, result)? {
+            Some(task) => round.redo(host, task),
+            None => return self.conclude(round, host, finished).map(|()| true),
+        }
+        Ok(false)
     }
 
-    fn conclude(&mut self, round: &mut Round, host: HostId, finished: Finished) -> Result<TaskResult> {
+    fn conclude(&mut self, round: &mut Round, host: HostId, finished: &Finished) -> Result<()> {
         let Finished { result, effects, includes } = finished;
         let (name, status) = (self.name(host), result.status());
         let would_rescue = self.iterator.would_rescue(host);
-        self.count(&name, &round.task, &result, would_rescue);
+        self.count(&name, &round.task, result, would_rescue);
         match status {
             Status::Failed => round.failed.push(host),
             Status::Unreachable => round.unreachable.push(host),
             Status::Skipped | Status::Ok => {}
         }
         match status {
-            Status::Failed if !result.ignore_errors => self.fail_task(round, host, &result, would_rescue),
+            Status::Failed if !result.ignore_errors => self.fail_task(round, host, result, would_rescue),
             Status::Unreachable if !result.ignore_unreachable => {
                 self.queue.unreachable.insert(host);
                 self.roster.remove(host);
             }
             Status::Ok => {
-                effects.into_iter().try_for_each(|effect| self.apply(effect, round, host, result.is_changed()))?
+                effects.iter().cloned().try_for_each(|effect| self.apply(effect, round, host, result.is_changed()))?
             }
             _ => {}
         }
         if !includes.is_empty() && (status == Status::Ok || result.ignore_errors) {
-            round.includes.insert(host, includes);
+            round.includes.insert(host, includes.clone());
         }
         if let Some(register) = &round.task.register {
-            self.set_variables(round, host, Change::SetFacts(dict! { register => registered(&result) }));
+            self.set_variables(round, host, Change::SetFacts(dict! { register => registered(result) }));
         }
         if let Some(role) = round.task.role().filter(|_| matches!(status, Status::Ok | Status::Failed)) {
             self.iterator.begin_role(host, role.identity);
         }
-        Ok(result)
+        Ok(())
     }
 
     fn count(&mut self, host: &Str, task: &Task, result: &TaskResult, would_rescue: bool) {
@@ -172,26 +189,4 @@ fn registered(result: &TaskResult) -> Dict {
     let mut data = result.data.clone();
     data.remove("invocation");
     data
-}
-
-impl Task {
-    /// `ansible_failed_task`: the keywords as they were written, and never to be rendered.
-    fn as_variable(&self, rendered_name: &Str) -> Value {
-        let mut task = dict! {
-            "name" => if self.name.is_some() { rendered_name.as_str() } else { "" },
-            "action" => &self.action.written,
-            "args" => self.action.args.clone(),
-            "register" => self.register.as_ref(),
-            "loop" => self.looping.as_ref().map(|looping| &looping.items),
-            "when" => Value::from_iter(&self.keywords.when),
-            "tags" => Value::from_iter(&self.keywords.tags),
-            "changed_when" => Value::from_iter(&self.changed_when),
-            "failed_when" => Value::from_iter(&self.failed_when),
-            "until" => Value::from_iter(&self.until),
-            "vars" => self.vars.clone(),
-            "uuid" => format!("{:032x}", self.id),
-        };
-        task.update(&self.keywords.as_dict());
-        Value::from(task).map_text(&Str::untrusted)
-    }
 }

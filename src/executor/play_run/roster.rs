@@ -3,13 +3,15 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
+
 use crate::dict;
 use crate::inventory::HostId;
 use crate::value::Value;
 use crate::vars::{Layers, Level, VariableManager};
 
 pub struct Roster {
-    all: Vec<HostId>,
+    all: IndexSet<HostId>,
     batch: Vec<HostId>,
     /// How often each host has failed or ended, less how often it was rescued.
     removals: HashMap<HostId, usize>,
@@ -18,11 +20,21 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(all: &[HostId], batch: &[HostId]) -> Roster {
-        Roster { all: all.into(), batch: batch.into(), removals: HashMap::new(), layers: OnceCell::new() }
+        Roster {
+            all: all.iter().copied().collect(),
+            batch: batch.into(),
+            removals: HashMap::new(),
+            layers: OnceCell::new(),
+        }
     }
 
     pub fn batch(&self) -> &[HostId] {
         &self.batch
+    }
+
+    pub fn add(&mut self, host: HostId) {
+        self.all.insert(host);
+        self.layers.take();
     }
 
     pub fn remove(&mut self, host: HostId) {
@@ -37,9 +49,8 @@ impl Roster {
 
     /// After the inventory has been read again. No host joins a batch that has begun.
     pub fn renew(&mut self, all: Vec<HostId>) {
-        let known: std::collections::HashSet<_> = all.iter().collect();
-        self.batch.retain(|host| known.contains(host));
-        self.all = all;
+        self.all = all.into_iter().collect();
+        self.batch.retain(|host| self.all.contains(host));
         self.layers.take();
     }
 
@@ -51,11 +62,11 @@ impl Roster {
                     hosts.iter().filter(is_shown).map(|host| inventory.host_name(*host)).collect()
                 })
             };
-            let batch = names(&self.batch, false);
+            let (batch, all) = (names(&self.batch, false), Vec::from_iter(self.all.iter().copied()));
             let mut layers = Layers::default();
             let magic = dict! {
-                "ansible_play_hosts_all" => names(&self.all, true),
-                "ansible_play_hosts" => names(&self.all, false),
+                "ansible_play_hosts_all" => names(&all, true),
+                "ansible_play_hosts" => names(&all, false),
                 "ansible_play_batch" => &batch,
                 "play_hosts" => batch,
             };

@@ -32,6 +32,8 @@ pub struct Round {
     pub failed: Vec<HostId>,
     pub unreachable: Vec<HostId>,
     pub includes: HashMap<HostId, Vec<IncludeRequest>>,
+    /// The task as the debugger has changed it for a host.
+    pub edited: HashMap<HostId, Arc<Task>>,
     /// What hosts have reported before their turn.
     early: HashMap<HostId, Vec<Report>>,
 }
@@ -91,14 +93,15 @@ impl PlayRun<'_, '_> {
         let pace = match (reach, throttle.filter(|limit| *limit > 0)) {
             (Reach::Play, _) => Pace::FirstHost,
             (Reach::Inventory, _) => Pace::Throttled(1),
-            (Reach::Controller, None) if is_lockstep && !may_wait => Pace::Batched,
+            (Reach::Controller, None) if is_lockstep && !may_wait && !self.may_debug(&task) => Pace::Batched,
             (_, limit) => Pace::Throttled(limit.unwrap_or(usize::MAX)),
         };
         let name = self.handler_names.name_of(&task).map(|name| templar.render_lossy(&name.into()));
         let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
-        let (hosts, waiting, failed, includes, early) = Default::default();
-        let info = TaskInfo { builtin: action.and_then(|action| action.builtin), ..self.describe(&task, name) };
-        let run_once = run_once && is_lockstep;
+        let (hosts, waiting, failed, includes, edited, early) = Default::default();
+        let action =
+            templar.render(&task.action.written.clone().into()).map_or(task.action.written.clone(), |it| it.to_text());
+        let info = TaskInfo { action, ..self.describe(&task, name) };
         Ok(Round {
             task,
             info,
@@ -111,6 +114,7 @@ impl PlayRun<'_, '_> {
             failed,
             unreachable: Vec::new(),
             includes,
+            edited,
             early,
         })
     }
@@ -122,7 +126,6 @@ impl PlayRun<'_, '_> {
             title: task.title(name.as_deref()),
             name: name.unwrap_or_else(|| task.title(None).into()),
             action: task.action.written.clone(),
-            builtin: task.builtin_name().cloned(),
             args: (!is_set(Keyword::NoLog)).then(|| task.action.args.clone()),
             origin: task.origin.clone(),
             is_handler: task.is_handler(),
@@ -153,8 +156,8 @@ impl PlayRun<'_, '_> {
         for index in 0..self.rounds.len() {
             while let Some(count) = self.startable(index) {
                 let (number, round) = self.rounds.get_index_mut(index).expect("the index is in range");
-                let (number, task, hosts): (_, _, Vec<_>) =
-                    (*number, round.task.clone(), round.waiting.drain(..count).collect());
+                let (number, hosts): (_, Vec<_>) = (*number, round.waiting.drain(..count).collect());
+                let task = round.edited.get(&hosts[0]).unwrap_or(&round.task).clone();
                 let mut assignments = Vec::new();
                 for id in hosts {
                     let name = self.name(id);
@@ -186,8 +189,8 @@ impl PlayRun<'_, '_> {
         round.early.entry(host).or_default().push(report);
         while let Some((host, reports)) = round.next_in_turn(host) {
             for report in reports {
-                round.unfinished -= usize::from(matches!(report, Report::Done(_)));
-                self.apply_report(&mut round, host, report)?;
+                let has_finished = self.apply_report(&mut round, host, report)?;
+                round.unfinished -= usize::from(has_finished);
             }
         }
         if round.unfinished == 0 {
@@ -246,6 +249,11 @@ impl PlayRun<'_, '_> {
 }
 
 impl Round {
+    pub fn redo(&mut self, host: HostId, task: Task) {
+        self.edited.insert(host, Arc::new(task));
+        self.waiting.push_front(host);
+    }
+
     /// The reports that may be shown now. `sender` is the host that has just reported.
     fn next_in_turn(&mut self, sender: HostId) -> Option<(HostId, Vec<Report>)> {
         let turn =

@@ -95,6 +95,7 @@ impl TaskExecutor<'_> {
         let templar = scope.templar(engine);
         let mut settings = TaskSettings {
             host: self.host.clone(),
+            is_delegated: false,
             variables: templar.clone(),
             keywords: self.task.keywords.clone(),
             keyword_templar: templar.clone(),
@@ -114,7 +115,7 @@ impl TaskExecutor<'_> {
         };
         let mut delegated = scope.for_host(&settings.host)?;
         delegated.overlay.insert("inventory_hostname", self.host);
-        settings.variables = delegated.templar(engine);
+        (settings.is_delegated, settings.variables) = (true, delegated.templar(engine));
         let address = settings.variables.variable("ansible_host").ok().flatten().map(|address| address.to_text());
         presentation.delegate = Some(Delegate { name: settings.host.clone(), address });
         Ok(settings)
