@@ -2,11 +2,11 @@
 //! action describes them all at once, and the host does the asking.
 
 use std::fs;
-use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
 use super::copy::{Copy, Source};
+use super::file::appears_binary;
 use super::{File, State, describe_path};
 use crate::args::{Plain, Type};
 use crate::host::digest::Algorithm;
@@ -112,10 +112,9 @@ impl Delivery {
 
     fn old_half_of_diff(&self, path: &str) -> Report {
         let Ok(found) = fs::metadata(path) else { return report!("before": "") };
-        let mut head = Vec::new();
-        if !found.is_file() || fs::File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).is_err() {
+        if !found.is_file() {
             Report::default()
-        } else if head.contains(&0) {
+        } else if appears_binary(path) {
             report!("dst_binary": 1)
         } else if (1..found.len()).contains(&self.max_diff_size) {
             report!("dst_larger": self.max_diff_size)

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -21,6 +21,7 @@ args! {
         pub state: Option<State>,
         #[path] #[aliases("dest", "name")] pub path: String,
         pub _original_basename: Option<String>,
+        pub _diff_peek: Option<bool>,
         pub recurse: bool = false,
         pub force: bool = false,
         pub follow: bool = true,
@@ -43,19 +44,22 @@ pub(super) struct Job<'a, 'link> {
 impl Module for File {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let path = self.target();
+        if self._diff_peek.is_some() {
+            return Ok(report!("path": path, "changed": false, "appears_binary": appears_binary(&path)).into());
+        }
         let state = match (self.state, State::at(&path)) {
             (Some(state), _) => state,
             (None, State::Absent) if self.recurse => State::Directory,
             (None, State::Absent) => State::File,
             (None, found) => found,
         };
-        let mut job = Job::new(self, context, path, state)?;
         if self.recurse && state != State::Directory {
-            return Err(job.fail("recurse option requires state to be 'directory'"));
+            return Err(failure!("recurse option requires state to be 'directory'").with("path", path));
         }
         if self.src.given().is_some() && !matches!(state, State::Link | State::Hard) {
-            return Err(job.fail("src option requires state to be 'link' or 'hard'"));
+            return Err(failure!("src option requires state to be 'link' or 'hard'").with("path", path));
         }
+        let mut job = Job::new(self, context, path, state)?;
         if context.check_mode && state != State::Absent {
             self.warn_of_unknown_accounts(context);
         }
@@ -249,4 +253,9 @@ pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(made)
+}
+
+pub fn appears_binary(path: &str) -> bool {
+    let mut head = Vec::new();
+    paths::is_file(path) && fs::File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).is_ok() && head.contains(&0)
 }

@@ -76,6 +76,10 @@ impl Request {
         };
         let target = Url::parse(&self.url).join(&location.replace(' ', "%20"));
         self.url = Some(target).filter(|target| follows && target.to_lowercase().starts_with("http"))?;
+        if self.redirects == Redirects::Urllib2 {
+            // Even after HEAD, which is how check mode comes to see a file that has moved.
+            self.method = "GET".to_owned();
+        }
         if status <= 303 {
             self.body = Body::Empty;
             self.headers.retain(|name, _| !["content-length", "content-type"].contains(&name.to_lowercase().as_str()));

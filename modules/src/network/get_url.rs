@@ -33,9 +33,9 @@ args! {
 
 impl Module for GetUrl {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let place = report!("dest": self.dest, "elapsed": 0, "url": Url::parse(&self.url).masked(), "changed": false);
-        let report = place.clone().and(report!("checksum_dest": null, "checksum_src": null));
-        let expected = self.expected_checksum(&place)?;
+        let place = report!("dest": self.dest, "elapsed": 0, "url": Url::parse(&self.url).masked());
+        let report = place.clone().and(report!("changed": false, "checksum_dest": null, "checksum_src": null));
+        let expected = self.expected_checksum(&report)?;
         let mut client = self.client.clone();
         if let Some((algorithm, checksum)) = expected.as_ref().filter(|_| !client.force && paths::is_file(&self.dest)) {
             if algorithm.of_file(&self.dest)? == *checksum {
@@ -51,7 +51,7 @@ impl Module for GetUrl {
         let mut response =
             client.send(Request { method, copy_at: Some(self.dest.clone()), ..self.request(&self.url) })?;
         if response.code() == Some(304) {
-            return Ok(place.with("msg", response.message()).with("status_code", 304).into());
+            return Ok(place.with("changed", false).with("msg", response.message()).with("status_code", 304).into());
         }
         require_success(&response, &place)?;
         let dest = match paths::is_dir(&self.dest) {

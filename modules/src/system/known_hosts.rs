@@ -25,7 +25,7 @@ args! {
 }
 
 impl Module for KnownHosts {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let (path, host, is_wanted) = (&self.path, self.name.to_lowercase(), self.state == Presence::Present);
         let key = self.key.given().map(|key| self.prepare(&host, key)).transpose()?;
         if is_wanted && key.is_none() {
@@ -43,9 +43,14 @@ impl Module for KnownHosts {
         let header = if before.is_some() { path } else { "/dev/null" };
         let before = before.unwrap_or_default();
         let mut plan = Plan::from(report! {
-            "name": self.name, "key": self.key, "path": path, "hash_host": self.hash_host, "state": self.state, "changed": false,
+            "changed": false,
             "diff": {"before_header": header, "after_header": path, "before": before, "after": after},
         });
+        if !context.check_mode || !is_wanted && key.is_some() && rival.is_none() {
+            plan.report.merge(report! {
+                "name": self.name, "key": self.key, "path": path, "hash_host": self.hash_host, "state": self.state,
+            });
+        }
         if after != before {
             let content = Encoding::Utf8.encode(&after);
             plan.change(move |_| write::replace(path, &content));
