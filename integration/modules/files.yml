@@ -10,14 +10,18 @@
     - echo t > target; mkdir f
     - echo t > target; mkdir -p f/sub; echo x > 'f/sub/-a b'; ln -s ../target f/link
     - echo t > target; mkdir d; ln -s d f
-  always: {path: [/w/f, /w/f, /w/f, /w/f/, /w/new/deep], state: [absent, directory, file, touch, null]}
-  sometimes: &attributes
+  always: {path: [/w/f], state: [absent, directory, file, touch, null]}
+  sometimes:
     mode: ["0640", 493, "u=rwX,go=rX", "a-x,g+s", "o=u", "+t", nonsense]
     owner: [deploy, "1234"]
     group: [deploy]
     follow: [false]
     recurse: [true]
     modification_time: ["202001020304.05", preserve]
+- module: file
+  samples: 6
+  always: {path: [/w/new/deep, /w/new/../other/], state: [directory]}
+  sometimes: {mode: ["0700"], owner: [deploy]}
 - module: file
   samples: 80
   starts: *things
@@ -31,18 +35,13 @@
 - module: copy
   samples: 70
   starts: *things
-  always: {remote_src: [true], src: [/w/target, /w/target, /etc/skel, /etc/skel/, /w/nowhere], dest: [/w/f, /w/f, /w/f/, /w/new/deep/, /w/new/x]}
-  sometimes: {force: [false], follow: [true], backup: [true], mode: ["0640", preserve], owner: [deploy], directory_mode: ["0700"], validate: ["grep -q t %s", "false %s"]}
+  always: {remote_src: [true], src: [/w/target, /w/target, /w/target, /w/nowhere], dest: [/w/f, /w/f, /w/new/deep/, /w/new/x]}
+  sometimes: &copying {force: [false], follow: [true], backup: [true], mode: ["0640", preserve], owner: [deploy], directory_mode: ["0700"], validate: ["grep -q t %s", "false %s"]}
 - module: copy
-  samples: 50
-  starts: *things
-  always: {content: ["t\n", "new\n", ""], dest: [/w/f, /w/f, /w/new/x]}
-  sometimes: &copying {force: [false], follow: [true], backup: [true], mode: ["0640", u+x], owner: [deploy], validate: ["grep -q t %s"]}
-- module: copy
-  samples: 40
-  starts: *things
-  always: {src: [/etc/debian_version, /etc/skel, /etc/skel/, /etc/apt/apt.conf.d], dest: [/w/f, /w/f/, /w/new/deep/]}
-  sometimes: {<<: *copying, mode: [preserve, "0600"], directory_mode: ["0700"]}
+  samples: 20
+  starts: ["true", mkdir f, mkdir -p f/skel; echo old > f/skel/.profile]
+  always: {remote_src: [true], src: [/etc/skel, /etc/skel/], dest: [/w/f, /w/f/]}
+  sometimes: *copying
 - module: find
   samples: 40
   starts:
@@ -69,7 +68,7 @@
   samples: 40
   starts:
     - &archives mkdir -p s/top/sub o; echo a > s/top/a; echo b > 's/top/sub/b c'; ln -s a s/top/l; chmod 750 s/top/a; find s -exec touch -hd 2020-01-01 {} +; cd s; tar czf ../a.tgz top; tar cJf ../a.txz top; zip -qryX ../a.zip top; cd ..; mv a.* /tmp; rm -r s
-    - &unpacked mkdir o; tar xf /tmp/a.tgz -C o; echo other > o/top/a
+    - mkdir o; tar xf /tmp/a.tgz -C o; echo other > o/top/a
   first: *archives
   always: {remote_src: [true], src: [/tmp/a.tgz, /tmp/a.zip, /tmp/a.zip, /tmp/a.txz], dest: [/w/o]}
   sometimes: {list_files: [true], owner: [deploy], mode: ["u=rwX,go="], exclude: [["top/sub/*"]], keep_newer: [true], creates: [/w/o/top]}

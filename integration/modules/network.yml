@@ -18,7 +18,7 @@
     follow_redirects: [all, none]
     status_code: [[200, 404, 302]]
     headers: [{X-One: 1}]
-    dest: [/w/f, /w]
+    dest: [/w/f]
 - steps:
     - uri: {url: "http://127.0.0.1:8000/echo", method: POST, body_format: json, body: {a: [1, é]}}
     - uri: {url: "http://127.0.0.1:8000/echo", method: POST, body_format: form-urlencoded, body: {a: [1, é], b c: d&}}
@@ -30,16 +30,19 @@
     - uri: {url: "http://ann:sesame@127.0.0.1:8000/echo", force_basic_auth: true}
     - uri: {url: "http://127.0.0.1:9/"}
     - uri: {url: nowhere}
+    - uri: {url: "http://127.0.0.1:8000/moved", dest: /w}
     - uri: {url: "http://127.0.0.1:8000/text", creates: /w}
     - uri: {url: "https://localhost:8443/text", validate_certs: false}
     - uri: {url: "https://localhost:8443/text", ca_path: /tmp/authority.pem}
-- start: &repository |
+- start: |
     export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
     git config --global user.name t; git config --global user.email t@example.org
     rm -rf /srv/r; git init -qb main /srv/r; cd /srv/r
     for n in 1 2 3; do echo $n > f; git add f; git commit -qm $n; [ $n = 1 ] && git tag -am one v1; [ $n = 2 ] && git branch side; done
   steps:
     - git: {repo: /srv/r, clone: false, version: v1}
+    - git: {repo: /srv/r, dest: /w/c, version: nowhere}
+    - git: {repo: /srv/r, dest: /w/bare, bare: true}
 - module: git
   samples: 40
   starts:
@@ -49,4 +52,4 @@
     - git clone -q /srv/r c; echo edited > c/f
   look: cd c && git status -sb && git log --oneline --all --decorate; cat f; tar tf /w/a.tar
   always: {repo: [/srv/r], dest: [/w/c]}
-  sometimes: {version: [main, side, v1, nowhere], force: [true], depth: [1], update: [false], single_branch: [true], archive: [/w/a.tar]}
+  sometimes: {version: [main, side, v1], force: [true], depth: [1], update: [false], single_branch: [true], archive: [/w/a.tar]}

@@ -40,7 +40,7 @@
     - apt_repository: {repo: nonsense}
 - start: apt-get -qy install python3-pip python3-venv
   steps:
-    - pip: {name: "setuptools>=1,<999", virtualenv: /opt/venv, virtualenv_command: python3 -m venv}
+    - pip: {name: "setuptools<999,>=1", virtualenv: /opt/venv, virtualenv_command: python3 -m venv}
     - pip: {name: pip, version: "23.0.1", virtualenv: /opt/venv}
     - pip: {name: setuptools, state: absent, virtualenv: /opt/venv}
     - pip: {name: [a, b], version: "1"}

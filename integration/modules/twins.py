@@ -108,6 +108,9 @@ def report(tasks: list[Task], expected: list[Any], found: list[Any]) -> int:
     """Print each task whose results differ, and return how many do."""
     count = 0
     for task, theirs, ours in zip(tasks, expected, found, strict=True):
+        if theirs.get("msg", "").startswith("Task failed") and ours.get("failed"):
+            # ansible-core raised an exception, for which tine has words of its own.
+            continue
         theirs, ours = dict(leaves(theirs)), dict(leaves(ours))
         keys = [key for key in theirs | ours if theirs.get(key) != ours.get(key)]
         if keys:

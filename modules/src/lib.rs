@@ -31,6 +31,7 @@ use serde_json::{Map, Value};
 
 pub use args::{Param, Type, coerce};
 pub use files::{delivery, fragments};
+pub use host::digest::Algorithm;
 pub use module::Spec;
 pub use report::{BACKEND_KEY, CAUSE_KEY, UNSUPPORTED_KEY};
 pub use table::MODULES;

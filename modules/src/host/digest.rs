@@ -15,11 +15,11 @@ choices! {
 }
 
 impl Algorithm {
-    pub fn named(name: &str) -> Result<Self> {
+    pub(crate) fn named(name: &str) -> Result<Self> {
         serde_json::from_value(name.into()).map_err(|_| Failure::unsupported(format!("the checksum algorithm {name}")))
     }
 
-    pub fn of_file(self, path: impl AsRef<Path>) -> Result<String> {
+    pub(crate) fn of_file(self, path: impl AsRef<Path>) -> Result<String> {
         File::open(&path).and_then(|file| self.of(file)).at(path)
     }
 

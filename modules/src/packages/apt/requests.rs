@@ -6,7 +6,7 @@ use crate::args::Given;
 use crate::packages::dpkg::Database;
 use crate::packages::version;
 use crate::pattern::Glob;
-use crate::report::{Failure, Result};
+use crate::report::Result;
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', ']', '!'];
 
@@ -102,7 +102,7 @@ impl Resolver<'_> {
     fn argument_for_virtual(&self, spec: &str, request: &Request) -> Result<Option<String>> {
         let providers = Vec::from_iter(policy::providers(request.name)?);
         match (&providers[..], request.bound) {
-            ([], _) => Err(Failure::new(format!("No package matching '{}' is available", request.name))),
+            ([], _) => bail!("No package matching '{}' is available", request.name),
             ([only], _) if self.database.installed(only).is_some() => {
                 let offer = policy::offers(&[only], self.options.default_release.given())?.remove(only);
                 self.argument(spec, request, only, &offer.unwrap_or_default())
