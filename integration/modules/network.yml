@@ -30,6 +30,7 @@
     - uri: {url: "http://ann:sesame@127.0.0.1:8000/echo", force_basic_auth: true}
     - uri: {url: "http://127.0.0.1:9/"}
     - uri: {url: nowhere}
+    - uri: {url: "http://engine/echo", unix_socket: /tmp/web.sock}
     - uri: {url: "http://127.0.0.1:8000/moved", dest: /w}
     - uri: {url: "http://127.0.0.1:8000/text", creates: /w}
     - uri: {url: "https://localhost:8443/text", validate_certs: false}

@@ -1,4 +1,4 @@
-"""The web server that network.yml talks to. It runs on each twin, on loopback, plain and with TLS."""
+"""The web server that network.yml talks to. It runs on each twin, on loopback and on a Unix socket."""
 
 import gzip
 import json
@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import UnixStreamServer
 
 TEXT = b"hello\n"
 CERTIFICATES = """cd /tmp; key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
@@ -51,4 +52,5 @@ if __name__ == "__main__":
     secure = ThreadingHTTPServer(("127.0.0.1", 8443), Handler)
     secure.socket = context.wrap_socket(secure.socket, server_side=True)
     threading.Thread(target=secure.serve_forever).start()
+    threading.Thread(target=UnixStreamServer("/tmp/web.sock", Handler).serve_forever).start()
     ThreadingHTTPServer(("127.0.0.1", 8000), Handler).serve_forever()

@@ -177,10 +177,10 @@ pub trait Plain: serde::de::DeserializeOwned + Default {
 
 impl<T: Plain> Arg for T {
     fn declare(mut param: Param, options: &mut Vec<Param>) {
-        let marked = param.kind;
-        let refine = |kind| if kind == Type::Str { marked } else { kind };
-        param.kind = refine(T::TYPE);
-        param.elements = T::ELEMENTS.map(refine);
+        // Text is of the type that an attribute has marked it with.
+        let text = param.kind;
+        param.kind = if T::TYPE == Type::Str { text } else { T::TYPE };
+        param.elements = T::ELEMENTS.map(|kind| if kind == Type::Str { text } else { kind });
         param.required &= !T::OPTIONAL;
         if param.choices.is_empty() {
             param.choices = T::CHOICES;

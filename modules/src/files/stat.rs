@@ -71,7 +71,15 @@ impl Stat {
 }
 
 fn mime(path: &str) -> Option<(String, String)> {
-    let answer = Program::new(which("file")?).args(["--brief", "--mime", "--", path]).check().ok()?.stdout;
+    let (file, found) = (which("file")?, fs::symlink_metadata(path).ok()?);
+    // Starting `file` costs more than all the rest, and for these it would not look inside.
+    if found.is_dir() {
+        return Some(("inode/directory".into(), "binary".into()));
+    }
+    if found.is_symlink() && paths::exists(path) {
+        return Some(("inode/symlink".into(), "binary".into()));
+    }
+    let answer = Program::new(file).args(["--brief", "--mime", "--", path]).check().ok()?.stdout;
     let (mimetype, charset) = answer.trim().split_once("; charset=")?;
     Some((mimetype.to_owned(), charset.to_owned()))
 }

@@ -55,6 +55,7 @@ pub struct Request {
     pub timeout: i64,
     pub redirects: Redirects,
     pub ca_path: Option<String>,
+    pub unix_socket: Option<String>,
     /// A file that need not be sent again unless the server has a newer one.
     pub copy_at: Option<String>,
 }
@@ -230,7 +231,7 @@ impl Client {
         cookies: &mut Vec<Cookie>,
     ) -> Result<Response> {
         let url = Url::parse(&request.url);
-        let agent = self.transport.agent(&url, request.timeout, request.ca_path.as_deref())?;
+        let agent = self.transport.agent(request)?;
         let mut head = http::Request::builder().method(request.method.as_str()).uri(&request.url);
         if let Some(headers) = head.headers_mut() {
             *headers = header_map(request, authorization, cookies)?;

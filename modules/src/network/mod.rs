@@ -5,6 +5,7 @@ mod body;
 mod client;
 mod get_url;
 mod transport;
+mod unix_socket;
 mod uri;
 mod url;
 

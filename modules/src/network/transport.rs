@@ -7,6 +7,8 @@ use std::{env, fs};
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Proxy};
 
+use super::client::Request;
+use super::unix_socket::UnixSocket;
 use super::url::Url;
 use crate::args::Given;
 use crate::host::paths;
@@ -38,7 +40,8 @@ impl Transport {
         Self { use_proxy: true, validate_certs, ..Self::default() }
     }
 
-    pub fn agent(&self, url: &Url, timeout: i64, ca_path: Option<&str>) -> Result<Agent> {
+    pub fn agent(&self, request: &Request) -> Result<Agent> {
+let url = &Url::parse(&request.url);
         if self.use_gssapi || self.ciphers.as_ref().is_some_and(|ciphers| !ciphers.is_empty()) {
             return Err(Failure::unsupported(if self.use_gssapi {
                 "the option use_gssapi"
@@ -46,7 +49,7 @@ impl Transport {
                 "the option ciphers"
             }));
         }
-        let limit = Some(Duration::from_secs(timeout.clamp(1, u32::MAX.into()).unsigned_abs()));
+        let limit = Some(Duration::from_secs(request.timeout.clamp(1, u32::MAX.into()).unsigned_abs()));
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -56,9 +59,12 @@ impl Transport {
             .timeout_connect(limit)
             .timeout_per_read(limit)
             .timeout_per_write(limit)
-            .proxy(self.proxy(url)?)
-            .tls_config(self.tls(url, ca_path)?);
-        Ok(config.build().new_agent())
+            .proxy(self.proxy(url)?.filter(|_| request.unix_socket.is_none()))
+            .tls_config(self.tls(url, request.ca_path.as_deref())?);
+        Ok(match request.unix_socket.clone() {
+Some(path) => UnixSocket { path, timeout: limit }.agent(config.build()),
+None => config.build().new_agent(),
+})
     }
 
     fn proxy(&self, url: &Url) -> Result<Option<Proxy>> {

@@ -16,7 +16,7 @@ use crate::host::digest::Algorithm;
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
 use crate::python::{self, Encoding};
-use crate::report::{AtPath, Failure, Report, Result};
+use crate::report::{AtPath, Report, Result};
 
 choices! {
     enum Format { Form = "form-urlencoded", Json = "json", Raw = "raw", Multipart = "form-multipart" }
@@ -98,9 +98,6 @@ impl Uri {
         if method.is_empty() || !method.bytes().all(|letter| letter.is_ascii_uppercase()) {
             bail!("Parameter 'method' needs to be a single word in uppercase, like GET or POST.");
         }
-        if self.unix_socket.given().is_some() {
-            return Err(Failure::unsupported("uri's option unix_socket"));
-        }
         let mut headers: Map<_, _> =
             self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
         Ok(Request {
@@ -112,6 +109,7 @@ impl Uri {
             timeout: self.timeout,
             redirects: self.follow_redirects,
             ca_path: self.ca_path.clone(),
+            unix_socket: self.unix_socket.given().map(str::to_owned),
             copy_at: self.dest.clone(),
         })
     }
