@@ -32,7 +32,7 @@ use serde_json::{Map, Value};
 pub use args::{Param, Type, coerce};
 pub use files::{delivery, fragments};
 pub use host::digest::Algorithm;
-pub use module::Spec;
+pub use module::{PYTHON_OPTION, Spec};
 pub use report::{BACKEND_KEY, CAUSE_KEY, UNSUPPORTED_KEY};
 pub use table::MODULES;
 

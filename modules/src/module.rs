@@ -10,6 +10,9 @@ use crate::report::{BACKEND_KEY, Failure, Report, Result};
 use crate::{Link, Task};
 use crate::{files, python};
 
+/// The option that tells `setup` and `pip` which interpreter the host is configured with.
+pub const PYTHON_OPTION: &str = "_tine_python";
+
 /// A module is its arguments, and a way from them to a [`Plan`].
 pub trait Module: Arg {
     /// Which options need or exclude each other.
@@ -135,6 +138,11 @@ impl Spec {
         let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
         let backend = crate::find(short).filter(|_| known.contains(&short));
         backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")).with(BACKEND_KEY, &name))
+    }
+
+    /// Whether the module wants [`PYTHON_OPTION`].
+    pub fn concerns_python(&self) -> bool {
+        self.options().iter().any(|option| option.name == PYTHON_OPTION)
     }
 
     pub fn options(&self) -> Vec<Param> {

@@ -2,6 +2,7 @@
 
 use super::{Context, Outcome, reply};
 use crate::config::Setting;
+use crate::connection::Output;
 use crate::error::Result;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::{dict, event};
@@ -31,14 +32,18 @@ pub fn raw(context: &Context) -> Result<Outcome> {
     if let Some(shell) = context.text_arg("executable").filter(|shell| !shell.is_empty()) {
         command = format!("{shell} -c {}", crate::connection::quote(&command));
     }
-    let output = context.pool.exec(&context.target()?, &command, &[], context.timeout)?;
+    Ok(outcome_of(&context.pool.exec(&context.target()?, &command, &[], context.timeout)?))
+}
+
+/// The result of a command that ran without a module.
+pub(super) fn outcome_of(output: &Output) -> Outcome {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let mut data = dict! { "rc" => output.rc, "stdout" => text(&output.stdout), "stderr" => text(&output.stderr), "changed" => true };
     reply::add_lines(&mut data);
     if output.rc != 0 {
         data.update(&Outcome::failed("non-zero return code").data);
     }
-    Ok(data.into())
+    data.into()
 }
 
 pub fn async_status(context: &Context) -> Result<Outcome> {

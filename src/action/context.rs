@@ -93,10 +93,10 @@ impl Context<'_> {
 
     /// A call under the task's keywords, to which an action may add files before it gives it to [`Context::run`].
     pub fn module_call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
-        if tine_modules::find(module).is_none() {
+        let Some(spec) = tine_modules::find(module) else {
             return Err(Error::general(format!("tine does not support the module '{module}'.")));
-        }
-        let task = tine_modules::Task {
+        };
+        let mut task = tine_modules::Task {
             module: module.into(),
             args: args.iter().map(|(name, value)| (name.to_string(), value.into())).collect(),
             check_mode: self.check_mode,
@@ -104,6 +104,9 @@ impl Context<'_> {
             no_log: self.no_log,
             verbosity: event::verbosity(),
         };
+        if spec.concerns_python() {
+            task.args.insert(tine_modules::PYTHON_OPTION.into(), (&self.setting(Setting::InterpreterPython)?).into());
+        }
         let job = |seconds| Ok::<_, Error>(AsyncJob { seconds, folder: self.setting(Setting::AsyncDir)?.to_string() });
         let (environment, background) = (self.environment.clone(), self.async_seconds.map(job).transpose()?);
         Ok(ModuleCall { environment, timeout: self.timeout, background, ..ModuleCall::new(task) })

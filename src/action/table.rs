@@ -1,6 +1,6 @@
 //! Every built-in action. A module that has none is simply run.
 
-use super::{Context, Outcome, argument_spec, commands, facts, include_vars, inventory, messages, pause};
+use super::{Context, Outcome, argument_spec, commands, copy, fetch, managers, script, template, uploads, waiting, facts, include_vars, inventory, messages, pause};
 use crate::error::{Error, Result};
 use crate::loader::Resolved;
 
@@ -26,21 +26,32 @@ pub enum Reach {
 
 const ACTIONS: &[Action] = &[
     Action::new("add_host", inventory::add_host, Reach::Play),
+    Action::new("assemble", uploads::assemble, Reach::Host),
     Action::new("assert", messages::assert, Reach::Controller),
     Action::new("async_status", commands::async_status, Reach::Host),
     Action::new("command", commands::command, Reach::Host).with_async(),
+    Action::new("copy", copy::copy, Reach::Host),
     Action::new("debug", messages::debug, Reach::Controller),
     Action::new("fail", messages::fail, Reach::Controller),
+    Action::new("fetch", fetch::fetch, Reach::Host),
     Action::new("gather_facts", facts::gather_facts, Reach::Host),
     Action::new("group_by", inventory::group_by, Reach::Inventory),
     Action::new("include_vars", include_vars::include_vars, Reach::Controller),
+    Action::new("package", managers::package, Reach::Host).with_async(),
     Action::new("pause", pause::pause, Reach::Play),
     Action::new("raw", commands::raw, Reach::Host),
+    Action::new("reboot", waiting::reboot, Reach::Host),
+    Action::new("script", script::script, Reach::Host),
+    Action::new("service", managers::service, Reach::Host).with_async(),
     Action::new("set_fact", facts::set_fact, Reach::Controller),
     Action::new("set_stats", facts::set_stats, Reach::Controller),
     Action::new("setup", facts::setup, Reach::Host).with_async(),
     Action::new("shell", commands::shell, Reach::Host).with_async(),
+    Action::new("template", template::template, Reach::Host),
+    Action::new("unarchive", uploads::unarchive, Reach::Host),
+    Action::new("uri", uploads::uri, Reach::Host).with_async(),
     Action::new("validate_argument_spec", argument_spec::validate_argument_spec, Reach::Controller),
+    Action::new("wait_for_connection", waiting::wait_for_connection, Reach::Host),
 ];
 
 const MODULE: Action = Action::new("normal", run_module, Reach::Host).with_async();

@@ -257,5 +257,7 @@ pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
 
 pub fn appears_binary(path: &str) -> bool {
     let mut head = Vec::new();
-    paths::is_file(path) && fs::File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).is_ok() && head.contains(&0)
+    paths::is_file(path)
+        && fs::File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).is_ok()
+        && head.contains(&0)
 }

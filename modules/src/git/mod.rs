@@ -145,7 +145,15 @@ impl Git {
         let (path, staged) = (paths::join(&repository.dest, path), Staged::apart(path)?);
         let command = repository.git(["archive", "--format", format, "--output", &staged.path()]);
         let packed = command.option("--prefix", self.archive_prefix.as_ref()).arg(&self.version).check();
-        packed.map_err(|cause| failure!("Failed to perform archive operation").with("details", format!("Git archive command failed to create archive {path} using {} directory.Error: {cause}\n", repository.dest)))?;
+        packed.map_err(|cause| {
+            failure!("Failed to perform archive operation").with(
+                "details",
+                format!(
+                    "Git archive command failed to create archive {path} using {} directory.Error: {cause}\n",
+                    repository.dest
+                ),
+            )
+        })?;
         if Algorithm::Sha1.of_file(&path).ok() == Some(Algorithm::Sha1.of_file(staged.path())?) {
             return Ok(false);
         }

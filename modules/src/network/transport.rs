@@ -41,7 +41,7 @@ impl Transport {
     }
 
     pub fn agent(&self, request: &Request) -> Result<Agent> {
-let url = &Url::parse(&request.url);
+        let url = &Url::parse(&request.url);
         if self.use_gssapi || self.ciphers.as_ref().is_some_and(|ciphers| !ciphers.is_empty()) {
             return Err(Failure::unsupported(if self.use_gssapi {
                 "the option use_gssapi"
@@ -62,9 +62,9 @@ let url = &Url::parse(&request.url);
             .proxy(self.proxy(url)?.filter(|_| request.unix_socket.is_none()))
             .tls_config(self.tls(url, request.ca_path.as_deref())?);
         Ok(match request.unix_socket.clone() {
-Some(path) => UnixSocket { path, timeout: limit }.agent(config.build()),
-None => config.build().new_agent(),
-})
+            Some(path) => UnixSocket { path, timeout: limit }.agent(config.build()),
+            None => config.build().new_agent(),
+        })
     }
 
     fn proxy(&self, url: &Url) -> Result<Option<Proxy>> {

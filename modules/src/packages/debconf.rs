@@ -48,8 +48,7 @@ impl Module for Debconf {
         let shown = if context.check_mode && value.is_array() { value.clone() } else { json!(wanted) };
         let after = previous.clone().with(question, &shown);
         let diff = if context.diff { json!({"before": previous, "after": after}) } else { json!({}) };
-        let mut plan =
-            Plan::from(report!("msg": "", "current": {question: shown}, "previous": previous, "diff": diff));
+        let mut plan = Plan::from(report!("msg": "", "current": {question: shown}, "previous": previous, "diff": diff));
         let setter = Program::required("debconf-set-selections")?.flag("-u", self.unseen);
         let setter = setter.input(format!("{} {question} {kind} {wanted}\n", self.name));
         plan.change(move |report| setter.check().map(|output| report.set("msg", output.stdout)));

@@ -27,7 +27,10 @@ impl Module for Hostname {
             None if managers::runs_systemd() => self.plan_with_systemd(&mut plan)?,
             None if distribution::fact("os_family") == "Debian" => self.plan_in_file(&mut plan),
             other => {
-                return Err(Failure::unsupported(format!("hostname's strategy {}", other.unwrap_or("for this system"))));
+                return Err(Failure::unsupported(format!(
+                    "hostname's strategy {}",
+                    other.unwrap_or("for this system")
+                )));
             }
         };
         if let Some(before) = before {

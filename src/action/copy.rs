@@ -1,0 +1,148 @@
+//! `copy`. The action describes and attaches what is to be copied, and the module decides on the host what to take.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use tine_modules::delivery::{self, Delivery, Parcel};
+
+use super::source::{self, Source};
+use super::{Context, Outcome};
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::value::{Dict, Value, json};
+
+/// A file to copy, under its name relative to `dest`.
+pub(super) struct Item {
+    pub name: String,
+    pub mode: u32,
+    pub source: Source,
+    /// What a diff calls it, if not by its destination.
+    pub label: Option<PathBuf>,
+}
+
+pub fn copy(context: &Context) -> Result<Outcome> {
+    let given = |name| context.text_arg(name).filter(|text| !text.is_empty());
+    let (src, content) = (given("src"), context.arg("content"));
+    let problem = match given("dest") {
+        _ if src.is_none() && content.is_none() => "src (or content) is required",
+        None => "dest is required",
+        _ if src.is_some() && content.is_some() => "src and content are mutually exclusive",
+        Some(dest) if content.is_some() && dest.ends_with('/') => "can not use content with a dir as dest",
+        Some(_) => "",
+    };
+    match (content, src) {
+        _ if !problem.is_empty() => Ok(Outcome::failed(problem)),
+        (None, Some(src)) if !context.is_set("remote_src", false) => {
+            copy_local(context, &context.find("files", &src)?, src.ends_with('/'))
+        }
+        (None, _) => context.run_module("copy", &context.args),
+        (Some(content), _) => {
+            let text = match content {
+                Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()),
+                _ => content.to_string(),
+            };
+            let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(text.into()), label: None };
+            deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])
+        }
+    }
+}
+
+/// A folder that is named with a trailing slash stands for its contents.
+fn copy_local(context: &Context, path: &Path, only_contents: bool) -> Result<Outcome> {
+    let path: PathBuf = path.components().collect();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut tree = Tree { context, items: Vec::new(), delivery: Delivery::default(), ancestors: Vec::new() };
+    let mut args = context.args.clone();
+    tree.delivery.origin = path.display().to_string();
+    if path.is_dir() {
+        tree.add_folder(&path, Path::new(if only_contents { "" } else { &name }))?;
+        tree.delivery.origin += if only_contents { "/" } else { "" };
+        let dest = context.text_arg("dest").unwrap_or_default();
+        args.insert("dest", format!("{dest}{}", if dest.ends_with('/') { "" } else { "/" }));
+    } else {
+        tree.add_file(&path, name.into_owned())?;
+    }
+    deliver(context, args, tree.delivery, tree.items)
+}
+
+struct Tree<'a> {
+    context: &'a Context<'a>,
+    items: Vec<Item>,
+    delivery: Delivery,
+    /// The real paths of the folders being read. A link to one of them, or above, is copied as a link.
+    ancestors: Vec<PathBuf>,
+}
+
+impl Tree<'_> {
+    fn add_file(&mut self, path: &Path, name: String) -> Result<()> {
+        let mode = fs::metadata(path).map_err(|error| Error::io(path, &error))?.mode();
+        self.items.push(Item { name, mode, source: Source::open(self.context, path)?, label: Some(path.into()) });
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path, prefix: &Path) -> Result<()> {
+        let unreadable = |error| Error::io(folder, &error);
+        let mut entries =
+            fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(unreadable)?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        self.ancestors.push(folder.canonicalize().map_err(unreadable)?);
+        for entry in entries {
+            let (path, relative) = (entry.path(), prefix.join(entry.file_name()));
+            let name = source::as_text(&relative)?;
+            if let Some(target) = fs::read_link(&path).ok().filter(|_| !self.follows(&path)) {
+                self.delivery.links.push((name, source::as_text(&target)?));
+            } else if path.is_dir() {
+                self.delivery.folders.push(name);
+                self.add_folder(&path, &relative)?;
+            } else {
+                self.add_file(&path, name)?;
+            }
+        }
+        self.ancestors.pop();
+        Ok(())
+    }
+
+    fn follows(&self, link: &Path) -> bool {
+        let leads_out = |target: PathBuf| !self.ancestors.iter().any(|ancestor| ancestor.starts_with(&target));
+        self.context.is_set("local_follow", true) && link.canonicalize().is_ok_and(leads_out)
+    }
+}
+
+/// Runs the `copy` module on files from the controller.
+pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery, items: Vec<Item>) -> Result<Outcome> {
+    args.remove("content");
+    args.remove("remote_src");
+    delivery.max_diff_size =
+        context.config().get(Setting::MaxFileSizeForDiff).to_int().unwrap_or(0).max(0).unsigned_abs();
+    let new_half = match &items[..] {
+        [item] if context.diff => new_half_of_diff(item, delivery.max_diff_size)?,
+        _ => Dict::new(),
+    };
+    let mut call = context.module_call("copy", &args)?;
+    for Item { name, mode, source, .. } in items {
+        delivery.files.push(Parcel { name: name.clone(), checksum: source.checksum()?, mode });
+        call.attachments.push((name, source.into()));
+    }
+    call.task.args.insert(delivery::OPTION.into(), serde_json::json!(delivery));
+    let mut outcome = context.run(call)?;
+    if let Some(Value::List(diffs)) = outcome.data.get_mut("diff")
+        && let [Value::Dict(diff)] = &mut diffs.items_mut()[..]
+    {
+        diff.update(&new_half);
+    }
+    Ok(outcome)
+}
+
+fn new_half_of_diff(item: &Item, most_bytes: u64) -> Result<Dict> {
+    let mut half = Dict::new();
+    match item.source.read_up_to(if most_bytes == 0 { u64::MAX } else { most_bytes })? {
+        None => half.insert("src_larger", most_bytes),
+        Some(bytes) if bytes.contains(&0) => half.insert("src_binary", 1),
+        Some(bytes) => {
+            half.update(&item.label.iter().map(|label| ("after_header", Value::from(label))).collect());
+            half.insert("after", String::from_utf8_lossy(&bytes).into_owned())
+        }
+    };
+    Ok(half)
+}

@@ -1,0 +1,112 @@
+//! `fetch`: brings a file from the host to the controller, unless the copy there is the same.
+
+use std::fs::{self, File};
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+
+use tine_modules::Algorithm;
+
+use super::source::digest;
+use super::{Context, Outcome};
+use crate::connection::ModuleCall;
+use crate::dict;
+use crate::error::{Error, Result};
+use crate::template::python::path::normalize;
+use crate::value::{Str, Value};
+
+pub fn fetch(context: &Context) -> Result<Outcome> {
+    if context.check_mode {
+        return Ok(dict! { "skipped" => true, "msg" => "check mode not (yet) supported for this module" }.into());
+    }
+    let (Some(src), Some(dest)) = (context.text_arg("src"), context.text_arg("dest")) else {
+        return Ok(Outcome::refused("src and dest are required"));
+    };
+    let src = expand_home(context, src)?;
+    let dest = destination(context, &src, &dest)?;
+    let known = dest.is_file().then(|| digest(Algorithm::Sha1, &dest)).transpose()?;
+    let mut download = tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
+    let call = context.module_call("fetch", &dict! { "src" => src.clone(), "_tine_checksum" => known })?;
+    let answer = context.run(ModuleCall { download: Some(&mut download), ..call })?;
+    if answer.has_failed() {
+        return Ok(missing(context, &src, answer));
+    }
+    let changed = answer.data.flag("changed");
+    if changed {
+        store(&mut download, &dest).map_err(|error| Error::io(&dest, &error))?;
+    }
+    let checksum = Value::from(digest(Algorithm::Sha1, &dest)?);
+    let md5sum = digest(Algorithm::Md5, &dest)?;
+    let outcome = Outcome::from(
+        dict! { "changed" => changed, "md5sum" => md5sum, "dest" => Value::from(&dest), "checksum" => checksum.clone() },
+    );
+    if !changed {
+        return Ok(outcome.with("file", src.untrusted()));
+    }
+    let remote = answer.data.get("checksum").cloned().unwrap_or_default();
+    let is_wrong = context.is_set("validate_checksum", true) && remote != checksum;
+    let outcome = outcome.with("remote_md5sum", Value::None).with("remote_checksum", remote);
+    Ok(if is_wrong {
+        outcome.with("failed", true).with("msg", "checksum mismatch").with("file", src.untrusted())
+    } else {
+        outcome
+    })
+}
+
+/// The file's place on the controller is named after its whole path on the host.
+fn expand_home(context: &Context, src: Str) -> Result<Str> {
+    if !src.starts_with('~') {
+        return Ok(src);
+    }
+    let answer =
+        context.run_module("stat", &dict! { "path" => src.clone(), "get_checksum" => false, "get_mime" => false })?;
+    Ok(answer.data.get("stat").and_then(|stat| stat.get("path")).map_or(src, Value::to_text))
+}
+
+/// `src` may have come from the host, so it must not lead out of `dest`.
+fn destination(context: &Context, src: &str, dest: &str) -> Result<PathBuf> {
+    let base = context.loader().resolve(dest);
+    let below = match context.is_set("flat", false) {
+        false => format!("{}/{src}", context.host),
+        true if dest.ends_with('/') => src.rsplit('/').next().unwrap_or_default().to_owned(),
+        true => String::new(),
+    };
+    let path = PathBuf::from(normalize(&format!("{}/{below}", base.display())));
+    if !path.starts_with(&base) {
+        let (base, path) = (base.display(), path.display());
+        return Err(Error::general(format!(
+            "Detected directory traversal, expected to be contained in '{base}' but got '{path}'"
+        )));
+    }
+    if below.is_empty() && path.is_dir() {
+        return Err(Error::general(
+            "dest is an existing directory, use a trailing slash if you want to fetch src into that directory",
+        ));
+    }
+    Ok(path)
+}
+
+fn store(download: &mut File, dest: &Path) -> io::Result<()> {
+    dest.parent().map_or(Ok(()), fs::create_dir_all)?;
+    download.rewind()?;
+    io::copy(download, &mut File::create(dest)?).map(drop)
+}
+
+fn missing(context: &Context, src: &Str, answer: Outcome) -> Outcome {
+    let (said, fails) =
+        (answer.data.get("msg").map(Value::to_string).unwrap_or_default(), context.is_set("fail_on_missing", true));
+    let message = match said.split(':').next() {
+        Some("File not found") => "the remote file does not exist, not transferring, ignored",
+        Some("Source is a directory and must be a file") if fails => {
+            "remote file is a directory, fetch cannot work on directories"
+        }
+        Some("Source is a directory and must be a file") => {
+            "remote file is a directory, fetch cannot work on directories, not transferring, ignored"
+        }
+        _ => &said,
+    };
+    if fails {
+        Outcome::failed(message)
+    } else {
+        dict! { "changed" => false, "file" => src.untrusted(), "msg" => message }.into()
+    }
+}

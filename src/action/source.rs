@@ -1,0 +1,86 @@
+//! A file on the controller that an action sends to the host.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use tine_modules::Algorithm;
+
+use super::Context;
+use crate::connection::Attachment;
+use crate::error::{Error, Result};
+use crate::vault;
+
+/// A file stays on the disk until it is sent, unless it has to be decrypted or was made in memory.
+pub(super) enum Source {
+    Bytes(Vec<u8>),
+    File(PathBuf),
+}
+
+impl Source {
+    /// A vault is decrypted, unless the task says `decrypt: false`.
+    pub fn open(context: &Context, path: &Path) -> Result<Source> {
+        if !path.is_file() {
+            return Err(Error::general(format!("{} is not a regular file.", path.display())));
+        }
+        let is_vault = context.is_set("decrypt", true) && vault::is_encrypted(&head(path, 64)?);
+        Ok(if is_vault { Source::Bytes(context.loader().read(path)?) } else { Source::File(path.into()) })
+    }
+
+    pub fn checksum(&self) -> Result<String> {
+        match self {
+            Source::Bytes(bytes) => Algorithm::Sha1.of(&bytes[..]).map_err(|error| Error::general(error.to_string())),
+            Source::File(path) => digest(Algorithm::Sha1, path),
+        }
+    }
+
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        match self {
+            Source::Bytes(bytes) => Ok(bytes),
+            Source::File(path) => head(&path, u64::MAX),
+        }
+    }
+
+    /// The content, unless there is more than this.
+    pub fn read_up_to(&self, most_bytes: u64) -> Result<Option<Vec<u8>>> {
+        let bytes = match self {
+            Source::Bytes(bytes) => bytes.clone(),
+            Source::File(path) => head(path, most_bytes.saturating_add(1))?,
+        };
+        Ok((bytes.len() as u64 <= most_bytes).then_some(bytes))
+    }
+}
+
+impl From<Source> for Attachment {
+    fn from(source: Source) -> Attachment {
+        match source {
+            Source::Bytes(bytes) => Attachment::Bytes(bytes),
+            Source::File(path) => Attachment::File(path),
+        }
+    }
+}
+
+fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(length).read_to_end(&mut bytes))
+        .map_err(|error| Error::io(path, &error))?;
+    Ok(bytes)
+}
+
+pub(super) fn digest(algorithm: Algorithm, path: &Path) -> Result<String> {
+    File::open(path).and_then(|file| algorithm.of(file)).map_err(|error| Error::io(path, &error))
+}
+
+/// A name as a module's argument, which can only be text.
+pub(super) fn as_text(path: &Path) -> Result<String> {
+    let refuse = || Error::general(format!("tine does not support names that are not UTF-8: {}", path.display()));
+    path.to_str().map(str::to_owned).ok_or_else(refuse)
+}
+
+impl Context<'_> {
+    /// An argument as the actions for files read it: whatever is no word for true counts as false.
+    pub(super) fn is_set(&self, name: &str, default: bool) -> bool {
+        self.args.get(name).map_or(default, |value| value.to_bool() == Some(true))
+    }
+}
