@@ -125,3 +125,32 @@ fn escape(text: &str) -> Option<(char, usize)> {
     let code = text.get(1..=digits).filter(|code| code.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
     Some((char::from_u32(u32::from_str_radix(code, 16).ok()?)?, digits + 1))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_text(random: &mut fastrand::Rng, pieces: &[&str]) -> String {
+        (0..random.u8(..12)).filter_map(|_| random.choice(pieces).copied()).collect()
+    }
+
+    #[test]
+    fn quoted_values_come_back_whole() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..2000 {
+            let values = [(); 2].map(|()| random_text(&mut random, &["a", " ", "=", "'", "é", "{{ x }}", "\t"]));
+            let parsed = parse(&format!("one=\"{}\"  two=\"{}\"", values[0], values[1]).into(), false).unwrap();
+            assert_eq!(parsed, crate::dict! { "one" => &values[0], "two" => &values[1] });
+        }
+    }
+
+    #[test]
+    fn any_text_is_read_or_refused_as_unbalanced() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let pieces = ["a", " ", "=", "'", "\"", "\\", "\\x", "\\u00e", "9", "é", "{{", "}}", "{%", "#}", "\n", "chdir"];
+        for _ in 0..5000 {
+            let parsed = parse(&random_text(&mut random, &pieces).into(), random.bool());
+            assert!(parsed.err().is_none_or(|error| error.message().contains("unbalanced")));
+        }
+    }
+}
