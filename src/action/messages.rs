@@ -13,9 +13,11 @@ pub fn debug(context: &Context) -> Result<Outcome> {
     if context.int_arg("verbosity")?.unwrap_or(0) > event::verbosity().into() {
         return Ok(dict! { "skipped_reason" => "Verbosity threshold not met.", "skipped" => true }.into());
     }
-    let data = match context.typed_arg("var", "str", |var| var.as_text().cloned())?.filter(|var| !var.is_empty()) {
-        Some(expression) => {
-            let value = context.templar.evaluate_lossy(&expression);
+    let data = match context.arg("var").filter(|var| var.as_str() != Some("")) {
+        Some(var) => {
+            let refusal = || Error::general(format!("argument 'var': '{var:?}' is not a string and conversion is not allowed"));
+            let expression = var.as_text().ok_or_else(refusal)?;
+            let value = context.templar.evaluate_lossy(expression);
             let value = value.map_err(|error| error.context("Error while resolving `var` expression"))?;
             dict! { expression => if matches!(value, Value::Omit) { "Omit".into() } else { value } }
         }

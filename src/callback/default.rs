@@ -148,7 +148,6 @@ impl DefaultCallback {
         if result.is_changed() {
             self.display.show_diff(&self.display.diff(result));
         }
-        self.display.show_troubles(task, result);
         if !result.is_loop {
             let (word, colour) =
                 if result.is_changed() { ("changed", Setting::ColorChanged) } else { ("ok", Setting::ColorOk) };
@@ -161,7 +160,6 @@ impl DefaultCallback {
     fn skipped(&mut self, entry: Entry, is_item: bool) {
         if self.is_set(Setting::DisplaySkippedHosts) {
             self.ensure_banner(entry.task);
-            self.display.show_troubles(entry.task, entry.result);
             let item = if is_item { format!(" => (item={}) ", entry.label()) } else { String::new() };
             let details = if is_verbose(entry.result, 0) { self.details(entry) } else { String::new() };
             self.say(Setting::ColorSkip, &format!("skipping: [{}]{item}{details}", entry.host));
@@ -171,7 +169,7 @@ impl DefaultCallback {
     fn failed(&mut self, entry: Entry, is_item: bool) {
         let Entry { task, result, .. } = entry;
         self.ensure_banner(task);
-        self.display.show_troubles(task, result);
+        self.display.show_cause(task, result);
         let complain = |colour, text: String| {
             self.display.print_in(colour, self.display.failure_stream(), &(text + &self.details(entry)))
         };

@@ -33,7 +33,7 @@ impl Minimal {
         let result = &TaskResult { is_loop: false, ..result.clone() };
         if !self.on_one_line {
             self.display.show_diff(&self.display.diff(result));
-            self.display.show_troubles(task, result);
+            self.display.show_cause(task, result);
         }
         let status = result.status();
         let data = if status == Status::Ok && !self.on_one_line { abridged(task, result) } else { visible(result) };

@@ -4,10 +4,10 @@ use super::display::Stream;
 use super::{Display, yaml_result};
 use crate::config::Setting;
 use crate::error::Error;
-use crate::event::{self, Detail, Notice, TaskInfo, TaskResult};
+use crate::event::{self, Detail, TaskInfo, TaskResult};
 use crate::playbook::short_name;
 use crate::value::json::{self, Format};
-use crate::value::{Dict, Value};
+use crate::value::Dict;
 
 const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 
@@ -67,16 +67,8 @@ impl Display {
         yaml_result::dump(data, self.config().get(Setting::PrettyResults).as_bool() != Some(false))
     }
 
-    /// A module's warnings, and the error of a failure.
-    pub(super) fn show_troubles(&self, task: &TaskInfo, result: &TaskResult) {
-        let listed = |key| result.data.get(key).filter(|_| !result.no_log).map(Value::as_items).unwrap_or_default();
-        for warning in listed("warnings") {
-            self.notice(&Notice::Warning { message: warning.to_string(), origin: None });
-        }
-        for deprecation in listed("deprecations") {
-            let message = deprecation.get("msg").unwrap_or(deprecation).to_string();
-            self.notice(&Notice::Deprecation { message, version: None, origin: None });
-        }
+    /// The error behind a failure.
+    pub(super) fn show_cause(&self, task: &TaskInfo, result: &TaskResult) {
         let Some(error) = &result.error else { return };
         if result.no_log {
             // Not even the lines of the playbook are shown, since the secret may stand in them.

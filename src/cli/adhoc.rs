@@ -108,7 +108,7 @@ impl AdHocCommand {
         }
         let tasks = Value::from_iter([self.task(manager.config())?]);
         let play =
-            dict! { "name" => "Ansible Ad-Hoc", "hosts" => &self.pattern, "gather_facts" => false, "tasks" => tasks };
+            dict! { "name" => "Ansible Ad-Hoc", "hosts" => Str::trusted(&*self.pattern, Origin::new("<command line>")), "gather_facts" => false, "tasks" => tasks };
         let around = Surroundings { folder: loader.basedir(), ..Surroundings::default() };
         Ok(Play::load(&play, &around, manager)?.into_ad_hoc())
     }

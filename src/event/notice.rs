@@ -1,5 +1,6 @@
 //! Warnings and verbose lines, which any code in any process may give.
 
+use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,10 @@ struct Listener {
 
 static LISTENER: OnceLock<Listener> = OnceLock::new();
 
+thread_local! {
+    static HELD: RefCell<Option<Vec<Notice>>> = const { RefCell::new(None) };
+}
+
 /// Says, once per process, where notices go: to the display in the controller, to the controller in a worker.
 pub fn set_listener(verbosity: u8, receive: impl Fn(Notice) + Send + Sync + 'static) {
     LISTENER.get_or_init(|| Listener { verbosity, receive: Box::new(receive) });
@@ -45,9 +50,23 @@ pub fn verbosity() -> u8 {
 }
 
 pub fn notify(notice: Notice) {
-    if let Some(listener) = LISTENER.get() {
+    let unheld = HELD.with_borrow_mut(|held| match (held, notice) {
+        (Some(held), notice @ (Notice::Warning { .. } | Notice::Deprecation { .. })) => {
+            held.push(notice);
+            None
+        }
+        (_, notice) => Some(notice),
+    });
+    if let Some((notice, listener)) = unheld.zip(LISTENER.get()) {
         (listener.receive)(notice);
     }
+}
+
+/// Holds back the warnings and deprecations of `work`, which are part of a task's result.
+pub fn holding_warnings<T>(work: impl FnOnce() -> T) -> (T, Vec<Notice>) {
+    let outer = HELD.replace(Some(Vec::new()));
+    let result = work();
+    (result, HELD.replace(outer).unwrap_or_default())
 }
 
 pub fn warn(message: impl Into<String>) {

@@ -1,6 +1,5 @@
 //! Each host's place in the play: what it runs next, and where a failure takes it. It does no I/O.
 
-use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -63,6 +62,10 @@ enum Section {
     Done,
 }
 
+/// Of an item within its block.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position(Section, usize);
+
 impl Frame {
     fn new(kind: FrameKind, block: Arc<Block>) -> Frame {
         Frame { kind, block, section: Section::Tasks, next: 0, has_failed: false }
@@ -86,10 +89,10 @@ impl Frame {
     }
 
     /// Of the item that was taken last, comparable among hosts.
-    fn position(&self) -> (Section, usize) {
+    fn position(&self) -> Position {
         match (&self.kind, self.next.checked_sub(1)) {
-            (FrameKind::Included(ranks), Some(index)) => (self.section, ranks[index] + 1),
-            _ => (self.section, self.next),
+            (FrameKind::Included(ranks), Some(index)) => Position(self.section, ranks[index] + 1),
+            _ => Position(self.section, self.next),
         }
     }
 }
@@ -193,14 +196,11 @@ impl PlayIterator {
         task
     }
 
-    /// Which of two hosts' next tasks comes first in the play. Both must have been peeked at.
-    pub fn compare(&self, left: HostId, right: HostId) -> Ordering {
-        let position = |host| {
-            let Host { place, upcoming, .. } = &self.hosts[&host];
-            let after = upcoming.as_ref().filter(|_| place.gather_facts.is_none());
-            after.into_iter().flat_map(|(_, place)| &place.frames).map(Frame::position)
-        };
-        position(left).cmp(position(right))
+    /// Where the host's next task stands in the play, to be compared with others. It must have been peeked at.
+    pub fn position(&self, host: HostId) -> impl Iterator<Item = Position> {
+        let Host { place, upcoming, .. } = &self.hosts[&host];
+        let after = upcoming.as_ref().filter(|_| place.gather_facts.is_none());
+        after.into_iter().flat_map(|(_, place)| &place.frames).map(Frame::position)
     }
 
     /// Whether a failure now would lead to a `rescue`, at once or after some `always`.

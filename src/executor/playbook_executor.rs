@@ -15,12 +15,11 @@ use crate::vars::VariableManager;
 
 pub struct PlaybookExecutor<'a> {
     queue: TaskQueueManager<'a>,
-    exit_code: u8,
 }
 
 impl<'a> PlaybookExecutor<'a> {
     pub fn new(queue: TaskQueueManager<'a>) -> PlaybookExecutor<'a> {
-        PlaybookExecutor { queue, exit_code: 0 }
+        PlaybookExecutor { queue }
     }
 
     /// Each playbook is loaded when its turn comes, and the first that fails is the last. Gives the exit code.
@@ -35,7 +34,7 @@ impl<'a> PlaybookExecutor<'a> {
             let note = "Note: --start-at-task can only follow static includes.";
             event::error(Error::general(format!("No matching task \"{name}\" found. {note}")));
         }
-        Ok(self.exit_code)
+        Ok(self.queue.exit_code)
     }
 
     pub fn run(&mut self, playbook: &Playbook) -> Result<u8> {
@@ -51,7 +50,7 @@ impl<'a> PlaybookExecutor<'a> {
             self.write_retry_file(&playbook.path);
         }
         self.queue.callback.on(Event::Recap(&self.queue.stats));
-        Ok(self.exit_code)
+        Ok(self.queue.exit_code)
     }
 
     /// Says whether the playbook goes on.
@@ -69,7 +68,6 @@ impl<'a> PlaybookExecutor<'a> {
         for batch in batches::split(&ordered, &play.options.serial)? {
             let lost_before = self.queue.lost_count();
             let ending = self.queue.run(play, batch, &all)?;
-            self.exit_code = self.queue.exit_code(ending);
             goes_on &= ending != Ending::TooManyFailures;
             if ending == Ending::EndPlay {
                 break;

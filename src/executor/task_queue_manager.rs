@@ -35,6 +35,8 @@ pub struct TaskQueueManager<'a> {
     pub(super) stats: Stats,
     pub(super) failed: HashSet<HostId>,
     pub(super) unreachable: HashSet<HostId>,
+    /// As of the last batch.
+    pub(super) exit_code: u8,
 }
 
 /// A play that is about to run.
@@ -65,7 +67,7 @@ impl<'a> TaskQueueManager<'a> {
         let forks = usize::try_from(manager.config().integer(Setting::Forks)).unwrap_or(1).max(1);
         let workers = Workers::new(spawner, &manager)?;
         let (stats, failed, unreachable) = Default::default();
-        Ok(TaskQueueManager { manager, options, callback, terminal, workers, forks, stats, failed, unreachable })
+        Ok(TaskQueueManager { manager, options, callback, terminal, workers, forks, stats, failed, unreachable, exit_code: 0 })
     }
 
     /// Runs a play for one batch. `all` are the hosts of every batch.
@@ -87,15 +89,6 @@ impl<'a> TaskQueueManager<'a> {
 
     pub(super) fn lost_hosts(&self) -> BTreeSet<Str> {
         self.failed.union(&self.unreachable).map(|host| self.manager.host_name(*host)).collect()
-    }
-
-    pub(super) fn exit_code(&self, ending: Ending) -> u8 {
-        match ending {
-            Ending::TooManyFailures => 2,
-            _ if !self.unreachable.is_empty() => 4,
-            _ if !self.failed.is_empty() => 2,
-            _ => 0,
-        }
     }
 
     pub(super) fn answer(&self, question: Question) -> Result<Answer> {

@@ -18,7 +18,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::Resolved;
 use crate::value::{Dict, Str, Value};
-use crate::vars::Level;
 
 /// All that a dynamic include may have, beside its action and `with_*`. The rest belongs under `apply`.
 const INCLUDE_KEYWORDS: &str = "action args collections debugger ignore_errors listen loop loop_control name no_log register \
@@ -54,9 +53,6 @@ impl Builder<'_> {
     pub(super) fn statement(&mut self, mut task: Task, mapping: &Dict) -> Result<Vec<Item>> {
         self.check_keywords(&task, mapping)?;
         check_statement(&task).map_err(|error| error.at(mapping.origin()))?;
-        if matches!(task.kind, Kind::IncludeRole | Kind::ImportRole) {
-            task.add_parent_role_to_layers();
-        }
         if task.is_include() {
             task.action.resolved = Some(Resolved::builtin(super::action::short_name(&task.action.written)));
             return Ok(vec![task.into()]);
@@ -102,7 +98,7 @@ impl Builder<'_> {
     pub fn include(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Block)> {
         let mut statement = statement.clone();
         statement.vars.update(request.loop_vars.as_dict().unwrap_or(&Dict::new()));
-        statement.add_vars_to_layers();
+        statement.fill_layers();
         // The statement's own keywords stop at it.
         let mut parent = statement.parent.nested(statement.origin.as_ref())?;
         parent.layers = statement.layers.clone();
@@ -170,24 +166,6 @@ impl Builder<'_> {
         self.contents.add_role(loaded.role);
         self.contents.handlers.extend(loaded.handlers);
         Ok(loaded.tasks)
-    }
-}
-
-impl Task {
-    /// A role that another brings in sees that one's parameters, name and path.
-    fn add_parent_role_to_layers(&mut self) {
-        let Some(role) = self.role().cloned() else { return };
-        let params = self.layers.level_mut(Level::IncludeParams);
-        params.update(&role.params);
-        let entries = [
-            ("ansible_parent_role_names", role.full_name().into()),
-            ("ansible_parent_role_paths", Value::from(&role.path)),
-        ];
-        for (name, nearest) in entries {
-            let further = params.get(name).map(Value::as_items).unwrap_or_default();
-            let all: Value = [&nearest].into_iter().chain(further).collect();
-            params.insert(name, all);
-        }
     }
 }
 

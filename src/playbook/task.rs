@@ -129,11 +129,13 @@ impl Task {
             Arc::make_mut(&mut task.keywords).set(Keyword::DelegateTo, "localhost");
         }
         task.kind = Kind::of(&task.action.written);
-        task.add_vars_to_layers();
+        task.fill_layers();
         Ok((task, form))
     }
 
-    pub(super) fn add_vars_to_layers(&mut self) {
+    /// Lays the task's own variables over its parent's.
+pub(super) fn fill_layers(&mut self) {
+        self.layers = self.parent.layers.clone();
         let mut visible = self.vars.clone();
         // Ansible keeps these two from ever being a task's variables.
         if ["tags", "when"].map(|name| visible.remove(name)).iter().any(Option::is_some) {
@@ -142,6 +144,25 @@ impl Task {
         self.layers.update(Level::TaskVars, &visible);
         if self.is_include() {
             self.layers.update(Level::IncludeParams, &self.vars);
+        }
+        if matches!(self.kind, Kind::IncludeRole | Kind::ImportRole) {
+            self.add_parent_role_to_layers();
+        }
+    }
+
+    /// A role that another brings in sees that one's parameters, name and path.
+    fn add_parent_role_to_layers(&mut self) {
+        let Some(role) = self.role().cloned() else { return };
+        let params = self.layers.level_mut(Level::IncludeParams);
+        params.update(&role.params);
+        let entries = [
+            ("ansible_parent_role_names", role.full_name().into()),
+            ("ansible_parent_role_paths", Value::from(&role.path)),
+        ];
+        for (name, nearest) in entries {
+            let further = params.get(name).map(Value::as_items).unwrap_or_default();
+            let all: Value = [&nearest].into_iter().chain(further).collect();
+            params.insert(name, all);
         }
     }
 

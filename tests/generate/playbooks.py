@@ -108,8 +108,9 @@ class Generator:
         handler: Mapping = {"name": name, "debug": {"msg": self.label("handler") + " " + SHOWN}}
         if self.chance(12):
             handler = {"name": name, "fail": None, "when": self.some_hosts()}
-        elif self.chance(20):
-            self.decorate(handler, changed_when=100, notify=100)
+        elif self.chance(20) and name != HANDLERS[-1]:
+            # A handler that notifies an earlier one breaks ansible-core's lockstep, which tine does not copy.
+            handler |= {"changed_when": True, "notify": HANDLERS[-1]}
         return handler | ({"listen": "topic"} if name == "h1" or self.chance(30) else {})
 
     def role_entry(self, after: int) -> Mapping:

@@ -64,8 +64,15 @@ impl PlayRun<'_, '_> {
             }
             self.dispatch()?;
         }
-        self.queue.failed.extend(&self.failed);
         self.queue.failed.extend(self.roster.batch().iter().filter(|host| self.iterator.has_failed(**host)));
+        self.queue.exit_code = match self.ending {
+            Ending::TooManyFailures => 2,
+            _ if !self.queue.unreachable.is_empty() => 4,
+            _ if !self.queue.failed.is_empty() => 2,
+            _ => 0,
+        };
+        // A host that was failed for another's sake and then rescued is lost to later plays, but not yet to the exit code.
+        self.queue.failed.extend(&self.failed);
         Ok(self.ending)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{NO_TRACEBACK, TaskExecutor, failure};
+use super::{NO_TRACEBACK, TaskExecutor, failure, warnings};
 use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, TaskSettings};
 use crate::connection::Target;
 use crate::error::{Error, ErrorKind, Result};
@@ -47,7 +47,8 @@ impl TaskExecutor<'_> {
     pub(super) fn run_item(&mut self, scope: &mut Scope, loop_vars: &Dict, loop_error: Option<Error>) -> Finished {
         let mut presentation = self.presentation(scope);
         let mut includes = Vec::new();
-        let outcome = self.locate(scope, &mut presentation).and_then(|settings| {
+        let (outcome, notices) = event::holding_warnings(|| {
+            let settings = self.locate(scope, &mut presentation)?;
             let mut scope = scope.clone();
             scope.fallback = Some(Arc::new(ConnectionVariables(settings.clone())));
             let templar = scope.templar(&self.services.engine);
@@ -56,9 +57,7 @@ impl TaskExecutor<'_> {
                 self.services.pool.reset(&Target::resolve(&settings.host, &settings)?);
                 return Ok(Outcome::default());
             }
-            if let Some(skipped) =
-                self.check_conditions(&templar).map_err(|error| loop_error.clone().unwrap_or(error))?
-            {
+            if let Some(skipped) = self.check_conditions(&templar).map_err(|error| loop_error.clone().unwrap_or(error))? {
                 return Ok(skipped);
             }
             loop_error.map_or(Ok(()), Err)?;
@@ -70,6 +69,7 @@ impl TaskExecutor<'_> {
         });
         let mut outcome = outcome.unwrap_or_else(|error| self.give_up(error, scope));
         self.explain_failure(&mut outcome);
+        warnings::report(&mut outcome.data, notices, presentation.no_log);
         self.remember(&outcome, scope);
         Finished { result: presentation.of(&outcome), effects: outcome.effects, includes }
     }

@@ -5,6 +5,7 @@ mod attempts;
 mod background;
 mod item;
 mod looping;
+mod warnings;
 
 use std::sync::Arc;
 

@@ -1,0 +1,41 @@
+//! A task's warnings, from its templates and from its module: they are shown, and listed in its result.
+
+use indexmap::IndexSet;
+
+use crate::dict;
+use crate::event::{self, Notice};
+use crate::value::{Dict, Value};
+
+/// Under `no_log` none is shown, since a warning may quote an argument.
+pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
+    let mut warnings: IndexSet<Value> = IndexSet::new();
+    let mut deprecations: IndexSet<Value> = IndexSet::new();
+    for notice in &notices {
+        match notice {
+            Notice::Warning { message, .. } => warnings.extend([message.into()]),
+            Notice::Deprecation { message, version, .. } => {
+                let deprecator = dict! { "resolved_name" => "ansible.builtin", "type" => Value::None };
+                let details = dict! {
+                    "msg" => message, "collection_name" => "ansible.builtin", "version" => version.as_ref(), "deprecator" => deprecator,
+                };
+                deprecations.insert(details.into());
+            }
+            Notice::Error(_) | Notice::Verbose { .. } => {}
+        }
+    }
+    for warning in data.remove("warnings").unwrap_or_default().as_items() {
+        notices.push(Notice::Warning { message: warning.to_string(), origin: None });
+        warnings.insert(warning.clone());
+    }
+    for deprecation in data.remove("deprecations").unwrap_or_default().as_items() {
+        let message = deprecation.get("msg").unwrap_or(deprecation).to_string();
+        notices.push(Notice::Deprecation { message, version: None, origin: None });
+        deprecations.insert(deprecation.clone());
+    }
+    for (key, listed) in [("warnings", warnings), ("deprecations", deprecations)] {
+        if !listed.is_empty() {
+            data.insert(key, Value::from_iter(listed));
+        }
+    }
+    notices.into_iter().filter(|_| !no_log).for_each(event::notify);
+}
