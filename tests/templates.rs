@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
-use tine::config::Config;
+use tine::config::{Config, Setting};
 use tine::error::{ErrorKind, Result};
 use tine::loader::Loader;
 use tine::lookup::Builtin;
@@ -16,7 +16,9 @@ fn folder() -> PathBuf {
 }
 
 fn templar(variables: &str) -> Templar {
-    let config = Arc::new(Config::from_file(None).unwrap());
+    let mut config = Config::from_file(None).unwrap();
+    config.set(Setting::CollectionsPaths, "/nonexistent").unwrap();
+    let config = Arc::new(config);
     let loader = Arc::new(Loader::new(config.clone(), Default::default()));
     loader.set_basedir(&folder());
     let variables: Dict = loader.parse(variables, &Origin::new("vars.yml")).unwrap().as_dict().unwrap().clone();
@@ -27,8 +29,26 @@ fn render(templar: &Templar, template: &str) -> Result<Value> {
     templar.render(&Str::trusted(template, Origin::new("site.yml").at(7, 3)).into())
 }
 
+/// The native plugins of a collection ask only that the originals are there, so empty files will do.
+fn install_collections(templar: &Templar) -> tempfile::TempDir {
+    let project = tempfile::tempdir().unwrap();
+    let ip_filters = "ipaddr ipv4 ipv6 ipwrap ipmath ipsubnet nthhost next_nth_usable previous_nth_usable network_in_network network_in_usable";
+    for (plugins, names) in [
+        ("ansible/utils/plugins/filter", ip_filters),
+        ("community/general/plugins/filter", "json_query"),
+        ("community/general/plugins/lookup", "flattened"),
+    ] {
+        let plugins = project.path().join("collections/ansible_collections").join(plugins);
+        fs::create_dir_all(&plugins).unwrap();
+        names.split(' ').for_each(|name| fs::write(plugins.join(format!("{name}.py")), "").unwrap());
+    }
+    templar.engine().loader().add_collections_beside(project.path());
+    project
+}
+
 fn replay(recording: &Path) {
     let templar = templar(&fs::read_to_string(folder().join("variables.yml")).unwrap());
+    let _project = install_collections(&templar);
     let recording = fs::read_to_string(recording).unwrap();
     let differences: Vec<_> = recording
         .lines()
@@ -56,6 +76,20 @@ fn generated_templates_render_as_in_ansible() {
 #[test]
 fn chosen_templates_render_as_in_ansible() {
     replay(&folder().join("chosen.jsonl"));
+}
+
+#[test]
+fn plugins_of_collections_give_the_results_of_their_originals() {
+    replay(&folder().join("collections.jsonl"));
+}
+
+#[test]
+fn plugins_of_collections_count_only_once_installed() {
+    let templar = templar("{}");
+    let templates = ["{{ '::1' | ansible.utils.ipv6 }}", "{{ {} | json_query('a') }}", "{{ q('flattened', 1) }}"];
+    assert!(templates.iter().all(|template| render(&templar, template).is_err()));
+    let _project = install_collections(&templar);
+    assert!(templates.iter().all(|template| render(&templar, template).is_ok()));
 }
 
 #[test]

@@ -29,6 +29,24 @@ pub fn items(call: &Lookup) -> Result<Vec<Value>> {
     Ok(flatten(&call.terms))
 }
 
+pub fn flattened(call: &Lookup) -> Result<Vec<Value>> {
+    Ok(leaves(&call.terms))
+}
+
+/// As in the original, the word `None` or `null` ends the list that it is in.
+fn leaves(terms: &[Value]) -> Vec<Value> {
+    let alone = |term| {
+        std::iter::successors(Some(term), |term: &&Value| term.as_list().filter(|list| list.len() == 1)?.first()).last()
+    };
+    let terms = terms.iter().filter_map(alone).take_while(|term| !matches!(term.as_str(), Some("None" | "null")));
+    let opened = terms.map(|term| match term {
+        Value::List(list) => leaves(list),
+        Value::Str(text) => vec![text.derive(text.trim()).into()],
+        other => vec![other.clone()],
+    });
+    opened.flatten().collect()
+}
+
 pub fn indexed_items(call: &Lookup) -> Result<Vec<Value>> {
     Ok(flatten(&call.terms).into_iter().enumerate().map(|(index, item)| vec![index.into(), item].into()).collect())
 }

@@ -17,6 +17,7 @@ use crate::value::{Str, Value};
 type Run = fn(&Lookup) -> Result<Vec<Value>>;
 
 const LOOKUPS: &[(&str, Run)] = &[
+    ("community.general.flattened", lists::flattened),
     ("config", surroundings::config),
     ("csvfile", tables::csv_file),
     ("dict", lists::dict),

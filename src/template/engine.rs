@@ -5,9 +5,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
-use super::Plugins;
 use super::syntax::tree::Template;
 use super::syntax::{self, Extensions, Source, Syntax};
+use super::{Plugins, collections};
 use crate::config::{Config, Setting};
 use crate::error::Result;
 use crate::loader::Loader;
@@ -18,9 +18,11 @@ pub struct Engine {
     loader: Arc<Loader>,
     plugins: Arc<dyn Plugins>,
     extensions: Extensions,
-    strings: Cache<Str>,
-    expressions: Cache<Str>,
-    files: Cache<(Str, Syntax)>,
+    strings: Cache<Str, Arc<Template>>,
+    expressions: Cache<Str, Arc<Template>>,
+    files: Cache<(Str, Syntax), Arc<Template>>,
+    /// By kind of plugin and the name that a template uses.
+    installed: Cache<(&'static str, Str), Str>,
 }
 
 impl Engine {
@@ -30,8 +32,8 @@ impl Engine {
             do_statement: has(["jinja2.ext.do", "jinja2.ext.ExprStmtExtension"]),
             loop_controls: has(["jinja2.ext.loopcontrols", "jinja2.ext.LoopControlExtension"]),
         };
-        let (strings, expressions, files) = (Cache::new(), Cache::new(), Cache::new());
-        Arc::new(Engine { config, loader, plugins, extensions, strings, expressions, files })
+        let (strings, expressions, files, installed) = (Cache::new(), Cache::new(), Cache::new(), Cache::new());
+        Arc::new(Engine { config, loader, plugins, extensions, strings, expressions, files, installed })
     }
 
     pub fn config(&self) -> &Arc<Config> {
@@ -46,6 +48,13 @@ impl Engine {
         &self.plugins
     }
 
+    /// What a plugin of a collection is called after all redirects, if it is installed.
+    pub(super) fn installed_name(&self, kind: &'static str, name: &str) -> Result<Option<Str>> {
+        // A miss is not remembered, since a later playbook may bring the collection.
+        let find = || collections::installed_name(&self.loader, kind, name).map_err(Some)?.map(Str::from).ok_or(None);
+        self.installed.get(&(kind, name.into()), find).map(Some).or_else(|error| error.map_or(Ok(None), Err))
+    }
+
     pub(super) fn parse_string(&self, text: &Str) -> Result<Arc<Template>> {
         self.strings.get(text, || self.parse(text, Source::Inline, &Syntax::default()))
     }
@@ -58,29 +67,31 @@ impl Engine {
         let parse = || self.parse(text, source, syntax);
         // Only here does the same text read differently at the top and when included.
         if text.starts_with("#jinja2:") && source == Source::Included {
-            return parse().map(Arc::new);
+            return parse();
         }
         self.files.get(&(text.clone(), syntax.clone()), parse)
     }
 
-    fn parse(&self, text: &Str, source: Source, syntax: &Syntax) -> Result<Template> {
-        syntax::parse(text, source, syntax, self.extensions).map_err(|error| error.located(source, text.origin()))
+    fn parse(&self, text: &Str, source: Source, syntax: &Syntax) -> Result<Arc<Template>> {
+        syntax::parse(text, source, syntax, self.extensions)
+            .map(Arc::new)
+            .map_err(|error| error.located(source, text.origin()))
     }
 }
 
-struct Cache<K>(RwLock<HashMap<K, Arc<Template>>>);
+struct Cache<K, V>(RwLock<HashMap<K, V>>);
 
-impl<K: Clone + Eq + Hash> Cache<K> {
+impl<K: Clone + Eq + Hash, V: Clone> Cache<K, V> {
     fn new() -> Self {
         Cache(RwLock::default())
     }
 
-    fn get(&self, key: &K, parse: impl FnOnce() -> Result<Template>) -> Result<Arc<Template>> {
-        if let Some(template) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
-            return Ok(template.clone());
+    fn get<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
+            return Ok(known.clone());
         }
-        let template = Arc::new(parse()?);
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), template.clone());
-        Ok(template)
+        let made = make()?;
+        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), made.clone());
+        Ok(made)
     }
 }

@@ -10,7 +10,7 @@ use num_bigint::BigInt;
 use super::eval::Scope;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
-use super::{filters, predicates};
+use super::{Engine, collections, filters, predicates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{DateTime, Str, Value};
 
@@ -170,8 +170,19 @@ impl Kind {
         self.index().get(short_name(name)).copied()
     }
 
-    pub fn find(self, name: &str) -> Result<&'static Function> {
-        self.builtin(name).ok_or_else(|| {
+    /// Also finds what is native in an installed collection.
+    pub fn available(self, engine: &Engine, name: &str) -> Result<Option<&'static Function>> {
+        match (self, self.builtin(name)) {
+            (Kind::Filter, None) => {
+                let native = |name: Str| collections::FILTERS.iter().find_map(|table| Function::find(table, &name));
+                Ok(engine.installed_name(self.word(), name)?.and_then(native))
+            }
+            (_, builtin) => Ok(builtin),
+        }
+    }
+
+    pub fn find(self, engine: &Engine, name: &str) -> Result<&'static Function> {
+        self.available(engine, name)?.ok_or_else(|| {
             let mut known: Vec<_> = self.index().keys().collect();
             known.sort();
             Error::general(format!("No {} named '{name}'.", self.word())).suggesting(short_name(name), known)

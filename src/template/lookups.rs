@@ -54,6 +54,14 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
 /// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
 fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
     let name = short_name(name);
+    let installed = (name == "flattened" || name.contains('.'))
+        .then(|| scope.engine().installed_name("lookup", name))
+        .transpose()?;
+    let name = match &installed {
+        Some(Some(installed)) => installed,
+        Some(None) => fail!("The lookup plugin '{name}' was not found: no installed collection has it."),
+        None => name,
+    };
     // `default=undef()` makes a missing environment variable undefined. The lookup is given `omit` in its place.
     let default =
         arguments.named.iter_mut().find(|(option, value)| name == "env" && *option == "default" && value.is_marker());

@@ -14,6 +14,7 @@ pub(crate) use fail;
 #[macro_use]
 mod function;
 
+mod collections;
 mod engine;
 mod eval;
 mod file;
@@ -77,7 +78,7 @@ pub trait Plugins: Send + Sync {
 
 /// One call of a lookup, with its terms and options rendered.
 pub struct Lookup<'a> {
-    /// Without `ansible.builtin.` or `ansible.legacy.`.
+    /// Short for a built-in lookup. For one of a collection, qualified and after all redirects.
     pub name: &'a str,
     pub terms: Vec<Value>,
     pub options: Dict,

@@ -145,7 +145,9 @@ impl<'a> Composer<'a> {
         let kind = match tag {
             None if !plain => ScalarType::Str,
             // Ansible types the text under `!unsafe` as if it had no quotes.
-            None | Some("!" | "!unsafe") => scalar::resolve(&text),
+            None | Some("!" | "!unsafe") => {
+                scalar::resolve(text.strip_suffix('\n').filter(|line| !line.is_empty()).unwrap_or(&text))
+            }
             Some("str" | "python/unicode") => ScalarType::Str,
             Some("null") => ScalarType::Null,
             Some("bool") => ScalarType::Bool,
@@ -169,10 +171,20 @@ impl<'a> Composer<'a> {
         scalar::construct(&text, kind).ok_or_else(|| self.fault(position, format!("'{text}' is no valid {}", wanted())))
     }
 
+    /// A node that is not a key. YAML 1.1 keeps a bare `=` and `<<` for keys.
+    fn value(&mut self, event: Event, depth: usize, trusted: bool) -> Result<Value> {
+        if let (EventKind::Scalar { text, plain: true }, None) = (&event.kind, &event.tag)
+            && matches!(text.as_str(), "=" | "<<")
+        {
+            return Err(self.fault(event.position, format!("'{text}' must be quoted when it is a value")));
+        }
+        self.node(event, depth, trusted)
+    }
+
     fn sequence(&mut self, depth: usize, trusted: bool) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         while let Some(event) = self.next_child()? {
-            items.push(self.node(event, depth + 1, trusted)?);
+            items.push(self.value(event, depth + 1, trusted)?);
         }
         Ok(items)
     }
@@ -185,9 +197,9 @@ impl<'a> Composer<'a> {
             let is_merge = matches!(&event.kind, EventKind::Scalar { text, plain: true } if text == "<<");
             let key = self.node(event, depth + 1, trusted)?;
             let value_event = self.next_event()?;
-            let value = self.node(value_event, depth + 1, trusted)?;
+            let value = self.value(value_event, depth + 1, trusted)?;
             if is_merge {
-                for source in value.as_items().iter().rev() {
+                for source in value.as_list().map_or(std::slice::from_ref(&value), |list| list).iter().rev() {
                     merged.update(source.as_dict().ok_or_else(|| self.fault(position, "expected a mapping to merge"))?);
                 }
             } else if !key.is_hashable() {

@@ -96,8 +96,8 @@ pub fn construct(text: &str, kind: ScalarType) -> Option<Value> {
             "no" | "false" | "off" => Some(false.into()),
             _ => None,
         },
-        ScalarType::Int => int(&text.replace('_', "")),
-        ScalarType::Float => float(&text.replace('_', "").to_ascii_lowercase()).map(Value::Float),
+        ScalarType::Int => int(&text.trim().replace('_', "")),
+        ScalarType::Float => float(&text.trim().replace('_', "").to_ascii_lowercase()).map(Value::Float),
         ScalarType::Timestamp => Timestamp::split(text)?.value(),
         ScalarType::Merge | ScalarType::Value | ScalarType::Str => None,
     }

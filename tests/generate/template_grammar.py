@@ -70,6 +70,23 @@ LEAVES = {
     """),
     "json_option": forms("indent=«small» ¦ sort_keys=«flag» ¦ ensure_ascii=false ¦ separators=(',', ':')"),
     "time_format": forms("'%Y-%m-%d' ¦ '%H:%M:%S.%f %z %Z' ¦ '%a %b %e %j %%' ¦ '%-d/%-m/%y %I%p' ¦ '%c' ¦ '%F %T %V %Q'"),
+    "ip": forms("""
+        '192.168.1.5' ¦ '192.168.1.5/24' ¦ '10.0.0.0/8' ¦ '10.1.2.3/255.255.0.0' ¦ '8.8.8.8/32' ¦ '10.0.0.2/31' ¦ '10.0.0.1/30' ¦ '10.0.0.3/30'
+        '127.0.0.1' ¦ '169.254.3.1/16' ¦ '224.0.0.9' ¦ '255.255.255.0' ¦ '64.0.0.0/2' ¦ '192.168.1.64/26' ¦ '::1' ¦ 'FE80::0001/64' ¦ '2001:db8::/32'
+        '2a00:1450::5/127' ¦ '2002:c000:204::1/48' ¦ '::ffff:1.2.3.4' ¦ 3232235777 ¦ '167772160/8' ¦ 'host' ¦ '' ¦ '1.2.3' ¦ '1.2.3.4/33'
+    """),
+    "ip_query": [
+        repr(query)
+        for query in """address address/prefix bool broadcast cidr first_usable host hostmask int ip/prefix ip_netmask ipv4 ipv6
+        last_usable link-local loopback multicast net next_usable netmask network network/prefix network_netmask network_wildcard peer
+        prefix previous_usable private public range_usable revdns size size_usable type unicast version wrap 6to4 10.0.0.0/8
+        fe80::/10 nope""".split()
+    ],
+    "prefix": forms("0 ¦ 8 ¦ 20 ¦ 24 ¦ 28 ¦ 32 ¦ 48 ¦ 128"),
+    "field": forms("users ¦ users ¦ settings ¦ nested ¦ ports ¦ name ¦ uid ¦ groups ¦ shell ¦ admin ¦ db ¦ @ ¦ * ¦ [0] ¦ [] ¦ \"list\""),
+    "json": forms("`1000` ¦ `true` ¦ `bob` ¦ `\"dev\"` ¦ `[]` ¦ `null` ¦ `0` ¦ `-1.5`"),
+    "query": forms("«field» ¦ users[*].«field» ¦ users[«small»] ¦ settings.«field»"),
+    "query_function": forms("abs ¦ avg ¦ ceil ¦ keys ¦ length ¦ max ¦ min ¦ reverse ¦ sort ¦ sum ¦ to_array ¦ to_string ¦ to_number ¦ type ¦ values"),
     "gap": ["", "", " ", "\n", "\n\n", "  \n  ", "\t", "\r\n"],
     "open": forms("{% ¦ {% ¦ {%- ¦ {%+"),
     "close": forms("%} ¦ %} ¦ -%} ¦ +%}"),
@@ -83,6 +100,23 @@ LEAVES = {
 }
 
 GRAMMAR = {
+    "collection": forms("""
+        {{ «ip» | ansible.utils.ipaddr(«ip_query») }} ¦ {{ «ip» | ansible.utils.ipaddr(«ip_query») }} ¦ {{ «ip» | ansible.utils.ipaddr(«small») }}
+        {{ [«ip», «ip», none] | ansible.utils.ipaddr }} ¦ {{ [«ip», «ip»] | ansible.utils.ipv4(«ip_query») }} ¦ {{ «ip» | ansible.utils.ipv6 }}
+        {{ [«ip» ~ '', [«ip»]] | map('ansible.utils.ipwrap') }} ¦ {{ «ip» | ansible.utils.ipmath(«small») }} ¦ {{ «ip» | ansible.utils.nthhost(«small») }}
+        {{ «ip» | ansible.utils.ipsubnet(«prefix») }} ¦ {{ «ip» | ansible.utils.ipsubnet(«prefix», «small») }} ¦ {{ '10.0.0.3/30' | ansible.utils.ipsubnet('10.0.0.0/' ~ «prefix») }}
+        {{ «ip» | ansible.utils.next_nth_usable(«small») }} ¦ {{ «ip» | ansible.utils.previous_nth_usable(«small») }}
+        {{ «ip» | ansible.utils.network_in_network(«ip») }} ¦ {{ «ip» | ansible.utils.network_in_usable(«ip») }}
+        {{ query('community.general.flattened', nested, [[' a '], mixed], «path», «ints») }} ¦ {{ half | json_query('good') }}
+        {{ data | to_json | from_json | json_query('«query»') }} ¦ {{ data | to_json | from_json | json_query('«query»') }} ¦ {{ data | to_json | from_json | community.general.json_query('«query»') }}
+    """),
+    "query": forms("""
+        «query».«field» ¦ «query»[«small»] ¦ «query»[«small»:] ¦ «query»[::«small»].«field» ¦ «query»[] ¦ «query»[*].«query» ¦ «query» | «query»
+        users[?«field» «comparison» «json»].«query» ¦ «query»[?«query»] ¦ «query» || «query» ¦ «query» && «query» ¦ !(«query») ¦ («query»)
+        «query».{z: «query», a: «field»} ¦ «query».[«query», «field»] ¦ «query_function»(«query») ¦ «query».«query_function»(@) ¦ merge(settings, {a: «query»})
+        sort_by(users, &«field») ¦ max_by(«query», &«field») ¦ map(&«query», «query») ¦ contains(«query», «json») ¦ join(`-`, «query»)
+        not_null(«query», «json») ¦ users[?starts_with(«field», «json»)]
+    """),
     "template": forms("""
         {{ «any» }} ¦ {{ «any» }} ¦ {{ «any» }} ¦ {{ «str» }} ¦ {{ «str» }} ¦ {{ «list» }} ¦ <{{ «any» }}> ¦ {{ «odd» | d('caught') }}
         «body» ¦ «body»«gap» ¦ «header»«body»«gap» ¦ «gap»{% extends 'base.j2' %}«gap»{% block main %}«body»{{ super() }}{% endblock %}

@@ -1,6 +1,8 @@
 """Makes up templates and records what ansible-core renders them to. Run it with the Python that has ansible-core.
 
     templates.py generate SEED COUNT FILE   writes COUNT random templates, with their results
+    templates.py collections SEED COUNT FILE   the same for the plugins of ansible.utils and community.general,
+                                            which ANSIBLE_COLLECTIONS_PATH must lead to
     templates.py record FILE                renews the results; a line that is not JSON is taken for a new template
     templates.py names FILE                 lists the built-in filters, tests and lookups
 
@@ -83,9 +85,9 @@ def builtin_names() -> Iterable[str]:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["generate", seed, count, file]:
-            rng = random.Random(int(seed))
-            templates = [expand(rng, "template", rng.randint(2, 4)) for _ in range(int(count))]
+        case ["generate" | "collections" as command, seed, count, file]:
+            rng, kind = random.Random(int(seed)), "template" if command == "generate" else "collection"
+            templates = [expand(rng, kind, rng.randint(2, 4)) for _ in range(int(count))]
             # Where a template has several faults, the engines need not come upon the same one first.
             record(templates, Path(file), undefined="error")
         case ["record", file]:

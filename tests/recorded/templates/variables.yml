@@ -40,3 +40,4 @@ result: {changed: true, failed: false, rc: 0}
 day: 2024-02-29
 moment: 2021-03-04 05:06:07.25
 zoned: 2021-03-04T05:06:07-05:30
+data: {users: "{{ users }}", settings: "{{ settings }}", nested: "{{ nested }}", ports: "{{ ports }}"}
