@@ -1,6 +1,9 @@
 //! Every built-in action. A module that has none is simply run.
 
-use super::{Context, Outcome, argument_spec, commands, copy, fetch, managers, script, template, uploads, waiting, facts, include_vars, inventory, messages, pause};
+use super::{
+    Context, Outcome, argument_spec, commands, copy, facts, fetch, include_vars, inventory, managers, messages, pause,
+    script, template, uploads, waiting,
+};
 use crate::error::{Error, Result};
 use crate::loader::Resolved;
 

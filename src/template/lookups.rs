@@ -13,6 +13,9 @@ use crate::value::{Dict, Origin, Str, Value};
 const CARRIERS: [&str; 9] =
     ["dict", "indexed_items", "items", "list", "nested", "random_choice", "subelements", "template", "together"];
 
+/// These yield tuples, which plain data lacks.
+const PAIRING: [&str; 2] = ["indexed_items", "subelements"];
+
 pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: bool) -> Result<Object> {
     let wants_list = arguments.take_named("wantlist").map_or(Ok(false), |flag| flag.is_truthy())? || always_list;
     let errors = arguments.take_named("errors").map(|word| word.to_text()).transpose()?;
@@ -96,12 +99,13 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
         let known = plugins.lookup_names().into_iter().chain(["vars"]);
         Error::general(format!("The lookup plugin '{name}' was not found.")).suggesting(name, known)
     })?;
-    let open = |item| match (item, &unset) {
+    let open = |item: &Value| if has_deferred { scope.open(item) } else { item.into() };
+    let restore = |item| match (item, &unset) {
         (Value::Omit, Some(marker)) => marker.clone(),
-        (item, _) if has_deferred => scope.open(&item),
-        (item, _) => Object::from(item),
+        (Value::List(pair), _) if PAIRING.contains(&name) => Object::tuple(pair.iter().map(open)),
+        (item, _) => open(&item),
     };
-    Ok(items.map(|items| items.into_iter().map(open).collect()))
+    Ok(items.map(|items| items.into_iter().map(restore).collect()))
 }
 
 /// Lookups are given plain data, so what is undefined travels as a template that says so when it is read.
