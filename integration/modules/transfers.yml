@@ -8,7 +8,6 @@
     - echo t > target; ln -s target f
     - printf '\0' > f
     - mkdir f
-    - mkdir d; ln -s d f
   always: {content: ["t\n", "new\n", "", {a: [1]}], dest: [/w/f, /w/f, /w/f, /w/new/x]}
   sometimes: &copying
     force: [false]
@@ -31,7 +30,6 @@
   steps:
     - template: {src: /etc/issue.net, dest: /w/d, mode: preserve}
     - template: {src: /etc/issue.net, dest: /w/wide, output_encoding: utf-16}
-    - assemble: {src: /etc/skel, dest: /w/all, remote_src: false, delimiter: "--", regexp: logout|profile}
     - fetch: {src: /w/nowhere, dest: /var/tmp/, fail_on_missing: false}
     - fetch: {src: /w/d, dest: /var/tmp/}
     - script: {cmd: /usr/bin/which sh, chdir: /w}

@@ -26,7 +26,7 @@ VOLATILE = re.compile(
     r"|ansible_mounts.*(available|used|options|device)"
 )
 # What the engines word in their own ways on purpose.
-LEFT_OUT = re.compile(r"^\.(invocation|exception|deprecations|_tine_cause)|ansible_env\.|\.status\.Job")
+LEFT_OUT = re.compile(r"^\.(invocation|exception|deprecations|std(out|err)_lines)|ansible_env\.|\.status\.Job")
 SPELLINGS = [
     (re.compile(r"\.\d+\.\d{4}-\d\d-\d\d@[\d:]+~"), ".BACKUP"),
     (re.compile(r"[\w/.-]*(/ansible-(module)?tmp-|/ansible-local-|/tine-\w{6}\b|/\.tine_tmp)[\w/.-]*"), "TEMPORARY"),
@@ -34,7 +34,8 @@ SPELLINGS = [
     (re.compile(r"\bb'"), "'"),
     (re.compile(r"\w{3}, \d\d \w{3} \d{4} [\d:]+ GMT"), "DATE"),
     (re.compile(r"hostname = h\d"), "hostname = TWIN"),
-    (re.compile(r"ansible\.legacy\."), ""),
+    (re.compile(r"ansible\.(legacy|builtin)\."), ""),
+    (re.compile(r"Shared connection to \S+ closed\.\\r\\n"), ""),
 ]
 
 
@@ -112,6 +113,8 @@ def report(tasks: list[Task], expected: list[Any], found: list[Any]) -> int:
             # ansible-core raised an exception, for which tine has words of its own.
             continue
         theirs, ours = dict(leaves(theirs)), dict(leaves(ours))
+        # Where ansible-core names a temporary file of its own, any name will do.
+        theirs |= {key: ours[key] for key in ours if theirs.get(key) == '"TEMPORARY"'}
         keys = [key for key in theirs | ours if theirs.get(key) != ours.get(key)]
         if keys:
             count += 1

@@ -158,7 +158,10 @@ impl Spec {
         };
         let (mut args, mut secrets) = (task.args.clone(), Vec::new());
         let mut report = self.call(&mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
-        files::describe_path(&mut report);
+        // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
+        if !args.contains_key(files::delivery::OPTION) {
+            files::describe_path(&mut report);
+        }
 
         // Options that tine's own actions add are no part of the call that the user wrote.
         args.retain(|name, _| !name.starts_with("_tine_"));

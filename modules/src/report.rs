@@ -132,6 +132,11 @@ impl Failure {
         Self(self.0.with(key, value))
     }
 
+    /// Adds the values that were found before the failure.
+    pub fn over(self, earlier: Report) -> Self {
+        Self(earlier.and(self.0))
+    }
+
     pub fn because(self, cause: impl Display) -> Self {
         self.with(CAUSE_KEY, cause.to_string())
     }

@@ -16,7 +16,7 @@ use crate::value::{Str, Value};
 
 pub fn fetch(context: &Context) -> Result<Outcome> {
     if context.check_mode {
-        return Ok(dict! { "skipped" => true, "msg" => "check mode not (yet) supported for this module" }.into());
+        return Ok(Outcome::skipped("check mode not (yet) supported for this module"));
     }
     let (Some(src), Some(dest)) = (context.text_arg("src"), context.text_arg("dest")) else {
         return Ok(Outcome::refused("src and dest are required"));

@@ -55,6 +55,11 @@ impl Outcome {
         Outcome { is_final: true, ..Outcome::failed(message) }
     }
 
+    /// The action has nothing to do, and `changed_when`, `failed_when` and `until` have no say.
+    pub fn skipped(message: impl Into<Value>) -> Outcome {
+        Outcome { is_final: true, ..dict! { "skipped" => true, "msg" => message.into() }.into() }
+    }
+
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Outcome {
         self.data.insert(key, value);
         self

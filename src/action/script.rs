@@ -20,9 +20,7 @@ pub fn script(context: &Context) -> Result<Outcome> {
         if let Some(path) = given(option)
             && (run(context, &target, &format!("test -e {}", path_word(&path)), &[])?.rc == 0) == skips_if_there
         {
-            return Ok(
-                dict! { "skipped" => true, "msg" => format!("{path} {finding}, matching {option} option") }.into()
-            );
+            return Ok(Outcome::skipped(format!("{path} {finding}, matching {option} option")));
         }
     }
     if let Some(folder) = given("chdir").filter(|folder| !folder.starts_with('/')) {
@@ -32,14 +30,10 @@ pub fn script(context: &Context) -> Result<Outcome> {
     let path = context.find("files", &Str::from(name))?;
     let program = Source::open(context, &path)?.into_bytes()?;
     if context.check_mode {
-        let skipped =
-            dict! { "skipped" => true, "changed" => false, "msg" => "Check mode is not supported for this task." };
-        return Ok(if given("creates").or(given("removes")).is_some() {
-            dict! { "changed" => true }
-        } else {
-            skipped
-        }
-        .into());
+        return Ok(match given("creates").or(given("removes")) {
+            Some(_) => dict! { "changed" => true }.into(),
+            None => Outcome::skipped("Check mode is not supported for this task.").with("changed", false),
+        });
     }
     let file_name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
     let mut launcher = String::from("tine_folder=${0%/*}\n");

@@ -9,7 +9,6 @@ use super::copy::{Item, deliver};
 use super::source::{self, Source};
 use super::{Context, Outcome};
 use crate::connection::ModuleCall;
-use crate::dict;
 use crate::error::{Error, Result};
 use crate::value::{Str, Value};
 
@@ -53,17 +52,20 @@ pub fn unarchive(context: &Context) -> Result<Outcome> {
         () => attach(context, &mut call, "src".into(), &src),
     };
     // An archive that `creates` makes needless need not exist. Without it the module can only skip, or fail.
-    match attached {
-        Err(error) if context.arg("creates").is_none() => Err(error),
-        Err(error) => Some(context.run(call)?).filter(|outcome| outcome.data.flag("skipped")).ok_or(error),
-        Ok(()) => context.run(call),
+    if context.arg("creates").is_none() {
+        return attached.and_then(|()| context.run(call));
+    }
+    let outcome = context.run(call)?;
+    match outcome.data.get("msg").filter(|message| message.to_text().starts_with("skipped, since")) {
+        Some(message) => Ok(Outcome::skipped(message.clone())),
+        None => attached.map(|()| outcome),
     }
 }
 
 pub fn uri(context: &Context) -> Result<Outcome> {
     if context.check_mode {
         let message = format!("This action ({}) does not support check mode.", context.task.action.written);
-        return Ok(dict! { "skipped" => true, "msg" => message }.into());
+        return Ok(Outcome::skipped(message));
     }
     let mut call = context.module_call("uri", &context.args)?;
     if context.is_set("remote_src", false) {

@@ -148,6 +148,9 @@ impl Copy {
         let current = (paths::is_file(dest) && !paths::is_link(dest)).then(|| Algorithm::Sha1.of_file(dest).ok());
         let differs = current.flatten().as_deref() != report.get("checksum").and_then(Value::as_str);
         report.note_change(differs);
+        if !differs {
+            report.set("md5sum", Algorithm::Md5.of_file(dest)?);
+        }
         if !differs || context.check_mode {
             return Ok(());
         }

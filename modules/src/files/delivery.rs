@@ -82,8 +82,8 @@ impl Delivery {
         let follow = copy.follow && self.folders.is_empty();
         let look = |path: &str| if follow { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() };
         let is_folder = copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
-        if is_folder && self.is_content {
-            bail!("can not use content with a dir as dest");
+        if self.is_content && (is_folder || paths::is_dir(&copy.dest)) {
+            return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
         let path = if is_folder { paths::join(&copy.dest, &parcel.name) } else { copy.dest.clone() };
         let found = look(&path);
@@ -104,10 +104,12 @@ impl Delivery {
         if context.check_mode {
             return Ok(Some(report.with("changed", true)));
         }
-        report.merge(
-            Copy { follow, attributes, _tine_delivery: None, ..copy.clone() }.place(Source::Parcel(parcel), context)?,
-        );
-        Ok(Some(report))
+        let report = report.with("checksum", &parcel.checksum);
+        match (Copy { follow, attributes, _tine_delivery: None, ..copy.clone() }).place(Source::Parcel(parcel), context)
+        {
+            Ok(placed) => Ok(Some(report.and(placed))),
+            Err(failure) => Err(failure.over(report)),
+        }
     }
 
     fn old_half_of_diff(&self, path: &str) -> Report {

@@ -99,7 +99,11 @@ impl Module for Apt {
                 self.tidy("autoremove", "The following packages will be REMOVED", context)
             }
             None if self.state == State::Absent => self.remove(&specs, context),
-            None => self.install(&specs, context).map(|report| report.and(cache)),
+            None => match self.install(&specs, context) {
+                Ok(report) => Ok(report.and(cache)),
+                Err(failure) if failure.to_string().starts_with("No package") => Err(failure),
+                Err(failure) => Err(failure.over(cache)),
+            },
         };
         report.map(Plan::from)
     }
