@@ -53,3 +53,9 @@
     - replace: {path: /w/f, regexp: '^a=(..)', replace: 'c=\1'}
     - replace: {path: /w/f, regexp: ÿ, replace: é, encoding: latin-1}
     - blockinfile: {path: /w/f, block: é}
+- start: echo a > plain; echo a > listed; setfacl -m u:deploy:rw listed; setfacl -dm u:nobody:rwx .
+  look: getfacl *
+  steps:
+    - lineinfile: {path: /w/plain, line: b}
+    - lineinfile: {path: /w/listed, line: b}
+    - lineinfile: {path: /w/new, line: b, create: true}

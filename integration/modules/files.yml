@@ -85,7 +85,7 @@
     - tempfile: {path: /w/nowhere, prefix: a/b}
     - command: {cmd: "echo \"a  b\" 'c' \\$HOME #d ~", chdir: /w}
     - command: {argv: [cat], stdin: text, strip_empty_ends: false}
-    - command: {cmd: nowhere --flag}
+    - command: {cmd: "nowhere --password secret http://ann:secret@host/"}
     - command: {cmd: "true", creates: /w/*}
     - command: {cmd: "true", removes: /w/nowhere}
     - command: {cmd: "true", chdir: /w/nowhere}

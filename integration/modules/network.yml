@@ -40,10 +40,19 @@
     git config --global user.name t; git config --global user.email t@example.org
     rm -rf /srv/r; git init -qb main /srv/r; cd /srv/r
     for n in 1 2 3; do echo $n > f; git add f; git commit -qm $n; [ $n = 1 ] && git tag -am one v1; [ $n = 2 ] && git branch side; done
+  look: ls *
   steps:
     - git: {repo: /srv/r, clone: false, version: v1}
     - git: {repo: /srv/r, dest: /w/c, version: nowhere}
     - git: {repo: /srv/r, dest: /w/bare, bare: true}
+- start: |
+    export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
+    git config --global protocol.file.allow always
+    git init -qb main /srv/outer; cd /srv/outer; git submodule add /srv/r inner; git commit -qm outer
+  look: cat c/inner/f c/.git; ls
+  steps:
+    - git: {repo: /srv/outer, dest: /w/c}
+    - git: {repo: /srv/r, dest: /w/d, separate_git_dir: /w/g}
 - module: git
   samples: 40
   starts:

@@ -44,3 +44,10 @@
     - pip: {name: pip, version: "23.0.1", virtualenv: /opt/venv}
     - pip: {name: setuptools, state: absent, virtualenv: /opt/venv}
     - pip: {name: [a, b], version: "1"}
+- start: apt-get -qy install libuser
+  look: getent passwd lou; getent shadow lou | cut -d':' -f2,8; getent group crew staff
+  steps:
+    - group: {name: crew, local: true, gid: 3000}
+    - user: {name: lou, local: true, groups: crew, expires: 1900000000}
+    - user: {name: lou, local: true, groups: staff, comment: Lou}
+    - user: {name: lou, local: true, state: absent, remove: true}

@@ -180,3 +180,31 @@ pub fn json(value: &Value) -> String {
         _ => value.to_string().chars().map(escape).collect(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Encoding, join_words, split_words};
+
+    #[test]
+    fn any_bytes_survive_being_text() {
+        let pieces: [&[u8]; 7] = [b"a", b"\n", b"\xff", b"\xc3", b"\xa9", "é".as_bytes(), "\u{10ff80}".as_bytes()];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let bytes = (0..8).map(|_| pieces[random.usize(..pieces.len())]).collect::<Vec<_>>().concat();
+            for encoding in [Encoding::Utf8, Encoding::Latin1] {
+                assert_eq!(encoding.encode(&encoding.decode(&bytes)), bytes);
+            }
+        }
+    }
+
+    #[test]
+    fn joined_words_split_into_the_same_words() {
+        let letters: Vec<char> = "ab '\"\\$#\né".chars().collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut word = || (0..random.usize(..5)).map(|_| letters[random.usize(..letters.len())]).collect::<String>();
+        for _ in 0..500 {
+            let words = [word(), word(), word()];
+            assert_eq!(split_words(&join_words(&words)).unwrap(), words);
+        }
+    }
+}

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, getxattr, listxattr, setxattr};
+use rustix::fs::{XattrFlags, getxattr, listxattr, removexattr, setxattr};
 use tempfile::{Builder, NamedTempFile, TempDir};
 
 use super::attributes::Attributes;
@@ -118,6 +118,12 @@ fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
 
 fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
     let old = fs::metadata(dest).ok().filter(|_| !paths::is_link(dest));
+    // Ansible renames from the home folder, so a file gets its new folder's default access list only where that is
+    // impossible.
+    let device = |path: &Path| fs::metadata(path).ok().map(|found| found.dev());
+    if device(new) == device(paths::expand_user("~").as_ref()) {
+        removexattr(new, "system.posix_acl_access").ok();
+    }
     match (&old, inherit) {
         (Some(_), Inherit::Source(source)) => copy_metadata(source, new)?,
         (Some(old), _) => {

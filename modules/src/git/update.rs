@@ -13,7 +13,11 @@ use crate::report::{AtPath, Report, Result};
 /// Runs a command, and says what it was for if it fails.
 fn attempt(command: &Program, purpose: &str) -> Result<Output> {
     let output = command.run()?;
-    if output.succeeded() { Ok(output) } else { Err(output.report().fail(format!("Failed to {purpose}"))) }
+    if output.succeeded() {
+        Ok(output)
+    } else {
+        Err(output.report().with("cmd", command.clone().into_words()).fail(format!("Failed to {purpose}")))
+    }
 }
 
 impl Repository<'_> {

@@ -135,7 +135,13 @@ impl Program {
     }
 
     fn failure(&self, output: &Output, message: &str) -> Failure {
-        output.report().with("cmd", self.line()).fail(message)
+        let after_password = |index: usize| index > 0 && is_password_flag(&self.words[index - 1]);
+        let shown = self.words.iter().enumerate().map(|(index, word)| match word.split_once('=') {
+            _ if after_password(index) => HIDDEN.to_owned(),
+            Some((flag, _)) if is_password_flag(flag) => format!("{flag}={HIDDEN}"),
+            _ => hide_url_passwords(word),
+        });
+        output.report().with("cmd", python::join_words(&shown.collect::<Vec<_>>())).fail(hide_url_passwords(message))
     }
 
     fn collect(&self) -> io::Result<Output> {
@@ -162,6 +168,20 @@ impl Program {
         }
         command.spawn()
     }
+}
+
+const HIDDEN: &str = "********";
+
+fn is_password_flag(word: &str) -> bool {
+    ["pass", "password", "passwd"].contains(&word.trim_start_matches('-').replace('-', "").as_str())
+}
+
+fn hide_url_passwords(text: &str) -> String {
+    let hide = |part: &str| {
+        let (login, rest) = part.split_once('@').filter(|(login, _)| !login.contains(['/', ' ', '\n']))?;
+        Some(format!("{}:{HIDDEN}@{rest}", login.split_once(':')?.0))
+    };
+    text.split("://").map(|part| hide(part).unwrap_or_else(|| part.to_owned())).collect::<Vec<_>>().join("://")
 }
 
 /// Reads both outputs until they close. A background process may hold them open for ever, so a second of silence

@@ -1,0 +1,56 @@
+//! What holds for every module, seen through the crate's public face.
+
+use std::fs;
+use std::io::{self, Read, Write};
+
+use serde_json::{Value, json};
+use tine_modules::delivery::{self, Delivery, Parcel};
+use tine_modules::{Algorithm, Link, Task, UNSUPPORTED_KEY};
+
+/// A connection that is cut in the middle of a file.
+struct Cut;
+
+impl Link for Cut {
+    fn receive(&mut self, _: &str, into: &mut dyn Write) -> io::Result<()> {
+        into.write_all(b"ne")?;
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    fn send(&mut self, _: &mut dyn Read) -> io::Result<()> {
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
+}
+
+fn run(module: &str, args: Value) -> Value {
+    let args = serde_json::from_value(args).unwrap();
+    tine_modules::run(&Task { module: module.into(), args, ..Task::default() }, &mut Cut)
+}
+
+#[test]
+fn what_is_not_built_is_named_and_changes_nothing() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "old").unwrap();
+    let result = run("replace", json!({"path": file.path(), "regexp": "old", "encoding": "shift_jis"}));
+    assert_eq!((&result["failed"], &result[UNSUPPORTED_KEY]), (&json!(true), &json!("the encoding shift_jis")));
+    assert_eq!(fs::read_to_string(&file).unwrap(), "old");
+}
+
+#[test]
+fn a_secret_is_hidden_even_when_the_arguments_are_wrong() {
+    let result = run("uri", json!({"url": "file:///sesame", "password": "sesame", "timeout": "sesame"}));
+    assert_eq!(result["failed"], true);
+    assert!(!result.to_string().contains("sesame"), "{result}");
+}
+
+#[test]
+fn a_cut_connection_leaves_the_old_file_and_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let dest = folder.path().join("file");
+    fs::write(&dest, "old").unwrap();
+    let parcel = Parcel { name: "file".into(), checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(), mode: 0o644 };
+    let result =
+        run("copy", json!({"dest": dest, delivery::OPTION: Delivery { files: vec![parcel], ..Delivery::default() }}));
+    assert_eq!(result["failed"], true);
+    assert_eq!(fs::read_to_string(&dest).unwrap(), "old");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
