@@ -1,6 +1,7 @@
 //! The inventory as `tine inventory` shows it: as data in three layouts, and as a graph.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use super::graph::{ALL, GroupId, Set, UNGROUPED};
 use super::variables::Owner;
@@ -209,7 +210,8 @@ fn marking_unsafe(value: &Value) -> Value {
 }
 
 fn without_hidden(mut variables: Dict) -> Dict {
-    variables.retain(|name, _| !HIDDEN.split(' ').any(|hidden| name.as_str() == Some(hidden)));
+    static NAMES: LazyLock<Set<&str>> = LazyLock::new(|| HIDDEN.split(' ').collect());
+    variables.retain(|name, _| !name.as_str().is_some_and(|name| NAMES.contains(name)));
     variables
 }
 
