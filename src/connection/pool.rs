@@ -64,7 +64,8 @@ impl Pool {
     /// Closes the target's connections, so that its next task logs in anew.
     pub fn reset(&self, target: &Target) {
         let mut idle = lock(&self.idle);
-        idle.count -= idle.hosts.remove(&target.route).map_or(0, |hosts| hosts.len());
+        idle.hosts.retain(|route, _| !route.is_same_login(&target.route));
+        idle.recount();
     }
 
     /// Closes every connection that no task is using.
@@ -124,6 +125,10 @@ impl Pool {
 }
 
 impl Idle {
+    fn recount(&mut self) {
+        self.count = self.hosts.values().map(Vec::len).sum();
+    }
+
     fn take(&mut self, route: &Route) -> Option<Host> {
         let host = self.hosts.get_mut(route)?.pop()?;
         self.count -= 1;
@@ -141,7 +146,7 @@ fn tend(idle: &Weak<Mutex<Idle>>) {
             hosts.retain(|host| host.last_used.elapsed() < MAX_IDLE_TIME);
             hosts.iter_mut().for_each(Host::tend);
         }
-        idle.count = idle.hosts.values().map(Vec::len).sum();
+        idle.recount();
     }
 }
 

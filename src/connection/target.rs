@@ -44,6 +44,18 @@ pub(super) enum Route {
     Ssh(Box<ssh::Settings>),
 }
 
+impl Route {
+    /// Whether Ansible would share one control master between the two.
+    pub fn is_same_login(&self, other: &Route) -> bool {
+        match (self, other) {
+            (Route::Ssh(one), Route::Ssh(other)) => {
+                (&one.address, one.port, &one.user) == (&other.address, other.port, &other.user)
+            }
+            _ => self == other,
+        }
+    }
+}
+
 static LOCAL_USER: LazyLock<Option<String>> =
     LazyLock::new(|| User::from_uid(Uid::effective()).ok().flatten().map(|user| user.name));
 

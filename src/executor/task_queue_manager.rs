@@ -1,6 +1,8 @@
 //! What lasts from one play to the next: the workers, the recap, and the hosts that are lost.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Spawner;
@@ -37,6 +39,8 @@ pub struct TaskQueueManager<'a> {
     pub(super) unreachable: HashSet<HostId>,
     /// As of the last batch.
     pub(super) exit_code: u8,
+    /// By their prompts. Each worker asks for a key's passphrase, but the user should type it once.
+    passphrases: RefCell<HashMap<String, Value>>,
 }
 
 /// A play that is about to run.
@@ -66,8 +70,8 @@ impl<'a> TaskQueueManager<'a> {
     ) -> Result<TaskQueueManager<'a>> {
         let forks = usize::try_from(manager.config().integer(Setting::Forks)).unwrap_or(1).max(1);
         let workers = Workers::new(spawner, &manager)?;
-        let (stats, failed, unreachable) = Default::default();
-        Ok(TaskQueueManager { manager, options, callback, terminal, workers, forks, stats, failed, unreachable, exit_code: 0 })
+        let (stats, failed, unreachable, passphrases) = Default::default();
+        Ok(TaskQueueManager { manager, options, callback, terminal, workers, forks, stats, failed, unreachable, exit_code: 0, passphrases })
     }
 
     /// Runs a play for one batch. `all` are the hosts of every batch.
@@ -119,6 +123,13 @@ impl<'a> TaskQueueManager<'a> {
                 Ok(Value::None)
             }
             Request::Ask { .. } | Request::Pause { .. } if !self.terminal.is_interactive() => Ok(Value::None),
+            Request::Ask { prompt, hidden: true } => match self.passphrases.borrow_mut().entry(prompt) {
+                Entry::Occupied(known) => Ok(known.get().clone()),
+                Entry::Vacant(new) => {
+                    let typed = self.terminal.read_line(new.key(), true)?;
+                    Ok(new.insert(typed.into()).clone())
+                }
+            },
             Request::Ask { prompt, hidden } => self.terminal.read_line(&prompt, hidden).map(Value::from),
             Request::Pause { prompt, hidden, seconds } => {
                 self.terminal.pause(&prompt, hidden, seconds).map(Value::from)
