@@ -42,7 +42,7 @@ def run_on_twins(engines: list[list[str]], tasks: list[Any], folder: Path) -> li
         site = folder / f"{host}.yml"
         site.write_text(json.dumps(playbook(tasks, site.with_suffix(".json"))))
         with site.with_suffix(".log").open("w") as log:
-            command = [LAB, "run", *engine, "-l", f"h{host}", site]
+            command = [str(LAB), "run", *engine, "-l", f"h{host}", str(site)]
             runs.append(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log))
     for host, status in enumerate([run.wait() for run in runs], 1):
         if status:
@@ -60,7 +60,7 @@ def main() -> int:
     reference = Path(subprocess.check_output([HERE.parent / "tools" / "reference"], text=True).strip())
     if Path(sys.prefix) != reference.parent:
         # The reference's Python has PyYAML.
-        os.execv(reference / "python", [reference / "python", "-B", *sys.argv])
+        os.execv(reference / "python", [str(reference / "python"), "-B", *sys.argv])
     import twins
 
     os.environ.setdefault("LAB_NAME", "twins")

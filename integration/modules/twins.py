@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 LOOK = r"find . -printf '%p %y %m %u %g %n %l\n' | sort; find . -type f -exec md5sum {} + | sort -k2"
 
@@ -22,7 +22,8 @@ LOOK = r"find . -printf '%p %y %m %u %g %n %l\n' | sort; find . -type f -exec md
 VOLATILE = re.compile(
     r"\.(start|end|delta|elapsed|[acm]time|inode|dev|version|cache_update_time|ssh_fingerprint|ssh_public_key)$"
     r"|\.status\.(?!Id$|LoadState|ActiveState|UnitFileState)[A-Z]"
-    r"|ansible_(date_time|loadavg|memfree|memory_mb|uptime|hostname|nodename|fqdn|machine_id|env\.|all_ip|locally|eth0|default_ip)"
+    r"|ansible_(date_time|loadavg|memfree|memory_mb|uptime|hostname|nodename|fqdn|machine_id)"
+    r"|ansible_(all_ip|locally|eth0|default_ip)"
     r"|ansible_mounts.*(available|used|options|device)"
 )
 # What the engines word in their own ways on purpose.
@@ -92,9 +93,9 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
         for key, item in value.items():
             yield from leaves(item, f"{path}.{key}")
     elif isinstance(value, list) and value:
-        is_unordered = path.endswith(("files", "interfaces", "directories", "tech_guest"))
-        order = (lambda item: item.get("path", "") if isinstance(item, dict) else item) if is_unordered else (lambda _: 0)
-        for index, item in enumerate(sorted(value, key=order)):
+        if path.endswith(("files", "interfaces", "directories", "tech_guest")):
+            value = sorted(value, key=lambda item: item.get("path", "") if isinstance(item, dict) else item)
+        for index, item in enumerate(value):
             yield from leaves(item, f"{path}[{index}]")
     elif VOLATILE.search(path):
         yield path, type(value).__name__

@@ -5,10 +5,11 @@ import random
 import re
 import warnings
 
-ATOMS = (
+PIECES = (
     r"a b é . ^ $ \Z \A \b \w \W \d \s \S \< \0 \x41 \. \1 \q { } a{,2} b{1,} [[] [a&&b] [+--] [[:alpha:]] []a] [^\W\d]"
     r" [\s-] [b-a] (a|) (?P<n>b) (?P=n) (?=a) (?<!b) (?i:A) (?s:.) (?#c) (a)?(?(1)b|1) a* .*? \w+ b?? a++ | ( #"
-).split() + [" ", "\n"]
+)
+ATOMS = [*PIECES.split(), " ", "\n"]
 PREFIXES = ["", "", "", "(?m)", "(?i)", "(?a)", "(?x)", "(?s)"]
 REPLACEMENTS = ["-", "-", r"<\g<0>>", r"<\g<0>>", r"\1$1", r"\n\&\\", r"\g<n>", r"\101\0"]
 

@@ -36,9 +36,9 @@ pub fn fetch(context: &Context) -> Result<Outcome> {
     }
     let checksum = Value::from(digest(Algorithm::Sha1, &dest)?);
     let md5sum = digest(Algorithm::Md5, &dest)?;
-    let outcome = Outcome::from(
-        dict! { "changed" => changed, "md5sum" => md5sum, "dest" => Value::from(&dest), "checksum" => checksum.clone() },
-    );
+    let outcome = Outcome::from(dict! {
+        "changed" => changed, "md5sum" => md5sum, "dest" => Value::from(&dest), "checksum" => checksum.clone()
+    });
     if !changed {
         return Ok(outcome.with("file", src.untrusted()));
     }

@@ -24,7 +24,8 @@ const DIFFERENCES: [&str; 7] = [
 pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
     let refuse = |reason: String| {
         failure!(
-            "Failed to find handler for \"{source}\". Make sure the required command to extract the file is installed.\n{reason}"
+            "Failed to find handler for \"{source}\". \
+             Make sure the required command to extract the file is installed.\n{reason}"
         )
     };
     let tar = which("gtar").or_else(|| which("tar"));

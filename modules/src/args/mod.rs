@@ -39,7 +39,8 @@ macro_rules! args {
             }
 
             fn read(_: &str, args: &serde_json::Map<String, serde_json::Value>) -> Self {
-                Self { $($field: <$type as $crate::args::Arg>::read($crate::args::option_name(stringify!($field)), args),)* }
+                use $crate::args::{Arg, option_name};
+                Self { $($field: <$type as Arg>::read(option_name(stringify!($field)), args),)* }
             }
         }
     };
@@ -47,7 +48,9 @@ macro_rules! args {
 
 /// Declares an enum whose variants are an option's choices.
 macro_rules! choices {
-    ($(#[$doc:meta])* $vis:vis enum $name:ident { $first:ident = $first_word:literal $(, $variant:ident = $word:literal)* $(,)? }) => {
+    ($(#[$doc:meta])* $vis:vis enum $name:ident {
+        $first:ident = $first_word:literal $(, $variant:ident = $word:literal)* $(,)?
+    }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         $vis enum $name {

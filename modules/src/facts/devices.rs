@@ -126,7 +126,9 @@ pub fn lvm() -> Report {
     };
     report!("lvm": {
         "lvs": table("lvs", "lv_name", &[("size_g", "lv_size"), ("vg", "vg_name")]),
-        "vgs": table("vgs", "vg_name", &[("size_g", "vg_size"), ("free_g", "vg_free"), ("num_lvs", "lv_count"), ("num_pvs", "pv_count")]),
+        "vgs": table("vgs", "vg_name", &[
+            ("size_g", "vg_size"), ("free_g", "vg_free"), ("num_lvs", "lv_count"), ("num_pvs", "pv_count"),
+        ]),
         "pvs": table("pvs", "pv_name", &[("size_g", "pv_size"), ("free_g", "pv_free"), ("vg", "vg_name")]),
     })
 }

@@ -76,8 +76,10 @@ fn describe(device: &str) -> Report {
     if paths::exists(file(device, "bonding")) {
         let primary = read("bonding/primary");
         facts.merge(report! {
-            "type": "bonding", "slaves": read("bonding/slaves").unwrap_or_default().split_whitespace().collect::<Value>(),
-            "mode": first_word("bonding/mode"), "miimon": first_word("bonding/miimon"), "lacp_rate": first_word("bonding/lacp_rate"),
+            "type": "bonding",
+            "slaves": read("bonding/slaves").unwrap_or_default().split_whitespace().collect::<Value>(),
+            "mode": first_word("bonding/mode"), "miimon": first_word("bonding/miimon"),
+            "lacp_rate": first_word("bonding/lacp_rate"),
             "all_slaves_active": primary.as_ref().and(read("bonding/all_slaves_active")).map(|flag| flag == "1"),
             "primary": primary,
         });
@@ -144,7 +146,8 @@ fn default_route(
 ) -> Report {
     let Some(route) = netlink::route_to(target) else { return Report::default() };
     let mut facts = report! {
-        "gateway": route.gateway, "interface": route.interface.and_then(|index| devices.get(&index)), "address": route.source,
+        "gateway": route.gateway, "interface": route.interface.and_then(|index| devices.get(&index)),
+        "address": route.source,
     };
     if let Some(own) = addresses.iter().rfind(|own| Some(own.address) == route.source) {
         let device = &devices[&own.interface];

@@ -45,7 +45,8 @@ impl Module for PackageFacts {
         let describe = |(name, package): (&String, &dpkg::Paragraph)| {
             let facts = json!([{
                 "name": name, "version": package.version(), "arch": package.field("Architecture"),
-                "category": package.field("Section"), "origin": origins.get(name).map_or("", String::as_str), "source": "apt",
+                "category": package.field("Section"), "origin": origins.get(name).map_or("", String::as_str),
+                "source": "apt",
             }]);
             (name.clone(), facts)
         };

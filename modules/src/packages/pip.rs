@@ -195,8 +195,9 @@ impl Pip {
             None => result.stdout.contains("Successfully installed"),
         };
         Ok(report! {
-            "changed": changed, "cmd": command.into_words(), "name": self.name, "version": self.version, "state": self.state,
-            "requirements": self.requirements, "virtualenv": self.environment(), "stdout": output.stdout, "stderr": output.stderr,
+            "changed": changed, "cmd": command.into_words(), "name": self.name, "version": self.version,
+            "state": self.state, "requirements": self.requirements, "virtualenv": self.environment(),
+            "stdout": output.stdout, "stderr": output.stderr,
         })
     }
 }

@@ -11,7 +11,10 @@ use crate::report::{AtPath, Failure, Result};
 args! {
     pub struct Hostname {
         name: String,
-        #[choices("alpine", "debian", "freebsd", "generic", "macos", "macosx", "darwin", "openbsd", "openrc", "redhat", "sles", "solaris", "systemd")]
+        #[choices(
+            "alpine", "debian", "freebsd", "generic", "macos", "macosx", "darwin", "openbsd", "openrc", "redhat",
+            "sles", "solaris", "systemd"
+        )]
         r#use: Option<String>,
     }
 }

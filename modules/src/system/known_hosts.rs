@@ -66,7 +66,8 @@ impl KnownHosts {
     fn prepare(&self, host: &str, key: &str) -> Result<String> {
         if host.contains(',') {
             bail!(
-                "Comma separated list of names is not supported. Please pass a single name to lookup in the known_hosts file."
+                "Comma separated list of names is not supported. \
+                 Please pass a single name to lookup in the known_hosts file."
             );
         }
         let mut line = key.to_owned();

@@ -117,7 +117,8 @@ impl Deb822Repository {
             "Check-Date": self.check_date, "Check-Valid-Until": self.check_valid_until, "Components": self.components,
             "Date-Max-Future": self.date_max_future, "Enabled": self.enabled, "Inrelease-Path": self.inrelease_path,
             "Languages": self.languages, "X-Repolib-Name": self.name, "Pdiffs": self.pdiffs, "Signed-By": signed_by,
-            "Suites": self.suites, "Targets": self.targets, "Trusted": self.trusted, "Types": self.types, "URIs": self.uris,
+            "Suites": self.suites, "Targets": self.targets, "Trusted": self.trusted, "Types": self.types,
+            "URIs": self.uris,
         };
         let render = |(name, value): (String, Value)| {
             let text = match &value {
