@@ -15,7 +15,8 @@ pub fn debug(context: &Context) -> Result<Outcome> {
     }
     let data = match context.arg("var").filter(|var| var.as_str() != Some("")) {
         Some(var) => {
-            let refusal = || Error::general(format!("argument 'var': '{var:?}' is not a string and conversion is not allowed"));
+            let refusal =
+                || Error::general(format!("argument 'var': '{var:?}' is not a string and conversion is not allowed"));
             let expression = var.as_text().ok_or_else(refusal)?;
             let value = context.templar.evaluate_lossy(expression);
             let value = value.map_err(|error| error.context("Error while resolving `var` expression"))?;

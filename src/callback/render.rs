@@ -6,8 +6,8 @@ use crate::config::Setting;
 use crate::error::Error;
 use crate::event::{self, Detail, TaskInfo, TaskResult};
 use crate::playbook::short_name;
-use crate::value::json::{self, Format};
 use crate::value::Dict;
+use crate::value::json::{self, Format};
 
 const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 

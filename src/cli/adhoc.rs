@@ -107,8 +107,7 @@ impl AdHocCommand {
             loader.add_plugins_beside(folder);
         }
         let tasks = Value::from_iter([self.task(manager.config())?]);
-        let play =
-            dict! { "name" => "Ansible Ad-Hoc", "hosts" => Str::trusted(&*self.pattern, Origin::new("<command line>")), "gather_facts" => false, "tasks" => tasks };
+        let play = dict! { "name" => "Ansible Ad-Hoc", "hosts" => Str::trusted(&*self.pattern, Origin::new("<command line>")), "gather_facts" => false, "tasks" => tasks };
         let around = Surroundings { folder: loader.basedir(), ..Surroundings::default() };
         Ok(Play::load(&play, &around, manager)?.into_ad_hoc())
     }

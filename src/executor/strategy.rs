@@ -74,7 +74,11 @@ impl Strategy {
 }
 
 /// A host that `clear_host_errors` has brought back may be behind the others. It catches up when they are through.
-fn pick_earliest(iterator: &mut PlayIterator, hosts: impl Iterator<Item = HostId>, last: &mut Vec<Position>) -> Option<Step> {
+fn pick_earliest(
+    iterator: &mut PlayIterator,
+    hosts: impl Iterator<Item = HostId>,
+    last: &mut Vec<Position>,
+) -> Option<Step> {
     let mut earliest = Vec::new();
     for host in hosts {
         if iterator.peek(host).is_none() {

@@ -134,7 +134,7 @@ impl Task {
     }
 
     /// Lays the task's own variables over its parent's.
-pub(super) fn fill_layers(&mut self) {
+    pub(super) fn fill_layers(&mut self) {
         self.layers = self.parent.layers.clone();
         let mut visible = self.vars.clone();
         // Ansible keeps these two from ever being a task's variables.

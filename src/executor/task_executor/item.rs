@@ -57,7 +57,9 @@ impl TaskExecutor<'_> {
                 self.services.pool.reset(&Target::resolve(&settings.host, &settings)?);
                 return Ok(Outcome::default());
             }
-            if let Some(skipped) = self.check_conditions(&templar).map_err(|error| loop_error.clone().unwrap_or(error))? {
+            if let Some(skipped) =
+                self.check_conditions(&templar).map_err(|error| loop_error.clone().unwrap_or(error))?
+            {
                 return Ok(skipped);
             }
             loop_error.map_or(Ok(()), Err)?;
