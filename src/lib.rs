@@ -14,6 +14,8 @@ pub mod vault;
 
 pub mod loader;
 
+pub mod python;
+
 pub mod template;
 
 pub mod inventory;

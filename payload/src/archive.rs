@@ -15,6 +15,30 @@ pub struct Job {
     pub task: Task,
     pub environment: Vec<(String, String)>,
     pub background: Option<AsyncJob>,
+    pub foreign: Option<Foreign>,
+}
+
+/// The attachment that holds a [`Foreign::Program`].
+pub const PROGRAM: &str = "program";
+
+/// Under this key, the runner adds to a foreign module's result the `interpreter` that it has found, and the `junk`
+/// that followed the result.
+pub const NOTES_KEY: &str = "_tine_notes";
+
+/// A module that is not native.
+#[derive(Serialize, Deserialize)]
+pub enum Foreign {
+    /// `core` and `bundle` name zips of code by their hashes. The runner asks for those that it lacks.
+    Python { interpreter: Interpreter, core: String, bundle: String, module: String },
+    /// `arguments` is the text of the file that it is given.
+    Program { interpreter: Interpreter, arguments: Option<String> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Interpreter {
+    Command(Vec<String>),
+    /// The first of these that the host has.
+    FirstOf(Vec<String>),
 }
 
 /// The `async` keyword: the task outlives the connection and leaves its result in a file.

@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, TaskSettings, reply};
+use super::TaskSettings;
 use crate::config::{Config, Setting};
-use crate::connection::{AsyncJob, HostSettings, ModuleCall, Pool, Target};
-use crate::error::{Error, Result};
-use crate::event;
+use crate::connection::{HostSettings, Pool, Target};
+use crate::error::Result;
 use crate::loader::{Loader, Resolved};
 use crate::playbook::Task;
 use crate::template::Templar;
@@ -85,40 +84,5 @@ impl Context<'_> {
             args.update(self.templar.render(defaults)?.as_dict().unwrap_or(&Dict::new()));
         }
         Ok(args)
-    }
-
-    pub fn run_module(&self, module: &str, args: &Dict) -> Result<Outcome> {
-        self.run(self.module_call(module, args)?)
-    }
-
-    /// A call under the task's keywords, to which an action may add files before it gives it to [`Context::run`].
-    pub fn module_call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
-        let Some(spec) = tine_modules::find(module) else {
-            return Err(Error::general(format!("tine does not support the module '{module}'.")));
-        };
-        let mut task = tine_modules::Task {
-            module: module.into(),
-            args: args.iter().map(|(name, value)| (name.to_string(), value.into())).collect(),
-            check_mode: self.check_mode,
-            diff: self.diff,
-            no_log: self.no_log,
-            verbosity: event::verbosity(),
-        };
-        if spec.concerns_python() {
-            task.args.insert(tine_modules::PYTHON_OPTION.into(), (&self.setting(Setting::InterpreterPython)?).into());
-        }
-        let job = |seconds| Ok::<_, Error>(AsyncJob { seconds, folder: self.setting(Setting::AsyncDir)?.to_string() });
-        let (environment, background) = (self.environment.clone(), self.async_seconds.map(job).transpose()?);
-        Ok(ModuleCall { environment, timeout: self.timeout, background, ..ModuleCall::new(task) })
-    }
-
-    pub fn run(&self, call: ModuleCall) -> Result<Outcome> {
-        self.run_on(&self.target()?, call)
-    }
-
-    pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
-        let in_background = call.background.is_some();
-        let outcome = reply::read(&self.pool.run_module(target, call)?)?;
-        Ok(if in_background { outcome.with("changed", true) } else { outcome })
     }
 }

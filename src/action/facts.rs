@@ -3,14 +3,23 @@
 use super::{Context, Effect, Outcome};
 use crate::config::Setting;
 use crate::dict;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::event::Detail;
 use crate::playbook::short_name;
 use crate::value::{Dict, Value};
 use crate::vars::{Change, check_name};
 
 pub fn setup(context: &Context) -> Result<Outcome> {
-    Ok(context.run_module("setup", &context.args)?.with_detail(Detail::Never))
+    Ok(with_python_fact(context, context.run_own_module()?)?.with_detail(Detail::Never))
+}
+
+/// In Ansible, gathering facts is what discovers the host's Python, and playbooks count on that.
+fn with_python_fact(context: &Context, outcome: Outcome) -> Result<Outcome> {
+    let python = outcome.data.get("ansible_facts").and_then(|facts| facts.get("ansible_python")?.get("executable").cloned());
+    match python {
+        Some(python) => context.note_discovery(outcome, &python),
+        None => Ok(outcome),
+    }
 }
 
 pub fn gather_facts(context: &Context) -> Result<Outcome> {
@@ -18,12 +27,13 @@ pub fn gather_facts(context: &Context) -> Result<Outcome> {
     if let Some(other) =
         modules.as_items().iter().find(|name| !matches!(short_name(&name.to_text()), "smart" | "setup"))
     {
-        return Err(Error::general(format!("tine does not support the facts module '{other}'.")));
+        let outcome = super::plugin::run(context, &format!("the facts module '{other}'"), true)?;
+        return Ok(outcome.with_change(Change::Facts(dict! { "_ansible_facts_gathered" => true })));
     }
     let mut args = context.module_defaults("setup")?;
     args.update(&context.args);
     args.retain(|name, value| !value.is_none() && name.as_str() != Some("parallel"));
-    let mut setup = context.run_module("setup", &args)?;
+    let mut setup = with_python_fact(context, context.run_module("setup", &args)?)?;
     if setup.has_failed() {
         let failed = Outcome::failed("The following modules failed to execute: ansible.legacy.setup.");
         let failed = failed

@@ -32,9 +32,9 @@ fn delegate(
         let gathered = context.run(call)?.data.remove("ansible_facts");
         chosen = gathered.and_then(|facts| facts.get(&format!("ansible_{fact}")).cloned());
     }
-    let Some(backend) = chosen else { return context.run_module(module, &context.args) };
+    let Some(backend) = chosen else { return context.run(context.module_call(module, &context.args)?) };
     let mut args = context.module_defaults(crate::playbook::short_name(&backend.to_text()))?;
     args.update(&context.args);
     args.insert("use", backend);
-    context.run_module(module, &args)
+    context.run(context.module_call(module, &args)?)
 }

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub error: Option<Error>,
     /// The action gave up, so `changed_when`, `failed_when` and `until` have no say.
     pub is_final: bool,
+    /// What a native module has met and cannot do. It has changed nothing, so ansible-core's own may take over.
+    pub unsupported: Option<Str>,
 }
 
 /// A change to the state of the run, which the controller makes if the task succeeds.

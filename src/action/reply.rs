@@ -2,23 +2,30 @@
 //! nothing else that steers the run.
 
 use tine_modules::{CAUSE_KEY, UNSUPPORTED_KEY};
+use tine_payload::NOTES_KEY;
 
 use super::{Effect, Outcome};
 use crate::error::{Error, Result};
-use crate::event;
+use crate::{dict, event};
 use crate::template::python;
 use crate::value::{Dict, Value, json};
 use crate::vars::{Change, is_restricted_fact};
 
-pub fn read(reply: &[u8]) -> Result<Outcome> {
+/// Also gives the Python that has been discovered for the module, if any.
+pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
     let malformed =
         |cause: &dyn std::fmt::Display| Error::general(format!("Module result deserialization failed: {cause}"));
     let parsed = json::parse(&String::from_utf8_lossy(reply)).map_err(|error| malformed(&error))?;
     let Value::Dict(mut data) = without_internal_keys(&parsed).unwrap_or(parsed) else {
         return Err(malformed(&"the result is no JSON object"));
     };
-    data.remove(UNSUPPORTED_KEY);
-    data.remove("exception");
+    let unsupported = data.remove(UNSUPPORTED_KEY).map(|what| what.to_text());
+    let notes = data.remove(NOTES_KEY).unwrap_or_default();
+    if let Some(junk) = notes.get("junk").and_then(Value::as_str) {
+        event::warn(format!("Module invocation had junk after the JSON data: {junk}"));
+    }
+    let exception = data.remove("exception");
+    flatten_summaries(&mut data);
     let cause = data.remove(CAUSE_KEY).map(|cause| format!(": {cause}")).unwrap_or_default();
     data.retain(|key, value| value.is_truthy() || !matches!(key.as_str(), Some("warnings" | "deprecations")));
     if data.get("results").is_some_and(|results| results.as_list().is_none()) {
@@ -26,9 +33,38 @@ pub fn read(reply: &[u8]) -> Result<Outcome> {
         data.insert("ansible_module_results", results);
     }
     add_lines(&mut data);
-    let message = data.get("msg").map_or("Unknown error.".into(), Value::to_string);
+    let message = exception.as_ref().and_then(message_of).or(data.get("msg").map(Value::to_string));
+    let message = message.unwrap_or_else(|| "Unknown error.".into());
     let error = data.flag("failed").then(|| Error::general(format!("Module failed: {message}{cause}")));
-    Ok(Outcome { effects: effects(&mut data), data, error, ..Outcome::default() })
+    if let Some(Value::Dict(facts)) = data.get_mut("ansible_facts") {
+        facts.retain(|name, _| !name.to_text().trim_start_matches("ansible_").starts_with("discovered_interpreter_"));
+    }
+    let python = notes.get("interpreter").filter(|path| path.is_truthy()).cloned();
+    Ok((Outcome { effects: effects(&data), data, error, unsupported, ..Outcome::default() }, python))
+}
+
+/// The text of an error or a warning as `module_utils` sends it, with its causes.
+fn message_of(summary: &Value) -> Option<String> {
+    let events = std::iter::successors(summary.get("event"), |event| event.get("chain")?.get("event"));
+    let messages = events.filter_map(|event| event.get("msg")?.as_str().map(String::from));
+    messages.reduce(|outer, cause| if outer.ends_with(&cause) { outer } else { format!("{}: {cause}", outer.trim_end_matches(['.', ' '])) })
+}
+
+/// Gives warnings and deprecations the form that playbooks see.
+fn flatten_summaries(data: &mut Dict) {
+    if let Some(warnings) = data.get_mut("warnings").filter(|it| it.is_truthy()) {
+        *warnings = warnings.as_items().iter().map(|it| message_of(it).map_or_else(|| it.clone(), Value::from)).collect();
+    }
+    let flatten = |summary: &Value| {
+        let Some(message) = message_of(summary) else { return summary.clone() };
+        let deprecator = summary.get("deprecator").unwrap_or(&Value::None);
+        let (name, end) = (deprecator.get("resolved_name"), if summary.get("date").is_some_and(Value::is_truthy) { "date" } else { "version" });
+        let deprecator = name.map(|name| dict! { "resolved_name" => name, "type" => deprecator.get("type") });
+        dict! { "msg" => message, "collection_name" => name, end => summary.get(end), "deprecator" => deprecator }.into()
+    };
+    if let Some(deprecations) = data.get_mut("deprecations").filter(|it| it.is_truthy()) {
+        *deprecations = deprecations.as_items().iter().map(flatten).collect();
+    }
 }
 
 /// `None` if there is no such key, which saves a copy.
@@ -65,10 +101,9 @@ pub fn add_lines(data: &mut Dict) {
     }
 }
 
-fn effects(data: &mut Dict) -> Vec<Effect> {
+pub fn effects(data: &Dict) -> Vec<Effect> {
     let mut effects = Vec::new();
-    if let Some(Value::Dict(facts)) = data.get_mut("ansible_facts") {
-        facts.retain(|name, _| !name.to_text().trim_start_matches("ansible_").starts_with("discovered_interpreter_"));
+    if let Some(Value::Dict(facts)) = data.get("ansible_facts") {
         for name in facts.keys().filter(|name| is_restricted_fact(&name.to_text())) {
             event::warn(format!("Removed restricted key from module data: {name}"));
         }

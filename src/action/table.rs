@@ -1,16 +1,22 @@
 //! Every built-in action. A module that has none is simply run.
 
-use super::{
+use std::fs;
+
+use super::{plugin, 
     Context, Outcome, argument_spec, commands, copy, facts, fetch, include_vars, inventory, managers, messages, pause,
     script, template, uploads, waiting,
 };
-use crate::error::{Error, Result};
-use crate::loader::Resolved;
+use crate::config::Setting;
+use crate::error::Result;
+use crate::loader::{Installation, Loader, PluginKind, Resolved};
+use crate::python;
 
 #[derive(Clone, Copy)]
 pub struct Action {
     name: &'static str,
-    pub run: fn(&Context) -> Result<Outcome>,
+    run: fn(&Context) -> Result<Outcome>,
+    /// The modules that Ansible's action runs, if this one speaks to a native module in a way of its own instead.
+    replaces: &'static [&'static str],
     pub reach: Reach,
     pub supports_async: bool,
 }
@@ -29,55 +35,98 @@ pub enum Reach {
 
 const ACTIONS: &[Action] = &[
     Action::new("add_host", inventory::add_host, Reach::Play),
-    Action::new("assemble", uploads::assemble, Reach::Host),
+    Action::new("assemble", uploads::assemble, Reach::Host).replacing(&["assemble", "copy", "file", "stat"]),
     Action::new("assert", messages::assert, Reach::Controller),
     Action::new("async_status", commands::async_status, Reach::Host),
     Action::new("command", commands::command, Reach::Host).with_async(),
-    Action::new("copy", copy::copy, Reach::Host),
+    Action::new("copy", copy::copy, Reach::Host).replacing(&["copy", "file", "stat"]),
     Action::new("debug", messages::debug, Reach::Controller),
+    Action::new("dnf", run_plugin, Reach::Host).with_async(),
     Action::new("fail", messages::fail, Reach::Controller),
-    Action::new("fetch", fetch::fetch, Reach::Host),
+    Action::new("fetch", fetch::fetch, Reach::Host).replacing(&["slurp", "stat"]),
     Action::new("gather_facts", facts::gather_facts, Reach::Host),
     Action::new("group_by", inventory::group_by, Reach::Inventory),
     Action::new("include_vars", include_vars::include_vars, Reach::Controller),
-    Action::new("package", managers::package, Reach::Host).with_async(),
+    Action::new("package", managers::package, Reach::Host).replacing(&["apt"]).with_async(),
     Action::new("pause", pause::pause, Reach::Play),
     Action::new("raw", commands::raw, Reach::Host),
     Action::new("reboot", waiting::reboot, Reach::Host),
     Action::new("script", script::script, Reach::Host),
-    Action::new("service", managers::service, Reach::Host).with_async(),
+    Action::new("service", managers::service, Reach::Host).replacing(&["service", "systemd", "sysvinit"]).with_async(),
     Action::new("set_fact", facts::set_fact, Reach::Controller),
     Action::new("set_stats", facts::set_stats, Reach::Controller),
     Action::new("setup", facts::setup, Reach::Host).with_async(),
     Action::new("shell", commands::shell, Reach::Host).with_async(),
-    Action::new("template", template::template, Reach::Host),
-    Action::new("unarchive", uploads::unarchive, Reach::Host),
-    Action::new("uri", uploads::uri, Reach::Host).with_async(),
+    Action::new("template", template::template, Reach::Host).replacing(&["copy", "file", "stat"]),
+    Action::new("unarchive", uploads::unarchive, Reach::Host).replacing(&["unarchive"]),
+    Action::new("uri", uploads::uri, Reach::Host).replacing(&["uri"]).with_async(),
     Action::new("validate_argument_spec", argument_spec::validate_argument_spec, Reach::Controller),
     Action::new("wait_for_connection", waiting::wait_for_connection, Reach::Host),
 ];
 
-const MODULE: Action = Action::new("normal", run_module, Reach::Host).with_async();
+const MODULE: Action = Action::new("normal", |context| context.run_own_module(), Reach::Host).with_async();
+const PLUGIN: Action = Action::new("plugin", run_plugin, Reach::Host).with_async();
 
 impl Action {
     const fn new(name: &'static str, run: fn(&Context) -> Result<Outcome>, reach: Reach) -> Action {
-        Action { name, run, reach, supports_async: false }
+        Action { name, run, replaces: &[], reach, supports_async: false }
     }
 
     const fn with_async(self) -> Action {
         Action { supports_async: true, ..self }
     }
 
-    pub fn find(resolved: &Resolved) -> Result<Action> {
-        if let Some(file) = resolved.action_file.as_ref().or(resolved.module_file.as_ref()) {
-            let message =
-                format!("tine cannot run '{}' ({}): it runs only built-in modules.", resolved.name, file.display());
-            return Err(Error::general(message));
+    const fn replacing(self, replaces: &'static [&'static str]) -> Action {
+        Action { replaces, ..self }
+    }
+
+    pub fn find(resolved: &Resolved) -> Action {
+        let Some(file) = &resolved.action_file else {
+            return *ACTIONS.iter().find(|action| resolved.builtin.as_deref() == Some(action.name)).unwrap_or(&MODULE);
+        };
+        let runs_once = fs::read_to_string(file).is_ok_and(|source| source.contains("BYPASS_HOST_LOOP = True"));
+        Action { reach: if runs_once { Reach::Play } else { Reach::Host }, ..PLUGIN }
+    }
+
+    /// Runs it natively, or as ansible-core's own where the result would not be the same otherwise.
+    pub fn run(&self, context: &Context) -> Result<Outcome> {
+        let connects = self.reach == Reach::Host || context.action.action_file.is_some();
+        if connects && let Some(plugin) = plugin::foreign_transport(context)? {
+            return plugin::run(context, &plugin, false);
         }
-        Ok(*ACTIONS.iter().find(|action| resolved.builtin.as_deref() == Some(action.name)).unwrap_or(&MODULE))
+        let is_overridden = |module: &&&str| context.loader().find_plugin(PluginKind::Module, module).is_some();
+        let reason = match self.replaces.iter().find(is_overridden) {
+            Some(module) => format!("the project has its own {module} module"),
+            None if !self.replaces.is_empty() && !context.config().flag(Setting::NativeModules) => {
+                "native modules are turned off".into()
+            }
+            None => match (self.run)(context)? {
+                Outcome { unsupported: Some(what), .. } => format!("tine does not support {what}"),
+                outcome => return Ok(outcome),
+            },
+        };
+        plugin::run(context, &format!("the action {}, since {reason}", self.name), true)
+    }
+
+    /// Fails if the action is sure to need ansible-core, and there is none.
+    pub fn check_installed(resolved: &Resolved, loader: &Loader) -> Result<()> {
+        let has_action = ACTIONS.iter().any(|action| resolved.builtin.as_deref() == Some(action.name) && action.name != "dnf");
+        match (&resolved.module_file, resolved.builtin.as_deref()) {
+            _ if resolved.action_file.is_some() => Installation::require(format_args!("the action plugin '{}'", resolved.name)).map(drop),
+            (Some(file), _) if Installation::find().is_none() => python::code_of(file, loader).map(drop),
+            (None, Some(name)) if !has_action && tine_modules::find(name).is_none() => {
+                Installation::require(format_args!("the module {name}")).map(drop)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
-fn run_module(context: &Context) -> Result<Outcome> {
-    context.run_module(context.action.builtin.as_ref().unwrap_or(&context.action.name), &context.args)
+/// Whether the native module of this name expects what only its own action sends.
+pub(super) fn is_shaped_for_own_action(module: &str) -> bool {
+    ACTIONS.iter().any(|action| action.name == module && action.replaces.contains(&module))
+}
+
+fn run_plugin(context: &Context) -> Result<Outcome> {
+    plugin::run(context, &format!("the action plugin '{}'", context.action.name), true)
 }

@@ -5,6 +5,7 @@ mod default;
 mod diff;
 mod display;
 mod minimal;
+mod plugins;
 mod recap;
 mod render;
 mod source;
@@ -16,17 +17,53 @@ use std::sync::Arc;
 pub use display::{Display, Stream};
 pub use terminal::restore_terminal;
 
-use crate::error::{Error, Result};
-use crate::event::Callback;
+use crate::error::Result;
+use crate::event::{Callback, Event};
+use crate::loader::{Loader, PluginKind};
 use crate::playbook::short_name;
 
-/// The callback that owns standard output.
-pub fn stdout_callback(name: &str, display: &Arc<Display>) -> Result<Box<dyn Callback>> {
-    match short_name(name) {
-        "default" => Ok(Box::new(default::DefaultCallback::new(display.clone()))),
-        "minimal" => Ok(Box::new(minimal::Minimal { display: display.clone(), on_one_line: false })),
-        "oneline" => Ok(Box::new(minimal::Minimal { display: display.clone(), on_one_line: true })),
-        _ => Err(Error::general(format!("tine does not support the stdout callback '{name}'."))
-            .with_help("tine has default, minimal and oneline.")),
+/// The callback that owns standard output, and any others that are enabled.
+pub struct Callbacks {
+    stdout_name: String,
+    loads_others: bool,
+    loader: Arc<Loader>,
+    display: Arc<Display>,
+    native: Option<Box<dyn Callback>>,
+    plugins: Option<plugins::Plugins>,
+}
+
+impl Callbacks {
+    pub fn new(stdout_name: &str, loads_others: bool, loader: &Arc<Loader>, display: &Arc<Display>) -> Callbacks {
+        let (stdout_name, loader, display) = (stdout_name.into(), loader.clone(), display.clone());
+        Callbacks { stdout_name, loads_others, loader, display, native: None, plugins: None }
+    }
+
+    fn native_stdout(&self) -> Option<Box<dyn Callback>> {
+        let display = self.display.clone();
+        match short_name(&self.stdout_name) {
+            _ if self.loader.find_plugin(PluginKind::Callback, &self.stdout_name).is_some() => None,
+            "default" => Some(Box::new(default::DefaultCallback::new(display))),
+            name @ ("minimal" | "oneline") => Some(Box::new(minimal::Minimal { display, on_one_line: name == "oneline" })),
+            _ => None,
+        }
+    }
+}
+
+impl Callback for Callbacks {
+    fn prepare(&mut self) -> Result<()> {
+        if self.native.is_some() || self.plugins.is_some() {
+            return Ok(());
+        }
+        self.native = self.native_stdout();
+        let stdout = self.native.is_none().then_some(self.stdout_name.as_str());
+        if stdout.is_some() || (self.loads_others && plugins::are_any_enabled(&self.loader)) {
+            self.plugins = Some(plugins::Plugins::load(stdout, self.loads_others, &self.loader, &self.display)?);
+        }
+        Ok(())
+    }
+
+    fn on(&mut self, event: Event) {
+        self.native.iter_mut().for_each(|native| native.on(event));
+        self.plugins.iter().for_each(|plugins| plugins.on(event));
     }
 }

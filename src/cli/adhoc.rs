@@ -7,7 +7,7 @@ use clap::Args;
 use super::Environment;
 use super::options::{RunningOptions, overlay};
 use super::session::{Session, with_passwords};
-use crate::callback::stdout_callback;
+use crate::callback::Callbacks;
 use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
 use crate::executor::{PlaybookExecutor, RunOptions, TaskQueueManager};
@@ -69,7 +69,7 @@ impl AdHocCommand {
     pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
         config.check_supported()?;
         let config = with_passwords(&config, &display)?;
-        let session = Session::open(config.clone(), &self.running.hosts, &display)?;
+        let session = Session::open(config.clone(), &self.running.hosts, &[], &display)?;
         match session.check_hosts(&self.pattern) {
             Err(_) if self.running.hosts.limit.is_none() => event::warn("No hosts matched, nothing to do"),
             checked => checked?,
@@ -82,12 +82,13 @@ impl AdHocCommand {
             return Ok(0);
         }
         let playbook = Playbook { path: "__adhoc_playbook__".into(), plays: vec![self.play(&manager)?] };
-        let mut callback = stdout_callback(self.callback_name(&config), &display)?;
+        let loads_others = config.flag(Setting::LoadCallbackPlugins);
+let mut callback = Callbacks::new(self.callback_name(&config), loads_others, manager.engine().loader(), &display);
         let options = RunOptions {
             tags: TagFilter { run: ["all".into()].into(), ..TagFilter::default() },
             ..RunOptions::default()
         };
-        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut *callback, &*display)?)
+        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut callback, &*display)?)
             .run(&playbook)
     }
 
@@ -103,8 +104,6 @@ impl AdHocCommand {
         let loader = manager.engine().loader();
         if let Some(folder) = manager.config().path(Setting::PlaybookDir) {
             manager.set_playbook_folder(folder.into(), true)?;
-            loader.add_collections_beside(folder);
-            loader.add_plugins_beside(folder);
         }
         let tasks = Value::from_iter([self.task(manager.config())?]);
         let play = dict! { "name" => "Ansible Ad-Hoc", "hosts" => Str::trusted(&*self.pattern, Origin::new("<command line>")), "gather_facts" => false, "tasks" => tasks };

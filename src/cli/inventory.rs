@@ -71,7 +71,7 @@ impl InventoryCommand {
         if [self.list, self.host.is_some(), self.graph].iter().filter(|is_given| **is_given).count() != 1 {
             return Err(Error::options("Give exactly one of --list, --host and --graph."));
         }
-        let text = self.report(&mut Session::open(config.clone(), &self.hosts, &display)?.inventory, &config)?;
+        let text = self.report(&mut Session::open(config.clone(), &self.hosts, &[], &display)?.inventory, &config)?;
         match &self.output {
             Some(file) => std::fs::write(file, text).map_err(|error| Error::io(file, &error))?,
             None => display.print(&text),

@@ -9,7 +9,7 @@ use super::Environment;
 use super::listing::Listing;
 use super::options::{RunningOptions, overlay};
 use super::session::{Session, with_passwords};
-use crate::callback::stdout_callback;
+use crate::callback::Callbacks;
 use crate::config::{Config, Setting, absolute};
 use crate::error::{Error, Result};
 use crate::executor::{PlaybookExecutor, RunOptions, TaskQueueManager};
@@ -76,7 +76,7 @@ impl PlaybookCommand {
             config = with_passwords(&config, &display)?;
         }
         let tags = self.tag_filter(&config);
-        let session = Session::open(config.clone(), &self.running.hosts, &display)?;
+        let session = Session::open(config.clone(), &self.running.hosts, &self.playbooks, &display)?;
         let paths = self.find_playbooks(&session.loader)?;
         session.check_hosts("all")?;
         let manager = session.into_variable_manager(Some(&tags))?;
@@ -84,9 +84,9 @@ impl PlaybookCommand {
             return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
         }
         config.check_supported()?;
-        let mut callback = stdout_callback(config.text(Setting::StdoutCallback), &display)?;
+        let mut callback = Callbacks::new(config.text(Setting::StdoutCallback), true, manager.engine().loader(), &display);
         let options = RunOptions { tags, start_at_task: self.start_at_task.clone(), step: self.step };
-        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut *callback, &*display)?)
+        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut callback, &*display)?)
             .run_files(&paths)
     }
 

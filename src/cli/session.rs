@@ -10,11 +10,11 @@ use nix::unistd::{AccessFlags, access};
 use super::options::InventoryOptions;
 use super::version;
 use crate::callback::Display;
-use crate::config::{Config, Setting, resolve_path};
+use crate::config::{Config, Setting, absolute, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::inventory::{self, Inventory};
-use crate::loader::Loader;
+use crate::loader::{Installation, Loader};
 use crate::playbook::{TagFilter, key_value};
 use crate::template::Engine;
 use crate::value::{Dict, Origin, Str, Value};
@@ -31,25 +31,31 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(config: Arc<Config>, options: &InventoryOptions, display: &Display) -> Result<Session> {
+    /// The plugins and collections beside `playbooks` count for the inventory too.
+pub fn open(config: Arc<Config>, options: &InventoryOptions, playbooks: &[String], display: &Display) -> Result<Session> {
         let file = config.file().map(|file| format!("Using {} as config file", file.display()));
         event::verbose(1, file.unwrap_or_else(|| "No config file found; using defaults".into()));
         let secrets = options.vault.sources(&config).read(&config, &|prompt| read_password(display, prompt))?;
         let loader = Arc::new(Loader::new(config.clone(), secrets));
+        let beside = playbooks.iter().filter_map(|path| Path::new(path).parent());
+        for folder in beside.chain(config.path(Setting::PlaybookDir).filter(|_| playbooks.is_empty())).map(absolute) {
+            loader.add_collections_beside(&folder);
+            loader.add_plugins_beside(&folder);
+        }
         let extra_vars: Vec<_> =
             options.extra_vars.iter().map(|text| read_extra_vars(text, &loader)).collect::<Result<_>>()?;
         let extra_vars = HashBehaviour::of(&config).combined(&extra_vars);
         let configured = || config.words(Setting::HostList).map(String::from).collect();
         let sources = if options.inventory.is_empty() { configured() } else { options.inventory.clone() };
         let engine = Engine::new(config.clone(), loader.clone(), Arc::new(lookup::Builtin::new()));
-        let cache = FactCache::open(&config)?;
+        let cache = FactCache::open(&loader)?;
         let cached_facts = Box::new(move |host: &str| cache.as_ref().map_or(Ok(Dict::new()), |cache| cache.read(host)));
-        let context = inventory::Context { engine: engine.clone(), extra_vars: extra_vars.clone(), cached_facts };
+        let context = inventory::Context { engine: engine.clone(), extra_vars: extra_vars.clone(), cached_facts, use_cache: !options.flush_cache };
         let mut inventory = Inventory::load(&sources, context)?;
         let mut magic = dict! {
             "ansible_version" => version::as_variable(),
             "ansible_config_file" => config.file(),
-            "ansible_playbook_python" => std::env::var("TINE_PYTHON").unwrap_or_else(|_| "/usr/bin/python3".into()),
+            "ansible_playbook_python" => Installation::controller_python(),
             "ansible_check_mode" => config.get(Setting::CheckMode),
             "ansible_diff_mode" => config.get(Setting::DiffAlways),
             "ansible_forks" => config.get(Setting::Forks),

@@ -4,11 +4,10 @@ use super::{Config, Setting, Source};
 use crate::error::{Error, Result};
 
 /// Each with the values that tine does follow.
-const LIMITED: [(Setting, &[&str]); 4] = [
+const LIMITED: [(Setting, &[&str]); 3] = [
     (Setting::PlaybookVarsRoot, &["top"]),
     (Setting::PluginFiltersCfg, &[]),
     (Setting::SshAgent, &["none"]),
-    (Setting::CallbacksEnabled, &[]),
 ];
 
 impl Config {

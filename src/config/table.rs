@@ -292,6 +292,7 @@ settings! {
         vars "ansible_su_prompt_l10n";
 
     // On the host
+    NativeModules "NATIVE_MODULES": Bool, default "true", env "TINE_NATIVE_MODULES", ini "tine.native_modules";
     InterpreterPython "INTERPRETER_PYTHON": Text, default "auto", env "ANSIBLE_PYTHON_INTERPRETER",
         ini "defaults.interpreter_python", vars "ansible_python_interpreter";
     InterpreterPythonFallback "INTERPRETER_PYTHON_FALLBACK": List,

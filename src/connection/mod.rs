@@ -34,18 +34,21 @@ pub struct ModuleCall<'a> {
     pub download: Option<&'a mut dyn Write>,
     pub timeout: Option<Duration>,
     pub background: Option<AsyncJob>,
+    pub foreign: Option<tine_payload::Foreign>,
 }
 
 impl ModuleCall<'_> {
     pub fn new(task: tine_modules::Task) -> Self {
         let (environment, attachments) = Default::default();
-        ModuleCall { task, environment, attachments, download: None, timeout: None, background: None }
+        ModuleCall { task, environment, attachments, download: None, timeout: None, background: None, foreign: None }
     }
 }
 
 pub enum Attachment {
     Bytes(Vec<u8>),
     File(PathBuf),
+    /// The runner keeps it from task to task, so it is only sent when asked for.
+    Kept(std::sync::Arc<[u8]>),
 }
 
 /// What a command without a runner gave.

@@ -28,7 +28,7 @@ pub struct PackedCall<'a> {
 
 impl<'a> PackedCall<'a> {
     pub fn new(call: ModuleCall<'a>, patience: Duration) -> Result<PackedCall<'a>> {
-        let ModuleCall { task, environment, attachments, download, timeout, background } = call;
+        let ModuleCall { task, environment, attachments, download, timeout, background, foreign } = call;
         // An async task cannot ask for anything later.
         let limit = if background.is_some() { u64::MAX } else { INLINE_LIMIT };
         let (mut files, mut streamed) = (Vec::new(), Vec::new());
@@ -43,7 +43,7 @@ impl<'a> PackedCall<'a> {
             }
         }
         let heartbeat = (patience / 6).max(Duration::from_millis(100));
-        let frame = (Payload { job: Job { task, environment, background }, files }.pack())
+        let frame = (Payload { job: Job { task, environment, background, foreign }, files }.pack())
             .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat }))
             .map_err(|error| Error::general(format!("Cannot pack the task: {error}")))?;
         Ok(PackedCall { frame, streamed, download, timeout })
@@ -51,9 +51,11 @@ impl<'a> PackedCall<'a> {
 }
 
 impl Attachment {
+    /// How much it counts against the limit for the payload.
     fn size(&self) -> Option<u64> {
         match self {
             Attachment::Bytes(bytes) => Some(bytes.len() as u64),
+Attachment::Kept(bytes) => Some(INLINE_LIMIT + bytes.len() as u64),
             Attachment::File(path) => path.metadata().ok().filter(|status| status.is_file()).map(|status| status.len()),
         }
     }
@@ -61,6 +63,7 @@ impl Attachment {
     fn into_bytes(self) -> Result<Vec<u8>> {
         match self {
             Attachment::Bytes(bytes) => Ok(bytes),
+Attachment::Kept(bytes) => Ok(bytes.to_vec()),
             Attachment::File(path) => std::fs::read(&path).map_err(|error| Error::io(&path, &error)),
         }
     }
@@ -68,6 +71,7 @@ impl Attachment {
     fn open(&self) -> Result<Box<dyn Read + '_>, String> {
         match self {
             Attachment::Bytes(bytes) => Ok(Box::new(&bytes[..])),
+Attachment::Kept(bytes) => Ok(Box::new(&bytes[..])),
             Attachment::File(path) => match File::open(path) {
                 Ok(file) => Ok(Box::new(file)),
                 Err(error) => Err(Error::io(path, &error).to_string()),

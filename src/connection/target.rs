@@ -120,6 +120,16 @@ impl Target {
         self
     }
 
+    /// The same target without `become`.
+    pub fn as_login_user(self) -> Target {
+        Target { escalation: None, ..self }
+    }
+
+    /// The same target as `sftp` would reach it: as the user who logs in, and with bytes passed unchanged.
+    pub fn for_transfer(self) -> Target {
+        Target { use_terminal: false, ..self.as_login_user() }
+    }
+
     fn ssh(&self) -> Option<&ssh::Settings> {
         if let Route::Ssh(settings) = &self.route { Some(settings) } else { None }
     }

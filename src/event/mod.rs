@@ -18,7 +18,7 @@ use crate::value::{Dict, Origin, Str, Value};
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     PlaybookStart(&'a Path),
-    PlayStart(&'a PlayInfo),
+    PlayStart(&'a PlayInfo<'a>),
     NoHostsMatched,
     NoHostsRemaining,
     TaskStart(&'a TaskInfo),
@@ -50,6 +50,11 @@ pub enum Event<'a> {
 
 /// Receives every event of a run.
 pub trait Callback {
+    /// Called when a playbook has been loaded, with any plugins that its roles bring.
+    fn prepare(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     fn on(&mut self, event: Event);
 }
 
@@ -67,7 +72,10 @@ pub trait Terminal {
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String>;
 }
 
-pub struct PlayInfo {
+pub struct PlayInfo<'a> {
+    /// Its keywords and its variables, for plugins.
+    pub attributes: Dict,
+    pub variables: &'a dyn Fn() -> Result<Dict>,
     pub name: Str,
     pub check_mode: bool,
     /// Whether all hosts are at one task at a time.
@@ -89,4 +97,8 @@ pub struct TaskInfo {
     pub is_handler: bool,
     pub is_include: bool,
     pub check_mode: bool,
+    /// The rest is for plugins: its keywords, its role's collection, name and path, and its action's full name.
+    pub attributes: Dict,
+    pub role: Value,
+    pub resolved_action: Str,
 }

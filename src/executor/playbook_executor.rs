@@ -9,8 +9,9 @@ use super::{batches, prompts};
 use crate::config::{Setting, absolute};
 use crate::error::{Error, Result};
 use crate::event::{self, Event, Terminal};
-use crate::playbook::{Play, Playbook};
-use crate::value::Dict;
+use crate::action::Action;
+use crate::playbook::{Kind, Play, Playbook, Task, main_tasks};
+use crate::value::{Dict, Value};
 use crate::vars::VariableManager;
 
 pub struct PlaybookExecutor<'a> {
@@ -38,7 +39,9 @@ impl<'a> PlaybookExecutor<'a> {
     }
 
     pub fn run(&mut self, playbook: &Playbook) -> Result<u8> {
-        self.queue.callback.on(Event::PlaybookStart(&playbook.path));
+        playbook.plays.iter().try_for_each(|play| self.check_installed(play))?;
+self.queue.callback.prepare()?;
+self.queue.callback.on(Event::PlaybookStart(&playbook.path));
         event::verbose(2, format_args!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
         for play in &playbook.plays {
             let play = prepare_play(play, &self.queue.manager, Some(self.queue.terminal))?;
@@ -51,6 +54,20 @@ impl<'a> PlaybookExecutor<'a> {
         }
         self.queue.callback.on(Event::Recap(&self.queue.stats));
         Ok(self.queue.exit_code)
+    }
+
+    /// A task that is sure to run, and to fail for want of ansible-core, does so before any host is touched.
+    fn check_installed(&self, play: &Play) -> Result<()> {
+        let (tags, loader) = (&self.queue.options.tags, self.queue.manager.engine().loader());
+        let is_certain = |task: &&Arc<Task>| {
+            task.kind == Kind::Action && task.keywords.when.is_empty() && task.looping.is_none()
+                && tags.chooses(&task.keywords.tags.iter().map(Value::to_text).collect())
+        };
+        for task in main_tasks(&play.compile(false).tasks).iter().filter(is_certain) {
+            let checked = task.action.resolved.iter().try_for_each(|action| Action::check_installed(action, loader));
+            checked.map_err(|error| error.at(task.origin.as_ref()))?;
+        }
+        Ok(())
     }
 
     /// Says whether the playbook goes on.

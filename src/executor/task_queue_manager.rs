@@ -12,6 +12,8 @@ use super::workers::Workers;
 use crate::action::Request;
 use crate::config::Setting;
 use crate::error::{Error, Result};
+use crate::dict;
+use crate::template::stored_variables;
 use crate::event::{Callback, Event, PlayInfo, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
@@ -83,7 +85,11 @@ impl<'a> TaskQueueManager<'a> {
 
     pub(super) fn announce(&mut self, play: &PreparedPlay, lockstep: bool) {
         let check_mode = play.play.keywords.written(Keyword::CheckMode, self.manager.config()).is_truthy();
-        self.callback.on(Event::PlayStart(&PlayInfo { name: play.options.name.clone(), check_mode, lockstep }));
+        let (name, options) = (play.options.name.clone(), &play.options);
+        let mut attributes = dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
+        attributes.update(&play.play.keywords.as_dict());
+        let variables = &|| stored_variables(&play.contents.scope(&self.manager, &[], None)?);
+        self.callback.on(Event::PlayStart(&PlayInfo { name, check_mode, lockstep, attributes, variables }));
     }
 
     /// A host that is both failed and unreachable counts twice, as in Ansible.

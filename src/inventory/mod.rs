@@ -42,6 +42,8 @@ pub struct Context {
     pub engine: Arc<Engine>,
     pub extra_vars: Dict,
     pub cached_facts: Box<FactSource>,
+    /// Whether a plugin may answer from its own cache.
+    pub use_cache: bool,
 }
 
 /// Gives the facts that an earlier run has kept of a host.
@@ -120,6 +122,7 @@ impl Inventory {
     /// Reads the sources again, keeping what `add_host` and `group_by` added.
     pub fn refresh(&mut self) -> Result<()> {
         self.graph.clear();
+self.context.use_cache = false;
         self.vars_files.forget_merged();
         self.groups_variable.take();
         self.read_sources()?;

@@ -9,8 +9,8 @@ use super::graph::{ALL, Graph, GroupId};
 use super::{HostId, Inventory};
 use crate::config::Setting;
 use crate::error::{Error, Result};
-use crate::event;
-use crate::loader::Loader;
+use crate::{event, python};
+use crate::loader::{Loader, PluginKind};
 use crate::value::{Dict, Origin, Str, Value};
 
 #[derive(Clone, Copy)]
@@ -30,6 +30,7 @@ enum Stage {
 
 pub struct VarsFiles {
     stage: Stage,
+    enables_plugins: bool,
     /// The folders of the inventory's sources.
     pub folders: Vec<PathBuf>,
     /// For each folder that has been asked about: its `host_vars` and its `group_vars`, if it has them.
@@ -46,18 +47,17 @@ struct VarsFolder {
 impl VarsFiles {
     pub fn new(loader: &Loader, sources: &[String]) -> Result<VarsFiles> {
         let config = loader.config();
-        let mut stage = Stage::Never;
-        for name in config.words(Setting::VariablePluginsEnabled) {
-            if super::sources::short_name(name) != "host_group_vars" {
-                return Err(Error::general(format!("The vars plugin '{name}' is not supported.")));
-            }
-            stage = if config.text(Setting::RunVarsPlugins) == "start" { Stage::Start } else { Stage::Demand };
-        }
-        config.paths(Setting::VarsPluginPath).try_for_each(refuse_vars_plugins)?;
+        let enabled: Vec<_> = config.words(Setting::VariablePluginsEnabled).map(super::sources::short_name).collect();
+        let stage = match config.text(Setting::RunVarsPlugins) {
+            _ if !enabled.contains(&"host_group_vars") => Stage::Never,
+            "start" => Stage::Start,
+            _ => Stage::Demand,
+        };
+        let enables_plugins = enabled.iter().any(|name| *name != "host_group_vars");
         let paths = sources.iter().map(Path::new).filter(|path| path.exists() || !path.to_string_lossy().contains(','));
         let folders = paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent() });
         let folders = folders.map(Path::to_owned).collect();
-        Ok(VarsFiles { stage, folders, seen: HashMap::default(), merged: HashMap::default() })
+        Ok(VarsFiles { stage, enables_plugins, folders, seen: HashMap::default(), merged: HashMap::default() })
     }
 
     /// A listing reads the files at every stage, whatever `run_vars_plugins` says.
@@ -81,7 +81,7 @@ impl VarsFiles {
     ) -> Result<()> {
         for folder in folders {
             if !self.seen.contains_key(folder) {
-                refuse_vars_plugins(&folder.join("vars_plugins"))?;
+                
                 self.seen
                     .insert(folder.clone(), ["host_vars", "group_vars"].map(|name| VarsFolder::find(folder, name)));
             }
@@ -97,20 +97,6 @@ impl VarsFiles {
             }
         }
         Ok(())
-    }
-}
-
-/// Ansible runs such a plugin unasked, so passing over it would silently change variables.
-fn refuse_vars_plugins(folder: &Path) -> Result<()> {
-    let runs_unasked = |path: &PathBuf| {
-        let source = || std::fs::read_to_string(path).unwrap_or_default();
-        path.extension().is_some_and(|it| it == "py")
-            && source().contains("VarsModule")
-            && !source().contains("REQUIRES_ENABLED = True")
-    };
-    match std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).find(runs_unasked) {
-        Some(plugin) => Err(Error::general(format!("The vars plugin {} is not supported.", plugin.display()))),
-        None => Ok(()),
     }
 }
 
@@ -148,28 +134,58 @@ impl Inventory {
     /// What the `group_vars` and `host_vars` in `folders` say.
     pub(super) fn file_variables(&mut self, folders: &[PathBuf], owners: &[Owner]) -> Result<Dict> {
         let mut variables = Dict::new();
-        if self.vars_files.stage != Stage::Never {
+        if self.has_vars_plugins() {
+            return self.plugin_variables(folders, owners, "all");
+        } else if self.vars_files.stage != Stage::Never {
             self.vars_files.overlay(&mut variables, folders, owners, (&self.graph, &self.loader))?;
         }
         Ok(variables)
     }
 
+    /// Then Python also reads `group_vars` and `host_vars`, which take their turn among the plugins.
+    fn has_vars_plugins(&self) -> bool {
+        self.vars_files.enables_plugins || !self.loader.local_plugins(PluginKind::Vars).files.is_empty()
+    }
+
+    fn plugin_variables(&self, folders: &[PathBuf], owners: &[Owner], stage: &str) -> Result<Dict> {
+        let (mut hosts, mut groups, mut variables) = (Vec::new(), Vec::new(), Dict::new());
+        owners.iter().for_each(|owner| match *owner {
+            Owner::Host(host) => hosts.push(self.graph.host_name(host)),
+            Owner::Group(group) => groups.push(self.graph.group_name(group)),
+        });
+        let (hosts, groups) = (Value::from_iter(hosts), Value::from_iter(groups));
+        let session = python::session(&self.loader, "the vars plugins")?;
+        for folder in folders {
+            let call = crate::dict! { "folder" => folder, "hosts" => &hosts, "groups" => &groups, "stage" => stage };
+            let found = session.call(&self.loader, "plugin_variables", call, &python::serve_nothing)?;
+            self.graph.combine(&mut variables, found.as_dict().unwrap_or(&Dict::new()));
+        }
+        Ok(variables)
+    }
+
+    fn variables_at(&mut self, stage: Stage, folders: &[PathBuf], owners: &[Owner]) -> Result<Dict> {
+        if self.has_vars_plugins() {
+            return self.plugin_variables(folders, owners, if stage == Stage::Start { "inventory" } else { "task" });
+        }
+        if self.vars_files.stage == stage { self.file_variables(folders, owners) } else { Ok(Dict::new()) }
+    }
+
     fn demanded_variables(&mut self, folders: &[PathBuf], owners: &[Owner]) -> Result<Dict> {
-        if self.vars_files.stage == Stage::Demand { self.file_variables(folders, owners) } else { Ok(Dict::new()) }
+        self.variables_at(Stage::Demand, folders, owners)
     }
 
     /// With `run_vars_plugins = start`, the files become part of the inventory.
     pub(super) fn absorb_vars_files(&mut self) -> Result<()> {
-        if self.vars_files.stage != Stage::Start {
+        if self.vars_files.stage != Stage::Start && !self.has_vars_plugins() {
             return Ok(());
         }
         let folders = self.vars_files.folders.clone();
         for group in self.graph.groups().map(|(group, _)| group).collect::<Vec<_>>() {
-            let variables = self.file_variables(&folders, &[Owner::Group(group)])?;
+            let variables = self.variables_at(Stage::Start, &folders, &[Owner::Group(group)])?;
             self.graph.update_group_variables(group, &variables);
         }
         for host in self.hosts() {
-            let variables = self.file_variables(&folders, &[Owner::Host(host)])?;
+            let variables = self.variables_at(Stage::Start, &folders, &[Owner::Host(host)])?;
             self.graph.update_variables(host, &variables);
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Loader;
+use super::{Installation, Loader};
 use crate::config::Setting;
 use crate::value::Str;
 
@@ -12,6 +12,10 @@ pub fn split_qualified(name: &str) -> Option<(&str, &str)> {
     let (second_dot, _) = name.match_indices('.').nth(1)?;
     let (collection, rest) = (&name[..second_dot], &name[second_dot + 1..]);
     (collection.split('.').all(is_word) && !rest.is_empty() && !rest.contains('/')).then_some((collection, rest))
+}
+
+pub(super) fn is_core(collection: &str) -> bool {
+    matches!(collection, "ansible.builtin" | "ansible.legacy")
 }
 
 /// The collection that a file is part of, by its path.
@@ -34,6 +38,9 @@ impl Loader {
         let places = self.places();
         let roots = places.collections.iter().map(PathBuf::as_path).chain(self.config.paths(Setting::CollectionsPaths));
         let roots = roots.map(|root| root.parent().filter(|_| root.ends_with("ansible_collections")).unwrap_or(root));
+        let is_scanned = self.config.flag(Setting::CollectionsScanSysPath) && !is_core(collection);
+        let installed = std::iter::once_with(|| is_scanned.then(Installation::find).flatten()).flatten();
+        let roots = roots.chain(installed.flat_map(|it| it.site_packages.iter().map(PathBuf::as_path)));
         roots.map(|root| root.join("ansible_collections").join(collection.replace('.', "/"))).find(|path| path.is_dir())
     }
 

@@ -1,12 +1,16 @@
 //! Reads the user's files, and finds them.
 
 mod collections;
+mod installation;
 mod names;
+mod plugins;
 mod runtime;
 mod search;
 
 pub use collections::{collection_of, split_qualified};
+pub use installation::Installation;
 pub use names::Resolved;
+pub use plugins::PluginKind;
 pub use search::collect_vars_files;
 
 use std::collections::HashMap;
@@ -38,6 +42,7 @@ pub struct Loader {
     secrets: Secrets,
     places: RwLock<Arc<Places>>,
     parsed: Mutex<HashMap<PathBuf, Value>>,
+    local_plugins: RwLock<foldhash::HashMap<PluginKind, Arc<plugins::LocalPlugins>>>,
     runtimes: Mutex<HashMap<PathBuf, Arc<runtime::Runtime>>>,
 }
 
@@ -50,6 +55,7 @@ impl Loader {
             places: RwLock::new(Arc::new(places)),
             parsed: Mutex::default(),
             runtimes: Mutex::default(),
+local_plugins: RwLock::default(),
         }
     }
 
@@ -70,7 +76,10 @@ impl Loader {
         let mut places = self.places.write().unwrap_or_else(PoisonError::into_inner);
         let mut changed = Places::clone(&places);
         change(&mut changed);
-        if changed != **places {
+        if changed.plugins != places.plugins {
+self.local_plugins.write().unwrap_or_else(PoisonError::into_inner).clear();
+}
+if changed != **places {
             *places = Arc::new(changed);
         }
     }

@@ -1,14 +1,13 @@
 //! What the name of a module or action stands for.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::runtime::{Member, Removal};
-use super::{Loader, split_qualified};
-use crate::config::Setting;
+use super::collections::is_core;
+use super::{Loader, PluginKind, split_qualified};
 use crate::error::{Error, Result};
 use crate::event::{self, Notice};
 use crate::value::Str;
@@ -24,9 +23,12 @@ const BUILTIN_MODULES: &str = "add_host apt apt_key apt_repository assemble asse
     systemd_service sysvinit tempfile template unarchive uri user validate_argument_spec wait_for \
     wait_for_connection yum_repository";
 
-const PLUGIN_FOLDERS: &str = "library module_utils action_plugins become_plugins cache_plugins callback_plugins \
-    connection_plugins filter_plugins inventory_plugins lookup_plugins shell_plugins strategy_plugins test_plugins \
-    vars_plugins";
+/// What a name is looked up as.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    ActionOrModule,
+    Module,
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Resolved {
@@ -46,19 +48,18 @@ impl Resolved {
 }
 
 impl Loader {
-    /// Makes the plugins beside a playbook, or in a role, known.
-    pub fn add_plugins_beside(&self, folder: &Path) {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| PLUGIN_FOLDERS.split(' ').any(|name| entry.file_name() == name)) {
-            if !self.places().plugins.contains(&entry.path()) {
-                self.change_places(|places| places.plugins.push(entry.path()));
-            }
-        }
-    }
-
     /// `collections` are searched for a short name, and `ansible.legacy` if there are none.
     pub fn resolve_action(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
-        let in_collection = |collection: &str, short| self.routed_action(collection, short, 0).transpose();
+        self.resolve_name(Wanted::ActionOrModule, name, collections)
+    }
+
+    /// Like [`Loader::resolve_action`], for an action plugin that runs a module.
+    pub fn resolve_module(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
+        self.resolve_name(Wanted::Module, name, collections)
+    }
+
+    fn resolve_name(&self, wanted: Wanted, name: &Str, collections: &[Str]) -> Result<Resolved> {
+        let in_collection = |collection: &str, short| self.routed(wanted, collection, short, 0).transpose();
         let found = match split_qualified(name) {
             Some((collection, short)) => in_collection(collection, short),
             None if collections.is_empty() => in_collection("ansible.legacy", name),
@@ -74,11 +75,14 @@ impl Loader {
     }
 
     /// Follows the collection's redirects, and heeds its deprecations and tombstones.
-    fn routed_action(&self, collection: &str, name: &str, redirects: usize) -> Result<Option<Resolved>> {
+    fn routed(&self, wanted: Wanted, collection: &str, name: &str, redirects: usize) -> Result<Option<Resolved>> {
+        let found = self.found_in(wanted, collection, name);
+        if found.is_some() && is_core(collection) {
+            return Ok(found);
+        }
         let runtime = self.runtime(collection)?;
-        let Some(route) = runtime.route("action", name).or_else(|| runtime.route("modules", name)) else {
-            return Ok(self.action_in(collection, name));
-        };
+        let of_action = runtime.route("action", name).filter(|_| wanted != Wanted::Module);
+        let Some(route) = runtime.route("modules", name).or(of_action) else { return Ok(found) };
         let advice = |removal: &Removal| removal.warning_text.clone().unwrap_or_default();
         if let Some(tombstone) = &route.tombstone {
             return Err(Error::general(format!(
@@ -89,23 +93,32 @@ impl Loader {
             let message = format!("{collection}.{name} has been deprecated. {}", advice(deprecation));
             event::notify(Notice::Deprecation { message, version: None, origin: None });
         }
-        match route.redirect.as_deref().and_then(split_qualified) {
-            Some(_) if redirects == MAX_REDIRECTS => {
-                Err(Error::general(format!("The redirects of {collection}.{name} form a loop.")))
-            }
-            Some((collection, name)) => self.routed_action(collection, name, redirects + 1),
-            None => Ok(self.action_in(collection, name)),
+        if redirects == MAX_REDIRECTS {
+            return Err(Error::general(format!("The redirects of {collection}.{name} form a loop.")));
         }
+        let follow = |target: Option<&String>| {
+            let target = target.map(|target| split_qualified(target).unwrap_or((collection, target)));
+            target.map(|(collection, name)| self.routed(wanted, collection, name, redirects + 1)).transpose()
+        };
+        let resolved = follow(route.redirect.as_ref())?.unwrap_or(found);
+        // Many modules may share one action plugin.
+        let shared = route.action_plugin.as_ref().or(of_action.and_then(|it| it.redirect.as_ref()));
+        let shared = follow(shared.filter(|it| wanted != Wanted::Module && Some(*it) != route.redirect.as_ref()))?;
+        Ok(match (resolved, shared.flatten()) {
+            (Some(module), Some(action)) => Some(Resolved { action_file: action.action_file, ..module }),
+            (module, action) => module.or(action),
+        })
     }
 
-    fn action_in(&self, collection: &str, name: &str) -> Option<Resolved> {
+    fn found_in(&self, wanted: Wanted, collection: &str, name: &str) -> Option<Resolved> {
+        let takes_action = |_: &PathBuf| wanted != Wanted::Module;
         match collection {
             "ansible.builtin" if name == "yum" => Some(Resolved::builtin("dnf")),
             "ansible.builtin" => BUILTIN_MODULES.split(' ').find(|known| *known == name).map(Resolved::builtin),
             "ansible.legacy" => {
-                let module_file = self.find_plugin("library", Setting::ModulePath, name);
-                let action_file = self.find_plugin("action_plugins", Setting::ActionPluginPath, name);
-                let builtin = self.action_in("ansible.builtin", name);
+                let module_file = self.find_plugin(PluginKind::Module, name);
+                let action_file = self.find_plugin(PluginKind::Action, name).filter(takes_action);
+                let builtin = self.found_in(wanted, "ansible.builtin", name);
                 if module_file.is_none() && action_file.is_none() {
                     return builtin;
                 }
@@ -115,29 +128,18 @@ impl Loader {
             _ => {
                 let plugins = self.find_collection(collection)?.join("plugins");
                 let (subfolder, stem) = name.rsplit_once('.').unwrap_or(("", name));
-                let find = |kind| self.plugin_in(&plugins.join(kind).join(subfolder.replace('.', "/")), stem);
-                let (module_file, action_file) = (find("modules"), find("action"));
-                let name = format!("{collection}.{name}").into();
+                let folder = |kind| plugins.join(kind).join(subfolder.replace('.', "/"));
+                let in_python = |kind| Some(folder(kind).join(format!("{stem}.py"))).filter(|file| file.is_file());
+                let module_file = in_python("modules").or_else(|| {
+                    let mut files = foldhash::HashMap::default();
+                    self.list_plugins(&folder("modules"), 1, &mut files);
+                    files.remove(stem)
+                });
+                let (name, action_file) = (format!("{collection}.{name}").into(), in_python("action").filter(takes_action));
                 let exists = module_file.is_some() || action_file.is_some();
                 exists.then_some(Resolved { name, builtin: None, module_file, action_file })
             }
         }
-    }
-
-    /// Finds a plugin outside collections, in the folders called `kind` and then in those of `setting`.
-    pub fn find_plugin(&self, kind: &str, setting: Setting, name: &str) -> Option<PathBuf> {
-        let places = self.places();
-        let beside = places.plugins.iter().map(PathBuf::as_path).filter(|folder| folder.ends_with(kind));
-        beside.chain(self.config.paths(setting)).find_map(|folder| self.plugin_in(folder, name))
-    }
-
-    fn plugin_in(&self, folder: &Path, name: &str) -> Option<PathBuf> {
-        let is_ignored = |path: &Path| {
-            self.config.words(Setting::ModuleIgnoreExts).any(|ending| path.to_string_lossy().ends_with(ending))
-        };
-        let paths = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
-        let named = paths.filter(|path| path.file_stem().is_some_and(|stem| stem == name) && !is_ignored(path));
-        named.filter(|path| path.is_file()).min_by_key(|path| path.extension().is_none_or(|ending| ending != "py"))
     }
 
     /// The qualified names of the actions in a group of `module_defaults`.

@@ -5,7 +5,8 @@ use std::sync::{Arc, PoisonError};
 
 use serde::Deserialize;
 
-use super::Loader;
+use super::collections::is_core;
+use super::{Installation, Loader};
 use crate::error::{Error, Result};
 use crate::value::Origin;
 
@@ -78,9 +79,12 @@ impl Runtime {
 }
 
 impl Loader {
-    /// Empty for a collection that has no such file, or is not installed.
+    /// Empty for a collection that has no such file, or is not installed. That of ansible-core is large, and best left unread.
     pub fn runtime(&self, collection: &str) -> Result<Arc<Runtime>> {
-        let file = self.find_collection(collection).map(|folder| folder.join("meta/runtime.yml"));
+        let file = match is_core(collection) {
+            true => Installation::find().map(|it| it.package.join("config/ansible_builtin_runtime.yml")),
+            false => self.find_collection(collection).map(|folder| folder.join("meta/runtime.yml")),
+        };
         let Some(file) = file.filter(|file| file.is_file()) else { return Ok(Arc::default()) };
         let mut known = self.runtimes.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(&file) {

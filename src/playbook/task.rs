@@ -198,10 +198,17 @@ impl Task {
         self.parent.role.as_ref()
     }
 
-    /// `ansible_failed_task`: the keywords as they were written, and never to be rendered.
+    /// `ansible_failed_task`
     pub fn as_variable(&self, rendered_name: &Str) -> Dict {
+        let mut task = self.attributes(Some(rendered_name));
+        task.insert("uuid", format!("{:032x}", self.id));
+        task
+    }
+
+    /// The keywords as they were written, and never to be rendered.
+    pub fn attributes(&self, rendered_name: Option<&Str>) -> Dict {
         let mut task = dict! {
-            "name" => if self.name.is_some() { rendered_name.as_str() } else { "" },
+            "name" => self.name.as_ref().and(rendered_name).map_or("", Str::as_str),
             "action" => &self.action.written,
             "args" => self.action.args.clone(),
             "register" => self.register.as_ref(),
@@ -212,7 +219,6 @@ impl Task {
             "failed_when" => Value::from_iter(&self.failed_when),
             "until" => Value::from_iter(&self.until),
             "vars" => self.vars.clone(),
-            "uuid" => format!("{:032x}", self.id),
         };
         task.update(&self.keywords.as_dict());
         task.iter().map(|(key, value)| (key, value.map_text(&Str::untrusted))).collect()

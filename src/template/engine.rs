@@ -10,7 +10,8 @@ use super::syntax::{self, Extensions, Source, Syntax};
 use super::{Plugins, collections};
 use crate::config::{Config, Setting};
 use crate::error::Result;
-use crate::loader::Loader;
+use super::foreign::Plugin;
+use crate::loader::{Loader, PluginKind};
 use crate::value::Str;
 
 pub struct Engine {
@@ -23,6 +24,7 @@ pub struct Engine {
     files: Cache<(Str, Syntax), Arc<Template>>,
     /// By kind of plugin and the name that a template uses.
     installed: Cache<(&'static str, Str), Str>,
+    foreign: Cache<(PluginKind, Str), Option<Plugin>>,
 }
 
 impl Engine {
@@ -33,7 +35,7 @@ impl Engine {
             loop_controls: has(["jinja2.ext.loopcontrols", "jinja2.ext.LoopControlExtension"]),
         };
         let (strings, expressions, files, installed) = (Cache::new(), Cache::new(), Cache::new(), Cache::new());
-        Arc::new(Engine { config, loader, plugins, extensions, strings, expressions, files, installed })
+        Arc::new(Engine { config, loader, plugins, extensions, strings, expressions, files, installed, foreign: Cache::new() })
     }
 
     pub fn config(&self) -> &Arc<Config> {
@@ -53,6 +55,11 @@ impl Engine {
         // A miss is not remembered, since a later playbook may bring the collection.
         let find = || collections::installed_name(&self.loader, kind, name).map_err(Some)?.map(Str::from).ok_or(None);
         self.installed.get(&(kind, name.into()), find).map(Some).or_else(|error| error.map_or(Ok(None), Err))
+    }
+
+    /// Remembers what Python says of a name, unless that is that there is no such plugin yet.
+    pub(super) fn foreign_plugin(&self, kind: PluginKind, name: &str, ask: impl FnOnce() -> Result<Option<Option<Plugin>>>) -> Result<Option<Plugin>> {
+        self.foreign.get(&(kind, name.into()), || ask().map_err(Some)?.ok_or(None)).or_else(|error| error.map_or(Ok(None), Err))
     }
 
     pub(super) fn parse_string(&self, text: &Str) -> Result<Arc<Template>> {

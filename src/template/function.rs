@@ -10,7 +10,8 @@ use num_bigint::BigInt;
 use super::eval::Scope;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
-use super::{Engine, collections, filters, predicates};
+use super::{Engine, collections, filters, foreign, predicates};
+use crate::loader::PluginKind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{DateTime, Str, Value};
 
@@ -151,10 +152,7 @@ pub fn short_name(name: &str) -> &str {
 
 impl Kind {
     fn word(self) -> &'static str {
-        match self {
-            Kind::Filter => "filter",
-            Kind::Test => "test",
-        }
+        self.of_plugin().word()
     }
 
     fn index(self) -> &'static Index {
@@ -170,19 +168,29 @@ impl Kind {
         self.index().get(short_name(name)).copied()
     }
 
-    /// Also finds what is native in an installed collection.
-    pub fn available(self, engine: &Engine, name: &str) -> Result<Option<&'static Function>> {
-        match (self, self.builtin(name)) {
-            (Kind::Filter, None) => {
-                let native = |name: Str| collections::FILTERS.iter().find_map(|table| Function::find(table, &name));
-                Ok(engine.installed_name(self.word(), name)?.and_then(native))
-            }
-            (_, builtin) => Ok(builtin),
+    fn of_plugin(self) -> PluginKind {
+        match self {
+            Kind::Filter => PluginKind::Filter,
+            Kind::Test => PluginKind::Test,
         }
     }
 
-    pub fn find(self, engine: &Engine, name: &str) -> Result<&'static Function> {
-        self.available(engine, name)?.ok_or_else(|| {
+    /// Also finds what is native in an installed collection, and plugins. `builtin` is what [`Kind::builtin`] gives.
+    pub fn available(self, engine: &Engine, name: &str, builtin: Option<&'static Function>) -> Result<Option<Found>> {
+        let native = match (self, builtin) {
+            (Kind::Filter, None) => {
+                let native = |name: Str| collections::FILTERS.iter().find_map(|table| Function::find(table, &name));
+                engine.installed_name(self.word(), name)?.and_then(native)
+            }
+            (_, builtin) => builtin,
+        };
+        let may_be_foreign = native.is_none() || foreign::may_override(engine.loader(), self.of_plugin(), name);
+        let plugin = if may_be_foreign { foreign::find(engine, self.of_plugin(), name)? } else { None };
+        Ok(plugin.map(Found::Foreign).or(native.map(Found::Native)))
+    }
+
+    pub fn find(self, engine: &Engine, name: &str, builtin: Option<&'static Function>) -> Result<Found> {
+        self.available(engine, name, builtin)?.ok_or_else(|| {
             let mut known: Vec<_> = self.index().keys().collect();
             known.sort();
             Error::general(format!("No {} named '{name}'.", self.word())).suggesting(short_name(name), known)
@@ -190,12 +198,23 @@ impl Kind {
     }
 
     /// Applies a filter or a test. What goes wrong becomes a marker.
-    pub fn apply(self, function: &Function, name: &str, scope: &Scope, arguments: Arguments) -> Object {
-        if let Some(marker) = (!function.accepts_markers).then(|| arguments.first_marker()).flatten() {
+    pub fn apply(self, found: Found, name: &str, scope: &Scope, arguments: Arguments) -> Object {
+        let (Found::Native(&Function { accepts_markers, .. }) | Found::Foreign(foreign::Plugin { accepts_markers })) = found;
+        if let Some(marker) = (!accepts_markers).then(|| arguments.first_marker()).flatten() {
             return marker;
         }
-        function.call(scope, arguments).unwrap_or_else(|error| Object::Marker(blame(error, self.word(), name)))
+        let result = match found {
+            Found::Native(function) => function.call(scope, arguments),
+            Found::Foreign(_) => foreign::apply(scope, self.of_plugin(), name, &arguments),
+        };
+        result.unwrap_or_else(|error| Object::Marker(blame(error, self.word(), name)))
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Found {
+    Native(&'static Function),
+    Foreign(foreign::Plugin),
 }
 
 /// Names the plugin that failed, unless the error is another template's, and only passed through it.

@@ -4,7 +4,8 @@ use super::eval::Scope;
 use super::function::{Arguments, blame, short_name};
 use super::limits::nested;
 use super::object::Object;
-use super::{Lookup, Variable};
+use super::{Lookup, Variable, foreign};
+use crate::loader::PluginKind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::value::{Dict, Origin, Str, Value};
@@ -56,15 +57,17 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
 
 /// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
 fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
-    let name = short_name(name);
-    let installed = (name == "flattened" || name.contains('.'))
-        .then(|| scope.engine().installed_name("lookup", name))
-        .transpose()?;
-    let name = match &installed {
-        Some(Some(installed)) => installed,
-        Some(None) => fail!("The lookup plugin '{name}' was not found: no installed collection has it."),
-        None => name,
-    };
+    let (engine, short) = (scope.engine(), short_name(name));
+    let installed = (short == "flattened" || short.contains('.')).then(|| engine.installed_name("lookup", short)).transpose()?.flatten();
+    let short = installed.as_deref().unwrap_or(short);
+    let is_native = short == "vars" || engine.plugins().lookup_names().contains(&short) && (installed.is_some() || !short.contains('.'));
+    let may_be_foreign = !is_native || foreign::may_override(engine.loader(), PluginKind::Lookup, name);
+    if may_be_foreign && foreign::find(engine, PluginKind::Lookup, name)?.is_some() {
+        return foreign::lookup(scope, name, &arguments);
+    } else if !is_native && short.contains('.') {
+        fail!("The lookup plugin '{name}' was not found: no installed collection has it.");
+    }
+    let name = short;
     // `default=undef()` makes a missing environment variable undefined. The lookup is given `omit` in its place.
     let default =
         arguments.named.iter_mut().find(|(option, value)| name == "env" && *option == "default" && value.is_marker());

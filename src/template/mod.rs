@@ -19,6 +19,7 @@ mod engine;
 mod eval;
 mod file;
 mod filters;
+mod foreign;
 mod globals;
 mod limits;
 mod lookups;
@@ -33,6 +34,7 @@ use std::sync::Arc;
 
 pub use engine::Engine;
 pub use file::FileOptions;
+pub use foreign::{serve_variables, stored_variables};
 pub(crate) use limits::{check_bytes, check_items};
 pub use syntax::Syntax;
 pub use templar::Templar;

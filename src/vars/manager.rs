@@ -66,7 +66,7 @@ impl VariableManager {
             version: 0,
             inventory_version: 0,
         };
-        let (behaviour, cache) = (HashBehaviour::of(engine.config()), FactCache::open(engine.config())?);
+        let (behaviour, cache) = (HashBehaviour::of(engine.config()), FactCache::open(engine.loader())?);
         let manager = VariableManager { engine: engine.clone(), behaviour, cache, state: Mutex::new(state) };
         manager.set_playbook_folder(engine.loader().basedir(), false)?;
         Ok(Arc::new(manager))
@@ -148,11 +148,11 @@ impl VariableManager {
             match &change {
                 Change::Facts(facts) => {
                     host.facts.update(facts);
-                    self.cache.iter().for_each(|cache| cache.write(&name, &host.facts));
+                    self.cache.iter().for_each(|cache| cache.write(&name, Some(&host.facts)));
                 }
                 Change::ClearFacts => {
                     host.facts = Dict::new();
-                    self.cache.iter().for_each(|cache| cache.delete(&name));
+                    self.cache.iter().for_each(|cache| cache.write(&name, None));
                 }
                 Change::IncludeVars(_) | Change::SetFacts(_) => {}
             }
@@ -167,7 +167,7 @@ impl VariableManager {
     pub fn flush_cache(&self) {
         let names = self.names().unwrap_or_default();
         for name in names.iter().map(Str::as_str).chain(["localhost"]) {
-            self.cache.iter().for_each(|cache| cache.delete(name));
+            self.cache.iter().for_each(|cache| cache.write(name, None));
         }
     }
 

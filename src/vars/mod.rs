@@ -3,6 +3,7 @@
 mod fact_cache;
 mod files;
 mod host;
+mod json_cache;
 mod layers;
 mod manager;
 mod names;

@@ -5,17 +5,18 @@ use std::os::unix::net::UnixStream;
 use std::panic::{self, AssertUnwindSafe};
 
 use nix::unistd::{AccessFlags, access, setsid};
-use serde_json::{Value, json};
-use tine_modules::{Link, Task};
+use serde_json::json;
+use tine_modules::Link;
 
 use super::{background, system};
-use crate::Payload;
+use crate::{Job, Payload};
+use super::foreign::{self, Store};
 use crate::protocol::{self, CHUNK, Reply, Request};
 
-pub fn run(payload: &[u8], stream: UnixStream) -> ! {
+pub fn run(payload: &[u8], stream: UnixStream, store: &Store) -> ! {
     let mut link = Uplink { files: Vec::new(), stream: Some(stream) };
-    let result = perform(payload, &mut link).unwrap_or_else(|error| failed(&error.to_string()));
-    let frame = protocol::encode(&done(&result))
+    let result = perform(payload, &mut link, store).unwrap_or_else(|error| failed(&error.to_string()));
+    let frame = protocol::encode(&Reply::Done(result))
         .or_else(|error| protocol::encode(&failure(&format!("The module's result is too large: {error}"))));
     // If this fails, the task has been abandoned, and nobody is left to tell.
     frame.and_then(|frame| link.stream()?.write_all(&frame)).ok();
@@ -23,18 +24,14 @@ pub fn run(payload: &[u8], stream: UnixStream) -> ! {
 }
 
 pub fn failure(message: &str) -> Reply {
-    done(&failed(message))
+    Reply::Done(failed(message))
 }
 
-fn done(result: &Value) -> Reply {
-    Reply::Done(serde_json::to_vec(result).unwrap_or_default())
+fn failed(message: &str) -> Vec<u8> {
+    json!({"failed": true, "msg": message}).to_string().into()
 }
 
-fn failed(message: &str) -> Value {
-    json!({"failed": true, "msg": message})
-}
-
-fn perform(payload: &[u8], link: &mut Uplink) -> io::Result<Value> {
+fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
     let Payload { job, files } = Payload::unpack(payload)?;
     link.files = files;
     setsid()?;
@@ -43,15 +40,20 @@ fn perform(payload: &[u8], link: &mut Uplink) -> io::Result<Value> {
     }
     leave_unreadable_folder();
     match &job.background {
-        Some(options) => background::start(&job.task, options, link),
-        None => Ok(run_module(&job.task, link)),
+        Some(options) => background::start(&job, options, link).map(|result| result.to_string().into()),
+        None => run_module(&job, link, store),
     }
 }
 
-pub fn run_module(task: &Task, link: &mut Uplink) -> Value {
-    panic::catch_unwind(AssertUnwindSafe(|| tine_modules::run(task, link))).unwrap_or_else(|cause| {
+/// The result as JSON.
+pub fn run_module(job: &Job, link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
+    let run = || match &job.foreign {
+        Some(module) => foreign::run(&job.task, module, store, link),
+        None => Ok(tine_modules::run(&job.task, link).to_string().into()),
+    };
+    panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|cause| {
         let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-        failed(&format!("The module crashed, which is a fault in tine: {}", text.unwrap_or("no reason given")))
+        Ok(failed(&format!("The module crashed, which is a fault in tine: {}", text.unwrap_or("no reason given"))))
     })
 }
 

@@ -4,6 +4,7 @@
 
 mod background;
 mod child;
+mod foreign;
 mod login;
 mod system;
 
@@ -29,7 +30,7 @@ pub fn serve(greeting: &str) -> io::Result<()> {
     let (input, mut output) = system::take_standard_streams()?;
     let login = login::Fingerprint::now();
     output.write_all(format!("{greeting}\n").as_bytes())?;
-    let mut runner = Runner { input, output, is_local: greeting.ends_with(LOCAL) };
+    let mut runner = Runner { input, output, is_local: greeting.ends_with(LOCAL), store: foreign::Store::new()? };
     while let Ok(request) = protocol::read(&mut runner.input) {
         match request {
             Request::Run { .. } if login != login::Fingerprint::now() => return runner.reply(&Reply::Stale),
@@ -46,6 +47,7 @@ struct Runner {
     input: File,
     output: File,
     is_local: bool,
+    store: foreign::Store,
 }
 
 impl Runner {
@@ -62,7 +64,8 @@ impl Runner {
                 drop(link);
                 // An abandoned child must not keep the connection open.
                 system::close_in_child([&self.input, &self.output]);
-                child::run(payload, childs_link)
+                self.store.leave_to_parent();
+child::run(payload, childs_link, &self.store)
             }
             Err(error) => return self.reply(&child::failure(&format!("Cannot start the module: {error}"))),
         };

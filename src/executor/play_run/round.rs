@@ -14,7 +14,7 @@ use crate::executor::task_queue_manager::Ending;
 use crate::executor::workers::Assignment;
 use crate::inventory::HostId;
 use crate::loader::Resolved;
-use crate::playbook::{IncludeRequest, Keyword, Kind, Task};
+use crate::playbook::{Role, IncludeRequest, Keyword, Kind, Task};
 use crate::value::{Str, Value};
 
 pub struct Round {
@@ -121,7 +121,11 @@ impl PlayRun<'_, '_> {
 
     pub(super) fn describe(&self, task: &Task, name: Option<Str>) -> TaskInfo {
         let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
+        let role = |role: &Arc<Role>| Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()]);
         TaskInfo {
+            attributes: task.attributes(name.as_ref()),
+            role: task.role().map(role).into(),
+            resolved_action: task.action.resolved.as_ref().map_or(&task.action.written, |it| &it.name).clone(),
             id: task.id,
             title: task.title(name.as_deref()),
             name: name.unwrap_or_else(|| task.title(None).into()),
@@ -263,7 +267,7 @@ impl Round {
 }
 
 fn reach(task: &Task, action: Option<&Resolved>) -> Reach {
-    let action = action.and_then(|resolved| Action::find(resolved).ok());
+    let action = action.map(Action::find);
     if task.is_include() { Reach::Controller } else { action.map_or(Reach::Host, |action| action.reach) }
 }
 

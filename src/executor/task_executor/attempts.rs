@@ -27,7 +27,7 @@ impl TaskExecutor<'_> {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let mut outcome = (action.run)(context)?;
+            let mut outcome = action.run(context)?;
             if outcome.is_final {
                 return Ok(outcome);
             }

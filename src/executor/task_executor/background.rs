@@ -21,7 +21,7 @@ impl TaskExecutor<'_> {
         presentation: &Presentation,
     ) -> Result<Outcome> {
         let poll = self.task.keywords.get(Keyword::Poll, context.templar)?.as_int().unwrap_or(0);
-        if poll <= 0 || started.has_failed() || started.data.flag("skipped") {
+        if poll <= 0 || started.has_failed() || started.data.flag("skipped") || started.data.flag("finished") {
             return Ok(started);
         }
         let outcome = match started.data.get("ansible_job_id") {

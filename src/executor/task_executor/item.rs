@@ -156,7 +156,7 @@ impl TaskExecutor<'_> {
     ) -> Result<Outcome> {
         let (task, services) = (self.task, self.services);
         let (resolved, args) = self.arguments(templar)?;
-        let action = Action::find(&resolved)?;
+        let action = Action::find(&resolved);
         let seconds = |keyword| {
             let number = task.keywords.get(keyword, templar)?.as_int();
             Ok::<_, Error>(number.filter(|seconds| *seconds > 0).map(i64::unsigned_abs))

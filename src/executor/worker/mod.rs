@@ -25,7 +25,7 @@ use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{HashBehaviour, Layers, Scope};
 use crate::vault::Secrets;
-use crate::{event, lookup};
+use crate::{event, lookup, python};
 
 struct Worker {
     services: Arc<Services>,
@@ -47,6 +47,7 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
     let mut worker = Worker::new(*config, secrets, uplink);
     messages.for_each(|message| worker.receive(message));
     worker.services.pool.close();
+python::shut_down();
 }
 
 impl Worker {
@@ -123,7 +124,8 @@ fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>) {
         let executor = TaskExecutor { services, task, host: &host, progress: &mut progress };
         let finished = catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
         let finished = finished.unwrap_or_else(|_| crashed(task, "tine has hit a bug of its own. Please report it."));
-        reports.push(FromWorker::Report(id, Report::Done(finished)));
+        python::end_session();
+reports.push(FromWorker::Report(id, Report::Done(finished)));
     }
     services.uplink.send(reports);
 }

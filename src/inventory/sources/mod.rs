@@ -1,6 +1,7 @@
 //! Inventory sources, and Ansible's built-in plugins that read them. The enabled plugins try a source in turn.
 
 mod constructed;
+mod foreign;
 mod generator;
 mod host_list;
 mod ini;
@@ -18,6 +19,7 @@ use crate::config::{Config, Setting, absolute};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event;
+use crate::loader::Installation;
 use crate::value::{Dict, Origin, Str, Value};
 
 struct Plugin {
@@ -111,13 +113,18 @@ fn entries(folder: &Path, config: &Config) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(&'static str, Error)>) -> Result<bool> {
+fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(String, Error)>) -> Result<bool> {
     let config = inventory.loader.config().clone();
     let folder = if path.is_file() { path.parent().map(absolute) } else { None };
     inventory.graph.source_variables = dict! { "inventory_file" => path, "inventory_dir" => folder };
     for name in config.words(Setting::InventoryEnabled) {
         let Some(plugin) = find_plugin(name) else {
-            event::warn(format!("Failed to load inventory plugin, skipping {name}"));
+            Installation::require(format_args!("the inventory plugin '{name}'"))?;
+            match foreign::read(inventory, name, path) {
+                Ok(true) => return Ok(true),
+                Ok(false) => {}
+                Err(error) => failures.push((name.into(), error.at(&Origin::of_file(path)))),
+            }
             continue;
         };
         if (plugin.accepts)(path, &config) {
@@ -126,10 +133,9 @@ fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(&'stati
                     event::verbose(3, format_args!("Parsed {} inventory source with {name} plugin", path.display()));
                     return Ok(true);
                 }
-                Err(error) => failures.push((plugin.name, error.at(&Origin::of_file(path)))),
+                Err(error) => failures.push((plugin.name.into(), error.at(&Origin::of_file(path)))),
             }
-            // The `ini` plugin must not get to read such a file as a list of hosts.
-            refuse_foreign_plugin(inventory, path)?;
+            require_python(inventory, path)?;
         }
     }
     Ok(false)
@@ -151,12 +157,10 @@ fn plugin_options(inventory: &Inventory, path: &Path, plugin: &str) -> Result<Di
 }
 
 /// Where Ansible would have had hosts from a Python plugin, going on without them would be a silent difference.
-fn refuse_foreign_plugin(inventory: &Inventory, path: &Path) -> Result<()> {
+fn require_python(inventory: &Inventory, path: &Path) -> Result<()> {
     let name = is_yaml(path, inventory.loader.config()).then(|| named_plugin(inventory, path).ok()?).flatten();
     match name.filter(|name| find_plugin(name).is_none()) {
-        Some(name) => Err(Error::general(format!("The inventory plugin '{name}' is not supported."))
-            .at(name.origin())
-            .with_help("The output of Ansible's `ansible-inventory --list --yaml` can stand in for it.")),
+        Some(name) => Installation::require(format_args!("the inventory plugin '{name}'")).map(drop).map_err(|error| error.at(name.origin())),
         None => Ok(()),
     }
 }
@@ -168,6 +172,9 @@ fn read_auto(inventory: &mut Inventory, path: &Path) -> Result<()> {
             path.display()
         ))
     })?;
+    if find_plugin(&name).is_none() && foreign::read(inventory, &name, path)? {
+        return Ok(());
+    }
     let plugin = find_plugin(&name).filter(|it| it.name != "auto" && (it.accepts)(path, inventory.loader.config()));
     let plugin =
         plugin.ok_or_else(|| Error::parser(format!("The inventory plugin '{name}' cannot read this file.")))?;

@@ -90,7 +90,7 @@ impl Env {
     }
 
     pub(super) fn apply(&self, kind: Kind, subject: Object, applied: &Applied) -> Result<Object> {
-        let function = applied.builtin.map_or_else(|| kind.find(self.scope().engine(), &applied.name), Ok)?;
+        let function = kind.find(self.scope().engine(), &applied.name, applied.builtin)?;
         Ok(kind.apply(function, &applied.name, self.scope(), self.arguments(Some(subject), &applied.arguments)?))
     }
 

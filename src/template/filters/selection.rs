@@ -72,7 +72,7 @@ fn items_if_truthy(items: &Object) -> Result<Vec<Object>> {
 /// The filter or test that the first argument names, to be applied with the other arguments.
 fn named<'s>(kind: Kind, scope: &'s Scope, mut arguments: Arguments) -> Result<impl Fn(Object) -> Object + use<'s>> {
     let name = Str::from_object(arguments.positional.remove(0))?;
-    let function = kind.find(scope.engine(), &name)?;
+    let function = kind.find(scope.engine(), &name, kind.builtin(&name))?;
     Ok(move |item| kind.apply(function, &name, scope, arguments.clone().after(item)))
 }
 

@@ -17,8 +17,8 @@ pub const TESTS: &[Function] = functions! {
     "truthy"(value: Object, convert_bool: bool = false) => is_truthy(&value, convert_bool)?;
     "falsy"(value: Object, convert_bool: bool = false) => !is_truthy(&value, convert_bool)?;
     "vault_encrypted" [markers] (scope: Scope, value: Object) => scope.ciphertext(&value).is_some() || value.defined().map(|_| false)?;
-    "filter"(scope: Scope, value: Text) => Kind::Filter.available(scope.engine(), &value)?.is_some();
-    "test"(value: Text) => Kind::Test.builtin(&value).is_some();
+    "filter"(scope: Scope, value: Text) => Kind::Filter.available(scope.engine(), &value, Kind::Filter.builtin(&value))?.is_some();
+    "test"(scope: Scope, value: Text) => Kind::Test.available(scope.engine(), &value, Kind::Test.builtin(&value))?.is_some();
 
     "none"(value: Object) => value.is_none();
     "true"(value: Object) => value.is_same(&true.into());

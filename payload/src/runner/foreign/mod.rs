@@ -1,0 +1,104 @@
+//! Modules that are not native: Python modules, and programs that are given their arguments in a file.
+
+mod python;
+mod store;
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use nix::unistd::{AccessFlags, access};
+use serde_json::{Value, json};
+use tine_modules::{Link, Task};
+
+pub use store::Store;
+
+use crate::{Foreign, Interpreter, NOTES_KEY, PROGRAM};
+
+/// Where Ansible tries its luck when it finds no Python.
+const LAST_RESORT: &str = "/usr/bin/python3";
+
+/// A module's standard output and error. They are files, so a process that it leaves behind cannot hold up the task.
+struct Streams([File; 2]);
+
+/// The result as JSON text, which is passed on as the module wrote it.
+pub fn run(task: &Task, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> io::Result<Vec<u8>> {
+    let folder = store.folder()?;
+    let streams = Streams([tempfile::tempfile_in(&folder)?, tempfile::tempfile_in(&folder)?]);
+    let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
+    let (command, discovered) = interpreter_command(interpreter);
+    let status = match foreign {
+        Foreign::Python { core, bundle, module, .. } => {
+            let code = store::unpack(&folder, core, bundle, link)?;
+            python::run(&command, &folder.join(core), &python::request(task, module, &code)?, &streams, store)
+        }
+        Foreign::Program { arguments, .. } => run_program(&command, arguments.as_deref(), &folder, &streams, link),
+    };
+    match (status, command.first()) {
+        (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
+            let message = format!("The module interpreter '{name}' was not found.");
+            Ok(json!({"failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": ""}).to_string().into())
+        }
+        (status, _) => result(status?, streams, discovered),
+    }
+}
+
+/// The words that start the interpreter, and its path if it had to be looked for.
+fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String>) {
+    let names = match interpreter {
+        Interpreter::Command(words) => return (words.clone(), None),
+        Interpreter::FirstOf(names) => names,
+    };
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let mut candidates = names.iter().flat_map(|name| std::env::split_paths(&search_path).map(move |it| it.join(name)));
+    let found = candidates.find(|path| path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok());
+    let path = found.unwrap_or_else(|| PathBuf::from(LAST_RESORT)).to_string_lossy().into_owned();
+    (vec![path.clone()], Some(path))
+}
+
+fn run_program(interpreter: &[String], arguments: Option<&str>, folder: &Path, streams: &Streams, link: &mut dyn Link) -> io::Result<i32> {
+    let own = tempfile::tempdir_in(folder)?;
+    let (program, arguments_file) = (own.path().join("module"), own.path().join("args"));
+    link.receive(PROGRAM, &mut File::options().write(true).create_new(true).mode(0o700).open(&program)?)?;
+    let mut words = interpreter.iter().map(Path::new).chain([program.as_path()]);
+    let mut command = Command::new(words.next().unwrap_or(&program));
+    command.args(words);
+    if let Some(arguments) = arguments {
+        fs::write(&arguments_file, arguments)?;
+        command.arg(&arguments_file);
+    }
+    let status = command.stdin(Stdio::null()).stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).status()?;
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+}
+
+fn result(status: i32, streams: Streams, discovered: Option<String>) -> io::Result<Vec<u8>> {
+    let [stdout, stderr] = streams.0.map(|mut file| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| String::from_utf8_lossy(&bytes).into_owned())
+    });
+    let stdout = stdout?;
+    let Some((object, junk)) = find_object(&stdout) else {
+        let failure = json!({
+            "failed": true, "msg": "Module result deserialization failed: No JSON object was found in the module's output.",
+            "module_stdout": stdout, "module_stderr": stderr?, "rc": status,
+        });
+        return Ok(failure.to_string().into());
+    };
+    let notes = json!({"junk": (!junk.trim().is_empty()).then_some(junk), "interpreter": discovered});
+    // Last, so that they beat any that the module has made up.
+    let entries = object[..object.len() - 1].trim_end();
+    let comma = if entries == "{" { "" } else { ", " };
+    Ok(format!("{entries}{comma}{}: {notes}}}", Value::from(NOTES_KEY)).into())
+}
+
+/// The text from the first line that opens an object to the last that closes one, and what follows it.
+fn find_object(output: &str) -> Option<(&str, &str)> {
+    let lines = || output.split_inclusive('\n');
+    let before: usize = lines().take_while(|line| !line.trim_start().starts_with('{')).map(str::len).sum();
+    let after: usize = lines().rev().take_while(|line| !line.trim_end().ends_with('}')).map(str::len).sum();
+    let object = output.get(before..output.len() - after)?.trim();
+    serde_json::from_str::<serde::de::IgnoredAny>(object).ok().map(|_| (object, output[output.len() - after..].trim_end()))
+}

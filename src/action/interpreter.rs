@@ -1,0 +1,59 @@
+//! Which program on the host runs a module that is not native.
+
+use tine_payload::Interpreter;
+
+use super::{Context, Outcome};
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::value::{Dict, Value};
+use crate::vars::Change;
+use crate::{dict, event};
+
+const DISCOVERED: &str = "discovered_interpreter_python";
+
+impl Context<'_> {
+    /// `shebang` is the module's first line, without `#!`. A variable may name another interpreter in its place.
+    pub(super) fn interpreter(&self, shebang: &str) -> Result<Interpreter> {
+        let (written, options) = shebang.trim().split_once(char::is_whitespace).unwrap_or((shebang.trim(), ""));
+        let chosen = match written.rsplit('/').next().unwrap_or(written) {
+            "python" => match self.known_python()? {
+                Some(python) => Some(python),
+                None => {
+                    let names = self.setting(Setting::InterpreterPythonFallback)?;
+                    return Ok(Interpreter::FirstOf(names.as_items().iter().map(Value::to_string).collect()));
+                }
+            },
+            name => self.settings.variables.variable(&format!("ansible_{name}_interpreter"))?,
+        };
+        let command = format!("{} {options}", chosen.filter(Value::is_truthy).unwrap_or_else(|| written.into()));
+        let words = shlex::split(&command).ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
+        Ok(Interpreter::Command(words))
+    }
+
+    /// The Python that is configured, or that an earlier task has discovered.
+    fn known_python(&self) -> Result<Option<Value>> {
+        let configured = self.setting(Setting::InterpreterPython)?;
+        if !matches!(configured.to_text().trim(), "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent") {
+            return Ok(Some(configured));
+        }
+        Ok(self.settings.variables.variable("ansible_facts")?.and_then(|facts| facts.get(DISCOVERED).cloned()))
+    }
+
+    /// Makes a fact of the Python that a module has found, unless one was known before.
+    pub(super) fn note_discovery(&self, mut outcome: Outcome, python: &Value) -> Result<Outcome> {
+        if self.known_python()?.is_some() {
+            return Ok(outcome);
+        }
+        if !self.setting(Setting::InterpreterPython)?.to_text().ends_with("_silent") {
+            event::verbose(1, format_args!("Host '{}' is using the discovered Python at '{python}'.", self.settings.host));
+        }
+        if self.settings.is_delegated && !self.task.keywords.flag(crate::playbook::Keyword::DelegateFacts, self.templar)? {
+            return Ok(outcome);
+        }
+        let fact = dict! { DISCOVERED => python };
+        let mut facts: Dict = outcome.data.get("ansible_facts").and_then(Value::as_dict).cloned().unwrap_or_default();
+        facts.update(&fact);
+        outcome.data.insert("ansible_facts", facts);
+        Ok(outcome.with_change(Change::Facts(fact)))
+    }
+}

@@ -1,0 +1,93 @@
+//! Runs a module: the native one where there is one and it supports the task, and otherwise a file.
+
+use super::foreign::original_of;
+use super::{Context, Outcome, reply};
+use crate::config::Setting;
+use crate::connection::{AsyncJob, ModuleCall, Target};
+use crate::error::{Error, Result};
+use crate::event;
+use crate::loader::{PluginKind, Resolved};
+use crate::value::Dict;
+
+/// Adjusts a call before it is made. It is needed twice if a native module hands the task over.
+pub(super) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
+
+impl Context<'_> {
+    /// Runs a built-in module for an action. As in Ansible, a project's module of that name takes its place.
+    pub fn run_module(&self, module: &str, args: &Dict) -> Result<Outcome> {
+        let module_file = self.loader().find_plugin(PluginKind::Module, module);
+        let resolved = Resolved { module_file, ..Resolved::builtin(module) };
+        self.run_resolved(&format!("ansible.legacy.{module}"), &resolved, args, &|_| {})
+    }
+
+    /// Runs the module that the task names.
+    pub(super) fn run_own_module(&self) -> Result<Outcome> {
+        let written = self.task.action.resolved.as_ref().map_or(&self.action.name, |_| &self.task.action.written);
+        self.run_resolved(written, self.action, &self.args, &|_| {})
+    }
+
+    pub(super) fn run_resolved(&self, name: &str, module: &Resolved, args: &Dict, adjust: Adjust) -> Result<Outcome> {
+        let run = |mut call: ModuleCall| {
+            adjust(&mut call);
+            self.run(call)
+        };
+        let file = match (&module.module_file, module.builtin.as_deref()) {
+            (Some(file), _) => file.clone(),
+            (None, None) => return Err(Error::general(format!("The module {name} was not found."))),
+            (None, Some(builtin)) if !self.config().flag(Setting::NativeModules) => {
+                original_of(builtin, "native modules are turned off")?
+            }
+            (None, Some(builtin)) if tine_modules::find(builtin).is_none() => original_of(builtin, "it is not native")?,
+            (None, Some(builtin)) => {
+                let outcome = run(self.module_call(builtin, args)?)?;
+                match &outcome.unsupported {
+                    Some(what) => original_of(builtin, &format!("tine does not support {what}"))?,
+                    None => return Ok(outcome),
+                }
+            }
+        };
+        run(self.foreign_call(name, &file, args)?)
+    }
+
+    /// A call of a native module, to which an action may add files before it gives it to [`Context::run`].
+    pub fn module_call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
+        event::verbose(3, format_args!("Using the native {module} module"));
+        let mut call = self.call(module, args)?;
+        if tine_modules::find(module).is_some_and(tine_modules::Spec::concerns_python) {
+            let python = self.setting(Setting::InterpreterPython)?;
+            call.task.args.insert(tine_modules::PYTHON_OPTION.into(), (&python).into());
+        }
+        Ok(call)
+    }
+
+    /// A call under the task's keywords.
+    pub(super) fn call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
+        let task = tine_modules::Task {
+            module: module.into(),
+            args: args.iter().map(|(name, value)| (name.to_string(), value.into())).collect(),
+            check_mode: self.check_mode,
+            diff: self.diff,
+            no_log: self.no_log,
+            verbosity: event::verbosity(),
+        };
+        let job = |seconds| Ok::<_, Error>(AsyncJob { seconds, folder: self.setting(Setting::AsyncDir)?.to_string() });
+        let (environment, background) = (self.environment.clone(), self.async_seconds.map(job).transpose()?);
+        Ok(ModuleCall { environment, timeout: self.timeout, background, ..ModuleCall::new(task) })
+    }
+
+    pub fn run(&self, call: ModuleCall) -> Result<Outcome> {
+        self.run_on(&self.target()?, call)
+    }
+
+    pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
+        let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
+        let (mut outcome, python) = reply::read(&self.pool.run_module(target, call)?)?;
+        // What a job's module has not supported is past handing over.
+        outcome.unsupported.take_if(|_| is_status);
+        let outcome = if in_background { outcome.with("changed", true) } else { outcome };
+        match python {
+            Some(python) => self.note_discovery(outcome, &python),
+            None => Ok(outcome),
+        }
+    }
+}

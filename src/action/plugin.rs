@@ -1,0 +1,172 @@
+//! Actions in Python: plugins, and ansible-core's own where the connection is a plugin or tine hands over.
+
+use super::{Context, Outcome, Request, reply, table};
+use crate::config::Setting;
+use crate::connection::{Output, Target, quote};
+use crate::error::{Error, Result};
+use crate::event::{self, Detail};
+use crate::loader::Resolved;
+use crate::playbook::{Keyword, short_name};
+use crate::template::{serve_variables, stored_variables};
+use crate::value::{Dict, Str, Value};
+use crate::{dict, python};
+
+/// The keywords that an action or a connection may read. Loops, conditions and retries stay here.
+const KEYWORDS: [Keyword; 13] = [
+    Keyword::Become,
+    Keyword::BecomeExe,
+    Keyword::BecomeFlags,
+    Keyword::BecomeMethod,
+    Keyword::BecomeUser,
+    Keyword::CheckMode,
+    Keyword::Connection,
+    Keyword::DelegateFacts,
+    Keyword::Diff,
+    Keyword::NoLog,
+    Keyword::Port,
+    Keyword::RemoteUser,
+    Keyword::RunOnce,
+];
+
+/// `need` says why Python is needed, and `own_connection` whether tine's connection can serve the action.
+pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcome> {
+    event::verbose(3, format_args!("Using Python for {need}"));
+    let settings = context.settings;
+    let delegate = settings.is_delegated.then(|| stored_variables(&**settings.variables.variables())).transpose()?;
+    let name = context.task.action.resolved.as_ref().map_or(&context.action.name, |_| &context.task.action.written);
+    let call = dict! {
+        "plugin" => Value::from_iter(["action", context.action.name.as_str()]),
+        "task" => describe_task(context, name, own_connection)?,
+        "host" => context.host,
+        "delegate" => delegate.map(|variables| Value::from_iter([Value::from(&settings.host), variables.into()])),
+        "own_connection" => own_connection,
+    };
+    let session = python::session(context.loader(), need)?;
+    session.limit_time(context.timeout);
+    let answer = session.call(context.loader(), "run_action", call, &|verb, args| serve(context, verb, args));
+    session.limit_time(None);
+    outcome_of(context, &answer?)
+}
+
+fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Result<Dict> {
+    let (task, templar) = (context.task, context.templar);
+    let mut attributes = dict! {
+        "name" => task.name.as_deref().unwrap_or_default(),
+        "action" => action,
+        "args" => context.args.clone(),
+        "environment" => Value::from_iter([Dict::from_iter(context.environment.iter().cloned())]),
+        "collections" => Value::from_iter(&task.keywords.collections),
+        "delegate_to" => context.settings.is_delegated.then_some(&context.settings.host),
+        "async_val" => context.async_seconds.and_then(|seconds| i64::try_from(seconds).ok()).unwrap_or(0),
+        "poll" => if own_connection { 0.into() } else { task.keywords.get(Keyword::Poll, templar)? },
+    };
+    for keyword in KEYWORDS {
+        attributes.update(&task.keywords.given(keyword, templar)?.map(|value| (keyword.name(), value)).into_iter().collect());
+    }
+    attributes = attributes.iter().map(|(name, value)| (name, value.map_text(&Str::untrusted))).collect();
+    // For actions such as `package`, which apply the defaults of the module that they pick.
+    let actions = task.keywords.module_defaults.iter().flat_map(|defaults| &defaults.actions);
+    let defaults = actions.filter_map(|action| Some((action, task.keywords.defaults_for(action).last()?)));
+    attributes.insert("module_defaults", Value::from_iter([Dict::from_iter(defaults)]));
+    let role = ["ansible_collection_name", "role_name", "role_path"].map(|name| context.scope.stored(name));
+    Ok(dict! {
+        "attributes" => attributes,
+        "role" => task.in_role.then(|| Value::from_iter(role)),
+        "origin" => task.origin.as_ref().map(|at| Value::from_iter([Value::from(&*at.file), at.line.into()])),
+        "search_path" => Value::from_iter(&task.search_path),
+    })
+}
+
+fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
+    let text = |name| args.get(name).map(Value::to_text).unwrap_or_default();
+    let bytes = |name| if let Some(Value::Bytes(bytes)) = args.get(name) { &bytes[..] } else { &[] };
+    let exec = |target: Target, command: &str, input| context.pool.exec(&target, command, input, context.timeout);
+    let transfer = |command: String, input| match exec(context.target()?.for_transfer(), &command, input)? {
+        Output { rc: 0, stdout, .. } => Ok(Value::Bytes(stdout.into())),
+        Output { stderr, .. } => {
+            Err(Error::general(format!("Failed to transfer {}: {}", text("path"), String::from_utf8_lossy(&stderr).trim())))
+        }
+    };
+    match verb {
+        "run_module" => run_module(context, &text("name"), args).map(Value::from),
+        "exec" => {
+            let target = if args.flag("escalate") { context.target()? } else { context.target()?.as_login_user() };
+            let Output { rc, stdout, stderr } = exec(target, &text("command"), bytes("input"))?;
+            Ok(Value::from_iter([rc.into(), Value::Bytes(stdout.into()), Value::Bytes(stderr.into())]))
+        }
+        "put" => transfer(format!("cat > {}", quote(&text("path"))), bytes("content")),
+        "fetch" => transfer(format!("cat < {}", quote(&text("path"))), &[]),
+        "reset" => context.target().map(|target| context.pool.reset(&target)).map(|()| Value::None),
+        _ => serve_variables(&**context.templar.variables(), verb, args),
+    }
+}
+
+fn run_module(context: &Context, name: &Str, call: &Dict) -> Result<Dict> {
+    let mut module = context.loader().resolve_module(name, &context.task.keywords.collections)?;
+    let mut args = call.get("args").and_then(Value::as_dict).cloned().unwrap_or_default();
+    match module.builtin.as_deref().filter(|_| module.module_file.is_none()) {
+        Some(builtin) if table::is_shaped_for_own_action(builtin) || args.flag("_ansible_ignore_unknown_opts") => {
+            let module_file = Some(super::foreign::original_of(builtin, "an action in Python calls it")?);
+            module = Resolved { module_file, ..module };
+        }
+        Some(_) => args.retain(|name, _| !name.to_text().starts_with("_ansible_")),
+        None => {}
+    }
+    let environment = call.get("environment").and_then(Value::as_dict).cloned().unwrap_or_default();
+    let outcome = context.run_resolved(name, &module, &args, &|module_call| {
+        module_call.environment = environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        module_call.background.take_if(|_| !call.flag("in_background"));
+    })?;
+    Ok(outcome.data)
+}
+
+/// A plugin is trusted, and may steer the run in ways that a host may not.
+fn outcome_of(context: &Context, answer: &Value) -> Result<Outcome> {
+    let mut data = answer.get("result").and_then(Value::as_dict).cloned().unwrap_or_default();
+    let detail = match (data.flag("_ansible_verbose_override"), data.flag("_ansible_verbose_always")) {
+        (true, _) => Detail::Never,
+        (_, true) => Detail::Always,
+        _ => Detail::WhenVerbose,
+    };
+    let no_log = data.flag("_ansible_no_log");
+    data.retain(|key, _| !key.to_text().starts_with("_ansible_"));
+    change_inventory(context, &mut data)?;
+    let mut outcome = Outcome { effects: reply::effects(&data), data, detail, no_log, ..Outcome::default() };
+    outcome.error = answer.get("error").and_then(Value::as_str).map(Error::general);
+    outcome.is_final = answer.get("is_final").is_some_and(Value::is_truthy);
+    let facts = outcome.data.get("ansible_facts").and_then(Value::as_dict).cloned();
+    Ok(match facts.filter(|_| short_name(&context.task.action.written) == "set_fact") {
+        Some(facts) => Outcome { effects: Vec::new(), ..outcome }.with_change(crate::vars::Change::SetFacts(facts)),
+        None => outcome,
+    })
+}
+
+fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {
+    let names = |list: Option<&Value>| list.into_iter().flat_map(Value::as_items).map(Value::to_text).collect();
+    let request = match (data.get("add_host"), data.get("add_group")) {
+        (Some(host), _) => Request::AddHost {
+            name: host.get("host_name").map(Value::to_text).unwrap_or_default(),
+            groups: names(host.get("groups")),
+            variables: host.get("host_vars").and_then(Value::as_dict).cloned().unwrap_or_default(),
+        },
+        (_, Some(group)) => {
+            Request::AddToGroup { host: context.host.clone(), group: group.to_text(), parents: names(data.get("parent_groups")) }
+        }
+        _ => return Ok(()),
+    };
+    data.insert("changed", context.controller.request(request)?);
+    Ok(())
+}
+
+/// The connection, `become` or shell plugin that the task needs, if tine has none of its own for that.
+pub fn foreign_transport(context: &Context) -> Result<Option<String>> {
+    let other = |setting, kind: &str, own: &[&str]| {
+        let name = context.setting(setting)?;
+        let is_foreign = name.as_str().is_some_and(|name| !own.contains(&short_name(name)));
+        Ok::<_, Error>(is_foreign.then(|| format!("the {kind} plugin '{name}'")))
+    };
+    let escalates = context.setting(Setting::Become)?.is_truthy();
+    let method = if escalates { other(Setting::BecomeMethod, "become", &["sudo", "su"])? } else { None };
+    let shell = other(Setting::ShellType, "shell", &["sh", "csh", "fish"])?;
+    Ok(other(Setting::Transport, "connection", &["ssh", "smart", "local"])?.or(method).or(shell))
+}

@@ -1,0 +1,74 @@
+//! The installed ansible-core, whose `module_utils` Python modules need, and whose base classes plugins do.
+//! It is found without starting Python.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use crate::error::{Error, Result};
+
+const SERIES: &str = "2.19.";
+
+/// Where a Python under some prefix, or under the user's `~/.local`, has its packages.
+const PACKAGE_FOLDERS: [&str; 3] =
+    ["local/lib/python3*/dist-packages", "lib*/python3*/site-packages", "lib/python3/dist-packages"];
+
+pub struct Installation {
+    pub python: PathBuf,
+    /// The package `ansible`.
+    pub package: PathBuf,
+    /// All of this Python's folders of packages, which may hold collections.
+    pub site_packages: Vec<PathBuf>,
+}
+
+static FOUND: LazyLock<Option<Installation>> = LazyLock::new(|| candidates().into_iter().find_map(Installation::of));
+
+impl Installation {
+    pub fn find() -> Option<&'static Installation> {
+        FOUND.as_ref()
+    }
+
+    /// `ansible_playbook_python`, which the implicit localhost runs its modules with.
+    pub fn controller_python() -> &'static Path {
+        Installation::find().map_or(Path::new("/usr/bin/python3"), |installation| &installation.python)
+    }
+
+    /// `need` completes "ansible-core is needed for ...".
+    pub fn require(need: impl std::fmt::Display) -> Result<&'static Installation> {
+        Installation::find().ok_or_else(|| {
+            Error::general(format!("An installed ansible-core 2.19 is needed for {need}, and none was found.")).with_help(
+                "Run `pip install 'ansible-core~=2.19.0'`, or set TINE_PYTHON to a Python that has it.",
+            )
+        })
+    }
+
+    fn of(python: PathBuf) -> Option<Installation> {
+        let prefix = python.parent()?.parent().filter(|_| python.is_file())?;
+        let own_only = prefix.join("pyvenv.cfg").exists();
+        let prefixes = env::home_dir().filter(|_| !own_only).map(|home| home.join(".local")).into_iter().chain([prefix.into()]);
+        let patterns = prefixes.flat_map(|prefix| PACKAGE_FOLDERS.map(|it| format!("{}/{it}", glob::Pattern::escape(&prefix.to_string_lossy()))));
+        let mut site_packages: Vec<_> = env::var_os("PYTHONPATH").iter().flat_map(env::split_paths).collect();
+        site_packages.extend(patterns.flat_map(|pattern| glob::glob(&pattern)).flatten().flatten());
+        let package = site_packages.iter().map(|folder| folder.join("ansible")).find(|it| it.join("release.py").is_file())?;
+        let release = fs::read_to_string(package.join("release.py")).ok()?;
+        let is_right_series = release.lines().any(|line| line.starts_with("__version__") && line.contains(SERIES));
+        is_right_series.then_some(Installation { python, package, site_packages })
+    }
+}
+
+/// `$TINE_PYTHON` alone if it is set. Else the Python beside tine, and then those on `PATH` or behind a command there.
+fn candidates() -> Vec<PathBuf> {
+    if let Some(python) = env::var_os("TINE_PYTHON") {
+        return vec![crate::config::absolute(Path::new(&python))];
+    }
+    let beside = env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
+    let folders = beside.into_iter().chain(env::var_os("PATH").iter().flat_map(env::split_paths).collect::<Vec<_>>());
+    folders.flat_map(|folder| [interpreter_of(&folder.join("ansible-playbook")), Some(folder.join("python3"))]).flatten().collect()
+}
+
+fn interpreter_of(script: &Path) -> Option<PathBuf> {
+    let mut start = [0; 256];
+    let length = std::io::Read::read(&mut fs::File::open(script).ok()?, &mut start).ok()?;
+    String::from_utf8_lossy(start[..length].strip_prefix(b"#!")?).split_whitespace().next().map(PathBuf::from)
+}

@@ -1,0 +1,127 @@
+//! Plugins outside collections: beside playbooks, in roles, and in the configured folders.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
+
+use foldhash::HashMap;
+
+use super::Loader;
+use crate::config::Setting;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PluginKind {
+    Module,
+    ModuleUtils,
+    Action,
+    Callback,
+    Filter,
+    Inventory,
+    Lookup,
+    Test,
+    Vars,
+}
+
+/// Every folder that a playbook or a role may have for plugins. Python finds those that tine has no need to.
+const FOLDERS: &str = "library module_utils action_plugins become_plugins cache_plugins callback_plugins \
+    connection_plugins doc_fragments filter_plugins inventory_plugins lookup_plugins shell_plugins test_plugins \
+    vars_plugins";
+
+/// How deep below `library` modules are found.
+const MAX_DEPTH: usize = 3;
+
+impl PluginKind {
+    /// As Ansible's messages and `meta/runtime.yml` have it.
+    pub fn word(self) -> &'static str {
+        self.places().0.trim_end_matches("_plugins")
+    }
+
+    fn places(self) -> (&'static str, Setting) {
+        match self {
+            PluginKind::Module => ("library", Setting::ModulePath),
+            PluginKind::ModuleUtils => ("module_utils", Setting::ModuleUtilsPath),
+            PluginKind::Action => ("action_plugins", Setting::ActionPluginPath),
+            PluginKind::Callback => ("callback_plugins", Setting::CallbackPluginPath),
+            PluginKind::Filter => ("filter_plugins", Setting::FilterPluginPath),
+            PluginKind::Inventory => ("inventory_plugins", Setting::InventoryPluginPath),
+            PluginKind::Lookup => ("lookup_plugins", Setting::LookupPluginPath),
+            PluginKind::Test => ("test_plugins", Setting::TestPluginPath),
+            PluginKind::Vars => ("vars_plugins", Setting::VarsPluginPath),
+        }
+    }
+}
+
+/// The plugins of one kind.
+#[derive(Default)]
+pub struct LocalPlugins {
+    /// By the name of the file, without its extension.
+    pub files: HashMap<String, PathBuf>,
+    /// For filters and tests, which one file may have many of: the words that look like their names.
+    pub likely_names: HashSet<String>,
+}
+
+impl Loader {
+    /// Makes the plugins beside a playbook, or in a role, known.
+    pub fn add_plugins_beside(&self, folder: &Path) {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| FOLDERS.split(' ').any(|name| entry.file_name() == name)) {
+            if !self.places().plugins.contains(&entry.path()) {
+                self.change_places(|places| places.plugins.push(entry.path()));
+            }
+        }
+    }
+
+    /// In the order in which they are searched.
+    pub fn plugin_folders(&self, kind: PluginKind) -> Vec<PathBuf> {
+        let (name, setting) = kind.places();
+        let beside = self.places().plugins.iter().filter(|folder| folder.ends_with(name)).cloned().collect::<Vec<_>>();
+        beside.into_iter().chain(self.config.paths(setting).map(PathBuf::from)).collect()
+    }
+
+    /// The folders are read once, and again when another has been added.
+    pub fn local_plugins(&self, kind: PluginKind) -> Arc<LocalPlugins> {
+        if let Some(known) = self.local_plugins.read().unwrap_or_else(PoisonError::into_inner).get(&kind) {
+            return known.clone();
+        }
+        let mut plugins = LocalPlugins::default();
+        self.plugin_folders(kind).iter().for_each(|folder| self.list_plugins(folder, MAX_DEPTH, &mut plugins.files));
+        for file in plugins.files.values().filter(|_| matches!(kind, PluginKind::Filter | PluginKind::Test)) {
+            plugins.likely_names.extend(likely_names(&fs::read_to_string(file).unwrap_or_default()));
+        }
+        let plugins = Arc::new(plugins);
+        self.local_plugins.write().unwrap_or_else(PoisonError::into_inner).insert(kind, plugins.clone());
+        plugins
+    }
+
+    pub fn find_plugin(&self, kind: PluginKind, name: &str) -> Option<PathBuf> {
+        let files = &self.local_plugins(kind).files;
+        // An underscore once marked a module as deprecated.
+        files.get(name).or_else(|| files.get(&format!("_{name}")).filter(|_| kind == PluginKind::Module)).cloned()
+    }
+
+    /// Of two files with one name, the one in Python counts, and then the one that is found first.
+    pub(super) fn list_plugins(&self, folder: &Path, depth: usize, files: &mut HashMap<String, PathBuf>) {
+        let is_ignored = |name: &str| {
+            name.starts_with(['.']) || name.starts_with("__") || name.ends_with(".ps1") || self.config.words(Setting::ModuleIgnoreExts).any(|it| name.ends_with(it))
+        };
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.filter(|it| !is_ignored(&it.file_name().to_string_lossy())).map(|it| it.path()).collect();
+        paths.sort_by_cached_key(|path| (path.is_dir(), path.extension().is_none_or(|it| it != "py"), path.clone()));
+        for path in paths {
+            if !path.is_dir() {
+                files.entry(path.file_stem().unwrap_or_default().to_string_lossy().into()).or_insert(path);
+            } else if depth > 1 {
+                self.list_plugins(&path, depth - 1, files);
+            }
+        }
+    }
+}
+
+/// The keys of the dicts in Python source: `'name':`, or `name=` where `dict(` builds what is returned.
+fn likely_names(source: &str) -> Vec<String> {
+    let last_word = |text: &str| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().map(String::from);
+    let quoted = source.split(':').filter_map(|before| last_word(before.trim_end().strip_suffix(['\'', '"'])?));
+    let built = source.split_once("return dict(").map_or("", |(_, rest)| rest);
+    quoted.chain(built.split('=').filter_map(|before| last_word(before.trim_end()))).collect()
+}

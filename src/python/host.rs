@@ -1,0 +1,113 @@
+//! The plugin host: one Python for this process, which imports ansible-core once and forks each session.
+
+use std::io::{self, IoSlice, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command};
+use std::sync::{Mutex, PoisonError};
+
+use indexmap::IndexSet;
+use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
+
+use super::session::{line_of, places};
+use crate::config::Setting;
+use crate::error::{Error, Result};
+use crate::loader::{Installation, Loader};
+use crate::value::{Dict, Value};
+use crate::{dict, event};
+
+const SOURCES: [(&str, &str); 7] = [
+    ("tine_wire", include_str!("plugin_host/tine_wire.py")),
+    ("tine_variables", include_str!("plugin_host/tine_variables.py")),
+    ("tine_templating", include_str!("plugin_host/tine_templating.py")),
+    ("tine_actions", include_str!("plugin_host/tine_actions.py")),
+    ("tine_callbacks", include_str!("plugin_host/tine_callbacks.py")),
+    ("tine_inventory", include_str!("plugin_host/tine_inventory.py")),
+    ("tine_host", include_str!("plugin_host/tine_host.py")),
+];
+
+const BOOTSTRAP: &str = include_str!("plugin_host/bootstrap.py");
+
+/// The options of Ansible's command line that plugins read, and the settings that hold them here.
+const OPTIONS: [(&str, Setting); 15] = [
+    ("verbosity", Setting::Verbosity),
+    ("check", Setting::CheckMode),
+    ("diff", Setting::DiffAlways),
+    ("forks", Setting::Forks),
+    ("connection", Setting::Transport),
+    ("remote_user", Setting::RemoteUser),
+    ("private_key_file", Setting::PrivateKeyFile),
+    ("timeout", Setting::Timeout),
+    ("ssh_common_args", Setting::SshCommonArgs),
+    ("ssh_extra_args", Setting::SshExtraArgs),
+    ("become", Setting::Become),
+    ("become_method", Setting::BecomeMethod),
+    ("become_user", Setting::BecomeUser),
+    ("module_path", Setting::ModulePath),
+    ("force_handlers", Setting::ForceHandlers),
+];
+
+struct Host {
+    /// It ends, with all its sessions, when this closes.
+    orders: UnixStream,
+    process: Child,
+    /// Plugins that sessions have used, as their kind and name. It imports them, so that later sessions need not.
+    used: IndexSet<Value>,
+}
+
+static HOST: Mutex<Option<Host>> = Mutex::new(None);
+
+pub fn broken(cause: impl std::fmt::Display) -> Error {
+    Error::general(format!("The Python process that runs plugins has failed: {cause}"))
+}
+
+/// Our end of a new session.
+pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<UnixStream> {
+    let mut slot = HOST.lock().unwrap_or_else(PoisonError::into_inner);
+    let alive = slot.take().and_then(|mut host| matches!(host.process.try_wait(), Ok(None)).then_some(host));
+    let host = slot.insert(match alive {
+        Some(host) => host,
+        None => Host::start(Installation::require(need)?, loader).map_err(broken)?,
+    });
+    host.fork(loader).map_err(broken)
+}
+
+pub fn note_use(kind: &Value, name: &Value) {
+    if let Some(host) = HOST.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
+        host.used.insert(Value::from_iter([kind, name]));
+    }
+}
+
+/// Waits for the plugin host to clear away its temporary files.
+pub fn shut_down() {
+    if let Some(Host { orders, mut process, .. }) = HOST.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        drop(orders);
+        let _already_gone = process.wait();
+    }
+}
+
+impl Host {
+    fn start(installation: &Installation, loader: &Loader) -> io::Result<Host> {
+        event::verbose(3, format_args!("starting {} for plugins", installation.python.display()));
+        let (mut orders, theirs) = UnixStream::pair()?;
+        let process = Command::new(&installation.python).args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs)).spawn()?;
+        let config = loader.config();
+        let secrets = loader.secrets().all().iter().map(|it| Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())]));
+        let setup = dict! {
+            "sources" => Dict::from_iter(SOURCES),
+            "options" => Dict::from_iter(OPTIONS.map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted())))),
+            "passwords" => dict! { "conn_pass" => config.get(Setting::SshPassword), "become_pass" => config.get(Setting::SudoPass) },
+            "secrets" => Value::from_iter(secrets),
+        };
+        orders.write_all(line_of(setup).as_bytes())?;
+        Ok(Host { orders, process, used: IndexSet::new() })
+    }
+
+    fn fork(&mut self, loader: &Loader) -> io::Result<UnixStream> {
+        let (mut ours, theirs) = UnixStream::pair()?;
+        let files = [theirs.as_raw_fd()];
+        sendmsg::<()>(self.orders.as_raw_fd(), &[IoSlice::new(b"\n")], &[ControlMessage::ScmRights(&files)], MsgFlags::empty(), None)?;
+        ours.write_all(line_of(dict! { "places" => places(&loader.places()), "used" => Value::from_iter(&self.used) }).as_bytes())?;
+        Ok(ours)
+    }
+}

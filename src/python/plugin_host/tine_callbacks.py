@@ -1,0 +1,130 @@
+"""Callback plugins, which are given tine's events as the objects that they know."""
+from __future__ import annotations
+
+import atexit
+import sys
+import threading
+import types
+from typing import Any
+
+from ansible.executor.stats import AggregateStats
+from ansible.executor.task_queue_manager import TaskQueueManager
+from ansible.executor.task_result import _RawTaskResult
+from ansible.inventory.host import Host
+from ansible.module_utils._internal import _messages
+from ansible.playbook import Playbook
+from ansible.playbook.handler import Handler
+from ansible.playbook.included_file import IncludedFile
+from ansible.playbook.play import Play
+from ansible.playbook.play_context import PlayContext
+from ansible.playbook.task import Task
+from ansible.playbook.task_include import TaskInclude
+from tine_actions import make_task
+from tine_variables import complete, loader
+from tine_wire import tine
+
+
+class Run:
+    """ansible-core's own queue manager chooses and calls the plugins; it never runs anything."""
+
+    def __init__(self, stdout: str | None, additional: bool) -> None:
+        self.play: Any = None
+        self.task: Any = None
+        self.hosts: dict[str, Any] = {}
+        self.queue = TaskQueueManager.__new__(TaskQueueManager)
+        vars(self.queue).update(
+            _callback_plugins=[], _stdout_callback_name=stdout or "default", _run_additional_callbacks=additional,
+            _run_tree=False, _callback_lock=threading.Lock(),
+        )
+        self.queue.load_callbacks()
+        if not stdout:
+            del self.queue._callback_plugins[0]
+        self.send = self.queue.send_callback
+
+    def host(self, name: str) -> Any:
+        return self.hosts.setdefault(name, Host(name))
+
+    def task_of(self, description: dict[str, Any]) -> Any:
+        kind = Handler if description["is_handler"] else TaskInclude if description["is_include"] else Task
+        self.task = make_task(description, kind, self.play)
+        self.task._uuid = description["id"]
+        self.task._resolved_action = description["resolved_action"]
+        return self.task
+
+    def playbook_start(self, path: str, folder: str) -> None:
+        playbook = Playbook(loader)
+        playbook._file_name, playbook._basedir = path, folder
+        self.send("v2_playbook_on_start", playbook)
+
+    def play_start(self, attributes: dict[str, Any], variables: dict[str, Any]) -> None:
+        self.play = Play()
+        for name, value in attributes.items():
+            setattr(self.play, name, value)
+        known = complete(variables)
+        self.play._loader = loader
+        self.play._variable_manager = types.SimpleNamespace(get_vars=lambda *_, **__: dict(known), extra_vars={})
+        for plugin in self.queue._callback_plugins:
+            plugin.set_play_context(PlayContext(self.play))
+        self.send("v2_playbook_on_play_start", self.play)
+
+    def task_start(self, task: dict[str, Any]) -> None:
+        if task["is_handler"]:
+            self.send("v2_playbook_on_handler_task_start", self.task_of(task))
+        else:
+            self.send("v2_playbook_on_task_start", self.task_of(task), is_conditional=False)
+
+    def host_start(self, host: str, task: dict[str, Any]) -> None:
+        self.send("v2_runner_on_start", self.host(host), self.task_of(task))
+
+    def result(self, method: str, host: str, task: dict[str, Any], data: dict[str, Any], error: str | None, **more: Any) -> None:
+        # tine has shown the warnings already.
+        for key in ("warnings", "deprecations", "exception"):
+            data.pop(key, None)
+        if error:
+            data["exception"] = _messages.ErrorSummary(event=_messages.Event(msg=error))
+        built = self.task_of(task)
+        self.send(method, _RawTaskResult(self.host(host), built, data, {"name": built.name, **task["attributes"]}), **more)
+
+    def included(self, name: str, hosts: list[str], label: Any) -> None:
+        included = IncludedFile(name, {}, {} if label is None else {"_ansible_item_label": label}, self.task)
+        included._hosts = [self.host(host) for host in hosts]
+        self.send("v2_playbook_on_include", included)
+
+    def notified(self, handler: str, host: str) -> None:
+        task = Handler()
+        task.name = handler
+        self.send("v2_playbook_on_notify", task, self.host(host))
+
+    def plain(self, method: str) -> None:
+        self.send(method)
+
+    def recap(self, hosts: dict[str, dict[str, int]], custom: dict[str, Any]) -> None:
+        stats = AggregateStats()
+        stats.processed, stats.custom = dict.fromkeys(hosts, 1), custom
+        for host, counts in hosts.items():
+            for name, count in counts.items():
+                getattr(stats, name).update({host: count} if count else {})
+        self.send("v2_playbook_on_stats", stats)
+
+
+runs: list[Run] = []
+
+
+@tine.verb
+def load_callbacks(stdout: str | None, additional: bool) -> list[str]:
+    """Gives the methods that some plugin has."""
+    tine.verbs["own_the_terminal"]()
+    runs.append(Run(stdout, additional))
+    return sorted({method for plugin in runs[0].queue._callback_plugins for method in plugin._implemented_callback_methods})
+
+
+@tine.verb
+def on_event(event: str, details: dict[str, Any]) -> None:
+    getattr(runs[0], event)(**details)
+    sys.stdout.flush()
+
+
+@tine.verb
+def end_callbacks() -> None:
+    atexit._run_exitfuncs()
+    sys.stdout.flush()

@@ -1,0 +1,111 @@
+"""The plugin host: sets ansible-core up once, and forks a session for each connection that tine hands over."""
+from __future__ import annotations
+
+import argparse
+import atexit
+import contextlib
+import locale
+import os
+import signal
+import socket
+import sys
+from typing import Any, NoReturn
+
+import tine_actions
+from ansible import context
+from ansible.module_utils._internal._event_utils import format_event_brief_message
+from ansible.parsing.vault import VaultSecret, VaultSecretsContext
+from ansible.plugins import loader as plugin_loader
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.display import Display
+from tine_variables import loader
+from tine_wire import decode, tine
+
+display = Display()
+
+# How `Display` shows things, and what tine is told instead.
+REDIRECTED = {
+    "display": lambda msg, *_, log_only=False, **__: log_only or tine.ask("notice", kind="text", message=msg),
+    "_warning": lambda summary: notice("warning", summary),
+    "_deprecated": lambda summary: notice("deprecation", summary),
+    "_error": lambda summary, *_, **__: notice("error", summary),
+}
+
+
+def notice(kind: str, summary: Any) -> None:
+    tine.ask("notice", kind=kind, message=format_event_brief_message(summary.event))
+
+
+@tine.verb
+def own_the_terminal() -> None:
+    """Callbacks write for themselves, colours and all."""
+    for name in REDIRECTED:
+        delattr(display, name)
+
+
+@tine.verb
+def set_places(basedir: str, collections: list[str], plugins: list[str]) -> None:
+    loader.set_basedir(basedir)
+    if [os.path.join(folder, "collections") for folder in collections] != AnsibleCollectionConfig.playbook_paths:
+        AnsibleCollectionConfig.playbook_paths = collections
+    for folder in dict.fromkeys(plugins):
+        plugin_loader.add_all_plugin_dirs(folder)
+
+
+def set_up(options: dict[str, Any], passwords: dict[str, Any], secrets: list[Any], sources: Any) -> None:
+    with contextlib.suppress(locale.Error):
+        locale.setlocale(locale.LC_ALL, "")
+    context._init_global_context(argparse.Namespace(**options, args=[], tags=["all"], skip_tags=[], extra_vars=[]))
+    display.verbosity = options["verbosity"]
+    plugin_loader.init_plugin_loader()
+    for folder in options["module_path"] or []:
+        plugin_loader.module_loader.add_directory(folder)
+    vault_secrets = [(vault_id, VaultSecret(password)) for vault_id, password in secrets]
+    VaultSecretsContext.initialize(VaultSecretsContext(vault_secrets))
+    loader.set_vault_secrets(vault_secrets)
+    tine_actions.passwords.update(passwords)
+
+
+def run_session() -> NoReturn:
+    try:
+        # What the host has registered, such as removing its temporary folder, is not for a session to do.
+        atexit._clear()
+        vars(display).update(REDIRECTED)
+        tine.send({"process": os.getpid()})
+        while True:
+            tine.answer(tine.receive())
+    finally:
+        loader.cleanup_all_tmp_files()
+        os._exit(0)
+
+
+def import_ahead(kind: str, name: str) -> None:
+    """Whatever goes wrong or is worth a warning here will come up again in the session that needs the plugin."""
+    with contextlib.suppress(Exception), open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):
+        getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in ("filter", "test") else {"class_only": True}))
+
+
+def main(orders: socket.socket, first_line: bytes) -> None:
+    # Ctrl-C is for tine, whose end is ours.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    set_up(**decode(first_line))
+    sessions: set[int] = set()
+    imported: set[tuple[str, ...]] = set()
+    while files := socket.recv_fds(orders, 1, 1)[1]:
+        with socket.socket(fileno=files[0]) as connection:
+            connection.set_inheritable(False)
+            tine.connect(connection)
+            greeting = tine.receive()
+            set_places(**greeting["places"])
+            for plugin in set(map(tuple, greeting["used"])) - imported:
+                imported.add(plugin)
+                import_ahead(*plugin)
+            sys.stdout.flush()
+            sessions = {session for session in sessions if not os.waitpid(session, os.WNOHANG)[0]}
+            if (session := os.fork()) == 0:
+                orders.close()
+                run_session()
+            sessions.add(session)
+            tine.stream.close()
+    for session in sessions:
+        os.kill(session, signal.SIGKILL)

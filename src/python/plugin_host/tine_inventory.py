@@ -1,0 +1,81 @@
+"""Inventory, vars and cache plugins."""
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.inventory.data import InventoryData
+from ansible.inventory.group import Group
+from ansible.inventory.host import Host
+from ansible.inventory.manager import InventoryManager
+from ansible.plugins.loader import cache_loader, inventory_loader
+from ansible.utils import vars as variable_utils
+from ansible.utils.display import Display
+from ansible.vars.plugins import get_vars_from_path
+from tine_variables import loader
+from tine_wire import tine
+
+
+@tine.verb
+def read_inventory(name: str, path: str, use_cache: bool, extra_vars: dict[str, Any]) -> Any:
+    """What the plugin makes of the source, or nothing if it will not read it."""
+    plugin = inventory_loader.get(name)
+    if not plugin:
+        raise AnsibleError(f"The inventory plugin '{name}' was not found.")
+    if not plugin.verify_file(path):
+        return None
+    variable_utils.load_extra_vars.extra_vars = extra_vars
+    manager = InventoryManager(loader, parse=False)
+    manager._fetch_inventory_plugins = lambda: [plugin]
+    # The manager only warns of a plugin that fails.
+    failures: list[Exception] = []
+    display = Display()
+    display.error_as_warning = lambda msg, exception, **_: failures.append(exception)
+    try:
+        is_parsed = manager.parse_source(path, cache=use_cache)
+    finally:
+        del display.error_as_warning
+    if not is_parsed:
+        raise failures[-1]
+    return dump(manager._inventory)
+
+
+def dump(inventory: InventoryData) -> Any:
+    def describe(group: Any) -> Any:
+        variables = {**group.vars, **({"ansible_group_priority": group.priority} if group.priority != 1 else {})}
+        return {"vars": variables, "hosts": [it.name for it in group.hosts], "children": [it.name for it in group.child_groups]}
+
+    hosts = {name: host.vars for name, host in inventory.hosts.items()}
+    return {"hosts": hosts, "groups": {name: describe(group) for name, group in inventory.groups.items()}}
+
+
+@tine.verb
+def plugin_variables(folder: str, hosts: list[str], groups: list[str], stage: str) -> Any:
+    """What all vars plugins say, `host_group_vars` among them."""
+    return get_vars_from_path(loader, folder, [*map(Host, hosts), *map(Group, groups)], stage)
+
+
+@functools.cache
+def fact_cache() -> Any:
+    cache = cache_loader.get(constants.CACHE_PLUGIN)
+    if cache is None:
+        raise AnsibleError(f"The cache plugin '{constants.CACHE_PLUGIN}' was not found.")
+    return cache
+
+
+@tine.verb
+def read_facts(host: str) -> Any:
+    try:
+        return fact_cache().get(host)
+    except KeyError:
+        return {}
+
+
+@tine.verb
+def write_facts(host: str, facts: dict[str, Any] | None) -> None:
+    if facts is not None:
+        fact_cache().set(host, facts)
+    elif fact_cache().contains(host):
+        fact_cache().delete(host)

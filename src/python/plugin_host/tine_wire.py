@@ -1,0 +1,131 @@
+"""Values and calls on their way to and from tine. See `wire.rs` and `session.rs`."""
+from __future__ import annotations
+
+import base64
+import datetime
+import json
+import re
+import socket
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ansible import errors
+from ansible._internal._datatag._tags import Origin, TrustedAsTemplate
+from ansible._internal._errors._error_utils import format_exception_message
+from ansible._internal._templating._jinja_common import Marker, MarkerError, UndefinedMarker
+from ansible._internal._templating._utils import Omit
+from ansible.module_utils._internal._datatag import AnsibleTagHelper
+from ansible.parsing.vault import EncryptedString, VaultHelper
+
+KINDS = {
+    "Undefined": errors.AnsibleUndefinedVariable,
+    "Unreachable": errors.AnsibleConnectionFailure,
+    "Parser": errors.AnsibleParserError,
+    "Options": errors.AnsibleOptionsError,
+}
+
+
+def trusted(text: str, file: str, line: int, column: int) -> Any:
+    place = {"path" if file.startswith("/") else "description": file}
+    origin = Origin(**place, line_num=line or None, col_num=column or None)
+    return AnsibleTagHelper.tag(text, (TrustedAsTemplate(), origin))
+
+
+DECODERS: dict[str, Callable[[Any], Any]] = {
+    "$trusted": lambda parts: trusted(*parts),
+    "$pairs": lambda pairs: {tuple(key) if isinstance(key, list) else key: value for key, value in pairs},
+    "$vault": lambda text: EncryptedString(ciphertext=text),
+    "$bytes": base64.b64decode,
+    "$time": lambda text: (datetime.datetime if "T" in text else datetime.date).fromisoformat(text),
+    "$omit": lambda _: Omit,
+}
+
+
+def decode(line: bytes) -> Any:
+    def untag(mapping: dict[str, Any]) -> Any:
+        key = next(iter(mapping), "")
+        return DECODERS[key](mapping[key]) if key in DECODERS else mapping
+
+    return json.loads(line, object_hook=untag)
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, Marker):
+        value.trip()
+    if isinstance(value, str):
+        if not TrustedAsTemplate.is_tagged_on(value):
+            return value
+        origin = Origin.get_tag(value) or Origin(description="<plugin>")
+        return {"$trusted": [value, origin.path or origin.description, origin.line_num, origin.col_num]}
+    if value is None or isinstance(value, (int, float)):
+        return value
+    if isinstance(value, EncryptedString):
+        return {"$vault": VaultHelper.get_ciphertext(value, with_tags=False)}
+    if isinstance(value, Mapping):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: encode(item) for key, item in value.items()}
+        return {"$pairs": [[encode(key), encode(item)] for key, item in value.items()]}
+    if isinstance(value, bytes):
+        return {"$bytes": base64.b64encode(value).decode()}
+    if isinstance(value, datetime.date):
+        return {"$time": value.isoformat()}
+    if value is Omit:
+        return {"$omit": None}
+    if isinstance(value, Iterable):
+        return [encode(item) for item in value]
+    # Such as an address or a path. Ansible would let it be printed, though not stored.
+    return str(value)
+
+
+def describe(error: BaseException) -> dict[str, str]:
+    if isinstance(error, MarkerError) and isinstance(error.source, UndefinedMarker):
+        return {"error": str(error), "kind": "Undefined"}
+    kind = next((name for name, known in KINDS.items() if isinstance(error, known)), "General")
+    # tine names the plugin itself.
+    message = re.sub(r"^The (filter|test|lookup) plugin '.*?' failed: ", "", format_exception_message(error))
+    return {"error": message or type(error).__name__, "kind": kind}
+
+
+class Tine:
+    """The other side of this session."""
+
+    def __init__(self) -> None:
+        self.verbs: dict[str, Callable[..., Any]] = {}
+
+    def connect(self, connection: socket.socket) -> None:
+        self.stream = connection.makefile("rwb")
+
+    def verb(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Makes a function one that tine can call."""
+        self.verbs[function.__name__] = function
+        return function
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.stream.write(json.dumps(message).encode() + b"\n")
+        self.stream.flush()
+
+    def receive(self) -> Any:
+        line = self.stream.readline()
+        if not line:
+            raise SystemExit
+        return decode(line)
+
+    def answer(self, message: dict[str, Any]) -> None:
+        try:
+            if "places" in message:
+                self.verbs["set_places"](**message["places"])
+            reply = {"return": encode(self.verbs[message["call"]](**message["args"]))}
+        except Exception as error:
+            reply = describe(error)
+        self.send(reply)
+
+    def ask(self, verb: str, /, **args: Any) -> Any:
+        self.send({"call": verb, "args": encode(args)})
+        while "call" in (message := self.receive()):
+            self.answer(message)
+        if "error" in message:
+            raise KINDS.get(message["kind"], errors.AnsibleError)(message["error"])
+        return message["return"]
+
+
+tine = Tine()

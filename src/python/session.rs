@@ -1,0 +1,131 @@
+//! A conversation with one forked Python. Either side may call the other while it waits for an answer.
+
+use std::cell::{Cell, RefCell};
+use std::io::{BufRead, BufReader, ErrorKind as IoErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::host::{self, broken};
+use super::wire;
+use crate::dict;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{self, Notice};
+use crate::loader::{Loader, Places};
+use crate::value::json::{self, Format};
+use crate::value::{Dict, Value};
+
+/// Answers what a plugin asks for, given a verb and its arguments.
+pub type Serve<'a> = &'a dyn Fn(&str, &Dict) -> Result<Value>;
+
+pub struct Session {
+    stream: RefCell<BufReader<UnixStream>>,
+    process: Cell<Option<Pid>>,
+    places: RefCell<Arc<Places>>,
+    /// When the task's `timeout` runs out, and how long that was.
+    deadline: Cell<Option<(Instant, Duration)>>,
+}
+
+pub(super) fn line_of(message: Dict) -> String {
+    json::to_string(&wire::encode(&message.into()), &Format::default()) + "\n"
+}
+
+pub(super) fn places(places: &Places) -> Dict {
+    let parents = |folders: &[std::path::PathBuf]| Value::from_iter(folders.iter().map(|folder| folder.parent()));
+    dict! { "basedir" => &places.basedir, "collections" => parents(&places.collections), "plugins" => parents(&places.plugins) }
+}
+
+impl Session {
+    pub fn open(loader: &Loader, need: impl std::fmt::Display) -> Result<Session> {
+        let stream = RefCell::new(BufReader::new(host::fork(loader, need)?));
+        let session = Session { stream, process: Cell::new(None), places: loader.places().into(), deadline: Cell::new(None) };
+        let process = session.receive()?.get("process").and_then(Value::as_int);
+        session.process.set(process.and_then(|id| id.try_into().ok()).map(Pid::from_raw));
+        Ok(session)
+    }
+
+    pub(super) fn is_usable(&self) -> bool {
+        self.process.get().is_some()
+    }
+
+    /// Calls from now on fail once this much time has passed.
+    pub fn limit_time(&self, limit: Option<Duration>) {
+        self.deadline.set(limit.and_then(|limit| Some((Instant::now().checked_add(limit)?, limit))));
+    }
+
+    /// Calls a function of the plugin host. An argument `plugin`, a kind and a name, is imported ahead from then on.
+    pub fn call(&self, loader: &Loader, verb: &str, args: Dict, serve: Serve) -> Result<Value> {
+        if let Some([kind, name]) = args.get("plugin").map(Value::as_items) {
+            host::note_use(kind, name);
+        }
+        let mut call = dict! { "call" => verb, "args" => args };
+        if !Arc::ptr_eq(&self.places.replace(loader.places()), &loader.places()) {
+            call.insert("places", places(&loader.places()));
+        }
+        self.send(call)?;
+        loop {
+            let mut message = self.receive()?;
+            let Some(verb) = message.get("call").map(Value::to_text) else {
+                return message.remove("return").ok_or_else(|| error_of(&message));
+            };
+            let args = message.get("args").and_then(Value::as_dict).cloned().unwrap_or_default();
+            self.send(match if verb == "notice" { Ok(pass_on_notice(&args)) } else { serve(&verb, &args) } {
+                Ok(value) => dict! { "return" => value },
+                Err(error) => dict! { "error" => error.message(), "kind" => format!("{:?}", error.kind()) },
+            })?;
+        }
+    }
+
+    fn send(&self, message: Dict) -> Result<()> {
+        self.stream.borrow_mut().get_mut().write_all(line_of(message).as_bytes()).map_err(|error| self.abandon(broken(error)))
+    }
+
+    fn receive(&self) -> Result<Dict> {
+        let (mut stream, mut line) = (self.stream.borrow_mut(), String::new());
+        let left = self.deadline.get().map(|(end, _)| end.saturating_duration_since(Instant::now()).max(Duration::from_millis(1)));
+        let fault = match (stream.get_ref().set_read_timeout(left).and_then(|()| stream.read_line(&mut line)), self.deadline.get()) {
+            (Ok(0), _) => broken("it has ended"),
+            (Ok(_), _) => match json::parse(&line) {
+                Ok(message) => return Ok(wire::decode(&message).as_dict().cloned().unwrap_or_default()),
+                Err(error) => broken(error),
+            },
+            (Err(error), Some((_, limit))) if error.kind() == IoErrorKind::WouldBlock => {
+                Error::new(ErrorKind::TimedOut, format!("Timed out after {} second(s).", limit.as_secs()))
+            }
+            (Err(error), _) => broken(error),
+        };
+        Err(self.abandon(fault))
+    }
+
+    fn abandon(&self, cause: Error) -> Error {
+        if let Some(process) = self.process.take().filter(|_| cause.kind() == ErrorKind::TimedOut) {
+            let _may_have_ended = kill(process, Signal::SIGKILL);
+        }
+        cause
+    }
+}
+
+fn error_of(message: &Dict) -> Error {
+    let kind = match message.get("kind").and_then(Value::as_str) {
+        Some("Undefined") => ErrorKind::Undefined,
+        Some("Unreachable") => ErrorKind::Unreachable,
+        Some("Parser") => ErrorKind::Parser,
+        Some("Options") => ErrorKind::Options,
+        _ => ErrorKind::General,
+    };
+    Error::new(kind, message.get("error").map(Value::to_string).unwrap_or_default())
+}
+
+fn pass_on_notice(args: &Dict) -> Value {
+    let message = args.get("message").map(Value::to_string).unwrap_or_default();
+    event::notify(match args.get("kind").and_then(Value::as_str) {
+        Some("warning") => Notice::Warning { message, origin: None },
+        Some("deprecation") => Notice::Deprecation { message, version: None, origin: None },
+        Some("error") => Notice::Error(Error::general(message)),
+        _ => Notice::Verbose { level: 0, message },
+    });
+    Value::None
+}

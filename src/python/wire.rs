@@ -1,0 +1,57 @@
+//! Values on their way to and from Python: JSON, with one-key objects for what JSON lacks. See `tine_wire.py`.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use crate::dict;
+use crate::value::{Origin, Str, Value};
+use crate::yaml::scalar::{self, ScalarType};
+
+fn is_tag(key: &Value) -> bool {
+    key.as_str().is_none_or(|key| key.starts_with('$'))
+}
+
+pub fn encode(value: &Value) -> Value {
+    let (tag, content) = match value {
+        Value::Str(text) if let Some(at) = text.origin() => {
+            ("$trusted", Value::from_iter([text.into(), Value::from(&*at.file), at.line.into(), at.column.into()]))
+        }
+        Value::List(items) => return items.iter().map(encode).collect(),
+        Value::Dict(dict) if dict.keys().any(is_tag) => {
+            ("$pairs", dict.iter().map(|(key, value)| Value::from_iter([encode(key), encode(value)])).collect())
+        }
+        Value::Dict(dict) => return Value::Dict(dict.iter().map(|(key, value)| (key, encode(value))).collect()),
+        Value::Vaulted(ciphertext) => ("$vault", ciphertext.into()),
+        Value::Bytes(bytes) => ("$bytes", STANDARD.encode(bytes).into()),
+        Value::Date(_) | Value::DateTime(_) => ("$time", value.clone()),
+        Value::Omit => ("$omit", Value::None),
+        plain => return plain.clone(),
+    };
+    dict! { tag => content }.into()
+}
+
+pub fn decode(value: &Value) -> Value {
+    match value {
+        Value::List(items) => items.iter().map(decode).collect(),
+        Value::Dict(dict) => match dict.get_index(0).filter(|(key, _)| is_tag(key)) {
+            Some((tag, content)) => untag(&tag.to_text(), content).unwrap_or_default(),
+            None => Value::Dict(dict.iter().map(|(key, value)| (key, decode(value))).collect()),
+        },
+        plain => plain.clone(),
+    }
+}
+
+fn untag(tag: &str, content: &Value) -> Option<Value> {
+    let number = |value: &Value| value.as_int().and_then(|number| number.try_into().ok()).unwrap_or(0);
+    let pair = |pair: &Value| Some((decode(pair.as_items().first()?), decode(pair.as_items().get(1)?)));
+    match (tag, content.as_items()) {
+        ("$trusted", [text, file, line, column]) => {
+            Some(Str::trusted(text.as_str()?, Origin::new(file.as_str()?).at(number(line), number(column))).into())
+        }
+        ("$pairs", pairs) => Some(Value::Dict(pairs.iter().filter_map(pair).collect())),
+        ("$vault", _) => Some(Value::Vaulted(content.to_text().with_origin(Origin::new("<plugin>")))),
+        ("$bytes", _) => Some(Value::Bytes(STANDARD.decode(content.as_str()?).ok()?.into())),
+        ("$time", _) => scalar::construct(content.as_str()?, ScalarType::Timestamp),
+        _ => Some(Value::Omit),
+    }
+}

@@ -1,0 +1,106 @@
+//! Filters, tests and lookups in Python, and the variables that they may ask for.
+
+use super::eval::Scope;
+use super::function::{Arguments, short_name};
+use super::object::Object;
+use super::{Engine, Variable, Variables};
+use crate::error::{Error, Result};
+use crate::loader::{Loader, PluginKind, split_qualified};
+use crate::value::{Dict, Value};
+use crate::{dict, python};
+
+/// A filter or a test that Python has.
+#[derive(Clone, Copy)]
+pub struct Plugin {
+    pub accepts_markers: bool,
+}
+
+/// Whether a project seems to have its own plugin in the place of a built-in one.
+pub fn may_override(loader: &Loader, kind: PluginKind, name: &str) -> bool {
+    let local = loader.local_plugins(kind);
+    let short = name.strip_prefix("ansible.legacy.").unwrap_or(name);
+    if kind == PluginKind::Lookup { local.files.contains_key(short) } else { local.likely_names.contains(short) }
+}
+
+/// Whether it is worth starting Python to look for a name that is not built in.
+fn may_exist(loader: &Loader, kind: PluginKind, name: &str) -> Result<bool> {
+    Ok(match split_qualified(short_name(name)) {
+        Some((collection, _)) => loader.find_collection(collection).is_some(),
+        None => {
+            !loader.local_plugins(kind).files.is_empty()
+                || loader.runtime("ansible.builtin")?.route(kind.word(), short_name(name)).is_some()
+        }
+    })
+}
+
+/// `None` if there is no such plugin, or only the built-in one.
+pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plugin>> {
+    if !may_exist(engine.loader(), kind, name)? {
+        return Ok(None);
+    }
+    engine.foreign_plugin(kind, name, || {
+        let found = call(engine.loader(), "find_plugin", (kind, name), Dict::new(), &Dict::new())?;
+        let flag = |name| found.get(name).is_some_and(Value::is_truthy);
+        Ok(found.is_truthy().then(|| (!flag("is_builtin")).then(|| Plugin { accepts_markers: flag("accepts_markers") })))
+    })
+}
+
+pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments) -> Result<Object> {
+    let (mut positional, mut undefined) = (Vec::new(), Dict::new());
+    for (at, argument) in (0..).zip(&arguments.positional) {
+        match argument {
+            Object::Marker(error) if argument.is_undefined() => {
+                undefined.insert(Value::Int(at), error.message());
+                positional.push(Value::None);
+            }
+            _ => positional.push(argument.to_value()?),
+        }
+    }
+    let args = dict! { "positional" => Value::from_iter(positional), "named" => named(arguments)?, "undefined" => undefined };
+    Ok((&call(scope.engine().loader(), "apply_plugin", (kind, name), args, &**scope.templar().variables())?).into())
+}
+
+pub fn lookup(scope: &Scope, name: &str, arguments: &Arguments) -> Result<Result<Vec<Object>>> {
+    let terms = arguments.positional.iter().map(Object::to_value).collect::<Result<Value>>()?;
+    let (args, variables) = (dict! { "terms" => terms, "options" => named(arguments)? }, scope.templar().variables());
+    let items = call(scope.engine().loader(), "run_lookup", (PluginKind::Lookup, name), args, &**variables);
+    Ok(items.map(|items| items.as_items().iter().map(Object::from).collect()))
+}
+
+fn named(arguments: &Arguments) -> Result<Dict> {
+    arguments.named.iter().map(|(name, value)| Ok((name, value.to_value()?))).collect()
+}
+
+fn call(loader: &Loader, verb: &str, plugin: (PluginKind, &str), mut args: Dict, variables: &dyn Variables) -> Result<Value> {
+    let (kind, name) = (plugin.0.word(), plugin.1);
+    args.insert("plugin", Value::from_iter([kind, name]));
+    let session = python::session(loader, format_args!("the {kind} plugin '{name}'"))?;
+    session.call(loader, verb, args, &|verb, args| serve_variables(variables, verb, args))
+}
+
+/// Answers a plugin that asks for variables.
+pub fn serve_variables(variables: &dyn Variables, verb: &str, args: &Dict) -> Result<Value> {
+    let hosts = match variables.get("hostvars")? {
+        Some(Variable::Mapping(hosts)) => hosts,
+        _ => std::sync::Arc::new(Dict::new()),
+    };
+    match (verb, args.get("host").and_then(Value::as_str)) {
+        ("variables", _) => stored_variables(variables).map(Value::from),
+        ("host_names", _) => hosts.names().map(Value::from_iter),
+        ("host_variables", Some(host)) => hosts.get(host)?.map_or(Ok(Value::None), stored),
+        _ => Err(Error::general(format!("A plugin asked for '{verb}', which it cannot have here."))),
+    }
+}
+
+/// All variables but `hostvars`, not rendered.
+pub fn stored_variables(variables: &dyn Variables) -> Result<Dict> {
+    let names = variables.names()?.into_iter().filter(|name| name != "hostvars");
+    names.map(|name| Ok((name.clone(), variables.get(&name)?.map_or(Ok(Value::None), stored)?))).collect()
+}
+
+fn stored(variable: Variable) -> Result<Value> {
+    match variable {
+        Variable::Stored(value) => Ok(value),
+        Variable::Mapping(entries) | Variable::Scope(entries) => stored_variables(&*entries).map(Value::from),
+    }
+}
