@@ -15,7 +15,8 @@ pub fn setup(context: &Context) -> Result<Outcome> {
 
 /// In Ansible, gathering facts is what discovers the host's Python, and playbooks count on that.
 fn with_python_fact(context: &Context, outcome: Outcome) -> Result<Outcome> {
-    let python = outcome.data.get("ansible_facts").and_then(|facts| facts.get("ansible_python")?.get("executable").cloned());
+    let python =
+        outcome.data.get("ansible_facts").and_then(|facts| facts.get("ansible_python")?.get("executable").cloned());
     match python {
         Some(python) => context.note_discovery(outcome, &python),
         None => Ok(outcome),

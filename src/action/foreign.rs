@@ -34,11 +34,15 @@ impl Context<'_> {
         match &*python::code_of(file, self.loader())? {
             Code::Python { name, shebang, core, own } => {
                 let (interpreter, module) = (self.interpreter(shebang)?, name.clone());
-                call.foreign = Some(Foreign::Python { interpreter, core: core.hash.clone(), bundle: own.hash.clone(), module });
+                call.foreign =
+                    Some(Foreign::Python { interpreter, core: core.hash.clone(), bundle: own.hash.clone(), module });
                 call.attachments.extend([core, own].map(|it| (it.hash.clone(), Attachment::Kept(it.zip.clone()))));
             }
             Code::Binary(program) => {
-                call.foreign = Some(Foreign::Program { interpreter: Interpreter::Command(Vec::new()), arguments: Some(as_json(&args)) });
+                call.foreign = Some(Foreign::Program {
+                    interpreter: Interpreter::Command(Vec::new()),
+                    arguments: Some(as_json(&args)),
+                });
                 call.attachments.push((PROGRAM.into(), Attachment::Bytes(program.clone())));
             }
             Code::Script { shebang: None, .. } => {
@@ -87,6 +91,8 @@ fn with_arguments(source: &str, args: &Dict) -> (String, Option<String>) {
     if source.contains(JSON_ARGS_MARK) {
         return (source.replace(JSON_ARGS_MARK, &as_json(args)), None);
     }
-    let pair = |(name, value): (&Value, &Value)| format!("{name}={} ", crate::template::python::text::shell_quote(&value.to_string()));
+    let pair = |(name, value): (&Value, &Value)| {
+        format!("{name}={} ", crate::template::python::text::shell_quote(&value.to_string()))
+    };
     (source.into(), Some(if source.contains("WANT_JSON") { as_json(args) } else { args.iter().map(pair).collect() }))
 }

@@ -26,7 +26,8 @@ impl Context<'_> {
             name => self.settings.variables.variable(&format!("ansible_{name}_interpreter"))?,
         };
         let command = format!("{} {options}", chosen.filter(Value::is_truthy).unwrap_or_else(|| written.into()));
-        let words = shlex::split(&command).ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
+        let words =
+            shlex::split(&command).ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
         Ok(Interpreter::Command(words))
     }
 
@@ -45,9 +46,14 @@ impl Context<'_> {
             return Ok(outcome);
         }
         if !self.setting(Setting::InterpreterPython)?.to_text().ends_with("_silent") {
-            event::verbose(1, format_args!("Host '{}' is using the discovered Python at '{python}'.", self.settings.host));
+            event::verbose(
+                1,
+                format_args!("Host '{}' is using the discovered Python at '{python}'.", self.settings.host),
+            );
         }
-        if self.settings.is_delegated && !self.task.keywords.flag(crate::playbook::Keyword::DelegateFacts, self.templar)? {
+        if self.settings.is_delegated
+            && !self.task.keywords.flag(crate::playbook::Keyword::DelegateFacts, self.templar)?
+        {
             return Ok(outcome);
         }
         let fact = dict! { DISCOVERED => python };

@@ -61,7 +61,8 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
         "poll" => if own_connection { 0.into() } else { task.keywords.get(Keyword::Poll, templar)? },
     };
     for keyword in KEYWORDS {
-        attributes.update(&task.keywords.given(keyword, templar)?.map(|value| (keyword.name(), value)).into_iter().collect());
+        attributes
+            .update(&task.keywords.given(keyword, templar)?.map(|value| (keyword.name(), value)).into_iter().collect());
     }
     attributes = attributes.iter().map(|(name, value)| (name, value.map_text(&Str::untrusted))).collect();
     // For actions such as `package`, which apply the defaults of the module that they pick.
@@ -83,9 +84,11 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
     let exec = |target: Target, command: &str, input| context.pool.exec(&target, command, input, context.timeout);
     let transfer = |command: String, input| match exec(context.target()?.for_transfer(), &command, input)? {
         Output { rc: 0, stdout, .. } => Ok(Value::Bytes(stdout.into())),
-        Output { stderr, .. } => {
-            Err(Error::general(format!("Failed to transfer {}: {}", text("path"), String::from_utf8_lossy(&stderr).trim())))
-        }
+        Output { stderr, .. } => Err(Error::general(format!(
+            "Failed to transfer {}: {}",
+            text("path"),
+            String::from_utf8_lossy(&stderr).trim()
+        ))),
     };
     match verb {
         "run_module" => run_module(context, &text("name"), args).map(Value::from),
@@ -114,7 +117,8 @@ fn run_module(context: &Context, name: &Str, call: &Dict) -> Result<Dict> {
     }
     let environment = call.get("environment").and_then(Value::as_dict).cloned().unwrap_or_default();
     let outcome = context.run_resolved(name, &module, &args, &|module_call| {
-        module_call.environment = environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        module_call.environment =
+            environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         module_call.background.take_if(|_| !call.flag("in_background"));
     })?;
     Ok(outcome.data)
@@ -149,9 +153,11 @@ fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {
             groups: names(host.get("groups")),
             variables: host.get("host_vars").and_then(Value::as_dict).cloned().unwrap_or_default(),
         },
-        (_, Some(group)) => {
-            Request::AddToGroup { host: context.host.clone(), group: group.to_text(), parents: names(data.get("parent_groups")) }
-        }
+        (_, Some(group)) => Request::AddToGroup {
+            host: context.host.clone(),
+            group: group.to_text(),
+            parents: names(data.get("parent_groups")),
+        },
         _ => return Ok(()),
     };
     data.insert("changed", context.controller.request(request)?);

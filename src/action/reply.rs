@@ -6,10 +6,10 @@ use tine_payload::NOTES_KEY;
 
 use super::{Effect, Outcome};
 use crate::error::{Error, Result};
-use crate::{dict, event};
 use crate::template::python;
 use crate::value::{Dict, Value, json};
 use crate::vars::{Change, is_restricted_fact};
+use crate::{dict, event};
 
 /// Also gives the Python that has been discovered for the module, if any.
 pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
@@ -47,20 +47,27 @@ pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
 fn message_of(summary: &Value) -> Option<String> {
     let events = std::iter::successors(summary.get("event"), |event| event.get("chain")?.get("event"));
     let messages = events.filter_map(|event| event.get("msg")?.as_str().map(String::from));
-    messages.reduce(|outer, cause| if outer.ends_with(&cause) { outer } else { format!("{}: {cause}", outer.trim_end_matches(['.', ' '])) })
+    messages.reduce(|outer, cause| {
+        if outer.ends_with(&cause) { outer } else { format!("{}: {cause}", outer.trim_end_matches(['.', ' '])) }
+    })
 }
 
 /// Gives warnings and deprecations the form that playbooks see.
 fn flatten_summaries(data: &mut Dict) {
     if let Some(warnings) = data.get_mut("warnings").filter(|it| it.is_truthy()) {
-        *warnings = warnings.as_items().iter().map(|it| message_of(it).map_or_else(|| it.clone(), Value::from)).collect();
+        *warnings =
+            warnings.as_items().iter().map(|it| message_of(it).map_or_else(|| it.clone(), Value::from)).collect();
     }
     let flatten = |summary: &Value| {
         let Some(message) = message_of(summary) else { return summary.clone() };
         let deprecator = summary.get("deprecator").unwrap_or(&Value::None);
-        let (name, end) = (deprecator.get("resolved_name"), if summary.get("date").is_some_and(Value::is_truthy) { "date" } else { "version" });
+        let (name, end) = (
+            deprecator.get("resolved_name"),
+            if summary.get("date").is_some_and(Value::is_truthy) { "date" } else { "version" },
+        );
         let deprecator = name.map(|name| dict! { "resolved_name" => name, "type" => deprecator.get("type") });
-        dict! { "msg" => message, "collection_name" => name, end => summary.get(end), "deprecator" => deprecator }.into()
+        dict! { "msg" => message, "collection_name" => name, end => summary.get(end), "deprecator" => deprecator }
+            .into()
     };
     if let Some(deprecations) = data.get_mut("deprecations").filter(|it| it.is_truthy()) {
         *deprecations = deprecations.as_items().iter().map(flatten).collect();

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::{plugin, 
+use super::{
     Context, Outcome, argument_spec, commands, copy, facts, fetch, include_vars, inventory, managers, messages, pause,
-    script, template, uploads, waiting,
+    plugin, script, template, uploads, waiting,
 };
 use crate::config::Setting;
 use crate::error::Result;
@@ -110,9 +110,12 @@ impl Action {
 
     /// Fails if the action is sure to need ansible-core, and there is none.
     pub fn check_installed(resolved: &Resolved, loader: &Loader) -> Result<()> {
-        let has_action = ACTIONS.iter().any(|action| resolved.builtin.as_deref() == Some(action.name) && action.name != "dnf");
+        let has_action =
+            ACTIONS.iter().any(|action| resolved.builtin.as_deref() == Some(action.name) && action.name != "dnf");
         match (&resolved.module_file, resolved.builtin.as_deref()) {
-            _ if resolved.action_file.is_some() => Installation::require(format_args!("the action plugin '{}'", resolved.name)).map(drop),
+            _ if resolved.action_file.is_some() => {
+                Installation::require(format_args!("the action plugin '{}'", resolved.name)).map(drop)
+            }
             (Some(file), _) if Installation::find().is_none() => python::code_of(file, loader).map(drop),
             (None, Some(name)) if !has_action && tine_modules::find(name).is_none() => {
                 Installation::require(format_args!("the module {name}")).map(drop)

@@ -43,7 +43,9 @@ impl Callbacks {
         match short_name(&self.stdout_name) {
             _ if self.loader.find_plugin(PluginKind::Callback, &self.stdout_name).is_some() => None,
             "default" => Some(Box::new(default::DefaultCallback::new(display))),
-            name @ ("minimal" | "oneline") => Some(Box::new(minimal::Minimal { display, on_one_line: name == "oneline" })),
+            name @ ("minimal" | "oneline") => {
+                Some(Box::new(minimal::Minimal { display, on_one_line: name == "oneline" }))
+            }
             _ => None,
         }
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::Display;
 use crate::config::Setting;
+use crate::dict;
 use crate::error::Result;
 use crate::event::{self, Detail, Event, Stage, Stats, Status, TaskInfo, TaskResult};
 use crate::loader::{Loader, PluginKind};
 use crate::python::{Session, serve_nothing};
-use crate::dict;
 use crate::value::{Dict, Value};
 
 pub struct Plugins {
@@ -25,7 +25,9 @@ pub struct Plugins {
 pub fn are_any_enabled(loader: &Loader) -> bool {
     let runs_unasked = |source: String| {
         let source = source.replace([' ', '"', '\''], "");
-        !["CALLBACK_TYPE=stdout", "_NEEDS_ENABLED=True", "_NEEDS_WHITELIST=True"].iter().any(|mark| source.contains(mark))
+        !["CALLBACK_TYPE=stdout", "_NEEDS_ENABLED=True", "_NEEDS_WHITELIST=True"]
+            .iter()
+            .any(|mark| source.contains(mark))
     };
     loader.config().words(Setting::CallbacksEnabled).next().is_some()
         || loader.local_plugins(PluginKind::Callback).files.values().flat_map(fs::read_to_string).any(runs_unasked)
@@ -33,18 +35,31 @@ pub fn are_any_enabled(loader: &Loader) -> bool {
 
 impl Plugins {
     /// `stdout` is the plugin that owns standard output, if one does.
-    pub fn load(stdout: Option<&str>, additional: bool, loader: &Arc<Loader>, display: &Arc<Display>) -> Result<Plugins> {
-        let need = stdout.map_or("the callback plugins that are enabled".into(), |name| format!("the callback '{name}'"));
+    pub fn load(
+        stdout: Option<&str>,
+        additional: bool,
+        loader: &Arc<Loader>,
+        display: &Arc<Display>,
+    ) -> Result<Plugins> {
+        let need =
+            stdout.map_or("the callback plugins that are enabled".into(), |name| format!("the callback '{name}'"));
         display.flush();
         let session = Session::open(loader, need)?;
-        let methods = session.call(loader, "load_callbacks", dict! { "stdout" => stdout, "additional" => additional }, &serve_nothing)?;
+        let methods = session.call(
+            loader,
+            "load_callbacks",
+            dict! { "stdout" => stdout, "additional" => additional },
+            &serve_nothing,
+        )?;
         let methods = methods.as_items().iter().map(Value::to_string).collect();
         Ok(Plugins { session, loader: loader.clone(), display: display.clone(), methods })
     }
 
     pub fn on(&self, event: Event) {
         match event {
-            Event::PlaybookStart(path) => self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() }),
+            Event::PlaybookStart(path) => {
+                self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() })
+            }
             Event::PlayStart(play) => {
                 let variables = (play.variables)().unwrap_or_default();
                 self.send("play_start", dict! { "attributes" => play.attributes.clone(), "variables" => variables });
@@ -75,8 +90,7 @@ impl Plugins {
         let mut methods = [shows_diff.then_some("v2_on_file_diff"), Some(method)].into_iter().flatten();
         while let Some(method) = methods.find(|method| self.is_heard(method)) {
             let error = result.error.as_ref().map(|error| error.message());
-            let mut details =
-                dict! { "method" => method, "host" => host, "task" => describe(task), "data" => data_of(result), "error" => error };
+            let mut details = dict! { "method" => method, "host" => host, "task" => describe(task), "data" => data_of(result), "error" => error };
             if method == "v2_runner_on_failed" {
                 details.insert("ignore_errors", result.ignore_errors);
             }
@@ -148,7 +162,10 @@ fn data_of(result: &TaskResult) -> Dict {
     }
     if let Some(delegate) = &result.delegate {
         let address = delegate.address.as_ref().unwrap_or(&delegate.name);
-        data.insert("_ansible_delegated_vars", dict! { "ansible_delegated_host" => &delegate.name, "ansible_host" => address });
+        data.insert(
+            "_ansible_delegated_vars",
+            dict! { "ansible_delegated_host" => &delegate.name, "ansible_host" => address },
+        );
     }
     data
 }

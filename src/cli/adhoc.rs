@@ -83,7 +83,8 @@ impl AdHocCommand {
         }
         let playbook = Playbook { path: "__adhoc_playbook__".into(), plays: vec![self.play(&manager)?] };
         let loads_others = config.flag(Setting::LoadCallbackPlugins);
-let mut callback = Callbacks::new(self.callback_name(&config), loads_others, manager.engine().loader(), &display);
+        let mut callback =
+            Callbacks::new(self.callback_name(&config), loads_others, manager.engine().loader(), &display);
         let options = RunOptions {
             tags: TagFilter { run: ["all".into()].into(), ..TagFilter::default() },
             ..RunOptions::default()

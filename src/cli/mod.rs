@@ -123,8 +123,8 @@ impl Cli {
         let code =
             ended.inspect_err(|error| event::error(error.clone())).unwrap_or_else(|error| error.kind().exit_code());
         display.flush();
-crate::python::end_session();
-crate::python::shut_down();
+        crate::python::end_session();
+        crate::python::shut_down();
         code
     }
 

@@ -84,7 +84,8 @@ impl PlaybookCommand {
             return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
         }
         config.check_supported()?;
-        let mut callback = Callbacks::new(config.text(Setting::StdoutCallback), true, manager.engine().loader(), &display);
+        let mut callback =
+            Callbacks::new(config.text(Setting::StdoutCallback), true, manager.engine().loader(), &display);
         let options = RunOptions { tags, start_at_task: self.start_at_task.clone(), step: self.step };
         PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut callback, &*display)?)
             .run_files(&paths)

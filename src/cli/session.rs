@@ -32,7 +32,12 @@ pub struct Session {
 
 impl Session {
     /// The plugins and collections beside `playbooks` count for the inventory too.
-pub fn open(config: Arc<Config>, options: &InventoryOptions, playbooks: &[String], display: &Display) -> Result<Session> {
+    pub fn open(
+        config: Arc<Config>,
+        options: &InventoryOptions,
+        playbooks: &[String],
+        display: &Display,
+    ) -> Result<Session> {
         let file = config.file().map(|file| format!("Using {} as config file", file.display()));
         event::verbose(1, file.unwrap_or_else(|| "No config file found; using defaults".into()));
         let secrets = options.vault.sources(&config).read(&config, &|prompt| read_password(display, prompt))?;
@@ -50,7 +55,12 @@ pub fn open(config: Arc<Config>, options: &InventoryOptions, playbooks: &[String
         let engine = Engine::new(config.clone(), loader.clone(), Arc::new(lookup::Builtin::new()));
         let cache = FactCache::open(&loader)?;
         let cached_facts = Box::new(move |host: &str| cache.as_ref().map_or(Ok(Dict::new()), |cache| cache.read(host)));
-        let context = inventory::Context { engine: engine.clone(), extra_vars: extra_vars.clone(), cached_facts, use_cache: !options.flush_cache };
+        let context = inventory::Context {
+            engine: engine.clone(),
+            extra_vars: extra_vars.clone(),
+            cached_facts,
+            use_cache: !options.flush_cache,
+        };
         let mut inventory = Inventory::load(&sources, context)?;
         let mut magic = dict! {
             "ansible_version" => version::as_variable(),

@@ -4,11 +4,8 @@ use super::{Config, Setting, Source};
 use crate::error::{Error, Result};
 
 /// Each with the values that tine does follow.
-const LIMITED: [(Setting, &[&str]); 3] = [
-    (Setting::PlaybookVarsRoot, &["top"]),
-    (Setting::PluginFiltersCfg, &[]),
-    (Setting::SshAgent, &["none"]),
-];
+const LIMITED: [(Setting, &[&str]); 3] =
+    [(Setting::PlaybookVarsRoot, &["top"]), (Setting::PluginFiltersCfg, &[]), (Setting::SshAgent, &["none"])];
 
 impl Config {
     pub fn check_supported(&self) -> Result<()> {

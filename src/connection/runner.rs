@@ -55,7 +55,7 @@ impl Attachment {
     fn size(&self) -> Option<u64> {
         match self {
             Attachment::Bytes(bytes) => Some(bytes.len() as u64),
-Attachment::Kept(bytes) => Some(INLINE_LIMIT + bytes.len() as u64),
+            Attachment::Kept(bytes) => Some(INLINE_LIMIT + bytes.len() as u64),
             Attachment::File(path) => path.metadata().ok().filter(|status| status.is_file()).map(|status| status.len()),
         }
     }
@@ -63,7 +63,7 @@ Attachment::Kept(bytes) => Some(INLINE_LIMIT + bytes.len() as u64),
     fn into_bytes(self) -> Result<Vec<u8>> {
         match self {
             Attachment::Bytes(bytes) => Ok(bytes),
-Attachment::Kept(bytes) => Ok(bytes.to_vec()),
+            Attachment::Kept(bytes) => Ok(bytes.to_vec()),
             Attachment::File(path) => std::fs::read(&path).map_err(|error| Error::io(&path, &error)),
         }
     }
@@ -71,7 +71,7 @@ Attachment::Kept(bytes) => Ok(bytes.to_vec()),
     fn open(&self) -> Result<Box<dyn Read + '_>, String> {
         match self {
             Attachment::Bytes(bytes) => Ok(Box::new(&bytes[..])),
-Attachment::Kept(bytes) => Ok(Box::new(&bytes[..])),
+            Attachment::Kept(bytes) => Ok(Box::new(&bytes[..])),
             Attachment::File(path) => match File::open(path) {
                 Ok(file) => Ok(Box::new(file)),
                 Err(error) => Err(Error::io(path, &error).to_string()),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::{batches, prompts};
+use crate::action::Action;
 use crate::config::{Setting, absolute};
 use crate::error::{Error, Result};
 use crate::event::{self, Event, Terminal};
-use crate::action::Action;
 use crate::playbook::{Kind, Play, Playbook, Task, main_tasks};
 use crate::value::{Dict, Value};
 use crate::vars::VariableManager;
@@ -40,8 +40,8 @@ impl<'a> PlaybookExecutor<'a> {
 
     pub fn run(&mut self, playbook: &Playbook) -> Result<u8> {
         playbook.plays.iter().try_for_each(|play| self.check_installed(play))?;
-self.queue.callback.prepare()?;
-self.queue.callback.on(Event::PlaybookStart(&playbook.path));
+        self.queue.callback.prepare()?;
+        self.queue.callback.on(Event::PlaybookStart(&playbook.path));
         event::verbose(2, format_args!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
         for play in &playbook.plays {
             let play = prepare_play(play, &self.queue.manager, Some(self.queue.terminal))?;
@@ -60,7 +60,9 @@ self.queue.callback.on(Event::PlaybookStart(&playbook.path));
     fn check_installed(&self, play: &Play) -> Result<()> {
         let (tags, loader) = (&self.queue.options.tags, self.queue.manager.engine().loader());
         let is_certain = |task: &&Arc<Task>| {
-            task.kind == Kind::Action && task.keywords.when.is_empty() && task.looping.is_none()
+            task.kind == Kind::Action
+                && task.keywords.when.is_empty()
+                && task.looping.is_none()
                 && tags.chooses(&task.keywords.tags.iter().map(Value::to_text).collect())
         };
         for task in main_tasks(&play.compile(false).tasks).iter().filter(is_certain) {

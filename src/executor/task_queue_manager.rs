@@ -11,12 +11,12 @@ use super::play_run::PlayRun;
 use super::workers::Workers;
 use crate::action::Request;
 use crate::config::Setting;
-use crate::error::{Error, Result};
 use crate::dict;
-use crate::template::stored_variables;
+use crate::error::{Error, Result};
 use crate::event::{Callback, Event, PlayInfo, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
+use crate::template::stored_variables;
 use crate::value::{Str, Value};
 use crate::vars::{OtherHosts, VariableManager};
 
@@ -73,7 +73,19 @@ impl<'a> TaskQueueManager<'a> {
         let forks = usize::try_from(manager.config().integer(Setting::Forks)).unwrap_or(1).max(1);
         let workers = Workers::new(spawner, &manager)?;
         let (stats, failed, unreachable, passphrases) = Default::default();
-        Ok(TaskQueueManager { manager, options, callback, terminal, workers, forks, stats, failed, unreachable, exit_code: 0, passphrases })
+        Ok(TaskQueueManager {
+            manager,
+            options,
+            callback,
+            terminal,
+            workers,
+            forks,
+            stats,
+            failed,
+            unreachable,
+            exit_code: 0,
+            passphrases,
+        })
     }
 
     /// Runs a play for one batch. `all` are the hosts of every batch.
@@ -86,7 +98,8 @@ impl<'a> TaskQueueManager<'a> {
     pub(super) fn announce(&mut self, play: &PreparedPlay, lockstep: bool) {
         let check_mode = play.play.keywords.written(Keyword::CheckMode, self.manager.config()).is_truthy();
         let (name, options) = (play.options.name.clone(), &play.options);
-        let mut attributes = dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
+        let mut attributes =
+            dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
         attributes.update(&play.play.keywords.as_dict());
         let variables = &|| stored_variables(&play.contents.scope(&self.manager, &[], None)?);
         self.callback.on(Event::PlayStart(&PlayInfo { name, check_mode, lockstep, attributes, variables }));

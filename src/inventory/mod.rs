@@ -122,7 +122,7 @@ impl Inventory {
     /// Reads the sources again, keeping what `add_host` and `group_by` added.
     pub fn refresh(&mut self) -> Result<()> {
         self.graph.clear();
-self.context.use_cache = false;
+        self.context.use_cache = false;
         self.vars_files.forget_merged();
         self.groups_variable.take();
         self.read_sources()?;

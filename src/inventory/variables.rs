@@ -9,9 +9,9 @@ use super::graph::{ALL, Graph, GroupId};
 use super::{HostId, Inventory};
 use crate::config::Setting;
 use crate::error::{Error, Result};
-use crate::{event, python};
 use crate::loader::{Loader, PluginKind};
 use crate::value::{Dict, Origin, Str, Value};
+use crate::{event, python};
 
 #[derive(Clone, Copy)]
 pub enum Owner {
@@ -81,7 +81,6 @@ impl VarsFiles {
     ) -> Result<()> {
         for folder in folders {
             if !self.seen.contains_key(folder) {
-                
                 self.seen
                     .insert(folder.clone(), ["host_vars", "group_vars"].map(|name| VarsFolder::find(folder, name)));
             }

@@ -37,20 +37,23 @@ impl Installation {
     /// `need` completes "ansible-core is needed for ...".
     pub fn require(need: impl std::fmt::Display) -> Result<&'static Installation> {
         Installation::find().ok_or_else(|| {
-            Error::general(format!("An installed ansible-core 2.19 is needed for {need}, and none was found.")).with_help(
-                "Run `pip install 'ansible-core~=2.19.0'`, or set TINE_PYTHON to a Python that has it.",
-            )
+            Error::general(format!("An installed ansible-core 2.19 is needed for {need}, and none was found."))
+                .with_help("Run `pip install 'ansible-core~=2.19.0'`, or set TINE_PYTHON to a Python that has it.")
         })
     }
 
     fn of(python: PathBuf) -> Option<Installation> {
         let prefix = python.parent()?.parent().filter(|_| python.is_file())?;
         let own_only = prefix.join("pyvenv.cfg").exists();
-        let prefixes = env::home_dir().filter(|_| !own_only).map(|home| home.join(".local")).into_iter().chain([prefix.into()]);
-        let patterns = prefixes.flat_map(|prefix| PACKAGE_FOLDERS.map(|it| format!("{}/{it}", glob::Pattern::escape(&prefix.to_string_lossy()))));
+        let prefixes =
+            env::home_dir().filter(|_| !own_only).map(|home| home.join(".local")).into_iter().chain([prefix.into()]);
+        let patterns = prefixes.flat_map(|prefix| {
+            PACKAGE_FOLDERS.map(|it| format!("{}/{it}", glob::Pattern::escape(&prefix.to_string_lossy())))
+        });
         let mut site_packages: Vec<_> = env::var_os("PYTHONPATH").iter().flat_map(env::split_paths).collect();
         site_packages.extend(patterns.flat_map(|pattern| glob::glob(&pattern)).flatten().flatten());
-        let package = site_packages.iter().map(|folder| folder.join("ansible")).find(|it| it.join("release.py").is_file())?;
+        let package =
+            site_packages.iter().map(|folder| folder.join("ansible")).find(|it| it.join("release.py").is_file())?;
         let release = fs::read_to_string(package.join("release.py")).ok()?;
         let is_right_series = release.lines().any(|line| line.starts_with("__version__") && line.contains(SERIES));
         is_right_series.then_some(Installation { python, package, site_packages })
@@ -64,7 +67,10 @@ fn candidates() -> Vec<PathBuf> {
     }
     let beside = env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
     let folders = beside.into_iter().chain(env::var_os("PATH").iter().flat_map(env::split_paths).collect::<Vec<_>>());
-    folders.flat_map(|folder| [interpreter_of(&folder.join("ansible-playbook")), Some(folder.join("python3"))]).flatten().collect()
+    folders
+        .flat_map(|folder| [interpreter_of(&folder.join("ansible-playbook")), Some(folder.join("python3"))])
+        .flatten()
+        .collect()
 }
 
 fn interpreter_of(script: &Path) -> Option<PathBuf> {

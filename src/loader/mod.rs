@@ -55,7 +55,7 @@ impl Loader {
             places: RwLock::new(Arc::new(places)),
             parsed: Mutex::default(),
             runtimes: Mutex::default(),
-local_plugins: RwLock::default(),
+            local_plugins: RwLock::default(),
         }
     }
 
@@ -77,9 +77,9 @@ local_plugins: RwLock::default(),
         let mut changed = Places::clone(&places);
         change(&mut changed);
         if changed.plugins != places.plugins {
-self.local_plugins.write().unwrap_or_else(PoisonError::into_inner).clear();
-}
-if changed != **places {
+            self.local_plugins.write().unwrap_or_else(PoisonError::into_inner).clear();
+        }
+        if changed != **places {
             *places = Arc::new(changed);
         }
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::runtime::{Member, Removal};
 use super::collections::is_core;
+use super::runtime::{Member, Removal};
 use super::{Loader, PluginKind, split_qualified};
 use crate::error::{Error, Result};
 use crate::event::{self, Notice};
@@ -135,7 +135,8 @@ impl Loader {
                     self.list_plugins(&folder("modules"), 1, &mut files);
                     files.remove(stem)
                 });
-                let (name, action_file) = (format!("{collection}.{name}").into(), in_python("action").filter(takes_action));
+                let (name, action_file) =
+                    (format!("{collection}.{name}").into(), in_python("action").filter(takes_action));
                 let exists = module_file.is_some() || action_file.is_some();
                 exists.then_some(Resolved { name, builtin: None, module_file, action_file })
             }

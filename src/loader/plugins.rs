@@ -103,10 +103,14 @@ impl Loader {
     /// Of two files with one name, the one in Python counts, and then the one that is found first.
     pub(super) fn list_plugins(&self, folder: &Path, depth: usize, files: &mut HashMap<String, PathBuf>) {
         let is_ignored = |name: &str| {
-            name.starts_with(['.']) || name.starts_with("__") || name.ends_with(".ps1") || self.config.words(Setting::ModuleIgnoreExts).any(|it| name.ends_with(it))
+            name.starts_with(['.'])
+                || name.starts_with("__")
+                || name.ends_with(".ps1")
+                || self.config.words(Setting::ModuleIgnoreExts).any(|it| name.ends_with(it))
         };
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries.filter(|it| !is_ignored(&it.file_name().to_string_lossy())).map(|it| it.path()).collect();
+        let mut paths: Vec<_> =
+            entries.filter(|it| !is_ignored(&it.file_name().to_string_lossy())).map(|it| it.path()).collect();
         paths.sort_by_cached_key(|path| (path.is_dir(), path.extension().is_none_or(|it| it != "py"), path.clone()));
         for path in paths {
             if !path.is_dir() {

@@ -30,9 +30,17 @@ const COMMON_MARK: &str = "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>";
 
 pub enum Code {
     /// `core` is the same for nearly all modules; `own` has the module itself and its other imports.
-    Python { name: String, shebang: String, core: Bundle, own: Bundle },
+    Python {
+        name: String,
+        shebang: String,
+        core: Bundle,
+        own: Bundle,
+    },
     /// Text that does not use `module_utils`, in any language. `shebang` is its first line, without `#!`.
-    Script { shebang: Option<String>, source: String },
+    Script {
+        shebang: Option<String>,
+        source: String,
+    },
     Binary(Vec<u8>),
 }
 
@@ -71,14 +79,22 @@ fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
     folders.push(installation.package.join("module_utils"));
     let mut finder = Finder { loader, folders, files: Files::new() };
     let version = format!("__version__ = '{ANSIBLE_VERSION}'\n__author__ = 'Ansible, Inc.'\n");
-    finder.files.extend([("ansible/__init__.py".into(), version.into()), ("ansible/module_utils/__init__.py".into(), Vec::new())]);
+    finder.files.extend([
+        ("ansible/__init__.py".into(), version.into()),
+        ("ansible/module_utils/__init__.py".into(), Vec::new()),
+    ]);
     finder.add(CORE_IMPORTS.map(String::from).into())?;
     let core = finder.files.clone();
     finder.add(imports)?;
     finder.insert(&name, false, source.into());
     finder.files.retain(|path, _| !core.contains_key(path));
     let core = pack(&core, "")?;
-    Ok(Code::Python { own: pack(&finder.files, &core.hash)?, name, core, shebang: shebang.unwrap_or_else(|| "python".into()) })
+    Ok(Code::Python {
+        own: pack(&finder.files, &core.hash)?,
+        name,
+        core,
+        shebang: shebang.unwrap_or_else(|| "python".into()),
+    })
 }
 
 /// The name that the module has on the host, on which its relative imports depend.
@@ -87,14 +103,17 @@ fn import_name(file: &Path) -> String {
     let below = |folder| file.iter().skip_while(|part| *part != folder).collect::<PathBuf>();
     let stem = file.file_stem().unwrap_or_default().to_string_lossy().replace('.', "_");
     match Installation::find() {
-        _ if collection_of(file).is_some() && file.iter().any(|part| part == "plugins") => dotted(&below("ansible_collections")),
+        _ if collection_of(file).is_some() && file.iter().any(|part| part == "plugins") => {
+            dotted(&below("ansible_collections"))
+        }
         Some(installation) if file.starts_with(&installation.package) => format!("ansible.modules.{stem}"),
         _ => format!("ansible.legacy.{stem}"),
     }
 }
 
 fn is_module_utils(name: &str) -> bool {
-    name.starts_with(MODULE_UTILS) || (name.starts_with("ansible_collections.") && name.contains(".plugins.module_utils"))
+    name.starts_with(MODULE_UTILS)
+        || (name.starts_with("ansible_collections.") && name.contains(".plugins.module_utils"))
 }
 
 struct Finder<'a> {
@@ -115,7 +134,8 @@ impl Finder<'_> {
             let parent = name.rsplit_once('.').map_or("", |(parent, _)| parent);
             names.push(parent.into());
             if let Some((source, is_package)) = self.source(&name)? {
-                names.extend(imported_names(&String::from_utf8_lossy(&source), if is_package { &name } else { parent }));
+                names
+                    .extend(imported_names(&String::from_utf8_lossy(&source), if is_package { &name } else { parent }));
                 self.insert(&name, is_package, source);
             }
         }
@@ -136,11 +156,15 @@ impl Finder<'_> {
             Some((collection, rest)) => (collection, rest.strip_prefix("plugins.module_utils")),
             None => ("ansible.builtin", name.strip_prefix(MODULE_UTILS)),
         };
-        let Some(below) = below.and_then(|below| below.strip_prefix('.').or(below.is_empty().then_some(""))) else { return Ok(None) };
-        let in_collection = Vec::from_iter(self.loader.find_collection(collection).map(|it| it.join("plugins/module_utils")));
+        let Some(below) = below.and_then(|below| below.strip_prefix('.').or(below.is_empty().then_some(""))) else {
+            return Ok(None);
+        };
+        let in_collection =
+            Vec::from_iter(self.loader.find_collection(collection).map(|it| it.join("plugins/module_utils")));
         let folders = if collection == "ansible.builtin" { &self.folders } else { &in_collection };
         let paths = folders.iter().map(|folder| folder.join(below.replace('.', "/")));
-        let mut candidates = paths.flat_map(|path| [(path.join("__init__.py"), true), (path.with_extension("py"), false)]);
+        let mut candidates =
+            paths.flat_map(|path| [(path.join("__init__.py"), true), (path.with_extension("py"), false)]);
         let found = candidates.find_map(|(path, is_package)| Some((fs::read(path).ok()?, is_package)));
         // Names inside a module, such as its functions, come here too; reading ansible-core's routing for each is slow.
         if collection == "ansible.builtin" && (found.is_some() || self.is_in_core(below)) {
@@ -178,5 +202,8 @@ fn pack(files: &Files, base: &str) -> Result<Bundle> {
         Ok::<_, std::io::Error>(archive.finish()?.into_inner())
     };
     let zip = write().map_err(|error| Error::general(format!("Cannot pack a module's code: {error}")))?;
-    Ok(Bundle { hash: hex::encode(&Sha256::new_with_prefix(base).chain_update(&zip).finalize()[..16]), zip: zip.into() })
+    Ok(Bundle {
+        hash: hex::encode(&Sha256::new_with_prefix(base).chain_update(&zip).finalize()[..16]),
+        zip: zip.into(),
+    })
 }

@@ -90,9 +90,14 @@ impl Host {
     fn start(installation: &Installation, loader: &Loader) -> io::Result<Host> {
         event::verbose(3, format_args!("starting {} for plugins", installation.python.display()));
         let (mut orders, theirs) = UnixStream::pair()?;
-        let process = Command::new(&installation.python).args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs)).spawn()?;
+        let process =
+            Command::new(&installation.python).args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs)).spawn()?;
         let config = loader.config();
-        let secrets = loader.secrets().all().iter().map(|it| Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())]));
+        let secrets = loader
+            .secrets()
+            .all()
+            .iter()
+            .map(|it| Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())]));
         let setup = dict! {
             "sources" => Dict::from_iter(SOURCES),
             "options" => Dict::from_iter(OPTIONS.map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted())))),
@@ -106,8 +111,16 @@ impl Host {
     fn fork(&mut self, loader: &Loader) -> io::Result<UnixStream> {
         let (mut ours, theirs) = UnixStream::pair()?;
         let files = [theirs.as_raw_fd()];
-        sendmsg::<()>(self.orders.as_raw_fd(), &[IoSlice::new(b"\n")], &[ControlMessage::ScmRights(&files)], MsgFlags::empty(), None)?;
-        ours.write_all(line_of(dict! { "places" => places(&loader.places()), "used" => Value::from_iter(&self.used) }).as_bytes())?;
+        sendmsg::<()>(
+            self.orders.as_raw_fd(),
+            &[IoSlice::new(b"\n")],
+            &[ControlMessage::ScmRights(&files)],
+            MsgFlags::empty(),
+            None,
+        )?;
+        ours.write_all(
+            line_of(dict! { "places" => places(&loader.places()), "used" => Value::from_iter(&self.used) }).as_bytes(),
+        )?;
         Ok(ours)
     }
 }

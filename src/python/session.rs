@@ -41,7 +41,8 @@ pub(super) fn places(places: &Places) -> Dict {
 impl Session {
     pub fn open(loader: &Loader, need: impl std::fmt::Display) -> Result<Session> {
         let stream = RefCell::new(BufReader::new(host::fork(loader, need)?));
-        let session = Session { stream, process: Cell::new(None), places: loader.places().into(), deadline: Cell::new(None) };
+        let session =
+            Session { stream, process: Cell::new(None), places: loader.places().into(), deadline: Cell::new(None) };
         let process = session.receive()?.get("process").and_then(Value::as_int);
         session.process.set(process.and_then(|id| id.try_into().ok()).map(Pid::from_raw));
         Ok(session)
@@ -80,13 +81,23 @@ impl Session {
     }
 
     fn send(&self, message: Dict) -> Result<()> {
-        self.stream.borrow_mut().get_mut().write_all(line_of(message).as_bytes()).map_err(|error| self.abandon(broken(error)))
+        self.stream
+            .borrow_mut()
+            .get_mut()
+            .write_all(line_of(message).as_bytes())
+            .map_err(|error| self.abandon(broken(error)))
     }
 
     fn receive(&self) -> Result<Dict> {
         let (mut stream, mut line) = (self.stream.borrow_mut(), String::new());
-        let left = self.deadline.get().map(|(end, _)| end.saturating_duration_since(Instant::now()).max(Duration::from_millis(1)));
-        let fault = match (stream.get_ref().set_read_timeout(left).and_then(|()| stream.read_line(&mut line)), self.deadline.get()) {
+        let left = self
+            .deadline
+            .get()
+            .map(|(end, _)| end.saturating_duration_since(Instant::now()).max(Duration::from_millis(1)));
+        let fault = match (
+            stream.get_ref().set_read_timeout(left).and_then(|()| stream.read_line(&mut line)),
+            self.deadline.get(),
+        ) {
             (Ok(0), _) => broken("it has ended"),
             (Ok(_), _) => match json::parse(&line) {
                 Ok(message) => return Ok(wire::decode(&message).as_dict().cloned().unwrap_or_default()),

@@ -5,12 +5,12 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
+use super::foreign::Plugin;
 use super::syntax::tree::Template;
 use super::syntax::{self, Extensions, Source, Syntax};
 use super::{Plugins, collections};
 use crate::config::{Config, Setting};
 use crate::error::Result;
-use super::foreign::Plugin;
 use crate::loader::{Loader, PluginKind};
 use crate::value::Str;
 
@@ -35,7 +35,17 @@ impl Engine {
             loop_controls: has(["jinja2.ext.loopcontrols", "jinja2.ext.LoopControlExtension"]),
         };
         let (strings, expressions, files, installed) = (Cache::new(), Cache::new(), Cache::new(), Cache::new());
-        Arc::new(Engine { config, loader, plugins, extensions, strings, expressions, files, installed, foreign: Cache::new() })
+        Arc::new(Engine {
+            config,
+            loader,
+            plugins,
+            extensions,
+            strings,
+            expressions,
+            files,
+            installed,
+            foreign: Cache::new(),
+        })
     }
 
     pub fn config(&self) -> &Arc<Config> {
@@ -58,8 +68,15 @@ impl Engine {
     }
 
     /// Remembers what Python says of a name, unless that is that there is no such plugin yet.
-    pub(super) fn foreign_plugin(&self, kind: PluginKind, name: &str, ask: impl FnOnce() -> Result<Option<Option<Plugin>>>) -> Result<Option<Plugin>> {
-        self.foreign.get(&(kind, name.into()), || ask().map_err(Some)?.ok_or(None)).or_else(|error| error.map_or(Ok(None), Err))
+    pub(super) fn foreign_plugin(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        ask: impl FnOnce() -> Result<Option<Option<Plugin>>>,
+    ) -> Result<Option<Plugin>> {
+        self.foreign
+            .get(&(kind, name.into()), || ask().map_err(Some)?.ok_or(None))
+            .or_else(|error| error.map_or(Ok(None), Err))
     }
 
     pub(super) fn parse_string(&self, text: &Str) -> Result<Arc<Template>> {

@@ -41,7 +41,9 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
     engine.foreign_plugin(kind, name, || {
         let found = call(engine.loader(), "find_plugin", (kind, name), Dict::new(), &Dict::new())?;
         let flag = |name| found.get(name).is_some_and(Value::is_truthy);
-        Ok(found.is_truthy().then(|| (!flag("is_builtin")).then(|| Plugin { accepts_markers: flag("accepts_markers") })))
+        Ok(found
+            .is_truthy()
+            .then(|| (!flag("is_builtin")).then(|| Plugin { accepts_markers: flag("accepts_markers") })))
     })
 }
 
@@ -56,7 +58,8 @@ pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments)
             _ => positional.push(argument.to_value()?),
         }
     }
-    let args = dict! { "positional" => Value::from_iter(positional), "named" => named(arguments)?, "undefined" => undefined };
+    let args =
+        dict! { "positional" => Value::from_iter(positional), "named" => named(arguments)?, "undefined" => undefined };
     Ok((&call(scope.engine().loader(), "apply_plugin", (kind, name), args, &**scope.templar().variables())?).into())
 }
 
@@ -71,7 +74,13 @@ fn named(arguments: &Arguments) -> Result<Dict> {
     arguments.named.iter().map(|(name, value)| Ok((name, value.to_value()?))).collect()
 }
 
-fn call(loader: &Loader, verb: &str, plugin: (PluginKind, &str), mut args: Dict, variables: &dyn Variables) -> Result<Value> {
+fn call(
+    loader: &Loader,
+    verb: &str,
+    plugin: (PluginKind, &str),
+    mut args: Dict,
+    variables: &dyn Variables,
+) -> Result<Value> {
     let (kind, name) = (plugin.0.word(), plugin.1);
     args.insert("plugin", Value::from_iter([kind, name]));
     let session = python::session(loader, format_args!("the {kind} plugin '{name}'"))?;

@@ -11,8 +11,8 @@ use super::eval::Scope;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
 use super::{Engine, collections, filters, foreign, predicates};
-use crate::loader::PluginKind;
 use crate::error::{Error, ErrorKind, Result};
+use crate::loader::PluginKind;
 use crate::value::{DateTime, Str, Value};
 
 pub struct Function {
@@ -199,7 +199,8 @@ impl Kind {
 
     /// Applies a filter or a test. What goes wrong becomes a marker.
     pub fn apply(self, found: Found, name: &str, scope: &Scope, arguments: Arguments) -> Object {
-        let (Found::Native(&Function { accepts_markers, .. }) | Found::Foreign(foreign::Plugin { accepts_markers })) = found;
+        let (Found::Native(&Function { accepts_markers, .. }) | Found::Foreign(foreign::Plugin { accepts_markers })) =
+            found;
         if let Some(marker) = (!accepts_markers).then(|| arguments.first_marker()).flatten() {
             return marker;
         }

@@ -5,9 +5,9 @@ use super::function::{Arguments, blame, short_name};
 use super::limits::nested;
 use super::object::Object;
 use super::{Lookup, Variable, foreign};
-use crate::loader::PluginKind;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
+use crate::loader::PluginKind;
 use crate::value::{Dict, Origin, Str, Value};
 
 /// These lookups carry data along without reading all of it, so parts of it may be undefined.
@@ -58,9 +58,13 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
 /// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
 fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
     let (engine, short) = (scope.engine(), short_name(name));
-    let installed = (short == "flattened" || short.contains('.')).then(|| engine.installed_name("lookup", short)).transpose()?.flatten();
+    let installed = (short == "flattened" || short.contains('.'))
+        .then(|| engine.installed_name("lookup", short))
+        .transpose()?
+        .flatten();
     let short = installed.as_deref().unwrap_or(short);
-    let is_native = short == "vars" || engine.plugins().lookup_names().contains(&short) && (installed.is_some() || !short.contains('.'));
+    let is_native = short == "vars"
+        || engine.plugins().lookup_names().contains(&short) && (installed.is_some() || !short.contains('.'));
     let may_be_foreign = !is_native || foreign::may_override(engine.loader(), PluginKind::Lookup, name);
     if may_be_foreign && foreign::find(engine, PluginKind::Lookup, name)?.is_some() {
         return foreign::lookup(scope, name, &arguments);

@@ -14,7 +14,7 @@ use crate::executor::task_queue_manager::Ending;
 use crate::executor::workers::Assignment;
 use crate::inventory::HostId;
 use crate::loader::Resolved;
-use crate::playbook::{Role, IncludeRequest, Keyword, Kind, Task};
+use crate::playbook::{IncludeRequest, Keyword, Kind, Role, Task};
 use crate::value::{Str, Value};
 
 pub struct Round {
@@ -121,7 +121,9 @@ impl PlayRun<'_, '_> {
 
     pub(super) fn describe(&self, task: &Task, name: Option<Str>) -> TaskInfo {
         let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
-        let role = |role: &Arc<Role>| Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()]);
+        let role = |role: &Arc<Role>| {
+            Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()])
+        };
         TaskInfo {
             attributes: task.attributes(name.as_ref()),
             role: task.role().map(role).into(),

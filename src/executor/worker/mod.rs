@@ -47,7 +47,7 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
     let mut worker = Worker::new(*config, secrets, uplink);
     messages.for_each(|message| worker.receive(message));
     worker.services.pool.close();
-python::shut_down();
+    python::shut_down();
 }
 
 impl Worker {
@@ -125,7 +125,7 @@ fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>) {
         let finished = catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
         let finished = finished.unwrap_or_else(|_| crashed(task, "tine has hit a bug of its own. Please report it."));
         python::end_session();
-reports.push(FromWorker::Report(id, Report::Done(finished)));
+        reports.push(FromWorker::Report(id, Report::Done(finished)));
     }
     services.uplink.send(reports);
 }

@@ -160,7 +160,9 @@ fn plugin_options(inventory: &Inventory, path: &Path, plugin: &str) -> Result<Di
 fn require_python(inventory: &Inventory, path: &Path) -> Result<()> {
     let name = is_yaml(path, inventory.loader.config()).then(|| named_plugin(inventory, path).ok()?).flatten();
     match name.filter(|name| find_plugin(name).is_none()) {
-        Some(name) => Installation::require(format_args!("the inventory plugin '{name}'")).map(drop).map_err(|error| error.at(name.origin())),
+        Some(name) => Installation::require(format_args!("the inventory plugin '{name}'"))
+            .map(drop)
+            .map_err(|error| error.at(name.origin())),
         None => Ok(()),
     }
 }
