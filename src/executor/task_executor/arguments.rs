@@ -1,6 +1,7 @@
 //! Renders a task's action, its arguments and its environment.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::TaskExecutor;
 use crate::error::{Error, ErrorKind, Result};
@@ -74,7 +75,7 @@ impl<'a> TaskExecutor<'a> {
     }
 }
 
-/// Only the argument that wins is rendered. Where it is `omit`, the next source has its say.
+/// Only the argument that wins is rendered, even if it is `omit`. They come out sorted, as in Ansible.
 fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> Result<Dict> {
     let open =
         |source: &Value| match if source.as_dict().is_some() { source.clone() } else { templar.render(source)? } {
@@ -84,17 +85,13 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
                 .at(source.origin())),
         };
     let sources: Vec<_> = sources.iter().map(open).collect::<Result<_>>()?;
-    if let [only] = &sources[..]
-        && only.is_plain()
-    {
-        return Ok(only.clone());
+    let mut winners = BTreeMap::new();
+    for (name, written) in sources.iter().flatten() {
+        let name = templar.render(name)?;
+        winners.insert(name.to_text(), (name, written));
     }
     let mut args = Dict::new();
-    for (name, written) in sources.iter().rev().flatten() {
-        let name = templar.render(name)?;
-        if args.get_value(&name).is_some() {
-            continue;
-        }
+    for (name, written) in winners.into_values() {
         let holds_expressions = action.builtin.as_deref() == Some("assert") && name.as_str() == Some("that");
         let value = if holds_expressions { Ok(written.clone()) } else { templar.render(written) };
         match value.map_err(|error| error.context(format_args!("Error while resolving value for '{name}'")))? {

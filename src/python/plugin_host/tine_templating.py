@@ -19,7 +19,8 @@ def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
         found = None
     if not found:
         return None
-    is_builtin = found.ansible_name.startswith("ansible.builtin.") if kind != "lookup" else False
+    is_own_name = name.removeprefix("ansible.legacy.").removeprefix("ansible.builtin.").isidentifier()
+    is_builtin = kind != "lookup" and is_own_name and found.ansible_name.startswith("ansible.builtin.")
     return {"is_builtin": is_builtin, "accepts_markers": getattr(found, "accept_args_markers", False)}
 
 
