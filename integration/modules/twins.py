@@ -55,7 +55,7 @@ def script(text: str, start: str) -> Task:
 
 
 def prepare(start: str) -> Task:
-    return script(f"cd /; rm -rf /w; mkdir /w; cd /w; {{ {start}\n}} >/dev/null 2>&1", start)
+    return script(f"cd /; rm -rf /w; mkdir -p /w ~/.ansible/tmp; cd /w; {{ {start}\n}} >/dev/null 2>&1", start)
 
 
 def trial(scenario: dict[str, Any], module: str, args: dict[str, Any], start: str) -> Iterator[Task]:

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::State;
 use super::attributes::{Attributes, Differences};
 use super::times::{Time, TimeOptions, Times};
+use super::{State, describe_path};
 use crate::args::Given;
 use crate::host::accounts::{Group, User};
 use crate::host::paths::{self, Listing};
@@ -209,7 +209,12 @@ impl<'a, 'link> Job<'a, 'link> {
         plan.change(move |report| {
             let refuse = |cause| self.fail("Error, could not touch target.").because(cause);
             fs::File::create(&self.path).at(&self.path).map_err(refuse)?;
-            self.finish(&subject, report).inspect_err(|_| drop(fs::remove_file(&subject[0])))
+            self.finish(&subject, report).map_err(|failure| {
+                let mut found = report!("path": paths::text(&subject[0]));
+                describe_path(&mut found);
+                fs::remove_file(&subject[0]).ok();
+                failure.over(found)
+            })
         });
         plan
     }
