@@ -32,7 +32,8 @@ fn render(templar: &Templar, template: &str) -> Result<Value> {
 /// The native plugins of a collection ask only that the originals are there, so empty files will do.
 fn install_collections(templar: &Templar) -> tempfile::TempDir {
     let project = tempfile::tempdir().unwrap();
-    let ip_filters = "ipaddr ipv4 ipv6 ipwrap ipmath ipsubnet nthhost next_nth_usable previous_nth_usable network_in_network network_in_usable";
+    let ip_filters = "ipaddr ipv4 ipv6 ipwrap ipmath ipsubnet nthhost next_nth_usable previous_nth_usable \
+        network_in_network network_in_usable";
     for (plugins, names) in [
         ("ansible/utils/plugins/filter", ip_filters),
         ("community/general/plugins/filter", "json_query"),
@@ -159,6 +160,11 @@ fn runaway_templates_are_refused() {
         ("{{ d }}".into(), "Recursive loop"),
         ("{% macro m() %}{{ m() }}{{ m() }}{% endmacro %}{{ m() }}".into(), "Recursive loop"),
         ("{% set l = [] %}{{ l.append(l) }}{{ l }}".into(), "Recursive loop"),
+        (
+            "{% set n = namespace(l=0) %}{% for _ in range(50000) %}{% set n.l = [{0: (n.l,)}] %}{% endfor %}{{ n.l }}"
+                .into(),
+            "nested",
+        ),
         ("{{ 'x' * 10 ** 12 }}".into(), "longer than"),
         ("{{ range(10 ** 12) | list }}".into(), "more than"),
         ("{{ 9 ** (9 ** 9) }}".into(), "bits"),

@@ -31,7 +31,7 @@ fn node(value: &Value, is_pretty: bool) -> Node {
         }
         Value::Str(text) if text.contains(LINE_BREAKS) => {
             let text = if is_pretty { fit_for_block(text).into() } else { text.clone() };
-            Node::Scalar(Scalar { text, is_string: true, tag: None, style: Some(Style::Literal) })
+            Node::Scalar(Scalar { text, tag: "!!str", style: Some(Style::Literal) })
         }
         scalar => scalar.into(),
     }

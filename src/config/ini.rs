@@ -92,7 +92,7 @@ impl Ini {
         let (_, section) =
             self.sections.last_mut().ok_or_else(|| Error::options("A [section] header must come first."))?;
         match section.insert(stored_key, value) {
-            Some(_) => Err(Error::options(format!("The option '{}' is there twice.", key.trim()))),
+            Some(_) => Err(Error::options(format!("Duplicate option in a section: '{}'.", key.trim()))),
             None => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::for_each_text;
 use super::options::Options;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event;
 use crate::template::python::{path, text};
 use crate::template::{FileOptions, Lookup, fail};
@@ -16,7 +16,9 @@ pub fn find(call: &Lookup, subfolder: &str, name: &str) -> Result<PathBuf> {
 
 /// Decrypted if it is a vault.
 pub fn read(call: &Lookup, name: &str) -> Result<Vec<u8>> {
-    let contents = find(call, "files", name).and_then(|path| call.templar.engine().loader().read(&path));
+    let missing = |error: Error| error.context("No such file or directory");
+    let contents =
+        find(call, "files", name).map_err(missing).and_then(|path| call.templar.engine().loader().read(&path));
     contents.map_err(|error| error.context(format_args!("Unable to access the file '{name}'")))
 }
 

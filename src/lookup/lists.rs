@@ -101,8 +101,8 @@ pub fn subelements(call: &Lookup) -> Result<Vec<Value>> {
             (elements.iter().collect(), path)
         }
         _ => fail!(
-            "subelements lookup expects a list of two or three items: \
-             a dict or a list, a string pointing to the subkey, and perhaps a dict with the flag skip_missing"
+            "subelements lookup expects a list of two or three items: first a dict or a list, \
+             second a string pointing to the subkey, and the optional third item must be a dict of flags"
         ),
     };
     let skip_missing = call.terms.get(2).and_then(|flags| flags.get("skip_missing")?.to_bool()).unwrap_or(false);

@@ -70,7 +70,11 @@ fn for_each_text<Items: IntoIterator<Item: Into<Value>>>(
 ) -> Result<Vec<Value>> {
     let mut items = Vec::new();
     for term in &call.terms {
-        let Value::Str(term) = term else { fail!("A term must be a string, not '{}'.", term.type_name()) };
+        let Value::Str(term) = term else {
+            let fault =
+                if matches!(call.name, "config" | "varnames") { "Invalid setting identifier" } else { "Invalid term" };
+            fail!("{fault}: it must be a string, not '{}'.", term.type_name())
+        };
         items.extend(run(term)?.into_iter().map(Into::into));
     }
     Ok(items)

@@ -39,9 +39,9 @@ impl Options {
 
     pub fn integer(&self, name: &str) -> Result<Option<i64>> {
         let convert = |value: &Value| {
-            value
-                .to_int()
-                .ok_or_else(|| Error::general(format!("The option '{name}' must be an integer, not {value:?}.")))
+            value.to_int().ok_or_else(|| {
+                Error::general(format!("The option '{name}' has an invalid value {value:?}: it must be an integer."))
+            })
         };
         self.get(name).map(convert).transpose()
     }

@@ -20,7 +20,9 @@ fn with_term(mut options: Options, term: &Str) -> Result<Options> {
     if let Some(found) = short_form.full_match(term)? {
         let given = FIELDS.into_iter().zip(1..=4).filter_map(|(field, group)| Some((field, found.group(group)?)));
         options.0.update(&given.collect());
-    } else if let Some(rest) = options.absorb(term, &FIELDS)? {
+    } else if let Some(rest) =
+        options.absorb(term, &FIELDS).map_err(|error| error.context("unrecognized arguments to with_sequence"))?
+    {
         fail!("unrecognized arguments to with_sequence: {rest}");
     }
     Ok(options)

@@ -73,7 +73,7 @@ pub fn config(call: &Lookup) -> Result<Vec<Value>> {
     };
     let on_missing = options.text("on_missing", "error");
     if !matches!(&*on_missing, "error" | "warn" | "skip") {
-        fail!("The option 'on_missing' must be error, warn or skip, not '{on_missing}'.");
+        fail!("Invalid value '{on_missing}' for the option 'on_missing': it must be error, warn or skip.");
     }
     for_each_text(call, |name| {
         let Some(setting) = plugin.as_ref().map_or_else(|| Setting::named(name), |plugin| plugin_option(plugin, name))

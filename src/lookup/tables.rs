@@ -24,8 +24,8 @@ pub fn csv_file(call: &Lookup) -> Result<Vec<Value>> {
     let mut options = Options::of(call);
     for_each_text(call, |term| {
         let key = options.absorb(term, &["col", "keycol", "default", "delimiter", "file", "encoding"])?;
-        let cell =
-            find_cell(&read(call, &options, "ansible.csv")?, &key.ok_or_else(|| Error::general(NO_KEY))?, &options)?;
+        let key = key.ok_or_else(|| Error::general(NO_KEY))?;
+        let cell = find_cell(&read(call, &options, "ansible.csv")?, &key, &options)?;
         Ok(cell.map_or_else(|| Value::from(options.get("default")).as_items().to_vec(), |cell| vec![cell.into()]))
     })
 }

@@ -25,7 +25,9 @@ pub struct Function {
 /// Builds a table. A line gives the names, the parameters as a template spells them, and the result:
 /// `"center"(value: Text, width: i64 = 80) => center(&value, width)?;`. `[markers]` after the names lets markers in.
 macro_rules! functions {
-    ($($($name:literal)|+ $([$markers:ident])? ($($parameter:ident: $type:ty $(= $default:expr)?),*) => $body:expr;)*) => {
+    ($(
+        $($name:literal)|+ $([$markers:ident])? ($($parameter:ident: $type:ty $(= $default:expr)?),*) => $body:expr;
+    )*) => {
         &[$($crate::template::function::Function {
             names: &[$($name),+],
             accepts_markers: !stringify!($($markers)?).is_empty(),

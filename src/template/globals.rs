@@ -1,6 +1,6 @@
 //! The names that every template knows: Jinja's global functions, and Ansible's.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 
 use chrono::{Local, Utc};
@@ -9,14 +9,15 @@ use super::eval::Scope;
 use super::function::{Arguments, Bound, Function, Rest};
 use super::lookups::lookup;
 use super::methods::updated;
-use super::object::{Dynamic, Mapping, Object, Range};
+use super::object::{Dynamic, Mapping, Object, Range, Tuple};
 use super::python::time;
 use crate::error::Result;
 use crate::value::{Str, Value};
 
 const GLOBALS: &[Function] = functions! {
     "lookup" [markers] (scope: Scope, _name: Str, arguments: Arguments) => lookup(&scope, &_name, arguments, false)?;
-    "query" | "q" [markers] (scope: Scope, _name: Str, arguments: Arguments) => lookup(&scope, &_name, arguments, true)?;
+    "query" | "q" [markers] (scope: Scope, _name: Str, arguments: Arguments) =>
+        lookup(&scope, &_name, arguments, true)?;
     "range"(first: i64, stop: Option<i64>, step: i64 = 1) => range(first, stop, step)?;
     "dict"(arguments: Arguments) => new_dict(arguments)?;
     "namespace"(arguments: Arguments) => Object::dynamic(Namespace(new_dict(arguments)?));
@@ -25,7 +26,7 @@ const GLOBALS: &[Function] = functions! {
     );
     "now"(utc: bool = false, fmt: Option<Str>) => now(utc, fmt.as_deref());
     "cycler"(items: Rest) => cycler(items.0)?;
-    "joiner"(sep: Object = ", ") => Object::dynamic(Joiner { separator: sep, used: Cell::new(false) });
+    "joiner"(sep: Value = ", ") => Object::dynamic(Joiner { separator: sep, used: Cell::new(false) });
     "lipsum"(n: i64 = 5, html: bool = true, min: i64 = 20, max: i64 = 100) => lipsum(n, html, min, max)?;
 };
 
@@ -87,22 +88,23 @@ impl Dynamic for Namespace {
     }
 }
 
-struct Cycler(RefCell<(Vec<Object>, usize)>);
+struct Cycler {
+    items: Tuple,
+    position: Cell<usize>,
+}
 
 fn cycler(items: Vec<Object>) -> Result<Object> {
     if items.is_empty() {
         fail!("at least one item has to be provided");
     }
-    Ok(Object::dynamic(Cycler(RefCell::new((items, 0)))))
+    Ok(Object::dynamic(Cycler { items: Tuple { items, fields: &[] }, position: Cell::new(0) }))
 }
 
 impl Cycler {
     /// Returns the current item, and moves to the place that `next` gives.
     fn step(&self, next: fn(usize) -> usize) -> Object {
-        let (items, position) = &mut *self.0.borrow_mut();
-        let current = items[*position].clone();
-        *position = next(*position) % items.len();
-        current
+        let items = &self.items.items;
+        items[self.position.replace(next(self.position.get()) % items.len())].clone()
     }
 }
 
@@ -124,7 +126,7 @@ impl Dynamic for Cycler {
 }
 
 struct Joiner {
-    separator: Object,
+    separator: Value,
     used: Cell<bool>,
 }
 
@@ -138,6 +140,6 @@ impl Dynamic for Joiner {
     }
 
     fn call(self: Rc<Self>, _: &Scope, _: Arguments) -> Result<Object> {
-        Ok(if self.used.replace(true) { self.separator.clone() } else { "".into() })
+        Ok(if self.used.replace(true) { (&self.separator).into() } else { "".into() })
     }
 }

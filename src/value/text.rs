@@ -43,12 +43,27 @@ impl fmt::Display for Origin {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Str {
     text: Arc<str>,
-    origin: Option<Arc<Origin>>,
+    mark: Option<Arc<Mark>>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Mark {
+    Written(Origin),
+    /// The value of a `!vault` variable, with its ciphertext, which is what `to_yaml` writes.
+    Decrypted(Str),
 }
 
 impl Str {
     pub fn trusted(text: impl Into<Arc<str>>, origin: Origin) -> Str {
-        Str { text: text.into(), origin: Some(Arc::new(origin)) }
+        Str { text: text.into(), mark: Some(Arc::new(Mark::Written(origin))) }
+    }
+
+    pub fn decrypted(text: impl Into<Arc<str>>, ciphertext: Str) -> Str {
+        Str { text: text.into(), mark: Some(Arc::new(Mark::Decrypted(ciphertext))) }
+    }
+
+    pub fn ciphertext(&self) -> Option<&Str> {
+        if let Mark::Decrypted(ciphertext) = self.mark.as_deref()? { Some(ciphertext) } else { None }
     }
 
     pub fn as_str(&self) -> &str {
@@ -56,11 +71,11 @@ impl Str {
     }
 
     pub fn origin(&self) -> Option<&Origin> {
-        self.origin.as_deref()
+        if let Mark::Written(origin) = self.mark.as_deref()? { Some(origin) } else { None }
     }
 
     pub fn is_trusted(&self) -> bool {
-        self.origin.is_some()
+        self.origin().is_some()
     }
 
     pub fn with_origin(&self, origin: Origin) -> Str {
@@ -68,12 +83,12 @@ impl Str {
     }
 
     pub fn untrusted(&self) -> Str {
-        Str { text: self.text.clone(), origin: None }
+        Str { text: self.text.clone(), mark: None }
     }
 
     /// Text cut from or made of this string alone, which is as trusted as the string.
     pub fn derive(&self, text: impl Into<Arc<str>>) -> Str {
-        Str { text: text.into(), origin: self.origin.clone() }
+        Str { text: text.into(), mark: self.mark.clone().filter(|_| self.is_trusted()) }
     }
 
     /// Whether the string is trusted and holds something that starts Jinja syntax.
@@ -106,19 +121,19 @@ impl AsRef<str> for Str {
 
 impl From<&str> for Str {
     fn from(text: &str) -> Str {
-        Str { text: text.into(), origin: None }
+        Str { text: text.into(), mark: None }
     }
 }
 
 impl From<String> for Str {
     fn from(text: String) -> Str {
-        Str { text: text.into(), origin: None }
+        Str { text: text.into(), mark: None }
     }
 }
 
 impl From<Arc<str>> for Str {
     fn from(text: Arc<str>) -> Str {
-        Str { text, origin: None }
+        Str { text, mark: None }
     }
 }
 

@@ -30,7 +30,9 @@ SHAPES = [
 
 
 def scalar(rng: random.Random) -> str:
-    return rng.choice(PREFIXES) + rng.choice(QUOTINGS) % "".join(rng.choices(SCALAR_PARTS, k=rng.choice([1, 1, 2, 2, 3, 4])))
+    return rng.choice(PREFIXES) + rng.choice(QUOTINGS) % "".join(
+        rng.choices(SCALAR_PARTS, k=rng.choice([1, 1, 2, 2, 3, 4]))
+    )
 
 
 def main() -> None:

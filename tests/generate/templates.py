@@ -72,7 +72,9 @@ def record(templates: Iterable[str], path: Path, *, undefined: str) -> None:
     pairs = [(template, render(template)) for template in dict.fromkeys(templates)]
     # Addresses change from run to run, and tine has neither complex numbers nor lone surrogates.
     unfit = re.compile(r" at 0x|\dj\)|\\ud[89a-f]", re.IGNORECASE)
-    lines = [json.dumps(pair, ensure_ascii=False) for pair in pairs if len(pair[1]) < 3000 and not unfit.search(pair[1])]
+    lines = [
+        json.dumps(pair, ensure_ascii=False) for pair in pairs if len(pair[1]) < 3000 and not unfit.search(pair[1])
+    ]
     path.write_text("".join(f"{line}\n" for line in lines))
 
 
@@ -92,7 +94,11 @@ def main() -> None:
             record(templates, Path(file), undefined="error")
         case ["record", file]:
             lines = filter(None, Path(file).read_text().split("\n"))
-            record([json.loads(line)[0] if line.startswith('["') else line for line in lines], Path(file), undefined="undefined")
+            record(
+                [json.loads(line)[0] if line.startswith('["') else line for line in lines],
+                Path(file),
+                undefined="undefined",
+            )
         case ["names", file]:
             Path(file).write_text("".join(builtin_names()))
         case _:

@@ -19,16 +19,16 @@ pub const FILTERS: &[Function] = functions! {
         Object::List(_) => value.0.items()?.into_iter().map(|item| wrapped(&item).unwrap_or(item)).collect(),
         single => Given::read(&single, None).and_then(|given| wrapped(&given.plain().into())).unwrap_or(single),
     };
-    "ansible.utils.ipmath"(value: Text, amount: Whole) => {
-        let network = Network::parse(&value).ok_or_else(|| Error::general(format!("You must pass a valid IP address; {} is invalid", value.0)))?;
-        network.show(network.plus(&amount.0).ok_or_else(|| Error::general("result outside valid IP address boundary!"))?)
-    };
+    "ansible.utils.ipmath"(value: Text, amount: Whole) => ipmath(&value, &amount.0)?;
     "ansible.utils.ipsubnet"(value: Text, query: Text = "", index: Option<Whole>) =>
         or_false(read(value).map(|network| ipsubnet(network.subnet(), &query, index)).transpose()?.flatten());
     "ansible.utils.nthhost"(value: Text, query: Text = "") => or_false(nth_host(read(value), parse_int(&query, 10))?);
-    "ansible.utils.next_nth_usable"(value: Text, offset: Whole) => read(value).map_or(false.into(), |it| Object::from(usable_at(it, &offset.0)));
-    "ansible.utils.previous_nth_usable"(value: Text, offset: Whole) => read(value).map_or(false.into(), |it| Object::from(usable_at(it, &-offset.0)));
-    "ansible.utils.network_in_network"(value: Text, test: Text) => encloses(read(value).map(span), read(test).map(span));
+    "ansible.utils.next_nth_usable"(value: Text, offset: Whole) =>
+        read(value).map_or(false.into(), |it| Object::from(usable_at(it, &offset.0)));
+    "ansible.utils.previous_nth_usable"(value: Text, offset: Whole) =>
+        read(value).map_or(false.into(), |it| Object::from(usable_at(it, &-offset.0)));
+    "ansible.utils.network_in_network"(value: Text, test: Text) =>
+        encloses(read(value).map(span), read(test).map(span));
     "ansible.utils.network_in_usable"(value: Text, test: Text) =>
         encloses(read(value).map(|it| it.usable().unwrap_or(span(it))), read(test).map(span));
 };
@@ -85,11 +85,12 @@ impl Given {
     /// A number is an IPv4 address if it fits one, unless `version` says otherwise.
     fn read(value: &Object, version: Option<i64>) -> Option<Given> {
         let text = value.as_str().map(String::from).or_else(|| Some(value.as_bigint()?.to_string()));
-        let text = text.filter(|_| value.is_truthy().unwrap_or(false) && value.type_name() != "bool").or_else(|| {
-            let shown = value.to_text().unwrap_or_default();
-            event::warn(format!("The value '{shown}' is not a valid IP address or network, passing this value to ipaddr filter might result in breaking change in future."));
-            None
-        })?;
+        let text =
+            text.filter(|_| value.is_truthy().unwrap_or(false) && value.type_name() != "bool").or_else(|| {
+                let shown = value.to_text().unwrap_or_default();
+                event::warn(format!("The value '{shown}' is not a valid IP address or network."));
+                None
+            })?;
         let has_prefix = text.contains('/');
         if let Some(network) = Network::parse(&text) {
             return Some(Given { network, text, has_prefix });
@@ -236,6 +237,12 @@ fn ipaddr(value: &Object, query: &str, version: Option<i64>) -> Result<Object> {
 
 fn wrapped(value: &Object) -> Option<Object> {
     Given::read(value, None)?.conversion("wrap")
+}
+
+fn ipmath(value: &str, amount: &BigInt) -> Result<String> {
+    let Some(network) = Network::parse(value) else { fail!("You must pass a valid IP address; {value} is invalid") };
+    let Some(address) = network.plus(amount) else { fail!("result outside valid IP address boundary!") };
+    Ok(network.show(address))
 }
 
 fn usable_at(network: Network, offset: &BigInt) -> Option<String> {

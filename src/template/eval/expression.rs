@@ -109,6 +109,12 @@ impl Env {
                 }
             }
         }
+        let mut names = foldhash::HashSet::default();
+        if let Some((name, _)) =
+            arguments.named.iter().find(|(name, _)| arguments.named.len() > 1 && !names.insert(name))
+        {
+            fail!("keyword argument repeated: {name}");
+        }
         Ok(arguments)
     }
 

@@ -19,10 +19,10 @@ use foldhash::HashMap;
 use composition::Inheritance;
 pub use scope::Scope;
 
-use super::globals;
 use super::limits::nested;
 use super::object::{Mapping, Object, Role};
 use super::syntax::tree::{Located, Statement, Template};
+use super::{Variable, globals};
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Origin, Str, Value};
 
@@ -146,7 +146,7 @@ impl Env {
         if let ([Located { statement: Statement::Output(expr), .. }], true) =
             (&template.body[..], template.is_expression)
         {
-            return self.evaluate(expr);
+            return self.evaluate(expr).map_err(|error| self.raised(error, 1));
         }
         let mut output = Output::new();
         if let Err(error) = self.template(template, &mut output) {
@@ -189,6 +189,17 @@ impl Env {
         Ok(found.unwrap_or_else(|| Object::undefined(format!("'{name}' is undefined"))))
     }
 
+    /// Places an error that ends the template, unless it comes from another.
+    fn raised(&self, error: Error, line: u32) -> Error {
+        if error.origin().is_some() {
+            return error;
+        }
+        let kind = if self.unit.context.template.is_expression { "expression" } else { "template" };
+        let is_undefined = error.kind() == ErrorKind::Undefined;
+        let error = if is_undefined { error } else { error.context(format_args!("Error rendering {kind}")) };
+        error.at(self.place.origin(line).as_ref())
+    }
+
     /// Gives a marker the place of the statement that is running, unless it has one.
     fn locate(&self, object: Object, line: u32) -> Object {
         match object {
@@ -211,9 +222,7 @@ impl Context {
         }
         let variables = self.scope.templar().variables();
         let opened = match variables.get(name)? {
-            Some(super::Variable::Stored(value))
-                if !matches!(value, Value::List(_) | Value::Dict(_)) && value.is_plain() =>
-            {
+            Some(Variable::Stored(value)) if !matches!(value, Value::List(_) | Value::Dict(_)) && value.is_plain() => {
                 return Ok(Some(Object::Scalar(value)));
             }
             Some(variable) => self.scope.open_named(name, variable),

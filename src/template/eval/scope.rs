@@ -27,25 +27,10 @@ struct Notes {
     /// Which errors are replaced by text.
     recovers: Option<fn(&Error) -> bool>,
     recovered: RefCell<Vec<Error>>,
-    /// String literals that hold templates, each with a trusted twin.
-    embedded: RefCell<Twins>,
-    /// Decrypted strings, each with its ciphertext.
-    decrypted: RefCell<Twins>,
+    /// String literals that hold templates, marked as trusted. They are known by their address, so that an equal
+    /// string from elsewhere is not taken for one.
+    embedded: RefCell<foldhash::HashMap<*const u8, Str>>,
     undecryptable: RefCell<Vec<Str>>,
-}
-
-/// Strings that are known by their address, so that a copy or an equal string from elsewhere is not taken for them.
-#[derive(Default)]
-struct Twins(foldhash::HashMap<*const u8, (Str, Str)>);
-
-impl Twins {
-    fn add(&mut self, text: &Str, twin: Str) {
-        self.0.insert(text.as_ptr(), (text.clone(), twin));
-    }
-
-    fn get(&self, text: &Str) -> Option<Str> {
-        self.0.get(&text.as_ptr()).map(|(_, twin)| twin.clone())
-    }
 }
 
 impl Scope {
@@ -127,34 +112,28 @@ impl Scope {
             self.notes().undecryptable.borrow_mut().push(ciphertext.clone());
             error.context("Attempt to use undecryptable variable").at(ciphertext.origin())
         })?;
-        Ok(self.with_ciphertext(&String::from_utf8_lossy(&bytes), ciphertext.clone()))
-    }
-
-    pub fn with_ciphertext(&self, plaintext: &str, ciphertext: Str) -> Object {
-        let text = Str::from(plaintext);
-        self.notes().decrypted.borrow_mut().add(&text, ciphertext);
-        text.into()
+        Ok(Str::decrypted(String::from_utf8_lossy(&bytes), ciphertext.clone()).into())
     }
 
     /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be decrypted or not.
     pub fn ciphertext(&self, object: &Object) -> Option<Str> {
-        let Object::Marker(error) = object else { return self.notes().decrypted.borrow().get(object.as_text()?) };
+        let Object::Marker(error) = object else { return object.as_text()?.ciphertext().cloned() };
         self.notes().undecryptable.borrow().iter().find(|ciphertext| ciphertext.origin() == error.origin()).cloned()
     }
 
     pub(super) fn note_embedded_literal(&self, literal: &Str, origin: Option<&Origin>) {
         if let Some(origin) = origin.filter(|_| self.engine().config().flag(Setting::AllowEmbeddedTemplates)) {
-            self.notes().embedded.borrow_mut().add(literal, literal.with_origin(origin.clone()));
+            self.notes().embedded.borrow_mut().insert(literal.as_ptr(), literal.with_origin(origin.clone()));
         }
     }
 
     pub fn has_embedded_literals(&self) -> bool {
-        !self.notes().embedded.borrow().0.is_empty()
+        !self.notes().embedded.borrow().is_empty()
     }
 
     /// Renders a string if it is a literal that the user wrote inside a template.
     pub fn render_if_embedded(&self, text: &Str) -> Option<Object> {
-        let trusted = self.notes().embedded.borrow().get(text)?;
+        let trusted = self.notes().embedded.borrow().get(&text.as_ptr())?.clone();
         let advice = "Jinja constant strings should not contain embedded templates. \
                       This feature will be disabled by default in ansible-core 2.23.";
         event::warn_at(advice, trusted.origin());

@@ -22,7 +22,7 @@ impl Env {
         with_stack(|| {
             for Located { line, statement } in body {
                 let flow = self.statement(statement, *line, output);
-                match flow.map_err(|error| error.at(self.place.origin(*line).as_ref()))? {
+                match flow.map_err(|error| self.raised(error, *line))? {
                     Flow::Done => {}
                     jump => return Ok(jump),
                 }

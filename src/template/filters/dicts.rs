@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lists::flatten;
 use super::selection::comparable;
 use crate::error::Result;
-use crate::template::function::{Function, Rest};
+use crate::template::function::{Arguments, Function, Rest};
 use crate::template::limits::nested;
 use crate::template::object::{Mapping, Object, sorted_by_key};
 use crate::value::{Str, Value};
@@ -14,11 +14,18 @@ pub const FILTERS: &[Function] = functions! {
     "items"(value: Rc<Mapping>) => value.pairs()?;
     "dictsort"(value: Rc<Mapping>, case_sensitive: bool = false, by: Str = "key", reverse: bool = false) =>
         dict_sort(&value, case_sensitive, &by, reverse)?;
-    "dict2items"(mydict: Object, key_name: Value = "key", value_name: Value = "value") => to_items(&mydict, key_name, value_name)?;
-    "items2dict"(mylist: Object, key_name: Object = "key", value_name: Object = "value") => to_dict(&mylist, &key_name, &value_name)?;
-    "combine"(terms: Rest, recursive: bool = false, list_merge: Str = "replace") => combine(terms.0, &Merge { recursive, lists: &list_merge })?;
+    "dict2items"(mydict: Object, key_name: Value = "key", value_name: Value = "value") =>
+        to_items(&mydict, key_name, value_name)?;
+    "items2dict"(mylist: Object, key_name: Object = "key", value_name: Object = "value") =>
+        to_dict(&mylist, &key_name, &value_name)?;
+    "combine"(terms: Rest, recursive: bool = false, list_merge: Str = "replace",
+        others: Arguments) => match others.named[..] {
+        [] => combine(terms.0, &Merge { recursive, lists: &list_merge })?,
+        _ => fail!("'recursive' and 'list_merge' are the only valid keyword arguments"),
+    };
     "extract"(item: Object, container: Object, morekeys: Option<Object>) => extract(&container, item, morekeys)?;
-    "subelements"(obj: Object, subelements: Object, skip_missing: bool = false) => subelements_of(&obj, &subelements, skip_missing)?;
+    "subelements"(obj: Object, subelements: Object, skip_missing: bool = false) =>
+        subelements_of(&obj, &subelements, skip_missing)?;
     "rekey_on_member"(data: Object, key: Value, duplicates: Str = "error") => rekey(&data, &key, &duplicates)?;
 };
 
@@ -73,9 +80,7 @@ fn combine(terms: Vec<Object>, merge: &Merge) -> Result<Object> {
 impl Merge<'_> {
     fn dicts(&self, weaker: &Object, stronger: &Object) -> Result<Object> {
         if !matches!(self.lists, "replace" | "keep" | "append" | "prepend" | "append_rp" | "prepend_rp") {
-            fail!(
-                "'list_merge' argument can only be equal to 'replace', 'keep', 'append', 'prepend', 'append_rp' or 'prepend_rp'"
-            );
+            fail!("'list_merge' argument must be replace, keep, append, prepend, append_rp or prepend_rp");
         }
         let (Object::Dict(ours), Object::Dict(theirs)) = (weaker, stronger) else {
             let (left, right) = (weaker.type_name(), stronger.type_name());
@@ -120,6 +125,14 @@ fn extract(container: &Object, key: Object, more_keys: Option<Object>) -> Result
     more_keys.iter().try_fold(container.item(&key)?, |found, key| found.item(key))
 }
 
+fn members(collection: &Object, refusal: &str) -> Result<Vec<Object>> {
+    if collection.is_sequence() || matches!(collection, Object::Dict(_)) {
+        collection.members()
+    } else {
+        fail!("{refusal}")
+    }
+}
+
 fn subelements_of(elements: &Object, path: &Object, skip_missing: bool) -> Result<Vec<Object>> {
     let keys = match (path, path.as_str()) {
         (_, Some(dotted)) => dotted.split('.').map(Object::from).collect(),
@@ -127,7 +140,7 @@ fn subelements_of(elements: &Object, path: &Object, skip_missing: bool) -> Resul
         _ => fail!("subelements must be a list or a string"),
     };
     let mut pairs = Vec::new();
-    for element in elements.members()? {
+    for element in members(elements, "obj must be a list of dicts or a nested dict")? {
         let children = children(&element, &keys, skip_missing)?;
         pairs.extend(children.into_iter().map(|child| Object::tuple([element.clone(), child])));
     }
@@ -157,7 +170,7 @@ fn rekey(data: &Object, member: &Value, duplicates: &str) -> Result<Mapping> {
         fail!("duplicates parameter to rekey_on_member has unknown value '{duplicates}'");
     }
     let rekeyed = Mapping::default();
-    for item in data.members()? {
+    for item in members(data, "Type is not a valid list, set, or dict")? {
         let Object::Dict(dict) = &item else { fail!("List item is not a valid dict") };
         let Some(key) = dict.field(member)? else { fail!("Key {member:?} was not found.") };
         if duplicates == "error" && rekeyed.contains(&key.key()?)? {

@@ -22,18 +22,27 @@ pub const FILTERS: &[Function] = functions! {
     "hash"(data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
     "md5"(data: Bytes) => digest(&data.0, "md5")?;
     "sha1" | "checksum"(data: Bytes) => digest(&data.0, "sha1")?;
-    "to_uuid"(string: Bytes, namespace: Str = "361E6D51-FAEC-444A-9079-341386DA8E2E") => to_uuid(&string.0, &namespace)?;
-    "vault"(scope: Scope, data: Str, secret: Str, salt: Option<Bytes>, vault_id: Str = "filter_default", wrap_object: bool = false, vaultid: Option<Str>) => {
-        let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(data.as_bytes(), salt.as_ref().map(|salt| &salt.0[..]))?;
-        if wrap_object { scope.with_ciphertext(&data, vaulted.into()) } else { Object::from(vaulted) }
+    "to_uuid"(string: Bytes, namespace: Text = "361E6D51-FAEC-444A-9079-341386DA8E2E") =>
+        to_uuid(&string.0, &namespace)?;
+    "vault"(data: Str, secret: Str, salt: Option<Bytes>, vault_id: Str = "filter_default",
+        wrap_object: bool = false, vaultid: Option<Str>) => {
+        let salt = salt.as_ref().map(|salt| &salt.0[..]);
+        let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(data.as_bytes(), salt)?;
+        if wrap_object { Str::decrypted(&*data, vaulted.into()) } else { Str::from(vaulted) }
     };
-    "unvault" [markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default", vaultid: Option<Str>) =>
-        unvault(scope.ciphertext(&vault).map_or_else(|| Str::from_object(vault), Ok)?, vault_secret(&secret, vault_id, vaultid))?;
-    "password_hash"(password: Str, hashtype: Str = "sha512", salt: Option<Object>, salt_size: Option<i64>, rounds: Option<Object>,
-        ident: Option<Text>) => {
+    "unvault" [markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default",
+        vaultid: Option<Str>) => {
+        let text = scope.ciphertext(&vault).map_or_else(|| Str::from_object(vault), Ok)?;
+        unvault(text, vault_secret(&secret, vault_id, vaultid))?
+    };
+    "password_hash"(password: Str, hashtype: Str = "sha512", salt: Option<Object>, salt_size: Option<Object>,
+        rounds: Option<Object>, ident: Option<Text>) => {
         let salt = salt.filter(|salt| salt.is_truthy().unwrap_or(true)).map(|salt| salt.to_text()).transpose()?;
+        let salt_size = salt_size.map(i64::from_object).transpose();
+        let salt_size = salt_size.map_err(|error| error.context("salt_size must be an integer"))?;
         let rounds = rounds.map(|rounds| super::numbers::to_i64(&rounds)).transpose()?;
-        crypt::hash(&password, &Recipe { scheme: scheme(&hashtype), salt: salt.as_deref(), salt_size, rounds, ident: ident.as_deref() })?
+        let (scheme, salt, ident) = (scheme(&hashtype), salt.as_deref(), ident.as_deref());
+        crypt::hash(&password, &Recipe { scheme, salt, salt_size, rounds, ident })?
     };
 };
 

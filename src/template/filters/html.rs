@@ -17,7 +17,8 @@ pub const FILTERS: &[Function] = functions! {
     "xmlattr"(d: Rc<Mapping>, autospace: bool = true) => attributes(&d, autospace)?;
     "urlize"(value: Object, trim_url_limit: Option<i64>, nofollow: bool = false, target: Option<Str>, rel: Option<Str>,
         extra_schemes: Option<Vec<Object>>) => {
-        let links = Links { attributes: link_attributes(rel, nofollow, target), limit: trim_url_limit, schemes: extra_schemes };
+        let attributes = link_attributes(rel, nofollow, target);
+        let links = Links { attributes, limit: trim_url_limit, schemes: extra_schemes };
         escaped(&value)?.split_inclusive(text::is_space).map(|word| links.word(word)).collect::<Result<String>>()?
     };
     "urlencode"(value: Object) => url_encode(&value)?;
@@ -73,12 +74,13 @@ impl Links {
     }
 
     fn link(&self, word: &str) -> Result<String> {
-        const HOST: &str = r"(https?://|www\.)([\w%-]+\.)*([a-z]{2,63}|xn--[\w%]{2,59})|([\w%-]{2,63}\.)+(com|net|int|edu|gov|org|info|mil)";
+        const HOST: &str = r"(https?://|www\.)([\w%-]+\.)*([a-z]{2,63}|xn--[\w%]{2,59})";
+        const BARE_HOST: &str = r"([\w%-]{2,63}\.)+(com|net|int|edu|gov|org|info|mil)";
         const ADDRESS: &str = r"https?://(\d{1,3}(\.\d{1,3}){3}|\[[\da-f:]+\])";
         let is = |pattern: &str, text| Ok::<_, crate::error::Error>(regex::plain(pattern)?.full_match(text)?.is_some());
         let (address, attributes) = (word.strip_prefix("mailto:").unwrap_or(word), &self.attributes);
         let mut schemes = self.schemes.iter().flatten().filter_map(Object::as_str);
-        Ok(if is(&format!(r"(?i)({HOST}|{ADDRESS})(:\d{{1,5}})?([/?#]\S*)?"), word)? {
+        Ok(if is(&format!(r"(?i)({HOST}|{BARE_HOST}|{ADDRESS})(:\d{{1,5}})?([/?#]\S*)?"), word)? {
             let scheme = if word.starts_with("http://") || word.starts_with("https://") { "" } else { "https://" };
             let shown: String = word.chars().take(self.limit.map_or(usize::MAX, |limit| limit as usize)).collect();
             format!("<a href=\"{scheme}{word}\"{attributes}>{shown}{}</a>", if shown == word { "" } else { "..." })

@@ -13,7 +13,8 @@ pub const FILTERS: &[Function] = functions! {
         s.like(indent(&Str::from_object(s.clone())?, width, first, blank)?);
     "truncate"(s: Object, length: i64 = 255, killwords: bool = false, end: Str = "...", leeway: Option<i64>) =>
         truncate(s, length, killwords, &end, leeway.unwrap_or(5))?;
-    "wordwrap"(s: Str, width: i64 = 79, break_long_words: bool = true, wrapstring: Option<Str>, break_on_hyphens: bool = true) =>
+    "wordwrap"(s: Str, width: i64 = 79, break_long_words: bool = true, wrapstring: Option<Str>,
+        break_on_hyphens: bool = true) =>
         word_wrap(&s, width, break_long_words, break_on_hyphens)?.join(wrapstring.as_deref().unwrap_or("\n"));
     "comment"(text: Str, style: Str = "plain", options: Arguments) => comment(&text, &style, options)?;
     "pprint"(value: Object) => value.as_str().map_or_else(|| value.repr(), |text| Ok(pretty_string(text)))?;

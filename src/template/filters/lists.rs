@@ -26,7 +26,8 @@ pub const FILTERS: &[Function] = functions! {
     "zip"(lists: Arguments) => zip(lists)?;
     "zip_longest"(lists: Arguments) => zip_longest(lists)?;
     "product"(lists: Arguments) => product(lists)?;
-    "permutations"(iterable: Vec<Object>, r: Option<i64>) => arrangements(&iterable, r.unwrap_or(iterable.len() as i64), true)?;
+    "permutations"(iterable: Vec<Object>, r: Option<i64>) =>
+        arrangements(&iterable, r.unwrap_or(iterable.len() as i64), true)?;
     "combinations"(iterable: Vec<Object>, r: i64) => arrangements(&iterable, r, false)?;
 };
 

@@ -21,14 +21,28 @@ pub const FILTERS: &[Function] = functions! {
         true => to_int(&round(value, 0, &method)?.into(), None)?.into(),
         false => Object::from(round(value, i64::from_object(precision)?, &method)?),
     };
-    "log"(x: f64, base: f64 = std::f64::consts::E) => logarithm(x, base)?;
-    "pow"(x: f64, y: f64) => number::power(x, y)?;
-    "root"(x: f64, base: Object = 2) => root(x, &base)?;
+    "log"(x: Number, base: Number = std::f64::consts::E) => logarithm(x.0, base.0)?;
+    "pow"(x: Number, y: Number) => number::power(x.0, y.0)?;
+    "root"(x: Number, base: Object = 2) => root(x.0, &base)?;
     "filesizeformat"(value: Object, binary: bool = false) => file_size(required_float(&value)?, binary);
-    "human_readable"(size: f64, isbits: bool = false, unit: Option<Str>) => human_readable(size, isbits, unit.as_deref());
+    "human_readable"(size: Object, isbits: bool = false, unit: Option<Str>) => {
+        let size = f64::from_object(size).map_err(|error| error.context("it failed on bad input"))?;
+        human_readable(size, isbits, unit.as_deref())
+    };
     "human_to_bytes"(size: Text, default_unit: Option<Str>, isbits: bool = false) =>
         number::truncate(human_to_bytes(&size, default_unit.as_deref(), isbits)?.round_ties_even())?;
 };
+
+struct Number(f64);
+
+impl FromObject for Number {
+    fn from_object(object: Object) -> Result<Number> {
+        object
+            .as_f64()
+            .map(Number)
+            .ok_or_else(|| object.refuse(|name| format!("it can only be used on numbers, not '{name}'")))
+    }
+}
 
 fn to_int(value: &Object, base: Option<i64>) -> Result<Option<Object>> {
     let exact = value.as_bigint().or_else(|| number::parse_int(value.as_str()?, base?));
@@ -123,7 +137,7 @@ fn human_to_bytes(size: &str, default_unit: Option<&str>, is_bits: bool) -> Resu
     let count = found.group(1).and_then(number::parse_float).ok_or_else(unreadable)?;
     let Some(unit) = found.group(2).or(default_unit) else { return Ok(count) };
     let power = unit.chars().next().and_then(|initial| UNITS.find(initial.to_ascii_uppercase())).ok_or_else(|| {
-        Error::general(format!("human_to_bytes() failed to convert {size} (unit = {unit}). The suffix must be one of Y, Z, E, P, T, G, M, K, B"))
+        Error::general(format!("human_to_bytes() failed to convert {size}. The unit must start with one of {UNITS}."))
     })?;
     let (letter, word) = if is_bits { ("b", "bit") } else { ("B", "byte") };
     let symbol = format!("{}{letter}", if power == 0 { "" } else { &UNITS[power..=power] });

@@ -16,17 +16,22 @@ pub const FILTERS: &[Function] = functions! {
     "relpath"(path: Str, start: Option<Str>) => path::relative(&path, start.as_deref().unwrap_or("."))?;
     "expanduser"(path: Str) => expand_user(&path);
     "expandvars"(path: Str) => expand_variables(&path);
-    "path_join"(paths: Object) => if paths.as_str().is_some() { paths } else { join(&texts(&paths)?)?.into() };
-    "commonpath"(paths: Object) => path::common(&texts(&paths)?.iter().map(Str::as_str).collect::<Vec<_>>())?;
+    "path_join"(paths: Object) => if paths.as_str().is_some() {
+        paths
+    } else {
+        join(&texts(&paths, "|path_join expects string or sequence")?)?.into()
+    };
+    "commonpath"(paths: Object) =>
+        path::common(&texts(&paths, "|commonpath expects sequence")?.iter().map(Str::as_str).collect::<Vec<_>>())?;
     "fileglob"(pathname: Str) => path::glob_files(&pathname);
     "win_basename"(p: Str) => path::windows_split(&p).1;
     "win_dirname"(p: Str) => path::windows_split(&p).0;
     "win_splitdrive"(p: Str) => Object::tuple(path::windows_split_drive(&p));
 };
 
-fn texts(paths: &Object) -> Result<Vec<Str>> {
+fn texts(paths: &Object, refusal: &str) -> Result<Vec<Str>> {
     if !paths.is_sequence() {
-        fail!("expected a sequence of paths, got <class '{}'> instead.", paths.type_name());
+        fail!("{refusal}, got <class '{}'> instead.", paths.type_name());
     }
     paths.items()?.into_iter().map(Str::from_object).collect()
 }

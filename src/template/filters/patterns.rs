@@ -11,7 +11,8 @@ use crate::value::Str;
 pub const FILTERS: &[Function] = functions! {
     "regex_replace"(value: Text = "", pattern: Str = "", replacement: Str = "", ignorecase: bool = false,
         multiline: bool = false, count: i64 = 0, mandatory_count: i64 = 0) => {
-        let (replaced, done) = compile(&pattern, flags(ignorecase, multiline))?.subn(&replacement, &value, count as usize)?;
+        let compiled = compile(&pattern, flags(ignorecase, multiline))?;
+        let (replaced, done) = compiled.subn(&replacement, &value, count as usize)?;
         if mandatory_count != 0 && mandatory_count != done as i64 {
             fail!("'{pattern}' should match {mandatory_count} times, but matches {done} times in '{}'", value.0);
         }

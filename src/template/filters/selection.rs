@@ -11,8 +11,10 @@ pub const FILTERS: &[Function] = functions! {
     "map"(scope: Scope, _items: Object, arguments: Arguments) => map(&scope, &_items, arguments)?;
     "select"(scope: Scope, _items: Object, test: Arguments) => select(&scope, &_items, &Path::default(), test, true)?;
     "reject"(scope: Scope, _items: Object, test: Arguments) => select(&scope, &_items, &Path::default(), test, false)?;
-    "selectattr"(scope: Scope, _items: Object, _path: Path, test: Arguments) => select(&scope, &_items, &_path, test, true)?;
-    "rejectattr"(scope: Scope, _items: Object, _path: Path, test: Arguments) => select(&scope, &_items, &_path, test, false)?;
+    "selectattr"(scope: Scope, _items: Object, _path: Path, test: Arguments) =>
+        select(&scope, &_items, &_path, test, true)?;
+    "rejectattr"(scope: Scope, _items: Object, _path: Path, test: Arguments) =>
+        select(&scope, &_items, &_path, test, false)?;
     "join"(value: Vec<Object>, d: Text = "", attribute: Path = ()) => join(&value, &d, &attribute)?;
     "sum"(iterable: Vec<Object>, attribute: Path = (), start: Object = 0) => sum(&iterable, &attribute, start)?;
     "min"(value: Vec<Object>, case_sensitive: bool = false, attribute: Path = ()) =>

@@ -25,10 +25,13 @@ pub const FILTERS: &[Function] = functions! {
     };
     "from_json"(a: Object, _options: Arguments) => from_json(a)?;
     "to_yaml"(scope: Scope, a: Object, options: Arguments) => to_yaml(&scope, &a, emit::Options::default(), options)?;
-    "to_nice_yaml"(scope: Scope, a: Object, indent: Option<i64>, options: Arguments) =>
-        to_yaml(&scope, &a, emit::Options { indent: indent.unwrap_or(4), flow: Some(false), ..Default::default() }, options)?;
+    "to_nice_yaml"(scope: Scope, a: Object, indent: Option<i64>, options: Arguments) => {
+        let nice = emit::Options { indent: indent.unwrap_or(4), flow: Some(false), ..Default::default() };
+        to_yaml(&scope, &a, nice, options)?
+    };
     "from_yaml"(scope: Scope, data: Object) => from_yaml(&scope, data, "from_yaml", yaml::load)?;
-    "from_yaml_all"(scope: Scope, data: Object) => from_yaml(&scope, if data.is_none() { "".into() } else { data }, "from_yaml_all",
+    "from_yaml_all"(scope: Scope, data: Object) =>
+        from_yaml(&scope, if data.is_none() { "".into() } else { data }, "from_yaml_all",
         |text, origin, options| yaml::load_all(text, origin, options).map(Value::from))?;
 };
 
@@ -132,7 +135,8 @@ fn to_yaml(scope: &Scope, value: &Object, mut options: emit::Options, given: Arg
             "explicit_end" => options.explicit_end = given.is_truthy()?,
             "sort_keys" => options.sort_keys = given.is_truthy()?,
             "line_break" => options.line_break = unless_none.cloned().map_or(Ok("\n".into()), Str::from_object)?,
-            "canonical" | "encoding" | "version" | "tags" if !given.is_truthy()? => {}
+            "canonical" => options.canonical = given.is_truthy()?,
+            "encoding" | "version" | "tags" if !given.is_truthy()? => {}
             _ => fail!("the argument '{name}' is not supported"),
         }
     }

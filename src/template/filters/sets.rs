@@ -10,7 +10,8 @@ use crate::template::python::set::IntegerSet;
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = functions! {
-    "unique"(a: Vec<Object>, case_sensitive: Option<bool>, attribute: Path = ()) => unique(a, case_sensitive, &attribute)?;
+    "unique"(a: Vec<Object>, case_sensitive: Option<bool>, attribute: Path = ()) =>
+        unique(a, case_sensitive, &attribute)?;
     "union"(a: Vec<Object>, b: Vec<Object>) => combine(a, b, IntegerSet::union, |_, _| true)?;
     "intersect"(a: Vec<Object>, b: Vec<Object>) => combine(a, b, IntegerSet::intersection, |in_a, in_b| in_a && in_b)?;
     "difference"(a: Vec<Object>, b: Vec<Object>) => combine(a, b, IntegerSet::difference, |_, in_b| !in_b)?;
@@ -76,7 +77,7 @@ fn unique(items: Vec<Object>, case_sensitive: Option<bool>, attribute: &Path) ->
             .filter_map(|(item, key)| seen.hashable.insert(key).then_some(item))
             .collect()),
         Err(error) if case_sensitive == Some(false) || !attribute.is_empty() => {
-            fail!("The items cannot be told apart with these options: {error}")
+            fail!("it cannot fall back on comparing items, which does not support case_sensitive or attribute: {error}")
         }
         // With a list or dict among the items, Ansible compares them all exactly.
         Err(_) => keep(items, |item| seen.insert(item)),

@@ -12,7 +12,8 @@ pub const FILTERS: &[Function] = functions! {
     "upper"(s: Object) => s.like(s.to_text()?.to_uppercase());
     "capitalize"(s: Text) => text::capitalize(&s);
     "title"(s: Text) => title(&s);
-    "trim"(value: Object, chars: Option<Str>) => value.like(value.to_text()?.trim_matches(text::stripped_by(chars.as_deref())).into());
+    "trim"(value: Object, chars: Option<Str>) =>
+        value.like(value.to_text()?.trim_matches(text::stripped_by(chars.as_deref())).into());
     "replace"(s: Text, old: Text, new: Text, count: Option<i64>) => text::replace(&s, &old, &new, count.unwrap_or(-1))?;
     "split"(s: Str, sep: Option<Str>, maxsplit: i64 = -1) => text::split(&s, sep.as_deref(), maxsplit)?;
     "format"(value: Text, arguments: Arguments) => format(&value, arguments)?;

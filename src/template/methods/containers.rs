@@ -38,7 +38,8 @@ pub const MAPPING: &[Function] = functions! {
 
 pub const DICT: &[Function] = functions! {
     "update"(_this: Rc<Mapping>, arguments: Arguments) => updated(&_this, arguments)?;
-    "pop"(this: Rc<Mapping>, key: Object, default: Rest) => match this.remove(&key.key()?)?.or(default.0.first().cloned()) {
+    "pop"(this: Rc<Mapping>, key: Object,
+        default: Rest) => match this.remove(&key.key()?)?.or(default.0.first().cloned()) {
         Some(value) => value,
         None => fail!("the dict has no key {}", key.repr()?),
     };

@@ -10,7 +10,8 @@ use crate::template::python::{codec, duration, number, time};
 use crate::value::{DateTime, Str, Value};
 
 pub const BYTES: &[Function] = functions! {
-    "decode"(this: Bytes, encoding: Str = "utf-8", errors: Str = "strict") => codec::decode(&this.0, &encoding, &errors)?;
+    "decode"(this: Bytes, encoding: Str = "utf-8", errors: Str = "strict") =>
+        codec::decode(&this.0, &encoding, &errors)?;
     "hex"(this: Bytes) => hex::encode(this.0);
 };
 
@@ -55,7 +56,8 @@ pub const DATETIME: &[Function] = functions! {
 };
 
 pub const DURATION: &[Function] = functions! {
-    "total_seconds"(this: Object) => if let Object::Duration(delta) = this { duration::total_seconds(delta) } else { 0.0 };
+    "total_seconds"(this: Object) =>
+        if let Object::Duration(delta) = this { duration::total_seconds(delta) } else { 0.0 };
 };
 
 const DATE_FIELDS: [&str; 7] = ["year", "month", "day", "hour", "minute", "second", "microsecond"];

@@ -18,8 +18,10 @@ pub const METHODS: &[Function] = functions! {
     "rpartition"(this: Str, sep: Str) => partition(&sep, this.rsplit_once(&*sep), ["", "", &this])?;
     "join"(this: Str, items: Vec<Object>) => join(&this, items)?;
 
-    "startswith"(this: Str, prefix: Object, part: Part) => part.has_affix(&this, prefix, |it, affix| it.starts_with(affix))?;
-    "endswith"(this: Str, suffix: Object, part: Part) => part.has_affix(&this, suffix, |it, affix| it.ends_with(affix))?;
+    "startswith"(this: Str, prefix: Object, part: Part) =>
+        part.has_affix(&this, prefix, |it, affix| it.starts_with(affix))?;
+    "endswith"(this: Str, suffix: Object, part: Part) =>
+        part.has_affix(&this, suffix, |it, affix| it.ends_with(affix))?;
     "find"(this: Str, sub: Str, part: Part) => part.find(&this, |it| it.find(&*sub)).map_or(-1, |at| at as i64);
     "rfind"(this: Str, sub: Str, part: Part) => part.find(&this, |it| it.rfind(&*sub)).map_or(-1, |at| at as i64);
     "index"(this: Str, sub: Str, part: Part) => found(part.find(&this, |it| it.find(&*sub)))?;
@@ -36,7 +38,8 @@ pub const METHODS: &[Function] = functions! {
     "maketrans"(_this: Str, from: Object, to: Option<Str>, deleted: Str = "") => translation_table(from, to, &deleted)?;
     "format"(_this: Str, arguments: Arguments) => format::format(&_this, &arguments)?;
     "format_map"(this: Str, fields: Rc<Mapping>) => format_map(&this, &fields)?;
-    "encode"(this: Str, encoding: Str = "utf-8", errors: Str = "strict") => &codec::encode(&this, &encoding, &errors)?[..];
+    "encode"(this: Str, encoding: Str = "utf-8", errors: Str = "strict") =>
+        &codec::encode(&this, &encoding, &errors)?[..];
 
     "lower"(this: Str) => this.to_lowercase();
     "upper"(this: Str) => this.to_uppercase();

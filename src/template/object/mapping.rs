@@ -10,6 +10,7 @@ use super::slot::{self, Slot};
 use crate::error::Result;
 use crate::template::Variables;
 use crate::template::eval::Scope;
+use crate::template::limits::with_stack;
 use crate::value::{Dict, Value};
 
 type Slots = IndexMap<Value, Slot, foldhash::fast::RandomState>;
@@ -44,6 +45,13 @@ struct Entries {
 enum Source {
     Stored(Dict, Option<Scope>),
     Fetched(Arc<dyn Variables>, Scope),
+}
+
+// A loop can nest dicts without limit, and dropping them goes down through all.
+impl Drop for Entries {
+    fn drop(&mut self) {
+        with_stack(|| self.slots.clear());
+    }
 }
 
 impl Mapping {

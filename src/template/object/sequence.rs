@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::Object;
 use super::slot::{self, Slot};
 use crate::template::eval::Scope;
+use crate::template::limits::with_stack;
 use crate::value::List;
 
 /// A list that a template may change. It reads through to the variable's own list for as long as it can.
@@ -25,6 +26,19 @@ struct Stored {
     list: List,
     scope: Option<Scope>,
     opened: HashMap<usize, Object>,
+}
+
+// A loop can nest lists without limit, and dropping them goes down through all.
+impl Drop for Items {
+    fn drop(&mut self) {
+        with_stack(|| self.own.clear());
+    }
+}
+
+impl Drop for Tuple {
+    fn drop(&mut self) {
+        with_stack(|| self.items.clear());
+    }
 }
 
 impl Sequence {

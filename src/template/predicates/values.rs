@@ -16,9 +16,12 @@ pub const TESTS: &[Function] = functions! {
     "undefined" [markers] (value: Object) => !is_defined(value)?;
     "truthy"(value: Object, convert_bool: bool = false) => is_truthy(&value, convert_bool)?;
     "falsy"(value: Object, convert_bool: bool = false) => !is_truthy(&value, convert_bool)?;
-    "vault_encrypted" [markers] (scope: Scope, value: Object) => scope.ciphertext(&value).is_some() || value.defined().map(|_| false)?;
-    "filter"(scope: Scope, value: Text) => Kind::Filter.available(scope.engine(), &value, Kind::Filter.builtin(&value))?.is_some();
-    "test"(scope: Scope, value: Text) => Kind::Test.available(scope.engine(), &value, Kind::Test.builtin(&value))?.is_some();
+    "vault_encrypted" [markers] (scope: Scope, value: Object) =>
+        scope.ciphertext(&value).is_some() || value.defined().map(|_| false)?;
+    "filter"(scope: Scope, value: Text) =>
+        Kind::Filter.available(scope.engine(), &value, Kind::Filter.builtin(&value))?.is_some();
+    "test"(scope: Scope, value: Text) =>
+        Kind::Test.available(scope.engine(), &value, Kind::Test.builtin(&value))?.is_some();
 
     "none"(value: Object) => value.is_none();
     "true"(value: Object) => value.is_same(&true.into());
@@ -52,7 +55,8 @@ pub const TESTS: &[Function] = functions! {
         compile(&pattern, flags(ignorecase, multiline))?.match_start(&value)?.is_some();
     "search"(value: Text, pattern: Str = "", ignorecase: bool = false, multiline: bool = false) =>
         compile(&pattern, flags(ignorecase, multiline))?.is_found(&value)?;
-    "regex"(value: Text = "", pattern: Str = "", ignorecase: bool = false, multiline: bool = false, match_type: Str = "search") => {
+    "regex"(value: Text = "", pattern: Str = "", ignorecase: bool = false, multiline: bool = false,
+        match_type: Str = "search") => {
         let pattern = compile(&pattern, flags(ignorecase, multiline))?;
         match match_type.as_str() {
             "search" | "findall" => pattern.is_found(&value)?,
@@ -62,7 +66,8 @@ pub const TESTS: &[Function] = functions! {
         }
     };
     "uri"(value: Object, schemes: Object = ()) => uri(&value, &schemes)?.is_some();
-    "url"(value: Object, schemes: Object = ()) => uri(&value, &schemes)?.is_some_and(|url| !url.netloc.is_empty() || url.scheme == "file");
+    "url"(value: Object, schemes: Object = ()) =>
+        uri(&value, &schemes)?.is_some_and(|url| !url.netloc.is_empty() || url.scheme == "file");
     "urn"(value: Object) => uri(&value, &vec!["urn"].into())?.is_some();
 
     "in"(value: Object, seq: Object) => seq.contains(&value)?;

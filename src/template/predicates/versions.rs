@@ -11,7 +11,8 @@ use crate::template::python::regex;
 use crate::value::{Str, Value};
 
 pub const TESTS: &[Function] = functions! {
-    "version" | "version_compare"(value: Object, version: Object, operator: Str = "eq", strict: Option<bool>, version_type: Option<Str>) =>
+    "version" | "version_compare"(value: Object, version: Object, operator: Str = "eq", strict: Option<bool>,
+        version_type: Option<Str>) =>
         holds(&operator)?(compare(&value, &version, scheme(strict, version_type.as_deref())?)?);
 };
 

@@ -1,14 +1,12 @@
 //! Writes YAML byte for byte as PyYAML does with libyaml, so that a file rendered by Ansible is not changed by tine.
 
 mod node;
-mod readable;
 mod scalar;
 mod writer;
 
 use foldhash::{HashMap, HashSet};
 
 pub use node::{Node, Scalar, Style};
-pub use readable::readable;
 use scalar::Place;
 use writer::Writer;
 
@@ -23,6 +21,8 @@ pub struct Options {
     /// `None` puts only lists and dicts of plain scalars in brackets.
     pub flow: Option<bool>,
     pub style: Option<Style>,
+    /// Every node has its tag, every scalar quotes, and every item a line.
+    pub canonical: bool,
     pub explicit_start: bool,
     pub explicit_end: bool,
     /// For those who build the nodes.
@@ -37,6 +37,7 @@ impl Default for Options {
             width: 80,
             flow: None,
             style: None,
+            canonical: false,
             explicit_start: false,
             explicit_end: false,
             sort_keys: true,
@@ -49,8 +50,11 @@ pub fn document(root: &Node, options: &Options) -> String {
     let mut emitter =
         Emitter { options, writer: Writer::new(options), anchors: HashMap::default(), written: HashSet::default() };
     emitter.find_anchors(root, &mut HashSet::default());
-    if options.explicit_start {
+    if options.explicit_start || options.canonical {
         emitter.writer.word("---");
+    }
+    if options.canonical {
+        emitter.writer.start_line(0);
     }
     emitter.node(root, Place::default());
     if options.explicit_end || emitter.writer.is_open_ended {
@@ -88,6 +92,9 @@ impl Emitter<'_> {
                 return;
             }
         }
+        if self.options.canonical {
+            return self.canonical(node, place.column());
+        }
         let is_plain =
             |child: &Node| matches!(child, Node::Scalar(scalar) if scalar.style.or(self.options.style).is_none());
         let is_flow = place.in_flow
@@ -118,6 +125,30 @@ impl Emitter<'_> {
                 self.entry(entry, deeper(0));
             }),
         }
+    }
+
+    fn canonical(&mut self, node: &Node, column: usize) {
+        let inner = Place { indent: Some(column + self.writer.step), ..Place::default() };
+        let (open, signs, close): (_, &[&str], _) = match node {
+            Node::Scalar(scalar) => {
+                self.writer.word(scalar.tag);
+                return self.writer.escaped(&scalar.text, inner);
+            }
+            Node::Sequence(_) => ("!!seq [", &[""], "]"),
+            Node::Mapping(_) => ("!!map {", &["? ", ": "], "}"),
+        };
+        self.writer.word(open);
+        for (child, sign) in node.children().zip(signs.iter().cycle()) {
+            self.writer.start_line(inner.column());
+            self.writer.attach(sign);
+            self.writer.after_space = true;
+            self.node(child, inner);
+            self.writer.attach(if *sign == "? " { "" } else { "," });
+        }
+        if node.children().next().is_some() {
+            self.writer.start_line(column);
+        }
+        self.writer.attach(close);
     }
 
     fn items(&mut self, items: &[Node], place: Place) {

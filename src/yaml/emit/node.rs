@@ -19,9 +19,7 @@ pub enum Node {
 #[derive(Clone)]
 pub struct Scalar {
     pub text: Str,
-    pub is_string: bool,
-    /// For a type that no spelling implies.
-    pub tag: Option<&'static str>,
+    pub tag: &'static str,
     pub style: Option<Style>,
 }
 
@@ -49,7 +47,7 @@ impl Style {
 impl Scalar {
     /// Whether it would be read back as another type if it had no quotes.
     pub(super) fn needs_quotes(&self) -> bool {
-        self.is_string && resolve(&self.text) != ScalarType::Str
+        self.tag == "!!str" && resolve(&self.text) != ScalarType::Str
     }
 }
 
@@ -80,23 +78,24 @@ impl Node {
 /// Keys stay in their order.
 impl From<&Value> for Node {
     fn from(value: &Value) -> Node {
-        let block = |tag, text: Str| Scalar { text, is_string: false, tag: Some(tag), style: Some(Style::Literal) };
-        let plain = |text: &str| Scalar { text: text.into(), is_string: false, tag: None, style: None };
+        let block = |tag, text: Str| Scalar { text, tag, style: Some(Style::Literal) };
+        let plain = |tag, text: &str| Scalar { text: text.into(), tag, style: None };
         Node::Scalar(match value {
             Value::List(items) => return Node::Sequence(items.iter().map(Node::from).collect()),
             Value::Dict(dict) => {
                 return Node::Mapping(dict.iter().map(|(key, value)| (key.into(), value.into())).collect());
             }
-            Value::Str(text) => Scalar { text: text.clone(), is_string: true, tag: None, style: None },
+            Value::Str(text) => Scalar { text: text.clone(), tag: "!!str", style: None },
             Value::Vaulted(ciphertext) => block("!vault", ciphertext.clone()),
             Value::Bytes(bytes) => block(
                 "!!binary",
                 bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\n").collect::<String>().into(),
             ),
-            Value::None | Value::Omit => plain("null"),
-            Value::Bool(truth) => plain(&truth.to_string()),
-            Value::Float(number) => plain(&float(*number)),
-            Value::Int(_) | Value::BigInt(_) | Value::Date(_) | Value::DateTime(_) => plain(&value.to_string()),
+            Value::None | Value::Omit => plain("!!null", "null"),
+            Value::Bool(truth) => plain("!!bool", &truth.to_string()),
+            Value::Float(number) => plain("!!float", &float(*number)),
+            Value::Int(_) | Value::BigInt(_) => plain("!!int", &value.to_string()),
+            Value::Date(_) | Value::DateTime(_) => plain("!!timestamp", &value.to_string()),
         })
     }
 }

@@ -20,7 +20,7 @@ impl Place {
 }
 
 /// libyaml escapes everything beyond the basic plane, emoji too.
-pub fn is_printable(c: char) -> bool {
+fn is_printable(c: char) -> bool {
     matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
 }
 
@@ -72,9 +72,11 @@ fn escape(c: char) -> Option<String> {
 impl Writer<'_> {
     pub fn scalar(&mut self, scalar: &Scalar, default_style: Option<Style>, place: Place) {
         let style = choose_style(scalar, scalar.style.or(default_style).unwrap_or(Style::Plain), place);
-        // `!` keeps a number or a date from turning into a string when it gets quotes.
-        if let Some(tag) = scalar.tag.or((!scalar.is_string && style != Style::Plain).then_some("!")) {
-            self.word(tag);
+        match scalar.tag {
+            "!vault" | "!!binary" => self.word(scalar.tag),
+            // `!` keeps a number or a date from turning into a string when it gets quotes.
+            tag if tag != "!!str" && style != Style::Plain => self.word("!"),
+            _ => {}
         }
         match style {
             Style::Plain => self.flowing(&scalar.text, "", place),
@@ -109,7 +111,7 @@ impl Writer<'_> {
         self.attach(quote);
     }
 
-    fn escaped(&mut self, text: &str, place: Place) {
+    pub fn escaped(&mut self, text: &str, place: Place) {
         self.word("\"");
         for (before, c, after) in with_neighbours(text) {
             if let Some(escape) = escape(c) {
