@@ -1,8 +1,10 @@
 //! Replays what ansible-core made of templates. `tests/generate/templates.py` writes the recordings.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use tine::config::{Config, Setting};
 use tine::error::{ErrorKind, Result};
@@ -148,6 +150,28 @@ fn only_text_that_passes_unchanged_stays_trusted() {
             .into_iter()
             .any(is_trusted)
     );
+}
+
+#[test]
+fn the_url_lookup_sends_its_headers_and_splits_lines() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let server = thread::spawn(move || {
+        ["200 OK", "404 Not Found"].map(|status| {
+            let (mut stream, _) = listener.accept().unwrap();
+            let head: String =
+                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 5\r\n\r\na\r\nb\n").unwrap();
+            head.to_lowercase()
+        })
+    });
+    let template =
+        format!("{{{{ q('url', 'http://me:secret@{address}/', headers={{'X-Key': 'k'}}, use_proxy=false) }}}}");
+    assert_eq!(render(&templar("ansible_lookup_url_agent: mine"), &template).unwrap().repr(), "['a', 'b']");
+    let failure = render(&templar("{}"), &template).unwrap_err().to_string();
+    assert!(failure.contains("404") && !failure.contains("secret"), "{failure}");
+    let [head, _] = server.join().unwrap();
+    assert!(head.contains("x-key: k") && head.contains("user-agent: mine"), "{head}");
 }
 
 #[test]

@@ -73,7 +73,7 @@ pub fn nested(call: &Lookup) -> Result<Vec<Value>> {
     };
     let mut rows = iterate(first)?;
     for term in others {
-        let items = iterate(term)?;
+        let items = if rows.is_empty() { Vec::new() } else { iterate(term)? };
         check_items(rows.len().saturating_mul(items.len()))?;
         rows =
             rows.iter().flat_map(|row| items.iter().map(|item| flatten(&[row.clone(), item.clone()]).into())).collect();

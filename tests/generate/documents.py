@@ -9,9 +9,11 @@ import random
 import sys
 from pathlib import Path
 
-SCALAR_PARTS = """0 1 7 9 12 59 60 _ . - + : e E e+3 x 0x 0b 0o f ~ null Null yes No ON y .inf .NaN 2024-02-29 2023-2-3
-T01:02:03 Z -5 +05:30 .25 é a""".split()
-PREFIXES = [""] * 24 + [f"{tag} " for tag in "! !unsafe !!str !!int !!float !!bool !!null !!timestamp !x".split()]
+words = str.split
+
+SCALAR_PARTS = words("""0 1 7 9 12 59 60 _ . - + : e E e+3 x 0x 0b 0o f ~ null Null yes No ON y .inf .NaN 2024-02-29 2023-2-3
+T01:02:03 Z -5 +05:30 .25 é a""")
+PREFIXES = [""] * 24 + [f"{tag} " for tag in words("! !unsafe !!str !!int !!float !!bool !!null !!timestamp !x")]
 QUOTINGS = ["%s"] * 8 + ["'%s'", '"%s\\t"', "%s # c", "|\n      %s\n", ">-\n      %s\n\n      b"]
 SHAPES = [
     "k: %s",

@@ -87,12 +87,12 @@ LEAVES = {
     """),
     "ip_query": [
         repr(query)
-        for query in """
+        for query in str.split("""
             address address/prefix bool broadcast cidr first_usable host hostmask int ip/prefix ip_netmask ipv4 ipv6
             last_usable link-local loopback multicast net next_usable netmask network network/prefix network_netmask
             network_wildcard peer prefix previous_usable private public range_usable revdns size size_usable type
             unicast version wrap 6to4 10.0.0.0/8 fe80::/10 nope
-        """.split()
+        """)
     ],
     "prefix": forms("0 ¦ 8 ¦ 20 ¦ 24 ¦ 28 ¦ 32 ¦ 48 ¦ 128"),
     "field": forms("""

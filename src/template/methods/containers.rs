@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::error::{Error, Result};
 use crate::template::function::{Arguments, Function, Rest};
 use crate::template::limits::check_items;
-use crate::template::object::{Mapping, Object, Sequence, sorted_by_key};
+use crate::template::object::{Mapping, Object, Role, Sequence, sorted_by_key};
 
 pub const SEQUENCE: &[Function] = functions! {
     "index"(this: Object, item: Object, start: Object = 0, end: Object = ()) => index(&this, &item, start, end)?;
@@ -30,7 +30,12 @@ pub const LIST: &[Function] = functions! {
 
 /// What `hostvars` can do as well.
 pub const MAPPING: &[Function] = functions! {
-    "get"(this: Rc<Mapping>, key: Object, default: Object = ()) => this.get(&key.key()?)?.unwrap_or(default);
+    "get"(this: Rc<Mapping>, key: Object, default: Object = ()) => match this.get(&key.key()?)? {
+        Some(found) => found,
+        // In Ansible a missing host is undefined, whatever the default.
+        None if this.role() == Role::Hosts => Object::Dict(this).lacks(&key),
+        None => default,
+    };
     "keys"(this: Object) => this.items()?;
     "values"(this: Rc<Mapping>) => this.pairs()?.iter().map(|pair| pair.at(1)).collect::<Object>();
     "items"(this: Rc<Mapping>) => this.pairs()?;

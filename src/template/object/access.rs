@@ -38,7 +38,7 @@ impl Object {
         }
     }
 
-    fn own_item(&self, key: &Object) -> Result<Option<Object>> {
+    pub fn own_item(&self, key: &Object) -> Result<Option<Object>> {
         match (self, key) {
             (Object::Marker(_), _) => return Ok(Some(self.clone())),
             (Object::Blank, _) => return self.use_blank(),

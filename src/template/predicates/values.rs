@@ -92,7 +92,8 @@ fn leaves(value: &Object, divisor: &Object, remainder: i64) -> Result<bool> {
 }
 
 fn uri(value: &Object, schemes: &Object) -> Result<Option<url::Parts>> {
-    let Some(parts) = value.as_str().and_then(|text| url::split(text).ok()) else { return Ok(None) };
+    let text = if value.is_truthy()? { value.as_str() } else { Some("") };
+    let Some(parts) = text.and_then(|text| url::split(text).ok()) else { return Ok(None) };
     Ok((!schemes.is_truthy()? || schemes.contains(&parts.scheme.as_str().into())?).then_some(parts))
 }
 

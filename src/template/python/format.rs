@@ -259,9 +259,12 @@ impl Formatter<'_> {
             Err(_) => self.arguments.named.iter().find(|(given, _)| *given == name).map(|(_, value)| value),
         };
         let Some(value) = found else { fail!("no argument for the field '{{{name}}}'") };
-        steps.try_fold(value.clone(), |value, step| match step.strip_suffix(']') {
-            Some(key) => value.item(&key.parse::<usize>().map_or(key.into(), Object::from)),
-            None => value.attribute(&step.into()),
+        steps.try_fold(value.clone(), |value, step| {
+            let found = match step.strip_suffix(']') {
+                Some(key) => value.own_item(&key.parse::<usize>().map_or(key.into(), Object::from))?,
+                None => value.own_attribute(step)?,
+            };
+            found.ok_or_else(|| Error::general(format!("the field '{{{path}}}' leads nowhere")))
         })
     }
 }
