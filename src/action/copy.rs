@@ -129,6 +129,9 @@ pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery,
     if let Some(Value::List(diffs)) = outcome.data.get_mut("diff")
         && let [Value::Dict(diff)] = &mut diffs.items_mut()[..]
     {
+        if !new_half.contains("after") {
+            diff.remove("after_header");
+        }
         diff.update(&new_half);
     }
     Ok(outcome)
