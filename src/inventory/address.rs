@@ -64,14 +64,29 @@ fn is_ipv6(text: &str) -> bool {
     without_ranges(text, |parts| is_range(parts, is_hexadecimal)).is_some_and(|plain| plain.parse::<Ipv6Addr>().is_ok())
 }
 
+/// Why a range cannot be expanded.
+pub enum RangeFault {
+    /// `advanced_host_list` takes the text for a name.
+    Shape(&'static str),
+    Unusable(String),
+}
+
+impl From<RangeFault> for Error {
+    fn from(fault: RangeFault) -> Error {
+        match fault {
+            RangeFault::Shape(rule) => Error::parser(format!("host range must {rule}")),
+            RangeFault::Unusable(rule) => Error::parser(format!("host range must {rule}")),
+        }
+    }
+}
+
 /// The names that the text stands for, and their port.
-pub fn expand(text: &str) -> Result<(Vec<String>, Option<i64>)> {
+pub fn expand(text: &str) -> Result<(Vec<String>, Option<i64>), RangeFault> {
     let (mut rest, port) = parse(text).unwrap_or((text, None));
-    let invalid = |cause: &str| Error::parser(format!("Invalid host range in '{text}': {cause}."));
     let mut names = vec![String::new()];
     while let Some((head, tail)) = rest.split_once('[') {
-        let (range, tail) = tail.split_once(']').ok_or_else(|| invalid("a ']' is missing"))?;
-        let items = range_items(range, MAX_EXPANSION / names.len().max(1)).map_err(|cause| invalid(&cause))?;
+        let (range, tail) = tail.split_once(']').ok_or_else(|| RangeFault::Unusable("end with ']'".into()))?;
+        let items = range_items(range, MAX_EXPANSION / names.len().max(1))?;
         names = names.iter().flat_map(|name| items.iter().map(move |item| format!("{name}{head}{item}"))).collect();
         rest = tail;
     }
@@ -79,27 +94,28 @@ pub fn expand(text: &str) -> Result<(Vec<String>, Option<i64>)> {
     Ok((names, port))
 }
 
-fn range_items(range: &str, limit: usize) -> Result<Vec<String>, String> {
+fn range_items(range: &str, limit: usize) -> Result<Vec<String>, RangeFault> {
+    use RangeFault::{Shape, Unusable};
     let (begin, end, step) = match range.split(':').collect::<Vec<_>>()[..] {
-        [_, ""] | [_, "", _] => return Err("it must specify an end value".into()),
+        [_, ""] | [_, "", _] => return Err(Shape("specify end value")),
         [begin, end] => (begin, end, "1"),
         [begin, end, step] => (begin, end, step),
-        _ => return Err("it must be begin:end or begin:end:step".into()),
+        _ => return Err(Shape("be begin:end or begin:end:step")),
     };
-    let step = step.parse().ok().filter(|step| *step > 0).ok_or("its step must be a positive number")?;
+    let step = step.parse().ok().filter(|step| *step > 0).ok_or_else(|| Unusable("have a positive step".into()))?;
     if is_letter(begin) && is_letter(end) {
         let (first, last) = (LETTERS.find(begin).unwrap_or(0), LETTERS.find(end).unwrap_or(0));
-        let letters = LETTERS.get(first..=last).filter(|_| first <= last).ok_or("it must have begin <= end")?;
+        let letters = LETTERS.get(first..=last).filter(|_| first <= last).ok_or(Shape("have begin <= end"))?;
         return Ok(letters.chars().step_by(step).map(String::from).collect());
     }
     let width = if begin.starts_with('0') { begin.len() } else { 0 };
     if width > 1 && width != end.len() {
-        return Err("it must specify equal-length begin and end formats".into());
+        return Err(Shape("specify equal-length begin and end formats"));
     }
-    let number = |bound: &str| bound.parse::<u64>().map_err(|_| "its bounds must be two numbers or two letters");
+    let number = |bound: &str| bound.parse::<u64>().map_err(|_| Unusable("have two numbers or two letters".into()));
     let numbers = (if begin.is_empty() { 0 } else { number(begin)? }..=number(end)?).step_by(step);
     if numbers.clone().nth(limit).is_some() {
-        return Err(format!("it makes more than {MAX_EXPANSION} hosts"));
+        return Err(Unusable(format!("not make more than {MAX_EXPANSION} hosts")));
     }
     Ok(numbers.map(|number| format!("{number:0width$}")).collect())
 }
@@ -119,7 +135,7 @@ mod tests {
 
     #[test]
     fn a_huge_range_is_refused_before_it_is_built() {
-        assert!(expand("h[0:99999999999]").unwrap_err().message().contains("more than"));
+        assert!(Error::from(expand("h[0:99999999999]").unwrap_err()).message().contains("more than"));
     }
 
     #[test]

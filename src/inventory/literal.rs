@@ -79,12 +79,16 @@ impl<'a> Parser<'a> {
             () if self.accept("(") => self.tuple(")"),
             () if self.accept("[") => self.sequence("]").map(|(values, _)| values.into()),
             () if self.accept("{") => self.dict_or_set(),
+            () if self.accept("set()") => Some(Vec::<Value>::new().into()),
+            // Ansible turns what it has no type for, an ellipsis or an imaginary number, into text.
+            () if self.accept("...") => Some("...".into()),
             () if self.accept("-") => number(self.word(), true),
             () if self.accept("+") => number(self.word(), false),
             () => self.strings().or_else(|| match self.word() {
                 "True" => Some(true.into()),
                 "False" => Some(false.into()),
                 "None" => Some(Value::None),
+                word if word.strip_suffix('j').is_some_and(|real| real.parse::<u32>().is_ok()) => Some(word.into()),
                 word => number(word, false),
             }),
         };
