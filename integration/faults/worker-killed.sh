@@ -1,14 +1,5 @@
 # A killed worker fails the task that it was running, which is not run again, and the run ends by itself.
-playbook <<'YAML'
-- hosts: all
-  gather_facts: false
-  tasks:
-    - command: hold
-    - command: touch /var/tmp/finished
-YAML
-release 2
-start
-held 1
+stuck
 kill -KILL "$(worker_of "$h1")"
 finish '2|4' 60
 recap 1 ok=0
