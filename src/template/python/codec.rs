@@ -1,5 +1,7 @@
 //! `str.encode` and `bytes.decode`, for the encodings that playbooks name.
 
+use encoding_rs::Encoding;
+
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -11,6 +13,8 @@ enum Codec {
     Utf16 {
         big_endian: Option<bool>,
     },
+    /// A code page such as windows-1252, or one of the older East Asian encodings.
+    Legacy(&'static Encoding),
 }
 
 fn codec(name: &str) -> Result<Codec> {
@@ -21,7 +25,10 @@ fn codec(name: &str) -> Result<Codec> {
         "utf16" => Codec::Utf16 { big_endian: None },
         "utf16le" => Codec::Utf16 { big_endian: Some(false) },
         "utf16be" => Codec::Utf16 { big_endian: Some(true) },
-        _ => fail!("The encoding '{name}' is not supported; there are utf-8, utf-16, latin-1 and ascii."),
+        _ => match Encoding::for_label_no_replacement(name.as_bytes()).filter(|it| it.is_ascii_compatible()) {
+            Some(encoding) => Codec::Legacy(encoding),
+            None => fail!("The encoding '{name}' is not supported."),
+        },
     })
 }
 
@@ -37,6 +44,13 @@ fn substitute<T>(errors: &str, replacement: T, encoding: &str) -> Option<Result<
 pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
     match codec(encoding)? {
         Codec::Utf8 => Ok(text.into()),
+        Codec::Legacy(legacy) => {
+            let bytes = |c: char| match legacy.encode(&c.to_string()) {
+                (bytes, _, false) => Some(Ok(bytes.into_owned())),
+                _ => substitute(errors, vec![b'?'], encoding),
+            };
+            Ok(text.chars().filter_map(bytes).collect::<Result<Vec<_>>>()?.concat())
+        }
         Codec::Narrow(last) => text
             .chars()
             .filter_map(|c| if c <= last { Some(Ok(c as u8)) } else { substitute(errors, b'?', encoding) })
@@ -55,6 +69,9 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> Result<String> {
             chunks
                 .flat_map(|chunk| chunk.valid().chars().map(Some).chain(chunk.invalid().first().map(|_| None)))
                 .collect()
+        }
+        Codec::Legacy(legacy) => {
+            legacy.decode_without_bom_handling(bytes).0.chars().map(|c| Some(c).filter(|c| *c != '\u{fffd}')).collect()
         }
         Codec::Narrow(last) => bytes.iter().map(|byte| Some(char::from(*byte)).filter(|c| *c <= last)).collect(),
         Codec::Utf16 { big_endian } => {
