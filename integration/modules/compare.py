@@ -23,6 +23,7 @@ def playbook(tasks: list[Any], results: Path) -> list[dict[str, Any]]:
             task.module: task.args,
             "check_mode": task.check_mode,
             "diff": task.diff,
+            "become_user": task.become_user,
             "register": f"r{number}",
             "ignore_errors": True,
         }

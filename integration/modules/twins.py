@@ -48,6 +48,7 @@ class Task:
     diff: bool = True
     # What led up to it, for the report.
     start: str = field(default="", repr=False)
+    become_user: str = field(default="root", repr=False)
 
 
 def script(text: str, start: str) -> Task:
@@ -60,7 +61,7 @@ def prepare(start: str) -> Task:
 
 def trial(scenario: dict[str, Any], module: str, args: dict[str, Any], start: str) -> Iterator[Task]:
     for check_mode, looks in [(True, True), (False, True), (False, False)]:
-        yield Task(module, args, check_mode, scenario.get("diff", True), start)
+        yield Task(module, args, check_mode, scenario.get("diff", True), start, scenario.get("become_user", "root"))
         if looks:
             yield script(scenario.get("look", LOOK), f"{start}; {module} {args} {check_mode=}")
 

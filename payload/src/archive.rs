@@ -16,6 +16,8 @@ pub struct Job {
     pub environment: Vec<(String, String)>,
     pub background: Option<AsyncJob>,
     pub foreign: Option<Foreign>,
+    /// The soft limit on open files, if it is to be changed.
+    pub open_files: Option<u64>,
 }
 
 /// The attachment that holds a [`Foreign::Program`].

@@ -76,7 +76,7 @@ impl Context<'_> {
             "_ansible_tmpdir" => Value::None,
             "_ansible_remote_tmp" => self.setting(Setting::RemoteTmp)?,
             "_ansible_ignore_unknown_opts" => false,
-            "_ansible_target_log_info" => Value::None,
+            "_ansible_target_log_info" => self.setting(Setting::TargetLogInfo)?,
             "_ansible_tracebacks_for" => Value::from_iter([""; 0]),
         })
     }

@@ -293,6 +293,11 @@ settings! {
 
     // On the host
     NativeModules "NATIVE_MODULES": Bool, default "true", env "TINE_NATIVE_MODULES", ini "tine.native_modules";
+    TargetLogInfo "TARGET_LOG_INFO": Text, env "ANSIBLE_TARGET_LOG_INFO", ini "defaults.target_log_info",
+        vars "ansible_target_log_info";
+    PythonModuleRlimitNofile "PYTHON_MODULE_RLIMIT_NOFILE": Integer, default "0",
+        env "ANSIBLE_PYTHON_MODULE_RLIMIT_NOFILE", ini "defaults.python_module_rlimit_nofile",
+        vars "ansible_python_module_rlimit_nofile";
     InterpreterPython "INTERPRETER_PYTHON": Text, default "auto", env "ANSIBLE_PYTHON_INTERPRETER",
         ini "defaults.interpreter_python", vars "ansible_python_interpreter";
     InterpreterPythonFallback "INTERPRETER_PYTHON_FALLBACK": List,

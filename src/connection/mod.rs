@@ -35,12 +35,13 @@ pub struct ModuleCall<'a> {
     pub timeout: Option<Duration>,
     pub background: Option<AsyncJob>,
     pub foreign: Option<tine_payload::Foreign>,
+    pub open_files: Option<u64>,
 }
 
 impl ModuleCall<'_> {
     pub fn new(task: tine_modules::Task) -> Self {
         let (environment, attachments) = Default::default();
-        ModuleCall { task, environment, attachments, download: None, timeout: None, background: None, foreign: None }
+        ModuleCall { task, environment, attachments, download: None, timeout: None, background: None, foreign: None, open_files: None }
     }
 }
 

@@ -28,7 +28,7 @@ pub struct PackedCall<'a> {
 
 impl<'a> PackedCall<'a> {
     pub fn new(call: ModuleCall<'a>, patience: Duration) -> Result<PackedCall<'a>> {
-        let ModuleCall { task, environment, attachments, download, timeout, background, foreign } = call;
+        let ModuleCall { task, environment, attachments, download, timeout, background, foreign, open_files } = call;
         // An async task cannot ask for anything later.
         let limit = if background.is_some() { u64::MAX } else { INLINE_LIMIT };
         let (mut files, mut streamed) = (Vec::new(), Vec::new());
@@ -43,7 +43,7 @@ impl<'a> PackedCall<'a> {
             }
         }
         let heartbeat = (patience / 6).max(Duration::from_millis(100));
-        let frame = (Payload { job: Job { task, environment, background, foreign }, files }.pack())
+        let frame = (Payload { job: Job { task, environment, background, foreign, open_files }, files }.pack())
             .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat }))
             .map_err(|error| Error::general(format!("Cannot pack the task: {error}")))?;
         Ok(PackedCall { frame, streamed, download, timeout })

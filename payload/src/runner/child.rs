@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{self, AssertUnwindSafe};
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access, setsid};
 use serde_json::json;
 use tine_modules::Link;
@@ -37,6 +38,9 @@ fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u
     setsid()?;
     for (name, value) in &job.environment {
         system::set_variable(name, value)?;
+    }
+    if let (Some(wanted), Ok((_, most))) = (job.open_files, getrlimit(Resource::RLIMIT_NOFILE)) {
+        setrlimit(Resource::RLIMIT_NOFILE, wanted.min(most), most)?;
     }
     leave_unreadable_folder();
     match &job.background {

@@ -10,6 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use serde_json::json;
 use tine_modules::Task;
@@ -35,7 +36,7 @@ pub fn request(task: &Task, module: &str, code: &Path) -> io::Result<String> {
 pub fn run(interpreter: &[String], core: &Path, request: &str, streams: &Streams, store: &Store) -> io::Result<i32> {
     let mut hasher = DefaultHasher::new();
     let at_start = environment().into_iter().filter(|(name, _)| READ_AT_START.iter().any(|start| name.starts_with(start)));
-    (interpreter, core, at_start.collect::<Vec<_>>()).hash(&mut hasher);
+    (interpreter, core, at_start.collect::<Vec<_>>(), getrlimit(Resource::RLIMIT_NOFILE)?).hash(&mut hasher);
     let address = core.with_file_name(format!("{:016x}", hasher.finish()));
     if let Ok(server) = UnixStream::connect(&address)
         && let Some(status) = ask(server, request, streams)?
