@@ -25,10 +25,9 @@ fn with_python_fact(context: &Context, outcome: Outcome) -> Result<Outcome> {
 
 pub fn gather_facts(context: &Context) -> Result<Outcome> {
     let modules = context.setting(Setting::FactsModules)?;
-    if let Some(other) =
-        modules.as_items().iter().find(|name| !matches!(short_name(&name.to_text()), "smart" | "setup"))
-    {
-        let outcome = super::plugin::run(context, &format!("the facts module '{other}'"), true)?;
+    let other = modules.as_items().iter().find(|name| !matches!(short_name(&name.to_text()), "smart" | "setup"));
+    if let Some(other) = other.cloned().or(context.settings.variables.variable("ansible_network_os")?) {
+        let outcome = super::plugin::run(context, &format!("the facts of '{other}'"), true)?;
         return Ok(outcome.with_change(Change::Facts(dict! { "_ansible_facts_gathered" => true })));
     }
     let mut args = context.module_defaults("setup")?;

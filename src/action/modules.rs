@@ -72,8 +72,12 @@ impl Context<'_> {
         };
         let job = |seconds| Ok::<_, Error>(AsyncJob { seconds, folder: self.setting(Setting::AsyncDir)?.to_string() });
         let (environment, background) = (self.environment.clone(), self.async_seconds.map(job).transpose()?);
-        let open_files = self.setting(Setting::PythonModuleRlimitNofile)?.as_int().and_then(|limit| limit.try_into().ok()).filter(|limit| *limit > 0);
-Ok(ModuleCall { environment, timeout: self.timeout, background, open_files, ..ModuleCall::new(task) })
+        let open_files = self
+            .setting(Setting::PythonModuleRlimitNofile)?
+            .as_int()
+            .and_then(|limit| limit.try_into().ok())
+            .filter(|limit| *limit > 0);
+        Ok(ModuleCall { environment, timeout: self.timeout, background, open_files, ..ModuleCall::new(task) })
     }
 
     pub fn run(&self, call: ModuleCall) -> Result<Outcome> {

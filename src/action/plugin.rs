@@ -73,7 +73,7 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
     Ok(dict! {
         "attributes" => attributes,
         "role" => task.in_role.then(|| Value::from_iter(role)),
-        "origin" => task.origin.as_ref().map(|at| Value::from_iter([Value::from(&*at.file), at.line.into()])),
+        "origin" => task.origin.as_ref().map(python::place),
         "search_path" => Value::from_iter(&task.search_path),
     })
 }

@@ -66,7 +66,8 @@ fn flatten_summaries(data: &mut Dict) {
             if summary.get("date").is_some_and(Value::is_truthy) { "date" } else { "version" },
         );
         let deprecator = name.map(|name| dict! { "resolved_name" => name, "type" => deprecator.get("type") });
-        dict! { "msg" => message, "collection_name" => name, end => summary.get(end), "deprecator" => deprecator }
+        let collection = name.map(|name| name.to_text().split('.').take(2).collect::<Vec<_>>().join("."));
+        dict! { "msg" => message, "collection_name" => collection, end => summary.get(end), "deprecator" => deprecator }
             .into()
     };
     if let Some(deprecations) = data.get_mut("deprecations").filter(|it| it.is_truthy()) {
@@ -74,21 +75,26 @@ fn flatten_summaries(data: &mut Dict) {
     }
 }
 
-/// `None` if there is no such key, which saves a copy.
+/// Also takes values out of the wrappers in which `module_utils` tags them. `None` if there is nothing to do, which
+/// saves a copy.
 fn without_internal_keys(value: &Value) -> Option<Value> {
     fn is_internal(key: &Value) -> bool {
         key.as_str().is_some_and(|key| key.starts_with("_ansible_"))
     }
+    fn is_wrapper(dict: &Dict) -> bool {
+ dict.contains("__ansible_type") && dict.contains("value")
+}
     fn holds_one(value: &Value) -> bool {
         match value {
-            Value::Dict(dict) => dict.iter().any(|(key, value)| is_internal(key) || holds_one(value)),
+            Value::Dict(dict) => is_wrapper(dict) || dict.iter().any(|(key, value)| is_internal(key) || holds_one(value)),
             Value::List(items) => items.iter().any(holds_one),
             _ => false,
         }
     }
     fn clean(value: &Value) -> Value {
         match value {
-            Value::Dict(dict) => Value::Dict(
+            Value::Dict(dict) if is_wrapper(dict) => dict.get("value").map(clean).unwrap_or_default(),
+Value::Dict(dict) => Value::Dict(
                 dict.iter().filter(|(key, _)| !is_internal(key)).map(|(key, it)| (key, clean(it))).collect(),
             ),
             Value::List(items) => items.iter().map(clean).collect(),

@@ -10,7 +10,7 @@ use crate::dict;
 use crate::error::Result;
 use crate::event::{self, Detail, Event, Stage, Stats, Status, TaskInfo, TaskResult};
 use crate::loader::{Loader, PluginKind};
-use crate::python::{Session, serve_nothing};
+use crate::python::{Session, place, serve_nothing};
 use crate::value::{Dict, Value};
 
 pub struct Plugins {
@@ -62,7 +62,7 @@ impl Plugins {
             }
             Event::PlayStart(play) => {
                 let variables = (play.variables)().unwrap_or_default();
-                self.send("play_start", dict! { "attributes" => play.attributes.clone(), "variables" => variables });
+                self.send("play_start", dict! { "attributes" => play.attributes.clone(), "variables" => variables, "origin" => play.origin.map(place) });
             }
             Event::NoHostsMatched => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_matched" }),
             Event::NoHostsRemaining => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_remaining" }),
@@ -140,7 +140,7 @@ fn describe(task: &TaskInfo) -> Dict {
         "id" => format!("{:032x}", task.id),
         "attributes" => attributes,
         "role" => &task.role,
-        "origin" => task.origin.as_ref().map(|at| Value::from_iter([Value::from(&*at.file), at.line.into()])),
+        "origin" => task.origin.as_ref().map(place),
         "search_path" => Value::from_iter([""; 0]),
         "is_handler" => task.is_handler,
         "is_include" => task.is_include,

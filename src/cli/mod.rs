@@ -1,6 +1,7 @@
 //! The command line: `tine VERB`, or `ansible-VERB` through a link.
 
 mod adhoc;
+mod borrowed;
 mod inventory;
 mod listing;
 mod options;
@@ -53,6 +54,12 @@ enum Verb {
     /// Encrypt and decrypt files and values, as `ansible-vault` does
     #[command(subcommand)]
     Vault(vault::VaultCommand),
+    /// Run `ansible-config` of the installed ansible-core
+    Config(borrowed::BorrowedCommand),
+    /// Run `ansible-doc` of the installed ansible-core
+    Doc(borrowed::BorrowedCommand),
+    /// Run `ansible-galaxy` of the installed ansible-core
+    Galaxy(borrowed::BorrowedCommand),
 }
 
 /// What every verb is given.
@@ -69,7 +76,7 @@ impl Verb {
             Verb::Playbook(command) => command.configure(config),
             Verb::Run(command) => command.configure(config),
             Verb::Inventory(command) => command.configure(config),
-            Verb::Vault(_) => Ok(()),
+            Verb::Vault(_) | Verb::Config(_) | Verb::Doc(_) | Verb::Galaxy(_) => Ok(()),
         }
     }
 
@@ -79,6 +86,9 @@ impl Verb {
             Verb::Run(command) => command.run(environment),
             Verb::Inventory(command) => command.run(environment),
             Verb::Vault(command) => command.run(&environment.display),
+Verb::Config(command) => command.run("config", event::verbosity()),
+Verb::Doc(command) => command.run("doc", event::verbosity()),
+Verb::Galaxy(command) => command.run("galaxy", event::verbosity()),
         }
     }
 }

@@ -41,7 +41,16 @@ pub struct ModuleCall<'a> {
 impl ModuleCall<'_> {
     pub fn new(task: tine_modules::Task) -> Self {
         let (environment, attachments) = Default::default();
-        ModuleCall { task, environment, attachments, download: None, timeout: None, background: None, foreign: None, open_files: None }
+        ModuleCall {
+            task,
+            environment,
+            attachments,
+            download: None,
+            timeout: None,
+            background: None,
+            foreign: None,
+            open_files: None,
+        }
     }
 }
 

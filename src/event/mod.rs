@@ -76,6 +76,7 @@ pub struct PlayInfo<'a> {
     /// Its keywords and its variables, for plugins.
     pub attributes: Dict,
     pub variables: &'a dyn Fn() -> Result<Dict>,
+    pub origin: Option<&'a Origin>,
     pub name: Str,
     pub check_mode: bool,
     /// Whether all hosts are at one task at a time.

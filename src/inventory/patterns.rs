@@ -41,7 +41,7 @@ pub fn read_limit(text: &str) -> Result<Vec<String>> {
             return Err(Error::general(format!("A limit must be a file, not a directory: {term}")));
         }
         let lines = std::fs::read_to_string(path)
-            .map_err(|error| Error::io(path, &error).context("Unable to read limit file"))?;
+            .map_err(|error| Error::io(path, &error).context("Unable to read limit file, which must be a file"))?;
         terms.extend(non_blank(lines.trim_start_matches('\u{feff}').lines()));
     }
     Ok(terms)

@@ -56,7 +56,9 @@ impl Installation {
             site_packages.iter().map(|folder| folder.join("ansible")).find(|it| it.join("release.py").is_file())?;
         let release = fs::read_to_string(package.join("release.py")).ok()?;
         let is_right_series = release.lines().any(|line| line.starts_with("__version__") && line.contains(SERIES));
-        is_right_series.then_some(Installation { python, package, site_packages })
+        // ansible-core has a collection of its own there.
+site_packages.push(package.join("_internal"));
+is_right_series.then_some(Installation { python, package, site_packages })
     }
 }
 

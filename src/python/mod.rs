@@ -15,6 +15,7 @@ use std::rc::Rc;
 pub use bundle::{Bundle, Code, code_of};
 pub use host::shut_down;
 pub use session::{Serve, Session};
+pub use wire::place;
 
 use crate::error::{Error, Result};
 use crate::loader::Loader;

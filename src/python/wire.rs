@@ -11,6 +11,11 @@ fn is_tag(key: &Value) -> bool {
     key.as_str().is_none_or(|key| key.starts_with('$'))
 }
 
+/// The arguments of `origin_at`.
+pub fn place(origin: &Origin) -> Value {
+    Value::from_iter([Value::from(&*origin.file), origin.line.into(), origin.column.into()])
+}
+
 pub fn encode(value: &Value) -> Value {
     let (tag, content) = match value {
         Value::Str(text) if let Some(at) = text.origin() => {

@@ -7,7 +7,8 @@ use super::object::Object;
 use super::{Lookup, Variable, foreign};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::loader::PluginKind;
+use crate::config::Setting;
+use crate::loader::{Installation, PluginKind};
 use crate::value::{Dict, Origin, Str, Value};
 
 /// These lookups carry data along without reading all of it, so parts of it may be undefined.
@@ -65,6 +66,11 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
     let short = installed.as_deref().unwrap_or(short);
     let is_native = short == "vars"
         || engine.plugins().lookup_names().contains(&short) && (installed.is_some() || !short.contains('.'));
+    // Only ansible-core knows the settings that tine has no use for, and the options of plugins.
+    let is_unknown = |term: &Object| term.as_str().is_some_and(|name| Setting::named(name).is_none());
+    if short == "config" && arguments.positional.iter().any(is_unknown) && Installation::find().is_some() {
+        return foreign::lookup(scope, name, &arguments);
+    }
     let may_be_foreign = !is_native || foreign::may_override(engine.loader(), PluginKind::Lookup, name);
     if may_be_foreign && foreign::find(engine, PluginKind::Lookup, name)?.is_some() {
         return foreign::lookup(scope, name, &arguments);

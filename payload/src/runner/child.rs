@@ -52,7 +52,7 @@ fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u
 /// The result as JSON.
 pub fn run_module(job: &Job, link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
     let run = || match &job.foreign {
-        Some(module) => foreign::run(&job.task, module, store, link),
+        Some(module) => foreign::run(job, module, store, link),
         None => Ok(tine_modules::run(&job.task, link).to_string().into()),
     };
     panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|cause| {

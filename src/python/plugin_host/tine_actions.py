@@ -5,7 +5,6 @@ import pathlib
 import types
 from typing import Any
 
-from ansible._internal._datatag._tags import Origin
 from ansible._internal._templating._engine import TemplateEngine
 from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.host import Host
@@ -17,9 +16,8 @@ from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import get_plugin_loader_namespace
-from ansible.utils.vars import transform_to_native_types
 from tine_variables import complete, current, loader
-from tine_wire import tine
+from tine_wire import origin_at, tine
 
 passwords: dict[str, str | None] = {}
 own_execute_module = ActionBase._execute_module
@@ -35,7 +33,7 @@ def make_task(description: dict[str, Any], kind: Any = Task, play: Any = None) -
         task._role = Role()
         task._role._role_collection, task._role._role_name, task._role._role_path = description["role"]
     if description["origin"]:
-        task._origin = Origin(path=description["origin"][0], line_num=description["origin"][1] or None)
+        task._origin = origin_at(*description["origin"])
     task._ds = {task.action: task.args}
     task.get_search_path = lambda: list(description["search_path"])
     return task
@@ -110,4 +108,4 @@ def run_action(
             executor._connection.close()
     error = result.pop("exception", None)
     cause = format_event_brief_message(error.event).removeprefix("Task failed: ") if error else None
-    return {"result": transform_to_native_types(result, redact=False), "error": cause, "is_final": not ended}
+    return {"result": result, "error": cause, "is_final": not ended}

@@ -21,7 +21,7 @@ from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from tine_actions import make_task
 from tine_variables import complete, loader
-from tine_wire import tine
+from tine_wire import origin_at, tine
 
 
 class Run:
@@ -56,8 +56,9 @@ class Run:
         playbook._file_name, playbook._basedir = path, folder
         self.send("v2_playbook_on_start", playbook)
 
-    def play_start(self, attributes: dict[str, Any], variables: dict[str, Any]) -> None:
+    def play_start(self, attributes: dict[str, Any], variables: dict[str, Any], origin: Any) -> None:
         self.play = Play()
+        self.play._origin = origin and origin_at(*origin)
         for name, value in attributes.items():
             setattr(self.play, name, value)
         known = complete(variables)

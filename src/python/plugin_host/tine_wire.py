@@ -15,7 +15,9 @@ from ansible._internal._errors._error_utils import format_exception_message
 from ansible._internal._templating._jinja_common import Marker, MarkerError, UndefinedMarker
 from ansible._internal._templating._utils import Omit
 from ansible.module_utils._internal._datatag import AnsibleTagHelper
+from ansible.module_utils._internal._messages import SummaryBase
 from ansible.parsing.vault import EncryptedString, VaultHelper
+from ansible.utils.vars import transform_to_native_types
 
 KINDS = {
     "Undefined": errors.AnsibleUndefinedVariable,
@@ -25,10 +27,13 @@ KINDS = {
 }
 
 
-def trusted(text: str, file: str, line: int, column: int) -> Any:
+def origin_at(file: str, line: int, column: int = 0) -> Any:
     place = {"path" if file.startswith("/") else "description": file}
-    origin = Origin(**place, line_num=line or None, col_num=column or None)
-    return AnsibleTagHelper.tag(text, (TrustedAsTemplate(), origin))
+    return Origin(**place, line_num=line or None, col_num=column or None)
+
+
+def trusted(text: str, file: str, line: int, column: int) -> Any:
+    return AnsibleTagHelper.tag(text, (TrustedAsTemplate(), origin_at(file, line, column)))
 
 
 DECODERS: dict[str, Callable[[Any], Any]] = {
@@ -69,6 +74,8 @@ def encode(value: Any) -> Any:
         return {"$bytes": base64.b64encode(value).decode()}
     if isinstance(value, datetime.date):
         return {"$time": value.isoformat()}
+    if isinstance(value, SummaryBase):
+        return encode(transform_to_native_types(value))
     if value is Omit:
         return {"$omit": None}
     if isinstance(value, Iterable):

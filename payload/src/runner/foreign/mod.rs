@@ -12,11 +12,11 @@ use std::process::{Command, Stdio};
 
 use nix::unistd::{AccessFlags, access};
 use serde_json::{Value, json};
-use tine_modules::{Link, Task};
+use tine_modules::Link;
 
 pub use store::Store;
 
-use crate::{Foreign, Interpreter, NOTES_KEY, PROGRAM};
+use crate::{Foreign, Interpreter, Job, NOTES_KEY, PROGRAM};
 
 /// Where Ansible tries its luck when it finds no Python.
 const LAST_RESORT: &str = "/usr/bin/python3";
@@ -25,7 +25,7 @@ const LAST_RESORT: &str = "/usr/bin/python3";
 struct Streams([File; 2]);
 
 /// The result as JSON text, which is passed on as the module wrote it.
-pub fn run(task: &Task, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> io::Result<Vec<u8>> {
+pub fn run(job: &Job, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> io::Result<Vec<u8>> {
     let folder = store.folder()?;
     let streams = Streams([tempfile::tempfile_in(&folder)?, tempfile::tempfile_in(&folder)?]);
     let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
@@ -33,7 +33,7 @@ pub fn run(task: &Task, foreign: &Foreign, store: &Store, link: &mut dyn Link) -
     let status = match foreign {
         Foreign::Python { core, bundle, module, .. } => {
             let code = store::unpack(&folder, core, bundle, link)?;
-            python::run(&command, &folder.join(core), &python::request(task, module, &code)?, &streams, store)
+            python::run(&command, &folder.join(core), &python::request(&job.task, module, &code)?, &streams, store)
         }
         Foreign::Program { arguments, .. } => run_program(&command, arguments.as_deref(), &folder, &streams, link),
     };
@@ -42,7 +42,7 @@ pub fn run(task: &Task, foreign: &Foreign, store: &Store, link: &mut dyn Link) -
             let message = format!("The module interpreter '{name}' was not found.");
             Ok(json!({"failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": ""}).to_string().into())
         }
-        (status, _) => result(status?, streams, discovered),
+        (status, _) => result(status?, streams, discovered, job.background.is_some()),
     }
 }
 
@@ -74,16 +74,16 @@ fn run_program(interpreter: &[String], arguments: Option<&str>, folder: &Path, s
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
 }
 
-fn result(status: i32, streams: Streams, discovered: Option<String>) -> io::Result<Vec<u8>> {
+fn result(status: i32, streams: Streams, discovered: Option<String>, is_async: bool) -> io::Result<Vec<u8>> {
     let [stdout, stderr] = streams.0.map(|mut file| {
         let mut bytes = Vec::new();
         file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| String::from_utf8_lossy(&bytes).into_owned())
     });
-    let stdout = stdout?;
+    let (stdout, stderr) = (stdout?, stderr?);
     let Some((object, junk)) = find_object(&stdout) else {
         let failure = json!({
             "failed": true, "msg": "Module result deserialization failed: No JSON object was found in the module's output.",
-            "module_stdout": stdout, "module_stderr": stderr?, "rc": status,
+            "module_stdout": stdout, "module_stderr": stderr, "rc": status,
         });
         return Ok(failure.to_string().into());
     };
@@ -91,7 +91,8 @@ fn result(status: i32, streams: Streams, discovered: Option<String>) -> io::Resu
     // Last, so that they beat any that the module has made up.
     let entries = object[..object.len() - 1].trim_end();
     let comma = if entries == "{" { "" } else { ", " };
-    Ok(format!("{entries}{comma}{}: {notes}}}", Value::from(NOTES_KEY)).into())
+    let stderr = if is_async && !stderr.is_empty() { format!(", \"stderr\": {}", Value::from(stderr)) } else { String::new() };
+    Ok(format!("{entries}{comma}{}: {notes}{stderr}}}", Value::from(NOTES_KEY)).into())
 }
 
 /// The text from the first line that opens an object to the last that closes one, and what follows it.
