@@ -33,7 +33,7 @@ pub use args::{Param, Type, coerce};
 pub use files::{delivery, fragments};
 pub use host::digest::Algorithm;
 pub use module::{PYTHON_OPTION, Spec};
-pub use report::{BACKEND_KEY, CAUSE_KEY, UNSUPPORTED_KEY};
+pub use report::{CAUSE_KEY, UNSUPPORTED_KEY};
 pub use table::MODULES;
 
 /// One call of a module, with its arguments already rendered.

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use serde_json::{Map, Value, json};
 
 use crate::args::{self, Arg, Param, Rule};
-use crate::report::{BACKEND_KEY, Failure, Report, Result};
+use crate::report::{Failure, Report, Result};
 use crate::{Link, Task};
 use crate::{files, python};
 
@@ -137,7 +137,7 @@ impl Spec {
         let name = asked.filter(|name| name != "auto").unwrap_or_else(detect);
         let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
         let backend = crate::find(short).filter(|_| known.contains(&short));
-        backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")).with(BACKEND_KEY, &name))
+        backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")))
     }
 
     /// Whether the module wants [`PYTHON_OPTION`].

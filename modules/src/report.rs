@@ -12,9 +12,6 @@ use crate::{pattern, python};
 /// The key of a failed result that names what the native module does not cover. Nothing was changed on the host.
 pub const UNSUPPORTED_KEY: &str = "_tine_unsupported";
 
-/// With [`UNSUPPORTED_KEY`], from `package` or `service`: the module that this host needs.
-pub const BACKEND_KEY: &str = "_tine_backend";
-
 /// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not register it.
 pub const CAUSE_KEY: &str = "_tine_cause";
 

@@ -115,7 +115,9 @@ impl Fields {
                         Error::parser(format!("Could not resolve action {key} in module_defaults")).at(key.origin())
                     };
                     let action = loader.resolve_action(&key, &[]).map_err(unknown)?;
-                    let shadowed = action.builtin.map(|name| format!("ansible.builtin.{name}").into());
+                    // Defaults for a project's own action also reach the built-in one that it hides.
+let builtin = format!("ansible.builtin.{}", key.trim_start_matches("ansible.legacy.")).into();
+let shadowed = (!action.name.contains('.')).then_some(builtin);
                     (action.name.clone(), [action.name].into_iter().chain(shadowed).collect())
                 }
             };

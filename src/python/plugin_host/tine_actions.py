@@ -20,6 +20,8 @@ from tine_variables import complete, current, loader
 from tine_wire import origin_at, tine
 
 passwords: dict[str, str | None] = {}
+# The items of a loop share a connection. It is closed when the session ends.
+open_connections: list[Any] = []
 own_execute_module = ActionBase._execute_module
 
 
@@ -101,11 +103,12 @@ def run_action(
         return ended[-1]
 
     executor._get_connection, executor._execute_internal = get_connection, execute_to_end
+    executor._connection = open_connections.pop() if open_connections else None
     try:
         result = executor._execute(TemplateEngine(loader, variables=variables), variables)
     finally:
-        if executor._connection:
-            executor._connection.close()
+        if executor._connection and not own_connection:
+            open_connections.append(executor._connection)
     error = result.pop("exception", None)
     cause = format_event_brief_message(error.event).removeprefix("Task failed: ") if error else None
     return {"result": result, "error": cause, "is_final": not ended}

@@ -75,7 +75,10 @@ def run_session() -> NoReturn:
         while True:
             tine.answer(tine.receive())
     finally:
-        loader.cleanup_all_tmp_files()
+        with contextlib.suppress(Exception):
+            loader.cleanup_all_tmp_files()
+            for connection in tine_actions.open_connections:
+                connection.close()
         os._exit(0)
 
 
