@@ -69,7 +69,7 @@ fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
     let name = import_name(file);
     let imports = imported_names(&source, name.rsplit_once('.').map_or("", |(package, _)| package));
     let shebang = source.lines().next().and_then(|line| line.strip_prefix("#!")).map(String::from);
-    if bytes.iter().take(1024).any(|byte| *byte == 0) {
+    if bytes.iter().take(1024).any(|byte| byte.is_ascii_control() && !b"\x07\x08\t\n\x0c\r\x1b".contains(byte)) {
         return Ok(Code::Binary(bytes));
     } else if !imports.iter().any(|name| is_module_utils(name)) {
         return Ok(Code::Script { shebang, source });
