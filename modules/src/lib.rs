@@ -56,6 +56,11 @@ pub trait Link {
 
     /// Streams bytes to the one file on the controller that the action chose.
     fn send(&mut self, from: &mut dyn Read) -> io::Result<()>;
+
+    /// What `program --brief --mime` says of an absolute path of one line, if a running `file` can be asked.
+    fn identify(&mut self, _program: &str, _path: &str) -> Option<String> {
+None
+}
 }
 
 /// Runs a task and returns its result, whether it succeeded or failed.

@@ -89,6 +89,10 @@ impl Context<'_> {
         self.link.borrow_mut().receive(attachment, into)
     }
 
+    pub fn identify(&self, program: &str, path: &str) -> Option<String> {
+        self.link.borrow_mut().identify(program, path)
+    }
+
     pub fn send(&self, from: &mut dyn Read) -> io::Result<()> {
         self.link.borrow_mut().send(from)
     }

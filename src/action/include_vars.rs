@@ -75,7 +75,8 @@ impl Loaded {
 fn files(context: &Context) -> Result<Vec<PathBuf>> {
     let Some(name) = context.text_arg("dir").filter(|name| !name.is_empty()) else {
         let name = FILE_OPTIONS.iter().find_map(|option| context.text_arg(option));
-let name = name.ok_or_else(|| Error::new(ErrorKind::FileNotFound, "Could not find file on the Ansible Controller."))?;
+        let name =
+            name.ok_or_else(|| Error::new(ErrorKind::FileNotFound, "Could not find file on the Ansible Controller."))?;
         return Ok(vec![context.find("vars", &name.derive(name.trim_end_matches('\n')))?]);
     };
     let folder = find_folder(context, &name);

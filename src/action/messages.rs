@@ -21,9 +21,9 @@ pub fn debug(context: &Context) -> Result<Outcome> {
             let value = context.templar.evaluate_lossy(expression);
             let value = value.map_err(|error| error.context("Error while resolving `var` expression"))?;
             if matches!(value, Value::Omit) {
-event::warn("The result of the `var` expression could not be omitted; a placeholder was used instead.");
-}
-dict! { expression => if matches!(value, Value::Omit) { "<<Omit>>".into() } else { value } }
+                event::warn("The result of the `var` expression could not be omitted; a placeholder was used instead.");
+            }
+            dict! { expression => if matches!(value, Value::Omit) { "<<Omit>>".into() } else { value } }
         }
         None => dict! { "msg" => context.args.get("msg").cloned().unwrap_or_else(|| "Hello world!".into()) },
     };

@@ -82,11 +82,13 @@ fn without_internal_keys(value: &Value) -> Option<Value> {
         key.as_str().is_some_and(|key| key.starts_with("_ansible_"))
     }
     fn is_wrapper(dict: &Dict) -> bool {
- dict.contains("__ansible_type") && dict.contains("value")
-}
+        dict.contains("__ansible_type") && dict.contains("value")
+    }
     fn holds_one(value: &Value) -> bool {
         match value {
-            Value::Dict(dict) => is_wrapper(dict) || dict.iter().any(|(key, value)| is_internal(key) || holds_one(value)),
+            Value::Dict(dict) => {
+                is_wrapper(dict) || dict.iter().any(|(key, value)| is_internal(key) || holds_one(value))
+            }
             Value::List(items) => items.iter().any(holds_one),
             _ => false,
         }
@@ -94,7 +96,7 @@ fn without_internal_keys(value: &Value) -> Option<Value> {
     fn clean(value: &Value) -> Value {
         match value {
             Value::Dict(dict) if is_wrapper(dict) => dict.get("value").map(clean).unwrap_or_default(),
-Value::Dict(dict) => Value::Dict(
+            Value::Dict(dict) => Value::Dict(
                 dict.iter().filter(|(key, _)| !is_internal(key)).map(|(key, it)| (key, clean(it))).collect(),
             ),
             Value::List(items) => items.iter().map(clean).collect(),

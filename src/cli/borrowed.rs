@@ -22,7 +22,9 @@ impl BorrowedCommand {
     pub fn run(&self, verb: &str, verbosity: u8) -> Result<u8> {
         let python = &Installation::require(format_args!("the command {verb}"))?.python;
         // `-c` would look for imports in the current folder.
-        let start = format!("import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()");
+        let start = format!(
+            "import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()"
+        );
         let verbose = std::iter::repeat_n("-v", verbosity.into());
         Err(Error::io(python, &Command::new(python).args(["-c", &start]).args(&self.args).args(verbose).exec()))
     }

@@ -86,9 +86,9 @@ impl Verb {
             Verb::Run(command) => command.run(environment),
             Verb::Inventory(command) => command.run(environment),
             Verb::Vault(command) => command.run(&environment.display),
-Verb::Config(command) => command.run("config", event::verbosity()),
-Verb::Doc(command) => command.run("doc", event::verbosity()),
-Verb::Galaxy(command) => command.run("galaxy", event::verbosity()),
+            Verb::Config(command) => command.run("config", event::verbosity()),
+            Verb::Doc(command) => command.run("doc", event::verbosity()),
+            Verb::Galaxy(command) => command.run("galaxy", event::verbosity()),
         }
     }
 }

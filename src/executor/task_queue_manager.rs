@@ -102,7 +102,14 @@ impl<'a> TaskQueueManager<'a> {
             dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
         attributes.update(&play.play.keywords.as_dict());
         let variables = &|| stored_variables(&play.contents.scope(&self.manager, &[], None)?);
-        self.callback.on(Event::PlayStart(&PlayInfo { name, check_mode, lockstep, attributes, variables, origin: play.play.origin.as_ref() }));
+        self.callback.on(Event::PlayStart(&PlayInfo {
+            name,
+            check_mode,
+            lockstep,
+            attributes,
+            variables,
+            origin: play.play.origin.as_ref(),
+        }));
     }
 
     /// A host that is both failed and unreachable counts twice, as in Ansible.

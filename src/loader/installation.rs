@@ -57,8 +57,8 @@ impl Installation {
         let release = fs::read_to_string(package.join("release.py")).ok()?;
         let is_right_series = release.lines().any(|line| line.starts_with("__version__") && line.contains(SERIES));
         // ansible-core has a collection of its own there.
-site_packages.push(package.join("_internal"));
-is_right_series.then_some(Installation { python, package, site_packages })
+        site_packages.push(package.join("_internal"));
+        is_right_series.then_some(Installation { python, package, site_packages })
     }
 }
 

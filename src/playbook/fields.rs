@@ -116,8 +116,8 @@ impl Fields {
                     };
                     let action = loader.resolve_action(&key, &[]).map_err(unknown)?;
                     // Defaults for a project's own action also reach the built-in one that it hides.
-let builtin = format!("ansible.builtin.{}", key.trim_start_matches("ansible.legacy.")).into();
-let shadowed = (!action.name.contains('.')).then_some(builtin);
+                    let builtin = format!("ansible.builtin.{}", key.trim_start_matches("ansible.legacy.")).into();
+                    let shadowed = (!action.name.contains('.')).then_some(builtin);
                     (action.name.clone(), [action.name].into_iter().chain(shadowed).collect())
                 }
             };

@@ -5,9 +5,9 @@ use super::function::{Arguments, blame, short_name};
 use super::limits::nested;
 use super::object::Object;
 use super::{Lookup, Variable, foreign};
+use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::config::Setting;
 use crate::loader::{Installation, PluginKind};
 use crate::value::{Dict, Origin, Str, Value};
 

@@ -27,7 +27,7 @@ args! {
 }
 
 impl Module for Stat {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let stat = match if self.follow { fs::metadata(&self.path) } else { fs::symlink_metadata(&self.path) } {
             Ok(found) => self.examine(&found)?,
             Err(error) if error.kind() == ErrorKind::NotFound => report!("exists": false),
@@ -58,7 +58,7 @@ impl Stat {
             stat.set("checksum", self.checksum_algorithm.of_file(path)?);
         }
         if self.get_mime {
-            let (mimetype, charset) = mime(path).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
+            let (mimetype, charset) = mime(path, context).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
             stat.merge(report!("mimetype": mimetype, "charset": charset));
         }
         if self.get_attributes {
@@ -70,7 +70,7 @@ impl Stat {
     }
 }
 
-fn mime(path: &str) -> Option<(String, String)> {
+fn mime(path: &str, context: &Context) -> Option<(String, String)> {
     let (file, found) = (which("file")?, fs::symlink_metadata(path).ok()?);
     // Starting `file` costs more than all the rest, and for these it would not look inside.
     if found.is_dir() {
@@ -79,7 +79,10 @@ fn mime(path: &str) -> Option<(String, String)> {
     if found.is_symlink() && paths::exists(path) {
         return Some(("inode/symlink".into(), "binary".into()));
     }
-    let answer = Program::new(file).args(["--brief", "--mime", "--", path]).check().ok()?.stdout;
+    let is_simple = path.starts_with('/') && !path.contains('\n') && std::env::var_os("MAGIC").is_none();
+    let answer = is_simple.then(|| context.identify(&file, path)).flatten().filter(|it| it.contains("; charset="));
+    let afresh = || Program::new(&file).args(["--brief", "--mime", "--", path]).check().ok().map(|it| it.stdout);
+    let answer = answer.or_else(afresh)?;
     let (mimetype, charset) = answer.trim().split_once("; charset=")?;
     Some((mimetype.to_owned(), charset.to_owned()))
 }

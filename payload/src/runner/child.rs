@@ -105,6 +105,13 @@ impl Link for Uplink {
         }
     }
 
+    fn identify(&mut self, program: &str, path: &str) -> Option<String> {
+        let stream = self.stream.as_mut()?;
+        protocol::write(stream, &Reply::Identify { program: program.into(), path: path.into() }).ok()?;
+        let Ok(Request::Chunk(answer)) = protocol::read(stream) else { return None };
+        String::from_utf8(answer).ok()
+    }
+
     fn send(&mut self, from: &mut dyn Read) -> io::Result<()> {
         loop {
             let mut chunk = Vec::with_capacity(CHUNK);

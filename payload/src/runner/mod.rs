@@ -6,6 +6,7 @@ mod background;
 mod child;
 mod foreign;
 mod login;
+mod magic;
 mod system;
 
 use std::fs::File;
@@ -30,7 +31,7 @@ pub fn serve(greeting: &str) -> io::Result<()> {
     let (input, mut output) = system::take_standard_streams()?;
     let login = login::Fingerprint::now();
     output.write_all(format!("{greeting}\n").as_bytes())?;
-    let mut runner = Runner { input, output, is_local: greeting.ends_with(LOCAL), store: foreign::Store::new()? };
+    let mut runner = Runner { input, output, is_local: greeting.ends_with(LOCAL), store: foreign::Store::new()?, magic: None };
     while let Ok(request) = protocol::read(&mut runner.input) {
         match request {
             Request::Run { .. } if login != login::Fingerprint::now() => return runner.reply(&Reply::Stale),
@@ -48,6 +49,7 @@ struct Runner {
     output: File,
     is_local: bool,
     store: foreign::Store,
+    magic: Option<magic::Magic>,
 }
 
 impl Runner {
@@ -104,7 +106,11 @@ child::run(payload, childs_link, &self.store)
             if from_child {
                 match protocol::read(&mut link) {
                     Ok(done @ Reply::Done(_)) => return Ok(done),
-                    Ok(reply) => self.reply(&reply)?,
+                    Ok(Reply::Identify { program, path }) => {
+let answer = magic::Magic::identify(&mut self.magic, program, &path).unwrap_or_default();
+protocol::write(&mut link, &Request::Chunk(answer.into())).ok();
+}
+Ok(reply) => self.reply(&reply)?,
                     Err(_) => return Ok(child::failure(&cause_of_death(child))),
                 }
             } else if from_worker {

@@ -71,16 +71,17 @@ impl PlayRun<'_, '_> {
             let meta = meta.clone()?;
             if self.meta_is_wanted(meta, task, host)? {
                 self.perform_meta(meta, task, host)?;
-match meta {
-Meta::EndHost => event::verbose(2, format_args!("META: ending play for {}", self.name(host))),
-Meta::EndPlay => event::verbose(2, "META: ending play"),
-Meta::EndBatch => event::verbose(2, "META: ending batch"),
-_ => {}
-}
+                match meta {
+                    Meta::EndHost => event::verbose(2, format_args!("META: ending play for {}", self.name(host))),
+                    Meta::EndPlay => event::verbose(2, "META: ending play"),
+                    Meta::EndBatch => event::verbose(2, "META: ending batch"),
+                    _ => {}
+                }
             } else if let Some(info) = &info {
-let going_on = (meta == Meta::EndHost).then(|| format!(", continuing execution for {}", self.name(host)));
-let reason = format!("{name} conditional evaluated to False{}", going_on.unwrap_or_default());
-event::verbose(2, format_args!("META: {reason}"));
+                let going_on =
+                    (meta == Meta::EndHost).then(|| format!(", continuing execution for {}", self.name(host)));
+                let reason = format!("{name} conditional evaluated to False{}", going_on.unwrap_or_default());
+                event::verbose(2, format_args!("META: {reason}"));
                 let data = dict! { "msg" => name, "skipped" => true, "skip_reason" => reason };
                 let (host, result) = (self.name(host), TaskResult { data, ..TaskResult::default() });
                 self.queue.callback.on(Event::Result { stage: Stage::Final, host: &host, task: info, result: &result });

@@ -66,7 +66,8 @@ fn ask(mut server: UnixStream, request: &str, streams: &Streams) -> io::Result<O
     sendmsg::<()>(server.as_raw_fd(), &[IoSlice::new(b"\n")], &rights, MsgFlags::empty(), None)?;
     server.write_all(format!("{request}\n").as_bytes())?;
     let mut answer = String::new();
-    BufReader::new(server).read_line(&mut answer)?;
+    BufReader::new(&server).read_line(&mut answer)?;
+    let _unless_it_has_ended = server.write_all(b"\n");
     match answer.trim() {
         "stale" => Ok(None),
         status => status.parse().map(Some).map_err(|_| io::Error::other("The Python that ran the module has died.")),

@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import array
 import atexit
+import contextlib
+import gc
 import importlib
 import json
+import locale
 import os
 import select
 import shutil
@@ -29,10 +32,24 @@ from ansible.module_utils._internal._ansiballz import _loader  # noqa: E402
 from ansible.module_utils._internal._json._profiles import _module_legacy_c2m, _module_legacy_m2c  # noqa: E402, F401
 
 
+ENVIRONMENT = dict(os.environ)
+LIBRARY_FOLDERS = sorted({*sys.path[1:], sys.executable, site.getusersitepackages(), *site.getsitepackages()})
+PACKAGES = [module for name, module in sys.modules.items() if name.split(".")[0] == "ansible" and hasattr(module, "__path__")]
+
+
+def warm_up() -> None:
+    """Does once what would otherwise cost every task."""
+    before = locale.setlocale(locale.LC_ALL)
+    with contextlib.suppress(locale.Error):
+        locale.setlocale(locale.LC_ALL, "")
+        locale.setlocale(locale.LC_ALL, before)
+    # A collection in a fork would copy every page that holds an object.
+    gc.freeze()
+
+
 def installed() -> list[int | None]:
     """Changes when a library is installed or removed, after which what has been imported or missed may be wrong."""
-    folders = {*sys.path[1:], sys.executable, site.getusersitepackages(), *site.getsitepackages()}
-    return [os.stat(folder).st_mtime_ns if os.path.exists(folder) else None for folder in sorted(folders)]
+    return [os.stat(folder).st_mtime_ns if os.path.exists(folder) else None for folder in LIBRARY_FOLDERS]
 
 
 def receive(client: socket.socket) -> tuple[dict[str, Any], list[int]]:
@@ -54,19 +71,19 @@ def enter(task: dict[str, Any], files: list[int]) -> None:
         os.close(file)
     os.chdir(task["folder"])
     # Python may have chosen a locale for itself, and the variables that bear on that are the same for all our tasks.
-    locale = {name: value for name, value in os.environ.items() if name == "LC_CTYPE"}
-    os.environ.clear()
-    os.environ.update(task["environment"], **locale)
+    wanted = {**task["environment"], **{name: os.environ[name] for name in ["LC_CTYPE"] if name in os.environ}}
+    if wanted != ENVIRONMENT:
+        os.environ.clear()
+        os.environ.update(wanted)
     time.tzset()
     sys.path[0], sys.argv[:] = task["code"], [task["module"]]
-    for name, module in list(sys.modules.items()):
-        if name.split(".")[0] == "ansible" and hasattr(module, "__path__"):
-            module.__path__ = [os.path.join(task["code"], *name.split("."))]
+    for package in PACKAGES:
+        package.__path__ = [task["code"] + "/" + package.__name__.replace(".", "/")]
     importlib.invalidate_caches()
 
 
-def run(task: dict[str, Any], files: list[int]) -> NoReturn:
-    status = 1
+def run(task: dict[str, Any], files: list[int], client: socket.socket) -> NoReturn:
+    status, process = 1, os.getpid()
     try:
         try:
             enter(task, files)
@@ -87,6 +104,9 @@ def run(task: dict[str, Any], files: list[int]) -> NoReturn:
         atexit._run_exitfuncs()
         sys.stdout.flush()
         sys.stderr.flush()
+        # Ending a process takes longer than many a module, so the runner is told now. A module's own fork is not it.
+        if os.getpid() == process:
+            client.sendall(b"%d\n" % (status & 255))
     finally:
         os._exit(status)
 
@@ -115,7 +135,7 @@ class Server:
             elif self.listener and self.listener in ready:
                 self.accept(self.listener.accept()[0])
             else:
-                self.kill_abandoned(ready)
+                self.dismiss(ready)
         if not has_runner:
             shutil.rmtree(os.path.dirname(CORE), ignore_errors=True)
 
@@ -130,11 +150,11 @@ class Server:
             self.retire()
             client.sendall(b"stale\n")
         elif (child := os.fork()) == 0:
-            for ours in (client, self.signals, self.signals_sink, *self.clients.values()):
+            for ours in (self.signals, self.signals_sink, *self.clients.values()):
                 ours.close()
             if self.listener:
                 self.listener.detach()
-            run(task, files)
+            run(task, files, client)
         else:
             self.clients[child] = client
         for file in files:
@@ -146,20 +166,22 @@ class Server:
             if ended:
                 code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
                 with self.clients.pop(child) as client:
-                    try:
+                    with contextlib.suppress(OSError):
                         client.sendall(b"%d\n" % code)
-                    except OSError:
-                        pass  # The task was killed at the same moment.
 
-    def kill_abandoned(self, hung_up: list[Any]) -> None:
+    def dismiss(self, hung_up: list[Any]) -> None:
+        """The runner sends a byte when it has the result. If it just hangs up, the task has been abandoned."""
         for child in [child for child, client in self.clients.items() if client in hung_up]:
-            self.clients.pop(child).close()
+            with self.clients.pop(child) as client:
+                has_result = client.recv(1)
             try:
-                os.killpg(child, signal.SIGKILL)
+                if not has_result:
+                    os.killpg(child, signal.SIGKILL)
             except OSError:
                 os.kill(child, signal.SIGKILL)  # It has no group of its own yet.
             os.waitpid(child, 0)
 
 
+warm_up()
 Server().serve()
 os._exit(0)
