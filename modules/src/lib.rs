@@ -59,8 +59,8 @@ pub trait Link {
 
     /// What `program --brief --mime` says of an absolute path of one line, if a running `file` can be asked.
     fn identify(&mut self, _program: &str, _path: &str) -> Option<String> {
-None
-}
+        None
+    }
 }
 
 /// Runs a task and returns its result, whether it succeeded or failed.

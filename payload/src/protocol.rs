@@ -44,7 +44,10 @@ pub enum Reply {
     Done(Vec<u8>),
     TimedOut,
     /// From a task to its runner, and no further: asks `file` about a path. The answer is a chunk.
-    Identify { program: String, path: String },
+    Identify {
+        program: String,
+        path: String,
+    },
     /// Accounts or sudo rules have changed since this runner started. It has not begun the task, and ends.
     Stale,
 }

@@ -103,7 +103,7 @@ impl Runner {
                 Reply::Stale => return Err(malformed("it disowns a task that it has begun")),
                 Reply::TimedOut => return Err(timed_out(call.timeout.unwrap_or_default())),
                 Reply::Identify { .. } => return Err(malformed("it passes on a question that is its own to answer")),
-Reply::Heartbeat => {}
+                Reply::Heartbeat => {}
                 Reply::Want(name) => {
                     let attachment = call.streamed.iter().find(|(known, _)| *known == name);
                     let source =

@@ -12,8 +12,8 @@ use nix::unistd::{Pid, setsid};
 use serde_json::{Value, json};
 
 use super::child::{self, Uplink};
-use super::system;
 use super::foreign::Store;
+use super::system;
 use crate::{AsyncJob, Job};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -49,7 +49,7 @@ fn supervise(task: &Job, link: &mut Uplink, file: &Path, limit: Duration) -> io:
         setsid()?;
         store.leave_to_parent();
         let result = child::run_module(task, link, &store)?;
-return record(file, String::from_utf8_lossy(&result));
+        return record(file, String::from_utf8_lossy(&result));
     };
     match wait_at_most(job, limit)? {
         WaitStatus::StillAlive => {

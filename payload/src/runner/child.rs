@@ -9,10 +9,10 @@ use nix::unistd::{AccessFlags, access, setsid};
 use serde_json::json;
 use tine_modules::Link;
 
-use super::{background, system};
-use crate::{Job, Payload};
 use super::foreign::{self, Store};
+use super::{background, system};
 use crate::protocol::{self, CHUNK, Reply, Request};
+use crate::{Job, Payload};
 
 pub fn run(payload: &[u8], stream: UnixStream, store: &Store) -> ! {
     let mut link = Uplink { files: Vec::new(), stream: Some(stream) };

@@ -20,7 +20,10 @@ impl Magic {
             None => {
                 let mut command = Command::new(&program.0);
                 command.args(["--brief", "--mime", "--no-buffer", "--files-from", "-"]).current_dir("/");
-                Magic { process: command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?, program }
+                Magic {
+                    process: command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?,
+                    program,
+                }
             }
         };
         let (Some(input), Some(output)) = (&mut magic.process.stdin, &mut magic.process.stdout) else {

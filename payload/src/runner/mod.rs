@@ -31,7 +31,8 @@ pub fn serve(greeting: &str) -> io::Result<()> {
     let (input, mut output) = system::take_standard_streams()?;
     let login = login::Fingerprint::now();
     output.write_all(format!("{greeting}\n").as_bytes())?;
-    let mut runner = Runner { input, output, is_local: greeting.ends_with(LOCAL), store: foreign::Store::new()?, magic: None };
+    let mut runner =
+        Runner { input, output, is_local: greeting.ends_with(LOCAL), store: foreign::Store::new()?, magic: None };
     while let Ok(request) = protocol::read(&mut runner.input) {
         match request {
             Request::Run { .. } if login != login::Fingerprint::now() => return runner.reply(&Reply::Stale),
@@ -67,7 +68,7 @@ impl Runner {
                 // An abandoned child must not keep the connection open.
                 system::close_in_child([&self.input, &self.output]);
                 self.store.leave_to_parent();
-child::run(payload, childs_link, &self.store)
+                child::run(payload, childs_link, &self.store)
             }
             Err(error) => return self.reply(&child::failure(&format!("Cannot start the module: {error}"))),
         };
@@ -107,10 +108,10 @@ child::run(payload, childs_link, &self.store)
                 match protocol::read(&mut link) {
                     Ok(done @ Reply::Done(_)) => return Ok(done),
                     Ok(Reply::Identify { program, path }) => {
-let answer = magic::Magic::identify(&mut self.magic, program, &path).unwrap_or_default();
-protocol::write(&mut link, &Request::Chunk(answer.into())).ok();
-}
-Ok(reply) => self.reply(&reply)?,
+                        let answer = magic::Magic::identify(&mut self.magic, program, &path).unwrap_or_default();
+                        protocol::write(&mut link, &Request::Chunk(answer.into())).ok();
+                    }
+                    Ok(reply) => self.reply(&reply)?,
                     Err(_) => return Ok(child::failure(&cause_of_death(child))),
                 }
             } else if from_worker {

@@ -40,7 +40,9 @@ pub fn run(job: &Job, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> 
     match (status, command.first()) {
         (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
             let message = format!("The module interpreter '{name}' was not found.");
-            Ok(json!({"failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": ""}).to_string().into())
+            Ok(json!({"failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": ""})
+                .to_string()
+                .into())
         }
         (status, _) => result(status?, streams, discovered, job.background.is_some()),
     }
@@ -59,7 +61,13 @@ fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String
     (vec![path.clone()], Some(path))
 }
 
-fn run_program(interpreter: &[String], arguments: Option<&str>, folder: &Path, streams: &Streams, link: &mut dyn Link) -> io::Result<i32> {
+fn run_program(
+    interpreter: &[String],
+    arguments: Option<&str>,
+    folder: &Path,
+    streams: &Streams,
+    link: &mut dyn Link,
+) -> io::Result<i32> {
     let own = tempfile::tempdir_in(folder)?;
     let (program, arguments_file) = (own.path().join("module"), own.path().join("args"));
     link.receive(PROGRAM, &mut File::options().write(true).create_new(true).mode(0o700).open(&program)?)?;
@@ -70,7 +78,8 @@ fn run_program(interpreter: &[String], arguments: Option<&str>, folder: &Path, s
         fs::write(&arguments_file, arguments)?;
         command.arg(&arguments_file);
     }
-    let status = command.stdin(Stdio::null()).stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).status()?;
+    let status =
+        command.stdin(Stdio::null()).stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).status()?;
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
 }
 
@@ -91,7 +100,8 @@ fn result(status: i32, streams: Streams, discovered: Option<String>, is_async: b
     // Last, so that they beat any that the module has made up.
     let entries = object[..object.len() - 1].trim_end();
     let comma = if entries == "{" { "" } else { ", " };
-    let stderr = if is_async && !stderr.is_empty() { format!(", \"stderr\": {}", Value::from(stderr)) } else { String::new() };
+    let stderr =
+        if is_async && !stderr.is_empty() { format!(", \"stderr\": {}", Value::from(stderr)) } else { String::new() };
     Ok(format!("{entries}{comma}{}: {notes}{stderr}}}", Value::from(NOTES_KEY)).into())
 }
 
@@ -101,5 +111,7 @@ fn find_object(output: &str) -> Option<(&str, &str)> {
     let before: usize = lines().take_while(|line| !line.trim_start().starts_with('{')).map(str::len).sum();
     let after: usize = lines().rev().take_while(|line| !line.trim_end().ends_with('}')).map(str::len).sum();
     let object = output.get(before..output.len() - after)?.trim();
-    serde_json::from_str::<serde::de::IgnoredAny>(object).ok().map(|_| (object, output[output.len() - after..].trim_end()))
+    serde_json::from_str::<serde::de::IgnoredAny>(object)
+        .ok()
+        .map(|_| (object, output[output.len() - after..].trim_end()))
 }

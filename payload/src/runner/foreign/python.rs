@@ -29,13 +29,15 @@ fn environment() -> BTreeMap<String, String> {
 pub fn request(task: &Task, module: &str, code: &Path) -> io::Result<String> {
     let folder = std::env::current_dir()?;
     let (code, folder) = (code.to_string_lossy(), folder.to_string_lossy());
-    Ok(json!({"module": module, "args": task.args, "code": code, "folder": folder, "environment": environment()}).to_string())
+    Ok(json!({"module": module, "args": task.args, "code": code, "folder": folder, "environment": environment()})
+        .to_string())
 }
 
 /// Gives the module's exit status.
 pub fn run(interpreter: &[String], core: &Path, request: &str, streams: &Streams, store: &Store) -> io::Result<i32> {
     let mut hasher = DefaultHasher::new();
-    let at_start = environment().into_iter().filter(|(name, _)| READ_AT_START.iter().any(|start| name.starts_with(start)));
+    let at_start =
+        environment().into_iter().filter(|(name, _)| READ_AT_START.iter().any(|start| name.starts_with(start)));
     (interpreter, core, at_start.collect::<Vec<_>>(), getrlimit(Resource::RLIMIT_NOFILE)?).hash(&mut hasher);
     let address = core.with_file_name(format!("{:016x}", hasher.finish()));
     if let Ok(server) = UnixStream::connect(&address)
@@ -48,7 +50,13 @@ pub fn run(interpreter: &[String], core: &Path, request: &str, streams: &Streams
     Ok(ask(server, request, streams).ok().flatten().unwrap_or(1))
 }
 
-fn start(interpreter: &[String], core: &Path, address: &Path, streams: &Streams, store: &Store) -> io::Result<UnixStream> {
+fn start(
+    interpreter: &[String],
+    core: &Path,
+    address: &Path,
+    streams: &Streams,
+    store: &Store,
+) -> io::Result<UnixStream> {
     let (program, options) = interpreter.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let _of_a_server_that_has_ended = fs::remove_file(address);
     let listener = UnixListener::bind(address)?;

@@ -33,11 +33,14 @@ impl Store {
     pub(super) fn folder(&self) -> io::Result<PathBuf> {
         let is_ours = |folder: &&PathBuf| {
             let _may_exist = DirBuilder::new().mode(0o700).create(folder);
-            let is_private = |it: fs::Metadata| it.is_dir() && it.uid() == Uid::effective().as_raw() && it.mode() & 0o077 == 0;
+            let is_private =
+                |it: fs::Metadata| it.is_dir() && it.uid() == Uid::effective().as_raw() && it.mode() & 0o077 == 0;
             folder.symlink_metadata().is_ok_and(is_private)
         };
         let folder = self.folders.iter().find(is_ours).cloned();
-        folder.ok_or_else(|| io::Error::other("Cannot make a folder for the module's code in /tmp, /var/tmp or /dev/shm."))
+        folder.ok_or_else(|| {
+            io::Error::other("Cannot make a folder for the module's code in /tmp, /var/tmp or /dev/shm.")
+        })
     }
 }
 
