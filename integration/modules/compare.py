@@ -38,7 +38,7 @@ def run_on_twins(engines: list[list[str]], tasks: list[Any], folder: Path) -> li
     subprocess.run([LAB, "up", "2"], check=True)
     runs = []
     for host, engine in enumerate(engines, 1):
-        server = ["systemd-run", "--quiet", "--unit=web", "python3", "-c", (HERE / "server.py").read_text()]
+        server = ["systemd-run", "--quiet", "--unit=web", "python3", "-c", (HERE / "web_server.py").read_text()]
         subprocess.run([LAB, "on", str(host), *server], check=True)
         site = folder / f"{host}.yml"
         site.write_text(json.dumps(playbook(tasks, site.with_suffix(".json"))))

@@ -1,4 +1,4 @@
-# HTTP against a server on the host's loopback (server.py), and git against a repository beside the checkout.
+# HTTP against a server on the host's loopback (web_server.py), and git against a repository beside the checkout.
 - module: get_url
   samples: 30
   starts: ["true", "echo old > f", "echo hello > f", "mkdir f"]

@@ -140,7 +140,10 @@ impl DefaultCallback {
     fn ok(&mut self, entry: Entry, is_item: bool) {
         let Entry { task, result, .. } = entry;
         if task.is_include {
-            return (!is_item).then(|| self.ensure_banner(task)).unwrap_or_default();
+            if !is_item {
+                self.ensure_banner(task);
+            }
+            return;
         } else if !result.is_changed() && !self.is_set(Setting::DisplayOkHosts) {
             return;
         }

@@ -13,10 +13,12 @@ use crate::value::Origin;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Runtime {
-    /// By type of plugin, and then by name.
-    plugin_routing: Option<HashMap<String, Option<HashMap<String, Option<Route>>>>>,
+    /// By type of plugin.
+    plugin_routing: Option<HashMap<String, Option<Routes>>>,
     action_groups: Option<HashMap<String, Vec<Member>>>,
 }
+
+type Routes = HashMap<String, Option<Route>>;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]

@@ -29,7 +29,7 @@ args! {
 impl Module for Stat {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let stat = match if self.follow { fs::metadata(&self.path) } else { fs::symlink_metadata(&self.path) } {
-            Ok(found) => self.examine(&found)?,
+            Ok(found) => self.examine(&found, context)?,
             Err(error) if error.kind() == ErrorKind::NotFound => report!("exists": false),
             Err(error) => return Err(Failure::new(python::strerror(&error))),
         };
@@ -38,7 +38,7 @@ impl Module for Stat {
 }
 
 impl Stat {
-    fn examine(&self, found: &Metadata) -> Result<Report> {
+    fn examine(&self, found: &Metadata, context: &Context) -> Result<Report> {
         let path = &self.path;
         let readable = paths::permits(path, AccessFlags::R_OK);
         let mut stat = report!("exists": true, "path": path);

@@ -85,6 +85,7 @@ fn group(
 ) -> IndexMap<(IncludeRequest, usize), Vec<HostId>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for host in hosts {
+        #[expect(clippy::mutable_key_type, reason = "what a dict caches is no part of its hash")]
         let mut repeats: HashMap<_, usize> = HashMap::new();
         for request in requests.remove(host).unwrap_or_default() {
             let repeat = *repeats.entry(request.clone()).and_modify(|count| *count += 1).or_default();
