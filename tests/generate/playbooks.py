@@ -164,6 +164,7 @@ def main() -> int:
         for seed in range(args.first, args.last + 1):
             case = (args.keep or Path(scratch)) / f"seed-{seed}.txt"
             if not case.exists():
+                case.parent.mkdir(parents=True, exist_ok=True)
                 case.write_text(f"The playbook that the generator makes of seed {seed}.\n{Generator(seed).case()}")
                 cases.record(case, reference)
             if difference := cases.check(case, tine):

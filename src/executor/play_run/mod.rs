@@ -49,11 +49,12 @@ pub struct PlayRun<'r, 'a> {
     /// The round of each host that a worker has.
     running: HashMap<HostId, u64>,
     ending: Ending,
+    is_abandoned: bool,
 }
 
 impl PlayRun<'_, '_> {
     pub fn run(mut self) -> Result<Ending> {
-        while self.ending != Ending::TooManyFailures {
+        while !self.is_abandoned {
             let load =
                 Load { has_open_steps: !self.rounds.is_empty(), has_free_fork: self.running.len() < self.queue.forks };
             let reachable = self.roster.batch().iter().copied().filter(|host| !self.queue.unreachable.contains(host));

@@ -222,34 +222,32 @@ impl PlayRun<'_, '_> {
 
     /// `any_errors_fatal` and `max_fail_percentage`.
     fn judge_failures(&mut self, round: &Round) {
-        if round.failed.is_empty() && round.unreachable.is_empty() {
+        let has_failures = !round.failed.is_empty() || !round.unreachable.is_empty();
+        if !has_failures && self.ending != Ending::TooManyFailures {
             return;
         }
+        let was_reachable = |host: &HostId| !self.queue.unreachable.contains(host) || round.unreachable.contains(host);
+        let hosts: Vec<_> = self.roster.batch().iter().copied().filter(was_reachable).collect();
+        let already: std::collections::HashSet<_> = round.failed.iter().collect();
         let fail_the_others = |run: &mut Self| {
-            let already: std::collections::HashSet<_> = round.failed.iter().collect();
-            let was_reachable =
-                |host: &HostId| !run.queue.unreachable.contains(host) || round.unreachable.contains(host);
-            for host in run
-                .roster
-                .batch()
-                .iter()
-                .copied()
-                .filter(|it| was_reachable(it) && !already.contains(it))
-                .collect::<Vec<_>>()
-            {
-                run.failed.insert(host);
-                run.fail_host(host);
+            for host in hosts.iter().filter(|host| !already.contains(host)) {
+                run.failed.insert(*host);
+                run.fail_host(*host);
             }
         };
-        if round.is_fatal {
+        if round.is_fatal && has_failures {
             fail_the_others(self);
         }
         let share = self.failed.len() as f64 / self.roster.batch().len() as f64;
         if self.play.options.max_fail_percentage.is_some_and(|percentage| share > percentage / 100.0) {
             fail_the_others(self);
             self.ending = Ending::TooManyFailures;
-            // Ansible says it twice.
-            (0..2).for_each(|_| self.queue.callback.on(Event::NoHostsRemaining));
+            self.queue.callback.on(Event::NoHostsRemaining);
+        }
+        // A host that has just entered its `rescue` does not count as failed yet, and gets one more task.
+        if self.ending == Ending::TooManyFailures && self.failed.len() >= hosts.len() {
+            self.queue.callback.on(Event::NoHostsRemaining);
+            self.is_abandoned = true;
         }
     }
 }

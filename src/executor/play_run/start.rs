@@ -38,6 +38,7 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             last_round: 0,
             running: HashMap::new(),
             ending: Ending::Finished,
+            is_abandoned: false,
             queue,
             play,
         };
