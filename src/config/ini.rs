@@ -32,7 +32,8 @@ impl Ini {
     pub fn parse_dialect(text: &str, file: &Origin, dialect: Dialect) -> Result<Ini> {
         let mut ini = Ini { dialect, ..Ini::default() };
         let mut open_value_indent = None;
-        for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        for (line, number) in text.split(['\n', '\r']).zip(1..) {
             let content = without_comment(line, dialect).trim();
             let indent = line.len() - line.trim_start().len();
             if content.is_empty() {
@@ -131,7 +132,10 @@ mod tests {
         for _ in 0..3000 {
             let text: String = (0..random.u8(..20)).filter_map(|_| random.choice(pieces)).collect();
             if let Err(error) = Ini::parse(&text, &Origin::new("test")) {
-                assert!((1..=text.lines().count()).contains(&(error.origin().unwrap().line as usize)), "{text:?}");
+                assert!(
+                    (1..=text.split(['\n', '\r']).count()).contains(&(error.origin().unwrap().line as usize)),
+                    "{text:?}"
+                );
             }
         }
     }

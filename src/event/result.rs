@@ -61,7 +61,7 @@ pub struct TaskResult {
 
 impl TaskResult {
     pub fn status(&self) -> Status {
-        if self.data.flag("failed") {
+        if self.has_failed() {
             Status::Failed
         } else if self.data.flag("unreachable") {
             Status::Unreachable
@@ -70,6 +70,14 @@ impl TaskResult {
         } else {
             Status::Ok
         }
+    }
+
+    /// Where `failed_when` has spoken, it has the last word, even over an `until` that never held.
+    fn has_failed(&self) -> bool {
+        const VERDICT: &str = "failed_when_result";
+        let items = self.data.get("results").filter(|_| self.is_loop).map(Value::as_items).unwrap_or_default();
+        let verdicts = self.data.get(VERDICT).into_iter().chain(items.iter().filter_map(|item| item.get(VERDICT)));
+        verdicts.map(Value::is_truthy).reduce(|one, other| one || other).unwrap_or_else(|| self.data.flag("failed"))
     }
 
     pub fn is_changed(&self) -> bool {

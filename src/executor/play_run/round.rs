@@ -79,7 +79,11 @@ impl PlayRun<'_, '_> {
         let action = task.resolve_action(&templar).ok().map(Cow::into_owned);
         let (reach, is_lockstep) = (reach(&task, action.as_ref()), self.strategy.is_lockstep());
         let run_once = task.keywords.flag(Keyword::RunOnce, &templar)? && task.kind != Kind::Meta;
-        let throttle = task.keywords.get(Keyword::Throttle, &templar)?.as_int().and_then(|it| usize::try_from(it).ok());
+        let throttle = task
+            .keywords
+            .get(Keyword::Throttle, &templar)
+            .map_err(|error| error.context("Failed to convert the throttle value to an integer"))?;
+        let throttle = throttle.as_int().and_then(|it| usize::try_from(it).ok());
         // Ansible does not render these two here, so any template counts as true.
         let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
         let is_fatal =

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fs;
 
 use super::TaskExecutor;
 use crate::error::{Error, ErrorKind, Result};
@@ -27,7 +28,10 @@ impl<'a> TaskExecutor<'a> {
         let mut sources: Vec<_> = self.task.keywords.defaults_for(&action.name).cloned().collect();
         sources.extend(self.task.action.templated_args.as_ref().map(Value::from));
         let mut named = self.task.action.args.clone();
+        let asks_for_raw =
+            |file| fs::read_to_string(file).is_ok_and(|source| source.contains("supports_raw_params = True"));
         if !takes_raw_params(action.builtin.as_ref().unwrap_or(&action.name))
+            && !action.action_file.as_ref().is_some_and(asks_for_raw)
             && let Some(raw) = named.remove(RAW_PARAMS).filter(Value::is_truthy)
         {
             if !raw.as_str().is_some_and(is_all_template) {

@@ -38,7 +38,8 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
 fn parse(graph: &mut Graph, content: &[u8], file: &Origin) -> Result<()> {
     let mut parser = Parser { graph, group: UNGROUPED, section: Section::Hosts, pending: IndexMap::new() };
     let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
-    for (bytes, number) in content.split(|byte| *byte == b'\n').zip(1..) {
+    let lines = content.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    for (bytes, number) in lines.flat_map(|line| line.split(|byte| *byte == b'\r')).zip(1..) {
         let origin = file.at(number, 1);
         // A comment may be in any encoding.
         if !matches!(bytes.trim_ascii().first(), None | Some(b'#' | b';')) {
