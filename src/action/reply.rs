@@ -24,6 +24,8 @@ pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
     if let Some(junk) = notes.get("junk").and_then(Value::as_str) {
         event::warn(format!("Module invocation had junk after the JSON data: {junk}"));
     }
+    // An action plugin may pass a module's result on as its own, in which these would change the inventory.
+    data.retain(|key, _| !matches!(key.as_str(), Some("add_host" | "add_group")));
     let exception = data.remove("exception");
     flatten_summaries(&mut data);
     let cause = data.remove(CAUSE_KEY).map(|cause| format!(": {cause}")).unwrap_or_default();
