@@ -11,7 +11,7 @@
     - community.general.ini_file: {path: /w/t.ini, section: web, option: port, values: [a, b], nonsense: 1}
     - community.general.timezone: {name: Europe/Oslo}
 - start: mkdir tree; echo one > tree/a; echo two > tree/b
-  look: update-alternatives --query t; locale -a; tar tf t.tgz | sort; ls -l copy | cut -c1-30; openssl x509 -noout -subject -in t.crt
+  look: update-alternatives --query t; locale -a; tar tf t.tgz | sort; ls -l copy | cut -c1-30; test -f t.crt && openssl x509 -noout -subject -in t.crt
   steps:
     - community.general.alternatives: {name: t, path: /bin/true, link: /usr/local/bin/t}
     - community.general.locale_gen: {name: de_DE.UTF-8}

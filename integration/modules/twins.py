@@ -24,6 +24,9 @@ VOLATILE = re.compile(
     r"|\.status\.(?!Id$|LoadState|ActiveState|UnitFileState)[A-Z]"
     r"|ansible_(date_time|loadavg|memfree|memory_mb|uptime|hostname|nodename|fqdn|machine_id)"
     r"|ansible_(all_ip|locally|eth0|default_ip)"
+    # Each twin draws its own key, and signs with it at its own time.
+    r"|fingerprints?\.|\.(public_key|public_data\.\w+|serial_number|not_?[aA]fter|not_?[bB]efore|subject_key_identifier)$"
+    r"|extensions_by_oid"
     r"|ansible_mounts.*(available|used|options|device)"
 )
 # What the engines word in their own ways on purpose.
