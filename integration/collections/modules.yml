@@ -10,7 +10,7 @@
     - ini_file: {path: /w/t.ini, section: web, option: port, value: "80", mode: "640"}
     - community.general.ini_file: {path: /w/t.ini, section: web, option: port, values: [a, b], nonsense: 1}
     - community.general.timezone: {name: Europe/Oslo}
-- start: mkdir tree; echo one > tree/a; echo two > tree/b
+- start: mkdir tree; echo one > tree/a; echo two > tree/b; touch -d 2020-01-01 tree/* tree
   look: update-alternatives --query t; locale -a; tar tf t.tgz | sort; ls -l copy | cut -c1-30; test -f t.crt && openssl x509 -noout -subject -in t.crt
   steps:
     - community.general.alternatives: {name: t, path: /bin/true, link: /usr/local/bin/t}

@@ -38,6 +38,7 @@ SPELLINGS = [
     (re.compile(r"\bb'"), "'"),
     (re.compile(r"\w{3}, \d\d \w{3} \d{4} [\d:]+ GMT"), "DATE"),
     (re.compile(r"hostname = h\d"), "hostname = TWIN"),
+    (re.compile(r"@10\.77\.1\.\d:"), "@TWIN:"),
     (re.compile(r"ansible\.(legacy|builtin)\."), ""),
     (re.compile(r"Shared connection to \S+ closed\.\\r\\n"), ""),
 ]
