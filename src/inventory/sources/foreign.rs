@@ -5,13 +5,14 @@ use std::path::Path;
 use super::{mapping, name_of};
 use crate::error::Result;
 use crate::inventory::Inventory;
-use crate::value::Value;
+use crate::inventory::graph::Graph;
+use crate::value::{Dict, Value};
 use crate::{dict, python};
 
 /// Says whether the plugin has taken the source for one of its kind.
 pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> {
     let loader = inventory.loader.clone();
-    let call = dict! { "name" => name, "path" => path, "use_cache" => inventory.context.use_cache, "extra_vars" => inventory.context.extra_vars.clone() };
+    let call = dict! { "name" => name, "known" => describe(&inventory.graph), "path" => path, "use_cache" => inventory.context.use_cache, "extra_vars" => inventory.context.extra_vars.clone() };
     let session = python::session(&loader, format_args!("the inventory plugin '{name}'"))?;
     let found = session.call(&loader, "read_inventory", call, &python::serve_nothing)?;
     let section = |of: &Value, name| mapping(of.get(name).unwrap_or(&Value::None), name);
@@ -33,4 +34,15 @@ pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> 
         }
     }
     Ok(!found.is_none())
+}
+
+/// What earlier sources have given, in the form in which the plugin answers.
+fn describe(graph: &Graph) -> Dict {
+    let hosts = graph.listed().iter().map(|host| (graph.host_name(*host), graph.host(*host).variables.clone()));
+    let groups = graph.groups().map(|(id, name)| {
+        let hosts = Value::from_iter(graph.direct_members(id).map(|host| graph.host_name(host)));
+        let children = Value::from_iter(graph.group(id).children.iter().map(|child| graph.group_name(*child)));
+        (name, dict! { "vars" => graph.group(id).variables.clone(), "hosts" => hosts, "children" => children })
+    });
+    dict! { "hosts" => Dict::from_iter(hosts), "groups" => Dict::from_iter(groups) }
 }

@@ -19,7 +19,7 @@ from tine_wire import tine
 
 
 @tine.verb
-def read_inventory(name: str, path: str, use_cache: bool, extra_vars: dict[str, Any]) -> Any:
+def read_inventory(name: str, known: dict[str, Any], path: str, use_cache: bool, extra_vars: dict[str, Any]) -> Any:
     """What the plugin makes of the source, or nothing if it will not read it."""
     plugin = inventory_loader.get(name)
     if not plugin:
@@ -28,6 +28,7 @@ def read_inventory(name: str, path: str, use_cache: bool, extra_vars: dict[str, 
         return None
     variable_utils.load_extra_vars.extra_vars = extra_vars
     manager = InventoryManager(loader, parse=False)
+    fill(manager._inventory, **known)
     manager._fetch_inventory_plugins = lambda: [plugin]
     # The manager only warns of a plugin that fails.
     failures: list[Exception] = []
@@ -40,6 +41,20 @@ def read_inventory(name: str, path: str, use_cache: bool, extra_vars: dict[str, 
     if not is_parsed:
         raise failures[-1]
     return dump(manager._inventory)
+
+
+def fill(inventory: InventoryData, hosts: dict[str, Any], groups: dict[str, Any]) -> None:
+    for name, variables in hosts.items():
+        inventory.hosts[inventory.add_host(name)].vars = variables
+    for name in groups:
+        inventory.add_group(name)
+    for name, content in groups.items():
+        group = inventory.groups[name]
+        group.vars = content["vars"]
+        for host in content["hosts"]:
+            group.add_host(inventory.hosts[host])
+        for child in content["children"]:
+            group.add_child_group(inventory.groups[child])
 
 
 def dump(inventory: InventoryData) -> Any:
