@@ -5,7 +5,7 @@ use crate::config::Setting;
 use crate::dict;
 use crate::error::Result;
 use crate::event::Detail;
-use crate::playbook::short_name;
+use crate::loader::short_name;
 use crate::value::{Dict, Value};
 use crate::vars::{Change, check_name};
 

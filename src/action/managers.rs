@@ -3,6 +3,7 @@
 use super::{Context, Outcome};
 use crate::dict;
 use crate::error::Result;
+use crate::loader::short_name;
 use crate::value::Value;
 
 pub fn package(context: &Context) -> Result<Outcome> {
@@ -33,7 +34,7 @@ fn delegate(
         chosen = gathered.and_then(|facts| facts.get(&format!("ansible_{fact}")).cloned());
     }
     let Some(backend) = chosen else { return context.run(context.module_call(module, &context.args)?) };
-    let mut args = context.module_defaults(crate::playbook::short_name(&backend.to_text()))?;
+    let mut args = context.module_defaults(short_name(&backend.to_text()))?;
     args.update(&context.args);
     args.insert("use", backend);
     context.run(context.module_call(module, &args)?)

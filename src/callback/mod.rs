@@ -19,8 +19,7 @@ pub use terminal::restore_terminal;
 
 use crate::error::Result;
 use crate::event::{Callback, Event};
-use crate::loader::{Loader, PluginKind};
-use crate::playbook::short_name;
+use crate::loader::{Loader, PluginKind, short_name};
 
 /// The callback that owns standard output, and any others that are enabled.
 pub struct Callbacks {

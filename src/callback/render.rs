@@ -5,7 +5,7 @@ use super::{Display, yaml_result};
 use crate::config::Setting;
 use crate::error::Error;
 use crate::event::{self, Detail, TaskInfo, TaskResult};
-use crate::playbook::short_name;
+use crate::loader::short_name;
 use crate::value::Dict;
 use crate::value::json::{self, Format};
 

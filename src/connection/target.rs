@@ -10,6 +10,7 @@ use super::escalation::{Become, Method};
 use super::ssh;
 use crate::config::Setting;
 use crate::error::{Error, Result};
+use crate::loader::short_name;
 use crate::value::Value;
 
 /// The settings as they stand for one task on one host, or on its delegate.
@@ -63,13 +64,13 @@ impl Target {
     pub fn resolve(inventory_hostname: &str, settings: &dyn HostSettings) -> Result<Target> {
         let settings = Reader(settings);
         let connect_timeout = settings.seconds(Setting::Timeout)?;
-        let route = match builtin_name(&settings.text(Setting::Transport)?.unwrap_or_default()) {
+        let route = match short_name(&settings.text(Setting::Transport)?.unwrap_or_default()) {
             "ssh" | "smart" => Route::Ssh(Box::new(settings.ssh(inventory_hostname, connect_timeout)?)),
             "local" => Route::Local { folder: settings.0.playbook_dir().to_owned() },
             other => return Err(unsupported("connection plugin", other, "ssh and local")),
         };
         if let Some(shell) = settings.text(Setting::ShellType)?
-            && matches!(builtin_name(&shell), "powershell" | "cmd")
+            && matches!(short_name(&shell), "powershell" | "cmd")
         {
             return Err(unsupported("shell type", &shell, "the shells of Unix"));
         }
@@ -135,10 +136,6 @@ impl Target {
     }
 }
 
-fn builtin_name(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
-}
-
 fn unsupported(kind: &str, name: &str, supported: &str) -> Error {
     Error::general(format!("The {kind} '{name}' is not supported.")).with_help(format!("tine supports {supported}."))
 }
@@ -193,7 +190,7 @@ impl Reader<'_> {
 
     fn escalation(&self) -> Result<Become> {
         let name = self.text(Setting::BecomeMethod)?.unwrap_or_default();
-        let (method, [user, executable, flags, password]) = match builtin_name(&name) {
+        let (method, [user, executable, flags, password]) = match short_name(&name) {
             "sudo" => (Method::Sudo, [Setting::SudoUser, Setting::SudoExe, Setting::SudoFlags, Setting::SudoPass]),
             "su" => (Method::Su, [Setting::SuUser, Setting::SuExe, Setting::SuFlags, Setting::SuPass]),
             other => return Err(unsupported("become method", other, "sudo and su")),
@@ -201,7 +198,7 @@ impl Reader<'_> {
         Ok(Become {
             method,
             user: self.text(user)?.unwrap_or_default(),
-            executable: self.text(executable)?.unwrap_or_else(|| builtin_name(&name).to_owned()),
+            executable: self.text(executable)?.unwrap_or_else(|| short_name(&name).to_owned()),
             flags: self.text(flags)?.unwrap_or_default(),
             password: self.text(password)?,
             folder: self.text(Setting::SudoChdir)?,

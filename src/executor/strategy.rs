@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::play_iterator::{PlayIterator, Position};
 use crate::error::{Error, Result};
 use crate::inventory::HostId;
-use crate::playbook::{Task, short_name};
+use crate::loader::short_name;
+use crate::playbook::Task;
 use crate::value::Str;
 
 pub enum Strategy {

@@ -9,7 +9,7 @@ use super::graph::{ALL, Graph, GroupId};
 use super::{HostId, Inventory};
 use crate::config::Setting;
 use crate::error::{Error, Result};
-use crate::loader::{Loader, PluginKind};
+use crate::loader::{Loader, PluginKind, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 use crate::{event, python};
 
@@ -47,7 +47,7 @@ struct VarsFolder {
 impl VarsFiles {
     pub fn new(loader: &Loader, sources: &[String]) -> Result<VarsFiles> {
         let config = loader.config();
-        let enabled: Vec<_> = config.words(Setting::VariablePluginsEnabled).map(super::sources::short_name).collect();
+        let enabled: Vec<_> = config.words(Setting::VariablePluginsEnabled).map(short_name).collect();
         let stage = match config.text(Setting::RunVarsPlugins) {
             _ if !enabled.contains(&"host_group_vars") => Stage::Never,
             "start" => Stage::Start,

@@ -14,6 +14,11 @@ pub fn split_qualified(name: &str) -> Option<(&str, &str)> {
     (collection.split('.').all(is_word) && !rest.is_empty() && !rest.contains('/')).then_some((collection, rest))
 }
 
+/// A built-in name without its collection.
+pub fn short_name(name: &str) -> &str {
+    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
+}
+
 pub(super) fn is_core(collection: &str) -> bool {
     matches!(collection, "ansible.builtin" | "ansible.legacy")
 }

@@ -7,7 +7,7 @@ mod plugins;
 mod runtime;
 mod search;
 
-pub use collections::{collection_of, split_qualified};
+pub use collections::{collection_of, short_name, split_qualified};
 pub use installation::Installation;
 pub use names::Resolved;
 pub use plugins::PluginKind;

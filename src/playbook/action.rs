@@ -6,7 +6,7 @@ use super::fields::Fields;
 use super::key_value::{self, RAW_PARAMS};
 use crate::error::{Error, Result};
 use crate::event;
-use crate::loader::Resolved;
+use crate::loader::{Resolved, short_name};
 use crate::value::{Dict, Str, Value};
 
 /// Their argument is a command line.
@@ -44,11 +44,6 @@ pub enum Form {
     Action,
     /// `local_action: copy ...`
     LocalAction,
-}
-
-/// A built-in name without its collection.
-pub fn short_name(name: &str) -> &str {
-    ["ansible.builtin.", "ansible.legacy."].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
 }
 
 pub fn is_command(name: &str) -> bool {

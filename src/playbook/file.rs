@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::action::short_name;
 use super::fields::Fields;
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
 use crate::config::absolute;
 use crate::error::{Error, ErrorKind, Result};
-use crate::loader::collection_of;
+use crate::loader::{collection_of, short_name};
 use crate::value::{Dict, Origin, Value};
 use crate::vars::{Layers, Level, VariableManager};
 

@@ -16,7 +16,7 @@ use super::task::{Kind, Task};
 use crate::config::{Setting, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::loader::Resolved;
+use crate::loader::{Resolved, short_name};
 use crate::value::{Dict, Str, Value};
 
 /// All that a dynamic include may have, beside its action and `with_*`. The rest belongs under `apply`.
@@ -54,7 +54,7 @@ impl Builder<'_> {
         self.check_keywords(&task, mapping)?;
         check_statement(&task).map_err(|error| error.at(mapping.origin()))?;
         if task.is_include() {
-            task.action.resolved = Some(Resolved::builtin(super::action::short_name(&task.action.written)));
+            task.action.resolved = Some(Resolved::builtin(short_name(&task.action.written)));
             return Ok(vec![task.into()]);
         }
         let mut parent = task.parent.nested(mapping.origin())?;
@@ -190,7 +190,7 @@ fn check_statement(task: &Task) -> Result<()> {
     {
         format!("Expected a string for {key} but got {} instead", value.type_name())
     } else if task.looping.is_some() && !task.is_include() {
-        let short = super::action::short_name(action);
+        let short = short_name(action);
         format!(
             "You cannot use loops on '{short}' statements. You should use '{}' instead.",
             short.replace("import", "include")

@@ -17,7 +17,7 @@ mod role_entry;
 mod tags;
 mod task;
 
-pub use action::{Action, is_all_template, is_command, short_name, takes_raw_params};
+pub use action::{Action, is_all_template, is_command, takes_raw_params};
 pub use block::{Block, Item, main_tasks};
 pub use builder::Builder;
 pub use file::Playbook;

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::action::{Action, Form, short_name};
+use super::action::{Action, Form};
 use super::fields::Fields;
 use super::key_value::RAW_PARAMS;
 use super::keyword::{Keyword, Keywords, Owner};
 use super::parent::Parent;
 use super::role::Role;
 use crate::error::{Error, ErrorKind, Result};
-use crate::loader::{Loader, Resolved};
+use crate::loader::{Loader, Resolved, short_name};
 use crate::template::Templar;
 use crate::value::{Dict, Origin, Str, Value};
 use crate::vars::{Layers, Level, check_name};

@@ -1,11 +1,11 @@
 //! Filters, tests and lookups in Python, and the variables that they may ask for.
 
 use super::eval::Scope;
-use super::function::{Arguments, short_name};
+use super::function::Arguments;
 use super::object::Object;
 use super::{Engine, Variable, Variables};
 use crate::error::{Error, Result};
-use crate::loader::{Loader, PluginKind, split_qualified};
+use crate::loader::{Loader, PluginKind, short_name, split_qualified};
 use crate::value::{Dict, Value};
 use crate::{dict, python};
 

@@ -12,7 +12,7 @@ use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
 use super::{Engine, collections, filters, foreign, predicates};
 use crate::error::{Error, ErrorKind, Result};
-use crate::loader::PluginKind;
+use crate::loader::{PluginKind, short_name};
 use crate::value::{DateTime, Str, Value};
 
 pub struct Function {
@@ -145,11 +145,6 @@ type Index = HashMap<&'static str, &'static Function>;
 fn index(tables: &[&'static [Function]]) -> Index {
     let functions = tables.iter().flat_map(|table| table.iter());
     functions.flat_map(|function| function.names.iter().map(move |name| (*name, function))).collect()
-}
-
-/// A plugin's name without the collection that Ansible's own plugins are in.
-pub fn short_name(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
 }
 
 impl Kind {

@@ -1,14 +1,14 @@
 //! `lookup()`, `query()` and `with_*`: what happens to terms before a lookup, and to its items afterwards.
 
 use super::eval::Scope;
-use super::function::{Arguments, blame, short_name};
+use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::Object;
 use super::{Lookup, Variable, foreign};
 use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::loader::{Installation, PluginKind};
+use crate::loader::{Installation, PluginKind, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 
 /// These lookups carry data along without reading all of it, so parts of it may be undefined.

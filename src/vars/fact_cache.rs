@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::json_cache::JsonCache;
 use crate::config::Setting;
 use crate::error::Result;
-use crate::loader::Loader;
+use crate::loader::{Loader, short_name};
 use crate::value::{Dict, Value};
 use crate::{dict, event, python};
 
@@ -18,7 +18,7 @@ impl FactCache {
     /// `None` if facts are kept in memory alone.
     pub fn open(loader: &Arc<Loader>) -> Result<Option<FactCache>> {
         let name = loader.config().text(Setting::CachePlugin);
-        Ok(match name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+        Ok(match short_name(name) {
             "memory" => None,
             "jsonfile" => JsonCache::open(loader.config())?.map(FactCache::JsonFile),
             _ => Some(FactCache::Plugin(loader.clone())),

@@ -19,7 +19,7 @@ use crate::config::{Config, Setting, absolute};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event;
-use crate::loader::Installation;
+use crate::loader::{Installation, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 
 struct Plugin {
@@ -58,10 +58,6 @@ fn is_yaml(path: &Path, config: &Config) -> bool {
 
 fn is_options_file(path: &Path, config: &Config) -> bool {
     is_yaml(path, config) || has_extension(path, [".config"])
-}
-
-pub fn short_name(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or(name.strip_prefix("ansible.legacy.")).unwrap_or(name)
 }
 
 fn find_plugin(name: &str) -> Option<&'static Plugin> {

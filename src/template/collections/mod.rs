@@ -6,9 +6,9 @@ mod address;
 mod ip;
 mod jmespath;
 
-use super::function::{Function, short_name};
+use super::function::Function;
 use crate::error::Result;
-use crate::loader::{Loader, split_qualified};
+use crate::loader::{Loader, short_name, split_qualified};
 
 const MAX_REDIRECTS: usize = 16;
 
