@@ -6,23 +6,34 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::inventory::HostId;
-use crate::playbook::{Block, Item, Task};
+use crate::playbook::{Block, Item, Kind, Role, Task};
+use crate::value::Str;
 
 pub struct PlayIterator {
     hosts: IndexMap<HostId, Host>,
     /// In the order in which they run.
     pub handlers: Vec<Arc<Task>>,
+    /// How many handlers wait to run, over all hosts.
+    waiting_handlers: usize,
 }
 
 #[derive(Default)]
 struct Host {
     place: Place,
-    /// The next task and the place after it. A host that waits for others has not moved yet: a failure finds it in
-    /// the block of its last task.
-    upcoming: Option<(Option<Arc<Task>>, Place)>,
+    /// A host that waits for others has not moved yet: a failure finds it in the block of its last task.
+    upcoming: Option<Upcoming>,
+    /// Looked up at the next flush, so that a handler that is included before then counts.
+    notifications: Vec<Str>,
     notified: BTreeSet<usize>,
     roles_begun: HashSet<usize>,
     roles_completed: HashSet<usize>,
+}
+
+struct Upcoming {
+    task: Option<Arc<Task>>,
+    place_after: Place,
+    /// The flush at the end of a section is passed over unless there is something to flush.
+    stops_at_flush: bool,
 }
 
 #[derive(Clone, Default)]
@@ -48,8 +59,6 @@ struct Frame {
 #[derive(Clone)]
 enum FrameKind {
     Block,
-    /// What one include brought in for this host: the rank of each part among the parts of all hosts.
-    Included(Arc<[usize]>),
     /// A flush of the first so many handlers. `next` counts those.
     Handlers(usize),
 }
@@ -61,10 +70,6 @@ enum Section {
     Always,
     Done,
 }
-
-/// Of an item within its block.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position(Section, usize);
 
 impl Frame {
     fn new(kind: FrameKind, block: Arc<Block>) -> Frame {
@@ -86,14 +91,6 @@ impl Frame {
 
     fn would_rescue(&self) -> bool {
         self.section == Section::Tasks && !self.block.rescue.is_empty()
-    }
-
-    /// Of the item that was taken last, comparable among hosts.
-    fn position(&self) -> Position {
-        match (&self.kind, self.next.checked_sub(1)) {
-            (FrameKind::Included(ranks), Some(index)) => Position(self.section, ranks[index] + 1),
-            _ => Position(self.section, self.next),
-        }
     }
 }
 
@@ -149,15 +146,18 @@ impl Place {
 
 impl Host {
     fn has_completed_role_of(&self, task: &Task) -> bool {
-        let completed =
-            |role: &Arc<crate::playbook::Role>| !role.allow_duplicates && self.roles_completed.contains(&role.identity);
+        let completed = |role: &Arc<Role>| !role.allow_duplicates && self.roles_completed.contains(&role.identity);
         !task.is_handler() && task.role().is_some_and(completed)
     }
 
-    fn look_ahead(&mut self, handlers: &[Arc<Task>]) -> &(Option<Arc<Task>>, Place) {
-        let upcoming = self.upcoming.take().unwrap_or_else(|| {
-            let mut place = self.place.clone();
-            (place.advance(self, handlers), place)
+    fn look_ahead(&mut self, handlers: &[Arc<Task>], any_is_waiting: bool) -> &Upcoming {
+        let stops_at_flush = any_is_waiting || !self.notifications.is_empty();
+        let is_passed_over =
+            |task: &Task| !stops_at_flush && task.kind == Kind::Implicit && task.meta() == Some("flush_handlers");
+        let upcoming = self.upcoming.take().filter(|it| it.stops_at_flush == stops_at_flush).unwrap_or_else(|| {
+            let mut place_after = self.place.clone();
+            let task = std::iter::from_fn(|| place_after.advance(self, handlers)).find(|task| !is_passed_over(task));
+            Upcoming { task, place_after, stops_at_flush }
         });
         self.upcoming.insert(upcoming)
     }
@@ -167,7 +167,7 @@ impl PlayIterator {
     pub fn new(play: Block, handlers: Vec<Arc<Task>>, hosts: &[HostId]) -> PlayIterator {
         let place = Place { frames: vec![Frame::new(FrameKind::Block, Arc::new(play))], ..Place::default() };
         let hosts = hosts.iter().map(|id| (*id, Host { place: place.clone(), ..Host::default() })).collect();
-        PlayIterator { hosts, handlers }
+        PlayIterator { hosts, handlers, waiting_handlers: 0 }
     }
 
     /// The host, for a change after which its next task may be another.
@@ -181,26 +181,23 @@ impl PlayIterator {
         self.change(host).place.gather_facts = Some(task);
     }
 
+    fn look_ahead(&mut self, host: HostId) -> &Upcoming {
+        self.hosts[&host].look_ahead(&self.handlers, self.waiting_handlers > 0)
+    }
+
     pub fn peek(&mut self, host: HostId) -> Option<&Arc<Task>> {
-        self.hosts[&host].look_ahead(&self.handlers).0.as_ref()
+        self.look_ahead(host).task.as_ref()
     }
 
     pub fn advance(&mut self, host: HostId) -> Option<Arc<Task>> {
+        self.peek(host)?;
         let host = &mut self.hosts[&host];
-        host.look_ahead(&self.handlers).0.as_ref()?;
-        let task;
-        (task, host.place) = host.upcoming.take()?;
+        let Upcoming { task, place_after, .. } = host.upcoming.take()?;
+        host.place = place_after;
         if let Some(Frame { kind: FrameKind::Handlers(_), next, .. }) = host.place.frames.last() {
-            host.notified.remove(&(next - 1));
+            self.waiting_handlers -= usize::from(host.notified.remove(&(next - 1)));
         }
         task
-    }
-
-    /// Where the host's next task stands in the play, to be compared with others. It must have been peeked at.
-    pub fn position(&self, host: HostId) -> impl Iterator<Item = Position> {
-        let Host { place, upcoming, .. } = &self.hosts[&host];
-        let after = upcoming.as_ref().filter(|_| place.gather_facts.is_none());
-        after.into_iter().flat_map(|(_, place)| &place.frames).map(Frame::position)
     }
 
     /// Whether a failure now would lead to a `rescue`, at once or after some `always`.
@@ -217,7 +214,7 @@ impl PlayIterator {
 
     /// Whether the host has failed, and has nothing left to run.
     pub fn has_failed(&mut self, host: HostId) -> bool {
-        matches!(self.hosts[&host].look_ahead(&self.handlers), (None, Place { has_failed: true, .. }))
+        matches!(self.look_ahead(host), Upcoming { task: None, place_after: Place { has_failed: true, .. }, .. })
     }
 
     pub fn clear_errors(&mut self, host: HostId) {
@@ -233,16 +230,21 @@ impl PlayIterator {
         *place = Place { has_failed: place.has_failed || is_failing, ..Place::default() };
     }
 
-    /// Puts what an include brought in before the host's next task. `parts` come with their rank among all hosts'.
-    pub fn add_included(&mut self, host: HostId, parts: Vec<(usize, Arc<Block>)>) {
-        let (ranks, blocks): (Vec<_>, Vec<_>) =
-            parts.into_iter().map(|(rank, block)| (rank, Item::Block(block))).unzip();
-        self.change(host).place.frames.push(Frame::new(FrameKind::Included(ranks.into()), Arc::new(Block::of(blocks))));
+    /// Puts what an include brought in before the host's next task.
+    pub fn add_included(&mut self, host: HostId, parts: Vec<Item>) {
+        self.change(host).place.frames.push(Frame::new(FrameKind::Block, Arc::new(Block::of(parts))));
+    }
+
+    /// What the host's tasks have notified since its last flush.
+    pub fn notifications(&mut self, host: HostId) -> &mut Vec<Str> {
+        &mut self.hosts[&host].notifications
     }
 
     /// Says whether the handler was not yet notified.
     pub fn notify(&mut self, host: HostId, handler: usize) -> bool {
-        self.change(host).notified.insert(handler)
+        let is_new = self.change(host).notified.insert(handler);
+        self.waiting_handlers += usize::from(is_new);
+        is_new
     }
 
     /// The notified handlers run next.

@@ -1,10 +1,11 @@
 //! A strategy only picks what runs next. It does no I/O.
 
-use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::play_iterator::{PlayIterator, Position};
+use foldhash::HashSet;
+
+use super::play_iterator::PlayIterator;
 use crate::error::{Error, Result};
 use crate::inventory::HostId;
 use crate::loader::short_name;
@@ -12,8 +13,8 @@ use crate::playbook::Task;
 use crate::value::Str;
 
 pub enum Strategy {
-    /// No host starts a task before all have ended the one before.
-    Linear { last: Vec<Position> },
+    /// No host starts a task before all have ended the one before. `order` has the ids of all tasks, the next first.
+    Linear { order: VecDeque<u64> },
     /// Each host goes at its own pace. A pinned one keeps its fork until it is through.
     Free { idle: VecDeque<HostId>, pinned: bool },
 }
@@ -36,7 +37,7 @@ impl Strategy {
     pub fn named(name: &Str, hosts: &[HostId]) -> Result<Strategy> {
         let free = |pinned| Strategy::Free { idle: hosts.iter().copied().collect(), pinned };
         match short_name(name).rsplit("mitogen_").next().unwrap_or_default() {
-            "linear" | "debug" | "mitogen" => Ok(Strategy::Linear { last: Vec::new() }),
+            "linear" | "debug" | "mitogen" => Ok(Strategy::Linear { order: VecDeque::new() }),
             "free" => Ok(free(false)),
             "host_pinned" => Ok(free(true)),
             _ => Err(Error::general(format!("Invalid play strategy specified: {name}"))
@@ -57,10 +58,17 @@ impl Strategy {
         load: Load,
     ) -> Option<Step> {
         match self {
-            Strategy::Linear { last } if !load.has_open_steps => pick_earliest(iterator, hosts, last),
+            Strategy::Linear { order } if !load.has_open_steps => pick_in_order(iterator, hosts, order),
             Strategy::Free { idle, .. } if load.has_free_fork => std::iter::from_fn(|| idle.pop_front())
                 .find_map(|host| Some(Step { task: iterator.advance(host)?, hosts: vec![host] })),
             _ => None,
+        }
+    }
+
+    /// These tasks come next, for whichever hosts reach them.
+    pub fn schedule<'t>(&mut self, tasks: impl IntoIterator<Item = &'t Arc<Task>, IntoIter: DoubleEndedIterator>) {
+        if let Strategy::Linear { order } = self {
+            tasks.into_iter().rev().for_each(|task| order.push_front(task.id));
         }
     }
 
@@ -74,29 +82,22 @@ impl Strategy {
     }
 }
 
-/// A host that `clear_host_errors` has brought back may be behind the others. It catches up when they are through.
-fn pick_earliest(
+/// The first task in `order` that some host has next. The order goes round, so a host that has fallen behind, as one
+/// that `clear_host_errors` brings back, catches up when the others are through.
+fn pick_in_order(
     iterator: &mut PlayIterator,
     hosts: impl Iterator<Item = HostId>,
-    last: &mut Vec<Position>,
+    order: &mut VecDeque<u64>,
 ) -> Option<Step> {
-    let mut earliest = Vec::new();
-    for host in hosts {
-        if iterator.peek(host).is_none() {
-            continue;
-        }
-        let is_behind = |host| iterator.position(host).lt(last.iter().copied());
-        let compare = |first| match iterator.position(host).cmp(iterator.position(first)) {
-            Ordering::Equal => Ordering::Equal,
-            order => is_behind(host).cmp(&is_behind(first)).then(order),
-        };
-        match earliest.first().copied().map_or(Ordering::Equal, compare) {
-            Ordering::Less => earliest = vec![host],
-            Ordering::Equal => earliest.push(host),
-            Ordering::Greater => {}
-        }
+    let upcoming: Vec<_> = hosts.filter_map(|host| Some((host, iterator.peek(host)?.id))).collect();
+    let wanted: HashSet<_> = upcoming.iter().map(|(_, task)| *task).collect();
+    if wanted.is_empty() {
+        return None;
     }
-    *last = iterator.position(*earliest.first()?).collect();
-    let task = earliest.iter().map(|host| iterator.advance(*host)).reduce(Option::or)??;
-    Some(Step { task, hosts: earliest })
+    let turn = order.iter().position(|task| wanted.contains(task)).expect("every task has been scheduled");
+    let chosen = order[turn];
+    order.rotate_left(turn + 1);
+    let hosts: Vec<_> = upcoming.into_iter().filter(|(_, task)| *task == chosen).map(|(host, _)| host).collect();
+    let task = hosts.iter().map(|host| iterator.advance(*host)).reduce(Option::or)??;
+    Some(Step { task, hosts })
 }

@@ -40,6 +40,16 @@ impl Block {
         self.tasks.is_empty() && self.rescue.is_empty() && self.always.is_empty()
     }
 
+    /// Every task, in the order in which they are written.
+    pub fn all_tasks(&self) -> Vec<&Arc<Task>> {
+        let items = self.tasks.iter().chain(&self.rescue).chain(&self.always);
+        let tasks = items.flat_map(|item| match item {
+            Item::Task(task) => vec![task],
+            Item::Block(block) => block.all_tasks(),
+        });
+        tasks.collect()
+    }
+
     /// A copy with only the tasks to keep, and no block that is left empty.
     pub fn filtered(&self, keep: &mut impl FnMut(&Task) -> Result<bool>) -> Result<Block> {
         let mut section = |items: &[Item]| {

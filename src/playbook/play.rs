@@ -149,12 +149,12 @@ impl Play {
     /// All tasks, with a flush of the handlers after each section. With `force_handlers` a failed host flushes too.
     pub fn compile(&self, force_handlers: bool) -> Block {
         let mut all = Vec::new();
+        let flush = Item::from(Block::of(vec![Task::implicit("flush_handlers", &Arc::default()).into()]));
         for section in &self.sections {
-            let flush = Item::from(Block::of(vec![Task::implicit("flush_handlers", &Arc::default()).into()]));
             if force_handlers {
-                all.push(Block { tasks: section.clone(), rescue: Vec::new(), always: vec![flush] }.into());
+                all.push(Block { tasks: section.clone(), rescue: Vec::new(), always: vec![flush.clone()] }.into());
             } else {
-                all.extend(section.iter().cloned().chain([flush]));
+                all.extend(section.iter().cloned().chain([flush.clone()]));
             }
         }
         Block::of(all)

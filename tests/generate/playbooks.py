@@ -108,9 +108,8 @@ class Generator:
         handler: Mapping = {"name": name, "debug": {"msg": self.label("handler") + " " + SHOWN}}
         if self.chance(12):
             handler = {"name": name, "fail": None, "when": self.some_hosts()}
-        elif self.chance(20) and name != HANDLERS[-1]:
-            # A handler that notifies an earlier one breaks ansible-core's lockstep, which tine does not copy.
-            handler |= {"changed_when": True, "notify": HANDLERS[-1]}
+        elif self.chance(20):
+            handler |= {"changed_when": True, "notify": self.random.choice(HANDLERS)}
         return handler | ({"listen": "topic"} if name == "h1" or self.chance(30) else {})
 
     def role_entry(self, after: int) -> Mapping:

@@ -1,7 +1,6 @@
 //! Opens what a round's hosts have asked to include, once for all that ask for the same.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -10,14 +9,14 @@ use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Event, Stage, TaskResult};
 use crate::inventory::HostId;
-use crate::playbook::{Block, Builder, IncludeRequest, Task};
+use crate::playbook::{Block, Builder, IncludeRequest, Item, Task};
 use crate::value::Str;
 
 impl PlayRun<'_, '_> {
     pub(super) fn open_includes(&mut self, round: &mut Round, hosts: &[HostId]) -> Result<()> {
-        let mut parts: IndexMap<HostId, Vec<(usize, Arc<Block>)>> = IndexMap::new();
-        let mut failed = IndexSet::new();
-        for (rank, ((request, _), hosts)) in group(std::mem::take(&mut round.includes), hosts).into_iter().enumerate() {
+        let mut parts: IndexMap<HostId, Vec<Item>> = IndexMap::new();
+        let (mut opened, mut failed) = (Vec::new(), IndexSet::new());
+        for ((request, _), hosts) in group(std::mem::take(&mut round.includes), hosts) {
             match self.open(&round.task, &request) {
                 Ok((name, block)) => {
                     let names: Vec<_> = hosts.iter().map(|host| self.name(*host)).collect();
@@ -27,7 +26,8 @@ impl PlayRun<'_, '_> {
                         hosts: &names,
                         label: request.label.as_ref(),
                     });
-                    hosts.iter().for_each(|host| parts.entry(*host).or_default().push((rank, block.clone())));
+                    hosts.iter().for_each(|host| parts.entry(*host).or_default().push(block.clone()));
+                    opened.push(block);
                 }
                 Err(error) if error.kind() == ErrorKind::Parser => return Err(error),
                 Err(error) => {
@@ -36,6 +36,7 @@ impl PlayRun<'_, '_> {
                 }
             }
         }
+        self.strategy.schedule(Block::of(opened).all_tasks());
         for (host, parts) in parts.into_iter().filter(|(host, _)| !failed.contains(host)) {
             self.iterator.add_included(host, parts);
         }
@@ -47,7 +48,7 @@ impl PlayRun<'_, '_> {
         Ok(())
     }
 
-    fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Arc<Block>)> {
+    fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Item)> {
         let mut builder =
             Builder { manager: &self.queue.manager, contents: &mut self.contents, tolerate_unknown_actions: false };
         let (name, mut block) = builder.include(statement, request)?;
@@ -59,7 +60,7 @@ impl PlayRun<'_, '_> {
             scope.overlay = request.loop_vars.as_dict().cloned().unwrap_or_default();
             block = self.queue.options.tags.apply(&block, &scope.templar(self.queue.manager.engine()))?;
         }
-        Ok((name, Arc::new(block)))
+        Ok((name, block.into()))
     }
 
     fn report_failed_include(&mut self, round: &Round, hosts: &[HostId], error: &Error) {

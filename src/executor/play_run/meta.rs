@@ -66,6 +66,9 @@ impl PlayRun<'_, '_> {
         let name = task.meta().unwrap_or_default();
         let info = (task.kind == Kind::Meta).then(|| self.describe(task, self.handler_names.name_of(task)));
         let meta = Meta::named(name, task);
+        if matches!(meta, Ok(Meta::FlushHandlers)) {
+            self.strategy.schedule(&self.iterator.handlers);
+        }
         for host in hosts.iter().copied() {
             info.iter().for_each(|info| self.queue.callback.on(Event::TaskStart(info)));
             let meta = meta.clone()?;
@@ -132,7 +135,7 @@ impl PlayRun<'_, '_> {
         if self.iterator.is_in_handlers(host) {
             return Err(Error::general("flush_handlers cannot be used as a handler").at(task.origin.as_ref()));
         }
-        for notification in self.notifications.remove(&host).unwrap_or_default() {
+        for notification in std::mem::take(self.iterator.notifications(host)) {
             self.notify_handlers(host, &notification);
         }
         self.iterator.flush_handlers(host);

@@ -42,8 +42,6 @@ pub struct PlayRun<'r, 'a> {
     /// Those that have failed in this batch, whether or not they still have something to run.
     failed: HashSet<HostId>,
     handler_names: HandlerNames,
-    /// Looked up at the next flush, so that a handler that is included before then counts.
-    notifications: HashMap<HostId, Vec<Str>>,
     rounds: IndexMap<u64, Round>,
     last_round: u64,
     /// The round of each host that a worker has.

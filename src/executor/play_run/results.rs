@@ -145,7 +145,7 @@ impl PlayRun<'_, '_> {
     }
 
     fn notify(&mut self, host: HostId, notification: Str) -> Result<()> {
-        if self.notifications.get(&host).is_some_and(|saved| saved.contains(&notification)) {
+        if self.iterator.notifications(host).contains(&notification) {
             return Ok(());
         }
         if self.find_handlers(&notification).is_empty() {
@@ -161,7 +161,7 @@ impl PlayRun<'_, '_> {
             self.notify_handlers(host, &notification);
         } else {
             event::verbose(2, format_args!("Notification for handler {notification} has been saved."));
-            self.notifications.entry(host).or_default().push(notification);
+            self.iterator.notifications(host).push(notification);
         }
         Ok(())
     }

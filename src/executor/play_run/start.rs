@@ -26,14 +26,16 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         let templar = play.contents.scope(&queue.manager, &[], None)?.templar(queue.manager.engine());
         let tasks = queue.options.tags.apply(&play.play.compile(play.options.force_handlers), &templar)?;
         let may_gather = queue.options.tags.chooses(&render_tags(&play.play.gather_facts.keywords.tags, &templar)?);
+        let mut strategy = strategy?;
+        strategy.schedule([&play.play.gather_facts].into_iter().chain(tasks.all_tasks()));
         let mut run = PlayRun {
             iterator: PlayIterator::new(tasks, play.contents.handlers.clone(), batch),
-            strategy: strategy?,
+            strategy,
             contents: play.contents.clone(),
             roster: Roster::new(all, batch),
             failed: HashSet::new(),
             handler_names: HandlerNames::default(),
-            notifications: HashMap::new(),
+
             rounds: IndexMap::new(),
             last_round: 0,
             running: HashMap::new(),
