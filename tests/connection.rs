@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use tine::config::{Config, Setting};
-use tine::connection::{AsyncJob, HostSettings, ModuleCall, Pool, Target};
+use tine::connection::{AsyncJob, HostSettings, ModuleCall, Pool, Target, Way};
 use tine::error::{ErrorKind, Result};
 use tine::value::Value;
 
@@ -21,12 +21,17 @@ impl HostSettings for Settings<'_> {
     }
 }
 
-fn target(folder: &Path, changes: &[(Setting, &str)]) -> Result<Target> {
+fn way(folder: &Path, changes: &[(Setting, &str)]) -> Result<Way> {
     let mut config = Config::from_file(None)?;
     for (setting, value) in [&[(Setting::Transport, "local")], changes].concat() {
         config.set(setting, value)?;
     }
-    Target::resolve("localhost", &Settings(config, folder))
+    Way::resolve("localhost", &Settings(config, folder))
+}
+
+fn target(folder: &Path) -> Target {
+    let Ok(Way::Own(target)) = way(folder, &[]) else { panic!("the local connection is tine's own") };
+    target
 }
 
 fn shell(script: &str) -> ModuleCall<'static> {
@@ -36,7 +41,7 @@ fn shell(script: &str) -> ModuleCall<'static> {
 
 fn with_runner(test: impl FnOnce(&dyn Fn(ModuleCall) -> Result<Json>, &Path)) {
     let folder = tempfile::tempdir().unwrap();
-    let (pool, target) = (Pool::new(|_| None), target(folder.path(), &[]).unwrap());
+    let (pool, target) = (Pool::new(|_| None), target(folder.path()));
     test(&|call| Ok(serde_json::from_slice(&pool.run_module(&target, call)?).unwrap()), folder.path());
 }
 
@@ -96,14 +101,38 @@ fn an_async_task_reports_through_its_job_file() {
 #[test]
 fn a_command_moves_more_than_a_pipe_holds_in_both_directions() {
     let input = vec![b'x'; 3 << 20];
-    let target = target(Path::new("/"), &[]).unwrap();
+    let target = target(Path::new("/"));
     let output = Pool::new(|_| None).exec(&target, "tee /dev/stderr; exit 7", &input, None).unwrap();
     assert!(output.rc == 7 && output.stdout == input && output.stderr == input);
 }
 
 #[test]
-fn what_is_not_supported_fails_by_name() {
-    let refusal = |changes: &[_]| target(Path::new("/"), changes).err().unwrap().to_string();
-    assert!(refusal(&[(Setting::Transport, "winrm")]).contains("'winrm'"));
-    assert!(refusal(&[(Setting::Become, "true"), (Setting::BecomeMethod, "doas")]).contains("'doas'"));
+fn what_is_not_native_is_left_to_a_plugin() {
+    let names = |changes: &[_], name| matches!(way(Path::new("/"), changes), Ok(Way::Plugin(it)) if it.contains(name));
+    assert!(names(&[(Setting::Transport, "winrm")], "'winrm'"));
+    assert!(names(&[(Setting::Become, "true"), (Setting::BecomeMethod, "doas")], "'doas'"));
+}
+
+#[test]
+fn an_async_task_is_handed_over_before_its_job_starts() {
+    with_runner(|run, folder| {
+        let args = json!({"name": "hello", "use": "pacman"}).as_object().unwrap().clone();
+        let call = ModuleCall::new(tine_modules::Task { module: "package".to_owned(), args, ..Default::default() });
+        let background = Some(AsyncJob { seconds: 600, folder: folder.display().to_string() });
+        assert!(run(ModuleCall { background, ..call }).unwrap()[tine_modules::UNSUPPORTED_KEY].is_string());
+        assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
+    });
+}
+
+#[test]
+fn local_commands_keep_the_users_limit_on_open_files() {
+    let output = std::process::Command::new("sh")
+        .args([
+            "-c",
+            "ulimit -Sn 321; exec \"$0\" run localhost -m shell -a 'ulimit -Sn'",
+            env!("CARGO_BIN_EXE_tine"),
+        ])
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(">>\n321\n"), "{output:?}");
 }

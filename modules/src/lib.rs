@@ -29,6 +29,8 @@ use std::io::{self, Read, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use module::Aim;
+
 pub use args::{Param, Type, coerce};
 pub use files::{delivery, fragments};
 pub use host::digest::Algorithm;
@@ -66,9 +68,14 @@ pub trait Link {
 /// Runs a task and returns its result, whether it succeeded or failed.
 pub fn run(task: &Task, link: &mut dyn Link) -> Value {
     match find(&task.module) {
-        Some(spec) => spec.run(task, link),
+        Some(spec) => spec.run(task, link, Aim::Perform),
         None => report::Failure::unsupported(format!("the module {}", task.module)).into_report().into(),
     }
+}
+
+/// The result that [`run`] would give, if that is to hand the task over. It only looks.
+pub fn refusal(task: &Task, link: &mut dyn Link) -> Option<Value> {
+    Some(find(&task.module)?.run(task, link, Aim::Enquire)).filter(|result| result.get(UNSUPPORTED_KEY).is_some())
 }
 
 /// The native module with this short built-in name.

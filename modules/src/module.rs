@@ -21,6 +21,11 @@ pub trait Module: Arg {
     /// A module that cannot foresee anything is skipped in check mode.
     const SUPPORTS_CHECK_MODE: bool = true;
 
+    /// Refuses, with [`Failure::unsupported`], what only Ansible's module can do on this host.
+    fn check_support(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Observes the host and decides what to change.
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>>;
 }
@@ -64,10 +69,19 @@ impl From<Report> for Plan<'_> {
     }
 }
 
+/// Why a module is called.
+#[derive(Clone, Copy)]
+pub enum Aim {
+    Perform,
+    /// Only to learn whether it supports the task.
+    Enquire,
+}
+
 /// What a module may know of its task beside the arguments.
 pub struct Context<'a> {
     pub check_mode: bool,
     pub diff: bool,
+    aim: Aim,
     warnings: RefCell<Vec<String>>,
     link: RefCell<&'a mut dyn Link>,
 }
@@ -75,7 +89,11 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// Runs another module as part of this one.
     pub fn perform(&self, module: &impl Module) -> Result<Report> {
-        module.plan(self)?.carry_out(self)
+        module.check_support()?;
+        match self.aim {
+            Aim::Perform => module.plan(self)?.carry_out(self),
+            Aim::Enquire => Ok(Report::default()),
+        }
     }
 
     pub fn warn(&self, message: impl Into<String>) {
@@ -153,10 +171,11 @@ impl Spec {
         (self.options)()
     }
 
-    pub(crate) fn run(&self, task: &Task, link: &mut dyn Link) -> Value {
+    pub(crate) fn run(&self, task: &Task, link: &mut dyn Link, aim: Aim) -> Value {
         let context = Context {
             check_mode: task.check_mode,
             diff: task.diff,
+            aim,
             warnings: RefCell::default(),
             link: RefCell::new(link),
         };

@@ -1,5 +1,6 @@
 //! What an action may use: its arguments, the task's variables, the host, and the controller.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::TaskSettings;
 use crate::config::{Config, Setting};
-use crate::connection::{HostSettings, Pool, Target};
-use crate::error::Result;
+use crate::connection::{HostSettings, Pool, Target, Way};
+use crate::error::{Error, Result};
 use crate::loader::{Loader, Resolved};
 use crate::playbook::Task;
 use crate::template::Templar;
@@ -33,6 +34,8 @@ pub struct Context<'a> {
     pub environment: Vec<(String, String)>,
     pub settings: &'a TaskSettings,
     pub pool: &'a Pool,
+    /// Filled when it is first needed.
+    pub way: OnceCell<Way>,
     pub controller: &'a dyn Controller,
 }
 
@@ -74,7 +77,17 @@ impl Context<'_> {
 
     /// The host that the task runs on, and the user.
     pub fn target(&self) -> Result<Target> {
-        Target::resolve(self.settings.host(), self.settings)
+        match self.way()? {
+            Way::Own(target) => Ok(target.clone()),
+            Way::Plugin(plugin) => Err(Error::general(format!("This needs tine's own connection, not {plugin}."))),
+        }
+    }
+
+    pub(super) fn way(&self) -> Result<&Way> {
+        match self.way.get() {
+            Some(way) => Ok(way),
+            None => Way::resolve(self.settings.host(), self.settings).map(|way| self.way.get_or_init(|| way)),
+        }
     }
 
     /// What `module_defaults` gives to another built-in module that this action runs, rendered.

@@ -27,7 +27,7 @@ pub fn gather_facts(context: &Context) -> Result<Outcome> {
     let modules = context.setting(Setting::FactsModules)?;
     let other = modules.as_items().iter().find(|name| !matches!(short_name(&name.to_text()), "smart" | "setup"));
     if let Some(other) = other.cloned().or(context.settings.variables.variable("ansible_network_os")?) {
-        let outcome = super::plugin::run(context, &format!("the facts of '{other}'"), true)?;
+        let outcome = super::table::run_in_python(context, &format!("the facts of '{other}'"))?;
         return Ok(outcome.with_change(Change::Facts(dict! { "_ansible_facts_gathered" => true })));
     }
     let mut args = context.module_defaults("setup")?;

@@ -1,7 +1,6 @@
 //! Actions in Python: plugins, and ansible-core's own where the connection is a plugin or tine hands over.
 
 use super::{Context, Outcome, Request, reply, table};
-use crate::config::Setting;
 use crate::connection::{Output, Target, quote};
 use crate::error::{Error, Result};
 use crate::event::{self, Detail};
@@ -162,17 +161,4 @@ fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {
     };
     data.insert("changed", context.controller.request(request)?);
     Ok(())
-}
-
-/// The connection, `become` or shell plugin that the task needs, if tine has none of its own for that.
-pub fn foreign_transport(context: &Context) -> Result<Option<String>> {
-    let other = |setting, kind: &str, own: &[&str]| {
-        let name = context.setting(setting)?;
-        let is_foreign = name.as_str().is_some_and(|name| !own.contains(&short_name(name)));
-        Ok::<_, Error>(is_foreign.then(|| format!("the {kind} plugin '{name}'")))
-    };
-    let escalates = context.setting(Setting::Become)?.is_truthy();
-    let method = if escalates { other(Setting::BecomeMethod, "become", &["sudo", "su"])? } else { None };
-    let shell = other(Setting::ShellType, "shell", &["sh", "csh", "fish"])?;
-    Ok(other(Setting::Transport, "connection", &["ssh", "smart", "local"])?.or(method).or(shell))
 }

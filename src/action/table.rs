@@ -7,9 +7,10 @@ use super::{
     plugin, script, template, uploads, waiting,
 };
 use crate::config::Setting;
-use crate::error::Result;
+use crate::connection::{Way, lacks_runner};
+use crate::error::{Error, Result};
 use crate::loader::{Installation, Loader, PluginKind, Resolved};
-use crate::python;
+use crate::{event, python};
 
 #[derive(Clone, Copy)]
 pub struct Action {
@@ -90,10 +91,19 @@ impl Action {
 
     /// Runs it natively, or as ansible-core's own where the result would not be the same otherwise.
     pub fn run(&self, context: &Context) -> Result<Outcome> {
-        let connects = self.reach == Reach::Host || context.action.action_file.is_some();
-        if connects && let Some(plugin) = plugin::foreign_transport(context)? {
-            return plugin::run(context, &plugin, false);
+        if self.reach != Reach::Host && context.action.action_file.is_none() {
+            return (self.run)(context);
         }
+        if let Way::Plugin(plugin) = context.way()? {
+            return plugin::run(context, plugin, false);
+        }
+        match self.run_on_own_connection(context) {
+            Err(obstacle) if lacks_runner(&obstacle) => run_without_runner(context, &obstacle),
+            outcome => outcome,
+        }
+    }
+
+    fn run_on_own_connection(&self, context: &Context) -> Result<Outcome> {
         let is_overridden = |module: &&&str| context.loader().find_plugin(PluginKind::Module, module).is_some();
         let reason = match self.replaces.iter().find(is_overridden) {
             Some(module) => format!("the project has its own {module} module"),
@@ -105,7 +115,7 @@ impl Action {
                 outcome => return Ok(outcome),
             },
         };
-        plugin::run(context, &format!("the action {}, since {reason}", self.name), true)
+        run_in_python(context, &format!("the action {}, since {reason}", self.name))
     }
 
     /// Fails if the action is sure to need ansible-core, and there is none.
@@ -131,5 +141,18 @@ pub(super) fn is_shaped_for_own_action(module: &str) -> bool {
 }
 
 fn run_plugin(context: &Context) -> Result<Outcome> {
-    plugin::run(context, &format!("the action plugin '{}'", context.action.name), true)
+    run_in_python(context, &format!("the action plugin '{}'", context.action.name))
+}
+
+/// Runs the task's action in Python, and its modules in the runner.
+pub(super) fn run_in_python(context: &Context, need: &str) -> Result<Outcome> {
+    context.pool.check_runner(&context.target()?)?;
+    plugin::run(context, need, true)
+}
+
+/// Leaves the action, its modules and the connection to ansible-core, which needs only Python on the host.
+fn run_without_runner(context: &Context, obstacle: &Error) -> Result<Outcome> {
+    let (host, obstacle) = (context.settings.host(), obstacle.message());
+    event::warn(format!("Host '{host}' runs ansible-core's modules through its Python, which is slower. {obstacle}"));
+    plugin::run(context, &format!("the host '{host}', which has no runner"), false)
 }

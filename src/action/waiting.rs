@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use super::{Context, Outcome};
-use crate::connection::{Output, Target, quote};
+use crate::connection::{Output, Target, lacks_runner, quote};
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Dict, Value};
@@ -21,6 +21,7 @@ pub fn wait_for_connection(context: &Context) -> Result<Outcome> {
         context.pool.reset(&target);
         context.run_on(&target, context.module_call("ping", &Dict::new())?)?.error.map_or(Ok(()), Err)
     });
+    context.pool.check_runner(&target)?;
     let failure =
         |error: Error| Outcome::failed(format!("timed out waiting for ping module test: {}", error.message()));
     Ok(answered.err().map(failure).unwrap_or_default().with("elapsed", start.elapsed().as_secs()))
@@ -145,7 +146,7 @@ fn retry(timeout: Duration, pause: Duration, attempt: impl Fn() -> Result<()>) -
     let start = Instant::now();
     loop {
         match attempt() {
-            Err(_) if start.elapsed() + pause < timeout => sleep(pause),
+            Err(error) if !lacks_runner(&error) && start.elapsed() + pause < timeout => sleep(pause),
             outcome => return outcome,
         }
     }

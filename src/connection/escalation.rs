@@ -10,6 +10,15 @@ pub enum Method {
     Su,
 }
 
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Method::Sudo => "sudo",
+            Method::Su => "su",
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Eq)]
 pub struct Become {
     pub method: Method,
@@ -119,19 +128,12 @@ impl Become {
         } else if last_words.contains("Authentication failure") && self.password.is_some() {
             self.password_error("Incorrect")
         } else {
-            Error::general(format!("Cannot become {} through {}: {last_words}", self.user, self.name()))
+            Error::general(format!("Cannot become {} through {}: {last_words}", self.user, self.method.name()))
         }
     }
 
     fn password_error(&self, fault: &str) -> Error {
-        Error::general(format!("{fault} {} password", self.name()))
-    }
-
-    fn name(&self) -> &'static str {
-        match self.method {
-            Method::Sudo => "sudo",
-            Method::Su => "su",
-        }
+        Error::general(format!("{fault} {} password", self.method.name()))
     }
 }
 

@@ -74,7 +74,7 @@ impl Host {
     /// A script on the command line would not survive `sudo -i` or a login shell that is not POSIX.
     pub fn open_shell(&mut self, target: &Target, marker: &Marker) -> Result<Process> {
         let (marker_text, shell) = (marker.as_str(), &target.shell);
-        self.start_marked(target, marker, false, |terminal| match terminal {
+        self.start_marked(target, marker, false, |terminal| match terminal && !target.is_local() {
             // With its standard error on a terminal too, the shell would be interactive.
             true => format!("stty raw -echo -iexten && echo {marker_text}: && exec {shell} 2>/dev/null"),
             false => format!("echo {marker_text}:; exec {shell}"),
@@ -105,7 +105,7 @@ impl Host {
             let Some(escalation) = escalation else {
                 return Err(super::unreachable(format!("Cannot start a shell (exit status {status}): {words}")));
             };
-            if terminal || target.is_local() || !(words.contains("tty") || words.contains("terminal")) {
+            if terminal || !(words.contains("tty") || words.contains("terminal")) {
                 return Err(escalation.refusal(&words));
             }
             self.needs_terminal = true;

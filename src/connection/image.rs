@@ -53,8 +53,9 @@ impl Image {
         let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share"))).map(|data| data.join("tine"));
         let path = configured.into_iter().chain(&data).map(|folder| folder.join(&name)).find(|path| path.is_file());
         let path = path.ok_or_else(|| {
-            Error::general(format!("There is no runner for this host, which is a {machine:?} machine."))
-                .with_help(format!("Put one named {name} into $TINE_RUNNER_DIR or ~/.local/share/tine."))
+            super::no_runner(format_args!(
+                "a {machine:?} machine needs {name} in $TINE_RUNNER_DIR or ~/.local/share/tine"
+            ))
         })?;
         let program = std::fs::read(&path).map_err(|error| Error::io(&path, &error))?;
         Ok(Image {

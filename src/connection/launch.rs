@@ -7,7 +7,7 @@ use super::host::Host;
 use super::image::Image;
 use super::process::Process;
 use super::runner::Runner;
-use super::{Target, quote};
+use super::{Target, no_runner, quote};
 use crate::error::{Error, Result};
 use crate::event;
 
@@ -31,7 +31,7 @@ pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
     loop {
         let marker = Marker::new();
         let mut process = host.open_shell(target, &marker)?;
-        process.send(script(target, &marker, &image, may_reuse).as_bytes())?;
+        process.send(script(&marker, &image, may_reuse).as_bytes())?;
         match converse(&mut process, target, &marker, &image)? {
             Outcome::Ready => return Ok(Runner::new(process)),
             Outcome::Foreign(machine) if !is_foreign => {
@@ -42,18 +42,17 @@ pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
             Outcome::Foreign(_) => return Err(Error::general("The host keeps changing its kind of machine.")),
             Outcome::Ended { .. } => {
                 let (status, words) = process.autopsy()?;
-                return Err(Error::general(format!("Cannot start the runner (exit status {status}): {words}")));
+                return Err(no_runner(format_args!("it does not start (exit status {status}): {words}")));
             }
         }
     }
 }
 
 /// The script as one compound command, so that the shell has read all of it before the runner's bytes follow.
-fn script(target: &Target, marker: &Marker, image: &Image, may_reuse: bool) -> String {
-    let place = if target.is_local() { tine_payload::runner::LOCAL } else { "" };
+fn script(marker: &Marker, image: &Image, may_reuse: bool) -> String {
     let variables = [
         ("marker", marker.as_str().to_owned()),
-        ("greeting", format!("{}:ready {place}", marker.as_str())),
+        ("greeting", format!("{}:ready", marker.as_str())),
         ("sha256", image.sha256.clone()),
         ("machine", image.machine.clone()),
         ("size", image.size.to_string()),

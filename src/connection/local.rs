@@ -11,6 +11,7 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags};
 
+use super::child_setup::{Terminal, give_terminal, restore_open_file_limit};
 use super::process::{Inbox, Pipes, Transport, wait_for};
 use crate::error::{Error, Result};
 
@@ -21,9 +22,17 @@ pub struct Local {
 }
 
 impl Transport for Local {
-    fn spawn(&mut self, command: &str, _terminal: bool) -> Result<Box<dyn Pipes>> {
+    fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
         let mut shell = Command::new(&self.shell);
         shell.args(["-c", command]).current_dir(&self.folder);
+        restore_open_file_limit(&mut shell);
+        if terminal {
+            let terminal = give_terminal(&mut shell);
+            let terminal = terminal.map_err(|error| Error::general(format!("Cannot open a terminal: {error}")))?;
+            let mut pipes = ChildPipes::spawn(&mut shell)?;
+            pipes.terminal = Some(terminal);
+            return Ok(Box::new(pipes));
+        }
         // Outside the terminal's foreground group, sudo leaves the terminal alone, and the runner lives through
         // Ctrl-C to stop its task in good order.
         shell.process_group(0);
@@ -36,6 +45,7 @@ pub struct ChildPipes {
     stdin: Option<File>,
     /// Standard output and standard error, until each has ended.
     outputs: [Option<File>; 2],
+    terminal: Option<Terminal>,
 }
 
 impl ChildPipes {
@@ -49,7 +59,7 @@ impl ChildPipes {
     fn new(mut child: Child) -> io::Result<ChildPipes> {
         let stdin = nonblocking(child.stdin.take())?;
         let outputs = [nonblocking(child.stdout.take())?, nonblocking(child.stderr.take())?];
-        Ok(ChildPipes { child: Some(child), stdin, outputs })
+        Ok(ChildPipes { child: Some(child), stdin, outputs, terminal: None })
     }
 
     pub fn kill(&mut self) {

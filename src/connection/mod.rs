@@ -3,6 +3,7 @@
 //! The executor resolves a [`Target`] for each task and hands it to the worker's [`Pool`]. Nothing here knows plays,
 //! tasks or variables, and only `ssh` knows SSH.
 
+mod child_setup;
 mod escalation;
 mod host;
 mod image;
@@ -18,8 +19,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use child_setup::raise_open_file_limit;
 pub use pool::Pool;
-pub use target::{HostSettings, Target};
+pub use target::{HostSettings, Target, Way};
 pub use tine_payload::AsyncJob;
 
 use crate::error::{Error, ErrorKind};
@@ -81,6 +83,17 @@ type Ask = dyn Fn(Question) -> Option<String> + Send + Sync;
 
 fn unreachable(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Unreachable, message)
+}
+
+const NO_RUNNER: &str = "The host has no runner";
+
+fn no_runner(cause: impl std::fmt::Display) -> Error {
+    Error::general(format!("{NO_RUNNER}: {cause}"))
+}
+
+/// Whether a module could not be sent, since no runner starts on its host.
+pub fn lacks_runner(error: &Error) -> bool {
+    error.message().starts_with(NO_RUNNER)
 }
 
 fn timed_out(timeout: Duration) -> Error {

@@ -12,8 +12,8 @@ use super::process::Transport;
 use super::runner::PackedCall;
 use super::ssh::Client;
 use super::target::Route;
-use super::{ModuleCall, Output, Question, Target};
-use crate::error::{ErrorKind, Result};
+use super::{ModuleCall, Output, Question, Target, lacks_runner};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 
 const TENDING_INTERVAL: Duration = Duration::from_secs(2);
@@ -27,6 +27,8 @@ pub struct Pool {
     ssh: Arc<Client>,
     tending: Once,
     max_idle: usize,
+    /// The hosts on which no runner starts, and why not.
+    runnerless: Mutex<HashMap<Route, Error>>,
 }
 
 #[derive(Default)]
@@ -41,16 +43,27 @@ impl Pool {
     pub fn new(ask: impl Fn(Question) -> Option<String> + Send + Sync + 'static) -> Pool {
         // Two runners behind OpenSSH take six descriptors, and busy hosts need some too.
         let max_idle = getrlimit(Resource::RLIMIT_NOFILE).map_or(128, |(files, _)| files as usize / 8);
-        Pool { idle: Arc::default(), ssh: Arc::new(Client::new(Box::new(ask))), tending: Once::new(), max_idle }
+        let ssh = Arc::new(Client::new(Box::new(ask)));
+        Pool { idle: Arc::default(), ssh, tending: Once::new(), max_idle, runnerless: Mutex::default() }
     }
 
     /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
     pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Vec<u8>> {
+        self.check_runner(target)?;
         let mut call = PackedCall::new(call, target.patience)?;
-        let (mut host, ()) = self.borrow(target, |host| host.prepare(target))?;
+        let (mut host, ()) = self.borrow(target, |host| host.prepare(target)).inspect_err(|error| {
+            if lacks_runner(error) {
+                lock(&self.runnerless).insert(target.route.clone(), error.clone());
+            }
+        })?;
         let result = host.run_module(target, &mut call)?;
         self.give_back(target, host);
         Ok(result)
+    }
+
+    /// Fails if an earlier task has found that no runner starts there.
+    pub fn check_runner(&self, target: &Target) -> Result<()> {
+        lock(&self.runnerless).get(&target.route).cloned().map_or(Ok(()), Err)
     }
 
     /// Gives a command to the host's login shell, or with `become` to `sh`. It needs no runner.
@@ -63,6 +76,7 @@ impl Pool {
 
     /// Closes the target's connections, so that its next task logs in anew.
     pub fn reset(&self, target: &Target) {
+        lock(&self.runnerless).retain(|route, _| !route.is_same_login(&target.route));
         let mut idle = lock(&self.idle);
         idle.hosts.retain(|route, _| !route.is_same_login(&target.route));
         idle.recount();

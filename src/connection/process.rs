@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 
 /// A way to start commands on one host.
 pub trait Transport: Send {
-    /// Gives `command` to the login shell, on a terminal if `terminal` is set.
+    /// Gives `command` to the login shell, on a terminal if `terminal` is set. Over SSH its standard streams are that
+    /// terminal then; on the controller they stay pipes.
     fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>>;
 }
 
@@ -20,6 +21,11 @@ pub trait Pipes: Send {
     fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize>;
 
     fn close_input(&mut self) -> Result<()>;
+
+    /// For how long the connection itself has given no sign of life, where that is ours to watch.
+    fn silence(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// To be asked once the output has ended.
     fn exit_status(&mut self) -> Result<i32>;
@@ -70,18 +76,22 @@ impl Process {
         self.pump(&[], Duration::ZERO).is_ok() && !self.inbox.ended
     }
 
-    /// Gives the command the rest of its input and waits for its end, however long it is silent.
+    /// Gives the command the rest of its input and waits for its end, however long it is silent, while the
+    /// host answers.
     pub fn finish(mut self, mut input: &[u8], timeout: Option<Duration>) -> Result<Output> {
         let (start, mut is_open) = (Instant::now(), true);
         while !self.inbox.ended {
             if input.is_empty() && std::mem::take(&mut is_open) {
                 self.pipes.close_input()?;
             }
-            let wait = match timeout {
+            let left = match timeout {
                 Some(timeout) => timeout.checked_sub(start.elapsed()).ok_or_else(|| timed_out(timeout))?,
-                None => self.patience,
+                None => Duration::MAX,
             };
-            input = &input[self.pump(input, wait)?..];
+            input = &input[self.pump(input, left.min(self.patience / 6))?..];
+            if self.pipes.silence() > self.patience {
+                return Err(self.given_up());
+            }
         }
         Ok(Output { rc: self.pipes.exit_status()?, stdout: self.inbox.stdout, stderr: self.inbox.stderr })
     }
@@ -102,7 +112,11 @@ impl Process {
                 return Ok(written);
             }
         }
-        Err(unreachable(format!("The host has not answered for {} seconds.", self.patience.as_secs())))
+        Err(self.given_up())
+    }
+
+    fn given_up(&self) -> Error {
+        unreachable(format!("The host has not answered for {} seconds.", self.patience.as_secs()))
     }
 
     fn pump(&mut self, input: &[u8], wait: Duration) -> Result<usize> {
@@ -113,12 +127,13 @@ impl Process {
     }
 }
 
-/// `poll(2)`. A signal only cuts the wait short.
-pub fn wait_for(watched: &mut [nix::poll::PollFd], wait: Duration) -> Result<()> {
+/// `poll(2)`, and whether anything is ready. A signal only cuts the wait short.
+pub fn wait_for(watched: &mut [nix::poll::PollFd], wait: Duration) -> Result<bool> {
     use nix::poll::{PollTimeout, poll};
     let wait = PollTimeout::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(PollTimeout::MAX);
     match poll(watched, wait) {
-        Ok(_) | Err(nix::Error::EINTR) => Ok(()),
+        Ok(ready) => Ok(ready > 0),
+        Err(nix::Error::EINTR) => Ok(false),
         Err(error) => Err(Error::general(format!("Cannot wait for the host: {error}"))),
     }
 }

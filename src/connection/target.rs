@@ -60,36 +60,54 @@ impl Route {
 static LOCAL_USER: LazyLock<Option<String>> =
     LazyLock::new(|| User::from_uid(Uid::effective()).ok().flatten().map(|user| user.name));
 
-impl Target {
-    pub fn resolve(inventory_hostname: &str, settings: &dyn HostSettings) -> Result<Target> {
+/// Who carries a task to its host.
+pub enum Way {
+    Own(Target),
+    /// Ansible's plugin does, since tine has nothing of that name. This says which it is.
+    Plugin(String),
+}
+
+impl Way {
+    pub fn resolve(inventory_hostname: &str, settings: &dyn HostSettings) -> Result<Way> {
         let settings = Reader(settings);
-        let connect_timeout = settings.seconds(Setting::Timeout)?;
-        let route = match short_name(&settings.text(Setting::Transport)?.unwrap_or_default()) {
-            "ssh" | "smart" => Route::Ssh(Box::new(settings.ssh(inventory_hostname, connect_timeout)?)),
+        let plugin = |kind, name| Ok(Way::Plugin(format!("the {kind} plugin '{name}'")));
+        let connection = settings.text(Setting::Transport)?.unwrap_or_default();
+        let route = match short_name(&connection) {
+            "ssh" | "smart" => Route::Ssh(Box::new(settings.ssh(inventory_hostname)?)),
             "local" => Route::Local { folder: settings.0.playbook_dir().to_owned() },
-            other => return Err(unsupported("connection plugin", other, "ssh and local")),
+            _ => return plugin("connection", connection),
         };
-        if let Some(shell) = settings.text(Setting::ShellType)?
-            && matches!(short_name(&shell), "powershell" | "cmd")
-        {
-            return Err(unsupported("shell type", &shell, "the shells of Unix"));
+        let method = if settings.flag(Setting::Become)? { settings.text(Setting::BecomeMethod)? } else { None };
+        let escalation = match method.as_deref().map(short_name) {
+            None => None,
+            Some("sudo") => Some(settings.escalation(Method::Sudo)?),
+            Some("su") => Some(settings.escalation(Method::Su)?),
+            Some(_) => return plugin("become", method.unwrap_or_default()),
+        };
+        match settings.text(Setting::ShellType)? {
+            Some(shell) if !matches!(short_name(&shell), "sh" | "csh" | "fish") => plugin("shell", shell),
+            _ => Target::new(inventory_hostname, route, escalation, &settings).map(Way::Own),
         }
+    }
+}
+
+impl Target {
+    fn new(inventory_hostname: &str, route: Route, escalation: Option<Become>, settings: &Reader) -> Result<Target> {
         let mut target = Target {
             name: inventory_hostname.to_owned(),
+            use_terminal: matches!(route, Route::Ssh(_)) && settings.flag(Setting::SshUseTty)?,
             route,
             escalation: None,
             shell: settings.text(Setting::Executable)?.unwrap_or_else(|| "/bin/sh".to_owned()),
-            use_terminal: settings.flag(Setting::SshUseTty)?,
-            connect_timeout,
+            connect_timeout: settings.seconds(Setting::Timeout)?,
             patience: settings.seconds(Setting::HostSilenceTimeout)?,
             retries: settings.integer(Setting::SshReconnectionRetries)?.unwrap_or(0),
             runner_folder: settings.text(Setting::RunnerDir)?.map(PathBuf::from),
         };
-        if settings.flag(Setting::Become)? {
-            let escalation = settings.escalation()?;
-            if target.user() != Some(&escalation.user) || settings.flag(Setting::BecomeAllowSameUser)? {
-                target.escalation = Some(escalation);
-            }
+        if let Some(escalation) = escalation
+            && (target.user() != Some(&escalation.user) || settings.flag(Setting::BecomeAllowSameUser)?)
+        {
+            target.escalation = Some(escalation);
         }
         Ok(target)
     }
@@ -136,10 +154,6 @@ impl Target {
     }
 }
 
-fn unsupported(kind: &str, name: &str, supported: &str) -> Error {
-    Error::general(format!("The {kind} '{name}' is not supported.")).with_help(format!("tine supports {supported}."))
-}
-
 struct Reader<'a>(&'a dyn HostSettings);
 
 impl Reader<'_> {
@@ -166,7 +180,7 @@ impl Reader<'_> {
         Ok(Duration::from_secs(seconds.unwrap_or(86_400).into()))
     }
 
-    fn ssh(&self, name: &str, timeout: Duration) -> Result<ssh::Settings> {
+    fn ssh(&self, name: &str) -> Result<ssh::Settings> {
         let key = self.text(Setting::SshPrivateKey)?;
         let trailing_args = [self.text(Setting::SshCommonArgs)?, self.text(Setting::SshExtraArgs)?];
         Ok(ssh::Settings {
@@ -180,7 +194,8 @@ impl Reader<'_> {
             key_file: self.text(Setting::PrivateKeyFile)?,
             key: key.map(|key| self.text(Setting::SshPrivateKeyPassphrase).map(|phrase| (key, phrase))).transpose()?,
             check_host_key: self.flag(Setting::HostKeyChecking)?,
-            timeout,
+            timeout: self.seconds(Setting::Timeout)?,
+            patience: self.seconds(Setting::HostSilenceTimeout)?,
             executable: self.text(Setting::SshExecutable)?.unwrap_or_else(|| "ssh".to_owned()),
             pkcs11_provider: self.text(Setting::SshPkcs11Provider)?,
             leading_args: self.text(Setting::SshArgs)?.unwrap_or_default(),
@@ -188,17 +203,15 @@ impl Reader<'_> {
         })
     }
 
-    fn escalation(&self) -> Result<Become> {
-        let name = self.text(Setting::BecomeMethod)?.unwrap_or_default();
-        let (method, [user, executable, flags, password]) = match short_name(&name) {
-            "sudo" => (Method::Sudo, [Setting::SudoUser, Setting::SudoExe, Setting::SudoFlags, Setting::SudoPass]),
-            "su" => (Method::Su, [Setting::SuUser, Setting::SuExe, Setting::SuFlags, Setting::SuPass]),
-            other => return Err(unsupported("become method", other, "sudo and su")),
+    fn escalation(&self, method: Method) -> Result<Become> {
+        let [user, executable, flags, password] = match method {
+            Method::Sudo => [Setting::SudoUser, Setting::SudoExe, Setting::SudoFlags, Setting::SudoPass],
+            Method::Su => [Setting::SuUser, Setting::SuExe, Setting::SuFlags, Setting::SuPass],
         };
         Ok(Become {
             method,
             user: self.text(user)?.unwrap_or_default(),
-            executable: self.text(executable)?.unwrap_or_else(|| short_name(&name).to_owned()),
+            executable: self.text(executable)?.unwrap_or_else(|| method.name().to_owned()),
             flags: self.text(flags)?.unwrap_or_default(),
             password: self.text(password)?,
             folder: self.text(Setting::SudoChdir)?,

@@ -8,7 +8,6 @@
 use std::fs::File;
 
 use ipc_channel::ipc::{self, IpcReceiver, IpcSender};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{ForkResult, dup2_stdin, dup2_stdout, fork};
 
@@ -21,10 +20,7 @@ pub struct Spawner(IpcSender<(Receiver, Sender)>);
 impl Spawner {
     /// Must be called while the process has no other thread.
     pub fn start() -> Result<Spawner> {
-        // Each worker takes two files of the controller's, and each connection one of a worker's.
-        if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-            let _best_effort = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536), hard);
-        }
+        crate::connection::raise_open_file_limit();
         let (orders, receiver) = ipc::channel().map_err(broken)?;
         // SAFETY: there is one thread, as the caller promises.
         match unsafe { fork() }.map_err(|error| Error::general(format!("Cannot fork: {error}")))? {

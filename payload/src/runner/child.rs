@@ -44,6 +44,13 @@ fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u
     }
     leave_unreadable_folder();
     match &job.background {
+        // Once the job has started, it is too late to hand it over.
+        Some(_)
+            if job.foreign.is_none()
+                && let Some(refusal) = tine_modules::refusal(&job.task, link) =>
+        {
+            Ok(refusal.to_string().into())
+        }
         Some(options) => background::start(&job, options, link).map(|result| result.to_string().into()),
         None => run_module(&job, link, store),
     }

@@ -16,23 +16,23 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
 use crate::protocol::{self, Reply, Request};
 
-/// The end of the greeting for a runner on the controller, where Ctrl-C must stop the running command as well.
-pub const LOCAL: &str = "local";
+/// How long a task that nobody waits for any more gets to remove what it has half written.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Prints `greeting`, then serves requests until the worker hangs up.
 pub fn serve(greeting: &str) -> io::Result<()> {
     system::use_builtin_name_services();
+    system::survive_hangups()?;
     let (input, mut output) = system::take_standard_streams()?;
     let login = login::Fingerprint::now();
     output.write_all(format!("{greeting}\n").as_bytes())?;
-    let mut runner =
-        Runner { input, output, is_local: greeting.ends_with(LOCAL), store: foreign::Store::new()?, magic: None };
+    let mut runner = Runner { input, output, store: foreign::Store::new()?, magic: None };
     while let Ok(request) = protocol::read(&mut runner.input) {
         match request {
             Request::Run { .. } if login != login::Fingerprint::now() => return runner.reply(&Reply::Stale),
@@ -48,7 +48,6 @@ pub fn serve(greeting: &str) -> io::Result<()> {
 struct Runner {
     input: File,
     output: File,
-    is_local: bool,
     store: foreign::Store,
     magic: Option<magic::Magic>,
 }
@@ -77,9 +76,7 @@ impl Runner {
         match self.relay(link, child, deadline, heartbeat) {
             Ok(last) => self.reply(&last),
             Err(hangup) => {
-                if self.is_local {
-                    interrupt(child);
-                }
+                hang_up(child);
                 Err(hangup)
             }
         }
@@ -134,8 +131,16 @@ fn cause_of_death(child: Pid) -> String {
     }
 }
 
-/// Ends a task's processes, after a moment in which a file transfer notices the hangup and removes what it wrote.
-fn interrupt(child: Pid) {
-    std::thread::sleep(Duration::from_millis(300));
-    killpg(child, Signal::SIGTERM).ok();
+/// Ends a task as the loss of its terminal would, which is what ends it under Ansible: `nohup` protects a command.
+/// The module itself lives through the signal, sees its command or its transfer fail, and tidies up.
+fn hang_up(child: Pid) {
+    let start = Instant::now();
+    killpg(child, Signal::SIGHUP).ok();
+    while waitpid(child, Some(WaitPidFlag::WNOHANG)) == Ok(WaitStatus::StillAlive) {
+        if start.elapsed() > GRACE {
+            kill(child, Signal::SIGKILL).ok();
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }

@@ -7,6 +7,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
 use nix::libc;
+use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use nix::unistd::{self, ForkResult, Pid};
 
 /// Returns the child's id in the parent, and `None` in the child.
@@ -30,6 +31,15 @@ pub fn close_in_child(files: [&File; 2]) {
         // SAFETY: the child never returns to the code that owns these files.
         unsafe { libc::close(file.as_raw_fd()) };
     }
+}
+
+/// Makes SIGHUP harmless here and in forks. To ignore it instead would pass that on to every program that a task starts.
+pub fn survive_hangups() -> io::Result<()> {
+    extern "C" fn carry_on(_: libc::c_int) {}
+    let action = SigAction::new(SigHandler::Handler(carry_on), SaFlags::SA_RESTART, SigSet::empty());
+    // SAFETY: the handler does nothing.
+    unsafe { sigaction(Signal::SIGHUP, &action) }?;
+    Ok(())
 }
 
 pub fn set_variable(name: &str, value: &str) -> io::Result<()> {

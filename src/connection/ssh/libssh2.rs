@@ -40,6 +40,9 @@ type Ssh2Result<T> = Result<T, ssh2::Error>;
 /// The connect timeout ends with the handshake. Authentication and a host's login scripts get at least this long.
 const LOGIN_TIME: Duration = Duration::from_secs(60);
 
+/// A command that is silent for this long makes us ask the server whether it is there. libssh2 allows no less.
+const KEEPALIVE_SECONDS: u32 = 2;
+
 pub struct Libssh2 {
     client: Arc<Client>,
     settings: Settings,
@@ -97,7 +100,7 @@ impl Transport for Libssh2 {
             self.wire.offer(|| channel.request_pty(&std::env::var("TERM").unwrap_or_default(), None, None))?;
         }
         self.wire.complete(|| channel.exec(command)).map_err(lost)?;
-        Ok(Box::new(ChannelPipes { channel, wire: self.wire.clone() }))
+        Ok(Box::new(ChannelPipes { channel, wire: self.wire.clone(), last_heard: Instant::now() }))
     }
 }
 
@@ -128,11 +131,12 @@ impl Wire {
         wire.session.set_timeout(milliseconds(timeout.max(LOGIN_TIME)));
         Login { session: &wire.session, client, settings, options }.authenticate(trust)?;
         wire.session.set_blocking(false);
+        wire.session.set_keepalive(true, KEEPALIVE_SECONDS);
         Ok(wire)
     }
 
-    /// Waits until libssh2 can go on with what it has last tried.
-    fn wait(&self, limit: Duration) -> Result<()> {
+    /// Waits until libssh2 can go on with what it has last tried, and tells whether it can.
+    fn wait(&self, limit: Duration) -> Result<bool> {
         // sshd holds a small packet back until its last one is acknowledged, which Linux would put off for 40 ms.
         self.socket.set_quickack(true).map_err(lost)?;
         let events = match self.session.block_directions() {
@@ -237,6 +241,19 @@ fn lost(cause: impl std::fmt::Display) -> Error {
 struct ChannelPipes {
     channel: Channel,
     wire: Arc<Wire>,
+    last_heard: Instant,
+}
+
+impl ChannelPipes {
+    /// Waits for any bytes from the server, of which the answer to a keep-alive message shows nowhere else.
+    fn listen(&mut self, wait: Duration) -> Result<bool> {
+        // A packet that is half sent must be finished first.
+        let is_free = matches!(self.wire.session.block_directions(), BlockDirections::Inbound | BlockDirections::None);
+        if is_free && self.silence().as_secs() >= KEEPALIVE_SECONDS.into() {
+            self.wire.session.keepalive_send().map_err(lost)?;
+        }
+        self.wire.wait(wait)
+    }
 }
 
 /// How much a call has moved, where having to wait counts as nothing.
@@ -256,10 +273,14 @@ impl Pipes for ChannelPipes {
         let written = if input.is_empty() || inbox.ended { 0 } else { moved(self.channel.write(input))? };
         // Any of these calls may have taken bytes off the socket for a stream that was read before it.
         let is_pending = self.channel.read_window().available > 0 || self.channel.eof();
-        if written == 0 && inbox.size() == size && !is_pending && !wait.is_zero() {
-            self.wire.wait(wait)?;
+        if written > 0 || inbox.size() > size || is_pending || wait.is_zero() || self.listen(wait)? {
+            self.last_heard = Instant::now();
         }
         Ok(written)
+    }
+
+    fn silence(&self) -> Duration {
+        self.last_heard.elapsed()
     }
 
     fn close_input(&mut self) -> Result<()> {

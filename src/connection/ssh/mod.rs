@@ -29,6 +29,8 @@ pub struct Settings {
     pub key: Option<(String, Option<String>)>,
     pub check_host_key: bool,
     pub timeout: Duration,
+    /// How long the server may be silent.
+    pub patience: Duration,
     pub executable: String,
     pub pkcs11_provider: Option<String>,
     /// `ssh_args`, which win over the settings above.

@@ -13,9 +13,6 @@ use crate::connection::local::ChildPipes;
 use crate::connection::process::{Inbox, Pipes, Transport};
 use crate::error::{Error, Result};
 
-/// They come after the user's arguments, and so hold only where those say nothing.
-const DEFAULTS: [&str; 4] = ["-o", "NumberOfPasswordPrompts=1", "-o", "ServerAliveInterval=60"];
-
 /// What `ssh` exits with when the fault is its own.
 const SSH_FAILED: i32 = 255;
 
@@ -35,11 +32,18 @@ impl OpenSsh {
         let askpass = settings.password.as_deref().map(Askpass::new).transpose();
         Ok(OpenSsh {
             executable: settings.executable.clone(),
-            arguments: settings.arguments()?,
+            arguments: [settings.arguments()?, defaults(settings.patience)].concat(),
             address: settings.address.clone(),
             askpass: askpass.map_err(|error| Error::general(format!("Cannot pass the password to ssh: {error}")))?,
         })
     }
+}
+
+/// They come after the user's arguments, and so hold only where those say nothing.
+fn defaults(patience: Duration) -> Vec<String> {
+    // `ssh` gives up one interval after its third question without an answer.
+    let alive = format!("ServerAliveInterval={}", patience.as_secs().div_ceil(4));
+    ["-o", "NumberOfPasswordPrompts=1", "-o", &alive].map(String::from).into()
 }
 
 impl Transport for OpenSsh {
@@ -48,7 +52,7 @@ impl Transport for OpenSsh {
             return Err(connect_failure(format!("{:?} is not the name of a host.", self.address)));
         }
         let mut ssh = Command::new(&self.executable);
-        ssh.args(&self.arguments).args(DEFAULTS).args(["-e", "none", if terminal { "-tt" } else { "-T" }]);
+        ssh.args(&self.arguments).args(["-e", "none", if terminal { "-tt" } else { "-T" }]);
         ssh.args([&self.address, command]);
         if let Some(askpass) = &self.askpass {
             ssh.env("SSH_ASKPASS", path_of(&askpass.script)).env("SSH_ASKPASS_REQUIRE", "force");

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{NO_TRACEBACK, TaskExecutor, failure, warnings};
 use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, TaskSettings};
-use crate::connection::Target;
+use crate::connection::Way;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Delegate, TaskResult};
 use crate::executor::messages::Finished;
@@ -54,7 +54,9 @@ impl TaskExecutor<'_> {
             let templar = scope.templar(&self.services.engine);
             if self.task.kind == Kind::Meta {
                 // The one that comes here is `reset_connection`, which heeds no condition.
-                self.services.pool.reset(&Target::resolve(&settings.host, &settings)?);
+                if let Way::Own(target) = Way::resolve(&settings.host, &settings)? {
+                    self.services.pool.reset(&target);
+                }
                 return Ok(Outcome::default());
             }
             if let Some(skipped) =
@@ -176,6 +178,7 @@ impl TaskExecutor<'_> {
             environment: self.environment(templar, &resolved)?,
             settings,
             pool: &services.pool,
+            way: Default::default(),
             controller: &*services.uplink,
         };
         if context.async_seconds.is_some() && !action.supports_async {
