@@ -32,6 +32,10 @@ pub mod action;
 
 pub mod executor;
 
+pub mod doctor;
+
+pub mod galaxy;
+
 pub mod callback;
 
 pub mod cli;

@@ -127,11 +127,7 @@ fn an_async_task_is_handed_over_before_its_job_starts() {
 #[test]
 fn local_commands_keep_the_users_limit_on_open_files() {
     let output = std::process::Command::new("sh")
-        .args([
-            "-c",
-            "ulimit -Sn 321; exec \"$0\" run localhost -m shell -a 'ulimit -Sn'",
-            env!("CARGO_BIN_EXE_tine"),
-        ])
+        .args(["-c", "ulimit -Sn 321; exec \"$0\" run localhost -m shell -a 'ulimit -Sn'", env!("CARGO_BIN_EXE_tine")])
         .output()
         .unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains(">>\n321\n"), "{output:?}");

@@ -32,9 +32,11 @@ use serde_json::{Map, Value};
 use module::Aim;
 
 pub use args::{Param, Type, coerce};
+pub use facts::platform::{full_name, node_name};
 pub use files::{delivery, fragments};
 pub use host::digest::Algorithm;
 pub use module::{PYTHON_OPTION, Spec};
+pub use network::fetch;
 pub use report::{CAUSE_KEY, UNSUPPORTED_KEY};
 pub use table::MODULES;
 

@@ -118,16 +118,19 @@ impl Action {
         run_in_python(context, &format!("the action {}, since {reason}", self.name))
     }
 
+    /// Whether tine has this built-in action or module as its own.
+    pub fn is_native(name: &str) -> bool {
+        ACTIONS.iter().any(|action| action.name == name && name != "dnf") || tine_modules::find(name).is_some()
+    }
+
     /// Fails if the action is sure to need ansible-core, and there is none.
     pub fn check_installed(resolved: &Resolved, loader: &Loader) -> Result<()> {
-        let has_action =
-            ACTIONS.iter().any(|action| resolved.builtin.as_deref() == Some(action.name) && action.name != "dnf");
         match (&resolved.module_file, resolved.builtin.as_deref()) {
             _ if resolved.action_file.is_some() => {
                 Installation::require(format_args!("the action plugin '{}'", resolved.name)).map(drop)
             }
             (Some(file), _) if Installation::find().is_none() => python::code_of(file, loader).map(drop),
-            (None, Some(name)) if !has_action && tine_modules::find(name).is_none() => {
+            (None, Some(name)) if !Action::is_native(name) => {
                 Installation::require(format_args!("the module {name}")).map(drop)
             }
             _ => Ok(()),

@@ -33,6 +33,16 @@ struct State {
     shown: HashSet<String>,
 }
 
+impl State {
+    fn log(&mut self, plain: &str) {
+        let Some((log, source)) = self.log.as_mut().filter(|_| !plain.is_empty()) else { return };
+        let level = ["ERROR", "WARNING"].into_iter().find(|level| plain.trim_start_matches('[').starts_with(level));
+        let (time, text) =
+            (chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"), harmless(plain.trim_start_matches('\n')));
+        let _best_effort = log.write_all(format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO")).as_bytes());
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
     Out,
@@ -48,8 +58,7 @@ impl Display {
             State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log: None, shown: HashSet::new() };
         let display = Arc::new(Display { config, has_colour, state: Mutex::new(state) });
         let listener = display.clone();
-        let verbosity = display.config.integer(Setting::Verbosity).try_into().unwrap_or(u8::MAX);
-        event::set_listener(verbosity, move |notice| listener.notice(&notice));
+        event::set_listener(display.config.verbosities(), move |notice| listener.notice(&notice));
         display.open_log();
         display.config.warnings.iter().for_each(event::warn);
         display
@@ -109,13 +118,7 @@ impl Display {
                 state.stdout.flush().and_then(|()| io::stderr().write_all(format!("{painted}{newline}").as_bytes()))
             }
         });
-        if let Some((log, source)) = state.log.as_mut().filter(|_| !plain.is_empty()) {
-            let level = ["ERROR", "WARNING"].into_iter().find(|level| plain.trim_start_matches('[').starts_with(level));
-            let (time, text) =
-                (chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"), harmless(plain.trim_start_matches('\n')));
-            let _best_effort =
-                log.write_all(format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO")).as_bytes());
-        }
+        state.log(plain);
     }
 
     /// Text with no newline after it, shown at once.
@@ -156,6 +159,7 @@ impl Display {
                 self.print_once(Setting::ColorDeprecate, Stream::Err, text);
             }
             Notice::Deprecation { .. } => {}
+            Notice::Verbose { level, message } if *level > event::verbosity() => self.state().log(message),
             Notice::Verbose { message, .. } => {
                 let stream = if self.config.flag(Setting::VerboseToStderr) { Stream::Err } else { Stream::Out };
                 self.print_in(Setting::ColorVerbose, stream, message);

@@ -4,10 +4,12 @@ mod colour;
 mod default;
 mod diff;
 mod display;
+mod junit;
 mod minimal;
 mod plugins;
 mod recap;
 mod render;
+mod reports;
 mod source;
 mod terminal;
 mod yaml_result;
@@ -27,14 +29,14 @@ pub struct Callbacks {
     loads_others: bool,
     loader: Arc<Loader>,
     display: Arc<Display>,
-    native: Option<Box<dyn Callback>>,
+    native: Vec<Box<dyn Callback>>,
     plugins: Option<plugins::Plugins>,
 }
 
 impl Callbacks {
     pub fn new(stdout_name: &str, loads_others: bool, loader: &Arc<Loader>, display: &Arc<Display>) -> Callbacks {
         let (stdout_name, loader, display) = (stdout_name.into(), loader.clone(), display.clone());
-        Callbacks { stdout_name, loads_others, loader, display, native: None, plugins: None }
+        Callbacks { stdout_name, loads_others, loader, display, native: Vec::new(), plugins: None }
     }
 
     fn native_stdout(&self) -> Option<Box<dyn Callback>> {
@@ -52,11 +54,12 @@ impl Callbacks {
 
 impl Callback for Callbacks {
     fn prepare(&mut self) -> Result<()> {
-        if self.native.is_some() || self.plugins.is_some() {
+        if !self.native.is_empty() || self.plugins.is_some() {
             return Ok(());
         }
-        self.native = self.native_stdout();
-        let stdout = self.native.is_none().then_some(self.stdout_name.as_str());
+        self.native.extend(self.native_stdout());
+        let stdout = self.native.is_empty().then_some(self.stdout_name.as_str());
+        self.native.extend(reports::enabled(self.loads_others, &self.loader, &self.display));
         if stdout.is_some() || (self.loads_others && plugins::are_any_enabled(&self.loader)) {
             self.plugins = Some(plugins::Plugins::load(stdout, self.loads_others, &self.loader, &self.display)?);
         }

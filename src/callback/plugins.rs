@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::sync::Arc;
 
-use super::Display;
+use super::{Display, reports};
 use crate::config::Setting;
 use crate::dict;
 use crate::error::Result;
@@ -21,6 +21,10 @@ pub struct Plugins {
     methods: HashSet<String>,
 }
 
+fn enabled(loader: &Loader) -> impl Iterator<Item = &str> {
+    loader.config().words(Setting::CallbacksEnabled).filter(|name| !reports::is_native(name, loader))
+}
+
 /// Whether any callback is enabled, or is in a project and runs unasked.
 pub fn are_any_enabled(loader: &Loader) -> bool {
     let runs_unasked = |source: String| {
@@ -29,7 +33,7 @@ pub fn are_any_enabled(loader: &Loader) -> bool {
             .iter()
             .any(|mark| source.contains(mark))
     };
-    loader.config().words(Setting::CallbacksEnabled).next().is_some()
+    enabled(loader).next().is_some()
         || loader.local_plugins(PluginKind::Callback).files.values().flat_map(fs::read_to_string).any(runs_unasked)
 }
 
@@ -48,7 +52,7 @@ impl Plugins {
         let methods = session.call(
             loader,
             "load_callbacks",
-            dict! { "stdout" => stdout, "additional" => additional },
+            dict! { "stdout" => stdout, "additional" => additional, "enabled" => Value::from_iter(enabled(loader)) },
             &serve_nothing,
         )?;
         let methods = methods.as_items().iter().map(Value::to_string).collect();

@@ -38,20 +38,39 @@ pub struct AdHocCommand {
     #[arg(short = 'P', long, value_name = "SECONDS")]
     poll: Option<i64>,
 
-    /// Fail the task after this long
-    #[arg(long, value_name = "SECONDS")]
-    task_timeout: Option<i64>,
-
     /// One line for each host
     #[arg(short, long)]
     one_line: bool,
+
+    /// Also write each host's result to a file in this folder
+    #[arg(short, long, value_name = "FOLDER")]
+    tree: Option<String>,
+
+    #[command(flatten)]
+    task: TaskOptions,
+}
+
+/// For the commands that run tasks with no playbook.
+#[derive(Args)]
+pub struct TaskOptions {
+    /// Fail a task after this long
+    #[arg(long, value_name = "SECONDS")]
+    task_timeout: Option<i64>,
 
     /// The folder to find roles, variables and files in, as if a playbook were there
     #[arg(long, value_name = "FOLDER")]
     playbook_dir: Option<String>,
 
     #[command(flatten)]
-    running: RunningOptions,
+    pub running: RunningOptions,
+}
+
+impl TaskOptions {
+    pub fn configure(&self, config: &mut Config) -> Result<()> {
+        let playbook_dir = self.playbook_dir.as_ref().into();
+        overlay(config, [(Setting::TaskTimeout, self.task_timeout.into()), (Setting::PlaybookDir, playbook_dir)])?;
+        self.running.configure(config)
+    }
 }
 
 impl AdHocCommand {
@@ -60,57 +79,33 @@ impl AdHocCommand {
             (Setting::ModuleName, self.module_name.as_ref().into()),
             (Setting::ModuleArgs, self.args.as_ref().into()),
             (Setting::PollInterval, self.poll.into()),
-            (Setting::TaskTimeout, self.task_timeout.into()),
-            (Setting::PlaybookDir, self.playbook_dir.as_ref().into()),
+            (Setting::TreeDirectory, self.tree.as_ref().into()),
         ];
         overlay(config, options)?;
-        self.running.configure(config)
+        self.task.configure(config)
     }
 
     pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
         config.check_supported()?;
         let config = with_passwords(&config, &display)?;
-        let session = Session::open(config.clone(), &self.running.hosts, &[], &display)?;
+        let session = Session::open(config.clone(), &self.task.running.hosts, &[], &display)?;
         match session.check_hosts(&self.pattern) {
-            Err(_) if self.running.hosts.limit.is_none() => event::warn("No hosts matched, nothing to do"),
+            Err(_) if self.task.running.hosts.limit.is_none() => event::warn("No hosts matched, nothing to do"),
             checked => checked?,
         }
         let manager = session.into_variable_manager(None)?;
-        if self.running.list_hosts {
+        if self.task.running.list_hosts {
             let hosts = manager.with_inventory(|inventory| inventory.select(&[self.pattern.as_str().into()]))?;
             display.print(&format!("  hosts ({}):", hosts.len()));
             hosts.into_iter().for_each(|host| display.print(&format!("    {}", manager.host_name(host))));
             return Ok(0);
         }
-        let playbook = Playbook { path: "__adhoc_playbook__".into(), plays: vec![self.play(&manager)?] };
+        let playbook = playbook_of(self.task(&config)?, "Ansible Ad-Hoc", &self.pattern, &Dict::new(), &manager)?;
+        let name = if self.one_line { "oneline" } else { callback_name(&config) };
         let loads_others = config.flag(Setting::LoadCallbackPlugins);
-        let mut callback =
-            Callbacks::new(self.callback_name(&config), loads_others, manager.engine().loader(), &display);
-        let options = RunOptions {
-            tags: TagFilter { run: ["all".into()].into(), ..TagFilter::default() },
-            ..RunOptions::default()
-        };
-        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut callback, &*display)?)
+        let mut callback = Callbacks::new(name, loads_others, manager.engine().loader(), &display);
+        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, run_options(false), &mut callback, &*display)?)
             .run(&playbook)
-    }
-
-    fn callback_name<'c>(&self, config: &'c Config) -> &'c str {
-        match config.text(Setting::StdoutCallback) {
-            _ if self.one_line => "oneline",
-            name if name != "default" && config.flag(Setting::LoadCallbackPlugins) => name,
-            _ => "minimal",
-        }
-    }
-
-    fn play(&self, manager: &Arc<VariableManager>) -> Result<Play> {
-        let loader = manager.engine().loader();
-        if let Some(folder) = manager.config().path(Setting::PlaybookDir) {
-            manager.set_playbook_folder(folder.into(), true)?;
-        }
-        let tasks = Value::from_iter([self.task(manager.config())?]);
-        let play = dict! { "name" => "Ansible Ad-Hoc", "hosts" => Str::trusted(&*self.pattern, Origin::new("<command line>")), "gather_facts" => false, "tasks" => tasks };
-        let around = Surroundings { folder: loader.basedir(), ..Surroundings::default() };
-        Ok(Play::load(&play, &around, manager)?.into_ad_hoc())
     }
 
     fn task(&self, config: &Config) -> Result<Dict> {
@@ -132,4 +127,34 @@ impl AdHocCommand {
         }
         Ok(task)
     }
+}
+
+pub fn callback_name(config: &Config) -> &str {
+    match config.text(Setting::StdoutCallback) {
+        name if name != "default" && config.flag(Setting::LoadCallbackPlugins) => name,
+        _ => "minimal",
+    }
+}
+
+pub fn run_options(step: bool) -> RunOptions {
+    RunOptions { tags: TagFilter { run: ["all".into()].into(), ..TagFilter::default() }, step, ..RunOptions::default() }
+}
+
+/// One play, with this name and these keywords, that has only the task.
+pub fn playbook_of(
+    task: Dict,
+    name: &str,
+    pattern: &str,
+    keywords: &Dict,
+    manager: &Arc<VariableManager>,
+) -> Result<Playbook> {
+    if let Some(folder) = manager.config().path(Setting::PlaybookDir) {
+        manager.set_playbook_folder(folder.into(), true)?;
+    }
+    let hosts = Str::trusted(pattern, Origin::new("<command line>"));
+    let mut play =
+        dict! { "name" => name, "hosts" => hosts, "gather_facts" => false, "tasks" => Value::from_iter([task]) };
+    play.update(keywords);
+    let around = Surroundings { folder: manager.engine().loader().basedir(), ..Surroundings::default() };
+    Ok(Playbook { path: "__adhoc_playbook__".into(), plays: vec![Play::load(&play, &around, manager)?.into_ad_hoc()] })
 }

@@ -1,4 +1,4 @@
-//! Commands that touch no host and gain nothing from speed. The installed ansible-core runs them.
+//! What only ansible-core can do, such as showing its own manual, is handed to the installed one.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -6,26 +6,28 @@ use std::process::Command;
 
 use clap::Args;
 
+use super::names;
 use crate::error::{Error, Result};
 use crate::loader::Installation;
 
+/// A command whose options are all ansible-core's to read, `--help` too.
 #[derive(Args)]
 #[command(disable_help_flag = true)]
-pub struct BorrowedCommand {
+pub struct Borrowed {
     /// The options of Ansible's command
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     args: Vec<OsString>,
 }
 
-impl BorrowedCommand {
-    /// Returns only if it cannot be started.
-    pub fn run(&self, verb: &str, verbosity: u8) -> Result<u8> {
-        let python = &Installation::require(format_args!("the command {verb}"))?.python;
-        // `-c` would look for imports in the current folder.
-        let start = format!(
-            "import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()"
-        );
-        let verbose = std::iter::repeat_n("-v", verbosity.into());
-        Err(Error::io(python, &Command::new(python).args(["-c", &start]).args(&self.args).args(verbose).exec()))
-    }
+/// Becomes `ansible-VERB`, with this process's options. Returns only if that cannot be started.
+/// What the display still holds back is dropped, since that command says it again.
+pub fn hand_over(verb: &str, need: impl std::fmt::Display) -> Result<u8> {
+    let python = &Installation::require(need)?.python;
+    let mut args = names::as_given_to_tine();
+    args.remove(args.iter().skip(1).position(|arg| arg == verb).map_or(0, |at| at + 1));
+    // `-c` would look for imports in the current folder.
+    let start = format!(
+        "import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()"
+    );
+    Err(Error::io(python, &Command::new(python).args(["-c", &start]).args(&args[1..]).exec()))
 }

@@ -2,21 +2,27 @@
 
 mod adhoc;
 mod borrowed;
+mod config;
+mod console;
+mod doc;
+mod doctor;
+mod galaxy;
 mod inventory;
 mod listing;
+mod names;
 mod options;
+mod pager;
 mod playbook;
+mod pull;
 mod session;
 mod signals;
 mod vault;
 mod version;
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::callback::Display;
 use crate::config::{Config, Setting};
@@ -54,12 +60,26 @@ enum Verb {
     /// Encrypt and decrypt files and values, as `ansible-vault` does
     #[command(subcommand)]
     Vault(vault::VaultCommand),
-    /// Run `ansible-config` of the installed ansible-core
-    Config(borrowed::BorrowedCommand),
-    /// Run `ansible-doc` of the installed ansible-core
-    Doc(borrowed::BorrowedCommand),
-    /// Run `ansible-galaxy` of the installed ansible-core
-    Galaxy(borrowed::BorrowedCommand),
+    /// Install roles and collections, as `ansible-galaxy` does
+    #[command(subcommand)]
+    Galaxy(galaxy::GalaxyCommand),
+    /// Show and check the settings, as `ansible-config` does
+    #[command(subcommand)]
+    Config(config::ConfigCommand),
+    /// Describe modules, plugins, keywords and roles, as `ansible-doc` does
+    Doc(doc::DocCommand),
+    /// Check a repository out and run its playbook here, as `ansible-pull` does
+    Pull(pull::PullCommand),
+    /// Type one task after another, as `ansible-console` lets you
+    Console(console::ConsoleCommand),
+    /// Tell what in a project runs natively, needs Python, is missing or would be refused
+    Doctor(doctor::DoctorCommand),
+    /// Link Ansible's names to tine, in a folder for PATH
+    Shims(names::ShimsCommand),
+    /// Print the completions for a shell
+    Completions(names::CompletionsCommand),
+    /// Write the manual pages
+    Manual(names::ManualCommand),
 }
 
 /// What every verb is given.
@@ -76,49 +96,55 @@ impl Verb {
             Verb::Playbook(command) => command.configure(config),
             Verb::Run(command) => command.configure(config),
             Verb::Inventory(command) => command.configure(config),
-            Verb::Vault(_) | Verb::Config(_) | Verb::Doc(_) | Verb::Galaxy(_) => Ok(()),
+            Verb::Console(command) => command.configure(config),
+            Verb::Doc(command) => command.configure(config),
+            _ => Ok(()),
         }
     }
 
-    fn run(&self, environment: Environment) -> Result<u8> {
+    fn run(&self, given: &ArgMatches, environment: Environment) -> Result<u8> {
+        if !matches!(self, Verb::Vault(_) | Verb::Shims(_) | Verb::Completions(_)) {
+            let file = environment.config.file().map(|file| format!("Using {} as config file", file.display()));
+            event::verbose(1, file.unwrap_or_else(|| "No config file found; using defaults".into()));
+        }
         match self {
             Verb::Playbook(command) => command.run(environment),
             Verb::Run(command) => command.run(environment),
             Verb::Inventory(command) => command.run(environment),
             Verb::Vault(command) => command.run(&environment.display),
-            Verb::Config(command) => command.run("config", event::verbosity()),
-            Verb::Doc(command) => command.run("doc", event::verbosity()),
-            Verb::Galaxy(command) => command.run("galaxy", event::verbosity()),
+            Verb::Galaxy(command) => command.run(&environment.display),
+            Verb::Config(command) => command.run(&environment.display),
+            Verb::Doc(command) => command.run(&environment.display),
+            Verb::Pull(command) => command.run(given.subcommand_matches("pull").unwrap_or(given), &environment.display),
+            Verb::Console(command) => command.run(environment),
+            Verb::Doctor(command) => command.run(environment),
+            Verb::Shims(command) => command.run(&environment.display),
+            Verb::Completions(command) => command.run(Cli::command(), &environment.display),
+            Verb::Manual(command) => command.run(Cli::command().version(env!("CARGO_PKG_VERSION"))),
         }
     }
 }
 
 pub fn main() -> ExitCode {
     let spawner = Spawner::start();
-    let cli = parse(std::env::args_os().collect());
-    let controller = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || cli.run(spawner));
+    let given = parse();
+    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
+    let controller = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || cli.run(&given, spawner));
     ExitCode::from(controller.ok().and_then(|thread| thread.join().ok()).unwrap_or(CRASH_EXIT_CODE))
 }
 
 /// Exits with 2 if the options are wrong, as Ansible does.
-fn parse(mut args: Vec<OsString>) -> Cli {
-    let name =
-        args.first().and_then(|path| Path::new(path).file_name()).map(|name| name.to_string_lossy().into_owned());
-    let verb =
-        name.as_deref().and_then(|name| if name == "ansible" { Some("run") } else { name.strip_prefix("ansible-") });
-    if let Some(verb) = verb {
-        args.splice(..1, ["tine".into(), verb.into()]);
-    }
+fn parse() -> ArgMatches {
+    let mut args = names::as_given_to_tine();
     if args.iter().any(|arg| arg == "--version") {
         args = vec!["tine".into(), "--version".into()];
     }
     // As in Ansible, an option may be shortened, and the last of several counts.
-    let command = Cli::command().infer_long_args(true).args_override_self(true);
-    Cli::from_arg_matches(&command.get_matches_from(args)).unwrap_or_else(|error| error.exit())
+    Cli::command().infer_long_args(true).args_override_self(true).get_matches_from(args)
 }
 
 impl Cli {
-    fn run(&self, spawner: Result<Spawner>) -> u8 {
+    fn run(&self, given: &ArgMatches, spawner: Result<Spawner>) -> u8 {
         let (config, fault) = match self.config() {
             Ok(config) => (Arc::new(config), None),
             Err(error) => (Arc::new(Config::defaults()), Some(error)),
@@ -126,7 +152,7 @@ impl Cli {
         let display = Display::install(config.clone());
         signals::end_on_signals(display.clone());
         let ended = fault.map_or(spawner, Err).and_then(|spawner| match &self.verb {
-            Some(verb) => verb.run(Environment { config, display: display.clone(), spawner }),
+            Some(verb) => verb.run(given, Environment { config, display: display.clone(), spawner }),
             None if self.version => version::show(&display),
             None => Err(Error::options("Name a command, such as `tine playbook`.")),
         });

@@ -13,11 +13,17 @@ pub fn overlay<const N: usize>(config: &mut Config, options: [(Setting, Value); 
     options.into_iter().filter(|(_, value)| is_given(value)).try_for_each(|(setting, value)| config.set(setting, value))
 }
 
+/// Puts the folders of an option, which may each be several between colons, before the configured ones.
+pub fn prepend(config: &mut Config, setting: Setting, given: &[String]) -> Result<()> {
+    let folders: Value = given.iter().rev().flat_map(|paths| paths.split(':')).chain(config.words(setting)).collect();
+    overlay(config, [(setting, (!given.is_empty()).then_some(folders).into())])
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Hosts and variables")]
 pub struct InventoryOptions {
     /// An inventory file or folder, or hosts between commas
-    #[arg(short, long, alias = "inventory-file")]
+    #[arg(short, long, visible_alias = "inventory-file")]
     pub inventory: Vec<String>,
 
     /// Only the hosts that match this pattern, or are listed in @FILE
@@ -44,11 +50,11 @@ pub struct VaultOptions {
     vault_id: Vec<String>,
 
     /// A file that holds a vault password, or a script that prints one
-    #[arg(long, alias = "vault-pass-file", value_name = "FILE")]
+    #[arg(long, visible_alias = "vault-pass-file", value_name = "FILE")]
     vault_password_file: Vec<String>,
 
     /// Ask for the vault password
-    #[arg(short = 'J', long, alias = "ask-vault-pass", conflicts_with = "vault_password_file")]
+    #[arg(short = 'J', long, visible_alias = "ask-vault-pass", conflicts_with = "vault_password_file")]
     ask_vault_password: bool,
 }
 
@@ -95,13 +101,11 @@ pub struct RunningOptions {
 
 impl RunningOptions {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
-        let given = self.module_path.iter().rev().flat_map(|paths| paths.split(':'));
-        let module_path: Value = given.chain(config.words(Setting::ModulePath)).collect();
+        prepend(config, Setting::ModulePath, &self.module_path)?;
         let options = [
             (Setting::CheckMode, self.check.into()),
             (Setting::DiffAlways, self.diff.into()),
             (Setting::Forks, self.forks.into()),
-            (Setting::ModulePath, (!self.module_path.is_empty()).then_some(module_path).into()),
         ];
         overlay(config, options)?;
         self.connection.configure(config)?;
@@ -111,7 +115,7 @@ impl RunningOptions {
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-struct ConnectionOptions {
+pub struct ConnectionOptions {
     /// How to reach hosts: ssh or local [default: ssh]
     #[arg(short, long)]
     connection: Option<String>,
@@ -121,15 +125,15 @@ struct ConnectionOptions {
     user: Option<String>,
 
     /// The key to log in with
-    #[arg(long, alias = "key-file", value_name = "FILE")]
-    private_key: Option<String>,
+    #[arg(long, visible_alias = "key-file", value_name = "FILE")]
+    pub private_key: Option<String>,
 
     /// Ask for the password to log in with
     #[arg(short = 'k', long)]
     ask_pass: bool,
 
     /// A file that holds the password to log in with
-    #[arg(long, alias = "conn-pass-file", value_name = "FILE", conflicts_with = "ask_pass")]
+    #[arg(long, visible_alias = "conn-pass-file", value_name = "FILE", conflicts_with = "ask_pass")]
     connection_password_file: Option<String>,
 
     /// How long connecting may take [default: 10]
@@ -189,7 +193,7 @@ struct BecomeOptions {
     ask_become_pass: bool,
 
     /// A file that holds that password
-    #[arg(long, alias = "become-pass-file", value_name = "FILE", conflicts_with = "ask_become_pass")]
+    #[arg(long, visible_alias = "become-pass-file", value_name = "FILE", conflicts_with = "ask_become_pass")]
     become_password_file: Option<String>,
 }
 

@@ -38,8 +38,6 @@ impl Session {
         playbooks: &[String],
         display: &Display,
     ) -> Result<Session> {
-        let file = config.file().map(|file| format!("Using {} as config file", file.display()));
-        event::verbose(1, file.unwrap_or_else(|| "No config file found; using defaults".into()));
         let secrets = options.vault.sources(&config).read(&config, &|prompt| read_password(display, prompt))?;
         let loader = Arc::new(Loader::new(config.clone(), secrets));
         let beside = playbooks.iter().filter_map(|path| Path::new(path).parent());

@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use clap::{Args, Subcommand};
 
 use super::options::VaultOptions;
+use super::pager;
 use super::session::read_password;
 use crate::callback::{Display, Stream};
 use crate::config::Setting;
@@ -220,24 +220,13 @@ impl Files {
 
     fn view(&self, display: &Display) -> Result<()> {
         self.each_opened(&self.keys.for_decrypting(display)?, |_, plaintext, _| {
-            if !io::stdout().is_terminal() || page(&plaintext, display.config().text(Setting::Pager)).is_none() {
+            if pager::page(&plaintext, display).is_none() {
                 let newline: &[u8] = if plaintext.ends_with(b"\n") { b"" } else { b"\n" };
                 write(Path::new(STANDARD_STREAM), &[&plaintext, newline].concat(), Access::Private)?;
             }
             Ok(())
         })
     }
-}
-
-/// Fails if there is no such pager.
-fn page(text: &[u8], pager: &str) -> Option<()> {
-    let words = shlex::split(pager)?;
-    let less = std::env::var_os("LESS").unwrap_or("FRSX".into());
-    let mut pager =
-        Command::new(words.first()?).args(&words[1..]).env("LESS", less).stdin(Stdio::piped()).spawn().ok()?;
-    // The user may quit before the end.
-    pager.stdin.take()?.write_all(text).ok();
-    pager.wait().ok().map(drop)
 }
 
 impl Conversion {

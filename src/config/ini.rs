@@ -67,6 +67,10 @@ impl Ini {
         self.sections.contains_key(section)
     }
 
+    pub fn sections(&self) -> impl Iterator<Item = &str> {
+        self.sections.keys().map(String::as_str).filter(|name| *name != "DEFAULT")
+    }
+
     pub fn keys(&self, section: &str) -> impl Iterator<Item = &str> {
         let sections = ["DEFAULT", section].into_iter().filter_map(|name| self.sections.get(name));
         sections.flat_map(|section| section.keys().map(String::as_str)).collect::<IndexSet<_>>().into_iter()

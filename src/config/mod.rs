@@ -1,5 +1,6 @@
 //! Settings, from `ansible.cfg`, the environment and the command line.
 
+mod galaxy;
 mod ini;
 mod paths;
 mod setting;
@@ -12,6 +13,7 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
+pub use galaxy::ServerOption;
 pub use ini::{Dialect, Ini};
 pub use paths::{absolute, expand_user, expand_variables, resolve_path};
 pub use setting::{Definition, Kind};
@@ -53,8 +55,7 @@ impl Config {
     pub fn defaults() -> Config {
         let default = |setting: &Setting| {
             let definition = setting.definition();
-            let text = Some(definition.default).filter(|text| !text.is_empty());
-            (definition.coerce(&text.into(), None).unwrap_or_default(), Source::Default)
+            (definition.coerce(&definition.written_default("~/.ansible"), None).unwrap_or_default(), Source::Default)
         };
         Config { values: Setting::ALL.iter().map(default).collect(), ..Config::default() }
     }
@@ -71,22 +72,51 @@ impl Config {
 
     /// The value of a setting or of a plugin's option, and where it was found.
     pub fn resolve(&self, definition: &Definition) -> Result<(Value, Source)> {
-        let in_environment = |name: &'static str| Some((name, env::var(name).ok()?));
-        if let Some((name, text)) = definition.env.split_whitespace().rev().find_map(in_environment) {
-            let text = Str::trusted(text, Origin::new(format!("<environment variable {name}>")));
-            return Ok((definition.coerce(&text.into(), None)?, Source::Environment(name.into())));
-        }
-        let in_file = |name: &str| name.split_once('.').and_then(|(section, key)| self.ini.get(section, key));
-        if let Some(text) = definition.ini.split_whitespace().rev().find_map(in_file) {
-            let text = if matches!(definition.kind, Kind::List) { text.clone() } else { text.derive(unquote(text)) };
-            return Ok((definition.coerce(&text.into(), self.file().and_then(Path::parent))?, Source::File));
-        }
-        let default = match definition.default {
-            "" => Value::None,
-            text if text.contains("{home}") => text.replace("{home}", self.text(Setting::Home)).into(),
-            text => text.into(),
+        let invalid = |source: &Source, error: Error| {
+            error.context(format_args!(
+                "Config '{}' from '{}' has an invalid value",
+                definition.name,
+                self.origin(source)
+            ))
         };
-        Ok((definition.coerce(&default, None)?, Source::Default))
+        let in_environment = |name: &'static str| Some((name, env::var(name).ok()?));
+        let in_file = |name: &str| name.rsplit_once('.').and_then(|(section, key)| self.ini.get(section, key));
+        if let Some((name, text)) = definition.env.split_whitespace().rev().find_map(in_environment) {
+            let (source, origin) =
+                (Source::Environment(name.into()), Origin::new(format!("<environment variable {name}>")));
+            match definition.coerce(&Str::trusted(&*text, origin).into(), None) {
+                Ok(value) => return Ok((value, source)),
+                // An empty variable, for a number, stands for the default.
+                Err(_) if text.is_empty() => {}
+                Err(error) => return Err(invalid(&source, error)),
+            }
+        } else if let Some(text) = definition.ini.split_whitespace().rev().find_map(in_file) {
+            let text = if matches!(definition.kind, Kind::List) { text.clone() } else { text.derive(unquote(text)) };
+            let value = definition.coerce(&text.into(), self.file().and_then(Path::parent));
+            return Ok((value.map_err(|error| invalid(&Source::File, error))?, Source::File));
+        }
+        let home = self.values.first().and_then(|(home, _)| home.as_str()).unwrap_or_default();
+        Ok((definition.coerce(&definition.written_default(home), None)?, Source::Default))
+    }
+
+    /// A source in Ansible's words.
+    pub fn origin(&self, source: &Source) -> String {
+        match source {
+            Source::Default => "default".into(),
+            Source::File => self.file().map(|file| file.display().to_string()).unwrap_or_default(),
+            Source::Environment(name) => format!("env: {name}"),
+            Source::CommandLine => "cli".into(),
+        }
+    }
+
+    /// For the terminal, and for the log.
+    pub fn verbosities(&self) -> (u8, u8) {
+        let level = |setting| self.integer(setting).clamp(0, u8::MAX.into()) as u8;
+        (level(Setting::Verbosity), self.path(Setting::LogPath).map_or(0, |_| level(Setting::LogVerbosity)))
+    }
+
+    pub fn ini(&self) -> &Ini {
+        &self.ini
     }
 
     /// Applies an option of the command line, which beats every other source.
@@ -154,7 +184,10 @@ pub fn unquote(text: &str) -> &str {
 
 fn read_ini(file: &Path) -> Result<Ini> {
     if !file.extension().is_some_and(|extension| extension == "cfg" || extension == "ini") {
-        return Err(Error::options(format!("The configuration file {} must end in .cfg or .ini.", file.display())));
+        return Err(Error::options(format!(
+            "Unsupported configuration file extension: {} must end in .cfg or .ini.",
+            file.display()
+        )));
     }
     let bytes = fs::read(file).map_err(|error| Error::io(file, &error))?;
     Ini::parse(&String::from_utf8_lossy(&bytes), &Origin::of_file(file))

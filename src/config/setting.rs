@@ -35,10 +35,12 @@ pub struct Definition {
     /// As `section.key`.
     pub ini: &'static str,
     pub vars: &'static str,
+    /// Why tine itself does not read it, if it does not.
+    pub unread: &'static str,
 }
 
 macro_rules! settings {
-    ($($setting:ident $name:literal: $kind:expr $(, $field:ident $value:literal)*;)*) => {
+    ($($setting:ident $name:literal: $kind:expr $(, $field:ident $value:expr)*;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Setting {
             $($setting),*
@@ -61,12 +63,33 @@ pub(super) use settings;
 
 impl Definition {
     pub(super) const fn new(name: &'static str, kind: Kind) -> Definition {
-        Definition { name, kind, default: "", env: "", ini: "", vars: "" }
+        Definition { name, kind, default: "", env: "", ini: "", vars: "", unread: "" }
     }
 
     /// The variables that give this setting for a host, the strongest first.
     pub fn variables(&self) -> impl Iterator<Item = &'static str> {
         self.vars.split_whitespace().rev()
+    }
+
+    /// Not a plugin's option, whose names have a dot, and not one of tine's own.
+    pub fn is_of_ansible_core(&self) -> bool {
+        !self.name.contains('.') && !self.ini.starts_with("tine.") && self.name != "CHECK_MODE"
+    }
+
+    /// A few settings are also options of the `ssh` plugin, which has more names for them.
+    pub fn without_plugin_names(&self) -> Definition {
+        let before = |names: &'static str, mark| names.split(mark).next().unwrap_or(names);
+        Definition { env: before(self.env, " ANSIBLE_SSH_"), ini: before(self.ini, " ssh_connection."), ..*self }
+    }
+
+    /// As it is written in the table: `[]` is an empty list, and `''` empty text.
+    pub fn written_default(&self, home: &str) -> Value {
+        match self.default {
+            "" => Value::None,
+            "[]" => Value::from_iter([""; 0]),
+            "''" => "".into(),
+            text => text.replace("{home}", home).into(),
+        }
     }
 
     /// Relative paths count from `base`, or from the current folder.

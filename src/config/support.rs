@@ -7,15 +7,24 @@ use crate::error::{Error, Result};
 const LIMITED: [(Setting, &[&str]); 3] =
     [(Setting::PlaybookVarsRoot, &["top"]), (Setting::PluginFiltersCfg, &[]), (Setting::SshAgent, &["none"])];
 
+impl Setting {
+    /// The only values that it may be set to, unless tine follows all.
+    pub fn limited_to(self) -> Option<&'static [&'static str]> {
+        LIMITED.into_iter().find(|(setting, _)| *setting == self).map(|(_, followed)| followed)
+    }
+}
+
 impl Config {
     pub fn check_supported(&self) -> Result<()> {
-        for (setting, followed) in LIMITED.into_iter().filter(|(setting, _)| *self.source(*setting) != Source::Default)
-        {
-            if let Some(value) = self.words(setting).find(|value| !followed.contains(value)) {
-                let message = format!("tine does not support the setting {} = {value}.", setting.definition().name);
-                return Err(Error::options(message).at(self.get(setting).origin()));
-            }
-        }
-        Ok(())
+        self.unsupported().next().map_or(Ok(()), Err)
+    }
+
+    pub fn unsupported(&self) -> impl Iterator<Item = Error> {
+        let given = LIMITED.into_iter().filter(|(setting, _)| *self.source(*setting) != Source::Default);
+        given.filter_map(|(setting, followed)| {
+            let value = self.words(setting).find(|value| !followed.contains(value))?;
+            let message = format!("tine does not support the setting {} = {value}.", setting.definition().name);
+            Some(Error::options(message).at(self.get(setting).origin()))
+        })
     }
 }

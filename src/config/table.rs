@@ -4,10 +4,19 @@
 
 use super::setting::{Definition, Kind::*, settings};
 
+const PYTHON: &str =
+    "Only the installed ansible-core reads it, for its plugins and the commands that it runs for tine.";
+const NO_SUCH_PART: &str = "It tunes a part that tine does not have.";
+const DIAGNOSTICS: &str = "It changes only diagnostics that tine does not give.";
+const DEVELOPERS: &str = "It is for developing ansible-core.";
+const OBSOLETE: &str = "It has no effect in ansible-core either.";
+const COWS: &str = "tine has no cows.";
+
 settings! {
     // Folders
     Home "ANSIBLE_HOME": Path, default "~/.ansible", env "ANSIBLE_HOME", ini "defaults.home";
-    LocalTmp "DEFAULT_LOCAL_TMP": Path, default "{home}/tmp", env "ANSIBLE_LOCAL_TEMP", ini "defaults.local_tmp";
+    LocalTmp "DEFAULT_LOCAL_TMP": Path, default "{home}/tmp", env "ANSIBLE_LOCAL_TEMP", ini "defaults.local_tmp",
+        unread PYTHON;
     PlaybookDir "PLAYBOOK_DIR": Path, env "ANSIBLE_PLAYBOOK_DIR", ini "defaults.playbook_dir";
     RolesPath "DEFAULT_ROLES_PATH": PathSpec, default "{home}/roles:/usr/share/ansible/roles:/etc/ansible/roles",
         env "ANSIBLE_ROLES_PATH", ini "defaults.roles_path";
@@ -29,16 +38,16 @@ settings! {
         default "{home}/plugins/action:/usr/share/ansible/plugins/action", env "ANSIBLE_ACTION_PLUGINS",
         ini "defaults.action_plugins";
     BecomePluginPath "BECOME_PLUGIN_PATH": PathSpec, default "{home}/plugins/become:/usr/share/ansible/plugins/become",
-        env "ANSIBLE_BECOME_PLUGINS", ini "defaults.become_plugins";
+        env "ANSIBLE_BECOME_PLUGINS", ini "defaults.become_plugins", unread PYTHON;
     CachePluginPath "DEFAULT_CACHE_PLUGIN_PATH": PathSpec,
         default "{home}/plugins/cache:/usr/share/ansible/plugins/cache", env "ANSIBLE_CACHE_PLUGINS",
-        ini "defaults.cache_plugins";
+        ini "defaults.cache_plugins", unread PYTHON;
     CallbackPluginPath "DEFAULT_CALLBACK_PLUGIN_PATH": PathSpec,
         default "{home}/plugins/callback:/usr/share/ansible/plugins/callback", env "ANSIBLE_CALLBACK_PLUGINS",
         ini "defaults.callback_plugins";
     ConnectionPluginPath "DEFAULT_CONNECTION_PLUGIN_PATH": PathSpec,
         default "{home}/plugins/connection:/usr/share/ansible/plugins/connection", env "ANSIBLE_CONNECTION_PLUGINS",
-        ini "defaults.connection_plugins";
+        ini "defaults.connection_plugins", unread PYTHON;
     FilterPluginPath "DEFAULT_FILTER_PLUGIN_PATH": PathSpec,
         default "{home}/plugins/filter:/usr/share/ansible/plugins/filter", env "ANSIBLE_FILTER_PLUGINS",
         ini "defaults.filter_plugins";
@@ -50,7 +59,7 @@ settings! {
         ini "defaults.lookup_plugins";
     StrategyPluginPath "DEFAULT_STRATEGY_PLUGIN_PATH": PathSpec,
         default "{home}/plugins/strategy:/usr/share/ansible/plugins/strategy", env "ANSIBLE_STRATEGY_PLUGINS",
-        ini "defaults.strategy_plugins";
+        ini "defaults.strategy_plugins", unread NO_SUCH_PART;
     TestPluginPath "DEFAULT_TEST_PLUGIN_PATH": PathSpec, default "{home}/plugins/test:/usr/share/ansible/plugins/test",
         env "ANSIBLE_TEST_PLUGINS", ini "defaults.test_plugins";
     VarsPluginPath "DEFAULT_VARS_PLUGIN_PATH": PathSpec, default "{home}/plugins/vars:/usr/share/ansible/plugins/vars",
@@ -72,8 +81,8 @@ settings! {
         env "ANSIBLE_DUPLICATE_YAML_DICT_KEY", ini "defaults.duplicate_dict_key";
     YamlFilenameExtensions "YAML_FILENAME_EXTENSIONS": List, default ".yml,.yaml,.json",
         env "ANSIBLE_YAML_FILENAME_EXT", ini "defaults.yaml_valid_extensions";
-    TagsRun "TAGS_RUN": List, env "ANSIBLE_RUN_TAGS", ini "tags.run";
-    TagsSkip "TAGS_SKIP": List, env "ANSIBLE_SKIP_TAGS", ini "tags.skip";
+    TagsRun "TAGS_RUN": List, env "ANSIBLE_RUN_TAGS", ini "tags.run", default "[]";
+    TagsSkip "TAGS_SKIP": List, env "ANSIBLE_SKIP_TAGS", ini "tags.skip", default "[]";
     TaskTimeout "TASK_TIMEOUT": Integer, default "0", env "ANSIBLE_TASK_TIMEOUT", ini "defaults.task_timeout";
     PollInterval "DEFAULT_POLL_INTERVAL": Integer, default "15", env "ANSIBLE_POLL_INTERVAL",
         ini "defaults.poll_interval";
@@ -123,7 +132,7 @@ settings! {
     AllowEmbeddedTemplates "ALLOW_EMBEDDED_TEMPLATES": Bool, default "true", env "ANSIBLE_ALLOW_EMBEDDED_TEMPLATES",
         ini "defaults.allow_embedded_templates";
     Jinja2Extensions "DEFAULT_JINJA2_EXTENSIONS": List, env "ANSIBLE_JINJA2_EXTENSIONS",
-        ini "defaults.jinja2_extensions";
+        ini "defaults.jinja2_extensions", default "[]";
     ManagedStr "DEFAULT_MANAGED_STR": Text, default "Ansible managed", ini "defaults.ansible_managed";
 
     // The url lookup
@@ -160,7 +169,7 @@ settings! {
         default ".pyc,.pyo,.swp,.bak,~,.rpm,.md,.txt,.rst,.orig,.cfg,.retry", env "ANSIBLE_INVENTORY_IGNORE",
         ini "defaults.inventory_ignore_extensions inventory.ignore_extensions";
     InventoryIgnorePatterns "INVENTORY_IGNORE_PATTERNS": List, env "ANSIBLE_INVENTORY_IGNORE_REGEX",
-        ini "defaults.inventory_ignore_patterns inventory.ignore_patterns";
+        ini "defaults.inventory_ignore_patterns inventory.ignore_patterns", default "[]";
     InventoryUnparsedIsFailed "INVENTORY_UNPARSED_IS_FAILED": Bool, default "false",
         env "ANSIBLE_INVENTORY_UNPARSED_FAILED", ini "inventory.unparsed_is_failed";
     InventoryAnyUnparsedIsFailed "INVENTORY_ANY_UNPARSED_IS_FAILED": Bool, default "false",
@@ -186,13 +195,13 @@ settings! {
     VaultIdentity "DEFAULT_VAULT_IDENTITY": Text, default "default", env "ANSIBLE_VAULT_IDENTITY",
         ini "defaults.vault_identity";
     VaultIdentityList "DEFAULT_VAULT_IDENTITY_LIST": List, env "ANSIBLE_VAULT_IDENTITY_LIST",
-        ini "defaults.vault_identity_list";
+        ini "defaults.vault_identity_list", default "[]";
     VaultEncryptIdentity "DEFAULT_VAULT_ENCRYPT_IDENTITY": Text, env "ANSIBLE_VAULT_ENCRYPT_IDENTITY",
         ini "defaults.vault_encrypt_identity";
     VaultEncryptSalt "VAULT_ENCRYPT_SALT": Text, env "ANSIBLE_VAULT_ENCRYPT_SALT", ini "defaults.vault_encrypt_salt";
     Editor "EDITOR": Text, default "vi", env "ANSIBLE_EDITOR EDITOR", ini "defaults.editor";
     Pager "PAGER": Text, default "less", env "ANSIBLE_PAGER PAGER", ini "defaults.pager";
-    VaultIdMatch "DEFAULT_VAULT_ID_MATCH": Text, default "false", env "ANSIBLE_VAULT_ID_MATCH",
+    VaultIdMatch "DEFAULT_VAULT_ID_MATCH": Text, default "False", env "ANSIBLE_VAULT_ID_MATCH",
         ini "defaults.vault_id_match";
 
     // Connections
@@ -267,7 +276,8 @@ settings! {
         ini "privilege_escalation.become_user", vars "ansible_become_user";
     BecomeExe "DEFAULT_BECOME_EXE": Text, env "ANSIBLE_BECOME_EXE", ini "privilege_escalation.become_exe",
         vars "ansible_become_exe";
-    BecomeFlags "DEFAULT_BECOME_FLAGS": Text, env "ANSIBLE_BECOME_FLAGS", ini "privilege_escalation.become_flags",
+    BecomeFlags "DEFAULT_BECOME_FLAGS": Text, default "''",
+        env "ANSIBLE_BECOME_FLAGS", ini "privilege_escalation.become_flags",
         vars "ansible_become_flags";
     SudoUser "sudo.become_user": Text, default "root", env "ANSIBLE_BECOME_USER ANSIBLE_SUDO_USER",
         ini "privilege_escalation.become_user sudo_become_plugin.user", vars "ansible_become_user ansible_sudo_user";
@@ -312,7 +322,8 @@ settings! {
     SelinuxSpecialFs "DEFAULT_SELINUX_SPECIAL_FS": List, default "fuse,nfs,vboxsf,ramfs,9p,vfat",
         env "ANSIBLE_SELINUX_SPECIAL_FS", ini "selinux.special_context_filesystems";
     ModuleStrictUtf8Response "MODULE_STRICT_UTF8_RESPONSE": Bool, default "true",
-        env "ANSIBLE_MODULE_STRICT_UTF8_RESPONSE", ini "defaults.module_strict_utf8_response";
+        env "ANSIBLE_MODULE_STRICT_UTF8_RESPONSE", ini "defaults.module_strict_utf8_response",
+        unread "It has no meaning in tine, which replaces the bytes of a module's reply that are not UTF-8.";
     Executable "DEFAULT_EXECUTABLE": Text, default "/bin/sh", env "ANSIBLE_EXECUTABLE", ini "defaults.executable",
         vars "ansible_shell_executable";
     ShellType "shell.type": Text, vars "ansible_shell_type";
@@ -329,16 +340,17 @@ settings! {
         ini "defaults.verbose_to_stderr";
     StdoutCallback "DEFAULT_STDOUT_CALLBACK": Text, default "default", env "ANSIBLE_STDOUT_CALLBACK",
         ini "defaults.stdout_callback";
-    CallbacksEnabled "CALLBACKS_ENABLED": List, env "ANSIBLE_CALLBACKS_ENABLED", ini "defaults.callbacks_enabled";
+    CallbacksEnabled "CALLBACKS_ENABLED": List, env "ANSIBLE_CALLBACKS_ENABLED", ini "defaults.callbacks_enabled",
+        default "[]";
     LoadCallbackPlugins "DEFAULT_LOAD_CALLBACK_PLUGINS": Bool, default "false", env "ANSIBLE_LOAD_CALLBACK_PLUGINS",
         ini "defaults.bin_ansible_callbacks";
     LogPath "DEFAULT_LOG_PATH": Path, env "ANSIBLE_LOG_PATH", ini "defaults.log_path";
     DeprecationWarnings "DEPRECATION_WARNINGS": Bool, default "true", env "ANSIBLE_DEPRECATION_WARNINGS",
         ini "defaults.deprecation_warnings", vars "ansible_deprecation_warnings";
     SystemWarnings "SYSTEM_WARNINGS": Bool, default "true", env "ANSIBLE_SYSTEM_WARNINGS",
-        ini "defaults.system_warnings";
+        ini "defaults.system_warnings", unread DIAGNOSTICS;
     ActionWarnings "ACTION_WARNINGS": Bool, default "true", env "ANSIBLE_ACTION_WARNINGS",
-        ini "defaults.action_warnings";
+        ini "defaults.action_warnings", unread DIAGNOSTICS;
     DiffAlways "DIFF_ALWAYS": Bool, default "false", env "ANSIBLE_DIFF_ALWAYS", ini "diff.always";
     DiffContext "DIFF_CONTEXT": Integer, default "3", env "ANSIBLE_DIFF_CONTEXT", ini "diff.context";
     MaxFileSizeForDiff "MAX_FILE_SIZE_FOR_DIFF": Integer, default "104448", env "ANSIBLE_MAX_DIFF_SIZE",
@@ -372,7 +384,8 @@ settings! {
     ColorDiffLines "COLOR_DIFF_LINES": Text, default "cyan", env "ANSIBLE_COLOR_DIFF_LINES", ini "colors.diff_lines";
     ColorDiffRemove "COLOR_DIFF_REMOVE": Text, default "red", env "ANSIBLE_COLOR_DIFF_REMOVE", ini "colors.diff_remove";
     ColorError "COLOR_ERROR": Text, default "red", env "ANSIBLE_COLOR_ERROR", ini "colors.error";
-    ColorHighlight "COLOR_HIGHLIGHT": Text, default "white", env "ANSIBLE_COLOR_HIGHLIGHT", ini "colors.highlight";
+    ColorHighlight "COLOR_HIGHLIGHT": Text, default "white", env "ANSIBLE_COLOR_HIGHLIGHT", ini "colors.highlight",
+        unread OBSOLETE;
     ColorIncluded "COLOR_INCLUDED": Text, default "cyan", env "ANSIBLE_COLOR_INCLUDED", ini "colors.included";
     ColorOk "COLOR_OK": Text, default "green", env "ANSIBLE_COLOR_OK", ini "colors.ok";
     ColorSkip "COLOR_SKIP": Text, default "cyan", env "ANSIBLE_COLOR_SKIP", ini "colors.skip";
@@ -380,4 +393,163 @@ settings! {
         ini "colors.unreachable";
     ColorVerbose "COLOR_VERBOSE": Text, default "blue", env "ANSIBLE_COLOR_VERBOSE", ini "colors.verbose";
     ColorWarn "COLOR_WARN": Text, default "bright purple", env "ANSIBLE_COLOR_WARN", ini "colors.warn";
+    ColorConsolePrompt "COLOR_CONSOLE_PROMPT": Text, default "white", env "ANSIBLE_COLOR_CONSOLE_PROMPT",
+        ini "colors.console_prompt";
+    LogVerbosity "LOG_VERBOSITY": Integer, env "ANSIBLE_LOG_VERBOSITY", ini "defaults.log_verbosity";
+    TreeDirectory "tree.directory": Path, default "~/.ansible/tree", env "ANSIBLE_CALLBACK_TREE_DIR",
+        ini "callback_tree.directory";
+
+    // Galaxy
+    GalaxyCollectionsPathWarning "GALAXY_COLLECTIONS_PATH_WARNING": Bool, default "true",
+        env "ANSIBLE_GALAXY_COLLECTIONS_PATH_WARNING", ini "galaxy.collections_path_warning";
+    GalaxyDisableGpgVerify "GALAXY_DISABLE_GPG_VERIFY": Bool, default "false", env "ANSIBLE_GALAXY_DISABLE_GPG_VERIFY",
+        ini "galaxy.disable_gpg_verify";
+    GalaxyGpgKeyring "GALAXY_GPG_KEYRING": Path, env "ANSIBLE_GALAXY_GPG_KEYRING", ini "galaxy.gpg_keyring";
+    GalaxyIgnoreCerts "GALAXY_IGNORE_CERTS": Bool, env "ANSIBLE_GALAXY_IGNORE", ini "galaxy.ignore_certs";
+    GalaxyServer "GALAXY_SERVER": Text, default "https://galaxy.ansible.com", env "ANSIBLE_GALAXY_SERVER",
+        ini "galaxy.server";
+    GalaxyServerList "GALAXY_SERVER_LIST": List, env "ANSIBLE_GALAXY_SERVER_LIST", ini "galaxy.server_list";
+    GalaxyServerTimeout "GALAXY_SERVER_TIMEOUT": Integer, default "60", env "ANSIBLE_GALAXY_SERVER_TIMEOUT",
+        ini "galaxy.server_timeout";
+    GalaxyTokenPath "GALAXY_TOKEN_PATH": Path, default "{home}/galaxy_token", env "ANSIBLE_GALAXY_TOKEN_PATH",
+        ini "galaxy.token_path";
+
+    // Those that tine itself has no use for
+    ConnectionPath "ANSIBLE_CONNECTION_PATH": Path, env "ANSIBLE_CONNECTION_PATH",
+        ini "persistent_connection.ansible_connection_path", unread PYTHON;
+    ColorDocConstant "COLOR_DOC_CONSTANT": Text, default "dark gray", env "ANSIBLE_COLOR_DOC_CONSTANT",
+        ini "colors.doc_constant", unread PYTHON;
+    ColorDocDeprecated "COLOR_DOC_DEPRECATED": Text, default "magenta", env "ANSIBLE_COLOR_DOC_DEPRECATED",
+        ini "colors.doc_deprecated", unread PYTHON;
+    ColorDocLink "COLOR_DOC_LINK": Text, default "cyan", env "ANSIBLE_COLOR_DOC_LINK", ini "colors.doc_link",
+        unread PYTHON;
+    ColorDocModule "COLOR_DOC_MODULE": Text, default "yellow", env "ANSIBLE_COLOR_DOC_MODULE", ini "colors.doc_module",
+        unread PYTHON;
+    ColorDocPlugin "COLOR_DOC_PLUGIN": Text, default "yellow", env "ANSIBLE_COLOR_DOC_PLUGIN", ini "colors.doc_plugin",
+        unread PYTHON;
+    ColorDocReference "COLOR_DOC_REFERENCE": Text, default "magenta", env "ANSIBLE_COLOR_DOC_REFERENCE",
+        ini "colors.doc_reference", unread PYTHON;
+    CliconfPluginPath "DEFAULT_CLICONF_PLUGIN_PATH": PathSpec,
+        default "{home}/plugins/cliconf:/usr/share/ansible/plugins/cliconf", env "ANSIBLE_CLICONF_PLUGINS",
+        ini "defaults.cliconf_plugins", unread PYTHON;
+    HttpapiPluginPath "DEFAULT_HTTPAPI_PLUGIN_PATH": PathSpec,
+        default "{home}/plugins/httpapi:/usr/share/ansible/plugins/httpapi", env "ANSIBLE_HTTPAPI_PLUGINS",
+        ini "defaults.httpapi_plugins", unread PYTHON;
+    LibvirtLxcNoseclabel "DEFAULT_LIBVIRT_LXC_NOSECLABEL": Bool, default "false", env "ANSIBLE_LIBVIRT_LXC_NOSECLABEL",
+        ini "selinux.libvirt_lxc_noseclabel", unread PYTHON;
+    NetconfPluginPath "DEFAULT_NETCONF_PLUGIN_PATH": PathSpec,
+        default "{home}/plugins/netconf:/usr/share/ansible/plugins/netconf", env "ANSIBLE_NETCONF_PLUGINS",
+        ini "defaults.netconf_plugins", unread PYTHON;
+    TerminalPluginPath "DEFAULT_TERMINAL_PLUGIN_PATH": PathSpec,
+        default "{home}/plugins/terminal:/usr/share/ansible/plugins/terminal", env "ANSIBLE_TERMINAL_PLUGINS",
+        ini "defaults.terminal_plugins", unread PYTHON;
+    DocsiteRootUrl "DOCSITE_ROOT_URL": Text, default "https://docs.ansible.com/ansible-core/",
+        ini "defaults.docsite_root_url", unread PYTHON;
+    DocFragmentPluginPath "DOC_FRAGMENT_PLUGIN_PATH": PathSpec,
+        default "{home}/plugins/doc_fragments:/usr/share/ansible/plugins/doc_fragments",
+        env "ANSIBLE_DOC_FRAGMENT_PLUGINS", ini "defaults.doc_fragment_plugins", unread PYTHON;
+    GalaxyCacheDir "GALAXY_CACHE_DIR": Path, default "{home}/galaxy_cache", env "ANSIBLE_GALAXY_CACHE_DIR",
+        ini "galaxy.cache_dir", unread PYTHON;
+    GalaxyCollectionImportPollFactor "GALAXY_COLLECTION_IMPORT_POLL_FACTOR": Float, default "1.5",
+        env "ANSIBLE_GALAXY_COLLECTION_IMPORT_POLL_FACTOR", unread PYTHON;
+    GalaxyCollectionImportPollInterval "GALAXY_COLLECTION_IMPORT_POLL_INTERVAL": Float, default "2.0",
+        env "ANSIBLE_GALAXY_COLLECTION_IMPORT_POLL_INTERVAL", unread PYTHON;
+    GalaxyCollectionSkeleton "GALAXY_COLLECTION_SKELETON": Path, env "ANSIBLE_GALAXY_COLLECTION_SKELETON",
+        ini "galaxy.collection_skeleton", unread PYTHON;
+    GalaxyCollectionSkeletonIgnore "GALAXY_COLLECTION_SKELETON_IGNORE": List, default "^.git$,^.*/.git_keep$",
+        env "ANSIBLE_GALAXY_COLLECTION_SKELETON_IGNORE", ini "galaxy.collection_skeleton_ignore", unread PYTHON;
+    GalaxyDisplayProgress "GALAXY_DISPLAY_PROGRESS": Bool, env "ANSIBLE_GALAXY_DISPLAY_PROGRESS",
+        ini "galaxy.display_progress", unread PYTHON;
+    GalaxyIgnoreInvalidSignatureStatusCodes "GALAXY_IGNORE_INVALID_SIGNATURE_STATUS_CODES": List,
+        env "ANSIBLE_GALAXY_IGNORE_SIGNATURE_STATUS_CODES", ini "galaxy.ignore_signature_status_codes", unread PYTHON;
+    GalaxyRequiredValidSignatureCount "GALAXY_REQUIRED_VALID_SIGNATURE_COUNT": Text, default "1",
+        env "ANSIBLE_GALAXY_REQUIRED_VALID_SIGNATURE_COUNT", ini "galaxy.required_valid_signature_count", unread PYTHON;
+    GalaxyRoleSkeleton "GALAXY_ROLE_SKELETON": Path, env "ANSIBLE_GALAXY_ROLE_SKELETON", ini "galaxy.role_skeleton",
+        unread PYTHON;
+    GalaxyRoleSkeletonIgnore "GALAXY_ROLE_SKELETON_IGNORE": List, default "^.git$,^.*/.git_keep$",
+        env "ANSIBLE_GALAXY_ROLE_SKELETON_IGNORE", ini "galaxy.role_skeleton_ignore", unread PYTHON;
+    NetconfSshConfig "NETCONF_SSH_CONFIG": Text, env "ANSIBLE_NETCONF_SSH_CONFIG", ini "netconf_connection.ssh_config",
+        unread PYTHON;
+    NetworkGroupModules "NETWORK_GROUP_MODULES": List,
+        default "eos,nxos,ios,iosxr,junos,enos,ce,vyos,sros,dellos9,dellos10,dellos6,asa,aruba,aireos,bigip,ironware,onyx,netconf,exos,voss,slxos",
+        env "ANSIBLE_NETWORK_GROUP_MODULES", ini "defaults.network_group_modules", unread PYTHON;
+    OldPluginCacheClearing "OLD_PLUGIN_CACHE_CLEARING": Bool, default "false", env "ANSIBLE_OLD_PLUGIN_CACHE_CLEAR",
+        ini "defaults.old_plugin_cache_clear", unread PYTHON;
+    ParamikoHostKeyAutoAdd "PARAMIKO_HOST_KEY_AUTO_ADD": Bool, default "false",
+        env "ANSIBLE_PARAMIKO_HOST_KEY_AUTO_ADD", ini "paramiko_connection.host_key_auto_add", unread PYTHON;
+    ParamikoLookForKeys "PARAMIKO_LOOK_FOR_KEYS": Bool, default "true", env "ANSIBLE_PARAMIKO_LOOK_FOR_KEYS",
+        ini "paramiko_connection.look_for_keys", unread PYTHON;
+    PersistentCommandTimeout "PERSISTENT_COMMAND_TIMEOUT": Integer, default "30",
+        env "ANSIBLE_PERSISTENT_COMMAND_TIMEOUT", ini "persistent_connection.command_timeout", unread PYTHON;
+    PersistentConnectRetryTimeout "PERSISTENT_CONNECT_RETRY_TIMEOUT": Integer, default "15",
+        env "ANSIBLE_PERSISTENT_CONNECT_RETRY_TIMEOUT", ini "persistent_connection.connect_retry_timeout",
+        unread PYTHON;
+    PersistentConnectTimeout "PERSISTENT_CONNECT_TIMEOUT": Integer, default "30",
+        env "ANSIBLE_PERSISTENT_CONNECT_TIMEOUT", ini "persistent_connection.connect_timeout", unread PYTHON;
+    PersistentControlPathDir "PERSISTENT_CONTROL_PATH_DIR": Path, default "{home}/pc",
+        env "ANSIBLE_PERSISTENT_CONTROL_PATH_DIR", ini "persistent_connection.control_path_dir", unread PYTHON;
+    UsePersistentConnections "USE_PERSISTENT_CONNECTIONS": Bool, default "false",
+        env "ANSIBLE_USE_PERSISTENT_CONNECTIONS", ini "defaults.use_persistent_connections", unread PYTHON;
+    WinAsyncStartupTimeout "WIN_ASYNC_STARTUP_TIMEOUT": Integer, default "5", env "ANSIBLE_WIN_ASYNC_STARTUP_TIMEOUT",
+        ini "defaults.win_async_startup_timeout", unread PYTHON;
+    CowAcceptlist "ANSIBLE_COW_ACCEPTLIST": List,
+        default "bud-frogs,bunny,cheese,daemon,default,dragon,elephant-in-snake,elephant,eyes,hellokitty,kitty,luke-koala,meow,milk,moofasa,moose,ren,sheep,small,stegosaurus,stimpy,supermilker,three-eyes,turkey,turtle,tux,udder,vader-koala,vader,www",
+        env "ANSIBLE_COW_ACCEPTLIST", ini "defaults.cowsay_enabled_stencils", unread COWS;
+    CowPath "ANSIBLE_COW_PATH": Text, env "ANSIBLE_COW_PATH", ini "defaults.cowpath", unread COWS;
+    CowSelection "ANSIBLE_COW_SELECTION": Text, default "default", env "ANSIBLE_COW_SELECTION",
+        ini "defaults.cow_selection", unread COWS;
+    Nocows "ANSIBLE_NOCOWS": Bool, default "false", env "ANSIBLE_NOCOWS", ini "defaults.nocows", unread COWS;
+    CoverageRemoteOutput "COVERAGE_REMOTE_OUTPUT": Text, env "_ANSIBLE_COVERAGE_REMOTE_OUTPUT", unread DEVELOPERS;
+    CoverageRemotePaths "COVERAGE_REMOTE_PATHS": Text, default "*", env "_ANSIBLE_COVERAGE_REMOTE_PATH_FILTER",
+        unread DEVELOPERS;
+    Debug "DEFAULT_DEBUG": Bool, default "false", env "ANSIBLE_DEBUG", ini "defaults.debug", unread DEVELOPERS;
+    DevelWarning "DEVEL_WARNING": Bool, default "true", env "ANSIBLE_DEVEL_WARNING", ini "defaults.devel_warning",
+        unread DEVELOPERS;
+    AnsiballzCoverageConfig "_ANSIBALLZ_COVERAGE_CONFIG": Text, env "_ANSIBLE_ANSIBALLZ_COVERAGE_CONFIG",
+        unread DEVELOPERS;
+    AnsiballzDebugpyConfig "_ANSIBALLZ_DEBUGPY_CONFIG": Text, env "_ANSIBLE_ANSIBALLZ_DEBUGPY_CONFIG",
+        unread DEVELOPERS;
+    AnsiballzPydevdConfig "_ANSIBALLZ_PYDEVD_CONFIG": Text, env "_ANSIBLE_ANSIBALLZ_PYDEVD_CONFIG", unread DEVELOPERS;
+    InternalConnectionPath "_ANSIBLE_CONNECTION_PATH": Path, env "_ANSIBLE_CONNECTION_PATH", unread DEVELOPERS;
+    CallbackDispatchErrorBehavior "_CALLBACK_DISPATCH_ERROR_BEHAVIOR": Text, default "warning",
+        env "_ANSIBLE_CALLBACK_DISPATCH_ERROR_BEHAVIOR", unread DEVELOPERS;
+    ModuleMetadata "_MODULE_METADATA": Bool, default "false", env "_ANSIBLE_MODULE_METADATA", unread DEVELOPERS;
+    TemplarSandboxMode "_TEMPLAR_SANDBOX_MODE": Text, default "default", env "_ANSIBLE_TEMPLAR_SANDBOX_MODE",
+        unread DEVELOPERS;
+    TemplarUnknownTypeConversion "_TEMPLAR_UNKNOWN_TYPE_CONVERSION": Text, default "warning",
+        env "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_CONVERSION", unread DEVELOPERS;
+    TemplarUnknownTypeEncountered "_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED": Text, default "ignore",
+        env "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED", unread DEVELOPERS;
+    TemplarUntrustedTemplateBehavior "_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR": Text, default "ignore",
+        env "_ANSIBLE_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR", unread DEVELOPERS;
+    AllowUnsafeLookups "DEFAULT_ALLOW_UNSAFE_LOOKUPS": Bool, default "false", ini "defaults.allow_unsafe_lookups",
+        unread OBSOLETE;
+    Jinja2Native "DEFAULT_JINJA2_NATIVE": Bool, default "true", env "ANSIBLE_JINJA2_NATIVE",
+        ini "defaults.jinja2_native", unread OBSOLETE;
+    NullRepresentation "DEFAULT_NULL_REPRESENTATION": Text, env "ANSIBLE_NULL_REPRESENTATION",
+        ini "defaults.null_representation", unread OBSOLETE;
+    Su "DEFAULT_SU": Bool, default "false", env "ANSIBLE_SU", ini "defaults.su", unread OBSOLETE;
+    UndefinedVarBehavior "DEFAULT_UNDEFINED_VAR_BEHAVIOR": Bool, default "true", env "ANSIBLE_ERROR_ON_UNDEFINED_VARS",
+        ini "defaults.error_on_undefined_vars", unread OBSOLETE;
+    StringTypeFilters "STRING_TYPE_FILTERS": List,
+        default "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json", env "ANSIBLE_STRING_TYPE_FILTERS",
+        ini "jinja2.dont_type_filters", unread OBSOLETE;
+    InternalPollInterval "DEFAULT_INTERNAL_POLL_INTERVAL": Float, default "0.001",
+        ini "defaults.internal_poll_interval", unread NO_SUCH_PART;
+    ModuleCompression "DEFAULT_MODULE_COMPRESSION": Text, default "ZIP_DEFLATED", ini "defaults.module_compression",
+        unread NO_SUCH_PART;
+    SshAgentExecutable "SSH_AGENT_EXECUTABLE": Text, default "ssh-agent", env "ANSIBLE_SSH_AGENT_EXECUTABLE",
+        ini "connection.ssh_agent_executable", unread NO_SUCH_PART;
+    SshAgentKeyLifetime "SSH_AGENT_KEY_LIFETIME": Integer, env "ANSIBLE_SSH_AGENT_KEY_LIFETIME",
+        ini "connection.ssh_agent_key_lifetime", unread NO_SUCH_PART;
+    WorkerShutdownPollCount "WORKER_SHUTDOWN_POLL_COUNT": Integer, default "0",
+        env "ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT", unread NO_SUCH_PART;
+    WorkerShutdownPollDelay "WORKER_SHUTDOWN_POLL_DELAY": Float, default "0.1",
+        env "ANSIBLE_WORKER_SHUTDOWN_POLL_DELAY", unread NO_SUCH_PART;
+    LogFilter "DEFAULT_LOG_FILTER": List, default "[]", env "ANSIBLE_LOG_FILTER", ini "defaults.log_filter",
+        unread DIAGNOSTICS;
+    DisplayTraceback "DISPLAY_TRACEBACK": List, default "never", env "ANSIBLE_DISPLAY_TRACEBACK",
+        ini "defaults.display_traceback", unread DIAGNOSTICS;
+    ValidateActionGroupMetadata "VALIDATE_ACTION_GROUP_METADATA": Bool, default "true",
+        env "ANSIBLE_VALIDATE_ACTION_GROUP_METADATA", ini "defaults.validate_action_group_metadata", unread DIAGNOSTICS;
 }

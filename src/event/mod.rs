@@ -7,7 +7,7 @@ mod stats;
 use std::path::Path;
 
 pub use notice::{
-    Notice, deprecated, error, holding_warnings, notify, set_listener, verbose, verbosity, warn, warn_at,
+    Notice, deprecated, error, holding_warnings, notify, set_listener, set_verbosity, verbose, verbosity, warn, warn_at,
 };
 pub use result::{Delegate, Detail, Stage, Status, TaskResult};
 pub use stats::{Counts, Stats};

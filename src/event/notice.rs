@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,24 +30,28 @@ pub enum Notice {
     },
 }
 
-struct Listener {
-    verbosity: u8,
-    receive: Box<dyn Fn(Notice) + Send + Sync>,
-}
-
-static LISTENER: OnceLock<Listener> = OnceLock::new();
+static LISTENER: OnceLock<Box<dyn Fn(Notice) + Send + Sync>> = OnceLock::new();
+static VERBOSITY: AtomicU8 = AtomicU8::new(0);
+/// The log may be told more than the terminal.
+static LOG_VERBOSITY: AtomicU8 = AtomicU8::new(0);
 
 thread_local! {
     static HELD: RefCell<Option<Vec<Notice>>> = const { RefCell::new(None) };
 }
 
 /// Says, once per process, where notices go: to the display in the controller, to the controller in a worker.
-pub fn set_listener(verbosity: u8, receive: impl Fn(Notice) + Send + Sync + 'static) {
-    LISTENER.get_or_init(|| Listener { verbosity, receive: Box::new(receive) });
+pub fn set_listener((shown, logged): (u8, u8), receive: impl Fn(Notice) + Send + Sync + 'static) {
+    set_verbosity(shown);
+    LOG_VERBOSITY.store(logged, Ordering::Relaxed);
+    LISTENER.get_or_init(|| Box::new(receive));
+}
+
+pub fn set_verbosity(level: u8) {
+    VERBOSITY.store(level, Ordering::Relaxed);
 }
 
 pub fn verbosity() -> u8 {
-    LISTENER.get().map_or(0, |listener| listener.verbosity)
+    VERBOSITY.load(Ordering::Relaxed)
 }
 
 pub fn notify(notice: Notice) {
@@ -58,7 +63,7 @@ pub fn notify(notice: Notice) {
         (_, notice) => Some(notice),
     });
     if let Some((notice, listener)) = unheld.zip(LISTENER.get()) {
-        (listener.receive)(notice);
+        listener(notice);
     }
 }
 
@@ -87,7 +92,7 @@ pub fn error(error: Error) {
 
 /// Give it `format_args!`, so that a line which nobody asked for is never built.
 pub fn verbose(level: u8, message: impl std::fmt::Display) {
-    if verbosity() >= level {
+    if verbosity().max(LOG_VERBOSITY.load(Ordering::Relaxed)) >= level {
         notify(Notice::Verbose { level, message: message.to_string() });
     }
 }

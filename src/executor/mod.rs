@@ -20,6 +20,7 @@ mod workers;
 
 pub use playbook_executor::{PlaybookExecutor, prepare_play};
 pub use spawner::Spawner;
+pub use strategy::Strategy;
 pub use task_queue_manager::{RunOptions, TaskQueueManager};
 
 /// Templates and data nest, up to their stated limits, by recursion. The memory is only reserved.

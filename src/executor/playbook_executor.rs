@@ -56,6 +56,13 @@ impl<'a> PlaybookExecutor<'a> {
         Ok(self.queue.exit_code)
     }
 
+    /// For the console, where each line has all hosts again.
+    pub fn start_afresh(&mut self, forks: usize) {
+        self.queue.failed.clear();
+        self.queue.unreachable.clear();
+        self.queue.forks = forks;
+    }
+
     /// A task that is sure to run, and to fail for want of ansible-core, does so before any host is touched.
     fn check_installed(&self, play: &Play) -> Result<()> {
         let (tags, loader) = (&self.queue.options.tags, self.queue.manager.engine().loader());

@@ -9,7 +9,7 @@ mod search;
 
 pub use collections::{collection_of, short_name, split_qualified};
 pub use installation::Installation;
-pub use names::Resolved;
+pub use names::{Resolved, builtin_modules};
 pub use plugins::PluginKind;
 pub use search::collect_vars_files;
 

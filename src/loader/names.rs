@@ -23,6 +23,10 @@ const BUILTIN_MODULES: &str = "add_host apt apt_key apt_repository assemble asse
     systemd_service sysvinit tempfile template unarchive uri user validate_argument_spec wait_for \
     wait_for_connection yum_repository";
 
+pub fn builtin_modules() -> impl Iterator<Item = &'static str> {
+    BUILTIN_MODULES.split(' ')
+}
+
 /// What a name is looked up as.
 #[derive(Clone, Copy, PartialEq)]
 enum Wanted {

@@ -3,16 +3,19 @@
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError};
 
+use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
 use super::collections::is_core;
 use super::{Installation, Loader};
+use crate::config::{ANSIBLE_VERSION, Setting};
 use crate::error::{Error, Result};
 use crate::value::Origin;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Runtime {
+    requires_ansible: Option<serde_yaml::Value>,
     /// By type of plugin.
     plugin_routing: Option<HashMap<String, Option<Routes>>>,
     action_groups: Option<HashMap<String, Vec<Member>>>,
@@ -70,6 +73,11 @@ impl GroupMetadata {
 }
 
 impl Runtime {
+    fn suits_this_version(&self) -> bool {
+        let range = self.requires_ansible.as_ref().and_then(|it| it.as_str()?.parse::<VersionSpecifiers>().ok());
+        range.zip(ANSIBLE_VERSION.parse().ok()).is_none_or(|(range, version)| range.contains(&version))
+    }
+
     /// `kind` is the folder of that type of plugin, such as `modules` or `filter`.
     pub fn route(&self, kind: &str, name: &str) -> Option<&Route> {
         self.plugin_routing.as_ref()?.get(kind)?.as_ref()?.get(name)?.as_ref()
@@ -95,7 +103,14 @@ impl Loader {
                 Error::parser(format!("The collection {collection} has invalid metadata: {error}"))
                     .at(&Origin::of_file(&file).at(line, column))
             })?;
-            known.insert(file.clone(), Arc::new(runtime.unwrap_or_default()));
+            let runtime = runtime.unwrap_or_default();
+            if self.config.text(Setting::CollectionsOnAnsibleVersionMismatch) == "error"
+                && !runtime.suits_this_version()
+            {
+                let message = format!("Collection {collection} does not support Ansible version {ANSIBLE_VERSION}");
+                return Err(Error::parser(message).at(&Origin::of_file(&file)));
+            }
+            known.insert(file.clone(), Arc::new(runtime));
         }
         Ok(known[&file].clone())
     }

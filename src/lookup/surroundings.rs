@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use super::for_each_text;
 use super::options::Options;
-use crate::config::{Setting, Source};
+use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::template::python::{regex, text};
 use crate::template::{Lookup, fail};
@@ -111,11 +111,5 @@ pub fn setting_value(call: &Lookup, setting: Setting) -> Result<(Value, String)>
         }
     }
     let config = call.templar.engine().config();
-    let origin = match config.source(setting) {
-        Source::Default => "default".into(),
-        Source::File => config.file().map(|file| file.display().to_string()).unwrap_or_default(),
-        Source::Environment(name) => format!("env: {name}"),
-        Source::CommandLine => "cli".into(),
-    };
-    Ok((config.get(setting).map_text(&Str::untrusted), origin))
+    Ok((config.get(setting).map_text(&Str::untrusted), config.origin(config.source(setting))))
 }

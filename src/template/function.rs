@@ -152,7 +152,7 @@ impl Kind {
         self.of_plugin().word()
     }
 
-    fn index(self) -> &'static Index {
+    pub fn index(self) -> &'static Index {
         static FILTERS: LazyLock<Index> = LazyLock::new(|| index(filters::TABLES));
         static TESTS: LazyLock<Index> = LazyLock::new(|| index(predicates::TABLES));
         match self {

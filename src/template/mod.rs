@@ -27,6 +27,7 @@ mod methods;
 mod object;
 mod predicates;
 pub(crate) mod python;
+mod survey;
 mod syntax;
 mod templar;
 
@@ -36,6 +37,8 @@ pub use engine::Engine;
 pub use file::FileOptions;
 pub use foreign::{serve_variables, stored_variables};
 pub(crate) use limits::{check_bytes, check_items};
+pub use predicates::compare_loosely;
+pub use survey::{Provider, builtin_names, provider};
 pub use syntax::Syntax;
 pub use templar::Templar;
 

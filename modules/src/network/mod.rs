@@ -3,6 +3,7 @@
 mod auth;
 mod body;
 mod client;
+pub mod fetch;
 mod get_url;
 mod transport;
 mod unix_socket;

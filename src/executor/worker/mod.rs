@@ -16,7 +16,7 @@ use super::messages::{FromWorker, HostJob, HostState, Job, Report, ToWorker, Ver
 use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
-use crate::config::{Config, Setting};
+use crate::config::Config;
 use crate::connection::Pool;
 use crate::inventory::HostId;
 use crate::loader::Loader;
@@ -53,8 +53,7 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
 impl Worker {
     fn new(config: Config, secrets: Secrets, uplink: Arc<Uplink>) -> Worker {
         let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
-        let verbosity = config.integer(Setting::Verbosity).try_into().unwrap_or(u8::MAX);
-        event::set_listener(verbosity, move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
+        event::set_listener(config.verbosities(), move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
         let pool = Pool::new(move |question| {
             let answer = for_prompts.request(Request::Ask { prompt: question.text.into(), hidden: question.is_secret });
             answer.ok().as_ref().and_then(Value::as_str).map(String::from)

@@ -7,6 +7,7 @@ import threading
 import types
 from typing import Any
 
+from ansible import constants
 from ansible.executor.stats import AggregateStats
 from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.executor.task_result import _RawTaskResult
@@ -112,9 +113,10 @@ runs: list[Run] = []
 
 
 @tine.verb
-def load_callbacks(stdout: str | None, additional: bool) -> list[str]:
+def load_callbacks(stdout: str | None, additional: bool, enabled: list[str]) -> list[str]:
     """Gives the methods that some plugin has."""
     tine.verbs["own_the_terminal"]()
+    constants.CALLBACKS_ENABLED[:] = enabled
     runs.append(Run(stdout, additional))
     return sorted({method for plugin in runs[0].queue._callback_plugins for method in plugin._implemented_callback_methods})
 

@@ -67,7 +67,7 @@ fn parse<T: std::str::FromStr>(version: &str) -> Result<T> {
 }
 
 /// Numbers, lower-case words and whatever else stands between dots are compared in turn.
-fn loosely(left: &str, right: &str) -> Result<Ordering> {
+pub fn loosely(left: &str, right: &str) -> Result<Ordering> {
     let parts = |version: &str| -> Value {
         let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_lowercase());
         let runs = version.split('.').flat_map(|part| part.as_bytes().chunk_by(|a, b| class(a) == class(b)));

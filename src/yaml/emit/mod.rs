@@ -65,6 +65,11 @@ pub fn document(root: &Node, options: &Options) -> String {
     emitter.writer.finish()
 }
 
+/// A document without brackets, in the value's own order.
+pub fn in_blocks(value: &crate::value::Value) -> String {
+    document(&value.into(), &Options { flow: Some(false), ..Options::default() })
+}
+
 struct Emitter<'a> {
     options: &'a Options,
     writer: Writer<'a>,

@@ -1,0 +1,243 @@
+//! `tine config`. The options of plugins, and Ansible's own descriptions, come from the installed ansible-core.
+
+mod describe;
+
+use std::collections::HashSet;
+
+use clap::{Args, Subcommand};
+
+use super::borrowed::hand_over;
+use super::pager;
+use crate::callback::{Display, Stream};
+use crate::config::{Config, Definition, Setting, Source, resolve_path};
+use crate::error::{Error, Result};
+use crate::loader::Installation;
+use crate::value::json::{self, Format};
+use crate::value::{Dict, Value};
+use crate::{dict, event, yaml};
+
+const TYPES: [&str; 13] = [
+    "all",
+    "base",
+    "become",
+    "cache",
+    "callback",
+    "cliconf",
+    "connection",
+    "httpapi",
+    "inventory",
+    "lookup",
+    "netconf",
+    "shell",
+    "vars",
+];
+
+#[derive(Subcommand)]
+pub enum ConfigCommand {
+    /// Describe every setting
+    List {
+        /// How to write them
+        #[arg(short, long, default_value = "yaml", value_parser = ["json", "yaml"])]
+        format: String,
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Show each setting's value, and where it comes from
+    Dump {
+        /// Leave out those that have their default
+        #[arg(long, visible_alias = "changed-only")]
+        only_changed: bool,
+        /// How to write them
+        #[arg(short, long, default_value = "display", value_parser = ["json", "yaml", "display"])]
+        format: String,
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Show the configuration file
+    View {
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Write a configuration with every default
+    Init {
+        /// For ansible.cfg, the environment or variables
+        #[arg(short, long, default_value = "ini", value_parser = ["ini", "env", "vars"])]
+        format: String,
+        /// Make each line a comment
+        #[arg(long)]
+        disabled: bool,
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Look for settings that do not exist, or that tine refuses
+    Validate {
+        /// In the configuration file, or in the environment
+        #[arg(short, long, default_value = "ini", value_parser = ["ini", "env"])]
+        format: String,
+        #[command(flatten)]
+        scope: Scope,
+    },
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// With --type: only these plugins
+    #[arg(value_name = "PLUGIN")]
+    plugins: Vec<String>,
+
+    /// Read this file instead of the usual one
+    #[arg(short, long, value_name = "FILE")]
+    config: Option<String>,
+
+    /// Whose settings: the engine's, a type of plugin's, or all
+    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "base", value_parser = TYPES)]
+    kind: String,
+}
+
+impl ConfigCommand {
+    fn scope(&self) -> &Scope {
+        use ConfigCommand::*;
+        let (List { scope, .. } | Dump { scope, .. } | View { scope } | Init { scope, .. } | Validate { scope, .. }) =
+            self;
+        scope
+    }
+
+    /// ansible-core has the descriptions, and alone knows its plugins.
+    fn is_handed_over(&self) -> bool {
+        let describes = matches!(self, ConfigCommand::List { .. } | ConfigCommand::Init { .. });
+        (describes || self.scope().kind != "base") && Installation::find().is_some()
+    }
+
+    pub fn run(&self, display: &Display) -> Result<u8> {
+        let Scope { config, kind, .. } = self.scope();
+        let config = &match config.as_ref().map(|file| resolve_path(file, None)) {
+            Some(file) if !file.is_file() => {
+                let fault = "The provided configuration file is missing or not accessible";
+                return Err(Error::options(format!("{fault}: {}", file.display())));
+            }
+            Some(file) => Config::from_file(Some(file))?,
+            None => Config::load()?,
+        };
+        let is_chosen = |it: &Definition| kind == "all" || !it.name.contains('.');
+        let settings = Vec::from_iter(Setting::ALL.iter().copied().filter(|it| is_chosen(it.definition())));
+        match self {
+            ConfigCommand::View { .. } => {
+                let file = config.file().ok_or_else(|| Error::general("Invalid or no config file was supplied"))?;
+                let text = std::fs::read(file).map_err(|error| Error::io(file, &error))?;
+                pager::show(&String::from_utf8_lossy(&text), display);
+            }
+            _ if self.is_handed_over() || !["base", "all"].contains(&kind.as_str()) => {
+                return hand_over("config", format_args!("the settings of {kind} plugins"));
+            }
+            ConfigCommand::List { format, .. } => {
+                pager::show(&written(&describe::list(&settings, config), format), display)
+            }
+            ConfigCommand::Init { format, disabled, .. } => {
+                pager::show(&describe::template(&settings, format, *disabled, config), display);
+            }
+            ConfigCommand::Dump { only_changed, format, .. } => {
+                dump(&settings, *only_changed, format, config, display)?
+            }
+            ConfigCommand::Validate { format, .. } => return validate(&settings, format, config, display),
+        }
+        Ok(0)
+    }
+}
+
+fn written(data: &Value, format: &str) -> String {
+    match format {
+        "json" => json::to_string(data, &Format { sort_keys: true, indent: Some("    ".into()), ..Format::default() }),
+        _ => yaml::emit::in_blocks(data),
+    }
+}
+
+/// One line of a dump. Its keys are in the order in which they are written.
+fn entry(name: &str, value: &Value, origin: &str) -> Dict {
+    dict! { "name" => name, "origin" => origin, "value" => value }
+}
+
+fn dump(settings: &[Setting], only_changed: bool, format: &str, config: &Config, display: &Display) -> Result<()> {
+    let mut entries = vec![entry("CONFIG_FILE", &config.file().into(), "")];
+    for definition in settings.iter().map(|setting| setting.definition()) {
+        let (value, source) = config.resolve(&definition.without_plugin_names())?;
+        // tine's own settings would surprise those who parse this, so they show only once they are set.
+        if source != Source::Default
+            || (!only_changed && (definition.is_of_ansible_core() || definition.name.contains('.')))
+        {
+            entries.push(entry(definition.name, &value, &config.origin(&source)));
+        }
+    }
+    entries.sort_by_key(|entry| entry.get("name").map(Value::to_text));
+    let mut servers = Vec::new();
+    for (name, options) in config.galaxy_servers()? {
+        let shown =
+            options.iter().filter(|(.., source)| format != "display" || !only_changed || *source != Source::Default);
+        servers.push((
+            name,
+            Vec::from_iter(shown.map(|(it, value, source)| entry(it.name, value, &config.origin(source)))),
+        ));
+    }
+    if format != "display" {
+        servers.iter_mut().flat_map(|(_, entries)| entries).for_each(|entry| entry.set_default("type", Value::None));
+        let servers = Dict::from_iter(servers.into_iter().map(|(name, entries)| (name, Value::from_iter(entries))));
+        entries.push(dict! { "GALAXY_SERVERS" => servers });
+        pager::show(&written(&Value::from_iter(entries), format), display);
+        return Ok(());
+    }
+    show_entries(&entries, display);
+    display.print("\nGALAXY_SERVERS:");
+    for (at, (name, mut entries)) in servers.into_iter().enumerate() {
+        display.print(&format!("{}\n{name}\n{}", if at == 0 { "\n" } else { "" }, "=".repeat(name.len())));
+        entries.sort_by_key(|entry| entry.get("name").map(Value::to_text));
+        show_entries(&entries, display);
+    }
+    Ok(())
+}
+
+fn show_entries(entries: &[Dict], display: &Display) {
+    for entry in entries {
+        let [name, origin, value] =
+            ["name", "origin", "value"].map(|key| entry.get(key).map(Value::to_string).unwrap_or_default());
+        let colour = if origin == "default" { Setting::ColorOk } else { Setting::ColorChanged };
+        display.print_in(colour, Stream::Out, &format!("{name}({origin}) = {value}"));
+    }
+}
+
+fn validate(settings: &[Setting], format: &str, config: &Config, display: &Display) -> Result<u8> {
+    let with_plugins = settings.len() == Setting::ALL.len();
+    let of_servers = config.galaxy_servers()?.into_iter().flat_map(|(_, options)| options).map(|(it, ..)| it);
+    let own =
+        settings.iter().map(|it| if with_plugins { *it.definition() } else { it.definition().without_plugin_names() });
+    let names = own.chain(of_servers).flat_map(|it| if format == "ini" { it.ini } else { it.env }.split_whitespace());
+    let known: HashSet<_> = names.collect();
+    let unknown = if format == "ini" { unknown_keys(&known, config) } else { unknown_variables(&known) };
+    let faults = Vec::from_iter(unknown.into_iter().chain(config.unsupported()));
+    if faults.is_empty() {
+        display.print("All configurations seem valid!");
+    }
+    Ok(faults.into_iter().map(event::error).count().min(1) as u8)
+}
+
+fn unknown_keys(known: &HashSet<&str>, config: &Config) -> Vec<Error> {
+    let (mut faults, file) = (Vec::new(), config.origin(&Source::File));
+    for section in config.ini().sections() {
+        let keys = Vec::from_iter(known.iter().filter_map(|name| name.strip_prefix(section)?.strip_prefix('.')));
+        if keys.is_empty() {
+            faults.push(Error::general(format!("Found unknown section '{section}' in '{file}'.")));
+        }
+        for key in config.ini().keys(section).filter(|key| !keys.is_empty() && !keys.contains(key)) {
+            let fault = Error::general(format!("Found unknown key '{key}' in section '{section}' in '{file}'."));
+            faults.push(fault.suggesting(key, &keys));
+        }
+    }
+    faults
+}
+
+fn unknown_variables(known: &HashSet<&str>) -> Vec<Error> {
+    const OF_OTHERS: [&str; 4] = ["ANSIBLE_TEST_", "ANSIBLE_LINT_", "ANSIBLE_CONFIG", "ANSIBLE_DEV_HOME"];
+    let is_setting = |name: &String| name.starts_with("ANSIBLE_") && !OF_OTHERS.iter().any(|it| name.starts_with(it));
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_setting);
+    let fault =
+        |name: String| Error::general(format!("Found unknown environment variable '{name}'.")).suggesting(&name, known);
+    names.filter(|name| !known.contains(name.as_str())).map(fault).collect()
+}

@@ -1,0 +1,83 @@
+//! `tine doctor`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Environment;
+use super::options::InventoryOptions;
+use super::session::Session;
+use crate::callback::{Display, Stream};
+use crate::config::{Setting, absolute};
+use crate::doctor::{self, Findings, Verdict};
+use crate::error::{Error, Result};
+use crate::loader::Installation;
+
+const SECTIONS: [(Verdict, &str, Setting); 5] = [
+    (Verdict::Native, "Runs natively", Setting::ColorOk),
+    (Verdict::NeedsPython, "Needs Python", Setting::ColorChanged),
+    (Verdict::Unknown, "Known only in a run", Setting::ColorSkip),
+    (Verdict::Missing, "Missing", Setting::ColorError),
+    (Verdict::Refused, "Refused", Setting::ColorError),
+];
+
+#[derive(Args)]
+pub struct DoctorCommand {
+    /// Playbooks, or folders that hold some
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<String>,
+
+    #[command(flatten)]
+    hosts: InventoryOptions,
+}
+
+impl DoctorCommand {
+    /// Exits with 1 if anything is missing or refused.
+    pub fn run(&self, Environment { config, display, .. }: Environment) -> Result<u8> {
+        let inside = |path: &String| if Path::new(path).is_dir() { format!("{path}/_") } else { path.clone() };
+        let session = Session::open(config, &self.hosts, &Vec::from_iter(self.paths.iter().map(inside)), &display)?;
+        let found = self.paths.iter().map(Path::new).flat_map(|path| match path.is_dir() {
+            true => doctor::playbooks_in(&absolute(path), &session.loader),
+            false => vec![absolute(path)],
+        });
+        let playbooks: Vec<PathBuf> = found.collect();
+        if playbooks.is_empty() {
+            return Err(Error::general(format!("There is no playbook in {}.", self.paths.join(" or "))));
+        }
+        let findings = doctor::examine(&playbooks, &session.into_variable_manager(None)?);
+        display.print(&format!("Playbooks: {}", Vec::from_iter(playbooks.iter().map(|it| nearby(it))).join(", ")));
+        let python = Installation::find().map(|it| format!("used by {}", it.python.display()));
+        display.print(&format!("ansible-core: {}", python.unwrap_or("not found".into())));
+        show(&findings, &display);
+        let obstacles = findings.keys().filter(|(verdict, ..)| *verdict >= Verdict::Missing).count();
+        display.print(&match obstacles {
+            0 => "\nNothing was found that would stop a run.".into(),
+            count => format!("\nFindings that would stop a run: {count}."),
+        });
+        Ok((obstacles > 0).into())
+    }
+}
+
+fn nearby(path: &Path) -> String {
+    path.strip_prefix(absolute(Path::new(""))).unwrap_or(path).display().to_string()
+}
+
+/// What is native gets a line for each kind, and the rest a line each, with a place.
+fn show(findings: &Findings, display: &Display) {
+    for (verdict, title, colour) in SECTIONS {
+        let section = Vec::from_iter(findings.iter().filter(|((of, ..), _)| *of == verdict));
+        if !section.is_empty() {
+            display.print("");
+            display.print_in(colour, Stream::Out, title);
+        }
+        for of_a_kind in section.chunk_by(|one, other| verdict == Verdict::Native && one.0.1 == other.0.1) {
+            let names = Vec::from_iter(of_a_kind.iter().map(|((.., name), _)| name.as_str())).join(", ");
+            let ((_, kind, _), origin) = of_a_kind[0];
+            let place = origin.as_ref().filter(|_| verdict != Verdict::Native).map(|origin| match origin.line {
+                0 => format!("  ({})", nearby(Path::new(&*origin.file))),
+                line => format!("  ({}:{line})", nearby(Path::new(&*origin.file))),
+            });
+            display.print(&format!("  {kind:15}{names}{}", place.unwrap_or_default()));
+        }
+    }
+}

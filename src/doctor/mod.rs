@@ -1,0 +1,142 @@
+//! Reads a project and tells what a run would need. It connects to no host.
+
+mod plays;
+mod templates;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::config::Setting;
+use crate::error::{Error, ErrorKind};
+use crate::event;
+use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
+use crate::value::Origin;
+use crate::vars::VariableManager;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Native,
+    NeedsPython,
+    /// It depends on what only a run knows.
+    Unknown,
+    Missing,
+    Refused,
+}
+
+/// By verdict, kind of thing and name, the first place where each is used.
+pub type Findings = BTreeMap<(Verdict, &'static str, String), Option<Origin>>;
+
+/// The plugins that a setting or a keyword names, and those of each kind that are tine's own.
+const OWN_PLUGINS: [(&str, &str); 5] = [
+    ("connection", "ssh smart local"),
+    ("become method", "sudo su"),
+    ("shell", "sh csh fish"),
+    ("callback", "default minimal oneline tree junit"),
+    ("cache", "memory jsonfile"),
+];
+
+struct Examination<'a> {
+    manager: &'a Arc<VariableManager>,
+    findings: Findings,
+    /// Files, folders and includes that have been looked at.
+    seen: HashSet<String>,
+}
+
+pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Findings {
+    let mut examination = Examination { manager, findings: Findings::new(), seen: HashSet::new() };
+    examination.settings();
+    // What loading warns of is among the findings.
+    event::holding_warnings(|| playbooks.iter().for_each(|path| examination.playbook(path)));
+    let needs_python = examination.findings.keys().any(|(verdict, ..)| *verdict == Verdict::NeedsPython);
+    if needs_python && Installation::find().is_none() {
+        examination.note(Verdict::Missing, "program", "ansible-core 2.19, for what needs Python", None);
+    }
+    examination.findings
+}
+
+/// The files in a folder, and in its `playbooks`, that are lists of plays.
+pub fn playbooks_in(folder: &Path, loader: &Loader) -> Vec<PathBuf> {
+    let is_playbook = |path: &PathBuf| match loader.load(path) {
+        Ok(data) => data
+            .as_items()
+            .iter()
+            .flat_map(|it| it.as_dict())
+            .flat_map(|it| it.keys())
+            .any(|key| matches!(short_name(&key.to_text()), "hosts" | "import_playbook")),
+        // A playbook that is broken is worth a finding.
+        Err(_) => std::fs::read(path).is_ok_and(|text| String::from_utf8_lossy(&text).contains("hosts:")),
+    };
+    let files = [folder.into(), folder.join("playbooks")].into_iter().flat_map(|it: PathBuf| matching(&it, "*.y*ml"));
+    files.filter(is_playbook).collect()
+}
+
+fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
+    glob::glob(&pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect()
+}
+
+impl Examination<'_> {
+    fn loader(&self) -> &Arc<Loader> {
+        self.manager.engine().loader()
+    }
+
+    fn note(&mut self, verdict: Verdict, kind: &'static str, name: &str, origin: Option<&Origin>) {
+        self.findings.entry((verdict, kind, name.into())).or_insert_with(|| origin.cloned());
+    }
+
+    fn is_new(&mut self, key: impl std::fmt::Display) -> bool {
+        self.seen.insert(key.to_string())
+    }
+
+    fn note_error(&mut self, kind: &'static str, error: &Error) {
+        let is_missing = error.kind() == ErrorKind::FileNotFound || error.message().contains("was not found");
+        let verdict = match error.kind() {
+            ErrorKind::Undefined => Verdict::Unknown,
+            _ if is_missing => Verdict::Missing,
+            _ => Verdict::Refused,
+        };
+        self.note(verdict, kind, error.message().lines().next().unwrap_or_default(), error.origin());
+    }
+
+    fn settings(&mut self) {
+        let config = self.manager.config();
+        config.unsupported().for_each(|error| self.note_error("setting", &error));
+        let named = [
+            ("connection", Setting::Transport),
+            ("callback", Setting::StdoutCallback),
+            ("callback", Setting::CallbacksEnabled),
+            ("cache", Setting::CachePlugin),
+        ];
+        for (kind, setting) in named {
+            config.words(setting).for_each(|name| self.plugin(kind, name, config.get(setting).origin()));
+        }
+        if !config.flag(Setting::NativeModules) {
+            self.note(Verdict::NeedsPython, "setting", "native_modules = false", None);
+        }
+        for name in config.words(Setting::VariablePluginsEnabled).filter(|it| short_name(it) != "host_group_vars") {
+            self.plugin("vars plugin", name, None);
+        }
+    }
+
+    /// Those that run only because they lie in the project.
+    fn unasked_plugins(&mut self) {
+        for (kind, word) in [(PluginKind::Callback, "callback"), (PluginKind::Vars, "vars plugin")] {
+            for (name, file) in &self.loader().local_plugins(kind).files {
+                self.note(Verdict::NeedsPython, word, name, Some(&Origin::of_file(file)));
+            }
+        }
+    }
+
+    fn plugin(&mut self, kind: &'static str, name: &str, origin: Option<&Origin>) {
+        let short = short_name(name);
+        let is_own = OWN_PLUGINS.iter().any(|(of, own)| *of == kind && own.split(' ').any(|it| it == short));
+        let verdict = match split_qualified(short) {
+            _ if is_own => Verdict::Native,
+            _ if crate::template::is_template(name) => Verdict::Unknown,
+            Some((collection, _)) if self.loader().find_collection(collection).is_none() => Verdict::Missing,
+            _ => Verdict::NeedsPython,
+        };
+        self.note(verdict, kind, short, origin);
+    }
+}

@@ -1,0 +1,147 @@
+//! Plays and their tasks, with every include whose name can be told or guessed.
+
+use std::path::Path;
+
+use fancy_regex::Regex;
+
+use super::{Examination, Verdict, matching};
+use crate::action::Action;
+use crate::error::Result;
+use crate::executor::{Strategy, prepare_play};
+use crate::playbook::key_value::RAW_PARAMS;
+use crate::playbook::{Builder, Contents, IncludeRequest, Item, Keyword, Kind, Play, Playbook, Task};
+use crate::template::is_template;
+use crate::value::{Dict, Value};
+
+/// The variables in which a host names a plugin.
+const HOST_PLUGINS: [(&str, &str); 3] =
+    [("connection", "ansible_connection"), ("become method", "ansible_become_method"), ("shell", "ansible_shell_type")];
+
+impl Examination<'_> {
+    pub(super) fn playbook(&mut self, path: &Path) {
+        match Playbook::load(path, self.manager, true) {
+            Ok(playbook) => playbook.plays.iter().for_each(|play| self.play(play)),
+            Err(error) => self.note_error("playbook", &error),
+        }
+        self.unasked_plugins();
+    }
+
+    fn play(&mut self, play: &Play) {
+        if let Err(error) = self.hosts_and_strategy(play) {
+            self.note_error("play", &error.at(play.origin.as_ref()));
+        }
+        self.folder(&play.folder);
+        self.value(&play.contents.vars.clone().into());
+        let mut contents = play.contents.clone();
+        self.items(&play.compile(false).tasks, &mut contents);
+        // Included roles have brought their handlers by now.
+        contents.handlers.clone().iter().for_each(|handler| self.task(handler, &mut contents));
+    }
+
+    fn hosts_and_strategy(&mut self, play: &Play) -> Result<()> {
+        let (manager, prepared) = (self.manager, prepare_play(play, self.manager, None)?);
+        match Strategy::named(&prepared.options.strategy, &[]) {
+            Ok(_) => self.note(Verdict::Native, "strategy", &prepared.options.strategy, None),
+            Err(_) => self.note(Verdict::Refused, "strategy", &prepared.options.strategy, play.origin.as_ref()),
+        }
+        for host in manager.with_inventory(|inventory| inventory.select(&prepared.options.hosts))? {
+            let scope = prepared.contents.scope(manager, &[], Some(&manager.host_name(host)))?;
+            let templar = scope.templar(manager.engine());
+            for (kind, variable) in HOST_PLUGINS {
+                if let Ok(Some(name)) = templar.variable(variable) {
+                    self.plugin(kind, &name.to_text(), name.origin());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn items(&mut self, items: &[Item], contents: &mut Contents) {
+        for item in items {
+            match item {
+                Item::Task(task) => self.task(task, contents),
+                Item::Block(block) => {
+                    [&block.tasks, &block.rescue, &block.always].iter().for_each(|items| self.items(items, contents));
+                }
+            }
+        }
+    }
+
+    fn task(&mut self, task: &Task, contents: &mut Contents) {
+        task.role().into_iter().for_each(|role| self.folder(&role.path));
+        self.templates_of(task);
+        for (kind, keyword) in [("connection", Keyword::Connection), ("become method", Keyword::BecomeMethod)] {
+            let name = task.keywords.written(keyword, self.manager.config());
+            if name.origin().is_some() {
+                self.plugin(kind, &name.to_text(), name.origin());
+            }
+        }
+        match task.kind {
+            Kind::Action => self.action(task),
+            Kind::IncludeTasks | Kind::IncludeRole => self.include(task, contents),
+            Kind::Meta | Kind::Implicit | Kind::ImportTasks | Kind::ImportRole => {}
+        }
+    }
+
+    fn action(&mut self, task: &Task) {
+        let (written, origin) = (&task.action.written, task.origin.as_ref());
+        if is_template(written) {
+            return self.note(Verdict::Unknown, "module", written, origin);
+        }
+        let Ok(resolved) = self.loader().resolve_action(written, &task.keywords.collections) else {
+            return self.note(Verdict::Missing, "module", written, origin);
+        };
+        match resolved.builtin.as_deref().filter(|_| resolved.module_file.is_none()) {
+            Some(name) if Action::is_native(name) => self.note(Verdict::Native, "module", name, origin),
+            Some(name) => self.note(Verdict::NeedsPython, "module", name, origin),
+            None if resolved.action_file.is_none() && resolved.module_file.as_deref().is_some_and(stands_alone) => {
+                self.note(Verdict::Native, "module", &resolved.name, origin);
+            }
+            None => self.note(Verdict::NeedsPython, "module", &resolved.name, origin),
+        }
+    }
+
+    fn include(&mut self, task: &Task, contents: &mut Contents) {
+        let Some(args) = self.arguments_to_try(task, contents) else {
+            let written = request(&task.action.args).name();
+            return self.note(Verdict::Unknown, "include", &written, task.origin.as_ref());
+        };
+        for request in args.iter().map(request) {
+            if self.is_new(format_args!("{:?} {}", task.origin, request.args)) {
+                let mut builder = Builder { manager: self.manager, contents, tolerate_unknown_actions: true };
+                match builder.include(task, &request) {
+                    Ok((_, block)) => self.items(&block.tasks, contents),
+                    Err(error) => self.note_error("include", &error),
+                }
+            }
+        }
+    }
+
+    /// A file whose name depends on the host may be any beside the task that fits the rest of the name.
+    fn arguments_to_try(&self, task: &Task, contents: &Contents) -> Option<Vec<Dict>> {
+        let (args, name) = (&task.action.args, request(&task.action.args).name());
+        let templar = contents.scope(self.manager, &[&task.layers], None).ok()?.templar(self.manager.engine());
+        let mut naming = args.clone();
+        naming.remove("apply");
+        if let Ok(Value::Dict(rendered)) = templar.render(&naming.into()) {
+            let mut args = args.clone();
+            args.update(&rendered);
+            return Some(vec![args]);
+        }
+        let pattern = Regex::new(r"\{\{.*?\}\}").ok()?.replace_all(&name, "*").replace("**", "*");
+        let own_file = Path::new(&*task.origin.as_ref()?.file);
+        let is_guessable = task.kind == Kind::IncludeTasks && pattern != "*" && task.in_role;
+        let files = matching(own_file.parent().filter(|_| is_guessable)?, &pattern);
+        let tried = files.iter().filter(|file| *file != own_file).map(|file| crate::dict! { RAW_PARAMS => file });
+        Some(tried.collect::<Vec<_>>()).filter(|tried| !tried.is_empty())
+    }
+}
+
+fn request(args: &Dict) -> IncludeRequest {
+    IncludeRequest { args: args.clone().into(), loop_vars: Dict::new().into(), label: None }
+}
+
+/// Whether a module needs nothing of ansible-core.
+fn stands_alone(module: &Path) -> bool {
+    std::fs::read(module).is_ok_and(|code| !String::from_utf8_lossy(&code).contains("module_utils"))
+}

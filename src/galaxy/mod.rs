@@ -1,0 +1,48 @@
+//! Installs roles and collections: from Galaxy servers, git, URLs, archives and folders.
+//!
+//! Everything is fetched and checked in a folder beside its place, and only then takes the place of the old version.
+
+mod archive;
+pub mod collections;
+mod download;
+mod requirements;
+pub mod roles;
+mod scm;
+mod server;
+mod staging;
+mod versions;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use requirements::{Requirements, RoleRequirement, Wanted};
+pub use server::{ServerChoice, Servers};
+
+/// How many requests are under way at once.
+const PARALLEL_FETCHES: usize = 8;
+
+/// What installing roles and installing collections have in common.
+#[derive(Clone, Copy, Default)]
+pub struct InstallOptions {
+    pub force: bool,
+    pub force_with_deps: bool,
+    pub no_deps: bool,
+    pub ignore_errors: bool,
+}
+
+/// The results are in the order of the items.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    std::thread::scope(|scope| {
+        for _ in 0..items.len().min(PARALLEL_FETCHES) {
+            scope.spawn(|| {
+                let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                let results: Vec<_> = turns.map_while(|at| Some((at, work(items.get(at)?)))).collect();
+                done.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).extend(results);
+            });
+        }
+    });
+    let mut done = done.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+    done.sort_by_key(|(at, _)| *at);
+    done.into_iter().map(|(_, result)| result).collect()
+}

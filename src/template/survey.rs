@@ -1,0 +1,43 @@
+//! Which filters, tests and lookups there are, for those who ask without rendering.
+
+use super::function::{Found, Kind};
+use super::{Engine, foreign};
+use crate::error::Result;
+use crate::loader::{PluginKind, short_name};
+
+pub enum Provider {
+    Native,
+    Python,
+}
+
+fn function_kind(kind: PluginKind) -> Option<Kind> {
+    match kind {
+        PluginKind::Filter => Some(Kind::Filter),
+        PluginKind::Test => Some(Kind::Test),
+        _ => None,
+    }
+}
+
+/// The names of tine's own filters, tests or lookups.
+pub fn builtin_names(engine: &Engine, kind: PluginKind) -> Vec<&str> {
+    match function_kind(kind) {
+        Some(kind) => kind.index().keys().copied().collect(),
+        None => [engine.plugins().lookup_names(), vec!["vars"]].concat(),
+    }
+}
+
+/// `None` if there is no such filter, test or lookup. It is an error if only a missing ansible-core could tell.
+pub fn provider(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Provider>> {
+    if let Some(kind) = function_kind(kind) {
+        let found = kind.available(engine, name, kind.builtin(name))?;
+        return Ok(
+            found.map(|found| if matches!(found, Found::Native(_)) { Provider::Native } else { Provider::Python })
+        );
+    }
+    let installed = engine.installed_name("lookup", short_name(name))?;
+    let own_name = installed.as_deref().or(Some(short_name(name)).filter(|short| !short.contains('.')));
+    let is_native = own_name.is_some_and(|name| builtin_names(engine, kind).contains(&name));
+    let may_be_foreign = !is_native || foreign::may_override(engine.loader(), kind, name);
+    let is_foreign = may_be_foreign && foreign::find(engine, kind, name)?.is_some();
+    Ok(if is_foreign { Some(Provider::Python) } else { is_native.then_some(Provider::Native) })
+}
