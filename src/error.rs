@@ -82,7 +82,8 @@ impl Error {
 
     /// Puts what was being done before the cause, as in `Task failed: 'x' is undefined`.
     pub fn context(mut self, doing: impl fmt::Display) -> Error {
-        self.0.message = format!("{}: {}", doing.to_string().trim_end_matches('.'), self.0.message);
+        let (doing, joint) = (doing.to_string(), if self.0.message.is_empty() { "." } else { ": " });
+        self.0.message = format!("{}{joint}{}", doing.trim_end_matches('.'), self.0.message);
         self
     }
 

@@ -46,6 +46,15 @@ pub fn gather_facts(context: &Context) -> Result<Outcome> {
     Ok(setup.with_change(Change::Facts(dict! { "_ansible_facts_gathered" => true })).with_detail(Detail::Never))
 }
 
+/// Only for these two actions may the name of an argument be a template.
+fn with_rendered_names(context: &Context, variables: &Dict) -> Result<Dict> {
+    let entry = |(name, value)| {
+        let name = context.templar.render(name)?;
+        check_name(&name).map(|()| (name, value))
+    };
+    variables.iter().map(entry).collect()
+}
+
 pub fn set_fact(context: &Context) -> Result<Outcome> {
     let cacheable = context.bool_arg("cacheable")? == Some(true);
     let mut facts = context.args.clone();
@@ -55,7 +64,7 @@ pub fn set_fact(context: &Context) -> Result<Outcome> {
             "No key/value pairs provided, at least one is required for this action to succeed",
         ));
     }
-    facts.keys().try_for_each(check_name)?;
+    let facts = with_rendered_names(context, &facts)?;
     let outcome = Outcome::from(dict! { "ansible_facts" => facts.clone() });
     let outcome = if cacheable { outcome.with_change(Change::Facts(facts.clone())) } else { outcome };
     Ok(outcome.with_change(Change::SetFacts(facts)))
@@ -66,7 +75,7 @@ pub fn set_stats(context: &Context) -> Result<Outcome> {
     let Value::Dict(data) = context.args.get("data").cloned().unwrap_or_else(|| Dict::new().into()) else {
         return Ok(Outcome::failed("The 'data' option needs to be a dictionary/hash"));
     };
-    data.keys().try_for_each(check_name)?;
+    let data = with_rendered_names(context, &data)?;
     let flag = |name, default| context.arg(name).map_or(default, |value| value.to_bool() == Some(true));
     let (per_host, aggregate) = (flag("per_host", false), flag("aggregate", true));
     let stats = dict! { "data" => data.clone(), "per_host" => per_host, "aggregate" => aggregate };

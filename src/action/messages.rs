@@ -45,7 +45,8 @@ pub fn assert(context: &Context) -> Result<Outcome> {
     let (failure, success) = (message("msg")?.or(message("fail_msg")?), message("success_msg")?);
     let detail = if context.bool_arg("quiet")? == Some(true) { Detail::WhenVerbose } else { Detail::Always };
     let that = context.args.get("that").ok_or_else(|| Error::general("missing required arguments: that"))?;
-    let conditions = that.as_str().filter(|text| is_all_template(text)).and_then(|_| context.templar.render(that).ok());
+    let conditions =
+        that.as_str().filter(|text| is_all_template(text)).and_then(|_| context.templar.render_outermost(that).ok());
     let conditions = conditions.or_else(|| Some(that.clone())).filter(|it| it.as_list().is_some());
     for condition in conditions.as_ref().map_or(std::slice::from_ref(that), Value::as_items) {
         if !context.templar.condition(condition)? {

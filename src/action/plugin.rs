@@ -63,7 +63,9 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
         attributes
             .update(&task.keywords.given(keyword, templar)?.map(|value| (keyword.name(), value)).into_iter().collect());
     }
-    attributes = attributes.iter().map(|(name, value)| (name, value.map_text(&Str::untrusted))).collect();
+    // They have been rendered, and Python must not do so again. An expression such as `debug`'s `var` stays trusted.
+    let settled = |text: &Str| if text.may_be_template() { text.untrusted() } else { text.clone() };
+    attributes = attributes.iter().map(|(name, value)| (name, value.map_text(&settled))).collect();
     // For actions such as `package`, which apply the defaults of the module that they pick.
     let actions = task.keywords.module_defaults.iter().flat_map(|defaults| &defaults.actions);
     let defaults = actions.filter_map(|action| Some((action, task.keywords.defaults_for(action).last()?)));

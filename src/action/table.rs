@@ -1,7 +1,5 @@
 //! Every built-in action. A module that has none is simply run.
 
-use std::fs;
-
 use super::{
     Context, Outcome, argument_spec, commands, copy, facts, fetch, include_vars, inventory, managers, messages, pause,
     plugin, script, template, uploads, waiting,
@@ -82,11 +80,8 @@ impl Action {
     }
 
     pub fn find(resolved: &Resolved) -> Action {
-        let Some(file) = &resolved.action_file else {
-            return *ACTIONS.iter().find(|action| resolved.builtin.as_deref() == Some(action.name)).unwrap_or(&MODULE);
-        };
-        let runs_once = fs::read_to_string(file).is_ok_and(|source| source.contains("BYPASS_HOST_LOOP = True"));
-        Action { reach: if runs_once { Reach::Play } else { Reach::Host }, ..PLUGIN }
+        let builtin = ACTIONS.iter().find(|action| resolved.builtin.as_deref() == Some(action.name));
+        if resolved.action_file.is_some() { PLUGIN } else { *builtin.unwrap_or(&MODULE) }
     }
 
     /// Runs it natively, or as ansible-core's own where the result would not be the same otherwise.

@@ -4,8 +4,7 @@ use super::{Config, Setting, Source};
 use crate::error::{Error, Result};
 
 /// Each with the values that tine does follow.
-const LIMITED: [(Setting, &[&str]); 3] =
-    [(Setting::PlaybookVarsRoot, &["top"]), (Setting::PluginFiltersCfg, &[]), (Setting::SshAgent, &["none"])];
+const LIMITED: [(Setting, &[&str]); 1] = [(Setting::SshAgent, &["none"])];
 
 impl Setting {
     /// The only values that it may be set to, unless tine follows all.

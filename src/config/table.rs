@@ -64,6 +64,8 @@ settings! {
         env "ANSIBLE_TEST_PLUGINS", ini "defaults.test_plugins";
     VarsPluginPath "DEFAULT_VARS_PLUGIN_PATH": PathSpec, default "{home}/plugins/vars:/usr/share/ansible/plugins/vars",
         env "ANSIBLE_VARS_PLUGINS", ini "defaults.vars_plugins";
+    ValidateActionGroupMetadata "VALIDATE_ACTION_GROUP_METADATA": Bool, default "true",
+        env "ANSIBLE_VALIDATE_ACTION_GROUP_METADATA", ini "defaults.validate_action_group_metadata";
     PluginFiltersCfg "PLUGIN_FILTERS_CFG": Path, ini "defaults.plugin_filters_cfg";
 
     // Playbooks
@@ -550,6 +552,4 @@ settings! {
         unread DIAGNOSTICS;
     DisplayTraceback "DISPLAY_TRACEBACK": List, default "never", env "ANSIBLE_DISPLAY_TRACEBACK",
         ini "defaults.display_traceback", unread DIAGNOSTICS;
-    ValidateActionGroupMetadata "VALIDATE_ACTION_GROUP_METADATA": Bool, default "true",
-        env "ANSIBLE_VALIDATE_ACTION_GROUP_METADATA", ini "defaults.validate_action_group_metadata", unread DIAGNOSTICS;
 }

@@ -19,18 +19,21 @@ impl HandlerNames {
         self.rendered.get(&handler.id).or(handler.name.as_ref()).cloned()
     }
 
-    /// The last handler of that name, and those that listen to it, of which again the last of each name.
+    /// One handler of that name, and one of each name among those that listen to it. As in Ansible, a later block beats
+    /// an earlier one, but within a block the first wins. The numbers count through all blocks.
     pub fn find(
         &mut self,
         notification: &str,
-        handlers: &[Arc<Task>],
+        blocks: &[Vec<Arc<Task>>],
         render: impl Fn(&Task, &Str) -> Result<Str>,
     ) -> Vec<usize> {
-        let last_first = || handlers.iter().enumerate().rev();
-        let named = last_first()
-            .find(|(_, it)| self.render(it, &render).is_some_and(|name| answers_to(it, &name, notification)));
+        let mut numbers = 0..;
+        let numbered: Vec<Vec<_>> = blocks.iter().map(|block| block.iter().zip(&mut numbers).collect()).collect();
+        let by_rank = || numbered.iter().rev().flatten().map(|(handler, number)| (*number, *handler));
+        let named =
+            by_rank().find(|(_, it)| self.render(it, &render).is_some_and(|name| answers_to(it, &name, notification)));
         let mut seen = HashSet::new();
-        let listening = last_first()
+        let listening = by_rank()
             .filter(|(_, handler)| {
                 handler.listen.iter().flatten().any(|topic| answers_to(handler, topic, notification))
             })

@@ -31,6 +31,8 @@ enum Stage {
 pub struct VarsFiles {
     stage: Stage,
     enables_plugins: bool,
+    /// How many vars plugins the project had when last looked at.
+    known_plugins: usize,
     /// The folders of the inventory's sources.
     pub folders: Vec<PathBuf>,
     /// For each folder that has been asked about: its `host_vars` and its `group_vars`, if it has them.
@@ -57,7 +59,14 @@ impl VarsFiles {
         let paths = sources.iter().map(Path::new).filter(|path| path.exists() || !path.to_string_lossy().contains(','));
         let folders = paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent() });
         let folders = folders.map(Path::to_owned).collect();
-        Ok(VarsFiles { stage, enables_plugins, folders, seen: HashMap::default(), merged: HashMap::default() })
+        Ok(VarsFiles {
+            stage,
+            enables_plugins,
+            known_plugins: 0,
+            folders,
+            seen: HashMap::default(),
+            merged: HashMap::default(),
+        })
     }
 
     /// A listing reads the files at every stage, whatever `run_vars_plugins` says.
@@ -139,6 +148,16 @@ impl Inventory {
             self.vars_files.overlay(&mut variables, folders, owners, (&self.graph, &self.loader))?;
         }
         Ok(variables)
+    }
+
+    /// A role may bring some. All variables must then be worked out again.
+    pub fn has_new_vars_plugins(&mut self) -> bool {
+        let count = self.loader.local_plugins(PluginKind::Vars).files.len();
+        let has_new = std::mem::replace(&mut self.vars_files.known_plugins, count) != count;
+        if has_new {
+            self.vars_files.forget_merged();
+        }
+        has_new
     }
 
     /// Then Python also reads `group_vars` and `host_vars`, which take their turn among the plugins.

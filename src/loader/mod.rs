@@ -1,9 +1,12 @@
 //! Reads the user's files, and finds them.
 
+mod action_groups;
 mod collections;
 mod installation;
 mod names;
 mod plugins;
+mod rejected;
+mod routing;
 mod runtime;
 mod search;
 
@@ -11,18 +14,19 @@ pub use collections::{collection_of, short_name, split_qualified};
 pub use installation::Installation;
 pub use names::{Resolved, builtin_modules};
 pub use plugins::PluginKind;
+pub use routing::Router;
 pub use search::collect_vars_files;
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Setting, absolute};
 use crate::error::{Error, ErrorKind, Result};
-use crate::value::{Origin, Value};
+use crate::value::{Origin, Str, Value};
 use crate::vault::{self, Secrets};
 use crate::yaml::{self, DuplicateKeys};
 
@@ -44,6 +48,7 @@ pub struct Loader {
     parsed: Mutex<HashMap<PathBuf, Value>>,
     local_plugins: RwLock<foldhash::HashMap<PluginKind, Arc<plugins::LocalPlugins>>>,
     runtimes: Mutex<HashMap<PathBuf, Arc<runtime::Runtime>>>,
+    rejected: OnceLock<Result<Vec<Str>>>,
 }
 
 impl Loader {
@@ -55,6 +60,7 @@ impl Loader {
             places: RwLock::new(Arc::new(places)),
             parsed: Mutex::default(),
             runtimes: Mutex::default(),
+            rejected: OnceLock::new(),
             local_plugins: RwLock::default(),
         }
     }

@@ -2,36 +2,23 @@
 
 use std::path::PathBuf;
 
-use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::collections::is_core;
-use super::runtime::{Member, Removal};
-use super::{Loader, PluginKind, split_qualified};
+use super::{Loader, PluginKind, Router, split_qualified};
 use crate::error::{Error, Result};
-use crate::event::{self, Notice};
 use crate::value::Str;
 
-const MAX_REDIRECTS: usize = 32;
-
-/// Every module of ansible-core, whether or not tine has it natively.
-const BUILTIN_MODULES: &str = "add_host apt apt_key apt_repository assemble assert async_status blockinfile command \
-    copy cron deb822_repository debconf debug dnf dnf5 dpkg_selections expect fail fetch file find gather_facts \
-    get_url getent git group group_by hostname import_playbook import_role import_tasks include_role include_tasks \
-    include_vars iptables known_hosts lineinfile meta mount_facts package package_facts pause ping pip raw reboot \
-    replace rpm_key script service service_facts set_fact set_stats setup shell slurp stat subversion systemd \
-    systemd_service sysvinit tempfile template unarchive uri user validate_argument_spec wait_for \
-    wait_for_connection yum_repository";
+/// The modules of ansible-core for which it has an action too, and those for which it has none.
+const BUILTIN_ACTIONS: &str = "add_host assemble assert async_status command copy debug dnf fail fetch gather_facts \
+    group_by include_vars package pause raw reboot script service set_fact set_stats shell template unarchive uri \
+    validate_argument_spec wait_for_connection";
+const OTHER_BUILTIN_MODULES: &str = "apt apt_key apt_repository blockinfile cron deb822_repository debconf dnf5 \
+    dpkg_selections expect file find get_url getent git group hostname import_playbook import_role import_tasks \
+    include_role include_tasks iptables known_hosts lineinfile meta mount_facts package_facts ping pip replace rpm_key \
+    service_facts setup slurp stat subversion systemd systemd_service sysvinit tempfile user wait_for yum_repository";
 
 pub fn builtin_modules() -> impl Iterator<Item = &'static str> {
-    BUILTIN_MODULES.split(' ')
-}
-
-/// What a name is looked up as.
-#[derive(Clone, Copy, PartialEq)]
-enum Wanted {
-    ActionOrModule,
-    Module,
+    BUILTIN_ACTIONS.split(' ').chain(OTHER_BUILTIN_MODULES.split(' '))
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,128 +38,114 @@ impl Resolved {
     }
 }
 
+/// A name is looked up twice, as a module and as an action, and the two may lead to different places.
+struct Search<'a> {
+    loader: &'a Loader,
+    /// Searched for a short name. If there are none, `ansible.legacy` is.
+    collections: &'a [Str],
+    warns: bool,
+}
+
 impl Loader {
-    /// `collections` are searched for a short name, and `ansible.legacy` if there are none.
     pub fn resolve_action(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
-        self.resolve_name(Wanted::ActionOrModule, name, collections)
+        required(name, Search { loader: self, collections, warns: true }.action(name))
     }
 
     /// Like [`Loader::resolve_action`], for an action plugin that runs a module.
     pub fn resolve_module(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
-        self.resolve_name(Wanted::Module, name, collections)
+        let found = Search { loader: self, collections, warns: true }.find(PluginKind::Module, name);
+        required(name, found.map(|found| found.map(|(module, _)| module)))
     }
 
-    fn resolve_name(&self, wanted: Wanted, name: &Str, collections: &[Str]) -> Result<Resolved> {
-        let in_collection = |collection: &str, short| self.routed(wanted, collection, short, 0).transpose();
-        let found = match split_qualified(name) {
-            Some((collection, short)) => in_collection(collection, short),
-            None if collections.is_empty() => in_collection("ansible.legacy", name),
-            None => collections.iter().find_map(|collection| in_collection(collection, name)),
-        };
-        let found = found.transpose().map_err(|error| error.at(name.origin()))?;
-        found.ok_or_else(|| {
-            let cause = "This often indicates a misspelling, missing collection, or incorrect module path.";
-            Error::parser(format!("couldn't resolve module/action '{name}'. {cause}"))
-                .at(name.origin())
-                .suggesting(name.trim_start_matches("ansible.builtin."), BUILTIN_MODULES.split(' '))
-        })
+    /// For a name that the user has not written, and may never use.
+    pub(super) fn resolve_quietly(&self, name: &str) -> Option<Resolved> {
+        Search { loader: self, collections: &[], warns: false }.action(name).ok()?
     }
+}
 
-    /// Follows the collection's redirects, and heeds its deprecations and tombstones.
-    fn routed(&self, wanted: Wanted, collection: &str, name: &str, redirects: usize) -> Result<Option<Resolved>> {
-        let found = self.found_in(wanted, collection, name);
-        if found.is_some() && is_core(collection) {
-            return Ok(found);
-        }
-        let runtime = self.runtime(collection)?;
-        let of_action = runtime.route("action", name).filter(|_| wanted != Wanted::Module);
-        let Some(route) = runtime.route("modules", name).or(of_action) else { return Ok(found) };
-        let advice = |removal: &Removal| removal.warning_text.clone().unwrap_or_default();
-        if let Some(tombstone) = &route.tombstone {
-            return Err(Error::general(format!(
-                "The '{collection}.{name}' module has been removed. {}",
-                advice(tombstone)
-            )));
-        } else if let Some(deprecation) = &route.deprecation {
-            let message = format!("{collection}.{name} has been deprecated. {}", advice(deprecation));
-            event::notify(Notice::Deprecation { message, version: None, origin: None });
-        }
-        if redirects == MAX_REDIRECTS {
-            return Err(Error::general(format!("The redirects of {collection}.{name} form a loop.")));
-        }
-        let follow = |target: Option<&String>| {
-            let target = target.map(|target| split_qualified(target).unwrap_or((collection, target)));
-            target.map(|(collection, name)| self.routed(wanted, collection, name, redirects + 1)).transpose()
+fn required(name: &Str, found: Result<Option<Resolved>>) -> Result<Resolved> {
+    found.map_err(|error| error.at(name.origin()))?.ok_or_else(|| {
+        let cause = "This often indicates a misspelling, missing collection, or incorrect module path.";
+        Error::parser(format!("couldn't resolve module/action '{name}'. {cause}"))
+            .at(name.origin())
+            .suggesting(name.trim_start_matches("ansible.builtin."), builtin_modules())
+    })
+}
+
+impl Search<'_> {
+    fn action(&self, name: &str) -> Result<Option<Resolved>> {
+        let (module, shared_action) = self.find(PluginKind::Module, name)?.unzip();
+        let find_action = |name| Ok::<_, Error>(self.find(PluginKind::Action, name)?.map(|(action, _)| action));
+        // Many modules may share one action plugin. Each keeps its own name, and so its own defaults.
+        let (action, is_shared) = match &shared_action.flatten() {
+            Some(shared) => (find_action(shared)?, true),
+            None => (find_action(name)?, false),
         };
-        let resolved = follow(route.redirect.as_ref())?.unwrap_or(found);
-        // Many modules may share one action plugin.
-        let shared = route.action_plugin.as_ref().or(of_action.and_then(|it| it.redirect.as_ref()));
-        let shared = follow(shared.filter(|it| wanted != Wanted::Module && Some(*it) != route.redirect.as_ref()))?;
-        Ok(match (resolved, shared.flatten()) {
-            (Some(module), Some(action)) => Some(Resolved { action_file: action.action_file, ..module }),
+        Ok(match (module, action) {
+            (Some(module), Some(action)) => {
+                let name = if is_shared { module.name } else { action.name };
+                Some(Resolved { name, module_file: module.module_file, ..action })
+            }
             (module, action) => module.or(action),
         })
     }
 
-    fn found_in(&self, wanted: Wanted, collection: &str, name: &str) -> Option<Resolved> {
-        let takes_action = |_: &PathBuf| wanted != Wanted::Module;
-        match collection {
-            "ansible.builtin" if name == "yum" => Some(Resolved::builtin("dnf")),
-            "ansible.builtin" => BUILTIN_MODULES.split(' ').find(|known| *known == name).map(Resolved::builtin),
-            "ansible.legacy" => {
-                let module_file = self.find_plugin(PluginKind::Module, name);
-                let action_file = self.find_plugin(PluginKind::Action, name).filter(takes_action);
-                let builtin = self.found_in(wanted, "ansible.builtin", name);
-                if module_file.is_none() && action_file.is_none() {
-                    return builtin;
-                }
-                let builtin = builtin.and_then(|resolved| resolved.builtin).filter(|_| action_file.is_none());
-                Some(Resolved { name: name.into(), builtin, module_file, action_file })
-            }
-            _ => {
-                let plugins = self.find_collection(collection)?.join("plugins");
-                let (subfolder, stem) = name.rsplit_once('.').unwrap_or(("", name));
-                let folder = |kind| plugins.join(kind).join(subfolder.replace('.', "/"));
-                let in_python = |kind| Some(folder(kind).join(format!("{stem}.py"))).filter(|file| file.is_file());
-                let module_file = in_python("modules").or_else(|| {
-                    let mut files = foldhash::HashMap::default();
-                    self.list_plugins(&folder("modules"), 1, &mut files);
-                    files.remove(stem)
-                });
-                let (name, action_file) =
-                    (format!("{collection}.{name}").into(), in_python("action").filter(takes_action));
-                let exists = module_file.is_some() || action_file.is_some();
-                exists.then_some(Resolved { name, builtin: None, module_file, action_file })
+    /// Also gives the action plugin that a collection names for its module.
+    fn find(&self, kind: PluginKind, name: &str) -> Result<Option<(Resolved, Option<String>)>> {
+        if self.loader.rejected_modules()?.iter().any(|rejected| rejected == name) {
+            return Ok(None);
+        }
+        let is_at_home = |collection: &str, name: &str| {
+            [PluginKind::Module, PluginKind::Action].iter().any(|kind| self.found_in(*kind, collection, name).is_some())
+        };
+        let folder = if kind == PluginKind::Module { "modules" } else { "action" };
+        let router = Router { loader: self.loader, kind: folder, warns: self.warns, is_at_home: &is_at_home };
+        let candidates = match split_qualified(name) {
+            Some(qualified) => vec![qualified],
+            None if self.collections.is_empty() => vec![("ansible.legacy", name)],
+            None => self.collections.iter().map(|collection| (collection.as_str(), name)).collect(),
+        };
+        for (collection, name) in candidates {
+            let end = router.follow(collection, name)?;
+            if let Some(found) = self.found_in(kind, &end.collection, &end.name) {
+                return Ok(Some((found, end.action_plugin)));
             }
         }
+        Ok(None)
     }
 
-    /// The qualified names of the actions in a group of `module_defaults`.
-    pub fn action_group(&self, name: &Str) -> Result<Vec<Str>> {
-        let (mut groups, mut actions) = (IndexSet::from([name.to_string()]), Vec::new());
-        let mut next = 0;
-        while let Some(group) = groups.get_index(next).cloned() {
-            next += 1;
-            let (collection, short) = split_qualified(&group).unwrap_or(("ansible.builtin", &group));
-            let runtime = self.runtime(collection)?;
-            let members = runtime.action_group(&group).or_else(|| runtime.action_group(short));
-            if members.is_none() && next == 1 {
-                let message =
-                    format!("Error loading module_defaults: could not resolve the module_defaults group {name}");
-                return Err(Error::parser(message).at(name.origin()));
-            }
-            let qualified =
-                |name: &String| split_qualified(name).map_or_else(|| format!("{collection}.{name}"), |_| name.clone());
-            for member in members.unwrap_or_default() {
-                match member {
-                    Member::Action(action) => {
-                        actions.extend(self.resolve_action(&qualified(action).into(), &[]).map(|it| it.name))
-                    }
-                    Member::Metadata { metadata } => groups.extend(metadata.extended().iter().map(qualified)),
-                    Member::Other(_) => {}
-                }
-            }
+    fn found_in(&self, kind: PluginKind, collection: &str, name: &str) -> Option<Resolved> {
+        let is_module = kind == PluginKind::Module;
+        let builtin = || {
+            let name = if name == "yum" { "dnf" } else { name };
+            let others = if is_module { OTHER_BUILTIN_MODULES } else { "" };
+            BUILTIN_ACTIONS.split(' ').chain(others.split_whitespace()).find(|it| *it == name).map(Resolved::builtin)
+        };
+        let (name, file, builtin) = match collection {
+            "ansible.builtin" => return builtin(),
+            "ansible.legacy" => match self.loader.find_plugin(kind, name) {
+                Some(file) => (name.into(), file, builtin().and_then(|it| it.builtin).filter(|_| is_module)),
+                None => return builtin(),
+            },
+            _ => (format!("{collection}.{name}").into(), self.file_in(kind, collection, name)?, None),
+        };
+        let (module_file, action_file) = if is_module { (Some(file), None) } else { (None, Some(file)) };
+        Some(Resolved { name, builtin, module_file, action_file })
+    }
+
+    fn file_in(&self, kind: PluginKind, collection: &str, name: &str) -> Option<PathBuf> {
+        let (subfolder, stem) = name.rsplit_once('.').unwrap_or(("", name));
+        let plugins = if kind == PluginKind::Module { "plugins/modules" } else { "plugins/action" };
+        let folder = self.loader.find_collection(collection)?.join(plugins).join(subfolder.replace('.', "/"));
+        let in_python = folder.join(format!("{stem}.py"));
+        if in_python.is_file() {
+            return Some(in_python);
         }
-        Ok(actions)
+        // A module may be in any language.
+        let mut files = foldhash::HashMap::default();
+        if kind == PluginKind::Module {
+            self.loader.list_plugins(&folder, 1, &mut files);
+        }
+        files.remove(stem)
     }
 }

@@ -3,25 +3,31 @@
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError};
 
-use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
 use super::collections::is_core;
 use super::{Installation, Loader};
-use crate::config::{ANSIBLE_VERSION, Setting};
 use crate::error::{Error, Result};
-use crate::value::Origin;
+use crate::value::{Origin, Value, json};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Runtime {
-    requires_ansible: Option<serde_yaml::Value>,
+    pub requires_ansible: Option<String>,
     /// By type of plugin.
     plugin_routing: Option<HashMap<String, Option<Routes>>>,
-    action_groups: Option<HashMap<String, Vec<Member>>>,
+    action_groups: Option<HashMap<String, Vec<serde_json::Value>>>,
 }
 
-type Routes = HashMap<String, Option<Route>>;
+type Routes = HashMap<String, Entry>;
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Entry {
+    Route(Route),
+    /// Ansible looks only at the entries that a playbook needs, so collections get away with others that are malformed.
+    Malformed(serde::de::IgnoredAny),
+}
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -39,52 +45,15 @@ pub struct Removal {
     pub warning_text: Option<String>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(untagged)]
-pub enum Member {
-    Action(String),
-    Metadata {
-        metadata: GroupMetadata,
-    },
-    /// Ansible passes over what it does not understand here.
-    Other(serde::de::IgnoredAny),
-}
-
-#[derive(Debug, Deserialize)]
-pub struct GroupMetadata {
-    extend_group: OneOrMany,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged)]
-enum OneOrMany {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl GroupMetadata {
-    /// The groups whose actions belong to this one too.
-    pub fn extended(&self) -> &[String] {
-        match &self.extend_group {
-            OneOrMany::One(name) => std::slice::from_ref(name),
-            OneOrMany::Many(names) => names,
-        }
-    }
-}
-
 impl Runtime {
-    fn suits_this_version(&self) -> bool {
-        let range = self.requires_ansible.as_ref().and_then(|it| it.as_str()?.parse::<VersionSpecifiers>().ok());
-        range.zip(ANSIBLE_VERSION.parse().ok()).is_none_or(|(range, version)| range.contains(&version))
-    }
-
     /// `kind` is the folder of that type of plugin, such as `modules` or `filter`.
     pub fn route(&self, kind: &str, name: &str) -> Option<&Route> {
-        self.plugin_routing.as_ref()?.get(kind)?.as_ref()?.get(name)?.as_ref()
+        let entry = self.plugin_routing.as_ref()?.get(kind)?.as_ref()?.get(name)?;
+        if let Entry::Route(route) = entry { Some(route) } else { None }
     }
 
-    pub fn action_group(&self, name: &str) -> Option<&[Member]> {
-        self.action_groups.as_ref()?.get(name).map(Vec::as_slice)
+    pub fn action_group(&self, name: &str) -> Option<Vec<Value>> {
+        self.action_groups.as_ref()?.get(name)?.iter().map(|member| json::parse(&member.to_string()).ok()).collect()
     }
 }
 
@@ -103,14 +72,7 @@ impl Loader {
                 Error::parser(format!("The collection {collection} has invalid metadata: {error}"))
                     .at(&Origin::of_file(&file).at(line, column))
             })?;
-            let runtime = runtime.unwrap_or_default();
-            if self.config.text(Setting::CollectionsOnAnsibleVersionMismatch) == "error"
-                && !runtime.suits_this_version()
-            {
-                let message = format!("Collection {collection} does not support Ansible version {ANSIBLE_VERSION}");
-                return Err(Error::parser(message).at(&Origin::of_file(&file)));
-            }
-            known.insert(file.clone(), Arc::new(runtime));
+            known.insert(file.clone(), Arc::new(runtime.unwrap_or_default()));
         }
         Ok(known[&file].clone())
     }

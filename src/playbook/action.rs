@@ -93,7 +93,9 @@ impl Action {
         };
         check_alone(fields, &name)?;
         if let Some(key) = args.keys().find(|key| key.to_text().starts_with("_ansible_") && !is_command(&name)) {
-            let message = format!("Invalid parameter '{key}' for action '{name}': the prefix '_ansible_' is reserved.");
+            let message = format!(
+                "Invalid parameter '{key}' for action '{name}': the prefix '_ansible_' is reserved for internal use only."
+            );
             return Err(Error::general(message).at(key.origin()));
         }
         action.args.update(&args);

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::action::Form;
-use super::block::{Block, Item};
+use super::block::{Block, Item, main_tasks};
 use super::fields::Fields;
 use super::keyword::Owner;
 use super::parent::Parent;
 use super::play::Contents;
 use super::task::{Kind, Task};
+use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::loader::Loader;
@@ -49,6 +50,15 @@ impl<'a> Builder<'a> {
             });
         }
         Ok(blocks)
+    }
+
+    pub(super) fn handlers(
+        &mut self,
+        list: &Value,
+        parent: &Arc<Parent>,
+        origin: Option<&Origin>,
+    ) -> Result<Vec<Vec<Arc<Task>>>> {
+        Ok(self.blocks(list, parent, origin)?.chunks(1).map(main_tasks).collect())
     }
 
     fn block(&mut self, mapping: &Dict, outer: &Parent) -> Result<Block> {
@@ -110,6 +120,7 @@ impl<'a> Builder<'a> {
     /// One task, or what it imports.
     fn task(&mut self, mapping: &Dict, parent: &Arc<Parent>) -> Result<Vec<Item>> {
         let (mut task, form) = Task::parse(mapping, parent, self.loader())?;
+        self.check_lookup(&mut task)?;
         let refuse = |message: &str| Err(Error::parser(message).at(mapping.origin()));
         match (task.kind, task.meta()) {
             (Kind::IncludeRole | Kind::ImportRole, _) if parent.in_handlers => {
@@ -134,6 +145,22 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(vec![task.into()])
+    }
+
+    /// `with_x` is a keyword only if there is such a lookup.
+    fn check_lookup(&self, task: &mut Task) -> Result<()> {
+        let (engine, lookup) = (self.manager.engine(), task.looping.as_ref().and_then(|it| it.lookup.clone()));
+        let Some(lookup) = lookup else { return Ok(()) };
+        if engine.may_have_lookup(&lookup)? || self.tolerate_unknown_actions {
+            return Ok(());
+        } else if engine.config().flag(Setting::InvalidTaskAttributeFailed) {
+            let error =
+                Error::parser(format!("'with_{lookup}' is not a valid attribute for a Task")).at(lookup.origin());
+            return Err(error.suggesting(&lookup, engine.plugins().lookup_names()));
+        }
+        event::warn(format!("Ignoring invalid attribute: with_{lookup}"));
+        task.looping = None;
+        Ok(())
     }
 
     /// The name of a file or role that is needed while loading.

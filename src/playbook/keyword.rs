@@ -176,6 +176,21 @@ impl Keywords {
         self.get(keyword, templar).map(|value| value.is_truthy())
     }
 
+    /// How many hosts may run the task at once, if there is a limit.
+    pub fn throttle(&self, templar: &Templar) -> Result<Option<usize>> {
+        let written = self.written(Keyword::Throttle, templar.engine().config());
+        let convert = |value: Value| match value {
+            Value::None | Value::Omit => Ok(0),
+            _ => value
+                .to_int()
+                .ok_or_else(|| Error::general(format!("invalid literal for int() with base 10: {value:?}"))),
+        };
+        let failed =
+            |error: Error| error.context("Failed to convert the throttle value to an integer").at(written.origin());
+        let limit = templar.render(&written).and_then(convert).map_err(failed)?;
+        Ok(usize::try_from(limit).ok().filter(|limit| *limit > 0))
+    }
+
     /// Fails if any keyword cannot be rendered, as a task does in Ansible whether or not it needs that keyword.
     pub fn check(&self, templar: &Templar) -> Result<()> {
         let mut keywords = self.values.iter().map(|(keyword, _)| *keyword).filter(|it| *it != Keyword::DelegateTo);

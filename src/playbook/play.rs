@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 
-use super::block::{Block, Item, main_tasks};
+use super::block::{Block, Item};
 use super::builder::Builder;
 use super::fields::{Fields, search_order};
 use super::keyword::{Keywords, Owner};
@@ -17,6 +17,8 @@ use crate::dict;
 use crate::error::Result;
 use crate::value::{Dict, Origin, Str, Value};
 use crate::vars::{Layers, Level, Scope, VariableManager, VarsFiles};
+
+const SECTIONS: [&str; 5] = ["roles", "handlers", "pre_tasks", "tasks", "post_tasks"];
 
 pub struct Play {
     pub origin: Option<Origin>,
@@ -51,7 +53,8 @@ pub struct Contents {
     pub name: Str,
     pub vars: Dict,
     pub vars_files: Option<Arc<VarsFiles>>,
-    pub handlers: Vec<Arc<Task>>,
+    /// By block.
+    pub handlers: Vec<Vec<Arc<Task>>>,
     pub default_collection: Option<Str>,
     pub(super) role_identities: IndexSet<Value>,
     roles: Vec<Arc<Role>>,
@@ -114,10 +117,15 @@ impl Play {
         contents.default_collection = around.collection.clone();
         let vars_files = fields.take_given("vars_files").map(|files| files.as_items().to_vec());
         contents.vars_files = vars_files.map(|files| Arc::new(VarsFiles::new(files, around.folder.clone())));
-        let lists =
-            ["roles", "handlers", "pre_tasks", "tasks", "post_tasks"].map(|name| fields.take(name).unwrap_or_default());
+        let lists = SECTIONS.map(|name| fields.take(name).unwrap_or_default());
         if !matches!(lists[0], Value::None | Value::List(_)) {
             return Err(fields.error("A malformed role declaration was encountered."));
+        }
+        if let Some((name, list)) =
+            SECTIONS.iter().zip(&lists).find(|(_, it)| !matches!(it, Value::None | Value::List(_)))
+        {
+            let fault = format!("{list} should be a list or None, but is a {}.", list.type_name());
+            return Err(fields.error(format!("A malformed block was encountered while loading {name}: {fault}")));
         }
         fields.finish()?;
 
@@ -201,7 +209,7 @@ impl Builder<'_> {
         }
         self.contents.roles.splice(..0, listed);
         self.contents.layers.take();
-        first_handlers.extend(main_tasks(&self.blocks(handlers, for_handlers, origin)?));
+        first_handlers.extend(self.handlers(handlers, for_handlers, origin)?);
         self.contents.handlers.splice(..0, first_handlers);
         let before = self.blocks(pre_tasks, parent, origin)?;
         let after = self.blocks(post_tasks, parent, origin)?;

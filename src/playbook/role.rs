@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::block::{Block, Item, main_tasks};
+use super::block::{Block, Item};
 use super::builder::Builder;
 use super::fields::{Fields, search_order};
 use super::keyword::Owner;
@@ -46,7 +46,7 @@ pub struct LoadedRole {
     pub role: Arc<Role>,
     /// Both begin with those of the dependencies.
     pub tasks: Vec<Item>,
-    pub handlers: Vec<Arc<Task>>,
+    pub handlers: Vec<Vec<Arc<Task>>>,
 }
 
 impl Role {
@@ -203,7 +203,7 @@ impl Builder<'_> {
         loaded.tasks.extend(self.blocks(&tasks, &parent, None)?);
         loaded.tasks.push(Block::of(vec![Task::implicit("role_complete", &parent).into()]).into());
         let handlers = self.role_file(&loaded.role.path, "handlers", handlers_from.as_ref())?;
-        loaded.handlers.extend(main_tasks(&self.blocks(&handlers, &for_handlers, None)?));
+        loaded.handlers.extend(self.handlers(&handlers, &for_handlers, None)?);
         Ok(())
     }
 

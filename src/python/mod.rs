@@ -3,6 +3,7 @@
 //! tine ships none of ansible-core's code, and uses an installed one. Python never runs the play: it is called for one
 //! plugin at a time, and may call back for variables, modules and commands.
 
+mod actions;
 mod bundle;
 mod host;
 mod imports;
@@ -12,6 +13,7 @@ mod wire;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+pub use actions::action_traits;
 pub use bundle::{Bundle, Code, code_of};
 pub use host::shut_down;
 pub use session::{Serve, Session};

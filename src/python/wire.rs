@@ -21,6 +21,9 @@ pub fn encode(value: &Value) -> Value {
         Value::Str(text) if let Some(at) = text.origin() => {
             ("$trusted", Value::from_iter([text.into(), Value::from(&*at.file), at.line.into(), at.column.into()]))
         }
+        Value::Str(text) if let Some(ciphertext) = text.ciphertext() => {
+            ("$decrypted", Value::from_iter([text, ciphertext]))
+        }
         Value::List(items) => return items.iter().map(encode).collect(),
         Value::Dict(dict) if dict.keys().any(is_tag) => {
             ("$pairs", dict.iter().map(|(key, value)| Value::from_iter([encode(key), encode(value)])).collect())
@@ -29,6 +32,7 @@ pub fn encode(value: &Value) -> Value {
         Value::Vaulted(ciphertext) => ("$vault", ciphertext.into()),
         Value::Bytes(bytes) => ("$bytes", STANDARD.encode(bytes).into()),
         Value::Date(_) | Value::DateTime(_) => ("$time", value.clone()),
+        Value::Time(_) => ("$clock", value.clone()),
         Value::Omit => ("$omit", Value::None),
         plain => return plain.clone(),
     };
@@ -53,6 +57,8 @@ fn untag(tag: &str, content: &Value) -> Option<Value> {
         ("$trusted", [text, file, line, column]) => {
             Some(Str::trusted(text.as_str()?, Origin::new(file.as_str()?).at(number(line), number(column))).into())
         }
+        ("$decrypted", [text, ciphertext]) => Some(Str::decrypted(text.as_str()?, ciphertext.to_text()).into()),
+        ("$clock", _) => content.as_str()?.parse().ok().map(Value::Time),
         ("$pairs", pairs) => Some(Value::Dict(pairs.iter().filter_map(pair).collect())),
         ("$vault", _) => Some(Value::Vaulted(content.to_text().with_origin(Origin::new("<plugin>")))),
         ("$bytes", _) => Some(Value::Bytes(STANDARD.decode(content.as_str()?).ok()?.into())),

@@ -5,13 +5,13 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
-use super::foreign::Plugin;
+use super::foreign::{self, Plugin};
 use super::syntax::tree::Template;
 use super::syntax::{self, Extensions, Source, Syntax};
 use super::{Plugins, collections};
 use crate::config::{Config, Setting};
 use crate::error::Result;
-use crate::loader::{Loader, PluginKind};
+use crate::loader::{Loader, PluginKind, short_name};
 use crate::value::Str;
 
 pub struct Engine {
@@ -61,10 +61,18 @@ impl Engine {
     }
 
     /// What a plugin of a collection is called after all redirects, if it is installed.
-    pub(super) fn installed_name(&self, kind: &'static str, name: &str) -> Result<Option<Str>> {
+    pub(super) fn installed_name(&self, kind: &'static str, name: &str) -> Option<Str> {
         // A miss is not remembered, since a later playbook may bring the collection.
-        let find = || collections::installed_name(&self.loader, kind, name).map_err(Some)?.map(Str::from).ok_or(None);
-        self.installed.get(&(kind, name.into()), find).map(Some).or_else(|error| error.map_or(Ok(None), Err))
+        let find = || collections::installed_name(&self.loader, kind, name).map(Str::from).ok_or(());
+        self.installed.get(&(kind, name.into()), find).ok()
+    }
+
+    /// Whether there may be such a lookup, as far as can be told without Python.
+    pub fn may_have_lookup(&self, name: &str) -> Result<bool> {
+        let short = short_name(name);
+        Ok(short == "vars"
+            || self.plugins.lookup_names().contains(&short)
+            || foreign::may_exist(&self.loader, PluginKind::Lookup, name)?)
     }
 
     /// Remembers what Python says of a name, unless that is that there is no such plugin yet.

@@ -2,9 +2,10 @@
 
 use super::eval::Scope;
 use super::function::Arguments;
+use super::lookups::deferring;
 use super::object::Object;
 use super::{Engine, Variable, Variables};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{Loader, PluginKind, short_name, split_qualified};
 use crate::value::{Dict, Value};
 use crate::{dict, python};
@@ -23,11 +24,12 @@ pub fn may_override(loader: &Loader, kind: PluginKind, name: &str) -> bool {
 }
 
 /// Whether it is worth starting Python to look for a name that is not built in.
-fn may_exist(loader: &Loader, kind: PluginKind, name: &str) -> Result<bool> {
+pub fn may_exist(loader: &Loader, kind: PluginKind, name: &str) -> Result<bool> {
     Ok(match split_qualified(short_name(name)) {
         Some((collection, _)) => loader.find_collection(collection).is_some(),
         None => {
-            !loader.local_plugins(kind).files.is_empty()
+            let local = &loader.local_plugins(kind).files;
+            (if kind == PluginKind::Lookup { local.contains_key(short_name(name)) } else { !local.is_empty() })
                 || loader.runtime("ansible.builtin")?.route(kind.word(), short_name(name)).is_some()
         }
     })
@@ -48,30 +50,29 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
 }
 
 pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments) -> Result<Object> {
-    let (mut positional, mut undefined) = (Vec::new(), Dict::new());
-    for (at, argument) in (0..).zip(&arguments.positional) {
-        match argument {
-            Object::Marker(error) if argument.is_undefined() => {
-                undefined.insert(Value::Int(at), error.message());
-                positional.push(Value::None);
-            }
-            _ => positional.push(argument.to_value()?),
-        }
-    }
-    let args =
-        dict! { "positional" => Value::from_iter(positional), "named" => named(arguments)?, "undefined" => undefined };
-    Ok((&call(scope.engine().loader(), "apply_plugin", (kind, name), args, &**scope.templar().variables())?).into())
+    call_with(scope, "apply_plugin", (kind, name), arguments)?
 }
 
 pub fn lookup(scope: &Scope, name: &str, arguments: &Arguments) -> Result<Result<Vec<Object>>> {
-    let terms = arguments.positional.iter().map(Object::to_value).collect::<Result<Value>>()?;
-    let (args, variables) = (dict! { "terms" => terms, "options" => named(arguments)? }, scope.templar().variables());
-    let items = call(scope.engine().loader(), "run_lookup", (PluginKind::Lookup, name), args, &**variables);
-    Ok(items.map(|items| items.as_items().iter().map(Object::from).collect()))
+    Ok(call_with(scope, "run_lookup", (PluginKind::Lookup, name), arguments)?
+        .and_then(|items| items.items_with_markers()))
 }
 
-fn named(arguments: &Arguments) -> Result<Dict> {
-    arguments.named.iter().map(|(name, value)| Ok((name, value.to_value()?))).collect()
+/// The outer error is about the arguments, and the inner one is the plugin's own.
+fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &Arguments) -> Result<Result<Object>> {
+    let mut has_undefined = false;
+    let mut export = |argument: &Object| match argument.to_value() {
+        Err(error) if error.kind() == ErrorKind::Undefined => {
+            has_undefined = true;
+            deferring(argument)
+        }
+        exported => exported,
+    };
+    let positional = arguments.positional.iter().map(&mut export).collect::<Result<Value>>()?;
+    let named = arguments.named.iter().map(|(name, value)| Ok((name, export(value)?))).collect::<Result<Dict>>()?;
+    let args = dict! { "positional" => positional, "named" => named, "has_undefined" => has_undefined };
+    let result = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
+    Ok(result.and_then(|result| if has_undefined { scope.open(&result).defined() } else { Ok((&result).into()) }))
 }
 
 fn call(

@@ -177,7 +177,7 @@ impl Kind {
         let native = match (self, builtin) {
             (Kind::Filter, None) => {
                 let native = |name: Str| collections::FILTERS.iter().find_map(|table| Function::find(table, &name));
-                engine.installed_name(self.word(), name)?.and_then(native)
+                engine.installed_name(self.word(), name).and_then(native)
             }
             (_, builtin) => builtin,
         };

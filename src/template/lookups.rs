@@ -59,10 +59,8 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
 /// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
 fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
     let (engine, short) = (scope.engine(), short_name(name));
-    let installed = (short == "flattened" || short.contains('.'))
-        .then(|| engine.installed_name("lookup", short))
-        .transpose()?
-        .flatten();
+    let installed =
+        (short == "flattened" || short.contains('.')).then(|| engine.installed_name("lookup", short)).flatten();
     let short = installed.as_deref().unwrap_or(short);
     let is_native = short == "vars"
         || engine.plugins().lookup_names().contains(&short) && (installed.is_some() || !short.contains('.'));
@@ -92,7 +90,7 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
     let mut export = |argument: &Object| match argument.to_value() {
         Err(error) if error.kind() == ErrorKind::Undefined && CARRIERS.contains(&name) => {
             has_deferred = true;
-            rebuild(argument, &|leaf| Some(defer(leaf)))?.to_value()
+            deferring(argument)
         }
         exported => exported,
     };
@@ -121,7 +119,11 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
     Ok(items.map(|items| items.into_iter().map(restore).collect()))
 }
 
-/// Lookups are given plain data, so what is undefined travels as a template that says so when it is read.
+/// Plugins are given plain data, so what is undefined travels as a template that says so when it is read.
+pub fn deferring(object: &Object) -> Result<Value> {
+    rebuild(object, &|leaf| Some(defer(leaf)))?.to_value()
+}
+
 fn defer(leaf: Object) -> Object {
     let (Object::Marker(error), true) = (&leaf, leaf.is_undefined()) else { return leaf };
     let template = format!("{{{{ undef(\"{}\") }}}}", error.message().replace(['"', '\\'], "'"));

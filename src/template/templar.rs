@@ -42,6 +42,18 @@ impl Templar {
         scope.open(value).finish(&scope).map_err(|error| error.at(value.origin()))
     }
 
+    /// Like [`Templar::render`], but if that yields a variable's list or dict, what is in it is left as it was written.
+    pub fn render_outermost(&self, value: &Value) -> Result<Value> {
+        let scope = Scope::new(self);
+        let opened = scope.open(value);
+        let written = match &opened {
+            Object::List(list) => list.unread(&self.variables).map(Value::from),
+            Object::Dict(mapping) => mapping.unread(&self.variables).map(Value::from),
+            _ => None,
+        };
+        written.map_or_else(|| opened.finish(&scope).map_err(|error| error.at(value.origin())), Ok)
+    }
+
     /// Like [`Templar::render`], but what fails is replaced by a note, and warned of.
     pub fn render_lossy(&self, value: &Value) -> Value {
         if value.is_plain() {

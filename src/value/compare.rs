@@ -63,6 +63,7 @@ impl PartialOrd for Value {
             (Value::Str(left), Value::Str(right)) => Some(left.cmp(right)),
             (Value::Bytes(left), Value::Bytes(right)) => Some(left.cmp(right)),
             (Value::Date(left), Value::Date(right)) => Some(left.cmp(right)),
+            (Value::Time(left), Value::Time(right)) => Some(left.cmp(right)),
             (Value::DateTime(left), Value::DateTime(right)) => {
                 let comparable = left.offset_seconds.is_some() == right.offset_seconds.is_some();
                 comparable.then(|| left.instant().cmp(&right.instant()))
@@ -98,6 +99,7 @@ impl Hash for Value {
         match self {
             Value::Str(text) | Value::Vaulted(text) => text.hash(state),
             Value::Bytes(bytes) => bytes.hash(state),
+            Value::Time(time) => time.hash(state),
             Value::Date(date) => date.hash(state),
             Value::DateTime(time) => time.instant().hash(state),
             Value::List(list) => list[..].hash(state),

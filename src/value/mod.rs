@@ -11,7 +11,7 @@ mod text;
 
 use std::sync::Arc;
 
-use chrono::{FixedOffset, NaiveDate, NaiveDateTime};
+use chrono::{FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
 use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,8 @@ pub enum Value {
     Bytes(Arc<[u8]>),
     Date(NaiveDate),
     DateTime(DateTime),
+    /// A time of day.
+    Time(NaiveTime),
     List(List),
     Dict(Dict),
     /// The ciphertext of a `!vault` value, which is decrypted when a template uses it.
@@ -69,6 +71,7 @@ impl Value {
             Value::Bytes(_) => "bytes",
             Value::Date(_) => "date",
             Value::DateTime(_) => "datetime",
+            Value::Time(_) => "time",
             Value::List(_) => "list",
             Value::Dict(_) => "dict",
             Value::Vaulted(_) => "EncryptedString",
@@ -87,7 +90,12 @@ impl Value {
             Value::Bytes(bytes) => !bytes.is_empty(),
             Value::List(list) => !list.is_empty(),
             Value::Dict(dict) => !dict.is_empty(),
-            Value::BigInt(_) | Value::Date(_) | Value::DateTime(_) | Value::Vaulted(_) | Value::Omit => true,
+            Value::BigInt(_)
+            | Value::Date(_)
+            | Value::DateTime(_)
+            | Value::Time(_)
+            | Value::Vaulted(_)
+            | Value::Omit => true,
         }
     }
 

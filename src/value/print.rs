@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use chrono::{Datelike, Timelike};
+use chrono::{Datelike, NaiveTime, Timelike};
 
 use super::{DateTime, Value};
 
@@ -18,6 +18,7 @@ impl fmt::Display for Value {
             Value::Str(text) => f.write_str(text),
             Value::Date(date) => write!(f, "{date}"),
             Value::DateTime(time) => f.write_str(&time.iso_format(' ')),
+            Value::Time(time) => f.write_str(&clock_text(*time)),
             other => write!(f, "{other:?}"),
         }
     }
@@ -38,6 +39,7 @@ impl fmt::Debug for Value {
             }
             Value::Date(date) => write!(f, "datetime.date({}, {}, {})", date.year(), date.month(), date.day()),
             Value::DateTime(time) => time.write_repr(f),
+            Value::Time(time) => write!(f, "datetime.time({})", clock_fields(*time)),
             Value::List(list) => write_joined(f, "[", list, "]", |f, item| write!(f, "{item:?}")),
             Value::Dict(dict) => write_joined(f, "{", dict, "}", |f, (key, value)| write!(f, "{key:?}: {value:?}")),
             Value::Vaulted(_) => f.write_str("<encrypted>"),
@@ -109,23 +111,30 @@ fn quoted(chars: impl Iterator<Item = char> + Clone, stands_for_itself: impl Fn(
     text
 }
 
+fn clock_text(time: NaiveTime) -> String {
+    time.format(if time.nanosecond() == 0 { "%H:%M:%S" } else { "%H:%M:%S%.6f" }).to_string()
+}
+
+fn clock_fields(time: NaiveTime) -> String {
+    let rest = match (time.second(), time.nanosecond() / 1000) {
+        (0, 0) => String::new(),
+        (second, 0) => format!(", {second}"),
+        (second, microsecond) => format!(", {second}, {microsecond}"),
+    };
+    format!("{}, {}{rest}", time.hour(), time.minute())
+}
+
 impl DateTime {
     /// Python's `isoformat`.
     pub fn iso_format(&self, separator: char) -> String {
-        let fraction = if self.local.nanosecond() == 0 { "%H:%M:%S" } else { "%H:%M:%S%.6f" };
         let offset = self.offset().map(|offset| offset.to_string()).unwrap_or_default();
-        format!("{}{separator}{}{offset}", self.local.date(), self.local.format(fraction))
+        format!("{}{separator}{}{offset}", self.local.date(), clock_text(self.local.time()))
     }
 
     fn write_repr(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let time = self.local;
         write!(f, "datetime.datetime({}, {}, {}", time.year(), time.month(), time.day())?;
-        write!(f, ", {}, {}", time.hour(), time.minute())?;
-        match (time.second(), time.nanosecond() / 1000) {
-            (0, 0) => {}
-            (second, 0) => write!(f, ", {second}")?,
-            (second, microsecond) => write!(f, ", {second}, {microsecond}")?,
-        }
+        write!(f, ", {}", clock_fields(time.time()))?;
         match self.offset_seconds {
             None => f.write_str(")"),
             Some(0) => f.write_str(", tzinfo=datetime.timezone.utc)"),

@@ -88,6 +88,9 @@ fn encode(value: &Value) -> Value {
         Value::DateTime(time) => {
             dict! { "iso8601" => time.iso_format('T'), "fold" => 0, TYPE => "AnsibleSerializableDateTime" }.into()
         }
+        Value::Time(_) => {
+            dict! { "iso8601" => value.to_string(), "fold" => 0, TYPE => "AnsibleSerializableTime" }.into()
+        }
         other => other.clone(),
     }
 }
@@ -99,7 +102,9 @@ fn decode(value: &Value, file: &Origin) -> Value {
         (Value::Dict(dict), None) => Value::Dict(dict.iter().map(|(key, value)| (key, decode(value, file))).collect()),
         (Value::Dict(wrapper), Some(kind)) => {
             if let Some(text) = wrapper.get("iso8601").and_then(Value::as_str) {
-                return scalar::construct(text, ScalarType::Timestamp).unwrap_or_else(|| text.into());
+                return scalar::construct(text, ScalarType::Timestamp)
+                    .or_else(|| text.parse().ok().map(Value::Time))
+                    .unwrap_or_else(|| text.into());
             }
             let tags = wrapper.get("tags").map(Value::as_items).unwrap_or_default();
             let is_trusted = tags.iter().any(|tag| tag.get(TYPE).and_then(Value::as_str) == Some("TrustedAsTemplate"));

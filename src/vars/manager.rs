@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::fact_cache::FactCache;
+use super::names::warn_if_reserved;
 use super::{Change, HashBehaviour, HostPath, Layers, Level, OtherHosts, Scope, VarsFiles};
-use crate::config::Config;
+use crate::config::{Config, Setting};
 use crate::dict;
 use crate::error::Result;
 use crate::inventory::{HostId, Inventory};
@@ -137,7 +138,7 @@ impl VariableManager {
     pub fn commit(&self) -> Result<()> {
         let mut state = self.state();
         state.version += 1;
-        if std::mem::take(&mut state.inventory_has_changed) {
+        if std::mem::take(&mut state.inventory_has_changed) | state.inventory.has_new_vars_plugins() {
             state.inventory_version += 1;
             let groups = dict! { "groups" => state.inventory.groups() };
             state.shared.set(Level::InventoryMagic, groups);
@@ -154,7 +155,8 @@ impl VariableManager {
                     host.facts = Dict::new();
                     self.cache.iter().for_each(|cache| cache.write(&name, None));
                 }
-                Change::IncludeVars(_) | Change::SetFacts(_) => {}
+                Change::IncludeVars(variables) => variables.keys().for_each(warn_if_reserved),
+                Change::SetFacts(_) => {}
             }
             if let Some(unsent) = &mut host.unsent {
                 unsent.push(change);
@@ -211,6 +213,22 @@ impl VariableManager {
         }
         layers.adopt(&host.layers);
         Ok(layers)
+    }
+
+    /// What the inventory gives a host, if `playbook_vars_root` says to look for `group_vars` and `host_vars` along a
+    /// task's `search_path`, and not beside the playbook.
+    pub fn rooted_layers(&self, host: &Str, search_path: &[PathBuf]) -> Result<Option<Layers>> {
+        let folders = match self.config().text(Setting::PlaybookVarsRoot) {
+            "top" => return Ok(None),
+            "all" => search_path,
+            _ => search_path.get(..1).unwrap_or_default(),
+        };
+        let (inventory, mut layers) = (&mut self.state().inventory, Layers::default());
+        let Some(host) = inventory.find_host(host) else { return Ok(None) };
+        let variables = inventory.variables(host, folders)?;
+        *layers.level_mut(Level::GroupVars) = variables.groups;
+        *layers.level_mut(Level::HostVars) = variables.own;
+        Ok(Some(layers))
     }
 
     /// Everything that is visible under `own`, the layers of a play and then of a task, to a host or to none.

@@ -1,5 +1,9 @@
 //! Which names a variable may have.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 use crate::error::{Error, Result};
 use crate::event;
 use crate::value::{Dict, Value};
@@ -21,12 +25,18 @@ pub fn check_name(name: &Value) -> Result<()> {
     if !is_word || !text.starts_with(|c: char| !c.is_ascii_digit()) || JINJA_KEYWORDS.contains(&text) {
         let help = "Variable names must be strings starting with a letter or underscore character, and contain only \
             letters, numbers and underscores.";
-        return Err(Error::general(format!("Invalid variable name '{name}'.")).at(name.origin()).with_help(help));
+        let kind = name.as_str().map_or_else(|| format!(" of type '{}'", name.type_name()), |_| String::new());
+        return Err(Error::general(format!("Invalid variable name '{name}'{kind}.")).at(name.origin()).with_help(help));
     }
-    if RESERVED.split(' ').any(|reserved| reserved == text) {
+    warn_if_reserved(name);
+    Ok(())
+}
+
+pub fn warn_if_reserved(name: &Value) {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| RESERVED.split(' ').collect());
+    if name.as_str().is_some_and(|name| NAMES.contains(name)) {
         event::warn_at(format!("Found variable using reserved name '{name}'."), name.origin());
     }
-    Ok(())
 }
 
 /// The value of a `vars:` keyword on `owner`.

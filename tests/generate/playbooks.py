@@ -128,6 +128,7 @@ class Generator:
     def play(self) -> Mapping:
         play: Mapping = {"hosts": self.random.choice(["all", "all", "all", "a,b"]), "gather_facts": False}
         play |= {"tasks": self.tasks(0, -1, 4), "handlers": [self.handler(name) for name in HANDLERS]}
+        play["handlers"] += [self.handler(name) for name in HANDLERS if self.chance(15)]
         play |= {section: self.tasks(1, -1, 2) for section in ("pre_tasks", "post_tasks") if self.chance(20)}
         if self.chance(40):
             play["roles"] = [self.role_entry(-1) for _ in range(self.random.randint(1, 2))]

@@ -9,7 +9,7 @@ use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Event, Stage, TaskResult};
 use crate::inventory::HostId;
-use crate::playbook::{Block, Builder, IncludeRequest, Item, Task};
+use crate::playbook::{Block, Builder, IncludeRequest, Item, Kind, Task};
 use crate::value::Str;
 
 impl PlayRun<'_, '_> {
@@ -45,15 +45,16 @@ impl PlayRun<'_, '_> {
             self.fail_host(host);
             round.failed.push(host);
         }
-        Ok(())
+        // A role may have brought vars plugins.
+        if round.task.kind == Kind::IncludeRole { self.queue.manager.commit() } else { Ok(()) }
     }
 
     fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Item)> {
+        let known_blocks = self.contents.handlers.len();
         let mut builder =
             Builder { manager: &self.queue.manager, contents: &mut self.contents, tolerate_unknown_actions: false };
         let (name, mut block) = builder.include(statement, request)?;
-        let known_handlers = self.iterator.handlers.len();
-        self.iterator.handlers.extend_from_slice(&self.contents.handlers[known_handlers..]);
+        self.iterator.handlers.extend(self.contents.handlers[known_blocks..].concat());
         // Tags choose among tasks, never among handlers.
         if !statement.is_handler() {
             let mut scope = self.scope(statement, None)?;

@@ -55,6 +55,21 @@ impl Meta {
         )
     }
 
+    fn report(self, name: &str, host: &str) -> String {
+        match self {
+            Meta::ClearFacts => "facts cleared".into(),
+            Meta::ClearHostErrors => "cleared host errors".into(),
+            Meta::EndBatch => "ending batch".into(),
+            Meta::EndHost => format!("ending play for {host}"),
+            Meta::EndPlay => "ending play".into(),
+            Meta::EndRole => format!("ending role for {host}"),
+            Meta::FlushHandlers => format!("triggered running handlers for {host}"),
+            Meta::RefreshInventory => "inventory successfully refreshed".into(),
+            Meta::ResetConnection => "reset connection".into(),
+            Meta::Noop | Meta::RoleComplete => name.into(),
+        }
+    }
+
     fn heeds_conditions(self) -> bool {
         !matches!(self, Meta::Noop | Meta::RefreshInventory | Meta::ResetConnection)
     }
@@ -74,11 +89,8 @@ impl PlayRun<'_, '_> {
             let meta = meta.clone()?;
             if self.meta_is_wanted(meta, task, host)? {
                 self.perform_meta(meta, task, host)?;
-                match meta {
-                    Meta::EndHost => event::verbose(2, format_args!("META: ending play for {}", self.name(host))),
-                    Meta::EndPlay => event::verbose(2, "META: ending play"),
-                    Meta::EndBatch => event::verbose(2, "META: ending batch"),
-                    _ => {}
+                if info.is_some() {
+                    event::verbose(2, format_args!("META: {}", meta.report(name, &self.name(host))));
                 }
             } else if let Some(info) = &info {
                 let going_on =

@@ -126,7 +126,9 @@ impl PlayRun<'_, '_> {
     }
 
     fn scope(&self, task: &Task, host: Option<&Str>) -> Result<Scope> {
-        self.contents.scope(&self.queue.manager, &[self.roster.layers(&self.queue.manager), &task.layers], host)
+        let manager = &self.queue.manager;
+        let rooted = host.map(|host| manager.rooted_layers(host, &task.search_path)).transpose()?.flatten();
+        self.contents.scope(manager, &[self.roster.layers(manager), &task.layers, &rooted.unwrap_or_default()], host)
     }
 
     fn templar(&self, task: &Task, host: Option<HostId>) -> Result<Templar> {

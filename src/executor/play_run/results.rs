@@ -179,7 +179,7 @@ impl PlayRun<'_, '_> {
     fn find_handlers(&mut self, notification: &str) -> Vec<usize> {
         let mut names = std::mem::take(&mut self.handler_names);
         let render = |handler: &Task, name: &Str| Ok(self.templar(handler, None)?.render(&name.into())?.to_text());
-        let found = names.find(notification, &self.iterator.handlers, render);
+        let found = names.find(notification, &self.contents.handlers, render);
         self.handler_names = names;
         found
     }

@@ -13,8 +13,9 @@ use crate::executor::strategy::Step;
 use crate::executor::task_queue_manager::Ending;
 use crate::executor::workers::Assignment;
 use crate::inventory::HostId;
-use crate::loader::Resolved;
+use crate::loader::{Loader, Resolved};
 use crate::playbook::{IncludeRequest, Keyword, Kind, Role, Task};
+use crate::python;
 use crate::value::{Str, Value};
 
 pub struct Round {
@@ -77,13 +78,10 @@ impl PlayRun<'_, '_> {
         let templar = self.templar(&task, Some(first))?;
         // If the name is wrong, each host's worker will say so.
         let action = task.resolve_action(&templar).ok().map(Cow::into_owned);
-        let (reach, is_lockstep) = (reach(&task, action.as_ref()), self.strategy.is_lockstep());
+        let (reach, is_lockstep) =
+            (reach(&task, action.as_ref(), templar.engine().loader()), self.strategy.is_lockstep());
         let run_once = task.keywords.flag(Keyword::RunOnce, &templar)? && task.kind != Kind::Meta;
-        let throttle = task
-            .keywords
-            .get(Keyword::Throttle, &templar)
-            .map_err(|error| error.context("Failed to convert the throttle value to an integer"))?;
-        let throttle = throttle.as_int().and_then(|it| usize::try_from(it).ok());
+        let throttle = task.keywords.throttle(&templar)?;
         // Ansible does not render these two here, so any template counts as true.
         let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
         let is_fatal =
@@ -94,7 +92,7 @@ impl PlayRun<'_, '_> {
         let may_wait = !task.until.is_empty()
             || is_set(Keyword::Retries)
             || task.looping.as_ref().is_some_and(|it| it.pause.is_some());
-        let pace = match (reach, throttle.filter(|limit| *limit > 0)) {
+        let pace = match (reach, throttle) {
             (Reach::Play, _) => Pace::FirstHost,
             (Reach::Inventory, _) => Pace::Throttled(1),
             (Reach::Controller, None) if is_lockstep && !may_wait && !self.may_debug(&task) => Pace::Batched,
@@ -270,9 +268,14 @@ impl Round {
     }
 }
 
-fn reach(task: &Task, action: Option<&Resolved>) -> Reach {
-    let action = action.map(Action::find);
-    if task.is_include() { Reach::Controller } else { action.map_or(Reach::Host, |action| action.reach) }
+fn reach(task: &Task, action: Option<&Resolved>, loader: &Loader) -> Reach {
+    match action {
+        _ if task.is_include() => Reach::Controller,
+        // If the plugin is broken, each host's worker will say so.
+        Some(action) if python::action_traits(action, loader).is_ok_and(|traits| traits.runs_once) => Reach::Play,
+        Some(action) => Action::find(action).reach,
+        None => Reach::Host,
+    }
 }
 
 fn check_without_lockstep(task: &Task, reach: Reach, run_once: bool, any_errors_fatal: bool) -> Result<()> {

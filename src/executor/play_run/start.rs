@@ -29,7 +29,7 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         let mut strategy = strategy?;
         strategy.schedule([&play.play.gather_facts].into_iter().chain(tasks.all_tasks()));
         let mut run = PlayRun {
-            iterator: PlayIterator::new(tasks, play.contents.handlers.clone(), batch),
+            iterator: PlayIterator::new(tasks, play.contents.handlers.concat(), batch),
             strategy,
             contents: play.contents.clone(),
             roster: Roster::new(all, batch),

@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs;
 
 use super::TaskExecutor;
+use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event;
 use crate::loader::Resolved;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{is_all_template, takes_raw_params};
 use crate::template::Templar;
 use crate::value::{Dict, Value};
+use crate::{event, python};
+
+const UNSAFE_TEMPLATE: &str = "Using a template for task args is unsafe in some situations \
+    (see https://docs.ansible.com/ansible/devel/reference_appendices/faq.html#argsplat-unsafe).";
 
 impl<'a> TaskExecutor<'a> {
     pub(super) fn arguments(&self, templar: &Templar) -> Result<(Cow<'a, Resolved>, Dict)> {
@@ -26,12 +29,13 @@ impl<'a> TaskExecutor<'a> {
     /// Dicts, and templates that yield one. Each beats those before it.
     fn argument_sources(&self, action: &Resolved) -> Result<Vec<Value>> {
         let mut sources: Vec<_> = self.task.keywords.defaults_for(&action.name).cloned().collect();
+        let defaults = sources.len();
         sources.extend(self.task.action.templated_args.as_ref().map(Value::from));
         let mut named = self.task.action.args.clone();
-        let asks_for_raw =
-            |file| fs::read_to_string(file).is_ok_and(|source| source.contains("supports_raw_params = True"));
-        if !takes_raw_params(action.builtin.as_ref().unwrap_or(&action.name))
-            && !action.action_file.as_ref().is_some_and(asks_for_raw)
+        let loader = self.services.engine.loader();
+        if named.contains(RAW_PARAMS)
+            && !takes_raw_params(action.builtin.as_ref().unwrap_or(&action.name))
+            && !python::action_traits(action, loader)?.supports_raw_params
             && let Some(raw) = named.remove(RAW_PARAMS).filter(Value::is_truthy)
         {
             if !raw.as_str().is_some_and(is_all_template) {
@@ -39,6 +43,10 @@ impl<'a> TaskExecutor<'a> {
                 return Err(Error::general(message).at(raw.origin()));
             }
             sources.push(raw);
+        }
+        // A host could then set any argument, by giving a fact the name of the variable.
+        for template in sources[defaults..].iter().filter(|_| loader.config().flag(Setting::InjectFactsAsVars)) {
+            event::warn_at(UNSAFE_TEMPLATE, template.origin());
         }
         sources.push(named.into());
         Ok(sources)
@@ -79,21 +87,20 @@ impl<'a> TaskExecutor<'a> {
     }
 }
 
+fn open_source(source: &Value, templar: &Templar) -> Result<Dict> {
+    match if source.as_dict().is_some() { source.clone() } else { templar.render_outermost(source)? } {
+        Value::Dict(args) => Ok(args),
+        Value::Omit => Ok(Dict::new()),
+        other => Err(Error::general(format!("Task args must resolve to a 'dict' not '{}'.", other.type_name()))
+            .at(source.origin())),
+    }
+}
+
 /// Only the argument that wins is rendered, even if it is `omit`. They come out sorted, as in Ansible.
 fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> Result<Dict> {
-    let open =
-        |source: &Value| match if source.as_dict().is_some() { source.clone() } else { templar.render(source)? } {
-            Value::Dict(args) => Ok(args),
-            Value::Omit => Ok(Dict::new()),
-            other => Err(Error::general(format!("Task args must resolve to a 'dict' not '{}'.", other.type_name()))
-                .at(source.origin())),
-        };
-    let sources: Vec<_> = sources.iter().map(open).collect::<Result<_>>()?;
-    let mut winners = BTreeMap::new();
-    for (name, written) in sources.iter().flatten() {
-        let name = templar.render(name)?;
-        winners.insert(name.to_text(), (name, written));
-    }
+    let sources: Vec<_> = sources.iter().map(|source| open_source(source, templar)).collect::<Result<_>>()?;
+    let winners: BTreeMap<_, _> =
+        sources.iter().flatten().map(|(name, written)| (name.to_text(), (name, written))).collect();
     let mut args = Dict::new();
     for (name, written) in winners.into_values() {
         let holds_expressions = action.builtin.as_deref() == Some("assert") && name.as_str() == Some("that");

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::item::{Presentation, first_false};
 use super::{NO_TRACEBACK, TaskExecutor};
 use crate::action::{Action, Context, Outcome};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::event::Stage;
 use crate::playbook::Keyword;
 use crate::value::Value;
@@ -96,9 +96,7 @@ fn fill_in_status(outcome: &mut Outcome, attempt: Option<i64>) {
 fn overrule_failure(outcome: &mut Outcome, has_failed: bool) {
     outcome.data.insert("failed_when_result", has_failed);
     outcome.data.insert("failed", has_failed);
-    if has_failed {
-        outcome.error.get_or_insert_with(|| Error::general("Action failed: `failed_when` holds."));
-    } else if outcome.error.take().is_some() {
+    if !has_failed && outcome.error.take().is_some() {
         outcome.data.insert("failed_when_suppressed_exception", NO_TRACEBACK);
     }
 }

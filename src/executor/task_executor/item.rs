@@ -15,6 +15,8 @@ use crate::value::{Dict, Value};
 use crate::vars::Scope;
 use crate::{config::Setting, dict};
 
+const MAX_TIMEOUT: i64 = 100_000_000;
+
 /// How a run's results are shown and counted, whatever they are.
 #[derive(Default)]
 pub struct Presentation {
@@ -119,8 +121,12 @@ impl TaskExecutor<'_> {
         };
         let mut delegated = scope.for_host(&settings.host)?;
         delegated.overlay.insert("inventory_hostname", self.host);
+        let address =
+            delegated.templar(engine).variable("ansible_host").ok().flatten().map(|address| address.to_text());
+        if ["ansible_host", "ansible_ssh_host"].iter().all(|name| delegated.stored(name).is_none()) {
+            delegated.overlay.insert("ansible_host", &settings.host);
+        }
         (settings.is_delegated, settings.variables) = (true, delegated.templar(engine));
-        let address = settings.variables.variable("ansible_host").ok().flatten().map(|address| address.to_text());
         presentation.delegate = Some(Delegate { name: settings.host.clone(), address });
         Ok(settings)
     }
@@ -159,10 +165,7 @@ impl TaskExecutor<'_> {
         let (task, services) = (self.task, self.services);
         let (resolved, args) = self.arguments(templar)?;
         let action = Action::find(&resolved);
-        let seconds = |keyword| {
-            let number = task.keywords.get(keyword, templar)?.as_int();
-            Ok::<_, Error>(number.filter(|seconds| *seconds > 0).map(i64::unsigned_abs))
-        };
+        let async_seconds = task.keywords.get(Keyword::Async, templar)?.as_int().filter(|seconds| *seconds > 0);
         let context = Context {
             task,
             action: &resolved,
@@ -173,8 +176,8 @@ impl TaskExecutor<'_> {
             check_mode: task.keywords.flag(Keyword::CheckMode, templar)?,
             diff: presentation.diff,
             no_log: presentation.no_log,
-            timeout: seconds(Keyword::Timeout)?.map(Duration::from_secs),
-            async_seconds: seconds(Keyword::Async)?,
+            timeout: self.timeout(templar)?,
+            async_seconds: async_seconds.map(i64::unsigned_abs),
             environment: self.environment(templar, &resolved)?,
             settings,
             pool: &services.pool,
@@ -187,6 +190,16 @@ impl TaskExecutor<'_> {
         let mut outcome = self.attempt_until_done(&action, &context, presentation)?;
         self.address_effects(&mut outcome, templar, presentation)?;
         Ok(outcome)
+    }
+
+    fn timeout(&self, templar: &Templar) -> Result<Option<Duration>> {
+        match self.task.keywords.get(Keyword::Timeout, templar)?.as_int().unwrap_or(0) {
+            0 => Ok(None),
+            seconds @ 1..=MAX_TIMEOUT => Ok(Some(Duration::from_secs(seconds.unsigned_abs()))),
+            seconds => {
+                Err(Error::general(format!("Timeout {seconds} is invalid, it must be between 0 and {MAX_TIMEOUT}.")))
+            }
+        }
     }
 
     /// Says whose facts they are, and which handlers a change would notify.
@@ -222,7 +235,7 @@ impl TaskExecutor<'_> {
             outcome.error = outcome.error.take().filter(|_| outcome.data.flag("unreachable"));
         } else if !outcome.data.contains("exception") {
             let message = outcome.data.get("msg").map_or("Unknown error.".into(), Value::to_string);
-            let error = outcome.error.take().unwrap_or_else(|| Error::general(format!("Action failed: {message}")));
+            let error = outcome.error.take().unwrap_or_else(|| Error::general(message).context("Action failed"));
             let error = error.context("Task failed").at(self.task.origin.as_ref());
             outcome.data.insert("exception", NO_TRACEBACK);
             outcome.data.set_default("changed", false);

@@ -21,8 +21,9 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     }
     for number in 0..count {
         let templar = Templar::new(&inventory.context.engine, Arc::new(combination(&layers, number)));
-        let host = inventory.graph.add_host(name_of("host", &rendered_name(pattern, &templar)?)?, None, None)?;
-        for group in add_parents(&mut inventory.graph, pattern, &templar)? {
+        let name = rendered_name(pattern, &templar)?;
+        let host = inventory.graph.add_host(name_of("host", &name)?, None, None)?;
+        for group in add_parents(&mut inventory.graph, &name, pattern, &templar)? {
             inventory.graph.join(host, group);
         }
     }
@@ -41,20 +42,22 @@ fn combination(layers: &Dict, mut number: usize) -> Dict {
 }
 
 fn rendered_name(element: &Value, templar: &Templar) -> Result<Value> {
-    let name =
-        element.get("name").ok_or_else(|| Error::parser("A host or a parent has no name.").at(element.origin()))?;
-    templar.render(name)
+    templar.render(element.get("name").unwrap_or(&Value::None))
 }
 
 /// Adds the parents of a host or group, and theirs in turn, and returns the former.
-fn add_parents(graph: &mut Graph, element: &Value, templar: &Templar) -> Result<Vec<GroupId>> {
+fn add_parents(graph: &mut Graph, child: &Value, element: &Value, templar: &Templar) -> Result<Vec<GroupId>> {
     let add = |parent: &Value| {
-        let group = graph.add_group(name_of("group", &rendered_name(parent, templar)?)?)?;
+        let group_name = rendered_name(parent, templar)?;
+        if !group_name.is_truthy() {
+            return Err(Error::parser(format!("Element {child} has a parent with no name.")).at(parent.origin()));
+        }
+        let group = graph.add_group(name_of("group", &group_name)?)?;
         for (name, value) in &mapping(parent.get("vars").unwrap_or(&Value::None), "vars")? {
             let value = if value.as_str().is_some() { templar.render(value)? } else { value.clone() };
             graph.set_group_variable(group, name, &value)?;
         }
-        for grandparent in add_parents(graph, parent, templar)? {
+        for grandparent in add_parents(graph, &group_name, parent, templar)? {
             graph.add_child(grandparent, group)?;
         }
         Ok(group)

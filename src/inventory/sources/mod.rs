@@ -193,8 +193,8 @@ fn add_hosts(graph: &mut Graph, pattern: &str, group: GroupId, variables: &Dict)
 /// The name of a host or a group in structured data.
 fn name_of<'a>(kind: &str, value: &'a Value) -> Result<&'a str> {
     value.as_str().ok_or_else(|| {
-        Error::parser(format!("The {kind} name {} must be a string.", value.repr()))
-            .with_help("Put it in quotation marks.")
+        let what = if kind == "host" { "Host pattern" } else { "Group name" };
+        Error::parser(format!("{what} {} must be a string.", value.repr())).with_help("Put it in quotation marks.")
     })
 }
 

@@ -45,7 +45,10 @@ fn from_toml(value: &toml::Value) -> Value {
         toml::Value::Datetime(moment) => {
             let text = moment.to_string();
             let as_yaml = || yaml::load(&text, &Origin::new("<TOML>"), yaml::Options::default()).ok();
-            moment.date.and_then(|_| as_yaml()).unwrap_or_else(|| Value::from(&text))
+            moment
+                .date
+                .map_or_else(|| text.parse().ok().map(Value::Time), |_| as_yaml())
+                .unwrap_or_else(|| Value::from(&text))
         }
     }
 }

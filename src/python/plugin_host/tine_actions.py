@@ -15,7 +15,7 @@ from ansible.playbook.play_context import PlayContext
 from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
-from ansible.plugins.loader import get_plugin_loader_namespace
+from ansible.plugins.loader import action_loader, get_plugin_loader_namespace, module_loader
 from tine_variables import complete, current, loader
 from tine_wire import origin_at, tine
 
@@ -75,6 +75,12 @@ def route_through_tine(connection: Any) -> None:
     connection.runs_modules = True
     if connection.become:
         connection.become.build_become_command = lambda command, _shell: command
+
+
+@tine.verb
+def describe_action(name: str) -> dict[str, bool]:
+    kind = action_loader.get(module_loader.find_plugin_with_context(name).action_plugin or name, class_only=True)
+    return {"runs_once": getattr(kind, "BYPASS_HOST_LOOP", False), "supports_raw_params": kind.supports_raw_params}
 
 
 @tine.verb

@@ -1,9 +1,13 @@
 """Filters, tests and lookups."""
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from ansible._internal._templating._engine import TemplateEngine
+from ansible._internal._templating._jinja_common import UndefinedMarker
+from ansible._internal._templating._marker_behaviors import MarkerBehavior
+from ansible.errors import AnsibleError, AnsiblePluginRemovedError
 from ansible.plugins import loader as plugin_loader
 from ansible.template import trust_as_template
 from tine_variables import current, loader
@@ -15,34 +19,48 @@ def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
     kind, name = plugin
     try:
         found = getattr(plugin_loader, f"{kind}_loader").get(name, **({"class_only": True} if kind == "lookup" else {}))
+        accepts_markers = getattr(found, "accept_args_markers", False)
     except KeyError:
-        found = None
+        return None
+    except AnsiblePluginRemovedError:
+        raise
+    except Exception as error:
+        raise AnsibleError(f"The {kind} plugin '{name}' failed to load.") from error
     if not found:
         return None
     is_own_name = name.removeprefix("ansible.legacy.").removeprefix("ansible.builtin.").isidentifier()
     is_builtin = kind != "lookup" and is_own_name and found.ansible_name.startswith("ansible.builtin.")
-    return {"is_builtin": is_builtin, "accepts_markers": getattr(found, "accept_args_markers", False)}
+    return {"is_builtin": is_builtin, "accepts_markers": accepts_markers}
 
 
-def evaluate(expression: str, variables: dict[str, Any], **given: Any) -> Any:
-    engine = TemplateEngine(loader, variables={**variables, **given})
+class DeferMarkers(MarkerBehavior):
+    """What is undefined goes back as it came: as a template that says so when it is read."""
+
+    def handle_marker(self, value: Any) -> Any:
+        if not isinstance(value, UndefinedMarker):
+            value.trip()
+        return trust_as_template(f"{{{{ undef({json.dumps(value._undefined_message)}) }}}}")
+
+
+def evaluate(expression: str, variables: dict[str, Any], has_undefined: bool, **given: Any) -> Any:
+    engine = TemplateEngine(loader, variables={**variables, **given}, marker_behavior=DeferMarkers() if has_undefined else None)
     return engine.evaluate_expression(trust_as_template(expression))
 
 
 @tine.verb
-def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any], undefined: dict[int, str]) -> Any:
-    """`undefined` has, by position, why arguments are missing."""
+def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any], has_undefined: bool) -> Any:
     kind, name = plugin
     function = getattr(plugin_loader, f"{kind}_loader").get(name).j2_function
     wants_jinja = hasattr(function, "jinja_pass_arg")
-    if not wants_jinja and not undefined:
+    if not wants_jinja and not has_undefined:
         result = function(*positional, **named)
         return bool(result) if kind == "test" else result
-    first, *rest = (f"undef(_undefined[{at}])" if at in undefined else f"_positional[{at}]" for at in range(len(positional)))
-    expression = f"{first} {'is' if kind == 'test' else '|'} {name}({', '.join([*rest, '**_named'])})"
-    return evaluate(expression, current() if wants_jinja else {}, _positional=positional, _named=named, _undefined=undefined)
+    expression = f"_subject {'is' if kind == 'test' else '|'} {name}(*_rest, **_named)"
+    variables = current() if wants_jinja else {}
+    return evaluate(expression, variables, has_undefined, _subject=positional[0], _rest=positional[1:], _named=named)
 
 
 @tine.verb
-def run_lookup(plugin: list[str], terms: list[Any], options: dict[str, Any]) -> Any:
-    return evaluate("query(_lookup, *_terms, **_options)", current(), _lookup=plugin[1], _terms=terms, _options=options)
+def run_lookup(plugin: list[str], positional: list[Any], named: dict[str, Any], has_undefined: bool) -> Any:
+    expression = "query(_lookup, *_terms, **_options)"
+    return evaluate(expression, current(), has_undefined, _lookup=plugin[1], _terms=positional, _options=named)

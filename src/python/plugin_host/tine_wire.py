@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ansible import errors
-from ansible._internal._datatag._tags import Origin, TrustedAsTemplate
+from ansible._internal._datatag._tags import Origin, TrustedAsTemplate, VaultedValue
 from ansible._internal._errors._error_utils import format_exception_message
 from ansible._internal._templating._jinja_common import Marker, MarkerError, UndefinedMarker
 from ansible._internal._templating._utils import Omit
@@ -40,6 +40,8 @@ DECODERS: dict[str, Callable[[Any], Any]] = {
     "$trusted": lambda parts: trusted(*parts),
     "$pairs": lambda pairs: {tuple(key) if isinstance(key, list) else key: value for key, value in pairs},
     "$vault": lambda text: EncryptedString(ciphertext=text),
+    "$decrypted": lambda parts: VaultedValue(ciphertext=parts[1]).tag(parts[0]),
+    "$clock": datetime.time.fromisoformat,
     "$bytes": base64.b64decode,
     "$time": lambda text: (datetime.datetime if "T" in text else datetime.date).fromisoformat(text),
     "$omit": lambda _: Omit,
@@ -58,6 +60,8 @@ def encode(value: Any) -> Any:
     if isinstance(value, Marker):
         value.trip()
     if isinstance(value, str):
+        if vaulted := VaultedValue.get_tag(value):
+            return {"$decrypted": [value, vaulted.ciphertext]}
         if not TrustedAsTemplate.is_tagged_on(value):
             return value
         origin = Origin.get_tag(value) or Origin(description="<plugin>")
@@ -74,6 +78,8 @@ def encode(value: Any) -> Any:
         return {"$bytes": base64.b64encode(value).decode()}
     if isinstance(value, datetime.date):
         return {"$time": value.isoformat()}
+    if isinstance(value, datetime.time):
+        return {"$clock": value.replace(tzinfo=None).isoformat()}
     if isinstance(value, SummaryBase):
         return encode(transform_to_native_types(value))
     if value is Omit:

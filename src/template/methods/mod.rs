@@ -33,6 +33,7 @@ pub fn attribute(object: &Object, name: &str) -> Option<Object> {
         Object::Scalar(Value::DateTime(_)) => {
             method(scalars::DATETIME).or_else(|| method(scalars::DATE)).or_else(|| scalars::property(object, name))
         }
+        Object::Scalar(Value::Time(_)) => method(scalars::TIME).or_else(|| scalars::property(object, name)),
         Object::Duration(_) => method(scalars::DURATION).or_else(|| scalars::property(object, name)),
         _ => None,
     }

@@ -39,20 +39,27 @@ pub const DATE: &[Function] = functions! {
     "toordinal"(this: DateTime) => this.local.num_days_from_ce();
     "timetuple"(this: DateTime) => time_tuple(this);
     "isocalendar"(this: DateTime) => iso_calendar(this.local.date());
-    "replace"(this: DateTime, fields: Arguments) => replace(this, fields)?.local.date();
+    "replace"(this: DateTime, fields: Arguments) => replace(this, fields, 0)?.local.date();
 };
 
 pub const DATETIME: &[Function] = functions! {
     "isoformat"(this: DateTime, sep: Str = "T", timespec: Str = "auto") => iso_format(&this, &sep, &timespec)?;
     "timestamp"(this: DateTime) => time::timestamp(&this);
+    "time"(this: DateTime) => Value::Time(this.local.time());
     "date"(this: DateTime) => this.local.date();
-    "replace"(this: DateTime, fields: Arguments) => replace(this, fields)?;
+    "replace"(this: DateTime, fields: Arguments) => replace(this, fields, 0)?;
     "utcoffset"(this: DateTime) => this.offset_seconds.map(|seconds| TimeDelta::seconds(seconds.into()));
     "tzname"(this: DateTime) => time::zone_name(&this);
     "astimezone"(this: DateTime) => from_timestamp(time::timestamp(&this), false)?;
     "fromtimestamp"(_this: Object, timestamp: f64) => time::naive(from_timestamp(timestamp, false)?.local);
     "utcfromtimestamp"(_this: Object, timestamp: f64) => time::naive(from_timestamp(timestamp, true)?.local);
     "strptime"(_this: Object, text: Str, format: Str) => time::strptime(&text, &format)?;
+};
+
+pub const TIME: &[Function] = functions! {
+    "strftime"(this: DateTime, format: Str) => time::strftime(&format, &this);
+    "isoformat"(this: DateTime, timespec: Str = "auto") => iso_clock(&this, &timespec)?;
+    "replace"(this: DateTime, fields: Arguments) => Value::Time(replace(this, fields, 3)?.local.time());
 };
 
 pub const DURATION: &[Function] = functions! {
@@ -73,6 +80,7 @@ pub fn property(object: &Object, name: &str) -> Option<Object> {
     match (object, name) {
         (Object::Duration(delta), _) => pick(&["days", "seconds", "microseconds"], &duration::parts(*delta)),
         (Object::Scalar(Value::Date(_)), _) => pick(&DATE_FIELDS[..3], &date_fields(time::moment(object)?)),
+        (Object::Scalar(Value::Time(_)), _) => pick(&DATE_FIELDS[3..], &date_fields(time::moment(object)?)[3..]),
         (Object::Scalar(Value::DateTime(time)), "tzinfo") => Some(time::zone_name(time).into()),
         (Object::Scalar(Value::DateTime(time)), _) => pick(&DATE_FIELDS, &date_fields(*time)),
         (_, "real") => Some(object.as_bigint().map_or_else(|| object.clone(), Object::from)),
@@ -98,6 +106,10 @@ fn time_tuple(time: DateTime) -> Object {
 }
 
 fn iso_format(time: &DateTime, separator: &str, precision: &str) -> Result<String> {
+    Ok(format!("{}{separator}{}", time.local.date(), iso_clock(time, precision)?))
+}
+
+fn iso_clock(time: &DateTime, precision: &str) -> Result<String> {
     let length = match precision {
         "auto" if time.local.nanosecond() == 0 => 8,
         "hours" => 2,
@@ -109,13 +121,14 @@ fn iso_format(time: &DateTime, separator: &str, precision: &str) -> Result<Strin
     };
     let clock = time.local.format("%H:%M:%S%.6f").to_string();
     let offset = time.offset().map(|offset| offset.to_string()).unwrap_or_default();
-    Ok(format!("{}{separator}{}{offset}", time.local.date(), &clock[..length]))
+    Ok(format!("{}{offset}", &clock[..length]))
 }
 
-fn replace(time: DateTime, mut changes: Arguments) -> Result<DateTime> {
+/// Arguments without a name count from the field `first`.
+fn replace(time: DateTime, mut changes: Arguments, first: usize) -> Result<DateTime> {
     let mut fields = date_fields(time).map(|field| u32::try_from(field).ok());
-    for (index, name) in DATE_FIELDS.iter().enumerate() {
-        if let Some(given) = changes.take_named(name).or_else(|| changes.positional.get(index).cloned()) {
+    for (index, name) in DATE_FIELDS.iter().enumerate().skip(first) {
+        if let Some(given) = changes.take_named(name).or_else(|| changes.positional.get(index - first).cloned()) {
             fields[index] = given.as_int().and_then(|number| number.try_into().ok());
         }
     }

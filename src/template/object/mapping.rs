@@ -71,6 +71,13 @@ impl Mapping {
         Mapping { role: Role::Literal, ..self }
     }
 
+    /// The variable's own dict, if it is the task's to render and nothing in it has been read.
+    pub fn unread(&self, variables: &Arc<dyn Variables>) -> Option<Dict> {
+        let entries = self.entries.borrow();
+        let Some(Source::Stored(dict, Some(scope))) = &entries.source else { return None };
+        (entries.slots.is_empty() && Arc::ptr_eq(scope.templar().variables(), variables)).then(|| dict.clone())
+    }
+
     pub fn role(&self) -> Role {
         self.role
     }

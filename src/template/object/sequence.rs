@@ -1,11 +1,13 @@
 //! Lists, tuples and ranges.
 
 use std::cell::{RefCell, RefMut};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::Object;
 use super::slot::{self, Slot};
+use crate::template::Variables;
 use crate::template::eval::Scope;
 use crate::template::limits::with_stack;
 use crate::value::List;
@@ -72,6 +74,17 @@ impl Sequence {
     pub fn untouched(&self) -> Option<List> {
         let items = self.0.borrow();
         items.stored.as_ref().filter(|it| it.opened.is_empty() && it.list.is_plain()).map(|it| it.list.clone())
+    }
+
+    /// The variable's own list, if it is the task's to render and nothing in it has been read.
+    pub fn unread(&self, variables: &Arc<dyn Variables>) -> Option<List> {
+        let items = self.0.borrow();
+        let is_ours = |scope: &Scope| Arc::ptr_eq(scope.templar().variables(), variables);
+        items
+            .stored
+            .as_ref()
+            .filter(|it| it.opened.is_empty() && it.scope.as_ref().is_some_and(is_ours))
+            .map(|it| it.list.clone())
     }
 
     fn slots(&self) -> RefMut<'_, Vec<Slot>> {

@@ -13,11 +13,12 @@ pub fn naive(local: NaiveDateTime) -> DateTime {
     DateTime { local: local.trunc_subsecs(6), offset_seconds: None }
 }
 
-/// A datetime, or the start of a date.
+/// A datetime, the start of a date, or a time on the day that Python takes for none.
 pub fn moment(object: &Object) -> Option<DateTime> {
     match object.as_scalar()? {
         Value::Date(date) => Some(naive(date.and_time(NaiveTime::MIN))),
         Value::DateTime(time) => Some(*time),
+        Value::Time(time) => Some(naive(NaiveDate::from_ymd_opt(1900, 1, 1)?.and_time(*time))),
         _ => None,
     }
 }

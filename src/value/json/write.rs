@@ -78,7 +78,9 @@ impl Writer<'_> {
             Value::None | Value::Bool(_) | Value::Int(_) | Value::BigInt(_) | Value::Float(_) => {
                 self.text += &key_text(value);
             }
-            Value::Bytes(_) | Value::Date(_) | Value::DateTime(_) | Value::Omit => self.string(&key_text(value)),
+            Value::Bytes(_) | Value::Date(_) | Value::DateTime(_) | Value::Time(_) | Value::Omit => {
+                self.string(&key_text(value))
+            }
         }
     }
 

@@ -95,6 +95,7 @@ impl From<&Value> for Node {
             Value::Bool(truth) => plain("!!bool", &truth.to_string()),
             Value::Float(number) => plain("!!float", &float(*number)),
             Value::Int(_) | Value::BigInt(_) => plain("!!int", &value.to_string()),
+            Value::Time(_) => plain("!!str", &value.to_string()),
             Value::Date(_) | Value::DateTime(_) => plain("!!timestamp", &value.to_string()),
         })
     }

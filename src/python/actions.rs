@@ -1,0 +1,44 @@
+//! What must be known of an action plugin before it runs.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use super::{serve_nothing, session};
+use crate::dict;
+use crate::error::Result;
+use crate::loader::{Loader, Resolved};
+use crate::value::Value;
+
+#[derive(Clone, Copy, Default)]
+pub struct ActionTraits {
+    /// `BYPASS_HOST_LOOP`
+    pub runs_once: bool,
+    pub supports_raw_params: bool,
+}
+
+/// The defaults, if the action is no plugin.
+pub fn action_traits(action: &Resolved, loader: &Loader) -> Result<ActionTraits> {
+    static KNOWN: LazyLock<Mutex<HashMap<PathBuf, ActionTraits>>> = LazyLock::new(Mutex::default);
+    let Some(file) = &action.action_file else { return Ok(ActionTraits::default()) };
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if !known.contains_key(file) {
+        let mut traits = ActionTraits::default();
+        if !is_ordinary(file) {
+            let session = session(loader, format_args!("the action plugin '{}'", action.name))?;
+            let call = dict! { "name" => &action.name };
+            let found = session.call(loader, "describe_action", call, &serve_nothing)?;
+            let flag = |name| found.get(name).is_some_and(Value::is_truthy);
+            traits = ActionTraits { runs_once: flag("runs_once"), supports_raw_params: flag("supports_raw_params") };
+        }
+        known.insert(file.clone(), traits);
+    }
+    Ok(known[file])
+}
+
+/// Most plugins plainly have neither trait, and cannot have inherited one, which saves starting Python to ask.
+fn is_ordinary(file: &Path) -> bool {
+    let source = std::fs::read_to_string(file).unwrap_or_default();
+    source.contains("class ActionModule(ActionBase):")
+        && !["BYPASS_HOST_LOOP", "supports_raw_params", " as ActionBase"].iter().any(|mark| source.contains(mark))
+}
