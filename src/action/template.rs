@@ -37,7 +37,7 @@ pub fn template(context: &Context) -> Result<Outcome> {
     let item = Item {
         name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         mode: path.metadata().map_err(|error| Error::io(&path, &error))?.mode(),
-        source: Source::Bytes(codec::encode(&text, encoding.as_deref().unwrap_or("utf-8"), "strict")?),
+        source: Source::Bytes(codec::encode(&text, encoding.as_deref().unwrap_or("utf-8"), "surrogateescape")?),
         label: Some(path.clone()),
     };
     deliver(context, args, Delivery { origin: path.display().to_string(), ..Delivery::default() }, vec![item])

@@ -8,6 +8,7 @@ use super::process::{Process, Transport};
 use super::runner::{PackedCall, Runner};
 use super::{Target, quote};
 use crate::error::{Error, Result};
+use crate::event;
 
 pub struct Host {
     /// By the user they run as. They come first, so that they are dropped before their transport.
@@ -97,6 +98,10 @@ impl Host {
                 Some(escalation) => format!("{} -c {}", target.shell, quote(&escalation.wrap(&command, marker))),
                 None => command,
             };
+            if let Some(escalation) = escalation {
+                // The command itself may hold a secret.
+                event::verbose(3, format_args!("<{}> become: {}", target.name, escalation.wrap("...", marker)));
+            }
             let mut process = Process::new(self.transport.spawn(&command, terminal)?, target.patience);
             if marker.next_line(&mut process, escalation)?.is_some() {
                 return Ok(process);

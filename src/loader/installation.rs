@@ -42,6 +42,13 @@ impl Installation {
         })
     }
 
+    /// What this Python calls its compiled files, such as `cpython-311`.
+    pub fn bytecode_tag(&self) -> Option<String> {
+        let version = self.package.iter().rev().find_map(|part| part.to_str()?.strip_prefix("python3."));
+        let program = || Some(self.python.canonicalize().ok()?.file_name()?.to_str()?.strip_prefix("python3.")?.into());
+        Some(format!("cpython-3{}", version.map(String::from).or_else(program)?))
+    }
+
     fn of(python: PathBuf) -> Option<Installation> {
         let prefix = python.parent()?.parent().filter(|_| python.is_file())?;
         let own_only = prefix.join("pyvenv.cfg").exists();

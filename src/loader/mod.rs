@@ -51,6 +51,10 @@ pub struct Loader {
     rejected: OnceLock<Result<Vec<Str>>>,
 }
 
+pub fn not_found(path: &Path) -> String {
+    format!("Could not find or access '{}' on the Ansible Controller.", path.display())
+}
+
 impl Loader {
     pub fn new(config: Arc<Config>, secrets: Secrets) -> Loader {
         let places = Places { basedir: absolute(Path::new("")), ..Places::default() };
@@ -100,8 +104,12 @@ impl Loader {
 
     /// A file's bytes, decrypted if it is a vault.
     pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        let bytes =
-            fs::read(path).map_err(|error| Error::io(path, &error).context("Unable to retrieve file contents"))?;
+        let bytes = fs::read(path).map_err(|error| match Error::io(path, &error) {
+            missing if missing.kind() == ErrorKind::FileNotFound => {
+                Error::new(missing.kind(), format!("Unable to retrieve file contents.\n{}", not_found(path)))
+            }
+            other => other.context("Unable to retrieve file contents"),
+        })?;
         if !vault::is_encrypted(&bytes) {
             return Ok(bytes);
         }

@@ -16,7 +16,7 @@ use super::task::{Kind, Task};
 use crate::config::{Setting, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::loader::{Resolved, short_name};
+use crate::loader::{Resolved, not_found, short_name};
 use crate::value::{Dict, Str, Value};
 
 /// All that a dynamic include may have, beside its action and `with_*`. The rest belongs under `apply`.
@@ -117,10 +117,7 @@ impl Builder<'_> {
 
     fn tasks_file(&mut self, file: &Path, name: &str, is_import: bool, mut parent: Parent) -> Result<Vec<Item>> {
         let data = self.loader().load(file).map_err(|error| match error.kind() {
-            ErrorKind::FileNotFound => {
-                let message = format!("Could not find or access '{}' on the Ansible Controller.", file.display());
-                Error::new(ErrorKind::FileNotFound, message)
-            }
+            ErrorKind::FileNotFound => error.context(not_found(file)),
             _ => error,
         })?;
         if data.is_truthy() && data.as_list().is_none() {

@@ -1,6 +1,6 @@
 //! A module's file, and for a Python module the zips of everything that it imports.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
@@ -10,12 +10,11 @@ use sha2::{Digest, Sha256};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::imports::imported_names;
+use super::finder::{Files, Finder, is_module_utils};
+use super::imports::{Import, imports_in};
 use crate::config::ANSIBLE_VERSION;
 use crate::error::{Error, Result};
-use crate::loader::{Installation, Loader, PluginKind, collection_of, split_qualified};
-
-const MODULE_UTILS: &str = "ansible.module_utils";
+use crate::loader::{Installation, Loader, PluginKind, collection_of};
 
 /// What the server on the host imports, whatever the module.
 const CORE_IMPORTS: [&str; 4] = [
@@ -50,8 +49,11 @@ pub struct Bundle {
     pub zip: Arc<[u8]>,
 }
 
-/// Source by path within the zip.
-type Files = BTreeMap<String, Vec<u8>>;
+struct Core {
+    folders: Vec<PathBuf>,
+    files: Files,
+    bundle: Bundle,
+}
 
 /// Read once for each process, as Ansible does for each run.
 pub fn code_of(file: &Path, loader: &Loader) -> Result<Arc<Code>> {
@@ -67,34 +69,37 @@ fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
     let bytes = fs::read(file).map_err(|error| Error::io(file, &error))?;
     let source = String::from_utf8_lossy(&bytes).replace(COMMON_MARK, "from ansible.module_utils.basic import *");
     let name = import_name(file);
-    let imports = imported_names(&source, name.rsplit_once('.').map_or("", |(package, _)| package));
+    let imports = imports_in(&source, name.rsplit_once('.').map_or("", |(package, _)| package));
     let shebang = source.lines().next().and_then(|line| line.strip_prefix("#!")).map(String::from);
     if bytes.iter().take(1024).any(|byte| byte.is_ascii_control() && !b"\x07\x08\t\n\x0c\r\x1b".contains(byte)) {
         return Ok(Code::Binary(bytes));
-    } else if !imports.iter().any(|name| is_module_utils(name)) {
+    } else if !imports.iter().any(|import| is_module_utils(&import.name)) {
         return Ok(Code::Script { shebang, source });
     }
     let installation = Installation::require(format_args!("the Python module {}", file.display()))?;
     let mut folders = loader.plugin_folders(PluginKind::ModuleUtils);
     folders.push(installation.package.join("module_utils"));
-    let mut finder = Finder { loader, folders, files: Files::new() };
-    let version = format!("__version__ = '{ANSIBLE_VERSION}'\n__author__ = 'Ansible, Inc.'\n");
-    finder.files.extend([
-        ("ansible/__init__.py".into(), version.into()),
-        ("ansible/module_utils/__init__.py".into(), Vec::new()),
-    ]);
-    finder.add(CORE_IMPORTS.map(String::from).into())?;
-    let core = finder.files.clone();
-    finder.add(imports)?;
+    let core = core_in(&folders, loader)?;
+    let mut finder = Finder { loader, folders: &folders, base: &core.files, files: Files::new() };
+    finder.add(imports, &name)?;
     finder.insert(&name, false, source.into());
-    finder.files.retain(|path, _| !core.contains_key(path));
-    let core = pack(&core, "")?;
-    Ok(Code::Python {
-        own: pack(&finder.files, &core.hash)?,
-        name,
-        core,
-        shebang: shebang.unwrap_or_else(|| "python".into()),
-    })
+    let (own, shebang) = (pack(&finder.files, &core.bundle.hash)?, shebang.unwrap_or_else(|| "python".into()));
+    Ok(Code::Python { name, shebang, core: core.bundle.clone(), own })
+}
+
+/// `folders` are where `ansible.module_utils` is.
+fn core_in(folders: &[PathBuf], loader: &Loader) -> Result<Arc<Core>> {
+    static LAST: Mutex<Option<Arc<Core>>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(core) = last.as_ref().filter(|core| core.folders == folders) {
+        return Ok(core.clone());
+    }
+    let version = format!("__version__ = '{ANSIBLE_VERSION}'\n__author__ = 'Ansible, Inc.'\n");
+    let mut finder = Finder { loader, folders, base: &Files::new(), files: Files::new() };
+    finder.insert("ansible", true, version.into());
+    finder.add(CORE_IMPORTS.map(|name| Import { name: name.into(), is_optional: false }).into(), "any module")?;
+    let core = Core { folders: folders.into(), bundle: pack(&finder.files, "")?, files: finder.files };
+    Ok(last.insert(Arc::new(core)).clone())
 }
 
 /// The name that the module has on the host, on which its relative imports depend.
@@ -109,86 +114,6 @@ fn import_name(file: &Path) -> String {
         Some(installation) if file.starts_with(&installation.package) => format!("ansible.modules.{stem}"),
         _ => format!("ansible.legacy.{stem}"),
     }
-}
-
-fn is_module_utils(name: &str) -> bool {
-    name.starts_with(MODULE_UTILS)
-        || (name.starts_with("ansible_collections.") && name.contains(".plugins.module_utils"))
-}
-
-struct Finder<'a> {
-    loader: &'a Loader,
-    /// Where `ansible.module_utils` is: a project's own files beat ansible-core's.
-    folders: Vec<PathBuf>,
-    files: Files,
-}
-
-impl Finder<'_> {
-    /// What cannot be found is left out. It may be no module at all, and if it is, Python will say so on the host.
-    fn add(&mut self, mut names: Vec<String>) -> Result<()> {
-        let mut seen = std::collections::HashSet::new();
-        while let Some(name) = names.pop() {
-            if !is_module_utils(&name) || name == MODULE_UTILS || !seen.insert(name.clone()) {
-                continue;
-            }
-            let parent = name.rsplit_once('.').map_or("", |(parent, _)| parent);
-            names.push(parent.into());
-            if let Some((source, is_package)) = self.source(&name)? {
-                names
-                    .extend(imported_names(&String::from_utf8_lossy(&source), if is_package { &name } else { parent }));
-                self.insert(&name, is_package, source);
-            }
-        }
-        Ok(())
-    }
-
-    fn insert(&mut self, name: &str, is_package: bool, source: Vec<u8>) {
-        let path = name.replace('.', "/");
-        for (end, _) in path.match_indices('/') {
-            self.files.entry(format!("{}/__init__.py", &path[..end])).or_default();
-        }
-        self.files.insert(path + if is_package { "/__init__.py" } else { ".py" }, source);
-    }
-
-    /// The source, and whether it is a package's.
-    fn source(&self, name: &str) -> Result<Option<(Vec<u8>, bool)>> {
-        let (collection, below) = match name.strip_prefix("ansible_collections.").and_then(split_qualified) {
-            Some((collection, rest)) => (collection, rest.strip_prefix("plugins.module_utils")),
-            None => ("ansible.builtin", name.strip_prefix(MODULE_UTILS)),
-        };
-        let Some(below) = below.and_then(|below| below.strip_prefix('.').or(below.is_empty().then_some(""))) else {
-            return Ok(None);
-        };
-        let in_collection =
-            Vec::from_iter(self.loader.find_collection(collection).map(|it| it.join("plugins/module_utils")));
-        let folders = if collection == "ansible.builtin" { &self.folders } else { &in_collection };
-        let paths = folders.iter().map(|folder| folder.join(below.replace('.', "/")));
-        let mut candidates =
-            paths.flat_map(|path| [(path.join("__init__.py"), true), (path.with_extension("py"), false)]);
-        let found = candidates.find_map(|(path, is_package)| Some((fs::read(path).ok()?, is_package)));
-        // Names inside a module, such as its functions, come here too; reading ansible-core's routing for each is slow.
-        if collection == "ansible.builtin" && (found.is_some() || self.is_in_core(below)) {
-            return Ok(found);
-        }
-        let runtime = self.loader.runtime(collection)?;
-        let target = runtime.route("module_utils", below).and_then(|route| route.redirect.as_deref());
-        Ok(target.map(|target| (alias(target).into_bytes(), true)).or(found))
-    }
-
-    fn is_in_core(&self, below: &str) -> bool {
-        let Some((parent, _)) = below.rsplit_once('.') else { return false };
-        let top = parent.split('.').next().unwrap_or_default();
-        self.folders.iter().any(|folder| folder.join(top).is_dir() || folder.join(top).with_extension("py").is_file())
-    }
-}
-
-/// A module that stands for another.
-fn alias(target: &str) -> String {
-    let target = match split_qualified(target).filter(|_| !target.starts_with("ansible_collections.")) {
-        Some((collection, name)) => format!("ansible_collections.{collection}.plugins.module_utils.{name}"),
-        None => target.into(),
-    };
-    format!("import sys\nimport {target} as target\nsys.modules[__name__] = target\n")
 }
 
 /// The hash covers `base`, the hash of the bundle that this one is laid over.

@@ -1,23 +1,29 @@
 //! Finds the `import` statements in Python source, wherever they stand.
 
-/// The absolute names that the source may import. `from a import b` gives `a` and `a.b`, since `b` may be a module.
+pub struct Import {
+    /// Absolute. `from a import b` gives `a.b`, though `b` may be no module.
+    pub name: String,
+    /// It stands under `try`, `if` or `def`, so the source may do without it.
+    pub is_optional: bool,
+}
+
 /// `package` is what relative imports count from.
-pub fn imported_names(source: &str, package: &str) -> Vec<String> {
-    let code = bare_code(source);
-    let mut names = Vec::new();
-    for statement in code.split(['\n', ';', ':']).map(str::trim) {
-        let first_words = |list: &'_ str| -> Vec<String> {
-            list.split(',').filter_map(|item| item.split_whitespace().next()).map(String::from).collect()
-        };
-        if let Some(list) = statement.strip_prefix("import ") {
-            names.extend(first_words(list));
-        } else if let Some((from, list)) = statement.strip_prefix("from ").and_then(|rest| rest.split_once(" import")) {
-            let from = absolute(from.trim(), package);
-            names.extend(first_words(list).into_iter().map(|name| format!("{from}.{name}")));
-            names.push(from);
+pub fn imports_in(source: &str, package: &str) -> Vec<Import> {
+    let mut imports = Vec::new();
+    for line in bare_code(source).lines() {
+        let is_optional = line.starts_with(' ') || line.contains(':');
+        for statement in line.split([';', ':']).map(str::trim) {
+            let from = statement.strip_prefix("from ").and_then(|rest| rest.split_once(" import"));
+            let from = from.map(|(from, list)| (absolute(from.trim(), package) + ".", list));
+            let Some((prefix, list)) = from.or(statement.strip_prefix("import ").map(|list| (String::new(), list)))
+            else {
+                continue;
+            };
+            let names = list.split(',').filter_map(|item| item.split_whitespace().next());
+            imports.extend(names.map(|name| Import { name: format!("{prefix}{name}"), is_optional }));
         }
     }
-    names
+    imports
 }
 
 fn absolute(name: &str, package: &str) -> String {
@@ -70,7 +76,9 @@ mod tests {
     fn imports_are_found_in_every_form_but_not_in_strings() {
         let source = "'''import no'''\nimport a.b as c, d  # import no\ntry: from ..e import (\n  f,\n  g as h,\n)\n\
             x = \"\\\"import no\"; from . \\\n import i\n";
-        assert_eq!(imported_names(source, "p.q"), ["a.b", "d", "p.e.f", "p.e.g", "p.e", "p.q.i", "p.q"]);
+        let found: Vec<_> =
+            imports_in(source, "p.q").into_iter().map(|it| it.name + if it.is_optional { "?" } else { "" }).collect();
+        assert_eq!(found, ["a.b", "d", "p.e.f?", "p.e.g?", "p.q.i"]);
     }
 
     #[test]
@@ -79,7 +87,7 @@ mod tests {
         let pieces = ["import ", "from ", ".", "a", "é", "'", "\"\"\"", "\\", "\n", "(", ")", "#", ",", " "];
         for _ in 0..5000 {
             let source: String = (0..random.u8(..15)).filter_map(|_| random.choice(pieces)).collect();
-            assert!(imported_names(&source, "p").len() <= source.len());
+            assert!(imports_in(&source, "p").len() <= source.len());
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod actions;
 mod bundle;
+mod finder;
 mod host;
 mod imports;
 mod session;

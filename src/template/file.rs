@@ -9,7 +9,7 @@ use chrono::Local;
 use nix::unistd::{Uid, User, gethostname};
 
 use super::eval::{Scope, Usage};
-use super::python::{clock, time};
+use super::python::{clock, codec, time};
 use super::syntax::Source;
 use super::{Syntax, Templar, Variable, Variables};
 use crate::config::Setting;
@@ -49,7 +49,7 @@ impl Templar {
     }
 
     fn render_file_in(&self, include_path: Arc<[PathBuf]>, path: &Path, options: &FileOptions) -> Result<Value> {
-        let text = Str::trusted(self.engine().loader().read_text(path)?, Origin::of_file(path));
+        let text = Str::trusted(codec::decode_escaping(&self.engine().loader().read(path)?), Origin::of_file(path));
         if !options.syntax.is_used_in(&text) {
             return Ok(text.untrusted().into());
         }

@@ -31,7 +31,7 @@ impl PlayRun<'_, '_> {
                 }
                 Err(error) if error.kind() == ErrorKind::Parser => return Err(error),
                 Err(error) => {
-                    self.report_failed_include(round, &hosts, &error);
+                    self.report_failed_include(round, &request, &hosts, &error);
                     failed.extend(hosts);
                 }
             }
@@ -64,9 +64,12 @@ impl PlayRun<'_, '_> {
         Ok((name, block.into()))
     }
 
-    fn report_failed_include(&mut self, round: &Round, hosts: &[HostId], error: &Error) {
+    fn report_failed_include(&mut self, round: &Round, request: &IncludeRequest, hosts: &[HostId], error: &Error) {
         event::error(error.clone());
-        let data = dict! { "failed" => true, "changed" => false, "reason" => error.message() };
+        let mut data = dict! { "failed" => true, "changed" => false, "reason" => error.message() };
+        if round.task.kind == Kind::IncludeTasks {
+            data.insert("include", request.name());
+        }
         let result = TaskResult { data, is_loop: round.task.looping.is_some(), ..TaskResult::default() };
         for name in hosts.iter().map(|host| self.queue.manager.host_name(*host)) {
             self.queue.stats.of(&name).failed += 1;

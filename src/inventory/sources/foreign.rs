@@ -12,11 +12,18 @@ use crate::{dict, python};
 /// Says whether the plugin has taken the source for one of its kind.
 pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> {
     let loader = inventory.loader.clone();
-    let call = dict! { "name" => name, "known" => describe(&inventory.graph), "path" => path, "use_cache" => inventory.context.use_cache, "extra_vars" => inventory.context.extra_vars.clone() };
+    // A plugin may read the `host_vars` and `group_vars` of the sources before it.
+    let earlier = inventory.sources.iter().take_while(|source| Path::new(source) != path);
+    let call = dict! { "earlier" => Value::from_iter(earlier),  "name" => name, "known" => describe(&inventory.graph), "path" => path, "use_cache" => inventory.context.use_cache, "extra_vars" => inventory.context.extra_vars.clone() };
     let session = python::session(&loader, format_args!("the inventory plugin '{name}'"))?;
     let found = session.call(&loader, "read_inventory", call, &python::serve_nothing)?;
+    if found.is_none() {
+        return Ok(false);
+    }
     let section = |of: &Value, name| mapping(of.get(name).unwrap_or(&Value::None), name);
+    // The answer has all that the plugin was given, unless it has removed some of that.
     let graph = &mut inventory.graph;
+    graph.clear();
     for (name, variables) in &section(&found, "hosts")? {
         let host = graph.add_host(name_of("host", name)?, None, None)?;
         mapping(variables, "vars")?.iter().try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
@@ -33,7 +40,7 @@ pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> 
             graph.add_child(group, child)?;
         }
     }
-    Ok(!found.is_none())
+    Ok(true)
 }
 
 /// What earlier sources have given, in the form in which the plugin answers.
@@ -42,7 +49,8 @@ fn describe(graph: &Graph) -> Dict {
     let groups = graph.groups().map(|(id, name)| {
         let hosts = Value::from_iter(graph.direct_members(id).map(|host| graph.host_name(host)));
         let children = Value::from_iter(graph.group(id).children.iter().map(|child| graph.group_name(*child)));
-        (name, dict! { "vars" => graph.group(id).variables.clone(), "hosts" => hosts, "children" => children })
+        let (variables, priority) = (graph.group(id).variables.clone(), graph.group(id).priority);
+        (name, dict! { "vars" => variables, "priority" => priority, "hosts" => hosts, "children" => children })
     });
     dict! { "hosts" => Dict::from_iter(hosts), "groups" => Dict::from_iter(groups) }
 }

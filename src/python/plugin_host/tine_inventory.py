@@ -19,7 +19,9 @@ from tine_wire import tine
 
 
 @tine.verb
-def read_inventory(name: str, known: dict[str, Any], path: str, use_cache: bool, extra_vars: dict[str, Any]) -> Any:
+def read_inventory(
+    name: str, known: dict[str, Any], earlier: list[str], path: str, use_cache: bool, extra_vars: dict[str, Any]
+) -> Any:
     """What the plugin makes of the source, or nothing if it will not read it."""
     plugin = inventory_loader.get(name)
     if not plugin:
@@ -29,6 +31,7 @@ def read_inventory(name: str, known: dict[str, Any], path: str, use_cache: bool,
     variable_utils.load_extra_vars.extra_vars = extra_vars
     manager = InventoryManager(loader, parse=False)
     fill(manager._inventory, **known)
+    manager._inventory.processed_sources = earlier
     manager._fetch_inventory_plugins = lambda: [plugin]
     # The manager only warns of a plugin that fails.
     failures: list[Exception] = []
@@ -50,7 +53,7 @@ def fill(inventory: InventoryData, hosts: dict[str, Any], groups: dict[str, Any]
         inventory.add_group(name)
     for name, content in groups.items():
         group = inventory.groups[name]
-        group.vars = content["vars"]
+        group.vars, group.priority = content["vars"], content["priority"]
         for host in content["hosts"]:
             group.add_host(inventory.hosts[host])
         for child in content["children"]:

@@ -17,8 +17,9 @@ from tine_wire import tine
 @tine.verb
 def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
     kind, name = plugin
+    is_jinja = kind in ("filter", "test")
     try:
-        found = getattr(plugin_loader, f"{kind}_loader").get(name, **({"class_only": True} if kind == "lookup" else {}))
+        found = getattr(plugin_loader, f"{kind}_loader").get(name, **({} if is_jinja else {"class_only": True}))
         accepts_markers = getattr(found, "accept_args_markers", False)
     except KeyError:
         return None
@@ -29,7 +30,7 @@ def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
     if not found:
         return None
     is_own_name = name.removeprefix("ansible.legacy.").removeprefix("ansible.builtin.").isidentifier()
-    is_builtin = kind != "lookup" and is_own_name and found.ansible_name.startswith("ansible.builtin.")
+    is_builtin = is_jinja and is_own_name and found.ansible_name.startswith("ansible.builtin.")
     return {"is_builtin": is_builtin, "accepts_markers": accepts_markers}
 
 

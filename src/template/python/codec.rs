@@ -41,8 +41,27 @@ fn substitute<T>(errors: &str, replacement: T, encoding: &str) -> Option<Result<
     }
 }
 
+/// Where Python has lone surrogates for bytes that are not UTF-8, we have the last 128 private characters.
+const ESCAPED_BYTES: u32 = 0x10_ff00;
+
+/// Python's `surrogateescape`, which `encode` undoes. It keeps a comment in Latin-1 from spoiling a template.
+pub fn decode_escaping(bytes: &[u8]) -> String {
+    let escaped = |byte: &u8| char::from_u32(ESCAPED_BYTES + u32::from(*byte));
+    bytes
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().filter_map(escaped)))
+        .collect()
+}
+
 pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
     match codec(encoding)? {
+        Codec::Utf8 if errors == "surrogateescape" && !text.is_ascii() => {
+            let escaped = |c: char| u32::from(c).checked_sub(ESCAPED_BYTES).filter(|byte| *byte >= 0x80);
+            Ok(text
+                .chars()
+                .flat_map(|c| escaped(c).map_or_else(|| c.to_string().into(), |byte| vec![byte as u8]))
+                .collect())
+        }
         Codec::Utf8 => Ok(text.into()),
         Codec::Legacy(legacy) => {
             let bytes = |c: char| match legacy.encode(&c.to_string()) {

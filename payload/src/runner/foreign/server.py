@@ -9,7 +9,6 @@ import array
 import atexit
 import contextlib
 import gc
-import importlib
 import json
 import locale
 import os
@@ -32,9 +31,12 @@ from ansible.module_utils._internal._ansiballz import _loader  # noqa: E402
 from ansible.module_utils._internal._json._profiles import _module_legacy_c2m, _module_legacy_m2c  # noqa: E402, F401
 
 
-ENVIRONMENT = dict(os.environ)
+# Python may have chosen a locale for itself, and the variables that bear on that are the same for all our tasks.
+OWN_LOCALE = {name: os.environ[name] for name in ["LC_CTYPE"] if name in os.environ}
 LIBRARY_FOLDERS = sorted({*sys.path[1:], sys.executable, site.getusersitepackages(), *site.getsitepackages()})
 PACKAGES = [module for name, module in sys.modules.items() if name.split(".")[0] == "ansible" and hasattr(module, "__path__")]
+# A task's standard output and error, and its way back to the runner.
+FILES_PER_TASK = 3
 
 
 def warm_up() -> None:
@@ -52,61 +54,85 @@ def installed() -> list[int | None]:
     return [os.stat(folder).st_mtime_ns if os.path.exists(folder) else None for folder in LIBRARY_FOLDERS]
 
 
-def receive(client: socket.socket) -> tuple[dict[str, Any], list[int]]:
-    """A task, and the files for its standard output and error."""
+def receive(sender: socket.socket) -> tuple[bytes, list[int]]:
+    """A task as a line of JSON, and the files that come with it. Neither, if the sender has hung up."""
     files = array.array("i")
-    _, [(_, _, rights)], _, _ = client.recvmsg(1, socket.CMSG_LEN(2 * files.itemsize))
-    files.frombytes(rights)
-    with client.makefile("rb") as stream:
-        return json.loads(stream.readline()), list(files)
+    line, rights, _, _ = sender.recvmsg(1 << 16, socket.CMSG_LEN(FILES_PER_TASK * files.itemsize))
+    for _, _, numbers in rights:
+        files.frombytes(numbers)
+    parts = [line]
+    while parts[-1] and not parts[-1].endswith(b"}\n"):
+        parts.append(sender.recv(1 << 20))
+    return b"".join(parts), list(files)
 
 
-def enter(task: dict[str, Any], files: list[int]) -> None:
-    """Makes this process what a Python started for the task would be."""
-    os.setsid()
-    signal.set_wakeup_fd(-1)
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    for number, file in enumerate([os.open(os.devnull, os.O_RDONLY), *files]):
-        os.dup2(file, number)
-        os.close(file)
-    os.chdir(task["folder"])
-    # Python may have chosen a locale for itself, and the variables that bear on that are the same for all our tasks.
-    wanted = {**task["environment"], **{name: os.environ[name] for name in ["LC_CTYPE"] if name in os.environ}}
-    if wanted != ENVIRONMENT:
-        os.environ.clear()
-        os.environ.update(wanted)
-    time.tzset()
-    sys.path[0], sys.argv[:] = task["code"], [task["module"]]
-    for package in PACKAGES:
-        package.__path__ = [task["code"] + "/" + package.__name__.replace(".", "/")]
-    importlib.invalidate_caches()
+class Surroundings:
+    """The code and the environment that this process is set up for. Most tasks want those of the task before."""
+
+    def __init__(self) -> None:
+        self.code, self.environment = CORE, dict(os.environ)
+
+    def adopt_code(self, code: str) -> None:
+        if code != self.code:
+            self.code = sys.path[0] = code
+            for package in PACKAGES:
+                package.__path__ = [code + "/" + package.__name__.replace(".", "/")]
+
+    def adopt(self, task: dict[str, Any]) -> None:
+        self.adopt_code(task["code"])
+        wanted = {**task["environment"], **OWN_LOCALE}
+        if wanted != self.environment:
+            os.environ.clear()
+            os.environ.update(wanted)
+        os.chdir(task["folder"])
+        time.tzset()
+        sys.argv[:] = [task["module"]]
 
 
-def run(task: dict[str, Any], files: list[int], client: socket.socket) -> NoReturn:
+def run(task: dict[str, Any], surroundings: Surroundings) -> int:
+    """Runs the module as a Python started for it would, and gives its exit status."""
+    status = 1
+    try:
+        surroundings.adopt(task)
+        parameters = json.dumps({"ANSIBLE_MODULE_ARGS": task["args"]}).encode()
+        _loader.run_module(
+            json_params=parameters, profile="legacy", module_fqn=task["module"], modlib_path=task["code"], extensions={}
+        )
+    except SystemExit as leaving:
+        status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+        if isinstance(leaving.code, str):
+            print(leaving.code, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    # What the interpreter does at its end, without the time that it takes to free every object.
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon:
+            thread.join()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    return status
+
+
+def serve_one_task(server: socket.socket, surroundings: Surroundings) -> NoReturn:
     status, process = 1, os.getpid()
     try:
-        try:
-            enter(task, files)
-            parameters = json.dumps({"ANSIBLE_MODULE_ARGS": task["args"]}).encode()
-            _loader.run_module(
-                json_params=parameters, profile="legacy", module_fqn=task["module"], modlib_path=task["code"], extensions={}
-            )
-        except SystemExit as leaving:
-            status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
-            if isinstance(leaving.code, str):
-                print(leaving.code, file=sys.stderr)
-        except BaseException:
-            traceback.print_exc()
-        # What the interpreter does at its end, without the time that it takes to free every object.
-        for thread in threading.enumerate():
-            if thread is not threading.current_thread() and not thread.daemon:
-                thread.join()
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
-        sys.stderr.flush()
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+            os.dup2(nothing.fileno(), 1)
+        with server:
+            line, [output, errors, runner] = receive(server)
+        os.set_inheritable(runner, False)
+        for number, file in [(1, output), (2, errors)]:
+            os.dup2(file, number)
+            os.close(file)
+        status = run(json.loads(line), surroundings)
         # Ending a process takes longer than many a module, so the runner is told now. A module's own fork is not it.
         if os.getpid() == process:
-            client.sendall(b"%d\n" % (status & 255))
+            os.write(runner, b"%d\n" % (status & 255))
     finally:
         os._exit(status)
 
@@ -115,6 +141,9 @@ class Server:
     def __init__(self) -> None:
         self.listener: socket.socket | None = socket.socket(fileno=1)
         self.clients: dict[int, socket.socket] = {}
+        # A fork costs as much as a small module, so the next task's is made while this one runs.
+        self.spare: tuple[int, socket.socket] | None = None
+        self.surroundings = Surroundings()
         self.installed = installed()
         self.signals, self.signals_sink = socket.socketpair()
         self.signals_sink.setblocking(False)
@@ -140,33 +169,52 @@ class Server:
             shutil.rmtree(os.path.dirname(CORE), ignore_errors=True)
 
     def retire(self) -> None:
-        if self.listener:
-            self.listener.close()
-        self.listener = None
+        for channel in (self.listener, self.spare and self.spare[1]):
+            if channel:
+                channel.close()
+        self.listener = self.spare = None
 
-    def accept(self, client: socket.socket) -> None:
-        task, files = receive(client)
-        if installed() != self.installed:
-            self.retire()
-            client.sendall(b"stale\n")
-        elif (child := os.fork()) == 0:
-            for ours in (self.signals, self.signals_sink, *self.clients.values()):
-                ours.close()
+    def fork(self, *not_for_it: socket.socket) -> tuple[int, socket.socket]:
+        """A process that waits for its task, and our way to it."""
+        ours, theirs = socket.socketpair()
+        if (child := os.fork()) == 0:
+            for channel in (ours, self.signals, self.signals_sink, *self.clients.values(), *not_for_it):
+                channel.close()
             if self.listener:
                 self.listener.detach()
-            run(task, files, client)
-        else:
-            self.clients[child] = client
+            serve_one_task(theirs, self.surroundings)
+        theirs.close()
+        return child, ours
+
+    def accept(self, client: socket.socket) -> None:
+        if installed() != self.installed:
+            self.retire()
+            with client:
+                for file in receive(client)[1]:
+                    os.close(file)
+                client.sendall(b"stale\n")
+            return
+        child, channel = self.spare or self.fork(client)
+        line, files = receive(client)
+        self.clients[child] = client
+        with channel, contextlib.suppress(OSError):  # The end of a child that has been killed is reported as any other.
+            channel.sendmsg([line[:1]], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [*files, client.fileno()]))])
+            channel.sendall(line[1:])
         for file in files:
             os.close(file)
+        self.surroundings.adopt_code(json.loads(line)["code"])
+        self.spare = self.fork()
 
     def report_ended(self) -> None:
-        for child in list(self.clients):
-            ended, status = os.waitpid(child, os.WNOHANG)
-            if ended:
-                code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
-                with self.clients.pop(child) as client:
-                    with contextlib.suppress(OSError):
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                child, status = ended
+                if self.spare and self.spare[0] == child:
+                    self.spare[1].close()
+                    self.spare = None
+                elif child in self.clients:
+                    code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+                    with self.clients.pop(child) as client, contextlib.suppress(OSError):
                         client.sendall(b"%d\n" % code)
 
     def dismiss(self, hung_up: list[Any]) -> None:
@@ -179,7 +227,6 @@ class Server:
                     os.killpg(child, signal.SIGKILL)
             except OSError:
                 os.kill(child, signal.SIGKILL)  # It has no group of its own yet.
-            os.waitpid(child, 0)
 
 
 warm_up()
