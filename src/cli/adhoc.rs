@@ -11,7 +11,7 @@ use crate::callback::Callbacks;
 use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
 use crate::executor::{PlaybookExecutor, RunOptions, TaskQueueManager};
-use crate::loader::short_name;
+use crate::loader::{collection_of, short_name};
 use crate::playbook::{Play, Playbook, Surroundings, TagFilter, is_command, key_value};
 use crate::value::{Dict, Origin, Str, Value, json};
 use crate::vars::VariableManager;
@@ -155,6 +155,7 @@ pub fn playbook_of(
     let mut play =
         dict! { "name" => name, "hosts" => hosts, "gather_facts" => false, "tasks" => Value::from_iter([task]) };
     play.update(keywords);
-    let around = Surroundings { folder: manager.engine().loader().basedir(), ..Surroundings::default() };
+    let folder = manager.engine().loader().basedir();
+    let around = Surroundings { collection: collection_of(&folder), folder, ..Surroundings::default() };
     Ok(Playbook { path: "__adhoc_playbook__".into(), plays: vec![Play::load(&play, &around, manager)?.into_ad_hoc()] })
 }

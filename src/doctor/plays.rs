@@ -35,7 +35,7 @@ impl Examination<'_> {
         let mut contents = play.contents.clone();
         self.items(&play.compile(false).tasks, &mut contents);
         // Included roles have brought their handlers by now.
-        contents.handlers.clone().iter().for_each(|handler| self.task(handler, &mut contents));
+        contents.handlers.concat().iter().for_each(|handler| self.task(handler, &mut contents));
     }
 
     fn hosts_and_strategy(&mut self, play: &Play) -> Result<()> {

@@ -49,7 +49,7 @@ impl Finder<'_> {
                 imports.extend(imports_in(&String::from_utf8_lossy(&found.source), package));
                 self.insert_found(&name, found);
             } else if !is_optional && !self.may_be_attribute_of(parent)? {
-return Err(self.missing(&name, parent, module));
+                return Err(self.missing(&name, parent, module));
             }
         }
         Ok(())

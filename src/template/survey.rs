@@ -34,7 +34,7 @@ pub fn provider(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<
             found.map(|found| if matches!(found, Found::Native(_)) { Provider::Native } else { Provider::Python })
         );
     }
-    let installed = engine.installed_name("lookup", short_name(name))?;
+    let installed = engine.installed_name("lookup", short_name(name));
     let own_name = installed.as_deref().or(Some(short_name(name)).filter(|short| !short.contains('.')));
     let is_native = own_name.is_some_and(|name| builtin_names(engine, kind).contains(&name));
     let may_be_foreign = !is_native || foreign::may_override(engine.loader(), kind, name);
