@@ -38,4 +38,8 @@ pub mod galaxy;
 
 pub mod callback;
 
+pub mod converge;
+
+pub mod explain;
+
 pub mod cli;

@@ -61,6 +61,9 @@ pub trait Link {
     /// Streams bytes to the one file on the controller that the action chose.
     fn send(&mut self, from: &mut dyn Read) -> io::Result<()>;
 
+    /// Takes a command's output as it comes, for a user who watches.
+    fn show(&mut self, _is_stderr: bool, _output: &[u8]) {}
+
     /// What `program --brief --mime` says of an absolute path of one line, if a running `file` can be asked.
     fn identify(&mut self, _program: &str, _path: &str) -> Option<String> {
         None

@@ -111,6 +111,10 @@ impl Context<'_> {
         self.link.borrow_mut().identify(program, path)
     }
 
+    pub fn show(&self, is_stderr: bool, output: &[u8]) {
+        self.link.borrow_mut().show(is_stderr, output);
+    }
+
     pub fn send(&self, from: &mut dyn Read) -> io::Result<()> {
         self.link.borrow_mut().send(from)
     }
@@ -169,6 +173,12 @@ impl Spec {
 
     pub fn options(&self) -> Vec<Param> {
         (self.options)()
+    }
+
+    /// What is wrong with a task's arguments, of which only the `literal` ones have a value yet. `given` names all of
+    /// them, if it is sure that there will be no more.
+    pub fn faults(&self, literal: &Map<String, Value>, given: Option<&Vec<String>>) -> Vec<args::literal::Fault> {
+        args::literal::faults(&self.options(), self.rules, literal, given)
     }
 
     pub(crate) fn run(&self, task: &Task, link: &mut dyn Link, aim: Aim) -> Value {

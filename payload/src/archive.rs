@@ -18,6 +18,9 @@ pub struct Job {
     pub foreign: Option<Foreign>,
     /// The soft limit on open files, if it is to be changed.
     pub open_files: Option<u64>,
+    /// Whether a command's output is sent as it comes, besides being in the result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_watched: bool,
 }
 
 /// The attachment that holds a [`Foreign::Program`].

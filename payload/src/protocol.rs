@@ -50,6 +50,11 @@ pub enum Reply {
     },
     /// Accounts or sudo rules have changed since this runner started. It has not begun the task, and ends.
     Stale,
+    /// A piece of what the task's command prints.
+    Output {
+        is_stderr: bool,
+        bytes: Vec<u8>,
+    },
 }
 
 fn encoding() -> impl Config {

@@ -5,6 +5,11 @@ use crate::error::{Error, Result};
 use crate::value::{Str, Value};
 
 impl Context<'_> {
+    /// Refuses any argument that this built-in action does not take.
+    pub fn allow_options_of(&self, action: &str) -> Result<()> {
+        self.allow_only(&super::options::options_of(action))
+    }
+
     /// Refuses any argument that is not among `known`.
     pub fn allow_only(&self, known: &[&str]) -> Result<()> {
         let mut unknown: Vec<_> =

@@ -10,6 +10,7 @@ use super::TaskSettings;
 use crate::config::{Config, Setting};
 use crate::connection::{HostSettings, Pool, Target, Way};
 use crate::error::{Error, Result};
+use crate::event::LiveOutput;
 use crate::loader::{Loader, Resolved};
 use crate::playbook::Task;
 use crate::template::Templar;
@@ -73,6 +74,11 @@ impl Context<'_> {
     /// A setting as it stands for the host that the task runs on.
     pub fn setting(&self, setting: Setting) -> Result<Value> {
         Ok(self.settings.get(setting)?.unwrap_or_default())
+    }
+
+    /// Where a command's output goes as it comes, under `--stream`.
+    pub fn live_output(&self) -> Option<LiveOutput> {
+        (self.config().flag(Setting::StreamOutput) && !self.no_log).then(|| LiveOutput::new(self.host))
     }
 
     /// The host that the task runs on, and the user.

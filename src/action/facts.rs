@@ -71,7 +71,7 @@ pub fn set_fact(context: &Context) -> Result<Outcome> {
 }
 
 pub fn set_stats(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["aggregate", "data", "per_host"])?;
+    context.allow_options_of("set_stats")?;
     let Value::Dict(data) = context.args.get("data").cloned().unwrap_or_else(|| Dict::new().into()) else {
         return Ok(Outcome::failed("The 'data' option needs to be a dictionary/hash"));
     };

@@ -21,6 +21,7 @@ const JSON_ARGS_MARK: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     let installation = Installation::require(format_args!("the module {module}, since {reason}"))?;
     event::verbose(3, format_args!("Using ansible-core's own {module} module, since {reason}"));
+    event::needs_python(format_args!("ansible-core's own {module} module, since {reason}"));
     Ok(installation.package.join(format!("modules/{module}.py")))
 }
 
@@ -33,6 +34,9 @@ impl Context<'_> {
         let mut call = self.call(name, &args)?;
         match &*python::code_of(file, self.loader())? {
             Code::Python { name, shebang, core, own } => {
+                if !Installation::find().is_some_and(|core| file.starts_with(&core.package)) {
+                    event::needs_python(format_args!("the module {}", file.display()));
+                }
                 let (interpreter, module) = (self.interpreter(shebang)?, name.clone());
                 call.foreign =
                     Some(Foreign::Python { interpreter, core: core.hash.clone(), bundle: own.hash.clone(), module });

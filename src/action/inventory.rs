@@ -43,7 +43,7 @@ pub fn add_host(context: &Context) -> Result<Outcome> {
 }
 
 pub fn group_by(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["key", "parents"])?;
+    context.allow_options_of("group_by")?;
     let group_name = |value: &Value| Str::from(value.to_text().replace(' ', "-"));
     let Some(group) = context.arg("key").map(group_name) else {
         return Ok(Outcome::failed("the 'key' param is required when using group_by"));

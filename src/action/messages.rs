@@ -8,7 +8,7 @@ use crate::playbook::is_all_template;
 use crate::value::Value;
 
 pub fn debug(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["msg", "var", "verbosity"])?;
+    context.allow_options_of("debug")?;
     context.allow_one_of("msg", "var")?;
     if context.int_arg("verbosity")?.unwrap_or(0) > event::verbosity().into() {
         return Ok(dict! { "skipped_reason" => "Verbosity threshold not met.", "skipped" => true }.into());
@@ -31,13 +31,13 @@ pub fn debug(context: &Context) -> Result<Outcome> {
 }
 
 pub fn fail(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["msg"])?;
+    context.allow_options_of("fail")?;
     Ok(Outcome::failed(context.args.get("msg").cloned().unwrap_or_else(|| "Failed as requested from task".into())))
 }
 
 /// `that` arrives unrendered, since its items are expressions.
 pub fn assert(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["fail_msg", "msg", "quiet", "success_msg", "that"])?;
+    context.allow_options_of("assert")?;
     let message = |name| {
         let is_text = |value: &Value| value.as_items().iter().all(|item| item.as_str().is_some());
         context.typed_arg(name, "a string or list of strings", |value| is_text(value).then(|| value.clone()))

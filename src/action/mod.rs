@@ -17,6 +17,7 @@ mod inventory;
 mod managers;
 mod messages;
 mod modules;
+mod options;
 mod outcome;
 mod pause;
 mod plugin;
@@ -30,6 +31,7 @@ mod uploads;
 mod waiting;
 
 pub use context::{Answer, Context, Controller, Request};
+pub use options::check_literal_options;
 pub use outcome::{Effect, Outcome};
 pub use settings::{ConnectionVariables, TaskSettings};
 pub use table::{Action, Reach};

@@ -53,6 +53,7 @@ impl Context<'_> {
     pub fn module_call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
         event::verbose(3, format_args!("Using the native {module} module"));
         let mut call = self.call(module, args)?;
+        call.live = self.live_output();
         if tine_modules::find(module).is_some_and(tine_modules::Spec::concerns_python) {
             let python = self.setting(Setting::InterpreterPython)?;
             call.task.args.insert(tine_modules::PYTHON_OPTION.into(), (&python).into());

@@ -10,7 +10,7 @@ use crate::value::{Value, float_repr};
 use crate::{dict, event};
 
 pub fn pause(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["echo", "minutes", "prompt", "seconds"])?;
+    context.allow_options_of("pause")?;
     context.allow_one_of("minutes", "seconds")?;
     let whole = |name| context.typed_arg(name, "int", |value| value.to_int().or_else(|| Some(value.to_f64()? as i64)));
     let (minutes, seconds) = (whole("minutes")?, whole("seconds")?);

@@ -10,7 +10,7 @@ use crate::playbook::key_value::RAW_PARAMS;
 use crate::value::Str;
 
 pub fn script(context: &Context) -> Result<Outcome> {
-    context.allow_only(&[RAW_PARAMS, "chdir", "cmd", "creates", "decrypt", "executable", "removes"])?;
+    context.allow_options_of("script")?;
     context.allow_one_of(RAW_PARAMS, "cmd")?;
     let given = |name| context.text_arg(name).filter(|text| !text.is_empty());
     let line = given(RAW_PARAMS).or(given("cmd"));
@@ -44,12 +44,17 @@ pub fn script(context: &Context) -> Result<Outcome> {
     launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
     let folder = quote(&upload(context, &target, &launcher, &file_name, &program)?);
     let command = format!("sh {folder}/.launcher; status=$?; rm -rf {folder}; exit $status");
-    Ok(commands::outcome_of(&run(context, &target, &command, &[])?))
+    let output = context.pool.exec_live(&target, &for_sh(&command), &[], context.timeout, context.live_output())?;
+    Ok(commands::outcome_of(&output))
 }
 
 /// Gives the script to `sh`, whatever the login shell is.
+fn for_sh(script: &str) -> String {
+    format!("/bin/sh -c {}", quote(script))
+}
+
 fn run(context: &Context, target: &Target, script: &str, input: &[u8]) -> Result<Output> {
-    context.pool.exec(target, &format!("/bin/sh -c {}", quote(script)), input, context.timeout)
+    context.pool.exec(target, &for_sh(script), input, context.timeout)
 }
 
 /// Puts the program in a private folder, which it returns. The launcher travels with it, on the first line of the

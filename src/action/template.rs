@@ -12,7 +12,7 @@ use crate::template::python::codec;
 use crate::template::{FileOptions, Syntax};
 use crate::value::Dict;
 
-const DELIMITERS: [&str; 6] = [
+pub(super) const DELIMITERS: [&str; 6] = [
     "block_start_string",
     "block_end_string",
     "variable_start_string",

@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Dict, Value};
 
 pub fn wait_for_connection(context: &Context) -> Result<Outcome> {
-    context.allow_only(&["connect_timeout", "delay", "sleep", "timeout"])?;
+    context.allow_options_of("wait_for_connection")?;
     if context.check_mode {
         return Ok(dict! { "skipped" => true }.into());
     }
@@ -27,20 +27,8 @@ pub fn wait_for_connection(context: &Context) -> Result<Outcome> {
     Ok(answered.err().map(failure).unwrap_or_default().with("elapsed", start.elapsed().as_secs()))
 }
 
-const REBOOT_OPTIONS: [&str; 9] = [
-    "boot_time_command",
-    "connect_timeout",
-    "msg",
-    "post_reboot_delay",
-    "pre_reboot_delay",
-    "reboot_command",
-    "reboot_timeout",
-    "search_paths",
-    "test_command",
-];
-
 pub fn reboot(context: &Context) -> Result<Outcome> {
-    context.allow_only(&REBOOT_OPTIONS)?;
+    context.allow_options_of("reboot")?;
     let target = context.target()?;
     if target.is_local() {
         let message =

@@ -59,6 +59,7 @@ impl Callback for DefaultCallback {
                 self.mark_dry_run();
             }
             Event::TaskStart(_) | Event::HostStart { .. } | Event::Notified { .. } => {}
+            Event::Batch { .. } | Event::Traced { .. } | Event::EndedEarly(_) => {}
         }
     }
 }

@@ -22,7 +22,7 @@ pub type Lines = Vec<(String, Option<Setting>)>;
 
 impl Display {
     /// Empty unless the task asked for diffs, and has one.
-    pub(super) fn diff(&self, result: &TaskResult) -> Lines {
+    pub fn diff(&self, result: &TaskResult) -> Lines {
         let diffs =
             result.data.get("diff").filter(|_| result.diff && !result.no_log).map(Value::as_items).unwrap_or_default();
         let mut lines = Lines::new();
@@ -61,6 +61,11 @@ impl Display {
         }
     }
 
+    /// For a diff that has been kept as plain text.
+    pub fn print_diff_line(&self, indent: &str, line: &str) {
+        self.write(Stream::Out, &format!("{indent}{}", self.paint(line, colour(line))), &format!("{indent}{line}"));
+    }
+
     fn contents(&self, side: &Value) -> String {
         match side {
             Value::None => String::new(),
@@ -82,12 +87,15 @@ impl Display {
             .context_radius(context)
             .header(before_header, after_header)
             .to_string();
-        let colour = |line: &str| match line.chars().next() {
-            Some('+') => Some(Setting::ColorDiffAdd),
-            Some('-') => Some(Setting::ColorDiffRemove),
-            Some('@') => Some(Setting::ColorDiffLines),
-            _ => None,
-        };
         text.split_inclusive('\n').chain(["\n"]).map(|line| (line.into(), colour(line))).collect()
+    }
+}
+
+fn colour(line: &str) -> Option<Setting> {
+    match line.chars().next()? {
+        '+' => Some(Setting::ColorDiffAdd),
+        '-' => Some(Setting::ColorDiffRemove),
+        '@' => Some(Setting::ColorDiffLines),
+        _ => None,
     }
 }

@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nix::unistd::{Uid, User};
 use unicode_width::UnicodeWidthStr;
 
+use super::area::Area;
 use super::{colour, source};
 use crate::config::{Config, Setting};
 use crate::error::Error;
-use crate::event::{self, Notice};
+use crate::event::{self, Notice, Topic};
 use crate::value::Origin;
 
 /// What a shell gives for a program that a closed pipe has ended.
@@ -22,6 +23,19 @@ pub struct Display {
     config: Arc<Config>,
     has_colour: bool,
     state: Mutex<State>,
+    diversion: OnceLock<Diversion>,
+}
+
+/// Gets every notice. Those that would go to standard error go only there.
+type Diversion = Box<dyn Fn(&Notice) + Send + Sync>;
+
+/// Keeps the status area off the terminal, until it is dropped.
+pub struct Hidden<'a>(&'a Display);
+
+impl Drop for Hidden<'_> {
+    fn drop(&mut self) {
+        self.0.state().area.hiders -= 1;
+    }
 }
 
 struct State {
@@ -31,6 +45,7 @@ struct State {
     log: Option<(File, String)>,
     /// Warnings and errors are shown once.
     shown: HashSet<String>,
+    area: Area,
 }
 
 impl State {
@@ -54,9 +69,9 @@ impl Display {
     pub fn install(config: Arc<Config>) -> Arc<Display> {
         let wants_colour = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         let has_colour = config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
-        let state =
-            State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log: None, shown: HashSet::new() };
-        let display = Arc::new(Display { config, has_colour, state: Mutex::new(state) });
+        let (log, shown, area, diversion) = Default::default();
+        let state = State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log, shown, area };
+        let display = Arc::new(Display { config, has_colour, state: Mutex::new(state), diversion });
         let listener = display.clone();
         event::set_listener(display.config.verbosities(), move |notice| listener.notice(&notice));
         display.open_log();
@@ -112,6 +127,7 @@ impl Display {
     pub fn write(&self, stream: Stream, painted: &str, plain: &str) {
         let state = &mut *self.state();
         let newline = if painted.ends_with('\n') { "" } else { "\n" };
+        end_if_closed(state.area.erase(&mut state.stdout));
         end_if_closed(match stream {
             Stream::Out => write!(state.stdout, "{painted}{newline}"),
             Stream::Err => {
@@ -128,7 +144,26 @@ impl Display {
     }
 
     pub fn flush(&self) {
-        end_if_closed(self.state().stdout.flush());
+        let State { stdout, area, .. } = &mut *self.state();
+        end_if_closed(area.draw(stdout).and_then(|()| stdout.flush()));
+    }
+
+    /// `rows` have been through [`Display::paint`], and each fits the terminal.
+    pub(super) fn set_status(&self, rows: Vec<String>) {
+        let State { stdout, area, .. } = &mut *self.state();
+        end_if_closed(area.replace(rows, stdout).and_then(|()| stdout.flush()));
+    }
+
+    /// For as long as somebody else has the terminal. What was held back is shown.
+    pub fn hide_status(&self) -> Hidden<'_> {
+        let State { stdout, area, .. } = &mut *self.state();
+        area.hiders += 1;
+        end_if_closed(area.erase(stdout).and_then(|()| stdout.flush()));
+        Hidden(self)
+    }
+
+    pub fn divert_notices(&self, receive: impl Fn(&Notice) + Send + Sync + 'static) {
+        self.diversion.get_or_init(|| Box::new(receive));
     }
 
     pub fn banner(&self, title: &str) {
@@ -143,11 +178,22 @@ impl Display {
 
     pub fn notice(&self, notice: &Notice) {
         match notice {
+            Notice::Deprecation { .. } if !self.config.flag(Setting::DeprecationWarnings) => return,
+            Notice::Verbose { level, message } if *level > event::verbosity() => return self.state().log(message),
+            _ => {}
+        }
+        let is_diverted = self.diversion.get().map(|receive| receive(notice)).is_some();
+        match notice {
+            Notice::Progress { topic, host: Some(host), message } => self.progress(*topic, host, message),
+            Notice::Verbose { message, .. } if !self.config.flag(Setting::VerboseToStderr) => {
+                self.print_in(Setting::ColorVerbose, Stream::Out, message);
+            }
+            _ if is_diverted => {}
             Notice::Error(error) => self.error(error, Stream::Err),
             Notice::Warning { message, origin } => {
                 self.print_once(Setting::ColorWarn, Stream::Err, describe("WARNING", message, origin.as_ref(), None));
             }
-            Notice::Deprecation { message, version, origin } if self.config.flag(Setting::DeprecationWarnings) => {
+            Notice::Deprecation { message, version, origin } => {
                 let end =
                     version.as_ref().map(|it| format!(" This feature will be removed from ansible-core version {it}."));
                 let text = describe(
@@ -158,13 +204,21 @@ impl Display {
                 );
                 self.print_once(Setting::ColorDeprecate, Stream::Err, text);
             }
-            Notice::Deprecation { .. } => {}
-            Notice::Verbose { level, message } if *level > event::verbosity() => self.state().log(message),
-            Notice::Verbose { message, .. } => {
-                let stream = if self.config.flag(Setting::VerboseToStderr) { Stream::Err } else { Stream::Out };
-                self.print_in(Setting::ColorVerbose, stream, message);
-            }
+            Notice::Verbose { message, .. } => self.print_in(Setting::ColorVerbose, Stream::Err, message),
+            // Only for a diversion is such a line caught, and writing it would catch it again.
+            Notice::Progress { host: None, .. } => {}
         }
+    }
+
+    fn progress(&self, topic: Topic, host: &str, message: &str) {
+        let (mark, colour) = match topic {
+            Topic::Stdout => (" |", Setting::ColorSkip),
+            Topic::Stderr => (" !", Setting::ColorWarn),
+            _ => (":", Setting::ColorChanged),
+        };
+        let label = format!("{host}{mark}");
+        let painted = format!("{} {}", self.paint(&label, Some(colour)), self.paint(message, None));
+        self.write(Stream::Out, &painted, &format!("{label} {message}"));
     }
 
     fn print_once(&self, colour: Setting, stream: Stream, text: String) {

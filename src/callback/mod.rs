@@ -1,22 +1,32 @@
 //! Turns events into text. Only this folder and `cli` write to the terminal.
 
+mod area;
 mod colour;
 mod default;
 mod diff;
 mod display;
+mod early_end;
 mod junit;
 mod minimal;
+mod outlet;
 mod plugins;
+mod profile;
 mod recap;
 mod render;
 mod reports;
+mod running;
 mod source;
+mod status;
 mod terminal;
 mod yaml_result;
 
 use std::sync::Arc;
 
 pub use display::{Display, Stream};
+pub use early_end::host_list;
+pub use outlet::Outlet;
+pub use profile::Profile;
+pub use running::{Running, brief_time, counted};
 pub use terminal::restore_terminal;
 
 use crate::error::Result;
@@ -25,24 +35,39 @@ use crate::loader::{Loader, PluginKind, short_name};
 
 /// The callback that owns standard output, and any others that are enabled.
 pub struct Callbacks {
-    stdout_name: String,
+    /// `None` where tasks and their results are not to be shown.
+    stdout_name: Option<String>,
     loads_others: bool,
     loader: Arc<Loader>,
     display: Arc<Display>,
     native: Vec<Box<dyn Callback>>,
     plugins: Option<plugins::Plugins>,
+    status: Option<status::StatusArea>,
+    pub profile: Option<Profile>,
+    /// Whether an early end is explained, on standard error.
+    pub explains_early_end: bool,
 }
 
 impl Callbacks {
     pub fn new(stdout_name: &str, loads_others: bool, loader: &Arc<Loader>, display: &Arc<Display>) -> Callbacks {
-        let (stdout_name, loader, display) = (stdout_name.into(), loader.clone(), display.clone());
-        Callbacks { stdout_name, loads_others, loader, display, native: Vec::new(), plugins: None }
+        let (stdout_name, loader, display) = (Some(stdout_name.into()), loader.clone(), display.clone());
+        let (native, plugins, status, profile, explains_early_end) = Default::default();
+        Callbacks { stdout_name, loads_others, loader, display, native, plugins, status, profile, explains_early_end }
     }
 
-    fn native_stdout(&self) -> Option<Box<dyn Callback>> {
+    pub fn hide_tasks(&mut self) {
+        self.stdout_name = None;
+    }
+
+    /// Has no effect unless standard output is a terminal.
+    pub fn show_status_area(&mut self) {
+        self.status = status::StatusArea::start(&self.display);
+    }
+
+    fn native_stdout(&self, name: &str) -> Option<Box<dyn Callback>> {
         let display = self.display.clone();
-        match short_name(&self.stdout_name) {
-            _ if self.loader.find_plugin(PluginKind::Callback, &self.stdout_name).is_some() => None,
+        match short_name(name) {
+            _ if self.loader.find_plugin(PluginKind::Callback, name).is_some() => None,
             "default" => Some(Box::new(default::DefaultCallback::new(display))),
             name @ ("minimal" | "oneline") => {
                 Some(Box::new(minimal::Minimal { display, on_one_line: name == "oneline" }))
@@ -57,9 +82,11 @@ impl Callback for Callbacks {
         if !self.native.is_empty() || self.plugins.is_some() {
             return Ok(());
         }
-        self.native.extend(self.native_stdout());
-        let stdout = self.native.is_empty().then_some(self.stdout_name.as_str());
+        self.native.extend(self.stdout_name.as_ref().and_then(|name| self.native_stdout(name)));
+        let stdout = self.stdout_name.as_deref().filter(|_| self.native.is_empty());
         self.native.extend(reports::enabled(self.loads_others, &self.loader, &self.display));
+        // A plugin that owns the output may leave a line unfinished, or move the cursor.
+        self.status.take_if(|_| stdout.is_some());
         if stdout.is_some() || (self.loads_others && plugins::are_any_enabled(&self.loader)) {
             self.plugins = Some(plugins::Plugins::load(stdout, self.loads_others, &self.loader, &self.display)?);
         }
@@ -67,7 +94,13 @@ impl Callback for Callbacks {
     }
 
     fn on(&mut self, event: Event) {
+        self.status.iter_mut().for_each(|status| status.on(event));
+        self.profile.iter_mut().for_each(|profile| profile.note(event));
         self.native.iter_mut().for_each(|native| native.on(event));
-        self.plugins.iter().for_each(|plugins| plugins.on(event));
+        match event {
+            Event::EndedEarly(end) if self.explains_early_end => self.display.early_end(end, Stream::Err),
+            Event::Waiting if self.stdout_name.is_none() || self.plugins.is_some() => self.display.flush(),
+            _ => self.plugins.iter().for_each(|plugins| plugins.on(event)),
+        }
     }
 }

@@ -81,6 +81,7 @@ impl Plugins {
             Event::Notified { handler, host } => self.send("notified", dict! { "handler" => handler, "host" => host }),
             Event::Recap(stats) => self.send("recap", recap(stats)),
             Event::HostStart { .. } | Event::Banner(_) | Event::Waiting => {}
+            Event::Batch { .. } | Event::Traced { .. } | Event::EndedEarly(_) => {}
         }
     }
 
@@ -108,7 +109,7 @@ impl Plugins {
 
     /// As in Ansible, a callback that fails does not stop the run.
     fn call(&self, verb: &str, args: Dict) {
-        self.display.flush();
+        let _hidden = self.display.hide_status();
         if let Err(error) = self.session.call(&self.loader, verb, args, &serve_nothing) {
             event::warn(format!("A callback plugin failed: {error}"));
         }

@@ -113,7 +113,7 @@ impl Terminal for Display {
 
     /// A password comes from the terminal even when standard input is something else, unless there is no terminal.
     fn read_line(&self, prompt: &str, hidden: bool) -> Result<Option<String>> {
-        self.flush();
+        let _hidden = self.hide_status();
         if let Some(mut terminal) = hidden.then(|| Changed::new(LocalFlags::ECHO).ok()).flatten() {
             terminal.0.write_all(self.paint(prompt, None).as_bytes()).map_err(unreadable)?;
             return terminal.line().and_then(|line| terminal.0.write_all(b"\n").map(|()| line)).map_err(unreadable);
@@ -127,6 +127,7 @@ impl Terminal for Display {
     }
 
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String> {
+        let _hidden = self.hide_status();
         let mut terminal =
             Changed::new(LocalFlags::ECHO | LocalFlags::ICANON | LocalFlags::ISIG).map_err(unreadable)?;
         self.say(prompt);

@@ -4,8 +4,10 @@ mod adhoc;
 mod borrowed;
 mod config;
 mod console;
+mod converge;
 mod doc;
 mod doctor;
+mod explain;
 mod galaxy;
 mod inventory;
 mod listing;
@@ -53,6 +55,10 @@ struct Cli {
 enum Verb {
     /// Run playbooks, as `ansible-playbook` does
     Playbook(playbook::PlaybookCommand),
+    #[command(flatten)]
+    Converge(converge::ConvergeCommand),
+    /// Tell where a variable's value comes from
+    Explain(explain::ExplainCommand),
     /// Run one task on some hosts, as `ansible` does
     Run(adhoc::AdHocCommand),
     /// Show hosts, groups and their variables, as `ansible-inventory` does
@@ -94,6 +100,7 @@ impl Verb {
     fn configure(&self, config: &mut Config) -> Result<()> {
         match self {
             Verb::Playbook(command) => command.configure(config),
+            Verb::Converge(command) => command.configure(config),
             Verb::Run(command) => command.configure(config),
             Verb::Inventory(command) => command.configure(config),
             Verb::Console(command) => command.configure(config),
@@ -109,6 +116,8 @@ impl Verb {
         }
         match self {
             Verb::Playbook(command) => command.run(environment),
+            Verb::Converge(_) => unreachable!("it sets up its own environment"),
+            Verb::Explain(command) => command.run(environment),
             Verb::Run(command) => command.run(environment),
             Verb::Inventory(command) => command.run(environment),
             Verb::Vault(command) => command.run(&environment.display),
@@ -145,6 +154,9 @@ fn parse() -> ArgMatches {
 
 impl Cli {
     fn run(&self, given: &ArgMatches, spawner: Result<Spawner>) -> u8 {
+        if let Some(Verb::Converge(command)) = &self.verb {
+            return command.run(self.config(), spawner);
+        }
         let (config, fault) = match self.config() {
             Ok(config) => (Arc::new(config), None),
             Err(error) => (Arc::new(Config::defaults()), Some(error)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 
@@ -9,13 +10,14 @@ use super::Environment;
 use super::listing::Listing;
 use super::options::{RunningOptions, overlay};
 use super::session::{Session, with_passwords};
-use crate::callback::Callbacks;
+use crate::callback::{Callbacks, Display, Profile};
 use crate::config::{Config, Setting, absolute};
 use crate::error::{Error, Result};
-use crate::executor::{PlaybookExecutor, RunOptions, TaskQueueManager};
+use crate::executor::{Conduct, PlaybookExecutor, RunOptions, TaskQueueManager};
 use crate::loader::Loader;
 use crate::playbook::TagFilter;
-use crate::value::Str;
+use crate::value::{Dict, Str};
+use crate::vars::VariableManager;
 
 #[derive(Args)]
 pub struct PlaybookCommand {
@@ -23,6 +25,13 @@ pub struct PlaybookCommand {
     #[arg(required = true, value_name = "PLAYBOOK")]
     playbooks: Vec<String>,
 
+    #[command(flatten)]
+    options: PlaybookOptions,
+}
+
+/// `check` and `apply` take these too.
+#[derive(Args)]
+pub struct PlaybookOptions {
     /// Only the tasks with one of these tags, between commas
     #[arg(short, long)]
     tags: Vec<String>,
@@ -55,40 +64,96 @@ pub struct PlaybookCommand {
     #[arg(long)]
     list_tags: bool,
 
+    /// Show the output of command, shell and script as it comes
+    #[arg(long)]
+    stream: bool,
+
+    /// End with where the time went; with a file, also write a trace for Perfetto
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    profile: Option<Option<PathBuf>>,
+
     #[command(flatten)]
     running: RunningOptions,
 }
 
+/// All that a run needs besides its workers.
+pub struct Opened {
+    pub manager: Arc<VariableManager>,
+    pub paths: Vec<PathBuf>,
+    pub tags: TagFilter,
+}
+
 impl PlaybookCommand {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
-        overlay(config, [(Setting::ForceHandlers, self.force_handlers.into())])?;
+        self.options.configure(config)
+    }
+
+    pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
+        let Opened { manager, paths, tags } = self.options.open(config, &self.playbooks, &[], &display)?;
+        let listing = self.options.listing();
+        if listing.is_wanted() {
+            return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
+        }
+        manager.config().check_supported()?;
+        let mut callbacks = self.options.callbacks(&manager, &display)?;
+        callbacks.explains_early_end = true;
+        let queue = TaskQueueManager::new(spawner, manager, self.options.run_options(tags), &mut callbacks, &*display)?;
+        let code = PlaybookExecutor::new(queue).run_files(&paths)?;
+        callbacks.profile.iter().try_for_each(|profile| profile.show(&display)).map(|()| code)
+    }
+}
+
+impl PlaybookOptions {
+    pub fn configure(&self, config: &mut Config) -> Result<()> {
+        overlay(
+            config,
+            [(Setting::ForceHandlers, self.force_handlers.into()), (Setting::StreamOutput, self.stream.into())],
+        )?;
         self.running.configure(config)
     }
 
-    pub fn run(&self, Environment { mut config, display, spawner }: Environment) -> Result<u8> {
-        let listing = Listing {
+    pub fn listing(&self) -> Listing {
+        Listing {
             hosts: self.running.list_hosts,
             tasks: self.list_tasks,
             tags: self.list_tags,
             syntax: self.syntax_check,
-        };
-        if !listing.is_wanted() {
-            config = with_passwords(&config, &display)?;
+        }
+    }
+
+    /// `variables` are as [`Session::open_with`] takes them.
+    pub fn open(
+        &self,
+        mut config: Arc<Config>,
+        playbooks: &[String],
+        variables: &[(usize, Dict)],
+        display: &Display,
+    ) -> Result<Opened> {
+        if !self.listing().is_wanted() {
+            config = with_passwords(&config, display)?;
         }
         let tags = self.tag_filter(&config);
-        let session = Session::open(config.clone(), &self.running.hosts, &self.playbooks, &display)?;
-        let paths = self.find_playbooks(&session.loader)?;
+        let session = Session::open_with(config, &self.running.hosts, playbooks, variables, display)?;
+        let paths = playbooks.iter().map(|name| find_playbook(name, &session.loader)).collect::<Result<_>>()?;
         session.check_hosts("all")?;
-        let manager = session.into_variable_manager(Some(&tags))?;
-        if listing.is_wanted() {
-            return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
+        Ok(Opened { manager: session.into_variable_manager(Some(&tags))?, paths, tags })
+    }
+
+    pub fn callbacks(&self, manager: &VariableManager, display: &Arc<Display>) -> Result<Callbacks> {
+        let (name, loader) = (manager.config().text(Setting::StdoutCallback), manager.engine().loader());
+        let mut callbacks = Callbacks::new(name, true, loader, display);
+        callbacks.profile = self.profile.as_ref().map(|trace_file| Profile::new(trace_file.as_deref())).transpose()?;
+        // Programs that call Ansible through a terminal expect only its output there.
+        let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+        if program.file_name().is_none_or(|name| name != "ansible-playbook") {
+            callbacks.show_status_area();
         }
-        config.check_supported()?;
-        let mut callback =
-            Callbacks::new(config.text(Setting::StdoutCallback), true, manager.engine().loader(), &display);
-        let options = RunOptions { tags, start_at_task: self.start_at_task.clone(), step: self.step };
-        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, options, &mut callback, &*display)?)
-            .run_files(&paths)
+        Ok(callbacks)
+    }
+
+    pub fn run_options(&self, tags: TagFilter) -> RunOptions {
+        let conduct = Conduct { traces: self.profile.is_some(), ..Conduct::default() };
+        RunOptions { tags, start_at_task: self.start_at_task.clone(), step: self.step, conduct }
     }
 
     /// The command line adds to the configured tags.
@@ -105,20 +170,16 @@ impl PlaybookCommand {
         }
         filter
     }
+}
 
-    /// All must exist before the first runs.
-    fn find_playbooks(&self, loader: &Loader) -> Result<Vec<PathBuf>> {
-        let find = |name: &String| {
-            let path = loader.find_collection_playbook(name).unwrap_or_else(|| name.into());
-            if !path.exists() || path.is_dir() {
-                let fault = if path.is_dir() { "does not appear to be a file" } else { "could not be found" };
-                return Err(Error::general(format!("the playbook: {name} {fault}")));
-            }
-            let folder = absolute(path.parent().unwrap_or(Path::new("")));
-            loader.add_collections_beside(&folder);
-            loader.add_plugins_beside(&folder);
-            Ok(path)
-        };
-        self.playbooks.iter().map(find).collect()
+fn find_playbook(name: &str, loader: &Loader) -> Result<PathBuf> {
+    let path = loader.find_collection_playbook(name).unwrap_or_else(|| name.into());
+    if !path.exists() || path.is_dir() {
+        let fault = if path.is_dir() { "does not appear to be a file" } else { "could not be found" };
+        return Err(Error::general(format!("the playbook: {name} {fault}")));
     }
+    let folder = absolute(path.parent().unwrap_or(Path::new("")));
+    loader.add_collections_beside(&folder);
+    loader.add_plugins_beside(&folder);
+    Ok(path)
 }

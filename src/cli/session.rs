@@ -24,6 +24,8 @@ use crate::{dict, lookup};
 pub struct Session {
     pub loader: Arc<Loader>,
     pub inventory: Inventory,
+    /// What each `-e` and `--var` gives, in order.
+    pub extra_var_sources: Vec<Dict>,
     engine: Arc<Engine>,
     extra_vars: Dict,
     magic: Dict,
@@ -38,6 +40,17 @@ impl Session {
         playbooks: &[String],
         display: &Display,
     ) -> Result<Session> {
+        Session::open_with(config, options, playbooks, &[], display)
+    }
+
+    /// `variables` rank as those of `-e` do. Each comes with the number of `-e` options that stand before it.
+    pub fn open_with(
+        config: Arc<Config>,
+        options: &InventoryOptions,
+        playbooks: &[String],
+        variables: &[(usize, Dict)],
+        display: &Display,
+    ) -> Result<Session> {
         let secrets = options.vault.sources(&config).read(&config, &|prompt| read_password(display, prompt))?;
         let loader = Arc::new(Loader::new(config.clone(), secrets));
         let beside = playbooks.iter().filter_map(|path| Path::new(path).parent());
@@ -45,9 +58,10 @@ impl Session {
             loader.add_collections_beside(&folder);
             loader.add_plugins_beside(&folder);
         }
-        let extra_vars: Vec<_> =
+        let mut extra_var_sources: Vec<_> =
             options.extra_vars.iter().map(|text| read_extra_vars(text, &loader)).collect::<Result<_>>()?;
-        let extra_vars = HashBehaviour::of(&config).combined(&extra_vars);
+        variables.iter().rev().for_each(|(place, variable)| extra_var_sources.insert(*place, variable.clone()));
+        let extra_vars = HashBehaviour::of(&config).combined(&extra_var_sources);
         let configured = || config.words(Setting::HostList).map(String::from).collect();
         let sources = if options.inventory.is_empty() { configured() } else { options.inventory.clone() };
         let engine = Engine::new(config.clone(), loader.clone(), Arc::new(lookup::Builtin::new()));
@@ -74,7 +88,15 @@ impl Session {
             inventory.set_limit(limit)?;
             magic.insert("ansible_limit", limit);
         }
-        Ok(Session { loader, inventory, engine, extra_vars, magic, flush_cache: options.flush_cache })
+        Ok(Session {
+            loader,
+            inventory,
+            extra_var_sources,
+            engine,
+            extra_vars,
+            magic,
+            flush_cache: options.flush_cache,
+        })
     }
 
     /// Fails if there are hosts, and the limit and this pattern leave none of them.

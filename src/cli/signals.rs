@@ -10,16 +10,24 @@ use crate::error::{Error, ErrorKind};
 use crate::event;
 
 pub fn end_on_signals(display: Arc<Display>) {
-    // Without this the signals end the process all the same, only with no word.
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
-    std::thread::spawn(move || {
-        let Some(signal) = signals.forever().next() else { return };
+    on_signals(move |signal| {
         restore_terminal();
+        let _hidden = display.hide_status();
         if signal == SIGINT {
             event::error(Error::new(ErrorKind::Interrupted, "User interrupted execution"));
             std::process::exit(ErrorKind::Interrupted.exit_code().into());
         }
-        display.flush();
         let _never_returns = signal_hook::low_level::emulate_default_handler(signal);
+    });
+}
+
+/// `end` gets the first signal. If it takes its time, a second one ends the process at once.
+pub fn on_signals(end: impl FnOnce(i32) + Send + 'static) {
+    // Without this the signals end the process all the same, only with no word.
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
+    std::thread::spawn(move || {
+        let Some(first) = signals.forever().next() else { return };
+        std::thread::spawn(move || signals.forever().next().map(signal_hook::low_level::emulate_default_handler));
+        end(first);
     });
 }

@@ -258,6 +258,7 @@ settings! {
         vars "ansible_ssh_pkcs11_provider";
     HostSilenceTimeout "HOST_SILENCE_TIMEOUT": Integer, default "90", env "TINE_HOST_SILENCE_TIMEOUT",
         ini "tine.host_silence_timeout";
+    LockDir "LOCK_DIR": Text, env "TINE_LOCK_DIR", ini "tine.lock_dir", vars "tine_lock_dir";
     RunnerDir "RUNNER_DIR": Path, env "TINE_RUNNER_DIR", ini "tine.runner_dir";
     SshAgent "SSH_AGENT": Text, default "none", env "ANSIBLE_SSH_AGENT", ini "connection.ssh_agent";
 
@@ -377,6 +378,8 @@ settings! {
         ini "defaults.callback_result_format";
     PrettyResults "callback.pretty_results": Bool, env "ANSIBLE_CALLBACK_FORMAT_PRETTY",
         ini "defaults.callback_format_pretty";
+    StatusArea "STATUS_AREA": Bool, default "true", env "TINE_STATUS_AREA", ini "tine.status_area";
+    StreamOutput "STREAM_OUTPUT": Bool, default "false", env "TINE_STREAM", ini "tine.stream";
     ForceColor "ANSIBLE_FORCE_COLOR": Bool, default "false", env "ANSIBLE_FORCE_COLOR", ini "defaults.force_color";
     Nocolor "ANSIBLE_NOCOLOR": Bool, default "false", env "ANSIBLE_NOCOLOR NO_COLOR", ini "defaults.nocolor";
     ColorChanged "COLOR_CHANGED": Text, default "yellow", env "ANSIBLE_COLOR_CHANGED", ini "colors.changed";

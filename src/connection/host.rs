@@ -29,7 +29,7 @@ impl Host {
         self.retire_bystanders(target);
         self.runners.retain_mut(|(user, runner)| *user != target.escalation || runner.is_ready(target.connect_timeout));
         if !self.runners.iter().any(|(user, _)| *user == target.escalation) {
-            let runner = launch(self, target)?;
+            let runner = event::connecting(|| launch(self, target))?;
             self.runners.push((target.escalation.clone(), runner));
         }
         Ok(())

@@ -51,11 +51,12 @@ impl Image {
             format!("tine-runner-{}", machine.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '_', "-"));
         let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
         let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share"))).map(|data| data.join("tine"));
-        let path = configured.into_iter().chain(&data).map(|folder| folder.join(&name)).find(|path| path.is_file());
+        let folders = || configured.into_iter().chain(&data);
+        let path = folders().map(|folder| folder.join(&name)).find(|path| path.is_file());
         let path = path.ok_or_else(|| {
-            super::no_runner(format_args!(
-                "a {machine:?} machine needs {name} in $TINE_RUNNER_DIR or ~/.local/share/tine"
-            ))
+            let searched = folders().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(" or ");
+            let advice = if configured.is_none() { "; TINE_RUNNER_DIR names another folder" } else { "" };
+            super::no_runner(format_args!("a {machine:?} machine needs {name}, which is not in {searched}{advice}"))
         })?;
         let program = std::fs::read(&path).map_err(|error| Error::io(&path, &error))?;
         Ok(Image {

@@ -16,6 +16,10 @@ const SCRIPT: &str = include_str!("launch.sh");
 /// The script asks for the runner once for each place where it tries to keep it.
 const MAX_UPLOADS: usize = 5;
 
+/// The script's exit status when no folder has kept the runner. One that is kept and cannot run gives another.
+const GIVEN_UP: i32 = 1;
+const NOT_LANDED: &str = "it did not arrive whole";
+
 enum Outcome {
     Ready,
     /// The host is this other kind of machine.
@@ -40,12 +44,17 @@ pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
             }
             Outcome::Ended { has_uploaded: false } if may_reuse => may_reuse = false,
             Outcome::Foreign(_) => return Err(Error::general("The host keeps changing its kind of machine.")),
-            Outcome::Ended { .. } => {
+            Outcome::Ended { has_uploaded } => {
                 let (status, words) = process.autopsy()?;
-                return Err(no_runner(format_args!("it does not start (exit status {status}): {words}")));
+                let fault = if has_uploaded && status == GIVEN_UP { NOT_LANDED } else { "it does not start" };
+                return Err(no_runner(format_args!("{fault} (exit status {status}): {words}")));
             }
         }
     }
+}
+
+pub fn has_not_landed(error: &Error) -> bool {
+    error.message().starts_with(no_runner(NOT_LANDED).message())
 }
 
 /// The script as one compound command, so that the shell has read all of it before the runner's bytes follow.

@@ -3,28 +3,34 @@
 //! The executor resolves a [`Target`] for each task and hands it to the worker's [`Pool`]. Nothing here knows plays,
 //! tasks or variables, and only `ssh` knows SSH.
 
+mod boot;
 mod child_setup;
 mod escalation;
 mod host;
 mod image;
 mod launch;
 mod local;
+mod lock;
 mod pool;
 mod process;
+mod reservation;
 mod runner;
 mod ssh;
 mod target;
+mod uploads;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub use child_setup::raise_open_file_limit;
+pub use lock::{Application, Claim, Holder};
 pub use pool::Pool;
 pub use target::{HostSettings, Target, Way};
 pub use tine_payload::AsyncJob;
 
 use crate::error::{Error, ErrorKind};
+use crate::event::LiveOutput;
 
 /// One run of a module.
 pub struct ModuleCall<'a> {
@@ -38,6 +44,7 @@ pub struct ModuleCall<'a> {
     pub background: Option<AsyncJob>,
     pub foreign: Option<tine_payload::Foreign>,
     pub open_files: Option<u64>,
+    pub live: Option<LiveOutput>,
 }
 
 impl ModuleCall<'_> {
@@ -52,6 +59,7 @@ impl ModuleCall<'_> {
             background: None,
             foreign: None,
             open_files: None,
+            live: None,
         }
     }
 }

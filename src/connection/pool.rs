@@ -1,6 +1,6 @@
 //! A worker's connections. They are kept by their settings, never by a host's name, and lent to one task at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -8,13 +8,14 @@ use nix::sys::resource::{Resource, getrlimit};
 
 use super::host::Host;
 use super::local::Local;
+use super::lock::Locks;
 use super::process::Transport;
 use super::runner::PackedCall;
 use super::ssh::Client;
 use super::target::Route;
 use super::{ModuleCall, Output, Question, Target, lacks_runner};
 use crate::error::{Error, ErrorKind, Result};
-use crate::event;
+use crate::event::{self, LiveOutput};
 
 const TENDING_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_IDLE_TIME: Duration = Duration::from_secs(600);
@@ -24,11 +25,16 @@ const CROWDED_RETRIES: u32 = 5;
 
 pub struct Pool {
     idle: Arc<Mutex<Idle>>,
-    ssh: Arc<Client>,
+    pub(super) ssh: Arc<Client>,
     tending: Once,
     max_idle: usize,
     /// The hosts on which no runner starts, and why not.
     runnerless: Mutex<HashMap<Route, Error>>,
+    /// For `check` and `apply`: hosts are locked, and uploads are tried again.
+    pub is_converging: bool,
+    pub(super) locks: Locks,
+    /// The hosts that are known to be up, while converging.
+    pub(super) answered: Mutex<HashSet<Route>>,
 }
 
 #[derive(Default)]
@@ -44,19 +50,25 @@ impl Pool {
         // Two runners behind OpenSSH take six descriptors, and busy hosts need some too.
         let max_idle = getrlimit(Resource::RLIMIT_NOFILE).map_or(128, |(files, _)| files as usize / 8);
         let ssh = Arc::new(Client::new(Box::new(ask)));
-        Pool { idle: Arc::default(), ssh, tending: Once::new(), max_idle, runnerless: Mutex::default() }
+        let (idle, runnerless, is_converging, locks, answered) = Default::default();
+        Pool { idle, ssh, tending: Once::new(), max_idle, runnerless, is_converging, locks, answered }
     }
 
     /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
     pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Vec<u8>> {
         self.check_runner(target)?;
         let mut call = PackedCall::new(call, target.patience)?;
-        let (mut host, ()) = self.borrow(target, |host| host.prepare(target)).inspect_err(|error| {
+        let deliver = if self.is_converging { Pool::deliver_patiently } else { Pool::deliver };
+        deliver(self, target, &mut call).inspect_err(|error| {
             if lacks_runner(error) {
                 lock(&self.runnerless).insert(target.route.clone(), error.clone());
             }
-        })?;
-        let result = host.run_module(target, &mut call)?;
+        })
+    }
+
+    pub(super) fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Vec<u8>> {
+        let (mut host, ()) = self.borrow(target, |host| host.prepare(target))?;
+        let result = host.run_module(target, call)?;
         self.give_back(target, host);
         Ok(result)
     }
@@ -68,8 +80,19 @@ impl Pool {
 
     /// Gives a command to the host's login shell, or with `become` to `sh`. It needs no runner.
     pub fn exec(&self, target: &Target, command: &str, stdin: &[u8], timeout: Option<Duration>) -> Result<Output> {
+        self.exec_live(target, command, stdin, timeout, None)
+    }
+
+    pub fn exec_live(
+        &self,
+        target: &Target,
+        command: &str,
+        stdin: &[u8],
+        timeout: Option<Duration>,
+        live: Option<LiveOutput>,
+    ) -> Result<Output> {
         let (host, process) = self.borrow(target, |host| host.start_command(target, command, !stdin.is_empty()))?;
-        let output = process.finish(stdin, timeout)?;
+        let output = process.finish_live(stdin, timeout, live)?;
         self.give_back(target, host);
         Ok(output)
     }
@@ -77,19 +100,24 @@ impl Pool {
     /// Closes the target's connections, so that its next task logs in anew.
     pub fn reset(&self, target: &Target) {
         lock(&self.runnerless).retain(|route, _| !route.is_same_login(&target.route));
+        lock(&self.answered).retain(|route| !route.is_same_login(&target.route));
         let mut idle = lock(&self.idle);
         idle.hosts.retain(|route, _| !route.is_same_login(&target.route));
         idle.recount();
     }
 
-    /// Closes every connection that no task is using.
+    /// Closes every connection that no task is using, and lets go of the hosts' locks.
     pub fn close(&self) {
         *lock(&self.idle) = Idle::default();
+        self.locks.release();
     }
 
     /// Takes a connection and calls `start`, with the retries that the target allows.
     /// A connection is closed by not giving it back, which is what any error leads to.
-    fn borrow<T>(&self, target: &Target, start: impl Fn(&mut Host) -> Result<T>) -> Result<(Host, T)> {
+    pub(super) fn borrow<T>(&self, target: &Target, start: impl Fn(&mut Host) -> Result<T>) -> Result<(Host, T)> {
+        if self.is_converging {
+            self.locks.check(target)?;
+        }
         let mut attempt = 0;
         loop {
             let started = self.take_or_open(target).and_then(|mut host| start(&mut host).map(|it| (host, it)));
@@ -109,17 +137,8 @@ impl Pool {
     }
 
     fn take_or_open(&self, target: &Target) -> Result<Host> {
-        if let Some(host) = lock(&self.idle).take(&target.route) {
-            return Ok(host);
-        }
-        let transport: Box<dyn Transport> = match &target.route {
-            Route::Ssh(settings) => self.ssh.connect(&target.name, settings)?,
-            Route::Local { folder } => {
-                event::verbose(3, format_args!("<{}> transport: local", target.name));
-                Box::new(Local { shell: target.shell.clone(), folder: folder.clone() })
-            }
-        };
-        Ok(Host::new(transport))
+        let idle = lock(&self.idle).take(&target.route);
+        idle.map_or_else(|| event::connecting(|| open(&self.ssh, target)), Ok)
     }
 
     fn give_back(&self, target: &Target, mut host: Host) {
@@ -148,6 +167,17 @@ impl Idle {
         self.count -= 1;
         Some(host)
     }
+}
+
+pub(super) fn open(ssh: &Arc<Client>, target: &Target) -> Result<Host> {
+    let transport: Box<dyn Transport> = match &target.route {
+        Route::Ssh(settings) => ssh.connect(&target.name, settings)?,
+        Route::Local { folder } => {
+            event::verbose(3, format_args!("<{}> transport: local", target.name));
+            Box::new(Local { shell: target.shell.clone(), folder: folder.clone() })
+        }
+    };
+    Ok(Host::new(transport))
 }
 
 /// Keeps idle connections alive and closes old ones, until the pool is gone.

@@ -6,6 +6,7 @@ use tine_payload::protocol::MAX_FRAME;
 
 use super::{Output, timed_out, unreachable};
 use crate::error::{Error, Result};
+use crate::event::LiveOutput;
 
 /// A way to start commands on one host.
 pub trait Transport: Send {
@@ -78,9 +79,26 @@ impl Process {
 
     /// Gives the command the rest of its input and waits for its end, however long it is silent, while the
     /// host answers.
-    pub fn finish(mut self, mut input: &[u8], timeout: Option<Duration>) -> Result<Output> {
-        let (start, mut is_open) = (Instant::now(), true);
-        while !self.inbox.ended {
+    pub fn finish(self, input: &[u8], timeout: Option<Duration>) -> Result<Output> {
+        self.finish_live(input, timeout, None)
+    }
+
+    pub fn finish_live(
+        mut self,
+        mut input: &[u8],
+        timeout: Option<Duration>,
+        mut live: Option<LiveOutput>,
+    ) -> Result<Output> {
+        let (start, mut is_open, mut shown) = (Instant::now(), true, [0, 0]);
+        loop {
+            if let Some(live) = &mut live {
+                live.add(false, &self.inbox.stdout[shown[0]..]);
+                live.add(true, &self.inbox.stderr[shown[1]..]);
+                shown = [self.inbox.stdout.len(), self.inbox.stderr.len()];
+            }
+            if self.inbox.ended {
+                break;
+            }
             if input.is_empty() && std::mem::take(&mut is_open) {
                 self.pipes.close_input()?;
             }

@@ -10,9 +10,13 @@ use tine_payload::{Job, Payload};
 use super::process::Process;
 use super::{Attachment, ModuleCall, timed_out, unreachable};
 use crate::error::{Error, Result};
+use crate::event::LiveOutput;
 
 /// An attachment up to this size travels in the payload. A larger one costs a round trip, but only if it is needed.
 const INLINE_LIMIT: u64 = 64 << 10;
+
+/// A frame up to this size is on its way before anything can go wrong.
+const SMALL_FRAME: usize = 16 << 10;
 
 /// After this long without a word, a runner must answer a ping before it is given a task: once a task is sent,
 /// a dead connection can no longer be told from a task that has started.
@@ -24,11 +28,16 @@ pub struct PackedCall<'a> {
     streamed: Vec<(String, Attachment)>,
     download: Option<&'a mut dyn Write>,
     timeout: Option<Duration>,
+    live: Option<LiveOutput>,
+    /// The last byte of a large frame is sent by itself, so that a failure before it is known to have started nothing.
+    pub holds_back_its_end: bool,
+    pub may_have_started: bool,
 }
 
 impl<'a> PackedCall<'a> {
     pub fn new(call: ModuleCall<'a>, patience: Duration) -> Result<PackedCall<'a>> {
-        let ModuleCall { task, environment, attachments, download, timeout, background, foreign, open_files } = call;
+        let ModuleCall { task, environment, attachments, download, timeout, background, foreign, open_files, live } =
+            call;
         // An async task cannot ask for anything later.
         let limit = if background.is_some() { u64::MAX } else { INLINE_LIMIT };
         let (mut files, mut streamed) = (Vec::new(), Vec::new());
@@ -43,10 +52,11 @@ impl<'a> PackedCall<'a> {
             }
         }
         let heartbeat = (patience / 6).max(Duration::from_millis(100));
-        let frame = (Payload { job: Job { task, environment, background, foreign, open_files }, files }.pack())
+        let job = Job { task, environment, background, foreign, open_files, is_watched: live.is_some() };
+        let frame = (Payload { job, files }.pack())
             .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat }))
             .map_err(|error| Error::general(format!("Cannot pack the task: {error}")))?;
-        Ok(PackedCall { frame, streamed, download, timeout })
+        Ok(PackedCall { frame, streamed, download, timeout, live, holds_back_its_end: false, may_have_started: false })
     }
 }
 
@@ -94,16 +104,20 @@ impl Runner {
     pub fn run(&mut self, call: &mut PackedCall) -> Result<Option<Vec<u8>>> {
         let start = Instant::now();
         let is_late = |timeout: Option<Duration>| timeout.filter(|timeout| start.elapsed() > *timeout);
-        self.process.send(&call.frame)?;
+        self.send_frame(call)?;
         let mut has_begun = false;
         loop {
             match self.next_reply()? {
                 Reply::Done(result) => return Ok(Some(result)),
-                Reply::Stale if !has_begun => return Ok(None),
+                Reply::Stale if !has_begun => {
+                    call.may_have_started = false;
+                    return Ok(None);
+                }
                 Reply::Stale => return Err(malformed("it disowns a task that it has begun")),
                 Reply::TimedOut => return Err(timed_out(call.timeout.unwrap_or_default())),
                 Reply::Identify { .. } => return Err(malformed("it passes on a question that is its own to answer")),
                 Reply::Heartbeat => {}
+                Reply::Output { is_stderr, bytes } => call.live.iter_mut().for_each(|it| it.add(is_stderr, &bytes)),
                 Reply::Want(name) => {
                     let attachment = call.streamed.iter().find(|(known, _)| *known == name);
                     let source =
@@ -122,6 +136,14 @@ impl Runner {
                 return Err(timed_out(timeout));
             }
         }
+    }
+
+    fn send_frame(&mut self, call: &mut PackedCall) -> Result<()> {
+        let is_split = call.holds_back_its_end && call.frame.len() > SMALL_FRAME;
+        let (start, end) = call.frame.split_at(if is_split { call.frame.len() - 1 } else { 0 });
+        self.process.send(start)?;
+        call.may_have_started = !self.process.inbox.ended;
+        self.process.send(end)
     }
 
     fn stream(&mut self, mut source: Result<Box<dyn Read + '_>, String>, is_late: &dyn Fn() -> bool) -> Result<()> {

@@ -146,7 +146,12 @@ impl Target {
 
     /// The same target as `sftp` would reach it: as the user who logs in, and with bytes passed unchanged.
     pub fn for_transfer(self) -> Target {
-        Target { use_terminal: false, ..self.as_login_user() }
+        self.as_login_user().for_scripts()
+    }
+
+    /// The same target for scripts of tine's own, which want no terminal.
+    pub fn for_scripts(self) -> Target {
+        Target { use_terminal: false, ..self }
     }
 
     fn ssh(&self) -> Option<&ssh::Settings> {

@@ -1,16 +1,25 @@
 //! What the engine reports. Callbacks turn it into text; nothing else prints.
 
+mod live;
 mod notice;
 mod result;
 mod stats;
+mod stray;
+mod trace;
 
 use std::path::Path;
 
+use indexmap::{IndexMap, IndexSet};
+
+pub use live::LiveOutput;
 pub use notice::{
-    Notice, deprecated, error, holding_warnings, notify, set_listener, set_verbosity, verbose, verbosity, warn, warn_at,
+    Notice, Topic, deprecated, error, holding_warnings, notify, progress, set_listener, set_verbosity, verbose,
+    verbosity, warn, warn_at,
 };
 pub use result::{Delegate, Detail, Stage, Status, TaskResult};
 pub use stats::{Counts, Stats};
+pub use stray::catch_stray_output;
+pub use trace::{Span, Trace, connecting, needs_python, traced};
 
 use crate::error::Result;
 use crate::value::{Dict, Origin, Str, Value};
@@ -19,6 +28,11 @@ use crate::value::{Dict, Origin, Str, Value};
 pub enum Event<'a> {
     PlaybookStart(&'a Path),
     PlayStart(&'a PlayInfo<'a>),
+    /// A batch starts the play. `tasks` gives the ids of those that are known by now, in order.
+    Batch {
+        hosts: usize,
+        tasks: &'a dyn Fn() -> Vec<u64>,
+    },
     NoHostsMatched,
     NoHostsRemaining,
     TaskStart(&'a TaskInfo),
@@ -31,6 +45,12 @@ pub enum Event<'a> {
         host: &'a str,
         task: &'a TaskInfo,
         result: &'a TaskResult,
+    },
+    /// Comes before a host's final result, under `--profile`.
+    Traced {
+        host: &'a str,
+        task: &'a TaskInfo,
+        trace: &'a Trace,
     },
     /// `name` is a file of tasks, or a role.
     Included {
@@ -46,6 +66,16 @@ pub enum Event<'a> {
     /// Nothing more happens until a host answers, so whatever is held back should be shown.
     Waiting,
     Recap(&'a Stats),
+    /// Follows the recap, if the playbook has left something undone.
+    EndedEarly(&'a EarlyEnd),
+}
+
+#[derive(Clone, Default)]
+pub struct EarlyEnd {
+    /// Why the playbook stopped, if it did.
+    pub reason: Option<String>,
+    /// Those that were notified and never ran, with their hosts.
+    pub handlers: IndexMap<String, IndexSet<String>>,
 }
 
 /// Receives every event of a run.
@@ -102,4 +132,22 @@ pub struct TaskInfo {
     pub attributes: Dict,
     pub role: Value,
     pub resolved_action: Str,
+}
+
+impl TaskInfo {
+    /// Such a task steers the play, and has no result unless it is skipped.
+    pub fn is_meta(&self) -> bool {
+        self.resolved_action == "ansible.builtin.meta"
+    }
+
+    /// Its file and line.
+    pub fn source(&self) -> Option<String> {
+        self.origin.as_ref().map(brief_place)
+    }
+}
+
+/// A file and a line. The path is relative if it lies below the working folder.
+pub fn brief_place(origin: &Origin) -> String {
+    let (path, here) = (Path::new(&*origin.file), std::env::current_dir().unwrap_or_default());
+    Origin::of_file(path.strip_prefix(here).unwrap_or(path)).at(origin.line, 0).to_string()
 }

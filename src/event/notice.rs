@@ -28,6 +28,25 @@ pub enum Notice {
         level: u8,
         message: String,
     },
+    /// A line about something that is still going on.
+    Progress {
+        topic: Topic,
+        host: Option<String>,
+        message: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Retry,
+    Wait,
+    Reboot,
+    /// A command's, under `--stream`.
+    Stdout,
+    Stderr,
+    /// Written to the controller's standard error by something other than tine.
+    Stray,
 }
 
 static LISTENER: OnceLock<Box<dyn Fn(Notice) + Send + Sync>> = OnceLock::new();
@@ -88,6 +107,10 @@ pub fn deprecated(message: impl Into<String>, version: &str, origin: Option<&Ori
 
 pub fn error(error: Error) {
     notify(Notice::Error(error));
+}
+
+pub fn progress(topic: Topic, host: &str, message: impl Into<String>) {
+    notify(Notice::Progress { topic, host: Some(host.into()), message: message.into() });
 }
 
 /// Give it `format_args!`, so that a line which nobody asked for is never built.

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::errands::{Errand, Finding};
 use crate::action::{Effect, Request};
 use crate::config::Config;
 use crate::error::Result;
-use crate::event::{Notice, Stage, TaskResult};
+use crate::event::{Notice, Stage, TaskResult, Trace};
 use crate::inventory::HostId;
 use crate::loader::Places;
 use crate::playbook::{IncludeRequest, Task};
@@ -16,7 +17,7 @@ use crate::vault::Secrets;
 #[derive(Serialize, Deserialize)]
 pub enum ToWorker {
     /// Always the first message.
-    Setup(Box<Config>, Secrets),
+    Setup(Box<Config>, Secrets, Conduct),
     Places(Places),
     /// A play has ended, and its tasks and layers are of no more use.
     Forget,
@@ -27,10 +28,24 @@ pub enum ToWorker {
     Answer(u64, Result<Answer>),
 }
 
+/// Where workers depart from Ansible's ways. By default they do not.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Conduct {
+    /// Each task is timed.
+    pub traces: bool,
+    /// Hosts are locked, and uploads are tried again.
+    pub converges: bool,
+    /// Not even a `reboot` task with `check_mode: false` does.
+    pub never_reboots: bool,
+    pub catches_stray_output: bool,
+}
+
 /// One task, for hosts that are to take it one after another.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub task: u64,
+    /// Is run in the task's place.
+    pub errand: Option<Errand>,
     pub versions: Versions,
     pub hosts: Vec<HostJob>,
 }
@@ -62,12 +77,14 @@ pub enum HostState {
 pub enum FromWorker {
     Notice(Notice),
     Report(HostId, Report),
+    Found(HostId, Result<Finding>),
     Question(u64, Question),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
     Progress(Stage, TaskResult),
+    Trace(Box<Trace>),
     Done(Finished),
 }
 

@@ -4,6 +4,7 @@
 //! tasks from the `PlayIterator`, and `workers` sends them out. In a worker, `TaskExecutor` runs one task for one host.
 
 mod batches;
+mod errands;
 mod handlers;
 mod messages;
 mod play_iterator;
@@ -18,10 +19,12 @@ mod task_queue_manager;
 mod worker;
 mod workers;
 
-pub use playbook_executor::{PlaybookExecutor, prepare_play};
+pub use errands::{Errand, Finding, Visit};
+pub use messages::Conduct;
+pub use playbook_executor::{PlaybookExecutor, missing_installations, prepare_play};
 pub use spawner::Spawner;
 pub use strategy::Strategy;
-pub use task_queue_manager::{RunOptions, TaskQueueManager};
+pub use task_queue_manager::{PreparedPlay, RunOptions, TaskQueueManager};
 
 /// Templates and data nest, up to their stated limits, by recursion. The memory is only reserved.
 pub const STACK_SIZE: usize = 256 << 20;

@@ -247,6 +247,11 @@ impl PlayIterator {
         is_new
     }
 
+    /// The handlers that wait for their turn.
+    pub fn notified(&self, host: HostId) -> &BTreeSet<usize> {
+        &self.hosts[&host].notified
+    }
+
     /// The notified handlers run next.
     pub fn flush_handlers(&mut self, host: HostId) {
         let flush = FrameKind::Handlers(self.handlers.len());

@@ -1,5 +1,6 @@
 //! Runs playbooks: play by play, and each play batch by batch.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,12 +11,14 @@ use crate::action::Action;
 use crate::config::{Setting, absolute};
 use crate::error::{Error, Result};
 use crate::event::{self, Event, Terminal};
-use crate::playbook::{Kind, Play, Playbook, Task, main_tasks};
+use crate::inventory::HostId;
+use crate::loader::Loader;
+use crate::playbook::{Kind, Play, Playbook, TagFilter, Task, main_tasks};
 use crate::value::{Dict, Value};
 use crate::vars::VariableManager;
 
 pub struct PlaybookExecutor<'a> {
-    queue: TaskQueueManager<'a>,
+    pub queue: TaskQueueManager<'a>,
 }
 
 impl<'a> PlaybookExecutor<'a> {
@@ -31,21 +34,41 @@ impl<'a> PlaybookExecutor<'a> {
                 break;
             }
         }
-        if let Some(name) = &self.queue.options.start_at_task {
-            let note = "Note: --start-at-task can only follow static includes.";
-            event::error(Error::general(format!("No matching task \"{name}\" found. {note}")));
-        }
+        self.unfound_start().into_iter().for_each(event::error);
         Ok(self.queue.exit_code)
     }
 
+    pub fn unfound_start(&self) -> Option<Error> {
+        let note = "Note: --start-at-task can only follow static includes.";
+        let name = self.queue.options.start_at_task.as_ref()?;
+        Some(Error::general(format!("No matching task \"{name}\" found. {note}")))
+    }
+
     pub fn run(&mut self, playbook: &Playbook) -> Result<u8> {
-        playbook.plays.iter().try_for_each(|play| self.check_installed(play))?;
+        let (tags, loader) = (&self.queue.options.tags, self.queue.manager.engine().loader());
+        playbook.plays.iter().flat_map(|play| missing_installations(play, tags, loader)).try_for_each(Err)?;
+        self.run_supervised(playbook, None, |_, _, _| Ok::<_, Error>(())).map(|_| self.queue.exit_code)
+    }
+
+    /// Says whether the playbook has run to its end. With `only`, the other hosts run nothing but stay in their plays'
+    /// variables. `before_play` gets each play with its batches.
+    pub fn run_supervised<E: From<Error>>(
+        &mut self,
+        playbook: &Playbook,
+        only: Option<&HashSet<HostId>>,
+        mut before_play: impl FnMut(&mut TaskQueueManager, &PreparedPlay, &[Vec<HostId>]) -> Result<(), E>,
+    ) -> Result<bool, E> {
         self.queue.callback.prepare()?;
         self.queue.callback.on(Event::PlaybookStart(&playbook.path));
         event::verbose(2, format_args!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
+        let mut goes_on = true;
         for play in &playbook.plays {
             let play = prepare_play(play, &self.queue.manager, Some(self.queue.terminal))?;
-            if !self.run_play(&play)? {
+            let all = self.queue.manager.with_inventory(|inventory| inventory.select(&play.options.hosts))?;
+            let batches = self.batches(&play, &all, only)?;
+            before_play(&mut self.queue, &play, &batches)?;
+            goes_on = self.run_play(&play, &batches, &all)?;
+            if !goes_on {
                 break;
             }
         }
@@ -53,7 +76,11 @@ impl<'a> PlaybookExecutor<'a> {
             self.write_retry_file(&playbook.path);
         }
         self.queue.callback.on(Event::Recap(&self.queue.stats));
-        Ok(self.queue.exit_code)
+        let end = std::mem::take(&mut self.queue.early_end);
+        if end.reason.is_some() || !end.handlers.is_empty() {
+            self.queue.callback.on(Event::EndedEarly(&end));
+        }
+        Ok(goes_on)
     }
 
     /// For the console, where each line has all hosts again.
@@ -63,41 +90,38 @@ impl<'a> PlaybookExecutor<'a> {
         self.queue.forks = forks;
     }
 
-    /// A task that is sure to run, and to fail for want of ansible-core, does so before any host is touched.
-    fn check_installed(&self, play: &Play) -> Result<()> {
-        let (tags, loader) = (&self.queue.options.tags, self.queue.manager.engine().loader());
-        let is_certain = |task: &&Arc<Task>| {
-            task.kind == Kind::Action
-                && task.keywords.when.is_empty()
-                && task.looping.is_none()
-                && tags.chooses(&task.keywords.tags.iter().map(Value::to_text).collect())
-        };
-        for task in main_tasks(&play.compile(false).tasks).iter().filter(is_certain) {
-            let checked = task.action.resolved.iter().try_for_each(|action| Action::check_installed(action, loader));
-            checked.map_err(|error| error.at(task.origin.as_ref()))?;
-        }
-        Ok(())
-    }
-
-    /// Says whether the playbook goes on.
-    fn run_play(&mut self, play: &PreparedPlay) -> Result<bool> {
-        let all = self.queue.manager.with_inventory(|inventory| inventory.select(&play.options.hosts))?;
-        let mut ordered = all.clone();
+    fn batches(&self, play: &PreparedPlay, all: &[HostId], only: Option<&HashSet<HostId>>) -> Result<Vec<Vec<HostId>>> {
+        let mut ordered = all.to_vec();
         self.queue
             .manager
             .with_inventory(|inventory| batches::sort(&mut ordered, play.options.order.as_ref(), inventory))?;
+        let chosen = |batch: &[HostId]| -> Vec<_> {
+            batch.iter().copied().filter(|host| only.is_none_or(|only| only.contains(host))).collect()
+        };
+        Ok(batches::split(&ordered, &play.options.serial)?
+            .into_iter()
+            .map(chosen)
+            .filter(|it| !it.is_empty())
+            .collect())
+    }
+
+    /// Says whether the playbook goes on.
+    fn run_play(&mut self, play: &PreparedPlay, batches: &[Vec<HostId>], all: &[HostId]) -> Result<bool> {
         if all.is_empty() {
             self.queue.announce(play, true);
             self.queue.callback.on(Event::NoHostsMatched);
         }
         let mut goes_on = true;
-        for batch in batches::split(&ordered, &play.options.serial)? {
+        for batch in batches {
             let lost_before = self.queue.lost_count();
-            let ending = self.queue.run(play, batch, &all)?;
+            let ending = self.queue.run(play, batch, all)?;
             goes_on &= ending != Ending::TooManyFailures;
             if ending == Ending::EndPlay {
                 break;
             } else if self.queue.lost_count() == lost_before + batch.len() {
+                let place = if batch.len() < all.len() { "a batch of the play" } else { "the play" };
+                let reason = || format!("no hosts were left in {place} '{}'", play.options.name);
+                self.queue.early_end.reason.get_or_insert_with(reason);
                 return Ok(false);
             }
         }
@@ -118,6 +142,21 @@ impl<'a> PlaybookExecutor<'a> {
             Err(error) => event::warn(format!("Could not create retry file '{}': {error}", file.display())),
         }
     }
+}
+
+/// The tasks that are sure to run, and to fail for want of ansible-core. They do so before any host is touched.
+pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> Vec<Error> {
+    let is_certain = |task: &Arc<Task>| {
+        task.kind == Kind::Action
+            && task.keywords.when.is_empty()
+            && task.looping.is_none()
+            && tags.chooses(&task.keywords.tags.iter().map(Value::to_text).collect())
+    };
+    let check = |task: Arc<Task>| {
+        let error = Action::check_installed(task.action.resolved.as_ref()?, loader).err()?;
+        Some(error.at(task.origin.as_ref()))
+    };
+    main_tasks(&play.compile(false).tasks).into_iter().filter(is_certain).filter_map(check).collect()
 }
 
 /// Answers the play's prompts, with their defaults if there is no terminal to use, and renders its own keywords.

@@ -5,15 +5,16 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Spawner;
-use super::messages::{Answer, Question};
+use super::messages::{Answer, Conduct, Question};
 use super::play_run::PlayRun;
+use super::strategy::Strategy;
 use super::workers::Workers;
+use super::{Spawner, batches};
 use crate::action::Request;
 use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
-use crate::event::{Callback, Event, PlayInfo, Stats, Terminal};
+use crate::event::{Callback, EarlyEnd, Event, PlayInfo, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
 use crate::template::stored_variables;
@@ -27,6 +28,7 @@ pub struct RunOptions {
     pub start_at_task: Option<String>,
     /// Ask before each task.
     pub step: bool,
+    pub conduct: Conduct,
 }
 
 pub struct TaskQueueManager<'a> {
@@ -41,6 +43,7 @@ pub struct TaskQueueManager<'a> {
     pub(super) unreachable: HashSet<HostId>,
     /// As of the last batch.
     pub(super) exit_code: u8,
+    pub(super) early_end: EarlyEnd,
     /// By their prompts. Each worker asks for a key's passphrase, but the user should type it once.
     passphrases: RefCell<HashMap<String, Value>>,
 }
@@ -62,6 +65,14 @@ pub enum Ending {
     TooManyFailures,
 }
 
+impl PreparedPlay<'_> {
+    /// Finds the faults in its own keywords that would end the run when the play starts.
+    pub fn check(&self) -> Result<()> {
+        Strategy::named(&self.options.strategy, &[])?;
+        batches::split(&[HostId(0)], &self.options.serial).map(drop)
+    }
+}
+
 impl<'a> TaskQueueManager<'a> {
     pub fn new(
         spawner: Spawner,
@@ -71,7 +82,7 @@ impl<'a> TaskQueueManager<'a> {
         terminal: &'a dyn Terminal,
     ) -> Result<TaskQueueManager<'a>> {
         let forks = usize::try_from(manager.config().integer(Setting::Forks)).unwrap_or(1).max(1);
-        let workers = Workers::new(spawner, &manager)?;
+        let workers = Workers::new(spawner, &manager, options.conduct)?;
         let (stats, failed, unreachable, passphrases) = Default::default();
         Ok(TaskQueueManager {
             manager,
@@ -84,6 +95,7 @@ impl<'a> TaskQueueManager<'a> {
             failed,
             unreachable,
             exit_code: 0,
+            early_end: EarlyEnd::default(),
             passphrases,
         })
     }
@@ -110,6 +122,25 @@ impl<'a> TaskQueueManager<'a> {
             variables,
             origin: play.play.origin.as_ref(),
         }));
+    }
+
+    /// For one more run of a playbook, with a recap of its own.
+    pub fn begin_pass(&mut self, start_at_task: Option<String>) {
+        (self.stats, self.options.start_at_task) = (Stats::default(), start_at_task);
+    }
+
+    pub fn is_unreachable(&self, host: HostId) -> bool {
+        self.unreachable.contains(&host)
+    }
+
+    pub fn is_lost(&self, host: HostId) -> bool {
+        self.failed.contains(&host) || self.is_unreachable(host)
+    }
+
+    /// How many of the host's own failures in this pass were neither rescued nor cleared.
+    pub fn standing_failures(&self, host: HostId) -> usize {
+        let counts = self.stats.hosts.get(&self.manager.host_name(host)).filter(|_| self.is_lost(host));
+        counts.map_or(0, |counts| (counts.failed + counts.unreachable) as usize)
     }
 
     /// A host that is both failed and unreachable counts twice, as in Ansible.

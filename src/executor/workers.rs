@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 use ipc_channel::ipc::{IpcReceiverSet, IpcSelectionResult};
 
 use super::Spawner;
-use super::messages::{Answer, FromWorker, HostJob, HostState, Job, ToWorker, Versions};
+use super::errands::Errand;
+use super::messages::{Answer, Conduct, FromWorker, HostJob, HostState, Job, ToWorker, Versions};
 use super::queue::{self, Assembler, Sender, broken};
 use crate::config::Setting;
 use crate::error::Result;
@@ -24,6 +25,7 @@ const CLOSING_TIME: Duration = Duration::from_secs(2);
 pub struct Workers {
     spawner: Spawner,
     manager: Arc<VariableManager>,
+    conduct: Conduct,
     /// A slot is empty until it is needed, and again after its worker has died.
     slots: Vec<Option<Worker>>,
     slot_of_host: HashMap<HostId, usize>,
@@ -55,11 +57,11 @@ pub enum Incoming {
 }
 
 impl Workers {
-    pub fn new(spawner: Spawner, manager: &Arc<VariableManager>) -> Result<Workers> {
+    pub fn new(spawner: Spawner, manager: &Arc<VariableManager>, conduct: Conduct) -> Result<Workers> {
         let config = manager.config();
         let count = config.integer(Setting::Forks).min(config.integer(Setting::MaxWorkers)).max(1);
         let (slots, queues) = ((0..count).map(|_| None).collect(), IpcReceiverSet::new().map_err(broken)?);
-        Ok(Workers { spawner, manager: manager.clone(), slots, slot_of_host: HashMap::new(), queues })
+        Ok(Workers { spawner, manager: manager.clone(), conduct, slots, slot_of_host: HashMap::new(), queues })
     }
 
     /// A host stays with one worker, which holds its connections.
@@ -70,6 +72,10 @@ impl Workers {
 
     /// Hosts of one worker take the task one after another.
     pub fn dispatch(&mut self, task: &Task, hosts: Vec<Assignment>) -> Result<()> {
+        self.send_out(task, None, hosts)
+    }
+
+    pub fn send_out(&mut self, task: &Task, errand: Option<&Errand>, hosts: Vec<Assignment>) -> Result<()> {
         let versions = Versions { variables: self.manager.version(), inventory: self.manager.inventory_version() };
         let mut jobs: IndexMap<usize, Vec<Assignment>> = IndexMap::new();
         for host in hosts {
@@ -77,7 +83,7 @@ impl Workers {
         }
         for (slot, hosts) in jobs {
             let mut worker = self.slots[slot].take().map_or_else(|| self.start_worker(), Ok)?;
-            let sent = worker.send_job(task, versions, hosts, &self.manager);
+            let sent = worker.send_job(task, errand, versions, hosts, &self.manager);
             self.slots[slot] = Some(worker);
             sent?;
         }
@@ -86,8 +92,8 @@ impl Workers {
 
     fn start_worker(&mut self) -> Result<Worker> {
         let (sender, receiver) = self.spawner.spawn()?;
-        let setup =
-            ToWorker::Setup(Box::new(self.manager.config().clone()), self.manager.engine().loader().secrets().clone());
+        let secrets = self.manager.engine().loader().secrets().clone();
+        let setup = ToWorker::Setup(Box::new(self.manager.config().clone()), secrets, self.conduct);
         Ok(Worker {
             sender,
             queue: self.queues.add(receiver).map_err(broken)?,
@@ -160,6 +166,7 @@ impl Worker {
     fn send_job(
         &mut self,
         task: &Task,
+        errand: Option<&Errand>,
         versions: Versions,
         hosts: Vec<Assignment>,
         manager: &VariableManager,
@@ -173,7 +180,7 @@ impl Worker {
             self.outbox.push(ToWorker::Task(Box::new(task.clone())));
         }
         let hosts = hosts.into_iter().map(|host| self.host_job(host, manager)).collect::<Result<_>>()?;
-        self.send(ToWorker::Job(Job { task: task.id, versions, hosts }));
+        self.send(ToWorker::Job(Job { task: task.id, errand: errand.cloned(), versions, hosts }));
         Ok(())
     }
 

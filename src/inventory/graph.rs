@@ -6,6 +6,8 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::HostId;
+use super::provenance::Provenance;
+use super::variables::Owner;
 use crate::config::{Config, Setting};
 use crate::dict;
 use crate::error::{Error, Result};
@@ -54,6 +56,7 @@ pub struct Graph {
     localhost: OnceLock<HostId>,
     /// `inventory_file` and `inventory_dir` for the hosts that are added now.
     pub source_variables: Dict,
+    pub provenance: Provenance,
     merges_dicts: bool,
     invalid_names: String,
 }
@@ -66,6 +69,7 @@ impl Graph {
             groups: IndexMap::default(),
             localhost: OnceLock::new(),
             source_variables: Dict::new(),
+            provenance: Provenance::default(),
             merges_dicts: config.text(Setting::HashBehaviour) == "merge",
             invalid_names: config.text(Setting::TransformInvalidGroupChars).to_owned(),
         };
@@ -308,12 +312,14 @@ impl Graph {
         if let Some(namesake) = self.find_group(self.host_name(host)) {
             return self.set_group_variable(namesake, name, value);
         }
+        self.provenance.note(Owner::Host(host), name, value);
         let merges_dicts = self.merges_dicts;
         set_variable(&mut self.host_mut(host).variables, name, value, merges_dicts);
         Ok(())
     }
 
     pub fn set_group_variable(&mut self, group: GroupId, name: &Value, value: &Value) -> Result<()> {
+        self.provenance.note(Owner::Group(group), name, value);
         let group = &mut self.groups[group.0];
         if name.as_str() == Some("ansible_group_priority") {
             let invalid = || Error::parser(format!("ansible_group_priority must be an integer, not {value:?}."));

@@ -5,6 +5,7 @@ pub mod export;
 mod graph;
 mod literal;
 mod patterns;
+mod provenance;
 mod sources;
 mod variables;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use address::split_port;
 use graph::{ALL, Graph};
+pub use provenance::keep_provenance;
 use variables::VarsFiles;
 
 use crate::config::{Setting, resolve_path};

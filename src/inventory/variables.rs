@@ -13,7 +13,7 @@ use crate::loader::{Loader, PluginKind, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 use crate::{event, python};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Owner {
     Host(HostId),
     Group(GroupId),

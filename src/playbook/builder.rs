@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::action::Form;
 use super::block::{Block, Item, main_tasks};
+use super::faults::unless_faulty;
 use super::fields::Fields;
 use super::keyword::Owner;
 use super::parent::Parent;
@@ -45,7 +46,9 @@ impl<'a> Builder<'a> {
         let entries = entries(list, origin)?;
         for run in entries.chunk_by(|left, right| !is_block(left) && !is_block(right)) {
             blocks.push(match run {
-                [Value::Dict(mapping)] if is_block(&run[0]) => self.block(mapping, parent)?.into(),
+                [Value::Dict(mapping)] if is_block(&run[0]) => {
+                    unless_faulty(self.block(mapping, parent))?.unwrap_or_default().into()
+                }
                 _ => Block::of(self.items(run.iter().filter(|entry| !entry.is_none()), parent, origin)?).into(),
             });
         }
@@ -107,11 +110,11 @@ impl<'a> Builder<'a> {
                 Error::parser(message).at(entry.origin()).at(origin)
             })?;
             if !mapping.contains("block") {
-                items.extend(self.task(mapping, parent)?);
+                items.extend(unless_faulty(self.task(mapping, parent))?.unwrap_or_default());
             } else if parent.in_handlers {
                 return Err(Error::parser("Using a block as a handler is not supported.").at(mapping.origin()));
             } else {
-                items.push(self.block(mapping, parent)?.into());
+                items.extend(unless_faulty(self.block(mapping, parent))?.map(Item::from));
             }
         }
         Ok(items)

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::faults::unless_faulty;
 use super::fields::Fields;
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
@@ -74,11 +75,16 @@ impl Playbook {
                         .at(mapping.origin()));
                 }
                 Some(key) => {
-                    let (path, inner) = read_import(mapping, key, &around, manager)?;
-                    self.add_file(&path, inner, manager, depth + 1).map_err(|error| error.at(mapping.origin()))?;
+                    let Some((path, inner)) = unless_faulty(read_import(mapping, key, &around, manager))? else {
+                        continue;
+                    };
+                    unless_faulty(
+                        self.add_file(&path, inner, manager, depth + 1).map_err(|error| error.at(mapping.origin())),
+                    )?;
                 }
                 None => {
-                    self.plays.push(Play::load(mapping, &around, manager).map_err(|error| error.at(mapping.origin()))?)
+                    let play = Play::load(mapping, &around, manager).map_err(|error| error.at(mapping.origin()));
+                    self.plays.extend(unless_faulty(play)?);
                 }
             }
         }

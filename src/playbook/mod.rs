@@ -4,6 +4,7 @@
 mod action;
 mod block;
 mod builder;
+mod faults;
 mod fields;
 mod file;
 mod include;
@@ -20,6 +21,7 @@ mod task;
 pub use action::{Action, is_all_template, is_command, takes_raw_params};
 pub use block::{Block, Item, main_tasks};
 pub use builder::Builder;
+pub use faults::collecting_faults;
 pub use file::Playbook;
 pub use include::IncludeRequest;
 pub use keyword::{Keyword, Keywords, Type};

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::block::{Block, Item};
 use super::builder::Builder;
+use super::faults::unless_faulty;
 use super::fields::{Fields, search_order};
 use super::keyword::{Keywords, Owner};
 use super::options::{PlayOptions, Prompt};
@@ -127,7 +128,7 @@ impl Play {
             let fault = format!("{list} should be a list or None, but is a {}.", list.type_name());
             return Err(fields.error(format!("A malformed block was encountered while loading {name}: {fault}")));
         }
-        fields.finish()?;
+        unless_faulty(fields.finish())?;
 
         let for_handlers = Arc::new(Parent { keywords: keywords.clone(), in_handlers: true, ..Parent::default() });
         let mut parent = Parent { keywords: keywords.clone(), ..Parent::default() };
@@ -201,8 +202,9 @@ impl Builder<'_> {
         let [roles, handlers, pre_tasks, tasks, post_tasks] = lists;
         let (mut listed, mut main, mut first_handlers) = (Vec::new(), Vec::new(), Vec::new());
         for item in roles.as_items() {
-            let (entry, inside) = self.role_entry(item, parent)?;
-            let loaded = self.role(entry, inside, &parent.keywords.collections, None)?;
+            let entry = self.role_entry(item, parent);
+            let loaded = entry.and_then(|(entry, inside)| self.role(entry, inside, &parent.keywords.collections, None));
+            let Some(loaded) = unless_faulty(loaded)? else { continue };
             listed.push(loaded.role);
             main.extend(loaded.tasks);
             first_handlers.extend(loaded.handlers);

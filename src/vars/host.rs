@@ -12,6 +12,8 @@ pub enum Change {
     /// Facts that a module found, and those of `set_fact` with `cacheable`.
     Facts(Dict),
     ClearFacts,
+    /// Forgets what `include_vars`, `set_fact` and `register` have set.
+    ClearVariables,
     IncludeVars(Dict),
     /// `set_fact` and `register`.
     SetFacts(Dict),
@@ -22,6 +24,9 @@ impl Change {
         match self {
             Change::Facts(facts) => add_facts(layers.level_mut(Level::Facts), facts, config),
             Change::ClearFacts => layers.set(Level::Facts, no_facts(config)),
+            Change::ClearVariables => {
+                [Level::IncludeVars, Level::SetFacts].into_iter().for_each(|it| layers.set(it, Dict::new()))
+            }
             Change::IncludeVars(variables) => {
                 HashBehaviour::of(config).combine(layers.level_mut(Level::IncludeVars), variables);
             }
@@ -38,7 +43,7 @@ impl Change {
                 add_facts(overlay, facts, config);
             }
             Change::IncludeVars(variables) | Change::SetFacts(variables) => overlay.update(variables),
-            Change::ClearFacts => {}
+            Change::ClearFacts | Change::ClearVariables => {}
         }
     }
 }

@@ -156,7 +156,7 @@ impl VariableManager {
                     self.cache.iter().for_each(|cache| cache.write(&name, None));
                 }
                 Change::IncludeVars(variables) => variables.keys().for_each(warn_if_reserved),
-                Change::SetFacts(_) => {}
+                Change::ClearVariables | Change::SetFacts(_) => {}
             }
             if let Some(unsent) = &mut host.unsent {
                 unsent.push(change);

@@ -1,6 +1,7 @@
 //! A module's options, declared once: the declaration gives the struct, the checks and the inspectable spec.
 
 mod coerce;
+pub mod literal;
 mod mask;
 mod validate;
 

@@ -63,7 +63,7 @@ fn count(names: Names, args: &Args) -> usize {
     names.iter().filter(|name| args.contains_key(**name)).count()
 }
 
-fn check_exclusive(rules: &[Rule], args: &Args) -> Result<()> {
+pub(super) fn check_exclusive(rules: &[Rule], args: &Args) -> Result<()> {
     let clash = |rule: &Rule| match rule {
         Rule::Exclusive(names) if count(names, args) > 1 => Some(names.join("|")),
         _ => None,
@@ -75,7 +75,7 @@ fn check_exclusive(rules: &[Rule], args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn check_needs(rule: &Rule, args: &Args) -> Result<()> {
+pub(super) fn check_needs(rule: &Rule, args: &Args) -> Result<()> {
     let is_set = |name: &str| args.get(name).is_some_and(|value| !value.is_null());
     let those = |names: Names, test: &dyn Fn(&str) -> bool| {
         names.iter().copied().filter(|name| test(name)).collect::<Vec<_>>().join(", ")
@@ -101,7 +101,7 @@ fn check_needs(rule: &Rule, args: &Args) -> Result<()> {
     }
 }
 
-fn convert(option: &Param, value: &mut Value) -> Result<()> {
+pub(super) fn convert(option: &Param, value: &mut Value) -> Result<()> {
     if value.is_null() && !option.required && option.default.is_none() {
         return Ok(());
     }
@@ -120,7 +120,7 @@ fn convert(option: &Param, value: &mut Value) -> Result<()> {
     Ok(())
 }
 
-fn check_choices(option: &Param, value: &mut Value) -> Result<()> {
+pub(super) fn check_choices(option: &Param, value: &mut Value) -> Result<()> {
     let Param { name, choices, .. } = option;
     let is_choice = |value: &Value| choices.contains(&python::str(value).as_str());
     if choices.is_empty() || is_choice(value) {

@@ -63,7 +63,7 @@ impl Module for Command {
             return Ok(report.with("skipped", true).into());
         }
         let mut plan = Plan::from(report);
-        plan.change(move |report| self.execute(program, report));
+        plan.change(move |report| self.execute(program, report, context));
         Ok(plan)
     }
 }
@@ -96,12 +96,12 @@ impl Command {
         created.or_else(|| self.removes.given().filter(|path| !exists(path)).map(|path| (path, "does not exist")))
     }
 
-    fn execute(&self, mut program: Program, report: &mut Report) -> Result<()> {
+    fn execute(&self, mut program: Program, report: &mut Report, context: &Context) -> Result<()> {
         if let Some(input) = self.stdin.given() {
             program = program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
         }
         let start = Local::now();
-        let mut output = program.run()?;
+        let mut output = program.run_watched(&|is_stderr, output| context.show(is_stderr, output))?;
         report.merge(timing(start, Local::now()));
         if self.strip_empty_ends {
             for text in [&mut output.stdout, &mut output.stderr] {

@@ -17,6 +17,9 @@ use super::paths;
 use crate::python::{self, Encoding};
 use crate::report::{Failure, Report, Result};
 
+/// Gets each piece of output as it comes, and whether it is of standard error.
+type Watcher<'a> = &'a dyn Fn(bool, &[u8]);
+
 /// A program to run.
 #[derive(Clone, Default)]
 pub struct Program {
@@ -121,7 +124,11 @@ impl Program {
 
     /// Runs the program to its end. Only being unable to start it is a failure.
     pub fn run(&self) -> Result<Output> {
-        self.collect().map_err(|error| {
+        self.run_watched(&|_, _| {})
+    }
+
+    pub fn run_watched(&self, watch: Watcher) -> Result<Output> {
+        self.collect(watch).map_err(|error| {
             let cause = python::os_error(&error, self.words.first().map_or("", String::as_str));
             let output = Output { rc: error.raw_os_error().unwrap_or(257), ..Output::default() };
             self.failure(&output, "Error executing command.").because(cause)
@@ -144,13 +151,13 @@ impl Program {
         output.report().with("cmd", python::join_words(&shown.collect::<Vec<_>>())).fail(hide_url_passwords(message))
     }
 
-    fn collect(&self) -> io::Result<Output> {
+    fn collect(&self, watch: Watcher) -> io::Result<Output> {
         let mut child = self.spawn()?;
         if let (Some(mut pipe), Some(input)) = (child.stdin.take(), self.input.clone()) {
             // A program need not read its input, and may write much before it does.
             thread::spawn(move || pipe.write_all(&input));
         }
-        let [stdout, stderr] = drain(&mut child)?.map(|bytes| match self.lossless {
+        let [stdout, stderr] = drain(&mut child, watch)?.map(|bytes| match self.lossless {
             true => Encoding::Utf8.decode(&bytes),
             false => String::from_utf8_lossy(&bytes).into_owned(),
         });
@@ -186,7 +193,7 @@ fn hide_url_passwords(text: &str) -> String {
 
 /// Reads both outputs until they close. A background process may hold them open for ever, so a second of silence
 /// after the child has ended is enough.
-fn drain(child: &mut Child) -> io::Result<[Vec<u8>; 2]> {
+fn drain(child: &mut Child, watch: Watcher) -> io::Result<[Vec<u8>; 2]> {
     let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
     let mut open: Vec<(usize, File)> = pipes.into_iter().flatten().map(File::from).enumerate().collect();
     let mut collected = [Vec::new(), Vec::new()];
@@ -205,6 +212,7 @@ fn drain(child: &mut Child) -> io::Result<[Vec<u8>; 2]> {
             }
             let length = pipe.read(&mut chunk).unwrap_or(0);
             collected[*stream].extend_from_slice(&chunk[..length]);
+            watch(*stream == 1, &chunk[..length]);
             length > 0
         });
     }

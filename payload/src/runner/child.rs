@@ -15,7 +15,7 @@ use crate::protocol::{self, CHUNK, Reply, Request};
 use crate::{Job, Payload};
 
 pub fn run(payload: &[u8], stream: UnixStream, store: &Store) -> ! {
-    let mut link = Uplink { files: Vec::new(), stream: Some(stream) };
+    let mut link = Uplink { files: Vec::new(), stream: Some(stream), is_watched: false };
     let result = perform(payload, &mut link, store).unwrap_or_else(|error| failed(&error.to_string()));
     let frame = protocol::encode(&Reply::Done(result))
         .or_else(|error| protocol::encode(&failure(&format!("The module's result is too large: {error}"))));
@@ -34,7 +34,7 @@ fn failed(message: &str) -> Vec<u8> {
 
 fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
     let Payload { job, files } = Payload::unpack(payload)?;
-    link.files = files;
+    (link.files, link.is_watched) = (files, job.is_watched);
     setsid()?;
     for (name, value) in &job.environment {
         system::set_variable(name, value)?;
@@ -81,6 +81,7 @@ fn leave_unreadable_folder() {
 pub struct Uplink {
     files: Vec<(String, Vec<u8>)>,
     stream: Option<UnixStream>,
+    is_watched: bool,
 }
 
 impl Uplink {
@@ -109,6 +110,13 @@ impl Link for Uplink {
                 Request::End(sent) => return sent.map_err(io::Error::other).and(written),
                 Request::Run { .. } | Request::Ping => return Err(io::ErrorKind::InvalidData.into()),
             }
+        }
+    }
+
+    fn show(&mut self, is_stderr: bool, output: &[u8]) {
+        if let Some(stream) = self.stream.as_mut().filter(|_| self.is_watched && !output.is_empty()) {
+            // The command goes on, and its result will tell whether anybody still listens.
+            protocol::write(stream, &Reply::Output { is_stderr, bytes: output.into() }).ok();
         }
     }
 

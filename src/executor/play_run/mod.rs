@@ -1,6 +1,7 @@
 //! One play for one batch of hosts: the loop that serves every strategy.
 
 mod debugger;
+mod early_end;
 mod includes;
 mod meta;
 mod results;
@@ -48,6 +49,8 @@ pub struct PlayRun<'r, 'a> {
     running: HashMap<HostId, u64>,
     ending: Ending,
     is_abandoned: bool,
+    /// Why a failure was made every host's.
+    fatal_cause: Option<String>,
 }
 
 impl PlayRun<'_, '_> {
@@ -72,6 +75,7 @@ impl PlayRun<'_, '_> {
         };
         // A host that was failed for another's sake and then rescued is lost to later plays, but not yet to the exit code.
         self.queue.failed.extend(&self.failed);
+        self.note_early_end();
         Ok(self.ending)
     }
 
@@ -87,6 +91,7 @@ impl PlayRun<'_, '_> {
                     let answer = self.answer(question);
                     self.queue.workers.answer(slot, number, answer);
                 }
+                Incoming::Message { message: FromWorker::Found(..), .. } => {}
                 Incoming::Died { slot } => self.fail_tasks_of_worker(slot)?,
             }
         }

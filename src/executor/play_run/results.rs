@@ -17,6 +17,10 @@ impl PlayRun<'_, '_> {
     pub(super) fn apply_report(&mut self, round: &mut Round, host: HostId, report: Report) -> Result<bool> {
         let (stage, result) = match &report {
             Report::Progress(stage, result) => (*stage, result),
+            Report::Trace(trace) => {
+                self.queue.callback.on(Event::Traced { host: &self.name(host), task: &round.info, trace });
+                return Ok(false);
+            }
             // `reset_connection` is the one `meta` task that a worker runs, and it shows nothing.
             Report::Done(_) if round.task.kind == Kind::Meta => return Ok(true),
             Report::Done(finished) => (Stage::Final, &finished.result),
@@ -176,7 +180,7 @@ impl PlayRun<'_, '_> {
         }
     }
 
-    fn find_handlers(&mut self, notification: &str) -> Vec<usize> {
+    pub(super) fn find_handlers(&mut self, notification: &str) -> Vec<usize> {
         let mut names = std::mem::take(&mut self.handler_names);
         let render = |handler: &Task, name: &Str| Ok(self.templar(handler, None)?.render(&name.into())?.to_text());
         let found = names.find(notification, &self.contents.handlers, render);

@@ -239,10 +239,17 @@ impl PlayRun<'_, '_> {
         };
         if round.is_fatal && has_failures {
             fail_the_others(self);
+            self.fatal_cause = Some(self.describe_fatal_failure(round));
         }
         let share = self.failed.len() as f64 / self.roster.batch().len() as f64;
         if self.play.options.max_fail_percentage.is_some_and(|percentage| share > percentage / 100.0) {
             fail_the_others(self);
+            if self.ending != Ending::TooManyFailures {
+                let (play, percent) = (&self.play.options.name, share * 100.0);
+                let cause =
+                    format!("{percent:.0}% of a batch failed in the play '{play}', which is over max_fail_percentage");
+                self.fatal_cause = Some(cause);
+            }
             self.ending = Ending::TooManyFailures;
             self.queue.callback.on(Event::NoHostsRemaining);
         }

@@ -7,12 +7,13 @@ use indexmap::IndexMap;
 use super::{PlayRun, Roster};
 use crate::config::Setting;
 use crate::error::Result;
+use crate::event::Event;
 use crate::executor::handlers::HandlerNames;
 use crate::executor::play_iterator::PlayIterator;
 use crate::executor::strategy::Strategy;
 use crate::executor::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use crate::inventory::HostId;
-use crate::playbook::{Task, render_tags};
+use crate::playbook::{Block, Item, Kind, Task, render_tags};
 
 impl<'r, 'a> PlayRun<'r, 'a> {
     pub fn start(
@@ -28,6 +29,9 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         let may_gather = queue.options.tags.chooses(&render_tags(&play.play.gather_facts.keywords.tags, &templar)?);
         let mut strategy = strategy?;
         strategy.schedule([&play.play.gather_facts].into_iter().chain(tasks.all_tasks()));
+        let gathers = may_gather && play.options.gather_facts != Some(false);
+        let first = || Vec::from_iter(gathers.then_some(play.play.gather_facts.id));
+        queue.callback.on(Event::Batch { hosts: batch.len(), tasks: &|| [first(), foreseen_tasks(&tasks)].concat() });
         let mut run = PlayRun {
             iterator: PlayIterator::new(tasks, play.contents.handlers.concat(), batch),
             strategy,
@@ -41,6 +45,7 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             running: HashMap::new(),
             ending: Ending::Finished,
             is_abandoned: false,
+            fatal_cause: None,
             queue,
             play,
         };
@@ -94,4 +99,13 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             idle.retain(|host| !self.queue.unreachable.contains(host));
         }
     }
+}
+
+/// The ids of the tasks that a host goes through if none fails.
+fn foreseen_tasks(block: &Block) -> Vec<u64> {
+    let ids = |item: &Item| match item {
+        Item::Task(task) => Vec::from_iter((!matches!(task.kind, Kind::Meta | Kind::Implicit)).then_some(task.id)),
+        Item::Block(block) => foreseen_tasks(block),
+    };
+    block.tasks.iter().chain(&block.always).flat_map(ids).collect()
 }

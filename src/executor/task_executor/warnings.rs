@@ -20,7 +20,7 @@ pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
                 };
                 deprecations.insert(details.into());
             }
-            Notice::Error(_) | Notice::Verbose { .. } => {}
+            Notice::Error(_) | Notice::Verbose { .. } | Notice::Progress { .. } => {}
         }
     }
     for warning in data.remove("warnings").unwrap_or_default().as_items() {

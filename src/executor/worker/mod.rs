@@ -1,5 +1,6 @@
 //! A worker process. Its first thread only receives, so the controller never waits to send; each job gets another.
 
+mod errands;
 mod other_hosts;
 mod threads;
 mod uplink;
@@ -12,23 +13,27 @@ use other_hosts::FetchedHosts;
 use threads::Threads;
 pub use uplink::Uplink;
 
-use super::messages::{FromWorker, HostJob, HostState, Job, Report, ToWorker, Versions};
+use super::messages::{Conduct, FromWorker, HostJob, HostState, Job, Report, ToWorker, Versions};
 use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
 use crate::config::Config;
 use crate::connection::Pool;
+use crate::error::Error;
 use crate::inventory::HostId;
-use crate::loader::Loader;
-use crate::playbook::Task;
+use crate::loader::{Loader, short_name};
+use crate::playbook::{Keyword, Task};
 use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{HashBehaviour, Layers, Scope};
 use crate::vault::Secrets;
 use crate::{event, lookup, python};
 
+const BUG: &str = "tine has hit a bug of its own. Please report it.";
+
 struct Worker {
     services: Arc<Services>,
+    conduct: Conduct,
     threads: Threads,
     tasks: HashMap<u64, Arc<Task>>,
     layers: Vec<Dict>,
@@ -43,27 +48,32 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
     let mut assembler = Assembler::default();
     let batches = std::iter::from_fn(|| assembler.add::<ToWorker>(jobs.recv().ok()?).ok());
     let mut messages = batches.flatten();
-    let Some(ToWorker::Setup(config, secrets)) = messages.next() else { return };
-    let mut worker = Worker::new(*config, secrets, uplink);
+    let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else { return };
+    let mut worker = Worker::new(*config, secrets, conduct, uplink);
     messages.for_each(|message| worker.receive(message));
     worker.services.pool.close();
     python::shut_down();
 }
 
 impl Worker {
-    fn new(config: Config, secrets: Secrets, uplink: Arc<Uplink>) -> Worker {
+    fn new(config: Config, secrets: Secrets, conduct: Conduct, uplink: Arc<Uplink>) -> Worker {
         let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
         event::set_listener(config.verbosities(), move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
-        let pool = Pool::new(move |question| {
+        let mut pool = Pool::new(move |question| {
             let answer = for_prompts.request(Request::Ask { prompt: question.text.into(), hidden: question.is_secret });
             answer.ok().as_ref().and_then(Value::as_str).map(String::from)
         });
+        pool.is_converging = conduct.converges;
+        if conduct.catches_stray_output {
+            let _best_effort = event::catch_stray_output();
+        }
         let config = Arc::new(config);
         let engine =
             Engine::new(config.clone(), Arc::new(Loader::new(config, secrets)), Arc::new(lookup::Builtin::new()));
         Worker {
             other_hosts: Arc::new(FetchedHosts::new(uplink.clone())),
             services: Arc::new(Services { engine, pool, uplink }),
+            conduct,
             threads: Threads::default(),
             tasks: HashMap::new(),
             layers: Vec::new(),
@@ -77,11 +87,18 @@ impl Worker {
             ToWorker::Setup(..) => {}
             ToWorker::Places(places) => self.services.engine.loader().change_places(|ours| *ours = places),
             ToWorker::Forget => (self.tasks, self.layers) = Default::default(),
-            ToWorker::Task(task) => drop(self.tasks.insert(task.id, task.into())),
+            ToWorker::Task(task) => self.add_task(*task),
             ToWorker::Layer(variables) => self.layers.push(variables),
             ToWorker::Job(job) => self.start(job),
             ToWorker::Answer(question, answer) => self.services.uplink.deliver(question, answer),
         }
+    }
+
+    fn add_task(&mut self, mut task: Task) {
+        if self.conduct.never_reboots && short_name(&task.action.written) == "reboot" {
+            Arc::make_mut(&mut task.keywords).set(Keyword::CheckMode, true);
+        }
+        self.tasks.insert(task.id, task.into());
     }
 
     fn start(&mut self, job: Job) {
@@ -89,9 +106,17 @@ impl Worker {
             self.other_hosts = Arc::new(self.other_hosts.renewed(job.versions.inventory == self.versions.inventory));
             self.versions = job.versions;
         }
-        let (task, services) = (self.tasks[&job.task].clone(), self.services.clone());
+        let (task, services, conduct) = (self.tasks[&job.task].clone(), self.services.clone(), self.conduct);
         let hosts: Vec<_> = job.hosts.into_iter().map(|host| (host.id, host.name.clone(), self.scope(host))).collect();
-        self.threads.run(move || run_job(&services, &task, hosts));
+        self.threads.run(move || match job.errand {
+            None => run_job(&services, &task, hosts, conduct),
+            Some(errand) => hosts.iter().for_each(|(id, host, scope)| {
+                let finding = catch_unwind(AssertUnwindSafe(|| errands::run(&services, &errand, &task, host, scope)));
+                let finding = finding.unwrap_or_else(|_| Err(Error::general(BUG)));
+                python::end_session();
+                services.uplink.send(vec![FromWorker::Found(*id, finding)]);
+            }),
+        });
     }
 
     fn scope(&mut self, host: HostJob) -> Scope {
@@ -110,7 +135,7 @@ impl Worker {
 }
 
 /// A single host's progress is reported as it happens. A batch is quick, and reports everything at its end.
-fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>) {
+fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>, conduct: Conduct) {
     let is_batch = hosts.len() > 1;
     let mut reports = Vec::new();
     for (id, host, scope) in hosts {
@@ -121,8 +146,15 @@ fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>) {
             }
         };
         let executor = TaskExecutor { services, task, host: &host, progress: &mut progress };
-        let finished = catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
-        let finished = finished.unwrap_or_else(|_| crashed(task, "tine has hit a bug of its own. Please report it."));
+        let run = || catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
+        let finished = if conduct.traces {
+            let (finished, trace) = event::traced(run);
+            reports.push(FromWorker::Report(id, Report::Trace(Box::new(trace))));
+            finished
+        } else {
+            run()
+        };
+        let finished = finished.unwrap_or_else(|_| crashed(task, BUG));
         python::end_session();
         reports.push(FromWorker::Report(id, Report::Done(finished)));
     }

@@ -1,0 +1,93 @@
+//! The options that actions take, and what can be told of a task's options before it runs.
+
+use serde_json::Map;
+
+use super::template::DELIMITERS;
+use crate::error::Error;
+use crate::event::brief_place;
+use crate::playbook::key_value::RAW_PARAMS;
+use crate::playbook::{Keyword, Task, takes_raw_params};
+use crate::value::{Dict, Value};
+
+/// The actions that run no module of their name.
+const OWN_OPTIONS: [(&str, &str); 9] = [
+    ("assert", "fail_msg msg quiet success_msg that"),
+    ("debug", "msg var verbosity"),
+    ("fail", "msg"),
+    ("group_by", "key parents"),
+    ("pause", "echo minutes prompt seconds"),
+    (
+        "reboot",
+        "boot_time_command connect_timeout msg post_reboot_delay pre_reboot_delay reboot_command reboot_timeout search_paths test_command",
+    ),
+    ("script", "_raw_params chdir cmd creates decrypt executable removes"),
+    ("set_stats", "aggregate data per_host"),
+    ("wait_for_connection", "connect_timeout delay sleep timeout"),
+];
+
+const RENDERING_OPTIONS: [&str; 4] = ["lstrip_blocks", "newline_sequence", "output_encoding", "trim_blocks"];
+
+pub(super) fn options_of(action: &str) -> Vec<&'static str> {
+    OWN_OPTIONS.iter().filter(|(name, _)| *name == action).flat_map(|(_, options)| options.split(' ')).collect()
+}
+
+/// Every fault in the options of a built-in action or a native module that no variable could mend.
+pub fn check_literal_options(task: &Task) -> Vec<Error> {
+    let resolved = task.action.resolved.as_ref().filter(|it| it.module_file.is_none() && it.action_file.is_none());
+    let Some((full_name, name)) = resolved.and_then(|it| Some((&it.name, it.builtin.as_deref()?))) else {
+        return Vec::new();
+    };
+    let mut args = task.action.args.clone();
+    let may_vanish = |value: &Value| !value.is_plain() && value.to_text().contains("omit");
+    let is_named = |key: &Value| key.is_plain() && (key.as_str() != Some(RAW_PARAMS) || takes_raw_params(name));
+    args.retain(|key, value| is_named(key) && !may_vanish(value));
+    let is_complete = args.len() == task.action.args.len()
+        && task.action.templated_args.is_none()
+        && task.keywords.defaults_for(full_name).next().is_none();
+    let place = |option: Option<String>| option.and_then(|name| task.action.args.get_entry(&name)?.0.origin());
+    let is_secret = task.keywords.as_dict().flag(Keyword::NoLog.name());
+    let locate = |(option, error): (Option<String>, Error)| match &task.origin {
+        // Neither the message nor the lines of the file may be shown.
+        Some(origin) if is_secret => {
+            Error::parser(format!("The task at {} has a wrong option; `no_log` hides which.", brief_place(origin)))
+        }
+        origin => error.context(&task.action.written).at(place(option)).at(origin.as_ref()),
+    };
+    faults(name, args, is_complete).into_iter().map(locate).collect()
+}
+
+/// Each with the option that it is about, if that is one.
+fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<String>, Error)> {
+    let module = match action {
+        "shell" => "command",
+        "template" => {
+            args.retain(|key, _| !DELIMITERS.iter().chain(&RENDERING_OPTIONS).any(|it| key.as_str() == Some(it)));
+            "copy"
+        }
+        // These are what the modules of all service managers have in common.
+        "service" => {
+            args.retain(|key, _| matches!(key.as_str(), Some("state" | "enabled")));
+            is_complete = false;
+            "systemd"
+        }
+        // Their modules get other options than the user has written.
+        "fetch" | "package" => return Vec::new(),
+        other => other,
+    };
+    let Some(spec) = tine_modules::find(module) else { return unknown_options(&args, &options_of(action)) };
+    let options = spec.options();
+    let known: Vec<_> = options.iter().flat_map(|it| it.aliases.iter().copied().chain([it.name])).collect();
+    let literal: Map<_, _> =
+        args.iter().filter(|(_, it)| it.is_plain()).map(|(key, it)| (key.to_string(), it.into())).collect();
+    let given: Vec<_> = args.keys().map(Value::to_string).collect();
+    let wrong = spec.faults(&literal, is_complete.then_some(&given));
+    let wrong = wrong.into_iter().map(|(option, message)| (option, Error::parser(message)));
+    unknown_options(&args, &known).into_iter().chain(wrong).collect()
+}
+
+/// There are none if nothing is known.
+fn unknown_options(args: &Dict, known: &[&str]) -> Vec<(Option<String>, Error)> {
+    let unknown = args.keys().map(Value::to_string).filter(|name| !known.is_empty() && !known.contains(&name.as_str()));
+    let error = |name: &str| Error::parser(format!("there is no option '{name}'")).suggesting(name, known);
+    unknown.map(|name| (Some(name.clone()), error(&name))).collect()
+}

@@ -1,0 +1,276 @@
+//! One run per host. A shell on the host holds the lock, over a connection of its own: see `lock.sh`.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use nix::unistd::{Uid, User, gethostname};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::escalation::Marker;
+use super::host::Host;
+use super::image::Image;
+use super::pool::{lock, open};
+use super::process::Process;
+use super::ssh::{Client, failed_to_connect};
+use super::target::Route;
+use super::{Pool, Target, quote, reservation, unreachable};
+use crate::error::{Error, Result};
+use crate::event;
+
+const SCRIPT: &str = include_str!("lock.sh");
+
+/// How often a lock is looked after, and after how many of these rounds the host is asked for a sign of life.
+const ROUND: Duration = Duration::from_secs(1);
+const ROUNDS_PER_BEAT: u32 = 10;
+
+/// How long the end of a run waits for its locks to be free, so that the next run finds them so.
+const RELEASE_TIME: Duration = Duration::from_millis(1500);
+
+/// The run that asks for a lock.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Holder {
+    pub(super) run: String,
+    pub(super) description: String,
+}
+
+/// All that a host's lock is taken with.
+#[derive(Clone)]
+pub struct Application {
+    /// As the user who logs in.
+    pub target: Target,
+    pub holder: Holder,
+    /// Where the lock is, if not in the usual place.
+    pub folder: String,
+    pub python: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Claim {
+    /// `no_runner` tells which runner is missing, if the host is a kind of machine that tine has none for.
+    Granted { is_local: bool, no_runner: Option<Error>, has_python: bool },
+    /// Who holds the host, and since when.
+    Busy(String),
+}
+
+#[derive(Default)]
+pub(super) struct Locks(Mutex<HashMap<String, Arc<Lock>>>);
+
+struct Lock {
+    ssh: Arc<Client>,
+    state: Mutex<State>,
+    /// Another run has taken the host while it was not held.
+    rival: OnceLock<String>,
+    is_released: AtomicBool,
+}
+
+struct State {
+    application: Application,
+    hold: Option<Hold>,
+    /// A login that was refused is not repeated in the background, where it might get the controller banned.
+    is_worth_retrying: bool,
+}
+
+struct Hold {
+    shell: Process,
+    marker: Marker,
+    claim: Claim,
+    /// Dropped after the shell that runs over it.
+    _connection: Host,
+}
+
+impl Holder {
+    pub fn new(run: &str, command: &str) -> Holder {
+        let user =
+            User::from_uid(Uid::current()).ok().flatten().map_or_else(|| Uid::current().to_string(), |it| it.name);
+        let (machine, process) = (gethostname().unwrap_or_default(), std::process::id());
+        let since = chrono::Utc::now().format("%F %T UTC");
+        let description =
+            format!("{user}@{} (process {process}) has held it since {since}, for `{command}`", machine.display());
+        Holder { run: run.into(), description: description.replace(char::is_control, " ") }
+    }
+}
+
+impl Pool {
+    /// A lock whose connection breaks, or cannot be made yet, is taken in the background as soon as it can be.
+    pub fn lock(&self, application: &Application) -> Result<Claim> {
+        let (target, key) = (&application.target, key_of(&application.target));
+        let known = match lock(&self.locks.0).entry(key) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => match reservation::reserve(new.key(), target, &application.holder) {
+                Some(rival) => return Ok(Claim::Busy(rival)),
+                None => new.insert(Lock::start(&self.ssh, application)?).clone(),
+            },
+        };
+        let state = &mut *lock(&known.state);
+        state.application = application.clone();
+        if let Some(rival) = known.rival.get() {
+            return Ok(Claim::Busy(rival.clone()));
+        } else if let Some(hold) = &state.hold {
+            return Ok(hold.claim.clone());
+        }
+        let connection = self.borrow(target, |_| Ok(())).map(|(connection, ())| connection);
+        known.take(state, connection).inspect(|_| self.note_answer(target))
+    }
+
+    /// After a reboot, the old connection may seem alive.
+    pub fn lock_anew(&self, application: &Application) -> Result<Claim> {
+        let old = lock(&self.locks.0).remove(&key_of(&application.target));
+        old.iter().for_each(|old| old.is_released.store(true, Ordering::Relaxed));
+        self.lock(application)
+    }
+
+    /// Asks over the lock's own connection, which outlasts any change to the host's logins.
+    pub fn needs_reboot(&self, application: &Application) -> Result<bool> {
+        let ask = || {
+            let known = lock(&self.locks.0).get(&key_of(&application.target))?.clone();
+            lock(&known.state).ask()
+        };
+        if let Some(answer) = ask() {
+            return Ok(answer);
+        }
+        match self.lock(application)? {
+            Claim::Granted { .. } => ask().ok_or_else(|| unreachable("The host does not answer.")),
+            Claim::Busy(rival) => Err(taken_by(&rival)),
+        }
+    }
+}
+
+impl Locks {
+    pub fn check(&self, target: &Target) -> Result<()> {
+        let rival = lock(&self.0).get(&key_of(target)).and_then(|known| known.rival.get().cloned());
+        rival.map_or(Ok(()), |rival| Err(taken_by(&rival)))
+    }
+
+    pub fn release(&self) {
+        let (deadline, mut holds) = (Instant::now() + RELEASE_TIME, Vec::new());
+        for known in std::mem::take(&mut *lock(&self.0)).into_values() {
+            known.is_released.store(true, Ordering::Relaxed);
+            // One that is busy with a silent host ends with the process.
+            let attempts = (0..10).map(|_| known.state.try_lock().inspect_err(|_| std::thread::sleep(ROUND / 100)));
+            holds.extend(attempts.flatten().next().and_then(|mut state| state.hold.take()));
+        }
+        holds.retain_mut(|hold| hold.shell.send(b"\n").is_ok());
+        for hold in holds {
+            let _best_effort = hold.shell.finish(&[], Some(deadline.saturating_duration_since(Instant::now())));
+        }
+    }
+}
+
+impl Lock {
+    fn start(ssh: &Arc<Client>, application: &Application) -> Result<Arc<Lock>> {
+        let state = Mutex::new(State { application: application.clone(), hold: None, is_worth_retrying: false });
+        let new =
+            Arc::new(Lock { ssh: ssh.clone(), state, rival: OnceLock::new(), is_released: AtomicBool::new(false) });
+        let kept = new.clone();
+        let started = std::thread::Builder::new().spawn(move || kept.keep());
+        started.map(|_| new).map_err(|error| Error::general(format!("Cannot start a thread: {error}")))
+    }
+
+    fn keep(&self) {
+        for round in 1.. {
+            std::thread::sleep(ROUND);
+            let state = &mut *lock(&self.state);
+            if self.is_released.load(Ordering::Relaxed) || self.rival.get().is_some() {
+                return;
+            } else if round % ROUNDS_PER_BEAT == 0 {
+                state.ask();
+            }
+            state.hold.take_if(|hold| !hold.shell.is_alive());
+            if state.hold.is_none() && state.is_worth_retrying {
+                let connection = open(&self.ssh, &state.application.target);
+                let _tried_again_next_round = self.take(state, connection);
+            }
+        }
+    }
+
+    fn take(&self, state: &mut State, connection: Result<Host>) -> Result<Claim> {
+        state.is_worth_retrying = connection
+            .as_ref()
+            .err()
+            .is_none_or(|it| failed_to_connect(it) && !it.message().to_lowercase().contains("host key"));
+        let hold = Hold::start(connection?, &state.application)?;
+        let claim = hold.claim.clone();
+        match &claim {
+            Claim::Busy(rival) => drop(self.rival.set(rival.clone())),
+            Claim::Granted { .. } => state.hold = Some(hold),
+        }
+        Ok(claim)
+    }
+}
+
+impl State {
+    /// Whether the host needs a reboot. If it does not answer, the lock is no longer held.
+    fn ask(&mut self) -> Option<bool> {
+        let mut hold = self.hold.take()?;
+        let answer = hold.shell.send(b"?\n").and_then(|()| hold.marker.next_line(&mut hold.shell, None)).ok()??;
+        self.hold = Some(hold);
+        Some(answer == "reboot")
+    }
+}
+
+impl Hold {
+    fn start(mut connection: Host, application: &Application) -> Result<Hold> {
+        let (target, marker) = (&application.target, Marker::new());
+        let mut shell = connection.open_shell(target, &marker)?;
+        shell.send(script(&marker, application).as_bytes())?;
+        let line = marker.next_line(&mut shell, None)?.unwrap_or_default();
+        let (state, rest) = line.split_once(' ').unwrap_or_default();
+        let claim = match (state, rest.split_once(' ')) {
+            ("busy", _) => Claim::Busy(rest.into()),
+            ("locked" | "unlocked", Some((python, machine))) => {
+                let is_foreign = Image::embedded()?.machine != machine;
+                let runner = is_foreign.then(|| Image::for_machine(machine, target.runner_folder.as_ref()));
+                Claim::Granted {
+                    is_local: target.is_local(),
+                    no_runner: runner.and_then(Result::err),
+                    has_python: python == "yes",
+                }
+            }
+            _ => return Err(Error::general("its shell does not follow the script that takes the lock")),
+        };
+        if state == "unlocked" {
+            event::warn(format!("{} cannot be locked: it lacks `flock`, or a folder for the lock.", target.name));
+        }
+        Ok(Hold { shell, marker, claim, _connection: connection })
+    }
+}
+
+fn script(marker: &Marker, Application { target, holder, folder, python }: &Application) -> String {
+    let name = match target.is_local() && !is_controller(&target.name) {
+        true => format!("tine-{}", &hex::encode(Sha256::digest(&target.name))[..16]),
+        false => "tine".into(),
+    };
+    let (run, holder) = (&holder.run, &holder.description);
+    let variables = [
+        ("marker", marker.as_str()),
+        ("run", run),
+        ("holder", holder),
+        ("parent", folder),
+        ("name", &name),
+        ("python", python),
+    ];
+    let assignments = variables.map(|(name, value)| format!("{name}={}", quote(value))).join("\n");
+    // One compound command, which the shell reads to its end before it looks for our questions.
+    format!("{{\n{assignments}\n{SCRIPT}}}\n")
+}
+
+/// Any other name with a local connection stands for something that is managed from here, and has a lock of its own.
+fn is_controller(name: &str) -> bool {
+    ["localhost", "127.0.0.1", "::1"].contains(&name) || gethostname().is_ok_and(|own| own == name)
+}
+
+/// The same for every login to one host. Behind different jump hosts, one address may be several hosts.
+fn key_of(target: &Target) -> String {
+    let Route::Ssh(ssh) = &target.route else { return format!("local {}", target.name) };
+    let leads_elsewhere = |args: &&String| ["proxy", "-j", "-f"].iter().any(|word| args.to_lowercase().contains(word));
+    let detours: Vec<_> = [&ssh.leading_args, &ssh.trailing_args].into_iter().filter(leads_elsewhere).collect();
+    format!("{} {} {detours:?}", ssh.address, ssh.port.unwrap_or(22))
+}
+
+fn taken_by(rival: &str) -> Error {
+    unreachable(format!("Another run has taken the host while it was out of reach: {rival}."))
+}

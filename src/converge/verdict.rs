@@ -1,0 +1,76 @@
+//! What one result says about a host.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::event::{Status, TaskInfo, TaskResult};
+use crate::loader::short_name;
+use crate::value::Value;
+
+/// Of a loop's items, the one that comes last here stands for the task.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Skipped,
+    Ok,
+    /// It failed, and the playbook does not mind.
+    Ignored,
+    Unknown,
+    Changed,
+    Failed,
+    Unreachable,
+}
+
+/// What these change is the run's inventory, and no host.
+const INVENTORY_ACTIONS: [&str; 2] = ["add_host", "group_by"];
+
+/// A failed command's last words are kept up to this many lines.
+const STDERR_LINES: usize = 10;
+
+impl Verdict {
+    /// `unforeseen` is given in a check: the variables that hold the results of tasks that could not tell.
+    pub fn of(task: &TaskInfo, result: &TaskResult, unforeseen: Option<&HashSet<String>>) -> Verdict {
+        let is_change = result.is_changed() && !INVENTORY_ACTIONS.contains(&short_name(&task.resolved_action));
+        match result.status() {
+            Status::Ok if is_change => Verdict::Changed,
+            Status::Ok => Verdict::Ok,
+            Status::Skipped if unforeseen.is_some_and(|names| is_unforeseen(result, names)) => Verdict::Unknown,
+            Status::Skipped => Verdict::Skipped,
+            Status::Failed if !result.ignore_errors => Verdict::Failed,
+            Status::Unreachable if !result.ignore_unreachable => Verdict::Unreachable,
+            // In a check, the task has not got as far as comparing anything.
+            Status::Failed | Status::Unreachable if unforeseen.is_some() => Verdict::Unknown,
+            Status::Failed | Status::Unreachable => Verdict::Ignored,
+        }
+    }
+}
+
+/// A skip counts as a lack of foresight unless it is known to have another reason.
+fn is_unforeseen(result: &TaskResult, unforeseen: &HashSet<String>) -> bool {
+    if let Some(condition) = result.data.get("false_condition") {
+        let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
+        return condition.to_text().split(is_separator).any(|word| unforeseen.contains(word));
+    }
+    let message = result.data.get("msg").map(Value::to_text).unwrap_or_default();
+    let is_done_already = message.starts_with("skipped, since")
+        || ["matching creates option", "matching removes option"].iter().any(|end| message.ends_with(end));
+    !is_done_already && !result.data.contains("skip_reason") && !result.data.contains("skipped_reason")
+}
+
+/// Why the task failed, or could not tell.
+pub fn explanation(result: &TaskResult) -> String {
+    let text = |key| result.data.get(key).filter(|it| it.is_truthy()).map(Value::to_string);
+    if result.no_log {
+        return "`no_log` hides the cause.".into();
+    } else if result.data.contains("false_condition") {
+        return "Its condition depends on a task that cannot foresee its result.".into();
+    } else if result.status() == Status::Skipped {
+        return text("msg").unwrap_or_else(|| "It does nothing in check mode.".into());
+    }
+    let message = text("msg").or(text("reason")).or(result.error.as_ref().map(ToString::to_string));
+    let stderr = text("stderr").unwrap_or_default();
+    let lines: Vec<_> = stderr.lines().collect();
+    let last_words = lines[lines.len().saturating_sub(STDERR_LINES)..].iter().copied();
+    message.as_deref().into_iter().chain(last_words).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,54 @@
+//! Where one host's time in one task went, for `--profile`. Outside [`traced`], nothing is measured.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use indexmap::IndexSet;
+use nix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Trace {
+    pub whole: Span,
+    /// Logging in, and starting a runner.
+    pub connecting: Vec<Span>,
+    /// What Python was needed for.
+    pub python: IndexSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Span {
+    /// On the monotonic clock, which the controller and its workers share.
+    pub start: Duration,
+    pub length: Duration,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<Trace>> = const { RefCell::new(None) };
+}
+
+pub fn traced<T>(work: impl FnOnce() -> T) -> (T, Trace) {
+    CURRENT.set(Some(Trace::default()));
+    let (result, whole) = timed(work);
+    (result, Trace { whole, ..CURRENT.take().unwrap_or_default() })
+}
+
+/// Counts the time of `work` as spent on connecting.
+pub fn connecting<T>(work: impl FnOnce() -> T) -> T {
+    if CURRENT.with_borrow(Option::is_none) {
+        return work();
+    }
+    let (result, span) = timed(work);
+    CURRENT.with_borrow_mut(|trace| trace.iter_mut().for_each(|trace| trace.connecting.push(span)));
+    result
+}
+
+/// Give it `format_args!`, so that a reason which nobody asked for is never built.
+pub fn needs_python(reason: impl std::fmt::Display) {
+    CURRENT.with_borrow_mut(|trace| trace.iter_mut().for_each(|trace| trace.python.extend([reason.to_string()])));
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Span) {
+    let (start, watch) = (clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from), Instant::now());
+    (work(), Span { start: start.unwrap_or_default(), length: watch.elapsed() })
+}

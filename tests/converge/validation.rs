@@ -1,0 +1,79 @@
+//! Exit code 2.
+
+use serde_json::json;
+
+use crate::{Project, each};
+
+const FAULTY: &str = "\
+- hosts: all
+  roles: [absent, broken]
+  tasks:
+    - file: {path: touched, state: touch}
+    - import_tasks: nowhere.yml
+    - cpy: {src: a, dest: b}
+    - file: {path: x, state: gone, mdoe: '0644'}
+    - {debug: {}, whne: true}
+    - block:
+        - lineinfile: {line: x}
+      rescue:
+        - debug: {mgs: x}
+    - user: {name: x, uid: many}
+    - service: {name: x, state: startd}
+    - {user: {name: x, uid: tangerine}, no_log: true}
+    - command: {cmd: date, argv: [date]}
+- import_playbook: missing.yml
+";
+
+#[test]
+fn all_findings_come_at_once_and_no_host_is_touched() {
+    let project = Project::new();
+    project.write("site.yml", FAULTY);
+    project.write("roles/broken/tasks/main.yml", "- debug: {msg: [}\n");
+    let report = project.report("apply site.yml --var 1st=x --var a=1 --var a=2 --var b --on done=true", 2);
+    let places = each(&report["errors"], "source");
+    let lines = [2, 5, 6, 7, 7, 8, 10, 12, 13, 14, 16, 17].map(|line| json!(format!("site.yml:{line}")));
+    let of_options = [json!(null), json!("<CLI option '--var'>"), json!(null), json!(null)];
+    let others = [json!(null), json!("roles/broken/tasks/main.yml:1")];
+    assert_eq!(places, json!([&of_options[..], &others, &lines].concat()), "{:#}", report["errors"]);
+    assert!(!report.to_string().contains("tangerine"));
+    assert!(!project.has("touched") && !project.has(".ansible/tine"));
+}
+
+#[test]
+fn what_a_variable_may_mend_is_no_finding() {
+    let project = Project::with_tasks(&[
+        "{file: {path: x, state: '{{ s }}', future: '{{ omit }}'}, when: false}",
+        "{file: '{{ all }}', when: false}",
+        "{file: {state: absent}, args: '{{ all }}', when: false}",
+        "{file: {state: absent}, module_defaults: {file: {path: x}}}",
+        "{file: dest=x state=absent force=yes}",
+        "{template: {src: a, dest: b, trim_blocks: false, variable_start_string: '<<'}, when: false}",
+        "{shell: {cmd: date, argv: '{{ none_at_all }}'}, when: false}",
+        "{service: {name: x, runlevel: boot, use: openrc}, when: false}",
+        "{user: {anything: goes}}",
+    ]);
+    project.write("library/user", "#!/bin/sh\necho '{}'\n");
+    project.report("apply site.yml", 0);
+}
+
+#[test]
+fn a_run_that_cannot_start_still_reports() {
+    let project = Project::with_tasks(&["debug: {}"]);
+    project.write("none.yml", "- {hosts: nobody, tasks: []}");
+    project.write("odd.yml", "- {hosts: all, strategy: odd, tasks: []}");
+    for line in
+        ["missing.yml", "none.yml", "odd.yml", "site.yml -l nobody", "site.yml --list-tasks", "site.yml -e @nothing"]
+    {
+        assert_eq!(project.report(&format!("check {line}"), 2)["status"], "invalid", "{line}");
+    }
+    assert!(project.run("apply site.yml --list-tasks").stdout.contains("debug\tTAGS"));
+    project.write("ansible.cfg", "[defaults]\nforks = many\n");
+    assert_eq!(project.report("apply site.yml", 2)["errors"][0]["source"], "ansible.cfg:2");
+}
+
+#[test]
+fn a_file_that_imports_itself_twice_is_refused() {
+    let project = Project::with_tasks(&["import_tasks: again.yml"]);
+    project.write("again.yml", "- import_tasks: again.yml\n- import_tasks: again.yml\n");
+    assert!(project.report("check site.yml", 2)["errors"].to_string().contains("nested"));
+}
