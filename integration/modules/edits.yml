@@ -59,3 +59,10 @@
     - lineinfile: {path: /w/plain, line: b}
     - lineinfile: {path: /w/listed, line: b}
     - lineinfile: {path: /w/new, line: b, create: true}
+- start: printf 'prix: 5 \200\n' > narrow; printf '\357\273\277a\n' > marked; printf 'a\r\nb\r\n' | iconv -t utf-16 > wide
+  steps:
+    - replace: {path: /w/narrow, regexp: €, replace: œ, encoding: cp1252}
+    - replace: {path: /w/marked, regexp: ^a, replace: b, encoding: utf-8-sig}
+    - replace: {path: /w/wide, regexp: ^b, replace: é, encoding: utf_16}
+    - find: {paths: /w, patterns: wide, contains: ^é$, encoding: utf16}
+    - find: {paths: /w, patterns: narrow, contains: prix}

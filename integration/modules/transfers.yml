@@ -35,3 +35,11 @@
     - script: {cmd: /usr/bin/which sh, chdir: /w}
     - script: {cmd: /usr/bin/which sh, creates: /w/f}
     - wait_for_connection: {}
+- module: assemble
+  samples: 60
+  starts: ["true", "echo old > f", "cat /etc/skel/.profile > f; chmod 600 f"]
+  always: {src: [/etc/skel], dest: [/w/f], remote_src: [false], regexp: [profile, profile, "^.[bp]"]}
+  sometimes: {mode: ["0640"], backup: [true], delimiter: ["#"], validate: ["grep -q PATH %s"]}
+- steps:
+    - copy: {content: "{{ '/wDpCg==' | b64decode }}", dest: /w/bytes}
+  diff: false

@@ -13,7 +13,9 @@ TEXT = b"hello\n"
 CERTIFICATES = """cd /tmp; key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
 openssl req -x509 $key -subj /CN=authority -keyout authority.key -out authority.pem
 openssl req -x509 $key -subj /CN=localhost -keyout server.key -out server.pem -CA authority.pem -CAkey authority.key \
-  -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE"""
+  -addext subjectAltName=DNS:localhost,DNS:api.launchpad.net -addext basicConstraints=CA:FALSE
+openssl req -x509 $key -subj /CN=localhost -keyout own.key -out own.pem"""
+ARCHIVE = (200, {}, b'{"signing_key_fingerprint": "0123456789ABCDEF0123456789ABCDEF01234567"}')
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -27,6 +29,9 @@ class Handler(BaseHTTPRequestHandler):
             "/text": (304, {}, b"") if self.headers["If-Modified-Since"] else (200, {"Set-Cookie": "a=1"}, TEXT),
             "/moved": (302, {"Location": "text", "Set-Cookie": "b=2; Path=/"}, b""),
             "/packed": (200, {"Content-Encoding": "gzip"}, gzip.compress(TEXT, mtime=0)),
+            "/keys": (200, {}, b"ssh-rsa FFF served\n"),
+            "/1.0/~ann/+archive/tools": ARCHIVE,
+            "/1.0/~ann/+archive/ppa": ARCHIVE,
             "/sums": (200, {}, b"b1946ac92492d2347c6235b4d2611184  ./text\n"),
             "/private": (200, {}, TEXT)
             if self.headers["Authorization"] == "Basic YW5uOnNlc2FtZQ=="
@@ -45,12 +50,21 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST = do_PUT = answer
 
 
+def serve_securely(port: int, identity: str, only_cipher: str | None = None) -> None:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(f"/tmp/{identity}.pem", f"/tmp/{identity}.key")
+    if only_cipher:
+        context.maximum_version = ssl.TLSVersion.TLSv1_2
+        context.set_ciphers(only_cipher)
+    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever).start()
+
+
 if __name__ == "__main__":
     subprocess.run(CERTIFICATES, shell=True, check=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain("/tmp/server.pem", "/tmp/server.key")
-    secure = ThreadingHTTPServer(("127.0.0.1", 8443), Handler)
-    secure.socket = context.wrap_socket(secure.socket, server_side=True)
-    threading.Thread(target=secure.serve_forever).start()
+    serve_securely(443, "server")
+    serve_securely(8443, "server")
+    serve_securely(8444, "own", "ECDHE-ECDSA-AES128-SHA256")
     threading.Thread(target=UnixStreamServer("/tmp/web.sock", Handler).serve_forever).start()
     ThreadingHTTPServer(("127.0.0.1", 8000), Handler).serve_forever()

@@ -43,8 +43,10 @@ pub use table::MODULES;
 /// One call of a module, with its arguments already rendered.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Task {
-    /// The short built-in name.
+    /// Its name in [`MODULES`].
     pub module: String,
+    /// The name that the task has used, for messages.
+    pub called_as: Option<String>,
     pub args: Map<String, Value>,
     pub check_mode: bool,
     pub diff: bool,
@@ -83,7 +85,7 @@ pub fn refusal(task: &Task, link: &mut dyn Link) -> Option<Value> {
     Some(find(&task.module)?.run(task, link, Aim::Enquire)).filter(|result| result.get(UNSUPPORTED_KEY).is_some())
 }
 
-/// The native module with this short built-in name.
+/// The native module of this name.
 pub fn find(name: &str) -> Option<&'static Spec> {
     MODULES.iter().find(|spec| spec.name == name)
 }

@@ -21,6 +21,9 @@ pub trait Module: Arg {
     /// A module that cannot foresee anything is skipped in check mode.
     const SUPPORTS_CHECK_MODE: bool = true;
 
+    /// What [`Module::check_support`] refuses, for the manual.
+    const HANDS_OVER: &str = "";
+
     /// Refuses, with [`Failure::unsupported`], what only Ansible's module can do on this host.
     fn check_support(&self) -> Result<()> {
         Ok(())
@@ -122,7 +125,11 @@ impl Context<'_> {
 
 /// A native module as the rest of tine sees it.
 pub struct Spec {
+    /// The short name of a built-in module, and the full name of a collection's.
     pub name: &'static str,
+    pub hands_over: &'static str,
+    /// The first and the last version of its collection that it has been compared with.
+    pub versions: Option<[&'static str; 2]>,
     options: fn() -> Vec<Param>,
     rules: &'static [Rule],
     supports_check_mode: bool,
@@ -141,6 +148,8 @@ impl Spec {
     pub(crate) const fn of<M: Module>(name: &'static str) -> Self {
         Self {
             name,
+            hands_over: M::HANDS_OVER,
+            versions: None,
             options: args::options::<M>,
             rules: M::RULES,
             supports_check_mode: M::SUPPORTS_CHECK_MODE,
@@ -148,9 +157,14 @@ impl Spec {
         }
     }
 
+    /// Stands in for a collection's module, where the installed collection has one of these versions.
+    pub(crate) const fn between(self, first: &'static str, last: &'static str) -> Self {
+        Self { versions: Some([first, last]), ..self }
+    }
+
     /// A name, such as `package`, for whichever module suits the host. That module checks the arguments.
-    pub(crate) const fn delegating(name: &'static str, choose: Chooser) -> Self {
-        Self { name, options: Vec::new, rules: &[], supports_check_mode: true, work: Work::Delegated(choose) }
+    pub(crate) const fn delegating(name: &'static str, choose: Chooser, hands_over: &'static str) -> Self {
+        Self { name, hands_over, versions: None, options: Vec::new, rules: &[], supports_check_mode: true, work: Work::Delegated(choose) }
     }
 
     /// The native module among `known` that the option `use` names, or else `detect`.
@@ -190,7 +204,7 @@ impl Spec {
             link: RefCell::new(link),
         };
         let (mut args, mut secrets) = (task.args.clone(), Vec::new());
-        let mut report = self.call(&mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
+        let mut report = self.call(task.called_as.as_deref().unwrap_or(self.name), &mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
         // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
         if !args.contains_key(files::delivery::OPTION) {
             files::describe_path(&mut report);
@@ -208,17 +222,20 @@ impl Spec {
         result
     }
 
-    fn call(&self, args: &mut Map<String, Value>, secrets: &mut Vec<String>, context: &Context) -> Result<Report> {
+    fn call(&self, name: &str, args: &mut Map<String, Value>, secrets: &mut Vec<String>, context: &Context) -> Result<Report> {
         let execute = match self.work {
             Work::Own(execute) => execute,
-            Work::Delegated(choose) => return choose(args, context)?.call(args, secrets, context),
+            Work::Delegated(choose) => {
+                let backend = choose(args, context)?;
+                return backend.call(&format!("ansible.legacy.{}", backend.name), args, secrets, context);
+            }
         };
         let options = self.options();
-        let verdict = args::validate(self.name, &options, self.rules, args, context);
+        let verdict = args::validate(name, &options, self.rules, args, context);
         *secrets = args::secrets(&options, args);
         verdict?;
         if context.check_mode && !self.supports_check_mode {
-            let message = format!("remote module ({}) does not support check mode", self.name);
+            let message = format!("remote module ({name}) does not support check mode");
             return Ok(report!("skipped": true, "msg": message));
         }
         execute(args, context)

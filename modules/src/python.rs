@@ -6,7 +6,7 @@ use std::path::Path;
 use nix::errno::Errno;
 use serde_json::Value;
 
-use crate::report::{Failure, Result};
+use crate::report::{AtPath, Result};
 
 pub fn type_name(value: &Value) -> &'static str {
     match value {
@@ -114,6 +114,15 @@ pub fn join_words(words: &[impl AsRef<str>]) -> String {
     words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
+/// `open(path).read()`: the file must be UTF-8, and its lines come to end in `\n`.
+pub fn read_text(path: &str) -> Result<String> {
+    Ok(with_plain_newlines(&std::fs::read_to_string(path).at(path)?))
+}
+
+pub fn with_plain_newlines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// How a file's bytes become text, and the same bytes again.
 #[derive(Clone, Copy)]
 pub enum Encoding {
@@ -125,14 +134,6 @@ pub enum Encoding {
 const FIRST_STAND_IN: u32 = 0x10_ff00;
 
 impl Encoding {
-    pub fn named(name: &str) -> Result<Self> {
-        match name.to_lowercase().replace(['-', '_'], "").as_str() {
-            "utf8" | "ascii" | "usascii" => Ok(Self::Utf8),
-            "latin1" | "iso88591" | "l1" => Ok(Self::Latin1),
-            _ => Err(Failure::unsupported(format!("the encoding {name}"))),
-        }
-    }
-
     pub fn decode(self, bytes: &[u8]) -> String {
         if let Self::Latin1 = self {
             return bytes.iter().map(|&byte| char::from(byte)).collect();

@@ -38,11 +38,12 @@ pub fn copy(context: &Context) -> Result<Outcome> {
         }
         (None, _) => context.run_module("copy", &context.args),
         (Some(content), _) => {
-            let text = match content {
-                Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()),
-                _ => content.to_string(),
+            let bytes = match content {
+                Value::Bytes(bytes) => bytes.to_vec(),
+                Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()).into(),
+                _ => content.to_string().into(),
             };
-            let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(text.into()), label: None };
+            let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(bytes), label: None };
             deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])
         }
     }
@@ -126,9 +127,11 @@ pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery,
     }
     call.task.args.insert(delivery::OPTION.into(), serde_json::json!(delivery));
     let mut outcome = context.run(call)?;
-    if let Some(Value::List(diffs)) = outcome.data.get_mut("diff")
-        && let [Value::Dict(diff)] = &mut diffs.items_mut()[..]
-    {
+    let diff = match outcome.data.get_mut("diff") {
+        Some(Value::List(diffs)) => diffs.items_mut().first_mut(),
+        diff => diff.filter(|diff| diff.get("after_header").is_some()),
+    };
+    if let Some(Value::Dict(diff)) = diff {
         if !new_half.contains("after") {
             diff.remove("after_header");
         }

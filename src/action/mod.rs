@@ -8,6 +8,8 @@ mod argument_spec;
 mod commands;
 mod context;
 mod copy;
+#[cfg(test)]
+mod coverage;
 mod facts;
 mod fetch;
 mod foreign;
@@ -25,6 +27,7 @@ mod reply;
 mod script;
 mod settings;
 mod source;
+mod stand_in;
 mod table;
 mod template;
 mod uploads;

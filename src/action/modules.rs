@@ -1,7 +1,7 @@
 //! Runs a module: the native one where there is one and it supports the task, and otherwise a file.
 
 use super::foreign::original_of;
-use super::{Context, Outcome, reply};
+use super::{Context, Outcome, reply, stand_in};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, ModuleCall, Target};
 use crate::error::{Error, Result};
@@ -31,15 +31,26 @@ impl Context<'_> {
             adjust(&mut call);
             self.run(call)
         };
+        let run_native = |module: &str| {
+            let mut call = self.module_call(module, args)?;
+            call.task.called_as = Some(name.into());
+            run(call)
+        };
         let file = match (&module.module_file, module.builtin.as_deref()) {
-            (Some(file), _) => file.clone(),
+            (Some(file), _) => match stand_in::for_module(module).filter(|_| self.config().flag(Setting::NativeModules)) {
+                Some(native) => match run_native(native)? {
+                    Outcome { unsupported: Some(_), .. } => file.clone(),
+                    outcome => return Ok(outcome),
+                },
+                None => file.clone(),
+            },
             (None, None) => return Err(Error::general(format!("The module {name} was not found."))),
             (None, Some(builtin)) if !self.config().flag(Setting::NativeModules) => {
                 original_of(builtin, "native modules are turned off")?
             }
             (None, Some(builtin)) if tine_modules::find(builtin).is_none() => original_of(builtin, "it is not native")?,
             (None, Some(builtin)) => {
-                let outcome = run(self.module_call(builtin, args)?)?;
+                let outcome = run_native(builtin)?;
                 match &outcome.unsupported {
                     Some(what) => original_of(builtin, &format!("tine does not support {what}"))?,
                     None => return Ok(outcome),
@@ -65,6 +76,7 @@ impl Context<'_> {
     pub(super) fn call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
         let task = tine_modules::Task {
             module: module.into(),
+            called_as: Some(format!("ansible.legacy.{module}")),
             args: args.iter().map(|(name, value)| (name.to_string(), value.into())).collect(),
             check_mode: self.check_mode,
             diff: self.diff,

@@ -124,6 +124,7 @@ impl Action {
             _ if resolved.action_file.is_some() => {
                 Installation::require(format_args!("the action plugin '{}'", resolved.name)).map(drop)
             }
+            _ if super::stand_in::for_module(resolved).is_some() => Ok(()),
             (Some(file), _) if Installation::find().is_none() => python::code_of(file, loader).map(drop),
             (None, Some(name)) if !Action::is_native(name) => {
                 Installation::require(format_args!("the module {name}")).map(drop)

@@ -26,12 +26,8 @@ pub fn assemble(context: &Context) -> Result<Outcome> {
     let source = Source::Bytes(fragments::join(&contents, context.text_arg("delimiter").as_deref(), true));
     let mut args = context.args.clone();
     args.retain(|name, _| !matches!(name.as_str(), Some("regexp" | "delimiter" | "ignore_hidden")));
-    deliver(
-        context,
-        args,
-        Delivery::default(),
-        vec![Item { name: "src".into(), mode: 0o600, source, label: Some(folder) }],
-    )
+    let item = Item { name: "src".into(), mode: 0o600, source, label: Some(folder) };
+    deliver(context, args, Delivery { is_assembled: true, ..Delivery::default() }, vec![item])
 }
 
 pub fn unarchive(context: &Context) -> Result<Outcome> {

@@ -1,11 +1,14 @@
 //! `group`: adds, renumbers and removes a group.
 
-use super::{run_tools, tool};
+use std::fs;
+
+use super::{run_tools, tool, uses_busybox};
 use crate::args::{Presence, Rule};
+use crate::files::write;
 use crate::host::accounts;
 use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Result};
+use crate::report::{AtPath, Failure, Result};
 
 args! {
     pub struct Group {
@@ -21,6 +24,8 @@ args! {
     }
 }
 
+const GROUP_FILE: &str = "/etc/group";
+
 impl Module for Group {
     const RULES: &[Rule] = &[Rule::RequiredIf("non_unique", "True", &["gid"])];
 
@@ -31,7 +36,13 @@ impl Module for Group {
             return Ok(report!("changed": true).into());
         }
         let mut plan = Plan::from(report!("name": self.name, "state": self.state, "changed": false));
-        if let Some(command) = self.command(found)? {
+        if let Some((group, gid)) = found.as_ref().zip(self.gid).filter(|_| self.state == Presence::Present)
+            && gid != i64::from(group.gid)
+            && uses_busybox()
+        {
+            let text = self.renumbered(group.gid, gid)?;
+            plan.change(move |_| write::replace(GROUP_FILE, text.as_bytes()));
+        } else if let Some(command) = self.command(found)? {
             plan.change(move |report| match run_tools(&[command.arg(&self.name)], report)? {
                 output if output.succeeded() => Ok(()),
                 output => Err(Failure::new(output.stderr).with("name", &self.name)),
@@ -65,17 +76,32 @@ impl Group {
         }
     }
 
+    /// BusyBox has no tool for this.
+    fn renumbered(&self, old: u32, new: i64) -> Result<String> {
+        let text = fs::read_to_string(GROUP_FILE).at(GROUP_FILE)?;
+        if text.contains(&format!(":{new}:")) {
+            bail!("gid '{new}' in use");
+        }
+        let [old, new] = [old.into(), new].map(|gid| format!("{}:x:{gid}:", self.name));
+        let renumber = |line: &str| line.strip_prefix(&old).map_or(line.to_owned(), |members| format!("{new}{members}"));
+        Ok(text.split_inclusive('\n').map(renumber).collect())
+    }
+
     fn command(&self, found: Option<accounts::Group>) -> Result<Option<Program>> {
         let numbered =
             |name| Ok::<_, Failure>(tool(name, self.local)?.option("-g", self.gid).flag("-o", self.non_unique));
+        let with_limits = |command: Program| {
+            command
+                .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))
+                .option("-K", self.gid_max.map(|gid| format!("GID_MAX={gid}")))
+        };
         Ok(match (self.state, found) {
+            (Presence::Absent, Some(_)) if uses_busybox() => Some(Program::required("delgroup")?),
+            (Presence::Present, None) if uses_busybox() => {
+                Some(with_limits(Program::required("addgroup")?.option("-g", self.gid).flag("-S", self.system)))
+            }
             (Presence::Absent, Some(_)) => Some(tool("groupdel", self.local)?.flag("-f", self.force)),
-            (Presence::Present, None) => Some(
-                numbered("groupadd")?
-                    .flag("-r", self.system)
-                    .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))
-                    .option("-K", self.gid_max.map(|gid| format!("GID_MAX={gid}"))),
-            ),
+            (Presence::Present, None) => Some(with_limits(numbered("groupadd")?.flag("-r", self.system))),
             (Presence::Present, Some(group)) if self.gid.is_some_and(|gid| gid != i64::from(group.gid)) => {
                 Some(numbered("groupmod")?)
             }

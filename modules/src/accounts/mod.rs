@@ -1,24 +1,31 @@
 //! Users and groups, changed through the system's own tools.
 
+mod authorized_key;
 mod getent;
 mod group;
 mod home;
+mod key_list;
 mod ssh_key;
 mod user;
 
+pub use authorized_key::AuthorizedKey;
 pub use getent::Getent;
 pub use group::Group;
 pub use user::User;
 
+use crate::facts::setting;
 use crate::host::paths;
 use crate::host::process::{Output, Program};
-use crate::report::{Failure, Report, Result};
+use crate::report::{Report, Result};
+
+/// Whether accounts are changed with `adduser` and its kin, as on Alpine, and not with the shadow suite.
+fn uses_busybox() -> bool {
+    let release = paths::read("/etc/os-release").unwrap_or_default();
+    matches!(setting(&release, '=', "ID"), Some("alpine" | "buildroot"))
+}
 
 /// A tool of the shadow suite, or with `local` its counterpart from libuser.
 fn tool(name: &str, local: bool) -> Result<Program> {
-    if paths::exists("/etc/alpine-release") {
-        return Err(Failure::unsupported("changing accounts with BusyBox's tools"));
-    }
     Program::required(&[if local { "l" } else { "" }, name].concat())
 }
 

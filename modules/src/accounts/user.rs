@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::DateTime;
 
 use super::ssh_key::SshKey;
-use super::{home, run_tools, tool};
+use super::{home, run_tools, tool, uses_busybox};
 use crate::args::{Given, Presence};
 use crate::host::accounts::{self, Days, Group, Shadow};
 use crate::host::paths;
@@ -70,18 +70,21 @@ impl Module for User {
         match (self.state, found) {
             (Presence::Absent, None) => return Ok(plan),
             (Presence::Absent, Some(_)) => {
-                let userdel = self.tool("userdel")?.flag("-f", self.force && !self.is_local()).flag("-r", self.remove);
+                let userdel = match uses_busybox() {
+                    true => Program::required("deluser")?.flag("--remove-home", self.remove),
+                    false => self.tool("userdel")?.flag("-f", self.force && !self.is_local()).flag("-r", self.remove),
+                };
                 plan.report.merge(report!("force": self.force, "remove": self.remove));
                 plan.change(move |report| self.run(&[userdel.arg(&self.name)], report));
                 return Ok(plan);
             }
             (Presence::Present, None) => {
-                let commands = self.creation()?;
+                let commands = if uses_busybox() { self.creation_by_busybox() } else { self.creation() }?;
                 plan.report.merge(report!("system": self.system, "create_home": self.create_home));
                 plan.change(move |report| self.create(&commands, report, context));
             }
             (Presence::Present, Some(found)) => {
-                let commands = self.modification(&found)?;
+                let commands = if uses_busybox() { self.modification_by_busybox() } else { self.modification(&found) }?;
                 plan.report.merge(report!("append": self.append, "move_home": self.move_home));
                 if !commands.is_empty() {
                     plan.change(move |report| self.run(&commands, report));
@@ -149,7 +152,6 @@ impl User {
         self.group.as_deref().map(existing_group).transpose()?;
         let groups = self.wanted_groups()?;
         let has_namesake = self.group.is_none() && Group::find(&self.name).is_some();
-        let setting = |name: &str, value: Option<String>| value.map(|value| format!("{name}={value}"));
         let useradd = (self.tool("useradd")?)
             .option("-u", self.uid)
             .flag("-o", self.non_unique && self.uid.is_some())
@@ -165,14 +167,56 @@ impl User {
             .flag("-m", self.create_home && !local)
             .flag("-M", !self.create_home)
             .option("-k", self.skeleton.as_ref().filter(|_| self.create_home))
-            .option("-K", setting("UMASK", self.umask.clone().filter(|_| self.create_home)))
-            .option("-K", setting("UID_MIN", self.uid_min.map(|uid| uid.to_string())))
-            .option("-K", setting("UID_MAX", self.uid_max.map(|uid| uid.to_string())))
+            .args(self.login_settings())
             .flag("-r", self.system);
         let mut commands = vec![useradd.arg(&self.name)];
         commands.extend(self.password.as_deref().map(|password| self.set_password(password)).transpose()?);
         commands.extend(self.libuser_commands(self.expiry(), &BTreeSet::new(), &groups)?);
         Ok(commands)
+    }
+
+    /// What takes the place of the values in `login.defs`.
+    fn login_settings(&self) -> Vec<String> {
+        let setting = |name: &str, value: Option<String>| value.map(|value| format!("{name}={value}"));
+        (Program::default())
+            .option("-K", setting("UMASK", self.umask.clone().filter(|_| self.create_home)))
+            .option("-K", setting("UID_MIN", self.uid_min.map(|uid| uid.to_string())))
+            .option("-K", setting("UID_MAX", self.uid_max.map(|uid| uid.to_string())))
+            .into_words()
+    }
+
+    fn creation_by_busybox(&self) -> Result<Vec<Program>> {
+        self.group.as_deref().map(existing_group).transpose()?;
+        let adduser = (Program::required("adduser")?.arg("-D"))
+            .option("-u", self.uid)
+            .option("-G", self.group.as_ref())
+            .option("-g", self.comment.as_ref())
+            .option("-h", self.home.as_ref())
+            .option("-s", self.shell.as_ref())
+            .flag("-H", !self.create_home)
+            .option("-k", self.skeleton.as_ref())
+            .flag("-S", self.system)
+            .args(self.login_settings());
+        let mut commands = vec![adduser.arg(&self.name)];
+        commands.extend(self.password.as_deref().map(|password| self.set_password(password)).transpose()?);
+        commands.extend(self.busybox_moves(&BTreeSet::new(), &self.wanted_groups()?)?);
+        Ok(commands)
+    }
+
+    /// BusyBox can change no more than groups and the password, and Ansible leaves the rest as it is.
+    fn modification_by_busybox(&self) -> Result<Vec<Program>> {
+        let (current, wanted) = self.membership()?;
+        let mut commands = if wanted.is_empty() { Vec::new() } else { self.busybox_moves(&current, &wanted)? };
+        let is_new = |password: &&str| Shadow::of(&self.name).is_none_or(|shadow| shadow.password() != *password);
+        let password = self.password.as_deref().filter(|_| self.update_password == UpdatePassword::Always);
+        commands.extend(password.filter(is_new).map(|password| self.set_password(password)).transpose()?);
+        Ok(commands)
+    }
+
+    fn busybox_moves(&self, had: &BTreeSet<String>, has: &BTreeSet<String>) -> Result<Vec<Program>> {
+        let joins = has.difference(had).map(|group| ("adduser", group));
+        let moves = joins.chain(had.difference(has).map(|group| ("delgroup", group)));
+        moves.map(|(tool, group)| Ok(Program::required(tool)?.args([&self.name, group]))).collect()
     }
 
     fn create(&self, commands: &[Program], report: &mut Report, context: &Context) -> Result<()> {
@@ -239,7 +283,7 @@ impl User {
         if password.contains([':', '\n']) {
             return Err(failure!("invalid field in password").with("name", &self.name).with("rc", 3));
         }
-        let lock = if self.password_lock == Some(true) { "!" } else { "" };
+        let lock = if self.password_lock == Some(true) && !uses_busybox() { "!" } else { "" };
         Ok(tool("chpasswd", false)?.arg("-e").input(format!("{}:{lock}{password}\n", self.name)))
     }
 

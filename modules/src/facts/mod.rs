@@ -221,6 +221,6 @@ fn pairs(text: &str, separator: char) -> impl DoubleEndedIterator<Item = (&str, 
 }
 
 /// The value of the first line with this key, without quotes.
-fn setting<'a>(text: &'a str, separator: char, name: &str) -> Option<&'a str> {
+pub fn setting<'a>(text: &'a str, separator: char, name: &str) -> Option<&'a str> {
     pairs(text, separator).find(|(key, _)| *key == name).map(|(_, value)| value.trim_matches(['"', '\'']))
 }

@@ -4,6 +4,7 @@
 use std::fs;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::copy::{Copy, Source};
 use super::file::appears_binary;
@@ -24,6 +25,8 @@ pub struct Delivery {
     pub origin: String,
     /// The one file is the task's `content`.
     pub is_content: bool,
+    /// The one file has been made of fragments. The result is then that of `copy` or `file`, with nothing added.
+    pub is_assembled: bool,
     pub files: Vec<Parcel>,
     pub folders: Vec<String>,
     /// The name and the target of each symbolic link.
@@ -71,7 +74,7 @@ impl Delivery {
             return Ok(report!("dest": copy.dest, "src": self.origin, "changed": changed));
         };
         describe_path(&mut report);
-        if let (Some(path), None) = (report.get("path").cloned(), report.get("dest")) {
+        if let (Some(path), None, false) = (report.get("path").cloned(), report.get("dest"), self.is_assembled) {
             report.set("dest", path);
         }
         Ok(report)
@@ -92,14 +95,14 @@ impl Delivery {
         }
         let attributes = copy.attributes_for(parcel.mode);
         let is_same = |checksum: String| checksum == parcel.checksum;
-        let mut report = report!("diff": []);
+        let mut report = if self.is_assembled { Report::default() } else { report!("diff": []) };
         if found.is_some_and(|found| found.is_file()) && Algorithm::Sha1.of_file(&path).is_ok_and(is_same) {
-            report
-                .merge(context.perform(&File::new(path, State::File, attributes))?.with("checksum", &parcel.checksum));
-            return Ok(Some(report));
+            report.merge(context.perform(&File::new(path, State::File, attributes))?);
+            return Ok(Some(if self.is_assembled { report } else { report.with("checksum", &parcel.checksum) }));
         }
         if context.diff && self.files.len() == 1 {
-            report.set("diff", [self.old_half_of_diff(&path).with("after_header", &path)]);
+            let half = self.old_half_of_diff(&path).with("after_header", &path);
+            report.set("diff", if self.is_assembled { half.into() } else { json!([half]) });
         }
         if context.check_mode {
             return Ok(Some(report.with("changed", true)));

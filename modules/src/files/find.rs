@@ -14,6 +14,7 @@ use crate::host::{accounts, clock};
 use crate::module::{Context, Module, Plan};
 use crate::pattern::{Flags, Glob, Pattern};
 use crate::python::{self, Encoding};
+use crate::host::charset::Charset;
 use crate::report::{Failure, Report, Result};
 
 choices! {
@@ -39,6 +40,7 @@ args! {
         hidden: bool = false,
         follow: bool = false,
         get_checksum: bool = false,
+        #[choices("md5", "sha1", "sha224", "sha256", "sha384", "sha512")]
         #[aliases("checksum", "checksum_algo")] checksum_algorithm: Algorithm = "sha1",
         use_regex: bool = false,
         depth: Option<i64>,
@@ -53,6 +55,12 @@ const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86400)
 const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
 
 impl Module for Find {
+    const HANDS_OVER: &str = "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
+
+    fn check_support(&self) -> Result<()> {
+        self.encoding.iter().try_for_each(|name| Charset::named(name).map(drop))
+    }
+
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         if let Some(limit) = self.limit.filter(|limit| *limit <= 0) {
             bail!("limit cannot be {limit} (use None for unlimited)");
@@ -82,7 +90,7 @@ struct Search<'a> {
     patterns: Vec<NameTest>,
     excludes: Vec<NameTest>,
     contains: Option<Pattern>,
-    encoding: Encoding,
+    encoding: Charset,
     age: Option<i64>,
     size: Option<i64>,
     mode: Option<u32>,
@@ -115,7 +123,7 @@ impl<'a> Search<'a> {
             patterns: options.patterns.iter().map(compile).collect::<Result<_>>()?,
             excludes: options.excludes.iter().flatten().map(compile).collect::<Result<_>>()?,
             contains: options.contains.as_ref().map(|text| Pattern::new(text, Flags::default())).transpose()?,
-            encoding: Encoding::named(options.encoding.as_deref().unwrap_or("utf-8"))?,
+            encoding: Charset::named(options.encoding.as_deref().unwrap_or("utf-8"))?,
             age: amount("age", options.age.as_deref(), SECONDS)?,
             size: amount("size", options.size.as_deref(), BYTES)?,
             mode: mode.transpose().map_err(Failure::new)?,
@@ -209,7 +217,15 @@ impl<'a> Search<'a> {
             return Ok(true);
         };
         let Ok(bytes) = fs::read(path) else { return Ok(false) };
-        let text = self.encoding.decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        let name = self.options.encoding.as_deref();
+        let is_valid = |_: &String| match self.encoding {
+            Charset::Builtin(Encoding::Utf8) => str::from_utf8(&bytes).is_ok(),
+            _ => true,
+        };
+        let text = python::with_plain_newlines(&self.encoding.decode(&bytes).ok().filter(is_valid).ok_or_else(|| {
+            let name = name.unwrap_or("None (default determined by the Python built-in function \"open\")");
+            failure!("Failed to read the file {} due to an encoding error. current encoding: {name}", path.display())
+        })?);
         if self.options.read_whole_file {
             return Ok(pattern.is_found(&text)?);
         }

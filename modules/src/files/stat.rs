@@ -22,6 +22,7 @@ args! {
         get_checksum: bool = true,
         #[aliases("mime", "mime_type", "mime-type")] get_mime: bool = true,
         #[aliases("attr", "attributes")] get_attributes: bool = true,
+        #[choices("md5", "sha1", "sha224", "sha256", "sha384", "sha512")]
         #[aliases("checksum", "checksum_algo")] checksum_algorithm: Algorithm = "sha1",
     }
 }

@@ -31,6 +31,8 @@ pub enum Inherit<'a> {
     Destination,
     /// The same, but a new file stays private: its mode is about to be set.
     DestinationOrPrivate,
+    /// Like `Destination`, and where it replaces a link, from the file that this leads to.
+    EvenThroughLink,
     /// A file that replaces another takes mode and times from this one.
     Source(&'a Path),
 }
@@ -117,7 +119,7 @@ fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
 }
 
 fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
-    let old = fs::metadata(dest).ok().filter(|_| !paths::is_link(dest));
+    let old = fs::metadata(dest).ok().filter(|_| matches!(inherit, Inherit::EvenThroughLink) || !paths::is_link(dest));
     // Ansible renames from the home folder, so a file gets its new folder's default access list only where that is
     // impossible.
     let device = |path: &Path| fs::metadata(path).ok().map(|found| found.dev());

@@ -6,17 +6,23 @@ use std::path::Path;
 
 use sha2::Digest;
 
-use crate::report::{AtPath, Failure, Result};
+use crate::args::Plain;
+use crate::report::{AtPath, Result};
 
 choices! {
     pub enum Algorithm {
         Md5 = "md5", Sha1 = "sha1", Sha224 = "sha224", Sha256 = "sha256", Sha384 = "sha384", Sha512 = "sha512",
+        Sha512_224 = "sha512_224", Sha512_256 = "sha512_256", Blake2b = "blake2b", Blake2s = "blake2s",
+        Sha3_224 = "sha3_224", Sha3_256 = "sha3_256", Sha3_384 = "sha3_384", Sha3_512 = "sha3_512",
     }
 }
 
 impl Algorithm {
     pub(crate) fn named(name: &str) -> Result<Self> {
-        serde_json::from_value(name.into()).map_err(|_| Failure::unsupported(format!("the checksum algorithm {name}")))
+        serde_json::from_value(name.into()).map_err(|_| {
+            let known = Self::CHOICES.join(", ");
+            failure!("Could not hash file with algorithm '{name}'. Available algorithms: {known}")
+        })
     }
 
     pub(crate) fn of_file(self, path: impl AsRef<Path>) -> Result<String> {
@@ -32,6 +38,14 @@ impl Algorithm {
             Self::Sha256 => digest::<sha2::Sha256>(source),
             Self::Sha384 => digest::<sha2::Sha384>(source),
             Self::Sha512 => digest::<sha2::Sha512>(source),
+            Self::Sha512_224 => digest::<sha2::Sha512_224>(source),
+            Self::Sha512_256 => digest::<sha2::Sha512_256>(source),
+            Self::Blake2b => digest::<blake2::Blake2b512>(source),
+            Self::Blake2s => digest::<blake2::Blake2s256>(source),
+            Self::Sha3_224 => digest::<sha3::Sha3_224>(source),
+            Self::Sha3_256 => digest::<sha3::Sha3_256>(source),
+            Self::Sha3_384 => digest::<sha3::Sha3_384>(source),
+            Self::Sha3_512 => digest::<sha3::Sha3_512>(source),
         }
     }
 }

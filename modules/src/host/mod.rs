@@ -1,6 +1,7 @@
 //! What every subject needs from the host: programs, paths, accounts and checksums.
 
 pub mod accounts;
+pub mod charset;
 pub mod clock;
 pub mod digest;
 pub mod inode;

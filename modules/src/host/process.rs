@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -28,6 +28,7 @@ pub struct Program {
     folder: Option<String>,
     input: Option<Vec<u8>>,
     lossless: bool,
+    detached: bool,
 }
 
 /// What a program left behind. A negative `rc` is the signal that ended it.
@@ -113,6 +114,11 @@ impl Program {
         Self { lossless: true, ..self }
     }
 
+    /// For what starts a daemon badly: it holds on to no folder, and no signal for the task reaches it.
+    pub fn detached(self) -> Self {
+        Self { detached: true, ..self.folder("/") }
+    }
+
     pub fn into_words(self) -> Vec<String> {
         self.words
     }
@@ -172,6 +178,9 @@ impl Program {
         command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         if let Some(folder) = self.folder.as_ref().filter(|folder| Path::new(folder).is_dir()) {
             command.current_dir(folder);
+        }
+        if self.detached {
+            command.process_group(0);
         }
         command.spawn()
     }

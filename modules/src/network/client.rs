@@ -9,12 +9,13 @@ use serde_json::{Map, Value};
 use ureq::http::{self, HeaderMap, HeaderName, HeaderValue, StatusCode};
 
 use super::auth::{Login, parameter};
+use super::curl;
 use super::transport::Transport;
 use super::url::{Url, unquote};
 use crate::args::Given;
 use crate::host::paths;
 use crate::python;
-use crate::report::{AtPath, Failure, Report, Result};
+use crate::report::{AtPath, Report, Result};
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -65,6 +66,10 @@ impl Request {
         Self { url: url.to_owned(), method: "GET".to_owned(), timeout: 10, ..Self::default() }
     }
 
+    pub fn expects_body(&self) -> bool {
+        ["POST", "PUT", "PATCH"].contains(&self.method.as_str())
+    }
+
     /// Turns this into the request that a redirect asks for, if it is to be followed.
     fn follow(&mut self, response: &Response) -> Option<()> {
         let (status, is_safe) = (response.status?.as_u16(), ["GET", "HEAD"].contains(&self.method.as_str()));
@@ -111,12 +116,12 @@ pub struct Cookie {
 }
 
 impl Response {
-    fn new(url: &str, body: impl Read + 'static) -> Self {
+    pub fn new(url: &str, body: impl Read + 'static) -> Self {
         let (headers, body) = (HeaderMap::new(), Box::new(body));
         Self { status: None, url: url.to_owned(), headers, cookies: Vec::new(), body, problem: None }
     }
 
-    fn failed(url: &str, problem: String) -> Self {
+    pub fn failed(url: &str, problem: String) -> Self {
         Self { problem: Some(problem), ..Self::new(url, io::empty()) }
     }
 
@@ -167,13 +172,20 @@ impl Client {
         Self { http_agent: "ansible-httpget".into(), decompress: true, use_netrc: true, transport, ..Self::default() }
     }
 
+    pub const HANDS_OVER: &str = "on a host without `curl`: `ciphers`, `use_gssapi`, `ftp:` URLs, and servers whose \
+        ciphers or certificates only OpenSSL accepts";
+
+    pub fn check_support(&self, address: &str) -> Result<()> {
+        self.transport.beyond_rustls(&Url::parse(address)).map(curl::find).transpose().map(drop)
+    }
+
     pub fn send(&self, mut request: Request) -> Result<Response> {
         let address = request.url.clone();
         let url = Url::parse(&address);
         match url.scheme.to_lowercase().as_str() {
             "http" | "https" => request.url = url.without_credentials(),
             "file" => return Ok(open_file(&url)),
-            "ftp" => return Err(Failure::unsupported("ftp URLs")),
+            "ftp" => {}
             "" => return Err(report!("url": address, "status": -1).fail(format!("unknown url type: '{address}'"))),
             other => return Ok(Response::failed(&address, refusal(format!("unknown url type: {other}")))),
         }
@@ -221,7 +233,7 @@ impl Client {
         let given = std::mem::take(&mut request.headers).into_iter().map(|(name, value)| (name.to_lowercase(), value));
         request.headers = own.map(|(name, value)| (name.to_owned(), value.into())).chain(given).collect();
         request.headers.extend(unasked.map(|answer| ("authorization".to_owned(), answer.into())));
-        login.filter(|_| !self.force_basic_auth)
+        login.filter(|_| !self.force_basic_auth && !self.transport.use_gssapi)
     }
 
     fn exchange(
@@ -231,33 +243,44 @@ impl Client {
         cookies: &mut Vec<Cookie>,
     ) -> Result<Response> {
         let url = Url::parse(&request.url);
-        let agent = self.transport.agent(request)?;
-        let mut head = http::Request::builder().method(request.method.as_str()).uri(&request.url);
-        if let Some(headers) = head.headers_mut() {
-            *headers = header_map(request, authorization, cookies)?;
-        }
-        let sends_nothing = !["POST", "PUT", "PATCH"].contains(&request.method.as_str());
-        let outcome = match &request.body {
-            Body::Empty if sends_nothing => head.body(()).map(|request| agent.run(request)),
-            Body::Empty => head.body("").map(|request| agent.run(request)),
-            Body::Bytes(bytes) => head.body(&bytes[..]).map(|request| agent.run(request)),
-            Body::File(path) => head.body(File::open(path).at(path)?).map(|request| agent.run(request)),
+        let headers = header_map(request, authorization, cookies)?;
+        let by_curl =
+            curl::Exchange { transport: &self.transport, request, headers, password: self.url_password.as_deref() };
+        let response = match self.transport.beyond_rustls(&url) {
+            Some(need) => by_curl.through(curl::find(need)?)?,
+            None => match self.exchange_directly(request, by_curl.headers.clone())? {
+                Ok(response) => response,
+                Err(error) if may_suit_openssl(&error) => {
+                    by_curl.through(curl::find(&format!("this server's TLS ({error})"))?)?
+                }
+                Err(error) => Response::failed(&request.url, explain(error)),
+            },
         };
-        let (head, body) = match outcome.unwrap_or_else(|error| Err(error.into())) {
-            Ok(response) => response.into_parts(),
-            Err(error) => return explain(error).map(|problem| Response::failed(&request.url, problem)),
-        };
-        for header in head.headers.get_all("set-cookie") {
+        for header in response.headers.get_all("set-cookie") {
             if let Some((name, value)) = header.to_str().ok().and_then(|text| text.split(';').next()?.split_once('=')) {
                 cookies.retain(|old| old.name != name.trim() || old.host != url.host());
                 cookies.push(Cookie { host: url.host().into(), name: name.trim().into(), value: value.trim().into() });
             }
         }
-        Ok(Response {
-            status: Some(head.status),
-            headers: head.headers,
-            ..Response::new(&request.url, body.into_reader())
-        })
+        Ok(response)
+    }
+
+    fn exchange_directly(&self, request: &Request, headers: HeaderMap) -> Result<std::result::Result<Response, ureq::Error>> {
+        let agent = self.transport.agent(request)?;
+        let mut head = http::Request::builder().method(request.method.as_str()).uri(&request.url);
+        if let Some(own) = head.headers_mut() {
+            *own = headers;
+        }
+        let outcome = match &request.body {
+            Body::Empty if !request.expects_body() => head.body(()).map(|request| agent.run(request)),
+            Body::Empty => head.body("").map(|request| agent.run(request)),
+            Body::Bytes(bytes) => head.body(&bytes[..]).map(|request| agent.run(request)),
+            Body::File(path) => head.body(File::open(path).at(path)?).map(|request| agent.run(request)),
+        };
+        Ok(outcome.unwrap_or_else(|error| Err(error.into())).map(|response| {
+            let (head, body) = response.into_parts();
+            Response { status: Some(head.status), headers: head.headers, ..Response::new(&request.url, body.into_reader()) }
+        }))
     }
 
     fn decompressed(&self, response: Response) -> Response {
@@ -315,18 +338,27 @@ fn open_file(url: &Url) -> Response {
     }
 }
 
-fn refusal(reason: impl std::fmt::Display) -> String {
+pub fn refusal(reason: impl std::fmt::Display) -> String {
     format!("Request failed: <urlopen error {reason}>")
 }
 
+/// Whether the handshake has failed over something that OpenSSL allows. No request has been sent then.
+fn may_suit_openssl(error: &ureq::Error) -> bool {
+    const SIGNS: [&str; 5] = [
+        "CaUsedAsEndEntity",
+        "UnsupportedCertVersion",
+        "peer is incompatible",
+        "alert: HandshakeFailure",
+        // It names its host only in its subject.
+        "is not valid for any names",
+    ];
+    SIGNS.iter().any(|sign| error.to_string().contains(sign))
+}
+
 /// In Python's words, which playbooks look for.
-fn explain(error: ureq::Error) -> Result<String> {
+fn explain(error: ureq::Error) -> String {
     let text = error.to_string();
-    // OpenSSL accepts these, so the task may yet succeed there. No request has been sent.
-    if ["CaUsedAsEndEntity", "UnsupportedCertVersion", "peer is incompatible"].iter().any(|sign| text.contains(sign)) {
-        return Err(Failure::unsupported(format!("this server's TLS ({text})")));
-    }
-    Ok(match error {
+    match error {
         ureq::Error::Timeout(ureq::Timeout::Connect) => refusal("timed out"),
         ureq::Error::Timeout(_) => "Connection failure: timed out".to_owned(),
         _ if text.contains("invalid peer certificate") => {
@@ -340,5 +372,5 @@ fn explain(error: ureq::Error) -> Result<String> {
         }
         ureq::Error::Io(error) => refusal(python::errno(&error)),
         _ => format!("An unknown error occurred: {text}"),
-    })
+    }
 }

@@ -32,6 +32,12 @@ args! {
 }
 
 impl Module for GetUrl {
+    const HANDS_OVER: &str = Client::HANDS_OVER;
+
+    fn check_support(&self) -> Result<()> {
+        self.client.check_support(&self.url)
+    }
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let place = report!("dest": self.dest, "elapsed": 0, "url": Url::parse(&self.url).masked());
         let report = place.clone().and(report!("changed": false, "checksum_dest": null, "checksum_src": null));

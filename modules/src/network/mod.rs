@@ -4,6 +4,7 @@ mod auth;
 mod body;
 mod client;
 pub mod fetch;
+mod curl;
 mod get_url;
 mod transport;
 mod unix_socket;
@@ -35,4 +36,13 @@ pub fn download(address: &str, folder: &Path, validate_certs: bool) -> Result<St
         .and_then(|mut file| io::copy(&mut response.body, &mut file))
         .map_err(|error| explain(error.to_string()))?;
     Ok(paths::text(path))
+}
+
+/// Fetches a short text for another module.
+pub fn read(address: &str, validate_certs: bool) -> Result<String> {
+    let response = Client::plain(validate_certs).send(Request::get(address))?;
+    if response.code() != Some(200) {
+        return Err(Failure::new(response.message()));
+    }
+    io::read_to_string(response.body).map_err(Failure::new)
 }

@@ -12,16 +12,16 @@ use super::unix_socket::UnixSocket;
 use super::url::Url;
 use crate::args::Given;
 use crate::host::paths;
-use crate::report::{AtPath, Failure, Result};
+use crate::report::{AtPath, Result};
 
 args! {
     pub struct Transport {
         pub use_proxy: bool = true,
         pub validate_certs: bool = true,
-        #[path] client_cert: Option<String>,
-        #[path] client_key: Option<String>,
-        ciphers: Option<Vec<String>>,
-        use_gssapi: bool = false,
+        #[path] pub client_cert: Option<String>,
+        #[path] pub client_key: Option<String>,
+        pub ciphers: Option<Vec<String>>,
+        pub use_gssapi: bool = false,
     }
 }
 
@@ -40,15 +40,19 @@ impl Transport {
         Self { use_proxy: true, validate_certs, ..Self::default() }
     }
 
+    /// Why the request has to go through `curl`, if it must.
+    pub fn beyond_rustls(&self, url: &Url) -> Option<&'static str> {
+        let has_ciphers = self.ciphers.as_ref().is_some_and(|ciphers| !ciphers.is_empty());
+        match url.scheme.to_lowercase().as_str() {
+            "ftp" => Some("ftp URLs"),
+            "https" if has_ciphers => Some("the option ciphers"),
+            "http" | "https" if self.use_gssapi => Some("the option use_gssapi"),
+            _ => None,
+        }
+    }
+
     pub fn agent(&self, request: &Request) -> Result<Agent> {
         let url = &Url::parse(&request.url);
-        if self.use_gssapi || self.ciphers.as_ref().is_some_and(|ciphers| !ciphers.is_empty()) {
-            return Err(Failure::unsupported(if self.use_gssapi {
-                "the option use_gssapi"
-            } else {
-                "the option ciphers"
-            }));
-        }
         let limit = Some(Duration::from_secs(request.timeout.clamp(1, u32::MAX.into()).unsigned_abs()));
         let config = Agent::config_builder()
             .http_status_as_error(false)
@@ -68,6 +72,11 @@ impl Transport {
     }
 
     fn proxy(&self, url: &Url) -> Result<Option<Proxy>> {
+        let proxy = self.proxy_address(url).map(|address| Proxy::new(&address));
+        proxy.transpose().map_err(|_| failure!("{}_proxy is no valid URL", url.scheme))
+    }
+
+    pub fn proxy_address(&self, url: &Url) -> Option<String> {
         let setting = |name: &str| env::var(name).or_else(|_| env::var(name.to_uppercase())).unwrap_or_default();
         let covers = |entry: &str| {
             let entry = entry.trim().trim_start_matches('.').to_lowercase();
@@ -77,7 +86,7 @@ impl Transport {
         };
         let address = setting(&format!("{}_proxy", url.scheme.to_lowercase()));
         let applies = self.use_proxy && !address.is_empty() && !setting("no_proxy").split(',').any(covers);
-        applies.then(|| Proxy::new(&address)).transpose().map_err(|_| failure!("{}_proxy is no valid URL", url.scheme))
+        applies.then_some(address)
     }
 
     #[expect(

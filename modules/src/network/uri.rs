@@ -12,6 +12,7 @@ use super::url::{Url, unquote};
 use crate::args::{Given, Rule};
 use crate::files::attributes::Attributes;
 use crate::files::write::{Inherit, Staged};
+use crate::host::charset::Charset;
 use crate::host::digest::Algorithm;
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
@@ -48,6 +49,12 @@ args! {
 }
 
 impl Module for Uri {
+    const HANDS_OVER: &str = Client::HANDS_OVER;
+
+    fn check_support(&self) -> Result<()> {
+        self.client.check_support(&self.url)
+    }
+
     const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
     const SUPPORTS_CHECK_MODE: bool = false;
 
@@ -172,10 +179,11 @@ impl Uri {
         let mut bytes = Vec::new();
         let explain = |error| failure!("HTTP Error while fetching {}: {error}", Url::parse(&self.url).masked());
         response.body.read_to_end(&mut bytes).map_err(explain)?;
-        let text = match parameter(&kind, "charset").map(Encoding::named) {
-            Some(Ok(Encoding::Latin1)) => Encoding::Latin1.decode(&bytes),
-            _ => String::from_utf8_lossy(&bytes).into_owned(),
+        let text = match parameter(&kind, "charset").and_then(|name| Charset::named(name).ok()) {
+            None | Some(Charset::Builtin(Encoding::Utf8)) => None,
+            Some(charset) => charset.decode(&bytes).ok(),
         };
+        let text = text.unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
         is_json
             .then(|| serde_json::from_str::<Value>(&text).ok())
             .flatten()

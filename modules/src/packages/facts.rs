@@ -1,14 +1,14 @@
-//! `package_facts`: what is installed, on hosts that use dpkg.
+//! `package_facts`: what is installed, as each package manager tells it.
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde_json::json;
-
 use super::apt::tool;
 use super::dpkg::{self, Database};
-use crate::host::process::which;
+use crate::facts::setting;
+use crate::host::process::Program;
+use crate::python;
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Result};
+use crate::report::{Failure, Report, Result};
 
 choices! {
     enum Strategy { First = "first", All = "all" }
@@ -21,37 +21,125 @@ args! {
     }
 }
 
-const OTHER_MANAGERS: [&str; 6] = ["apk", "pacman", "pkg", "pkg_info", "qlist", "rpm"];
+type Lister = fn(Program) -> Result<Vec<Report>>;
+
+/// In the order in which `auto` tries them: the name, the program that shows it to be there, and how to ask that.
+const MANAGERS: [(&str, &str, Lister); 7] = [
+    ("apk", "apk", list_apk),
+    ("apt", "apt-get", list_apt),
+    ("pacman", "pacman", list_pacman),
+    ("pkg", "pkg", list_on_bsd),
+    ("pkg_info", "pkg_info", list_on_bsd),
+    ("portage", "qlist", list_portage),
+    ("rpm", "rpm", list_rpm),
+];
+
+fn proper_name(manager: &str) -> &str {
+    match manager {
+        "dnf" | "dnf5" | "yum" | "zypper" => "rpm",
+        "pkg5" | "pkgng" => "pkg",
+        "openbsd_pkg" => "pkg_info",
+        other => other,
+    }
+}
 
 impl Module for PackageFacts {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
-        let has_others = OTHER_MANAGERS.iter().any(|name| which(name).is_some());
-        let means_apt = |manager: &String| match manager.to_lowercase().as_str() {
-            "auto" => !has_others || self.strategy == Strategy::First && which("apk").is_none(),
-            manager => manager == "apt",
-        };
-        let asked = self.manager.iter().take(if self.strategy == Strategy::First { 1 } else { usize::MAX });
-        if which("apt-get").is_none() || !asked.clone().all(means_apt) {
-            return Err(Failure::unsupported("package_facts for managers other than apt"));
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        let asked: Vec<String> = self.manager.iter().map(|name| name.to_lowercase()).collect();
+        let (automatic, mut names): (Vec<_>, Vec<_>) = asked.iter().map(|it| proper_name(it)).partition(|it| *it == "auto");
+        let unknown: Vec<_> = names.iter().copied().filter(|name| !MANAGERS.iter().any(|it| it.0 == *name)).collect();
+        match (&unknown[..], automatic.is_empty()) {
+            ([], true) => {}
+            ([], false) => names.extend(MANAGERS.map(|(name, ..)| name)),
+            (_, true) => bail!("Unsupported package managers requested: {}", unknown.join(", ")),
+            (_, false) => bail!("Could not auto detect a usable package manager, check warnings for details."),
         }
-        let status = dpkg::read_status()?;
-        let database = Database::new(&status);
-        let installed: BTreeMap<_, _> = database
-            .all()
-            .filter(|package| package.is_unpacked())
-            .map(|package| (database.name_of(package), package))
-            .collect();
-        let origins = origins(installed.keys())?;
-        let describe = |(name, package): (&String, &dpkg::Paragraph)| {
-            let facts = json!([{
-                "name": name, "version": package.version(), "arch": package.field("Architecture"),
-                "category": package.field("Section"), "origin": origins.get(name).map_or("", String::as_str),
-                "source": "apt",
-            }]);
-            (name.clone(), facts)
-        };
-        Ok(report!("ansible_facts": {"packages": installed.iter().map(describe).collect::<BTreeMap<_, _>>()}).into())
+        let mut managers = MANAGERS.to_vec();
+        managers.retain(|(name, ..)| names.contains(name));
+        managers.sort_by_key(|(name, ..)| names.iter().position(|asked| asked == name));
+        let mut packages = BTreeMap::<String, Vec<Report>>::new();
+        for (name, program, list) in managers {
+            if self.strategy == Strategy::First && !packages.is_empty() {
+                break;
+            }
+            match Program::required(program).map(|program| list(program.untranslated())) {
+                Ok(Ok(found)) if found.is_empty() => context.warn(format!("Found \"{name}\" but no associated packages")),
+                Ok(Ok(found)) => found.into_iter().for_each(|package| {
+                    let key = package.get("name").map(python::str).unwrap_or_default();
+                    packages.entry(key).or_default().push(package.with("source", name));
+                }),
+                Ok(Err(cause)) => context.warn(format!("Failed to retrieve packages with {name}: {cause}")),
+                Err(cause) if self.manager.iter().any(|asked| asked == name) => {
+                    context.warn(format!("Requested package manager {name} was not usable by this module: {cause}"))
+                }
+                Err(_) => {}
+            }
+        }
+        if packages.is_empty() {
+            bail!(
+                "Could not detect a supported package manager from the following list: {}, or the required Python \
+                 library is not installed. Check warnings for details.",
+                python::repr(&names.into())
+            );
+        }
+        Ok(report!("ansible_facts": {"packages": packages}).into())
     }
+}
+
+fn list_on_bsd(_: Program) -> Result<Vec<Report>> {
+    Err(Failure::new("it is no package manager of Linux"))
+}
+
+/// Gives the words of each line these names.
+fn table(listing: &str, columns: &[&str]) -> Vec<Report> {
+    listing.lines().map(|line| columns.iter().zip(line.split_whitespace()).collect()).collect()
+}
+
+fn list_rpm(rpm: Program) -> Result<Vec<Report>> {
+    let format = "%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\\n";
+    let listing = rpm.args(["-qa", "--queryformat", format]).check()?.stdout;
+    Ok(table(&listing.replace("(none)", "None"), &["name", "version", "release", "epoch", "arch"]))
+}
+
+fn list_portage(qlist: Program) -> Result<Vec<Report>> {
+    let atoms = qlist.arg("-Iv").check()?.stdout;
+    let listing = Program::required("qatom")?.args(atoms.split_whitespace()).check()?.stdout;
+    Ok(table(&listing, &["category", "name", "version", "ebuild_revision", "slots", "prefixes", "sufixes"]))
+}
+
+fn list_apk(apk: Program) -> Result<Vec<Report>> {
+    let describe = |line: &str| match line.rsplitn(3, '-').collect::<Vec<_>>()[..] {
+        [release, version, name] => report!("name": name, "version": version, "release": release),
+        _ => report!("name": line, "version": "", "release": ""),
+    };
+    Ok(apk.args(["info", "-v"]).check()?.stdout.lines().map(describe).collect())
+}
+
+fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
+    let describe = |paragraph: &str| {
+        // A value goes on in lines that are indented.
+        let paragraph = paragraph.replace("\n ", " ");
+        let field = |name| setting(&paragraph, ':', name);
+        let provided = field("Provides").filter(|names| *names != "None").map(str::split_whitespace);
+        let provided = provided.map(|names| names.filter_map(|name| name.split('=').next()).collect::<Vec<_>>());
+        report!("name": field("Name"), "version": field("Version"), "arch": field("Architecture"), "provides": provided)
+    };
+    Ok(pacman.arg("-Qi").check()?.stdout.split_terminator("\n\n").map(describe).collect())
+}
+
+fn list_apt(_: Program) -> Result<Vec<Report>> {
+    let status = dpkg::read_status()?;
+    let database = Database::new(&status);
+    let unpacked = database.all().filter(|package| package.is_unpacked());
+    let installed: BTreeMap<_, _> = unpacked.map(|package| (database.name_of(package), package)).collect();
+    let origins = origins(installed.keys())?;
+    let describe = |(name, package): (&String, &dpkg::Paragraph)| {
+        report! {
+            "name": name, "version": package.version(), "arch": package.field("Architecture"),
+            "category": package.field("Section"), "origin": origins.get(name).map_or("", String::as_str),
+        }
+    };
+    Ok(installed.iter().map(describe).collect())
 }
 
 /// Who publishes the first source that has each package's installed version.

@@ -3,6 +3,7 @@
 use std::env;
 
 use nix::unistd::AccessFlags;
+use pep440_rs::{Version, VersionSpecifiers};
 
 use crate::args::{Given, Rule};
 use crate::facts::platform;
@@ -222,33 +223,9 @@ fn is_listed(requirement: &str, listing: &str) -> Result<bool> {
     let name = canonical(name.split('[').next().unwrap_or_default());
     let mut installed = listing.lines().filter_map(|line| line.split_once("=="));
     let Some((_, version)) = installed.find(|(known, _)| canonical(known) == name) else { return Ok(false) };
-    let verdicts: Option<Vec<bool>> = bounds.split_terminator(',').map(|bound| meets(version, bound.trim())).collect();
-    let verdicts = verdicts
-        .ok_or_else(|| Failure::unsupported(format!("comparing the version {version} with {bounds} in check mode")))?;
-    Ok(!verdicts.contains(&false))
-}
-
-/// `None` where PEP 440 has rules beyond numbers and dots.
-fn meets(version: &str, bound: &str) -> Option<bool> {
-    let wanted = bound.trim_start_matches(OPERATORS);
-    let (operator, wanted) = (&bound[..bound.len() - wanted.len()], wanted.trim());
-    if operator == "==" && wanted == version {
-        return Some(true);
+    if bounds.trim().is_empty() {
+        return Ok(true);
     }
-    let numbers = |text: &str| text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u64>>>();
-    let (mut have, mut want) = (numbers(version)?, numbers(wanted.trim_end_matches(".*"))?);
-    let (written, length) = (want.len(), have.len().max(want.len()));
-    have.resize(length, 0);
-    want.resize(length, 0);
-    let is_equal = if wanted.ends_with(".*") { have[..written] == want[..written] } else { have == want };
-    Some(match operator {
-        "==" => is_equal,
-        "!=" => !is_equal,
-        "~=" => have >= want && have[..written - 1] == want[..written - 1],
-        "<" => have < want,
-        "<=" => have <= want,
-        ">" => have > want,
-        ">=" => have >= want,
-        _ => return None,
-    })
+    let bounds: VersionSpecifiers = bounds.parse().map_err(|_| failure!("Invalid requirement: '{requirement}'"))?;
+    Ok(version.parse::<Version>().is_ok_and(|version| bounds.contains(&version)))
 }

@@ -7,9 +7,10 @@ use serde_json::{Map, Value};
 
 use crate::args::{Arg, Param};
 use crate::facts::managers;
+use crate::host::paths;
 use crate::host::process::{Program, ask, which};
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Result};
+use crate::report::{Report, Result};
 
 pub struct ServiceFacts;
 
@@ -28,6 +29,9 @@ struct Service {
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<String>,
     source: &'static str,
+    /// What only this source tells.
+    #[serde(flatten)]
+    details: Report,
 }
 
 type Services = BTreeMap<String, Service>;
@@ -36,11 +40,17 @@ const BAD_STATES: [&str; 3] = ["not-found", "masked", "failed"];
 
 impl Module for ServiceFacts {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        if let Some(tool) = ["chkconfig", "initctl", "rc-status"].into_iter().find(|tool| which(tool).is_some()) {
-            return Err(Failure::unsupported(format!("service_facts on a host with {tool}")));
-        }
         let mut services = Services::new();
-        list_scripts(&mut services, context)?;
+        let [chkconfig, initctl, rc_status] = ["chkconfig", "initctl", "rc-status"].map(which);
+        if chkconfig.is_none() && rc_status.is_none() {
+            list_scripts(&mut services, context)?;
+        }
+        match (chkconfig, initctl, rc_status) {
+            (Some(tool), ..) => list_runlevels(&mut services, &Program::new(tool).untranslated())?,
+            (_, Some(_), _) => list_upstart_jobs(&mut services),
+            (.., Some(_)) => list_openrc(&mut services, context),
+            _ => {}
+        }
         if managers::runs_systemd() {
             list_units(&mut services);
             list_unit_files(&mut services);
@@ -54,26 +64,72 @@ impl Module for ServiceFacts {
     }
 }
 
-fn add(services: &mut Services, name: &str, state: &str, status: Option<&str>) {
-    let source = if status.is_some() { "systemd" } else { "sysv" };
-    services.insert(
-        name.into(),
-        Service { name: name.into(), state: state.into(), status: status.map(Into::into), source },
-    );
+fn add<'a>(services: &'a mut Services, source: &'static str, name: &str, state: &str) -> &'a mut Service {
+    let service = Service { name: name.into(), state: state.into(), status: None, source, details: Report::default() };
+    services.remove(name);
+    services.entry(name.into()).or_insert(service)
+}
+
+fn activity(is_running: bool) -> &'static str {
+    if is_running { "running" } else { "stopped" }
 }
 
 fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
     let Some(tool) = which("service") else { return Ok(()) };
     let output = Program::new(tool).arg("--status-all").untranslated().run()?;
-    if !output.succeeded() {
+    if !output.succeeded() && (output.rc != 4 || paths::exists("/etc/init.d")) {
         context.warn(format!("Unable to query 'service' tool ({}): {}", output.rc, output.stderr));
     }
     for line in output.stdout.lines() {
         if let ["[", sign @ ("+" | "-"), "]", name] = line.split_whitespace().collect::<Vec<_>>()[..] {
-            add(services, name, if sign == "+" { "running" } else { "stopped" }, None);
+            add(services, "sysv", name, activity(sign == "+"));
         }
     }
     Ok(())
+}
+
+/// The rows of `chkconfig`, such as `network 0:off 1:off 2:on 3:on 4:on 5:on 6:off`.
+fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
+    let mut output = chkconfig.run()?;
+    // SUSE's gives a short form unless it is asked, and some give only their usage.
+    if !output.stdout.contains("6:o") && output.stdout.split_whitespace().any(|word| matches!(word, "on" | "off")) {
+        output = chkconfig.clone().args(["-l", "--allservices"]).run()?;
+    } else if output.stdout.is_empty() && output.stderr.contains("--list") {
+        output = chkconfig.clone().arg("--list").run()?;
+    }
+    for line in output.stdout.lines() {
+        if let [name, _, _, _, usual @ ("3:on" | "3:off"), ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
+            let state = activity(ask("service", &[name, "status"]).is_some());
+            add(services, "sysv", name, state).status = Some(if usual == "3:on" { "enabled" } else { "disabled" }.into());
+        }
+    }
+    Ok(())
+}
+
+/// Rows such as `ssh start/running, process 900`.
+fn list_upstart_jobs(services: &mut Services) {
+    for line in ask("initctl", &["list"]).unwrap_or_default().lines() {
+        let job = line.split(", process").next().and_then(|job| job.trim().rsplit_once(' '));
+        if let Some((name, (goal, state))) = job.and_then(|(name, status)| Some((name, status.split_once('/')?))) {
+            add(services, "upstart", name, state).details.set("goal", goal);
+        }
+    }
+}
+
+fn list_openrc(services: &mut Services, context: &Context) {
+    let Some(table) = ask("rc-update", &["show", "-v"]) else { return };
+    let runlevels: BTreeMap<_, _> =
+        table.lines().filter_map(|line| line.split_once('|')).map(|(name, levels)| (name.trim(), levels)).collect();
+    let listing = ask("rc-status", &["-a", "-s", "-m"]).unwrap_or_default().replace(['[', ']'], "");
+    for line in listing.lines().filter(|line| line.starts_with(' ') && !line.trim_start().starts_with('*')) {
+        let [name, state, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+        match runlevels.get(name).map(|levels| levels.split_whitespace().collect::<Vec<_>>()) {
+            Some(levels) => {
+                add(services, "openrc", name, state).details.set("runlevels", Some(levels).filter(|it| !it.is_empty()))
+            }
+            None => context.warn(format!("Service {name} not found in the service list")),
+        }
+    }
 }
 
 fn rows(listing: &str) -> Vec<Vec<String>> {
@@ -86,7 +142,7 @@ fn list_units(services: &mut Services) {
     for row in rows("list-units") {
         if let [name, load, active, detail, ..] = &row[..] {
             let status = if BAD_STATES.contains(&load.as_str()) { load } else { active };
-            add(services, name, if detail == "running" { "running" } else { "stopped" }, Some(status));
+            add(services, "systemd", name, activity(detail == "running")).status = Some(status.clone());
         }
     }
 }
@@ -108,11 +164,7 @@ fn list_unit_files(services: &mut Services) {
             "disabled" | "masked" => Some("inactive".to_owned()),
             _ => ask("systemctl", &["show", "--property=ActiveState", "--", name]),
         };
-        add(
-            services,
-            name,
-            shown.as_deref().map_or("unknown", |state| state.trim_start_matches("ActiveState=").trim()),
-            Some(status),
-        );
+        let state = shown.as_deref().map_or("unknown", |state| state.trim_start_matches("ActiveState=").trim());
+        add(services, "systemd", name, state).status = Some(status.clone());
     }
 }

@@ -10,7 +10,7 @@ use crate::args::{Given, Rule};
 use crate::host::paths;
 use crate::host::process::{Output, Program, ask, which};
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Report, Result};
+use crate::report::{Report, Result};
 
 args! {
     pub struct Sysvinit {
@@ -45,9 +45,6 @@ impl Module for Sysvinit {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         if !has_script(&self.name) {
             bail!("Could not find the requested service {}: ", self.name);
-        }
-        if self.daemonize {
-            return Err(Failure::unsupported("sysvinit's option daemonize"));
         }
         let outcome = |changed: bool| report!("changed": changed, "rc": null, "stdout": null, "stderr": null);
         let toggles = self.must_toggle();
@@ -106,7 +103,8 @@ impl Sysvinit {
 
     fn act(&self, verb: &str, report: &mut Report) -> Result<()> {
         let arguments = Program::parse(self.arguments.as_deref().unwrap_or_default())?.into_words();
-        let output = Program::new(script(&self.name)).arg(verb).args(arguments).run()?;
+        let command = Program::new(script(&self.name)).arg(verb).args(arguments);
+        let output = if self.daemonize { command.detached() } else { command }.run()?;
         let restarts = self.state == Some(State::Restarted);
         if !output.succeeded() {
             let verb = if restarts { "restart" } else { verb };

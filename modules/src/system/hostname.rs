@@ -6,7 +6,7 @@ use crate::facts::{distribution, managers, platform};
 use crate::host::paths;
 use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Failure, Result};
+use crate::report::{AtPath, Result};
 
 args! {
     pub struct Hostname {
@@ -19,23 +19,32 @@ args! {
     }
 }
 
-const FILE: &str = "/etc/hostname";
+/// A file that holds the name, and the text on either side of the name if the file holds more.
+#[derive(Clone, Copy)]
+struct Record(&'static str, Option<(&'static str, &'static str)>);
+
+const PLAIN: Record = Record("/etc/hostname", None);
+const RED_HAT: Record = Record("/etc/sysconfig/network", Some(("HOSTNAME=", "")));
 
 impl Module for Hostname {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         let name = &self.name;
         let mut plan = Plan::from(report!("changed": false, "name": name));
-        let before = match self.r#use.as_deref() {
-            Some("systemd" | "debian") => self.plan_with_systemd(&mut plan)?,
-            None if managers::runs_systemd() => self.plan_with_systemd(&mut plan)?,
-            None if distribution::fact("os_family") == "Debian" => self.plan_in_file(&mut plan),
-            other => {
-                return Err(Failure::unsupported(format!(
-                    "hostname's strategy {}",
-                    other.unwrap_or("for this system")
-                )));
-            }
+        let strategy = match &self.r#use {
+ Some(strategy) => strategy,
+ None => usual_strategy()?,
+};
+        let before = match strategy {
+            "systemd" | "debian" => self.plan_with_systemd(&mut plan)?,
+            "alpine" | "file" => self.plan_in_file(&mut plan, PLAIN)?,
+            "sles" => self.plan_in_file(&mut plan, Record("/etc/HOSTNAME", None))?,
+            "redhat" => self.plan_in_file(&mut plan, RED_HAT)?,
+            "openrc" => self.plan_in_file(&mut plan, Record("/etc/conf.d/hostname", Some(("hostname=\"", "\""))))?,
+            other => bail!("hostname module cannot be used on platform Linux with use={other}"),
         };
+        if strategy == "alpine" && before.is_some() {
+            plan.change(|_| Program::required("hostname")?.args(["-F", PLAIN.0]).check().map(drop));
+        }
         if let Some(before) = before {
             plan.report.set(
                 "diff",
@@ -72,13 +81,38 @@ impl Hostname {
         Ok(before)
     }
 
-    fn plan_in_file<'a>(&'a self, plan: &mut Plan<'a>) -> Option<String> {
-        let current = paths::read(FILE).unwrap_or_default().trim().to_owned();
-        (current != self.name).then(|| {
-            plan.change(|_| fs::write(FILE, format!("{}\n", self.name)).at(FILE));
-            current
-        })
+    fn plan_in_file<'a>(&'a self, plan: &mut Plan<'a>, Record(path, frame): Record) -> Result<Option<String>> {
+        let text = paths::read(path).unwrap_or_default();
+        let (current, new) = match frame {
+            None => (text.trim(), format!("{}\n", self.name)),
+            Some((start, end)) => {
+                let key = start.trim_end_matches('"');
+                let current = text.lines().find_map(|line| line.trim().strip_prefix(key));
+                let current = current.ok_or_else(|| failure!("Unable to locate {} entry in {path}", &key[..key.len() - 1]))?;
+                let own = format!("{start}{}{end}\n", self.name);
+                let lines = text.split_inclusive('\n').map(|line| if line.trim().starts_with(key) { &own } else { line });
+                (current.trim().trim_matches(|letter| end.contains(letter)), lines.collect())
+            }
+        };
+        Ok((current != self.name).then(|| {
+            plan.change(move |_| fs::write(path, new).at(path));
+            current.to_owned()
+        }))
     }
+}
+
+fn usual_strategy() -> Result<&'static str> {
+    if managers::runs_systemd() {
+        return Ok("systemd");
+    }
+    Ok(match distribution::fact("os_family").as_str() {
+        "Debian" | "Void" => "file",
+        "RedHat" | "Altlinux" => "redhat",
+        "Alpine" => "alpine",
+        "Gentoo" => "openrc",
+        "Suse" if paths::exists("/etc/HOSTNAME") => "sles",
+        _ => bail!("hostname module cannot be used on platform Linux ({})", distribution::fact("distribution")),
+    })
 }
 
 fn hostnamectl(args: &[&str]) -> Result<String> {

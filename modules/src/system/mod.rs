@@ -3,7 +3,9 @@
 mod cron;
 mod hostname;
 mod known_hosts;
+mod sysctl;
 
 pub use cron::Cron;
 pub use hostname::Hostname;
 pub use known_hosts::KnownHosts;
+pub use sysctl::Sysctl;

@@ -4,7 +4,7 @@ use super::{Document, Edit, Style};
 use crate::args::{Presence, Rule};
 use crate::module::{Context, Module, Plan};
 use crate::pattern::Pattern;
-use crate::python::Encoding;
+use crate::host::charset::Charset;
 use crate::report::Result;
 
 args! {
@@ -31,7 +31,7 @@ impl Module for Lineinfile {
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         self.warn_of_empty_search(context);
-        let before = self.document.read(Encoding::Utf8)?;
+        let before = self.document.read(&Charset::UTF8)?;
         let regexp = self.regexp.as_deref().map(Pattern::for_bytes).transpose()?;
         let mut lines: Vec<String> =
             before.iter().flat_map(|text| text.split_inclusive('\n')).map(Into::into).collect();
@@ -57,8 +57,8 @@ impl Module for Lineinfile {
                 (found > 0).then(|| format!("{found} line(s) removed"))
             }
         };
-        let edit = Edit { before, after: lines.concat(), summary, encoding: Encoding::Utf8, style: Style::Line };
-        Ok(self.document.plan(edit, report, context))
+        let edit = Edit { before, after: lines.concat(), summary, encoding: Charset::UTF8, style: Style::Line };
+        self.document.plan(edit, report, context)
     }
 }
 

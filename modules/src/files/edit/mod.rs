@@ -1,6 +1,7 @@
 //! Modules that edit a text file. Each works out the new text; writing, backups, attributes and the diff are here.
 
 mod blockinfile;
+mod ini_file;
 mod lineinfile;
 mod replace;
 
@@ -10,15 +11,16 @@ use std::io::ErrorKind;
 use serde_json::json;
 
 pub use blockinfile::Blockinfile;
+pub use ini_file::IniFile;
 pub use lineinfile::Lineinfile;
 pub use replace::Replace;
 
 use super::attributes::{Attributes, Differences};
 use super::write::{Inherit, Staged, back_up};
 use crate::args::Given;
+use crate::host::charset::Charset;
 use crate::host::paths;
 use crate::module::{Context, Plan};
-use crate::python::Encoding;
 use crate::report::{AtPath, Report, Result};
 
 args! {
@@ -37,7 +39,7 @@ struct Edit {
     after: String,
     /// What was done; `None` leaves the content alone.
     summary: Option<String>,
-    encoding: Encoding,
+    encoding: Charset,
     style: Style,
 }
 
@@ -51,20 +53,20 @@ enum Style {
 
 impl Document {
     /// The text of the file, if there is one.
-    fn read(&self, encoding: Encoding) -> Result<Option<String>> {
+    fn read(&self, encoding: &Charset) -> Result<Option<String>> {
         match fs::read(&self.path) {
             Err(error) if error.kind() == ErrorKind::IsADirectory => {
                 Err(failure!("Path {} is a directory !", self.path).with("rc", 256))
             }
             Err(_) if !paths::exists(&self.path) => Ok(None),
-            outcome => Ok(Some(encoding.decode(&outcome.at(&self.path)?))),
+            outcome => encoding.decode(&outcome.at(&self.path)?).map(Some),
         }
     }
 
-    fn plan<'a>(&'a self, edit: Edit, report: Report, context: &'a Context) -> Plan<'a> {
+    fn plan<'a>(&'a self, edit: Edit, report: Report, context: &'a Context) -> Result<Plan<'a>> {
         let Edit { style, .. } = edit;
         let mut plan = Plan::from(report.with("changed", false));
-        let content = edit.encoding.encode(&edit.after);
+        let content = edit.encoding.encode(&edit.after)?;
         let (before, after) = match context.diff {
             true => (edit.before.as_deref().unwrap_or_default(), edit.after.as_str()),
             false => ("", ""),
@@ -84,7 +86,7 @@ impl Document {
             });
         }
         plan.report.set("msg", edit.summary.clone().unwrap_or_default());
-        plan.finally(move |report| self.adjust(edit.summary, style, report, context))
+        Ok(plan.finally(move |report| self.adjust(edit.summary, style, report, context)))
     }
 
     fn write(&self, content: &[u8]) -> Result<()> {

@@ -6,7 +6,7 @@ use super::{Document, Edit, Style};
 use crate::args::Given;
 use crate::module::{Context, Module, Plan};
 use crate::pattern::{Flags, Pattern};
-use crate::python::Encoding;
+use crate::host::charset::Charset;
 use crate::report::Result;
 
 args! {
@@ -21,10 +21,16 @@ args! {
 }
 
 impl Module for Replace {
+    const HANDS_OVER: &str = "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
+
+    fn check_support(&self) -> Result<()> {
+        Charset::named(&self.encoding).map(drop)
+    }
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let encoding = Encoding::named(&self.encoding)?;
+        let encoding = Charset::named(&self.encoding)?;
         let missing = || failure!("Path {} does not exist !", self.document.path).with("rc", 257);
-        let text = self.document.read(encoding)?.ok_or_else(missing)?;
+        let text = self.document.read(&encoding)?.ok_or_else(missing)?;
         let range = match self.bounds() {
             None => 0..text.len(),
             Some(bounds) if let Some(range) = section(&bounds, &text)? => range,
@@ -39,7 +45,7 @@ impl Module for Replace {
         let after = [&text[..range.start], &replaced, &text[range.end..]].concat();
         let summary = (after != text).then(|| format!("{count} replacements made"));
         let edit = Edit { before: Some(text), after, summary, encoding, style: Style::Replace };
-        Ok(self.document.plan(edit, report!("rc": 0), context))
+        self.document.plan(edit, report!("rc": 0), context)
     }
 }
 

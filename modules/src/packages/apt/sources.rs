@@ -6,13 +6,14 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::cache::{self, Retries};
+use super::ppa::Ppa;
 use crate::args::{Given, Presence};
 use crate::facts::distribution;
 use crate::files::attributes::Attributes;
 use crate::files::write;
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Failure, Result};
+use crate::report::{AtPath, Result};
 
 args! {
     pub struct AptRepository {
@@ -23,10 +24,10 @@ args! {
         retries: Retries,
         filename: Option<String>,
         codename: Option<String>,
+        validate_certs: bool = true,
     }
     without_effect {
         install_python_apt: bool = true,
-        validate_certs: bool = true,
     }
 }
 
@@ -91,6 +92,11 @@ impl Module for AptRepository {
             "sources_added": added, "sources_removed": removed,
         });
         if before != after {
+            if let Some(ppa) = Ppa::parse(&self.repo).filter(|_| self.state == Presence::Present)
+                && let Some(fingerprint) = ppa.missing_key(self.validate_certs)?
+            {
+                plan.change(move |_| ppa.trust(&fingerprint, &self.release()));
+            }
             plan.change(move |_| {
                 self.save(&before, &after, context)?;
                 let updated = if self.update_cache { cache::update(0, &self.retries, context) } else { Ok(()) };
@@ -102,12 +108,13 @@ impl Module for AptRepository {
 }
 
 impl AptRepository {
+    fn release(&self) -> String {
+        self.codename.given().map_or_else(|| distribution::fact("distribution_release"), str::to_owned)
+    }
+
     fn source(&self) -> Result<String> {
-        if let Some(archive) = self.repo.strip_prefix("ppa:") {
-            let (owner, name) = archive.split_once('/').unwrap_or((archive, "ppa"));
-            let release =
-                self.codename.given().map_or_else(|| distribution::fact("distribution_release"), str::to_owned);
-            return Ok(format!("deb https://ppa.launchpadcontent.net/{owner}/{name}/ubuntu {release} main"));
+        if let Some(ppa) = Ppa::parse(&self.repo) {
+            return Ok(ppa.source(&self.release()));
         }
         match Line::parse(&self.repo) {
             _ if self.repo.is_empty() => bail!("Please set argument 'repo' to a non-empty value"),
@@ -124,12 +131,13 @@ impl AptRepository {
             return Ok(lists);
         }
         let mut found: Vec<&mut Line> = lists.values_mut().flatten().filter(|line| line.source == source).collect();
-        if self.repo.starts_with("ppa:") && !found.iter().any(|line| line.is_enabled) {
-            return Err(Failure::unsupported("adding a PPA"));
+        if found.iter().any(|line| line.is_enabled) && Ppa::parse(&self.repo).is_some() {
+            return Ok(lists);
         }
         found.iter_mut().for_each(|line| line.is_enabled = true);
         if found.is_empty() {
-            let name = self.filename.clone().unwrap_or_else(|| name_for(&source)) + ".list";
+            let short = Ppa::parse(&self.repo).map(|_| format!("deb {}_{}", self.repo, self.release()));
+            let name = self.filename.clone().unwrap_or_else(|| name_for(short.as_ref().unwrap_or(&source))) + ".list";
             let path = if name.contains('/') { name } else { paths::join(FOLDER, &name) };
             lists.entry(path).or_default().push(Line { is_enabled: true, source, comment: String::new() });
         }

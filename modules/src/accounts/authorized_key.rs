@@ -1,0 +1,133 @@
+//! `ansible.posix.authorized_key`: the public keys that may log in to an account.
+
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{PermissionsExt, chown};
+
+use super::key_list::{Key, KeyList, parse_options};
+use crate::args::Presence;
+use crate::files::selinux;
+use crate::files::write::{Inherit, Staged};
+use crate::host::accounts::User;
+use crate::host::paths;
+use crate::module::{Context, Module, Plan};
+use crate::report::{AtPath, Result};
+use crate::{network, python};
+
+args! {
+    pub struct AuthorizedKey {
+        user: String,
+        key: String,
+        #[path] path: Option<String>,
+        manage_dir: bool = true,
+        state: Presence = "present",
+        key_options: Option<String>,
+        exclusive: bool = false,
+        comment: Option<String>,
+        validate_certs: bool = true,
+        follow: bool = false,
+    }
+}
+
+impl Module for AuthorizedKey {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        let given = self.given_keys()?;
+        let owner = if context.check_mode && self.path.is_some() { None } else { Some(self.owner(context)?) };
+        let in_home = owner.as_ref().map(|owner| paths::join(&owner.home, ".ssh/authorized_keys"));
+        let file = self.path.clone().or(in_home).unwrap_or_default();
+        let before = read(&file)?;
+        let mut plan = Plan::from(report! {
+            "user": self.user, "key": self.key, "path": self.path, "manage_dir": self.manage_dir, "state": self.state,
+            "key_options": self.key_options, "exclusive": self.exclusive, "comment": self.comment,
+            "validate_certs": self.validate_certs, "follow": self.follow, "keyfile": file,
+        });
+        let Some(after) = self.edit(KeyList::parse(&before)?, &given)? else { return Ok(plan) };
+        let dest = if self.follow { paths::real(&file) } else { file.clone() };
+        if context.diff {
+            let diff = report!("before_header": file, "after_header": dest, "before": before, "after": after);
+            plan.report.set("diff", diff);
+        }
+        plan.change(move |_| {
+            owner.iter().try_for_each(|owner| self.prepare(paths::dirname(&file), &dest, owner))?;
+            Staged::beside(&dest)?.holding(after.as_bytes())?.install(&dest, Inherit::EvenThroughLink, false)
+        });
+        Ok(plan)
+    }
+}
+
+impl AuthorizedKey {
+    fn owner(&self, context: &Context) -> Result<User> {
+        User::named(&self.user).ok_or_else(|| match context.check_mode {
+            true => failure!("Either user must exist or you must provide full path to key file in check mode"),
+            false => failure!("Failed to lookup user {0}: \"getpwnam(): name not found: '{0}'\"", self.user),
+        })
+    }
+
+    /// The text of `key`, or of the URL that it is.
+    fn given_keys(&self) -> Result<String> {
+        if self.key.starts_with("http") {
+            let text = network::read(&self.key, self.validate_certs);
+            return text.map_err(|cause| failure!("Error getting key from: {}", self.key).because(cause));
+        }
+        let Some(address) = self.key.strip_prefix("file:") else { return Ok(self.key.clone()) };
+        match address.strip_prefix("//").map_or(address, |rest| &rest[rest.find('/').unwrap_or(rest.len())..]) {
+            path if !paths::exists(path) => bail!("Path to a key file not found: {path}"),
+            path if !paths::is_file(path) => bail!("Path to a key is a directory and must be a file: {path}"),
+            path => python::read_text(path).map_err(|cause| failure!("Failed to read key file {path} : {cause}")),
+        }
+    }
+
+    /// The new text of the file, if it has to change.
+    fn edit(&self, mut list: KeyList, given: &str) -> Result<Option<String>> {
+        let mut named = Vec::new();
+        let lines = given.split(['\n', '\r']).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        for (index, line) in lines.enumerate() {
+            let mut key = Key::parse(line)?.ok_or_else(|| failure!("invalid key specified: {line}"))?;
+            key.options = self.key_options.as_deref().map_or(key.options, parse_options);
+            key.comment = self.comment.clone().unwrap_or(key.comment);
+            named.push(key.material.clone());
+            match self.state {
+                Presence::Present => list.put(key, index),
+                Presence::Absent => list.retain(|material| material != key.material),
+            }
+        }
+        if self.exclusive && self.state == Presence::Present {
+            list.retain(|material| named.iter().any(|kept| kept == material));
+        }
+        Ok(list.into_changed_text())
+    }
+
+    /// Makes the file and its folder the owner's own, as sshd demands.
+    fn prepare(&self, folder: &str, file: &str, owner: &User) -> Result<()> {
+        let give = |path: &str, mode| {
+            chown(path, Some(owner.uid), Some(owner.gid))?;
+            fs::set_permissions(path, Permissions::from_mode(mode))
+        };
+        if self.manage_dir {
+            let made = create(folder, |path| fs::create_dir(path));
+            made.map_err(|cause| failure!("Failed to create directory {folder} : {cause}"))?;
+            give(folder, 0o700).at(folder)?;
+        }
+        create(file, |path| fs::create_dir_all(paths::dirname(path)).and_then(|()| fs::write(path, "")))?;
+        // Someone who may write the file need not be able to give it away.
+        give(file, 0o600).ok();
+        Ok(())
+    }
+}
+
+fn create(path: &str, make: impl Fn(&str) -> io::Result<()>) -> Result<()> {
+    if paths::exists(path) {
+        return Ok(());
+    }
+    make(path).at(path)?;
+    let context = selinux::default_context(path.as_ref());
+    context.iter().try_for_each(|context| selinux::set_context(path.as_ref(), context).map(drop)).at(path)
+}
+
+fn read(file: &str) -> Result<String> {
+    match fs::File::open(file).map_err(|error| error.kind()) {
+        Err(ErrorKind::NotFound) => Ok(String::new()),
+        Err(ErrorKind::PermissionDenied) => bail!("Permission denied on file or path for authorized keys file: {file}"),
+        _ => python::read_text(file),
+    }
+}

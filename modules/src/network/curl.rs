@@ -1,0 +1,124 @@
+//! One exchange through the host's `curl`, for what takes the host's own libraries: FTP, Kerberos, and the ciphers and
+//! certificates that OpenSSL accepts and rustls does not.
+
+use std::fs::{self, File};
+
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+
+use super::client::{Body, Request, Response, refusal};
+use super::transport::Transport;
+use super::url::Url;
+use crate::args::Given;
+use crate::files::write::private_folder;
+use crate::host::paths;
+use crate::host::process::{Program, which};
+use crate::report::{AtPath, Failure, Result};
+
+const CANNOT_VERIFY: i32 = 60;
+
+/// `need` says what `curl` is needed for.
+pub fn find(need: &str) -> Result<Program> {
+    which("curl").map(Program::new).ok_or_else(|| Failure::unsupported(format!("{need} on a host without curl")))
+}
+
+/// The options travel on standard input, since they may hold secrets.
+#[derive(Default)]
+struct Options(String);
+
+impl Options {
+    fn flag(&mut self, name: &str, wanted: bool) {
+        self.0.extend(wanted.then(|| format!("{name}\n")));
+    }
+
+    fn set(&mut self, name: &str, value: Option<impl ToString>) {
+        let escapes = [("\\", r"\\"), ("\"", "\\\""), ("\n", r"\n"), ("\r", r"\r")];
+        let escape = |value: String| escapes.iter().fold(value, |value, (from, to)| value.replace(from, to));
+        self.0.extend(value.map(|value| format!("{name} = \"{}\"\n", escape(value.to_string()))));
+    }
+}
+
+pub struct Exchange<'a> {
+    pub transport: &'a Transport,
+    pub request: &'a Request,
+    pub headers: HeaderMap,
+    pub password: Option<&'a str>,
+}
+
+impl Exchange<'_> {
+    pub fn through(&self, mut curl: Program) -> Result<Response> {
+        let Self { request, transport, .. } = self;
+        let folder = private_folder(&std::env::temp_dir())?;
+        let [sent, head, body, tickets] = ["sent", "head", "body", "tickets"].map(|it| paths::text(folder.path().join(it)));
+        let mut options = self.options();
+        match &request.body {
+            Body::Empty => options.set("data-binary", request.expects_body().then_some("")),
+            Body::File(path) => options.set("data-binary", Some(format!("@{path}"))),
+            Body::Bytes(bytes) => {
+                fs::write(&sent, bytes).at(&sent)?;
+                options.set("data-binary", Some(format!("@{sent}")));
+            }
+        }
+        if let (true, Some(user), Some(password)) = (transport.use_gssapi, request.user.given(), self.password) {
+            let kinit = Program::required("kinit")?.env("KRB5CCNAME", &tickets).args(["--", user]);
+            kinit.input(format!("{password}\n")).check()?;
+            curl = curl.env("KRB5CCNAME", tickets);
+        }
+        fs::write(&body, "").at(&body)?;
+        options.set("dump-header", Some(&head));
+        options.set("output", Some(if request.method == "HEAD" { "/dev/null" } else { &body }));
+        let output = curl.args(["--disable", "--config", "-"]).untranslated().input(options.0).run()?;
+        if !output.succeeded() {
+            let label = if output.rc == CANNOT_VERIFY { "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: " } else { "" };
+            let cause = output.stderr.lines().next().unwrap_or_default();
+            return Ok(Response::failed(&request.url, refusal(format!("{label}{cause}"))));
+        }
+        let mut response = Response::new(&request.url, File::open(&body).at(&body)?);
+        match parse_head(&paths::read(head).unwrap_or_default()) {
+            Some((status, headers)) => (response.status, response.headers) = (Some(status), headers),
+            None => drop(response.headers.insert("content-length", fs::metadata(&body).at(&body)?.len().into())),
+        }
+        Ok(response)
+    }
+
+    fn options(&self) -> Options {
+        let Self { request, transport, .. } = self;
+        let (url, mut options) = (Url::parse(&request.url), Options::default());
+        for flag in ["silent", "show-error", "globoff", "path-as-is", "http1.1"] {
+            options.flag(flag, true);
+        }
+        options.set("url", Some(&request.url));
+        options.flag("head", request.method == "HEAD");
+        options.set("request", Some(&request.method).filter(|_| !url.scheme.eq_ignore_ascii_case("ftp")));
+        for (name, value) in &self.headers {
+            options.set("header", Some(format!("{name}: {}", String::from_utf8_lossy(value.as_bytes()))));
+        }
+        // A header without a value keeps curl from making one up.
+        for name in ["accept", "expect", "content-type"] {
+            options.set("header", (!self.headers.contains_key(name)).then(|| format!("{name}:")));
+        }
+        for limit in ["connect-timeout", "speed-time"] {
+            options.set(limit, Some(request.timeout.max(1)));
+        }
+        options.set("proxy", Some(transport.proxy_address(&url).unwrap_or_default()));
+        options.set("unix-socket", request.unix_socket.as_ref());
+        options.flag("insecure", !transport.validate_certs);
+        options.set("cacert", request.ca_path.as_ref());
+        options.set("cert", transport.client_cert.given().map(|path| path.replace(':', r"\:")));
+        options.set("key", transport.client_key.given());
+        options.set("ciphers", transport.ciphers.as_ref().map(|names| names.join(":")).filter(|it| !it.is_empty()));
+        options.flag("negotiate", transport.use_gssapi);
+        options.set("user", transport.use_gssapi.then_some(":"));
+        options
+    }
+}
+
+/// The last of the answers that `curl` has had. FTP has none of this form.
+fn parse_head(text: &str) -> Option<(StatusCode, HeaderMap)> {
+    let mut lines = text.trim_end().rsplit("\r\n\r\n").next()?.lines();
+    let status = lines.next()?.strip_prefix("HTTP/")?.split(' ').nth(1)?.parse().ok()?;
+    let header = |line: &str| {
+        let (name, value) = line.split_once(':')?;
+        HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.trim().as_bytes()).ok())
+    };
+    Some((status, lines.filter_map(header).collect()))
+}

@@ -1,0 +1,46 @@
+//! Writes the page of the manual that says what is native, and checks that the one on file is current.
+
+use std::path::Path;
+
+use super::Action;
+use crate::loader::builtin_modules;
+
+const INTRODUCTION: &str = "# Which modules are native
+
+A native module needs no Python on either side. It has every option of the original, apart from what the last column
+names: that is [handed over](python.md#when-a-native-module-hands-over) before anything has changed.
+
+`TINE_RECORD=1 cargo test --lib coverage` writes this page from tine's tables.
+
+| Module | Runs | Handed over |
+|---|---|---|
+";
+
+/// The playbook language has these, and they never reach a module.
+fn is_statement(name: &str) -> bool {
+    name == "meta" || (name.starts_with("import_") || name.starts_with("include_")) && name != "include_vars"
+}
+
+fn page() -> String {
+    let stand_ins = tine_modules::MODULES.iter().filter(|spec| spec.versions.is_some()).map(|spec| spec.name);
+    let row = |name: &str| {
+        let spec = tine_modules::find(name);
+        let (runs, handed_over) = match (spec.and_then(|spec| spec.versions), Action::is_native(name)) {
+            (Some([first, last]), _) => ("natively", format!("versions of its collection outside {first} to {last}")),
+            (None, true) => ("natively", spec.map_or("", |spec| spec.hands_over).to_owned()),
+            (None, false) => ("in Python", "everything".to_owned()),
+        };
+        format!("| `{name}` | {runs} | {handed_over} |\n")
+    };
+    let names = builtin_modules().filter(|name| !is_statement(name)).chain(stand_ins);
+    INTRODUCTION.to_owned() + &names.map(row).collect::<String>()
+}
+
+#[test]
+fn the_manual_says_what_is_native() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/module-coverage.md");
+    if std::env::var_os("TINE_RECORD").is_some() {
+        std::fs::write(&path, page()).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), page());
+}
