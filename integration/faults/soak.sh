@@ -1,21 +1,25 @@
-# With a connection, runner or worker killed at a seeded moment, each run ends by itself with a true recap,
-# no command runs twice, and the next run converges. SOAK_RUNS sets how many runs there are.
-playbook <<'YAML'
-- hosts: h1
-  gather_facts: false
-  tasks:
-    - {include_tasks: step.yml, loop: "{{ range(25) | list }}"}
-YAML
-cat >step.yml <<'YAML'
-- copy: {content: "step {{ item }}\n", dest: "/var/tmp/steps/{{ item }}"}
-- shell: cat /var/tmp/steps/{{ item }} >>/var/tmp/steps/log; sleep 0.02
-YAML
-RANDOM=1
+# With a connection, runner or worker killed at a seeded moment, each run of the tasks workload ends by itself with a
+# true recap, no command runs twice, and the next run converges. SOAK_RUNS sets how many runs there are.
+cp "$tools/../workloads/tasks/step.yml" .
+sed 's/hosts: lab/hosts: h1/' "$tools/../workloads/tasks/site.yml" >play.yml
+sed -i 's|- command: \(.*\)|- shell: echo {{ item }} >>/var/tmp/log; \1|' step.yml
+converges() {
+  on 1 'rm -f /var/tmp/log'
+  run 0
+  recap 1 ok=250 failed=0
+  shows 1 'cat /tmp/step-* | sort -u | wc -l; sort -u /var/tmp/log | wc -l' $'50\n50'
+}
+converges
+# The moment is counted in tasks, so that it falls within the run however quick that is. A victim that is hit between
+# two tasks is simply replaced.
+cat >strike <<'SH'
+until [ "$(grep -ac '^TASK' out)" -ge "$1" ] || grep -aq '^PLAY RECAP' out; do sleep 0.002; done
+SH
+RANDOM=1 struck=0
 for ((round = 0; round < ${SOAK_RUNS:-9}; round++)); do
-  on 1 'rm -rf /var/tmp/steps; install -d -o deploy /var/tmp/steps'
+  on 1 'rm -f /tmp/step-* /var/tmp/log'
   start
-  sleep "0.$((RANDOM % 10))$((RANDOM % 10))"
-  # The moment may come before its victim, or after it.
+  timeout 60 sh strike $((3 + RANDOM % 150))
   case $((round % 3)) in
   0) cut_ssh 1 || true ;;
   1) on 1 'kill -KILL "$(pgrep -of "[.]ansible/tine/")"' || true ;;
@@ -23,11 +27,13 @@ for ((round = 0; round < ${SOAK_RUNS:-9}; round++)); do
   esac
   finish '0|2|4' 60
   within 10 not on 1 'pgrep -f "[.]ansible/tine/"'
-  shows 1 'touch /var/tmp/steps/log; sort /var/tmp/steps/log | uniq -d' ''
-  reported=$(($(grep -ac '^changed: ' last || true) / 2)) ran=$(on 1 'wc -l </var/tmp/steps/log')
-  ((ran == reported || ran == reported + 1))
-  grep -aqE '(unreachable|failed)=1' last || ((ran == 25))
-  on 1 'rm /var/tmp/steps/log'
-  run 0
-  shows 1 'ls -A /var/tmp/steps | wc -l; wc -l </var/tmp/steps/log' $'26\n25'
+  shows 1 'touch /var/tmp/log; sort /var/tmp/log | uniq -d; find /tmp -name ".tine_tmp*"' ''
+  # Each step has four results, of which the command's is the last and the copy's alone is a change.
+  results=$(grep -acE '^(ok|changed): ' last || true) ran=$(on 1 'wc -l </var/tmp/log')
+  recap 1 ok=$((50 + results)) changed=$(((results + 3) / 4))
+  ((ran == results / 4 || (results % 4 == 3 && ran == results / 4 + 1)))
+  if grep -aqE '(unreachable|failed)=1' last; then struck=$((struck + 1)); else ((results == 200 && ran == 50)); fi
+  converges
 done
+echo "$struck of $round runs were cut short"
+((struck > 0))

@@ -1,4 +1,4 @@
-# What other distributions do their own way. Short scripts stand in for their tools, apart from BusyBox.
+# What other distributions do their own way. Short scripts stand in for their tools.
 - start: |
     tool() { printf '#!/bin/sh\nprintf '"'%s'"'\n' "$2" > /usr/local/bin/$1; chmod +x /usr/local/bin/$1; }
     tool apk 'musl-1.2.5-r0\nca-certificates-bundle-2024-r1\nodd\n'
@@ -33,14 +33,16 @@
     chmod +x /usr/local/bin/apt-key
   look: cat log; tail -v /etc/apt/sources.list.d/*
   steps:
-    - apt_repository: {repo: "ppa:ann/tools", update_cache: false}
+    - apt_repository: {repo: "ppa:ann/tools", codename: jammy, update_cache: false}
     - apt_repository: {repo: "ppa:ann", codename: noble, filename: ann, update_cache: false}
     - apt_repository: {repo: "ppa:nobody/tools", update_cache: false}
-    - apt_repository: {repo: "ppa:ann/tools", state: absent, update_cache: false}
+    - apt_repository: {repo: "ppa:ann/tools", codename: jammy, state: absent, update_cache: false}
 - start: |
-    apt-get install -qy busybox-static; for tool in adduser addgroup deluser delgroup; do ln -s /bin/busybox /usr/local/sbin/$tool; done
+    tool() { printf '#!/bin/bash\nprintf "%%s\\n" "$0 $*" | tr " " "\\n" >> /w/log; %s\n' "$2" > /usr/local/sbin/$1; chmod +x /usr/local/sbin/$1; }
+    tool adduser 'if [ $1 = -D ]; then useradd "${@: -1}"; else usermod -aG $2 $1; fi'; tool addgroup 'groupadd "$@"'
+    tool deluser 'userdel ann'; tool delgroup 'if [ $# = 1 ]; then groupdel $1; else gpasswd -d $1 $2 >/dev/null; fi'
     rm /etc/os-release; printf 'NAME="Alpine Linux"\nID=alpine\nVERSION_ID=3.20.2\n' > /etc/os-release; echo 3.20.2 > /etc/alpine-release
-  look: getent passwd ann; getent shadow ann; getent group crew staff users ann; ls /home
+  look: sort log | xargs; getent passwd ann; getent shadow ann; getent group crew staff users ann; ls /home
   steps:
     - group: {name: crew, gid: 3000}
     - group: {name: crew, gid: 3001}

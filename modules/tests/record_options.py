@@ -16,7 +16,7 @@ def essentials(option: dict[str, Any]) -> dict[str, Any]:
 
 if __name__ == "__main__":
     lines = [
-        json.dumps(module.split(".")[-1])
+        json.dumps(module.removeprefix("ansible.builtin."))
         + ": "
         + json.dumps({name: essentials(option) for name, option in (page["doc"].get("options") or {}).items()})
         for module, page in sorted(json.load(sys.stdin).items())

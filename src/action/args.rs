@@ -1,6 +1,6 @@
 //! Reading the arguments of an action that runs on the controller.
 
-use super::Context;
+use super::{Context, Outcome};
 use crate::error::{Error, Result};
 use crate::value::{Str, Value};
 
@@ -21,6 +21,13 @@ impl Context<'_> {
             "Unsupported parameters for ({action}) module: {unknown}. Supported parameters include: {supported}."
         );
         Err(Error::general(message).suggesting(first, known))
+    }
+
+    /// The same, for the actions that check their arguments in Ansible's older way, and so in other words.
+    pub fn refuse_others(&self, known: &[&str]) -> Option<Outcome> {
+        let unknown: Vec<_> = self.args.keys().map(Value::to_string).filter(|it| !known.contains(&it.as_str())).collect();
+        let action = &self.task.action.written;
+        (!unknown.is_empty()).then(|| Outcome::refused(format!("Invalid options for {action}: {}", unknown.join(","))))
     }
 
     pub fn allow_one_of(&self, first: &str, second: &str) -> Result<()> {
@@ -50,7 +57,10 @@ impl Context<'_> {
     pub fn typed_arg<T>(&self, name: &str, wanted: &str, convert: impl Fn(&Value) -> Option<T>) -> Result<Option<T>> {
         let converted = |value: &Value| {
             let found = value.type_name();
-            let message = || format!("argument '{name}' is of type {found} and we were unable to convert to {wanted}");
+            let message = || {
+                let cause = if wanted == "bool" { format!(": The value '{value}' is not a valid boolean.") } else { "".into() };
+                format!("argument '{name}' is of type {found} and we were unable to convert to {wanted}{cause}")
+            };
             convert(value).ok_or_else(|| Error::general(message()).at(value.origin()))
         };
         self.arg(name).map(converted).transpose()

@@ -98,8 +98,13 @@ impl Context<'_> {
 
     /// What `module_defaults` gives to another built-in module that this action runs, rendered.
     pub fn module_defaults(&self, module: &str) -> Result<Dict> {
+        self.defaults_of(&format!("ansible.builtin.{module}"))
+    }
+
+    /// The same, for any module by its resolved name.
+    pub(super) fn defaults_of(&self, name: &str) -> Result<Dict> {
         let mut args = Dict::new();
-        for defaults in self.task.keywords.defaults_for(&format!("ansible.builtin.{module}")) {
+        for defaults in self.task.keywords.defaults_for(name) {
             args.update(self.templar.render(defaults)?.as_dict().unwrap_or(&Dict::new()));
         }
         Ok(args)

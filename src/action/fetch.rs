@@ -21,6 +21,10 @@ pub fn fetch(context: &Context) -> Result<Outcome> {
     let (Some(src), Some(dest)) = (context.text_arg("src"), context.text_arg("dest")) else {
         return Ok(Outcome::refused("src and dest are required"));
     };
+    let is_odd = |(option, _): &(&str, &str)| context.arg(option).is_some_and(|value| value.as_str().is_none());
+    if let Some((_, name)) = [("dest", "dest"), ("src", "source")].into_iter().find(is_odd) {
+        return Ok(Outcome::refused(format!("Invalid type supplied for {name} option, it must be a string")));
+    }
     let src = expand_home(context, src)?;
     let dest = destination(context, &src, &dest)?;
     let known = dest.is_file().then(|| digest(Algorithm::Sha1, &dest)).transpose()?;
@@ -81,6 +85,10 @@ fn destination(context: &Context, src: &str, dest: &str) -> Result<PathBuf> {
         return Err(Error::general(
             "dest is an existing directory, use a trailing slash if you want to fetch src into that directory",
         ));
+    }
+    if path.is_dir() {
+        let advice = "use another path that does not point to an existing directory";
+        return Err(Error::general(format!("calculated dest '{}' is an existing directory, {advice}", path.display())));
     }
     Ok(path)
 }

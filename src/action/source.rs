@@ -24,7 +24,11 @@ impl Source {
             return Err(Error::general(format!("{} is not a regular file.", path.display())));
         }
         let is_vault = context.is_set("decrypt", true) && vault::is_encrypted(&head(path, 64)?);
-        Ok(if is_vault { Source::Bytes(context.loader().read(path)?) } else { Source::File(path.into()) })
+        let explain = |error: Error| match error.message().contains("no vault secrets") {
+            true => Error::general(format!("A vault password or secret must be specified to decrypt {}", path.display())),
+            false => error,
+        };
+        Ok(if is_vault { Source::Bytes(context.loader().read(path).map_err(explain)?) } else { Source::File(path.into()) })
     }
 
     pub fn checksum(&self) -> Result<String> {

@@ -1,7 +1,7 @@
 //! Every built-in action. A module that has none is simply run.
 
 use super::{
-    Context, Outcome, argument_spec, commands, copy, facts, fetch, include_vars, inventory, managers, messages, pause,
+    Context, Outcome, argument_spec, commands, copy, facts, fetch, gathering, include_vars, inventory, managers, messages, pause,
     plugin, script, template, uploads, waiting,
 };
 use crate::config::Setting;
@@ -43,7 +43,7 @@ const ACTIONS: &[Action] = &[
     Action::new("dnf", run_plugin, Reach::Host).with_async(),
     Action::new("fail", messages::fail, Reach::Controller),
     Action::new("fetch", fetch::fetch, Reach::Host).replacing(&["slurp", "stat"]),
-    Action::new("gather_facts", facts::gather_facts, Reach::Host),
+    Action::new("gather_facts", gathering::gather_facts, Reach::Host),
     Action::new("group_by", inventory::group_by, Reach::Inventory),
     Action::new("include_vars", include_vars::include_vars, Reach::Controller),
     Action::new("package", managers::package, Reach::Host).replacing(&["apt"]).with_async(),
@@ -54,7 +54,7 @@ const ACTIONS: &[Action] = &[
     Action::new("service", managers::service, Reach::Host).replacing(&["service", "systemd", "sysvinit"]).with_async(),
     Action::new("set_fact", facts::set_fact, Reach::Controller),
     Action::new("set_stats", facts::set_stats, Reach::Controller),
-    Action::new("setup", facts::setup, Reach::Host).with_async(),
+    Action::new("setup", gathering::setup, Reach::Host).with_async(),
     Action::new("shell", commands::shell, Reach::Host).with_async(),
     Action::new("template", template::template, Reach::Host).replacing(&["copy", "file", "stat"]),
     Action::new("unarchive", uploads::unarchive, Reach::Host).replacing(&["unarchive"]),

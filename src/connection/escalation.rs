@@ -28,6 +28,8 @@ pub struct Become {
     pub password: Option<String>,
     /// The folder from which sudo is started.
     pub folder: Option<String>,
+    /// The words by which su asks for a password. With none, any will do.
+    pub prompts: Vec<String>,
 }
 
 /// A random word that tells our lines from whatever a login script prints.
@@ -116,7 +118,9 @@ impl Become {
             Method::Su => {
                 let said = String::from_utf8_lossy(said);
                 let line = said.rsplit('\n').next().unwrap_or_default().trim_end();
-                !has_answered && line.ends_with([':', '：']) && line != "su:" && !line.contains(marker.as_str())
+                let is_named = |prompt: &String| line.to_lowercase().contains(&prompt.to_lowercase());
+                let is_prompt = line.ends_with([':', '：']) && line != "su:" && !line.contains(marker.as_str());
+                !has_answered && is_prompt && (self.prompts.is_empty() || self.prompts.iter().any(is_named))
             }
         })
     }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::escalation::{Become, Marker};
 use super::launch::launch;
-use super::process::{Process, Transport};
+use super::process::{Process, Transport, is_silence};
 use super::runner::{PackedCall, Runner};
 use super::{Target, quote};
 use crate::error::{Error, Result};
@@ -103,7 +103,12 @@ impl Host {
                 event::verbose(3, format_args!("<{}> become: {}", target.name, escalation.wrap("...", marker)));
             }
             let mut process = Process::new(self.transport.spawn(&command, terminal)?, target.patience);
-            if marker.next_line(&mut process, escalation)?.is_some() {
+            let explain = |error: Error| match escalation.filter(|_| is_silence(&error)) {
+                Some(_) if target.is_local() => error.context("Timed out waiting for become success or become password prompt"),
+                Some(_) => error.context("Timeout waiting for privilege escalation prompt"),
+                None => error,
+            };
+            if marker.next_line(&mut process, escalation).map_err(explain)?.is_some() {
                 return Ok(process);
             }
             let (status, words) = process.autopsy()?;

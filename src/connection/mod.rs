@@ -26,6 +26,7 @@ use std::time::Duration;
 pub use child_setup::raise_open_file_limit;
 pub use lock::{Application, Claim, Holder};
 pub use pool::Pool;
+pub use ssh::known_keys;
 pub use target::{HostSettings, Target, Way};
 pub use tine_payload::AsyncJob;
 

@@ -134,7 +134,7 @@ impl Process {
     }
 
     fn given_up(&self) -> Error {
-        unreachable(format!("The host has not answered for {} seconds.", self.patience.as_secs()))
+        unreachable(format!("{SILENCE} for {} seconds.", self.patience.as_secs()))
     }
 
     fn pump(&mut self, input: &[u8], wait: Duration) -> Result<usize> {
@@ -143,6 +143,12 @@ impl Process {
         }
         self.pipes.pump(input, &mut self.inbox, wait)
     }
+}
+
+const SILENCE: &str = "The host has not answered";
+
+pub fn is_silence(error: &Error) -> bool {
+    error.message().starts_with(SILENCE)
 }
 
 /// `poll(2)`, and whether anything is ready. A signal only cuts the wait short.

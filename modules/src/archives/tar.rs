@@ -23,9 +23,10 @@ const DIFFERENCES: [&str; 7] = [
 
 pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
     let refuse = |reason: String| {
+        let no_unzip = if which("unzip").is_none() { "\nUnable to find required 'unzip' binary in the path." } else { "" };
         failure!(
             "Failed to find handler for \"{source}\". \
-             Make sure the required command to extract the file is installed.\n{reason}"
+             Make sure the required command to extract the file is installed.\n{reason}{no_unzip}"
         )
     };
     let tar = which("gtar").or_else(|| which("tar"));

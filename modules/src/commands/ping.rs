@@ -12,7 +12,7 @@ args! {
 impl Module for Ping {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         if self.data == "crash" {
-            bail!("boom");
+            bail!("Task failed: Module failed: boom");
         }
         Ok(report!("ping": self.data).into())
     }

@@ -33,13 +33,40 @@ fn read(path: &str) -> Result<Value, String> {
         }
         Some(Err(failure)) => return Err(format!("Could not execute fact script ({path}): {failure}")),
     };
-    let fact = serde_json::from_str(&text).ok().or_else(|| ini(&text));
-    fact.ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {path}"))
+    if let Ok(fact) = serde_json::from_str(&text) {
+        return Ok(fact);
+    }
+    let sections = ini(&text).ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {path}"))?;
+    let resolve = |(name, entries): &(String, Map<String, Value>)| {
+        let entries = entries.iter().map(|(key, value)| match interpolate(value.as_str().unwrap_or_default(), entries, 10) {
+            Some(value) => Ok((key.clone(), value)),
+            None => Err(format!("error loading facts as ini - please check content: {path} (a '%' in the option {key})")),
+        });
+        Ok((name.clone(), entries.collect::<Result<Value, _>>()?))
+    };
+    sections.iter().map(resolve).collect()
+}
+
+/// `%%` is a percent sign, and `%(key)s` another value of the section.
+fn interpolate(text: &str, section: &Map<String, Value>, depth_left: u8) -> Option<String> {
+    let (mut done, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('%') {
+        let (piece, tail) = match after.strip_prefix('%') {
+            Some(tail) => ("%".to_owned(), tail),
+            None => {
+                let (key, tail) = after.strip_prefix('(')?.split_once(")s")?;
+                (interpolate(section.get(&key.to_lowercase())?.as_str()?, section, depth_left.checked_sub(1)?)?, tail)
+            }
+        };
+        done.extend([before, &piece]);
+        rest = tail;
+    }
+    Some(done + rest)
 }
 
 /// Sections as Python's `configparser` reads them: keys in lower case, indented lines continuing a value, and the
 /// keys of `[DEFAULT]` in every section.
-fn ini(text: &str) -> Option<Value> {
+fn ini(text: &str) -> Option<Vec<(String, Map<String, Value>)>> {
     let mut sections = Vec::<(&str, Vec<(String, String)>)>::new();
     let mut key_indent = None;
     for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';'])) {
@@ -51,16 +78,16 @@ fn ini(text: &str) -> Option<Value> {
             key_indent = None;
         } else {
             let (key, value) = content.split_once(['=', ':'])?;
-            sections.last_mut()?.1.push((key.trim().to_lowercase(), value.trim().replace("%%", "%")));
+            sections.last_mut()?.1.push((key.trim().to_lowercase(), value.trim().to_owned()));
             key_indent = Some(indent);
         }
     }
     let (defaults, sections): (Vec<_>, Vec<_>) = sections.into_iter().partition(|(name, _)| *name == "DEFAULT");
     let fill = |(name, own): (&str, Vec<(String, String)>)| {
         let entries = defaults.iter().flat_map(|(_, entries)| entries.clone()).chain(own);
-        (name.to_owned(), entries.collect::<Value>())
+        (name.to_owned(), entries.map(|(key, value)| (key, value.into())).collect())
     };
-    Some(sections.into_iter().map(fill).collect::<Map<_, _>>().into())
+    Some(sections.into_iter().map(fill).collect())
 }
 
 pub(super) fn facter(survey: &Survey) -> Report {

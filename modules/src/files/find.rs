@@ -212,20 +212,23 @@ impl<'a> Search<'a> {
             && !self.excludes.iter().any(|matches| matches(name))
     }
 
+    fn decode(&self, path: &Path, bytes: &[u8]) -> Result<String> {
+        let is_valid = !matches!(self.encoding, Charset::Builtin(Encoding::Utf8)) || str::from_utf8(bytes).is_ok();
+        if let (true, Ok(text)) = (is_valid, self.encoding.decode(bytes)) {
+            return Ok(text);
+        }
+        self.encoding.check_known()?;
+        let default = "None (default determined by the Python built-in function \"open\")";
+        let name = self.options.encoding.as_deref().unwrap_or(default);
+        bail!("Failed to read the file {} due to an encoding error. current encoding: {name}", path.display())
+    }
+
     fn accepts_content(&self, path: &Path) -> Result<bool> {
         let Some(pattern) = self.contains.as_ref().filter(|_| self.options.file_type == Kind::File) else {
             return Ok(true);
         };
         let Ok(bytes) = fs::read(path) else { return Ok(false) };
-        let name = self.options.encoding.as_deref();
-        let is_valid = |_: &String| match self.encoding {
-            Charset::Builtin(Encoding::Utf8) => str::from_utf8(&bytes).is_ok(),
-            _ => true,
-        };
-        let text = python::with_plain_newlines(&self.encoding.decode(&bytes).ok().filter(is_valid).ok_or_else(|| {
-            let name = name.unwrap_or("None (default determined by the Python built-in function \"open\")");
-            failure!("Failed to read the file {} due to an encoding error. current encoding: {name}", path.display())
-        })?);
+        let text = python::with_plain_newlines(&self.decode(path, &bytes)?);
         if self.options.read_whole_file {
             return Ok(pattern.is_found(&text)?);
         }

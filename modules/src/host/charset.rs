@@ -33,6 +33,14 @@ impl Charset {
         })
     }
 
+    /// Python, too, finds out only when it has a file to read.
+    pub fn check_known(&self) -> Result<()> {
+        match self {
+            Self::Other(name) if convert(b"", name, "utf-8").is_err() => bail!("unknown encoding: {name}"),
+            _ => Ok(()),
+        }
+    }
+
     pub fn decode(&self, bytes: &[u8]) -> Result<String> {
         Ok(match self {
             Self::Builtin(encoding) => encoding.decode(bytes),

@@ -140,6 +140,11 @@ impl KnownHost {
     }
 }
 
+/// The keys that the text of a `known_hosts` file has for a name, in whatever role.
+pub fn known_keys(text: &str, name: &str) -> Vec<Vec<u8>> {
+    entries(text, Path::new("known_hosts"), name).map(|entry| entry.key).collect()
+}
+
 fn entries<'a>(text: &'a str, path: &'a Path, name: &'a str) -> impl Iterator<Item = Entry> {
     text.lines().zip(1..).filter_map(move |(line, number)| {
         let mut words = line.split_whitespace();

@@ -12,6 +12,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use known_hosts::known_keys;
+
 use super::process::Transport;
 use super::{Ask, unreachable};
 use crate::error::{Error, Result};
