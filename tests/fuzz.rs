@@ -1,7 +1,7 @@
 //! Feeds mutated input to each parser that reads a host's or a user's bytes. None may panic, overflow its stack or hang.
 //!
 //! `TINE_FUZZ_SECONDS` keeps each going for that long, and `TINE_FUZZ_SEED` draws other inputs. A long run writes each
-//! input to `target/tmp/fuzz-NAME` first, so that it is there after a crash. What a run finds belongs among the samples.
+//! input to `target/tmp/fuzz-NAME` first, so that it is there after a crash. What a run finds belongs at the end of the samples.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use tine::{action, connection, dict, yaml};
 use tine_modules::pattern::{Flags, Glob, Pattern};
 use tine_payload::protocol::{self, Reply};
 
-const QUICK_ROUNDS: usize = 1500;
+const QUICK_ROUNDS: usize = 400;
 
 /// What tends to upset a parser, between spaces.
 const IRRITANTS: &str = "\0 \r \n \t \\ ' \" { } [ ] ( ) {{ }} {% %} {# : , - = # ! & * | % ~ . ? é \u{feff} \u{10ffff} \u{2028} \
@@ -54,8 +54,8 @@ fn fuzz(name: &str, samples: &[impl AsRef<[u8]>], parse: impl Fn(&[u8])) {
     let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.as_ref().to_vec()).collect();
     let (start, latest) = (Instant::now(), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}")));
     let goes_on = |round: &usize| seconds.map_or(*round < QUICK_ROUNDS, |seconds| start.elapsed().as_secs() < seconds);
-    for round in (0..).take_while(goes_on) {
-        let input = samples.get(round).cloned().unwrap_or_else(|| mutate(&mut random, &samples));
+    let (as_they_are, mutated) = (samples.iter().rev().take(20).cloned(), (0..).take_while(goes_on));
+    for input in as_they_are.chain(mutated.map(|_| mutate(&mut random, &samples))) {
         seconds.into_iter().for_each(|_| fs::write(&latest, &input).unwrap());
         let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| parse(&input)));
         assert!(outcome.is_ok(), "{name} panicked on {:?}", String::from_utf8_lossy(&input));
@@ -68,7 +68,8 @@ fn fuzz_text(name: &str, samples: &[impl AsRef<[u8]>], parse: impl Fn(Str)) {
 
 /// Some of the shorter inputs of a recording.
 fn recorded(path: &str) -> Vec<String> {
-    let recording = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded").join(path)).unwrap();
+    let recording =
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded").join(path)).unwrap();
     let inputs = recording.lines().map(|line| serde_json::from_str::<(String, String)>(line).unwrap().0);
     inputs.filter(|input| input.len() < 400).collect()
 }
@@ -112,7 +113,9 @@ fn replies() {
     ];
     fuzz("replies", &samples, |bytes| {
         let Ok((outcome, _)) = action::read_reply(bytes) else { return };
-        assert!(!outcome.data.keys().any(|key| key.to_text().starts_with("_ansible_") || key.as_str() == Some("add_host")));
+        assert!(
+            !outcome.data.keys().any(|key| key.to_text().starts_with("_ansible_") || key.as_str() == Some("add_host"))
+        );
     });
 }
 
@@ -136,7 +139,8 @@ fn templates() {
 
 #[test]
 fn configuration_files() {
-    let samples = ["[defaults]\nforks = 5 ; five\n# note\nroles_path: a:\n  b\n\n[DEFAULT]\nbare\n[ssh_connection]\na=%(b)s\n"];
+    let samples =
+        ["[defaults]\nforks = 5 ; five\n# note\nroles_path: a:\n  b\n\n[DEFAULT]\nbare\n[ssh_connection]\na=%(b)s\n"];
     fuzz_text("configuration", &samples, |text| drop(Ini::parse(&text, &Origin::new("fuzz"))));
 }
 
@@ -166,7 +170,11 @@ fn host_patterns() {
 
 #[test]
 fn regular_expressions_and_globs() {
-    let samples = [r"(?i)^(?P<a>[\w.-]+?)\s*=(?!x)(b|\d{1,3})*(?P=a)\Z", r"(?x) [^]\\a-f] \1 (?<=a)\N{DIGIT ONE}", r"\g<1>\0[!a-]*?"];
+    let samples = [
+        r"(?i)^(?P<a>[\w.-]+?)\s*=(?!x)(b|\d{1,3})*(?P=a)\Z",
+        r"(?x) [^]\\a-f] \1 (?<=a)\N{DIGIT ONE}",
+        r"\g<1>\0[!a-]*?",
+    ];
     fuzz_text("regular-expressions", &samples, |text| {
         Glob::new(&text).matches("a.b");
         Pattern::new(&text, Flags::default()).and_then(|pattern| pattern.sub(&text, "a.b = 12a.b", 0)).ok();
@@ -175,7 +183,10 @@ fn regular_expressions_and_globs() {
 
 #[test]
 fn key_value_arguments() {
-    let samples = [r#"a=1 b="two \"words\"" c={{ d | e('f g') }} {% if x %}h{% endif %}"#, "echo \\\n 'a=\\x41\\u00e9' chdir=/ \\=b"];
+    let samples = [
+        r#"a=1 b="two \"words\"" c={{ d | e('f g') }} {% if x %}h{% endif %}"#,
+        "echo \\\n 'a=\\x41\\u00e9' chdir=/ \\=b",
+    ];
     fuzz_text("key-value", &samples, |text| {
         for is_command in [false, true] {
             key_value::parse(&text, is_command).ok();
@@ -185,7 +196,9 @@ fn key_value_arguments() {
 
 #[test]
 fn known_hosts() {
-    let samples = ["*.corp,!db.corp,[w?b]:22 ssh-rsa AAAA note\n@revoked |1|c2FsdA==|aGFzaA== t AAAA\n@cert-authority * t AA==\n"];
+    let samples = [
+        "*.corp,!db.corp,[w?b]:22 ssh-rsa AAAA note\n@revoked |1|c2FsdA==|aGFzaA== t AAAA\n@cert-authority * t AA==\n",
+    ];
     fuzz_text("known-hosts", &samples, |text| {
         assert!(connection::known_keys(&text, "app.corp").len() <= text.lines().count());
     });

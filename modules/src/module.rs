@@ -164,7 +164,15 @@ impl Spec {
 
     /// A name, such as `package`, for whichever module suits the host. That module checks the arguments.
     pub(crate) const fn delegating(name: &'static str, choose: Chooser, hands_over: &'static str) -> Self {
-        Self { name, hands_over, versions: None, options: Vec::new, rules: &[], supports_check_mode: true, work: Work::Delegated(choose) }
+        Self {
+            name,
+            hands_over,
+            versions: None,
+            options: Vec::new,
+            rules: &[],
+            supports_check_mode: true,
+            work: Work::Delegated(choose),
+        }
     }
 
     /// The native module among `known` that the option `use` names, or else `detect`.
@@ -204,7 +212,9 @@ impl Spec {
             link: RefCell::new(link),
         };
         let (mut args, mut secrets) = (task.args.clone(), Vec::new());
-        let mut report = self.call(task.called_as.as_deref().unwrap_or(self.name), &mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
+        let mut report = self
+            .call(task.called_as.as_deref().unwrap_or(self.name), &mut args, &mut secrets, &context)
+            .unwrap_or_else(Failure::into_report);
         // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
         if !args.contains_key(files::delivery::OPTION) {
             files::describe_path(&mut report);
@@ -222,7 +232,13 @@ impl Spec {
         result
     }
 
-    fn call(&self, name: &str, args: &mut Map<String, Value>, secrets: &mut Vec<String>, context: &Context) -> Result<Report> {
+    fn call(
+        &self,
+        name: &str,
+        args: &mut Map<String, Value>,
+        secrets: &mut Vec<String>,
+        context: &Context,
+    ) -> Result<Report> {
         let execute = match self.work {
             Work::Own(execute) => execute,
             Work::Delegated(choose) => {

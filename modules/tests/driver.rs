@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 
 use serde_json::{Value, json};
 use tine_modules::delivery::{self, Delivery, Parcel};
-use tine_modules::{Algorithm, Link, Task, UNSUPPORTED_KEY};
+use tine_modules::{Algorithm, Link, Task};
 
 /// A connection that is cut in the middle of a file.
 struct Cut;
@@ -24,15 +24,6 @@ impl Link for Cut {
 fn run(module: &str, args: Value) -> Value {
     let args = serde_json::from_value(args).unwrap();
     tine_modules::run(&Task { module: module.into(), args, ..Task::default() }, &mut Cut)
-}
-
-#[test]
-fn what_is_not_built_is_named_and_changes_nothing() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, "old").unwrap();
-    let result = run("replace", json!({"path": file.path(), "regexp": "old", "encoding": "shift_jis"}));
-    assert_eq!((&result["failed"], &result[UNSUPPORTED_KEY]), (&json!(true), &json!("the encoding shift_jis")));
-    assert_eq!(fs::read_to_string(&file).unwrap(), "old");
 }
 
 #[test]

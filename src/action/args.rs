@@ -25,7 +25,8 @@ impl Context<'_> {
 
     /// The same, for the actions that check their arguments in Ansible's older way, and so in other words.
     pub fn refuse_others(&self, known: &[&str]) -> Option<Outcome> {
-        let unknown: Vec<_> = self.args.keys().map(Value::to_string).filter(|it| !known.contains(&it.as_str())).collect();
+        let unknown: Vec<_> =
+            self.args.keys().map(Value::to_string).filter(|it| !known.contains(&it.as_str())).collect();
         let action = &self.task.action.written;
         (!unknown.is_empty()).then(|| Outcome::refused(format!("Invalid options for {action}: {}", unknown.join(","))))
     }
@@ -58,7 +59,8 @@ impl Context<'_> {
         let converted = |value: &Value| {
             let found = value.type_name();
             let message = || {
-                let cause = if wanted == "bool" { format!(": The value '{value}' is not a valid boolean.") } else { "".into() };
+                let cause =
+                    if wanted == "bool" { format!(": The value '{value}' is not a valid boolean.") } else { "".into() };
                 format!("argument '{name}' is of type {found} and we were unable to convert to {wanted}{cause}")
             };
             convert(value).ok_or_else(|| Error::general(message()).at(value.origin()))

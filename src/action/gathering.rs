@@ -13,7 +13,8 @@ use crate::vars::Change;
 use crate::{dict, event};
 
 /// The options that only `setup` takes, and what a warning calls them.
-const SETUP_OPTIONS: [(&str, &str); 3] = [("gather_subset", "subset"), ("gather_timeout", "timeout"), ("filter", "filter")];
+const SETUP_OPTIONS: [(&str, &str); 3] =
+    [("gather_subset", "subset"), ("gather_timeout", "timeout"), ("filter", "filter")];
 
 pub fn setup(context: &Context) -> Result<Outcome> {
     Ok(with_python_fact(context, context.run_own_module()?)?.with_detail(Detail::Never))
@@ -38,7 +39,8 @@ pub fn gather_facts(context: &Context) -> Result<Outcome> {
     }
     let names = module_names(context)?;
     let is_parallel = context.is_set("parallel", names.len() > 1);
-    let (mut all, mut failed, mut skipped) = (Outcome::from(dict! { "ansible_facts" => Dict::new() }), Dict::new(), Dict::new());
+    let (mut all, mut failed, mut skipped) =
+        (Outcome::from(dict! { "ansible_facts" => Dict::new() }), Dict::new(), Dict::new());
     for name in &names {
         let Outcome { mut data, effects, error, .. } = gather(context, name, is_parallel)?;
         if data.flag("failed") {

@@ -37,13 +37,15 @@ impl Context<'_> {
             run(call)
         };
         let file = match (&module.module_file, module.builtin.as_deref()) {
-            (Some(file), _) => match stand_in::for_module(module).filter(|_| self.config().flag(Setting::NativeModules)) {
-                Some(native) => match run_native(native)? {
-                    Outcome { unsupported: Some(_), .. } => file.clone(),
-                    outcome => return Ok(outcome),
-                },
-                None => file.clone(),
-            },
+            (Some(file), _) => {
+                match stand_in::for_module(module).filter(|_| self.config().flag(Setting::NativeModules)) {
+                    Some(native) => match run_native(native)? {
+                        Outcome { unsupported: Some(_), .. } => file.clone(),
+                        outcome => return Ok(outcome),
+                    },
+                    None => file.clone(),
+                }
+            }
             (None, None) => return Err(Error::general(format!("The module {name} was not found."))),
             (None, Some(builtin)) if !self.config().flag(Setting::NativeModules) => {
                 original_of(builtin, "native modules are turned off")?

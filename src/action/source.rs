@@ -25,10 +25,16 @@ impl Source {
         }
         let is_vault = context.is_set("decrypt", true) && vault::is_encrypted(&head(path, 64)?);
         let explain = |error: Error| match error.message().contains("no vault secrets") {
-            true => Error::general(format!("A vault password or secret must be specified to decrypt {}", path.display())),
+            true => {
+                Error::general(format!("A vault password or secret must be specified to decrypt {}", path.display()))
+            }
             false => error,
         };
-        Ok(if is_vault { Source::Bytes(context.loader().read(path).map_err(explain)?) } else { Source::File(path.into()) })
+        Ok(if is_vault {
+            Source::Bytes(context.loader().read(path).map_err(explain)?)
+        } else {
+            Source::File(path.into())
+        })
     }
 
     pub fn checksum(&self) -> Result<String> {

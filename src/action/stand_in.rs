@@ -24,7 +24,8 @@ pub fn for_module(module: &Resolved) -> Option<&'static str> {
 
 /// A checkout has no manifest, and may be anything.
 fn version_of(collection: &Path) -> Option<Version> {
-    let manifest: serde_json::Value = serde_json::from_slice(&std::fs::read(collection.join("MANIFEST.json")).ok()?).ok()?;
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(collection.join("MANIFEST.json")).ok()?).ok()?;
     manifest["collection_info"]["version"].as_str()?.parse().ok()
 }
 
@@ -34,7 +35,8 @@ mod tests {
 
     #[test]
     fn only_a_compared_version_has_a_stand_in() {
-        for (version, is_native) in [("1.6.1", false), ("1.6.2", true), ("2.2.0", true), ("2.10.0", false), ("", false)] {
+        for (version, is_native) in [("1.6.1", false), ("1.6.2", true), ("2.2.0", true), ("2.10.0", false), ("", false)]
+        {
             let folder = tempfile::tempdir().unwrap();
             let manifest = serde_json::json!({"collection_info": {"version": version}});
             std::fs::write(folder.path().join("MANIFEST.json"), manifest.to_string()).unwrap();

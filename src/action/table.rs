@@ -1,8 +1,8 @@
 //! Every built-in action. A module that has none is simply run.
 
 use super::{
-    Context, Outcome, argument_spec, commands, copy, facts, fetch, gathering, include_vars, inventory, managers, messages, pause,
-    plugin, script, template, uploads, waiting,
+    Context, Outcome, argument_spec, commands, copy, facts, fetch, gathering, include_vars, inventory, managers,
+    messages, pause, plugin, script, template, uploads, waiting,
 };
 use crate::config::Setting;
 use crate::connection::{Way, lacks_runner};

@@ -104,7 +104,9 @@ impl Host {
             }
             let mut process = Process::new(self.transport.spawn(&command, terminal)?, target.patience);
             let explain = |error: Error| match escalation.filter(|_| is_silence(&error)) {
-                Some(_) if target.is_local() => error.context("Timed out waiting for become success or become password prompt"),
+                Some(_) if target.is_local() => {
+                    error.context("Timed out waiting for become success or become password prompt")
+                }
                 Some(_) => error.context("Timeout waiting for privilege escalation prompt"),
                 None => error,
             };

@@ -220,7 +220,13 @@ impl Reader<'_> {
             flags: self.text(flags)?.unwrap_or_default(),
             password: self.text(password)?,
             folder: self.text(Setting::SudoChdir)?,
-            prompts: self.0.get(Setting::SuPromptL10n)?.iter().flat_map(Value::as_items).map(Value::to_string).collect(),
+            prompts: self
+                .0
+                .get(Setting::SuPromptL10n)?
+                .iter()
+                .flat_map(Value::as_items)
+                .map(Value::to_string)
+                .collect(),
         })
     }
 }

@@ -83,7 +83,8 @@ impl Group {
             bail!("gid '{new}' in use");
         }
         let [old, new] = [old.into(), new].map(|gid| format!("{}:x:{gid}:", self.name));
-        let renumber = |line: &str| line.strip_prefix(&old).map_or(line.to_owned(), |members| format!("{new}{members}"));
+        let renumber =
+            |line: &str| line.strip_prefix(&old).map_or(line.to_owned(), |members| format!("{new}{members}"));
         Ok(text.split_inclusive('\n').map(renumber).collect())
     }
 

@@ -104,7 +104,8 @@ impl KeyList {
     /// `index` counts the task's keys.
     pub fn put(&mut self, key: Key, index: usize) {
         if !self.entries.get(&key.material).and_then(|entry| entry.key.as_ref()).is_some_and(|old| old.is_same(&key)) {
-            self.entries.insert(key.material.clone(), Entry { place: (self.first_count + index, true), key: Some(key) });
+            self.entries
+                .insert(key.material.clone(), Entry { place: (self.first_count + index, true), key: Some(key) });
             self.has_changed = true;
         }
     }

@@ -23,7 +23,8 @@ const DIFFERENCES: [&str; 7] = [
 
 pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
     let refuse = |reason: String| {
-        let no_unzip = if which("unzip").is_none() { "\nUnable to find required 'unzip' binary in the path." } else { "" };
+        let no_unzip =
+            if which("unzip").is_none() { "\nUnable to find required 'unzip' binary in the path." } else { "" };
         failure!(
             "Failed to find handler for \"{source}\". \
              Make sure the required command to extract the file is installed.\n{reason}{no_unzip}"

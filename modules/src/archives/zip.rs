@@ -32,8 +32,9 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
     let is_wanted =
         |member: &Member| (options.include.is_empty() || is_included(member.name)) && !is_excluded(member.name);
     let listed: Option<Vec<Member>> = details.lines().zip(checksums.lines()).map(Member::parse).collect();
-    let listed =
-        listed.filter(|listed| !listed.is_empty()).ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
+    let listed = listed
+        .filter(|listed| !listed.is_empty())
+        .ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
     let (mut itemized, mut members, mut skipped) = (String::new(), Vec::new(), options.exclude.clone());
     for member in listed.into_iter().filter(is_wanted) {
         let path = format!("{dest}/{}", member.name);

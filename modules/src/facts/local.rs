@@ -36,12 +36,16 @@ fn read(path: &str) -> Result<Value, String> {
     if let Ok(fact) = serde_json::from_str(&text) {
         return Ok(fact);
     }
-    let sections = ini(&text).ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {path}"))?;
+    let sections =
+        ini(&text).ok_or_else(|| format!("error loading facts as JSON or ini - please check content: {path}"))?;
     let resolve = |(name, entries): &(String, Map<String, Value>)| {
-        let entries = entries.iter().map(|(key, value)| match interpolate(value.as_str().unwrap_or_default(), entries, 10) {
-            Some(value) => Ok((key.clone(), value)),
-            None => Err(format!("error loading facts as ini - please check content: {path} (a '%' in the option {key})")),
-        });
+        let entries =
+            entries.iter().map(|(key, value)| match interpolate(value.as_str().unwrap_or_default(), entries, 10) {
+                Some(value) => Ok((key.clone(), value)),
+                None => Err(format!(
+                    "error loading facts as ini - please check content: {path} (a '%' in the option {key})"
+                )),
+            });
         Ok((name.clone(), entries.collect::<Result<Value, _>>()?))
     };
     sections.iter().map(resolve).collect()

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{mode, stat, times};
+use crate::host::charset::Charset;
 use crate::host::digest::Algorithm;
 use crate::host::paths::{self, Listing};
 use crate::host::{accounts, clock};
 use crate::module::{Context, Module, Plan};
 use crate::pattern::{Flags, Glob, Pattern};
 use crate::python::{self, Encoding};
-use crate::host::charset::Charset;
 use crate::report::{Failure, Report, Result};
 
 choices! {

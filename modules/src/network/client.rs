@@ -265,7 +265,11 @@ impl Client {
         Ok(response)
     }
 
-    fn exchange_directly(&self, request: &Request, headers: HeaderMap) -> Result<std::result::Result<Response, ureq::Error>> {
+    fn exchange_directly(
+        &self,
+        request: &Request,
+        headers: HeaderMap,
+    ) -> Result<std::result::Result<Response, ureq::Error>> {
         let agent = self.transport.agent(request)?;
         let mut head = http::Request::builder().method(request.method.as_str()).uri(&request.url);
         if let Some(own) = head.headers_mut() {
@@ -279,7 +283,11 @@ impl Client {
         };
         Ok(outcome.unwrap_or_else(|error| Err(error.into())).map(|response| {
             let (head, body) = response.into_parts();
-            Response { status: Some(head.status), headers: head.headers, ..Response::new(&request.url, body.into_reader()) }
+            Response {
+                status: Some(head.status),
+                headers: head.headers,
+                ..Response::new(&request.url, body.into_reader())
+            }
         }))
     }
 

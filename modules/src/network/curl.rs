@@ -48,7 +48,8 @@ impl Exchange<'_> {
     pub fn through(&self, mut curl: Program) -> Result<Response> {
         let Self { request, transport, .. } = self;
         let folder = private_folder(&std::env::temp_dir())?;
-        let [sent, head, body, tickets] = ["sent", "head", "body", "tickets"].map(|it| paths::text(folder.path().join(it)));
+        let [sent, head, body, tickets] =
+            ["sent", "head", "body", "tickets"].map(|it| paths::text(folder.path().join(it)));
         let mut options = self.options();
         match &request.body {
             Body::Empty => options.set("data-binary", request.expects_body().then_some("")),
@@ -68,7 +69,11 @@ impl Exchange<'_> {
         options.set("output", Some(if request.method == "HEAD" { "/dev/null" } else { &body }));
         let output = curl.args(["--disable", "--config", "-"]).untranslated().input(options.0).run()?;
         if !output.succeeded() {
-            let label = if output.rc == CANNOT_VERIFY { "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: " } else { "" };
+            let label = if output.rc == CANNOT_VERIFY {
+                "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: "
+            } else {
+                ""
+            };
             let cause = output.stderr.lines().next().unwrap_or_default();
             return Ok(Response::failed(&request.url, refusal(format!("{label}{cause}"))));
         }

@@ -33,7 +33,10 @@ impl Module for Debconf {
         let (wanted, current) = match (kind.as_str(), value) {
             ("boolean", _) => (python::str(value).to_lowercase(), old.map(str::to_lowercase)),
             ("multiselect", Value::Array(items)) if let Some(odd) = items.iter().find(|item| !item.is_string()) => {
-                bail!("Invalid value provided for 'multiselect': expected str instance, {} found", python::type_name(odd))
+                bail!(
+                    "Invalid value provided for 'multiselect': expected str instance, {} found",
+                    python::type_name(odd)
+                )
             }
             ("multiselect", Value::Array(items)) if let Some(old) = old => {
                 (sorted(items.iter().map(python::str)), Some(sorted(old.split(',').map(|item| item.trim().to_owned()))))

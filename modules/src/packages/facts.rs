@@ -6,8 +6,8 @@ use super::apt::tool;
 use super::dpkg::{self, Database};
 use crate::facts::setting;
 use crate::host::process::Program;
-use crate::python;
 use crate::module::{Context, Module, Plan};
+use crate::python;
 use crate::report::{Failure, Report, Result};
 
 choices! {
@@ -46,7 +46,8 @@ fn proper_name(manager: &str) -> &str {
 impl Module for PackageFacts {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let asked: Vec<String> = self.manager.iter().map(|name| name.to_lowercase()).collect();
-        let (automatic, mut names): (Vec<_>, Vec<_>) = asked.iter().map(|it| proper_name(it)).partition(|it| *it == "auto");
+        let (automatic, mut names): (Vec<_>, Vec<_>) =
+            asked.iter().map(|it| proper_name(it)).partition(|it| *it == "auto");
         let unknown: Vec<_> = names.iter().copied().filter(|name| !MANAGERS.iter().any(|it| it.0 == *name)).collect();
         match (&unknown[..], automatic.is_empty()) {
             ([], true) => {}
@@ -63,7 +64,9 @@ impl Module for PackageFacts {
                 break;
             }
             match Program::required(program).map(|program| list(program.untranslated())) {
-                Ok(Ok(found)) if found.is_empty() => context.warn(format!("Found \"{name}\" but no associated packages")),
+                Ok(Ok(found)) if found.is_empty() => {
+                    context.warn(format!("Found \"{name}\" but no associated packages"))
+                }
                 Ok(Ok(found)) => found.into_iter().for_each(|package| {
                     let key = package.get("name").map(python::str).unwrap_or_default();
                     packages.entry(key).or_default().push(package.with("source", name));

@@ -100,7 +100,8 @@ fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
     for line in output.stdout.lines() {
         if let [name, _, _, _, usual @ ("3:on" | "3:off"), ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
             let state = activity(ask("service", &[name, "status"]).is_some());
-            add(services, "sysv", name, state).status = Some(if usual == "3:on" { "enabled" } else { "disabled" }.into());
+            add(services, "sysv", name, state).status =
+                Some(if usual == "3:on" { "enabled" } else { "disabled" }.into());
         }
     }
     Ok(())

@@ -31,9 +31,9 @@ impl Module for Hostname {
         let name = &self.name;
         let mut plan = Plan::from(report!("changed": false, "name": name));
         let strategy = match &self.r#use {
- Some(strategy) => strategy,
- None => usual_strategy()?,
-};
+            Some(strategy) => strategy,
+            None => usual_strategy()?,
+        };
         let before = match strategy {
             "systemd" | "debian" => self.plan_with_systemd(&mut plan)?,
             "alpine" | "file" => self.plan_in_file(&mut plan, PLAIN)?,
@@ -88,9 +88,11 @@ impl Hostname {
             Some((start, end)) => {
                 let key = start.trim_end_matches('"');
                 let current = text.lines().find_map(|line| line.trim().strip_prefix(key));
-                let current = current.ok_or_else(|| failure!("Unable to locate {} entry in {path}", &key[..key.len() - 1]))?;
+                let current =
+                    current.ok_or_else(|| failure!("Unable to locate {} entry in {path}", &key[..key.len() - 1]))?;
                 let own = format!("{start}{}{end}\n", self.name);
-                let lines = text.split_inclusive('\n').map(|line| if line.trim().starts_with(key) { &own } else { line });
+                let lines =
+                    text.split_inclusive('\n').map(|line| if line.trim().starts_with(key) { &own } else { line });
                 (current.trim().trim_matches(|letter| end.contains(letter)), lines.collect())
             }
         };

@@ -2,9 +2,9 @@
 
 use super::{Document, Edit, Style};
 use crate::args::{Presence, Rule};
+use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
 use crate::pattern::Pattern;
-use crate::host::charset::Charset;
 use crate::report::{Report, Result};
 
 args! {

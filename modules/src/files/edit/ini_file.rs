@@ -83,7 +83,8 @@ impl Module for IniFile {
         if self.state == Presence::Present && !self.allow_no_value && self.wanted.all().is_empty() {
             bail!("Parameter 'value(s)' must be defined if state=present and allow_no_value=False.");
         }
-        let target = if self.follow && paths::is_link(&self.path) { paths::real(&self.path) } else { self.path.clone() };
+        let target =
+            if self.follow && paths::is_link(&self.path) { paths::real(&self.path) } else { self.path.clone() };
         let before = match paths::exists(&target) {
             true => python::read_text(&target)?.trim_start_matches('\u{feff}').to_owned(),
             false if self.create => String::new(),
@@ -99,7 +100,10 @@ impl Module for IniFile {
             let target = target.clone();
             plan.change(move |report| {
                 if self.backup {
-                    report.set("backup_file", if paths::exists(&target) { back_up(&target, context)? } else { "".into() });
+                    report.set(
+                        "backup_file",
+                        if paths::exists(&target) { back_up(&target, context)? } else { "".into() },
+                    );
                 }
                 fs::create_dir_all(paths::dirname(&target)).at(paths::dirname(&target))?;
                 Staged::beside(&target)?.holding(after.as_bytes())?.install(&target, Inherit::EvenThroughLink, false)
@@ -160,7 +164,8 @@ impl IniFile {
                 (section.iter().filter_map(|line| setting(line, &condition.option)), condition.wanted.all());
             found.any(|setting| wanted.is_empty() || wanted.contains(&setting.value))
         };
-        let starts: Vec<usize> = (0..=lines.len()).filter(|at| lines.get(*at).is_none_or(|it| it.starts_with('['))).collect();
+        let starts: Vec<usize> =
+            (0..=lines.len()).filter(|at| lines.get(*at).is_none_or(|it| it.starts_with('['))).collect();
         let mut named = starts.windows(2).map(|pair| pair[0]..pair[1]).filter(|place| is_named(place.start));
         named.find(|place| conditions.iter().all(|condition| meets(&lines[place.clone()], condition)))
     }
@@ -182,7 +187,8 @@ impl IniFile {
         mut values: Vec<&'a str>,
         conditions: &'a [Condition],
     ) -> Result<&'static str> {
-        let name = self.section.given().ok_or_else(|| failure!("section_has_values needs a section that can be added"))?;
+        let name =
+            self.section.given().ok_or_else(|| failure!("section_has_values needs a section that can be added"))?;
         lines.push(format!("[{name}]\n"));
         for Condition { option, wanted } in conditions {
             if Some(option) != self.option.as_ref() {
@@ -228,7 +234,8 @@ impl IniFile {
         }
         surplus.into_iter().rev().for_each(|index| drop(section.remove(index)));
         let added = if values.is_empty() && has_bare { Vec::new() } else { self.lines(option, &values) };
-        let summary = if added.is_empty() { (*section != before).then_some("option changed") } else { Some("option added") };
+        let summary =
+            if added.is_empty() { (*section != before).then_some("option changed") } else { Some("option added") };
         let has_content = |line: &String| !line.trim_start_matches(BLANKS).starts_with(['#', ';', '\n']);
         let end = section.iter().rposition(has_content).map_or(0, |last| last + 1);
         section.splice(end..end, added);

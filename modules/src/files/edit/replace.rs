@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::{Document, Edit, Style};
 use crate::args::Given;
+use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
 use crate::pattern::{Flags, Pattern};
-use crate::host::charset::Charset;
 use crate::report::Result;
 
 args! {

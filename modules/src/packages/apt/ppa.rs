@@ -42,7 +42,12 @@ impl<'a> Ppa<'a> {
 
     pub fn trust(&self, fingerprint: &str, release: &str) -> Result<()> {
         if let Some(apt_key) = which("apt-key") {
-            return Program::new(apt_key).args(["adv", "--recv-keys"]).args(KEY_SERVER).arg(fingerprint).check().map(drop);
+            return Program::new(apt_key)
+                .args(["adv", "--recv-keys"])
+                .args(KEY_SERVER)
+                .arg(fingerprint)
+                .check()
+                .map(drop);
         }
         let key = Program::required("gpg")?.args(KEY_SERVER).args(["--export", fingerprint]).lossless().check()?;
         if key.stdout.is_empty() {
