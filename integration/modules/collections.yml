@@ -1,7 +1,7 @@
 # The modules of collections for which native ones stand in.
 - module: community.general.ini_file
   samples: 500
-  look: &contents ls -lAn | cut -c1-30; tail -n+1 f target | cat -A
+  look: &contents stat -c '%N %a %U' *; cat -A f target
   starts:
     - "true"
     - touch f
@@ -81,7 +81,7 @@
 - module: ansible.posix.sysctl
   samples: 200
   each_start: sysctl -w net.ipv4.ip_forward=0 net.ipv4.ip_local_port_range='30000 60000'
-  look: ls -lAn | cut -c1-30; cat -A f; sysctl net.ipv4.ip_forward net.ipv4.ip_local_port_range
+  look: stat -c '%N %a %U' *; cat -A f; sysctl net.ipv4.ip_forward net.ipv4.ip_local_port_range
   starts:
     - "true"
     - printf '  # note\n\nnet.ipv4.ip_forward = 1\nnet.ipv4.ip_local_port_range=30000 60000' > f
