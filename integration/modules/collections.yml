@@ -77,9 +77,10 @@
     - ansible.posix.authorized_key: {user: root, path: /w/keys, key: "file:///w/missing"}
     - ansible.posix.authorized_key: {user: root, path: /w/keys, key: "http://127.0.0.1:8000/keys"}
     - ansible.posix.authorized_key: {user: root, path: /w/keys, key: "http://127.0.0.1:8000/missing"}
-# A host's network parameters are its own. All others belong to the machine that carries the lab, and must stay as they are.
+# The kernel is shared with the machine that carries the lab, so plain files take the place of two parameters.
 - module: ansible.posix.sysctl
   samples: 200
+  first: for name in ip_forward ip_local_port_range; do touch /run/$name; mount --bind /run/$name /proc/sys/net/ipv4/$name; done
   each_start: sysctl -w net.ipv4.ip_forward=0 net.ipv4.ip_local_port_range='30000 60000'
   look: stat -c '%N %a %U' *; cat -A f; sysctl net.ipv4.ip_forward net.ipv4.ip_local_port_range
   starts:
