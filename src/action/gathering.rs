@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::table::run_in_python;
 use super::{Context, Outcome};
 use crate::config::Setting;
-use crate::error::{ErrorKind, Result};
+use crate::connection::AsyncJob;
+use crate::error::Result;
 use crate::event::Detail;
 use crate::loader::short_name;
 use crate::value::{Dict, Str, Value};
@@ -30,7 +31,6 @@ fn with_python_fact(context: &Context, outcome: Outcome) -> Result<Outcome> {
     }
 }
 
-/// The modules run one after the other, also with `parallel`.
 pub fn gather_facts(context: &Context) -> Result<Outcome> {
     // `gathering = smart` looks for this.
     let mark = Change::Facts(dict! { "_ansible_facts_gathered" => true });
@@ -41,8 +41,10 @@ pub fn gather_facts(context: &Context) -> Result<Outcome> {
     let is_parallel = context.is_set("parallel", names.len() > 1);
     let (mut all, mut failed, mut skipped) =
         (Outcome::from(dict! { "ansible_facts" => Dict::new() }), Dict::new(), Dict::new());
-    for name in &names {
-        let Outcome { mut data, effects, error, .. } = gather(context, name, is_parallel)?;
+    let started = names.iter().map(|name| start(context, name, is_parallel)).collect::<Result<Vec<_>>>()?;
+    for (name, outcome) in names.iter().zip(started) {
+        let outcome = if is_parallel { await_job(context, outcome)? } else { outcome };
+        let Outcome { mut data, effects, error, .. } = with_python_fact(context, outcome)?;
         if data.flag("failed") {
             all.error = all.error.or(error);
             failed.insert(name, data);
@@ -80,13 +82,14 @@ fn module_names(context: &Context) -> Result<Vec<Str>> {
     Ok(names)
 }
 
-fn gather(context: &Context, name: &Str, is_parallel: bool) -> Result<Outcome> {
+/// Runs a module, or with `is_parallel` starts it as a job.
+fn start(context: &Context, name: &Str, is_parallel: bool) -> Result<Outcome> {
     let module = context.loader().resolve_module(name, &context.task.keywords.collections)?;
     let (mut args, mut given) = (context.defaults_of(&module.name)?, context.args.clone());
     given.retain(|name, value| !value.is_none() && name.as_str() != Some("parallel"));
     let mut limit = None;
     if short_name(name) != "setup" {
-        limit = context.int_arg("gather_timeout")?.filter(|seconds| is_parallel && *seconds > 0);
+        limit = context.int_arg("gather_timeout")?.filter(|seconds| *seconds > 0).map(i64::unsigned_abs);
         for (option, word) in SETUP_OPTIONS {
             if let Some(value) = given.remove(option).filter(|it| it.as_items() != [Value::from("all")]) {
                 event::warn(format!("Not passing {word}({value}) to {name}"));
@@ -94,11 +97,21 @@ fn gather(context: &Context, name: &Str, is_parallel: bool) -> Result<Outcome> {
         }
     }
     args.update(&given);
-    let limit = limit.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
-    let limit = limit.filter(|limit| context.timeout.is_none_or(|of_task| *limit < of_task));
-    match context.run_resolved(name, &module, &args, &|call| call.timeout = limit.or(call.timeout)) {
-        Err(error) if error.kind() == ErrorKind::TimedOut && limit.is_some() => Ok(Outcome::failed("Timeout exceeded")),
-        outcome => with_python_fact(context, outcome?),
+    let folder = context.setting(Setting::AsyncDir)?.to_string();
+    let seconds = limit.or(context.timeout.map(|timeout| timeout.as_secs())).unwrap_or(u64::MAX);
+    context.run_resolved(name, &module, &args, &|call| {
+        call.background = is_parallel.then(|| AsyncJob { seconds, folder: folder.clone() });
+    })
+}
+
+fn await_job(context: &Context, started: Outcome) -> Result<Outcome> {
+    let Some(job) = started.data.get("ansible_job_id") else { return Ok(started) };
+    loop {
+        let status = context.ask_about_job(job, "status")?;
+        if status.data.flag("finished") || status.has_failed() {
+            return context.ask_about_job(job, "cleanup").and(Ok(status));
+        }
+        std::thread::sleep(Duration::from_millis(100));
     }
 }
 

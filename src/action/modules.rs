@@ -5,9 +5,9 @@ use super::{Context, Outcome, reply, stand_in};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, ModuleCall, Target};
 use crate::error::{Error, Result};
-use crate::event;
 use crate::loader::{PluginKind, Resolved};
-use crate::value::Dict;
+use crate::value::{Dict, Value};
+use crate::{dict, event};
 
 /// Adjusts a call before it is made. It is needed twice if a native module hands the task over.
 pub(super) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
@@ -93,6 +93,12 @@ impl Context<'_> {
             .and_then(|limit| limit.try_into().ok())
             .filter(|limit| *limit > 0);
         Ok(ModuleCall { environment, timeout: self.timeout, background, open_files, ..ModuleCall::new(task) })
+    }
+
+    /// `async_status`, for a job that this task has started.
+    pub fn ask_about_job(&self, job: &Value, mode: &str) -> Result<Outcome> {
+        let args = dict! { "jid" => job, "mode" => mode, "_async_dir" => self.setting(Setting::AsyncDir)? };
+        self.run(ModuleCall { background: None, ..self.module_call("async_status", &args)? })
     }
 
     pub fn run(&self, call: ModuleCall) -> Result<Outcome> {

@@ -97,6 +97,7 @@ impl Exchange<'_> {
         for (name, value) in &self.headers {
             options.set("header", Some(format!("{name}: {}", String::from_utf8_lossy(value.as_bytes()))));
         }
+        options.set("header", (!self.headers.contains_key("accept-encoding")).then_some("accept-encoding: identity"));
         // A header without a value keeps curl from making one up.
         for name in ["accept", "expect", "content-type"] {
             options.set("header", (!self.headers.contains_key(name)).then(|| format!("{name}:")));

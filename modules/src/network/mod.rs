@@ -3,8 +3,8 @@
 mod auth;
 mod body;
 mod client;
-pub mod fetch;
 mod curl;
+pub mod fetch;
 mod get_url;
 mod transport;
 mod unix_socket;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::apt::tool;
 use super::dpkg::{self, Database};
 use crate::facts::setting;
 use crate::host::process::Program;
@@ -26,7 +25,8 @@ type Lister = fn(Program) -> Result<Vec<Report>>;
 /// In the order in which `auto` tries them: the name, the program that shows it to be there, and how to ask that.
 const MANAGERS: [(&str, &str, Lister); 7] = [
     ("apk", "apk", list_apk),
-    ("apt", "apt-get", list_apt),
+    // Ansible reads apt's database whatever `PATH` says.
+    ("apt", "/usr/bin/apt-cache", list_apt),
     ("pacman", "pacman", list_pacman),
     ("pkg", "pkg", list_on_bsd),
     ("pkg_info", "pkg_info", list_on_bsd),
@@ -130,12 +130,12 @@ fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
     Ok(pacman.arg("-Qi").check()?.stdout.split_terminator("\n\n").map(describe).collect())
 }
 
-fn list_apt(_: Program) -> Result<Vec<Report>> {
+fn list_apt(apt_cache: Program) -> Result<Vec<Report>> {
     let status = dpkg::read_status()?;
     let database = Database::new(&status);
     let unpacked = database.all().filter(|package| package.is_unpacked());
     let installed: BTreeMap<_, _> = unpacked.map(|package| (database.name_of(package), package)).collect();
-    let origins = origins(installed.keys())?;
+    let origins = origins(apt_cache, installed.keys())?;
     let describe = |(name, package): (&String, &dpkg::Paragraph)| {
         report! {
             "name": name, "version": package.version(), "arch": package.field("Architecture"),
@@ -146,9 +146,9 @@ fn list_apt(_: Program) -> Result<Vec<Report>> {
 }
 
 /// Who publishes the first source that has each package's installed version.
-fn origins<'a>(names: impl Iterator<Item = &'a String>) -> Result<HashMap<String, String>> {
-    let sources = tool("apt-cache")?.arg("policy").check()?.stdout;
-    let packages = tool("apt-cache")?.args(["policy", "--"]).args(names).check()?.stdout;
+fn origins<'a>(apt_cache: Program, names: impl Iterator<Item = &'a String>) -> Result<HashMap<String, String>> {
+    let sources = apt_cache.clone().arg("policy").check()?.stdout;
+    let packages = apt_cache.args(["policy", "--"]).args(names).check()?.stdout;
     let without_priority = |line: &'_ str| line.trim().split_once(' ').map(|(_, source)| source.to_owned());
     let publisher = |(source, release): (&str, &str)| {
         let origin = release.trim().strip_prefix("release ")?.split(',').find_map(|field| field.strip_prefix("o="))?;

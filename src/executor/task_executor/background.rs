@@ -5,9 +5,6 @@ use std::time::Duration;
 use super::TaskExecutor;
 use super::item::Presentation;
 use crate::action::{Context, Outcome};
-use crate::config::Setting;
-use crate::connection::ModuleCall;
-use crate::dict;
 use crate::error::{ErrorKind, Result};
 use crate::event::Stage;
 use crate::playbook::Keyword;
@@ -37,9 +34,9 @@ impl TaskExecutor<'_> {
         let mut last = Ok(Outcome::default());
         for _ in 0..limit.div_ceil(interval) {
             std::thread::sleep(Duration::from_secs(interval));
-            last = ask_status(job, "status", context);
+            last = context.ask_about_job(job, "status");
             match &last {
-                Ok(status) if status.data.flag("finished") => return ask_status(job, "cleanup", context).and(last),
+                Ok(status) if status.data.flag("finished") => return context.ask_about_job(job, "cleanup").and(last),
                 Ok(status) if status.has_failed() || status.data.flag("skipped") => break,
                 Ok(status) => (self.progress)(Stage::AsyncPoll, presentation.of(status)),
                 // The job may be what restarts the host's network.
@@ -50,9 +47,4 @@ impl TaskExecutor<'_> {
         let message = format!("async task did not complete within the requested time - {limit}s");
         Ok(Outcome::failed(message).with("async_result", last?.data))
     }
-}
-
-fn ask_status(job: &Value, mode: &str, context: &Context) -> Result<Outcome> {
-    let args = dict! { "jid" => job, "mode" => mode, "_async_dir" => context.setting(Setting::AsyncDir)? };
-    context.run(ModuleCall { background: None, ..context.module_call("async_status", &args)? })
 }
