@@ -36,14 +36,14 @@
     - uri: {url: "https://localhost:8443/text", validate_certs: false}
     - uri: {url: "https://localhost:8443/text", ca_path: /tmp/authority.pem}
 # These go through curl. The server on port 8444 has signed its own certificate, and has only an older kind of cipher.
-- start: apt-get install -qy curl busybox-static; systemd-run busybox nc -ll -p 21 -e busybox ftpd -A /etc
+- start: apt-get install -qy curl
   steps:
     - uri: {url: "https://localhost:8444/moved", ca_path: /tmp/own.pem, return_content: true}
     - uri: {url: "https://localhost:8444/echo", validate_certs: false, method: POST, body: 'a "b" \ c', headers: {X-One: '"1"'}}
     - uri: {url: "https://localhost:8444/private", validate_certs: false, user: ann, password: sesame, method: HEAD}
     - uri: {url: "https://localhost:8443/missing", validate_certs: false, ciphers: [HIGH, "!aNULL"]}
     - get_url: {url: "https://localhost:8444/text", dest: /w/a, validate_certs: false, ciphers: ECDHE-ECDSA-AES128-SHA256}
-    - get_url: {url: "ftp://127.0.0.1/debian_version", dest: /w/b}
+    - get_url: {url: "ftp://127.0.0.1/text", dest: /w/b}
     - get_url: {url: "http://127.0.0.1:8000/text", dest: /w/c, checksum: "sha3_256:00"}
     - get_url: {url: "http://127.0.0.1:8000/text", dest: /w/c, checksum: "blake2b:00"}
 - start: |

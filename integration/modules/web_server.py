@@ -3,11 +3,12 @@
 import gzip
 import json
 import re
+import socket
 import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import UnixStreamServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer, UnixStreamServer
 
 TEXT = b"hello\n"
 CERTIFICATES = """cd /tmp; key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
@@ -50,6 +51,24 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST = do_PUT = answer
 
 
+class Ftp(StreamRequestHandler):
+    """Gives TEXT for any name."""
+
+    def handle(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as passive:
+            high, low = divmod(passive.getsockname()[1], 256)
+            answers = {"USER": "230 in", "TYPE": "200 ok", "CWD": "250 ok", "PWD": '257 "/"', "RETR": "226 sent"}
+            answers |= {"PASV": f"227 (127,0,0,1,{high},{low})", "QUIT": "221 bye"}
+            self.wfile.write(b"220 ready\r\n")
+            for line in self.rfile:
+                verb = line.decode().split()[0]
+                if verb == "RETR":
+                    self.wfile.write(b"150 here (%d bytes)\r\n" % len(TEXT))
+                    with passive.accept()[0] as data:
+                        data.sendall(TEXT)
+                self.wfile.write(answers.get(verb, "502 unknown").encode() + b"\r\n")
+
+
 def serve_securely(port: int, identity: str, only_cipher: str | None = None) -> None:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(f"/tmp/{identity}.pem", f"/tmp/{identity}.key")
@@ -63,6 +82,7 @@ def serve_securely(port: int, identity: str, only_cipher: str | None = None) -> 
 
 if __name__ == "__main__":
     subprocess.run(CERTIFICATES, shell=True, check=True)
+    threading.Thread(target=ThreadingTCPServer(("127.0.0.1", 21), Ftp).serve_forever).start()
     serve_securely(443, "server")
     serve_securely(8443, "server")
     serve_securely(8444, "own", "ECDHE-ECDSA-AES128-SHA256")

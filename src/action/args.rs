@@ -24,7 +24,8 @@ impl Context<'_> {
     }
 
     /// The same, for the actions that check their arguments in Ansible's older way, and so in other words.
-    pub fn refuse_others(&self, known: &[&str]) -> Option<Outcome> {
+    pub fn refuse_others(&self, action: &str) -> Option<Outcome> {
+        let known = super::options::options_of(action);
         let unknown: Vec<_> =
             self.args.keys().map(Value::to_string).filter(|it| !known.contains(&it.as_str())).collect();
         let action = &self.task.action.written;

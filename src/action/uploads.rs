@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use tine_modules::delivery::Delivery;
-use tine_modules::fragments;
+use tine_modules::{Algorithm, fragments};
 
 use super::copy::{Item, deliver};
 use super::source::{self, Source};
@@ -23,11 +23,14 @@ pub fn assemble(context: &Context) -> Result<Outcome> {
     let paths = fragments::list(&source::as_text(&folder)?, regexp.as_deref(), context.is_set("ignore_hidden", false));
     let read = |path: &String| Source::open(context, Path::new(path))?.into_bytes();
     let contents = paths.map_err(Error::general)?.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let source = Source::Bytes(fragments::join(&contents, context.text_arg("delimiter").as_deref(), true));
+    let whole = fragments::join(&contents, context.text_arg("delimiter").as_deref(), true);
+    let (md5sum, source) = (Algorithm::Md5.of(&whole[..]).ok(), Source::Bytes(whole));
     let mut args = context.args.clone();
     args.retain(|name, _| !matches!(name.as_str(), Some("regexp" | "delimiter" | "ignore_hidden")));
     let item = Item { name: "src".into(), mode: 0o600, source, label: Some(folder) };
-    deliver(context, args, Delivery { is_assembled: true, ..Delivery::default() }, vec![item])
+    let outcome = deliver(context, args, Delivery { is_assembled: true, ..Delivery::default() }, vec![item])?;
+    // In check mode the host has not seen the content.
+    Ok(if outcome.has_failed() { outcome } else { outcome.with("md5sum", md5sum) })
 }
 
 pub fn unarchive(context: &Context) -> Result<Outcome> {

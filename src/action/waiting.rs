@@ -10,7 +10,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Dict, Value};
 
 pub fn wait_for_connection(context: &Context) -> Result<Outcome> {
-    context.allow_options_of("wait_for_connection")?;
+    if let Some(refusal) = context.refuse_others("wait_for_connection") {
+        return Ok(refusal);
+    }
     if context.check_mode {
         return Ok(dict! { "skipped" => true }.into());
     }
@@ -28,7 +30,9 @@ pub fn wait_for_connection(context: &Context) -> Result<Outcome> {
 }
 
 pub fn reboot(context: &Context) -> Result<Outcome> {
-    context.allow_options_of("reboot")?;
+    if let Some(refusal) = context.refuse_others("reboot") {
+        return Ok(refusal);
+    }
     let target = context.target()?;
     if target.is_local() {
         let message =

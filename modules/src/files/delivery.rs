@@ -25,7 +25,7 @@ pub struct Delivery {
     pub origin: String,
     /// The one file is the task's `content`.
     pub is_content: bool,
-    /// The one file has been made of fragments. The result is then that of `copy` or `file`, with nothing added.
+    /// The one file has been made of fragments. It then always goes to the `copy` module, whose result stays as it is.
     pub is_assembled: bool,
     pub files: Vec<Parcel>,
     pub folders: Vec<String>,
@@ -74,7 +74,7 @@ impl Delivery {
             return Ok(report!("dest": copy.dest, "src": self.origin, "changed": changed));
         };
         describe_path(&mut report);
-        if let (Some(path), None, false) = (report.get("path").cloned(), report.get("dest"), self.is_assembled) {
+        if let (Some(path), None) = (report.get("path").cloned(), report.get("dest")) {
             report.set("dest", path);
         }
         Ok(report)
@@ -96,15 +96,17 @@ impl Delivery {
         let attributes = copy.attributes_for(parcel.mode);
         let is_same = |checksum: String| checksum == parcel.checksum;
         let mut report = if self.is_assembled { Report::default() } else { report!("diff": []) };
-        if found.is_some_and(|found| found.is_file()) && Algorithm::Sha1.of_file(&path).is_ok_and(is_same) {
-            report.merge(context.perform(&File::new(path, State::File, attributes))?);
-            return Ok(Some(if self.is_assembled { report } else { report.with("checksum", &parcel.checksum) }));
+        let is_file = found.is_some_and(|found| found.is_file());
+        if !self.is_assembled && is_file && Algorithm::Sha1.of_file(&path).is_ok_and(is_same) {
+            report
+                .merge(context.perform(&File::new(path, State::File, attributes))?.with("checksum", &parcel.checksum));
+            return Ok(Some(report));
         }
         if context.diff && self.files.len() == 1 {
             let half = self.old_half_of_diff(&path).with("after_header", &path);
             report.set("diff", if self.is_assembled { half.into() } else { json!([half]) });
         }
-        if context.check_mode {
+        if context.check_mode && !self.is_assembled {
             return Ok(Some(report.with("changed", true)));
         }
         let report = report.with("checksum", &parcel.checksum);
