@@ -31,7 +31,7 @@ fn way(folder: &Path, changes: &[(Setting, &str)]) -> Result<Way> {
 
 fn target(folder: &Path) -> Target {
     let Ok(Way::Own(target)) = way(folder, &[]) else { panic!("the local connection is tine's own") };
-    target
+    *target
 }
 
 fn shell(script: &str) -> ModuleCall<'static> {

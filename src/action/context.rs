@@ -84,7 +84,7 @@ impl Context<'_> {
     /// The host that the task runs on, and the user.
     pub fn target(&self) -> Result<Target> {
         match self.way()? {
-            Way::Own(target) => Ok(target.clone()),
+            Way::Own(target) => Ok(Target::clone(target)),
             Way::Plugin(plugin) => Err(Error::general(format!("This needs tine's own connection, not {plugin}."))),
         }
     }

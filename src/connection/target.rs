@@ -62,7 +62,7 @@ static LOCAL_USER: LazyLock<Option<String>> =
 
 /// Who carries a task to its host.
 pub enum Way {
-    Own(Target),
+    Own(Box<Target>),
     /// Ansible's plugin does, since tine has nothing of that name. This says which it is.
     Plugin(String),
 }
@@ -86,7 +86,7 @@ impl Way {
         };
         match settings.text(Setting::ShellType)? {
             Some(shell) if !matches!(short_name(&shell), "sh" | "csh" | "fish") => plugin("shell", shell),
-            _ => Target::new(inventory_hostname, route, escalation, &settings).map(Way::Own),
+            _ => Target::new(inventory_hostname, route, escalation, &settings).map(|target| Way::Own(target.into())),
         }
     }
 }
