@@ -58,7 +58,7 @@ impl Callback for DefaultCallback {
                 self.display.recap(stats);
                 self.mark_dry_run();
             }
-            Event::TaskStart(_) | Event::HostStart { .. } | Event::Notified { .. } => {}
+            Event::Prompt(_) | Event::TaskStart(_) | Event::HostStart { .. } | Event::Notified { .. } => {}
             Event::Batch { .. } | Event::Traced { .. } | Event::EndedEarly(_) => {}
         }
     }

@@ -46,6 +46,8 @@ struct State {
     /// Warnings and errors are shown once.
     shown: HashSet<String>,
     area: Area,
+    /// Warnings that wait for a plugin to show them, while one owns standard output.
+    held_warnings: Option<Vec<(String, Option<Origin>)>>,
 }
 
 impl State {
@@ -69,8 +71,8 @@ impl Display {
     pub fn install(config: Arc<Config>) -> Arc<Display> {
         let wants_colour = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         let has_colour = config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
-        let (log, shown, area, diversion) = Default::default();
-        let state = State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log, shown, area };
+        let (log, shown, area, held_warnings, diversion) = Default::default();
+        let state = State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log, shown, area, held_warnings };
         let display = Arc::new(Display { config, has_colour, state: Mutex::new(state), diversion });
         let listener = display.clone();
         event::set_listener(display.config.verbosities(), move |notice| listener.notice(&notice));
@@ -191,6 +193,9 @@ impl Display {
             _ if is_diverted => {}
             Notice::Error(error) => self.error(error, Stream::Err),
             Notice::Warning { message, origin } => {
+                if let Some(held) = &mut self.state().held_warnings {
+                    return held.push((harmless(message).into(), origin.clone()));
+                }
                 self.print_once(Setting::ColorWarn, Stream::Err, describe("WARNING", message, origin.as_ref(), None));
             }
             Notice::Deprecation { message, version, origin } => {
@@ -219,6 +224,11 @@ impl Display {
         let label = format!("{host}{mark}");
         let painted = format!("{} {}", self.paint(&label, Some(colour)), self.paint(message, None));
         self.write(Stream::Out, &painted, &format!("{label} {message}"));
+    }
+
+    /// Gives the warnings that have been held back, and says whether later ones are.
+    pub(super) fn hold_warnings(&self, goes_on: bool) -> Vec<(String, Option<Origin>)> {
+        std::mem::replace(&mut self.state().held_warnings, goes_on.then(Vec::new)).unwrap_or_default()
     }
 
     fn print_once(&self, colour: Setting, stream: Stream, text: String) {

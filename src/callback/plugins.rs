@@ -1,6 +1,7 @@
 //! Callback plugins in Python. They write to the terminal themselves, so each event waits until they have.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::sync::Arc;
 
@@ -19,6 +20,9 @@ pub struct Plugins {
     display: Arc<Display>,
     /// The methods that some plugin has. Other events need not be sent.
     methods: HashSet<String>,
+    owns_stdout: bool,
+    /// By host, the internal keys of the items that its running loop has had.
+    items: RefCell<HashMap<String, Vec<Dict>>>,
 }
 
 fn enabled(loader: &Loader) -> impl Iterator<Item = &str> {
@@ -49,24 +53,43 @@ impl Plugins {
             stdout.map_or("the callback plugins that are enabled".into(), |name| format!("the callback '{name}'"));
         display.flush();
         let session = Session::open(loader, need)?;
-        let methods = session.call(
-            loader,
-            "load_callbacks",
-            dict! { "stdout" => stdout, "additional" => additional, "enabled" => Value::from_iter(enabled(loader)) },
-            &serve_nothing,
-        )?;
+        let config = loader.config();
+        let mut options = dict! { "module_name" => config.get(Setting::ModuleName), "module_args" => config.text(Setting::ModuleArgs) };
+        options.update(&config.command_line);
+        let choice = dict! { "stdout" => stdout, "additional" => additional, "enabled" => Value::from_iter(enabled(loader)), "options" => options };
+        let methods = session.call(loader, "load_callbacks", choice, &serve_nothing)?;
         let methods = methods.as_items().iter().map(Value::to_string).collect();
-        Ok(Plugins { session, loader: loader.clone(), display: display.clone(), methods })
+        let (loader, display, owns_stdout) = (loader.clone(), display.clone(), stdout.is_some());
+        display.hold_warnings(owns_stdout);
+        Ok(Plugins { session, loader, display, methods, owns_stdout, items: RefCell::default() })
     }
 
+    /// A result shows its own warnings, so those that came with it wait until it has.
     pub fn on(&self, event: Event) {
+        let is_result = matches!(event, Event::Result { .. });
+        if !is_result {
+            self.pass_warnings_on(self.owns_stdout);
+        }
+        self.tell(event);
+        self.pass_warnings_on(self.owns_stdout);
+    }
+
+    /// A plugin such as ansible-runner's makes an event of each.
+    fn pass_warnings_on(&self, goes_on: bool) {
+        for (message, origin) in self.display.hold_warnings(goes_on) {
+            self.send("warning", dict! { "message" => message, "origin" => origin.as_ref().map(place) });
+        }
+    }
+
+    fn tell(&self, event: Event) {
         match event {
+            Event::Prompt(keywords) => self.send("prompt", keywords.clone()),
             Event::PlaybookStart(path) => {
                 self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() })
             }
             Event::PlayStart(play) => {
                 let variables = (play.variables)().unwrap_or_default();
-                self.send("play_start", dict! { "attributes" => play.attributes.clone(), "variables" => variables, "origin" => play.origin.map(place) });
+                self.send("play_start", dict! { "attributes" => play.attributes.clone(), "variables" => variables, "origin" => play.origin.map(place), "files" => Value::from_iter(self.loader.loaded_files()) });
             }
             Event::NoHostsMatched => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_matched" }),
             Event::NoHostsRemaining => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_remaining" }),
@@ -91,16 +114,41 @@ impl Plugins {
 
     fn result(&self, stage: Stage, host: &str, task: &TaskInfo, result: &TaskResult) {
         let method = method_for(stage, result.status());
-        let shows_diff = result.diff && result.data.contains("diff") && result.status() == Status::Ok;
+        let has_diff = result.data.contains("diff") || stage == Stage::Item;
+        let shows_diff = result.diff && has_diff && result.status() == Status::Ok;
+        let data = self.data_of(stage, host, result);
         let mut methods = [shows_diff.then_some("v2_on_file_diff"), Some(method)].into_iter().flatten();
         while let Some(method) = methods.find(|method| self.is_heard(method)) {
             let error = result.error.as_ref().map(|error| error.message());
-            let mut details = dict! { "method" => method, "host" => host, "task" => describe(task), "data" => data_of(result), "error" => error };
+            let mut details = dict! { "method" => method, "host" => host, "task" => describe(task), "data" => data.clone(), "error" => error };
             if method == "v2_runner_on_failed" {
-                details.insert("ignore_errors", result.ignore_errors);
+                let is_given = result.ignore_errors || task.attributes.flag("ignore_errors");
+                details.insert("ignore_errors", is_given.then_some(result.ignore_errors));
             }
             self.send("result", details);
         }
+    }
+
+    /// The result with Ansible's internal keys. A loop's items have theirs, by which plugins hide them.
+    fn data_of(&self, stage: Stage, host: &str, result: &TaskResult) -> Dict {
+        let (mut data, mut keys) = (result.data.clone(), internal_keys(result));
+        if stage == Stage::Item {
+            self.items.borrow_mut().entry(host.into()).or_default().push(keys.clone());
+        } else if stage == Stage::Final
+            && let Some(of_items) = self.items.borrow_mut().remove(host)
+            && let Some(Value::List(items)) = data.get_mut("results")
+        {
+            for (item, keys) in items.items_mut().iter_mut().zip(&of_items) {
+                if let Value::Dict(item) = item {
+                    item.update(keys);
+                }
+            }
+        }
+        if !result.no_log && (result.is_loop || stage == Stage::Retry) {
+            keys.remove("_ansible_no_log");
+        }
+        data.update(&keys);
+        data
     }
 
     fn send(&self, event: &str, details: Dict) {
@@ -111,13 +159,16 @@ impl Plugins {
     fn call(&self, verb: &str, args: Dict) {
         let _hidden = self.display.hide_status();
         if let Err(error) = self.session.call(&self.loader, verb, args, &serve_nothing) {
-            event::warn(format!("A callback plugin failed: {error}"));
+            // It cannot be left to show this itself.
+            let held = self.display.hold_warnings(false).into_iter().map(|(message, _)| message);
+            held.chain([format!("A callback plugin failed: {error}")]).for_each(event::warn);
         }
     }
 }
 
 impl Drop for Plugins {
     fn drop(&mut self) {
+        self.pass_warnings_on(false);
         self.call("end_callbacks", Dict::new());
     }
 }
@@ -142,7 +193,7 @@ fn describe(task: &TaskInfo) -> Dict {
     let mut attributes = task.attributes.clone();
     attributes.insert("action", &task.action);
     dict! {
-        "id" => format!("{:032x}", task.id),
+        "id" => task.id,
         "attributes" => attributes,
         "role" => &task.role,
         "origin" => task.origin.as_ref().map(place),
@@ -153,10 +204,9 @@ fn describe(task: &TaskInfo) -> Dict {
     }
 }
 
-/// The result with the internal keys through which Ansible tells callbacks how to show it.
-fn data_of(result: &TaskResult) -> Dict {
-    let mut data = result.data.clone();
-    data.insert("_ansible_no_log", result.no_log);
+/// The keys through which Ansible tells callbacks how to show a result.
+fn internal_keys(result: &TaskResult) -> Dict {
+    let mut data = dict! { "_ansible_no_log" => result.no_log };
     match result.detail {
         Detail::Always => data.insert("_ansible_verbose_always", true),
         Detail::Never => data.insert("_ansible_verbose_override", true),
@@ -169,7 +219,7 @@ fn data_of(result: &TaskResult) -> Dict {
         let address = delegate.address.as_ref().unwrap_or(&delegate.name);
         data.insert(
             "_ansible_delegated_vars",
-            dict! { "ansible_delegated_host" => &delegate.name, "ansible_host" => address },
+            dict! { "ansible_delegated_host" => &delegate.name, "ansible_host" => address, "ansible_user" => &delegate.login[0], "ansible_port" => &delegate.login[1] },
         );
     }
     data

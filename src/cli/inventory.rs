@@ -68,8 +68,18 @@ impl InventoryCommand {
     }
 
     pub fn run(&self, Environment { config, display, .. }: Environment) -> Result<u8> {
-        if [self.list, self.host.is_some(), self.graph].iter().filter(|is_given| **is_given).count() != 1 {
-            return Err(Error::options("Give exactly one of --list, --host and --graph."));
+        match [self.list, self.host.is_some(), self.graph].iter().filter(|is_given| **is_given).count() {
+            0 => {
+                return Err(Error::options(
+                    "No action selected, at least one of --host, --graph or --list needs to be specified.",
+                ));
+            }
+            1 => {}
+            _ => {
+                return Err(Error::options(
+                    "Conflicting options used, only one of --host, --graph or --list can be used.",
+                ));
+            }
         }
         let text = self.report(&mut Session::open(config.clone(), &self.hosts, &[], &display)?.inventory, &config)?;
         match &self.output {

@@ -155,9 +155,9 @@ fn parse() -> ArgMatches {
 impl Cli {
     fn run(&self, given: &ArgMatches, spawner: Result<Spawner>) -> u8 {
         if let Some(Verb::Converge(command)) = &self.verb {
-            return command.run(self.config(), spawner);
+            return command.run(self.config(given), spawner);
         }
-        let (config, fault) = match self.config() {
+        let (config, fault) = match self.config(given) {
             Ok(config) => (Arc::new(config), None),
             Err(error) => (Arc::new(Config::defaults()), Some(error)),
         };
@@ -176,8 +176,9 @@ impl Cli {
         code
     }
 
-    fn config(&self) -> Result<Config> {
+    fn config(&self, given: &ArgMatches) -> Result<Config> {
         let mut config = Config::load()?;
+        config.command_line = given.subcommand().map(|(_, given)| options::for_callbacks(given)).unwrap_or_default();
         if self.verbose > 0 {
             config.set(Setting::Verbosity, config.integer(Setting::Verbosity) + i64::from(self.verbose))?;
         }

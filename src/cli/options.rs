@@ -1,10 +1,10 @@
 //! The options that several commands share. Most of them only override a setting.
 
-use clap::Args;
+use clap::{ArgMatches, Args};
 
 use crate::config::{Config, Setting};
 use crate::error::Result;
-use crate::value::Value;
+use crate::value::{Dict, Value};
 use crate::vault::PasswordSources;
 
 /// Gives each setting the option's value, if the option was there.
@@ -17,6 +17,17 @@ pub fn overlay<const N: usize>(config: &mut Config, options: [(Setting, Value); 
 pub fn prepend(config: &mut Config, setting: Setting, given: &[String]) -> Result<()> {
     let folders: Value = given.iter().rev().flat_map(|paths| paths.split(':')).chain(config.words(setting)).collect();
     overlay(config, [(setting, (!given.is_empty()).then_some(folders).into())])
+}
+
+/// Those that were given, of the options that no setting holds.
+pub fn for_callbacks(given: &ArgMatches) -> Dict {
+    let values = |id| given.try_get_many::<String>(id).ok().flatten();
+    let lists = [("args", "playbooks"), ("inventory", "inventory"), ("extra_vars", "extra_vars")];
+    let lists = lists.map(|(name, id)| (name, values(id).map(Value::from_iter)));
+    let tags = ["tags", "skip_tags"].map(|id| (id, values(id).map(|all| all.flat_map(|it| it.split(',')).collect())));
+    let words = [("args", "pattern"), ("subset", "limit"), ("start_at_task", "start_at_task")];
+    let words = words.map(|(name, id)| (name, values(id).and_then(|mut all| all.next_back()).map(Value::from)));
+    lists.into_iter().chain(tags).chain(words).filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 #[derive(Args)]

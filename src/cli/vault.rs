@@ -13,7 +13,7 @@ use crate::callback::{Display, Stream};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
-use crate::value::Origin;
+use crate::value::{Origin, Value};
 use crate::vault::files::{self, Access};
 use crate::vault::{PasswordSources, Secret, Secrets};
 
@@ -165,7 +165,12 @@ impl Keys {
         match secrets.all().iter().find(|secret| id.is_none_or(|id| id == secret.id)) {
             Some(secret) if secret.id.contains(';') => Err(Error::options("A vault id cannot contain ';'.")),
             Some(secret) => Ok(secret.clone()),
-            None => Err(Error::general(format!("No password has the vault id '{}'.", id.unwrap_or_default()))),
+            None => {
+                let (id, known) = (id.unwrap_or_default(), Value::from_iter(secrets.all().iter().map(|it| &it.id)));
+                Err(Error::general(format!(
+                    "Did not find a match for --encrypt-vault-id={id} in the known vault-ids {known}"
+                )))
+            }
         }
     }
 }

@@ -20,7 +20,7 @@ pub use setting::{Definition, Kind};
 pub use table::Setting;
 
 use crate::error::{Error, Result};
-use crate::value::{Origin, Str, Value};
+use crate::value::{Dict, Origin, Str, Value};
 
 /// The release of ansible-core that tine behaves like, and reports as `ansible_version`.
 pub const ANSIBLE_VERSION: &str = "2.19.15";
@@ -41,6 +41,8 @@ pub struct Config {
     values: Vec<(Value, Source)>,
     /// Found while loading, before there is a display to show them.
     pub warnings: Vec<String>,
+    /// The options that are no setting, by Ansible's names for them, for callbacks that record a run.
+    pub command_line: Dict,
 }
 
 impl Config {

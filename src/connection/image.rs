@@ -44,15 +44,16 @@ impl Image {
         Ok(Image { machine, sha256: env!("TINE_RUNNER_SHA256").to_owned(), size: member.size(), content })
     }
 
-    /// Looks for a file such as `tine-runner-linux-aarch64`, first in the `configured` folder.
+    /// Looks for a file such as `tine-runner-linux-aarch64`, in the `configured` folder, the user's, and the release's.
     pub fn for_machine(machine: &str, configured: Option<&PathBuf>) -> Result<Image> {
         // The host chose this text, so nothing of it may lead to another folder.
         let name =
             format!("tine-runner-{}", machine.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '_', "-"));
         let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
         let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share"))).map(|data| data.join("tine"));
+        let shipped = std::env::current_exe().ok().and_then(|it| Some(it.parent()?.parent()?.join("share/tine")));
         let folders = || configured.into_iter().chain(&data);
-        let path = folders().map(|folder| folder.join(&name)).find(|path| path.is_file());
+        let path = folders().chain(&shipped).map(|folder| folder.join(&name)).find(|path| path.is_file());
         let path = path.ok_or_else(|| {
             let searched = folders().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(" or ");
             let advice = if configured.is_none() { "; TINE_RUNNER_DIR names another folder" } else { "" };

@@ -34,6 +34,7 @@ pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
     let (mut may_reuse, mut is_foreign) = (true, false);
     loop {
         let marker = Marker::new();
+        event::verbose(3, format_args!("<{}> EXEC the runner for {}", target.name, image.machine));
         let mut process = host.open_shell(target, &marker)?;
         process.send(script(&marker, &image, may_reuse).as_bytes())?;
         match converse(&mut process, target, &marker, &image)? {

@@ -27,6 +27,8 @@ use crate::value::{Dict, Origin, Str, Value};
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     PlaybookStart(&'a Path),
+    /// A `vars_prompt` is about to be asked. These are its keywords.
+    Prompt(&'a Dict),
     PlayStart(&'a PlayInfo<'a>),
     /// A batch starts the play. `tasks` gives the ids of those that are known by now, in order.
     Batch {

@@ -38,6 +38,8 @@ pub struct Delegate {
     pub name: Str,
     /// Its `ansible_host`.
     pub address: Option<Str>,
+    /// Its `ansible_user` and `ansible_port`, for plugins.
+    pub login: [Value; 2],
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use super::{batches, prompts};
 use crate::action::Action;
 use crate::config::{Setting, absolute};
 use crate::error::{Error, Result};
-use crate::event::{self, Event, Terminal};
+use crate::event::{self, Callback, Event, Terminal};
 use crate::inventory::HostId;
 use crate::loader::Loader;
 use crate::playbook::{Kind, Play, Playbook, TagFilter, Task, main_tasks};
@@ -63,7 +63,7 @@ impl<'a> PlaybookExecutor<'a> {
         event::verbose(2, format_args!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
         let mut goes_on = true;
         for play in &playbook.plays {
-            let play = prepare_play(play, &self.queue.manager, Some(self.queue.terminal))?;
+            let play = prepare_play(play, &self.queue.manager, Some((self.queue.terminal, self.queue.callback)))?;
             let all = self.queue.manager.with_inventory(|inventory| inventory.select(&play.options.hosts))?;
             let batches = self.batches(&play, &all, only)?;
             before_play(&mut self.queue, &play, &batches)?;
@@ -163,7 +163,7 @@ pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> 
 pub fn prepare_play<'p>(
     play: &'p Play,
     manager: &Arc<VariableManager>,
-    terminal: Option<&dyn Terminal>,
+    mut user: Option<(&dyn Terminal, &mut dyn Callback)>,
 ) -> Result<PreparedPlay<'p>> {
     if !play.is_ad_hoc {
         manager.set_playbook_folder(play.folder.clone(), true)?;
@@ -173,7 +173,11 @@ pub fn prepare_play<'p>(
     for prompt in &play.prompts {
         let prompt = prompt.render(&templar)?;
         if !manager.is_extra_var(&prompt.name) {
-            let answer = terminal.map(|terminal| prompts::ask(&prompt, terminal, manager.engine())).transpose()?;
+            let answer = user.as_mut().map(|(terminal, callback)| {
+                callback.on(Event::Prompt(&prompts::describe(&prompt)));
+                prompts::ask(&prompt, *terminal, manager.engine())
+            });
+            let answer = answer.transpose()?;
             answers.insert(&prompt.name, answer.or(prompt.default.clone()));
         }
     }

@@ -30,6 +30,15 @@ pub fn ask(prompt: &RenderedPrompt, terminal: &dyn Terminal, engine: &Arc<Engine
     Ok(if prompt.is_unsafe { text.untrusted() } else { text.with_origin(origin) }.into())
 }
 
+/// In the order of the arguments of a callback's `v2_playbook_on_vars_prompt`.
+pub fn describe(prompt: &RenderedPrompt) -> Dict {
+    dict! {
+        "varname" => &prompt.name, "private" => prompt.private, "prompt" => &prompt.text, "encrypt" => prompt.encrypt.clone(),
+        "confirm" => prompt.confirm, "salt_size" => &prompt.salt_size, "salt" => &prompt.salt,
+        "default" => prompt.default.clone(), "unsafe" => prompt.is_unsafe,
+    }
+}
+
 fn read_confirmed(prompt: &RenderedPrompt, terminal: &dyn Terminal) -> Result<Option<String>> {
     let default = prompt.default.as_ref().map(|default| format!(" [{default}]")).unwrap_or_default();
     let question = format!("{}{default}: ", prompt.text);

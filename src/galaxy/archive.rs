@@ -66,7 +66,8 @@ fn each_member(archive: &Path, mut act: impl FnMut(PathBuf, &mut Member) -> io::
                 return Err(io::Error::other(format!("it holds more than 2 GiB, or more than {MAX_MEMBERS} members")));
             }
             let name = member.path()?.into_owned();
-            let escapes = || io::Error::other(format!("'{}' would be placed outside its folder", name.display()));
+            let escapes =
+                || io::Error::other(format!("path {} is not a subpath of the role or collection", name.display()));
             act(inside(&name).ok_or_else(escapes)?, &mut member)?;
         }
         Ok(())
@@ -111,9 +112,9 @@ fn link_within(link: &Path, target: &Path) -> io::Result<PathBuf> {
 
 fn leads_outside(link: &Path, target: &Path) -> io::Error {
     io::Error::other(format!(
-        "Invalid linkname for tarfile member '{}': {} is not a subpath of its folder",
-        link.display(),
-        target.display()
+        "Invalid linkname for tarfile member: path {} is not a subpath of the role or collection ({})",
+        target.display(),
+        link.display()
     ))
 }
 

@@ -62,7 +62,7 @@ impl Requirements {
                     let expected = "Expecting only 'roles' and/or 'collections' as base keys in the requirements file.";
                     return refuse(format!("{expected} Found: {key}"));
                 }
-                (entries(data.get("roles"))?, entries(data.get("collections"))?)
+                (entries("roles", data.get("roles"))?, entries("collections", data.get("collections"))?)
             }
             other => {
                 let kind = other.type_name();
@@ -77,7 +77,10 @@ impl Requirements {
         };
         for entry in roles {
             let included = entry.get("include").map(|file| loader.load(Path::new(&file.to_string()))).transpose()?;
-            for entry in included.as_ref().map_or(Ok(std::slice::from_ref(entry)), |list| entries(Some(list)))? {
+            for entry in included
+                .as_ref()
+                .map_or(Ok(std::slice::from_ref(entry)), |list| entries("the included roles", Some(list)))?
+            {
                 requirements.roles.push(RoleRequirement::of(entry)?);
             }
         }
@@ -85,12 +88,11 @@ impl Requirements {
     }
 }
 
-pub(super) fn entries(list: Option<&Value>) -> Result<&[Value]> {
+pub(super) fn entries<'v>(what: &str, list: Option<&'v Value>) -> Result<&'v [Value]> {
     match list {
         Some(Value::List(items)) => Ok(items),
         Some(other) if other.is_truthy() => {
-            Err(Error::general(format!("Expected role dependencies and requirements to be a list, not '{other}'."))
-                .at(other.origin()))
+            Err(Error::general(format!("Expected {what} to be a list. Found: {other}")).at(other.origin()))
         }
         _ => Ok(&[]),
     }

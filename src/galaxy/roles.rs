@@ -75,7 +75,8 @@ impl Installed {
     fn dependencies(&self) -> Result<Vec<RoleRequirement>> {
         let [main, more] = ["meta/main", "meta/requirements"].map(|file| self.read(file).transpose());
         let (main, more) = (main?.unwrap_or_default(), more?);
-        entries(main.get("dependencies"))?.iter().chain(entries(more.as_ref())?).map(RoleRequirement::of).collect()
+        let [main, more] = [main.get("dependencies"), more.as_ref()].map(|list| entries("role dependencies", list));
+        main?.iter().chain(more?).map(RoleRequirement::of).collect()
     }
 }
 

@@ -137,6 +137,10 @@ impl Loader {
         Ok(value)
     }
 
+    pub fn loaded_files(&self) -> Vec<PathBuf> {
+        self.parsed.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+    }
+
     /// Like [`Loader::load`], for a file that an earlier task may have written.
     pub fn load_afresh(&self, path: &Path) -> Result<Value> {
         self.parse(&self.read_text(path)?, &Origin::of_file(path))

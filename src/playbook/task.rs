@@ -213,6 +213,7 @@ impl Task {
             "args" => self.action.args.clone(),
             "register" => self.register.as_ref(),
             "loop" => self.looping.as_ref().map(|looping| &looping.items),
+            "loop_with" => self.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
             "when" => Value::from_iter(&self.keywords.when),
             "tags" => Value::from_iter(&self.keywords.tags),
             "changed_when" => Value::from_iter(&self.changed_when),

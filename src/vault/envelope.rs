@@ -35,10 +35,10 @@ impl Envelope {
             [MAGIC, ..] => return Err(Error::general("Vault envelope format error.")),
             _ => return Err(Error::general("Input is not vault encrypted data.")),
         };
-        let damaged = || Error::general("Vault format error: the text below the header is damaged.");
-        let inner = hex::decode(body.split_whitespace().collect::<String>()).map_err(|_| damaged())?;
+        let inner = hex::decode(body.split_whitespace().collect::<String>()).map_err(not_hexadecimal)?;
         let parts: Result<Vec<_>, _> = inner.splitn(3, |byte| *byte == b'\n').map(hex::decode).collect();
-        let [salt, signature, ciphertext] = parts.ok().and_then(|parts| parts.try_into().ok()).ok_or_else(damaged)?;
+        let incomplete = |_| Error::general("Vault format error: the text below the header is incomplete.");
+        let [salt, signature, ciphertext] = parts.map_err(not_hexadecimal)?.try_into().map_err(incomplete)?;
         Ok(Envelope { id, salt, signature, ciphertext })
     }
 
@@ -61,6 +61,11 @@ impl Envelope {
         plaintext.truncate(plaintext.len().checked_sub(usize::from(*plaintext.last()?))?);
         Some(plaintext)
     }
+}
+
+fn not_hexadecimal(error: hex::FromHexError) -> Error {
+    let cause = if error == hex::FromHexError::OddLength { "Odd-length string" } else { "Non-hexadecimal digit found" };
+    Error::general(format!("Vault format unhexlify error: {cause}"))
 }
 
 impl fmt::Display for Envelope {

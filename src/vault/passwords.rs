@@ -7,7 +7,7 @@ use nix::unistd::{AccessFlags, access};
 
 use super::{Secret, Secrets, is_encrypted};
 use crate::config::{Config, Setting, resolve_path};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 
 /// Shows a question, and reads the answer without showing it.
@@ -49,7 +49,10 @@ impl PasswordSources {
             match password {
                 Ok(password) => secrets.secrets.push(Secret { id, password }),
                 Err(error) => {
-                    event::warn(format!("Error getting vault password file ({id}): {error}"));
+                    let is_missing = error.kind() == ErrorKind::FileNotFound;
+                    let fault =
+                        if is_missing { "getting vault password file" } else { "in vault password file loading" };
+                    event::warn(format!("Error {fault} ({id}): {error}"));
                     last_failure = Some(error);
                 }
             }

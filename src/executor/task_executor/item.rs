@@ -127,7 +127,9 @@ impl TaskExecutor<'_> {
             delegated.overlay.insert("ansible_host", &settings.host);
         }
         (settings.is_delegated, settings.variables) = (true, delegated.templar(engine));
-        presentation.delegate = Some(Delegate { name: settings.host.clone(), address });
+        let login =
+            ["ansible_user", "ansible_port"].map(|name| settings.variables.variable(name).ok().flatten().into());
+        presentation.delegate = Some(Delegate { name: settings.host.clone(), address, login });
         Ok(settings)
     }
 

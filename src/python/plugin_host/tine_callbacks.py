@@ -2,12 +2,14 @@
 from __future__ import annotations
 
 import atexit
+import copy
 import sys
 import threading
 import types
+import uuid
 from typing import Any
 
-from ansible import constants
+from ansible import constants, context
 from ansible.executor.stats import AggregateStats
 from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.executor.task_result import _RawTaskResult
@@ -20,6 +22,8 @@ from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
+from ansible.utils.context_objects import CLIArgs
+from ansible.utils.display import Display
 from tine_actions import make_task
 from tine_variables import complete, loader
 from tine_wire import origin_at, tine
@@ -31,6 +35,8 @@ class Run:
     def __init__(self, stdout: str | None, additional: bool) -> None:
         self.play: Any = None
         self.task: Any = None
+        # Those who store runs take a task's id to be unique among all of them.
+        self.ids_from = uuid.uuid4().int
         self.hosts: dict[str, Any] = {}
         self.queue = TaskQueueManager.__new__(TaskQueueManager)
         vars(self.queue).update(
@@ -48,7 +54,7 @@ class Run:
     def task_of(self, description: dict[str, Any]) -> Any:
         kind = Handler if description["is_handler"] else TaskInclude if description["is_include"] else Task
         self.task = make_task(description, kind, self.play)
-        self.task._uuid = description["id"]
+        self.task._uuid = str(uuid.UUID(int=self.ids_from ^ description["id"]))
         self.task._resolved_action = description["resolved_action"]
         return self.task
 
@@ -57,13 +63,15 @@ class Run:
         playbook._file_name, playbook._basedir = path, folder
         self.send("v2_playbook_on_start", playbook)
 
-    def play_start(self, attributes: dict[str, Any], variables: dict[str, Any], origin: Any) -> None:
+    def play_start(self, attributes: dict[str, Any], variables: dict[str, Any], origin: Any, files: list[str]) -> None:
         self.play = Play()
         self.play._origin = origin and origin_at(*origin)
         for name, value in attributes.items():
             setattr(self.play, name, value)
         known = complete(variables)
-        self.play._loader = loader
+        # It is there for plugins that look which files the run has read.
+        self.play._loader = copy.copy(loader)
+        self.play._loader._FILE_CACHE = dict.fromkeys(sorted(files))
         self.play._variable_manager = types.SimpleNamespace(get_vars=lambda *_, **__: dict(known), extra_vars={})
         for plugin in self.queue._callback_plugins:
             plugin.set_play_context(PlayContext(self.play))
@@ -79,9 +87,11 @@ class Run:
         self.send("v2_runner_on_start", self.host(host), self.task_of(task))
 
     def result(self, method: str, host: str, task: dict[str, Any], data: dict[str, Any], error: str | None, **more: Any) -> None:
-        # tine has shown the warnings already.
-        for key in ("warnings", "deprecations", "exception"):
+        # tine shows deprecations itself.
+        for key in ("deprecations", "exception"):
             data.pop(key, None)
+        if "warnings" in data:
+            data["warnings"] = [_messages.WarningSummary(event=_messages.Event(msg=text)) for text in data["warnings"]]
         if error:
             data["exception"] = _messages.ErrorSummary(event=_messages.Event(msg=error))
         built = self.task_of(task)
@@ -96,6 +106,12 @@ class Run:
         task = Handler()
         task.name = handler
         self.send("v2_playbook_on_notify", task, self.host(host))
+
+    def prompt(self, **keywords: Any) -> None:
+        self.send("v2_playbook_on_vars_prompt", *keywords.values())
+
+    def warning(self, message: str, origin: Any) -> None:
+        Display().warning(message, obj=origin and origin_at(*origin))
 
     def plain(self, method: str) -> None:
         self.send(method)
@@ -113,9 +129,10 @@ runs: list[Run] = []
 
 
 @tine.verb
-def load_callbacks(stdout: str | None, additional: bool, enabled: list[str]) -> list[str]:
+def load_callbacks(stdout: str | None, additional: bool, enabled: list[str], options: dict[str, Any]) -> list[str]:
     """Gives the methods that some plugin has."""
     tine.verbs["own_the_terminal"]()
+    context.CLIARGS = CLIArgs({**context.CLIARGS, **options})
     constants.CALLBACKS_ENABLED[:] = enabled
     runs.append(Run(stdout, additional))
     return sorted({method for plugin in runs[0].queue._callback_plugins for method in plugin._implemented_callback_methods})

@@ -1,0 +1,22 @@
+name: Release
+on:
+  push:
+    tags: ["v*"]
+permissions:
+  contents: write
+jobs:
+  release:
+    # The oldest system on offer, since the program needs the C library that it was built against, or a newer one.
+    runs-on: ubuntu-22.04
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install Rust, and what the runner for aarch64 needs
+        run: |
+          rustup toolchain install 1.95 --profile minimal --target aarch64-unknown-linux-gnu
+          rustup default 1.95
+          scripts/setup gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+      - run: scripts/release
+      - run: tar -tzf dist/*.tar.gz --wildcards '*/tine-runner-linux-aarch64'
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file CHANGELOG.md dist/*
+        env:
+          GH_TOKEN: ${{ github.token }}

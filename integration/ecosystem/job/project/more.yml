@@ -1,0 +1,2 @@
+- block: [fail: {msg: rescued}]
+  rescue: [debug: {var: word}]

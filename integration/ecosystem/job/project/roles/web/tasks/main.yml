@@ -1,0 +1,3 @@
+- name: Change
+  command: "true"
+  notify: React

@@ -1,0 +1,2 @@
+- name: Announce
+  ansible.builtin.command: cp /etc/greeting /etc/announced

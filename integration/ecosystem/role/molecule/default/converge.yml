@@ -1,0 +1,3 @@
+- hosts: lab
+  become: true
+  roles: [greeting]
