@@ -19,6 +19,8 @@ pub enum ErrorKind {
     /// A template used something undefined.
     Undefined,
     FileNotFound,
+    /// A template used a `!vault` value that no password opens.
+    Undecryptable,
     Unreachable,
     /// A task ran past its `timeout`.
     TimedOut,

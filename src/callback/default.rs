@@ -7,6 +7,7 @@ use super::display::Stream;
 use super::render::{abridged, is_verbose, visible};
 use crate::config::Setting;
 use crate::event::{self, Callback, Event, PlayInfo, Stage, Status, TaskInfo, TaskResult};
+use crate::loader::short_name;
 use crate::value::Value;
 
 pub struct DefaultCallback {
@@ -182,7 +183,7 @@ impl DefaultCallback {
             return complain(Setting::ColorError, format!("failed: [{host}] (item={})", entry.label()));
         } else if is_unreachable {
             complain(Setting::ColorUnreachable, format!("fatal: [{host}]: UNREACHABLE!"));
-        } else if !result.is_loop {
+        } else if !result.is_loop || short_name(&task.action) == "debug" {
             if event::verbosity() < 2 && self.is_set(Setting::ShowTaskPathOnFailure) {
                 self.task_path(task);
             }

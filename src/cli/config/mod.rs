@@ -1,6 +1,7 @@
 //! `tine config`. The options of plugins, and Ansible's own descriptions, come from the installed ansible-core.
 
 mod describe;
+mod dump;
 
 use std::collections::HashSet;
 
@@ -8,13 +9,13 @@ use clap::{Args, Subcommand};
 
 use super::borrowed::hand_over;
 use super::pager;
-use crate::callback::{Display, Stream};
+use crate::callback::Display;
 use crate::config::{Config, Definition, Setting, Source, resolve_path};
 use crate::error::{Error, Result};
 use crate::loader::Installation;
+use crate::value::Value;
 use crate::value::json::{self, Format};
-use crate::value::{Dict, Value};
-use crate::{dict, event, yaml};
+use crate::{event, yaml};
 
 const TYPES: [&str; 13] = [
     "all",
@@ -136,7 +137,7 @@ impl ConfigCommand {
                 pager::show(&describe::template(&settings, format, *disabled, config), display);
             }
             ConfigCommand::Dump { only_changed, format, .. } => {
-                dump(&settings, *only_changed, format, config, display)?
+                dump::Dump { config, format, only_changed: *only_changed }.show(kind == "all", display)?;
             }
             ConfigCommand::Validate { format, .. } => return validate(&settings, format, config, display),
         }
@@ -148,58 +149,6 @@ fn written(data: &Value, format: &str) -> String {
     match format {
         "json" => json::to_string(data, &Format { sort_keys: true, indent: Some("    ".into()), ..Format::default() }),
         _ => yaml::emit::in_blocks(data),
-    }
-}
-
-/// One line of a dump. Its keys are in the order in which they are written.
-fn entry(name: &str, value: &Value, origin: &str) -> Dict {
-    dict! { "name" => name, "origin" => origin, "value" => value }
-}
-
-fn dump(settings: &[Setting], only_changed: bool, format: &str, config: &Config, display: &Display) -> Result<()> {
-    let mut entries = vec![entry("CONFIG_FILE", &config.file().into(), "")];
-    for definition in settings.iter().map(|setting| setting.definition()) {
-        let (value, source) = config.resolve(&definition.without_plugin_names())?;
-        // tine's own settings would surprise those who parse this, so they show only once they are set.
-        if source != Source::Default
-            || (!only_changed && (definition.is_of_ansible_core() || definition.name.contains('.')))
-        {
-            entries.push(entry(definition.name, &value, &config.origin(&source)));
-        }
-    }
-    entries.sort_by_key(|entry| entry.get("name").map(Value::to_text));
-    let mut servers = Vec::new();
-    for (name, options) in config.galaxy_servers()? {
-        let shown =
-            options.iter().filter(|(.., source)| format != "display" || !only_changed || *source != Source::Default);
-        servers.push((
-            name,
-            Vec::from_iter(shown.map(|(it, value, source)| entry(it.name, value, &config.origin(source)))),
-        ));
-    }
-    if format != "display" {
-        servers.iter_mut().flat_map(|(_, entries)| entries).for_each(|entry| entry.set_default("type", Value::None));
-        let servers = Dict::from_iter(servers.into_iter().map(|(name, entries)| (name, Value::from_iter(entries))));
-        entries.push(dict! { "GALAXY_SERVERS" => servers });
-        pager::show(&written(&Value::from_iter(entries), format), display);
-        return Ok(());
-    }
-    show_entries(&entries, display);
-    display.print("\nGALAXY_SERVERS:");
-    for (at, (name, mut entries)) in servers.into_iter().enumerate() {
-        display.print(&format!("{}\n{name}\n{}", if at == 0 { "\n" } else { "" }, "=".repeat(name.len())));
-        entries.sort_by_key(|entry| entry.get("name").map(Value::to_text));
-        show_entries(&entries, display);
-    }
-    Ok(())
-}
-
-fn show_entries(entries: &[Dict], display: &Display) {
-    for entry in entries {
-        let [name, origin, value] =
-            ["name", "origin", "value"].map(|key| entry.get(key).map(Value::to_string).unwrap_or_default());
-        let colour = if origin == "default" { Setting::ColorOk } else { Setting::ColorChanged };
-        display.print_in(colour, Stream::Out, &format!("{name}({origin}) = {value}"));
     }
 }
 

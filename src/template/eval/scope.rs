@@ -65,7 +65,9 @@ impl Scope {
             Value::Str(text) if text.may_be_template() => {
                 self.engine().parse_string(text).and_then(|template| self.run(&template, text, Usage::Value))
             }
-            Value::Vaulted(ciphertext) => self.decrypt(ciphertext),
+            Value::Vaulted(ciphertext) => {
+                self.decrypt(ciphertext).map_err(|it| it.with_kind(crate::error::ErrorKind::Undecryptable))
+            }
             Value::List(list) => Ok(Sequence::stored(list.clone(), Some(self.clone())).into()),
             Value::Dict(dict) => Ok(Mapping::stored(dict.clone(), Some(self.clone())).into()),
             scalar => Ok(Object::Scalar(scalar.clone())),

@@ -106,6 +106,7 @@ impl Object {
             Object::Markup(_) => "Markup",
             Object::Duration(_) => "timedelta",
             Object::Marker(_) if self.is_undefined() => "UndefinedMarker",
+            Object::Marker(error) if error.kind() == ErrorKind::Undecryptable => "VaultExceptionMarker",
             Object::Marker(_) => "CapturedExceptionMarker",
             Object::Blank => "Undefined",
             Object::Dynamic(thing) => thing.type_name(),
