@@ -12,9 +12,10 @@ use crate::error::Error;
 use crate::event::{self, Callback, Event, Stage, Status, TaskResult};
 use crate::loader::{Loader, PluginKind, short_name};
 
-/// Whether a name in `callbacks_enabled` means one of these.
+/// Whether a name in `callbacks_enabled` needs no Python. One for standard output means nothing there.
 pub fn is_native(name: &str, loader: &Loader) -> bool {
-    matches!(short_name(name), "tree" | "junit") && loader.find_plugin(PluginKind::Callback, name).is_none()
+    matches!(short_name(name), "tree" | "junit" | "default" | "minimal" | "oneline")
+        && loader.find_plugin(PluginKind::Callback, name).is_none()
 }
 
 pub fn enabled(loads_others: bool, loader: &Loader, display: &Arc<Display>) -> Vec<Box<dyn Callback>> {

@@ -39,7 +39,7 @@ pub struct Delegate {
     /// Its `ansible_host`.
     pub address: Option<Str>,
     /// Its `ansible_user` and `ansible_port`, for plugins.
-    pub login: [Value; 2],
+    pub login: Box<[Value; 2]>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -109,7 +109,7 @@ impl Builder<'_> {
                 .flatten()
                 .flatten()
                 .map(|role| role.file_name().display().to_string());
-            Error::general(message).at(entry.written_at.as_ref()).suggesting(&entry.name, known)
+            Error::general(message).at(entry.name.origin()).at(entry.written_at.as_ref()).suggesting(&entry.name, known)
         })?;
         Ok((None, entry.name.rsplit('/').next().unwrap_or_default().into(), path))
     }

@@ -107,7 +107,8 @@ impl Place {
 impl Install {
     fn run(&self, is_implied: bool, display: &Display) -> Result<u8> {
         let mut wanted = self.requirements(display)?;
-        if !wanted.collections.is_empty() && !(is_implied && self.place.roles_path.is_empty()) {
+        let takes_collections = is_implied && self.place.roles_path.is_empty();
+        if !takes_collections && !wanted.collections.is_empty() {
             let note = "The requirements file contains collections which will be ignored. To install them run \
                 'ansible-galaxy collection install -r', or 'ansible-galaxy install -r' without a custom install path.";
             if is_implied {

@@ -129,7 +129,7 @@ impl TaskExecutor<'_> {
         (settings.is_delegated, settings.variables) = (true, delegated.templar(engine));
         let login =
             ["ansible_user", "ansible_port"].map(|name| settings.variables.variable(name).ok().flatten().into());
-        presentation.delegate = Some(Delegate { name: settings.host.clone(), address, login });
+        presentation.delegate = Some(Delegate { name: settings.host.clone(), address, login: login.into() });
         Ok(settings)
     }
 
