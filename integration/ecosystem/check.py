@@ -43,7 +43,7 @@ def compare(record: Callable[[str], Any]) -> Any:
         Path("job/inventory").mkdir()
         shutil.copy(INVENTORY, "job/inventory/hosts")
         texts.append(json.dumps(record(engine), indent=1, sort_keys=True).splitlines(True))
-    assert texts[0] == texts[1], "".join(difflib.unified_diff(texts[0], texts[1], *ENGINES, n=6))
+    assert texts[0] == texts[1], "".join(difflib.unified_diff(texts[0], texts[1], "ansible-core", "tine", n=6))
     return json.loads("".join(texts[1]))
 
 
