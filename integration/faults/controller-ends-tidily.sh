@@ -25,6 +25,7 @@ playbook <<'YAML'
 - {hosts: h1, gather_facts: false, tasks: [pause: {prompt: Secret, echo: false}]}
 YAML
 for signal in INT TERM; do
+  # shellcheck disable=SC2034  # start reads it
   launcher=("$tools/typist" -- bash -c 'exec 3<&0; env --default-signal "$@" <&3 & echo $! >job; wait; stty -a' bash)
   start
   within 60 grep -aq Secret out

@@ -59,7 +59,7 @@
     - lineinfile: {path: /w/plain, line: b}
     - lineinfile: {path: /w/listed, line: b}
     - lineinfile: {path: /w/new, line: b, create: true}
-- start: printf 'prix: 5 \200\n' > narrow; printf '\357\273\277a\n' > marked; printf 'a\r\nb\r\n' | iconv -t utf-16 > wide
+- start: printf 'prix 5 \200\n' > narrow; printf '\357\273\277a\n' > marked; printf 'a\r\nb\r\n' | iconv -t utf-16 > wide
   steps:
     - replace: {path: /w/narrow, regexp: €, replace: œ, encoding: cp1252}
     - replace: {path: /w/marked, regexp: ^a, replace: b, encoding: utf-8-sig}

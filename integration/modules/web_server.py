@@ -16,7 +16,7 @@ openssl req -x509 $key -subj /CN=authority -keyout authority.key -out authority.
 openssl req -x509 $key -subj /CN=localhost -keyout server.key -out server.pem -CA authority.pem -CAkey authority.key \
   -addext subjectAltName=DNS:localhost,DNS:api.launchpad.net -addext basicConstraints=CA:FALSE
 openssl req -x509 $key -subj /CN=localhost -keyout own.key -out own.pem"""
-ARCHIVE = (200, {}, b'{"signing_key_fingerprint": "0123456789ABCDEF0123456789ABCDEF01234567"}')
+ARCHIVE: tuple[int, dict[str, str], bytes] = (200, {}, b'{"signing_key_fingerprint": "0123456789ABCDEF"}')
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -66,7 +66,7 @@ impl Exchange<'_> {
         }
         fs::write(&body, "").at(&body)?;
         options.set("dump-header", Some(&head));
-        options.set("output", Some(if request.method == "HEAD" { "/dev/null" } else { &body }));
+        options.set("output", Some(if self.method() == Some("HEAD") { "/dev/null" } else { &body }));
         let output = curl.args(["--disable", "--config", "-"]).untranslated().input(options.0).run()?;
         if !output.succeeded() {
             let label = if output.rc == CANNOT_VERIFY {
@@ -85,6 +85,11 @@ impl Exchange<'_> {
         Ok(response)
     }
 
+    /// FTP has none: the file is fetched whatever the method is.
+    fn method(&self) -> Option<&str> {
+        Some(self.request.method.as_str()).filter(|_| !Url::parse(&self.request.url).scheme.eq_ignore_ascii_case("ftp"))
+    }
+
     fn options(&self) -> Options {
         let Self { request, transport, .. } = self;
         let (url, mut options) = (Url::parse(&request.url), Options::default());
@@ -92,8 +97,8 @@ impl Exchange<'_> {
             options.flag(flag, true);
         }
         options.set("url", Some(&request.url));
-        options.flag("head", request.method == "HEAD");
-        options.set("request", Some(&request.method).filter(|_| !url.scheme.eq_ignore_ascii_case("ftp")));
+        options.flag("head", self.method() == Some("HEAD"));
+        options.set("request", self.method());
         for (name, value) in &self.headers {
             options.set("header", Some(format!("{name}: {}", String::from_utf8_lossy(value.as_bytes()))));
         }

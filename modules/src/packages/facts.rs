@@ -93,6 +93,13 @@ fn list_on_bsd(_: Program) -> Result<Vec<Report>> {
     Err(Failure::new("it is no package manager of Linux"))
 }
 
+fn listed_by(manager: Program) -> Result<String> {
+    match manager.run()? {
+        output if output.succeeded() => Ok(output.stdout),
+        output => bail!("Unable to list packages rc={} : {}", output.rc, output.stderr),
+    }
+}
+
 /// Gives the words of each line these names.
 fn table(listing: &str, columns: &[&str]) -> Vec<Report> {
     listing.lines().map(|line| columns.iter().zip(line.split_whitespace()).collect()).collect()
@@ -100,12 +107,12 @@ fn table(listing: &str, columns: &[&str]) -> Vec<Report> {
 
 fn list_rpm(rpm: Program) -> Result<Vec<Report>> {
     let format = "%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\\n";
-    let listing = rpm.args(["-qa", "--queryformat", format]).check()?.stdout;
+    let listing = listed_by(rpm.args(["-qa", "--queryformat", format]))?;
     Ok(table(&listing.replace("(none)", "None"), &["name", "version", "release", "epoch", "arch"]))
 }
 
 fn list_portage(qlist: Program) -> Result<Vec<Report>> {
-    let atoms = qlist.arg("-Iv").check()?.stdout;
+    let atoms = listed_by(qlist.arg("-Iv"))?;
     let listing = Program::required("qatom")?.args(atoms.split_whitespace()).check()?.stdout;
     Ok(table(&listing, &["category", "name", "version", "ebuild_revision", "slots", "prefixes", "sufixes"]))
 }
@@ -115,7 +122,7 @@ fn list_apk(apk: Program) -> Result<Vec<Report>> {
         [release, version, name] => report!("name": name, "version": version, "release": release),
         _ => report!("name": line, "version": "", "release": ""),
     };
-    Ok(apk.args(["info", "-v"]).check()?.stdout.lines().map(describe).collect())
+    Ok(listed_by(apk.args(["info", "-v"]))?.lines().map(describe).collect())
 }
 
 fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
@@ -127,7 +134,7 @@ fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
         let provided = provided.map(|names| names.filter_map(|name| name.split('=').next()).collect::<Vec<_>>());
         report!("name": field("Name"), "version": field("Version"), "arch": field("Architecture"), "provides": provided)
     };
-    Ok(pacman.arg("-Qi").check()?.stdout.split_terminator("\n\n").map(describe).collect())
+    Ok(listed_by(pacman.arg("-Qi"))?.split_terminator("\n\n").map(describe).collect())
 }
 
 fn list_apt(apt_cache: Program) -> Result<Vec<Report>> {
