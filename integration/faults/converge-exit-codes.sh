@@ -54,6 +54,14 @@ on 1 'rm /run/released'
 run 4 Slow --json --time-limit 5
 reports '("h1", "Hold") in [(it["host"], it["task"]) for it in report["still_running"]]'
 
+on 1 'rm /var/tmp/held'
+start Slow --json
+held 1
+cut_ssh 1
+finish 4
+reports '(h1["status"], h2["status"]) == ("unreachable", "converged")'
+shows 1 'cat /var/tmp/held' ran
+
 on 1 'systemctl stop ssh'
 run 4 Files --json --var text=1.10 --wait 2 --on 'playbook.failed=cat >failed'
 reports '(h1["status"], h2["status"]) == ("unreachable", "converged")'
@@ -62,3 +70,13 @@ start Files --var text=1.10 --wait 200
 within 60 grep -a '^h1: Waiting' out
 on 1 'systemctl start ssh'
 finish 0
+
+# A host that comes up only during its play is asked about reboots too.
+playbook <<'YAML'
+- {hosts: h1, gather_facts: false, tasks: [wait_for_connection: ]}
+YAML
+on 1 'systemctl stop ssh; touch /run/reboot-required'
+start
+within 60 grep -a TASK out
+on 1 'systemctl start ssh'
+finish 3

@@ -7,6 +7,7 @@ playbook <<'YAML'
   gather_facts: false
   tasks:
     - {command: hold, delegate_to: "{{ holder | default(omit) }}"}
+    - ping:
 YAML
 install_tine 2
 on 2 'cat >play.yml' <play.yml
@@ -33,3 +34,17 @@ within 30 is_free
 from_h2
 beside 0 tine check -i inventory play.yml
 shows 1 'ls /run/lock/tine' ''
+
+# Whoever takes the host while it is out of reach keeps it.
+on 2 'rm /var/tmp/held'
+start --limit h1 --var holder=h2
+held 2
+on 1 'kill -STOP "$(cat /run/sshd.pid)"'
+cut_ssh 1
+on 1 'systemd-run -q flock /run/lock/tine sh -c "touch /run/taken; sleep 300"'
+within 30 on 1 'test -e /run/taken'
+on 1 'kill -CONT "$(cat /run/sshd.pid)"'
+within 60 grep -a 'h1: Another run has taken' out
+release 2
+finish 4
+recap 1 ok=1 unreachable=1

@@ -48,3 +48,5 @@ grep -a '"topic":"wait","host":"h1"' last
 
 run 3 Restless --reboot --json
 reports 'h1["reboots"] == 3 and "Gave up" in h1["message"]'
+
+run 0 Rash

@@ -38,7 +38,14 @@ finish 0
 shows 1 'cat /var/tmp/count; ls /home/deploy/.ansible/tine | wc -l' $'first\nsecond\n1'
 
 cuts 9
-run 4 --events-ndjson --json
+start --events-ndjson --json
+# Meanwhile, another run waits for long enough to say so twice.
+on 2 'systemctl stop ssh'
+echo '- {hosts: h2, gather_facts: false, tasks: [ping: ]}' >other.yml
+beside 4 tine check -i inventory other.yml --wait 34
+[[ $(grep -c '^h2: Waiting' beside) == 2 ]]
+on 2 'systemctl start ssh'
+finish 4
 reports 'h1["status"] == "unreachable"'
 [[ $(attempts) == '2 3 4 5' ]]
 shows 1 'cat /var/tmp/cuts; find /var/tmp -name count' 4

@@ -146,7 +146,9 @@ impl ConvergeCommand {
     /// These commands have their own exit codes and their own last words, also for a broken configuration.
     pub fn run(&self, config: Result<Config>, spawner: Result<Spawner>) -> u8 {
         let (options, mut faults) = (self.options(), Vec::new());
-        let config = Arc::new(config.map_err(|error| faults.push(error)).unwrap_or_else(|()| Config::defaults()));
+        let mut config = config.map_err(|error| faults.push(error)).unwrap_or_else(|()| Config::defaults());
+        // These must wait until they can become events.
+        let (warnings, config) = (std::mem::take(&mut config.warnings), Arc::new(config));
         let Ok(for_events) = options.events_ndjson.then(Outlet::take_stderr).transpose() else {
             return INFRASTRUCTURE_EXIT_CODE;
         };
@@ -160,6 +162,7 @@ impl ConvergeCommand {
             let events = events.clone();
             display.divert_notices(move |notice| events.log(notice));
         }
+        warnings.into_iter().for_each(event::warn);
         let hooks = options.on.iter().filter_map(|text| Hook::parse(text).map_err(|it| faults.push(it)).ok()).collect();
         let journal = Arc::new(Journal::new(order, events, display.clone(), hooks, for_report));
         let interrupted = journal.clone();

@@ -15,11 +15,11 @@ use super::host::Host;
 use super::image::Image;
 use super::pool::{lock, open};
 use super::process::Process;
-use super::ssh::{Client, failed_to_connect};
+use super::ssh::Client;
 use super::target::Route;
 use super::{Pool, Target, quote, reservation, unreachable};
-use crate::error::{Error, Result};
-use crate::event;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{self, Topic};
 
 const SCRIPT: &str = include_str!("lock.sh");
 
@@ -182,17 +182,17 @@ impl Lock {
             state.hold.take_if(|hold| !hold.shell.is_alive());
             if state.hold.is_none() && state.is_worth_retrying {
                 let connection = open(&self.ssh, &state.application.target);
-                let _tried_again_next_round = self.take(state, connection);
+                if let Ok(Claim::Busy(rival)) = self.take(state, connection) {
+                    event::progress(Topic::Wait, &state.application.target.name, taken_by(&rival).message());
+                }
             }
         }
     }
 
     fn take(&self, state: &mut State, connection: Result<Host>) -> Result<Claim> {
-        state.is_worth_retrying = connection
-            .as_ref()
-            .err()
-            .is_none_or(|it| failed_to_connect(it) && !it.message().to_lowercase().contains("host key"));
-        let hold = Hold::start(connection?, &state.application)?;
+        let hold = connection.and_then(|connection| Hold::start(connection, &state.application));
+        state.is_worth_retrying = hold.as_ref().err().is_none_or(may_be_down);
+        let hold = hold?;
         let claim = hold.claim.clone();
         match &claim {
             Claim::Busy(rival) => drop(self.rival.set(rival.clone())),
@@ -269,6 +269,13 @@ fn key_of(target: &Target) -> String {
     let leads_elsewhere = |args: &&String| ["proxy", "-j", "-f"].iter().any(|word| args.to_lowercase().contains(word));
     let detours: Vec<_> = [&ssh.leading_args, &ssh.trailing_args].into_iter().filter(leads_elsewhere).collect();
     format!("{} {} {detours:?}", ssh.address, ssh.port.unwrap_or(22))
+}
+
+/// As against a host that turns us away, that we do not trust, or whose shell is no use.
+fn may_be_down(error: &Error) -> bool {
+    let message = error.message().to_lowercase();
+    error.kind() == ErrorKind::Unreachable
+        && !["permission denied", "host key", "cannot start a shell"].iter().any(|it| message.contains(it))
 }
 
 fn taken_by(rival: &str) -> Error {

@@ -63,6 +63,7 @@ impl Driver<'_> {
         if let Some(error) = self.executor.unfound_start() {
             return Err(Stop::invalid(vec![error]));
         }
+        self.fleet.lock_latecomers(&mut self.executor.queue)?;
         self.enlist_delegates();
         let hosts: Vec<_> = self.fleet.members.keys().copied().filter(|host| is_chosen(*host)).collect();
         self.ask_for_pending_reboots(&hosts)?;

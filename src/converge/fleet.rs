@@ -34,6 +34,8 @@ pub struct Member {
     pub visit: Option<Visit>,
     /// That was on another machine. A play with a local connection says nothing about the host itself.
     is_remote: bool,
+    /// How it was last tried, if it did not answer.
+    missed: Option<Visit>,
     /// Its batch in each play that has several, by their numbers.
     batches: HashMap<usize, usize>,
 }
@@ -137,6 +139,13 @@ impl<'a> Fleet<'a> {
         self.lock(queue, &visits).map(drop)
     }
 
+    /// A host may have come up during its play, as one does that the play waits for.
+    pub fn lock_latecomers(&mut self, queue: &mut TaskQueueManager) -> Result<(), Stop> {
+        let missed = self.members.values_mut().filter_map(|member| member.missed.take());
+        let visits: Vec<_> = missed.filter(|visit| !queue.is_lost(visit.host)).collect();
+        self.lock(queue, &visits).map(drop)
+    }
+
     /// Gives the hosts that did not answer.
     fn lock(&mut self, queue: &mut TaskQueueManager, visits: &[Visit]) -> Result<Vec<HostId>, Stop> {
         let (mut silent, mut busy, mut runnerless) = (Vec::new(), Vec::new(), Vec::new());
@@ -159,7 +168,10 @@ impl<'a> Fleet<'a> {
                 Err(error) if error.kind() != ErrorKind::Unreachable => {
                     event::warn(format!("{name} cannot be locked: {error}"));
                 }
-                _ => silent.push(visit.host),
+                _ => {
+                    self.members[&visit.host].missed = Some(visit.clone());
+                    silent.push(visit.host);
+                }
             }
         }
         if !busy.is_empty() {
@@ -190,6 +202,7 @@ impl<'a> Fleet<'a> {
 
 impl Member {
     fn reached(&mut self, visit: &Visit, is_local: bool) {
+        self.missed.take_if(|_| !is_local);
         if !(is_local && self.is_remote) {
             (self.visit, self.is_remote) = (Some(visit.clone()), !is_local);
         }

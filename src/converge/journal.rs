@@ -125,11 +125,14 @@ impl Journal {
         let (report, progress) = (&mut state.report, state.hosts.entry(host.into()).or_default());
         let unforeseen = (self.order.operation == Operation::Check).then_some(&progress.unforeseen);
         let own = Verdict::of(task, result, unforeseen);
-        let verdict = progress.items.take().map_or(own, |items| if result.is_loop { items } else { items.max(own) });
+        let items = progress.items.take();
+        // What a loop's own result sums up has been noted item by item.
+        let summed_up = items.filter(|_| result.is_loop);
+        let verdict = summed_up.unwrap_or(items.map_or(own, |items| items.max(own)));
         let message =
             || matches!(own, Verdict::Unknown | Verdict::Failed | Verdict::Unreachable).then(|| explanation(result));
         match own {
-            _ if result.is_loop => {}
+            _ if summed_up.is_some() => {}
             Verdict::Changed => report.changes.add(self.finding(task, result, None), host),
             Verdict::Unknown => report.unknown.add(self.finding(task, result, message()), host),
             Verdict::Failed | Verdict::Unreachable => progress.failed_items.push(self.finding(task, result, message())),

@@ -71,6 +71,16 @@ fn only_a_failure_that_stands_gives_1() {
 }
 
 #[test]
+fn an_include_that_fails_in_a_loop_is_a_failure() {
+    let project = Project::with_tasks(&["{include_tasks: '{{ item }}.yml', loop: [absent]}"]);
+    let report = project.report("check site.yml", 1);
+    assert_eq!(
+        (statuses(&report), each(&report["failures"], "hosts")),
+        (vec!["failed"; 3], json!([["h1", "h2", "h3"]]))
+    );
+}
+
+#[test]
 fn a_result_that_asks_for_a_reboot_gives_3() {
     let project = Project::with_tasks(&["{patch: {}, when: inventory_hostname == 'h3'}"]);
     project.write("library/patch", "#!/bin/sh\necho '{\"changed\": false, \"reboot_required\": true}'\n");
