@@ -11,9 +11,9 @@ playbook <<'YAML'
   gather_facts: false
   tasks:
     - {name: Hold, shell: echo live; hold}
-    - script: talk
+    - script: speaker
 YAML
-printf '#!/bin/sh\necho spoken\n' >talk
+printf '#!/bin/sh\necho spoken\n' >speaker
 
 verb apply
 run 2 Files --json --var text=1 --var text=2
