@@ -1,0 +1,27 @@
+#!/usr/bin/python3 -IS
+"""Takes the place of `ssh`, of the host's shell and of the runner, and answers every task at once."""
+import re
+import struct
+import sys
+
+RESULT = b'{"ping": "pong"}'
+# `Reply::Done` in bincode, and `Reply::Heartbeat`.
+DONE, HEARTBEAT = bytes([3, len(RESULT)]) + RESULT, bytes([0])
+
+
+def main() -> None:
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    marker = re.findall(r"tine-\w{16}", sys.argv[-1])[0]
+    print(f"{marker}:\n{marker}:ready", flush=True)
+    # The script that would start the runner ends with its `exit`, and a brace.
+    while requests.readline() not in (b"exit 1\n", b""):
+        pass
+    requests.readline()
+    while header := requests.read(4):
+        reply = DONE if len(requests.read(*struct.unpack("<I", header))) > 1 else HEARTBEAT
+        replies.write(struct.pack("<I", len(reply)) + reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()
