@@ -94,7 +94,8 @@ fn engine() -> Arc<Engine> {
 
 #[test]
 fn frames() {
-    let replies = [Reply::Heartbeat, Reply::Want("src".into()), Reply::Chunk(vec![7; 300]), Reply::Done(b"{}".into())];
+    let replies =
+        [Reply::Heartbeat, Reply::Want(vec!["src".into()]), Reply::Chunk(vec![7; 300]), Reply::Done(b"{}".into())];
     fuzz("frames", &replies.map(|reply| protocol::encode(&reply).unwrap()), |bytes| {
         let mut arrived = bytes.to_vec();
         while let Ok(Some(reply)) = protocol::take::<Reply>(&mut arrived) {

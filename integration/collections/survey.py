@@ -52,7 +52,7 @@ def payload(name: str, file: str) -> set[str]:
 
 
 def expected(kind: str, name: str) -> dict[str, Any] | None:
-    """None if ansible-core itself can do nothing with the name."""
+    """None if ansible-core itself can do nothing with the name, or it leads to a built-in or a Windows module."""
     try:
         if kind != "module":
             options = {} if kind in ("filter", "test") else {"class_only": True}
@@ -76,7 +76,14 @@ def difference(wanted: dict[str, Any], found: dict[str, Any]) -> Any:
 def spare_repeated_work() -> None:
     """ansible-core would parse `basic.py` and its imports anew for each module."""
     module_common._compile_module_ast = functools.lru_cache(1000)(module_common._compile_module_ast)
-    module_common.ModuleDepFinder = functools.lru_cache(1000)(module_common.ModuleDepFinder)
+    scan = module_common.ModuleDepFinder.__init__
+
+    @functools.lru_cache(1000)
+    def scanned(*args: Any) -> dict[str, Any]:
+        scan(finder := object.__new__(module_common.ModuleDepFinder), *args)
+        return vars(finder)
+
+    module_common.ModuleDepFinder.__init__ = lambda self, *args: vars(self).update(scanned(*args))
     Display().display = lambda *_, **__: None
 
 
@@ -86,6 +93,7 @@ def main() -> int:
     root = Path(os.environ["ANSIBLE_COLLECTIONS_PATH"], "ansible_collections")
     folders = {f"{it.parent.parent.name}.{it.parent.name}": it.parent for it in sorted(root.glob("*/*/MANIFEST.json"))}
     counts: collections.Counter[str] = collections.Counter()
+    os.environ["TINE_PYTHON"] = sys.executable
     with subprocess.Popen(sys.argv[1], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tine:
         assert tine.stdin and tine.stdout
         for collection in sys.argv[2:] or folders:
@@ -97,6 +105,8 @@ def main() -> int:
                         counts["differ" if fault else "modules agree" if kind == "module" else "plugins agree"] += 1
                         if fault:
                             print(kind, name, fault, flush=True)
+                    else:
+                        counts[f"{kind} names left out"] += 1
     print(", ".join(f"{count} {what}" for what, count in counts.items()))
     return 1 if counts["differ"] or not counts else 0
 

@@ -60,6 +60,11 @@ pub trait Link {
     /// checksums first.
     fn receive(&mut self, attachment: &str, into: &mut dyn Write) -> io::Result<()>;
 
+    /// Brings small attachments into memory in one round trip, in place of the last such batch.
+    fn fetch_ahead(&mut self, _attachments: Vec<String>) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Streams bytes to the one file on the controller that the action chose.
     fn send(&mut self, from: &mut dyn Read) -> io::Result<()>;
 

@@ -110,6 +110,10 @@ impl Context<'_> {
         self.link.borrow_mut().receive(attachment, into)
     }
 
+    pub fn fetch_ahead(&self, attachments: Vec<String>) -> io::Result<()> {
+        self.link.borrow_mut().fetch_ahead(attachments)
+    }
+
     pub fn identify(&self, program: &str, path: &str) -> Option<String> {
         self.link.borrow_mut().identify(program, path)
     }

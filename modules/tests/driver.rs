@@ -38,7 +38,8 @@ fn a_cut_connection_leaves_the_old_file_and_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let dest = folder.path().join("file");
     fs::write(&dest, "old").unwrap();
-    let parcel = Parcel { name: "file".into(), checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(), mode: 0o644 };
+    let parcel =
+        Parcel { name: "file".into(), checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(), mode: 0o644, size: 3 };
     let result =
         run("copy", json!({"dest": dest, delivery::OPTION: Delivery { files: vec![parcel], ..Delivery::default() }}));
     assert_eq!(result["failed"], true);

@@ -36,8 +36,8 @@ pub enum Request {
 #[derive(Debug, PartialEq, Encode, Decode)]
 pub enum Reply {
     Heartbeat,
-    /// Asks for an attachment by name.
-    Want(String),
+    /// Asks for attachments by name. They arrive one after another.
+    Want(Vec<String>),
     /// A piece of the file that the module sends to the controller.
     Chunk(Vec<u8>),
     /// The module's result, as JSON.

@@ -122,7 +122,7 @@ pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery,
     };
     let mut call = context.module_call("copy", &args)?;
     for Item { name, mode, source, .. } in items {
-        delivery.files.push(Parcel { name: name.clone(), checksum: source.checksum()?, mode });
+        delivery.files.push(Parcel { name: name.clone(), checksum: source.checksum()?, mode, size: source.size()? });
         call.attachments.push((name, source.into()));
     }
     call.task.args.insert(delivery::OPTION.into(), serde_json::json!(delivery));

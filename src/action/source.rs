@@ -44,6 +44,13 @@ impl Source {
         }
     }
 
+    pub fn size(&self) -> Result<u64> {
+        match self {
+            Source::Bytes(bytes) => Ok(bytes.len() as u64),
+            Source::File(path) => Ok(path.metadata().map_err(|error| Error::io(path, &error))?.len()),
+        }
+    }
+
     pub fn into_bytes(self) -> Result<Vec<u8>> {
         match self {
             Source::Bytes(bytes) => Ok(bytes),

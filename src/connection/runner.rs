@@ -1,5 +1,6 @@
 //! The worker's side of the conversation with a runner. Nothing that the runner says is trusted.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
@@ -25,7 +26,7 @@ const TRUSTED_SILENCE: Duration = Duration::from_secs(5);
 /// A [`ModuleCall`] that is ready to send.
 pub struct PackedCall<'a> {
     frame: Vec<u8>,
-    streamed: Vec<(String, Attachment)>,
+    streamed: HashMap<String, Attachment>,
     download: Option<&'a mut dyn Write>,
     timeout: Option<Duration>,
     live: Option<LiveOutput>,
@@ -40,7 +41,7 @@ impl<'a> PackedCall<'a> {
             call;
         // An async task cannot ask for anything later.
         let limit = if background.is_some() { u64::MAX } else { INLINE_LIMIT };
-        let (mut files, mut streamed) = (Vec::new(), Vec::new());
+        let (mut files, mut streamed) = (Vec::new(), HashMap::new());
         let mut room = limit.saturating_mul(4);
         for (name, attachment) in attachments {
             match attachment.size().filter(|size| *size <= limit.min(room)) {
@@ -48,7 +49,7 @@ impl<'a> PackedCall<'a> {
                     room -= size;
                     files.push((name, attachment.into_bytes()?));
                 }
-                None => streamed.push((name, attachment)),
+                None => drop(streamed.insert(name, attachment)),
             }
         }
         let heartbeat = (patience / 6).max(Duration::from_millis(100));
@@ -118,11 +119,16 @@ impl Runner {
                 Reply::Identify { .. } => return Err(malformed("it passes on a question that is its own to answer")),
                 Reply::Heartbeat => {}
                 Reply::Output { is_stderr, bytes } => call.live.iter_mut().for_each(|it| it.add(is_stderr, &bytes)),
-                Reply::Want(name) => {
-                    let attachment = call.streamed.iter().find(|(known, _)| *known == name);
-                    let source =
-                        attachment.map_or(Err("the task has no such file".to_owned()), |(_, file)| file.open());
-                    self.stream(source, &|| is_late(call.timeout).is_some())?;
+                Reply::Want(names) => {
+                    let mut unsent = Vec::new();
+                    for name in names {
+                        let source = call
+                            .streamed
+                            .get(&name)
+                            .map_or(Err("the task has no such file".to_owned()), Attachment::open);
+                        self.stream(source, &mut unsent, &|| is_late(call.timeout).is_some())?;
+                    }
+                    self.process.send(&unsent)?;
                 }
                 Reply::Chunk(bytes) => {
                     let download = call.download.as_mut().ok_or_else(|| malformed("it sends a file unasked"))?;
@@ -146,7 +152,13 @@ impl Runner {
         self.process.send(end)
     }
 
-    fn stream(&mut self, mut source: Result<Box<dyn Read + '_>, String>, is_late: &dyn Fn() -> bool) -> Result<()> {
+    /// Frames gather in `unsent`, so that many small files share a packet.
+    fn stream(
+        &mut self,
+        mut source: Result<Box<dyn Read + '_>, String>,
+        unsent: &mut Vec<u8>,
+        is_late: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let outcome = loop {
             let mut chunk = Vec::with_capacity(CHUNK);
             let read = source.as_mut().map(|file| file.take(CHUNK as u64).read_to_end(&mut chunk));
@@ -155,12 +167,21 @@ impl Runner {
                 Ok(Ok(_)) if is_late() || self.process.inbox.ended => {
                     break Err("the transfer was cut short".to_owned());
                 }
-                Ok(Ok(_)) => self.request(&Request::Chunk(chunk))?,
+                Ok(Ok(_)) => self.gather(&Request::Chunk(chunk), unsent)?,
                 Ok(Err(error)) => break Err(error.to_string()),
                 Err(reason) => break Err(reason.clone()),
             }
         };
-        self.request(&Request::End(outcome))
+        self.gather(&Request::End(outcome), unsent)
+    }
+
+    fn gather(&mut self, request: &Request, unsent: &mut Vec<u8>) -> Result<()> {
+        protocol::write(unsent, request).map_err(|error| Error::general(error.to_string()))?;
+        if unsent.len() >= CHUNK {
+            self.process.send(unsent)?;
+            unsent.clear();
+        }
+        Ok(())
     }
 
     /// Whether a task may be sent. `wait` is how long a ping may take.

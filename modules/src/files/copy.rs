@@ -13,7 +13,7 @@ use super::file::make_folders;
 use super::write::{Inherit, Staged, back_up};
 use super::{describe_path, mode};
 use crate::args::Given;
-use crate::host::digest::Algorithm;
+use crate::host::digest::{Algorithm, Summing};
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
 use crate::report::{AtPath, Report, Result};
@@ -48,7 +48,8 @@ pub(super) enum Source<'a> {
 impl Module for Copy {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         if let Some(delivery) = &self._tine_delivery {
-            return Ok(delivery.unpack(self, context)?.into());
+            // Each file gets its own copy of the options, which must not hold the list of all files.
+            return Ok(delivery.unpack(&Self { _tine_delivery: None, ..self.clone() }, context)?.into());
         }
         let source = self.src.given().ok_or_else(|| failure!("src (or content) is required"))?;
         let found = fs::metadata(source).map_err(|_| failure!("Source {source} not found"))?;
@@ -179,10 +180,11 @@ impl Copy {
         match source {
             Source::OnHost(path) => drop(io::copy(&mut fs::File::open(path).at(path)?, &mut staged.file).at(dest)?),
             Source::Parcel(parcel) => {
-                context.receive(&parcel.name, &mut staged.file).at(dest)?;
-                let path = staged.path();
-                verify(Some(&Algorithm::Sha1.of_file(&path)?), &parcel.checksum)?;
-                report.merge(report!("src": path, "md5sum": Algorithm::Md5.of_file(&path)?));
+                let mut file = Summing::new(&mut staged.file);
+                context.receive(&parcel.name, &mut file).at(dest)?;
+                let (sha1, md5) = file.finish();
+                verify(Some(&sha1), &parcel.checksum)?;
+                report.merge(report!("src": staged.path(), "md5sum": md5));
             }
         }
         Ok(staged)

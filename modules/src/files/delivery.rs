@@ -13,7 +13,7 @@ use crate::args::{Plain, Type};
 use crate::host::digest::Algorithm;
 use crate::host::paths;
 use crate::module::Context;
-use crate::report::{Report, Result};
+use crate::report::{AtPath, Report, Result};
 
 /// The option of `copy` that holds a [`Delivery`].
 pub const OPTION: &str = "_tine_delivery";
@@ -47,6 +47,18 @@ pub struct Parcel {
     pub checksum: String,
     /// Its permissions on the controller, for `mode: preserve`.
     pub mode: u32,
+    pub size: u64,
+}
+
+/// So many files are looked at before those that differ are fetched together. Of these, none is larger than `SMALL`.
+const BATCH: usize = 512;
+const SMALL: u64 = 64 << 10;
+
+/// Where a parcel is to go, and what is there.
+struct Destination {
+    path: String,
+    is_taken: bool,
+    is_current: bool,
 }
 
 impl Delivery {
@@ -57,8 +69,14 @@ impl Delivery {
             changed |= report.as_ref().is_some_and(Report::changed);
             last = report.or(last.take());
         };
-        for parcel in &self.files {
-            note(self.place(parcel, copy, context)?);
+        for batch in self.files.chunks(BATCH) {
+            let found = batch.iter().map(|parcel| self.look(parcel, copy)).collect::<Result<Vec<_>>>()?;
+            let stale = batch.iter().zip(&found).filter(|(_, it)| !it.is_current && (copy.force || !it.is_taken));
+            let wanted = stale.filter(|(parcel, _)| parcel.size <= SMALL && !context.check_mode);
+            context.fetch_ahead(wanted.map(|(parcel, _)| parcel.name.clone()).collect()).at(&copy.dest)?;
+            for (parcel, found) in batch.iter().zip(found) {
+                note(self.place(parcel, found, copy, context)?);
+            }
         }
         for folder in &self.folders {
             let attributes = copy.attributes.with_mode(copy.directory_mode.clone());
@@ -80,24 +98,34 @@ impl Delivery {
         Ok(report)
     }
 
-    /// `None` when the file is there and `force` is off.
-    fn place(&self, parcel: &Parcel, copy: &Copy, context: &Context) -> Result<Option<Report>> {
-        let follow = copy.follow && self.folders.is_empty();
-        let look = |path: &str| if follow { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() };
+    fn follows_links(&self, copy: &Copy) -> bool {
+        copy.follow && self.folders.is_empty()
+    }
+
+    fn look(&self, parcel: &Parcel, copy: &Copy) -> Result<Destination> {
+        let look = |path: &str| {
+            if self.follows_links(copy) { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() }
+        };
         let is_folder = copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
         if self.is_content && (is_folder || paths::is_dir(&copy.dest)) {
             return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
         let path = if is_folder { paths::join(&copy.dest, &parcel.name) } else { copy.dest.clone() };
         let found = look(&path);
-        if found.is_some() && !copy.force {
+        let may_be_current = copy.force && found.as_ref().is_some_and(|it| it.is_file() && it.len() == parcel.size);
+        let is_current = may_be_current && Algorithm::Sha1.of_file(&path).is_ok_and(|sum| sum == parcel.checksum);
+        Ok(Destination { path, is_taken: found.is_some(), is_current })
+    }
+
+    /// `None` when the file is there and `force` is off.
+    fn place(&self, parcel: &Parcel, found: Destination, copy: &Copy, context: &Context) -> Result<Option<Report>> {
+        let Destination { path, is_taken, is_current } = found;
+        if is_taken && !copy.force {
             return Ok(None);
         }
-        let attributes = copy.attributes_for(parcel.mode);
-        let is_same = |checksum: String| checksum == parcel.checksum;
-        let mut report = if self.is_assembled { Report::default() } else { report!("diff": []) };
-        let is_file = found.is_some_and(|found| found.is_file());
-        if !self.is_assembled && is_file && Algorithm::Sha1.of_file(&path).is_ok_and(is_same) {
+        let (follow, attributes) = (self.follows_links(copy), copy.attributes_for(parcel.mode));
+        let mut report = report!("diff": []);
+        if is_current {
             report
                 .merge(context.perform(&File::new(path, State::File, attributes))?.with("checksum", &parcel.checksum));
             return Ok(Some(report));
@@ -110,8 +138,7 @@ impl Delivery {
             return Ok(Some(report.with("changed", true)));
         }
         let report = report.with("checksum", &parcel.checksum);
-        match (Copy { follow, attributes, _tine_delivery: None, ..copy.clone() }).place(Source::Parcel(parcel), context)
-        {
+        match (Copy { follow, attributes, ..copy.clone() }).place(Source::Parcel(parcel), context) {
             Ok(placed) => Ok(Some(report.and(placed))),
             Err(failure) => Err(failure.over(report)),
         }

@@ -1,7 +1,7 @@
 //! Checksums of files, in bounded memory.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use sha2::Digest;
@@ -47,6 +47,32 @@ impl Algorithm {
             Self::Sha3_384 => digest::<sha3::Sha3_384>(source),
             Self::Sha3_512 => digest::<sha3::Sha3_512>(source),
         }
+    }
+}
+
+/// Takes the SHA-1 and the MD5 of what is written, so that a large file need not be read again for them.
+pub struct Summing<W>(W, sha1::Sha1, md5::Md5);
+
+impl<W> Summing<W> {
+    pub fn new(file: W) -> Self {
+        Self(file, sha1::Sha1::new(), md5::Md5::new())
+    }
+
+    pub fn finish(self) -> (String, String) {
+        (hex::encode(self.1.finalize()), hex::encode(self.2.finalize()))
+    }
+}
+
+impl<W: Write> Write for Summing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let length = self.0.write(bytes)?;
+        self.1.update(&bytes[..length]);
+        self.2.update(&bytes[..length]);
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 

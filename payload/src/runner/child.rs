@@ -1,6 +1,7 @@
 //! The process of one task: it has its own session, environment and folder, so nothing leaks into the next task.
 
-use std::io::{self, Read, Write};
+use std::collections::{HashMap, HashSet};
+use std::io::{self, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -14,9 +15,10 @@ use super::{background, system};
 use crate::protocol::{self, CHUNK, Reply, Request};
 use crate::{Job, Payload};
 
-pub fn run(payload: &[u8], stream: UnixStream, store: &Store) -> ! {
-    let mut link = Uplink { files: Vec::new(), stream: Some(stream), is_watched: false };
-    let result = perform(payload, &mut link, store).unwrap_or_else(|error| failed(&error.to_string()));
+pub fn run(mut stream: UnixStream, store: &Store) -> ! {
+    let (Ok(_), Ok(Request::Run { payload, .. })) = (setsid(), protocol::read(&mut stream)) else { system::exit() };
+    let mut link = Uplink { files: HashMap::new(), fetched: HashSet::new(), stream: Some(stream), is_watched: false };
+    let result = perform(&payload, &mut link, store).unwrap_or_else(|error| failed(&error.to_string()));
     let frame = protocol::encode(&Reply::Done(result))
         .or_else(|error| protocol::encode(&failure(&format!("The module's result is too large: {error}"))));
     // If this fails, the task has been abandoned, and nobody is left to tell.
@@ -34,8 +36,7 @@ fn failed(message: &str) -> Vec<u8> {
 
 fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
     let Payload { job, files } = Payload::unpack(payload)?;
-    (link.files, link.is_watched) = (files, job.is_watched);
-    setsid()?;
+    (link.files, link.is_watched) = (files.into_iter().collect(), job.is_watched);
     for (name, value) in &job.environment {
         system::set_variable(name, value)?;
     }
@@ -79,7 +80,9 @@ fn leave_unreadable_folder() {
 
 /// A module's way to the controller's files.
 pub struct Uplink {
-    files: Vec<(String, Vec<u8>)>,
+    files: HashMap<String, Vec<u8>>,
+    /// Those of `files` that did not come with the payload.
+    fetched: HashSet<String>,
     stream: Option<UnixStream>,
     is_watched: bool,
 }
@@ -95,22 +98,44 @@ impl Uplink {
     }
 }
 
+/// The worker sends the whole file whatever happens here, so it is read to its end after a failure too.
+/// The outer error is the link's, and the inner one the file's.
+fn read_attachment(stream: &mut impl Read, into: &mut dyn Write) -> io::Result<io::Result<()>> {
+    let mut written = Ok(());
+    loop {
+        match protocol::read(stream)? {
+            Request::Chunk(bytes) => written = written.and_then(|()| into.write_all(&bytes)),
+            Request::End(sent) => return Ok(sent.map_err(io::Error::other).and(written)),
+            _ => return Err(io::ErrorKind::InvalidData.into()),
+        }
+    }
+}
+
 impl Link for Uplink {
     fn receive(&mut self, attachment: &str, into: &mut dyn Write) -> io::Result<()> {
-        if let Some((_, content)) = self.files.iter().find(|(name, _)| name == attachment) {
+        if let Some(content) = self.files.get(attachment) {
             return into.write_all(content);
         }
         let stream = self.stream()?;
-        protocol::write(stream, &Reply::Want(attachment.to_owned()))?;
-        // The worker sends the whole file whatever happens here, so it is read to its end after a failure too.
-        let mut written = Ok(());
-        loop {
-            match protocol::read(stream)? {
-                Request::Chunk(bytes) => written = written.and_then(|()| into.write_all(&bytes)),
-                Request::End(sent) => return sent.map_err(io::Error::other).and(written),
-                Request::Run { .. } | Request::Ping => return Err(io::ErrorKind::InvalidData.into()),
+        protocol::write(stream, &Reply::Want(vec![attachment.to_owned()]))?;
+        read_attachment(stream, into)?
+    }
+
+    fn fetch_ahead(&mut self, mut attachments: Vec<String>) -> io::Result<()> {
+        self.files.retain(|name, _| !self.fetched.contains(name));
+        attachments.retain(|name| !self.files.contains_key(name));
+        let Some(stream) = self.stream.as_mut().filter(|_| !attachments.is_empty()) else { return Ok(()) };
+        protocol::write(stream, &Reply::Want(attachments.clone()))?;
+        let mut stream = BufReader::new(stream);
+        for name in &attachments {
+            let mut content = Vec::new();
+            // One that cannot be read is asked for again in its turn, and fails then.
+            if read_attachment(&mut stream, &mut content)?.is_ok() {
+                self.files.insert(name.clone(), content);
             }
         }
+        self.fetched = attachments.into_iter().collect();
+        Ok(())
     }
 
     fn show(&mut self, is_stderr: bool, output: &[u8]) {

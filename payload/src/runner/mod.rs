@@ -11,6 +11,7 @@ mod system;
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -32,11 +33,11 @@ pub fn serve(greeting: &str) -> io::Result<()> {
     let (input, mut output) = system::take_standard_streams()?;
     let login = login::Fingerprint::now();
     output.write_all(format!("{greeting}\n").as_bytes())?;
-    let mut runner = Runner { input, output, store: foreign::Store::new()?, magic: None };
+    let mut runner = Runner { input, output, store: foreign::Store::new()?, magic: None, spare: None };
     while let Ok(request) = protocol::read(&mut runner.input) {
         match request {
             Request::Run { .. } if login != login::Fingerprint::now() => return runner.reply(&Reply::Stale),
-            Request::Run { payload, timeout, heartbeat } => runner.run(&payload, timeout, heartbeat)?,
+            Request::Run { timeout, heartbeat, .. } => runner.run(&request, timeout, heartbeat)?,
             Request::Ping => runner.reply(&Reply::Heartbeat)?,
             // The rest of a file whose task has ended.
             Request::Chunk(_) | Request::End(_) => {}
@@ -50,6 +51,18 @@ struct Runner {
     output: File,
     store: foreign::Store,
     magic: Option<magic::Magic>,
+    /// The next task's child. Forking costs as much as a small task, so it is done while the last result travels.
+    spare: Option<(Pid, UnixStream)>,
+}
+
+/// An account cannot be removed while it has a process, so none may outlast the runner.
+impl Drop for Runner {
+    fn drop(&mut self) {
+        if let Some((child, link)) = self.spare.take() {
+            link.shutdown(Shutdown::Both).ok();
+            waitpid(child, None).ok();
+        }
+    }
 }
 
 impl Runner {
@@ -57,24 +70,31 @@ impl Runner {
         protocol::write(&mut self.output, reply)
     }
 
-    fn run(&mut self, payload: &[u8], timeout: Option<Duration>, heartbeat: Duration) -> io::Result<()> {
+    /// A child that waits for its task, and our way to it.
+    fn fork(&mut self) -> io::Result<(Pid, UnixStream)> {
         reap_children();
         let (link, childs_link) = UnixStream::pair()?;
-        let child = match system::fork() {
-            Ok(Some(child)) => child,
-            Ok(None) => {
-                drop(link);
-                // An abandoned child must not keep the connection open.
-                system::close_in_child([&self.input, &self.output]);
-                self.store.leave_to_parent();
-                child::run(payload, childs_link, &self.store)
-            }
+        let Some(child) = system::fork()? else {
+            drop(link);
+            // An abandoned child must not keep the connection open.
+            system::close_in_child([&self.input, &self.output]);
+            self.store.leave_to_parent();
+            child::run(childs_link, &self.store)
+        };
+        Ok((child, link))
+    }
+
+    fn run(&mut self, task: &Request, timeout: Option<Duration>, heartbeat: Duration) -> io::Result<()> {
+        let hand_over = |(child, mut link): (Pid, UnixStream)| protocol::write(&mut link, task).map(|()| (child, link));
+        // Something may have killed the spare.
+        let started = self.spare.take().and_then(|spare| hand_over(spare).ok());
+        let (child, link) = match started.map_or_else(|| self.fork().and_then(hand_over), Ok) {
+            Ok(started) => started,
             Err(error) => return self.reply(&child::failure(&format!("Cannot start the module: {error}"))),
         };
-        drop(childs_link);
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         match self.relay(link, child, deadline, heartbeat) {
-            Ok(last) => self.reply(&last),
+            Ok(last) => self.reply(&last).map(|()| self.spare = self.fork().ok()),
             Err(hangup) => {
                 hang_up(child);
                 Err(hangup)
