@@ -19,11 +19,12 @@ from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / "tools"
 LOGS = Path(os.environ.get("LAB_DIR", Path(os.environ.get("TMPDIR", "/var/tmp"), "tine-lab")), "logs/debops")
-SERVICES = """cron logrotate etc_services sysctl tzdata locales environment resources machine journald nsswitch atd users
-    authorized_keys root_account sudo system_groups rsyslog sshd nginx postgresql_server""".split()
+SERVICES = """cron logrotate etc_services sysctl tzdata locales environment resources machine journald nsswitch atd sudo
+    system_groups users authorized_keys root_account rsyslog nginx postgresql_server sshd""".split()
 VARIABLES = """
 ansible_python_interpreter: /usr/bin/python3
-users__accounts: [{name: reader, groups: [adm], comment: Reads logs}]
+# The role sshd lets only admins in.
+users__accounts: [{name: reader, groups: [adm], comment: Reads logs}, {name: deploy, groups: [admins]}]
 resources__paths: [{path: /srv/example, mode: "0750"}]
 environment__variables: [{EXAMPLE: "1"}]
 """

@@ -14,7 +14,7 @@ pub fn imports_in(source: &str, package: &str) -> Vec<Import> {
         let is_optional = line.starts_with(' ') || line.contains(':');
         for statement in line.split([';', ':']).map(str::trim) {
             let from = statement.strip_prefix("from ").and_then(|rest| rest.split_once(" import"));
-            let from = from.map(|(from, list)| (absolute(from.trim(), package) + ".", list));
+            let from = from.map(|(from, list)| (absolute(&from.replace(' ', ""), package) + ".", list));
             let Some((prefix, list)) = from.or(statement.strip_prefix("import ").map(|list| (String::new(), list)))
             else {
                 continue;
@@ -75,10 +75,10 @@ mod tests {
     #[test]
     fn imports_are_found_in_every_form_but_not_in_strings() {
         let source = "'''import no'''\nimport a.b as c, d  # import no\ntry: from ..e import (\n  f,\n  g as h,\n)\n\
-            x = \"\\\"import no\"; from . \\\n import i\n";
+            x = \"\\\"import no\"; from . \\\n j import i\n";
         let found: Vec<_> =
             imports_in(source, "p.q").into_iter().map(|it| it.name + if it.is_optional { "?" } else { "" }).collect();
-        assert_eq!(found, ["a.b", "d", "p.e.f?", "p.e.g?", "p.q.i"]);
+        assert_eq!(found, ["a.b", "d", "p.e.f?", "p.e.g?", "p.q.j.i"]);
     }
 
     #[test]
