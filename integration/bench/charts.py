@@ -1,4 +1,5 @@
 """The manual's two charts, as SVG."""
+
 from __future__ import annotations
 
 import math
@@ -9,7 +10,9 @@ WIDTH = 640
 
 def svg(height: float, parts: list[str]) -> str:
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" font-family="sans-serif"'
-    return "\n".join([f'{opening} font-size="13">', '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"])
+    return "\n".join(
+        [f'{opening} font-size="13">', '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"]
+    )
 
 
 def text(x: float, y: float, words: str, anchor: str = "start", colour: str = "#222") -> str:
@@ -33,7 +36,10 @@ def bars(groups: dict[str, dict[str, float]]) -> str:
 def curves(lines: dict[str, dict[int, float]]) -> str:
     """Seconds by number of forks, with both scales logarithmic."""
     points = [point for line in lines.values() for point in line.items()]
-    low, high = math.floor(min(math.log10(time) for _, time in points)), math.ceil(max(math.log10(time) for _, time in points))
+    low, high = (
+        math.floor(min(math.log10(time) for _, time in points)),
+        math.ceil(max(math.log10(time) for _, time in points)),
+    )
 
     def place(forks: int, time: float) -> tuple[float, float]:
         return 70 + 540 * math.log(forks, max(points)[0]), 260 - 230 * (math.log10(time) - low) / (high - low)

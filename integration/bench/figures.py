@@ -1,10 +1,11 @@
 """A measured figure beside its target, and the table that lists them."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from timing import Timing
+from runs import Timing
 
 
 @dataclass

@@ -1,4 +1,5 @@
 """The benchmarks that need no host."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from pathlib import Path
 import projects
 from figures import Bench, Figure, faster, seconds, within
 from on_hosts import beside_ansible
-from timing import command, hosts, median, reference, run
+from runs import command, hosts, median, reference, run
 
 
 def complaints(bench: Bench) -> Iterator[Figure]:
@@ -25,8 +26,18 @@ def complaints(bench: Bench) -> Iterator[Figure]:
 def start_up(bench: Bench) -> Iterator[Figure]:
     plan = [
         ("`--version`", {}, "ansible-playbook", ["--version"]),
-        ("`--list-tasks` of 5,000 tasks", projects.many_roles(200), "ansible-playbook", ["site.yml", "-i", "hosts", "--list-tasks"]),
-        ("A pattern among 50,000 hosts in 2,000 groups", projects.large_inventory(50_000, 2000), "ansible", ["g1*:!g11", "-i", "hosts", "--list-hosts"]),
+        (
+            "`--list-tasks` of 5,000 tasks",
+            projects.many_roles(200),
+            "ansible-playbook",
+            ["site.yml", "-i", "hosts", "--list-tasks"],
+        ),
+        (
+            "A pattern among 50,000 hosts in 2,000 groups",
+            projects.large_inventory(50_000, 2000),
+            "ansible",
+            ["g1*:!g11", "-i", "hosts", "--list-hosts"],
+        ),
     ]
     with hosts(0):
         for subject, files, name, words in plan:
@@ -51,7 +62,9 @@ def growth(bench: Bench) -> Iterator[Figure]:
                     timings.append(median(command(bench.tine, "site.yml", "-i", "hosts"), folder, 3))
             small, large = timings
             subject = f"From {size:,} to {10 * size:,} {what}"
-            yield within(subject, f"{seconds(small)}, {seconds(large)}", large.seconds / small.seconds, "times the time", 12)
+            yield within(
+                subject, f"{seconds(small)}, {seconds(large)}", large.seconds / small.seconds, "times the time", 12
+            )
             measured = f"{small.megabytes:.0f} MB, {large.megabytes:.0f} MB"
             yield within(subject, measured, large.megabytes / small.megabytes, "times the memory", 12)
 

@@ -1,4 +1,5 @@
 """The benchmarks that connect to lab hosts."""
+
 from __future__ import annotations
 
 import os
@@ -8,15 +9,17 @@ from pathlib import Path
 
 import charts
 import projects
-import timing
+import runs
 from figures import Bench, Figure, faster, near, number, seconds, within
-from timing import Timing, address, check_recaps, command, hosts, lab, logging_in, median, reference, run
+from runs import Timing, address, check_recaps, command, hosts, lab, logging_in, median, reference, run
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 ROUND_TRIP = 0.1
 
 
-def beside_ansible(bench: Bench, subject: str, folder: Path, *words: str, at_least: float | None = None) -> Iterator[Figure]:
+def beside_ansible(
+    bench: Bench, subject: str, folder: Path, *words: str, at_least: float | None = None
+) -> Iterator[Figure]:
     tine = median(command(bench.tine, "site.yml", *words), folder, 3)
     ansible = tine if bench.alone else run(command(reference(), "site.yml", *words), folder)
     check_recaps(tine, ansible)
@@ -83,7 +86,7 @@ def first_run(bench: Bench) -> Iterator[Figure]:
             for host in range(1, 5):
                 lab("on", host, "sh", "-ec", CLOCKED_APT)
             timed = run(command(engine, "site.yml"), WORKLOADS / "site")
-            logs = (timing.LAB_DIR / timing.LAB).glob("h*/root/var/tmp/apt-times")
+            logs = (runs.LAB_DIR / runs.LAB).glob("h*/root/var/tmp/apt-times")
             spans = [[line.split() for line in log.read_text().splitlines()] for log in logs]
         return timed, max(sum(float(end) - float(start) for start, end in host) for host in spans)
 
@@ -91,7 +94,12 @@ def first_run(bench: Bench) -> Iterator[Figure]:
     ansible, theirs_in_apt = (tine, in_apt) if bench.alone else fresh(reference())
     check_recaps(tine, ansible)
     yield faster("`site` on fresh hosts", tine, "ansible-core", ansible)
-    yield faster("The same, less the time in `apt-get`", Timing(tine.seconds - in_apt, ""), "ansible-core", Timing(ansible.seconds - theirs_in_apt, ""))
+    yield faster(
+        "The same, less the time in `apt-get`",
+        Timing(tine.seconds - in_apt, ""),
+        "ansible-core",
+        Timing(ansible.seconds - theirs_in_apt, ""),
+    )
 
 
 CLOCKED_APT = r"""mv /usr/bin/apt-get /usr/bin/apt-get.real
@@ -108,13 +116,27 @@ def files(bench: Bench) -> Iterator[Figure]:
     with hosts(1):
         with projects.written(projects.small_tasks(1)) as folder:
             run(command(bench.tine, "site.yml"), folder)
-        for subject, source, content in [("5,000 small files", "tree", projects.tree(5000)), ("One file of 1 GB", "large", {})]:
+        for subject, source, content in [
+            ("5,000 small files", "tree", projects.tree(5000)),
+            ("One file of 1 GB", "large", {}),
+        ]:
             with projects.written(projects.copying(source) | content) as folder:
                 if not content:
                     with (folder / source).open("wb") as file:
                         file.writelines(os.urandom(10**7) for _ in range(100))
-                rsync = ["rsync", "-r", "--checksum", "-e", " ".join(timing.SSH), source, f"deploy@{address(1)}:/var/tmp/copied/"]
-                floors, ours = first_and_converged(rsync, folder), first_and_converged(command(bench.tine, "site.yml"), folder)
+                rsync = [
+                    "rsync",
+                    "-r",
+                    "--checksum",
+                    "-e",
+                    " ".join(runs.SSH),
+                    source,
+                    f"deploy@{address(1)}:/var/tmp/copied/",
+                ]
+                floors, ours = (
+                    first_and_converged(rsync, folder),
+                    first_and_converged(command(bench.tine, "site.yml"), folder),
+                )
                 for state, tine, floor in zip(["first", "converged"], ours, floors):
                     yield near(f"{subject}, {state}", tine, "`rsync --checksum`", floor, 2)
                 if not content and not bench.alone:
@@ -129,12 +151,18 @@ def files(bench: Bench) -> Iterator[Figure]:
 def many_addresses(count: int, per_host: int) -> projects.Files:
     """An inventory in which each lab host stands for many, with an address for each and room for their handshakes."""
     for host in range(1, count + 1):
-        lab("on", host, "sh", "-ec", f"ip route add local 10.78.{host}.0/24 dev lo; echo MaxStartups 1000 >/etc/ssh/sshd_config.d/many.conf; kill -HUP 1")
+        lab(
+            "on",
+            host,
+            "sh",
+            "-ec",
+            f"ip route add local 10.78.{host}.0/24 dev lo; echo MaxStartups 1000 >/etc/ssh/sshd_config.d/many.conf; kill -HUP 1",
+        )
         lab("run", "ip", "route", "add", f"10.78.{host}.0/24", "via", address(host))
-    known = timing.LAB_DIR / timing.LAB / "home/.ssh/known_hosts"
+    known = runs.LAB_DIR / runs.LAB / "home/.ssh/known_hosts"
     known.write_text(known.read_text() + re.sub(r"(?m)^\S+", "10.78.*", known.read_text()))
     names = "".join(f"10.78.{host}.{last}\n" for last in range(1, per_host + 1) for host in range(1, count + 1))
-    return {"hosts": f"{names}[all:vars]\nansible_user=deploy\nansible_ssh_private_key_file={timing.LAB_DIR}/key\n"}
+    return {"hosts": f"{names}[all:vars]\nansible_user=deploy\nansible_ssh_private_key_file={runs.LAB_DIR}/key\n"}
 
 
 def connections(bench: Bench) -> Iterator[Figure]:

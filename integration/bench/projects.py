@@ -1,4 +1,5 @@
 """Projects that are too large to keep, and are written when they are needed."""
+
 from __future__ import annotations
 
 import contextlib
@@ -67,7 +68,9 @@ def many_roles(roles: int) -> Files:
     files = play([], roles=[f"r{role}" for role in range(roles)]) | local_hosts(1)
     for role in range(roles):
         task = {"debug": {"msg": f"{{{{ r{role}_v1 }}}}"}}
-        files[f"roles/r{role}/tasks/main.yml"] = [{"name": f"t{at}", **task, "when": f"r{role}_v{at} == 0"} for at in range(25)]
+        files[f"roles/r{role}/tasks/main.yml"] = [
+            {"name": f"t{at}", **task, "when": f"r{role}_v{at} == 0"} for at in range(25)
+        ]
         files[f"roles/r{role}/defaults/main.yml"] = "".join(f"r{role}_v{at}: {at}\n" for at in range(25))
     return files
 
@@ -86,7 +89,9 @@ def many_tasks(tasks: int) -> Files:
 
 
 def many_variables(variables: int) -> Files:
-    text = "".join(f"v{number}: {{own: {number}, shared: '{{{{ inventory_hostname }}}}'}}\n" for number in range(variables))
+    text = "".join(
+        f"v{number}: {{own: {number}, shared: '{{{{ inventory_hostname }}}}'}}\n" for number in range(variables)
+    )
     return play([{"debug": {"var": "v7"}}] * 20) | local_hosts(10) | {"group_vars/all.yml": text}
 
 

@@ -1,5 +1,6 @@
 #!/usr/bin/python3 -IS
 """Takes the place of `ssh`, of the host's shell and of the runner, and answers every task at once."""
+
 import re
 import struct
 import sys

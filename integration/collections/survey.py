@@ -5,6 +5,7 @@
 SURVEY is the program that `cargo build --example survey` makes. Run this with the Python that has ansible-core.
 A module must lead to the same files, and its payload must hold all that ansible-core's does. A plugin must load.
 """
+
 from __future__ import annotations
 
 import collections
@@ -26,7 +27,19 @@ from ansible.plugins.list import list_plugins
 from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 from ansible.utils.display import Display
 
-KINDS = ["action", "become", "cache", "callback", "connection", "filter", "inventory", "lookup", "shell", "test", "vars"]
+KINDS = [
+    "action",
+    "become",
+    "cache",
+    "callback",
+    "connection",
+    "filter",
+    "inventory",
+    "lookup",
+    "shell",
+    "test",
+    "vars",
+]
 
 
 def names(kind: str, collection: str, folder: Path) -> Iterator[str]:
@@ -62,14 +75,20 @@ def expected(kind: str, name: str) -> dict[str, Any] | None:
         file = module.plugin_resolved_path
         if not module.resolved or not file.endswith(".py") or "ansible_collections" not in file:
             return None
-        return {"module": file, "action": action if "ansible_collections" in str(action) else None, "files": payload(name, file)}
+        return {
+            "module": file,
+            "action": action if "ansible_collections" in str(action) else None,
+            "files": payload(name, file),
+        }
     except Exception:
         return None
 
 
 def difference(wanted: dict[str, Any], found: dict[str, Any]) -> Any:
     missing = wanted.get("files", set()) - set(found.get("files", []))
-    unequal = {key: (value, found.get(key)) for key, value in wanted.items() if key != "files" and found.get(key) != value}
+    unequal = {
+        key: (value, found.get(key)) for key, value in wanted.items() if key != "files" and found.get(key) != value
+    }
     return found.get("error") or unequal or sorted(missing)
 
 
@@ -79,11 +98,11 @@ def spare_repeated_work() -> None:
     scan = module_common.ModuleDepFinder.__init__
 
     @functools.lru_cache(1000)
-    def scanned(*args: Any) -> dict[str, Any]:
+    def scanned(*args: Any) -> Any:
         scan(finder := object.__new__(module_common.ModuleDepFinder), *args)
         return vars(finder)
 
-    module_common.ModuleDepFinder.__init__ = lambda self, *args: vars(self).update(scanned(*args))
+    module_common.ModuleDepFinder.__init__ = lambda self, *args: self.__dict__.update(scanned(*args))
     Display().display = lambda *_, **__: None
 
 

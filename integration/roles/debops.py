@@ -4,6 +4,7 @@
 Each runs twice through each engine, and then ansible-core runs on tine's host, where it must do no more than on its own.
 The recaps and the hosts' state must agree. It needs root.
 """
+
 from __future__ import annotations
 
 import argparse
@@ -54,8 +55,13 @@ class Twin:
     def lab(self, *words: str | Path) -> subprocess.CompletedProcess[str]:
         environment = os.environ | {"LAB_NAME": f"debops-{self.name}"}
         return subprocess.run(
-            [TOOLS / "lab", *words], env=environment, cwd=self.project, text=True, stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            [TOOLS / "lab", *words],
+            env=environment,
+            cwd=self.project,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
         )
 
     def play(self, engine: list[str], service: str, label: str) -> Run:
@@ -74,7 +80,13 @@ def compare(service: str, theirs: Twin, ours: Twin, ansible: list[str], tine: li
     faults = [f"{a.recap} | {b.recap}" for a, b in (first, second, after_tine) if a.recap != b.recap]
     faults += [run.recap for run in first if "unreachable=0 failed=0" not in run.recap]
     times = f"tine {second[1].seconds:.2f} s, ansible-core {second[0].seconds:.1f} s: {second[0].seconds / second[1].seconds:.0f} times"
-    print("FAIL" if faults else "pass", f"{service}: converged, {times}", *faults, sep="\n  " if faults else " ", flush=True)
+    print(
+        "FAIL" if faults else "pass",
+        f"{service}: converged, {times}",
+        *faults,
+        sep="\n  " if faults else " ",
+        flush=True,
+    )
     return not faults
 
 
@@ -89,7 +101,9 @@ def main() -> int:
     LOGS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
         project = Path(name)
-        (project / "groups").write_text("[debops_all_hosts]\nh1\n" + "".join(f"[debops_service_{it}]\nh1\n" for it in args.services))
+        (project / "groups").write_text(
+            "[debops_all_hosts]\nh1\n" + "".join(f"[debops_service_{it}]\nh1\n" for it in args.services)
+        )
         (project / "host_vars").mkdir()
         (project / "host_vars/h1.yml").write_text(f"{VARIABLES}secret__root: {project}\n")
         theirs, ours = twins = Twin("ansible", project), Twin("tine", project)

@@ -4,6 +4,7 @@
 
 Run this with the Python that has ansible-core, and with ANSIBLE_COLLECTIONS_PATH set.
 """
+
 from __future__ import annotations
 
 import os
@@ -54,7 +55,9 @@ def through_tine(words: list[str]) -> Outcome:
 
 def with_sorted_tags(text: str) -> str:
     """ansible-core prints a play's tags in an order that changes."""
-    return re.sub(r"(?m)^(  play #.*TAGS: \[)(.*)\]", lambda found: f"{found[1]}{','.join(sorted(found[2].split(',')))}]", text)
+    return re.sub(
+        r"(?m)^(  play #.*TAGS: \[)(.*)\]", lambda found: f"{found[1]}{','.join(sorted(found[2].split(',')))}]", text
+    )
 
 
 def main() -> int:

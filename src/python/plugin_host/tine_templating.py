@@ -34,7 +34,7 @@ def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
     return {"is_builtin": is_builtin, "accepts_markers": accepts_markers}
 
 
-class DeferMarkers(MarkerBehavior):
+class DeferMarkers(MarkerBehavior):  # type: ignore[misc]
     """What is undefined goes back as it came: as a template that says so when it is read."""
 
     def handle_marker(self, value: Any) -> Any:

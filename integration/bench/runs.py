@@ -1,4 +1,5 @@
 """Runs engines in the lab, in turn, and takes their time and memory."""
+
 from __future__ import annotations
 
 import contextlib
@@ -99,7 +100,11 @@ def run(words: Sequence[str], folder: Path, sample: bool = False) -> Timing:
         timed = ["bash", "-c", 'start=$EPOCHREALTIME; "$@" && echo "$start $EPOCHREALTIME" >"$0"', clock.name, *words]
         start = time.perf_counter()
         child = subprocess.Popen(
-            [str(TOOLS / "lab"), "run", *timed], cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+            [str(TOOLS / "lab"), "run", *timed],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
             preexec_fn=limit_open_files,
         )
         while sample and child.poll() is None:
