@@ -55,6 +55,8 @@ pub enum Reply {
         is_stderr: bool,
         bytes: Vec<u8>,
     },
+    /// From a task to its runner, and no further: its process can take the next task too.
+    Reusable,
 }
 
 fn encoding() -> impl Config {

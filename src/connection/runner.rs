@@ -116,7 +116,9 @@ impl Runner {
                 }
                 Reply::Stale => return Err(malformed("it disowns a task that it has begun")),
                 Reply::TimedOut => return Err(timed_out(call.timeout.unwrap_or_default())),
-                Reply::Identify { .. } => return Err(malformed("it passes on a question that is its own to answer")),
+                Reply::Identify { .. } | Reply::Reusable => {
+                    return Err(malformed("it passes on what is meant for itself"));
+                }
                 Reply::Heartbeat => {}
                 Reply::Output { is_stderr, bytes } => call.live.iter_mut().for_each(|it| it.add(is_stderr, &bytes)),
                 Reply::Want(names) => {

@@ -1,4 +1,4 @@
-//! The process of one task: it has its own session, environment and folder, so nothing leaks into the next task.
+//! The process of a task. It has its own session, environment and folder, and ends with a task that may have changed them.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufReader, Read, Write};
@@ -13,17 +13,45 @@ use tine_modules::Link;
 use super::foreign::{self, Store};
 use super::{background, system};
 use crate::protocol::{self, CHUNK, Reply, Request};
-use crate::{Job, Payload};
+use crate::{Foreign, Job, Payload};
 
-pub fn run(mut stream: UnixStream, store: &Store) -> ! {
-    let (Ok(_), Ok(Request::Run { payload, .. })) = (setsid(), protocol::read(&mut stream)) else { system::exit() };
+/// These change nothing about the process that they run in, and leave no program running.
+const FILE_MODULES: [&str; 10] =
+    ["blockinfile", "copy", "fetch", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat"];
+
+pub fn run(stream: UnixStream, store: &Store) -> ! {
     let mut link = Uplink { files: HashMap::new(), fetched: HashSet::new(), stream: Some(stream), is_watched: false };
-    let result = perform(&payload, &mut link, store).unwrap_or_else(|error| failed(&error.to_string()));
-    let frame = protocol::encode(&Reply::Done(result))
-        .or_else(|error| protocol::encode(&failure(&format!("The module's result is too large: {error}"))));
-    // If this fails, the task has been abandoned, and nobody is left to tell.
-    frame.and_then(|frame| link.stream()?.write_all(&frame)).ok();
+    // If anything fails here, the task has been abandoned, and nobody is left to tell.
+    if setsid().is_ok() {
+        while serve_task(&mut link, store).unwrap_or(false) {}
+    }
     system::exit()
+}
+
+/// Says whether this process can take another. A fresh one costs several times as much as a small task.
+fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
+    let Request::Run { payload, .. } = protocol::read(link.stream()?)? else { return Ok(false) };
+    let payload = Payload::unpack(&payload);
+    let is_reusable = payload.as_ref().is_ok_and(|payload| leaves_no_trace(&payload.job));
+    let result =
+        payload.and_then(|payload| perform(payload, link, store)).unwrap_or_else(|error| failed(&error.to_string()));
+    (link.files, link.fetched) = Default::default();
+    let mut frames = if is_reusable { protocol::encode(&Reply::Reusable)? } else { Vec::new() };
+    protocol::write(&mut frames, &Reply::Done(result)).or_else(|error| {
+        protocol::write(&mut frames, &failure(&format!("The module's result is too large: {error}")))
+    })?;
+    link.stream()?.write_all(&frames).map(|()| is_reusable)
+}
+
+fn leaves_no_trace(job: &Job) -> bool {
+    // `validate` starts any program, and the name of a backup is told from the last one's by the id of the process.
+    let is_plain = |option| job.task.args.get(option).is_none();
+    let is_harmless = match job.foreign {
+        Some(Foreign::Python { .. }) => true,
+        Some(Foreign::Program { .. }) => false,
+        None => FILE_MODULES.contains(&job.task.module.as_str()) && ["backup", "validate"].into_iter().all(is_plain),
+    };
+    is_harmless && job.environment.is_empty() && job.open_files.is_none() && job.background.is_none()
 }
 
 pub fn failure(message: &str) -> Reply {
@@ -34,8 +62,7 @@ fn failed(message: &str) -> Vec<u8> {
     json!({"failed": true, "msg": message}).to_string().into()
 }
 
-fn perform(payload: &[u8], link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
-    let Payload { job, files } = Payload::unpack(payload)?;
+fn perform(Payload { job, files }: Payload, link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
     (link.files, link.is_watched) = (files.into_iter().collect(), job.is_watched);
     for (name, value) in &job.environment {
         system::set_variable(name, value)?;

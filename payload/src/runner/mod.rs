@@ -1,4 +1,4 @@
-//! The runner: it forks a child for each task, relays between that child and the worker, and sends heartbeats.
+//! The runner: it gives each task to a forked child, relays between that child and the worker, and sends heartbeats.
 //!
 //! It has one thread, which is what makes forking safe, and it ends with its standard input.
 
@@ -51,7 +51,7 @@ struct Runner {
     output: File,
     store: foreign::Store,
     magic: Option<magic::Magic>,
-    /// The next task's child. Forking costs as much as a small task, so it is done while the last result travels.
+    /// The next task's child: the last one's if that can be reused, or else one forked while the last result travels.
     spare: Option<(Pid, UnixStream)>,
 }
 
@@ -94,7 +94,7 @@ impl Runner {
         };
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         match self.relay(link, child, deadline, heartbeat) {
-            Ok(last) => self.reply(&last).map(|()| self.spare = self.fork().ok()),
+            Ok(last) => self.reply(&last).map(|()| self.spare = self.spare.take().or_else(|| self.fork().ok())),
             Err(hangup) => {
                 hang_up(child);
                 Err(hangup)
@@ -104,7 +104,7 @@ impl Runner {
 
     /// Passes frames both ways until the task has its last reply. An error means that the worker is gone.
     fn relay(&mut self, mut link: UnixStream, child: Pid, end: Option<Instant>, beat: Duration) -> io::Result<Reply> {
-        let mut next_beat = Instant::now() + beat;
+        let (mut next_beat, mut is_reusable) = (Instant::now() + beat, false);
         loop {
             let now = Instant::now();
             if end.is_some_and(|end| end <= now) {
@@ -123,7 +123,11 @@ impl Runner {
             let [from_worker, from_child] = watched.map(|fd| fd.any() == Some(true));
             if from_child {
                 match protocol::read(&mut link) {
-                    Ok(done @ Reply::Done(_)) => return Ok(done),
+                    Ok(Reply::Reusable) => is_reusable = true,
+                    Ok(done @ Reply::Done(_)) => {
+                        self.spare = is_reusable.then_some((child, link));
+                        return Ok(done);
+                    }
                     Ok(Reply::Identify { program, path }) => {
                         let answer = magic::Magic::identify(&mut self.magic, program, &path).unwrap_or_default();
                         protocol::write(&mut link, &Request::Chunk(answer.into())).ok();
