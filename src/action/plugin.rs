@@ -1,7 +1,8 @@
 //! Actions in Python: plugins, and ansible-core's own where the connection is a plugin or tine hands over.
 
 use super::{Context, Outcome, Request, reply, table};
-use crate::connection::{Output, Target, quote};
+use crate::config::Setting;
+use crate::connection::{AsyncJob, Output, Target, quote};
 use crate::error::{Error, Result};
 use crate::event::{self, Detail};
 use crate::loader::{Resolved, short_name};
@@ -117,10 +118,13 @@ fn run_module(context: &Context, name: &Str, call: &Dict) -> Result<Dict> {
         None => {}
     }
     let environment = call.get("environment").and_then(Value::as_dict).cloned().unwrap_or_default();
+    // A plugin may choose for itself to run a module in the background.
+    let seconds = call.get("async_seconds").and_then(Value::as_int).filter(|it| *it > 0).map(i64::unsigned_abs);
+    let job_folder = context.setting(Setting::AsyncDir)?.to_string();
     let outcome = context.run_resolved(name, &module, &args, &|module_call| {
         module_call.environment =
             environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        module_call.background.take_if(|_| !call.flag("in_background"));
+        module_call.background = seconds.map(|seconds| AsyncJob { seconds, folder: job_folder.clone() });
     })?;
     Ok(outcome.data)
 }

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::foreign::{self, Plugin};
 use super::syntax::tree::Template;
 use super::syntax::{self, Extensions, Source, Syntax};
-use super::{Plugins, collections};
+use super::{Plugins, collections, lookups};
 use crate::config::{Config, Setting};
 use crate::error::Result;
-use crate::loader::{Loader, PluginKind, short_name};
+use crate::loader::{Loader, PluginKind};
 use crate::value::Str;
 
 pub struct Engine {
@@ -69,10 +69,7 @@ impl Engine {
 
     /// Whether there may be such a lookup, as far as can be told without Python.
     pub fn may_have_lookup(&self, name: &str) -> Result<bool> {
-        let short = short_name(name);
-        Ok(short == "vars"
-            || self.plugins.lookup_names().contains(&short)
-            || foreign::may_exist(&self.loader, PluginKind::Lookup, name)?)
+        Ok(lookups::native_name(self, name).is_some() || foreign::may_exist(&self.loader, PluginKind::Lookup, name)?)
     }
 
     /// Remembers what Python says of a name, unless that is that there is no such plugin yet.

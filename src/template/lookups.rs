@@ -4,7 +4,7 @@ use super::eval::Scope;
 use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::Object;
-use super::{Lookup, Variable, foreign};
+use super::{Engine, Lookup, Variable, foreign};
 use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
@@ -56,14 +56,19 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
     items.iter().filter(|item| !item.is_omit()).map(|item| item.finish(scope)).collect()
 }
 
+/// What tine's own lookup is called, if it has one that this name leads to.
+pub fn native_name(engine: &Engine, name: &str) -> Option<Str> {
+    let name = match short_name(name) {
+        short if short == "flattened" || short.contains('.') => engine.installed_name("lookup", short)?,
+        short => short.into(),
+    };
+    (name == "vars" || engine.plugins().lookup_names().contains(&name.as_str())).then_some(name)
+}
+
 /// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
 fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
-    let (engine, short) = (scope.engine(), short_name(name));
-    let installed =
-        (short == "flattened" || short.contains('.')).then(|| engine.installed_name("lookup", short)).flatten();
-    let short = installed.as_deref().unwrap_or(short);
-    let is_native = short == "vars"
-        || engine.plugins().lookup_names().contains(&short) && (installed.is_some() || !short.contains('.'));
+    let (engine, native) = (scope.engine(), native_name(scope.engine(), name));
+    let (short, is_native) = (native.as_deref().unwrap_or(short_name(name)), native.is_some());
     // Only ansible-core knows the settings that tine has no use for, and the options of plugins.
     let is_unknown = |term: &Object| term.as_str().is_some_and(|name| Setting::named(name).is_none());
     if short == "config" && arguments.positional.iter().any(is_unknown) && Installation::find().is_some() {

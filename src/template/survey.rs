@@ -1,9 +1,9 @@
 //! Which filters, tests and lookups there are, for those who ask without rendering.
 
 use super::function::{Found, Kind};
-use super::{Engine, foreign};
+use super::{Engine, foreign, lookups};
 use crate::error::Result;
-use crate::loader::{PluginKind, short_name};
+use crate::loader::PluginKind;
 
 pub enum Provider {
     Native,
@@ -34,9 +34,7 @@ pub fn provider(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<
             found.map(|found| if matches!(found, Found::Native(_)) { Provider::Native } else { Provider::Python })
         );
     }
-    let installed = engine.installed_name("lookup", short_name(name));
-    let own_name = installed.as_deref().or(Some(short_name(name)).filter(|short| !short.contains('.')));
-    let is_native = own_name.is_some_and(|name| builtin_names(engine, kind).contains(&name));
+    let is_native = lookups::native_name(engine, name).is_some();
     let may_be_foreign = !is_native || foreign::may_override(engine.loader(), kind, name);
     let is_foreign = may_be_foreign && foreign::find(engine, kind, name)?.is_some();
     Ok(if is_foreign { Some(Provider::Python) } else { is_native.then_some(Provider::Native) })

@@ -53,7 +53,8 @@ def execute_module(
     self._update_module_args(name, args, task_vars or {}, ignore_unknown_opts=ignore_unknown_opts)
     environment: dict[str, Any] = {}
     self._compute_environment_string(environment)
-    result = tine.ask("run_module", name=name, args=args, environment=environment, in_background=bool(wrap_async))
+    seconds = int(self._task.async_val) if wrap_async else 0
+    result = tine.ask("run_module", name=name, args=args, environment=environment, async_seconds=seconds)
     return {**result, "_ansible_parsed": True}
 
 
