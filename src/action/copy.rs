@@ -86,7 +86,8 @@ impl Tree<'_> {
         let unreadable = |error| Error::io(folder, &error);
         let mut entries =
             fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(unreadable)?;
-        entries.sort_by_key(fs::DirEntry::file_name);
+        // As in Ansible, a folder's own files come before those of its folders.
+        entries.sort_by_cached_key(|entry| (entry.path().is_dir(), entry.file_name()));
         self.ancestors.push(folder.canonicalize().map_err(unreadable)?);
         for entry in entries {
             let (path, relative) = (entry.path(), prefix.join(entry.file_name()));

@@ -1,5 +1,6 @@
 //! What the name of a module or action stands for.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ const OTHER_BUILTIN_MODULES: &str = "apt apt_key apt_repository blockinfile cron
     service_facts setup slurp stat subversion systemd systemd_service sysvinit tempfile user wait_for yum_repository";
 
 pub fn builtin_modules() -> impl Iterator<Item = &'static str> {
-    BUILTIN_ACTIONS.split(' ').chain(OTHER_BUILTIN_MODULES.split(' '))
+    BTreeSet::from_iter(BUILTIN_ACTIONS.split(' ').chain(OTHER_BUILTIN_MODULES.split(' '))).into_iter()
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
