@@ -96,7 +96,8 @@ impl PlaybookCommand {
         }
         manager.config().check_supported()?;
         let mut callbacks = self.options.callbacks(&manager, &display)?;
-        callbacks.explains_early_end = true;
+        // ansible-runner makes a job event of every line, also of those on standard error.
+        callbacks.explains_early_end = display.config().text(Setting::StdoutCallback) != "awx_display";
         let queue = TaskQueueManager::new(spawner, manager, self.options.run_options(tags), &mut callbacks, &*display)?;
         let code = PlaybookExecutor::new(queue).run_files(&paths)?;
         callbacks.profile.iter().try_for_each(|profile| profile.show(&display)).map(|()| code)
