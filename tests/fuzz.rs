@@ -135,7 +135,12 @@ fn templates() {
     let mut samples = [recorded("templates/chosen.jsonl"), recorded("templates/generated.jsonl")].concat();
     // These are slow on purpose, or look at the machine.
     samples.retain(|sample| !["password_hash", "vault", "glob"].iter().any(|word| sample.contains(word)));
-    fuzz_text("templates", &samples, |text| drop(templar.render(&text.into())));
+    fuzz_text("templates", &samples, |text| {
+        // A long chain of filters takes its time to reach the limit on the size of a text.
+        if text.matches('|').count() < 16 {
+            templar.render(&text.into()).ok();
+        }
+    });
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod packages;
 pub mod pattern;
 mod python;
 mod services;
+pub mod surrogates;
 mod system;
 mod table;
 

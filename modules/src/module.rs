@@ -254,10 +254,22 @@ impl Spec {
         let verdict = args::validate(name, &options, self.rules, args, context);
         *secrets = args::secrets(&options, args);
         verdict?;
+        if args.values().any(has_surrogates) {
+            return Err(Failure::unsupported("an argument with bytes that are not UTF-8"));
+        }
         if context.check_mode && !self.supports_check_mode {
             let message = format!("remote module ({name}) does not support check mode");
             return Ok(report!("skipped": true, "msg": message));
         }
         execute(args, context)
+    }
+}
+
+fn has_surrogates(value: &Value) -> bool {
+    match value {
+        Value::String(text) => crate::surrogates::are_in(text),
+        Value::Array(items) => items.iter().any(has_surrogates),
+        Value::Object(fields) => fields.values().any(has_surrogates),
+        _ => false,
     }
 }

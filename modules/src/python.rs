@@ -123,48 +123,6 @@ pub fn with_plain_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// How a file's bytes become text, and the same bytes again.
-#[derive(Clone, Copy)]
-pub enum Encoding {
-    /// Bytes that are no UTF-8 pass through as the last 256 characters of Unicode, like Python's `surrogateescape`.
-    Utf8,
-    Latin1,
-}
-
-const FIRST_STAND_IN: u32 = 0x10_ff00;
-
-impl Encoding {
-    pub fn decode(self, bytes: &[u8]) -> String {
-        if let Self::Latin1 = self {
-            return bytes.iter().map(|&byte| char::from(byte)).collect();
-        }
-        let stand_in = |byte: u8| char::from_u32(FIRST_STAND_IN + u32::from(byte));
-        let mut text = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            for letter in chunk.valid().chars() {
-                match u32::from(letter) {
-                    FIRST_STAND_IN.. => text.extend(letter.to_string().bytes().filter_map(stand_in)),
-                    _ => text.push(letter),
-                }
-            }
-            text.extend(chunk.invalid().iter().copied().filter_map(stand_in));
-        }
-        text
-    }
-
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(text.len());
-        for letter in text.chars() {
-            match (self, u32::from(letter)) {
-                (Self::Latin1, code) => bytes.push(code.try_into().unwrap_or(b'?')),
-                (Self::Utf8, code @ FIRST_STAND_IN..) => bytes.push(code as u8),
-                (Self::Utf8, _) => bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
-            }
-        }
-        bytes
-    }
-}
-
 /// `json.dumps`: a space after each separator, and nothing but ASCII.
 pub fn json(value: &Value) -> String {
     let escape = |letter: char| match letter.is_ascii() {
@@ -178,25 +136,13 @@ pub fn json(value: &Value) -> String {
                 fields.iter().map(|(key, value)| format!("{}: {}", json(&key.as_str().into()), json(value))).collect();
             format!("{{{}}}", pairs.join(", "))
         }
-        _ => value.to_string().chars().map(escape).collect(),
+        _ => crate::surrogates::spelled_out(&value.to_string()).chars().map(escape).collect(),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Encoding, join_words, split_words};
-
-    #[test]
-    fn any_bytes_survive_being_text() {
-        let pieces: [&[u8]; 7] = [b"a", b"\n", b"\xff", b"\xc3", b"\xa9", "é".as_bytes(), "\u{10ff80}".as_bytes()];
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..500 {
-            let bytes = (0..8).map(|_| pieces[random.usize(..pieces.len())]).collect::<Vec<_>>().concat();
-            for encoding in [Encoding::Utf8, Encoding::Latin1] {
-                assert_eq!(encoding.encode(&encoding.decode(&bytes)), bytes);
-            }
-        }
-    }
+    use super::{join_words, split_words};
 
     #[test]
     fn joined_words_split_into_the_same_words() {

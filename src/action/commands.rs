@@ -37,7 +37,7 @@ pub fn raw(context: &Context) -> Result<Outcome> {
 
 /// The result of a command that ran without a module.
 pub(super) fn outcome_of(output: &Output) -> Outcome {
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let text = tine_modules::surrogates::decode;
     let mut data = dict! { "rc" => output.rc, "stdout" => text(&output.stdout), "stderr" => text(&output.stderr), "changed" => true };
     reply::add_lines(&mut data);
     if output.rc != 0 {

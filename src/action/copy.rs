@@ -41,7 +41,7 @@ pub fn copy(context: &Context) -> Result<Outcome> {
             let bytes = match content {
                 Value::Bytes(bytes) => bytes.to_vec(),
                 Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()).into(),
-                _ => content.to_string().into(),
+                _ => tine_modules::surrogates::encode(&content.to_text()),
             };
             let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(bytes), label: None };
             deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])

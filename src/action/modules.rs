@@ -6,6 +6,7 @@ use crate::config::Setting;
 use crate::connection::{AsyncJob, ModuleCall, Target};
 use crate::error::{Error, Result};
 use crate::loader::{PluginKind, Resolved};
+use crate::template::python::codec;
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
@@ -108,6 +109,9 @@ impl Context<'_> {
     pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
         let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
         let (mut outcome, python) = reply::read(&self.pool.run_module(target, call)?)?;
+        if outcome.unsupported.is_none() {
+            codec::refuse_surrogates(&outcome.data.clone().into(), self.config())?;
+        }
         // What a job's module has not supported is past handing over.
         outcome.unsupported.take_if(|_| is_status);
         let outcome = if in_background { outcome.with("changed", true) } else { outcome };

@@ -2,12 +2,15 @@
 
 use serde_json::Map;
 
+use super::Action;
 use super::template::DELIMITERS;
 use crate::error::Error;
 use crate::event::brief_place;
+use crate::loader::{Installation, Loader, short_name};
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{Keyword, Task, takes_raw_params};
-use crate::value::{Dict, Value};
+use crate::python::Manual;
+use crate::value::{Dict, Str, Value};
 
 /// The actions that run no module of their name.
 const OWN_OPTIONS: [(&str, &str); 9] = [
@@ -31,12 +34,10 @@ pub(super) fn options_of(action: &str) -> Vec<&'static str> {
     OWN_OPTIONS.iter().filter(|(name, _)| *name == action).flat_map(|(_, options)| options.split(' ')).collect()
 }
 
-/// Every fault in the options of a built-in action or a native module that no variable could mend.
-pub fn check_literal_options(task: &Task) -> Vec<Error> {
-    let resolved = task.action.resolved.as_ref().filter(|it| it.module_file.is_none() && it.action_file.is_none());
-    let Some((full_name, name)) = resolved.and_then(|it| Some((&it.name, it.builtin.as_deref()?))) else {
-        return Vec::new();
-    };
+/// Every fault in the options of an action or a module that no variable could mend. A plugin may take any.
+pub fn check_literal_options(task: &Task, loader: &Loader) -> Vec<Error> {
+    let Some(resolved) = task.action.resolved.as_ref().filter(|it| it.action_file.is_none()) else { return Vec::new() };
+    let (full_name, name) = (&resolved.name, resolved.builtin.as_deref().unwrap_or_default());
     let mut args = task.action.args.clone();
     let may_vanish = |value: &Value| !value.is_plain() && value.to_text().contains("omit");
     let is_named = |key: &Value| key.is_plain() && (key.as_str() != Some(RAW_PARAMS) || takes_raw_params(name));
@@ -53,7 +54,18 @@ pub fn check_literal_options(task: &Task) -> Vec<Error> {
         }
         origin => error.context(&task.action.written).at(place(option)).at(origin.as_ref()),
     };
-    faults(name, args, is_complete).into_iter().map(locate).collect()
+    let own_file = || Some(Installation::find()?.package.join(format!("modules/{name}.py")));
+    let found = match &resolved.module_file {
+        None if Action::is_native(name) => faults(name, args, is_complete),
+        // Their actions take options that the modules do not.
+        None if name.starts_with("dnf") => Vec::new(),
+        file => file
+            .clone()
+            .or_else(own_file)
+            .and_then(|file| Manual::of(&file, loader))
+            .map_or(Vec::new(), |manual| faults_by_manual(&manual, &args)),
+    };
+    found.into_iter().map(locate).collect()
 }
 
 /// Each with the option that it is about, if that is one.
@@ -70,8 +82,16 @@ fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<St
             is_complete = false;
             "systemd"
         }
-        // Their modules get other options than the user has written.
-        "fetch" | "package" => return Vec::new(),
+        // Ansible's action ignores the options that it does not know.
+        "fetch" => {
+            let missing = ["src", "dest"].into_iter().filter(|name| is_complete && !args.contains(name));
+            return missing.map(|name| (None, Error::parser(format!("missing required argument: {name}")))).collect();
+        }
+        // Only the host knows whose options these are.
+        "package" => match args.remove("use").filter(|it| short_name(&it.to_text()) == "apt") {
+            Some(_) => "apt",
+            None => return Vec::new(),
+        },
         other => other,
     };
     let Some(spec) = tine_modules::find(module) else { return unknown_options(&args, &options_of(action)) };
@@ -83,6 +103,22 @@ fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<St
     let wrong = spec.faults(&literal, is_complete.then_some(&given));
     let wrong = wrong.into_iter().map(|(option, message)| (option, Error::parser(message)));
     unknown_options(&args, &known).into_iter().chain(wrong).collect()
+}
+
+fn faults_by_manual(manual: &Manual, args: &Dict) -> Vec<(Option<String>, Error)> {
+    let fault = |(name, value): (Str, &Value)| {
+        let error = match value.as_str().filter(|_| value.is_plain()) {
+            _ if !manual.may_take(&name) => {
+                Error::parser(format!("there is no option '{name}'")).suggesting(&name, manual.names())
+            }
+            given => {
+                let choices: Vec<_> = manual.choices_against(&name, given?)?.iter().map(Value::to_string).collect();
+                Error::parser(format!("value of {name} must be one of: {}, got: {value}", choices.join(", ")))
+            }
+        };
+        Some((Some(name.to_string()), error))
+    };
+    args.iter().map(|(name, value)| (name.to_text(), value)).filter_map(fault).collect()
 }
 
 /// There are none if nothing is known.

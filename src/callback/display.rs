@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nix::unistd::{Uid, User};
+use tine_modules::surrogates;
 use unicode_width::UnicodeWidthStr;
 
 use super::area::Area;
@@ -246,12 +247,19 @@ fn describe(label: &str, message: &str, origin: Option<&Origin>, help: Option<&s
     if text.contains('\n') { format!("{}\n\n", text.trim_end()) } else { text }
 }
 
+/// Without control characters, and with a question mark for each byte that is not UTF-8.
 fn harmless(text: &str) -> Cow<'_, str> {
+    // Programs that read the output get a carriage return, as they do from Ansible.
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal() || io::stderr().is_terminal());
     let is_harmful = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(is_harmful) {
+    if !text.contains(is_harmful) && !surrogates::are_in(text) {
         return text.into();
     }
-    let spelled = |c: char| if is_harmful(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let spelled = |c: char| match c {
+        '\r' if !*HAS_TERMINAL => c.into(),
+        _ if is_harmful(c) => format!("\\u{:04x}", u32::from(c)),
+        _ => surrogates::behind(c).map_or(c, |_| '?').to_string(),
+    };
     text.replace("\r\n", "\n").chars().map(spelled).collect()
 }
 

@@ -325,8 +325,7 @@ settings! {
     SelinuxSpecialFs "DEFAULT_SELINUX_SPECIAL_FS": List, default "fuse,nfs,vboxsf,ramfs,9p,vfat",
         env "ANSIBLE_SELINUX_SPECIAL_FS", ini "selinux.special_context_filesystems";
     ModuleStrictUtf8Response "MODULE_STRICT_UTF8_RESPONSE": Bool, default "true",
-        env "ANSIBLE_MODULE_STRICT_UTF8_RESPONSE", ini "defaults.module_strict_utf8_response",
-        unread "It has no meaning in tine, which replaces the bytes of a module's reply that are not UTF-8.";
+        env "ANSIBLE_MODULE_STRICT_UTF8_RESPONSE", ini "defaults.module_strict_utf8_response";
     Executable "DEFAULT_EXECUTABLE": Text, default "/bin/sh", env "ANSIBLE_EXECUTABLE", ini "defaults.executable",
         vars "ansible_shell_executable";
     ShellType "shell.type": Text, vars "ansible_shell_type";
@@ -525,8 +524,8 @@ settings! {
         env "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_CONVERSION", unread DEVELOPERS;
     TemplarUnknownTypeEncountered "_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED": Text, default "ignore",
         env "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED", unread DEVELOPERS;
-    TemplarUntrustedTemplateBehavior "_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR": Text, default "ignore",
-        env "_ANSIBLE_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR", unread DEVELOPERS;
+    TemplarUntrustedTemplateBehavior "_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR": Choice("error warning ignore"),
+        default "ignore", env "_ANSIBLE_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR";
     AllowUnsafeLookups "DEFAULT_ALLOW_UNSAFE_LOOKUPS": Bool, default "false", ini "defaults.allow_unsafe_lookups",
         unread OBSOLETE;
     Jinja2Native "DEFAULT_JINJA2_NATIVE": Bool, default "true", env "ANSIBLE_JINJA2_NATIVE",

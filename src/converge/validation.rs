@@ -29,7 +29,7 @@ pub fn validate(
         let handlers = Block::of(play.contents.handlers.iter().flatten().cloned().map(Item::Task).collect());
         for block in [play.compile(false), handlers] {
             let _keeps_nothing = block.filtered(&mut |task| {
-                faults.extend(check_literal_options(task));
+                faults.extend(check_literal_options(task, manager.engine().loader()));
                 Ok(false)
             });
         }

@@ -19,6 +19,8 @@ pub enum ToWorker {
     /// Always the first message.
     Setup(Box<Config>, Secrets, Conduct),
     Places(Places),
+    /// The play is likely to call plugins.
+    StartPython,
     /// A play has ended, and its tasks and layers are of no more use.
     Forget,
     Task(Box<Task>),

@@ -102,6 +102,9 @@ impl<'a> TaskQueueManager<'a> {
 
     /// Runs a play for one batch. `all` are the hosts of every batch.
     pub(super) fn run(&mut self, play: &PreparedPlay, batch: &[HostId], all: &[HostId]) -> Result<Ending> {
+        if self.manager.engine().loader().has_own_plugins(play.contents.collections()) {
+            self.workers.expect_plugins();
+        }
         let ending = PlayRun::start(self, play, batch, all)?.run();
         self.workers.forget_play();
         ending

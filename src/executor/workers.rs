@@ -30,6 +30,8 @@ pub struct Workers {
     slots: Vec<Option<Worker>>,
     slot_of_host: HashMap<HostId, usize>,
     queues: IpcReceiverSet,
+    /// Those that are yet to be told to start Python, with their next job.
+    to_start_python: HashSet<usize>,
 }
 
 struct Worker {
@@ -61,13 +63,19 @@ impl Workers {
         let config = manager.config();
         let count = config.integer(Setting::Forks).min(config.integer(Setting::MaxWorkers)).max(1);
         let (slots, queues) = ((0..count).map(|_| None).collect(), IpcReceiverSet::new().map_err(broken)?);
-        Ok(Workers { spawner, manager: manager.clone(), conduct, slots, slot_of_host: HashMap::new(), queues })
+        let (slot_of_host, to_start_python) = Default::default();
+        Ok(Workers { spawner, manager: manager.clone(), conduct, slots, slot_of_host, queues, to_start_python })
     }
 
     /// A host stays with one worker, which holds its connections.
     pub fn slot_of(&mut self, host: HostId) -> usize {
         let next = self.slot_of_host.len() % self.slots.len();
         *self.slot_of_host.entry(host).or_insert(next)
+    }
+
+    /// Python starts while the hosts connect and gather facts. It may be in vain, so it takes only cores that are idle.
+    pub fn expect_plugins(&mut self) {
+        self.to_start_python = (0..std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1)).collect();
     }
 
     /// Hosts of one worker take the task one after another.
@@ -83,6 +91,7 @@ impl Workers {
         }
         for (slot, hosts) in jobs {
             let mut worker = self.slots[slot].take().map_or_else(|| self.start_worker(), Ok)?;
+            worker.outbox.extend(self.to_start_python.take(&slot).map(|_| ToWorker::StartPython));
             let sent = worker.send_job(task, errand, versions, hosts, &self.manager);
             self.slots[slot] = Some(worker);
             sent?;

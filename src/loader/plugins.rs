@@ -94,6 +94,14 @@ impl Loader {
         plugins
     }
 
+    /// Whether the project, or one of these collections, has plugins that templates and tasks can call.
+    pub fn has_own_plugins<'a>(&self, collections: impl Iterator<Item = &'a str>) -> bool {
+        let kinds = [PluginKind::Filter, PluginKind::Lookup, PluginKind::Test, PluginKind::Action];
+        let mut collections = collections.filter_map(|name| self.find_collection(name));
+        kinds.iter().any(|kind| !self.local_plugins(*kind).files.is_empty())
+            || collections.any(|folder| kinds.iter().any(|kind| folder.join("plugins").join(kind.word()).is_dir()))
+    }
+
     pub fn find_plugin(&self, kind: PluginKind, name: &str) -> Option<PathBuf> {
         let files = &self.local_plugins(kind).files;
         // An underscore once marked a module as deprecated.

@@ -22,18 +22,11 @@ pub fn read(call: &Lookup, name: &str) -> Result<Vec<u8>> {
     contents.map_err(|error| error.context(format_args!("Unable to access the file '{name}'")))
 }
 
-/// What is not text stays bytes, so that it survives being encoded or written.
 fn contents(bytes: Vec<u8>, strip_start: bool, strip_end: bool) -> Value {
-    match String::from_utf8(bytes) {
-        Ok(text) => {
-            let text = text.trim_start_matches(|c| strip_start && text::is_space(c));
-            text.trim_end_matches(|c| strip_end && text::is_space(c)).into()
-        }
-        Err(error) => {
-            let bytes = if strip_start { error.as_bytes().trim_ascii_start() } else { error.as_bytes() };
-            Value::Bytes(if strip_end { bytes.trim_ascii_end() } else { bytes }.into())
-        }
-    }
+    let text = tine_modules::surrogates::decode(&bytes);
+    text.trim_start_matches(|c| strip_start && text::is_space(c))
+        .trim_end_matches(|c| strip_end && text::is_space(c))
+        .into()
 }
 
 pub fn file(call: &Lookup) -> Result<Vec<Value>> {

@@ -2,13 +2,15 @@
 
 use std::process::{Command, Stdio};
 
+use tine_modules::surrogates;
+
 use super::for_each_text;
 use super::options::Options;
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::template::python::{regex, text};
 use crate::template::{Lookup, fail};
-use crate::value::{Str, Value};
+use crate::value::{Origin, Str, Value};
 use crate::{event, inventory};
 
 pub fn env(call: &Lookup) -> Result<Vec<Value>> {
@@ -16,7 +18,9 @@ pub fn env(call: &Lookup) -> Result<Vec<Value>> {
         let Some(name) = term.split_whitespace().next() else {
             fail!("The name of the environment variable is empty.")
         };
-        let value = std::env::var_os(name).map(|value| Value::from(&*value.to_string_lossy()));
+        let origin = Origin::new(format!("<environment variable '{name}'>"));
+        let value = std::env::var_os(name).map(|value| surrogates::decode(value.as_encoded_bytes()));
+        let value = value.map(|text| Str::read_from(text, origin).into());
         Ok([value.or_else(|| Options::of(call).get("default").cloned()).unwrap_or_else(|| "".into())])
     })
 }
@@ -30,7 +34,8 @@ fn output(call: &Lookup, command: &str) -> Result<String> {
     if !output.status.success() {
         fail!("lookup_plugin.{}({command}) returned {}", call.name, output.status.code().unwrap_or(-1));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    String::from_utf8(output.stdout)
+        .map_err(|error| Error::general(format!("'utf-8' codec can't decode the output: {error}")))
 }
 
 pub fn pipe(call: &Lookup) -> Result<Vec<Value>> {

@@ -70,6 +70,11 @@ impl Contents {
         contents
     }
 
+    /// Those that its roles are from.
+    pub fn collections(&self) -> impl Iterator<Item = &str> {
+        self.roles.iter().filter_map(|role| role.collection.as_deref())
+    }
+
     pub(super) fn add_role(&mut self, role: Arc<Role>) {
         self.roles.push(role);
         self.layers.take();

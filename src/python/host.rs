@@ -4,11 +4,14 @@ use std::io::{self, IoSlice, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexSet;
+use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
+use nix::unistd::Pid;
 
+use super::known::Known;
 use super::session::{line_of, places};
 use crate::config::Setting;
 use crate::error::{Error, Result};
@@ -53,6 +56,11 @@ struct Host {
     process: Child,
     /// Plugins that sessions have used, as their kind and name. It imports them, so that later sessions need not.
     used: IndexSet<Value>,
+    known: Known,
+    /// What sessions have been given. A variable that comes again is worth sending to the host.
+    seen: Known,
+    recurring: Dict,
+    has_forked: bool,
 }
 
 static HOST: Mutex<Option<Host>> = Mutex::new(None);
@@ -61,27 +69,52 @@ pub fn broken(cause: impl std::fmt::Display) -> Error {
     Error::general(format!("The Python process that runs plugins has failed: {cause}"))
 }
 
-/// Our end of a new session.
-pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<UnixStream> {
-    let mut slot = HOST.lock().unwrap_or_else(PoisonError::into_inner);
+fn running() -> MutexGuard<'static, Option<Host>> {
+    HOST.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Lets Python start while tine does other things. If it cannot, the first plugin says so.
+pub fn start_early(loader: &Loader) {
+    let mut slot = running();
+    if slot.is_none() {
+        *slot = Installation::find().and_then(|installation| Host::start(installation, loader).ok());
+    }
+}
+
+/// Our end of a new session, and the variables that it is born with.
+pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<(UnixStream, Known)> {
+    let mut slot = running();
     let alive = slot.take().and_then(|mut host| matches!(host.process.try_wait(), Ok(None)).then_some(host));
     let host = slot.insert(match alive {
         Some(host) => host,
         None => Host::start(Installation::require(need)?, loader).map_err(broken)?,
     });
-    host.fork(loader).map_err(broken)
+    Ok((host.fork(loader).map_err(broken)?, host.known.clone()))
 }
 
-pub fn note_use(kind: &Value, name: &Value) {
-    if let Some(host) = HOST.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
-        host.used.insert(Value::from_iter([kind, name]));
+pub fn note_use(kind: &Value, name: &Value, loader: &Loader) {
+    if let Some(host) = running().as_mut()
+        && host.used.insert(Value::from_iter([kind, name]))
+    {
+        // The host imports on its way to a fork, and so does it now, beside the session.
+        let _ends_unused = host.fork(loader);
+    }
+}
+
+pub fn note_variables(variables: &Dict) {
+    if let Some(host) = running().as_mut() {
+        host.recurring = host.seen.among(variables);
+        host.seen.learn(variables);
     }
 }
 
 /// Waits for the plugin host to clear away its temporary files.
 pub fn shut_down() {
-    if let Some(Host { orders, mut process, .. }) = HOST.lock().unwrap_or_else(PoisonError::into_inner).take() {
+    if let Some(Host { orders, mut process, has_forked, .. }) = running().take() {
         drop(orders);
+        if !has_forked && let Ok(id) = process.id().try_into() {
+            let _may_have_ended = kill(Pid::from_raw(id), Signal::SIGTERM);
+        }
         let _already_gone = process.wait();
     }
 }
@@ -101,11 +134,12 @@ impl Host {
         let setup = dict! {
             "sources" => Dict::from_iter(SOURCES),
             "options" => Dict::from_iter(OPTIONS.map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted())))),
-            "passwords" => dict! { "conn_pass" => config.get(Setting::SshPassword), "become_pass" => config.get(Setting::SudoPass) },
+            "logins" => dict! { "conn_pass" => config.get(Setting::SshPassword), "become_pass" => config.get(Setting::SudoPass) },
             "secrets" => Value::from_iter(secrets),
         };
         orders.write_all(line_of(setup).as_bytes())?;
-        Ok(Host { orders, process, used: IndexSet::new() })
+        let (used, known, seen, recurring) = Default::default();
+        Ok(Host { orders, process, used, known, seen, recurring, has_forked: false })
     }
 
     fn fork(&mut self, loader: &Loader) -> io::Result<UnixStream> {
@@ -118,9 +152,13 @@ impl Host {
             MsgFlags::empty(),
             None,
         )?;
-        ours.write_all(
-            line_of(dict! { "places" => places(&loader.places()), "used" => Value::from_iter(&self.used) }).as_bytes(),
-        )?;
+        self.has_forked = true;
+        let greeting = dict! {
+            "places" => places(&loader.places()),
+            "used" => Value::from_iter(&self.used),
+            "variables" => self.known.learn(&std::mem::take(&mut self.recurring)),
+        };
+        ours.write_all(line_of(greeting).as_bytes())?;
         Ok(ours)
     }
 }

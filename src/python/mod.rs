@@ -8,6 +8,8 @@ mod bundle;
 mod finder;
 mod host;
 mod imports;
+mod known;
+mod manual;
 mod session;
 mod wire;
 
@@ -16,7 +18,8 @@ use std::rc::Rc;
 
 pub use actions::action_traits;
 pub use bundle::{Bundle, Code, code_of};
-pub use host::shut_down;
+pub use host::{shut_down, start_early};
+pub use manual::Manual;
 pub use session::{Serve, Session};
 pub use wire::place;
 

@@ -10,6 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::host::{self, broken};
+use super::known::Known;
 use super::wire;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
@@ -25,6 +26,7 @@ pub struct Session {
     stream: RefCell<BufReader<UnixStream>>,
     process: Cell<Option<Pid>>,
     places: RefCell<Arc<Places>>,
+    known: RefCell<Known>,
     /// When the task's `timeout` runs out, and how long that was.
     deadline: Cell<Option<(Instant, Duration)>>,
 }
@@ -40,9 +42,9 @@ pub(super) fn places(places: &Places) -> Dict {
 
 impl Session {
     pub fn open(loader: &Loader, need: impl std::fmt::Display) -> Result<Session> {
-        let stream = RefCell::new(BufReader::new(host::fork(loader, need)?));
-        let session =
-            Session { stream, process: Cell::new(None), places: loader.places().into(), deadline: Cell::new(None) };
+        let (stream, known) = host::fork(loader, need)?;
+        let (stream, known, places) = (BufReader::new(stream).into(), known.into(), loader.places().into());
+        let session = Session { stream, process: Cell::new(None), places, known, deadline: Cell::new(None) };
         let process = session.receive()?.get("process").and_then(Value::as_int);
         session.process.set(process.and_then(|id| id.try_into().ok()).map(Pid::from_raw));
         Ok(session)
@@ -60,7 +62,7 @@ impl Session {
     /// Calls a function of the plugin host. An argument `plugin`, a kind and a name, is imported ahead from then on.
     pub fn call(&self, loader: &Loader, verb: &str, args: Dict, serve: Serve) -> Result<Value> {
         if let Some([kind, name]) = args.get("plugin").map(Value::as_items) {
-            host::note_use(kind, name);
+            host::note_use(kind, name, loader);
         }
         let mut call = dict! { "call" => verb, "args" => args };
         if !Arc::ptr_eq(&self.places.replace(loader.places()), &loader.places()) {
@@ -73,11 +75,23 @@ impl Session {
                 return message.remove("return").ok_or_else(|| error_of(&message));
             };
             let args = message.get("args").and_then(Value::as_dict).cloned().unwrap_or_default();
-            self.send(match if verb == "notice" { Ok(pass_on_notice(&args)) } else { serve(&verb, &args) } {
+            let answer = match verb.as_str() {
+                "notice" => Ok(pass_on_notice(&args)),
+                "variables" => {
+                    serve(&verb, &args).map(|all| self.names_and_news(all.as_dict().unwrap_or(&Dict::new())))
+                }
+                _ => serve(&verb, &args),
+            };
+            self.send(match answer {
                 Ok(value) => dict! { "return" => value },
                 Err(error) => dict! { "error" => error.message(), "kind" => format!("{:?}", error.kind()) },
             })?;
         }
+    }
+
+    fn names_and_news(&self, variables: &Dict) -> Value {
+        host::note_variables(variables);
+        Value::from_iter([Value::from_iter(variables.keys()), self.known.borrow_mut().learn(variables).into()])
     }
 
     fn send(&self, message: Dict) -> Result<()> {

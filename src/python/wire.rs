@@ -18,8 +18,9 @@ pub fn place(origin: &Origin) -> Value {
 
 pub fn encode(value: &Value) -> Value {
     let (tag, content) = match value {
-        Value::Str(text) if let Some(at) = text.origin() => {
-            ("$trusted", Value::from_iter([text.into(), Value::from(&*at.file), at.line.into(), at.column.into()]))
+        Value::Str(text) if let Some(at) = text.source() => {
+            let tag = if text.is_trusted() { "$trusted" } else { "$read" };
+            (tag, Value::from_iter([text.into(), Value::from(&*at.file), at.line.into(), at.column.into()]))
         }
         Value::Str(text) if let Some(ciphertext) = text.ciphertext() => {
             ("$decrypted", Value::from_iter([text, ciphertext]))

@@ -19,6 +19,7 @@ pub struct Engine {
     loader: Arc<Loader>,
     plugins: Arc<dyn Plugins>,
     extensions: Extensions,
+    pub(super) reports_untrusted: bool,
     strings: Cache<Str, Arc<Template>>,
     expressions: Cache<Str, Arc<Template>>,
     files: Cache<(Str, Syntax), Arc<Template>>,
@@ -36,6 +37,7 @@ impl Engine {
         };
         let (strings, expressions, files, installed) = (Cache::new(), Cache::new(), Cache::new(), Cache::new());
         Arc::new(Engine {
+            reports_untrusted: config.text(Setting::TemplarUntrustedTemplateBehavior) != "ignore",
             config,
             loader,
             plugins,

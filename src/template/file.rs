@@ -8,8 +8,10 @@ use std::sync::Arc;
 use chrono::Local;
 use nix::unistd::{Uid, User, gethostname};
 
+use tine_modules::surrogates;
+
 use super::eval::{Scope, Usage};
-use super::python::{clock, codec, time};
+use super::python::{clock, time};
 use super::syntax::Source;
 use super::{Syntax, Templar, Variable, Variables};
 use crate::config::Setting;
@@ -49,7 +51,7 @@ impl Templar {
     }
 
     fn render_file_in(&self, include_path: Arc<[PathBuf]>, path: &Path, options: &FileOptions) -> Result<Value> {
-        let text = Str::trusted(codec::decode_escaping(&self.engine().loader().read(path)?), Origin::of_file(path));
+        let text = Str::trusted(surrogates::decode(&self.engine().loader().read(path)?), Origin::of_file(path));
         if !options.syntax.is_used_in(&text) {
             return Ok(text.untrusted().into());
         }

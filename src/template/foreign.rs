@@ -7,7 +7,7 @@ use super::object::Object;
 use super::{Engine, Variable, Variables};
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{Loader, PluginKind, short_name, split_qualified};
-use crate::value::{Dict, Value};
+use crate::value::{Dict, Origin, Str, Value};
 use crate::{dict, python};
 
 /// A filter or a test that Python has.
@@ -66,6 +66,10 @@ fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &
             has_undefined = true;
             deferring(argument)
         }
+        Err(error) if argument.is_marker() => {
+            has_undefined = true;
+            Ok(failing(&error))
+        }
         exported => exported,
     };
     let positional = arguments.positional.iter().map(&mut export).collect::<Result<Value>>()?;
@@ -73,6 +77,13 @@ fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &
     let args = dict! { "positional" => positional, "named" => named, "has_undefined" => has_undefined };
     let result = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
     Ok(result.and_then(|result| if has_undefined { scope.open(&result).defined() } else { Ok((&result).into()) }))
+}
+
+/// For a plugin that takes markers: a template that fails in the same way. See `tine_templating.py`.
+fn failing(error: &Error) -> Value {
+    let message = hex::encode(error.message());
+    Str::trusted(format!("{{{{ _fail('{message}') }}}}"), error.origin().cloned().unwrap_or(Origin::new("<template>")))
+        .into()
 }
 
 fn call(

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use num_bigint::BigInt;
 
 use super::eval::Scope;
+use super::limits::check_bytes;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
 use super::{Engine, collections, filters, foreign, predicates};
@@ -205,6 +206,8 @@ impl Kind {
             Found::Native(function) => function.call(scope, arguments),
             Found::Foreign(_) => foreign::apply(scope, self.of_plugin(), name, &arguments),
         };
+        // A chain of filters can double a text at every step.
+        let result = result.and_then(|result| check_bytes(result.as_str().map_or(0, str::len)).map(|_| result));
         result.unwrap_or_else(|error| Object::Marker(blame(error, self.word(), name)))
     }
 }
@@ -321,7 +324,7 @@ impl FromObject for Bytes {
         Ok(Bytes(if let Object::Scalar(Value::Bytes(bytes)) = object {
             bytes.to_vec()
         } else {
-            object.to_text()?.as_bytes().into()
+            tine_modules::surrogates::encode(&object.to_text()?)
         }))
     }
 }

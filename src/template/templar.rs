@@ -115,9 +115,10 @@ impl Templar {
             return Ok(truth);
         }
         let (truth, kind) = (Value::Bool(result.is_truthy()), result.type_name());
-        let place = result.as_text().and_then(Str::origin).or(origin).map_or("<unknown>".into(), Origin::to_string);
+        let place = result.as_text().and_then(Str::source).or(origin).map_or("<unknown>".into(), Origin::to_string);
+        let place = Value::from(place).repr();
         let fault = format!(
-            "Conditional result ({truth}) was derived from value of type '{kind}' at '{place}'. \
+            "Conditional result ({truth}) was derived from value of type '{kind}' at {place}. \
              Conditionals must have a boolean result."
         );
         self.tolerate(&fault, &fault, origin)?;

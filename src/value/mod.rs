@@ -102,7 +102,7 @@ impl Value {
     /// Whether rendering would leave this value as it is. Containers remember the answer.
     pub fn is_plain(&self) -> bool {
         match self {
-            Value::Str(text) => !text.may_be_template(),
+            Value::Str(text) => !text.may_be_template() && !text.is_suspect(),
             Value::List(list) => list.is_plain(),
             Value::Dict(dict) => dict.is_plain(),
             Value::Vaulted(_) | Value::Omit => false,
@@ -163,6 +163,18 @@ impl Value {
             Value::Str(text) | Value::Vaulted(text) => text.origin(),
             Value::List(list) => list.first()?.origin(),
             Value::Dict(dict) => dict.origin(),
+            _ => None,
+        }
+    }
+
+    /// The first string, key or value, that is `wanted`.
+    pub fn find_text(&self, wanted: fn(&str) -> bool) -> Option<&Str> {
+        match self {
+            Value::Str(text) => Some(text).filter(|text| wanted(text)),
+            Value::List(list) => list.iter().find_map(|item| item.find_text(wanted)),
+            Value::Dict(dict) => {
+                dict.iter().find_map(|(key, value)| key.find_text(wanted).or_else(|| value.find_text(wanted)))
+            }
             _ => None,
         }
     }

@@ -104,6 +104,7 @@ fn quoted(chars: impl Iterator<Item = char> + Clone, stands_for_itself: impl Fn(
             _ if !c.is_ascii_control() && stands_for_itself(c) => text.write_char(c),
             '\0'..='\u{ff}' => write!(text, "\\x{:02x}", u32::from(c)),
             '\u{100}'..='\u{ffff}' => write!(text, "\\u{:04x}", u32::from(c)),
+            _ if let Some(code) = tine_modules::surrogates::behind(c) => write!(text, "\\u{code:04x}"),
             _ => write!(text, "\\U{:08x}", u32::from(c)),
         };
     }

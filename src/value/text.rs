@@ -49,6 +49,10 @@ pub struct Str {
 #[derive(Serialize, Deserialize)]
 enum Mark {
     Written(Origin),
+    /// Not trusted, but a message can say where it is from.
+    Read(Origin),
+    /// Not trusted, though it looks like a template, and whoever reads it is to report that.
+    Suspect,
     /// The value of a `!vault` variable, with its ciphertext, which is what `to_yaml` writes.
     Decrypted(Str),
 }
@@ -56,6 +60,10 @@ enum Mark {
 impl Str {
     pub fn trusted(text: impl Into<Arc<str>>, origin: Origin) -> Str {
         Str { text: text.into(), mark: Some(Arc::new(Mark::Written(origin))) }
+    }
+
+    pub fn read_from(text: impl Into<Arc<str>>, origin: Origin) -> Str {
+        Str { text: text.into(), mark: Some(Arc::new(Mark::Read(origin))) }
     }
 
     pub fn decrypted(text: impl Into<Arc<str>>, ciphertext: Str) -> Str {
@@ -72,6 +80,17 @@ impl Str {
 
     pub fn origin(&self) -> Option<&Origin> {
         if let Mark::Written(origin) = self.mark.as_deref()? { Some(origin) } else { None }
+    }
+
+    /// Where it is from, be it trusted or not.
+    pub fn source(&self) -> Option<&Origin> {
+        if let Mark::Written(origin) | Mark::Read(origin) = self.mark.as_deref()? { Some(origin) } else { None }
+    }
+
+    /// Whether one is a clone of the other.
+    pub fn is_same(&self, other: &Str) -> bool {
+        Arc::ptr_eq(&self.text, &other.text)
+            && self.mark.as_ref().map(Arc::as_ptr) == other.mark.as_ref().map(Arc::as_ptr)
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -93,9 +112,23 @@ impl Str {
 
     /// Whether the string is trusted and holds something that starts Jinja syntax.
     pub fn may_be_template(&self) -> bool {
-        self.is_trusted()
-            && (self.starts_with("#jinja2:")
-                || self.match_indices('{').any(|(at, _)| self[at + 1..].starts_with(['{', '%', '#'])))
+        self.is_trusted() && self.looks_like_template()
+    }
+
+    pub fn suspected(&self) -> Str {
+        match !self.is_trusted() && self.looks_like_template() {
+            true => Str { text: self.text.clone(), mark: Some(Arc::new(Mark::Suspect)) },
+            false => self.clone(),
+        }
+    }
+
+    pub fn is_suspect(&self) -> bool {
+        matches!(self.mark.as_deref(), Some(Mark::Suspect))
+    }
+
+    fn looks_like_template(&self) -> bool {
+        self.starts_with("#jinja2:")
+            || self.match_indices('{').any(|(at, _)| self[at + 1..].starts_with(['{', '%', '#']))
     }
 }
 

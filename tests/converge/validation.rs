@@ -40,6 +40,27 @@ fn all_findings_come_at_once_and_no_host_is_touched() {
 }
 
 #[test]
+fn a_python_module_takes_what_its_manual_or_its_code_has() {
+    let project = Project::with_tasks(&[
+        "lamp: {state: lit, colour: red, undocumented: 1, mode: '0644'}",
+        "lamp: {state: dim}",
+        "lamp: {state: '{{ any }}'}",
+        "lamp: {sttae: lit}",
+        "lamp: {state: blazing}",
+        "iptables: {chian: INPUT}",
+        "fetch: {src: a, unheard: of}",
+        "package: {use: apt, name: a, state: there}",
+    ]);
+    let module = "\nDOCUMENTATION = r'''\noptions:\n  state: {choices: [lit, out]}\n  color: {aliases: [colour]}\n'''\n\
+        from ansible.module_utils.basic import AnsibleModule\n\
+        AnsibleModule(argument_spec=dict(state=dict(choices=['lit', 'out', 'dim']), undocumented=dict()))\n";
+    project.write("library/lamp.py", module);
+    let report = project.report("check site.yml", 2);
+    let lines = [8, 9, 10, 11, 12].map(|line| json!(format!("site.yml:{line}")));
+    assert_eq!(each(&report["errors"], "source"), json!(lines), "{:#}", report["errors"]);
+}
+
+#[test]
 fn what_a_variable_may_mend_is_no_finding() {
     let project = Project::with_tasks(&[
         "{file: {path: x, state: '{{ s }}', future: '{{ omit }}'}, when: false}",

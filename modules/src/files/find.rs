@@ -14,7 +14,7 @@ use crate::host::paths::{self, Listing};
 use crate::host::{accounts, clock};
 use crate::module::{Context, Module, Plan};
 use crate::pattern::{Flags, Glob, Pattern};
-use crate::python::{self, Encoding};
+use crate::python;
 use crate::report::{Failure, Report, Result};
 
 choices! {
@@ -213,7 +213,7 @@ impl<'a> Search<'a> {
     }
 
     fn decode(&self, path: &Path, bytes: &[u8]) -> Result<String> {
-        let is_valid = !matches!(self.encoding, Charset::Builtin(Encoding::Utf8)) || str::from_utf8(bytes).is_ok();
+        let is_valid = !matches!(self.encoding, Charset::Utf8) || str::from_utf8(bytes).is_ok();
         if let (true, Ok(text)) = (is_valid, self.encoding.decode(bytes)) {
             return Ok(text);
         }

@@ -1,13 +1,14 @@
 //! The encoding that a task names. UTF-8 and Latin-1 are built in; the host's `iconv` knows the others.
 
 use super::process::{Program, which};
-use crate::python::Encoding;
 use crate::report::{Failure, Result};
+use crate::surrogates;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 pub enum Charset {
-    Builtin(Encoding),
+    Utf8,
+    Latin1,
     /// `utf-8-sig`
     Marked,
     /// By the name that `iconv` has for it.
@@ -15,14 +16,12 @@ pub enum Charset {
 }
 
 impl Charset {
-    pub const UTF8: Self = Self::Builtin(Encoding::Utf8);
-
     pub fn named(name: &str) -> Result<Self> {
         let name = name.to_lowercase().replace(['_', ' '], "-");
         Ok(match name.replace('-', "").as_str() {
-            "utf8" | "u8" | "ascii" | "usascii" => Self::UTF8,
+            "utf8" | "u8" | "ascii" | "usascii" => Self::Utf8,
             "utf8sig" => Self::Marked,
-            "latin1" | "latin" | "iso88591" | "l1" => Self::Builtin(Encoding::Latin1),
+            "latin1" | "latin" | "iso88591" | "l1" => Self::Latin1,
             _ if which("iconv").is_none() => {
                 return Err(Failure::unsupported(format!("the encoding {name} on a host without iconv")));
             }
@@ -43,24 +42,26 @@ impl Charset {
 
     pub fn decode(&self, bytes: &[u8]) -> Result<String> {
         Ok(match self {
-            Self::Builtin(encoding) => encoding.decode(bytes),
-            Self::Marked => Encoding::Utf8.decode(bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes)),
+            Self::Utf8 => surrogates::decode(bytes),
+            Self::Latin1 => bytes.iter().copied().map(char::from).collect(),
+            Self::Marked => surrogates::decode(bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes)),
             Self::Other(name) => convert(bytes, name, "utf-8")?,
         })
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<u8>> {
         Ok(match self {
-            Self::Builtin(encoding) => encoding.encode(text),
-            Self::Marked => Encoding::Utf8.encode(&[BYTE_ORDER_MARK, text].concat()),
-            Self::Other(name) => Encoding::Utf8.encode(&convert(&Encoding::Utf8.encode(text), "utf-8", name)?),
+            Self::Utf8 => surrogates::encode(text),
+            Self::Latin1 => text.chars().map(|letter| letter.try_into().unwrap_or(b'?')).collect(),
+            Self::Marked => surrogates::encode(&[BYTE_ORDER_MARK, text].concat()),
+            Self::Other(name) => surrogates::encode(&convert(&surrogates::encode(text), "utf-8", name)?),
         })
     }
 }
 
-/// The bytes that result, as [`Encoding::Utf8`] reads them.
+/// The bytes that result, as [`surrogates::decode`] reads them.
 fn convert(bytes: &[u8], from: &str, to: &str) -> Result<String> {
-    match Program::required("iconv")?.args(["-f", from, "-t", to]).input(bytes).lossless().run()? {
+    match Program::required("iconv")?.args(["-f", from, "-t", to]).input(bytes).run()? {
         output if output.succeeded() => Ok(output.stdout),
         output => bail!("Cannot convert from {from} to {to}: {}", output.stderr.lines().next().unwrap_or_default()),
     }

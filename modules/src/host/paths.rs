@@ -108,7 +108,7 @@ pub fn real(path: impl AsRef<Path>) -> String {
 }
 
 pub fn text(path: impl AsRef<Path>) -> String {
-    path.as_ref().to_string_lossy().into_owned()
+    crate::surrogates::decode(path.as_ref().as_os_str().as_encoded_bytes())
 }
 
 pub fn exists(path: impl AsRef<Path>) -> bool {

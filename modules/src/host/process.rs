@@ -1,9 +1,11 @@
 //! Runs other programs. Arguments reach them as arguments, never through a shell.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -14,8 +16,8 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::paths;
-use crate::python::{self, Encoding};
 use crate::report::{Failure, Report, Result};
+use crate::{python, surrogates};
 
 /// Gets each piece of output as it comes, and whether it is of standard error.
 type Watcher<'a> = &'a dyn Fn(bool, &[u8]);
@@ -27,7 +29,6 @@ pub struct Program {
     environment: Vec<(String, String)>,
     folder: Option<String>,
     input: Option<Vec<u8>>,
-    lossless: bool,
     detached: bool,
 }
 
@@ -109,11 +110,6 @@ impl Program {
         Self { input: Some(input.into()), ..self }
     }
 
-    /// For output that is written back: bytes that are no UTF-8 survive, as [`Encoding::Utf8`] describes.
-    pub fn lossless(self) -> Self {
-        Self { lossless: true, ..self }
-    }
-
     /// For what starts a daemon badly: it holds on to no folder, and no signal for the task reaches it.
     pub fn detached(self) -> Self {
         Self { detached: true, ..self.folder("/") }
@@ -163,10 +159,7 @@ impl Program {
             // A program need not read its input, and may write much before it does.
             thread::spawn(move || pipe.write_all(&input));
         }
-        let [stdout, stderr] = drain(&mut child, watch)?.map(|bytes| match self.lossless {
-            true => Encoding::Utf8.decode(&bytes),
-            false => String::from_utf8_lossy(&bytes).into_owned(),
-        });
+        let [stdout, stderr] = drain(&mut child, watch)?.map(|bytes| surrogates::decode(&bytes));
         let status = child.wait()?;
         Ok(Output { rc: status.code().unwrap_or_else(|| -status.signal().unwrap_or(1)), stdout, stderr })
     }
@@ -174,7 +167,8 @@ impl Program {
     fn spawn(&self) -> io::Result<Child> {
         let (program, args) = self.words.split_first().ok_or(Errno::ENOENT)?;
         let mut command = Command::new(program);
-        command.args(args).envs(self.environment.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(args.iter().map(|word| OsString::from_vec(surrogates::encode(word))));
+        command.envs(self.environment.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         if let Some(folder) = self.folder.as_ref().filter(|folder| Path::new(folder).is_dir()) {
             command.current_dir(folder);

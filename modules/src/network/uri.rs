@@ -16,7 +16,7 @@ use crate::host::charset::Charset;
 use crate::host::digest::Algorithm;
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::python::{self, Encoding};
+use crate::python;
 use crate::report::{AtPath, Report, Result};
 
 choices! {
@@ -180,10 +180,10 @@ impl Uri {
         let explain = |error| failure!("HTTP Error while fetching {}: {error}", Url::parse(&self.url).masked());
         response.body.read_to_end(&mut bytes).map_err(explain)?;
         let text = match parameter(&kind, "charset").and_then(|name| Charset::named(name).ok()) {
-            None | Some(Charset::Builtin(Encoding::Utf8)) => None,
+            None | Some(Charset::Utf8) => None,
             Some(charset) => charset.decode(&bytes).ok(),
         };
-        let text = text.unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned());
+        let text = text.unwrap_or_else(|| crate::surrogates::decode(&bytes));
         is_json
             .then(|| serde_json::from_str::<Value>(&text).ok())
             .flatten()

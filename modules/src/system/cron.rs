@@ -11,8 +11,8 @@ use crate::args::{Given, Presence, Rule};
 use crate::host::process::Program;
 use crate::host::{accounts, paths};
 use crate::module::{Context, Module, Plan};
-use crate::python::Encoding;
 use crate::report::{AtPath, Report, Result};
+use crate::surrogates;
 
 args! {
     pub struct Cron {
@@ -67,7 +67,7 @@ impl Module for Cron {
                 if self.backup {
                     report.set("backup_file", back_up(&render(&old))?);
                 }
-                self.write(Encoding::Utf8.encode(&after))
+                self.write(surrogates::encode(&after))
             });
         }
         Ok(plan)
@@ -140,9 +140,9 @@ impl Cron {
     fn read(&self) -> Result<String> {
         let crontab = self.crontab()?;
         if let Some(path) = self.path() {
-            return Ok(Encoding::Utf8.decode(&fs::read(path).unwrap_or_default()));
+            return Ok(surrogates::decode(&fs::read(path).unwrap_or_default()));
         }
-        let output = crontab.arg("-l").lossless().run()?;
+        let output = crontab.arg("-l").run()?;
         if !matches!(output.rc, 0 | 1) {
             bail!("Unable to read crontab");
         }
@@ -230,6 +230,6 @@ fn render(lines: &[String]) -> String {
 fn back_up(text: &str) -> Result<String> {
     let mut file =
         tempfile::Builder::new().prefix("crontab").disable_cleanup(true).tempfile().at(std::env::temp_dir())?;
-    file.write_all(&Encoding::Utf8.encode(text)).at(file.path())?;
+    file.write_all(&surrogates::encode(text)).at(file.path())?;
     Ok(paths::text(file.path()))
 }

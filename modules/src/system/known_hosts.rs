@@ -11,8 +11,8 @@ use crate::files::write::{self, Staged};
 use crate::host::paths;
 use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
-use crate::python::Encoding;
 use crate::report::{AtPath, Failure, Result};
+use crate::surrogates;
 
 args! {
     pub struct KnownHosts {
@@ -34,7 +34,7 @@ impl Module for KnownHosts {
         let known = if paths::exists(path) { search(&host, path)? } else { Vec::new() };
         let rival =
             key.as_deref().and_then(|key| known.iter().find_map(|(number, line)| Some((*number, compare(key, line)?))));
-        let before = fs::read(path).ok().map(|bytes| Encoding::Utf8.decode(&bytes));
+        let before = fs::read(path).ok().map(|bytes| surrogates::decode(&bytes));
         let is_settled = is_wanted && matches!(rival, Some((_, true)));
         let dropped = rival.filter(|_| !is_settled).map(|(number, _)| number);
         let lines = before.iter().flat_map(|text| text.split_inclusive('\n')).zip(1..);
@@ -52,7 +52,7 @@ impl Module for KnownHosts {
             });
         }
         if after != before {
-            let content = Encoding::Utf8.encode(&after);
+            let content = surrogates::encode(&after);
             plan.change(move |_| write::replace(path, &content));
         } else if key.is_none() && !known.is_empty() {
             plan.change(move |_| Program::required("ssh-keygen")?.args(["-R", &host, "-f", path]).check().map(drop));

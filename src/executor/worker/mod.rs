@@ -86,6 +86,7 @@ impl Worker {
         match message {
             ToWorker::Setup(..) => {}
             ToWorker::Places(places) => self.services.engine.loader().change_places(|ours| *ours = places),
+            ToWorker::StartPython => python::start_early(self.services.engine.loader()),
             ToWorker::Forget => (self.tasks, self.layers) = Default::default(),
             ToWorker::Task(task) => self.add_task(*task),
             ToWorker::Layer(variables) => self.layers.push(variables),

@@ -1,9 +1,16 @@
 """Reads the rest of the plugin host from standard input, and starts it."""
+import gc
+import importlib.machinery
 import json
 import os
+import signal
 import sys
-import types
+from typing import Any
 
+# A host that was started early and never needed is told to stop. What ansible-core has set up by then is cleared away.
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+# Imports make next to no garbage, and looking for it takes a tenth of their time.
+gc.disable()
 # `python -c` looks for imports in the current folder, which may hold a project's own `ansible` folder.
 sys.path[:] = [path for path in sys.path if path]
 
@@ -16,8 +23,20 @@ line = b""
 while not line.endswith(b"\n"):
     ahead = orders.recv(1 << 20, socket.MSG_PEEK) or sys.exit()
     line += orders.recv(ahead.find(b"\n") + 1 or len(ahead))
+sources = json.loads(line)["sources"]
 
-for name, source in json.loads(line)["sources"].items():
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(compile(source, f"<{name}>", "exec"), vars(module))
-sys.modules["tine_host"].main(orders, line)
+
+class Importer:
+    def find_spec(self, name: str, *_: Any) -> Any:
+        return importlib.machinery.ModuleSpec(name, importer) if name in sources else None
+
+    def create_module(self, _: Any) -> None:
+        pass
+
+    def exec_module(self, module: Any) -> None:
+        exec(compile(sources[module.__name__], f"<{module.__name__}>", "exec"), vars(module))
+
+
+importer: Any = Importer()
+sys.meta_path.append(importer)
+importlib.import_module("tine_host").main(orders, line)

@@ -16,12 +16,9 @@ from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import action_loader, get_plugin_loader_namespace, module_loader
-from tine_variables import complete, current, loader
+from tine_variables import complete, current, loader, open_connections, passwords
 from tine_wire import origin_at, tine
 
-passwords: dict[str, str | None] = {}
-# The items of a loop share a connection. It is closed when the session ends.
-open_connections: list[Any] = []
 own_execute_module = ActionBase._execute_module
 
 

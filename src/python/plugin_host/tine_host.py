@@ -4,6 +4,7 @@ from __future__ import annotations
 import argparse
 import atexit
 import contextlib
+import gc
 import locale
 import os
 import signal
@@ -11,15 +12,15 @@ import socket
 import sys
 from typing import Any, NoReturn
 
-import tine_actions
+import tine_templating  # noqa: F401
 from ansible import context
 from ansible.module_utils._internal._event_utils import format_event_brief_message
 from ansible.parsing.vault import VaultSecret, VaultSecretsContext
 from ansible.plugins import loader as plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
-from tine_variables import loader
-from tine_wire import decode, tine
+from tine_variables import known, loader, open_connections, passwords
+from tine_wire import decode, import_the_rest, tine
 
 display = Display()
 
@@ -52,7 +53,7 @@ def set_places(basedir: str, collections: list[str], plugins: list[str]) -> None
         plugin_loader.add_all_plugin_dirs(folder)
 
 
-def set_up(options: dict[str, Any], passwords: dict[str, Any], secrets: list[Any], sources: Any) -> None:
+def set_up(options: dict[str, Any], logins: dict[str, Any], secrets: list[Any], sources: Any) -> None:
     with contextlib.suppress(locale.Error):
         locale.setlocale(locale.LC_ALL, "")
     context._init_global_context(argparse.Namespace(**options, args=[], tags=["all"], skip_tags=[], extra_vars=[]))
@@ -63,13 +64,16 @@ def set_up(options: dict[str, Any], passwords: dict[str, Any], secrets: list[Any
     vault_secrets = [(vault_id, VaultSecret(password)) for vault_id, password in secrets]
     VaultSecretsContext.initialize(VaultSecretsContext(vault_secrets))
     loader.set_vault_secrets(vault_secrets)
-    tine_actions.passwords.update(passwords)
+    passwords.update(logins)
 
 
 def run_session() -> NoReturn:
     try:
         # What the host has registered, such as removing its temporary folder, is not for a session to do.
         atexit._clear()
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        # Collecting what the host has made would copy all its pages.
+        gc.freeze()
         vars(display).update(REDIRECTED)
         tine.send({"process": os.getpid()})
         while True:
@@ -77,7 +81,7 @@ def run_session() -> NoReturn:
     finally:
         with contextlib.suppress(Exception):
             loader.cleanup_all_tmp_files()
-            for connection in tine_actions.open_connections:
+            for connection in open_connections:
                 connection.close()
         os._exit(0)
 
@@ -85,6 +89,8 @@ def run_session() -> NoReturn:
 def import_ahead(kind: str, name: str) -> None:
     """Whatever goes wrong or is worth a warning here will come up again in the session that needs the plugin."""
     with contextlib.suppress(Exception), open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):
+        if kind == "action":
+            import_the_rest()
         getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in ("filter", "test") else {"class_only": True}))
 
 
@@ -92,6 +98,8 @@ def main(orders: socket.socket, first_line: bytes) -> None:
     # Ctrl-C is for tine, whose end is ours.
     signal.signal(signal.SIGINT, lambda *_: None)
     set_up(**decode(first_line))
+    gc.freeze()
+    gc.enable()
     sessions: set[int] = set()
     imported: set[tuple[str, ...]] = set()
     while files := socket.recv_fds(orders, 1, 1)[1]:
@@ -100,6 +108,7 @@ def main(orders: socket.socket, first_line: bytes) -> None:
             tine.connect(connection)
             greeting = tine.receive()
             set_places(**greeting["places"])
+            known.update(greeting["variables"])
             for plugin in set(map(tuple, greeting["used"])) - imported:
                 imported.add(plugin)
                 import_ahead(*plugin)

@@ -43,8 +43,13 @@ class DeferMarkers(MarkerBehavior):  # type: ignore[misc]
         return trust_as_template(f"{{{{ undef({json.dumps(value._undefined_message)}) }}}}")
 
 
+def fail(message_in_hex: str) -> None:
+    raise AnsibleError(bytes.fromhex(message_in_hex).decode())
+
+
 def evaluate(expression: str, variables: dict[str, Any], has_undefined: bool, **given: Any) -> Any:
-    engine = TemplateEngine(loader, variables={**variables, **given}, marker_behavior=DeferMarkers() if has_undefined else None)
+    variables = {**variables, **given, **({"_fail": fail} if has_undefined else {})}
+    engine = TemplateEngine(loader, variables=variables, marker_behavior=DeferMarkers() if has_undefined else None)
     return engine.evaluate_expression(trust_as_template(expression))
 
 

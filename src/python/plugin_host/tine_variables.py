@@ -10,6 +10,11 @@ from ansible.vars.hostvars import HostVars
 from tine_wire import tine
 
 loader = DataLoader()
+passwords: dict[str, str | None] = {}
+# The items of a loop share a connection. It is closed when the session ends.
+open_connections: list[Any] = []
+# The variables that tine has sent, to this session or to the host before it. See `known.rs`.
+known: dict[str, Any] = {}
 
 
 class OtherHosts:
@@ -44,4 +49,6 @@ def complete(variables: dict[str, Any]) -> dict[str, Any]:
 
 def current() -> dict[str, Any]:
     """The variables of the template or the task that is calling."""
-    return complete(tine.ask("variables"))
+    names, news = tine.ask("variables")
+    known.update(news)
+    return complete({name: known[name] for name in names})

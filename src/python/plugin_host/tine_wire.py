@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import base64
 import datetime
+import importlib
 import json
 import re
 import socket
@@ -38,6 +39,7 @@ def trusted(text: str, file: str, line: int, column: int) -> Any:
 
 DECODERS: dict[str, Callable[[Any], Any]] = {
     "$trusted": lambda parts: trusted(*parts),
+    "$read": lambda parts: origin_at(*parts[1:]).tag(parts[0]),
     "$pairs": lambda pairs: {tuple(key) if isinstance(key, list) else key: value for key, value in pairs},
     "$vault": lambda text: EncryptedString(ciphertext=text),
     "$decrypted": lambda parts: VaultedValue(ciphertext=parts[1]).tag(parts[0]),
@@ -99,6 +101,12 @@ def describe(error: BaseException) -> dict[str, str]:
     return {"error": message or type(error).__name__, "kind": kind}
 
 
+def import_the_rest() -> None:
+    """Filters, tests and lookups can do without these, which import much of ansible-core."""
+    for name in ("tine_actions", "tine_callbacks", "tine_inventory"):
+        importlib.import_module(name)
+
+
 class Tine:
     """The other side of this session."""
 
@@ -127,6 +135,8 @@ class Tine:
         try:
             if "places" in message:
                 self.verbs["set_places"](**message["places"])
+            if message["call"] not in self.verbs:
+                import_the_rest()
             reply = {"return": encode(self.verbs[message["call"]](**message["args"]))}
         except Exception as error:
             reply = describe(error)

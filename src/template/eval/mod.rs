@@ -20,7 +20,7 @@ use composition::Inheritance;
 pub use scope::Scope;
 
 use super::limits::nested;
-use super::object::{Mapping, Object, Role};
+use super::object::{Mapping, Object, Role, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
 use super::{Variable, globals};
 use crate::error::{Error, ErrorKind, Result};
@@ -222,7 +222,7 @@ impl Context {
         }
         let variables = self.scope.templar().variables();
         let opened = match variables.get(name)? {
-            Some(Variable::Stored(value)) if !matches!(value, Value::List(_) | Value::Dict(_)) && value.is_plain() => {
+            Some(Variable::Stored(value)) if !has_identity(&value) && !self.scope.engine().reports_untrusted => {
                 return Ok(Some(Object::Scalar(value)));
             }
             Some(variable) => self.scope.open_named(name, variable),

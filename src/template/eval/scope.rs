@@ -61,10 +61,12 @@ impl Scope {
 
     /// Renders a string at once, and the items of a list or dict when they are read.
     pub fn open(&self, value: &Value) -> Object {
-        let opened = match value {
+        let suspected = self.engine().reports_untrusted.then(|| value.map_text(&Str::suspected));
+        let opened = match suspected.as_ref().unwrap_or(value) {
             Value::Str(text) if text.may_be_template() => {
                 self.engine().parse_string(text).and_then(|template| self.run(&template, text, Usage::Value))
             }
+            Value::Str(text) if text.is_suspect() => self.report_untrusted(text),
             Value::Vaulted(ciphertext) => {
                 self.decrypt(ciphertext).map_err(|it| it.with_kind(crate::error::ErrorKind::Undecryptable))
             }
@@ -73,6 +75,15 @@ impl Scope {
             scalar => Ok(Object::Scalar(scalar.clone())),
         };
         opened.unwrap_or_else(Object::Marker)
+    }
+
+    fn report_untrusted(&self, text: &Str) -> Result<Object> {
+        let message = "Encountered untrusted template or expression.";
+        if self.engine().config().text(Setting::TemplarUntrustedTemplateBehavior) == "error" {
+            fail!("{message}");
+        }
+        crate::event::warn(message);
+        Ok(text.untrusted().into())
     }
 
     pub fn open_variable(&self, variable: Variable) -> Object {
@@ -114,7 +125,7 @@ impl Scope {
             self.notes().undecryptable.borrow_mut().push(ciphertext.clone());
             error.context("Attempt to use undecryptable variable").at(ciphertext.origin())
         })?;
-        Ok(Str::decrypted(String::from_utf8_lossy(&bytes), ciphertext.clone()).into())
+        Ok(Str::decrypted(tine_modules::surrogates::decode(&bytes), ciphertext.clone()).into())
     }
 
     /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be decrypted or not.

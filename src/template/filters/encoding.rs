@@ -6,6 +6,8 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use sha2::Digest;
 use uuid::{Builder, Uuid};
 
+use tine_modules::surrogates;
+
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::eval::Scope;
@@ -27,7 +29,7 @@ pub const FILTERS: &[Function] = functions! {
     "vault"(data: Str, secret: Str, salt: Option<Bytes>, vault_id: Str = "filter_default",
         wrap_object: bool = false, vaultid: Option<Str>) => {
         let salt = salt.as_ref().map(|salt| &salt.0[..]);
-        let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(data.as_bytes(), salt)?;
+        let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(&surrogates::encode(&data), salt)?;
         if wrap_object { Str::decrypted(&*data, vaulted.into()) } else { Str::from(vaulted) }
     };
     "unvault" [markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default",
@@ -56,14 +58,13 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 fn encode(value: Object, encoding: &str, url_safe: bool) -> Result<String> {
     let bytes = match value.as_scalar() {
         Some(Value::Bytes(_)) => Bytes::from_object(value)?.0,
-        _ => codec::encode(&value.to_text()?, encoding, "strict")?,
+        _ => codec::encode(&value.to_text()?, encoding, "surrogateescape")?,
     };
     let encoded = BASE64.encode(bytes);
     Ok(if url_safe { encoded.replace('+', "-").replace('/', "_") } else { encoded })
 }
 
-/// What is not text stays bytes, so that it survives being written to a file or encoded again.
-fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<Object> {
+fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<String> {
     let text = if url_safe { text.replace('-', "+").replace('_', "/") } else { text.into() };
     // Python skips what is not Base64, and stops at the padding that completes a group.
     let (mut digits, mut padding) = (Vec::new(), 0);
@@ -80,10 +81,7 @@ fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<Object> {
     }
     let bytes = BASE64.decode(&digits).ok().filter(|_| (digits.len() + padding) % 4 == 0);
     let bytes = bytes.ok_or_else(|| Error::general("Incorrect padding"))?;
-    match codec::decode(&bytes, encoding, "strict") {
-        Err(_) if encoding.eq_ignore_ascii_case("utf-8") => Ok(bytes[..].into()),
-        text => Ok(text?.into()),
-    }
+    codec::decode(&bytes, encoding, "surrogateescape")
 }
 
 fn digest(data: &[u8], algorithm: &str) -> Result<String> {
@@ -127,7 +125,7 @@ fn unvault(text: Str, secret: Secret) -> Result<Str> {
         return Ok(text);
     }
     let plain = Secrets::from(secret).decrypt(text.as_bytes()).map_err(|error| error.context("Unable to decrypt"))?;
-    Ok((&*String::from_utf8_lossy(&plain)).into())
+    Ok(surrogates::decode(&plain).into())
 }
 
 fn scheme(name: &str) -> &str {

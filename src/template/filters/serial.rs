@@ -10,6 +10,7 @@ use crate::template::eval::Scope;
 use crate::template::function::{Arguments, FromObject, Function};
 use crate::template::limits::nested;
 use crate::template::object::{Object, sorted_by_key};
+use crate::template::python::codec;
 use crate::template::python::text;
 use crate::value::{Origin, Str, Value, json};
 use crate::yaml::{self, emit};
@@ -23,7 +24,7 @@ pub const FILTERS: &[Function] = functions! {
         refuse_types(&value, |value| matches!(value, Value::Date(_) | Value::DateTime(_) | Value::Bytes(_)))?;
         html_safe(&to_json(&value, format, Arguments::default())?)
     };
-    "from_json"(a: Object, _options: Arguments) => from_json(a)?;
+    "from_json"(scope: Scope, a: Object, _options: Arguments) => from_json(&scope, a)?;
     "to_yaml"(scope: Scope, a: Object, options: Arguments) => to_yaml(&scope, &a, emit::Options::default(), options)?;
     "to_nice_yaml"(scope: Scope, a: Object, indent: Option<i64>, options: Arguments) => {
         let nice = emit::Options { indent: indent.unwrap_or(4), flow: Some(false), ..Default::default() };
@@ -92,11 +93,12 @@ fn html_safe(json: &str) -> Object {
     Object::Markup(escaped.into())
 }
 
-fn from_json(text: Object) -> Result<Value> {
+fn from_json(scope: &Scope, text: Object) -> Result<Value> {
     let Some(text) = text.as_str() else {
         fail!("the JSON object must be str, bytes or bytearray, not {}", text.type_name())
     };
-    json::parse(text).map_err(|error| Error::general(error.to_string()))
+    let value = json::parse(text).map_err(|error| Error::general(error.to_string()))?;
+    codec::refuse_surrogates(&value, scope.engine().config()).map(|()| value)
 }
 
 fn from_yaml(

@@ -75,7 +75,9 @@ impl Object {
         match self {
             Object::Scalar(Value::Str(part)) | Object::Markup(part) => *text += part,
             Object::Scalar(Value::Omit) if finishing.is_some() => {}
-            Object::Scalar(Value::Bytes(bytes)) if finishing.is_some() => *text += &String::from_utf8_lossy(bytes),
+            Object::Scalar(Value::Bytes(bytes)) if finishing.is_some() => {
+                *text += &tine_modules::surrogates::decode(bytes)
+            }
             Object::Scalar(value) => _ = write!(text, "{value}"),
             Object::Duration(delta) => *text += &duration::text(*delta),
             Object::Marker(error) => *text += &recover(error, finishing)?,

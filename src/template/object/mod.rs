@@ -17,6 +17,7 @@ use num_bigint::BigInt;
 pub use compare::sorted_by_key;
 pub use mapping::{Mapping, Role};
 pub use sequence::{Range, Sequence, Tuple};
+pub use slot::has_identity;
 
 use super::eval::Scope;
 use super::function::Arguments;

@@ -2,7 +2,11 @@
 
 use encoding_rs::Encoding;
 
+use tine_modules::surrogates;
+
+use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
+use crate::value::Value;
 
 #[derive(Clone, Copy)]
 enum Codec {
@@ -41,27 +45,9 @@ fn substitute<T>(errors: &str, replacement: T, encoding: &str) -> Option<Result<
     }
 }
 
-/// Where Python has lone surrogates for bytes that are not UTF-8, we have the last 128 private characters.
-const ESCAPED_BYTES: u32 = 0x10_ff00;
-
-/// Python's `surrogateescape`, which `encode` undoes. It keeps a comment in Latin-1 from spoiling a template.
-pub fn decode_escaping(bytes: &[u8]) -> String {
-    let escaped = |byte: &u8| char::from_u32(ESCAPED_BYTES + u32::from(*byte));
-    bytes
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().filter_map(escaped)))
-        .collect()
-}
-
 pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
     match codec(encoding)? {
-        Codec::Utf8 if errors == "surrogateescape" && !text.is_ascii() => {
-            let escaped = |c: char| u32::from(c).checked_sub(ESCAPED_BYTES).filter(|byte| *byte >= 0x80);
-            Ok(text
-                .chars()
-                .flat_map(|c| escaped(c).map_or_else(|| c.to_string().into(), |byte| vec![byte as u8]))
-                .collect())
-        }
+        Codec::Utf8 if errors == "surrogateescape" => Ok(surrogates::encode(text)),
         Codec::Utf8 => Ok(text.into()),
         Codec::Legacy(legacy) => {
             let bytes = |c: char| match legacy.encode(&c.to_string()) {
@@ -83,6 +69,7 @@ pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
 
 pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> Result<String> {
     let characters: Vec<Option<char>> = match codec(encoding)? {
+        Codec::Utf8 if errors == "surrogateescape" => return Ok(surrogates::decode(bytes)),
         Codec::Utf8 => {
             let chunks = bytes.utf8_chunks();
             chunks
@@ -104,4 +91,16 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> Result<String> {
         }
     };
     characters.into_iter().filter_map(|c| c.map(Ok).or_else(|| substitute(errors, '\u{fffd}', encoding))).collect()
+}
+
+/// Ansible's check of what it has read as JSON.
+pub fn refuse_surrogates(value: &Value, config: &Config) -> Result<()> {
+    let text = config.flag(Setting::ModuleStrictUtf8Response).then(|| value.find_text(surrogates::are_in)).flatten();
+    let found = text.and_then(|text| text.chars().enumerate().find_map(|(at, c)| Some((at, surrogates::behind(c)?))));
+    let Some((position, code)) = found else { return Ok(()) };
+    let refusal = "Refusing to deserialize an invalid UTF8 string value";
+    let cause =
+        format!("'utf-8' codec can't encode character '\\u{code:04x}' in position {position}: surrogates not allowed");
+    let help = format!("{refusal} is the default. The setting MODULE_STRICT_UTF8_RESPONSE turns it off.");
+    Err(Error::general(format!("{refusal}: {cause}")).with_help(help))
 }

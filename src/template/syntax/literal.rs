@@ -43,7 +43,7 @@ pub fn unescape(mut written: &str) -> Result<String, String> {
 fn code_point(digits: Option<&str>, radix: u32) -> Result<char, String> {
     digits
         .filter(|digits| !digits.starts_with('+'))
-        .and_then(|digits| char::from_u32(u32::from_str_radix(digits, radix).ok()?))
+        .and_then(|digits| tine_modules::surrogates::character(u32::from_str_radix(digits, radix).ok()?))
         .ok_or_else(|| "truncated or invalid escape in a string".into())
 }
 

@@ -178,7 +178,6 @@ impl Reader<'_> {
         }
     }
 
-    /// Half a surrogate pair cannot be held in Rust's text, and becomes U+FFFD.
     fn code_point(&mut self) -> Read<char> {
         let unit = |text: &str| {
             let digits = text.get(..4).filter(|digits| !digits.starts_with('+'))?;
@@ -191,7 +190,7 @@ impl Reader<'_> {
         if decoded.is_some_and(|c| c.len_utf16() == 2) {
             self.rest = &self.rest[6..];
         }
-        Ok(decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
+        decoded.or(tine_modules::surrogates::character(first.into())).ok_or("Invalid \\uXXXX escape")
     }
 }
 

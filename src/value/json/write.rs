@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt::Write;
 
+use tine_modules::surrogates;
+
 use crate::value::{Dict, Value, float_repr};
 
 /// The arguments of `json.dumps`, with its defaults.
@@ -139,6 +141,12 @@ impl Writer<'_> {
                 '\t' => self.text += "\\t",
                 '\u{8}' => self.text += "\\b",
                 '\u{c}' => self.text += "\\f",
+                '\u{80}'..
+                    if self.format.ensure_ascii
+                        && let Some(code) = surrogates::behind(c) =>
+                {
+                    let _infallible = write!(self.text, "\\u{code:04x}");
+                }
                 _ if c < ' ' || (c > '~' && self.format.ensure_ascii) => {
                     for unit in c.encode_utf16(&mut [0; 2]) {
                         let _infallible = write!(self.text, "\\u{unit:04x}");

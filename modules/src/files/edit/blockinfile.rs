@@ -27,7 +27,7 @@ impl Module for Blockinfile {
     const RULES: &[Rule] = &[Rule::Exclusive(&["insertbefore", "insertafter"])];
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let (path, before) = (&self.document.path, self.document.read(&Charset::UTF8)?);
+        let (path, before) = (&self.document.path, self.document.read(&Charset::Utf8)?);
         if before.is_none() && !self.create {
             return Err(failure!("Path {path} does not exist !").with("rc", 257));
         }
@@ -41,7 +41,7 @@ impl Module for Blockinfile {
             Some(_) if self.has_block() => Some("Block inserted".into()),
             Some(_) => Some("Block removed".into()),
         };
-        let edit = Edit { before, after, summary, encoding: Charset::UTF8, style: Style::Block };
+        let edit = Edit { before, after, summary, encoding: Charset::Utf8, style: Style::Block };
         self.document.plan(edit, Report::default(), context)
     }
 }

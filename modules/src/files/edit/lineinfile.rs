@@ -31,7 +31,7 @@ impl Module for Lineinfile {
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         self.warn_of_empty_search(context);
-        let before = self.document.read(&Charset::UTF8)?;
+        let before = self.document.read(&Charset::Utf8)?;
         let regexp = self.regexp.as_deref().map(Pattern::for_bytes).transpose()?;
         let mut lines: Vec<String> =
             before.iter().flat_map(|text| text.split_inclusive('\n')).map(Into::into).collect();
@@ -57,7 +57,7 @@ impl Module for Lineinfile {
                 (found > 0).then(|| format!("{found} line(s) removed"))
             }
         };
-        let edit = Edit { before, after: lines.concat(), summary, encoding: Charset::UTF8, style: Style::Line };
+        let edit = Edit { before, after: lines.concat(), summary, encoding: Charset::Utf8, style: Style::Line };
         self.document.plan(edit, report, context)
     }
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 use crate::host::paths;
 use crate::host::process::{Program, ask, which};
 use crate::network;
-use crate::python::Encoding;
 use crate::report::{AtPath, Result};
+use crate::surrogates;
 
 const KEY_SERVER: [&str; 3] = ["--no-tty", "--keyserver", "hkp://keyserver.ubuntu.com:80"];
 const KEY_FOLDERS: [&str; 3] = ["/etc/apt/keyrings", "/etc/apt/trusted.gpg.d", "/usr/share/keyrings"];
@@ -49,13 +49,13 @@ impl<'a> Ppa<'a> {
                 .check()
                 .map(drop);
         }
-        let key = Program::required("gpg")?.args(KEY_SERVER).args(["--export", fingerprint]).lossless().check()?;
+        let key = Program::required("gpg")?.args(KEY_SERVER).args(["--export", fingerprint]).check()?;
         if key.stdout.is_empty() {
             return Err(key.report().fail("Unable to get required signing key"));
         }
         let folder = KEY_FOLDERS.into_iter().find(|folder| paths::exists(folder)).unwrap_or(KEY_FOLDERS[0]);
         let path = format!("{folder}/ubuntu-{release}-main-{}-{}.gpg", self.owner, self.name);
-        fs::write(&path, Encoding::Utf8.encode(&key.stdout)).at(&path)
+        fs::write(&path, surrogates::encode(&key.stdout)).at(&path)
     }
 }
 

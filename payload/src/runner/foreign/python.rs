@@ -29,8 +29,9 @@ fn environment() -> BTreeMap<String, String> {
 pub fn request(task: &Task, module: &str, code: &Path) -> io::Result<String> {
     let folder = std::env::current_dir()?;
     let (code, folder) = (code.to_string_lossy(), folder.to_string_lossy());
-    Ok(json!({"module": module, "args": task.args, "code": code, "folder": folder, "environment": environment()})
-        .to_string())
+    let request =
+        json!({"module": module, "args": task.args, "code": code, "folder": folder, "environment": environment()});
+    Ok(tine_modules::surrogates::spelled_out(&request.to_string()).into_owned())
 }
 
 /// Gives the module's exit status.

@@ -1,0 +1,30 @@
+//! The variables that a Python process has already. Decoding thousands of them again would be most of a lookup's time.
+
+use crate::value::{Dict, Value};
+
+#[derive(Clone, Default)]
+pub struct Known(Dict);
+
+impl Known {
+    /// Gives those that have to be sent.
+    pub fn learn(&mut self, variables: &Dict) -> Dict {
+        let news: Dict = variables.iter().filter(|(name, value)| !self.has(name, value)).collect();
+        self.0.update(&news);
+        news
+    }
+
+    /// Those that are known as they are.
+    pub fn among(&self, variables: &Dict) -> Dict {
+        variables.iter().filter(|(name, value)| self.has(name, value)).collect()
+    }
+
+    /// Equality would not do: it ignores trust, and takes 1 for true.
+    fn has(&self, name: &Value, value: &Value) -> bool {
+        match (name.as_str().and_then(|name| self.0.get(name)), value) {
+            (Some(Value::Str(known)), Value::Str(text)) => known.is_same(text),
+            (Some(Value::Dict(known)), Value::Dict(dict)) => known.identity() == dict.identity(),
+            (Some(Value::List(known)), Value::List(list)) => std::ptr::eq(&known[..], &list[..]),
+            _ => false,
+        }
+    }
+}
