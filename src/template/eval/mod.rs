@@ -24,7 +24,7 @@ use super::object::{Mapping, Object, Role, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
 use super::{Variable, globals};
 use crate::error::{Error, ErrorKind, Result};
-use crate::value::{Origin, Str, Value};
+use crate::value::{Origin, Str};
 
 /// What a template is run for.
 #[derive(Clone, Copy, PartialEq)]
