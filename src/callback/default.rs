@@ -60,7 +60,7 @@ impl Callback for DefaultCallback {
                 self.mark_dry_run();
             }
             Event::Prompt(_) | Event::TaskStart(_) | Event::HostStart { .. } | Event::Notified { .. } => {}
-            Event::Batch { .. } | Event::Traced { .. } | Event::EndedEarly(_) => {}
+            Event::Batch { .. } | Event::ImplicitTask(_) | Event::Traced { .. } | Event::EndedEarly(_) => {}
         }
     }
 }
@@ -189,7 +189,8 @@ impl DefaultCallback {
             }
             complain(Setting::ColorError, format!("fatal: [{host}]: FAILED!"));
         }
-        if if is_unreachable { result.ignore_unreachable } else { result.ignore_errors } {
+        let is_ignored = if is_unreachable { result.ignore_unreachable } else { result.ignore_errors };
+        if is_ignored {
             self.say(Setting::ColorSkip, "...ignoring");
         }
     }

@@ -12,13 +12,13 @@ use crate::error::Result;
 use crate::event::{self, Detail, Event, Stage, Stats, Status, TaskInfo, TaskResult};
 use crate::loader::{Loader, PluginKind};
 use crate::python::{Session, place, serve_nothing};
-use crate::value::{Dict, Value};
+use crate::value::{Dict, List, Value};
 
 pub struct Plugins {
     session: Session,
     loader: Arc<Loader>,
     display: Arc<Display>,
-    /// The methods that some plugin has. Other events need not be sent.
+    /// The methods that some plugin has, and `wants_implicit_tasks` if one does. Other events need not be sent.
     methods: HashSet<String>,
     owns_stdout: bool,
     /// By host, the internal keys of the items that its running loop has had.
@@ -54,9 +54,17 @@ impl Plugins {
         display.flush();
         let session = Session::open(loader, need)?;
         let config = loader.config();
-        let mut options = dict! { "module_name" => config.get(Setting::ModuleName), "module_args" => config.text(Setting::ModuleArgs) };
+        let mut options = dict! {
+            "module_name" => config.get(Setting::ModuleName),
+            "module_args" => config.text(Setting::ModuleArgs),
+        };
         options.update(&config.command_line);
-        let choice = dict! { "stdout" => stdout, "additional" => additional, "enabled" => Value::from_iter(enabled(loader)), "options" => options };
+        let choice = dict! {
+            "stdout" => stdout,
+            "additional" => additional,
+            "enabled" => Value::from_iter(enabled(loader)),
+            "options" => options,
+        };
         let methods = session.call(loader, "load_callbacks", choice, &serve_nothing)?;
         let methods = methods.as_items().iter().map(Value::to_string).collect();
         let (loader, display, owns_stdout) = (loader.clone(), display.clone(), stdout.is_some());
@@ -88,12 +96,20 @@ impl Plugins {
                 self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() })
             }
             Event::PlayStart(play) => {
-                let variables = (play.variables)().unwrap_or_default();
-                self.send("play_start", dict! { "attributes" => play.attributes.clone(), "variables" => variables, "origin" => play.origin.map(place), "files" => Value::from_iter(self.loader.loaded_files()) });
+                let details = dict! {
+                    "attributes" => play.attributes.clone(),
+                    "variables" => (play.variables)().unwrap_or_default(),
+                    "origin" => play.origin.map(place),
+                    "files" => Value::from_iter(self.loader.loaded_files()),
+                };
+                self.send("play_start", details);
             }
             Event::NoHostsMatched => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_matched" }),
             Event::NoHostsRemaining => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_remaining" }),
             Event::TaskStart(task) => self.send("task_start", dict! { "task" => describe(task) }),
+            Event::ImplicitTask(task) if self.methods.contains("wants_implicit_tasks") => {
+                self.send("task_start", dict! { "task" => describe(&task()), "implicit" => true });
+            }
             Event::HostStart { host, task } if self.is_heard("v2_runner_on_start") => {
                 self.send("host_start", dict! { "host" => host, "task" => describe(task) });
             }
@@ -103,7 +119,7 @@ impl Plugins {
             }
             Event::Notified { handler, host } => self.send("notified", dict! { "handler" => handler, "host" => host }),
             Event::Recap(stats) => self.send("recap", recap(stats)),
-            Event::HostStart { .. } | Event::Banner(_) | Event::Waiting => {}
+            Event::HostStart { .. } | Event::ImplicitTask(_) | Event::Banner(_) | Event::Waiting => {}
             Event::Batch { .. } | Event::Traced { .. } | Event::EndedEarly(_) => {}
         }
     }
@@ -117,10 +133,12 @@ impl Plugins {
         let has_diff = result.data.contains("diff") || stage == Stage::Item;
         let shows_diff = result.diff && has_diff && result.status() == Status::Ok;
         let data = self.data_of(stage, host, result);
-        let mut methods = [shows_diff.then_some("v2_on_file_diff"), Some(method)].into_iter().flatten();
-        while let Some(method) = methods.find(|method| self.is_heard(method)) {
+        let methods = shows_diff.then_some("v2_on_file_diff").into_iter().chain([method]);
+        for method in methods.filter(|method| self.is_heard(method)) {
             let error = result.error.as_ref().map(|error| error.message());
-            let mut details = dict! { "method" => method, "host" => host, "task" => describe(task), "data" => data.clone(), "error" => error };
+            let mut details = dict! {
+                "method" => method, "host" => host, "task" => describe(task), "data" => data.clone(), "error" => error,
+            };
             if method == "v2_runner_on_failed" {
                 let is_given = result.ignore_errors || task.attributes.flag("ignore_errors");
                 details.insert("ignore_errors", is_given.then_some(result.ignore_errors));
@@ -197,10 +215,10 @@ fn describe(task: &TaskInfo) -> Dict {
         "attributes" => attributes,
         "role" => &task.role,
         "origin" => task.origin.as_ref().map(place),
-        "search_path" => Value::from_iter([""; 0]),
+        "search_path" => List::new(),
         "is_handler" => task.is_handler,
         "is_include" => task.is_include,
-        "resolved_action" => &task.resolved_action,
+        "resolved_action" => task.resolved_action.as_ref(),
     }
 }
 
@@ -217,10 +235,14 @@ fn internal_keys(result: &TaskResult) -> Dict {
     }
     if let Some(delegate) = &result.delegate {
         let address = delegate.address.as_ref().unwrap_or(&delegate.name);
-        data.insert(
-            "_ansible_delegated_vars",
-            dict! { "ansible_delegated_host" => &delegate.name, "ansible_host" => address, "ansible_user" => &delegate.login[0], "ansible_port" => &delegate.login[1] },
-        );
+        let [user, port] = &*delegate.login;
+        let variables = dict! {
+            "ansible_delegated_host" => &delegate.name,
+            "ansible_host" => address,
+            "ansible_user" => user,
+            "ansible_port" => port,
+        };
+        data.insert("_ansible_delegated_vars", variables);
     }
     data
 }

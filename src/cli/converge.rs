@@ -175,9 +175,7 @@ impl ConvergeCommand {
             Ok(Ran::Listing) => 0,
             outcome => journal.end(outcome.map(drop), profile.as_ref()),
         };
-        display.flush();
-        crate::python::end_session();
-        crate::python::shut_down();
+        super::wind_up(&display);
         code
     }
 }

@@ -11,6 +11,7 @@ use crate::callback::{Display, Stream};
 use crate::config::{Setting, absolute};
 use crate::doctor::{self, Findings, Verdict};
 use crate::error::{Error, Result};
+use crate::event::brief_place;
 use crate::loader::Installation;
 
 const SECTIONS: [(Verdict, &str, Setting); 5] = [
@@ -73,10 +74,8 @@ fn show(findings: &Findings, display: &Display) {
         for of_a_kind in section.chunk_by(|one, other| verdict == Verdict::Native && one.0.1 == other.0.1) {
             let names = Vec::from_iter(of_a_kind.iter().map(|((.., name), _)| name.as_str())).join(", ");
             let ((_, kind, _), origin) = of_a_kind[0];
-            let place = origin.as_ref().filter(|_| verdict != Verdict::Native).map(|origin| match origin.line {
-                0 => format!("  ({})", nearby(Path::new(&*origin.file))),
-                line => format!("  ({}:{line})", nearby(Path::new(&*origin.file))),
-            });
+            let place =
+                origin.as_ref().filter(|_| verdict != Verdict::Native).map(|it| format!("  ({})", brief_place(it)));
             display.print(&format!("  {kind:15}{names}{}", place.unwrap_or_default()));
         }
     }

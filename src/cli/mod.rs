@@ -142,6 +142,13 @@ pub fn main() -> ExitCode {
     ExitCode::from(controller.ok().and_then(|thread| thread.join().ok()).unwrap_or(CRASH_EXIT_CODE))
 }
 
+/// The last thing that every verb does.
+fn wind_up(display: &Display) {
+    display.flush();
+    crate::python::end_session();
+    crate::python::shut_down();
+}
+
 /// Exits with 2 if the options are wrong, as Ansible does.
 fn parse() -> ArgMatches {
     let mut args = names::as_given_to_tine();
@@ -170,9 +177,7 @@ impl Cli {
         });
         let code =
             ended.inspect_err(|error| event::error(error.clone())).unwrap_or_else(|error| error.kind().exit_code());
-        display.flush();
-        crate::python::end_session();
-        crate::python::shut_down();
+        wind_up(&display);
         code
     }
 

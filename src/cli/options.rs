@@ -7,6 +7,21 @@ use crate::error::Result;
 use crate::value::{Dict, Value};
 use crate::vault::PasswordSources;
 
+/// The types of plugins that have settings, as `--type` names them.
+pub const CONFIGURABLE_PLUGINS: [&str; 11] = [
+    "become",
+    "cache",
+    "callback",
+    "cliconf",
+    "connection",
+    "httpapi",
+    "inventory",
+    "lookup",
+    "netconf",
+    "shell",
+    "vars",
+];
+
 /// Gives each setting the option's value, if the option was there.
 pub fn overlay<const N: usize>(config: &mut Config, options: [(Setting, Value); N]) -> Result<()> {
     let is_given = |value: &Value| !matches!(value, Value::None | Value::Bool(false));

@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::Environment;
 use super::listing::Listing;
+use super::names;
 use super::options::{RunningOptions, overlay};
 use super::session::{Session, with_passwords};
 use crate::callback::{Callbacks, Display, Profile};
@@ -145,8 +146,7 @@ impl PlaybookOptions {
         let mut callbacks = Callbacks::new(name, true, loader, display);
         callbacks.profile = self.profile.as_ref().map(|trace_file| Profile::new(trace_file.as_deref())).transpose()?;
         // Programs that call Ansible through a terminal expect only its output there.
-        let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
-        if program.file_name().is_none_or(|name| name != "ansible-playbook") {
+        if names::called().is_none() {
             callbacks.show_status_area();
         }
         Ok(callbacks)

@@ -506,7 +506,7 @@ settings! {
     CoverageRemoteOutput "COVERAGE_REMOTE_OUTPUT": Text, env "_ANSIBLE_COVERAGE_REMOTE_OUTPUT", unread DEVELOPERS;
     CoverageRemotePaths "COVERAGE_REMOTE_PATHS": Text, default "*", env "_ANSIBLE_COVERAGE_REMOTE_PATH_FILTER",
         unread DEVELOPERS;
-    Debug "DEFAULT_DEBUG": Bool, default "false", env "ANSIBLE_DEBUG", ini "defaults.debug", unread DEVELOPERS;
+    Debug "DEFAULT_DEBUG": Bool, default "false", env "ANSIBLE_DEBUG", ini "defaults.debug";
     DevelWarning "DEVEL_WARNING": Bool, default "true", env "ANSIBLE_DEVEL_WARNING", ini "defaults.devel_warning",
         unread DEVELOPERS;
     AnsiballzCoverageConfig "_ANSIBALLZ_COVERAGE_CONFIG": Text, env "_ANSIBLE_ANSIBALLZ_COVERAGE_CONFIG",

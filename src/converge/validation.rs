@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::action::check_literal_options;
 use crate::error::Error;
 use crate::executor::{missing_installations, prepare_play};
-use crate::playbook::{Block, Item, Play, Playbook, TagFilter, collecting_faults};
+use crate::playbook::{Play, Playbook, TagFilter, collecting_faults};
 use crate::vars::VariableManager;
 
 /// Gives the playbook with only the chosen play in it, or every finding.
@@ -26,12 +26,10 @@ pub fn validate(
     }
     for play in &playbook.plays {
         faults.extend(missing_installations(play, tags, manager.engine().loader()));
-        let handlers = Block::of(play.contents.handlers.iter().flatten().cloned().map(Item::Task).collect());
-        for block in [play.compile(false), handlers] {
-            let _keeps_nothing = block.filtered(&mut |task| {
+        for block in [play.compile(false), play.contents.handlers_as_block()] {
+            for task in block.all_tasks() {
                 faults.extend(check_literal_options(task, manager.engine().loader()));
-                Ok(false)
-            });
+            }
         }
     }
     // What later plays say of themselves may depend on what earlier ones find, or on a prompt.

@@ -31,7 +31,8 @@ const STDERR_LINES: usize = 10;
 impl Verdict {
     /// `unforeseen` is given in a check: the variables that hold the results of tasks that could not tell.
     pub fn of(task: &TaskInfo, result: &TaskResult, unforeseen: Option<&HashSet<String>>) -> Verdict {
-        let is_change = result.is_changed() && !INVENTORY_ACTIONS.contains(&short_name(&task.resolved_action));
+        let action = short_name(task.resolved_action.as_ref().unwrap_or(&task.action));
+        let is_change = result.is_changed() && !INVENTORY_ACTIONS.contains(&action);
         match result.status() {
             Status::Ok if is_change => Verdict::Changed,
             Status::Ok => Verdict::Ok,

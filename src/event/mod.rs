@@ -7,6 +7,7 @@ mod stats;
 mod stray;
 mod trace;
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
@@ -16,7 +17,7 @@ pub use notice::{
     Notice, Topic, deprecated, error, holding_warnings, notify, progress, set_listener, set_verbosity, verbose,
     verbosity, warn, warn_at,
 };
-pub use result::{Delegate, Detail, Stage, Status, TaskResult};
+pub use result::{ActionName, Delegate, Detail, Stage, Status, TaskResult};
 pub use stats::{Counts, Stats};
 pub use stray::catch_stray_output;
 pub use trace::{Span, Trace, connecting, needs_python, traced};
@@ -38,6 +39,8 @@ pub enum Event<'a> {
     NoHostsMatched,
     NoHostsRemaining,
     TaskStart(&'a TaskInfo),
+    /// A host starts a `meta` task that the playbook did not write. Only a plugin may care.
+    ImplicitTask(&'a dyn Fn() -> TaskInfo),
     HostStart {
         host: &'a str,
         task: &'a TaskInfo,
@@ -122,7 +125,7 @@ pub struct TaskInfo {
     pub title: String,
     /// Rendered, without the role; the action if the task has no name.
     pub name: Str,
-    /// As written, or as rendered if that is a template.
+    /// As written. With a result, a template is rendered.
     pub action: Str,
     /// Not rendered, and `None` under `no_log`.
     pub args: Option<Dict>,
@@ -133,13 +136,21 @@ pub struct TaskInfo {
     /// The rest is for plugins: its keywords, its role's collection, name and path, and its action's full name.
     pub attributes: Dict,
     pub role: Value,
-    pub resolved_action: Str,
+    pub resolved_action: Option<Str>,
 }
 
 impl TaskInfo {
     /// Such a task steers the play, and has no result unless it is skipped.
     pub fn is_meta(&self) -> bool {
-        self.resolved_action == "ansible.builtin.meta"
+        self.resolved_action.as_deref() == Some("ansible.builtin.meta")
+    }
+
+    /// The task as it was for this result: an action that is a template may differ by host and by item.
+    pub fn as_run(&self, result: &TaskResult) -> Cow<'_, TaskInfo> {
+        let Some(ActionName { rendered, resolved }) = result.action.as_deref().cloned() else {
+            return Cow::Borrowed(self);
+        };
+        Cow::Owned(TaskInfo { action: rendered, resolved_action: Some(resolved), ..self.clone() })
     }
 
     /// Its file and line.

@@ -42,6 +42,13 @@ pub struct Delegate {
     pub login: Box<[Value; 2]>,
 }
 
+/// What an action whose name is a template came to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ActionName {
+    pub rendered: Str,
+    pub resolved: Str,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TaskResult {
     /// What `register` gets, and `invocation`.
@@ -59,6 +66,7 @@ pub struct TaskResult {
     /// What stands for the loop's item in the output.
     pub label: Option<Value>,
     pub delegate: Option<Delegate>,
+    pub action: Option<Box<ActionName>>,
 }
 
 impl TaskResult {

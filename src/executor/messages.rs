@@ -95,6 +95,8 @@ pub struct Finished {
     pub result: TaskResult,
     pub effects: Vec<Effect>,
     pub includes: Vec<IncludeRequest>,
+    /// What a task without a loop has failed with. Rendering them again would repeat their lookups.
+    pub failed_args: Option<Dict>,
 }
 
 #[derive(Serialize, Deserialize)]

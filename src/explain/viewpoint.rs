@@ -124,10 +124,7 @@ impl Walk<'_> {
     }
 
     fn through_play(&mut self, play: &Play, is_chosen: bool) -> Result<Option<Scope>> {
-        let (tasks, handlers) = (
-            play.compile(false),
-            Block::of(self.contents.handlers.iter().flatten().cloned().map(Item::Task).collect()),
-        );
+        let (tasks, handlers) = (play.compile(false), self.contents.handlers_as_block());
         self.roles.clear();
         self.note_roles(&tasks);
         let goal = self.goal.filter(|_| is_chosen);
@@ -149,10 +146,8 @@ impl Walk<'_> {
 
     /// A role ends with an implicit task, so that its last one comes after those of its dependencies.
     fn note_roles(&mut self, block: &Block) {
-        let _keeps_nothing = block.filtered(&mut |task| {
-            self.roles.extend(task.role().filter(|_| task.meta() == Some("role_complete")).cloned());
-            Ok(false)
-        });
+        let last_tasks = block.all_tasks().into_iter().filter(|task| task.meta() == Some("role_complete"));
+        self.roles.extend(last_tasks.filter_map(|task| task.role().cloned()));
     }
 
     /// Gives the first task that is named `goal`. `is_certain` says whether the block is sure to run.

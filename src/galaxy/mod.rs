@@ -12,7 +12,7 @@ mod server;
 mod staging;
 mod versions;
 
-use std::sync::Mutex;
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use requirements::{Requirements, RoleRequirement, Wanted};
@@ -32,17 +32,15 @@ pub struct InstallOptions {
 
 /// The results are in the order of the items.
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-    std::thread::scope(|scope| {
-        for _ in 0..items.len().min(PARALLEL_FETCHES) {
-            scope.spawn(|| {
-                let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                let results: Vec<_> = turns.map_while(|at| Some((at, work(items.get(at)?)))).collect();
-                done.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).extend(results);
-            });
-        }
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        Vec::from_iter(turns.map_while(|at| Some((at, work(items.get(at)?)))))
+    };
+    let mut done: Vec<_> = std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..items.len().min(PARALLEL_FETCHES)).map(|_| scope.spawn(take_turns)));
+        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
     });
-    let mut done = done.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     done.sort_by_key(|(at, _)| *at);
     done.into_iter().map(|(_, result)| result).collect()
 }

@@ -76,13 +76,13 @@ impl Fields {
             self.rest.remove_value(key);
         }
         if let Some(when) = (owner != Owner::Play).then(|| self.take_given("when")).flatten() {
-            Arc::make_mut(&mut keywords).when.extend_from_slice(when.as_items());
+            Arc::make_mut(&mut keywords).when.extend(given_items(&when));
         }
         if let Some(tags) = self.take("tags") {
             Arc::make_mut(&mut keywords).tags.extend(self.tags(&tags)?);
         }
         if let Some(environment) = self.take_given("environment") {
-            Arc::make_mut(&mut keywords).environment.extend_from_slice(environment.as_items());
+            Arc::make_mut(&mut keywords).environment.extend(given_items(&environment));
         }
         if let Some(collections) = self.take_given("collections") {
             let names = collections.as_items().iter().map(Value::to_text);
@@ -96,7 +96,7 @@ impl Fields {
 
     fn tags(&self, tags: &Value) -> Result<Vec<Value>> {
         match tags {
-            Value::List(tags) => Ok(tags.to_vec()),
+            Value::List(_) => Ok(given_items(tags).collect()),
             Value::Str(text) => Ok(text.split(',').map(|tag| text.derive(tag.trim()).into()).collect()),
             _ => Err(Error::general("tags must be specified as a list").at(self.origin.as_ref())),
         }
@@ -143,6 +143,11 @@ impl Fields {
     pub fn finish(self) -> Result<()> {
         self.rest.keys().next().map_or(Ok(()), |key| Err(self.unknown(key)))
     }
+}
+
+/// In the lists that pass down, a dash with nothing after it counts for nothing.
+pub fn given_items(list: &Value) -> impl Iterator<Item = Value> {
+    list.as_items().iter().filter(|item| !item.is_none()).cloned()
 }
 
 /// A list of collections always ends with the built-in plugins.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::faults::unless_faulty;
-use super::fields::Fields;
+use super::fields::{Fields, given_items};
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
 use crate::config::absolute;
@@ -105,7 +105,7 @@ fn read_import(
     let name = name.ok_or_else(|| fields.error("import_playbook needs the name of a file."))?;
     let mut inner = Surroundings { vars: fields.take_vars()?, ..outer.clone() };
     fields.take_text("name")?;
-    inner.when.extend_from_slice(fields.take("when").unwrap_or_default().as_items());
+    inner.when.extend(given_items(&fields.take("when").unwrap_or_default()));
     // Of the other keywords, Ansible passes on only the tags.
     inner.tags.extend(fields.take_keywords(Owner::Play, &Arc::default(), loader)?.tags.iter().cloned());
     fields.finish()?;

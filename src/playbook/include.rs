@@ -11,7 +11,7 @@ use super::builder::Builder;
 use super::fields::Fields;
 use super::key_value::RAW_PARAMS;
 use super::parent::Parent;
-use super::role_entry::{Origin as RoleOrigin, RoleEntry};
+use super::role_entry::{Entrance, RoleEntry, RoleFiles};
 use super::task::{Kind, Task};
 use crate::config::{Setting, Source};
 use crate::error::{Error, ErrorKind, Result};
@@ -135,34 +135,41 @@ impl Builder<'_> {
         options: &Value,
         parent: Parent,
     ) -> Result<Vec<Item>> {
-        let flag = |name: &str| {
-            let value = options.get(name).filter(|value| !value.is_none());
-            let invalid =
-                || Error::general(format!("The option '{name}' must be true or false.")).at(statement.origin.as_ref());
-            value.map(|value| value.to_bool().ok_or_else(invalid)).transpose()
-        };
-        let is_static = statement.kind == Kind::ImportRole;
-        let config = self.manager.config();
-        let is_configured = *config.source(Setting::PrivateRoleVars) != Source::Default;
-        let entry = RoleEntry {
-            origin: if is_static { RoleOrigin::Import } else { RoleOrigin::Include },
-            written_at: statement.origin.clone(),
-            vars: statement.vars.clone(),
-            public: Some(flag("public")?.unwrap_or(if is_configured {
-                !config.flag(Setting::PrivateRoleVars)
-            } else {
-                is_static
-            })),
-            allow_duplicates: Some(flag("allow_duplicates")?.unwrap_or(true)),
-            validate: flag("rolespec_validate")?.unwrap_or(true),
-            files: ["tasks_from", "handlers_from", "vars_from", "defaults_from"]
-                .map(|name| options.get(name).map(Value::to_text)),
-            ..RoleEntry::named(name)
-        };
+        let entry = self.entry_of_statement(statement, name, options)?;
         let loaded = self.role(entry, parent, &statement.keywords.collections, None)?;
         self.contents.add_role(loaded.role);
         self.contents.handlers.extend(loaded.handlers);
         Ok(loaded.tasks)
+    }
+
+    fn entry_of_statement(&self, statement: &Task, name: Str, options: &Value) -> Result<RoleEntry> {
+        let given = |name: &str| options.get(name).filter(|value| !value.is_none());
+        let file = |name| given(name).map(Value::to_text);
+        let flag = |name: &str| {
+            let invalid =
+                || Error::general(format!("The option '{name}' must be true or false.")).at(statement.origin.as_ref());
+            given(name).map(|value| value.to_bool().ok_or_else(invalid)).transpose()
+        };
+        let (config, is_import) = (self.manager.config(), statement.kind == Kind::ImportRole);
+        let is_public_by_default = match config.source(Setting::PrivateRoleVars) {
+            Source::Default => is_import,
+            _ => !config.flag(Setting::PrivateRoleVars),
+        };
+        Ok(RoleEntry {
+            entrance: if is_import { Entrance::Import } else { Entrance::Include },
+            written_at: statement.origin.clone(),
+            vars: statement.vars.clone(),
+            public: Some(flag("public")?.unwrap_or(is_public_by_default)),
+            allow_duplicates: Some(flag("allow_duplicates")?.unwrap_or(true)),
+            validate: flag("rolespec_validate")?.unwrap_or(true),
+            files: RoleFiles {
+                tasks: file("tasks_from"),
+                handlers: file("handlers_from"),
+                vars: file("vars_from"),
+                defaults: file("defaults_from"),
+            },
+            ..RoleEntry::named(name)
+        })
     }
 }
 

@@ -160,6 +160,13 @@ impl Keywords {
         self.values.iter().map(|(keyword, value)| (keyword.name(), value)).collect()
     }
 
+    /// Every keyword of one value, with the setting's where the playbook gives none. One that cannot be rendered, such
+    /// as one that needs a loop's item, stays as written.
+    pub fn as_rendered_dict(&self, templar: &Templar) -> Dict {
+        let value = |it| self.get(it, templar).unwrap_or_else(|_| self.written(it, templar.engine().config()));
+        KEYWORDS.iter().map(|(keyword, name, ..)| (*name, value(*keyword))).collect()
+    }
+
     /// The rendered value, if the playbook gives one. Where it is `omit`, the next one outwards counts.
     pub fn given(&self, keyword: Keyword, templar: &Templar) -> Result<Option<Value>> {
         let mut rendered =

@@ -4,6 +4,7 @@
 mod action;
 mod block;
 mod builder;
+mod description;
 mod faults;
 mod fields;
 mod file;

@@ -75,6 +75,10 @@ impl Contents {
         self.roles.iter().filter_map(|role| role.collection.as_deref())
     }
 
+    pub fn handlers_as_block(&self) -> Block {
+        Block::of(self.handlers.iter().flatten().cloned().map(Item::Task).collect())
+    }
+
     pub(super) fn add_role(&mut self, role: Arc<Role>) {
         self.roles.push(role);
         self.layers.take();

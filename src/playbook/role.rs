@@ -8,7 +8,7 @@ use super::builder::Builder;
 use super::fields::{Fields, search_order};
 use super::keyword::Owner;
 use super::parent::Parent;
-use super::role_entry::{Origin, RoleEntry};
+use super::role_entry::{Entrance, RoleEntry};
 use super::task::Task;
 use crate::config::{Setting, absolute};
 use crate::dict;
@@ -122,7 +122,7 @@ impl Builder<'_> {
         parent.layers.set(Level::RoleParams, role.lineage_params.clone());
         parent.layers.set(Level::RoleMagic, role.magic_variables());
         // A role that names no collections searches the play's only if the play lists it.
-        if !collections.is_empty() || entry.origin != Origin::Listed {
+        if !collections.is_empty() || entry.entrance != Entrance::Listed {
             Arc::make_mut(&mut parent.keywords).collections = collections;
         }
         let role = Arc::new(role);
@@ -150,9 +150,9 @@ impl Builder<'_> {
         if collection.is_none() {
             self.loader().add_plugins_beside(&path);
         }
-        let [.., vars_from, defaults_from] = &entry.files;
-        let vars = self.role_variables(&path, "vars", vars_from.as_ref())?;
-        let defaults = self.role_variables(&path, "defaults", defaults_from.as_ref())?;
+        let files = &entry.files;
+        let vars = self.role_variables(&path, "vars", files.vars.as_ref())?;
+        let defaults = self.role_variables(&path, "defaults", files.defaults.as_ref())?;
         let metadata = self.role_metadata(&path)?;
         let outer = parent.role.clone();
         let lineage = |of_outer: fn(&Role) -> &Dict, own: &[&Dict]| {
@@ -163,8 +163,8 @@ impl Builder<'_> {
             Value::from(&path),
             Value::from_iter([entry.params.clone(), entry.vars.clone()]),
             Value::from_iter(&entry.conditions),
-            Value::from_iter(entry.files.clone()),
-            Value::from(entry.origin == Origin::Listed),
+            Value::from_iter([&files.tasks, &files.handlers, &files.vars, &files.defaults].map(Option::as_ref)),
+            Value::from(entry.entrance == Entrance::Listed),
         ];
         let role = Role {
             identity: self.contents.role_identities.insert_full(Value::from_iter(identity)).0,
@@ -192,17 +192,16 @@ impl Builder<'_> {
         specs: &Value,
         parent: Parent,
     ) -> Result<()> {
-        let [tasks_from, handlers_from, ..] = &entry.files;
         let for_handlers = Arc::new(Parent { in_handlers: true, ..parent.clone() });
         let parent = Arc::new(parent);
-        let entry_point = tasks_from.as_deref().unwrap_or("main");
+        let entry_point = entry.files.tasks.as_deref().unwrap_or("main");
         if let Some(spec) = specs.get(entry_point).filter(|spec| entry.validate && spec.is_truthy()) {
             loaded.tasks.push(Block::of(vec![validation_task(&loaded.role, entry_point, spec, &parent).into()]).into());
         }
-        let tasks = self.role_file(&loaded.role.path, "tasks", tasks_from.as_ref())?;
+        let tasks = self.role_file(&loaded.role.path, "tasks", entry.files.tasks.as_ref())?;
         loaded.tasks.extend(self.blocks(&tasks, &parent, None)?);
         loaded.tasks.push(Block::of(vec![Task::implicit("role_complete", &parent).into()]).into());
-        let handlers = self.role_file(&loaded.role.path, "handlers", handlers_from.as_ref())?;
+        let handlers = self.role_file(&loaded.role.path, "handlers", entry.files.handlers.as_ref())?;
         loaded.handlers.extend(self.handlers(&handlers, &for_handlers, None)?);
         Ok(())
     }

@@ -8,11 +8,12 @@ use super::keyword::Owner;
 use super::parent::Parent;
 use crate::config::{Setting, resolve_path};
 use crate::error::{Error, Result};
-use crate::value::{self, Dict, List, Str, Value};
+use crate::value::{Dict, List, Origin, Str, Value};
 use crate::vars::Layers;
 
+/// How a role comes into a play.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum Entrance {
     /// Under a play's `roles`, or a role's `dependencies`.
     Listed,
     Import,
@@ -21,8 +22,8 @@ pub enum Origin {
 
 pub struct RoleEntry {
     pub name: Str,
-    pub origin: Origin,
-    pub written_at: Option<value::Origin>,
+    pub entrance: Entrance,
+    pub written_at: Option<Origin>,
     /// The keys that are no keywords.
     pub params: Dict,
     pub vars: Dict,
@@ -32,8 +33,16 @@ pub struct RoleEntry {
     /// Beats the role's own.
     pub allow_duplicates: Option<bool>,
     pub validate: bool,
-    /// In place of `main`, for tasks, handlers, vars and defaults.
-    pub files: [Option<Str>; 4],
+    pub files: RoleFiles,
+}
+
+/// The files that are read in place of `main`.
+#[derive(Default)]
+pub struct RoleFiles {
+    pub tasks: Option<Str>,
+    pub handlers: Option<Str>,
+    pub vars: Option<Str>,
+    pub defaults: Option<Str>,
 }
 
 /// A role's collection, name and folder.
@@ -44,14 +53,14 @@ impl RoleEntry {
         RoleEntry {
             written_at: name.origin().cloned(),
             name,
-            origin: Origin::Listed,
+            entrance: Entrance::Listed,
             params: Dict::new(),
             vars: Dict::new(),
             conditions: [List::new().into(), List::new().into()],
             public: None,
             allow_duplicates: None,
             validate: true,
-            files: Default::default(),
+            files: RoleFiles::default(),
         }
     }
 }

@@ -197,48 +197,6 @@ impl Task {
     pub fn role(&self) -> Option<&Arc<Role>> {
         self.parent.role.as_ref()
     }
-
-    /// `ansible_failed_task`
-    pub fn as_variable(&self, rendered_name: &Str) -> Dict {
-        let mut task = self.attributes(Some(rendered_name));
-        task.insert("uuid", format!("{:032x}", self.id));
-        task
-    }
-
-    /// The keywords as they were written, and never to be rendered.
-    pub fn attributes(&self, rendered_name: Option<&Str>) -> Dict {
-        let mut task = dict! {
-            "name" => self.name.as_ref().and(rendered_name).map_or("", Str::as_str),
-            "action" => &self.action.written,
-            "args" => self.action.args.clone(),
-            "register" => self.register.as_ref(),
-            "loop" => self.looping.as_ref().map(|looping| &looping.items),
-            "loop_with" => self.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
-            "when" => Value::from_iter(&self.keywords.when),
-            "tags" => Value::from_iter(&self.keywords.tags),
-            "changed_when" => Value::from_iter(&self.changed_when),
-            "failed_when" => Value::from_iter(&self.failed_when),
-            "until" => Value::from_iter(&self.until),
-            "vars" => self.vars.clone(),
-        };
-        task.update(&self.keywords.as_dict());
-        task.iter().map(|(key, value)| (key, value.map_text(&Str::untrusted))).collect()
-    }
-
-    /// How output names the task, given its rendered `name`.
-    pub fn title(&self, name: Option<&str>) -> String {
-        let included_role = self.action.args.get("name").or_else(|| self.action.args.get("role"));
-        match (
-            name.filter(|name| !name.is_empty()),
-            self.role(),
-            included_role.filter(|_| self.kind == Kind::IncludeRole),
-        ) {
-            (Some(name), _, Some(_)) => name.into(),
-            (None, _, Some(included)) => format!("{} : {included}", self.action.written),
-            (name, Some(role), None) => format!("{} : {}", role.full_name(), name.unwrap_or(&self.action.written)),
-            (name, None, None) => name.unwrap_or(&self.action.written).into(),
-        }
-    }
 }
 
 fn new_id() -> u64 {

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use clap::{Args, Subcommand};
 
 use super::borrowed::hand_over;
+use super::options::CONFIGURABLE_PLUGINS;
 use super::pager;
 use crate::callback::Display;
 use crate::config::{Config, Definition, Setting, Source, resolve_path};
@@ -17,21 +18,9 @@ use crate::value::Value;
 use crate::value::json::{self, Format};
 use crate::{event, yaml};
 
-const TYPES: [&str; 13] = [
-    "all",
-    "base",
-    "become",
-    "cache",
-    "callback",
-    "cliconf",
-    "connection",
-    "httpapi",
-    "inventory",
-    "lookup",
-    "netconf",
-    "shell",
-    "vars",
-];
+fn types() -> Vec<&'static str> {
+    [&["all", "base"][..], &CONFIGURABLE_PLUGINS].concat()
+}
 
 #[derive(Subcommand)]
 pub enum ConfigCommand {
@@ -91,7 +80,7 @@ pub struct Scope {
     config: Option<String>,
 
     /// Whose settings: the engine's, a type of plugin's, or all
-    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "base", value_parser = TYPES)]
+    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "base", value_parser = types())]
     kind: String,
 }
 
@@ -164,7 +153,8 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
     if faults.is_empty() {
         display.print("All configurations seem valid!");
     }
-    Ok(faults.into_iter().map(event::error).count().min(1) as u8)
+    faults.iter().cloned().for_each(event::error);
+    Ok((!faults.is_empty()).into())
 }
 
 fn unknown_keys(known: &HashSet<&str>, config: &Config) -> Vec<Error> {

@@ -6,7 +6,7 @@ mod page;
 use clap::Args;
 
 use super::borrowed::hand_over;
-use super::options::overlay;
+use super::options::{CONFIGURABLE_PLUGINS, overlay, prepend};
 use super::pager;
 use crate::callback::Display;
 use crate::config::{Config, Setting};
@@ -17,25 +17,9 @@ use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
 use catalogue::{Catalogue, Entry};
 
-const TYPES: [&str; 17] = [
-    "become",
-    "cache",
-    "callback",
-    "cliconf",
-    "connection",
-    "httpapi",
-    "inventory",
-    "lookup",
-    "netconf",
-    "shell",
-    "vars",
-    "module",
-    "strategy",
-    "test",
-    "filter",
-    "role",
-    "keyword",
-];
+fn types() -> Vec<&'static str> {
+    [&CONFIGURABLE_PLUGINS[..], &["module", "strategy", "test", "filter", "role", "keyword"]].concat()
+}
 
 #[derive(Args)]
 pub struct DocCommand {
@@ -44,7 +28,7 @@ pub struct DocCommand {
     names: Vec<String>,
 
     /// What kind of thing they are
-    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "module", value_parser = TYPES)]
+    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "module", value_parser = types())]
     kind: String,
 
     /// List all of that type
@@ -90,8 +74,8 @@ pub struct DocCommand {
 
 impl DocCommand {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
-        super::options::prepend(config, Setting::ModulePath, &self.module_path)?;
-        super::options::prepend(config, Setting::RolesPath, &self.roles_path)?;
+        prepend(config, Setting::ModulePath, &self.module_path)?;
+        prepend(config, Setting::RolesPath, &self.roles_path)?;
         overlay(config, [(Setting::PlaybookDir, self.playbook_dir.as_ref().into())])
     }
 

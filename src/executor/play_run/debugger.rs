@@ -82,7 +82,7 @@ impl PlayRun<'_, '_> {
     /// Gives what is to be printed.
     fn obey(&self, command: &str, task: &mut Task, host: HostId, result: &TaskResult) -> Result<Option<Value>> {
         let templar = self.templar(task, Some(host))?;
-        let mut shown = task.as_variable(&task.name.clone().unwrap_or_default());
+        let mut shown = task.as_variable(&task.name.clone().unwrap_or_default(), &templar);
         shown.insert("args", templar.render_lossy(&task.action.args.clone().into()));
         let result = dict! { "_result" => result.data.clone() };
         let known = Names {

@@ -1,11 +1,54 @@
-//! What a batch leaves undone.
+//! When one host's failure ends a batch, and what a batch leaves undone.
+
+use std::collections::HashSet;
 
 use super::{PlayRun, Round};
+use crate::event::Event;
 use crate::executor::task_queue_manager::Ending;
+use crate::inventory::HostId;
 use crate::playbook::Keyword;
 
 impl PlayRun<'_, '_> {
-    pub(super) fn describe_fatal_failure(&self, round: &Round) -> String {
+    /// `any_errors_fatal` and `max_fail_percentage`.
+    pub(super) fn judge_failures(&mut self, round: &Round) {
+        let has_failures = !round.failed.is_empty() || !round.unreachable.is_empty();
+        if !has_failures && self.ending != Ending::TooManyFailures {
+            return;
+        }
+        let was_reachable = |host: &HostId| !self.queue.unreachable.contains(host) || round.unreachable.contains(host);
+        let hosts: Vec<_> = self.roster.batch().iter().copied().filter(was_reachable).collect();
+        if round.is_fatal && has_failures {
+            self.fail_the_others(&hosts, round);
+            self.fatal_cause = Some(self.describe_fatal_failure(round));
+        }
+        let share = self.roster.failed().len() as f64 / self.roster.batch().len() as f64;
+        if self.play.options.max_fail_percentage.is_some_and(|percentage| share > percentage / 100.0) {
+            self.fail_the_others(&hosts, round);
+            if self.ending != Ending::TooManyFailures {
+                let (play, percent) = (&self.play.options.name, share * 100.0);
+                let cause =
+                    format!("{percent:.0}% of a batch failed in the play '{play}', which is over max_fail_percentage");
+                self.fatal_cause = Some(cause);
+            }
+            self.ending = Ending::TooManyFailures;
+            self.queue.callback.on(Event::NoHostsRemaining);
+        }
+        // A host that has just entered its `rescue` does not count as failed yet, and gets one more task.
+        if self.ending == Ending::TooManyFailures && self.roster.failed().len() >= hosts.len() {
+            self.queue.callback.on(Event::NoHostsRemaining);
+            self.is_abandoned = true;
+        }
+    }
+
+    fn fail_the_others(&mut self, hosts: &[HostId], round: &Round) {
+        let already: HashSet<_> = round.failed.iter().collect();
+        for host in hosts.iter().filter(|host| !already.contains(host)) {
+            self.roster.mark_failed(*host);
+            self.fail_host(*host);
+        }
+    }
+
+    fn describe_fatal_failure(&self, round: &Round) -> String {
         let host = round.failed.iter().chain(&round.unreachable).next().map(|host| self.name(*host));
         let rule = match round.task.keywords.written(Keyword::AnyErrorsFatal, self.queue.manager.config()) {
             set if set.is_truthy() => "any_errors_fatal is set",

@@ -41,7 +41,7 @@ impl PlayRun<'_, '_> {
             self.iterator.add_included(host, parts);
         }
         for host in failed {
-            self.failed.insert(host);
+            self.roster.mark_failed(host);
             self.fail_host(host);
             round.failed.push(host);
         }

@@ -1,9 +1,10 @@
 //! `meta` tasks, which steer the play and so run in the controller.
 
 use super::PlayRun;
+use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
-use crate::event::{self, Event, Stage, TaskResult};
+use crate::event::{self, Event, Stage, TaskInfo, TaskResult};
 use crate::executor::task_executor::first_false;
 use crate::executor::task_queue_manager::Ending;
 use crate::inventory::HostId;
@@ -70,6 +71,18 @@ impl Meta {
         }
     }
 
+    fn consequence_of_skipping(self, host: &str) -> String {
+        match self {
+            Meta::ClearFacts => format!(", not clearing facts and fact cache for {host}"),
+            Meta::ClearHostErrors => format!(", not clearing host error state for {host}"),
+            Meta::EndBatch => ", continuing current batch".into(),
+            Meta::EndHost => format!(", continuing execution for {host}"),
+            Meta::EndPlay => ", continuing play".into(),
+            Meta::FlushHandlers => format!(", not running handlers for {host}"),
+            _ => String::new(),
+        }
+    }
+
     fn heeds_conditions(self) -> bool {
         !matches!(self, Meta::Noop | Meta::RefreshInventory | Meta::ResetConnection)
     }
@@ -79,33 +92,49 @@ impl PlayRun<'_, '_> {
     /// Says whether the hosts' workers have something to do for it.
     pub(super) fn run_meta(&mut self, task: &Task, hosts: &[HostId]) -> Result<bool> {
         let name = task.meta().unwrap_or_default();
-        let info = (task.kind == Kind::Meta).then(|| self.describe(task, self.handler_names.name_of(task)));
         let meta = Meta::named(name, task);
         if matches!(meta, Ok(Meta::FlushHandlers)) {
             self.strategy.schedule(&self.iterator.handlers);
         }
+        let manager = self.queue.manager.clone();
+        let config = manager.config();
+        let info = (task.kind == Kind::Meta).then(|| task.describe(self.handler_names.name_of(task), config));
         for host in hosts.iter().copied() {
-            info.iter().for_each(|info| self.queue.callback.on(Event::TaskStart(info)));
+            match &info {
+                Some(info) => self.queue.callback.on(Event::TaskStart(info)),
+                None => self.queue.callback.on(Event::ImplicitTask(&|| task.describe(None, config))),
+            }
             let meta = meta.clone()?;
             if self.meta_is_wanted(meta, task, host)? {
                 self.perform_meta(meta, task, host)?;
-                if info.is_some() {
-                    event::verbose(2, format_args!("META: {}", meta.report(name, &self.name(host))));
-                }
+                self.report_meta(meta, task, host);
             } else if let Some(info) = &info {
-                let going_on =
-                    (meta == Meta::EndHost).then(|| format!(", continuing execution for {}", self.name(host)));
-                let reason = format!("{name} conditional evaluated to False{}", going_on.unwrap_or_default());
-                event::verbose(2, format_args!("META: {reason}"));
-                let data = dict! { "msg" => name, "skipped" => true, "skip_reason" => reason };
-                let (host, result) = (self.name(host), TaskResult { data, ..TaskResult::default() });
-                self.queue.callback.on(Event::Result { stage: Stage::Final, host: &host, task: info, result: &result });
+                self.report_skipped_meta(meta, name, info, host);
             }
             if meta.is_for_all() {
                 break;
             }
         }
         Ok(meta? == Meta::ResetConnection)
+    }
+
+    /// What the playbook did not write is told only under the setting `debug`.
+    fn report_meta(&self, meta: Meta, task: &Task, host: HostId) {
+        let level = match task.kind {
+            Kind::Meta => 2,
+            _ if self.queue.manager.config().flag(Setting::Debug) => 0,
+            _ => return,
+        };
+        event::verbose(level, format_args!("META: {}", meta.report(task.meta().unwrap_or_default(), &self.name(host))));
+    }
+
+    fn report_skipped_meta(&mut self, meta: Meta, name: &str, task: &TaskInfo, host: HostId) {
+        let host = self.name(host);
+        let reason = format!("{name} conditional evaluated to False{}", meta.consequence_of_skipping(&host));
+        event::verbose(2, format_args!("META: {reason}"));
+        let data = dict! { "msg" => name, "skipped" => true, "skip_reason" => reason };
+        let result = TaskResult { data, ..TaskResult::default() };
+        self.queue.callback.on(Event::Result { stage: Stage::Final, host: &host, task, result: &result });
     }
 
     fn meta_is_wanted(&self, meta: Meta, task: &Task, host: HostId) -> Result<bool> {
@@ -160,10 +189,10 @@ impl PlayRun<'_, '_> {
     }
 
     fn clear_host_errors(&mut self) {
+        self.roster.clear_failures();
         for host in self.roster.batch() {
-            for lost in [&mut self.failed, &mut self.queue.failed, &mut self.queue.unreachable] {
-                lost.remove(host);
-            }
+            self.queue.failed.remove(host);
+            self.queue.unreachable.remove(host);
             self.iterator.clear_errors(*host);
         }
     }

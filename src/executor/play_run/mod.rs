@@ -9,7 +9,7 @@ mod roster;
 mod round;
 mod start;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
@@ -40,8 +40,6 @@ pub struct PlayRun<'r, 'a> {
     iterator: PlayIterator,
     strategy: Strategy,
     roster: Roster,
-    /// Those that have failed in this batch, whether or not they still have something to run.
-    failed: HashSet<HostId>,
     handler_names: HandlerNames,
     rounds: IndexMap<u64, Round>,
     last_round: u64,
@@ -74,7 +72,7 @@ impl PlayRun<'_, '_> {
             _ => 0,
         };
         // A host that was failed for another's sake and then rescued is lost to later plays, but not yet to the exit code.
-        self.queue.failed.extend(&self.failed);
+        self.queue.failed.extend(self.roster.failed());
         self.note_early_end();
         Ok(self.ending)
     }
@@ -103,12 +101,10 @@ impl PlayRun<'_, '_> {
             if let Question::Action(Request::AddHost { name, .. }) = &question { Some(name.clone()) } else { None };
         let answer = self.queue.answer(question)?;
         // In Ansible such a host counts among `ansible_play_hosts` at once, though it takes no part in the play.
-        if let (Some(name), Answer::Value(Value::Bool(true))) = (added, &answer) {
-            self.queue
-                .manager
-                .with_inventory(|inventory| inventory.find_host(&name))
-                .into_iter()
-                .for_each(|host| self.roster.add(host));
+        if let (Some(name), Answer::Value(Value::Bool(true))) = (added, &answer)
+            && let Some(host) = self.queue.manager.with_inventory(|inventory| inventory.find_host(&name))
+        {
+            self.roster.add(host);
         }
         Ok(answer)
     }
@@ -133,7 +129,8 @@ impl PlayRun<'_, '_> {
     fn scope(&self, task: &Task, host: Option<&Str>) -> Result<Scope> {
         let manager = &self.queue.manager;
         let rooted = host.map(|host| manager.rooted_layers(host, &task.search_path)).transpose()?.flatten();
-        self.contents.scope(manager, &[self.roster.layers(manager), &task.layers, &rooted.unwrap_or_default()], host)
+        let of_batch = self.roster.layers(manager, &self.queue.unreachable);
+        self.contents.scope(manager, &[of_batch, &task.layers, &rooted.unwrap_or_default()], host)
     }
 
     fn templar(&self, task: &Task, host: Option<HostId>) -> Result<Templar> {

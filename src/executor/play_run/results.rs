@@ -9,7 +9,7 @@ use crate::event::{self, Event, Stage, Status, TaskResult};
 use crate::executor::messages::{Finished, Report};
 use crate::inventory::HostId;
 use crate::playbook::{Kind, Task};
-use crate::value::{Dict, Str};
+use crate::value::{Dict, Str, Value};
 use crate::vars::Change;
 
 impl PlayRun<'_, '_> {
@@ -29,7 +29,7 @@ impl PlayRun<'_, '_> {
             run.queue.callback.on(Event::Result {
                 stage,
                 host: &run.queue.manager.host_name(host),
-                task: &round.info,
+                task: &round.info.as_run(result),
                 result,
             });
         };
@@ -51,7 +51,7 @@ impl PlayRun<'_, '_> {
     }
 
     fn conclude(&mut self, round: &mut Round, host: HostId, finished: &Finished) -> Result<()> {
-        let Finished { result, effects, includes } = finished;
+        let Finished { result, effects, includes, .. } = finished;
         let (name, status) = (self.name(host), result.status());
         let would_rescue = self.iterator.would_rescue(host);
         self.count(&name, &round.task, result, would_rescue);
@@ -61,7 +61,7 @@ impl PlayRun<'_, '_> {
             Status::Skipped | Status::Ok => {}
         }
         match status {
-            Status::Failed if !result.ignore_errors => self.fail_task(round, host, result, would_rescue),
+            Status::Failed if !result.ignore_errors => self.fail_task(round, host, finished, would_rescue)?,
             Status::Unreachable if !result.ignore_unreachable => {
                 self.queue.unreachable.insert(host);
                 self.roster.remove(host);
@@ -106,19 +106,36 @@ impl PlayRun<'_, '_> {
         }
     }
 
-    fn fail_task(&mut self, round: &Round, host: HostId, result: &TaskResult, would_rescue: bool) {
+    fn fail_task(&mut self, round: &Round, host: HostId, finished: &Finished, would_rescue: bool) -> Result<()> {
         self.hosts_of_result(round, host).into_iter().for_each(|host| self.fail_host(host));
         if self.iterator.has_failed(host) {
-            self.failed.insert(host);
+            self.roster.mark_failed(host);
         }
         if would_rescue {
             self.roster.restore(host);
             let variables = dict! {
-                "ansible_failed_task" => round.task.as_variable(&round.info.name),
-                "ansible_failed_result" => result.data.clone(),
+                "ansible_failed_task" => self.failed_task(round, host, finished)?,
+                "ansible_failed_result" => finished.result.data.clone(),
             };
             self.queue.manager.stage(&self.name(host), Change::SetFacts(variables));
         }
+        Ok(())
+    }
+
+    fn failed_task(&self, round: &Round, host: HostId, finished: &Finished) -> Result<Dict> {
+        let Finished { result, failed_args, .. } = finished;
+        let mut task = round.task.as_variable(&round.info.name, &self.templar(&round.task, Some(host))?);
+        let as_run = [
+            ("action", result.action.as_ref().map(|action| Value::from(&action.rendered))),
+            ("args", failed_args.clone().map(Value::from)),
+            ("delegate_to", result.delegate.as_ref().map(|delegate| Value::from(&delegate.name))),
+        ];
+        for (name, value) in as_run {
+            if let Some(value) = value {
+                task.insert(name, value.map_text(&Str::untrusted));
+            }
+        }
+        Ok(task)
     }
 
     /// The hosts that a result stands for.

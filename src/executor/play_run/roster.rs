@@ -1,7 +1,7 @@
 //! Who is in the play, as the `ansible_play_*` variables tell it.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
@@ -15,6 +15,8 @@ pub struct Roster {
     batch: Vec<HostId>,
     /// How often each host has failed or ended, less how often it was rescued.
     removals: HashMap<HostId, usize>,
+    /// Those that have failed in this batch, whether or not they still have something to run.
+    failed: HashSet<HostId>,
     layers: OnceCell<Layers>,
 }
 
@@ -24,6 +26,7 @@ impl Roster {
             all: all.iter().copied().collect(),
             batch: batch.into(),
             removals: HashMap::new(),
+            failed: HashSet::new(),
             layers: OnceCell::new(),
         }
     }
@@ -47,6 +50,20 @@ impl Roster {
         self.layers.take();
     }
 
+    pub fn failed(&self) -> &HashSet<HostId> {
+        &self.failed
+    }
+
+    pub fn mark_failed(&mut self, host: HostId) {
+        self.failed.insert(host);
+        self.layers.take();
+    }
+
+    pub fn clear_failures(&mut self) {
+        self.failed.clear();
+        self.layers.take();
+    }
+
     /// After the inventory has been read again. No host joins a batch that has begun.
     pub fn renew(&mut self, all: Vec<HostId>) {
         self.all = all.into_iter().collect();
@@ -54,22 +71,25 @@ impl Roster {
         self.layers.take();
     }
 
-    pub fn layers(&self, manager: &VariableManager) -> &Layers {
+    /// `unreachable` may change only together with the roster, since the layers are kept until then.
+    pub fn layers(&self, manager: &VariableManager, unreachable: &HashSet<HostId>) -> &Layers {
         self.layers.get_or_init(|| {
-            let names = |hosts: &[HostId], even_removed: bool| -> Value {
-                let is_shown = |host: &&HostId| even_removed || self.removals.get(host).is_none_or(|count| *count == 0);
-                manager.with_inventory(|inventory| {
-                    hosts.iter().filter(is_shown).map(|host| inventory.host_name(*host)).collect()
-                })
+            let names = |hosts: &[HostId], is_listed: &dyn Fn(&HostId) -> bool| -> Value {
+                let listed = hosts.iter().filter(|host| is_listed(host));
+                manager.with_inventory(|inventory| listed.map(|host| inventory.host_name(*host)).collect())
             };
-            let (batch, all) = (names(&self.batch, false), Vec::from_iter(self.all.iter().copied()));
-            let mut layers = Layers::default();
+            let is_in_play = |host: &HostId| self.removals.get(host).is_none_or(|count| *count == 0);
+            let is_current = |host: &HostId| !self.failed.contains(host) && !unreachable.contains(host);
+            let (batch, all) = (names(&self.batch, &is_in_play), Vec::from_iter(self.all.iter().copied()));
             let magic = dict! {
-                "ansible_play_hosts_all" => names(&all, true),
-                "ansible_play_hosts" => names(&all, false),
+                "ansible_play_hosts_all" => names(&all, &|_| true),
+                "ansible_play_hosts" => names(&all, &is_in_play),
                 "ansible_play_batch" => &batch,
                 "play_hosts" => batch,
+                "ansible_current_hosts" => names(&self.batch, &is_current),
+                "ansible_failed_hosts" => names(&self.batch, &|host| self.failed.contains(host)),
             };
+            let mut layers = Layers::default();
             layers.set(Level::BatchMagic, magic);
             layers
         })

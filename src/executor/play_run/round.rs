@@ -10,13 +10,12 @@ use crate::error::{Error, Result};
 use crate::event::{self, Event, TaskInfo};
 use crate::executor::messages::Report;
 use crate::executor::strategy::Step;
-use crate::executor::task_queue_manager::Ending;
 use crate::executor::workers::Assignment;
 use crate::inventory::HostId;
 use crate::loader::{Loader, Resolved};
-use crate::playbook::{IncludeRequest, Keyword, Kind, Role, Task};
+use crate::playbook::{IncludeRequest, Keyword, Kind, Task};
 use crate::python;
-use crate::value::{Str, Value};
+use crate::value::Value;
 
 pub struct Round {
     pub task: Arc<Task>,
@@ -29,7 +28,7 @@ pub struct Round {
     /// The first host's result stands for the whole batch.
     pub run_once: bool,
     /// One host's failure is every host's.
-    is_fatal: bool,
+    pub is_fatal: bool,
     pub failed: Vec<HostId>,
     pub unreachable: Vec<HostId>,
     pub includes: HashMap<HostId, Vec<IncludeRequest>>,
@@ -51,7 +50,7 @@ enum Pace {
 
 impl PlayRun<'_, '_> {
     pub(super) fn open_round(&mut self, step: Step) -> Result<()> {
-        let Step { task, mut hosts } = step;
+        let Step { task, hosts } = step;
         let is_wanted = match task.kind {
             Kind::Meta | Kind::Implicit => self.run_meta(&task, &hosts)?,
             _ => self.confirm_step(&task, hosts[0])?,
@@ -60,11 +59,7 @@ impl PlayRun<'_, '_> {
             hosts.into_iter().for_each(|host| self.strategy.release(host));
             return Ok(());
         }
-        let mut round = self.plan_round(task, hosts[0])?;
-        if round.run_once || round.pace == Pace::FirstHost {
-            hosts.truncate(1);
-        }
-        (round.waiting, round.unfinished, round.hosts) = (hosts.iter().copied().collect(), hosts.len(), hosts);
+        let round = self.plan_round(task, hosts)?;
         if round.task.kind != Kind::Meta {
             self.queue.callback.on(Event::TaskStart(&round.info));
         }
@@ -74,8 +69,8 @@ impl PlayRun<'_, '_> {
     }
 
     /// Renders what the controller needs to know of a task, with the variables of its first host.
-    fn plan_round(&self, task: Arc<Task>, first: HostId) -> Result<Round> {
-        let templar = self.templar(&task, Some(first))?;
+    fn plan_round(&self, task: Arc<Task>, mut hosts: Vec<HostId>) -> Result<Round> {
+        let templar = self.templar(&task, Some(hosts[0]))?;
         // If the name is wrong, each host's worker will say so.
         let action = task.resolve_action(&templar).ok().map(Cow::into_owned);
         let (reach, is_lockstep) =
@@ -100,46 +95,24 @@ impl PlayRun<'_, '_> {
         };
         let name = self.handler_names.name_of(&task).map(|name| templar.render_lossy(&name.into()));
         let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
-        let (hosts, waiting, failed, includes, edited, early) = Default::default();
-        let action =
-            templar.render(&task.action.written.clone().into()).map_or(task.action.written.clone(), |it| it.to_text());
-        let info = TaskInfo { action, ..self.describe(&task, name) };
+        if run_once || pace == Pace::FirstHost {
+            hosts.truncate(1);
+        }
         Ok(Round {
+            info: task.describe(name, self.queue.manager.config()),
             task,
-            info,
+            waiting: hosts.iter().copied().collect(),
+            unfinished: hosts.len(),
             hosts,
-            waiting,
-            unfinished: 0,
             pace,
             run_once,
             is_fatal,
-            failed,
+            failed: Vec::new(),
             unreachable: Vec::new(),
-            includes,
-            edited,
-            early,
+            includes: HashMap::new(),
+            edited: HashMap::new(),
+            early: HashMap::new(),
         })
-    }
-
-    pub(super) fn describe(&self, task: &Task, name: Option<Str>) -> TaskInfo {
-        let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
-        let role = |role: &Arc<Role>| {
-            Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()])
-        };
-        TaskInfo {
-            attributes: task.attributes(name.as_ref()),
-            role: task.role().map(role).into(),
-            resolved_action: task.action.resolved.as_ref().map_or(&task.action.written, |it| &it.name).clone(),
-            id: task.id,
-            title: task.title(name.as_deref()),
-            name: name.unwrap_or_else(|| task.title(None).into()),
-            action: task.action.written.clone(),
-            args: (!is_set(Keyword::NoLog)).then(|| task.action.args.clone()),
-            origin: task.origin.clone(),
-            is_handler: task.is_handler(),
-            is_include: task.is_include(),
-            check_mode: is_set(Keyword::CheckMode),
-        }
     }
 
     /// `--step`
@@ -220,44 +193,6 @@ impl PlayRun<'_, '_> {
             .filter(|host| !self.queue.unreachable.contains(host))
             .for_each(|host| self.strategy.release(host));
         Ok(())
-    }
-
-    /// `any_errors_fatal` and `max_fail_percentage`.
-    fn judge_failures(&mut self, round: &Round) {
-        let has_failures = !round.failed.is_empty() || !round.unreachable.is_empty();
-        if !has_failures && self.ending != Ending::TooManyFailures {
-            return;
-        }
-        let was_reachable = |host: &HostId| !self.queue.unreachable.contains(host) || round.unreachable.contains(host);
-        let hosts: Vec<_> = self.roster.batch().iter().copied().filter(was_reachable).collect();
-        let already: std::collections::HashSet<_> = round.failed.iter().collect();
-        let fail_the_others = |run: &mut Self| {
-            for host in hosts.iter().filter(|host| !already.contains(host)) {
-                run.failed.insert(*host);
-                run.fail_host(*host);
-            }
-        };
-        if round.is_fatal && has_failures {
-            fail_the_others(self);
-            self.fatal_cause = Some(self.describe_fatal_failure(round));
-        }
-        let share = self.failed.len() as f64 / self.roster.batch().len() as f64;
-        if self.play.options.max_fail_percentage.is_some_and(|percentage| share > percentage / 100.0) {
-            fail_the_others(self);
-            if self.ending != Ending::TooManyFailures {
-                let (play, percent) = (&self.play.options.name, share * 100.0);
-                let cause =
-                    format!("{percent:.0}% of a batch failed in the play '{play}', which is over max_fail_percentage");
-                self.fatal_cause = Some(cause);
-            }
-            self.ending = Ending::TooManyFailures;
-            self.queue.callback.on(Event::NoHostsRemaining);
-        }
-        // A host that has just entered its `rescue` does not count as failed yet, and gets one more task.
-        if self.ending == Ending::TooManyFailures && self.failed.len() >= hosts.len() {
-            self.queue.callback.on(Event::NoHostsRemaining);
-            self.is_abandoned = true;
-        }
     }
 }
 

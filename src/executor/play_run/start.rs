@@ -1,6 +1,6 @@
 //! Sets a batch of hosts at the start of a play.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
@@ -37,9 +37,7 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             strategy,
             contents: play.contents.clone(),
             roster: Roster::new(all, batch),
-            failed: HashSet::new(),
             handler_names: HandlerNames::default(),
-
             rounds: IndexMap::new(),
             last_round: 0,
             running: HashMap::new(),

@@ -7,8 +7,9 @@ use super::{NO_TRACEBACK, TaskExecutor, failure, warnings};
 use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, TaskSettings};
 use crate::connection::Way;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{self, Delegate, TaskResult};
+use crate::event::{self, ActionName, Delegate, TaskResult};
 use crate::executor::messages::Finished;
+use crate::loader::Resolved;
 use crate::playbook::{IncludeRequest, Keyword, Kind};
 use crate::template::Templar;
 use crate::value::{Dict, Value};
@@ -25,6 +26,7 @@ pub struct Presentation {
     ignore_errors: bool,
     ignore_unreachable: bool,
     delegate: Option<Delegate>,
+    action: Option<Box<ActionName>>,
 }
 
 impl Presentation {
@@ -38,6 +40,7 @@ impl Presentation {
             ignore_errors: self.ignore_errors,
             ignore_unreachable: self.ignore_unreachable,
             delegate: self.delegate.clone(),
+            action: self.action.clone(),
             ..TaskResult::default()
         }
     }
@@ -48,7 +51,7 @@ impl TaskExecutor<'_> {
     /// with `loop_error`, but only if the task is not skipped.
     pub(super) fn run_item(&mut self, scope: &mut Scope, loop_vars: &Dict, loop_error: Option<Error>) -> Finished {
         let mut presentation = self.presentation(scope);
-        let mut includes = Vec::new();
+        let (mut includes, mut rendered_args) = (Vec::new(), None);
         let (outcome, notices) = event::holding_warnings(|| {
             let settings = self.locate(scope, &mut presentation)?;
             let mut scope = scope.clone();
@@ -68,16 +71,26 @@ impl TaskExecutor<'_> {
             }
             loop_error.map_or(Ok(()), Err)?;
             self.task.keywords.check(&templar)?;
+            let (resolved, args) = self.arguments(&templar)?;
             if self.task.is_include() {
-                return self.include(&templar, loop_vars, &mut includes);
+                return Ok(self.include(args, loop_vars, &mut includes));
             }
-            self.perform(scope, &templar, &settings, &presentation)
+            rendered_args = Some(args.clone());
+            presentation.action = self.name_of_templated_action(&resolved, &templar);
+            self.perform(&resolved, args, scope, &templar, &settings, &presentation)
         });
         let mut outcome = outcome.unwrap_or_else(|error| self.give_up(error, scope));
         self.explain_failure(&mut outcome);
         warnings::report(&mut outcome.data, notices, presentation.no_log);
         self.remember(&outcome, scope);
-        Finished { result: presentation.of(&outcome), effects: outcome.effects, includes }
+        let failed_args = rendered_args.filter(|_| outcome.has_failed());
+        Finished { result: presentation.of(&outcome), effects: outcome.effects, includes, failed_args }
+    }
+
+    fn name_of_templated_action(&self, resolved: &Resolved, templar: &Templar) -> Option<Box<ActionName>> {
+        let written = Some(&self.task.action.written).filter(|_| self.task.action.resolved.is_none())?;
+        let rendered = templar.render_lossy(&written.into()).to_text();
+        Some(Box::new(ActionName { rendered, resolved: resolved.name.clone() }))
     }
 
     pub(super) fn presentation(&self, scope: &Scope) -> Presentation {
@@ -91,7 +104,7 @@ impl TaskExecutor<'_> {
             diff: flag(Keyword::Diff).unwrap_or(false),
             ignore_errors: flag(Keyword::IgnoreErrors).unwrap_or(false),
             ignore_unreachable: flag(Keyword::IgnoreUnreachable).unwrap_or(false),
-            delegate: None,
+            ..Presentation::default()
         }
     }
 
@@ -142,35 +155,35 @@ impl TaskExecutor<'_> {
         Ok(first_false(&self.task.keywords.when, templar)?.map(|condition| skipped(condition).into()))
     }
 
-    /// The controller opens the file or the role. All that happens here is to render its name.
-    fn include(&self, templar: &Templar, loop_vars: &Dict, includes: &mut Vec<IncludeRequest>) -> Result<Outcome> {
-        let (_, args) = self.arguments(templar)?;
+    /// The controller opens the file or the role. All that happens here is to ask for it.
+    fn include(&self, args: Dict, loop_vars: &Dict, includes: &mut Vec<IncludeRequest>) -> Outcome {
         let request = IncludeRequest { args: args.clone().into(), loop_vars: loop_vars.clone().into(), label: None };
         let name = request.name();
         if name.is_empty() {
-            return Ok(Outcome::failed("No include file was specified to the include"));
+            return Outcome::failed("No include file was specified to the include");
         }
         includes.push(request);
-        Ok(match self.task.kind {
+        match self.task.kind {
             Kind::IncludeRole => dict! { "include_args" => args }.into(),
             _ => dict! { "include" => name, "include_args" => Dict::new() }.into(),
-        })
+        }
     }
 
     fn perform(
         &mut self,
+        resolved: &Resolved,
+        args: Dict,
         scope: Scope,
         templar: &Templar,
         settings: &TaskSettings,
         presentation: &Presentation,
     ) -> Result<Outcome> {
         let (task, services) = (self.task, self.services);
-        let (resolved, args) = self.arguments(templar)?;
-        let action = Action::find(&resolved);
+        let action = Action::find(resolved);
         let async_seconds = task.keywords.get(Keyword::Async, templar)?.as_int().filter(|seconds| *seconds > 0);
         let context = Context {
             task,
-            action: &resolved,
+            action: resolved,
             args,
             host: self.host,
             scope: &scope,
@@ -180,7 +193,7 @@ impl TaskExecutor<'_> {
             no_log: presentation.no_log,
             timeout: self.timeout(templar)?,
             async_seconds: async_seconds.map(i64::unsigned_abs),
-            environment: self.environment(templar, &resolved)?,
+            environment: self.environment(templar, resolved)?,
             settings,
             pool: &services.pool,
             way: Default::default(),

@@ -62,7 +62,8 @@ impl TaskExecutor<'_> {
         if scope.stored(&control.loop_var).is_some() {
             let advice = "Set `loop_var` under `loop_control` to another name.";
             let warning = format!("The loop variable '{}' is already in use. {advice}", control.loop_var);
-            event::warn_at(warning, self.task.origin.as_ref());
+            // The default name has no place, so a run says this of `item` only once.
+            event::warn_at(warning, looping.loop_var.as_ref().and_then(Value::origin));
         }
         let (mut all, mut results) = (Finished::default(), Vec::new());
         for (index, item) in items.iter().enumerate() {
@@ -71,7 +72,7 @@ impl TaskExecutor<'_> {
             }
             let loop_vars = control.variables(items, index);
             scope.overlay.update(&loop_vars);
-            let Finished { mut result, effects, mut includes } = self.run_item(scope, &loop_vars, None);
+            let Finished { mut result, effects, mut includes, .. } = self.run_item(scope, &loop_vars, None);
             result.data.update(&loop_vars);
             if let Some(name) = &self.task.register {
                 scope.overlay.insert(name, result.data.clone());
@@ -170,6 +171,7 @@ fn sum_up(mut results: Vec<TaskResult>) -> TaskResult {
         ignore_errors: with_status(Status::Failed).all(|result| result.ignore_errors),
         ignore_unreachable: with_status(Status::Unreachable).all(|result| result.ignore_unreachable),
         delegate: results.last().and_then(|result| result.delegate.clone()),
+        action: results.last().and_then(|result| result.action.clone()),
         ..TaskResult::default()
     }
 }

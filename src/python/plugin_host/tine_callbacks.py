@@ -77,11 +77,13 @@ class Run:
             plugin.set_play_context(PlayContext(self.play))
         self.send("v2_playbook_on_play_start", self.play)
 
-    def task_start(self, task: dict[str, Any]) -> None:
+    def task_start(self, task: dict[str, Any], implicit: bool = False) -> None:
+        built = self.task_of(task)
+        built.implicit = implicit
         if task["is_handler"]:
-            self.send("v2_playbook_on_handler_task_start", self.task_of(task))
+            self.send("v2_playbook_on_handler_task_start", built)
         else:
-            self.send("v2_playbook_on_task_start", self.task_of(task), is_conditional=False)
+            self.send("v2_playbook_on_task_start", built, is_conditional=False)
 
     def host_start(self, host: str, task: dict[str, Any]) -> None:
         self.send("v2_runner_on_start", self.host(host), self.task_of(task))
@@ -130,12 +132,14 @@ runs: list[Run] = []
 
 @tine.verb
 def load_callbacks(stdout: str | None, additional: bool, enabled: list[str], options: dict[str, Any]) -> list[str]:
-    """Gives the methods that some plugin has."""
+    """Gives the methods that some plugin has, and `wants_implicit_tasks` if one does."""
     tine.verbs["own_the_terminal"]()
     context.CLIARGS = CLIArgs({**context.CLIARGS, **options})
     constants.CALLBACKS_ENABLED[:] = enabled
     runs.append(Run(stdout, additional))
-    return sorted({method for plugin in runs[0].queue._callback_plugins for method in plugin._implemented_callback_methods})
+    plugins = runs[0].queue._callback_plugins
+    methods = sorted({method for plugin in plugins for method in plugin._implemented_callback_methods})
+    return [*methods, "wants_implicit_tasks"] if any(plugin.wants_implicit_tasks for plugin in plugins) else methods
 
 
 @tine.verb

@@ -1,0 +1,88 @@
+//! A task as others see it: in the output, in plugins, and as a variable.
+
+use std::sync::Arc;
+
+use super::{Keyword, Kind, Role, Task};
+use crate::config::Config;
+use crate::dict;
+use crate::event::TaskInfo;
+use crate::template::Templar;
+use crate::value::{Dict, Str, Value};
+
+impl Task {
+    /// The task as `ansible_failed_task` and the debugger show it: with the keywords that `templar`'s host has.
+    pub fn as_variable(&self, rendered_name: &Str, templar: &Templar) -> Dict {
+        let mut rendered = self.keywords.as_rendered_dict(templar);
+        rendered.insert("environment", templar.render_lossy(&Value::from_iter(&self.keywords.environment)));
+        let mut task = self.attributes(Some(rendered_name));
+        task.update(&untrusted(&rendered));
+        task.update(&dict! {
+            "collections" => Value::from_iter(&self.keywords.collections),
+            "uuid" => format!("{:032x}", self.id),
+            // These are rendered only if they are read, as any variable is.
+            "vars" => self.vars.clone(),
+        });
+        task
+    }
+
+    /// For events. `name` is rendered.
+    pub fn describe(&self, name: Option<Str>, config: &Config) -> TaskInfo {
+        let is_set = |keyword| self.keywords.written(keyword, config).is_truthy();
+        let role = |role: &Arc<Role>| {
+            Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()])
+        };
+        TaskInfo {
+            attributes: self.attributes(name.as_ref()),
+            role: self.role().map(role).into(),
+            resolved_action: self.action.resolved.as_ref().map(|it| it.name.clone()),
+            id: self.id,
+            title: self.title(name.as_deref()),
+            name: name.unwrap_or_else(|| self.title(None).into()),
+            action: self.action.written.clone(),
+            args: (!is_set(Keyword::NoLog)).then(|| self.action.args.clone()),
+            origin: self.origin.clone(),
+            is_handler: self.is_handler(),
+            is_include: self.is_include(),
+            check_mode: is_set(Keyword::CheckMode),
+        }
+    }
+
+    /// The keywords as they were written, and never to be rendered.
+    pub fn attributes(&self, rendered_name: Option<&Str>) -> Dict {
+        let mut task = dict! {
+            "name" => self.name.as_ref().and(rendered_name).map_or("", Str::as_str),
+            "action" => &self.action.written,
+            "args" => self.action.args.clone(),
+            "register" => self.register.as_ref(),
+            "loop" => self.looping.as_ref().map(|looping| &looping.items),
+            "loop_with" => self.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
+            "when" => Value::from_iter(&self.keywords.when),
+            "tags" => Value::from_iter(&self.keywords.tags),
+            "changed_when" => Value::from_iter(&self.changed_when),
+            "failed_when" => Value::from_iter(&self.failed_when),
+            "until" => Value::from_iter(&self.until),
+            "vars" => self.vars.clone(),
+        };
+        task.update(&self.keywords.as_dict());
+        untrusted(&task)
+    }
+
+    /// How output names the task, given its rendered `name`.
+    pub fn title(&self, name: Option<&str>) -> String {
+        let included_role = self.action.args.get("name").or_else(|| self.action.args.get("role"));
+        match (
+            name.filter(|name| !name.is_empty()),
+            self.role(),
+            included_role.filter(|_| self.kind == Kind::IncludeRole),
+        ) {
+            (Some(name), _, Some(_)) => name.into(),
+            (None, _, Some(included)) => format!("{} : {included}", self.action.written),
+            (name, Some(role), None) => format!("{} : {}", role.full_name(), name.unwrap_or(&self.action.written)),
+            (name, None, None) => name.unwrap_or(&self.action.written).into(),
+        }
+    }
+}
+
+fn untrusted(dict: &Dict) -> Dict {
+    dict.iter().map(|(key, value)| (key, value.map_text(&Str::untrusted))).collect()
+}
