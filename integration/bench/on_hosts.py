@@ -15,6 +15,8 @@ from runs import Timing, address, check_recaps, command, hosts, lab, logging_in,
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 ROUND_TRIP = 0.1
+# Of the roles of `debops` that work offline, those that Volant can run too.
+GALAXY_ROLES = "global_handlers tzdata nsswitch locales environment etc_services root_account".split()
 
 
 def beside_ansible(
@@ -47,6 +49,20 @@ def workloads(bench: Bench) -> Iterator[Figure]:
         check_recaps(*times.values())
         chart[name] = {engine: it.seconds for engine, it in times.items()}
     bench.charts["speed"] = charts.bars(chart)
+
+
+def roles(bench: Bench) -> Iterator[Figure]:
+    collection = reference("debops")
+    settings = f"[defaults]\ncollections_path={collection}\nroles_path={collection}/ansible_collections/debops/debops/roles\n"
+    play = f"- {{hosts: all, become: true, roles: [{', '.join(GALAXY_ROLES)}]}}"
+    with hosts(4), projects.written({"ansible.cfg": settings, "site.yml": play}) as folder:
+        run(command(bench.tine, "site.yml"), folder)
+        tine = median(command(bench.tine, "site.yml"), folder)
+        volant = tine if bench.alone else median(command(reference("volant"), "site.yml"), folder, 3)
+        ansible = tine if bench.alone else run(command(reference(), "site.yml"), folder)
+    check_recaps(tine, volant, ansible)
+    yield faster("Roles from Galaxy", tine, "ansible-core", ansible)
+    yield faster("Roles from Galaxy", tine, "Volant", volant, 2)
 
 
 def fleet(bench: Bench) -> Iterator[Figure]:

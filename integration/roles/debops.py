@@ -27,12 +27,18 @@ ansible_python_interpreter: /usr/bin/python3
 # The role sshd lets only admins in.
 users__accounts: [{name: reader, groups: [adm], comment: Reads logs}, {name: deploy, groups: [admins]}]
 resources__paths: [{path: /srv/example, mode: "0750"}]
+# The lab has no name server to ask.
+rsyslog__syslog_srv_rr: [{target: syslog, port: 6514, dig_srv_src: fallback}]
+# Each host would draw these for itself.
+cron__crontab_offset_seeds: [a, b, c, d, e, f, g, h, i, j, k, l]
+atd_batch_interval: 90
+atd_batch_multiplier: 0.9
 environment__variables: [{EXAMPLE: "1"}]
 """
 # Left out are the files that hold a time, or something that each host draws for itself.
 STATE = r"""cd /; dpkg-query -W; systemctl list-unit-files --state=enabled --no-legend
 find etc usr/local srv/example home/reader -printf '%p %y %m %u %g %l\n' | sort
-find etc usr/local -type f | sort | grep -vE 'shadow|machine-id|ssl/|ssh_host|\.ssh/|\.cache$|dhparam|\.pyc$' | xargs -d '\n' md5sum"""
+find etc usr/local -type f | sort | grep -vE 'shadow|machine-id|ssl/|ssh_host|\.ssh/|\.cache$|dhparam|\.pyc$' | xargs -d '\n' grep -IH ''"""
 
 
 def reference(*what: str) -> str:
@@ -58,7 +64,7 @@ class Twin:
             [TOOLS / "lab", *words],
             env=environment,
             cwd=self.project,
-            text=True,
+            errors="replace",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -110,6 +116,8 @@ def main() -> int:
         try:
             for twin in twins:
                 twin.lab("up", "1").check_returncode()
+                # The role nginx takes it for granted that there is one.
+                twin.lab("on", "1", "sh", "-c", "echo nameserver 127.0.0.1 >/etc/resolv.conf")
             passed = [compare(service, theirs, ours, ansible, tine) for service in args.services]
             states = [twin.lab("on", "1", "sh", "-c", STATE).stdout.splitlines() for twin in twins]
         finally:
