@@ -38,7 +38,7 @@ pub use files::{delivery, fragments};
 pub use host::digest::Algorithm;
 pub use module::{PYTHON_OPTION, Spec};
 pub use network::fetch;
-pub use report::{CAUSE_KEY, UNSUPPORTED_KEY};
+pub use report::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};
 pub use table::MODULES;
 
 /// One call of a module, with its arguments already rendered.

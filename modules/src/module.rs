@@ -10,7 +10,7 @@ use crate::report::{Failure, Report, Result};
 use crate::{Link, Task};
 use crate::{files, python};
 
-/// The option that tells `setup` and `pip` which interpreter the host is configured with.
+/// The option that tells a module which Python the host is configured with, or has been found to have.
 pub const PYTHON_OPTION: &str = "_tine_python";
 
 /// A module is its arguments, and a way from them to a [`Plan`].

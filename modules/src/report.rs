@@ -15,6 +15,10 @@ pub const UNSUPPORTED_KEY: &str = "_tine_unsupported";
 /// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not register it.
 pub const CAUSE_KEY: &str = "_tine_cause";
 
+/// The key under which a result tells of the `interpreter` that has been discovered, and of the `junk` that followed
+/// the output of a module that is not native.
+pub const NOTES_KEY: &str = "_tine_notes";
+
 /// Builds a [`Report`] from the inside of a JSON object.
 macro_rules! report {
     ($($fields:tt)*) => { $crate::report::Report::from(serde_json::json!({ $($fields)* })) };

@@ -26,10 +26,6 @@ pub struct Job {
 /// The attachment that holds a [`Foreign::Program`].
 pub const PROGRAM: &str = "program";
 
-/// Under this key, the runner adds to a foreign module's result the `interpreter` that it has found, and the `junk`
-/// that followed the result.
-pub const NOTES_KEY: &str = "_tine_notes";
-
 /// A module that is not native.
 #[derive(Serialize, Deserialize)]
 pub enum Foreign {

@@ -6,4 +6,4 @@ mod archive;
 pub mod protocol;
 pub mod runner;
 
-pub use archive::{AsyncJob, Foreign, Interpreter, Job, NOTES_KEY, PROGRAM, Payload};
+pub use archive::{AsyncJob, Foreign, Interpreter, Job, PROGRAM, Payload};

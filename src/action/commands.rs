@@ -18,6 +18,10 @@ pub fn shell(context: &Context) -> Result<Outcome> {
     }
     let mut args = context.args.clone();
     args.insert("_uses_shell", true);
+    let shell = context.setting(Setting::Executable)?;
+    if !args.flag("executable") && shell.is_truthy() && shell.as_str() != Some("/bin/sh") {
+        args.insert("executable", shell);
+    }
     context.run_module("command", &args)
 }
 

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tine_modules::delivery::{self, Delivery, Parcel};
+use tine_modules::surrogates;
 
 use super::source::{self, Source};
 use super::{Context, Outcome};
@@ -41,7 +42,7 @@ pub fn copy(context: &Context) -> Result<Outcome> {
             let bytes = match content {
                 Value::Bytes(bytes) => bytes.to_vec(),
                 Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()).into(),
-                _ => tine_modules::surrogates::encode(&content.to_text()),
+                _ => surrogates::encode(&content.to_text()),
             };
             let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(bytes), label: None };
             deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])
@@ -148,7 +149,7 @@ fn new_half_of_diff(item: &Item, most_bytes: u64) -> Result<Dict> {
         Some(bytes) if bytes.contains(&0) => half.insert("src_binary", 1),
         Some(bytes) => {
             half.update(&item.label.iter().map(|label| ("after_header", Value::from(label))).collect());
-            half.insert("after", String::from_utf8_lossy(&bytes).into_owned())
+            half.insert("after", surrogates::decode(&bytes))
         }
     };
     Ok(half)

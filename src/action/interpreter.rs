@@ -32,7 +32,7 @@ impl Context<'_> {
     }
 
     /// The Python that is configured, or that an earlier task has discovered.
-    fn known_python(&self) -> Result<Option<Value>> {
+    pub(super) fn known_python(&self) -> Result<Option<Value>> {
         let configured = self.setting(Setting::InterpreterPython)?;
         if !matches!(configured.to_text().trim(), "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent") {
             return Ok(Some(configured));

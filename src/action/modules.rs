@@ -68,8 +68,9 @@ impl Context<'_> {
         event::verbose(3, format_args!("Using the native {module} module"));
         let mut call = self.call(module, args)?;
         call.live = self.live_output();
-        if tine_modules::find(module).is_some_and(tine_modules::Spec::concerns_python) {
-            let python = self.setting(Setting::InterpreterPython)?;
+        if tine_modules::find(module).is_some_and(tine_modules::Spec::concerns_python)
+            && let Some(python) = self.known_python()?
+        {
             call.task.args.insert(tine_modules::PYTHON_OPTION.into(), (&python).into());
         }
         Ok(call)
@@ -108,8 +109,10 @@ impl Context<'_> {
 
     pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
         let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
+        // Ansible's action makes the diff of a copy itself, so there that is no module's result and may hold any bytes.
+        let is_delivery = call.task.args.contains_key(tine_modules::delivery::OPTION);
         let (mut outcome, python) = reply::read(&self.pool.run_module(target, call)?)?;
-        if outcome.unsupported.is_none() {
+        if outcome.unsupported.is_none() && !is_delivery {
             codec::refuse_surrogates(&outcome.data.clone().into(), self.config())?;
         }
         // What a job's module has not supported is past handing over.

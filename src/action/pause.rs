@@ -41,7 +41,9 @@ fn wait(context: &Context, seconds: Option<u64>, echo: bool) -> Result<Value> {
     let prompt = context.text_arg("prompt").filter(|prompt| !prompt.is_empty());
     if let Some(seconds) = seconds {
         say(format!("Pausing for {seconds} seconds{note}"))?;
-        prompt.as_ref().map(|_| say(WAYS_OUT.into())).transpose()?;
+        if prompt.is_some() {
+            say(WAYS_OUT.into())?;
+        }
     }
     let prompt = match (prompt, seconds) {
         (Some(prompt), _) => titled(&prompt),

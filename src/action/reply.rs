@@ -1,8 +1,7 @@
 //! The one place where a host's reply becomes a result. A host is not trusted: it may give facts and stats, and
 //! nothing else that steers the run.
 
-use tine_modules::{CAUSE_KEY, UNSUPPORTED_KEY};
-use tine_payload::NOTES_KEY;
+use tine_modules::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};
 
 use super::{Effect, Outcome};
 use crate::error::{Error, Result};
@@ -28,7 +27,7 @@ pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
     data.retain(|key, _| !matches!(key.as_str(), Some("add_host" | "add_group")));
     let exception = data.remove("exception");
     flatten_summaries(&mut data);
-    let cause = data.remove(CAUSE_KEY).map(|cause| format!(": {cause}")).unwrap_or_default();
+    let cause = data.remove(CAUSE_KEY).map(|cause| cause.to_string());
     data.retain(|key, value| value.is_truthy() || !matches!(key.as_str(), Some("warnings" | "deprecations")));
     if data.get("results").is_some_and(|results| results.as_list().is_none()) {
         let results = data.remove("results");
@@ -36,8 +35,8 @@ pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
     }
     add_lines(&mut data);
     let message = exception.as_ref().and_then(message_of).or(data.get("msg").map(Value::to_string));
-    let message = message.unwrap_or_else(|| "Unknown error.".into());
-    let error = data.flag("failed").then(|| Error::general(format!("Module failed: {message}{cause}")));
+    let message = message.into_iter().chain(cause).reduce(with_cause).unwrap_or_else(|| "Unknown error.".into());
+    let error = data.flag("failed").then(|| Error::general(format!("Module failed: {message}")));
     if let Some(Value::Dict(facts)) = data.get_mut("ansible_facts") {
         facts.retain(|name, _| !name.to_text().trim_start_matches("ansible_").starts_with("discovered_interpreter_"));
     }
@@ -49,9 +48,11 @@ pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
 fn message_of(summary: &Value) -> Option<String> {
     let events = std::iter::successors(summary.get("event"), |event| event.get("chain")?.get("event"));
     let messages = events.filter_map(|event| event.get("msg")?.as_str().map(String::from));
-    messages.reduce(|outer, cause| {
-        if outer.ends_with(&cause) { outer } else { format!("{}: {cause}", outer.trim_end_matches(['.', ' '])) }
-    })
+    messages.reduce(with_cause)
+}
+
+fn with_cause(message: String, cause: String) -> String {
+    if message.ends_with(&cause) { message } else { format!("{}: {cause}", message.trim_end_matches(['.', ' '])) }
 }
 
 /// Gives warnings and deprecations the form that playbooks see.

@@ -43,7 +43,8 @@ pub fn script(context: &Context) -> Result<Outcome> {
     );
     launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
     let folder = quote(&upload(context, &target, &launcher, &file_name, &program)?);
-    let command = format!("sh {folder}/.launcher; status=$?; rm -rf {folder}; exit $status");
+    let shell = target.shell();
+    let command = format!("{shell} {folder}/.launcher; status=$?; rm -rf {folder}; exit $status");
     let output = context.pool.exec_live(&target, &for_sh(&command), &[], context.timeout, context.live_output())?;
     Ok(commands::outcome_of(&output))
 }

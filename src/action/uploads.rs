@@ -1,6 +1,6 @@
 //! `assemble`, `unarchive` and `uri`: modules whose input is on the controller unless `remote_src` is set.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use tine_modules::delivery::Delivery;
 use tine_modules::{Algorithm, fragments};
@@ -21,7 +21,7 @@ pub fn assemble(context: &Context) -> Result<Outcome> {
     }
     let (folder, regexp) = (context.find("files", &src)?, context.text_arg("regexp"));
     let paths = fragments::list(&source::as_text(&folder)?, regexp.as_deref(), context.is_set("ignore_hidden", false));
-    let read = |path: &String| Source::open(context, Path::new(path))?.into_bytes();
+    let read = |path: &PathBuf| Source::open(context, path)?.into_bytes();
     let contents = paths.map_err(Error::general)?.iter().map(read).collect::<Result<Vec<_>>>()?;
     let whole = fragments::join(&contents, context.text_arg("delimiter").as_deref(), true);
     let (md5sum, source) = (Algorithm::Md5.of(&whole[..]).ok(), Source::Bytes(whole));
@@ -43,12 +43,12 @@ pub fn unarchive(context: &Context) -> Result<Outcome> {
     let is_remote = context.is_set("remote_src", false) || !context.is_set("copy", true);
     let mut call = context.module_call("unarchive", &context.args)?;
     call.task.args.insert("remote_src".into(), is_remote.into());
-    let attached = match () {
-        () if is_remote => Ok(()),
-        () if src.contains("://") => {
-            Err(Error::general("Unsupported option, an URI src is only supported when remote_src is True"))
-        }
-        () => attach(context, &mut call, "src".into(), &src),
+    let attached = if is_remote {
+        Ok(())
+    } else if src.contains("://") {
+        Err(Error::general("Unsupported option, an URI src is only supported when remote_src is True"))
+    } else {
+        attach(context, &mut call, "src".into(), &src)
     };
     // An archive that `creates` makes needless need not exist. Without it the module can only skip, or fail.
     if context.arg("creates").is_none() {

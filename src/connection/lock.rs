@@ -119,7 +119,9 @@ impl Pool {
     /// After a reboot, the old connection may seem alive.
     pub fn lock_anew(&self, application: &Application) -> Result<Claim> {
         let old = lock(&self.locks.0).remove(&key_of(&application.target));
-        old.iter().for_each(|old| old.is_released.store(true, Ordering::Relaxed));
+        if let Some(old) = &old {
+            old.is_released.store(true, Ordering::Relaxed);
+        }
         self.lock(application)
     }
 

@@ -116,6 +116,11 @@ impl Target {
         matches!(self.route, Route::Local { .. })
     }
 
+    /// The setting `executable`, which is shell text.
+    pub fn shell(&self) -> &str {
+        &self.shell
+    }
+
     pub fn address(&self) -> &str {
         self.ssh().map_or(&self.name, |ssh| &ssh.address)
     }

@@ -48,7 +48,9 @@ impl Module for AuthorizedKey {
             plan.report.set("diff", diff);
         }
         plan.change(move |_| {
-            owner.iter().try_for_each(|owner| self.prepare(paths::dirname(&file), &dest, owner))?;
+            if let Some(owner) = &owner {
+                self.prepare(paths::dirname(&file), &dest, owner)?;
+            }
             Staged::beside(&dest)?.holding(after.as_bytes())?.install(&dest, Inherit::EvenThroughLink, false)
         });
         Ok(plan)
@@ -120,8 +122,10 @@ fn create(path: &str, make: impl Fn(&str) -> io::Result<()>) -> Result<()> {
         return Ok(());
     }
     make(path).at(path)?;
-    let context = selinux::default_context(path.as_ref());
-    context.iter().try_for_each(|context| selinux::set_context(path.as_ref(), context).map(drop)).at(path)
+    if let Some(context) = selinux::default_context(path.as_ref()) {
+        selinux::set_context(path.as_ref(), &context).at(path)?;
+    }
+    Ok(())
 }
 
 fn read(file: &str) -> Result<String> {

@@ -49,7 +49,9 @@ impl Module for Group {
             });
         }
         Ok(plan.finally(|report| {
-            self.find().into_iter().for_each(|group| report.merge(report!("system": self.system, "gid": group.gid)));
+            if let Some(group) = self.find() {
+                report.merge(report!("system": self.system, "gid": group.gid));
+            }
             Ok(())
         }))
     }
@@ -61,18 +63,23 @@ impl Group {
     }
 
     fn check_local(&self) -> Result<()> {
-        let owner = || accounts::Group::with_id(self.gid.filter(|gid| *gid != 0)?.try_into().ok()?);
-        match () {
-            () if !self.local => Ok(()),
-            () if self.force => {
-                bail!("force is not a valid option for local, force=True and local=True are mutually exclusive")
+        if !self.local {
+            return Ok(());
+        }
+        if self.force {
+            bail!("force is not a valid option for local, force=True and local=True are mutually exclusive");
+        }
+        for (option, limit) in [("gid_min", self.gid_min), ("gid_max", self.gid_max)] {
+            if limit.is_some() {
+                bail!("'{option}' can not be used with 'local'");
             }
-            () if self.gid_min.is_some() => bail!("'gid_min' can not be used with 'local'"),
-            () if self.gid_max.is_some() => bail!("'gid_max' can not be used with 'local'"),
-            () => match owner().filter(|group| self.state == Presence::Present && group.name != self.name) {
-                Some(other) => bail!("GID '{}' already exists with group '{}'", other.gid, other.name),
-                None => Ok(()),
-            },
+        }
+        let gid = self.gid.filter(|gid| *gid != 0 && self.state == Presence::Present);
+        match gid.and_then(|gid| accounts::Group::with_id(gid.try_into().ok()?)) {
+            Some(other) if other.name != self.name => {
+                bail!("GID '{}' already exists with group '{}'", other.gid, other.name)
+            }
+            _ => Ok(()),
         }
     }
 

@@ -43,7 +43,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
             let attribute = |name: &str, value: Option<&str>| {
                 value.filter(|_| verb != "--list").map(|value| format!("--{name}={value}"))
             };
-            (Program::new(&tar).args([verb, "-C", dest]).args(flag).untranslated().folder(dest))
+            (Program::new(&tar).args([verb, "-C", dest]).args(flag).untranslated().expanding().folder(dest))
                 .flag("--show-transformed-names", !options.extra_opts.is_empty())
                 .args(&options.extra_opts)
                 .args(attribute("owner", options.attributes.owner.given()))

@@ -51,7 +51,8 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
         };
         itemized.extend(changes.map(|changes| format!("{changes} {}\n", member.name)));
     }
-    let extract = Program::new(unzip).arg("-o").args(&options.extra_opts).arg(source).args(&options.include);
+    let extract =
+        Program::new(unzip).expanding().arg("-o").args(&options.extra_opts).arg(source).args(&options.include);
     let extract = extract.flag("-x", !skipped.is_empty()).args(skipped).args(["-d", dest]);
     Ok(Some(Survey {
         handler: "ZipArchive",

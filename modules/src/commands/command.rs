@@ -77,11 +77,15 @@ impl Command {
             Some(line) => python::split_words(line)?,
             None => self.argv.clone().unwrap_or_default(),
         };
-        let program = match () {
-            () if words.is_empty() => return Err(failure!("no command given").with("rc", 257)),
-            () if self._uses_shell => self.shell(&python::join_words(&words)),
-            () if self.expand_argument_vars => Program::default().args(words.iter().map(|word| paths::expand(word))),
-            () => Program::default().args(&words),
+        if words.is_empty() {
+            return Err(failure!("no command given").with("rc", 257));
+        }
+        let program = if self._uses_shell {
+            self.shell(&python::join_words(&words))
+        } else if self.expand_argument_vars {
+            Program::default().args(&words).expanding()
+        } else {
+            Program::default().args(&words)
         };
         Ok((program, json!(words)))
     }

@@ -1,11 +1,13 @@
 //! `ping`: shows that modules can run on the host.
 
+use crate::facts::platform;
 use crate::module::{Context, Module, Plan};
-use crate::report::Result;
+use crate::report::{NOTES_KEY, Result};
 
 args! {
     pub struct Ping {
         data: String = "pong",
+        _tine_python: Option<String>,
     }
 }
 
@@ -14,6 +16,11 @@ impl Module for Ping {
         if self.data == "crash" {
             bail!("Task failed: Module failed: boom");
         }
-        Ok(report!("ping": self.data).into())
+        let mut report = report!("ping": self.data);
+        // People ping a host to learn which Python it has. One that has none answers all the same.
+        if self._tine_python.is_none() {
+            report.set(NOTES_KEY, report!("interpreter": platform::interpreter(None)));
+        }
+        Ok(report.into())
     }
 }

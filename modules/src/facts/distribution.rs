@@ -184,7 +184,9 @@ fn debian(text: &str, _: &Report) -> Option<Report> {
         "Cumulus Linux" => field(text, "VERSION"),
         _ => None,
     };
-    release.into_iter().for_each(|release| facts.set("release", release));
+    if let Some(release) = release {
+        facts.set("release", release);
+    }
     let point_release = value("/etc/debian_version").filter(|_| *name == "Debian");
     if let Some(minor) = point_release.as_deref().and_then(|version| version.split('.').nth(1)) {
         facts.set("minor_version", minor);

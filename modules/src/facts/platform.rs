@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Survey, value};
 use crate::host::paths;
 use crate::host::process::{Program, ask, which};
+use crate::python;
 use crate::report::Report;
 
 pub(super) fn collect(survey: &Survey) -> Report {
@@ -29,7 +30,9 @@ pub(super) fn collect(survey: &Survey) -> Report {
     if is_old_intel || machine == "x86_64" {
         facts.set("userspace_architecture", if bits == "64" { "x86_64" } else { "i386" });
     }
-    survey.python().into_iter().for_each(|python| facts.set("python_version", &python.version));
+    if let Some(python) = survey.python() {
+        facts.set("python_version", &python.version);
+    }
     if let Some(id) = value("/var/lib/dbus/machine-id").or_else(|| value("/etc/machine-id")) {
         facts.set("machine_id", id.lines().next());
     }
@@ -108,7 +111,7 @@ pub(super) fn kernel_arguments(_: &Survey) -> Report {
     report!("cmdline": last, "proc_cmdline": all)
 }
 
-/// The Python that Ansible would run modules with.
+/// The Python that Ansible would run modules with. If one is configured, no other takes its place.
 pub fn interpreter(configured: Option<&str>) -> Option<String> {
     const USUAL: [&str; 8] = [
         "python3.13",
@@ -120,7 +123,10 @@ pub fn interpreter(configured: Option<&str>) -> Option<String> {
         "/usr/bin/python3",
         "python3",
     ];
-    configured.into_iter().chain(USUAL).find_map(which)
+    let Some(command) = configured else { return USUAL.into_iter().find_map(which) };
+    // It is a command line, such as `/usr/bin/env LANG=C python3`.
+    let is_program = |word: &&String| paths::basename(word) != "env" && !word.starts_with('-') && !word.contains('=');
+    which(&paths::expand(python::split_words(command).ok()?.iter().find(is_program)?))
 }
 
 pub(super) struct Python {

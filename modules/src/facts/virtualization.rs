@@ -65,7 +65,9 @@ impl Signs {
         }
         let role = if paths::exists("/proc/bc") { "host" } else { "guest" };
         self.note(paths::exists("/proc/vz") && !paths::exists("/proc/lve"), "openvz", role);
-        value("/run/systemd/container").into_iter().for_each(|manager| self.note(true, &manager, "guest"));
+        if let Some(manager) = value("/run/systemd/container") {
+            self.note(true, &manager, "guest");
+        }
         self.note(paths::exists("/.dockerenv") || paths::exists("/.dockerinit"), "docker", "guest");
         self.note(!self.guest.is_empty(), "container", "guest");
     }

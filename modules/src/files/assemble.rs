@@ -53,11 +53,13 @@ impl Module for Assemble {
 
 /// The part that the controller shares, for fragments that are on its side.
 pub mod fragments {
+    use std::path::PathBuf;
+
     use crate::host::paths;
     use crate::pattern::{Flags, Pattern};
 
     /// The files to join, in order.
-    pub fn list(folder: &str, regexp: Option<&str>, ignore_hidden: bool) -> Result<Vec<String>, String> {
+    pub fn list(folder: &str, regexp: Option<&str>, ignore_hidden: bool) -> Result<Vec<PathBuf>, String> {
         if !paths::is_dir(folder) {
             let problem = if paths::exists(folder) { "is not a directory" } else { "does not exist" };
             return Err(format!("Source ({folder}) {problem}"));
@@ -67,7 +69,7 @@ pub mod fragments {
         let pattern = pattern.map_err(|error| format!("Invalid Regexp ({error}) in \"{regexp}\""))?;
         let is_wanted = |name: &String| pattern.is_found(name) == Ok(true) && !(ignore_hidden && name.starts_with('.'));
         let names = paths::list(folder).into_iter().filter(is_wanted);
-        Ok(names.map(|name| paths::join(folder, &name)).filter(|path| paths::is_file(path)).collect())
+        Ok(names.map(|name| paths::from_text(&paths::join(folder, &name))).filter(|path| path.is_file()).collect())
     }
 
     /// On the controller, Ansible adds a newline even to a delimiter that ends in one.

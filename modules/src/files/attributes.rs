@@ -73,10 +73,18 @@ impl Attributes {
         }
         let mut target = Target { path, check_mode: context.check_mode, differences, changed: false };
         target.ensure_context([&self.seuser, &self.serole, &self.setype, &self.selevel])?;
-        self.owner.iter().try_for_each(|owner| target.ensure_owner(owner))?;
-        self.group.iter().try_for_each(|group| target.ensure_group(group))?;
-        self.mode.iter().try_for_each(|mode| target.ensure_mode(mode))?;
-        self.attributes.iter().try_for_each(|flags| target.ensure_flags(flags))?;
+        if let Some(owner) = &self.owner {
+            target.ensure_owner(owner)?;
+        }
+        if let Some(group) = &self.group {
+            target.ensure_group(group)?;
+        }
+        if let Some(mode) = &self.mode {
+            target.ensure_mode(mode)?;
+        }
+        if let Some(flags) = &self.attributes {
+            target.ensure_flags(flags)?;
+        }
         Ok(target.changed)
     }
 }
@@ -124,7 +132,9 @@ impl Target<'_> {
                 Some("_default") => selinux::default_context(self.path).and_then(|parts| parts.get(index).cloned()),
                 _ => part.clone(),
             };
-            part.into_iter().for_each(|part| *slot = part);
+            if let Some(part) = part {
+                *slot = part;
+            }
         }
         if self.must_change("secontext", &current, &wanted) {
             let refuse = |error| self.fail(format!("invalid selinux context: {}", python::errno(&error)));

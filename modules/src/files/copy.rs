@@ -121,7 +121,9 @@ impl Copy {
                 (Some(Algorithm::Sha1.of_file(path)?), report!("src": path, "md5sum": Algorithm::Md5.of_file(path)?))
             }
         };
-        self.checksum.given().map(|expected| verify(sha1.as_deref(), expected)).transpose()?;
+        if let Some(expected) = self.checksum.given() {
+            verify(sha1.as_deref(), expected)?;
+        }
         Ok(report.with("checksum", sha1))
     }
 

@@ -48,10 +48,9 @@ impl TreeCopy<'_, '_> {
                 changed |= self.merge(from, &to)?;
             } else if to.symlink_metadata().is_err() || from.is_file() && to.is_file() && differ(from, &to)? {
                 changed = true;
-                match () {
-                    () if self.context.check_mode => {}
-                    () if from.is_symlink() && self.follow.is_none() && !to.exists() => {}
-                    () => self.duplicate(from, &to, false)?,
+                let is_passed_over = from.is_symlink() && self.follow.is_none() && !to.exists();
+                if !self.context.check_mode && !is_passed_over {
+                    self.duplicate(from, &to, false)?;
                 }
             }
         }

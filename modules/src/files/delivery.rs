@@ -153,7 +153,7 @@ impl Delivery {
         } else if (1..found.len()).contains(&self.max_diff_size) {
             report!("dst_larger": self.max_diff_size)
         } else {
-            report!("before_header": path, "before": paths::read(path))
+            report!("before_header": path, "before": paths::read_verbatim(path))
         }
     }
 }

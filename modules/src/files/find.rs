@@ -55,7 +55,7 @@ const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86400)
 const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
 
 impl Module for Find {
-    const HANDS_OVER: &str = "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
+    const HANDS_OVER: &str = Charset::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
         self.encoding.iter().try_for_each(|name| Charset::named(name).map(drop))

@@ -46,11 +46,11 @@ impl State {
     }
 
     fn of(found: &Metadata) -> Self {
-        match () {
-            () if found.is_symlink() => Self::Link,
-            () if found.is_dir() => Self::Directory,
-            () if found.nlink() > 1 => Self::Hard,
-            () => Self::File,
+        match found.file_type() {
+            kind if kind.is_symlink() => Self::Link,
+            kind if kind.is_dir() => Self::Directory,
+            _ if found.nlink() > 1 => Self::Hard,
+            _ => Self::File,
         }
     }
 }

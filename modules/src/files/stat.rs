@@ -53,8 +53,12 @@ impl Stat {
         if let Some(target) = found.is_symlink().then(|| fs::read_link(path).ok()).flatten() {
             stat.merge(report!("lnk_source": paths::real(path), "lnk_target": paths::text(target)));
         }
-        accounts::user_name(found.uid()).into_iter().for_each(|name| stat.set("pw_name", name));
-        accounts::group_name(found.gid()).into_iter().for_each(|name| stat.set("gr_name", name));
+        if let Some(name) = accounts::user_name(found.uid()) {
+            stat.set("pw_name", name);
+        }
+        if let Some(name) = accounts::group_name(found.gid()) {
+            stat.set("gr_name", name);
+        }
         if self.get_checksum && found.is_file() && readable {
             stat.set("checksum", self.checksum_algorithm.of_file(path)?);
         }

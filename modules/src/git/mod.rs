@@ -99,7 +99,7 @@ impl Git {
         let url = if local.starts_with('/') { format!("file://{local}") } else { self.repo.clone() };
         Ok(Repository {
             options: self,
-            git: git.untranslated().env("GIT_SSH_COMMAND", self.ssh_command()).folder(&dest),
+            git: git.untranslated().expanding().env("GIT_SSH_COMMAND", self.ssh_command()).folder(&dest),
             dest,
             url,
         })

@@ -16,6 +16,8 @@ pub enum Charset {
 }
 
 impl Charset {
+    pub const HANDS_OVER: &str = "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
+
     pub fn named(name: &str) -> Result<Self> {
         let name = name.to_lowercase().replace(['_', ' '], "-");
         Ok(match name.replace('-', "").as_str() {

@@ -1,11 +1,15 @@
 //! Paths as text, with the rules of Python's `os.path`.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io};
 
 use nix::unistd::{AccessFlags, access, getuid};
 
 use super::accounts::User;
+use crate::pattern::Glob;
+use crate::surrogates;
 
 /// Expands `$VARIABLE`, then a leading `~`. What is unknown stays as it is.
 pub fn expand(path: &str) -> String {
@@ -45,22 +49,27 @@ pub fn expand_user(path: &str) -> String {
     }
 }
 
-/// The paths that match a shell pattern.
+/// `glob.glob`: the paths that match a shell pattern. A hidden name matches only where the pattern has its dot.
 pub fn glob(pattern: &str) -> Vec<String> {
-    let mut pattern = pattern.to_owned();
-    while pattern.contains("**") {
-        pattern = pattern.replace("**", "*");
+    let has_wildcards = |text: &str| text.contains(['*', '?', '[']);
+    let (folder, name) = (dirname(pattern), basename(pattern));
+    let folders = if has_wildcards(folder) { glob(folder) } else { vec![folder.to_owned()] };
+    if !has_wildcards(name) {
+        let paths = folders.iter().map(|folder| join(folder, name));
+        return paths.filter(|path| from_text(path).symlink_metadata().is_ok()).collect();
     }
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    match glob::glob_with(&pattern, options) {
-        Ok(paths) if pattern.contains(['*', '?', '[']) => paths.flatten().map(text).collect(),
-        _ => fs::symlink_metadata(&pattern).map(|_| pattern).into_iter().collect(),
+    let (wanted, mut found) = (Glob::new(name), Vec::new());
+    let matches = |entry: &&String| (name.starts_with('.') || !entry.starts_with('.')) && wanted.matches(entry);
+    for folder in folders {
+        let entries = list(Path::new(".").join(from_text(&folder)));
+        found.extend(entries.iter().filter(matches).map(|entry| join(&folder, entry)));
     }
+    found
 }
 
 /// `os.path.join`
 pub fn join(folder: &str, name: &str) -> String {
-    text(Path::new(folder).join(name))
+    Path::new(folder).join(name).to_string_lossy().into_owned()
 }
 
 /// Everything after the last slash.
@@ -108,7 +117,12 @@ pub fn real(path: impl AsRef<Path>) -> String {
 }
 
 pub fn text(path: impl AsRef<Path>) -> String {
-    crate::surrogates::decode(path.as_ref().as_os_str().as_encoded_bytes())
+    surrogates::decode(path.as_ref().as_os_str().as_encoded_bytes())
+}
+
+/// Undoes [`text`], for a name that has come from the host and need not be UTF-8.
+pub fn from_text(path: &str) -> PathBuf {
+    OsString::from_vec(surrogates::encode(path)).into()
 }
 
 pub fn exists(path: impl AsRef<Path>) -> bool {
@@ -131,9 +145,14 @@ pub fn permits(path: impl AsRef<Path>, wanted: AccessFlags) -> bool {
     access(path.as_ref(), wanted).is_ok()
 }
 
-/// The contents of a text file, if it can be read.
+/// The contents of a text file, if it can be read. Bytes that are not UTF-8 are replaced, so a result may hold it.
 pub fn read(path: impl AsRef<Path>) -> Option<String> {
     fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The contents of a file that is to be written back: `surrogates::encode` restores every byte.
+pub fn read_verbatim(path: impl AsRef<Path>) -> Option<String> {
+    fs::read(path).ok().map(|bytes| surrogates::decode(&bytes))
 }
 
 /// The names in a folder, sorted; none if it cannot be read.

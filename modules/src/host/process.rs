@@ -1,11 +1,9 @@
 //! Runs other programs. Arguments reach them as arguments, never through a shell.
 
 use std::env;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -30,6 +28,7 @@ pub struct Program {
     folder: Option<String>,
     input: Option<Vec<u8>>,
     detached: bool,
+    expands: bool,
 }
 
 /// What a program left behind. A negative `rc` is the signal that ended it.
@@ -61,9 +60,9 @@ impl Program {
         Self::default().arg(program)
     }
 
-    /// A command line that the user wrote, split into words, with `~` and variables expanded in each.
+    /// A command line that the user wrote.
     pub fn parse(line: &str) -> Result<Self> {
-        Ok(Self::default().args(python::split_words(line)?.iter().map(|word| paths::expand(word))))
+        Ok(Self::default().args(python::split_words(line)?).expanding())
     }
 
     /// A program that the module cannot do without.
@@ -113,6 +112,12 @@ impl Program {
     /// For what starts a daemon badly: it holds on to no folder, and no signal for the task reaches it.
     pub fn detached(self) -> Self {
         Self { detached: true, ..self.folder("/") }
+    }
+
+    /// For words that the user wrote. As under Ansible, `~` and `$VARIABLE` in them are expanded for the program,
+    /// and results show them as they were written.
+    pub fn expanding(self) -> Self {
+        Self { expands: true, ..self }
     }
 
     pub fn into_words(self) -> Vec<String> {
@@ -165,9 +170,10 @@ impl Program {
     }
 
     fn spawn(&self) -> io::Result<Child> {
-        let (program, args) = self.words.split_first().ok_or(Errno::ENOENT)?;
-        let mut command = Command::new(program);
-        command.args(args.iter().map(|word| OsString::from_vec(surrogates::encode(word))));
+        let expanded = |word: &String| if self.expands { paths::expand(word) } else { word.clone() };
+        let mut words = self.words.iter().map(|word| paths::from_text(&expanded(word)));
+        let mut command = Command::new(words.next().ok_or(Errno::ENOENT)?);
+        command.args(words);
         command.envs(self.environment.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         if let Some(folder) = self.folder.as_ref().filter(|folder| Path::new(folder).is_dir()) {

@@ -5,7 +5,8 @@ use std::fs::{self, File};
 
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
-use super::client::{Body, Request, Response, refusal};
+use super::client::refusal;
+use super::message::{Body, Request, Response};
 use super::transport::Transport;
 use super::url::Url;
 use crate::args::Given;

@@ -2,10 +2,9 @@
 
 use std::io::Read;
 
-use super::client::{Body, Client, Redirects, Request};
+use super::client::{Client, MOST_REDIRECTS};
+use super::message::{Body, Redirects, Request};
 use super::url::Url;
-
-const MOST_REDIRECTS: usize = 10;
 
 #[derive(Clone, Default)]
 pub struct Fetch {

@@ -6,7 +6,8 @@ use std::time::Instant;
 use nix::unistd::AccessFlags;
 use serde_json::{Map, Value};
 
-use super::client::{Client, Request, Response};
+use super::client::Client;
+use super::message::{Request, Response};
 use super::url::Url;
 use crate::args::Given;
 use crate::files::attributes::Attributes;

@@ -6,6 +6,7 @@ mod client;
 mod curl;
 pub mod fetch;
 mod get_url;
+mod message;
 mod transport;
 mod unix_socket;
 mod uri;
@@ -18,7 +19,8 @@ use std::path::Path;
 pub use get_url::GetUrl;
 pub use uri::Uri;
 
-use self::client::{Client, Request};
+use self::client::Client;
+use self::message::Request;
 use self::url::Url;
 use crate::host::paths;
 use crate::report::{Failure, Result};

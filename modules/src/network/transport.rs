@@ -7,7 +7,7 @@ use std::{env, fs};
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Proxy};
 
-use super::client::Request;
+use super::message::Request;
 use super::unix_socket::UnixSocket;
 use super::url::Url;
 use crate::args::Given;

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::auth::parameter;
 use super::body;
-use super::client::{Body, Client, Redirects, Request, Response, cookie_string};
+use super::client::{Client, cookie_string};
+use super::message::{Body, Redirects, Request, Response};
 use super::url::{Url, unquote};
 use crate::args::{Given, Rule};
 use crate::files::attributes::Attributes;
@@ -49,14 +50,13 @@ args! {
 }
 
 impl Module for Uri {
+    const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
+    const SUPPORTS_CHECK_MODE: bool = false;
     const HANDS_OVER: &str = Client::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
         self.client.check_support(&self.url)
     }
-
-    const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
-    const SUPPORTS_CHECK_MODE: bool = false;
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let mut request = self.request(context)?;
@@ -164,7 +164,9 @@ impl Uri {
                 "cookies": cookies, "cookies_string": cookie_string(response.cookies.iter()),
             });
         }
-        response.header("location").into_iter().for_each(|link| report.set("location", Url::parse(&asked).join(&link)));
+        if let Some(link) = response.header("location") {
+            report.set("location", Url::parse(&asked).join(&link));
+        }
         report
     }
 
@@ -184,11 +186,9 @@ impl Uri {
             Some(charset) => charset.decode(&bytes).ok(),
         };
         let text = text.unwrap_or_else(|| crate::surrogates::decode(&bytes));
-        is_json
-            .then(|| serde_json::from_str::<Value>(&text).ok())
-            .flatten()
-            .into_iter()
-            .for_each(|json| report.set("json", json));
+        if is_json && let Ok(json) = serde_json::from_str::<Value>(&text) {
+            report.set("json", json);
+        }
         if self.return_content {
             report.set("content", text);
         } else if is_expected && !is_json && response.has_come() {

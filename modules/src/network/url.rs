@@ -16,7 +16,9 @@ pub struct Url<'a> {
 }
 
 impl<'a> Url<'a> {
+    /// Like Python, it overlooks white space at the ends, such as the newline of a folded text in YAML.
     pub fn parse(text: &'a str) -> Self {
+        let text = text.trim();
         let is_scheme = |(scheme, _): &(&str, &str)| scheme.chars().all(|letter| letter.is_ascii_alphanumeric());
         let (scheme, text) = text.split_once(':').filter(is_scheme).unwrap_or(("", text));
         let (text, rest) = text.split_at(text.find(['?', '#']).unwrap_or(text.len()));

@@ -48,7 +48,9 @@ impl Module for Pip {
     ];
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        self.umask.given().map(mode::set_umask).transpose()?;
+        if let Some(umask) = self.umask.given() {
+            mode::set_umask(umask)?;
+        }
         let packages = self.packages()?;
         let is_new = self.environment().is_some_and(|folder| !paths::exists(format!("{folder}/bin/activate")));
         if is_new && context.check_mode {
@@ -74,8 +76,16 @@ impl Pip {
         self.virtualenv.given().map(|folder| paths::join(self.chdir.given().unwrap_or_default(), folder))
     }
 
-    fn in_folder(&self, program: Program) -> Program {
-        program.folder(self.chdir.clone().unwrap_or_else(|| paths::text(env::temp_dir())))
+    /// To go on without the configured Python would put the packages somewhere else.
+    fn interpreter(&self) -> Result<Option<String>> {
+        match (platform::interpreter(self._tine_python.as_deref()), &self._tine_python) {
+            (None, Some(configured)) => bail!("The module interpreter '{configured}' was not found."),
+            (found, _) => Ok(found),
+        }
+    }
+
+    fn prepared(&self, program: Program) -> Program {
+        program.expanding().folder(self.chdir.clone().unwrap_or_else(|| paths::text(env::temp_dir())))
     }
 
     /// A comma separates packages, unless it stands between extras or between bounds on a version.
@@ -114,16 +124,16 @@ impl Pip {
         if is_venv && self.virtualenv_python.given().is_some() {
             bail!("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command");
         }
-        let python = self
-            .virtualenv_python
-            .given()
-            .map(str::to_owned)
-            .or_else(|| platform::interpreter(self._tine_python.as_deref()));
+        let python = match self.virtualenv_python.given() {
+            _ if is_venv => None,
+            Some(python) => Some(python.to_owned()),
+            None => self.interpreter()?,
+        };
         let command = (if first.contains('/') { Program::new(first) } else { Program::required(first)? }.args(rest))
             .flag("--system-site-packages", self.virtualenv_site_packages)
-            .args(python.filter(|_| !is_venv).map(|python| format!("-p{python}")))
+            .args(python.map(|python| format!("-p{python}")))
             .arg(folder);
-        let output = self.in_folder(command.clone()).run()?;
+        let output = self.prepared(command.clone()).run()?;
         if output.succeeded() { Ok(output) } else { Err(complaint(command, &output)) }
     }
 
@@ -143,12 +153,12 @@ impl Pip {
             }
             (None, Some(path)) if path.starts_with('/') => Program::new(path),
             (None, Some(name)) => Program::new(which(name).ok_or_else(|| missing(name))?),
-            (None, None) => match platform::interpreter(self._tine_python.as_deref()).filter(has_pip) {
+            (None, None) => match self.interpreter()?.filter(has_pip) {
                 Some(python) => Program::new(python).args(["-m", "pip"]),
                 None => Program::new(which("pip3").ok_or_else(|| missing("pip3"))?),
             },
         };
-        Ok(self.in_folder(if self.break_system_packages {
+        Ok(self.prepared(if self.break_system_packages {
             program.env("PIP_BREAK_SYSTEM_PACKAGES", "1")
         } else {
             program

@@ -58,8 +58,12 @@ impl Module for Systemd {
         // Whether a unit is enabled can only be asked once it is unmasked.
         let report = unit.plan_mask(self.masked, report.with("status", &unit.status))?.carry_out(context)?;
         let mut plan = Plan::from(report);
-        self.enabled.map(|enabled| unit.plan_enable(enabled, &mut plan)).transpose()?;
-        self.state.map(|state| unit.plan_state(state, &mut plan, context)).transpose()?;
+        if let Some(enabled) = self.enabled {
+            unit.plan_enable(enabled, &mut plan)?;
+        }
+        if let Some(state) = self.state {
+            unit.plan_state(state, &mut plan, context)?;
+        }
         Ok(plan)
     }
 }
@@ -220,7 +224,9 @@ impl<'a> Unit<'a> {
             plan.report.set("state", State::Started);
         }
         let is_running = matches!((activity, state), ("active" | "activating", _) | ("deactivating", State::Stopped));
-        state.verb(is_running).into_iter().for_each(|verb| self.plan_verb(verb, plan));
+        if let Some(verb) = state.verb(is_running) {
+            self.plan_verb(verb, plan);
+        }
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use crate::args::{Given, Rule};
 use crate::host::paths;
 use crate::host::process::{Output, Program, ask, which};
 use crate::module::{Context, Module, Plan};
+use crate::python;
 use crate::report::{Report, Result};
 
 args! {
@@ -49,7 +50,9 @@ impl Module for Sysvinit {
         let outcome = |changed: bool| report!("changed": changed, "rc": null, "stdout": null, "stderr": null);
         let toggles = self.must_toggle();
         let mut enabling = Plan::from(outcome(toggles));
-        self.runlevels.iter().for_each(|runlevels| enabling.report.set("runlevels", runlevels));
+        if let Some(runlevels) = &self.runlevels {
+            enabling.report.set("runlevels", runlevels);
+        }
         if toggles {
             enabling.change(|report| self.toggle().map(|output| report.merge(output.report())));
         }
@@ -102,8 +105,8 @@ impl Sysvinit {
     }
 
     fn act(&self, verb: &str, report: &mut Report) -> Result<()> {
-        let arguments = Program::parse(self.arguments.as_deref().unwrap_or_default())?.into_words();
-        let command = Program::new(script(&self.name)).arg(verb).args(arguments);
+        let arguments = python::split_words(self.arguments.as_deref().unwrap_or_default())?;
+        let command = Program::new(script(&self.name)).arg(verb).args(arguments).expanding();
         let output = if self.daemonize { command.detached() } else { command }.run()?;
         let restarts = self.state == Some(State::Restarted);
         if !output.succeeded() {

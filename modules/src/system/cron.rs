@@ -128,7 +128,9 @@ impl Cron {
         let variables: Vec<&str> =
             names.filter(|name| !name.is_empty() && !name.contains(char::is_whitespace)).collect();
         let mut report = report!("jobs": jobs, "envs": variables, "changed": false);
-        self.cron_file.given().into_iter().for_each(|file| report.set("cron_file", file));
+        if let Some(file) = self.cron_file.given() {
+            report.set("cron_file", file);
+        }
         report
     }
 
@@ -140,7 +142,7 @@ impl Cron {
     fn read(&self) -> Result<String> {
         let crontab = self.crontab()?;
         if let Some(path) = self.path() {
-            return Ok(surrogates::decode(&fs::read(path).unwrap_or_default()));
+            return Ok(paths::read_verbatim(path).unwrap_or_default());
         }
         let output = crontab.arg("-l").run()?;
         if !matches!(output.rc, 0 | 1) {

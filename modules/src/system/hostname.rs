@@ -7,6 +7,7 @@ use crate::host::paths;
 use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
 use crate::report::{AtPath, Result};
+use crate::surrogates;
 
 args! {
     pub struct Hostname {
@@ -82,7 +83,7 @@ impl Hostname {
     }
 
     fn plan_in_file<'a>(&'a self, plan: &mut Plan<'a>, Record(path, frame): Record) -> Result<Option<String>> {
-        let text = paths::read(path).unwrap_or_default();
+        let text = paths::read_verbatim(path).unwrap_or_default();
         let (current, new) = match frame {
             None => (text.trim(), format!("{}\n", self.name)),
             Some((start, end)) => {
@@ -93,11 +94,11 @@ impl Hostname {
                 let own = format!("{start}{}{end}\n", self.name);
                 let lines =
                     text.split_inclusive('\n').map(|line| if line.trim().starts_with(key) { &own } else { line });
-                (current.trim().trim_matches(|letter| end.contains(letter)), lines.collect())
+                (current.trim().trim_matches(|letter| end.contains(letter)), lines.collect::<String>())
             }
         };
         Ok((current != self.name).then(|| {
-            plan.change(move |_| fs::write(path, new).at(path));
+            plan.change(move |_| fs::write(path, surrogates::encode(&new)).at(path));
             current.to_owned()
         }))
     }

@@ -1,6 +1,6 @@
 //! `known_hosts`: adds, replaces and removes a host's keys. `ssh-keygen` finds them, hashed or not.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -34,7 +34,7 @@ impl Module for KnownHosts {
         let known = if paths::exists(path) { search(&host, path)? } else { Vec::new() };
         let rival =
             key.as_deref().and_then(|key| known.iter().find_map(|(number, line)| Some((*number, compare(key, line)?))));
-        let before = fs::read(path).ok().map(|bytes| surrogates::decode(&bytes));
+        let before = paths::read_verbatim(path);
         let is_settled = is_wanted && matches!(rival, Some((_, true)));
         let dropped = rival.filter(|_| !is_settled).map(|(number, _)| number);
         let lines = before.iter().flat_map(|text| text.split_inclusive('\n')).zip(1..);

@@ -28,6 +28,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// Prints `greeting`, then serves requests until the worker hangs up.
 pub fn serve(greeting: &str) -> io::Result<()> {
+    system::close_inherited_files();
     system::use_builtin_name_services();
     system::survive_hangups()?;
     let (input, mut output) = system::take_standard_streams()?;

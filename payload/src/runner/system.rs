@@ -33,6 +33,13 @@ pub fn close_in_child(files: [&File; 2]) {
     }
 }
 
+/// Closes what the runner has inherited besides its standard streams, such as the lock of a script that runs tine.
+/// A daemon that a task starts would hold it for ever. Linux before 5.9 leaves it open.
+pub fn close_inherited_files() {
+    // SAFETY: this is called before the runner opens a file of its own.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
+}
+
 /// Makes SIGHUP harmless here and in forks. To ignore it instead would pass that on to every program that a task starts.
 pub fn survive_hangups() -> io::Result<()> {
     extern "C" fn carry_on(_: libc::c_int) {}

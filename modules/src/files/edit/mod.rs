@@ -94,7 +94,9 @@ impl Document {
         fs::create_dir_all(folder).at(folder).map_err(|cause| failure!("Error creating {folder} ({cause})"))?;
         let (dest, validate) = (paths::real(&self.path), self.validate.given());
         let staged = if validate.is_some() { Staged::apart(&dest) } else { Staged::beside(&dest) }?.holding(content)?;
-        validate.map(|command| staged.require_valid(command)).transpose()?;
+        if let Some(command) = validate {
+            staged.require_valid(command)?;
+        }
         staged.install(&dest, Inherit::Destination, self.attributes.unsafe_writes)
     }
 

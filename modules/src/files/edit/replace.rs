@@ -21,7 +21,7 @@ args! {
 }
 
 impl Module for Replace {
-    const HANDS_OVER: &str = "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
+    const HANDS_OVER: &str = Charset::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
         Charset::named(&self.encoding).map(drop)

@@ -14,6 +14,7 @@ use crate::files::write;
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
 use crate::report::{AtPath, Result};
+use crate::surrogates;
 
 args! {
     pub struct AptRepository {
@@ -68,7 +69,8 @@ fn render(lines: &[Line]) -> String {
 
 fn read_lists() -> Lists {
     let files = ["/etc/apt/sources.list".to_owned()].into_iter().chain(paths::glob(&format!("{FOLDER}/*.list")));
-    let lists = files.filter_map(|path| Some((paths::read(&path)?.lines().map(Line::parse).collect::<Vec<_>>(), path)));
+    let lists = files
+        .filter_map(|path| Some((paths::read_verbatim(&path)?.lines().map(Line::parse).collect::<Vec<_>>(), path)));
     lists.filter(|(lines, _)| !lines.is_empty()).map(|(lines, path)| (path, lines)).collect()
 }
 
@@ -151,7 +153,7 @@ impl AptRepository {
         }
         for (path, lines) in new.iter().filter(|(path, lines)| old.get(*path) != Some(lines)) {
             fs::create_dir_all(paths::dirname(path)).at(paths::dirname(path))?;
-            write::replace(&paths::real(path), render(lines).as_bytes())?;
+            write::replace(&paths::real(path), &surrogates::encode(&render(lines)))?;
             if lines.len() > old.get(path).map_or(0, Vec::len) {
                 Attributes::default().with_mode(self.mode.clone()).ensure(path, context)?;
             }

@@ -12,11 +12,11 @@ use std::process::{Command, Stdio};
 
 use nix::unistd::{AccessFlags, access};
 use serde_json::{Value, json};
-use tine_modules::Link;
+use tine_modules::{Link, NOTES_KEY};
 
 pub use store::Store;
 
-use crate::{Foreign, Interpreter, Job, NOTES_KEY, PROGRAM};
+use crate::{Foreign, Interpreter, Job, PROGRAM};
 
 /// Where Ansible tries its luck when it finds no Python.
 const LAST_RESORT: &str = "/usr/bin/python3";

@@ -1,5 +1,7 @@
 //! `user`: adds, changes and removes an account.
 
+mod busybox;
+
 use std::collections::BTreeSet;
 
 use chrono::DateTime;
@@ -149,7 +151,9 @@ impl User {
 
     fn creation(&self) -> Result<Vec<Program>> {
         let local = self.is_local();
-        self.group.as_deref().map(existing_group).transpose()?;
+        if let Some(group) = &self.group {
+            existing_group(group)?;
+        }
         let groups = self.wanted_groups()?;
         let has_namesake = self.group.is_none() && Group::find(&self.name).is_some();
         let useradd = (self.tool("useradd")?)
@@ -166,7 +170,7 @@ impl User {
             .option("-f", self.password_expire_account_disable)
             .flag("-m", self.create_home && !local)
             .flag("-M", !self.create_home)
-            .option("-k", self.skeleton.as_ref().filter(|_| self.create_home))
+            .option("-k", self.skeleton.as_deref().filter(|_| self.create_home).map(paths::expand))
             .args(self.login_settings())
             .flag("-r", self.system);
         let mut commands = vec![useradd.arg(&self.name)];
@@ -185,45 +189,13 @@ impl User {
             .into_words()
     }
 
-    fn creation_by_busybox(&self) -> Result<Vec<Program>> {
-        self.group.as_deref().map(existing_group).transpose()?;
-        let adduser = (Program::required("adduser")?.arg("-D"))
-            .option("-u", self.uid)
-            .option("-G", self.group.as_ref())
-            .option("-g", self.comment.as_ref())
-            .option("-h", self.home.as_ref())
-            .option("-s", self.shell.as_ref())
-            .flag("-H", !self.create_home)
-            .option("-k", self.skeleton.as_ref())
-            .flag("-S", self.system)
-            .args(self.login_settings());
-        let mut commands = vec![adduser.arg(&self.name)];
-        commands.extend(self.password.as_deref().map(|password| self.set_password(password)).transpose()?);
-        commands.extend(self.busybox_moves(&BTreeSet::new(), &self.wanted_groups()?)?);
-        Ok(commands)
-    }
-
-    /// BusyBox can change no more than groups and the password, and Ansible leaves the rest as it is.
-    fn modification_by_busybox(&self) -> Result<Vec<Program>> {
-        let (current, wanted) = self.membership()?;
-        let mut commands = if wanted.is_empty() { Vec::new() } else { self.busybox_moves(&current, &wanted)? };
-        let is_new = |password: &&str| Shadow::of(&self.name).is_none_or(|shadow| shadow.password() != *password);
-        let password = self.password.as_deref().filter(|_| self.update_password == UpdatePassword::Always);
-        commands.extend(password.filter(is_new).map(|password| self.set_password(password)).transpose()?);
-        Ok(commands)
-    }
-
-    fn busybox_moves(&self, had: &BTreeSet<String>, has: &BTreeSet<String>) -> Result<Vec<Program>> {
-        let joins = has.difference(had).map(|group| ("adduser", group));
-        let moves = joins.chain(had.difference(has).map(|group| ("delgroup", group)));
-        moves.map(|(tool, group)| Ok(Program::required(tool)?.args([&self.name, group]))).collect()
-    }
-
     fn create(&self, commands: &[Program], report: &mut Report, context: &Context) -> Result<()> {
         let lacks_parent =
             |home: &&str| self.create_home && !paths::is_dir(paths::dirname(home)) && !paths::exists(home);
         let deep_home = self.home.given().filter(lacks_parent);
-        deep_home.map(|home| home::create(home, self.skeleton.as_deref(), context)).transpose()?;
+        if let Some(home) = deep_home {
+            home::create(home, self.skeleton.as_deref(), context)?;
+        }
         self.run(commands, report)?;
         deep_home.zip(self.find()).map_or(Ok(()), |(home, user)| home::give_to(&user, home))
     }
@@ -313,7 +285,9 @@ impl User {
         report.merge(report! {
             "uid": user.uid, "group": user.gid, "comment": user.comment, "home": user.home, "shell": user.shell,
         });
-        self.groups.iter().for_each(|groups| report.set("groups", groups.join(",")));
+        if let Some(groups) = &self.groups {
+            report.set("groups", groups.join(","));
+        }
         let mut plan = Plan::from(std::mem::take(report));
         let (user, home) = (&user, self.home.as_ref().unwrap_or(&user.home));
         if self.create_home && !paths::exists(home) {
