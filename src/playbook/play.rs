@@ -167,10 +167,13 @@ impl Play {
     /// All tasks, with a flush of the handlers after each section. With `force_handlers` a failed host flushes too.
     pub fn compile(&self, force_handlers: bool) -> Block {
         let mut all = Vec::new();
-        let flush = Item::from(Block::of(vec![Task::implicit("flush_handlers", &Arc::default()).into()]));
+        let implicit = |meta| Item::from(Block::of(vec![Task::implicit(meta, &Arc::default()).into()]));
+        let flush = implicit("flush_handlers");
         for section in &self.sections {
             if force_handlers {
-                all.push(Block { tasks: section.clone(), rescue: Vec::new(), always: vec![flush.clone()] }.into());
+                // Callbacks that ask for implicit tasks see this `noop` in Ansible too.
+                let tasks = if section.is_empty() { vec![implicit("noop")] } else { section.clone() };
+                all.push(Block { tasks, rescue: Vec::new(), always: vec![flush.clone()] }.into());
             } else {
                 all.extend(section.iter().cloned().chain([flush.clone()]));
             }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::block::Block;
-use super::task::Kind;
 use crate::error::Result;
 use crate::template::Templar;
 use crate::value::{Str, Value};
@@ -25,9 +24,7 @@ pub fn render_tags(tags: &[Value], templar: &Templar) -> Result<BTreeSet<Str>> {
 
 impl TagFilter {
     pub fn apply(&self, block: &Block, templar: &Templar) -> Result<Block> {
-        block.filtered(&mut |task| {
-            Ok(task.kind == Kind::Implicit || self.chooses(&render_tags(&task.keywords.tags, templar)?))
-        })
+        block.filtered(&mut |task| Ok(self.chooses(&render_tags(&task.keywords.tags, templar)?)))
     }
 
     pub fn chooses(&self, tags: &BTreeSet<Str>) -> bool {

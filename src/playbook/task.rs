@@ -80,10 +80,11 @@ impl Task {
         Task { action: Action::builtin(name, args), ..Task::under(parent, None) }
     }
 
-    /// An unconditional `meta` task, which no tag can leave out.
+    /// An unconditional `meta` task. Its tag is `always`, so `--skip-tags always` runs no handlers, as in Ansible.
     pub(super) fn implicit(meta: &str, parent: &Arc<Parent>) -> Task {
         let task = Task::builtin("meta", dict! { RAW_PARAMS => meta }, parent);
-        Task { kind: Kind::Implicit, keywords: Arc::default(), ..task }
+        let keywords = Keywords { tags: vec!["always".into()], ..Keywords::default() };
+        Task { kind: Kind::Implicit, keywords: keywords.into(), ..task }
     }
 
     fn under(parent: &Arc<Parent>, origin: Option<Origin>) -> Task {

@@ -8,7 +8,7 @@ use crate::event::{self, Event, Stage, TaskInfo, TaskResult};
 use crate::executor::task_executor::first_false;
 use crate::executor::task_queue_manager::Ending;
 use crate::inventory::HostId;
-use crate::playbook::{Kind, Task};
+use crate::playbook::{Kind, Role, Task};
 use crate::vars::Change;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -160,11 +160,7 @@ impl PlayRun<'_, '_> {
                 self.reachable().into_iter().for_each(|host| self.end_host(host));
                 self.ending = Ending::EndPlay;
             }
-            Meta::EndRole => {
-                while self.iterator.peek(host).is_some_and(|task| task.meta() != Some("role_complete")) {
-                    self.iterator.advance(host);
-                }
-            }
+            Meta::EndRole => task.role().into_iter().for_each(|role| self.end_role(role, host)),
             Meta::RoleComplete => {
                 task.role().into_iter().for_each(|role| self.iterator.complete_role(host, role.identity))
             }
@@ -205,6 +201,14 @@ impl PlayRun<'_, '_> {
                 .change_inventory(|inventory| inventory.refresh().and_then(|()| inventory.select(patterns)))?,
         );
         self.queue.manager.commit()
+    }
+
+    /// `--skip-tags` may have taken `role_complete` away, so the first task outside the role is an end too.
+    fn end_role(&mut self, role: &Role, host: HostId) {
+        let is_left_out = |task: &Task| task.meta() != Some("role_complete") && task.search_path.contains(&role.path);
+        while self.iterator.peek(host).is_some_and(|task| is_left_out(task)) {
+            self.iterator.advance(host);
+        }
     }
 
     fn end_host(&mut self, host: HostId) {

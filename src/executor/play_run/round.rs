@@ -15,6 +15,7 @@ use crate::inventory::HostId;
 use crate::loader::{Loader, Resolved};
 use crate::playbook::{IncludeRequest, Keyword, Kind, Task};
 use crate::python;
+use crate::template::Templar;
 use crate::value::Value;
 
 pub struct Round {
@@ -75,14 +76,14 @@ impl PlayRun<'_, '_> {
         let action = task.resolve_action(&templar).ok().map(Cow::into_owned);
         let (reach, is_lockstep) =
             (reach(&task, action.as_ref(), templar.engine().loader()), self.strategy.is_lockstep());
-        let run_once = task.keywords.flag(Keyword::RunOnce, &templar)? && task.kind != Kind::Meta;
+        let (run_once, is_for_one_host) = runs_once(&task, &templar)?;
         let throttle = task.keywords.throttle(&templar)?;
         // Ansible does not render these two here, so any template counts as true.
         let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
-        let is_fatal =
-            (is_set(Keyword::AnyErrorsFatal) || run_once || reach == Reach::Play) && !is_set(Keyword::IgnoreErrors);
+        let is_fatal = (is_set(Keyword::AnyErrorsFatal) || is_for_one_host || reach == Reach::Play)
+            && !is_set(Keyword::IgnoreErrors);
         if !is_lockstep {
-            check_without_lockstep(&task, reach, run_once, is_set(Keyword::AnyErrorsFatal))?;
+            check_without_lockstep(&task, reach, is_for_one_host, is_set(Keyword::AnyErrorsFatal))?;
         }
         let may_wait = !task.until.is_empty()
             || is_set(Keyword::Retries)
@@ -95,7 +96,7 @@ impl PlayRun<'_, '_> {
         };
         let name = self.handler_names.name_of(&task).map(|name| templar.render_lossy(&name.into()));
         let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
-        if run_once || pace == Pace::FirstHost {
+        if is_for_one_host || pace == Pace::FirstHost {
             hosts.truncate(1);
         }
         Ok(Round {
@@ -208,6 +209,18 @@ impl Round {
             if self.pace == Pace::Batched { *self.hosts.get(self.hosts.len() - self.unfinished)? } else { sender };
         self.early.remove_entry(&turn)
     }
+}
+
+/// Whether `run_once` is true, and whether it stops at the first host. Ansible does that for any text, even the
+/// `false` of `-e once=false`, and then does not share the result.
+fn runs_once(task: &Task, templar: &Templar) -> Result<(bool, bool)> {
+    if task.kind == Kind::Meta {
+        return Ok((false, false));
+    }
+    let is_true = task.keywords.flag(Keyword::RunOnce, templar)?;
+    let written = task.keywords.written(Keyword::RunOnce, templar.engine().config());
+    let is_text = || matches!(templar.render(&written), Ok(Value::Str(text)) if !text.is_empty());
+    Ok((is_true, is_true || is_text()))
 }
 
 fn reach(task: &Task, action: Option<&Resolved>, loader: &Loader) -> Reach {

@@ -1,6 +1,5 @@
-//! Renders a task's action, its arguments and its environment.
+//! Renders a task's arguments and its environment.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::TaskExecutor;
@@ -16,14 +15,12 @@ use crate::{event, python};
 const UNSAFE_TEMPLATE: &str = "Using a template for task args is unsafe in some situations \
     (see https://docs.ansible.com/ansible/devel/reference_appendices/faq.html#argsplat-unsafe).";
 
-impl<'a> TaskExecutor<'a> {
-    pub(super) fn arguments(&self, templar: &Templar) -> Result<(Cow<'a, Resolved>, Dict)> {
-        let action = self.task.resolve_action(templar)?;
+impl TaskExecutor<'_> {
+    pub(super) fn arguments(&self, templar: &Templar, action: &Resolved) -> Result<Dict> {
         let finalizing =
             |error: Error| error.context(format_args!("Finalization of task args for '{}' failed", action.name));
-        let sources = self.argument_sources(&action)?;
-        let args = render_arguments(&sources, &action, templar).map_err(finalizing)?;
-        Ok((action, args))
+        let sources = self.argument_sources(action)?;
+        render_arguments(&sources, action, templar).map_err(finalizing)
     }
 
     /// Dicts, and templates that yield one. Each beats those before it.

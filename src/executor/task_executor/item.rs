@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{NO_TRACEBACK, TaskExecutor, failure, warnings};
+use super::{CENSORED_LABEL, NO_TRACEBACK, TaskExecutor, failure, warnings};
 use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, TaskSettings};
 use crate::connection::Way;
 use crate::error::{Error, ErrorKind, Result};
@@ -46,6 +46,13 @@ impl Presentation {
     }
 }
 
+/// An action, and what has been rendered for it.
+struct Call<'a> {
+    resolved: &'a Resolved,
+    args: Dict,
+    environment: Vec<(String, String)>,
+}
+
 impl TaskExecutor<'_> {
     /// Leaves in `scope` what the run has registered and set, for the next item. A loop whose items are undefined fails
     /// with `loop_error`, but only if the task is not skipped.
@@ -71,13 +78,16 @@ impl TaskExecutor<'_> {
             }
             loop_error.map_or(Ok(()), Err)?;
             self.task.keywords.check(&templar)?;
-            let (resolved, args) = self.arguments(&templar)?;
+            let resolved = self.task.resolve_action(&templar)?;
+            let environment = self.environment(&templar, &resolved)?;
+            presentation.ignore_errors = self.task.keywords.flag(Keyword::IgnoreErrors, &templar)?;
+            let args = self.arguments(&templar, &resolved)?;
             if self.task.is_include() {
-                return Ok(self.include(args, loop_vars, &mut includes));
+                return Ok(self.include(args, loop_vars, presentation.no_log, &mut includes));
             }
             rendered_args = Some(args.clone());
             presentation.action = self.name_of_templated_action(&resolved, &templar);
-            self.perform(&resolved, args, scope, &templar, &settings, &presentation)
+            self.perform(Call { resolved: &resolved, args, environment }, scope, &templar, &settings, &presentation)
         });
         let mut outcome = outcome.unwrap_or_else(|error| self.give_up(error, scope));
         self.explain_failure(&mut outcome);
@@ -102,7 +112,8 @@ impl TaskExecutor<'_> {
         Presentation {
             no_log: no_log.unwrap_or(true),
             diff: flag(Keyword::Diff).unwrap_or(false),
-            ignore_errors: flag(Keyword::IgnoreErrors).unwrap_or(false),
+            // Until all keywords have been rendered, Ansible takes any template here for true.
+            ignore_errors: self.task.keywords.written(Keyword::IgnoreErrors, templar.engine().config()).is_truthy(),
             ignore_unreachable: flag(Keyword::IgnoreUnreachable).unwrap_or(false),
             ..Presentation::default()
         }
@@ -156,8 +167,9 @@ impl TaskExecutor<'_> {
     }
 
     /// The controller opens the file or the role. All that happens here is to ask for it.
-    fn include(&self, args: Dict, loop_vars: &Dict, includes: &mut Vec<IncludeRequest>) -> Outcome {
-        let request = IncludeRequest { args: args.clone().into(), loop_vars: loop_vars.clone().into(), label: None };
+    fn include(&self, args: Dict, loop_vars: &Dict, no_log: bool, includes: &mut Vec<IncludeRequest>) -> Outcome {
+        let label = no_log.then(|| CENSORED_LABEL.into());
+        let request = IncludeRequest { args: args.clone().into(), loop_vars: loop_vars.clone().into(), label };
         let name = request.name();
         if name.is_empty() {
             return Outcome::failed("No include file was specified to the include");
@@ -171,8 +183,7 @@ impl TaskExecutor<'_> {
 
     fn perform(
         &mut self,
-        resolved: &Resolved,
-        args: Dict,
+        Call { resolved, args, environment }: Call,
         scope: Scope,
         templar: &Templar,
         settings: &TaskSettings,
@@ -193,7 +204,7 @@ impl TaskExecutor<'_> {
             no_log: presentation.no_log,
             timeout: self.timeout(templar)?,
             async_seconds: async_seconds.map(i64::unsigned_abs),
-            environment: self.environment(templar, resolved)?,
+            environment,
             settings,
             pool: &services.pool,
             way: Default::default(),

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::TaskExecutor;
 use super::item::first_false;
+use super::{CENSORED_LABEL, TaskExecutor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Stage, Status, TaskResult};
 use crate::executor::messages::Finished;
@@ -139,7 +139,7 @@ fn add_label(result: &mut TaskResult, looping: &Loop, item: &Value, templar: &Te
         Some(label) => label?,
         None => item.clone(),
     };
-    result.label = Some(if result.no_log { "(censored due to no_log)".into() } else { label });
+    result.label = Some(if result.no_log { CENSORED_LABEL.into() } else { label });
     Ok(())
 }
 

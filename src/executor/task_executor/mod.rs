@@ -25,6 +25,9 @@ use crate::vars::Scope;
 /// What `exception` holds in a failed result, as in Ansible unless tracebacks are turned on.
 const NO_TRACEBACK: &str = "(traceback unavailable)";
 
+/// Stands for an item under `no_log`.
+const CENSORED_LABEL: &str = "(censored due to no_log)";
+
 /// What all tasks of a worker share.
 pub struct Services {
     pub engine: Arc<Engine>,
