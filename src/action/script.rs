@@ -7,6 +7,7 @@ use crate::connection::{Output, Target, quote};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::playbook::key_value::RAW_PARAMS;
+use crate::template::python::text::shell_quote;
 use crate::value::Str;
 
 pub fn script(context: &Context) -> Result<Outcome> {
@@ -38,9 +39,8 @@ pub fn script(context: &Context) -> Result<Outcome> {
     let file_name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
     let mut launcher = String::from("tine_folder=${0%/*}\n");
     launcher.extend(given("chdir").map(|folder| format!("cd {} || exit\n", quote(&folder))));
-    launcher.extend(
-        context.environment.iter().map(|(name, value)| format!("export {}\n", quote(&format!("{name}={value}")))),
-    );
+    // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not see them.
+    launcher.extend(context.environment.iter().map(|(name, value)| format!("{}={} ", shell_quote(name), quote(value))));
     launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
     let folder = quote(&upload(context, &target, &launcher, &file_name, &program)?);
     let shell = target.shell();
