@@ -22,6 +22,8 @@ pub enum ErrorKind {
     /// A template used a `!vault` value that no password opens.
     Undecryptable,
     Unreachable,
+    /// tine's own filter or lookup lacks what ansible-core's has, which may be asked instead.
+    Unsupported,
     /// A task ran past its `timeout`.
     TimedOut,
     Interrupted,
@@ -65,6 +67,10 @@ impl Error {
 
     pub fn options(message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Options, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Unsupported, message)
     }
 
     /// An I/O error that names its path.

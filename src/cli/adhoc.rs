@@ -118,7 +118,7 @@ impl AdHocCommand {
         }
         let origin = Origin::new(format!("<adhoc '{module}' task>"));
         let args = match json::parse(text) {
-            Ok(args @ Value::Dict(_)) => yaml::decode_json_wrappers(&args, &origin, true),
+            Ok(args @ Value::Dict(_)) => yaml::decode_json_wrappers(&args, &origin, true)?,
             _ => key_value::parse(&Str::trusted(text, origin.clone()), is_command(module))?.into(),
         };
         let mut task = dict! { Str::trusted("action", origin.clone()) => Str::trusted(module, origin), "args" => args };

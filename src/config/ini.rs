@@ -31,17 +31,19 @@ impl Ini {
     /// A line that is indented further continues a value.
     pub fn parse_dialect(text: &str, file: &Origin, dialect: Dialect) -> Result<Ini> {
         let mut ini = Ini { dialect, ..Ini::default() };
-        let mut open_value_indent = None;
+        let (mut open_value_indent, mut blank_lines) = (None, 0);
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         for (line, number) in text.split(['\n', '\r']).zip(1..) {
             let content = without_comment(line, dialect).trim();
             let indent = line.len() - line.trim_start().len();
             if content.is_empty() {
+                blank_lines += usize::from(line.trim().is_empty());
                 continue;
             }
+            let gap = "\n".repeat(1 + std::mem::take(&mut blank_lines));
             let origin = file.at(number, 0);
             if open_value_indent.is_some_and(|open| indent > open) {
-                ini.continue_value(content);
+                ini.continue_value(&gap, content);
             } else if let Some((name, _)) = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
                 ini.add_section(name).map_err(|error| error.at(&origin))?;
                 open_value_indent = None;
@@ -81,7 +83,9 @@ impl Ini {
     }
 
     fn add_section(&mut self, name: &str) -> Result<()> {
-        match self.sections.insert(name.into(), IndexMap::new()) {
+        // Options go to the last section, and `[DEFAULT]` alone may be taken up again.
+        let earlier = (name == "DEFAULT").then(|| self.sections.shift_remove(name)).flatten();
+        match self.sections.insert(name.into(), earlier.unwrap_or_default()) {
             Some(_) => Err(Error::options(format!("The section [{name}] is there twice."))),
             None => Ok(()),
         }
@@ -102,9 +106,9 @@ impl Ini {
         }
     }
 
-    fn continue_value(&mut self, line: &str) {
+    fn continue_value(&mut self, gap: &str, line: &str) {
         if let Some((_, Some(value))) = self.sections.last_mut().and_then(|(_, section)| section.last_mut()) {
-            *value = value.derive(format!("{value}\n{line}"));
+            *value = value.derive(format!("{value}{gap}{line}"));
         }
     }
 }

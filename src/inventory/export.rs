@@ -32,7 +32,7 @@ pub struct Exporter<'a> {
 
 impl<'a> Exporter<'a> {
     pub fn new(inventory: &'a mut Inventory, playbook_dir: Option<PathBuf>, by_owner: bool) -> Result<Exporter<'a>> {
-        inventory.vars_files.read_on_demand_too();
+        inventory.vars_files.is_listing = true;
         let shown = inventory.select(&["all".into()])?.into_iter().collect();
         let (seen_hosts, seen_groups) = Default::default();
         Ok(Exporter {

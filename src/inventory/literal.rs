@@ -2,6 +2,7 @@
 
 use num_bigint::BigInt;
 
+use crate::template::python::escapes::unescape;
 use crate::value::{Dict, MAX_DEPTH, Value};
 
 /// What Python's `ast.literal_eval` makes of the text, with lists for tuples and sets. `None` if it is no literal.
@@ -119,50 +120,18 @@ impl<'a> Parser<'a> {
         let prefix = self.rest[..self.rest.len() - quoted.len()].to_ascii_lowercase();
         let quote = ["'''", "\"\"\"", "'", "\""].into_iter().find(|quote| quoted.starts_with(quote))?;
         ["", "r", "u", "b", "br", "rb"].contains(&prefix.as_str()).then_some(())?;
-        let (mut letters, mut text) = (quoted[quote.len()..].chars(), String::new());
+        let inside = &quoted[quote.len()..];
+        let mut letters = inside.chars();
         while !letters.as_str().starts_with(quote) {
-            match letters.next()? {
-                '\\' if prefix.contains('r') => text.extend(['\\', letters.next()?]),
-                '\\' => unescape(&mut letters, &mut text)?,
-                letter => text.push(letter),
+            if letters.next()? == '\\' {
+                letters.next()?;
             }
         }
-        self.rest = &letters.as_str()[quote.len()..];
+        let (written, rest) = inside.split_at(inside.len() - letters.as_str().len());
+        let text = if prefix.contains('r') { written.into() } else { unescape(written).ok()? };
+        self.rest = &rest[quote.len()..];
         Some(text)
     }
-}
-
-/// Reads what follows a backslash.
-fn unescape(letters: &mut std::str::Chars, text: &mut String) -> Option<()> {
-    const SIMPLE: [(char, char); 10] = [
-        ('\\', '\\'),
-        ('\'', '\''),
-        ('"', '"'),
-        ('a', '\x07'),
-        ('b', '\x08'),
-        ('f', '\x0c'),
-        ('n', '\n'),
-        ('r', '\r'),
-        ('t', '\t'),
-        ('v', '\x0b'),
-    ];
-    let rest = letters.as_str();
-    let (digits, radix) = match letters.next()? {
-        'x' => (1..3, 16),
-        'u' => (1..5, 16),
-        'U' => (1..9, 16),
-        '0'..='7' => (0..rest.chars().take(3).take_while(|digit| digit.is_digit(8)).count(), 8),
-        letter => {
-            match SIMPLE.iter().find(|(name, _)| *name == letter) {
-                Some((_, meaning)) => text.push(*meaning),
-                None => text.extend(['\\', letter]),
-            }
-            return Some(());
-        }
-    };
-    text.push(char::from_u32(u32::from_str_radix(rest.get(digits.clone())?, radix).ok()?)?);
-    *letters = rest[digits.end..].chars();
-    Some(())
 }
 
 fn number(word: &str, is_negative: bool) -> Option<Value> {

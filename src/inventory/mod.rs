@@ -94,7 +94,7 @@ impl Inventory {
         let mut inventory = Inventory {
             graph: Graph::new(loader.config()),
             loader: loader.clone(),
-            vars_files: VarsFiles::new(loader, &sources)?,
+            vars_files: VarsFiles::new(loader, &sources),
             sources,
             context,
             limit: Vec::new(),

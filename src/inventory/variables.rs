@@ -30,6 +30,8 @@ enum Stage {
 
 pub struct VarsFiles {
     stage: Stage,
+    /// A listing asks at every stage, whatever `run_vars_plugins` says.
+    pub is_listing: bool,
     enables_plugins: bool,
     /// How many vars plugins the project had when last looked at.
     known_plugins: usize,
@@ -47,7 +49,7 @@ struct VarsFolder {
 }
 
 impl VarsFiles {
-    pub fn new(loader: &Loader, sources: &[String]) -> Result<VarsFiles> {
+    pub fn new(loader: &Loader, sources: &[String]) -> VarsFiles {
         let config = loader.config();
         let enabled: Vec<_> = config.words(Setting::VariablePluginsEnabled).map(short_name).collect();
         let stage = match config.text(Setting::RunVarsPlugins) {
@@ -59,21 +61,8 @@ impl VarsFiles {
         let paths = sources.iter().map(Path::new).filter(|path| path.exists() || !path.to_string_lossy().contains(','));
         let folders = paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent() });
         let folders = folders.map(Path::to_owned).collect();
-        Ok(VarsFiles {
-            stage,
-            enables_plugins,
-            known_plugins: 0,
-            folders,
-            seen: HashMap::default(),
-            merged: HashMap::default(),
-        })
-    }
-
-    /// A listing reads the files at every stage, whatever `run_vars_plugins` says.
-    pub fn read_on_demand_too(&mut self) {
-        if self.stage == Stage::Start {
-            self.stage = Stage::Demand;
-        }
+        let (seen, merged) = Default::default();
+        VarsFiles { stage, is_listing: false, enables_plugins, known_plugins: 0, folders, seen, merged }
     }
 
     pub fn forget_merged(&mut self) {
@@ -86,7 +75,8 @@ impl VarsFiles {
         variables: &mut Dict,
         folders: &[PathBuf],
         owners: &[Owner],
-        from: (&Graph, &Loader),
+        graph: &Graph,
+        loader: &Loader,
     ) -> Result<()> {
         for folder in folders {
             if !self.seen.contains_key(folder) {
@@ -96,11 +86,11 @@ impl VarsFiles {
             let Some([hosts, groups]) = self.seen.get_mut(folder) else { continue };
             for owner in owners {
                 let (files, name) = match *owner {
-                    Owner::Host(host) => (&mut *hosts, from.0.host_name(host)),
-                    Owner::Group(group) => (&mut *groups, from.0.group_name(group)),
+                    Owner::Host(host) => (&mut *hosts, graph.host_name(host)),
+                    Owner::Group(group) => (&mut *groups, graph.group_name(group)),
                 };
                 if let Some(files) = files {
-                    from.0.combine(variables, &files.load(name, from)?);
+                    graph.combine(variables, &files.load(name, graph, loader)?);
                 }
             }
         }
@@ -117,7 +107,7 @@ impl VarsFolder {
         path.is_dir().then(|| VarsFolder { path, loaded: HashMap::default() })
     }
 
-    fn load(&mut self, name: &Str, (graph, loader): (&Graph, &Loader)) -> Result<Dict> {
+    fn load(&mut self, name: &Str, graph: &Graph, loader: &Loader) -> Result<Dict> {
         if let Some(known) = self.loaded.get(name) {
             return Ok(known.clone());
         }
@@ -145,7 +135,7 @@ impl Inventory {
         if self.has_vars_plugins() {
             return self.plugin_variables(folders, owners, "all");
         } else if self.vars_files.stage != Stage::Never {
-            self.vars_files.overlay(&mut variables, folders, owners, (&self.graph, &self.loader))?;
+            self.vars_files.overlay(&mut variables, folders, owners, &self.graph, &self.loader)?;
         }
         Ok(variables)
     }
@@ -189,6 +179,9 @@ impl Inventory {
     }
 
     fn demanded_variables(&mut self, folders: &[PathBuf], owners: &[Owner]) -> Result<Dict> {
+        if self.vars_files.is_listing {
+            return self.file_variables(folders, owners);
+        }
         self.variables_at(Stage::Demand, folders, owners)
     }
 

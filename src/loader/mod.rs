@@ -15,7 +15,7 @@ pub use installation::Installation;
 pub use names::{Resolved, builtin_modules};
 pub use plugins::PluginKind;
 pub use routing::Router;
-pub use search::collect_vars_files;
+pub use search::{collect_vars_files, not_found};
 
 use std::collections::HashMap;
 use std::fs;
@@ -49,10 +49,6 @@ pub struct Loader {
     local_plugins: RwLock<foldhash::HashMap<PluginKind, Arc<plugins::LocalPlugins>>>,
     runtimes: Mutex<HashMap<PathBuf, Arc<runtime::Runtime>>>,
     rejected: OnceLock<Result<Vec<Str>>>,
-}
-
-pub fn not_found(path: &Path) -> String {
-    format!("Could not find or access '{}' on the Ansible Controller.", path.display())
 }
 
 impl Loader {

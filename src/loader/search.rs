@@ -16,28 +16,44 @@ impl Loader {
     /// Finds a task's file: in each folder of `search_path` and then the playbook's, first under `subfolder`
     /// (`files`, `templates` or `vars`) and then directly.
     pub fn find(&self, search_path: &[PathBuf], subfolder: &str, name: &str) -> Result<PathBuf> {
-        let mut candidates = Vec::new();
-        if name.starts_with(['/', '~']) {
-            candidates.push(resolve_path(name, None));
-        } else if !name.is_empty() {
-            let names_subfolder = name.split('/').next() == Some(subfolder);
-            for folder in search_path.iter().chain([&self.basedir()]) {
-                candidates.extend((!names_subfolder).then(|| folder.join(subfolder).join(name)));
-                candidates.push(folder.join(name));
+        self.find_for_lookup(search_path, subfolder, name, false)
+    }
+
+    /// Like [`Loader::find`], but in a role, tasks in a subfolder of `tasks` also find what lies in `tasks` itself.
+    pub fn find_for_lookup(
+        &self,
+        search_path: &[PathBuf],
+        subfolder: &str,
+        name: &str,
+        in_role: bool,
+    ) -> Result<PathBuf> {
+        let is_absolute = name.starts_with(['/', '~']);
+        let candidates = match is_absolute {
+            true => vec![resolve_path(name, None)],
+            false if name.is_empty() => Vec::new(),
+            false => {
+                self.folders_to_search(search_path, subfolder, in_role).iter().map(|folder| folder.join(name)).collect()
             }
-        }
+        };
         candidates.iter().find(|path| path.exists()).cloned().ok_or_else(|| {
-            let searched: String = candidates.iter().map(|path| format!("\n\t{}", path.display())).collect();
-            let searched =
-                if name.starts_with(['/', '~']) { String::new() } else { format!("\nSearched in:{searched}") };
-            Error::new(
-                ErrorKind::FileNotFound,
-                format!("Could not find or access '{name}'{searched} on the Ansible Controller."),
-            )
-            .with_help(
+            let searched = (!is_absolute).then_some(&candidates[..]);
+            Error::new(ErrorKind::FileNotFound, not_found_in(Path::new(name), searched)).with_help(
                 "If you are using a module and expect the file to exist on the remote, see the remote_src option.",
             )
         })
+    }
+
+    fn folders_to_search(&self, search_path: &[PathBuf], subfolder: &str, in_role: bool) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for folder in search_path {
+            if let Some(tasks) = folder.parent().filter(|parent| in_role && parent.ends_with("tasks")) {
+                folders.extend([tasks.with_file_name(subfolder), tasks.into()]);
+            }
+            folders.extend([folder.join(subfolder), folder.clone()]);
+        }
+        let basedir = self.basedir();
+        folders.extend([basedir.join(subfolder), basedir]);
+        folders
     }
 
     /// Finds a file of tasks that is included from `folder`. If there is none, gives the last place that was tried.
@@ -68,6 +84,16 @@ impl Loader {
         }
         files
     }
+}
+
+pub fn not_found(path: &Path) -> String {
+    not_found_in(path, None)
+}
+
+fn not_found_in(name: &Path, searched: Option<&[PathBuf]>) -> String {
+    let list = |paths: &[PathBuf]| paths.iter().map(|path| format!("\n\t{}", path.display())).collect::<String>();
+    let searched = searched.map(|paths| format!("\nSearched in:{}", list(paths))).unwrap_or_default();
+    format!("Could not find or access '{}'{searched} on the Ansible Controller.", name.display())
 }
 
 fn is_role(folder: &Path) -> bool {

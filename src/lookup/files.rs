@@ -11,7 +11,8 @@ use crate::template::{FileOptions, Lookup, fail};
 use crate::value::Value;
 
 pub fn find(call: &Lookup, subfolder: &str, name: &str) -> Result<PathBuf> {
-    call.templar.engine().loader().find(&call.templar.search_path()?, subfolder, name)
+    let in_role = call.templar.variables().get("role_path")?.is_some();
+    call.templar.engine().loader().find_for_lookup(&call.templar.search_path()?, subfolder, name, in_role)
 }
 
 /// Decrypted if it is a vault.

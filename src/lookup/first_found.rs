@@ -21,8 +21,8 @@ pub fn first_found(call: &Lookup) -> Result<Vec<Value>> {
             .find(|folder| action.contains(folder.trim_end_matches('s')))
             .unwrap_or("files")
     });
-    let (loader, search_path) = (call.templar.engine().loader(), call.templar.search_path()?);
-    match search.names.iter().find_map(|name| loader.find(&search_path, subfolder, name).ok()) {
+
+    match search.names.iter().find_map(|name| super::files::find(call, subfolder, name).ok()) {
         Some(found) => Ok(vec![absolute(&found).into()]),
         None if search.options.flag("skip", false) => Ok(Vec::new()),
         None => Err(Error::general("No file was found when using first_found.")

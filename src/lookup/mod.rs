@@ -1,5 +1,6 @@
 //! Ansible's built-in lookups. `vars` is in `template`, since what it yields stays lazy.
 
+mod commands;
 mod files;
 mod first_found;
 mod lists;
@@ -9,6 +10,8 @@ mod sequence;
 mod surroundings;
 mod tables;
 mod url;
+
+pub use commands::end_commands;
 
 use crate::error::Result;
 use crate::template::{Lookup, Plugins, fail};
@@ -29,11 +32,11 @@ const LOOKUPS: &[(&str, Run)] = &[
     ("ini", tables::ini),
     ("inventory_hostnames", surroundings::inventory_hostnames),
     ("items", lists::items),
-    ("lines", surroundings::lines),
+    ("lines", commands::lines),
     ("list", lists::list),
     ("nested", lists::nested),
     ("password", password::password),
-    ("pipe", surroundings::pipe),
+    ("pipe", commands::pipe),
     ("random_choice", lists::random_choice),
     ("sequence", sequence::sequence),
     ("subelements", lists::subelements),
@@ -78,4 +81,9 @@ fn for_each_text<Items: IntoIterator<Item: Into<Value>>>(
         items.extend(run(term)?.into_iter().map(Into::into));
     }
     Ok(items)
+}
+
+/// Python's `splitlines` for bytes, which knows fewer ends of a line than that for text.
+fn split_lines(text: &str) -> Vec<Value> {
+    text.replace("\r\n", "\n").split_terminator(['\n', '\r']).map(Value::from).collect()
 }

@@ -1,6 +1,4 @@
-//! Lookups that ask the controller: its environment, its commands, its settings, the inventory and the variables.
-
-use std::process::{Command, Stdio};
+//! Lookups that ask the controller: its environment, its settings, the inventory and the variables.
 
 use tine_modules::surrogates;
 
@@ -8,7 +6,8 @@ use super::for_each_text;
 use super::options::Options;
 use crate::config::Setting;
 use crate::error::{Error, Result};
-use crate::template::python::{regex, text};
+use crate::loader::Installation;
+use crate::template::python::regex;
 use crate::template::{Lookup, fail};
 use crate::value::{Origin, Str, Value};
 use crate::{event, inventory};
@@ -23,32 +22,6 @@ pub fn env(call: &Lookup) -> Result<Vec<Value>> {
         let value = value.map(|text| Str::read_from(text, origin).into());
         Ok([value.or_else(|| Options::of(call).get("default").cloned()).unwrap_or_else(|| "".into())])
     })
-}
-
-/// The term is a shell command by design. Its standard error goes to ours.
-fn output(call: &Lookup, command: &str) -> Result<String> {
-    let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", command]).current_dir(call.templar.engine().loader().basedir());
-    let output = shell.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
-    let output = output.map_err(|error| Error::general(format!("Cannot run '{command}': {error}")))?;
-    if !output.status.success() {
-        fail!("lookup_plugin.{}({command}) returned {}", call.name, output.status.code().unwrap_or(-1));
-    }
-    String::from_utf8(output.stdout)
-        .map_err(|error| Error::general(format!("'utf-8' codec can't decode the output: {error}")))
-}
-
-pub fn pipe(call: &Lookup) -> Result<Vec<Value>> {
-    call.terms.iter().map(|term| Ok(output(call, &term.to_text())?.trim_end_matches(text::is_space).into())).collect()
-}
-
-pub fn lines(call: &Lookup) -> Result<Vec<Value>> {
-    for_each_text(call, |command| Ok(split_lines(&output(call, command)?)))
-}
-
-/// Python's `splitlines` for bytes, which knows fewer ends of a line than that for text.
-pub fn split_lines(text: &str) -> Vec<Value> {
-    text.replace("\r\n", "\n").split_terminator(['\n', '\r']).map(Value::from).collect()
 }
 
 pub fn variable_names(call: &Lookup) -> Result<Vec<Value>> {
@@ -70,6 +43,11 @@ pub fn inventory_hostnames(call: &Lookup) -> Result<Vec<Value>> {
 }
 
 pub fn config(call: &Lookup) -> Result<Vec<Value>> {
+    // ansible-core knows more: the settings that tine has no use for, and the options of all plugins.
+    let is_unknown = |term: &Value| term.as_str().is_some_and(|name| Setting::named(name).is_none());
+    if call.terms.iter().any(is_unknown) && Installation::find().is_some() {
+        return Err(Error::unsupported("tine has no such setting."));
+    }
     let options = Options::of(call);
     let plugin = match (options.get("plugin_type"), options.get("plugin_name")) {
         (Some(_), Some(name)) => Some(name.to_text()),

@@ -6,7 +6,7 @@ use serde_json::json;
 use tine_modules::{Link, Task};
 
 use super::options::Options;
-use super::surroundings::split_lines;
+use super::split_lines;
 use crate::config::Setting;
 use crate::error::Result;
 use crate::template::{Lookup, fail};

@@ -121,10 +121,8 @@ impl Builder<'_> {
         parent.layers.set(Level::RoleEntryVars, entry.vars.clone());
         parent.layers.set(Level::RoleParams, role.lineage_params.clone());
         parent.layers.set(Level::RoleMagic, role.magic_variables());
-        // A role that names no collections searches the play's only if the play lists it.
-        if !collections.is_empty() || entry.entrance != Entrance::Listed {
-            Arc::make_mut(&mut parent.keywords).collections = collections;
-        }
+        // A role never searches the play's collections, even if it names none.
+        Arc::make_mut(&mut parent.keywords).collections = collections;
         let role = Arc::new(role);
         parent.role = Some(role.clone());
 

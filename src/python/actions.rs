@@ -21,19 +21,21 @@ pub struct ActionTraits {
 pub fn action_traits(action: &Resolved, loader: &Loader) -> Result<ActionTraits> {
     static KNOWN: LazyLock<Mutex<HashMap<PathBuf, ActionTraits>>> = LazyLock::new(Mutex::default);
     let Some(file) = &action.action_file else { return Ok(ActionTraits::default()) };
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    if !known.contains_key(file) {
-        let mut traits = ActionTraits::default();
-        if !is_ordinary(file) {
-            let session = session(loader, format_args!("the action plugin '{}'", action.name))?;
-            let call = dict! { "name" => &action.name };
-            let found = session.call(loader, "describe_action", call, &serve_nothing)?;
-            let flag = |name| found.get(name).is_some_and(Value::is_truthy);
-            traits = ActionTraits { runs_once: flag("runs_once"), supports_raw_params: flag("supports_raw_params") };
-        }
-        known.insert(file.clone(), traits);
+    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(traits) = known().get(file) {
+        return Ok(*traits);
     }
-    Ok(known[file])
+    // The lock is free meanwhile, so that other hosts' tasks do not wait for Python.
+    let traits = if is_ordinary(file) { ActionTraits::default() } else { ask_python(action, loader)? };
+    known().insert(file.clone(), traits);
+    Ok(traits)
+}
+
+fn ask_python(action: &Resolved, loader: &Loader) -> Result<ActionTraits> {
+    let session = session(loader, format_args!("the action plugin '{}'", action.name))?;
+    let found = session.call(loader, "describe_action", dict! { "name" => &action.name }, &serve_nothing)?;
+    let flag = |name| found.get(name).is_some_and(Value::is_truthy);
+    Ok(ActionTraits { runs_once: flag("runs_once"), supports_raw_params: flag("supports_raw_params") })
 }
 
 /// Most plugins plainly have neither trait, and cannot have inherited one, which saves starting Python to ask.

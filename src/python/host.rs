@@ -19,9 +19,10 @@ use crate::loader::{Installation, Loader};
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
-const SOURCES: [(&str, &str); 7] = [
+const SOURCES: [(&str, &str); 8] = [
     ("tine_wire", include_str!("plugin_host/tine_wire.py")),
     ("tine_variables", include_str!("plugin_host/tine_variables.py")),
+    ("tine_objects", include_str!("plugin_host/tine_objects.py")),
     ("tine_templating", include_str!("plugin_host/tine_templating.py")),
     ("tine_actions", include_str!("plugin_host/tine_actions.py")),
     ("tine_callbacks", include_str!("plugin_host/tine_callbacks.py")),

@@ -25,6 +25,7 @@ pub fn encode(value: &Value) -> Value {
         Value::Str(text) if let Some(ciphertext) = text.ciphertext() => {
             ("$decrypted", Value::from_iter([text, ciphertext]))
         }
+        Value::Str(text) if text.is_handle() => ("$handle", text.into()),
         Value::List(items) => return items.iter().map(encode).collect(),
         Value::Dict(dict) if dict.keys().any(is_tag) => {
             ("$pairs", dict.iter().map(|(key, value)| Value::from_iter([encode(key), encode(value)])).collect())
@@ -59,6 +60,7 @@ fn untag(tag: &str, content: &Value) -> Option<Value> {
             Some(Str::trusted(text.as_str()?, Origin::new(file.as_str()?).at(number(line), number(column))).into())
         }
         ("$decrypted", [text, ciphertext]) => Some(Str::decrypted(text.as_str()?, ciphertext.to_text()).into()),
+        ("$handle", _) => Some(Str::handle(content.as_str()?).into()),
         ("$clock", _) => content.as_str()?.parse().ok().map(Value::Time),
         ("$pairs", pairs) => Some(Value::Dict(pairs.iter().filter_map(pair).collect())),
         ("$vault", _) => Some(Value::Vaulted(content.to_text().with_origin(Origin::new("<plugin>")))),

@@ -4,9 +4,9 @@ use super::eval::Scope;
 use super::function::Arguments;
 use super::lookups::deferring;
 use super::object::Object;
-use super::{Engine, Variable, Variables};
+use super::{Engine, Variable, Variables, held};
 use crate::error::{Error, ErrorKind, Result};
-use crate::loader::{Loader, PluginKind, short_name, split_qualified};
+use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
 use crate::value::{Dict, Origin, Str, Value};
 use crate::{dict, python};
 
@@ -49,6 +49,12 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
     })
 }
 
+/// Whether tine's own filter or lookup has failed where the one of the installed ansible-core may not.
+pub fn can_take_over(error: &Error) -> bool {
+    // An error with a place is that of another template, which has had its chance.
+    error.kind() == ErrorKind::Unsupported && error.origin().is_none() && Installation::find().is_some()
+}
+
 pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments) -> Result<Object> {
     call_with(scope, "apply_plugin", (kind, name), arguments)?
 }
@@ -61,7 +67,7 @@ pub fn lookup(scope: &Scope, name: &str, arguments: &Arguments) -> Result<Result
 /// The outer error is about the arguments, and the inner one is the plugin's own.
 fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &Arguments) -> Result<Result<Object>> {
     let mut has_undefined = false;
-    let mut export = |argument: &Object| match argument.to_value() {
+    let mut export = |argument: &Object| match held::export(argument) {
         Err(error) if error.kind() == ErrorKind::Undefined => {
             has_undefined = true;
             deferring(argument)
@@ -76,7 +82,9 @@ fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &
     let named = arguments.named.iter().map(|(name, value)| Ok((name, export(value)?))).collect::<Result<Dict>>()?;
     let args = dict! { "positional" => positional, "named" => named, "has_undefined" => has_undefined };
     let result = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
-    Ok(result.and_then(|result| if has_undefined { scope.open(&result).defined() } else { Ok((&result).into()) }))
+    Ok(result.and_then(
+        |result| if has_undefined { scope.open(&result).defined() } else { Ok(held::import(scope, &result)) },
+    ))
 }
 
 /// For a plugin that takes markers: a template that fails in the same way. See `tine_templating.py`.

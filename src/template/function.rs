@@ -11,7 +11,7 @@ use super::eval::Scope;
 use super::limits::check_bytes;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
-use super::{Engine, collections, filters, foreign, predicates};
+use super::{Engine, collections, filters, foreign, held, predicates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{PluginKind, short_name};
 use crate::value::{DateTime, Str, Value};
@@ -20,18 +20,20 @@ pub struct Function {
     pub names: &'static [&'static str],
     /// Otherwise an argument that is a marker becomes the result, and the function is not run.
     pub accepts_markers: bool,
+    /// ansible-core's own filter is run where this one finds something [`ErrorKind::Unsupported`].
+    pub may_hand_over: bool,
     pub run: fn(&mut Call) -> Result<Object>,
 }
 
 /// Builds a table. A line gives the names, the parameters as a template spells them, and the result:
-/// `"center"(value: Text, width: i64 = 80) => center(&value, width)?;`. `[markers]` after the names lets markers in.
+/// `"center"(value: Text, width: i64 = 80) => center(&value, width)?;`. Brackets after the names set a flag.
 macro_rules! functions {
     ($(
-        $($name:literal)|+ $([$markers:ident])? ($($parameter:ident: $type:ty $(= $default:expr)?),*) => $body:expr;
+        $($name:literal)|+ $([$flag:ident])? ($($parameter:ident: $type:ty $(= $default:expr)?),*) => $body:expr;
     )*) => {
         &[$($crate::template::function::Function {
             names: &[$($name),+],
-            accepts_markers: !stringify!($($markers)?).is_empty(),
+            $($flag: true,)?
             run: |call| {
                 $(let $parameter: $type = $crate::template::function::Parameter::take(
                     call,
@@ -41,6 +43,7 @@ macro_rules! functions {
                 call.finish()?;
                 Ok($crate::template::object::Object::from($body))
             },
+            ..$crate::template::function::Function::WITHOUT_FLAGS
         }),*]
     };
 }
@@ -93,6 +96,9 @@ impl Call<'_> {
 }
 
 impl Function {
+    pub const WITHOUT_FLAGS: Function =
+        Function { names: &[], accepts_markers: false, may_hand_over: false, run: |_| Ok(Object::NONE) };
+
     pub fn call(&self, scope: &Scope, arguments: Arguments) -> Result<Object> {
         let Arguments { positional, named } = arguments;
         let named = Arguments { positional: Vec::new(), named };
@@ -203,6 +209,12 @@ impl Kind {
             return marker;
         }
         let result = match found {
+            Found::Native(function) if function.may_hand_over => match function.call(scope, arguments.clone()) {
+                Err(error) if foreign::can_take_over(&error) => {
+                    foreign::apply(scope, self.of_plugin(), name, &arguments)
+                }
+                result => result,
+            },
             Found::Native(function) => function.call(scope, arguments),
             Found::Foreign(_) => foreign::apply(scope, self.of_plugin(), name, &arguments),
         };
@@ -291,6 +303,11 @@ fn expected(wanted: &str, object: &Object) -> Error {
     object.refuse(|name| format!("expected {wanted}, not '{name}'"))
 }
 
+/// Python's functions for paths take a `Path` as well as a string.
+fn held_path(object: &Object) -> Option<Str> {
+    held::operate("path", &[object])?.ok()?.as_text().cloned()
+}
+
 macro_rules! from_object {
     ($($type:ty => |$it:ident| $converted:expr,)*) => {
         $(impl FromObject for $type {
@@ -307,7 +324,7 @@ from_object! {
     Text => |it| it.to_text().map(Text),
     bool => |it| it.is_truthy(),
     Vec<Object> => |it| it.items(),
-    Str => |it| it.as_text().cloned().ok_or_else(|| expected("a string", &it)),
+    Str => |it| it.as_text().cloned().or_else(|| held_path(&it)).ok_or_else(|| expected("a string", &it)),
     i64 => |it| it.as_int().ok_or_else(|| expected("an integer", &it)),
     BigInt => |it| it.as_bigint().ok_or_else(|| expected("an integer", &it)),
     DateTime => |it| time::moment(&it).ok_or_else(|| expected("a date", &it)),

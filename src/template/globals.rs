@@ -15,13 +15,14 @@ use crate::error::Result;
 use crate::value::{Str, Value};
 
 const GLOBALS: &[Function] = functions! {
-    "lookup" [markers] (scope: Scope, _name: Str, arguments: Arguments) => lookup(&scope, &_name, arguments, false)?;
-    "query" | "q" [markers] (scope: Scope, _name: Str, arguments: Arguments) =>
+    "lookup" [accepts_markers] (scope: Scope, _name: Str, arguments: Arguments) =>
+        lookup(&scope, &_name, arguments, false)?;
+    "query" | "q" [accepts_markers] (scope: Scope, _name: Str, arguments: Arguments) =>
         lookup(&scope, &_name, arguments, true)?;
     "range"(first: i64, stop: Option<i64>, step: i64 = 1) => range(first, stop, step)?;
     "dict"(arguments: Arguments) => new_dict(arguments)?;
     "namespace"(arguments: Arguments) => Object::dynamic(Namespace(new_dict(arguments)?));
-    "undef" [markers] (hint: Option<Str>) => Object::undefined(
+    "undef" [accepts_markers] (hint: Option<Str>) => Object::undefined(
         hint.as_deref().filter(|hint| !hint.is_empty()).unwrap_or("Mandatory variable has not been overridden"),
     );
     "now"(utc: bool = false, fmt: Option<Str>) => now(utc, fmt.as_deref());

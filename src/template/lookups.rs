@@ -4,11 +4,10 @@ use super::eval::Scope;
 use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::Object;
-use super::{Engine, Lookup, Variable, foreign};
-use crate::config::Setting;
+use super::{Engine, Lookup, Provider, Variable, builtin_names, foreign};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::loader::{Installation, PluginKind, short_name};
+use crate::loader::{PluginKind, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 
 /// These lookups carry data along without reading all of it, so parts of it may be undefined.
@@ -65,22 +64,39 @@ pub fn native_name(engine: &Engine, name: &str) -> Option<Str> {
     (name == "vars" || engine.plugins().lookup_names().contains(&name.as_str())).then_some(name)
 }
 
-/// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
-fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Result<Result<Vec<Object>>> {
-    let (engine, native) = (scope.engine(), native_name(scope.engine(), name));
-    let (short, is_native) = (native.as_deref().unwrap_or(short_name(name)), native.is_some());
-    // Only ansible-core knows the settings that tine has no use for, and the options of plugins.
-    let is_unknown = |term: &Object| term.as_str().is_some_and(|name| Setting::named(name).is_none());
-    if short == "config" && arguments.positional.iter().any(is_unknown) && Installation::find().is_some() {
-        return foreign::lookup(scope, name, &arguments);
-    }
+/// `None` if there is no such lookup. It is an error if only a missing ansible-core could tell.
+pub fn provider(engine: &Engine, name: &str) -> Result<Option<Provider>> {
+    let is_native = native_name(engine, name).is_some();
     let may_be_foreign = !is_native || foreign::may_override(engine.loader(), PluginKind::Lookup, name);
-    if may_be_foreign && foreign::find(engine, PluginKind::Lookup, name)?.is_some() {
+    let is_foreign = may_be_foreign && foreign::find(engine, PluginKind::Lookup, name)?.is_some();
+    Ok(if is_foreign { Some(Provider::Python) } else { is_native.then_some(Provider::Native) })
+}
+
+/// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
+type Outcome = Result<Result<Vec<Object>>>;
+
+fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) -> Outcome {
+    if matches!(provider(scope.engine(), name)?, Some(Provider::Python)) {
         return foreign::lookup(scope, name, &arguments);
-    } else if !is_native && short.contains('.') {
-        fail!("The lookup plugin '{name}' was not found: no installed collection has it.");
     }
-    let name = short;
+    let native = native_name(scope.engine(), name).ok_or_else(|| not_found(scope.engine(), name))?;
+    match run_native(scope, &native, arguments.clone(), action)? {
+        Err(error) if foreign::can_take_over(&error) => foreign::lookup(scope, name, &arguments),
+        items => Ok(items),
+    }
+}
+
+fn not_found(engine: &Engine, name: &str) -> Error {
+    match short_name(name) {
+        short if short.contains('.') => {
+            Error::general(format!("The lookup plugin '{name}' was not found: no installed collection has it."))
+        }
+        short => Error::general(format!("The lookup plugin '{short}' was not found."))
+            .suggesting(short, builtin_names(engine, PluginKind::Lookup)),
+    }
+}
+
+fn run_native(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Outcome {
     // `default=undef()` makes a missing environment variable undefined. The lookup is given `omit` in its place.
     let default =
         arguments.named.iter_mut().find(|(option, value)| name == "env" && *option == "default" && value.is_marker());
@@ -91,30 +107,10 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
     if name == "vars" {
         return Ok(variables(scope, arguments));
     }
-    let mut has_deferred = false;
-    let mut export = |argument: &Object| match argument.to_value() {
-        Err(error) if error.kind() == ErrorKind::Undefined && CARRIERS.contains(&name) => {
-            has_deferred = true;
-            deferring(argument)
-        }
-        exported => exported,
-    };
-    // Only what lies deeper may be undefined: every lookup reads the items of its terms.
-    let term = |term: &Object| {
-        if matches!(term, Object::List(_) | Object::Dict(_)) {
-            term.members().and_then(|_| export(term))
-        } else {
-            export(term)
-        }
-    };
-    let terms = arguments.positional.iter().map(term).collect::<Result<_>>()?;
-    let options = arguments.named.iter().map(|(option, value)| Ok((option, export(value)?)));
-    let call = Lookup { name, terms, options: options.collect::<Result<Dict>>()?, templar: scope.templar(), action };
-    let plugins = scope.engine().plugins();
-    let items = nested(|| Ok(plugins.lookup(&call)))?.ok_or_else(|| {
-        let known = plugins.lookup_names().into_iter().chain(["vars"]);
-        Error::general(format!("The lookup plugin '{name}' was not found.")).suggesting(name, known)
-    })?;
+    let Exported { terms, options, has_deferred } = export(&arguments, CARRIERS.contains(&name))?;
+    let call = Lookup { name, terms, options, templar: scope.templar(), action };
+    let items =
+        nested(|| Ok(scope.engine().plugins().lookup(&call)))?.ok_or_else(|| not_found(scope.engine(), name))?;
     let open = |item: &Value| if has_deferred { scope.open(item) } else { item.into() };
     let restore = |item| match (item, &unset) {
         (Value::Omit, Some(marker)) => marker.clone(),
@@ -122,6 +118,33 @@ fn run(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>
         (item, _) => open(&item),
     };
     Ok(items.map(|items| items.into_iter().map(restore).collect()))
+}
+
+/// A lookup's arguments as plain data.
+struct Exported {
+    terms: Vec<Value>,
+    options: Dict,
+    /// Whether something undefined is in them, as [`deferring`] writes it.
+    has_deferred: bool,
+}
+
+fn export(arguments: &Arguments, may_defer: bool) -> Result<Exported> {
+    let mut has_deferred = false;
+    let mut export = |argument: &Object| match argument.to_value() {
+        Err(error) if error.kind() == ErrorKind::Undefined && may_defer => {
+            has_deferred = true;
+            deferring(argument)
+        }
+        exported => exported,
+    };
+    // Only what lies deeper may be undefined: every lookup reads the items of its terms.
+    let term = |term: &Object| match term {
+        Object::List(_) | Object::Dict(_) => term.members().and_then(|_| export(term)),
+        _ => export(term),
+    };
+    let terms = arguments.positional.iter().map(term).collect::<Result<_>>()?;
+    let options = arguments.named.iter().map(|(option, value)| Ok((option, export(value)?))).collect::<Result<_>>()?;
+    Ok(Exported { terms, options, has_deferred })
 }
 
 /// Plugins are given plain data, so what is undefined travels as a template that says so when it is read.
@@ -161,7 +184,7 @@ fn without_undefined(terms: &Object) -> Result<Object> {
 }
 
 /// A copy of nested lists and dicts, with everything else in them replaced or dropped.
-fn rebuild(object: &Object, change: &impl Fn(Object) -> Option<Object>) -> Result<Object> {
+pub fn rebuild(object: &Object, change: &impl Fn(Object) -> Option<Object>) -> Result<Object> {
     let child = |item: Object| match item {
         Object::List(_) | Object::Tuple(_) | Object::Dict(_) => Some(nested(|| rebuild(&item, change))),
         leaf => change(leaf).map(Ok),

@@ -21,6 +21,7 @@ mod file;
 mod filters;
 mod foreign;
 mod globals;
+mod held;
 mod limits;
 mod lookups;
 mod methods;

@@ -1,7 +1,7 @@
 //! Which filters, tests and lookups there are, for those who ask without rendering.
 
 use super::function::{Found, Kind};
-use super::{Engine, foreign, lookups};
+use super::{Engine, lookups};
 use crate::error::Result;
 use crate::loader::PluginKind;
 
@@ -34,8 +34,5 @@ pub fn provider(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<
             found.map(|found| if matches!(found, Found::Native(_)) { Provider::Native } else { Provider::Python })
         );
     }
-    let is_native = lookups::native_name(engine, name).is_some();
-    let may_be_foreign = !is_native || foreign::may_override(engine.loader(), kind, name);
-    let is_foreign = may_be_foreign && foreign::find(engine, kind, name)?.is_some();
-    Ok(if is_foreign { Some(Provider::Python) } else { is_native.then_some(Provider::Native) })
+    lookups::provider(engine, name)
 }

@@ -23,6 +23,9 @@ pub use text::{Origin, Str};
 /// Data nested deeper than this is refused where it is read, so that code may recurse over values.
 pub const MAX_DEPTH: usize = 256;
 
+/// Converting a longer integer from text takes quadratic time. Python refuses it too.
+pub const MAX_INTEGER_DIGITS: usize = 4300;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub enum Value {
     #[default]

@@ -55,6 +55,8 @@ enum Mark {
     Suspect,
     /// The value of a `!vault` variable, with its ciphertext, which is what `to_yaml` writes.
     Decrypted(Str),
+    /// Not text at all, but what the plugin host calls an object that it holds for a template.
+    Handle,
 }
 
 impl Str {
@@ -68,6 +70,14 @@ impl Str {
 
     pub fn decrypted(text: impl Into<Arc<str>>, ciphertext: Str) -> Str {
         Str { text: text.into(), mark: Some(Arc::new(Mark::Decrypted(ciphertext))) }
+    }
+
+    pub fn handle(name: impl Into<Arc<str>>) -> Str {
+        Str { text: name.into(), mark: Some(Arc::new(Mark::Handle)) }
+    }
+
+    pub fn is_handle(&self) -> bool {
+        matches!(self.mark.as_deref(), Some(Mark::Handle))
     }
 
     pub fn ciphertext(&self) -> Option<&Str> {

@@ -28,22 +28,28 @@ pub enum DuplicateKeys {
 /// Reads a file as Ansible does: as JSON if it is that, since the two differ on `1e3` and on escapes.
 pub fn load_json_or_yaml(text: &str, file: &Origin, options: Options) -> Result<Value> {
     match json::parse(text.trim_start_matches('\u{feff}')) {
-        Ok(value) => Ok(decode_json_wrappers(&value, file, options.trusted)),
+        Ok(value) => decode_json_wrappers(&value, file, options.trusted).or_else(|_| load(text, file, options)),
         Err(_) => load(text, file, options),
     }
 }
 
 /// JSON has no tags, so Ansible writes `!unsafe` and `!vault` as objects with one special key.
-pub fn decode_json_wrappers(value: &Value, file: &Origin, trusted: bool) -> Value {
+pub fn decode_json_wrappers(value: &Value, file: &Origin, trusted: bool) -> Result<Value> {
     let decode = |inner| decode_json_wrappers(inner, file, trusted);
-    match (value, value.get("__ansible_unsafe"), value.get("__ansible_vault")) {
+    Ok(match (value, value.get("__ansible_unsafe"), value.get("__ansible_vault")) {
         (_, Some(Value::Str(text)), _) => text.into(),
         (_, _, Some(Value::Str(text))) => Value::Vaulted(text.with_origin(file.clone())),
+        (_, Some(other), _) | (_, _, Some(other)) => {
+            let message = format!("__ansible_unsafe and __ansible_vault must hold a str, not a {}.", other.type_name());
+            return Err(Error::parser(message).at(file));
+        }
         (Value::Str(text), ..) if trusted => text.with_origin(file.clone()).into(),
-        (Value::List(items), ..) => items.iter().map(decode).collect(),
-        (Value::Dict(dict), ..) => Value::Dict(dict.iter().map(|(key, value)| (decode(key), decode(value))).collect()),
+        (Value::List(items), ..) => items.iter().map(decode).collect::<Result<_>>()?,
+        (Value::Dict(dict), ..) => {
+            Value::Dict(dict.iter().map(|(key, value)| Ok((decode(key)?, decode(value)?))).collect::<Result<_>>()?)
+        }
         _ => value.clone(),
-    }
+    })
 }
 
 /// The text's one document, or `None` if it has none.

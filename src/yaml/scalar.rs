@@ -3,7 +3,7 @@
 use chrono::{NaiveDate, NaiveTime};
 use num_bigint::BigInt;
 
-use crate::value::{DateTime, Value};
+use crate::value::{DateTime, MAX_INTEGER_DIGITS, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarType {
@@ -18,9 +18,6 @@ pub enum ScalarType {
     Value,
     Str,
 }
-
-/// Converting a longer integer takes quadratic time; Python refuses it too.
-const MAX_INTEGER_DIGITS: usize = 4300;
 
 /// The type that a scalar with no quotes and no tag has.
 pub fn resolve(text: &str) -> ScalarType {

@@ -51,6 +51,7 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
     let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else { return };
     let mut worker = Worker::new(*config, secrets, conduct, uplink);
     messages.for_each(|message| worker.receive(message));
+    lookup::end_commands();
     worker.services.pool.close();
     python::shut_down();
 }

@@ -14,21 +14,32 @@ pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> 
     let loader = inventory.loader.clone();
     // A plugin may read the `host_vars` and `group_vars` of the sources before it.
     let earlier = inventory.sources.iter().take_while(|source| Path::new(source) != path);
-    let call = dict! { "earlier" => Value::from_iter(earlier),  "name" => name, "known" => describe(&inventory.graph), "path" => path, "use_cache" => inventory.context.use_cache, "extra_vars" => inventory.context.extra_vars.clone() };
+    let call = dict! {
+        "name" => name,
+        "path" => path,
+        "earlier" => Value::from_iter(earlier),
+        "known" => describe(&inventory.graph),
+        "use_cache" => inventory.context.use_cache,
+        "extra_vars" => inventory.context.extra_vars.clone(),
+    };
     let session = python::session(&loader, format_args!("the inventory plugin '{name}'"))?;
     let found = session.call(&loader, "read_inventory", call, &python::serve_nothing)?;
-    if found.is_none() {
-        return Ok(false);
+    if !found.is_none() {
+        refill(&mut inventory.graph, &found)?;
     }
+    Ok(!found.is_none())
+}
+
+/// The answer has all that the plugin was given, unless it has removed some of that.
+fn refill(graph: &mut Graph, found: &Value) -> Result<()> {
     let section = |of: &Value, name| mapping(of.get(name).unwrap_or(&Value::None), name);
-    // The answer has all that the plugin was given, unless it has removed some of that.
-    let graph = &mut inventory.graph;
+
     graph.clear();
-    for (name, variables) in &section(&found, "hosts")? {
+    for (name, variables) in &section(found, "hosts")? {
         let host = graph.add_host(name_of("host", name)?, None, None)?;
         mapping(variables, "vars")?.iter().try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
     }
-    for (name, content) in &section(&found, "groups")? {
+    for (name, content) in &section(found, "groups")? {
         let group = graph.add_group(name_of("group", name)?)?;
         section(content, "vars")?.iter().try_for_each(|(name, value)| graph.set_group_variable(group, name, value))?;
         let members = |kind| content.get(kind).map(Value::as_items).unwrap_or_default();
@@ -40,7 +51,7 @@ pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> 
             graph.add_child(group, child)?;
         }
     }
-    Ok(true)
+    Ok(())
 }
 
 /// What earlier sources have given, in the form in which the plugin answers.

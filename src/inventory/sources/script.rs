@@ -3,31 +3,31 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{mapping, name_of};
+use super::name_of;
 use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::inventory::graph::{Graph, Set};
 use crate::inventory::{HostId, Inventory};
-use crate::value::{Origin, Value, json};
+use crate::value::{Dict, Origin, Value, json};
 use crate::{event, yaml};
 
+const PROFILE: &str = "inventory_legacy";
+
 pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
-    let (listing, complaints) = run(path, &["--list"])?;
-    if !complaints.is_empty() && inventory.loader.config().flag(Setting::InventoryScriptStderr) {
-        event::error(Error::general(complaints));
+    let printed = Printed::by(path, &["--list"])?;
+    let groups = printed.listing().map_err(|error| printed.explain(error))?;
+    if !printed.complaints.is_empty() && inventory.loader.config().flag(Setting::InventoryScriptStderr) {
+        event::error(Error::general(printed.complaints));
     }
-    let Value::Dict(groups) = listing else {
-        return Err(Error::parser("Inventory script result is not a JSON object."));
-    };
     let graph = &mut inventory.graph;
     let mut hosts = Set::default();
     for (name, definition) in groups.iter().filter(|(name, _)| name.as_str() != Some("_meta")) {
         read_group(graph, name_of("group", name)?, definition, &mut hosts)?;
     }
-    let hostvars = match groups.get("_meta").map(|meta| meta.get("hostvars")) {
-        Some(Some(Value::Dict(hostvars))) => Some(hostvars),
-        Some(_) => return Err(Error::parser("'_meta.hostvars' must be a dictionary.")),
+    let hostvars = match groups.get("_meta").map(|meta| meta.get("hostvars").unwrap_or(&Value::None)) {
+        Some(Value::Dict(hostvars)) => Some(hostvars),
+        Some(other) => return Err(wrong_type("_meta.hostvars", other, "dict")),
         None => {
             event::deprecated("Inventory scripts should always provide 'meta.hostvars'.", "2.23", None);
             None
@@ -36,10 +36,12 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     for host in hosts {
         let name = graph.host_name(host).clone();
         let variables = match hostvars {
-            Some(hostvars) => hostvars.get(&name).cloned().unwrap_or_default(),
-            None => run(path, &["--host", &name])?.0,
+            Some(hostvars) => hostvars.get(&name).cloned(),
+            None => ask_about_host(path, &name)?,
         };
-        for (name, value) in &mapping(&variables, format_args!("The variables of {name}"))? {
+        let variables = variables.unwrap_or_else(|| Dict::new().into());
+        let invalid = || Error::parser(format!("Invalid data from file, expected dictionary and got: {variables}"));
+        for (name, value) in variables.as_dict().ok_or_else(invalid)? {
             graph.set_host_variable(host, name, value)?;
         }
     }
@@ -68,12 +70,16 @@ fn read_group(graph: &mut Graph, name: &str, definition: &Value, hosts: &mut Set
         }
     };
     if let Some(names) = definition.get("hosts") {
-        for name in names.as_list().ok_or_else(|| Error::parser(format!("'{name}.hosts' must be a list.")))? {
+        for name in names.as_list().ok_or_else(|| wrong_type(&format!("{name}.hosts"), names, "list"))? {
             hosts.insert(graph.add_host(name_of("host", name)?, Some(group), None)?);
         }
     }
-    for (name, value) in &mapping(definition.get("vars").unwrap_or(&Value::None), format_args!("'{name}.vars'"))? {
-        graph.set_group_variable(group, name, value)?;
+    if let Some(variables) = definition.get("vars") {
+        for (name, value) in
+            variables.as_dict().ok_or_else(|| wrong_type(&format!("{name}.vars"), variables, "dict"))?
+        {
+            graph.set_group_variable(group, name, value)?;
+        }
     }
     let children = match definition.get("children") {
         Some(Value::Dict(children)) => children.keys().collect(),
@@ -86,22 +92,84 @@ fn read_group(graph: &mut Graph, name: &str, definition: &Value, hosts: &mut Set
     Ok(())
 }
 
-/// Returns what the script has printed as data, and its standard error.
-fn run(path: &Path, arguments: &[&str]) -> Result<(Value, String)> {
-    let output = Command::new(path).args(arguments).stdin(Stdio::inherit()).output();
-    let output = output.map_err(|error| Error::io(path, &error).context("Failed to execute inventory script"))?;
-    let complaints = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-    let failure = |message: String| match complaints.as_str() {
-        "" => Error::parser(message),
-        _ => Error::parser(message).with_help(format!("Standard error from inventory script:\n{complaints}")),
-    };
-    if !output.status.success() {
-        return Err(failure(format!("Inventory script failed ({}).", output.status)));
+fn wrong_type(place: &str, found: &Value, wanted: &str) -> Error {
+    Error::parser(format!("Value contains '{place}' which is '{}' instead of '{wanted}'.", found.type_name()))
+}
+
+fn ask_about_host(path: &Path, host: &str) -> Result<Option<Value>> {
+    let printed = Printed::by(path, &["--host", host])?;
+    if printed.text.trim().is_empty() {
+        return Ok(None);
     }
-    let text = String::from_utf8(output.stdout).map_err(|_| failure("Inventory script result is not UTF-8.".into()))?;
-    let data = if text.trim().is_empty() { Ok(Value::None) } else { json::parse(&text) };
-    let data =
-        data.map_err(|error| failure(format!("Inventory script result could not be parsed as JSON: {error}")))?;
-    let origin = Origin::new(format!("<inventory script output from '{}'>", path.display()));
-    Ok((yaml::decode_json_wrappers(&data, &origin, true), complaints))
+    let data = json::parse(&printed.text).map_err(|error| Error::parser(error.to_string()));
+    data.and_then(|data| printed.decode(&data)).map(Some).map_err(|error| {
+        printed.explain(
+            error.context(format_args!("Inventory script result for host '{host}' could not be parsed as JSON")),
+        )
+    })
+}
+
+/// The output of one run.
+struct Printed {
+    text: String,
+    /// Standard error.
+    complaints: String,
+    origin: Origin,
+}
+
+impl Printed {
+    fn by(path: &Path, arguments: &[&str]) -> Result<Printed> {
+        let output = Command::new(path).args(arguments).stdin(Stdio::inherit()).output();
+        let output =
+            output.map_err(|error| Error::io(path, &error).context("Failed to execute inventory script command"))?;
+        let complaints = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let origin = Origin::new(format!("<inventory script output from '{}'>", path.display()));
+        let fault = match (output.status.code(), String::from_utf8(output.stdout)) {
+            (Some(0), Ok(text)) => return Ok(Printed { text, complaints, origin }),
+            (Some(0), Err(_)) => "result contained characters that cannot be interpreted as UTF-8".into(),
+            (Some(code), _) => format!("returned non-zero exit code {code}"),
+            (None, _) => format!("was ended ({})", output.status),
+        };
+        Err(Printed { text: String::new(), complaints, origin }
+            .explain(Error::parser(format!("Inventory script {fault}."))))
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        match self.complaints.as_str() {
+            "" => error,
+            complaints => error.with_help(format!("Standard error from inventory script:\n{complaints}")),
+        }
+    }
+
+    fn listing(&self) -> Result<Dict> {
+        let data = json::parse(&self.text)
+            .map_err(|error| Error::parser(format!("Value could not be parsed as JSON: {error}")));
+        let data = data
+            .and_then(|data| check_profile(&data).map(|()| data))
+            .map_err(|error| error.context("Unable to get JSON decoder for inventory script result"))?;
+        let data =
+            self.decode(&data).map_err(|error| error.context("Inventory script result could not be parsed as JSON"))?;
+        Ok(data.as_dict().cloned().unwrap_or_default())
+    }
+
+    fn decode(&self, data: &Value) -> Result<Value> {
+        yaml::decode_json_wrappers(data, &self.origin, true)
+    }
+}
+
+/// A listing may name the dialect of JSON that it is in, of which there is one so far.
+fn check_profile(listing: &Value) -> Result<()> {
+    let Value::Dict(listing) = listing else {
+        return Err(Error::parser(format!("Value is '{}' instead of 'dict'.", listing.type_name())));
+    };
+    let Some(meta) = listing.get("_meta") else { return Ok(()) };
+    match meta.as_dict().ok_or_else(|| wrong_type("_meta", meta, "dict"))?.get("profile") {
+        None => Ok(()),
+        Some(Value::Str(name)) if *name == PROFILE => Ok(()),
+        Some(Value::Str(name)) if name.starts_with("inventory_") => {
+            Err(Error::parser(format!("Unknown profile name '{name}'.")))
+        }
+        Some(Value::Str(name)) => Err(Error::parser(format!("Non-inventory profile '{name}' is not allowed."))),
+        Some(other) => Err(wrong_type("_meta.profile", other, "str")),
+    }
 }

@@ -10,6 +10,7 @@ from ansible._internal._templating._marker_behaviors import MarkerBehavior
 from ansible.errors import AnsibleError, AnsiblePluginRemovedError
 from ansible.plugins import loader as plugin_loader
 from ansible.template import trust_as_template
+from tine_objects import with_handles
 from tine_variables import current, loader
 from tine_wire import tine
 
@@ -29,8 +30,8 @@ def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
         raise AnsibleError(f"The {kind} plugin '{name}' failed to load.") from error
     if not found:
         return None
-    is_own_name = name.removeprefix("ansible.legacy.").removeprefix("ansible.builtin.").isidentifier()
-    is_builtin = is_jinja and is_own_name and found.ansible_name.startswith("ansible.builtin.")
+    short_name = name.removeprefix("ansible.legacy.").removeprefix("ansible.builtin.")
+    is_builtin = is_jinja and found.ansible_name == f"ansible.builtin.{short_name}"
     return {"is_builtin": is_builtin, "accepts_markers": accepts_markers}
 
 
@@ -60,7 +61,7 @@ def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any]
     wants_jinja = hasattr(function, "jinja_pass_arg")
     if not wants_jinja and not has_undefined:
         result = function(*positional, **named)
-        return bool(result) if kind == "test" else result
+        return bool(result) if kind == "test" else with_handles(result)
     expression = f"_subject {'is' if kind == 'test' else '|'} {name}(*_rest, **_named)"
     variables = current() if wants_jinja else {}
     return evaluate(expression, variables, has_undefined, _subject=positional[0], _rest=positional[1:], _named=named)

@@ -7,7 +7,8 @@ import importlib
 import json
 import re
 import socket
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
 from ansible import errors
@@ -58,7 +59,24 @@ def decode(line: bytes) -> Any:
     return json.loads(line, object_hook=untag)
 
 
-def encode(value: Any) -> Any:
+@dataclass
+class Encoded:
+    """What `encode` has had already."""
+
+    json: Any
+
+
+def as_data(value: Any) -> Any:
+    """The nearest that data comes to an object such as a named tuple, an address or a path."""
+    return [encode(item) for item in value] if isinstance(value, Sequence) else str(value)
+
+
+def is_only_items(value: Any) -> bool:
+    is_named = hasattr(value, "_fields") or hasattr(value, "n_fields")
+    return isinstance(value, (list, tuple, range, Set, Iterator, MappingView)) and not is_named
+
+
+def encode(value: Any, encode_object: Callable[[Any], Any] = as_data) -> Any:
     if isinstance(value, Marker):
         value.trip()
     if isinstance(value, str):
@@ -74,8 +92,8 @@ def encode(value: Any) -> Any:
         return {"$vault": VaultHelper.get_ciphertext(value, with_tags=False)}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
-            return {key: encode(item) for key, item in value.items()}
-        return {"$pairs": [[encode(key), encode(item)] for key, item in value.items()]}
+            return {key: encode(item, encode_object) for key, item in value.items()}
+        return {"$pairs": [[encode(key), encode(item, encode_object)] for key, item in value.items()]}
     if isinstance(value, bytes):
         return {"$bytes": base64.b64encode(value).decode()}
     if isinstance(value, datetime.date):
@@ -86,10 +104,9 @@ def encode(value: Any) -> Any:
         return encode(transform_to_native_types(value))
     if value is Omit:
         return {"$omit": None}
-    if isinstance(value, Iterable):
-        return [encode(item) for item in value]
-    # Such as an address or a path. Ansible would let it be printed, though not stored.
-    return str(value)
+    if is_only_items(value):
+        return [encode(item, encode_object) for item in value]
+    return value.json if isinstance(value, Encoded) else encode_object(value)
 
 
 def describe(error: BaseException) -> dict[str, str]:

@@ -19,9 +19,11 @@ use crate::value::{Str, Value};
 use crate::vault::{self, Secret, Secrets};
 
 pub const FILTERS: &[Function] = functions! {
-    "b64encode"(string: Object, encoding: Str = "utf-8", urlsafe: bool = false) => encode(string, &encoding, urlsafe)?;
-    "b64decode"(string: Text, encoding: Str = "utf-8", urlsafe: bool = false) => decode(&string, &encoding, urlsafe)?;
-    "hash"(data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
+    "b64encode" [may_hand_over] (string: Object, encoding: Str = "utf-8", urlsafe: bool = false) =>
+        encode(string, &encoding, urlsafe)?;
+    "b64decode" [may_hand_over] (string: Text, encoding: Str = "utf-8", urlsafe: bool = false) =>
+        decode(&string, &encoding, urlsafe)?;
+    "hash" [may_hand_over] (data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
     "md5"(data: Bytes) => digest(&data.0, "md5")?;
     "sha1" | "checksum"(data: Bytes) => digest(&data.0, "sha1")?;
     "to_uuid"(string: Bytes, namespace: Text = "361E6D51-FAEC-444A-9079-341386DA8E2E") =>
@@ -32,7 +34,7 @@ pub const FILTERS: &[Function] = functions! {
         let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(&surrogates::encode(&data), salt)?;
         if wrap_object { Str::decrypted(&*data, vaulted.into()) } else { Str::from(vaulted) }
     };
-    "unvault" [markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default",
+    "unvault" [accepts_markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default",
         vaultid: Option<Str>) => {
         let text = scope.ciphertext(&vault).map_or_else(|| Str::from_object(vault), Ok)?;
         unvault(text, vault_secret(&secret, vault_id, vaultid))?
@@ -103,7 +105,7 @@ fn digest(data: &[u8], algorithm: &str) -> Result<String> {
         "sha3_512" => with::<sha3::Sha3_512>,
         "blake2b" => with::<blake2::Blake2b512>,
         "blake2s" => with::<blake2::Blake2s256>,
-        _ => fail!("unsupported hash type {algorithm}"),
+        _ => return Err(Error::unsupported(format!("unsupported hash type {algorithm}"))),
     };
     Ok(hash(data))
 }

@@ -4,6 +4,7 @@ use num_traits::{Signed, ToPrimitive};
 
 use crate::error::{Error, Result};
 use crate::template::function::{FromObject, Function, Text};
+use crate::template::held;
 use crate::template::object::Object;
 use crate::template::python::{number, regex};
 use crate::template::syntax::tree::Operator;
@@ -45,6 +46,9 @@ impl FromObject for Number {
 }
 
 fn to_int(value: &Object, base: Option<i64>) -> Result<Option<Object>> {
+    if let Some(integer) = held::operate("int", &[value]) {
+        return Ok(integer?.at(0));
+    }
     let exact = value.as_bigint().or_else(|| number::parse_int(value.as_str()?, base?));
     match (exact, value.as_f64().or_else(|| number::parse_float(value.as_str()?))) {
         (Some(integer), _) => Ok(Some(integer.into())),
@@ -64,6 +68,7 @@ pub fn to_i64(value: &Object) -> Result<i64> {
 fn to_float(value: &Object) -> Result<Option<f64>> {
     match value.as_scalar().filter(|scalar| scalar.to_f64().is_some()) {
         Some(scalar) => number::to_float(scalar).map(Some),
+        None if let Some(float) = held::operate("float", &[value]) => Ok(float?.at(0).and_then(|it| it.as_f64())),
         None => Ok(value.as_str().and_then(number::parse_float)),
     }
 }

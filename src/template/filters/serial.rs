@@ -16,17 +16,19 @@ use crate::value::{Origin, Str, Value, json};
 use crate::yaml::{self, emit};
 
 pub const FILTERS: &[Function] = functions! {
-    "to_json"(a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
-    "to_nice_json"(a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
+    "to_json" [may_hand_over] (a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
+    "to_nice_json" [may_hand_over] (a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
         to_nice_json(&a, indent, sort_keys, options)?;
     "tojson"(value: Value, indent: Object = ()) => {
         let format = json::Format { indent: json_indent(indent)?, sort_keys: true, ..Default::default() };
         refuse_types(&value, |value| matches!(value, Value::Date(_) | Value::DateTime(_) | Value::Bytes(_)))?;
         html_safe(&to_json(&value, format, Arguments::default())?)
     };
-    "from_json"(scope: Scope, a: Object, _options: Arguments) => from_json(&scope, a)?;
-    "to_yaml"(scope: Scope, a: Object, options: Arguments) => to_yaml(&scope, &a, emit::Options::default(), options)?;
-    "to_nice_yaml"(scope: Scope, a: Object, indent: Option<i64>, options: Arguments) => {
+    "from_json" [may_hand_over] (scope: Scope, a: Object, profile: Option<Str>, options: Arguments) =>
+        from_json(&scope, a, profile, &options)?;
+    "to_yaml" [may_hand_over] (scope: Scope, a: Object, options: Arguments) =>
+        to_yaml(&scope, &a, emit::Options::default(), options)?;
+    "to_nice_yaml" [may_hand_over] (scope: Scope, a: Object, indent: Option<i64>, options: Arguments) => {
         let nice = emit::Options { indent: indent.unwrap_or(4), flow: Some(false), ..Default::default() };
         to_yaml(&scope, &a, nice, options)?
     };
@@ -35,6 +37,10 @@ pub const FILTERS: &[Function] = functions! {
         from_yaml(&scope, if data.is_none() { "".into() } else { data }, "from_yaml_all",
         |text, origin, options| yaml::load_all(text, origin, options).map(Value::from))?;
 };
+
+fn unsupported(argument: &str) -> Error {
+    Error::unsupported(format!("the argument '{argument}' is not supported"))
+}
 
 fn json_indent(indent: Object) -> Result<Option<String>> {
     match indent.as_str() {
@@ -59,7 +65,7 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
             "vault_to_text" | "preprocess_unsafe" | "check_circular" | "skipkeys" => {}
             "allow_nan" if given.is_truthy()? => {}
             "profile" if given.is_none() || given.as_str() == Some("tagless") => {}
-            _ => fail!("the argument '{name}' is not supported"),
+            _ => return Err(unsupported(&name)),
         }
     }
     if !options.positional.is_empty() {
@@ -93,7 +99,13 @@ fn html_safe(json: &str) -> Object {
     Object::Markup(escaped.into())
 }
 
-fn from_json(scope: &Scope, text: Object) -> Result<Value> {
+fn from_json(scope: &Scope, text: Object, profile: Option<Str>, options: &Arguments) -> Result<Value> {
+    if profile.is_some_and(|profile| profile != "tagless") {
+        return Err(unsupported("profile"));
+    }
+    if let Some((name, _)) = options.named.first() {
+        return Err(unsupported(name));
+    }
     let Some(text) = text.as_str() else {
         fail!("the JSON object must be str, bytes or bytearray, not {}", text.type_name())
     };
@@ -130,7 +142,7 @@ fn to_yaml(scope: &Scope, value: &Object, mut options: emit::Options, given: Arg
         let number = || unless_none.cloned().map(i64::from_object).transpose();
         match name.as_str() {
             "indent" => options.indent = number()?.unwrap_or(2),
-            "width" => options.width = number()?.unwrap_or(80),
+            "width" => options.width = unless_none.cloned().map_or(Ok(80.0), f64::from_object)? as i64,
             "default_flow_style" => options.flow = unless_none.map(Object::is_truthy).transpose()?,
             "default_style" => options.style = given.as_str().and_then(emit::Style::from_indicator),
             "explicit_start" => options.explicit_start = given.is_truthy()?,
@@ -139,7 +151,7 @@ fn to_yaml(scope: &Scope, value: &Object, mut options: emit::Options, given: Arg
             "line_break" => options.line_break = unless_none.cloned().map_or(Ok("\n".into()), Str::from_object)?,
             "canonical" => options.canonical = given.is_truthy()?,
             "encoding" | "version" | "tags" if !given.is_truthy()? => {}
-            _ => fail!("the argument '{name}' is not supported"),
+            _ => return Err(unsupported(&name)),
         }
     }
     let mut representer = Representer { scope, sort_keys: options.sort_keys, seen: HashMap::default() };

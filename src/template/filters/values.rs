@@ -11,22 +11,22 @@ use crate::template::python::{clock, number, time};
 use crate::value::{Str, Value};
 
 pub const FILTERS: &[Function] = functions! {
-    "default" | "d" [markers] (value: Object, default_value: Object = "", boolean: Object = false) =>
+    "default" | "d" [accepts_markers] (value: Object, default_value: Object = "", boolean: Object = false) =>
         default(value, default_value, &boolean)?;
-    "mandatory" [markers] (a: Object, msg: Option<Text>) => mandatory(a, msg)?;
-    "ternary" [markers] (value: Object, true_val: Object, false_val: Object,
+    "mandatory" [accepts_markers] (a: Object, msg: Option<Text>) => mandatory(a, msg)?;
+    "ternary" [accepts_markers] (value: Object, true_val: Object, false_val: Object,
         none_val: Option<Object>) => match none_val {
         Some(none_val) if value.is_none() => none_val,
         _ if value.is_truthy()? => true_val,
         _ => false_val,
     };
-    "type_debug" [markers] (obj: Object) => obj.type_name();
+    "type_debug" [accepts_markers] (obj: Object) => obj.type_name();
     "bool"(value: Object) => to_bool(&value)?;
     "attr"(obj: Object, name: Str) => obj.own_attribute(&name)?.unwrap_or_else(|| obj.lacks(&name.into()));
     "random"(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: Value = ()) =>
         random(end, start, step, &seed)?;
     "shuffle"(mylist: Object, seed: Value = ()) => shuffle(mylist, seed)?;
-    "to_datetime"(string: Str, format: Str = "%Y-%m-%d %H:%M:%S") => time::strptime(&string, &format)?;
+    "to_datetime" [may_hand_over] (string: Str, format: Str = "%Y-%m-%d %H:%M:%S") => time::strptime(&string, &format)?;
     "strftime"(string_format: Str, second: Option<Object>, utc: bool = false) => strftime(&string_format, second, utc)?;
 };
 

@@ -1,6 +1,6 @@
 //! The methods and properties of numbers, bytes, dates and durations.
 
-use chrono::{Datelike, NaiveDate, TimeDelta, Timelike};
+use chrono::{Datelike, Local, NaiveDate, TimeDelta, Timelike, Utc};
 use num_bigint::BigInt;
 
 use crate::error::{Error, Result};
@@ -8,6 +8,7 @@ use crate::template::function::{Arguments, Bytes, Function};
 use crate::template::object::Object;
 use crate::template::python::{codec, duration, number, time};
 use crate::value::{DateTime, Str, Value};
+use crate::yaml::scalar::{self, ScalarType};
 
 pub const BYTES: &[Function] = functions! {
     "decode"(this: Bytes, encoding: Str = "utf-8", errors: Str = "strict") =>
@@ -40,6 +41,9 @@ pub const DATE: &[Function] = functions! {
     "timetuple"(this: DateTime) => time_tuple(this);
     "isocalendar"(this: DateTime) => iso_calendar(this.local.date());
     "replace"(this: DateTime, fields: Arguments) => replace(this, fields, 0)?.local.date();
+    "today"(_this: Object) => Local::now().date_naive();
+    "fromtimestamp"(_this: Object, timestamp: f64) => from_timestamp(timestamp, false)?.local.date();
+    "fromisoformat"(_this: Object, text: Str) => time::strptime(&text, "%Y-%m-%d")?.local.date();
 };
 
 pub const DATETIME: &[Function] = functions! {
@@ -53,6 +57,9 @@ pub const DATETIME: &[Function] = functions! {
     "astimezone"(this: DateTime) => from_timestamp(time::timestamp(&this), false)?;
     "fromtimestamp"(_this: Object, timestamp: f64) => time::naive(from_timestamp(timestamp, false)?.local);
     "utcfromtimestamp"(_this: Object, timestamp: f64) => time::naive(from_timestamp(timestamp, true)?.local);
+    "now" | "today"(_this: Object) => time::naive(Local::now().naive_local());
+    "utcnow"(_this: Object) => time::naive(Utc::now().naive_utc());
+    "fromisoformat"(_this: Object, text: Str) => from_iso_format(&text)?;
     "strptime"(_this: Object, text: Str, format: Str) => time::strptime(&text, &format)?;
 };
 
@@ -109,6 +116,12 @@ fn iso_format(time: &DateTime, separator: &str, precision: &str) -> Result<Strin
     Ok(format!("{}{separator}{}", time.local.date(), iso_clock(time, precision)?))
 }
 
+/// A timestamp of YAML is ISO 8601 in the forms that `isoformat` writes.
+fn from_iso_format(text: &str) -> Result<DateTime> {
+    let moment = scalar::construct(text, ScalarType::Timestamp).and_then(|value| time::moment(&value.into()));
+    moment.ok_or_else(|| Error::general(format!("Invalid isoformat string: '{text}'")))
+}
+
 fn iso_clock(time: &DateTime, precision: &str) -> Result<String> {
     let length = match precision {
         "auto" if time.local.nanosecond() == 0 => 8,
@@ -152,6 +165,6 @@ fn from_timestamp(seconds: f64, utc: bool) -> Result<DateTime> {
     let instant = chrono::DateTime::from_timestamp_micros((seconds * 1e6).round() as i64);
     let instant =
         instant.filter(|it| (1..=9999).contains(&it.year())).ok_or_else(|| Error::general("timestamp out of range"))?;
-    let zoned = if utc { instant.fixed_offset() } else { instant.with_timezone(&chrono::Local).fixed_offset() };
+    let zoned = if utc { instant.fixed_offset() } else { instant.with_timezone(&Local).fixed_offset() };
     Ok(DateTime { local: zoned.naive_local(), offset_seconds: Some(zoned.offset().local_minus_utc()) })
 }

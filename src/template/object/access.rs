@@ -2,7 +2,7 @@
 
 use super::{Object, Range, Role};
 use crate::error::{Error, Result};
-use crate::template::methods;
+use crate::template::{held, methods};
 use crate::value::{Str, Value};
 
 impl Object {
@@ -44,6 +44,7 @@ impl Object {
             (Object::Blank, _) => return self.use_blank(),
             (_, Object::Marker(error)) => return Err(error.clone()),
             (Object::Dict(mapping), _) => return key.key().map_or(Ok(None), |key| mapping.get(&key)),
+            (Object::Dynamic(_), _) if let Some(found) = held::operate("item", &[self, key]) => return Ok(found?.at(0)),
             _ => {}
         }
         let index = key.as_int().and_then(|index| match usize::try_from(index) {
@@ -86,6 +87,7 @@ impl Object {
             _ if !self.is_iterable() || matches!(self, Object::Dict(_)) => {
                 fail!("'{}' object cannot be sliced", self.type_name())
             }
+            Object::Dynamic(_) => return Object::tuple(self.items()?).slice(bounds),
             _ => {}
         }
         let picked = slice_indexes(bounds, self.length()?)?;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::{Mapping, Object};
 use crate::error::{Error, Result};
+use crate::template::held;
 use crate::template::limits::nested;
 use crate::template::syntax::tree::Comparison;
 use crate::value::Value;
@@ -34,6 +35,7 @@ impl Object {
                 self.length()? == other.length()? && first_difference(self, other)?.is_none()
             }
             (Object::Dict(left), Object::Dict(right)) => nested(|| same_entries(left, right))?,
+            _ if let Some(is_equal) = held::operate("==", &[self, other]) => is_equal?.is_truthy()?,
             (Object::Markup(_), _) | (_, Object::Markup(_)) => self.as_str() == other.as_str(),
             (Object::Duration(left), Object::Duration(right)) => left == right,
             _ => self.is_same(other),
@@ -65,6 +67,9 @@ impl Object {
                 };
             }
             (Object::Duration(left), Object::Duration(right)) => Some(left.cmp(right)),
+            _ if let Some(order) = held::operate("order", &[self, other]) => {
+                return Ok(order?.as_int().map(|order| order.cmp(&0)));
+            }
             _ => self.as_str().zip(other.as_str()).map(|(left, right)| left.cmp(right)),
         };
         if order.is_none() && self.as_f64().zip(other.as_f64()).is_none() {
@@ -91,6 +96,7 @@ impl Object {
             (Object::List(list), Object::Scalar(value)) if let Some(list) = list.untouched() => {
                 Ok(list.contains(value))
             }
+            (Object::Dynamic(_), _) if let Some(is_in) = held::operate("contains", &[self, item]) => is_in?.is_truthy(),
             _ if self.is_iterable() => Ok(self.position(item)?.is_some()),
             _ => Err(self.refuse(|name| format!("argument of type '{name}' is not iterable"))),
         }

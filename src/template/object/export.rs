@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::Object;
 use crate::error::{Error, Result};
 use crate::template::eval::Scope;
+use crate::template::held;
 use crate::template::limits::{check_bytes, nested};
 use crate::template::python::duration;
 use crate::value::{Dict, Str, Value};
@@ -46,6 +47,7 @@ impl Object {
                 Ok(exported.collect::<Result<Dict>>()?.into())
             }),
             Object::Marker(error) => Ok(recover(error, finishing)?.into()),
+            Object::Dynamic(_) if let Some(data) = held::operate("data", &[self]) => data?.export(finishing),
             Object::Duration(_) | Object::Blank | Object::Dynamic(_) => Err(self.not_data()),
         }
     }

@@ -21,6 +21,7 @@ pub use slot::has_identity;
 
 use super::eval::Scope;
 use super::function::Arguments;
+use super::held;
 use super::limits::check_items;
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{DateTime, Dict, Str, Value};
@@ -175,7 +176,7 @@ impl Object {
         Ok(match self {
             Object::Scalar(value) => value.is_truthy(),
             Object::Duration(duration) => !duration.is_zero(),
-            Object::Dynamic(_) => true,
+            Object::Dynamic(_) => held::operate("bool", &[self]).map_or(Ok(true), |truth| truth?.is_truthy())?,
             sized => sized.length()? > 0,
         })
     }
@@ -189,13 +190,20 @@ impl Object {
             Object::Dict(mapping) => mapping.length()?,
             Object::Range(range) => range.length(),
             Object::Blank => 0,
+            _ if let Some(length) = held::operate("len", &[self]) => length?.as_int().unwrap_or(0) as usize,
             other => return Err(other.refuse(|name| format!("object of type '{name}' has no len()"))),
         })
     }
 
     pub fn is_iterable(&self) -> bool {
-        !matches!(self, Object::Scalar(_) | Object::Duration(_) | Object::Marker(_) | Object::Dynamic(_))
-            || matches!(self, Object::Scalar(Value::Str(_) | Value::Bytes(_)))
+        match self {
+            Object::Scalar(value) => matches!(value, Value::Str(_) | Value::Bytes(_)),
+            Object::Duration(_) | Object::Marker(_) => false,
+            Object::Dynamic(_) => {
+                matches!(held::operate("is_iterable", &[self]), Some(Ok(Object::Scalar(Value::Bool(true)))))
+            }
+            _ => true,
+        }
     }
 
     /// What a loop over the object yields. Items that are markers stay markers.
@@ -208,6 +216,7 @@ impl Object {
             Object::Dict(mapping) => mapping.keys()?.into_iter().map(Object::from_key).collect(),
             Object::Range(range) => (0..check_items(range.length())?).map(|index| range.at(index).into()).collect(),
             Object::Blank => Vec::new(),
+            _ if let Some(items) = held::operate("list", &[self]) => items?.items_with_markers()?,
             other => return Err(other.refuse(|name| format!("'{name}' object is not iterable"))),
         })
     }

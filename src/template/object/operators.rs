@@ -2,6 +2,7 @@
 
 use super::Object;
 use crate::error::Result;
+use crate::template::held;
 use crate::template::limits::{check_bytes, check_items};
 use crate::template::python::{duration, html, number, percent};
 use crate::template::syntax::tree::Operator;
@@ -21,6 +22,7 @@ impl Object {
             (Operator::Multiply, ..) if let Some(repeated) = self.repeat(other)?.or(other.repeat(self)?) => {
                 Some(repeated)
             }
+            _ if let Some(result) = held::operate(operator.sign(), &[self, other]) => Some(result?),
             _ => duration::apply(operator, self, other)?,
         };
         result.map_or_else(|| self.mismatch(operator, other), Ok)
@@ -28,18 +30,10 @@ impl Object {
 
     fn mismatch(&self, operator: Operator, other: &Object) -> Result<Object> {
         let (left, right) = (self.type_name(), other.type_name());
-        let sign = match operator {
-            Operator::Add if matches!(left, "str" | "list" | "tuple") => {
-                fail!("can only concatenate {left} (not \"{right}\") to {left}")
-            }
-            Operator::Add => "+",
-            Operator::Subtract => "-",
-            Operator::Multiply => "*",
-            Operator::Divide => "/",
-            Operator::FloorDivide => "//",
-            Operator::Remainder => "%",
-            Operator::Power => "** or pow()",
-        };
+        if operator == Operator::Add && matches!(left, "str" | "list" | "tuple") {
+            fail!("can only concatenate {left} (not \"{right}\") to {left}");
+        }
+        let sign = if operator == Operator::Power { "** or pow()" } else { operator.sign() };
         fail!("unsupported operand type(s) for {sign}: '{left}' and '{right}'")
     }
 

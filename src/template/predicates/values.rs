@@ -12,11 +12,11 @@ use crate::template::syntax::tree::{Comparison, Operator};
 use crate::value::{Str, Value};
 
 pub const TESTS: &[Function] = functions! {
-    "defined" [markers] (value: Object) => is_defined(value)?;
-    "undefined" [markers] (value: Object) => !is_defined(value)?;
+    "defined" [accepts_markers] (value: Object) => is_defined(value)?;
+    "undefined" [accepts_markers] (value: Object) => !is_defined(value)?;
     "truthy"(value: Object, convert_bool: bool = false) => is_truthy(&value, convert_bool)?;
     "falsy"(value: Object, convert_bool: bool = false) => !is_truthy(&value, convert_bool)?;
-    "vault_encrypted" [markers] (scope: Scope, value: Object) =>
+    "vault_encrypted" [accepts_markers] (scope: Scope, value: Object) =>
         scope.ciphertext(&value).is_some() || value.defined().map(|_| false)?;
     "filter"(scope: Scope, value: Text) =>
         Kind::Filter.available(scope.engine(), &value, Kind::Filter.builtin(&value))?.is_some();

@@ -31,7 +31,7 @@ fn codec(name: &str) -> Result<Codec> {
         "utf16be" => Codec::Utf16 { big_endian: Some(true) },
         _ => match Encoding::for_label_no_replacement(name.as_bytes()).filter(|it| it.is_ascii_compatible()) {
             Some(encoding) => Codec::Legacy(encoding),
-            None => fail!("The encoding '{name}' is not supported."),
+            None => return Err(Error::unsupported(format!("The encoding '{name}' is not supported."))),
         },
     })
 }

@@ -24,7 +24,9 @@ fn salt_size(scheme: &str) -> Result<usize> {
         "md5_crypt" => Ok(8),
         "sha256_crypt" | "sha512_crypt" => Ok(16),
         "bcrypt" => Ok(22),
-        _ => fail!("{scheme} is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512"),
+        _ => Err(Error::unsupported(format!(
+            "{scheme} is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512"
+        ))),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::value::{DateTime, Value};
 
 const MICROSECONDS_PER_DAY: i128 = 86_400_000_000;
 
-fn microseconds(delta: TimeDelta) -> i128 {
+pub fn microseconds(delta: TimeDelta) -> i128 {
     i128::from(delta.num_seconds()) * 1_000_000 + i128::from(delta.subsec_nanos() / 1000)
 }
 

@@ -4,6 +4,7 @@ pub mod clock;
 pub mod codec;
 pub mod crypt;
 pub mod duration;
+pub mod escapes;
 pub mod format;
 pub mod html;
 pub mod number;

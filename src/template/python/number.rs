@@ -6,10 +6,8 @@ use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 use super::text::is_space;
 use crate::error::{Error, Result};
 use crate::template::syntax::tree::Operator;
-use crate::value::Value;
+use crate::value::{MAX_INTEGER_DIGITS, Value};
 
-/// Python refuses to read longer integers, since that takes quadratic time.
-pub const MAX_DIGITS: usize = 4300;
 const MAX_BITS: u64 = 1 << 20;
 
 /// Both values must be numbers.
@@ -127,7 +125,7 @@ pub fn parse_int(text: &str, base: i64) -> Option<BigInt> {
     let (digits, radix) = prefixed.unwrap_or((unsigned, if base == 0 { 10 } else { base }));
     let radix = u32::try_from(radix).ok().filter(|radix| (2..=36).contains(radix))?;
     let digits = without_underscores(digits, |c| c.is_digit(radix))?;
-    let is_valid = digits.len() <= MAX_DIGITS && digits.chars().all(|c| c.is_digit(radix));
+    let is_valid = digits.len() <= MAX_INTEGER_DIGITS && digits.chars().all(|c| c.is_digit(radix));
     let magnitude = BigInt::parse_bytes(digits.as_bytes(), radix).filter(|_| is_valid)?;
     Some(if text.starts_with('-') { -magnitude } else { magnitude })
 }

@@ -72,7 +72,9 @@ pub fn strptime(text: &str, format: &str) -> Result<DateTime> {
             pattern += if chars.peek().is_some_and(|next| next.is_whitespace()) { "" } else { r"\s+" };
         } else if let Some(letter) = (c == '%').then(|| chars.next().unwrap_or(' ')).filter(|letter| *letter != '%') {
             let Some((_, matches)) = DIRECTIVES.iter().find(|(letters, _)| letters.contains(letter)) else {
-                fail!("'{letter}' is a bad or unsupported directive in format '{format}'")
+                return Err(Error::unsupported(format!(
+                    "'{letter}' is a bad or unsupported directive in format '{format}'"
+                )));
             };
             pattern += &format!("({matches})");
             letters.push(letter);

@@ -95,7 +95,12 @@ impl Lowering<'_> {
                     .map(|(name, alias)| Ok((self.name(name)?, self.name(alias.as_ref().unwrap_or(name))?)));
                 self.import(&import.expr, Imported::Names(names.collect::<Result<_>>()?))
             }
-            ast::Stmt::Do(node) if self.extensions.do_statement => Statement::Do(self.call(&node.call)),
+            ast::Stmt::Do(node)
+                if self.extensions.do_statement
+                    && let [ast::CallArg::Pos(expr)] = &node.call.args[..] =>
+            {
+                Statement::Do(self.expr(expr))
+            }
             ast::Stmt::Break(_) if self.extensions.loop_controls => Statement::Break,
             ast::Stmt::Continue(_) if self.extensions.loop_controls => Statement::Continue,
             ast::Stmt::Do(_) => {

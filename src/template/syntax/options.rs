@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{SyntaxError, literal};
+use crate::template::python::escapes::unescape;
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -116,7 +117,7 @@ impl Syntax {
             "False" => Value::Bool(false),
             "None" => Value::None,
             quoted => match literal::string(quoted) {
-                Some((contents, "")) => literal::unescape(contents)?.into(),
+                Some((contents, "")) => unescape(contents)?.into(),
                 _ => return Err(format!("'{quoted}' in the '{HEADER}' header is not True, False or a quoted string")),
             },
         };

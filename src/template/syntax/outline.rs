@@ -49,6 +49,11 @@ impl Outline {
         let marked = |word| tokens.windows(2).any(|pair| pair == [Word(word), Word("context")]);
         match tokens[..] {
             [Word("print"), ..] => return self.add_output(tokens.split_off(1), line),
+            [Word("do"), ..] => {
+                // minijinja takes only a call here, so the expression becomes the argument of one.
+                tokens.splice(1..1, [Word("_"), Sign("("), Sign("(")]);
+                tokens.extend([Sign(")"), Sign(")")]);
+            }
             [Word("include"), ..] => self.with_context.push(!marked("without")),
             [Word("import" | "from"), ..] => self.with_context.push(marked("with")),
             [Word("block"), _, ref modifiers @ ..] => self.with_context.push(modifiers.contains(&Word("scoped"))),

@@ -155,6 +155,20 @@ pub enum Operator {
     Power,
 }
 
+impl Operator {
+    pub fn sign(self) -> &'static str {
+        match self {
+            Operator::Add => "+",
+            Operator::Subtract => "-",
+            Operator::Multiply => "*",
+            Operator::Divide => "/",
+            Operator::FloorDivide => "//",
+            Operator::Remainder => "%",
+            Operator::Power => "**",
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Comparison {
     Equal,

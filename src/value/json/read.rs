@@ -4,10 +4,7 @@ use std::fmt;
 
 use num_bigint::BigInt;
 
-use crate::value::{Dict, MAX_DEPTH, Value};
-
-/// Python refuses longer integers too; converting one takes quadratic time.
-const MAX_INTEGER_DIGITS: usize = 4300;
+use crate::value::{Dict, MAX_DEPTH, MAX_INTEGER_DIGITS, Value};
 
 #[derive(Debug)]
 pub struct SyntaxError {
