@@ -101,6 +101,6 @@ pub fn refuse_surrogates(value: &Value, config: &Config) -> Result<()> {
     let refusal = "Refusing to deserialize an invalid UTF8 string value";
     let cause =
         format!("'utf-8' codec can't encode character '\\u{code:04x}' in position {position}: surrogates not allowed");
-    let help = format!("{refusal} is the default. The setting MODULE_STRICT_UTF8_RESPONSE turns it off.");
+    let help = format!("{refusal} can be turned off with the setting MODULE_STRICT_UTF8_RESPONSE.");
     Err(Error::general(format!("{refusal}: {cause}")).with_help(help))
 }

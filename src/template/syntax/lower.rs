@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind};
 
+use super::outline::BLOCK_MARK;
 use super::outline::Outline;
 use super::tree::{
     Applied, Argument, Block, Body, Comparison, Expr, For, Imported, Located, Macro, Operator, Statement, Target,
@@ -66,6 +67,12 @@ impl Lowering<'_> {
             ast::Stmt::Set(set) => Statement::Set(self.target(&set.target)?, self.expr(&set.expr)),
             ast::Stmt::SetBlock(set) => self.capture(Some(&set.target), set.filter.as_ref(), &set.body)?,
             ast::Stmt::FilterBlock(block) => self.capture(None, Some(&block.filter), &block.body)?,
+            ast::Stmt::WithBlock(with)
+                if let [(ast::Expr::Var(mark), ast::Expr::Var(name))] = &with.assignments[..]
+                    && mark.id == BLOCK_MARK =>
+            {
+                self.block(name.id, false, &with.body)?
+            }
             ast::Stmt::WithBlock(with) => {
                 let assignments =
                     with.assignments.iter().map(|(name, value)| Ok((self.target(name)?, self.expr(value))));
@@ -80,7 +87,7 @@ impl Lowering<'_> {
                 arguments: self.arguments(&block.call.args),
                 caller: self.macro_definition(&block.macro_decl)?,
             },
-            ast::Stmt::Block(block) => Statement::Block(self.block(block)?),
+            ast::Stmt::Block(block) => self.block(block.name, block.required, &block.body)?,
             ast::Stmt::Extends(extends) => Statement::Extends(self.expr(&extends.name)),
             ast::Stmt::Include(include) => Statement::Include {
                 name: self.expr(&include.name),
@@ -179,12 +186,11 @@ impl Lowering<'_> {
         Ok(Arc::new(Macro { name: node.name.into(), parameters, body, takes_varargs, takes_kwargs, takes_caller }))
     }
 
-    fn block(&mut self, node: &ast::Block) -> Result<Arc<Block>> {
+    fn block(&mut self, name: &str, required: bool, body: &[ast::Stmt]) -> Result<Statement> {
         let scoped = self.next_with_context();
-        let block =
-            Arc::new(Block { name: node.name.into(), scoped, required: node.required, body: self.body(&node.body)? });
+        let block = Arc::new(Block { name: name.into(), scoped, required, body: self.body(body)? });
         self.blocks.push(block.clone());
-        Ok(block)
+        Ok(Statement::Block(block))
     }
 
     fn import(&mut self, name: &ast::Expr, imported: Imported) -> Statement {

@@ -8,6 +8,9 @@ use crate::value::Value;
 /// The most operators in a chain, brackets within brackets and `elif`s in a row, together.
 const MAX_DEPTH: usize = 1000;
 
+/// minijinja refuses a block inside a macro, so there it is written as a `with` that sets this to the block's name.
+pub const BLOCK_MARK: &str = "__block__";
+
 #[derive(Default)]
 pub struct Outline {
     /// Each tag is on the line where the template has it. A number is an index into `constants`.
@@ -21,6 +24,7 @@ pub struct Outline {
     newlines: u32,
     /// For each open statement, how many branches it has so far.
     open_statements: Vec<usize>,
+    open_macros: usize,
 }
 
 impl Outline {
@@ -56,7 +60,15 @@ impl Outline {
             }
             [Word("include"), ..] => self.with_context.push(!marked("without")),
             [Word("import" | "from"), ..] => self.with_context.push(marked("with")),
-            [Word("block"), _, ref modifiers @ ..] => self.with_context.push(modifiers.contains(&Word("scoped"))),
+            [Word("block"), ref name, ref modifiers @ ..] => {
+                self.with_context.push(modifiers.contains(&Word("scoped")));
+                if self.open_macros > 0 {
+                    tokens = vec![Word("with"), Word(BLOCK_MARK), Sign("="), name.clone()];
+                }
+            }
+            [Word("endblock"), ..] if self.open_macros > 0 => tokens = vec![Word("endwith")],
+            [Word("macro" | "call"), ..] => self.open_macros += 1,
+            [Word("endmacro" | "endcall"), ..] => self.open_macros = self.open_macros.saturating_sub(1),
             [Word("for"), ..] => {
                 let keyword = tokens.iter().position(|token| *token == Word("in"));
                 keyword.inspect(|keyword| enclose_tuple(&mut tokens, keyword + 1));
