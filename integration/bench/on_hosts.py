@@ -53,7 +53,7 @@ def workloads(bench: Bench) -> Iterator[Figure]:
 
 def roles(bench: Bench) -> Iterator[Figure]:
     collection = reference("debops")
-    settings = f"[defaults]\ncollections_path={collection}\nroles_path={collection}/ansible_collections/debops/debops/roles\n"
+    settings = f"[defaults]\ncollections_path={collection}:{reference('collections')}\nroles_path={collection}/ansible_collections/debops/debops/roles\n"
     play = f"- {{hosts: all, become: true, roles: [{', '.join(GALAXY_ROLES)}]}}"
     with hosts(4), projects.written({"ansible.cfg": settings, "site.yml": play}) as folder:
         run(command(bench.tine, "site.yml"), folder)
