@@ -35,12 +35,13 @@ def workloads(bench: Bench) -> Iterator[Figure]:
     for name, (count, over_ansible, over_volant) in plan.items():
         folder, words = WORKLOADS / name, ["site.yml"] if count else ["site.yml", "-i", "hosts"]
         with hosts(count):
-            tine = median(command(bench.tine, *words), folder, 9)
+            engines = [bench.tine, reference("volant")] if over_volant and not bench.alone else [bench.tine]
+            tine, *volant = runs.alternately([command(engine, *words) for engine in engines], folder, 9)
             ansible = tine if bench.alone else run(command(reference(), *words), folder)
             times = {"tine": tine, "ansible-core": ansible}
             yield faster(f"`{name}`", tine, "ansible-core", ansible, over_ansible)
-            if over_volant and not bench.alone:
-                times = {"tine": tine, "Volant": median(command(reference("volant"), *words), folder, 3), **times}
+            if volant:
+                times = {"tine": tine, "Volant": volant[0], **times}
                 yield faster(f"`{name}`", tine, "Volant", times["Volant"], over_volant)
             if name in ("site", "logic"):
                 theirs = tine if bench.alone else run(command(reference(), *words), folder, sample=True)

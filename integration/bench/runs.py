@@ -123,9 +123,17 @@ def run(words: Sequence[str], folder: Path, sample: bool = False) -> Timing:
 
 def median(words: Sequence[str], folder: Path, runs: int = 5) -> Timing:
     """Of several runs, after one that is not counted, which converges the hosts and gives the memory."""
-    first = run(words, folder, sample=True)
-    timings = [run(words, folder) for _ in range(runs)]
-    return Timing(statistics.median(it.seconds for it in timings), timings[-1].output, first.megabytes)
+    return alternately([words], folder, runs)[0]
+
+
+def alternately(commands: Sequence[Sequence[str]], folder: Path, runs: int) -> list[Timing]:
+    """Like `median` for each, but taking turns, since the machine's speed changes from one minute to the next."""
+    firsts = [run(words, folder, sample=True) for words in commands]
+    turns = [[run(words, folder) for words in commands] for _ in range(runs)]
+    return [
+        Timing(statistics.median(it.seconds for it in timings), timings[-1].output, first.megabytes)
+        for first, timings in zip(firsts, zip(*turns))
+    ]
 
 
 def check_recaps(*timings: Timing) -> None:

@@ -32,9 +32,13 @@ pub fn run(stream: UnixStream, store: &Store) -> ! {
 fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
     let Request::Run { payload, .. } = protocol::read(link.stream()?)? else { return Ok(false) };
     let payload = Payload::unpack(&payload);
-    let is_reusable = payload.as_ref().is_ok_and(|payload| leaves_no_trace(&payload.job));
+    let job = payload.as_ref().ok().map(|payload| &payload.job).filter(|job| asks_nothing_of_its_process(job));
+    let (is_harmless, last_before) =
+        (job.is_some_and(leaves_no_trace), job.filter(|job| is_plain_command(job)).and_then(|_| last_process()));
     let result =
         payload.and_then(|payload| perform(payload, link, store)).unwrap_or_else(|error| failed(&error.to_string()));
+    // If the command is the only process that has started since, it has left none in this session.
+    let is_reusable = is_harmless || last_before.is_some_and(|before| last_process() == Some(before + 1));
     (link.files, link.fetched) = Default::default();
     let mut frames = if is_reusable { protocol::encode(&Reply::Reusable)? } else { Vec::new() };
     protocol::write(&mut frames, &Reply::Done(result)).or_else(|error| {
@@ -46,12 +50,24 @@ fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
 fn leaves_no_trace(job: &Job) -> bool {
     // `validate` starts any program, and the name of a backup is told from the last one's by the id of the process.
     let is_plain = |option| job.task.args.get(option).is_none();
-    let is_harmless = match job.foreign {
+    match job.foreign {
         Some(Foreign::Python { .. }) => true,
         Some(Foreign::Program { .. }) => false,
         None => FILE_MODULES.contains(&job.task.module.as_str()) && ["backup", "validate"].into_iter().all(is_plain),
-    };
-    is_harmless && job.environment.is_empty() && job.open_files.is_none() && job.background.is_none()
+    }
+}
+
+fn asks_nothing_of_its_process(job: &Job) -> bool {
+    job.environment.is_empty() && job.open_files.is_none() && job.background.is_none()
+}
+
+fn is_plain_command(job: &Job) -> bool {
+    job.foreign.is_none() && job.task.module == "command" && job.task.args.get("chdir").is_none()
+}
+
+/// The id that the kernel has given out last.
+fn last_process() -> Option<u64> {
+    std::fs::read_to_string("/proc/loadavg").ok()?.split_whitespace().next_back()?.parse().ok()
 }
 
 pub fn failure(message: &str) -> Reply {
