@@ -103,6 +103,8 @@ def main() -> int:
     args = parser.parse_args()
     collections = f"{reference('debops')}:{reference('collections')}"
     os.environ.update(ANSIBLE_COLLECTIONS_PATH=collections, TINE_PYTHON=f"{reference()}/python", ANSIBLE_PIPELINING="1")
+    # The role nginx has conditions that are no booleans.
+    os.environ["ANSIBLE_ALLOW_BROKEN_CONDITIONALS"] = "1"
     ansible, tine = [f"{reference()}/ansible-playbook"], [str(args.tine.resolve()), "playbook"]
     LOGS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
@@ -116,8 +118,6 @@ def main() -> int:
         try:
             for twin in twins:
                 twin.lab("up", "1").check_returncode()
-                # The role nginx takes it for granted that there is one.
-                twin.lab("on", "1", "sh", "-c", "echo nameserver 127.0.0.1 >/etc/resolv.conf")
             passed = [compare(service, theirs, ours, ansible, tine) for service in args.services]
             states = [twin.lab("on", "1", "sh", "-c", STATE).stdout.splitlines() for twin in twins]
         finally:

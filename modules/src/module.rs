@@ -220,7 +220,7 @@ impl Spec {
             .call(task.called_as.as_deref().unwrap_or(self.name), &mut args, &mut secrets, &context)
             .unwrap_or_else(Failure::into_report);
         // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
-        if !args.contains_key(files::delivery::OPTION) {
+        if args.get(files::delivery::OPTION).is_none_or(Value::is_null) {
             files::describe_path(&mut report);
         }
 
