@@ -3,6 +3,7 @@
 //! `TINE_FUZZ_SECONDS` keeps each going for that long, and `TINE_FUZZ_SEED` draws other inputs. A long run writes each
 //! input to `target/tmp/fuzz-NAME` first, so that it is there after a crash. What a run finds belongs at the end of the samples.
 
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -53,10 +54,14 @@ fn fuzz(name: &str, samples: &[impl AsRef<[u8]>], parse: impl Fn(&[u8])) {
     let (seconds, mut random) = (setting("TINE_FUZZ_SECONDS"), Rng::with_seed(setting("TINE_FUZZ_SEED").unwrap_or(1)));
     let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.as_ref().to_vec()).collect();
     let (start, latest) = (Instant::now(), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}")));
+    // Opening it anew for each input would wait for the disk.
+    let latest = seconds.map(|_| fs::File::create(latest).unwrap());
     let goes_on = |round: &usize| seconds.map_or(*round < QUICK_ROUNDS, |seconds| start.elapsed().as_secs() < seconds);
     let (as_they_are, mutated) = (samples.iter().rev().take(20).cloned(), (0..).take_while(goes_on));
     for input in as_they_are.chain(mutated.map(|_| mutate(&mut random, &samples))) {
-        seconds.into_iter().for_each(|_| fs::write(&latest, &input).unwrap());
+        if let Some(file) = &latest {
+            file.write_all_at(&input, 0).and_then(|()| file.set_len(input.len() as u64)).unwrap();
+        }
         let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| parse(&input)));
         assert!(outcome.is_ok(), "{name} panicked on {:?}", String::from_utf8_lossy(&input));
     }
