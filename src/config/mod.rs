@@ -2,6 +2,7 @@
 
 mod galaxy;
 mod ini;
+pub mod open_files;
 mod paths;
 mod setting;
 mod support;

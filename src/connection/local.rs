@@ -11,8 +11,9 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags};
 
-use super::child_setup::{Terminal, give_terminal, restore_open_file_limit};
 use super::process::{Inbox, Pipes, Transport, wait_for};
+use super::terminal::{Terminal, give_terminal};
+use crate::config::open_files::restore_open_file_limit;
 use crate::error::{Error, Result};
 
 pub struct Local {

@@ -4,7 +4,6 @@
 //! tasks or variables, and only `ssh` knows SSH.
 
 mod boot;
-mod child_setup;
 mod escalation;
 mod host;
 mod image;
@@ -17,13 +16,13 @@ mod reservation;
 mod runner;
 mod ssh;
 mod target;
+mod terminal;
 mod uploads;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use child_setup::raise_open_file_limit;
 pub use lock::{Application, Claim, Holder};
 pub use pool::Pool;
 pub use ssh::known_keys;

@@ -20,7 +20,7 @@ pub struct Spawner(IpcSender<(Receiver, Sender)>);
 impl Spawner {
     /// Must be called while the process has no other thread.
     pub fn start() -> Result<Spawner> {
-        crate::connection::raise_open_file_limit();
+        crate::config::open_files::raise_open_file_limit();
         let (orders, receiver) = ipc::channel().map_err(broken)?;
         // SAFETY: there is one thread, as the caller promises.
         match unsafe { fork() }.map_err(|error| Error::general(format!("Cannot fork: {error}")))? {

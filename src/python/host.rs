@@ -14,6 +14,7 @@ use nix::unistd::Pid;
 use super::known::Known;
 use super::session::{line_of, places};
 use crate::config::Setting;
+use crate::config::open_files::restore_open_file_limit;
 use crate::error::{Error, Result};
 use crate::loader::{Installation, Loader};
 use crate::value::{Dict, Value};
@@ -124,8 +125,11 @@ impl Host {
     fn start(installation: &Installation, loader: &Loader) -> io::Result<Host> {
         event::verbose(3, format_args!("starting {} for plugins", installation.python.display()));
         let (mut orders, theirs) = UnixStream::pair()?;
-        let process =
-            Command::new(&installation.python).args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs)).spawn()?;
+        let mut python = Command::new(&installation.python);
+        restore_open_file_limit(python.args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs)));
+        let process = python.spawn()?;
+        // Its end of the socket must not stay open here, or its death would go unnoticed.
+        drop(python);
         let config = loader.config();
         let secrets = loader
             .secrets()

@@ -125,7 +125,8 @@ impl Delivery {
         }
         let (follow, attributes) = (self.follows_links(copy), copy.attributes_for(parcel.mode));
         let mut report = report!("diff": []);
-        if is_current {
+        // Ansible never finds an assembled file current before it has tried to copy it.
+        if is_current && !self.is_assembled {
             report
                 .merge(context.perform(&File::new(path, State::File, attributes))?.with("checksum", &parcel.checksum));
             return Ok(Some(report));

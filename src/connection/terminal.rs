@@ -1,4 +1,4 @@
-//! What a local command gets between fork and exec: the user's own limit on open files, and perhaps a terminal.
+//! A terminal for a local command, which it gets between fork and exec.
 
 #![allow(unsafe_code)]
 
@@ -6,33 +6,13 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::OnceLock;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::libc;
 use nix::pty::{PtyMaster, grantpt, posix_openpt, ptsname_r, unlockpt};
-use nix::sys::resource::{Resource, getrlimit, rlim_t, setrlimit};
 use nix::sys::stat::Mode;
 use nix::unistd::setsid;
-
-static USERS_LIMITS: OnceLock<(rlim_t, rlim_t)> = OnceLock::new();
-
-/// Each worker takes two files of the controller's, and each connection one of a worker's.
-pub fn raise_open_file_limit() {
-    if let Ok(limits) = getrlimit(Resource::RLIMIT_NOFILE) {
-        let (soft, hard) = *USERS_LIMITS.get_or_init(|| limits);
-        let _best_effort = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536).max(soft), hard);
-    }
-}
-
-/// A daemon that a task starts must not inherit a limit that was raised for tine.
-pub fn restore_open_file_limit(command: &mut Command) {
-    if let Some(&(soft, hard)) = USERS_LIMITS.get() {
-        // SAFETY: `setrlimit` is a bare system call, which takes no lock.
-        unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_NOFILE, soft, hard)?)) };
-    }
-}
 
 /// A terminal that nobody types at. It lasts until this is dropped.
 pub struct Terminal {

@@ -1,0 +1,26 @@
+//! The user's limit on open files: raised for tine, and restored for the programs that it starts.
+#![allow(unsafe_code)]
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use nix::sys::resource::{Resource, getrlimit, rlim_t, setrlimit};
+
+static USERS_LIMITS: OnceLock<(rlim_t, rlim_t)> = OnceLock::new();
+
+/// Each worker takes two files of the controller's, and each connection one of a worker's.
+pub fn raise_open_file_limit() {
+    if let Ok(limits) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let (soft, hard) = *USERS_LIMITS.get_or_init(|| limits);
+        let _best_effort = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536).max(soft), hard);
+    }
+}
+
+/// A daemon that a task starts must not inherit a limit that was raised for tine.
+pub fn restore_open_file_limit(command: &mut Command) {
+    if let Some(&(soft, hard)) = USERS_LIMITS.get() {
+        // SAFETY: `setrlimit` is a bare system call, which takes no lock.
+        unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_NOFILE, soft, hard)?)) };
+    }
+}
