@@ -33,12 +33,15 @@ rsyslog__syslog_srv_rr: [{target: syslog, port: 6514, dig_srv_src: fallback}]
 cron__crontab_offset_seeds: [a, b, c, d, e, f, g, h, i, j, k, l]
 atd_batch_interval: 90
 atd_batch_multiplier: 0.9
+# ansible-core 2.19 fails on the default.
+nginx_status_localhost: [127.0.0.1/32]
 environment__variables: [{EXAMPLE: "1"}]
 """
-# Left out are the files that hold a time, or something that each host draws for itself.
+# Left out are the files that hold a time or something that each host draws for itself, and the backup of passwd, which
+# `usermod -p` renews and tine's `chpasswd` does not.
 STATE = r"""cd /; dpkg-query -W; systemctl list-unit-files --state=enabled --no-legend
 find etc usr/local srv/example home/reader -printf '%p %y %m %u %g %l\n' | sort
-find etc usr/local -type f | sort | grep -vE 'shadow|machine-id|ssl/|ssh_host|\.ssh/|\.cache$|dhparam|\.pyc$' | xargs -d '\n' grep -IH ''"""
+find etc usr/local -type f | sort | grep -vE 'shadow|passwd-|machine-id|ssl/|ssh_host|\.ssh/|\.cache$|dhparam|\.pyc$' | xargs -d '\n' grep -IH ''"""
 
 
 def reference(*what: str) -> str:
