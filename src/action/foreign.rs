@@ -22,7 +22,7 @@ pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     let installation = Installation::require(format_args!("the module {module}, since {reason}"))?;
     event::verbose(3, format_args!("Using ansible-core's own {module} module, since {reason}"));
     event::needs_python(format_args!("ansible-core's own {module} module, since {reason}"));
-    Ok(installation.package.join(format!("modules/{module}.py")))
+    Ok(installation.module_file(module))
 }
 
 impl Context<'_> {

@@ -54,7 +54,7 @@ pub fn check_literal_options(task: &Task, loader: &Loader) -> Vec<Error> {
         }
         origin => error.context(&task.action.written).at(place(option)).at(origin.as_ref()),
     };
-    let own_file = || Some(Installation::find()?.package.join(format!("modules/{name}.py")));
+    let own_file = || Some(Installation::find()?.module_file(name));
     let found = match &resolved.module_file {
         None if Action::is_native(name) => faults(name, args, is_complete),
         // Their actions take options that the modules do not.
@@ -108,9 +108,7 @@ fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<St
 fn faults_by_manual(manual: &Manual, args: &Dict) -> Vec<(Option<String>, Error)> {
     let fault = |(name, value): (Str, &Value)| {
         let error = match value.as_str().filter(|_| value.is_plain()) {
-            _ if !manual.may_take(&name) => {
-                Error::parser(format!("there is no option '{name}'")).suggesting(&name, manual.names())
-            }
+            _ if !manual.may_take(&name) => no_such_option(&name).suggesting(&name, manual.names()),
             given => {
                 let choices: Vec<_> = manual.choices_against(&name, given?)?.iter().map(Value::to_string).collect();
                 Error::parser(format!("value of {name} must be one of: {}, got: {value}", choices.join(", ")))
@@ -124,6 +122,10 @@ fn faults_by_manual(manual: &Manual, args: &Dict) -> Vec<(Option<String>, Error)
 /// There are none if nothing is known.
 fn unknown_options(args: &Dict, known: &[&str]) -> Vec<(Option<String>, Error)> {
     let unknown = args.keys().map(Value::to_string).filter(|name| !known.is_empty() && !known.contains(&name.as_str()));
-    let error = |name: &str| Error::parser(format!("there is no option '{name}'")).suggesting(name, known);
+    let error = |name: &str| no_such_option(name).suggesting(name, known);
     unknown.map(|name| (Some(name.clone()), error(&name))).collect()
+}
+
+fn no_such_option(name: &str) -> Error {
+    Error::parser(format!("there is no option '{name}'"))
 }

@@ -25,6 +25,11 @@ pub struct Installation {
 static FOUND: LazyLock<Option<Installation>> = LazyLock::new(|| candidates().into_iter().find_map(Installation::of));
 
 impl Installation {
+    /// Where a built-in module is.
+    pub fn module_file(&self, name: &str) -> PathBuf {
+        self.package.join(format!("modules/{name}.py"))
+    }
+
     pub fn find() -> Option<&'static Installation> {
         FOUND.as_ref()
     }
