@@ -7,3 +7,6 @@ pub mod protocol;
 pub mod runner;
 
 pub use archive::{AsyncJob, Foreign, Interpreter, Job, PROGRAM, Payload};
+
+/// How long the clock for the times of files may stand still on any Linux.
+pub const LONGEST_TICK: std::time::Duration = std::time::Duration::from_millis(10);

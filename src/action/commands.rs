@@ -2,8 +2,9 @@
 
 use super::{Context, Outcome, reply};
 use crate::config::Setting;
-use crate::connection::Output;
+use crate::connection::Target;
 use crate::error::Result;
+use crate::event::LiveOutput;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::{dict, event};
 
@@ -36,18 +37,25 @@ pub fn raw(context: &Context) -> Result<Outcome> {
     if let Some(shell) = context.text_arg("executable").filter(|shell| !shell.is_empty()) {
         command = format!("{shell} -c {}", crate::connection::quote(&command));
     }
-    Ok(outcome_of(&context.pool.exec(&context.target()?, &command, &[], context.timeout)?))
+    run_without_module(context, &context.target()?, &command, None)
 }
 
-/// The result of a command that ran without a module.
-pub(super) fn outcome_of(output: &Output) -> Outcome {
+pub(super) fn run_without_module(
+    context: &Context,
+    target: &Target,
+    command: &str,
+    live: Option<LiveOutput>,
+) -> Result<Outcome> {
+    let output = context.pool.exec_live(target, command, &[], context.timeout, live)?;
+    // What the next task writes must be newer than what this one wrote, and there is no runner to see to that.
+    std::thread::sleep(tine_payload::LONGEST_TICK);
     let text = tine_modules::surrogates::decode;
     let mut data = dict! { "rc" => output.rc, "stdout" => text(&output.stdout), "stderr" => text(&output.stderr), "changed" => true };
     reply::add_lines(&mut data);
     if output.rc != 0 {
         data.update(&Outcome::failed("non-zero return code").data);
     }
-    data.into()
+    Ok(data.into())
 }
 
 pub fn async_status(context: &Context) -> Result<Outcome> {

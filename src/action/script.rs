@@ -45,8 +45,7 @@ pub fn script(context: &Context) -> Result<Outcome> {
     let folder = quote(&upload(context, &target, &launcher, &file_name, &program)?);
     let shell = target.shell();
     let command = format!("{shell} {folder}/.launcher; status=$?; rm -rf {folder}; exit $status");
-    let output = context.pool.exec_live(&target, &for_sh(&command), &[], context.timeout, context.live_output())?;
-    Ok(commands::outcome_of(&output))
+    commands::run_without_module(context, &target, &for_sh(&command), context.live_output())
 }
 
 /// Gives the script to `sh`, whatever the login shell is.

@@ -11,7 +11,7 @@ use serde_json::json;
 use tine_modules::Link;
 
 use super::foreign::{self, Store};
-use super::{background, system};
+use super::{background, file_clock, system};
 use crate::protocol::{self, CHUNK, Reply, Request};
 use crate::{Foreign, Job, Payload};
 
@@ -103,8 +103,14 @@ fn perform(Payload { job, files }: Payload, link: &mut Uplink, store: &Store) ->
 /// The result as JSON.
 pub fn run_module(job: &Job, link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
     let run = || match &job.foreign {
-        Some(module) => foreign::run(job, module, store, link),
-        None => Ok(tine_modules::run(&job.task, link).to_string().into()),
+        Some(module) => foreign::run(job, module, store, link).inspect(|_| file_clock::wait_for_tick()),
+        None => {
+            let result = tine_modules::run(&job.task, link);
+            if result["changed"] == true {
+                file_clock::wait_for_tick();
+            }
+            Ok(result.to_string().into())
+        }
     };
     panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|cause| {
         let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());

@@ -4,6 +4,7 @@
 
 mod background;
 mod child;
+mod file_clock;
 mod foreign;
 mod login;
 mod magic;
