@@ -86,7 +86,6 @@ impl AdHocCommand {
     }
 
     pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
-        config.check_supported()?;
         let config = with_passwords(&config, &display)?;
         let session = Session::open(config.clone(), &self.task.running.hosts, &[], &display)?;
         match session.check_hosts(&self.pattern) {

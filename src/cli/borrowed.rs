@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
 
 use clap::Args;
 
 use super::names;
+use crate::config::open_files;
 use crate::error::{Error, Result};
 use crate::loader::Installation;
 
@@ -29,5 +29,5 @@ pub fn hand_over(verb: &str, need: impl std::fmt::Display) -> Result<u8> {
     let start = format!(
         "import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()"
     );
-    Err(Error::io(python, &Command::new(python).args(["-c", &start]).args(&args[1..]).exec()))
+    Err(Error::io(python, &open_files::command(python).args(["-c", &start]).args(&args[1..]).exec()))
 }

@@ -71,7 +71,6 @@ impl ConsoleCommand {
     }
 
     pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
-        config.check_supported()?;
         let config = with_passwords(&config, &display)?;
         let session = Session::open(config.clone(), &self.task.running.hosts, &[], &display)?;
         session.check_hosts(&self.pattern)?;

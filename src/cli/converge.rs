@@ -202,7 +202,6 @@ impl ConvergeOptions {
         let variables = ranks.into_iter().zip(read_variables(texts));
         let variables: Vec<_> =
             variables.filter_map(|(rank, it)| Some((rank, it.map_err(|it| faults.push(it)).ok()?))).collect();
-        faults.extend(config.check_supported().err());
         let listing = self.shared.listing();
         if listing.is_wanted() && (self.json || self.events_ndjson) {
             faults.push(Error::options("--syntax-check and the --list options give no report and no events."));

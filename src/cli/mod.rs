@@ -28,6 +28,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::callback::Display;
 use crate::config::{Config, Setting};
+use crate::connection::Agent;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::executor::{STACK_SIZE, Spawner};
@@ -161,10 +162,14 @@ fn parse() -> ArgMatches {
 
 impl Cli {
     fn run(&self, given: &ArgMatches, spawner: Result<Spawner>) -> u8 {
+        let (config, _agent) = match self.config(given).and_then(|config| self.with_agent(config)) {
+            Ok((config, agent)) => (Ok(config), agent),
+            Err(error) => (Err(error), None),
+        };
         if let Some(Verb::Converge(command)) = &self.verb {
-            return command.run(self.config(given), spawner);
+            return command.run(config, spawner);
         }
-        let (config, fault) = match self.config(given) {
+        let (config, fault) = match config {
             Ok(config) => (Arc::new(config), None),
             Err(error) => (Arc::new(Config::defaults()), Some(error)),
         };
@@ -179,6 +184,17 @@ impl Cli {
             ended.inspect_err(|error| event::error(error.clone())).unwrap_or_else(|error| error.kind().exit_code());
         wind_up(&display);
         code
+    }
+
+    fn with_agent(&self, mut config: Config) -> Result<(Config, Option<Agent>)> {
+        let connects =
+            matches!(self.verb, Some(Verb::Playbook(_) | Verb::Converge(_) | Verb::Run(_) | Verb::Console(_)));
+        if !connects {
+            return Ok((config, None));
+        }
+        let agent = Agent::provide(&mut config)?;
+        Agent::announce(&config);
+        Ok((config, agent))
     }
 
     fn config(&self, given: &ArgMatches) -> Result<Config> {

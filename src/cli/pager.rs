@@ -1,10 +1,10 @@
 //! Long text for a person to read.
 
 use std::io::{self, IsTerminal, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::callback::Display;
-use crate::config::Setting;
+use crate::config::{Setting, open_files};
 
 pub fn show(text: &str, display: &Display) {
     if page(display.paint(text, None).as_bytes(), display).is_none() {
@@ -18,7 +18,7 @@ pub fn page(text: &[u8], display: &Display) -> Option<()> {
     let less = std::env::var_os("LESS").unwrap_or("FRSX".into());
     display.flush();
     let mut pager =
-        Command::new(words.first()?).args(&words[1..]).env("LESS", less).stdin(Stdio::piped()).spawn().ok()?;
+        open_files::command(words.first()?).args(&words[1..]).env("LESS", less).stdin(Stdio::piped()).spawn().ok()?;
     // The user may quit before the end.
     pager.stdin.take()?.write_all(text).ok();
     pager.wait().ok().map(drop)

@@ -95,7 +95,6 @@ impl PlaybookCommand {
         if listing.is_wanted() {
             return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
         }
-        manager.config().check_supported()?;
         let mut callbacks = self.options.callbacks(&manager, &display)?;
         // ansible-runner makes a job event of every line, also of those on standard error.
         callbacks.explains_early_end = display.config().text(Setting::StdoutCallback) != "awx_display";

@@ -11,7 +11,7 @@ use tine_modules::fetch::masked;
 use super::names::own_program;
 use super::options::{ConnectionOptions, InventoryOptions};
 use crate::callback::Display;
-use crate::config::{Config, Setting, resolve_path};
+use crate::config::{Config, Setting, open_files, resolve_path};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
@@ -215,7 +215,7 @@ impl PullCommand {
     }
 
     fn command(&self, verb: &str, folder: &Path) -> Result<Command> {
-        let mut command = Command::new(own_program()?);
+        let mut command = open_files::command(own_program()?);
         command.args([verb, "--connection=local"]).env("ANSIBLE_VERBOSITY", event::verbosity().to_string());
         command.args(self.inventories(folder).into_iter().map(|source| format!("--inventory={source}")));
         Ok(command)

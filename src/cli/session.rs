@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use nix::unistd::{AccessFlags, access};
@@ -10,7 +10,7 @@ use nix::unistd::{AccessFlags, access};
 use super::options::InventoryOptions;
 use super::version;
 use crate::callback::Display;
-use crate::config::{Config, Setting, absolute, resolve_path};
+use crate::config::{Config, Setting, absolute, open_files, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::inventory::{self, Inventory};
@@ -176,7 +176,7 @@ fn read_password_file(path: &Path) -> Result<String> {
     let read = if path == resolve_path("-", None) {
         std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     } else if access(path, AccessFlags::X_OK).is_ok() {
-        let output = Command::new(path).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+        let output = open_files::command(path).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
         output.and_then(|it| {
             if it.status.success() { Ok(it.stdout) } else { Err(std::io::Error::other(it.status.to_string())) }
         })

@@ -5,7 +5,6 @@ mod ini;
 pub mod open_files;
 mod paths;
 mod setting;
-mod support;
 mod table;
 
 use std::os::unix::fs::PermissionsExt;

@@ -1,6 +1,7 @@
 //! The user's limit on open files: raised for tine, and restored for the programs that it starts.
 #![allow(unsafe_code)]
 
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -17,10 +18,12 @@ pub fn raise_open_file_limit() {
     }
 }
 
-/// A daemon that a task starts must not inherit a limit that was raised for tine.
-pub fn restore_open_file_limit(command: &mut Command) {
+/// How tine starts any program, so that none inherits the raised limit.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     if let Some(&(soft, hard)) = USERS_LIMITS.get() {
         // SAFETY: `setrlimit` is a bare system call, which takes no lock.
         unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_NOFILE, soft, hard)?)) };
     }
+    command
 }

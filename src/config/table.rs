@@ -543,9 +543,9 @@ settings! {
     ModuleCompression "DEFAULT_MODULE_COMPRESSION": Text, default "ZIP_DEFLATED", ini "defaults.module_compression",
         unread NO_SUCH_PART;
     SshAgentExecutable "SSH_AGENT_EXECUTABLE": Text, default "ssh-agent", env "ANSIBLE_SSH_AGENT_EXECUTABLE",
-        ini "connection.ssh_agent_executable", unread NO_SUCH_PART;
+        ini "connection.ssh_agent_executable";
     SshAgentKeyLifetime "SSH_AGENT_KEY_LIFETIME": Integer, env "ANSIBLE_SSH_AGENT_KEY_LIFETIME",
-        ini "connection.ssh_agent_key_lifetime", unread NO_SUCH_PART;
+        ini "connection.ssh_agent_key_lifetime";
     WorkerShutdownPollCount "WORKER_SHUTDOWN_POLL_COUNT": Integer, default "0",
         env "ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT", unread NO_SUCH_PART;
     WorkerShutdownPollDelay "WORKER_SHUTDOWN_POLL_DELAY": Float, default "0.1",

@@ -13,7 +13,7 @@ use nix::poll::{PollFd, PollFlags};
 
 use super::process::{Inbox, Pipes, Transport, wait_for};
 use super::terminal::{Terminal, give_terminal};
-use crate::config::open_files::restore_open_file_limit;
+use crate::config::open_files;
 use crate::error::{Error, Result};
 
 pub struct Local {
@@ -24,9 +24,8 @@ pub struct Local {
 
 impl Transport for Local {
     fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
-        let mut shell = Command::new(&self.shell);
+        let mut shell = open_files::command(&self.shell);
         shell.args(["-c", command]).current_dir(&self.folder);
-        restore_open_file_limit(&mut shell);
         if terminal {
             let terminal = give_terminal(&mut shell);
             let terminal = terminal.map_err(|error| Error::general(format!("Cannot open a terminal: {error}")))?;

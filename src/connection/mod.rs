@@ -25,7 +25,7 @@ use std::time::Duration;
 
 pub use lock::{Application, Claim, Holder};
 pub use pool::Pool;
-pub use ssh::known_keys;
+pub use ssh::{Agent, known_keys};
 pub use target::{HostSettings, Target, Way};
 pub use tine_payload::AsyncJob;
 

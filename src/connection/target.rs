@@ -190,8 +190,17 @@ impl Reader<'_> {
         Ok(Duration::from_secs(seconds.unwrap_or(86_400).into()))
     }
 
+    fn private_key(&self, text: String) -> Result<ssh::PrivateKey> {
+        Ok(ssh::PrivateKey {
+            text,
+            passphrase: self.text(Setting::SshPrivateKeyPassphrase)?,
+            is_for_agent: self.text(Setting::SshAgent)?.is_some_and(|agent| agent != "none"),
+            lifetime: self.integer(Setting::SshAgentKeyLifetime)?.filter(|seconds| *seconds > 0),
+        })
+    }
+
     fn ssh(&self, name: &str) -> Result<ssh::Settings> {
-        let key = self.text(Setting::SshPrivateKey)?;
+        let key = self.text(Setting::SshPrivateKey)?.map(|text| self.private_key(text)).transpose()?;
         let trailing_args = [self.text(Setting::SshCommonArgs)?, self.text(Setting::SshExtraArgs)?];
         Ok(ssh::Settings {
             address: self.text(Setting::RemoteAddress)?.unwrap_or_else(|| name.to_owned()),
@@ -201,8 +210,8 @@ impl Reader<'_> {
                 Some(_) if self.text(Setting::SshPasswordMechanism)?.as_deref() == Some("disable") => None,
                 password => password,
             },
-            key_file: self.text(Setting::PrivateKeyFile)?,
-            key: key.map(|key| self.text(Setting::SshPrivateKeyPassphrase).map(|phrase| (key, phrase))).transpose()?,
+            key_file: self.text(Setting::PrivateKeyFile)?.filter(|_| key.is_none()),
+            key,
             check_host_key: self.flag(Setting::HostKeyChecking)?,
             timeout: self.seconds(Setting::Timeout)?,
             patience: self.seconds(Setting::HostSilenceTimeout)?,

@@ -1,7 +1,7 @@
 //! The end of a run, whether it came by itself or not: the summary, the report, the last events and their hooks.
 
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
@@ -11,7 +11,7 @@ use super::journal::State;
 use super::report::{Fault, Unfinished};
 use super::{Journal, Operation, Status, seconds, summary};
 use crate::callback::{Profile, Stream, brief_time, restore_terminal};
-use crate::config::Setting;
+use crate::config::{Setting, open_files};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 
@@ -55,7 +55,7 @@ impl Hook {
 
     /// All that it prints goes where the output for people goes.
     fn run(&self, event: &Value) -> io::Result<()> {
-        let mut shell = Command::new("/bin/sh");
+        let mut shell = open_files::command("/bin/sh");
         let mut child = shell.args(["-c", &self.command]).stdin(Stdio::piped()).stderr(io::stdout()).spawn()?;
         let _need_not_be_read = child.stdin.take().map(|mut input| input.write_all(format!("{event}\n").as_bytes()));
         let status = child.wait()?;

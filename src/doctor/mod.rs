@@ -101,7 +101,6 @@ impl Examination<'_> {
 
     fn settings(&mut self) {
         let config = self.manager.config();
-        config.unsupported().for_each(|error| self.note_error("setting", &error));
         let named = [
             ("connection", Setting::Transport),
             ("callback", Setting::StdoutCallback),

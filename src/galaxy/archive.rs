@@ -4,11 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use flate2::bufread::MultiGzDecoder;
 use tar::{Archive, Entry, EntryType};
 
+use crate::config::open_files;
 use crate::error::{Error, Result};
 
 const MAX_BYTES: u64 = 2 << 30;
@@ -76,7 +77,7 @@ fn each_member(archive: &Path, mut act: impl FnMut(PathBuf, &mut Member) -> io::
     let start = file.fill_buf().map_err(|error| Error::io(archive, &error))?;
     let walked = match DECOMPRESSORS.iter().find(|(mark, _)| start.starts_with(mark)) {
         Some((_, program)) => {
-            let child = Command::new(program).args(["-dc", "--"]).arg(archive).stdout(Stdio::piped()).spawn();
+            let child = open_files::command(program).args(["-dc", "--"]).arg(archive).stdout(Stdio::piped()).spawn();
             let mut child = child.map_err(|error| Error::io(Path::new(program), &error))?;
             let walked = child.stdout.take().map_or(Ok(()), |mut stream| walk(&mut stream));
             child.wait().and(walked)

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use tine_modules::fetch::masked;
 
+use crate::config::open_files;
 use crate::error::{Error, Result};
 
 pub struct Repository<'a> {
@@ -26,16 +27,16 @@ impl Repository<'_> {
         if let Some(version) = self.version.filter(|version| version.starts_with('-')) {
             return Err(Error::general(format!("'{version}' is not the name of a branch, a tag or a commit.")));
         }
-        let mut clone = Command::new(self.scm);
+        let mut clone = open_files::command(self.scm);
         clone.arg("clone").args(if self.validate_certs { &[] } else { insecure });
         self.run(clone.args(["--", self.url]).arg(into))?;
-        let switch = |version| self.run(Command::new(self.scm).current_dir(into).args([switch, version, "--"]));
+        let switch = |version| self.run(open_files::command(self.scm).current_dir(into).args([switch, version, "--"]));
         self.version.map_or(Ok(()), switch)
     }
 
     /// Writes what was checked out as a tar archive, with all in one folder.
     pub fn archive(&self, checkout: &Path, archive: &Path) -> Result<()> {
-        let mut command = Command::new(self.scm);
+        let mut command = open_files::command(self.scm);
         command.current_dir(checkout).args(["archive", "--prefix=top/"]);
         match self.scm {
             "git" => command.args(["--format=tar", "--output"]).arg(archive).arg("HEAD"),

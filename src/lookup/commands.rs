@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use tine_modules::surrogates;
 
 use super::{for_each_text, split_lines};
-use crate::config::open_files::restore_open_file_limit;
+use crate::config::open_files;
 use crate::error::{Error, Result};
 use crate::template::python::text;
 use crate::template::{Lookup, fail};
@@ -30,9 +30,8 @@ pub fn lines(call: &Lookup) -> Result<Vec<Value>> {
 
 /// The term is a shell command by design. Its standard error goes to ours.
 fn output(call: &Lookup, command: &str) -> Result<Vec<u8>> {
-    let mut shell = Command::new("/bin/sh");
+    let mut shell = open_files::command("/bin/sh");
     shell.args(["-c", command]).current_dir(call.templar.engine().loader().basedir());
-    restore_open_file_limit(&mut shell);
     let output = run_watched(shell.stdin(Stdio::null()).stdout(Stdio::piped()));
     let output = output.map_err(|error| Error::general(format!("Cannot run '{command}': {error}")))?;
     if !output.status.success() {

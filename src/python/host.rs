@@ -3,7 +3,7 @@
 use std::io::{self, IoSlice, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexSet;
@@ -13,8 +13,7 @@ use nix::unistd::Pid;
 
 use super::known::Known;
 use super::session::{line_of, places};
-use crate::config::Setting;
-use crate::config::open_files::restore_open_file_limit;
+use crate::config::{Setting, open_files};
 use crate::error::{Error, Result};
 use crate::loader::{Installation, Loader};
 use crate::value::{Dict, Value};
@@ -125,8 +124,8 @@ impl Host {
     fn start(installation: &Installation, loader: &Loader) -> io::Result<Host> {
         event::verbose(3, format_args!("starting {} for plugins", installation.python.display()));
         let (mut orders, theirs) = UnixStream::pair()?;
-        let mut python = Command::new(&installation.python);
-        restore_open_file_limit(python.args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs)));
+        let mut python = open_files::command(&installation.python);
+        python.args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs));
         let process = python.spawn()?;
         // Its end of the socket must not stay open here, or its death would go unnoticed.
         drop(python);

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use tempfile::{Builder, NamedTempFile};
 
-use crate::config::absolute;
+use crate::config::{absolute, open_files};
 use crate::error::{Error, Result};
 
 /// The mode and owner that a file has after [`replace`].
@@ -52,13 +52,13 @@ pub fn edit(editor: &str, path: &Path, content: &[u8]) -> Result<Vec<u8>> {
     let folder = private("/dev/shm".into()).or_else(|_| private(std::env::temp_dir()));
     let folder = folder.map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
     // It removes the folder when its input closes, which happens even if tine is killed.
-    let mut janitor = Command::new("/bin/sh");
+    let mut janitor = open_files::command("/bin/sh");
     janitor.args(["-c", r#"read -r _; rm -rf -- "$0""#]).arg(folder.path()).stdin(Stdio::piped()).process_group(0);
     let mut janitor = janitor.spawn().map_err(|error| Error::io(Path::new("/bin/sh"), &error))?;
 
     let draft = folder.path().join(path.file_name().unwrap_or("vault".as_ref()));
     let edited = replace(&draft, content, Access::Private).and_then(|()| {
-        match Command::new(program).args(arguments).arg(&draft).status() {
+        match open_files::command(program).args(arguments).arg(&draft).status() {
             Ok(status) if status.success() => fs::read(&draft).map_err(|error| Error::io(&draft, &error)),
             Ok(status) => Err(Error::general(format!("The editor failed ({status}), so nothing was saved."))),
             Err(error) => Err(Error::io(Path::new(program), &error).context("Unable to run the editor")),

@@ -1,12 +1,12 @@
 //! Where vault passwords come from: prompts, files, and scripts that print them.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use nix::unistd::{AccessFlags, access};
 
 use super::{Secret, Secrets, is_encrypted};
-use crate::config::{Config, Setting, resolve_path};
+use crate::config::{Config, Setting, open_files, resolve_path};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 
@@ -92,7 +92,7 @@ fn read_file(path: &Path, vault_id: &str, earlier: &Secrets) -> Result<Vec<u8>> 
 
 /// A script whose name ends in `-client` serves several vault ids, and is told which one is wanted.
 fn run_script(path: &Path, vault_id: &str) -> Result<Vec<u8>> {
-    let mut script = Command::new(path);
+    let mut script = open_files::command(path);
     if path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client")) && !vault_id.is_empty() {
         script.args(["--vault-id", vault_id]);
     }

@@ -14,7 +14,7 @@ const SUMMARIES: &str = include_str!("summaries.txt");
 fn summary(setting: Setting) -> String {
     let definition = setting.definition();
     let own = SUMMARIES.lines().find_map(|line| line.strip_prefix(definition.name)?.strip_prefix(' '));
-    let text = match (own, definition.name.split_once('.')) {
+    match (own, definition.name.split_once('.')) {
         (Some(text), _) => format!("{text}."),
         _ if !definition.unread.is_empty() => definition.unread.into(),
         (_, Some((plugin, option))) => format!("The option `{option}` of {plugin}."),
@@ -23,11 +23,6 @@ fn summary(setting: Setting) -> String {
         }
         _ if definition.name.ends_with("_PLUGIN_PATH") => "Where to look for plugins of this type.".into(),
         _ => "As in Ansible.".into(),
-    };
-    match setting.limited_to() {
-        None => text,
-        Some([]) => format!("{text} tine refuses to run if it is set."),
-        Some(values) => format!("{text} tine refuses all but {}.", values.join(" and ")),
     }
 }
 

@@ -148,8 +148,7 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
         settings.iter().map(|it| if with_plugins { *it.definition() } else { it.definition().without_plugin_names() });
     let names = own.chain(of_servers).flat_map(|it| if format == "ini" { it.ini } else { it.env }.split_whitespace());
     let known: HashSet<_> = names.collect();
-    let unknown = if format == "ini" { unknown_keys(&known, config) } else { unknown_variables(&known) };
-    let faults = Vec::from_iter(unknown.into_iter().chain(config.unsupported()));
+    let faults = if format == "ini" { unknown_keys(&known, config) } else { unknown_variables(&known) };
     if faults.is_empty() {
         display.print("All configurations seem valid!");
     }

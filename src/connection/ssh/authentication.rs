@@ -7,7 +7,7 @@ use ssh2::{Agent, ErrorCode, KeyboardInteractivePrompt, Prompt, PublicKey, Sessi
 
 use super::known_hosts::Trust;
 use super::options::Options;
-use super::{Client, Failure, Settings, connect_failure};
+use super::{Client, Failure, PrivateKey, Settings, connect_failure};
 use crate::connection::pool::lock;
 use crate::connection::{Question, unreachable};
 
@@ -35,7 +35,9 @@ impl Login<'_> {
         match self.settings.password.as_deref().and_then(|password| self.try_password(password, trust)) {
             Some(true) => Ok(()),
             Some(false) => Err(unreachable("Invalid/incorrect password: Permission denied.").into()),
-            None if self.settings.key.is_some() => Err(connect_failure("Permission denied (publickey).").into()),
+            None if self.settings.key.as_ref().is_some_and(|key| !key.is_for_agent) => {
+                Err(connect_failure("Permission denied (publickey).").into())
+            }
             None => Err(Failure::Unsupported("libssh2 could not log in".to_owned())),
         }
     }
@@ -51,8 +53,8 @@ impl Login<'_> {
     /// need a passphrase.
     fn try_keys(&self) -> bool {
         let user = self.options.user();
-        if let Some((key, passphrase)) = &self.settings.key {
-            return self.session.userauth_pubkey_memory(user, None, key, passphrase.as_deref().or(Some(""))).is_ok();
+        if let Some(PrivateKey { text, passphrase, .. }) = &self.settings.key {
+            return self.session.userauth_pubkey_memory(user, None, text, passphrase.as_deref().or(Some(""))).is_ok();
         }
         let files: Vec<_> = self.options.identity_files().into_iter().map(KeyFile::new).collect();
         let (agent, held) = self.agent().unzip();

@@ -1,5 +1,7 @@
 //! SSH. libssh2 carries a connection unless the host's settings ask for something that only OpenSSH can do.
 
+mod agent;
+mod askpass;
 mod authentication;
 mod config_files;
 mod known_hosts;
@@ -12,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use agent::{Agent, PrivateKey};
 pub use known_hosts::known_keys;
 
 use super::process::Transport;
@@ -27,8 +30,7 @@ pub struct Settings {
     pub user: Option<String>,
     pub password: Option<String>,
     pub key_file: Option<String>,
-    /// A private key itself, and its passphrase.
-    pub key: Option<(String, Option<String>)>,
+    pub key: Option<PrivateKey>,
     pub check_host_key: bool,
     pub timeout: Duration,
     /// How long the server may be silent.
@@ -112,6 +114,8 @@ impl Client {
     }
 
     pub fn connect(self: &Arc<Self>, name: &str, settings: &Settings) -> Result<Box<dyn Transport>> {
+        // Tasks on the controller may need it too.
+        settings.key.iter().filter(|key| key.is_for_agent).try_for_each(PrivateKey::add_to_agent)?;
         let attempt =
             self.resolver.resolve(settings).and_then(|options| libssh2::Libssh2::connect(self, settings, options));
         match attempt {

@@ -1,14 +1,10 @@
 //! The transport for what libssh2 cannot do: an `ssh` process for each command.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
-use std::process::Command;
 use std::time::Duration;
 
-use nix::sys::memfd::{MFdFlags, memfd_create};
-
-use super::{Settings, connect_failure};
+use super::askpass::{Askpass, MemoryFile};
+use super::{PrivateKey, Settings, connect_failure};
+use crate::config::open_files;
 use crate::connection::local::ChildPipes;
 use crate::connection::process::{Inbox, Pipes, Transport};
 use crate::error::{Error, Result};
@@ -21,18 +17,24 @@ pub struct OpenSsh {
     arguments: Vec<String>,
     address: String,
     askpass: Option<Askpass>,
+    /// With its public half.
+    key: Option<(PrivateKey, MemoryFile)>,
 }
 
 impl OpenSsh {
     pub fn new(settings: &Settings, reason: &str) -> Result<OpenSsh> {
-        if settings.key.is_some() {
-            let message = format!("ansible_private_key is not supported where OpenSSH is needed ({reason}).");
-            return Err(Error::general(message).with_help("Use ansible_private_key_file, or an agent."));
+        if settings.key.as_ref().is_some_and(|key| !key.is_for_agent) {
+            let message = format!("ansible_private_key needs an agent where OpenSSH is needed ({reason}).");
+            return Err(Error::general(message).with_help("Set ssh_agent = auto under [connection]."));
         }
+        let key = settings.key.clone().map(|key| key.public_file().map(|public| (key, public))).transpose()?;
+        let identity =
+            key.iter().flat_map(|(_, public)| ["-oIdentitiesOnly=yes".into(), format!("-i{}", public.path())]);
         let askpass = settings.password.as_deref().map(Askpass::new).transpose();
         Ok(OpenSsh {
             executable: settings.executable.clone(),
-            arguments: [settings.arguments()?, defaults(settings.patience)].concat(),
+            arguments: identity.chain(settings.arguments()?).chain(defaults(settings.patience)).collect(),
+            key,
             address: settings.address.clone(),
             askpass: askpass.map_err(|error| Error::general(format!("Cannot pass the password to ssh: {error}")))?,
         })
@@ -51,38 +53,16 @@ impl Transport for OpenSsh {
         if self.address.starts_with('-') {
             return Err(connect_failure(format!("{:?} is not the name of a host.", self.address)));
         }
-        let mut ssh = Command::new(&self.executable);
+        // Its lifetime in the agent may have run out since the last login.
+        self.key.iter().try_for_each(|(key, _)| key.add_to_agent())?;
+        let mut ssh = open_files::command(&self.executable);
         ssh.args(&self.arguments).args(["-e", "none", if terminal { "-tt" } else { "-T" }]);
         ssh.args([&self.address, command]);
         if let Some(askpass) = &self.askpass {
-            ssh.env("SSH_ASKPASS", path_of(&askpass.script)).env("SSH_ASKPASS_REQUIRE", "force");
+            askpass.answer_for(&mut ssh);
         }
         Ok(Box::new(SshPipes { pipes: ChildPipes::spawn(&mut ssh)?, complaint: Vec::new() }))
     }
-}
-
-/// A program that tells `ssh` the password. Both lie in memory, so no file, argument or variable ever holds the secret.
-struct Askpass {
-    script: File,
-    _password: File,
-}
-
-impl Askpass {
-    fn new(password: &str) -> io::Result<Askpass> {
-        let in_memory = |content: &str| -> io::Result<File> {
-            let mut file = File::from(memfd_create("askpass", MFdFlags::MFD_CLOEXEC)?);
-            file.write_all(content.as_bytes())?;
-            Ok(file)
-        };
-        let password = in_memory(password)?;
-        // ssh puts its question about an unknown host key to the same program.
-        let script = format!("#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *) exec cat {} ;; esac\n", path_of(&password));
-        Ok(Askpass { script: in_memory(&script)?, _password: password })
-    }
-}
-
-fn path_of(file: &File) -> String {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
 struct SshPipes {

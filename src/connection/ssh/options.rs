@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use nix::unistd::{Uid, User};
 
 use super::config_files::{ConfigFiles, Influence, STOCK_KEYWORDS};
 use super::{Failure, Settings, connect_failure, split};
+use crate::config::open_files;
 use crate::connection::pool::lock;
 use crate::error::{Error, Result};
 
@@ -94,7 +95,7 @@ impl Resolver {
 }
 
 fn run_ssh(arguments: &[String]) -> Result<Table> {
-    let output = Command::new("ssh").arg("-G").args(arguments).stdin(Stdio::null()).output();
+    let output = open_files::command("ssh").arg("-G").args(arguments).stdin(Stdio::null()).output();
     let output =
         output.map_err(|error| Error::general(format!("Cannot run ssh to read its configuration: {error}")))?;
     if !output.status.success() {

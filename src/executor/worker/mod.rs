@@ -18,7 +18,7 @@ use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
 use crate::config::Config;
-use crate::connection::Pool;
+use crate::connection::{Agent, Pool};
 use crate::error::Error;
 use crate::inventory::HostId;
 use crate::loader::{Loader, short_name};
@@ -49,6 +49,7 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
     let batches = std::iter::from_fn(|| assembler.add::<ToWorker>(jobs.recv().ok()?).ok());
     let mut messages = batches.flatten();
     let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else { return };
+    Agent::announce(&config);
     let mut worker = Worker::new(*config, secrets, conduct, uplink);
     messages.for_each(|message| worker.receive(message));
     lookup::end_commands();

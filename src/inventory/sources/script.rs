@@ -1,10 +1,10 @@
 //! The `script` plugin: a program that prints the inventory as JSON.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::name_of;
-use crate::config::Setting;
+use crate::config::{Setting, open_files};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::inventory::graph::{Graph, Set};
@@ -119,7 +119,7 @@ struct Printed {
 
 impl Printed {
     fn by(path: &Path, arguments: &[&str]) -> Result<Printed> {
-        let output = Command::new(path).args(arguments).stdin(Stdio::inherit()).output();
+        let output = open_files::command(path).args(arguments).stdin(Stdio::inherit()).output();
         let output =
             output.map_err(|error| Error::io(path, &error).context("Failed to execute inventory script command"))?;
         let complaints = String::from_utf8_lossy(&output.stderr).trim().to_owned();
