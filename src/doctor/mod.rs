@@ -41,13 +41,18 @@ struct Examination<'a> {
     findings: Findings,
     /// Files, folders and includes that have been looked at.
     seen: HashSet<String>,
+    /// Of template files. They stand unless some task or lookup `sets_delimiters` of its own.
+    syntax_errors: Vec<Error>,
+    sets_delimiters: bool,
 }
 
 pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Findings {
-    let mut examination = Examination { manager, findings: Findings::new(), seen: HashSet::new() };
+    let (findings, seen, syntax_errors) = Default::default();
+    let mut examination = Examination { manager, findings, seen, syntax_errors, sets_delimiters: false };
     examination.settings();
     // What loading warns of is among the findings.
     event::holding_warnings(|| playbooks.iter().for_each(|path| examination.playbook(path)));
+    examination.judge_template_files();
     let needs_python = examination.findings.keys().any(|(verdict, ..)| *verdict == Verdict::NeedsPython);
     if needs_python && Installation::find().is_none() {
         examination.note(Verdict::Missing, "program", "ansible-core 2.19, for what needs Python", None);

@@ -1,4 +1,4 @@
-//! The filters, tests and lookups that a project's templates name.
+//! A project's templates: their syntax, and the filters, tests and lookups that they name.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 
 use super::{Examination, Verdict, matching};
+use crate::error::Error;
+use crate::event::brief_place;
 use crate::loader::{PluginKind, short_name};
 use crate::playbook::Task;
-use crate::template::{Provider, provider};
-use crate::value::{Origin, Value};
+use crate::template::{Provider, Source, check_syntax, is_template, provider};
+use crate::value::{Origin, Str, Value};
 
 const VARIABLE_FOLDERS: [&str; 4] = ["defaults", "vars", "group_vars", "host_vars"];
 
@@ -37,21 +39,60 @@ impl Examination<'_> {
         }
         for file in VARIABLE_FOLDERS.iter().flat_map(|name| matching(&folder.join(name), "**/*")) {
             // One that cannot be read, such as a vault without its password, may never be needed.
-            self.loader().clone().load(&file).iter().for_each(|data| self.value(data));
+            self.loader()
+                .clone()
+                .load(&file)
+                .iter()
+                .filter(|data| data.as_dict().is_some())
+                .for_each(|data| self.value(data));
         }
         for file in matching(&folder.join("templates"), "**/*") {
             let text = self.loader().read_text(&file).unwrap_or_default();
             self.template(&text, &Origin::of_file(&file).at(1, 0));
+            // Other files there may be meant for another program's templates.
+            if file.extension().is_some_and(|extension| extension == "j2") {
+                let text = Str::trusted(&*text, Origin::of_file(&file));
+                self.syntax_errors.extend(check_syntax(self.manager.engine(), &text, Source::File).err());
+            }
+        }
+    }
+
+    /// Only a run knows which files are read with other delimiters.
+    pub(super) fn judge_template_files(&mut self) {
+        let verdict = if self.sets_delimiters { Verdict::Unknown } else { Verdict::Refused };
+        std::mem::take(&mut self.syntax_errors).iter().for_each(|error| self.note_syntax_error(verdict, error));
+    }
+
+    /// The place is part of the name, so that each is listed.
+    fn note_syntax_error(&mut self, verdict: Verdict, error: &Error) {
+        let place = error.origin().map(brief_place).unwrap_or_default();
+        self.note(verdict, "template", &format!("{place}: {}", error.message()), None);
+    }
+
+    fn check_inline(&mut self, text: &Str, source: Source) {
+        if let Err(error) = check_syntax(self.manager.engine(), text, source) {
+            self.note_syntax_error(Verdict::Refused, &error);
+        }
+    }
+
+    fn condition(&mut self, condition: &Value) {
+        let Some((text, origin)) = condition.as_text().zip(condition.origin()) else { return };
+        self.expression(text, origin);
+        // With a template in it, the text of the expression is known only in a run.
+        if !is_template(text) && !text.trim().is_empty() {
+            self.check_inline(text, Source::Expression);
         }
     }
 
     pub(super) fn templates_of(&mut self, task: &Task) {
-        let asserted = task.action.args.get("that").filter(|_| short_name(&task.action.written) == "assert");
+        let mut args = task.action.args.clone();
+        let asserted = (short_name(&task.action.written) == "assert").then(|| args.remove("that")).flatten();
         let conditions = [&task.keywords.when, &task.changed_when, &task.failed_when, &task.until];
-        for condition in conditions.into_iter().flatten().chain(asserted.map(Value::as_items).unwrap_or_default()) {
-            condition.origin().into_iter().for_each(|origin| self.expression(&condition.to_text(), origin));
+        for condition in conditions.into_iter().flatten().chain(asserted.unwrap_or_default().as_items()) {
+            self.condition(condition);
         }
-        self.value(&task.action.args.clone().into());
+        self.value(&args.into());
+        task.keywords.module_defaults.iter().for_each(|defaults| self.value(&defaults.args));
         self.value(&task.vars.clone().into());
         task.keywords.environment.iter().for_each(|value| self.value(value));
         if let Some(looping) = &task.looping {
@@ -62,9 +103,18 @@ impl Examination<'_> {
 
     pub(super) fn value(&mut self, value: &Value) {
         match value {
-            Value::Str(text) => text.origin().into_iter().for_each(|origin| self.template(text, origin)),
+            Value::Str(text) => {
+                self.sets_delimiters |= text.contains("_start_string");
+                if let Some(origin) = text.origin().filter(|_| is_template(text)) {
+                    self.template(text, origin);
+                    self.check_inline(text, Source::Inline);
+                }
+            }
             Value::List(items) => items.iter().for_each(|item| self.value(item)),
-            Value::Dict(dict) => dict.values().for_each(|item| self.value(item)),
+            Value::Dict(dict) => {
+                self.sets_delimiters |= dict.keys().any(|key| key.to_text().ends_with("_start_string"));
+                dict.values().for_each(|item| self.value(item));
+            }
             _ => {}
         }
     }

@@ -103,7 +103,7 @@ impl Engine {
         self.files.get(&(text.clone(), syntax.clone()), parse)
     }
 
-    fn parse(&self, text: &Str, source: Source, syntax: &Syntax) -> Result<Arc<Template>> {
+    pub(super) fn parse(&self, text: &Str, source: Source, syntax: &Syntax) -> Result<Arc<Template>> {
         syntax::parse(text, source, syntax, self.extensions)
             .map(Arc::new)
             .map_err(|error| error.located(source, text.origin()))

@@ -39,8 +39,8 @@ pub use file::FileOptions;
 pub use foreign::{serve_variables, stored_variables};
 pub(crate) use limits::{check_bytes, check_items};
 pub use predicates::compare_loosely;
-pub use survey::{Provider, builtin_names, provider};
-pub use syntax::Syntax;
+pub use survey::{Provider, builtin_names, check_syntax, provider};
+pub use syntax::{Source, Syntax};
 pub use templar::Templar;
 
 use crate::error::Result;

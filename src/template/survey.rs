@@ -1,9 +1,11 @@
-//! Which filters, tests and lookups there are, for those who ask without rendering.
+//! Which filters, tests and lookups there are, and whether a template is well formed, for those who ask without rendering.
 
 use super::function::{Found, Kind};
-use super::{Engine, lookups};
+use super::syntax::Source;
+use super::{Engine, Syntax, lookups};
 use crate::error::Result;
 use crate::loader::PluginKind;
+use crate::value::Str;
 
 pub enum Provider {
     Native,
@@ -16,6 +18,11 @@ fn function_kind(kind: PluginKind) -> Option<Kind> {
         PluginKind::Test => Some(Kind::Test),
         _ => None,
     }
+}
+
+/// With the usual delimiters, unless the text's header gives others.
+pub fn check_syntax(engine: &Engine, text: &Str, source: Source) -> Result<()> {
+    engine.parse(text, source, &Syntax::default()).map(drop)
 }
 
 /// The names of tine's own filters, tests or lookups.
