@@ -9,7 +9,7 @@ use crate::event::brief_place;
 use crate::loader::{Installation, Loader, short_name};
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{Keyword, Task, takes_raw_params};
-use crate::python::Manual;
+use crate::python::{Manual, Manuals};
 use crate::value::{Dict, Str, Value};
 
 /// The actions that run no module of their name.
@@ -35,7 +35,7 @@ pub(super) fn options_of(action: &str) -> Vec<&'static str> {
 }
 
 /// Every fault in the options of an action or a module that no variable could mend. A plugin may take any.
-pub fn check_literal_options(task: &Task, loader: &Loader) -> Vec<Error> {
+pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals) -> Vec<Error> {
     let Some(resolved) = task.action.resolved.as_ref().filter(|it| it.action_file.is_none()) else { return Vec::new() };
     let (full_name, name) = (&resolved.name, resolved.builtin.as_deref().unwrap_or_default());
     let mut args = task.action.args.clone();
@@ -62,8 +62,9 @@ pub fn check_literal_options(task: &Task, loader: &Loader) -> Vec<Error> {
         file => file
             .clone()
             .or_else(own_file)
-            .and_then(|file| Manual::of(&file, loader))
-            .map_or(Vec::new(), |manual| faults_by_manual(&manual, &args)),
+            .and_then(|file| manuals.of(file, loader))
+            // A built-in action of the same name may add to the arguments.
+            .map_or(Vec::new(), |manual| faults_by_manual(manual, &args, is_complete && !Action::is_native(name))),
     };
     found.into_iter().map(locate).collect()
 }
@@ -85,7 +86,7 @@ fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<St
         // Ansible's action ignores the options that it does not know.
         "fetch" => {
             let missing = ["src", "dest"].into_iter().filter(|name| is_complete && !args.contains(name));
-            return missing.map(|name| (None, Error::parser(format!("missing required argument: {name}")))).collect();
+            return missing.map(missing_option).collect();
         }
         // Only the host knows whose options these are.
         "package" => match args.remove("use").filter(|it| short_name(&it.to_text()) == "apt") {
@@ -105,7 +106,7 @@ fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<St
     unknown_options(&args, &known).into_iter().chain(wrong).collect()
 }
 
-fn faults_by_manual(manual: &Manual, args: &Dict) -> Vec<(Option<String>, Error)> {
+fn faults_by_manual(manual: &Manual, args: &Dict, is_complete: bool) -> Vec<(Option<String>, Error)> {
     let fault = |(name, value): (Str, &Value)| {
         let error = match value.as_str().filter(|_| value.is_plain()) {
             _ if !manual.may_take(&name) => no_such_option(&name).suggesting(&name, manual.names()),
@@ -116,7 +117,8 @@ fn faults_by_manual(manual: &Manual, args: &Dict) -> Vec<(Option<String>, Error)
         };
         Some((Some(name.to_string()), error))
     };
-    args.iter().map(|(name, value)| (name.to_text(), value)).filter_map(fault).collect()
+    let missing = manual.missing(args).into_iter().filter(|_| is_complete).map(|name| missing_option(name));
+    args.iter().map(|(name, value)| (name.to_text(), value)).filter_map(fault).chain(missing).collect()
 }
 
 /// There are none if nothing is known.
@@ -124,6 +126,10 @@ fn unknown_options(args: &Dict, known: &[&str]) -> Vec<(Option<String>, Error)> 
     let unknown = args.keys().map(Value::to_string).filter(|name| !known.is_empty() && !known.contains(&name.as_str()));
     let error = |name: &str| no_such_option(name).suggesting(name, known);
     unknown.map(|name| (Some(name.clone()), error(&name))).collect()
+}
+
+fn missing_option(name: &str) -> (Option<String>, Error) {
+    (None, Error::parser(format!("missing required argument: {name}")))
 }
 
 fn no_such_option(name: &str) -> Error {

@@ -8,6 +8,7 @@ use crate::action::check_literal_options;
 use crate::error::Error;
 use crate::executor::{missing_installations, prepare_play};
 use crate::playbook::{Play, Playbook, TagFilter, collecting_faults};
+use crate::python::Manuals;
 use crate::vars::VariableManager;
 
 /// Gives the playbook with only the chosen play in it, or every finding.
@@ -24,11 +25,12 @@ pub fn validate(
         // A play that could not be loaded may be the one.
         faults.extend(unknown.filter(|_| faults.is_empty()));
     }
+    let mut manuals = Manuals::default();
     for play in &playbook.plays {
         faults.extend(missing_installations(play, tags, manager.engine().loader()));
         for block in [play.compile(false), play.contents.handlers_as_block()] {
             for task in block.all_tasks() {
-                faults.extend(check_literal_options(task, manager.engine().loader()));
+                faults.extend(check_literal_options(task, manager.engine().loader(), &mut manuals));
             }
         }
     }

@@ -19,7 +19,7 @@ use std::rc::Rc;
 pub use actions::action_traits;
 pub use bundle::{Bundle, Code, code_of};
 pub use host::{shut_down, start_early};
-pub use manual::Manual;
+pub use manual::{Manual, Manuals};
 pub use session::{Serve, Session};
 pub use wire::place;
 

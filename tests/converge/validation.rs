@@ -61,6 +61,25 @@ fn a_python_module_takes_what_its_manual_or_its_code_has() {
 }
 
 #[test]
+fn a_python_module_needs_what_both_its_manual_and_its_code_require() {
+    let project = Project::with_tasks(&[
+        "lamp: {room: hall}",
+        "lamp: {place: hall}",
+        "lamp: {spot: hall}",
+        "{lamp: {}, args: '{{ all }}'}",
+        "{lamp: {}, module_defaults: {lamp: {room: hall}}}",
+        "lamp: {watts: 40}",
+        "getent: {key: root}",
+    ]);
+    let module = "\nDOCUMENTATION = r'''\noptions:\n  room: {required: true, aliases: [place]}\n  watts: {required: true}\n'''\n\
+        from ansible.module_utils.basic import AnsibleModule\n\
+        AnsibleModule(argument_spec=dict(room=dict(required=True, aliases=['place', 'spot']), watts=dict()))\n";
+    project.write("library/lamp.py", module);
+    let report = project.report("check site.yml", 2);
+    assert_eq!(each(&report["errors"], "source"), json!(["site.yml:10", "site.yml:11"]), "{:#}", report["errors"]);
+}
+
+#[test]
 fn what_a_variable_may_mend_is_no_finding() {
     let project = Project::with_tasks(&[
         "{file: {path: x, state: '{{ s }}', future: '{{ omit }}'}, when: false}",
