@@ -38,5 +38,5 @@ pub use context::{Answer, Context, Controller, Request};
 pub use options::check_literal_options;
 pub use outcome::{Effect, Outcome};
 pub use reply::read as read_reply;
-pub use settings::{ConnectionVariables, TaskSettings};
+pub use settings::{ConnectionVariables, Phase, TaskSettings};
 pub use table::{Action, Reach};

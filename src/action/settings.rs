@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::config::Setting;
 use crate::connection::HostSettings;
 use crate::error::Result;
+use crate::loader::short_name;
 use crate::playbook::{Keyword, Keywords};
 use crate::template::{Templar, Variable, Variables};
 use crate::value::{Str, Value};
@@ -49,34 +50,74 @@ impl HostSettings for TaskSettings {
 }
 
 /// Variables such as `ansible_host` and `ansible_user`, which a task sees even where nobody has set them.
-pub struct ConnectionVariables(pub TaskSettings);
+pub struct ConnectionVariables {
+    pub settings: TaskSettings,
+    pub phase: Phase,
+}
 
-const VISIBLE_SETTINGS: [Setting; 11] = [
-    Setting::Transport,
-    Setting::RemoteAddress,
-    Setting::RemoteUser,
-    Setting::RemotePort,
-    Setting::SshPassword,
-    Setting::PrivateKeyFile,
-    Setting::Timeout,
-    Setting::Pipelining,
-    Setting::Executable,
-    Setting::SshCommonArgs,
-    Setting::SshExtraArgs,
+/// Ansible offers other names to what it renders before the action than to what the action renders.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// `when`, keywords and arguments.
+    Preparing,
+    /// Template files, assertions, `changed_when` and the like.
+    Running,
+}
+
+/// Each name after `ansible_`, with the one phase that has it, unless both do.
+const VISIBLE_SETTINGS: [(&str, Setting, Option<Phase>); 20] = [
+    ("connection", Setting::Transport, None),
+    ("host", Setting::RemoteAddress, None),
+    ("module_compression", Setting::ModuleCompression, None),
+    ("password", Setting::SshPassword, Some(Phase::Preparing)),
+    ("pipelining", Setting::Pipelining, None),
+    ("port", Setting::RemotePort, None),
+    ("private_key_file", Setting::PrivateKeyFile, None),
+    ("shell_executable", Setting::Executable, None),
+    ("shell_type", Setting::ShellType, Some(Phase::Running)),
+    ("ssh_common_args", Setting::SshCommonArgs, Some(Phase::Preparing)),
+    ("ssh_extra_args", Setting::SshExtraArgs, Some(Phase::Preparing)),
+    ("ssh_host", Setting::RemoteAddress, Some(Phase::Preparing)),
+    ("ssh_pass", Setting::SshPassword, Some(Phase::Preparing)),
+    ("ssh_pipelining", Setting::Pipelining, Some(Phase::Preparing)),
+    ("ssh_port", Setting::RemotePort, Some(Phase::Preparing)),
+    ("ssh_private_key_file", Setting::PrivateKeyFile, Some(Phase::Preparing)),
+    ("ssh_timeout", Setting::Timeout, Some(Phase::Preparing)),
+    ("ssh_user", Setting::RemoteUser, Some(Phase::Preparing)),
+    ("timeout", Setting::Timeout, None),
+    ("user", Setting::RemoteUser, None),
 ];
+
+impl ConnectionVariables {
+    fn value_of(&self, setting: Setting) -> Result<Option<Value>> {
+        let settings = &self.settings;
+        Ok(match setting {
+            Setting::RemoteAddress => settings.get(setting)?.or_else(|| Some(settings.host.untrusted().into())),
+            Setting::ShellType => settings.get(setting)?.or_else(|| Some("sh".into())),
+            // The keyword `port` shows only through a connection that has a use for it.
+            Setting::RemotePort if self.phase == Phase::Preparing || self.is_local()? => {
+                TaskSettings { keywords: Arc::default(), ..settings.clone() }.get(setting)?
+            }
+            _ => settings.get(setting)?,
+        })
+    }
+
+    fn is_local(&self) -> Result<bool> {
+        Ok(self.settings.get(Setting::Transport)?.is_some_and(|name| short_name(&name.to_text()) == "local"))
+    }
+}
 
 impl Variables for ConnectionVariables {
     fn get(&self, name: &str) -> Result<Option<Variable>> {
-        if name == "ansible_delegated_vars" && self.0.is_delegated {
-            return Ok(Some(Variable::Mapping(Arc::new(DelegatedVars(self.0.clone())))));
+        let Some(name) = name.strip_prefix("ansible_") else { return Ok(None) };
+        if name == "delegated_vars" && self.settings.is_delegated {
+            return Ok(Some(Variable::Mapping(Arc::new(DelegatedVars(self.settings.clone())))));
         }
-        let is_named = |setting: &Setting| setting.definition().variables().any(|known| known == name);
-        let Some(setting) = name.starts_with("ansible_").then(|| VISIBLE_SETTINGS.into_iter().find(is_named)).flatten()
-        else {
-            return Ok(None);
-        };
-        let own_name = || (setting == Setting::RemoteAddress).then(|| self.0.host.untrusted().into());
-        Ok(self.0.get(setting)?.or_else(own_name).map(Variable::Stored))
+        match VISIBLE_SETTINGS.iter().find(|(known, _, only)| *known == name && only.is_none_or(|it| it == self.phase))
+        {
+            Some((_, setting, _)) => Ok(self.value_of(*setting)?.map(Variable::Stored)),
+            None => Ok(None),
+        }
     }
 
     fn names(&self) -> Result<Vec<Str>> {

@@ -105,6 +105,11 @@ pub enum Question {
     HostNames,
     HostExists(Str),
     HostLayers(Str),
+    /// The levels that the play gives a delegate in place of its host's.
+    DelegateLayers {
+        host: Str,
+        delegate: Str,
+    },
     Read(HostPath, Vec<Str>),
 }
 

@@ -5,6 +5,7 @@
 
 mod batches;
 mod errands;
+mod expected_hosts;
 mod handlers;
 mod messages;
 mod play_iterator;

@@ -25,6 +25,8 @@ struct Host {
     /// Looked up at the next flush, so that a handler that is included before then counts.
     notifications: Vec<Str>,
     notified: BTreeSet<usize>,
+    /// After a handler has failed, the next flush goes on behind it, and those before it wait for the flush after that.
+    next_handler: usize,
     roles_begun: HashSet<usize>,
     roles_completed: HashSet<usize>,
 }
@@ -206,8 +208,11 @@ impl PlayIterator {
     }
 
     pub fn fail(&mut self, host: HostId) {
-        let place = &mut self.change(host).place;
-        place.frames.truncate(place.flush_depth().unwrap_or(usize::MAX));
+        let Host { place, next_handler, .. } = self.change(host);
+        if let Some(depth) = place.flush_depth() {
+            *next_handler = place.frames[depth].next;
+            place.frames.truncate(depth);
+        }
         place.gather_facts = None;
         place.fail_innermost();
     }
@@ -230,9 +235,13 @@ impl PlayIterator {
         *place = Place { has_failed: place.has_failed || is_failing, ..Place::default() };
     }
 
-    /// Puts what an include brought in before the host's next task.
+    /// Puts what an include brought in before the host's next task. If other items of the include have failed, that
+    /// happens only where the failure has led straight into a `rescue` or an `always`.
     pub fn add_included(&mut self, host: HostId, parts: Vec<Item>) {
-        self.change(host).place.frames.push(Frame::new(FrameKind::Block, Arc::new(Block::of(parts))));
+        let frames = &mut self.change(host).place.frames;
+        if frames.last().is_some_and(|frame| frame.section != Section::Done) {
+            frames.push(Frame::new(FrameKind::Block, Arc::new(Block::of(parts))));
+        }
     }
 
     /// What the host's tasks have notified since its last flush.
@@ -256,8 +265,9 @@ impl PlayIterator {
     pub fn flush_handlers(&mut self, host: HostId) {
         let flush = FrameKind::Handlers(self.handlers.len());
         let host = self.change(host);
+        let next = std::mem::take(&mut host.next_handler);
         if !host.notified.is_empty() {
-            host.place.frames.push(Frame::new(flush, Arc::default()));
+            host.place.frames.push(Frame { next, ..Frame::new(flush, Arc::default()) });
         }
     }
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::expected_hosts::ExpectedHosts;
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::{batches, prompts};
 use crate::action::Action;
@@ -111,6 +112,7 @@ impl<'a> PlaybookExecutor<'a> {
             self.queue.announce(play, true);
             self.queue.callback.on(Event::NoHostsMatched);
         }
+        self.queue.task_names.clear();
         let mut goes_on = true;
         for batch in batches {
             let lost_before = self.queue.lost_count();
@@ -182,6 +184,8 @@ pub fn prepare_play<'p>(
         }
     }
     let contents = play.contents.with(play.contents.name.clone(), &answers);
-    let options = play.options.render(&contents.scope(manager, &[], None)?.templar(manager.engine()))?;
+    let mut scope = contents.scope(manager, &[], None)?;
+    scope.fallback = Some(Arc::new(ExpectedHosts { manager: manager.clone(), patterns: play.options.known_hosts() }));
+    let options = play.options.render(&scope.templar(manager.engine()))?;
     Ok(PreparedPlay { contents: contents.with(options.name.clone(), &answers), play, options })
 }

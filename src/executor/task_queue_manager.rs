@@ -44,6 +44,8 @@ pub struct TaskQueueManager<'a> {
     /// As of the last batch.
     pub(super) exit_code: u8,
     pub(super) early_end: EarlyEnd,
+    /// By task, those of the current play that were templates.
+    pub(super) task_names: HashMap<u64, Option<Str>>,
     /// By their prompts. Each worker asks for a key's passphrase, but the user should type it once.
     passphrases: RefCell<HashMap<String, Value>>,
 }
@@ -96,6 +98,7 @@ impl<'a> TaskQueueManager<'a> {
             unreachable,
             exit_code: 0,
             early_end: EarlyEnd::default(),
+            task_names: HashMap::new(),
             passphrases,
         })
     }
@@ -162,6 +165,8 @@ impl<'a> TaskQueueManager<'a> {
             Question::HostNames => Answer::Value(manager.names()?.into_iter().collect()),
             Question::HostExists(name) => Answer::Value(manager.contains(&name)?.into()),
             Question::HostLayers(name) => Answer::Layers(Box::new(manager.layers(&name)?)),
+            // Outside a play there are none.
+            Question::DelegateLayers { .. } => Answer::Layers(Box::default()),
             Question::Read(path, hosts) => Answer::Values(hosts.iter().map(|host| manager.read(host, &path)).collect()),
         })
     }

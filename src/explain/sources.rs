@@ -55,7 +55,7 @@ pub fn of_play(play: &Play, roles: &[Arc<Role>], templar: &Templar) -> Result<Ve
     sources.extend(mapping.get("vars").and_then(Value::as_dict).map(|it| Source::new(Level::PlayVars, it.clone())));
     for entry in mapping.get("vars_files").map(Value::as_items).unwrap_or_default() {
         let file = VarsFiles::new(vec![entry.clone()], play.folder.clone());
-        sources.push(Source::new(Level::VarsFiles, file.load(loader, 0, |_| templar.clone())?));
+        sources.push(Source::new(Level::VarsFiles, file.load(loader, 0, false, |_| templar.clone())?));
     }
     Ok(sources)
 }

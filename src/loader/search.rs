@@ -65,12 +65,14 @@ impl Loader {
         let in_role = in_role || is_role(folder);
         let root = if in_role && folder.ends_with("tasks") { folder.parent().unwrap_or(folder) } else { folder };
         let basedir = self.basedir();
-        let mut folders = vec![folder.join(subfolder), root.join(subfolder)];
+        let mut folders = vec![root.join(subfolder)];
         if in_role && !Path::new(name).ends_with(subfolder) {
             folders.push(root.join("tasks"));
         }
         folders.extend([subfolder.into(), root.into(), basedir.join(subfolder)]);
-        let found = folders.iter().map(|folder| absolute(&folder.join(name))).find(|path| path.exists());
+        // Ansible leaves `..` in the first path, and shows it so.
+        let others = folders.iter().map(|folder| absolute(&folder.join(name)));
+        let found = [folder.join(subfolder).join(name)].into_iter().chain(others).find(|path| path.exists());
         found.unwrap_or_else(|| absolute(&basedir.join(name)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Keyword, Kind, Role, Task};
+use super::{Keyword, Kind, Loop, Role, Task};
 use crate::config::Config;
 use crate::dict;
 use crate::event::TaskInfo;
@@ -16,11 +16,18 @@ impl Task {
         rendered.insert("environment", templar.render_lossy(&Value::from_iter(&self.keywords.environment)));
         let mut task = self.attributes(Some(rendered_name));
         task.update(&untrusted(&rendered));
+        for (name, default) in [("async", 0), ("delay", 5), ("throttle", 0)] {
+            if task.get(name).is_none_or(Value::is_none) {
+                task.insert(name, default);
+            }
+        }
         task.update(&dict! {
             "collections" => Value::from_iter(&self.keywords.collections),
             "uuid" => format!("{:032x}", self.id),
             // These are rendered only if they are read, as any variable is.
             "vars" => self.vars.clone(),
+            "loop_control" => loop_control(self.looping.as_ref().unwrap_or(&Loop::default())),
+            "module_defaults" => Value::from_iter(self.keywords.written_defaults.iter().cloned()),
         });
         task
     }
@@ -80,6 +87,19 @@ impl Task {
             (name, Some(role), None) => format!("{} : {}", role.full_name(), name.unwrap_or(&self.action.written)),
             (name, None, None) => name.unwrap_or(&self.action.written).into(),
         }
+    }
+}
+
+fn loop_control(looping: &Loop) -> Dict {
+    dict! {
+        "loop_var" => looping.loop_var.clone().unwrap_or("item".into()),
+        "index_var" => looping.index_var.as_ref(),
+        // The item that it needs is gone by now.
+        "label" => looping.label.as_ref().map(|label| label.map_text(&Str::untrusted)),
+        "pause" => looping.pause.as_ref().map_or(0.0.into(), |it| it.to_f64().map_or_else(|| it.clone(), Value::from)),
+        "extended" => looping.extended.as_ref(),
+        "extended_allitems" => looping.extended_allitems.clone().unwrap_or(true.into()),
+        "break_when" => Value::from_iter(&looping.break_when),
     }
 }
 

@@ -38,7 +38,11 @@ impl Fields {
     }
 
     pub fn take_text(&mut self, name: &'static str) -> Result<Option<Str>> {
-        self.take_given(name).map(|value| self.check_scalar(name, &value).map(|()| value.to_text())).transpose()
+        Ok(self.take_scalar(name)?.map(|value| value.to_text()))
+    }
+
+    pub fn take_scalar(&mut self, name: &'static str) -> Result<Option<Value>> {
+        self.take_given(name).map(|value| self.check_scalar(name, &value).map(|()| value)).transpose()
     }
 
     /// Conditions: one, or a list of them. An empty key is kept, so that it fails where it is evaluated.
@@ -89,7 +93,7 @@ impl Fields {
             Arc::make_mut(&mut keywords).collections = search_order(names.collect(), "ansible.legacy");
         }
         for defaults in self.take("module_defaults").unwrap_or_default().as_items() {
-            self.add_module_defaults(&mut Arc::make_mut(&mut keywords).module_defaults, defaults, loader)?;
+            self.add_module_defaults(Arc::make_mut(&mut keywords), defaults, loader)?;
         }
         Ok(keywords)
     }
@@ -102,10 +106,11 @@ impl Fields {
         }
     }
 
-    fn add_module_defaults(&self, all: &mut Vec<ModuleDefaults>, given: &Value, loader: &Loader) -> Result<()> {
+    fn add_module_defaults(&self, keywords: &mut Keywords, given: &Value, loader: &Loader) -> Result<()> {
         let given = given.as_dict().ok_or_else(|| {
             self.error("The field 'module_defaults' is supposed to be a dictionary or list of dictionaries, the keys of which must be static action, module, or group names.")
         })?;
+        let (all, mut by_full_name) = (&mut keywords.module_defaults, Dict::new());
         for (key, args) in given {
             let key = key.to_text();
             let (key, actions) = match key.strip_prefix("group/") {
@@ -121,12 +126,14 @@ impl Fields {
                     (action.name.clone(), [action.name].into_iter().chain(shadowed).collect())
                 }
             };
+            by_full_name.insert(&key, args);
             let defaults = ModuleDefaults { key, actions, args: args.clone() };
             match all.iter_mut().find(|earlier| earlier.key == defaults.key) {
                 Some(earlier) => *earlier = defaults,
                 None => all.push(defaults),
             }
         }
+        keywords.written_defaults.push(by_full_name);
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use super::key_value::RAW_PARAMS;
 use super::parent::Parent;
 use super::role_entry::{Entrance, RoleEntry, RoleFiles};
 use super::task::{Kind, Task};
-use crate::config::{Setting, Source};
+use crate::config::{Setting, Source, absolute};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{Resolved, not_found, short_name};
@@ -116,7 +116,7 @@ impl Builder<'_> {
     }
 
     fn tasks_file(&mut self, file: &Path, name: &str, is_import: bool, mut parent: Parent) -> Result<Vec<Item>> {
-        let data = self.loader().load(file).map_err(|error| match error.kind() {
+        let data = self.loader().load(&absolute(file)).map_err(|error| match error.kind() {
             ErrorKind::FileNotFound => error.context(not_found(file)),
             _ => error,
         })?;

@@ -138,6 +138,9 @@ pub struct Keywords {
     pub tags: Vec<Value>,
     pub environment: Vec<Value>,
     pub module_defaults: Vec<ModuleDefaults>,
+    /// Each mapping under `module_defaults`, for `ansible_failed_task`.
+    #[serde(skip)]
+    pub(super) written_defaults: Vec<Dict>,
     pub collections: Vec<Str>,
 }
 
@@ -185,16 +188,15 @@ impl Keywords {
 
     /// How many hosts may run the task at once, if there is a limit.
     pub fn throttle(&self, templar: &Templar) -> Result<Option<usize>> {
-        let written = self.written(Keyword::Throttle, templar.engine().config());
-        let convert = |value: Value| match value {
-            Value::None | Value::Omit => Ok(0),
-            _ => value
-                .to_int()
-                .ok_or_else(|| Error::general(format!("invalid literal for int() with base 10: {value:?}"))),
+        let Some(written) = self.innermost_first(Keyword::Throttle).next() else { return Ok(None) };
+        // A fraction passes here, and then fails the task.
+        let convert = |value: Value| {
+            let number = value.to_int().or_else(|| Some(value.to_f64()? as i64));
+            number.ok_or_else(|| Error::general(format!("{value:?} is not a number")))
         };
         let failed =
             |error: Error| error.context("Failed to convert the throttle value to an integer").at(written.origin());
-        let limit = templar.render(&written).and_then(convert).map_err(failed)?;
+        let limit = templar.render(written).and_then(convert).map_err(failed)?;
         Ok(usize::try_from(limit).ok().filter(|limit| *limit > 0))
     }
 

@@ -76,6 +76,11 @@ impl PlayOptions {
         })
     }
 
+    /// The patterns of `hosts`, unless there is a template among them.
+    pub fn known_hosts(&self) -> Option<Vec<Str>> {
+        self.hosts.is_plain().then(|| self.hosts.as_items().iter().map(Value::to_text).collect())
+    }
+
     pub fn render(&self, templar: &Templar) -> Result<RenderedOptions> {
         self.render_each(templar).map_err(|error| error.with_kind(ErrorKind::Parser).at(self.origin.as_ref()))
     }

@@ -122,8 +122,8 @@ impl Play {
         let origin = fields.origin.clone();
         let keywords = take_keywords(&mut fields, around, manager)?;
         let (options, prompts) = (PlayOptions::take(&mut fields)?, Prompt::take_all(&mut fields)?);
-        let mut contents = Contents { name: options.written_name(), vars: fields.take_vars()?, ..Contents::default() };
-        contents.vars.update(&around.vars);
+        let mut contents = Contents { name: options.written_name(), vars: around.vars.clone(), ..Contents::default() };
+        contents.vars.update(&fields.take_vars()?);
         contents.default_collection = around.collection.clone();
         let vars_files = fields.take_given("vars_files").map(|files| files.as_items().to_vec());
         contents.vars_files = vars_files.map(|files| Arc::new(VarsFiles::new(files, around.folder.clone())));
@@ -146,6 +146,8 @@ impl Play {
         let mut builder =
             Builder { manager, contents: &mut contents, tolerate_unknown_actions: around.tolerate_unknown_actions };
         let sections = builder.sections(&lists, &parent, &for_handlers, origin.as_ref())?;
+        // The variables of an `import_playbook` beat the play's only now: not yet in the names of roles and imports.
+        let contents = contents.with(contents.name.clone(), &around.vars);
         let gather_facts = Arc::new(gathering_task(&options, &parent, origin.clone()));
         Ok(Play {
             origin,

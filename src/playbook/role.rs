@@ -29,6 +29,8 @@ pub struct Role {
     /// Whether the whole play sees `exported_defaults` and `exported_vars`.
     pub public: bool,
     pub params: Dict,
+    /// Whether it came into the play through the keyword `roles`, directly or not.
+    pub is_under_roles: bool,
     /// With those of its dependencies.
     pub exported_defaults: Dict,
     pub exported_vars: Dict,
@@ -172,6 +174,7 @@ impl Builder<'_> {
             lineage_vars: lineage(|outer| &outer.lineage_vars, &[&entry.vars, &vars]),
             lineage_params: lineage(|outer| &outer.lineage_params, &[&entry.params]),
             params: entry.params.clone(),
+            is_under_roles: outer.as_ref().map_or(entry.entrance == Entrance::Listed, |outer| outer.is_under_roles),
             exported_defaults: defaults,
             exported_vars: vars,
             dependency_names: Vec::new(),

@@ -120,7 +120,7 @@ impl Task {
         task.until = fields.take("until").unwrap_or_default().as_items().into();
         let listen = fields.take("listen");
         if parent.in_handlers {
-            task.listen = Some(listen.unwrap_or_default().as_items().iter().map(Value::to_text).collect());
+            task.listen = Some(topics(&listen.unwrap_or_default()).map_err(|error| error.at(fields.origin.as_ref()))?);
         } else if listen.is_some() {
             return Err(fields.error("'listen' is not a valid attribute for a Task"));
         }
@@ -218,6 +218,15 @@ impl Kind {
     }
 }
 
+fn topics(listen: &Value) -> Result<Vec<Str>> {
+    let topic = |item: &Value| {
+        let wrong =
+            || Error::parser(format!("Keyword 'listen' items must be of type 'str', not '{}'.", item.type_name()));
+        item.as_text().cloned().ok_or_else(wrong)
+    };
+    listen.as_items().iter().map(topic).collect()
+}
+
 fn check_register(name: &Value) -> Result<Str> {
     let invalid = |error: Error| error.context("Invalid 'register' specified").with_kind(ErrorKind::Parser);
     check_name(name).map(|()| name.to_text()).map_err(invalid)
@@ -243,9 +252,9 @@ impl Loop {
         })?;
         let mut control = Fields::new(control, "LoopControl");
         let controlled = Loop {
-            loop_var: control.take_given("loop_var"),
+            loop_var: control.take("loop_var"),
             index_var: control.take_given("index_var"),
-            label: control.take_given("label"),
+            label: control.take_scalar("label")?,
             pause: control.take_given("pause"),
             extended: control.take_given("extended"),
             extended_allitems: control.take_given("extended_allitems"),

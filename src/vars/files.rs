@@ -38,16 +38,27 @@ impl VarsFiles {
         VarsFiles { entries, folder, cache: Mutex::default() }
     }
 
+    pub fn may_differ_by_host(&self) -> bool {
+        !self.entries.iter().all(Value::is_plain)
+    }
+
     /// `templar_with` gives a templar that sees the files read so far. The disk is looked at once per `version`.
-    pub fn load(&self, loader: &Loader, version: u64, templar_with: impl Fn(&Dict) -> Templar) -> Result<Dict> {
+    /// Until the host `has_facts`, a name that needs something undefined is passed over.
+    pub fn load(
+        &self,
+        loader: &Loader,
+        version: u64,
+        has_facts: bool,
+        templar_with: impl Fn(&Dict) -> Templar,
+    ) -> Result<Dict> {
         let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         if std::mem::replace(&mut cache.version, version) != version {
             cache.found.clear();
         }
         let mut variables = cache.nothing.clone();
         for entry in &self.entries {
-            for name in entry.as_items() {
-                let Some(name) = render_name(name, || templar_with(&variables))? else { break };
+            for name in entry.as_list().map_or(std::slice::from_ref(entry), |names| names) {
+                let Some(name) = render_name(name, has_facts, || templar_with(&variables))? else { break };
                 if let Some(file) = self.find(&mut cache, loader, name)? {
                     let combine = || HashBehaviour::of(loader.config()).combined([&variables, &file]);
                     let key = (variables.identity(), file.identity());
@@ -75,17 +86,17 @@ impl VarsFiles {
 }
 
 /// `None` while the name needs something undefined, such as a fact that is not gathered yet.
-fn render_name(name: &Value, templar: impl FnOnce() -> Templar) -> Result<Option<Str>> {
+fn render_name(name: &Value, has_facts: bool, templar: impl FnOnce() -> Templar) -> Result<Option<Str>> {
     match if name.is_plain() { Ok(name.clone()) } else { templar().render(name) } {
         Ok(Value::Str(rendered)) => Ok(Some(rendered)),
         Ok(other) => Err(Error::parser(format!("Invalid `vars_files` value of type '{}'.", other.type_name()))
             .at(name.origin())
             .with_help("A `vars_files` value should either be a string or list of strings.")),
-        Err(error) if error.kind() == ErrorKind::Undefined => {
+        Err(error) if error.kind() == ErrorKind::Undefined && !has_facts => {
             event::warn_at("skipping vars_files item due to an undefined variable", name.origin());
             Ok(None)
         }
-        Err(error) => Err(error),
+        Err(error) => Err(error.context("Error processing keyword 'vars_files'")),
     }
 }
 

@@ -237,7 +237,9 @@ impl VariableManager {
         own.iter().for_each(|own| layers.adopt(own));
         if let Some(files) = files {
             let templar_with = |so_far: &Dict| self.templar_for_vars_files(&layers, so_far);
-            let variables = files.load(self.engine.loader(), self.version(), templar_with)?;
+            let facts = layers.level(Level::Facts).and_then(|level| level.get("ansible_facts")?.as_dict());
+            let has_facts = facts.is_some_and(|facts| facts.flag("module_setup"));
+            let variables = files.load(self.engine.loader(), self.version(), has_facts, templar_with)?;
             layers.set(Level::VarsFiles, variables);
         }
         Ok(Scope::new(layers, self.clone(), self.behaviour))

@@ -14,5 +14,5 @@ pub use files::VarsFiles;
 pub use host::{Change, is_restricted_fact};
 pub use layers::{HashBehaviour, Layers, Level};
 pub use manager::VariableManager;
-pub use names::{check_name, checked_variables};
+pub use names::{check_identifier, check_name, checked_variables};
 pub use scope::{HostPath, OtherHosts, Scope};

@@ -20,6 +20,10 @@ const RESERVED: &str = "action always any_errors_fatal args async async_val beco
     until vars_files vars_prompt when with_";
 
 pub fn check_name(name: &Value) -> Result<()> {
+    check_identifier(name).map(|()| warn_if_reserved(name))
+}
+
+pub fn check_identifier(name: &Value) -> Result<()> {
     let text = name.as_str().unwrap_or_default();
     let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if !is_word || !text.starts_with(|c: char| !c.is_ascii_digit()) || JINJA_KEYWORDS.contains(&text) {
@@ -28,7 +32,6 @@ pub fn check_name(name: &Value) -> Result<()> {
         let kind = name.as_str().map_or_else(|| format!(" of type '{}'", name.type_name()), |_| String::new());
         return Err(Error::general(format!("Invalid variable name '{name}'{kind}.")).at(name.origin()).with_help(help));
     }
-    warn_if_reserved(name);
     Ok(())
 }
 

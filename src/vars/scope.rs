@@ -70,10 +70,11 @@ impl Scope {
         self.overlay.get(name).cloned().or_else(|| self.layers.get(name, self.behaviour))
     }
 
-    /// The same play and task, as another host sees them.
-    pub fn for_host(&self, host: &Str) -> Result<Scope> {
+    /// The same play and task, as another host sees them, with the levels of `instead` in place of ours.
+    pub fn for_host(&self, host: &Str, instead: &Layers) -> Result<Scope> {
         let mut layers = Layers::clone(&self.layers);
         layers.adopt_host(&self.others.layers(host)?);
+        layers.adopt(instead);
         Ok(Scope::new(layers, self.others.clone(), self.behaviour))
     }
 }
@@ -122,7 +123,7 @@ struct OtherHost {
 
 impl OtherHost {
     fn layers(&self) -> Result<Layers> {
-        Ok(self.asker.for_host(&self.name)?.layers.without_play())
+        Ok(self.asker.for_host(&self.name, &Layers::default())?.layers.without_play())
     }
 }
 

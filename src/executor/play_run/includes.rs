@@ -9,7 +9,7 @@ use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Event, Stage, TaskResult};
 use crate::inventory::HostId;
-use crate::playbook::{Block, Builder, IncludeRequest, Item, Kind, Task};
+use crate::playbook::{Block, Builder, IncludeRequest, Item, Kind, Task, main_tasks};
 use crate::value::Str;
 
 impl PlayRun<'_, '_> {
@@ -37,14 +37,12 @@ impl PlayRun<'_, '_> {
             }
         }
         self.strategy.schedule(Block::of(opened).all_tasks());
-        for (host, parts) in parts.into_iter().filter(|(host, _)| !failed.contains(host)) {
-            self.iterator.add_included(host, parts);
-        }
         for host in failed {
             self.roster.mark_failed(host);
             self.fail_host(host);
             round.failed.push(host);
         }
+        parts.into_iter().for_each(|(host, parts)| self.iterator.add_included(host, parts));
         // A role may have brought vars plugins.
         if round.task.kind == Kind::IncludeRole { self.queue.manager.commit() } else { Ok(()) }
     }
@@ -55,8 +53,10 @@ impl PlayRun<'_, '_> {
             Builder { manager: &self.queue.manager, contents: &mut self.contents, tolerate_unknown_actions: false };
         let (name, mut block) = builder.include(statement, request)?;
         self.iterator.handlers.extend(self.contents.handlers[known_blocks..].concat());
-        // Tags choose among tasks, never among handlers.
-        if !statement.is_handler() {
+        if statement.is_handler() {
+            // Among handlers, Ansible drops `rescue` and `always`, and tags choose nothing.
+            block = Block::of(main_tasks(&block.tasks).into_iter().map(Item::Task).collect());
+        } else {
             let mut scope = self.scope(statement, None)?;
             scope.overlay = request.loop_vars.as_dict().cloned().unwrap_or_default();
             block = self.queue.options.tags.apply(&block, &scope.templar(self.queue.manager.engine()))?;

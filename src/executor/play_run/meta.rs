@@ -132,7 +132,8 @@ impl PlayRun<'_, '_> {
         let host = self.name(host);
         let reason = format!("{name} conditional evaluated to False{}", meta.consequence_of_skipping(&host));
         event::verbose(2, format_args!("META: {reason}"));
-        let data = dict! { "msg" => name, "skipped" => true, "skip_reason" => reason };
+        let message = if meta == Meta::EndHost { reason.replacen("False", "false", 1) } else { name.into() };
+        let data = dict! { "msg" => message, "skipped" => true, "skip_reason" => reason };
         let result = TaskResult { data, ..TaskResult::default() };
         self.queue.callback.on(Event::Result { stage: Stage::Final, host: &host, task, result: &result });
     }

@@ -29,8 +29,8 @@ use crate::event::{self, Event};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Task};
 use crate::template::Templar;
-use crate::value::{Str, Value};
-use crate::vars::Scope;
+use crate::value::{Dict, Str, Value};
+use crate::vars::{Layers, Level, Scope};
 
 pub struct PlayRun<'r, 'a> {
     queue: &'r mut TaskQueueManager<'a>,
@@ -63,6 +63,9 @@ impl PlayRun<'_, '_> {
                 None => self.receive()?,
             }
             self.dispatch()?;
+        }
+        if !self.strategy.is_lockstep() && self.reachable().is_empty() {
+            self.queue.callback.on(Event::NoHostsRemaining);
         }
         self.queue.failed.extend(self.roster.batch().iter().filter(|host| self.iterator.has_failed(**host)));
         self.queue.exit_code = match self.ending {
@@ -97,6 +100,9 @@ impl PlayRun<'_, '_> {
     }
 
     fn answer(&mut self, question: Question) -> Result<Answer> {
+        if let Question::DelegateLayers { host, delegate } = &question {
+            return self.layers_of_delegate(host, delegate).map(|layers| Answer::Layers(layers.into()));
+        }
         let added =
             if let Question::Action(Request::AddHost { name, .. }) = &question { Some(name.clone()) } else { None };
         let answer = self.queue.answer(question)?;
@@ -107,6 +113,23 @@ impl PlayRun<'_, '_> {
             self.roster.add(host);
         }
         Ok(answer)
+    }
+
+    /// The names in `vars_files` are rendered for the delegate, whose address or login may stand in such a file.
+    fn layers_of_delegate(&self, host: &Str, delegate: &Str) -> Result<Layers> {
+        let id = self.queue.manager.with_inventory(|inventory| inventory.find_host(host));
+        let Some(round) = id.and_then(|id| self.rounds.get(self.running.get(&id)?)) else {
+            return Ok(Layers::default());
+        };
+        let mut layers = self.queue.manager.rooted_layers(delegate, &round.task.search_path)?.unwrap_or_default();
+        if self.contents.vars_files.as_ref().is_some_and(|files| files.may_differ_by_host()) {
+            let (own, theirs) = (self.scope(&round.task, Some(host))?, self.scope(&round.task, Some(delegate))?);
+            let [own, theirs] = [&own, &theirs].map(|scope| scope.layers().level(Level::VarsFiles));
+            if own.map(Dict::identity) != theirs.map(Dict::identity) {
+                *layers.level_mut(Level::VarsFiles) = theirs.cloned().unwrap_or_default();
+            }
+        }
+        Ok(layers)
     }
 
     /// They may have changed the host, so they are not tried again.

@@ -71,7 +71,7 @@ impl PlayRun<'_, '_> {
             }
             _ => {}
         }
-        if !includes.is_empty() && (status == Status::Ok || result.ignore_errors) {
+        if !includes.is_empty() {
             round.includes.insert(host, includes.clone());
         }
         if let Some(register) = &round.task.register {

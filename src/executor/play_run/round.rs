@@ -16,7 +16,7 @@ use crate::loader::{Loader, Resolved};
 use crate::playbook::{IncludeRequest, Keyword, Kind, Task};
 use crate::python;
 use crate::template::Templar;
-use crate::value::Value;
+use crate::value::{Str, Value};
 
 pub struct Round {
     pub task: Arc<Task>,
@@ -60,24 +60,24 @@ impl PlayRun<'_, '_> {
             hosts.into_iter().for_each(|host| self.strategy.release(host));
             return Ok(());
         }
-        let round = self.plan_round(task, hosts)?;
+        let templar = self.templar(&task, Some(hosts[0]))?;
+        let mut round = self.plan_round(task, hosts, &templar)?;
         if round.task.kind != Kind::Meta {
             self.queue.callback.on(Event::TaskStart(&round.info));
         }
+        round.throttle(&templar)?;
         self.last_round += 1;
         self.rounds.insert(self.last_round, round);
         Ok(())
     }
 
     /// Renders what the controller needs to know of a task, with the variables of its first host.
-    fn plan_round(&self, task: Arc<Task>, mut hosts: Vec<HostId>) -> Result<Round> {
-        let templar = self.templar(&task, Some(hosts[0]))?;
+    fn plan_round(&mut self, task: Arc<Task>, mut hosts: Vec<HostId>, templar: &Templar) -> Result<Round> {
         // If the name is wrong, each host's worker will say so.
-        let action = task.resolve_action(&templar).ok().map(Cow::into_owned);
+        let action = task.resolve_action(templar).ok().map(Cow::into_owned);
         let (reach, is_lockstep) =
             (reach(&task, action.as_ref(), templar.engine().loader()), self.strategy.is_lockstep());
-        let (run_once, is_for_one_host) = runs_once(&task, &templar)?;
-        let throttle = task.keywords.throttle(&templar)?;
+        let (run_once, is_for_one_host) = runs_once(&task, templar)?;
         // Ansible does not render these two here, so any template counts as true.
         let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
         let is_fatal = (is_set(Keyword::AnyErrorsFatal) || is_for_one_host || reach == Reach::Play)
@@ -88,17 +88,19 @@ impl PlayRun<'_, '_> {
         let may_wait = !task.until.is_empty()
             || is_set(Keyword::Retries)
             || task.looping.as_ref().is_some_and(|it| it.pause.is_some());
-        let pace = match (reach, throttle) {
-            (Reach::Play, _) => Pace::FirstHost,
-            (Reach::Inventory, _) => Pace::Throttled(1),
-            (Reach::Controller, None) if is_lockstep && !may_wait && !self.may_debug(&task) => Pace::Batched,
-            (_, limit) => Pace::Throttled(limit.unwrap_or(usize::MAX)),
+        let pace = match reach {
+            Reach::Play => Pace::FirstHost,
+            Reach::Inventory => Pace::Throttled(1),
+            Reach::Controller if is_lockstep && !may_wait && !self.may_debug(&task) => Pace::Batched,
+            _ => Pace::Throttled(usize::MAX),
         };
-        let name = self.handler_names.name_of(&task).map(|name| templar.render_lossy(&name.into()));
-        let name = name.filter(|name| !matches!(name, Value::None | Value::Omit)).map(|name| name.to_text());
         if is_for_one_host || pace == Pace::FirstHost {
             hosts.truncate(1);
         }
+        if is_lockstep {
+            self.check_templated_action(&task, &hosts)?;
+        }
+        let name = self.render_name(&task, templar);
         Ok(Round {
             info: task.describe(name, self.queue.manager.config()),
             task,
@@ -114,6 +116,30 @@ impl PlayRun<'_, '_> {
             edited: HashMap::new(),
             early: HashMap::new(),
         })
+    }
+
+    /// `linear` renders the action's name before `when` and the loop, so a fault in it ends the run.
+    fn check_templated_action(&self, task: &Task, hosts: &[HostId]) -> Result<()> {
+        let written = &task.action.written;
+        for host in hosts.iter().filter(|_| task.action.resolved.is_none() && written.may_be_template()) {
+            if matches!(self.templar(task, Some(*host))?.render(&written.into())?, Value::Omit) {
+                return Err(Error::parser("The keyword 'action' cannot be `omit`.").at(written.origin()));
+            }
+        }
+        Ok(())
+    }
+
+    /// As in Ansible, a task keeps the name that it got for the first host to reach it, even in later batches.
+    fn render_name(&mut self, task: &Task, templar: &Templar) -> Option<Str> {
+        let written = self.handler_names.name_of(task)?;
+        let render = || {
+            let name = templar.render_lossy(&Value::from(&written));
+            (!matches!(name, Value::None | Value::Omit)).then(|| name.to_text())
+        };
+        if !written.may_be_template() {
+            return Some(written);
+        }
+        self.queue.task_names.entry(task.id).or_insert_with(render).clone()
     }
 
     /// `--step`
@@ -143,7 +169,9 @@ impl PlayRun<'_, '_> {
                 let mut assignments = Vec::new();
                 for id in hosts {
                     let name = self.name(id);
-                    self.queue.callback.on(Event::HostStart { host: &name, task: &self.rounds[index].info });
+                    if task.kind != Kind::Meta {
+                        self.queue.callback.on(Event::HostStart { host: &name, task: &self.rounds[index].info });
+                    }
                     self.running.insert(id, number);
                     assignments.push(Assignment { scope: self.scope(&task, Some(&name))?, id, name });
                 }
@@ -198,6 +226,15 @@ impl PlayRun<'_, '_> {
 }
 
 impl Round {
+    fn throttle(&mut self, templar: &Templar) -> Result<()> {
+        match (self.task.keywords.throttle(templar)?, self.pace) {
+            (Some(limit), Pace::Batched) => self.pace = Pace::Throttled(limit),
+            (Some(limit), Pace::Throttled(own)) => self.pace = Pace::Throttled(limit.min(own)),
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub fn redo(&mut self, host: HostId, task: Task) {
         self.edited.insert(host, Arc::new(task));
         self.waiting.push_front(host);
@@ -219,8 +256,11 @@ fn runs_once(task: &Task, templar: &Templar) -> Result<(bool, bool)> {
     }
     let is_true = task.keywords.flag(Keyword::RunOnce, templar)?;
     let written = task.keywords.written(Keyword::RunOnce, templar.engine().config());
-    let is_text = || matches!(templar.render(&written), Ok(Value::Str(text)) if !text.is_empty());
-    Ok((is_true, is_true || is_text()))
+    match templar.render(&written)? {
+        Value::Omit => Err(Error::general("The keyword 'run_once' cannot be `omit`.").at(written.origin())),
+        Value::Str(text) => Ok((is_true, !text.is_empty())),
+        _ => Ok((is_true, is_true)),
+    }
 }
 
 fn reach(task: &Task, action: Option<&Resolved>, loader: &Loader) -> Reach {

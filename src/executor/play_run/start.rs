@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{PlayRun, Roster};
 use crate::config::Setting;
 use crate::error::Result;
-use crate::event::Event;
+use crate::event::{self, Event};
 use crate::executor::handlers::HandlerNames;
 use crate::executor::play_iterator::PlayIterator;
 use crate::executor::strategy::Strategy;
@@ -28,6 +28,13 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         let tasks = queue.options.tags.apply(&play.play.compile(play.options.force_handlers), &templar)?;
         let may_gather = queue.options.tags.chooses(&render_tags(&play.play.gather_facts.keywords.tags, &templar)?);
         let mut strategy = strategy?;
+        if !strategy.is_lockstep() && play.options.max_fail_percentage.is_some() {
+            event::warn("max_fail_percentage has no effect with this strategy, where each host runs by itself.");
+        }
+        // Ansible copies the tasks under `roles` for each batch, so these get their names anew.
+        for task in tasks.all_tasks().iter().filter(|task| task.role().is_some_and(|role| role.is_under_roles)) {
+            queue.task_names.remove(&task.id);
+        }
         strategy.schedule([&play.play.gather_facts].into_iter().chain(tasks.all_tasks()));
         let gathers = may_gather && play.options.gather_facts != Some(false);
         let first = || Vec::from_iter(gathers.then_some(play.play.gather_facts.id));

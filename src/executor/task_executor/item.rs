@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{CENSORED_LABEL, NO_TRACEBACK, TaskExecutor, failure, warnings};
-use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, TaskSettings};
+use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, Phase, TaskSettings};
 use crate::connection::Way;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, ActionName, Delegate, TaskResult};
-use crate::executor::messages::Finished;
+use crate::executor::messages::{Finished, Question};
 use crate::loader::Resolved;
 use crate::playbook::{IncludeRequest, Keyword, Kind};
 use crate::template::Templar;
@@ -61,9 +61,7 @@ impl TaskExecutor<'_> {
         let (mut includes, mut rendered_args) = (Vec::new(), None);
         let (outcome, notices) = event::holding_warnings(|| {
             let settings = self.locate(scope, &mut presentation)?;
-            let mut scope = scope.clone();
-            scope.fallback = Some(Arc::new(ConnectionVariables(settings.clone())));
-            let templar = scope.templar(&self.services.engine);
+            let templar = with_connection(scope, &settings, Phase::Preparing).templar(&self.services.engine);
             if self.task.kind == Kind::Meta {
                 // The one that comes here is `reset_connection`, which heeds no condition.
                 if let Way::Own(target) = Way::resolve(&settings.host, &settings)? {
@@ -87,8 +85,13 @@ impl TaskExecutor<'_> {
             }
             rendered_args = Some(args.clone());
             presentation.action = self.name_of_templated_action(&resolved, &templar);
+            let scope = with_connection(scope, &settings, Phase::Running);
             self.perform(Call { resolved: &resolved, args, environment }, scope, &templar, &settings, &presentation)
         });
+        if let (Err(_), Some(delegate)) = (&outcome, &mut presentation.delegate) {
+            // Ansible shows a delegate's address only beside a result of the action's own.
+            delegate.address = None;
+        }
         let mut outcome = outcome.unwrap_or_else(|error| self.give_up(error, scope));
         self.explain_failure(&mut outcome);
         warnings::report(&mut outcome.data, notices, presentation.no_log);
@@ -135,7 +138,13 @@ impl TaskExecutor<'_> {
         if !written.is_truthy() {
             return Ok(settings);
         }
-        settings.host = match templar.render(&written)? {
+        let name = templar.render(&written);
+        if !matches!(name, Ok(Value::Omit)) {
+            // This is what a failure to find the delegate shows.
+            presentation.delegate =
+                Some(Delegate { name: written.to_text(), address: None, login: Default::default() });
+        }
+        settings.host = match name? {
             Value::Omit => return Ok(settings),
             name if name.is_truthy() => name.to_text().untrusted(),
             _ => {
@@ -143,7 +152,8 @@ impl TaskExecutor<'_> {
                     .at(written.origin()));
             }
         };
-        let mut delegated = scope.for_host(&settings.host)?;
+        let question = Question::DelegateLayers { host: self.host.clone(), delegate: settings.host.clone() };
+        let mut delegated = scope.for_host(&settings.host, &self.services.uplink.ask_for_layers(question)?)?;
         delegated.overlay.insert("inventory_hostname", self.host);
         let address =
             delegated.templar(engine).variable("ansible_host").ok().flatten().map(|address| address.to_text());
@@ -167,7 +177,7 @@ impl TaskExecutor<'_> {
     }
 
     /// The controller opens the file or the role. All that happens here is to ask for it.
-    fn include(&self, args: Dict, loop_vars: &Dict, no_log: bool, includes: &mut Vec<IncludeRequest>) -> Outcome {
+    fn include(&self, mut args: Dict, loop_vars: &Dict, no_log: bool, includes: &mut Vec<IncludeRequest>) -> Outcome {
         let label = no_log.then(|| CENSORED_LABEL.into());
         let request = IncludeRequest { args: args.clone().into(), loop_vars: loop_vars.clone().into(), label };
         let name = request.name();
@@ -177,7 +187,10 @@ impl TaskExecutor<'_> {
         includes.push(request);
         match self.task.kind {
             Kind::IncludeRole => dict! { "include_args" => args }.into(),
-            _ => dict! { "include" => name, "include_args" => Dict::new() }.into(),
+            _ => {
+                args.retain(|key, _| key.as_str() == Some("apply"));
+                dict! { "include" => name, "include_args" => args }.into()
+            }
         }
     }
 
@@ -198,7 +211,7 @@ impl TaskExecutor<'_> {
             args,
             host: self.host,
             scope: &scope,
-            templar,
+            templar: &scope.templar(&services.engine),
             check_mode: task.keywords.flag(Keyword::CheckMode, templar)?,
             diff: presentation.diff,
             no_log: presentation.no_log,
@@ -283,6 +296,12 @@ impl TaskExecutor<'_> {
         }
         scope.overlay = overlay;
     }
+}
+
+fn with_connection(scope: &Scope, settings: &TaskSettings, phase: Phase) -> Scope {
+    let mut scope = scope.clone();
+    scope.fallback = Some(Arc::new(ConnectionVariables { settings: settings.clone(), phase }));
+    scope
 }
 
 /// The first of the conditions that does not hold.

@@ -10,7 +10,7 @@ use crate::executor::messages::Finished;
 use crate::playbook::{Loop, Type};
 use crate::template::Templar;
 use crate::value::{Dict, List, Str, Value};
-use crate::vars::Scope;
+use crate::vars::{Scope, check_identifier};
 use crate::{action::Outcome, dict};
 
 /// `loop_control`, rendered.
@@ -99,8 +99,14 @@ impl Control {
             Ok::<_, Error>(rendered.filter(|value| !matches!(value, Value::None | Value::Omit)))
         };
         let pause = render("pause", &looping.pause, Type::Float)?.and_then(|seconds| seconds.to_f64());
+        let loop_var = render("loop_var", &looping.loop_var, Type::Text)?;
+        // Ansible minds the name only where it makes the label of it.
+        if looping.label.as_ref().is_none_or(|label| !label.is_truthy()) {
+            let written = looping.loop_var.as_ref();
+            loop_var.as_ref().or(written.filter(|name| name.is_none())).map_or(Ok(()), check_identifier)?;
+        }
         Ok(Control {
-            loop_var: render("loop_var", &looping.loop_var, Type::Text)?.map_or("item".into(), |name| name.to_text()),
+            loop_var: loop_var.map_or("item".into(), |name| name.to_text()),
             index_var: render("index_var", &looping.index_var, Type::Text)?.map(|name| name.to_text()),
             pause: pause.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or_default(),
             extended: render("extended", &looping.extended, Type::Bool)?.is_some_and(|it| it.is_truthy()),

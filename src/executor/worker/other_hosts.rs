@@ -60,10 +60,7 @@ impl OtherHosts for FetchedHosts {
     fn layers(&self, host: &Str) -> Result<Layers> {
         let mut fetched = self.layers.lock().unwrap_or_else(PoisonError::into_inner);
         if !fetched.contains_key(host) {
-            let Answer::Layers(layers) = self.uplink.ask(Question::HostLayers(host.clone()))? else {
-                return Err(broken("an answer of the wrong kind"));
-            };
-            fetched.insert(host.clone(), *layers);
+            fetched.insert(host.clone(), self.uplink.ask_for_layers(Question::HostLayers(host.clone()))?);
         }
         Ok(fetched[host].clone())
     }

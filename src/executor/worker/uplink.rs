@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::executor::messages::{Answer, FromWorker, Question};
 use crate::executor::queue::{self, Sender, broken};
 use crate::value::Value;
+use crate::vars::Layers;
 
 pub struct Uplink {
     sender: Mutex<Sender>,
@@ -38,6 +39,11 @@ impl Uplink {
     pub(super) fn ask_for_value(&self, question: Question) -> Result<Value> {
         let Answer::Value(value) = self.ask(question)? else { return Err(broken("an answer of the wrong kind")) };
         Ok(value)
+    }
+
+    pub(in crate::executor) fn ask_for_layers(&self, question: Question) -> Result<Layers> {
+        let Answer::Layers(layers) = self.ask(question)? else { return Err(broken("an answer of the wrong kind")) };
+        Ok(*layers)
     }
 
     pub(super) fn deliver(&self, question: u64, answer: Result<Answer>) {
