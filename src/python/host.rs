@@ -11,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use nix::unistd::Pid;
 
-use super::known::Known;
+use super::known::{Known, Repeats};
 use super::session::{line_of, places};
 use crate::config::{Setting, open_files};
 use crate::error::{Error, Result};
@@ -58,9 +58,7 @@ struct Host {
     /// Plugins that sessions have used, as their kind and name. It imports them, so that later sessions need not.
     used: IndexSet<Value>,
     known: Known,
-    /// What sessions have been given. A variable that comes again is worth sending to the host.
-    seen: Known,
-    recurring: Dict,
+    repeats: Repeats,
     has_forked: bool,
 }
 
@@ -102,10 +100,9 @@ pub fn note_use(kind: &Value, name: &Value, loader: &Loader) {
     }
 }
 
-pub fn note_variables(variables: &Dict) {
+pub fn note_sent(news: &Dict) {
     if let Some(host) = running().as_mut() {
-        host.recurring = host.seen.among(variables);
-        host.seen.learn(variables);
+        host.repeats.note(news);
     }
 }
 
@@ -142,8 +139,8 @@ impl Host {
             "secrets" => Value::from_iter(secrets),
         };
         orders.write_all(line_of(setup).as_bytes())?;
-        let (used, known, seen, recurring) = Default::default();
-        Ok(Host { orders, process, used, known, seen, recurring, has_forked: false })
+        let (used, known, repeats) = Default::default();
+        Ok(Host { orders, process, used, known, repeats, has_forked: false })
     }
 
     fn fork(&mut self, loader: &Loader) -> io::Result<UnixStream> {
@@ -160,7 +157,7 @@ impl Host {
         let greeting = dict! {
             "places" => places(&loader.places()),
             "used" => Value::from_iter(&self.used),
-            "variables" => self.known.learn(&std::mem::take(&mut self.recurring)),
+            "variables" => self.known.learn(&self.repeats.take()),
         };
         ours.write_all(line_of(greeting).as_bytes())?;
         Ok(ours)

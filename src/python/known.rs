@@ -13,11 +13,6 @@ impl Known {
         news
     }
 
-    /// Those that are known as they are.
-    pub fn among(&self, variables: &Dict) -> Dict {
-        variables.iter().filter(|(name, value)| self.has(name, value)).collect()
-    }
-
     /// Equality would not do: it ignores trust, and takes 1 for true.
     fn has(&self, name: &Value, value: &Value) -> bool {
         match (name.as_str().and_then(|name| self.0.get(name)), value) {
@@ -26,5 +21,25 @@ impl Known {
             (Some(Value::List(known)), Value::List(list)) => std::ptr::eq(&known[..], &list[..]),
             _ => false,
         }
+    }
+}
+
+/// Finds the variables that one session after another has to be sent. Those are worth sending to the plugin host.
+#[derive(Default)]
+pub struct Repeats {
+    sent: Known,
+    found: Dict,
+}
+
+impl Repeats {
+    pub fn note(&mut self, news: &Dict) {
+        for (name, value) in news {
+            let place = if self.sent.has(name, value) { &mut self.found } else { &mut self.sent.0 };
+            place.insert(name, value);
+        }
+    }
+
+    pub fn take(&mut self) -> Dict {
+        std::mem::take(&mut self.found)
     }
 }

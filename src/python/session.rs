@@ -90,8 +90,9 @@ impl Session {
     }
 
     fn names_and_news(&self, variables: &Dict) -> Value {
-        host::note_variables(variables);
-        Value::from_iter([Value::from_iter(variables.keys()), self.known.borrow_mut().learn(variables).into()])
+        let news = self.known.borrow_mut().learn(variables);
+        host::note_sent(&news);
+        Value::from_iter([Value::from_iter(variables.keys()), news.into()])
     }
 
     fn send(&self, message: Dict) -> Result<()> {
