@@ -183,7 +183,7 @@ fn runaway_templates_are_refused() {
         ("{{ a }}".into(), "Recursive loop"),
         ("{{ d }}".into(), "Recursive loop"),
         ("{% macro m() %}{{ m() }}{{ m() }}{% endmacro %}{{ m() }}".into(), "Recursive loop"),
-        ("{% set l = [] %}{{ l.append(l) }}{{ l }}".into(), "Recursive loop"),
+        ("{% set l = [] | list %}{{ l.append(l) }}{{ l }}".into(), "Recursive loop"),
         (
             "{% set n = namespace(l=0) %}{% for _ in range(50000) %}{% set n.l = [{0: (n.l,)}] %}{% endfor %}{{ n.l }}"
                 .into(),

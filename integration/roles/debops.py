@@ -33,7 +33,7 @@ rsyslog__syslog_srv_rr: [{target: syslog, port: 6514, dig_srv_src: fallback}]
 cron__crontab_offset_seeds: [a, b, c, d, e, f, g, h, i, j, k, l]
 atd_batch_interval: 90
 atd_batch_multiplier: 0.9
-# ansible-core 2.19 fails on the default.
+# ansible-core 2.19 fails on the default: `ipaddr` cannot copy a list once the template has imported another.
 nginx_status_localhost: [127.0.0.1/32]
 environment__variables: [{EXAMPLE: "1"}]
 """

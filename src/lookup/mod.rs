@@ -1,9 +1,8 @@
-//! Ansible's built-in lookups. `vars` is in `template`, since what it yields stays lazy.
+//! Ansible's built-in lookups. `vars` and those that rearrange lists are in `template`, since what they yield stays lazy.
 
 mod commands;
 mod files;
 mod first_found;
-mod lists;
 mod options;
 mod password;
 mod sequence;
@@ -20,28 +19,19 @@ use crate::value::{Str, Value};
 type Run = fn(&Lookup) -> Result<Vec<Value>>;
 
 const LOOKUPS: &[(&str, Run)] = &[
-    ("community.general.flattened", lists::flattened),
     ("config", surroundings::config),
     ("csvfile", tables::csv_file),
-    ("dict", lists::dict),
     ("env", surroundings::env),
     ("file", files::file),
     ("fileglob", files::file_glob),
     ("first_found", first_found::first_found),
-    ("indexed_items", lists::indexed_items),
     ("ini", tables::ini),
     ("inventory_hostnames", surroundings::inventory_hostnames),
-    ("items", lists::items),
     ("lines", commands::lines),
-    ("list", lists::list),
-    ("nested", lists::nested),
     ("password", password::password),
     ("pipe", commands::pipe),
-    ("random_choice", lists::random_choice),
     ("sequence", sequence::sequence),
-    ("subelements", lists::subelements),
     ("template", files::template),
-    ("together", lists::together),
     ("unvault", files::unvault),
     ("url", url::url),
     ("varnames", surroundings::variable_names),

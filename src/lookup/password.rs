@@ -6,11 +6,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use super::options::Options;
+use crate::config::unquote;
 use crate::error::{Error, Result};
 use crate::template::python::crypt::{self, Recipe};
 use crate::template::python::random::Random;
 use crate::template::{Lookup, check_items, fail};
-use crate::value::{Str, Value};
+use crate::value::{Dict, Str, Value};
 
 /// What the file holds: `password salt=... ident=...`.
 #[derive(Clone, PartialEq)]
@@ -22,8 +23,10 @@ struct Record {
 
 pub fn password(call: &Lookup) -> Result<Vec<Value>> {
     super::for_each_text(call, |term| {
-        let mut options = Options::of(call);
-        let path = call.templar.engine().loader().resolve(&file_name(term, &mut options)?);
+        let mut inline = Options(Dict::new());
+        let path = call.templar.engine().loader().resolve(&file_name(term, &mut inline)?);
+        // As in Ansible, one option in the term puts an end to all that are given by name.
+        let options = if inline.0.is_empty() { Options::of(call) } else { with_listed_classes(inline) };
         let record = if path == Path::new("/dev/null") { complete(None, &options)? } else { kept_in(&path, &options)? };
         let Some(scheme) = scheme(&options) else { return Ok([record.password]) };
         let recipe = Recipe {
@@ -47,6 +50,15 @@ fn file_name(term: &Str, options: &mut Options) -> Result<String> {
         fail!("Unrecognized value after key=value parameters given to password lookup");
     }
     Ok(name)
+}
+
+/// In a term, two commas in `chars` stand for a comma, and spaces count.
+fn with_listed_classes(mut options: Options) -> Options {
+    if let Some(list) = options.get("chars").map(Value::to_text) {
+        let classes = list.contains(",,").then_some(",").into_iter().chain(list.split(','));
+        options.0.insert("chars", Value::from_iter(classes));
+    }
+    options
 }
 
 fn scheme(options: &Options) -> Option<Str> {
@@ -108,10 +120,7 @@ fn complete(stored: Option<Record>, options: &Options) -> Result<Record> {
 
 fn make_up(options: &Options) -> Result<String> {
     let classes: Vec<Str> = match options.get("chars") {
-        // Two commas stand for a comma.
-        Some(Value::Str(list)) => {
-            list.contains(",,").then_some(",").into_iter().chain(list.split(',')).map(Str::from).collect()
-        }
+        Some(Value::Str(list)) => list.split(',').map(|class| unquote(class.trim()).into()).collect(),
         Some(list) => list.as_items().iter().map(Value::to_text).collect(),
         None => ["ascii_letters", "digits", ".,:-_"].map(Str::from).into(),
     };

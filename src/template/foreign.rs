@@ -7,7 +7,7 @@ use super::object::Object;
 use super::{Engine, Variable, Variables, held};
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
-use crate::value::{Dict, Origin, Str, Value};
+use crate::value::{Dict, Value};
 use crate::{dict, python};
 
 /// A filter or a test that Python has.
@@ -66,32 +66,20 @@ pub fn lookup(scope: &Scope, name: &str, arguments: &Arguments) -> Result<Result
 
 /// The outer error is about the arguments, and the inner one is the plugin's own.
 fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &Arguments) -> Result<Result<Object>> {
-    let mut has_undefined = false;
+    let mut has_markers = false;
     let mut export = |argument: &Object| match held::export(argument) {
-        Err(error) if error.kind() == ErrorKind::Undefined => {
-            has_undefined = true;
+        Err(_) => {
+            has_markers = true;
             deferring(argument)
-        }
-        Err(error) if argument.is_marker() => {
-            has_undefined = true;
-            Ok(failing(&error))
         }
         exported => exported,
     };
     let positional = arguments.positional.iter().map(&mut export).collect::<Result<Value>>()?;
     let named = arguments.named.iter().map(|(name, value)| Ok((name, export(value)?))).collect::<Result<Dict>>()?;
-    let args = dict! { "positional" => positional, "named" => named, "has_undefined" => has_undefined };
+    let args = dict! { "positional" => positional, "named" => named, "has_markers" => has_markers };
     let result = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
-    Ok(result.and_then(
-        |result| if has_undefined { scope.open(&result).defined() } else { Ok(held::import(scope, &result)) },
-    ))
-}
-
-/// For a plugin that takes markers: a template that fails in the same way. See `tine_templating.py`.
-fn failing(error: &Error) -> Value {
-    let message = hex::encode(error.message());
-    Str::trusted(format!("{{{{ _fail('{message}') }}}}"), error.origin().cloned().unwrap_or(Origin::new("<template>")))
-        .into()
+    Ok(result
+        .and_then(|result| if has_markers { scope.open(&result).defined() } else { Ok(held::import(scope, &result)) }))
 }
 
 fn call(

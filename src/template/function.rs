@@ -22,6 +22,8 @@ pub struct Function {
     pub accepts_markers: bool,
     /// ansible-core's own filter is run where this one finds something [`ErrorKind::Unsupported`].
     pub may_hand_over: bool,
+    /// It reads too little of a literal to be worth the copy that [`Object::handed_over`] makes.
+    pub only_peeks: bool,
     pub run: fn(&mut Call) -> Result<Object>,
 }
 
@@ -64,6 +66,13 @@ impl Arguments {
         Some(self.named.remove(index).1)
     }
 
+    pub fn handed_over(mut self, scope: &Scope) -> Arguments {
+        for argument in self.positional.iter_mut().chain(self.named.iter_mut().map(|(_, value)| value)) {
+            *argument = std::mem::replace(argument, Object::NONE).handed_over(scope);
+        }
+        self
+    }
+
     /// The same arguments, after the thing that a filter or a method is applied to.
     pub fn after(mut self, subject: Object) -> Arguments {
         self.positional.insert(0, subject);
@@ -96,8 +105,13 @@ impl Call<'_> {
 }
 
 impl Function {
-    pub const WITHOUT_FLAGS: Function =
-        Function { names: &[], accepts_markers: false, may_hand_over: false, run: |_| Ok(Object::NONE) };
+    pub const WITHOUT_FLAGS: Function = Function {
+        names: &[],
+        accepts_markers: false,
+        may_hand_over: false,
+        only_peeks: false,
+        run: |_| Ok(Object::NONE),
+    };
 
     pub fn call(&self, scope: &Scope, arguments: Arguments) -> Result<Object> {
         let Arguments { positional, named } = arguments;
@@ -208,6 +222,9 @@ impl Kind {
         if let Some(marker) = (!accepts_markers).then(|| arguments.first_marker()).flatten() {
             return marker;
         }
+        let only_peeks =
+            matches!((self, found), (Kind::Test, _) | (_, Found::Native(Function { only_peeks: true, .. })));
+        let arguments = if only_peeks { arguments } else { arguments.handed_over(scope) };
         let result = match found {
             Found::Native(function) if function.may_hand_over => match function.call(scope, arguments.clone()) {
                 Err(error) if foreign::can_take_over(&error) => {
@@ -220,7 +237,7 @@ impl Kind {
         };
         // A chain of filters can double a text at every step.
         let result = result.and_then(|result| check_bytes(result.as_str().map_or(0, str::len)).map(|_| result));
-        result.unwrap_or_else(|error| Object::Marker(blame(error, self.word(), name)))
+        result.map_or_else(|error| Object::Marker(blame(error, self.word(), name)), |result| result.handed_over(scope))
     }
 }
 

@@ -11,7 +11,7 @@ use super::lookups::lookup;
 use super::methods::updated;
 use super::object::{Dynamic, Mapping, Object, Range, Tuple};
 use super::python::time;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::value::{Str, Value};
 
 const GLOBALS: &[Function] = functions! {
@@ -25,6 +25,9 @@ const GLOBALS: &[Function] = functions! {
     "undef" [accepts_markers] (hint: Option<Str>) => Object::undefined(
         hint.as_deref().filter(|hint| !hint.is_empty()).unwrap_or("Mandatory variable has not been overridden"),
     );
+    // A failure that has been passed on as plain data. See `lookups::deferring`.
+    "_fail"(message_in_hex: Str) =>
+        Object::Marker(Error::general(String::from_utf8_lossy(&hex::decode(&*message_in_hex).unwrap_or_default())));
     "now"(utc: bool = false, fmt: Option<Str>) => now(utc, fmt.as_deref());
     "cycler"(items: Rest) => cycler(items.0)?;
     "joiner"(sep: Value = ", ") => Object::dynamic(Joiner { separator: sep, used: Cell::new(false) });

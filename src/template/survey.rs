@@ -29,7 +29,7 @@ pub fn check_syntax(engine: &Engine, text: &Str, source: Source) -> Result<()> {
 pub fn builtin_names(engine: &Engine, kind: PluginKind) -> Vec<&str> {
     match function_kind(kind) {
         Some(kind) => kind.index().keys().copied().collect(),
-        None => [engine.plugins().lookup_names(), vec!["vars"]].concat(),
+        None => lookups::native_names(engine),
     }
 }
 

@@ -137,13 +137,12 @@ impl Control {
 }
 
 fn add_label(result: &mut TaskResult, looping: &Loop, item: &Value, templar: &Templar) -> Result<()> {
-    let label = match looping.label.as_ref().filter(|label| label.is_truthy()).map(|label| templar.render(label)) {
-        Some(Err(error)) if error.kind() == ErrorKind::Undefined => {
+    let label = match templar.render(looping.label.as_ref().filter(|label| label.is_truthy()).unwrap_or(item)) {
+        Err(error) if error.kind() == ErrorKind::Undefined => {
             result.data.update(&Outcome::failed(format!("Failed to template loop_control.label: {error}")).data);
             item.clone()
         }
-        Some(label) => label?,
-        None => item.clone(),
+        label => label?,
     };
     result.label = Some(if result.no_log { CENSORED_LABEL.into() } else { label });
     Ok(())

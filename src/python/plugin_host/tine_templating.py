@@ -48,26 +48,26 @@ def fail(message_in_hex: str) -> None:
     raise AnsibleError(bytes.fromhex(message_in_hex).decode())
 
 
-def evaluate(expression: str, variables: dict[str, Any], has_undefined: bool, **given: Any) -> Any:
-    variables = {**variables, **given, **({"_fail": fail} if has_undefined else {})}
-    engine = TemplateEngine(loader, variables=variables, marker_behavior=DeferMarkers() if has_undefined else None)
+def evaluate(expression: str, variables: dict[str, Any], has_markers: bool, **given: Any) -> Any:
+    variables = {**variables, **given, **({"_fail": fail} if has_markers else {})}
+    engine = TemplateEngine(loader, variables=variables, marker_behavior=DeferMarkers() if has_markers else None)
     return engine.evaluate_expression(trust_as_template(expression))
 
 
 @tine.verb
-def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any], has_undefined: bool) -> Any:
+def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any], has_markers: bool) -> Any:
     kind, name = plugin
     function = getattr(plugin_loader, f"{kind}_loader").get(name).j2_function
     wants_jinja = hasattr(function, "jinja_pass_arg")
-    if not wants_jinja and not has_undefined:
+    if not wants_jinja and not has_markers:
         result = function(*positional, **named)
         return bool(result) if kind == "test" else with_handles(result)
     expression = f"_subject {'is' if kind == 'test' else '|'} {name}(*_rest, **_named)"
     variables = current() if wants_jinja else {}
-    return evaluate(expression, variables, has_undefined, _subject=positional[0], _rest=positional[1:], _named=named)
+    return evaluate(expression, variables, has_markers, _subject=positional[0], _rest=positional[1:], _named=named)
 
 
 @tine.verb
-def run_lookup(plugin: list[str], positional: list[Any], named: dict[str, Any], has_undefined: bool) -> Any:
+def run_lookup(plugin: list[str], positional: list[Any], named: dict[str, Any], has_markers: bool) -> Any:
     expression = "query(_lookup, *_terms, **_options)"
-    return evaluate(expression, current(), has_undefined, _lookup=plugin[1], _terms=positional, _options=named)
+    return evaluate(expression, current(), has_markers, _lookup=plugin[1], _terms=positional, _options=named)

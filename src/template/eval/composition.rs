@@ -52,7 +52,7 @@ impl Env {
         if self.unit.inheritance.borrow().parent.is_some() {
             return Ok(());
         }
-        let env = if block.scoped { self.clone() } else { self.top() };
+        let env = if block.scoped { self.over(self.frame.handed_over(self.scope())) } else { self.top() };
         BlockReference { env, name: block.name.clone(), level: 0 }.render(output)
     }
 
@@ -77,9 +77,8 @@ impl Env {
     }
 
     pub(super) fn import(&self, file: &Object, imported: &Imported, with_context: bool) -> Result<()> {
-        let mut output = Output::new();
-        let env = self.run_file(self.require(file)?, with_context, &mut output)?.captured();
-        let module = Rc::new(Module { env, output });
+        let loaded = self.require(file)?;
+        let module = if with_context { self.module(loaded, true)? } else { self.shared_module(loaded)? };
         match imported {
             Imported::Module(target) => self.assign(target, Object::Dynamic(module)),
             Imported::Names(names) => names.iter().try_for_each(|(name, alias)| {
@@ -90,9 +89,28 @@ impl Env {
         }
     }
 
+    fn module(&self, loaded: Loaded, with_context: bool) -> Result<Rc<Module>> {
+        let mut output = Output::new();
+        let env = self.run_file(loaded, with_context, &mut output)?.captured();
+        Ok(Rc::new(Module { env, output }))
+    }
+
+    fn shared_module(&self, loaded: Loaded) -> Result<Rc<Module>> {
+        let (modules, text) = (&self.unit.context.modules, loaded.1.text.clone());
+        let known = modules.borrow().get(&text).cloned();
+        let module = known.map_or_else(|| self.module(loaded, false), Ok)?;
+        modules.borrow_mut().insert(text, module.clone());
+        Ok(module)
+    }
+
     fn run_file(&self, (template, place): Loaded, with_context: bool, output: &mut Output) -> Result<Env> {
         let sees_variables = with_context && self.unit.sees_variables;
-        let env = Env::new(&self.unit.context, sees_variables, with_context.then(|| self.frame.clone()), place);
+        let env = Env::new(
+            &self.unit.context,
+            sees_variables,
+            with_context.then(|| self.frame.handed_over(self.scope())),
+            place,
+        );
         nested(|| env.template(&template, output))?;
         Ok(env)
     }
@@ -115,7 +133,7 @@ impl Env {
 
     /// The first file that exists, of one name or a list. As in Jinja, no name leads out of the folders searched.
     fn load(&self, names: &Object) -> Result<Option<Loaded>> {
-        let names = if names.as_str().is_some() { vec![names.clone()] } else { names.items()? };
+        let names = if names.as_str().is_some() { vec![names.clone()] } else { names.items_with_markers()? };
         let names = names.iter().filter_map(Object::as_str).filter(|name| name.split('/').all(|part| part != ".."));
         let folders = self.include_path();
         let mut paths = names.flat_map(|name| folders.iter().map(|folder| folder.join(name.trim_start_matches('/'))));

@@ -6,7 +6,7 @@ use super::Env;
 use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Kind};
 use crate::template::limits::with_stack;
-use crate::template::object::{Mapping, Object};
+use crate::template::object::{Mapping, Object, Sequence};
 use crate::template::syntax::tree::{Applied, Argument, Comparison, Expr};
 use crate::value::Str;
 
@@ -27,7 +27,7 @@ impl Env {
         match expr {
             Expr::Constant(_) | Expr::Name(_) => self.evaluate(expr),
             Expr::Embedded(literal) => Ok(self.embedded(literal)),
-            Expr::List(items) => items.iter().map(|item| self.evaluate(item)).collect(),
+            Expr::List(items) => Ok(Sequence::from_iter(self.all(items)?).into_literal().into()),
             Expr::Tuple(items) => self.all(items).map(Object::tuple),
             Expr::Dict(entries) => self.dict(entries),
             Expr::Attribute(subject, name) => self.evaluate(subject)?.attribute(name),
@@ -120,13 +120,10 @@ impl Env {
 
     /// What goes wrong in a call becomes a marker.
     pub(super) fn call(&self, callee: Object, arguments: Arguments) -> Object {
-        let result = match (callee, arguments.first_marker()) {
-            (Object::Dynamic(function), marker) if marker.is_none() || function.accepts_markers() => {
-                function.call(self.scope(), arguments)
-            }
-            (_, Some(marker)) => Ok(marker),
-            (other, None) => Err(other.refuse(|name| format!("'{name}' object is not callable"))),
+        let result = match arguments.first_marker() {
+            Some(marker) if !matches!(&callee, Object::Dynamic(function) if function.accepts_markers()) => Ok(marker),
+            _ => callee.call(self.scope(), arguments.handed_over(self.scope())),
         };
-        result.unwrap_or_else(Object::Marker)
+        result.map_or_else(Object::Marker, |result| result.handed_over(self.scope()))
     }
 }

@@ -44,7 +44,9 @@ impl Env {
         while let Some(item) = state.item(state.index.get())? {
             let inner = self.inner();
             inner.assign(&node.target, item)?;
-            inner.set(&LOOP, Object::Dynamic(state.clone()));
+            if node.sets_loop {
+                inner.set(&LOOP, Object::Dynamic(state.clone()));
+            }
             match inner.body(&node.body, output)? {
                 Flow::Break => break,
                 flow => completed_once |= flow == Flow::Done,

@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use composition::Inheritance;
+use composition::{Inheritance, Module};
 pub use scope::Scope;
 
 use super::limits::nested;
-use super::object::{Mapping, Object, Role, has_identity};
+use super::object::{Mapping, Object, Role, Slot, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
 use super::{Variable, globals};
 use crate::error::{Error, ErrorKind, Result};
@@ -46,6 +46,8 @@ struct Context {
     memo: RefCell<HashMap<Str, Object>>,
     /// Frames that a macro holds on to. They hold the macro in turn, so they are emptied at the end.
     captured: RefCell<Vec<Rc<Frame>>>,
+    /// The files imported without context, by their text. Each is run once, so all who import it share what it has set.
+    modules: RefCell<HashMap<Str, Rc<Module>>>,
 }
 
 struct Unit {
@@ -57,7 +59,7 @@ struct Unit {
 
 #[derive(Default)]
 struct Frame {
-    names: RefCell<Vec<(Str, Object)>>,
+    names: RefCell<Vec<(Str, Slot)>>,
     parent: Option<Rc<Frame>>,
 }
 
@@ -93,10 +95,12 @@ impl Scope {
             is_condition: usage == Usage::Condition,
             memo: RefCell::default(),
             captured: RefCell::default(),
+            modules: RefCell::default(),
         });
         let place = Place { text: text.clone(), is_file: matches!(usage, Usage::File { .. }) };
         let env = Env::new(&context, true, None, place);
         let result = nested(|| env.result(template));
+        context.modules.take();
         for frame in context.captured.take() {
             frame.names.take();
         }
@@ -174,14 +178,13 @@ impl Env {
     fn set(&self, name: &Str, value: Object) {
         let mut names = self.frame.names.borrow_mut();
         match names.iter_mut().find(|(known, _)| known == name) {
-            Some((_, slot)) => *slot = value,
-            None => names.push((name.clone(), value)),
+            Some((_, slot)) => *slot = Slot::Ready(value),
+            None => names.push((name.clone(), Slot::Ready(value))),
         }
     }
 
     fn resolve(&self, name: &Str) -> Result<Object> {
-        let mut frames = std::iter::successors(Some(&self.frame), |frame| frame.parent.as_ref());
-        if let Some(local) = frames.find_map(|frame| frame.get(name)) {
+        if let Some(local) = self.frame.outwards().find_map(|frame| frame.get(name)) {
             return Ok(local);
         }
         let variable = if self.unit.sees_variables { self.unit.context.variable(name)? } else { None };
@@ -211,7 +214,18 @@ impl Env {
 
 impl Frame {
     fn get(&self, name: &str) -> Option<Object> {
-        self.names.borrow().iter().find(|(known, _)| *known == name).map(|(_, value)| value.clone())
+        self.names.borrow_mut().iter_mut().find(|(known, _)| *known == name).map(|(_, slot)| slot.get())
+    }
+
+    fn outwards(&self) -> impl Iterator<Item = &Frame> {
+        std::iter::successors(Some(self), |frame| frame.parent.as_deref())
+    }
+
+    /// All names as they are now, for another file or a `scoped` block. It does not see what is set later.
+    fn handed_over(&self, scope: &Scope) -> Rc<Frame> {
+        let mut names: Vec<_> = self.outwards().flat_map(|frame| frame.names.borrow().clone()).collect();
+        names.iter_mut().for_each(|(_, slot)| slot.lend(scope));
+        Rc::new(Frame { names: names.into(), parent: None })
     }
 }
 

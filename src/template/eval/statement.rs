@@ -79,7 +79,7 @@ impl Env {
         match piece.downcast::<Module>() {
             Some(module) => output.extend(module.output.iter().cloned()),
             None if piece.is_none() => {}
-            None => output.push(self.locate(piece, line)),
+            None => output.push(self.locate(piece.handed_over(self.scope()), line)),
         }
         check_items(output.len()).map(drop)
     }

@@ -86,12 +86,13 @@ impl Merge<'_> {
             let (left, right) = (weaker.type_name(), stronger.type_name());
             fail!("failed to combine variables, expected dicts but got a '{left}' and a '{right}'.")
         };
+        let additions = theirs.entries()?;
         // Ansible takes equal dicts for one, so their lists are not appended to themselves.
         if ours.entries()?.is_empty() || weaker.equals(stronger)? {
             return Ok(theirs.copy()?.into());
         }
         let merged = ours.copy()?;
-        for (key, new) in theirs.entries()? {
+        for (key, new) in additions {
             let old = if self.recursive || self.lists != "replace" { merged.get(&key)? } else { None };
             let value = match (&old, &new) {
                 (Some(old @ Object::Dict(_)), Object::Dict(_)) if self.recursive => nested(|| self.dicts(old, &new))?,

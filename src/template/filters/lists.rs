@@ -8,13 +8,13 @@ use crate::template::python::text;
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = functions! {
-    "length" | "count"(obj: Object) => obj.length()?;
+    "length" | "count" [only_peeks] (obj: Object) => obj.length()?;
     "list"(value: Object) => match &value {
         Object::List(list) if let Some(list) = list.untouched() => Object::from(Value::List(list)),
         _ => value.items()?.into(),
     };
-    "first"(seq: Object) => item_at_end(seq, "first", |_| 0)?;
-    "last"(seq: Object) => item_at_end(seq, "last", |length| length.wrapping_sub(1))?;
+    "first" [only_peeks] (seq: Object) => item_at_end(seq, "first", |_| 0)?;
+    "last" [only_peeks] (seq: Object) => item_at_end(seq, "last", |length| length.wrapping_sub(1))?;
     "reverse"(value: Object) => match value.as_str() {
         Some(string) => Object::from(text::reversed(string)),
         None => value.items()?.into_iter().rev().collect(),

@@ -12,7 +12,7 @@ use crate::template::limits::nested;
 use crate::template::object::{Object, sorted_by_key};
 use crate::template::python::codec;
 use crate::template::python::text;
-use crate::value::{Origin, Str, Value, json};
+use crate::value::{Dict, Origin, Str, Value, json};
 use crate::yaml::{self, emit};
 
 pub const FILTERS: &[Function] = functions! {
@@ -20,16 +20,17 @@ pub const FILTERS: &[Function] = functions! {
     "to_nice_json" [may_hand_over] (a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
         to_nice_json(&a, indent, sort_keys, options)?;
     "tojson"(value: Value, indent: Object = ()) => {
-        let format = json::Format { indent: json_indent(indent)?, sort_keys: true, ..Default::default() };
+        let format = json::Format { indent: json_indent(indent)?, ..Default::default() };
         refuse_types(&value, |value| matches!(value, Value::Date(_) | Value::DateTime(_) | Value::Bytes(_)))?;
-        html_safe(&to_json(&value, format, Arguments::default())?)
+        html_safe(&to_json(&with_sorted_keys(&value)?, format, Arguments::default())?)
     };
     "from_json" [may_hand_over] (scope: Scope, a: Object, profile: Option<Str>, options: Arguments) =>
         from_json(&scope, a, profile, &options)?;
     "to_yaml" [may_hand_over] (scope: Scope, a: Object, options: Arguments) =>
         to_yaml(&scope, &a, emit::Options::default(), options)?;
-    "to_nice_yaml" [may_hand_over] (scope: Scope, a: Object, indent: Option<i64>, options: Arguments) => {
-        let nice = emit::Options { indent: indent.unwrap_or(4), flow: Some(false), ..Default::default() };
+    "to_nice_yaml" [may_hand_over] (scope: Scope, a: Object, indent: Object = 4, options: Arguments) => {
+        let indent = if indent.is_none() { 2 } else { i64::from_object(indent)? };
+        let nice = emit::Options { indent, flow: Some(false), ..Default::default() };
         to_yaml(&scope, &a, nice, options)?
     };
     "from_yaml"(scope: Scope, data: Object) => from_yaml(&scope, data, "from_yaml", yaml::load)?;
@@ -90,6 +91,22 @@ fn to_nice_json(value: &Value, indent: Object, sort_keys: bool, mut options: Arg
     options.take_named("separators");
     let separators = Some((",".into(), ": ".into()));
     to_json(value, json::Format { indent: json_indent(indent)?, sort_keys, separators, ..Default::default() }, options)
+}
+
+/// Jinja's filter orders keys as they are, and Ansible's as the strings that they become.
+fn with_sorted_keys(value: &Value) -> Result<Value> {
+    match value {
+        Value::List(items) => items.iter().map(with_sorted_keys).collect(),
+        Value::Dict(dict) => {
+            let sorted = sorted_by_key(dict.keys().map(Object::from).collect(), false, |key| Ok(key.clone()))?;
+            let entry = |(key, _): &(Object, _)| {
+                let key = key.key()?;
+                with_sorted_keys(dict.get_value(&key).unwrap_or(&Value::None)).map(|value| (key, value))
+            };
+            sorted.iter().map(entry).collect::<Result<Dict>>().map(Value::from)
+        }
+        scalar => Ok(scalar.clone()),
+    }
 }
 
 fn html_safe(json: &str) -> Object {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
+use crate::template::eval::Scope;
 use crate::template::function::{Arguments, Function, Rest};
 use crate::template::limits::check_items;
 use crate::template::object::{Mapping, Object, Role, Sequence, sorted_by_key};
@@ -15,15 +16,15 @@ pub const SEQUENCE: &[Function] = functions! {
 
 pub const LIST: &[Function] = functions! {
     "append"(this: Rc<Sequence>, item: Object) => this.insert(check_items(this.length())?, item);
-    "extend"(this: Rc<Sequence>, items: Vec<Object>) =>
-        check_items(this.length() + items.len()).map(|_| this.extend(&items.into_iter().collect()))?;
+    "extend"(this: Rc<Sequence>, items: Object) => extend(&this, &items)?;
     "insert"(this: Rc<Sequence>, index: i64, item: Object) =>
         this.insert(from_start(&this, index).clamp(0, this.length() as i64) as usize, item);
     "pop"(this: Rc<Sequence>, index: i64 = -1) => pop(&this, index)?;
     "remove"(this: Rc<Sequence>, item: Object) =>
         drop(this.remove(index(&Object::List(this.clone()), &item, 0.into(), Object::NONE)?));
     "reverse"(this: Rc<Sequence>) => this.replace_all(this.pick((0..this.length()).rev()));
-    "sort"(this: Rc<Sequence>, reverse: bool = false) => sort(&this, reverse)?;
+    "sort"(scope: Scope, this: Rc<Sequence>, key: Option<Object>, reverse: bool = false) =>
+        sort(&scope, &this, key, reverse)?;
     "clear"(this: Rc<Sequence>) => this.replace_all(this.pick(0..0));
     "copy"(this: Rc<Sequence>) => this.copy();
 };
@@ -37,8 +38,8 @@ pub const MAPPING: &[Function] = functions! {
         None => default,
     };
     "keys"(this: Object) => this.items()?;
-    "values"(this: Rc<Mapping>) => this.pairs()?.iter().map(|pair| pair.at(1)).collect::<Object>();
-    "items"(this: Rc<Mapping>) => this.pairs()?;
+    "values"(this: Rc<Mapping>) => view(&this, this.entries()?.into_iter().map(|(_, value)| value).collect());
+    "items"(this: Rc<Mapping>) => view(&this, this.pairs()?.into_iter().collect());
 };
 
 pub const DICT: &[Function] = functions! {
@@ -62,8 +63,21 @@ pub const DICT: &[Function] = functions! {
     "copy"(this: Rc<Mapping>) => this.copy()?;
 };
 
+/// What is taken from a literal is handed over with the list that holds it.
+fn view(dict: &Mapping, items: Sequence) -> Sequence {
+    if dict.role() == Role::Literal { items.into_literal() } else { items }
+}
+
 fn from_start(list: &Sequence, index: i64) -> i64 {
     if index < 0 { index + list.length() as i64 } else { index }
+}
+
+/// What precedes a marker is added all the same, which shows where a template ignores the result.
+fn extend(list: &Sequence, items: &Object) -> Result<()> {
+    for item in items.items_with_markers()? {
+        list.insert(check_items(list.length())?, item.defined()?);
+    }
+    Ok(())
 }
 
 fn pop(list: &Sequence, index: i64) -> Result<Object> {
@@ -79,19 +93,27 @@ fn index(sequence: &Object, item: &Object, start: Object, end: Object) -> Result
     }
 }
 
-fn sort(list: &Sequence, reverse: bool) -> Result<()> {
-    let sorted = sorted_by_key(list.items(), reverse, |item| item.clone().defined())?;
+fn sort(scope: &Scope, list: &Sequence, key: Option<Object>, reverse: bool) -> Result<()> {
+    let key_of = |item: &Object| match &key {
+        Some(function) => function.call(scope, Arguments::default().after(item.clone())),
+        None => Ok(item.clone()),
+    };
+    let sorted = sorted_by_key(list.items(), reverse, |item| key_of(item)?.defined())?;
     list.replace_all(sorted.into_iter().map(|(_, item)| item).collect());
     Ok(())
 }
 
-/// Adds the entries of a dict or a list of pairs, and then the named arguments.
+/// Adds the entries of a dict or a list of pairs, and then the named arguments. It stops at a marker.
 pub fn updated(dict: &Mapping, arguments: Arguments) -> Result<()> {
     match &arguments.positional[..] {
         [] => {}
-        [Object::Dict(other)] => other.entries()?.into_iter().try_for_each(|(key, value)| dict.insert(key, value))?,
+        [Object::Dict(other)] => {
+            for (key, value) in other.entries_with_markers()? {
+                dict.insert(key, other.released(value)?)?;
+            }
+        }
         [pairs] => {
-            for pair in pairs.items()? {
+            for pair in pairs.items_with_markers()? {
                 let pair = pair.unpack(2)?;
                 dict.insert(pair[0].key()?, pair[1].clone())?;
             }

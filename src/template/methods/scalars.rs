@@ -38,6 +38,7 @@ pub const DATE: &[Function] = functions! {
     "weekday"(this: DateTime) => this.local.weekday().num_days_from_monday();
     "isoweekday"(this: DateTime) => this.local.weekday().number_from_monday();
     "toordinal"(this: DateTime) => this.local.num_days_from_ce();
+    "fromordinal"(_this: Object, ordinal: i64) => from_ordinal(ordinal)?;
     "timetuple"(this: DateTime) => time_tuple(this);
     "isocalendar"(this: DateTime) => iso_calendar(this.local.date());
     "replace"(this: DateTime, fields: Arguments) => replace(this, fields, 0)?.local.date();
@@ -58,6 +59,8 @@ pub const DATETIME: &[Function] = functions! {
     "fromtimestamp"(_this: Object, timestamp: f64) => time::naive(from_timestamp(timestamp, false)?.local);
     "utcfromtimestamp"(_this: Object, timestamp: f64) => time::naive(from_timestamp(timestamp, true)?.local);
     "now" | "today"(_this: Object) => time::naive(Local::now().naive_local());
+    "fromordinal"(_this: Object, ordinal: i64) => time::naive(from_ordinal(ordinal)?.into());
+    "combine"(_this: Object, date: DateTime, time: DateTime) => time::naive(date.local.date().and_time(time.local.time()));
     "utcnow"(_this: Object) => time::naive(Utc::now().naive_utc());
     "fromisoformat"(_this: Object, text: Str) => from_iso_format(&text)?;
     "strptime"(_this: Object, text: Str, format: Str) => time::strptime(&text, &format)?;
@@ -159,6 +162,11 @@ fn replace(time: DateTime, mut changes: Arguments, first: usize) -> Result<DateT
         local: local().ok_or_else(|| Error::general("a field of the date is out of range"))?,
         offset_seconds,
     })
+}
+
+fn from_ordinal(ordinal: i64) -> Result<NaiveDate> {
+    let date = ordinal.try_into().ok().and_then(NaiveDate::from_num_days_from_ce_opt);
+    date.filter(|it| (1..=9999).contains(&it.year())).ok_or_else(|| Error::general("ordinal out of range"))
 }
 
 fn from_timestamp(seconds: f64, utc: bool) -> Result<DateTime> {

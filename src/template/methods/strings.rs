@@ -56,7 +56,7 @@ pub const METHODS: &[Function] = functions! {
 
     "isalnum"(this: Str) => consists_of(&this, char::is_alphanumeric);
     "isalpha"(this: Str) => consists_of(&this, char::is_alphabetic);
-    "isdigit" | "isdecimal"(this: Str) => consists_of(&this, |c| c.is_ascii_digit());
+    "isdigit" | "isdecimal"(this: Str) => consists_of(&this, text::is_decimal);
     "isnumeric"(this: Str) => consists_of(&this, char::is_numeric);
     "isspace"(this: Str) => consists_of(&this, text::is_space);
     "isidentifier"(this: Str) => consists_of(&this, text::is_word) && !this.starts_with(char::is_numeric);

@@ -24,9 +24,10 @@ pub struct Mapping {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Role {
+    /// It alone raises the markers in it when a filter or a method walks it.
     #[default]
     Dict,
-    /// Written out in the template. Its methods hand markers on, where those of other dicts raise them.
+    /// Written out in the template.
     Literal,
     /// `hostvars`, which is read-only.
     Hosts,
@@ -69,6 +70,11 @@ impl Mapping {
 
     pub fn into_literal(self) -> Mapping {
         Mapping { role: Role::Literal, ..self }
+    }
+
+    pub(super) fn handed_over(self, scope: &Scope) -> Mapping {
+        self.entries.borrow_mut().slots.values_mut().for_each(|slot| slot.lend(scope));
+        Mapping { role: Role::Dict, ..self }
     }
 
     /// The variable's own dict, if it is the task's to render and nothing in it has been read.
@@ -148,15 +154,19 @@ impl Mapping {
         self.keys()?.into_iter().map(entry).collect()
     }
 
-    /// The entries as a filter sees them: the first marker is raised.
+    /// The entries as a filter sees them.
     pub fn entries(&self) -> Result<Vec<(Value, Object)>> {
-        self.entries_with_markers()?.into_iter().map(|(key, value)| Ok((key, value.defined()?))).collect()
+        self.entries_with_markers()?.into_iter().map(|(key, value)| Ok((key, self.released(value)?))).collect()
+    }
+
+    /// One of its values on the way to a filter or a method. Most dicts raise a marker here.
+    pub fn released(&self, value: Object) -> Result<Object> {
+        if self.role == Role::Dict { value.defined() } else { Ok(value) }
     }
 
     /// `items()`: a tuple for each entry.
     pub fn pairs(&self) -> Result<Vec<Object>> {
-        let entries = if self.role == Role::Literal { self.entries_with_markers()? } else { self.entries()? };
-        Ok(entries.into_iter().map(|(key, value)| Object::tuple([Object::from_key(key), value])).collect())
+        Ok(self.entries()?.into_iter().map(|(key, value)| Object::tuple([Object::from_key(key), value])).collect())
     }
 
     /// The variable's own dict, if it needs no rendering and nothing in it can have been changed.
@@ -198,8 +208,8 @@ impl Mapping {
 
     /// A new dict with the same entries, still unrendered.
     pub fn copy(&self) -> Result<Mapping> {
-        let slots = self.all_slots()?;
-        Ok(Mapping { role: Role::Dict, entries: RefCell::new(Entries { source: None, slots }) })
+        let role = if self.role == Role::Literal { Role::Literal } else { Role::Dict };
+        Ok(Mapping { role, entries: RefCell::new(Entries { source: None, slots: self.all_slots()? }) })
     }
 
     pub fn insert(&self, key: Value, value: Object) -> Result<()> {

@@ -3,6 +3,7 @@
 mod access;
 mod compare;
 mod export;
+mod literal;
 mod mapping;
 mod operators;
 mod sequence;
@@ -17,7 +18,7 @@ use num_bigint::BigInt;
 pub use compare::sorted_by_key;
 pub use mapping::{Mapping, Role};
 pub use sequence::{Range, Sequence, Tuple};
-pub use slot::has_identity;
+pub use slot::{Slot, has_identity};
 
 use super::eval::Scope;
 use super::function::Arguments;
@@ -144,6 +145,13 @@ impl Object {
     /// The error for an operation that the object's type lacks, unless the object is itself an error.
     pub fn refuse(&self, describe: impl FnOnce(&str) -> String) -> Error {
         if let Object::Marker(error) = self { error.clone() } else { Error::general(describe(self.type_name())) }
+    }
+
+    pub fn call(&self, scope: &Scope, arguments: Arguments) -> Result<Object> {
+        match self {
+            Object::Dynamic(function) => function.clone().call(scope, arguments),
+            other => Err(other.refuse(|name| format!("'{name}' object is not callable"))),
+        }
     }
 
     pub fn as_scalar(&self) -> Option<&Value> {

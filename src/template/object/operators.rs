@@ -62,9 +62,7 @@ impl Object {
             }
             (Object::List(left), Object::List(right)) => {
                 check_items(left.length() + right.length())?;
-                let joined = left.copy();
-                joined.extend(right);
-                joined.into()
+                left.followed_by(right).into()
             }
             (Object::Tuple(left), Object::Tuple(right)) => {
                 check_items(left.items.len() + right.items.len())?;

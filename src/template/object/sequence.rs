@@ -14,7 +14,11 @@ use crate::value::List;
 
 /// A list that a template may change. It reads through to the variable's own list for as long as it can.
 #[derive(Clone)]
-pub struct Sequence(RefCell<Items>);
+pub struct Sequence {
+    items: RefCell<Items>,
+    /// Written out in the template, or cut from and joined of such lists.
+    is_literal: bool,
+}
 
 #[derive(Clone, Default)]
 struct Items {
@@ -46,16 +50,29 @@ impl Drop for Tuple {
 impl Sequence {
     pub fn stored(list: List, scope: Option<Scope>) -> Sequence {
         let stored = Stored { list, scope, opened: HashMap::default() };
-        Sequence(RefCell::new(Items { stored: Some(stored), own: Vec::new() }))
+        Sequence { items: RefCell::new(Items { stored: Some(stored), own: Vec::new() }), is_literal: false }
+    }
+
+    pub fn into_literal(self) -> Sequence {
+        Sequence { is_literal: true, ..self }
+    }
+
+    pub(super) fn is_literal(&self) -> bool {
+        self.is_literal
+    }
+
+    pub(super) fn handed_over(self, scope: &Scope) -> Sequence {
+        self.slots().iter_mut().for_each(|slot| slot.lend(scope));
+        Sequence { is_literal: false, ..self }
     }
 
     pub fn length(&self) -> usize {
-        let items = self.0.borrow();
+        let items = self.items.borrow();
         items.stored.as_ref().map_or(items.own.len(), |stored| stored.list.len())
     }
 
     pub fn get(&self, index: usize) -> Option<Object> {
-        let mut items = self.0.borrow_mut();
+        let mut items = self.items.borrow_mut();
         let Some(Stored { list, scope, opened }) = &mut items.stored else {
             return items.own.get_mut(index).map(Slot::get);
         };
@@ -72,13 +89,13 @@ impl Sequence {
 
     /// The variable's own list, if it needs no rendering and nothing in it can have been changed.
     pub fn untouched(&self) -> Option<List> {
-        let items = self.0.borrow();
+        let items = self.items.borrow();
         items.stored.as_ref().filter(|it| it.opened.is_empty() && it.list.is_plain()).map(|it| it.list.clone())
     }
 
     /// The variable's own list, if it is the task's to render and nothing in it has been read.
     pub fn unread(&self, variables: &Arc<dyn Variables>) -> Option<List> {
-        let items = self.0.borrow();
+        let items = self.items.borrow();
         let is_ours = |scope: &Scope| Arc::ptr_eq(scope.templar().variables(), variables);
         items
             .stored
@@ -88,7 +105,7 @@ impl Sequence {
     }
 
     fn slots(&self) -> RefMut<'_, Vec<Slot>> {
-        let mut items = self.0.borrow_mut();
+        let mut items = self.items.borrow_mut();
         if let Some(Stored { list, scope, mut opened }) = items.stored.take() {
             let slot =
                 |(index, value)| opened.remove(&index).map_or_else(|| Slot::stored(value, scope.as_ref()), Slot::Ready);
@@ -97,18 +114,24 @@ impl Sequence {
         RefMut::map(items, |items| &mut items.own)
     }
 
-    fn of_slots(own: Vec<Slot>) -> Sequence {
-        Sequence(RefCell::new(Items { stored: None, own }))
+    fn of_slots(own: Vec<Slot>, is_literal: bool) -> Sequence {
+        Sequence { items: RefCell::new(Items { stored: None, own }), is_literal }
     }
 
     /// A new list of the items at these places, still unrendered.
     pub fn pick(&self, indexes: impl Iterator<Item = usize>) -> Sequence {
         let slots = self.slots();
-        Sequence::of_slots(indexes.filter_map(|index| slots.get(index).cloned()).collect())
+        Sequence::of_slots(indexes.filter_map(|index| slots.get(index).cloned()).collect(), self.is_literal)
     }
 
     pub fn copy(&self) -> Sequence {
         self.pick(0..self.length())
+    }
+
+    pub(super) fn followed_by(&self, other: &Sequence) -> Sequence {
+        let joined = Sequence { is_literal: self.is_literal && other.is_literal, ..self.copy() };
+        joined.extend(other);
+        joined
     }
 
     pub fn extend(&self, other: &Sequence) {
@@ -126,13 +149,13 @@ impl Sequence {
     }
 
     pub fn replace_all(&self, other: Sequence) {
-        self.0.swap(&other.0);
+        self.items.swap(&other.items);
     }
 }
 
 impl FromIterator<Object> for Sequence {
     fn from_iter<I: IntoIterator<Item = Object>>(items: I) -> Sequence {
-        Sequence::of_slots(items.into_iter().map(Slot::Ready).collect())
+        Sequence::of_slots(items.into_iter().map(Slot::Ready).collect(), false)
     }
 }
 

@@ -10,6 +10,8 @@ use crate::value::Value;
 pub enum Slot {
     Ready(Object),
     Pending(Variable, Scope),
+    /// Its container has been handed over, as it will be itself.
+    Lent(Object, Scope),
 }
 
 impl Slot {
@@ -22,13 +24,27 @@ impl Slot {
     }
 
     pub fn get(&mut self) -> Object {
-        match self {
-            Slot::Ready(object) => object.clone(),
-            Slot::Pending(variable, scope) => {
-                let opened = scope.open_variable(variable.clone());
-                *self = Slot::Ready(opened.clone());
-                opened
-            }
+        let opened = match self {
+            Slot::Ready(object) => return object.clone(),
+            Slot::Pending(variable, scope) => scope.open_variable(variable.clone()),
+            Slot::Lent(object, scope) => std::mem::replace(object, Object::NONE).handed_over(scope),
+        };
+        *self = Slot::Ready(opened.clone());
+        opened
+    }
+
+    /// A dict's key is the one template that a template can hold unrendered. Once it is lent, it is like any other.
+    pub fn lent(object: Object, scope: &Scope) -> Slot {
+        match &object {
+            Object::List(_) | Object::Dict(_) | Object::Tuple(_) => Slot::Lent(object, scope.clone()),
+            Object::Scalar(key @ Value::Str(text)) if text.may_be_template() => Slot::stored(key, Some(scope)),
+            _ => Slot::Ready(object),
+        }
+    }
+
+    pub fn lend(&mut self, scope: &Scope) {
+        if let Slot::Ready(object) = self {
+            *self = Slot::lent(std::mem::replace(object, Object::NONE), scope);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The backslash escapes of Python's string literals, which Jinja and INI inventories share.
 
+const MALFORMED: &str = "truncated or invalid escape in a string";
+
 /// Applies Python's backslash escapes. One that Python does not know stays as it is.
 pub fn unescape(mut written: &str) -> Result<String, String> {
     let mut text = String::with_capacity(written.len());
@@ -16,7 +18,10 @@ pub fn unescape(mut written: &str) -> Result<String, String> {
             (_, Some(b'x')) => (Some(code_point(after.get(1..3), 16)?), 3),
             (_, Some(b'u')) => (Some(code_point(after.get(1..5), 16)?), 5),
             (_, Some(b'U')) => (Some(code_point(after.get(1..9), 16)?), 9),
-            (_, Some(b'N')) => return Err(r"the escape \N{name} is not supported; write \uXXXX".into()),
+            (_, Some(b'N')) => {
+                let (name, _) = after.strip_prefix("N{").and_then(|it| it.split_once('}')).ok_or(MALFORMED)?;
+                (Some(unicode_names2::character(name).ok_or("unknown Unicode character name")?), name.len() + 3)
+            }
             _ => (Some('\\'), 0),
         };
         text.extend(character);
@@ -29,5 +34,5 @@ fn code_point(digits: Option<&str>, radix: u32) -> Result<char, String> {
     digits
         .filter(|digits| !digits.starts_with('+'))
         .and_then(|digits| tine_modules::surrogates::character(u32::from_str_radix(digits, radix).ok()?))
-        .ok_or_else(|| "truncated or invalid escape in a string".into())
+        .ok_or_else(|| MALFORMED.into())
 }

@@ -1,9 +1,11 @@
 //! Arithmetic on integers of any size and on floats, and their conversion from text.
 
+use std::borrow::Cow;
+
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 
-use super::text::is_space;
+use super::text::{is_decimal, is_space};
 use crate::error::{Error, Result};
 use crate::template::syntax::tree::Operator;
 use crate::value::{MAX_INTEGER_DIGITS, Value};
@@ -114,9 +116,17 @@ fn without_underscores(text: &str, is_digit: impl Fn(char) -> bool + Copy) -> Op
         .then(|| text.replace('_', ""))
 }
 
+/// Python reads the digits of every script.
+fn with_ascii_digits(text: &str) -> Cow<'_, str> {
+    // Unicode keeps them in unbroken runs of ten, some of which adjoin.
+    let value = |digit: char| ('\0'..digit).rev().take_while(|before| is_decimal(*before)).count() as u8 % 10;
+    let ascii = |letter| if is_decimal(letter) { char::from(b'0' + value(letter)) } else { letter };
+    if text.is_ascii() { text.into() } else { text.chars().map(ascii).collect() }
+}
+
 /// `int(text, base)`. With base 0 the prefix decides.
 pub fn parse_int(text: &str, base: i64) -> Option<BigInt> {
-    let text = text.trim_matches(is_space).to_ascii_lowercase();
+    let text = with_ascii_digits(text).trim_matches(is_space).to_ascii_lowercase();
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
     let prefixed = [("0b", 2), ("0o", 8), ("0x", 16)].into_iter().find_map(|(prefix, radix)| {
         let digits = unsigned.strip_prefix(prefix).filter(|_| base == 0 || base == radix)?;
@@ -132,7 +142,7 @@ pub fn parse_int(text: &str, base: i64) -> Option<BigInt> {
 
 /// `float(text)`
 pub fn parse_float(text: &str) -> Option<f64> {
-    without_underscores(text.trim_matches(is_space), |c| c.is_ascii_digit())?.parse().ok()
+    without_underscores(with_ascii_digits(text).trim_matches(is_space), |c| c.is_ascii_digit())?.parse().ok()
 }
 
 /// `round(number, digits)`: halves go to the even neighbour, and an integer stays one.

@@ -11,6 +11,12 @@ pub fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
+/// A digit from 0 to 9 in any script.
+pub fn is_decimal(c: char) -> bool {
+    let matches = || super::regex::plain(r"\d").is_ok_and(|digit| digit.is_found(&c.to_string()).unwrap_or(false));
+    c.is_ascii_digit() || (c.is_numeric() && matches())
+}
+
 fn is_cased(c: char) -> bool {
     c.is_lowercase() || c.is_uppercase()
 }

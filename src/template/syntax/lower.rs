@@ -22,7 +22,7 @@ struct Lowering<'a> {
     with_context: std::slice::Iter<'a, bool>,
     extensions: Extensions,
     blocks: Vec<Arc<Block>>,
-    /// Each use so far of a name that changes how a macro is called.
+    /// Each use so far of a name that changes how a macro is called, or a loop is run.
     special_names: Vec<Str>,
     line: u32,
 }
@@ -142,14 +142,14 @@ impl Lowering<'_> {
     }
 
     fn for_loop(&mut self, node: &ast::ForLoop) -> Result<For> {
-        Ok(For {
-            target: self.target(&node.target)?,
-            items: self.expr(&node.iter),
-            condition: node.filter_expr.as_ref().map(|condition| self.expr(condition)),
-            recursive: node.recursive,
-            body: self.body(&node.body)?,
-            otherwise: self.body(&node.else_body)?,
-        })
+        let (target, items, recursive) = (self.target(&node.target)?, self.expr(&node.iter), node.recursive);
+        let condition = node.filter_expr.as_ref().map(|condition| self.expr(condition));
+        let (earlier_uses, earlier_blocks) = (self.special_names.len(), self.blocks.len());
+        let body = self.body(&node.body)?;
+        let sets_loop = recursive
+            || self.special_names[earlier_uses..].iter().any(|used| *used == "loop")
+            || self.blocks[earlier_blocks..].iter().any(|block| block.scoped);
+        Ok(For { target, items, condition, recursive, sets_loop, body, otherwise: self.body(&node.else_body)? })
     }
 
     fn capture(
@@ -230,7 +230,7 @@ impl Lowering<'_> {
         match expr {
             ast::Expr::Const(constant) => self.constant(&constant.value),
             ast::Expr::Var(variable) => {
-                if matches!(variable.id, "varargs" | "kwargs" | "caller") {
+                if matches!(variable.id, "varargs" | "kwargs" | "caller" | "loop") {
                     self.special_names.push(variable.id.into());
                 }
                 Expr::Name(variable.id.into())

@@ -66,6 +66,8 @@ pub struct For {
     pub items: Expr,
     pub condition: Option<Expr>,
     pub recursive: bool,
+    /// As in Jinja, a file that the body includes has no `loop` unless the body has a use for it too.
+    pub sets_loop: bool,
     pub body: Body,
     pub otherwise: Body,
 }

@@ -1,27 +1,22 @@
 //! `lookup()`, `query()` and `with_*`: what happens to terms before a lookup, and to its items afterwards.
 
+mod lists;
+
 use super::eval::Scope;
 use super::function::{Arguments, blame};
 use super::limits::nested;
-use super::object::Object;
-use super::{Engine, Lookup, Provider, Variable, builtin_names, foreign};
+use super::object::{Object, Slot};
+use super::{Engine, Lookup, Provider, Variable, foreign};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{PluginKind, short_name};
-use crate::value::{Dict, Origin, Str, Value};
-
-/// These lookups carry data along without reading all of it, so parts of it may be undefined.
-const CARRIERS: [&str; 9] =
-    ["dict", "indexed_items", "items", "list", "nested", "random_choice", "subelements", "template", "together"];
-
-/// These yield tuples, which plain data lacks.
-const PAIRING: [&str; 2] = ["indexed_items", "subelements"];
+use crate::value::{Origin, Str, Value};
 
 pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: bool) -> Result<Object> {
     let wants_list = arguments.take_named("wantlist").map_or(Ok(false), |flag| flag.is_truthy())? || always_list;
     let errors = arguments.take_named("errors").map(|word| word.to_text()).transpose()?;
     for term in &mut arguments.positional {
-        *term = render_literals(scope, term)?;
+        *term = render_literals(scope, &Slot::lent(term.clone(), scope).get())?;
     }
     let items = match (run(scope, name, arguments, None)?, errors.as_deref()) {
         (Ok(items), _) => items,
@@ -61,7 +56,12 @@ pub fn native_name(engine: &Engine, name: &str) -> Option<Str> {
         short if short == "flattened" || short.contains('.') => engine.installed_name("lookup", short)?,
         short => short.into(),
     };
-    (name == "vars" || engine.plugins().lookup_names().contains(&name.as_str())).then_some(name)
+    native_names(engine).contains(&name.as_str()).then_some(name)
+}
+
+pub fn native_names(engine: &Engine) -> Vec<&str> {
+    let lazy = lists::LOOKUPS.iter().map(|(name, _)| *name).chain(["vars"]);
+    engine.plugins().lookup_names().into_iter().chain(lazy).collect()
 }
 
 /// `None` if there is no such lookup. It is an error if only a missing ansible-core could tell.
@@ -92,7 +92,7 @@ fn not_found(engine: &Engine, name: &str) -> Error {
             Error::general(format!("The lookup plugin '{name}' was not found: no installed collection has it."))
         }
         short => Error::general(format!("The lookup plugin '{short}' was not found."))
-            .suggesting(short, builtin_names(engine, PluginKind::Lookup)),
+            .suggesting(short, native_names(engine)),
     }
 }
 
@@ -107,55 +107,41 @@ fn run_native(scope: &Scope, name: &str, mut arguments: Arguments, action: Optio
     if name == "vars" {
         return Ok(variables(scope, arguments));
     }
-    let Exported { terms, options, has_deferred } = export(&arguments, CARRIERS.contains(&name))?;
-    let call = Lookup { name, terms, options, templar: scope.templar(), action };
+    if let Some((_, rearrange)) = lists::LOOKUPS.iter().find(|(known, _)| *known == name) {
+        return Ok(rearrange(arguments.positional));
+    }
+    let terms = arguments.positional.iter().map(Object::to_value).collect::<Result<_>>()?;
+    let options = arguments.named.iter().map(|(option, value)| Ok((option, option_value(option, value)?)));
+    let call = Lookup { name, terms, options: options.collect::<Result<_>>()?, templar: scope.templar(), action };
     let items =
         nested(|| Ok(scope.engine().plugins().lookup(&call)))?.ok_or_else(|| not_found(scope.engine(), name))?;
-    let open = |item: &Value| if has_deferred { scope.open(item) } else { item.into() };
     let restore = |item| match (item, &unset) {
         (Value::Omit, Some(marker)) => marker.clone(),
-        (Value::List(pair), _) if PAIRING.contains(&name) => Object::tuple(pair.iter().map(open)),
-        (item, _) => open(&item),
+        (item, _) => item.into(),
     };
     Ok(items.map(|items| items.into_iter().map(restore).collect()))
 }
 
-/// A lookup's arguments as plain data.
-struct Exported {
-    terms: Vec<Value>,
-    options: Dict,
-    /// Whether something undefined is in them, as [`deferring`] writes it.
-    has_deferred: bool,
-}
-
-fn export(arguments: &Arguments, may_defer: bool) -> Result<Exported> {
-    let mut has_deferred = false;
-    let mut export = |argument: &Object| match argument.to_value() {
-        Err(error) if error.kind() == ErrorKind::Undefined && may_defer => {
-            has_deferred = true;
-            deferring(argument)
-        }
+/// A file may never read what is within the variables that it is given.
+fn option_value(option: &str, value: &Object) -> Result<Value> {
+    match value.to_value() {
+        Err(_) if option == "template_vars" => value.members().and_then(|_| deferring(value)),
         exported => exported,
-    };
-    // Only what lies deeper may be undefined: every lookup reads the items of its terms.
-    let term = |term: &Object| match term {
-        Object::List(_) | Object::Dict(_) => term.members().and_then(|_| export(term)),
-        _ => export(term),
-    };
-    let terms = arguments.positional.iter().map(term).collect::<Result<_>>()?;
-    let options = arguments.named.iter().map(|(option, value)| Ok((option, export(value)?))).collect::<Result<_>>()?;
-    Ok(Exported { terms, options, has_deferred })
+    }
 }
 
-/// Plugins are given plain data, so what is undefined travels as a template that says so when it is read.
+/// Plugins are given plain data, so a marker travels as a template that fails in the same way when it is read.
 pub fn deferring(object: &Object) -> Result<Value> {
     rebuild(object, &|leaf| Some(defer(leaf)))?.to_value()
 }
 
 fn defer(leaf: Object) -> Object {
-    let (Object::Marker(error), true) = (&leaf, leaf.is_undefined()) else { return leaf };
-    let template = format!("{{{{ undef(\"{}\") }}}}", error.message().replace(['"', '\\'], "'"));
-    Str::trusted(template, error.origin().cloned().unwrap_or_else(|| Origin::new("<lookup>"))).into()
+    let Object::Marker(error) = &leaf else { return leaf };
+    let call = match leaf.is_undefined() {
+        true => format!("undef(\"{}\")", error.message().replace(['"', '\\'], "'")),
+        false => format!("_fail('{}')", hex::encode(error.message())),
+    };
+    Str::trusted(format!("{{{{ {call} }}}}"), error.origin().cloned().unwrap_or_else(|| Origin::new("<lookup>"))).into()
 }
 
 /// The `vars` lookup is here, and not with the others, since what it yields is as lazy as any variable.
