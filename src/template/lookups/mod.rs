@@ -20,7 +20,7 @@ pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: 
     }
     let items = match (run(scope, name, arguments, None)?, errors.as_deref()) {
         (Ok(items), _) => items,
-        (Err(error), Some(mode @ ("warn" | "ignore"))) if error.kind() != ErrorKind::Undefined => {
+        (Err(error), Some(mode @ ("warn" | "ignore"))) if !is_from_template(&error) => {
             if mode == "warn" {
                 event::warn(format!("An error occurred while running the lookup plugin '{name}': {error}"));
             }
@@ -34,6 +34,11 @@ pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: 
         ([_, ..], Some(texts)) => texts.join(",").into(),
         _ => items.into(),
     })
+}
+
+/// Ansible passes the failure of a template through a lookup as a value, so `errors` has no say over it.
+fn is_from_template(error: &Error) -> bool {
+    error.kind() == ErrorKind::Undefined || error.origin().is_some_and(|origin| origin.line > 0)
 }
 
 pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
