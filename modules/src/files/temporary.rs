@@ -33,15 +33,19 @@ impl Module for Tempfile {
             }
         }
         let folder = self.path.as_ref().map_or_else(env::temp_dir, PathBuf::from);
-        let make = |path: &Path| match self.state {
-            Kind::File => OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).map(drop),
-            Kind::Directory => DirBuilder::new().mode(0o700).create(path),
+        // In lower case, as Python's names are: playbooks name accounts and containers after them.
+        let make = |random: &Path| {
+            let name = paths::text(random.file_name().unwrap_or_default()).to_lowercase();
+            let path = random.with_file_name(format!("{}{name}{}", self.prefix, self.suffix));
+            match self.state {
+                Kind::File => OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path).map(|_| path),
+                Kind::Directory => DirBuilder::new().mode(0o700).create(&path).map(|()| path),
+            }
         };
         let mut plan = Plan::default();
         plan.change(move |report| {
-            let mut builder = tempfile::Builder::new();
-            builder.prefix(&self.prefix).suffix(&self.suffix).rand_bytes(8).disable_cleanup(true);
-            report.set("path", paths::text(builder.make_in(&folder, make).at(&folder)?.path()));
+            let made = tempfile::Builder::new().prefix("").rand_bytes(8).disable_cleanup(true).make_in(&folder, make);
+            report.set("path", paths::text(made.at(&folder)?.as_file()));
             Ok(())
         });
         Ok(plan)
