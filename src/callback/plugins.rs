@@ -9,7 +9,7 @@ use super::{Display, reports};
 use crate::config::Setting;
 use crate::dict;
 use crate::error::Result;
-use crate::event::{self, Detail, Event, Stage, Stats, Status, TaskInfo, TaskResult};
+use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult, TaskSource};
 use crate::loader::{Loader, PluginKind};
 use crate::python::{Session, place, serve_nothing};
 use crate::value::{Dict, List, Value};
@@ -23,6 +23,9 @@ pub struct Plugins {
     owns_stdout: bool,
     /// By host, the internal keys of the items that its running loop has had.
     items: RefCell<HashMap<String, Vec<Dict>>>,
+    /// For the current play, with those of its tasks that plugins have heard of.
+    enquiries: RefCell<Option<Enquiries>>,
+    tasks: RefCell<HashMap<u64, TaskSource>>,
 }
 
 fn enabled(loader: &Loader) -> impl Iterator<Item = &str> {
@@ -69,7 +72,8 @@ impl Plugins {
         let methods = methods.as_items().iter().map(Value::to_string).collect();
         let (loader, display, owns_stdout) = (loader.clone(), display.clone(), stdout.is_some());
         display.hold_warnings(owns_stdout);
-        Ok(Plugins { session, loader, display, methods, owns_stdout, items: RefCell::default() })
+        let (items, enquiries, tasks) = Default::default();
+        Ok(Plugins { session, loader, display, methods, owns_stdout, items, enquiries, tasks })
     }
 
     /// A result shows its own warnings, so those that came with it wait until it has.
@@ -96,9 +100,10 @@ impl Plugins {
                 self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() })
             }
             Event::PlayStart(play) => {
+                self.enquiries.replace(Some((play.enquiries)()));
+                self.tasks.take();
                 let details = dict! {
                     "attributes" => play.attributes.clone(),
-                    "variables" => (play.variables)().unwrap_or_default(),
                     "origin" => play.origin.map(place),
                     "files" => Value::from_iter(self.loader.loaded_files()),
                 };
@@ -106,12 +111,12 @@ impl Plugins {
             }
             Event::NoHostsMatched => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_matched" }),
             Event::NoHostsRemaining => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_remaining" }),
-            Event::TaskStart(task) => self.send("task_start", dict! { "task" => describe(task) }),
+            Event::TaskStart(task) => self.send("task_start", dict! { "task" => self.describe(task) }),
             Event::ImplicitTask(task) if self.methods.contains("wants_implicit_tasks") => {
-                self.send("task_start", dict! { "task" => describe(&task()), "implicit" => true });
+                self.send("task_start", dict! { "task" => self.describe(&task()), "implicit" => true });
             }
             Event::HostStart { host, task } if self.is_heard("v2_runner_on_start") => {
-                self.send("host_start", dict! { "host" => host, "task" => describe(task) });
+                self.send("host_start", dict! { "host" => host, "task" => self.describe(task) });
             }
             Event::Result { stage, host, task, result } => self.result(stage, host, task, result),
             Event::Included { name, hosts, label } => {
@@ -137,7 +142,7 @@ impl Plugins {
         for method in methods.filter(|method| self.is_heard(method)) {
             let error = result.error.as_ref().map(|error| error.message());
             let mut details = dict! {
-                "method" => method, "host" => host, "task" => describe(task), "data" => data.clone(), "error" => error,
+                "method" => method, "host" => host, "task" => self.describe(task), "data" => data.clone(), "error" => error,
             };
             if method == "v2_runner_on_failed" {
                 let is_given = result.ignore_errors || task.attributes.flag("ignore_errors");
@@ -169,6 +174,33 @@ impl Plugins {
         data
     }
 
+    fn describe(&self, task: &TaskInfo) -> Dict {
+        self.tasks.borrow_mut().insert(task.id, task.source.clone());
+        let mut attributes = task.attributes.clone();
+        attributes.insert("action", &task.action);
+        dict! {
+            "id" => task.id,
+            "attributes" => attributes,
+            "role" => &task.role,
+            "origin" => task.origin.as_ref().map(place),
+            "search_path" => List::new(),
+            "is_handler" => task.is_handler,
+            "is_include" => task.is_include,
+            "resolved_action" => task.resolved_action.as_ref(),
+        }
+    }
+
+    fn answer(&self, verb: &str, args: &Dict) -> Result<Value> {
+        let task = args
+            .get("task")
+            .and_then(Value::as_int)
+            .and_then(|id| self.tasks.borrow().get(&id.try_into().ok()?).cloned());
+        self.enquiries
+            .borrow()
+            .as_ref()
+            .map_or_else(|| serve_nothing(verb, args), |answer| answer(verb, args, task.as_ref()))
+    }
+
     fn send(&self, event: &str, details: Dict) {
         self.call("on_event", dict! { "event" => event, "details" => details });
     }
@@ -176,7 +208,7 @@ impl Plugins {
     /// As in Ansible, a callback that fails does not stop the run.
     fn call(&self, verb: &str, args: Dict) {
         let _hidden = self.display.hide_status();
-        if let Err(error) = self.session.call(&self.loader, verb, args, &serve_nothing) {
+        if let Err(error) = self.session.call(&self.loader, verb, args, &|verb, args| self.answer(verb, args)) {
             // It cannot be left to show this itself.
             let held = self.display.hold_warnings(false).into_iter().map(|(message, _)| message);
             held.chain([format!("A callback plugin failed: {error}")]).for_each(event::warn);
@@ -204,21 +236,6 @@ fn method_for(stage: Stage, status: Status) -> &'static str {
         (Stage::AsyncPoll, _) => "v2_runner_on_async_poll",
         (Stage::AsyncEnd, Status::Failed) => "v2_runner_on_async_failed",
         (Stage::AsyncEnd, _) => "v2_runner_on_async_ok",
-    }
-}
-
-fn describe(task: &TaskInfo) -> Dict {
-    let mut attributes = task.attributes.clone();
-    attributes.insert("action", &task.action);
-    dict! {
-        "id" => task.id,
-        "attributes" => attributes,
-        "role" => &task.role,
-        "origin" => task.origin.as_ref().map(place),
-        "search_path" => List::new(),
-        "is_handler" => task.is_handler,
-        "is_include" => task.is_include,
-        "resolved_action" => task.resolved_action.as_ref(),
     }
 }
 

@@ -7,8 +7,10 @@ mod stats;
 mod stray;
 mod trace;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -107,10 +109,16 @@ pub trait Terminal {
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String>;
 }
 
+/// Answers what a callback plugin asks during a play, given a verb, its arguments, and the task that these name.
+pub type Enquiries = Arc<dyn Fn(&str, &Dict, Option<&TaskSource>) -> Result<Value> + Send + Sync>;
+
+/// The task behind a [`TaskInfo`], of a type that only those who answer [`Enquiries`] know.
+pub type TaskSource = Arc<dyn Any + Send + Sync>;
+
 pub struct PlayInfo<'a> {
     /// Its keywords and its variables, for plugins.
     pub attributes: Dict,
-    pub variables: &'a dyn Fn() -> Result<Dict>,
+    pub enquiries: &'a dyn Fn() -> Enquiries,
     pub origin: Option<&'a Origin>,
     pub name: Str,
     pub check_mode: bool,
@@ -137,6 +145,7 @@ pub struct TaskInfo {
     pub attributes: Dict,
     pub role: Value,
     pub resolved_action: Option<Str>,
+    pub source: TaskSource,
 }
 
 impl TaskInfo {

@@ -4,6 +4,7 @@
 //! tasks from the `PlayIterator`, and `workers` sends them out. In a worker, `TaskExecutor` runs one task for one host.
 
 mod batches;
+mod enquiries;
 mod errands;
 mod expected_hosts;
 mod handlers;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::expected_hosts::ExpectedHosts;
+use super::play_run::Roster;
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::{batches, prompts};
 use crate::action::Action;
@@ -109,7 +110,7 @@ impl<'a> PlaybookExecutor<'a> {
     /// Says whether the playbook goes on.
     fn run_play(&mut self, play: &PreparedPlay, batches: &[Vec<HostId>], all: &[HostId]) -> Result<bool> {
         if all.is_empty() {
-            self.queue.announce(play, true);
+            self.queue.announce(play, &Roster::new(all, &[]), true);
             self.queue.callback.on(Event::NoHostsMatched);
         }
         self.queue.task_names.clear();
@@ -174,7 +175,7 @@ pub fn prepare_play<'p>(
     let mut answers = Dict::new();
     for prompt in &play.prompts {
         let prompt = prompt.render(&templar)?;
-        if !manager.is_extra_var(&prompt.name) {
+        if !manager.extra_vars().contains(&prompt.name) {
             let answer = user.as_mut().map(|(terminal, callback)| {
                 callback.on(Event::Prompt(&prompts::describe(&prompt)));
                 prompts::ask(&prompt, *terminal, manager.engine())

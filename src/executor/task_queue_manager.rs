@@ -6,10 +6,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::messages::{Answer, Conduct, Question};
-use super::play_run::PlayRun;
+use super::play_run::{PlayRun, Roster};
 use super::strategy::Strategy;
 use super::workers::Workers;
-use super::{Spawner, batches};
+use super::{Spawner, batches, enquiries};
 use crate::action::Request;
 use crate::config::Setting;
 use crate::dict;
@@ -17,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::event::{Callback, EarlyEnd, Event, PlayInfo, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
-use crate::template::stored_variables;
 use crate::value::{Str, Value};
 use crate::vars::{OtherHosts, VariableManager};
 
@@ -113,19 +112,22 @@ impl<'a> TaskQueueManager<'a> {
         ending
     }
 
-    pub(super) fn announce(&mut self, play: &PreparedPlay, lockstep: bool) {
+    pub(super) fn announce(&mut self, play: &PreparedPlay, roster: &Roster, lockstep: bool) {
         let check_mode = play.play.keywords.written(Keyword::CheckMode, self.manager.config()).is_truthy();
         let (name, options) = (play.options.name.clone(), &play.options);
         let mut attributes =
             dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
         attributes.update(&play.play.keywords.as_dict());
-        let variables = &|| stored_variables(&play.contents.scope(&self.manager, &[], None)?);
+        let enquiries = &|| {
+            let of_batch = roster.layers(&self.manager, &self.unreachable).clone();
+            enquiries::about(self.manager.clone(), play.contents.clone(), of_batch)
+        };
         self.callback.on(Event::PlayStart(&PlayInfo {
             name,
             check_mode,
             lockstep,
             attributes,
-            variables,
+            enquiries,
             origin: play.play.origin.as_ref(),
         }));
     }

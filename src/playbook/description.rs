@@ -33,7 +33,7 @@ impl Task {
     }
 
     /// For events. `name` is rendered.
-    pub fn describe(&self, name: Option<Str>, config: &Config) -> TaskInfo {
+    pub fn describe(self: &Arc<Self>, name: Option<Str>, config: &Config) -> TaskInfo {
         let is_set = |keyword| self.keywords.written(keyword, config).is_truthy();
         let role = |role: &Arc<Role>| {
             Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()])
@@ -42,6 +42,7 @@ impl Task {
             attributes: self.attributes(name.as_ref()),
             role: self.role().map(role).into(),
             resolved_action: self.action.resolved.as_ref().map(|it| it.name.clone()),
+            source: self.clone(),
             id: self.id,
             title: self.title(name.as_deref()),
             name: name.unwrap_or_else(|| self.title(None).into()),

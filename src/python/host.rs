@@ -19,10 +19,11 @@ use crate::loader::{Installation, Loader};
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
-const SOURCES: [(&str, &str); 8] = [
+const SOURCES: [(&str, &str); 9] = [
     ("tine_wire", include_str!("plugin_host/tine_wire.py")),
     ("tine_variables", include_str!("plugin_host/tine_variables.py")),
     ("tine_objects", include_str!("plugin_host/tine_objects.py")),
+    ("tine_run_state", include_str!("plugin_host/tine_run_state.py")),
     ("tine_templating", include_str!("plugin_host/tine_templating.py")),
     ("tine_actions", include_str!("plugin_host/tine_actions.py")),
     ("tine_callbacks", include_str!("plugin_host/tine_callbacks.py")),

@@ -117,8 +117,8 @@ impl VariableManager {
         self.commit()
     }
 
-    pub fn is_extra_var(&self, name: &str) -> bool {
-        self.state().shared.level(Level::ExtraVars).is_some_and(|extra| extra.contains(name))
+    pub fn extra_vars(&self) -> Dict {
+        self.state().shared.level(Level::ExtraVars).cloned().unwrap_or_default()
     }
 
     /// Grows with every commit.

@@ -1,5 +1,7 @@
 //! `meta` tasks, which steer the play and so run in the controller.
 
+use std::sync::Arc;
+
 use super::PlayRun;
 use crate::config::Setting;
 use crate::dict;
@@ -90,7 +92,7 @@ impl Meta {
 
 impl PlayRun<'_, '_> {
     /// Says whether the hosts' workers have something to do for it.
-    pub(super) fn run_meta(&mut self, task: &Task, hosts: &[HostId]) -> Result<bool> {
+    pub(super) fn run_meta(&mut self, task: &Arc<Task>, hosts: &[HostId]) -> Result<bool> {
         let name = task.meta().unwrap_or_default();
         let meta = Meta::named(name, task);
         if matches!(meta, Ok(Meta::FlushHandlers)) {

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use roster::Roster;
+pub(super) use roster::Roster;
 use round::Round;
 
 use super::handlers::HandlerNames;

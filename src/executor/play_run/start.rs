@@ -23,7 +23,8 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         all: &[HostId],
     ) -> Result<Self> {
         let strategy = Strategy::named(&play.options.strategy, batch);
-        queue.announce(play, strategy.as_ref().is_ok_and(Strategy::is_lockstep));
+        let roster = Roster::new(all, batch);
+        queue.announce(play, &roster, strategy.as_ref().is_ok_and(Strategy::is_lockstep));
         let templar = play.contents.scope(&queue.manager, &[], None)?.templar(queue.manager.engine());
         let tasks = queue.options.tags.apply(&play.play.compile(play.options.force_handlers), &templar)?;
         let may_gather = queue.options.tags.chooses(&render_tags(&play.play.gather_facts.keywords.tags, &templar)?);
@@ -43,7 +44,7 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             iterator: PlayIterator::new(tasks, play.contents.handlers.concat(), batch),
             strategy,
             contents: play.contents.clone(),
-            roster: Roster::new(all, batch),
+            roster,
             handler_names: HandlerNames::default(),
             rounds: IndexMap::new(),
             last_round: 0,

@@ -18,7 +18,7 @@ pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> 
         "name" => name,
         "path" => path,
         "earlier" => Value::from_iter(earlier),
-        "known" => describe(&inventory.graph),
+        "known" => inventory.for_plugins(),
         "use_cache" => inventory.context.use_cache,
         "extra_vars" => inventory.context.extra_vars.clone(),
     };
@@ -54,14 +54,17 @@ fn refill(graph: &mut Graph, found: &Value) -> Result<()> {
     Ok(())
 }
 
-/// What earlier sources have given, in the form in which the plugin answers.
-fn describe(graph: &Graph) -> Dict {
-    let hosts = graph.listed().iter().map(|host| (graph.host_name(*host), graph.host(*host).variables.clone()));
-    let groups = graph.groups().map(|(id, name)| {
-        let hosts = Value::from_iter(graph.direct_members(id).map(|host| graph.host_name(host)));
-        let children = Value::from_iter(graph.group(id).children.iter().map(|child| graph.group_name(*child)));
-        let (variables, priority) = (graph.group(id).variables.clone(), graph.group(id).priority);
-        (name, dict! { "vars" => variables, "priority" => priority, "hosts" => hosts, "children" => children })
-    });
-    dict! { "hosts" => Dict::from_iter(hosts), "groups" => Dict::from_iter(groups) }
+impl Inventory {
+    /// What the sources have given so far, in the form in which an inventory plugin answers.
+    pub fn for_plugins(&self) -> Dict {
+        let graph = &self.graph;
+        let hosts = graph.listed().iter().map(|host| (graph.host_name(*host), graph.host(*host).variables.clone()));
+        let groups = graph.groups().map(|(id, name)| {
+            let hosts = Value::from_iter(graph.direct_members(id).map(|host| graph.host_name(host)));
+            let children = Value::from_iter(graph.group(id).children.iter().map(|child| graph.group_name(*child)));
+            let (variables, priority) = (graph.group(id).variables.clone(), graph.group(id).priority);
+            (name, dict! { "vars" => variables, "priority" => priority, "hosts" => hosts, "children" => children })
+        });
+        dict! { "hosts" => Dict::from_iter(hosts), "groups" => Dict::from_iter(groups) }
+    }
 }

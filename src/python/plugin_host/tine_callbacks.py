@@ -5,7 +5,6 @@ import atexit
 import copy
 import sys
 import threading
-import types
 import uuid
 from typing import Any
 
@@ -13,7 +12,6 @@ from ansible import constants, context
 from ansible.executor.stats import AggregateStats
 from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.executor.task_result import _RawTaskResult
-from ansible.inventory.host import Host
 from ansible.module_utils._internal import _messages
 from ansible.playbook import Playbook
 from ansible.playbook.handler import Handler
@@ -25,7 +23,8 @@ from ansible.playbook.task_include import TaskInclude
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 from tine_actions import make_task
-from tine_variables import complete, loader
+from tine_run_state import ListedHost, Variables, as_written
+from tine_variables import loader
 from tine_wire import origin_at, tine
 
 
@@ -38,6 +37,7 @@ class Run:
         # Those who store runs take a task's id to be unique among all of them.
         self.ids_from = uuid.uuid4().int
         self.hosts: dict[str, Any] = {}
+        self.variables = Variables(self.id_of_task)
         self.queue = TaskQueueManager.__new__(TaskQueueManager)
         vars(self.queue).update(
             _callback_plugins=[], _stdout_callback_name=stdout or "default", _run_additional_callbacks=additional,
@@ -49,13 +49,17 @@ class Run:
         self.send = self.queue.send_callback
 
     def host(self, name: str) -> Any:
-        return self.hosts.setdefault(name, Host(name))
+        return self.hosts.setdefault(name, ListedHost(name, lambda: self.variables))
+
+    def id_of_task(self, task: Any) -> int:
+        return uuid.UUID(task._uuid).int ^ self.ids_from
 
     def task_of(self, description: dict[str, Any]) -> Any:
         kind = Handler if description["is_handler"] else TaskInclude if description["is_include"] else Task
         self.task = make_task(description, kind, self.play)
         self.task._uuid = str(uuid.UUID(int=self.ids_from ^ description["id"]))
         self.task._resolved_action = description["resolved_action"]
+        self.task._ds = as_written(description["origin"]) or self.task._ds
         return self.task
 
     def playbook_start(self, path: str, folder: str) -> None:
@@ -63,16 +67,18 @@ class Run:
         playbook._file_name, playbook._basedir = path, folder
         self.send("v2_playbook_on_start", playbook)
 
-    def play_start(self, attributes: dict[str, Any], variables: dict[str, Any], origin: Any, files: list[str]) -> None:
+    def play_start(self, attributes: dict[str, Any], origin: Any, files: list[str]) -> None:
         self.play = Play()
         self.play._origin = origin and origin_at(*origin)
         for name, value in attributes.items():
             setattr(self.play, name, value)
-        known = complete(variables)
+        self.play._ds = written = as_written(origin) or {}
+        sections = {name: written[name] for name in ("pre_tasks", "tasks", "post_tasks") if name in written}
+        self.play.get_tasks = lambda: Play.load({"hosts": "all", **sections}, self.variables, loader).get_tasks()
         # It is there for plugins that look which files the run has read.
         self.play._loader = copy.copy(loader)
         self.play._loader._FILE_CACHE = dict.fromkeys(sorted(files))
-        self.play._variable_manager = types.SimpleNamespace(get_vars=lambda *_, **__: dict(known), extra_vars={})
+        self.play._variable_manager = self.variables = Variables(self.id_of_task)
         for plugin in self.queue._callback_plugins:
             plugin.set_play_context(PlayContext(self.play))
         self.send("v2_playbook_on_play_start", self.play)
