@@ -234,6 +234,12 @@ settings! {
         vars "ansible_ssh_password_mechanism";
     SshSshpassPrompt "ssh.sshpass_prompt": Text, env "ANSIBLE_SSHPASS_PROMPT", ini "ssh_connection.sshpass_prompt",
         vars "ansible_sshpass_prompt";
+    SshVerbosity "ssh.verbosity": Integer, default "0", env "ANSIBLE_SSH_VERBOSITY", ini "ssh_connection.verbosity",
+        vars "ansible_ssh_verbosity";
+    LocalBecomeSuccessTimeout "local.become_success_timeout": Integer, default "10",
+        vars "ansible_local_become_success_timeout";
+    LocalBecomeStripPreamble "local.become_strip_preamble": Bool, default "true",
+        vars "ansible_local_become_strip_preamble";
     SshArgs "ssh.ssh_args": Text, default "-C -o ControlMaster=auto -o ControlPersist=60s", env "ANSIBLE_SSH_ARGS",
         ini "ssh_connection.ssh_args", vars "ansible_ssh_args";
     SshCommonArgs "ssh.ssh_common_args": Text, env "ANSIBLE_SSH_COMMON_ARGS", ini "ssh_connection.ssh_common_args",

@@ -1,7 +1,9 @@
 //! `become`: wrapping a command in sudo or su, and answering their prompts.
 
-use super::process::{Inbox, Process};
-use super::quote;
+use std::ops::Range;
+
+use super::process::{Inbox, Process, is_silence};
+use super::{Target, quote, unreachable};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,46 +46,56 @@ impl Marker {
         &self.0
     }
 
-    /// If a whole marked line has arrived, consumes the output up to its end and returns what follows the marker.
-    fn take_line(&self, stdout: &mut Vec<u8>) -> Option<String> {
+    /// Where the first whole marked line lies, without its marker and its end.
+    fn find_line(&self, stdout: &[u8]) -> Option<Range<usize>> {
         let start = find(stdout, &format!("{}:", self.0))? + self.0.len() + 1;
-        let end = start + find(&stdout[start..], "\n")?;
-        let line = String::from_utf8_lossy(&stdout[start..end]).trim().to_owned();
-        stdout.drain(..=end);
-        Some(line)
+        Some(start..start + find(&stdout[start..], "\n")?)
     }
 
-    /// Waits for the next marked line, meanwhile answering the prompts of `escalation`.
-    /// There is none if the command ends first.
-    pub fn next_line(&self, process: &mut Process, escalation: Option<&Become>) -> Result<Option<String>> {
-        const MAX_NOISE: usize = 1 << 20;
-        let mut has_answered = false;
+    /// Waits for the next marked line, and consumes the output up to its end. There is none if the command ends first.
+    pub fn next_line(&self, process: &mut Process) -> Result<Option<String>> {
         loop {
             if let Some(line) = self.take_line(&mut process.inbox.stdout) {
                 return Ok(Some(line));
             }
-            if process.inbox.ended {
+            if !receive_noise(process)? {
                 return Ok(None);
-            }
-            if process.inbox.size() > MAX_NOISE {
-                return Err(Error::general("The login shell on the host prints without end."));
-            }
-            match escalation.filter(|escalation| escalation.is_asking(self, &process.inbox, has_answered)) {
-                Some(escalation) if has_answered => return Err(escalation.password_error("Incorrect")),
-                Some(escalation) => {
-                    let password = escalation.password.as_ref().ok_or_else(|| escalation.password_error("Missing"))?;
-                    process.inbox = Inbox::default();
-                    process.send(format!("{password}\n").as_bytes())?;
-                    has_answered = true;
-                }
-                None => process.receive()?,
             }
         }
     }
 
-    fn sudo_prompt(&self) -> String {
-        format!("[sudo via {}] password:", self.0)
+    fn take_line(&self, stdout: &mut Vec<u8>) -> Option<String> {
+        let place = self.find_line(stdout)?;
+        let line = String::from_utf8_lossy(&stdout[place.clone()]).trim().to_owned();
+        stdout.drain(..=place.end);
+        Some(line)
     }
+
+    fn sudo_prompt(&self) -> String {
+        format!("[sudo via ansible, key={}] password:", self.0)
+    }
+}
+
+/// Waits for more of what comes before a marked line. Says whether there can be any.
+fn receive_noise(process: &mut Process) -> Result<bool> {
+    const MAX_NOISE: usize = 1 << 20;
+    if process.inbox.size() > MAX_NOISE {
+        return Err(Error::general("The login shell on the host prints without end."));
+    }
+    if process.inbox.ended {
+        return Ok(false);
+    }
+    process.receive().map(|()| true)
+}
+
+/// How a start through sudo or su has gone.
+pub enum Admission {
+    Granted,
+    /// The command has ended first.
+    Refused,
+    PasswordMissing,
+    PasswordWrong,
+    Silent,
 }
 
 fn find(bytes: &[u8], text: &str) -> Option<usize> {
@@ -111,8 +123,34 @@ impl Become {
         }
     }
 
-    fn is_asking(&self, marker: &Marker, inbox: &Inbox, has_answered: bool) -> bool {
-        [&inbox.stdout, &inbox.stderr].into_iter().any(|said| match self.method {
+    /// Answers prompts until the marked line has arrived. What was said up to the last prompt moves to `preamble`.
+    pub fn negotiate(&self, marker: &Marker, process: &mut Process, preamble: &mut Inbox) -> Result<Admission> {
+        let mut has_answered = false;
+        while marker.find_line(&process.inbox.stdout).is_none() {
+            let Inbox { stdout, stderr, ended } = &mut process.inbox;
+            let streams = [(stdout, &mut preamble.stdout), (stderr, &mut preamble.stderr)];
+            let asking = streams.into_iter().find(|(said, _)| !*ended && self.is_asking(marker, said, has_answered));
+            if let Some((said, kept)) = asking {
+                let Some(password) = &self.password else { return Ok(Admission::PasswordMissing) };
+                if std::mem::replace(&mut has_answered, true) {
+                    return Ok(Admission::PasswordWrong);
+                }
+                kept.append(said);
+                process.send(format!("{password}\n").as_bytes())?;
+                continue;
+            }
+            match receive_noise(process) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Admission::Refused),
+                Err(error) if is_silence(&error) => return Ok(Admission::Silent),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Admission::Granted)
+    }
+
+    fn is_asking(&self, marker: &Marker, said: &[u8], has_answered: bool) -> bool {
+        match self.method {
             Method::Sudo => find(said, &marker.sudo_prompt()).is_some(),
             // su asks once, in the host's language: an unfinished line that ends in a colon.
             Method::Su => {
@@ -122,17 +160,29 @@ impl Become {
                 let is_prompt = line.ends_with([':', '：']) && line != "su:" && !line.contains(marker.as_str());
                 !has_answered && is_prompt && (self.prompts.is_empty() || self.prompts.iter().any(is_named))
             }
-        })
+        }
     }
 
-    /// Explains why the command ended before it ran as the other user.
-    pub fn refusal(&self, last_words: &str) -> Error {
-        if last_words.contains("a password is required") {
-            self.password_error("Missing")
-        } else if last_words.contains("Authentication failure") && self.password.is_some() {
-            self.password_error("Incorrect")
-        } else {
-            Error::general(format!("Cannot become {} through {}: {last_words}", self.user, self.method.name()))
+    /// In the words of Ansible's `ssh` or `local` plugin. `said` is all that the command has printed.
+    pub fn explain(&self, admission: &Admission, target: &Target, said: &str) -> Error {
+        let local = |what: &str| format!("{what} waiting for become success");
+        let (seconds, method) = (target.become_timeout.as_secs(), self.method.name());
+        match (admission, target.is_local()) {
+            (Admission::Silent, true) => {
+                unreachable(format!("{} or become password prompt.\n{said}", local("Timed out")))
+            }
+            (Admission::Silent, false) => {
+                unreachable(format!("Timeout ({seconds}s) waiting for privilege escalation prompt: {said}"))
+            }
+            (Admission::PasswordWrong, true) => {
+                Error::general(format!("{}.\n{said}", local("Duplicate become password prompt encountered")))
+            }
+            (Admission::Refused, true) => Error::general(format!("{}.\n{said}", local("Premature end of stream"))),
+            (Admission::PasswordWrong, false) => self.password_error("Incorrect"),
+            (Admission::PasswordMissing, _) => self.password_error("Missing"),
+            _ if said.contains("a password is required") => self.password_error("Missing"),
+            _ if said.contains("Authentication failure") && self.password.is_some() => self.password_error("Incorrect"),
+            _ => Error::general(format!("Cannot become {} through {method}: {said}", self.user)),
         }
     }
 

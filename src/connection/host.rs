@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::escalation::{Become, Marker};
+use super::escalation::{Admission, Become, Marker};
 use super::launch::launch;
-use super::process::{Process, Transport, is_silence};
+use super::process::{Inbox, Process, Transport};
 use super::runner::{PackedCall, Runner};
 use super::{Target, quote};
 use crate::error::{Error, Result};
@@ -17,6 +17,13 @@ pub struct Host {
     /// sudo or su has refused to work without a terminal.
     needs_terminal: bool,
     pub last_used: Instant,
+}
+
+#[derive(Default)]
+struct Manner {
+    wants_terminal: bool,
+    /// The marked line, and all before it, stay in the output.
+    keeps_preamble: bool,
 }
 
 impl Host {
@@ -67,7 +74,12 @@ impl Host {
             return Ok(Process::new(self.transport.spawn(command, terminal)?, target.patience));
         }
         let marker = Marker::new();
-        self.start_marked(target, &marker, terminal, |_| format!("echo {}:; {command}", marker.as_str()))
+        self.start_marked(
+            target,
+            &marker,
+            Manner { wants_terminal: terminal, keeps_preamble: target.keeps_preamble },
+            |_| format!("echo {}:; {command}", marker.as_str()),
+        )
     }
 
     /// Starts a shell, as the target's user, that reads its script from standard input and passes any bytes unchanged.
@@ -75,7 +87,7 @@ impl Host {
     /// A script on the command line would not survive `sudo -i` or a login shell that is not POSIX.
     pub fn open_shell(&mut self, target: &Target, marker: &Marker) -> Result<Process> {
         let (marker_text, shell) = (marker.as_str(), &target.shell);
-        self.start_marked(target, marker, false, |terminal| match terminal && !target.is_local() {
+        self.start_marked(target, marker, Manner::default(), |terminal| match terminal && !target.is_local() {
             // With its standard error on a terminal too, the shell would be interactive.
             true => format!("stty raw -echo -iexten && echo {marker_text}: && exec {shell} 2>/dev/null"),
             false => format!("echo {marker_text}:; exec {shell}"),
@@ -87,38 +99,46 @@ impl Host {
         &mut self,
         target: &Target,
         marker: &Marker,
-        wants_terminal: bool,
+        Manner { wants_terminal, keeps_preamble }: Manner,
         script: impl Fn(bool) -> String,
     ) -> Result<Process> {
-        let escalation = target.escalation.as_ref();
-        loop {
-            let terminal = wants_terminal || (self.needs_terminal && escalation.is_some());
-            let command = format!("{} -c {}", target.shell, quote(&script(terminal)));
-            let command = match escalation {
-                Some(escalation) => format!("{} -c {}", target.shell, quote(&escalation.wrap(&command, marker))),
-                None => command,
-            };
-            if let Some(escalation) = escalation {
-                // The command itself may hold a secret.
-                event::verbose(3, format_args!("<{}> become: {}", target.name, escalation.wrap("...", marker)));
-            }
-            let mut process = Process::new(self.transport.spawn(&command, terminal)?, target.patience);
-            let explain = |error: Error| match escalation.filter(|_| is_silence(&error)) {
-                Some(_) if target.is_local() => {
-                    error.context("Timed out waiting for become success or become password prompt")
-                }
-                Some(_) => error.context("Timeout waiting for privilege escalation prompt"),
-                None => error,
-            };
-            if marker.next_line(&mut process, escalation).map_err(explain)?.is_some() {
+        let command = |terminal| format!("{} -c {}", target.shell, quote(&script(terminal)));
+        let Some(escalation) = &target.escalation else {
+            let mut process =
+                Process::new(self.transport.spawn(&command(wants_terminal), wants_terminal)?, target.patience);
+            if marker.next_line(&mut process)?.is_some() {
                 return Ok(process);
             }
             let (status, words) = process.autopsy()?;
-            let Some(escalation) = escalation else {
-                return Err(super::unreachable(format!("Cannot start a shell (exit status {status}): {words}")));
+            return Err(super::unreachable(format!("Cannot start a shell (exit status {status}): {words}")));
+        };
+        // The command itself may hold a secret.
+        event::verbose(3, format_args!("<{}> become: {}", target.name, escalation.wrap("...", marker)));
+        loop {
+            let terminal = wants_terminal || self.needs_terminal;
+            let command = format!("{} -c {}", target.shell, quote(&escalation.wrap(&command(terminal), marker)));
+            let mut process = Process::new(self.transport.spawn(&command, terminal)?, target.become_timeout);
+            let mut preamble = Inbox::default();
+            let admission = escalation.negotiate(marker, &mut process, &mut preamble)?;
+            let said = match admission {
+                Admission::Granted => {
+                    process.patience = target.patience;
+                    if keeps_preamble {
+                        process.inbox.stdout.splice(..0, preamble.stdout);
+                        process.inbox.stderr.splice(..0, preamble.stderr);
+                    } else {
+                        marker.next_line(&mut process)?;
+                    }
+                    return Ok(process);
+                }
+                Admission::Refused => process.autopsy()?.1,
+                _ => process.inbox.last_words(),
             };
-            if terminal || !(words.contains("tty") || words.contains("terminal")) {
-                return Err(escalation.refusal(&words));
+            if terminal
+                || !matches!(admission, Admission::Refused)
+                || !(said.contains("tty") || said.contains("terminal"))
+            {
+                return Err(escalation.explain(&admission, target, &said));
             }
             self.needs_terminal = true;
         }

@@ -76,7 +76,7 @@ fn script(marker: &Marker, image: &Image, may_reuse: bool) -> String {
 
 fn converse(process: &mut Process, target: &Target, marker: &Marker, image: &Image) -> Result<Outcome> {
     for uploads in 0..=MAX_UPLOADS {
-        let Some(line) = marker.next_line(process, None)? else {
+        let Some(line) = marker.next_line(process)? else {
             return Ok(Outcome::Ended { has_uploaded: uploads > 0 });
         };
         let pieces = match line.split_once(' ').unwrap_or((&line, "")) {

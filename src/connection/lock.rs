@@ -208,7 +208,7 @@ impl State {
     /// Whether the host needs a reboot. If it does not answer, the lock is no longer held.
     fn ask(&mut self) -> Option<bool> {
         let mut hold = self.hold.take()?;
-        let answer = hold.shell.send(b"?\n").and_then(|()| hold.marker.next_line(&mut hold.shell, None)).ok()??;
+        let answer = hold.shell.send(b"?\n").and_then(|()| hold.marker.next_line(&mut hold.shell)).ok()??;
         self.hold = Some(hold);
         Some(answer == "reboot")
     }
@@ -219,7 +219,7 @@ impl Hold {
         let (target, marker) = (&application.target, Marker::new());
         let mut shell = connection.open_shell(target, &marker)?;
         shell.send(script(&marker, application).as_bytes())?;
-        let line = marker.next_line(&mut shell, None)?.unwrap_or_default();
+        let line = marker.next_line(&mut shell)?.unwrap_or_default();
         let (state, rest) = line.split_once(' ').unwrap_or_default();
         let claim = match (state, rest.split_once(' ')) {
             ("busy", _) => Claim::Busy(rest.into()),

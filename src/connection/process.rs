@@ -44,6 +44,12 @@ impl Inbox {
     pub fn size(&self) -> usize {
         self.stdout.len() + self.stderr.len()
     }
+
+    pub fn last_words(&self) -> String {
+        const KEPT: usize = 4096;
+        let tail = |bytes: &[u8]| String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(KEPT)..]).into_owned();
+        (tail(&self.stdout) + &tail(&self.stderr)).trim().to_owned()
+    }
 }
 
 /// [`Pipes`] with limits on silence, time and size.
@@ -116,10 +122,7 @@ impl Process {
 
     /// The status and the last words of a command that has ended before its time.
     pub fn autopsy(&mut self) -> Result<(i32, String)> {
-        const KEPT: usize = 4096;
-        let tail = |bytes: &[u8]| String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(KEPT)..]).into_owned();
-        let words = tail(&self.inbox.stdout) + &tail(&self.inbox.stderr);
-        Ok((self.pipes.exit_status()?, words.trim().to_owned()))
+        Ok((self.pipes.exit_status()?, self.inbox.last_words()))
     }
 
     fn advance(&mut self, input: &[u8]) -> Result<usize> {

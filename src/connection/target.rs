@@ -28,6 +28,10 @@ pub struct Target {
     pub(super) name: String,
     pub(super) route: Route,
     pub(super) escalation: Option<Become>,
+    /// How long sudo or su may be silent.
+    pub(super) become_timeout: Duration,
+    /// Whether `raw` and `script` show what sudo or su has said.
+    pub(super) keeps_preamble: bool,
     pub(super) shell: String,
     /// Commands without a runner get a terminal.
     pub(super) use_terminal: bool,
@@ -93,9 +97,12 @@ impl Way {
 
 impl Target {
     fn new(inventory_hostname: &str, route: Route, escalation: Option<Become>, settings: &Reader) -> Result<Target> {
+        let is_local = matches!(route, Route::Local { .. });
         let mut target = Target {
+            become_timeout: Duration::ZERO,
+            keeps_preamble: false,
             name: inventory_hostname.to_owned(),
-            use_terminal: matches!(route, Route::Ssh(_)) && settings.flag(Setting::SshUseTty)?,
+            use_terminal: !is_local && settings.flag(Setting::SshUseTty)?,
             route,
             escalation: None,
             shell: settings.text(Setting::Executable)?.unwrap_or_else(|| "/bin/sh".to_owned()),
@@ -108,6 +115,16 @@ impl Target {
             && (target.user() != Some(&escalation.user) || settings.flag(Setting::BecomeAllowSameUser)?)
         {
             target.escalation = Some(escalation);
+            target.keeps_preamble = is_local && !settings.flag(Setting::LocalBecomeStripPreamble)?;
+            target.become_timeout = match is_local {
+                true => Duration::from_secs(
+                    settings
+                        .integer::<i64>(Setting::LocalBecomeSuccessTimeout)?
+                        .filter(|seconds| *seconds > 0)
+                        .map_or(10, i64::unsigned_abs),
+                ),
+                false => target.connect_timeout + Duration::from_secs(2),
+            };
         }
         Ok(target)
     }
@@ -215,6 +232,7 @@ impl Reader<'_> {
             check_host_key: self.flag(Setting::HostKeyChecking)?,
             timeout: self.seconds(Setting::Timeout)?,
             patience: self.seconds(Setting::HostSilenceTimeout)?,
+            verbosity: self.integer(Setting::SshVerbosity)?.unwrap_or(0),
             executable: self.text(Setting::SshExecutable)?.unwrap_or_else(|| "ssh".to_owned()),
             pkcs11_provider: self.text(Setting::SshPkcs11Provider)?,
             leading_args: self.text(Setting::SshArgs)?.unwrap_or_default(),

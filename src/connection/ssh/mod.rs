@@ -35,6 +35,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// How long the server may be silent.
     pub patience: Duration,
+    /// How many `-v` the program gets.
+    pub verbosity: u8,
     pub executable: String,
     pub pkcs11_provider: Option<String>,
     /// `ssh_args`, which win over the settings above.

@@ -8,6 +8,7 @@ use crate::config::open_files;
 use crate::connection::local::ChildPipes;
 use crate::connection::process::{Inbox, Pipes, Transport};
 use crate::error::{Error, Result};
+use crate::event;
 
 /// What `ssh` exits with when the fault is its own.
 const SSH_FAILED: i32 = 255;
@@ -16,6 +17,7 @@ pub struct OpenSsh {
     executable: String,
     arguments: Vec<String>,
     address: String,
+    is_verbose: bool,
     askpass: Option<Askpass>,
     /// With its public half.
     key: Option<(PrivateKey, MemoryFile)>,
@@ -30,12 +32,18 @@ impl OpenSsh {
         let key = settings.key.clone().map(|key| key.public_file().map(|public| (key, public))).transpose()?;
         let identity =
             key.iter().flat_map(|(_, public)| ["-oIdentitiesOnly=yes".into(), format!("-i{}", public.path())]);
+        let verbose = std::iter::repeat_n("-v".to_owned(), settings.verbosity.into());
         let askpass = settings.password.as_deref().map(Askpass::new).transpose();
         Ok(OpenSsh {
             executable: settings.executable.clone(),
-            arguments: identity.chain(settings.arguments()?).chain(defaults(settings.patience)).collect(),
+            arguments: identity
+                .chain(verbose)
+                .chain(settings.arguments()?)
+                .chain(defaults(settings.patience))
+                .collect(),
             key,
             address: settings.address.clone(),
+            is_verbose: settings.verbosity > 0,
             askpass: askpass.map_err(|error| Error::general(format!("Cannot pass the password to ssh: {error}")))?,
         })
     }
@@ -61,12 +69,25 @@ impl Transport for OpenSsh {
         if let Some(askpass) = &self.askpass {
             askpass.answer_for(&mut ssh);
         }
-        Ok(Box::new(SshPipes { pipes: ChildPipes::spawn(&mut ssh)?, complaint: Vec::new() }))
+        Ok(Box::new(SshPipes {
+            pipes: ChildPipes::spawn(&mut ssh)?,
+            is_verbose: self.is_verbose,
+            complaint: Vec::new(),
+        }))
     }
+}
+
+/// Those are shown at `-vvv` instead.
+fn without_debug_lines(stderr: &[u8]) -> Vec<u8> {
+    let lines = stderr.split_inclusive(|byte| *byte == b'\n');
+    let (debug, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with(b"debug") && line.ends_with(b"\n"));
+    debug.into_iter().for_each(|line| event::verbose(3, String::from_utf8_lossy(line).trim_end()));
+    others.concat()
 }
 
 struct SshPipes {
     pipes: ChildPipes,
+    is_verbose: bool,
     /// Standard error as it was at the end, when it holds the reason why `ssh` gave up.
     complaint: Vec<u8>,
 }
@@ -74,6 +95,9 @@ struct SshPipes {
 impl Pipes for SshPipes {
     fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize> {
         let written = self.pipes.pump(input, inbox, wait)?;
+        if self.is_verbose {
+            inbox.stderr = without_debug_lines(&inbox.stderr);
+        }
         if inbox.ended {
             self.complaint = inbox.stderr[inbox.stderr.len().saturating_sub(4096)..].to_vec();
         }

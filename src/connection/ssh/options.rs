@@ -62,6 +62,12 @@ impl Resolver {
         if settings.executable != "ssh" {
             return Err(Failure::Unsupported("ssh_executable is set".to_owned()));
         }
+        if settings.verbosity > 0 {
+            return Err(Failure::Unsupported("its verbosity is set".to_owned()));
+        }
+        if let Some(word) = first_operand(&settings.arguments()?) {
+            return Err(Failure::Unsupported(format!("'{word}' among its arguments is no option")));
+        }
         let (account, files) = self.local.get_or_init(|| {
             let account = Account::current();
             let files = ConfigFiles::read(&account.home);
@@ -91,6 +97,19 @@ impl Resolver {
     fn ask(&self, arguments: Vec<String>) -> Result<Table> {
         let answer = lock(&self.answers).entry(arguments.clone()).or_default().clone();
         answer.get_or_init(|| run_ssh(&arguments)).clone()
+    }
+}
+
+/// `ssh` takes such a word for the host, and the host's name for the command.
+fn first_operand(arguments: &[String]) -> Option<&String> {
+    const TAKE_A_VALUE: &str = "BbcDEeFIiJLlmOoPpQRSWw";
+    let mut words = arguments.iter();
+    loop {
+        let word = words.next()?;
+        let Some(letters) = word.strip_prefix('-') else { return Some(word) };
+        if letters.find(|letter| TAKE_A_VALUE.contains(letter)).is_some_and(|place| place + 1 == letters.len()) {
+            words.next();
+        }
     }
 }
 
