@@ -5,7 +5,9 @@ use std::io::{self, Read, Write};
 
 use serde_json::{Map, Value, json};
 
+use crate::Type;
 use crate::args::{self, Arg, Param, Rule};
+use crate::host::paths;
 use crate::report::{Failure, Report, Result};
 use crate::{Link, Task};
 use crate::{files, python};
@@ -256,6 +258,10 @@ impl Spec {
         verdict?;
         if args.values().any(has_surrogates) {
             return Err(Failure::unsupported("an argument with bytes that are not UTF-8"));
+        }
+        let paths = options.iter().filter(|it| it.kind == Type::Path).filter_map(|it| args.get(it.name)?.as_str());
+        if paths.map(paths::real).any(|path| crate::surrogates::are_in(&path)) {
+            return Err(Failure::unsupported("a link to a name that is not UTF-8"));
         }
         if context.check_mode && !self.supports_check_mode {
             let message = format!("remote module ({name}) does not support check mode");

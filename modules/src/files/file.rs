@@ -151,15 +151,15 @@ impl<'a, 'link> Job<'a, 'link> {
         Ok(())
     }
 
-    fn adjust_tree(&self, root: &Path, visited: &mut HashSet<String>) -> Result<bool> {
+    fn adjust_tree(&self, root: &Path, visited: &mut HashSet<PathBuf>) -> Result<bool> {
         let (mut changed, ignored) = (false, &mut Differences::default());
         for path in Listing::of_tree(root).paths() {
             changed |= self.adjust(path, ignored)?;
             if self.options.follow && path.is_symlink() && path.exists() {
-                let target = paths::real(path);
-                changed |= self.adjust(target.as_ref(), ignored)?;
+                let target = paths::from_text(&paths::real(path));
+                changed |= self.adjust(&target, ignored)?;
                 if path.is_dir() && visited.insert(target.clone()) {
-                    changed |= self.adjust_tree(target.as_ref(), visited)?;
+                    changed |= self.adjust_tree(&target, visited)?;
                 }
             }
         }
