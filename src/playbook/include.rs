@@ -102,6 +102,7 @@ impl Builder<'_> {
         // The statement's own keywords stop at it.
         let mut parent = statement.parent.nested(statement.origin.as_ref())?;
         parent.layers = statement.layers.clone();
+        parent.inheritance.role_start = None;
         if let Some(apply) = request.args.get("apply").and_then(Value::as_dict) {
             parent = self.block_parent(Fields::new(apply, "Block"), &parent)?;
         }
@@ -133,8 +134,9 @@ impl Builder<'_> {
         statement: &Task,
         name: Str,
         options: &Value,
-        parent: Parent,
+        mut parent: Parent,
     ) -> Result<Vec<Item>> {
+        parent.inheritance.pass_statement(&parent.keywords);
         let entry = self.entry_of_statement(statement, name, options)?;
         let loaded = self.role(entry, parent, &statement.keywords.collections, None)?;
         self.contents.add_role(loaded.role);

@@ -9,6 +9,7 @@ mod faults;
 mod fields;
 mod file;
 mod include;
+mod inheritance;
 pub mod key_value;
 mod keyword;
 mod options;

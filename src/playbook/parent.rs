@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::inheritance::Inheritance;
 use super::keyword::Keywords;
 use super::role::Role;
 use crate::error::{Error, Result};
@@ -16,6 +17,8 @@ pub const MAX_NESTING: usize = 500;
 #[derive(Clone, Debug, Default)]
 pub struct Parent {
     pub keywords: Arc<Keywords>,
+    /// For the roles that are brought in from here.
+    pub inheritance: Inheritance,
     pub layers: Layers,
     pub role: Option<Arc<Role>>,
     pub in_handlers: bool,

@@ -9,6 +9,7 @@ use super::block::{Block, Item};
 use super::builder::Builder;
 use super::faults::unless_faulty;
 use super::fields::{Fields, search_order};
+use super::inheritance::Inheritance;
 use super::keyword::{Keywords, Owner};
 use super::options::{PlayOptions, Prompt};
 use super::parent::Parent;
@@ -140,7 +141,8 @@ impl Play {
         unless_faulty(fields.finish())?;
 
         let for_handlers = Arc::new(Parent { keywords: keywords.clone(), in_handlers: true, ..Parent::default() });
-        let mut parent = Parent { keywords: keywords.clone(), ..Parent::default() };
+        let mut parent =
+            Parent { keywords: keywords.clone(), inheritance: Inheritance::of(&keywords), ..Parent::default() };
         Arc::make_mut(&mut parent.keywords).when = around.when.clone();
         let parent = Arc::new(parent);
         let mut builder =
@@ -215,8 +217,9 @@ impl Builder<'_> {
     ) -> Result<[Vec<Item>; 3]> {
         let [roles, handlers, pre_tasks, tasks, post_tasks] = lists;
         let (mut listed, mut main, mut first_handlers) = (Vec::new(), Vec::new(), Vec::new());
+        let of_roles = Parent { inheritance: Inheritance::of(&parent.keywords), ..Parent::clone(parent) };
         for item in roles.as_items() {
-            let entry = self.role_entry(item, parent);
+            let entry = self.role_entry(item, &of_roles);
             let loaded = entry.and_then(|(entry, inside)| self.role(entry, inside, &parent.keywords.collections, None));
             let Some(loaded) = unless_faulty(loaded)? else { continue };
             listed.push(loaded.role);

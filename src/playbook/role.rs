@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::block::{Block, Item};
 use super::builder::Builder;
 use super::fields::{Fields, search_order};
-use super::keyword::Owner;
+use super::keyword::{Keywords, Owner};
 use super::parent::Parent;
 use super::role_entry::{Entrance, RoleEntry};
 use super::task::Task;
@@ -124,7 +124,8 @@ impl Builder<'_> {
         parent.layers.set(Level::RoleParams, role.lineage_params.clone());
         parent.layers.set(Level::RoleMagic, role.magic_variables());
         // A role never searches the play's collections, even if it names none.
-        Arc::make_mut(&mut parent.keywords).collections = collections;
+        parent.keywords = Arc::new(Keywords { collections, ..parent.inheritance.for_tasks() });
+        parent.inheritance.role_start = Some(parent.keywords.clone());
         let role = Arc::new(role);
         parent.role = Some(role.clone());
 
@@ -193,7 +194,9 @@ impl Builder<'_> {
         specs: &Value,
         parent: Parent,
     ) -> Result<()> {
-        let for_handlers = Arc::new(Parent { in_handlers: true, ..parent.clone() });
+        let keywords =
+            Keywords { collections: parent.keywords.collections.clone(), ..parent.inheritance.for_handlers() };
+        let for_handlers = Arc::new(Parent { in_handlers: true, keywords: keywords.into(), ..parent.clone() });
         let parent = Arc::new(parent);
         let entry_point = entry.files.tasks.as_deref().unwrap_or("main");
         if let Some(spec) = specs.get(entry_point).filter(|spec| entry.validate && spec.is_truthy()) {

@@ -84,7 +84,7 @@ impl Builder<'_> {
             name.ok_or_else(|| Error::general("role definitions must contain a role name").at(mapping.origin()))?;
         let conditions =
             ["when", "tags"].map(|name| mapping.get(name).map(Value::as_items).unwrap_or_default().iter().collect());
-        parent.keywords = fields.take_keywords(Owner::Role, &outer.keywords, self.loader())?;
+        parent.inheritance.entries = fields.take_keywords(Owner::Role, &outer.inheritance.entries, self.loader())?;
         let vars = fields.take_vars()?;
         let named = RoleEntry::named(self.render_name(&name, &Layers::default())?);
         Ok((RoleEntry { written_at: fields.origin, params: fields.rest, vars, conditions, ..named }, parent))

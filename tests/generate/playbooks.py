@@ -25,6 +25,8 @@ ROLES = ["r0", "r1", "r2"]
 HANDLERS = ["h0", "h1", "h2"]
 NAMES = ["u", "v"]
 SHOWN = "{{ u | default('-') }} {{ v | default('-') }} {{ item | default('-') }} {{ ansible_play_hosts | join }}"
+SHOWN += " {{ result.changed | default('-') }} {{ ansible_failed_task.name | default('-') }}"
+SHOWN += " {{ ansible_user | default('-') }}"
 METAS = ["flush_handlers", "flush_handlers", "end_host", "end_play", "end_batch", "clear_host_errors", "noop"]
 
 
@@ -55,6 +57,9 @@ class Generator:
             "vars": self.variables,
             "notify": lambda: self.random.choice([*HANDLERS, "topic"]),
             "loop": lambda: self.random.choice([[1, 2], [1, 1], [], ["{{ inventory_hostname }}"]]),
+            "delegate_to": lambda: self.random.choice([*HOSTS, "localhost"]),
+            "remote_user": lambda: self.label("user"),
+            "register": lambda: "result",
         }
         for keyword, percent in chances.items():
             if self.chance(percent):
@@ -63,7 +68,7 @@ class Generator:
 
     def plain_task(self) -> Mapping:
         kind = self.random.choices(["show", "change", "fail", "set", "down"], [8, 6, 4, 2, 1])[0]
-        task: Mapping = {"name": self.label(kind)}
+        task = self.decorate({"name": self.label(kind) + " {{ inventory_hostname }}" * self.chance(15)}, register=15)
         if kind == "fail":
             task |= {"fail": None, "when": self.some_hosts()}
             return self.decorate(task, ignore_errors=15, run_once=10, any_errors_fatal=10, tags=10, loop=10)
@@ -74,7 +79,7 @@ class Generator:
         task |= {"set_fact": self.variables()} if kind == "set" else {"debug": {"msg": SHOWN}}
         if kind == "change":
             self.decorate(task, changed_when=100, notify=100)
-        return self.decorate(task, when=25, tags=20, vars=10, run_once=8, loop=10)
+        return self.decorate(task, when=25, tags=20, vars=10, run_once=8, loop=10, delegate_to=10, delegate_facts=10)
 
     def statement(self, depth: int, role: int) -> Mapping:
         verb = self.random.choice(["include", "import"])
@@ -87,8 +92,13 @@ class Generator:
             name = self.label("file") + ".yml"
             self.files[name if role < 0 else f"roles/{ROLES[role]}/tasks/{name}"] = self.tasks(depth + 1, role)
             args = task[f"{verb}_tasks"] = {"file": name}
+            if verb == "include" and self.chance(10):
+                args["file"] = f"{{{{ '{name}' if {self.some_hosts()} else 'absent.yml' }}}}"
         if verb == "include" and self.chance(20):
-            args["apply"] = self.decorate({}, tags=50, vars=30, ignore_errors=30, when=30)
+            args["apply"] = self.decorate({}, tags=50, vars=30, ignore_errors=30, when=30, run_once=15, notify=15, remote_user=30)
+        if verb == "import":
+            self.decorate(task, delegate_to=8, remote_user=20)
+        self.decorate(task, run_once=8, ignore_errors=8)
         return self.decorate(task, when=25, tags=25, vars=25, loop=25 if verb == "include" else 0)
 
     def task(self, depth: int, role: int) -> Mapping:
@@ -96,7 +106,8 @@ class Generator:
         if kind == "block":
             sections = ["block", *(name for name in ("rescue", "always") if self.chance(55))]
             block = {section: self.tasks(depth + 1, role) for section in sections}
-            return self.decorate(block, when=20, tags=20, vars=20, ignore_errors=5, run_once=3, any_errors_fatal=5)
+            return self.decorate(block, when=20, tags=20, vars=20, ignore_errors=5, run_once=3, any_errors_fatal=5, notify=8,
+                                 remote_user=10)
         if kind == "meta":
             return self.decorate({"meta": self.random.choice(METAS + ["end_role"] * 3 * (role >= 0))}, when=50)
         return self.statement(depth, role) if kind == "statement" else self.plain_task()
@@ -108,12 +119,17 @@ class Generator:
         handler: Mapping = {"name": name, "debug": {"msg": self.label("handler") + " " + SHOWN}}
         if self.chance(12):
             handler = {"name": name, "fail": None, "when": self.some_hosts()}
+        elif self.chance(15):
+            file = self.label("handlers") + ".yml"
+            self.files[file] = [self.plain_task(), {"block": [self.plain_task()], "always": [self.plain_task()]}]
+            handler = self.decorate({"name": name, "include_tasks": file}, loop=20)
         elif self.chance(20):
             handler |= {"changed_when": True, "notify": self.random.choice(HANDLERS)}
-        return handler | ({"listen": "topic"} if name == "h1" or self.chance(30) else {})
+        return self.decorate(handler, run_once=10) | ({"listen": "topic"} if name == "h1" or self.chance(30) else {})
 
     def role_entry(self, after: int) -> Mapping:
-        entry = self.decorate({"role": self.random.choice(ROLES[after + 1:])}, when=15, tags=15, vars=15)
+        entry = self.decorate({"role": self.random.choice(ROLES[after + 1:])}, when=15, tags=15, vars=15,
+                              remote_user=25)
         return entry | (self.variables() if self.chance(20) else {})
 
     def role(self, index: int) -> None:
@@ -136,14 +152,18 @@ class Generator:
             play["serial"] = self.random.choice([1, 2, [1, "50%"]])
         if self.chance(10):
             play["max_fail_percentage"] = self.random.choice([0, 40, 70])
-        return self.decorate(play, force_handlers=15, any_errors_fatal=8, tags=10, vars=30)
+        return self.decorate(play, force_handlers=15, any_errors_fatal=8, tags=10, vars=30, remote_user=20)
 
     def case(self) -> str:
         for index in range(len(ROLES)):
             self.role(index)
         self.files["site.yml"] = [self.play() for _ in range(self.random.choice([1, 1, 2]))]
-        tags = self.random.choice(["", "", "", "", " --tags x", " --skip-tags y", " --tags untagged,never"])
-        run = f"ansible-playbook -i {','.join(HOSTS)} -c local site.yml{tags}\n"
+        if self.chance(20):
+            self.files["inner.yml"] = self.files["site.yml"]
+            self.files["site.yml"] = [self.decorate({"import_playbook": "inner.yml"}, when=50, tags=30, vars=50)]
+        options = [" --tags x", " --skip-tags y", " --tags untagged,never", " --limit b,c", " --start-at-task 'change*'"]
+        option = self.random.choice(options) if self.chance(40) else ""
+        run = f"ansible-playbook -i {','.join(HOSTS)} -c local site.yml{option}\n"
         # JSON is YAML too.
         lines = {name: data if isinstance(data, list) else None for name, data in self.files.items()}
         texts = {name: "".join(f"- {json.dumps(item)}\n" for item in items) if items else json.dumps(self.files[name]) + "\n"

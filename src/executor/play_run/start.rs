@@ -55,9 +55,11 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             queue,
             play,
         };
+        // Ansible then gathers facts whatever the play says.
+        let starts_at_first = batch.first().is_some_and(|host| run.is_at_start_task(*host));
         let has_tasks = run.skip_to_start_task();
         for host in batch.iter().copied() {
-            if may_gather && has_tasks && run.needs_facts(host)? {
+            if may_gather && has_tasks && (starts_at_first || run.needs_facts(host)?) {
                 run.iterator.gather_facts_first(host, play.play.gather_facts.clone());
             }
         }
@@ -74,13 +76,15 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         })
     }
 
+    fn is_at_start_task(&mut self, host: HostId) -> bool {
+        let wanted = self.queue.options.start_at_task.as_deref();
+        wanted.is_some_and(|wanted| self.iterator.peek(host).is_some_and(|task| is_named(task, wanted)))
+    }
+
     /// `--start-at-task`. Says whether anything is left of the play.
     fn skip_to_start_task(&mut self) -> bool {
         let Some(wanted) = self.queue.options.start_at_task.clone() else { return true };
-        let pattern = glob::Pattern::new(&wanted).ok();
-        let matches = |name: &str| name == wanted || pattern.as_ref().is_some_and(|pattern| pattern.matches(name));
-        let is_start =
-            |task: &Task| task.name.as_deref().is_some_and(matches) || matches(&task.title(task.name.as_deref()));
+        let is_start = |task: &Task| is_named(task, &wanted);
         let mut is_found = is_start(&self.play.play.gather_facts);
         for host in self.roster.batch().iter().copied().filter(|_| !is_start(&self.play.play.gather_facts)) {
             while self.iterator.peek(host).is_some_and(|task| !is_start(task)) {
@@ -105,6 +109,13 @@ impl<'r, 'a> PlayRun<'r, 'a> {
             idle.retain(|host| !self.queue.unreachable.contains(host));
         }
     }
+}
+
+/// `wanted` may be a pattern, and may have the task's role before it.
+fn is_named(task: &Task, wanted: &str) -> bool {
+    let pattern = glob::Pattern::new(wanted).ok();
+    let matches = |name: &str| name == wanted || pattern.as_ref().is_some_and(|pattern| pattern.matches(name));
+    task.name.as_deref().is_some_and(matches) || matches(&task.title(task.name.as_deref()))
 }
 
 /// The ids of the tasks that a host goes through if none fails.
