@@ -228,10 +228,13 @@ impl PlayIterator {
         place.frames.iter_mut().for_each(|frame| frame.has_failed = false);
     }
 
-    /// A failure that is on its way through an `always` stands, unless something would have rescued it.
+    /// A failure that is on its way through the outermost block stands, unless the host is right in a `rescue`. In
+    /// Ansible, a block or an include within the `rescue` is not close enough.
     pub fn end_host(&mut self, host: HostId) {
         let place = &mut self.change(host).place;
-        let is_failing = place.frames.iter().take(2).any(|frame| frame.has_failed);
+        let is_rescuing = |frame: &Frame| frame.section == Section::Rescue;
+        let is_failing = place.frames.iter().take(2).any(|frame| frame.has_failed || is_rescuing(frame))
+            && !place.frames.last().is_some_and(is_rescuing);
         *place = Place { has_failed: place.has_failed || is_failing, ..Place::default() };
     }
 

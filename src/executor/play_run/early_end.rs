@@ -18,12 +18,23 @@ impl PlayRun<'_, '_> {
         let was_reachable = |host: &HostId| !self.queue.unreachable.contains(host) || round.unreachable.contains(host);
         let hosts: Vec<_> = self.roster.batch().iter().copied().filter(was_reachable).collect();
         if round.is_fatal && has_failures {
-            self.fail_the_others(&hosts, round);
+            self.fail_the_others(&hosts, &round.failed);
             self.fatal_cause = Some(self.describe_fatal_failure(round));
         }
+        self.judge_percentage(&hosts, &round.failed);
+    }
+
+    /// Once over `max_fail_percentage`, every step fails the hosts anew: even the flush under `force_handlers`.
+    pub(super) fn judge_after_meta(&mut self) {
+        if self.ending == Ending::TooManyFailures {
+            self.judge_percentage(&self.reachable(), &[]);
+        }
+    }
+
+    fn judge_percentage(&mut self, hosts: &[HostId], just_failed: &[HostId]) {
         let share = self.roster.failed().len() as f64 / self.roster.batch().len() as f64;
         if self.play.options.max_fail_percentage.is_some_and(|percentage| share > percentage / 100.0) {
-            self.fail_the_others(&hosts, round);
+            self.fail_the_others(hosts, just_failed);
             if self.ending != Ending::TooManyFailures {
                 let (play, percent) = (&self.play.options.name, share * 100.0);
                 let cause =
@@ -40,8 +51,8 @@ impl PlayRun<'_, '_> {
         }
     }
 
-    fn fail_the_others(&mut self, hosts: &[HostId], round: &Round) {
-        let already: HashSet<_> = round.failed.iter().collect();
+    fn fail_the_others(&mut self, hosts: &[HostId], just_failed: &[HostId]) {
+        let already: HashSet<_> = just_failed.iter().collect();
         for host in hosts.iter().filter(|host| !already.contains(host)) {
             self.roster.mark_failed(*host);
             self.fail_host(*host);

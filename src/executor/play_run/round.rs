@@ -52,11 +52,12 @@ enum Pace {
 impl PlayRun<'_, '_> {
     pub(super) fn open_round(&mut self, step: Step) -> Result<()> {
         let Step { task, hosts } = step;
-        let is_wanted = match task.kind {
-            Kind::Meta | Kind::Implicit => self.run_meta(&task, &hosts)?,
-            _ => self.confirm_step(&task, hosts[0])?,
-        };
+        let is_meta = task.meta().is_some();
+        let is_wanted = if is_meta { self.run_meta(&task, &hosts)? } else { self.confirm_step(&task, hosts[0])? };
         if !is_wanted {
+            if is_meta {
+                self.judge_after_meta();
+            }
             hosts.into_iter().for_each(|host| self.strategy.release(host));
             return Ok(());
         }
