@@ -12,6 +12,7 @@ import json
 import random
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ class Generator:
 
     def decorate(self, mapping: Mapping, **chances: int) -> Mapping:
         """Adds each of these keywords with its chance in a hundred."""
-        makers = {
+        makers: dict[str, Callable[[], Any]] = {
             "when": self.some_hosts,
             "tags": lambda: self.random.choices(TAGS, [4, 4, 1, 1]),
             "vars": self.variables,
