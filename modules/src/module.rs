@@ -23,6 +23,9 @@ pub trait Module: Arg {
     /// A module that cannot foresee anything is skipped in check mode.
     const SUPPORTS_CHECK_MODE: bool = true;
 
+    /// The order of Ansible's result, for [`Report::in_order`].
+    const RESULT_ORDER: &str = "*";
+
     /// What [`Module::check_support`] refuses, for the manual.
     const HANDS_OVER: &str = "";
 
@@ -159,7 +162,12 @@ impl Spec {
             options: args::options::<M>,
             rules: M::RULES,
             supports_check_mode: M::SUPPORTS_CHECK_MODE,
-            work: Work::Own(|args, context| context.perform(&M::read("", args))),
+            work: Work::Own(|args, context| {
+                let outcome = context.perform(&M::read("", args));
+                outcome
+                    .map(|report| report.in_order(M::RESULT_ORDER))
+                    .map_err(|failure| failure.in_order(M::RESULT_ORDER))
+            }),
         }
     }
 

@@ -54,6 +54,10 @@ impl Report {
         self.0.get(key)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn changed(&self) -> bool {
         self.get("changed") == Some(&Value::Bool(true))
     }
@@ -71,6 +75,15 @@ impl Report {
     pub fn and(mut self, other: Report) -> Self {
         self.merge(other);
         self
+    }
+
+    /// Sorts the keys as in a list of words, in which `*` stands for all others. Playbooks see the order when they
+    /// loop over results, or write one out.
+    pub fn in_order(self, order: &str) -> Self {
+        let place = |key: &str| order.split(' ').position(|word| word == key);
+        let mut fields = Vec::from_iter(self);
+        fields.sort_by_cached_key(|(key, _)| place(key).or_else(|| place("*")));
+        Self(Box::new(fields.into_iter().collect()))
     }
 
     /// Turns into a failure that keeps these values.
@@ -142,8 +155,12 @@ impl Failure {
         self.with(CAUSE_KEY, cause.to_string())
     }
 
+    pub fn in_order(self, order: &str) -> Self {
+        Self(self.0.in_order(order))
+    }
+
     pub fn into_report(self) -> Report {
-        self.0.with("failed", true)
+        self.0.with("failed", true).in_order("* failed msg")
     }
 }
 

@@ -50,8 +50,12 @@ pub(super) fn run_without_module(
     // What the next task writes must be newer than what this one wrote, and there is no runner to see to that.
     std::thread::sleep(tine_payload::LONGEST_TICK);
     let text = tine_modules::surrogates::decode;
-    let mut data = dict! { "rc" => output.rc, "stdout" => text(&output.stdout), "stderr" => text(&output.stderr), "changed" => true };
-    reply::add_lines(&mut data);
+    let mut data = dict! { "rc" => output.rc };
+    for (stream, bytes) in [("stdout", &output.stdout), ("stderr", &output.stderr)] {
+        data.insert(stream, text(bytes));
+        reply::add_lines(&mut data);
+    }
+    data.insert("changed", true);
     if output.rc != 0 {
         data.update(&Outcome::failed("non-zero return code").data);
     }

@@ -40,15 +40,17 @@ pub fn fetch(context: &Context) -> Result<Outcome> {
     }
     let checksum = Value::from(digest(Algorithm::Sha1, &dest)?);
     let md5sum = digest(Algorithm::Md5, &dest)?;
-    let outcome = Outcome::from(dict! {
-        "changed" => changed, "md5sum" => md5sum, "dest" => Value::from(&dest), "checksum" => checksum.clone()
-    });
+    let (outcome, dest) = (Outcome::from(dict! { "changed" => changed, "md5sum" => md5sum }), Value::from(&dest));
     if !changed {
-        return Ok(outcome.with("file", src.untrusted()));
+        return Ok(outcome.with("file", src.untrusted()).with("dest", dest).with("checksum", checksum));
     }
     let remote = answer.data.get("checksum").cloned().unwrap_or_default();
     let is_wrong = context.is_set("validate_checksum", true) && remote != checksum;
-    let outcome = outcome.with("remote_md5sum", Value::None).with("remote_checksum", remote);
+    let outcome = outcome
+        .with("dest", dest)
+        .with("remote_md5sum", Value::None)
+        .with("checksum", checksum)
+        .with("remote_checksum", remote);
     Ok(if is_wrong {
         outcome.with("failed", true).with("msg", "checksum mismatch").with("file", src.untrusted())
     } else {

@@ -52,6 +52,7 @@ struct Survey {
 }
 
 impl Module for Unarchive {
+    const RESULT_ORDER: &str = "handler dest src extract_results changed *";
     const RULES: &[Rule] = &[Rule::Exclusive(&["include", "exclude"])];
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {

@@ -14,6 +14,9 @@ use crate::report::Report;
 /// The other names of each device.
 pub type Names = BTreeMap<String, Vec<String>>;
 
+const DISK_ORDER: &str = "virtual links vendor model sas_address sas_device_handle serial removable support_discard \
+    wwn partitions rotational scheduler_mode sectorsize sectors size host holders";
+
 /// What the links in a folder under `/dev/disk` call each device.
 pub fn names_by(kind: &str) -> Names {
     let (mut names, folder) = (Names::new(), format!("/dev/disk/by-{kind}"));
@@ -80,9 +83,14 @@ impl Disks {
         }
         let serial = if which("sg_inq").is_some() { scsi_serial(name) } else { read("device/serial") };
         let wwn = self.links["ids"].get(name).into_iter().flatten().find_map(|id| id.strip_prefix("wwn-"));
-        facts.and(
-            [("serial", serial.as_deref()), ("wwn", wwn)].into_iter().filter(|(_, value)| value.is_some()).collect(),
-        )
+        facts
+            .and(
+                [("serial", serial.as_deref()), ("wwn", wwn)]
+                    .into_iter()
+                    .filter(|(_, value)| value.is_some())
+                    .collect(),
+            )
+            .in_order(DISK_ORDER)
     }
 
     fn partition(&self, name: &str, disk_folder: &str) -> Report {

@@ -35,12 +35,13 @@ pub(super) fn date_time(_: &Survey) -> Report {
     // Summer time is further east, in whichever half of the year it falls.
     let summer = zone_in(1).max(zone_in(7));
     let facts: Report = LOCAL_FORMATS.iter().map(|(name, format)| (name, now.format(format).to_string())).collect();
-    report!("date_time": facts.and(report! {
+    let facts = facts.and(report! {
         "iso8601_micro": now.to_utc().format("%FT%T%.6fZ").to_string(),
         "iso8601": now.to_utc().format("%FT%TZ").to_string(),
         "tz": clock::zone_at(now.timestamp()).map(|(_, name)| name),
         "tz_dst": summer.map(|(_, name)| name),
-    }))
+    });
+    report!("date_time": facts.in_order("* iso8601_micro iso8601 iso8601_basic iso8601_basic_short tz tz_dst tz_offset"))
 }
 
 pub(super) fn environment(_: &Survey) -> Report {

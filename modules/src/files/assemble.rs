@@ -28,6 +28,8 @@ args! {
 }
 
 impl Module for Assemble {
+    const RESULT_ORDER: &str = "src dest checksum md5sum changed msg *";
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let Self { src, dest, .. } = self;
         let sources = fragments::list(src, self.regexp.as_deref(), self.ignore_hidden).map_err(Failure::new)?;

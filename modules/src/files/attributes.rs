@@ -42,6 +42,10 @@ impl Differences {
         self.after.set(key, after);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.before.is_empty()
+    }
+
     pub fn note_before(&mut self, key: &str, before: impl Serialize) {
         self.before.set(key, before);
     }

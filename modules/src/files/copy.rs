@@ -107,7 +107,7 @@ impl Copy {
         self.check_folder_of(&dest)?;
         self.fill(source, &dest, &mut report, context)?;
         report.note_change(self.attributes.ensure(&dest, context)?);
-        report.set("dest", dest);
+        let mut report = report.with("dest", dest).in_order("dest src md5sum checksum changed *");
         describe_path(&mut report);
         Ok(report)
     }

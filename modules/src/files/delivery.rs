@@ -127,9 +127,9 @@ impl Delivery {
         let mut report = report!("diff": []);
         // Ansible never finds an assembled file current before it has tried to copy it.
         if is_current && !self.is_assembled {
-            report
-                .merge(context.perform(&File::new(path, State::File, attributes))?.with("checksum", &parcel.checksum));
-            return Ok(Some(report));
+            report.merge(context.perform(&File::new(path, State::File, attributes))?);
+            describe_path(&mut report);
+            return Ok(Some(report.with("checksum", &parcel.checksum)));
         }
         if context.diff && self.files.len() == 1 {
             let half = self.old_half_of_diff(&path).with("after_header", &path);
@@ -140,7 +140,7 @@ impl Delivery {
         }
         let report = report.with("checksum", &parcel.checksum);
         match (Copy { follow, attributes, ..copy.clone() }).place(Source::Parcel(parcel), context) {
-            Ok(placed) => Ok(Some(report.and(placed))),
+            Ok(placed) => Ok(Some(report.and(placed).in_order("diff dest src md5sum *"))),
             Err(failure) => Err(failure.over(report)),
         }
     }

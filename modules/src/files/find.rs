@@ -54,7 +54,11 @@ args! {
 const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86400), ('w', 604_800)];
 const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
 
+const ENTRY_ORDER: &str = "path mode isdir ischr isblk isreg isfifo islnk issock uid gid size inode dev \
+    nlink atime mtime ctime gr_name pw_name *";
+
 impl Module for Find {
+    const RESULT_ORDER: &str = "files *";
     const HANDS_OVER: &str = Charset::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
@@ -179,7 +183,7 @@ impl<'a> Search<'a> {
             let (group, user) = (accounts::group_name(found.gid()), accounts::user_name(found.uid()));
             report!("gr_name": group.unwrap_or_default(), "pw_name": user.unwrap_or_default())
         });
-        entry.merge(names.clone());
+        entry = entry.and(names.clone()).in_order(ENTRY_ORDER);
         if self.options.get_checksum && found.is_file() {
             entry.set("checksum", self.options.checksum_algorithm.of_file(path)?);
         }

@@ -33,6 +33,7 @@ args! {
 }
 
 impl Module for GetUrl {
+    const RESULT_ORDER: &str = "msg status_code changed checksum_dest checksum_src dest elapsed url src md5sum *";
     const HANDS_OVER: &str = Client::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {

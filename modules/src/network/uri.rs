@@ -50,6 +50,7 @@ args! {
 }
 
 impl Module for Uri {
+    const RESULT_ORDER: &str = "content redirected url status * cookies_string cookies msg elapsed changed json";
     const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
     const SUPPORTS_CHECK_MODE: bool = false;
     const HANDS_OVER: &str = Client::HANDS_OVER;

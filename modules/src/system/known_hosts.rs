@@ -25,6 +25,8 @@ args! {
 }
 
 impl Module for KnownHosts {
+    const RESULT_ORDER: &str = "name path state hash_host key changed *";
+
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let (path, host, is_wanted) = (&self.path, self.name.to_lowercase(), self.state == Presence::Present);
         let key = self.key.given().map(|key| self.prepare(&host, key)).transpose()?;

@@ -28,7 +28,8 @@ impl TaskExecutor<'_> {
         let finished = match self.items(looping, &templar) {
             Ok(items) if items.is_empty() => {
                 let data = dict! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => List::new() };
-                Ok(Finished { result: self.presentation(&scope).of(&data.into()), ..Finished::default() })
+                let result = TaskResult { is_loop: true, ..self.presentation(&scope).of(&data.into()) };
+                Ok(Finished { result, ..Finished::default() })
             }
             Ok(items) => Control::render(looping, &templar)
                 .and_then(|control| self.run_items(looping, &control, &items, &mut scope)),

@@ -62,6 +62,8 @@ args! {
 }
 
 impl Module for User {
+    const RESULT_ORDER: &str = "name state append move_home changed *";
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         self.check_options(context)?;
         let found = self.find();

@@ -24,6 +24,7 @@ args! {
 }
 
 impl Module for Blockinfile {
+    const RESULT_ORDER: &str = "changed msg *";
     const RULES: &[Rule] = &[Rule::Exclusive(&["insertbefore", "insertafter"])];
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {

@@ -23,6 +23,7 @@ args! {
 }
 
 impl Module for Lineinfile {
+    const RESULT_ORDER: &str = "changed found msg backup *";
     const RULES: &[Rule] = &[
         Rule::Exclusive(&["insertbefore", "insertafter"]),
         Rule::Exclusive(&["regexp", "search_string"]),

@@ -104,15 +104,15 @@ impl Document {
         if context.check_mode && !paths::exists(&self.path) {
             return Ok(());
         }
-        let (mut differences, mut attribute_diff) = (Differences::default(), Report::default());
+        let mut differences = Differences::default();
         if self.attributes.ensure_noting(self.path.as_ref(), context, &mut differences)? {
             let lead = summary.map(|summary| summary + " and ").unwrap_or_default();
             report.merge(report!("changed": true, "msg": lead + "ownership, perms or SE linux context changed"));
-            attribute_diff = json!(differences).into();
         }
         if style != Style::Replace {
             let header = format!("{} (file attributes)", self.path);
-            attribute_diff.merge(report!("before_header": header, "after_header": header));
+            let noted = if differences.is_empty() { Report::default() } else { json!(differences).into() };
+            let attribute_diff = noted.and(report!("before_header": header, "after_header": header));
             report.set("diff", json!([report.get("diff"), attribute_diff]));
         }
         Ok(())

@@ -21,6 +21,7 @@ args! {
 }
 
 impl Module for Replace {
+    const RESULT_ORDER: &str = "rc * msg changed";
     const HANDS_OVER: &str = Charset::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
