@@ -47,11 +47,28 @@ pub trait Controller {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
-    AddHost { name: Str, groups: Vec<Str>, variables: Dict },
-    AddToGroup { host: Str, group: Str, parents: Vec<Str> },
+    AddHost {
+        name: Str,
+        groups: Vec<Str>,
+        variables: Dict,
+    },
+    AddToGroup {
+        host: Str,
+        group: Str,
+        parents: Vec<Str>,
+    },
+    /// What an action plugin asks about the run: a verb and its arguments.
+    Enquire(Str, Dict),
     Say(String),
-    Ask { prompt: String, hidden: bool },
-    Pause { prompt: String, hidden: bool, seconds: Option<u64> },
+    Ask {
+        prompt: String,
+        hidden: bool,
+    },
+    Pause {
+        prompt: String,
+        hidden: bool,
+        seconds: Option<u64>,
+    },
 }
 
 /// Whether the inventory changed, or what the user typed. `None` if nobody is at a terminal.

@@ -1,6 +1,6 @@
 //! Actions in Python: plugins, and ansible-core's own where the connection is a plugin or tine hands over.
 
-use super::{Context, Outcome, Request, reply, table};
+use super::{Context, Effect, Outcome, Request, reply, table};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, Output, Target, quote};
 use crate::error::{Error, Result};
@@ -9,6 +9,7 @@ use crate::loader::{Resolved, short_name};
 use crate::playbook::Keyword;
 use crate::template::{serve_variables, stored_variables};
 use crate::value::{Dict, Str, Value};
+use crate::vars::Level;
 use crate::{dict, python};
 
 /// The keywords that an action or a connection may read. Loops, conditions and retries stay here.
@@ -26,6 +27,17 @@ const KEYWORDS: [Keyword; 13] = [
     Keyword::Port,
     Keyword::RemoteUser,
     Keyword::RunOnce,
+];
+
+const SHOWN_KEYWORDS: [Keyword; 8] = [
+    Keyword::AnyErrorsFatal,
+    Keyword::Delay,
+    Keyword::IgnoreErrors,
+    Keyword::IgnoreUnreachable,
+    Keyword::Notify,
+    Keyword::Retries,
+    Keyword::Throttle,
+    Keyword::Timeout,
 ];
 
 /// `need` says why Python is needed, and `own_connection` whether tine's connection can serve the action.
@@ -51,7 +63,7 @@ pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcom
 fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Result<Dict> {
     let (task, templar) = (context.task, context.templar);
     let mut attributes = dict! {
-        "name" => task.name.as_deref().unwrap_or_default(),
+        "name" => task.name.as_ref().map_or("".into(), |name| templar.render(&name.into()).map_or_else(|_| name.clone(), |it| it.to_text())),
         "action" => action,
         "args" => context.args.clone(),
         "environment" => Value::from_iter([Dict::from_iter(context.environment.iter().cloned())]),
@@ -72,12 +84,44 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
     let defaults = actions.filter_map(|action| Some((action, task.keywords.defaults_for(action).last()?)));
     attributes.insert("module_defaults", Value::from_iter([Dict::from_iter(defaults)]));
     let role = ["ansible_collection_name", "role_name", "role_path"].map(|name| context.scope.stored(name));
+    let level = |level| context.scope.layers().level(level).cloned();
     Ok(dict! {
+        "id" => task.id,
         "attributes" => attributes,
+        "shown" => shown_keywords(context),
+        "role_params" => level(Level::RoleParams),
+        "vars" => level(Level::TaskVars),
+        "include_params" => level(Level::IncludeParams),
         "role" => task.in_role.then(|| Value::from_iter(role)),
         "origin" => task.origin.as_ref().map(python::place),
         "search_path" => Value::from_iter(&task.search_path),
     })
+}
+
+/// The keywords that tine acts on by itself. A plugin may read them.
+fn shown_keywords(context: &Context) -> Dict {
+    let (task, templar) = (context.task, context.templar);
+    let mut shown = dict! {
+        "register" => task.register.as_ref(),
+        "loop" => task.looping.as_ref().map(|looping| &looping.items),
+        "loop_with" => task.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
+        "poll" => task.keywords.get(Keyword::Poll, templar).unwrap_or_default(),
+        "vars" => task.vars.clone(),
+    };
+    let lists = [
+        ("when", &task.keywords.when),
+        ("tags", &task.keywords.tags),
+        ("changed_when", &task.changed_when),
+        ("failed_when", &task.failed_when),
+        ("until", &task.until),
+    ];
+    shown.update(&lists.into_iter().map(|(name, items)| (name, Value::from_iter(items))).collect());
+    for keyword in SHOWN_KEYWORDS {
+        if let Ok(Some(value)) = task.keywords.given(keyword, templar) {
+            shown.insert(keyword.name(), value);
+        }
+    }
+    shown
 }
 
 fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
@@ -102,6 +146,9 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
         "put" => transfer(format!("cat > {}", quote(&text("path"))), bytes("content")),
         "fetch" => transfer(format!("cat < {}", quote(&text("path"))), &[]),
         "reset" => context.target().map(|target| context.pool.reset(&target)).map(|()| Value::None),
+        "play" | "inventory" | "extra_vars" | "variables_of" => {
+            context.controller.request(Request::Enquire(verb.into(), args.clone()))
+        }
         _ => serve_variables(&**context.templar.variables(), verb, args),
     }
 }
@@ -138,9 +185,11 @@ fn outcome_of(context: &Context, answer: &Value) -> Result<Outcome> {
         _ => Detail::WhenVerbose,
     };
     let no_log = data.flag("_ansible_no_log");
+    let handlers = data.get("_ansible_notify").map(|names| names.as_items().iter().map(Value::to_text).collect());
     data.retain(|key, _| !key.to_text().starts_with("_ansible_"));
     change_inventory(context, &mut data)?;
     let mut outcome = Outcome { effects: reply::effects(&data), data, detail, no_log, ..Outcome::default() };
+    outcome.effects.extend(handlers.map(Effect::Notify));
     outcome.error = answer.get("error").and_then(Value::as_str).map(Error::general);
     outcome.is_final = answer.get("is_final").is_some_and(Value::is_truthy);
     let facts = outcome.data.get("ansible_facts").and_then(Value::as_dict).cloned();

@@ -11,8 +11,10 @@ use crate::dict;
 use crate::error::Result;
 use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult, TaskSource};
 use crate::loader::{Loader, PluginKind};
+use crate::playbook::Task;
 use crate::python::{Session, place, serve_nothing};
-use crate::value::{Dict, List, Value};
+use crate::value::{Dict, Value};
+use crate::vars::Level;
 
 pub struct Plugins {
     session: Session,
@@ -57,11 +59,10 @@ impl Plugins {
         display.flush();
         let session = Session::open(loader, need)?;
         let config = loader.config();
-        let mut options = dict! {
+        let options = dict! {
             "module_name" => config.get(Setting::ModuleName),
             "module_args" => config.text(Setting::ModuleArgs),
         };
-        options.update(&config.command_line);
         let choice = dict! {
             "stdout" => stdout,
             "additional" => additional,
@@ -100,14 +101,9 @@ impl Plugins {
                 self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() })
             }
             Event::PlayStart(play) => {
-                self.enquiries.replace(Some((play.enquiries)()));
+                self.enquiries.replace(Some(play.enquiries.clone()));
                 self.tasks.take();
-                let details = dict! {
-                    "attributes" => play.attributes.clone(),
-                    "origin" => play.origin.map(place),
-                    "files" => Value::from_iter(self.loader.loaded_files()),
-                };
-                self.send("play_start", details);
+                self.send("play_start", dict! { "files" => Value::from_iter(self.loader.loaded_files()) });
             }
             Event::NoHostsMatched => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_matched" }),
             Event::NoHostsRemaining => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_remaining" }),
@@ -178,12 +174,17 @@ impl Plugins {
         self.tasks.borrow_mut().insert(task.id, task.source.clone());
         let mut attributes = task.attributes.clone();
         attributes.insert("action", &task.action);
+        let source = task.source.downcast_ref::<Task>();
+        attributes.insert("environment", Value::from_iter(source.iter().flat_map(|it| &it.keywords.environment)));
         dict! {
             "id" => task.id,
             "attributes" => attributes,
             "role" => &task.role,
             "origin" => task.origin.as_ref().map(place),
-            "search_path" => List::new(),
+            "search_path" => Value::from_iter(source.iter().flat_map(|it| &it.search_path)),
+            "role_params" => source.and_then(|it| it.role()).map(|role| role.params.clone()),
+            "vars" => source.and_then(|it| it.layers.level(Level::TaskVars)).cloned(),
+            "include_params" => source.and_then(|it| it.layers.level(Level::IncludeParams)).cloned(),
             "is_handler" => task.is_handler,
             "is_include" => task.is_include,
             "resolved_action" => task.resolved_action.as_ref(),

@@ -199,7 +199,7 @@ impl Cli {
 
     fn config(&self, given: &ArgMatches) -> Result<Config> {
         let mut config = Config::load()?;
-        config.command_line = given.subcommand().map(|(_, given)| options::for_callbacks(given)).unwrap_or_default();
+        config.command_line = given.subcommand().map(|(_, given)| options::for_plugins(given)).unwrap_or_default();
         if self.verbose > 0 {
             config.set(Setting::Verbosity, config.integer(Setting::Verbosity) + i64::from(self.verbose))?;
         }

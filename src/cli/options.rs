@@ -34,15 +34,20 @@ pub fn prepend(config: &mut Config, setting: Setting, given: &[String]) -> Resul
     overlay(config, [(setting, (!given.is_empty()).then_some(folders).into())])
 }
 
-/// Those that were given, of the options that no setting holds.
-pub fn for_callbacks(given: &ArgMatches) -> Dict {
+/// Those that were given, of the options that plugins cannot learn from a setting.
+pub fn for_plugins(given: &ArgMatches) -> Dict {
     let values = |id| given.try_get_many::<String>(id).ok().flatten();
     let lists = [("args", "playbooks"), ("inventory", "inventory"), ("extra_vars", "extra_vars")];
     let lists = lists.map(|(name, id)| (name, values(id).map(Value::from_iter)));
     let tags = ["tags", "skip_tags"].map(|id| (id, values(id).map(|all| all.flat_map(|it| it.split(',')).collect())));
-    let words = [("args", "pattern"), ("subset", "limit"), ("start_at_task", "start_at_task")];
+    let words =
+        [("args", "pattern"), ("subset", "limit"), ("start_at_task", "start_at_task"), ("become_user", "become_user")];
     let words = words.map(|(name, id)| (name, values(id).and_then(|mut all| all.next_back()).map(Value::from)));
-    lists.into_iter().chain(tags).chain(words).filter_map(|(name, value)| Some((name, value?))).collect()
+    let flags =
+        ["step", "flush_cache"].map(|id| (id, given.try_get_one::<bool>(id).ok().flatten().copied().map(Value::from)));
+    let timeout = [("timeout", given.try_get_one::<i64>("timeout").ok().flatten().copied().map(Value::from))];
+    let all = lists.into_iter().chain(tags).chain(words).chain(flags).chain(timeout);
+    all.filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 #[derive(Args)]

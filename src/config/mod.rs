@@ -1,5 +1,6 @@
 //! Settings, from `ansible.cfg`, the environment and the command line.
 
+pub mod children;
 mod galaxy;
 mod ini;
 pub mod open_files;
@@ -41,7 +42,7 @@ pub struct Config {
     values: Vec<(Value, Source)>,
     /// Found while loading, before there is a display to show them.
     pub warnings: Vec<String>,
-    /// The options that are no setting, by Ansible's names for them, for callbacks that record a run.
+    /// The options that are no setting, by Ansible's names for them, for plugins.
     pub command_line: Dict,
 }
 

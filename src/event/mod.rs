@@ -32,7 +32,7 @@ pub enum Event<'a> {
     PlaybookStart(&'a Path),
     /// A `vars_prompt` is about to be asked. These are its keywords.
     Prompt(&'a Dict),
-    PlayStart(&'a PlayInfo<'a>),
+    PlayStart(&'a PlayInfo),
     /// A batch starts the play. `tasks` gives the ids of those that are known by now, in order.
     Batch {
         hosts: usize,
@@ -109,17 +109,14 @@ pub trait Terminal {
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String>;
 }
 
-/// Answers what a callback plugin asks during a play, given a verb, its arguments, and the task that these name.
+/// Answers what a plugin asks during a play, given a verb, its arguments, and the task that these name.
 pub type Enquiries = Arc<dyn Fn(&str, &Dict, Option<&TaskSource>) -> Result<Value> + Send + Sync>;
 
 /// The task behind a [`TaskInfo`], of a type that only those who answer [`Enquiries`] know.
 pub type TaskSource = Arc<dyn Any + Send + Sync>;
 
-pub struct PlayInfo<'a> {
-    /// Its keywords and its variables, for plugins.
-    pub attributes: Dict,
-    pub enquiries: &'a dyn Fn() -> Enquiries,
-    pub origin: Option<&'a Origin>,
+pub struct PlayInfo {
+    pub enquiries: Enquiries,
     pub name: Str,
     pub check_mode: bool,
     /// Whether all hosts are at one task at a time.

@@ -12,13 +12,13 @@ use super::workers::Workers;
 use super::{Spawner, batches, enquiries};
 use crate::action::Request;
 use crate::config::Setting;
-use crate::dict;
 use crate::error::{Error, Result};
-use crate::event::{Callback, EarlyEnd, Event, PlayInfo, Stats, Terminal};
+use crate::event::{Callback, EarlyEnd, Enquiries, Event, PlayInfo, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
 use crate::value::{Str, Value};
 use crate::vars::{OtherHosts, VariableManager};
+use crate::{dict, python};
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -45,6 +45,8 @@ pub struct TaskQueueManager<'a> {
     pub(super) early_end: EarlyEnd,
     /// By task, those of the current play that were templates.
     pub(super) task_names: HashMap<u64, Option<Str>>,
+    /// About the current play.
+    enquiries: Option<Enquiries>,
     /// By their prompts. Each worker asks for a key's passphrase, but the user should type it once.
     passphrases: RefCell<HashMap<String, Value>>,
 }
@@ -98,6 +100,7 @@ impl<'a> TaskQueueManager<'a> {
             exit_code: 0,
             early_end: EarlyEnd::default(),
             task_names: HashMap::new(),
+            enquiries: None,
             passphrases,
         })
     }
@@ -118,18 +121,13 @@ impl<'a> TaskQueueManager<'a> {
         let mut attributes =
             dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
         attributes.update(&play.play.keywords.as_dict());
-        let enquiries = &|| {
-            let of_batch = roster.layers(&self.manager, &self.unreachable).clone();
-            enquiries::about(self.manager.clone(), play.contents.clone(), of_batch)
-        };
-        self.callback.on(Event::PlayStart(&PlayInfo {
-            name,
-            check_mode,
-            lockstep,
-            attributes,
-            enquiries,
-            origin: play.play.origin.as_ref(),
-        }));
+        attributes.insert("vars", play.contents.vars.clone());
+        let description =
+            dict! { "attributes" => attributes, "origin" => play.play.origin.as_ref().map(python::place) };
+        let of_batch = roster.layers(&self.manager, &self.unreachable).clone();
+        let enquiries = enquiries::about(self.manager.clone(), play.contents.clone(), of_batch, description);
+        self.enquiries = Some(enquiries.clone());
+        self.callback.on(Event::PlayStart(&PlayInfo { name, check_mode, lockstep, enquiries }));
     }
 
     /// For one more run of a playbook, with a recap of its own.
@@ -185,6 +183,10 @@ impl<'a> TaskQueueManager<'a> {
                     .ok_or_else(|| Error::general(format!("{host} is not in the inventory.")))?;
                 inventory.add_to_group(host, &group, &parents).map(Value::from)
             }),
+            Request::Enquire(verb, args) => match &self.enquiries {
+                Some(answer) => answer(&verb, &args, None),
+                None => python::serve_nothing(&verb, &args),
+            },
             Request::Say(text) => {
                 self.terminal.say(&text);
                 Ok(Value::None)

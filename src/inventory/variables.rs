@@ -35,6 +35,8 @@ pub struct VarsFiles {
     enables_plugins: bool,
     /// How many vars plugins the project had when last looked at.
     known_plugins: usize,
+    /// Changes with the inventory, so that Python knows when its copy is stale.
+    edition: u32,
     /// The folders of the inventory's sources.
     pub folders: Vec<PathBuf>,
     /// For each folder that has been asked about: its `host_vars` and its `group_vars`, if it has them.
@@ -62,11 +64,21 @@ impl VarsFiles {
         let folders = paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent() });
         let folders = folders.map(Path::to_owned).collect();
         let (seen, merged) = Default::default();
-        VarsFiles { stage, is_listing: false, enables_plugins, known_plugins: 0, folders, seen, merged }
+        VarsFiles {
+            stage,
+            is_listing: false,
+            enables_plugins,
+            known_plugins: 0,
+            edition: fastrand::u32(..),
+            folders,
+            seen,
+            merged,
+        }
     }
 
     pub fn forget_merged(&mut self) {
         self.merged.clear();
+        self.edition = self.edition.wrapping_add(1);
     }
 
     /// Lays the files of `owners` over `variables`: all that one folder has, then all that the next has.
@@ -164,8 +176,8 @@ impl Inventory {
         let (hosts, groups) = (Value::from_iter(hosts), Value::from_iter(groups));
         let session = python::session(&self.loader, "the vars plugins")?;
         for folder in folders {
-            let call = crate::dict! { "folder" => folder, "hosts" => &hosts, "groups" => &groups, "stage" => stage };
-            let found = session.call(&self.loader, "plugin_variables", call, &python::serve_nothing)?;
+            let call = crate::dict! { "folder" => folder, "hosts" => &hosts, "groups" => &groups, "stage" => stage, "edition" => self.vars_files.edition };
+            let found = session.call(&self.loader, "plugin_variables", call, &|_, _| Ok(self.for_plugins().into()))?;
             self.graph.combine(&mut variables, found.as_dict().unwrap_or(&Dict::new()));
         }
         Ok(variables)

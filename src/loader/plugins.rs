@@ -130,10 +130,17 @@ impl Loader {
     }
 }
 
-/// The keys of the dicts in Python source: `'name':`, or `name=` where `dict(` builds what is returned.
+/// The keys of the dicts in Python source (`'name':`, `['name'] =`, `name=` after `dict(`), and its functions.
 fn likely_names(source: &str) -> Vec<String> {
     let last_word = |text: &str| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().map(String::from);
     let quoted = source.split(':').filter_map(|before| last_word(before.trim_end().strip_suffix(['\'', '"'])?));
-    let built = source.split_once("return dict(").map_or("", |(_, rest)| rest);
-    quoted.chain(built.split('=').filter_map(|before| last_word(before.trim_end()))).collect()
+    let assigned = source.split("] =").filter_map(|before| last_word(before.strip_suffix(['\'', '"'])?));
+    let table = source.split_once("def filters(").or_else(|| source.split_once("def tests(")).map_or(source, |it| it.1);
+    let built = table.split_once("dict(").map_or("", |(_, rest)| rest);
+    let built = built.split('=').filter_map(|before| last_word(before.trim_end()));
+    // A function counts only where the plugin may be taking its name for the filter's.
+    let names_itself =
+        [".__name__", "globals()", "locals()", "getmembers(", "getattr("].iter().any(|it| source.contains(it));
+    let functions = source.split("def ").skip(1).filter_map(|rest| last_word(rest.split_once('(')?.0));
+    quoted.chain(assigned).chain(built).chain(functions.filter(|_| names_itself)).collect()
 }

@@ -10,8 +10,6 @@ mod surroundings;
 mod tables;
 mod url;
 
-pub use commands::end_commands;
-
 use crate::error::Result;
 use crate::template::{Lookup, Plugins, fail};
 use crate::value::{Str, Value};

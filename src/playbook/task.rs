@@ -38,11 +38,10 @@ pub struct Task {
     /// The folders of its role and of those that led to it, the innermost first, and then its own.
     pub search_path: Vec<PathBuf>,
     pub in_role: bool,
+    pub vars: Dict,
     /// The rest stays in the controller.
     #[serde(skip)]
     pub layers: Layers,
-    #[serde(skip)]
-    pub vars: Dict,
     #[serde(skip)]
     pub parent: Arc<Parent>,
 }

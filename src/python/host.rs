@@ -19,11 +19,12 @@ use crate::loader::{Installation, Loader};
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
-const SOURCES: [(&str, &str); 9] = [
+const SOURCES: [(&str, &str); 10] = [
     ("tine_wire", include_str!("plugin_host/tine_wire.py")),
     ("tine_variables", include_str!("plugin_host/tine_variables.py")),
     ("tine_objects", include_str!("plugin_host/tine_objects.py")),
     ("tine_run_state", include_str!("plugin_host/tine_run_state.py")),
+    ("tine_playbook", include_str!("plugin_host/tine_playbook.py")),
     ("tine_templating", include_str!("plugin_host/tine_templating.py")),
     ("tine_actions", include_str!("plugin_host/tine_actions.py")),
     ("tine_callbacks", include_str!("plugin_host/tine_callbacks.py")),
@@ -34,7 +35,7 @@ const SOURCES: [(&str, &str); 9] = [
 const BOOTSTRAP: &str = include_str!("plugin_host/bootstrap.py");
 
 /// The options of Ansible's command line that plugins read, and the settings that hold them here.
-const OPTIONS: [(&str, Setting); 15] = [
+const OPTIONS: [(&str, Setting); 13] = [
     ("verbosity", Setting::Verbosity),
     ("check", Setting::CheckMode),
     ("diff", Setting::DiffAlways),
@@ -42,12 +43,10 @@ const OPTIONS: [(&str, Setting); 15] = [
     ("connection", Setting::Transport),
     ("remote_user", Setting::RemoteUser),
     ("private_key_file", Setting::PrivateKeyFile),
-    ("timeout", Setting::Timeout),
     ("ssh_common_args", Setting::SshCommonArgs),
     ("ssh_extra_args", Setting::SshExtraArgs),
     ("become", Setting::Become),
     ("become_method", Setting::BecomeMethod),
-    ("become_user", Setting::BecomeUser),
     ("module_path", Setting::ModulePath),
     ("force_handlers", Setting::ForceHandlers),
 ];
@@ -133,9 +132,14 @@ impl Host {
             .all()
             .iter()
             .map(|it| Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())]));
+        let mut options = Dict::from_iter(
+            OPTIONS.map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted()))),
+        );
+        options.update(&config.command_line);
         let setup = dict! {
             "sources" => Dict::from_iter(SOURCES),
-            "options" => Dict::from_iter(OPTIONS.map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted())))),
+            "options" => options,
+            "argv" => Value::from_iter(std::env::args_os().map(|word| word.to_string_lossy().into_owned())),
             "logins" => dict! { "conn_pass" => config.get(Setting::SshPassword), "become_pass" => config.get(Setting::SudoPass) },
             "secrets" => Value::from_iter(secrets),
         };

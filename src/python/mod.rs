@@ -21,7 +21,7 @@ pub use bundle::{Bundle, Code, code_of};
 pub use host::{shut_down, start_early};
 pub use manual::{Manual, Manuals};
 pub use session::{Serve, Session};
-pub use wire::place;
+pub use wire::{place, tuple, tuple_items};
 
 use crate::error::{Error, Result};
 use crate::loader::Loader;

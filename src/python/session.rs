@@ -12,6 +12,7 @@ use nix::unistd::Pid;
 use super::host::{self, broken};
 use super::known::Known;
 use super::wire;
+use crate::config::children;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Notice};
@@ -68,6 +69,11 @@ impl Session {
         if !Arc::ptr_eq(&self.places.replace(loader.places()), &loader.places()) {
             call.insert("places", places(&loader.places()));
         }
+        let process = self.process.get().ok_or_else(|| broken("it has ended"))?;
+        children::watching(process, || self.converse(call, serve))
+    }
+
+    fn converse(&self, call: Dict, serve: Serve) -> Result<Value> {
         self.send(call)?;
         loop {
             let mut message = self.receive()?;

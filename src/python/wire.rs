@@ -16,6 +16,19 @@ pub fn place(origin: &Origin) -> Value {
     Value::from_iter([Value::from(&*origin.file), origin.line.into(), origin.column.into()])
 }
 
+/// A value has no tuples. On its way, one is a list that starts with a handle of this name.
+const TUPLE: &str = "tuple";
+
+pub fn tuple(items: impl IntoIterator<Item = Value>) -> Value {
+    std::iter::once(Str::handle(TUPLE).into()).chain(items).collect::<Value>()
+}
+
+pub fn tuple_items(value: &Value) -> Option<&[Value]> {
+    let Value::List(list) = value else { return None };
+    let (first, items) = list.split_first()?;
+    first.as_text().is_some_and(|text| text.is_handle() && text == TUPLE).then_some(items)
+}
+
 pub fn encode(value: &Value) -> Value {
     let (tag, content) = match value {
         Value::Str(text) if let Some(at) = text.source() => {
@@ -26,6 +39,7 @@ pub fn encode(value: &Value) -> Value {
             ("$decrypted", Value::from_iter([text, ciphertext]))
         }
         Value::Str(text) if text.is_handle() => ("$handle", text.into()),
+        _ if let Some(items) = tuple_items(value) => ("$tuple", items.iter().map(encode).collect()),
         Value::List(items) => return items.iter().map(encode).collect(),
         Value::Dict(dict) if dict.keys().any(is_tag) => {
             ("$pairs", dict.iter().map(|(key, value)| Value::from_iter([encode(key), encode(value)])).collect())
@@ -61,6 +75,7 @@ fn untag(tag: &str, content: &Value) -> Option<Value> {
         }
         ("$decrypted", [text, ciphertext]) => Some(Str::decrypted(text.as_str()?, ciphertext.to_text()).into()),
         ("$handle", _) => Some(Str::handle(content.as_str()?).into()),
+        ("$tuple", items) => Some(tuple(items.iter().map(decode))),
         ("$clock", _) => content.as_str()?.parse().ok().map(Value::Time),
         ("$pairs", pairs) => Some(Value::Dict(pairs.iter().filter_map(pair).collect())),
         ("$vault", _) => Some(Value::Vaulted(content.to_text().with_origin(Origin::new("<plugin>")))),

@@ -77,9 +77,15 @@ fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &
     let positional = arguments.positional.iter().map(&mut export).collect::<Result<Value>>()?;
     let named = arguments.named.iter().map(|(name, value)| Ok((name, export(value)?))).collect::<Result<Dict>>()?;
     let args = dict! { "positional" => positional, "named" => named, "has_markers" => has_markers };
-    let result = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
-    Ok(result
-        .and_then(|result| if has_markers { scope.open(&result).defined() } else { Ok(held::import(scope, &result)) }))
+    let answer = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
+    Ok(answer.and_then(|answer| {
+        let all = arguments.positional.iter().chain(arguments.named.iter().map(|(_, value)| value));
+        for (argument, content) in all.zip(answer.get("changed").map(Value::as_items).unwrap_or_default()) {
+            held::write_back(scope, argument, content)?;
+        }
+        let result = answer.get("result").unwrap_or(&Value::None);
+        if has_markers { scope.open(result).defined() } else { Ok(held::import(scope, result)) }
+    }))
 }
 
 fn call(
@@ -92,7 +98,23 @@ fn call(
     let (kind, name) = (plugin.0.word(), plugin.1);
     args.insert("plugin", Value::from_iter([kind, name]));
     let session = python::session(loader, format_args!("the {kind} plugin '{name}'"))?;
-    session.call(loader, verb, args, &|verb, args| serve_variables(variables, verb, args))
+    session.call(loader, verb, args, &|verb, args| match verb {
+        "variables" => with_connection_variables(variables).map(Value::from),
+        _ => serve_variables(variables, verb, args),
+    })
+}
+
+/// A task has these even where nobody has set them, but does not list them then.
+fn with_connection_variables(variables: &dyn Variables) -> Result<Dict> {
+    let mut all = stored_variables(variables)?;
+    for name in ["ansible_connection", "ansible_host", "ansible_port", "ansible_private_key_file", "ansible_user"] {
+        if !all.contains(name)
+            && let Ok(Some(Variable::Stored(value))) = variables.get(name)
+        {
+            all.insert(name, value);
+        }
+    }
+    Ok(all)
 }
 
 /// Answers a plugin that asks for variables.

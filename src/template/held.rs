@@ -1,4 +1,4 @@
-//! What a filter in Python returns that is no plain data, such as an address, a version or a named tuple.
+//! What a plugin in Python returns that is no plain data, such as an address, a version or a named tuple.
 //!
 //! The object stays in Python, which is asked for each thing that the template does with it. See `tine_objects.py`.
 
@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::eval::Scope;
 use super::function::Arguments;
-use super::lookups::rebuild;
+use super::limits::nested;
 use super::object::{Dynamic, Object};
 use super::python::duration;
 use crate::error::Result;
@@ -22,6 +22,9 @@ struct Held {
 pub fn import(scope: &Scope, value: &Value) -> Object {
     match value {
         _ if !has_handle(value) => value.into(),
+        _ if let Some(items) = python::tuple_items(value) => {
+            Object::tuple(items.iter().map(|item| import(scope, item)))
+        }
         Value::List(items) => items.iter().map(|item| import(scope, item)).collect(),
         Value::Dict(entries) => Object::dict(entries.iter().map(|(key, value)| (key, import(scope, value)))),
         handle => Object::dynamic(Held { scope: scope.clone(), handle: handle.to_text() }),
@@ -39,16 +42,35 @@ fn has_handle(value: &Value) -> bool {
 
 /// An argument for Python, with a handle for each thing that is no plain data.
 pub fn export(argument: &Object) -> Result<Value> {
-    let with_handle = |leaf: Object| match (&leaf, leaf.downcast::<Held>()) {
-        (_, Some(held)) => Some((&held.handle).into()),
-        (Object::Duration(delta), _) => Some(Str::handle(format!("{}us", duration::microseconds(*delta))).into()),
-        _ => Some(leaf),
-    };
+    let items = || nested(|| argument.items_with_markers()?.iter().map(export).collect::<Result<Vec<_>>>());
     match argument {
         Object::List(list) if let Some(list) = list.untouched() => Ok(list.into()),
         Object::Dict(mapping) if let Some(dict) = mapping.untouched() => Ok(dict.into()),
-        _ => rebuild(argument, &with_handle)?.to_value(),
+        Object::List(_) => Ok(Value::from_iter(items()?)),
+        Object::Tuple(_) => Ok(python::tuple(items()?)),
+        Object::Dict(mapping) => nested(|| {
+            let entries = mapping.entries_with_markers()?.into_iter();
+            entries.map(|(key, value)| Ok((key, export(&value)?))).collect::<Result<Dict>>().map(Value::from)
+        }),
+        Object::Duration(delta) => Ok(Str::handle(format!("{}us", duration::microseconds(*delta))).into()),
+        _ if let Some(held) = argument.downcast::<Held>() => Ok((&held.handle).into()),
+        _ => argument.to_value(),
     }
+}
+
+/// Gives a list or a dict the content that a filter has left in Python's copy of it.
+pub fn write_back(scope: &Scope, argument: &Object, content: &Value) -> Result<()> {
+    match (argument, content) {
+        (Object::List(list), Value::List(items)) => {
+            list.replace_all(items.iter().map(|it| import(scope, it)).collect())
+        }
+        (Object::Dict(mapping), Value::Dict(entries)) => {
+            mapping.clear();
+            entries.iter().try_for_each(|(key, value)| mapping.insert(key.clone(), import(scope, value)))?;
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// The result of one of the `OPERATIONS` in Python, or `None` if Python holds none of the operands.

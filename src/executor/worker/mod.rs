@@ -17,7 +17,7 @@ use super::messages::{Conduct, FromWorker, HostJob, HostState, Job, Report, ToWo
 use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
-use crate::config::Config;
+use crate::config::{Config, children};
 use crate::connection::{Agent, Pool};
 use crate::error::Error;
 use crate::inventory::HostId;
@@ -52,7 +52,7 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
     Agent::announce(&config);
     let mut worker = Worker::new(*config, secrets, conduct, uplink);
     messages.for_each(|message| worker.receive(message));
-    lookup::end_commands();
+    children::end_all();
     worker.services.pool.close();
     python::shut_down();
 }

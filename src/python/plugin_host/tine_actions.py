@@ -1,48 +1,106 @@
 """Action plugins. Their commands, files and modules go through tine's connection, unless that is a plugin too."""
 from __future__ import annotations
 
+import contextlib
+import copy
+import os
 import pathlib
 import types
+from collections.abc import Iterator
 from typing import Any
 
 from ansible._internal._templating._engine import TemplateEngine
+from ansible.errors import AnsibleError
 from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.host import Host
 from ansible.module_utils._internal._event_utils import format_event_brief_message
-from ansible.playbook.block import Block
-from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
-from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import action_loader, get_plugin_loader_namespace, module_loader
+from tine_playbook import RunningPlay, as_written, make_task
+from tine_run_state import ActionVariables
 from tine_variables import complete, current, loader, open_connections, passwords
-from tine_wire import origin_at, tine
+from tine_wire import tine
 
 own_execute_module = ActionBase._execute_module
 
 
-def make_task(description: dict[str, Any], kind: Any = Task, play: Any = None) -> Any:
-    """A task that has everything that it inherits as its own."""
-    task = kind(block=Block(play=play or Play()))
-    task.set_loader(loader)
-    for name, value in description["attributes"].items():
-        setattr(task, name, value)
-    if description["role"]:
-        task._role = Role()
-        task._role._role_collection, task._role._role_name, task._role._role_path = description["role"]
-    if description["origin"]:
-        task._origin = origin_at(*description["origin"])
-    task._ds = {task.action: task.args}
-    task.get_search_path = lambda: list(description["search_path"])
-    return task
+class RunningTask(Task):  # type: ignore[misc]
+    """Its file is read only for a plugin that wants to see how it is written."""
+
+    @property
+    def _ds(self) -> Any:
+        return as_written(self._origin) or self.unwritten
+
+    @_ds.setter
+    def _ds(self, mapping: Any) -> None:
+        self.unwritten = mapping
+
+    def get_ds(self) -> Any:
+        """Every failure asks for this."""
+        return self.unwritten
+
+    def copy(self, *args: Any, **kwargs: Any) -> Any:
+        origin, self._origin = self._origin, None
+        other = super().copy(*args, **kwargs)
+        self._origin = other._origin = origin
+        return other
+
+
+class Route:
+    """Sends what an action does through tine's connection, which knows nothing of what a plugin changes on the way."""
+
+    def __init__(self, action: Any, task_vars: Any) -> None:
+        self.connection = connection = action._connection
+        self.login, self.become, self.becomes_whom = self.current_login(), connection.become, self.current_become_user()
+        self.circumstances = self.circumstances_of(action, task_vars)
+        self.escalates_next = False
+        connection.exec_command, connection.put_file, connection.fetch_file = self.exec_command, self.put_file, self.fetch_file
+        connection.reset = lambda: tine.ask("reset")
+        connection.route = self
+        if self.become:
+            self.own_become_command, self.become.build_become_command = self.become.build_become_command, self.become_command
+
+    def current_login(self) -> list[Any]:
+        return [self.connection._options.get(name) for name in ("host", "port", "remote_user")]
+
+    def current_become_user(self) -> Any:
+        return self.connection.become and self.connection.become._options.get("become_user")
+
+    def circumstances_of(self, action: Any, task_vars: Any) -> list[Any]:
+        """tine runs a module only while these are what the task began with."""
+        task = action._task
+        variables = (task_vars or {}).get("ansible_delegated_vars", {}).get(task.delegate_to, task_vars or {})
+        become = self.connection.become, self.current_become_user()
+        return [task.check_mode, task.diff, task.no_log, *become, variables.get("ansible_python_interpreter")]
+
+    def become_command(self, command: str, shell: Any) -> Any:
+        self.escalates_next = self.current_become_user() == self.becomes_whom
+        return command if self.escalates_next else self.own_become_command(command, shell)
+
+    def ask(self, verb: str, /, **args: Any) -> Any:
+        if self.current_login() != self.login:
+            raise AnsibleError("tine cannot follow an action plugin that changes its connection's host, port or user.")
+        return tine.ask(verb, **args)
+
+    def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Any:
+        escalate, self.escalates_next = self.escalates_next, False
+        return tuple(self.ask("exec", command=cmd, input=in_data or b"", escalate=escalate))
+
+    def put_file(self, in_path: str, out_path: str) -> None:
+        self.ask("put", path=out_path, content=pathlib.Path(in_path).read_bytes())
+
+    def fetch_file(self, in_path: str, out_path: str) -> None:
+        pathlib.Path(out_path).write_bytes(self.ask("fetch", path=in_path))
 
 
 def execute_module(
     self: Any, module_name: str | None = None, module_args: Any = None, tmp: Any = None, task_vars: Any = None,
     persist_files: bool = False, delete_remote_tmp: Any = None, wrap_async: bool = False, ignore_unknown_opts: bool = False,
 ) -> Any:
-    if not getattr(self._connection, "runs_modules", False):
+    route = getattr(self._connection, "route", None)
+    if not route or route.circumstances != route.circumstances_of(self, task_vars):
         return own_execute_module(
             self, module_name, module_args, tmp, task_vars, persist_files, delete_remote_tmp, wrap_async, ignore_unknown_opts
         )
@@ -51,28 +109,25 @@ def execute_module(
     environment: dict[str, Any] = {}
     self._compute_environment_string(environment)
     seconds = int(self._task.async_val) if wrap_async else 0
-    result = tine.ask("run_module", name=name, args=args, environment=environment, async_seconds=seconds)
+    result = route.ask("run_module", name=name, args=args, environment=environment, async_seconds=seconds)
     return {**result, "_ansible_parsed": True}
 
 
 ActionBase._execute_module = execute_module
 
 
-def route_through_tine(connection: Any) -> None:
-    def exec_command(cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Any:
-        return tuple(tine.ask("exec", command=cmd, input=in_data or b"", escalate=sudoable))
-
-    def put_file(in_path: str, out_path: str) -> None:
-        tine.ask("put", path=out_path, content=pathlib.Path(in_path).read_bytes())
-
-    def fetch_file(in_path: str, out_path: str) -> None:
-        pathlib.Path(out_path).write_bytes(tine.ask("fetch", path=in_path))
-
-    connection.exec_command, connection.put_file, connection.fetch_file = exec_command, put_file, fetch_file
-    connection.reset = lambda: tine.ask("reset")
-    connection.runs_modules = True
-    if connection.become:
-        connection.become.build_become_command = lambda command, _shell: command
+@contextlib.contextmanager
+def showing(task: Any, keywords: dict[str, Any]) -> Iterator[None]:
+    """The plugin sees the keywords that tine acts on. Ansible's executor must not, unless the plugin has changed them."""
+    hidden = {name: getattr(task, name) for name in keywords}
+    for name, value in keywords.items():
+        setattr(task, name, copy.copy(value))
+    try:
+        yield
+    finally:
+        for name, value in hidden.items():
+            if getattr(task, name) == keywords[name]:
+                setattr(task, name, value)
 
 
 @tine.verb
@@ -90,23 +145,33 @@ def run_action(
     delegated = {"ansible_delegated_vars": {delegate[0]: complete(delegate[1])}} if delegate else {}
     delegation = types.SimpleNamespace(get_delegated_vars_and_hostname=lambda *_: (delegated, delegate and delegate[0]))
     progress = types.SimpleNamespace(send_callback=lambda *_: None)
+    # A task has the same id on all hosts, and another in a run that goes on beside this one.
+    built = make_task(task, RunningPlay(ActionVariables(host)), os.getpgrp() << 64, RunningTask)
     executor = TaskExecutor(
-        Host(host), make_task(task), variables, PlayContext(passwords=passwords), loader,
-        get_plugin_loader_namespace(), progress, delegation,
+        Host(host), built, variables, PlayContext(passwords=passwords), loader, get_plugin_loader_namespace(), progress, delegation
     )
-    connect, execute, ended = executor._get_connection, executor._execute_internal, []
+    find_action, execute, ended = executor._get_action_handler_with_module_context, executor._execute_internal, []
 
-    def get_connection(*args: Any) -> Any:
-        connection = connect(*args)
-        if own_connection:
-            route_through_tine(connection)
-        return connection
+    def get_action(*args: Any, **named: Any) -> Any:
+        action, module = find_action(*args, **named)
+        run = action.run
+
+        def run_with_keywords(task_vars: Any) -> Any:
+            action.run = run
+            if own_connection:
+                Route(action, task_vars)
+            with showing(built, task["shown"]):
+                return run(task_vars=task_vars)
+
+        action.run = run_with_keywords
+        return action, module
 
     def execute_to_end(*args: Any) -> Any:
-        ended.append(execute(*args))
-        return ended[-1]
+        result = execute(*args)
+        ended.append(set(result))
+        return result
 
-    executor._get_connection, executor._execute_internal = get_connection, execute_to_end
+    executor._get_action_handler_with_module_context, executor._execute_internal = get_action, execute_to_end
     executor._connection = open_connections.pop() if open_connections else None
     try:
         result = executor._execute(TemplateEngine(loader, variables=variables), variables)
@@ -114,5 +179,9 @@ def run_action(
         if executor._connection and not own_connection:
             open_connections.append(executor._connection)
     error = result.pop("exception", None)
+    if ended and error and not ended[0] & {"msg", "exception"}:
+        # `failed_when` has not had its say yet, so it is too early to word a failure.
+        error = None
+        result.pop("msg", None)
     cause = format_event_brief_message(error.event).removeprefix("Task failed: ") if error else None
     return {"result": result, "error": cause, "is_final": not ended}

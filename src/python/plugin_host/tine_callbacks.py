@@ -12,18 +12,18 @@ from ansible import constants, context
 from ansible.executor.stats import AggregateStats
 from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.executor.task_result import _RawTaskResult
+from ansible.inventory.host import Host
 from ansible.module_utils._internal import _messages
-from ansible.playbook import Playbook
 from ansible.playbook.handler import Handler
 from ansible.playbook.included_file import IncludedFile
-from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
-from tine_actions import make_task
-from tine_run_state import ListedHost, Variables, as_written
+from tine_inventory import ListedHost
+from tine_playbook import RunningPlay, RunningPlaybook, as_written, make_task
+from tine_run_state import Variables
 from tine_variables import loader
 from tine_wire import origin_at, tine
 
@@ -32,12 +32,12 @@ class Run:
     """ansible-core's own queue manager chooses and calls the plugins; it never runs anything."""
 
     def __init__(self, stdout: str | None, additional: bool) -> None:
-        self.play: Any = None
         self.task: Any = None
         # Those who store runs take a task's id to be unique among all of them.
         self.ids_from = uuid.uuid4().int
         self.hosts: dict[str, Any] = {}
         self.variables = Variables(self.id_of_task)
+        self.play: Any = RunningPlay(self.variables)
         self.queue = TaskQueueManager.__new__(TaskQueueManager)
         vars(self.queue).update(
             _callback_plugins=[], _stdout_callback_name=stdout or "default", _run_additional_callbacks=additional,
@@ -49,36 +49,33 @@ class Run:
         self.send = self.queue.send_callback
 
     def host(self, name: str) -> Any:
-        return self.hosts.setdefault(name, ListedHost(name, lambda: self.variables))
+        if name not in self.hosts:
+            self.hosts[name] = ListedHost(name, lambda name: self.variables._inventory.hosts.get(name) or Host(name))
+        return self.hosts[name]
 
     def id_of_task(self, task: Any) -> int:
         return uuid.UUID(task._uuid).int ^ self.ids_from
 
     def task_of(self, description: dict[str, Any]) -> Any:
         kind = Handler if description["is_handler"] else TaskInclude if description["is_include"] else Task
-        self.task = make_task(description, kind, self.play)
-        self.task._uuid = str(uuid.UUID(int=self.ids_from ^ description["id"]))
+        self.task = make_task(description, self.play, self.ids_from, kind)
+        if isinstance(self.task.notify, str):
+            self.task.notify = [self.task.notify]
         self.task._resolved_action = description["resolved_action"]
-        self.task._ds = as_written(description["origin"]) or self.task._ds
+        self.task._ds = as_written(self.task._origin) or self.task._ds
         return self.task
 
     def playbook_start(self, path: str, folder: str) -> None:
-        playbook = Playbook(loader)
-        playbook._file_name, playbook._basedir = path, folder
-        self.send("v2_playbook_on_start", playbook)
+        self.send("v2_playbook_on_start", RunningPlaybook(path, folder, self.variables))
 
-    def play_start(self, attributes: dict[str, Any], origin: Any, files: list[str]) -> None:
-        self.play = Play()
-        self.play._origin = origin and origin_at(*origin)
-        for name, value in attributes.items():
-            setattr(self.play, name, value)
-        self.play._ds = written = as_written(origin) or {}
-        sections = {name: written[name] for name in ("pre_tasks", "tasks", "post_tasks") if name in written}
-        self.play.get_tasks = lambda: Play.load({"hosts": "all", **sections}, self.variables, loader).get_tasks()
+    def play_start(self, files: list[str]) -> None:
+        self.variables = Variables(self.id_of_task)
+        self.play = RunningPlay(self.variables)
+        # A plugin may keep the play, and look at it when tine has gone on to another.
+        self.play.load_keywords()
         # It is there for plugins that look which files the run has read.
         self.play._loader = copy.copy(loader)
         self.play._loader._FILE_CACHE = dict.fromkeys(sorted(files))
-        self.play._variable_manager = self.variables = Variables(self.id_of_task)
         for plugin in self.queue._callback_plugins:
             plugin.set_play_context(PlayContext(self.play))
         self.send("v2_playbook_on_play_start", self.play)

@@ -13,12 +13,13 @@ import sys
 from typing import Any, NoReturn
 
 import tine_templating  # noqa: F401
-from ansible import context
+from ansible import constants, context
 from ansible.module_utils._internal._event_utils import format_event_brief_message
 from ansible.parsing.vault import VaultSecret, VaultSecretsContext
 from ansible.plugins import loader as plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
+from ansible.utils.path import unfrackpath
 from tine_variables import known, loader, open_connections, passwords
 from tine_wire import decode, import_the_rest, tine
 
@@ -30,6 +31,13 @@ REDIRECTED = {
     "_warning": lambda summary: notice("warning", summary),
     "_deprecated": lambda summary: notice("deprecation", summary),
     "_error": lambda summary, *_, **__: notice("error", summary),
+}
+
+# What Ansible's options are when the command line does not have them.
+NOT_GIVEN = {
+    **dict.fromkeys(("args", "extra_vars"), ()),
+    **dict.fromkeys(("become_user", "start_at_task", "subset", "timeout")),
+    **dict.fromkeys(("flush_cache", "listhosts", "listtags", "listtasks", "step", "syntax"), False),
 }
 
 
@@ -53,10 +61,14 @@ def set_places(basedir: str, collections: list[str], plugins: list[str]) -> None
         plugin_loader.add_all_plugin_dirs(folder)
 
 
-def set_up(options: dict[str, Any], logins: dict[str, Any], secrets: list[Any], sources: Any) -> None:
+def set_up(options: dict[str, Any], argv: list[str], logins: dict[str, Any], secrets: list[Any], **_: Any) -> None:
     with contextlib.suppress(locale.Error):
         locale.setlocale(locale.LC_ALL, "")
-    context._init_global_context(argparse.Namespace(**options, args=[], tags=["all"], skip_tags=[], extra_vars=[]))
+    sys.argv = argv
+    sources = options.get("inventory") or constants.DEFAULT_HOST_LIST
+    options["inventory"] = [source if "," in source else unfrackpath(source, follow=False) for source in sources]
+    tags = {"tags": constants.TAGS_RUN or ["all"], "skip_tags": constants.TAGS_SKIP}
+    context._init_global_context(argparse.Namespace(**{**NOT_GIVEN, **tags, **options}))
     display.verbosity = options["verbosity"]
     plugin_loader.init_plugin_loader()
     for folder in options["module_path"] or []:

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from ansible import constants
@@ -69,10 +70,46 @@ def dump(inventory: InventoryData) -> Any:
     return {"hosts": hosts, "groups": {name: describe(group) for name, group in inventory.groups.items()}}
 
 
+class Listed:
+    """A host or a group that looks its variables and relatives up when they are wanted."""
+
+    LOOKED_UP: tuple[str, ...] = ()
+
+    def __init__(self, name: str, find: Callable[[str], Any]) -> None:
+        super().__init__(name)  # type: ignore[call-arg]
+        self.name, self.find = name, find
+        for attribute in self.LOOKED_UP:
+            delattr(self, attribute)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.LOOKED_UP:
+            raise AttributeError(name)
+        return getattr(self.find(self.name), name)
+
+
+class ListedHost(Listed, Host):  # type: ignore[misc]
+    LOOKED_UP = ("vars", "groups")
+
+
+class ListedGroup(Listed, Group):  # type: ignore[misc]
+    LOOKED_UP = ("vars", "hosts", "child_groups", "parent_groups", "depth", "priority")
+
+
+@functools.lru_cache(maxsize=1)
+def inventory_in(edition: int) -> Any:
+    inventory = InventoryData()
+    fill(inventory, **tine.ask("inventory"))
+    return inventory
+
+
 @tine.verb
-def plugin_variables(folder: str, hosts: list[str], groups: list[str], stage: str) -> Any:
+def plugin_variables(folder: str, hosts: list[str], groups: list[str], stage: str, edition: int) -> Any:
     """What all vars plugins say, `host_group_vars` among them."""
-    return get_vars_from_path(loader, folder, [*map(Host, hosts), *map(Group, groups)], stage)
+    entities = [
+        *(ListedHost(name, lambda name: inventory_in(edition).get_host(name)) for name in hosts),
+        *(ListedGroup(name, lambda name: inventory_in(edition).groups[name]) for name in groups),
+    ]
+    return get_vars_from_path(loader, folder, entities, stage)
 
 
 @functools.cache

@@ -1,23 +1,22 @@
-"""What callback plugins may ask of a run: its variables, its inventory, and its plays and tasks as they are written."""
+"""What callback and action plugins may ask of a run: its variables and its inventory."""
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from ansible._internal._datatag._tags import Origin
+from ansible import context
 from ansible.errors import AnsibleError
-from ansible.inventory.host import Host
 from ansible.inventory.manager import InventoryManager
 from tine_inventory import fill
-from tine_variables import complete, loader
+from tine_variables import complete, current, loader
 from tine_wire import tine
 
 
 class Variables:
     """Stands in for the variable manager of one play. Nothing is fetched until a plugin asks."""
 
-    def __init__(self, id_of_task: Callable[[Any], int]) -> None:
+    def __init__(self, id_of_task: Callable[[Any], int | None]) -> None:
         self.id_of_task = id_of_task
 
     def get_vars(self, play: Any = None, host: Any = None, task: Any = None, **_: Any) -> dict[str, Any]:
@@ -36,37 +35,20 @@ class Variables:
         manager = InventoryManager(loader, parse=False)
         manager._sources, known = tine.ask("inventory")
         fill(manager._inventory, **known)
+        manager.subset(context.CLIARGS["subset"])
         return manager
 
 
-class ListedHost(Host):
-    """A host that looks its variables and groups up when they are wanted."""
+class ActionVariables(Variables):
+    """The same for an action. Of all tasks, a worker knows only the running one on its own host."""
 
-    def __init__(self, name: str, variables: Callable[[], Variables]) -> None:
-        super().__init__(name)
-        del self.vars, self.groups
-        self.variables = variables
+    def __init__(self, host: str) -> None:
+        super().__init__(lambda _: None)
+        self.host = host
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("vars", "groups"):
-            raise AttributeError(name)
-        return getattr(self.variables()._inventory.hosts.get(self.name) or Host(self.name), name)
-
-
-def as_written(origin: list[Any] | None) -> Any:
-    """The mapping that starts at this place, if it is in a file that Python can read."""
-    return origin and mappings_in(origin[0]).get(tuple(origin[1:]))
-
-
-@functools.cache
-def mappings_in(path: str) -> dict[tuple[int, int], Any]:
-    def walk(node: Any) -> Iterator[tuple[tuple[int, int], Any]]:
-        if isinstance(node, dict) and (origin := Origin.get_tag(node)):
-            yield (origin.line_num, origin.col_num), node
-        for inner in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-            yield from walk(inner)
-
-    try:
-        return dict(walk(loader.load_from_file(path, cache="none", trusted_as_template=True)))
-    except AnsibleError:
-        return {}
+    def get_vars(self, play: Any = None, host: Any = None, task: Any = None, **_: Any) -> dict[str, Any]:
+        if not task:
+            return super().get_vars(play, host)
+        if not host or host.name != self.host:
+            raise AnsibleError("tine gives an action plugin a task's variables only for the host that it runs for.")
+        return current()

@@ -2,12 +2,15 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from ansible._internal._templating._engine import TemplateEngine
-from ansible._internal._templating._jinja_common import UndefinedMarker
+from ansible._internal._templating._jinja_common import Marker, UndefinedMarker
 from ansible._internal._templating._marker_behaviors import MarkerBehavior
+from ansible._internal._templating._utils import Omit
 from ansible.errors import AnsibleError, AnsiblePluginRemovedError
+from ansible.parsing.vault import EncryptedString
 from ansible.plugins import loader as plugin_loader
 from ansible.template import trust_as_template
 from tine_objects import with_handles
@@ -49,9 +52,37 @@ def fail(message_in_hex: str) -> None:
 
 
 def evaluate(expression: str, variables: dict[str, Any], has_markers: bool, **given: Any) -> Any:
-    variables = {**variables, **given, **({"_fail": fail} if has_markers else {})}
-    engine = TemplateEngine(loader, variables=variables, marker_behavior=DeferMarkers() if has_markers else None)
-    return engine.evaluate_expression(trust_as_template(expression))
+    if has_markers:
+        engine = TemplateEngine(loader, variables={**variables, **given, "_fail": fail}, marker_behavior=DeferMarkers())
+        return engine.evaluate_expression(trust_as_template(expression))
+    kept: list[Any] = []
+
+    def keep_objects(result: Any) -> Any:
+        """The end of an expression would make data of them, but tine's template goes on."""
+        if is_data(result):
+            return result
+        kept.append(with_handles(result))
+        return None
+
+    result = TemplateEngine(loader, variables=variables).evaluate_expression(
+        trust_as_template(f"_keep({expression})"), local_variables={**given, "_keep": keep_objects}
+    )
+    return kept[0] if kept else result
+
+
+def is_data(value: Any) -> bool:
+    if isinstance(value, (dict, list)):
+        return all(map(is_data, value.values() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, (str, int, float, Mapping, Marker, EncryptedString)) or value is Omit
+
+
+def call_directly(kind: str, function: Any, positional: list[Any], named: dict[str, Any]) -> dict[str, Any]:
+    """`changed` has the new content of each argument that the filter has changed in place."""
+    arguments = [it if isinstance(it, (list, dict)) else None for it in (*positional, *named.values())]
+    before = list(map(repr, arguments))
+    result = function(*positional, **named)
+    result = bool(result) if kind == "test" else with_handles(result)
+    return {"result": result, "changed": [None if repr(it) == old else with_handles(it) for it, old in zip(arguments, before)]}
 
 
 @tine.verb
@@ -60,14 +91,13 @@ def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any]
     function = getattr(plugin_loader, f"{kind}_loader").get(name).j2_function
     wants_jinja = hasattr(function, "jinja_pass_arg")
     if not wants_jinja and not has_markers:
-        result = function(*positional, **named)
-        return bool(result) if kind == "test" else with_handles(result)
+        return call_directly(kind, function, positional, named)
     expression = f"_subject {'is' if kind == 'test' else '|'} {name}(*_rest, **_named)"
     variables = current() if wants_jinja else {}
-    return evaluate(expression, variables, has_markers, _subject=positional[0], _rest=positional[1:], _named=named)
+    return {"result": evaluate(expression, variables, has_markers, _subject=positional[0], _rest=positional[1:], _named=named)}
 
 
 @tine.verb
 def run_lookup(plugin: list[str], positional: list[Any], named: dict[str, Any], has_markers: bool) -> Any:
     expression = "query(_lookup, *_terms, **_options)"
-    return evaluate(expression, current(), has_markers, _lookup=plugin[1], _terms=positional, _options=named)
+    return {"result": evaluate(expression, current(), has_markers, _lookup=plugin[1], _terms=positional, _options=named)}

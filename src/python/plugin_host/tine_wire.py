@@ -42,6 +42,7 @@ DECODERS: dict[str, Callable[[Any], Any]] = {
     "$trusted": lambda parts: trusted(*parts),
     "$read": lambda parts: origin_at(*parts[1:]).tag(parts[0]),
     "$pairs": lambda pairs: {tuple(key) if isinstance(key, list) else key: value for key, value in pairs},
+    "$tuple": tuple,
     "$vault": lambda text: EncryptedString(ciphertext=text),
     "$decrypted": lambda parts: VaultedValue(ciphertext=parts[1]).tag(parts[0]),
     "$clock": datetime.time.fromisoformat,
@@ -105,7 +106,9 @@ def encode(value: Any, encode_object: Callable[[Any], Any] = as_data) -> Any:
     if value is Omit:
         return {"$omit": None}
     if is_only_items(value):
-        return [encode(item, encode_object) for item in value]
+        items = [encode(item, encode_object) for item in value]
+        # Only a template has tuples, as only it has objects.
+        return {"$tuple": items} if isinstance(value, tuple) and encode_object is not as_data else items
     return value.json if isinstance(value, Encoded) else encode_object(value)
 
 

@@ -175,7 +175,7 @@ fn without_undefined(terms: &Object) -> Result<Object> {
 }
 
 /// A copy of nested lists and dicts, with everything else in them replaced or dropped.
-pub fn rebuild(object: &Object, change: &impl Fn(Object) -> Option<Object>) -> Result<Object> {
+fn rebuild(object: &Object, change: &impl Fn(Object) -> Option<Object>) -> Result<Object> {
     let child = |item: Object| match item {
         Object::List(_) | Object::Tuple(_) | Object::Dict(_) => Some(nested(|| rebuild(&item, change))),
         leaf => change(leaf).map(Ok),

@@ -1,0 +1,40 @@
+//! The processes that are at work for a lookup or a plugin, and must not outlive tine.
+
+use std::fs;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+fn at_work() -> MutexGuard<'static, Vec<Pid>> {
+    static AT_WORK: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+    AT_WORK.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Until `wait` returns, [`end_all`] ends this process.
+pub fn watching<T>(process: Pid, wait: impl FnOnce() -> T) -> T {
+    at_work().push(process);
+    let result = wait();
+    let mut at_work = at_work();
+    if let Some(index) = at_work.iter().position(|other| *other == process) {
+        at_work.swap_remove(index);
+    }
+    result
+}
+
+/// For a process that is about to end.
+pub fn end_all() {
+    at_work().iter().copied().for_each(end_with_descendants);
+}
+
+/// A process group of its own would be easier to end, but a command in one hangs if it asks for a passphrase.
+fn end_with_descendants(process: Pid) {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let children: String = threads.filter_map(|it| fs::read_to_string(it.path().join("children")).ok()).collect();
+    let _may_have_ended = kill(process, Signal::SIGTERM);
+    children
+        .split_whitespace()
+        .filter_map(|child| child.parse().ok())
+        .map(Pid::from_raw)
+        .for_each(end_with_descendants);
+}
