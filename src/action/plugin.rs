@@ -106,6 +106,7 @@ fn shown_keywords(context: &Context) -> Dict {
         "loop" => task.looping.as_ref().map(|looping| &looping.items),
         "loop_with" => task.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
         "poll" => task.keywords.get(Keyword::Poll, templar).unwrap_or_default(),
+        "loop_control" => task.loop_control(),
         "vars" => task.vars.clone(),
     };
     let lists = [
@@ -146,6 +147,11 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
         "put" => transfer(format!("cat > {}", quote(&text("path"))), bytes("content")),
         "fetch" => transfer(format!("cat < {}", quote(&text("path"))), &[]),
         "reset" => context.target().map(|target| context.pool.reset(&target)).map(|()| Value::None),
+        "prompt" => context.controller.request(Request::Pause {
+            prompt: text("text").to_string(),
+            hidden: args.flag("hidden"),
+            seconds: args.get("seconds").and_then(Value::as_int).map(i64::unsigned_abs),
+        }),
         "play" | "inventory" | "extra_vars" | "variables_of" => {
             context.controller.request(Request::Enquire(verb.into(), args.clone()))
         }

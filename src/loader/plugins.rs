@@ -134,7 +134,9 @@ impl Loader {
 fn likely_names(source: &str) -> Vec<String> {
     let last_word = |text: &str| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().map(String::from);
     let quoted = source.split(':').filter_map(|before| last_word(before.trim_end().strip_suffix(['\'', '"'])?));
-    let assigned = source.split("] =").filter_map(|before| last_word(before.strip_suffix(['\'', '"'])?));
+    let assigned = source
+        .split('=')
+        .filter_map(|before| last_word(before.trim_end().strip_suffix(']')?.strip_suffix(['\'', '"'])?));
     let table = source.split_once("def filters(").or_else(|| source.split_once("def tests(")).map_or(source, |it| it.1);
     let built = table.split_once("dict(").map_or("", |(_, rest)| rest);
     let built = built.split('=').filter_map(|before| last_word(before.trim_end()));

@@ -26,7 +26,7 @@ impl Task {
             "uuid" => format!("{:032x}", self.id),
             // These are rendered only if they are read, as any variable is.
             "vars" => self.vars.clone(),
-            "loop_control" => loop_control(self.looping.as_ref().unwrap_or(&Loop::default())),
+            "loop_control" => self.loop_control(),
             "module_defaults" => Value::from_iter(self.keywords.written_defaults.iter().cloned()),
         });
         task
@@ -73,6 +73,11 @@ impl Task {
         };
         task.update(&self.keywords.as_dict());
         untrusted(&task)
+    }
+
+    /// With the default of each option that is not given.
+    pub fn loop_control(&self) -> Dict {
+        loop_control(self.looping.as_ref().unwrap_or(&Loop::default()))
     }
 
     /// How output names the task, given its rendered `name`.

@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import os
 import pathlib
 import types
@@ -10,14 +9,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from ansible._internal._templating._engine import TemplateEngine
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsiblePromptNoninteractive
 from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.host import Host
 from ansible.module_utils._internal._event_utils import format_event_brief_message
+from ansible.playbook.loop_control import LoopControl
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import action_loader, get_plugin_loader_namespace, module_loader
+from ansible.utils.display import Display
 from tine_playbook import RunningPlay, as_written, make_task
 from tine_run_state import ActionVariables
 from tine_variables import complete, current, loader, open_connections, passwords
@@ -36,10 +37,6 @@ class RunningTask(Task):  # type: ignore[misc]
     @_ds.setter
     def _ds(self, mapping: Any) -> None:
         self.unwritten = mapping
-
-    def get_ds(self) -> Any:
-        """Every failure asks for this."""
-        return self.unwritten
 
     def copy(self, *args: Any, **kwargs: Any) -> Any:
         origin, self._origin = self._origin, None
@@ -116,12 +113,21 @@ def execute_module(
 ActionBase._execute_module = execute_module
 
 
+def prompt_until(msg: str, private: bool = False, seconds: int | None = None, *keys: Any, **named_keys: Any) -> bytes:
+    if any(keys) or any(named_keys.values()):
+        raise AnsibleError("tine's prompts do not take `interrupt_input` or `complete_input`.")
+    typed = tine.ask("prompt", text=msg, hidden=private, seconds=seconds)
+    if typed is None:
+        raise AnsiblePromptNoninteractive("stdin is not interactive")
+    return str(typed).encode()
+
+
 @contextlib.contextmanager
 def showing(task: Any, keywords: dict[str, Any]) -> Iterator[None]:
     """The plugin sees the keywords that tine acts on. Ansible's executor must not, unless the plugin has changed them."""
     hidden = {name: getattr(task, name) for name in keywords}
     for name, value in keywords.items():
-        setattr(task, name, copy.copy(value))
+        setattr(task, name, list(value) if isinstance(value, list) else value)
     try:
         yield
     finally:
@@ -147,6 +153,8 @@ def run_action(
     progress = types.SimpleNamespace(send_callback=lambda *_: None)
     # A task has the same id on all hosts, and another in a run that goes on beside this one.
     built = make_task(task, RunningPlay(ActionVariables(host)), os.getpgrp() << 64, RunningTask)
+    shown = {**task["shown"], "loop_control": LoopControl.load(task["shown"]["loop_control"])}
+    Display().prompt_until = prompt_until
     executor = TaskExecutor(
         Host(host), built, variables, PlayContext(passwords=passwords), loader, get_plugin_loader_namespace(), progress, delegation
     )
@@ -160,7 +168,7 @@ def run_action(
             action.run = run
             if own_connection:
                 Route(action, task_vars)
-            with showing(built, task["shown"]):
+            with showing(built, shown):
                 return run(task_vars=task_vars)
 
         action.run = run_with_keywords

@@ -36,6 +36,7 @@ class Variables:
         manager._sources, known = tine.ask("inventory")
         fill(manager._inventory, **known)
         manager.subset(context.CLIARGS["subset"])
+        manager._restriction = set(self.get_vars()["ansible_play_batch"])
         return manager
 
 
@@ -47,7 +48,8 @@ class ActionVariables(Variables):
         self.host = host
 
     def get_vars(self, play: Any = None, host: Any = None, task: Any = None, **_: Any) -> dict[str, Any]:
-        if not task:
+        # A task that has not been finalized is one that is being loaded from a file.
+        if not task or not task._finalized:
             return super().get_vars(play, host)
         if not host or host.name != self.host:
             raise AnsibleError("tine gives an action plugin a task's variables only for the host that it runs for.")
