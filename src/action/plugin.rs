@@ -141,6 +141,7 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
         "run_module" => run_module(context, &text("name"), args).map(Value::from),
         "exec" => {
             let target = if args.flag("escalate") { context.target()? } else { context.target()?.as_login_user() };
+            let target = if args.flag("sudoable") { target } else { target.for_scripts() };
             let Output { rc, stdout, stderr } = exec(target, &text("command"), bytes("input"))?;
             Ok(Value::from_iter([rc.into(), Value::Bytes(stdout.into()), Value::Bytes(stderr.into())]))
         }

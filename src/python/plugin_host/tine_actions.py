@@ -30,6 +30,8 @@ own_execute_module = ActionBase._execute_module
 class RunningTask(Task):  # type: ignore[misc]
     """Its file is read only for a plugin that wants to see how it is written."""
 
+    _origin: Any
+
     @property
     def _ds(self) -> Any:
         return as_written(self._origin) or self.unwritten
@@ -83,7 +85,7 @@ class Route:
 
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> Any:
         escalate, self.escalates_next = self.escalates_next, False
-        return tuple(self.ask("exec", command=cmd, input=in_data or b"", escalate=escalate))
+        return tuple(self.ask("exec", command=cmd, input=in_data or b"", escalate=escalate, sudoable=sudoable))
 
     def put_file(self, in_path: str, out_path: str) -> None:
         self.ask("put", path=out_path, content=pathlib.Path(in_path).read_bytes())

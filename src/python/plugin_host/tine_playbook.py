@@ -111,7 +111,8 @@ class RunningRole(Role):  # type: ignore[misc]
             raise AttributeError(name)
         play, source = Play(), self.get_name() if self._role_collection else self._role_path
         role = Role.load(RoleInclude.load(source, play, variable_manager=self._play._variable_manager, loader=loader), play)
-        vars(self).update({content: getattr(role, content) for content in ROLE_CONTENTS})
+        for content in ROLE_CONTENTS:
+            setattr(self, content, getattr(role, content))
         return getattr(self, name)
 
 
