@@ -5,6 +5,7 @@ import argparse
 import atexit
 import contextlib
 import gc
+import importlib
 import locale
 import os
 import signal
@@ -39,6 +40,9 @@ NOT_GIVEN = {
     **dict.fromkeys(("become_user", "start_at_task", "subset", "timeout")),
     **dict.fromkeys(("flush_cache", "listhosts", "listtags", "listtasks", "step", "syntax"), False),
 }
+
+# ansible-core imports these only when a task runs. Paramiko alone, where it is installed, takes longer than most tasks.
+USED_BY_EVERY_ACTION = ("module_utils.compat.paramiko", "plugins.connection.ssh", "plugins.connection.local", "plugins.shell.sh")
 
 
 def notice(kind: str, summary: Any) -> None:
@@ -103,6 +107,8 @@ def import_ahead(kind: str, name: str) -> None:
     with contextlib.suppress(Exception), open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):
         if kind == "action":
             import_the_rest()
+            for name_of_module in USED_BY_EVERY_ACTION:
+                importlib.import_module(f"ansible.{name_of_module}")
         getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in ("filter", "test") else {"class_only": True}))
 
 
