@@ -94,7 +94,7 @@ impl Config {
                 Err(error) => return Err(invalid(&source, error)),
             }
         } else if let Some(text) = definition.ini.split_whitespace().rev().find_map(in_file) {
-            let text = if matches!(definition.kind, Kind::List) { text.clone() } else { text.derive(unquote(text)) };
+            let text = if definition.keeps_quotes() { text.clone() } else { text.derive(unquote(text)) };
             let value = definition.coerce(&text.into(), self.file().and_then(Path::parent));
             return Ok((value.map_err(|error| invalid(&Source::File, error))?, Source::File));
         }

@@ -76,6 +76,15 @@ impl Definition {
         !self.name.contains('.') && !self.ini.starts_with("tine.") && self.name != "CHECK_MODE"
     }
 
+    /// Ansible takes quotes off only after it has read a value by its type, so `"True"` in a file is false.
+    pub(super) fn keeps_quotes(&self) -> bool {
+        match self.kind {
+            Kind::List => true,
+            Kind::Bool | Kind::Path | Kind::PathSpec | Kind::PathList => !self.ini.starts_with("tine."),
+            Kind::Integer | Kind::Float | Kind::Text | Kind::Choice(_) => false,
+        }
+    }
+
     /// A few settings are also options of the `ssh` plugin, which has more names for them.
     pub fn without_plugin_names(&self) -> Definition {
         let before = |names: &'static str, mark| names.split(mark).next().unwrap_or(names);
@@ -96,7 +105,7 @@ impl Definition {
     pub fn coerce(&self, value: &Value, base: Option<&Path>) -> Result<Value> {
         let path = |text: &str| Value::from(value.to_text().derive(resolve_path(text, base).to_string_lossy()));
         let split = |separator, each: &dyn Fn(&str) -> Value| match value {
-            Value::Str(text) => Some(text.split(separator).map(|part| each(part.trim())).collect()),
+            Value::Str(text) => Some(text.split(separator).map(each).collect()),
             Value::List(items) => Some(items.iter().map(|item| each(&item.to_text())).collect()),
             _ => None,
         };
@@ -112,8 +121,8 @@ impl Definition {
             }
             Kind::Path => value.as_str().map(path),
             Kind::PathSpec => split(':', &path),
-            Kind::PathList => split(',', &path),
-            Kind::List => split(',', &|word| value.to_text().derive(unquote(word)).into()),
+            Kind::PathList => split(',', &|word| path(word.trim())),
+            Kind::List => split(',', &|word| value.to_text().derive(unquote(word.trim())).into()),
         };
         coerced.ok_or_else(|| {
             let wanted = match self.kind {
