@@ -1,11 +1,15 @@
 //! `--diff`
 
-use similar::TextDiff;
+use std::ops::Range;
+
+use similar::DiffOp;
 
 use super::Display;
+use super::alignment::align;
 use super::display::Stream;
 use crate::config::Setting;
 use crate::event::TaskResult;
+use crate::template::python::text;
 use crate::value::Value;
 use crate::value::json::{self, Format};
 
@@ -49,7 +53,10 @@ impl Display {
 
     pub(super) fn show_diff(&self, lines: &Lines) {
         let paint = |(line, colour): &(String, Option<Setting>)| match self.paint(line, *colour) {
-            painted if line.ends_with('\n') && !painted.ends_with('\n') => format!("{painted}\n"),
+            // Ansible also paints the nothing that follows the newline.
+            painted if line.ends_with('\n') && !painted.ends_with('\n') => {
+                format!("{painted}\n{}", self.paint("", *colour))
+            }
             painted => painted.into_owned(),
         };
         if !lines.is_empty() {
@@ -70,7 +77,7 @@ impl Display {
         match side {
             Value::None => String::new(),
             Value::Dict(data) if self.config().text(Setting::ResultFormat) == "yaml" => {
-                self.dump_yaml(data.clone()) + "\n"
+                self.dump_yaml(data.clone(), None) + "\n"
             }
             Value::Dict(_) => json::to_string(side, &Format { ensure_ascii: true, ..Format::readable(Some(4)) }) + "\n",
             text => text.to_string(),
@@ -82,12 +89,41 @@ impl Display {
             return Lines::new();
         }
         let context = self.config().integer(Setting::DiffContext).try_into().unwrap_or(0);
-        let text = TextDiff::from_lines(before, after)
-            .unified_diff()
-            .context_radius(context)
-            .header(before_header, after_header)
-            .to_string();
-        text.split_inclusive('\n').chain(["\n"]).map(|line| (line.into(), colour(line))).collect()
+        let (before, after) = (with_marked_end(before), with_marked_end(after));
+        let (old, new) = (Vec::from_iter(before.iter().map(|it| &**it)), Vec::from_iter(after.iter().map(|it| &**it)));
+        let mut lines = vec![format!("--- {before_header}\n"), format!("+++ {after_header}\n")];
+        for hunk in similar::group_diff_ops(align(&old, &new), context) {
+            let spans = (span(&hunk, DiffOp::old_range), span(&hunk, DiffOp::new_range));
+            lines.push(format!("@@ -{} +{} @@\n", spans.0, spans.1));
+            for operation in hunk {
+                let (old, new) = (&old[operation.old_range()], &new[operation.new_range()]);
+                let sides: &[_] = match operation {
+                    DiffOp::Equal { .. } => &[(' ', old)],
+                    _ => &[('-', old), ('+', new)],
+                };
+                lines.extend(sides.iter().flat_map(|(sign, side)| side.iter().map(move |it| format!("{sign}{it}"))));
+            }
+        }
+        lines.iter().map(String::as_str).chain(["\n"]).map(|line| (line.into(), colour(line))).collect()
+    }
+}
+
+/// The lines, of which the last says so if it has no newline.
+fn with_marked_end(contents: &str) -> Vec<String> {
+    let mut lines = Vec::from_iter(text::lines(contents, true).into_iter().map(String::from));
+    if let Some(last) = lines.last_mut().filter(|last| !last.ends_with('\n')) {
+        last.push_str("\n\\ No newline at end of file\n");
+    }
+    lines
+}
+
+/// The first line and the count of one side of a hunk.
+fn span(hunk: &[DiffOp], side: fn(&DiffOp) -> Range<usize>) -> String {
+    let start = hunk.first().map_or(0, |first| side(first).start);
+    match hunk.iter().map(|operation| side(operation).len()).sum() {
+        0 => format!("{start},0"),
+        1 => format!("{}", start + 1),
+        count @ 2usize.. => format!("{},{count}", start + 1),
     }
 }
 

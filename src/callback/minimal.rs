@@ -19,9 +19,7 @@ impl Callback for Minimal {
     fn on(&mut self, event: Event) {
         match event {
             Event::Result { stage: Stage::Final, host, task, result } => self.result(host, task, result),
-            Event::Result { stage: Stage::Item, result, .. } if !self.on_one_line => {
-                self.display.show_diff(&self.display.diff(result))
-            }
+            Event::Result { stage: Stage::Item, result, .. } => self.diff(result),
             Event::Waiting => self.display.flush(),
             _ => {}
         }
@@ -31,8 +29,8 @@ impl Callback for Minimal {
 impl Minimal {
     fn result(&self, host: &str, task: &TaskInfo, result: &TaskResult) {
         let result = &TaskResult { is_loop: false, ..result.clone() };
+        self.diff(result);
         if !self.on_one_line {
-            self.display.show_diff(&self.display.diff(result));
             self.display.show_cause(task, result);
         }
         let status = result.status();
@@ -54,6 +52,12 @@ impl Minimal {
             Status::Failed | Status::Unreachable => format!("! => {}", self.dump(&data, result)),
         };
         self.display.print_in(colour, Stream::Out, &format!("{host} | {word}{rest}"));
+    }
+
+    fn diff(&self, result: &TaskResult) {
+        if !self.on_one_line && result.status() == Status::Ok {
+            self.display.show_diff(&self.display.diff(result));
+        }
     }
 
     fn dump(&self, data: &Dict, result: &TaskResult) -> String {

@@ -1,5 +1,6 @@
 //! Turns events into text. Only this folder and `cli` write to the terminal.
 
+mod alignment;
 mod area;
 mod colour;
 mod default;

@@ -3,8 +3,7 @@
 use super::Display;
 use super::display::Stream;
 use crate::config::Setting;
-use crate::event::{Counts, Stats};
-use crate::value::json::{self, Format};
+use crate::event::{Counts, Stats, TaskResult};
 
 impl Display {
     pub(super) fn recap(&self, stats: &Stats) {
@@ -46,9 +45,7 @@ impl Display {
     }
 
     fn custom_stats(&self, stats: &Stats) {
-        let dump = |data: &crate::value::Dict| {
-            json::to_string(&data.clone().into(), &Format::readable(Some(1))).replace('\n', "")
-        };
+        let dump = |data| self.dump(data, &TaskResult::default(), Some(1)).replace('\n', "");
         self.banner("CUSTOM STATS: ");
         for (host, data) in &stats.custom {
             host.iter().for_each(|host| self.print(&format!("\t{host}: {}", dump(data))));

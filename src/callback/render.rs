@@ -6,18 +6,14 @@ use crate::config::Setting;
 use crate::error::Error;
 use crate::event::{self, Detail, TaskInfo, TaskResult};
 use crate::loader::short_name;
-use crate::value::Dict;
 use crate::value::json::{self, Format};
+use crate::value::{Dict, Value};
 
 const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 
 /// What may be shown of a result at all.
 pub fn visible(result: &TaskResult) -> Dict {
-    let mut data = result.data.clone();
-    if result.no_log {
-        data.retain(|key, _| matches!(key.as_str(), Some("attempts" | "changed" | "retries")));
-        data.insert("censored", CENSORED);
-    }
+    let mut data = if result.no_log { censored(&result.data) } else { result.data.clone() };
     data.retain(|key, _| match key.as_str() {
         Some("failed" | "skipped" | "exception" | "warnings" | "deprecations") => false,
         Some("invocation" | "diff") => event::verbosity() >= 3,
@@ -25,6 +21,16 @@ pub fn visible(result: &TaskResult) -> Dict {
         _ => true,
     });
     data
+}
+
+fn censored(data: &Dict) -> Dict {
+    let mut kept = data.clone();
+    kept.retain(|key, _| matches!(key.as_str(), Some("attempts" | "changed" | "retries")));
+    kept.insert("censored", CENSORED);
+    if let Some(Value::List(items)) = data.get("results").filter(|items| items.is_truthy()) {
+        kept.insert("results", Value::from_iter(items.iter().filter_map(Value::as_dict).map(censored)));
+    }
+    kept
 }
 
 /// Of `debug`, only the message or the variable is shown.
@@ -55,7 +61,7 @@ impl Display {
     pub(super) fn dump(&self, data: &Dict, result: &TaskResult, indent: Option<usize>) -> String {
         let pretty = self.config().get(Setting::PrettyResults).as_bool();
         if self.config().text(Setting::ResultFormat) == "yaml" {
-            return format!("\n{}", self.dump_yaml(data.clone()));
+            return format!("\n{}", self.dump_yaml(data.clone(), indent));
         }
         let wants_lines =
             (result.detail == Detail::Always && !result.no_log) || pretty == Some(true) || event::verbosity() > 2;
@@ -63,8 +69,8 @@ impl Display {
         json::to_string(&data.clone().into(), &Format::readable(indent.filter(|_| pretty != Some(false))))
     }
 
-    pub(super) fn dump_yaml(&self, data: Dict) -> String {
-        yaml_result::dump(data, self.config().get(Setting::PrettyResults).as_bool() != Some(false))
+    pub(super) fn dump_yaml(&self, data: Dict, indent: Option<usize>) -> String {
+        yaml_result::dump(data, self.config().get(Setting::PrettyResults).as_bool() != Some(false), indent)
     }
 
     /// The error behind a failure.

@@ -5,17 +5,19 @@ use crate::yaml::emit::{self, Node, Options, Scalar, Style};
 
 const LINE_BREAKS: [char; 4] = ['\n', '\u{85}', '\u{2028}', '\u{2029}'];
 
-/// Indented by four. A pretty result gives up exactness so that text of several lines can stand as a block.
-pub fn dump(mut data: Dict, is_pretty: bool) -> String {
+/// Indented by four, or by `indent` if pretty. A pretty result gives up exactness so that text of several lines can stand as a block.
+pub fn dump(mut data: Dict, is_pretty: bool, indent: Option<usize>) -> String {
+    let margin = indent.filter(|width| is_pretty && *width > 0).unwrap_or(4);
     for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
         if is_pretty && data.contains(stream) && data.contains(lines) {
             data.insert(lines, "<omitted>");
         }
     }
-    let options = Options { indent: if is_pretty { 4 } else { 2 }, flow: Some(false), ..Options::default() };
+    let options =
+        Options { indent: if is_pretty { margin.max(2) as i64 } else { 2 }, flow: Some(false), ..Options::default() };
     let text = emit::document(&node(&data.into(), is_pretty), &options);
     text.split_inclusive('\n')
-        .map(|line| if line.trim().is_empty() { line.into() } else { format!("    {line}") })
+        .map(|line| if line.trim().is_empty() { line.into() } else { format!("{:margin$}{line}", "") })
         .collect()
 }
 
