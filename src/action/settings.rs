@@ -113,6 +113,9 @@ impl Variables for ConnectionVariables {
         if name == "delegated_vars" && self.settings.is_delegated {
             return Ok(Some(Variable::Mapping(Arc::new(DelegatedVars(self.settings.clone())))));
         }
+        if name == "connection_user" && self.phase == Phase::Preparing && self.is_local()? {
+            return Ok(self.value_of(Setting::RemoteUser)?.map(Variable::Stored));
+        }
         match VISIBLE_SETTINGS.iter().find(|(known, _, only)| *known == name && only.is_none_or(|it| it == self.phase))
         {
             Some((_, setting, _)) => Ok(self.value_of(*setting)?.map(Variable::Stored)),

@@ -71,7 +71,8 @@ impl Listing {
             .iter()
             .filter(|it| it.kind != Kind::Implicit)
         {
-            let tags = &render_tags(&task.keywords.tags, &templar)? | &play_tags;
+            let mut tags = play_tags.clone();
+            tags.extend(render_tags(&task.keywords.tags, &templar)?.iter().map(Value::to_text));
             let title =
                 task.name.as_ref().map_or_else(|| task.action.written.to_string(), |name| task.title(Some(name)));
             tasks += &format!("      {title}\tTAGS: [{}]\n", joined(&tags, ", "));

@@ -75,11 +75,18 @@ impl TaskResult {
             Status::Failed
         } else if self.data.flag("unreachable") {
             Status::Unreachable
-        } else if self.data.flag("skipped") {
+        } else if self.is_skipped() {
             Status::Skipped
         } else {
             Status::Ok
         }
+    }
+
+    /// Ansible takes any list under `results` for a loop's, also where a module or `debug` has put it there.
+    fn is_skipped(&self) -> bool {
+        let is_marked = |item: &Value| item.as_dict().is_some_and(|item| item.flag("skipped"));
+        self.data.flag("skipped")
+            || matches!(self.data.get("results"), Some(Value::List(all)) if !all.is_empty() && all.iter().all(is_marked))
     }
 
     /// Where `failed_when` has spoken, it has the last word, even over an `until` that never held.

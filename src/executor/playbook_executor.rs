@@ -16,7 +16,7 @@ use crate::event::{self, Callback, Event, Terminal};
 use crate::inventory::HostId;
 use crate::loader::Loader;
 use crate::playbook::{Kind, Play, Playbook, TagFilter, Task, main_tasks};
-use crate::value::{Dict, Value};
+use crate::value::Dict;
 use crate::vars::VariableManager;
 
 pub struct PlaybookExecutor<'a> {
@@ -153,7 +153,7 @@ pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> 
         task.kind == Kind::Action
             && task.keywords.when.is_empty()
             && task.looping.is_none()
-            && tags.chooses(&task.keywords.tags.iter().map(Value::to_text).collect())
+            && tags.chooses(&task.keywords.tags)
     };
     let check = |task: Arc<Task>| {
         let error = Action::check_installed(task.action.resolved.as_ref()?, loader).err()?;

@@ -10,6 +10,7 @@ use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::value::{Dict, Value};
+use crate::vault::Secrets;
 
 /// The variables that Ansible works out for itself, and so never shows.
 const HIDDEN: &str = "ansible_async_path ansible_collection_name ansible_config_file ansible_dependent_role_names \
@@ -189,11 +190,13 @@ impl<'a> Exporter<'a> {
         for host in self.hosts(group) {
             lines.push(branch(depth + 1, self.inventory.host_name(host)));
             if with_variables {
-                lines.extend(variable_branches(depth + 2, &self.host_variables(host)?));
+                let variables = self.host_variables(host)?;
+                lines.extend(variable_branches(depth + 2, &variables, self.inventory.loader.secrets())?);
             }
         }
         if with_variables {
-            lines.extend(variable_branches(depth + 1, &self.group_variables(group)?));
+            let variables = self.group_variables(group)?;
+            lines.extend(variable_branches(depth + 1, &variables, self.inventory.loader.secrets())?);
         }
         Ok(())
     }
@@ -219,8 +222,16 @@ fn branch(depth: usize, label: impl std::fmt::Display) -> String {
     format!("{}{}{label}", "  |".repeat(depth), if depth > 0 { "--" } else { "" })
 }
 
-fn variable_branches(depth: usize, variables: &Dict) -> impl Iterator<Item = String> {
+/// As in Ansible, a vaulted variable is decrypted, but not a vaulted value inside of one.
+fn variable_branches(depth: usize, variables: &Dict, secrets: &Secrets) -> Result<Vec<String>> {
     let mut entries: Vec<_> = variables.iter().map(|(name, value)| (name.to_string(), value)).collect();
     entries.sort_by(|(one, _), (other, _)| one.cmp(other));
-    entries.into_iter().map(move |(name, value)| branch(depth, format_args!("{{{name} = {value}}}")))
+    let shown = |value: &Value| match value {
+        Value::Vaulted(ciphertext) => secrets
+            .decrypt(ciphertext.as_bytes())
+            .map(|plaintext| String::from_utf8_lossy(&plaintext).into_owned())
+            .map_err(|error| error.at(value.origin())),
+        value => Ok(value.to_string()),
+    };
+    entries.into_iter().map(|(name, value)| Ok(branch(depth, format_args!("{{{name} = {}}}", shown(value)?)))).collect()
 }

@@ -103,7 +103,7 @@ fn read_import(
     let mut fields = Fields::new(mapping, "PlaybookInclude");
     let name = fields.rest.remove_value(key).filter(|name| name.as_str().is_some());
     let name = name.ok_or_else(|| fields.error("import_playbook needs the name of a file."))?;
-    let mut inner = Surroundings { vars: fields.take_vars()?, ..outer.clone() };
+    let mut inner = Surroundings { vars: fields.take_vars()?, is_imported: true, ..outer.clone() };
     fields.take_text("name")?;
     inner.when.extend(given_items(&fields.take("when").unwrap_or_default()));
     // Of the other keywords, Ansible passes on only the tags.

@@ -46,6 +46,7 @@ pub struct Surroundings {
     pub vars: Dict,
     pub when: Vec<Value>,
     pub tags: Vec<Value>,
+    pub is_imported: bool,
     pub tolerate_unknown_actions: bool,
 }
 
@@ -121,10 +122,15 @@ impl Play {
             return Err(fields.error("both 'user' and 'remote_user' are set for this play; remove 'user'"));
         }
         let origin = fields.origin.clone();
-        let keywords = take_keywords(&mut fields, around, manager)?;
+        let (mut own_vars, mut imported_vars) = (fields.take_vars()?, around.vars.clone());
+        // An import takes the variable `tags` away, from itself and from its plays.
+        let variable_tags =
+            around.is_imported.then(|| imported_vars.remove("tags").into_iter().chain(own_vars.remove("tags")).next());
+        let keywords = take_keywords(&mut fields, around, variable_tags.flatten(), manager)?;
         let (options, prompts) = (PlayOptions::take(&mut fields)?, Prompt::take_all(&mut fields)?);
-        let mut contents = Contents { name: options.written_name(), vars: around.vars.clone(), ..Contents::default() };
-        contents.vars.update(&fields.take_vars()?);
+        let mut contents =
+            Contents { name: options.written_name(), vars: imported_vars.clone(), ..Contents::default() };
+        contents.vars.update(&own_vars);
         contents.default_collection = around.collection.clone();
         let vars_files = fields.take_given("vars_files").map(|files| files.as_items().to_vec());
         contents.vars_files = vars_files.map(|files| Arc::new(VarsFiles::new(files, around.folder.clone())));
@@ -149,7 +155,7 @@ impl Play {
             Builder { manager, contents: &mut contents, tolerate_unknown_actions: around.tolerate_unknown_actions };
         let sections = builder.sections(&lists, &parent, &for_handlers, origin.as_ref())?;
         // The variables of an `import_playbook` beat the play's only now: not yet in the names of roles and imports.
-        let contents = contents.with(contents.name.clone(), &around.vars);
+        let contents = contents.with(contents.name.clone(), &imported_vars);
         let gather_facts = Arc::new(gathering_task(&options, &parent, origin.clone()));
         Ok(Play {
             origin,
@@ -186,9 +192,18 @@ impl Play {
     }
 }
 
-fn take_keywords(fields: &mut Fields, around: &Surroundings, manager: &VariableManager) -> Result<Arc<Keywords>> {
+fn take_keywords(
+    fields: &mut Fields,
+    around: &Surroundings,
+    variable_tags: Option<Value>,
+    manager: &VariableManager,
+) -> Result<Arc<Keywords>> {
     let mut keywords = fields.take_keywords(Owner::Play, &Arc::default(), manager.engine().loader())?;
     let Keywords { tags, collections, .. } = Arc::make_mut(&mut keywords);
+    // In Ansible these reach only a play that has tags of its own.
+    if let Some(Value::Str(text)) = variable_tags.filter(|_| !tags.is_empty()) {
+        tags.extend(text.split(',').map(|tag| text.derive(tag).into()));
+    }
     tags.extend(around.tags.iter().cloned());
     *collections = search_order(around.collection.iter().chain(&*collections).cloned().collect(), "ansible.legacy");
     Ok(keywords)

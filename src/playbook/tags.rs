@@ -14,10 +14,10 @@ pub struct TagFilter {
 }
 
 /// A tag may be a template, and may yield a list of tags.
-pub fn render_tags(tags: &[Value], templar: &Templar) -> Result<BTreeSet<Str>> {
-    let mut rendered = BTreeSet::new();
+pub fn render_tags(tags: &[Value], templar: &Templar) -> Result<Vec<Value>> {
+    let mut rendered = Vec::new();
     for tag in tags {
-        rendered.extend(templar.render(tag)?.as_items().iter().map(Value::to_text));
+        rendered.extend(templar.render(tag)?.as_items().iter().cloned());
     }
     Ok(rendered)
 }
@@ -27,9 +27,13 @@ impl TagFilter {
         block.filtered(&mut |task| Ok(self.chooses(&render_tags(&task.keywords.tags, templar)?)))
     }
 
-    pub fn chooses(&self, tags: &BTreeSet<Str>) -> bool {
-        let is_tagged = tags.iter().any(|tag| tag != "untagged");
-        let names = |asked: &BTreeSet<Str>| !asked.is_disjoint(tags) || (!is_tagged && asked.contains("untagged"));
+    /// A tag that is a number equals nothing on a command line, which has only text.
+    pub fn chooses(&self, tags: &[Value]) -> bool {
+        let is_tagged = tags.iter().any(|tag| tag.as_str() != Some("untagged"));
+        let tags: BTreeSet<_> = tags.iter().filter_map(Value::as_str).collect();
+        let names = |asked: &BTreeSet<Str>| {
+            tags.iter().any(|tag| asked.contains(*tag)) || (!is_tagged && asked.contains("untagged"))
+        };
         let by_default = self.run.contains("all") || (is_tagged && self.run.contains("tagged"));
         let runs = tags.contains("always") || names(&self.run) || (by_default && !tags.contains("never"));
         let is_skipped = if self.skip.contains("all") {

@@ -143,6 +143,7 @@ fn add_label(result: &mut TaskResult, looping: &Loop, item: &Value, templar: &Te
             result.data.update(&Outcome::failed(format!("Failed to template loop_control.label: {error}")).data);
             item.clone()
         }
+        Ok(Value::Omit) => return Err(Error::general("A template was resolved to an Omit scalar.")),
         label => label?,
     };
     result.label = Some(if result.no_log { CENSORED_LABEL.into() } else { label });
