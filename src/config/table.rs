@@ -546,8 +546,7 @@ settings! {
         ini "jinja2.dont_type_filters", unread OBSOLETE;
     InternalPollInterval "DEFAULT_INTERNAL_POLL_INTERVAL": Float, default "0.001",
         ini "defaults.internal_poll_interval", unread NO_SUCH_PART;
-    ModuleCompression "DEFAULT_MODULE_COMPRESSION": Text, default "ZIP_DEFLATED", ini "defaults.module_compression",
-        unread NO_SUCH_PART;
+    ModuleCompression "DEFAULT_MODULE_COMPRESSION": Text, default "ZIP_DEFLATED", ini "defaults.module_compression";
     SshAgentExecutable "SSH_AGENT_EXECUTABLE": Text, default "ssh-agent", env "ANSIBLE_SSH_AGENT_EXECUTABLE",
         ini "connection.ssh_agent_executable";
     SshAgentKeyLifetime "SSH_AGENT_KEY_LIFETIME": Integer, env "ANSIBLE_SSH_AGENT_KEY_LIFETIME",
