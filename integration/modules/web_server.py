@@ -48,7 +48,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
-    do_GET = do_HEAD = do_POST = do_PUT = answer
+    do_DELETE = do_GET = do_HEAD = do_POST = do_PUT = answer
 
 
 class Ftp(StreamRequestHandler):

@@ -51,7 +51,7 @@ impl Module for AuthorizedKey {
             if let Some(owner) = &owner {
                 self.prepare(paths::dirname(&file), &dest, owner)?;
             }
-            Staged::beside(&dest)?.holding(after.as_bytes())?.install(&dest, Inherit::EvenThroughLink, false)
+            Staged::beside(&dest)?.holding(after.as_bytes())?.install(&dest, Inherit::Destination, false)
         });
         Ok(plan)
     }

@@ -81,7 +81,7 @@ impl<'a> Member<'a> {
             unix if unix.len() == 9 => {
                 unix.chars().fold(0, |bits, letter| bits << 1 | u32::from("rwxst".contains(letter)))
             }
-            dos if kind == 'd' || dos.starts_with("rwx") => 0o777 & !mode::current_umask(),
+            dos if kind == 'd' || ["rwx---", "rwxa---"].contains(&dos) => 0o777 & !mode::current_umask(),
             _ => 0o666 & !mode::current_umask(),
         };
         let time = NaiveDateTime::parse_from_str(time, "%Y%m%d.%H%M%S").ok();

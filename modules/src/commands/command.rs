@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::args::{Given, Rule};
 use crate::host::paths;
-use crate::host::process::Program;
+use crate::host::process::{Program, coerced_locale};
 use crate::module::{Context, Module, Plan};
 use crate::python;
 use crate::report::{Report, Result};
@@ -103,6 +103,9 @@ impl Command {
     fn execute(&self, mut program: Program, report: &mut Report, context: &Context) -> Result<()> {
         if let Some(input) = self.stdin.given() {
             program = program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
+        }
+        if let Some((name, locale)) = coerced_locale() {
+            program = program.env(name, locale);
         }
         let start = Local::now();
         let mut output = program.run_watched(&|is_stderr, output| context.show(is_stderr, output))?;

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::io::{ErrorKind, Read};
-use std::net::{IpAddr, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, TcpStream};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::args::Given;
-use crate::host::paths;
+use crate::host::{names, paths};
 use crate::module::{Context, Module, Plan};
 use crate::pattern::{Flags, Pattern};
 use crate::python;
@@ -120,8 +120,8 @@ impl WaitFor {
     }
 
     fn connect(&self, patience: Duration) -> Option<TcpStream> {
-        let mut addresses = (self.host.as_str(), self.port?.try_into().ok()?).to_socket_addrs().ok()?;
-        addresses.find_map(|address| TcpStream::connect_timeout(&address, patience).ok())
+        let addresses = names::addresses(&self.host, self.port?.try_into().ok()?).ok()?;
+        addresses.iter().find_map(|address| TcpStream::connect_timeout(address, patience).ok())
     }
 
     fn port_is_ready(&self, deadline: Instant, pattern: Option<&Pattern>) -> Result<bool> {
@@ -175,8 +175,8 @@ fn file_is_ready(path: &str, pattern: Option<&Pattern>, report: &mut Report) -> 
 }
 
 fn addresses_of(host: &str) -> Result<Vec<IpAddr>> {
-    let addresses = (host, 0).to_socket_addrs().map_err(|error| failure!("{host}: {error}"))?;
-    Ok(addresses.map(|address| address.ip()).collect())
+    let addresses = names::addresses(host, 0).map_err(|error| failure!("{host}: {error}"))?;
+    Ok(addresses.iter().map(|address| address.ip()).collect())
 }
 
 /// An address and port as `/proc/net/tcp` prints them: words in the machine's byte order.

@@ -1,6 +1,6 @@
 //! Disks, their partitions, logical volumes, and the host's names on storage networks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use nix::unistd::getuid;
@@ -34,8 +34,8 @@ struct Disks {
 }
 
 pub fn collect() -> Report {
-    let (disks, mut masters) = (paths::list("/sys/block"), Names::new());
-    for disk in &disks {
+    let (disks, mut masters) = (paths::list_unsorted("/sys/block"), Names::new());
+    for disk in BTreeSet::from_iter(&disks) {
         for part in paths::list(format!("/sys/block/{disk}/slaves")) {
             masters.entry(part).or_default().push(disk.clone());
         }
@@ -55,7 +55,8 @@ impl Disks {
         let sectors = number(format!("{folder}/size")).unwrap_or(0) * 512 / bytes_per_sector;
         let links: Report =
             self.links.iter().map(|(kind, names)| (kind, names.get(name).cloned().unwrap_or_default())).collect();
-        let holders = paths::list(format!("{folder}/holders")).into_iter().filter(|holder| holder.starts_with("dm-"));
+        let holders =
+            paths::list_unsorted(format!("{folder}/holders")).into_iter().filter(|holder| holder.starts_with("dm-"));
         let holders: Value =
             holders.map(|holder| value(format!("{folder}/holders/{holder}/dm/name")).unwrap_or(holder)).collect();
         report! {
@@ -67,7 +68,7 @@ impl Disks {
     fn disk(&self, name: &str) -> Report {
         let folder = format!("/sys/block/{name}");
         let read = |file: &str| value(format!("{folder}/{file}"));
-        let partitions = paths::list(&folder).into_iter().filter(|entry| entry.starts_with(name));
+        let partitions = paths::list_unsorted(&folder).into_iter().filter(|entry| entry.starts_with(name));
         let scheduler =
             read("queue/scheduler").and_then(|all| Some(all.split_once('[')?.1.split_once(']')?.0.to_owned()));
         let discards = read("queue/discard_max_hw_bytes").filter(|bytes| bytes == "0");

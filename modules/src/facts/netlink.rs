@@ -10,12 +10,14 @@ const HEADER: usize = 16;
 /// The sizes of `ifaddrmsg` and `rtmsg`.
 const ADDRESS_HEAD: usize = 8;
 const ROUTE_HEAD: usize = 12;
+const IFA_RT_PRIORITY: u16 = 9;
 
 pub struct Address {
     pub interface: u32,
     pub address: IpAddr,
     pub prefix: u8,
     pub has_peer: bool,
+    pub has_metric: bool,
     pub is_secondary: bool,
     pub scope: &'static str,
     pub broadcast: Option<IpAddr>,
@@ -37,6 +39,7 @@ pub fn addresses() -> Vec<Address> {
             address: local.or(other)?,
             prefix: message.head[1],
             has_peer: local.is_some() && local != other,
+            has_metric: message.attribute(IFA_RT_PRIORITY).is_some(),
             is_secondary: u32::from(message.head[2]) & libc::IFA_F_SECONDARY != 0,
             scope: match message.head[3] {
                 libc::RT_SCOPE_HOST => "host",

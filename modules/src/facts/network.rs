@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::netlink::{self, Address};
 use super::{Survey, number, pairs, setting, value};
@@ -22,15 +22,18 @@ pub(super) fn collect(_: &Survey) -> Report {
     if which("ip").is_none() {
         return Report::default();
     }
-    let names = paths::list("/sys/class/net").into_iter();
-    let devices: BTreeMap<u32, String> =
-        names.filter_map(|name| Some((number(file(&name, "ifindex"))? as u32, name))).collect();
-    let mut interfaces: BTreeMap<String, Value> =
-        devices.values().map(|name| (name.clone(), describe(name).into())).collect();
-    let mut addresses = netlink::addresses();
-    addresses.retain(|address| devices.contains_key(&address.interface));
-    addresses.sort_by_key(|address| (address.interface, address.is_secondary));
-    addresses.iter().for_each(|address| assign(address, &devices[&address.interface], &mut interfaces));
+    let (mut devices, mut interfaces, mut addresses) = (BTreeMap::new(), Map::new(), Vec::new());
+    let mut unassigned = netlink::addresses();
+    unassigned.sort_by_key(|address| address.is_secondary);
+    for name in paths::list_unsorted("/sys/class/net") {
+        let Some(index) = number(file(&name, "ifindex")).map(|index| index as u32) else { continue };
+        interfaces.insert(name.clone(), describe(&name).into());
+        for address in unassigned.extract_if(.., |address| address.interface == index) {
+            assign(&address, &name, &mut interfaces);
+            addresses.push(address);
+        }
+        devices.insert(index, name);
+    }
     let all = |is_v4: bool| -> Vec<IpAddr> {
         addresses.iter().map(|found| found.address).filter(|ip| ip.is_ipv4() == is_v4 && !ip.is_loopback()).collect()
     };
@@ -69,7 +72,7 @@ fn describe(device: &str) -> Report {
     };
     if paths::exists(file(device, "bridge")) {
         facts.merge(report! {
-            "type": "bridge", "interfaces": paths::list(file(device, "brif")),
+            "type": "bridge", "interfaces": paths::list_unsorted(file(device, "brif")),
             "id": read("bridge/bridge_id"), "stp": read("bridge/stp_state").as_deref() == Some("1"),
         });
     }
@@ -111,21 +114,23 @@ fn details(found: &Address) -> Report {
     };
     let prefix = if found.has_peer { 32 } else { found.prefix };
     let netmask = Ipv4Addr::from(!u32::MAX.checked_shr(prefix.into()).unwrap_or(0));
+    // Ansible overlooks it on an address with a metric, such as systemd-networkd makes from a DHCP lease.
+    let broadcast = found.broadcast.filter(|_| !found.has_metric);
     report! {
-        "address": address, "broadcast": found.broadcast.map(|address| address.to_string()).unwrap_or_default(),
+        "address": address, "broadcast": broadcast.map(|address| address.to_string()).unwrap_or_default(),
         "netmask": netmask, "network": address & netmask, "prefix": prefix.to_string(),
     }
 }
 
 /// An address with a label, such as `eth0:1`, makes an interface of that name.
-fn assign(address: &Address, device: &str, interfaces: &mut BTreeMap<String, Value>) {
+fn assign(address: &Address, device: &str, interfaces: &mut Map<String, Value>) {
     let facts = Value::from(details(address));
     let push = |list: &mut Value| match list {
         Value::Array(list) => list.push(facts.clone()),
         _ => *list = json!([facts]),
     };
     let label = address.label.as_deref().unwrap_or(device);
-    let interface = interfaces.entry(label.to_owned()).or_default();
+    let interface = interfaces.entry(label.to_owned()).or_insert(Value::Null);
     if address.address.is_ipv6() {
         push(&mut interface["ipv6"]);
     } else if !address.is_secondary && interface.get("ipv4").is_none() {
@@ -134,7 +139,7 @@ fn assign(address: &Address, device: &str, interfaces: &mut BTreeMap<String, Val
         push(&mut interface["ipv4_secondaries"]);
     }
     if address.is_secondary && label != device {
-        push(&mut interfaces.entry(device.to_owned()).or_default()["ipv4_secondaries"]);
+        push(&mut interfaces.entry(device.to_owned()).or_insert(Value::Null)["ipv4_secondaries"]);
     }
 }
 
@@ -142,7 +147,7 @@ fn default_route(
     target: IpAddr,
     devices: &BTreeMap<u32, String>,
     addresses: &[Address],
-    interfaces: &BTreeMap<String, Value>,
+    interfaces: &Map<String, Value>,
 ) -> Report {
     let Some(route) = netlink::route_to(target) else { return Report::default() };
     let mut facts = report! {

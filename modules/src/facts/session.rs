@@ -7,6 +7,7 @@ use nix::unistd::{geteuid, getgid, getuid};
 
 use super::Survey;
 use crate::host::accounts::User;
+use crate::host::process::coerced_locale;
 use crate::host::{clock, paths};
 use crate::report::Report;
 
@@ -45,7 +46,8 @@ pub(super) fn date_time(_: &Survey) -> Report {
 }
 
 pub(super) fn environment(_: &Survey) -> Report {
-    report!("env": env::vars_os().map(|(name, value)| (paths::text(name), paths::text(value))).collect::<Report>())
+    let own: Report = env::vars_os().map(|(name, value)| (paths::text(name), paths::text(value))).collect();
+    report!("env": own.and(coerced_locale().into_iter().collect()))
 }
 
 pub(super) fn user(_: &Survey) -> Report {

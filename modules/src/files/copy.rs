@@ -171,8 +171,9 @@ impl Copy {
         }
         let inherit = match source {
             Source::OnHost(path) => Inherit::Source(path.as_ref()),
-            _ if self.attributes.mode.as_ref().and_then(mode::absolute).is_some() => Inherit::DestinationOrPrivate,
-            _ => Inherit::Destination,
+            _ if paths::exists(dest) && !paths::is_link(dest) => Inherit::Destination,
+            _ if self.attributes.mode.as_ref().and_then(mode::absolute).is_some() => Inherit::Nothing,
+            _ => Inherit::Umask,
         };
         staged.install(dest, inherit, self.attributes.unsafe_writes)
     }

@@ -2,6 +2,7 @@
 //! action describes them all at once, and the host does the asking.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -112,7 +113,9 @@ impl Delivery {
         }
         let path = if is_folder { paths::join(&copy.dest, &parcel.name) } else { copy.dest.clone() };
         let found = look(&path);
-        let may_be_current = copy.force && found.as_ref().is_some_and(|it| it.is_file() && it.len() == parcel.size);
+        // The files in /proc and /sys take up no blocks, and their sizes say nothing.
+        let may_match = |it: &fs::Metadata| it.is_file() && (it.len() == parcel.size || it.blocks() == 0);
+        let may_be_current = copy.force && found.as_ref().is_some_and(may_match);
         let is_current = may_be_current && Algorithm::Sha1.of_file(&path).is_ok_and(|sum| sum == parcel.checksum);
         Ok(Destination { path, is_taken: found.is_some(), is_current })
     }

@@ -27,13 +27,13 @@ pub struct Staged {
 /// Where the permissions of a newly placed file come from.
 #[derive(Clone, Copy)]
 pub enum Inherit<'a> {
-    /// From the file that it replaces, or else from the umask.
+    /// From the file that it replaces, also through a link, or else from the umask.
     Destination,
-    /// The same, but a new file stays private: its mode is about to be set.
-    DestinationOrPrivate,
-    /// Like `Destination`, and where it replaces a link, from the file that this leads to.
-    EvenThroughLink,
-    /// A file that replaces another takes mode and times from this one.
+    /// From the umask, whatever it replaces.
+    Umask,
+    /// From nowhere. It stays private, since its mode is about to be set.
+    Nothing,
+    /// It takes the times and extended attributes of this file, and its mode too unless the name is new.
     Source(&'a Path),
 }
 
@@ -119,25 +119,28 @@ fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
 }
 
 fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
-    let old = fs::metadata(dest).ok().filter(|_| matches!(inherit, Inherit::EvenThroughLink) || !paths::is_link(dest));
+    let old = fs::metadata(dest).ok().filter(|_| matches!(inherit, Inherit::Destination));
     // Ansible renames from the home folder, so a file gets its new folder's default access list only where that is
     // impossible.
     let device = |path: &Path| fs::metadata(path).ok().map(|found| found.dev());
     if device(new) == device(paths::expand_user("~").as_ref()) {
         removexattr(new, "system.posix_acl_access").ok();
     }
+    if let Inherit::Source(source) = inherit {
+        copy_metadata(source, new)?;
+    }
     match (&old, inherit) {
-        (Some(_), Inherit::Source(source)) => copy_metadata(source, new)?,
         (Some(old), _) => {
             unless_forbidden(chown(new, Some(old.uid()), Some(old.gid())))?;
             copy_permissions(dest.as_ref(), new)?;
         }
-        (None, Inherit::DestinationOrPrivate) => {}
+        (None, Inherit::Nothing) => {}
+        (None, Inherit::Source(_)) if fs::symlink_metadata(dest).is_ok() => {}
         (None, _) => {
             unless_forbidden(fs::set_permissions(new, Permissions::from_mode(0o666 & !mode::current_umask())))?
         }
     }
-    if (old.is_none() || matches!(inherit, Inherit::Source(_)))
+    if old.is_none()
         && let Some(context) = selinux::default_context(dest.as_ref())
     {
         selinux::set_context(new, &context)?;

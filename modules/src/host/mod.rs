@@ -5,5 +5,6 @@ pub mod charset;
 pub mod clock;
 pub mod digest;
 pub mod inode;
+pub mod names;
 pub mod paths;
 pub mod process;

@@ -157,10 +157,14 @@ pub fn read_verbatim(path: impl AsRef<Path>) -> Option<String> {
 
 /// The names in a folder, sorted; none if it cannot be read.
 pub fn list(folder: impl AsRef<Path>) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.map(|entry| text(entry.file_name())).collect();
+    let mut names = list_unsorted(folder);
     names.sort();
     names
+}
+
+/// The same in the system's order, which Ansible's facts keep and playbooks take the `first` of.
+pub fn list_unsorted(folder: impl AsRef<Path>) -> Vec<String> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| text(entry.file_name())).collect()
 }
 
 /// What one folder holds, in the order that the system gives. A link to a folder counts as a folder.

@@ -242,6 +242,9 @@ fn explain(error: ureq::Error) -> String {
         _ if text.contains("invalid peer certificate") => {
             refusal(format!("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: {text}"))
         }
+        _ if text.contains("Temporary failure in name resolution") => {
+            refusal("[Errno -3] Temporary failure in name resolution")
+        }
         _ if text.contains("failed to lookup address") || text.contains("host not found") => {
             refusal("[Errno -2] Name or service not known")
         }

@@ -4,14 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs};
 
+use ureq::config::Config;
+use ureq::http::Uri;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Proxy};
 
 use super::message::Request;
 use super::unix_socket::UnixSocket;
 use super::url::Url;
 use crate::args::Given;
-use crate::host::paths;
+use crate::host::{names, paths};
 use crate::report::{AtPath, Result};
 
 args! {
@@ -34,6 +38,8 @@ const BUNDLES: [&str; 5] = [
     "/usr/lib/ssl/cert.pem",
 ];
 const FOLDERS: [&str; 3] = ["/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/ansible"];
+/// ureq has room for no more.
+const MOST_ADDRESSES: usize = 16;
 
 impl Transport {
     pub fn plain(validate_certs: bool) -> Self {
@@ -67,7 +73,7 @@ impl Transport {
             .tls_config(self.tls(url, request.ca_path.as_deref())?);
         Ok(match request.unix_socket.clone() {
             Some(path) => UnixSocket { path, timeout: limit }.agent(config.build()),
-            None => config.build().new_agent(),
+            None => Agent::with_parts(config.build(), DefaultConnector::default(), HostResolver),
         })
     }
 
@@ -113,6 +119,27 @@ impl Transport {
         let key =
             PrivateKey::from_pem(&fs::read(key_path).at(key_path)?).map_err(|error| failure!("{key_path}: {error}"))?;
         Ok(ClientCert::new_with_certs(&certificates(&fs::read(path).at(path)?), key))
+    }
+}
+
+/// Knows every name that the host's own programs know.
+#[derive(Debug)]
+struct HostResolver;
+
+impl Resolver for HostResolver {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> std::result::Result<ResolvedSocketAddrs, ureq::Error> {
+        DefaultResolver::default().resolve(uri, config, timeout).or_else(|error| {
+            let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
+            let found = uri.host().and_then(|host| names::by_other_services(host, port)).ok_or(error)?;
+            let mut addresses = self.empty();
+            found.into_iter().take(MOST_ADDRESSES).for_each(|address| addresses.push(address));
+            Ok(addresses)
+        })
     }
 }
 

@@ -21,6 +21,14 @@ impl<'a> Paragraph<'a> {
         self.0.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().trim()
     }
 
+    /// The items of a field that commas separate, and that may go on in indented lines.
+    pub fn list(self, name: &str) -> Vec<String> {
+        let mut lines = self.0.lines();
+        let first = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+        let whole: String = first.into_iter().chain(lines.take_while(|line| line.starts_with([' ', '\t']))).collect();
+        whole.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+    }
+
     pub fn version(self) -> &'a str {
         self.field("Version")
     }

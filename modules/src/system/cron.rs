@@ -1,13 +1,13 @@
 //! `cron`: keeps a job or a variable in a user's crontab, or in a file under `/etc/cron.d`.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 
 use nix::unistd::getuid;
 use serde_json::{Value, json};
 
 use crate::args::{Given, Presence, Rule};
+use crate::files::{mode, selinux};
 use crate::host::process::Program;
 use crate::host::{accounts, paths};
 use crate::module::{Context, Module, Plan};
@@ -159,8 +159,10 @@ impl Cron {
 
     fn write(&self, content: Vec<u8>) -> Result<()> {
         if let Some(path) = self.path() {
-            let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o644).open(&path);
-            return file.and_then(|mut file| file.write_all(&content)).at(path);
+            mode::set_umask("022")?;
+            fs::write(&path, content).at(&path)?;
+            let label = selinux::default_context(path.as_ref());
+            return label.map_or(Ok(()), |label| selinux::set_context(path.as_ref(), &label).map(drop).at(path));
         }
         let output = self.crontab()?.arg("-").input(content).run()?;
         if output.succeeded() { Ok(()) } else { Err(output.report().fail("Failed to install new cronfile: -")) }

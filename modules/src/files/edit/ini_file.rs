@@ -106,7 +106,7 @@ impl Module for IniFile {
                     );
                 }
                 fs::create_dir_all(paths::dirname(&target)).at(paths::dirname(&target))?;
-                Staged::beside(&target)?.holding(after.as_bytes())?.install(&target, Inherit::EvenThroughLink, false)
+                Staged::beside(&target)?.holding(after.as_bytes())?.install(&target, Inherit::Destination, false)
             });
         }
         Ok(plan.finally(move |report| {

@@ -45,14 +45,13 @@ impl Apt {
             Some(order) if order.is_gt() && !self.force && !self.allow_downgrade => {
                 bail!("A later version is already installed")
             }
-            _ => {}
+            Some(order) if order.is_gt() => {}
+            _ if self.force => {}
+            _ => check_conflicts(control, database).and_then(|()| check_dependents(control, database))?,
         }
-        let recommends = if self.install_recommends == Some(true) { control.field("Recommends") } else { "" };
-        let clauses = [control.field("Pre-Depends"), control.field("Depends"), recommends]
-            .into_iter()
-            .flat_map(|field| field.split(','));
+        let recommends = if self.install_recommends == Some(true) { control.list("Recommends") } else { Vec::new() };
         let mut missing = Vec::new();
-        for clause in clauses.map(str::trim).filter(|clause| !clause.is_empty()) {
+        for clause in requirements(control).into_iter().chain(recommends) {
             let choices: Vec<Relation> = clause.split('|').map(Relation::parse).collect();
             if choices.iter().any(|choice| choice.is_met(database)) {
                 continue;
@@ -88,6 +87,50 @@ impl Apt {
     }
 }
 
+fn requirements(package: Paragraph) -> Vec<String> {
+    [package.list("Pre-Depends"), package.list("Depends")].concat()
+}
+
+/// dpkg would remove a package that merely provides what the new one conflicts with and replaces.
+fn check_conflicts(control: Paragraph, database: &Database) -> Result<()> {
+    let replaces = control.list("Replaces");
+    for conflict in control.list("Conflicts") {
+        let conflict = Relation::parse(&conflict);
+        let is_rival = |package: &Paragraph| {
+            package.field("Package") != control.field("Package") && conflict.is_provided_by(*package)
+        };
+        let mut rivals: Vec<Paragraph> = database.all().filter(is_rival).collect();
+        if rivals.is_empty() || policy::offers(&[conflict.name], None)?.values().any(|it| !it.versions.is_empty()) {
+            rivals = Vec::from_iter(database.installed(conflict.name));
+        }
+        for rival in rivals.into_iter().filter(|rival| conflict.accepts(Some(rival.version()))) {
+            let name = database.name_of(rival);
+            let mut replaced = replaces.iter().map(|text| Relation::parse(text));
+            if !replaced.any(|it| it.name == name && it.accepts(Some(rival.version()))) {
+                bail!("Conflicts with the installed package '{name}'");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// dpkg would install a version that other packages cannot work with, and leave apt unable to go on.
+fn check_dependents(control: Paragraph, database: &Database) -> Result<()> {
+    let name = database.name_of(control);
+    let mut installed: Vec<Paragraph> = database.all().filter(|package| package.is_installed()).collect();
+    installed.sort_by_key(|package| package.field("Package"));
+    for package in installed {
+        let clauses = requirements(package);
+        let mut needs = clauses.iter().flat_map(|clause| clause.split('|')).map(Relation::parse);
+        if let Some((operator, bound)) =
+            needs.find(|need| need.name == name && !need.accepts(Some(control.version()))).and_then(|need| need.bound)
+        {
+            bail!("Breaks existing package '{}' dependency {name} ({operator} {bound})", database.name_of(package));
+        }
+    }
+    Ok(())
+}
+
 /// `name`, or `name (>= version)`.
 struct Relation<'a> {
     name: &'a str,
@@ -108,13 +151,15 @@ impl<'a> Relation<'a> {
             .is_none_or(|(operator, bound)| version.is_some_and(|version| version::satisfies(version, operator, bound)))
     }
 
+    fn is_provided_by(&self, package: Paragraph) -> bool {
+        let mut offered = package.field("Provides").split(',').map(Relation::parse);
+        package.is_installed()
+            && offered.any(|offer| offer.name == self.name && self.accepts(offer.bound.map(|(_, version)| version)))
+    }
+
     fn is_met(&self, database: &Database) -> bool {
-        let provides = |package: Paragraph| {
-            let mut offered = package.field("Provides").split(',').map(Relation::parse);
-            offered.any(|offer| offer.name == self.name && self.accepts(offer.bound.map(|(_, version)| version)))
-        };
         database.installed(self.name).is_some_and(|package| self.accepts(Some(package.version())))
-            || database.all().any(|package| package.is_installed() && provides(package))
+            || database.all().any(|package| self.is_provided_by(package))
     }
 }
 

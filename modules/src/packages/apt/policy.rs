@@ -32,7 +32,8 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
         } else if let Some((_, offer)) = offers.last_mut() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["Candidate:", version] if version != "(none)" => offer.candidate = Some(version.to_owned()),
-                ["***", version, priority] | [version, priority]
+                // An update that is being rolled out has `(phased 10%)` after its priority.
+                ["***", version, priority, ..] | [version, priority, ..]
                     if priority.parse::<i32>().is_ok() && !version.ends_with(':') =>
                 {
                     offer.versions.push(version.to_owned());
