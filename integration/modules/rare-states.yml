@@ -19,7 +19,7 @@
   steps:
     - unarchive: {src: /w/dos.zip, dest: /w/o, remote_src: true}
 - start: |
-    build() { mkdir -p p/DEBIAN; printf "Package: $1\nVersion: $2\nArchitecture: all\nMaintainer: t\nDescription: t\n$3" > p/DEBIAN/control; dpkg-deb -b p $1$2.deb; }
+    build() { mkdir -p p/DEBIAN; printf "Package: $1\nVersion: $2\nArchitecture: all\nMaintainer: t\nDescription: t\n$3" > p/DEBIAN/control; SOURCE_DATE_EPOCH=1 dpkg-deb -b p $1$2.deb; }
     build base 1; build base 2; build needy 1 'Depends: base (= 1)\n'; build folded 1 'Depends: libc6,\n tree\n'
     for name in one two; do build $name 1 'Provides: mailer\nConflicts: mailer\nReplaces: mailer\n'; done
     build heir 1 'Conflicts: one\nReplaces: one\n'
