@@ -6,8 +6,8 @@ use chrono::{DateTime, Local};
 use serde_json::{Value, json};
 
 use crate::args::{Given, Rule};
-use crate::host::paths;
-use crate::host::process::{Program, coerced_locale};
+use crate::host::process::Program;
+use crate::host::{locale, paths};
 use crate::module::{Context, Module, Plan};
 use crate::python;
 use crate::report::{Report, Result};
@@ -104,7 +104,7 @@ impl Command {
         if let Some(input) = self.stdin.given() {
             program = program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
         }
-        if let Some((name, locale)) = coerced_locale() {
+        for (name, locale) in locale::corrections() {
             program = program.env(name, locale);
         }
         let start = Local::now();

@@ -7,8 +7,7 @@ use nix::unistd::{geteuid, getgid, getuid};
 
 use super::Survey;
 use crate::host::accounts::User;
-use crate::host::process::coerced_locale;
-use crate::host::{clock, paths};
+use crate::host::{clock, locale, paths};
 use crate::report::Report;
 
 const LOCAL_FORMATS: &[(&str, &str)] = &[
@@ -47,7 +46,7 @@ pub(super) fn date_time(_: &Survey) -> Report {
 
 pub(super) fn environment(_: &Survey) -> Report {
     let own: Report = env::vars_os().map(|(name, value)| (paths::text(name), paths::text(value))).collect();
-    report!("env": own.and(coerced_locale().into_iter().collect()))
+    report!("env": own.and(locale::corrections().into_iter().collect()))
 }
 
 pub(super) fn user(_: &Survey) -> Report {

@@ -5,6 +5,7 @@ pub mod charset;
 pub mod clock;
 pub mod digest;
 pub mod inode;
+pub mod locale;
 pub mod names;
 pub mod paths;
 pub mod process;

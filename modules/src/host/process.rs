@@ -251,10 +251,3 @@ fn search_path() -> Vec<String> {
 pub fn ask(name: &str, args: &[&str]) -> Option<String> {
     Some(Program::new(which(name)?).args(args.iter().copied()).untranslated().check().ok()?.stdout)
 }
-
-/// What Python adds to an environment that names no locale, and so hands on to the commands of a task.
-pub fn coerced_locale() -> Option<(&'static str, &'static str)> {
-    let given = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
-    let is_plain = given("LC_CTYPE").or_else(|| given("LANG")).is_none_or(|name| name == "C" || name == "POSIX");
-    (is_plain && given("LC_ALL").is_none()).then_some(("LC_CTYPE", "C.UTF-8"))
-}
