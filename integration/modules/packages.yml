@@ -33,6 +33,8 @@
 - look: head -99 /etc/apt/sources.list.d/*; stat -c '%n %a' /etc/apt/sources.list.d/*
   steps:
     - apt_repository: {repo: "deb [trusted=yes]  copy:/srv/repo ./"}
+    - apt_repository: {repo: "deb mirror+file:///srv/mirrors ./", update_cache: false}
+    - apt_repository: {repo: "deb mirror+file:///srv/mirrors ./", update_cache: false, state: absent}
     - apt_repository: {repo: "deb [arch=amd64] http://u:p@127.0.0.1/a-b/c stable main", update_cache: false}
     - apt_repository: {repo: "deb-src http://127.0.0.1/x stable main", update_cache: false, filename: x, mode: "0600"}
     - apt_repository: {repo: "deb-src http://127.0.0.1/x stable main", update_cache: false, state: absent}

@@ -170,8 +170,12 @@ fn name_for(source: &str) -> String {
         .or(source.split_once(' '))
         .and_then(|(_, rest)| rest.split_whitespace().next())
         .unwrap_or_default();
-    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let words =
-        address.split_once('@').map_or(address, |(_, rest)| rest).split(|letter: char| !letter.is_ascii_alphanumeric());
+    // Of `tor+https://`, the first word stays.
+    let (scheme, rest) = address.split_once("://").unwrap_or(("", address));
+    let address = [scheme.trim_end_matches(char::is_alphanumeric), rest].concat();
+    let words = address
+        .split_once('@')
+        .map_or(&*address, |(_, rest)| rest)
+        .split(|letter: char| !letter.is_ascii_alphanumeric());
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
