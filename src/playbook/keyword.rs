@@ -192,7 +192,7 @@ impl Keywords {
         // A fraction passes here, and then fails the task.
         let convert = |value: Value| {
             let number = value.to_int().or_else(|| Some(value.to_f64()? as i64));
-            number.ok_or_else(|| Error::general(format!("{value:?} is not a number")))
+            number.ok_or_else(|| Error::general(format!("invalid literal for int() with base 10: {value:?}")))
         };
         let failed =
             |error: Error| error.context("Failed to convert the throttle value to an integer").at(written.origin());
