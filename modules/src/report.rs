@@ -81,8 +81,8 @@ impl Report {
     /// loop over results, or write one out.
     pub fn in_order(self, order: &str) -> Self {
         let place = |key: &str| order.split(' ').position(|word| word == key);
-        let mut fields = Vec::from_iter(self);
-        fields.sort_by_cached_key(|(key, _)| place(key).or_else(|| place("*")));
+        let (mut fields, of_others) = (Vec::from_iter(self), place("*"));
+        fields.sort_by_cached_key(|(key, _)| place(key).or(of_others));
         Self(Box::new(fields.into_iter().collect()))
     }
 

@@ -69,9 +69,10 @@ impl Agent {
     /// Names the agent to all that this process starts. No other thread may be at work yet.
     pub fn announce(config: &Config) {
         let socket = config.text(Setting::SshAgent);
-        for variable in
-            ["SSH_AUTH_SOCK", "ANSIBLE_SSH_AGENT"].into_iter().filter(|_| !matches!(socket, "none" | "auto"))
-        {
+        if matches!(socket, "none" | "auto") {
+            return;
+        }
+        for variable in ["SSH_AUTH_SOCK", "ANSIBLE_SSH_AGENT"] {
             // SAFETY: no other thread reads the environment, as the caller promises.
             unsafe { std::env::set_var(variable, socket) };
         }
