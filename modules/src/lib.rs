@@ -15,6 +15,7 @@ mod facts;
 mod files;
 mod git;
 mod host;
+pub mod log;
 mod module;
 mod network;
 mod packages;
@@ -46,13 +47,20 @@ pub use table::MODULES;
 pub struct Task {
     /// Its name in [`MODULES`].
     pub module: String,
-    /// The name that the task has used, for messages.
+    /// The name that the task has used, for messages and the log.
     pub called_as: Option<String>,
     pub args: Map<String, Value>,
     pub check_mode: bool,
     pub diff: bool,
-    pub no_log: bool,
+    /// `None` keeps the task out of the host's log.
+    pub log: Option<log::Settings>,
     pub verbosity: u8,
+}
+
+impl Task {
+    fn name(&self) -> &str {
+        self.called_as.as_deref().unwrap_or(&self.module)
+    }
 }
 
 /// The way to the controller, for file contents.

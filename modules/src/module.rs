@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use crate::Type;
 use crate::args::{self, Arg, Param, Rule};
 use crate::host::paths;
-use crate::report::{Failure, Report, Result};
+use crate::log::{Call, LOGGED_KEY, Log};
+use crate::report::{Failure, Report, Result, UNSUPPORTED_KEY};
 use crate::{Link, Task};
 use crate::{files, python};
 
@@ -26,12 +27,20 @@ pub trait Module: Arg {
     /// The order of Ansible's result, for [`Report::in_order`].
     const RESULT_ORDER: &str = "*";
 
+    /// The order in which Ansible declares the options, unless it is that of `args!`. It shows in the host's log.
+    const OPTION_ORDER: &str = "";
+
     /// What [`Module::check_support`] refuses, for the manual.
     const HANDS_OVER: &str = "";
 
     /// Refuses, with [`Failure::unsupported`], what only Ansible's module can do on this host.
     fn check_support(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// Writes the call to the host's log. A module that does an action's work writes that action's calls instead.
+    fn log(&self, call: &Call, context: &Context) {
+        context.log_call(call);
     }
 
     /// Observes the host and decides what to change.
@@ -89,7 +98,9 @@ pub enum Aim {
 pub struct Context<'a> {
     pub check_mode: bool,
     pub diff: bool,
+    task: &'a Task,
     aim: Aim,
+    log: Option<Log<'a>>,
     warnings: RefCell<Vec<String>>,
     link: RefCell<&'a mut dyn Link>,
 }
@@ -101,6 +112,45 @@ impl Context<'_> {
         match self.aim {
             Aim::Perform => module.plan(self)?.carry_out(self),
             Aim::Enquire => Ok(Report::default()),
+        }
+    }
+
+    /// The task's arguments as they were before they were validated.
+    pub fn given_args(&self) -> &Map<String, Value> {
+        &self.task.args
+    }
+
+    pub fn log_call(&self, call: &Call) {
+        self.write_log(|log| log.write_call(call));
+    }
+
+    /// Logs a call that Ansible's action would make of a built-in module, for work that this module does itself.
+    pub fn log_step(&self, module: &str, args: impl IntoIterator<Item = (String, Value)>) {
+        let Some(spec) = self.log.as_ref().and(crate::find(module)) else { return };
+        let options = spec.options();
+        let mut args = Map::from_iter(args);
+
+        // Ansible, too, logs no call whose arguments are wrong.
+        if args::complete(&options, &[], &mut args, self).is_ok() {
+            self.log_call(&Call { name: &format!("ansible.legacy.{module}"), options: &options, args: &args });
+        }
+    }
+
+    /// The step by which Ansible's actions look at a path.
+    pub fn log_stat(&self, path: &str, follow: bool, get_checksum: bool) {
+        let args = report! {
+            "path": path, "follow": follow, "get_checksum": get_checksum, "get_size": false, "checksum_algorithm": "sha1",
+        };
+        self.log_step("stat", args);
+    }
+
+    pub fn log_remark(&self, remark: &str) {
+        self.write_log(|log| log.write_remark(self.task.name(), remark));
+    }
+
+    fn write_log(&self, write: impl FnOnce(&Log) -> io::Result<()>) {
+        if self.log.as_ref().is_some_and(|log| write(log).is_err()) {
+            self.warn("The host's log is not taking messages, so a task is missing from it.");
         }
     }
 
@@ -149,7 +199,7 @@ pub struct Spec {
 type Chooser = fn(&mut Map<String, Value>, &Context) -> Result<&'static Spec>;
 
 enum Work {
-    Own(fn(&Map<String, Value>, &Context) -> Result<Report>),
+    Own(fn(&Call, &Context) -> Result<Report>),
     Delegated(Chooser),
 }
 
@@ -159,12 +209,16 @@ impl Spec {
             name,
             hands_over: M::HANDS_OVER,
             versions: None,
-            options: args::options::<M>,
+            options: || args::in_order(args::options::<M>(), M::OPTION_ORDER),
             rules: M::RULES,
             supports_check_mode: M::SUPPORTS_CHECK_MODE,
-            work: Work::Own(|args, context| {
-                let outcome = context.perform(&M::read("", args));
-                outcome
+            work: Work::Own(|call, context| {
+                let module = M::read("", call.args);
+                // A task that is handed over is logged by the module that takes it.
+                module.check_support()?;
+                module.log(call, context);
+                context
+                    .perform(&module)
                     .map(|report| report.in_order(M::RESULT_ORDER))
                     .map_err(|failure| failure.in_order(M::RESULT_ORDER))
             }),
@@ -189,17 +243,26 @@ impl Spec {
         }
     }
 
-    /// The native module among `known` that the option `use` names, or else `detect`.
+    /// The native module among `known` that the option `use` names, or else `detect`. Ansible's action gathers a fact for
+    /// that, by calling `setup` with `gathering`.
     pub(crate) fn backend(
         args: &mut Map<String, Value>,
         known: &[&str],
         detect: fn() -> String,
+        gathering: Report,
+        context: &Context,
     ) -> Result<&'static Self> {
         let asked = args.shift_remove("use").map(|name| python::str(&name).to_lowercase());
-        let name = asked.filter(|name| name != "auto").unwrap_or_else(detect);
+        let asked = asked.filter(|name| name != "auto");
+        let name = asked.clone().unwrap_or_else(detect);
         let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
         let backend = crate::find(short).filter(|_| known.contains(&short));
-        backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")))
+        let backend = backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")))?;
+
+        if asked.is_none() {
+            context.log_step("setup", gathering);
+        }
+        Ok(backend)
     }
 
     /// Whether the module wants [`PYTHON_OPTION`].
@@ -221,17 +284,21 @@ impl Spec {
         let context = Context {
             check_mode: task.check_mode,
             diff: task.diff,
+            task,
             aim,
+            log: task.log.as_ref().filter(|_| matches!(aim, Aim::Perform)).map(Log::new),
             warnings: RefCell::default(),
             link: RefCell::new(link),
         };
         let (mut args, mut secrets) = (task.args.clone(), Vec::new());
-        let mut report = self
-            .call(task.called_as.as_deref().unwrap_or(self.name), &mut args, &mut secrets, &context)
-            .unwrap_or_else(Failure::into_report);
+        let mut report = self.call(task.name(), &mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
         // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
         if args.get(files::delivery::OPTION).is_none_or(Value::is_null) {
             files::describe_path(&mut report);
+        }
+
+        if report.get(UNSUPPORTED_KEY).is_some() && context.log.as_ref().is_some_and(Log::has_written) {
+            report.set(LOGGED_KEY, true);
         }
 
         // Options that tine's own actions add are no part of the call that the user wrote.
@@ -275,7 +342,7 @@ impl Spec {
             let message = format!("remote module ({name}) does not support check mode");
             return Ok(report!("skipped": true, "msg": message));
         }
-        execute(args, context)
+        execute(&Call { name, options: &options, args }, context)
     }
 }
 

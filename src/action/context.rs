@@ -1,6 +1,6 @@
 //! What an action may use: its arguments, the task's variables, the host, and the controller.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub pool: &'a Pool,
     /// Filled when it is first needed.
     pub way: OnceCell<Way>,
+    /// Set when a native module has logged its call, and only then found that it must hand the task over.
+    pub is_logged: Cell<bool>,
     pub controller: &'a dyn Controller,
 }
 

@@ -8,6 +8,7 @@ use tine_modules::Algorithm;
 
 use super::source::digest;
 use super::{Context, Outcome};
+use crate::config::Setting;
 use crate::connection::ModuleCall;
 use crate::dict;
 use crate::error::{Error, Result};
@@ -29,7 +30,9 @@ pub fn fetch(context: &Context) -> Result<Outcome> {
     let dest = destination(context, &src, &dest)?;
     let known = dest.is_file().then(|| digest(Algorithm::Sha1, &dest)).transpose()?;
     let mut download = tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
-    let call = context.module_call("fetch", &dict! { "src" => src.clone(), "_tine_checksum" => known })?;
+    let becomes = context.setting(Setting::Become)?.is_truthy();
+    let args = dict! { "src" => src.clone(), "_tine_checksum" => known, "_tine_become" => becomes };
+    let call = context.module_call("fetch", &args)?;
     let answer = context.run(ModuleCall { download: Some(&mut download), ..call })?;
     if answer.has_failed() {
         return Ok(missing(context, &src, answer));

@@ -31,6 +31,9 @@ impl Context<'_> {
         event::verbose(3, format_args!("Using module file {}", file.display()));
         let mut args = args.clone();
         self.internal_args(name)?.iter().for_each(|(name, value)| args.set_default(&name.to_text(), value));
+        if self.is_logged.get() {
+            args.insert("_ansible_no_log", true);
+        }
         let mut call = self.call(name, &args)?;
         match &*python::code_of(file, self.loader())? {
             Code::Python { name, shebang, core, own } => {
@@ -63,16 +66,15 @@ impl Context<'_> {
 
     /// What every module is told besides its arguments.
     fn internal_args(&self, name: &str) -> Result<Dict> {
-        let facility = self.settings.variables.variable("ansible_syslog_facility")?;
         Ok(dict! {
             "_ansible_check_mode" => self.check_mode,
-            "_ansible_no_log" => self.no_log || self.setting(Setting::NoTargetSyslog)?.is_truthy(),
+            "_ansible_no_log" => !self.logs_on_host()?,
             "_ansible_debug" => false,
             "_ansible_diff" => self.diff,
             "_ansible_verbosity" => self.config().get(Setting::Verbosity),
             "_ansible_version" => ANSIBLE_VERSION,
             "_ansible_module_name" => name,
-            "_ansible_syslog_facility" => facility.as_ref().unwrap_or(self.config().get(Setting::SyslogFacility)),
+            "_ansible_syslog_facility" => self.syslog_facility()?,
             "_ansible_selinux_special_fs" => self.config().get(Setting::SelinuxSpecialFs),
             "_ansible_socket" => Value::None,
             "_ansible_shell_executable" => self.setting(Setting::Executable)?,

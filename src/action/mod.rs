@@ -14,6 +14,7 @@ mod facts;
 mod fetch;
 mod foreign;
 mod gathering;
+mod host_log;
 mod include_vars;
 mod interpreter;
 mod inventory;

@@ -68,6 +68,7 @@ impl Context<'_> {
         event::verbose(3, format_args!("Using the native {module} module"));
         let mut call = self.call(module, args)?;
         call.live = self.live_output();
+        call.task.log = self.host_log()?;
         if tine_modules::find(module).is_some_and(tine_modules::Spec::concerns_python)
             && let Some(python) = self.known_python()?
         {
@@ -84,7 +85,7 @@ impl Context<'_> {
             args: args.iter().map(|(name, value)| (name.to_string(), value.into())).collect(),
             check_mode: self.check_mode,
             diff: self.diff,
-            no_log: self.no_log,
+            log: None,
             verbosity: event::verbosity(),
         };
         let job = |seconds| Ok::<_, Error>(AsyncJob { seconds, folder: self.setting(Setting::AsyncDir)?.to_string() });
@@ -112,6 +113,9 @@ impl Context<'_> {
         // Ansible's action makes the diff of a copy itself, so there that is no module's result and may hold any bytes.
         let is_delivery = call.task.args.contains_key(tine_modules::delivery::OPTION);
         let (mut outcome, python) = reply::read(&self.pool.run_module(target, call)?)?;
+        if outcome.data.remove(tine_modules::log::LOGGED_KEY).is_some() {
+            self.is_logged.set(true);
+        }
         if outcome.unsupported.is_none() && !is_delivery {
             codec::refuse_surrogates(&outcome.data.clone().into(), self.config())?;
         }

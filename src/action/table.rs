@@ -86,6 +86,7 @@ impl Action {
 
     /// Runs it natively, or as ansible-core's own where the result would not be the same otherwise.
     pub fn run(&self, context: &Context) -> Result<Outcome> {
+        context.is_logged.set(false);
         if self.reach != Reach::Host && context.action.action_file.is_none() {
             return (self.run)(context);
         }

@@ -29,6 +29,8 @@ pub fn template(context: &Context) -> Result<Outcome> {
         return Ok(Outcome::refused("src and dest are required"));
     };
     let mut args = context.args.clone();
+    // Ansible's action adds it, which shows in the order of the host's log.
+    args.insert("follow", context.is_set("follow", false));
     let syntax = take_syntax(&mut args)?;
     let encoding = args.remove("output_encoding").filter(|name| name.is_truthy()).map(|name| name.to_string());
     let path = context.find("templates", &src)?;

@@ -13,6 +13,7 @@ use crate::files::attributes::Attributes;
 use crate::files::write::private_folder;
 use crate::host::paths;
 use crate::host::process::Program;
+use crate::log::Call;
 use crate::module::{Context, Module, Plan};
 use crate::network::download;
 use crate::pattern::Glob;
@@ -52,8 +53,28 @@ struct Survey {
 }
 
 impl Module for Unarchive {
+    const OPTION_ORDER: &str = "src dest remote_src creates list_files keep_newer exclude include extra_opts \
+        validate_certs io_buffer_size copy decrypt";
     const RESULT_ORDER: &str = "handler dest src extract_results changed *";
     const RULES: &[Rule] = &[Rule::Exclusive(&["include", "exclude"])];
+
+    /// Ansible's action looks at the destination, and sends the archive under a name of its own.
+    fn log(&self, _: &Call, context: &Context) {
+        if self.creates.given().is_some_and(paths::exists) {
+            return;
+        }
+        context.log_stat(&self.dest, true, true);
+        if !paths::is_dir(&self.dest) {
+            return;
+        }
+
+        let mut args = context.given_args().clone();
+        args.retain(|name, _| !["copy", "decrypt"].contains(&name.as_str()));
+        if !self.remote_src {
+            args.insert("src".into(), "source".into());
+        }
+        context.log_step("unarchive", args);
+    }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         if let Some(path) = self.creates.given().filter(|path| paths::exists(path)) {

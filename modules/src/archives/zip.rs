@@ -4,13 +4,14 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
-use chrono::{Local, NaiveDateTime};
+use chrono::NaiveDateTime;
 use nix::unistd::{getgid, getuid};
 
 use super::{Survey, Unarchive, any_of};
 use crate::args::Given;
 use crate::files::attributes::{gid_of, uid_of};
 use crate::files::mode;
+use crate::host::clock::Zone;
 use crate::host::process::{Program, ask, which};
 use crate::report::{Failure, Result};
 
@@ -31,7 +32,9 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
     let (is_included, is_excluded) = (any_of(&options.include), any_of(&options.exclude));
     let is_wanted =
         |member: &Member| (options.include.is_empty() || is_included(member.name)) && !is_excluded(member.name);
-    let listed: Option<Vec<Member>> = details.lines().zip(checksums.lines()).map(Member::parse).collect();
+    let zone = Zone::local();
+    let lines = details.lines().zip(checksums.lines());
+    let listed: Option<Vec<Member>> = lines.map(|lines| Member::parse(lines, &zone)).collect();
     let listed = listed
         .filter(|listed| !listed.is_empty())
         .ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
@@ -65,7 +68,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
 
 impl<'a> Member<'a> {
     /// From a line of `unzip -Z -T -s` and the same member's line of `unzip -v`.
-    fn parse((details, verbose): (&'a str, &str)) -> Option<Self> {
+    fn parse((details, verbose): (&'a str, &str), zone: &Zone) -> Option<Self> {
         let [permissions, _, _, size, _, _, time, ..] = details.split_whitespace().collect::<Vec<_>>()[..] else {
             return None;
         };
@@ -85,8 +88,7 @@ impl<'a> Member<'a> {
             _ => 0o666 & !mode::current_umask(),
         };
         let time = NaiveDateTime::parse_from_str(time, "%Y%m%d.%H%M%S").ok();
-        let modified =
-            time.and_then(|time| time.and_local_timezone(Local).earliest()).map_or(0, |time| time.timestamp());
+        let modified = time.map_or(0, |time| zone.timestamp_of(time));
         let checksum = u32::from_str_radix(verbose.split_whitespace().nth(6)?, 16).ok()?;
         Some(Self { name, kind, mode, size: size.parse().ok()?, modified, checksum })
     }

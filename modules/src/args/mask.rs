@@ -1,4 +1,4 @@
-//! Keeps the values of `no_log` options out of a result.
+//! Keeps the values of `no_log` options out of a result and out of the log.
 
 use serde_json::{Map, Value};
 
@@ -31,8 +31,14 @@ pub fn mask(value: &mut Value, secrets: &[String]) {
         Value::Number(number) if secrets.iter().any(|secret| number.to_string().contains(secret)) => {
             *value = HIDDEN.into();
         }
-        Value::String(text) if secrets.contains(text) => *text = HIDDEN.into(),
-        Value::String(text) => secrets.iter().for_each(|secret| *text = text.replace(secret, "********")),
+        Value::String(text) => *text = mask_text(std::mem::take(text), secrets),
         _ => {}
     }
+}
+
+pub fn mask_text(text: String, secrets: &[String]) -> String {
+    if secrets.contains(&text) {
+        return HIDDEN.into();
+    }
+    secrets.iter().fold(text, |text, secret| text.replace(secret, "********"))
 }

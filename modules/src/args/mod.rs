@@ -8,8 +8,8 @@ mod validate;
 use serde_json::{Map, Value};
 
 pub use coerce::coerce;
-pub use mask::{mask, secrets};
-pub use validate::{Rule, validate};
+pub use mask::{mask, mask_text, secrets};
+pub use validate::{Rule, complete, validate};
 
 /// Declares a struct whose fields are a module's options.
 ///
@@ -19,7 +19,7 @@ pub use validate::{Rule, validate};
 macro_rules! args {
     ($(#[$doc:meta])* $vis:vis struct $name:ident {
         $($(#[$attribute:ident $(($($word:literal),*))?])* $field_vis:vis $field:ident: $type:ty $(= $default:expr)?,)*
-    } $(without_effect { $($idle:ident: $idle_type:ty $(= $idle_default:expr)?,)* })?) => {
+    } $(without_effect { $($(#[$idle_attribute:ident])* $idle:ident: $idle_type:ty $(= $idle_default:expr)?,)* })?) => {
         $(#[$doc])*
         #[derive(Clone, Default)]
         $vis struct $name { $($field_vis $field: $type,)* }
@@ -34,6 +34,7 @@ macro_rules! args {
                 )*
                 $($(
                     let param = $crate::args::Param::new(stringify!($idle))
+                        $(.$idle_attribute())*
                         $(.defaults_to(serde_json::json!($idle_default)))?;
                     <$idle_type>::declare(param, options);
                 )*)?
@@ -104,6 +105,7 @@ pub struct Param {
     pub aliases: &'static [&'static str],
     pub choices: &'static [&'static str],
     pub no_log: bool,
+    pub(crate) is_of_action: bool,
     fallback: &'static [&'static str],
 }
 
@@ -119,6 +121,7 @@ impl Param {
             aliases: &[],
             choices: &[],
             no_log: false,
+            is_of_action: false,
             fallback: &[],
         }
     }
@@ -138,6 +141,11 @@ impl Param {
 
     pub(crate) fn no_log(self) -> Self {
         Self { no_log: true, ..self }
+    }
+
+    /// In Ansible only the action has this option, so the host's log does not show it.
+    pub(crate) fn of_action(self) -> Self {
+        Self { is_of_action: true, ..self }
     }
 
     /// Takes the value from an environment variable when the task gives none.
@@ -160,6 +168,15 @@ pub fn option_name(field: &'static str) -> &'static str {
 pub fn options<A: Arg>() -> Vec<Param> {
     let mut options = Vec::new();
     A::declare(Param::new(""), &mut options);
+    options
+}
+
+/// Sorts options as in a list of names. Those that it lacks go last.
+pub fn in_order(mut options: Vec<Param>, order: &str) -> Vec<Param> {
+    if !order.is_empty() {
+        let names: Vec<&str> = order.split(' ').collect();
+        options.sort_by_cached_key(|option| names.iter().position(|name| *name == option.name).unwrap_or(names.len()));
+    }
     options
 }
 

@@ -21,13 +21,23 @@ pub enum Rule {
     RequiredBy(&'static str, Names),
 }
 
-/// Leaves `args` with every option present, under its own name and of its own type.
 pub fn validate(module: &str, options: &[Param], rules: &[Rule], args: &mut Args, context: &Context) -> Result<()> {
+    complete(options, rules, args, context)?;
+    check_known(module, options, args)
+}
+
+/// Leaves `args` with every option present, under its own name and of its own type. The order in which they are added
+/// is Ansible's, and shows in the host's log.
+pub fn complete(options: &[Param], rules: &[Rule], args: &mut Args, context: &Context) -> Result<()> {
+    for option in options {
+        if let Some(value) = option.fallback.iter().find_map(|name| std::env::var(name).ok()) {
+            args.entry(option.name).or_insert(value.into());
+        }
+    }
     resolve_aliases(options, args, context);
     check_exclusive(rules, args)?;
     for option in options {
-        let fallback = option.fallback.iter().find_map(|name| std::env::var(name).ok()).map(Value::from);
-        if let Some(default) = fallback.or_else(|| option.default.clone()) {
+        if let Some(default) = option.default.clone() {
             args.entry(option.name).or_insert(default);
         }
     }
@@ -44,7 +54,7 @@ pub fn validate(module: &str, options: &[Param], rules: &[Rule], args: &mut Args
     for option in options {
         args.entry(option.name).or_insert(Value::Null);
     }
-    check_known(module, options, args)
+    Ok(())
 }
 
 fn resolve_aliases(options: &[Param], args: &mut Args, context: &Context) {

@@ -2,10 +2,11 @@
 
 use std::env;
 
-use chrono::{DateTime, Local};
+use chrono::{DateTime, FixedOffset};
 use serde_json::{Value, json};
 
 use crate::args::{Given, Rule};
+use crate::host::clock::Zone;
 use crate::host::process::Program;
 use crate::host::{locale, paths};
 use crate::module::{Context, Module, Plan};
@@ -107,9 +108,10 @@ impl Command {
         for (name, locale) in locale::corrections() {
             program = program.env(name, locale);
         }
-        let start = Local::now();
+        let zone = Zone::local();
+        let start = zone.now();
         let mut output = program.run_watched(&|is_stderr, output| context.show(is_stderr, output))?;
-        report.merge(timing(start, Local::now()));
+        report.merge(timing(start, zone.now()));
         if self.strip_empty_ends {
             for text in [&mut output.stdout, &mut output.stderr] {
                 text.truncate(text.trim_end_matches(['\r', '\n']).len());
@@ -120,8 +122,8 @@ impl Command {
     }
 }
 
-fn timing(start: DateTime<Local>, end: DateTime<Local>) -> Report {
-    let show = |time: DateTime<Local>| time.format("%F %T%.6f").to_string();
+fn timing(start: DateTime<FixedOffset>, end: DateTime<FixedOffset>) -> Report {
+    let show = |time: DateTime<FixedOffset>| time.format("%F %T%.6f").to_string();
     let taken = (end - start).to_std().unwrap_or_default();
     let seconds = taken.as_secs();
     let delta = format!("{}:{:02}:{:02}.{:06}", seconds / 3600, seconds / 60 % 60, seconds % 60, taken.subsec_micros());

@@ -2,12 +2,13 @@
 
 use std::env;
 
-use chrono::{Datelike, Local, TimeZone, Utc};
+use chrono::{Datelike, TimeZone, Utc};
 use nix::unistd::{geteuid, getgid, getuid};
 
 use super::Survey;
 use crate::host::accounts::User;
-use crate::host::{clock, locale, paths};
+use crate::host::clock::Zone;
+use crate::host::{locale, paths};
 use crate::report::Report;
 
 const LOCAL_FORMATS: &[(&str, &str)] = &[
@@ -30,16 +31,17 @@ const LOCAL_FORMATS: &[(&str, &str)] = &[
 ];
 
 pub(super) fn date_time(_: &Survey) -> Report {
-    let now = Local::now();
-    let zone_in = |month| clock::zone_at(Utc.with_ymd_and_hms(now.year(), month, 1, 0, 0, 0).single()?.timestamp());
+    let zone = Zone::local();
+    let now = zone.now();
+    let start_of = |month| Some(Utc.with_ymd_and_hms(now.year(), month, 1, 0, 0, 0).single()?.timestamp());
     // Summer time is further east, in whichever half of the year it falls.
-    let summer = zone_in(1).max(zone_in(7));
+    let summer = [1, 7].into_iter().filter_map(start_of).max_by_key(|time| zone.offset_at(*time));
     let facts: Report = LOCAL_FORMATS.iter().map(|(name, format)| (name, now.format(format).to_string())).collect();
     let facts = facts.and(report! {
         "iso8601_micro": now.to_utc().format("%FT%T%.6fZ").to_string(),
         "iso8601": now.to_utc().format("%FT%TZ").to_string(),
-        "tz": clock::zone_at(now.timestamp()).map(|(_, name)| name),
-        "tz_dst": summer.map(|(_, name)| name),
+        "tz": zone.name_at(now.timestamp()),
+        "tz_dst": summer.map(|time| zone.name_at(time)),
     });
     report!("date_time": facts.in_order("* iso8601_micro iso8601 iso8601_basic iso8601_basic_short tz tz_dst tz_offset"))
 }

@@ -28,6 +28,7 @@ args! {
 }
 
 impl Module for Assemble {
+    const OPTION_ORDER: &str = "src delimiter dest backup remote_src regexp ignore_hidden validate decrypt";
     const RESULT_ORDER: &str = "src dest checksum md5sum changed msg *";
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {

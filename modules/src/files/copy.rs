@@ -15,12 +15,14 @@ use super::{describe_path, mode};
 use crate::args::Given;
 use crate::host::digest::{Algorithm, Summing};
 use crate::host::paths;
+use crate::log::Call;
 use crate::module::{Context, Module, Plan};
 use crate::report::{AtPath, Report, Result};
 
 args! {
     pub struct Copy {
         #[path] pub src: Option<String>,
+        pub _original_basename: Option<String>,
         pub _tine_delivery: Option<Delivery>,
         #[path] pub dest: String,
         pub backup: bool = false,
@@ -33,9 +35,9 @@ args! {
         pub attributes: Attributes,
     }
     without_effect {
-        content: Option<String>,
+        #[no_log] content: Option<String>,
         remote_src: bool = false,
-        decrypt: bool = true,
+        #[of_action] decrypt: bool = true,
     }
 }
 
@@ -46,6 +48,16 @@ pub(super) enum Source<'a> {
 }
 
 impl Module for Copy {
+    const OPTION_ORDER: &str = "src _original_basename content dest backup force validate directory_mode remote_src \
+        local_follow checksum follow";
+
+    /// A delivery is logged file by file.
+    fn log(&self, call: &Call, context: &Context) {
+        if self._tine_delivery.is_none() {
+            context.log_call(call);
+        }
+    }
+
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         if let Some(delivery) = &self._tine_delivery {
             // Each file gets its own copy of the options, which must not hold the list of all files.
@@ -77,7 +89,7 @@ impl Copy {
         let mut report = self.identify(source)?;
         let (origin, name) = match source {
             Source::Parcel(parcel) => (parcel.name.as_str(), parcel.name.as_str()),
-            Source::OnHost(path) => (path, paths::basename(path)),
+            Source::OnHost(path) => (path, self._original_basename.given().unwrap_or(paths::basename(path))),
         };
         let mut dest = if self.dest.contains('/') { self.dest.clone() } else { format!("./{}", self.dest) };
         if dest.ends_with('/') {

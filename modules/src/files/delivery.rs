@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::copy::{Copy, Source};
+use super::delivery_log::DeliveryLog;
 use super::file::appears_binary;
 use super::{File, State, describe_path};
 use crate::args::{Plain, Type};
@@ -65,28 +66,32 @@ struct Destination {
 impl Delivery {
     /// A diff in the result has only its `before` half, and `after_header`: the action knows the rest.
     pub(super) fn unpack(&self, copy: &Copy, context: &Context) -> Result<Report> {
+        let log = DeliveryLog { delivery: self, copy, context };
         let (mut changed, mut last) = (false, None);
         let mut note = |report: Option<Report>| {
             changed |= report.as_ref().is_some_and(Report::changed);
             last = report.or(last.take());
         };
         for batch in self.files.chunks(BATCH) {
-            let found = batch.iter().map(|parcel| self.look(parcel, copy)).collect::<Result<Vec<_>>>()?;
+            let found = batch.iter().map(|parcel| self.look(parcel, copy, &log)).collect::<Result<Vec<_>>>()?;
             let stale = batch.iter().zip(&found).filter(|(_, it)| !it.is_current && (copy.force || !it.is_taken));
             let wanted = stale.filter(|(parcel, _)| parcel.size <= SMALL && !context.check_mode);
             context.fetch_ahead(wanted.map(|(parcel, _)| parcel.name.clone()).collect()).at(&copy.dest)?;
             for (parcel, found) in batch.iter().zip(found) {
-                note(self.place(parcel, found, copy, context)?);
+                note(self.place(parcel, found, &log)?);
             }
         }
         for folder in &self.folders {
             let attributes = copy.attributes.with_mode(copy.directory_mode.clone());
-            note(Some(context.perform(&File::new(paths::join(&copy.dest, folder), State::Directory, attributes))?));
+            let path = paths::join(&copy.dest, folder);
+            log.folder(&path);
+            note(Some(context.perform(&File::new(path, State::Directory, attributes))?));
         }
         for (name, target) in &self.links {
             let attributes = copy.attributes.with_mode(copy.attributes.mode.clone().filter(|mode| mode != "preserve"));
             let link = File::new(paths::join(&copy.dest, name), State::Link, attributes);
             let follow = self.folders.is_empty();
+            log.link(&link.path, target);
             note(Some(context.perform(&File { src: Some(target.clone()), force: true, follow, ..link })?));
         }
         let Some(mut report) = last.filter(|_| self.files.len() == 1) else {
@@ -99,16 +104,17 @@ impl Delivery {
         Ok(report)
     }
 
-    fn follows_links(&self, copy: &Copy) -> bool {
+    pub(super) fn follows_links(&self, copy: &Copy) -> bool {
         copy.follow && self.folders.is_empty()
     }
 
-    fn look(&self, parcel: &Parcel, copy: &Copy) -> Result<Destination> {
+    fn look(&self, parcel: &Parcel, copy: &Copy, log: &DeliveryLog) -> Result<Destination> {
         let look = |path: &str| {
             if self.follows_links(copy) { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() }
         };
         let is_folder = copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
         if self.is_content && (is_folder || paths::is_dir(&copy.dest)) {
+            log.look(&copy.dest);
             return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
         let path = if is_folder { paths::join(&copy.dest, &parcel.name) } else { copy.dest.clone() };
@@ -121,8 +127,10 @@ impl Delivery {
     }
 
     /// `None` when the file is there and `force` is off.
-    fn place(&self, parcel: &Parcel, found: Destination, copy: &Copy, context: &Context) -> Result<Option<Report>> {
+    fn place(&self, parcel: &Parcel, found: Destination, log: &DeliveryLog) -> Result<Option<Report>> {
+        let DeliveryLog { copy, context, .. } = *log;
         let Destination { path, is_taken, is_current } = found;
+        log.look(&path);
         if is_taken && !copy.force {
             return Ok(None);
         }
@@ -130,17 +138,19 @@ impl Delivery {
         let mut report = report!("diff": []);
         // Ansible never finds an assembled file current before it has tried to copy it.
         if is_current && !self.is_assembled {
+            log.keep(parcel, &path);
             report.merge(context.perform(&File::new(path, State::File, attributes))?);
             describe_path(&mut report);
             return Ok(Some(report.with("checksum", &parcel.checksum)));
         }
         if context.diff && self.files.len() == 1 {
-            let half = self.old_half_of_diff(&path).with("after_header", &path);
+            let half = self.old_half_of_diff(&path, context).with("after_header", &path);
             report.set("diff", if self.is_assembled { half.into() } else { json!([half]) });
         }
         if context.check_mode && !self.is_assembled {
             return Ok(Some(report.with("changed", true)));
         }
+        log.write(parcel, &path);
         let report = report.with("checksum", &parcel.checksum);
         match (Copy { follow, attributes, ..copy.clone() }).place(Source::Parcel(parcel), context) {
             Ok(placed) => Ok(Some(report.and(placed).in_order("diff dest src md5sum *"))),
@@ -148,7 +158,8 @@ impl Delivery {
         }
     }
 
-    fn old_half_of_diff(&self, path: &str) -> Report {
+    fn old_half_of_diff(&self, path: &str, context: &Context) -> Report {
+        context.log_step("file", report!("path": path, "_diff_peek": true));
         let Ok(found) = fs::metadata(path) else { return report!("before": "") };
         if !found.is_file() {
             Report::default()
@@ -157,6 +168,7 @@ impl Delivery {
         } else if (1..found.len()).contains(&self.max_diff_size) {
             report!("dst_larger": self.max_diff_size)
         } else {
+            context.log_step("slurp", report!("path": path));
             report!("before_header": path, "before": paths::read_verbatim(path))
         }
     }

@@ -6,6 +6,7 @@ pub mod attributes;
 mod copy;
 pub mod copy_tree;
 pub mod delivery;
+mod delivery_log;
 pub mod edit;
 mod file;
 mod find;

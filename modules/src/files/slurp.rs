@@ -4,8 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use nix::unistd::AccessFlags;
 
 use crate::host::digest::Algorithm;
+use crate::host::paths;
+use crate::log::Call;
 use crate::module::{Context, Module, Plan};
 use crate::python;
 use crate::report::{AtPath, Failure, Result};
@@ -28,10 +31,21 @@ args! {
     pub struct Fetch {
         #[path] src: String,
         _tine_checksum: Option<String>,
+        _tine_become: bool = false,
     }
 }
 
 impl Module for Fetch {
+    /// Ansible's action downloads the file without a module if it can.
+    fn log(&self, _: &Call, context: &Context) {
+        if !self._tine_become {
+            context.log_stat(&self.src, true, true);
+        }
+        if self._tine_become || !paths::is_file(&self.src) || !paths::permits(&self.src, AccessFlags::R_OK) {
+            context.log_step("slurp", report!("src": self.src));
+        }
+    }
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let path = &self.src;
         let checksum = File::open(path).and_then(|file| Algorithm::Sha1.of(file));

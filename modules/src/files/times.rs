@@ -5,12 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use chrono::format::{Parsed, StrftimeItems, parse};
-use chrono::{Local, TimeZone};
 use nix::fcntl::AT_FDCWD;
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
 
 use super::attributes::Differences;
+use crate::host::clock::Zone;
 use crate::host::{clock, paths};
 use crate::module::Context;
 use crate::report::{AtPath, Failure, Result};
@@ -70,7 +70,7 @@ fn local_time(text: &str, format: &str) -> Option<i64> {
     }
     parsed.set_minute(0).ok();
     let time = parsed.to_naive_date().ok()?.and_time(parsed.to_naive_time().ok()?);
-    Some(Local.from_local_datetime(&time).earliest()?.timestamp())
+    Some(Zone::local().timestamp_of(time))
 }
 
 /// A time as Python's `stat` gives it.

@@ -11,6 +11,7 @@ use tempfile::{Builder, NamedTempFile, TempDir};
 
 use super::attributes::Attributes;
 use super::{mode, selinux};
+use crate::host::clock::Zone;
 use crate::host::process::{Output, Program};
 use crate::host::{inode, paths};
 use crate::module::Context;
@@ -175,7 +176,7 @@ pub fn copy_metadata(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Keeps a dated copy beside a file, and returns its name.
 pub fn back_up(path: &str, context: &Context) -> Result<String> {
-    let backup = format!("{path}.{}.{}", std::process::id(), chrono::Local::now().format("%F@%T~"));
+    let backup = format!("{path}.{}.{}", std::process::id(), Zone::local().now().format("%F@%T~"));
     if context.check_mode {
         return Ok(backup);
     }

@@ -33,6 +33,9 @@ args! {
 }
 
 impl Module for GetUrl {
+    const OPTION_ORDER: &str = "url force http_agent use_proxy validate_certs url_username url_password \
+        force_basic_auth client_cert client_key use_gssapi dest backup checksum timeout \
+        headers tmp_dest unredirected_headers decompress ciphers use_netrc";
     const RESULT_ORDER: &str = "msg status_code changed checksum_dest checksum_src dest elapsed url src md5sum *";
     const HANDS_OVER: &str = Client::HANDS_OVER;
 

@@ -50,6 +50,10 @@ args! {
 }
 
 impl Module for Uri {
+    const OPTION_ORDER: &str = "url force http_agent use_proxy validate_certs url_username url_password \
+        force_basic_auth client_cert client_key use_gssapi follow_redirects dest body \
+        body_format src method return_content creates removes status_code timeout headers \
+        unix_socket remote_src ca_path unredirected_headers decompress ciphers use_netrc";
     const RESULT_ORDER: &str = "content redirected url status * cookies_string cookies msg elapsed changed json";
     const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
     const SUPPORTS_CHECK_MODE: bool = false;

@@ -21,6 +21,7 @@ use crate::module::{Context, Spec};
 use crate::report::Result;
 
 /// `package`: the module for the host's package manager.
-pub fn choose(args: &mut Map<String, Value>, _: &Context) -> Result<&'static Spec> {
-    Spec::backend(args, &["apt"], managers::package_manager)
+pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'static Spec> {
+    let gathering = report!("filter": "ansible_pkg_mgr", "gather_subset": "!all");
+    Spec::backend(args, &["apt"], managers::package_manager, gathering, context)
 }

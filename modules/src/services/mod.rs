@@ -33,7 +33,9 @@ impl State {
 
 /// `service`: the module for the host's service manager.
 pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'static Spec> {
-    let backend = Spec::backend(args, &["systemd", "systemd_service", "sysvinit"], managers::service_manager)?;
+    let known = ["systemd", "systemd_service", "sysvinit"];
+    let gathering = report!("gather_subset": "!all", "filter": "ansible_service_mgr");
+    let backend = Spec::backend(args, &known, managers::service_manager, gathering, context)?;
     for option in ["pattern", "runlevel", "sleep", "arguments", "args"] {
         if backend.name == "systemd" && args.shift_remove(option).is_some() {
             context.warn(format!("Ignoring \"{option}\" as it is not used in \"systemd\""));

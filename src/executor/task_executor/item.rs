@@ -221,6 +221,7 @@ impl TaskExecutor<'_> {
             settings,
             pool: &services.pool,
             way: Default::default(),
+            is_logged: Default::default(),
             controller: &*services.uplink,
         };
         if context.async_seconds.is_some() && !action.supports_async {

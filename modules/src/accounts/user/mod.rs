@@ -62,6 +62,11 @@ args! {
 }
 
 impl Module for User {
+    const OPTION_ORDER: &str = "state name uid non_unique group groups comment home shell password login_class \
+        password_expire_max password_expire_min password_expire_warn hidden seuser force \
+        remove create_home skeleton system move_home append generate_ssh_key ssh_key_bits \
+        ssh_key_type ssh_key_file ssh_key_comment ssh_key_passphrase update_password expires \
+        password_lock local profile authorization role umask password_expire_account_disable";
     const RESULT_ORDER: &str = "name state append move_home changed *";
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {

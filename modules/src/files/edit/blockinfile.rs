@@ -24,6 +24,8 @@ args! {
 }
 
 impl Module for Blockinfile {
+    const OPTION_ORDER: &str = "path state marker block insertafter insertbefore create backup validate marker_begin \
+        marker_end append_newline prepend_newline";
     const RESULT_ORDER: &str = "changed msg *";
     const RULES: &[Rule] = &[Rule::Exclusive(&["insertbefore", "insertafter"])];
 

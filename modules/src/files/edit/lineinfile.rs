@@ -23,6 +23,8 @@ args! {
 }
 
 impl Module for Lineinfile {
+    const OPTION_ORDER: &str = "path state regexp search_string line insertafter insertbefore backrefs create backup \
+        firstmatch validate";
     const RESULT_ORDER: &str = "changed found msg backup *";
     const RULES: &[Rule] = &[
         Rule::Exclusive(&["insertbefore", "insertafter"]),

@@ -21,6 +21,7 @@ args! {
 }
 
 impl Module for Replace {
+    const OPTION_ORDER: &str = "path regexp replace after before backup validate encoding";
     const RESULT_ORDER: &str = "rc * msg changed";
     const HANDS_OVER: &str = Charset::HANDS_OVER;
 

@@ -75,9 +75,12 @@ fn read_lists() -> Lists {
 }
 
 impl Module for AptRepository {
+    const OPTION_ORDER: &str = "repo state mode update_cache update_cache_retries update_cache_retry_max_delay \
+        filename install_python_apt validate_certs codename";
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let before = read_lists();
-        let after = self.edit(before.clone())?;
+        let after = self.edit(before.clone(), context)?;
         let only_in = |one: &Lists, other: &Lists| {
             one.keys().filter(|path| !other.contains_key(*path)).cloned().collect::<Vec<_>>()
         };
@@ -125,7 +128,7 @@ impl AptRepository {
         }
     }
 
-    fn edit(&self, mut lists: Lists) -> Result<Lists> {
+    fn edit(&self, mut lists: Lists, context: &Context) -> Result<Lists> {
         let source = self.source()?;
         if self.state == Presence::Absent {
             lists.values_mut().for_each(|lines| lines.retain(|line| !line.is_enabled || line.source != source));
@@ -136,10 +139,13 @@ impl AptRepository {
         if found.iter().any(|line| line.is_enabled) && Ppa::parse(&self.repo).is_some() {
             return Ok(lists);
         }
+
+        let short = Ppa::parse(&self.repo).map(|_| format!("deb {}_{}", self.repo, self.release()));
+        let name = self.filename.clone().unwrap_or_else(|| name_for(short.as_ref().unwrap_or(&source))) + ".list";
+        context.log_remark(&format!("adding source file: {source} |  | {name}"));
+
         found.iter_mut().for_each(|line| line.is_enabled = true);
         if found.is_empty() {
-            let short = Ppa::parse(&self.repo).map(|_| format!("deb {}_{}", self.repo, self.release()));
-            let name = self.filename.clone().unwrap_or_else(|| name_for(short.as_ref().unwrap_or(&source))) + ".list";
             let path = if name.contains('/') { name } else { paths::join(FOLDER, &name) };
             lists.entry(path).or_default().push(Line { is_enabled: true, source, comment: String::new() });
         }

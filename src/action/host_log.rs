@@ -1,0 +1,31 @@
+//! Whether and how a module's call is written to the host's log.
+
+use tine_modules::log;
+
+use super::Context;
+use crate::config::Setting;
+use crate::error::Result;
+use crate::value::Value;
+
+impl Context<'_> {
+    pub(super) fn logs_on_host(&self) -> Result<bool> {
+        Ok(!self.no_log && !self.setting(Setting::NoTargetSyslog)?.is_truthy())
+    }
+
+    pub(super) fn syslog_facility(&self) -> Result<Value> {
+        let given = self.settings.variables.variable("ansible_syslog_facility")?;
+        Ok(given.unwrap_or_else(|| self.config().get(Setting::SyslogFacility).clone()))
+    }
+
+    /// What a native module is told.
+    pub(super) fn host_log(&self) -> Result<Option<log::Settings>> {
+        if !self.logs_on_host()? {
+            return Ok(None);
+        }
+        Ok(Some(log::Settings {
+            facility: self.syslog_facility()?.to_string(),
+            preamble: self.setting(Setting::TargetLogInfo)?.as_str().map(String::from),
+            python: self.known_python()?.as_ref().map(Value::to_string),
+        }))
+    }
+}
