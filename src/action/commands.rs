@@ -2,9 +2,8 @@
 
 use super::{Context, Outcome, reply};
 use crate::config::Setting;
-use crate::connection::Target;
+use crate::connection::Output;
 use crate::error::Result;
-use crate::event::LiveOutput;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::{dict, event};
 
@@ -37,16 +36,10 @@ pub fn raw(context: &Context) -> Result<Outcome> {
     if let Some(shell) = context.text_arg("executable").filter(|shell| !shell.is_empty()) {
         command = format!("{shell} -c {}", crate::connection::quote(&command));
     }
-    run_without_module(context, &context.target()?, &command, None)
+    context.pool.exec(&context.target()?, &command, &[], context.timeout).map(|output| outcome_without_module(&output))
 }
 
-pub(super) fn run_without_module(
-    context: &Context,
-    target: &Target,
-    command: &str,
-    live: Option<LiveOutput>,
-) -> Result<Outcome> {
-    let output = context.pool.exec_live(target, command, &[], context.timeout, live)?;
+pub(super) fn outcome_without_module(output: &Output) -> Outcome {
     // What the next task writes must be newer than what this one wrote, and there is no runner to see to that.
     std::thread::sleep(tine_payload::LONGEST_TICK);
     let text = tine_modules::surrogates::decode;
@@ -59,7 +52,7 @@ pub(super) fn run_without_module(
     if output.rc != 0 {
         data.update(&Outcome::failed("non-zero return code").data);
     }
-    Ok(data.into())
+    data.into()
 }
 
 pub fn async_status(context: &Context) -> Result<Outcome> {

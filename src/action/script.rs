@@ -1,4 +1,8 @@
 //! `script`: sends a program to the host and runs it there. Like `raw`, it needs only a shell.
+//!
+//! The *launcher* is the line of shell that runs the program. Its arguments and environment may hold secrets, so it is
+//! in no file, and on no command line, which sudo would log. Nor can it be the command's input, or the program would
+//! get no terminal. So it goes ahead with the program, and waits in a named pipe that a `sleep` holds open.
 
 use super::source::Source;
 use super::{Context, Outcome, commands};
@@ -6,9 +10,23 @@ use crate::config::Setting;
 use crate::connection::{Output, Target, quote};
 use crate::dict;
 use crate::error::{Error, Result};
+use crate::loader::short_name;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::template::python::text::shell_quote;
 use crate::value::Str;
+
+/// How long a launcher waits for a run that may never come.
+const WAITING_SECONDS: u32 = 120;
+
+/// What the host says, and exits with, if the pipe is empty.
+const NO_LAUNCHER: &str = "tine: the launcher comes another way";
+const NO_LAUNCHER_STATUS: i32 = 125;
+
+/// Gives back what [`as_lines`] was given. It needs no end of input, which a terminal never gives.
+const READ_LINES: &str = r#"while IFS= read -r line && [ "$line" != . ]; do printf "$line"; done"#;
+
+/// Past this size, reading a program by lines takes longer than asking whether that is needed.
+const SMALL_PROGRAM: usize = 16 << 10;
 
 pub fn script(context: &Context) -> Result<Outcome> {
     context.allow_options_of("script")?;
@@ -37,15 +55,54 @@ pub fn script(context: &Context) -> Result<Outcome> {
         });
     }
     let file_name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
-    let mut launcher = String::from("tine_folder=${0%/*}\n");
+    let mut launcher = String::new();
     launcher.extend(given("chdir").map(|folder| format!("cd {} || exit\n", quote(&folder))));
     // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not see them.
     launcher.extend(context.environment.iter().map(|(name, value)| format!("{}={} ", shell_quote(name), quote(value))));
     launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
-    let folder = quote(&upload(context, &target, &launcher, &file_name, &program)?);
-    let shell = target.shell();
-    let command = format!("{shell} {folder}/.launcher; status=$?; rm -rf {folder}; exit $status");
-    commands::run_without_module(context, &target, &for_sh(&command), context.live_output())
+    // In braces, a launcher that is cut short runs nothing.
+    let launcher = format!("{{\n{launcher}\n}}\n");
+    let upload = upload(context, &uploader(context, &target)?, &launcher, &file_name, &program)?;
+    launch(context, &target, &upload, &launcher).map(|output| commands::outcome_without_module(&output))
+}
+
+/// Root can read what the login user has put there, as under Ansible. So it need not pass sudo, which may log it.
+fn uploader(context: &Context, target: &Target) -> Result<Target> {
+    let is_sudo = short_name(&context.setting(Setting::BecomeMethod)?.to_text()) == "sudo";
+    let is_root = context.setting(Setting::SudoUser)?.as_str() == Some("root");
+    Ok(if is_sudo && is_root { target.clone().as_login_user() } else { target.clone() })
+}
+
+struct Upload {
+    /// Quoted.
+    folder: String,
+    /// The process that holds the pipe open, unless the host could not make one.
+    keeper: Option<u32>,
+}
+
+/// Runs the program, and removes its folder.
+fn launch(context: &Context, target: &Target, Upload { folder, keeper }: &Upload, launcher: &str) -> Result<Output> {
+    let run = |receive: &str, input: &str| {
+        let script = format!(
+            "tine_folder={folder}; {receive}; trap 'rm -rf \"$tine_folder\"' EXIT; (eval \"$tine_launcher\"); exit $?"
+        );
+        let command = for_sh(&format!("exec {} -c {}", target.shell(), quote(&script)));
+        context.pool.exec_live(target, &command, input.as_bytes(), context.timeout, context.live_output())
+    };
+
+    if let Some(keeper) = keeper {
+        // Opening it for writing too, for a moment, keeps the reader from waiting for a writer that has finished.
+        let from_pipe = format!(
+            "tine_launcher=$(cd \"$tine_folder\" && cat 3<>.launcher <.launcher 3>&-); \
+             [ -n \"$tine_launcher\" ] || {{ echo {NO_LAUNCHER}; exit {NO_LAUNCHER_STATUS}; }}; kill {keeper} 2>/dev/null"
+        );
+        let output = run(&from_pipe, "")?;
+        if output.rc != NO_LAUNCHER_STATUS || !String::from_utf8_lossy(&output.stdout).contains(NO_LAUNCHER) {
+            return Ok(output);
+        }
+    }
+    // The folder cannot hold a pipe, or the host ends what a session leaves behind.
+    run(&format!("tine_launcher=$({READ_LINES})"), &as_lines(launcher.as_bytes()))
 }
 
 /// Gives the script to `sh`, whatever the login shell is.
@@ -57,20 +114,49 @@ fn run(context: &Context, target: &Target, script: &str, input: &[u8]) -> Result
     context.pool.exec(target, &for_sh(script), input, context.timeout)
 }
 
-/// Puts the program in a private folder, which it returns. The launcher travels with it, on the first line of the
-/// input, because its arguments and environment may hold secrets.
-fn upload(context: &Context, target: &Target, launcher: &str, file_name: &str, program: &[u8]) -> Result<String> {
+/// Puts the program in a private folder. The launcher travels with it, ahead of it in the input.
+fn upload(context: &Context, target: &Target, launcher: &str, file_name: &str, program: &[u8]) -> Result<Upload> {
     let parent = path_word(&context.setting(Setting::RemoteTmp)?.to_string());
+    // The keeper has the reading end, so that a writer which the pipe cannot take at once ends with it.
+    let keep = format!(
+        "mkfifo .launcher && exec 3<>.launcher 4<.launcher 5>.launcher 3>&- && trap '' HUP && {{ \
+         (exec >&5 4<&-; printf %s \"$tine_launcher\") & sleep {WAITING_SECONDS} >/dev/null 5>&- & echo $! ; }}"
+    );
+    // Where sudo insists on a terminal, the input passes through that.
+    let by_lines = program.len() <= SMALL_PROGRAM || run(context, target, "read -r _; test -t 0", b"\n")?.rc == 0;
+    let read_program = if by_lines { READ_LINES } else { "cat" };
     let script = format!(
         "umask 077; folder=$({{ mkdir -p {parent} && mktemp -d {parent}/tine-XXXXXX; }} 2>/dev/null || mktemp -d) && \
-         cd \"$folder\" && read -r launcher && printf \"$launcher\" >.launcher && \
-         cat >./{file_name} && chmod u+x ./{file_name} && pwd"
+         cd \"$folder\" && tine_launcher=$({READ_LINES}) && {read_program} >./{file_name} && \
+         chmod u+x ./{file_name} && echo \"$(exec 2>/dev/null; {keep}):$(pwd)\""
     );
-    let first_line: String = launcher.bytes().map(|byte| format!("\\{byte:03o}")).collect();
-    let output = run(context, target, &script, &[first_line.as_bytes(), b"\n", program].concat())?;
-    let folder = String::from_utf8_lossy(&output.stdout).lines().last().map(str::to_owned);
-    let complaint = || format!("Failed to transfer the script: {}", String::from_utf8_lossy(&output.stderr).trim());
-    folder.filter(|folder| output.rc == 0 && folder.starts_with('/')).ok_or_else(|| Error::general(complaint()))
+    let mut input = as_lines(launcher.as_bytes()).into_bytes();
+    if by_lines {
+        input.extend(as_lines(program).bytes());
+    } else {
+        input.extend(program);
+    }
+    let output = run(context, target, &script, &input)?;
+
+    match String::from_utf8_lossy(&output.stdout).lines().last().and_then(|line| line.split_once(':')) {
+        Some((keeper, folder)) if output.rc == 0 && folder.starts_with('/') => {
+            Ok(Upload { folder: quote(folder), keeper: keeper.parse().ok() })
+        }
+        _ => {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            Err(Error::general(format!("Failed to transfer the script: {}", complaint.trim())))
+        }
+    }
+}
+
+/// Formats for `printf`, in lines that are short and plain enough for a terminal, and then a line with a full stop.
+fn as_lines(bytes: &[u8]) -> String {
+    let spelled = |byte: &u8| match byte {
+        b' ' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(*byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    let lines = bytes.chunks(200).map(|chunk| chunk.iter().map(spelled).collect::<String>() + "\n");
+    lines.collect::<String>() + ".\n"
 }
 
 /// A path for the shell, in which only a leading `~` or `~user` has a meaning.
