@@ -80,12 +80,41 @@ impl Error {
         Error::new(kind, format!("{}: {cause}", path.display()))
     }
 
+    /// `what` is a thread or a process.
+    pub fn cannot_start(what: &str, cause: impl fmt::Display) -> Error {
+        Error::general(format!("Cannot start {what}: {cause}"))
+            .with_help("Raise the limit on processes (`ulimit -u`) or on memory, or lower --forks.")
+    }
+
     /// Says where the fault is, unless a more exact place is known already.
+    ///
+    /// Any message about a place may quote what is written there, so one about an encrypted file is replaced.
     pub fn at<'a>(mut self, origin: impl Into<Option<&'a Origin>>) -> Error {
+        let origin = origin.into();
+        if self.0.origin.is_none() && origin.is_some_and(|origin| origin.is_secret) {
+            self.conceal();
+        }
+        self.at_as_worded(origin)
+    }
+
+    /// Like [`Error::at`], for a message that is known to quote nothing secret.
+    pub fn at_as_worded<'a>(mut self, origin: impl Into<Option<&'a Origin>>) -> Error {
         if self.0.origin.is_none() {
             self.0.origin = origin.into().cloned();
         }
         self
+    }
+
+    fn conceal(&mut self) {
+        let message = match self.0.kind {
+            ErrorKind::Undecryptable | ErrorKind::Unreachable | ErrorKind::TimedOut | ErrorKind::Interrupted => return,
+            ErrorKind::Undefined => "Something that an encrypted file uses is undefined.",
+            ErrorKind::FileNotFound => "A file that an encrypted file names was not found.",
+            ErrorKind::Parser => "An encrypted file is malformed.",
+            ErrorKind::General | ErrorKind::Options | ErrorKind::Unsupported => "An encrypted file has a fault.",
+        };
+        self.0.message = message.into();
+        self.0.help = Some("The details could quote the file, and are left out. `tine vault view` shows it.".into());
     }
 
     /// Puts what was being done before the cause, as in `Task failed: 'x' is undefined`.

@@ -9,6 +9,7 @@ use super::{Context, Outcome};
 use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
+use crate::loader::files_below;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{Change, HashBehaviour};
@@ -17,9 +18,6 @@ use crate::vault::is_encrypted;
 const FOLDER_OPTIONS: [&str; 6] =
     ["dir", "depth", "files_matching", "ignore_files", "extensions", "ignore_unknown_extensions"];
 const FILE_OPTIONS: [&str; 2] = ["file", RAW_PARAMS];
-
-/// Deeper than this, a folder is taken to be inside a loop of links.
-const MAX_DEPTH: i64 = 40;
 
 pub fn include_vars(context: &Context) -> Result<Outcome> {
     context.allow_only(&[&FOLDER_OPTIONS[..], &FILE_OPTIONS, &["name", "hash_behaviour"]].concat())?;
@@ -84,8 +82,8 @@ fn files(context: &Context) -> Result<Vec<PathBuf>> {
         let fault = if folder.exists() { "is not a directory" } else { "directory does not exist" };
         return Err(Error::new(ErrorKind::FileNotFound, format!("{} {fault}", folder.display())));
     }
-    let mut files = Vec::new();
-    walk(&folder, context.int_arg("depth")?.filter(|depth| *depth != 0).unwrap_or(MAX_DEPTH), &mut files);
+    let depth = context.int_arg("depth")?.filter(|depth| *depth != 0);
+    let mut files = files_below(&folder, depth.map_or(usize::MAX, |depth| usize::try_from(depth).unwrap_or(1)));
     files.sort_by_cached_key(|file| (file.parent().map(|folder| folder.as_os_str().to_owned()), file.clone()));
     let choice = Choice::new(context)?;
     files.into_iter().filter_map(|file| choice.takes(&file).map(|takes| takes.then_some(file)).transpose()).collect()
@@ -97,16 +95,6 @@ fn find_folder(context: &Context, name: &str) -> PathBuf {
         true if name.split('/').next() != Some("vars") => first.join("vars").join(name),
         true if !first.join(name).exists() => name.into(),
         _ => first.join(name),
-    }
-}
-
-fn walk(folder: &Path, depth: i64, files: &mut Vec<PathBuf>) {
-    for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        if path.is_file() {
-            files.push(path);
-        } else if depth > 1 {
-            walk(&path, depth - 1, files);
-        }
     }
 }
 

@@ -31,7 +31,7 @@ impl Source {
             false => error,
         };
         Ok(if is_vault {
-            Source::Bytes(context.loader().read(path).map_err(explain)?)
+            Source::Bytes(context.loader().read(path).map_err(explain)?.0)
         } else {
             Source::File(path.into())
         })

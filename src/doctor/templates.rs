@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use fancy_regex::Regex;
 
-use super::{Examination, Verdict, matching};
+use super::{Examination, Verdict};
 use crate::error::Error;
 use crate::event::brief_place;
-use crate::loader::{PluginKind, short_name};
+use crate::loader::{PluginKind, files_below, short_name};
 use crate::playbook::Task;
 use crate::template::{Provider, Source, check_syntax, is_template, provider};
 use crate::value::{Origin, Str, Value};
@@ -37,7 +37,7 @@ impl Examination<'_> {
         if !self.is_new(folder.display()) {
             return;
         }
-        for file in VARIABLE_FOLDERS.iter().flat_map(|name| matching(&folder.join(name), "**/*")) {
+        for file in VARIABLE_FOLDERS.iter().flat_map(|name| files_below(&folder.join(name), usize::MAX)) {
             // One that cannot be read, such as a vault without its password, may never be needed.
             self.loader()
                 .clone()
@@ -46,12 +46,12 @@ impl Examination<'_> {
                 .filter(|data| data.as_dict().is_some())
                 .for_each(|data| self.value(data));
         }
-        for file in matching(&folder.join("templates"), "**/*") {
-            let text = self.loader().read_text(&file).unwrap_or_default();
-            self.template(&text, &Origin::of_file(&file).at(1, 0));
+        for file in files_below(&folder.join("templates"), usize::MAX) {
+            let Ok((text, origin)) = self.loader().read_text(&file) else { continue };
+            self.template(&text, &origin.at(1, 0));
             // Other files there may be meant for another program's templates.
             if file.extension().is_some_and(|extension| extension == "j2") {
-                let text = Str::trusted(&*text, Origin::of_file(&file));
+                let text = Str::trusted(&*text, origin);
                 self.syntax_errors.extend(check_syntax(self.manager.engine(), &text, Source::File).err());
             }
         }

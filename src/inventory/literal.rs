@@ -3,7 +3,7 @@
 use num_bigint::BigInt;
 
 use crate::template::python::escapes::unescape;
-use crate::value::{Dict, MAX_DEPTH, Value};
+use crate::value::{Dict, MAX_DEPTH, MAX_INTEGER_DIGITS, Value};
 
 /// What Python's `ast.literal_eval` makes of the text, with lists for tuples and sets. `None` if it is no literal.
 pub fn parse(text: &str) -> Option<Value> {
@@ -147,7 +147,10 @@ fn number(word: &str, is_negative: bool) -> Option<Value> {
     let digits = body.replace('_', "");
     if digits.chars().all(is_digit) {
         let has_leading_zero = radix == 10 && digits.starts_with('0') && digits.contains(|digit| digit != '0');
-        let number = BigInt::parse_bytes(digits.as_bytes(), radix).filter(|_| !has_leading_zero)?;
+        if has_leading_zero || (radix == 10 && digits.len() > MAX_INTEGER_DIGITS) {
+            return None;
+        }
+        let number = BigInt::parse_bytes(digits.as_bytes(), radix)?;
         return Some(if is_negative { -number } else { number }.into());
     }
     let is_decimal = radix == 10 && digits.starts_with(|first| is_digit(first) || first == '.');

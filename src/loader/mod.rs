@@ -9,6 +9,7 @@ mod rejected;
 mod routing;
 mod runtime;
 mod search;
+mod walk;
 
 pub use collections::{collection_of, short_name, split_qualified};
 pub use installation::Installation;
@@ -16,6 +17,7 @@ pub use names::{Resolved, builtin_modules};
 pub use plugins::PluginKind;
 pub use routing::Router;
 pub use search::{collect_vars_files, not_found};
+pub use walk::{closes_loop, files_below};
 
 use std::collections::HashMap;
 use std::fs;
@@ -98,28 +100,32 @@ impl Loader {
         self.change_places(|places| places.basedir = absolute(folder));
     }
 
-    /// A file's bytes, decrypted if it is a vault.
-    pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
+    /// A file's bytes, decrypted if it is a vault, and the origin for whatever is made of them.
+    pub fn read(&self, path: &Path) -> Result<(Vec<u8>, Origin)> {
         let bytes = fs::read(path).map_err(|error| match Error::io(path, &error) {
             missing if missing.kind() == ErrorKind::FileNotFound => {
                 Error::new(missing.kind(), format!("Unable to retrieve file contents.\n{}", not_found(path)))
             }
             other => other.context("Unable to retrieve file contents"),
         })?;
+        let origin = Origin::of_file(path);
         if !vault::is_encrypted(&bytes) {
-            return Ok(bytes);
+            return Ok((bytes, origin));
         }
-        self.secrets.decrypt(&bytes).map_err(|error| error.at(&Origin::of_file(path)))
+        let plain = self.secrets.decrypt(&bytes).map_err(|error| error.at(&origin))?;
+        Ok((plain, Origin { is_secret: true, ..origin }))
     }
 
-    pub fn read_text(&self, path: &Path) -> Result<String> {
-        String::from_utf8(self.read(path)?).map_err(|error| {
+    pub fn read_text(&self, path: &Path) -> Result<(String, Origin)> {
+        let (bytes, origin) = self.read(path)?;
+        let text = String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = valid.split(|byte| *byte == b'\n').count() as u32;
             Error::new(ErrorKind::Parser, format!("{} is not UTF-8 text.", path.display()))
-                .at(&Origin::of_file(path).at(line, 0))
+                .at_as_worded(&origin.at(line, 0))
                 .with_help("Save the file with the encoding UTF-8.")
-        })
+        })?;
+        Ok((text, origin))
     }
 
     /// The data of a YAML or JSON file, with its strings trusted. Each file is parsed once.
@@ -139,7 +145,8 @@ impl Loader {
 
     /// Like [`Loader::load`], for a file that an earlier task may have written.
     pub fn load_afresh(&self, path: &Path) -> Result<Value> {
-        self.parse(&self.read_text(path)?, &Origin::of_file(path))
+        let (text, origin) = self.read_text(path)?;
+        self.parse(&text, &origin)
     }
 
     /// The data of YAML or JSON text that the user wrote.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::collections::is_core;
 use super::{Installation, Loader};
 use crate::error::{Error, Result};
-use crate::value::{Origin, Value, json};
+use crate::value::{Value, json};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -67,10 +67,11 @@ impl Loader {
         let Some(file) = file.filter(|file| file.is_file()) else { return Ok(Arc::default()) };
         let mut known = self.runtimes.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(&file) {
-            let runtime: Option<Runtime> = serde_yaml::from_str(&self.read_text(&file)?).map_err(|error| {
+            let (text, origin) = self.read_text(&file)?;
+            let runtime: Option<Runtime> = serde_yaml::from_str(&text).map_err(|error| {
                 let (line, column) = error.location().map_or((0, 0), |at| (at.line() as u32, at.column() as u32));
                 Error::parser(format!("The collection {collection} has invalid metadata: {error}"))
-                    .at(&Origin::of_file(&file).at(line, column))
+                    .at(&origin.at(line, column))
             })?;
             known.insert(file.clone(), Arc::new(runtime.unwrap_or_default()));
         }

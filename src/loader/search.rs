@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Loader;
+use super::{Loader, closes_loop};
 use crate::config::{Setting, absolute, resolve_path, unquote};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -105,6 +105,10 @@ fn is_role(folder: &Path) -> bool {
 
 /// In the order of their names, leaving out hidden files and backups.
 pub fn collect_vars_files(folder: &Path, extensions: &[&str], files: &mut Vec<PathBuf>) {
+    collect_below(folder, folder, extensions, files);
+}
+
+fn collect_below(top: &Path, folder: &Path, extensions: &[&str], files: &mut Vec<PathBuf>) {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     for path in paths {
@@ -113,8 +117,8 @@ pub fn collect_vars_files(folder: &Path, extensions: &[&str], files: &mut Vec<Pa
         if name.starts_with('.') || name.ends_with('~') {
             continue;
         }
-        if path.is_dir() && extension.is_empty() {
-            collect_vars_files(&path, extensions, files);
+        if path.is_dir() && extension.is_empty() && !closes_loop(&path, top) {
+            collect_below(top, &path, extensions, files);
         } else if path.is_file() && (extension.is_empty() || extensions.contains(&extension)) {
             files.push(path);
         }

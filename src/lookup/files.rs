@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::event;
 use crate::template::python::{path, text};
 use crate::template::{FileOptions, Lookup, fail};
-use crate::value::Value;
+use crate::value::{Origin, Str, Value};
 
 pub fn find(call: &Lookup, subfolder: &str, name: &str) -> Result<PathBuf> {
     let in_role = call.templar.variables().get("role_path")?.is_some();
@@ -16,18 +16,19 @@ pub fn find(call: &Lookup, subfolder: &str, name: &str) -> Result<PathBuf> {
 }
 
 /// Decrypted if it is a vault.
-pub fn read(call: &Lookup, name: &str) -> Result<Vec<u8>> {
+pub fn read(call: &Lookup, name: &str) -> Result<(Vec<u8>, Origin)> {
     let missing = |error: Error| error.context("No such file or directory");
     let contents =
         find(call, "files", name).map_err(missing).and_then(|path| call.templar.engine().loader().read(&path));
     contents.map_err(|error| error.context(format_args!("Unable to access the file '{name}'")))
 }
 
-fn contents(bytes: Vec<u8>, strip_start: bool, strip_end: bool) -> Value {
+fn contents((bytes, origin): (Vec<u8>, Origin), strip_start: bool, strip_end: bool) -> Value {
     let text = tine_modules::surrogates::decode(&bytes);
-    text.trim_start_matches(|c| strip_start && text::is_space(c))
-        .trim_end_matches(|c| strip_end && text::is_space(c))
-        .into()
+    let text = text.trim_start_matches(|c| strip_start && text::is_space(c));
+    let text = text.trim_end_matches(|c| strip_end && text::is_space(c));
+    // The mark keeps `from_yaml` from quoting it.
+    if origin.is_secret { Str::read_from(text, origin).into() } else { text.into() }
 }
 
 pub fn file(call: &Lookup) -> Result<Vec<Value>> {

@@ -8,12 +8,10 @@ use crate::template::python::{codec, regex};
 use crate::template::{Lookup, check_bytes, fail};
 use crate::value::{Origin, Str, Value};
 
-fn read(call: &Lookup, options: &Options, default_file: &str) -> Result<String> {
-    codec::decode(
-        &super::files::read(call, &options.text("file", default_file))?,
-        &options.text("encoding", "utf-8"),
-        "strict",
-    )
+fn read(call: &Lookup, options: &Options, default_file: &str) -> Result<(String, Origin)> {
+    let (bytes, origin) = super::files::read(call, &options.text("file", default_file))?;
+    let text = codec::decode(&bytes, &options.text("encoding", "utf-8"), "strict")?;
+    Ok((text, origin))
 }
 
 pub fn csv_file(call: &Lookup) -> Result<Vec<Value>> {
@@ -25,7 +23,7 @@ pub fn csv_file(call: &Lookup) -> Result<Vec<Value>> {
     for_each_text(call, |term| {
         let key = options.absorb(term, &["col", "keycol", "default", "delimiter", "file", "encoding"])?;
         let key = key.ok_or_else(|| Error::general(NO_KEY))?;
-        let cell = find_cell(&read(call, &options, "ansible.csv")?, &key, &options)?;
+        let cell = find_cell(&read(call, &options, "ansible.csv")?.0, &key, &options)?;
         Ok(cell.map_or_else(|| Value::from(options.get("default")).as_items().to_vec(), |cell| vec![cell.into()]))
     })
 }
@@ -105,12 +103,15 @@ fn absorb_words(options: &mut Options, term: &str) -> Result<String> {
 struct Section {
     ini: Ini,
     name: Str,
+    origin: Origin,
     interpolates: bool,
 }
 
 impl Section {
     fn read(call: &Lookup, options: &Options) -> Result<Section> {
-        let (text, file) = (read(call, options, "ansible.ini")?, options.text("file", "ansible.ini"));
+        let (text, origin) = read(call, options, "ansible.ini")?;
+        let file = options.text("file", "ansible.ini");
+        let origin = Origin { file: file.as_str().into(), ..origin };
         let (text, name) = match options.text("type", "ini").as_str() {
             "ini" => (text, options.text("section", "global")),
             "properties" => (format!("[java_properties]\n{text}"), "java_properties".into()),
@@ -123,19 +124,19 @@ impl Section {
             case_sensitive: options.flag("case_sensitive", false),
             allow_no_value: options.flag("allow_no_value", options.flag("allow_none", false)),
         };
-        let ini = Ini::parse_dialect(&text, &Origin::new(&*file), dialect).map_err(|error| {
+        let ini = Ini::parse_dialect(&text, &origin, dialect).map_err(|error| {
             Error::general(format!("{}: {error}", error.origin().map_or(file.to_string(), Origin::to_string)))
         })?;
         if !ini.has_section(&name) {
             fail!("No section '{name}' in '{file}'.");
         }
-        Ok(Section { ini, name, interpolates: options.flag("interpolation", true) })
+        Ok(Section { ini, name, origin, interpolates: options.flag("interpolation", true) })
     }
 
     /// `%(key)s` stands for another value, and `%%` for `%`.
     fn value(&self, key: &str, depth: usize) -> Result<Option<String>> {
         let Some(written) = self.ini.entry(&self.name, key).filter(|_| depth <= 10) else {
-            fail!("The reference to '{key}' leads nowhere, or in a circle.")
+            fail!("The reference to '{}' leads nowhere, or in a circle.", self.origin.quote(key))
         };
         let Some(mut rest) = written.map(Str::as_str) else { return Ok(None) };
         let mut value = String::new();
@@ -144,7 +145,7 @@ impl Section {
                 match (after.strip_prefix('%'), after.strip_prefix('(').and_then(|it| it.split_once(")s"))) {
                     (Some(after), _) => ("%".into(), after),
                     (_, Some((other, after))) => (self.value(other, depth + 1)?.unwrap_or_default(), after),
-                    _ => fail!("'%' must be followed by '%' or '(', found: '%{after}'"),
+                    _ => fail!("'%' must be followed by '%' or '(', found: '%{}'", self.origin.quote(after)),
                 };
             value.extend([before, &replacement]);
             check_bytes(value.len())?;

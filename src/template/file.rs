@@ -51,7 +51,8 @@ impl Templar {
     }
 
     fn render_file_in(&self, include_path: Arc<[PathBuf]>, path: &Path, options: &FileOptions) -> Result<Value> {
-        let text = Str::trusted(surrogates::decode(&self.engine().loader().read(path)?), Origin::of_file(path));
+        let (bytes, origin) = self.engine().loader().read(path)?;
+        let text = Str::trusted(surrogates::decode(&bytes), origin);
         if !options.syntax.is_used_in(&text) {
             return Ok(text.untrusted().into());
         }

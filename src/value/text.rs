@@ -15,19 +15,26 @@ pub struct Origin {
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
+    /// The text there has been decrypted, so no message may quote it.
+    pub is_secret: bool,
 }
 
 impl Origin {
     pub fn new(file: impl Into<Arc<str>>) -> Origin {
-        Origin { file: file.into(), line: 0, column: 0 }
+        Origin { file: file.into(), line: 0, column: 0, is_secret: false }
     }
 
     pub fn of_file(path: &std::path::Path) -> Origin {
         Origin::new(path.to_string_lossy())
     }
 
+    /// A piece of the text there, as a message may show it.
+    pub fn quote(&self, piece: impl fmt::Display) -> String {
+        if self.is_secret { "(encrypted)".into() } else { piece.to_string() }
+    }
+
     pub fn at(&self, line: u32, column: u32) -> Origin {
-        Origin { file: self.file.clone(), line, column }
+        Origin { line, column, ..self.clone() }
     }
 }
 

@@ -60,8 +60,13 @@ impl<'a> Composer<'a> {
         self.file.at(position.line, position.column)
     }
 
+    fn quote(&self, piece: &str) -> String {
+        self.file.quote(format_args!("'{piece}'"))
+    }
+
+    /// What `cause` has of the text must have been through [`Origin::quote`].
     fn fault(&self, position: Position, cause: impl AsRef<str>) -> Error {
-        super::fault(cause.as_ref()).at(&self.origin(position))
+        super::fault(cause.as_ref()).at_as_worded(&self.origin(position))
     }
 
     fn next_event(&mut self) -> Result<Event> {
@@ -79,7 +84,7 @@ impl<'a> Composer<'a> {
             return self.alias(&anchor, event.position, depth);
         }
         if self.anchors.insert(anchor.clone(), None).is_some() {
-            return Err(self.fault(event.position, format!("found duplicate anchor '{anchor}'")));
+            return Err(self.fault(event.position, format!("found duplicate anchor {}", self.quote(&anchor))));
         }
         let (nodes_before, deepest_before) = (self.nodes, std::mem::replace(&mut self.deepest, depth));
         let value = self.content(event, depth, trusted)?;
@@ -93,8 +98,10 @@ impl<'a> Composer<'a> {
     fn alias(&mut self, anchor: &str, position: Position, depth: usize) -> Result<Value> {
         let (value, nodes, height) = match self.anchors.get(anchor) {
             Some(Some(anchored)) => (anchored.value.clone(), anchored.nodes, anchored.height),
-            Some(None) => return Err(self.fault(position, format!("the alias '{anchor}' is inside its own anchor"))),
-            None => return Err(self.fault(position, format!("found undefined alias '{anchor}'"))),
+            Some(None) => {
+                return Err(self.fault(position, format!("the alias {} is inside its own anchor", self.quote(anchor))));
+            }
+            None => return Err(self.fault(position, format!("found undefined alias {}", self.quote(anchor)))),
         };
         self.nodes_from_aliases += nodes;
         if self.nodes_from_aliases > MAX_NODES_FROM_ALIASES {
@@ -137,7 +144,10 @@ impl<'a> Composer<'a> {
     }
 
     fn unknown_tag(&self, tag: Option<&str>, position: Position) -> Error {
-        self.fault(position, format!("could not determine a constructor for the tag '{}'", tag.unwrap_or_default()))
+        self.fault(
+            position,
+            format!("could not determine a constructor for the tag {}", self.quote(tag.unwrap_or_default())),
+        )
     }
 
     fn scalar(&self, text: String, plain: bool, tag: Option<&str>, trusted: bool, position: Position) -> Result<Value> {
@@ -160,7 +170,7 @@ impl<'a> Composer<'a> {
                     base64::engine::general_purpose::STANDARD.decode(text.split_whitespace().collect::<String>());
                 return bytes
                     .map(|bytes| Value::Bytes(bytes.into()))
-                    .map_err(|error| self.fault(position, error.to_string()));
+                    .map_err(|error| self.fault(position, format!("invalid base64: {}", self.file.quote(error))));
             }
             _ => return Err(self.unknown_tag(tag, position)),
         };
@@ -168,7 +178,8 @@ impl<'a> Composer<'a> {
             return Ok(string(text).into());
         }
         let wanted = || format!("{kind:?}").to_lowercase();
-        scalar::construct(&text, kind).ok_or_else(|| self.fault(position, format!("'{text}' is no valid {}", wanted())))
+        scalar::construct(&text, kind)
+            .ok_or_else(|| self.fault(position, format!("{} is no valid {}", self.quote(&text), wanted())))
     }
 
     /// A node that is not a key. YAML 1.1 keeps a bare `=` and `<<` for keys.
@@ -176,7 +187,7 @@ impl<'a> Composer<'a> {
         if let (EventKind::Scalar { text, plain: true }, None) = (&event.kind, &event.tag)
             && matches!(text.as_str(), "=" | "<<")
         {
-            return Err(self.fault(event.position, format!("'{text}' must be quoted when it is a value")));
+            return Err(self.fault(event.position, format!("{} must be quoted when it is a value", self.quote(text))));
         }
         self.node(event, depth, trusted)
     }
@@ -214,7 +225,7 @@ impl<'a> Composer<'a> {
     }
 
     fn duplicate(&self, key: &Value, position: Position) -> Result<()> {
-        let message = format!("Found duplicate mapping key {key:?}.");
+        let message = format!("Found duplicate mapping key {}.", self.file.quote(format_args!("{key:?}")));
         match self.options.duplicate_keys {
             DuplicateKeys::Ignore => {}
             DuplicateKeys::Warn => {

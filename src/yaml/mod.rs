@@ -58,7 +58,7 @@ pub fn load(text: &str, file: &Origin, options: Options) -> Result<Value> {
     let first = composer.document().map_err(|error| advise(error, text))?;
     match composer.document().map_err(|error| advise(error, text))? {
         Some((_, origin)) => {
-            Err(fault("expected a single document in the stream but found another document").at(&origin))
+            Err(fault("expected a single document in the stream but found another document").at_as_worded(&origin))
         }
         None => Ok(first.map(|(value, _)| value).unwrap_or_default()),
     }

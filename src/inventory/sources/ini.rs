@@ -32,7 +32,8 @@ struct Parser<'a> {
 }
 
 pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
-    parse(&mut inventory.graph, &inventory.loader.read(path)?, &Origin::of_file(path))
+    let (content, file) = inventory.loader.read(path)?;
+    parse(&mut inventory.graph, &content, &file)
 }
 
 fn parse(graph: &mut Graph, content: &[u8], file: &Origin) -> Result<()> {

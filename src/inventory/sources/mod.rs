@@ -19,7 +19,7 @@ use crate::config::{Config, Setting, absolute};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event;
-use crate::loader::{Installation, short_name};
+use crate::loader::{Installation, closes_loop, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 
 struct Plugin {
@@ -66,12 +66,16 @@ fn find_plugin(name: &str) -> Option<&'static Plugin> {
 
 /// Says whether anything could be read. As in Ansible, a source that cannot be read is only warned of.
 pub fn read(inventory: &mut Inventory, source: &str) -> Result<bool> {
+    read_below(inventory, Path::new(source), source)
+}
+
+fn read_below(inventory: &mut Inventory, top: &Path, source: &str) -> Result<bool> {
     let (path, config) = (Path::new(source), inventory.loader.config().clone());
     let mut failures = Vec::new();
     let mut is_parsed = false;
     if path.is_dir() {
-        for entry in entries(path, &config)? {
-            is_parsed |= read(inventory, &entry.to_string_lossy())?;
+        for entry in entries(path, &config)?.iter().filter(|entry| !closes_loop(entry, top)) {
+            is_parsed |= read_below(inventory, top, &entry.to_string_lossy())?;
         }
     } else {
         is_parsed = read_file(inventory, path, &mut failures)?;

@@ -12,11 +12,12 @@ use crate::value::{Dict, Origin, Value};
 use crate::yaml;
 
 pub fn read_yaml(inventory: &mut Inventory, path: &Path) -> Result<()> {
-    read_groups(&mut inventory.graph, &inventory.loader.load_afresh(path)?, "YAML")
+    let (text, file) = inventory.loader.read_text(path)?;
+    read_groups(&mut inventory.graph, &inventory.loader.parse(&text, &file)?, "YAML").map_err(|error| error.at(&file))
 }
 
 pub fn read_toml(inventory: &mut Inventory, path: &Path) -> Result<()> {
-    let (text, file) = (inventory.loader.read_text(path)?, Origin::of_file(path));
+    let (text, file) = inventory.loader.read_text(path)?;
     let table = text.parse::<toml::Table>().map_err(|error| {
         let line = error.span().and_then(|span| text.get(..span.start)).map_or(0, |before| before.split('\n').count());
         Error::parser(format!("The TOML file is invalid: {}", error.message())).at(&file.at(line as u32, 1))
@@ -31,7 +32,7 @@ pub fn read_toml(inventory: &mut Inventory, path: &Path) -> Result<()> {
             groups.insert(name, definition);
         }
     }
-    read_groups(&mut inventory.graph, &groups.into(), "TOML")
+    read_groups(&mut inventory.graph, &groups.into(), "TOML").map_err(|error| error.at(&file))
 }
 
 fn from_toml(value: &toml::Value) -> Value {
@@ -53,6 +54,10 @@ fn from_toml(value: &toml::Value) -> Value {
     }
 }
 
+fn shown(key: &Value) -> String {
+    key.origin().map_or_else(|| key.to_string(), |origin| origin.quote(key))
+}
+
 fn read_groups(graph: &mut Graph, data: &Value, format: &str) -> Result<()> {
     if !data.is_truthy() {
         return Err(Error::parser(format!("Parsed empty {format} file")));
@@ -67,7 +72,7 @@ fn read_groups(graph: &mut Graph, data: &Value, format: &str) -> Result<()> {
 /// There is no group if the definition is invalid and the name unknown.
 fn read_group(graph: &mut Graph, name: &Value, definition: &Value) -> Result<Option<GroupId>> {
     let Ok(definition) = mapping(definition, "A group") else {
-        event::warn_at(format!("Skipping '{name}' as this is not a valid group definition"), name.origin());
+        event::warn_at(format!("Skipping '{}' as this is not a valid group definition", shown(name)), name.origin());
         return Ok(name.as_str().and_then(|name| graph.find_group(name)));
     };
     let group = graph.add_group(name_of("group", name)?)?;
@@ -75,7 +80,10 @@ fn read_group(graph: &mut Graph, name: &Value, definition: &Value) -> Result<Opt
         let Some(section @ ("vars" | "children" | "hosts")) = key.as_str() else {
             if !content.is_none() {
                 let valid = r#"only "vars", "children" and "hosts" are valid"#;
-                event::warn_at(format!("Skipping unexpected key ({key}) in group ({name}), {valid}"), key.origin());
+                event::warn_at(
+                    format!("Skipping unexpected key ({}) in group ({name}), {valid}", shown(key)),
+                    key.origin(),
+                );
             }
             continue;
         };

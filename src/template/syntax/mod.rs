@@ -58,7 +58,8 @@ impl SyntaxError {
     pub fn located(self, source: Source, origin: Option<&Origin>) -> Error {
         let kind = if source == Source::Expression { "expression" } else { "template" };
         let origin = origin.map(|origin| if source.is_file() { origin.at(self.line, 0) } else { origin.clone() });
-        Error::general(format!("Syntax error in {kind}: {}", self.cause)).at(origin.as_ref())
+        let cause = origin.as_ref().map_or_else(|| self.cause.to_string(), |origin| origin.quote(&self.cause));
+        Error::general(format!("Syntax error in {kind}: {cause}")).at_as_worded(origin.as_ref())
     }
 }
 
