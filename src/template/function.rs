@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use num_bigint::BigInt;
 
 use super::eval::Scope;
-use super::limits::check_bytes;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::python::time;
 use super::{Engine, collections, filters, foreign, held, predicates};
@@ -235,8 +234,7 @@ impl Kind {
             Found::Native(function) => function.call(scope, arguments),
             Found::Foreign(_) => foreign::apply(scope, self.of_plugin(), name, &arguments),
         };
-        // A chain of filters can double a text at every step.
-        let result = result.and_then(|result| check_bytes(result.as_str().map_or(0, str::len)).map(|_| result));
+        let result = result.and_then(Object::within_limits);
         result.map_or_else(|error| Object::Marker(blame(error, self.word(), name)), |result| result.handed_over(scope))
     }
 }

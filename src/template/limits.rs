@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use crate::error::Result;
-use crate::value::MAX_DEPTH;
+use crate::error::{Error, Result};
+use crate::value::{MAX_DEPTH, Value};
 
 const MAX_ITEMS: usize = 10_000_000;
-const MAX_BYTES: usize = 1 << 30;
+pub const MAX_BYTES: usize = 1 << 30;
 
 thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
@@ -41,9 +41,68 @@ pub fn check_items(count: usize) -> Result<usize> {
     Ok(count)
 }
 
+/// Appends, unless the text would get too long. Asking afterwards would take twice the memory that the limit allows.
+pub fn append(text: &mut String, more: &str) -> Result<()> {
+    check_bytes(text.len() + more.len())?;
+    text.push_str(more);
+    Ok(())
+}
+
+/// Collects items, but stops at the first that is too many.
+pub fn listed<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let items: Vec<_> = items.into_iter().take(MAX_ITEMS + 1).collect();
+    check_items(items.len()).map(|_| items)
+}
+
+/// What a piece of data takes when it is written out in full. A list that holds another twice is small itself, but
+/// doubles with each level for whoever copies, prints or sends it.
+#[derive(Default)]
+pub struct Bulk(usize);
+
+impl Bulk {
+    /// About what an item takes in memory.
+    const NEW_ITEM: usize = 64;
+    /// About what an item takes as text, apart from its strings.
+    const SHARED_ITEM: usize = 8;
+
+    /// Counts items that are made anew.
+    pub fn add_items(&mut self, count: usize) -> Result<()> {
+        self.add_bytes(count.saturating_mul(Bulk::NEW_ITEM))
+    }
+
+    pub fn add_bytes(&mut self, count: usize) -> Result<()> {
+        self.0 = self.0.saturating_add(count);
+        if self.0 > MAX_BYTES {
+            fail!("A list or dict in a template cannot take more than {MAX_BYTES} bytes, with all that is in it.");
+        }
+        Ok(())
+    }
+
+    /// Counts a value that exists already.
+    pub fn add_value(&mut self, value: &Value) -> Result<()> {
+        match value {
+            Value::Str(text) => self.add_bytes(text.len()),
+            Value::Bytes(bytes) => self.add_bytes(bytes.len()),
+            Value::List(items) => {
+                self.add_bytes(items.len() * Bulk::SHARED_ITEM)?;
+                with_stack(|| items.iter().try_for_each(|item| self.add_value(item)))
+            }
+            Value::Dict(dict) => {
+                self.add_bytes(dict.len() * Bulk::SHARED_ITEM)?;
+                with_stack(|| dict.iter().try_for_each(|(key, item)| self.add_value(key).and(self.add_value(item))))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 pub fn check_bytes(count: usize) -> Result<usize> {
     if count > MAX_BYTES {
-        fail!("A text in a template cannot be longer than {MAX_BYTES} bytes.");
+        return Err(too_long());
     }
     Ok(count)
+}
+
+pub fn too_long() -> Error {
+    Error::general(format!("A text in a template cannot be longer than {MAX_BYTES} bytes."))
 }

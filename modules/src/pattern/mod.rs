@@ -132,11 +132,19 @@ impl Pattern {
 
     /// `re.subn`
     pub fn subn(&self, replacement: &str, text: &str, count: usize) -> Result<(String, usize)> {
+        self.subn_within(usize::MAX, replacement, text, count)
+    }
+
+    /// Like [`Pattern::subn`], but it fails before the result has more than `limit` bytes.
+    pub fn subn_within(&self, limit: usize, replacement: &str, text: &str, count: usize) -> Result<(String, usize)> {
         let replacement = Replacement::parse(replacement, self)?;
         let (mut result, mut copied, mut replaced) = (String::new(), 0, 0);
         for found in self.find_iter(text).take(if count == 0 { usize::MAX } else { count }) {
             let found = found?;
             result += &text[copied..found.range().start];
+            if result.len().saturating_add(replacement.length(&found)) > limit {
+                return Err(Error(format!("The result cannot be longer than {limit} bytes.")));
+            }
             replacement.write(&found, &mut result);
             copied = found.range().end;
             replaced += 1;

@@ -26,6 +26,15 @@ impl Replacement {
         Ok(Self(pieces))
     }
 
+    /// How many bytes [`Replacement::write`] adds.
+    pub fn length(&self, found: &Match) -> usize {
+        let length = |piece: &Piece| match *piece {
+            Piece::Letter(letter) => letter.len_utf8(),
+            Piece::Group(number) => found.group(number).map_or(0, str::len),
+        };
+        self.0.iter().map(length).sum()
+    }
+
     pub fn write(&self, found: &Match, into: &mut String) {
         for piece in &self.0 {
             match *piece {

@@ -6,7 +6,7 @@ use super::Env;
 use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Kind};
 use crate::template::limits::with_stack;
-use crate::template::object::{Mapping, Object, Sequence};
+use crate::template::object::{Mapping, Object, Sequence, check_texts};
 use crate::template::syntax::tree::{Applied, Argument, Comparison, Expr};
 use crate::value::Str;
 
@@ -72,8 +72,9 @@ impl Env {
     }
 
     fn concat(&self, parts: &[Expr]) -> Result<Object> {
-        let mut text = String::new();
-        self.all(parts)?.iter().try_for_each(|part| part.write_text(&mut text, None))?;
+        let parts = self.all(parts)?;
+        let mut text = String::with_capacity(check_texts(&parts)?);
+        parts.iter().try_for_each(|part| part.write_text(&mut text, None))?;
         Ok(text.into())
     }
 
@@ -122,7 +123,7 @@ impl Env {
     pub(super) fn call(&self, callee: Object, arguments: Arguments) -> Object {
         let result = match arguments.first_marker() {
             Some(marker) if !matches!(&callee, Object::Dynamic(function) if function.accepts_markers()) => Ok(marker),
-            _ => callee.call(self.scope(), arguments.handed_over(self.scope())),
+            _ => callee.call(self.scope(), arguments.handed_over(self.scope())).and_then(Object::within_limits),
         };
         result.map_or_else(Object::Marker, |result| result.handed_over(self.scope()))
     }

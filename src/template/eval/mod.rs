@@ -20,7 +20,7 @@ use composition::{Inheritance, Module};
 pub use scope::Scope;
 
 use super::limits::nested;
-use super::object::{Mapping, Object, Role, Slot, has_identity};
+use super::object::{Mapping, Object, Role, Slot, check_texts, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
 use super::{Variable, globals};
 use crate::error::{Error, ErrorKind, Result};
@@ -116,11 +116,11 @@ impl Scope {
         if output.len() < 2 {
             return output.pop().unwrap_or(Object::NONE);
         }
-        let mut text = String::new();
-        output
-            .iter()
-            .try_for_each(|piece| piece.write_text(&mut text, Some(self)))
-            .map_or_else(Object::Marker, |()| text.into())
+        let joined = check_texts(&output).and_then(|length| {
+            let mut text = String::with_capacity(length);
+            output.iter().try_for_each(|piece| piece.write_text(&mut text, Some(self))).map(|()| text)
+        });
+        joined.map_or_else(Object::Marker, Object::from)
     }
 }
 

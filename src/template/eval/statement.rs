@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::template::function::Kind;
 use crate::template::globals::Namespace;
 use crate::template::limits::{check_items, with_stack};
-use crate::template::object::Object;
+use crate::template::object::{Object, check_texts};
 use crate::template::syntax::tree::{Applied, Body, Expr, Located, Statement, Target};
 
 /// How a body ended.
@@ -80,6 +80,10 @@ impl Env {
             Some(module) => output.extend(module.output.iter().cloned()),
             None if piece.is_none() => {}
             None => output.push(self.locate(piece.handed_over(self.scope()), line)),
+        }
+        // Now and then is enough to stop a loop that makes large pieces.
+        if output.len().is_power_of_two() {
+            check_texts(output)?;
         }
         check_items(output.len()).map(drop)
     }

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Function, Text};
-use crate::template::limits::check_bytes;
+use crate::template::limits::{append, check_bytes};
 use crate::template::object::Object;
 use crate::template::python::{text, wrap};
 use crate::value::{Str, str_repr};
@@ -15,7 +15,7 @@ pub const FILTERS: &[Function] = functions! {
         truncate(s, length, killwords, &end, leeway.unwrap_or(5))?;
     "wordwrap"(s: Str, width: i64 = 79, break_long_words: bool = true, wrapstring: Option<Str>,
         break_on_hyphens: bool = true) =>
-        word_wrap(&s, width, break_long_words, break_on_hyphens)?.join(wrapstring.as_deref().unwrap_or("\n"));
+        join(&word_wrap(&s, width, break_long_words, break_on_hyphens)?, wrapstring.as_deref().unwrap_or("\n"))?;
     "comment"(text: Str, style: Str = "plain", options: Arguments) => comment(&text, &style, options)?;
     "pprint"(value: Object) => value.as_str().map_or_else(|| value.repr(), |text| Ok(pretty_string(text)))?;
 };
@@ -23,10 +23,11 @@ pub const FILTERS: &[Function] = functions! {
 fn indent(text: &str, width: Object, first: bool, blank: bool) -> Result<String> {
     let margin = width.as_str().map(String::from).map_or_else(|| text::repeat(" ", i64::from_object(width)?), Ok)?;
     let mut indented = String::new();
-    for (index, line) in text::lines(&format!("{text}\n"), false).into_iter().enumerate() {
+    for (index, line) in text::each_line(&format!("{text}\n"), false).enumerate() {
         let has_margin = if index == 0 { first } else { blank || !line.is_empty() };
-        indented.extend([if index == 0 { "" } else { "\n" }, if has_margin { &margin } else { "" }, line]);
-        check_bytes(indented.len())?;
+        for piece in [if index == 0 { "" } else { "\n" }, if has_margin { &margin } else { "" }, line] {
+            append(&mut indented, piece)?;
+        }
     }
     Ok(indented)
 }
@@ -51,6 +52,11 @@ fn word_wrap(text: &str, width: i64, break_long_words: bool, break_on_hyphens: b
     Ok(text::lines(text, false).into_iter().map(wrap_line).collect::<Result<Vec<_>>>()?.concat())
 }
 
+fn join(lines: &[String], separator: &str) -> Result<String> {
+    check_bytes(lines.iter().map(|line| line.len() + separator.len()).sum())?;
+    Ok(lines.join(separator))
+}
+
 fn comment(text: &str, style: &str, mut options: Arguments) -> Result<String> {
     let [beginning, decoration, end] = match style {
         "plain" => ["", "# ", ""],
@@ -71,7 +77,7 @@ fn comment(text: &str, style: &str, mut options: Arguments) -> Result<String> {
     let (prefix, postfix) = (option("prefix", bare)?, option("postfix", bare)?);
     let (beginning, end) = (option("beginning", beginning)?, option("end", end)?);
     let line = |text: &str| if text.is_empty() { String::new() } else { format!("{text}{newline}") };
-    let decorated = format!("{decoration}{}", text.replace(&*newline, &format!("{newline}{decoration}")));
+    let decorated = format!("{decoration}{}", text::replace(text, &newline, &format!("{newline}{decoration}"), -1)?);
     let parts = [
         line(&beginning),
         text::repeat(&if prefix == newline { newline.to_string() } else { line(&prefix) }, prefix_count)?,

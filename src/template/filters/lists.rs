@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::template::function::{Arguments, Function};
-use crate::template::limits::{check_items, nested};
+use crate::template::limits::{Bulk, check_items, nested};
 use crate::template::object::Object;
 use crate::template::python::text;
 use crate::value::Value;
@@ -81,7 +81,9 @@ fn columns(
     if let Some((name, _)) = arguments.named.first() {
         fail!("got an unexpected keyword argument '{name}'");
     }
-    Ok((arguments.positional.iter().map(items).collect::<Result<_>>()?, given))
+    let mut bulk = Bulk::default();
+    let column = |list| items(list).and_then(|column| bulk.add_items(column.len()).map(|()| column));
+    Ok((arguments.positional.iter().map(column).collect::<Result<_>>()?, given))
 }
 
 fn zip(lists: Arguments) -> Result<Object> {
@@ -90,6 +92,7 @@ fn zip(lists: Arguments) -> Result<Object> {
     if Object::from(strict).is_truthy()? && lists.iter().any(|list| list.len() > shortest) {
         fail!("the lists differ in length");
     }
+    Bulk::default().add_items(shortest * lists.len())?;
     let row = |index: usize| lists.iter().map(|list| list[index].clone().defined()).collect::<Result<Vec<_>>>();
     (0..shortest).map(|index| row(index).map(Object::tuple)).collect()
 }
@@ -98,7 +101,9 @@ fn zip_longest(lists: Arguments) -> Result<Object> {
     let (lists, filler) = columns(lists, "fillvalue", Object::items)?;
     let row =
         |index| Object::tuple(lists.iter().map(|list: &Vec<Object>| list.get(index).or(filler.as_ref()).cloned()));
-    Ok((0..lists.iter().map(Vec::len).max().unwrap_or(0)).map(row).collect())
+    let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
+    Bulk::default().add_items(longest * lists.len())?;
+    Ok((0..longest).map(row).collect())
 }
 
 fn product(lists: Arguments) -> Result<Object> {
@@ -108,6 +113,7 @@ fn product(lists: Arguments) -> Result<Object> {
     };
     let factors: Vec<_> = lists.iter().cycle().take(check_items(lists.len().saturating_mul(repeat))?).collect();
     let count = check_items(factors.iter().fold(1, |count: usize, list| count.saturating_mul(list.len())))?;
+    Bulk::default().add_items(count.saturating_mul(factors.len()))?;
     let row = |number: usize| {
         let mut period = count;
         Object::tuple(factors.iter().map(|list| {
@@ -118,9 +124,24 @@ fn product(lists: Arguments) -> Result<Object> {
     Ok((0..count).map(row).collect())
 }
 
+/// The largest number stands for any that is larger.
+fn count_arrangements(items: usize, size: usize, in_any_order: bool) -> usize {
+    let Some(left_out) = items.checked_sub(size) else { return 0 };
+    let count = if in_any_order {
+        (0..size).try_fold(1, |count: usize, picked| count.checked_mul(items - picked))
+    } else {
+        (0..size.min(left_out))
+            .try_fold(1, |count: usize, picked| Some(count.checked_mul(items - picked)? / (picked + 1)))
+    };
+    count.unwrap_or(usize::MAX)
+}
+
 /// Every way to pick `size` items, in every order or only in their own.
 fn arrangements(items: &[Object], size: i64, in_any_order: bool) -> Result<Object> {
     let Ok(size) = usize::try_from(size) else { fail!("r must be non-negative") };
+    let count = check_items(count_arrangements(items.len(), size, in_any_order))?;
+    Bulk::default().add_items(count.saturating_mul(size))?;
+
     let mut rows: Vec<Vec<usize>> = Vec::from_iter((size <= items.len()).then(Vec::new));
     for still_to_pick in (0..size.min(items.len())).rev() {
         let longer = |row: &Vec<usize>| {
@@ -131,12 +152,7 @@ fn arrangements(items: &[Object], size: i64, in_any_order: bool) -> Result<Objec
                 .map(|index| [row, &[index][..]].concat())
                 .collect::<Vec<_>>()
         };
-        rows = rows
-            .iter()
-            .flat_map(longer)
-            .enumerate()
-            .map(|(count, row)| check_items(count).map(|_| row))
-            .collect::<Result<_>>()?;
+        rows = rows.iter().flat_map(longer).collect();
     }
     Ok(rows.iter().map(|row| Object::tuple(row.iter().map(|index| items[*index].clone()))).collect())
 }

@@ -51,7 +51,7 @@ fn to_int(value: &Object, base: Option<i64>) -> Result<Option<Object>> {
     }
     let exact = value.as_bigint().or_else(|| number::parse_int(value.as_str()?, base?));
     match (exact, value.as_f64().or_else(|| number::parse_float(value.as_str()?))) {
-        (Some(integer), _) => Ok(Some(integer.into())),
+        (Some(integer), _) => number::check_bits(integer.bits()).map(|()| Some(integer.into())),
         (None, Some(float)) if float.is_finite() || (float.is_infinite() && value.as_str().is_none()) => {
             Ok(Some(number::truncate(float)?.into()))
         }

@@ -4,6 +4,7 @@ use tine_modules::pattern::{self, Pattern};
 
 use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Function, Text};
+use crate::template::limits::{Bulk, MAX_BYTES};
 use crate::template::object::Object;
 use crate::template::python::regex::{compile, flags};
 use crate::value::Str;
@@ -12,7 +13,7 @@ pub const FILTERS: &[Function] = functions! {
     "regex_replace"(value: Text = "", pattern: Str = "", replacement: Str = "", ignorecase: bool = false,
         multiline: bool = false, count: i64 = 0, mandatory_count: i64 = 0) => {
         let compiled = compile(&pattern, flags(ignorecase, multiline))?;
-        let (replaced, done) = compiled.subn(&replacement, &value, count as usize)?;
+        let (replaced, done) = compiled.subn_within(MAX_BYTES, &replacement, &value, count as usize)?;
         if mandatory_count != 0 && mandatory_count != done as i64 {
             fail!("'{pattern}' should match {mandatory_count} times, but matches {done} times in '{}'", value.0);
         }
@@ -29,7 +30,15 @@ fn find_all(pattern: &Pattern, text: &str) -> Result<Object> {
         count @ (0 | 1) => found.group(count).unwrap_or_default().into(),
         count => Object::tuple((1..=count).map(|group| found.group(group).unwrap_or_default())),
     };
-    pattern.find_iter(text).map(|found| Ok(shape(found?))).collect()
+    let mut bulk = Bulk::default();
+    let weighed = |found: Result<pattern::Match, pattern::Error>| {
+        let found = found?;
+        bulk.add_items(pattern.groups().max(1))?;
+        let groups = pattern.groups().min(1)..=pattern.groups();
+        bulk.add_bytes(groups.filter_map(|group| found.group(group)).map(str::len).sum())?;
+        Ok(shape(found))
+    };
+    pattern.find_iter(text).map(weighed).collect()
 }
 
 fn search(text: &str, source: &str, mut arguments: Arguments) -> Result<Object> {

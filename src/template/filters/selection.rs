@@ -3,8 +3,8 @@
 use crate::error::Result;
 use crate::template::eval::Scope;
 use crate::template::function::{Arguments, FromObject, Function, Kind, Text};
-use crate::template::limits::check_bytes;
-use crate::template::object::{Object, sorted_by_key};
+use crate::template::limits::{Bulk, check_bytes, check_items};
+use crate::template::object::{Object, check_texts, sorted_by_key};
 use crate::value::Str;
 
 pub const FILTERS: &[Function] = functions! {
@@ -84,7 +84,12 @@ fn map(scope: &Scope, items: &Object, mut arguments: Arguments) -> Result<Vec<Ob
         return Ok(items);
     }
     if !arguments.positional.is_empty() {
-        return Ok(items.into_iter().map(named(Kind::Filter, scope, arguments)?).collect());
+        let mut bulk = Bulk::default();
+        let weighed = |made: Object| match &made {
+            Object::List(list) if list.untouched().is_none() => bulk.add_items(list.length()).map(|()| made),
+            other => bulk.add_bytes(other.as_str().map_or(0, str::len)).map(|()| made),
+        };
+        return items.into_iter().map(named(Kind::Filter, scope, arguments)?).map(weighed).collect();
     }
     let Some(attribute) = arguments.take_named("attribute") else { fail!("map requires a filter argument") };
     let (path, default) = (Path::from_object(attribute)?, arguments.take_named("default").filter(|it| !it.is_none()));
@@ -110,6 +115,8 @@ fn select(scope: &Scope, items: &Object, path: &Path, test: Arguments, wanted: b
 }
 
 fn join(items: &[Object], separator: &str, path: &Path) -> Result<String> {
+    check_bytes(separator.len().saturating_mul(items.len().saturating_sub(1)) + check_texts(items)?)?;
+
     let mut text = String::new();
     for (index, item) in items.iter().enumerate() {
         text += if index == 0 { "" } else { separator };
@@ -126,6 +133,7 @@ fn sum(items: &[Object], path: &Path, start: Object) -> Result<Object> {
     items.iter().try_fold(total, |total, item| match (&total, path.follow(item, None)?) {
         // Adding in place keeps the sum of many lists linear.
         (Object::List(list), Object::List(more)) => {
+            check_items(list.length() + more.length())?;
             list.extend(&more);
             Ok(total)
         }

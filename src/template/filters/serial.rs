@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::event;
 use crate::template::eval::Scope;
 use crate::template::function::{Arguments, FromObject, Function};
-use crate::template::limits::nested;
+use crate::template::limits::{MAX_BYTES, nested, too_long};
 use crate::template::object::{Object, sorted_by_key};
 use crate::template::python::codec;
 use crate::template::python::text;
@@ -75,7 +75,7 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
     if !value.is_plain() {
         refuse_types(value, |value| matches!(value, Value::Omit))?;
     }
-    Ok(json::to_string(value, &format))
+    json::to_string_within(MAX_BYTES, value, &format).ok_or_else(too_long)
 }
 
 fn refuse_types(value: &Value, is_refused: fn(&Value) -> bool) -> Result<()> {
@@ -136,20 +136,22 @@ fn from_yaml(
     filter: &str,
     load: fn(&str, &Origin, yaml::Options) -> Result<Value>,
 ) -> Result<Object> {
-    let Some(text) = data.as_str() else {
+    let Some(text) = data.as_text() else {
         if !data.is_none() {
             let kind = data.type_name();
             event::deprecated(format!("The {filter} filter ignored non-string input of type '{kind}'."), "2.23", None);
         }
         return Ok(data);
     };
+    let is_secret = text.ciphertext().is_some() || text.source().is_some_and(|origin| origin.is_secret);
     // The error is placed at the template, since the text is in no file.
-    let loaded = load(text, &Origin::new("<text>"), yaml::Options::default()).map_err(|error| {
-        Error::general(format!(
-            "{error}{}",
-            error.origin().map(|at| format!(" (line {})", at.line)).unwrap_or_default()
-        ))
-    })?;
+    let loaded =
+        load(text, &Origin { is_secret, ..Origin::new("<text>") }, yaml::Options::default()).map_err(|error| {
+            Error::general(format!(
+                "{error}{}",
+                error.origin().map(|at| format!(" (line {})", at.line)).unwrap_or_default()
+            ))
+        })?;
     Ok(scope.open(&loaded))
 }
 

@@ -18,7 +18,7 @@ pub const LIST: &[Function] = functions! {
     "append"(this: Rc<Sequence>, item: Object) => this.insert(check_items(this.length())?, item);
     "extend"(this: Rc<Sequence>, items: Object) => extend(&this, &items)?;
     "insert"(this: Rc<Sequence>, index: i64, item: Object) =>
-        this.insert(from_start(&this, index).clamp(0, this.length() as i64) as usize, item);
+        this.insert(from_start(&this, index).clamp(0, check_items(this.length())? as i64) as usize, item);
     "pop"(this: Rc<Sequence>, index: i64 = -1) => pop(&this, index)?;
     "remove"(this: Rc<Sequence>, item: Object) =>
         drop(this.remove(index(&Object::List(this.clone()), &item, 0.into(), Object::NONE)?));

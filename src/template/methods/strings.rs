@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::error::{Error, Result};
 use crate::template::function::{Arguments, Call, FromObject, Function, Parameter};
-use crate::template::limits::check_bytes;
+use crate::template::limits::{append, check_bytes, listed};
 use crate::template::object::{Mapping, Object};
 use crate::template::python::text::{self, stripped_by};
 use crate::template::python::{codec, format};
@@ -13,7 +13,7 @@ use crate::value::{Str, Value};
 pub const METHODS: &[Function] = functions! {
     "split"(this: Str, sep: Option<Str>, maxsplit: i64 = -1) => text::split(&this, sep.as_deref(), maxsplit)?;
     "rsplit"(this: Str, sep: Option<Str>, maxsplit: i64 = -1) => text::rsplit(&this, sep.as_deref(), maxsplit)?;
-    "splitlines"(this: Str, keepends: bool = false) => text::lines(&this, keepends);
+    "splitlines"(this: Str, keepends: bool = false) => listed(text::each_line(&this, keepends))?;
     "partition"(this: Str, sep: Str) => partition(&sep, this.split_once(&*sep), [&this, "", ""])?;
     "rpartition"(this: Str, sep: Str) => partition(&sep, this.rsplit_once(&*sep), ["", "", &this])?;
     "join"(this: Str, items: Vec<Object>) => join(&this, items)?;
@@ -129,14 +129,19 @@ fn format_map(template: &str, fields: &Mapping) -> Result<String> {
 
 fn translate(text: &str, table: &Mapping) -> Result<String> {
     let translated = text.chars().map(|c| match table.field(u32::from(c))? {
-        None => Ok(c.to_string()),
+        None => Ok::<_, Error>(c.to_string()),
         Some(deleted) if deleted.is_none() => Ok(String::new()),
         Some(other) => match other.as_int().and_then(|code| char::from_u32(code.try_into().ok()?)) {
             Some(replacement) => Ok(replacement.to_string()),
             None => Ok(Str::from_object(other)?.to_string()),
         },
     });
-    translated.collect()
+
+    let mut result = String::new();
+    for piece in translated {
+        append(&mut result, &piece?)?;
+    }
+    Ok(result)
 }
 
 fn translation_table(from: Object, to: Option<Str>, deleted: &str) -> Result<Object> {

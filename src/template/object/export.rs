@@ -6,7 +6,7 @@ use super::Object;
 use crate::error::{Error, Result};
 use crate::template::eval::Scope;
 use crate::template::held;
-use crate::template::limits::{check_bytes, nested};
+use crate::template::limits::{Bulk, append, check_bytes, check_items, nested};
 use crate::template::python::duration;
 use crate::value::{Dict, Str, Value};
 
@@ -22,34 +22,55 @@ impl Object {
     }
 
     fn export(&self, finishing: Option<&Scope>) -> Result<Value> {
+        self.unchanged().map_or_else(|| self.rebuild(finishing, &mut Bulk::default()), Ok)
+    }
+
+    /// The value that it was made from, if that still is all there is to it.
+    fn unchanged(&self) -> Option<Value> {
+        match self {
+            Object::Scalar(value) => Some(value.clone()),
+            Object::Markup(text) => Some(text.into()),
+            Object::List(list) => list.untouched().map(Value::from),
+            Object::Dict(mapping) => mapping.untouched().map(Value::from),
+            _ => None,
+        }
+    }
+
+    fn rebuild(&self, finishing: Option<&Scope>, bulk: &mut Bulk) -> Result<Value> {
         let is_kept = |item: &Object| finishing.is_none() || !item.is_omit();
         match self {
-            Object::Scalar(value) => Ok(value.clone()),
-            Object::Markup(text) => Ok(text.into()),
-            Object::List(list) if let Some(list) = list.untouched() => Ok(list.into()),
-            Object::Dict(mapping) if let Some(dict) = mapping.untouched() => Ok(dict.into()),
+            _ if let Some(value) = self.unchanged() => bulk.add_value(&value).map(|()| value),
             Object::Range(_) if finishing.is_some() => {
                 Err(self.not_data().with_help("Turn a range into a list with `| list`."))
             }
             Object::List(_) | Object::Tuple(_) | Object::Range(_) => nested(|| {
-                self.items_with_markers()?
-                    .iter()
-                    .filter(|item| is_kept(item))
-                    .map(|item| item.export(finishing))
-                    .collect()
+                let items = self.items_with_markers()?;
+                bulk.add_items(items.len())?;
+                items.iter().filter(|item| is_kept(item)).map(|item| item.rebuild(finishing, bulk)).collect()
             }),
             Object::Dict(mapping) => nested(|| {
-                let entries = mapping.entries_with_markers()?.into_iter().filter(|(_, value)| is_kept(value));
-                let exported = entries.map(|(key, value)| match key {
+                let entries = mapping.entries_with_markers()?;
+                bulk.add_items(entries.len() * 2)?;
+                let exported = entries.into_iter().filter(|(_, value)| is_kept(value)).map(|(key, value)| match key {
                     Value::List(_) => fail!("A tuple cannot be a key outside a template."),
-                    key => Ok((key, value.export(finishing)?)),
+                    key => Ok((key, value.rebuild(finishing, bulk)?)),
                 });
                 Ok(exported.collect::<Result<Dict>>()?.into())
             }),
             Object::Marker(error) => Ok(recover(error, finishing)?.into()),
-            Object::Dynamic(_) if let Some(data) = held::operate("data", &[self]) => data?.export(finishing),
-            Object::Duration(_) | Object::Blank | Object::Dynamic(_) => Err(self.not_data()),
+            Object::Dynamic(_) if let Some(data) = held::operate("data", &[self]) => data?.rebuild(finishing, bulk),
+            _ => Err(self.not_data()),
         }
+    }
+
+    /// For what a filter or a method has made. A chain of them can double a text or a list at every step.
+    pub fn within_limits(self) -> Result<Object> {
+        match &self {
+            Object::List(list) => check_items(list.length())?,
+            Object::Scalar(Value::Bytes(bytes)) => check_bytes(bytes.len())?,
+            other => check_bytes(other.as_str().map_or(0, str::len))?,
+        };
+        Ok(self)
     }
 
     fn not_data(&self) -> Error {
@@ -75,7 +96,7 @@ impl Object {
     /// Given the scope that is `finishing` a template's output, tuples are written as lists and `omit` is left out.
     pub fn write_text(&self, text: &mut String, finishing: Option<&Scope>) -> Result<()> {
         match self {
-            Object::Scalar(Value::Str(part)) | Object::Markup(part) => *text += part,
+            Object::Scalar(Value::Str(part)) | Object::Markup(part) => append(text, part)?,
             Object::Scalar(Value::Omit) if finishing.is_some() => {}
             Object::Scalar(Value::Bytes(bytes)) if finishing.is_some() => {
                 *text += &tine_modules::surrogates::decode(bytes)
@@ -114,6 +135,11 @@ impl Object {
         };
         Ok(())
     }
+}
+
+/// The length of those that are texts, if they can be joined.
+pub fn check_texts(parts: &[Object]) -> Result<usize> {
+    check_bytes(parts.iter().filter_map(Object::as_str).map(str::len).sum())
 }
 
 fn recover(error: &Error, finishing: Option<&Scope>) -> Result<String> {

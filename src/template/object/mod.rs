@@ -16,6 +16,7 @@ use chrono::{NaiveDate, TimeDelta};
 use num_bigint::BigInt;
 
 pub use compare::sorted_by_key;
+pub use export::check_texts;
 pub use mapping::{Mapping, Role};
 pub use sequence::{Range, Sequence, Tuple};
 pub use slot::{Slot, has_identity};
@@ -217,8 +218,14 @@ impl Object {
     /// What a loop over the object yields. Items that are markers stay markers.
     pub fn items_with_markers(&self) -> Result<Vec<Object>> {
         Ok(match self {
-            Object::Scalar(Value::Str(text)) | Object::Markup(text) => text.chars().map(Object::from).collect(),
-            Object::Scalar(Value::Bytes(bytes)) => bytes.iter().map(|byte| i64::from(*byte).into()).collect(),
+            Object::Scalar(Value::Str(text)) | Object::Markup(text) => {
+                check_items(text.chars().count())?;
+                text.chars().map(Object::from).collect()
+            }
+            Object::Scalar(Value::Bytes(bytes)) => {
+                check_items(bytes.len())?;
+                bytes.iter().map(|byte| i64::from(*byte).into()).collect()
+            }
             Object::List(list) => list.items(),
             Object::Tuple(tuple) => tuple.items.clone(),
             Object::Dict(mapping) => mapping.keys()?.into_iter().map(Object::from_key).collect(),

@@ -70,7 +70,9 @@ impl Object {
             }
             // Plain text that is added to markup gets escaped.
             _ if self.as_str().and(other.as_str()).is_some() => {
-                Object::Markup([&*html::escaped(self)?, &html::escaped(other)?].concat().into())
+                let (left, right) = (html::escaped(self)?, html::escaped(other)?);
+                check_bytes(left.len() + right.len())?;
+                Object::Markup([&*left, &right].concat().into())
             }
             _ => return Ok(None),
         }))

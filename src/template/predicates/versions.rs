@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::template::function::Function;
 use crate::template::object::Object;
 use crate::template::python::regex;
-use crate::value::{Str, Value};
+use crate::value::{MAX_INTEGER_DIGITS, Str, Value};
 
 pub const TESTS: &[Function] = functions! {
     "version" | "version_compare"(value: Object, version: Object, operator: Str = "eq", strict: Option<bool>,
@@ -71,7 +71,8 @@ pub fn loosely(left: &str, right: &str) -> Result<Ordering> {
     let parts = |version: &str| -> Value {
         let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_lowercase());
         let runs = version.split('.').flat_map(|part| part.as_bytes().chunk_by(|a, b| class(a) == class(b)));
-        let number = |run: &[u8]| BigInt::parse_bytes(run, 10).filter(|_| run[0].is_ascii_digit());
+        let is_number = |run: &&[u8]| run[0].is_ascii_digit() && run.len() <= MAX_INTEGER_DIGITS;
+        let number = |run| BigInt::parse_bytes(Some(run).filter(is_number)?, 10);
         runs.map(|run| number(run).map_or_else(|| Value::from(&*String::from_utf8_lossy(run)), Value::from)).collect()
     };
     parts(left)

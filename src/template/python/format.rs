@@ -6,7 +6,7 @@ use num_traits::{Signed, ToPrimitive};
 use super::{number, text, time};
 use crate::error::{Error, Result};
 use crate::template::function::Arguments;
-use crate::template::limits::check_bytes;
+use crate::template::limits::{append, check_bytes};
 use crate::template::object::Object;
 use crate::value::{Value, float_repr};
 
@@ -70,7 +70,8 @@ impl Spec {
     }
 
     pub fn text(&self, text: &str) -> Result<String> {
-        self.lay_out("", &text.chars().take(self.precision.unwrap_or(usize::MAX)).collect::<String>(), '<')
+        let cut = self.precision.and_then(|precision| text.char_indices().nth(precision));
+        self.lay_out("", cut.map_or(text, |(end, _)| &text[..end]), '<')
     }
 
     fn number(&self, negative: bool, base: &str, digits: &str, tail: &str, group_size: usize) -> Result<String> {
@@ -226,8 +227,7 @@ impl Formatter<'_> {
             let Some(end) = end.filter(|_| brace == "{" && depth < 2) else {
                 fail!("Single '{brace}' encountered in format string")
             };
-            result += &self.replacement(&after[..end], depth)?;
-            check_bytes(result.len())?;
+            append(&mut result, &self.replacement(&after[..end], depth)?)?;
             rest = &after[end + 1..];
         }
         Ok(result + rest)

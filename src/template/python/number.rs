@@ -135,8 +135,12 @@ pub fn parse_int(text: &str, base: i64) -> Option<BigInt> {
     let (digits, radix) = prefixed.unwrap_or((unsigned, if base == 0 { 10 } else { base }));
     let radix = u32::try_from(radix).ok().filter(|radix| (2..=36).contains(radix))?;
     let digits = without_underscores(digits, |c| c.is_digit(radix))?;
-    let is_valid = digits.len() <= MAX_INTEGER_DIGITS && digits.chars().all(|c| c.is_digit(radix));
-    let magnitude = BigInt::parse_bytes(digits.as_bytes(), radix).filter(|_| is_valid)?;
+    // Python limits the bases whose conversion takes quadratic time.
+    let is_too_long = digits.len() > MAX_INTEGER_DIGITS && !radix.is_power_of_two();
+    if is_too_long || !digits.chars().all(|c| c.is_digit(radix)) {
+        return None;
+    }
+    let magnitude = BigInt::parse_bytes(digits.as_bytes(), radix)?;
     Some(if text.starts_with('-') { -magnitude } else { magnitude })
 }
 

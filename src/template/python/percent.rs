@@ -3,7 +3,7 @@
 use super::format::{Spec, ascii, take, take_number};
 use super::number;
 use crate::error::{Error, Result};
-use crate::template::limits::check_bytes;
+use crate::template::limits::append;
 use crate::template::object::Object;
 use crate::value::Value;
 
@@ -33,8 +33,7 @@ pub fn format(mut rest: &str, operand: &Object) -> Result<String> {
         }
         let mut next = || values.next().ok_or_else(|| Error::general("not enough arguments for format string"));
         let spec = parse(&mut rest, &mut next)?;
-        result += &convert(spec, next()?.defined()?)?;
-        check_bytes(result.len())?;
+        append(&mut result, &convert(spec, next()?.defined()?)?)?;
     }
     // Anything that can be indexed might have been meant for named fields.
     if values.len() > 0 && !matches!(operand, Object::Dict(_) | Object::List(_) | Object::Range(_) | Object::Blank) {

@@ -1,7 +1,7 @@
 //! Operations on `str`, where Python's differ from Rust's.
 
 use crate::error::Result;
-use crate::template::limits::check_bytes;
+use crate::template::limits::{check_bytes, check_items, listed};
 
 pub fn is_space(c: char) -> bool {
     c.is_whitespace() || ('\x1c'..='\x1f').contains(&c)
@@ -34,11 +34,12 @@ fn limit(count: i64) -> usize {
 pub fn split<'t>(text: &'t str, separator: Option<&str>, most: i64) -> Result<Vec<&'t str>> {
     match separator {
         Some("") => fail!("empty separator"),
-        Some(separator) => Ok(text.splitn(limit(most) + 1, separator).collect()),
+        Some(separator) => listed(text.splitn(limit(most) + 1, separator)),
         None => {
             let (mut words, mut rest) = (Vec::new(), text.trim_start_matches(is_space));
             while let Some((word, after)) = rest.split_once(is_space).filter(|_| words.len() < limit(most)) {
                 words.push(word);
+                check_items(words.len())?;
                 rest = after.trim_start_matches(is_space);
             }
             words.extend(Some(rest).filter(|rest| !rest.is_empty()));
@@ -56,21 +57,27 @@ pub fn reversed(text: &str) -> String {
     text.chars().rev().collect()
 }
 
-pub fn lines(mut text: &str, keep_ends: bool) -> Vec<&str> {
+pub fn lines(text: &str, keep_ends: bool) -> Vec<&str> {
+    each_line(text, keep_ends).collect()
+}
+
+pub fn each_line(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
     let is_break = |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    let mut lines = Vec::new();
-    while let Some((at, found)) = text.match_indices(is_break).next() {
+    std::iter::from_fn(move || {
+        let Some((at, found)) = text.match_indices(is_break).next() else {
+            return Some(std::mem::take(&mut text)).filter(|rest| !rest.is_empty());
+        };
         let end = at + if text[at..].starts_with("\r\n") { 2 } else { found.len() };
-        lines.push(&text[..if keep_ends { end } else { at }]);
+        let line = &text[..if keep_ends { end } else { at }];
         text = &text[end..];
-    }
-    lines.extend(Some(text).filter(|rest| !rest.is_empty()));
-    lines
+        Some(line)
+    })
 }
 
 pub fn replace(text: &str, old: &str, new: &str, count: i64) -> Result<String> {
     if new.len() > old.len() {
-        check_bytes(text.matches(old).take(limit(count)).count().saturating_mul(new.len()))?;
+        let growth = text.matches(old).take(limit(count)).count().saturating_mul(new.len() - old.len());
+        check_bytes(text.len().saturating_add(growth))?;
     }
     Ok(text.replacen(old, new, limit(count)))
 }
@@ -87,6 +94,7 @@ pub fn pad(text: &str, width: i64, fill: &str, on_left: impl Fn(i64) -> i64) -> 
         fail!("The fill character must be exactly one character long");
     }
     let missing = width.saturating_sub(text.chars().count() as i64).max(0);
+    check_bytes(fill.len().saturating_mul(missing as usize).saturating_add(text.len()))?;
     Ok([&repeat(fill, on_left(missing))?, text, &repeat(fill, missing - on_left(missing))?].concat())
 }
 

@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::{SyntaxError, parse};
-pub use write::{Format, to_string};
+pub use write::{Format, to_string, to_string_within};
 
 use super::Value;
 

@@ -32,13 +32,18 @@ impl Format {
 }
 
 pub fn to_string(value: &Value, format: &Format) -> String {
+    to_string_within(usize::MAX, value, format).unwrap_or_default()
+}
+
+/// Gives up soon after the text has got longer than `limit`.
+pub fn to_string_within(limit: usize, value: &Value, format: &Format) -> Option<String> {
     let (after_item, after_key) = match &format.separators {
         Some((item, key)) => (item.as_str(), key.as_str()),
         None => (if format.indent.is_some() { "," } else { ", " }, ": "),
     };
-    let mut writer = Writer { text: String::new(), format, after_item, after_key, depth: 0 };
+    let mut writer = Writer { text: String::new(), format, after_item, after_key, depth: 0, limit };
     writer.value(value);
-    writer.text
+    Some(writer.text).filter(|text| text.len() <= limit)
 }
 
 /// JSON's keys are strings, so other scalars are spelled out.
@@ -68,6 +73,7 @@ struct Writer<'a> {
     after_item: &'a str,
     after_key: &'a str,
     depth: usize,
+    limit: usize,
 }
 
 impl Writer<'_> {
@@ -112,12 +118,15 @@ impl Writer<'_> {
         let is_empty = items.len() == 0;
         self.depth += 1;
         for (index, item) in items.enumerate() {
+            if self.text.len() > self.limit {
+                return;
+            }
             self.text += if index == 0 { "" } else { self.after_item };
             self.new_line();
             write(self, item);
         }
         self.depth -= 1;
-        if !is_empty {
+        if !is_empty && self.text.len() <= self.limit {
             self.new_line();
         }
         self.text.push(close);
