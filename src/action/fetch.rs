@@ -1,13 +1,13 @@
 //! `fetch`: brings a file from the host to the controller, unless the copy there is the same.
 
-use std::fs::{self, File};
-use std::io::{self, Seek};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::io::Seek;
+use std::path::PathBuf;
 
 use tine_modules::Algorithm;
 
 use super::source::digest;
-use super::{Context, Outcome};
+use super::{Context, Outcome, download};
 use crate::config::Setting;
 use crate::connection::ModuleCall;
 use crate::dict;
@@ -29,36 +29,47 @@ pub fn fetch(context: &Context) -> Result<Outcome> {
     let src = expand_home(context, src)?;
     let dest = destination(context, &src, &dest)?;
     let known = dest.is_file().then(|| digest(Algorithm::Sha1, &dest)).transpose()?;
-    let mut download = tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
+    let mut received = tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
     let becomes = context.setting(Setting::Become)?.is_truthy();
-    let args = dict! { "src" => src.clone(), "_tine_checksum" => known, "_tine_become" => becomes };
+    let args = dict! { "src" => src.clone(), "_tine_checksum" => known.clone(), "_tine_become" => becomes };
     let call = context.module_call("fetch", &args)?;
-    let answer = context.run(ModuleCall { download: Some(&mut download), ..call })?;
+    let answer = context.run(ModuleCall { download: Some(&mut received), ..call })?;
     if answer.has_failed() {
         return Ok(missing(context, &src, answer));
     }
-    let changed = answer.data.flag("changed");
-    if changed {
-        store(&mut download, &dest).map_err(|error| Error::io(&dest, &error))?;
+    if !answer.data.flag("changed") {
+        let outcome = Outcome::from(dict! { "changed" => false, "md5sum" => digest(Algorithm::Md5, &dest)? });
+        return Ok(outcome.with("file", src.untrusted()).with("dest", &dest).with("checksum", known));
     }
-    let checksum = Value::from(digest(Algorithm::Sha1, &dest)?);
-    let md5sum = digest(Algorithm::Md5, &dest)?;
-    let (outcome, dest) = (Outcome::from(dict! { "changed" => changed, "md5sum" => md5sum }), Value::from(&dest));
-    if !changed {
-        return Ok(outcome.with("file", src.untrusted()).with("dest", dest).with("checksum", checksum));
-    }
+
+    let unreadable = |error| Error::io(&std::env::temp_dir(), &error);
+    let digest_of_download = |algorithm: Algorithm| (&received).rewind().and_then(|()| algorithm.of(&received));
+    let checksum = Value::from(digest_of_download(Algorithm::Sha1).map_err(unreadable)?);
     let remote = answer.data.get("checksum").cloned().unwrap_or_default();
     let is_wrong = context.is_set("validate_checksum", true) && remote != checksum;
-    let outcome = outcome
-        .with("dest", dest)
-        .with("remote_md5sum", Value::None)
-        .with("checksum", checksum)
-        .with("remote_checksum", remote);
-    Ok(if is_wrong {
-        outcome.with("failed", true).with("msg", "checksum mismatch").with("file", src.untrusted())
-    } else {
-        outcome
-    })
+    let outcome = Outcome::from(dict! {
+        "changed" => !is_wrong,
+        "md5sum" => digest_of_download(Algorithm::Md5).map_err(unreadable)?,
+        "dest" => &dest,
+        "remote_md5sum" => Value::None,
+        "checksum" => checksum,
+        "remote_checksum" => remote,
+    });
+    if is_wrong {
+        return Ok(outcome.with("failed", true).with("msg", "checksum mismatch").with("file", src.untrusted()));
+    }
+
+    let length = received.rewind().and_then(|()| received.metadata()).map_err(unreadable)?.len();
+    dest.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::io(&dest, &error))?;
+    download::store(received, length, &dest, mode_of_new_file(context, &answer)?)?;
+    Ok(outcome)
+}
+
+/// Without `become` Ansible fetches with `sftp`, which gives a new file the mode that it has on the host.
+fn mode_of_new_file(context: &Context, answer: &Outcome) -> Result<u32> {
+    let is_sftp = !context.target()?.is_local() && !context.setting(Setting::Become)?.is_truthy();
+    let remote = answer.data.get("mode").and_then(Value::as_int).filter(|_| is_sftp);
+    Ok(remote.map_or(download::PLAIN_MODE, |mode| mode as u32 & 0o777 | 0o200))
 }
 
 /// The file's place on the controller is named after its whole path on the host.
@@ -96,12 +107,6 @@ fn destination(context: &Context, src: &str, dest: &str) -> Result<PathBuf> {
         return Err(Error::general(format!("calculated dest '{}' is an existing directory, {advice}", path.display())));
     }
     Ok(path)
-}
-
-fn store(download: &mut File, dest: &Path) -> io::Result<()> {
-    dest.parent().map_or(Ok(()), fs::create_dir_all)?;
-    download.rewind()?;
-    io::copy(download, &mut File::create(dest)?).map(drop)
 }
 
 fn missing(context: &Context, src: &Str, answer: Outcome) -> Outcome {

@@ -10,6 +10,7 @@ mod context;
 mod copy;
 #[cfg(test)]
 mod coverage;
+mod download;
 mod facts;
 mod fetch;
 mod foreign;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::unistd::AccessFlags;
@@ -50,7 +51,8 @@ impl Module for Fetch {
         let path = &self.src;
         let checksum = File::open(path).and_then(|file| Algorithm::Sha1.of(file));
         let checksum = checksum.map_err(|error| unreadable(path, &error).with("file", path))?;
-        let mut plan = Plan::from(report!("changed": false, "file": path, "checksum": checksum));
+        let mode = std::fs::metadata(path).at(path)?.mode();
+        let mut plan = Plan::from(report!("changed": false, "file": path, "checksum": checksum, "mode": mode));
         if Some(checksum) != self._tine_checksum {
             plan.change(move |_| File::open(path).and_then(|mut file| context.send(&mut file)).at(path));
         }
