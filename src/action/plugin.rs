@@ -1,6 +1,8 @@
 //! Actions in Python: plugins, and ansible-core's own where the connection is a plugin or tine hands over.
 
-use super::{Context, Effect, Outcome, Request, reply, table};
+use std::path::Path;
+
+use super::{Context, Effect, Outcome, Request, download, reply, table};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, Output, Target, quote};
 use crate::error::{Error, Result};
@@ -52,6 +54,7 @@ pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcom
         "host" => context.host,
         "delegate" => delegate.map(|variables| Value::from_iter([Value::from(&settings.host), variables.into()])),
         "own_connection" => own_connection,
+        "never_reboots" => context.never_reboots,
     };
     let session = python::session(context.loader(), need)?;
     session.limit_time(context.timeout);
@@ -75,6 +78,9 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
     for keyword in KEYWORDS {
         attributes
             .update(&task.keywords.given(keyword, templar)?.map(|value| (keyword.name(), value)).into_iter().collect());
+    }
+    if context.check_mode {
+        attributes.insert(Keyword::CheckMode.name(), true);
     }
     // They have been rendered, and Python must not do so again. An expression such as `debug`'s `var` stays trusted.
     let settled = |text: &Str| if text.may_be_template() { text.untrusted() } else { text.clone() };
@@ -130,7 +136,7 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
     let bytes = |name| if let Some(Value::Bytes(bytes)) = args.get(name) { &bytes[..] } else { &[] };
     let exec = |target: Target, command: &str, input| context.pool.exec(&target, command, input, context.timeout);
     let transfer = |command: String, input| match exec(context.target()?.for_transfer(), &command, input)? {
-        Output { rc: 0, stdout, .. } => Ok(Value::Bytes(stdout.into())),
+        Output { rc: 0, stdout, .. } => Ok(stdout),
         Output { stderr, .. } => Err(Error::general(format!(
             "Failed to transfer {}: {}",
             text("path"),
@@ -145,8 +151,12 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
             let Output { rc, stdout, stderr } = exec(target, &text("command"), bytes("input"))?;
             Ok(Value::from_iter([rc.into(), Value::Bytes(stdout.into()), Value::Bytes(stderr.into())]))
         }
-        "put" => transfer(format!("cat > {}", quote(&text("path"))), bytes("content")),
-        "fetch" => transfer(format!("cat < {}", quote(&text("path"))), &[]),
+        "put" => transfer(format!("cat > {}", quote(&text("path"))), bytes("content")).map(|_| Value::None),
+        "fetch" => {
+            let content = transfer(format!("cat < {}", quote(&text("path"))), &[])?;
+            download::store(&content[..], content.len() as u64, Path::new(&*text("dest")), download::PLAIN_MODE)?;
+            Ok(Value::None)
+        }
         "reset" => context.target().map(|target| context.pool.reset(&target)).map(|()| Value::None),
         "prompt" => context.controller.request(Request::Pause {
             prompt: text("text").to_string(),

@@ -63,6 +63,9 @@ const ACTIONS: &[Action] = &[
     Action::new("wait_for_connection", waiting::wait_for_connection, Reach::Host),
 ];
 
+/// In whichever collection. The plugin host knows an action that is built on `reboot` by its class.
+const REBOOTING: [&str; 4] = ["reboot", "win_reboot", "nxos_reboot", "ce_reboot"];
+
 const MODULE: Action = Action::new("normal", |context| context.run_own_module(), Reach::Host).with_async();
 const PLUGIN: Action = Action::new("plugin", run_plugin, Reach::Host).with_async();
 
@@ -112,6 +115,10 @@ impl Action {
             },
         };
         run_in_python(context, &format!("the action {}, since {reason}", self.name))
+    }
+
+    pub fn reboots(resolved: &Resolved) -> bool {
+        resolved.name.rsplit('.').next().is_some_and(|name| REBOOTING.contains(&name))
     }
 
     /// Whether tine has this built-in action or module as its own.

@@ -26,9 +26,19 @@ pub fn end_on_signals(display: Arc<Display>) {
 pub fn on_signals(end: impl FnOnce(i32) + Send + 'static) {
     // Without this the signals end the process all the same, only with no word.
     let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
-    std::thread::spawn(move || {
+    let watch = move || {
         let Some(first) = signals.forever().next() else { return };
-        std::thread::spawn(move || signals.forever().next().map(signal_hook::low_level::emulate_default_handler));
+        leave_to_default();
         end(first);
-    });
+    };
+    if std::thread::Builder::new().spawn(watch).is_err() {
+        leave_to_default();
+    }
+}
+
+/// A signal that has once had a handler would otherwise be ignored.
+fn leave_to_default() {
+    for signal in [SIGINT, SIGTERM] {
+        let _best_effort = signal_hook::flag::register_conditional_default(signal, Arc::new(true.into()));
+    }
 }

@@ -89,8 +89,11 @@ impl TaskQueueManager<'_> {
                         let answer = self.answer(question);
                         self.workers.answer(slot, number, answer);
                     }
-                    Incoming::Message { message: FromWorker::Report(..), .. } => {}
-                    Incoming::Died { slot } => running.retain(|host| self.workers.slot_of(*host) != slot),
+                    Incoming::Message { message: FromWorker::Report(..) | FromWorker::NotStarted(_), .. } => {}
+                    Incoming::Died { slot, cause } => {
+                        let lost = running.extract_if(.., |host| self.workers.slot_of(*host) == slot);
+                        found.extend(lost.map(|host| (host, Err(cause.clone()))));
+                    }
                 }
             }
         }

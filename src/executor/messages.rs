@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::errands::{Errand, Finding};
 use crate::action::{Effect, Request};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{Notice, Stage, TaskResult, Trace};
 use crate::inventory::HostId;
 use crate::loader::Places;
@@ -77,6 +77,8 @@ pub enum HostState {
 
 #[derive(Serialize, Deserialize)]
 pub enum FromWorker {
+    /// From the spawner, before the queue closes.
+    NotStarted(Error),
     Notice(Notice),
     Report(HostId, Report),
     Found(HostId, Result<Finding>),

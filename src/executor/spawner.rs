@@ -11,7 +11,8 @@ use ipc_channel::ipc::{self, IpcReceiver, IpcSender};
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{ForkResult, dup2_stdin, dup2_stdout, fork};
 
-use super::queue::{Receiver, Sender, broken};
+use super::messages::FromWorker;
+use super::queue::{self, Receiver, Sender, broken};
 use super::worker;
 use crate::error::{Error, Result};
 
@@ -23,7 +24,7 @@ impl Spawner {
         crate::config::open_files::raise_open_file_limit();
         let (orders, receiver) = ipc::channel().map_err(broken)?;
         // SAFETY: there is one thread, as the caller promises.
-        match unsafe { fork() }.map_err(|error| Error::general(format!("Cannot fork: {error}")))? {
+        match unsafe { fork() }.map_err(|error| Error::cannot_start("a process", error))? {
             ForkResult::Parent { .. } => Ok(Spawner(orders)),
             ForkResult::Child => {
                 drop(orders);
@@ -32,7 +33,7 @@ impl Spawner {
         }
     }
 
-    /// The controller's ends of a new worker's queues. If the fork fails, they are found closed.
+    /// The controller's ends of a new worker's queues. If the fork fails, they tell why and close.
     pub(super) fn spawn(&self) -> Result<(Sender, Receiver)> {
         let (to_worker, jobs) = ipc::channel().map_err(broken)?;
         let (reports, from_worker) = ipc::channel().map_err(broken)?;
@@ -50,11 +51,18 @@ fn serve(orders: IpcReceiver<(Receiver, Sender)>) -> ! {
     on_child_exit(SigHandler::SigIgn);
     while let Ok((jobs, reports)) = orders.recv() {
         // SAFETY: this process never has a second thread.
-        if let Ok(ForkResult::Child) = unsafe { fork() } {
-            drop(orders);
-            on_child_exit(SigHandler::SigDfl);
-            worker::serve(&jobs, reports);
-            break;
+        match unsafe { fork() } {
+            Ok(ForkResult::Child) => {
+                drop(orders);
+                on_child_exit(SigHandler::SigDfl);
+                worker::serve(&jobs, reports);
+                break;
+            }
+            Ok(ForkResult::Parent { .. }) => {}
+            Err(cause) => {
+                let refusal = FromWorker::NotStarted(Error::cannot_start("a worker process", cause));
+                let _controller_has_gone = queue::send(&reports, &[refusal]);
+            }
         }
     }
     // SAFETY: `_exit` can always be called. It skips the exit handlers, which other threads may be in the way of.

@@ -12,7 +12,7 @@ use super::errands::Errand;
 use super::messages::{Answer, Conduct, FromWorker, HostJob, HostState, Job, ToWorker, Versions};
 use super::queue::{self, Assembler, Sender, broken};
 use crate::config::Setting;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inventory::HostId;
 use crate::loader::Places;
 use crate::playbook::Task;
@@ -44,6 +44,8 @@ struct Worker {
     /// By identity, and kept so that no other dict can come to have it.
     layers: IndexMap<usize, Dict>,
     hosts: HashSet<HostId>,
+    /// What its tasks fail with if its queue closes.
+    cause_of_death: Error,
 }
 
 /// A host that is to run a task, and all that it sees.
@@ -55,7 +57,7 @@ pub struct Assignment {
 
 pub enum Incoming {
     Message { slot: usize, message: FromWorker },
-    Died { slot: usize },
+    Died { slot: usize, cause: Error },
 }
 
 impl Workers {
@@ -112,6 +114,7 @@ impl Workers {
             tasks: HashSet::new(),
             layers: IndexMap::new(),
             hosts: HashSet::new(),
+            cause_of_death: Error::general("The worker process that ran this task has died."),
         })
     }
 
@@ -139,11 +142,15 @@ impl Workers {
             match (selected, &mut self.slots[slot]) {
                 (IpcSelectionResult::MessageReceived(_, chunk), Some(worker)) => {
                     let messages = worker.assembler.add(chunk.to().map_err(broken)?)?;
-                    incoming.extend(messages.into_iter().map(|message| Incoming::Message { slot, message }));
+                    for message in messages {
+                        match message {
+                            FromWorker::NotStarted(cause) => worker.cause_of_death = cause,
+                            message => incoming.push(Incoming::Message { slot, message }),
+                        }
+                    }
                 }
                 (_, worker) => {
-                    *worker = None;
-                    incoming.push(Incoming::Died { slot });
+                    incoming.extend(worker.take().map(|worker| Incoming::Died { slot, cause: worker.cause_of_death }));
                 }
             }
         }

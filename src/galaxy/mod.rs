@@ -38,8 +38,12 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
         Vec::from_iter(turns.map_while(|at| Some((at, work(items.get(at)?)))))
     };
     let mut done: Vec<_> = std::thread::scope(|scope| {
-        let threads = Vec::from_iter((0..items.len().min(PARALLEL_FETCHES)).map(|_| scope.spawn(take_turns)));
-        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        // This thread takes turns too, so the work gets done even if no other can be had.
+        let start = |_| std::thread::Builder::new().spawn_scoped(scope, take_turns).ok();
+        let threads = Vec::from_iter((1..items.len().min(PARALLEL_FETCHES)).map_while(start));
+        let mut done = take_turns();
+        done.extend(threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))));
+        done
     });
     done.sort_by_key(|(at, _)| *at);
     done.into_iter().map(|(_, result)| result).collect()

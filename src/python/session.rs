@@ -46,7 +46,12 @@ impl Session {
         let (stream, known) = host::fork(loader, need)?;
         let (stream, known, places) = (BufReader::new(stream).into(), known.into(), loader.places().into());
         let session = Session { stream, process: Cell::new(None), places, known, deadline: Cell::new(None) };
-        let process = session.receive()?.get("process").and_then(Value::as_int);
+        let greeting = session.receive()?;
+        if let Some(cause) = greeting.get("refusal") {
+            return Err(Error::cannot_start("a process for plugins", cause));
+        }
+
+        let process = greeting.get("process").and_then(Value::as_int);
         session.process.set(process.and_then(|id| id.try_into().ok()).map(Pid::from_raw));
         Ok(session)
     }

@@ -67,7 +67,7 @@ fn bind_mounts() -> Vec<String> {
 
 fn ask_size(mount: String) -> mpsc::Receiver<Report> {
     let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
+    let ask = move || {
         let size = statvfs(mount.as_str()).map(|found| {
             let (unit, blocks, free) = (found.fragment_size(), found.blocks(), found.blocks_available());
             report! {
@@ -79,7 +79,8 @@ fn ask_size(mount: String) -> mpsc::Receiver<Report> {
             }
         });
         sender.send(size.unwrap_or_default())
-    });
+    };
+    let _then_no_answer_comes = thread::Builder::new().spawn(ask);
     receiver
 }
 

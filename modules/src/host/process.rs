@@ -162,7 +162,11 @@ impl Program {
         let mut child = self.spawn()?;
         if let (Some(mut pipe), Some(input)) = (child.stdin.take(), self.input.clone()) {
             // A program need not read its input, and may write much before it does.
-            thread::spawn(move || pipe.write_all(&input));
+            if let Err(error) = thread::Builder::new().spawn(move || pipe.write_all(&input)) {
+                // It must not act on an input that is cut short.
+                child.kill().and_then(|()| child.wait()).ok();
+                return Err(error);
+            }
         }
         let [stdout, stderr] = drain(&mut child, watch)?.map(|bytes| surrogates::decode(&bytes));
         let status = child.wait()?;

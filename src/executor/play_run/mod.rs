@@ -24,7 +24,7 @@ use super::task_executor::crashed;
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::workers::Incoming;
 use crate::action::Request;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{self, Event};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Task};
@@ -92,8 +92,8 @@ impl PlayRun<'_, '_> {
                     let answer = self.answer(question);
                     self.queue.workers.answer(slot, number, answer);
                 }
-                Incoming::Message { message: FromWorker::Found(..), .. } => {}
-                Incoming::Died { slot } => self.fail_tasks_of_worker(slot)?,
+                Incoming::Message { message: FromWorker::Found(..) | FromWorker::NotStarted(_), .. } => {}
+                Incoming::Died { slot, cause } => self.fail_tasks_of_worker(slot, &cause)?,
             }
         }
         Ok(())
@@ -133,13 +133,12 @@ impl PlayRun<'_, '_> {
     }
 
     /// They may have changed the host, so they are not tried again.
-    fn fail_tasks_of_worker(&mut self, slot: usize) -> Result<()> {
+    fn fail_tasks_of_worker(&mut self, slot: usize, cause: &Error) -> Result<()> {
         let mut hosts: Vec<_> =
             self.running.keys().copied().filter(|host| self.queue.workers.slot_of(*host) == slot).collect();
         hosts.sort();
         for host in hosts {
-            let finished =
-                crashed(&self.rounds[&self.running[&host]].task, "The worker process that ran this task has died.");
+            let finished = crashed(&self.rounds[&self.running[&host]].task, cause.clone());
             self.take_report(host, Report::Done(finished))?;
         }
         Ok(())

@@ -205,6 +205,7 @@ impl TaskExecutor<'_> {
         let (task, services) = (self.task, self.services);
         let action = Action::find(resolved);
         let async_seconds = task.keywords.get(Keyword::Async, templar)?.as_int().filter(|seconds| *seconds > 0);
+        let is_held_back = services.never_reboots && Action::reboots(resolved);
         let context = Context {
             task,
             action: resolved,
@@ -212,7 +213,8 @@ impl TaskExecutor<'_> {
             host: self.host,
             scope: &scope,
             templar: &scope.templar(&services.engine),
-            check_mode: task.keywords.flag(Keyword::CheckMode, templar)?,
+            check_mode: task.keywords.flag(Keyword::CheckMode, templar)? || is_held_back,
+            never_reboots: services.never_reboots,
             diff: presentation.diff,
             no_log: presentation.no_log,
             timeout: self.timeout(templar)?,
@@ -276,7 +278,7 @@ impl TaskExecutor<'_> {
         } else if !outcome.data.contains("exception") {
             let message = outcome.data.get("msg").map_or("Unknown error.".into(), Value::to_string);
             let error = outcome.error.take().unwrap_or_else(|| Error::general(message).context("Action failed"));
-            let error = error.context("Task failed").at(self.task.origin.as_ref());
+            let error = error.context("Task failed").at_as_worded(self.task.origin.as_ref());
             outcome.data.insert("exception", NO_TRACEBACK);
             outcome.data.set_default("changed", false);
             outcome.data.set_default("msg", error.message());

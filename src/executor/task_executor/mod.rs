@@ -33,6 +33,7 @@ pub struct Services {
     pub engine: Arc<Engine>,
     pub pool: Pool,
     pub uplink: Arc<Uplink>,
+    pub never_reboots: bool,
 }
 
 pub struct TaskExecutor<'a> {
@@ -61,7 +62,7 @@ impl TaskExecutor<'_> {
 
 /// The result of a task that could not be run to its end.
 fn failure(task: &Task, error: Error) -> TaskResult {
-    let error = error.context("Task failed").at(task.origin.as_ref());
+    let error = error.context("Task failed").at_as_worded(task.origin.as_ref());
     let mut data = match error.kind() {
         ErrorKind::Unreachable => dict! { "unreachable" => true },
         _ => dict! { "failed" => true },
@@ -70,7 +71,7 @@ fn failure(task: &Task, error: Error) -> TaskResult {
     TaskResult { data, error: Some(error), ..TaskResult::default() }
 }
 
-/// The end of a task whose worker died or panicked.
-pub fn crashed(task: &Task, cause: &str) -> Finished {
-    Finished { result: failure(task, Error::general(cause)), ..Finished::default() }
+/// The end of a task whose worker died, panicked or could not start it.
+pub fn crashed(task: &Task, cause: Error) -> Finished {
+    Finished { result: failure(task, cause), ..Finished::default() }
 }

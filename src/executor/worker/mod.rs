@@ -21,8 +21,8 @@ use crate::config::{Config, children};
 use crate::connection::{Agent, Pool};
 use crate::error::Error;
 use crate::inventory::HostId;
-use crate::loader::{Loader, short_name};
-use crate::playbook::{Keyword, Task};
+use crate::loader::Loader;
+use crate::playbook::Task;
 use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{HashBehaviour, Layers, Scope};
@@ -74,7 +74,7 @@ impl Worker {
             Engine::new(config.clone(), Arc::new(Loader::new(config, secrets)), Arc::new(lookup::Builtin::new()));
         Worker {
             other_hosts: Arc::new(FetchedHosts::new(uplink.clone())),
-            services: Arc::new(Services { engine, pool, uplink }),
+            services: Arc::new(Services { engine, pool, uplink, never_reboots: conduct.never_reboots }),
             conduct,
             threads: Threads::default(),
             tasks: HashMap::new(),
@@ -90,18 +90,11 @@ impl Worker {
             ToWorker::Places(places) => self.services.engine.loader().change_places(|ours| *ours = places),
             ToWorker::StartPython => python::start_early(self.services.engine.loader()),
             ToWorker::Forget => (self.tasks, self.layers) = Default::default(),
-            ToWorker::Task(task) => self.add_task(*task),
+            ToWorker::Task(task) => drop(self.tasks.insert(task.id, task.into())),
             ToWorker::Layer(variables) => self.layers.push(variables),
             ToWorker::Job(job) => self.start(job),
             ToWorker::Answer(question, answer) => self.services.uplink.deliver(question, answer),
         }
-    }
-
-    fn add_task(&mut self, mut task: Task) {
-        if self.conduct.never_reboots && short_name(&task.action.written) == "reboot" {
-            Arc::make_mut(&mut task.keywords).set(Keyword::CheckMode, true);
-        }
-        self.tasks.insert(task.id, task.into());
     }
 
     fn start(&mut self, job: Job) {
@@ -111,7 +104,17 @@ impl Worker {
         }
         let (task, services, conduct) = (self.tasks[&job.task].clone(), self.services.clone(), self.conduct);
         let hosts: Vec<_> = job.hosts.into_iter().map(|host| (host.id, host.name.clone(), self.scope(host))).collect();
-        self.threads.run(move || match job.errand {
+        let thread = match self.threads.take() {
+            Ok(thread) => thread,
+            Err(error) => {
+                let refusal = |(id, ..): &(HostId, Str, Scope)| match job.errand {
+                    None => FromWorker::Report(*id, Report::Done(crashed(&task, error.clone()))),
+                    Some(_) => FromWorker::Found(*id, Err(error.clone())),
+                };
+                return services.uplink.send(hosts.iter().map(refusal).collect());
+            }
+        };
+        thread.run(move || match job.errand {
             None => run_job(&services, &task, hosts, conduct),
             Some(errand) => hosts.iter().for_each(|(id, host, scope)| {
                 let finding = catch_unwind(AssertUnwindSafe(|| errands::run(&services, &errand, &task, host, scope)));
@@ -157,7 +160,7 @@ fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>, c
         } else {
             run()
         };
-        let finished = finished.unwrap_or_else(|_| crashed(task, BUG));
+        let finished = finished.unwrap_or_else(|_| crashed(task, Error::general(BUG)));
         python::end_session();
         reports.push(FromWorker::Report(id, Report::Done(finished)));
     }

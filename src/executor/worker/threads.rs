@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
+use crate::error::{Error, Result};
 use crate::executor::STACK_SIZE;
 
 type Work = Box<dyn FnOnce() + Send>;
@@ -14,13 +15,13 @@ pub struct Threads {
 }
 
 impl Threads {
-    pub fn run(&self, work: impl FnOnce() + Send + 'static) {
+    /// A thread that takes one piece of work.
+    pub fn take(&self) -> Result<Thread> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        // If no thread can be had, the worker ends, and the controller fails its tasks.
-        idle.unwrap_or_else(|| self.start()).send(Box::new(work)).expect("an idle thread waits for work");
+        idle.map_or_else(|| self.start(), Ok).map(Thread)
     }
 
-    fn start(&self) -> Sender<Work> {
+    fn start(&self) -> Result<Sender<Work>> {
         let (sender, receiver) = mpsc::channel::<Work>();
         let (idle, own) = (self.idle.clone(), sender.clone());
         let serve = move || {
@@ -29,7 +30,15 @@ impl Threads {
                 idle.lock().unwrap_or_else(PoisonError::into_inner).push(own.clone());
             }
         };
-        thread::Builder::new().stack_size(STACK_SIZE).spawn(serve).expect("a worker needs threads");
-        sender
+        thread::Builder::new().stack_size(STACK_SIZE).spawn(serve).map_err(|it| Error::cannot_start("a thread", it))?;
+        Ok(sender)
+    }
+}
+
+pub struct Thread(Sender<Work>);
+
+impl Thread {
+    pub fn run(self, work: impl FnOnce() + Send + 'static) {
+        self.0.send(Box::new(work)).expect("an idle thread waits for work");
     }
 }

@@ -25,6 +25,7 @@ from tine_variables import complete, current, loader, open_connections, password
 from tine_wire import tine
 
 own_execute_module = ActionBase._execute_module
+own_init = ActionBase.__init__
 
 
 class RunningTask(Task):  # type: ignore[misc]
@@ -91,7 +92,7 @@ class Route:
         self.ask("put", path=out_path, content=pathlib.Path(in_path).read_bytes())
 
     def fetch_file(self, in_path: str, out_path: str) -> None:
-        pathlib.Path(out_path).write_bytes(self.ask("fetch", path=in_path))
+        self.ask("fetch", path=in_path, dest=os.path.abspath(os.fsdecode(out_path)))
 
 
 def execute_module(
@@ -113,6 +114,27 @@ def execute_module(
 
 
 ActionBase._execute_module = execute_module
+
+
+def init_without_reboots(self: Any, *args: Any, **named: Any) -> None:
+    """Puts `reboot` and all that is built on it in check mode, whether a task or another action has made it."""
+    own_init(self, *args, **named)
+    if not hasattr(self, "perform_reboot"):
+        return
+    run = self.run
+
+    def run_in_check_mode(*args: Any, **named: Any) -> Any:
+        task = self._task
+        before, task.check_mode = task.check_mode, True
+        try:
+            return run(*args, **named)
+        finally:
+            task.check_mode = before
+
+    def refuse(*_: Any, **__: Any) -> None:
+        raise AnsibleError("A check never reboots, and this action does not heed check mode.")
+
+    self.run, self.perform_reboot = run_in_check_mode, refuse
 
 
 def prompt_until(msg: str, private: bool = False, seconds: int | None = None, *keys: Any, **named_keys: Any) -> bytes:
@@ -146,9 +168,10 @@ def describe_action(name: str) -> dict[str, bool]:
 
 @tine.verb
 def run_action(
-    plugin: list[str], task: dict[str, Any], host: str, delegate: list[Any] | None, own_connection: bool
+    plugin: list[str], task: dict[str, Any], host: str, delegate: list[Any] | None, own_connection: bool, never_reboots: bool
 ) -> Any:
     """Runs it once: loops, conditions and retries are tine's."""
+    ActionBase.__init__ = init_without_reboots if never_reboots else own_init
     variables = current()
     delegated = {"ansible_delegated_vars": {delegate[0]: complete(delegate[1])}} if delegate else {}
     delegation = types.SimpleNamespace(get_delegated_vars_and_hostname=lambda *_: (delegated, delegate and delegate[0]))

@@ -132,10 +132,15 @@ def main(orders: socket.socket, first_line: bytes) -> None:
                 import_ahead(*plugin)
             sys.stdout.flush()
             sessions = {session for session in sessions if not os.waitpid(session, os.WNOHANG)[0]}
-            if (session := os.fork()) == 0:
-                orders.close()
-                run_session()
-            sessions.add(session)
+            try:
+                session = os.fork()
+            except OSError as error:
+                tine.send({"refusal": error.strerror})
+            else:
+                if session == 0:
+                    orders.close()
+                    run_session()
+                sessions.add(session)
             tine.stream.close()
     for session in sessions:
         os.kill(session, signal.SIGKILL)
