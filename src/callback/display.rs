@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nix::unistd::{Uid, User};
@@ -11,6 +12,7 @@ use tine_modules::surrogates;
 use unicode_width::UnicodeWidthStr;
 
 use super::area::Area;
+use super::sink::{self, Sink};
 use super::{colour, source};
 use crate::config::{Config, Setting};
 use crate::error::Error;
@@ -19,6 +21,8 @@ use crate::value::Origin;
 
 /// What a shell gives for a program that a closed pipe has ended.
 const BROKEN_PIPE_EXIT_CODE: i32 = 141;
+
+const LOG_FAULT: &str = "Cannot write to the log file";
 
 pub struct Display {
     config: Arc<Config>,
@@ -41,9 +45,8 @@ impl Drop for Hidden<'_> {
 
 struct State {
     /// Written out whenever the run has to wait.
-    stdout: BufWriter<io::Stdout>,
-    /// The file, and what each line says after the time.
-    log: Option<(File, String)>,
+    stdout: BufWriter<Sink<io::Stdout>>,
+    log: Option<Log>,
     /// Warnings and errors are shown once.
     shown: HashSet<String>,
     area: Area,
@@ -51,13 +54,23 @@ struct State {
     held_warnings: Option<Vec<(String, Option<Origin>)>>,
 }
 
+struct Log {
+    file: File,
+    path: PathBuf,
+    /// What each line says after the time.
+    source: String,
+}
+
 impl State {
     fn log(&mut self, plain: &str) {
-        let Some((log, source)) = self.log.as_mut().filter(|_| !plain.is_empty()) else { return };
+        let Some(Log { file, path, source }) = self.log.as_mut().filter(|_| !plain.is_empty()) else { return };
         let level = ["ERROR", "WARNING"].into_iter().find(|level| plain.trim_start_matches('[').starts_with(level));
         let (time, text) =
             (chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"), harmless(plain.trim_start_matches('\n')));
-        let _best_effort = log.write_all(format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO")).as_bytes());
+        let line = format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO"));
+        if let Err(error) = file.write_all(line.as_bytes()) {
+            event::output_lost(LOG_FAULT, Error::io(path, &error));
+        }
     }
 }
 
@@ -73,7 +86,8 @@ impl Display {
         let wants_colour = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         let has_colour = config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
         let (log, shown, area, held_warnings, diversion) = Default::default();
-        let state = State { stdout: BufWriter::with_capacity(64 << 10, io::stdout()), log, shown, area, held_warnings };
+        let state =
+            State { stdout: BufWriter::with_capacity(64 << 10, sink::stdout()), log, shown, area, held_warnings };
         let display = Arc::new(Display { config, has_colour, state: Mutex::new(state), diversion });
         let listener = display.clone();
         event::set_listener(display.config.verbosities(), move |notice| listener.notice(&notice));
@@ -86,9 +100,10 @@ impl Display {
         let Some(path) = self.config.path(Setting::LogPath) else { return };
         let user =
             User::from_uid(Uid::current()).ok().flatten().map_or_else(|| Uid::current().to_string(), |it| it.name);
+        let source = format!("p={} u={user} n=ansible", std::process::id());
         match File::options().create(true).append(true).open(path) {
-            Ok(file) => self.state().log = Some((file, format!("p={} u={user} n=ansible", std::process::id()))),
-            Err(error) => event::warn(Error::io(path, &error).context("Cannot write to the log file").message()),
+            Ok(file) => self.state().log = Some(Log { file, path: path.into(), source }),
+            Err(error) => event::file_not_written(LOG_FAULT, path, &error),
         }
     }
 
@@ -134,7 +149,7 @@ impl Display {
         end_if_closed(match stream {
             Stream::Out => write!(state.stdout, "{painted}{newline}"),
             Stream::Err => {
-                state.stdout.flush().and_then(|()| io::stderr().write_all(format!("{painted}{newline}").as_bytes()))
+                state.stdout.flush().and_then(|()| sink::stderr().write_all(format!("{painted}{newline}").as_bytes()))
             }
         });
         state.log(plain);

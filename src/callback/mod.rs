@@ -16,6 +16,7 @@ mod recap;
 mod render;
 mod reports;
 mod running;
+pub mod sink;
 mod source;
 mod status;
 mod terminal;

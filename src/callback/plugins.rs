@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Display, reports};
 use crate::config::Setting;
 use crate::dict;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult, TaskSource};
 use crate::loader::{Loader, PluginKind};
 use crate::playbook::Task;
@@ -209,10 +209,14 @@ impl Plugins {
     /// As in Ansible, a callback that fails does not stop the run.
     fn call(&self, verb: &str, args: Dict) {
         let _hidden = self.display.hide_status();
-        if let Err(error) = self.session.call(&self.loader, verb, args, &|verb, args| self.answer(verb, args)) {
-            // It cannot be left to show this itself.
-            let held = self.display.hold_warnings(false).into_iter().map(|(message, _)| message);
-            held.chain([format!("A callback plugin failed: {error}")]).for_each(event::warn);
+        match self.session.call(&self.loader, verb, args, &|verb, args| self.answer(verb, args)) {
+            Ok(Value::Str(cause)) => event::output_lost("A callback plugin cannot write", Error::general(&*cause)),
+            Ok(_) => {}
+            Err(error) => {
+                // It cannot be left to show this itself.
+                let held = self.display.hold_warnings(false).into_iter().map(|(message, _)| message);
+                held.chain([format!("A callback plugin failed: {error}")]).for_each(event::warn);
+            }
         }
     }
 }

@@ -8,7 +8,6 @@ use super::Display;
 use super::junit::Junit;
 use super::render::visible;
 use crate::config::{Setting, Source};
-use crate::error::Error;
 use crate::event::{self, Callback, Event, Stage, Status, TaskResult};
 use crate::loader::{Loader, PluginKind, short_name};
 
@@ -38,7 +37,7 @@ pub fn enabled(loads_others: bool, loader: &Loader, display: &Arc<Display>) -> V
 pub(super) fn write(folder: &Path, name: &str, text: &str) {
     let file = folder.join(name.replace('/', "_"));
     if let Err(error) = fs::create_dir_all(folder).and_then(|()| fs::write(&file, text)) {
-        event::warn(Error::io(&file, &error).context("Unable to write a report").message());
+        event::file_not_written("Unable to write a report", &file, &error);
     }
 }
 

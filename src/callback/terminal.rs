@@ -119,7 +119,7 @@ impl Terminal for Display {
             return terminal.line().and_then(|line| terminal.0.write_all(b"\n").map(|()| line)).map_err(unreadable);
         }
         if hidden {
-            io::stderr().write_all(self.paint(prompt, None).as_bytes()).map_err(unreadable)?;
+            super::sink::stderr().write_all(self.paint(prompt, None).as_bytes()).map_err(unreadable)?;
         } else {
             self.prompt(prompt);
         }

@@ -9,13 +9,12 @@ use super::playbook::{Opened, PlaybookOptions};
 use super::signals;
 use crate::callback::{Display, Outlet, Profile};
 use crate::config::{Config, Setting};
-use crate::converge::{Events, Hook, Journal, Operation, Order, Stop, converge, read_variables, validate};
+use crate::converge::{
+    Events, Hook, INFRASTRUCTURE_EXIT_CODE, Journal, Operation, Order, Stop, converge, read_variables, validate,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::executor::{Conduct, Spawner};
-
-/// For when not even the report can be given.
-const INFRASTRUCTURE_EXIT_CODE: u8 = 4;
 
 #[derive(Subcommand)]
 pub enum ConvergeCommand {
@@ -176,7 +175,7 @@ impl ConvergeCommand {
             outcome => journal.end(outcome.map(drop), profile.as_ref()),
         };
         super::wind_up(&display);
-        code
+        super::unless_output_is_lost(code, INFRASTRUCTURE_EXIT_CODE)
     }
 }
 

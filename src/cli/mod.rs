@@ -21,15 +21,16 @@ mod signals;
 mod vault;
 mod version;
 
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::callback::Display;
+use crate::callback::{Display, sink};
 use crate::config::{Config, Setting};
 use crate::connection::Agent;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::executor::{STACK_SIZE, Spawner};
 
@@ -137,10 +138,20 @@ impl Verb {
 
 pub fn main() -> ExitCode {
     let spawner = Spawner::start();
-    let given = parse();
-    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
-    let controller = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || cli.run(&given, spawner));
-    ExitCode::from(controller.ok().and_then(|thread| thread.join().ok()).unwrap_or(CRASH_EXIT_CODE))
+    let (cli, given) = match parse() {
+        Ok(parsed) => parsed,
+        Err(answer) => return show_usage(&answer).into(),
+    };
+
+    match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || cli.run(&given, spawner)) {
+        Ok(controller) => controller.join().unwrap_or(CRASH_EXIT_CODE).into(),
+        Err(cause) => {
+            let error = Error::cannot_start("a thread", cause);
+            Display::install(Arc::new(Config::defaults()));
+            event::error(error.clone());
+            error.kind().exit_code().into()
+        }
+    }
 }
 
 /// The last thing that every verb does.
@@ -148,16 +159,36 @@ fn wind_up(display: &Display) {
     display.flush();
     crate::python::end_session();
     crate::python::shut_down();
+    event::report_losses();
 }
 
-/// Exits with 2 if the options are wrong, as Ansible does.
-fn parse() -> ArgMatches {
+fn unless_output_is_lost(code: u8, failure: u8) -> u8 {
+    if code == 0 && event::has_lost_output() { failure } else { code }
+}
+
+/// The help, or what is wrong with the options, for which the exit code is 2 as in Ansible.
+fn show_usage(answer: &clap::Error) -> u8 {
+    let text = answer.render().to_string();
+    let _reader_has_gone = match answer.use_stderr() {
+        true if !io::stderr().is_terminal() => sink::stderr().write_all(text.as_bytes()),
+        false if !io::stdout().is_terminal() => sink::stdout().write_all(text.as_bytes()),
+        _ => answer.print(),
+    };
+
+    if event::has_lost_output() {
+        wind_up(&Display::install(Arc::new(Config::defaults())));
+    }
+    unless_output_is_lost(if answer.use_stderr() { 2 } else { 0 }, ErrorKind::General.exit_code())
+}
+
+fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
     let mut args = names::as_given_to_tine();
     if args.iter().any(|arg| arg == "--version") {
         args = vec!["tine".into(), "--version".into()];
     }
     // As in Ansible, an option may be shortened, and the last of several counts.
-    Cli::command().infer_long_args(true).args_override_self(true).get_matches_from(args)
+    let given = Cli::command().infer_long_args(true).args_override_self(true).try_get_matches_from(args)?;
+    Ok((Cli::from_arg_matches(&given)?, given))
 }
 
 impl Cli {
@@ -183,7 +214,7 @@ impl Cli {
         let code =
             ended.inspect_err(|error| event::error(error.clone())).unwrap_or_else(|error| error.kind().exit_code());
         wind_up(&display);
-        code
+        unless_output_is_lost(code, ErrorKind::General.exit_code())
     }
 
     fn with_agent(&self, mut config: Config) -> Result<(Config, Option<Agent>)> {

@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use super::options::VaultOptions;
 use super::pager;
 use super::session::read_password;
-use crate::callback::{Display, Stream};
+use crate::callback::{Display, Stream, sink};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
@@ -327,7 +327,7 @@ fn write(file: &Path, content: &[u8], access: Access) -> Result<()> {
     if file.as_os_str() != STANDARD_STREAM {
         return files::replace(file, content, access);
     }
-    io::stdout().write_all(content).and_then(|()| io::stdout().flush()).map_err(|error| Error::io(file, &error))
+    sink::stdout().write_all(content).map_err(|error| Error::io(file, &error))
 }
 
 fn report_success(what: &str, display: &Display) {

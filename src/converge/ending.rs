@@ -8,8 +8,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use serde_json::{Value, json};
 
 use super::journal::State;
-use super::report::{Fault, Unfinished};
-use super::{Journal, Operation, Status, seconds, summary};
+use super::report::{Fault, Report, Unfinished};
+use super::{INFRASTRUCTURE_EXIT_CODE, Journal, Operation, Status, seconds, summary};
 use crate::callback::{Profile, Stream, brief_time, restore_terminal};
 use crate::config::{Setting, open_files};
 use crate::error::{Error, ErrorKind, Result};
@@ -63,6 +63,14 @@ impl Hook {
     }
 }
 
+/// The status stays that of the hosts.
+fn add_losses(report: &mut Report) {
+    report.errors.extend(event::report_losses().iter().map(Fault::from));
+    if report.exit_code == 0 && event::has_lost_output() {
+        report.exit_code = INFRASTRUCTURE_EXIT_CODE;
+    }
+}
+
 impl Journal {
     /// Gives the exit code.
     pub fn end(&self, outcome: Result<(), Stop>, profile: Option<&Profile>) -> u8 {
@@ -83,17 +91,18 @@ impl Journal {
         }
     }
 
-    pub(super) fn within_time_limit<T>(&self, pass: impl FnOnce() -> T) -> T {
+    pub(super) fn within_time_limit<T>(&self, pass: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
         let (is_running, ended) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
-            scope.spawn(move || {
+            let watch = move || {
                 if ended.recv_timeout(self.order.time_limit) == Err(RecvTimeoutError::Timeout) {
                     let message =
                         format!("The run was stopped at its time limit of {}.", brief_time(self.order.time_limit));
                     let error = Error::general(message).with_help("--time-limit sets another.");
                     self.cut_short(Stop { status: Status::TimedOut, errors: vec![error] });
                 }
-            });
+            };
+            std::thread::Builder::new().spawn_scoped(scope, watch).map_err(|it| Error::cannot_start("a thread", it))?;
             let _until_the_pass_ends = is_running;
             pass()
         })
@@ -113,10 +122,14 @@ impl Journal {
         report.settle(&self.order, stop.as_ref().map(|stop| stop.status));
         summary::show(report, self.order.operation, &self.display);
         if let Some(Err(error)) = profile.map(|profile| profile.show(&self.display)) {
-            event::warn(error.message());
+            event::output_lost("The profile is incomplete", error);
         }
         self.display.flush();
+
+        add_losses(report);
         state.outlet.iter_mut().for_each(|outlet| outlet.send(report));
+        // The report itself may be one, which the last event can still tell.
+        add_losses(report);
         self.events.send_last(&match report.errors.first() {
             Some(first) => {
                 self.events.compose("playbook.op.error", json!({"message": first.message, "report": report}))

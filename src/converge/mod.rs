@@ -28,6 +28,9 @@ pub use variables::read_variables;
 /// Of the report and the events. It grows when a field is removed or changes its meaning.
 const FORMAT_VERSION: u32 = 1;
 
+/// The fault is not the playbook's: a host is out of reach, say, or output is lost.
+pub const INFRASTRUCTURE_EXIT_CODE: u8 = 4;
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Operation {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
-use super::{FORMAT_VERSION, Operation, Order};
+use super::{FORMAT_VERSION, INFRASTRUCTURE_EXIT_CODE, Operation, Order};
 use crate::error::Error;
 use crate::event::brief_place;
 
@@ -131,7 +131,7 @@ impl Report {
             Status::Converged | Status::Unknown | Status::Drifted | Status::RebootRequired => 0,
             Status::Incomplete | Status::Failed => 1,
             Status::Invalid => 2,
-            Status::RebootRefused | Status::Unreachable | Status::Busy | Status::TimedOut => 4,
+            Status::RebootRefused | Status::Unreachable | Status::Busy | Status::TimedOut => INFRASTRUCTURE_EXIT_CODE,
             Status::Interrupted => 99,
         };
         for findings in [&mut self.changes, &mut self.unknown, &mut self.failures] {

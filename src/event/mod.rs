@@ -1,6 +1,7 @@
 //! What the engine reports. Callbacks turn it into text; nothing else prints.
 
 mod live;
+mod loss;
 mod notice;
 mod result;
 mod stats;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 pub use live::LiveOutput;
+pub use loss::{file_not_written, has_lost_output, output_lost, report_losses};
 pub use notice::{
     Notice, Topic, deprecated, error, holding_warnings, notify, progress, set_listener, set_verbosity, verbose,
     verbosity, warn, warn_at,

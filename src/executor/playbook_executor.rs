@@ -142,7 +142,7 @@ impl<'a> PlaybookExecutor<'a> {
         let lines: String = hosts.iter().map(|host| format!("{host}\n")).collect();
         match fs::create_dir_all(folder).and_then(|()| fs::write(&file, lines)) {
             Ok(()) => self.queue.terminal.say(&format!("\tto retry, use: --limit @{}", file.display())),
-            Err(error) => event::warn(format!("Could not create retry file '{}': {error}", file.display())),
+            Err(error) => event::file_not_written("Could not create retry file", &file, &error),
         }
     }
 }

@@ -19,7 +19,8 @@ use crate::loader::{Installation, Loader};
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
-const SOURCES: [(&str, &str); 10] = [
+const SOURCES: [(&str, &str); 11] = [
+    ("tine_output", include_str!("plugin_host/tine_output.py")),
     ("tine_wire", include_str!("plugin_host/tine_wire.py")),
     ("tine_variables", include_str!("plugin_host/tine_variables.py")),
     ("tine_objects", include_str!("plugin_host/tine_objects.py")),

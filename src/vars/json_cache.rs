@@ -70,7 +70,7 @@ impl JsonCache {
             Ok(file.persist(self.file(host))?)
         });
         if let Err(error) = written {
-            event::warn(Error::io(&self.file(host), &error).context("Could not write to the fact cache").message());
+            event::file_not_written("Could not write to the fact cache", &self.file(host), &error);
         }
     }
 

@@ -39,4 +39,6 @@ class Importer:
 
 importer: Any = Importer()
 sys.meta_path.append(importer)
+# Before ansible-core is imported, which keeps hold of the streams.
+importlib.import_module("tine_output").guard_standard_streams()
 importlib.import_module("tine_host").main(orders, line)

@@ -22,6 +22,7 @@ from ansible.playbook.task_include import TaskInclude
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 from tine_inventory import ListedHost
+from tine_output import losses, noting_losses
 from tine_playbook import RunningPlay, RunningPlaybook, as_written, make_task
 from tine_run_state import Variables
 from tine_variables import loader
@@ -46,6 +47,9 @@ class Run:
         self.queue.load_callbacks()
         if not stdout:
             del self.queue._callback_plugins[0]
+        for plugin in self.queue._callback_plugins:
+            for name in plugin._implemented_callback_methods:
+                setattr(plugin, name, noting_losses(getattr(plugin, name)))
         self.send = self.queue.send_callback
 
     def host(self, name: str) -> Any:
@@ -146,12 +150,19 @@ def load_callbacks(stdout: str | None, additional: bool, enabled: list[str], opt
 
 
 @tine.verb
-def on_event(event: str, details: dict[str, Any]) -> None:
+def on_event(event: str, details: dict[str, Any]) -> str | None:
     getattr(runs[0], event)(**details)
-    sys.stdout.flush()
+    return flush()
 
 
 @tine.verb
-def end_callbacks() -> None:
+def end_callbacks() -> str | None:
     atexit._run_exitfuncs()
+    return flush()
+
+
+def flush() -> str | None:
+    """Gives the cause, if any output has been lost."""
     sys.stdout.flush()
+    sys.stderr.flush()
+    return losses[0] if losses else None
