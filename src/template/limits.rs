@@ -1,12 +1,18 @@
 //! The bounds that turn runaway recursion and growth into an error.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
+
+use nix::sys::resource::{Resource, getrlimit};
 
 use crate::error::{Error, Result};
 use crate::value::{MAX_DEPTH, Value};
 
 const MAX_ITEMS: usize = 10_000_000;
-pub const MAX_BYTES: usize = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
+
+/// A text exists several times over while it is made, and a process needs room for much else.
+const SHARE_OF_MEMORY: u64 = 16;
 
 thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
@@ -32,6 +38,15 @@ pub fn nested<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Grows the stack where it runs low, so that the limits hold on any thread.
 pub fn with_stack<T>(run: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 * 1024, 4 * 1024 * 1024, run)
+}
+
+/// Less than [`MAX_BYTES`] where `ulimit -v` or `ulimit -d` would end the process first.
+pub fn max_bytes() -> usize {
+    static LIMIT: LazyLock<usize> = LazyLock::new(|| {
+        let caps = [Resource::RLIMIT_AS, Resource::RLIMIT_DATA].into_iter().flat_map(getrlimit);
+        caps.map(|(soft, _)| soft / SHARE_OF_MEMORY).fold(MAX_BYTES, u64::min) as usize
+    });
+    *LIMIT
 }
 
 pub fn check_items(count: usize) -> Result<usize> {
@@ -72,8 +87,8 @@ impl Bulk {
 
     pub fn add_bytes(&mut self, count: usize) -> Result<()> {
         self.0 = self.0.saturating_add(count);
-        if self.0 > MAX_BYTES {
-            fail!("A list or dict in a template cannot take more than {MAX_BYTES} bytes, with all that is in it.");
+        if self.0 > max_bytes() {
+            fail!("A list or dict in a template cannot take more than {} bytes, with all that is in it.", max_bytes());
         }
         Ok(())
     }
@@ -97,12 +112,12 @@ impl Bulk {
 }
 
 pub fn check_bytes(count: usize) -> Result<usize> {
-    if count > MAX_BYTES {
+    if count > max_bytes() {
         return Err(too_long());
     }
     Ok(count)
 }
 
 pub fn too_long() -> Error {
-    Error::general(format!("A text in a template cannot be longer than {MAX_BYTES} bytes."))
+    Error::general(format!("A text in a template cannot be longer than {} bytes.", max_bytes()))
 }

@@ -4,7 +4,7 @@ use tine_modules::pattern::{self, Pattern};
 
 use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Function, Text};
-use crate::template::limits::{Bulk, MAX_BYTES};
+use crate::template::limits::{Bulk, max_bytes};
 use crate::template::object::Object;
 use crate::template::python::regex::{compile, flags};
 use crate::value::Str;
@@ -13,7 +13,7 @@ pub const FILTERS: &[Function] = functions! {
     "regex_replace"(value: Text = "", pattern: Str = "", replacement: Str = "", ignorecase: bool = false,
         multiline: bool = false, count: i64 = 0, mandatory_count: i64 = 0) => {
         let compiled = compile(&pattern, flags(ignorecase, multiline))?;
-        let (replaced, done) = compiled.subn_within(MAX_BYTES, &replacement, &value, count as usize)?;
+        let (replaced, done) = compiled.subn_within(max_bytes(), &replacement, &value, count as usize)?;
         if mandatory_count != 0 && mandatory_count != done as i64 {
             fail!("'{pattern}' should match {mandatory_count} times, but matches {done} times in '{}'", value.0);
         }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::event;
 use crate::template::eval::Scope;
 use crate::template::function::{Arguments, FromObject, Function};
-use crate::template::limits::{MAX_BYTES, nested, too_long};
+use crate::template::limits::{max_bytes, nested, too_long};
 use crate::template::object::{Object, sorted_by_key};
 use crate::template::python::codec;
 use crate::template::python::text;
@@ -75,7 +75,7 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
     if !value.is_plain() {
         refuse_types(value, |value| matches!(value, Value::Omit))?;
     }
-    json::to_string_within(MAX_BYTES, value, &format).ok_or_else(too_long)
+    json::to_string_within(max_bytes(), value, &format).ok_or_else(too_long)
 }
 
 fn refuse_types(value: &Value, is_refused: fn(&Value) -> bool) -> Result<()> {
