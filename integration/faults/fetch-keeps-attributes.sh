@@ -19,3 +19,8 @@ run 0
 [[ $(cat got/* | uniq -c | xargs) == '9 new' && $(find got -mindepth 1 | wc -l) == 9 ]]
 [[ $(stat -c '%a %u:%g' got/owned) == '640 12:34' && got/linked -ef got/other-name && -L got/symlink && -L got/dangling ]]
 [[ $(stat -c %a got/new got/as-root | xargs) == '700 644' ]]
+
+# A file that is a mount point cannot be renamed over.
+echo old >mounted
+beside 0 unshare --mount sh -c 'mount --bind mounted got/new && ansible-playbook -i inventory play.yml'
+[[ $(cat mounted) == new && $(find got -mindepth 1 | wc -l) == 9 ]]

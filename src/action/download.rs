@@ -39,17 +39,26 @@ fn behind_links(path: &Path) -> PathBuf {
 }
 
 fn create(content: impl Read, dest: &Path, mode: u32) -> io::Result<()> {
-    finish(draft_beside(dest, mode)?, content, dest)
+    filled(draft_beside(dest, mode)?, content)?.persist(dest)?;
+    Ok(())
 }
 
 fn replace(mut content: impl Read, length: u64, mut old: File, dest: &Path) -> io::Result<()> {
     if !old.metadata()?.is_file() {
         return io::copy(&mut content, &mut old).map(drop);
     }
-    if let Some(draft) = twin_of(&old, dest) {
-        return finish(draft, content, dest);
-    }
+    let Some(draft) = twin_of(&old, dest) else { return overwrite(old, content, length) };
 
+    match filled(draft, content)?.persist(dest) {
+        // The old file is a mount point.
+        Err(refusal) if refusal.error.kind() == ErrorKind::ResourceBusy => {
+            overwrite(old, refusal.file.reopen()?, length)
+        }
+        persisted => Ok(persisted.map(drop)?),
+    }
+}
+
+fn overwrite(mut old: File, mut content: impl Read, length: u64) -> io::Result<()> {
     reserve(&old, length)?;
     io::copy(&mut content, &mut old)?;
     old.set_len(length)?;
@@ -60,11 +69,11 @@ fn draft_beside(dest: &Path, mode: u32) -> io::Result<NamedTempFile> {
     Builder::new().prefix(".tine").permissions(Permissions::from_mode(mode)).tempfile_in(dest.parent().unwrap_or(dest))
 }
 
-fn finish(mut draft: NamedTempFile, mut content: impl Read, dest: &Path) -> io::Result<()> {
+fn filled(mut draft: NamedTempFile, mut content: impl Read) -> io::Result<NamedTempFile> {
     io::copy(&mut content, draft.as_file_mut())?;
     // Some file systems tell only now that they are full.
     draft.as_file().sync_data()?;
-    Ok(draft.persist(dest).map(drop)?)
+    Ok(draft)
 }
 
 /// An empty file that can take the old one's place without any other difference, if there can be one.
@@ -73,9 +82,7 @@ fn twin_of(old: &File, dest: &Path) -> Option<NamedTempFile> {
     let draft = draft_beside(dest, 0o600).ok()?;
     fchown(&draft, Some(found.uid()), Some(found.gid())).ok()?;
     draft.as_file().set_permissions(found.permissions()).ok()?;
-
-    let is_mounted_there = draft.as_file().metadata().ok()?.dev() != found.dev();
-    (!is_mounted_there && extended_attributes(draft.as_file()) == extended_attributes(old)).then_some(draft)
+    (extended_attributes(draft.as_file()) == extended_attributes(old)).then_some(draft)
 }
 
 /// They hold access lists and the SELinux context too.

@@ -243,9 +243,10 @@ impl Conversion {
             }
             files => files,
         };
-        for file in files {
-            let converted =
-                convert(&read_announced(file, display)?).map_err(|error| error.at(&Origin::of_file(file)))?;
+        // All are read first: overwriting one would spoil another that is a hard link to it.
+        let contents: Vec<_> = files.iter().map(|file| read_announced(file, display)).collect();
+        for (file, content) in files.iter().zip(contents) {
+            let converted = convert(&content?).map_err(|error| error.at(&Origin::of_file(file)))?;
             write(self.output.as_ref().unwrap_or(file), &converted, Access::Private)?;
         }
         report_success(what, display);
