@@ -79,6 +79,8 @@ impl Bulk {
     const NEW_ITEM: usize = 64;
     /// About what an item takes as text, apart from its strings.
     const SHARED_ITEM: usize = 8;
+    /// Nothing is shared any more once it has been sent, and the controller gets a result more than once.
+    const CONTAINER: usize = 256;
 
     /// Counts items that are made anew.
     pub fn add_items(&mut self, count: usize) -> Result<()> {
@@ -99,11 +101,11 @@ impl Bulk {
             Value::Str(text) => self.add_bytes(text.len()),
             Value::Bytes(bytes) => self.add_bytes(bytes.len()),
             Value::List(items) => {
-                self.add_bytes(items.len() * Bulk::SHARED_ITEM)?;
+                self.add_bytes(Bulk::CONTAINER + items.len() * Bulk::SHARED_ITEM)?;
                 with_stack(|| items.iter().try_for_each(|item| self.add_value(item)))
             }
             Value::Dict(dict) => {
-                self.add_bytes(dict.len() * Bulk::SHARED_ITEM)?;
+                self.add_bytes(Bulk::CONTAINER + dict.len() * Bulk::SHARED_ITEM)?;
                 with_stack(|| dict.iter().try_for_each(|(key, item)| self.add_value(key).and(self.add_value(item))))
             }
             _ => Ok(()),
