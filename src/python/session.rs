@@ -158,7 +158,13 @@ fn error_of(message: &Dict) -> Error {
 
 fn pass_on_notice(args: &Dict) -> Value {
     let message = args.get("message").map(Value::to_string).unwrap_or_default();
-    event::notify(match args.get("kind").and_then(Value::as_str) {
+    let kind = args.get("kind").and_then(Value::as_str);
+    if kind == Some("loss") {
+        event::output_lost("A plugin cannot write", Error::general(message));
+        return Value::None;
+    }
+
+    event::notify(match kind {
         Some("warning") => Notice::Warning { message, origin: None },
         Some("deprecation") => Notice::Deprecation { message, version: None, origin: None },
         Some("error") => Notice::Error(Error::general(message)),

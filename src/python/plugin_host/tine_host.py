@@ -21,6 +21,7 @@ from ansible.plugins import loader as plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 from ansible.utils.path import unfrackpath
+from tine_output import STORAGE_FAULTS
 from tine_variables import known, loader, open_connections, passwords
 from tine_wire import decode, import_the_rest, tine
 
@@ -47,6 +48,10 @@ USED_BY_EVERY_ACTION = ("module_utils.compat.paramiko", "plugins.connection.ssh"
 
 def notice(kind: str, summary: Any) -> None:
     tine.ask("notice", kind=kind, message=format_event_brief_message(summary.event))
+    # A cache plugin only warns of a full disk, while it handles the exception.
+    cause = sys.exc_info()[1]
+    if isinstance(cause, OSError) and cause.errno in STORAGE_FAULTS:
+        tine.ask("notice", kind="loss", message=str(cause))
 
 
 @tine.verb
