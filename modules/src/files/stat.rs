@@ -84,7 +84,9 @@ fn mime(path: &str, context: &Context) -> Option<(String, String)> {
     if found.is_symlink() && paths::exists(path) {
         return Some(("inode/symlink".into(), "binary".into()));
     }
-    let is_simple = path.starts_with('/') && !path.contains('\n') && std::env::var_os("MAGIC").is_none();
+    let has_own_patterns = std::env::var_os("MAGIC").is_some()
+        || ["~/.magic", "~/.magic.mgc"].into_iter().any(|name| paths::exists(paths::expand_user(name)));
+    let is_simple = path.starts_with('/') && !path.contains('\n') && !has_own_patterns;
     let answer = is_simple.then(|| context.identify(&file, path)).flatten().filter(|it| it.contains("; charset="));
     let afresh = || Program::new(&file).args(["--brief", "--mime", "--", path]).check().ok().map(|it| it.stdout);
     let answer = answer.or_else(afresh)?;

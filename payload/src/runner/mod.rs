@@ -8,6 +8,7 @@ mod file_clock;
 mod foreign;
 mod login;
 mod magic;
+mod sources;
 mod system;
 
 use std::fs::File;

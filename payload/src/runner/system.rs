@@ -83,3 +83,16 @@ pub fn use_builtin_name_services() {
         }
     }
 }
+
+/// Takes a datagram, and the one file that was sent with it, if any is waiting.
+pub fn receive_with_file(socket: impl AsFd, buffer: &mut [u8]) -> Option<(usize, std::os::fd::OwnedFd)> {
+    use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
+
+    let mut parts = [io::IoSliceMut::new(buffer)];
+    let mut space = nix::cmsg_space!(libc::c_int);
+    let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_CMSG_CLOEXEC;
+    let message = recvmsg::<()>(socket.as_fd().as_raw_fd(), &mut parts, Some(&mut space), flags).ok()?;
+    let ControlMessageOwned::ScmRights(files) = message.cmsgs().ok()?.next()? else { return None };
+    // SAFETY: the kernel has just opened this file for us, so nothing else owns it.
+    Some((message.bytes, unsafe { std::os::fd::FromRawFd::from_raw_fd(*files.first()?) }))
+}

@@ -1,17 +1,20 @@
 //! Modules that are not native: Python modules, and programs that are given their arguments in a file.
 
 mod python;
+mod server;
+mod shelf;
 mod store;
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Seek};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use nix::unistd::{AccessFlags, access};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use tine_modules::{Link, NOTES_KEY};
 
 pub use store::Store;
@@ -26,16 +29,14 @@ struct Streams([File; 2]);
 
 /// The result as JSON text, which is passed on as the module wrote it.
 pub fn run(job: &Job, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> io::Result<Vec<u8>> {
-    let folder = store.folder()?;
-    let streams = Streams([tempfile::tempfile_in(&folder)?, tempfile::tempfile_in(&folder)?]);
+    let streams = Streams([store::unnamed_file()?, store::unnamed_file()?]);
     let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
     let (command, discovered) = interpreter_command(interpreter);
     let status = match foreign {
         Foreign::Python { core, bundle, module, .. } => {
-            let code = store::unpack(&folder, core, bundle, link)?;
-            python::run(&command, &folder.join(core), &python::request(&job.task, module, &code)?, &streams, store)
+            python::Call { job, interpreter: &command, core, bundle, module, streams: &streams, store }.run(link)
         }
-        Foreign::Program { arguments, .. } => run_program(&command, arguments.as_deref(), &folder, &streams, link),
+        Foreign::Program { arguments, .. } => run_program(&command, arguments.as_deref(), store, &streams, link),
     };
     match (status, command.first()) {
         (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
@@ -54,21 +55,25 @@ fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String
         Interpreter::Command(words) => return (words.clone(), None),
         Interpreter::FirstOf(names) => names,
     };
-    let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let mut candidates = names.iter().flat_map(|name| std::env::split_paths(&search_path).map(move |it| it.join(name)));
-    let found = candidates.find(|path| path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok());
+    let found = names.iter().find_map(|name| on_path(name));
     let path = found.unwrap_or_else(|| PathBuf::from(LAST_RESORT)).to_string_lossy().into_owned();
     (vec![path.clone()], Some(path))
+}
+
+fn on_path(name: &str) -> Option<PathBuf> {
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let mut candidates = std::env::split_paths(&search_path).map(|folder| folder.join(name));
+    candidates.find(|path| path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok())
 }
 
 fn run_program(
     interpreter: &[String],
     arguments: Option<&str>,
-    folder: &Path,
+    store: &Store,
     streams: &Streams,
     link: &mut dyn Link,
 ) -> io::Result<i32> {
-    let own = tempfile::tempdir_in(folder)?;
+    let own = private_folder(store)?;
     let (program, arguments_file) = (own.path().join("module"), own.path().join("args"));
     link.receive(PROGRAM, &mut File::options().write(true).create_new(true).mode(0o700).open(&program)?)?;
     let mut words = interpreter.iter().map(Path::new).chain([program.as_path()]);
@@ -80,7 +85,20 @@ fn run_program(
     }
     let status =
         command.stdin(Stdio::null()).stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).status()?;
-    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
+    Ok(exit_status(status))
+}
+
+/// It lasts for one task.
+fn private_folder(store: &Store) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("tine-module-").permissions(Permissions::from_mode(0o700));
+    let places = [&store.temporary_folder, Path::new("/var/tmp"), Path::new("/dev/shm")];
+    let folder = places.into_iter().find_map(|place| builder.tempdir_in(place).ok());
+    folder.ok_or_else(|| io::Error::other("Cannot make a folder for the module's code in /tmp, /var/tmp or /dev/shm."))
+}
+
+fn exit_status(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
 }
 
 fn result(status: i32, streams: Streams, discovered: Option<String>, is_async: bool) -> io::Result<Vec<u8>> {

@@ -1,84 +1,125 @@
-//! The client of `server.py`. There is a server for each interpreter and each environment that it may start in.
+//! Runs a Python module: in a fork of a server where that is sure to give the same result, or else in a new Python.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, BufReader, IoSlice, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::SystemTime;
 
 use nix::sys::resource::{Resource, getrlimit};
-use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use serde_json::json;
-use tine_modules::Task;
+use tine_modules::Link;
 
-use super::{Store, Streams};
+use super::server::Server;
+use super::shelf::Label;
+use super::{Store, Streams, exit_status, on_path};
+use crate::Job;
+use crate::runner::sources::Sources;
 
-const SERVER: &str = include_str!("server.py");
+/// A server holds the code of each module that it has run, and is replaced when it has this many.
+const MOST_BUNDLES: usize = 64;
 
-/// Variables that start with one of these are read while Python starts, so a running server cannot follow them.
-const READ_AT_START: [&str; 7] = ["PYTHON", "LD_", "LANG", "LC_", "PATH", "HOME", "VIRTUAL_ENV"];
-
-fn environment() -> BTreeMap<String, String> {
-    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect()
+pub struct Call<'a> {
+    pub job: &'a Job,
+    pub interpreter: &'a [String],
+    pub core: &'a str,
+    pub bundle: &'a str,
+    pub module: &'a str,
+    pub streams: &'a Streams,
+    pub store: &'a Store,
 }
 
-pub fn request(task: &Task, module: &str, code: &Path) -> io::Result<String> {
-    let folder = std::env::current_dir()?;
-    let (code, folder) = (code.to_string_lossy(), folder.to_string_lossy());
-    let request =
-        json!({"module": module, "args": task.args, "code": code, "folder": folder, "environment": environment()});
-    Ok(tine_modules::surrogates::spelled_out(&request.to_string()).into_owned())
-}
+impl Call<'_> {
+    /// Gives the module's exit status.
+    pub fn run(&self, link: &mut dyn Link) -> io::Result<i32> {
+        let program = self.program();
+        let start = self.hash_of_start(program.as_deref())?;
+        if let Some((server, label)) = self.store.servers.take(start) {
+            if !label.sources.are_unchanged() || label.bundles.len() >= MOST_BUNDLES {
+                server.dismiss();
+            } else if let Some(status) = self.run_in_fork(server, label, link)? {
+                return Ok(status);
+            }
+        }
 
-/// Gives the module's exit status.
-pub fn run(interpreter: &[String], core: &Path, request: &str, streams: &Streams, store: &Store) -> io::Result<i32> {
-    let mut hasher = DefaultHasher::new();
-    let at_start =
-        environment().into_iter().filter(|(name, _)| READ_AT_START.iter().any(|start| name.starts_with(start)));
-    (interpreter, core, at_start.collect::<Vec<_>>(), getrlimit(Resource::RLIMIT_NOFILE)?).hash(&mut hasher);
-    let address = core.with_file_name(format!("{:016x}", hasher.finish()));
-    if let Ok(server) = UnixStream::connect(&address)
-        && let Some(status) = ask(server, request, streams)?
-    {
-        return Ok(status);
+        let core = self.store.unpack(self.core, link)?;
+        let started = SystemTime::now();
+        let (mut server, mut process) = Server::spawn(self.command()?, self.streams)?;
+        let Ok(files) = server.boot(self.core, &core) else {
+            // It has said why on the task's standard error.
+            drop(server);
+            return process.wait().map(exit_status);
+        };
+
+        let program = program.filter(|_| self.job.background.is_none());
+        let sources = program.zip(files).and_then(|(it, files)| Sources::of(process.id(), &it, started, files));
+        let Some(sources) = sources else { return self.run_once(server, process, link) };
+        let status = self.run_in_fork(server, Label { start, sources, bundles: Vec::new() }, link)?;
+        status.ok_or_else(|| io::Error::other("The Python that was to run the module has died."))
     }
-    let server = start(interpreter, core, &address, streams, store)?;
-    // If it cannot start, it has said why on the task's standard error.
-    Ok(ask(server, request, streams).ok().flatten().unwrap_or(1))
-}
 
-fn start(
-    interpreter: &[String],
-    core: &Path,
-    address: &Path,
-    streams: &Streams,
-    store: &Store,
-) -> io::Result<UnixStream> {
-    let (program, options) = interpreter.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let _of_a_server_that_has_ended = fs::remove_file(address);
-    let listener = UnixListener::bind(address)?;
-    let connection = UnixStream::connect(address)?;
-    let mut server = Command::new(program);
-    server.args(options).args(["-c", SERVER]).arg(core).current_dir("/").process_group(0);
-    server.stdin(store.lifeline.try_clone()?).stdout(OwnedFd::from(listener)).stderr(streams.0[1].try_clone()?);
-    server.spawn().map(|_outlives_this_task| connection)
-}
+    /// `None` if the server has died before the module began, as when an earlier task has killed it.
+    fn run_in_fork(&self, mut server: Server, mut label: Label, link: &mut dyn Link) -> io::Result<Option<i32>> {
+        let mut status = Ok(None);
+        if self.send_bundle(&mut server, &mut label, link)? {
+            status = server.run(&self.request(), self.streams);
+        }
+        match status {
+            Ok(Some(_)) => self.store.servers.put(server, &label),
+            _ => server.dismiss(),
+        }
+        status
+    }
 
-/// `None` if the server is out of date, and has not begun the task.
-fn ask(mut server: UnixStream, request: &str, streams: &Streams) -> io::Result<Option<i32>> {
-    let files = streams.0.each_ref().map(AsRawFd::as_raw_fd);
-    let rights = [ControlMessage::ScmRights(&files)];
-    sendmsg::<()>(server.as_raw_fd(), &[IoSlice::new(b"\n")], &rights, MsgFlags::empty(), None)?;
-    server.write_all(format!("{request}\n").as_bytes())?;
-    let mut answer = String::new();
-    BufReader::new(&server).read_line(&mut answer)?;
-    let _unless_it_has_ended = server.write_all(b"\n");
-    match answer.trim() {
-        "stale" => Ok(None),
-        status => status.parse().map(Some).map_err(|_| io::Error::other("The Python that ran the module has died.")),
+    /// Says whether the server has it now.
+    fn send_bundle(&self, server: &mut Server, label: &mut Label, link: &mut dyn Link) -> io::Result<bool> {
+        if label.bundles.iter().any(|name| name == self.bundle) {
+            return Ok(true);
+        }
+        label.bundles.push(self.bundle.to_owned());
+        Ok(server.load(self.bundle, &self.store.unpack(self.bundle, link)?).is_ok())
+    }
+
+    fn run_once(&self, mut server: Server, mut process: Child, link: &mut dyn Link) -> io::Result<i32> {
+        let files = self.store.unpack(self.bundle, link)?;
+        let _its_status_tells = server.load(self.bundle, &files).and_then(|()| server.run_once(&self.request()));
+        process.wait().map(exit_status)
+    }
+
+    fn command(&self) -> io::Result<Command> {
+        let (program, options) = self.interpreter.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut command = Command::new(program);
+        command.args(options);
+        // What is sent to the task's group must not reach a module, except the kill that ends an async job.
+        if self.job.background.is_none() {
+            command.process_group(0);
+        }
+        Ok(command)
+    }
+
+    /// The file that the interpreter's words stand for at this moment.
+    fn program(&self) -> Option<PathBuf> {
+        let name = match self.interpreter {
+            [env, name, ..] if Path::new(env).ends_with("env") => name,
+            words => words.first()?,
+        };
+        if name.contains('/') { std::path::absolute(name).ok() } else { on_path(name) }
+    }
+
+    /// Covers all that may differ between two tasks' processes. Any variable may be read while Python starts.
+    fn hash_of_start(&self, program: Option<&Path>) -> io::Result<u64> {
+        let mut environment: Vec<_> = std::env::vars_os().collect();
+        environment.sort();
+
+        let mut hasher = DefaultHasher::new();
+        (self.interpreter, program, self.core).hash(&mut hasher);
+        (environment, std::env::current_dir()?, getrlimit(Resource::RLIMIT_NOFILE)?).hash(&mut hasher);
+        Ok(hasher.finish())
+    }
+
+    fn request(&self) -> String {
+        let parameters = json!({"ANSIBLE_MODULE_ARGS": self.job.task.args}).to_string();
+        format!("{}\n{}\n", json!([self.bundle, self.module]), tine_modules::surrogates::spelled_out(&parameters))
     }
 }

@@ -1,83 +1,97 @@
-//! The private folder that holds the code a runner has been sent. It lasts as long as the runner.
+//! What a runner keeps for its Python modules. All of it is in memory, where no task can delete it or mount over it,
+//! and goes with the last process that holds it.
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Cursor, PipeReader, PipeWriter};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
-use nix::unistd::Uid;
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use tine_modules::Link;
 use zip::ZipArchive;
 
+use super::shelf::Shelf;
+
+/// The name and the length of a zip, with which its record starts.
+const NAME: usize = 64;
+const HEADER: usize = NAME + size_of::<u64>();
+
 pub struct Store {
-    /// The places to try. Nothing is made until a task needs it.
-    folders: [PathBuf; 3],
-    /// Servers end, and clear up, when nobody holds the other end, however the runner has ended.
-    pub(super) lifeline: PipeReader,
-    holder: Option<PipeWriter>,
+    /// The zips that the runner has been sent, one after another. Each of its forks sees what another has added.
+    zips: Option<File>,
+    pub(super) servers: Shelf,
+    /// The runner's own, whatever a task's environment says.
+    pub(super) temporary_folder: PathBuf,
+    is_owner: bool,
 }
 
 impl Store {
     pub fn new() -> io::Result<Store> {
-        let name = format!("tine-code-{:016x}", fastrand::u64(..) ^ u64::from(std::process::id()));
-        let folders = [std::env::temp_dir(), "/var/tmp".into(), "/dev/shm".into()].map(|base| base.join(&name));
-        let (lifeline, holder) = io::pipe()?;
-        Ok(Store { folders, lifeline, holder: Some(holder) })
+        let zips = unnamed_file().ok();
+        Ok(Store { zips, servers: Shelf::new()?, temporary_folder: std::env::temp_dir(), is_owner: true })
     }
 
-    /// For a forked child, which may outlive the runner and must not keep its servers alive.
+    /// For a forked child, which must not end the servers when it ends.
     pub fn leave_to_parent(&mut self) {
-        self.holder = None;
+        self.is_owner = false;
     }
 
-    pub(super) fn folder(&self) -> io::Result<PathBuf> {
-        let is_ours = |folder: &&PathBuf| {
-            let _may_exist = DirBuilder::new().mode(0o700).create(folder);
-            let is_private =
-                |it: fs::Metadata| it.is_dir() && it.uid() == Uid::effective().as_raw() && it.mode() & 0o077 == 0;
-            folder.symlink_metadata().is_ok_and(is_private)
-        };
-        let folder = self.folders.iter().find(is_ours).cloned();
-        folder.ok_or_else(|| {
-            io::Error::other("Cannot make a folder for the module's code in /tmp, /var/tmp or /dev/shm.")
-        })
+    /// The paths and contents of the files in a zip. It is named by its hash, and asked for only once.
+    pub(super) fn unpack(&self, name: &str, link: &mut dyn Link) -> io::Result<Vec<(String, Vec<u8>)>> {
+        let mut archive = ZipArchive::new(Cursor::new(self.zip(name, link)?))?;
+        let mut files = Vec::new();
+        for index in 0..archive.len() {
+            let mut file = archive.by_index(index)?;
+            let mut content = Vec::new();
+            file.read_to_end(&mut content)?;
+            files.push((String::from_utf8_lossy(file.name_raw()).into_owned(), content));
+        }
+        Ok(files)
+    }
+
+    fn zip(&self, name: &str, link: &mut dyn Link) -> io::Result<Vec<u8>> {
+        let label = format!("{name:NAME$.NAME$}");
+        if let Some(zip) = self.zips.as_ref().and_then(|zips| find(zips, &label)) {
+            return Ok(zip);
+        }
+
+        let mut zip = Vec::new();
+        link.receive(name, &mut zip)?;
+        if let Some(zips) = &self.zips {
+            let end = zips.metadata()?.len();
+            let record = [label.as_bytes(), &(zip.len() as u64).to_le_bytes(), &zip].concat();
+            zips.write_all_at(&record, end).or_else(|_| zips.set_len(end))?;
+        }
+        Ok(zip)
     }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
-        for folder in self.folders.iter().filter(|_| self.holder.is_some()) {
-            let _may_never_have_been_made = fs::remove_dir_all(folder);
+        if self.is_owner {
+            self.servers.close();
         }
     }
 }
 
-/// The folder with the files of `core` and of `bundle`. Each is named by its hash, and asked for only once.
-pub(super) fn unpack(folder: &Path, core: &str, bundle: &str, link: &mut dyn Link) -> io::Result<PathBuf> {
-    for (name, base) in [(core, None), (bundle, Some(folder.join(core)))] {
-        if folder.join(name).exists() {
-            continue;
+fn find(zips: &File, label: &str) -> Option<Vec<u8>> {
+    let mut position = 0;
+    loop {
+        let mut header = [0; HEADER];
+        zips.read_exact_at(&mut header, position).ok()?;
+        let length = u64::from_le_bytes(*header.last_chunk()?);
+        position += HEADER as u64;
+
+        if header.starts_with(label.as_bytes()) {
+            let mut zip = vec![0; length as usize];
+            return zips.read_exact_at(&mut zip, position).ok().map(|()| zip);
         }
-        let (draft, mut packed) = (tempfile::tempdir_in(folder)?, Vec::new());
-        link.receive(name, &mut packed)?;
-        ZipArchive::new(Cursor::new(packed))?.extract(draft.path())?;
-        base.map_or(Ok(()), |base| link_tree(&base, draft.path()))?;
-        fs::rename(draft.keep(), folder.join(name))?;
+        position = position.checked_add(length)?;
     }
-    Ok(folder.join(bundle))
 }
 
-/// `respawn_module` starts another Python, which needs all the code in one place.
-fn link_tree(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            link_tree(&entry.path(), &target)?;
-        } else if !target.exists() {
-            fs::hard_link(entry.path(), target)?;
-        }
-    }
-    Ok(())
+/// A file that keeps no filesystem busy, except on Linux before 3.17.
+pub(super) fn unnamed_file() -> io::Result<File> {
+    let in_memory = memfd_create("tine", MFdFlags::MFD_CLOEXEC).map(File::from);
+    in_memory.or_else(|_| tempfile::tempfile_in("/dev/shm")).or_else(|_| tempfile::tempfile())
 }

@@ -1,0 +1,109 @@
+//! The client of `tine_server.py`, which describes the messages.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, IoSlice, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
+use nix::sys::wait::waitpid;
+use nix::unistd::Pid;
+use serde_json::json;
+
+use super::Streams;
+
+/// Each may import those before it.
+const SOURCE: [(&str, &str); 3] = [
+    ("tine_code", include_str!("tine_code.py")),
+    ("tine_sources", include_str!("tine_sources.py")),
+    ("tine_server", include_str!("tine_server.py")),
+];
+
+/// For a server that has been stopped, and so does not end.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Server {
+    pub process: u32,
+    pub connection: UnixStream,
+}
+
+impl Server {
+    /// The source goes through standard input, since tasks search command lines with `pgrep -f` and `pkill -f`.
+    pub fn spawn(mut python: Command, streams: &Streams) -> io::Result<(Server, Child)> {
+        let (connection, theirs) = UnixStream::pair()?;
+        python.args(["-c", "import sys;exec(sys.stdin.readline())"]).stdin(OwnedFd::from(theirs));
+        let child = python.stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).spawn()?;
+        Ok((Server { process: child.id(), connection }, child))
+    }
+
+    /// Gives the files that Python has read or looked for, or nothing if it cannot tell.
+    pub fn boot(&mut self, core: &str, files: &[(String, Vec<u8>)]) -> io::Result<Option<Vec<PathBuf>>> {
+        let module = "sys.modules.setdefault(name, type(sys)(name))";
+        let source = json!(SOURCE);
+        // With `exec`, Python 2 would fail by quoting the whole source.
+        let run = format!("[eval(compile(text, name, 'exec'), vars({module})) for name, text in {source}]");
+        // `python -c` looks for imports in the current folder, which a module must never do.
+        let line = format!("sys.path[:] = filter(None, sys.path); {run}\n");
+        self.connection.write_all(line.as_bytes())?;
+        // Python's `sys.stdin` would swallow what is sent before it has read that line.
+        self.connection.read_exact(&mut [0])?;
+        self.load(core, files)?;
+
+        let mut answer = String::new();
+        BufReader::new(&self.connection).read_line(&mut answer)?;
+        let paths: Option<Vec<String>> = serde_json::from_str(&answer)?;
+        let from_latin_1 = |path: String| OsString::from_vec(path.chars().map(|it| it as u8).collect()).into();
+        Ok(paths.map(|paths| paths.into_iter().map(from_latin_1).collect()))
+    }
+
+    pub fn load(&mut self, bundle: &str, files: &[(String, Vec<u8>)]) -> io::Result<()> {
+        let sizes: Vec<_> = files.iter().map(|(path, content)| (path, content.len())).collect();
+        let mut message = format!("c{}\n", json!([bundle, sizes])).into_bytes();
+        files.iter().for_each(|(_, content)| message.extend(content));
+
+        self.connection.write_all(&message)?;
+        self.connection.read_exact(&mut [0])
+    }
+
+    /// Makes Python run the task itself, and then end.
+    pub fn run_once(mut self, request: &str) -> io::Result<()> {
+        self.connection.write_all(format!("o{request}").as_bytes())
+    }
+
+    /// Runs the task in a fork, and gives its exit status. `None` if the module has not begun, and never will.
+    pub fn run(&mut self, request: &str, streams: &Streams) -> io::Result<Option<i32>> {
+        let (mut task, theirs) = UnixStream::pair()?;
+        let files = [streams.0[0].as_raw_fd(), streams.0[1].as_raw_fd(), theirs.as_raw_fd()];
+        let rights = [ControlMessage::ScmRights(&files)];
+        let sent = sendmsg::<()>(self.connection.as_raw_fd(), &[IoSlice::new(b"t")], &rights, MsgFlags::empty(), None);
+        drop(theirs);
+        if sent.is_err() || task.write_all(request.as_bytes()).is_err() {
+            return Ok(None);
+        }
+
+        let mut answers = BufReader::new(task).lines().map_while(Result::ok);
+        if answers.next().as_deref() != Some("begun") {
+            return Ok(None);
+        }
+        let status = answers.next().and_then(|status| status.parse().ok());
+        status.map(Some).ok_or_else(|| io::Error::other("The Python that ran the module has died."))
+    }
+
+    /// Returns when it has ended: an account cannot be removed while it has a process.
+    pub fn dismiss(mut self) {
+        self.connection.shutdown(Shutdown::Write).ok();
+        self.connection.set_read_timeout(Some(PATIENCE)).ok();
+        let is_ending = match self.connection.read(&mut [0]) {
+            Ok(length) => length == 0,
+            Err(error) => error.kind() == io::ErrorKind::ConnectionReset,
+        };
+        if is_ending {
+            let _may_be_the_child_of_another = waitpid(Pid::from_raw(self.process as i32), None);
+        }
+    }
+}

@@ -1,0 +1,250 @@
+"""Runs Python modules on a host: imports module_utils once, and forks for each task.
+
+Standard input is the connection to the runner, and the server ends with it. A message starts with a letter:
+
+    c   a bundle of code. The first is the core, and is answered with the files that `tine_sources` lists
+    t   a task for a fork, with its standard output and error, and a socket for its request and its exit status
+    o   the request of the only task, which this process runs itself
+
+This must run on every Python that ansible-core's modules do, so on 3.8.
+"""
+from __future__ import annotations
+
+import array
+import atexit
+import contextlib
+import gc
+import json
+import locale
+import os
+import platform
+import select
+import signal
+import socket
+import sys
+import threading
+import traceback
+from typing import BinaryIO, NoReturn
+
+import tine_code
+import tine_sources
+
+# A task's standard output and error, and its way back to the runner.
+FILES_PER_TASK = 3
+
+BUNDLES: dict[str, tine_code.Bundle] = {}
+
+
+def main() -> None:
+    runner = socket.socket(fileno=os.dup(0))
+    silence(0)
+    runner.sendall(b"\n")
+    receive(runner)
+    tine_code.install(load(runner)[1])
+    warm_up()
+
+    files = tine_sources.files()
+    runner.sendall(json.dumps(files and [os.fsencode(path).decode("latin-1") for path in files]).encode() + b"\n")
+    if receive(runner)[0] != b"c":
+        return
+    BUNDLES.update([load(runner)])
+
+    kind, task = receive(runner)
+    if kind == b"o":
+        with runner, runner.makefile("rb") as stream:
+            request = read_request(stream)
+        run(*request)
+    elif kind == b"t":
+        Server(runner).serve(task)
+
+
+def silence(*streams: int) -> None:
+    with open(os.devnull, "r+b") as nothing:
+        for stream in streams:
+            os.dup2(nothing.fileno(), stream)
+
+
+def receive(sender: socket.socket) -> tuple[bytes, list[int]]:
+    """The letter of a message, and the files that come with it. Neither, if the sender has hung up."""
+    files = array.array("i")
+    with contextlib.suppress(ConnectionError):
+        kind, rights, _, _ = sender.recvmsg(1, socket.CMSG_LEN(FILES_PER_TASK * files.itemsize))
+        for _, _, numbers in rights:
+            files.frombytes(numbers)
+        return kind, list(files)
+    return b"", []
+
+
+def load(runner: socket.socket) -> tuple[str, tine_code.Bundle]:
+    with runner.makefile("rb") as stream:
+        name, sizes = json.loads(stream.readline())
+        files = {path: stream.read(size) for path, size in sizes}
+    runner.sendall(b"\n")
+    return name, tine_code.Bundle(files)
+
+
+def warm_up() -> None:
+    """Does once what would otherwise cost every task."""
+    for name in ("_ansiballz._loader", "_json._profiles._module_legacy_c2m", "_json._profiles._module_legacy_m2c"):
+        __import__(f"ansible.module_utils._internal.{name}")
+
+    before = locale.setlocale(locale.LC_ALL)
+    with contextlib.suppress(locale.Error):
+        locale.setlocale(locale.LC_ALL, "")
+        locale.setlocale(locale.LC_ALL, before)
+
+    # It holds the host's name, if an import has asked for the system's.
+    vars(platform)["_uname_cache"] = None
+
+
+def read_request(stream: BinaryIO) -> tuple[tine_code.Bundle, str, bytes]:
+    bundle, module = json.loads(stream.readline())
+    return BUNDLES[bundle], module, stream.readline()
+
+
+def run(bundle: tine_code.Bundle, module: str, parameters: bytes) -> None:
+    sys.argv[:] = [module]
+    with tine_code.using(bundle) as folder:
+        loader = sys.modules["ansible.module_utils._internal._ansiballz._loader"]
+        loader.run_module(json_params=parameters, profile="legacy", module_fqn=module, modlib_path=folder, extensions={})
+
+
+def run_to_its_end(bundle: tine_code.Bundle, module: str, parameters: bytes) -> int:
+    """Runs the module as a Python started for it would, and gives its exit status."""
+    status = 1
+    try:
+        run(bundle, module, parameters)
+    except SystemExit as leaving:
+        status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+        if isinstance(leaving.code, str):
+            print(leaving.code, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+
+    # What the interpreter does at its end, without the time that it takes to free every object.
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon:
+            thread.join()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    return status
+
+
+def serve_one_task(server: socket.socket, folder: str) -> NoReturn:
+    """Once the module has begun, nothing that happens to the server or the runner stops it."""
+    status = 1
+    process = os.getpid()
+    try:
+        os.setsid()
+        with server:
+            output, errors, runner = receive(server)[1]
+        os.set_inheritable(runner, False)
+        for number, file in [(1, output), (2, errors)]:
+            os.dup2(file, number)
+            os.close(file)
+        os.chdir(folder)
+
+        with open(runner, "rb", closefd=False) as stream:
+            request = read_request(stream)
+        os.write(runner, b"begun\n")
+        status = run_to_its_end(*request)
+        # Ending a process takes longer than many a module, so the runner is told now. A module's own fork is not it.
+        if os.getpid() == process:
+            os.write(runner, b"%d\n" % (status & 255))
+    finally:
+        os._exit(status)
+
+
+class Server:
+    def __init__(self, runner: socket.socket) -> None:
+        self.runner = runner
+        # The sockets of the tasks whose forks have not ended, by process.
+        self.tasks: dict[int, int] = {}
+        # A fork costs as much as a small module, so the next task's is made while this one runs.
+        self.spare: tuple[int, socket.socket] | None = None
+
+        # Between tasks, nothing may be held on a filesystem that a play might unmount.
+        self.folder = os.getcwd()
+        os.chdir("/")
+        sys.stdout.flush()
+        sys.stderr.flush()
+        silence(1, 2)
+
+        self.signals, self.signals_sink = socket.socketpair()
+        self.signals_sink.setblocking(False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self.signals_sink.fileno())
+
+    def serve(self, first_task: list[int]) -> NoReturn:
+        self.hand_over(first_task)
+        while self.take_message():
+            pass
+
+        self.drop_spare()
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
+        os._exit(0)
+
+    def take_message(self) -> bool:
+        while self.runner not in select.select([self.runner, self.signals], [], [])[0]:
+            self.signals.recv(4096)
+            self.report_ended()
+
+        kind, files = receive(self.runner)
+        if kind == b"c":
+            self.drop_spare()
+            BUNDLES.update([load(self.runner)])
+        elif kind == b"t":
+            self.hand_over(files)
+        return bool(kind)
+
+    def hand_over(self, files: list[int]) -> None:
+        output, errors, task = files
+        child, channel = self.spare or self.fork(files)
+        self.tasks[child] = task
+        with channel, contextlib.suppress(OSError):  # The end of a child that has been killed is reported as any other.
+            channel.sendmsg([b"t"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", files))])
+        os.close(output)
+        os.close(errors)
+        self.spare = self.fork([])
+
+    def fork(self, not_for_it: list[int]) -> tuple[int, socket.socket]:
+        """A process that waits for its task, and our way to it."""
+        for bundle in BUNDLES.values():
+            bundle.compile()
+        # A collection in a fork would copy every page that holds an object.
+        gc.freeze()
+
+        ours, theirs = socket.socketpair()
+        if (child := os.fork()) == 0:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for channel in (ours, self.runner, self.signals, self.signals_sink):
+                channel.close()
+            for file in (*self.tasks.values(), *not_for_it):
+                os.close(file)
+            serve_one_task(theirs, self.folder)
+        theirs.close()
+        return child, ours
+
+    def drop_spare(self) -> None:
+        if self.spare:
+            self.spare[1].close()
+        self.spare = None
+
+    def report_ended(self) -> None:
+        """For a fork that has not lived to give its status itself."""
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                child, status = ended
+                if self.spare and self.spare[0] == child:
+                    self.drop_spare()
+                elif child in self.tasks:
+                    code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+                    with contextlib.suppress(OSError), open(self.tasks.pop(child), "wb") as task:
+                        task.write(b"%d\n" % code)
+
+
+main()
