@@ -89,9 +89,17 @@ impl<'a> Database<'a> {
         self.short_name(&format!("{}:{}", package.field("Package"), package.field("Architecture"))).to_owned()
     }
 
+    /// A package for all architectures counts as one for the host's own.
+    pub fn architecture_of<'p>(&self, package: Paragraph<'p>) -> &'p str
+    where
+        'a: 'p,
+    {
+        Some(package.field("Architecture")).filter(|name| *name != "all").unwrap_or(self.architecture)
+    }
+
     pub fn short_name<'n>(&self, name: &'n str) -> &'n str {
         match name.split_once(':') {
-            Some((bare, architecture)) if ["all", "any", "", self.architecture].contains(&architecture) => bare,
+            Some((bare, architecture)) if ["all", "native", "", self.architecture].contains(&architecture) => bare,
             _ => name,
         }
     }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::tool;
+use super::{policy, tool};
 use crate::host::clock;
 use crate::module::Context;
 use crate::report::Result;
@@ -49,6 +49,23 @@ pub fn update(lock_timeout: i64, retries: &Retries, context: &Context) -> Result
         }
     }
     bail!("Failed to update apt cache after {} retries: {reason}", retries.update_cache_retries)
+}
+
+/// Fetches the lists again if apt cannot read them, and says whether it has. Ansible does so in check mode too.
+pub fn repair() -> Result<bool> {
+    let Some(damage) = policy::damage()? else { return Ok(false) };
+
+    let update = tool("apt-get")?.args(["update", "-q"]);
+    let mut output = update.run()?;
+    if !output.succeeded() {
+        output = update.run()?;
+    }
+    if !output.succeeded() {
+        let said = output.stdout + &output.stderr;
+        let failure = failure!("Updating the cache to correct corrupt package lists failed:\n{damage}\n{said}");
+        return Err(failure.with("rc", output.rc));
+    }
+    Ok(true)
 }
 
 /// What went wrong, if a list could not be fetched. Another apt at work is waited for until the deadline.

@@ -50,13 +50,14 @@ impl Apt {
             _ => check_conflicts(control, database).and_then(|()| check_dependents(control, database))?,
         }
         let recommends = if self.install_recommends == Some(true) { control.list("Recommends") } else { Vec::new() };
+        let architecture = database.architecture_of(control);
         let mut missing = Vec::new();
         for clause in requirements(control).into_iter().chain(recommends) {
             let choices: Vec<Relation> = clause.split('|').map(Relation::parse).collect();
-            if choices.iter().any(|choice| choice.is_met(database)) {
+            if choices.iter().any(|choice| choice.is_met(architecture, database)) {
                 continue;
             }
-            match first_available(&choices)? {
+            match first_available(&choices, architecture, database)? {
                 Some(name) => missing.push(name),
                 None if self.force => {}
                 None => bail!("Dependency is not satisfiable: {clause}\n"),
@@ -101,7 +102,7 @@ fn check_conflicts(control: Paragraph, database: &Database) -> Result<()> {
         };
         let mut rivals: Vec<Paragraph> = database.all().filter(is_rival).collect();
         if rivals.is_empty() || policy::offers(&[conflict.name], None)?.values().any(|it| !it.versions.is_empty()) {
-            rivals = Vec::from_iter(database.installed(conflict.name));
+            rivals = Vec::from_iter(database.installed(&conflict.full_name()));
         }
         for rival in rivals.into_iter().filter(|rival| conflict.accepts(Some(rival.version()))) {
             let name = database.name_of(rival);
@@ -131,9 +132,10 @@ fn check_dependents(control: Paragraph, database: &Database) -> Result<()> {
     Ok(())
 }
 
-/// `name`, or `name (>= version)`.
+/// `name`, or `name:architecture (>= version)`.
 struct Relation<'a> {
     name: &'a str,
+    architecture: Option<&'a str>,
     bound: Option<(&'a str, &'a str)>,
 }
 
@@ -143,7 +145,13 @@ impl<'a> Relation<'a> {
         let bound = bound.trim_end_matches([')', ' ']).trim_start();
         let version = bound.trim_start_matches(['<', '=', '>']);
         let bound = (!bound.is_empty()).then(|| (&bound[..bound.len() - version.len()], version.trim()));
-        Self { name: name.trim().trim_end_matches(":any"), bound }
+        let (name, architecture) = name.trim().split_once(':').map_or((name.trim(), None), |it| (it.0, Some(it.1)));
+        Self { name, architecture, bound }
+    }
+
+    fn full_name(&self) -> String {
+        let architecture = self.architecture.filter(|name| *name != "any");
+        architecture.map_or_else(|| self.name.to_owned(), |architecture| format!("{}:{architecture}", self.name))
     }
 
     fn accepts(&self, version: Option<&str>) -> bool {
@@ -157,19 +165,34 @@ impl<'a> Relation<'a> {
             && offered.any(|offer| offer.name == self.name && self.accepts(offer.bound.map(|(_, version)| version)))
     }
 
-    fn is_met(&self, database: &Database) -> bool {
-        database.installed(self.name).is_some_and(|package| self.accepts(Some(package.version())))
-            || database.all().any(|package| self.is_provided_by(package))
+    /// `own` is the architecture of the package that has this dependency.
+    fn is_met(&self, own: &str, database: &Database) -> bool {
+        let wanted = self.architecture.unwrap_or(own);
+        let is_named = |package: Paragraph| {
+            package.field("Package") == self.name && package.is_installed() && self.accepts(Some(package.version()))
+        };
+        let fits = |package: Paragraph| {
+            wanted == "any" || wanted == database.architecture_of(package) || package.field("Multi-Arch") == "foreign"
+        };
+        database.all().any(|package| (is_named(package) || self.is_provided_by(package)) && fits(package))
+    }
+
+    /// The name to ask apt for. A library must be of the same architecture, while a tool is best of the host's.
+    fn package(&self, own: &str, database: &Database) -> Result<String> {
+        let full = format!("{}:{}", self.name, self.architecture.unwrap_or(own));
+        let is_native = self.architecture == Some("any") || database.short_name(&full) == self.name;
+        Ok(if is_native || policy::multi_arch(self.name)? == "foreign" { self.name.to_owned() } else { full })
     }
 }
 
 /// What to ask apt for, to meet one of the choices.
-fn first_available(choices: &[Relation]) -> Result<Option<String>> {
-    let offers = policy::offers(&choices.iter().map(|choice| choice.name).collect::<Vec<_>>(), None)?;
-    for choice in choices {
-        match offers.get(choice.name).and_then(|offer| offer.candidate.as_deref()) {
-            Some(version) if choice.accepts(Some(version)) => return Ok(Some(format!("{}={version}", choice.name))),
-            None if let [only] = &Vec::from_iter(policy::providers(choice.name)?)[..] => return Ok(Some(only.clone())),
+fn first_available(choices: &[Relation], own: &str, database: &Database) -> Result<Option<String>> {
+    let names = choices.iter().map(|choice| choice.package(own, database)).collect::<Result<Vec<_>>>()?;
+    let offers = policy::offers(&names.iter().map(String::as_str).collect::<Vec<_>>(), None)?;
+    for (choice, name) in choices.iter().zip(&names) {
+        match offers.get(name).and_then(|offer| offer.candidate.as_deref()) {
+            Some(version) if choice.accepts(Some(version)) => return Ok(Some(format!("{name}={version}"))),
+            None if let [only] = &Vec::from_iter(policy::providers(name)?)[..] => return Ok(Some(only.clone())),
             _ => {}
         }
     }

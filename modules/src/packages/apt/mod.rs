@@ -68,6 +68,16 @@ impl Module for Apt {
     const RULES: &[Rule] = &[Rule::Exclusive(&["deb", "package", "upgrade"])];
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        // apt does nothing while its lists are damaged, so they need checking only after a failure.
+        match self.converge(context) {
+            Err(_) if which("apt-cache").is_some() && cache::repair()? => self.converge(context),
+            outcome => outcome,
+        }
+    }
+}
+
+impl Apt {
+    fn converge(&self, context: &Context) -> Result<Plan<'_>> {
         let named = self.package.as_deref().unwrap_or_default();
         let has_work = !named.is_empty() || self.upgrade != Upgrade::No || self.deb.given().is_some();
         if self.clean {
@@ -75,6 +85,9 @@ impl Module for Apt {
             if !has_work {
                 return Ok(outcome(&output, true, context).with("msg", output.stdout).into());
             }
+        }
+        if let Some(release) = self.default_release.given() {
+            policy::check_release(release)?;
         }
         let wants_update = self.update_cache == Some(true) || self.cache_valid_time != 0;
         let updated = wants_update && cache::refresh(self.cache_valid_time, self.lock_timeout, &self.retries, context)?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::tool;
 use crate::host::process::Program;
+use crate::packages::dpkg::Paragraph;
 use crate::report::Result;
 
 /// The versions of one package. A virtual package has none.
@@ -18,6 +19,23 @@ pub struct Offer {
 /// Without this option, a name that apt does not know is taken for a regular expression.
 fn apt_cache() -> Result<Program> {
     Ok(tool("apt-cache")?.args(["-o", "APT::Cmd::Pattern-Only=true"]))
+}
+
+/// What apt says if it cannot read its lists.
+pub fn damage() -> Result<Option<String>> {
+    // An apt that has failed over a list leaves a cache without it, which hides the damage from the next.
+    let uncached = apt_cache()?.args(["-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]);
+    Ok(complaint_of(uncached)?.filter(|complaint| complaint.contains("/var/lib/apt/lists/")))
+}
+
+/// Fails for a release that no list has.
+pub fn check_release(release: &str) -> Result<()> {
+    complaint_of(apt_cache()?.args(["-t", release]))?.map_or(Ok(()), |complaint| Err(failure!("{complaint}")))
+}
+
+fn complaint_of(apt_cache: Program) -> Result<Option<String>> {
+    let output = apt_cache.args(["policy", "dpkg"]).run()?;
+    Ok((!output.succeeded()).then(|| output.stderr.trim_end().to_owned()))
 }
 
 pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, Offer>> {
@@ -45,8 +63,18 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
     Ok(offers.into_iter().collect())
 }
 
-/// The packages that provide a virtual one.
+/// The field `Multi-Arch` of the version that apt would choose.
+pub fn multi_arch(name: &str) -> Result<String> {
+    let record = apt_cache()?.args(["show", "--no-all-versions", "--", name]).run()?.stdout;
+    Ok(Paragraph(&record).field("Multi-Arch").to_owned())
+}
+
+/// The packages that provide a virtual one. `name:any` is one too, if the package allows it.
 pub fn providers(name: &str) -> Result<BTreeSet<String>> {
+    if let Some(bare) = name.strip_suffix(":any") {
+        return Ok((multi_arch(bare)? == "allowed").then(|| bare.to_owned()).into_iter().collect());
+    }
+
     let listing = apt_cache()?.args(["showpkg", "--", name]).run()?.stdout;
     let providers = listing.lines().skip_while(|line| !line.starts_with("Reverse Provides:")).skip(1);
     Ok(providers.filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())

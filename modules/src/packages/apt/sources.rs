@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::cache::{self, Retries};
 use super::ppa::Ppa;
+use super::tool;
 use crate::args::{Given, Presence};
 use crate::facts::distribution;
 use crate::files::attributes::Attributes;
@@ -14,7 +15,7 @@ use crate::files::write;
 use crate::host::paths;
 use crate::module::{Context, Module, Plan};
 use crate::report::{AtPath, Result};
-use crate::surrogates;
+use crate::{python, surrogates};
 
 args! {
     pub struct AptRepository {
@@ -32,7 +33,20 @@ args! {
     }
 }
 
-const FOLDER: &str = "/etc/apt/sources.list.d";
+/// Where apt is configured to read its sources.
+struct Places {
+    main_list: String,
+    folder: String,
+}
+
+impl Places {
+    fn find() -> Result<Self> {
+        let query = ["shell", "LIST", "Dir::Etc::sourcelist/f", "FOLDER", "Dir::Etc::sourceparts/d"];
+        let assignments = python::split_words(&tool("apt-config")?.args(query).check()?.stdout)?;
+        let value = |name| assignments.iter().find_map(|word| word.strip_prefix(name)).unwrap_or_default();
+        Ok(Self { main_list: value("LIST=").to_owned(), folder: value("FOLDER=").trim_end_matches('/').to_owned() })
+    }
+}
 
 #[derive(Clone, PartialEq)]
 struct Line {
@@ -67,8 +81,8 @@ fn render(lines: &[Line]) -> String {
     lines.iter().map(render).collect()
 }
 
-fn read_lists() -> Lists {
-    let files = ["/etc/apt/sources.list".to_owned()].into_iter().chain(paths::glob(&format!("{FOLDER}/*.list")));
+fn read_lists(places: &Places) -> Lists {
+    let files = [places.main_list.clone()].into_iter().chain(paths::glob(&format!("{}/*.list", places.folder)));
     let lists = files
         .filter_map(|path| Some((paths::read_verbatim(&path)?.lines().map(Line::parse).collect::<Vec<_>>(), path)));
     lists.filter(|(lines, _)| !lines.is_empty()).map(|(lines, path)| (path, lines)).collect()
@@ -79,8 +93,9 @@ impl Module for AptRepository {
         filename install_python_apt validate_certs codename";
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let before = read_lists();
-        let after = self.edit(before.clone(), context)?;
+        let places = Places::find()?;
+        let before = read_lists(&places);
+        let after = self.edit(before.clone(), &places.folder, context)?;
         let only_in = |one: &Lists, other: &Lists| {
             one.keys().filter(|path| !other.contains_key(*path)).cloned().collect::<Vec<_>>()
         };
@@ -128,7 +143,7 @@ impl AptRepository {
         }
     }
 
-    fn edit(&self, mut lists: Lists, context: &Context) -> Result<Lists> {
+    fn edit(&self, mut lists: Lists, folder: &str, context: &Context) -> Result<Lists> {
         let source = self.source()?;
         if self.state == Presence::Absent {
             lists.values_mut().for_each(|lines| lines.retain(|line| !line.is_enabled || line.source != source));
@@ -146,7 +161,7 @@ impl AptRepository {
 
         found.iter_mut().for_each(|line| line.is_enabled = true);
         if found.is_empty() {
-            let path = if name.contains('/') { name } else { paths::join(FOLDER, &name) };
+            let path = if name.contains('/') { name } else { paths::join(folder, &name) };
             lists.entry(path).or_default().push(Line { is_enabled: true, source, comment: String::new() });
         }
         Ok(lists)
