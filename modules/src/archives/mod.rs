@@ -11,8 +11,8 @@ use std::{env, fs};
 use crate::args::{Given, Rule};
 use crate::files::attributes::Attributes;
 use crate::files::write::private_folder;
-use crate::host::paths;
 use crate::host::process::Program;
+use crate::host::{accounts, paths};
 use crate::log::Call;
 use crate::module::{Context, Module, Plan};
 use crate::network::download;
@@ -150,6 +150,7 @@ impl Unarchive {
 
     fn adjust(&self, dest: &str, members: &[String], report: &mut Report, context: &Context) -> Result<()> {
         let top_folders: BTreeSet<&str> = members.iter().filter_map(|member| Some(member.split_once('/')?.0)).collect();
+        let _owners = accounts::Memory::on();
         for member in members.iter().map(String::as_str).chain(top_folders) {
             // Neither tool unpacks above the destination, so nothing up there is the archive's.
             if !member.split('/').any(|part| part == "..") {

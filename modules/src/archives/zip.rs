@@ -11,6 +11,7 @@ use super::{Survey, Unarchive, any_of};
 use crate::args::Given;
 use crate::files::attributes::{gid_of, uid_of};
 use crate::files::mode;
+use crate::host::accounts;
 use crate::host::clock::Zone;
 use crate::host::process::{Program, ask, which};
 use crate::report::{Failure, Result};
@@ -39,6 +40,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
         .filter(|listed| !listed.is_empty())
         .ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
     let (mut itemized, mut members, mut skipped) = (String::new(), Vec::new(), options.exclude.clone());
+    let _owners = accounts::Memory::on();
     for member in listed.into_iter().filter(is_wanted) {
         let path = format!("{dest}/{}", member.name);
         members.push(member.name.to_owned());

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::attributes::Attributes;
 use super::write::copy_metadata;
+use crate::host::accounts;
 use crate::host::digest::Algorithm;
 use crate::host::paths::{self, Listing};
 use crate::module::Context;
@@ -31,6 +32,8 @@ impl TreeCopy<'_, '_> {
         } else {
             self.duplicate_folder(source, dest)?;
         }
+
+        let _owners = accounts::Memory::on();
         for path in [dest].into_iter().chain(Listing::of_tree(dest).paths().map(AsRef::as_ref)) {
             changed |= self.ownership.ensure(path, self.context)?;
         }

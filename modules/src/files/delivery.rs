@@ -13,7 +13,7 @@ use super::file::appears_binary;
 use super::{File, State, describe_path};
 use crate::args::{Plain, Type};
 use crate::host::digest::Algorithm;
-use crate::host::paths;
+use crate::host::{accounts, paths};
 use crate::module::Context;
 use crate::report::{AtPath, Report, Result};
 
@@ -66,6 +66,7 @@ struct Destination {
 impl Delivery {
     /// A diff in the result has only its `before` half, and `after_header`: the action knows the rest.
     pub(super) fn unpack(&self, copy: &Copy, context: &Context) -> Result<Report> {
+        let _owners = accounts::Memory::on();
         let log = DeliveryLog { delivery: self, copy, context };
         let (mut changed, mut last) = (false, None);
         let mut note = |report: Option<Report>| {
@@ -151,6 +152,9 @@ impl Delivery {
             return Ok(Some(report.with("changed", true)));
         }
         log.write(parcel, &path);
+
+        // The file may be one that accounts are read from.
+        let _owners = accounts::Memory::off();
         let report = report.with("checksum", &parcel.checksum);
         match (Copy { follow, attributes, ..copy.clone() }).place(Source::Parcel(parcel), context) {
             Ok(placed) => Ok(Some(report.and(placed).in_order("diff dest src md5sum *"))),

@@ -11,7 +11,7 @@ use super::attributes::{Attributes, Differences};
 use super::times::{Time, TimeOptions, Times};
 use super::{State, describe_path};
 use crate::args::Given;
-use crate::host::accounts::{Group, User};
+use crate::host::accounts::{self, Group, User};
 use crate::host::paths::{self, Listing};
 use crate::module::{Context, Module, Plan};
 use crate::report::{AtPath, Failure, Report, Result};
@@ -143,6 +143,7 @@ impl<'a, 'link> Job<'a, 'link> {
             report.note_change(self.adjust(path, &mut differences)?);
         }
         if self.options.recurse && self.found == State::Directory {
+            let _owners = accounts::Memory::on();
             report.note_change(self.adjust_tree(self.path.as_ref(), &mut HashSet::new())?);
         }
         if self.context.diff {

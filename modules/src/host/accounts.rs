@@ -1,6 +1,8 @@
 //! Users and groups. A static binary cannot load the system's name services, so accounts that are not in the local
 //! files are asked of `getent`.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt::Display;
 
 use super::paths;
@@ -122,11 +124,50 @@ pub fn group_name(gid: u32) -> Option<String> {
     Group::with_id(gid).map(|group| group.name)
 }
 
-fn entry(database: &str, column: usize, key: impl Display) -> Option<String> {
+/// Entries by database, column and key.
+type Answers = HashMap<(&'static str, usize, String), Option<String>>;
+
+thread_local! {
+    static ANSWERS: RefCell<Option<Answers>> = const { RefCell::new(None) };
+}
+
+/// Decides, for as long as it lives, whether an account is looked up only once. It leaves no answer behind.
+#[must_use]
+pub struct Memory {
+    was_on: bool,
+}
+
+impl Memory {
+    /// For work on many files that cannot change an account: it writes no content and runs no program of the user's.
+    pub fn on() -> Self {
+        Self { was_on: ANSWERS.replace(Some(Answers::new())).is_some() }
+    }
+
+    /// For a part of such work that can.
+    pub fn off() -> Self {
+        Self { was_on: ANSWERS.take().is_some() }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        ANSWERS.set(self.was_on.then(Answers::new));
+    }
+}
+
+fn entry(database: &'static str, column: usize, key: impl Display) -> Option<String> {
     let key = key.to_string();
-    let find = |text: &str| text.lines().find(|line| line.split(':').nth(column) == Some(&key)).map(str::to_owned);
+    let ask = || look_up(database, column, &key);
+    ANSWERS.with_borrow_mut(|answers| match answers {
+        Some(answers) => answers.entry((database, column, key.clone())).or_insert_with(ask).clone(),
+        None => ask(),
+    })
+}
+
+fn look_up(database: &str, column: usize, key: &str) -> Option<String> {
+    let find = |text: &str| text.lines().find(|line| line.split(':').nth(column) == Some(key)).map(str::to_owned);
     find(&local_file(database)).or_else(|| {
-        let answer = Program::new(which("getent")?).args(["--", database, &key]).run().ok()?.stdout;
+        let answer = Program::new(which("getent")?).args(["--", database, key]).run().ok()?.stdout;
         // A directory may spell a name otherwise than it was asked for, but a number is never taken for a name.
         if key.parse::<u32>().is_ok() { find(&answer) } else { answer.lines().next().map(str::to_owned) }
     })
