@@ -37,6 +37,7 @@ pub use args::{Param, Type, coerce};
 pub use facts::platform::{full_name, node_name};
 pub use files::{delivery, fragments};
 pub use host::digest::Algorithm;
+pub use host::nameless::file_in_memory;
 pub use module::{PYTHON_OPTION, Spec};
 pub use network::fetch;
 pub use report::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};

@@ -6,6 +6,7 @@ pub mod clock;
 pub mod digest;
 pub mod inode;
 pub mod locale;
+pub mod nameless;
 pub mod names;
 pub mod paths;
 pub mod process;

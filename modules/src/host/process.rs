@@ -3,7 +3,7 @@
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -13,7 +13,7 @@ use std::thread;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 
-use super::paths;
+use super::{nameless, paths};
 use crate::report::{Failure, Report, Result};
 use crate::{python, surrogates};
 
@@ -27,6 +27,7 @@ pub struct Program {
     environment: Vec<(String, String)>,
     folder: Option<String>,
     input: Option<Vec<u8>>,
+    inherited: Vec<RawFd>,
     detached: bool,
     expands: bool,
 }
@@ -109,6 +110,12 @@ impl Program {
         Self { input: Some(input.into()), ..self }
     }
 
+    /// Lets the program open the file as [`nameless::path_of`] it. The file must stay open until the program has run.
+    pub fn inheriting(mut self, file: &File) -> Self {
+        self.inherited.push(file.as_raw_fd());
+        self
+    }
+
     /// For what starts a daemon badly: it holds on to no folder, and no signal for the task reaches it.
     pub fn detached(self) -> Self {
         Self { detached: true, ..self.folder("/") }
@@ -185,6 +192,9 @@ impl Program {
         }
         if self.detached {
             command.process_group(0);
+        }
+        for descriptor in &self.inherited {
+            nameless::pass_on(*descriptor, &mut command);
         }
         command.spawn()
     }

@@ -1,12 +1,15 @@
 //! Answers to a server that asks who is calling.
 
-use std::env;
+use std::os::unix::fs::MetadataExt;
+use std::{env, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use nix::unistd::getuid;
 
 use super::url::{Url, unquote};
 use crate::host::digest::Algorithm;
 use crate::host::{clock, paths};
+use crate::report::Result;
 
 pub struct Login {
     pub user: String,
@@ -16,11 +19,24 @@ pub struct Login {
 impl Login {
     pub fn in_url(url: &Url) -> Option<Self> {
         let (user, password) = url.credentials.map(|text| text.split_once(':').unwrap_or((text, "")))?;
-        Some(Self { user: unquote(user), password: unquote(password) })
+        (!user.is_empty()).then(|| Self { user: unquote(user), password: unquote(password) })
     }
 
-    pub fn in_netrc(host: &str) -> Option<Self> {
-        let text = paths::read(env::var("NETRC").unwrap_or_else(|_| paths::expand_user("~/.netrc")))?;
+    /// Like Python, it refuses a password from a `~/.netrc` that is not private, unless `NETRC` names the file.
+    pub fn in_netrc(host: &str) -> Result<Option<Self>> {
+        let named = env::var("NETRC").ok();
+        let path = named.clone().unwrap_or_else(|| paths::expand_user("~/.netrc"));
+        let login = paths::read(&path).and_then(|text| Self::entry_for(&host.to_lowercase(), &text));
+
+        let is_private = |found: fs::Metadata| found.uid() == getuid().as_raw() && found.mode() & 0o077 == 0;
+        let has_secret = login.as_ref().is_some_and(|login| login.user != "anonymous");
+        if has_secret && named.is_none() && !fs::metadata(&path).is_ok_and(is_private) {
+            bail!("~/.netrc access too permissive: access permissions must restrict access to only the owner");
+        }
+        Ok(login)
+    }
+
+    fn entry_for(host: &str, text: &str) -> Option<Self> {
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
         let start = words.windows(2).position(|pair| pair == ["machine", host]).map(|index| index + 2);
@@ -29,7 +45,8 @@ impl Login {
             words[start..].chunks_exact(2).take_while(|pair| !["machine", "default", "macdef"].contains(&pair[0]));
         let field =
             |name: &str| entry.clone().find(|pair| pair[0] == name).map(|pair| pair[1].trim_matches('"').to_owned());
-        Some(Self { user: field("login")?, password: field("password")? })
+        let given = |name| field(name).filter(|word| !word.is_empty());
+        Some(Self { user: given("login")?, password: given("password")? })
     }
 
     pub fn basic(&self) -> String {
@@ -40,7 +57,7 @@ impl Login {
     pub fn answer(&self, challenge: &str, method: &str, url: &Url) -> Option<String> {
         match challenge.to_lowercase() {
             schemes if schemes.starts_with("digest ") => self.digest(challenge, method, &[url.path, url.rest].concat()),
-            schemes => schemes.contains("basic").then(|| self.basic()),
+            schemes => schemes.split(',').any(asks_for_basic).then(|| self.basic()),
         }
     }
 
@@ -66,6 +83,12 @@ impl Login {
         let response = hash(&[&secret, nonce, "00000001", own_nonce, "auth", &request]);
         Some(format!(r#"{header}, response="{response}", qop=auth, nc=00000001, cnonce="{own_nonce}""#))
     }
+}
+
+/// Python gives a password only to a challenge that names its realm first.
+fn asks_for_basic(challenge: &str) -> bool {
+    let mut words = challenge.split_whitespace();
+    words.next() == Some("basic") && words.next().is_some_and(|word| word.starts_with("realm="))
 }
 
 /// The value of `name=value` or `name="value"` in a header.

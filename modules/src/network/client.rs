@@ -9,8 +9,9 @@ use percent_encoding::{AsciiSet, utf8_percent_encode};
 use ureq::http::{self, HeaderMap, HeaderName, HeaderValue};
 
 use super::auth::Login;
+use super::cookies::Jar;
 use super::curl;
-use super::message::{Body, Cookie, Request, Response};
+use super::message::{Body, Request, Response};
 use super::transport::Transport;
 use super::url::{Url, unquote};
 use crate::args::Given;
@@ -58,11 +59,21 @@ impl Client {
             "" => return Err(report!("url": address, "status": -1).fail(format!("unknown url type: '{address}'"))),
             other => return Ok(Response::failed(&address, refusal(format!("unknown url type: {other}")))),
         }
-        let login = self.add_headers(&mut request, &url);
-        let mut cookies = Vec::new();
+
+        let (login, unasked) = match self.logins(&request, &url) {
+            Ok(logins) => logins,
+            Err(failure) => return Ok(Response::failed(&address, format!("An unknown error occurred: {failure}"))),
+        };
+        self.add_headers(&mut request, unasked);
+
+        let mut cookies = Jar::default();
         for _ in 0..=MOST_REDIRECTS {
             let mut response = self.exchange(&request, None, &mut cookies)?;
             let current = Url::parse(&request.url);
+            if let Some(scheme) = unknown_scheme(&response).filter(|_| login.is_some()) {
+                let message = format!("AbstractDigestAuthHandler does not support the following scheme: '{scheme}'");
+                return Err(report!("url": url.masked(), "status": -1).fail(message));
+            }
             if let Some(login) =
                 login.as_ref().filter(|_| response.code() == Some(401) && current.authority == url.authority)
                 && let Some(challenge) = response.header("www-authenticate")
@@ -80,15 +91,23 @@ impl Client {
         Ok(Response::failed(&address, refusal("the redirects lead to an infinite loop")))
     }
 
-    /// Returns the login to use should the server ask for one.
-    fn add_headers(&self, request: &mut Request, url: &Url) -> Option<Login> {
+    /// The login to give should the server ask for one, and the one to give at once. FTP and Kerberos have their own ways.
+    fn logins(&self, request: &Request, url: &Url) -> Result<(Option<Login>, Option<Login>)> {
+        if self.transport.use_gssapi || url.scheme.eq_ignore_ascii_case("ftp") {
+            return Ok((None, None));
+        }
+
         let password = self.url_password.clone().unwrap_or_default();
         let login =
             request.user.given().map(|user| Login { user: user.to_owned(), password }).or_else(|| Login::in_url(url));
-        let unasked = match &login {
-            Some(login) => self.force_basic_auth.then(|| login.basic()),
-            None => self.use_netrc.then(|| Login::in_netrc(url.host())).flatten().map(|login| login.basic()),
-        };
+        Ok(match login {
+            Some(_) if self.force_basic_auth => (None, login),
+            None if self.use_netrc => (None, Login::in_netrc(url.host())?),
+            _ => (login, None),
+        })
+    }
+
+    fn add_headers(&self, request: &mut Request, unasked: Option<Login>) {
         let modified = request
             .copy_at
             .as_ref()
@@ -101,16 +120,10 @@ impl Client {
             [("user-agent", self.http_agent.clone()), ("connection", "close".to_owned())].into_iter().chain(freshness);
         let given = std::mem::take(&mut request.headers).into_iter().map(|(name, value)| (name.to_lowercase(), value));
         request.headers = own.map(|(name, value)| (name.to_owned(), value.into())).chain(given).collect();
-        request.headers.extend(unasked.map(|answer| ("authorization".to_owned(), answer.into())));
-        login.filter(|_| !self.force_basic_auth && !self.transport.use_gssapi)
+        request.headers.extend(unasked.map(|login| ("authorization".to_owned(), login.basic().into())));
     }
 
-    fn exchange(
-        &self,
-        request: &Request,
-        authorization: Option<String>,
-        cookies: &mut Vec<Cookie>,
-    ) -> Result<Response> {
+    fn exchange(&self, request: &Request, authorization: Option<String>, cookies: &mut Jar) -> Result<Response> {
         let url = Url::parse(&request.url);
         let headers = header_map(request, authorization, cookies)?;
         let by_curl =
@@ -125,12 +138,7 @@ impl Client {
                 Err(error) => Response::failed(&request.url, explain(error)),
             },
         };
-        for header in response.headers.get_all("set-cookie") {
-            if let Some((name, value)) = header.to_str().ok().and_then(|text| text.split(';').next()?.split_once('=')) {
-                cookies.retain(|old| old.name != name.trim() || old.host != url.host());
-                cookies.push(Cookie { host: url.host().into(), name: name.trim().into(), value: value.trim().into() });
-            }
-        }
+        cookies.store(&response.headers, &url);
         Ok(response)
     }
 
@@ -176,10 +184,16 @@ impl Client {
     }
 }
 
-fn header_map(request: &Request, authorization: Option<String>, cookies: &[Cookie]) -> Result<HeaderMap> {
-    let own = cookies.iter().filter(|cookie| cookie.host == Url::parse(&request.url).host());
+/// Python gives up on a server whose first choice is neither of these, whatever else it offers.
+fn unknown_scheme(response: &Response) -> Option<&str> {
+    let challenge = response.headers.get("www-authenticate").filter(|_| response.code() == Some(401))?;
+    let scheme = challenge.to_str().ok()?.split_whitespace().next()?;
+    ["basic", "digest"].iter().all(|known| !scheme.eq_ignore_ascii_case(known)).then_some(scheme)
+}
+
+fn header_map(request: &Request, authorization: Option<String>, cookies: &Jar) -> Result<HeaderMap> {
     let defaults = [
-        ("cookie", Some(cookie_string(own)).filter(|text| !text.is_empty())),
+        ("cookie", cookies.header_for(&Url::parse(&request.url))),
         (
             "content-type",
             (!matches!(request.body, Body::Empty)).then(|| "application/x-www-form-urlencoded".to_owned()),
@@ -195,10 +209,6 @@ fn header_map(request: &Request, authorization: Option<String>, cookies: &[Cooki
         headers.insert(name, value);
     }
     Ok(headers)
-}
-
-pub fn cookie_string<'a>(cookies: impl Iterator<Item = &'a Cookie>) -> String {
-    cookies.map(|cookie| format!("{}={}", cookie.name, cookie.value)).collect::<Vec<_>>().join("; ")
 }
 
 fn http_date(time: SystemTime) -> String {

@@ -1,7 +1,8 @@
 //! One exchange through the host's `curl`, for what takes the host's own libraries: FTP, Kerberos, and the ciphers and
 //! certificates that OpenSSL accepts and rustls does not.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::{self, Write};
 
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 
@@ -11,6 +12,7 @@ use super::transport::Transport;
 use super::url::Url;
 use crate::args::Given;
 use crate::files::write::private_folder;
+use crate::host::nameless::{file_in_memory, path_of};
 use crate::host::paths;
 use crate::host::process::{Program, which};
 use crate::report::{AtPath, Failure, Result};
@@ -38,6 +40,24 @@ impl Options {
     }
 }
 
+/// What `curl` reads and writes. Any of it may hold secrets, so only a download, which may be huge, is on a disk.
+struct Files {
+    sent: File,
+    head: File,
+    body: File,
+}
+
+impl Files {
+    fn new(request: &Request) -> io::Result<Self> {
+        let mut sent = file_in_memory()?;
+        if let Body::Bytes(bytes) = &request.body {
+            sent.write_all(bytes)?;
+        }
+        let body = if request.is_download { tempfile::tempfile()? } else { file_in_memory()? };
+        Ok(Self { sent, head: file_in_memory()?, body })
+    }
+}
+
 pub struct Exchange<'a> {
     pub transport: &'a Transport,
     pub request: &'a Request,
@@ -48,26 +68,27 @@ pub struct Exchange<'a> {
 impl Exchange<'_> {
     pub fn through(&self, mut curl: Program) -> Result<Response> {
         let Self { request, transport, .. } = self;
-        let folder = private_folder(&std::env::temp_dir())?;
-        let [sent, head, body, tickets] =
-            ["sent", "head", "body", "tickets"].map(|it| paths::text(folder.path().join(it)));
+        let Files { sent, head, body } = Files::new(request).at("a temporary file")?;
+        curl = curl.inheriting(&sent).inheriting(&head).inheriting(&body);
+
         let mut options = self.options();
         match &request.body {
             Body::Empty => options.set("data-binary", request.expects_body().then_some("")),
             Body::File(path) => options.set("data-binary", Some(format!("@{path}"))),
-            Body::Bytes(bytes) => {
-                fs::write(&sent, bytes).at(&sent)?;
-                options.set("data-binary", Some(format!("@{sent}")));
-            }
+            Body::Bytes(_) => options.set("data-binary", Some(format!("@{}", path_of(&sent)))),
         }
-        if let (true, Some(user), Some(password)) = (transport.use_gssapi, request.user.given(), self.password) {
+        options.set("dump-header", Some(path_of(&head)));
+        options.set("output", Some(if self.method() == Some("HEAD") { "/dev/null".into() } else { path_of(&body) }));
+
+        // Kerberos shares tickets between programs only through a file that it may replace.
+        let folder = transport.use_gssapi.then(|| private_folder(&std::env::temp_dir())).transpose()?;
+        if let (Some(folder), Some(user), Some(password)) = (&folder, request.user.given(), self.password) {
+            let tickets = paths::text(folder.path().join("tickets"));
             let kinit = Program::required("kinit")?.env("KRB5CCNAME", &tickets).args(["--", user]);
             kinit.input(format!("{password}\n")).check()?;
             curl = curl.env("KRB5CCNAME", tickets);
         }
-        fs::write(&body, "").at(&body)?;
-        options.set("dump-header", Some(&head));
-        options.set("output", Some(if self.method() == Some("HEAD") { "/dev/null" } else { &body }));
+
         let output = curl.args(["--disable", "--config", "-"]).untranslated().input(options.0).run()?;
         if !output.succeeded() {
             let label = if output.rc == CANNOT_VERIFY {
@@ -78,10 +99,12 @@ impl Exchange<'_> {
             let cause = output.stderr.lines().next().unwrap_or_default();
             return Ok(Response::failed(&request.url, refusal(format!("{label}{cause}"))));
         }
-        let mut response = Response::new(&request.url, File::open(&body).at(&body)?);
-        match parse_head(&paths::read(head).unwrap_or_default()) {
+
+        let length = body.metadata().at("a temporary file")?.len();
+        let mut response = Response::new(&request.url, body);
+        match parse_head(&paths::read(path_of(&head)).unwrap_or_default()) {
             Some((status, headers)) => (response.status, response.headers) = (Some(status), headers),
-            None => drop(response.headers.insert("content-length", fs::metadata(&body).at(&body)?.len().into())),
+            None => drop(response.headers.insert("content-length", length.into())),
         }
         Ok(response)
     }

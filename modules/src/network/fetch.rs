@@ -53,6 +53,7 @@ impl Fetch {
         request.headers.extend(login.map(|login| ("authorization".into(), login.into())));
         if let Some(form) = &self.form {
             (request.method, request.body) = ("POST".into(), Body::Bytes(form.clone().into()));
+            request.is_download = false;
         }
         request
     }

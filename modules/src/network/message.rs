@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use ureq::http::{HeaderMap, StatusCode};
 
 use super::auth::parameter;
+use super::cookies::Jar;
 use super::url::Url;
 use crate::host::paths;
 use crate::report::Report;
@@ -36,11 +37,13 @@ pub struct Request {
     pub unix_socket: Option<String>,
     /// A file that need not be sent again unless the server has a newer one.
     pub copy_at: Option<String>,
+    /// The answer is meant for a file.
+    pub is_download: bool,
 }
 
 impl Request {
     pub fn get(url: &str) -> Self {
-        Self { url: url.to_owned(), method: "GET".to_owned(), timeout: 10, ..Self::default() }
+        Self { url: url.to_owned(), method: "GET".to_owned(), timeout: 10, is_download: true, ..Self::default() }
     }
 
     pub fn expects_body(&self) -> bool {
@@ -80,22 +83,15 @@ pub struct Response {
     pub status: Option<StatusCode>,
     pub url: String,
     pub headers: HeaderMap,
-    pub cookies: Vec<Cookie>,
+    pub cookies: Jar,
     pub body: Box<dyn Read>,
     pub problem: Option<String>,
-}
-
-#[derive(Clone)]
-pub struct Cookie {
-    pub host: String,
-    pub name: String,
-    pub value: String,
 }
 
 impl Response {
     pub fn new(url: &str, body: impl Read + 'static) -> Self {
         let (headers, body) = (HeaderMap::new(), Box::new(body));
-        Self { status: None, url: url.to_owned(), headers, cookies: Vec::new(), body, problem: None }
+        Self { status: None, url: url.to_owned(), headers, cookies: Jar::default(), body, problem: None }
     }
 
     pub fn failed(url: &str, problem: String) -> Self {

@@ -3,6 +3,7 @@
 mod auth;
 mod body;
 mod client;
+mod cookies;
 mod curl;
 pub mod fetch;
 mod get_url;

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::auth::parameter;
 use super::body;
-use super::client::{Client, cookie_string};
+use super::client::Client;
 use super::message::{Body, Redirects, Request, Response};
 use super::url::{Url, unquote};
 use crate::args::{Given, Rule};
@@ -123,6 +123,7 @@ impl Uri {
             ca_path: self.ca_path.clone(),
             unix_socket: self.unix_socket.given().map(str::to_owned),
             copy_at: self.dest.clone(),
+            is_download: self.dest.is_some(),
         })
     }
 
@@ -163,10 +164,11 @@ impl Uri {
             "redirected": false, "url": asked, "status": response.code(), "msg": response.message(), "changed": false,
         });
         if response.is_success() {
-            let cookies: Report = response.cookies.iter().map(|cookie| (&cookie.name, &cookie.value)).collect();
+            let cookies = response.cookies.all().iter().map(|cookie| (&cookie.name, cookie.value.as_deref()));
+            let pairs = cookies.clone().map(|(name, value)| format!("{name}={}", value.unwrap_or("None")));
             report.merge(report! {
                 "redirected": response.url != asked, "url": response.url,
-                "cookies": cookies, "cookies_string": cookie_string(response.cookies.iter()),
+                "cookies": cookies.collect::<Report>(), "cookies_string": pairs.collect::<Vec<_>>().join("; "),
             });
         }
         if let Some(link) = response.header("location") {

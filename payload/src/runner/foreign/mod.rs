@@ -15,7 +15,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use nix::unistd::{AccessFlags, access};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tine_modules::{Link, NOTES_KEY};
+use tine_modules::{Link, NOTES_KEY, file_in_memory};
 
 pub use store::Store;
 
@@ -29,7 +29,7 @@ struct Streams([File; 2]);
 
 /// The result as JSON text, which is passed on as the module wrote it.
 pub fn run(job: &Job, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> io::Result<Vec<u8>> {
-    let streams = Streams([store::unnamed_file()?, store::unnamed_file()?]);
+    let streams = Streams([file_in_memory()?, file_in_memory()?]);
     let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
     let (command, discovered) = interpreter_command(interpreter);
     let status = match foreign {

@@ -6,8 +6,7 @@ use std::io::{self, Cursor, Read};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use nix::sys::memfd::{MFdFlags, memfd_create};
-use tine_modules::Link;
+use tine_modules::{Link, file_in_memory};
 use zip::ZipArchive;
 
 use super::shelf::Shelf;
@@ -27,7 +26,7 @@ pub struct Store {
 
 impl Store {
     pub fn new() -> io::Result<Store> {
-        let zips = unnamed_file().ok();
+        let zips = file_in_memory().ok();
         Ok(Store { zips, servers: Shelf::new()?, temporary_folder: std::env::temp_dir(), is_owner: true })
     }
 
@@ -88,10 +87,4 @@ fn find(zips: &File, label: &str) -> Option<Vec<u8>> {
         }
         position = position.checked_add(length)?;
     }
-}
-
-/// A file that keeps no filesystem busy, except on Linux before 3.17.
-pub(super) fn unnamed_file() -> io::Result<File> {
-    let in_memory = memfd_create("tine", MFdFlags::MFD_CLOEXEC).map(File::from);
-    in_memory.or_else(|_| tempfile::tempfile_in("/dev/shm")).or_else(|_| tempfile::tempfile())
 }
