@@ -18,6 +18,9 @@ fn main() -> Result<()> {
     for source in SOURCES {
         println!("cargo::rerun-if-changed={source}");
     }
+    // See src/connection/ssh/packets.rs.
+    println!("cargo::rustc-link-arg=-Wl,--wrap=ssh2_packet_add");
+
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let is_release = env::var("PROFILE")? == "release";
     let runner = fs::read(compile(&out, if is_release { "runner" } else { "runner-dev" })?)?;

@@ -40,6 +40,33 @@ impl ErrorKind {
     }
 }
 
+/// Why a connection has failed, for the code that decides what to try next. It is set where the failure happens.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    /// The host could not be reached, or the login broke off.
+    NoLogin,
+    /// The server hung up before its greeting, as sshd does while too many others are logging in.
+    Crowded,
+    /// The server accepts no key or password of ours, or we do not accept its key.
+    Denied,
+    /// A login that once worked starts no more commands.
+    LoginEnded,
+    /// The server allows no more sessions on this login (`MaxSessions`).
+    LoginFull,
+    /// The login works, but its shell does not.
+    NoShell,
+    /// The host has said nothing for too long.
+    Silence,
+    /// sudo or su has ended, with this output, and has not started the command.
+    BecomeRefused { rc: i32, stdout: String, stderr: String },
+    /// No rule lets sudo run the command without a password, and there is none.
+    BecomeNeedsPassword,
+    /// No runner starts on the host.
+    NoRunner,
+    /// The runner did not arrive whole.
+    RunnerCutShort,
+}
+
 /// Boxed, so that a `Result` stays small on the paths where nothing fails.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
@@ -47,6 +74,7 @@ pub struct Error(Box<Details>);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Details {
     kind: ErrorKind,
+    cause: Option<Cause>,
     message: String,
     origin: Option<Origin>,
     help: Option<String>,
@@ -54,7 +82,7 @@ struct Details {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, message: message.into(), origin: None, help: None }))
+        Error(Box::new(Details { kind, cause: None, message: message.into(), origin: None, help: None }))
     }
 
     pub fn general(message: impl Into<String>) -> Error {
@@ -145,6 +173,15 @@ impl Error {
             }
             _ => self,
         }
+    }
+
+    pub fn because(mut self, cause: Cause) -> Error {
+        self.0.cause = Some(cause);
+        self
+    }
+
+    pub fn cause(&self) -> Option<&Cause> {
+        self.0.cause.as_ref()
     }
 
     pub fn kind(&self) -> ErrorKind {

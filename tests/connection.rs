@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use tine::config::{Config, Setting};
-use tine::connection::{AsyncJob, HostSettings, ModuleCall, Pool, Target, Way};
+use tine::connection::{AsyncJob, HostSettings, ModuleCall, Pool, RunId, Target, Way};
 use tine::error::{ErrorKind, Result};
 use tine::value::Value;
 
@@ -41,7 +41,7 @@ fn shell(script: &str) -> ModuleCall<'static> {
 
 fn with_runner(test: impl FnOnce(&dyn Fn(ModuleCall) -> Result<Json>, &Path)) {
     let folder = tempfile::tempdir().unwrap();
-    let (pool, target) = (Pool::new(|_| None), target(folder.path()));
+    let (pool, target) = (Pool::new(RunId::random().unwrap(), |_| None), target(folder.path()));
     test(&|call| Ok(serde_json::from_slice(&pool.run_module(&target, call)?).unwrap()), folder.path());
 }
 
@@ -102,7 +102,8 @@ fn an_async_task_reports_through_its_job_file() {
 fn a_command_moves_more_than_a_pipe_holds_in_both_directions() {
     let input = vec![b'x'; 3 << 20];
     let target = target(Path::new("/"));
-    let output = Pool::new(|_| None).exec(&target, "tee /dev/stderr; exit 7", &input, None).unwrap();
+    let output =
+        Pool::new(RunId::random().unwrap(), |_| None).exec(&target, "tee /dev/stderr; exit 7", &input, None).unwrap();
     assert!(output.rc == 7 && output.stdout == input && output.stderr == input);
 }
 

@@ -24,7 +24,10 @@ on 1 'rm /etc/sudoers.d/log'
 said root terminal
 shows 1 'journalctl --sync; journalctl -qa -o verbose | grep tangerine-' ''
 
+on 1 'echo "Defaults log_input, !compress_io" >/etc/sudoers.d/log'
 run 0 -e who=nobody
+nowhere 1 tangerine
+on 1 'rm /etc/sudoers.d/log'
 said nobody terminal
 
 on 1 'echo root:open-sesame | chpasswd'

@@ -5,6 +5,7 @@
 mod archive;
 pub mod protocol;
 pub mod runner;
+pub mod seal;
 
 pub use archive::{AsyncJob, Foreign, Interpreter, Job, PROGRAM, Payload};
 

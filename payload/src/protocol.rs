@@ -14,7 +14,7 @@ pub const MAX_FRAME: usize = 512 << 20;
 /// Files stream in pieces of this size.
 pub const CHUNK: usize = 128 << 10;
 
-const HEADER: usize = size_of::<u32>();
+pub(crate) const HEADER: usize = size_of::<u32>();
 
 #[derive(Debug, PartialEq, Encode, Decode)]
 pub enum Request {
@@ -24,6 +24,8 @@ pub enum Request {
         timeout: Option<Duration>,
         /// How long the runner may be silent while the task runs.
         heartbeat: Duration,
+        /// Whether the programs that the task has started get SIGHUP if the worker goes away.
+        hangs_up: bool,
     },
     /// A piece of the attachment that the runner has asked for.
     Chunk(Vec<u8>),
@@ -57,6 +59,8 @@ pub enum Reply {
     },
     /// From a task to its runner, and no further: its process can take the next task too.
     Reusable,
+    /// The task has changed the host, or may have. This comes before its result.
+    Changed,
 }
 
 fn encoding() -> impl Config {
@@ -65,8 +69,8 @@ fn encoding() -> impl Config {
 
 pub fn encode(message: &impl Encode) -> io::Result<Vec<u8>> {
     let mut frame = vec![0; HEADER];
-    let length = bincode::encode_into_std_write(message, &mut frame, encoding()).map_err(io::Error::other)?;
-    frame[..HEADER].copy_from_slice(&(within_limit(length)? as u32).to_le_bytes());
+    bincode::encode_into_std_write(message, &mut frame, encoding()).map_err(io::Error::other)?;
+    set_length(&mut frame)?;
     Ok(frame)
 }
 
@@ -76,24 +80,39 @@ pub fn write(stream: &mut impl Write, message: &impl Encode) -> io::Result<()> {
 
 /// Waits for a whole frame.
 pub fn read<T: Decode<()>>(stream: &mut impl Read) -> io::Result<T> {
-    let mut header = [0; HEADER];
-    stream.read_exact(&mut header)?;
-    let mut body = vec![0; within_limit(u32::from_le_bytes(header) as usize)?];
-    stream.read_exact(&mut body)?;
-    decode(&body)
+    decode(&read_body(stream)?)
 }
 
 /// Removes the first frame from what has arrived, if all of it is there.
 pub fn take<T: Decode<()>>(arrived: &mut Vec<u8>) -> io::Result<Option<T>> {
-    let Some(header) = arrived.first_chunk() else { return Ok(None) };
-    let end = HEADER + within_limit(u32::from_le_bytes(*header) as usize)?;
-    let Some(body) = arrived.get(HEADER..end) else { return Ok(None) };
-    let message = decode(body)?;
-    *arrived = arrived.split_off(end);
-    Ok(Some(message))
+    take_frame(arrived)?.map(|frame| decode(&frame[HEADER..])).transpose()
 }
 
-fn decode<T: Decode<()>>(body: &[u8]) -> io::Result<T> {
+pub(crate) fn set_length(frame: &mut [u8]) -> io::Result<()> {
+    let length = within_limit(frame.len() - HEADER)? as u32;
+    frame[..HEADER].copy_from_slice(&length.to_le_bytes());
+    Ok(())
+}
+
+pub(crate) fn read_body(stream: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut header = [0; HEADER];
+    stream.read_exact(&mut header)?;
+    let mut body = vec![0; within_limit(u32::from_le_bytes(header) as usize)?];
+    stream.read_exact(&mut body)?;
+    Ok(body)
+}
+
+pub(crate) fn take_frame(arrived: &mut Vec<u8>) -> io::Result<Option<Vec<u8>>> {
+    let Some(header) = arrived.first_chunk() else { return Ok(None) };
+    let end = HEADER + within_limit(u32::from_le_bytes(*header) as usize)?;
+    if arrived.len() < end {
+        return Ok(None);
+    }
+    let rest = arrived.split_off(end);
+    Ok(Some(std::mem::replace(arrived, rest)))
+}
+
+pub(crate) fn decode<T: Decode<()>>(body: &[u8]) -> io::Result<T> {
     bincode::decode_from_slice(body, encoding()).map(|(message, _)| message).map_err(io::Error::other)
 }
 

@@ -4,7 +4,7 @@ use super::foreign::original_of;
 use super::{Context, Outcome, reply, stand_in};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, ModuleCall, Target};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::loader::{PluginKind, Resolved};
 use crate::template::python::codec;
 use crate::value::{Dict, Value};
@@ -112,7 +112,10 @@ impl Context<'_> {
         let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
         // Ansible's action makes the diff of a copy itself, so there that is no module's result and may hold any bytes.
         let is_delivery = call.task.args.contains_key(tine_modules::delivery::OPTION);
-        let (mut outcome, python) = reply::read(&self.pool.run_module(target, call)?)?;
+        let (mut outcome, python) = match self.pool.run_module(target, call) {
+            Ok(result) => reply::read(&result)?,
+            Err(error) => return failed_become(error),
+        };
         if outcome.data.remove(tine_modules::log::LOGGED_KEY).is_some() {
             self.is_logged.set(true);
         }
@@ -127,4 +130,11 @@ impl Context<'_> {
             None => Ok(outcome),
         }
     }
+}
+
+/// To Ansible, a refusal by sudo or su is the output of a module that has given no result.
+fn failed_become(error: Error) -> Result<Outcome> {
+    let Some(Cause::BecomeRefused { rc, stdout, stderr }) = error.cause() else { return Err(error) };
+    let outcome = Outcome::failed(error.message());
+    Ok(outcome.with("module_stdout", stdout.as_str()).with("module_stderr", stderr.as_str()).with("rc", i64::from(*rc)))
 }

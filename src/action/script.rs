@@ -7,13 +7,13 @@
 use super::source::Source;
 use super::{Context, Outcome, commands};
 use crate::config::Setting;
-use crate::connection::{Output, Target, quote};
+use crate::connection::{ModuleCall, Output, Target, lacks_runner, quote};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::loader::short_name;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::template::python::text::shell_quote;
-use crate::value::Str;
+use crate::value::{Str, Value};
 
 /// How long a launcher waits for a run that may never come.
 const WAITING_SECONDS: u32 = 120;
@@ -62,15 +62,56 @@ pub fn script(context: &Context) -> Result<Outcome> {
     launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
     // In braces, a launcher that is cut short runs nothing.
     let launcher = format!("{{\n{launcher}\n}}\n");
-    let upload = upload(context, &uploader(context, &target)?, &launcher, &file_name, &program)?;
+    let upload = upload(context, &Uploader::choose(context, &target)?, &launcher, &file_name, &program)?;
     launch(context, &target, &upload, &launcher).map(|output| commands::outcome_without_module(&output))
 }
 
-/// Root can read what the login user has put there, as under Ansible. So it need not pass sudo, which may log it.
-fn uploader(context: &Context, target: &Target) -> Result<Target> {
-    let is_sudo = short_name(&context.setting(Setting::BecomeMethod)?.to_text()) == "sudo";
-    let is_root = context.setting(Setting::SudoUser)?.as_str() == Some("root");
-    Ok(if is_sudo && is_root { target.clone().as_login_user() } else { target.clone() })
+/// Who puts the program on the host. It should not pass sudo in the clear, since sudo may record its input.
+enum Uploader {
+    Shell(Target),
+    Runner(Target),
+}
+
+impl Uploader {
+    fn choose(context: &Context, target: &Target) -> Result<Uploader> {
+        let is_sudo = short_name(&context.setting(Setting::BecomeMethod)?.to_text()) == "sudo";
+        Ok(match target.become_user() {
+            // Root can read what the login user has put there, as under Ansible.
+            Some("root") if is_sudo => Uploader::Shell(target.clone().as_login_user()),
+            Some(_) if is_sudo => Uploader::Runner(target.clone()),
+            _ => Uploader::Shell(target.clone()),
+        })
+    }
+
+    fn takes_only_text(&self, context: &Context) -> Result<bool> {
+        match self {
+            // Where su insists on a terminal, the input passes through that.
+            Uploader::Shell(target) => Ok(run(context, target, "read -r _; test -t 0", b"\n")?.rc == 0),
+            Uploader::Runner(_) => Ok(true),
+        }
+    }
+
+    fn run(&self, context: &Context, script: &str, input: &[u8]) -> Result<Output> {
+        let target = match self {
+            Uploader::Shell(target) => return run(context, target, script, input),
+            Uploader::Runner(target) => target,
+        };
+        let argv: Vec<Value> = ["/bin/sh", "-c", script].map(Value::from).into();
+        let stdin = String::from_utf8_lossy(input).into_owned();
+        let args = dict! { "argv" => argv, "stdin" => stdin, "expand_argument_vars" => false };
+        let call = ModuleCall { environment: Vec::new(), ..context.call("command", &args)? };
+
+        let outcome = match context.run_on(target, call) {
+            Err(error) if lacks_runner(&error) => return run(context, target, script, input),
+            outcome => outcome?,
+        };
+        let text = |key| outcome.data.get(key).map(Value::to_string);
+        Ok(Output {
+            rc: i32::from(outcome.has_failed()),
+            stdout: text("stdout").unwrap_or_default().into(),
+            stderr: text("stderr").or(text("msg")).unwrap_or_default().into(),
+        })
+    }
 }
 
 struct Upload {
@@ -115,15 +156,14 @@ fn run(context: &Context, target: &Target, script: &str, input: &[u8]) -> Result
 }
 
 /// Puts the program in a private folder. The launcher travels with it, ahead of it in the input.
-fn upload(context: &Context, target: &Target, launcher: &str, file_name: &str, program: &[u8]) -> Result<Upload> {
+fn upload(context: &Context, uploader: &Uploader, launcher: &str, file_name: &str, program: &[u8]) -> Result<Upload> {
     let parent = path_word(&context.setting(Setting::RemoteTmp)?.to_string());
     // The keeper has the reading end, so that a writer which the pipe cannot take at once ends with it.
     let keep = format!(
         "mkfifo .launcher && exec 3<>.launcher 4<.launcher 5>.launcher 3>&- && trap '' HUP && {{ \
          (exec >&5 4<&-; printf %s \"$tine_launcher\") & sleep {WAITING_SECONDS} >/dev/null 5>&- & echo $! ; }}"
     );
-    // Where sudo insists on a terminal, the input passes through that.
-    let by_lines = program.len() <= SMALL_PROGRAM || run(context, target, "read -r _; test -t 0", b"\n")?.rc == 0;
+    let by_lines = program.len() <= SMALL_PROGRAM || uploader.takes_only_text(context)?;
     let read_program = if by_lines { READ_LINES } else { "cat" };
     let script = format!(
         "umask 077; folder=$({{ mkdir -p {parent} && mktemp -d {parent}/tine-XXXXXX; }} 2>/dev/null || mktemp -d) && \
@@ -136,7 +176,7 @@ fn upload(context: &Context, target: &Target, launcher: &str, file_name: &str, p
     } else {
         input.extend(program);
     }
-    let output = run(context, target, &script, &input)?;
+    let output = uploader.run(context, &script, &input)?;
 
     match String::from_utf8_lossy(&output.stdout).lines().last().and_then(|line| line.split_once(':')) {
         Some((keeper, folder)) if output.rc == 0 && folder.starts_with('/') => {

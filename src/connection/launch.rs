@@ -2,13 +2,16 @@
 //!
 //! One command does it all, whether the runner is cached or must be uploaded first.
 
-use super::escalation::Marker;
-use super::host::Host;
+use tine_payload::seal::{KeyPair, Seal};
+
 use super::image::Image;
+use super::login::Login;
+use super::marker::Marker;
 use super::process::Process;
 use super::runner::Runner;
-use super::{Target, no_runner, quote};
-use crate::error::{Error, Result};
+use super::shell::open_shell;
+use super::{Target, no_runner, quote, sudo_rules};
+use crate::error::{Cause, Error, Result};
 use crate::event;
 
 const SCRIPT: &str = include_str!("launch.sh");
@@ -18,10 +21,10 @@ const MAX_UPLOADS: usize = 5;
 
 /// The script's exit status when no folder has kept the runner. One that is kept and cannot run gives another.
 const GIVEN_UP: i32 = 1;
-const NOT_LANDED: &str = "it did not arrive whole";
 
 enum Outcome {
-    Ready,
+    /// With the runner's public key, if it was given ours.
+    Ready(String),
     /// The host is this other kind of machine.
     Foreign(String),
     Ended {
@@ -29,16 +32,26 @@ enum Outcome {
     },
 }
 
-pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
+pub fn launch(login: &Login, target: &Target) -> Result<Runner> {
+    if let Some(escalation) = &target.escalation {
+        login.forget_sudo_rules(escalation);
+    }
+
     let mut image = Image::embedded()?;
     let (mut may_reuse, mut is_foreign) = (true, false);
     loop {
         let marker = Marker::new();
         event::verbose(3, format_args!("<{}> EXEC the runner for {}", target.name, image.machine));
-        let mut process = host.open_shell(target, &marker)?;
-        process.send(script(&marker, &image, may_reuse).as_bytes())?;
+        let mut process = open_shell(login, target, &marker).map_err(|error| explain(error, login, target))?;
+        let keys = target.escalation.as_ref().map(|_| KeyPair::new()).transpose().map_err(no_seal)?;
+        let own_key = keys.as_ref().map_or("", |keys| &keys.public);
+        process.send(script(&marker, &image, own_key, may_reuse).as_bytes())?;
+
         match converse(&mut process, target, &marker, &image)? {
-            Outcome::Ready => return Ok(Runner::new(process)),
+            Outcome::Ready(runners_key) => {
+                let seal = keys.map_or_else(|| Ok(Seal::default()), |keys| keys.agree_with(&runners_key));
+                return Ok(Runner::new(process, seal.map_err(no_seal)?, target));
+            }
             Outcome::Foreign(machine) if !is_foreign => {
                 image = Image::for_machine(&machine, target.runner_folder.as_ref())?;
                 (may_reuse, is_foreign) = (true, true);
@@ -47,22 +60,39 @@ pub fn launch(host: &mut Host, target: &Target) -> Result<Runner> {
             Outcome::Foreign(_) => return Err(Error::general("The host keeps changing its kind of machine.")),
             Outcome::Ended { has_uploaded } => {
                 let (status, words) = process.autopsy()?;
-                let fault = if has_uploaded && status == GIVEN_UP { NOT_LANDED } else { "it does not start" };
-                return Err(no_runner(format_args!("{fault} (exit status {status}): {words}")));
+                let failure = |fault| no_runner(format_args!("{fault} (exit status {status}): {words}"));
+                return Err(if has_uploaded && status == GIVEN_UP {
+                    failure("it did not arrive whole").because(Cause::RunnerCutShort)
+                } else {
+                    failure("it does not start")
+                });
             }
         }
     }
 }
 
-pub fn has_not_landed(error: &Error) -> bool {
-    error.message().starts_with(no_runner(NOT_LANDED).message())
+/// A rule that admits only Ansible's own modules leaves the task to ansible-core.
+fn explain(error: Error, login: &Login, target: &Target) -> Error {
+    match (&target.escalation, error.cause()) {
+        (Some(escalation), Some(Cause::BecomeRefused { .. } | Cause::BecomeNeedsPassword))
+            if sudo_rules::are_written_for_ansible(login, target, escalation) =>
+        {
+            no_runner("sudo's rules admit only the command line of Ansible's own modules")
+        }
+        _ => error,
+    }
+}
+
+fn no_seal(cause: std::io::Error) -> Error {
+    Error::general(format!("Cannot encrypt what passes through become: {cause}"))
 }
 
 /// The script as one compound command, so that the shell has read all of it before the runner's bytes follow.
-fn script(marker: &Marker, image: &Image, may_reuse: bool) -> String {
+fn script(marker: &Marker, image: &Image, own_key: &str, may_reuse: bool) -> String {
     let variables = [
         ("marker", marker.as_str().to_owned()),
         ("greeting", format!("{}:ready", marker.as_str())),
+        ("key", own_key.to_owned()),
         ("sha256", image.sha256.clone()),
         ("machine", image.machine.clone()),
         ("size", image.size.to_string()),
@@ -80,7 +110,7 @@ fn converse(process: &mut Process, target: &Target, marker: &Marker, image: &Ima
             return Ok(Outcome::Ended { has_uploaded: uploads > 0 });
         };
         let pieces = match line.split_once(' ').unwrap_or((&line, "")) {
-            ("ready", _) => return Ok(Outcome::Ready),
+            ("ready", key) => return Ok(Outcome::Ready(key.to_owned())),
             ("machine", machine) => return Ok(Outcome::Foreign(machine.to_owned())),
             ("gzip", _) => image.gzip_pieces(),
             ("plain", _) => vec![image.plain()?],

@@ -2,6 +2,7 @@
 #
 # tine sends this text to the shell's standard input, after these variables:
 #   marker, greeting    what starts each line for tine, and the line that the runner will print
+#   key                 the worker's public key after `become`, and else empty
 #   sha256, machine     the runner's name, and the `uname -sm` that it is built for
 #   size, gzip_size     its size as it is, and packed (0 if it is not to be had packed)
 #   reuse               empty when the cached runner has failed to start
@@ -18,7 +19,7 @@ elsewhere() {
   for place in /var/tmp /tmp /dev/shm; do "$1" "$place/tine-$uid"; done
 }
 
-start() { private "$1" && [ -x "$1/$sha256" ] && exec "$1/$sha256" "$greeting"; }
+start() { private "$1" && [ -x "$1/$sha256" ] && exec "$1/$sha256" "$greeting" "$key"; }
 
 create() { [ -e "$1" ] || mkdir -m 700 "$1"; owned "$1"; }
 
@@ -51,15 +52,15 @@ from_memory() {
     exec python3 -ISc 'import os, sys
 program = os.memfd_create("tine-runner")
 open(program, "wb", closefd=False).write(sys.stdin.buffer.read(int(sys.argv[1])))
-os.execve(program, ["tine-runner", sys.argv[2]], dict(pair.split(b"=", 1) for pair in open("/proc/self/environ", "rb").read().split(b"\0") if b"=" in pair))' "$size" "$greeting"
+os.execve(program, ["tine-runner", *sys.argv[2:]], dict(pair.split(b"=", 1) for pair in open("/proc/self/environ", "rb").read().split(b"\0") if b"=" in pair))' "$size" "$greeting" "$key"
   fi
   case $machine in *x86_64) call=319 ;; *aarch64 | *riscv64) call=279 ;; *) return ;; esac
   command -v perl >/dev/null || return
   echo "$marker:plain"
-  exec perl -e 'my ($call, $size, $greeting, $name) = (@ARGV, "tine-runner");
+  exec perl -e 'my ($call, $size, $greeting, $key, $name) = (@ARGV, "tine-runner");
 my $program = syscall($call + 0, $name, 1);
 binmode STDIN; read(STDIN, my $bytes, $size); open(my $file, ">&=:raw", $program); syswrite($file, $bytes);
-exec { "/proc/self/fd/$program" } $name, $greeting or die "$!\n"' "$call" "$size" "$greeting"
+exec { "/proc/self/fd/$program" } $name, $greeting, $key or die "$!\n"' "$call" "$size" "$greeting" "$key"
 }
 
 if [ -n "$reuse" ]; then

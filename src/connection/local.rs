@@ -16,6 +16,8 @@ use super::terminal::{Terminal, give_terminal};
 use crate::config::open_files;
 use crate::error::{Error, Result};
 
+const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
+
 pub struct Local {
     pub shell: String,
     /// Ansible runs local tasks in the playbook's folder.
@@ -23,7 +25,7 @@ pub struct Local {
 }
 
 impl Transport for Local {
-    fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
+    fn spawn(&self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
         let mut shell = open_files::command(&self.shell);
         shell.args(["-c", command]).current_dir(&self.folder);
         if terminal {
@@ -46,6 +48,8 @@ pub struct ChildPipes {
     /// Standard output and standard error, until each has ended.
     outputs: [Option<File>; 2],
     terminal: Option<Terminal>,
+    /// The child may leave a process behind that keeps standard error open, as `ssh` does with a control master.
+    pub shares_stderr: bool,
 }
 
 impl ChildPipes {
@@ -59,7 +63,7 @@ impl ChildPipes {
     fn new(mut child: Child) -> io::Result<ChildPipes> {
         let stdin = nonblocking(child.stdin.take())?;
         let outputs = [nonblocking(child.stdout.take())?, nonblocking(child.stderr.take())?];
-        Ok(ChildPipes { child: Some(child), stdin, outputs, terminal: None })
+        Ok(ChildPipes { child: Some(child), stdin, outputs, terminal: None, shares_stderr: false })
     }
 
     pub fn kill(&mut self) {
@@ -85,7 +89,11 @@ fn nonblocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>> {
 impl Pipes for ChildPipes {
     fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize> {
         let written = self.write(input);
-        if written == 0 && !inbox.ended {
+        let awaits_exit = self.shares_stderr && self.outputs[0].is_none();
+        // Asked before reading, so that all that it has printed is read.
+        let has_exited = awaits_exit && self.child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
+        if written == 0 && !inbox.ended && !has_exited {
+            let wait = if awaits_exit { wait.min(EXIT_POLL_INTERVAL) } else { wait };
             let readable = self.outputs.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
             let writable = self.stdin.iter().filter(|_| !input.is_empty());
             let writable = writable.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
@@ -98,7 +106,7 @@ impl Pipes for ChildPipes {
                 Err(error) => error.kind() != ErrorKind::WouldBlock,
             });
         }
-        inbox.ended = self.outputs.iter().all(Option::is_none);
+        inbox.ended = has_exited || self.outputs.iter().all(Option::is_none);
         Ok(written)
     }
 

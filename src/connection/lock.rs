@@ -1,4 +1,4 @@
-//! One run per host. A shell on the host holds the lock, over a connection of its own: see `lock.sh`.
+//! One run per host. A shell on the host holds the lock, on the login that the tasks use: see `lock.sh`.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -10,15 +10,16 @@ use nix::unistd::{Uid, User, gethostname};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::escalation::Marker;
-use super::host::Host;
 use super::image::Image;
-use super::pool::{lock, open};
+use super::login::Login;
+use super::logins::Logins;
+use super::marker::Marker;
 use super::process::Process;
-use super::ssh::Client;
+use super::retries::is_login_failure;
+use super::shell::open_shell;
 use super::target::Route;
-use super::{Pool, Target, quote, reservation, unreachable};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Pool, Target, locked, quote, reservation, unreachable};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event::{self, Topic};
 
 const SCRIPT: &str = include_str!("lock.sh");
@@ -60,7 +61,7 @@ pub enum Claim {
 pub(super) struct Locks(Mutex<HashMap<String, Arc<Lock>>>);
 
 struct Lock {
-    ssh: Arc<Client>,
+    logins: Arc<Logins>,
     state: Mutex<State>,
     /// Another run has taken the host while it was not held.
     rival: OnceLock<String>,
@@ -79,7 +80,7 @@ struct Hold {
     marker: Marker,
     claim: Claim,
     /// Dropped after the shell that runs over it.
-    _connection: Host,
+    _login: Arc<Login>,
 }
 
 impl Holder {
@@ -98,38 +99,38 @@ impl Pool {
     /// A lock whose connection breaks, or cannot be made yet, is taken in the background as soon as it can be.
     pub fn lock(&self, application: &Application) -> Result<Claim> {
         let (target, key) = (&application.target, key_of(&application.target));
-        let known = match lock(&self.locks.0).entry(key) {
+        let known = match locked(&self.locks.0).entry(key) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => match reservation::reserve(new.key(), target, &application.holder) {
                 Some(rival) => return Ok(Claim::Busy(rival)),
-                None => new.insert(Lock::start(&self.ssh, application)?).clone(),
+                None => new.insert(Lock::start(&self.logins, application)?).clone(),
             },
         };
-        let state = &mut *lock(&known.state);
+        let state = &mut *locked(&known.state);
         state.application = application.clone();
         if let Some(rival) = known.rival.get() {
             return Ok(Claim::Busy(rival.clone()));
         } else if let Some(hold) = &state.hold {
             return Ok(hold.claim.clone());
         }
-        let connection = self.borrow(target, |_| Ok(())).map(|(connection, ())| connection);
-        known.take(state, connection).inspect(|_| self.note_answer(target))
+        let hold = self.on_login(target, is_login_failure, |login| Hold::start(login, application));
+        known.take(state, hold.map(|(_, hold)| hold)).inspect(|_| self.note_answer(target))
     }
 
     /// After a reboot, the old connection may seem alive.
     pub fn lock_anew(&self, application: &Application) -> Result<Claim> {
-        let old = lock(&self.locks.0).remove(&key_of(&application.target));
+        let old = locked(&self.locks.0).remove(&key_of(&application.target));
         if let Some(old) = &old {
             old.is_released.store(true, Ordering::Relaxed);
         }
         self.lock(application)
     }
 
-    /// Asks over the lock's own connection, which outlasts any change to the host's logins.
+    /// Asks the lock's own shell, which outlasts any change to the host's logins.
     pub fn needs_reboot(&self, application: &Application) -> Result<bool> {
         let ask = || {
-            let known = lock(&self.locks.0).get(&key_of(&application.target))?.clone();
-            lock(&known.state).ask()
+            let known = locked(&self.locks.0).get(&key_of(&application.target))?.clone();
+            locked(&known.state).ask()
         };
         if let Some(answer) = ask() {
             return Ok(answer);
@@ -143,13 +144,13 @@ impl Pool {
 
 impl Locks {
     pub fn check(&self, target: &Target) -> Result<()> {
-        let rival = lock(&self.0).get(&key_of(target)).and_then(|known| known.rival.get().cloned());
+        let rival = locked(&self.0).get(&key_of(target)).and_then(|known| known.rival.get().cloned());
         rival.map_or(Ok(()), |rival| Err(taken_by(&rival)))
     }
 
     pub fn release(&self) {
         let (deadline, mut holds) = (Instant::now() + RELEASE_TIME, Vec::new());
-        for known in std::mem::take(&mut *lock(&self.0)).into_values() {
+        for known in std::mem::take(&mut *locked(&self.0)).into_values() {
             known.is_released.store(true, Ordering::Relaxed);
             // One that is busy with a silent host ends with the process.
             let attempts = (0..10).map(|_| known.state.try_lock().inspect_err(|_| std::thread::sleep(ROUND / 100)));
@@ -163,10 +164,14 @@ impl Locks {
 }
 
 impl Lock {
-    fn start(ssh: &Arc<Client>, application: &Application) -> Result<Arc<Lock>> {
+    fn start(logins: &Arc<Logins>, application: &Application) -> Result<Arc<Lock>> {
         let state = Mutex::new(State { application: application.clone(), hold: None, is_worth_retrying: false });
-        let new =
-            Arc::new(Lock { ssh: ssh.clone(), state, rival: OnceLock::new(), is_released: AtomicBool::new(false) });
+        let new = Arc::new(Lock {
+            logins: logins.clone(),
+            state,
+            rival: OnceLock::new(),
+            is_released: AtomicBool::new(false),
+        });
         let kept = new.clone();
         let started = std::thread::Builder::new().spawn(move || kept.keep());
         started.map(|_| new).map_err(|error| Error::general(format!("Cannot start a thread: {error}")))
@@ -175,7 +180,7 @@ impl Lock {
     fn keep(&self) {
         for round in 1.. {
             std::thread::sleep(ROUND);
-            let state = &mut *lock(&self.state);
+            let state = &mut *locked(&self.state);
             if self.is_released.load(Ordering::Relaxed) || self.rival.get().is_some() {
                 return;
             } else if round % ROUNDS_PER_BEAT == 0 {
@@ -183,16 +188,18 @@ impl Lock {
             }
             state.hold.take_if(|hold| !hold.shell.is_alive());
             if state.hold.is_none() && state.is_worth_retrying {
-                let connection = open(&self.ssh, &state.application.target);
-                if let Ok(Claim::Busy(rival)) = self.take(state, connection) {
+                let hold = self.logins.get(&state.application.target).and_then(|login| {
+                    Hold::start(&login, &state.application)
+                        .inspect_err(|error| self.logins.release_after(&login, error))
+                });
+                if let Ok(Claim::Busy(rival)) = self.take(state, hold) {
                     event::progress(Topic::Wait, &state.application.target.name, taken_by(&rival).message());
                 }
             }
         }
     }
 
-    fn take(&self, state: &mut State, connection: Result<Host>) -> Result<Claim> {
-        let hold = connection.and_then(|connection| Hold::start(connection, &state.application));
+    fn take(&self, state: &mut State, hold: Result<Hold>) -> Result<Claim> {
         state.is_worth_retrying = hold.as_ref().err().is_none_or(may_be_down);
         let hold = hold?;
         let claim = hold.claim.clone();
@@ -215,9 +222,9 @@ impl State {
 }
 
 impl Hold {
-    fn start(mut connection: Host, application: &Application) -> Result<Hold> {
+    fn start(login: &Arc<Login>, application: &Application) -> Result<Hold> {
         let (target, marker) = (&application.target, Marker::new());
-        let mut shell = connection.open_shell(target, &marker)?;
+        let mut shell = open_shell(login, target, &marker)?;
         shell.send(script(&marker, application).as_bytes())?;
         let line = marker.next_line(&mut shell)?.unwrap_or_default();
         let (state, rest) = line.split_once(' ').unwrap_or_default();
@@ -237,7 +244,7 @@ impl Hold {
         if state == "unlocked" {
             event::warn(format!("{} cannot be locked: it lacks `flock`, or a folder for the lock.", target.name));
         }
-        Ok(Hold { shell, marker, claim, _connection: connection })
+        Ok(Hold { shell, marker, claim, _login: login.clone() })
     }
 }
 
@@ -275,9 +282,7 @@ fn key_of(target: &Target) -> String {
 
 /// As against a host that turns us away, that we do not trust, or whose shell is no use.
 fn may_be_down(error: &Error) -> bool {
-    let message = error.message().to_lowercase();
-    error.kind() == ErrorKind::Unreachable
-        && !["permission denied", "host key", "cannot start a shell"].iter().any(|it| message.contains(it))
+    error.kind() == ErrorKind::Unreachable && !matches!(error.cause(), Some(Cause::Denied | Cause::NoShell))
 }
 
 fn taken_by(rival: &str) -> Error {

@@ -5,22 +5,29 @@
 
 mod boot;
 mod escalation;
-mod host;
 mod image;
 mod launch;
 mod local;
 mod lock;
+mod login;
+mod logins;
+mod marker;
 mod pool;
 mod process;
+mod relay;
 mod reservation;
+mod retries;
 mod runner;
+mod shell;
 mod ssh;
+mod sudo_rules;
 mod target;
 mod terminal;
 mod uploads;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use lock::{Application, Claim, Holder};
@@ -29,8 +36,20 @@ pub use ssh::{Agent, known_keys};
 pub use target::{HostSettings, Target, Way};
 pub use tine_payload::AsyncJob;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Cause, Error, ErrorKind};
 use crate::event::LiveOutput;
+
+/// Tells the workers of one run from those of any other.
+#[derive(Clone, Copy, Hash)]
+pub struct RunId(u128);
+
+impl RunId {
+    pub fn random() -> crate::error::Result<RunId> {
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).map_err(|error| Error::general(format!("Cannot get random bytes: {error}")))?;
+        Ok(RunId(u128::from_ne_bytes(bytes)))
+    }
+}
 
 /// One run of a module.
 pub struct ModuleCall<'a> {
@@ -93,19 +112,22 @@ fn unreachable(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Unreachable, message)
 }
 
-const NO_RUNNER: &str = "The host has no runner";
-
 fn no_runner(cause: impl std::fmt::Display) -> Error {
-    Error::general(format!("{NO_RUNNER}: {cause}"))
+    Error::general(format!("The host has no runner: {cause}")).because(Cause::NoRunner)
 }
 
 /// Whether a module could not be sent, since no runner starts on its host.
 pub fn lacks_runner(error: &Error) -> bool {
-    error.message().starts_with(NO_RUNNER)
+    matches!(error.cause(), Some(Cause::NoRunner | Cause::RunnerCutShort))
 }
 
 fn timed_out(timeout: Duration) -> Error {
     Error::new(ErrorKind::TimedOut, format!("Timed out after {} second(s).", timeout.as_secs()))
+}
+
+/// A task that has panicked has already failed, and the others go on.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Quotes a word without backslashes, so that csh and fish, as login shells, read it as `sh` does.

@@ -1,81 +1,88 @@
-//! A worker's connections. They are kept by their settings, never by a host's name, and lent to one task at a time.
+//! Runs modules and commands on hosts, over the logins that a worker keeps.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use nix::sys::resource::{Resource, getrlimit};
-
-use super::host::Host;
-use super::local::Local;
+use super::escalation::Become;
 use super::lock::Locks;
-use super::process::Transport;
+use super::login::Login;
+use super::logins::Logins;
+use super::retries::{Retries, is_login_failure};
 use super::runner::PackedCall;
-use super::ssh::Client;
-use super::target::Route;
-use super::{ModuleCall, Output, Question, Target, lacks_runner};
-use crate::error::{Error, ErrorKind, Result};
+use super::shell::start_command;
+use super::target::LoginKey;
+use super::{ModuleCall, Output, Question, RunId, Target, lacks_runner, locked};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event::{self, LiveOutput};
 
-const TENDING_INTERVAL: Duration = Duration::from_secs(2);
-const MAX_IDLE_TIME: Duration = Duration::from_secs(600);
-
-/// How often a login is tried again that a busy server has turned away before saying a word (`MaxStartups`).
-const CROWDED_RETRIES: u32 = 5;
-
 pub struct Pool {
-    idle: Arc<Mutex<Idle>>,
-    pub(super) ssh: Arc<Client>,
-    tending: Once,
-    max_idle: usize,
-    /// The hosts on which no runner starts, and why not.
-    runnerless: Mutex<HashMap<Route, Error>>,
+    pub(super) logins: Arc<Logins>,
+    /// The hosts and users for which no runner starts, and why not.
+    runnerless: Mutex<HashMap<(LoginKey, Option<Become>), Error>>,
     /// For `check` and `apply`: hosts are locked, and uploads are tried again.
     pub is_converging: bool,
     pub(super) locks: Locks,
     /// The hosts that are known to be up, while converging.
-    pub(super) answered: Mutex<HashSet<Route>>,
-}
-
-#[derive(Default)]
-struct Idle {
-    hosts: HashMap<Route, Vec<Host>>,
-    count: usize,
+    pub(super) answered: Mutex<HashSet<LoginKey>>,
 }
 
 impl Pool {
-    /// `ask` puts a question to the user, for a key's passphrase or an unknown host key. It gives `None` if nobody is
-    /// at a terminal.
-    pub fn new(ask: impl Fn(Question) -> Option<String> + Send + Sync + 'static) -> Pool {
-        // Two runners behind OpenSSH take six descriptors, and busy hosts need some too.
-        let max_idle = getrlimit(Resource::RLIMIT_NOFILE).map_or(128, |(files, _)| files as usize / 8);
-        let ssh = Arc::new(Client::new(Box::new(ask)));
-        let (idle, runnerless, is_converging, locks, answered) = Default::default();
-        Pool { idle, ssh, tending: Once::new(), max_idle, runnerless, is_converging, locks, answered }
+    /// The pools of one `run` share their logins. `ask` puts a question to the user, for a key's passphrase or an
+    /// unknown host key. It gives `None` if nobody is at a terminal.
+    pub fn new(run: RunId, ask: impl Fn(Question) -> Option<String> + Send + Sync + 'static) -> Pool {
+        Pool {
+            logins: Arc::new(Logins::new(run, Box::new(ask))),
+            runnerless: Mutex::default(),
+            is_converging: false,
+            locks: Locks::default(),
+            answered: Mutex::default(),
+        }
     }
 
     /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
     pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Vec<u8>> {
         self.check_runner(target)?;
-        let mut call = PackedCall::new(call, target.patience)?;
+        let mut call = PackedCall::new(call, target)?;
+
         let deliver = if self.is_converging { Pool::deliver_patiently } else { Pool::deliver };
         deliver(self, target, &mut call).inspect_err(|error| {
             if lacks_runner(error) {
-                lock(&self.runnerless).insert(target.route.clone(), error.clone());
+                locked(&self.runnerless).insert((target.login_key(), target.escalation.clone()), error.clone());
             }
         })
     }
 
     pub(super) fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Vec<u8>> {
-        let (mut host, ()) = self.borrow(target, |host| host.prepare(target))?;
-        let result = host.run_module(target, call)?;
-        self.give_back(target, host);
-        Ok(result)
+        // A new runner is stale at once only if something else is changing accounts at that very moment.
+        const ATTEMPTS: usize = 10;
+
+        for _ in 0..ATTEMPTS {
+            let is_unreachable = |error: &Error| error.kind() == ErrorKind::Unreachable;
+            let (login, mut runner) = self.on_login(target, is_unreachable, |login| login.take_runner(target))?;
+
+            match runner.run(call).inspect_err(|error| self.logins.release_after(&login, error))? {
+                Some(done) => {
+                    login.give_back(runner);
+                    self.logins.release(&login, done.has_changed);
+                    return Ok(done.result);
+                }
+                None => {
+                    runner.retire(target.connect_timeout);
+                    self.logins.release(&login, true);
+                }
+            }
+        }
+        Err(Error::general("The host's accounts or sudo rules keep changing, so no task can start."))
     }
 
     /// Fails if an earlier task has found that no runner starts there.
     pub fn check_runner(&self, target: &Target) -> Result<()> {
-        lock(&self.runnerless).get(&target.route).cloned().map_or(Ok(()), Err)
+        let runnerless = locked(&self.runnerless);
+        if runnerless.is_empty() {
+            return Ok(());
+        }
+        runnerless.get(&(target.login_key(), target.escalation.clone())).cloned().map_or(Ok(()), Err)
     }
 
     /// Gives a command to the host's login shell, or with `become` to `sh`. It needs no runner.
@@ -89,111 +96,73 @@ impl Pool {
         command: &str,
         stdin: &[u8],
         timeout: Option<Duration>,
-        live: Option<LiveOutput>,
+        mut live: Option<LiveOutput>,
     ) -> Result<Output> {
-        let (host, process) = self.borrow(target, |host| host.start_command(target, command, !stdin.is_empty()))?;
-        let output = process.finish_live(stdin, timeout, live)?;
-        self.give_back(target, host);
-        Ok(output)
+        let ran = self.on_login(target, is_login_failure, |login| {
+            login.retire_bystanders(target);
+            let process = start_command(login, target, command, !stdin.is_empty())?;
+            // OpenSSH logs in with its first command.
+            let is_telling = process.tells_login_from_command();
+            match process.finish_live(stdin, timeout, live.as_mut()) {
+                Err(error) if is_telling && is_login_failure(&error) => Err(error),
+                outcome => Ok(outcome),
+            }
+        });
+
+        match ran {
+            Ok((login, outcome)) => {
+                let output = outcome.inspect_err(|error| self.logins.release_after(&login, error))?;
+                self.logins.release(&login, true);
+                Ok(output)
+            }
+            // To Ansible, that is the output of a command like any other.
+            Err(error) => match error.cause().cloned() {
+                Some(Cause::BecomeRefused { rc, stdout, stderr }) => {
+                    Ok(Output { rc, stdout: stdout.into(), stderr: stderr.into() })
+                }
+                _ => Err(error),
+            },
+        }
     }
 
-    /// Closes the target's connections, so that its next task logs in anew.
+    /// Closes the target's login, so that its next task makes a new one.
     pub fn reset(&self, target: &Target) {
-        lock(&self.runnerless).retain(|route, _| !route.is_same_login(&target.route));
-        lock(&self.answered).retain(|route| !route.is_same_login(&target.route));
-        let mut idle = lock(&self.idle);
-        idle.hosts.retain(|route, _| !route.is_same_login(&target.route));
-        idle.recount();
+        let key = target.login_key();
+        locked(&self.runnerless).retain(|(other, _), _| !other.is_same_account(&key));
+        locked(&self.answered).retain(|other| !other.is_same_account(&key));
+        self.logins.reset(target);
     }
 
-    /// Closes every connection that no task is using, and lets go of the hosts' locks.
+    /// Lets go of the hosts' locks, and closes every login.
     pub fn close(&self) {
-        *lock(&self.idle) = Idle::default();
         self.locks.release();
+        self.logins.close_all();
     }
 
-    /// Takes a connection and calls `start`, with the retries that the target allows.
-    /// A connection is closed by not giving it back, which is what any error leads to.
-    pub(super) fn borrow<T>(&self, target: &Target, start: impl Fn(&mut Host) -> Result<T>) -> Result<(Host, T)> {
+    /// Calls `start` with the target's login, and again as often as the target allows if it fails as `may_retry` says.
+    pub(super) fn on_login<T>(
+        &self,
+        target: &Target,
+        may_retry: impl Fn(&Error) -> bool,
+        mut start: impl FnMut(&Arc<Login>) -> Result<T>,
+    ) -> Result<(Arc<Login>, T)> {
         if self.is_converging {
             self.locks.check(target)?;
         }
-        let mut attempt = 0;
+        let mut retries = Retries::default();
         loop {
-            let started = self.take_or_open(target).and_then(|mut host| start(&mut host).map(|it| (host, it)));
-            let pause = match &started {
-                Err(error) if error.kind() != ErrorKind::Unreachable => return started,
-                Err(error) if !super::ssh::failed_to_connect(error) => return started,
-                Err(_) if attempt < target.retries => Duration::from_secs(((1 << attempt.min(5)) - 1).min(30)),
-                Err(error) if attempt < CROWDED_RETRIES && super::ssh::is_crowded(error) => {
-                    Duration::from_millis(fastrand::u64(50..150) << attempt)
-                }
-                _ => return started,
+            let attempt = self.logins.get(target).and_then(|login| {
+                let started = start(&login).inspect_err(|error| self.logins.release_after(&login, error))?;
+                Ok((login, started))
+            });
+            let pause = match &attempt {
+                Err(error) if may_retry(error) => retries.pause_after(error, target),
+                _ => None,
             };
+            let Some(pause) = pause else { return attempt };
+
             event::verbose(2, format_args!("<{}> cannot connect; trying again in {pause:.1?}", target.name));
             std::thread::sleep(pause);
-            attempt += 1;
         }
     }
-
-    fn take_or_open(&self, target: &Target) -> Result<Host> {
-        let idle = lock(&self.idle).take(&target.route);
-        idle.map_or_else(|| event::connecting(|| open(&self.ssh, target)), Ok)
-    }
-
-    fn give_back(&self, target: &Target, mut host: Host) {
-        host.last_used = Instant::now();
-        let mut idle = lock(&self.idle);
-        // Hosts take their turns in a circle, so closing the oldest instead would always close the next one needed.
-        if idle.count < self.max_idle {
-            idle.count += 1;
-            idle.hosts.entry(target.route.clone()).or_default().push(host);
-        }
-        self.tending.call_once(|| {
-            let idle = Arc::downgrade(&self.idle);
-            // Without this thread, a connection that the server has dropped is only opened again.
-            std::thread::Builder::new().spawn(move || tend(&idle)).ok();
-        });
-    }
-}
-
-impl Idle {
-    fn recount(&mut self) {
-        self.count = self.hosts.values().map(Vec::len).sum();
-    }
-
-    fn take(&mut self, route: &Route) -> Option<Host> {
-        let host = self.hosts.get_mut(route)?.pop()?;
-        self.count -= 1;
-        Some(host)
-    }
-}
-
-pub(super) fn open(ssh: &Arc<Client>, target: &Target) -> Result<Host> {
-    let transport: Box<dyn Transport> = match &target.route {
-        Route::Ssh(settings) => ssh.connect(&target.name, settings)?,
-        Route::Local { folder } => {
-            event::verbose(3, format_args!("<{}> transport: local", target.name));
-            Box::new(Local { shell: target.shell.clone(), folder: folder.clone() })
-        }
-    };
-    Ok(Host::new(transport))
-}
-
-/// Keeps idle connections alive and closes old ones, until the pool is gone.
-fn tend(idle: &Weak<Mutex<Idle>>) {
-    loop {
-        std::thread::sleep(TENDING_INTERVAL);
-        let Some(idle) = idle.upgrade() else { return };
-        let mut idle = lock(&idle);
-        for hosts in idle.hosts.values_mut() {
-            hosts.retain(|host| host.last_used.elapsed() < MAX_IDLE_TIME);
-            hosts.iter_mut().for_each(Host::tend);
-        }
-        idle.recount();
-    }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

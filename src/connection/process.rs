@@ -5,14 +5,39 @@ use std::time::{Duration, Instant};
 use tine_payload::protocol::MAX_FRAME;
 
 use super::{Output, timed_out, unreachable};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::event::LiveOutput;
 
 /// A way to start commands on one host.
-pub trait Transport: Send {
+pub trait Transport: Send + Sync {
     /// Gives `command` to the login shell, on a terminal if `terminal` is set. Over SSH its standard streams are that
     /// terminal then; on the controller they stay pipes.
-    fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>>;
+    fn spawn(&self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>>;
+
+    /// Keeps an idle connection alive.
+    fn tend(&self) {}
+
+    /// It is not once another worker has closed it.
+    fn is_open(&self) -> bool {
+        true
+    }
+
+    /// Whether other workers use it.
+    fn is_lent(&self) -> bool {
+        false
+    }
+
+    /// Tells other workers to use it no more.
+    fn close(&self) {}
+}
+
+/// How long Ansible's `ssh` would keep a login.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Persistence {
+    /// Each task logs in for itself.
+    None,
+    /// Until it has been idle for this long (`ControlPersist`).
+    Idle(Duration),
 }
 
 /// The standard streams of a running command.
@@ -30,6 +55,11 @@ pub trait Pipes: Send {
 
     /// To be asked once the output has ended.
     fn exit_status(&mut self) -> Result<i32>;
+
+    /// Whether a failed login can be told from a command that has started and prints the same complaint.
+    fn tells_login_from_command(&self) -> bool {
+        true
+    }
 }
 
 /// What a command has printed and nobody has consumed yet.
@@ -93,7 +123,7 @@ impl Process {
         mut self,
         mut input: &[u8],
         timeout: Option<Duration>,
-        mut live: Option<LiveOutput>,
+        mut live: Option<&mut LiveOutput>,
     ) -> Result<Output> {
         let (start, mut is_open, mut shown) = (Instant::now(), true, [0, 0]);
         loop {
@@ -112,12 +142,16 @@ impl Process {
                 Some(timeout) => timeout.checked_sub(start.elapsed()).ok_or_else(|| timed_out(timeout))?,
                 None => Duration::MAX,
             };
-            input = &input[self.pump(input, left.min(self.patience / 6))?..];
+            input = &input[self.pump(input, left.min(self.patience / 6).min(Countdown::SLICE))?..];
             if self.pipes.silence() > self.patience {
                 return Err(self.given_up());
             }
         }
         Ok(Output { rc: self.pipes.exit_status()?, stdout: self.inbox.stdout, stderr: self.inbox.stderr })
+    }
+
+    pub fn tells_login_from_command(&self) -> bool {
+        self.pipes.tells_login_from_command()
     }
 
     /// The status and the last words of a command that has ended before its time.
@@ -126,9 +160,9 @@ impl Process {
     }
 
     fn advance(&mut self, input: &[u8]) -> Result<usize> {
-        let (start, size) = (Instant::now(), self.inbox.size());
-        while let Some(wait) = self.patience.checked_sub(start.elapsed()) {
-            let written = self.pump(input, wait)?;
+        let size = self.inbox.size();
+        let mut countdown = Countdown::new(self.patience);
+        while let Some(written) = countdown.wait(|limit| self.pump(input, limit)).transpose()? {
             if written > 0 || self.inbox.size() > size || self.inbox.ended {
                 return Ok(written);
             }
@@ -137,7 +171,8 @@ impl Process {
     }
 
     fn given_up(&self) -> Error {
-        unreachable(format!("{SILENCE} for {} seconds.", self.patience.as_secs()))
+        unreachable(format!("The host has not answered for {} seconds.", self.patience.as_secs()))
+            .because(Cause::Silence)
     }
 
     fn pump(&mut self, input: &[u8], wait: Duration) -> Result<usize> {
@@ -148,10 +183,30 @@ impl Process {
     }
 }
 
-const SILENCE: &str = "The host has not answered";
+/// A limit on waiting that leaves out the time for which the controller was suspended.
+pub struct Countdown {
+    left: Duration,
+}
 
-pub fn is_silence(error: &Error) -> bool {
-    error.message().starts_with(SILENCE)
+impl Countdown {
+    /// No single wait counts for more than it has asked for, so a suspension costs one slice at most.
+    const SLICE: Duration = Duration::from_secs(1);
+
+    pub fn new(limit: Duration) -> Countdown {
+        Countdown { left: limit }
+    }
+
+    /// Calls `wait` with how long it may take, unless the time is up.
+    pub fn wait<T>(&mut self, wait: impl FnOnce(Duration) -> T) -> Option<T> {
+        if self.left.is_zero() {
+            return None;
+        }
+        let slice = self.left.min(Countdown::SLICE);
+        let start = Instant::now();
+        let outcome = wait(slice);
+        self.left -= start.elapsed().min(slice);
+        Some(outcome)
+    }
 }
 
 /// `poll(2)`, and whether anything is ready. A signal only cuts the wait short.

@@ -1,15 +1,18 @@
 //! The worker's side of the conversation with a runner. Nothing that the runner says is trusted.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
 use tine_payload::protocol::{self, CHUNK, Reply, Request};
+use tine_payload::seal::Seal;
 use tine_payload::{Job, Payload};
 
+use super::escalation::Become;
 use super::process::Process;
-use super::{Attachment, ModuleCall, timed_out, unreachable};
+use super::{Attachment, ModuleCall, Target, timed_out, unreachable};
 use crate::error::{Error, Result};
 use crate::event::LiveOutput;
 
@@ -36,7 +39,7 @@ pub struct PackedCall<'a> {
 }
 
 impl<'a> PackedCall<'a> {
-    pub fn new(call: ModuleCall<'a>, patience: Duration) -> Result<PackedCall<'a>> {
+    pub fn new(call: ModuleCall<'a>, target: &Target) -> Result<PackedCall<'a>> {
         let ModuleCall { task, environment, attachments, download, timeout, background, foreign, open_files, live } =
             call;
         // An async task cannot ask for anything later.
@@ -52,11 +55,14 @@ impl<'a> PackedCall<'a> {
                 None => drop(streamed.insert(name, attachment)),
             }
         }
-        let heartbeat = (patience / 6).max(Duration::from_millis(100));
+        let heartbeat = (target.patience / 6).max(Duration::from_millis(100));
+        // Any other module runs to its end, so that it leaves nothing half done.
+        let runs_users_command = foreign.is_none() && (task.module == "command" || task.args.contains_key("validate"));
+        let hangs_up = target.hangs_up && runs_users_command;
         let job = Job { task, environment, background, foreign, open_files, is_watched: live.is_some() };
         let frame = (Payload { job, files }.pack())
-            .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat }))
-            .map_err(|error| Error::general(format!("Cannot pack the task: {error}")))?;
+            .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat, hangs_up }))
+            .map_err(unsendable)?;
         Ok(PackedCall { frame, streamed, download, timeout, live, holds_back_its_end: false, may_have_started: false })
     }
 }
@@ -93,23 +99,51 @@ impl Attachment {
 
 pub struct Runner {
     process: Process,
+    seal: Seal,
+    escalation: Option<Become>,
+    shell: String,
+    started: Instant,
     last_heard: Instant,
 }
 
+pub struct Done {
+    /// As JSON.
+    pub result: Vec<u8>,
+    /// The task has changed the host, or may have.
+    pub has_changed: bool,
+}
+
 impl Runner {
-    pub fn new(process: Process) -> Runner {
-        Runner { process, last_heard: Instant::now() }
+    pub fn new(process: Process, seal: Seal, target: &Target) -> Runner {
+        let now = Instant::now();
+        let Target { escalation, shell, .. } = target;
+        Runner { process, seal, escalation: escalation.clone(), shell: shell.clone(), started: now, last_heard: now }
+    }
+
+    /// Whether it was started as one for this target would be.
+    pub fn serves(&self, target: &Target) -> bool {
+        self.escalation == target.escalation && self.shell == target.shell
+    }
+
+    pub fn is_unprivileged(&self) -> bool {
+        self.escalation.as_ref().is_some_and(Become::is_unprivileged)
+    }
+
+    pub fn age(&self) -> Duration {
+        self.started.elapsed()
     }
 
     /// Returns the module's result, or nothing if this runner is stale and has not begun the task.
-    pub fn run(&mut self, call: &mut PackedCall) -> Result<Option<Vec<u8>>> {
+    pub fn run(&mut self, call: &mut PackedCall) -> Result<Option<Done>> {
         let start = Instant::now();
         let is_late = |timeout: Option<Duration>| timeout.filter(|timeout| start.elapsed() > *timeout);
         self.send_frame(call)?;
         let mut has_begun = false;
+        let mut has_changed = false;
         loop {
             match self.next_reply()? {
-                Reply::Done(result) => return Ok(Some(result)),
+                Reply::Done(result) => return Ok(Some(Done { result, has_changed })),
+                Reply::Changed => has_changed = true,
                 Reply::Stale if !has_begun => {
                     call.may_have_started = false;
                     return Ok(None);
@@ -147,8 +181,9 @@ impl Runner {
     }
 
     fn send_frame(&mut self, call: &mut PackedCall) -> Result<()> {
-        let is_split = call.holds_back_its_end && call.frame.len() > SMALL_FRAME;
-        let (start, end) = call.frame.split_at(if is_split { call.frame.len() - 1 } else { 0 });
+        let frame = self.seal.wrap(&call.frame).map_err(unsendable)?;
+        let is_split = call.holds_back_its_end && frame.len() > SMALL_FRAME;
+        let (start, end) = frame.split_at(if is_split { frame.len() - 1 } else { 0 });
         self.process.send(start)?;
         call.may_have_started = !self.process.inbox.ended;
         self.process.send(end)
@@ -178,7 +213,7 @@ impl Runner {
     }
 
     fn gather(&mut self, request: &Request, unsent: &mut Vec<u8>) -> Result<()> {
-        protocol::write(unsent, request).map_err(|error| Error::general(error.to_string()))?;
+        unsent.extend_from_slice(&self.frame(request)?);
         if unsent.len() >= CHUNK {
             self.process.send(unsent)?;
             unsent.clear();
@@ -186,18 +221,20 @@ impl Runner {
         Ok(())
     }
 
-    /// Whether a task may be sent. `wait` is how long a ping may take.
-    pub fn is_ready(&mut self, wait: Duration) -> bool {
+    /// Fails unless a task may be sent. `wait` is how long a ping may take.
+    pub fn check(&mut self, wait: Duration) -> Result<()> {
         if !self.is_alive() {
-            return false;
+            return Err(unreachable("The runner has ended."));
         }
         if self.last_heard.elapsed() < TRUSTED_SILENCE {
-            return true;
+            return Ok(());
         }
+
+        let ping = self.frame(&Request::Ping)?;
         let patience = std::mem::replace(&mut self.process.patience, wait);
-        let answer = self.request(&Request::Ping).and_then(|()| self.next_reply());
+        let answer = self.process.send(&ping).and_then(|()| self.next_reply());
         self.process.patience = patience;
-        matches!(answer, Ok(Reply::Heartbeat))
+        if answer? == Reply::Heartbeat { Ok(()) } else { Err(malformed("it answers a ping with something else")) }
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -209,13 +246,13 @@ impl Runner {
         self.process.finish(&[], Some(wait)).ok();
     }
 
-    fn request(&mut self, request: &Request) -> Result<()> {
-        self.process.send(&protocol::encode(request).map_err(|error: io::Error| Error::general(error.to_string()))?)
+    fn frame(&mut self, request: &Request) -> Result<Cow<'static, [u8]>> {
+        protocol::encode(request).and_then(|frame| self.seal.wrap(frame)).map_err(unsendable)
     }
 
     fn next_reply(&mut self) -> Result<Reply> {
         loop {
-            if let Some(reply) = protocol::take(&mut self.process.inbox.stdout).map_err(malformed)? {
+            if let Some(reply) = self.seal.take(&mut self.process.inbox.stdout).map_err(malformed)? {
                 self.last_heard = Instant::now();
                 return Ok(reply);
             }
@@ -229,6 +266,10 @@ impl Runner {
             self.process.receive()?;
         }
     }
+}
+
+fn unsendable(cause: io::Error) -> Error {
+    Error::general(format!("Cannot pack the task: {cause}"))
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {

@@ -8,7 +8,7 @@ use nix::unistd::{Uid, User};
 
 use super::escalation::{Become, Method};
 use super::ssh;
-use crate::config::Setting;
+use crate::config::{Setting, expand_user, expand_variables};
 use crate::error::{Error, Result};
 use crate::loader::short_name;
 use crate::value::Value;
@@ -35,6 +35,8 @@ pub struct Target {
     pub(super) shell: String,
     /// Commands without a runner get a terminal.
     pub(super) use_terminal: bool,
+    /// Under Ansible, a module would have a terminal, and its command would get SIGHUP with the end of the run.
+    pub(super) hangs_up: bool,
     pub(super) connect_timeout: Duration,
     /// How long a host may be silent before it counts as unreachable.
     pub(super) patience: Duration,
@@ -42,19 +44,38 @@ pub struct Target {
     pub(super) runner_folder: Option<PathBuf>,
 }
 
-/// All that tells one connection from another.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// All that a login is made with.
+#[derive(Clone)]
 pub(super) enum Route {
     Local { folder: PathBuf },
     Ssh(Box<ssh::Settings>),
 }
 
-impl Route {
-    /// Whether Ansible would share one control master between the two.
-    pub fn is_same_login(&self, other: &Route) -> bool {
+/// What tells one login from another. As with Ansible's control master, a password or a key that has changed does not.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum LoginKey {
+    Local {
+        folder: PathBuf,
+    },
+    Ssh {
+        address: String,
+        port: Option<u16>,
+        user: Option<String>,
+        /// The program, its arguments and `control_path`. Behind two jump hosts, one address may be two hosts.
+        command: [String; 4],
+    },
+}
+
+impl LoginKey {
+    pub fn address(&self) -> Option<&str> {
+        if let LoginKey::Ssh { address, .. } = self { Some(address) } else { None }
+    }
+
+    /// Whether Ansible would give the two one control master by default.
+    pub fn is_same_account(&self, other: &LoginKey) -> bool {
         match (self, other) {
-            (Route::Ssh(one), Route::Ssh(other)) => {
-                (&one.address, one.port, &one.user) == (&other.address, other.port, &other.user)
+            (LoginKey::Ssh { address, port, user, .. }, LoginKey::Ssh { address: a, port: p, user: u, .. }) => {
+                (address, port, user) == (a, p, u)
             }
             _ => self == other,
         }
@@ -98,11 +119,13 @@ impl Way {
 impl Target {
     fn new(inventory_hostname: &str, route: Route, escalation: Option<Become>, settings: &Reader) -> Result<Target> {
         let is_local = matches!(route, Route::Local { .. });
+        let use_terminal = !is_local && settings.flag(Setting::SshUseTty)?;
         let mut target = Target {
             become_timeout: Duration::ZERO,
             keeps_preamble: false,
             name: inventory_hostname.to_owned(),
-            use_terminal: !is_local && settings.flag(Setting::SshUseTty)?,
+            use_terminal,
+            hangs_up: is_local || (use_terminal && !settings.flag(Setting::Pipelining)?),
             route,
             escalation: None,
             shell: settings.text(Setting::Executable)?.unwrap_or_else(|| "/bin/sh".to_owned()),
@@ -147,6 +170,10 @@ impl Target {
         self.ssh().map_or_else(|| LOCAL_USER.as_deref(), |ssh| ssh.user.as_deref())
     }
 
+    pub fn become_user(&self) -> Option<&str> {
+        self.escalation.as_ref().map(|escalation| &*escalation.user)
+    }
+
     /// The port, unless it is left to OpenSSH's configuration.
     pub fn port(&self) -> Option<u16> {
         self.ssh()?.port
@@ -174,6 +201,27 @@ impl Target {
     /// The same target for scripts of tine's own, which want no terminal.
     pub fn for_scripts(self) -> Target {
         Target { use_terminal: false, ..self }
+    }
+
+    pub(super) fn login_key(&self) -> LoginKey {
+        match &self.route {
+            Route::Local { folder } => LoginKey::Local { folder: folder.clone() },
+            Route::Ssh(ssh) => LoginKey::Ssh {
+                address: ssh.address.clone(),
+                port: ssh.port,
+                user: ssh.user.clone(),
+                command: [
+                    ssh.executable.clone(),
+                    ssh.leading_args.clone(),
+                    ssh.trailing_args.clone(),
+                    ssh.control_path.clone().unwrap_or_default(),
+                ],
+            },
+        }
+    }
+
+    pub(super) fn tries_password_once(&self) -> bool {
+        self.ssh().and_then(|ssh| ssh.password.as_ref()).is_some_and(|password| password.is_tried_once)
     }
 
     fn ssh(&self) -> Option<&ssh::Settings> {
@@ -216,17 +264,24 @@ impl Reader<'_> {
         })
     }
 
+    fn password(&self) -> Result<Option<ssh::Password>> {
+        let Some(text) = self.text(Setting::SshPassword)? else { return Ok(None) };
+        let mechanism = self.text(Setting::SshPasswordMechanism)?.unwrap_or_default();
+        let prompt = self.text(Setting::SshSshpassPrompt)?;
+
+        let password = ssh::Password { text, prompt, is_tried_once: mechanism == "sshpass" };
+        Ok(Some(password).filter(|_| mechanism != "disable"))
+    }
+
     fn ssh(&self, name: &str) -> Result<ssh::Settings> {
         let key = self.text(Setting::SshPrivateKey)?.map(|text| self.private_key(text)).transpose()?;
+        let control_path_dir = self.text(Setting::SshControlPathDir)?.unwrap_or_default();
         let trailing_args = [self.text(Setting::SshCommonArgs)?, self.text(Setting::SshExtraArgs)?];
         Ok(ssh::Settings {
             address: self.text(Setting::RemoteAddress)?.unwrap_or_else(|| name.to_owned()),
             port: self.integer(Setting::RemotePort)?,
             user: self.text(Setting::RemoteUser)?,
-            password: match self.text(Setting::SshPassword)? {
-                Some(_) if self.text(Setting::SshPasswordMechanism)?.as_deref() == Some("disable") => None,
-                password => password,
-            },
+            password: self.password()?,
             key_file: self.text(Setting::PrivateKeyFile)?.filter(|_| key.is_none()),
             key,
             check_host_key: self.flag(Setting::HostKeyChecking)?,
@@ -237,6 +292,8 @@ impl Reader<'_> {
             pkcs11_provider: self.text(Setting::SshPkcs11Provider)?,
             leading_args: self.text(Setting::SshArgs)?.unwrap_or_default(),
             trailing_args: trailing_args.map(Option::unwrap_or_default).join(" "),
+            control_path: self.text(Setting::SshControlPath)?,
+            control_path_dir: expand_user(&expand_variables(&control_path_dir)).into(),
         })
     }
 

@@ -1,4 +1,4 @@
-//! A terminal for a local command, which it gets between fork and exec.
+//! A terminal for a local command, or none, which is settled between fork and exec.
 
 #![allow(unsafe_code)]
 
@@ -18,6 +18,12 @@ use nix::unistd::setsid;
 pub struct Terminal {
     _master: PtyMaster,
     _slave: OwnedFd,
+}
+
+/// Gives the command a session of its own, so that it has no terminal to ask at.
+pub fn leave_terminal(command: &mut Command) {
+    // SAFETY: this is a bare system call.
+    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
 }
 
 /// Gives the command a session and a controlling terminal of its own. Its standard streams stay as they are.

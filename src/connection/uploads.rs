@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use super::launch::has_not_landed;
-use super::pool::lock;
+use super::retries::is_login_failure;
 use super::runner::PackedCall;
-use super::ssh::failed_to_connect;
-use super::{Pool, Target, unreachable};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Pool, Target, locked, unreachable};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event::{self, Topic};
 
 /// The seconds before each further attempt.
@@ -37,17 +35,16 @@ impl Pool {
     }
 
     pub(super) fn note_answer(&self, target: &Target) {
-        lock(&self.answered).insert(target.route.clone());
+        locked(&self.answered).insert(target.login_key());
     }
 
     /// A host that has never answered is not waited for, and neither is one that turns us away.
     fn may_pass(&self, target: &Target, error: &Error) -> bool {
-        match error.kind() {
-            ErrorKind::Unreachable if failed_to_connect(error) => lock(&self.answered).contains(&target.route),
-            ErrorKind::Unreachable => {
-                !error.message().contains("Permission denied") && self.locks.check(target).is_ok()
-            }
-            _ => has_not_landed(error),
+        match error.cause() {
+            Some(Cause::RunnerCutShort) => true,
+            Some(Cause::Denied) => false,
+            _ if is_login_failure(error) => locked(&self.answered).contains(&target.login_key()),
+            _ => error.kind() == ErrorKind::Unreachable && self.locks.check(target).is_ok(),
         }
     }
 }

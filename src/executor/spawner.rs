@@ -14,6 +14,7 @@ use nix::unistd::{ForkResult, dup2_stdin, dup2_stdout, fork};
 use super::messages::FromWorker;
 use super::queue::{self, Receiver, Sender, broken};
 use super::worker;
+use crate::connection::RunId;
 use crate::error::{Error, Result};
 
 pub struct Spawner(IpcSender<(Receiver, Sender)>);
@@ -22,13 +23,14 @@ impl Spawner {
     /// Must be called while the process has no other thread.
     pub fn start() -> Result<Spawner> {
         crate::config::open_files::raise_open_file_limit();
+        let run = RunId::random()?;
         let (orders, receiver) = ipc::channel().map_err(broken)?;
         // SAFETY: there is one thread, as the caller promises.
         match unsafe { fork() }.map_err(|error| Error::cannot_start("a process", error))? {
             ForkResult::Parent { .. } => Ok(Spawner(orders)),
             ForkResult::Child => {
                 drop(orders);
-                serve(receiver)
+                serve(receiver, run)
             }
         }
     }
@@ -43,7 +45,7 @@ impl Spawner {
 }
 
 /// Ends when the controller does.
-fn serve(orders: IpcReceiver<(Receiver, Sender)>) -> ! {
+fn serve(orders: IpcReceiver<(Receiver, Sender)>, run: RunId) -> ! {
     // The terminal is the controller's, and whoever reads its output should not wait for us.
     if let Ok(nothing) = File::options().read(true).write(true).open("/dev/null") {
         let _best_effort = dup2_stdin(&nothing).and(dup2_stdout(&nothing));
@@ -55,7 +57,7 @@ fn serve(orders: IpcReceiver<(Receiver, Sender)>) -> ! {
             Ok(ForkResult::Child) => {
                 drop(orders);
                 on_child_exit(SigHandler::SigDfl);
-                worker::serve(&jobs, reports);
+                worker::serve(&jobs, reports, run);
                 break;
             }
             Ok(ForkResult::Parent { .. }) => {}

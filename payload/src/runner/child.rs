@@ -20,7 +20,7 @@ const FILE_MODULES: [&str; 10] =
     ["blockinfile", "copy", "fetch", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat"];
 
 pub fn run(stream: UnixStream, store: &Store) -> ! {
-    let mut link = Uplink { files: HashMap::new(), fetched: HashSet::new(), stream: Some(stream), is_watched: false };
+    let mut link = Uplink { stream: Some(stream), ..Uplink::default() };
     // If anything fails here, the task has been abandoned, and nobody is left to tell.
     if setsid().is_ok() {
         while serve_task(&mut link, store).unwrap_or(false) {}
@@ -41,6 +41,9 @@ fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
     let is_reusable = is_harmless || last_before.is_some_and(|before| last_process() == Some(before + 1));
     (link.files, link.fetched) = Default::default();
     let mut frames = if is_reusable { protocol::encode(&Reply::Reusable)? } else { Vec::new() };
+    if std::mem::take(&mut link.has_changed) {
+        protocol::write(&mut frames, &Reply::Changed)?;
+    }
     protocol::write(&mut frames, &Reply::Done(result)).or_else(|error| {
         protocol::write(&mut frames, &failure(&format!("The module's result is too large: {error}")))
     })?;
@@ -95,24 +98,32 @@ fn perform(Payload { job, files }: Payload, link: &mut Uplink, store: &Store) ->
         {
             Ok(refusal.to_string().into())
         }
-        Some(options) => background::start(&job, options, link).map(|result| result.to_string().into()),
+        Some(options) => {
+            link.has_changed = true;
+            background::start(&job, options, link).map(|result| result.to_string().into())
+        }
         None => run_module(&job, link, store),
     }
 }
 
 /// The result as JSON.
 pub fn run_module(job: &Job, link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
+    // Only a native module that has done its work can vouch that the host is as it was.
+    link.has_changed = true;
     let run = || match &job.foreign {
-        Some(module) => foreign::run(job, module, store, link).inspect(|_| file_clock::wait_for_tick()),
+        Some(module) => foreign::run(job, module, store, link),
         None => {
             let result = tine_modules::run(&job.task, link);
-            if result["changed"] == true {
-                file_clock::wait_for_tick();
-            }
+            link.has_changed = result["changed"] == true || result["failed"] == true;
             Ok(result.to_string().into())
         }
     };
-    panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|cause| {
+    let result = panic::catch_unwind(AssertUnwindSafe(run));
+    if link.has_changed {
+        file_clock::wait_for_tick();
+    }
+
+    result.unwrap_or_else(|cause| {
         let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
         Ok(failed(&format!("The module crashed, which is a fault in tine: {}", text.unwrap_or("no reason given"))))
     })
@@ -128,12 +139,14 @@ fn leave_unreadable_folder() {
 }
 
 /// A module's way to the controller's files.
+#[derive(Default)]
 pub struct Uplink {
     files: HashMap<String, Vec<u8>>,
     /// Those of `files` that did not come with the payload.
     fetched: HashSet<String>,
     stream: Option<UnixStream>,
     is_watched: bool,
+    has_changed: bool,
 }
 
 impl Uplink {

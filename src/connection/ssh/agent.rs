@@ -112,7 +112,7 @@ impl PrivateKey {
     fn give_to(&self, program: &str, options: &[&str]) -> io::Result<Vec<u8>> {
         // OpenSSH needs the last newline, which YAML and lookups often strip.
         let file = MemoryFile::new(format!("{}\n", self.text.trim()).as_bytes())?;
-        let askpass = Askpass::new(self.passphrase.as_deref().unwrap_or_default())?;
+        let askpass = Askpass::new(self.passphrase.as_deref().unwrap_or_default(), "Enter passphrase")?;
         let mut tool = command(program);
         askpass.answer_for(tool.args(options).arg(file.path()));
         let output = tool.output().map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;

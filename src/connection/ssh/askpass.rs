@@ -8,6 +8,9 @@ use std::process::Command;
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
+use crate::connection::quote;
+use crate::connection::terminal::leave_terminal;
+
 pub struct MemoryFile(File);
 
 impl MemoryFile {
@@ -24,24 +27,29 @@ impl MemoryFile {
     }
 }
 
-/// A program that answers with a password or a passphrase.
+/// A program that answers one kind of prompt with a password or a passphrase.
 pub struct Askpass {
     script: MemoryFile,
     _secret: MemoryFile,
 }
 
 impl Askpass {
-    pub fn new(secret: &str) -> io::Result<Askpass> {
+    /// Any prompt without `prompt` in it, such as one for a one-time code or a PIN, gets no answer.
+    pub fn new(secret: &str, prompt: &str) -> io::Result<Askpass> {
         let secret = MemoryFile::new(secret.as_bytes())?;
-        // The same program is asked about an unknown host key, and by `ssh-add` for ever after a wrong passphrase.
-        let script = format!(
-            "#!/bin/sh\ncase $1 in *yes/no*) echo no ;; 'Bad passphrase'*) exit 1 ;; *) exec cat {} ;; esac\n",
-            secret.path()
-        );
+        let (prompt, path) = (quote(prompt), secret.path());
+        let script =
+            format!("#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *{prompt}*) exec cat {path} ;; *) exit 1 ;; esac\n");
         Ok(Askpass { script: MemoryFile::new(script.as_bytes())?, _secret: secret })
     }
 
     pub fn answer_for(&self, program: &mut Command) {
         program.env("SSH_ASKPASS", self.script.path()).env("SSH_ASKPASS_REQUIRE", "force");
+
+        // OpenSSH before 8.4 asks the program only if there is a display and no terminal.
+        if std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
+            program.env("DISPLAY", "-");
+        }
+        leave_terminal(program);
     }
 }

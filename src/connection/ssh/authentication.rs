@@ -1,158 +1,191 @@
 //! Logging in through libssh2, with the keys and the password that OpenSSH would try.
+//!
+//! A refusal is final if OpenSSH would get the same, so that a server counts one failed login and not two.
 
-use std::path::{Path, PathBuf};
+use ssh2::{ErrorCode, KeyboardInteractivePrompt, Prompt, Session};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use ssh2::{Agent, ErrorCode, KeyboardInteractivePrompt, Prompt, PublicKey, Session};
-
+use super::identities::{Identities, Identity, KeyFile};
 use super::known_hosts::Trust;
 use super::options::Options;
-use super::{Client, Failure, PrivateKey, Settings, connect_failure};
-use crate::connection::pool::lock;
-use crate::connection::{Question, unreachable};
+use super::{Client, Failure, Password, PrivateKey, Settings, connect_failure};
+use crate::connection::{Question, locked, unreachable};
+use crate::error::Cause;
 
-/// libssh2's code for a key that the server does not accept.
-const KEY_REFUSED: ErrorCode = ErrorCode::Session(-18);
+/// libssh2's code for a key or a password that the server does not accept.
+const REFUSED: ErrorCode = ErrorCode::Session(-18);
 
-/// How a key in OpenSSH's format starts when its cipher is `none`.
-const UNENCRYPTED_KEY: &str = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU";
+const DEFAULT_METHODS: &str = "gssapi-with-mic,publickey,keyboard-interactive,password";
 
-pub struct Login<'a> {
+type Attempt = Result<(), ssh2::Error>;
+
+pub struct Authentication<'a> {
     pub session: &'a Session,
     pub client: &'a Client,
     pub settings: &'a Settings,
     pub options: &'a Options,
+    pub identities: Identities,
+    /// There may be a Kerberos ticket, which could not be told before connecting.
+    pub may_have_ticket: bool,
+    pub trust: Trust,
 }
 
-impl Login<'_> {
-    pub fn authenticate(&self, trust: Trust) -> Result<(), Failure> {
-        if self.is_offered("publickey") && self.options.flag("pubkeyauthentication", true) {
-            self.try_keys();
-        }
-        if self.session.authenticated() {
-            return Ok(());
-        }
-        match self.settings.password.as_deref().and_then(|password| self.try_password(password, trust)) {
-            Some(true) => Ok(()),
-            Some(false) => Err(unreachable("Invalid/incorrect password: Permission denied.").into()),
-            None if self.settings.key.as_ref().is_some_and(|key| !key.is_for_agent) => {
-                Err(connect_failure("Permission denied (publickey).").into())
+/// How the keys have fared, unless one has logged in.
+enum Keys {
+    Refused,
+    /// One is accepted as the first of several steps.
+    Accepted,
+    /// OpenSSH may get another answer.
+    InDoubt,
+}
+
+impl Authentication<'_> {
+    pub fn log_in(&self) -> Result<(), Failure> {
+        let mut untried: Vec<_> =
+            self.options.get("preferredauthentications").unwrap_or(DEFAULT_METHODS).split(',').collect();
+        let mut offered = self.offered();
+        let mut has_sent_password = false;
+        let has_ended = || Failure::Unsupported("libssh2 could not log in".to_owned());
+
+        while !self.session.authenticated() {
+            let Some(index) = untried.iter().position(|method| offered.split(',').any(|it| it == *method)) else {
+                return Err(self.refusal(&offered, has_sent_password));
+            };
+            match untried.remove(index) {
+                "gssapi-with-mic" if self.may_have_ticket => return Err(has_ended()),
+                "publickey" => match self.try_keys(&offered) {
+                    Keys::Refused => {}
+                    Keys::Accepted => offered = self.offered(),
+                    Keys::InDoubt if self.settings.is_beyond_openssh() => {}
+                    Keys::InDoubt => return Err(has_ended()),
+                },
+                method if let Some(attempt) = self.try_password(method) => {
+                    has_sent_password = true;
+                    // libssh2 does not tell a refusal from a step that the server has accepted.
+                    if attempt.is_err() {
+                        offered = self.offered();
+                    }
+                }
+                _ => {}
             }
-            None => Err(Failure::Unsupported("libssh2 could not log in".to_owned())),
         }
+        Ok(())
     }
 
-    /// The server is asked each time, because a first step that it accepts changes what it offers.
-    fn is_offered(&self, method: &str) -> bool {
-        let has_method = |methods: &str| methods.split(',').any(|listed| listed == method);
-        self.options.get("preferredauthentications").is_none_or(has_method)
-            && self.session.auth_methods(self.options.user()).is_ok_and(has_method)
+    /// The server counts each question after the first as a failed attempt.
+    fn offered(&self) -> String {
+        if self.session.authenticated() {
+            return String::new();
+        }
+        self.session.auth_methods(self.options.user()).unwrap_or_default().to_owned()
     }
 
-    /// Tries the named keys before the agent's others, since a server allows only a few attempts, and last those that
-    /// need a passphrase.
-    fn try_keys(&self) -> bool {
-        let user = self.options.user();
+    fn refusal(&self, offered: &str, has_sent_password: bool) -> Failure {
+        let (user, host) = (self.options.user(), self.options.hostname());
+        let error = if has_sent_password {
+            unreachable("Invalid/incorrect password: Permission denied.").because(Cause::Denied)
+        } else if offered.is_empty() {
+            connect_failure(Cause::NoLogin, format!("Connection closed by {host} port {}", self.options.port()))
+        } else {
+            connect_failure(Cause::Denied, format!("{user}@{host}: Permission denied ({}).", offered.escape_debug()))
+        };
+        error.into()
+    }
+
+    fn try_keys(&self, offered: &str) -> Keys {
         if let Some(PrivateKey { text, passphrase, .. }) = &self.settings.key {
-            return self.session.userauth_pubkey_memory(user, None, text, passphrase.as_deref().or(Some(""))).is_ok();
+            let passphrase = passphrase.as_deref().unwrap_or_default();
+            let attempt = self.session.userauth_pubkey_memory(self.options.user(), None, text, Some(passphrase));
+            return self.judge(attempt, true, offered);
         }
-        let files: Vec<_> = self.options.identity_files().into_iter().map(KeyFile::new).collect();
-        let (agent, held) = self.agent().unzip();
-        let is_named = |key: &PublicKey| files.iter().any(|file| file.public.as_deref() == Some(key.blob()));
-        let (named, others): (Vec<_>, Vec<_>) = held.into_iter().flatten().partition(is_named);
-        let try_held = |key: &PublicKey| agent.as_ref().is_some_and(|agent| agent.userauth(user, key).is_ok());
-        let is_untried = |file: &&KeyFile| !named.iter().any(|key| file.public.as_deref() == Some(key.blob()));
-        named.iter().any(try_held)
-            || files.iter().filter(|file| file.is_encrypted == Some(false)).any(|file| self.try_file(file, "").is_ok())
-            || (!self.options.flag("identitiesonly", false) && others.iter().any(try_held))
-            || files.iter().filter(is_untried).filter(|it| it.is_encrypted == Some(true)).any(|it| self.try_locked(it))
+
+        let mut outcome = Keys::Refused;
+        for identity in &self.identities.keys {
+            let Some(attempt) = self.try_key(identity) else { continue };
+            match self.judge(attempt, identity.may_be_rsa(), offered) {
+                Keys::Refused => {}
+                Keys::Accepted => return Keys::Accepted,
+                Keys::InDoubt => outcome = Keys::InDoubt,
+            }
+        }
+        outcome
     }
 
-    fn agent(&self) -> Option<(Agent, Vec<PublicKey>)> {
-        let socket = match self.options.get("identityagent") {
-            Some("none") => return None,
-            None | Some("SSH_AUTH_SOCK") => std::env::var_os("SSH_AUTH_SOCK")?.into(),
-            Some(socket) => self.options.expand(socket),
-        };
-        let mut agent = self.session.agent().ok()?;
-        agent.set_identity_path(&socket).and_then(|()| agent.connect()).and_then(|()| agent.list_identities()).ok()?;
-        let keys = agent.identities().ok()?;
-        Some((agent, keys))
+    fn judge(&self, attempt: Attempt, may_be_rsa: bool, offered: &str) -> Keys {
+        match attempt {
+            Ok(()) => Keys::Accepted,
+            Err(error) if error.code() == REFUSED && (!may_be_rsa || self.knows_rsa_with_sha2()) => Keys::Refused,
+            Err(_) => match self.offered() {
+                now if now.is_empty() || now == offered => Keys::InDoubt,
+                _ => Keys::Accepted,
+            },
+        }
     }
 
-    fn try_file(&self, file: &KeyFile, passphrase: &str) -> Result<(), ssh2::Error> {
-        let attempt = |public: Option<&Path>| {
-            self.session.userauth_pubkey_file(self.options.user(), public, &file.path, Some(passphrase))
-        };
-        let [certificate, public] = ["-cert.pub", ".pub"].map(|suffix| beside(&file.path, suffix));
-        if certificate.exists() && attempt(Some(&certificate)).is_ok() {
-            return Ok(());
+    /// Older servers, and those of other makers, may want SHA-1, which libssh2 lacks and OpenSSH may allow.
+    fn knows_rsa_with_sha2(&self) -> bool {
+        let release = self.session.banner().and_then(|banner| banner.strip_prefix("SSH-2.0-OpenSSH_"));
+        let major = release.and_then(|release| release.split('.').next()?.parse::<u32>().ok());
+        major.is_some_and(|major| major >= 8)
+    }
+
+    /// There is no attempt without the passphrase that a key needs.
+    fn try_key(&self, identity: &Identity) -> Option<Attempt> {
+        match identity {
+            Identity::InAgent(key) => Some(self.identities.agent.as_ref()?.userauth(self.options.user(), key)),
+            Identity::File(file) if file.is_encrypted() => self.try_locked(file),
+            Identity::File(file) => Some(self.try_file(file, "")),
         }
-        attempt(Some(&*public).filter(|_| file.public.is_some()))
+    }
+
+    fn try_file(&self, file: &KeyFile, passphrase: &str) -> Attempt {
+        self.session.userauth_pubkey_file(
+            self.options.user(),
+            file.public_path.as_deref(),
+            &file.path,
+            Some(passphrase),
+        )
     }
 
     /// Asks for a key's passphrase only once, and only if the server may want the key.
-    fn try_locked(&self, file: &KeyFile) -> bool {
-        let known = lock(&self.client.passphrases).get(&file.path).cloned();
-        if known.is_none() && self.try_file(file, "").is_err_and(|error| error.code() == KEY_REFUSED) {
-            return false;
+    fn try_locked(&self, file: &KeyFile) -> Option<Attempt> {
+        // With a password, Ansible's `ssh` has no terminal to ask at.
+        if self.options.flag("batchmode", false) || self.settings.password.is_some() {
+            return None;
         }
+        if !locked(&self.client.passphrases).contains_key(&file.path)
+            && let Err(error) = self.try_file(file, "")
+            && error.code() == REFUSED
+        {
+            return Some(Err(error));
+        }
+
         let text = &format!("Enter passphrase for key '{}': ", file.path.display());
         let ask = || (self.client.ask)(Question { text, is_secret: true });
-        let may_ask = !self.options.flag("batchmode", false);
-        let passphrase =
-            lock(&self.client.passphrases).entry(file.path.clone()).or_insert_with(|| may_ask.then(ask)?).clone();
-        passphrase.is_some_and(|passphrase| self.try_file(file, &passphrase).is_ok())
+        let passphrase = locked(&self.client.passphrases).entry(file.path.clone()).or_insert_with(ask).clone()?;
+        Some(self.try_file(file, &passphrase))
     }
 
-    /// Returns whether the password was accepted, or `None` if there is no way to give it.
-    fn try_password(&self, password: &str, trust: Trust) -> Option<bool> {
+    /// There is no attempt if this method takes no password, or may not be given it.
+    fn try_password(&self, method: &str) -> Option<Attempt> {
+        let password = &self.settings.password.as_ref().filter(|_| self.trust == Trust::Verified)?.text;
+        let is_allowed = |option| self.options.flag(option, true) && !self.options.flag("batchmode", false);
         let user = self.options.user();
-        let may_use =
-            |method, option| trust == Trust::Verified && self.options.flag(option, true) && self.is_offered(method);
-        let outcome = if may_use("password", "passwordauthentication") {
-            self.session.userauth_password(user, password)
-        } else if may_use("keyboard-interactive", "kbdinteractiveauthentication") {
-            self.session.userauth_keyboard_interactive(user, &mut Answer(Some(password)))
-        } else {
-            return None;
-        };
-        Some(outcome.is_ok())
+        match method {
+            "password" if is_allowed("passwordauthentication") => Some(self.session.userauth_password(user, password)),
+            "keyboard-interactive" if is_allowed("kbdinteractiveauthentication") => {
+                Some(self.session.userauth_keyboard_interactive(user, &mut Answer(password)))
+            }
+            _ => None,
+        }
     }
 }
 
-struct KeyFile {
-    path: PathBuf,
-    /// The key in the `.pub` file beside it.
-    public: Option<Vec<u8>>,
-    /// `None` if there is no private key to read.
-    is_encrypted: Option<bool>,
-}
-
-impl KeyFile {
-    fn new(path: PathBuf) -> KeyFile {
-        let text = std::fs::read_to_string(&path).unwrap_or_default();
-        let is_encrypted = text.contains("PRIVATE KEY").then(|| {
-            text.contains("ENCRYPTED") || (text.contains("OPENSSH PRIVATE KEY") && !text.contains(UNENCRYPTED_KEY))
-        });
-        // The file may itself be the public half of a key in the agent.
-        let line = std::fs::read_to_string(beside(&path, ".pub")).unwrap_or(text);
-        let public = line.split_whitespace().nth(1).filter(|word| word.starts_with("AAAA"));
-        KeyFile { path, public: public.and_then(|word| BASE64_STANDARD.decode(word).ok()), is_encrypted }
-    }
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-/// Answers the first hidden prompt with the password, and any other with nothing.
-struct Answer<'a>(Option<&'a str>);
+/// Answers a prompt for the password, and any other, such as one for a one-time code, with nothing.
+struct Answer<'a>(&'a str);
 
 impl KeyboardInteractivePrompt for Answer<'_> {
     fn prompt(&mut self, _user: &str, _instructions: &str, prompts: &[Prompt]) -> Vec<String> {
-        prompts.iter().map(|prompt| self.0.take_if(|_| !prompt.echo).unwrap_or_default().to_owned()).collect()
+        let answer = |prompt: &Prompt| if prompt.text.contains(Password::USUAL_PROMPT) { self.0 } else { "" };
+        prompts.iter().map(answer).map(String::from).collect()
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! libssh2's own reader accepts a revoked key, knows no wildcards, and stops at the first line it dislikes.
 
+use std::collections::BTreeSet;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -13,9 +14,9 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::options::Options;
-use super::{connect_failure, matches_patterns};
+use super::{connect_failure, key_type, matches_patterns, rsa_bits};
 use crate::connection::{Ask, Question};
-use crate::error::Result;
+use crate::error::{Cause, Result};
 use crate::event;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,8 +40,8 @@ pub struct KnownHost {
     entries: Vec<Entry>,
     /// The entries without a port, which vouch for a key only if there are none with it.
     portless: Vec<Entry>,
-    /// Where a new key is recorded.
-    file: Option<PathBuf>,
+    /// The user's files. A new key is recorded in the first.
+    files: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +57,7 @@ impl KnownHost {
         let has_port = options.port() != 22 && options.get("hostkeyalias").is_none();
         let name = if has_port { format!("[{bare}]:{}", options.port()) } else { bare.clone() };
         let [user_files, system_files] = options.known_hosts_files();
-        let mut host = KnownHost { name, entries: Vec::new(), portless: Vec::new(), file: user_files.first().cloned() };
+        let mut host = KnownHost { name, entries: Vec::new(), portless: Vec::new(), files: user_files.clone() };
         for path in user_files.iter().chain(&system_files) {
             let content = std::fs::read(path).unwrap_or_default();
             let text = String::from_utf8_lossy(&content);
@@ -79,11 +80,42 @@ impl KnownHost {
         entries.iter().any(|entry| entry.role == Role::Plain && key_type(&entry.key) == wanted)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
+        self.entries.iter().map(|entry| &*entry.key)
+    }
+
+    /// Whether `UpdateHostKeys` would rewrite the user's files, for a host that has shown one key and announced others.
+    pub fn is_outdated(&self, shown: &[u8], announced: &[Vec<u8>]) -> bool {
+        let announced: BTreeSet<&[u8]> = announced.iter().map(Vec::as_slice).collect();
+        if announced.is_empty() || announced == self.keys().collect() {
+            return false;
+        }
+
+        let texts = self.files.iter().map(|path| std::fs::read(path).unwrap_or_default());
+        let text = String::from_utf8_lossy(&texts.collect::<Vec<_>>().join(&b'\n')).into_owned();
+        let (own, others): (Vec<_>, Vec<_>) = lines(&text).partition(|line| is_listed(&self.name, line.hosts));
+        let on_file: Vec<_> = own.iter().filter_map(Line::key).collect();
+        let on_file: BTreeSet<&[u8]> = on_file.iter().map(Vec::as_slice).collect();
+
+        // OpenSSH leaves alone what may speak for other hosts as well.
+        let is_simple = |line: &Line| {
+            line.role == Role::Plain && !line.hosts.contains(['*', '?']) && line.hosts.split(',').count() <= 2
+        };
+        let is_shared = |key: Vec<u8>| announced.contains(&*key) || on_file.contains(&*key);
+        on_file.contains(shown)
+            && on_file != announced
+            && own.iter().all(is_simple)
+            && !others.iter().filter_map(Line::key).any(is_shared)
+    }
+
     /// Judges the key that the host has shown, and records it if it is new and accepted.
     pub fn verify(&self, key: &[u8], options: &Options, ask: &Ask) -> Result<Trust> {
-        let refusal = |reason: String| Err(connect_failure(format!("{reason}\nHost key verification failed.")));
+        let refusal = |reason| Err(connect_failure(Cause::Denied, format!("{reason}\nHost key verification failed.")));
         let (name, fingerprint) = (&self.name, BASE64_STANDARD_NO_PAD.encode(Sha256::digest(key)));
         let shown = format!("{} key SHA256:{fingerprint}", key_type(key));
+        if let Some(bits) = rsa_bits(key).filter(|bits| *bits < options.required_rsa_size()) {
+            return refusal(format!("The {shown} of {name} has only {bits} bits, fewer than RequiredRSASize."));
+        }
         let listed = |role| self.entries.iter().chain(&self.portless).find(|it| it.role == role && it.key == key);
         if let Some(entry) = listed(Role::Revoked) {
             return refusal(format!("The {shown} of {name} is revoked in {}.", entry.place));
@@ -113,7 +145,7 @@ impl KnownHost {
         if !is_accepted {
             return refusal(format!("No key is known for {name}, which shows the {shown}."));
         }
-        if let Some(file) = &self.file
+        if let Some(file) = self.files.first()
             && let Err(error) = self.record(file, key, options.flag("hashknownhosts", false))
         {
             event::verbose(3, format_args!("Cannot add {name} to {}: {error}", file.display()));
@@ -146,7 +178,26 @@ pub fn known_keys(text: &str, name: &str) -> Vec<Vec<u8>> {
 }
 
 fn entries<'a>(text: &'a str, path: &'a Path, name: &'a str) -> impl Iterator<Item = Entry> {
-    text.lines().zip(1..).filter_map(move |(line, number)| {
+    lines(text).filter(|line| is_listed(name, line.hosts)).filter_map(|line| {
+        Some(Entry { role: line.role, key: line.key()?, place: format!("{}:{}", path.display(), line.number) })
+    })
+}
+
+struct Line<'a> {
+    number: usize,
+    role: Role,
+    hosts: &'a str,
+    encoded_key: &'a str,
+}
+
+impl Line<'_> {
+    fn key(&self) -> Option<Vec<u8>> {
+        BASE64_STANDARD.decode(self.encoded_key).ok()
+    }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    text.lines().zip(1..).filter_map(|(line, number)| {
         let mut words = line.split_whitespace();
         let (role, hosts) = match words.next()? {
             "@revoked" => (Role::Revoked, words.next()?),
@@ -154,8 +205,7 @@ fn entries<'a>(text: &'a str, path: &'a Path, name: &'a str) -> impl Iterator<It
             other if other.starts_with(['#', '@']) => return None,
             hosts => (Role::Plain, hosts),
         };
-        let key = BASE64_STANDARD.decode(words.nth(1).filter(|_| is_listed(name, hosts))?).ok()?;
-        Some(Entry { role, key, place: format!("{}:{number}", path.display()) })
+        Some(Line { number, role, hosts, encoded_key: words.nth(1)? })
     })
 }
 
@@ -169,13 +219,6 @@ fn is_listed(name: &str, hosts: &str) -> bool {
 
 fn hashed(name: &str, salt: &[u8]) -> Option<Vec<u8>> {
     Some(Hmac::<Sha1>::new_from_slice(salt).ok()?.chain_update(name).finalize().into_bytes().to_vec())
-}
-
-/// The name with which a key starts. The host chose it, so only a harmless one is passed on.
-fn key_type(key: &[u8]) -> &str {
-    let name = key.split_first_chunk().and_then(|(length, rest)| rest.get(..u32::from_be_bytes(*length) as usize));
-    let name = name.filter(|name| name.iter().all(u8::is_ascii_graphic));
-    name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("unknown")
 }
 
 #[cfg(test)]
@@ -199,7 +242,7 @@ mod tests {
     fn a_recorded_key_is_found_again_for_its_host_alone() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "an unfinished line").unwrap();
-        let host = KnownHost { name: "web1".to_owned(), entries: Vec::new(), portless: Vec::new(), file: None };
+        let host = KnownHost { name: "web1".to_owned(), entries: Vec::new(), portless: Vec::new(), files: Vec::new() };
         for is_hashed in [false, true] {
             host.record(file.path(), b"\0\0\0\x07ssh-rsa", is_hashed).unwrap();
         }

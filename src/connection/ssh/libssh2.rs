@@ -1,228 +1,202 @@
 //! The default transport: an SSH session inside the worker, with a channel for each command.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
-use std::os::fd::AsFd;
-use std::os::linux::net::TcpStreamExt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io;
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use nix::poll::{PollFd, PollFlags};
 use nix::sys::socket::{setsockopt, sockopt};
-use ssh2::{BlockDirections, Channel, ErrorCode, MethodType, Session};
+use ssh2::{ErrorCode, Session};
 
-use super::authentication::Login;
+use super::authentication::Authentication;
+use super::channel::{ChannelPipes, KEEPALIVE_SECONDS};
+use super::detours::Detour;
+use super::identities::{Identities, has_ticket};
 use super::known_hosts::KnownHost;
+use super::master::Master;
+use super::openssh::OpenSsh;
 use super::options::Options;
-use super::{Client, Failure, Settings, connect_failure, matches_patterns};
-use crate::connection::process::{Inbox, Pipes, Transport, wait_for};
-use crate::connection::unreachable;
-use crate::error::{Error, Result};
+use super::wire::{TIMED_OUT, Wire};
+use super::{Client, Failure, Settings, algorithms, connect_failure, key_type, rsa_bits};
+use crate::connection::locked;
+use crate::connection::process::{Pipes, Process, Transport};
+use crate::error::{Cause, Result};
 
-const HOST_KEY_ALGORITHMS: &str =
-    "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512,rsa-sha2-256";
-
-const ALGORITHM_OPTIONS: [(&str, MethodType); 5] = [
-    ("kexalgorithms", MethodType::Kex),
-    ("ciphers", MethodType::CryptCs),
-    ("ciphers", MethodType::CryptSc),
-    ("macs", MethodType::MacCs),
-    ("macs", MethodType::MacSc),
-];
-
-const TIMED_OUT: ErrorCode = ErrorCode::Session(-9);
-const REFUSED: ErrorCode = ErrorCode::Session(-22);
-const MUST_WAIT: ErrorCode = ErrorCode::Session(-37);
-
-type Ssh2Result<T> = Result<T, ssh2::Error>;
+const CHANNEL_REFUSED: ErrorCode = ErrorCode::Session(-21);
 
 /// The connect timeout ends with the handshake. Authentication and a host's login scripts get at least this long.
 const LOGIN_TIME: Duration = Duration::from_secs(60);
 
-/// A command that is silent for this long makes us ask the server whether it is there. libssh2 allows no less.
-const KEEPALIVE_SECONDS: u32 = 2;
-
 pub struct Libssh2 {
-    client: Arc<Client>,
-    settings: Settings,
-    options: Options,
+    /// The channel that was opened with the login. Its lock also has commands start one at a time: libssh2 fails a
+    /// request if the answer to another channel's comes first.
+    unused: Mutex<Option<ChannelPipes>>,
     wire: Arc<Wire>,
-}
-
-/// A session and its socket. Once logged in, the session never blocks.
-struct Wire {
-    session: Session,
-    socket: Arc<TcpStream>,
     timeout: Duration,
-    /// A channel has been opened before.
-    has_opened: AtomicBool,
+    /// The patterns of `SendEnv`.
+    variables: Vec<String>,
+    /// `ServerAliveInterval`, which keeps an idle login in the tables of firewalls.
+    alive_interval: Option<Duration>,
+    last_keepalive: Mutex<Instant>,
 }
 
 impl Libssh2 {
-    pub fn connect(client: &Arc<Client>, settings: &Settings, options: Options) -> Result<Libssh2, Failure> {
-        let wire = Arc::new(Wire::open(client, settings, &options)?);
-        Ok(Libssh2 { client: client.clone(), settings: settings.clone(), options, wire })
-    }
-
-    /// Logs in again if the session has died, or if the server allows it no more channels (`MaxSessions`).
-    fn open_channel(&mut self) -> Result<Channel> {
-        // The first channel waits for PAM to open the session. A later one is slow only if the host is gone.
-        let is_in_use = self.wire.has_opened.swap(true, Ordering::Relaxed);
-        let timeout = if is_in_use { self.wire.timeout } else { self.wire.timeout.max(LOGIN_TIME) };
-        match self.wire.complete_within(timeout, || self.wire.session.channel_session()) {
-            Ok(channel) => Ok(channel),
-            Err(error) if !is_in_use => Err(connect_failure(error.message())),
-            Err(_) => {
-                self.wire = match Wire::open(&self.client, &self.settings, &self.options) {
-                    Ok(wire) => Arc::new(wire),
-                    Err(Failure::Final(error)) => return Err(error),
-                    Err(Failure::Unsupported(reason)) => return Err(connect_failure(reason)),
-                };
-                self.open_channel()
-            }
+    pub fn connect(client: &Client, settings: &Settings, options: &Options) -> Result<Libssh2, Failure> {
+        let unsupported = |reason: &str| Failure::Unsupported(reason.to_owned());
+        if let Some(reason) = options.obstacle() {
+            return Err(Failure::Unsupported(reason));
         }
-    }
-}
-
-impl Transport for Libssh2 {
-    fn spawn(&mut self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
-        let mut channel = self.open_channel()?;
-        let patterns = || self.options.all("sendenv").iter().map(String::as_str);
-        for (name, value) in std::env::vars_os() {
-            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
-                && matches_patterns(name, patterns())
-            {
-                self.wire.offer(|| channel.setenv(name, value))?;
-            }
-        }
-        if terminal {
-            self.wire.offer(|| channel.request_pty(&std::env::var("TERM").unwrap_or_default(), None, None))?;
-        }
-        self.wire.complete(|| channel.exec(command)).map_err(lost)?;
-        Ok(Box::new(ChannelPipes { channel, wire: self.wire.clone(), last_heard: Instant::now() }))
-    }
-}
-
-impl Wire {
-    fn open(client: &Client, settings: &Settings, options: &Options) -> Result<Wire, Failure> {
         let known = KnownHost::look_up(options);
         if known.has_authority() {
-            return Err(Failure::Unsupported("known_hosts names a certificate authority".to_owned()));
+            return Err(unsupported("known_hosts names a certificate authority"));
         }
-        let unsupported = |error: ssh2::Error| Failure::Unsupported(format!("libssh2: {}", error.message()));
-        let mut session = Session::new().map_err(unsupported)?;
-        choose_algorithms(&session, options, &known).map_err(unsupported)?;
+        let has_ticket = has_ticket(options);
+        if has_ticket == Some(true) && !settings.is_beyond_openssh() {
+            return Err(unsupported("there is a Kerberos ticket"));
+        }
+        let detour = Detour::of(options, &known);
+        if let Some(reason) = detour.reason().filter(|_| !settings.is_beyond_openssh()) {
+            return Err(Failure::Unsupported(reason));
+        }
 
-        let seconds = options.get("connecttimeout").and_then(|seconds| seconds.parse().ok()).filter(|it| *it > 0);
-        let timeout = seconds.map_or(LOGIN_TIME, Duration::from_secs);
-        let place = format!("{} port {}", options.hostname(), options.port());
-        let socket = Arc::new(dial(options, timeout, &place)?);
-        session.set_tcp_stream(socket.clone());
-        session.set_timeout(milliseconds(timeout));
-        session.handshake().map_err(|error| match error.code() {
-            TIMED_OUT => connect_failure(format!("Connection to {place} timed out during banner exchange")).into(),
-            _ => unsupported(error),
-        })?;
-        let wire = Wire { session, socket, timeout, has_opened: AtomicBool::new(false) };
+        let session = Session::new().map_err(|error| unsupported(error.message()))?;
+        algorithms::choose(&session, options, &known)?;
+        let uses_files = settings.key.is_none() && options.flag("pubkeyauthentication", true);
+        let identities = if uses_files { Identities::find(&session, options)? } else { Identities::default() };
 
-        let (key, _) = wire.session.host_key().ok_or_else(|| connect_failure("The host has shown no key."))?;
-        let trust = known.verify(key, options, &client.ask)?;
-        wire.session.set_timeout(milliseconds(timeout.max(LOGIN_TIME)));
-        Login { session: &wire.session, client, settings, options }.authenticate(trust)?;
-        wire.session.set_blocking(false);
-        wire.session.set_keepalive(true, KEEPALIVE_SECONDS);
-        Ok(wire)
+        let attempt = Attempt { client, settings, options, known };
+        attempt.log_in(session, identities, has_ticket.is_none()).inspect_err(|failure| {
+            if let Failure::Unsupported(reason) = failure {
+                detour.note(reason);
+            }
+        })
+    }
+}
+
+/// A login for which nothing that can be seen on the controller calls for OpenSSH.
+struct Attempt<'a> {
+    client: &'a Client,
+    settings: &'a Settings,
+    options: &'a Options,
+    known: KnownHost,
+}
+
+impl Attempt<'_> {
+    fn log_in(&self, session: Session, identities: Identities, may_have_ticket: bool) -> Result<Libssh2, Failure> {
+        let Attempt { client, settings, options, .. } = *self;
+        let seconds = |option| options.number(option).filter(|it| *it > 0).map(|it| Duration::from_secs(it.into()));
+        let timeout = seconds("connecttimeout").unwrap_or(LOGIN_TIME);
+        let wire = Arc::new(Wire::new(session, self.dial(timeout)?));
+        self.shake_hands(&wire, timeout)?;
+
+        let session = &wire.session;
+        let (key, _) =
+            session.host_key().ok_or_else(|| connect_failure(Cause::NoLogin, "The host has shown no key."))?;
+        let key = key.to_vec();
+        let trust = self.known.verify(&key, options, &client.ask)?;
+
+        let patience = timeout.max(LOGIN_TIME);
+        session.set_timeout(patience.as_millis().try_into().unwrap_or(u32::MAX));
+        session.set_blocking(true);
+        let authentication = Authentication { session, client, settings, options, identities, may_have_ticket, trust };
+        wire.call(|| authentication.log_in()).0?;
+        session.set_blocking(false);
+        session.set_keepalive(true, KEEPALIVE_SECONDS);
+
+        // The first channel waits for PAM to open the session. By then the host has announced its keys.
+        let first =
+            ChannelPipes::open(&wire, patience).map_err(|error| connect_failure(Cause::NoLogin, error.message()))?;
+        self.update_host_keys(&key, wire.host_keys())?;
+
+        Ok(Libssh2 {
+            unused: Mutex::new(Some(first)),
+            wire: wire.clone(),
+            timeout,
+            variables: options.all("sendenv").to_vec(),
+            alive_interval: seconds("serveraliveinterval"),
+            last_keepalive: Mutex::new(Instant::now()),
+        })
     }
 
-    /// Waits until libssh2 can go on with what it has last tried, and tells whether it can.
-    fn wait(&self, limit: Duration) -> Result<bool> {
-        // sshd holds a small packet back until its last one is acknowledged, which Linux would put off for 40 ms.
-        self.socket.set_quickack(true).map_err(lost)?;
-        let events = match self.session.block_directions() {
-            BlockDirections::Outbound | BlockDirections::Both => PollFlags::POLLIN | PollFlags::POLLOUT,
-            BlockDirections::Inbound | BlockDirections::None => PollFlags::POLLIN,
+    fn place(&self) -> String {
+        format!("{} port {}", self.options.hostname(), self.options.port())
+    }
+
+    fn dial(&self, timeout: Duration) -> Result<TcpStream> {
+        let hostname = self.options.hostname();
+        let is_allowed = |address: &SocketAddr| match self.options.get("addressfamily") {
+            Some("inet") => address.is_ipv4(),
+            Some("inet6") => address.is_ipv6(),
+            _ => true,
         };
-        wait_for(&mut [PollFd::new(self.socket.as_fd(), events)], limit)
-    }
+        let addresses = (hostname, self.options.port()).to_socket_addrs().map_err(|error| {
+            connect_failure(Cause::NoLogin, format!("ssh: Could not resolve hostname {hostname}: {error}"))
+        })?;
+        let addresses: Vec<_> = addresses.filter(is_allowed).collect();
 
-    /// Repeats a call until it no longer has to wait.
-    fn complete_within<T>(&self, timeout: Duration, mut call: impl FnMut() -> Ssh2Result<T>) -> Ssh2Result<T> {
-        let start = Instant::now();
-        loop {
-            match call() {
-                Err(error) if error.code() == MUST_WAIT => {
-                    let waited = timeout.checked_sub(start.elapsed()).and_then(|left| self.wait(left).ok());
-                    waited.ok_or_else(|| ssh2::Error::new(TIMED_OUT, "the host does not answer"))?;
+        let mut last_error = io::ErrorKind::AddrNotAvailable.into();
+        for attempt in 0..self.options.number("connectionattempts").unwrap_or(1) {
+            if attempt > 0 {
+                std::thread::sleep(Duration::from_secs(1));
+            }
+            for address in &addresses {
+                match TcpStream::connect_timeout(address, timeout).and_then(tune) {
+                    Ok(socket) => return Ok(socket),
+                    Err(error) => last_error = error,
                 }
-                outcome => return outcome,
             }
         }
+
+        let errno = last_error.raw_os_error().map(nix::Error::from_raw);
+        let cause = errno.map_or_else(|| last_error.to_string(), |errno| errno.desc().to_owned());
+        Err(connect_failure(Cause::NoLogin, format!("ssh: connect to host {}: {cause}", self.place())))
     }
 
-    fn complete<T>(&self, call: impl FnMut() -> Ssh2Result<T>) -> Ssh2Result<T> {
-        self.complete_within(self.timeout.max(LOGIN_TIME), call)
+    fn shake_hands(&self, wire: &Wire, timeout: Duration) -> Result<(), Failure> {
+        let mut session = wire.session.clone();
+        let Err(error) = wire.complete(timeout, || session.handshake()) else { return Ok(()) };
+
+        let place = self.place();
+        Err(if error.code() == TIMED_OUT {
+            connect_failure(Cause::NoLogin, format!("Connection to {place} timed out during banner exchange")).into()
+        } else if session.banner().is_none_or(|banner| !banner.starts_with("SSH-")) {
+            connect_failure(Cause::Crowded, format!("kex_exchange_identification: Connection closed by {place}")).into()
+        } else {
+            Failure::Unsupported(format!("libssh2: {}", error.message()))
+        })
     }
 
-    /// Makes a request that the server is free to refuse.
-    fn offer(&self, request: impl FnMut() -> Ssh2Result<()>) -> Result<()> {
-        self.complete(request).or_else(|error| if error.code() == REFUSED { Ok(()) } else { Err(lost(error)) })
-    }
-}
-
-impl Drop for Wire {
-    /// Says goodbye without waiting. With the socket shut, freeing the session cannot wait for a frozen host either.
-    fn drop(&mut self) {
-        self.session.set_blocking(false);
-        self.session.disconnect(None, "disconnected by user", None).ok();
-        self.socket.shutdown(Shutdown::Both).ok();
-    }
-}
-
-fn milliseconds(duration: Duration) -> u32 {
-    duration.as_millis().try_into().unwrap_or(u32::MAX)
-}
-
-/// Prefers the kinds of host key that are on file: any other would look like a changed key.
-fn choose_algorithms(session: &Session, options: &Options, known: &KnownHost) -> Ssh2Result<()> {
-    let allowed = options.get("hostkeyalgorithms").unwrap_or(HOST_KEY_ALGORITHMS);
-    let mut algorithms: Vec<_> = allowed.split(',').filter(|name| !name.contains("-cert-")).collect();
-    algorithms.sort_by_key(|algorithm| !known.has_key_for(algorithm));
-    session.method_pref(MethodType::HostKey, &algorithms.join(","))?;
-    for (option, kind) in ALGORITHM_OPTIONS {
-        // A list that starts with `+` or `^` only adds to the defaults.
-        let Some(list) = options.get(option).filter(|list| !list.starts_with(['+', '^'])) else { continue };
-        match list.strip_prefix('-') {
-            Some(banned) => {
-                let mut allowed = session.supported_algs(kind)?;
-                allowed.retain(|name| !matches_patterns(name, banned.split(',')));
-                session.method_pref(kind, &allowed.join(","))?;
-            }
-            None => session.method_pref(kind, list)?,
+    /// `UpdateHostKeys` makes the host prove that it holds each new key. Only `ssh` can ask for that, so it logs in
+    /// once to do it.
+    fn update_host_keys(&self, shown: &[u8], announced: Vec<Vec<u8>>) -> Result<(), Failure> {
+        const REASON: &str = "known_hosts is to be updated";
+        if !self.has_keys_to_learn(shown, announced.clone()) {
+            return Ok(());
         }
-    }
-    Ok(())
-}
 
-fn dial(options: &Options, timeout: Duration, place: &str) -> Result<TcpStream> {
-    let is_allowed = |address: &SocketAddr| match options.get("addressfamily") {
-        Some("inet") => address.is_ipv4(),
-        Some("inet6") => address.is_ipv6(),
-        _ => true,
-    };
-    let addresses = (options.hostname(), options.port())
-        .to_socket_addrs()
-        .map_err(|error| connect_failure(format!("ssh: Could not resolve hostname {}: {error}", options.hostname())))?;
-    let mut last_error = io::ErrorKind::AddrNotAvailable.into();
-    for address in addresses.filter(is_allowed) {
-        match TcpStream::connect_timeout(&address, timeout).and_then(tune) {
-            Ok(socket) => return Ok(socket),
-            Err(error) => last_error = error,
+        // It would ask for a passphrase again, here and for each further host.
+        if locked(&self.client.passphrases).is_empty() {
+            let pipes = OpenSsh::new(self.settings, Master::LeftToSsh, REASON)?.spawn("exit", false)?;
+            let _judged_by_the_file = Process::new(pipes, self.settings.patience).finish(&[], Some(LOGIN_TIME));
         }
+        if self.has_keys_to_learn(shown, announced) { Err(Failure::Unsupported(REASON.to_owned())) } else { Ok(()) }
     }
-    let errno = last_error.raw_os_error().map(nix::Error::from_raw);
-    let cause = errno.map_or_else(|| last_error.to_string(), |errno| errno.desc().to_owned());
-    Err(connect_failure(format!("ssh: connect to host {place}: {cause}")))
+
+    fn has_keys_to_learn(&self, shown: &[u8], mut announced: Vec<Vec<u8>>) -> bool {
+        let algorithms = algorithms::host_key_algorithms(self.options);
+        announced.retain(|key| {
+            algorithms::signs_with(&algorithms, key_type(key))
+                && rsa_bits(key).is_none_or(|bits| bits >= self.options.required_rsa_size())
+        });
+        let default = || self.client.resolver.defaults().ok()?.get("updatehostkeys")?.first().map(String::as_str);
+
+        // A key that has only just been accepted, with nobody asked, vouches for no others.
+        let was_asked = self.options.get("stricthostkeychecking").is_none_or(|policy| policy == "ask");
+        (was_asked || self.known.keys().any(|key| key == shown))
+            && self.known.is_outdated(shown, &announced)
+            && !self.settings.is_beyond_openssh()
+            && self.options.get("updatehostkeys").or_else(default).is_some_and(|value| !matches!(value, "no" | "false"))
+    }
 }
 
 /// Small frames leave at once, and a link that drops is noticed even by `raw`, which has no heartbeats.
@@ -234,64 +208,25 @@ fn tune(socket: TcpStream) -> io::Result<TcpStream> {
     Ok(socket)
 }
 
-fn lost(cause: impl std::fmt::Display) -> Error {
-    unreachable(format!("The connection to the host was lost: {cause}"))
-}
-
-struct ChannelPipes {
-    channel: Channel,
-    wire: Arc<Wire>,
-    last_heard: Instant,
-}
-
-impl ChannelPipes {
-    /// Waits for any bytes from the server, of which the answer to a keep-alive message shows nowhere else.
-    fn listen(&mut self, wait: Duration) -> Result<bool> {
-        // A packet that is half sent must be finished first.
-        let is_free = matches!(self.wire.session.block_directions(), BlockDirections::Inbound | BlockDirections::None);
-        if is_free && self.silence().as_secs() >= KEEPALIVE_SECONDS.into() {
-            self.wire.session.keepalive_send().map_err(lost)?;
-        }
-        self.wire.wait(wait)
-    }
-}
-
-/// How much a call has moved, where having to wait counts as nothing.
-fn moved(outcome: io::Result<usize>) -> Result<usize> {
-    outcome.or_else(|error| if error.kind() == io::ErrorKind::WouldBlock { Ok(0) } else { Err(lost(error)) })
-}
-
-impl Pipes for ChannelPipes {
-    fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize> {
-        let size = inbox.size();
-        let mut buffer = [0; 32 << 10];
-        for (stream, arrived) in [(0, &mut inbox.stdout), (ssh2::EXTENDED_DATA_STDERR, &mut inbox.stderr)] {
-            let count = moved(self.channel.stream(stream).read(&mut buffer))?;
-            arrived.extend_from_slice(&buffer[..count]);
-        }
-        inbox.ended = self.channel.eof();
-        let written = if input.is_empty() || inbox.ended { 0 } else { moved(self.channel.write(input))? };
-        // Any of these calls may have taken bytes off the socket for a stream that was read before it.
-        let is_pending = self.channel.read_window().available > 0 || self.channel.eof();
-        if written > 0 || inbox.size() > size || is_pending || wait.is_zero() || self.listen(wait)? {
-            self.last_heard = Instant::now();
-        }
-        Ok(written)
+impl Transport for Libssh2 {
+    fn spawn(&self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
+        let mut unused = locked(&self.unused);
+        let opened = unused.take().map_or_else(|| ChannelPipes::open(&self.wire, self.timeout), Ok);
+        let mut pipes = opened.map_err(|error| {
+            let cause = if error.code() == CHANNEL_REFUSED { Cause::LoginFull } else { Cause::LoginEnded };
+            connect_failure(cause, error.message())
+        })?;
+        pipes.start(command, terminal, &self.variables)?;
+        Ok(Box::new(pipes))
     }
 
-    fn silence(&self) -> Duration {
-        self.last_heard.elapsed()
-    }
-
-    fn close_input(&mut self) -> Result<()> {
-        self.wire.complete(|| self.channel.send_eof()).map_err(lost)
-    }
-
-    fn exit_status(&mut self) -> Result<i32> {
-        self.wire.complete(|| self.channel.wait_close()).map_err(lost)?;
-        match self.channel.exit_signal().map_err(lost)?.exit_signal {
-            Some(signal) => Err(unreachable(format!("The command on the host was killed by SIG{signal}."))),
-            None => self.channel.exit_status().map_err(lost),
+    fn tend(&self) {
+        let mut last_keepalive = locked(&self.last_keepalive);
+        let is_due = self.alive_interval.is_some_and(|interval| last_keepalive.elapsed() >= interval);
+        // With no channel to read from, the server's own question cannot be answered, but any packet satisfies it.
+        if is_due || self.wire.has_unread_bytes() {
+            self.wire.call(|| self.wire.session.keepalive_send().ok());
+            *last_keepalive = Instant::now();
         }
     }
 }

@@ -1,82 +1,44 @@
-//! SSH. libssh2 carries a connection unless the host's settings ask for something that only OpenSSH can do.
+//! SSH. libssh2 carries a connection unless it would then differ from one that OpenSSH makes.
 
 mod agent;
+mod algorithms;
 mod askpass;
 mod authentication;
+mod channel;
 mod config_files;
+mod detours;
+mod identities;
 mod known_hosts;
 mod libssh2;
+mod master;
 mod openssh;
 mod options;
+mod packets;
+mod resolver;
+mod settings;
+mod wire;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 pub use agent::{Agent, PrivateKey};
 pub use known_hosts::known_keys;
+pub use settings::{Password, Settings};
 
-use super::process::Transport;
+use self::libssh2::Libssh2;
+use self::openssh::OpenSsh;
+use self::options::Options;
+use super::process::{Persistence, Transport};
 use super::{Ask, unreachable};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::event;
-
-/// The options of Ansible's `ssh` plugin that decide where and how to log in.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Settings {
-    pub address: String,
-    pub port: Option<u16>,
-    pub user: Option<String>,
-    pub password: Option<String>,
-    pub key_file: Option<String>,
-    pub key: Option<PrivateKey>,
-    pub check_host_key: bool,
-    pub timeout: Duration,
-    /// How long the server may be silent.
-    pub patience: Duration,
-    /// How many `-v` the program gets.
-    pub verbosity: u8,
-    pub executable: String,
-    pub pkcs11_provider: Option<String>,
-    /// `ssh_args`, which win over the settings above.
-    pub leading_args: String,
-    /// `ssh_common_args` and `ssh_extra_args`, which lose to them.
-    pub trailing_args: String,
-}
-
-impl Settings {
-    /// What Ansible would pass to `ssh`. Of two values for one option, `ssh` takes the first.
-    fn arguments(&self) -> Result<Vec<String>> {
-        let without_password = [
-            "KbdInteractiveAuthentication=no",
-            "PreferredAuthentications=gssapi-with-mic,gssapi-keyex,hostbased,publickey",
-            "PasswordAuthentication=no",
-        ];
-        let mut options = Vec::new();
-        options.extend(self.pkcs11_provider.iter().map(|provider| format!("PKCS11Provider={provider}")));
-        options.extend((!self.check_host_key).then(|| "StrictHostKeyChecking=no".to_owned()));
-        options.extend(self.port.map(|port| format!("Port={port}")));
-        options.extend(self.key_file.iter().map(|file| format!("IdentityFile=\"{file}\"")));
-        options.extend(self.user.iter().map(|user| format!("User=\"{user}\"")));
-        options.push(format!("ConnectTimeout={}", self.timeout.as_secs()));
-        if self.password.is_none() || self.pkcs11_provider.is_some() {
-            options.extend(without_password.map(String::from));
-        }
-        let options = options.into_iter().flat_map(|option| ["-o".to_owned(), option]);
-        Ok(split(&self.leading_args)?.into_iter().chain(options).chain(split(&self.trailing_args)?).collect())
-    }
-}
-
-fn split(arguments: &str) -> Result<Vec<String>> {
-    shlex::split(arguments)
-        .ok_or_else(|| Error::general(format!("A quote is left open in the ssh arguments: {arguments}")))
-}
 
 /// Why libssh2 has not logged in.
 enum Failure {
-    /// OpenSSH may do better, for this reason.
+    /// OpenSSH must do it, for this reason.
     Unsupported(String),
+    /// OpenSSH would fail in the same way.
     Final(Error),
 }
 
@@ -86,40 +48,83 @@ impl From<Error> for Failure {
     }
 }
 
-const CONNECT_FAILURE: &str = "Failed to connect to the host via ssh";
-
-fn connect_failure(cause: impl std::fmt::Display) -> Error {
-    unreachable(format!("{CONNECT_FAILURE}: {cause}"))
-}
-
-/// Whether trying again is safe and may help. Another try with a wrong password could lock the account.
-pub fn failed_to_connect(error: &Error) -> bool {
-    error.message().starts_with(CONNECT_FAILURE) && !error.message().contains("Permission denied")
-}
-
-/// Whether the server hung up before its greeting, as sshd does while too many others are logging in.
-pub fn is_crowded(error: &Error) -> bool {
-    error.message().contains("kex_exchange_identification")
+fn connect_failure(cause: Cause, detail: impl std::fmt::Display) -> Error {
+    unreachable(format!("Failed to connect to the host via ssh: {detail}")).because(cause)
 }
 
 /// What all SSH connections of a worker share.
 pub struct Client {
-    resolver: options::Resolver,
+    resolver: resolver::Resolver,
+    masters: master::Masters,
     ask: Box<Ask>,
     /// By key file; `None` where the user has given none.
     passphrases: Mutex<HashMap<PathBuf, Option<String>>>,
 }
 
+/// How to log in, with the options that OpenSSH's configuration gave when the plan was made.
+pub struct Plan {
+    client: Arc<Client>,
+    settings: Settings,
+    /// There are none for a program of the user's own, which cannot be asked for them.
+    options: Option<Options>,
+    pub persistence: Persistence,
+}
+
 impl Client {
     pub fn new(ask: Box<Ask>) -> Client {
-        Client { resolver: options::Resolver::default(), ask, passphrases: Mutex::default() }
+        Client { resolver: Default::default(), masters: Default::default(), ask, passphrases: Mutex::default() }
     }
 
-    pub fn connect(self: &Arc<Self>, name: &str, settings: &Settings) -> Result<Box<dyn Transport>> {
+    pub fn plan(self: &Arc<Self>, settings: &Settings) -> Result<Plan> {
         // Tasks on the controller may need it too.
         settings.key.iter().filter(|key| key.is_for_agent).try_for_each(PrivateKey::add_to_agent)?;
-        let attempt =
-            self.resolver.resolve(settings).and_then(|options| libssh2::Libssh2::connect(self, settings, options));
+        let options = if settings.is_plain_ssh()? { Some(self.resolver.resolve(settings)?) } else { None };
+        let persistence = master::persistence(settings, options.as_ref())?;
+        Ok(Plan { client: self.clone(), settings: settings.clone(), options, persistence })
+    }
+
+    /// Tells a master of the user's own to take no more sessions, as Ansible's `reset_connection` does.
+    pub fn stop_users_master(&self, settings: &Settings) {
+        let options = || settings.is_plain_ssh().ok()?.then(|| self.resolver.resolve(settings).ok())?;
+        let may_be_running = match options() {
+            Some(options) => options.has_running_master(),
+            None => settings.names_control_path(),
+        };
+        if may_be_running {
+            master::stop_with_ssh(settings);
+        }
+    }
+}
+
+impl Plan {
+    /// The plan for a login at this moment.
+    pub fn renew(&self, settings: &Settings) -> Result<Plan> {
+        self.client.plan(settings)
+    }
+
+    /// Whether a login that was made by this plan is the one that `ssh` would use now, or is just like it.
+    pub fn serves(&self, settings: &Settings) -> bool {
+        let is_persistent = self.persistence != Persistence::None;
+        // The name that Ansible gives a master's socket owes nothing to OpenSSH's configuration.
+        if is_persistent && settings.needs_control_path() && settings.control_path.is_none() {
+            return true;
+        }
+
+        let Ok(now) = self.renew(settings) else { return false };
+        if is_persistent {
+            now.options.as_ref().map(Options::destination) == self.options.as_ref().map(Options::destination)
+        } else {
+            now.settings == self.settings && now.options == self.options
+        }
+    }
+
+    /// `name` is the host's, for messages.
+    pub fn connect(&self, name: &str) -> Result<Box<dyn Transport>> {
+        let attempt = match (self.settings.obstacle(), &self.options) {
+            (Some(reason), _) => Err(Failure::Unsupported(reason.to_owned())),
+            (None, Some(options)) => Libssh2::connect(&self.client, &self.settings, options),
+            (None, None) => Err(Failure::Unsupported("a word among its arguments is no option".to_owned())),
+        };
         match attempt {
             Ok(transport) => {
                 event::verbose(3, format_args!("<{name}> transport: libssh2"));
@@ -127,11 +132,33 @@ impl Client {
             }
             Err(Failure::Unsupported(reason)) => {
                 event::verbose(3, format_args!("<{name}> transport: openssh ({reason})"));
-                Ok(Box::new(openssh::OpenSsh::new(settings, &reason)?))
+                let master = self.client.masters.provide(&self.settings, self.persistence)?;
+                Ok(Box::new(OpenSsh::new(&self.settings, master, &reason)?))
             }
             Err(Failure::Final(error)) => Err(error),
         }
     }
+}
+
+/// Splits off the first of the strings that SSH's messages and keys are made of: a length, and that many bytes.
+fn take_string<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (length, rest) = bytes.split_first_chunk()?;
+    let (string, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
+    *bytes = rest;
+    Some(string)
+}
+
+/// The name with which a public key starts. A host may have chosen it, so only a harmless one is passed on.
+fn key_type(mut key: &[u8]) -> &str {
+    let name = take_string(&mut key).filter(|name| name.iter().all(u8::is_ascii_graphic));
+    name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("unknown")
+}
+
+/// The size of a public key, if it is an RSA key.
+fn rsa_bits(mut key: &[u8]) -> Option<u32> {
+    take_string(&mut key).filter(|name| *name == b"ssh-rsa")?;
+    let _exponent = take_string(&mut key)?;
+    num_bigint::BigUint::from_bytes_be(take_string(&mut key)?).bits().try_into().ok()
 }
 
 /// OpenSSH's patterns: `*` and `?` are wildcards, and one that matches after a `!` overrules the rest.

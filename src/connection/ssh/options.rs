@@ -1,171 +1,67 @@
-//! What OpenSSH would do for a host, as `ssh -G` tells it, and whether libssh2 can do the same.
+//! OpenSSH's options for one host, and whether libssh2 can follow all of them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use nix::unistd::{Uid, User};
 
-use super::config_files::{ConfigFiles, Influence, STOCK_KEYWORDS};
-use super::{Failure, Settings, connect_failure, split};
-use crate::config::open_files;
-use crate::connection::pool::lock;
-use crate::error::{Error, Result};
-
 /// The options that the libssh2 transport follows. Any that is in neither list must have its default.
-const HONOURED: &str = "host hostname port user addressfamily connecttimeout batchmode sendenv controlpath \
-    stricthostkeychecking userknownhostsfile globalknownhostsfile hashknownhosts hostkeyalias \
-    identityfile identitiesonly identityagent pubkeyauthentication passwordauthentication \
-    kbdinteractiveauthentication challengeresponseauthentication preferredauthentications \
+const HONOURED: &str = "host hostname port user addressfamily connecttimeout connectionattempts batchmode sendenv \
+    controlmaster controlpath controlpersist serveraliveinterval \
+    stricthostkeychecking userknownhostsfile globalknownhostsfile hashknownhosts hostkeyalias updatehostkeys \
+    requiredrsasize identityfile identitiesonly identityagent addkeystoagent pubkeyauthentication \
+    pubkeyacceptedalgorithms pubkeyacceptedkeytypes gssapiauthentication passwordauthentication \
+    kbdinteractiveauthentication challengeresponseauthentication preferredauthentications numberofpasswordprompts \
     ciphers macs kexalgorithms hostkeyalgorithms canonicalizehostname canonicaldomains canonicalizemaxdots \
     canonicalizefallbacklocal";
 
-/// The options that change nothing about a login that succeeds. One that fails is tried again with OpenSSH.
-const HARMLESS: &str = "compression controlmaster controlpersist loglevel serveraliveinterval serveralivecountmax \
-    tcpkeepalive updatehostkeys visualhostkey addkeystoagent numberofpasswordprompts connectionattempts ipqos \
-    forwardx11trusted fingerprinthash escapechar requesttty gssapiauthentication gssapikexalgorithms \
-    casignaturealgorithms pubkeyacceptedalgorithms pubkeyacceptedkeytypes hostbasedacceptedalgorithms requiredrsasize";
+/// The options that cannot change a result, by the reason.
+const WITHOUT_EFFECT: [&str; 5] = [
+    // The bytes that arrive are the same.
+    "compression",
+    // They shape the messages of `ssh`.
+    "loglevel visualhostkey fingerprinthash",
+    // `host_silence_timeout` decides when a host is given up.
+    "serveralivecountmax tcpkeepalive",
+    // The arguments that tine gives `ssh` overrule them.
+    "escapechar requesttty",
+    // They refine what is itself a reason to use OpenSSH.
+    "forwardx11trusted gssapikexalgorithms casignaturealgorithms hostbasedacceptedalgorithms hostbasedkeytypes",
+];
 
 const DEFAULT_IDENTITIES: [&str; 5] = ["id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"];
 
+const KNOWN_HOSTS_FILES: [(&str, &str); 2] = [
+    ("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2"),
+    ("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"),
+];
+
 /// The values of options, by their names in lower case.
-type Table = BTreeMap<String, Vec<String>>;
+pub type Table = BTreeMap<String, Vec<String>>;
 
-/// Filled by the first thread that needs it, while the others wait.
-type Answer = Arc<OnceLock<Result<Table>>>;
-
-/// The options for one host. Those that have their default value may be missing.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Options {
-    table: Table,
+    /// An option that has its default value may be missing.
+    pub table: Table,
+    /// The options that `ssh -G` has shown with another value than their default.
+    pub changed: Vec<String>,
+    /// `KexAlgorithms` as it is written. The table cannot tell an order of the user's own from OpenSSH's.
+    pub kex_lines: Vec<String>,
     /// The host's name before any `HostName` line.
-    alias: String,
-    account: Arc<Account>,
+    pub alias: String,
+    pub account: Arc<Account>,
 }
 
 /// The user who runs tine. Like OpenSSH, this follows the password file and not `$HOME`.
-struct Account {
+#[derive(PartialEq)]
+pub struct Account {
     name: String,
-    home: PathBuf,
-}
-
-#[derive(Default)]
-pub struct Resolver {
-    local: OnceLock<(Arc<Account>, ConfigFiles)>,
-    /// The answers of `ssh -G`, by its arguments.
-    answers: Mutex<HashMap<Vec<String>, Answer>>,
-}
-
-impl Resolver {
-    pub fn resolve(&self, settings: &Settings) -> Result<Options, Failure> {
-        if settings.executable != "ssh" {
-            return Err(Failure::Unsupported("ssh_executable is set".to_owned()));
-        }
-        if settings.verbosity > 0 {
-            return Err(Failure::Unsupported("its verbosity is set".to_owned()));
-        }
-        if let Some(word) = first_operand(&settings.arguments()?) {
-            return Err(Failure::Unsupported(format!("'{word}' among its arguments is no option")));
-        }
-        let (account, files) = self.local.get_or_init(|| {
-            let account = Account::current();
-            let files = ConfigFiles::read(&account.home);
-            (Arc::new(account), files)
-        });
-        let table = match files.influence(&settings.address).max(influence_of_settings(settings)?) {
-            Influence::Stock => stock_table(settings, files),
-            Influence::Shared => {
-                let mut table = self.changes(settings, "any-host.invalid")?;
-                table.remove("hostname");
-                table
-            }
-            Influence::Particular => self.changes(settings, &settings.address)?,
-        };
-        let options = Options { table, alias: settings.address.clone(), account: account.clone() };
-        options.obstacle().map_or(Ok(options), |reason| Err(Failure::Unsupported(reason)))
-    }
-
-    /// The options whose values differ from OpenSSH's defaults.
-    fn changes(&self, settings: &Settings, host: &str) -> Result<Table> {
-        let defaults = self.ask(["-F", "/dev/null", "default.invalid"].map(String::from).into())?;
-        let mut table = self.ask([settings.arguments()?, vec!["--".to_owned(), host.to_owned()]].concat())?;
-        table.retain(|name, values| defaults.get(name) != Some(values));
-        Ok(table)
-    }
-
-    fn ask(&self, arguments: Vec<String>) -> Result<Table> {
-        let answer = lock(&self.answers).entry(arguments.clone()).or_default().clone();
-        answer.get_or_init(|| run_ssh(&arguments)).clone()
-    }
-}
-
-/// `ssh` takes such a word for the host, and the host's name for the command.
-fn first_operand(arguments: &[String]) -> Option<&String> {
-    const TAKE_A_VALUE: &str = "BbcDEeFIiJLlmOoPpQRSWw";
-    let mut words = arguments.iter();
-    loop {
-        let word = words.next()?;
-        let Some(letters) = word.strip_prefix('-') else { return Some(word) };
-        if letters.find(|letter| TAKE_A_VALUE.contains(letter)).is_some_and(|place| place + 1 == letters.len()) {
-            words.next();
-        }
-    }
-}
-
-fn run_ssh(arguments: &[String]) -> Result<Table> {
-    let output = open_files::command("ssh").arg("-G").args(arguments).stdin(Stdio::null()).output();
-    let output =
-        output.map_err(|error| Error::general(format!("Cannot run ssh to read its configuration: {error}")))?;
-    if !output.status.success() {
-        return Err(connect_failure(String::from_utf8_lossy(&output.stderr).trim()));
-    }
-    let mut table = Table::new();
-    for (name, value) in String::from_utf8_lossy(&output.stdout).lines().filter_map(|line| line.split_once(' ')) {
-        table.entry(name.to_ascii_lowercase()).or_default().push(value.to_owned());
-    }
-    Ok(table)
-}
-
-fn influence_of_settings(settings: &Settings) -> Result<Influence> {
-    let words = [split(&settings.leading_args)?, split(&settings.trailing_args)?].concat();
-    let is_stock = |word: &String| {
-        matches!(word.as_str(), "-C" | "-o")
-            || word.starts_with("ControlMaster=")
-            || word.starts_with("ControlPersist=")
-    };
-    let names_the_host = |word: &String| {
-        let lower = word.to_ascii_lowercase();
-        word.starts_with("-F") || lower.contains('%') || lower.contains("hostname")
-    };
-    Ok(if settings.address.contains(['@', '/']) || words.iter().any(names_the_host) {
-        Influence::Particular
-    } else if words.iter().all(is_stock) && settings.pkcs11_provider.is_none() {
-        Influence::Stock
-    } else {
-        Influence::Shared
-    })
-}
-
-/// What `ssh -G` would say where only Ansible's own settings and the stock keywords are in play.
-fn stock_table(settings: &Settings, files: &ConfigFiles) -> Table {
-    let entries = [
-        ("port", Vec::from_iter(settings.port.map(|port| port.to_string()))),
-        ("user", Vec::from_iter(settings.user.clone())),
-        ("identityfile", Vec::from_iter(settings.key_file.clone())),
-        ("connecttimeout", vec![settings.timeout.as_secs().to_string()]),
-        ("stricthostkeychecking", Vec::from_iter((!settings.check_host_key).then(|| "false".to_owned()))),
-    ];
-    entries
-        .into_iter()
-        .chain(STOCK_KEYWORDS.map(|keyword| (keyword, files.words(&settings.address, keyword))))
-        .filter(|(_, values)| !values.is_empty())
-        .map(|(name, values)| (name.to_owned(), values))
-        .collect()
+    pub home: PathBuf,
 }
 
 impl Account {
-    fn current() -> Account {
+    pub fn current() -> Account {
         match User::from_uid(Uid::current()) {
             Ok(Some(user)) => Account { name: user.name, home: user.dir },
             _ => Account {
@@ -186,7 +82,15 @@ impl Options {
     }
 
     pub fn flag(&self, name: &str, default: bool) -> bool {
-        self.get(name).map_or(default, |value| !matches!(value.to_ascii_lowercase().as_str(), "no" | "false"))
+        self.get(name).map_or(default, |value| !matches!(value, "no" | "false"))
+    }
+
+    pub fn number(&self, name: &str) -> Option<u32> {
+        self.get(name)?.parse().ok()
+    }
+
+    pub fn is_changed(&self, name: &str) -> bool {
+        self.changed.iter().any(|changed| changed == name)
     }
 
     pub fn hostname(&self) -> &str {
@@ -201,47 +105,87 @@ impl Options {
         self.get("user").unwrap_or(&self.account.name)
     }
 
-    pub fn identity_files(&self) -> Vec<PathBuf> {
+    /// What the name of a control master's socket is usually made of.
+    pub fn destination(&self) -> (&str, u16, &str, Option<&str>) {
+        (self.hostname(), self.port(), self.user(), self.get("controlpath"))
+    }
+
+    pub fn required_rsa_size(&self) -> u32 {
+        self.number("requiredrsasize").unwrap_or(1024)
+    }
+
+    pub fn has_running_master(&self) -> bool {
+        self.get("controlpath").is_some_and(|socket| Path::new(socket).exists())
+    }
+
+    /// There are none if one of the names cannot be expanded here.
+    pub fn identity_files(&self) -> Option<Vec<PathBuf>> {
         match self.all("identityfile") {
-            [] => DEFAULT_IDENTITIES.map(|name| self.account.home.join(".ssh").join(name)).into(),
+            [] => Some(DEFAULT_IDENTITIES.map(|name| self.account.home.join(".ssh").join(name)).into()),
             files => files.iter().map(|file| self.expand(file)).collect(),
         }
     }
 
     /// The user's files and the system's.
     pub fn known_hosts_files(&self) -> [Vec<PathBuf>; 2] {
-        let defaults = [
-            ("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2"),
-            ("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"),
-        ];
-        defaults.map(|(name, default)| {
-            let files = self.get(name).unwrap_or(default).split(' ');
-            files.filter(|file| *file != "none").map(|file| self.expand(file)).collect()
+        KNOWN_HOSTS_FILES.map(|(name, default)| {
+            let files = self.get(name).unwrap_or(default).split(' ').filter(|file| *file != "none");
+            files.filter_map(|file| self.expand(file)).collect()
         })
     }
 
-    /// Replaces `~` and the common `%` tokens. With any other, the file is not found, and OpenSSH takes over.
-    pub fn expand(&self, path: &str) -> PathBuf {
-        let (home, port) = (self.account.home.to_string_lossy(), self.port().to_string());
-        let tokens = [
-            ("%d", &*home),
-            ("%h", self.hostname()),
-            ("%n", &self.alias),
-            ("%p", &port),
-            ("%r", self.user()),
-            ("%u", &self.account.name),
-        ];
-        let path = tokens.iter().fold(path.to_owned(), |path, (token, value)| path.replace(token, value));
-        path.strip_prefix("~/").map_or_else(|| PathBuf::from(&path), |rest| self.account.home.join(rest))
+    /// `ssh -G` joins the paths with spaces, so a space is known to end one only if another path follows it.
+    fn are_paths_clear(&self, paths: &str) -> bool {
+        let is_whole = |path: &str| {
+            path.starts_with(['/', '~'])
+                && !path.contains('%')
+                && self.expand(&format!("{path} ")).is_some_and(|longer| !longer.exists())
+        };
+        paths == "none" || paths.split(' ').all(is_whole)
+    }
+
+    /// Replaces `~/` and the common `%` tokens. There is no result for a path that needs more.
+    pub fn expand(&self, path: &str) -> Option<PathBuf> {
+        let mut expanded = String::new();
+        let mut letters = path.chars();
+        while let Some(letter) = letters.next() {
+            match letter {
+                '$' => return None,
+                '%' => match letters.next()? {
+                    '%' => expanded.push('%'),
+                    'd' => expanded.push_str(self.account.home.to_str()?),
+                    'h' => expanded.push_str(self.hostname()),
+                    'n' => expanded.push_str(&self.alias),
+                    'p' => expanded.push_str(&self.port().to_string()),
+                    'r' => expanded.push_str(self.user()),
+                    'u' => expanded.push_str(&self.account.name),
+                    _ => return None,
+                },
+                letter => expanded.push(letter),
+            }
+        }
+        match expanded.strip_prefix('~') {
+            Some(rest) => Some(self.account.home.join(rest.strip_prefix('/')?)),
+            None => Some(expanded.into()),
+        }
     }
 
     /// Why libssh2 cannot be used, if it cannot.
-    fn obstacle(&self) -> Option<String> {
-        let is_known = |name: &str| HONOURED.split(' ').chain(HARMLESS.split(' ')).any(|known| known == name);
-        if let Some(name) = self.table.keys().find(|name| !is_known(name)) {
-            return Some(format!("the option {name} is set"));
+    pub fn obstacle(&self) -> Option<String> {
+        let is_unclear = |name: &str| self.get(name).is_some_and(|paths| !self.are_paths_clear(paths));
+        let is_followed = |name: &&String| match (name.as_str(), self.get(name).unwrap_or_default()) {
+            ("controlmaster", "ask" | "autoask") | ("numberofpasswordprompts", "0") => false,
+            ("pubkeyauthentication", "host-bound") => false,
+            ("userknownhostsfile" | "globalknownhostsfile", _) => !is_unclear(name),
+            (name, _) => [HONOURED].iter().chain(&WITHOUT_EFFECT).any(|list| list.split(' ').any(|it| it == name)),
+        };
+
+        if let Some(name) = self.changed.iter().find(|name| !is_followed(name)) {
+            Some(format!("the option {name} is set"))
+        } else if KNOWN_HOSTS_FILES.iter().any(|(name, _)| is_unclear(name)) {
+            Some("the path of a known_hosts file has a space".to_owned())
+        } else {
+            self.has_running_master().then(|| "a control master is running".to_owned())
         }
-        let has_master = self.get("controlpath").is_some_and(|socket| Path::new(socket).exists());
-        has_master.then(|| "a control master is running".to_owned())
     }
 }

@@ -18,7 +18,7 @@ use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
 use crate::config::{Config, children};
-use crate::connection::{Agent, Pool};
+use crate::connection::{Agent, Pool, RunId};
 use crate::error::Error;
 use crate::inventory::HostId;
 use crate::loader::Loader;
@@ -43,14 +43,14 @@ struct Worker {
 }
 
 /// Returns when the controller has closed the queue, or has died.
-pub fn serve(jobs: &Receiver, reports: Sender) {
+pub fn serve(jobs: &Receiver, reports: Sender, run: RunId) {
     let uplink = Arc::new(Uplink::new(reports));
     let mut assembler = Assembler::default();
     let batches = std::iter::from_fn(|| assembler.add::<ToWorker>(jobs.recv().ok()?).ok());
     let mut messages = batches.flatten();
     let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else { return };
     Agent::announce(&config);
-    let mut worker = Worker::new(*config, secrets, conduct, uplink);
+    let mut worker = Worker::new(*config, secrets, conduct, uplink, run);
     messages.for_each(|message| worker.receive(message));
     children::end_all();
     worker.services.pool.close();
@@ -58,10 +58,10 @@ pub fn serve(jobs: &Receiver, reports: Sender) {
 }
 
 impl Worker {
-    fn new(config: Config, secrets: Secrets, conduct: Conduct, uplink: Arc<Uplink>) -> Worker {
+    fn new(config: Config, secrets: Secrets, conduct: Conduct, uplink: Arc<Uplink>, run: RunId) -> Worker {
         let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
         event::set_listener(config.verbosities(), move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
-        let mut pool = Pool::new(move |question| {
+        let mut pool = Pool::new(run, move |question| {
             let answer = for_prompts.request(Request::Ask { prompt: question.text.into(), hidden: question.is_secret });
             answer.ok().as_ref().and_then(Value::as_str).map(String::from)
         });

@@ -1,0 +1,164 @@
+//! One login to a host, which all its tasks share, and the runners that wait on it.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::escalation::Become;
+use super::launch::launch;
+use super::process::{Persistence, Process, Transport};
+use super::runner::Runner;
+use super::ssh::Plan;
+use super::target::Route;
+use super::{Target, locked, sudo_rules};
+use crate::error::{Cause, Result};
+use crate::event;
+
+/// Ansible's own module takes about this long to start, so a runner this young has used up no more of a time limit.
+const YOUNG_RUNNER: Duration = Duration::from_millis(500);
+
+pub struct Login {
+    /// They come first, so that they are dropped before their transport.
+    idle_runners: Mutex<Vec<Runner>>,
+    transport: Box<dyn Transport>,
+    /// How it was made, unless it is local.
+    plan: Option<Plan>,
+    last_used: Mutex<Instant>,
+    is_closed: AtomicBool,
+    /// sudo or su has refused to work without a terminal.
+    pub needs_terminal: AtomicBool,
+    /// Whether sudo limits the time of a command, for each way of becoming that has been asked about.
+    time_limits: Mutex<Vec<(Become, bool)>>,
+}
+
+impl Login {
+    pub fn new(transport: Box<dyn Transport>, plan: Option<Plan>) -> Login {
+        Login {
+            idle_runners: Mutex::default(),
+            transport,
+            plan,
+            last_used: Mutex::new(Instant::now()),
+            is_closed: AtomicBool::new(false),
+            needs_terminal: AtomicBool::new(false),
+            time_limits: Mutex::default(),
+        }
+    }
+
+    pub fn persistence(&self) -> Persistence {
+        self.plan.as_ref().map_or(Persistence::Idle(Duration::from_secs(600)), |plan| plan.persistence)
+    }
+
+    /// Whether Ansible would run the target's task on this login, or on a new one just like it.
+    pub fn serves(&self, target: &Target) -> bool {
+        let is_alike = match (&self.plan, &target.route) {
+            (Some(plan), Route::Ssh(settings)) => plan.serves(settings),
+            _ => true,
+        };
+        is_alike && self.is_open()
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.is_closed.load(Ordering::Relaxed) && self.transport.is_open()
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.transport.is_lent()
+    }
+
+    pub fn idle_time(&self) -> Duration {
+        locked(&self.last_used).elapsed()
+    }
+
+    pub fn note_use(&self) {
+        *locked(&self.last_used) = Instant::now();
+    }
+
+    /// Takes no more tasks. Commands that are running go on.
+    pub fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+        self.transport.close();
+        locked(&self.idle_runners).clear();
+    }
+
+    /// Gives `command` to the login shell.
+    pub fn spawn(&self, target: &Target, command: &str, terminal: bool) -> Result<Process> {
+        let is_full = |outcome: &Result<_>| outcome.as_ref().is_err_and(|it| it.cause() == Some(&Cause::LoginFull));
+
+        let mut pipes = self.transport.spawn(command, terminal);
+        if is_full(&pipes) {
+            self.retire(target, |_| true);
+            pipes = self.transport.spawn(command, terminal);
+        }
+        // `ssh` too logs in anew when its master gets no further session.
+        if is_full(&pipes)
+            && let (Some(plan), Route::Ssh(settings)) = (&self.plan, &target.route)
+        {
+            pipes = plan.renew(settings)?.connect(&target.name)?.spawn(command, terminal);
+        }
+        Ok(Process::new(pipes?, target.patience))
+    }
+
+    /// A runner that is ready for the target's task. This starts no task, so it may be tried again.
+    pub fn take_runner(&self, target: &Target) -> Result<Runner> {
+        self.retire_bystanders(target);
+        while let Some(mut runner) = self.take_idle_runner(target) {
+            match runner.check(target.connect_timeout) {
+                Ok(()) if self.may_run_out_of_time(&runner, target) => runner.retire(target.connect_timeout),
+                Ok(()) => return Ok(runner),
+                Err(error) if error.cause() == Some(&Cause::Silence) => return Err(error.because(Cause::LoginEnded)),
+                Err(_) => {}
+            }
+        }
+        event::connecting(|| launch(self, target))
+    }
+
+    fn take_idle_runner(&self, target: &Target) -> Option<Runner> {
+        let mut runners = locked(&self.idle_runners);
+        let index = runners.iter().rposition(|runner| runner.serves(target))?;
+        Some(runners.remove(index))
+    }
+
+    pub fn give_back(&self, runner: Runner) {
+        let mut runners = locked(&self.idle_runners);
+        if !self.is_closed.load(Ordering::Relaxed) {
+            runners.push(runner);
+        }
+    }
+
+    /// sudo's `command_timeout` counts from the runner's start, but is meant for each task.
+    fn may_run_out_of_time(&self, runner: &Runner, target: &Target) -> bool {
+        let Some(escalation) = target.escalation.as_ref().filter(|_| runner.age() > YOUNG_RUNNER) else { return false };
+        let mut limits = locked(&self.time_limits);
+        if let Some((_, is_limited)) = limits.iter().find(|(asked, _)| asked == escalation) {
+            return *is_limited;
+        }
+
+        let is_limited = sudo_rules::may_limit_time(self, target, escalation);
+        limits.push((escalation.clone(), is_limited));
+        is_limited
+    }
+
+    /// What sudo has said holds only as long as a runner watches its files.
+    pub fn forget_sudo_rules(&self, escalation: &Become) {
+        locked(&self.time_limits).retain(|(asked, is_limited)| *is_limited || asked != escalation);
+    }
+
+    /// An account cannot be removed or changed while it has a process, and under Ansible it has none between tasks.
+    pub fn retire_bystanders(&self, target: &Target) {
+        self.retire(target, |runner| runner.is_unprivileged() && !runner.serves(target));
+    }
+
+    /// Ends idle runners, and waits until they are gone.
+    pub fn retire(&self, target: &Target, is_chosen: impl Fn(&Runner) -> bool) {
+        let chosen: Vec<_> = locked(&self.idle_runners).extract_if(.., |runner| is_chosen(runner)).collect();
+        for runner in chosen {
+            runner.retire(target.connect_timeout);
+        }
+    }
+
+    /// Answers the server's keep-alive messages, and forgets the runners that have ended.
+    pub fn tend(&self) {
+        locked(&self.idle_runners).retain_mut(Runner::is_alive);
+        self.transport.tend();
+    }
+}

@@ -1,0 +1,154 @@
+//! A libssh2 session that several threads use, each with its own channel. No call blocks, and calls take turns.
+
+use std::io;
+use std::net::{Shutdown, TcpStream};
+use std::os::fd::AsFd;
+use std::os::linux::net::TcpStreamExt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use ssh2::{BlockDirections, ErrorCode, Session};
+
+use super::packets;
+use crate::connection::process::{Countdown, wait_for};
+use crate::connection::{locked, unreachable};
+use crate::error::{Error, Result};
+
+pub const TIMED_OUT: ErrorCode = ErrorCode::Session(-9);
+const MUST_WAIT: ErrorCode = ErrorCode::Session(-37);
+
+pub type Ssh2Result<T> = Result<T, ssh2::Error>;
+
+pub struct Wire {
+    pub session: Session,
+    socket: Arc<TcpStream>,
+    traffic: Mutex<Traffic>,
+}
+
+#[derive(Default)]
+struct Traffic {
+    /// Counts the packets that have come in, and the half-sent ones that have gone out at last.
+    events: u64,
+    /// Those who wait for the next event.
+    sleepers: Vec<Arc<EventFd>>,
+    /// Bells that nobody waits at, kept to spare a system call.
+    bells: Vec<Arc<EventFd>>,
+    host_keys: Vec<Vec<u8>>,
+}
+
+/// How things stood at a call, for the wait that follows it.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    events_before: u64,
+    /// A packet is half sent. No other can be sent until the call that has begun it is repeated.
+    pub is_sending: bool,
+}
+
+impl Wire {
+    pub fn new(mut session: Session, socket: TcpStream) -> Wire {
+        let socket = Arc::new(socket);
+        session.set_tcp_stream(socket.clone());
+        session.set_blocking(false);
+        Wire { session, socket, traffic: Mutex::default() }
+    }
+
+    /// Every use of the session or of a channel goes through here.
+    pub fn call<T>(&self, call: impl FnOnce() -> T) -> (T, Moment) {
+        let mut traffic = locked(&self.traffic);
+        let was_sending = self.is_sending();
+        let (outcome, heard) = packets::during(call);
+        let moment = Moment { events_before: traffic.events, is_sending: self.is_sending() };
+
+        if !heard.host_keys.is_empty() {
+            traffic.host_keys = heard.host_keys;
+        }
+        traffic.events += heard.packets + u64::from(was_sending && !moment.is_sending);
+        if traffic.events != moment.events_before {
+            for bell in traffic.sleepers.drain(..) {
+                bell.write(1).ok();
+            }
+        }
+        (outcome, moment)
+    }
+
+    fn is_sending(&self) -> bool {
+        matches!(self.session.block_directions(), BlockDirections::Outbound | BlockDirections::Both)
+    }
+
+    /// Waits until the call that was made at `moment` is worth repeating, and tells whether it is.
+    pub fn wait(&self, moment: Moment, limit: Duration) -> Result<bool> {
+        let bell = {
+            let mut traffic = locked(&self.traffic);
+            if traffic.events != moment.events_before {
+                return Ok(true);
+            }
+            let bell = match traffic.bells.pop() {
+                Some(bell) => bell,
+                None => Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC).map_err(lost)?),
+            };
+            traffic.sleepers.push(bell.clone());
+            bell
+        };
+
+        // sshd holds a small packet back until its last one is acknowledged, which Linux would put off for 40 ms.
+        self.socket.set_quickack(true).map_err(lost)?;
+        let events = if moment.is_sending { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN };
+        let watched = &mut [PollFd::new(self.socket.as_fd(), events), PollFd::new(bell.as_fd(), PollFlags::POLLIN)];
+        let is_ready = wait_for(watched, limit);
+
+        let mut traffic = locked(&self.traffic);
+        match traffic.sleepers.iter().position(|sleeper| Arc::ptr_eq(sleeper, &bell)) {
+            Some(index) => drop(traffic.sleepers.swap_remove(index)),
+            None => {
+                bell.read().ok();
+            }
+        }
+        traffic.bells.push(bell);
+        is_ready
+    }
+
+    /// Repeats a call until it no longer has to wait.
+    pub fn complete<T>(&self, timeout: Duration, mut call: impl FnMut() -> Ssh2Result<T>) -> Ssh2Result<T> {
+        let mut countdown = Countdown::new(timeout);
+        loop {
+            match self.call(&mut call) {
+                (Err(error), moment) if error.code() == MUST_WAIT => {
+                    let waited = countdown.wait(|limit| self.wait(moment, limit));
+                    waited
+                        .and_then(Result::ok)
+                        .ok_or_else(|| ssh2::Error::new(TIMED_OUT, "the host does not answer"))?;
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    /// The keys that the host has announced as its own.
+    pub fn host_keys(&self) -> Vec<Vec<u8>> {
+        locked(&self.traffic).host_keys.clone()
+    }
+
+    pub fn has_unread_bytes(&self) -> bool {
+        wait_for(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)], Duration::ZERO).unwrap_or(false)
+    }
+
+    /// Makes every further call fail at once.
+    pub fn cut(&self) -> io::Result<()> {
+        self.socket.shutdown(Shutdown::Both)
+    }
+}
+
+impl Drop for Wire {
+    /// Says goodbye without waiting. With the socket shut, freeing the session cannot wait for a frozen host either.
+    fn drop(&mut self) {
+        self.session.set_blocking(false);
+        self.session.disconnect(None, "disconnected by user", None).ok();
+        self.cut().ok();
+    }
+}
+
+pub fn lost(cause: impl std::fmt::Display) -> Error {
+    unreachable(format!("The connection to the host was lost: {cause}"))
+}
