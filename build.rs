@@ -12,7 +12,15 @@ use zip::{CompressionMethod, ZipWriter};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const SOURCES: &[&str] = &["payload/src", "payload/Cargo.toml", "modules/src", "modules/Cargo.toml", "Cargo.lock"];
+const SOURCES: &[&str] = &[
+    "payload/src",
+    "payload/Cargo.toml",
+    "modules/src",
+    "modules/Cargo.toml",
+    "modules/utils/src",
+    "modules/utils/Cargo.toml",
+    "Cargo.lock",
+];
 
 fn main() -> Result<()> {
     for source in SOURCES {

@@ -1,6 +1,6 @@
 //! tine's controller and workers. Each subject uses only those listed before it.
 
-pub mod value;
+pub use tine_utils::{dict, value};
 
 pub mod error;
 

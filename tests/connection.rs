@@ -36,7 +36,7 @@ fn target(folder: &Path) -> Target {
 
 fn shell(script: &str) -> ModuleCall<'static> {
     let args = json!({"argv": ["sh", "-c", script]}).as_object().unwrap().clone();
-    ModuleCall::new(tine_modules::Task { module: "command".to_owned(), args, ..Default::default() })
+    ModuleCall::new(tine_utils::call::Task { module: "command".to_owned(), args, ..Default::default() })
 }
 
 fn with_runner(test: impl FnOnce(&dyn Fn(ModuleCall) -> Result<Json>, &Path)) {
@@ -118,9 +118,9 @@ fn what_is_not_native_is_left_to_a_plugin() {
 fn an_async_task_is_handed_over_before_its_job_starts() {
     with_runner(|run, folder| {
         let args = json!({"name": "hello", "use": "pacman"}).as_object().unwrap().clone();
-        let call = ModuleCall::new(tine_modules::Task { module: "package".to_owned(), args, ..Default::default() });
+        let call = ModuleCall::new(tine_utils::call::Task { module: "package".to_owned(), args, ..Default::default() });
         let background = Some(AsyncJob { seconds: 600, folder: folder.display().to_string() });
-        assert!(run(ModuleCall { background, ..call }).unwrap()[tine_modules::UNSUPPORTED_KEY].is_string());
+        assert!(run(ModuleCall { background, ..call }).unwrap()[tine_utils::call::UNSUPPORTED_KEY].is_string());
         assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
     });
 }

@@ -10,7 +10,7 @@ use std::time::Instant;
 use std::{env, fs, panic};
 
 use fastrand::Rng;
-use tine::config::{Config, Ini};
+use tine::config::Config;
 use tine::error::Result;
 use tine::inventory::{self, Inventory};
 use tine::loader::Loader;
@@ -18,8 +18,9 @@ use tine::playbook::key_value;
 use tine::template::{Engine, Lookup, Plugins, Templar};
 use tine::value::{Dict, Origin, Str, Value};
 use tine::{action, connection, dict, yaml};
-use tine_modules::pattern::{Flags, Glob, Pattern};
 use tine_payload::protocol::{self, Reply};
+use tine_utils::configparser::Ini;
+use tine_utils::pattern::{Flags, Glob, Pattern};
 
 const QUICK_ROUNDS: usize = 400;
 

@@ -4,17 +4,14 @@ use std::cell::RefCell;
 use std::io::{self, Read, Write};
 
 use serde_json::{Map, Value, json};
+use tine_utils::args::{self, Arg, ArgumentSpec, Findings, Param, Rule, Type};
+use tine_utils::call::{LOGGED_KEY, Link, Task, UNSUPPORTED_KEY};
+use tine_utils::native::NativeModule;
+use tine_utils::report::{Failure, Report, Result};
+use tine_utils::{paths, repr};
 
-use crate::Type;
-use crate::args::{self, Arg, Param, Rule};
-use crate::host::paths;
-use crate::log::{Call, LOGGED_KEY, Log};
-use crate::report::{Failure, Report, Result, UNSUPPORTED_KEY};
-use crate::{Link, Task};
-use crate::{files, python};
-
-/// The option that tells a module which Python the host is configured with, or has been found to have.
-pub const PYTHON_OPTION: &str = "_tine_python";
+use crate::files;
+use crate::log::{Call, Log};
 
 /// A module is its arguments, and a way from them to a [`Plan`].
 pub trait Module: Arg {
@@ -127,12 +124,16 @@ impl Context<'_> {
     /// Logs a call that Ansible's action would make of a built-in module, for work that this module does itself.
     pub fn log_step(&self, module: &str, args: impl IntoIterator<Item = (String, Value)>) {
         let Some(spec) = self.log.as_ref().and(crate::find(module)) else { return };
-        let options = spec.options();
+        let arguments = spec.arguments();
         let mut args = Map::from_iter(args);
 
         // Ansible, too, logs no call whose arguments are wrong.
-        if args::complete(&options, &[], &mut args, self).is_ok() {
-            self.log_call(&Call { name: &format!("ansible.legacy.{module}"), options: &options, args: &args });
+        if args::validate(&ArgumentSpec { constraints: Vec::new(), ..arguments.clone() }, &mut args).errors.is_empty() {
+            self.log_call(&Call {
+                name: &format!("ansible.legacy.{module}"),
+                options: &arguments.options,
+                args: &args,
+            });
         }
     }
 
@@ -152,6 +153,18 @@ impl Context<'_> {
         if self.log.as_ref().is_some_and(|log| write(log).is_err()) {
             self.warn("The host's log is not taking messages, so a task is missing from it.");
         }
+    }
+
+    /// Fails with the first fault that the validation of a module's arguments has found.
+    pub fn judge(&self, module: &str, findings: &Findings) -> Result<()> {
+        findings.warnings.iter().for_each(|warning| self.warn(warning));
+        if let Some(error) = findings.errors.first() {
+            bail!("{error}");
+        }
+        if let Some(unknown) = findings.unsupported() {
+            bail!("Unsupported parameters for ({module}) module: {unknown}");
+        }
+        Ok(())
     }
 
     pub fn warn(&self, message: impl Into<String>) {
@@ -252,7 +265,7 @@ impl Spec {
         gathering: Report,
         context: &Context,
     ) -> Result<&'static Self> {
-        let asked = args.shift_remove("use").map(|name| python::str(&name).to_lowercase());
+        let asked = args.shift_remove("use").map(|name| repr::str(&name).to_lowercase());
         let asked = asked.filter(|name| name != "auto");
         let name = asked.clone().unwrap_or_else(detect);
         let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
@@ -265,19 +278,18 @@ impl Spec {
         Ok(backend)
     }
 
-    /// Whether the module wants [`PYTHON_OPTION`].
-    pub fn concerns_python(&self) -> bool {
-        self.options().iter().any(|option| option.name == PYTHON_OPTION)
+    pub fn arguments(&self) -> ArgumentSpec {
+        ArgumentSpec { options: (self.options)(), constraints: self.rules.iter().map(Into::into).collect() }
     }
 
-    pub fn options(&self) -> Vec<Param> {
-        (self.options)()
-    }
-
-    /// What is wrong with a task's arguments, of which only the `literal` ones have a value yet. `given` names all of
-    /// them, if it is sure that there will be no more.
-    pub fn faults(&self, literal: &Map<String, Value>, given: Option<&Vec<String>>) -> Vec<args::literal::Fault> {
-        args::literal::faults(&self.options(), self.rules, literal, given)
+    /// Its entry in the controller's table.
+    pub fn describe(&self) -> NativeModule {
+        NativeModule {
+            name: self.name.into(),
+            falls_back_for: self.hands_over.into(),
+            versions: self.versions.map(|versions| versions.map(String::from)),
+            arguments: self.arguments(),
+        }
     }
 
     pub(crate) fn run(&self, task: &Task, link: &mut dyn Link, aim: Aim) -> Value {
@@ -293,7 +305,7 @@ impl Spec {
         let (mut args, mut secrets) = (task.args.clone(), Vec::new());
         let mut report = self.call(task.name(), &mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
         // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
-        if args.get(files::delivery::OPTION).is_none_or(Value::is_null) {
+        if args.get(tine_utils::delivery::OPTION).is_none_or(Value::is_null) {
             files::describe_path(&mut report);
         }
 
@@ -327,15 +339,17 @@ impl Spec {
                 return backend.call(&format!("ansible.legacy.{}", backend.name), args, secrets, context);
             }
         };
-        let options = self.options();
-        let verdict = args::validate(name, &options, self.rules, args, context);
+        let arguments = self.arguments();
+        let findings = args::validate(&arguments, args);
+        let options = arguments.options;
         *secrets = args::secrets(&options, args);
-        verdict?;
+        context.judge(name, &findings)?;
+
         if args.values().any(has_surrogates) {
             return Err(Failure::unsupported("an argument with bytes that are not UTF-8"));
         }
-        let paths = options.iter().filter(|it| it.kind == Type::Path).filter_map(|it| args.get(it.name)?.as_str());
-        if paths.map(paths::real).any(|path| crate::surrogates::are_in(&path)) {
+        let paths = options.iter().filter(|it| it.kind == Type::Path).filter_map(|it| args.get(&it.name)?.as_str());
+        if paths.map(paths::real).any(|path| tine_utils::surrogates::are_in(&path)) {
             return Err(Failure::unsupported("a link to a name that is not UTF-8"));
         }
         if context.check_mode && !self.supports_check_mode {
@@ -348,7 +362,7 @@ impl Spec {
 
 fn has_surrogates(value: &Value) -> bool {
     match value {
-        Value::String(text) => crate::surrogates::are_in(text),
+        Value::String(text) => tine_utils::surrogates::are_in(text),
         Value::Array(items) => items.iter().any(has_surrogates),
         Value::Object(fields) => fields.values().any(has_surrogates),
         _ => false,

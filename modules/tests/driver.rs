@@ -4,8 +4,9 @@ use std::fs;
 use std::io::{self, Read, Write};
 
 use serde_json::{Value, json};
-use tine_modules::delivery::{self, Delivery, Parcel};
-use tine_modules::{Algorithm, Link, Task};
+use tine_utils::call::{Link, Task};
+use tine_utils::delivery::{self, Delivery, Parcel};
+use tine_utils::os::digest::Algorithm;
 
 /// A connection that is cut in the middle of a file.
 struct Cut;

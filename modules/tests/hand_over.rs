@@ -4,7 +4,9 @@ use std::io::{self, Read, Write};
 use std::process::Command;
 
 use serde_json::{Map, Value, json};
-use tine_modules::{Link, MODULES, Param, Task, Type, UNSUPPORTED_KEY};
+use tine_modules::MODULES;
+use tine_utils::args::{Param, Type};
+use tine_utils::call::{Link, Task, UNSUPPORTED_KEY};
 
 struct NoLink;
 
@@ -38,12 +40,12 @@ fn no_option_is_handed_over() {
     let lacks = |program: &&str| Command::new(program).arg("--version").output().is_err();
     let excuses: Vec<_> = ["curl", "iconv"].into_iter().filter(lacks).map(|it| format!("without {it}")).collect();
     for spec in MODULES {
-        let options = spec.options();
+        let options = spec.arguments().options;
         let required = options.iter().filter(|option| option.required);
         let least: Map<_, _> = required.map(|option| (option.name.to_owned(), values_of(option).remove(0))).collect();
         for (option, value) in options.iter().flat_map(|it| values_of(it).into_iter().map(move |value| (it, value))) {
             let mut args = least.clone();
-            args.insert(option.name.into(), value.clone());
+            args.insert(option.name.clone(), value.clone());
             let cause = refusal(spec.name, args).filter(|cause| !excuses.iter().any(|excuse| cause.contains(excuse)));
             assert_eq!(cause, None, "{} with {}={value}", spec.name, option.name);
         }
@@ -59,7 +61,7 @@ fn another_package_manager_is() {
 /// The first test only asks the modules. This one shows that they have no other place in which to change their minds.
 #[test]
 fn a_refusal_comes_only_from_a_missing_program_or_manager() {
-    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/src/**/*.rs")).unwrap().map(Result::unwrap);
+    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/**/src/**/*.rs")).unwrap().map(Result::unwrap);
     let refusing = sources.filter(|path| std::fs::read_to_string(path).unwrap().contains("Failure::unsupported("));
     let names: Vec<_> = refusing.map(|path| path.file_name().unwrap().to_owned()).collect();
     assert_eq!(names, ["charset.rs", "lib.rs", "module.rs", "curl.rs"]);

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use tine_modules::{MODULES, Param};
+use tine_modules::MODULES;
+use tine_utils::args::Param;
 
 /// Where the documentation is not what ansible-core's module does, or describes its action.
 const KNOWN: &[&str] = &[
@@ -45,9 +46,9 @@ fn options_are_those_of_ansible_core() {
     let recorded: Value = serde_json::from_str(include_str!("recorded/options.json")).unwrap();
     let mut differences = BTreeSet::new();
     for (module, documented) in recorded.as_object().unwrap() {
-        let options = tine_modules::find(module).unwrap().options();
+        let options = tine_modules::find(module).unwrap().arguments().options;
         let public = options.iter().filter(|option| !option.name.starts_with('_'));
-        let ours: Value = public.map(|option| (option.name, as_documented(option))).collect();
+        let ours: Value = public.map(|option| (&option.name, as_documented(option))).collect();
         for name in ours.as_object().unwrap().keys().chain(documented.as_object().unwrap().keys()) {
             if ours[name].is_null() || documented[name].is_null() {
                 differences.insert(format!("{module}.{name}"));
@@ -64,7 +65,8 @@ fn options_are_those_of_ansible_core() {
 #[test]
 fn every_module_with_options_of_its_own_is_recorded() {
     let recorded: Value = serde_json::from_str(include_str!("recorded/options.json")).unwrap();
-    let missing = MODULES.iter().filter(|spec| recorded.get(spec.name).is_none() && !spec.options().is_empty());
+    let missing =
+        MODULES.iter().filter(|spec| recorded.get(spec.name).is_none() && !spec.arguments().options.is_empty());
     // The documented options of these belong to their actions.
     assert_eq!(missing.map(|spec| spec.name).collect::<Vec<_>>(), ["fetch"]);
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Cursor, Read, Write};
 
 use serde::{Deserialize, Serialize};
-use tine_modules::Task;
+use tine_utils::call::Task;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 

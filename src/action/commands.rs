@@ -42,7 +42,7 @@ pub fn raw(context: &Context) -> Result<Outcome> {
 pub(super) fn outcome_without_module(output: &Output) -> Outcome {
     // What the next task writes must be newer than what this one wrote, and there is no runner to see to that.
     std::thread::sleep(tine_payload::LONGEST_TICK);
-    let text = tine_modules::surrogates::decode;
+    let text = tine_utils::surrogates::decode;
     let mut data = dict! { "rc" => output.rc };
     for (stream, bytes) in [("stdout", &output.stdout), ("stderr", &output.stderr)] {
         data.insert(stream, text(bytes));

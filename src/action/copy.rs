@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use tine_modules::delivery::{self, Delivery, Parcel};
-use tine_modules::surrogates;
+use tine_utils::delivery::{self, Delivery, Parcel};
+use tine_utils::surrogates;
 
 use super::source::{self, Source};
 use super::{Context, Outcome};

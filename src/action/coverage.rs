@@ -22,12 +22,12 @@ fn is_statement(name: &str) -> bool {
 }
 
 fn page() -> String {
-    let stand_ins = tine_modules::MODULES.iter().filter(|spec| spec.versions.is_some()).map(|spec| spec.name);
+    let stand_ins = tine_utils::native::MODULES.iter().filter(|spec| spec.versions.is_some()).map(|spec| &*spec.name);
     let row = |name: &str| {
-        let spec = tine_modules::find(name);
-        let (runs, handed_over) = match (spec.and_then(|spec| spec.versions), Action::is_native(name)) {
+        let spec = tine_utils::native::find(name);
+        let (runs, handed_over) = match (spec.and_then(|spec| spec.versions.as_ref()), Action::is_native(name)) {
             (Some([first, last]), _) => ("natively", format!("versions of its collection outside {first} to {last}")),
-            (None, true) => ("natively", spec.map_or("", |spec| spec.hands_over).to_owned()),
+            (None, true) => ("natively", spec.map_or("", |spec| &spec.falls_back_for).to_owned()),
             (None, false) => ("in Python", "everything".to_owned()),
         };
         format!("| `{name}` | {runs} | {handed_over} |\n")

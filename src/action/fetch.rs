@@ -4,7 +4,8 @@ use std::fs;
 use std::io::Seek;
 use std::path::PathBuf;
 
-use tine_modules::Algorithm;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::paths::normalize;
 
 use super::source::digest;
 use super::{Context, Outcome, download};
@@ -12,7 +13,6 @@ use crate::config::Setting;
 use crate::connection::ModuleCall;
 use crate::dict;
 use crate::error::{Error, Result};
-use crate::template::python::path::normalize;
 use crate::value::{Str, Value};
 
 pub fn fetch(context: &Context) -> Result<Outcome> {

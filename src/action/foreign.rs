@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tine_payload::{Foreign, Interpreter, PROGRAM};
+use tine_utils::shlex;
 
 use super::Context;
 use crate::config::{ANSIBLE_VERSION, Setting};
@@ -97,8 +98,6 @@ fn with_arguments(source: &str, args: &Dict) -> (String, Option<String>) {
     if source.contains(JSON_ARGS_MARK) {
         return (source.replace(JSON_ARGS_MARK, &as_json(args)), None);
     }
-    let pair = |(name, value): (&Value, &Value)| {
-        format!("{name}={} ", crate::template::python::text::shell_quote(&value.to_string()))
-    };
+    let pair = |(name, value): (&Value, &Value)| format!("{name}={} ", shlex::quote(&value.to_string()));
     (source.into(), Some(if source.contains("WANT_JSON") { as_json(args) } else { args.iter().map(pair).collect() }))
 }

@@ -1,6 +1,6 @@
 //! Whether and how a module's call is written to the host's log.
 
-use tine_modules::log;
+use tine_utils::call::LogSettings;
 
 use super::Context;
 use crate::config::Setting;
@@ -18,11 +18,11 @@ impl Context<'_> {
     }
 
     /// What a native module is told.
-    pub(super) fn host_log(&self) -> Result<Option<log::Settings>> {
+    pub(super) fn host_log(&self) -> Result<Option<LogSettings>> {
         if !self.logs_on_host()? {
             return Ok(None);
         }
-        Ok(Some(log::Settings {
+        Ok(Some(LogSettings {
             facility: self.syslog_facility()?.to_string(),
             preamble: self.setting(Setting::TargetLogInfo)?.as_str().map(String::from),
             python: self.known_python()?.as_ref().map(Value::to_string),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tine_modules::pattern::{Flags, Pattern};
+use tine_utils::pattern::{Flags, Pattern};
 
 use super::{Context, Outcome};
 use crate::config::Setting;

@@ -1,6 +1,7 @@
 //! Which program on the host runs a module that is not native.
 
 use tine_payload::Interpreter;
+use tine_utils::shlex;
 
 use super::{Context, Outcome};
 use crate::config::Setting;
@@ -26,8 +27,9 @@ impl Context<'_> {
             name => self.settings.variables.variable(&format!("ansible_{name}_interpreter"))?,
         };
         let command = format!("{} {options}", chosen.filter(Value::is_truthy).unwrap_or_else(|| written.into()));
-        let words =
-            shlex::split(&command).ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
+        let words = shlex::split(&command)
+            .ok()
+            .ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
         Ok(Interpreter::Command(words))
     }
 

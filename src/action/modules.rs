@@ -6,7 +6,7 @@ use crate::config::Setting;
 use crate::connection::{AsyncJob, ModuleCall, Target};
 use crate::error::{Cause, Error, Result};
 use crate::loader::{PluginKind, Resolved};
-use crate::template::python::codec;
+use crate::template::stdlib::codec;
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
@@ -51,7 +51,9 @@ impl Context<'_> {
             (None, Some(builtin)) if !self.config().flag(Setting::NativeModules) => {
                 original_of(builtin, "native modules are turned off")?
             }
-            (None, Some(builtin)) if tine_modules::find(builtin).is_none() => original_of(builtin, "it is not native")?,
+            (None, Some(builtin)) if tine_utils::native::find(builtin).is_none() => {
+                original_of(builtin, "it is not native")?
+            }
             (None, Some(builtin)) => {
                 let outcome = run_native(builtin)?;
                 match &outcome.unsupported {
@@ -69,20 +71,21 @@ impl Context<'_> {
         let mut call = self.call(module, args)?;
         call.live = self.live_output();
         call.task.log = self.host_log()?;
-        if tine_modules::find(module).is_some_and(tine_modules::Spec::concerns_python)
+        if tine_utils::native::find(module)
+            .is_some_and(|native| native.arguments.option(tine_utils::call::PYTHON_OPTION).is_some())
             && let Some(python) = self.known_python()?
         {
-            call.task.args.insert(tine_modules::PYTHON_OPTION.into(), (&python).into());
+            call.task.args.insert(tine_utils::call::PYTHON_OPTION.into(), (&python).into());
         }
         Ok(call)
     }
 
     /// A call under the task's keywords.
     pub(super) fn call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
-        let task = tine_modules::Task {
+        let task = tine_utils::call::Task {
             module: module.into(),
             called_as: Some(format!("ansible.legacy.{module}")),
-            args: args.iter().map(|(name, value)| (name.to_string(), value.into())).collect(),
+            args: args.to_json(),
             check_mode: self.check_mode,
             diff: self.diff,
             log: None,
@@ -111,12 +114,12 @@ impl Context<'_> {
     pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
         let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
         // Ansible's action makes the diff of a copy itself, so there that is no module's result and may hold any bytes.
-        let is_delivery = call.task.args.contains_key(tine_modules::delivery::OPTION);
+        let is_delivery = call.task.args.contains_key(tine_utils::delivery::OPTION);
         let (mut outcome, python) = match self.pool.run_module(target, call) {
             Ok(result) => reply::read(&result)?,
             Err(error) => return failed_become(error),
         };
-        if outcome.data.remove(tine_modules::log::LOGGED_KEY).is_some() {
+        if outcome.data.remove(tine_utils::call::LOGGED_KEY).is_some() {
             self.is_logged.set(true);
         }
         if outcome.unsupported.is_none() && !is_delivery {

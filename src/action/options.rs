@@ -1,6 +1,6 @@
 //! The options that actions take, and what can be told of a task's options before it runs.
 
-use serde_json::Map;
+use tine_utils::args::{Param, early};
 
 use super::Action;
 use super::template::DELIMITERS;
@@ -95,14 +95,14 @@ fn faults(action: &str, mut args: Dict, mut is_complete: bool) -> Vec<(Option<St
         },
         other => other,
     };
-    let Some(spec) = tine_modules::find(module) else { return unknown_options(&args, &options_of(action)) };
-    let options = spec.options();
-    let known: Vec<_> = options.iter().flat_map(|it| it.aliases.iter().copied().chain([it.name])).collect();
-    let literal: Map<_, _> =
-        args.iter().filter(|(_, it)| it.is_plain()).map(|(key, it)| (key.to_string(), it.into())).collect();
+    let Some(spec) = tine_utils::native::find(module) else { return unknown_options(&args, &options_of(action)) };
+    let known: Vec<_> = spec.arguments.options.iter().flat_map(Param::names).collect();
     let given: Vec<_> = args.keys().map(Value::to_string).collect();
-    let wrong = spec.faults(&literal, is_complete.then_some(&given));
-    let wrong = wrong.into_iter().map(|(option, message)| (option, Error::parser(message)));
+    let mut literal = args.clone();
+    literal.retain(|_, value| value.is_plain());
+
+    let wrong = early::faults(&spec.arguments, &literal.to_json(), is_complete.then_some(&given));
+    let wrong = wrong.into_iter().map(|fault| (fault.argument, Error::parser(fault.message)));
     unknown_options(&args, &known).into_iter().chain(wrong).collect()
 }
 

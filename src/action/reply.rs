@@ -1,11 +1,11 @@
 //! The one place where a host's reply becomes a result. A host is not trusted: it may give facts and stats, and
 //! nothing else that steers the run.
 
-use tine_modules::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};
+use tine_utils::call::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};
 
 use super::{Effect, Outcome};
 use crate::error::{Error, Result};
-use crate::template::python;
+use crate::template::stdlib;
 use crate::value::{Dict, Value, json};
 use crate::vars::{Change, is_restricted_fact};
 use crate::{dict, event};
@@ -113,7 +113,7 @@ fn without_internal_keys(value: &Value) -> Option<Value> {
 pub fn add_lines(data: &mut Dict) {
     for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
         if let Some(text) = data.get(stream).filter(|_| !data.contains(lines)) {
-            let split = Value::from_iter(python::text::lines(text.as_str().unwrap_or_default(), false));
+            let split = Value::from_iter(stdlib::text::lines(text.as_str().unwrap_or_default(), false));
             data.insert(lines, split);
         }
     }

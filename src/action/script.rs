@@ -4,6 +4,8 @@
 //! in no file, and on no command line, which sudo would log. Nor can it be the command's input, or the program would
 //! get no terminal. So it goes ahead with the program, and waits in a named pipe that a `sleep` holds open.
 
+use tine_utils::shlex;
+
 use super::source::Source;
 use super::{Context, Outcome, commands};
 use crate::config::Setting;
@@ -12,7 +14,6 @@ use crate::dict;
 use crate::error::{Error, Result};
 use crate::loader::short_name;
 use crate::playbook::key_value::RAW_PARAMS;
-use crate::template::python::text::shell_quote;
 use crate::value::{Str, Value};
 
 /// How long a launcher waits for a run that may never come.
@@ -58,7 +59,8 @@ pub fn script(context: &Context) -> Result<Outcome> {
     let mut launcher = String::new();
     launcher.extend(given("chdir").map(|folder| format!("cd {} || exit\n", quote(&folder))));
     // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not see them.
-    launcher.extend(context.environment.iter().map(|(name, value)| format!("{}={} ", shell_quote(name), quote(value))));
+    launcher
+        .extend(context.environment.iter().map(|(name, value)| format!("{}={} ", shlex::quote(name), quote(value))));
     launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
     // In braces, a launcher that is cut short runs nothing.
     let launcher = format!("{{\n{launcher}\n}}\n");
@@ -211,6 +213,6 @@ fn path_word(path: &str) -> String {
 /// The program's name without quotes, and the rest of the line as it was written.
 fn split_first_word(line: &str) -> Result<(String, &str)> {
     let ends = line.match_indices(char::is_whitespace).map(|(end, _)| end).chain([line.len()]);
-    let mut words = ends.filter_map(|end| Some((shlex::split(&line[..end])?.pop()?, &line[end..])));
+    let mut words = ends.filter_map(|end| Some((shlex::split(&line[..end]).ok()?.pop()?, &line[end..])));
     words.next().ok_or_else(|| Error::general("No closing quotation"))
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use tine_modules::Algorithm;
+use tine_utils::os::digest::Algorithm;
 
 use super::Context;
 use crate::connection::Attachment;

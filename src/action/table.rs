@@ -123,7 +123,7 @@ impl Action {
 
     /// Whether tine has this built-in action or module as its own.
     pub fn is_native(name: &str) -> bool {
-        ACTIONS.iter().any(|action| action.name == name && name != "dnf") || tine_modules::find(name).is_some()
+        ACTIONS.iter().any(|action| action.name == name && name != "dnf") || tine_utils::native::find(name).is_some()
     }
 
     /// Fails if the action is sure to need ansible-core, and there is none.

@@ -2,13 +2,13 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use tine_modules::delivery::Delivery;
+use tine_utils::delivery::Delivery;
 
 use super::copy::{Item, deliver};
 use super::source::Source;
 use super::{Context, Outcome};
 use crate::error::{Error, Result};
-use crate::template::python::codec;
+use crate::template::stdlib::codec;
 use crate::template::{FileOptions, Syntax};
 use crate::value::Dict;
 

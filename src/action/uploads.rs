@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use tine_modules::delivery::Delivery;
-use tine_modules::{Algorithm, fragments};
+use tine_utils::delivery::Delivery;
+use tine_utils::fragments;
+use tine_utils::os::digest::Algorithm;
 
 use super::copy::{Item, deliver};
 use super::source::{self, Source};

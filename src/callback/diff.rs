@@ -9,7 +9,7 @@ use super::alignment::align;
 use super::display::Stream;
 use crate::config::Setting;
 use crate::event::TaskResult;
-use crate::template::python::text;
+use crate::template::stdlib::text;
 use crate::value::Value;
 use crate::value::json::{self, Format};
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nix::unistd::{Uid, User};
-use tine_modules::surrogates;
+use tine_utils::surrogates;
 use unicode_width::UnicodeWidthStr;
 
 use super::area::Area;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use indexmap::IndexMap;
+use tine_utils::paths::{absolute, expand_user};
 
 use super::{Display, reports};
-use crate::config::{absolute, expand_user};
 use crate::event::{Callback, Event, Stage, Status, TaskInfo, TaskResult};
 use crate::loader::short_name;
 use crate::value::Value;

@@ -201,7 +201,7 @@ impl Console<'_> {
         for (name, takes, does) in &commands {
             self.display.print(&format!("{:32}{does}", format!("{name} {takes}")));
         }
-        match tine_modules::find(topic) {
+        match tine_utils::native::find(topic) {
             _ if !commands.is_empty() => {}
             Some(module) => self.display.print(&format!("Parameters: {}", options_of(module).join(" "))),
             None if self.is_module(topic) => self.display.print(&format!("See `tine doc {topic}`.")),
@@ -212,9 +212,10 @@ impl Console<'_> {
     }
 }
 
-fn options_of(module: &tine_modules::Spec) -> Vec<String> {
+fn options_of(module: &tine_utils::native::NativeModule) -> Vec<String> {
     module
-        .options()
+        .arguments
+        .options
         .iter()
         .filter(|option| !option.name.starts_with('_'))
         .map(|option| format!("{}=", option.name))
@@ -235,7 +236,7 @@ impl Completer for Words {
         let mut words = match before.split_whitespace().next() {
             None | Some("help") => self.first.clone(),
             Some("cd") => self.patterns.clone(),
-            Some(module) => tine_modules::find(module).map(options_of).unwrap_or_default(),
+            Some(module) => tine_utils::native::find(module).map(options_of).unwrap_or_default(),
         };
         words.retain(|word| word.starts_with(begun));
         Ok((at - begun.len(), words))

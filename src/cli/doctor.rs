@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use tine_utils::paths::absolute;
 
 use super::Environment;
 use super::options::InventoryOptions;
 use super::session::Session;
 use crate::callback::{Display, Stream};
-use crate::config::{Setting, absolute};
+use crate::config::Setting;
 use crate::doctor::{self, Findings, Verdict};
 use crate::error::{Error, Result};
 use crate::event::brief_place;

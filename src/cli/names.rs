@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Command};
 use clap_complete::Shell;
+use tine_utils::paths::absolute;
+use tine_utils::shlex;
 
 use crate::callback::Display;
-use crate::config::absolute;
 use crate::error::{Error, Result};
 
 /// Each of Ansible's commands, and the verb that it is.
@@ -73,7 +74,7 @@ impl ShimsCommand {
         }
         if !self.remove {
             let folder = folder.to_string_lossy();
-            display.print(&format!("export PATH={}:\"$PATH\"", shlex::try_quote(&folder).unwrap_or_default()));
+            display.print(&format!("export PATH={}:\"$PATH\"", shlex::quote(&folder)));
         }
         Ok(0)
     }

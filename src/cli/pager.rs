@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::Stdio;
 
+use tine_utils::shlex;
+
 use crate::callback::Display;
 use crate::config::{Setting, open_files};
 
@@ -14,7 +16,7 @@ pub fn show(text: &str, display: &Display) {
 
 /// Fails if there is no terminal, or no such pager.
 pub fn page(text: &[u8], display: &Display) -> Option<()> {
-    let words = shlex::split(display.config().text(Setting::Pager)).filter(|_| io::stdout().is_terminal())?;
+    let words = shlex::split(display.config().text(Setting::Pager)).ok().filter(|_| io::stdout().is_terminal())?;
     let less = std::env::var_os("LESS").unwrap_or("FRSX".into());
     display.flush();
     let mut pager =

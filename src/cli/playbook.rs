@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use tine_utils::paths::absolute;
 
-use super::Environment;
 use super::listing::Listing;
-use super::names;
 use super::options::{RunningOptions, overlay};
 use super::session::{Session, with_passwords};
+use super::{Environment, names};
 use crate::callback::{Callbacks, Display, Profile};
-use crate::config::{Config, Setting, absolute};
+use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
 use crate::executor::{Conduct, PlaybookExecutor, RunOptions, TaskQueueManager};
 use crate::loader::Loader;

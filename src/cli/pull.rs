@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use clap::{ArgMatches, Args, Id};
-use tine_modules::fetch::masked;
+use tine_utils::http::fetch::masked;
 
 use super::names::own_program;
 use super::options::{ConnectionOptions, InventoryOptions};
@@ -172,7 +172,7 @@ impl PullCommand {
     }
 
     fn folder(&self, config: &Config) -> Result<PathBuf> {
-        let own = || Path::new(config.text(Setting::Home)).join("pull").join(tine_modules::full_name());
+        let own = || Path::new(config.text(Setting::Home)).join("pull").join(tine_utils::os::names::full_name());
         match self.directory.as_ref().map_or_else(own, |folder| resolve_path(folder, None)) {
             file if file.exists() && !file.is_dir() => {
                 Err(Error::options(format!("{} is not a valid or accessible directory.", file.display())))
@@ -244,7 +244,7 @@ impl PullCommand {
     }
 
     fn choose_playbooks(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let host = tine_modules::full_name();
+        let host = tine_utils::os::names::full_name();
         let usual = [&host, host.split('.').next().unwrap_or_default(), "local"].map(|name| format!("{name}.yml"));
         let names = if self.playbooks.is_empty() { &usual[..] } else { &self.playbooks };
         let (found, missing): (Vec<_>, Vec<_>) = names.iter().map(|name| folder.join(name)).partition(|it| it.exists());
@@ -261,7 +261,7 @@ impl PullCommand {
 
 /// Every name that an inventory may have for this machine, as a pattern.
 fn own_names() -> String {
-    let full = [tine_modules::full_name(), tine_modules::node_name()];
+    let full = [tine_utils::os::names::full_name(), tine_utils::os::names::node_name()];
     let names: BTreeSet<_> = full.iter().flat_map(|name| [name, name.split('.').next().unwrap_or(name)]).collect();
     format!("localhost,{},127.0.0.1", Vec::from_iter(names).join(","))
 }

@@ -6,11 +6,12 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use nix::unistd::{AccessFlags, access};
+use tine_utils::paths::absolute;
 
 use super::options::InventoryOptions;
 use super::version;
 use crate::callback::Display;
-use crate::config::{Config, Setting, absolute, open_files, resolve_path};
+use crate::config::{Config, Setting, open_files, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::inventory::{self, Inventory};

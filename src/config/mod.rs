@@ -2,7 +2,6 @@
 
 pub mod children;
 mod galaxy;
-mod ini;
 pub mod open_files;
 mod paths;
 mod setting;
@@ -13,15 +12,16 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
-
-pub use galaxy::ServerOption;
-pub use ini::{Dialect, Ini};
-pub use paths::{absolute, expand_user, expand_variables, resolve_path};
-pub use setting::{Definition, Kind};
-pub use table::Setting;
+use tine_utils::configparser::Ini;
+use tine_utils::paths::absolute;
 
 use crate::error::{Error, Result};
 use crate::value::{Dict, Origin, Str, Value};
+
+pub use galaxy::ServerOption;
+pub use paths::resolve_path;
+pub use setting::{Definition, Kind};
+pub use table::Setting;
 
 /// The release of ansible-core that tine behaves like, and reports as `ansible_version`.
 pub const ANSIBLE_VERSION: &str = "2.19.15";
@@ -193,7 +193,8 @@ fn read_ini(file: &Path) -> Result<Ini> {
         )));
     }
     let bytes = fs::read(file).map_err(|error| Error::io(file, &error))?;
-    Ini::parse(&String::from_utf8_lossy(&bytes), &Origin::of_file(file))
+    let ini = Ini::parse(&String::from_utf8_lossy(&bytes), &Origin::of_file(file));
+    ini.map_err(|fault| Error::options(fault.message).at(&fault.origin))
         .map_err(|error| error.context("Error reading config file"))
 }
 

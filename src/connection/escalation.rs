@@ -1,5 +1,7 @@
 //! `become`: wrapping a command in sudo or su, and answering their prompts.
 
+use tine_utils::shlex;
+
 use super::marker::{find, receive_noise};
 use super::process::{Inbox, Process};
 use super::{Target, quote, unreachable};
@@ -205,7 +207,7 @@ impl Attempt<'_> {
 
 /// sudo's flags without `-n`, also where it is one of several letters.
 fn allowing_prompts(flags: &str) -> String {
-    let words = shlex::split(flags).unwrap_or_default();
+    let words = shlex::split(flags).ok().unwrap_or_default();
     let kept = words.iter().filter(|word| !matches!(word.as_str(), "-n" | "--non-interactive")).map(|word| {
         let is_letters = word.starts_with('-') && !word.starts_with("--");
         quote(&if is_letters { word.replacen('n', "", 1) } else { word.clone() })

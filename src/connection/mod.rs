@@ -30,14 +30,15 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use crate::error::{Cause, Error, ErrorKind};
+use crate::event::LiveOutput;
+
 pub use lock::{Application, Claim, Holder};
 pub use pool::Pool;
 pub use ssh::{Agent, known_keys};
 pub use target::{HostSettings, Target, Way};
 pub use tine_payload::AsyncJob;
-
-use crate::error::{Cause, Error, ErrorKind};
-use crate::event::LiveOutput;
+pub use tine_utils::shlex::quote_always as quote;
 
 /// Tells the workers of one run from those of any other.
 #[derive(Clone, Copy, Hash)]
@@ -53,7 +54,7 @@ impl RunId {
 
 /// One run of a module.
 pub struct ModuleCall<'a> {
-    pub task: tine_modules::Task,
+    pub task: tine_utils::call::Task,
     pub environment: Vec<(String, String)>,
     /// The files that the module may ask for, by name.
     pub attachments: Vec<(String, Attachment)>,
@@ -67,7 +68,7 @@ pub struct ModuleCall<'a> {
 }
 
 impl ModuleCall<'_> {
-    pub fn new(task: tine_modules::Task) -> Self {
+    pub fn new(task: tine_utils::call::Task) -> Self {
         let (environment, attachments) = Default::default();
         ModuleCall {
             task,
@@ -128,9 +129,4 @@ fn timed_out(timeout: Duration) -> Error {
 /// A task that has panicked has already failed, and the others go on.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Quotes a word without backslashes, so that csh and fish, as login shells, read it as `sh` does.
-pub fn quote(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use nix::unistd::{Uid, User};
+use tine_utils::paths::{expand_user, expand_variables};
 
 use super::escalation::{Become, Method};
 use super::ssh;
-use crate::config::{Setting, expand_user, expand_variables};
+use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::loader::short_name;
 use crate::value::Value;

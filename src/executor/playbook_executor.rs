@@ -5,12 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tine_utils::paths::absolute;
+
 use super::expected_hosts::ExpectedHosts;
 use super::play_run::Roster;
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::{batches, prompts};
 use crate::action::Action;
-use crate::config::{Setting, absolute};
+use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::{self, Callback, Event, Terminal};
 use crate::inventory::HostId;

@@ -4,8 +4,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tine_utils::paths::absolute;
+
 use super::sources::{self, Source};
-use crate::config::{Setting, absolute};
+use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::executor::prepare_play;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tine_modules::fetch::{Fetch, masked};
+use tine_utils::http::fetch::{Fetch, masked};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;

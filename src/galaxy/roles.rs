@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
-use tine_modules::fetch::masked;
+use tine_utils::http::fetch::masked;
 
 use super::requirements::entries;
 use super::scm::Repository;

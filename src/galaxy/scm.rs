@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use tine_modules::fetch::masked;
+use tine_utils::http::fetch::masked;
 
 use crate::config::open_files;
 use crate::error::{Error, Result};

@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
-use tine_modules::fetch::{Fetch, follow_link, masked};
+use tine_utils::http::fetch::{Fetch, follow_link, masked};
 
 use super::download;
 use crate::config::{Config, Setting};

@@ -3,7 +3,6 @@
 mod address;
 pub mod export;
 mod graph;
-mod literal;
 mod patterns;
 mod provenance;
 mod sources;

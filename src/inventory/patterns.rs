@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tine_modules::pattern::{Flags, Pattern};
+use tine_utils::pattern::{Flags, Pattern};
 
 use super::graph::{Graph, Set};
 use super::{HostId, address};

@@ -77,7 +77,7 @@ impl Installation {
 /// `$TINE_PYTHON` alone if it is set. Else the Python beside tine, and then those on `PATH` or behind a command there.
 fn candidates() -> Vec<PathBuf> {
     if let Some(python) = env::var_os("TINE_PYTHON") {
-        return vec![crate::config::absolute(Path::new(&python))];
+        return vec![tine_utils::paths::absolute(Path::new(&python))];
     }
     let beside = env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
     let folders = beside.into_iter().chain(env::var_os("PATH").iter().flat_map(env::split_paths).collect::<Vec<_>>());

@@ -25,8 +25,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
+use tine_utils::paths::absolute;
 
-use crate::config::{Config, Setting, absolute};
+use crate::config::{Config, Setting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Origin, Str, Value};
 use crate::vault::{self, Secrets};

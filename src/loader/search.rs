@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tine_utils::paths::absolute;
+
 use super::{Loader, closes_loop};
-use crate::config::{Setting, absolute, resolve_path, unquote};
+use crate::config::{Setting, resolve_path, unquote};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Loader {

@@ -4,12 +4,12 @@ use std::io;
 use std::process::{Command, Output, Stdio};
 
 use nix::unistd::Pid;
-use tine_modules::surrogates;
+use tine_utils::surrogates;
 
 use super::{for_each_text, split_lines};
 use crate::config::{children, open_files};
 use crate::error::{Error, Result};
-use crate::template::python::text;
+use crate::template::stdlib::text;
 use crate::template::{Lookup, fail};
 use crate::value::Value;
 

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use tine_utils::paths;
+
 use super::for_each_text;
 use super::options::Options;
 use crate::error::{Error, Result};
 use crate::event;
-use crate::template::python::{path, text};
+use crate::template::stdlib::{path, text};
 use crate::template::{FileOptions, Lookup, fail};
 use crate::value::{Origin, Str, Value};
 
@@ -24,7 +26,7 @@ pub fn read(call: &Lookup, name: &str) -> Result<(Vec<u8>, Origin)> {
 }
 
 fn contents((bytes, origin): (Vec<u8>, Origin), strip_start: bool, strip_end: bool) -> Value {
-    let text = tine_modules::surrogates::decode(&bytes);
+    let text = tine_utils::surrogates::decode(&bytes);
     let text = text.trim_start_matches(|c| strip_start && text::is_space(c));
     let text = text.trim_end_matches(|c| strip_end && text::is_space(c));
     // The mark keeps `from_yaml` from quoting it.
@@ -45,7 +47,7 @@ pub fn unvault(call: &Lookup) -> Result<Vec<Value>> {
 /// Only the last part of a pattern may have wildcards. The first folder with a match is the only one used.
 pub fn file_glob(call: &Lookup) -> Result<Vec<Value>> {
     for_each_text(call, |pattern| {
-        let folders: Vec<PathBuf> = match path::split(pattern) {
+        let folders: Vec<PathBuf> = match (paths::dirname(pattern), paths::basename(pattern)) {
             ("", _) => {
                 call.templar.search_path()?.into_iter().flat_map(|folder| [folder.join("files"), folder]).collect()
             }
@@ -56,7 +58,7 @@ pub fn file_glob(call: &Lookup) -> Result<Vec<Value>> {
                 .into_iter()
                 .collect(),
         };
-        let matches = |folder: &Path| path::glob_files(&folder.join(path::split(pattern).1).to_string_lossy());
+        let matches = |folder: &Path| path::glob_files(&folder.join(paths::basename(pattern)).to_string_lossy());
         Ok(folders.iter().map(|folder| matches(folder)).find(|files| !files.is_empty()).unwrap_or_default())
     })
 }

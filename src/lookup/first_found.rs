@@ -1,10 +1,10 @@
 //! `first_found`: the first of several files that exists.
 
+use tine_utils::paths::{self, absolute};
+
 use super::options::Options;
-use crate::config::absolute;
 use crate::error::{Error, Result};
 use crate::event;
-use crate::template::python::path;
 use crate::template::{Lookup, fail};
 use crate::value::Value;
 
@@ -50,7 +50,7 @@ impl Search {
         match &self.listed("paths", &[',', ':', ';'])?[..] {
             [] => self.names.extend(files),
             folders => {
-                self.names.extend(folders.iter().flat_map(|folder| files.iter().map(|file| path::join(folder, file))))
+                self.names.extend(folders.iter().flat_map(|folder| files.iter().map(|file| paths::join(folder, file))))
             }
         }
         Ok(())

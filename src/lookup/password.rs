@@ -8,8 +8,8 @@ use std::path::Path;
 use super::options::Options;
 use crate::config::unquote;
 use crate::error::{Error, Result};
-use crate::template::python::crypt::{self, Recipe};
-use crate::template::python::random::Random;
+use crate::template::stdlib::crypt::{self, Recipe};
+use crate::template::stdlib::random::Random;
 use crate::template::{Lookup, check_items, fail};
 use crate::value::{Dict, Str, Value};
 

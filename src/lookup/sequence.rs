@@ -2,7 +2,7 @@
 
 use super::options::Options;
 use crate::error::Result;
-use crate::template::python::{percent, regex};
+use crate::template::stdlib::{percent, regex};
 use crate::template::{Lookup, check_items, fail};
 use crate::value::{Str, Value};
 

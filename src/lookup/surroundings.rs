@@ -1,13 +1,13 @@
 //! Lookups that ask the controller: its environment, its settings, the inventory and the variables.
 
-use tine_modules::surrogates;
+use tine_utils::surrogates;
 
 use super::for_each_text;
 use super::options::Options;
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::loader::Installation;
-use crate::template::python::regex;
+use crate::template::stdlib::regex;
 use crate::template::{Lookup, fail};
 use crate::value::{Origin, Str, Value};
 use crate::{event, inventory};

@@ -1,11 +1,12 @@
 //! Lookups of one value in a CSV, INI or properties file.
 
+use tine_utils::configparser::{BadReference, Dialect, Ini};
+
 use super::for_each_text;
 use super::options::Options;
-use crate::config::{Dialect, Ini};
 use crate::error::{Error, Result};
-use crate::template::python::{codec, regex};
-use crate::template::{Lookup, check_bytes, fail};
+use crate::template::stdlib::{codec, regex};
+use crate::template::{Lookup, fail, max_bytes, too_long};
 use crate::value::{Origin, Str, Value};
 
 fn read(call: &Lookup, options: &Options, default_file: &str) -> Result<(String, Origin)> {
@@ -67,7 +68,7 @@ pub fn ini(call: &Lookup) -> Result<Vec<Value>> {
             let values = section
                 .ini
                 .keys(&section.name)
-                .map(|key| pattern.match_start(key)?.map(|_| section.value(key, 0)).transpose());
+                .map(|key| pattern.match_start(key)?.map(|_| section.value(key)).transpose());
             return Ok(values
                 .filter_map(Result::transpose)
                 .collect::<Result<Vec<_>>>()?
@@ -76,7 +77,7 @@ pub fn ini(call: &Lookup) -> Result<Vec<Value>> {
                 .collect());
         }
         let found = match section.ini.entry(&section.name, &key) {
-            Some(_) => section.value(&key, 0)?.into(),
+            Some(_) => section.value(&key)?.into(),
             None => options.get("default").cloned().unwrap_or_else(|| "".into()),
         };
         Ok(found.as_items().to_vec())
@@ -124,33 +125,26 @@ impl Section {
             case_sensitive: options.flag("case_sensitive", false),
             allow_no_value: options.flag("allow_no_value", options.flag("allow_none", false)),
         };
-        let ini = Ini::parse_dialect(&text, &origin, dialect).map_err(|error| {
-            Error::general(format!("{}: {error}", error.origin().map_or(file.to_string(), Origin::to_string)))
-        })?;
+        let ini = Ini::parse_dialect(&text, &origin, dialect)
+            .map_err(|fault| Error::general(format!("{}: {}", fault.origin, fault.message)))?;
         if !ini.has_section(&name) {
             fail!("No section '{name}' in '{file}'.");
         }
         Ok(Section { ini, name, origin, interpolates: options.flag("interpolation", true) })
     }
 
-    /// `%(key)s` stands for another value, and `%%` for `%`.
-    fn value(&self, key: &str, depth: usize) -> Result<Option<String>> {
-        let Some(written) = self.ini.entry(&self.name, key).filter(|_| depth <= 10) else {
-            fail!("The reference to '{}' leads nowhere, or in a circle.", self.origin.quote(key))
-        };
-        let Some(mut rest) = written.map(Str::as_str) else { return Ok(None) };
-        let mut value = String::new();
-        while let Some((before, after)) = rest.split_once('%').filter(|_| self.interpolates) {
-            let (replacement, after) =
-                match (after.strip_prefix('%'), after.strip_prefix('(').and_then(|it| it.split_once(")s"))) {
-                    (Some(after), _) => ("%".into(), after),
-                    (_, Some((other, after))) => (self.value(other, depth + 1)?.unwrap_or_default(), after),
-                    _ => fail!("'%' must be followed by '%' or '(', found: '%{}'", self.origin.quote(after)),
-                };
-            value.extend([before, &replacement]);
-            check_bytes(value.len())?;
-            rest = after;
+    fn value(&self, key: &str) -> Result<Option<String>> {
+        if !self.interpolates {
+            return Ok(self.ini.get(&self.name, key).map(Str::to_string));
         }
-        Ok(Some(value + rest))
+        self.ini.interpolated(&self.name, key, max_bytes()).or_else(|fault| match fault {
+            BadReference::Missing(key) => {
+                fail!("The reference to '{}' leads nowhere, or in a circle.", self.origin.quote(key))
+            }
+            BadReference::Malformed(rest) => {
+                fail!("'%' must be followed by '%' or '(', found: '%{}'", self.origin.quote(rest))
+            }
+            BadReference::TooLong => Err(too_long()),
+        })
     }
 }

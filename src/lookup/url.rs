@@ -1,18 +1,21 @@
-//! `url`: fetches from the controller, with the `uri` module's client.
+//! `url`: fetches from the controller, with the client that `uri` has.
 
-use std::io::{self, Read, Write};
+use std::io::Read;
 
-use serde_json::json;
-use tine_modules::{Link, Task};
+use serde_json::{Map, Value as Json};
+use tine_utils::args::{self, Arg, ArgumentSpec};
+use tine_utils::http::client::Client;
+use tine_utils::http::message::{Redirects, Request};
+use tine_utils::surrogates;
 
 use super::options::Options;
 use super::split_lines;
 use crate::config::Setting;
-use crate::error::Result;
-use crate::template::{Lookup, fail};
+use crate::error::{Error, Result};
+use crate::template::Lookup;
 use crate::value::{Dict, Value};
 
-/// The options that are only ever given by name, and what the module calls them.
+/// The options that are only ever given by name, and what the client calls them.
 const PASSED_ON: [(&str, &str); 5] = [
     ("validate_certs", "validate_certs"),
     ("use_proxy", "use_proxy"),
@@ -31,7 +34,7 @@ pub fn url(call: &Lookup) -> Result<Vec<Value>> {
                 Some(given) => setting.definition().coerce(given, None)?,
                 None => super::surroundings::setting_value(call, *setting)?.0,
             };
-            // The module counts in whole seconds.
+            // The client counts in whole seconds.
             arguments
                 .insert(name, if let Value::Float(seconds) = value { (seconds.ceil() as i64).into() } else { value });
         }
@@ -43,40 +46,51 @@ pub fn url(call: &Lookup) -> Result<Vec<Value>> {
     })
 }
 
-fn fetch(url: &str, arguments: &Dict) -> Result<String> {
-    let mut args: serde_json::Map<_, _> =
-        arguments.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
-    args.extend([
-        ("url".into(), json!(url)),
-        ("return_content".into(), json!(true)),
-        ("status_code".into(), json!(Vec::from_iter(200..300))),
-    ]);
-    let result = tine_modules::run(&Task { module: "uri".into(), args, ..Task::default() }, &mut NoFiles);
-    match result["content"].as_str() {
-        Some(content) if result["failed"] != true => Ok(content.into()),
-        _ => fail!(
-            "Failed lookup url for {}: {}",
-            without_login(url),
-            result["msg"].as_str().unwrap_or_default().replace(url, "")
-        ),
+tine_utils::args! {
+    struct Fetch {
+        client: Client,
+        url_username: Option<String>,
+        follow_redirects: Redirects = "safe",
+        timeout: i64 = 30,
+        headers: Map<String, Json> = Map::new(),
+        #[path] unix_socket: Option<String>,
+        #[path] ca_path: Option<String>,
     }
+}
+
+fn fetch(url: &str, arguments: &Dict) -> Result<String> {
+    let failure = |reason: String| {
+        Error::general(format!("Failed lookup url for {}: {}", without_login(url), reason.replace(url, "")))
+    };
+    let mut arguments = arguments.to_json();
+    let spec = ArgumentSpec { options: args::options::<Fetch>(), constraints: Vec::new() };
+    if let Some(error) = args::validate(&spec, &mut arguments).errors.into_iter().next() {
+        return Err(failure(error));
+    }
+
+    let options = Fetch::read("", &arguments);
+    let request = Request {
+        headers: options.headers,
+        user: options.url_username,
+        timeout: options.timeout,
+        redirects: options.follow_redirects,
+        ca_path: options.ca_path,
+        unix_socket: options.unix_socket.filter(|path| !path.is_empty()),
+        ..Request::get(url)
+    };
+    let mut response = options.client.send(request).map_err(|cause| failure(cause.to_string()))?;
+    if !response.is_success() {
+        return Err(failure(response.message()));
+    }
+
+    let mut content = Vec::new();
+    response.body.read_to_end(&mut content).map_err(|cause| failure(cause.to_string()))?;
+    Ok(surrogates::decode(&content))
 }
 
 fn without_login(url: &str) -> String {
-    let login = crate::template::python::url::split(url)
+    let login = crate::template::stdlib::url::split(url)
         .ok()
         .and_then(|parts| Some(parts.netloc.rsplit_once('@')?.0.to_string()));
     login.map_or(url.into(), |login| url.replacen(&login, "********", 1))
-}
-
-struct NoFiles;
-
-impl Link for NoFiles {
-    fn receive(&mut self, _: &str, _: &mut dyn Write) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    fn send(&mut self, _: &mut dyn Read) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
 }

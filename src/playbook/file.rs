@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tine_utils::paths::absolute;
+
 use super::faults::unless_faulty;
 use super::fields::{Fields, given_items};
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
-use crate::config::absolute;
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{collection_of, short_name};
 use crate::value::{Dict, Origin, Value};

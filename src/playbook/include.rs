@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tine_utils::paths::absolute;
 
 use super::block::{Block, Item};
 use super::builder::Builder;
@@ -13,7 +14,7 @@ use super::key_value::RAW_PARAMS;
 use super::parent::Parent;
 use super::role_entry::{Entrance, RoleEntry, RoleFiles};
 use super::task::{Kind, Task};
-use crate::config::{Setting, Source, absolute};
+use crate::config::{Setting, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{Resolved, not_found, short_name};

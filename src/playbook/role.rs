@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tine_utils::paths::absolute;
+
 use super::block::{Block, Item};
 use super::builder::Builder;
 use super::fields::{Fields, search_order};
@@ -10,7 +12,7 @@ use super::keyword::{Keywords, Owner};
 use super::parent::Parent;
 use super::role_entry::{Entrance, RoleEntry};
 use super::task::Task;
-use crate::config::{Setting, absolute};
+use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::loader::collect_vars_files;

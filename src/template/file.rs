@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use chrono::Local;
 use nix::unistd::{Uid, User, gethostname};
-
-use tine_modules::surrogates;
+use tine_utils::surrogates;
 
 use super::eval::{Scope, Usage};
-use super::python::{clock, time};
+use super::stdlib::{clock, time};
 use super::syntax::Source;
 use super::{Syntax, Templar, Variable, Variables};
 use crate::config::Setting;

@@ -9,7 +9,7 @@ use num_bigint::BigInt;
 
 use super::eval::Scope;
 use super::object::{Dynamic, Mapping, Object, Sequence};
-use super::python::time;
+use super::stdlib::time;
 use super::{Engine, collections, filters, foreign, held, predicates};
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{PluginKind, short_name};
@@ -356,7 +356,7 @@ impl FromObject for Bytes {
         Ok(Bytes(if let Object::Scalar(Value::Bytes(bytes)) = object {
             bytes.to_vec()
         } else {
-            tine_modules::surrogates::encode(&object.to_text()?)
+            tine_utils::surrogates::encode(&object.to_text()?)
         }))
     }
 }

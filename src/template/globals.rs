@@ -10,7 +10,7 @@ use super::function::{Arguments, Bound, Function, Rest};
 use super::lookups::lookup;
 use super::methods::updated;
 use super::object::{Dynamic, Mapping, Object, Range, Tuple};
-use super::python::time;
+use super::stdlib::time;
 use crate::error::{Error, Result};
 use crate::value::{Str, Value};
 

@@ -8,7 +8,7 @@ use super::eval::Scope;
 use super::function::Arguments;
 use super::limits::nested;
 use super::object::{Dynamic, Object};
-use super::python::duration;
+use super::stdlib::duration;
 use crate::error::Result;
 use crate::value::{Dict, Str, Value};
 use crate::{dict, python};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::eval::{Scope, Usage};
 use super::object::Object;
-use super::python::text::is_space;
+use super::stdlib::text::is_space;
 use super::{Engine, Syntax, Variable, Variables, is_template, lookups};
 use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};

@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use tempfile::{Builder, NamedTempFile};
+use tine_utils::paths::absolute;
+use tine_utils::shlex;
 
 use super::is_encrypted;
-use crate::config::{absolute, open_files};
+use crate::config::open_files;
 use crate::error::{Error, Result};
 
 /// Overwrites the files in the folder `$0` and removes it, once its input closes, which happens even if tine is killed.
@@ -96,7 +98,7 @@ fn shred(mut file: &File) -> io::Result<()> {
 
 /// Lets the user edit `content`, in a file named like `path`, and returns what it is afterwards.
 pub fn edit(editor: &str, path: &Path, content: &[u8]) -> Result<Vec<u8>> {
-    let words = shlex::split(editor).unwrap_or_default();
+    let words = shlex::split(editor).ok().unwrap_or_default();
     let (program, arguments) =
         words.split_first().ok_or_else(|| Error::options(format!("{editor:?} is no editor.")))?;
     let private = |parent: PathBuf| {

@@ -15,6 +15,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use tine_utils::shlex;
 
 const TINE: &str = env!("CARGO_BIN_EXE_tine");
 
@@ -74,7 +75,7 @@ impl Project {
 
     fn tine(&self, line: &str) -> Command {
         let mut command = self.program(TINE);
-        command.args(shlex::split(line).unwrap());
+        command.args(shlex::split(line).ok().unwrap());
         command
     }
 

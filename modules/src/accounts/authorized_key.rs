@@ -4,15 +4,16 @@ use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{PermissionsExt, chown};
 
+use tine_utils::args::Presence;
+use tine_utils::os::accounts::User;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Result};
+
 use super::key_list::{Key, KeyList, parse_options};
-use crate::args::Presence;
 use crate::files::selinux;
 use crate::files::write::{Inherit, Staged};
-use crate::host::accounts::User;
-use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Result};
-use crate::{network, python};
+use crate::network;
 
 args! {
     pub struct AuthorizedKey {
@@ -75,7 +76,7 @@ impl AuthorizedKey {
         match address.strip_prefix("//").map_or(address, |rest| &rest[rest.find('/').unwrap_or(rest.len())..]) {
             path if !paths::exists(path) => bail!("Path to a key file not found: {path}"),
             path if !paths::is_file(path) => bail!("Path to a key is a directory and must be a file: {path}"),
-            path => python::read_text(path).map_err(|cause| failure!("Failed to read key file {path} : {cause}")),
+            path => paths::read_text(path).map_err(|cause| failure!("Failed to read key file {path} : {cause}")),
         }
     }
 
@@ -132,6 +133,6 @@ fn read(file: &str) -> Result<String> {
     match fs::File::open(file).map_err(|error| error.kind()) {
         Err(ErrorKind::NotFound) => Ok(String::new()),
         Err(ErrorKind::PermissionDenied) => bail!("Permission denied on file or path for authorized keys file: {file}"),
-        _ => python::read_text(file),
+        _ => paths::read_text(file),
     }
 }

@@ -1,10 +1,10 @@
 //! `getent`: turns entries of a system database into facts.
 
 use serde_json::{Map, Value, json};
+use tine_utils::os::process::Program;
+use tine_utils::report::Result;
 
-use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::report::Result;
 
 args! {
     pub struct Getent {

@@ -2,13 +2,14 @@
 
 use std::fs;
 
+use tine_utils::args::{Presence, Rule};
+use tine_utils::os::accounts;
+use tine_utils::os::process::Program;
+use tine_utils::report::{AtPath, Failure, Result};
+
 use super::{run_tools, tool, uses_busybox};
-use crate::args::{Presence, Rule};
 use crate::files::write;
-use crate::host::accounts;
-use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Failure, Result};
 
 args! {
     pub struct Group {

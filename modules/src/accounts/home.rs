@@ -4,12 +4,13 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, lchown};
 use std::path::Path;
 
+use tine_utils::os::accounts::User;
+use tine_utils::paths::{self, Listing};
+use tine_utils::report::{AtPath, Result};
+
 use crate::files::attributes::Attributes;
 use crate::files::copy_tree::TreeCopy;
-use crate::host::accounts::User;
-use crate::host::paths::{self, Listing};
 use crate::module::Context;
-use crate::report::{AtPath, Result};
 
 pub fn create(home: &str, skeleton: Option<&str>, context: &Context) -> Result<()> {
     let skeleton = skeleton.unwrap_or("/etc/skel");

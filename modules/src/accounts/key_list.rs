@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::report::Result;
+use tine_utils::report::Result;
 
 /// Each may also be the type of a certificate.
 const KEY_TYPES: [&str; 11] = [

@@ -13,10 +13,11 @@ pub use getent::Getent;
 pub use group::Group;
 pub use user::User;
 
+use tine_utils::os::process::{Output, Program};
+use tine_utils::paths;
+use tine_utils::report::{Report, Result};
+
 use crate::facts::setting;
-use crate::host::paths;
-use crate::host::process::{Output, Program};
-use crate::report::{Report, Result};
 
 /// Whether accounts are changed with `adduser` and its kin, as on Alpine, and not with the shadow suite.
 fn uses_busybox() -> bool {

@@ -3,12 +3,13 @@
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, lchown};
 
-use crate::facts::platform;
-use crate::host::accounts::User;
-use crate::host::paths;
-use crate::host::process::Program;
+use tine_utils::os::accounts::User;
+use tine_utils::os::names;
+use tine_utils::os::process::Program;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Failure, Report, Result};
+
 use crate::module::Context;
-use crate::report::{AtPath, Failure, Report, Result};
 
 args! {
     pub struct SshKey {
@@ -16,7 +17,7 @@ args! {
         ssh_key_bits: i64 = 0,
         ssh_key_type: String = "rsa",
         #[path] ssh_key_file: Option<String>,
-        ssh_key_comment: String = format!("ansible-generated on {}", platform::node_name()),
+        ssh_key_comment: String = format!("ansible-generated on {}", names::node_name()),
         #[no_log] ssh_key_passphrase: Option<String>,
     }
 }

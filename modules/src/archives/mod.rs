@@ -8,16 +8,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::{env, fs};
 
-use crate::args::{Given, Rule};
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::accounts;
+use tine_utils::os::process::Program;
+use tine_utils::paths::{self, private_folder};
+use tine_utils::pattern::Glob;
+use tine_utils::report::{AtPath, Report, Result};
+
 use crate::files::attributes::Attributes;
-use crate::files::write::private_folder;
-use crate::host::process::Program;
-use crate::host::{accounts, paths};
 use crate::log::Call;
 use crate::module::{Context, Module, Plan};
 use crate::network::download;
-use crate::pattern::Glob;
-use crate::report::{AtPath, Report, Result};
 
 args! {
     /// Unless `remote_src` is set, the archive is the attachment `src`.
@@ -85,7 +86,7 @@ impl Module for Unarchive {
         if !paths::is_dir(&self.dest) {
             bail!("dest '{}' must be an existing dir", self.dest);
         }
-        let dest = paths::absolute(&self.dest);
+        let dest = paths::text(paths::absolute(&self.dest));
         if !self.dest.starts_with('/') {
             context.warn(format!("Relative destination path '{}' was resolved to absolute path '{dest}'.", self.dest));
         }
@@ -137,7 +138,7 @@ impl Unarchive {
                 fs::File::create(&path).and_then(|mut file| context.receive("src", &mut file)).at(&path)?;
                 paths::text(path)
             }
-            path if paths::exists(path) => paths::absolute(path),
+            path if paths::exists(path) => paths::text(paths::absolute(path)),
             url if url.contains("://") => download(url, folder, self.validate_certs)?,
             path => bail!("Source '{path}' does not exist"),
         };

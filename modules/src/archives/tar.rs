@@ -1,11 +1,11 @@
 //! Tar archives, plain or compressed.
 
 use nix::unistd::getuid;
+use tine_utils::args::Given;
+use tine_utils::os::process::{Program, which};
+use tine_utils::report::Result;
 
 use super::{Survey, Unarchive, any_of};
-use crate::args::Given;
-use crate::host::process::{Program, which};
-use crate::report::Result;
 
 /// GNU tar finds out for itself how a file is compressed, so the second serves for all but gzip.
 const KINDS: [(&str, Option<&str>); 2] = [("TgzArchive", Some("-z")), ("TarArchive", None)];

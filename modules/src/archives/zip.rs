@@ -6,15 +6,15 @@ use std::os::unix::fs::MetadataExt;
 
 use chrono::NaiveDateTime;
 use nix::unistd::{getgid, getuid};
+use tine_utils::args::Given;
+use tine_utils::os::accounts;
+use tine_utils::os::clock::Zone;
+use tine_utils::os::process::{Program, ask, which};
+use tine_utils::report::{Failure, Result};
 
 use super::{Survey, Unarchive, any_of};
-use crate::args::Given;
 use crate::files::attributes::{gid_of, uid_of};
 use crate::files::mode;
-use crate::host::accounts;
-use crate::host::clock::Zone;
-use crate::host::process::{Program, ask, which};
-use crate::report::{Failure, Result};
 
 struct Member<'a> {
     name: &'a str,

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use crate::host::paths;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
+
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Report, Result};
 
 choices! {
     enum Mode { Cleanup = "cleanup", Status = "status" }

@@ -4,14 +4,14 @@ use std::env;
 
 use chrono::{DateTime, FixedOffset};
 use serde_json::{Value, json};
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::clock::Zone;
+use tine_utils::os::process::Program;
+use tine_utils::report::{Report, Result};
+use tine_utils::{errno, paths, shlex};
 
-use crate::args::{Given, Rule};
-use crate::host::clock::Zone;
-use crate::host::process::Program;
-use crate::host::{locale, paths};
+use crate::host::locale;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{Report, Result};
 
 args! {
     pub struct Command {
@@ -51,7 +51,7 @@ impl Module for Command {
             && let Err(error) = env::set_current_dir(folder)
         {
             let failure = report.fail("Unable to change directory before execution.");
-            return Err(failure.because(python::os_error(&error, folder)));
+            return Err(failure.because(errno::os_error(&error, folder)));
         }
         report.set("rc", 0);
         if let Some((path, finding)) = self.reason_to_skip() {
@@ -75,14 +75,14 @@ impl Command {
         let line = self._raw_params.given().or(self.cmd.given());
         let words = match line {
             Some(line) if self._uses_shell => return Ok((self.shell(line), json!(line))),
-            Some(line) => python::split_words(line)?,
+            Some(line) => shlex::split(line)?,
             None => self.argv.clone().unwrap_or_default(),
         };
         if words.is_empty() {
             return Err(failure!("no command given").with("rc", 257));
         }
         let program = if self._uses_shell {
-            self.shell(&python::join_words(&words))
+            self.shell(&shlex::join(&words))
         } else if self.expand_argument_vars {
             Program::default().args(&words).expanding()
         } else {

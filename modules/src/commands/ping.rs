@@ -1,8 +1,10 @@
 //! `ping`: shows that modules can run on the host.
 
+use tine_utils::call::NOTES_KEY;
+use tine_utils::report::Result;
+
 use crate::facts::platform;
 use crate::module::{Context, Module, Plan};
-use crate::report::{NOTES_KEY, Result};
 
 args! {
     pub struct Ping {

@@ -6,12 +6,13 @@ use std::net::{IpAddr, TcpStream};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::args::Given;
-use crate::host::{names, paths};
+use tine_utils::args::Given;
+use tine_utils::os::names;
+use tine_utils::pattern::{Flags, Pattern};
+use tine_utils::report::{Failure, Report, Result};
+use tine_utils::{errno, paths};
+
 use crate::module::{Context, Module, Plan};
-use crate::pattern::{Flags, Pattern};
-use crate::python;
-use crate::report::{Failure, Report, Result};
 
 choices! {
     enum State { Absent = "absent", Drained = "drained", Present = "present", Started = "started", Stopped = "stopped" }
@@ -162,7 +163,7 @@ impl WaitFor {
 fn file_is_ready(path: &str, pattern: Option<&Pattern>, report: &mut Report) -> Result<bool> {
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        Err(error) => bail!("Failed to stat {path}, {}", python::strerror(&error)),
+        Err(error) => bail!("Failed to stat {path}, {}", errno::strerror(&error)),
         Ok(_) => {}
     }
     let Some(pattern) = pattern else { return Ok(true) };

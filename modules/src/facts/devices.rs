@@ -5,11 +5,11 @@ use std::fs;
 
 use nix::unistd::getuid;
 use serde_json::{Value, json};
+use tine_utils::os::process::{ask, which};
+use tine_utils::paths;
+use tine_utils::report::Report;
 
 use super::{Survey, number, setting, value};
-use crate::host::paths;
-use crate::host::process::{ask, which};
-use crate::report::Report;
 
 /// The other names of each device.
 pub type Names = BTreeMap<String, Vec<String>>;

@@ -1,10 +1,11 @@
 //! Which distribution the host runs: a first guess from `os-release`, refined by the first release file that is
 //! recognised.
 
+use tine_utils::os::process::ask;
+use tine_utils::paths;
+use tine_utils::report::Report;
+
 use super::{setting, value};
-use crate::host::paths;
-use crate::host::process::ask;
-use crate::report::Report;
 
 const OS_RELEASE: &str = "/etc/os-release";
 

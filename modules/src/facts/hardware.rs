@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use nix::sched::{CpuSet, sched_getaffinity};
 use nix::sys::sysinfo::sysinfo;
 use nix::unistd::Pid;
+use tine_utils::os::process::ask;
+use tine_utils::paths;
+use tine_utils::report::Report;
 
 use super::{Survey, devices, mounts, number, pairs, platform, setting, value};
-use crate::host::paths;
-use crate::host::process::ask;
-use crate::report::Report;
 
 pub const DMI: &str = "/sys/devices/virtual/dmi/id";
 

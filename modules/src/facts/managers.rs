@@ -1,9 +1,10 @@
 //! Which package manager and which service manager the host uses.
 
+use tine_utils::os::process::{ask, which};
+use tine_utils::paths;
+use tine_utils::report::Report;
+
 use super::{Survey, distribution, value};
-use crate::host::paths;
-use crate::host::process::{ask, which};
-use crate::report::Report;
 
 /// The first that is installed wins.
 const PACKAGE_MANAGERS: &[(&str, &str)] = &[

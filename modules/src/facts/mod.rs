@@ -18,10 +18,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::host::paths;
+use tine_utils::paths;
+use tine_utils::pattern::Glob;
+use tine_utils::report::{Report, Result};
+
 use crate::module::{Context, Module, Plan};
-use crate::pattern::Glob;
-use crate::report::{Report, Result};
 
 args! {
     pub struct Setup {

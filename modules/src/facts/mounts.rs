@@ -5,11 +5,11 @@ use std::thread;
 use std::time::Instant;
 
 use nix::sys::statvfs::statvfs;
+use tine_utils::os::process::ask;
+use tine_utils::paths;
+use tine_utils::report::Report;
 
 use super::{Survey, devices};
-use crate::host::paths;
-use crate::host::process::ask;
-use crate::report::Report;
 
 pub(super) fn collect(survey: &Survey) -> Report {
     let table = paths::read("/etc/mtab").or_else(|| paths::read("/proc/mounts")).unwrap_or_default();

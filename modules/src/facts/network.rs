@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::{Map, Value, json};
+use tine_utils::os::process::{ask, which};
+use tine_utils::paths;
+use tine_utils::report::Report;
 
 use super::netlink::{self, Address};
 use super::{Survey, number, pairs, setting, value};
-use crate::host::paths;
-use crate::host::process::{ask, which};
-use crate::report::Report;
 
 /// The default route is the one that leads to these. The kernel is asked; they are not contacted.
 const FAR_AWAY_V4: Ipv4Addr = Ipv4Addr::new(8, 8, 8, 8);

@@ -6,12 +6,12 @@ use std::{env, fs};
 use nix::sys::statfs::{BTRFS_SUPER_MAGIC, XFS_SUPER_MAGIC, statfs};
 use nix::sys::utsname::uname;
 use serde_json::{Value, json};
+use tine_utils::os::names::{full_name, node_name};
+use tine_utils::os::process::{Program, which};
+use tine_utils::report::Report;
+use tine_utils::{paths, shlex};
 
 use super::{Survey, value};
-use crate::host::paths;
-use crate::host::process::{Program, ask, which};
-use crate::python;
-use crate::report::Report;
 
 pub(super) fn collect(survey: &Survey) -> Report {
     let Ok(kernel) = uname() else { return Report::default() };
@@ -43,34 +43,11 @@ pub fn machine() -> String {
     uname().map(|kernel| paths::text(kernel.machine())).unwrap_or_default()
 }
 
-pub fn node_name() -> String {
-    uname().map(|kernel| paths::text(kernel.nodename())).unwrap_or_default()
-}
-
 /// The class in the shell's ELF header: the runner's own says nothing of the programs around it.
 fn userspace_bits() -> &'static str {
     let mut header = [0; 5];
     let read = fs::File::open("/bin/sh").and_then(|mut shell| std::io::Read::read_exact(&mut shell, &mut header));
     if read.is_ok() && header == *b"\x7fELF\x01" { "32" } else { "64" }
-}
-
-/// The first name with a dot that the host's own address has.
-pub fn full_name() -> String {
-    let node = node_name();
-    let entries = |table: &str| -> Vec<Vec<String>> {
-        let lines = table.lines().map(|line| line.split('#').next().unwrap_or_default());
-        lines.map(|line| line.split_whitespace().map(str::to_owned).collect()).collect()
-    };
-    let local = entries(&paths::read("/etc/hosts").unwrap_or_default());
-    let own = local.iter().find(|entry| entry.iter().skip(1).any(|name| name.eq_ignore_ascii_case(&node)));
-    let entry = match own {
-        Some(own) => local.iter().find(|entry| entry.first() == own.first()).cloned(),
-        None => ask("getent", &["ahosts", &node])
-            .and_then(|addresses| ask("getent", &["hosts", addresses.split_whitespace().next()?]))
-            .and_then(|table| entries(&table).into_iter().next()),
-    };
-    let names = entry.as_ref().map_or(&[][..], |entry| &entry[1..]);
-    names.iter().find(|name| name.contains('.')).or(names.first()).cloned().unwrap_or(node)
 }
 
 pub fn domain(full_name: &str) -> &str {
@@ -126,7 +103,7 @@ pub fn interpreter(configured: Option<&str>) -> Option<String> {
     let Some(command) = configured else { return USUAL.into_iter().find_map(which) };
     // It is a command line, such as `/usr/bin/env LANG=C python3`.
     let is_program = |word: &&String| paths::basename(word) != "env" && !word.starts_with('-') && !word.contains('=');
-    which(&paths::expand(python::split_words(command).ok()?.iter().find(is_program)?))
+    which(&paths::expand(shlex::split(command).ok()?.iter().find(is_program)?))
 }
 
 pub(super) struct Python {

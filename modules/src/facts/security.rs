@@ -1,12 +1,12 @@
 //! Security modules, capabilities and host keys.
 
 use serde_json::json;
+use tine_utils::os::process::ask;
+use tine_utils::paths;
+use tine_utils::report::Report;
 
 use super::{Survey, number, setting, value};
 use crate::files::selinux;
-use crate::host::paths;
-use crate::host::process::ask;
-use crate::report::Report;
 
 pub(super) fn selinux(_: &Survey) -> Report {
     // Ansible asks libselinux, and says so when that is missing.

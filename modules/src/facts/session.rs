@@ -4,12 +4,13 @@ use std::env;
 
 use chrono::{Datelike, TimeZone, Utc};
 use nix::unistd::{geteuid, getgid, getuid};
+use tine_utils::os::accounts::User;
+use tine_utils::os::clock::Zone;
+use tine_utils::paths;
+use tine_utils::report::Report;
 
 use super::Survey;
-use crate::host::accounts::User;
-use crate::host::clock::Zone;
-use crate::host::{locale, paths};
-use crate::report::Report;
+use crate::host::locale;
 
 const LOCAL_FORMATS: &[(&str, &str)] = &[
     ("year", "%Y"),

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use tine_utils::os::process::ask;
+use tine_utils::paths;
+use tine_utils::report::Report;
+
 use super::hardware::DMI;
 use super::{Survey, pairs, value};
-use crate::host::paths;
-use crate::host::process::ask;
-use crate::report::Report;
 
 /// A file of the firmware's description, how its text begins, and the hypervisor which that betrays.
 const FIRMWARE_SIGNS: &[(&str, &[&str], &str)] = &[

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
+use tine_utils::os::accounts::{Group, User};
+use tine_utils::os::process::{Program, which};
+use tine_utils::report::{AtPath, Failure, Report, Result};
+use tine_utils::{errno, paths};
 
 use super::{mode, selinux};
-use crate::host::accounts::{Group, User};
-use crate::host::process::{Program, which};
-use crate::host::{inode, paths};
+use crate::host::inode;
 use crate::module::Context;
-use crate::python;
-use crate::report::{AtPath, Failure, Report, Result};
 
 args! {
     pub struct Attributes {
@@ -141,7 +141,7 @@ impl Target<'_> {
             }
         }
         if self.must_change("secontext", &current, &wanted) {
-            let refuse = |error| self.fail(format!("invalid selinux context: {}", python::errno(&error)));
+            let refuse = |error| self.fail(format!("invalid selinux context: {}", errno::numbered(&error)));
             self.changed = selinux::set_context(self.path, &wanted).map_err(refuse)?;
         }
         Ok(())

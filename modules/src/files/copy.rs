@@ -5,19 +5,19 @@ use std::{fs, io};
 
 use nix::unistd::AccessFlags;
 use serde_json::Value;
+use tine_utils::args::Given;
+use tine_utils::delivery::{Delivery, Parcel};
+use tine_utils::os::digest::{Algorithm, Summing};
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
 
 use super::attributes::Attributes;
 use super::copy_tree::TreeCopy;
-use super::delivery::{Delivery, Parcel};
 use super::file::make_folders;
 use super::write::{Inherit, Staged, back_up};
 use super::{describe_path, mode};
-use crate::args::Given;
-use crate::host::digest::{Algorithm, Summing};
-use crate::host::paths;
 use crate::log::Call;
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Report, Result};
 
 args! {
     pub struct Copy {
@@ -61,7 +61,9 @@ impl Module for Copy {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         if let Some(delivery) = &self._tine_delivery {
             // Each file gets its own copy of the options, which must not hold the list of all files.
-            return Ok(delivery.unpack(&Self { _tine_delivery: None, ..self.clone() }, context)?.into());
+            return Ok(super::delivery::Unpacking(delivery)
+                .unpack(&Self { _tine_delivery: None, ..self.clone() }, context)?
+                .into());
         }
         let source = self.src.given().ok_or_else(|| failure!("src (or content) is required"))?;
         let found = fs::metadata(source).map_err(|_| failure!("Source {source} not found"))?;

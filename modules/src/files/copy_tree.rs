@@ -4,13 +4,14 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use tine_utils::os::accounts;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::paths::{self, Listing};
+use tine_utils::report::{AtPath, Result};
+
 use super::attributes::Attributes;
 use super::write::copy_metadata;
-use crate::host::accounts;
-use crate::host::digest::Algorithm;
-use crate::host::paths::{self, Listing};
 use crate::module::Context;
-use crate::report::{AtPath, Result};
 
 /// Names that Ansible's comparison of two folders passes over.
 const IGNORED: &[&str] = &["RCS", "CVS", "tags", ".git", ".hg", ".bzr", "_darcs", "__pycache__"];

@@ -4,53 +4,18 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tine_utils::delivery::{Delivery, Parcel};
+use tine_utils::os::accounts;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
 
 use super::copy::{Copy, Source};
 use super::delivery_log::DeliveryLog;
 use super::file::appears_binary;
 use super::{File, State, describe_path};
-use crate::args::{Plain, Type};
-use crate::host::digest::Algorithm;
-use crate::host::{accounts, paths};
 use crate::module::Context;
-use crate::report::{AtPath, Report, Result};
-
-/// The option of `copy` that holds a [`Delivery`].
-pub const OPTION: &str = "_tine_delivery";
-
-/// What the controller has to copy. Every name is relative to `dest`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Delivery {
-    /// Where it all comes from on the controller, for the result.
-    pub origin: String,
-    /// The one file is the task's `content`.
-    pub is_content: bool,
-    /// The one file has been made of fragments. It then always goes to the `copy` module, whose result stays as it is.
-    pub is_assembled: bool,
-    pub files: Vec<Parcel>,
-    pub folders: Vec<String>,
-    /// The name and the target of each symbolic link.
-    pub links: Vec<(String, String)>,
-    /// Larger files are left out of a diff; 0 means no limit.
-    pub max_diff_size: u64,
-}
-
-impl Plain for Delivery {
-    const TYPE: Type = Type::Dict;
-}
-
-/// One file, which is attached to the task under its `name`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Parcel {
-    pub name: String,
-    /// Its SHA-1.
-    pub checksum: String,
-    /// Its permissions on the controller, for `mode: preserve`.
-    pub mode: u32,
-    pub size: u64,
-}
 
 /// So many files are looked at before those that differ are fetched together. Of these, none is larger than `SMALL`.
 const BATCH: usize = 512;
@@ -63,17 +28,20 @@ struct Destination {
     is_current: bool,
 }
 
-impl Delivery {
+/// A delivery that has reached its host.
+pub(super) struct Unpacking<'a>(pub &'a Delivery);
+
+impl Unpacking<'_> {
     /// A diff in the result has only its `before` half, and `after_header`: the action knows the rest.
     pub(super) fn unpack(&self, copy: &Copy, context: &Context) -> Result<Report> {
         let _owners = accounts::Memory::on();
-        let log = DeliveryLog { delivery: self, copy, context };
+        let log = DeliveryLog { delivery: self.0, copy, context };
         let (mut changed, mut last) = (false, None);
         let mut note = |report: Option<Report>| {
             changed |= report.as_ref().is_some_and(Report::changed);
             last = report.or(last.take());
         };
-        for batch in self.files.chunks(BATCH) {
+        for batch in self.0.files.chunks(BATCH) {
             let found = batch.iter().map(|parcel| self.look(parcel, copy, &log)).collect::<Result<Vec<_>>>()?;
             let stale = batch.iter().zip(&found).filter(|(_, it)| !it.is_current && (copy.force || !it.is_taken));
             let wanted = stale.filter(|(parcel, _)| parcel.size <= SMALL && !context.check_mode);
@@ -82,21 +50,21 @@ impl Delivery {
                 note(self.place(parcel, found, &log)?);
             }
         }
-        for folder in &self.folders {
+        for folder in &self.0.folders {
             let attributes = copy.attributes.with_mode(copy.directory_mode.clone());
             let path = paths::join(&copy.dest, folder);
             log.folder(&path);
             note(Some(context.perform(&File::new(path, State::Directory, attributes))?));
         }
-        for (name, target) in &self.links {
+        for (name, target) in &self.0.links {
             let attributes = copy.attributes.with_mode(copy.attributes.mode.clone().filter(|mode| mode != "preserve"));
             let link = File::new(paths::join(&copy.dest, name), State::Link, attributes);
-            let follow = self.folders.is_empty();
+            let follow = self.0.folders.is_empty();
             log.link(&link.path, target);
             note(Some(context.perform(&File { src: Some(target.clone()), force: true, follow, ..link })?));
         }
-        let Some(mut report) = last.filter(|_| self.files.len() == 1) else {
-            return Ok(report!("dest": copy.dest, "src": self.origin, "changed": changed));
+        let Some(mut report) = last.filter(|_| self.0.files.len() == 1) else {
+            return Ok(report!("dest": copy.dest, "src": self.0.origin, "changed": changed));
         };
         describe_path(&mut report);
         if let (Some(path), None) = (report.get("path").cloned(), report.get("dest")) {
@@ -105,16 +73,12 @@ impl Delivery {
         Ok(report)
     }
 
-    pub(super) fn follows_links(&self, copy: &Copy) -> bool {
-        copy.follow && self.folders.is_empty()
-    }
-
     fn look(&self, parcel: &Parcel, copy: &Copy, log: &DeliveryLog) -> Result<Destination> {
         let look = |path: &str| {
-            if self.follows_links(copy) { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() }
+            if self.0.follows_links(copy.follow) { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() }
         };
         let is_folder = copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
-        if self.is_content && (is_folder || paths::is_dir(&copy.dest)) {
+        if self.0.is_content && (is_folder || paths::is_dir(&copy.dest)) {
             log.look(&copy.dest);
             return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
@@ -135,20 +99,20 @@ impl Delivery {
         if is_taken && !copy.force {
             return Ok(None);
         }
-        let (follow, attributes) = (self.follows_links(copy), copy.attributes_for(parcel.mode));
+        let (follow, attributes) = (self.0.follows_links(copy.follow), copy.attributes_for(parcel.mode));
         let mut report = report!("diff": []);
         // Ansible never finds an assembled file current before it has tried to copy it.
-        if is_current && !self.is_assembled {
+        if is_current && !self.0.is_assembled {
             log.keep(parcel, &path);
             report.merge(context.perform(&File::new(path, State::File, attributes))?);
             describe_path(&mut report);
             return Ok(Some(report.with("checksum", &parcel.checksum)));
         }
-        if context.diff && self.files.len() == 1 {
+        if context.diff && self.0.files.len() == 1 {
             let half = self.old_half_of_diff(&path, context).with("after_header", &path);
-            report.set("diff", if self.is_assembled { half.into() } else { json!([half]) });
+            report.set("diff", if self.0.is_assembled { half.into() } else { json!([half]) });
         }
-        if context.check_mode && !self.is_assembled {
+        if context.check_mode && !self.0.is_assembled {
             return Ok(Some(report.with("changed", true)));
         }
         log.write(parcel, &path);
@@ -169,8 +133,8 @@ impl Delivery {
             Report::default()
         } else if appears_binary(path) {
             report!("dst_binary": 1)
-        } else if (1..found.len()).contains(&self.max_diff_size) {
-            report!("dst_larger": self.max_diff_size)
+        } else if (1..found.len()).contains(&self.0.max_diff_size) {
+            report!("dst_larger": self.0.max_diff_size)
         } else {
             context.log_step("slurp", report!("path": path));
             report!("before_header": path, "before": paths::read_verbatim(path))

@@ -1,11 +1,11 @@
 //! What a delivery writes to the host's log: the calls by which Ansible's `copy` action does the same work.
 
 use serde_json::{Map, Value};
+use tine_utils::delivery::{Delivery, Parcel};
+use tine_utils::paths;
 
 use super::copy::Copy;
-use super::delivery::{Delivery, Parcel};
 use super::mode;
-use crate::host::paths;
 use crate::module::Context;
 
 /// The options of `copy` that also go to `file`.
@@ -21,7 +21,7 @@ impl DeliveryLog<'_, '_> {
     /// `path` is where the file has turned out to belong.
     pub fn look(&self, path: &str) {
         let Self { delivery, copy, context } = self;
-        let follow = delivery.follows_links(copy);
+        let follow = delivery.follows_links(copy.follow);
         if path != copy.dest && !copy.dest.ends_with('/') {
             context.log_stat(&copy.dest, follow, copy.force);
         }
@@ -31,7 +31,7 @@ impl DeliveryLog<'_, '_> {
     /// The file at `path` has the right content, and only gets its attributes.
     pub fn keep(&self, parcel: &Parcel, path: &str) {
         let mut dest = self.copy.dest.clone();
-        if self.delivery.follows_links(self.copy) {
+        if self.delivery.follows_links(self.copy.follow) {
             self.context.log_stat(path, false, true);
             if paths::is_link(path) {
                 dest = paths::real(path);
@@ -54,7 +54,7 @@ impl DeliveryLog<'_, '_> {
 
         let extension = paths::basename(path).trim_start_matches('.').rsplit_once('.');
         let src = extension.map_or(".source".into(), |(_, extension)| format!(".source.{extension}"));
-        let follow = self.delivery.follows_links(self.copy);
+        let follow = self.delivery.follows_links(self.copy.follow);
         args.extend(report!("src": src, "dest": self.copy.dest, "_original_basename": parcel.name, "follow": follow));
         if self.copy.checksum.as_deref().is_none_or(str::is_empty) {
             args.extend(report!("checksum": parcel.checksum));

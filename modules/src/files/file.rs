@@ -6,15 +6,15 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use tine_utils::args::Given;
+use tine_utils::os::accounts::{self, Group, User};
+use tine_utils::paths::{self, Listing};
+use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use super::attributes::{Attributes, Differences};
 use super::times::{Time, TimeOptions, Times};
 use super::{State, describe_path};
-use crate::args::Given;
-use crate::host::accounts::{self, Group, User};
-use crate::host::paths::{self, Listing};
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Failure, Report, Result};
 
 args! {
     pub struct File {

@@ -6,16 +6,16 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::os::{accounts, clock};
+use tine_utils::paths::{self, Listing};
+use tine_utils::pattern::{Flags, Glob, Pattern};
+use tine_utils::report::{Failure, Report, Result};
+use tine_utils::{errno, repr};
 
 use super::{mode, stat, times};
 use crate::host::charset::Charset;
-use crate::host::digest::Algorithm;
-use crate::host::paths::{self, Listing};
-use crate::host::{accounts, clock};
 use crate::module::{Context, Module, Plan};
-use crate::pattern::{Flags, Glob, Pattern};
-use crate::python;
-use crate::report::{Failure, Report, Result};
 
 choices! {
     enum Kind { Any = "any", Directory = "directory", File = "file", Link = "link" }
@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
             Some(mode @ Value::String(text)) if !text.is_empty() => Some(mode::resolve(mode, 0, false)),
             Some(mode @ Value::Number(_)) => bail!(
                 "argument 'mode' is not a string and conversion is not allowed, value is of type {}",
-                python::type_name(mode)
+                repr::type_name(mode)
             ),
             _ => None,
         };
@@ -152,7 +152,7 @@ impl<'a> Search<'a> {
         let mut pending = vec![PathBuf::from(root)];
         while let Some(folder) = pending.pop() {
             let mut listing = Listing::of(&folder).unwrap_or_else(|error| {
-                self.skipped.set(&paths::text(&folder), python::os_error(&error, &folder));
+                self.skipped.set(&paths::text(&folder), errno::os_error(&error, &folder));
                 Listing::default()
             });
             self.examined += listing.paths().count();
@@ -232,7 +232,7 @@ impl<'a> Search<'a> {
             return Ok(true);
         };
         let Ok(bytes) = fs::read(path) else { return Ok(false) };
-        let text = python::with_plain_newlines(&self.decode(path, &bytes)?);
+        let text = paths::with_plain_newlines(&self.decode(path, &bytes)?);
         if self.options.read_whole_file {
             return Ok(pattern.is_found(&text)?);
         }

@@ -4,11 +4,12 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 use std::{fs, io};
 
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Result};
+
 use super::State;
 use super::file::Job;
-use crate::host::paths;
 use crate::module::Plan;
-use crate::report::{AtPath, Result};
 
 impl<'a> Job<'a, '_> {
     pub fn symbolic_link(mut self) -> Result<Plan<'a>> {

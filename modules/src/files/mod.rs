@@ -5,7 +5,7 @@ mod assemble;
 pub mod attributes;
 mod copy;
 pub mod copy_tree;
-pub mod delivery;
+mod delivery;
 mod delivery_log;
 pub mod edit;
 mod file;
@@ -23,16 +23,16 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-pub use assemble::{Assemble, fragments};
+use tine_utils::os::accounts;
+use tine_utils::report::Report;
+
+pub use assemble::Assemble;
 pub use copy::Copy;
 pub use file::File;
 pub use find::Find;
 pub use slurp::{Fetch, Slurp};
 pub use stat::Stat;
 pub use temporary::Tempfile;
-
-use crate::host::accounts;
-use crate::report::Report;
 
 choices! {
     /// What is at a path, or should be.

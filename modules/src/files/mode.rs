@@ -2,8 +2,7 @@
 
 use nix::sys::stat::{Mode, umask};
 use serde_json::Value;
-
-use crate::python;
+use tine_utils::repr;
 
 pub const PERMISSIONS: u32 = 0o7777;
 
@@ -19,7 +18,7 @@ pub fn current_umask() -> u32 {
 }
 
 /// For the rest of the task, and the programs that it starts.
-pub fn set_umask(digits: &str) -> crate::report::Result<()> {
+pub fn set_umask(digits: &str) -> tine_utils::report::Result<()> {
     let bits = absolute(&digits.into()).ok_or_else(|| failure!("umask must be an octal integer"))?;
     umask(Mode::from_bits_truncate(bits));
     Ok(())
@@ -39,7 +38,7 @@ pub fn resolve(mode: &Value, current: u32, is_folder: bool) -> Result<u32, Strin
     if let Some(bits) = absolute(mode) {
         return Ok(bits);
     }
-    python::str(mode).split(',').try_fold(current & PERMISSIONS, |bits, clause| {
+    repr::str(mode).split(',').try_fold(current & PERMISSIONS, |bits, clause| {
         apply_clause(clause, bits, is_folder).ok_or_else(|| format!("bad symbolic permission for mode: {clause}"))
     })
 }

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use rustix::fs::{XattrFlags, lgetxattr, lsetxattr};
 use rustix::io::Errno;
-
-use crate::host::paths;
-use crate::host::process::{Program, which};
+use tine_utils::os::process::{Program, which};
+use tine_utils::paths;
 
 const ATTRIBUTE: &str = "security.selinux";
 

@@ -6,13 +6,12 @@ use std::os::unix::fs::MetadataExt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::unistd::AccessFlags;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::report::{AtPath, Failure, Result};
+use tine_utils::{errno, paths};
 
-use crate::host::digest::Algorithm;
-use crate::host::paths;
 use crate::log::Call;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{AtPath, Failure, Result};
 
 args! {
     pub struct Slurp {
@@ -67,5 +66,5 @@ fn unreadable(path: &str, error: &io::Error) -> Failure {
         ErrorKind::IsADirectory => "Source is a directory and must be a file",
         _ => "Unable to slurp file",
     };
-    failure!("{problem}: {path}").because(python::os_error(error, path))
+    failure!("{problem}: {path}").because(errno::os_error(error, path))
 }

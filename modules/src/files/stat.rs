@@ -5,15 +5,16 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use nix::unistd::AccessFlags;
+use tine_utils::os::accounts;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::os::process::{Program, which};
+use tine_utils::report::{Failure, Report, Result};
+use tine_utils::{errno, paths};
 
 use super::mode::PERMISSIONS;
 use super::times::seconds;
-use crate::host::digest::Algorithm;
-use crate::host::process::{Program, which};
-use crate::host::{accounts, inode, paths};
+use crate::host::inode;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{Failure, Report, Result};
 
 args! {
     pub struct Stat {
@@ -32,7 +33,7 @@ impl Module for Stat {
         let stat = match if self.follow { fs::metadata(&self.path) } else { fs::symlink_metadata(&self.path) } {
             Ok(found) => self.examine(&found, context)?,
             Err(error) if error.kind() == ErrorKind::NotFound => report!("exists": false),
-            Err(error) => return Err(Failure::new(python::strerror(&error))),
+            Err(error) => return Err(Failure::new(errno::strerror(&error))),
         };
         Ok(report!("changed": false, "stat": stat).into())
     }

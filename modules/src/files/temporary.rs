@@ -5,10 +5,11 @@ use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::host::paths;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Result};
+use tine_utils::value::str_repr;
+
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{AtPath, Result};
 
 choices! {
     enum Kind { File = "file", Directory = "directory" }
@@ -29,7 +30,7 @@ impl Module for Tempfile {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         for (option, text) in [("prefix", &self.prefix), ("suffix", &self.suffix)] {
             if text.contains('/') {
-                bail!("{option} must be a valid file name component, got {}", python::quoted(text));
+                bail!("{option} must be a valid file name component, got {}", str_repr(text));
             }
         }
         let folder = self.path.as_ref().map_or_else(env::temp_dir, PathBuf::from);

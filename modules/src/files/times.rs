@@ -8,12 +8,12 @@ use chrono::format::{Parsed, StrftimeItems, parse};
 use nix::fcntl::AT_FDCWD;
 use nix::sys::stat::{UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
+use tine_utils::os::clock::{self, Zone};
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Failure, Result};
 
 use super::attributes::Differences;
-use crate::host::clock::Zone;
-use crate::host::{clock, paths};
 use crate::module::Context;
-use crate::report::{AtPath, Failure, Result};
 
 args! {
     pub struct TimeOptions {

@@ -8,15 +8,15 @@ use std::path::Path;
 
 use rustix::fs::{XattrFlags, getxattr, listxattr, removexattr, setxattr};
 use tempfile::{Builder, NamedTempFile, TempDir};
+use tine_utils::os::clock::Zone;
+use tine_utils::os::process::{Output, Program};
+use tine_utils::report::{AtPath, Result};
+use tine_utils::{errno, paths};
 
 use super::attributes::Attributes;
 use super::{mode, selinux};
-use crate::host::clock::Zone;
-use crate::host::process::{Output, Program};
-use crate::host::{inode, paths};
+use crate::host::inode;
 use crate::module::Context;
-use crate::python;
-use crate::report::{AtPath, Result};
 
 /// New content that is not in its place yet. It vanishes when dropped.
 pub struct Staged {
@@ -50,7 +50,7 @@ impl Staged {
     }
 
     pub fn within(parent: &Path, dest: &str) -> Result<Self> {
-        let folder = private_folder(parent)?;
+        let folder = paths::private_folder(parent)?;
         let extension = Path::new(dest).extension().map(|extension| format!(".{}", paths::text(extension)));
         let name = format!(".source{}", extension.unwrap_or_default());
         let file = Builder::new().prefix(&name).rand_bytes(0).tempfile_in(&folder).at(&folder)?;
@@ -104,11 +104,6 @@ impl Staged {
 /// Gives a file this content, in one step.
 pub fn replace(dest: &str, content: &[u8]) -> Result<()> {
     Staged::beside(dest)?.holding(content)?.install(dest, Inherit::Destination, false)
-}
-
-pub fn private_folder(parent: &Path) -> Result<TempDir> {
-    let permissions = Permissions::from_mode(0o700);
-    Builder::new().prefix("tine-").permissions(permissions).tempdir_in(parent).at(parent)
 }
 
 fn temporary_beside(dest: &str) -> io::Result<NamedTempFile> {
@@ -186,8 +181,9 @@ pub fn back_up(path: &str, context: &Context) -> Result<String> {
         unless_forbidden(chown(&backup, Some(found.uid()), Some(found.gid())))?;
         copy_metadata(path.as_ref(), backup.as_ref())
     };
-    copy()
-        .map_err(|error| failure!("Could not make backup of '{path}' to '{backup}'.").because(python::errno(&error)))?;
+    copy().map_err(|error| {
+        failure!("Could not make backup of '{path}' to '{backup}'.").because(errno::numbered(&error))
+    })?;
     Attributes::flags(inode::flags(path.as_ref()).unwrap_or_default()).ensure(&backup, context)?;
     Ok(backup)
 }

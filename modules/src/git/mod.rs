@@ -6,16 +6,16 @@ mod update;
 use std::{env, fs};
 
 use serde_json::Value;
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::digest::Algorithm;
+use tine_utils::os::process::Program;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
 
 use self::repository::Repository;
-use crate::args::{Given, Rule};
 use crate::files::mode;
 use crate::files::write::{Inherit, Staged};
-use crate::host::digest::Algorithm;
-use crate::host::paths;
-use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Report, Result};
 
 args! {
     pub struct Git {
@@ -94,8 +94,10 @@ impl Git {
             bail!("Invalid name ({name}): it would be taken for an option");
         }
         let git = self.executable.given().map_or_else(|| Program::required("git"), |path| Ok(Program::new(path)))?;
-        let (dest, local) =
-            (self.dest.given().map(paths::absolute).unwrap_or_default(), paths::expand_user(&self.repo));
+        let (dest, local) = (
+            self.dest.given().map(|dest| paths::text(paths::absolute(dest))).unwrap_or_default(),
+            paths::expand_user(&self.repo),
+        );
         let url = if local.starts_with('/') { format!("file://{local}") } else { self.repo.clone() };
         Ok(Repository {
             options: self,

@@ -1,9 +1,10 @@
 //! Questions about a checkout and its remote.
 
+use tine_utils::os::process::Program;
+use tine_utils::paths;
+use tine_utils::report::Result;
+
 use super::Git;
-use crate::host::paths;
-use crate::host::process::Program;
-use crate::report::Result;
 
 pub struct Repository<'a> {
     pub options: &'a Git,

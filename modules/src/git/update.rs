@@ -2,13 +2,14 @@
 
 use std::fs;
 
+use tine_utils::args::Given;
+use tine_utils::os::process::{Output, Program};
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
+
 use super::Git;
 use super::repository::{Reference, Repository};
-use crate::args::Given;
-use crate::host::paths;
-use crate::host::process::{Output, Program};
 use crate::module::Context;
-use crate::report::{AtPath, Report, Result};
 
 /// Runs a command, and says what it was for if it fails.
 fn attempt(command: &Program, purpose: &str) -> Result<Output> {

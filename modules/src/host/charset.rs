@@ -1,8 +1,8 @@
 //! The encoding that a task names. UTF-8 and Latin-1 are built in; the host's `iconv` knows the others.
 
-use super::process::{Program, which};
-use crate::report::{Failure, Result};
-use crate::surrogates;
+use tine_utils::os::process::{Program, which};
+use tine_utils::report::{Failure, Result};
+use tine_utils::surrogates;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

@@ -7,8 +7,7 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use nix::libc;
-
-use super::process::which;
+use tine_utils::os::process::which;
 
 /// Each flag's letter, bit and Ansible's name for it, in the order of `lsattr`.
 const FLAGS: &[(char, u32, Option<&str>)] = &[

@@ -6,7 +6,7 @@ use std::env;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::paths;
+use tine_utils::paths;
 
 const FOLDER: &str = "/usr/lib/locale";
 

@@ -1,12 +1,5 @@
-//! What every subject needs from the host: programs, paths, accounts and checksums.
+//! What only modules need from the host: its encodings, its locale and the flags of its files.
 
-pub mod accounts;
 pub mod charset;
-pub mod clock;
-pub mod digest;
 pub mod inode;
 pub mod locale;
-pub mod nameless;
-pub mod names;
-pub mod paths;
-pub mod process;

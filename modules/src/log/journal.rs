@@ -5,9 +5,9 @@ use std::io;
 use std::path::Path;
 
 use nix::sys::socket::SockType;
+use tine_utils::paths;
 
 use super::{Entry, socket};
-use crate::host::paths;
 
 const SOCKET: &str = "/run/systemd/journal/socket";
 const USUAL_PYTHON: &str = "/usr/bin/python3";

@@ -8,25 +8,10 @@ mod syslog;
 use std::cell::Cell;
 use std::io;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::args::{self, Param};
-use crate::python;
-
-/// The key by which a result that hands its task over tells that the call is in the log already.
-pub const LOGGED_KEY: &str = "_tine_logged";
-
-/// How a task's calls are logged.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Settings {
-    /// Such as `LOG_LOCAL0`.
-    pub facility: String,
-    /// `target_log_info`, which each line starts with.
-    pub preamble: Option<String>,
-    /// The Python that Ansible would run the module with, if that is known. Its packages decide where lines go.
-    pub python: Option<String>,
-}
+use tine_utils::args::{self, Param};
+use tine_utils::call::LogSettings;
+use tine_utils::repr;
 
 /// A call of a module, with its arguments validated.
 pub struct Call<'a> {
@@ -47,13 +32,13 @@ struct Entry<'a> {
 
 /// The log, as one task writes to it.
 pub struct Log<'a> {
-    settings: &'a Settings,
+    settings: &'a LogSettings,
     uses_journal: bool,
     has_written: Cell<bool>,
 }
 
 impl<'a> Log<'a> {
-    pub fn new(settings: &'a Settings) -> Self {
+    pub fn new(settings: &'a LogSettings) -> Self {
         Self { settings, uses_journal: journal::has_bindings(settings.python.as_deref()), has_written: false.into() }
     }
 
@@ -102,8 +87,8 @@ impl<'a> Log<'a> {
 }
 
 fn shown(call: &Call, name: &str, value: &Value, secrets: &[String]) -> String {
-    if call.options.iter().any(|option| option.no_log && (option.name == name || option.aliases.contains(&name))) {
+    if call.options.iter().any(|option| option.no_log && option.is_called(name)) {
         return "NOT_LOGGING_PARAMETER".into();
     }
-    args::mask_text(passwords::hide(&python::str(value)), secrets)
+    args::mask_text(passwords::hide(&repr::str(value)), secrets)
 }

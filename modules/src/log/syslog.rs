@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 
 use nix::errno::Errno;
 use nix::sys::socket::SockType;
+use tine_utils::os::clock::Zone;
 
 use super::{Entry, socket};
-use crate::host::clock::Zone;
 
 const SOCKET: &str = "/dev/log";
 const INFO: u8 = 6;

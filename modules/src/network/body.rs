@@ -3,11 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-
-use crate::host::digest::Algorithm;
-use crate::host::{clock, paths};
-use crate::python;
-use crate::report::{Failure, Result};
+use tine_utils::os::clock;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::report::{Failure, Result};
+use tine_utils::{paths, repr};
 
 /// A mapping, or a list of pairs. A list as a value repeats its key.
 pub fn url_encoded(form: &Value) -> Result<String> {
@@ -15,7 +14,7 @@ pub fn url_encoded(form: &Value) -> Result<String> {
     let encode = |text: String| utf8_percent_encode(&text, RESERVED).to_string().replace(' ', "+");
     let pairs: Option<Vec<(String, &Value)>> = match form {
         Value::Object(fields) => Some(fields.iter().map(|(key, value)| (key.clone(), value)).collect()),
-        Value::Array(pairs) => pairs.iter().map(|pair| Some((python::str(pair.get(0)?), pair.get(1)?))).collect(),
+        Value::Array(pairs) => pairs.iter().map(|pair| Some((repr::str(pair.get(0)?), pair.get(1)?))).collect(),
         _ => None,
     };
     let pairs =
@@ -24,7 +23,7 @@ pub fn url_encoded(form: &Value) -> Result<String> {
         let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
         values
             .filter(|value| !value.is_null())
-            .map(move |value| format!("{}={}", encode(key.clone()), encode(python::str(value))))
+            .map(move |value| format!("{}={}", encode(key.clone()), encode(repr::str(value))))
     });
     Ok(fields.collect::<Vec<_>>().join("&"))
 }
@@ -33,7 +32,7 @@ pub fn url_encoded(form: &Value) -> Result<String> {
 pub fn multipart(form: &Value, read: impl Fn(&str, &str) -> Result<Vec<u8>>) -> Result<(String, Vec<u8>)> {
     let mut fields = form
         .as_object()
-        .ok_or_else(|| refuse(format!("Mapping is required, cannot be type {}", python::type_name(form))))?
+        .ok_or_else(|| refuse(format!("Mapping is required, cannot be type {}", repr::type_name(form))))?
         .clone();
     fields.sort_keys();
     let boundary = Algorithm::Sha1.of(format!("{}{form}", clock::now()).as_bytes()).unwrap_or_default();
@@ -50,7 +49,7 @@ fn refuse(reason: String) -> Failure {
 }
 
 fn part(name: &str, field: &Value, read: impl Fn(&str, &str) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-    let text = |key| field.get(key).filter(|value| !value.is_null()).map(python::str).filter(|text| !text.is_empty());
+    let text = |key| field.get(key).filter(|value| !value.is_null()).map(repr::str).filter(|text| !text.is_empty());
     let file = text("filename");
     let (encoding, content) = match (field, text("content"), &file) {
         (Value::String(content), ..) => ("", content.clone().into_bytes()),
@@ -68,7 +67,7 @@ fn part(name: &str, field: &Value, read: impl Fn(&str, &str) -> Result<Vec<u8>>)
         _ => {
             return Err(refuse(format!(
                 "value must be a string, or mapping, cannot be type {}",
-                python::type_name(field)
+                repr::type_name(field)
             )));
         }
     };

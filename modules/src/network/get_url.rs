@@ -5,17 +5,17 @@ use std::time::Instant;
 
 use nix::unistd::AccessFlags;
 use serde_json::{Map, Value};
+use tine_utils::args::Given;
+use tine_utils::http::client::Client;
+use tine_utils::http::message::{Request, Response};
+use tine_utils::http::url::Url;
+use tine_utils::os::digest::Algorithm;
+use tine_utils::paths;
+use tine_utils::report::{Failure, Report, Result};
 
-use super::client::Client;
-use super::message::{Request, Response};
-use super::url::Url;
-use crate::args::Given;
 use crate::files::attributes::Attributes;
 use crate::files::write::{Inherit, Staged, back_up};
-use crate::host::digest::Algorithm;
-use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Report, Result};
 
 args! {
     pub struct GetUrl {

@@ -1,30 +1,21 @@
-//! Modules that speak HTTP, over one client that behaves as Python's `urllib` does.
+//! Modules that speak HTTP.
 
-mod auth;
 mod body;
-mod client;
-mod cookies;
-mod curl;
-pub mod fetch;
 mod get_url;
-mod message;
-mod transport;
-mod unix_socket;
 mod uri;
-mod url;
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use tine_utils::http::client::Client;
+use tine_utils::http::message::Request;
+use tine_utils::http::url::Url;
+use tine_utils::paths;
+use tine_utils::report::{Failure, Result};
+
 pub use get_url::GetUrl;
 pub use uri::Uri;
-
-use self::client::Client;
-use self::message::Request;
-use self::url::Url;
-use crate::host::paths;
-use crate::report::{Failure, Result};
 
 /// Fetches a file into a folder for another module, and returns its path.
 pub fn download(address: &str, folder: &Path, validate_certs: bool) -> Result<String> {

@@ -4,21 +4,20 @@ use std::io::{self, Read};
 use std::time::Instant;
 
 use serde_json::{Map, Value};
+use tine_utils::args::{Given, Rule};
+use tine_utils::http::auth::parameter;
+use tine_utils::http::client::Client;
+use tine_utils::http::message::{Body, Redirects, Request, Response};
+use tine_utils::http::url::{Url, unquote};
+use tine_utils::os::digest::Algorithm;
+use tine_utils::report::{AtPath, Report, Result};
+use tine_utils::{paths, repr};
 
-use super::auth::parameter;
 use super::body;
-use super::client::Client;
-use super::message::{Body, Redirects, Request, Response};
-use super::url::{Url, unquote};
-use crate::args::{Given, Rule};
 use crate::files::attributes::Attributes;
 use crate::files::write::{Inherit, Staged};
 use crate::host::charset::Charset;
-use crate::host::digest::Algorithm;
-use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{AtPath, Report, Result};
 
 choices! {
     enum Format { Form = "form-urlencoded", Json = "json", Raw = "raw", Multipart = "form-multipart" }
@@ -147,11 +146,11 @@ impl Uri {
                 return Ok(Some(content));
             }
             (_, Value::String(text)) => text.clone(),
-            (Format::Json, value) => python::json(value),
+            (Format::Json, value) => repr::json(value),
             (_, Value::Null) => return Ok(None),
             (Format::Form, form) => body::url_encoded(form)?,
             (Format::Raw, value) => {
-                bail!("body is a {}, which needs a body_format other than raw", python::type_name(value))
+                bail!("body is a {}, which needs a body_format other than raw", repr::type_name(value))
             }
         };
         Ok(Some(text.into_bytes()))
@@ -192,7 +191,7 @@ impl Uri {
             None | Some(Charset::Utf8) => None,
             Some(charset) => charset.decode(&bytes).ok(),
         };
-        let text = text.unwrap_or_else(|| crate::surrogates::decode(&bytes));
+        let text = text.unwrap_or_else(|| tine_utils::surrogates::decode(&bytes));
         if is_json && let Ok(json) = serde_json::from_str::<Value>(&text) {
             report.set("json", json);
         }

@@ -1,12 +1,12 @@
 //! `debconf`: reads and sets the answers that a package is configured with.
 
 use serde_json::{Value, json};
+use tine_utils::args::Rule;
+use tine_utils::os::process::Program;
+use tine_utils::report::{Report, Result};
+use tine_utils::repr;
 
-use crate::args::Rule;
-use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{Report, Result};
 
 args! {
     pub struct Debconf {
@@ -31,21 +31,16 @@ impl Module for Debconf {
         };
         let old = answers.get(question).and_then(Value::as_str);
         let (wanted, current) = match (kind.as_str(), value) {
-            ("boolean", _) => (python::str(value).to_lowercase(), old.map(str::to_lowercase)),
+            ("boolean", _) => (repr::str(value).to_lowercase(), old.map(str::to_lowercase)),
             ("multiselect", Value::Array(items)) if let Some(odd) = items.iter().find(|item| !item.is_string()) => {
-                bail!(
-                    "Invalid value provided for 'multiselect': expected str instance, {} found",
-                    python::type_name(odd)
-                )
+                bail!("Invalid value provided for 'multiselect': expected str instance, {} found", repr::type_name(odd))
             }
             ("multiselect", Value::Array(items)) if let Some(old) = old => {
-                (sorted(items.iter().map(python::str)), Some(sorted(old.split(',').map(|item| item.trim().to_owned()))))
+                (sorted(items.iter().map(repr::str)), Some(sorted(old.split(',').map(|item| item.trim().to_owned()))))
             }
-            ("multiselect", Value::Array(items)) => {
-                (items.iter().map(python::str).collect::<Vec<_>>().join(", "), None)
-            }
-            ("password", _) if old.is_some() => (python::str(value), self.password(question)?),
-            _ => (python::str(value), old.map(str::to_owned)),
+            ("multiselect", Value::Array(items)) => (items.iter().map(repr::str).collect::<Vec<_>>().join(", "), None),
+            ("password", _) if old.is_some() => (repr::str(value), self.password(question)?),
+            _ => (repr::str(value), old.map(str::to_owned)),
         };
         if current.as_ref() == Some(&wanted) {
             return Ok(unchanged);

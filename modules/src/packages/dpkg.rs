@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use crate::report::{AtPath, Result};
+use tine_utils::report::{AtPath, Result};
 
 const STATUS: &str = "/var/lib/dpkg/status";
 

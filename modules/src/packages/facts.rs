@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use tine_utils::os::process::Program;
+use tine_utils::report::{Failure, Report, Result};
+use tine_utils::repr;
+
 use super::dpkg::{self, Database};
 use crate::facts::setting;
-use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{Failure, Report, Result};
 
 choices! {
     enum Strategy { First = "first", All = "all" }
@@ -68,7 +69,7 @@ impl Module for PackageFacts {
                     context.warn(format!("Found \"{name}\" but no associated packages"))
                 }
                 Ok(Ok(found)) => found.into_iter().for_each(|package| {
-                    let key = package.get("name").map(python::str).unwrap_or_default();
+                    let key = package.get("name").map(repr::str).unwrap_or_default();
                     packages.entry(key).or_default().push(package.with("source", name));
                 }),
                 Ok(Err(cause)) => context.warn(format!("Failed to retrieve packages with {name}: {cause}")),
@@ -82,7 +83,7 @@ impl Module for PackageFacts {
             bail!(
                 "Could not detect a supported package manager from the following list: {}, or the required Python \
                  library is not installed. Check warnings for details.",
-                python::repr(&names.into())
+                repr::repr(&names.into())
             );
         }
         Ok(report!("ansible_facts": {"packages": packages}).into())

@@ -9,16 +9,16 @@ mod selections;
 mod version;
 
 use serde_json::{Map, Value};
+use tine_utils::report::Result;
+
+use crate::facts::managers;
+use crate::module::{Context, Spec};
 
 pub use apt::{Apt, AptRepository, Deb822Repository};
 pub use debconf::Debconf;
 pub use facts::PackageFacts;
 pub use pip::Pip;
 pub use selections::DpkgSelections;
-
-use crate::facts::managers;
-use crate::module::{Context, Spec};
-use crate::report::Result;
 
 /// `package`: the module for the host's package manager.
 pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'static Spec> {

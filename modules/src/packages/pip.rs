@@ -4,15 +4,14 @@ use std::env;
 
 use nix::unistd::AccessFlags;
 use pep440_rs::{Version, VersionSpecifiers};
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::process::{Output, Program, ask, which};
+use tine_utils::report::{Failure, Report, Result};
+use tine_utils::{paths, shlex};
 
-use crate::args::{Given, Rule};
 use crate::facts::platform;
 use crate::files::mode;
-use crate::host::paths;
-use crate::host::process::{Output, Program, ask, which};
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{Failure, Report, Result};
 
 choices! {
     enum State { Present = "present", Absent = "absent", Latest = "latest", Reinstall = "forcereinstall" }
@@ -118,7 +117,7 @@ impl Pip {
     }
 
     fn create(&self, folder: &str) -> Result<Output> {
-        let words = python::split_words(&self.virtualenv_command)?;
+        let words = shlex::split(&self.virtualenv_command)?;
         let (first, rest) = words.split_first().ok_or_else(|| failure!("virtualenv_command is empty"))?;
         let is_venv = first == "pyvenv" || rest.concat().contains("-mvenv");
         if is_venv && self.virtualenv_python.given().is_some() {
@@ -186,7 +185,7 @@ impl Pip {
             State::Latest => &["install", "-U"],
             State::Reinstall => &["install", "-U", "--force-reinstall"],
         };
-        let extra = python::split_words(self.extra_args.given().unwrap_or_default())?;
+        let extra = shlex::split(self.extra_args.given().unwrap_or_default())?;
         let needs_editable = self.editable && !extra.iter().any(|word| word == "-e");
         let command = pip.clone().args(verb.iter().copied()).args(extra).flag("-e", needs_editable).args(packages);
         let command = command.option("-r", self.requirements.given());

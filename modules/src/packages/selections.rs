@@ -1,8 +1,9 @@
 //! `dpkg_selections`: holds a package, or marks it for installing or removal.
 
-use crate::host::process::Program;
+use tine_utils::os::process::Program;
+use tine_utils::report::Result;
+
 use crate::module::{Context, Module, Plan};
-use crate::report::Result;
 
 args! {
     pub struct DpkgSelections {

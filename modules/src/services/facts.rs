@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use tine_utils::args::{Arg, Param};
+use tine_utils::os::process::{Program, ask, which};
+use tine_utils::paths;
+use tine_utils::report::{Report, Result};
 
-use crate::args::{Arg, Param};
 use crate::facts::managers;
-use crate::host::paths;
-use crate::host::process::{Program, ask, which};
 use crate::module::{Context, Module, Plan};
-use crate::report::{Report, Result};
 
 pub struct ServiceFacts;
 

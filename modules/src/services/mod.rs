@@ -5,14 +5,14 @@ mod systemd;
 mod sysvinit;
 
 use serde_json::{Map, Value};
+use tine_utils::report::Result;
+
+use crate::facts::managers;
+use crate::module::{Context, Spec};
 
 pub use facts::ServiceFacts;
 pub use systemd::Systemd;
 pub use sysvinit::Sysvinit;
-
-use crate::facts::managers;
-use crate::module::{Context, Spec};
-use crate::report::Result;
 
 choices! {
     enum State { Reloaded = "reloaded", Restarted = "restarted", Started = "started", Stopped = "stopped" }

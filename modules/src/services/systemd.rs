@@ -3,14 +3,14 @@
 use std::env;
 
 use nix::unistd::geteuid;
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::process::{Output, Program};
+use tine_utils::paths;
+use tine_utils::report::{Failure, Report, Result};
 
 use super::{State, sysvinit};
-use crate::args::{Given, Rule};
 use crate::facts::platform;
-use crate::host::paths;
-use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Report, Result};
 
 choices! {
     enum Scope { System = "system", User = "user", Global = "global" }

@@ -4,14 +4,13 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::json;
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::process::{Output, Program, ask, which};
+use tine_utils::report::{Report, Result};
+use tine_utils::{paths, shlex};
 
 use super::State;
-use crate::args::{Given, Rule};
-use crate::host::paths;
-use crate::host::process::{Output, Program, ask, which};
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{Report, Result};
 
 args! {
     pub struct Sysvinit {
@@ -105,7 +104,7 @@ impl Sysvinit {
     }
 
     fn act(&self, verb: &str, report: &mut Report) -> Result<()> {
-        let arguments = python::split_words(self.arguments.as_deref().unwrap_or_default())?;
+        let arguments = shlex::split(self.arguments.as_deref().unwrap_or_default())?;
         let command = Program::new(script(&self.name)).arg(verb).args(arguments).expanding();
         let output = if self.daemonize { command.detached() } else { command }.run()?;
         let restarts = self.state == Some(State::Restarted);

@@ -5,14 +5,14 @@ use std::io::Write;
 
 use nix::unistd::getuid;
 use serde_json::{Value, json};
+use tine_utils::args::{Given, Presence, Rule};
+use tine_utils::os::accounts;
+use tine_utils::os::process::Program;
+use tine_utils::report::{AtPath, Report, Result};
+use tine_utils::{paths, surrogates};
 
-use crate::args::{Given, Presence, Rule};
 use crate::files::{mode, selinux};
-use crate::host::process::Program;
-use crate::host::{accounts, paths};
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Report, Result};
-use crate::surrogates;
 
 args! {
     pub struct Cron {

@@ -2,12 +2,13 @@
 
 use std::fs;
 
+use tine_utils::os::names;
+use tine_utils::os::process::{Output, Program};
+use tine_utils::report::{AtPath, Result};
+use tine_utils::{paths, surrogates};
+
 use crate::facts::{distribution, managers, platform};
-use crate::host::paths;
-use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Result};
-use crate::surrogates;
 
 args! {
     pub struct Hostname {
@@ -53,7 +54,7 @@ impl Module for Hostname {
             );
         }
         Ok(plan.finally(move |report| {
-            let full_name = platform::full_name();
+            let full_name = names::full_name();
             let facts = report! {
                 "ansible_hostname": name.split('.').next(), "ansible_nodename": name,
                 "ansible_fqdn": full_name, "ansible_domain": platform::domain(&full_name),

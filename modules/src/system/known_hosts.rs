@@ -5,14 +5,13 @@ use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
+use tine_utils::args::{Given, Presence};
+use tine_utils::os::process::{Output, Program};
+use tine_utils::report::{AtPath, Failure, Result};
+use tine_utils::{paths, surrogates};
 
-use crate::args::{Given, Presence};
 use crate::files::write::{self, Staged};
-use crate::host::paths;
-use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Failure, Result};
-use crate::surrogates;
 
 args! {
     pub struct KnownHosts {

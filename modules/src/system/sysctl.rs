@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::args::{Presence, Rule};
+use tine_utils::args::{Presence, Rule};
+use tine_utils::os::process::{Output, Program};
+use tine_utils::paths;
+use tine_utils::report::Result;
+
 use crate::files::write;
-use crate::host::paths;
-use crate::host::process::{Output, Program};
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::Result;
 
 args! {
     pub struct Sysctl {
@@ -36,8 +36,7 @@ impl Module for Sysctl {
         let (name, value, sysctl) = (self.name.trim(), self.value(), Program::required("sysctl")?.untranslated());
         let in_kernel = Some(sysctl.clone().args(["-e", "-n", name]).run()?).filter(Output::succeeded);
         let is_live = in_kernel.as_ref().is_some_and(|it| it.stdout.split_whitespace().eq(value.split_whitespace()));
-        let text =
-            if paths::is_file(&self.sysctl_file) { python::read_text(&self.sysctl_file)? } else { String::new() };
+        let text = if paths::is_file(&self.sysctl_file) { paths::read_text(&self.sysctl_file)? } else { String::new() };
         let on_file = text.lines().filter_map(assignment).rfind(|(key, _)| *key == name).map(|(_, value)| value);
         let must_write = match on_file {
             Some(found) if is_wanted => found != value,

@@ -8,7 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{AccessFlags, access, setsid};
 use serde_json::json;
-use tine_modules::Link;
+use tine_utils::call::Link;
 
 use super::foreign::{self, Store};
 use super::{background, file_clock, system};

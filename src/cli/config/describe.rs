@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use tine_utils::shlex;
 
 use crate::config::{Config, Kind, Setting};
 use crate::dict;
@@ -75,7 +76,7 @@ pub fn template(settings: &[Setting], format: &str, disabled: bool, config: &Con
         let (text, (section, key)) = (default.as_str().unwrap_or_default(), name.split_once('.').unwrap_or(("", name)));
         let (comment, line) = match format {
             "ini" => (';', format!("{key}={text}")),
-            "env" => ('#', format!("{key}={}", shlex::try_quote(text).unwrap_or_default())),
+            "env" => ('#', format!("{key}={}", shlex::quote(text))),
             _ => ('#', format!("{key}: {}", Value::from(text).repr())),
         };
         let start = String::from_iter((disabled || text.is_empty()).then_some(comment));

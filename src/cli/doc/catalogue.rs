@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tine_modules::Param;
+use tine_utils::args::Param;
 
 use crate::config::{Config, Setting};
 use crate::loader::{Loader, PluginKind, builtin_modules, collection_of};
 use crate::template::{Engine, builtin_names};
-use crate::value::{Dict, Origin, Value, json};
+use crate::value::{Dict, Origin, Value};
 use crate::{action, dict, lookup, yaml};
 
 /// On each line a type, a name and a summary. A keyword's summary starts with what may have it, and its own type.
@@ -123,22 +123,21 @@ fn plugin(kind: &str, name: &str, summary: String) -> Dict {
         } else {
             "It needs an installed ansible-core."
         };
-        let options = tine_modules::find(name).map(|module| module.options()).unwrap_or_default();
-        let options = options.iter().filter(|it| !it.name.starts_with('_')).map(|it| (it.name, option(it)));
+        let options = tine_utils::native::find(name).into_iter().flat_map(|module| &module.arguments.options);
+        let options = options.filter(|it| !it.name.starts_with('_')).map(|it| (&it.name, option(it)));
         documentation.update(&dict! { "module" => name, "description" => runs, "options" => Dict::from_iter(options) });
     }
     documentation
 }
 
 fn option(param: &Param) -> Dict {
-    let type_name = |kind| format!("{kind:?}").to_lowercase();
     let mut option = dict! {
-        "type" => type_name(param.kind),
-        "elements" => param.elements.map(type_name),
+        "type" => param.kind.to_string(),
+        "elements" => param.elements.as_ref().map(ToString::to_string),
         "required" => param.required,
-        "default" => param.default.as_ref().and_then(|value| json::parse(&value.to_string()).ok()),
-        "choices" => Value::from_iter(param.choices.iter().copied()),
-        "aliases" => Value::from_iter(param.aliases.iter().copied()),
+        "default" => param.default.as_ref().map(Value::from_json),
+        "choices" => Value::from_iter(param.choices.iter().map(Value::from_json)),
+        "aliases" => Value::from_iter(&param.aliases),
     };
     option.retain(|key, value| value.is_truthy() || (key.as_str() == Some("default") && !value.is_none()));
     option

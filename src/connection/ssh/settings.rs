@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tine_utils::shlex;
+
 use super::PrivateKey;
 use crate::error::{Error, Result};
 
@@ -129,6 +131,7 @@ impl Settings {
 
 fn split(arguments: &str) -> Result<Vec<String>> {
     shlex::split(arguments)
+        .ok()
         .ok_or_else(|| Error::general(format!("A quote is left open in the ssh arguments: {arguments}")))
 }
 

@@ -9,11 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tine_modules::fetch::masked;
-
-pub use super::requirements::is_collection_name;
-pub use folder::{Description, installed};
 use index::{Candidate, Index, Need, Place};
+use tine_utils::http::fetch::masked;
 
 use super::server::{Release, Server};
 use super::staging::{self, Stage};
@@ -22,6 +19,9 @@ use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::value::{Value, json};
 use crate::{dict, yaml};
+
+pub use super::requirements::is_collection_name;
+pub use folder::{Description, installed};
 
 pub struct Installer<'a> {
     /// The `ansible_collections` folder to install into.

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use tine_utils::shlex;
 
 use super::add_hosts;
 use crate::error::{Error, Result};
 use crate::inventory::graph::{Graph, GroupId, UNGROUPED};
-use crate::inventory::{Inventory, address, literal};
-use crate::value::{Dict, Origin, Str, Value};
+use crate::inventory::{Inventory, address};
+use crate::value::{Dict, Origin, Str, Value, literal};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -116,7 +117,7 @@ impl Parser<'_> {
 
     fn hosts(&mut self, line: &str, origin: &Origin) -> Result<()> {
         let unclosed = || Error::parser(format!("Error parsing host definition '{line}': No closing quotation"));
-        let words = split_words(line).ok_or_else(unclosed)?;
+        let words = shlex::split_without_comment(line).ok().ok_or_else(unclosed)?;
         let Some((pattern, assignments)) = words.split_first() else { return Ok(()) };
         if pattern == "---" {
             return Err(Error::parser(
@@ -153,30 +154,8 @@ fn is_blank(rest: &str) -> bool {
 }
 
 fn variable(name: &str, text: &str, origin: &Origin) -> (Value, Value) {
-    let value = literal::parse(text).unwrap_or_else(|| text.into());
+    let value = literal::parse(text, unicode_names2::character).unwrap_or_else(|| text.into());
     (Str::trusted(name, origin.clone()).into(), value.trusted(origin))
-}
-
-/// Shell words as Python splits them: unlike in a shell, `#` starts a comment inside a word too.
-fn split_words(line: &str) -> Option<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut letters = line.chars();
-    while let Some(letter) = letters.next() {
-        match (quote, letter) {
-            (None, '#') => break,
-            (None, ' ' | '\t') => words.extend(word.take()),
-            (None, '\'' | '"') => {
-                quote = Some(letter);
-                word.get_or_insert_default();
-            }
-            (None, '\\') => word.get_or_insert_default().push(letters.next()?),
-            (Some('"'), '\\') if letters.as_str().starts_with(['"', '\\']) => word.as_mut()?.extend(letters.next()),
-            (Some(open), _) if open == letter => quote = None,
-            _ => word.get_or_insert_default().push(letter),
-        }
-    }
-    words.extend(word);
-    quote.is_none().then_some(words)
 }
 
 #[cfg(test)]

@@ -11,16 +11,16 @@ mod tree;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
-use tine_modules::pattern::{Flags, Pattern};
+use tine_utils::paths::absolute;
+use tine_utils::pattern::{Flags, Pattern};
 
 use super::graph::{Graph, GroupId};
 use super::{Inventory, address};
-use crate::config::{Config, Setting, absolute};
-use crate::dict;
+use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
-use crate::event;
 use crate::loader::{Installation, closes_loop, short_name};
 use crate::value::{Dict, Origin, Str, Value};
+use crate::{dict, event};
 
 struct Plugin {
     name: &'static str,

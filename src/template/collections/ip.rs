@@ -8,7 +8,7 @@ use crate::event;
 use crate::template::function::{FromObject, Function, Text};
 use crate::template::limits::nested;
 use crate::template::object::Object;
-use crate::template::python::number::{parse_float, parse_int};
+use crate::template::stdlib::number::{parse_float, parse_int};
 
 pub const FILTERS: &[Function] = functions! {
     "ansible.utils.ipaddr"(value: Subject, query: Text = "", version: Option<Whole>, _alias: Option<Text>) =>

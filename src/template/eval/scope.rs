@@ -125,7 +125,7 @@ impl Scope {
             self.notes().undecryptable.borrow_mut().push(ciphertext.clone());
             error.context("Attempt to use undecryptable variable").at(ciphertext.origin())
         })?;
-        Ok(Str::decrypted(tine_modules::surrogates::decode(&bytes), ciphertext.clone()).into())
+        Ok(Str::decrypted(tine_utils::surrogates::decode(&bytes), ciphertext.clone()).into())
     }
 
     /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be decrypted or not.

@@ -4,17 +4,16 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use sha2::Digest;
+use tine_utils::surrogates;
 use uuid::{Builder, Uuid};
-
-use tine_modules::surrogates;
 
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::eval::Scope;
 use crate::template::function::{Bytes, FromObject, Function, Text};
 use crate::template::object::Object;
-use crate::template::python::codec;
-use crate::template::python::crypt::{self, Recipe};
+use crate::template::stdlib::codec;
+use crate::template::stdlib::crypt::{self, Recipe};
 use crate::value::{Str, Value};
 use crate::vault::{self, Secret, Secrets};
 

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use crate::error::Result;
 use crate::template::function::{Function, Text};
 use crate::template::object::{Mapping, Object};
-use crate::template::python::html::{escape, escaped};
-use crate::template::python::{regex, text, url};
+use crate::template::stdlib::html::{escape, escaped};
+use crate::template::stdlib::{regex, text, url};
 use crate::value::Str;
 
 pub const FILTERS: &[Function] = functions! {

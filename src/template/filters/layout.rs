@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Function, Text};
 use crate::template::limits::{append, check_bytes};
 use crate::template::object::Object;
-use crate::template::python::{text, wrap};
+use crate::template::stdlib::{text, wrap};
 use crate::value::{Str, str_repr};
 
 pub const FILTERS: &[Function] = functions! {

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::template::function::{Arguments, Function};
 use crate::template::limits::{Bulk, check_items, nested};
 use crate::template::object::Object;
-use crate::template::python::text;
+use crate::template::stdlib::text;
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = functions! {

@@ -1,12 +1,13 @@
 //! Filters for numbers and sizes.
 
 use num_traits::{Signed, ToPrimitive};
+use tine_utils::sizes::{UNITS, human_to_bytes};
 
 use crate::error::{Error, Result};
 use crate::template::function::{FromObject, Function, Text};
 use crate::template::held;
 use crate::template::object::Object;
-use crate::template::python::{number, regex};
+use crate::template::stdlib::number;
 use crate::template::syntax::tree::Operator;
 use crate::value::{Str, Value};
 
@@ -31,7 +32,7 @@ pub const FILTERS: &[Function] = functions! {
         human_readable(size, isbits, unit.as_deref())
     };
     "human_to_bytes"(size: Text, default_unit: Option<Str>, isbits: bool = false) =>
-        number::truncate(human_to_bytes(&size, default_unit.as_deref(), isbits)?.round_ties_even())?;
+        number::truncate(human_to_bytes(&size, default_unit.as_deref(), isbits).map_err(Error::general)?.round_ties_even())?;
 };
 
 struct Number(f64);
@@ -111,9 +112,6 @@ fn root(x: f64, degree: &Object) -> Result<f64> {
 }
 
 /// The initials of the units, each a thousand or 1024 times the one before.
-const UNITS: &str = "BKMGTPEZY";
-const UNIT_NAMES: [&str; 9] = ["", "kilo", "mega", "giga", "tera", "peta", "exa", "zeta", "yotta"];
-
 fn file_size(bytes: f64, binary: bool) -> String {
     let base: f64 = if binary { 1024.0 } else { 1000.0 };
     if bytes < base {
@@ -134,23 +132,4 @@ fn human_readable(size: f64, is_bits: bool, unit: Option<&str>) -> String {
         Some(power) => format!("{:.2} {}{}", size / 1024_f64.powi(power as i32), &UNITS[power..=power], &base[..1]),
         None => format!("{size:.2} {base}"),
     }
-}
-
-fn human_to_bytes(size: &str, default_unit: Option<&str>, is_bits: bool) -> Result<f64> {
-    let unreadable = || Error::general(format!("human_to_bytes() can't interpret following string: {size}"));
-    let found = regex::plain(r"([0-9]*\.?[0-9]+)\s*([A-Za-z]+)?\s*")?.full_match(size)?.ok_or_else(unreadable)?;
-    let count = found.group(1).and_then(number::parse_float).ok_or_else(unreadable)?;
-    let Some(unit) = found.group(2).or(default_unit) else { return Ok(count) };
-    let power = unit.chars().next().and_then(|initial| UNITS.find(initial.to_ascii_uppercase())).ok_or_else(|| {
-        Error::general(format!("human_to_bytes() failed to convert {size}. The unit must start with one of {UNITS}."))
-    })?;
-    let (letter, word) = if is_bits { ("b", "bit") } else { ("B", "byte") };
-    let symbol = format!("{}{letter}", if power == 0 { "" } else { &UNITS[power..=power] });
-    if unit.len() > 1 && unit != symbol && unit.to_lowercase() != format!("{}{word}", UNIT_NAMES[power]) {
-        fail!(
-            "human_to_bytes() failed to convert {size}. Value is not a valid string (expect {symbol} or {})",
-            &UNITS[power..=power]
-        );
-    }
-    Ok(count * 1024_f64.powi(power as i32))
 }

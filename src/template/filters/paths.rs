@@ -1,18 +1,19 @@
 //! Filters for the names of files.
 
-use crate::config::{expand_user, expand_variables};
+use tine_utils::paths::{self, expand_user, expand_variables};
+
 use crate::error::Result;
 use crate::template::function::{FromObject, Function};
 use crate::template::object::Object;
-use crate::template::python::path;
+use crate::template::stdlib::path;
 use crate::value::{Str, Value};
 
 pub const FILTERS: &[Function] = functions! {
-    "basename"(p: Str) => path::split(&p).1;
-    "dirname"(p: Str) => path::split(&p).0;
+    "basename"(p: Str) => paths::basename(&p);
+    "dirname"(p: Str) => paths::dirname(&p);
     "splitext"(p: Str) => Object::tuple(path::split_extension(&p));
-    "normpath"(path: Str) => path::normalize(&path);
-    "realpath"(filename: Str) => Value::from(path::real(&filename));
+    "normpath"(path: Str) => paths::normalize(&path);
+    "realpath"(filename: Str) => Value::from(paths::real(&*filename));
     "relpath"(path: Str, start: Option<Str>) => path::relative(&path, start.as_deref().unwrap_or("."))?;
     "expanduser"(path: Str) => expand_user(&path);
     "expandvars"(path: Str) => expand_variables(&path);
@@ -38,5 +39,5 @@ fn texts(paths: &Object, refusal: &str) -> Result<Vec<Str>> {
 
 fn join(paths: &[Str]) -> Result<String> {
     let Some((first, rest)) = paths.split_first() else { fail!("there is no path to join") };
-    Ok(rest.iter().fold(first.to_string(), |joined, next| path::join(&joined, next)))
+    Ok(rest.iter().fold(first.to_string(), |joined, next| paths::join(&joined, next)))
 }

@@ -1,12 +1,12 @@
 //! Filters with regular expressions.
 
-use tine_modules::pattern::{self, Pattern};
+use tine_utils::pattern::{self, Pattern};
 
 use crate::error::Result;
 use crate::template::function::{Arguments, FromObject, Function, Text};
 use crate::template::limits::{Bulk, max_bytes};
 use crate::template::object::Object;
-use crate::template::python::regex::{compile, flags};
+use crate::template::stdlib::regex::{compile, flags};
 use crate::value::Str;
 
 pub const FILTERS: &[Function] = functions! {

@@ -10,8 +10,7 @@ use crate::template::eval::Scope;
 use crate::template::function::{Arguments, FromObject, Function};
 use crate::template::limits::{max_bytes, nested, too_long};
 use crate::template::object::{Object, sorted_by_key};
-use crate::template::python::codec;
-use crate::template::python::text;
+use crate::template::stdlib::{codec, text};
 use crate::value::{Dict, Origin, Str, Value, json};
 use crate::yaml::{self, emit};
 

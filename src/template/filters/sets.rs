@@ -6,7 +6,7 @@ use super::selection::Path;
 use crate::error::Result;
 use crate::template::function::Function;
 use crate::template::object::Object;
-use crate::template::python::set::IntegerSet;
+use crate::template::stdlib::set::IntegerSet;
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = functions! {

@@ -1,9 +1,11 @@
 //! Filters that change a string.
 
+use tine_utils::shlex;
+
 use crate::error::Result;
 use crate::template::function::{Arguments, Function, Text};
 use crate::template::object::Object;
-use crate::template::python::{percent, text};
+use crate::template::stdlib::{percent, text};
 use crate::value::Str;
 
 pub const FILTERS: &[Function] = functions! {
@@ -17,7 +19,7 @@ pub const FILTERS: &[Function] = functions! {
     "replace"(s: Text, old: Text, new: Text, count: Option<i64>) => text::replace(&s, &old, &new, count.unwrap_or(-1))?;
     "split"(s: Str, sep: Option<Str>, maxsplit: i64 = -1) => text::split(&s, sep.as_deref(), maxsplit)?;
     "format"(value: Text, arguments: Arguments) => format(&value, arguments)?;
-    "quote"(a: Object) => text::shell_quote(&if a.is_none() { "".into() } else { a.to_text()? });
+    "quote"(a: Object) => shlex::quote(&if a.is_none() { "".into() } else { a.to_text()? });
     "wordcount"(s: Text) => s.split(|c| !text::is_word(c)).filter(|word| !word.is_empty()).count();
 };
 

@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::event;
 use crate::template::function::{FromObject, Function, Text};
 use crate::template::object::Object;
-use crate::template::python::random::Random;
-use crate::template::python::{clock, number, time};
+use crate::template::stdlib::random::Random;
+use crate::template::stdlib::{clock, number, time};
 use crate::value::{Str, Value};
 
 pub const FILTERS: &[Function] = functions! {

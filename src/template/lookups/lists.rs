@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::template::limits::{check_items, nested};
 use crate::template::object::{Mapping, Object};
-use crate::template::python::random::Random;
+use crate::template::stdlib::random::Random;
 use crate::value::Value;
 
 type Run = fn(Vec<Object>) -> Result<Vec<Object>>;

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use crate::error::{Error, Result};
 use crate::template::function::{Arguments, Bytes, Function};
 use crate::template::object::Object;
-use crate::template::python::{codec, duration, number, time};
+use crate::template::stdlib::{codec, duration, number, time};
 use crate::value::{DateTime, Str, Value};
 use crate::yaml::scalar::{self, ScalarType};
 

@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::template::function::{Arguments, Call, FromObject, Function, Parameter};
 use crate::template::limits::{append, check_bytes, listed};
 use crate::template::object::{Mapping, Object};
-use crate::template::python::text::{self, stripped_by};
-use crate::template::python::{codec, format};
+use crate::template::stdlib::text::{self, stripped_by};
+use crate::template::stdlib::{codec, format};
 use crate::value::{Str, Value};
 
 pub const METHODS: &[Function] = functions! {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::template::eval::Scope;
 use crate::template::held;
 use crate::template::limits::{Bulk, append, check_bytes, check_items, nested};
-use crate::template::python::duration;
+use crate::template::stdlib::duration;
 use crate::value::{Dict, Str, Value};
 
 impl Object {
@@ -99,7 +99,7 @@ impl Object {
             Object::Scalar(Value::Str(part)) | Object::Markup(part) => append(text, part)?,
             Object::Scalar(Value::Omit) if finishing.is_some() => {}
             Object::Scalar(Value::Bytes(bytes)) if finishing.is_some() => {
-                *text += &tine_modules::surrogates::decode(bytes)
+                *text += &tine_utils::surrogates::decode(bytes)
             }
             Object::Scalar(value) => _ = write!(text, "{value}"),
             Object::Duration(delta) => *text += &duration::text(*delta),

@@ -4,7 +4,7 @@ use super::Object;
 use crate::error::Result;
 use crate::template::held;
 use crate::template::limits::{check_bytes, check_items};
-use crate::template::python::{duration, html, number, percent};
+use crate::template::stdlib::{duration, html, number, percent};
 use crate::template::syntax::tree::Operator;
 use crate::value::Value;
 

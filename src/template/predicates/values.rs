@@ -6,8 +6,8 @@ use crate::error::Result;
 use crate::template::eval::Scope;
 use crate::template::function::{Function, Kind, Text};
 use crate::template::object::Object;
-use crate::template::python::regex::{compile, flags};
-use crate::template::python::{text, url};
+use crate::template::stdlib::regex::{compile, flags};
+use crate::template::stdlib::{text, url};
 use crate::template::syntax::tree::{Comparison, Operator};
 use crate::value::{Str, Value};
 

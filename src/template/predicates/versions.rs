@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use crate::error::{Error, Result};
 use crate::template::function::Function;
 use crate::template::object::Object;
-use crate::template::python::regex;
+use crate::template::stdlib::regex;
 use crate::value::{MAX_INTEGER_DIGITS, Str, Value};
 
 pub const TESTS: &[Function] = functions! {

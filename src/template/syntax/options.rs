@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::{SyntaxError, literal};
-use crate::template::python::escapes::unescape;
 use crate::value::Value;
+use crate::value::escapes::unescape;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Syntax {
@@ -117,7 +117,7 @@ impl Syntax {
             "False" => Value::Bool(false),
             "None" => Value::None,
             quoted => match literal::string(quoted) {
-                Some((contents, "")) => unescape(contents)?.into(),
+                Some((contents, "")) => unescape(contents, unicode_names2::character)?.into(),
                 _ => return Err(format!("'{quoted}' in the '{HEADER}' header is not True, False or a quoted string")),
             },
         };

@@ -3,7 +3,7 @@
 use super::outline::Outline;
 use super::tokens::{self, Token};
 use super::{Source, Syntax, SyntaxError};
-use crate::template::python::text::is_space;
+use crate::template::stdlib::text::is_space;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tag {

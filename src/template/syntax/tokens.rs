@@ -1,9 +1,9 @@
 //! The words, signs and literals inside a tag.
 
 use super::literal;
-use crate::template::python::escapes::unescape;
-use crate::template::python::text::is_space;
+use crate::template::stdlib::text::is_space;
 use crate::value::Value;
+use crate::value::escapes::unescape;
 
 #[derive(Clone, PartialEq)]
 pub enum Token<'a> {
@@ -63,7 +63,8 @@ fn strings<'a>(mut rest: &'a str, escapes: bool, newline: &str) -> Result<Option
     let mut joined: Option<String> = None;
     while let Some((written, after)) = literal::string(rest.trim_start_matches(is_space)) {
         let written = written.replace('\n', newline);
-        *joined.get_or_insert_default() += &if escapes { unescape(&written)? } else { written };
+        *joined.get_or_insert_default() +=
+            &if escapes { unescape(&written, unicode_names2::character)? } else { written };
         rest = after;
     }
     Ok(joined.map(|text| (text, rest)))

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use tine_utils::os::accounts::Shadow;
+use tine_utils::os::process::Program;
+use tine_utils::paths;
+use tine_utils::report::Result;
+
 use super::{UpdatePassword, User, existing_group};
-use crate::host::accounts::Shadow;
-use crate::host::paths;
-use crate::host::process::Program;
-use crate::report::Result;
 
 impl User {
     pub(super) fn creation_by_busybox(&self) -> Result<Vec<Program>> {

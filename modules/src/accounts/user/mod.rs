@@ -5,15 +5,15 @@ mod busybox;
 use std::collections::BTreeSet;
 
 use chrono::DateTime;
+use tine_utils::args::{Given, Presence};
+use tine_utils::os::accounts::{self, Days, Group, Shadow};
+use tine_utils::os::process::Program;
+use tine_utils::paths;
+use tine_utils::report::{Failure, Report, Result};
 
 use super::ssh_key::SshKey;
 use super::{home, run_tools, tool, uses_busybox};
-use crate::args::{Given, Presence};
-use crate::host::accounts::{self, Days, Group, Shadow};
-use crate::host::paths;
-use crate::host::process::Program;
 use crate::module::{Context, Module, Plan};
-use crate::report::{Failure, Report, Result};
 
 choices! {
     enum UpdatePassword { Always = "always", OnCreate = "on_create" }

@@ -1,11 +1,12 @@
 //! `blockinfile`: keeps some lines in a file, between two marker lines.
 
+use tine_utils::args::{Presence, Rule};
+use tine_utils::pattern::Pattern;
+use tine_utils::report::{Report, Result};
+
 use super::{Document, Edit, Style};
-use crate::args::{Presence, Rule};
 use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
-use crate::pattern::Pattern;
-use crate::report::{Report, Result};
 
 args! {
     pub struct Blockinfile {

@@ -4,14 +4,13 @@ use std::fs;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
+use tine_utils::args::{self, Arg, ArgumentSpec, Given, Presence, Rule};
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Result};
 
-use crate::args::{self, Arg, Given, Presence, Rule};
 use crate::files::attributes::Attributes;
 use crate::files::write::{Inherit, Staged, back_up};
-use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::python;
-use crate::report::{AtPath, Result};
 
 args! {
     pub struct IniFile {
@@ -86,7 +85,7 @@ impl Module for IniFile {
         let target =
             if self.follow && paths::is_link(&self.path) { paths::real(&self.path) } else { self.path.clone() };
         let before = match paths::exists(&target) {
-            true => python::read_text(&target)?.trim_start_matches('\u{feff}').to_owned(),
+            true => paths::read_text(&target)?.trim_start_matches('\u{feff}').to_owned(),
             false if self.create => String::new(),
             false => return Err(failure!("Destination {target} does not exist!").with("rc", 257)),
         };
@@ -120,8 +119,11 @@ impl Module for IniFile {
 
 impl IniFile {
     fn conditions(&self, context: &Context) -> Result<Vec<Condition>> {
+        let constraints = Self::RULES.iter().map(Into::into).collect();
+        let spec = ArgumentSpec { options: args::options::<Condition>(), constraints };
         let read = |mut given: Map<String, Value>| {
-            args::validate("ini_file", &args::options::<Condition>(), Self::RULES, &mut given, context)
+            context
+                .judge("ini_file", &args::validate(&spec, &mut given))
                 .map_err(|failure| failure!("{failure} found in section_has_values"))?;
             Ok(Condition::read("", &given))
         };

@@ -1,11 +1,12 @@
 //! `lineinfile`: makes sure that one line is in a file, or that matching lines are not.
 
+use tine_utils::args::{Presence, Rule};
+use tine_utils::pattern::Pattern;
+use tine_utils::report::Result;
+
 use super::{Document, Edit, Style};
-use crate::args::{Presence, Rule};
 use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
-use crate::pattern::Pattern;
-use crate::report::Result;
 
 args! {
     pub struct Lineinfile {

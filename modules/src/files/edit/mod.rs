@@ -9,19 +9,19 @@ use std::fs;
 use std::io::ErrorKind;
 
 use serde_json::json;
+use tine_utils::args::Given;
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
+
+use super::attributes::{Attributes, Differences};
+use super::write::{Inherit, Staged, back_up};
+use crate::host::charset::Charset;
+use crate::module::{Context, Plan};
 
 pub use blockinfile::Blockinfile;
 pub use ini_file::IniFile;
 pub use lineinfile::Lineinfile;
 pub use replace::Replace;
-
-use super::attributes::{Attributes, Differences};
-use super::write::{Inherit, Staged, back_up};
-use crate::args::Given;
-use crate::host::charset::Charset;
-use crate::host::paths;
-use crate::module::{Context, Plan};
-use crate::report::{AtPath, Report, Result};
 
 args! {
     /// The file to edit, and how to write it.

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use tine_utils::args::Given;
+use tine_utils::pattern::{Flags, Pattern};
+use tine_utils::report::Result;
+
 use super::{Document, Edit, Style};
-use crate::args::Given;
 use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
-use crate::pattern::{Flags, Pattern};
-use crate::report::Result;
 
 args! {
     pub struct Replace {

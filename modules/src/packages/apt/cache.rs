@@ -5,10 +5,11 @@ use std::os::unix::fs::MetadataExt;
 use std::thread::sleep;
 use std::time::Duration;
 
+use tine_utils::os::clock;
+use tine_utils::report::Result;
+
 use super::{policy, tool};
-use crate::host::clock;
 use crate::module::Context;
-use crate::report::Result;
 
 args! {
     pub struct Retries {

@@ -1,15 +1,14 @@
 //! `apt` with `deb`: installs package files with dpkg, after what they depend on.
 
 use serde_json::json;
+use tine_utils::paths::{self, private_folder};
+use tine_utils::report::{Report, Result};
 
 use super::{Apt, policy, summary, tool};
-use crate::files::write::private_folder;
-use crate::host::paths;
 use crate::module::Context;
 use crate::network::download;
 use crate::packages::dpkg::{self, Database, Paragraph};
 use crate::packages::version;
-use crate::report::{Report, Result};
 
 impl Apt {
     pub(super) fn install_files(&self, files: &str, context: &Context) -> Result<Report> {

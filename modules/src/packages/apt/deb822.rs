@@ -3,16 +3,15 @@
 use std::{env, fs};
 
 use serde_json::{Value, json};
+use tine_utils::args::Presence;
+use tine_utils::paths::{self, private_folder};
+use tine_utils::report::{AtPath, Result};
+use tine_utils::repr;
 
-use crate::args::Presence;
 use crate::files::attributes::Attributes;
-use crate::files::write::{self, private_folder};
-use crate::files::{File, State};
-use crate::host::paths;
+use crate::files::{File, State, write};
 use crate::module::{Context, Module, Plan};
 use crate::network::download;
-use crate::python;
-use crate::report::{AtPath, Result};
 
 args! {
     pub struct Deb822Repository {
@@ -123,8 +122,8 @@ impl Deb822Repository {
         let render = |(name, value): (String, Value)| {
             let text = match &value {
                 Value::Bool(_) => if value == json!(true) { "yes" } else { "no" }.to_owned(),
-                Value::Array(words) => words.iter().map(python::str).collect::<Vec<_>>().join(" "),
-                _ => python::str(&value),
+                Value::Array(words) => words.iter().map(repr::str).collect::<Vec<_>>().join(" "),
+                _ => repr::str(&value),
             };
             let continued = |line: &str| format!("\n    {}", if line.trim().is_empty() { "." } else { line.trim() });
             match text.as_str() {

@@ -12,18 +12,18 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
-
-pub use self::deb822::Deb822Repository;
-pub use self::sources::AptRepository;
+use tine_utils::args::{Given, Rule};
+use tine_utils::os::process::{Output, Program, which};
+use tine_utils::paths;
+use tine_utils::report::{AtPath, Report, Result};
 
 use self::cache::Retries;
 use self::requests::Resolver;
 use super::dpkg::{self, Database};
-use crate::args::{Given, Rule};
-use crate::host::paths;
-use crate::host::process::{Output, Program, which};
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Report, Result};
+
+pub use self::deb822::Deb822Repository;
+pub use self::sources::AptRepository;
 
 choices! {
     enum State { Absent = "absent", BuildDep = "build-dep", Fixed = "fixed", Latest = "latest", Present = "present" }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use tine_utils::os::process::Program;
+use tine_utils::report::Result;
+
 use super::tool;
-use crate::host::process::Program;
 use crate::packages::dpkg::Paragraph;
-use crate::report::Result;
 
 /// The versions of one package. A virtual package has none.
 #[derive(Clone, Default)]

@@ -3,12 +3,11 @@
 use std::fs;
 
 use serde_json::Value;
+use tine_utils::os::process::{Program, ask, which};
+use tine_utils::report::{AtPath, Result};
+use tine_utils::{paths, surrogates};
 
-use crate::host::paths;
-use crate::host::process::{Program, ask, which};
 use crate::network;
-use crate::report::{AtPath, Result};
-use crate::surrogates;
 
 const KEY_SERVER: [&str; 3] = ["--no-tty", "--keyserver", "hkp://keyserver.ubuntu.com:80"];
 const KEY_FOLDERS: [&str; 3] = ["/etc/apt/keyrings", "/etc/apt/trusted.gpg.d", "/usr/share/keyrings"];

@@ -1,12 +1,13 @@
 //! From what a task names to what `apt-get` must be told. apt is only asked about what dpkg cannot settle.
 
+use tine_utils::args::Given;
+use tine_utils::pattern::Glob;
+use tine_utils::report::Result;
+
 use super::policy::{self, Offer};
 use super::{Apt, State};
-use crate::args::Given;
 use crate::packages::dpkg::Database;
 use crate::packages::version;
-use crate::pattern::Glob;
-use crate::report::Result;
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', ']', '!'];
 

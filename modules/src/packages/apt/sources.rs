@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::{Value, json};
+use tine_utils::args::{Given, Presence};
+use tine_utils::report::{AtPath, Result};
+use tine_utils::{paths, shlex, surrogates};
 
 use super::cache::{self, Retries};
 use super::ppa::Ppa;
 use super::tool;
-use crate::args::{Given, Presence};
 use crate::facts::distribution;
 use crate::files::attributes::Attributes;
 use crate::files::write;
-use crate::host::paths;
 use crate::module::{Context, Module, Plan};
-use crate::report::{AtPath, Result};
-use crate::{python, surrogates};
 
 args! {
     pub struct AptRepository {
@@ -42,7 +41,7 @@ struct Places {
 impl Places {
     fn find() -> Result<Self> {
         let query = ["shell", "LIST", "Dir::Etc::sourcelist/f", "FOLDER", "Dir::Etc::sourceparts/d"];
-        let assignments = python::split_words(&tool("apt-config")?.args(query).check()?.stdout)?;
+        let assignments = shlex::split(&tool("apt-config")?.args(query).check()?.stdout)?;
         let value = |name| assignments.iter().find_map(|word| word.strip_prefix(name)).unwrap_or_default();
         Ok(Self { main_list: value("LIST=").to_owned(), folder: value("FOLDER=").trim_end_matches('/').to_owned() })
     }

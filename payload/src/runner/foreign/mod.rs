@@ -15,11 +15,12 @@ use std::process::{Command, ExitStatus, Stdio};
 use nix::unistd::{AccessFlags, access};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tine_modules::{Link, NOTES_KEY, file_in_memory};
-
-pub use store::Store;
+use tine_utils::call::{Link, NOTES_KEY};
+use tine_utils::os::nameless::file_in_memory;
 
 use crate::{Foreign, Interpreter, Job, PROGRAM};
+
+pub use store::Store;
 
 /// Where Ansible tries its luck when it finds no Python.
 const LAST_RESORT: &str = "/usr/bin/python3";

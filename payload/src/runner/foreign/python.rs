@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use nix::sys::resource::{Resource, getrlimit};
 use serde_json::json;
-use tine_modules::Link;
+use tine_utils::call::Link;
 
 use super::server::Server;
 use super::shelf::Label;
@@ -120,6 +120,6 @@ impl Call<'_> {
 
     fn request(&self) -> String {
         let parameters = json!({"ANSIBLE_MODULE_ARGS": self.job.task.args}).to_string();
-        format!("{}\n{}\n", json!([self.bundle, self.module]), tine_modules::surrogates::spelled_out(&parameters))
+        format!("{}\n{}\n", json!([self.bundle, self.module]), tine_utils::surrogates::spelled_out(&parameters))
     }
 }

@@ -6,7 +6,8 @@ use std::io::{self, Cursor, Read};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use tine_modules::{Link, file_in_memory};
+use tine_utils::call::Link;
+use tine_utils::os::nameless::file_in_memory;
 use zip::ZipArchive;
 
 use super::shelf::Shelf;

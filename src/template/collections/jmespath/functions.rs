@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::template::function::Arguments;
 use crate::template::methods::updated;
 use crate::template::object::{Mapping, Object, sorted_by_key};
-use crate::template::python::{number, text};
+use crate::template::stdlib::{number, text};
 use crate::template::syntax::tree::Operator;
 use crate::value::json;
 

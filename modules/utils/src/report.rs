@@ -1,0 +1,182 @@
+//! What a module gives back: a `Report` of named values, or a `Failure`.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::call::{CAUSE_KEY, UNSUPPORTED_KEY};
+use crate::{errno, pattern};
+
+/// Builds a [`Report`] from the inside of a JSON object.
+#[macro_export]
+macro_rules! report {
+    ($($fields:tt)*) => { $crate::report::Report::from(serde_json::json!({ $($fields)* })) };
+}
+
+/// Builds a [`Failure`] from a format string.
+#[macro_export]
+macro_rules! failure {
+    ($($format:tt)*) => { $crate::report::Failure::new(format!($($format)*)) };
+}
+
+/// Returns a [`Failure`] built from a format string.
+#[macro_export]
+macro_rules! bail {
+    ($($format:tt)*) => { return Err($crate::failure!($($format)*)) };
+}
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// A module's return values.
+#[derive(Clone, Debug, Default)]
+pub struct Report(Box<Map<String, Value>>);
+
+impl Report {
+    pub fn set(&mut self, key: &str, value: impl Serialize) {
+        self.0.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
+    }
+
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.get(key)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn changed(&self) -> bool {
+        self.get("changed") == Some(&Value::Bool(true))
+    }
+
+    /// Records one more finding; the task has changed if any has.
+    pub fn note_change(&mut self, changed: bool) {
+        self.set("changed", changed || self.changed());
+    }
+
+    /// Takes over every value of `other`.
+    pub fn merge(&mut self, other: Report) {
+        self.0.extend(*other.0);
+    }
+
+    pub fn and(mut self, other: Report) -> Self {
+        self.merge(other);
+        self
+    }
+
+    /// Sorts the keys as in a list of words, in which `*` stands for all others. Playbooks see the order when they
+    /// loop over results, or write one out.
+    pub fn in_order(self, order: &str) -> Self {
+        let place = |key: &str| order.split(' ').position(|word| word == key);
+        let (mut fields, of_others) = (Vec::from_iter(self), place("*"));
+        fields.sort_by_cached_key(|(key, _)| place(key).or(of_others));
+        Self(Box::new(fields.into_iter().collect()))
+    }
+
+    /// Turns into a failure that keeps these values.
+    pub fn fail(self, message: impl Display) -> Failure {
+        Failure(self.with("msg", message.to_string()))
+    }
+}
+
+impl From<Value> for Report {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Object(fields) => Self(Box::new(fields)),
+            _ => Self::default(),
+        }
+    }
+}
+
+impl<K: AsRef<str>, V: Serialize> FromIterator<(K, V)> for Report {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        pairs.into_iter().fold(Self::default(), |report, (key, value)| report.with(key.as_ref(), value))
+    }
+}
+
+impl IntoIterator for Report {
+    type Item = (String, Value);
+    type IntoIter = serde_json::map::IntoIter;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl From<Report> for Value {
+    fn from(report: Report) -> Self {
+        Value::Object(*report.0)
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+/// Why a task failed: `msg`, and any other return values.
+#[derive(Debug)]
+pub struct Failure(Report);
+
+impl Failure {
+    pub fn new(message: impl Display) -> Self {
+        Report::default().fail(message)
+    }
+
+    /// Refuses something that Ansible's module can do. Only return it before anything has changed.
+    pub fn unsupported(what: impl Display) -> Self {
+        Self::new(format!("tine does not support {what}")).with(UNSUPPORTED_KEY, what.to_string())
+    }
+
+    pub fn with(self, key: &str, value: impl Serialize) -> Self {
+        Self(self.0.with(key, value))
+    }
+
+    /// Adds the values that were found before the failure.
+    pub fn over(self, earlier: Report) -> Self {
+        Self(earlier.and(self.0))
+    }
+
+    pub fn because(self, cause: impl Display) -> Self {
+        self.with(CAUSE_KEY, cause.to_string())
+    }
+
+    pub fn in_order(self, order: &str) -> Self {
+        Self(self.0.in_order(order))
+    }
+
+    pub fn into_report(self) -> Report {
+        self.0.with("failed", true).in_order("* failed msg")
+    }
+}
+
+impl From<pattern::Error> for Failure {
+    fn from(error: pattern::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.0.get("msg").and_then(Value::as_str).unwrap_or_default())
+    }
+}
+
+/// Makes an I/O error name its path.
+pub trait AtPath<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> AtPath<T> for std::result::Result<T, E> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| Failure::new(errno::os_error(&error.into(), path)))
+    }
+}
