@@ -40,9 +40,13 @@ impl ErrorKind {
     }
 }
 
-/// Why a connection has failed, for the code that decides what to try next. It is set where the failure happens.
+/// Why something has failed, for the code that decides what to try next. It is set where the failure happens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
+    /// A role or a plugin of that name is nowhere.
+    NotInstalled,
+    /// None of the passwords opens a vault, or there is none.
+    NoVaultSecret,
     /// The host could not be reached, or the login broke off.
     NoLogin,
     /// The server hung up before its greeting, as sshd does while too many others are logging in.

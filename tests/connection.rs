@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use tine::config::{Config, Setting};
-use tine::connection::{AsyncJob, HostSettings, ModuleCall, Pool, RunId, Target, Way};
+use tine::connection::{AsyncJob, Connection, Connections, HostSettings, ModuleCall, Pool, RunId, Target};
 use tine::error::{ErrorKind, Result};
 use tine::value::Value;
 
@@ -21,17 +21,21 @@ impl HostSettings for Settings<'_> {
     }
 }
 
-fn way(folder: &Path, changes: &[(Setting, &str)]) -> Result<Way> {
+fn connection(folder: &Path, changes: &[(Setting, &str)]) -> Result<Connection> {
     let mut config = Config::from_file(None)?;
     for (setting, value) in [&[(Setting::Transport, "local")], changes].concat() {
         config.set(setting, value)?;
     }
-    Way::resolve("localhost", &Settings(config, folder))
+    Connection::resolve("localhost", &Settings(config, folder))
 }
 
 fn target(folder: &Path) -> Target {
-    let Ok(Way::Own(target)) = way(folder, &[]) else { panic!("the local connection is tine's own") };
+    let Ok(Connection::Native(target)) = connection(folder, &[]) else { panic!("the local connection is tine's own") };
     *target
+}
+
+fn connections() -> Connections {
+    Connections::new(Pool::new(RunId::random().unwrap(), |_| None).into(), None)
 }
 
 fn shell(script: &str) -> ModuleCall<'static> {
@@ -41,8 +45,8 @@ fn shell(script: &str) -> ModuleCall<'static> {
 
 fn with_runner(test: impl FnOnce(&dyn Fn(ModuleCall) -> Result<Json>, &Path)) {
     let folder = tempfile::tempdir().unwrap();
-    let (pool, target) = (Pool::new(RunId::random().unwrap(), |_| None), target(folder.path()));
-    test(&|call| Ok(serde_json::from_slice(&pool.run_module(&target, call)?).unwrap()), folder.path());
+    let (connections, target) = (connections(), target(folder.path()));
+    test(&|call| Ok(serde_json::from_slice(&connections.run_module(&target, call)?).unwrap()), folder.path());
 }
 
 #[test]
@@ -102,14 +106,13 @@ fn an_async_task_reports_through_its_job_file() {
 fn a_command_moves_more_than_a_pipe_holds_in_both_directions() {
     let input = vec![b'x'; 3 << 20];
     let target = target(Path::new("/"));
-    let output =
-        Pool::new(RunId::random().unwrap(), |_| None).exec(&target, "tee /dev/stderr; exit 7", &input, None).unwrap();
+    let output = connections().exec(&target, "tee /dev/stderr; exit 7", &input, None).unwrap();
     assert!(output.rc == 7 && output.stdout == input && output.stderr == input);
 }
 
 #[test]
 fn what_is_not_native_is_left_to_a_plugin() {
-    let names = |changes: &[_], name| matches!(way(Path::new("/"), changes), Ok(Way::Plugin(it)) if it.contains(name));
+    let names = |changes: &[_], name| matches!(connection(Path::new("/"), changes), Ok(Connection::Plugin(it)) if it.contains(name));
     assert!(names(&[(Setting::Transport, "winrm")], "'winrm'"));
     assert!(names(&[(Setting::Become, "true"), (Setting::BecomeMethod, "doas")], "'doas'"));
 }

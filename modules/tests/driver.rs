@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 
 use serde_json::{Value, json};
 use tine_utils::call::{Link, Task};
-use tine_utils::delivery::{self, Delivery, Parcel};
+use tine_utils::delivery::{self, Delivery, SourceFile};
 use tine_utils::os::digest::Algorithm;
 
 /// A connection that is cut in the middle of a file.
@@ -39,10 +39,12 @@ fn a_cut_connection_leaves_the_old_file_and_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let dest = folder.path().join("file");
     fs::write(&dest, "old").unwrap();
-    let parcel =
-        Parcel { name: "file".into(), checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(), mode: 0o644, size: 3 };
-    let result =
-        run("copy", json!({"dest": dest, delivery::OPTION: Delivery { files: vec![parcel], ..Delivery::default() }}));
+    let source_file =
+        SourceFile { name: "file".into(), checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(), mode: 0o644, size: 3 };
+    let result = run(
+        "copy",
+        json!({"dest": dest, delivery::OPTION: Delivery { files: vec![source_file], ..Delivery::default() }}),
+    );
     assert_eq!(result["failed"], true);
     assert_eq!(fs::read_to_string(&dest).unwrap(), "old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TaskSettings;
 use crate::config::{Config, Setting};
-use crate::connection::{HostSettings, Pool, Target, Way};
+use crate::connection::{Connection, Connections, HostSettings, Target};
 use crate::error::{Error, Result};
 use crate::event::LiveOutput;
 use crate::loader::{Loader, Resolved};
@@ -36,9 +36,9 @@ pub struct Context<'a> {
     pub async_seconds: Option<u64>,
     pub environment: Vec<(String, String)>,
     pub settings: &'a TaskSettings,
-    pub pool: &'a Pool,
+    pub connections: &'a Connections,
     /// Filled when it is first needed.
-    pub way: OnceCell<Way>,
+    pub connection: OnceCell<Connection>,
     /// Set when a native module has logged its call, and only then found that it must hand the task over.
     pub is_logged: Cell<bool>,
     pub controller: &'a dyn Controller,
@@ -104,16 +104,19 @@ impl Context<'_> {
 
     /// The host that the task runs on, and the user.
     pub fn target(&self) -> Result<Target> {
-        match self.way()? {
-            Way::Own(target) => Ok(Target::clone(target)),
-            Way::Plugin(plugin) => Err(Error::general(format!("This needs tine's own connection, not {plugin}."))),
+        match self.connection()? {
+            Connection::Native(target) => Ok(Target::clone(target)),
+            Connection::Plugin(plugin) => {
+                Err(Error::general(format!("This needs tine's own connection, not {plugin}.")))
+            }
         }
     }
 
-    pub(super) fn way(&self) -> Result<&Way> {
-        match self.way.get() {
-            Some(way) => Ok(way),
-            None => Way::resolve(self.settings.host(), self.settings).map(|way| self.way.get_or_init(|| way)),
+    pub(super) fn connection(&self) -> Result<&Connection> {
+        match self.connection.get() {
+            Some(connection) => Ok(connection),
+            None => Connection::resolve(self.settings.host(), self.settings)
+                .map(|connection| self.connection.get_or_init(|| connection)),
         }
     }
 

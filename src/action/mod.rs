@@ -1,44 +1,27 @@
 //! Actions: what a task does on the controller's side, which for most is to run one module on the host.
 //!
-//! An action is a function from a [`Context`] to an [`Outcome`], and a line in `table.rs`. It changes no state of the
-//! run by itself: it returns [`Effect`]s.
+//! | Folder | Holds |
+//! |---|---|
+//! | `builtin` | tine's own actions, each declared once with its arguments and its properties |
+//! | `dispatch` | The choice of how a task runs, and the calling of modules |
+//! | `python` | Action plugins, and modules that are not native |
+//!
+//! An action goes from a [`Context`] to an [`Outcome`]. It changes no state of the run by itself: it returns
+//! [`Effect`]s.
 
-mod args;
-mod argument_spec;
-mod commands;
+#[macro_use]
+mod arguments;
+
+mod builtin;
 mod context;
-mod copy;
-#[cfg(test)]
-mod coverage;
-mod download;
-mod facts;
-mod fetch;
-mod foreign;
-mod gathering;
-mod host_log;
-mod include_vars;
-mod interpreter;
-mod inventory;
-mod managers;
-mod messages;
-mod modules;
-mod options;
+mod declaration;
+mod dispatch;
 mod outcome;
-mod pause;
-mod plugin;
-mod reply;
-mod script;
+mod python;
 mod settings;
-mod source;
-mod stand_in;
-mod table;
-mod template;
-mod uploads;
-mod waiting;
 
 pub use context::{Answer, Context, Controller, Request};
-pub use options::check_literal_options;
+pub use declaration::{Properties, Reach};
+pub use dispatch::{Route, check_literal_options, read_reply, run};
 pub use outcome::{Effect, Outcome};
-pub use reply::read as read_reply;
 pub use settings::{ConnectionVariables, Phase, TaskSettings};
-pub use table::{Action, Reach};

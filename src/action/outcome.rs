@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dict;
 use crate::error::Error;
-use crate::event::Detail;
+use crate::event::{Detail, Notes};
 use crate::value::{Dict, Str, Value};
 use crate::vars::Change;
 
@@ -14,6 +14,7 @@ pub struct Outcome {
     pub data: Dict,
     pub effects: Vec<Effect>,
     pub detail: Detail,
+    pub notes: Notes,
     /// Hides the result even where the task does not ask for that.
     pub no_log: bool,
     /// Why it failed, if `msg` does not say it all.
@@ -60,6 +61,17 @@ impl Outcome {
     /// The action has nothing to do, and `changed_when`, `failed_when` and `until` have no say.
     pub fn skipped(message: impl Into<Value>) -> Outcome {
         Outcome { is_final: true, ..dict! { "skipped" => true, "msg" => message.into() }.into() }
+    }
+
+    /// `creates` or `removes` shows that there is nothing to do.
+    pub fn done_already(message: impl Into<Value>) -> Outcome {
+        Outcome { notes: Notes { is_done_already: true, ..Notes::default() }, ..Outcome::skipped(message) }
+    }
+
+    /// What it may have changed is the run's inventory.
+    pub fn of_inventory(mut self) -> Outcome {
+        self.notes.is_of_inventory = true;
+        self
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Outcome {

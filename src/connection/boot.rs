@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use nix::unistd::gethostname;
 
-use super::{Output, Pool, Target, quote, unreachable};
+use super::{Connections, Output, Target, quote, unreachable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Topic};
 
@@ -20,7 +20,7 @@ const INITS: [&str; 9] =
     ["dinit", "init", "openrc-init", "procd", "runit", "runit-init", "s6-svscan", "shepherd", "systemd"];
 
 /// What decides whether a host may be rebooted.
-struct Nature {
+struct Machine {
     boot: String,
     name: String,
     first_process: String,
@@ -29,7 +29,10 @@ struct Nature {
     root: String,
 }
 
-impl Pool {
+/// Watches hosts go down and come up, through their connections.
+pub struct Boots<'a>(pub &'a Connections);
+
+impl Boots<'_> {
     /// With `last_boot`, waits for a later boot than that.
     pub fn await_boot(
         &self,
@@ -40,11 +43,12 @@ impl Pool {
     ) -> Result<()> {
         let target =
             &Target { retries: 0, ..target.clone() }.with_connect_timeout(CONNECT_TIMEOUT.min(target.connect_timeout));
-        let (topic, goal) = (Topic::Wait, if last_boot.is_some() { "come back" } else { "boot" });
+        let goal = if last_boot.is_some() { "come back" } else { "boot" };
         let mut last_line: Option<Instant> = None;
+
         loop {
             let booted = self.ask(target, [&format!("cat {BOOT_ID}"), "systemctl is-system-running"]);
-            let (hindrance, is_usable) = match &booted {
+            let (obstacle, is_usable) = match &booted {
                 Ok([boot, state]) if Some(boot.as_str()) == last_boot || state == "stopping" => {
                     ("It has not gone down yet.", false)
                 }
@@ -54,23 +58,26 @@ impl Pool {
                 Ok(_) => ("", true),
                 Err(error) => (error.message(), false),
             };
-            let (waited, most) = (since.elapsed().unwrap_or_default().as_secs(), limit.as_secs());
-            if hindrance.is_empty() || (is_usable && waited >= most) {
-                last_line.inspect(|_| {
-                    event::progress(topic, &target.name, format!("It is up after {waited} s. {hindrance}").trim())
-                });
+
+            let waited = since.elapsed().unwrap_or_default().as_secs();
+            let most = limit.as_secs();
+            if obstacle.is_empty() || (is_usable && waited >= most) {
+                if last_line.is_some() {
+                    event::progress(Topic::Wait, &target.name, format!("It is up after {waited} s. {obstacle}").trim());
+                }
                 return Ok(());
             } else if waited >= most {
-                return Err(unreachable(format!("It did not {goal} within {most} s. {hindrance}")));
+                return Err(unreachable(format!("It did not {goal} within {most} s. {obstacle}")));
             } else if last_line.is_none_or(|last| last.elapsed() >= LINE_INTERVAL) {
                 event::progress(
-                    topic,
+                    Topic::Wait,
                     &target.name,
-                    format!("Waiting for it to {goal}, {waited} s of {most} s. {hindrance}"),
+                    format!("Waiting for it to {goal}, {waited} s of {most} s. {obstacle}"),
                 );
                 last_line = Some(last_line.map_or_else(Instant::now, |last| last + LINE_INTERVAL));
             }
-            self.reset(target);
+
+            self.0.reset(target);
             std::thread::sleep(POLL_INTERVAL);
         }
     }
@@ -80,39 +87,42 @@ impl Pool {
         if target.is_local() {
             return Ok(Some("It is the controller.".into()));
         }
-        let nature = self.nature_of(target)?;
+        let machine = self.examine(target)?;
         let own_boot = std::fs::read_to_string(BOOT_ID).unwrap_or_default();
-        if let Some(reason) = nature.refusal(own_boot.trim(), &gethostname().unwrap_or_default().to_string_lossy()) {
+        if let Some(reason) = machine.refusal(own_boot.trim(), &gethostname().unwrap_or_default().to_string_lossy()) {
             return Ok(Some(reason));
         }
+
         event::progress(Topic::Reboot, &target.name, "Rebooting.");
         let command = format!("/bin/sh -c {}", quote("PATH=$PATH:/usr/sbin:/sbin; shutdown -r now || reboot"));
-        match self.exec(target, &command, &[], Some(COMMAND_TIMEOUT)) {
+        match self.0.exec(target, &command, &[], Some(COMMAND_TIMEOUT)) {
             Ok(Output { rc: 1..128, stdout, stderr }) => {
                 let words = String::from_utf8_lossy(&[stdout, stderr].concat()).trim().to_owned();
                 return Err(Error::general(format!("The command to reboot it failed: {words}")));
             }
             Err(error) if !matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::TimedOut) => return Err(error),
             // A host that goes down at once takes the command with it.
-            _ => self.reset(target),
+            _ => self.0.reset(target),
         }
-        self.await_boot(&target.clone().as_login_user(), SystemTime::now(), limit, Some(&nature.boot)).map(|()| None)
+
+        self.await_boot(&target.clone().as_login_user(), SystemTime::now(), limit, Some(&machine.boot)).map(|()| None)
     }
 
-    fn nature_of(&self, target: &Target) -> Result<Nature> {
+    fn examine(&self, target: &Target) -> Result<Machine> {
         let container = "systemd-detect-virt -c | grep -vx none || { [ -e /.dockerenv ] && echo docker; } || \
             { [ -e /run/.containerenv ] && echo podman; } || xargs -0n 1 </proc/1/environ | sed -n s/^container=//p";
         let root = "grep -E '^([^ ]+ ){4}/ ' /proc/self/mountinfo | tail -n 1";
         let [boot, name, first_process, container, root] =
             self.ask(target, [&format!("cat {BOOT_ID}"), "uname -n", "cat /proc/1/comm", container, root])?;
-        Ok(Nature { boot, name, first_process, container, root })
+        Ok(Machine { boot, name, first_process, container, root })
     }
 
     /// The line that each command prints.
     fn ask<const N: usize>(&self, target: &Target, commands: [&str; N]) -> Result<[String; N]> {
         const MARK: &str = "tine-answer:";
         let script = commands.map(|command| format!("echo \"{MARK}$({{ {command}; }} 2>/dev/null)\"")).join("; ");
-        let output = self.exec(target, &format!("/bin/sh -c {}", quote(&script)), &[], Some(COMMAND_TIMEOUT))?;
+        let output = self.0.exec(target, &format!("/bin/sh -c {}", quote(&script)), &[], Some(COMMAND_TIMEOUT))?;
+
         let text = String::from_utf8_lossy(&output.stdout);
         let answers: Vec<_> =
             text.lines().filter_map(|line| Some(line.split_once(MARK)?.1.trim().to_owned())).collect();
@@ -120,9 +130,9 @@ impl Pool {
     }
 }
 
-impl Nature {
+impl Machine {
     fn refusal(&self, controllers_boot: &str, controllers_name: &str) -> Option<String> {
-        let Nature { container, first_process, .. } = self;
+        let Machine { container, first_process, .. } = self;
         let is_volatile = [" - tmpfs ", "nspawn-volatile", "/.#machine."].iter().any(|mark| self.root.contains(mark));
         let is_same_kernel = self.boot == controllers_boot;
         Some(match container.as_str() {
@@ -161,7 +171,7 @@ mod tests {
         ];
         for (fields, expected) in cases {
             let [boot, name, first_process, container, root] = fields.map(String::from);
-            let refusal = Nature { boot, name, first_process, container, root }.refusal("ours", "desk");
+            let refusal = Machine { boot, name, first_process, container, root }.refusal("ours", "desk");
             assert_eq!(refusal.is_some(), expected.is_some(), "{fields:?}");
             assert!(refusal.unwrap_or_default().contains(expected.unwrap_or_default()), "{fields:?}");
         }

@@ -102,7 +102,7 @@ impl Become {
     }
 
     fn refusal(&self, process: &mut Process) -> Result<Error> {
-        let (rc, said) = process.autopsy()?;
+        let (rc, said) = process.status_and_words()?;
         let stdout = String::from_utf8_lossy(&process.inbox.stdout).into_owned();
         let stderr = String::from_utf8_lossy(&process.inbox.stderr).into_owned();
 

@@ -59,7 +59,7 @@ pub fn launch(login: &Login, target: &Target) -> Result<Runner> {
             Outcome::Ended { has_uploaded: false } if may_reuse => may_reuse = false,
             Outcome::Foreign(_) => return Err(Error::general("The host keeps changing its kind of machine.")),
             Outcome::Ended { has_uploaded } => {
-                let (status, words) = process.autopsy()?;
+                let (status, words) = process.status_and_words()?;
                 let failure = |fault| no_runner(format_args!("{fault} (exit status {status}): {words}"));
                 return Err(if has_uploaded && status == GIVEN_UP {
                     failure("it did not arrive whole").because(Cause::RunnerCutShort)

@@ -12,12 +12,11 @@ use sha2::{Digest, Sha256};
 
 use super::image::Image;
 use super::login::Login;
-use super::logins::Logins;
 use super::marker::Marker;
 use super::process::Process;
 use super::retries::is_login_failure;
 use super::shell::open_shell;
-use super::target::Route;
+use super::target::Endpoint;
 use super::{Pool, Target, locked, quote, reservation, unreachable};
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event::{self, Topic};
@@ -40,7 +39,7 @@ pub struct Holder {
 
 /// All that a host's lock is taken with.
 #[derive(Clone)]
-pub struct Application {
+pub struct LockRequest {
     /// As the user who logs in.
     pub target: Target,
     pub holder: Holder,
@@ -57,11 +56,14 @@ pub enum Claim {
     Busy(String),
 }
 
-#[derive(Default)]
-pub(super) struct Locks(Mutex<HashMap<String, Arc<Lock>>>);
+/// The locks of one worker's hosts.
+pub struct Locks {
+    pool: Arc<Pool>,
+    by_host: Mutex<HashMap<String, Arc<Lock>>>,
+}
 
 struct Lock {
-    logins: Arc<Logins>,
+    pool: Arc<Pool>,
     state: Mutex<State>,
     /// Another run has taken the host while it was not held.
     rival: OnceLock<String>,
@@ -69,7 +71,7 @@ struct Lock {
 }
 
 struct State {
-    application: Application,
+    request: LockRequest,
     hold: Option<Hold>,
     /// A login that was refused is not repeated in the background, where it might get the controller banned.
     is_worth_retrying: bool,
@@ -87,75 +89,83 @@ impl Holder {
     pub fn new(run: &str, command: &str) -> Holder {
         let user =
             User::from_uid(Uid::current()).ok().flatten().map_or_else(|| Uid::current().to_string(), |it| it.name);
-        let (machine, process) = (gethostname().unwrap_or_default(), std::process::id());
+        let machine = gethostname().unwrap_or_default();
+        let process = std::process::id();
         let since = chrono::Utc::now().format("%F %T UTC");
+
         let description =
             format!("{user}@{} (process {process}) has held it since {since}, for `{command}`", machine.display());
         Holder { run: run.into(), description: description.replace(char::is_control, " ") }
     }
 }
 
-impl Pool {
+impl Locks {
+    pub fn new(pool: Arc<Pool>) -> Locks {
+        Locks { pool, by_host: Mutex::default() }
+    }
+
     /// A lock whose connection breaks, or cannot be made yet, is taken in the background as soon as it can be.
-    pub fn lock(&self, application: &Application) -> Result<Claim> {
-        let (target, key) = (&application.target, key_of(&application.target));
-        let known = match locked(&self.locks.0).entry(key) {
+    pub fn lock(&self, request: &LockRequest) -> Result<Claim> {
+        let target = &request.target;
+        let known = match locked(&self.by_host).entry(key_of(target)) {
             Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => match reservation::reserve(new.key(), target, &application.holder) {
+            Entry::Vacant(new) => match reservation::reserve(new.key(), target, &request.holder) {
                 Some(rival) => return Ok(Claim::Busy(rival)),
-                None => new.insert(Lock::start(&self.logins, application)?).clone(),
+                None => new.insert(Lock::start(&self.pool, request)?).clone(),
             },
         };
+
         let state = &mut *locked(&known.state);
-        state.application = application.clone();
+        state.request = request.clone();
         if let Some(rival) = known.rival.get() {
             return Ok(Claim::Busy(rival.clone()));
         } else if let Some(hold) = &state.hold {
             return Ok(hold.claim.clone());
         }
-        let hold = self.on_login(target, is_login_failure, |login| Hold::start(login, application));
-        known.take(state, hold.map(|(_, hold)| hold)).inspect(|_| self.note_answer(target))
+
+        let hold = self.pool.with_login(target, is_login_failure, |login| Hold::start(login, request));
+        known.take(state, hold.map(|(_, hold)| hold))
     }
 
     /// After a reboot, the old connection may seem alive.
-    pub fn lock_anew(&self, application: &Application) -> Result<Claim> {
-        let old = locked(&self.locks.0).remove(&key_of(&application.target));
+    pub fn lock_anew(&self, request: &LockRequest) -> Result<Claim> {
+        let old = locked(&self.by_host).remove(&key_of(&request.target));
         if let Some(old) = &old {
             old.is_released.store(true, Ordering::Relaxed);
         }
-        self.lock(application)
+        self.lock(request)
     }
 
     /// Asks the lock's own shell, which outlasts any change to the host's logins.
-    pub fn needs_reboot(&self, application: &Application) -> Result<bool> {
+    pub fn needs_reboot(&self, request: &LockRequest) -> Result<bool> {
         let ask = || {
-            let known = locked(&self.locks.0).get(&key_of(&application.target))?.clone();
+            let known = locked(&self.by_host).get(&key_of(&request.target))?.clone();
             locked(&known.state).ask()
         };
         if let Some(answer) = ask() {
             return Ok(answer);
         }
-        match self.lock(application)? {
+        match self.lock(request)? {
             Claim::Granted { .. } => ask().ok_or_else(|| unreachable("The host does not answer.")),
             Claim::Busy(rival) => Err(taken_by(&rival)),
         }
     }
-}
 
-impl Locks {
-    pub fn check(&self, target: &Target) -> Result<()> {
-        let rival = locked(&self.0).get(&key_of(target)).and_then(|known| known.rival.get().cloned());
+    pub(super) fn check(&self, target: &Target) -> Result<()> {
+        let rival = locked(&self.by_host).get(&key_of(target)).and_then(|known| known.rival.get().cloned());
         rival.map_or(Ok(()), |rival| Err(taken_by(&rival)))
     }
 
     pub fn release(&self) {
-        let (deadline, mut holds) = (Instant::now() + RELEASE_TIME, Vec::new());
-        for known in std::mem::take(&mut *locked(&self.0)).into_values() {
+        let deadline = Instant::now() + RELEASE_TIME;
+        let mut holds = Vec::new();
+        for known in std::mem::take(&mut *locked(&self.by_host)).into_values() {
             known.is_released.store(true, Ordering::Relaxed);
             // One that is busy with a silent host ends with the process.
             let attempts = (0..10).map(|_| known.state.try_lock().inspect_err(|_| std::thread::sleep(ROUND / 100)));
             holds.extend(attempts.flatten().next().and_then(|mut state| state.hold.take()));
         }
+
         holds.retain_mut(|hold| hold.shell.send(b"\n").is_ok());
         for hold in holds {
             let _best_effort = hold.shell.finish(&[], Some(deadline.saturating_duration_since(Instant::now())));
@@ -164,14 +174,10 @@ impl Locks {
 }
 
 impl Lock {
-    fn start(logins: &Arc<Logins>, application: &Application) -> Result<Arc<Lock>> {
-        let state = Mutex::new(State { application: application.clone(), hold: None, is_worth_retrying: false });
-        let new = Arc::new(Lock {
-            logins: logins.clone(),
-            state,
-            rival: OnceLock::new(),
-            is_released: AtomicBool::new(false),
-        });
+    fn start(pool: &Arc<Pool>, request: &LockRequest) -> Result<Arc<Lock>> {
+        let state = Mutex::new(State { request: request.clone(), hold: None, is_worth_retrying: false });
+        let new =
+            Arc::new(Lock { pool: pool.clone(), state, rival: OnceLock::new(), is_released: AtomicBool::new(false) });
         let kept = new.clone();
         let started = std::thread::Builder::new().spawn(move || kept.keep());
         started.map(|_| new).map_err(|error| Error::general(format!("Cannot start a thread: {error}")))
@@ -186,14 +192,14 @@ impl Lock {
             } else if round % ROUNDS_PER_BEAT == 0 {
                 state.ask();
             }
+
             state.hold.take_if(|hold| !hold.shell.is_alive());
             if state.hold.is_none() && state.is_worth_retrying {
-                let hold = self.logins.get(&state.application.target).and_then(|login| {
-                    Hold::start(&login, &state.application)
-                        .inspect_err(|error| self.logins.release_after(&login, error))
+                let hold = self.pool.get(&state.request.target).and_then(|login| {
+                    Hold::start(&login, &state.request).inspect_err(|error| self.pool.release_after(&login, error))
                 });
                 if let Ok(Claim::Busy(rival)) = self.take(state, hold) {
-                    event::progress(Topic::Wait, &state.application.target.name, taken_by(&rival).message());
+                    event::progress(Topic::Wait, &state.request.target.name, taken_by(&rival).message());
                 }
             }
         }
@@ -204,7 +210,9 @@ impl Lock {
         let hold = hold?;
         let claim = hold.claim.clone();
         match &claim {
-            Claim::Busy(rival) => drop(self.rival.set(rival.clone())),
+            Claim::Busy(rival) => {
+                self.rival.get_or_init(|| rival.clone());
+            }
             Claim::Granted { .. } => state.hold = Some(hold),
         }
         Ok(claim)
@@ -222,10 +230,12 @@ impl State {
 }
 
 impl Hold {
-    fn start(login: &Arc<Login>, application: &Application) -> Result<Hold> {
-        let (target, marker) = (&application.target, Marker::new());
+    fn start(login: &Arc<Login>, request: &LockRequest) -> Result<Hold> {
+        let target = &request.target;
+        let marker = Marker::new();
         let mut shell = open_shell(login, target, &marker)?;
-        shell.send(script(&marker, application).as_bytes())?;
+        shell.send(script(&marker, request).as_bytes())?;
+
         let line = marker.next_line(&mut shell)?.unwrap_or_default();
         let (state, rest) = line.split_once(' ').unwrap_or_default();
         let claim = match (state, rest.split_once(' ')) {
@@ -241,6 +251,7 @@ impl Hold {
             }
             _ => return Err(Error::general("its shell does not follow the script that takes the lock")),
         };
+
         if state == "unlocked" {
             event::warn(format!("{} cannot be locked: it lacks `flock`, or a folder for the lock.", target.name));
         }
@@ -248,16 +259,16 @@ impl Hold {
     }
 }
 
-fn script(marker: &Marker, Application { target, holder, folder, python }: &Application) -> String {
+fn script(marker: &Marker, LockRequest { target, holder, folder, python }: &LockRequest) -> String {
     let name = match target.is_local() && !is_controller(&target.name) {
         true => format!("tine-{}", &hex::encode(Sha256::digest(&target.name))[..16]),
         false => "tine".into(),
     };
-    let (run, holder) = (&holder.run, &holder.description);
+
     let variables = [
         ("marker", marker.as_str()),
-        ("run", run),
-        ("holder", holder),
+        ("run", &holder.run),
+        ("holder", &holder.description),
         ("parent", folder),
         ("name", &name),
         ("python", python),
@@ -274,7 +285,7 @@ fn is_controller(name: &str) -> bool {
 
 /// The same for every login to one host. Behind different jump hosts, one address may be several hosts.
 fn key_of(target: &Target) -> String {
-    let Route::Ssh(ssh) = &target.route else { return format!("local {}", target.name) };
+    let Endpoint::Ssh(ssh) = &target.endpoint else { return format!("local {}", target.name) };
     let leads_elsewhere = |args: &&String| ["proxy", "-j", "-f"].iter().any(|word| args.to_lowercase().contains(word));
     let detours: Vec<_> = [&ssh.leading_args, &ssh.trailing_args].into_iter().filter(leads_elsewhere).collect();
     format!("{} {} {detours:?}", ssh.address, ssh.port.unwrap_or(22))

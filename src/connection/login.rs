@@ -9,7 +9,7 @@ use super::launch::launch;
 use super::process::{Persistence, Process, Transport};
 use super::runner::Runner;
 use super::ssh::Plan;
-use super::target::Route;
+use super::target::Endpoint;
 use super::{Target, locked, sudo_rules};
 use crate::error::{Cause, Result};
 use crate::event;
@@ -24,6 +24,7 @@ pub struct Login {
     /// How it was made, unless it is local.
     plan: Option<Plan>,
     last_used: Mutex<Instant>,
+    has_answered: AtomicBool,
     is_closed: AtomicBool,
     /// sudo or su has refused to work without a terminal.
     pub needs_terminal: AtomicBool,
@@ -38,6 +39,7 @@ impl Login {
             transport,
             plan,
             last_used: Mutex::new(Instant::now()),
+            has_answered: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
             needs_terminal: AtomicBool::new(false),
             time_limits: Mutex::default(),
@@ -50,8 +52,8 @@ impl Login {
 
     /// Whether Ansible would run the target's task on this login, or on a new one just like it.
     pub fn serves(&self, target: &Target) -> bool {
-        let is_alike = match (&self.plan, &target.route) {
-            (Some(plan), Route::Ssh(settings)) => plan.serves(settings),
+        let is_alike = match (&self.plan, &target.endpoint) {
+            (Some(plan), Endpoint::Ssh(settings)) => plan.serves(settings),
             _ => true,
         };
         is_alike && self.is_open()
@@ -67,6 +69,11 @@ impl Login {
 
     pub fn idle_time(&self) -> Duration {
         locked(&self.last_used).elapsed()
+    }
+
+    /// Says whether this is the first time.
+    pub fn note_answer(&self) -> bool {
+        !self.has_answered.swap(true, Ordering::Relaxed)
     }
 
     pub fn note_use(&self) {
@@ -91,7 +98,7 @@ impl Login {
         }
         // `ssh` too logs in anew when its master gets no further session.
         if is_full(&pipes)
-            && let (Some(plan), Route::Ssh(settings)) = (&self.plan, &target.route)
+            && let (Some(plan), Endpoint::Ssh(settings)) = (&self.plan, &target.endpoint)
         {
             pipes = plan.renew(settings)?.connect(&target.name)?.spawn(command, terminal);
         }

@@ -1,16 +1,16 @@
 //! Reaching hosts: SSH and local connections, `become`, and the conversation with the runner.
 //!
-//! The executor resolves a [`Target`] for each task and hands it to the worker's [`Pool`]. Nothing here knows plays,
-//! tasks or variables, and only `ssh` knows SSH.
+//! The executor resolves a [`Target`] for each task and gives it to the worker's [`Connections`]. Nothing here knows
+//! plays, tasks or variables, and only `ssh` speaks SSH.
 
 mod boot;
+mod connections;
 mod escalation;
 mod image;
 mod launch;
 mod local;
 mod lock;
 mod login;
-mod logins;
 mod marker;
 mod pool;
 mod process;
@@ -33,10 +33,12 @@ use std::time::Duration;
 use crate::error::{Cause, Error, ErrorKind};
 use crate::event::LiveOutput;
 
-pub use lock::{Application, Claim, Holder};
+pub use boot::Boots;
+pub use connections::Connections;
+pub use lock::{Claim, Holder, LockRequest, Locks};
 pub use pool::Pool;
 pub use ssh::{Agent, known_keys};
-pub use target::{HostSettings, Target, Way};
+pub use target::{Connection, HostSettings, Target};
 pub use tine_payload::AsyncJob;
 pub use tine_utils::shlex::quote_always as quote;
 

@@ -1,158 +1,70 @@
-//! Runs modules and commands on hosts, over the logins that a worker keeps.
+//! A worker's logins. Each lasts as long as the control master of Ansible's `ssh` would.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 use std::time::Duration;
 
-use super::escalation::Become;
-use super::lock::Locks;
+use nix::sys::resource::{Resource, getrlimit};
+
+use super::local::Local;
 use super::login::Login;
-use super::logins::Logins;
+use super::process::Persistence;
+use super::relay::Relay;
 use super::retries::{Retries, is_login_failure};
-use super::runner::PackedCall;
-use super::shell::start_command;
-use super::target::LoginKey;
-use super::{ModuleCall, Output, Question, RunId, Target, lacks_runner, locked};
-use crate::error::{Cause, Error, ErrorKind, Result};
-use crate::event::{self, LiveOutput};
+use super::ssh::{self, Client};
+use super::target::{Endpoint, LoginKey};
+use super::{Question, RunId, Target, locked};
+use crate::error::{Cause, Error, Result};
+use crate::event;
+
+const TENDING_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How long a login is kept for the next task where Ansible would make a new one.
+const BRIEFLY: Duration = Duration::from_secs(3);
+
+/// Filled by the first task that needs the login, while the others wait. It holds nothing if that task has failed.
+type Slot = Arc<OnceLock<Option<Arc<Login>>>>;
 
 pub struct Pool {
-    pub(super) logins: Arc<Logins>,
-    /// The hosts and users for which no runner starts, and why not.
-    runnerless: Mutex<HashMap<(LoginKey, Option<Become>), Error>>,
-    /// For `check` and `apply`: hosts are locked, and uploads are tried again.
-    pub is_converging: bool,
-    pub(super) locks: Locks,
-    /// The hosts that are known to be up, while converging.
-    pub(super) answered: Mutex<HashSet<LoginKey>>,
+    slots: Mutex<HashMap<LoginKey, Slot>>,
+    /// The hosts that have been reached, and not reset since.
+    answered: Mutex<HashSet<LoginKey>>,
+    ssh: Arc<Client>,
+    relay: Relay,
+    tending: Once,
+    max_idle: usize,
 }
 
 impl Pool {
     /// The pools of one `run` share their logins. `ask` puts a question to the user, for a key's passphrase or an
     /// unknown host key. It gives `None` if nobody is at a terminal.
     pub fn new(run: RunId, ask: impl Fn(Question) -> Option<String> + Send + Sync + 'static) -> Pool {
+        // Two runners behind OpenSSH take seven descriptors, and busy hosts need some too.
+        let max_idle = getrlimit(Resource::RLIMIT_NOFILE).map_or(128, |(files, _)| files as usize / 9);
         Pool {
-            logins: Arc::new(Logins::new(run, Box::new(ask))),
-            runnerless: Mutex::default(),
-            is_converging: false,
-            locks: Locks::default(),
+            slots: Mutex::default(),
             answered: Mutex::default(),
+            ssh: Arc::new(Client::new(Box::new(ask))),
+            relay: Relay::new(run),
+            tending: Once::new(),
+            max_idle,
         }
-    }
-
-    /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
-    pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Vec<u8>> {
-        self.check_runner(target)?;
-        let mut call = PackedCall::new(call, target)?;
-
-        let deliver = if self.is_converging { Pool::deliver_patiently } else { Pool::deliver };
-        deliver(self, target, &mut call).inspect_err(|error| {
-            if lacks_runner(error) {
-                locked(&self.runnerless).insert((target.login_key(), target.escalation.clone()), error.clone());
-            }
-        })
-    }
-
-    pub(super) fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Vec<u8>> {
-        // A new runner is stale at once only if something else is changing accounts at that very moment.
-        const ATTEMPTS: usize = 10;
-
-        for _ in 0..ATTEMPTS {
-            let is_unreachable = |error: &Error| error.kind() == ErrorKind::Unreachable;
-            let (login, mut runner) = self.on_login(target, is_unreachable, |login| login.take_runner(target))?;
-
-            match runner.run(call).inspect_err(|error| self.logins.release_after(&login, error))? {
-                Some(done) => {
-                    login.give_back(runner);
-                    self.logins.release(&login, done.has_changed);
-                    return Ok(done.result);
-                }
-                None => {
-                    runner.retire(target.connect_timeout);
-                    self.logins.release(&login, true);
-                }
-            }
-        }
-        Err(Error::general("The host's accounts or sudo rules keep changing, so no task can start."))
-    }
-
-    /// Fails if an earlier task has found that no runner starts there.
-    pub fn check_runner(&self, target: &Target) -> Result<()> {
-        let runnerless = locked(&self.runnerless);
-        if runnerless.is_empty() {
-            return Ok(());
-        }
-        runnerless.get(&(target.login_key(), target.escalation.clone())).cloned().map_or(Ok(()), Err)
-    }
-
-    /// Gives a command to the host's login shell, or with `become` to `sh`. It needs no runner.
-    pub fn exec(&self, target: &Target, command: &str, stdin: &[u8], timeout: Option<Duration>) -> Result<Output> {
-        self.exec_live(target, command, stdin, timeout, None)
-    }
-
-    pub fn exec_live(
-        &self,
-        target: &Target,
-        command: &str,
-        stdin: &[u8],
-        timeout: Option<Duration>,
-        mut live: Option<LiveOutput>,
-    ) -> Result<Output> {
-        let ran = self.on_login(target, is_login_failure, |login| {
-            login.retire_bystanders(target);
-            let process = start_command(login, target, command, !stdin.is_empty())?;
-            // OpenSSH logs in with its first command.
-            let is_telling = process.tells_login_from_command();
-            match process.finish_live(stdin, timeout, live.as_mut()) {
-                Err(error) if is_telling && is_login_failure(&error) => Err(error),
-                outcome => Ok(outcome),
-            }
-        });
-
-        match ran {
-            Ok((login, outcome)) => {
-                let output = outcome.inspect_err(|error| self.logins.release_after(&login, error))?;
-                self.logins.release(&login, true);
-                Ok(output)
-            }
-            // To Ansible, that is the output of a command like any other.
-            Err(error) => match error.cause().cloned() {
-                Some(Cause::BecomeRefused { rc, stdout, stderr }) => {
-                    Ok(Output { rc, stdout: stdout.into(), stderr: stderr.into() })
-                }
-                _ => Err(error),
-            },
-        }
-    }
-
-    /// Closes the target's login, so that its next task makes a new one.
-    pub fn reset(&self, target: &Target) {
-        let key = target.login_key();
-        locked(&self.runnerless).retain(|(other, _), _| !other.is_same_account(&key));
-        locked(&self.answered).retain(|other| !other.is_same_account(&key));
-        self.logins.reset(target);
-    }
-
-    /// Lets go of the hosts' locks, and closes every login.
-    pub fn close(&self) {
-        self.locks.release();
-        self.logins.close_all();
     }
 
     /// Calls `start` with the target's login, and again as often as the target allows if it fails as `may_retry` says.
-    pub(super) fn on_login<T>(
-        &self,
+    pub(super) fn with_login<T>(
+        self: &Arc<Self>,
         target: &Target,
         may_retry: impl Fn(&Error) -> bool,
         mut start: impl FnMut(&Arc<Login>) -> Result<T>,
     ) -> Result<(Arc<Login>, T)> {
-        if self.is_converging {
-            self.locks.check(target)?;
-        }
         let mut retries = Retries::default();
         loop {
-            let attempt = self.logins.get(target).and_then(|login| {
-                let started = start(&login).inspect_err(|error| self.logins.release_after(&login, error))?;
+            let attempt = self.get(target).and_then(|login| {
+                let started = start(&login).inspect_err(|error| self.release_after(&login, error))?;
+                if login.note_answer() {
+                    locked(&self.answered).insert(target.login_key());
+                }
                 Ok((login, started))
             });
             let pause = match &attempt {
@@ -163,6 +75,151 @@ impl Pool {
 
             event::verbose(2, format_args!("<{}> cannot connect; trying again in {pause:.1?}", target.name));
             std::thread::sleep(pause);
+        }
+    }
+
+    pub(super) fn has_answered(&self, target: &Target) -> bool {
+        locked(&self.answered).contains(&target.login_key())
+    }
+
+    /// The target's login, which is made if there is none.
+    pub(super) fn get(self: &Arc<Self>, target: &Target) -> Result<Arc<Login>> {
+        let key = target.login_key();
+        loop {
+            let slot = locked(&self.slots).entry(key.clone()).or_default().clone();
+            let mut own_attempt = None;
+            let found = slot.get_or_init(|| own_attempt.insert(self.open(target, &key)).clone().ok());
+
+            match (own_attempt, found) {
+                (Some(attempt), _) => return attempt.inspect_err(|_| self.vacate(&key, &slot)),
+                (None, Some(login)) if login.serves(target) => return Ok(login.clone()),
+                (None, Some(login)) => {
+                    login.close();
+                    self.vacate(&key, &slot);
+                }
+                // Taking turns at a host that is down would add up the timeouts.
+                (None, None) => return self.open(target, &key),
+            }
+        }
+    }
+
+    fn vacate(&self, key: &LoginKey, slot: &Slot) {
+        let mut slots = locked(&self.slots);
+        if slots.get(key).is_some_and(|current| Arc::ptr_eq(current, slot)) {
+            slots.remove(key);
+        }
+    }
+
+    fn open(self: &Arc<Self>, target: &Target, key: &LoginKey) -> Result<Arc<Login>> {
+        self.tending.call_once(|| {
+            let pool = Arc::downgrade(self);
+            // Without this thread, a login lasts until the end of the run.
+            std::thread::Builder::new().spawn(move || tend(&pool)).ok();
+        });
+
+        let login = match &target.endpoint {
+            Endpoint::Ssh(settings) => event::connecting(|| self.open_ssh(target, settings, key))?,
+            Endpoint::Local { folder } => {
+                event::verbose(3, format_args!("<{}> transport: local", target.name));
+                Login::new(Box::new(Local { shell: target.shell.clone(), folder: folder.clone() }), None)
+            }
+        };
+        Ok(Arc::new(login))
+    }
+
+    fn open_ssh(&self, target: &Target, settings: &ssh::Settings, key: &LoginKey) -> Result<Login> {
+        let plan = self.ssh.plan(settings)?;
+        let transport = if plan.persistence == Persistence::None {
+            self.close_brief_logins(target);
+            plan.connect(&target.name)?
+        } else {
+            self.relay.share(key, || plan.connect(&target.name))?
+        };
+        Ok(Login::new(transport, Some(plan)))
+    }
+
+    /// Without a control master, another user's earlier tasks leave no process that would keep that account in use.
+    fn close_brief_logins(&self, target: &Target) {
+        for login in self.find(|key| key.address() == Some(target.address())) {
+            if login.persistence() == Persistence::None {
+                login.retire(target, |_| true);
+                self.close(&login);
+            }
+        }
+    }
+
+    fn find(&self, is_chosen: impl Fn(&LoginKey) -> bool) -> Vec<Arc<Login>> {
+        let slots = locked(&self.slots);
+        slots.iter().filter(|(key, _)| is_chosen(key)).filter_map(|(_, slot)| slot.get()?.clone()).collect()
+    }
+
+    /// To be called when a task is done with its login. `has_changed` tells whether a new login might differ.
+    pub(super) fn release(&self, login: &Arc<Login>, has_changed: bool) {
+        login.note_use();
+        let is_outdated = has_changed && login.persistence() == Persistence::None;
+        // Hosts take their turns in a circle, so closing the oldest instead would always close the next one needed.
+        let is_surplus = locked(&self.slots).len() > self.max_idle && is_unused(login);
+        if is_outdated || is_surplus {
+            self.close(login);
+        }
+    }
+
+    /// A login outlives a task that has failed, unless it is the login that is at fault.
+    pub(super) fn release_after(&self, login: &Arc<Login>, error: &Error) {
+        if is_login_failure(error) || error.cause() == Some(&Cause::Silence) {
+            self.close(login);
+        } else {
+            self.release(login, true);
+        }
+    }
+
+    pub(super) fn close(&self, login: &Arc<Login>) {
+        login.close();
+        let is_this = |slot: &Slot| slot.get().and_then(Option::as_ref).is_some_and(|held| Arc::ptr_eq(held, login));
+        locked(&self.slots).retain(|_, slot| !is_this(slot));
+    }
+
+    /// Closes the target's login in all workers.
+    pub(super) fn reset(&self, target: &Target) {
+        let key = target.login_key();
+        locked(&self.answered).retain(|other| !other.is_same_account(&key));
+        for login in self.find(|other| other.is_same_account(&key)) {
+            self.close(&login);
+        }
+        if let Endpoint::Ssh(settings) = &target.endpoint {
+            self.relay.close_elsewhere(&key);
+            self.ssh.stop_users_master(settings);
+        }
+    }
+
+    pub fn close_all(&self) {
+        let all = self.find(|_| true);
+        locked(&self.slots).clear();
+        all.iter().for_each(|login| login.close());
+    }
+}
+
+/// Whether only its slot and the caller hold it.
+fn is_unused(login: &Arc<Login>) -> bool {
+    Arc::strong_count(login) <= 2 && !login.is_lent()
+}
+
+/// Keeps idle logins alive and closes old ones, until the pool is gone.
+fn tend(pool: &Weak<Pool>) {
+    loop {
+        std::thread::sleep(TENDING_INTERVAL);
+        let Some(pool) = pool.upgrade() else { return };
+
+        for login in pool.find(|_| true) {
+            let limit = match login.persistence() {
+                Persistence::Idle(limit) => limit,
+                Persistence::None => BRIEFLY,
+            };
+            if !login.is_open() || (is_unused(&login) && login.idle_time() > limit) {
+                pool.close(&login);
+            } else {
+                login.tend();
+            }
         }
     }
 }

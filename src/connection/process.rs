@@ -155,7 +155,7 @@ impl Process {
     }
 
     /// The status and the last words of a command that has ended before its time.
-    pub fn autopsy(&mut self) -> Result<(i32, String)> {
+    pub fn status_and_words(&mut self) -> Result<(i32, String)> {
         Ok((self.pipes.exit_status()?, self.inbox.last_words()))
     }
 

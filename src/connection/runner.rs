@@ -258,7 +258,7 @@ impl Runner {
             }
             if self.process.inbox.ended {
                 self.process.inbox.stdout.clear();
-                let (status, words) = self.process.autopsy()?;
+                let (status, words) = self.process.status_and_words()?;
                 return Err(unreachable(
                     format!("The runner ended during the task (exit status {status}). {words}").trim(),
                 ));

@@ -38,7 +38,7 @@ pub fn open_shell(login: &Login, target: &Target, marker: &Marker) -> Result<Pro
     };
 
     if marker.next_line(&mut process)?.is_none() {
-        let (status, words) = process.autopsy()?;
+        let (status, words) = process.status_and_words()?;
         let message = format!("Cannot start a shell (exit status {status}): {words}");
         return Err(unreachable(message).because(Cause::NoShell));
     }
@@ -78,7 +78,7 @@ fn escalate(
         }
 
         // It may be the login that has failed, which the exit status tells.
-        let refusal = if let Admission::Refused = admission { process.autopsy()?.1 } else { String::new() };
+        let refusal = if let Admission::Refused = admission { process.status_and_words()?.1 } else { String::new() };
         if terminal || !(refusal.contains("tty") || refusal.contains("terminal")) {
             return Err(escalation.explain(&admission, target, &mut process));
         }

@@ -27,7 +27,7 @@ pub trait HostSettings {
 pub struct Target {
     /// The name in the inventory. It is for messages only.
     pub(super) name: String,
-    pub(super) route: Route,
+    pub(super) endpoint: Endpoint,
     pub(super) escalation: Option<Become>,
     /// How long sudo or su may be silent.
     pub(super) become_timeout: Duration,
@@ -47,7 +47,7 @@ pub struct Target {
 
 /// All that a login is made with.
 #[derive(Clone)]
-pub(super) enum Route {
+pub(super) enum Endpoint {
     Local { folder: PathBuf },
     Ssh(Box<ssh::Settings>),
 }
@@ -87,20 +87,20 @@ static LOCAL_USER: LazyLock<Option<String>> =
     LazyLock::new(|| User::from_uid(Uid::effective()).ok().flatten().map(|user| user.name));
 
 /// Who carries a task to its host.
-pub enum Way {
-    Own(Box<Target>),
+pub enum Connection {
+    Native(Box<Target>),
     /// Ansible's plugin does, since tine has nothing of that name. This says which it is.
     Plugin(String),
 }
 
-impl Way {
-    pub fn resolve(inventory_hostname: &str, settings: &dyn HostSettings) -> Result<Way> {
+impl Connection {
+    pub fn resolve(inventory_hostname: &str, settings: &dyn HostSettings) -> Result<Connection> {
         let settings = Reader(settings);
-        let plugin = |kind, name| Ok(Way::Plugin(format!("the {kind} plugin '{name}'")));
+        let plugin = |kind, name| Ok(Connection::Plugin(format!("the {kind} plugin '{name}'")));
         let connection = settings.text(Setting::Transport)?.unwrap_or_default();
-        let route = match short_name(&connection) {
-            "ssh" | "smart" => Route::Ssh(Box::new(settings.ssh(inventory_hostname)?)),
-            "local" => Route::Local { folder: settings.0.playbook_dir().to_owned() },
+        let endpoint = match short_name(&connection) {
+            "ssh" | "smart" => Endpoint::Ssh(Box::new(settings.ssh(inventory_hostname)?)),
+            "local" => Endpoint::Local { folder: settings.0.playbook_dir().to_owned() },
             _ => return plugin("connection", connection),
         };
         let method = if settings.flag(Setting::Become)? { settings.text(Setting::BecomeMethod)? } else { None };
@@ -112,14 +112,20 @@ impl Way {
         };
         match settings.text(Setting::ShellType)? {
             Some(shell) if !matches!(short_name(&shell), "sh" | "csh" | "fish") => plugin("shell", shell),
-            _ => Target::new(inventory_hostname, route, escalation, &settings).map(|target| Way::Own(target.into())),
+            _ => Target::new(inventory_hostname, endpoint, escalation, &settings)
+                .map(|target| Connection::Native(target.into())),
         }
     }
 }
 
 impl Target {
-    fn new(inventory_hostname: &str, route: Route, escalation: Option<Become>, settings: &Reader) -> Result<Target> {
-        let is_local = matches!(route, Route::Local { .. });
+    fn new(
+        inventory_hostname: &str,
+        endpoint: Endpoint,
+        escalation: Option<Become>,
+        settings: &Reader,
+    ) -> Result<Target> {
+        let is_local = matches!(endpoint, Endpoint::Local { .. });
         let use_terminal = !is_local && settings.flag(Setting::SshUseTty)?;
         let mut target = Target {
             become_timeout: Duration::ZERO,
@@ -127,7 +133,7 @@ impl Target {
             name: inventory_hostname.to_owned(),
             use_terminal,
             hangs_up: is_local || (use_terminal && !settings.flag(Setting::Pipelining)?),
-            route,
+            endpoint,
             escalation: None,
             shell: settings.text(Setting::Executable)?.unwrap_or_else(|| "/bin/sh".to_owned()),
             connect_timeout: settings.seconds(Setting::Timeout)?,
@@ -154,7 +160,7 @@ impl Target {
     }
 
     pub fn is_local(&self) -> bool {
-        matches!(self.route, Route::Local { .. })
+        matches!(self.endpoint, Endpoint::Local { .. })
     }
 
     /// The setting `executable`, which is shell text.
@@ -183,7 +189,7 @@ impl Target {
     /// The same target with another limit on connecting, for those who wait for a host to come back.
     pub fn with_connect_timeout(mut self, timeout: Duration) -> Target {
         self.connect_timeout = timeout;
-        if let Route::Ssh(ssh) = &mut self.route {
+        if let Endpoint::Ssh(ssh) = &mut self.endpoint {
             ssh.timeout = timeout;
         }
         self
@@ -205,9 +211,9 @@ impl Target {
     }
 
     pub(super) fn login_key(&self) -> LoginKey {
-        match &self.route {
-            Route::Local { folder } => LoginKey::Local { folder: folder.clone() },
-            Route::Ssh(ssh) => LoginKey::Ssh {
+        match &self.endpoint {
+            Endpoint::Local { folder } => LoginKey::Local { folder: folder.clone() },
+            Endpoint::Ssh(ssh) => LoginKey::Ssh {
                 address: ssh.address.clone(),
                 port: ssh.port,
                 user: ssh.user.clone(),
@@ -226,7 +232,7 @@ impl Target {
     }
 
     fn ssh(&self) -> Option<&ssh::Settings> {
-        if let Route::Ssh(settings) = &self.route { Some(settings) } else { None }
+        if let Endpoint::Ssh(settings) = &self.endpoint { Some(settings) } else { None }
     }
 }
 

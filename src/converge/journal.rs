@@ -124,7 +124,7 @@ impl Journal {
     fn note_result(&self, state: &mut State, stage: Stage, host: &str, task: &TaskInfo, result: &TaskResult) {
         let (report, progress) = (&mut state.report, state.hosts.entry(host.into()).or_default());
         let unforeseen = (self.order.operation == Operation::Check).then_some(&progress.unforeseen);
-        let own = Verdict::of(task, result, unforeseen);
+        let own = Verdict::of(result, unforeseen);
         let items = progress.items.take();
         // What a loop's own result sums up has been noted item by item.
         let summed_up = items.filter(|_| result.is_loop);

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::event::{Status, TaskInfo, TaskResult};
-use crate::loader::short_name;
+use crate::event::{Status, TaskResult};
 use crate::value::Value;
 
 /// Of a loop's items, the one that comes last here stands for the task.
@@ -22,17 +21,13 @@ pub enum Verdict {
     Unreachable,
 }
 
-/// What these change is the run's inventory, and no host.
-const INVENTORY_ACTIONS: [&str; 2] = ["add_host", "group_by"];
-
 /// A failed command's last words are kept up to this many lines.
 const STDERR_LINES: usize = 10;
 
 impl Verdict {
     /// `unforeseen` is given in a check: the variables that hold the results of tasks that could not tell.
-    pub fn of(task: &TaskInfo, result: &TaskResult, unforeseen: Option<&HashSet<String>>) -> Verdict {
-        let action = short_name(task.resolved_action.as_ref().unwrap_or(&task.action));
-        let is_change = result.is_changed() && !INVENTORY_ACTIONS.contains(&action);
+    pub fn of(result: &TaskResult, unforeseen: Option<&HashSet<String>>) -> Verdict {
+        let is_change = result.is_changed() && !result.notes.is_of_inventory;
         match result.status() {
             Status::Ok if is_change => Verdict::Changed,
             Status::Ok => Verdict::Ok,
@@ -53,10 +48,7 @@ fn is_unforeseen(result: &TaskResult, unforeseen: &HashSet<String>) -> bool {
         let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
         return condition.to_text().split(is_separator).any(|word| unforeseen.contains(word));
     }
-    let message = result.data.get("msg").map(Value::to_text).unwrap_or_default();
-    let is_done_already = message.starts_with("skipped, since")
-        || ["matching creates option", "matching removes option"].iter().any(|end| message.ends_with(end));
-    !is_done_already && !result.data.contains("skip_reason") && !result.data.contains("skipped_reason")
+    !result.notes.is_done_already && !result.data.contains("skip_reason") && !result.data.contains("skipped_reason")
 }
 
 /// Why the task failed, or could not tell.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::config::Setting;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Cause, Error, ErrorKind};
 use crate::event;
 use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
 use crate::value::Origin;
@@ -95,7 +95,7 @@ impl Examination<'_> {
     }
 
     fn note_error(&mut self, kind: &'static str, error: &Error) {
-        let is_missing = error.kind() == ErrorKind::FileNotFound || error.message().contains("was not found");
+        let is_missing = error.kind() == ErrorKind::FileNotFound || error.cause() == Some(&Cause::NotInstalled);
         let verdict = match error.kind() {
             ErrorKind::Undefined => Verdict::Unknown,
             _ if is_missing => Verdict::Missing,

@@ -5,7 +5,7 @@ use std::path::Path;
 use fancy_regex::Regex;
 
 use super::{Examination, Verdict, matching};
-use crate::action::Action;
+use crate::action::Route;
 use crate::error::Result;
 use crate::executor::{Strategy, prepare_play};
 use crate::playbook::key_value::RAW_PARAMS;
@@ -91,14 +91,14 @@ impl Examination<'_> {
         let Ok(resolved) = self.loader().resolve_action(written, &task.keywords.collections) else {
             return self.note(Verdict::Missing, "module", written, origin);
         };
-        match resolved.builtin.as_deref().filter(|_| resolved.module_file.is_none()) {
-            Some(name) if Action::is_native(name) => self.note(Verdict::Native, "module", name, origin),
-            Some(name) => self.note(Verdict::NeedsPython, "module", name, origin),
-            None if resolved.action_file.is_none() && resolved.module_file.as_deref().is_some_and(stands_alone) => {
-                self.note(Verdict::Native, "module", &resolved.name, origin);
-            }
-            None => self.note(Verdict::NeedsPython, "module", &resolved.name, origin),
-        }
+
+        let verdict = match Route::to_the_host(&resolved, self.loader()) {
+            Route::NativeAction(_) | Route::NativeModule(_) => Verdict::Native,
+            Route::ModuleFile(file) if stands_alone(&file) => Verdict::Native,
+            Route::ModuleFile(_) | Route::CoreModule { .. } | Route::PythonAction { .. } => Verdict::NeedsPython,
+            Route::NotFound => Verdict::Missing,
+        };
+        self.note(verdict, "module", resolved.name.trim_start_matches("ansible.builtin."), origin);
     }
 
     fn include(&mut self, task: &Task, contents: &mut Contents) {

@@ -21,7 +21,7 @@ pub use notice::{
     Notice, Topic, deprecated, error, holding_warnings, notify, progress, set_listener, set_verbosity, verbose,
     verbosity, warn, warn_at,
 };
-pub use result::{ActionName, Delegate, Detail, Stage, Status, TaskResult};
+pub use result::{ActionName, Delegate, Detail, Notes, Stage, Status, TaskResult};
 pub use stats::{Counts, Stats};
 pub use stray::catch_stray_output;
 pub use trace::{Span, Trace, connecting, needs_python, traced};

@@ -56,6 +56,7 @@ pub struct TaskResult {
     /// Why it failed, with the place to look at.
     pub error: Option<Error>,
     pub detail: Detail,
+    pub notes: Notes,
     pub no_log: bool,
     /// Whether `diff` is to be shown.
     pub diff: bool,
@@ -67,6 +68,15 @@ pub struct TaskResult {
     pub label: Option<Value>,
     pub delegate: Option<Delegate>,
     pub action: Option<Box<ActionName>>,
+}
+
+/// What tine knows of a result besides its keys, which are the user's and the host's.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Notes {
+    /// It was skipped since `creates` or `removes` shows that its work has been done.
+    pub is_done_already: bool,
+    /// What it has changed is the run's inventory, and no host.
+    pub is_of_inventory: bool,
 }
 
 impl TaskResult {

@@ -11,7 +11,7 @@ use super::expected_hosts::ExpectedHosts;
 use super::play_run::Roster;
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::{batches, prompts};
-use crate::action::Action;
+use crate::action::Route;
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::{self, Callback, Event, Terminal};
@@ -158,7 +158,7 @@ pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> 
             && tags.chooses(&task.keywords.tags)
     };
     let check = |task: Arc<Task>| {
-        let error = Action::check_installed(task.action.resolved.as_ref()?, loader).err()?;
+        let error = Route::to_the_host(task.action.resolved.as_ref()?, loader).check_installed(loader).err()?;
         Some(error.at(task.origin.as_ref()))
     };
     main_tasks(&play.compile(false).tasks).into_iter().filter(is_certain).filter_map(check).collect()

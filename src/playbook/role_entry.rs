@@ -7,7 +7,7 @@ use super::fields::Fields;
 use super::keyword::Owner;
 use super::parent::Parent;
 use crate::config::{Setting, resolve_path};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::value::{Dict, List, Origin, Str, Value};
 use crate::vars::Layers;
 
@@ -118,7 +118,11 @@ impl Builder<'_> {
                 .flatten()
                 .flatten()
                 .map(|role| role.file_name().display().to_string());
-            Error::general(message).at(entry.name.origin()).at(entry.written_at.as_ref()).suggesting(&entry.name, known)
+            Error::general(message)
+                .because(Cause::NotInstalled)
+                .at(entry.name.origin())
+                .at(entry.written_at.as_ref())
+                .suggesting(&entry.name, known)
         })?;
         Ok((None, entry.name.rsplit('/').next().unwrap_or_default().into(), path))
     }

@@ -4,12 +4,12 @@ mod envelope;
 pub mod files;
 mod passwords;
 
+use envelope::Envelope;
 use serde::{Deserialize, Serialize};
 
-use envelope::Envelope;
-pub use passwords::{PasswordSources, Prompt};
+use crate::error::{Cause, Error, Result};
 
-use crate::error::{Error, Result};
+pub use passwords::{PasswordSources, Prompt};
 
 /// The vault id that an envelope leaves unsaid.
 const DEFAULT_ID: &str = "default";
@@ -58,6 +58,7 @@ impl Secrets {
         let envelope = Envelope::parse(vaulttext)?;
         if self.secrets.is_empty() {
             return Err(Error::general("Attempting to decrypt but no vault secrets found.")
+                .because(Cause::NoVaultSecret)
                 .with_help("Give a password with --ask-vault-pass, --vault-password-file or --vault-id."));
         }
         let id = envelope.id.as_deref().or(self.strict_default_id.as_deref()).unwrap_or(DEFAULT_ID);
@@ -66,7 +67,10 @@ impl Secrets {
         let opened = own.into_iter().chain(others).find_map(|secret| {
             Some((envelope.open(&secret.password)?, Secret { id: id.to_owned(), password: secret.password.clone() }))
         });
-        opened.ok_or_else(|| Error::general("Decryption failed (no vault secrets were found that could decrypt)."))
+        opened.ok_or_else(|| {
+            Error::general("Decryption failed (no vault secrets were found that could decrypt).")
+                .because(Cause::NoVaultSecret)
+        })
     }
 
     pub fn all(&self) -> &[Secret] {

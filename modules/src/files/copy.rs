@@ -6,7 +6,7 @@ use std::{fs, io};
 use nix::unistd::AccessFlags;
 use serde_json::Value;
 use tine_utils::args::Given;
-use tine_utils::delivery::{Delivery, Parcel};
+use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::digest::{Algorithm, Summing};
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Report, Result};
@@ -43,7 +43,7 @@ args! {
 
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
-    Parcel(&'a Parcel),
+    SourceFile(&'a SourceFile),
     OnHost(&'a str),
 }
 
@@ -90,12 +90,12 @@ impl Copy {
     pub(super) fn place(&self, source: Source, context: &Context) -> Result<Report> {
         let mut report = self.identify(source)?;
         let (origin, name) = match source {
-            Source::Parcel(parcel) => (parcel.name.as_str(), parcel.name.as_str()),
+            Source::SourceFile(source_file) => (source_file.name.as_str(), source_file.name.as_str()),
             Source::OnHost(path) => (path, self._original_basename.given().unwrap_or(paths::basename(path))),
         };
         let mut dest = if self.dest.contains('/') { self.dest.clone() } else { format!("./{}", self.dest) };
         if dest.ends_with('/') {
-            if let Source::Parcel(_) = source {
+            if let Source::SourceFile(_) = source {
                 dest += name;
             }
             let folder = paths::dirname(&dest);
@@ -129,7 +129,7 @@ impl Copy {
     /// The source's checksums, of which the task may demand one.
     fn identify(&self, source: Source) -> Result<Report> {
         let (sha1, report) = match source {
-            Source::Parcel(parcel) => (Some(parcel.checksum.clone()), report!("src": parcel.name)),
+            Source::SourceFile(source_file) => (Some(source_file.checksum.clone()), report!("src": source_file.name)),
             Source::OnHost(path) if paths::is_dir(path) => (None, report!("src": path, "md5sum": null)),
             Source::OnHost(path) => {
                 (Some(Algorithm::Sha1.of_file(path)?), report!("src": path, "md5sum": Algorithm::Md5.of_file(path)?))
@@ -196,11 +196,11 @@ impl Copy {
         let mut staged = if self.validate.given().is_some() { Staged::apart(dest) } else { Staged::beside(dest) }?;
         match source {
             Source::OnHost(path) => drop(io::copy(&mut fs::File::open(path).at(path)?, &mut staged.file).at(dest)?),
-            Source::Parcel(parcel) => {
+            Source::SourceFile(source_file) => {
                 let mut file = Summing::new(&mut staged.file);
-                context.receive(&parcel.name, &mut file).at(dest)?;
+                context.receive(&source_file.name, &mut file).at(dest)?;
                 let (sha1, md5) = file.finish();
-                verify(Some(&sha1), &parcel.checksum)?;
+                verify(Some(&sha1), &source_file.checksum)?;
                 report.merge(report!("src": staged.path(), "md5sum": md5));
             }
         }

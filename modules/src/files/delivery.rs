@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use serde_json::json;
-use tine_utils::delivery::{Delivery, Parcel};
+use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::accounts;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths;
@@ -21,7 +21,7 @@ use crate::module::Context;
 const BATCH: usize = 512;
 const SMALL: u64 = 64 << 10;
 
-/// Where a parcel is to go, and what is there.
+/// Where a file is to go, and what is there.
 struct Destination {
     path: String,
     is_taken: bool,
@@ -42,12 +42,13 @@ impl Unpacking<'_> {
             last = report.or(last.take());
         };
         for batch in self.0.files.chunks(BATCH) {
-            let found = batch.iter().map(|parcel| self.look(parcel, copy, &log)).collect::<Result<Vec<_>>>()?;
+            let found =
+                batch.iter().map(|source_file| self.look(source_file, copy, &log)).collect::<Result<Vec<_>>>()?;
             let stale = batch.iter().zip(&found).filter(|(_, it)| !it.is_current && (copy.force || !it.is_taken));
-            let wanted = stale.filter(|(parcel, _)| parcel.size <= SMALL && !context.check_mode);
-            context.fetch_ahead(wanted.map(|(parcel, _)| parcel.name.clone()).collect()).at(&copy.dest)?;
-            for (parcel, found) in batch.iter().zip(found) {
-                note(self.place(parcel, found, &log)?);
+            let wanted = stale.filter(|(source_file, _)| source_file.size <= SMALL && !context.check_mode);
+            context.fetch_ahead(wanted.map(|(source_file, _)| source_file.name.clone()).collect()).at(&copy.dest)?;
+            for (source_file, found) in batch.iter().zip(found) {
+                note(self.place(source_file, found, &log)?);
             }
         }
         for folder in &self.0.folders {
@@ -73,7 +74,7 @@ impl Unpacking<'_> {
         Ok(report)
     }
 
-    fn look(&self, parcel: &Parcel, copy: &Copy, log: &DeliveryLog) -> Result<Destination> {
+    fn look(&self, source_file: &SourceFile, copy: &Copy, log: &DeliveryLog) -> Result<Destination> {
         let look = |path: &str| {
             if self.0.follows_links(copy.follow) { fs::metadata(path).ok() } else { fs::symlink_metadata(path).ok() }
         };
@@ -82,31 +83,31 @@ impl Unpacking<'_> {
             log.look(&copy.dest);
             return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
-        let path = if is_folder { paths::join(&copy.dest, &parcel.name) } else { copy.dest.clone() };
+        let path = if is_folder { paths::join(&copy.dest, &source_file.name) } else { copy.dest.clone() };
         let found = look(&path);
         // The files in /proc and /sys take up no blocks, and their sizes say nothing.
-        let may_match = |it: &fs::Metadata| it.is_file() && (it.len() == parcel.size || it.blocks() == 0);
+        let may_match = |it: &fs::Metadata| it.is_file() && (it.len() == source_file.size || it.blocks() == 0);
         let may_be_current = copy.force && found.as_ref().is_some_and(may_match);
-        let is_current = may_be_current && Algorithm::Sha1.of_file(&path).is_ok_and(|sum| sum == parcel.checksum);
+        let is_current = may_be_current && Algorithm::Sha1.of_file(&path).is_ok_and(|sum| sum == source_file.checksum);
         Ok(Destination { path, is_taken: found.is_some(), is_current })
     }
 
     /// `None` when the file is there and `force` is off.
-    fn place(&self, parcel: &Parcel, found: Destination, log: &DeliveryLog) -> Result<Option<Report>> {
+    fn place(&self, source_file: &SourceFile, found: Destination, log: &DeliveryLog) -> Result<Option<Report>> {
         let DeliveryLog { copy, context, .. } = *log;
         let Destination { path, is_taken, is_current } = found;
         log.look(&path);
         if is_taken && !copy.force {
             return Ok(None);
         }
-        let (follow, attributes) = (self.0.follows_links(copy.follow), copy.attributes_for(parcel.mode));
+        let (follow, attributes) = (self.0.follows_links(copy.follow), copy.attributes_for(source_file.mode));
         let mut report = report!("diff": []);
         // Ansible never finds an assembled file current before it has tried to copy it.
         if is_current && !self.0.is_assembled {
-            log.keep(parcel, &path);
+            log.keep(source_file, &path);
             report.merge(context.perform(&File::new(path, State::File, attributes))?);
             describe_path(&mut report);
-            return Ok(Some(report.with("checksum", &parcel.checksum)));
+            return Ok(Some(report.with("checksum", &source_file.checksum)));
         }
         if context.diff && self.0.files.len() == 1 {
             let half = self.old_half_of_diff(&path, context).with("after_header", &path);
@@ -115,12 +116,12 @@ impl Unpacking<'_> {
         if context.check_mode && !self.0.is_assembled {
             return Ok(Some(report.with("changed", true)));
         }
-        log.write(parcel, &path);
+        log.write(source_file, &path);
 
         // The file may be one that accounts are read from.
         let _owners = accounts::Memory::off();
-        let report = report.with("checksum", &parcel.checksum);
-        match (Copy { follow, attributes, ..copy.clone() }).place(Source::Parcel(parcel), context) {
+        let report = report.with("checksum", &source_file.checksum);
+        match (Copy { follow, attributes, ..copy.clone() }).place(Source::SourceFile(source_file), context) {
             Ok(placed) => Ok(Some(report.and(placed).in_order("diff dest src md5sum *"))),
             Err(failure) => Err(failure.over(report)),
         }

@@ -1,7 +1,7 @@
 //! What a delivery writes to the host's log: the calls by which Ansible's `copy` action does the same work.
 
 use serde_json::{Map, Value};
-use tine_utils::delivery::{Delivery, Parcel};
+use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::paths;
 
 use super::copy::Copy;
@@ -29,7 +29,7 @@ impl DeliveryLog<'_, '_> {
     }
 
     /// The file at `path` has the right content, and only gets its attributes.
-    pub fn keep(&self, parcel: &Parcel, path: &str) {
+    pub fn keep(&self, source_file: &SourceFile, path: &str) {
         let mut dest = self.copy.dest.clone();
         if self.delivery.follows_links(self.copy.follow) {
             self.context.log_stat(path, false, true);
@@ -39,27 +39,29 @@ impl DeliveryLog<'_, '_> {
         }
 
         let mut args = self.shared();
-        args.extend(report!("dest": dest, "_original_basename": parcel.name, "recurse": false, "state": "file"));
-        self.context.log_step("file", self.with_mode_of(parcel, args));
+        args.extend(report!("dest": dest, "_original_basename": source_file.name, "recurse": false, "state": "file"));
+        self.context.log_step("file", self.with_mode_of(source_file, args));
     }
 
     /// `src` is the name that Ansible gives its upload, without the temporary folder that tine has no use for.
-    pub fn write(&self, parcel: &Parcel, path: &str) {
+    pub fn write(&self, source_file: &SourceFile, path: &str) {
         let mut args = self.context.given_args().clone();
         if self.delivery.is_assembled {
             args.shift_remove("src");
-            args.extend(report!("src": parcel.name));
+            args.extend(report!("src": source_file.name));
             return self.context.log_step("copy", args);
         }
 
         let extension = paths::basename(path).trim_start_matches('.').rsplit_once('.');
         let src = extension.map_or(".source".into(), |(_, extension)| format!(".source.{extension}"));
         let follow = self.delivery.follows_links(self.copy.follow);
-        args.extend(report!("src": src, "dest": self.copy.dest, "_original_basename": parcel.name, "follow": follow));
+        args.extend(
+            report!("src": src, "dest": self.copy.dest, "_original_basename": source_file.name, "follow": follow),
+        );
         if self.copy.checksum.as_deref().is_none_or(str::is_empty) {
-            args.extend(report!("checksum": parcel.checksum));
+            args.extend(report!("checksum": source_file.checksum));
         }
-        self.context.log_step("copy", self.with_mode_of(parcel, args));
+        self.context.log_step("copy", self.with_mode_of(source_file, args));
     }
 
     pub fn folder(&self, path: &str) {
@@ -84,9 +86,9 @@ impl DeliveryLog<'_, '_> {
         shared.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
-    fn with_mode_of(&self, parcel: &Parcel, mut args: Map<String, Value>) -> Map<String, Value> {
+    fn with_mode_of(&self, source_file: &SourceFile, mut args: Map<String, Value>) -> Map<String, Value> {
         if let Some(wanted) = args.get_mut("mode").filter(|wanted| *wanted == "preserve") {
-            *wanted = mode::octal(parcel.mode).into();
+            *wanted = mode::octal(source_file.mode).into();
         }
         args
     }

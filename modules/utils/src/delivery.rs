@@ -16,7 +16,7 @@ pub struct Delivery {
     pub is_content: bool,
     /// The one file has been made of fragments. It then always goes to the `copy` module, whose result stays as it is.
     pub is_assembled: bool,
-    pub files: Vec<Parcel>,
+    pub files: Vec<SourceFile>,
     pub folders: Vec<String>,
     /// The name and the target of each symbolic link.
     pub links: Vec<(String, String)>,
@@ -37,7 +37,7 @@ impl Plain for Delivery {
 
 /// One file, which is attached to the task under its `name`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct SourceFile {
     pub name: String,
     /// Its SHA-1.
     pub checksum: String,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tine_utils::args::Param;
 
 use crate::config::{Config, Setting};
-use crate::loader::{Loader, PluginKind, builtin_modules, collection_of};
+use crate::loader::{Loader, PluginKind, Resolved, builtin_modules, collection_of};
 use crate::template::{Engine, builtin_names};
 use crate::value::{Dict, Origin, Value};
 use crate::{action, dict, lookup, yaml};
@@ -66,7 +66,11 @@ impl Catalogue {
             let summary = summary.unwrap_or_else(|| format!("A {kind} that is built into tine"));
             match kind {
                 "keyword" => Entry { name: name.into(), file: None, own: keyword(&summary) },
-                _ => Entry { name: format!("ansible.builtin.{name}"), file: None, own: plugin(kind, name, summary) },
+                _ => Entry {
+                    name: format!("ansible.builtin.{name}"),
+                    file: None,
+                    own: plugin(kind, name, summary, self.0.loader()),
+                },
             }
         };
         names.into_iter().filter(|name| name.starts_with(char::is_alphabetic)).map(entry).collect()
@@ -113,12 +117,12 @@ fn keyword(line: &str) -> Dict {
     dict! { "applies_to" => Value::from_iter(owners), "description" => description, "type" => kind }
 }
 
-fn plugin(kind: &str, name: &str, summary: String) -> Dict {
+fn plugin(kind: &str, name: &str, summary: String, loader: &Loader) -> Dict {
     let mut documentation =
         dict! { "collection" => "ansible.builtin", "plugin_name" => format!("ansible.builtin.{name}") };
     documentation.insert("short_description", summary);
     if kind == "module" {
-        let runs = if action::Action::is_native(name) {
+        let runs = if action::Route::of(&Resolved::builtin(name), loader).is_native() {
             "tine runs it natively."
         } else {
             "It needs an installed ansible-core."

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::PlayRun;
-use crate::action::{Action, Reach};
+use crate::action::{Properties, Reach};
 use crate::error::{Error, Result};
 use crate::event::{self, Event, TaskInfo};
 use crate::executor::messages::Report;
@@ -269,7 +269,7 @@ fn reach(task: &Task, action: Option<&Resolved>, loader: &Loader) -> Reach {
         _ if task.is_include() => Reach::Controller,
         // If the plugin is broken, each host's worker will say so.
         Some(action) if python::action_traits(action, loader).is_ok_and(|traits| traits.runs_once) => Reach::Play,
-        Some(action) => Action::find(action).reach,
+        Some(action) => Properties::of(action).reach,
         None => Reach::Host,
     }
 }

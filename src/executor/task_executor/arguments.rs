@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::TaskExecutor;
+use crate::action::Properties;
 use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::Resolved;
@@ -51,7 +52,7 @@ impl TaskExecutor<'_> {
 
     pub(super) fn environment(&self, templar: &Templar, action: &Resolved) -> Result<Vec<(String, String)>> {
         // A play's environment often builds on the facts that are about to be gathered.
-        let gathers_facts = matches!(action.builtin.as_deref(), Some("setup" | "gather_facts"));
+        let gathers_facts = Properties::of(action).gathers_facts;
         let can_wait = |error: &Error, written: &Value| {
             let text = written.to_string();
             error.kind() == ErrorKind::Undefined
@@ -98,9 +99,10 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
     let sources: Vec<_> = sources.iter().map(|source| open_source(source, templar)).collect::<Result<_>>()?;
     let winners: BTreeMap<_, _> =
         sources.iter().flatten().map(|(name, written)| (name.to_text(), (name, written))).collect();
+    let expressions = Properties::of(action).expressions;
     let mut args = Dict::new();
     for (name, written) in winners.into_values() {
-        let holds_expressions = action.builtin.as_deref() == Some("assert") && name.as_str() == Some("that");
+        let holds_expressions = name.as_str().is_some_and(|name| expressions.contains(&name));
         let value = if holds_expressions { Ok(written.clone()) } else { templar.render(written) };
         match value.map_err(|error| error.context(format_args!("Error while resolving value for '{name}'")))? {
             Value::Omit => {}

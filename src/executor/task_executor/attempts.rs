@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::item::{Presentation, first_false};
 use super::{NO_TRACEBACK, TaskExecutor};
-use crate::action::{Action, Context, Outcome};
+use crate::action::{self, Context, Outcome};
 use crate::error::Result;
 use crate::event::Stage;
 use crate::playbook::Keyword;
@@ -14,12 +14,7 @@ const DEFAULT_RETRIES: i64 = 3;
 const DEFAULT_DELAY: f64 = 5.0;
 
 impl TaskExecutor<'_> {
-    pub(super) fn attempt_until_done(
-        &mut self,
-        action: &Action,
-        context: &Context,
-        presentation: &Presentation,
-    ) -> Result<Outcome> {
+    pub(super) fn attempt_until_done(&mut self, context: &Context, presentation: &Presentation) -> Result<Outcome> {
         let keyword = |keyword| context.task.keywords.get(keyword, context.templar);
         let implied = if self.task.until.is_empty() { 0 } else { DEFAULT_RETRIES };
         let retries = keyword(Keyword::Retries)?.as_int().unwrap_or(implied).max(0);
@@ -27,7 +22,7 @@ impl TaskExecutor<'_> {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let mut outcome = action.run(context)?;
+            let mut outcome = action::run(context)?;
             if outcome.is_final {
                 return Ok(outcome);
             }

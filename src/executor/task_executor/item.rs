@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{CENSORED_LABEL, NO_TRACEBACK, TaskExecutor, failure, warnings};
-use crate::action::{Action, ConnectionVariables, Context, Effect, Outcome, Phase, TaskSettings};
-use crate::connection::Way;
+use crate::action::{ConnectionVariables, Context, Effect, Outcome, Phase, Properties, TaskSettings};
+use crate::config::Setting;
+use crate::connection::Connection;
+use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, ActionName, Delegate, TaskResult};
 use crate::executor::messages::{Finished, Question};
@@ -14,7 +16,6 @@ use crate::playbook::{IncludeRequest, Keyword, Kind};
 use crate::template::Templar;
 use crate::value::{Dict, Value};
 use crate::vars::Scope;
-use crate::{config::Setting, dict};
 
 const MAX_TIMEOUT: i64 = 100_000_000;
 
@@ -35,6 +36,7 @@ impl Presentation {
             data: outcome.data.clone(),
             error: outcome.error.clone(),
             detail: outcome.detail,
+            notes: outcome.notes,
             no_log: self.no_log || outcome.no_log,
             diff: self.diff,
             ignore_errors: self.ignore_errors,
@@ -64,8 +66,8 @@ impl TaskExecutor<'_> {
             let templar = with_connection(scope, &settings, Phase::Preparing).templar(&self.services.engine);
             if self.task.kind == Kind::Meta {
                 // The one that comes here is `reset_connection`, which heeds no condition.
-                if let Way::Own(target) = Way::resolve(&settings.host, &settings)? {
-                    self.services.pool.reset(&target);
+                if let Connection::Native(target) = Connection::resolve(&settings.host, &settings)? {
+                    self.services.connections.reset(&target);
                 }
                 return Ok(Outcome::default());
             }
@@ -203,9 +205,9 @@ impl TaskExecutor<'_> {
         presentation: &Presentation,
     ) -> Result<Outcome> {
         let (task, services) = (self.task, self.services);
-        let action = Action::find(resolved);
+        let properties = Properties::of(resolved);
         let async_seconds = task.keywords.get(Keyword::Async, templar)?.as_int().filter(|seconds| *seconds > 0);
-        let is_held_back = services.never_reboots && Action::reboots(resolved);
+        let is_held_back = services.never_reboots && properties.reboots;
         let context = Context {
             task,
             action: resolved,
@@ -221,15 +223,15 @@ impl TaskExecutor<'_> {
             async_seconds: async_seconds.map(i64::unsigned_abs),
             environment,
             settings,
-            pool: &services.pool,
-            way: Default::default(),
+            connections: &services.connections,
+            connection: Default::default(),
             is_logged: Default::default(),
             controller: &*services.uplink,
         };
-        if context.async_seconds.is_some() && !action.supports_async {
+        if context.async_seconds.is_some() && !properties.supports_async {
             return Ok(Outcome::refused(format!("This action ({}) does not support async.", task.action.written)));
         }
-        let mut outcome = self.attempt_until_done(&action, &context, presentation)?;
+        let mut outcome = self.attempt_until_done(&context, presentation)?;
         self.address_effects(&mut outcome, templar, presentation)?;
         Ok(outcome)
     }

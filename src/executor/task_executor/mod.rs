@@ -9,11 +9,9 @@ mod warnings;
 
 use std::sync::Arc;
 
-pub use item::first_false;
-
 use super::messages::Finished;
 use super::worker::Uplink;
-use crate::connection::Pool;
+use crate::connection::{Connections, Locks};
 use crate::dict;
 use crate::error::{Error, ErrorKind};
 use crate::event::{Stage, TaskResult};
@@ -21,6 +19,8 @@ use crate::playbook::Task;
 use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 use crate::vars::Scope;
+
+pub use item::first_false;
 
 /// What `exception` holds in a failed result, as in Ansible unless tracebacks are turned on.
 const NO_TRACEBACK: &str = "(traceback unavailable)";
@@ -31,7 +31,8 @@ const CENSORED_LABEL: &str = "(censored due to no_log)";
 /// What all tasks of a worker share.
 pub struct Services {
     pub engine: Arc<Engine>,
-    pub pool: Pool,
+    pub connections: Connections,
+    pub locks: Arc<Locks>,
     pub uplink: Arc<Uplink>,
     pub never_reboots: bool,
 }

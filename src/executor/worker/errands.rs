@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::action::TaskSettings;
 use crate::config::Setting;
-use crate::connection::{Application, Claim, Holder, HostSettings, Pool, Target, Way};
+use crate::connection::{Boots, Claim, Connection, Holder, HostSettings, LockRequest, Target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Topic};
 use crate::executor::errands::{Errand, Finding};
@@ -34,7 +34,7 @@ impl HostSettings for AsUser<'_> {
 }
 
 pub fn run(services: &Services, errand: &Errand, task: &Task, host: &Str, scope: &Scope) -> Result<Finding> {
-    let (pool, templar) = (&services.pool, scope.templar(&services.engine));
+    let templar = scope.templar(&services.engine);
     let settings = &TaskSettings {
         host: host.clone(),
         is_delegated: false,
@@ -43,33 +43,34 @@ pub fn run(services: &Services, errand: &Errand, task: &Task, host: &Str, scope:
         keyword_templar: templar,
         playbook_dir: services.engine.loader().basedir(),
     };
-    let target = match Way::resolve(host, &AsUser { settings, is_root: matches!(errand, Errand::Reboot { .. }) })? {
-        Way::Own(target) => target.for_scripts(),
-        Way::Plugin(plugin) => return Ok(Finding::Plugin(plugin)),
-    };
-    let application = |holder: &Holder| {
+    let target =
+        match Connection::resolve(host, &AsUser { settings, is_root: matches!(errand, Errand::Reboot { .. }) })? {
+            Connection::Native(target) => target.for_scripts(),
+            Connection::Plugin(plugin) => return Ok(Finding::Plugin(plugin)),
+        };
+    let request = |holder: &Holder| {
         let text = |setting| settings.get(setting).ok().flatten().map(|value| value.to_string()).unwrap_or_default();
         let (folder, python) = (text(Setting::LockDir), text(Setting::InterpreterPython));
-        Application { target: target.clone().as_login_user(), holder: holder.clone(), folder, python }
+        LockRequest { target: target.clone().as_login_user(), holder: holder.clone(), folder, python }
     };
     match errand {
-        Errand::Lock(holder) => pool.lock(&application(holder)).map(Finding::Lock),
+        Errand::Lock(holder) => services.locks.lock(&request(holder)).map(Finding::Lock),
         Errand::Await { .. } if target.is_local() => Ok(Finding::Local),
         Errand::Await { since, limit } => {
-            let booted = pool.await_boot(&target, *since, *limit, None);
+            let booted = Boots(&services.connections).await_boot(&target, *since, *limit, None);
             booted.inspect_err(|error| event::progress(Topic::Wait, host, error.message())).map(|()| Finding::Done)
         }
-        Errand::Inspect(holder) if pool.needs_reboot(&application(holder))? => Ok(Finding::RebootRequired),
+        Errand::Inspect(holder) if services.locks.needs_reboot(&request(holder))? => Ok(Finding::RebootRequired),
         Errand::Inspect(_) => Ok(Finding::Done),
-        Errand::Reboot { holder, limit } => reboot(pool, &target, &application(holder), *limit),
+        Errand::Reboot { holder, limit } => reboot(services, &target, &request(holder), *limit),
     }
 }
 
-fn reboot(pool: &Pool, target: &Target, application: &Application, limit: std::time::Duration) -> Result<Finding> {
-    if let Some(reason) = pool.reboot(target, limit)? {
+fn reboot(services: &Services, target: &Target, request: &LockRequest, limit: std::time::Duration) -> Result<Finding> {
+    if let Some(reason) = Boots(&services.connections).reboot(target, limit)? {
         return Ok(Finding::Refused(reason));
     }
-    match pool.lock_anew(application)? {
+    match services.locks.lock_anew(request)? {
         Claim::Granted { .. } => Ok(Finding::Done),
         Claim::Busy(rival) => Err(Error::new(ErrorKind::Unreachable, format!("It came back busy: {rival}."))),
     }

@@ -11,14 +11,13 @@ use std::sync::Arc;
 
 use other_hosts::FetchedHosts;
 use threads::Threads;
-pub use uplink::Uplink;
 
 use super::messages::{Conduct, FromWorker, HostJob, HostState, Job, Report, ToWorker, Versions};
 use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
 use crate::config::{Config, children};
-use crate::connection::{Agent, Pool, RunId};
+use crate::connection::{Agent, Connections, Locks, Pool, RunId};
 use crate::error::Error;
 use crate::inventory::HostId;
 use crate::loader::Loader;
@@ -29,10 +28,13 @@ use crate::vars::{HashBehaviour, Layers, Scope};
 use crate::vault::Secrets;
 use crate::{event, lookup, python};
 
+pub use uplink::Uplink;
+
 const BUG: &str = "tine has hit a bug of its own. Please report it.";
 
 struct Worker {
     services: Arc<Services>,
+    pool: Arc<Pool>,
     conduct: Conduct,
     threads: Threads,
     tasks: HashMap<u64, Arc<Task>>,
@@ -53,7 +55,8 @@ pub fn serve(jobs: &Receiver, reports: Sender, run: RunId) {
     let mut worker = Worker::new(*config, secrets, conduct, uplink, run);
     messages.for_each(|message| worker.receive(message));
     children::end_all();
-    worker.services.pool.close();
+    worker.services.locks.release();
+    worker.pool.close_all();
     python::shut_down();
 }
 
@@ -61,11 +64,12 @@ impl Worker {
     fn new(config: Config, secrets: Secrets, conduct: Conduct, uplink: Arc<Uplink>, run: RunId) -> Worker {
         let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
         event::set_listener(config.verbosities(), move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
-        let mut pool = Pool::new(run, move |question| {
+        let pool = Arc::new(Pool::new(run, move |question| {
             let answer = for_prompts.request(Request::Ask { prompt: question.text.into(), hidden: question.is_secret });
             answer.ok().as_ref().and_then(Value::as_str).map(String::from)
-        });
-        pool.is_converging = conduct.converges;
+        }));
+        let locks = Arc::new(Locks::new(pool.clone()));
+        let connections = Connections::new(pool.clone(), conduct.converges.then(|| locks.clone()));
         if conduct.catches_stray_output {
             let _best_effort = event::catch_stray_output();
         }
@@ -74,7 +78,8 @@ impl Worker {
             Engine::new(config.clone(), Arc::new(Loader::new(config, secrets)), Arc::new(lookup::Builtin::new()));
         Worker {
             other_hosts: Arc::new(FetchedHosts::new(uplink.clone())),
-            services: Arc::new(Services { engine, pool, uplink, never_reboots: conduct.never_reboots }),
+            services: Arc::new(Services { engine, connections, locks, uplink, never_reboots: conduct.never_reboots }),
+            pool,
             conduct,
             threads: Threads::default(),
             tasks: HashMap::new(),

@@ -7,7 +7,7 @@ use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::{Object, Slot};
 use super::{Engine, Lookup, Provider, Variable, foreign};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{PluginKind, short_name};
 use crate::value::{Origin, Str, Value};
@@ -92,13 +92,14 @@ fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) ->
 }
 
 fn not_found(engine: &Engine, name: &str) -> Error {
-    match short_name(name) {
+    let error = match short_name(name) {
         short if short.contains('.') => {
             Error::general(format!("The lookup plugin '{name}' was not found: no installed collection has it."))
         }
         short => Error::general(format!("The lookup plugin '{short}' was not found."))
             .suggesting(short, native_names(engine)),
-    }
+    };
+    error.because(Cause::NotInstalled)
 }
 
 fn run_native(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Outcome {

@@ -3,7 +3,7 @@
 use tine_payload::Interpreter;
 use tine_utils::shlex;
 
-use super::{Context, Outcome};
+use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::value::{Dict, Value};
@@ -14,7 +14,7 @@ const DISCOVERED: &str = "discovered_interpreter_python";
 
 impl Context<'_> {
     /// `shebang` is the module's first line, without `#!`. A variable may name another interpreter in its place.
-    pub(super) fn interpreter(&self, shebang: &str) -> Result<Interpreter> {
+    pub(in crate::action) fn interpreter(&self, shebang: &str) -> Result<Interpreter> {
         let (written, options) = shebang.trim().split_once(char::is_whitespace).unwrap_or((shebang.trim(), ""));
         let chosen = match written.rsplit('/').next().unwrap_or(written) {
             "python" => match self.known_python()? {
@@ -34,7 +34,7 @@ impl Context<'_> {
     }
 
     /// The Python that is configured, or that an earlier task has discovered.
-    pub(super) fn known_python(&self) -> Result<Option<Value>> {
+    pub(in crate::action) fn known_python(&self) -> Result<Option<Value>> {
         let configured = self.setting(Setting::InterpreterPython)?;
         if !matches!(configured.to_text().trim(), "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent") {
             return Ok(Some(configured));
@@ -43,7 +43,7 @@ impl Context<'_> {
     }
 
     /// Makes a fact of the Python that a module has found, unless one was known before.
-    pub(super) fn note_discovery(&self, mut outcome: Outcome, python: &Value) -> Result<Outcome> {
+    pub(in crate::action) fn note_discovery(&self, mut outcome: Outcome, python: &Value) -> Result<Outcome> {
         if self.known_python()?.is_some() {
             return Ok(outcome);
         }

@@ -1,7 +1,8 @@
 //! Runs a module: the native one where there is one and it supports the task, and otherwise a file.
 
-use super::foreign::original_of;
-use super::{Context, Outcome, reply, stand_in};
+use super::{Route, reply};
+use crate::action::python::module_file::original_of;
+use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, ModuleCall, Target};
 use crate::error::{Cause, Error, Result};
@@ -11,7 +12,7 @@ use crate::value::{Dict, Value};
 use crate::{dict, event};
 
 /// Adjusts a call before it is made. It is needed twice if a native module hands the task over.
-pub(super) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
+pub(in crate::action) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
 
 impl Context<'_> {
     /// Runs a built-in module for an action. As in Ansible, a project's module of that name takes its place.
@@ -22,44 +23,39 @@ impl Context<'_> {
     }
 
     /// Runs the module that the task names.
-    pub(super) fn run_own_module(&self) -> Result<Outcome> {
+    pub(in crate::action) fn run_own_module(&self) -> Result<Outcome> {
         let written = self.task.action.resolved.as_ref().map_or(&self.action.name, |_| &self.task.action.written);
         self.run_resolved(written, self.action, &self.args, &|_| {})
     }
 
-    pub(super) fn run_resolved(&self, name: &str, module: &Resolved, args: &Dict, adjust: Adjust) -> Result<Outcome> {
+    pub(in crate::action) fn run_resolved(
+        &self,
+        name: &str,
+        module: &Resolved,
+        args: &Dict,
+        adjust: Adjust,
+    ) -> Result<Outcome> {
         let run = |mut call: ModuleCall| {
             adjust(&mut call);
             self.run(call)
         };
-        let run_native = |module: &str| {
-            let mut call = self.module_call(module, args)?;
-            call.task.called_as = Some(name.into());
-            run(call)
-        };
-        let file = match (&module.module_file, module.builtin.as_deref()) {
-            (Some(file), _) => {
-                match stand_in::for_module(module).filter(|_| self.config().flag(Setting::NativeModules)) {
-                    Some(native) => match run_native(native)? {
-                        Outcome { unsupported: Some(_), .. } => file.clone(),
-                        outcome => return Ok(outcome),
-                    },
-                    None => file.clone(),
+
+        let file = match Route::of_module(module, self.loader()) {
+            Route::NativeModule(native) => {
+                let mut call = self.module_call(&native.name, args)?;
+                call.task.called_as = Some(name.into());
+                let outcome = run(call)?;
+
+                let Some(what) = &outcome.unsupported else { return Ok(outcome) };
+                match &module.module_file {
+                    Some(original) => original.clone(),
+                    None => original_of(&native.name, &format!("tine does not support {what}"))?,
                 }
             }
-            (None, None) => return Err(Error::general(format!("The module {name} was not found."))),
-            (None, Some(builtin)) if !self.config().flag(Setting::NativeModules) => {
-                original_of(builtin, "native modules are turned off")?
-            }
-            (None, Some(builtin)) if tine_utils::native::find(builtin).is_none() => {
-                original_of(builtin, "it is not native")?
-            }
-            (None, Some(builtin)) => {
-                let outcome = run_native(builtin)?;
-                match &outcome.unsupported {
-                    Some(what) => original_of(builtin, &format!("tine does not support {what}"))?,
-                    None => return Ok(outcome),
-                }
+            Route::ModuleFile(file) => file,
+            Route::CoreModule { name, reason } => original_of(&name, reason)?,
+            Route::NotFound | Route::NativeAction(_) | Route::PythonAction { .. } => {
+                return Err(Error::general(format!("The module {name} was not found.")));
             }
         };
         run(self.foreign_call(name, &file, args)?)
@@ -81,7 +77,7 @@ impl Context<'_> {
     }
 
     /// A call under the task's keywords.
-    pub(super) fn call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
+    pub(in crate::action) fn call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
         let task = tine_utils::call::Task {
             module: module.into(),
             called_as: Some(format!("ansible.legacy.{module}")),
@@ -115,7 +111,7 @@ impl Context<'_> {
         let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
         // Ansible's action makes the diff of a copy itself, so there that is no module's result and may hold any bytes.
         let is_delivery = call.task.args.contains_key(tine_utils::delivery::OPTION);
-        let (mut outcome, python) = match self.pool.run_module(target, call) {
+        let (mut outcome, python) = match self.connections.run_module(target, call) {
             Ok(result) => reply::read(&result)?,
             Err(error) => return failed_become(error),
         };

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use super::{Context, Effect, Outcome, Request, download, reply, table};
+use crate::action::builtin::{self, download};
+use crate::action::dispatch::reply;
+use crate::action::{Context, Effect, Outcome, Properties, Request};
 use crate::config::Setting;
 use crate::connection::{AsyncJob, Output, Target, quote};
 use crate::error::{Error, Result};
 use crate::event::{self, Detail};
-use crate::loader::{Resolved, short_name};
+use crate::loader::Resolved;
 use crate::playbook::Keyword;
 use crate::template::{serve_variables, stored_variables};
 use crate::value::{Dict, Str, Value};
@@ -76,8 +78,9 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
         "poll" => if own_connection { 0.into() } else { task.keywords.get(Keyword::Poll, templar)? },
     };
     for keyword in KEYWORDS {
-        attributes
-            .update(&task.keywords.given(keyword, templar)?.map(|value| (keyword.name(), value)).into_iter().collect());
+        if let Some(value) = task.keywords.given(keyword, templar)? {
+            attributes.insert(keyword.name(), value);
+        }
     }
     if context.check_mode {
         attributes.insert(Keyword::CheckMode.name(), true);
@@ -134,7 +137,8 @@ fn shown_keywords(context: &Context) -> Dict {
 fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
     let text = |name| args.get(name).map(Value::to_text).unwrap_or_default();
     let bytes = |name| if let Some(Value::Bytes(bytes)) = args.get(name) { &bytes[..] } else { &[] };
-    let exec = |target: Target, command: &str, input| context.pool.exec(&target, command, input, context.timeout);
+    let exec =
+        |target: Target, command: &str, input| context.connections.exec(&target, command, input, context.timeout);
     let transfer = |command: String, input| match exec(context.target()?.for_transfer(), &command, input)? {
         Output { rc: 0, stdout, .. } => Ok(stdout),
         Output { stderr, .. } => Err(Error::general(format!(
@@ -157,7 +161,7 @@ fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
             download::store(&content[..], content.len() as u64, Path::new(&*text("dest")), download::PLAIN_MODE)?;
             Ok(Value::None)
         }
-        "reset" => context.target().map(|target| context.pool.reset(&target)).map(|()| Value::None),
+        "reset" => context.target().map(|target| context.connections.reset(&target)).map(|()| Value::None),
         "prompt" => context.controller.request(Request::Pause {
             prompt: text("text").to_string(),
             hidden: args.flag("hidden"),
@@ -174,8 +178,8 @@ fn run_module(context: &Context, name: &Str, call: &Dict) -> Result<Dict> {
     let mut module = context.loader().resolve_module(name, &context.task.keywords.collections)?;
     let mut args = call.get("args").and_then(Value::as_dict).cloned().unwrap_or_default();
     match module.builtin.as_deref().filter(|_| module.module_file.is_none()) {
-        Some(builtin) if table::is_shaped_for_own_action(builtin) || args.flag("_ansible_ignore_unknown_opts") => {
-            let module_file = Some(super::foreign::original_of(builtin, "an action in Python calls it")?);
+        Some(builtin) if builtin::needs_own_action(builtin) || args.flag("_ansible_ignore_unknown_opts") => {
+            let module_file = Some(super::module_file::original_of(builtin, "an action in Python calls it")?);
             module = Resolved { module_file, ..module };
         }
         Some(_) => args.retain(|name, _| !name.to_text().starts_with("_ansible_")),
@@ -209,11 +213,20 @@ fn outcome_of(context: &Context, answer: &Value) -> Result<Outcome> {
     outcome.effects.extend(handlers.map(Effect::Notify));
     outcome.error = answer.get("error").and_then(Value::as_str).map(Error::general);
     outcome.is_final = answer.get("is_final").is_some_and(Value::is_truthy);
+    outcome.notes.is_done_already = is_done_already(&outcome.data);
+
     let facts = outcome.data.get("ansible_facts").and_then(Value::as_dict).cloned();
-    Ok(match facts.filter(|_| short_name(&context.task.action.written) == "set_fact") {
+    Ok(match facts.filter(|_| Properties::of(context.action).sets_variables) {
         Some(facts) => Outcome { effects: Vec::new(), ..outcome }.with_change(crate::vars::Change::SetFacts(facts)),
         None => outcome,
     })
+}
+
+/// ansible-core's own actions say only in words that `creates` or `removes` has spared them their work.
+fn is_done_already(result: &Dict) -> bool {
+    let message = result.get("msg").and_then(Value::as_str).unwrap_or_default();
+    message.starts_with("skipped, since")
+        || ["matching creates option", "matching removes option"].iter().any(|end| message.ends_with(end))
 }
 
 fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {

@@ -4,14 +4,16 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use tine_utils::delivery::{self, Delivery, Parcel};
+use tine_utils::delivery::{self, Delivery, SourceFile};
 use tine_utils::surrogates;
 
 use super::source::{self, Source};
-use super::{Context, Outcome};
+use crate::action::arguments::non_empty;
+use crate::action::declaration::{Builtin, OtherArguments, Properties};
+use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::error::{Error, Result};
-use crate::value::{Dict, Value, json};
+use crate::value::{Dict, Str, Value, json};
 
 /// A file to copy, under its name relative to `dest`.
 pub(super) struct Item {
@@ -22,54 +24,84 @@ pub(super) struct Item {
     pub label: Option<PathBuf>,
 }
 
-pub fn copy(context: &Context) -> Result<Outcome> {
-    let given = |name| context.text_arg(name).filter(|text| !text.is_empty());
-    let (src, content) = (given("src"), context.arg("content"));
-    let problem = match given("dest") {
-        _ if src.is_none() && content.is_none() => "src (or content) is required",
-        None => "dest is required",
-        _ if src.is_some() && content.is_some() => "src and content are mutually exclusive",
-        Some(dest) if content.is_some() && dest.ends_with('/') => "can not use content with a dir as dest",
-        Some(_) => "",
-    };
-    match (content, src) {
-        _ if !problem.is_empty() => Ok(Outcome::failed(problem)),
-        (None, Some(src)) if !context.is_set("remote_src", false) => {
-            copy_local(context, &context.find("files", &src)?, src.ends_with('/'))
+arguments! {
+    pub struct Copy {
+        src: Option<Str>,
+        content: Option<Value>,
+        dest: Option<Str>,
+        remote_src: bool,
+        local_follow: bool = true,
+        decrypt: bool = true,
+    }
+}
+
+impl Builtin for Copy {
+    const NAME: &str = "copy";
+    const PROPERTIES: Properties = Properties { replaces: &["copy", "file", "stat"], ..Properties::DEFAULT };
+    const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("copy");
+
+    fn run(self, context: &Context) -> Result<Outcome> {
+        if let Some(problem) = self.problem() {
+            return Ok(Outcome::failed(problem));
         }
-        (None, _) => context.run_module("copy", &context.args),
-        (Some(content), _) => {
-            let bytes = match content {
-                Value::Bytes(bytes) => bytes.to_vec(),
-                Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()).into(),
-                _ => surrogates::encode(&content.to_text()),
-            };
-            let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(bytes), label: None };
-            deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])
+        match (&self.content, &self.src) {
+            (Some(content), _) => copy_content(context, content),
+            (None, Some(src)) if !self.remote_src => self.copy_local(context, src),
+            (None, _) => context.run_module("copy", &context.args),
         }
     }
 }
 
-/// A folder that is named with a trailing slash stands for its contents.
-fn copy_local(context: &Context, path: &Path, only_contents: bool) -> Result<Outcome> {
-    let path: PathBuf = path.components().collect();
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let mut tree = Tree { context, items: Vec::new(), delivery: Delivery::default(), ancestors: Vec::new() };
-    let mut args = context.args.clone();
-    tree.delivery.origin = path.display().to_string();
-    if path.is_dir() {
-        tree.add_folder(&path, Path::new(if only_contents { "" } else { &name }))?;
-        tree.delivery.origin += if only_contents { "/" } else { "" };
-        let dest = context.text_arg("dest").unwrap_or_default();
-        args.insert("dest", format!("{dest}{}", if dest.ends_with('/') { "" } else { "/" }));
-    } else {
-        tree.add_file(&path, name.into_owned())?;
+impl Copy {
+    fn problem(&self) -> Option<&'static str> {
+        let has_src = non_empty(&self.src).is_some();
+        let has_content = self.content.is_some();
+        match non_empty(&self.dest) {
+            _ if !has_src && !has_content => Some("src (or content) is required"),
+            None => Some("dest is required"),
+            _ if has_src && has_content => Some("src and content are mutually exclusive"),
+            Some(dest) if has_content && dest.ends_with('/') => Some("can not use content with a dir as dest"),
+            Some(_) => None,
+        }
     }
-    deliver(context, args, tree.delivery, tree.items)
+
+    fn copy_local(&self, context: &Context, src: &Str) -> Result<Outcome> {
+        let path: PathBuf = context.find("files", src)?.components().collect();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let delivery = Delivery { origin: path.display().to_string(), ..Delivery::default() };
+        let mut tree = Tree { context, copy: self, items: Vec::new(), delivery, ancestors: Vec::new() };
+        let mut args = context.args.clone();
+
+        if path.is_dir() {
+            // A folder that is named with a trailing slash stands for its contents.
+            if src.ends_with('/') {
+                tree.add_folder(&path, Path::new(""))?;
+                tree.delivery.origin.push('/');
+            } else {
+                tree.add_folder(&path, Path::new(&*name))?;
+            }
+            let dest = self.dest.as_deref().unwrap_or_default();
+            args.insert("dest", format!("{dest}{}", if dest.ends_with('/') { "" } else { "/" }));
+        } else {
+            tree.add_file(&path, name.into_owned())?;
+        }
+        deliver(context, args, tree.delivery, tree.items)
+    }
+}
+
+fn copy_content(context: &Context, content: &Value) -> Result<Outcome> {
+    let bytes = match content {
+        Value::Bytes(bytes) => bytes.to_vec(),
+        Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()).into(),
+        _ => surrogates::encode(&content.to_text()),
+    };
+    let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(bytes), label: None };
+    deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])
 }
 
 struct Tree<'a> {
     context: &'a Context<'a>,
+    copy: &'a Copy,
     items: Vec<Item>,
     delivery: Delivery,
     /// The real paths of the folders being read. A link to one of them, or above, is copied as a link.
@@ -79,7 +111,12 @@ struct Tree<'a> {
 impl Tree<'_> {
     fn add_file(&mut self, path: &Path, name: String) -> Result<()> {
         let mode = fs::metadata(path).map_err(|error| Error::io(path, &error))?.mode();
-        self.items.push(Item { name, mode, source: Source::open(self.context, path)?, label: Some(path.into()) });
+        self.items.push(Item {
+            name,
+            mode,
+            source: Source::open(self.context, path, self.copy.decrypt)?,
+            label: Some(path.into()),
+        });
         Ok(())
     }
 
@@ -90,6 +127,7 @@ impl Tree<'_> {
         // As in Ansible, a folder's own files come before those of its folders.
         entries.sort_by_cached_key(|entry| (entry.path().is_dir(), entry.file_name()));
         self.ancestors.push(folder.canonicalize().map_err(unreadable)?);
+
         for entry in entries {
             let (path, relative) = (entry.path(), prefix.join(entry.file_name()));
             let name = source::as_text(&relative)?;
@@ -108,7 +146,7 @@ impl Tree<'_> {
 
     fn follows(&self, link: &Path) -> bool {
         let leads_out = |target: PathBuf| !self.ancestors.iter().any(|ancestor| ancestor.starts_with(&target));
-        self.context.is_set("local_follow", true) && link.canonicalize().is_ok_and(leads_out)
+        self.copy.local_follow && link.canonicalize().is_ok_and(leads_out)
     }
 }
 
@@ -122,13 +160,20 @@ pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery,
         [item] if context.diff => new_half_of_diff(item, delivery.max_diff_size)?,
         _ => Dict::new(),
     };
+
     let mut call = context.module_call("copy", &args)?;
     for Item { name, mode, source, .. } in items {
-        delivery.files.push(Parcel { name: name.clone(), checksum: source.checksum()?, mode, size: source.size()? });
+        delivery.files.push(SourceFile {
+            name: name.clone(),
+            checksum: source.checksum()?,
+            mode,
+            size: source.size()?,
+        });
         call.attachments.push((name, source.into()));
     }
     call.task.args.insert(delivery::OPTION.into(), serde_json::json!(delivery));
     let mut outcome = context.run(call)?;
+
     let diff = match outcome.data.get_mut("diff") {
         Some(Value::List(diffs)) => diffs.items_mut().first_mut(),
         diff => diff.filter(|diff| diff.get("after_header").is_some()),
@@ -148,7 +193,9 @@ fn new_half_of_diff(item: &Item, most_bytes: u64) -> Result<Dict> {
         None => half.insert("src_larger", most_bytes),
         Some(bytes) if bytes.contains(&0) => half.insert("src_binary", 1),
         Some(bytes) => {
-            half.update(&item.label.iter().map(|label| ("after_header", Value::from(label))).collect());
+            if let Some(label) = &item.label {
+                half.insert("after_header", label);
+            }
             half.insert("after", surrogates::decode(&bytes))
         }
     };

@@ -5,21 +5,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use semver::Version;
+use tine_utils::native::NativeModule;
 
 use crate::loader::Resolved;
 
 /// By the folder of the collection.
 static VERSIONS: Mutex<BTreeMap<PathBuf, Option<Version>>> = Mutex::new(BTreeMap::new());
 
-/// The name of the native module that does the same as this one.
-pub fn for_module(module: &Resolved) -> Option<&'static str> {
+/// The native module that does the same as this one.
+pub fn for_module(module: &Resolved) -> Option<&'static NativeModule> {
     let spec = tine_utils::native::find(&module.name)?;
     let [first, last] = spec.versions.as_ref()?.each_ref().map(|version| version.parse::<Version>().ok());
     // The file is `plugins/modules/NAME.py` in its collection.
     let collection = module.module_file.as_ref()?.ancestors().nth(3)?;
     let mut versions = VERSIONS.lock().unwrap_or_else(PoisonError::into_inner);
     let installed = versions.entry(collection.into()).or_insert_with(|| version_of(collection)).as_ref()?;
-    (first?..=last?).contains(installed).then_some(&spec.name)
+    (first?..=last?).contains(installed).then_some(spec)
 }
 
 /// A checkout has no manifest, and may be anything.

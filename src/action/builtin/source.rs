@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use tine_utils::os::digest::Algorithm;
 
-use super::Context;
+use crate::action::Context;
 use crate::connection::Attachment;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::vault;
 
 /// A file stays on the disk until it is sent, unless it has to be decrypted or was made in memory.
@@ -18,23 +18,22 @@ pub(super) enum Source {
 }
 
 impl Source {
-    /// A vault is decrypted, unless the task says `decrypt: false`.
-    pub fn open(context: &Context, path: &Path) -> Result<Source> {
+    pub fn open(context: &Context, path: &Path, decrypt: bool) -> Result<Source> {
         if !path.is_file() {
             return Err(Error::general(format!("{} is not a regular file.", path.display())));
         }
-        let is_vault = context.is_set("decrypt", true) && vault::is_encrypted(&head(path, 64)?);
-        let explain = |error: Error| match error.message().contains("no vault secrets") {
-            true => {
-                Error::general(format!("A vault password or secret must be specified to decrypt {}", path.display()))
-            }
-            false => error,
-        };
-        Ok(if is_vault {
-            Source::Bytes(context.loader().read(path).map_err(explain)?.0)
-        } else {
-            Source::File(path.into())
-        })
+        if !decrypt || !vault::is_encrypted(&head(path, 64)?) {
+            return Ok(Source::File(path.into()));
+        }
+
+        match context.loader().read(path) {
+            Ok((bytes, _)) => Ok(Source::Bytes(bytes)),
+            Err(error) if error.cause() == Some(&Cause::NoVaultSecret) => Err(Error::general(format!(
+                "A vault password or secret must be specified to decrypt {}",
+                path.display()
+            ))),
+            Err(error) => Err(error),
+        }
     }
 
     pub fn checksum(&self) -> Result<String> {
@@ -93,11 +92,4 @@ pub(super) fn digest(algorithm: Algorithm, path: &Path) -> Result<String> {
 pub(super) fn as_text(path: &Path) -> Result<String> {
     let refuse = || Error::general(format!("tine does not support names that are not UTF-8: {}", path.display()));
     path.to_str().map(str::to_owned).ok_or_else(refuse)
-}
-
-impl Context<'_> {
-    /// An argument as the actions for files read it: whatever is no word for true counts as false.
-    pub(super) fn is_set(&self, name: &str, default: bool) -> bool {
-        self.args.get(name).map_or(default, |value| value.to_bool() == Some(true))
-    }
 }

@@ -2,37 +2,50 @@
 
 use tine_utils::args::{ArgumentSpec, Constraint, Param, Type, validate};
 
-use super::{Context, Outcome};
+use crate::action::declaration::{Builtin, OtherArguments, Properties};
+use crate::action::{Context, Outcome};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::value::{Dict, Value};
 
-pub fn validate_argument_spec(context: &Context) -> Result<Outcome> {
-    let dict_arg = |name| context.typed_arg(name, "dict", |value| value.as_dict().cloned());
-    let options =
-        dict_arg("argument_spec")?.ok_or_else(|| Error::general("\"argument_spec\" arg is required in args"))?;
-
-    let mut arguments = Dict::new();
-    for name in options.keys() {
-        if let Some(value) = context.templar.variable(&name.to_text())? {
-            arguments.insert(name, value);
-        }
+arguments! {
+    pub struct ValidateArgumentSpec {
+        argument_spec: Option<Dict>,
+        provided_arguments: Option<Dict>,
+        validate_args_context: Option<Value>,
     }
-    arguments.update(&dict_arg("provided_arguments")?.unwrap_or_default());
+}
 
-    let findings = validate(&read_spec(&options, &Dict::new()), &mut arguments.to_json());
-    let unsupported = findings.unsupported();
-    let errors: Vec<_> = findings.errors.into_iter().chain(unsupported).collect();
+impl Builtin for ValidateArgumentSpec {
+    const NAME: &str = "validate_argument_spec";
+    const PROPERTIES: Properties = Properties::ON_CONTROLLER;
+    const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
-    let outcome = if errors.is_empty() {
-        dict! { "changed" => false, "msg" => "The arg spec validation passed" }.into()
-    } else {
-        Outcome::failed(format!("Validation of arguments failed:\n{}", errors.join("\n")))
-            .with("argument_spec_data", options)
-            .with("argument_errors", Value::from_iter(errors))
-    };
-    let place = context.arg("validate_args_context").cloned().unwrap_or_else(|| Dict::new().into());
-    Ok(outcome.with("validate_args_context", place))
+    fn run(self, context: &Context) -> Result<Outcome> {
+        let options = self.argument_spec.ok_or_else(|| Error::general("\"argument_spec\" arg is required in args"))?;
+
+        let mut arguments = Dict::new();
+        for name in options.keys() {
+            if let Some(value) = context.templar.variable(&name.to_text())? {
+                arguments.insert(name, value);
+            }
+        }
+        arguments.update(&self.provided_arguments.unwrap_or_default());
+
+        let findings = validate(&read_spec(&options, &Dict::new()), &mut arguments.to_json());
+        let unsupported = findings.unsupported();
+        let errors: Vec<_> = findings.errors.into_iter().chain(unsupported).collect();
+
+        let outcome = if errors.is_empty() {
+            dict! { "changed" => false, "msg" => "The arg spec validation passed" }.into()
+        } else {
+            Outcome::failed(format!("Validation of arguments failed:\n{}", errors.join("\n")))
+                .with("argument_spec_data", options)
+                .with("argument_errors", Value::from_iter(errors))
+        };
+        let place = self.validate_args_context.unwrap_or_else(|| Dict::new().into());
+        Ok(outcome.with("validate_args_context", place))
+    }
 }
 
 /// `holder` is the option that has these inside it, and the constraints between them.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tine_payload::{Foreign, Interpreter, PROGRAM};
 use tine_utils::shlex;
 
-use super::Context;
+use crate::action::Context;
 use crate::config::{ANSIBLE_VERSION, Setting};
 use crate::connection::{Attachment, ModuleCall};
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
 
 impl Context<'_> {
     /// `name` is what the module calls itself in messages.
-    pub(super) fn foreign_call<'c>(&self, name: &str, file: &Path, args: &Dict) -> Result<ModuleCall<'c>> {
+    pub(in crate::action) fn foreign_call<'c>(&self, name: &str, file: &Path, args: &Dict) -> Result<ModuleCall<'c>> {
         event::verbose(3, format_args!("Using module file {}", file.display()));
         let mut args = args.clone();
         self.internal_args(name)?.iter().for_each(|(name, value)| args.set_default(&name.to_text(), value));

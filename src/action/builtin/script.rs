@@ -6,8 +6,11 @@
 
 use tine_utils::shlex;
 
+use super::commands;
 use super::source::Source;
-use super::{Context, Outcome, commands};
+use crate::action::arguments::non_empty;
+use crate::action::declaration::{Builtin, OtherArguments};
+use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::connection::{ModuleCall, Output, Target, lacks_runner, quote};
 use crate::dict;
@@ -29,43 +32,86 @@ const READ_LINES: &str = r#"while IFS= read -r line && [ "$line" != . ]; do prin
 /// Past this size, reading a program by lines takes longer than asking whether that is needed.
 const SMALL_PROGRAM: usize = 16 << 10;
 
-pub fn script(context: &Context) -> Result<Outcome> {
-    context.allow_options_of("script")?;
-    context.allow_one_of(RAW_PARAMS, "cmd")?;
-    let given = |name| context.text_arg(name).filter(|text| !text.is_empty());
-    let line = given(RAW_PARAMS).or(given("cmd"));
-    let line = line.ok_or_else(|| Error::general(format!("one of the following is required: {RAW_PARAMS}, cmd")))?;
-    let target = context.target()?;
-    for (option, skips_if_there, finding) in [("creates", true, "exists"), ("removes", false, "does not exist")] {
-        if let Some(path) = given(option)
-            && (run(context, &target, &format!("test -e {}", path_word(&path)), &[])?.rc == 0) == skips_if_there
-        {
-            return Ok(Outcome::skipped(format!("{path} {finding}, matching {option} option")));
+arguments! {
+    pub struct Script {
+        _raw_params: Option<Str>,
+        cmd: Option<Str>,
+        chdir: Option<Str>,
+        creates: Option<Str>,
+        removes: Option<Str>,
+        executable: Option<Str>,
+        decrypt: bool = true,
+    }
+}
+
+impl Builtin for Script {
+    const NAME: &str = "script";
+    const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Unsupported;
+    const EXCLUSIVE: Option<[&str; 2]> = Some([RAW_PARAMS, "cmd"]);
+
+    fn run(self, context: &Context) -> Result<Outcome> {
+        let line = non_empty(&self._raw_params).or(non_empty(&self.cmd));
+        let line =
+            line.ok_or_else(|| Error::general(format!("one of the following is required: {RAW_PARAMS}, cmd")))?;
+        let target = context.target()?;
+        if let Some(reason) = self.reason_to_skip(context, &target)? {
+            return Ok(Outcome::done_already(reason));
         }
+        if let Some(folder) = non_empty(&self.chdir).filter(|folder| !folder.starts_with('/')) {
+            return Ok(Outcome::refused(format!(
+                "chdir {folder} must be an absolute path for a Unix-aware remote node"
+            )));
+        }
+
+        let (name, arguments) = split_first_word(line.trim())?;
+        let path = context.find("files", &Str::from(name))?;
+        let program = Source::open(context, &path, self.decrypt)?.into_bytes()?;
+        if context.check_mode {
+            return Ok(match non_empty(&self.creates).or(non_empty(&self.removes)) {
+                Some(_) => dict! { "changed" => true }.into(),
+                None => Outcome::skipped("Check mode is not supported for this task.").with("changed", false),
+            });
+        }
+
+        let file_name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
+        let launcher = self.launcher(context, &file_name, arguments);
+        let upload = upload(context, &Uploader::choose(context, &target)?, &launcher, &file_name, &program)?;
+        launch(context, &target, &upload, &launcher).map(|output| commands::outcome_without_module(&output))
     }
-    if let Some(folder) = given("chdir").filter(|folder| !folder.starts_with('/')) {
-        return Ok(Outcome::refused(format!("chdir {folder} must be an absolute path for a Unix-aware remote node")));
+}
+
+impl Script {
+    fn reason_to_skip(&self, context: &Context, target: &Target) -> Result<Option<String>> {
+        let exists = |path| run(context, target, &format!("test -e {}", path_word(path)), &[]).map(|it| it.rc == 0);
+
+        if let Some(path) = non_empty(&self.creates)
+            && exists(path)?
+        {
+            return Ok(Some(format!("{path} exists, matching creates option")));
+        }
+        if let Some(path) = non_empty(&self.removes)
+            && !exists(path)?
+        {
+            return Ok(Some(format!("{path} does not exist, matching removes option")));
+        }
+        Ok(None)
     }
-    let (name, arguments) = split_first_word(line.trim())?;
-    let path = context.find("files", &Str::from(name))?;
-    let program = Source::open(context, &path)?.into_bytes()?;
-    if context.check_mode {
-        return Ok(match given("creates").or(given("removes")) {
-            Some(_) => dict! { "changed" => true }.into(),
-            None => Outcome::skipped("Check mode is not supported for this task.").with("changed", false),
-        });
+
+    fn launcher(&self, context: &Context, file_name: &str, arguments: &str) -> String {
+        let mut launcher = String::new();
+        if let Some(folder) = non_empty(&self.chdir) {
+            launcher += &format!("cd {} || exit\n", quote(folder));
+        }
+        // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not see them.
+        for (name, value) in &context.environment {
+            launcher += &format!("{}={} ", shlex::quote(name), quote(value));
+        }
+        let interpreter = self.executable.as_deref().unwrap_or_default();
+        launcher += &format!("{interpreter} \"$tine_folder\"/{file_name} {arguments}\n");
+
+        // In braces, a launcher that is cut short runs nothing.
+        format!("{{\n{launcher}\n}}\n")
     }
-    let file_name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
-    let mut launcher = String::new();
-    launcher.extend(given("chdir").map(|folder| format!("cd {} || exit\n", quote(&folder))));
-    // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not see them.
-    launcher
-        .extend(context.environment.iter().map(|(name, value)| format!("{}={} ", shlex::quote(name), quote(value))));
-    launcher += &format!("{} \"$tine_folder\"/{file_name} {arguments}\n", given("executable").unwrap_or_default());
-    // In braces, a launcher that is cut short runs nothing.
-    let launcher = format!("{{\n{launcher}\n}}\n");
-    let upload = upload(context, &Uploader::choose(context, &target)?, &launcher, &file_name, &program)?;
-    launch(context, &target, &upload, &launcher).map(|output| commands::outcome_without_module(&output))
 }
 
 /// Who puts the program on the host. It should not pass sudo in the clear, since sudo may record its input.
@@ -130,7 +176,7 @@ fn launch(context: &Context, target: &Target, Upload { folder, keeper }: &Upload
             "tine_folder={folder}; {receive}; trap 'rm -rf \"$tine_folder\"' EXIT; (eval \"$tine_launcher\"); exit $?"
         );
         let command = for_sh(&format!("exec {} -c {}", target.shell(), quote(&script)));
-        context.pool.exec_live(target, &command, input.as_bytes(), context.timeout, context.live_output())
+        context.connections.exec_live(target, &command, input.as_bytes(), context.timeout, context.live_output())
     };
 
     if let Some(keeper) = keeper {
@@ -154,7 +200,7 @@ fn for_sh(script: &str) -> String {
 }
 
 fn run(context: &Context, target: &Target, script: &str, input: &[u8]) -> Result<Output> {
-    context.pool.exec(target, &for_sh(script), input, context.timeout)
+    context.connections.exec(target, &for_sh(script), input, context.timeout)
 }
 
 /// Puts the program in a private folder. The launcher travels with it, ahead of it in the input.

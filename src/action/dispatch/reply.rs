@@ -3,7 +3,7 @@
 
 use tine_utils::call::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};
 
-use super::{Effect, Outcome};
+use crate::action::{Effect, Outcome};
 use crate::error::{Error, Result};
 use crate::template::stdlib;
 use crate::value::{Dict, Value, json};

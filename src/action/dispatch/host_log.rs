@@ -2,23 +2,23 @@
 
 use tine_utils::call::LogSettings;
 
-use super::Context;
+use crate::action::Context;
 use crate::config::Setting;
 use crate::error::Result;
 use crate::value::Value;
 
 impl Context<'_> {
-    pub(super) fn logs_on_host(&self) -> Result<bool> {
+    pub(in crate::action) fn logs_on_host(&self) -> Result<bool> {
         Ok(!self.no_log && !self.setting(Setting::NoTargetSyslog)?.is_truthy())
     }
 
-    pub(super) fn syslog_facility(&self) -> Result<Value> {
+    pub(in crate::action) fn syslog_facility(&self) -> Result<Value> {
         let given = self.settings.variables.variable("ansible_syslog_facility")?;
         Ok(given.unwrap_or_else(|| self.config().get(Setting::SyslogFacility).clone()))
     }
 
     /// What a native module is told.
-    pub(super) fn host_log(&self) -> Result<Option<LogSettings>> {
+    pub(in crate::action) fn host_log(&self) -> Result<Option<LogSettings>> {
         if !self.logs_on_host()? {
             return Ok(None);
         }

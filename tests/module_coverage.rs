@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use super::Action;
-use crate::loader::builtin_modules;
+use tine::action::Route;
+use tine::config::Config;
+use tine::loader::{Loader, Resolved, builtin_modules};
 
 const INTRODUCTION: &str = "# Which modules are native
 
 A native module needs no Python on either side. It has every option of the original, apart from what the last column
 names: that is [handed over](python.md#when-a-native-module-hands-over) before anything has changed.
 
-`TINE_RECORD=1 cargo test --lib coverage` writes this page from tine's tables.
+`TINE_RECORD=1 cargo test --test module_coverage` writes this page from tine's tables.
 
 | Module | Runs | Handed over |
 |---|---|---|
@@ -22,10 +23,14 @@ fn is_statement(name: &str) -> bool {
 }
 
 fn page() -> String {
+    let loader = Loader::new(Config::from_file(None).unwrap().into(), Default::default());
     let stand_ins = tine_utils::native::MODULES.iter().filter(|spec| spec.versions.is_some()).map(|spec| &*spec.name);
     let row = |name: &str| {
         let spec = tine_utils::native::find(name);
-        let (runs, handed_over) = match (spec.and_then(|spec| spec.versions.as_ref()), Action::is_native(name)) {
+        let (runs, handed_over) = match (
+            spec.and_then(|spec| spec.versions.as_ref()),
+            Route::of(&Resolved::builtin(name), &loader).is_native(),
+        ) {
             (Some([first, last]), _) => ("natively", format!("versions of its collection outside {first} to {last}")),
             (None, true) => ("natively", spec.map_or("", |spec| &spec.falls_back_for).to_owned()),
             (None, false) => ("in Python", "everything".to_owned()),

@@ -1,0 +1,158 @@
+//! `fetch`: brings a file from the host to the controller, unless the copy there is the same.
+
+use std::fs;
+use std::io::Seek;
+use std::path::PathBuf;
+
+use tine_utils::os::digest::Algorithm;
+use tine_utils::paths::normalize;
+
+use super::download;
+use super::source::digest;
+use crate::action::declaration::{Builtin, OtherArguments, Properties};
+use crate::action::dispatch::early_checks::Fault;
+use crate::action::{Context, Outcome};
+use crate::config::Setting;
+use crate::connection::ModuleCall;
+use crate::dict;
+use crate::error::{Error, Result};
+use crate::value::{Dict, Str, Value};
+
+arguments! {
+    pub struct Fetch {
+        src: Option<Value>,
+        dest: Option<Value>,
+        flat: bool,
+        fail_on_missing: bool = true,
+        validate_checksum: bool = true,
+    }
+}
+
+impl Builtin for Fetch {
+    const NAME: &str = "fetch";
+    const PROPERTIES: Properties = Properties { replaces: &["slurp", "stat"], ..Properties::DEFAULT };
+    const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
+
+    fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
+        let missing = ["src", "dest"].into_iter().filter(|name| is_complete && !args.contains(name));
+        missing.map(Fault::missing).collect()
+    }
+
+    fn run(self, context: &Context) -> Result<Outcome> {
+        if context.check_mode {
+            return Ok(Outcome::skipped("check mode not (yet) supported for this module"));
+        }
+        let (Some(src), Some(dest)) = (&self.src, &self.dest) else {
+            return Ok(Outcome::refused("src and dest are required"));
+        };
+        if let Some((_, name)) =
+            [(dest, "dest"), (src, "source")].into_iter().find(|(value, _)| value.as_str().is_none())
+        {
+            return Ok(Outcome::refused(format!("Invalid type supplied for {name} option, it must be a string")));
+        }
+
+        let src = expand_home(context, src.to_text())?;
+        let dest = destination(context, &src, &dest.to_text(), self.flat)?;
+        let known = dest.is_file().then(|| digest(Algorithm::Sha1, &dest)).transpose()?;
+
+        let mut received = tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
+        let becomes = context.setting(Setting::Become)?.is_truthy();
+        let args = dict! { "src" => src.clone(), "_tine_checksum" => known.clone(), "_tine_become" => becomes };
+        let call = context.module_call("fetch", &args)?;
+        let answer = context.run(ModuleCall { download: Some(&mut received), ..call })?;
+
+        if answer.has_failed() {
+            return Ok(missing(&src, answer, self.fail_on_missing));
+        }
+        if !answer.data.flag("changed") {
+            let outcome = Outcome::from(dict! { "changed" => false, "md5sum" => digest(Algorithm::Md5, &dest)? });
+            return Ok(outcome.with("file", src.untrusted()).with("dest", &dest).with("checksum", known));
+        }
+
+        let unreadable = |error| Error::io(&std::env::temp_dir(), &error);
+        let digest_of_download = |algorithm: Algorithm| (&received).rewind().and_then(|()| algorithm.of(&received));
+        let checksum = Value::from(digest_of_download(Algorithm::Sha1).map_err(unreadable)?);
+        let remote = answer.data.get("checksum").cloned().unwrap_or_default();
+        let is_wrong = self.validate_checksum && remote != checksum;
+        let outcome = Outcome::from(dict! {
+            "changed" => !is_wrong,
+            "md5sum" => digest_of_download(Algorithm::Md5).map_err(unreadable)?,
+            "dest" => &dest,
+            "remote_md5sum" => Value::None,
+            "checksum" => checksum,
+            "remote_checksum" => remote,
+        });
+        if is_wrong {
+            return Ok(outcome.with("failed", true).with("msg", "checksum mismatch").with("file", src.untrusted()));
+        }
+
+        let length = received.rewind().and_then(|()| received.metadata()).map_err(unreadable)?.len();
+        dest.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::io(&dest, &error))?;
+        download::store(received, length, &dest, mode_of_new_file(context, &answer)?)?;
+        Ok(outcome)
+    }
+}
+
+/// Without `become` Ansible fetches with `sftp`, which gives a new file the mode that it has on the host.
+fn mode_of_new_file(context: &Context, answer: &Outcome) -> Result<u32> {
+    let is_sftp = !context.target()?.is_local() && !context.setting(Setting::Become)?.is_truthy();
+    let remote = answer.data.get("mode").and_then(Value::as_int).filter(|_| is_sftp);
+    Ok(remote.map_or(download::PLAIN_MODE, |mode| mode as u32 & 0o777 | 0o200))
+}
+
+/// The file's place on the controller is named after its whole path on the host.
+fn expand_home(context: &Context, src: Str) -> Result<Str> {
+    if !src.starts_with('~') {
+        return Ok(src);
+    }
+    let answer =
+        context.run_module("stat", &dict! { "path" => src.clone(), "get_checksum" => false, "get_mime" => false })?;
+    Ok(answer.data.get("stat").and_then(|stat| stat.get("path")).map_or(src, Value::to_text))
+}
+
+/// `src` may have come from the host, so it must not lead out of `dest`.
+fn destination(context: &Context, src: &str, dest: &str, is_flat: bool) -> Result<PathBuf> {
+    let base = context.loader().resolve(dest);
+    let below = match is_flat {
+        false => format!("{}/{src}", context.host),
+        true if dest.ends_with('/') => src.rsplit('/').next().unwrap_or_default().to_owned(),
+        true => String::new(),
+    };
+    let path = PathBuf::from(normalize(&format!("{}/{below}", base.display())));
+
+    if !path.starts_with(&base) {
+        let (base, path) = (base.display(), path.display());
+        return Err(Error::general(format!(
+            "Detected directory traversal, expected to be contained in '{base}' but got '{path}'"
+        )));
+    }
+    if below.is_empty() && path.is_dir() {
+        return Err(Error::general(
+            "dest is an existing directory, use a trailing slash if you want to fetch src into that directory",
+        ));
+    }
+    if path.is_dir() {
+        let advice = "use another path that does not point to an existing directory";
+        return Err(Error::general(format!("calculated dest '{}' is an existing directory, {advice}", path.display())));
+    }
+    Ok(path)
+}
+
+fn missing(src: &Str, answer: Outcome, fails: bool) -> Outcome {
+    let said = answer.data.get("msg").map(Value::to_string).unwrap_or_default();
+    let message = match said.split(':').next() {
+        Some("File not found") => "the remote file does not exist, not transferring, ignored",
+        Some("Source is a directory and must be a file") if fails => {
+            "remote file is a directory, fetch cannot work on directories"
+        }
+        Some("Source is a directory and must be a file") => {
+            "remote file is a directory, fetch cannot work on directories, not transferring, ignored"
+        }
+        _ => &said,
+    };
+    if fails {
+        Outcome::failed(message)
+    } else {
+        dict! { "changed" => false, "file" => src.untrusted(), "msg" => message }.into()
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs modules and commands on hosts, over the logins that a worker keeps.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::escalation::Become;
+use super::lock::Locks;
+use super::retries::is_login_failure;
+use super::runner::PackedCall;
+use super::shell::start_command;
+use super::target::LoginKey;
+use super::{ModuleCall, Output, Pool, Target, lacks_runner, locked, uploads};
+use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::event::LiveOutput;
+
+/// The way to all hosts, for the tasks of one worker.
+pub struct Connections {
+    pool: Arc<Pool>,
+    /// The hosts and users for which no runner starts, and why not.
+    runnerless: Mutex<HashMap<(LoginKey, Option<Become>), Error>>,
+    /// Only `check` and `apply` lock hosts. They also try uploads again.
+    locks: Option<Arc<Locks>>,
+}
+
+impl Connections {
+    pub fn new(pool: Arc<Pool>, locks: Option<Arc<Locks>>) -> Connections {
+        Connections { pool, runnerless: Mutex::default(), locks }
+    }
+
+    /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
+    pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Vec<u8>> {
+        self.check_runner(target)?;
+        let mut call = PackedCall::new(call, target)?;
+
+        let delivered = match &self.locks {
+            Some(locks) => {
+                uploads::with_retries(&self.pool, locks, target, &mut call, |call| self.deliver(target, call))
+            }
+            None => self.deliver(target, &mut call),
+        };
+        delivered.inspect_err(|error| {
+            if lacks_runner(error) {
+                locked(&self.runnerless).insert((target.login_key(), target.escalation.clone()), error.clone());
+            }
+        })
+    }
+
+    fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Vec<u8>> {
+        // A new runner is stale at once only if something else is changing accounts at that very moment.
+        const ATTEMPTS: usize = 10;
+
+        self.check_lock(target)?;
+        for _ in 0..ATTEMPTS {
+            let is_unreachable = |error: &Error| error.kind() == ErrorKind::Unreachable;
+            let (login, mut runner) =
+                self.pool.with_login(target, is_unreachable, |login| login.take_runner(target))?;
+
+            match runner.run(call).inspect_err(|error| self.pool.release_after(&login, error))? {
+                Some(done) => {
+                    login.give_back(runner);
+                    self.pool.release(&login, done.has_changed);
+                    return Ok(done.result);
+                }
+                None => {
+                    runner.retire(target.connect_timeout);
+                    self.pool.release(&login, true);
+                }
+            }
+        }
+        Err(Error::general("The host's accounts or sudo rules keep changing, so no task can start."))
+    }
+
+    /// Fails if an earlier task has found that no runner starts there.
+    pub fn check_runner(&self, target: &Target) -> Result<()> {
+        let runnerless = locked(&self.runnerless);
+        if runnerless.is_empty() {
+            return Ok(());
+        }
+        runnerless.get(&(target.login_key(), target.escalation.clone())).cloned().map_or(Ok(()), Err)
+    }
+
+    /// Gives a command to the host's login shell, or with `become` to `sh`. It needs no runner.
+    pub fn exec(&self, target: &Target, command: &str, stdin: &[u8], timeout: Option<Duration>) -> Result<Output> {
+        self.exec_live(target, command, stdin, timeout, None)
+    }
+
+    pub fn exec_live(
+        &self,
+        target: &Target,
+        command: &str,
+        stdin: &[u8],
+        timeout: Option<Duration>,
+        mut live: Option<LiveOutput>,
+    ) -> Result<Output> {
+        self.check_lock(target)?;
+        let ran = self.pool.with_login(target, is_login_failure, |login| {
+            login.retire_bystanders(target);
+            let process = start_command(login, target, command, !stdin.is_empty())?;
+            // OpenSSH logs in with its first command.
+            let is_telling = process.tells_login_from_command();
+            match process.finish_live(stdin, timeout, live.as_mut()) {
+                Err(error) if is_telling && is_login_failure(&error) => Err(error),
+                outcome => Ok(outcome),
+            }
+        });
+
+        match ran {
+            Ok((login, outcome)) => {
+                let output = outcome.inspect_err(|error| self.pool.release_after(&login, error))?;
+                self.pool.release(&login, true);
+                Ok(output)
+            }
+            // To Ansible, that is the output of a command like any other.
+            Err(error) => match error.cause().cloned() {
+                Some(Cause::BecomeRefused { rc, stdout, stderr }) => {
+                    Ok(Output { rc, stdout: stdout.into(), stderr: stderr.into() })
+                }
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// Closes the target's login, so that its next task makes a new one.
+    pub fn reset(&self, target: &Target) {
+        let key = target.login_key();
+        locked(&self.runnerless).retain(|(other, _), _| !other.is_same_account(&key));
+        self.pool.reset(target);
+    }
+
+    /// No task may run on a host that another run has taken meanwhile.
+    fn check_lock(&self, target: &Target) -> Result<()> {
+        self.locks.as_ref().map_or(Ok(()), |locks| locks.check(target))
+    }
+}
