@@ -31,12 +31,25 @@ fn main() -> Result<()> {
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let is_release = env::var("PROFILE")? == "release";
-    let runner = fs::read(compile(&out, if is_release { "runner" } else { "runner-dev" })?)?;
-    println!("cargo::rustc-env=TINE_RUNNER_SHA256={}", hex::encode(Sha256::digest(&runner)));
+    let runner = fs::read(compile(
+        &out,
+        if is_release { "runner" } else { "runner-dev" },
+    )?)?;
+    println!(
+        "cargo::rustc-env=TINE_RUNNER_SHA256={}",
+        hex::encode(Sha256::digest(&runner))
+    );
 
-    let method = if is_release { CompressionMethod::Deflated } else { CompressionMethod::Stored };
+    let method = if is_release {
+        CompressionMethod::Deflated
+    } else {
+        CompressionMethod::Stored
+    };
     let mut archive = ZipWriter::new(fs::File::create(out.join("runner.zip"))?);
-    archive.start_file("tine-runner", SimpleFileOptions::default().compression_method(method))?;
+    archive.start_file(
+        "tine-runner",
+        SimpleFileOptions::default().compression_method(method),
+    )?;
     archive.write_all(&runner)?;
     archive.finish()?;
     Ok(())
@@ -44,11 +57,23 @@ fn main() -> Result<()> {
 
 fn compile(out: &Path, profile: &str) -> Result<PathBuf> {
     let target = env::var("TARGET")?;
-    // The outer build has locked its own folder. This one lies beside `build/`, where `build`, `check` and `clippy`
-    // all find it.
-    let folder = out.ancestors().find(|folder| folder.ends_with("build")).unwrap_or(out).with_file_name("runner");
+    // The outer build has locked its own folder. This one lies beside `build/`, where `build`,
+    // `check` and `clippy` all find it.
+    let folder = out
+        .ancestors()
+        .find(|folder| folder.ends_with("build"))
+        .unwrap_or(out)
+        .with_file_name("runner");
     let status = Command::new(env::var("CARGO")?)
-        .args(["build", "--quiet", "--locked", "--package", "tine-payload", "--features", "runner"])
+        .args([
+            "build",
+            "--quiet",
+            "--locked",
+            "--package",
+            "tine-payload",
+            "--features",
+            "runner",
+        ])
         .args(["--profile", profile, "--target", &target, "--target-dir"])
         .arg(&folder)
         // Plain RUSTFLAGS would lose to the inherited value of this variable.

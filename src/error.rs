@@ -40,7 +40,8 @@ impl ErrorKind {
     }
 }
 
-/// Why something has failed, for the code that decides what to try next. It is set where the failure happens.
+/// Why something has failed, for the code that decides what to try next. It is set where the
+/// failure happens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     /// A role or a plugin of that name is nowhere.
@@ -62,7 +63,11 @@ pub enum Cause {
     /// The host has said nothing for too long.
     Silence,
     /// sudo or su has ended, with this output, and has not started the command.
-    BecomeRefused { rc: i32, stdout: String, stderr: String },
+    BecomeRefused {
+        rc: i32,
+        stdout: String,
+        stderr: String,
+    },
     /// No rule lets sudo run the command without a password, and there is none.
     BecomeNeedsPassword,
     /// No runner starts on the host.
@@ -86,7 +91,13 @@ struct Details {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, cause: None, message: message.into(), origin: None, help: None }))
+        Error(Box::new(Details {
+            kind,
+            cause: None,
+            message: message.into(),
+            origin: None,
+            help: None,
+        }))
     }
 
     pub fn general(message: impl Into<String>) -> Error {
@@ -108,7 +119,11 @@ impl Error {
     /// An I/O error that names its path.
     pub fn io(path: &Path, cause: &std::io::Error) -> Error {
         let missing = cause.kind() == std::io::ErrorKind::NotFound;
-        let kind = if missing { ErrorKind::FileNotFound } else { ErrorKind::General };
+        let kind = if missing {
+            ErrorKind::FileNotFound
+        } else {
+            ErrorKind::General
+        };
         Error::new(kind, format!("{}: {cause}", path.display()))
     }
 
@@ -120,7 +135,8 @@ impl Error {
 
     /// Says where the fault is, unless a more exact place is known already.
     ///
-    /// Any message about a place may quote what is written there, so one about an encrypted file is replaced.
+    /// Any message about a place may quote what is written there, so one about an encrypted file is
+    /// replaced.
     pub fn at<'a>(mut self, origin: impl Into<Option<&'a Origin>>) -> Error {
         let origin = origin.into();
         if self.0.origin.is_none() && origin.is_some_and(|origin| origin.is_secret) {
@@ -139,19 +155,30 @@ impl Error {
 
     fn conceal(&mut self) {
         let message = match self.0.kind {
-            ErrorKind::Undecryptable | ErrorKind::Unreachable | ErrorKind::TimedOut | ErrorKind::Interrupted => return,
+            ErrorKind::Undecryptable
+            | ErrorKind::Unreachable
+            | ErrorKind::TimedOut
+            | ErrorKind::Interrupted => return,
             ErrorKind::Undefined => "Something that an encrypted file uses is undefined.",
             ErrorKind::FileNotFound => "A file that an encrypted file names was not found.",
             ErrorKind::Parser => "An encrypted file is malformed.",
-            ErrorKind::General | ErrorKind::Options | ErrorKind::Unsupported => "An encrypted file has a fault.",
+            ErrorKind::General | ErrorKind::Options | ErrorKind::Unsupported => {
+                "An encrypted file has a fault."
+            }
         };
         self.0.message = message.into();
-        self.0.help = Some("The details could quote the file, and are left out. `tine vault view` shows it.".into());
+        self.0.help = Some(
+            "The details could quote the file, and are left out. `tine vault view` shows it."
+                .into(),
+        );
     }
 
     /// Puts what was being done before the cause, as in `Task failed: 'x' is undefined`.
     pub fn context(mut self, doing: impl fmt::Display) -> Error {
-        let (doing, joint) = (doing.to_string(), if self.0.message.is_empty() { "." } else { ": " });
+        let (doing, joint) = (
+            doing.to_string(),
+            if self.0.message.is_empty() { "." } else { ": " },
+        );
         self.0.message = format!("{}{joint}{}", doing.trim_end_matches('.'), self.0.message);
         self
     }
@@ -164,13 +191,24 @@ impl Error {
     /// Adds a line of advice, which is shown below the error but is no part of a task's `msg`.
     pub fn with_help(mut self, help: impl Into<String>) -> Error {
         let help = help.into();
-        self.0.help = Some(self.0.help.take().map_or_else(|| help.clone(), |earlier| format!("{earlier}\n{help}")));
+        self.0.help = Some(
+            self.0
+                .help
+                .take()
+                .map_or_else(|| help.clone(), |earlier| format!("{earlier}\n{help}")),
+        );
         self
     }
 
     /// Advises the known name that is nearest to a misspelt one, if any is near.
-    pub fn suggesting(self, misspelt: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Error {
-        let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(misspelt, name.as_ref()), name));
+    pub fn suggesting(
+        self,
+        misspelt: &str,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Error {
+        let distances = known
+            .into_iter()
+            .map(|name| (strsim::damerau_levenshtein(misspelt, name.as_ref()), name));
         match distances.min_by_key(|(distance, _)| *distance) {
             Some((distance, name)) if distance <= misspelt.len().div_ceil(3) => {
                 self.with_help(format!("Did you mean '{}'?", name.as_ref()))

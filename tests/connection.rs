@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use tine::config::{Config, Setting};
-use tine::connection::{AsyncJob, Connection, Connections, HostSettings, ModuleCall, Pool, RunId, Target};
+use tine::connection::{
+    AsyncJob, Connection, Connections, HostSettings, ModuleCall, Pool, RunId, Target,
+};
 use tine::error::{ErrorKind, Result};
 use tine::value::Value;
 
@@ -30,7 +32,9 @@ fn connection(folder: &Path, changes: &[(Setting, &str)]) -> Result<Connection> 
 }
 
 fn target(folder: &Path) -> Target {
-    let Ok(Connection::Native(target)) = connection(folder, &[]) else { panic!("the local connection is tine's own") };
+    let Ok(Connection::Native(target)) = connection(folder, &[]) else {
+        panic!("the local connection is tine's own")
+    };
     *target
 }
 
@@ -39,21 +43,37 @@ fn connections() -> Connections {
 }
 
 fn shell(script: &str) -> ModuleCall<'static> {
-    let args = json!({"argv": ["sh", "-c", script]}).as_object().unwrap().clone();
-    ModuleCall::new(tine_utils::call::Task { module: "command".to_owned(), args, ..Default::default() })
+    let args = json!({"argv": ["sh", "-c", script]})
+        .as_object()
+        .unwrap()
+        .clone();
+    ModuleCall::new(tine_utils::call::Task {
+        module: "command".to_owned(),
+        args,
+        ..Default::default()
+    })
 }
 
 fn with_runner(test: impl FnOnce(&dyn Fn(ModuleCall) -> Result<Json>, &Path)) {
     let folder = tempfile::tempdir().unwrap();
     let (connections, target) = (connections(), target(folder.path()));
-    test(&|call| Ok(serde_json::from_slice(&connections.run_module(&target, call)?).unwrap()), folder.path());
+    test(
+        &|call| Ok(serde_json::from_slice(&connections.run_module(&target, call)?).unwrap()),
+        folder.path(),
+    );
 }
 
 #[test]
 fn tasks_run_in_the_playbooks_folder_and_share_nothing() {
     with_runner(|run, folder| {
-        let call = ModuleCall { environment: vec![("ONCE".into(), "set".into())], ..shell("echo $ONCE $PWD") };
-        assert_eq!(run(call).unwrap()["stdout"], format!("set {}", folder.display()));
+        let call = ModuleCall {
+            environment: vec![("ONCE".into(), "set".into())],
+            ..shell("echo $ONCE $PWD")
+        };
+        assert_eq!(
+            run(call).unwrap()["stdout"],
+            format!("set {}", folder.display())
+        );
         assert_eq!(run(shell("echo ${ONCE-unset}")).unwrap()["stdout"], "unset");
         assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
     });
@@ -62,7 +82,10 @@ fn tasks_run_in_the_playbooks_folder_and_share_nothing() {
 #[test]
 fn a_killed_module_fails_its_own_task_alone() {
     with_runner(|run, _| {
-        assert_eq!(run(shell("kill -KILL $PPID")).unwrap()["msg"], "The module was killed by SIGKILL.");
+        assert_eq!(
+            run(shell("kill -KILL $PPID")).unwrap()["msg"],
+            "The module was killed by SIGKILL."
+        );
         assert_eq!(run(shell("true")).unwrap()["rc"], 0);
     });
 }
@@ -70,17 +93,26 @@ fn a_killed_module_fails_its_own_task_alone() {
 #[test]
 fn a_task_whose_runner_dies_is_not_sent_again() {
     with_runner(|run, folder| {
-        let error = run(shell("echo ran >>log; kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat)")).unwrap_err();
+        let error = run(shell(
+            "echo ran >>log; kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat)",
+        ))
+        .unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unreachable);
         assert_eq!(run(shell("true")).unwrap()["rc"], 0);
-        assert_eq!(std::fs::read_to_string(folder.join("log")).unwrap(), "ran\n");
+        assert_eq!(
+            std::fs::read_to_string(folder.join("log")).unwrap(),
+            "ran\n"
+        );
     });
 }
 
 #[test]
 fn a_task_past_its_timeout_is_abandoned() {
     with_runner(|run, _| {
-        let call = ModuleCall { timeout: Some(Duration::from_millis(200)), ..shell("sleep 5") };
+        let call = ModuleCall {
+            timeout: Some(Duration::from_millis(200)),
+            ..shell("sleep 5")
+        };
         assert_eq!(run(call).unwrap_err().kind(), ErrorKind::TimedOut);
         assert_eq!(run(shell("echo next")).unwrap()["stdout"], "next");
     });
@@ -89,11 +121,26 @@ fn a_task_past_its_timeout_is_abandoned() {
 #[test]
 fn an_async_task_reports_through_its_job_file() {
     with_runner(|run, folder| {
-        for (script, key, expected) in [("echo done", "stdout", "done"), ("sleep 600", "msg", "Timeout exceeded")] {
+        for (script, key, expected) in [
+            ("echo done", "stdout", "done"),
+            ("sleep 600", "msg", "Timeout exceeded"),
+        ] {
             let seconds = if key == "stdout" { 600 } else { 1 };
-            let background = Some(AsyncJob { seconds, folder: folder.display().to_string() });
-            let started = run(ModuleCall { background, ..shell(script) }).unwrap();
-            let read = || serde_json::from_slice::<Json>(&std::fs::read(started["results_file"].as_str()?).ok()?).ok();
+            let background = Some(AsyncJob {
+                seconds,
+                folder: folder.display().to_string(),
+            });
+            let started = run(ModuleCall {
+                background,
+                ..shell(script)
+            })
+            .unwrap();
+            let read = || {
+                serde_json::from_slice::<Json>(
+                    &std::fs::read(started["results_file"].as_str()?).ok()?,
+                )
+                .ok()
+            };
             while read().unwrap()["finished"] == false {
                 std::thread::sleep(Duration::from_millis(20));
             }
@@ -106,7 +153,9 @@ fn an_async_task_reports_through_its_job_file() {
 fn a_command_moves_more_than_a_pipe_holds_in_both_directions() {
     let input = vec![b'x'; 3 << 20];
     let target = target(Path::new("/"));
-    let output = connections().exec(&target, "tee /dev/stderr; exit 7", &input, None).unwrap();
+    let output = connections()
+        .exec(&target, "tee /dev/stderr; exit 7", &input, None)
+        .unwrap();
     assert!(output.rc == 7 && output.stdout == input && output.stderr == input);
 }
 
@@ -114,16 +163,32 @@ fn a_command_moves_more_than_a_pipe_holds_in_both_directions() {
 fn what_is_not_native_is_left_to_a_plugin() {
     let names = |changes: &[_], name| matches!(connection(Path::new("/"), changes), Ok(Connection::Plugin(it)) if it.contains(name));
     assert!(names(&[(Setting::Transport, "winrm")], "'winrm'"));
-    assert!(names(&[(Setting::Become, "true"), (Setting::BecomeMethod, "doas")], "'doas'"));
+    assert!(names(
+        &[(Setting::Become, "true"), (Setting::BecomeMethod, "doas")],
+        "'doas'"
+    ));
 }
 
 #[test]
 fn an_async_task_is_handed_over_before_its_job_starts() {
     with_runner(|run, folder| {
-        let args = json!({"name": "hello", "use": "pacman"}).as_object().unwrap().clone();
-        let call = ModuleCall::new(tine_utils::call::Task { module: "package".to_owned(), args, ..Default::default() });
-        let background = Some(AsyncJob { seconds: 600, folder: folder.display().to_string() });
-        assert!(run(ModuleCall { background, ..call }).unwrap()[tine_utils::call::UNSUPPORTED_KEY].is_string());
+        let args = json!({"name": "hello", "use": "pacman"})
+            .as_object()
+            .unwrap()
+            .clone();
+        let call = ModuleCall::new(tine_utils::call::Task {
+            module: "package".to_owned(),
+            args,
+            ..Default::default()
+        });
+        let background = Some(AsyncJob {
+            seconds: 600,
+            folder: folder.display().to_string(),
+        });
+        assert!(
+            run(ModuleCall { background, ..call }).unwrap()[tine_utils::call::UNSUPPORTED_KEY]
+                .is_string()
+        );
         assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
     });
 }
@@ -131,8 +196,15 @@ fn an_async_task_is_handed_over_before_its_job_starts() {
 #[test]
 fn local_commands_keep_the_users_limit_on_open_files() {
     let output = std::process::Command::new("sh")
-        .args(["-c", "ulimit -Sn 321; exec \"$0\" run localhost -m shell -a 'ulimit -Sn'", env!("CARGO_BIN_EXE_tine")])
+        .args([
+            "-c",
+            "ulimit -Sn 321; exec \"$0\" run localhost -m shell -a 'ulimit -Sn'",
+            env!("CARGO_BIN_EXE_tine"),
+        ])
         .output()
         .unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains(">>\n321\n"), "{output:?}");
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains(">>\n321\n"),
+        "{output:?}"
+    );
 }

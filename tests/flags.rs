@@ -4,10 +4,18 @@ use std::process::{Command, Stdio};
 
 #[test]
 fn every_option_in_ansibles_help_is_in_ours() {
-    let python = std::env::var_os("TINE_PYTHON").expect("scripts/test sets TINE_PYTHON to ansible-core's Python");
+    let python = std::env::var_os("TINE_PYTHON")
+        .expect("scripts/test sets TINE_PYTHON to ansible-core's Python");
     let mut compare = Command::new(python);
-    compare.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/flags.py"), env!("CARGO_BIN_EXE_tine")]);
+    compare.args([
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/flags.py"),
+        env!("CARGO_BIN_EXE_tine"),
+    ]);
     // ansible-core refuses streams that do not block.
     let output = compare.stdin(Stdio::null()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
 }

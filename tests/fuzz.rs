@@ -1,7 +1,9 @@
-//! Feeds mutated input to each parser that reads a host's or a user's bytes. None may panic, overflow its stack or hang.
+//! Feeds mutated input to each parser that reads a host's or a user's bytes. None may panic,
+//! overflow its stack or hang.
 //!
-//! `TINE_FUZZ_SECONDS` keeps each going for that long, and `TINE_FUZZ_SEED` draws other inputs. A long run writes each
-//! input to `target/tmp/fuzz-NAME` first, so that it is there after a crash. What a run finds belongs at the end of the samples.
+//! `TINE_FUZZ_SECONDS` keeps each going for that long, and `TINE_FUZZ_SEED` draws other inputs. A
+//! long run writes each input to `target/tmp/fuzz-NAME` first, so that it is there after a crash.
+//! What a run finds belongs at the end of the samples.
 
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -36,7 +38,10 @@ fn mutate(random: &mut Rng, samples: &[Vec<u8>]) -> Vec<u8> {
     let irritants: Vec<&str> = IRRITANTS.split(' ').chain([" "]).collect();
     let mut input = samples[random.usize(..samples.len())].clone();
     for _ in 0..random.usize(1..5) {
-        let (mut place, other) = (piece(random, &input), &samples[random.usize(..samples.len())]);
+        let (mut place, other) = (
+            piece(random, &input),
+            &samples[random.usize(..samples.len())],
+        );
         let new = match random.u8(..20) {
             0..4 => Vec::new(),
             4..6 => vec![random.u8(..)],
@@ -51,32 +56,69 @@ fn mutate(random: &mut Rng, samples: &[Vec<u8>]) -> Vec<u8> {
 }
 
 fn fuzz(name: &str, samples: &[impl AsRef<[u8]>], parse: impl Fn(&[u8])) {
-    let setting = |variable| env::var(variable).ok().map(|number| number.parse::<u64>().unwrap());
-    let (seconds, mut random) = (setting("TINE_FUZZ_SECONDS"), Rng::with_seed(setting("TINE_FUZZ_SEED").unwrap_or(1)));
-    let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.as_ref().to_vec()).collect();
-    let (start, latest) = (Instant::now(), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}")));
+    let setting = |variable| {
+        env::var(variable)
+            .ok()
+            .map(|number| number.parse::<u64>().unwrap())
+    };
+    let (seconds, mut random) = (
+        setting("TINE_FUZZ_SECONDS"),
+        Rng::with_seed(setting("TINE_FUZZ_SEED").unwrap_or(1)),
+    );
+    let samples: Vec<Vec<u8>> = samples
+        .iter()
+        .map(|sample| sample.as_ref().to_vec())
+        .collect();
+    let (start, latest) = (
+        Instant::now(),
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{name}")),
+    );
     // Opening it anew for each input would wait for the disk.
     let latest = seconds.map(|_| fs::File::create(latest).unwrap());
-    let goes_on = |round: &usize| seconds.map_or(*round < QUICK_ROUNDS, |seconds| start.elapsed().as_secs() < seconds);
-    let (as_they_are, mutated) = (samples.iter().rev().take(20).cloned(), (0..).take_while(goes_on));
+    let goes_on = |round: &usize| {
+        seconds.map_or(*round < QUICK_ROUNDS, |seconds| {
+            start.elapsed().as_secs() < seconds
+        })
+    };
+    let (as_they_are, mutated) = (
+        samples.iter().rev().take(20).cloned(),
+        (0..).take_while(goes_on),
+    );
     for input in as_they_are.chain(mutated.map(|_| mutate(&mut random, &samples))) {
         if let Some(file) = &latest {
-            file.write_all_at(&input, 0).and_then(|()| file.set_len(input.len() as u64)).unwrap();
+            file.write_all_at(&input, 0)
+                .and_then(|()| file.set_len(input.len() as u64))
+                .unwrap();
         }
         let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| parse(&input)));
-        assert!(outcome.is_ok(), "{name} panicked on {:?}", String::from_utf8_lossy(&input));
+        assert!(
+            outcome.is_ok(),
+            "{name} panicked on {:?}",
+            String::from_utf8_lossy(&input)
+        );
     }
 }
 
 fn fuzz_text(name: &str, samples: &[impl AsRef<[u8]>], parse: impl Fn(Str)) {
-    fuzz(name, samples, |bytes| parse(Str::trusted(&*String::from_utf8_lossy(bytes), Origin::new("fuzz"))));
+    fuzz(name, samples, |bytes| {
+        parse(Str::trusted(
+            &*String::from_utf8_lossy(bytes),
+            Origin::new("fuzz"),
+        ))
+    });
 }
 
 /// Some of the shorter inputs of a recording.
 fn recorded(path: &str) -> Vec<String> {
-    let recording =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded").join(path)).unwrap();
-    let inputs = recording.lines().map(|line| serde_json::from_str::<(String, String)>(line).unwrap().0);
+    let recording = fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/recorded")
+            .join(path),
+    )
+    .unwrap();
+    let inputs = recording
+        .lines()
+        .map(|line| serde_json::from_str::<(String, String)>(line).unwrap().0);
     inputs.filter(|input| input.len() < 400).collect()
 }
 
@@ -95,19 +137,31 @@ impl Plugins for NoLookups {
 
 fn engine() -> Arc<Engine> {
     let config = Arc::new(Config::from_file(None).unwrap());
-    Engine::new(config.clone(), Arc::new(Loader::new(config, Default::default())), Arc::new(NoLookups))
+    Engine::new(
+        config.clone(),
+        Arc::new(Loader::new(config, Default::default())),
+        Arc::new(NoLookups),
+    )
 }
 
 #[test]
 fn frames() {
-    let replies =
-        [Reply::Heartbeat, Reply::Want(vec!["src".into()]), Reply::Chunk(vec![7; 300]), Reply::Done(b"{}".into())];
-    fuzz("frames", &replies.map(|reply| protocol::encode(&reply).unwrap()), |bytes| {
-        let mut arrived = bytes.to_vec();
-        while let Ok(Some(reply)) = protocol::take::<Reply>(&mut arrived) {
-            assert!(protocol::encode(&reply).unwrap().len() <= bytes.len());
-        }
-    });
+    let replies = [
+        Reply::Heartbeat,
+        Reply::Want(vec!["src".into()]),
+        Reply::Chunk(vec![7; 300]),
+        Reply::Done(b"{}".into()),
+    ];
+    fuzz(
+        "frames",
+        &replies.map(|reply| protocol::encode(&reply).unwrap()),
+        |bytes| {
+            let mut arrived = bytes.to_vec();
+            while let Ok(Some(reply)) = protocol::take::<Reply>(&mut arrived) {
+                assert!(protocol::encode(&reply).unwrap().len() <= bytes.len());
+            }
+        },
+    );
 }
 
 #[test]
@@ -119,9 +173,15 @@ fn replies() {
         r#"{"warnings": ["w"], "deprecations": [{"event": {"msg": "d"}, "deprecator": {"resolved_name": "a.b.c"}, "date": 1}]}"#,
     ];
     fuzz("replies", &samples, |bytes| {
-        let Ok((outcome, _)) = action::read_reply(bytes) else { return };
+        let Ok((outcome, _)) = action::read_reply(bytes) else {
+            return;
+        };
         assert!(
-            !outcome.data.keys().any(|key| key.to_text().starts_with("_ansible_") || key.as_str() == Some("add_host"))
+            !outcome
+                .data
+                .keys()
+                .any(|key| key.to_text().starts_with("_ansible_")
+                    || key.as_str() == Some("add_host"))
         );
     });
 }
@@ -136,11 +196,22 @@ fn yaml_documents() {
 #[test]
 fn templates() {
     let (engine, text) = (engine(), include_str!("recorded/templates/variables.yml"));
-    let variables = engine.loader().parse(text, &Origin::new("variables.yml")).unwrap();
+    let variables = engine
+        .loader()
+        .parse(text, &Origin::new("variables.yml"))
+        .unwrap();
     let templar = Templar::new(&engine, Arc::new(variables.as_dict().unwrap().clone()));
-    let mut samples = [recorded("templates/chosen.jsonl"), recorded("templates/generated.jsonl")].concat();
+    let mut samples = [
+        recorded("templates/chosen.jsonl"),
+        recorded("templates/generated.jsonl"),
+    ]
+    .concat();
     // These are slow on purpose, or look at the machine.
-    samples.retain(|sample| !["password_hash", "vault", "glob"].iter().any(|word| sample.contains(word)));
+    samples.retain(|sample| {
+        !["password_hash", "vault", "glob"]
+            .iter()
+            .any(|word| sample.contains(word))
+    });
     fuzz_text("templates", &samples, |text| {
         // A long chain of filters takes its time to reach the limit on the size of a text.
         if text.matches('|').count() < 16 {
@@ -151,9 +222,12 @@ fn templates() {
 
 #[test]
 fn configuration_files() {
-    let samples =
-        ["[defaults]\nforks = 5 ; five\n# note\nroles_path: a:\n  b\n\n[DEFAULT]\nbare\n[ssh_connection]\na=%(b)s\n"];
-    fuzz_text("configuration", &samples, |text| drop(Ini::parse(&text, &Origin::new("fuzz"))));
+    let samples = [
+        "[defaults]\nforks = 5 ; five\n# note\nroles_path: a:\n  b\n\n[DEFAULT]\nbare\n[ssh_connection]\na=%(b)s\n",
+    ];
+    fuzz_text("configuration", &samples, |text| {
+        drop(Ini::parse(&text, &Origin::new("fuzz")))
+    });
 }
 
 #[test]
@@ -167,17 +241,30 @@ fn inventories() {
     fuzz("inventories", &samples, |bytes| {
         fs::write(&path, bytes).unwrap();
         let (extra_vars, cached_facts) = (Dict::new(), Box::new(|_: &str| Ok(Dict::new())));
-        let context = inventory::Context { engine: engine.clone(), extra_vars, cached_facts, use_cache: false };
+        let context = inventory::Context {
+            engine: engine.clone(),
+            extra_vars,
+            cached_facts,
+            use_cache: false,
+        };
         Inventory::load(std::slice::from_ref(&path), context).ok();
     });
 }
 
 #[test]
 fn host_patterns() {
-    let samples = ["all:!web:&db", "web[0:1],db[-1],w*", "~(w|d)\\d+$", "[::1]:22,w[1-2]", "web[1:]:!w?"];
+    let samples = [
+        "all:!web:&db",
+        "web[0:1],db[-1],w*",
+        "~(w|d)\\d+$",
+        "[::1]:22,w[1-2]",
+        "web[1:]:!w?",
+    ];
     let groups = dict! { "all" => Value::from_iter(["w1", "w2", "d1"]), "web" => Value::from_iter(["w1", "w2"]) };
     let config = Config::from_file(None).unwrap();
-    fuzz_text("host-patterns", &samples, |text| drop(inventory::select_among(&groups, &[text], &config)));
+    fuzz_text("host-patterns", &samples, |text| {
+        drop(inventory::select_among(&groups, &[text], &config))
+    });
 }
 
 #[test]
@@ -189,7 +276,9 @@ fn regular_expressions_and_globs() {
     ];
     fuzz_text("regular-expressions", &samples, |text| {
         Glob::new(&text).matches("a.b");
-        Pattern::new(&text, Flags::default()).and_then(|pattern| pattern.sub(&text, "a.b = 12a.b", 0)).ok();
+        Pattern::new(&text, Flags::default())
+            .and_then(|pattern| pattern.sub(&text, "a.b = 12a.b", 0))
+            .ok();
     });
 }
 

@@ -3,11 +3,15 @@
 use std::fs;
 use std::process::Command;
 
-/// A playbook in which `KEYWORD` belongs to this kind of object. Any other key of a role is its parameter.
+/// A playbook in which `KEYWORD` belongs to this kind of object. Any other key of a role is its
+/// parameter.
 const OWNERS: [(&str, &str); 5] = [
     ("Play", "- {hosts: all, KEYWORD}"),
     ("Role", "- {hosts: all, roles: [{role: web, KEYWORD}]}"),
-    ("Block", "- {hosts: all, tasks: [{block: [ping: ], KEYWORD}]}"),
+    (
+        "Block",
+        "- {hosts: all, tasks: [{block: [ping: ], KEYWORD}]}",
+    ),
     ("Task", "- {hosts: all, tasks: [{ping: , KEYWORD}]}"),
     ("Handler", "- {hosts: all, handlers: [{ping: , KEYWORD}]}"),
 ];
@@ -39,15 +43,25 @@ fn keywords_are_taken_exactly_where_ansible_takes_them() {
     };
     let mut wrong = Vec::new();
     for line in include_str!("recorded/keywords.txt").lines().skip(1) {
-        let [keyword, kind, owners @ ..] = &line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [keyword, kind, owners @ ..] = &line.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
         for (owner, playbook) in OWNERS {
             let is_allowed = owners.contains(&owner);
             // With `block` a task is a block, and `action` takes the place of the module.
-            if (owner == "Role" && !is_allowed) || (*keyword == "block" && owner != "Play" && !is_allowed) {
+            if (owner == "Role" && !is_allowed)
+                || (*keyword == "block" && owner != "Play" && !is_allowed)
+            {
                 continue;
             }
-            let playbook = if *keyword == "action" { playbook.replace("ping: , ", "") } else { playbook.into() };
-            if loads(playbook.replace("KEYWORD", &format!("{keyword}: {}", sample(keyword, kind)))) != is_allowed {
+            let playbook = if *keyword == "action" {
+                playbook.replace("ping: , ", "")
+            } else {
+                playbook.into()
+            };
+            if loads(playbook.replace("KEYWORD", &format!("{keyword}: {}", sample(keyword, kind))))
+                != is_allowed
+            {
                 wrong.push(format!("{keyword} of a {owner}"));
             }
         }

@@ -1,4 +1,5 @@
-//! Writes the page of the manual that says what is native, and checks that the one on file is current.
+//! Writes the page of the manual that says what is native, and checks that the one on file is
+//! current.
 
 use std::path::Path;
 
@@ -19,25 +20,37 @@ names: that is [handed over](python.md#when-a-native-module-hands-over) before a
 
 /// The playbook language has these, and they never reach a module.
 fn is_statement(name: &str) -> bool {
-    name == "meta" || (name.starts_with("import_") || name.starts_with("include_")) && name != "include_vars"
+    name == "meta"
+        || (name.starts_with("import_") || name.starts_with("include_")) && name != "include_vars"
 }
 
 fn page() -> String {
     let loader = Loader::new(Config::from_file(None).unwrap().into(), Default::default());
-    let stand_ins = tine_utils::native::MODULES.iter().filter(|spec| spec.versions.is_some()).map(|spec| &*spec.name);
+    let stand_ins = tine_utils::native::MODULES
+        .iter()
+        .filter(|spec| spec.versions.is_some())
+        .map(|spec| &*spec.name);
     let row = |name: &str| {
         let spec = tine_utils::native::find(name);
         let (runs, handed_over) = match (
             spec.and_then(|spec| spec.versions.as_ref()),
             Route::of(&Resolved::builtin(name), &loader).is_native(),
         ) {
-            (Some([first, last]), _) => ("natively", format!("versions of its collection outside {first} to {last}")),
-            (None, true) => ("natively", spec.map_or("", |spec| &spec.falls_back_for).to_owned()),
+            (Some([first, last]), _) => (
+                "natively",
+                format!("versions of its collection outside {first} to {last}"),
+            ),
+            (None, true) => (
+                "natively",
+                spec.map_or("", |spec| &spec.falls_back_for).to_owned(),
+            ),
             (None, false) => ("in Python", "everything".to_owned()),
         };
         format!("| `{name}` | {runs} | {handed_over} |\n")
     };
-    let names = builtin_modules().filter(|name| !is_statement(name)).chain(stand_ins);
+    let names = builtin_modules()
+        .filter(|name| !is_statement(name))
+        .chain(stand_ins);
     INTRODUCTION.to_owned() + &names.map(row).collect::<String>()
 }
 

@@ -1,4 +1,5 @@
-//! Replays what ansible-core made of templates. `tests/generate/templates.py` writes the recordings.
+//! Replays what ansible-core made of templates. `tests/generate/templates.py` writes the
+//! recordings.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -19,19 +20,30 @@ fn folder() -> PathBuf {
 
 fn templar(variables: &str) -> Templar {
     let mut config = Config::from_file(None).unwrap();
-    config.set(Setting::CollectionsPaths, "/nonexistent").unwrap();
+    config
+        .set(Setting::CollectionsPaths, "/nonexistent")
+        .unwrap();
     let config = Arc::new(config);
     let loader = Arc::new(Loader::new(config.clone(), Default::default()));
     loader.set_basedir(&folder());
-    let variables: Dict = loader.parse(variables, &Origin::new("vars.yml")).unwrap().as_dict().unwrap().clone();
-    Templar::new(&Engine::new(config, loader, Arc::new(Builtin::new())), Arc::new(variables))
+    let variables: Dict = loader
+        .parse(variables, &Origin::new("vars.yml"))
+        .unwrap()
+        .as_dict()
+        .unwrap()
+        .clone();
+    Templar::new(
+        &Engine::new(config, loader, Arc::new(Builtin::new())),
+        Arc::new(variables),
+    )
 }
 
 fn render(templar: &Templar, template: &str) -> Result<Value> {
     templar.render(&Str::trusted(template, Origin::new("site.yml").at(7, 3)).into())
 }
 
-/// The native plugins of a collection ask only that the originals are there, so empty files will do.
+/// The native plugins of a collection ask only that the originals are there, so empty files will
+/// do.
 fn install_collections(templar: &Templar) -> tempfile::TempDir {
     let project = tempfile::tempdir().unwrap();
     let ip_filters = "ipaddr ipv4 ipv6 ipwrap ipmath ipsubnet nthhost next_nth_usable previous_nth_usable \
@@ -41,11 +53,19 @@ fn install_collections(templar: &Templar) -> tempfile::TempDir {
         ("community/general/plugins/filter", "json_query"),
         ("community/general/plugins/lookup", "flattened"),
     ] {
-        let plugins = project.path().join("collections/ansible_collections").join(plugins);
+        let plugins = project
+            .path()
+            .join("collections/ansible_collections")
+            .join(plugins);
         fs::create_dir_all(&plugins).unwrap();
-        names.split(' ').for_each(|name| fs::write(plugins.join(format!("{name}.py")), "").unwrap());
+        names
+            .split(' ')
+            .for_each(|name| fs::write(plugins.join(format!("{name}.py")), "").unwrap());
     }
-    templar.engine().loader().add_collections_beside(project.path());
+    templar
+        .engine()
+        .loader()
+        .add_collections_beside(project.path());
     project
 }
 
@@ -64,16 +84,26 @@ fn replay(recording: &Path) {
                 }
                 Err(error) => ("error".into(), format!(" ({error})")),
             };
-            (outcome != expected).then(|| format!("{template:?}\n  ansible: {expected}\n  tine:    {outcome}{cause}\n"))
+            (outcome != expected).then(|| {
+                format!("{template:?}\n  ansible: {expected}\n  tine:    {outcome}{cause}\n")
+            })
         })
         .collect();
     assert!(recording.lines().count() > 0);
-    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.concat());
+    assert!(
+        differences.is_empty(),
+        "{} differ:\n{}",
+        differences.len(),
+        differences.concat()
+    );
 }
 
 #[test]
 fn generated_templates_render_as_in_ansible() {
-    replay(&env::var_os("TINE_TEMPLATE_RECORDING").map_or_else(|| folder().join("generated.jsonl"), PathBuf::from));
+    replay(
+        &env::var_os("TINE_TEMPLATE_RECORDING")
+            .map_or_else(|| folder().join("generated.jsonl"), PathBuf::from),
+    );
 }
 
 #[test]
@@ -89,66 +119,135 @@ fn plugins_of_collections_give_the_results_of_their_originals() {
 #[test]
 fn plugins_of_collections_count_only_once_installed() {
     let templar = templar("{}");
-    let templates = ["{{ '::1' | ansible.utils.ipv6 }}", "{{ {} | json_query('a') }}", "{{ q('flattened', 1) }}"];
-    assert!(templates.iter().all(|template| render(&templar, template).is_err()));
+    let templates = [
+        "{{ '::1' | ansible.utils.ipv6 }}",
+        "{{ {} | json_query('a') }}",
+        "{{ q('flattened', 1) }}",
+    ];
+    assert!(
+        templates
+            .iter()
+            .all(|template| render(&templar, template).is_err())
+    );
     let _project = install_collections(&templar);
-    assert!(templates.iter().all(|template| render(&templar, template).is_ok()));
+    assert!(
+        templates
+            .iter()
+            .all(|template| render(&templar, template).is_ok())
+    );
 }
 
 #[test]
 fn no_builtin_filter_test_or_lookup_is_lacking() {
     let templar = templar("{}");
     let is_lacking = |line: &&str| match line.split_once(' ').unwrap() {
-        ("lookup", name) => render(&templar, &format!("{{{{ query('{name}') }}}}"))
-            .is_err_and(|error| error.message() == format!("The lookup plugin '{}' was not found.", &name[16..])),
-        (kind, name) => render(&templar, &format!("{{{{ '{name}' is {kind} }}}}")).unwrap() != true.into(),
+        ("lookup", name) => {
+            render(&templar, &format!("{{{{ query('{name}') }}}}")).is_err_and(|error| {
+                error.message() == format!("The lookup plugin '{}' was not found.", &name[16..])
+            })
+        }
+        (kind, name) => {
+            render(&templar, &format!("{{{{ '{name}' is {kind} }}}}")).unwrap() != true.into()
+        }
     };
     let names = fs::read_to_string(folder().join("builtin-names.txt")).unwrap();
-    assert_eq!(names.lines().filter(is_lacking).collect::<Vec<_>>(), [""; 0]);
-    assert!(["lookup ansible.builtin.nope", "filter nope", "test nope"].iter().all(is_lacking));
+    assert_eq!(
+        names.lines().filter(is_lacking).collect::<Vec<_>>(),
+        [""; 0]
+    );
+    assert!(
+        ["lookup ansible.builtin.nope", "filter nope", "test nope"]
+            .iter()
+            .all(is_lacking)
+    );
 }
 
 #[test]
 fn an_undefined_variable_shows_where_it_is_and_what_led_to_it() {
     let error = render(&templar("a: x{{ b }}\nb: '{{ c.y }}'\nc: {}"), "{{ a }}").unwrap_err();
-    assert_eq!((error.kind(), error.message()), (ErrorKind::Undefined, "object of type 'dict' has no attribute 'y'"));
+    assert_eq!(
+        (error.kind(), error.message()),
+        (
+            ErrorKind::Undefined,
+            "object of type 'dict' has no attribute 'y'"
+        )
+    );
     assert_eq!(error.origin().unwrap().to_string(), "vars.yml:2:4");
     assert_eq!(
         error.help(),
-        Some("Needed by the variable 'b' (vars.yml:2:4).\nNeeded by the variable 'a' (vars.yml:1:4).")
+        Some(
+            "Needed by the variable 'b' (vars.yml:2:4).\nNeeded by the variable 'a' (vars.yml:1:4)."
+        )
     );
 }
 
 #[test]
 fn errors_in_a_file_name_their_line() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    for fault in
-        ["{{ nope }}", "{% if 1 + none %}{% endif %}", "{{ a b }}", "{{ 1 | nope }}", "{% endfor %}", "{{ 'a }}"]
-    {
-        fs::write(&file, format!("#jinja2: lstrip_blocks: True\r\n{{# a\nb #}}\n{{{{ [1,\n2] -}}}}\n{fault}\nend\n"))
-            .unwrap();
-        let error = templar("{}").render_file(file.path(), &FileOptions::default()).unwrap_err();
-        assert_eq!(error.origin(), Some(&Origin::of_file(file.path()).at(6, 0)), "{fault}");
+    for fault in [
+        "{{ nope }}",
+        "{% if 1 + none %}{% endif %}",
+        "{{ a b }}",
+        "{{ 1 | nope }}",
+        "{% endfor %}",
+        "{{ 'a }}",
+    ] {
+        fs::write(
+            &file,
+            format!(
+                "#jinja2: lstrip_blocks: True\r\n{{# a\nb #}}\n{{{{ [1,\n2] -}}}}\n{fault}\nend\n"
+            ),
+        )
+        .unwrap();
+        let error = templar("{}")
+            .render_file(file.path(), &FileOptions::default())
+            .unwrap_err();
+        assert_eq!(
+            error.origin(),
+            Some(&Origin::of_file(file.path()).at(6, 0)),
+            "{fault}"
+        );
     }
 }
 
 #[test]
 fn a_misspelt_name_gets_the_nearest() {
-    for (template, nearest) in
-        [("{{ 1 | defualt }}", "default"), ("{{ 1 is vesion }}", "version"), ("{{ q('fiel') }}", "file")]
-    {
-        assert_eq!(render(&templar("{}"), template).unwrap_err().help(), Some(&*format!("Did you mean '{nearest}'?")));
+    for (template, nearest) in [
+        ("{{ 1 | defualt }}", "default"),
+        ("{{ 1 is vesion }}", "version"),
+        ("{{ q('fiel') }}", "file"),
+    ] {
+        assert_eq!(
+            render(&templar("{}"), template).unwrap_err().help(),
+            Some(&*format!("Did you mean '{nearest}'?"))
+        );
     }
 }
 
 #[test]
 fn only_text_that_passes_unchanged_stays_trusted() {
-    let is_trusted = |template| render(&templar("a: b"), template).unwrap().as_text().unwrap().is_trusted();
-    assert!(["{{ a }}", "{{ [a] | first }}", "{{ nope | default(a) }}"].into_iter().all(is_trusted));
+    let is_trusted = |template| {
+        render(&templar("a: b"), template)
+            .unwrap()
+            .as_text()
+            .unwrap()
+            .is_trusted()
+    };
     assert!(
-        !["{{ 'a' }}", "{{ a ~ '' }}", "x{{ a }}", "{{ a | lower }}", "{% if a %}b{% endif %}"]
+        ["{{ a }}", "{{ [a] | first }}", "{{ nope | default(a) }}"]
             .into_iter()
-            .any(is_trusted)
+            .all(is_trusted)
+    );
+    assert!(
+        ![
+            "{{ 'a' }}",
+            "{{ a ~ '' }}",
+            "x{{ a }}",
+            "{{ a | lower }}",
+            "{% if a %}b{% endif %}"
+        ]
+        .into_iter()
+        .any(is_trusted)
     );
 }
 
@@ -159,25 +258,45 @@ fn the_url_lookup_sends_its_headers_and_splits_lines() {
     let server = thread::spawn(move || {
         ["200 OK", "404 Not Found"].map(|status| {
             let (mut stream, _) = listener.accept().unwrap();
-            let head: String =
-                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 5\r\n\r\na\r\nb\n").unwrap();
+            let head: String = BufReader::new(&stream)
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            write!(
+                stream,
+                "HTTP/1.1 {status}\r\nContent-Length: 5\r\n\r\na\r\nb\n"
+            )
+            .unwrap();
             head.to_lowercase()
         })
     });
-    let template =
-        format!("{{{{ q('url', 'http://me:secret@{address}/', headers={{'X-Key': 'k'}}, use_proxy=false) }}}}");
-    assert_eq!(render(&templar("ansible_lookup_url_agent: mine"), &template).unwrap().repr(), "['a', 'b']");
+    let template = format!(
+        "{{{{ q('url', 'http://me:secret@{address}/', headers={{'X-Key': 'k'}}, use_proxy=false) }}}}"
+    );
+    assert_eq!(
+        render(&templar("ansible_lookup_url_agent: mine"), &template)
+            .unwrap()
+            .repr(),
+        "['a', 'b']"
+    );
     let failure = render(&templar("{}"), &template).unwrap_err().to_string();
-    assert!(failure.contains("404") && !failure.contains("secret"), "{failure}");
+    assert!(
+        failure.contains("404") && !failure.contains("secret"),
+        "{failure}"
+    );
     let [head, _] = server.join().unwrap();
-    assert!(head.contains("x-key: k") && head.contains("user-agent: mine"), "{head}");
+    assert!(
+        head.contains("x-key: k") && head.contains("user-agent: mine"),
+        "{head}"
+    );
 }
 
 #[test]
 fn runaway_templates_are_refused() {
-    let templar =
-        templar("a: '{{ [b, c] }}'\nb: '{{ a }}{{ c }}'\nc: '{{ [a, b] | length }}{{ a }}'\nd: ['{{ d }}', '{{ d }}']");
+    let templar = templar(
+        "a: '{{ [b, c] }}'\nb: '{{ a }}{{ c }}'\nc: '{{ [a, b] | length }}{{ a }}'\nd: ['{{ d }}', '{{ d }}']",
+    );
     let in_output = |expression: String| format!("{{{{ {expression} }}}}");
     for (template, cause) in [
         ("{{ a }}".into(), "Recursive loop"),
@@ -200,7 +319,10 @@ fn runaway_templates_are_refused() {
         let error = render(&templar, &template).unwrap_err();
         assert!(error.message().contains(cause), "{template:.60}: {error}");
     }
-    assert_eq!(render(&templar, &in_output("1 + ".repeat(990) + "1")).unwrap(), 991.into());
+    assert_eq!(
+        render(&templar, &in_output("1 + ".repeat(990) + "1")).unwrap(),
+        991.into()
+    );
 }
 
 #[test]
@@ -209,13 +331,25 @@ fn damaged_templates_never_panic() {
     let recording = fs::read_to_string(folder().join("generated.jsonl")).unwrap();
     let mut random = fastrand::Rng::with_seed(7);
     for line in recording.lines() {
-        let mut text: Vec<char> = serde_json::from_str::<(String, String)>(line).unwrap().0.chars().collect();
+        let mut text: Vec<char> = serde_json::from_str::<(String, String)>(line)
+            .unwrap()
+            .0
+            .chars()
+            .collect();
         for _ in 0..2 {
             let at = random.usize(..=text.len());
             let end = text.len().min(at + random.usize(..3));
-            text.splice(at..end, random.choice("{}%#-+'\"\\()[],.|é\n 0".chars().collect::<Vec<_>>()));
+            text.splice(
+                at..end,
+                random.choice("{}%#-+'\"\\()[],.|é\n 0".chars().collect::<Vec<_>>()),
+            );
         }
         let template = String::from_iter(text);
-        assert!(render(&templar, &template).err().is_none_or(|error| error.origin().is_some()), "{template:?}");
+        assert!(
+            render(&templar, &template)
+                .err()
+                .is_none_or(|error| error.origin().is_some()),
+            "{template:?}"
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! The processes of a run: workers are really forked, as many as `--forks` says, and none outlives the run.
+//! The processes of a run: workers are really forked, as many as `--forks` says, and none outlives
+//! the run.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,8 +12,11 @@ const TELL_WORKER: &str = r#"debug: {msg: "worker {{ lookup('pipe', 'echo $PPID'
 fn run(hosts: usize, tasks: &[&str], args: &[&str], env: &[(&str, &str)]) -> (u32, Output) {
     let folder = tempfile::tempdir().unwrap();
     let tasks: String = tasks.iter().map(|task| format!("  - {task}\n")).collect();
-    fs::write(folder.path().join("site.yml"), format!("- hosts: all\n  gather_facts: false\n  tasks:\n{tasks}"))
-        .unwrap();
+    fs::write(
+        folder.path().join("site.yml"),
+        format!("- hosts: all\n  gather_facts: false\n  tasks:\n{tasks}"),
+    )
+    .unwrap();
     let inventory: String = (1..=hosts).map(|number| format!("h{number},")).collect();
     let child = Command::new(env!("CARGO_BIN_EXE_tine"))
         .args(["playbook", "site.yml", "-c", "local", "-i", &inventory])
@@ -28,13 +32,17 @@ fn run(hosts: usize, tasks: &[&str], args: &[&str], env: &[(&str, &str)]) -> (u3
 
 fn workers(output: &Output) -> BTreeSet<u32> {
     let text = String::from_utf8_lossy(&output.stdout);
-    text.split("\"worker ").skip(1).map(|rest| rest.split(' ').next().unwrap().parse().unwrap()).collect()
+    text.split("\"worker ")
+        .skip(1)
+        .map(|rest| rest.split(' ').next().unwrap().parse().unwrap())
+        .collect()
 }
 
 #[test]
 fn there_are_as_many_workers_as_forks_but_no_more_than_hosts() {
     for (hosts, forks, expected) in [(8, "1", 1), (8, "3", 3), (8, "8", 8), (2, "50", 2)] {
-        let (controller, output) = run(hosts, &[TELL_WORKER, TELL_WORKER], &["--forks", forks], &[]);
+        let (controller, output) =
+            run(hosts, &[TELL_WORKER, TELL_WORKER], &["--forks", forks], &[]);
         let workers = workers(&output);
         assert_eq!(workers.len(), expected, "{hosts} hosts, {forks} forks");
         assert!(!workers.contains(&controller));
@@ -45,8 +53,10 @@ fn there_are_as_many_workers_as_forks_but_no_more_than_hosts() {
 fn no_worker_outlives_the_run() {
     let (_, output) = run(3, &[TELL_WORKER], &[], &[]);
     // A process closes its files, and so its queue, a moment before it is gone.
-    let has_files =
-        |pid: &u32| fs::read_dir(Path::new("/proc").join(pid.to_string()).join("fd")).is_ok_and(|it| it.count() > 0);
+    let has_files = |pid: &u32| {
+        fs::read_dir(Path::new("/proc").join(pid.to_string()).join("fd"))
+            .is_ok_and(|it| it.count() > 0)
+    };
     assert_eq!(workers(&output).len(), 3);
     assert!(!workers(&output).iter().any(has_files));
 }
@@ -55,18 +65,34 @@ fn no_worker_outlives_the_run() {
 fn past_the_cap_a_worker_carries_several_busy_hosts() {
     // Each host waits until all four have begun, which they only can if all four run at once.
     let meet = "{shell: 'touch at-{{ inventory_hostname }}; until [ $(ls at-* | wc -l) = 4 ]; do sleep 0.05; done', timeout: 60}";
-    let (_, output) = run(4, &[meet, TELL_WORKER], &["--forks", "4"], &[("TINE_MAX_WORKERS", "2")]);
+    let (_, output) = run(
+        4,
+        &[meet, TELL_WORKER],
+        &["--forks", "4"],
+        &[("TINE_MAX_WORKERS", "2")],
+    );
     assert!(output.status.success());
     assert_eq!(workers(&output).len(), 2);
 }
 
 #[test]
 fn a_worker_that_dies_fails_its_own_task_and_is_replaced() {
-    let die =
-        r#"{debug: {msg: "{{ lookup('pipe', 'kill -KILL $PPID') }}"}, when: inventory_hostname == 'h1', throttle: 1}"#;
+    let die = r#"{debug: {msg: "{{ lookup('pipe', 'kill -KILL $PPID') }}"}, when: inventory_hostname == 'h1', throttle: 1}"#;
     let check = "assert: {that: kept == inventory_hostname}";
-    let (_, output) = run(4, &["set_fact: {kept: '{{ inventory_hostname }}'}", die, check], &["--forks", "2"], &[]);
+    let (_, output) = run(
+        4,
+        &["set_fact: {kept: '{{ inventory_hostname }}'}", die, check],
+        &["--forks", "2"],
+        &[],
+    );
     let text = String::from_utf8_lossy(&output.stdout);
     assert_eq!(output.status.code(), Some(2));
-    assert_eq!((text.matches("failed=1").count(), text.matches("ok=2 ").count()), (1, 3), "{text}");
+    assert_eq!(
+        (
+            text.matches("failed=1").count(),
+            text.matches("ok=2 ").count()
+        ),
+        (1, 3),
+        "{text}"
+    );
 }

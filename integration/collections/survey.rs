@@ -1,4 +1,5 @@
-//! tine's side of `survey.py`. For each line `KIND NAME` it prints what the name comes to, as a line of JSON.
+//! tine's side of `survey.py`. For each line `KIND NAME` it prints what the name comes to, as a
+//! line of JSON.
 
 use std::io::{self, Cursor, Write};
 use std::sync::Arc;
@@ -23,7 +24,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             (kind, name) => plugin(kind, name, &engine),
         };
         let answer = found.unwrap_or_else(|error| dict! { "error" => error.message() });
-        writeln!(io::stdout(), "{}", json::to_string(&answer.into(), &Format::default()))?;
+        writeln!(
+            io::stdout(),
+            "{}",
+            json::to_string(&answer.into(), &Format::default())
+        )?;
     }
     python::shut_down();
     Ok(())
@@ -36,12 +41,14 @@ fn module(name: &str, loader: &Loader) -> Result<Dict> {
         && let Code::Python { core, own, .. } = &*python::code_of(file, loader)?
     {
         for bundle in [core, own] {
-            let zip =
-                zip::ZipArchive::new(Cursor::new(&bundle.zip)).map_err(|error| Error::general(error.to_string()))?;
+            let zip = zip::ZipArchive::new(Cursor::new(&bundle.zip))
+                .map_err(|error| Error::general(error.to_string()))?;
             files.extend(zip.file_names().flatten().map(|name| Value::from(&*name)));
         }
     }
-    Ok(dict! { "module" => resolved.module_file.as_ref(), "action" => resolved.action_file.as_ref(), "files" => files })
+    Ok(
+        dict! { "module" => resolved.module_file.as_ref(), "action" => resolved.action_file.as_ref(), "files" => files },
+    )
 }
 
 fn plugin(kind: &str, name: &str, engine: &Arc<Engine>) -> Result<Dict> {
@@ -50,7 +57,14 @@ fn plugin(kind: &str, name: &str, engine: &Arc<Engine>) -> Result<Dict> {
         Templar::new(engine, Arc::new(Dict::new())).evaluate(&question)?
     } else {
         let call = dict! { "plugin" => Value::from_iter([kind, name]) };
-        python::session(engine.loader(), name)?.call(engine.loader(), "find_plugin", call, &python::serve_nothing)?
+        python::session(engine.loader(), name)?.call(
+            engine.loader(),
+            "find_plugin",
+            call,
+            &python::serve_nothing,
+        )?
     };
-    Ok(dict! { "loads" => loads.is_truthy() && (kind != "lookup" || engine.may_have_lookup(name)?) })
+    Ok(
+        dict! { "loads" => loads.is_truthy() && (kind != "lookup" || engine.may_have_lookup(name)?) },
+    )
 }

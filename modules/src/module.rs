@@ -24,7 +24,8 @@ pub trait Module: Arg {
     /// The order of Ansible's result, for [`Report::in_order`].
     const RESULT_ORDER: &str = "*";
 
-    /// The order in which Ansible declares the options, unless it is that of `args!`. It shows in the host's log.
+    /// The order in which Ansible declares the options, unless it is that of `args!`. It shows in
+    /// the host's log.
     const OPTION_ORDER: &str = "";
 
     /// What [`Module::check_support`] refuses, for the manual.
@@ -35,7 +36,8 @@ pub trait Module: Arg {
         Ok(())
     }
 
-    /// Writes the call to the host's log. A module that does an action's work writes that action's calls instead.
+    /// Writes the call to the host's log. A module that does an action's work writes that action's
+    /// calls instead.
     fn log(&self, call: &Call, context: &Context) {
         context.log_call(call);
     }
@@ -55,13 +57,15 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Adds a step that alters the host. The task counts as changed, and check mode leaves the step out.
+    /// Adds a step that alters the host. The task counts as changed, and check mode leaves the step
+    /// out.
     pub fn change(&mut self, step: impl FnOnce(&mut Report) -> Result<()> + 'a) {
         self.report.set("changed", true);
         self.changes.push(Box::new(step));
     }
 
-    /// Completes the report from the state of the host after the changes, or without them in check mode.
+    /// Completes the report from the state of the host after the changes, or without them in check
+    /// mode.
     pub fn finally(mut self, step: impl FnOnce(&mut Report) -> Result<()> + 'a) -> Self {
         self.last_look = Some(Box::new(step));
         self
@@ -69,7 +73,11 @@ impl<'a> Plan<'a> {
 
     /// The one place where check mode keeps changes from being made.
     pub fn carry_out(mut self, context: &Context) -> Result<Report> {
-        let changes = if context.check_mode { Vec::new() } else { self.changes };
+        let changes = if context.check_mode {
+            Vec::new()
+        } else {
+            self.changes
+        };
         for step in changes.into_iter().chain(self.last_look) {
             step(&mut self.report)?;
         }
@@ -79,7 +87,10 @@ impl<'a> Plan<'a> {
 
 impl From<Report> for Plan<'_> {
     fn from(report: Report) -> Self {
-        Self { report, ..Self::default() }
+        Self {
+            report,
+            ..Self::default()
+        }
     }
 }
 
@@ -121,14 +132,26 @@ impl Context<'_> {
         self.write_log(|log| log.write_call(call));
     }
 
-    /// Logs a call that Ansible's action would make of a built-in module, for work that this module does itself.
+    /// Logs a call that Ansible's action would make of a built-in module, for work that this module
+    /// does itself.
     pub fn log_step(&self, module: &str, args: impl IntoIterator<Item = (String, Value)>) {
-        let Some(spec) = self.log.as_ref().and(crate::find(module)) else { return };
+        let Some(spec) = self.log.as_ref().and(crate::find(module)) else {
+            return;
+        };
         let arguments = spec.arguments();
         let mut args = Map::from_iter(args);
 
         // Ansible, too, logs no call whose arguments are wrong.
-        if args::validate(&ArgumentSpec { constraints: Vec::new(), ..arguments.clone() }, &mut args).errors.is_empty() {
+        if args::validate(
+            &ArgumentSpec {
+                constraints: Vec::new(),
+                ..arguments.clone()
+            },
+            &mut args,
+        )
+        .errors
+        .is_empty()
+        {
             self.log_call(&Call {
                 name: &format!("ansible.legacy.{module}"),
                 options: &arguments.options,
@@ -157,7 +180,10 @@ impl Context<'_> {
 
     /// Fails with the first fault that the validation of a module's arguments has found.
     pub fn judge(&self, module: &str, findings: &Findings) -> Result<()> {
-        findings.warnings.iter().for_each(|warning| self.warn(warning));
+        findings
+            .warnings
+            .iter()
+            .for_each(|warning| self.warn(warning));
         if let Some(error) = findings.errors.first() {
             bail!("{error}");
         }
@@ -208,7 +234,8 @@ pub struct Spec {
     work: Work,
 }
 
-/// Picks the module that does the work on this host, and leaves in the arguments what that one takes.
+/// Picks the module that does the work on this host, and leaves in the arguments what that one
+/// takes.
 type Chooser = fn(&mut Map<String, Value>, &Context) -> Result<&'static Spec>;
 
 enum Work {
@@ -238,13 +265,22 @@ impl Spec {
         }
     }
 
-    /// Stands in for a collection's module, where the installed collection has one of these versions.
+    /// Stands in for a collection's module, where the installed collection has one of these
+    /// versions.
     pub(crate) const fn between(self, first: &'static str, last: &'static str) -> Self {
-        Self { versions: Some([first, last]), ..self }
+        Self {
+            versions: Some([first, last]),
+            ..self
+        }
     }
 
-    /// A name, such as `package`, for whichever module suits the host. That module checks the arguments.
-    pub(crate) const fn delegating(name: &'static str, choose: Chooser, hands_over: &'static str) -> Self {
+    /// A name, such as `package`, for whichever module suits the host. That module checks the
+    /// arguments.
+    pub(crate) const fn delegating(
+        name: &'static str,
+        choose: Chooser,
+        hands_over: &'static str,
+    ) -> Self {
         Self {
             name,
             hands_over,
@@ -256,8 +292,8 @@ impl Spec {
         }
     }
 
-    /// The native module among `known` that the option `use` names, or else `detect`. Ansible's action gathers a fact for
-    /// that, by calling `setup` with `gathering`.
+    /// The native module among `known` that the option `use` names, or else `detect`. Ansible's
+    /// action gathers a fact for that, by calling `setup` with `gathering`.
     pub(crate) fn backend(
         args: &mut Map<String, Value>,
         known: &[&str],
@@ -265,10 +301,14 @@ impl Spec {
         gathering: Report,
         context: &Context,
     ) -> Result<&'static Self> {
-        let asked = args.shift_remove("use").map(|name| repr::str(&name).to_lowercase());
+        let asked = args
+            .shift_remove("use")
+            .map(|name| repr::str(&name).to_lowercase());
         let asked = asked.filter(|name| name != "auto");
         let name = asked.clone().unwrap_or_else(detect);
-        let short = name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
+        let short = name
+            .trim_start_matches("ansible.builtin.")
+            .trim_start_matches("ansible.legacy.");
         let backend = crate::find(short).filter(|_| known.contains(&short));
         let backend = backend.ok_or_else(|| Failure::unsupported(format!("the manager {name}")))?;
 
@@ -279,7 +319,10 @@ impl Spec {
     }
 
     pub fn arguments(&self) -> ArgumentSpec {
-        ArgumentSpec { options: (self.options)(), constraints: self.rules.iter().map(Into::into).collect() }
+        ArgumentSpec {
+            options: (self.options)(),
+            constraints: self.rules.iter().map(Into::into).collect(),
+        }
     }
 
     /// Its entry in the controller's table.
@@ -298,18 +341,30 @@ impl Spec {
             diff: task.diff,
             task,
             aim,
-            log: task.log.as_ref().filter(|_| matches!(aim, Aim::Perform)).map(Log::new),
+            log: task
+                .log
+                .as_ref()
+                .filter(|_| matches!(aim, Aim::Perform))
+                .map(Log::new),
             warnings: RefCell::default(),
             link: RefCell::new(link),
         };
         let (mut args, mut secrets) = (task.args.clone(), Vec::new());
-        let mut report = self.call(task.name(), &mut args, &mut secrets, &context).unwrap_or_else(Failure::into_report);
-        // A delivery answers as Ansible's action does, which describes a path only where it has run a module.
-        if args.get(tine_utils::delivery::OPTION).is_none_or(Value::is_null) {
+        let mut report = self
+            .call(task.name(), &mut args, &mut secrets, &context)
+            .unwrap_or_else(Failure::into_report);
+        // A delivery answers as Ansible's action does, which describes a path only where it has run
+        // a module.
+        if args
+            .get(tine_utils::delivery::OPTION)
+            .is_none_or(Value::is_null)
+        {
             files::describe_path(&mut report);
         }
 
-        if report.get(UNSUPPORTED_KEY).is_some() && context.log.as_ref().is_some_and(Log::has_written) {
+        if report.get(UNSUPPORTED_KEY).is_some()
+            && context.log.as_ref().is_some_and(Log::has_written)
+        {
             report.set(LOGGED_KEY, true);
         }
 
@@ -336,7 +391,12 @@ impl Spec {
             Work::Own(execute) => execute,
             Work::Delegated(choose) => {
                 let backend = choose(args, context)?;
-                return backend.call(&format!("ansible.legacy.{}", backend.name), args, secrets, context);
+                return backend.call(
+                    &format!("ansible.legacy.{}", backend.name),
+                    args,
+                    secrets,
+                    context,
+                );
             }
         };
         let arguments = self.arguments();
@@ -346,17 +406,32 @@ impl Spec {
         context.judge(name, &findings)?;
 
         if args.values().any(has_surrogates) {
-            return Err(Failure::unsupported("an argument with bytes that are not UTF-8"));
+            return Err(Failure::unsupported(
+                "an argument with bytes that are not UTF-8",
+            ));
         }
-        let paths = options.iter().filter(|it| it.kind == Type::Path).filter_map(|it| args.get(&it.name)?.as_str());
-        if paths.map(paths::real).any(|path| tine_utils::surrogates::are_in(&path)) {
+        let paths = options
+            .iter()
+            .filter(|it| it.kind == Type::Path)
+            .filter_map(|it| args.get(&it.name)?.as_str());
+        if paths
+            .map(paths::real)
+            .any(|path| tine_utils::surrogates::are_in(&path))
+        {
             return Err(Failure::unsupported("a link to a name that is not UTF-8"));
         }
         if context.check_mode && !self.supports_check_mode {
             let message = format!("remote module ({name}) does not support check mode");
             return Ok(report!("skipped": true, "msg": message));
         }
-        execute(&Call { name, options: &options, args }, context)
+        execute(
+            &Call {
+                name,
+                options: &options,
+                args,
+            },
+            context,
+        )
     }
 }
 

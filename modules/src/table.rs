@@ -31,7 +31,11 @@ pub static MODULES: &[Spec] = &[
     Spec::of::<commands::Ping>("ping"),
     Spec::of::<packages::Pip>("pip"),
     Spec::of::<files::edit::Replace>("replace"),
-    Spec::delegating("service", services::choose, "managers other than systemd and sysvinit"),
+    Spec::delegating(
+        "service",
+        services::choose,
+        "managers other than systemd and sysvinit",
+    ),
     Spec::of::<services::ServiceFacts>("service_facts"),
     Spec::of::<facts::Setup>("setup"),
     Spec::of::<files::Slurp>("slurp"),

@@ -24,12 +24,22 @@ impl Link for Cut {
 
 fn run(module: &str, args: Value) -> Value {
     let args = serde_json::from_value(args).unwrap();
-    tine_modules::run(&Task { module: module.into(), args, ..Task::default() }, &mut Cut)
+    tine_modules::run(
+        &Task {
+            module: module.into(),
+            args,
+            ..Task::default()
+        },
+        &mut Cut,
+    )
 }
 
 #[test]
 fn a_secret_is_hidden_even_when_the_arguments_are_wrong() {
-    let result = run("uri", json!({"url": "file:///sesame", "password": "sesame", "timeout": "sesame"}));
+    let result = run(
+        "uri",
+        json!({"url": "file:///sesame", "password": "sesame", "timeout": "sesame"}),
+    );
     assert_eq!(result["failed"], true);
     assert!(!result.to_string().contains("sesame"), "{result}");
 }
@@ -39,8 +49,12 @@ fn a_cut_connection_leaves_the_old_file_and_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let dest = folder.path().join("file");
     fs::write(&dest, "old").unwrap();
-    let source_file =
-        SourceFile { name: "file".into(), checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(), mode: 0o644, size: 3 };
+    let source_file = SourceFile {
+        name: "file".into(),
+        checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(),
+        mode: 0o644,
+        size: 3,
+    };
     let result = run(
         "copy",
         json!({"dest": dest, delivery::OPTION: Delivery { files: vec![source_file], ..Delivery::default() }}),

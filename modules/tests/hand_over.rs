@@ -21,32 +21,58 @@ impl Link for NoLink {
 }
 
 fn refusal(module: &str, args: Map<String, Value>) -> Option<String> {
-    let task = Task { module: module.into(), args, check_mode: true, ..Task::default() };
+    let task = Task {
+        module: module.into(),
+        args,
+        check_mode: true,
+        ..Task::default()
+    };
     tine_modules::refusal(&task, &mut NoLink).map(|result| result[UNSUPPORTED_KEY].to_string())
 }
 
 fn values_of(option: &Param) -> Vec<Value> {
     match option.kind {
-        _ if !option.choices.is_empty() => option.choices.iter().map(|choice| json!(choice)).collect(),
+        _ if !option.choices.is_empty() => {
+            option.choices.iter().map(|choice| json!(choice)).collect()
+        }
         Type::Bool => vec![json!(true), json!(false)],
         Type::Int | Type::Float => vec![json!(1)],
         Type::Dict => vec![json!({})],
-        _ => ["https://localhost/", "ftp://localhost/", "ppa:a/b", "cp437", "HIGH", "rpm"].map(Value::from).into(),
+        _ => [
+            "https://localhost/",
+            "ftp://localhost/",
+            "ppa:a/b",
+            "cp437",
+            "HIGH",
+            "rpm",
+        ]
+        .map(Value::from)
+        .into(),
     }
 }
 
 #[test]
 fn no_option_is_handed_over() {
     let lacks = |program: &&str| Command::new(program).arg("--version").output().is_err();
-    let excuses: Vec<_> = ["curl", "iconv"].into_iter().filter(lacks).map(|it| format!("without {it}")).collect();
+    let excuses: Vec<_> = ["curl", "iconv"]
+        .into_iter()
+        .filter(lacks)
+        .map(|it| format!("without {it}"))
+        .collect();
     for spec in MODULES {
         let options = spec.arguments().options;
         let required = options.iter().filter(|option| option.required);
-        let least: Map<_, _> = required.map(|option| (option.name.to_owned(), values_of(option).remove(0))).collect();
-        for (option, value) in options.iter().flat_map(|it| values_of(it).into_iter().map(move |value| (it, value))) {
+        let least: Map<_, _> = required
+            .map(|option| (option.name.to_owned(), values_of(option).remove(0)))
+            .collect();
+        for (option, value) in options
+            .iter()
+            .flat_map(|it| values_of(it).into_iter().map(move |value| (it, value)))
+        {
             let mut args = least.clone();
             args.insert(option.name.clone(), value.clone());
-            let cause = refusal(spec.name, args).filter(|cause| !excuses.iter().any(|excuse| cause.contains(excuse)));
+            let cause = refusal(spec.name, args)
+                .filter(|cause| !excuses.iter().any(|excuse| cause.contains(excuse)));
             assert_eq!(cause, None, "{} with {}={value}", spec.name, option.name);
         }
     }
@@ -54,15 +80,27 @@ fn no_option_is_handed_over() {
 
 #[test]
 fn another_package_manager_is() {
-    let args = json!({"name": "hello", "use": "dnf"}).as_object().unwrap().clone();
+    let args = json!({"name": "hello", "use": "dnf"})
+        .as_object()
+        .unwrap()
+        .clone();
     assert!(refusal("package", args).unwrap().contains("dnf"));
 }
 
-/// The first test only asks the modules. This one shows that they have no other place in which to change their minds.
+/// The first test only asks the modules. This one shows that they have no other place in which to
+/// change their minds.
 #[test]
 fn a_refusal_comes_only_from_a_missing_program_or_manager() {
-    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/**/src/**/*.rs")).unwrap().map(Result::unwrap);
-    let refusing = sources.filter(|path| std::fs::read_to_string(path).unwrap().contains("Failure::unsupported("));
-    let names: Vec<_> = refusing.map(|path| path.file_name().unwrap().to_owned()).collect();
+    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/**/src/**/*.rs"))
+        .unwrap()
+        .map(Result::unwrap);
+    let refusing = sources.filter(|path| {
+        std::fs::read_to_string(path)
+            .unwrap()
+            .contains("Failure::unsupported(")
+    });
+    let names: Vec<_> = refusing
+        .map(|path| path.file_name().unwrap().to_owned())
+        .collect();
     assert_eq!(names, ["charset.rs", "lib.rs", "module.rs", "curl.rs"]);
 }

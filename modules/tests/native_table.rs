@@ -8,10 +8,15 @@ use tine_modules::MODULES;
 
 /// With a line for each option, so that a change shows as one.
 fn table() -> String {
-    let modules: Vec<_> = MODULES.iter().map(|spec| serde_json::to_string(&spec.describe()).unwrap()).collect();
-    let modules = modules
+    let modules: Vec<_> = MODULES
         .iter()
-        .map(|module| module.replace("[{\"name\"", "[\n  {\"name\"").replace(",{\"name\"", ",\n  {\"name\""));
+        .map(|spec| serde_json::to_string(&spec.describe()).unwrap())
+        .collect();
+    let modules = modules.iter().map(|module| {
+        module
+            .replace("[{\"name\"", "[\n  {\"name\"")
+            .replace(",{\"name\"", ",\n  {\"name\"")
+    });
     format!("[\n{}\n]\n", modules.collect::<Vec<_>>().join(",\n"))
 }
 
@@ -22,6 +27,9 @@ fn the_table_is_current() {
         return std::fs::write(&path, table()).unwrap();
     }
 
-    assert!(std::fs::read_to_string(path).unwrap() == table(), "native.json is out of date");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == table(),
+        "native.json is out of date"
+    );
     assert_eq!(tine_utils::native::MODULES.len(), MODULES.len());
 }

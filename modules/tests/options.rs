@@ -35,7 +35,14 @@ fn field(option: &Value, name: &str) -> Value {
         ("default", Value::String(word)) if option["type"] == "bool" => json!(word == "yes"),
         ("required", Value::Null) => json!(false),
         ("aliases" | "choices", words) => {
-            json!(words.as_array().into_iter().flatten().map(Value::to_string).collect::<BTreeSet<_>>())
+            json!(
+                words
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(Value::to_string)
+                    .collect::<BTreeSet<_>>()
+            )
         }
         (_, value) => value.clone(),
     }
@@ -47,26 +54,43 @@ fn options_are_those_of_ansible_core() {
     let mut differences = BTreeSet::new();
     for (module, documented) in recorded.as_object().unwrap() {
         let options = tine_modules::find(module).unwrap().arguments().options;
-        let public = options.iter().filter(|option| !option.name.starts_with('_'));
-        let ours: Value = public.map(|option| (&option.name, as_documented(option))).collect();
-        for name in ours.as_object().unwrap().keys().chain(documented.as_object().unwrap().keys()) {
+        let public = options
+            .iter()
+            .filter(|option| !option.name.starts_with('_'));
+        let ours: Value = public
+            .map(|option| (&option.name, as_documented(option)))
+            .collect();
+        for name in ours
+            .as_object()
+            .unwrap()
+            .keys()
+            .chain(documented.as_object().unwrap().keys())
+        {
             if ours[name].is_null() || documented[name].is_null() {
                 differences.insert(format!("{module}.{name}"));
                 continue;
             }
-            let fields = ["type", "elements", "required", "default", "aliases", "choices"].into_iter();
-            let differing = fields.filter(|key| field(&ours[name], key) != field(&documented[name], key));
+            let fields = [
+                "type", "elements", "required", "default", "aliases", "choices",
+            ]
+            .into_iter();
+            let differing =
+                fields.filter(|key| field(&ours[name], key) != field(&documented[name], key));
             differences.extend(differing.map(|key| format!("{module}.{name}.{key}")));
         }
     }
-    assert_eq!(differences, KNOWN.iter().map(|known| known.to_string()).collect());
+    assert_eq!(
+        differences,
+        KNOWN.iter().map(|known| known.to_string()).collect()
+    );
 }
 
 #[test]
 fn every_module_with_options_of_its_own_is_recorded() {
     let recorded: Value = serde_json::from_str(include_str!("recorded/options.json")).unwrap();
-    let missing =
-        MODULES.iter().filter(|spec| recorded.get(spec.name).is_none() && !spec.arguments().options.is_empty());
+    let missing = MODULES
+        .iter()
+        .filter(|spec| recorded.get(spec.name).is_none() && !spec.arguments().options.is_empty());
     // The documented options of these belong to their actions.
     assert_eq!(missing.map(|spec| spec.name).collect::<Vec<_>>(), ["fetch"]);
 }

@@ -1,4 +1,5 @@
-//! The payload of a task: one zip that holds `task.json` and the small files that the task brings along.
+//! The payload of a task: one zip that holds `task.json` and the small files that the task brings
+//! along.
 
 use std::io::{self, Cursor, Read, Write};
 
@@ -29,10 +30,19 @@ pub const PROGRAM: &str = "program";
 /// A module that is not native.
 #[derive(Serialize, Deserialize)]
 pub enum Foreign {
-    /// `core` and `bundle` name zips of code by their hashes. The runner asks for those that it lacks.
-    Python { interpreter: Interpreter, core: String, bundle: String, module: String },
+    /// `core` and `bundle` name zips of code by their hashes. The runner asks for those that it
+    /// lacks.
+    Python {
+        interpreter: Interpreter,
+        core: String,
+        bundle: String,
+        module: String,
+    },
     /// `arguments` is the text of the file that it is given.
-    Program { interpreter: Interpreter, arguments: Option<String> },
+    Program {
+        interpreter: Interpreter,
+        arguments: Option<String>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,11 +86,21 @@ impl Payload {
             let mut member = archive.by_index(index)?;
             let mut content = Vec::new();
             member.read_to_end(&mut content)?;
-            members.push((String::from_utf8_lossy(member.name_raw()).into_owned(), content));
+            members.push((
+                String::from_utf8_lossy(member.name_raw()).into_owned(),
+                content,
+            ));
         }
-        let job = members.iter().find(|(name, _)| name == JOB_FILE).ok_or(io::ErrorKind::InvalidData)?;
+        let job = members
+            .iter()
+            .find(|(name, _)| name == JOB_FILE)
+            .ok_or(io::ErrorKind::InvalidData)?;
         let job = serde_json::from_slice(&job.1)?;
-        let attachment = |(name, content): (String, _)| Some((name.strip_prefix("files/")?.to_owned(), content));
-        Ok(Payload { job, files: members.into_iter().filter_map(attachment).collect() })
+        let attachment =
+            |(name, content): (String, _)| Some((name.strip_prefix("files/")?.to_owned(), content));
+        Ok(Payload {
+            job,
+            files: members.into_iter().filter_map(attachment).collect(),
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! What travels between a worker and a host, and the program that receives it there.
 //!
-//! A worker packs each task into a [`Payload`] and sends it in a frame of the [`protocol`] to the runner. The
-//! controller links only the first two.
+//! A worker packs each task into a [`Payload`] and sends it in a frame of the [`protocol`] to the
+//! runner. The controller links only the first two.
 
 mod archive;
 pub mod protocol;

@@ -1,9 +1,12 @@
 //! The runner: the static program that tine keeps on a host.
 //!
-//! Its arguments are the line with which it reports for work and, after `become`, the worker's public key.
+//! Its arguments are the line with which it reports for work and, after `become`, the worker's
+//! public key.
 
 #[cfg(not(any(target_feature = "crt-static", clippy)))]
-compile_error!("the runner must be linked statically: hosts do not have the libraries of this machine");
+compile_error!(
+    "the runner must be linked statically: hosts do not have the libraries of this machine"
+);
 
 fn main() -> std::io::Result<()> {
     let mut arguments = std::env::args().skip(1);

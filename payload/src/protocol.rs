@@ -1,6 +1,8 @@
-//! The frames that a worker and a runner exchange: a length of four bytes, then a message in bincode.
+//! The frames that a worker and a runner exchange: a length of four bytes, then a message in
+//! bincode.
 //!
-//! A task is one [`Request::Run`] and one [`Reply::Done`]. Files too large for the payload stream in between.
+//! A task is one [`Request::Run`] and one [`Reply::Done`]. Files too large for the payload stream
+//! in between.
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
@@ -50,7 +52,8 @@ pub enum Reply {
         program: String,
         path: String,
     },
-    /// Accounts or sudo rules have changed since this runner started. It has not begun the task, and ends.
+    /// Accounts or sudo rules have changed since this runner started. It has not begun the task,
+    /// and ends.
     Stale,
     /// A piece of what the task's command prints.
     Output {
@@ -85,7 +88,9 @@ pub fn read<T: Decode<()>>(stream: &mut impl Read) -> io::Result<T> {
 
 /// Removes the first frame from what has arrived, if all of it is there.
 pub fn take<T: Decode<()>>(arrived: &mut Vec<u8>) -> io::Result<Option<T>> {
-    take_frame(arrived)?.map(|frame| decode(&frame[HEADER..])).transpose()
+    take_frame(arrived)?
+        .map(|frame| decode(&frame[HEADER..]))
+        .transpose()
 }
 
 pub(crate) fn set_length(frame: &mut [u8]) -> io::Result<()> {
@@ -103,7 +108,9 @@ pub(crate) fn read_body(stream: &mut impl Read) -> io::Result<Vec<u8>> {
 }
 
 pub(crate) fn take_frame(arrived: &mut Vec<u8>) -> io::Result<Option<Vec<u8>>> {
-    let Some(header) = arrived.first_chunk() else { return Ok(None) };
+    let Some(header) = arrived.first_chunk() else {
+        return Ok(None);
+    };
     let end = HEADER + within_limit(u32::from_le_bytes(*header) as usize)?;
     if arrived.len() < end {
         return Ok(None);
@@ -113,12 +120,16 @@ pub(crate) fn take_frame(arrived: &mut Vec<u8>) -> io::Result<Option<Vec<u8>>> {
 }
 
 pub(crate) fn decode<T: Decode<()>>(body: &[u8]) -> io::Result<T> {
-    bincode::decode_from_slice(body, encoding()).map(|(message, _)| message).map_err(io::Error::other)
+    bincode::decode_from_slice(body, encoding())
+        .map(|(message, _)| message)
+        .map_err(io::Error::other)
 }
 
 fn within_limit(length: usize) -> io::Result<usize> {
     if length > MAX_FRAME {
-        return Err(io::Error::other(format!("a message of {length} bytes is over the limit of {MAX_FRAME}")));
+        return Err(io::Error::other(format!(
+            "a message of {length} bytes is over the limit of {MAX_FRAME}"
+        )));
     }
     Ok(length)
 }
@@ -130,11 +141,19 @@ mod tests {
     #[test]
     fn frames_survive_any_splitting() {
         let mut random = fastrand::Rng::with_seed(1);
-        let sent: Vec<_> = (0..200).map(|_| Reply::Chunk(vec![random.u8(..); random.usize(..600)])).collect();
-        let wire: Vec<u8> = sent.iter().flat_map(|reply| encode(reply).unwrap()).collect();
+        let sent: Vec<_> = (0..200)
+            .map(|_| Reply::Chunk(vec![random.u8(..); random.usize(..600)]))
+            .collect();
+        let wire: Vec<u8> = sent
+            .iter()
+            .flat_map(|reply| encode(reply).unwrap())
+            .collect();
         let (mut rest, mut arrived, mut received) = (&wire[..], Vec::new(), Vec::new());
         while !rest.is_empty() {
-            arrived.extend(rest.split_off(..random.usize(..=rest.len().min(900))).unwrap());
+            arrived.extend(
+                rest.split_off(..random.usize(..=rest.len().min(900)))
+                    .unwrap(),
+            );
             while let Some(reply) = take::<Reply>(&mut arrived).unwrap() {
                 received.push(reply);
             }

@@ -1,12 +1,14 @@
-//! The typed arguments of a built-in action. Unlike a module's, they keep the mark of where the user wrote them.
+//! The typed arguments of a built-in action. Unlike a module's, they keep the mark of where the
+//! user wrote them.
 
 use crate::error::{Error, Result};
 use crate::value::{Dict, Str, Value};
 
-/// Declares a struct whose fields are an action's arguments. Each field's type says how it is read: see [`Argument`].
+/// Declares a struct whose fields are an action's arguments. Each field's type says how it is read:
+/// see [`Argument`].
 ///
-/// A value after `=` holds when the argument is not given. Names after `unread` are accepted, and left in
-/// `Context::args`.
+/// A value after `=` holds when the argument is not given. Names after `unread` are accepted, and
+/// left in `Context::args`.
 macro_rules! arguments {
     ($(#[$doc:meta])* $vis:vis struct $name:ident {
         $($(#[$field_doc:meta])* $field:ident: $type:ty $(= $default:expr)?,)*
@@ -64,7 +66,9 @@ impl Argument for bool {
 /// Null counts as not given, and a value of another type is an error.
 impl<T: Convertible> Argument for Option<T> {
     fn read(name: &str, given: Option<&Value>) -> Result<Option<T>> {
-        let Some(value) = given.filter(|value| !value.is_none()) else { return Ok(None) };
+        let Some(value) = given.filter(|value| !value.is_none()) else {
+            return Ok(None);
+        };
         T::convert(value).map(Some).ok_or_else(|| {
             let (found, wanted) = (value.type_name(), T::NAME);
             let cause = T::complaint(value).map(|cause| format!(": {cause}")).unwrap_or_default();

@@ -39,7 +39,8 @@ pub struct Context<'a> {
     pub connections: &'a Connections,
     /// Filled when it is first needed.
     pub connection: OnceCell<Connection>,
-    /// Set when a native module has logged its call, and only then found that it must hand the task over.
+    /// Set when a native module has logged its call, and only then found that it must hand the task
+    /// over.
     pub is_logged: Cell<bool>,
     pub controller: &'a dyn Controller,
 }
@@ -89,7 +90,9 @@ impl Context<'_> {
 
     /// Finds a file of the task on the controller. `subfolder` is `files`, `templates` or `vars`.
     pub fn find(&self, subfolder: &str, name: &Str) -> Result<PathBuf> {
-        self.loader().find(&self.task.search_path, subfolder, name).map_err(|error| error.at(name.origin()))
+        self.loader()
+            .find(&self.task.search_path, subfolder, name)
+            .map_err(|error| error.at(name.origin()))
     }
 
     /// A setting as it stands for the host that the task runs on.
@@ -99,16 +102,17 @@ impl Context<'_> {
 
     /// Where a command's output goes as it comes, under `--stream`.
     pub fn live_output(&self) -> Option<LiveOutput> {
-        (self.config().flag(Setting::StreamOutput) && !self.no_log).then(|| LiveOutput::new(self.host))
+        (self.config().flag(Setting::StreamOutput) && !self.no_log)
+            .then(|| LiveOutput::new(self.host))
     }
 
     /// The host that the task runs on, and the user.
     pub fn target(&self) -> Result<Target> {
         match self.connection()? {
             Connection::Native(target) => Ok(Target::clone(target)),
-            Connection::Plugin(plugin) => {
-                Err(Error::general(format!("This needs tine's own connection, not {plugin}.")))
-            }
+            Connection::Plugin(plugin) => Err(Error::general(format!(
+                "This needs tine's own connection, not {plugin}."
+            ))),
         }
     }
 
@@ -129,7 +133,12 @@ impl Context<'_> {
     pub(super) fn defaults_of(&self, name: &str) -> Result<Dict> {
         let mut args = Dict::new();
         for defaults in self.task.keywords.defaults_for(name) {
-            args.update(self.templar.render(defaults)?.as_dict().unwrap_or(&Dict::new()));
+            args.update(
+                self.templar
+                    .render(defaults)?
+                    .as_dict()
+                    .unwrap_or(&Dict::new()),
+            );
         }
         Ok(args)
     }

@@ -18,12 +18,16 @@ pub trait Builtin: Arguments {
     /// Two arguments that exclude each other.
     const EXCLUSIVE: Option<[&str; 2]> = None;
 
-    /// What is wrong with the arguments as they are written, whatever the variables will be. `is_complete` tells that
-    /// there will be no more of them.
+    /// What is wrong with the arguments as they are written, whatever the variables will be.
+    /// `is_complete` tells that there will be no more of them.
     fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
         match Self::OTHER_ARGUMENTS {
-            OtherArguments::Unsupported | OtherArguments::Invalid => early_checks::unknown(&args, &Self::names()),
-            OtherArguments::ForModule(module) => early_checks::of_native_module(module, &args, is_complete),
+            OtherArguments::Unsupported | OtherArguments::Invalid => {
+                early_checks::unknown(&args, &Self::names())
+            }
+            OtherArguments::ForModule(module) => {
+                early_checks::of_native_module(module, &args, is_complete)
+            }
             OtherArguments::Accepted => Vec::new(),
         }
     }
@@ -54,7 +58,8 @@ pub struct Properties {
     pub sets_variables: bool,
     /// These arguments are expressions, so they are not rendered first.
     pub expressions: &'static [&'static str],
-    /// The modules that Ansible's action runs, if this one speaks to a native module in a way of its own instead.
+    /// The modules that Ansible's action runs, if this one speaks to a native module in a way of
+    /// its own instead.
     pub(super) replaces: &'static [&'static str],
 }
 
@@ -84,9 +89,15 @@ impl Properties {
         replaces: &[],
     };
 
-    pub(super) const ON_CONTROLLER: Properties = Properties { reach: Reach::Controller, ..Properties::DEFAULT };
+    pub(super) const ON_CONTROLLER: Properties = Properties {
+        reach: Reach::Controller,
+        ..Properties::DEFAULT
+    };
 
-    pub(super) const WITH_ASYNC: Properties = Properties { supports_async: true, ..Properties::DEFAULT };
+    pub(super) const WITH_ASYNC: Properties = Properties {
+        supports_async: true,
+        ..Properties::DEFAULT
+    };
 
     /// They follow from what the task's action resolves to, however its name is written.
     pub fn of(resolved: &Resolved) -> Properties {
@@ -94,7 +105,8 @@ impl Properties {
             return action.properties;
         }
 
-        // A project's plugin that takes the place of a built-in action has its result read in the same way.
+        // A project's plugin that takes the place of a built-in action has its result read in the
+        // same way.
         let last_name = resolved.name.rsplit('.').next().unwrap_or_default();
         let namesake = builtin::find(&resolved.name);
         Properties {
@@ -115,12 +127,22 @@ pub struct Action {
 
 impl Action {
     pub(super) const fn of<A: Builtin>() -> Action {
-        Action { name: A::NAME, properties: A::PROPERTIES, check_early: A::check_early, run: read_and_run::<A> }
+        Action {
+            name: A::NAME,
+            properties: A::PROPERTIES,
+            check_early: A::check_early,
+            run: read_and_run::<A>,
+        }
     }
 
     /// There is none for a plugin, or for a module without an action of its own.
     pub(super) fn find(resolved: &Resolved) -> Option<&'static Action> {
-        builtin::find(resolved.builtin.as_deref().filter(|_| resolved.action_file.is_none())?)
+        builtin::find(
+            resolved
+                .builtin
+                .as_deref()
+                .filter(|_| resolved.action_file.is_none())?,
+        )
     }
 }
 
@@ -128,13 +150,19 @@ fn read_and_run<A: Builtin>(context: &Context) -> Result<Outcome> {
     let (args, written) = (&context.args, &context.task.action.written);
     let unknown = || {
         let known = A::names();
-        args.keys().map(Value::to_string).filter(|name| !known.contains(&name.as_str())).collect::<Vec<_>>()
+        args.keys()
+            .map(Value::to_string)
+            .filter(|name| !known.contains(&name.as_str()))
+            .collect::<Vec<_>>()
     };
 
     match A::OTHER_ARGUMENTS {
         OtherArguments::Unsupported => refuse_as_module(written, unknown(), &A::names())?,
         OtherArguments::Invalid if !unknown().is_empty() => {
-            return Ok(Outcome::refused(format!("Invalid options for {written}: {}", unknown().join(","))));
+            return Ok(Outcome::refused(format!(
+                "Invalid options for {written}: {}",
+                unknown().join(",")
+            )));
         }
         _ => {}
     }
@@ -142,7 +170,9 @@ fn read_and_run<A: Builtin>(context: &Context) -> Result<Outcome> {
         && args.contains(first)
         && args.contains(second)
     {
-        return Err(Error::general(format!("parameters are mutually exclusive: {first}|{second}")));
+        return Err(Error::general(format!(
+            "parameters are mutually exclusive: {first}|{second}"
+        )));
     }
 
     A::read(args)?.run(context)
@@ -150,7 +180,9 @@ fn read_and_run<A: Builtin>(context: &Context) -> Result<Outcome> {
 
 fn refuse_as_module(action: &str, mut unknown: Vec<String>, known: &[&str]) -> Result<()> {
     unknown.sort();
-    let Some(first) = unknown.first() else { return Ok(()) };
+    let Some(first) = unknown.first() else {
+        return Ok(());
+    };
 
     let message = format!(
         "Unsupported parameters for ({action}) module: {}. Supported parameters include: {}.",

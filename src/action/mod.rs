@@ -1,4 +1,5 @@
-//! Actions: what a task does on the controller's side, which for most is to run one module on the host.
+//! Actions: what a task does on the controller's side, which for most is to run one module on the
+//! host.
 //!
 //! | Folder | Holds |
 //! |---|---|
@@ -6,8 +7,8 @@
 //! | `dispatch` | The choice of how a task runs, and the calling of modules |
 //! | `python` | Action plugins, and modules that are not native |
 //!
-//! An action goes from a [`Context`] to an [`Outcome`]. It changes no state of the run by itself: it returns
-//! [`Effect`]s.
+//! An action goes from a [`Context`] to an [`Outcome`]. It changes no state of the run by itself:
+//! it returns [`Effect`]s.
 
 #[macro_use]
 mod arguments;

@@ -21,7 +21,8 @@ pub struct Outcome {
     pub error: Option<Error>,
     /// The action gave up, so `changed_when`, `failed_when` and `until` have no say.
     pub is_final: bool,
-    /// What a native module has met and cannot do. It has changed nothing, so ansible-core's own may take over.
+    /// What a native module has met and cannot do. It has changed nothing, so ansible-core's own
+    /// may take over.
     pub unsupported: Option<Str>,
 }
 
@@ -43,7 +44,10 @@ pub enum Effect {
 
 impl From<Dict> for Outcome {
     fn from(data: Dict) -> Outcome {
-        Outcome { data, ..Outcome::default() }
+        Outcome {
+            data,
+            ..Outcome::default()
+        }
     }
 }
 
@@ -55,17 +59,29 @@ impl Outcome {
 
     /// The action will not do what it is asked. Unlike an `Err`, `msg` is just this message.
     pub fn refused(message: impl Into<Value>) -> Outcome {
-        Outcome { is_final: true, ..Outcome::failed(message) }
+        Outcome {
+            is_final: true,
+            ..Outcome::failed(message)
+        }
     }
 
     /// The action has nothing to do, and `changed_when`, `failed_when` and `until` have no say.
     pub fn skipped(message: impl Into<Value>) -> Outcome {
-        Outcome { is_final: true, ..dict! { "skipped" => true, "msg" => message.into() }.into() }
+        Outcome {
+            is_final: true,
+            ..dict! { "skipped" => true, "msg" => message.into() }.into()
+        }
     }
 
     /// `creates` or `removes` shows that there is nothing to do.
     pub fn done_already(message: impl Into<Value>) -> Outcome {
-        Outcome { notes: Notes { is_done_already: true, ..Notes::default() }, ..Outcome::skipped(message) }
+        Outcome {
+            notes: Notes {
+                is_done_already: true,
+                ..Notes::default()
+            },
+            ..Outcome::skipped(message)
+        }
     }
 
     /// What it may have changed is the run's inventory.
@@ -84,7 +100,10 @@ impl Outcome {
     }
 
     pub fn with_change(mut self, change: Change) -> Outcome {
-        self.effects.push(Effect::Variables { change, delegate: None });
+        self.effects.push(Effect::Variables {
+            change,
+            delegate: None,
+        });
         self
     }
 

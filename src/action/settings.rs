@@ -1,4 +1,5 @@
-//! Settings as they stand for one task on one host: variables beat keywords, which beat the configuration.
+//! Settings as they stand for one task on one host: variables beat keywords, which beat the
+//! configuration.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -39,9 +40,17 @@ impl HostSettings for TaskSettings {
                 return definition.coerce(&value, None).map(Some);
             }
         }
-        let keyword = Keyword::for_setting(setting).map(|keyword| self.keywords.given(keyword, &self.keyword_templar));
+        let keyword = Keyword::for_setting(setting)
+            .map(|keyword| self.keywords.given(keyword, &self.keyword_templar));
         let configured = || self.variables.engine().config().get(setting).clone();
-        Ok(Some(keyword.transpose()?.flatten().filter(is_given).unwrap_or_else(configured)).filter(is_given))
+        Ok(Some(
+            keyword
+                .transpose()?
+                .flatten()
+                .filter(is_given)
+                .unwrap_or_else(configured),
+        )
+        .filter(is_given))
     }
 
     fn playbook_dir(&self) -> &Path {
@@ -49,7 +58,8 @@ impl HostSettings for TaskSettings {
     }
 }
 
-/// Variables such as `ansible_host` and `ansible_user`, which a task sees even where nobody has set them.
+/// Variables such as `ansible_host` and `ansible_user`, which a task sees even where nobody has set
+/// them.
 pub struct ConnectionVariables {
     pub settings: TaskSettings,
     pub phase: Phase,
@@ -75,13 +85,29 @@ const VISIBLE_SETTINGS: [(&str, Setting, Option<Phase>); 20] = [
     ("private_key_file", Setting::PrivateKeyFile, None),
     ("shell_executable", Setting::Executable, None),
     ("shell_type", Setting::ShellType, Some(Phase::Running)),
-    ("ssh_common_args", Setting::SshCommonArgs, Some(Phase::Preparing)),
-    ("ssh_extra_args", Setting::SshExtraArgs, Some(Phase::Preparing)),
+    (
+        "ssh_common_args",
+        Setting::SshCommonArgs,
+        Some(Phase::Preparing),
+    ),
+    (
+        "ssh_extra_args",
+        Setting::SshExtraArgs,
+        Some(Phase::Preparing),
+    ),
     ("ssh_host", Setting::RemoteAddress, Some(Phase::Preparing)),
     ("ssh_pass", Setting::SshPassword, Some(Phase::Preparing)),
-    ("ssh_pipelining", Setting::Pipelining, Some(Phase::Preparing)),
+    (
+        "ssh_pipelining",
+        Setting::Pipelining,
+        Some(Phase::Preparing),
+    ),
     ("ssh_port", Setting::RemotePort, Some(Phase::Preparing)),
-    ("ssh_private_key_file", Setting::PrivateKeyFile, Some(Phase::Preparing)),
+    (
+        "ssh_private_key_file",
+        Setting::PrivateKeyFile,
+        Some(Phase::Preparing),
+    ),
     ("ssh_timeout", Setting::Timeout, Some(Phase::Preparing)),
     ("ssh_user", Setting::RemoteUser, Some(Phase::Preparing)),
     ("timeout", Setting::Timeout, None),
@@ -92,31 +118,46 @@ impl ConnectionVariables {
     fn value_of(&self, setting: Setting) -> Result<Option<Value>> {
         let settings = &self.settings;
         Ok(match setting {
-            Setting::RemoteAddress => settings.get(setting)?.or_else(|| Some(settings.host.untrusted().into())),
+            Setting::RemoteAddress => settings
+                .get(setting)?
+                .or_else(|| Some(settings.host.untrusted().into())),
             Setting::ShellType => settings.get(setting)?.or_else(|| Some("sh".into())),
             // The keyword `port` shows only through a connection that has a use for it.
             Setting::RemotePort if self.phase == Phase::Preparing || self.is_local()? => {
-                TaskSettings { keywords: Arc::default(), ..settings.clone() }.get(setting)?
+                TaskSettings {
+                    keywords: Arc::default(),
+                    ..settings.clone()
+                }
+                .get(setting)?
             }
             _ => settings.get(setting)?,
         })
     }
 
     fn is_local(&self) -> Result<bool> {
-        Ok(self.settings.get(Setting::Transport)?.is_some_and(|name| short_name(&name.to_text()) == "local"))
+        Ok(self
+            .settings
+            .get(Setting::Transport)?
+            .is_some_and(|name| short_name(&name.to_text()) == "local"))
     }
 }
 
 impl Variables for ConnectionVariables {
     fn get(&self, name: &str) -> Result<Option<Variable>> {
-        let Some(name) = name.strip_prefix("ansible_") else { return Ok(None) };
+        let Some(name) = name.strip_prefix("ansible_") else {
+            return Ok(None);
+        };
         if name == "delegated_vars" && self.settings.is_delegated {
-            return Ok(Some(Variable::Mapping(Arc::new(DelegatedVars(self.settings.clone())))));
+            return Ok(Some(Variable::Mapping(Arc::new(DelegatedVars(
+                self.settings.clone(),
+            )))));
         }
         if name == "connection_user" && self.phase == Phase::Preparing && self.is_local()? {
             return Ok(self.value_of(Setting::RemoteUser)?.map(Variable::Stored));
         }
-        match VISIBLE_SETTINGS.iter().find(|(known, _, only)| *known == name && only.is_none_or(|it| it == self.phase))
+        match VISIBLE_SETTINGS
+            .iter()
+            .find(|(known, _, only)| *known == name && only.is_none_or(|it| it == self.phase))
         {
             Some((_, setting, _)) => Ok(self.value_of(*setting)?.map(Variable::Stored)),
             None => Ok(None),

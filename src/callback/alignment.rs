@@ -1,7 +1,8 @@
 //! Which lines of two texts a diff pairs up.
 //!
-//! Ansible's diffs come from Python's `difflib`, which keeps the longest run of equal lines, and then does the same on
-//! either side of it. That is often not the shortest diff, so a library's would show other hunks for the same change.
+//! Ansible's diffs come from Python's `difflib`, which keeps the longest run of equal lines, and
+//! then does the same on either side of it. That is often not the shortest diff, so a library's
+//! would show other hunks for the same change.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,7 +12,8 @@ use similar::{Algorithm, DiffOp};
 /// The search is quadratic at worst. Past this many steps, any correct diff will do.
 const MAX_STEPS: usize = 20_000_000;
 
-/// From this many lines on, one that makes up more than a hundredth of the new text cannot start a run.
+/// From this many lines on, one that makes up more than a hundredth of the new text cannot start a
+/// run.
 const LONG_TEXT: usize = 200;
 
 /// Equal lines. The order of the fields is that of the texts.
@@ -35,14 +37,27 @@ pub fn align(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
         return similar::capture_diff_slices(Algorithm::Myers, old, new);
     };
     let (mut operations, mut old_index, mut new_index) = (Vec::new(), 0, 0);
-    for run in runs.into_iter().chain([Run { old: old.len(), new: new.len(), len: 0 }]) {
+    for run in runs.into_iter().chain([Run {
+        old: old.len(),
+        new: new.len(),
+        len: 0,
+    }]) {
         let (old_len, new_len) = (run.old - old_index, run.new - new_index);
         if old_len + new_len > 0 {
-            operations.push(DiffOp::Replace { old_index, old_len, new_index, new_len });
+            operations.push(DiffOp::Replace {
+                old_index,
+                old_len,
+                new_index,
+                new_len,
+            });
         }
         match operations.last_mut() {
             Some(DiffOp::Equal { len, .. }) => *len += run.len,
-            _ if run.len > 0 => operations.push(DiffOp::Equal { old_index: run.old, new_index: run.new, len: run.len }),
+            _ if run.len > 0 => operations.push(DiffOp::Equal {
+                old_index: run.old,
+                new_index: run.new,
+                len: run.len,
+            }),
             _ => {}
         }
         (old_index, new_index) = (run.old + run.len, run.new + run.len);
@@ -53,9 +68,16 @@ pub fn align(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
 impl<'a> Search<'a> {
     fn new(old: &'a [&'a str], new: &'a [&'a str]) -> Search<'a> {
         let mut places: HashMap<_, Vec<_>> = HashMap::new();
-        new.iter().enumerate().for_each(|(index, line)| places.entry(*line).or_default().push(index));
+        new.iter()
+            .enumerate()
+            .for_each(|(index, line)| places.entry(*line).or_default().push(index));
         places.retain(|_, all| new.len() < LONG_TEXT || all.len() <= new.len() / 100 + 1);
-        Search { old, new, places, steps_left: MAX_STEPS }
+        Search {
+            old,
+            new,
+            places,
+            steps_left: MAX_STEPS,
+        }
     }
 
     fn runs(mut self) -> Option<Vec<Run>> {
@@ -74,18 +96,34 @@ impl<'a> Search<'a> {
 
     /// Of runs that are equally long, the first.
     fn longest(&mut self, old: &Range<usize>, new: &Range<usize>) -> Option<Run> {
-        let mut best = Run { old: old.start, new: new.start, len: 0 };
+        let mut best = Run {
+            old: old.start,
+            new: new.start,
+            len: 0,
+        };
         // The runs that reach the line before, by where they end in the new text.
         let mut open: Vec<(usize, usize)> = Vec::new();
         for index in old.clone() {
-            let places = self.places.get(self.old[index]).map_or(&[][..], Vec::as_slice);
+            let places = self
+                .places
+                .get(self.old[index])
+                .map_or(&[][..], Vec::as_slice);
             self.steps_left = self.steps_left.checked_sub(1 + places.len())?;
-            let len_before = |place| open.binary_search_by_key(&place, |(end, _)| *end).map_or(0, |at| open[at].1);
+            let len_before = |place| {
+                open.binary_search_by_key(&place, |(end, _)| *end)
+                    .map_or(0, |at| open[at].1)
+            };
             let inside = places.iter().filter(|place| new.contains(place));
-            open = inside.map(|place| (place + 1, len_before(*place) + 1)).collect();
+            open = inside
+                .map(|place| (place + 1, len_before(*place) + 1))
+                .collect();
             for (end, len) in open.iter().copied() {
                 if len > best.len {
-                    best = Run { old: index + 1 - len, new: end - len, len };
+                    best = Run {
+                        old: index + 1 - len,
+                        new: end - len,
+                        len,
+                    };
                 }
             }
         }
@@ -94,11 +132,20 @@ impl<'a> Search<'a> {
 
     /// Takes in the frequent lines at both ends.
     fn widened(&self, run: Run, old: &Range<usize>, new: &Range<usize>) -> Run {
-        let above = self.old[old.start..run.old].iter().rev().zip(self.new[new.start..run.new].iter().rev());
-        let below = self.old[run.old + run.len..old.end].iter().zip(&self.new[run.new + run.len..new.end]);
+        let above = self.old[old.start..run.old]
+            .iter()
+            .rev()
+            .zip(self.new[new.start..run.new].iter().rev());
+        let below = self.old[run.old + run.len..old.end]
+            .iter()
+            .zip(&self.new[run.new + run.len..new.end]);
         let above = above.take_while(|(one, other)| one == other).count();
         let below = below.take_while(|(one, other)| one == other).count();
-        Run { old: run.old - above, new: run.new - above, len: above + run.len + below }
+        Run {
+            old: run.old - above,
+            new: run.new - above,
+            len: above + run.len + below,
+        }
     }
 }
 
@@ -112,12 +159,25 @@ mod tests {
         let words: Vec<_> = (0..150).map(|number| number.to_string()).collect();
         for _ in 0..200 {
             let kinds = random.usize(1..words.len());
-            let mut text = || Vec::from_iter((0..random.usize(..300)).map(|_| &*words[random.usize(..kinds)]));
+            let mut text =
+                || Vec::from_iter((0..random.usize(..300)).map(|_| &*words[random.usize(..kinds)]));
             let (old, new) = (text(), text());
             let operations = align(&old, &new);
-            assert!(operations.iter().flat_map(DiffOp::old_range).eq(0..old.len()));
-            assert!(operations.iter().flat_map(DiffOp::new_range).eq(0..new.len()));
-            let mut equal = operations.iter().filter(|it| matches!(it, DiffOp::Equal { .. }));
+            assert!(
+                operations
+                    .iter()
+                    .flat_map(DiffOp::old_range)
+                    .eq(0..old.len())
+            );
+            assert!(
+                operations
+                    .iter()
+                    .flat_map(DiffOp::new_range)
+                    .eq(0..new.len())
+            );
+            let mut equal = operations
+                .iter()
+                .filter(|it| matches!(it, DiffOp::Equal { .. }));
             assert!(equal.all(|it| old[it.old_range()] == new[it.new_range()]));
         }
     }

@@ -1,7 +1,7 @@
 //! The rows that stand under the output, and make way for each new line of it.
 //!
-//! The cursor rests above them, at the start of an empty row. Erasing from there needs no count of rows, which a
-//! terminal would change by wrapping them anew when it is resized.
+//! The cursor rests above them, at the start of an empty row. Erasing from there needs no count of
+//! rows, which a terminal would change by wrapping them anew when it is resized.
 
 use std::io::{self, Write};
 
@@ -19,7 +19,11 @@ pub struct Area {
 
 impl Area {
     pub fn erase(&mut self, terminal: &mut impl Write) -> io::Result<()> {
-        if std::mem::take(&mut self.is_drawn) { terminal.write_all(ERASE_BELOW.as_bytes()) } else { Ok(()) }
+        if std::mem::take(&mut self.is_drawn) {
+            terminal.write_all(ERASE_BELOW.as_bytes())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn draw(&mut self, terminal: &mut impl Write) -> io::Result<()> {
@@ -27,7 +31,12 @@ impl Area {
             return Ok(());
         }
         self.is_drawn = true;
-        write!(terminal, "{STOP_WRAPPING}\n{}\x1b[{}A\r{WRAP}", self.rows.join("\n"), self.rows.len())
+        write!(
+            terminal,
+            "{STOP_WRAPPING}\n{}\x1b[{}A\r{WRAP}",
+            self.rows.join("\n"),
+            self.rows.len()
+        )
     }
 
     pub fn replace(&mut self, rows: Vec<String>, terminal: &mut impl Write) -> io::Result<()> {

@@ -12,7 +12,8 @@ use crate::value::Value;
 
 pub struct DefaultCallback {
     display: Arc<Display>,
-    /// Whether a task's banner is shown at its start. If not, it waits for the first result that is shown.
+    /// Whether a task's banner is shown at its start. If not, it waits for the first result that is
+    /// shown.
     shows_banners_at_once: bool,
     last_banner: Option<u64>,
 }
@@ -30,7 +31,10 @@ impl Callback for DefaultCallback {
         match event {
             Event::PlaybookStart(path) => {
                 if event::verbosity() > 1 {
-                    self.display.banner(&format!("PLAYBOOK: {}", path.file_name().unwrap_or_default().display()));
+                    self.display.banner(&format!(
+                        "PLAYBOOK: {}",
+                        path.file_name().unwrap_or_default().display()
+                    ));
                 }
                 self.mark_dry_run();
             }
@@ -40,18 +44,35 @@ impl Callback for DefaultCallback {
             Event::TaskStart(task) if self.shows_banners_at_once => self.task_banner(task),
             Event::HostStart { host, task } if self.is_set(Setting::ShowPerHostStart) => {
                 let kind = if task.is_handler { "HANDLER" } else { "TASK" };
-                self.say(Setting::ColorOk, &format!(" [started {kind}: {} on {host}]", task.title));
+                self.say(
+                    Setting::ColorOk,
+                    &format!(" [started {kind}: {} on {host}]", task.title),
+                );
             }
-            Event::Result { stage, host, task, result } => self.result(stage, Entry { host, task, result }),
+            Event::Result {
+                stage,
+                host,
+                task,
+                result,
+            } => self.result(stage, Entry { host, task, result }),
             Event::Included { name, hosts, label } => {
-                let item = label.filter(|label| label.is_truthy()).map(|label| format!(" => (item={label})"));
+                let item = label
+                    .filter(|label| label.is_truthy())
+                    .map(|label| format!(" => (item={label})"));
                 self.say(
                     Setting::ColorIncluded,
-                    &format!("included: {name} for {}{}", hosts.join(", "), item.unwrap_or_default()),
+                    &format!(
+                        "included: {name} for {}{}",
+                        hosts.join(", "),
+                        item.unwrap_or_default()
+                    ),
                 );
             }
             Event::Notified { handler, host } if event::verbosity() > 1 => {
-                self.say(Setting::ColorVerbose, &format!("NOTIFIED HANDLER {handler} for {host}"));
+                self.say(
+                    Setting::ColorVerbose,
+                    &format!("NOTIFIED HANDLER {handler} for {host}"),
+                );
             }
             Event::Banner(title) => self.display.banner(title),
             Event::Waiting => self.display.flush(),
@@ -59,15 +80,25 @@ impl Callback for DefaultCallback {
                 self.display.recap(stats);
                 self.mark_dry_run();
             }
-            Event::Prompt(_) | Event::TaskStart(_) | Event::HostStart { .. } | Event::Notified { .. } => {}
-            Event::Batch { .. } | Event::ImplicitTask(_) | Event::Traced { .. } | Event::EndedEarly(_) => {}
+            Event::Prompt(_)
+            | Event::TaskStart(_)
+            | Event::HostStart { .. }
+            | Event::Notified { .. } => {}
+            Event::Batch { .. }
+            | Event::ImplicitTask(_)
+            | Event::Traced { .. }
+            | Event::EndedEarly(_) => {}
         }
     }
 }
 
 impl DefaultCallback {
     pub fn new(display: Arc<Display>) -> DefaultCallback {
-        DefaultCallback { display, shows_banners_at_once: true, last_banner: None }
+        DefaultCallback {
+            display,
+            shows_banners_at_once: true,
+            last_banner: None,
+        }
     }
 
     fn is_set(&self, setting: Setting) -> bool {
@@ -79,7 +110,11 @@ impl DefaultCallback {
     }
 
     fn check_marker(&self, check_mode: bool) -> &'static str {
-        if check_mode && self.is_set(Setting::CheckModeMarkers) { " [CHECK MODE]" } else { "" }
+        if check_mode && self.is_set(Setting::CheckModeMarkers) {
+            " [CHECK MODE]"
+        } else {
+            ""
+        }
     }
 
     fn mark_dry_run(&self) {
@@ -89,17 +124,38 @@ impl DefaultCallback {
     }
 
     fn start_play(&mut self, play: &PlayInfo) {
-        self.shows_banners_at_once =
-            play.lockstep && self.is_set(Setting::DisplayOkHosts) && self.is_set(Setting::DisplaySkippedHosts);
-        let name = Some(play.name.trim()).filter(|name| !name.is_empty()).map(|name| format!(" [{name}]"));
-        self.display.banner(&format!("PLAY{}{}", name.unwrap_or_default(), self.check_marker(play.check_mode)));
+        self.shows_banners_at_once = play.lockstep
+            && self.is_set(Setting::DisplayOkHosts)
+            && self.is_set(Setting::DisplaySkippedHosts);
+        let name = Some(play.name.trim())
+            .filter(|name| !name.is_empty())
+            .map(|name| format!(" [{name}]"));
+        self.display.banner(&format!(
+            "PLAY{}{}",
+            name.unwrap_or_default(),
+            self.check_marker(play.check_mode)
+        ));
     }
 
     fn task_banner(&mut self, task: &TaskInfo) {
-        let args = task.args.as_ref().filter(|_| self.is_set(Setting::DisplayArgsToStdout)).map(|args| {
-            format!(" {}", args.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", "))
-        });
-        let kind = if task.is_handler { "RUNNING HANDLER" } else { "TASK" };
+        let args = task
+            .args
+            .as_ref()
+            .filter(|_| self.is_set(Setting::DisplayArgsToStdout))
+            .map(|args| {
+                format!(
+                    " {}",
+                    args.iter()
+                        .map(|(name, value)| format!("{name}={value}"))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            });
+        let kind = if task.is_handler {
+            "RUNNING HANDLER"
+        } else {
+            "TASK"
+        };
         self.display.banner(&format!(
             "{kind} [{}{}]{}",
             task.title.trim(),
@@ -114,7 +170,10 @@ impl DefaultCallback {
 
     fn task_path(&self, task: &TaskInfo) {
         if let Some(origin) = &task.origin {
-            self.say(Setting::ColorDebug, &format!("task path: {}:{}", origin.file, origin.line.max(1)));
+            self.say(
+                Setting::ColorDebug,
+                &format!("task path: {}:{}", origin.file, origin.line.max(1)),
+            );
         }
     }
 
@@ -136,7 +195,10 @@ impl DefaultCallback {
     }
 
     fn details(&self, Entry { task, result, .. }: Entry) -> String {
-        format!(" => {}", self.display.dump(&abridged(task, result), result, None))
+        format!(
+            " => {}",
+            self.display.dump(&abridged(task, result), result, None)
+        )
     }
 
     fn ok(&mut self, entry: Entry, is_item: bool) {
@@ -154,20 +216,45 @@ impl DefaultCallback {
             self.display.show_diff(&self.display.diff(result));
         }
         if !result.is_loop {
-            let (word, colour) =
-                if result.is_changed() { ("changed", Setting::ColorChanged) } else { ("ok", Setting::ColorOk) };
-            let item = if is_item { format!(" => (item={})", entry.label()) } else { String::new() };
-            let details = if is_verbose(result, 0) { self.details(entry) } else { String::new() };
-            self.say(colour, &format!("{word}: [{}]{item}{details}", entry.host_label()));
+            let (word, colour) = if result.is_changed() {
+                ("changed", Setting::ColorChanged)
+            } else {
+                ("ok", Setting::ColorOk)
+            };
+            let item = if is_item {
+                format!(" => (item={})", entry.label())
+            } else {
+                String::new()
+            };
+            let details = if is_verbose(result, 0) {
+                self.details(entry)
+            } else {
+                String::new()
+            };
+            self.say(
+                colour,
+                &format!("{word}: [{}]{item}{details}", entry.host_label()),
+            );
         }
     }
 
     fn skipped(&mut self, entry: Entry, is_item: bool) {
         if self.is_set(Setting::DisplaySkippedHosts) {
             self.ensure_banner(entry.task);
-            let item = if is_item { format!(" => (item={}) ", entry.label()) } else { String::new() };
-            let details = if is_verbose(entry.result, 0) { self.details(entry) } else { String::new() };
-            self.say(Setting::ColorSkip, &format!("skipping: [{}]{item}{details}", entry.host));
+            let item = if is_item {
+                format!(" => (item={}) ", entry.label())
+            } else {
+                String::new()
+            };
+            let details = if is_verbose(entry.result, 0) {
+                self.details(entry)
+            } else {
+                String::new()
+            };
+            self.say(
+                Setting::ColorSkip,
+                &format!("skipping: [{}]{item}{details}", entry.host),
+            );
         }
     }
 
@@ -176,42 +263,79 @@ impl DefaultCallback {
         self.ensure_banner(task);
         self.display.show_cause(task, result);
         let complain = |colour, text: String| {
-            self.display.print_in(colour, self.display.failure_stream(), &(text + &self.details(entry)))
+            self.display.print_in(
+                colour,
+                self.display.failure_stream(),
+                &(text + &self.details(entry)),
+            )
         };
         let (host, is_unreachable) = (entry.host_label(), result.status() == Status::Unreachable);
         if is_item {
-            return complain(Setting::ColorError, format!("failed: [{host}] (item={})", entry.label()));
+            return complain(
+                Setting::ColorError,
+                format!("failed: [{host}] (item={})", entry.label()),
+            );
         } else if is_unreachable {
-            complain(Setting::ColorUnreachable, format!("fatal: [{host}]: UNREACHABLE!"));
+            complain(
+                Setting::ColorUnreachable,
+                format!("fatal: [{host}]: UNREACHABLE!"),
+            );
         } else if !result.is_loop || short_name(&task.action) == "debug" {
             if event::verbosity() < 2 && self.is_set(Setting::ShowTaskPathOnFailure) {
                 self.task_path(task);
             }
             complain(Setting::ColorError, format!("fatal: [{host}]: FAILED!"));
         }
-        let is_ignored = if is_unreachable { result.ignore_unreachable } else { result.ignore_errors };
+        let is_ignored = if is_unreachable {
+            result.ignore_unreachable
+        } else {
+            result.ignore_errors
+        };
         if is_ignored {
             self.say(Setting::ColorSkip, "...ignoring");
         }
     }
 
     fn retry(&self, entry: Entry) {
-        let count = |key| entry.result.data.get(key).and_then(Value::as_int).unwrap_or_default();
+        let count = |key| {
+            entry
+                .result
+                .data
+                .get(key)
+                .and_then(Value::as_int)
+                .unwrap_or_default()
+        };
         let (host, left) = (entry.host_label(), count("retries") - count("attempts"));
-        let mut text = format!("FAILED - RETRYING: [{host}]: {} ({left} retries left).", entry.task.name);
+        let mut text = format!(
+            "FAILED - RETRYING: [{host}]: {} ({left} retries left).",
+            entry.task.name
+        );
         if is_verbose(entry.result, 2) {
-            text += &format!("Result was: {}", self.display.dump(&visible(entry.result), entry.result, None));
+            text += &format!(
+                "Result was: {}",
+                self.display
+                    .dump(&visible(entry.result), entry.result, None)
+            );
         }
         self.say(Setting::ColorDebug, &text);
     }
 
     fn background(&self, stage: Stage, Entry { host, result, .. }: Entry) {
         let data = visible(result);
-        let field = |key| data.get(key).or_else(|| data.get("async_result")?.get(key)).cloned().unwrap_or_default();
+        let field = |key| {
+            data.get(key)
+                .or_else(|| data.get("async_result")?.get(key))
+                .cloned()
+                .unwrap_or_default()
+        };
         let job = format!("on {host}: jid={}", field("ansible_job_id"));
         let text = match (stage, result.status()) {
             (Stage::AsyncPoll, _) => {
-                format!("ASYNC POLL {job} started={} finished={}", field("started"), field("finished"))
+                format!(
+                    "ASYNC POLL {job} started={} finished={}",
+                    field("started"),
+                    field("finished")
+                )
             }
             (_, Status::Failed) => format!("ASYNC FAILED {job}"),
             _ => format!("ASYNC OK {job}"),
@@ -226,7 +350,12 @@ impl Entry<'_> {
     }
 
     fn host_label(&self) -> String {
-        let Some(delegate) = self.result.delegate.as_ref().filter(|delegate| delegate.name != self.host) else {
+        let Some(delegate) = self
+            .result
+            .delegate
+            .as_ref()
+            .filter(|delegate| delegate.name != self.host)
+        else {
             return self.host.into();
         };
         let address = delegate
@@ -234,6 +363,11 @@ impl Entry<'_> {
             .as_ref()
             .filter(|address| **address != delegate.name)
             .map(|address| format!("({address})"));
-        format!("{} -> {}{}", self.host, delegate.name, address.unwrap_or_default())
+        format!(
+            "{} -> {}{}",
+            self.host,
+            delegate.name,
+            address.unwrap_or_default()
+        )
     }
 }

@@ -27,17 +27,30 @@ pub type Lines = Vec<(String, Option<Setting>)>;
 impl Display {
     /// Empty unless the task asked for diffs, and has one.
     pub fn diff(&self, result: &TaskResult) -> Lines {
-        let diffs =
-            result.data.get("diff").filter(|_| result.diff && !result.no_log).map(Value::as_items).unwrap_or_default();
+        let diffs = result
+            .data
+            .get("diff")
+            .filter(|_| result.diff && !result.no_log)
+            .map(Value::as_items)
+            .unwrap_or_default();
         let mut lines = Lines::new();
         for diff in diffs {
             let excuse = |(key, text): (&str, &str)| {
-                Some(format!("diff skipped: {}\n", text.replace("{}", &diff.get(key)?.to_string())))
+                Some(format!(
+                    "diff skipped: {}\n",
+                    text.replace("{}", &diff.get(key)?.to_string())
+                ))
             };
-            lines.extend(EXCUSES.into_iter().filter_map(excuse).map(|line| (line, None)));
+            lines.extend(
+                EXCUSES
+                    .into_iter()
+                    .filter_map(excuse)
+                    .map(|line| (line, None)),
+            );
             if let (Some(before), Some(after)) = (diff.get("before"), diff.get("after")) {
                 let header = |side: &str| {
-                    diff.get(&format!("{side}_header")).map_or(side.into(), |name| format!("{side}: {name}"))
+                    diff.get(&format!("{side}_header"))
+                        .map_or(side.into(), |name| format!("{side}: {name}"))
                 };
                 lines.extend(self.unified(
                     &self.contents(before),
@@ -46,7 +59,11 @@ impl Display {
                     &header("after"),
                 ));
             }
-            lines.extend(diff.get("prepared").filter(|text| text.is_truthy()).map(|text| (text.to_string(), None)));
+            lines.extend(
+                diff.get("prepared")
+                    .filter(|text| text.is_truthy())
+                    .map(|text| (text.to_string(), None)),
+            );
         }
         lines
     }
@@ -70,7 +87,11 @@ impl Display {
 
     /// For a diff that has been kept as plain text.
     pub fn print_diff_line(&self, indent: &str, line: &str) {
-        self.write(Stream::Out, &format!("{indent}{}", self.paint(line, colour(line))), &format!("{indent}{line}"));
+        self.write(
+            Stream::Out,
+            &format!("{indent}{}", self.paint(line, colour(line))),
+            &format!("{indent}{line}"),
+        );
     }
 
     fn contents(&self, side: &Value) -> String {
@@ -79,7 +100,15 @@ impl Display {
             Value::Dict(data) if self.config().text(Setting::ResultFormat) == "yaml" => {
                 self.dump_yaml(data.clone(), None) + "\n"
             }
-            Value::Dict(_) => json::to_string(side, &Format { ensure_ascii: true, ..Format::readable(Some(4)) }) + "\n",
+            Value::Dict(_) => {
+                json::to_string(
+                    side,
+                    &Format {
+                        ensure_ascii: true,
+                        ..Format::readable(Some(4))
+                    },
+                ) + "\n"
+            }
             text => text.to_string(),
         }
     }
@@ -88,12 +117,25 @@ impl Display {
         if before == after {
             return Lines::new();
         }
-        let context = self.config().integer(Setting::DiffContext).try_into().unwrap_or(0);
+        let context = self
+            .config()
+            .integer(Setting::DiffContext)
+            .try_into()
+            .unwrap_or(0);
         let (before, after) = (with_marked_end(before), with_marked_end(after));
-        let (old, new) = (Vec::from_iter(before.iter().map(|it| &**it)), Vec::from_iter(after.iter().map(|it| &**it)));
-        let mut lines = vec![format!("--- {before_header}\n"), format!("+++ {after_header}\n")];
+        let (old, new) = (
+            Vec::from_iter(before.iter().map(|it| &**it)),
+            Vec::from_iter(after.iter().map(|it| &**it)),
+        );
+        let mut lines = vec![
+            format!("--- {before_header}\n"),
+            format!("+++ {after_header}\n"),
+        ];
         for hunk in similar::group_diff_ops(align(&old, &new), context) {
-            let spans = (span(&hunk, DiffOp::old_range), span(&hunk, DiffOp::new_range));
+            let spans = (
+                span(&hunk, DiffOp::old_range),
+                span(&hunk, DiffOp::new_range),
+            );
             lines.push(format!("@@ -{} +{} @@\n", spans.0, spans.1));
             for operation in hunk {
                 let (old, new) = (&old[operation.old_range()], &new[operation.new_range()]);
@@ -101,10 +143,19 @@ impl Display {
                     DiffOp::Equal { .. } => &[(' ', old)],
                     _ => &[('-', old), ('+', new)],
                 };
-                lines.extend(sides.iter().flat_map(|(sign, side)| side.iter().map(move |it| format!("{sign}{it}"))));
+                lines.extend(
+                    sides
+                        .iter()
+                        .flat_map(|(sign, side)| side.iter().map(move |it| format!("{sign}{it}"))),
+                );
             }
         }
-        lines.iter().map(String::as_str).chain(["\n"]).map(|line| (line.into(), colour(line))).collect()
+        lines
+            .iter()
+            .map(String::as_str)
+            .chain(["\n"])
+            .map(|line| (line.into(), colour(line)))
+            .collect()
     }
 }
 

@@ -63,10 +63,17 @@ struct Log {
 
 impl State {
     fn log(&mut self, plain: &str) {
-        let Some(Log { file, path, source }) = self.log.as_mut().filter(|_| !plain.is_empty()) else { return };
-        let level = ["ERROR", "WARNING"].into_iter().find(|level| plain.trim_start_matches('[').starts_with(level));
-        let (time, text) =
-            (chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"), harmless(plain.trim_start_matches('\n')));
+        let Some(Log { file, path, source }) = self.log.as_mut().filter(|_| !plain.is_empty())
+        else {
+            return;
+        };
+        let level = ["ERROR", "WARNING"]
+            .into_iter()
+            .find(|level| plain.trim_start_matches('[').starts_with(level));
+        let (time, text) = (
+            chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"),
+            harmless(plain.trim_start_matches('\n')),
+        );
         let line = format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO"));
         if let Err(error) = file.write_all(line.as_bytes()) {
             event::output_lost(LOG_FAULT, Error::io(path, &error));
@@ -83,26 +90,50 @@ pub enum Stream {
 impl Display {
     /// From here on, the notices of this process are shown.
     pub fn install(config: Arc<Config>) -> Arc<Display> {
-        let wants_colour = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
-        let has_colour = config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
+        let wants_colour =
+            io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let has_colour =
+            config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
         let (log, shown, area, held_warnings, diversion) = Default::default();
-        let state =
-            State { stdout: BufWriter::with_capacity(64 << 10, sink::stdout()), log, shown, area, held_warnings };
-        let display = Arc::new(Display { config, has_colour, state: Mutex::new(state), diversion });
+        let state = State {
+            stdout: BufWriter::with_capacity(64 << 10, sink::stdout()),
+            log,
+            shown,
+            area,
+            held_warnings,
+        };
+        let display = Arc::new(Display {
+            config,
+            has_colour,
+            state: Mutex::new(state),
+            diversion,
+        });
         let listener = display.clone();
-        event::set_listener(display.config.verbosities(), move |notice| listener.notice(&notice));
+        event::set_listener(display.config.verbosities(), move |notice| {
+            listener.notice(&notice)
+        });
         display.open_log();
         display.config.warnings.iter().for_each(event::warn);
         display
     }
 
     fn open_log(&self) {
-        let Some(path) = self.config.path(Setting::LogPath) else { return };
-        let user =
-            User::from_uid(Uid::current()).ok().flatten().map_or_else(|| Uid::current().to_string(), |it| it.name);
+        let Some(path) = self.config.path(Setting::LogPath) else {
+            return;
+        };
+        let user = User::from_uid(Uid::current())
+            .ok()
+            .flatten()
+            .map_or_else(|| Uid::current().to_string(), |it| it.name);
         let source = format!("p={} u={user} n=ansible", std::process::id());
         match File::options().create(true).append(true).open(path) {
-            Ok(file) => self.state().log = Some(Log { file, path: path.into(), source }),
+            Ok(file) => {
+                self.state().log = Some(Log {
+                    file,
+                    path: path.into(),
+                    source,
+                })
+            }
             Err(error) => event::file_not_written(LOG_FAULT, path, &error),
         }
     }
@@ -129,28 +160,36 @@ impl Display {
         self.write(stream, &self.paint(text, Some(colour)), text);
     }
 
-    /// Text that is fit for the terminal: its control characters are spelled out, so that neither a host nor a
-    /// variable can drive the terminal. The colour ends with each line.
+    /// Text that is fit for the terminal: its control characters are spelled out, so that neither a
+    /// host nor a variable can drive the terminal. The colour ends with each line.
     pub fn paint<'t>(&self, text: &'t str, colour: Option<Setting>) -> Cow<'t, str> {
         let text = harmless(text);
-        let Some(code) = colour.filter(|_| self.has_colour).and_then(|setting| colour::code(self.config.text(setting)))
+        let Some(code) = colour
+            .filter(|_| self.has_colour)
+            .and_then(|setting| colour::code(self.config.text(setting)))
         else {
             return text;
         };
         let lines = text.strip_suffix('\n').unwrap_or(&text).split('\n');
-        lines.map(|line| format!("\x1b[{code}m{line}\x1b[0m")).collect::<Vec<_>>().join("\n").into()
+        lines
+            .map(|line| format!("\x1b[{code}m{line}\x1b[0m"))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .into()
     }
 
-    /// `painted` has been through [`Display::paint`]; `plain` is for the log. A newline is added if there is none.
+    /// `painted` has been through [`Display::paint`]; `plain` is for the log. A newline is added if
+    /// there is none.
     pub fn write(&self, stream: Stream, painted: &str, plain: &str) {
         let state = &mut *self.state();
         let newline = if painted.ends_with('\n') { "" } else { "\n" };
         end_if_closed(state.area.erase(&mut state.stdout));
         end_if_closed(match stream {
             Stream::Out => write!(state.stdout, "{painted}{newline}"),
-            Stream::Err => {
-                state.stdout.flush().and_then(|()| sink::stderr().write_all(format!("{painted}{newline}").as_bytes()))
-            }
+            Stream::Err => state
+                .stdout
+                .flush()
+                .and_then(|()| sink::stderr().write_all(format!("{painted}{newline}").as_bytes())),
         });
         state.log(plain);
     }
@@ -158,7 +197,11 @@ impl Display {
     /// Text with no newline after it, shown at once.
     pub fn prompt(&self, text: &str) {
         let stdout = &mut self.state().stdout;
-        end_if_closed(stdout.write_all(harmless(text).as_bytes()).and_then(|()| stdout.flush()));
+        end_if_closed(
+            stdout
+                .write_all(harmless(text).as_bytes())
+                .and_then(|()| stdout.flush()),
+        );
     }
 
     pub fn flush(&self) {
@@ -185,24 +228,43 @@ impl Display {
     }
 
     pub fn banner(&self, title: &str) {
-        let width = terminal_size::terminal_size_of(io::stdout()).map_or(0, |(width, _)| usize::from(width.0));
-        let stars = width.saturating_sub(1).max(79).saturating_sub(title.trim().width()).max(3);
+        let width = terminal_size::terminal_size_of(io::stdout())
+            .map_or(0, |(width, _)| usize::from(width.0));
+        let stars = width
+            .saturating_sub(1)
+            .max(79)
+            .saturating_sub(title.trim().width())
+            .max(3);
         self.print(&format!("\n{} {}", title.trim(), "*".repeat(stars)));
     }
 
     pub fn error(&self, error: &Error, stream: Stream) {
-        self.print_once(Setting::ColorError, stream, describe("ERROR", error.message(), error.origin(), error.help()));
+        self.print_once(
+            Setting::ColorError,
+            stream,
+            describe("ERROR", error.message(), error.origin(), error.help()),
+        );
     }
 
     pub fn notice(&self, notice: &Notice) {
         match notice {
             Notice::Deprecation { .. } if !self.config.flag(Setting::DeprecationWarnings) => return,
-            Notice::Verbose { level, message } if *level > event::verbosity() => return self.state().log(message),
+            Notice::Verbose { level, message } if *level > event::verbosity() => {
+                return self.state().log(message);
+            }
             _ => {}
         }
-        let is_diverted = self.diversion.get().map(|receive| receive(notice)).is_some();
+        let is_diverted = self
+            .diversion
+            .get()
+            .map(|receive| receive(notice))
+            .is_some();
         match notice {
-            Notice::Progress { topic, host: Some(host), message } => self.progress(*topic, host, message),
+            Notice::Progress {
+                topic,
+                host: Some(host),
+                message,
+            } => self.progress(*topic, host, message),
             Notice::Verbose { message, .. } if !self.config.flag(Setting::VerboseToStderr) => {
                 self.print_in(Setting::ColorVerbose, Stream::Out, message);
             }
@@ -212,11 +274,20 @@ impl Display {
                 if let Some(held) = &mut self.state().held_warnings {
                     return held.push((harmless(message).into(), origin.clone()));
                 }
-                self.print_once(Setting::ColorWarn, Stream::Err, describe("WARNING", message, origin.as_ref(), None));
+                self.print_once(
+                    Setting::ColorWarn,
+                    Stream::Err,
+                    describe("WARNING", message, origin.as_ref(), None),
+                );
             }
-            Notice::Deprecation { message, version, origin } => {
-                let end =
-                    version.as_ref().map(|it| format!(" This feature will be removed from ansible-core version {it}."));
+            Notice::Deprecation {
+                message,
+                version,
+                origin,
+            } => {
+                let end = version.as_ref().map(|it| {
+                    format!(" This feature will be removed from ansible-core version {it}.")
+                });
                 let text = describe(
                     "DEPRECATION WARNING",
                     &(message.clone() + &end.unwrap_or_default()),
@@ -225,7 +296,9 @@ impl Display {
                 );
                 self.print_once(Setting::ColorDeprecate, Stream::Err, text);
             }
-            Notice::Verbose { message, .. } => self.print_in(Setting::ColorVerbose, Stream::Err, message),
+            Notice::Verbose { message, .. } => {
+                self.print_in(Setting::ColorVerbose, Stream::Err, message)
+            }
             // Only for a diversion is such a line caught, and writing it would catch it again.
             Notice::Progress { host: None, .. } => {}
         }
@@ -238,13 +311,18 @@ impl Display {
             _ => (":", Setting::ColorChanged),
         };
         let label = format!("{host}{mark}");
-        let painted = format!("{} {}", self.paint(&label, Some(colour)), self.paint(message, None));
+        let painted = format!(
+            "{} {}",
+            self.paint(&label, Some(colour)),
+            self.paint(message, None)
+        );
         self.write(Stream::Out, &painted, &format!("{label} {message}"));
     }
 
     /// Gives the warnings that have been held back, and says whether later ones are.
     pub(super) fn hold_warnings(&self, goes_on: bool) -> Vec<(String, Option<Origin>)> {
-        std::mem::replace(&mut self.state().held_warnings, goes_on.then(Vec::new)).unwrap_or_default()
+        std::mem::replace(&mut self.state().held_warnings, goes_on.then(Vec::new))
+            .unwrap_or_default()
     }
 
     fn print_once(&self, colour: Setting, stream: Stream, text: String) {
@@ -256,16 +334,23 @@ impl Display {
 }
 
 fn describe(label: &str, message: &str, origin: Option<&Origin>, help: Option<&str>) -> String {
-    let place = origin.map(|origin| format!("\nOrigin: {origin}{}", source::excerpt(origin))).unwrap_or_default();
+    let place = origin
+        .map(|origin| format!("\nOrigin: {origin}{}", source::excerpt(origin)))
+        .unwrap_or_default();
     let help = help.map(|help| format!("\n\n{help}")).unwrap_or_default();
     let text = format!("[{label}]: {message}{place}{help}");
-    if text.contains('\n') { format!("{}\n\n", text.trim_end()) } else { text }
+    if text.contains('\n') {
+        format!("{}\n\n", text.trim_end())
+    } else {
+        text
+    }
 }
 
 /// Without control characters, and with a question mark for each byte that is not UTF-8.
 fn harmless(text: &str) -> Cow<'_, str> {
     // Programs that read the output get a carriage return, as they do from Ansible.
-    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal() || io::stderr().is_terminal());
+    static HAS_TERMINAL: LazyLock<bool> =
+        LazyLock::new(|| io::stdout().is_terminal() || io::stderr().is_terminal());
     let is_harmful = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(is_harmful) && !surrogates::are_in(text) {
         return text.into();

@@ -15,7 +15,9 @@ impl Display {
         }
         if !end.handlers.is_empty() {
             say("These handlers were notified and never ran:");
-            end.handlers.iter().for_each(|(handler, hosts)| say(&format!("  {handler}: {}", host_list(hosts))));
+            end.handlers
+                .iter()
+                .for_each(|(handler, hosts)| say(&format!("  {handler}: {}", host_list(hosts))));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The `junit` callback: a test case for each task and host. Its options are variables of the environment.
+//! The `junit` callback: a test case for each task and host. Its options are variables of the
+//! environment.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -48,23 +49,59 @@ fn is_set_to(word: &str, name: &str) -> bool {
 impl Callback for Junit {
     fn on(&mut self, event: Event) {
         match event {
-            Event::PlaybookStart(path) => self.playbook = path.file_stem().unwrap_or_default().to_string_lossy().into(),
+            Event::PlaybookStart(path) => {
+                self.playbook = path
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into()
+            }
             Event::PlayStart(play) => self.play = play.name.to_string(),
             Event::TaskStart(task) => self.start(task),
-            Event::Result { stage: Stage::Final, host, task, result } => self.finish(host, task, result),
+            Event::Result {
+                stage: Stage::Final,
+                host,
+                task,
+                result,
+            } => self.finish(host, task, result),
             Event::Included { name, hosts, .. } => {
-                let Some(task) = self.tasks.get_mut(&self.last_task).filter(|task| task.is_reported()) else { return };
-                let (seconds, line) = (task.at.elapsed().as_secs_f64(), format!("{name} for {}", hosts.join(", ")));
-                let earlier = task.cases.get("include").map(|case| format!("{}\n", case.text)).unwrap_or_default();
+                let Some(task) = self
+                    .tasks
+                    .get_mut(&self.last_task)
+                    .filter(|task| task.is_reported())
+                else {
+                    return;
+                };
+                let (seconds, line) = (
+                    task.at.elapsed().as_secs_f64(),
+                    format!("{name} for {}", hosts.join(", ")),
+                );
+                let earlier = task
+                    .cases
+                    .get("include")
+                    .map(|case| format!("{}\n", case.text))
+                    .unwrap_or_default();
                 task.cases.insert(
                     "include".into(),
-                    Case { seconds, tag: "system-out", message: None, text: earlier + &line },
+                    Case {
+                        seconds,
+                        tag: "system-out",
+                        message: None,
+                        text: earlier + &line,
+                    },
                 );
             }
             Event::Recap(_) => {
                 let folder = option("OUTPUT_DIR").unwrap_or_else(|| expand_user("~/.ansible.log"));
-                let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-                reports::write(Path::new(&folder), &format!("{}-{now}.xml", self.playbook), &self.report());
+                let now = SystemTime::now()
+                    .duration_since(UNIX_EPOCH)
+                    .unwrap_or_default()
+                    .as_secs_f64();
+                reports::write(
+                    Path::new(&folder),
+                    &format!("{}-{now}.xml", self.playbook),
+                    &self.report(),
+                );
             }
             _ => {}
         }
@@ -73,13 +110,20 @@ impl Callback for Junit {
 
 impl Started {
     fn is_reported(&self) -> bool {
-        self.name.starts_with(&option("TEST_CASE_PREFIX").unwrap_or_default())
+        self.name
+            .starts_with(&option("TEST_CASE_PREFIX").unwrap_or_default())
     }
 }
 
 impl Junit {
     pub fn new(display: Arc<Display>) -> Junit {
-        Junit { display, playbook: String::new(), play: String::new(), tasks: IndexMap::new(), last_task: 0 }
+        Junit {
+            display,
+            playbook: String::new(),
+            play: String::new(),
+            tasks: IndexMap::new(),
+            last_task: 0,
+        }
     }
 
     fn start(&mut self, task: &TaskInfo) {
@@ -87,60 +131,135 @@ impl Junit {
         if is_gathering && is_set_to("false", "INCLUDE_SETUP_TASKS_IN_REPORT") {
             return;
         }
-        let shows_arguments = option("HIDE_TASK_ARGUMENTS").is_none() || is_set_to("false", "HIDE_TASK_ARGUMENTS");
-        let arguments = task.args.iter().filter(|_| shows_arguments).flatten().map(|(name, it)| format!("{name}={it}"));
-        let name = format!("{} {}", task.title.trim(), Vec::from_iter(arguments).join(", ")).trim_end().into();
+        let shows_arguments =
+            option("HIDE_TASK_ARGUMENTS").is_none() || is_set_to("false", "HIDE_TASK_ARGUMENTS");
+        let arguments = task
+            .args
+            .iter()
+            .filter(|_| shows_arguments)
+            .flatten()
+            .map(|(name, it)| format!("{name}={it}"));
+        let name = format!(
+            "{} {}",
+            task.title.trim(),
+            Vec::from_iter(arguments).join(", ")
+        )
+        .trim_end()
+        .into();
         let (play, class, at) = (self.play.clone(), class_of(task), Instant::now());
-        self.tasks.entry(task.id).or_insert(Started { play, name, class, at, cases: IndexMap::new() });
+        self.tasks.entry(task.id).or_insert(Started {
+            play,
+            name,
+            class,
+            at,
+            cases: IndexMap::new(),
+        });
     }
 
     fn finish(&mut self, host: &str, task: &TaskInfo, result: &TaskResult) {
         self.last_task = task.id;
-        let Some(started) = self.tasks.get_mut(&task.id) else { return };
+        let Some(started) = self.tasks.get_mut(&task.id) else {
+            return;
+        };
         let has_failed = match result.status() {
             Status::Unreachable => return,
             Status::Skipped => None,
-            Status::Failed if !result.ignore_errors || is_set_to("true", "FAIL_ON_IGNORE") => Some(true),
-            Status::Failed | Status::Ok => Some(result.is_changed() && is_set_to("true", "FAIL_ON_CHANGE")),
+            Status::Failed if !result.ignore_errors || is_set_to("true", "FAIL_ON_IGNORE") => {
+                Some(true)
+            }
+            Status::Failed | Status::Ok => {
+                Some(result.is_changed() && is_set_to("true", "FAIL_ON_CHANGE"))
+            }
         };
         let has_failed = has_failed.map(|failed| match failed {
             true if started.name.contains("EXPECTED FAILURE") => false,
             failed => failed != started.name.contains("TOGGLE RESULT"),
         });
-        let said = |key| result.data.get(key).filter(|_| !result.no_log).map(Value::to_string);
-        let dump = self.display.dump_whole(result, Some(0));
-        let (tag, message, text) = match (has_failed, result.error.as_ref().filter(|_| !result.no_log)) {
-            (None, _) => ("skipped", None, said("skip_reason").unwrap_or("skipped".into())),
-            (Some(false), _) => ("system-out", None, dump),
-            (Some(true), Some(error)) => ("error", Some(error.message().into()), dump),
-            (Some(true), None) => {
-                ("failure", said("msg").or(Some(format!("rc={}", said("rc").unwrap_or("0".into())))), dump)
-            }
+        let said = |key| {
+            result
+                .data
+                .get(key)
+                .filter(|_| !result.no_log)
+                .map(Value::to_string)
         };
+        let dump = self.display.dump_whole(result, Some(0));
+        let (tag, message, text) =
+            match (has_failed, result.error.as_ref().filter(|_| !result.no_log)) {
+                (None, _) => (
+                    "skipped",
+                    None,
+                    said("skip_reason").unwrap_or("skipped".into()),
+                ),
+                (Some(false), _) => ("system-out", None, dump),
+                (Some(true), Some(error)) => ("error", Some(error.message().into()), dump),
+                (Some(true), None) => (
+                    "failure",
+                    said("msg").or(Some(format!("rc={}", said("rc").unwrap_or("0".into())))),
+                    dump,
+                ),
+            };
         if has_failed == Some(true) || started.is_reported() {
             let seconds = started.at.elapsed().as_secs_f64();
-            started.cases.entry(host.into()).or_insert(Case { seconds, tag, message, text });
+            started.cases.entry(host.into()).or_insert(Case {
+                seconds,
+                tag,
+                message,
+                text,
+            });
         }
     }
 
     fn report(&self) -> String {
-        let cases =
-            || self.tasks.values().flat_map(|task| task.cases.iter().map(move |(host, case)| (task, host, case)));
+        let cases = || {
+            self.tasks.values().flat_map(|task| {
+                task.cases
+                    .iter()
+                    .map(move |(host, case)| (task, host, case))
+            })
+        };
         let count = |tag| cases().filter(|(.., case)| case.tag == tag).count();
-        let (errors, failures, skipped, tests) = (count("error"), count("failure"), count("skipped"), cases().count());
+        let (errors, failures, skipped, tests) = (
+            count("error"),
+            count("failure"),
+            count("skipped"),
+            cases().count(),
+        );
         let time = cases().fold(0.0, |sum, (.., case)| sum + case.seconds);
         let (faults, size) = (
             format!(r#"disabled="0" errors="{errors}" failures="{failures}""#),
             format!(r#"tests="{tests}" time="{time}""#),
         );
         let mut xml = format!("<?xml version=\"1.0\" ?>\n<testsuites {faults} {size}>\n");
-        xml += &format!("\t<testsuite {faults} name=\"{}\" skipped=\"{skipped}\" {size}>\n", escaped(&self.playbook));
-        for (task, host, Case { seconds, tag, message, text }) in cases() {
-            let (class, name) = (escaped(&task.class), escaped(&format!("[{host}] {}: {}", task.play, task.name)));
-            let message =
-                message.as_ref().map(|it| format!(r#" message="{}" type="{tag}""#, escaped(it))).unwrap_or_default();
-            xml += &format!("\t\t<testcase classname=\"{class}\" name=\"{name}\" time=\"{seconds}\">\n");
-            xml += &format!("\t\t\t<{tag}{message}>{}</{tag}>\n\t\t</testcase>\n", escaped(text));
+        xml += &format!(
+            "\t<testsuite {faults} name=\"{}\" skipped=\"{skipped}\" {size}>\n",
+            escaped(&self.playbook)
+        );
+        for (
+            task,
+            host,
+            Case {
+                seconds,
+                tag,
+                message,
+                text,
+            },
+        ) in cases()
+        {
+            let (class, name) = (
+                escaped(&task.class),
+                escaped(&format!("[{host}] {}: {}", task.play, task.name)),
+            );
+            let message = message
+                .as_ref()
+                .map(|it| format!(r#" message="{}" type="{tag}""#, escaped(it)))
+                .unwrap_or_default();
+            xml += &format!(
+                "\t\t<testcase classname=\"{class}\" name=\"{name}\" time=\"{seconds}\">\n"
+            );
+            xml += &format!(
+                "\t\t\t<{tag}{message}>{}</{tag}>\n\t\t</testcase>\n",
+                escaped(text)
+            );
         }
         xml + "\t</testsuite>\n</testsuites>\n"
     }
@@ -148,17 +267,34 @@ impl Junit {
 
 /// Where the task is written.
 fn class_of(task: &TaskInfo) -> String {
-    let Some(origin) = &task.origin else { return String::new() };
+    let Some(origin) = &task.origin else {
+        return String::new();
+    };
     let mut file = PathBuf::from(&*origin.file);
-    if let Some(base) = option("TASK_RELATIVE_PATH").filter(|it| !it.is_empty()).map(|it| absolute(Path::new(&it))) {
-        let shared = base.iter().zip(&file).take_while(|(one, other)| one == other).count();
-        file = base.iter().skip(shared).map(|_| "..".as_ref()).chain(file.iter().skip(shared)).collect();
+    if let Some(base) = option("TASK_RELATIVE_PATH")
+        .filter(|it| !it.is_empty())
+        .map(|it| absolute(Path::new(&it)))
+    {
+        let shared = base
+            .iter()
+            .zip(&file)
+            .take_while(|(one, other)| one == other)
+            .count();
+        file = base
+            .iter()
+            .skip(shared)
+            .map(|_| "..".as_ref())
+            .chain(file.iter().skip(shared))
+            .collect();
     }
     let file = match option("REPLACE_OUT_OF_TREE_PATH").filter(|_| file.starts_with("..")) {
         Some(start) => format!("{start}{}", file.file_name().unwrap_or_default().display()),
         None => file.display().to_string(),
     };
-    match file.strip_suffix(".yml").filter(|_| is_set_to("true", "TASK_CLASS")) {
+    match file
+        .strip_suffix(".yml")
+        .filter(|_| is_set_to("true", "TASK_CLASS"))
+    {
         Some(stem) => stem.into(),
         None => format!("{file}:{}", origin.line.max(1)),
     }
@@ -166,6 +302,9 @@ fn class_of(task: &TaskInfo) -> String {
 
 /// XML has no way to write most control characters.
 fn escaped(text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}");
+    let text = text.replace(
+        |c: char| c.is_control() && c != '\n' && c != '\t',
+        "\u{fffd}",
+    );
     html_escape::encode_double_quoted_attribute(&text).into_owned()
 }

@@ -18,8 +18,17 @@ pub struct Minimal {
 impl Callback for Minimal {
     fn on(&mut self, event: Event) {
         match event {
-            Event::Result { stage: Stage::Final, host, task, result } => self.result(host, task, result),
-            Event::Result { stage: Stage::Item, result, .. } => self.diff(result),
+            Event::Result {
+                stage: Stage::Final,
+                host,
+                task,
+                result,
+            } => self.result(host, task, result),
+            Event::Result {
+                stage: Stage::Item,
+                result,
+                ..
+            } => self.diff(result),
             Event::Waiting => self.display.flush(),
             _ => {}
         }
@@ -28,13 +37,20 @@ impl Callback for Minimal {
 
 impl Minimal {
     fn result(&self, host: &str, task: &TaskInfo, result: &TaskResult) {
-        let result = &TaskResult { is_loop: false, ..result.clone() };
+        let result = &TaskResult {
+            is_loop: false,
+            ..result.clone()
+        };
         self.diff(result);
         if !self.on_one_line {
             self.display.show_cause(task, result);
         }
         let status = result.status();
-        let data = if status == Status::Ok && !self.on_one_line { abridged(task, result) } else { visible(result) };
+        let data = if status == Status::Ok && !self.on_one_line {
+            abridged(task, result)
+        } else {
+            visible(result)
+        };
         let (word, colour) = match status {
             Status::Ok if data.flag("changed") => ("CHANGED", Setting::ColorChanged),
             Status::Ok => ("SUCCESS", Setting::ColorOk),
@@ -42,8 +58,9 @@ impl Minimal {
             Status::Failed => ("FAILED", Setting::ColorError),
             Status::Unreachable => ("UNREACHABLE", Setting::ColorUnreachable),
         };
-        let shows_output =
-            is_command(&task.action) && !data.contains("ansible_job_id") && !data.contains("module_stderr");
+        let shows_output = is_command(&task.action)
+            && !data.contains("ansible_job_id")
+            && !data.contains("module_stderr");
         let rest = match status {
             Status::Skipped => String::new(),
             Status::Unreachable if self.on_one_line => format!("!: {}", text(&data, "msg")),
@@ -51,7 +68,8 @@ impl Minimal {
             Status::Ok => format!(" => {}", self.dump(&data, result)),
             Status::Failed | Status::Unreachable => format!("! => {}", self.dump(&data, result)),
         };
-        self.display.print_in(colour, Stream::Out, &format!("{host} | {word}{rest}"));
+        self.display
+            .print_in(colour, Stream::Out, &format!("{host} | {word}{rest}"));
     }
 
     fn diff(&self, result: &TaskResult) {
@@ -74,8 +92,14 @@ impl Minimal {
         if !self.on_one_line {
             return format!(" | rc={status} >>\n{stdout}{stderr}{}\n", text(data, "msg"));
         }
-        let stderr = if stderr.is_empty() { stderr } else { format!(" (stderr) {stderr}") };
-        format!(" | rc={status} | (stdout) {stdout}{stderr}").replace('\n', "\\n").replace('\r', "\\r")
+        let stderr = if stderr.is_empty() {
+            stderr
+        } else {
+            format!(" (stderr) {stderr}")
+        };
+        format!(" | rc={status} | (stdout) {stdout}{stderr}")
+            .replace('\n', "\\n")
+            .replace('\r', "\\r")
     }
 }
 

@@ -51,10 +51,26 @@ pub struct Callbacks {
 }
 
 impl Callbacks {
-    pub fn new(stdout_name: &str, loads_others: bool, loader: &Arc<Loader>, display: &Arc<Display>) -> Callbacks {
-        let (stdout_name, loader, display) = (Some(stdout_name.into()), loader.clone(), display.clone());
+    pub fn new(
+        stdout_name: &str,
+        loads_others: bool,
+        loader: &Arc<Loader>,
+        display: &Arc<Display>,
+    ) -> Callbacks {
+        let (stdout_name, loader, display) =
+            (Some(stdout_name.into()), loader.clone(), display.clone());
         let (native, plugins, status, profile, explains_early_end) = Default::default();
-        Callbacks { stdout_name, loads_others, loader, display, native, plugins, status, profile, explains_early_end }
+        Callbacks {
+            stdout_name,
+            loads_others,
+            loader,
+            display,
+            native,
+            plugins,
+            status,
+            profile,
+            explains_early_end,
+        }
     }
 
     pub fn hide_tasks(&mut self) {
@@ -69,11 +85,18 @@ impl Callbacks {
     fn native_stdout(&self, name: &str) -> Option<Box<dyn Callback>> {
         let display = self.display.clone();
         match short_name(name) {
-            _ if self.loader.find_plugin(PluginKind::Callback, name).is_some() => None,
-            "default" => Some(Box::new(default::DefaultCallback::new(display))),
-            name @ ("minimal" | "oneline") => {
-                Some(Box::new(minimal::Minimal { display, on_one_line: name == "oneline" }))
+            _ if self
+                .loader
+                .find_plugin(PluginKind::Callback, name)
+                .is_some() =>
+            {
+                None
             }
+            "default" => Some(Box::new(default::DefaultCallback::new(display))),
+            name @ ("minimal" | "oneline") => Some(Box::new(minimal::Minimal {
+                display,
+                on_one_line: name == "oneline",
+            })),
             _ => None,
         }
     }
@@ -84,24 +107,46 @@ impl Callback for Callbacks {
         if !self.native.is_empty() || self.plugins.is_some() {
             return Ok(());
         }
-        self.native.extend(self.stdout_name.as_ref().and_then(|name| self.native_stdout(name)));
-        let stdout = self.stdout_name.as_deref().filter(|_| self.native.is_empty());
-        self.native.extend(reports::enabled(self.loads_others, &self.loader, &self.display));
+        self.native.extend(
+            self.stdout_name
+                .as_ref()
+                .and_then(|name| self.native_stdout(name)),
+        );
+        let stdout = self
+            .stdout_name
+            .as_deref()
+            .filter(|_| self.native.is_empty());
+        self.native.extend(reports::enabled(
+            self.loads_others,
+            &self.loader,
+            &self.display,
+        ));
         // A plugin that owns the output may leave a line unfinished, or move the cursor.
         self.status.take_if(|_| stdout.is_some());
         if stdout.is_some() || (self.loads_others && plugins::are_any_enabled(&self.loader)) {
-            self.plugins = Some(plugins::Plugins::load(stdout, self.loads_others, &self.loader, &self.display)?);
+            self.plugins = Some(plugins::Plugins::load(
+                stdout,
+                self.loads_others,
+                &self.loader,
+                &self.display,
+            )?);
         }
         Ok(())
     }
 
     fn on(&mut self, event: Event) {
         self.status.iter_mut().for_each(|status| status.on(event));
-        self.profile.iter_mut().for_each(|profile| profile.note(event));
+        self.profile
+            .iter_mut()
+            .for_each(|profile| profile.note(event));
         self.native.iter_mut().for_each(|native| native.on(event));
         match event {
-            Event::EndedEarly(end) if self.explains_early_end => self.display.early_end(end, Stream::Err),
-            Event::Waiting if self.stdout_name.is_none() || self.plugins.is_some() => self.display.flush(),
+            Event::EndedEarly(end) if self.explains_early_end => {
+                self.display.early_end(end, Stream::Err)
+            }
+            Event::Waiting if self.stdout_name.is_none() || self.plugins.is_some() => {
+                self.display.flush()
+            }
             _ => self.plugins.iter().for_each(|plugins| plugins.on(event)),
         }
     }

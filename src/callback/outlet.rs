@@ -1,4 +1,5 @@
-//! Standard output or standard error, set aside for a program to read, so that nothing else can reach it.
+//! Standard output or standard error, set aside for a program to read, so that nothing else can
+//! reach it.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -19,7 +20,8 @@ impl Outlet {
         event::catch_stray_output().map(|()| outlet)
     }
 
-    /// What else is written to standard output goes to standard error, if that is free, and otherwise nowhere.
+    /// What else is written to standard output goes to standard error, if that is free, and
+    /// otherwise nowhere.
     pub fn take_stdout(is_stderr_free: bool) -> io::Result<Outlet> {
         let outlet = Outlet(sink::stdout().duplicate()?);
         match is_stderr_free {

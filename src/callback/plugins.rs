@@ -1,4 +1,5 @@
-//! Callback plugins in Python. They write to the terminal themselves, so each event waits until they have.
+//! Callback plugins in Python. They write to the terminal themselves, so each event waits until
+//! they have.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -9,7 +10,9 @@ use super::{Display, reports};
 use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
-use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult, TaskSource};
+use crate::event::{
+    self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult, TaskSource,
+};
 use crate::loader::{Loader, PluginKind};
 use crate::playbook::Task;
 use crate::python::{Session, place, serve_nothing};
@@ -20,7 +23,8 @@ pub struct Plugins {
     session: Session,
     loader: Arc<Loader>,
     display: Arc<Display>,
-    /// The methods that some plugin has, and `wants_implicit_tasks` if one does. Other events need not be sent.
+    /// The methods that some plugin has, and `wants_implicit_tasks` if one does. Other events need
+    /// not be sent.
     methods: HashSet<String>,
     owns_stdout: bool,
     /// By host, the internal keys of the items that its running loop has had.
@@ -31,19 +35,31 @@ pub struct Plugins {
 }
 
 fn enabled(loader: &Loader) -> impl Iterator<Item = &str> {
-    loader.config().words(Setting::CallbacksEnabled).filter(|name| !reports::is_native(name, loader))
+    loader
+        .config()
+        .words(Setting::CallbacksEnabled)
+        .filter(|name| !reports::is_native(name, loader))
 }
 
 /// Whether any callback is enabled, or is in a project and runs unasked.
 pub fn are_any_enabled(loader: &Loader) -> bool {
     let runs_unasked = |source: String| {
         let source = source.replace([' ', '"', '\''], "");
-        !["CALLBACK_TYPE=stdout", "_NEEDS_ENABLED=True", "_NEEDS_WHITELIST=True"]
-            .iter()
-            .any(|mark| source.contains(mark))
+        ![
+            "CALLBACK_TYPE=stdout",
+            "_NEEDS_ENABLED=True",
+            "_NEEDS_WHITELIST=True",
+        ]
+        .iter()
+        .any(|mark| source.contains(mark))
     };
     enabled(loader).next().is_some()
-        || loader.local_plugins(PluginKind::Callback).files.values().flat_map(fs::read_to_string).any(runs_unasked)
+        || loader
+            .local_plugins(PluginKind::Callback)
+            .files
+            .values()
+            .flat_map(fs::read_to_string)
+            .any(runs_unasked)
 }
 
 impl Plugins {
@@ -54,8 +70,9 @@ impl Plugins {
         loader: &Arc<Loader>,
         display: &Arc<Display>,
     ) -> Result<Plugins> {
-        let need =
-            stdout.map_or("the callback plugins that are enabled".into(), |name| format!("the callback '{name}'"));
+        let need = stdout.map_or("the callback plugins that are enabled".into(), |name| {
+            format!("the callback '{name}'")
+        });
         display.flush();
         let session = Session::open(loader, need)?;
         let config = loader.config();
@@ -74,7 +91,16 @@ impl Plugins {
         let (loader, display, owns_stdout) = (loader.clone(), display.clone(), stdout.is_some());
         display.hold_warnings(owns_stdout);
         let (items, enquiries, tasks) = Default::default();
-        Ok(Plugins { session, loader, display, methods, owns_stdout, items, enquiries, tasks })
+        Ok(Plugins {
+            session,
+            loader,
+            display,
+            methods,
+            owns_stdout,
+            items,
+            enquiries,
+            tasks,
+        })
     }
 
     /// A result shows its own warnings, so those that came with it wait until it has.
@@ -90,37 +116,71 @@ impl Plugins {
     /// A plugin such as ansible-runner's makes an event of each.
     fn pass_warnings_on(&self, goes_on: bool) {
         for (message, origin) in self.display.hold_warnings(goes_on) {
-            self.send("warning", dict! { "message" => message, "origin" => origin.as_ref().map(place) });
+            self.send(
+                "warning",
+                dict! { "message" => message, "origin" => origin.as_ref().map(place) },
+            );
         }
     }
 
     fn tell(&self, event: Event) {
         match event {
             Event::Prompt(keywords) => self.send("prompt", keywords.clone()),
-            Event::PlaybookStart(path) => {
-                self.send("playbook_start", dict! { "path" => path, "folder" => self.loader.basedir() })
-            }
+            Event::PlaybookStart(path) => self.send(
+                "playbook_start",
+                dict! { "path" => path, "folder" => self.loader.basedir() },
+            ),
             Event::PlayStart(play) => {
                 self.enquiries.replace(Some(play.enquiries.clone()));
                 self.tasks.take();
-                self.send("play_start", dict! { "files" => Value::from_iter(self.loader.loaded_files()) });
+                self.send(
+                    "play_start",
+                    dict! { "files" => Value::from_iter(self.loader.loaded_files()) },
+                );
             }
-            Event::NoHostsMatched => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_matched" }),
-            Event::NoHostsRemaining => self.send("plain", dict! { "method" => "v2_playbook_on_no_hosts_remaining" }),
-            Event::TaskStart(task) => self.send("task_start", dict! { "task" => self.describe(task) }),
+            Event::NoHostsMatched => self.send(
+                "plain",
+                dict! { "method" => "v2_playbook_on_no_hosts_matched" },
+            ),
+            Event::NoHostsRemaining => self.send(
+                "plain",
+                dict! { "method" => "v2_playbook_on_no_hosts_remaining" },
+            ),
+            Event::TaskStart(task) => {
+                self.send("task_start", dict! { "task" => self.describe(task) })
+            }
             Event::ImplicitTask(task) if self.methods.contains("wants_implicit_tasks") => {
-                self.send("task_start", dict! { "task" => self.describe(&task()), "implicit" => true });
+                self.send(
+                    "task_start",
+                    dict! { "task" => self.describe(&task()), "implicit" => true },
+                );
             }
             Event::HostStart { host, task } if self.is_heard("v2_runner_on_start") => {
-                self.send("host_start", dict! { "host" => host, "task" => self.describe(task) });
+                self.send(
+                    "host_start",
+                    dict! { "host" => host, "task" => self.describe(task) },
+                );
             }
-            Event::Result { stage, host, task, result } => self.result(stage, host, task, result),
+            Event::Result {
+                stage,
+                host,
+                task,
+                result,
+            } => self.result(stage, host, task, result),
             Event::Included { name, hosts, label } => {
-                self.send("included", dict! { "name" => name, "hosts" => Value::from_iter(hosts), "label" => label });
+                self.send(
+                    "included",
+                    dict! { "name" => name, "hosts" => Value::from_iter(hosts), "label" => label },
+                );
             }
-            Event::Notified { handler, host } => self.send("notified", dict! { "handler" => handler, "host" => host }),
+            Event::Notified { handler, host } => {
+                self.send("notified", dict! { "handler" => handler, "host" => host })
+            }
             Event::Recap(stats) => self.send("recap", recap(stats)),
-            Event::HostStart { .. } | Event::ImplicitTask(_) | Event::Banner(_) | Event::Waiting => {}
+            Event::HostStart { .. }
+            | Event::ImplicitTask(_)
+            | Event::Banner(_)
+            | Event::Waiting => {}
             Event::Batch { .. } | Event::Traced { .. } | Event::EndedEarly(_) => {}
         }
     }
@@ -134,7 +194,10 @@ impl Plugins {
         let has_diff = result.data.contains("diff") || stage == Stage::Item;
         let shows_diff = result.diff && has_diff && result.status() == Status::Ok;
         let data = self.data_of(stage, host, result);
-        let methods = shows_diff.then_some("v2_on_file_diff").into_iter().chain([method]);
+        let methods = shows_diff
+            .then_some("v2_on_file_diff")
+            .into_iter()
+            .chain([method]);
         for method in methods.filter(|method| self.is_heard(method)) {
             let error = result.error.as_ref().map(|error| error.message());
             let mut details = dict! {
@@ -148,11 +211,16 @@ impl Plugins {
         }
     }
 
-    /// The result with Ansible's internal keys. A loop's items have theirs, by which plugins hide them.
+    /// The result with Ansible's internal keys. A loop's items have theirs, by which plugins hide
+    /// them.
     fn data_of(&self, stage: Stage, host: &str, result: &TaskResult) -> Dict {
         let (mut data, mut keys) = (result.data.clone(), internal_keys(result));
         if stage == Stage::Item {
-            self.items.borrow_mut().entry(host.into()).or_default().push(keys.clone());
+            self.items
+                .borrow_mut()
+                .entry(host.into())
+                .or_default()
+                .push(keys.clone());
         } else if stage == Stage::Final
             && let Some(of_items) = self.items.borrow_mut().remove(host)
             && let Some(Value::List(items)) = data.get_mut("results")
@@ -175,7 +243,10 @@ impl Plugins {
         let mut attributes = task.attributes.clone();
         attributes.insert("action", &task.action);
         let source = task.source.downcast_ref::<Task>();
-        attributes.insert("environment", Value::from_iter(source.iter().flat_map(|it| &it.keywords.environment)));
+        attributes.insert(
+            "environment",
+            Value::from_iter(source.iter().flat_map(|it| &it.keywords.environment)),
+        );
         dict! {
             "id" => task.id,
             "attributes" => attributes,
@@ -196,10 +267,10 @@ impl Plugins {
             .get("task")
             .and_then(Value::as_int)
             .and_then(|id| self.tasks.borrow().get(&id.try_into().ok()?).cloned());
-        self.enquiries
-            .borrow()
-            .as_ref()
-            .map_or_else(|| serve_nothing(verb, args), |answer| answer(verb, args, task.as_ref()))
+        self.enquiries.borrow().as_ref().map_or_else(
+            || serve_nothing(verb, args),
+            |answer| answer(verb, args, task.as_ref()),
+        )
     }
 
     fn send(&self, event: &str, details: Dict) {
@@ -209,13 +280,22 @@ impl Plugins {
     /// As in Ansible, a callback that fails does not stop the run.
     fn call(&self, verb: &str, args: Dict) {
         let _hidden = self.display.hide_status();
-        match self.session.call(&self.loader, verb, args, &|verb, args| self.answer(verb, args)) {
-            Ok(Value::Str(cause)) => event::output_lost("A callback plugin cannot write", Error::general(&*cause)),
+        match self.session.call(&self.loader, verb, args, &|verb, args| {
+            self.answer(verb, args)
+        }) {
+            Ok(Value::Str(cause)) => {
+                event::output_lost("A callback plugin cannot write", Error::general(&*cause))
+            }
             Ok(_) => {}
             Err(error) => {
                 // It cannot be left to show this itself.
-                let held = self.display.hold_warnings(false).into_iter().map(|(message, _)| message);
-                held.chain([format!("A callback plugin failed: {error}")]).for_each(event::warn);
+                let held = self
+                    .display
+                    .hold_warnings(false)
+                    .into_iter()
+                    .map(|(message, _)| message);
+                held.chain([format!("A callback plugin failed: {error}")])
+                    .for_each(event::warn);
             }
         }
     }
@@ -271,10 +351,23 @@ fn internal_keys(result: &TaskResult) -> Dict {
 
 fn recap(stats: &Stats) -> Dict {
     let hosts = stats.hosts.iter().map(|(host, it)| {
-        let names = ["ok", "changed", "dark", "failures", "skipped", "rescued", "ignored"];
-        let counts = [it.ok, it.changed, it.unreachable, it.failed, it.skipped, it.rescued, it.ignored];
+        let names = [
+            "ok", "changed", "dark", "failures", "skipped", "rescued", "ignored",
+        ];
+        let counts = [
+            it.ok,
+            it.changed,
+            it.unreachable,
+            it.failed,
+            it.skipped,
+            it.rescued,
+            it.ignored,
+        ];
         (host, Dict::from_iter(names.into_iter().zip(counts)))
     });
-    let custom = stats.custom.iter().map(|(host, data)| (host.as_deref().unwrap_or("_run"), data.clone()));
+    let custom = stats
+        .custom
+        .iter()
+        .map(|(host, data)| (host.as_deref().unwrap_or("_run"), data.clone()));
     dict! { "hosts" => Dict::from_iter(hosts), "custom" => Dict::from_iter(custom) }
 }

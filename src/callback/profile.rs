@@ -43,16 +43,34 @@ struct Sum {
 impl Profile {
     /// The file is created at once, so that a wrong path does not cost a run.
     pub fn new(trace_file: Option<&Path>) -> Result<Profile> {
-        let create =
-            |path: &Path| File::create(path).map(|file| (path.into(), file)).map_err(|it| unwritable(path, &it));
+        let create = |path: &Path| {
+            File::create(path)
+                .map(|file| (path.into(), file))
+                .map_err(|it| unwritable(path, &it))
+        };
         let (tasks, hosts, runs) = Default::default();
-        Ok(Profile { start: Instant::now(), trace_file: trace_file.map(create).transpose()?, tasks, hosts, runs })
+        Ok(Profile {
+            start: Instant::now(),
+            trace_file: trace_file.map(create).transpose()?,
+            tasks,
+            hosts,
+            runs,
+        })
     }
 
     pub(super) fn note(&mut self, event: Event) {
-        let Event::Traced { host, task, trace } = event else { return };
-        let task = self.tasks.insert_full((task.title.trim().into(), task.source().unwrap_or_default())).0;
-        self.runs.push(Run { task, host: self.hosts.insert_full(host.into()).0, trace: trace.clone() });
+        let Event::Traced { host, task, trace } = event else {
+            return;
+        };
+        let task = self
+            .tasks
+            .insert_full((task.title.trim().into(), task.source().unwrap_or_default()))
+            .0;
+        self.runs.push(Run {
+            task,
+            host: self.hosts.insert_full(host.into()).0,
+            trace: trace.clone(),
+        });
     }
 
     pub fn show(&self, display: &Display) -> Result<()> {
@@ -66,15 +84,37 @@ impl Profile {
             seconds(all.running())
         ));
         let by_task = self.sums(self.tasks.len(), |run| run.task);
-        let row = |(task, sum): &(usize, Sum)| [seconds(sum.whole), seconds(sum.longest), self.task_name(*task)];
-        show_table(display, ["All hosts", "Slowest", "Task"], by_task.iter().map(row));
+        let row = |(task, sum): &(usize, Sum)| {
+            [
+                seconds(sum.whole),
+                seconds(sum.longest),
+                self.task_name(*task),
+            ]
+        };
+        show_table(
+            display,
+            ["All hosts", "Slowest", "Task"],
+            by_task.iter().map(row),
+        );
         let by_host = self.sums(self.hosts.len(), |run| run.host);
-        let row =
-            |(host, sum): &(usize, Sum)| [seconds(sum.connecting), seconds(sum.running()), self.hosts[*host].clone()];
-        show_table(display, ["Connecting", "Running", "Host"], by_host.iter().map(row));
+        let row = |(host, sum): &(usize, Sum)| {
+            [
+                seconds(sum.connecting),
+                seconds(sum.running()),
+                self.hosts[*host].clone(),
+            ]
+        };
+        show_table(
+            display,
+            ["Connecting", "Running", "Host"],
+            by_host.iter().map(row),
+        );
         self.show_python(display);
-        let Some((path, file)) = &self.trace_file else { return Ok(()) };
-        self.write_trace(file).map_err(|error| unwritable(path, &error))?;
+        let Some((path, file)) = &self.trace_file else {
+            return Ok(());
+        };
+        self.write_trace(file)
+            .map_err(|error| unwritable(path, &error))?;
         display.print(&format!("\nThe trace is in {}.", path.display()));
         Ok(())
     }
@@ -85,7 +125,12 @@ impl Profile {
         for run in &self.runs {
             let (sum, length) = (&mut sums[number(run)].1, run.trace.whole.length);
             (sum.whole, sum.longest) = (sum.whole + length, sum.longest.max(length));
-            sum.connecting += run.trace.connecting.iter().map(|span| span.length).sum::<Duration>();
+            sum.connecting += run
+                .trace
+                .connecting
+                .iter()
+                .map(|span| span.length)
+                .sum::<Duration>();
         }
         sums.sort_by_key(|(_, sum)| std::cmp::Reverse(sum.whole));
         sums
@@ -99,30 +144,57 @@ impl Profile {
     fn show_python(&self, display: &Display) {
         let mut reasons: IndexMap<usize, IndexSet<&str>> = IndexMap::new();
         for run in self.runs.iter().filter(|run| !run.trace.python.is_empty()) {
-            reasons.entry(run.task).or_default().extend(run.trace.python.iter().map(String::as_str));
+            reasons
+                .entry(run.task)
+                .or_default()
+                .extend(run.trace.python.iter().map(String::as_str));
         }
-        display.print(if reasons.is_empty() { "\nNo task needed Python." } else { "\nThese tasks needed Python:" });
+        display.print(if reasons.is_empty() {
+            "\nNo task needed Python."
+        } else {
+            "\nThese tasks needed Python:"
+        });
         for (task, reasons) in reasons {
             display.print(&format!("  {}", self.task_name(task)));
-            reasons.iter().for_each(|reason| display.print(&format!("    for {reason}")));
+            reasons
+                .iter()
+                .for_each(|reason| display.print(&format!("    for {reason}")));
         }
     }
 
     /// In the Trace Event Format, with a track for each host.
     fn write_trace(&self, file: &File) -> std::io::Result<()> {
-        let origin = self.runs.iter().map(|run| run.trace.whole.start).min().unwrap_or_default();
+        let origin = self
+            .runs
+            .iter()
+            .map(|run| run.trace.whole.start)
+            .min()
+            .unwrap_or_default();
         let slice = |name: &str, run: &Run, span: &Span, args: Value| {
-            let (start, length) = (span.start.saturating_sub(origin).as_micros(), span.length.as_micros());
+            let (start, length) = (
+                span.start.saturating_sub(origin).as_micros(),
+                span.length.as_micros(),
+            );
             json!({"ph": "X", "name": name, "pid": 1, "tid": run.host + 2, "ts": start, "dur": length, "args": args})
         };
-        let track =
-            |(host, name)| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": host, "args": {"name": name}});
-        let mut events = vec![json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "tine"}})];
+        let track = |(host, name)| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": host, "args": {"name": name}});
+        let mut events =
+            vec![json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "tine"}})];
         events.extend((2..).zip(&self.hosts).map(track));
         for run in &self.runs {
             let (title, source) = &self.tasks[run.task];
-            events.push(slice(title, run, &run.trace.whole, json!({"source": source, "python": run.trace.python})));
-            events.extend(run.trace.connecting.iter().map(|span| slice("connecting", run, span, json!({}))));
+            events.push(slice(
+                title,
+                run,
+                &run.trace.whole,
+                json!({"source": source, "python": run.trace.python}),
+            ));
+            events.extend(
+                run.trace
+                    .connecting
+                    .iter()
+                    .map(|span| slice("connecting", run, span, json!({}))),
+            );
         }
         let mut writer = BufWriter::new(file);
         serde_json::to_writer(&mut writer, &json!({"traceEvents": events}))?;
@@ -136,13 +208,24 @@ impl Sum {
     }
 }
 
-fn show_table(display: &Display, headings: [&str; 3], rows: impl ExactSizeIterator<Item = [String; 3]>) {
-    let (line, hidden) =
-        (|[a, b, name]: [String; 3]| format!("{a:>10} {b:>10}  {name}"), rows.len().saturating_sub(MAX_ROWS));
+fn show_table(
+    display: &Display,
+    headings: [&str; 3],
+    rows: impl ExactSizeIterator<Item = [String; 3]>,
+) {
+    let (line, hidden) = (
+        |[a, b, name]: [String; 3]| format!("{a:>10} {b:>10}  {name}"),
+        rows.len().saturating_sub(MAX_ROWS),
+    );
     display.print(&format!("\n{}", line(headings.map(String::from))));
-    rows.take(MAX_ROWS).for_each(|row| display.print(&line(row)));
+    rows.take(MAX_ROWS)
+        .for_each(|row| display.print(&line(row)));
     if hidden > 0 {
-        display.print(&line([String::new(), String::new(), format!("and {hidden} more")]));
+        display.print(&line([
+            String::new(),
+            String::new(),
+            format!("and {hidden} more"),
+        ]));
     }
 }
 

@@ -32,7 +32,11 @@ impl Display {
             ("ignored", counts.ignored, Setting::ColorWarn),
         ];
         let columns = columns.map(|(name, count, colour)| {
-            self.paint(&format!("{name}={count:<4}"), (in_colour && count > 0).then_some(colour)).into_owned()
+            self.paint(
+                &format!("{name}={count:<4}"),
+                (in_colour && count > 0).then_some(colour),
+            )
+            .into_owned()
         });
         let colour = match counts {
             _ if counts.failed + counts.unreachable > 0 => Setting::ColorError,
@@ -41,14 +45,22 @@ impl Display {
         };
         // The codes of a colour take eleven characters.
         let width = if in_colour { 37 } else { 26 };
-        format!("{:width$} : {}", self.paint(host, in_colour.then_some(colour)), columns.join(" "))
+        format!(
+            "{:width$} : {}",
+            self.paint(host, in_colour.then_some(colour)),
+            columns.join(" ")
+        )
     }
 
     fn custom_stats(&self, stats: &Stats) {
-        let dump = |data| self.dump(data, &TaskResult::default(), Some(1)).replace('\n', "");
+        let dump = |data| {
+            self.dump(data, &TaskResult::default(), Some(1))
+                .replace('\n', "")
+        };
         self.banner("CUSTOM STATS: ");
         for (host, data) in &stats.custom {
-            host.iter().for_each(|host| self.print(&format!("\t{host}: {}", dump(data))));
+            host.iter()
+                .for_each(|host| self.print(&format!("\t{host}: {}", dump(data))));
         }
         if let Some(data) = stats.custom.get(&None) {
             self.print(&format!("\n\tRUN: {}", dump(data)));

@@ -9,11 +9,16 @@ use crate::loader::short_name;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
 
-const CENSORED: &str = "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
+const CENSORED: &str =
+    "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 
 /// What may be shown of a result at all.
 pub fn visible(result: &TaskResult) -> Dict {
-    let mut data = if result.no_log { censored(&result.data) } else { result.data.clone() };
+    let mut data = if result.no_log {
+        censored(&result.data)
+    } else {
+        result.data.clone()
+    };
     data.retain(|key, _| match key.as_str() {
         Some("failed" | "skipped" | "exception" | "warnings" | "deprecations") => false,
         Some("invocation" | "diff") => event::verbosity() >= 3,
@@ -28,26 +33,39 @@ fn censored(data: &Dict) -> Dict {
     kept.retain(|key, _| matches!(key.as_str(), Some("attempts" | "changed" | "retries")));
     kept.insert("censored", CENSORED);
     if let Some(Value::List(items)) = data.get("results").filter(|items| items.is_truthy()) {
-        kept.insert("results", Value::from_iter(items.iter().filter_map(Value::as_dict).map(censored)));
+        kept.insert(
+            "results",
+            Value::from_iter(items.iter().filter_map(Value::as_dict).map(censored)),
+        );
     }
     kept
 }
 
 /// Of `debug`, only the message or the variable is shown.
 pub fn abridged(task: &TaskInfo, result: &TaskResult) -> Dict {
-    const BESIDE_VARIABLE: [&str; 5] =
-        ["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
+    const BESIDE_VARIABLE: [&str; 5] = [
+        "changed",
+        "skip_reason",
+        "ansible_loop_var",
+        "ansible_index_var",
+        "ansible_loop",
+    ];
     let mut data = visible(result);
     if short_name(&task.action) == "debug" {
         let has_message = data.contains("msg");
         data.retain(|key, _| {
-            if has_message { key.as_str() == Some("msg") } else { !BESIDE_VARIABLE.contains(&&*key.to_text()) }
+            if has_message {
+                key.as_str() == Some("msg")
+            } else {
+                !BESIDE_VARIABLE.contains(&&*key.to_text())
+            }
         });
     }
     data
 }
 
-/// Whether the result is shown whole, given that `-v` must be there more than `threshold` times otherwise.
+/// Whether the result is shown whole, given that `-v` must be there more than `threshold` times
+/// otherwise.
 pub fn is_verbose(result: &TaskResult, threshold: u8) -> bool {
     match result.detail {
         Detail::Never => false,
@@ -63,14 +81,26 @@ impl Display {
         if self.config().text(Setting::ResultFormat) == "yaml" {
             return format!("\n{}", self.dump_yaml(data.clone(), indent));
         }
-        let wants_lines =
-            (result.detail == Detail::Always && !result.no_log) || pretty == Some(true) || event::verbosity() > 2;
-        let indent = if wants_lines { indent.filter(|width| *width > 0).or(Some(4)) } else { indent };
-        json::to_string(&data.clone().into(), &Format::readable(indent.filter(|_| pretty != Some(false))))
+        let wants_lines = (result.detail == Detail::Always && !result.no_log)
+            || pretty == Some(true)
+            || event::verbosity() > 2;
+        let indent = if wants_lines {
+            indent.filter(|width| *width > 0).or(Some(4))
+        } else {
+            indent
+        };
+        json::to_string(
+            &data.clone().into(),
+            &Format::readable(indent.filter(|_| pretty != Some(false))),
+        )
     }
 
     pub(super) fn dump_yaml(&self, data: Dict, indent: Option<usize>) -> String {
-        yaml_result::dump(data, self.config().get(Setting::PrettyResults).as_bool() != Some(false), indent)
+        yaml_result::dump(
+            data,
+            self.config().get(Setting::PrettyResults).as_bool() != Some(false),
+            indent,
+        )
     }
 
     /// The error behind a failure.
@@ -78,7 +108,11 @@ impl Display {
         let Some(error) = &result.error else { return };
         if result.no_log {
             // Not even the lines of the playbook are shown, since the secret may stand in them.
-            let place = task.origin.as_ref().map(|origin| format!(" at {origin}")).unwrap_or_default();
+            let place = task
+                .origin
+                .as_ref()
+                .map(|origin| format!(" at {origin}"))
+                .unwrap_or_default();
             self.error(
                 &Error::general(format!("Task failed{place}; `no_log` hides the cause.")),
                 self.failure_stream(),
@@ -89,6 +123,10 @@ impl Display {
     }
 
     pub(super) fn failure_stream(&self) -> Stream {
-        if self.config().flag(Setting::DisplayFailedStderr) { Stream::Err } else { Stream::Out }
+        if self.config().flag(Setting::DisplayFailedStderr) {
+            Stream::Err
+        } else {
+            Stream::Out
+        }
     }
 }

@@ -11,17 +11,26 @@ use crate::config::{Setting, Source};
 use crate::event::{self, Callback, Event, Stage, Status, TaskResult};
 use crate::loader::{Loader, PluginKind, short_name};
 
-/// Whether a name in `callbacks_enabled` needs no Python. One for standard output means nothing there.
+/// Whether a name in `callbacks_enabled` needs no Python. One for standard output means nothing
+/// there.
 pub fn is_native(name: &str, loader: &Loader) -> bool {
-    matches!(short_name(name), "tree" | "junit" | "default" | "minimal" | "oneline")
-        && loader.find_plugin(PluginKind::Callback, name).is_none()
+    matches!(
+        short_name(name),
+        "tree" | "junit" | "default" | "minimal" | "oneline"
+    ) && loader.find_plugin(PluginKind::Callback, name).is_none()
 }
 
-pub fn enabled(loads_others: bool, loader: &Loader, display: &Arc<Display>) -> Vec<Box<dyn Callback>> {
+pub fn enabled(
+    loads_others: bool,
+    loader: &Loader,
+    display: &Arc<Display>,
+) -> Vec<Box<dyn Callback>> {
     let config = display.config();
     let is_enabled = |wanted| {
         loads_others
-            && config.words(Setting::CallbacksEnabled).any(|it| short_name(it) == wanted && is_native(it, loader))
+            && config
+                .words(Setting::CallbacksEnabled)
+                .any(|it| short_name(it) == wanted && is_native(it, loader))
     };
     let mut callbacks: Vec<Box<dyn Callback>> = Vec::new();
     if is_enabled("tree") || *config.source(Setting::TreeDirectory) == Source::CommandLine {
@@ -44,7 +53,14 @@ pub(super) fn write(folder: &Path, name: &str, text: &str) {
 impl Display {
     /// With the results of a loop's items.
     pub(super) fn dump_whole(&self, result: &TaskResult, indent: Option<usize>) -> String {
-        self.dump(&visible(&TaskResult { is_loop: false, ..result.clone() }), result, indent)
+        self.dump(
+            &visible(&TaskResult {
+                is_loop: false,
+                ..result.clone()
+            }),
+            result,
+            indent,
+        )
     }
 }
 
@@ -53,10 +69,19 @@ struct Tree(Arc<Display>);
 
 impl Callback for Tree {
     fn on(&mut self, event: Event) {
-        if let Event::Result { stage: Stage::Final, host, result, .. } = event
+        if let Event::Result {
+            stage: Stage::Final,
+            host,
+            result,
+            ..
+        } = event
             && result.status() != Status::Skipped
         {
-            write(Path::new(self.0.config().text(Setting::TreeDirectory)), host, &self.0.dump_whole(result, None));
+            write(
+                Path::new(self.0.config().text(Setting::TreeDirectory)),
+                host,
+                &self.0.dump_whole(result, None),
+            );
         }
     }
 }

@@ -18,9 +18,14 @@ impl Running {
     pub fn note(&mut self, event: Event) {
         match event {
             Event::HostStart { host, task } if !task.is_meta() => {
-                self.0.insert(host.into(), (task.title.trim().into(), Instant::now()));
+                self.0
+                    .insert(host.into(), (task.title.trim().into(), Instant::now()));
             }
-            Event::Result { stage: Stage::Final, host, .. } => drop(self.0.remove(host)),
+            Event::Result {
+                stage: Stage::Final,
+                host,
+                ..
+            } => drop(self.0.remove(host)),
             Event::Recap(_) => self.0.clear(),
             _ => {}
         }
@@ -29,7 +34,13 @@ impl Running {
     pub fn longest_first(&self) -> Vec<Busy<'_>> {
         let mut all: Vec<_> = self.0.iter().collect();
         all.sort_by_key(|(host, (_, since))| (*since, *host));
-        all.into_iter().map(|(host, (task, since))| Busy { host, task, time: since.elapsed() }).collect()
+        all.into_iter()
+            .map(|(host, (task, since))| Busy {
+                host,
+                task,
+                time: since.elapsed(),
+            })
+            .collect()
     }
 }
 

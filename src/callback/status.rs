@@ -46,13 +46,19 @@ struct Batch {
 impl StatusArea {
     /// There is none unless standard output is a terminal that can move its cursor.
     pub fn start(display: &Arc<Display>) -> Option<StatusArea> {
-        let is_able = io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let is_able =
+            io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         if !is_able || !display.config().flag(Setting::StatusArea) {
             return None;
         }
-        let area = StatusArea { board: Arc::default(), display: display.clone() };
+        let area = StatusArea {
+            board: Arc::default(),
+            display: display.clone(),
+        };
         let (board, display) = (Arc::downgrade(&area.board), display.clone());
-        std::thread::Builder::new().spawn(move || tick(&board, &display)).ok()?;
+        std::thread::Builder::new()
+            .spawn(move || tick(&board, &display))
+            .ok()?;
         Some(area)
     }
 }
@@ -84,12 +90,21 @@ fn tick(board: &Weak<Mutex<Board>>, display: &Display) {
     loop {
         std::thread::sleep(TICK);
         let Some(board) = board.upgrade() else { return };
-        let is_in_background = tcgetpgrp(io::stdout()).is_ok_and(|foreground| foreground != getpgrp());
-        let (width, height) = terminal_size::terminal_size_of(io::stdout()).map_or((80, 24), |(w, h)| (w.0, h.0));
+        let is_in_background =
+            tcgetpgrp(io::stdout()).is_ok_and(|foreground| foreground != getpgrp());
+        let (width, height) =
+            terminal_size::terminal_size_of(io::stdout()).map_or((80, 24), |(w, h)| (w.0, h.0));
         let board = lock(&board);
-        let rows = board.rows(if is_in_background { 0 } else { MAX_ROWS.min(usize::from(height) / 3) });
+        let rows = board.rows(if is_in_background {
+            0
+        } else {
+            MAX_ROWS.min(usize::from(height) / 3)
+        });
         let fit = |(text, colour): (String, _)| {
-            let line = cut(&display.paint(&text, None), usize::from(width).saturating_sub(1));
+            let line = cut(
+                &display.paint(&text, None),
+                usize::from(width).saturating_sub(1),
+            );
             display.paint(&line, colour).into_owned()
         };
         display.set_status(rows.into_iter().map(fit).collect());
@@ -104,7 +119,14 @@ impl Board {
             (Event::Batch { hosts, tasks }, batch) => {
                 let (start, places) = (Instant::now(), tasks().into_iter().zip(1..).collect());
                 let (place_of_host, done) = Default::default();
-                *batch = Some(Batch { start, hosts, places, place_of_host, done, last_task: 0 });
+                *batch = Some(Batch {
+                    start,
+                    hosts,
+                    places,
+                    place_of_host,
+                    done,
+                    last_task: 0,
+                });
             }
             (Event::HostStart { host, task }, Some(batch)) => {
                 if let Some(place) = batch.places.get(&task.id) {
@@ -112,8 +134,17 @@ impl Board {
                 }
                 batch.last_task = task.id;
             }
-            (Event::TaskStart(task), Some(batch)) if task.is_handler => drop(batch.done.remove(&task.id)),
-            (Event::Result { stage: Stage::Final, task, .. }, Some(batch)) => {
+            (Event::TaskStart(task), Some(batch)) if task.is_handler => {
+                batch.done.remove(&task.id);
+            }
+            (
+                Event::Result {
+                    stage: Stage::Final,
+                    task,
+                    ..
+                },
+                Some(batch),
+            ) => {
                 *batch.done.entry(task.id).or_default() += 1;
             }
             (Event::Recap(_), batch) => *batch = None,
@@ -123,29 +154,57 @@ impl Board {
 
     /// At most `room` rows, each with its colour.
     fn rows(&self, room: usize) -> Vec<(String, Option<Setting>)> {
-        let Some(batch) = self.batch.as_ref().filter(|_| room > 0) else { return Vec::new() };
+        let Some(batch) = self.batch.as_ref().filter(|_| room > 0) else {
+            return Vec::new();
+        };
         let busy = self.running.longest_first();
-        let fitting = if busy.len() < room { busy.len() } else { room.saturating_sub(2) };
+        let fitting = if busy.len() < room {
+            busy.len()
+        } else {
+            room.saturating_sub(2)
+        };
         let (listed, rest) = busy.split_at(fitting);
-        let width = listed.iter().map(|it| it.host.width()).max().unwrap_or(0).min(MAX_HOST_WIDTH);
+        let width = listed
+            .iter()
+            .map(|it| it.host.width())
+            .max()
+            .unwrap_or(0)
+            .min(MAX_HOST_WIDTH);
         let row = |it: &Busy| {
             let host = cut(it.host, width);
-            format!("{:>7}  {host}{}  {}", brief_time(it.time), " ".repeat(width - host.width()), it.task)
+            format!(
+                "{:>7}  {host}{}  {}",
+                brief_time(it.time),
+                " ".repeat(width - host.width()),
+                it.task
+            )
         };
         let mut rows = vec![(self.headline(batch, &busy), Some(Setting::ColorIncluded))];
         rows.extend(listed.iter().map(|it| (row(it), None)));
         if !rest.is_empty() && room > 1 {
             let names: Vec<_> = rest.iter().take(100).map(|it| it.host).collect();
-            rows.push((format!("{:>7}  and {} more: {}", "", rest.len(), names.join(" ")), Some(Setting::ColorDebug)));
+            rows.push((
+                format!("{:>7}  and {} more: {}", "", rest.len(), names.join(" ")),
+                Some(Setting::ColorDebug),
+            ));
         }
         rows
     }
 
     /// The play is as far as its slowest host.
     fn headline(&self, batch: &Batch, busy: &[Busy]) -> String {
-        let slowest = busy.iter().filter_map(|it| batch.place_of_host.get(it.host)).min();
-        let place = slowest.or(batch.place_of_host.values().max()).copied().unwrap_or(0);
-        let (tasks, done) = (batch.places.len(), batch.done.get(&batch.last_task).unwrap_or(&0));
+        let slowest = busy
+            .iter()
+            .filter_map(|it| batch.place_of_host.get(it.host))
+            .min();
+        let place = slowest
+            .or(batch.place_of_host.values().max())
+            .copied()
+            .unwrap_or(0);
+        let (tasks, done) = (
+            batch.places.len(),
+            batch.done.get(&batch.last_task).unwrap_or(&0),
+        );
         let filled = BAR_WIDTH * place.saturating_sub(1) / tasks.max(1);
         format!(
             "[{}{}] task {place} of {tasks}, {done} of {} done, {}  {}",
@@ -165,5 +224,8 @@ fn cut(text: &str, width: usize) -> String {
         used += letter.width().unwrap_or(0);
         used <= width
     };
-    text.chars().map(|letter| if letter.is_whitespace() { ' ' } else { letter }).take_while(fits).collect()
+    text.chars()
+        .map(|letter| if letter.is_whitespace() { ' ' } else { letter })
+        .take_while(fits)
+        .collect()
 }

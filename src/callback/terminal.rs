@@ -7,7 +7,9 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::termios::{LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr};
+use nix::sys::termios::{
+    LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr,
+};
 use nix::unistd::{getpgrp, tcgetpgrp};
 
 use super::Display;
@@ -21,7 +23,11 @@ static ORIGINAL: Mutex<Option<(File, Termios)>> = Mutex::new(None);
 
 /// Puts the terminal back as it was. For whoever ends the process in the middle of a prompt.
 pub fn restore_terminal() {
-    if let Some((terminal, settings)) = ORIGINAL.lock().unwrap_or_else(PoisonError::into_inner).take() {
+    if let Some((terminal, settings)) = ORIGINAL
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take()
+    {
         let _best_effort = tcsetattr(terminal, SetArg::TCSANOW, &settings);
     }
 }
@@ -33,7 +39,8 @@ impl Changed {
     fn new(off: LocalFlags) -> io::Result<Changed> {
         let terminal = File::options().read(true).write(true).open("/dev/tty")?;
         let mut settings = tcgetattr(&terminal)?;
-        *ORIGINAL.lock().unwrap_or_else(PoisonError::into_inner) = Some((terminal.try_clone()?, settings.clone()));
+        *ORIGINAL.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((terminal.try_clone()?, settings.clone()));
         settings.local_flags.remove(off);
         settings.control_chars[SpecialCharacterIndices::VMIN as usize] = 1;
         tcsetattr(&terminal, SetArg::TCSAFLUSH, &settings)?;
@@ -42,9 +49,14 @@ impl Changed {
 
     /// `None` once the deadline has passed, or the input has ended.
     fn byte(&mut self, deadline: Option<Instant>) -> io::Result<Option<u8>> {
-        while let Some(left) = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+        while let Some(left) =
+            deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+        {
             let timeout = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
-            match poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], timeout) {
+            match poll(
+                &mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)],
+                timeout,
+            ) {
                 Ok(1..) => break,
                 _ if left.is_zero() => return Ok(None),
                 _ => {}
@@ -86,7 +98,11 @@ impl Changed {
             };
             self.0.write_all(if echo { shown } else { b"" })?;
         }
-        self.0.write_all(if echo && deadline.is_none() { b"\n" } else { b"" })?;
+        self.0.write_all(if echo && deadline.is_none() {
+            b"\n"
+        } else {
+            b""
+        })?;
         Ok(Some(String::from_utf8_lossy(&typed).into_owned()))
     }
 }
@@ -111,15 +127,27 @@ impl Terminal for Display {
         io::stdin().is_terminal() && tcgetpgrp(io::stdin()) == Ok(getpgrp())
     }
 
-    /// A password comes from the terminal even when standard input is something else, unless there is no terminal.
+    /// A password comes from the terminal even when standard input is something else, unless there
+    /// is no terminal.
     fn read_line(&self, prompt: &str, hidden: bool) -> Result<Option<String>> {
         let _hidden = self.hide_status();
-        if let Some(mut terminal) = hidden.then(|| Changed::new(LocalFlags::ECHO).ok()).flatten() {
-            terminal.0.write_all(self.paint(prompt, None).as_bytes()).map_err(unreadable)?;
-            return terminal.line().and_then(|line| terminal.0.write_all(b"\n").map(|()| line)).map_err(unreadable);
+        if let Some(mut terminal) = hidden
+            .then(|| Changed::new(LocalFlags::ECHO).ok())
+            .flatten()
+        {
+            terminal
+                .0
+                .write_all(self.paint(prompt, None).as_bytes())
+                .map_err(unreadable)?;
+            return terminal
+                .line()
+                .and_then(|line| terminal.0.write_all(b"\n").map(|()| line))
+                .map_err(unreadable);
         }
         if hidden {
-            super::sink::stderr().write_all(self.paint(prompt, None).as_bytes()).map_err(unreadable)?;
+            super::sink::stderr()
+                .write_all(self.paint(prompt, None).as_bytes())
+                .map_err(unreadable)?;
         } else {
             self.prompt(prompt);
         }
@@ -128,10 +156,11 @@ impl Terminal for Display {
 
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String> {
         let _hidden = self.hide_status();
-        let mut terminal =
-            Changed::new(LocalFlags::ECHO | LocalFlags::ICANON | LocalFlags::ISIG).map_err(unreadable)?;
+        let mut terminal = Changed::new(LocalFlags::ECHO | LocalFlags::ICANON | LocalFlags::ISIG)
+            .map_err(unreadable)?;
         self.say(prompt);
-        let deadline = seconds.and_then(|seconds| Instant::now().checked_add(Duration::from_secs(seconds)));
+        let deadline =
+            seconds.and_then(|seconds| Instant::now().checked_add(Duration::from_secs(seconds)));
         if let Some(typed) = terminal.pause(!hidden, deadline).map_err(unreadable)? {
             return Ok(typed);
         }
@@ -139,7 +168,9 @@ impl Terminal for Display {
         loop {
             match terminal.byte(None).map_err(unreadable)? {
                 Some(b'c' | b'C') => return Ok(String::new()),
-                Some(b'a' | b'A') | None => return Err(Error::new(ErrorKind::Interrupted, "user requested abort!")),
+                Some(b'a' | b'A') | None => {
+                    return Err(Error::new(ErrorKind::Interrupted, "user requested abort!"));
+                }
                 Some(_) => {}
             }
         }

@@ -68,7 +68,13 @@ pub struct TaskOptions {
 impl TaskOptions {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
         let playbook_dir = self.playbook_dir.as_ref().into();
-        overlay(config, [(Setting::TaskTimeout, self.task_timeout.into()), (Setting::PlaybookDir, playbook_dir)])?;
+        overlay(
+            config,
+            [
+                (Setting::TaskTimeout, self.task_timeout.into()),
+                (Setting::PlaybookDir, playbook_dir),
+            ],
+        )?;
         self.running.configure(config)
     }
 }
@@ -85,35 +91,74 @@ impl AdHocCommand {
         self.task.configure(config)
     }
 
-    pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
+    pub fn run(
+        &self,
+        Environment {
+            config,
+            display,
+            spawner,
+        }: Environment,
+    ) -> Result<u8> {
         let config = with_passwords(&config, &display)?;
         let session = Session::open(config.clone(), &self.task.running.hosts, &[], &display)?;
         match session.check_hosts(&self.pattern) {
-            Err(_) if self.task.running.hosts.limit.is_none() => event::warn("No hosts matched, nothing to do"),
+            Err(_) if self.task.running.hosts.limit.is_none() => {
+                event::warn("No hosts matched, nothing to do")
+            }
             checked => checked?,
         }
         let manager = session.into_variable_manager(None)?;
         if self.task.running.list_hosts {
-            let hosts = manager.with_inventory(|inventory| inventory.select(&[self.pattern.as_str().into()]))?;
+            let hosts = manager
+                .with_inventory(|inventory| inventory.select(&[self.pattern.as_str().into()]))?;
             display.print(&format!("  hosts ({}):", hosts.len()));
-            hosts.into_iter().for_each(|host| display.print(&format!("    {}", manager.host_name(host))));
+            hosts
+                .into_iter()
+                .for_each(|host| display.print(&format!("    {}", manager.host_name(host))));
             return Ok(0);
         }
-        let playbook = playbook_of(self.task(&config)?, "Ansible Ad-Hoc", &self.pattern, &Dict::new(), &manager)?;
-        let name = if self.one_line { "oneline" } else { callback_name(&config) };
+        let playbook = playbook_of(
+            self.task(&config)?,
+            "Ansible Ad-Hoc",
+            &self.pattern,
+            &Dict::new(),
+            &manager,
+        )?;
+        let name = if self.one_line {
+            "oneline"
+        } else {
+            callback_name(&config)
+        };
         let loads_others = config.flag(Setting::LoadCallbackPlugins);
         let mut callback = Callbacks::new(name, loads_others, manager.engine().loader(), &display);
-        PlaybookExecutor::new(TaskQueueManager::new(spawner, manager, run_options(false), &mut callback, &*display)?)
-            .run(&playbook)
+        PlaybookExecutor::new(TaskQueueManager::new(
+            spawner,
+            manager,
+            run_options(false),
+            &mut callback,
+            &*display,
+        )?)
+        .run(&playbook)
     }
 
     fn task(&self, config: &Config) -> Result<Dict> {
-        let (module, text) = (config.text(Setting::ModuleName), config.text(Setting::ModuleArgs));
+        let (module, text) = (
+            config.text(Setting::ModuleName),
+            config.text(Setting::ModuleArgs),
+        );
         if is_command(module) && text.is_empty() {
-            let hint = if self.pattern.ends_with(".yml") { " (did you mean to run ansible-playbook?)" } else { "" };
-            return Err(Error::options(format!("No argument passed to {module} module{hint}")));
+            let hint = if self.pattern.ends_with(".yml") {
+                " (did you mean to run ansible-playbook?)"
+            } else {
+                ""
+            };
+            return Err(Error::options(format!(
+                "No argument passed to {module} module{hint}"
+            )));
         } else if short_name(module) == "import_playbook" {
-            return Err(Error::options(format!("'{module}' is not a valid action for ad-hoc commands")));
+            return Err(Error::options(format!(
+                "'{module}' is not a valid action for ad-hoc commands"
+            )));
         }
         let origin = Origin::new(format!("<adhoc '{module}' task>"));
         let args = match json::parse(text) {
@@ -136,7 +181,14 @@ pub fn callback_name(config: &Config) -> &str {
 }
 
 pub fn run_options(step: bool) -> RunOptions {
-    RunOptions { tags: TagFilter { run: ["all".into()].into(), ..TagFilter::default() }, step, ..RunOptions::default() }
+    RunOptions {
+        tags: TagFilter {
+            run: ["all".into()].into(),
+            ..TagFilter::default()
+        },
+        step,
+        ..RunOptions::default()
+    }
 }
 
 /// One play, with this name and these keywords, that has only the task.
@@ -151,10 +203,16 @@ pub fn playbook_of(
         manager.set_playbook_folder(folder.into(), true)?;
     }
     let hosts = Str::trusted(pattern, Origin::new("<command line>"));
-    let mut play =
-        dict! { "name" => name, "hosts" => hosts, "gather_facts" => false, "tasks" => Value::from_iter([task]) };
+    let mut play = dict! { "name" => name, "hosts" => hosts, "gather_facts" => false, "tasks" => Value::from_iter([task]) };
     play.update(keywords);
     let folder = manager.engine().loader().basedir();
-    let around = Surroundings { collection: collection_of(&folder), folder, ..Surroundings::default() };
-    Ok(Playbook { path: "__adhoc_playbook__".into(), plays: vec![Play::load(&play, &around, manager)?.into_ad_hoc()] })
+    let around = Surroundings {
+        collection: collection_of(&folder),
+        folder,
+        ..Surroundings::default()
+    };
+    Ok(Playbook {
+        path: "__adhoc_playbook__".into(),
+        plays: vec![Play::load(&play, &around, manager)?.into_ad_hoc()],
+    })
 }

@@ -24,10 +24,21 @@ pub struct Borrowed {
 pub fn hand_over(verb: &str, need: impl std::fmt::Display) -> Result<u8> {
     let python = &Installation::require(need)?.python;
     let mut args = names::as_given_to_tine();
-    args.remove(args.iter().skip(1).position(|arg| arg == verb).map_or(0, |at| at + 1));
+    args.remove(
+        args.iter()
+            .skip(1)
+            .position(|arg| arg == verb)
+            .map_or(0, |at| at + 1),
+    );
     // `-c` would look for imports in the current folder.
     let start = format!(
         "import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()"
     );
-    Err(Error::io(python, &open_files::command(python).args(["-c", &start]).args(&args[1..]).exec()))
+    Err(Error::io(
+        python,
+        &open_files::command(python)
+            .args(["-c", &start])
+            .args(&args[1..])
+            .exec(),
+    ))
 }

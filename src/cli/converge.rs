@@ -10,7 +10,8 @@ use super::signals;
 use crate::callback::{Display, Outlet, Profile};
 use crate::config::{Config, Setting};
 use crate::converge::{
-    Events, Hook, INFRASTRUCTURE_EXIT_CODE, Journal, Operation, Order, Stop, converge, read_variables, validate,
+    Events, Hook, INFRASTRUCTURE_EXIT_CODE, Journal, Operation, Order, Stop, converge,
+    read_variables, validate,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
@@ -83,7 +84,13 @@ struct Assignments(Vec<(usize, String)>);
 impl Args for Assignments {
     fn augment_args(command: Command) -> Command {
         let help = "A variable that ranks as those of -e do; its value is YAML, or else text";
-        command.arg(Arg::new("var").long("var").value_name("NAME=VALUE").action(ArgAction::Append).help(help))
+        command.arg(
+            Arg::new("var")
+                .long("var")
+                .value_name("NAME=VALUE")
+                .action(ArgAction::Append)
+                .help(help),
+        )
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -94,8 +101,13 @@ impl Args for Assignments {
 impl FromArgMatches for Assignments {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Assignments, clap::Error> {
         let places = |option| matches.indices_of(option).into_iter().flatten();
-        let ranks = places("var").map(|place| places("extra_vars").filter(|other| *other < place).count());
-        Ok(Assignments(ranks.zip(matches.get_many("var").into_iter().flatten().cloned()).collect()))
+        let ranks =
+            places("var").map(|place| places("extra_vars").filter(|other| *other < place).count());
+        Ok(Assignments(
+            ranks
+                .zip(matches.get_many("var").into_iter().flatten().cloned())
+                .collect(),
+        ))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -105,7 +117,8 @@ impl FromArgMatches for Assignments {
 
 impl ConvergeCommand {
     fn options(&self) -> &ConvergeOptions {
-        let (ConvergeCommand::Check { options, .. } | ConvergeCommand::Apply { options, .. }) = self;
+        let (ConvergeCommand::Check { options, .. } | ConvergeCommand::Apply { options, .. }) =
+            self;
         options
     }
 
@@ -124,17 +137,32 @@ impl ConvergeCommand {
 
     /// `apply --check` is a check.
     fn order(&self, config: &Config) -> Order {
-        let (options, seconds) = (self.options(), |count: u32| Duration::from_secs(count.into()));
-        let is_check = matches!(self, ConvergeCommand::Check { .. }) || config.flag(Setting::CheckMode);
+        let (options, seconds) = (self.options(), |count: u32| {
+            Duration::from_secs(count.into())
+        });
+        let is_check =
+            matches!(self, ConvergeCommand::Check { .. }) || config.flag(Setting::CheckMode);
         Order {
-            operation: if is_check { Operation::Check } else { Operation::Apply },
+            operation: if is_check {
+                Operation::Check
+            } else {
+                Operation::Apply
+            },
             playbook: options.playbook.clone(),
             play: options.play.clone(),
-            fails_on_drift: matches!(self, ConvergeCommand::Check { fail_on_drift: true, .. }),
-            reboot: match self {
-                ConvergeCommand::Apply { reboot: true, reboot_timeout, .. } if !is_check => {
-                    Some(seconds(*reboot_timeout))
+            fails_on_drift: matches!(
+                self,
+                ConvergeCommand::Check {
+                    fail_on_drift: true,
+                    ..
                 }
+            ),
+            reboot: match self {
+                ConvergeCommand::Apply {
+                    reboot: true,
+                    reboot_timeout,
+                    ..
+                } if !is_check => Some(seconds(*reboot_timeout)),
                 _ => None,
             },
             wait: options.wait.map(seconds),
@@ -142,16 +170,23 @@ impl ConvergeCommand {
         }
     }
 
-    /// These commands have their own exit codes and their own last words, also for a broken configuration.
+    /// These commands have their own exit codes and their own last words, also for a broken
+    /// configuration.
     pub fn run(&self, config: Result<Config>, spawner: Result<Spawner>) -> u8 {
         let (options, mut faults) = (self.options(), Vec::new());
-        let mut config = config.map_err(|error| faults.push(error)).unwrap_or_else(|()| Config::defaults());
+        let mut config = config
+            .map_err(|error| faults.push(error))
+            .unwrap_or_else(|()| Config::defaults());
         // These must wait until they can become events.
         let (warnings, config) = (std::mem::take(&mut config.warnings), Arc::new(config));
         let Ok(for_events) = options.events_ndjson.then(Outlet::take_stderr).transpose() else {
             return INFRASTRUCTURE_EXIT_CODE;
         };
-        let Ok(for_report) = options.json.then(|| Outlet::take_stdout(!options.events_ndjson)).transpose() else {
+        let Ok(for_report) = options
+            .json
+            .then(|| Outlet::take_stdout(!options.events_ndjson))
+            .transpose()
+        else {
             return INFRASTRUCTURE_EXIT_CODE;
         };
         let order = self.order(&config);
@@ -162,18 +197,30 @@ impl ConvergeCommand {
             display.divert_notices(move |notice| events.log(notice));
         }
         warnings.into_iter().for_each(event::warn);
-        let hooks = options.on.iter().filter_map(|text| Hook::parse(text).map_err(|it| faults.push(it)).ok()).collect();
-        let journal = Arc::new(Journal::new(order, events, display.clone(), hooks, for_report));
+        let hooks = options
+            .on
+            .iter()
+            .filter_map(|text| Hook::parse(text).map_err(|it| faults.push(it)).ok())
+            .collect();
+        let journal = Arc::new(Journal::new(
+            order,
+            events,
+            display.clone(),
+            hooks,
+            for_report,
+        ));
         let interrupted = journal.clone();
         signals::on_signals(move |_| {
-            interrupted.cut_short(Error::new(ErrorKind::Interrupted, "The run was interrupted.").into());
+            interrupted
+                .cut_short(Error::new(ErrorKind::Interrupted, "The run was interrupted.").into());
             std::process::exit(ErrorKind::Interrupted.exit_code().into());
         });
         let mut profile = None;
-        let code = match options.converge(&journal, (config, &display), spawner, faults, &mut profile) {
-            Ok(Ran::Listing) => 0,
-            outcome => journal.end(outcome.map(drop), profile.as_ref()),
-        };
+        let code =
+            match options.converge(&journal, (config, &display), spawner, faults, &mut profile) {
+                Ok(Ran::Listing) => 0,
+                outcome => journal.end(outcome.map(drop), profile.as_ref()),
+            };
         super::wind_up(&display);
         super::unless_output_is_lost(code, INFRASTRUCTURE_EXIT_CODE)
     }
@@ -196,34 +243,67 @@ impl ConvergeOptions {
         profile: &mut Option<Profile>,
     ) -> Result<Ran, Stop> {
         journal.begin_phase("validate", &[]);
-        let (ranks, texts): (Vec<_>, Vec<_>) =
-            self.variables.0.iter().map(|(rank, text)| (*rank, text.as_str())).unzip();
+        let (ranks, texts): (Vec<_>, Vec<_>) = self
+            .variables
+            .0
+            .iter()
+            .map(|(rank, text)| (*rank, text.as_str()))
+            .unzip();
         let variables = ranks.into_iter().zip(read_variables(texts));
-        let variables: Vec<_> =
-            variables.filter_map(|(rank, it)| Some((rank, it.map_err(|it| faults.push(it)).ok()?))).collect();
+        let variables: Vec<_> = variables
+            .filter_map(|(rank, it)| Some((rank, it.map_err(|it| faults.push(it)).ok()?)))
+            .collect();
         let listing = self.shared.listing();
         if listing.is_wanted() && (self.json || self.events_ndjson) {
-            faults.push(Error::options("--syntax-check and the --list options give no report and no events."));
+            faults.push(Error::options(
+                "--syntax-check and the --list options give no report and no events.",
+            ));
         }
         let invalid = |more: Vec<Error>| Stop::invalid([&faults[..], &more].concat());
-        let opened = self.shared.open(config, std::slice::from_ref(&self.playbook), &variables, display);
-        let Opened { manager, paths, tags } = opened.map_err(|error| invalid(vec![error]))?;
-        let playbook = validate(&paths[0], self.play.as_deref(), &manager, &tags).map_err(invalid)?;
+        let opened = self.shared.open(
+            config,
+            std::slice::from_ref(&self.playbook),
+            &variables,
+            display,
+        );
+        let Opened {
+            manager,
+            paths,
+            tags,
+        } = opened.map_err(|error| invalid(vec![error]))?;
+        let playbook =
+            validate(&paths[0], self.play.as_deref(), &manager, &tags).map_err(invalid)?;
         if !faults.is_empty() {
             return Err(Stop::invalid(faults));
         } else if listing.is_wanted() {
-            listing.show(&paths, &manager, &tags, display).map_err(|error| invalid(vec![error]))?;
+            listing
+                .show(&paths, &manager, &tags, display)
+                .map_err(|error| invalid(vec![error]))?;
             return Ok(Ran::Listing);
         }
-        let mut callbacks = self.shared.callbacks(&manager, display).map_err(|error| invalid(vec![error]))?;
+        let mut callbacks = self
+            .shared
+            .callbacks(&manager, display)
+            .map_err(|error| invalid(vec![error]))?;
         let is_check = manager.config().flag(Setting::CheckMode);
         if is_check && event::verbosity() == 0 {
             callbacks.hide_tasks();
         }
         let mut options = self.shared.run_options(tags);
         let catches_stray_output = self.events_ndjson;
-        options.conduct = Conduct { converges: true, never_reboots: is_check, catches_stray_output, ..options.conduct };
-        let outcome = converge(journal, &playbook, &manager, (spawner?, options), &mut callbacks);
+        options.conduct = Conduct {
+            converges: true,
+            never_reboots: is_check,
+            catches_stray_output,
+            ..options.conduct
+        };
+        let outcome = converge(
+            journal,
+            &playbook,
+            &manager,
+            (spawner?, options),
+            &mut callbacks,
+        );
         *profile = callbacks.profile.take();
         outcome.map(|()| Ran::Playbook)
     }

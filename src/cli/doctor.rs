@@ -35,23 +35,55 @@ pub struct DoctorCommand {
 
 impl DoctorCommand {
     /// Exits with 1 if anything is missing or refused.
-    pub fn run(&self, Environment { config, display, .. }: Environment) -> Result<u8> {
-        let inside = |path: &String| if Path::new(path).is_dir() { format!("{path}/_") } else { path.clone() };
-        let session = Session::open(config, &self.hosts, &Vec::from_iter(self.paths.iter().map(inside)), &display)?;
-        let found = self.paths.iter().map(Path::new).flat_map(|path| match path.is_dir() {
-            true => doctor::playbooks_in(&absolute(path), &session.loader),
-            false => vec![absolute(path)],
-        });
+    pub fn run(
+        &self,
+        Environment {
+            config, display, ..
+        }: Environment,
+    ) -> Result<u8> {
+        let inside = |path: &String| {
+            if Path::new(path).is_dir() {
+                format!("{path}/_")
+            } else {
+                path.clone()
+            }
+        };
+        let session = Session::open(
+            config,
+            &self.hosts,
+            &Vec::from_iter(self.paths.iter().map(inside)),
+            &display,
+        )?;
+        let found = self
+            .paths
+            .iter()
+            .map(Path::new)
+            .flat_map(|path| match path.is_dir() {
+                true => doctor::playbooks_in(&absolute(path), &session.loader),
+                false => vec![absolute(path)],
+            });
         let playbooks: Vec<PathBuf> = found.collect();
         if playbooks.is_empty() {
-            return Err(Error::general(format!("There is no playbook in {}.", self.paths.join(" or "))));
+            return Err(Error::general(format!(
+                "There is no playbook in {}.",
+                self.paths.join(" or ")
+            )));
         }
         let findings = doctor::examine(&playbooks, &session.into_variable_manager(None)?);
-        display.print(&format!("Playbooks: {}", Vec::from_iter(playbooks.iter().map(|it| nearby(it))).join(", ")));
+        display.print(&format!(
+            "Playbooks: {}",
+            Vec::from_iter(playbooks.iter().map(|it| nearby(it))).join(", ")
+        ));
         let python = Installation::find().map(|it| format!("used by {}", it.python.display()));
-        display.print(&format!("ansible-core: {}", python.unwrap_or("not found".into())));
+        display.print(&format!(
+            "ansible-core: {}",
+            python.unwrap_or("not found".into())
+        ));
         show(&findings, &display);
-        let obstacles = findings.keys().filter(|(verdict, ..)| *verdict >= Verdict::Missing).count();
+        let obstacles = findings
+            .keys()
+            .filter(|(verdict, ..)| *verdict >= Verdict::Missing)
+            .count();
         display.print(&match obstacles {
             0 => "\nNothing was found that would stop a run.".into(),
             count => format!("\nFindings that would stop a run: {count}."),
@@ -61,7 +93,10 @@ impl DoctorCommand {
 }
 
 fn nearby(path: &Path) -> String {
-    path.strip_prefix(absolute(Path::new(""))).unwrap_or(path).display().to_string()
+    path.strip_prefix(absolute(Path::new("")))
+        .unwrap_or(path)
+        .display()
+        .to_string()
 }
 
 /// What is native gets a line for each kind, and the rest a line each, with a place.
@@ -72,11 +107,16 @@ fn show(findings: &Findings, display: &Display) {
             display.print("");
             display.print_in(colour, Stream::Out, title);
         }
-        for of_a_kind in section.chunk_by(|one, other| verdict == Verdict::Native && one.0.1 == other.0.1) {
-            let names = Vec::from_iter(of_a_kind.iter().map(|((.., name), _)| name.as_str())).join(", ");
+        for of_a_kind in
+            section.chunk_by(|one, other| verdict == Verdict::Native && one.0.1 == other.0.1)
+        {
+            let names =
+                Vec::from_iter(of_a_kind.iter().map(|((.., name), _)| name.as_str())).join(", ");
             let ((_, kind, _), origin) = of_a_kind[0];
-            let place =
-                origin.as_ref().filter(|_| verdict != Verdict::Native).map(|it| format!("  ({})", brief_place(it)));
+            let place = origin
+                .as_ref()
+                .filter(|_| verdict != Verdict::Native)
+                .map(|it| format!("  ({})", brief_place(it)));
             display.print(&format!("  {kind:15}{names}{}", place.unwrap_or_default()));
         }
     }

@@ -52,14 +52,29 @@ pub struct ExplainCommand {
 
 impl ExplainCommand {
     /// Exits with 1 if the variable has no value.
-    pub fn run(&self, Environment { config, display, .. }: Environment) -> Result<u8> {
-        let playbooks = Vec::from_iter(self.playbook.iter().map(|path| path.to_string_lossy().into_owned()));
+    pub fn run(
+        &self,
+        Environment {
+            config, display, ..
+        }: Environment,
+    ) -> Result<u8> {
+        let playbooks = Vec::from_iter(
+            self.playbook
+                .iter()
+                .map(|path| path.to_string_lossy().into_owned()),
+        );
         keep_provenance();
         let session = Session::open(config, &self.hosts, &playbooks, &display)?;
         let extra_vars = session.extra_var_sources.clone();
         let manager = session.into_variable_manager(None)?;
         let (play, task) = (self.play.as_deref(), self.task.as_deref());
-        let question = Question { host: &self.host, playbook: self.playbook.as_ref(), play, task, extra_vars };
+        let question = Question {
+            host: &self.host,
+            playbook: self.playbook.as_ref(),
+            play,
+            task,
+            extra_vars,
+        };
         let viewpoint = Viewpoint::find(&manager, question)?;
         let (known, explanation) = (viewpoint.names()?, explain(viewpoint, &self.variable));
         let is_hidden = explanation.is_secret && !self.show_vaulted;
@@ -68,8 +83,15 @@ impl ExplainCommand {
             Some(Ok(value)) => display.print(&format!("{} = {}", self.variable, as_json(value))),
             Some(Err(_)) | None => {}
         }
-        self.show_definitions(&explanation, &Templar::new(manager.engine(), Arc::new(Dict::new())), &display);
-        let undefined = Error::general(format!("'{}' is not defined for {}.", self.variable, self.host));
+        self.show_definitions(
+            &explanation,
+            &Templar::new(manager.engine(), Arc::new(Dict::new())),
+            &display,
+        );
+        let undefined = Error::general(format!(
+            "'{}' is not defined for {}.",
+            self.variable, self.host
+        ));
         match explanation.value {
             Some(Err(error)) if !is_hidden => Err(error),
             Some(_) => Ok(0),
@@ -79,18 +101,32 @@ impl ExplainCommand {
 
     /// `templar` only decrypts.
     fn show_definitions(&self, explanation: &Explanation, templar: &Templar, display: &Display) {
-        let places: Vec<_> =
-            explanation.definitions.iter().map(|it| it.origin.as_ref().map_or("-".into(), brief_place)).collect();
+        let places: Vec<_> = explanation
+            .definitions
+            .iter()
+            .map(|it| it.origin.as_ref().map_or("-".into(), brief_place))
+            .collect();
         let place_width = places.iter().map(|place| place.width()).max().unwrap_or(0);
-        let kind_width = explanation.definitions.iter().map(|it| it.kind.width()).max().unwrap_or(0);
+        let kind_width = explanation
+            .definitions
+            .iter()
+            .map(|it| it.kind.width())
+            .max()
+            .unwrap_or(0);
         for (rank, (it, place)) in explanation.definitions.iter().zip(places).enumerate() {
             let written = match &it.value {
                 _ if it.is_secret && !self.show_vaulted => "(vaulted)".into(),
-                Value::Vaulted(_) => templar.render(&it.value).map_or("(vaulted)".into(), |plain| as_json(&plain)),
+                Value::Vaulted(_) => templar
+                    .render(&it.value)
+                    .map_or("(vaulted)".into(), |plain| as_json(&plain)),
                 value => as_json(value),
             };
             let mut shown: String = written.chars().take(MAX_DEFINITION_LENGTH).collect();
-            shown += if shown.len() < written.len() { "..." } else { "" };
+            shown += if shown.len() < written.len() {
+                "..."
+            } else {
+                ""
+            };
             let (fate, colour) = match rank {
                 0 => ("wins  ", Setting::ColorOk),
                 _ if rank < explanation.winners => ("merged", Setting::ColorOk),
@@ -99,7 +135,10 @@ impl ExplainCommand {
             display.print_in(
                 colour,
                 Stream::Out,
-                &format!("  {fate} {place:place_width$}  {:kind_width$}  {shown}", it.kind),
+                &format!(
+                    "  {fate} {place:place_width$}  {:kind_width$}  {shown}",
+                    it.kind
+                ),
             );
         }
         for (task, origin) in &explanation.rivals {
@@ -114,5 +153,11 @@ impl ExplainCommand {
 }
 
 fn as_json(value: &Value) -> String {
-    json::to_string(value, &Format { sort_keys: false, ..Format::readable(None) })
+    json::to_string(
+        value,
+        &Format {
+            sort_keys: false,
+            ..Format::readable(None)
+        },
+    )
 }

@@ -64,11 +64,26 @@ pub struct InventoryCommand {
 impl InventoryCommand {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
         let playbook_dir = self.playbook_dir.as_ref().into();
-        overlay(config, [(Setting::InventoryExport, self.export.into()), (Setting::PlaybookDir, playbook_dir)])
+        overlay(
+            config,
+            [
+                (Setting::InventoryExport, self.export.into()),
+                (Setting::PlaybookDir, playbook_dir),
+            ],
+        )
     }
 
-    pub fn run(&self, Environment { config, display, .. }: Environment) -> Result<u8> {
-        match [self.list, self.host.is_some(), self.graph].iter().filter(|is_given| **is_given).count() {
+    pub fn run(
+        &self,
+        Environment {
+            config, display, ..
+        }: Environment,
+    ) -> Result<u8> {
+        match [self.list, self.host.is_some(), self.graph]
+            .iter()
+            .filter(|is_given| **is_given)
+            .count()
+        {
             0 => {
                 return Err(Error::options(
                     "No action selected, at least one of --host, --graph or --list needs to be specified.",
@@ -81,7 +96,10 @@ impl InventoryCommand {
                 ));
             }
         }
-        let text = self.report(&mut Session::open(config.clone(), &self.hosts, &[], &display)?.inventory, &config)?;
+        let text = self.report(
+            &mut Session::open(config.clone(), &self.hosts, &[], &display)?.inventory,
+            &config,
+        )?;
         match &self.output {
             Some(file) => std::fs::write(file, text).map_err(|error| Error::io(file, &error))?,
             None => display.print(&text),
@@ -93,12 +111,24 @@ impl InventoryCommand {
         if !self.list {
             inventory.set_limit("")?;
         }
-        let hosts = self.host.as_ref().map(|pattern| inventory.select(&[pattern.as_str().into()])).transpose()?;
+        let hosts = self
+            .host
+            .as_ref()
+            .map(|pattern| inventory.select(&[pattern.as_str().into()]))
+            .transpose()?;
         let playbook_dir = config.path(Setting::PlaybookDir).map(PathBuf::from);
-        let mut exporter = Exporter::new(inventory, playbook_dir, config.flag(Setting::InventoryExport))?;
+        let mut exporter = Exporter::new(
+            inventory,
+            playbook_dir,
+            config.flag(Setting::InventoryExport),
+        )?;
         self.format(&match hosts.as_deref() {
             Some([host]) => exporter.host_variables(*host)?.into(),
-            Some(_) => return Err(Error::options("You must pass a single valid host to --host parameter")),
+            Some(_) => {
+                return Err(Error::options(
+                    "You must pass a single valid host to --host parameter",
+                ));
+            }
             None if self.graph => return exporter.graph(&self.group, self.vars),
             None if self.yaml => exporter.for_yaml()?,
             None if self.toml => exporter.for_toml()?,
@@ -110,11 +140,17 @@ impl InventoryCommand {
         if self.yaml {
             Ok(emit::document(
                 &(&sorted(data)).into(),
-                &emit::Options { flow: Some(false), ..emit::Options::default() },
+                &emit::Options {
+                    flow: Some(false),
+                    ..emit::Options::default()
+                },
             ))
         } else if self.toml {
-            let failure =
-                |error| Error::general(format!("The inventory holds a value that TOML lacks, such as null: {error}"));
+            let failure = |error| {
+                Error::general(format!(
+                    "The inventory holds a value that TOML lacks, such as null: {error}"
+                ))
+            };
             toml::to_string(&serde_json::Value::from(data)).map_err(failure)
         } else {
             Ok(json::to_string(data, &Format::readable(Some(4))))
@@ -126,7 +162,10 @@ fn sorted(value: &Value) -> Value {
     match value {
         Value::List(items) => items.iter().map(sorted).collect(),
         Value::Dict(dict) => {
-            let mut entries: Vec<_> = dict.iter().map(|(key, value)| (key, sorted(value))).collect();
+            let mut entries: Vec<_> = dict
+                .iter()
+                .map(|(key, value)| (key, sorted(value)))
+                .collect();
             entries.sort_by_key(|(key, _)| (key.as_int(), key.to_text()));
             Dict::from_iter(entries).into()
         }

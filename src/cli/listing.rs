@@ -34,7 +34,11 @@ impl Listing {
         let mut text = String::new();
         for path in paths {
             text += &format!("\nplaybook: {}\n", path.display());
-            for (play, number) in Playbook::load(path, manager, !self.syntax)?.plays.iter().zip(1..) {
+            for (play, number) in Playbook::load(path, manager, !self.syntax)?
+                .plays
+                .iter()
+                .zip(1..)
+            {
                 text += &self.describe(play, number, manager, filter)?;
             }
         }
@@ -55,35 +59,61 @@ impl Listing {
         }
         let (patterns, name) = (&prepared.options.hosts, &prepared.options.name);
         let play_tags: BTreeSet<_> = play.keywords.tags.iter().map(Value::to_text).collect();
-        let mut text =
-            format!("\n  play #{number} ({}): {name}\tTAGS: [{}]\n", patterns.join(","), joined(&play_tags, ","));
+        let mut text = format!(
+            "\n  play #{number} ({}): {name}\tTAGS: [{}]\n",
+            patterns.join(","),
+            joined(&play_tags, ",")
+        );
         if self.hosts {
             let hosts = manager.with_inventory(|inventory| inventory.select(patterns))?;
-            text += &format!("    pattern: {}\n    hosts ({}):\n", Value::from_iter(patterns), hosts.len());
-            text.extend(hosts.into_iter().map(|host| format!("      {}\n", manager.host_name(host))));
+            text += &format!(
+                "    pattern: {}\n    hosts ({}):\n",
+                Value::from_iter(patterns),
+                hosts.len()
+            );
+            text.extend(
+                hosts
+                    .into_iter()
+                    .map(|host| format!("      {}\n", manager.host_name(host))),
+            );
         }
         if !self.tasks && !self.tags {
             return Ok(text);
         }
-        let templar = prepared.contents.scope(manager, &[], None)?.templar(manager.engine());
+        let templar = prepared
+            .contents
+            .scope(manager, &[], None)?
+            .templar(manager.engine());
         let (mut tasks, mut all_tags) = (String::from("    tasks:\n"), play_tags.clone());
         for task in main_tasks(&filter.apply(&play.compile(false), &templar)?.tasks)
             .iter()
             .filter(|it| it.kind != Kind::Implicit)
         {
             let mut tags = play_tags.clone();
-            tags.extend(render_tags(&task.keywords.tags, &templar)?.iter().map(Value::to_text));
-            let title =
-                task.name.as_ref().map_or_else(|| task.action.written.to_string(), |name| task.title(Some(name)));
+            tags.extend(
+                render_tags(&task.keywords.tags, &templar)?
+                    .iter()
+                    .map(Value::to_text),
+            );
+            let title = task.name.as_ref().map_or_else(
+                || task.action.written.to_string(),
+                |name| task.title(Some(name)),
+            );
             tasks += &format!("      {title}\tTAGS: [{}]\n", joined(&tags, ", "));
             all_tags.extend(tags);
         }
         text.extend(self.tasks.then_some(tasks));
-        text.extend(self.tags.then(|| format!("      TASK TAGS: [{}]\n", joined(&all_tags, ", "))));
+        text.extend(
+            self.tags
+                .then(|| format!("      TASK TAGS: [{}]\n", joined(&all_tags, ", "))),
+        );
         Ok(text)
     }
 }
 
 fn joined(tags: &BTreeSet<Str>, separator: &str) -> String {
-    tags.iter().map(Str::as_str).collect::<Vec<_>>().join(separator)
+    tags.iter()
+        .map(Str::as_str)
+        .collect::<Vec<_>>()
+        .join(separator)
 }

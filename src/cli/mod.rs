@@ -39,7 +39,11 @@ const CRASH_EXIT_CODE: u8 = 250;
 
 /// A drop-in replacement for Ansible.
 #[derive(Parser)]
-#[command(name = "tine", disable_version_flag = true, arg_required_else_help = true)]
+#[command(
+    name = "tine",
+    disable_version_flag = true,
+    arg_required_else_help = true
+)]
 struct Cli {
     #[command(subcommand)]
     verb: Option<Verb>,
@@ -113,8 +117,14 @@ impl Verb {
 
     fn run(&self, given: &ArgMatches, environment: Environment) -> Result<u8> {
         if !matches!(self, Verb::Vault(_) | Verb::Shims(_) | Verb::Completions(_)) {
-            let file = environment.config.file().map(|file| format!("Using {} as config file", file.display()));
-            event::verbose(1, file.unwrap_or_else(|| "No config file found; using defaults".into()));
+            let file = environment
+                .config
+                .file()
+                .map(|file| format!("Using {} as config file", file.display()));
+            event::verbose(
+                1,
+                file.unwrap_or_else(|| "No config file found; using defaults".into()),
+            );
         }
         match self {
             Verb::Playbook(command) => command.run(environment),
@@ -126,7 +136,10 @@ impl Verb {
             Verb::Galaxy(command) => command.run(&environment.display),
             Verb::Config(command) => command.run(&environment.display),
             Verb::Doc(command) => command.run(&environment.display),
-            Verb::Pull(command) => command.run(given.subcommand_matches("pull").unwrap_or(given), &environment.display),
+            Verb::Pull(command) => command.run(
+                given.subcommand_matches("pull").unwrap_or(given),
+                &environment.display,
+            ),
             Verb::Console(command) => command.run(environment),
             Verb::Doctor(command) => command.run(environment),
             Verb::Shims(command) => command.run(&environment.display),
@@ -143,7 +156,10 @@ pub fn main() -> ExitCode {
         Err(answer) => return show_usage(&answer).into(),
     };
 
-    match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || cli.run(&given, spawner)) {
+    match std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(move || cli.run(&given, spawner))
+    {
         Ok(controller) => controller.join().unwrap_or(CRASH_EXIT_CODE).into(),
         Err(cause) => {
             let error = Error::cannot_start("a thread", cause);
@@ -163,7 +179,11 @@ fn wind_up(display: &Display) {
 }
 
 fn unless_output_is_lost(code: u8, failure: u8) -> u8 {
-    if code == 0 && event::has_lost_output() { failure } else { code }
+    if code == 0 && event::has_lost_output() {
+        failure
+    } else {
+        code
+    }
 }
 
 /// The help, or what is wrong with the options, for which the exit code is 2 as in Ansible.
@@ -178,7 +198,10 @@ fn show_usage(answer: &clap::Error) -> u8 {
     if event::has_lost_output() {
         wind_up(&Display::install(Arc::new(Config::defaults())));
     }
-    unless_output_is_lost(if answer.use_stderr() { 2 } else { 0 }, ErrorKind::General.exit_code())
+    unless_output_is_lost(
+        if answer.use_stderr() { 2 } else { 0 },
+        ErrorKind::General.exit_code(),
+    )
 }
 
 fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
@@ -187,13 +210,19 @@ fn parse() -> Result<(Cli, ArgMatches), clap::Error> {
         args = vec!["tine".into(), "--version".into()];
     }
     // As in Ansible, an option may be shortened, and the last of several counts.
-    let given = Cli::command().infer_long_args(true).args_override_self(true).try_get_matches_from(args)?;
+    let given = Cli::command()
+        .infer_long_args(true)
+        .args_override_self(true)
+        .try_get_matches_from(args)?;
     Ok((Cli::from_arg_matches(&given)?, given))
 }
 
 impl Cli {
     fn run(&self, given: &ArgMatches, spawner: Result<Spawner>) -> u8 {
-        let (config, _agent) = match self.config(given).and_then(|config| self.with_agent(config)) {
+        let (config, _agent) = match self
+            .config(given)
+            .and_then(|config| self.with_agent(config))
+        {
             Ok((config, agent)) => (Ok(config), agent),
             Err(error) => (Err(error), None),
         };
@@ -206,20 +235,32 @@ impl Cli {
         };
         let display = Display::install(config.clone());
         signals::end_on_signals(display.clone());
-        let ended = fault.map_or(spawner, Err).and_then(|spawner| match &self.verb {
-            Some(verb) => verb.run(given, Environment { config, display: display.clone(), spawner }),
-            None if self.version => version::show(&display),
-            None => Err(Error::options("Name a command, such as `tine playbook`.")),
-        });
-        let code =
-            ended.inspect_err(|error| event::error(error.clone())).unwrap_or_else(|error| error.kind().exit_code());
+        let ended = fault
+            .map_or(spawner, Err)
+            .and_then(|spawner| match &self.verb {
+                Some(verb) => verb.run(
+                    given,
+                    Environment {
+                        config,
+                        display: display.clone(),
+                        spawner,
+                    },
+                ),
+                None if self.version => version::show(&display),
+                None => Err(Error::options("Name a command, such as `tine playbook`.")),
+            });
+        let code = ended
+            .inspect_err(|error| event::error(error.clone()))
+            .unwrap_or_else(|error| error.kind().exit_code());
         wind_up(&display);
         unless_output_is_lost(code, ErrorKind::General.exit_code())
     }
 
     fn with_agent(&self, mut config: Config) -> Result<(Config, Option<Agent>)> {
-        let connects =
-            matches!(self.verb, Some(Verb::Playbook(_) | Verb::Converge(_) | Verb::Run(_) | Verb::Console(_)));
+        let connects = matches!(
+            self.verb,
+            Some(Verb::Playbook(_) | Verb::Converge(_) | Verb::Run(_) | Verb::Console(_))
+        );
         if !connects {
             return Ok((config, None));
         }
@@ -230,11 +271,19 @@ impl Cli {
 
     fn config(&self, given: &ArgMatches) -> Result<Config> {
         let mut config = Config::load()?;
-        config.command_line = given.subcommand().map(|(_, given)| options::for_plugins(given)).unwrap_or_default();
+        config.command_line = given
+            .subcommand()
+            .map(|(_, given)| options::for_plugins(given))
+            .unwrap_or_default();
         if self.verbose > 0 {
-            config.set(Setting::Verbosity, config.integer(Setting::Verbosity) + i64::from(self.verbose))?;
+            config.set(
+                Setting::Verbosity,
+                config.integer(Setting::Verbosity) + i64::from(self.verbose),
+            )?;
         }
-        self.verb.iter().try_for_each(|verb| verb.configure(&mut config))?;
+        self.verb
+            .iter()
+            .try_for_each(|verb| verb.configure(&mut config))?;
         Ok(config)
     }
 }

@@ -1,4 +1,5 @@
-//! Ansible's names for the commands: `tine shims` makes them, and `completions` and `manual` describe them.
+//! Ansible's names for the commands: `tine shims` makes them, and `completions` and `manual`
+//! describe them.
 
 use std::ffi::OsString;
 use std::fs;
@@ -34,11 +35,15 @@ pub fn called() -> Option<(&'static str, &'static str)> {
 /// The command line, as `tine VERB ...`.
 pub fn as_given_to_tine() -> Vec<OsString> {
     let start = ["tine"].into_iter().chain(called().map(|(_, verb)| verb));
-    start.map(OsString::from).chain(std::env::args_os().skip(1)).collect()
+    start
+        .map(OsString::from)
+        .chain(std::env::args_os().skip(1))
+        .collect()
 }
 
 pub fn own_program() -> Result<PathBuf> {
-    std::env::current_exe().map_err(|error| Error::general(format!("Cannot find tine's own program: {error}")))
+    std::env::current_exe()
+        .map_err(|error| Error::general(format!("Cannot find tine's own program: {error}")))
 }
 
 #[derive(Args)]
@@ -54,10 +59,14 @@ pub struct ShimsCommand {
 impl ShimsCommand {
     pub fn run(&self, display: &Display) -> Result<u8> {
         let (folder, program) = (absolute(&self.folder), own_program()?);
-        let is_shim =
-            |path: &Path| fs::read_link(path).is_ok_and(|target| target == program || target.ends_with("tine"));
+        let is_shim = |path: &Path| {
+            fs::read_link(path).is_ok_and(|target| target == program || target.ends_with("tine"))
+        };
         let paths = NAMES.map(|(name, _)| folder.join(name));
-        if let Some(other) = paths.iter().find(|it| !self.remove && it.symlink_metadata().is_ok() && !is_shim(it)) {
+        if let Some(other) = paths
+            .iter()
+            .find(|it| !self.remove && it.symlink_metadata().is_ok() && !is_shim(it))
+        {
             return Err(Error::general(format!(
                 "{} exists and is not a link to tine, so nothing was made.",
                 other.display()
@@ -65,10 +74,15 @@ impl ShimsCommand {
             .with_help("Give the links a folder of their own, such as ~/.local/share/tine/bin."));
         }
         for path in &paths {
-            let removed = if is_shim(path) { fs::remove_file(path) } else { Ok(()) };
+            let removed = if is_shim(path) {
+                fs::remove_file(path)
+            } else {
+                Ok(())
+            };
             let made = removed.and_then(|()| match self.remove {
                 true => Ok(()),
-                false => fs::create_dir_all(&folder).and_then(|()| std::os::unix::fs::symlink(&program, path)),
+                false => fs::create_dir_all(&folder)
+                    .and_then(|()| std::os::unix::fs::symlink(&program, path)),
             });
             made.map_err(|error| Error::io(path, &error))?;
         }
@@ -95,7 +109,12 @@ impl CompletionsCommand {
         clap_complete::generate(self.shell, &mut tine.clone(), "tine", &mut script);
         for (name, verb) in NAMES.into_iter().filter(|_| self.shims) {
             if let Some(command) = tine.find_subcommand(verb) {
-                clap_complete::generate(self.shell, &mut command.clone().name(name), name, &mut script);
+                clap_complete::generate(
+                    self.shell,
+                    &mut command.clone().name(name),
+                    name,
+                    &mut script,
+                );
             }
         }
         display.print(&String::from_utf8_lossy(&script));
@@ -111,7 +130,10 @@ pub struct ManualCommand {
 
 impl ManualCommand {
     pub fn run(&self, tine: Command) -> Result<u8> {
-        let written = fs::create_dir_all(&self.folder).and_then(|()| clap_mangen::generate_to(tine, &self.folder));
-        written.map(|()| 0).map_err(|error| Error::io(&self.folder, &error))
+        let written = fs::create_dir_all(&self.folder)
+            .and_then(|()| clap_mangen::generate_to(tine, &self.folder));
+        written
+            .map(|()| 0)
+            .map_err(|error| Error::io(&self.folder, &error))
     }
 }

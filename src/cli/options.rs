@@ -25,29 +25,84 @@ pub const CONFIGURABLE_PLUGINS: [&str; 11] = [
 /// Gives each setting the option's value, if the option was there.
 pub fn overlay<const N: usize>(config: &mut Config, options: [(Setting, Value); N]) -> Result<()> {
     let is_given = |value: &Value| !matches!(value, Value::None | Value::Bool(false));
-    options.into_iter().filter(|(_, value)| is_given(value)).try_for_each(|(setting, value)| config.set(setting, value))
+    options
+        .into_iter()
+        .filter(|(_, value)| is_given(value))
+        .try_for_each(|(setting, value)| config.set(setting, value))
 }
 
-/// Puts the folders of an option, which may each be several between colons, before the configured ones.
+/// Puts the folders of an option, which may each be several between colons, before the configured
+/// ones.
 pub fn prepend(config: &mut Config, setting: Setting, given: &[String]) -> Result<()> {
-    let folders: Value = given.iter().rev().flat_map(|paths| paths.split(':')).chain(config.words(setting)).collect();
-    overlay(config, [(setting, (!given.is_empty()).then_some(folders).into())])
+    let folders: Value = given
+        .iter()
+        .rev()
+        .flat_map(|paths| paths.split(':'))
+        .chain(config.words(setting))
+        .collect();
+    overlay(
+        config,
+        [(setting, (!given.is_empty()).then_some(folders).into())],
+    )
 }
 
 /// Those that were given, of the options that plugins cannot learn from a setting.
 pub fn for_plugins(given: &ArgMatches) -> Dict {
     let values = |id| given.try_get_many::<String>(id).ok().flatten();
-    let lists = [("args", "playbooks"), ("inventory", "inventory"), ("extra_vars", "extra_vars")];
+    let lists = [
+        ("args", "playbooks"),
+        ("inventory", "inventory"),
+        ("extra_vars", "extra_vars"),
+    ];
     let lists = lists.map(|(name, id)| (name, values(id).map(Value::from_iter)));
-    let tags = ["tags", "skip_tags"].map(|id| (id, values(id).map(|all| all.flat_map(|it| it.split(',')).collect())));
-    let words =
-        [("args", "pattern"), ("subset", "limit"), ("start_at_task", "start_at_task"), ("become_user", "become_user")];
-    let words = words.map(|(name, id)| (name, values(id).and_then(|mut all| all.next_back()).map(Value::from)));
-    let flags =
-        ["step", "flush_cache"].map(|id| (id, given.try_get_one::<bool>(id).ok().flatten().copied().map(Value::from)));
-    let timeout = [("timeout", given.try_get_one::<i64>("timeout").ok().flatten().copied().map(Value::from))];
-    let all = lists.into_iter().chain(tags).chain(words).chain(flags).chain(timeout);
-    all.filter_map(|(name, value)| Some((name, value?))).collect()
+    let tags = ["tags", "skip_tags"].map(|id| {
+        (
+            id,
+            values(id).map(|all| all.flat_map(|it| it.split(',')).collect()),
+        )
+    });
+    let words = [
+        ("args", "pattern"),
+        ("subset", "limit"),
+        ("start_at_task", "start_at_task"),
+        ("become_user", "become_user"),
+    ];
+    let words = words.map(|(name, id)| {
+        (
+            name,
+            values(id)
+                .and_then(|mut all| all.next_back())
+                .map(Value::from),
+        )
+    });
+    let flags = ["step", "flush_cache"].map(|id| {
+        (
+            id,
+            given
+                .try_get_one::<bool>(id)
+                .ok()
+                .flatten()
+                .copied()
+                .map(Value::from),
+        )
+    });
+    let timeout = [(
+        "timeout",
+        given
+            .try_get_one::<i64>("timeout")
+            .ok()
+            .flatten()
+            .copied()
+            .map(Value::from),
+    )];
+    let all = lists
+        .into_iter()
+        .chain(tags)
+        .chain(words)
+        .chain(flags)
+        .chain(timeout);
+    all.filter_map(|(name, value)| Some((name, value?)))
+        .collect()
 }
 
 #[derive(Args)]
@@ -85,14 +140,25 @@ pub struct VaultOptions {
     vault_password_file: Vec<String>,
 
     /// Ask for the vault password
-    #[arg(short = 'J', long, visible_alias = "ask-vault-pass", conflicts_with = "vault_password_file")]
+    #[arg(
+        short = 'J',
+        long,
+        visible_alias = "ask-vault-pass",
+        conflicts_with = "vault_password_file"
+    )]
     ask_vault_password: bool,
 }
 
 impl VaultOptions {
     pub fn sources(&self, config: &Config) -> PasswordSources {
         let (vault_ids, files) = (self.vault_id.clone(), self.vault_password_file.clone());
-        PasswordSources { vault_ids, files, ask: self.ask_vault_password, are_new: false }.with_configured(config)
+        PasswordSources {
+            vault_ids,
+            files,
+            ask: self.ask_vault_password,
+            are_new: false,
+        }
+        .with_configured(config)
     }
 }
 
@@ -164,7 +230,12 @@ pub struct ConnectionOptions {
     ask_pass: bool,
 
     /// A file that holds the password to log in with
-    #[arg(long, visible_alias = "conn-pass-file", value_name = "FILE", conflicts_with = "ask_pass")]
+    #[arg(
+        long,
+        visible_alias = "conn-pass-file",
+        value_name = "FILE",
+        conflicts_with = "ask_pass"
+    )]
     connection_password_file: Option<String>,
 
     /// How long connecting may take [default: 10]
@@ -195,7 +266,10 @@ impl ConnectionOptions {
             (Setting::RemoteUser, self.user.as_ref().into()),
             (Setting::PrivateKeyFile, self.private_key.as_ref().into()),
             (Setting::AskPass, self.ask_pass.into()),
-            (Setting::ConnectionPasswordFile, self.connection_password_file.as_ref().into()),
+            (
+                Setting::ConnectionPasswordFile,
+                self.connection_password_file.as_ref().into(),
+            ),
             (Setting::Timeout, self.timeout.into()),
             (Setting::SshCommonArgs, self.ssh_common_args.as_ref().into()),
             (Setting::SshExtraArgs, self.ssh_extra_args.as_ref().into()),
@@ -224,7 +298,12 @@ struct BecomeOptions {
     ask_become_pass: bool,
 
     /// A file that holds that password
-    #[arg(long, visible_alias = "become-pass-file", value_name = "FILE", conflicts_with = "ask_become_pass")]
+    #[arg(
+        long,
+        visible_alias = "become-pass-file",
+        value_name = "FILE",
+        conflicts_with = "ask_become_pass"
+    )]
     become_password_file: Option<String>,
 }
 
@@ -238,7 +317,10 @@ impl BecomeOptions {
             (Setting::SudoUser, user.clone()),
             (Setting::SuUser, user),
             (Setting::BecomeAskPass, self.ask_become_pass.into()),
-            (Setting::BecomePasswordFile, self.become_password_file.as_ref().into()),
+            (
+                Setting::BecomePasswordFile,
+                self.become_password_file.as_ref().into(),
+            ),
         ];
         overlay(config, options)
     }

@@ -16,11 +16,17 @@ pub fn show(text: &str, display: &Display) {
 
 /// Fails if there is no terminal, or no such pager.
 pub fn page(text: &[u8], display: &Display) -> Option<()> {
-    let words = shlex::split(display.config().text(Setting::Pager)).ok().filter(|_| io::stdout().is_terminal())?;
+    let words = shlex::split(display.config().text(Setting::Pager))
+        .ok()
+        .filter(|_| io::stdout().is_terminal())?;
     let less = std::env::var_os("LESS").unwrap_or("FRSX".into());
     display.flush();
-    let mut pager =
-        open_files::command(words.first()?).args(&words[1..]).env("LESS", less).stdin(Stdio::piped()).spawn().ok()?;
+    let mut pager = open_files::command(words.first()?)
+        .args(&words[1..])
+        .env("LESS", less)
+        .stdin(Stdio::piped())
+        .spawn()
+        .ok()?;
     // The user may quit before the end.
     pager.stdin.take()?.write_all(text).ok();
     pager.wait().ok().map(drop)

@@ -89,18 +89,40 @@ impl PlaybookCommand {
         self.options.configure(config)
     }
 
-    pub fn run(&self, Environment { config, display, spawner }: Environment) -> Result<u8> {
-        let Opened { manager, paths, tags } = self.options.open(config, &self.playbooks, &[], &display)?;
+    pub fn run(
+        &self,
+        Environment {
+            config,
+            display,
+            spawner,
+        }: Environment,
+    ) -> Result<u8> {
+        let Opened {
+            manager,
+            paths,
+            tags,
+        } = self.options.open(config, &self.playbooks, &[], &display)?;
         let listing = self.options.listing();
         if listing.is_wanted() {
             return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
         }
         let mut callbacks = self.options.callbacks(&manager, &display)?;
         // ansible-runner makes a job event of every line, also of those on standard error.
-        callbacks.explains_early_end = display.config().text(Setting::StdoutCallback) != "awx_display";
-        let queue = TaskQueueManager::new(spawner, manager, self.options.run_options(tags), &mut callbacks, &*display)?;
+        callbacks.explains_early_end =
+            display.config().text(Setting::StdoutCallback) != "awx_display";
+        let queue = TaskQueueManager::new(
+            spawner,
+            manager,
+            self.options.run_options(tags),
+            &mut callbacks,
+            &*display,
+        )?;
         let code = PlaybookExecutor::new(queue).run_files(&paths)?;
-        callbacks.profile.iter().try_for_each(|profile| profile.show(&display)).map(|()| code)
+        callbacks
+            .profile
+            .iter()
+            .try_for_each(|profile| profile.show(&display))
+            .map(|()| code)
     }
 }
 
@@ -108,7 +130,10 @@ impl PlaybookOptions {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
         overlay(
             config,
-            [(Setting::ForceHandlers, self.force_handlers.into()), (Setting::StreamOutput, self.stream.into())],
+            [
+                (Setting::ForceHandlers, self.force_handlers.into()),
+                (Setting::StreamOutput, self.stream.into()),
+            ],
         )?;
         self.running.configure(config)
     }
@@ -134,16 +159,35 @@ impl PlaybookOptions {
             config = with_passwords(&config, display)?;
         }
         let tags = self.tag_filter(&config);
-        let session = Session::open_with(config, &self.running.hosts, playbooks, variables, display)?;
-        let paths = playbooks.iter().map(|name| find_playbook(name, &session.loader)).collect::<Result<_>>()?;
+        let session =
+            Session::open_with(config, &self.running.hosts, playbooks, variables, display)?;
+        let paths = playbooks
+            .iter()
+            .map(|name| find_playbook(name, &session.loader))
+            .collect::<Result<_>>()?;
         session.check_hosts("all")?;
-        Ok(Opened { manager: session.into_variable_manager(Some(&tags))?, paths, tags })
+        Ok(Opened {
+            manager: session.into_variable_manager(Some(&tags))?,
+            paths,
+            tags,
+        })
     }
 
-    pub fn callbacks(&self, manager: &VariableManager, display: &Arc<Display>) -> Result<Callbacks> {
-        let (name, loader) = (manager.config().text(Setting::StdoutCallback), manager.engine().loader());
+    pub fn callbacks(
+        &self,
+        manager: &VariableManager,
+        display: &Arc<Display>,
+    ) -> Result<Callbacks> {
+        let (name, loader) = (
+            manager.config().text(Setting::StdoutCallback),
+            manager.engine().loader(),
+        );
         let mut callbacks = Callbacks::new(name, true, loader, display);
-        callbacks.profile = self.profile.as_ref().map(|trace_file| Profile::new(trace_file.as_deref())).transpose()?;
+        callbacks.profile = self
+            .profile
+            .as_ref()
+            .map(|trace_file| Profile::new(trace_file.as_deref()))
+            .transpose()?;
         // Programs that call Ansible through a terminal expect only its output there.
         if names::called().is_none() {
             callbacks.show_status_area();
@@ -152,30 +196,50 @@ impl PlaybookOptions {
     }
 
     pub fn run_options(&self, tags: TagFilter) -> RunOptions {
-        let conduct = Conduct { traces: self.profile.is_some(), ..Conduct::default() };
-        RunOptions { tags, start_at_task: self.start_at_task.clone(), step: self.step, conduct }
+        let conduct = Conduct {
+            traces: self.profile.is_some(),
+            ..Conduct::default()
+        };
+        RunOptions {
+            tags,
+            start_at_task: self.start_at_task.clone(),
+            step: self.step,
+            conduct,
+        }
     }
 
     /// The command line adds to the configured tags.
     fn tag_filter(&self, config: &Config) -> TagFilter {
         let tags = |setting, given: &[String]| -> BTreeSet<Str> {
-            let all = config.words(setting).chain(given.iter().flat_map(|tags| tags.split(',')));
+            let all = config
+                .words(setting)
+                .chain(given.iter().flat_map(|tags| tags.split(',')));
             all.map(|tag| tag.trim().into()).collect()
         };
-        let mut filter =
-            TagFilter { run: tags(Setting::TagsRun, &self.tags), skip: tags(Setting::TagsSkip, &self.skip_tags) };
+        let mut filter = TagFilter {
+            run: tags(Setting::TagsRun, &self.tags),
+            skip: tags(Setting::TagsSkip, &self.skip_tags),
+        };
         if filter.run.is_empty() {
             filter.run.insert("all".into());
-            filter.run.extend((self.list_tags && filter.skip.is_empty()).then(|| "never".into()));
+            filter
+                .run
+                .extend((self.list_tags && filter.skip.is_empty()).then(|| "never".into()));
         }
         filter
     }
 }
 
 fn find_playbook(name: &str, loader: &Loader) -> Result<PathBuf> {
-    let path = loader.find_collection_playbook(name).unwrap_or_else(|| name.into());
+    let path = loader
+        .find_collection_playbook(name)
+        .unwrap_or_else(|| name.into());
     if !path.exists() || path.is_dir() {
-        let fault = if path.is_dir() { "does not appear to be a file" } else { "could not be found" };
+        let fault = if path.is_dir() {
+            "does not appear to be a file"
+        } else {
+            "could not be found"
+        };
         return Err(Error::general(format!("the playbook: {name} {fault}")));
     }
     let folder = absolute(path.parent().unwrap_or(Path::new("")));

@@ -1,4 +1,5 @@
-//! `tine pull`: checks a repository out and runs a playbook of it on this machine, each as a command of its own.
+//! `tine pull`: checks a repository out and runs a playbook of it on this machine, each as a
+//! command of its own.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::value::{Dict, Value, json};
 
-/// The options that the playbook gets just as they were given: first those with values, then the switches.
+/// The options that the playbook gets just as they were given: first those with values, then the
+/// switches.
 const PASSED_ON: [&str; 11] = [
     "extra_vars",
     "tags",
@@ -31,7 +33,14 @@ const PASSED_ON: [&str; 11] = [
     "private_key",
     "timeout",
 ];
-const SWITCHES: [&str; 6] = ["ask_become_pass", "ask_vault_password", "check", "diff", "flush_cache", "list_hosts"];
+const SWITCHES: [&str; 6] = [
+    "ask_become_pass",
+    "ask_vault_password",
+    "check",
+    "diff",
+    "flush_cache",
+    "list_hosts",
+];
 
 #[derive(Args)]
 #[command(next_help_heading = "Repository")]
@@ -135,7 +144,12 @@ struct PlaybookOptions {
     ask_become_pass: bool,
 
     /// A file that holds that password
-    #[arg(long, visible_alias = "become-pass-file", value_name = "FILE", conflicts_with = "ask_become_pass")]
+    #[arg(
+        long,
+        visible_alias = "become-pass-file",
+        value_name = "FILE",
+        conflicts_with = "ask_become_pass"
+    )]
     become_password_file: Option<String>,
 }
 
@@ -144,11 +158,26 @@ impl PullCommand {
     pub fn run(&self, given: &ArgMatches, display: &Display) -> Result<u8> {
         let folder = self.folder(display.config())?;
         let arguments = self.checkout_arguments(&folder)?;
-        display.say(&format!("Starting Ansible Pull at {}", chrono::Local::now().format("%F %T")));
+        display.say(&format!(
+            "Starting Ansible Pull at {}",
+            chrono::Local::now().format("%F %T")
+        ));
         let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
-        display
-            .say(&Vec::from_iter(words.map(|word| if word.contains("://") { masked(&word) } else { word })).join(" "));
-        if let Some(seconds) = self.sleep.filter(|most| *most > 0).map(|most| fastrand::u64(..most)) {
+        display.say(
+            &Vec::from_iter(words.map(|word| {
+                if word.contains("://") {
+                    masked(&word)
+                } else {
+                    word
+                }
+            }))
+            .join(" "),
+        );
+        if let Some(seconds) = self
+            .sleep
+            .filter(|most| *most > 0)
+            .map(|most| fastrand::u64(..most))
+        {
             display.say(&format!("Sleeping for {seconds} seconds..."));
             std::thread::sleep(Duration::from_secs(seconds));
         }
@@ -158,32 +187,55 @@ impl PullCommand {
                 return Ok(0);
             }
             (0, _) => {}
-            _ if self.force => event::warn("Unable to update repository. Continuing with (forced) run of playbook."),
+            _ if self.force => event::warn(
+                "Unable to update repository. Continuing with (forced) run of playbook.",
+            ),
             (code, _) => return Ok(code),
         }
         let mut playbook = self.command("playbook", &folder)?;
-        playbook.args(passed_on(given)).arg(format!("--limit={}", self.hosts.limit.clone().unwrap_or_else(own_names)));
-        let status = playbook.args(self.choose_playbooks(&folder)?).current_dir(&folder).status();
+        playbook.args(passed_on(given)).arg(format!(
+            "--limit={}",
+            self.hosts.limit.clone().unwrap_or_else(own_names)
+        ));
+        let status = playbook
+            .args(self.choose_playbooks(&folder)?)
+            .current_dir(&folder)
+            .status();
         if self.purge {
             let removed = std::fs::remove_dir_all(&folder);
-            removed.unwrap_or_else(|error| event::error(Error::io(&folder, &error).context("Failed to remove")));
+            removed.unwrap_or_else(|error| {
+                event::error(Error::io(&folder, &error).context("Failed to remove"))
+            });
         }
-        status.map(exit_code).map_err(|error| Error::io(&folder, &error))
+        status
+            .map(exit_code)
+            .map_err(|error| Error::io(&folder, &error))
     }
 
     fn folder(&self, config: &Config) -> Result<PathBuf> {
-        let own = || Path::new(config.text(Setting::Home)).join("pull").join(tine_utils::os::names::full_name());
-        match self.directory.as_ref().map_or_else(own, |folder| resolve_path(folder, None)) {
-            file if file.exists() && !file.is_dir() => {
-                Err(Error::options(format!("{} is not a valid or accessible directory.", file.display())))
-            }
+        let own = || {
+            Path::new(config.text(Setting::Home))
+                .join("pull")
+                .join(tine_utils::os::names::full_name())
+        };
+        match self
+            .directory
+            .as_ref()
+            .map_or_else(own, |folder| resolve_path(folder, None))
+        {
+            file if file.exists() && !file.is_dir() => Err(Error::options(format!(
+                "{} is not a valid or accessible directory.",
+                file.display()
+            ))),
             folder => Ok(folder),
         }
     }
 
     fn checkout_arguments(&self, folder: &Path) -> Result<Dict> {
-        let url =
-            self.url.as_ref().ok_or_else(|| Error::options("URL for repository not specified, use -h for help"))?;
+        let url = self
+            .url
+            .as_ref()
+            .ok_or_else(|| Error::options("URL for repository not specified, use -h for help"))?;
         let version = self.checkout.as_ref();
         let mut arguments = match &*self.module_name {
             "git" => dict! {
@@ -211,13 +263,23 @@ impl PullCommand {
 
     /// An inventory may be in the repository, so only those that are there by now count.
     fn inventories(&self, folder: &Path) -> Vec<&String> {
-        self.hosts.inventory.iter().filter(|source| source.contains(',') || folder.join(source).exists()).collect()
+        self.hosts
+            .inventory
+            .iter()
+            .filter(|source| source.contains(',') || folder.join(source).exists())
+            .collect()
     }
 
     fn command(&self, verb: &str, folder: &Path) -> Result<Command> {
         let mut command = open_files::command(own_program()?);
-        command.args([verb, "--connection=local"]).env("ANSIBLE_VERBOSITY", event::verbosity().to_string());
-        command.args(self.inventories(folder).into_iter().map(|source| format!("--inventory={source}")));
+        command
+            .args([verb, "--connection=local"])
+            .env("ANSIBLE_VERBOSITY", event::verbosity().to_string());
+        command.args(
+            self.inventories(folder)
+                .into_iter()
+                .map(|source| format!("--inventory={source}")),
+        );
         Ok(command)
     }
 
@@ -227,17 +289,36 @@ impl PullCommand {
         if self.inventories(Path::new("")).is_empty() {
             run.arg("--inventory=localhost,");
         }
-        run.args(["all", "--limit", &own_names(), "--module-name", &self.module_name, "--args"]);
-        run.arg(json::to_string(&Value::from(arguments.clone()), &json::Format::default()));
-        run.args(self.hosts.extra_vars.iter().map(|vars| format!("--extra-vars={vars}")));
+        run.args([
+            "all",
+            "--limit",
+            &own_names(),
+            "--module-name",
+            &self.module_name,
+            "--args",
+        ]);
+        run.arg(json::to_string(
+            &Value::from(arguments.clone()),
+            &json::Format::default(),
+        ));
+        run.args(
+            self.hosts
+                .extra_vars
+                .iter()
+                .map(|vars| format!("--extra-vars={vars}")),
+        );
         // The minimal callback's word tells of a change.
         run.envs([
             ("ANSIBLE_LOAD_CALLBACK_PLUGINS", "0"),
             ("ANSIBLE_CALLBACK_RESULT_FORMAT", "json"),
             ("ANSIBLE_FORCE_COLOR", "0"),
         ]);
-        let output = run.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
-        let output = output.map_err(|error| Error::general(format!("Cannot run the checkout: {error}")))?;
+        let output = run
+            .stdin(Stdio::inherit())
+            .stderr(Stdio::inherit())
+            .output();
+        let output =
+            output.map_err(|error| Error::general(format!("Cannot run the checkout: {error}")))?;
         let text = String::from_utf8_lossy(&output.stdout);
         display.say(&text);
         Ok((exit_code(output.status), text.contains("| CHANGED =>")))
@@ -245,15 +326,26 @@ impl PullCommand {
 
     fn choose_playbooks(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let host = tine_utils::os::names::full_name();
-        let usual = [&host, host.split('.').next().unwrap_or_default(), "local"].map(|name| format!("{name}.yml"));
-        let names = if self.playbooks.is_empty() { &usual[..] } else { &self.playbooks };
-        let (found, missing): (Vec<_>, Vec<_>) = names.iter().map(|name| folder.join(name)).partition(|it| it.exists());
+        let usual = [&host, host.split('.').next().unwrap_or_default(), "local"]
+            .map(|name| format!("{name}.yml"));
+        let names = if self.playbooks.is_empty() {
+            &usual[..]
+        } else {
+            &self.playbooks
+        };
+        let (found, missing): (Vec<_>, Vec<_>) = names
+            .iter()
+            .map(|name| folder.join(name))
+            .partition(|it| it.exists());
         match found.first() {
             Some(first) if self.playbooks.is_empty() => Ok(vec![first.clone()]),
             _ if missing.is_empty() => Ok(found),
             _ => {
-                let lines = missing.iter().map(|path| format!("{}: File does not exist", path.display()));
-                Err(Error::options("Could not find a playbook to run.").with_help(Vec::from_iter(lines).join("\n")))
+                let lines = missing
+                    .iter()
+                    .map(|path| format!("{}: File does not exist", path.display()));
+                Err(Error::options("Could not find a playbook to run.")
+                    .with_help(Vec::from_iter(lines).join("\n")))
             }
         }
     }
@@ -261,8 +353,14 @@ impl PullCommand {
 
 /// Every name that an inventory may have for this machine, as a pattern.
 fn own_names() -> String {
-    let full = [tine_utils::os::names::full_name(), tine_utils::os::names::node_name()];
-    let names: BTreeSet<_> = full.iter().flat_map(|name| [name, name.split('.').next().unwrap_or(name)]).collect();
+    let full = [
+        tine_utils::os::names::full_name(),
+        tine_utils::os::names::node_name(),
+    ];
+    let names: BTreeSet<_> = full
+        .iter()
+        .flat_map(|name| [name, name.split('.').next().unwrap_or(name)])
+        .collect();
     format!("localhost,{},127.0.0.1", Vec::from_iter(names).join(","))
 }
 
@@ -272,8 +370,13 @@ fn passed_on(given: &ArgMatches) -> Vec<String> {
         let option = format!("--{}", id.replace('_', "-"));
         if PASSED_ON.contains(&id) {
             // The playbook runs in another folder.
-            let is_file = |value: &str| id.ends_with("_file") && value != "-" && Path::new(value).exists();
-            let values = given.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy());
+            let is_file =
+                |value: &str| id.ends_with("_file") && value != "-" && Path::new(value).exists();
+            let values = given
+                .get_raw(id)
+                .into_iter()
+                .flatten()
+                .map(|value| value.to_string_lossy());
             options.extend(values.map(|value| match is_file(&value) {
                 true => format!("{option}={}", resolve_path(&value, None).display()),
                 false => format!("{option}={value}"),
@@ -286,5 +389,8 @@ fn passed_on(given: &ArgMatches) -> Vec<String> {
 }
 
 fn exit_code(status: ExitStatus) -> u8 {
-    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
+    status
+        .code()
+        .and_then(|code| code.try_into().ok())
+        .unwrap_or(1)
 }

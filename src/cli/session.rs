@@ -1,4 +1,5 @@
-//! What a command needs before it can look at hosts: passwords, the loader, extra variables and the inventory.
+//! What a command needs before it can look at hosts: passwords, the loader, extra variables and the
+//! inventory.
 
 use std::io::Read;
 use std::path::Path;
@@ -44,7 +45,8 @@ impl Session {
         Session::open_with(config, options, playbooks, &[], display)
     }
 
-    /// `variables` rank as those of `-e` do. Each comes with the number of `-e` options that stand before it.
+    /// `variables` rank as those of `-e` do. Each comes with the number of `-e` options that stand
+    /// before it.
     pub fn open_with(
         config: Arc<Config>,
         options: &InventoryOptions,
@@ -52,22 +54,50 @@ impl Session {
         variables: &[(usize, Dict)],
         display: &Display,
     ) -> Result<Session> {
-        let secrets = options.vault.sources(&config).read(&config, &|prompt| read_password(display, prompt))?;
+        let secrets = options
+            .vault
+            .sources(&config)
+            .read(&config, &|prompt| read_password(display, prompt))?;
         let loader = Arc::new(Loader::new(config.clone(), secrets));
         let beside = playbooks.iter().filter_map(|path| Path::new(path).parent());
-        for folder in beside.chain(config.path(Setting::PlaybookDir).filter(|_| playbooks.is_empty())).map(absolute) {
+        for folder in beside
+            .chain(
+                config
+                    .path(Setting::PlaybookDir)
+                    .filter(|_| playbooks.is_empty()),
+            )
+            .map(absolute)
+        {
             loader.add_collections_beside(&folder);
             loader.add_plugins_beside(&folder);
         }
-        let mut extra_var_sources: Vec<_> =
-            options.extra_vars.iter().map(|text| read_extra_vars(text, &loader)).collect::<Result<_>>()?;
-        variables.iter().rev().for_each(|(place, variable)| extra_var_sources.insert(*place, variable.clone()));
+        let mut extra_var_sources: Vec<_> = options
+            .extra_vars
+            .iter()
+            .map(|text| read_extra_vars(text, &loader))
+            .collect::<Result<_>>()?;
+        variables
+            .iter()
+            .rev()
+            .for_each(|(place, variable)| extra_var_sources.insert(*place, variable.clone()));
         let extra_vars = HashBehaviour::of(&config).combined(&extra_var_sources);
         let configured = || config.words(Setting::HostList).map(String::from).collect();
-        let sources = if options.inventory.is_empty() { configured() } else { options.inventory.clone() };
-        let engine = Engine::new(config.clone(), loader.clone(), Arc::new(lookup::Builtin::new()));
+        let sources = if options.inventory.is_empty() {
+            configured()
+        } else {
+            options.inventory.clone()
+        };
+        let engine = Engine::new(
+            config.clone(),
+            loader.clone(),
+            Arc::new(lookup::Builtin::new()),
+        );
         let cache = FactCache::open(&loader)?;
-        let cached_facts = Box::new(move |host: &str| cache.as_ref().map_or(Ok(Dict::new()), |cache| cache.read(host)));
+        let cached_facts = Box::new(move |host: &str| {
+            cache
+                .as_ref()
+                .map_or(Ok(Dict::new()), |cache| cache.read(host))
+        });
         let context = inventory::Context {
             engine: engine.clone(),
             extra_vars: extra_vars.clone(),
@@ -103,7 +133,9 @@ impl Session {
     /// Fails if there are hosts, and the limit and this pattern leave none of them.
     pub fn check_hosts(&self, pattern: &str) -> Result<()> {
         if self.inventory.hosts().is_empty() {
-            if self.loader.config().flag(Setting::LocalhostWarning) && self.inventory.find_host(pattern).is_none() {
+            if self.loader.config().flag(Setting::LocalhostWarning)
+                && self.inventory.find_host(pattern).is_none()
+            {
                 event::warn(
                     "provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'",
                 );
@@ -116,13 +148,17 @@ impl Session {
         Ok(())
     }
 
-    pub fn into_variable_manager(mut self, tags: Option<&TagFilter>) -> Result<Arc<VariableManager>> {
+    pub fn into_variable_manager(
+        mut self,
+        tags: Option<&TagFilter>,
+    ) -> Result<Arc<VariableManager>> {
         if let Some(TagFilter { run, skip }) = tags {
             self.magic.update(
                 &dict! { "ansible_run_tags" => Value::from_iter(run), "ansible_skip_tags" => Value::from_iter(skip) },
             );
         }
-        let manager = VariableManager::new(&self.engine, self.inventory, self.extra_vars, self.magic)?;
+        let manager =
+            VariableManager::new(&self.engine, self.inventory, self.extra_vars, self.magic)?;
         if self.flush_cache {
             manager.flush_cache();
         }
@@ -135,37 +171,64 @@ fn read_extra_vars(text: &str, loader: &Loader) -> Result<Dict> {
     let data = match text.split_at_checked(1) {
         Some(("@", file)) => loader.load(&loader.resolve(file))?,
         Some(("/" | ".", _)) => {
-            return Err(Error::options(format!("Please prepend extra_vars filename '{text}' with '@'")));
+            return Err(Error::options(format!(
+                "Please prepend extra_vars filename '{text}' with '@'"
+            )));
         }
         Some(("[" | "{", _)) => loader.parse(text, &origin)?,
         _ => key_value::parse(&Str::trusted(text, origin), false)?.into(),
     };
-    let invalid =
-        || Error::options(format!("Invalid extra vars data supplied. '{text}' could not be made into a dictionary"));
+    let invalid = || {
+        Error::options(format!(
+            "Invalid extra vars data supplied. '{text}' could not be made into a dictionary"
+        ))
+    };
     data.as_dict().cloned().ok_or_else(invalid)
 }
 
 pub fn read_password(display: &Display, prompt: &str) -> Result<String> {
-    display.read_line(prompt, true)?.ok_or_else(|| Error::general("The input ended before a password was given."))
+    display
+        .read_line(prompt, true)?
+        .ok_or_else(|| Error::general("The input ended before a password was given."))
 }
 
-/// The configuration with the passwords for logging in and for `become`, asked for or read as it says.
+/// The configuration with the passwords for logging in and for `become`, asked for or read as it
+/// says.
 pub fn with_passwords(config: &Config, display: &Display) -> Result<Arc<Config>> {
     let obtain = |ask, file, prompt: &str| match config.path(file) {
         _ if config.flag(ask) => read_password(display, prompt).map(Some),
         file => file.map(read_password_file).transpose(),
     };
-    let login = obtain(Setting::AskPass, Setting::ConnectionPasswordFile, "SSH password: ")?;
-    let method = if config.flag(Setting::AgnosticBecomePrompt) { "BECOME" } else { config.text(Setting::BecomeMethod) };
+    let login = obtain(
+        Setting::AskPass,
+        Setting::ConnectionPasswordFile,
+        "SSH password: ",
+    )?;
+    let method = if config.flag(Setting::AgnosticBecomePrompt) {
+        "BECOME"
+    } else {
+        config.text(Setting::BecomeMethod)
+    };
     let default = login.as_ref().filter(|_| config.flag(Setting::AskPass));
-    let prompt =
-        format!("{} password{}: ", method.to_uppercase(), default.map_or("", |_| "[defaults to SSH password]"));
+    let prompt = format!(
+        "{} password{}: ",
+        method.to_uppercase(),
+        default.map_or("", |_| "[defaults to SSH password]")
+    );
     let escalation = obtain(Setting::BecomeAskPass, Setting::BecomePasswordFile, &prompt)?;
-    let escalation = escalation.as_ref().map(|typed| default.filter(|_| typed.is_empty()).unwrap_or(typed));
+    let escalation = escalation
+        .as_ref()
+        .map(|typed| default.filter(|_| typed.is_empty()).unwrap_or(typed));
     let mut config = config.clone();
-    let passwords =
-        [(Setting::SshPassword, login.as_ref()), (Setting::SudoPass, escalation), (Setting::SuPass, escalation)];
-    for (setting, password) in passwords.into_iter().filter_map(|(setting, password)| Some((setting, password?))) {
+    let passwords = [
+        (Setting::SshPassword, login.as_ref()),
+        (Setting::SudoPass, escalation),
+        (Setting::SuPass, escalation),
+    ];
+    for (setting, password) in passwords
+        .into_iter()
+        .filter_map(|(setting, password)| Some((setting, password?)))
+    {
         config.set_secret(setting, password);
     }
     Ok(Arc::new(config))
@@ -177,16 +240,29 @@ fn read_password_file(path: &Path) -> Result<String> {
     let read = if path == resolve_path("-", None) {
         std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
     } else if access(path, AccessFlags::X_OK).is_ok() {
-        let output = open_files::command(path).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+        let output = open_files::command(path)
+            .stdin(Stdio::inherit())
+            .stderr(Stdio::inherit())
+            .output();
         output.and_then(|it| {
-            if it.status.success() { Ok(it.stdout) } else { Err(std::io::Error::other(it.status.to_string())) }
+            if it.status.success() {
+                Ok(it.stdout)
+            } else {
+                Err(std::io::Error::other(it.status.to_string()))
+            }
         })
     } else {
         std::fs::read(path).map(|bytes| bytes.trim_ascii().into())
     };
-    let bytes = read.map_err(|error| Error::io(path, &error).context("Cannot read the password"))?;
-    let password = String::from_utf8_lossy(&bytes).trim_matches(['\r', '\n']).to_owned();
-    Some(password)
-        .filter(|it| !it.is_empty())
-        .ok_or_else(|| Error::general(format!("Empty password was provided from {}", path.display())))
+    let bytes =
+        read.map_err(|error| Error::io(path, &error).context("Cannot read the password"))?;
+    let password = String::from_utf8_lossy(&bytes)
+        .trim_matches(['\r', '\n'])
+        .to_owned();
+    Some(password).filter(|it| !it.is_empty()).ok_or_else(|| {
+        Error::general(format!(
+            "Empty password was provided from {}",
+            path.display()
+        ))
+    })
 }

@@ -122,16 +122,24 @@ pub struct Rekey {
 impl VaultCommand {
     pub fn run(&self, display: &Display) -> Result<u8> {
         match self {
-            VaultCommand::Create { file, skip_tty_check, keys } => create(file, *skip_tty_check, keys, display)?,
+            VaultCommand::Create {
+                file,
+                skip_tty_check,
+                keys,
+            } => create(file, *skip_tty_check, keys, display)?,
             VaultCommand::Edit(input) => input.edit(display)?,
             VaultCommand::View(input) => input.view(display)?,
             VaultCommand::Encrypt(conversion) => {
                 let secret = conversion.input.keys.for_encrypting(display)?;
-                conversion.apply("Encryption", display, |plaintext| seal(&secret, plaintext, display))?;
+                conversion.apply("Encryption", display, |plaintext| {
+                    seal(&secret, plaintext, display)
+                })?;
             }
             VaultCommand::Decrypt(conversion) => {
                 let secrets = conversion.input.keys.for_decrypting(display)?;
-                conversion.apply("Decryption", display, |vaulttext| secrets.decrypt(vaulttext))?;
+                conversion.apply("Decryption", display, |vaulttext| {
+                    secrets.decrypt(vaulttext)
+                })?;
             }
             VaultCommand::EncryptString(strings) => strings.encrypt(display)?,
             VaultCommand::Rekey(rekey) => rekey.apply(display)?,
@@ -146,10 +154,19 @@ impl Keys {
     }
 
     fn for_encrypting(&self, display: &Display) -> Result<Secret> {
-        let secrets =
-            read_secrets(PasswordSources { are_new: true, ..self.sources.sources(display.config()) }, display)?;
+        let secrets = read_secrets(
+            PasswordSources {
+                are_new: true,
+                ..self.sources.sources(display.config())
+            },
+            display,
+        )?;
         if secrets.all().len() > 1 && self.chosen_id(display).is_none() {
-            let ids: Vec<_> = secrets.all().iter().map(|secret| secret.id.as_str()).collect();
+            let ids: Vec<_> = secrets
+                .all()
+                .iter()
+                .map(|secret| secret.id.as_str())
+                .collect();
             let message = format!("The vault-ids {} are available to encrypt.", ids.join(","));
             return Err(Error::options(message).with_help("Choose one with --encrypt-vault-id."));
         }
@@ -157,16 +174,27 @@ impl Keys {
     }
 
     fn chosen_id<'a>(&'a self, display: &'a Display) -> Option<&'a str> {
-        self.encrypt_vault_id.as_deref().or(display.config().words(Setting::VaultEncryptIdentity).next())
+        self.encrypt_vault_id
+            .as_deref()
+            .or(display.config().words(Setting::VaultEncryptIdentity).next())
     }
 
     fn choose(&self, secrets: &Secrets, display: &Display) -> Result<Secret> {
         let id = self.chosen_id(display);
-        match secrets.all().iter().find(|secret| id.is_none_or(|id| id == secret.id)) {
-            Some(secret) if secret.id.contains(';') => Err(Error::options("A vault id cannot contain ';'.")),
+        match secrets
+            .all()
+            .iter()
+            .find(|secret| id.is_none_or(|id| id == secret.id))
+        {
+            Some(secret) if secret.id.contains(';') => {
+                Err(Error::options("A vault id cannot contain ';'."))
+            }
             Some(secret) => Ok(secret.clone()),
             None => {
-                let (id, known) = (id.unwrap_or_default(), Value::from_iter(secrets.all().iter().map(|it| &it.id)));
+                let (id, known) = (
+                    id.unwrap_or_default(),
+                    Value::from_iter(secrets.all().iter().map(|it| &it.id)),
+                );
                 Err(Error::general(format!(
                     "Did not find a match for --encrypt-vault-id={id} in the known vault-ids {known}"
                 )))
@@ -183,7 +211,9 @@ fn read_secrets(mut sources: PasswordSources, display: &Display) -> Result<Secre
 
 fn seal(secret: &Secret, plaintext: &[u8], display: &Display) -> Result<Vec<u8>> {
     let salt = display.config().words(Setting::VaultEncryptSalt).next();
-    secret.encrypt(plaintext, salt.map(str::as_bytes)).map(String::into_bytes)
+    secret
+        .encrypt(plaintext, salt.map(str::as_bytes))
+        .map(String::into_bytes)
 }
 
 fn create(file: &Path, without_terminal: bool, keys: &Keys, display: &Display) -> Result<()> {
@@ -192,11 +222,20 @@ fn create(file: &Path, without_terminal: bool, keys: &Keys, display: &Display) -
         return Err(Error::options("not a tty, editor cannot be opened"));
     }
     if file.exists() {
-        return Err(Error::general(format!("{} exists, please use 'edit' instead", file.display())));
+        return Err(Error::general(format!(
+            "{} exists, please use 'edit' instead",
+            file.display()
+        )));
     }
-    if let Some(folder) = file.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists()) {
+    if let Some(folder) = file
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty() && !folder.exists())
+    {
         event::warn(format!("{} does not exist, creating...", folder.display()));
-        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        let created = std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder);
         created.map_err(|error| Error::io(folder, &error))?;
     }
     let plaintext = files::edit(display.config().text(Setting::Editor), file, b"")?;
@@ -205,29 +244,49 @@ fn create(file: &Path, without_terminal: bool, keys: &Keys, display: &Display) -
 
 impl Files {
     /// Calls `act` with each file, its plain text, and the secret that it was encrypted with.
-    fn each_opened(&self, secrets: &Secrets, act: impl Fn(&Path, Vec<u8>, Secret) -> Result<()>) -> Result<()> {
+    fn each_opened(
+        &self,
+        secrets: &Secrets,
+        act: impl Fn(&Path, Vec<u8>, Secret) -> Result<()>,
+    ) -> Result<()> {
         self.files.iter().try_for_each(|file| {
-            let (plaintext, secret) = secrets.open(&read(file)?).map_err(|error| error.at(&Origin::of_file(file)))?;
+            let (plaintext, secret) = secrets
+                .open(&read(file)?)
+                .map_err(|error| error.at(&Origin::of_file(file)))?;
             act(file, plaintext, secret)
         })
     }
 
     fn edit(&self, display: &Display) -> Result<()> {
-        self.each_opened(&self.keys.for_decrypting(display)?, |file, plaintext, secret| {
-            let file = file.canonicalize().map_err(|error| Error::io(file, &error))?;
-            let edited = files::edit(display.config().text(Setting::Editor), &file, &plaintext)?;
-            if edited == plaintext {
-                return Ok(());
-            }
-            files::replace(&file, &seal(&secret, &edited, display)?, Access::AsBefore)
-        })
+        self.each_opened(
+            &self.keys.for_decrypting(display)?,
+            |file, plaintext, secret| {
+                let file = file
+                    .canonicalize()
+                    .map_err(|error| Error::io(file, &error))?;
+                let edited =
+                    files::edit(display.config().text(Setting::Editor), &file, &plaintext)?;
+                if edited == plaintext {
+                    return Ok(());
+                }
+                files::replace(&file, &seal(&secret, &edited, display)?, Access::AsBefore)
+            },
+        )
     }
 
     fn view(&self, display: &Display) -> Result<()> {
         self.each_opened(&self.keys.for_decrypting(display)?, |_, plaintext, _| {
             if pager::page(&plaintext, display).is_none() {
-                let newline: &[u8] = if plaintext.ends_with(b"\n") { b"" } else { b"\n" };
-                write(Path::new(STANDARD_STREAM), &[&plaintext, newline].concat(), Access::Private)?;
+                let newline: &[u8] = if plaintext.ends_with(b"\n") {
+                    b""
+                } else {
+                    b"\n"
+                };
+                write(
+                    Path::new(STANDARD_STREAM),
+                    &[&plaintext, newline].concat(),
+                    Access::Private,
+                )?;
             }
             Ok(())
         })
@@ -235,19 +294,33 @@ impl Files {
 }
 
 impl Conversion {
-    fn apply(&self, what: &str, display: &Display, convert: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<()> {
+    fn apply(
+        &self,
+        what: &str,
+        display: &Display,
+        convert: impl Fn(&[u8]) -> Result<Vec<u8>>,
+    ) -> Result<()> {
         let files = match &self.input.files[..] {
             [] => &[STANDARD_STREAM.into()],
             [_, _, ..] if self.output.is_some() => {
-                return Err(Error::options("At most one input file may be used with the --output option"));
+                return Err(Error::options(
+                    "At most one input file may be used with the --output option",
+                ));
             }
             files => files,
         };
         // All are read first: overwriting one would spoil another that is a hard link to it.
-        let contents: Vec<_> = files.iter().map(|file| read_announced(file, display)).collect();
+        let contents: Vec<_> = files
+            .iter()
+            .map(|file| read_announced(file, display))
+            .collect();
         for (file, content) in files.iter().zip(contents) {
             let converted = convert(&content?).map_err(|error| error.at(&Origin::of_file(file)))?;
-            write(self.output.as_ref().unwrap_or(file), &converted, Access::Private)?;
+            write(
+                self.output.as_ref().unwrap_or(file),
+                &converted,
+                Access::Private,
+            )?;
         }
         report_success(what, display);
         Ok(())
@@ -265,7 +338,11 @@ impl Strings {
             yaml.extend(name.filter(|name| !name.is_empty()).map(|name| name + ": "));
             yaml.push_str("!vault |\n");
             let vaulttext = seal(&secret, &plaintext, display)?;
-            yaml.extend(String::from_utf8_lossy(&vaulttext).lines().map(|line| format!("{:10}{line}\n", "")));
+            yaml.extend(
+                String::from_utf8_lossy(&vaulttext)
+                    .lines()
+                    .map(|line| format!("{:10}{line}\n", "")),
+            );
         }
         write(&self.output, yaml.as_bytes(), Access::Private)?;
         report_success("Encryption", display);
@@ -273,17 +350,38 @@ impl Strings {
     }
 
     fn named_values(&self, display: &Display) -> Result<Vec<(Option<String>, Vec<u8>)>> {
-        let given: Vec<_> = self.values.iter().filter(|value| *value != STANDARD_STREAM).collect();
+        let given: Vec<_> = self
+            .values
+            .iter()
+            .filter(|value| *value != STANDARD_STREAM)
+            .collect();
         let mut values = Vec::new();
         if self.prompt {
             let name = display.read_line("Variable name (enter for no name): ", false)?;
-            let question = if self.show_input { "String to encrypt: " } else { "String to encrypt (hidden): " };
-            values.push((name, display.read_line(question, !self.show_input)?.unwrap_or_default().into_bytes()));
+            let question = if self.show_input {
+                "String to encrypt: "
+            } else {
+                "String to encrypt (hidden): "
+            };
+            values.push((
+                name,
+                display
+                    .read_line(question, !self.show_input)?
+                    .unwrap_or_default()
+                    .into_bytes(),
+            ));
         } else if given.is_empty() || given.len() < self.values.len() || self.stdin_name.is_some() {
-            values.push((self.stdin_name.clone(), read_announced(Path::new(STANDARD_STREAM), display)?));
+            values.push((
+                self.stdin_name.clone(),
+                read_announced(Path::new(STANDARD_STREAM), display)?,
+            ));
         }
         let mut names = self.name.iter().cloned();
-        values.extend(given.into_iter().map(|value| (names.next(), value.clone().into_bytes())));
+        values.extend(
+            given
+                .into_iter()
+                .map(|value| (names.next(), value.clone().into_bytes())),
+        );
         Ok(values)
     }
 }
@@ -293,15 +391,29 @@ impl Rekey {
         let (keys, config) = (&self.input.keys, display.config());
         let old = keys.for_decrypting(display)?;
         // The configured ids can be the new one only when it is asked for by name.
-        let configured = config.words(Setting::VaultIdentityList).filter(|_| keys.chosen_id(display).is_some());
-        let vault_ids = configured.map(String::from).chain(self.new_vault_id.clone()).collect();
+        let configured = config
+            .words(Setting::VaultIdentityList)
+            .filter(|_| keys.chosen_id(display).is_some());
+        let vault_ids = configured
+            .map(String::from)
+            .chain(self.new_vault_id.clone())
+            .collect();
         let files = Vec::from_iter(self.new_vault_password_file.clone());
         let new = keys.choose(
-            &read_secrets(PasswordSources { vault_ids, files, ask: false, are_new: true }, display)?,
+            &read_secrets(
+                PasswordSources {
+                    vault_ids,
+                    files,
+                    ask: false,
+                    are_new: true,
+                },
+                display,
+            )?,
             display,
         )?;
-        self.input
-            .each_opened(&old, |file, plaintext, _| write(file, &seal(&new, &plaintext, display)?, Access::AsBefore))?;
+        self.input.each_opened(&old, |file, plaintext, _| {
+            write(file, &seal(&new, &plaintext, display)?, Access::AsBefore)
+        })?;
         note("Rekey successful", display);
         Ok(())
     }
@@ -319,7 +431,10 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 /// Tells a user at a terminal why nothing seems to happen.
 fn read_announced(file: &Path, display: &Display) -> Result<Vec<u8>> {
     if file.as_os_str() == STANDARD_STREAM && io::stdin().is_terminal() {
-        note("Reading from standard input; Ctrl-D on a line of its own ends it.", display);
+        note(
+            "Reading from standard input; Ctrl-D on a line of its own ends it.",
+            display,
+        );
     }
     read(file)
 }
@@ -328,7 +443,9 @@ fn write(file: &Path, content: &[u8], access: Access) -> Result<()> {
     if file.as_os_str() != STANDARD_STREAM {
         return files::replace(file, content, access);
     }
-    sink::stdout().write_all(content).map_err(|error| Error::io(file, &error))
+    sink::stdout()
+        .write_all(content)
+        .map_err(|error| Error::io(file, &error))
 }
 
 fn report_success(what: &str, display: &Display) {

@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::loader::Installation;
 use crate::value::{Dict, Value};
 
-/// Under one of Ansible's names the first line is Ansible's, since scripts read the version from it.
+/// Under one of Ansible's names the first line is Ansible's, since scripts read the version from
+/// it.
 pub fn show(display: &Display) -> Result<u8> {
     let (config, own) = (display.config(), env!("CARGO_PKG_VERSION"));
     display.print(&match super::names::called() {
@@ -16,17 +17,31 @@ pub fn show(display: &Display) -> Result<u8> {
     });
     let collections: Vec<_> = config.words(Setting::CollectionsPaths).collect();
     display.print(&format!("  config file = {}", Value::from(config.file())));
-    display.print(&format!("  configured module search path = {}", config.get(Setting::ModulePath)));
+    display.print(&format!(
+        "  configured module search path = {}",
+        config.get(Setting::ModulePath)
+    ));
     if let Some(installation) = Installation::find() {
-        display.print(&format!("  ansible python module location = {}", installation.package.display()));
+        display.print(&format!(
+            "  ansible python module location = {}",
+            installation.package.display()
+        ));
     }
-    display.print(&format!("  ansible collection location = {}", collections.join(":")));
-    display.print(&format!("  executable location = {}", Value::from(std::env::current_exe().ok())));
+    display.print(&format!(
+        "  ansible collection location = {}",
+        collections.join(":")
+    ));
+    display.print(&format!(
+        "  executable location = {}",
+        Value::from(std::env::current_exe().ok())
+    ));
     Ok(0)
 }
 
 pub fn as_variable() -> Dict {
-    let mut numbers = ANSIBLE_VERSION.split('.').map(|number| number.parse::<i64>().ok());
+    let mut numbers = ANSIBLE_VERSION
+        .split('.')
+        .map(|number| number.parse::<i64>().ok());
     let [major, minor, revision] = [(); 3].map(|()| numbers.next().flatten());
     dict! { "string" => ANSIBLE_VERSION, "full" => ANSIBLE_VERSION, "major" => major, "minor" => minor, "revision" => revision }
 }

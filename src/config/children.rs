@@ -27,10 +27,16 @@ pub fn end_all() {
     at_work().iter().copied().for_each(end_with_descendants);
 }
 
-/// A process group of its own would be easier to end, but a command in one hangs if it asks for a passphrase.
+/// A process group of its own would be easier to end, but a command in one hangs if it asks for a
+/// passphrase.
 fn end_with_descendants(process: Pid) {
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = threads.filter_map(|it| fs::read_to_string(it.path().join("children")).ok()).collect();
+    let threads = fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let children: String = threads
+        .filter_map(|it| fs::read_to_string(it.path().join("children")).ok())
+        .collect();
     let _may_have_ended = kill(process, Signal::SIGTERM);
     children
         .split_whitespace()

@@ -24,18 +24,32 @@ impl Config {
     pub fn galaxy_servers(&self) -> Result<Vec<(String, Vec<ServerOption>)>> {
         let option = |server: &str, (key, kind): (&'static str, Kind)| {
             // A command asks once, for a few servers.
-            let env = format!("ANSIBLE_GALAXY_SERVER_{server}_{key}").to_uppercase().leak();
-            let definition =
-                Definition { env, ini: format!("galaxy_server.{server}.{key}").leak(), ..Definition::new(key, kind) };
+            let env = format!("ANSIBLE_GALAXY_SERVER_{server}_{key}")
+                .to_uppercase()
+                .leak();
+            let definition = Definition {
+                env,
+                ini: format!("galaxy_server.{server}.{key}").leak(),
+                ..Definition::new(key, kind)
+            };
             Ok(match self.resolve(&definition)? {
-                (_, Source::Default) if key == "timeout" => {
-                    (definition, self.get(Setting::GalaxyServerTimeout).clone(), Source::Default)
-                }
+                (_, Source::Default) if key == "timeout" => (
+                    definition,
+                    self.get(Setting::GalaxyServerTimeout).clone(),
+                    Source::Default,
+                ),
                 (value, source) => (definition, value, source),
             })
         };
-        let server =
-            |name: &str| Ok((name.into(), OPTIONS.into_iter().map(|it| option(name, it)).collect::<Result<_>>()?));
+        let server = |name: &str| {
+            Ok((
+                name.into(),
+                OPTIONS
+                    .into_iter()
+                    .map(|it| option(name, it))
+                    .collect::<Result<_>>()?,
+            ))
+        };
         self.words(Setting::GalaxyServerList).map(server).collect()
     }
 }

@@ -51,21 +51,40 @@ impl Config {
     pub fn load() -> Result<Config> {
         let mut warnings = Vec::new();
         let file = find_file(&mut warnings);
-        Ok(Config { warnings, ..Config::from_file(file)? })
+        Ok(Config {
+            warnings,
+            ..Config::from_file(file)?
+        })
     }
 
     /// For when the configuration cannot be read, and that has to be reported.
     pub fn defaults() -> Config {
         let default = |setting: &Setting| {
             let definition = setting.definition();
-            (definition.coerce(&definition.written_default("~/.ansible"), None).unwrap_or_default(), Source::Default)
+            (
+                definition
+                    .coerce(&definition.written_default("~/.ansible"), None)
+                    .unwrap_or_default(),
+                Source::Default,
+            )
         };
-        Config { values: Setting::ALL.iter().map(default).collect(), ..Config::default() }
+        Config {
+            values: Setting::ALL.iter().map(default).collect(),
+            ..Config::default()
+        }
     }
 
     pub fn from_file(file: Option<PathBuf>) -> Result<Config> {
-        let ini = file.as_deref().map(read_ini).transpose()?.unwrap_or_default();
-        let mut config = Config { file, ini, ..Config::default() };
+        let ini = file
+            .as_deref()
+            .map(read_ini)
+            .transpose()?
+            .unwrap_or_default();
+        let mut config = Config {
+            file,
+            ini,
+            ..Config::default()
+        };
         for setting in Setting::ALL {
             let value = config.resolve(setting.definition())?;
             config.values.push(value);
@@ -83,10 +102,20 @@ impl Config {
             ))
         };
         let in_environment = |name: &'static str| Some((name, env::var(name).ok()?));
-        let in_file = |name: &str| name.rsplit_once('.').and_then(|(section, key)| self.ini.get(section, key));
-        if let Some((name, text)) = definition.env.split_whitespace().rev().find_map(in_environment) {
-            let (source, origin) =
-                (Source::Environment(name.into()), Origin::new(format!("<environment variable {name}>")));
+        let in_file = |name: &str| {
+            name.rsplit_once('.')
+                .and_then(|(section, key)| self.ini.get(section, key))
+        };
+        if let Some((name, text)) = definition
+            .env
+            .split_whitespace()
+            .rev()
+            .find_map(in_environment)
+        {
+            let (source, origin) = (
+                Source::Environment(name.into()),
+                Origin::new(format!("<environment variable {name}>")),
+            );
             match definition.coerce(&Str::trusted(&*text, origin).into(), None) {
                 Ok(value) => return Ok((value, source)),
                 // An empty variable, for a number, stands for the default.
@@ -94,19 +123,36 @@ impl Config {
                 Err(error) => return Err(invalid(&source, error)),
             }
         } else if let Some(text) = definition.ini.split_whitespace().rev().find_map(in_file) {
-            let text = if definition.keeps_quotes() { text.clone() } else { text.derive(unquote(text)) };
+            let text = if definition.keeps_quotes() {
+                text.clone()
+            } else {
+                text.derive(unquote(text))
+            };
             let value = definition.coerce(&text.into(), self.file().and_then(Path::parent));
-            return Ok((value.map_err(|error| invalid(&Source::File, error))?, Source::File));
+            return Ok((
+                value.map_err(|error| invalid(&Source::File, error))?,
+                Source::File,
+            ));
         }
-        let home = self.values.first().and_then(|(home, _)| home.as_str()).unwrap_or_default();
-        Ok((definition.coerce(&definition.written_default(home), None)?, Source::Default))
+        let home = self
+            .values
+            .first()
+            .and_then(|(home, _)| home.as_str())
+            .unwrap_or_default();
+        Ok((
+            definition.coerce(&definition.written_default(home), None)?,
+            Source::Default,
+        ))
     }
 
     /// A source in Ansible's words.
     pub fn origin(&self, source: &Source) -> String {
         match source {
             Source::Default => "default".into(),
-            Source::File => self.file().map(|file| file.display().to_string()).unwrap_or_default(),
+            Source::File => self
+                .file()
+                .map(|file| file.display().to_string())
+                .unwrap_or_default(),
             Source::Environment(name) => format!("env: {name}"),
             Source::CommandLine => "cli".into(),
         }
@@ -115,7 +161,11 @@ impl Config {
     /// For the terminal, and for the log.
     pub fn verbosities(&self) -> (u8, u8) {
         let level = |setting| self.integer(setting).clamp(0, u8::MAX.into()) as u8;
-        (level(Setting::Verbosity), self.path(Setting::LogPath).map_or(0, |_| level(Setting::LogVerbosity)))
+        (
+            level(Setting::Verbosity),
+            self.path(Setting::LogPath)
+                .map_or(0, |_| level(Setting::LogVerbosity)),
+        )
     }
 
     pub fn ini(&self) -> &Ini {
@@ -125,7 +175,10 @@ impl Config {
     /// Applies an option of the command line, which beats every other source.
     pub fn set(&mut self, setting: Setting, value: impl Into<Value>) -> Result<()> {
         let value = value.into().trusted(&Origin::new("<command line>"));
-        self.values[setting as usize] = (setting.definition().coerce(&value, None)?, Source::CommandLine);
+        self.values[setting as usize] = (
+            setting.definition().coerce(&value, None)?,
+            Source::CommandLine,
+        );
         Ok(())
     }
 
@@ -164,7 +217,11 @@ impl Config {
     }
 
     pub fn words(&self, setting: Setting) -> impl Iterator<Item = &str> {
-        self.get(setting).as_items().iter().filter_map(Value::as_str).filter(|word| !word.is_empty())
+        self.get(setting)
+            .as_items()
+            .iter()
+            .filter_map(Value::as_str)
+            .filter(|word| !word.is_empty())
     }
 
     pub fn paths(&self, setting: Setting) -> impl Iterator<Item = &Path> {
@@ -175,18 +232,28 @@ impl Config {
 impl Setting {
     /// Finds a setting by its name in Ansible, such as `DEFAULT_FORKS`.
     pub fn named(name: &str) -> Option<Setting> {
-        Setting::ALL.iter().copied().find(|setting| setting.definition().name == name)
+        Setting::ALL
+            .iter()
+            .copied()
+            .find(|setting| setting.definition().name == name)
     }
 }
 
 /// Takes off one pair of matching quotes.
 pub fn unquote(text: &str) -> &str {
-    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|inside| !inside.ends_with('\\'));
+    let inside = |quote| {
+        text.strip_prefix(quote)?
+            .strip_suffix(quote)
+            .filter(|inside| !inside.ends_with('\\'))
+    };
     inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
 fn read_ini(file: &Path) -> Result<Ini> {
-    if !file.extension().is_some_and(|extension| extension == "cfg" || extension == "ini") {
+    if !file
+        .extension()
+        .is_some_and(|extension| extension == "cfg" || extension == "ini")
+    {
         return Err(Error::options(format!(
             "Unsupported configuration file extension: {} must end in .cfg or .ini.",
             file.display()
@@ -200,15 +267,25 @@ fn read_ini(file: &Path) -> Result<Ini> {
 
 fn find_file(warnings: &mut Vec<String>) -> Option<PathBuf> {
     let readable = |file: &PathBuf| fs::File::open(file).is_ok();
-    let named = env::var("ANSIBLE_CONFIG").ok().map(|path| resolve_path(&path, None));
-    let named = named.map(|path| if path.is_dir() { path.join("ansible.cfg") } else { path });
+    let named = env::var("ANSIBLE_CONFIG")
+        .ok()
+        .map(|path| resolve_path(&path, None));
+    let named = named.map(|path| {
+        if path.is_dir() {
+            path.join("ansible.cfg")
+        } else {
+            path
+        }
+    });
     if let Some(file) = named.filter(readable) {
         return Some(file);
     }
     let here = absolute(Path::new(""));
     let local = Some(here.join("ansible.cfg")).filter(readable);
     // Anyone could have put a file into such a folder.
-    if local.is_some() && fs::metadata(&here).is_ok_and(|folder| folder.permissions().mode() & 0o002 != 0) {
+    if local.is_some()
+        && fs::metadata(&here).is_ok_and(|folder| folder.permissions().mode() & 0o002 != 0)
+    {
         warnings.push(format!(
             "Ansible is being run in a world writable directory ({}), ignoring it as an ansible.cfg source.",
             here.display()
@@ -216,5 +293,8 @@ fn find_file(warnings: &mut Vec<String>) -> Option<PathBuf> {
     } else if local.is_some() {
         return local;
     }
-    ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"].into_iter().map(|path| resolve_path(path, None)).find(readable)
+    ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
+        .into_iter()
+        .map(|path| resolve_path(path, None))
+        .find(readable)
 }

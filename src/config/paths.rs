@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use tine_utils::paths::{absolute, expand};
 
-/// The absolute form of a path from a setting or an option, which counts from `base` or the current folder.
+/// The absolute form of a path from a setting or an option, which counts from `base` or the current
+/// folder.
 pub fn resolve_path(path: &str, base: Option<&Path>) -> PathBuf {
     let path = match path.split_once("{{CWD}}") {
         Some((before, after)) => format!("{before}{}{after}", absolute(Path::new("")).display()),
         None => path.into(),
     };
-    absolute(&base.unwrap_or(Path::new("")).join(expand(&path)))
+    absolute(base.unwrap_or(Path::new("")).join(expand(&path)))
 }

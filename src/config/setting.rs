@@ -63,7 +63,15 @@ pub(super) use settings;
 
 impl Definition {
     pub(super) const fn new(name: &'static str, kind: Kind) -> Definition {
-        Definition { name, kind, default: "", env: "", ini: "", vars: "", unread: "" }
+        Definition {
+            name,
+            kind,
+            default: "",
+            env: "",
+            ini: "",
+            vars: "",
+            unread: "",
+        }
     }
 
     /// The variables that give this setting for a host, the strongest first.
@@ -76,11 +84,14 @@ impl Definition {
         !self.name.contains('.') && !self.ini.starts_with("tine.") && self.name != "CHECK_MODE"
     }
 
-    /// Ansible takes quotes off only after it has read a value by its type, so `"True"` in a file is false.
+    /// Ansible takes quotes off only after it has read a value by its type, so `"True"` in a file
+    /// is false.
     pub(super) fn keeps_quotes(&self) -> bool {
         match self.kind {
             Kind::List => true,
-            Kind::Bool | Kind::Path | Kind::PathSpec | Kind::PathList => !self.ini.starts_with("tine."),
+            Kind::Bool | Kind::Path | Kind::PathSpec | Kind::PathList => {
+                !self.ini.starts_with("tine.")
+            }
             Kind::Integer | Kind::Float | Kind::Text | Kind::Choice(_) => false,
         }
     }
@@ -88,7 +99,11 @@ impl Definition {
     /// A few settings are also options of the `ssh` plugin, which has more names for them.
     pub fn without_plugin_names(&self) -> Definition {
         let before = |names: &'static str, mark| names.split(mark).next().unwrap_or(names);
-        Definition { env: before(self.env, " ANSIBLE_SSH_"), ini: before(self.ini, " ssh_connection."), ..*self }
+        Definition {
+            env: before(self.env, " ANSIBLE_SSH_"),
+            ini: before(self.ini, " ssh_connection."),
+            ..*self
+        }
     }
 
     /// As it is written in the table: `[]` is an empty list, and `''` empty text.
@@ -103,7 +118,13 @@ impl Definition {
 
     /// Relative paths count from `base`, or from the current folder.
     pub fn coerce(&self, value: &Value, base: Option<&Path>) -> Result<Value> {
-        let path = |text: &str| Value::from(value.to_text().derive(resolve_path(text, base).to_string_lossy()));
+        let path = |text: &str| {
+            Value::from(
+                value
+                    .to_text()
+                    .derive(resolve_path(text, base).to_string_lossy()),
+            )
+        };
         let split = |separator, each: &dyn Fn(&str) -> Value| match value {
             Value::Str(text) => Some(text.split(separator).map(each).collect()),
             Value::List(items) => Some(items.iter().map(|item| each(&item.to_text())).collect()),
@@ -114,23 +135,32 @@ impl Definition {
             // Ansible takes any word that it does not know for false.
             Kind::Bool => Some(value.to_bool().unwrap_or(false).into()),
             Kind::Integer => value.to_int().map(Value::from),
-            Kind::Float => value.to_f64().or_else(|| value.as_str()?.trim().parse().ok()).map(Value::from),
+            Kind::Float => value
+                .to_f64()
+                .or_else(|| value.as_str()?.trim().parse().ok())
+                .map(Value::from),
             Kind::Text => value.is_hashable().then(|| value.to_text().into()),
-            Kind::Choice(choices) => {
-                choices.split(' ').any(|choice| value.as_str() == Some(choice)).then(|| value.clone())
-            }
+            Kind::Choice(choices) => choices
+                .split(' ')
+                .any(|choice| value.as_str() == Some(choice))
+                .then(|| value.clone()),
             Kind::Path => value.as_str().map(path),
             Kind::PathSpec => split(':', &path),
             Kind::PathList => split(',', &|word| path(word.trim())),
-            Kind::List => split(',', &|word| value.to_text().derive(unquote(word.trim())).into()),
+            Kind::List => split(',', &|word| {
+                value.to_text().derive(unquote(word.trim())).into()
+            }),
         };
         coerced.ok_or_else(|| {
             let wanted = match self.kind {
                 Kind::Choice(choices) => format!("one of: {}", choices.replace(' ', ", ")),
                 kind => format!("of type {}", format!("{kind:?}").to_lowercase()),
             };
-            Error::options(format!("Invalid value {value:?} for the setting {}: it must be {wanted}.", self.name))
-                .at(value.origin())
+            Error::options(format!(
+                "Invalid value {value:?} for the setting {}: it must be {wanted}.",
+                self.name
+            ))
+            .at(value.origin())
         })
     }
 }

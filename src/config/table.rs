@@ -1,11 +1,11 @@
 //! Every setting, once: its name in Ansible, its type, its default, and where users may give it.
 //!
-//! In each of `env`, `ini` and `vars`, a later name beats an earlier one. `{home}` stands for `ANSIBLE_HOME`.
+//! In each of `env`, `ini` and `vars`, a later name beats an earlier one. `{home}` stands for
+//! `ANSIBLE_HOME`.
 
 use super::setting::{Definition, Kind::*, settings};
 
-const PYTHON: &str =
-    "Only the installed ansible-core reads it, for its plugins and the commands that it runs for tine.";
+const PYTHON: &str = "Only the installed ansible-core reads it, for its plugins and the commands that it runs for tine.";
 const NO_SUCH_PART: &str = "It tunes a part that tine does not have.";
 const DIAGNOSTICS: &str = "It changes only diagnostics that tine does not give.";
 const DEVELOPERS: &str = "It is for developing ansible-core.";

@@ -25,7 +25,11 @@ pub struct Connections {
 
 impl Connections {
     pub fn new(pool: Arc<Pool>, locks: Option<Arc<Locks>>) -> Connections {
-        Connections { pool, runnerless: Mutex::default(), locks }
+        Connections {
+            pool,
+            runnerless: Mutex::default(),
+            locks,
+        }
     }
 
     /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
@@ -34,29 +38,37 @@ impl Connections {
         let mut call = PackedCall::new(call, target)?;
 
         let delivered = match &self.locks {
-            Some(locks) => {
-                uploads::with_retries(&self.pool, locks, target, &mut call, |call| self.deliver(target, call))
-            }
+            Some(locks) => uploads::with_retries(&self.pool, locks, target, &mut call, |call| {
+                self.deliver(target, call)
+            }),
             None => self.deliver(target, &mut call),
         };
         delivered.inspect_err(|error| {
             if lacks_runner(error) {
-                locked(&self.runnerless).insert((target.login_key(), target.escalation.clone()), error.clone());
+                locked(&self.runnerless).insert(
+                    (target.login_key(), target.escalation.clone()),
+                    error.clone(),
+                );
             }
         })
     }
 
     fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Vec<u8>> {
-        // A new runner is stale at once only if something else is changing accounts at that very moment.
+        // A new runner is stale at once only if something else is changing accounts at that very
+        // moment.
         const ATTEMPTS: usize = 10;
 
         self.check_lock(target)?;
         for _ in 0..ATTEMPTS {
             let is_unreachable = |error: &Error| error.kind() == ErrorKind::Unreachable;
-            let (login, mut runner) =
-                self.pool.with_login(target, is_unreachable, |login| login.take_runner(target))?;
+            let (login, mut runner) = self
+                .pool
+                .with_login(target, is_unreachable, |login| login.take_runner(target))?;
 
-            match runner.run(call).inspect_err(|error| self.pool.release_after(&login, error))? {
+            match runner
+                .run(call)
+                .inspect_err(|error| self.pool.release_after(&login, error))?
+            {
                 Some(done) => {
                     login.give_back(runner);
                     self.pool.release(&login, done.has_changed);
@@ -68,7 +80,9 @@ impl Connections {
                 }
             }
         }
-        Err(Error::general("The host's accounts or sudo rules keep changing, so no task can start."))
+        Err(Error::general(
+            "The host's accounts or sudo rules keep changing, so no task can start.",
+        ))
     }
 
     /// Fails if an earlier task has found that no runner starts there.
@@ -77,11 +91,20 @@ impl Connections {
         if runnerless.is_empty() {
             return Ok(());
         }
-        runnerless.get(&(target.login_key(), target.escalation.clone())).cloned().map_or(Ok(()), Err)
+        runnerless
+            .get(&(target.login_key(), target.escalation.clone()))
+            .cloned()
+            .map_or(Ok(()), Err)
     }
 
     /// Gives a command to the host's login shell, or with `become` to `sh`. It needs no runner.
-    pub fn exec(&self, target: &Target, command: &str, stdin: &[u8], timeout: Option<Duration>) -> Result<Output> {
+    pub fn exec(
+        &self,
+        target: &Target,
+        command: &str,
+        stdin: &[u8],
+        timeout: Option<Duration>,
+    ) -> Result<Output> {
         self.exec_live(target, command, stdin, timeout, None)
     }
 
@@ -113,9 +136,11 @@ impl Connections {
             }
             // To Ansible, that is the output of a command like any other.
             Err(error) => match error.cause().cloned() {
-                Some(Cause::BecomeRefused { rc, stdout, stderr }) => {
-                    Ok(Output { rc, stdout: stdout.into(), stderr: stderr.into() })
-                }
+                Some(Cause::BecomeRefused { rc, stdout, stderr }) => Ok(Output {
+                    rc,
+                    stdout: stdout.into(),
+                    stderr: stderr.into(),
+                }),
                 _ => Err(error),
             },
         }
@@ -130,6 +155,8 @@ impl Connections {
 
     /// No task may run on a host that another run has taken meanwhile.
     fn check_lock(&self, target: &Target) -> Result<()> {
-        self.locks.as_ref().map_or(Ok(()), |locks| locks.check(target))
+        self.locks
+            .as_ref()
+            .map_or(Ok(()), |locks| locks.check(target))
     }
 }

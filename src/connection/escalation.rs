@@ -41,7 +41,8 @@ pub struct Become {
 /// One start of a command through sudo or su.
 pub struct Attempt<'a> {
     escalation: &'a Become,
-    /// Random letters in the prompt and in the line of success, so that no other output is taken for those.
+    /// Random letters in the prompt and in the line of success, so that no other output is taken
+    /// for those.
     id: String,
 }
 
@@ -63,11 +64,19 @@ impl Become {
 
     /// The program that is started first. `become_exe` may be several words, as in `sudo su -`.
     pub fn program(&self) -> &str {
-        self.executable.split_whitespace().next().unwrap_or_default()
+        self.executable
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
     }
 
     pub fn attempt(&self) -> Attempt<'_> {
-        Attempt { escalation: self, id: std::iter::repeat_with(fastrand::lowercase).take(32).collect() }
+        Attempt {
+            escalation: self,
+            id: std::iter::repeat_with(fastrand::lowercase)
+                .take(32)
+                .collect(),
+        }
     }
 
     /// In the words of Ansible's `ssh` or `local` plugin.
@@ -77,22 +86,28 @@ impl Become {
         let seconds = target.become_timeout.as_secs();
 
         match (admission, target.is_local()) {
-            (Admission::Silent, true) => {
-                unreachable(format!("{} or become password prompt.\n{said}", local("Timed out")))
+            (Admission::Silent, true) => unreachable(format!(
+                "{} or become password prompt.\n{said}",
+                local("Timed out")
+            )),
+            (Admission::Silent, false) => unreachable(format!(
+                "Timeout ({seconds}s) waiting for privilege escalation prompt: {said}"
+            )),
+            (Admission::PasswordWrong, true) => Error::general(format!(
+                "{}.\n{said}",
+                local("Duplicate become password prompt encountered")
+            )),
+            (Admission::Refused, true) => {
+                Error::general(format!("{}.\n{said}", local("Premature end of stream")))
             }
-            (Admission::Silent, false) => {
-                unreachable(format!("Timeout ({seconds}s) waiting for privilege escalation prompt: {said}"))
-            }
-            (Admission::PasswordWrong, true) => {
-                Error::general(format!("{}.\n{said}", local("Duplicate become password prompt encountered")))
-            }
-            (Admission::Refused, true) => Error::general(format!("{}.\n{said}", local("Premature end of stream"))),
             (Admission::PasswordWrong, false) => self.password_error("Incorrect"),
             (Admission::PasswordMissing, _) => self.password_error("Missing"),
-            _ if said.contains("a password is required") => {
-                self.password_error("Missing").because(Cause::BecomeNeedsPassword)
+            _ if said.contains("a password is required") => self
+                .password_error("Missing")
+                .because(Cause::BecomeNeedsPassword),
+            _ if said.contains("Authentication failure") && self.password.is_some() => {
+                self.password_error("Incorrect")
             }
-            _ if said.contains("Authentication failure") && self.password.is_some() => self.password_error("Incorrect"),
             _ => self.refusal(process).unwrap_or_else(|error| error),
         }
     }
@@ -106,25 +121,51 @@ impl Become {
         let stdout = String::from_utf8_lossy(&process.inbox.stdout).into_owned();
         let stderr = String::from_utf8_lossy(&process.inbox.stderr).into_owned();
 
-        let message = format!("Cannot become {} through {}: {said}", self.user, self.method.name());
+        let message = format!(
+            "Cannot become {} through {}: {said}",
+            self.user,
+            self.method.name()
+        );
         Ok(Error::general(message).because(Cause::BecomeRefused { rc, stdout, stderr }))
     }
 }
 
 impl Attempt<'_> {
-    /// The command line that has `shell` run `script` as the other user. It has the shape of Ansible's, in which
-    /// `become_exe` and `become_flags` are shell text.
+    /// The command line that has `shell` run `script` as the other user. It has the shape of
+    /// Ansible's, in which `become_exe` and `become_flags` are shell text.
     pub fn command(&self, shell: &str, script: &str) -> String {
-        let Become { method, user, executable, flags, password, folder, .. } = self.escalation;
-        let command = format!("{shell} -c {}", quote(&format!("echo {} ; {script}", self.success())));
+        let Become {
+            method,
+            user,
+            executable,
+            flags,
+            password,
+            folder,
+            ..
+        } = self.escalation;
+        let command = format!(
+            "{shell} -c {}",
+            quote(&format!("echo {} ; {script}", self.success()))
+        );
         let user = Some(quote(user)).filter(|_| !user.is_empty());
 
         match method {
-            Method::Su => format!("{executable} {flags} {} -c {}", user.unwrap_or_default(), quote(&command)),
+            Method::Su => format!(
+                "{executable} {flags} {} -c {}",
+                user.unwrap_or_default(),
+                quote(&command)
+            ),
             Method::Sudo => {
-                let enter = folder.as_deref().map(|folder| format!("cd {} && ", quote(folder))).unwrap_or_default();
+                let enter = folder
+                    .as_deref()
+                    .map(|folder| format!("cd {} && ", quote(folder)))
+                    .unwrap_or_default();
                 let flags = match password {
-                    Some(_) => &format!("{} -p {}", allowing_prompts(flags), quote(&self.sudo_prompt())),
+                    Some(_) => &format!(
+                        "{} -p {}",
+                        allowing_prompts(flags),
+                        quote(&self.sudo_prompt())
+                    ),
                     None => flags,
                 };
                 let user = user.map(|user| format!("-u {user}")).unwrap_or_default();
@@ -139,7 +180,11 @@ impl Attempt<'_> {
             (Method::Sudo, Some(_)) => format!("-S -p {}", quote(&self.sudo_prompt())),
             _ => "-n".to_owned(),
         };
-        format!("{} {flags} -l && echo {}", self.escalation.program(), self.success())
+        format!(
+            "{} {flags} -l && echo {}",
+            self.escalation.program(),
+            self.success()
+        )
     }
 
     /// Answers prompts until the line of success has arrived.
@@ -152,11 +197,22 @@ impl Attempt<'_> {
                 return Ok(Admission::Granted(preamble));
             }
 
-            let Inbox { stdout, stderr, ended } = &mut process.inbox;
-            let streams = [(stdout, &mut preamble.stdout), (stderr, &mut preamble.stderr)];
-            let asking = streams.into_iter().find(|(said, _)| !*ended && self.is_asking(said, has_answered));
+            let Inbox {
+                stdout,
+                stderr,
+                ended,
+            } = &mut process.inbox;
+            let streams = [
+                (stdout, &mut preamble.stdout),
+                (stderr, &mut preamble.stderr),
+            ];
+            let asking = streams
+                .into_iter()
+                .find(|(said, _)| !*ended && self.is_asking(said, has_answered));
             if let Some((said, kept)) = asking {
-                let Some(password) = &self.escalation.password else { return Ok(Admission::PasswordMissing) };
+                let Some(password) = &self.escalation.password else {
+                    return Ok(Admission::PasswordMissing);
+                };
                 if has_answered {
                     return Ok(Admission::PasswordWrong);
                 }
@@ -169,7 +225,9 @@ impl Attempt<'_> {
             match receive_noise(process) {
                 Ok(true) => {}
                 Ok(false) => return Ok(Admission::Refused),
-                Err(error) if error.cause() == Some(&Cause::Silence) => return Ok(Admission::Silent),
+                Err(error) if error.cause() == Some(&Cause::Silence) => {
+                    return Ok(Admission::Silent);
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -186,18 +244,23 @@ impl Attempt<'_> {
     /// The line must end there, since sudo quotes the whole command when it refuses it.
     fn end_of_success(&self, stdout: &[u8]) -> Option<usize> {
         let lines = ["\n", "\r\n", "\r\r\n"].map(|end| self.success() + end);
-        lines.iter().find_map(|line| Some(find(stdout, line)? + line.len()))
+        lines
+            .iter()
+            .find_map(|line| Some(find(stdout, line)? + line.len()))
     }
 
     fn is_asking(&self, said: &[u8], has_answered: bool) -> bool {
-        let Become { method, prompts, .. } = self.escalation;
+        let Become {
+            method, prompts, ..
+        } = self.escalation;
         match method {
             Method::Sudo => find(said, &self.sudo_prompt()).is_some(),
             // su asks once, in the host's language: an unfinished line that ends in a colon.
             Method::Su => {
                 let said = String::from_utf8_lossy(said);
                 let line = said.rsplit('\n').next().unwrap_or_default().trim_end();
-                let is_named = |prompt: &String| line.to_lowercase().contains(&prompt.to_lowercase());
+                let is_named =
+                    |prompt: &String| line.to_lowercase().contains(&prompt.to_lowercase());
                 let is_prompt = line.ends_with([':', '：']) && line != "su:";
                 !has_answered && is_prompt && (prompts.is_empty() || prompts.iter().any(is_named))
             }
@@ -208,10 +271,17 @@ impl Attempt<'_> {
 /// sudo's flags without `-n`, also where it is one of several letters.
 fn allowing_prompts(flags: &str) -> String {
     let words = shlex::split(flags).ok().unwrap_or_default();
-    let kept = words.iter().filter(|word| !matches!(word.as_str(), "-n" | "--non-interactive")).map(|word| {
-        let is_letters = word.starts_with('-') && !word.starts_with("--");
-        quote(&if is_letters { word.replacen('n', "", 1) } else { word.clone() })
-    });
+    let kept = words
+        .iter()
+        .filter(|word| !matches!(word.as_str(), "-n" | "--non-interactive"))
+        .map(|word| {
+            let is_letters = word.starts_with('-') && !word.starts_with("--");
+            quote(&if is_letters {
+                word.replacen('n', "", 1)
+            } else {
+                word.clone()
+            })
+        });
     kept.collect::<Vec<_>>().join(" ")
 }
 
@@ -222,6 +292,9 @@ mod tests {
     #[test]
     fn a_password_lifts_the_ban_on_prompts() {
         assert_eq!(allowing_prompts("-H -S -n"), "'-H' '-S'");
-        assert_eq!(allowing_prompts("-HnS --non-interactive --login"), "'-HS' '--login'");
+        assert_eq!(
+            allowing_prompts("-HnS --non-interactive --login"),
+            "'-HS' '--login'"
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! The runner's program as it is sent to a host: the one built into tine, or one for another kind of machine.
+//! The runner's program as it is sent to a host: the one built into tine, or one for another kind
+//! of machine.
 
 use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
@@ -34,30 +35,61 @@ impl Image {
     pub fn embedded() -> Result<Image> {
         let mut archive = ZipArchive::new(Cursor::new(EMBEDDED)).map_err(damaged)?;
         let member = archive.by_index_raw(0).map_err(damaged)?;
-        let start = member.data_start().ok_or_else(|| damaged("its member has no data"))? as usize;
+        let start = member
+            .data_start()
+            .ok_or_else(|| damaged("its member has no data"))? as usize;
         let stream = &EMBEDDED[start..][..member.compressed_size() as usize];
         let content = match member.compression() {
             CompressionMethod::Stored => Content::Plain(stream.into()),
-            _ => Content::Deflated { stream, crc32: member.crc32() },
+            _ => Content::Deflated {
+                stream,
+                crc32: member.crc32(),
+            },
         };
         let machine = format!("Linux {}", std::env::consts::ARCH);
-        Ok(Image { machine, sha256: env!("TINE_RUNNER_SHA256").to_owned(), size: member.size(), content })
+        Ok(Image {
+            machine,
+            sha256: env!("TINE_RUNNER_SHA256").to_owned(),
+            size: member.size(),
+            content,
+        })
     }
 
-    /// Looks for a file such as `tine-runner-linux-aarch64`, in the `configured` folder, the user's, and the release's.
+    /// Looks for a file such as `tine-runner-linux-aarch64`, in the `configured` folder, the
+    /// user's, and the release's.
     pub fn for_machine(machine: &str, configured: Option<&PathBuf>) -> Result<Image> {
         // The host chose this text, so nothing of it may lead to another folder.
-        let name =
-            format!("tine-runner-{}", machine.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '_', "-"));
+        let name = format!(
+            "tine-runner-{}",
+            machine
+                .to_lowercase()
+                .replace(|c: char| !c.is_alphanumeric() && c != '_', "-")
+        );
         let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
-        let data = data.or_else(|| Some(std::env::home_dir()?.join(".local/share"))).map(|data| data.join("tine"));
-        let shipped = std::env::current_exe().ok().and_then(|it| Some(it.parent()?.parent()?.join("share/tine")));
+        let data = data
+            .or_else(|| Some(std::env::home_dir()?.join(".local/share")))
+            .map(|data| data.join("tine"));
+        let shipped = std::env::current_exe()
+            .ok()
+            .and_then(|it| Some(it.parent()?.parent()?.join("share/tine")));
         let folders = || configured.into_iter().chain(&data);
-        let path = folders().chain(&shipped).map(|folder| folder.join(&name)).find(|path| path.is_file());
+        let path = folders()
+            .chain(&shipped)
+            .map(|folder| folder.join(&name))
+            .find(|path| path.is_file());
         let path = path.ok_or_else(|| {
-            let searched = folders().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(" or ");
-            let advice = if configured.is_none() { "; TINE_RUNNER_DIR names another folder" } else { "" };
-            super::no_runner(format_args!("a {machine:?} machine needs {name}, which is not in {searched}{advice}"))
+            let searched = folders()
+                .map(|folder| folder.display().to_string())
+                .collect::<Vec<_>>()
+                .join(" or ");
+            let advice = if configured.is_none() {
+                "; TINE_RUNNER_DIR names another folder"
+            } else {
+                ""
+            };
+            super::no_runner(format_args!(
+                "a {machine:?} machine needs {name}, which is not in {searched}{advice}"
+            ))
         })?;
         let program = std::fs::read(&path).map_err(|error| Error::io(&path, &error))?;
         Ok(Image {
@@ -74,15 +106,20 @@ impl Image {
         }
         let inflate = || -> io::Result<_> {
             let mut program = Vec::with_capacity(self.size as usize);
-            ZipArchive::new(Cursor::new(EMBEDDED))?.by_index(0)?.read_to_end(&mut program)?;
+            ZipArchive::new(Cursor::new(EMBEDDED))?
+                .by_index(0)?
+                .read_to_end(&mut program)?;
             Ok(program.into())
         };
         inflate().map_err(damaged)
     }
 
-    /// The pieces of a gzip file, which every gzip reads, unlike a zip. There are none if the program is not packed.
+    /// The pieces of a gzip file, which every gzip reads, unlike a zip. There are none if the
+    /// program is not packed.
     pub fn gzip_pieces(&self) -> Vec<Cow<'_, [u8]>> {
-        let Content::Deflated { stream, crc32 } = self.content else { return Vec::new() };
+        let Content::Deflated { stream, crc32 } = self.content else {
+            return Vec::new();
+        };
         let trailer = [crc32, self.size as u32].map(u32::to_le_bytes).concat();
         vec![GZIP_HEADER[..].into(), stream.into(), trailer.into()]
     }

@@ -19,7 +19,8 @@ const SCRIPT: &str = include_str!("launch.sh");
 /// The script asks for the runner once for each place where it tries to keep it.
 const MAX_UPLOADS: usize = 5;
 
-/// The script's exit status when no folder has kept the runner. One that is kept and cannot run gives another.
+/// The script's exit status when no folder has kept the runner. One that is kept and cannot run
+/// gives another.
 const GIVEN_UP: i32 = 1;
 
 enum Outcome {
@@ -41,26 +42,43 @@ pub fn launch(login: &Login, target: &Target) -> Result<Runner> {
     let (mut may_reuse, mut is_foreign) = (true, false);
     loop {
         let marker = Marker::new();
-        event::verbose(3, format_args!("<{}> EXEC the runner for {}", target.name, image.machine));
-        let mut process = open_shell(login, target, &marker).map_err(|error| explain(error, login, target))?;
-        let keys = target.escalation.as_ref().map(|_| KeyPair::new()).transpose().map_err(no_seal)?;
+        event::verbose(
+            3,
+            format_args!("<{}> EXEC the runner for {}", target.name, image.machine),
+        );
+        let mut process =
+            open_shell(login, target, &marker).map_err(|error| explain(error, login, target))?;
+        let keys = target
+            .escalation
+            .as_ref()
+            .map(|_| KeyPair::new())
+            .transpose()
+            .map_err(no_seal)?;
         let own_key = keys.as_ref().map_or("", |keys| &keys.public);
         process.send(script(&marker, &image, own_key, may_reuse).as_bytes())?;
 
         match converse(&mut process, target, &marker, &image)? {
             Outcome::Ready(runners_key) => {
-                let seal = keys.map_or_else(|| Ok(Seal::default()), |keys| keys.agree_with(&runners_key));
+                let seal =
+                    keys.map_or_else(|| Ok(Seal::default()), |keys| keys.agree_with(&runners_key));
                 return Ok(Runner::new(process, seal.map_err(no_seal)?, target));
             }
             Outcome::Foreign(machine) if !is_foreign => {
                 image = Image::for_machine(&machine, target.runner_folder.as_ref())?;
                 (may_reuse, is_foreign) = (true, true);
             }
-            Outcome::Ended { has_uploaded: false } if may_reuse => may_reuse = false,
-            Outcome::Foreign(_) => return Err(Error::general("The host keeps changing its kind of machine.")),
+            Outcome::Ended {
+                has_uploaded: false,
+            } if may_reuse => may_reuse = false,
+            Outcome::Foreign(_) => {
+                return Err(Error::general(
+                    "The host keeps changing its kind of machine.",
+                ));
+            }
             Outcome::Ended { has_uploaded } => {
                 let (status, words) = process.status_and_words()?;
-                let failure = |fault| no_runner(format_args!("{fault} (exit status {status}): {words}"));
+                let failure =
+                    |fault| no_runner(format_args!("{fault} (exit status {status}): {words}"));
                 return Err(if has_uploaded && status == GIVEN_UP {
                     failure("it did not arrive whole").because(Cause::RunnerCutShort)
                 } else {
@@ -84,10 +102,13 @@ fn explain(error: Error, login: &Login, target: &Target) -> Error {
 }
 
 fn no_seal(cause: std::io::Error) -> Error {
-    Error::general(format!("Cannot encrypt what passes through become: {cause}"))
+    Error::general(format!(
+        "Cannot encrypt what passes through become: {cause}"
+    ))
 }
 
-/// The script as one compound command, so that the shell has read all of it before the runner's bytes follow.
+/// The script as one compound command, so that the shell has read all of it before the runner's
+/// bytes follow.
 fn script(marker: &Marker, image: &Image, own_key: &str, may_reuse: bool) -> String {
     let variables = [
         ("marker", marker.as_str().to_owned()),
@@ -96,18 +117,39 @@ fn script(marker: &Marker, image: &Image, own_key: &str, may_reuse: bool) -> Str
         ("sha256", image.sha256.clone()),
         ("machine", image.machine.clone()),
         ("size", image.size.to_string()),
-        ("gzip_size", image.gzip_pieces().iter().map(|piece| piece.len()).sum::<usize>().to_string()),
+        (
+            "gzip_size",
+            image
+                .gzip_pieces()
+                .iter()
+                .map(|piece| piece.len())
+                .sum::<usize>()
+                .to_string(),
+        ),
         ("reuse", if may_reuse { "yes" } else { "" }.to_owned()),
     ];
-    let assignments = variables.map(|(name, value)| format!("{name}={}", quote(&value))).join("\n");
-    let code: Vec<_> = SCRIPT.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
+    let assignments = variables
+        .map(|(name, value)| format!("{name}={}", quote(&value)))
+        .join("\n");
+    let code: Vec<_> = SCRIPT
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#'))
+        .collect();
     format!("{{\n{assignments}\n{}\n}}\n", code.join("\n"))
 }
 
-fn converse(process: &mut Process, target: &Target, marker: &Marker, image: &Image) -> Result<Outcome> {
+fn converse(
+    process: &mut Process,
+    target: &Target,
+    marker: &Marker,
+    image: &Image,
+) -> Result<Outcome> {
     for uploads in 0..=MAX_UPLOADS {
         let Some(line) = marker.next_line(process)? else {
-            return Ok(Outcome::Ended { has_uploaded: uploads > 0 });
+            return Ok(Outcome::Ended {
+                has_uploaded: uploads > 0,
+            });
         };
         let pieces = match line.split_once(' ').unwrap_or((&line, "")) {
             ("ready", key) => return Ok(Outcome::Ready(key.to_owned())),
@@ -116,8 +158,13 @@ fn converse(process: &mut Process, target: &Target, marker: &Marker, image: &Ima
             ("plain", _) => vec![image.plain()?],
             _ => break,
         };
-        event::verbose(3, format_args!("<{}> uploading the runner {}", target.name, image.sha256));
+        event::verbose(
+            3,
+            format_args!("<{}> uploading the runner {}", target.name, image.sha256),
+        );
         pieces.iter().try_for_each(|piece| process.send(piece))?;
     }
-    Err(Error::general("The host's shell does not follow the script that starts the runner."))
+    Err(Error::general(
+        "The host's shell does not follow the script that starts the runner.",
+    ))
 }

@@ -1,4 +1,5 @@
-//! Processes on the controller: the `local` connection, and the pipes through which OpenSSH is driven too.
+//! Processes on the controller: the `local` connection, and the pipes through which OpenSSH is
+//! driven too.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
@@ -30,13 +31,14 @@ impl Transport for Local {
         shell.args(["-c", command]).current_dir(&self.folder);
         if terminal {
             let terminal = give_terminal(&mut shell);
-            let terminal = terminal.map_err(|error| Error::general(format!("Cannot open a terminal: {error}")))?;
+            let terminal = terminal
+                .map_err(|error| Error::general(format!("Cannot open a terminal: {error}")))?;
             let mut pipes = ChildPipes::spawn(&mut shell)?;
             pipes.terminal = Some(terminal);
             return Ok(Box::new(pipes));
         }
-        // Outside the terminal's foreground group, sudo leaves the terminal alone, and the runner lives through
-        // Ctrl-C to stop its task in good order.
+        // Outside the terminal's foreground group, sudo leaves the terminal alone, and the runner
+        // lives through Ctrl-C to stop its task in good order.
         shell.process_group(0);
         Ok(Box::new(ChildPipes::spawn(&mut shell)?))
     }
@@ -48,22 +50,39 @@ pub struct ChildPipes {
     /// Standard output and standard error, until each has ended.
     outputs: [Option<File>; 2],
     terminal: Option<Terminal>,
-    /// The child may leave a process behind that keeps standard error open, as `ssh` does with a control master.
+    /// The child may leave a process behind that keeps standard error open, as `ssh` does with a
+    /// control master.
     pub shares_stderr: bool,
 }
 
 impl ChildPipes {
     pub fn spawn(command: &mut Command) -> Result<ChildPipes> {
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         child.and_then(ChildPipes::new).map_err(|error| {
-            Error::general(format!("Cannot run {}: {error}", Path::new(command.get_program()).display()))
+            Error::general(format!(
+                "Cannot run {}: {error}",
+                Path::new(command.get_program()).display()
+            ))
         })
     }
 
     fn new(mut child: Child) -> io::Result<ChildPipes> {
         let stdin = nonblocking(child.stdin.take())?;
-        let outputs = [nonblocking(child.stdout.take())?, nonblocking(child.stderr.take())?];
-        Ok(ChildPipes { child: Some(child), stdin, outputs, terminal: None, shares_stderr: false })
+        let outputs = [
+            nonblocking(child.stdout.take())?,
+            nonblocking(child.stderr.take())?,
+        ];
+        Ok(ChildPipes {
+            child: Some(child),
+            stdin,
+            outputs,
+            terminal: None,
+            shares_stderr: false,
+        })
     }
 
     pub fn kill(&mut self) {
@@ -71,7 +90,12 @@ impl ChildPipes {
     }
 
     fn write(&mut self, input: &[u8]) -> usize {
-        match self.stdin.as_mut().filter(|_| !input.is_empty()).map(|stdin| stdin.write(input)) {
+        match self
+            .stdin
+            .as_mut()
+            .filter(|_| !input.is_empty())
+            .map(|stdin| stdin.write(input))
+        {
             Some(Ok(written)) => written,
             Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => 0,
             // The command wants no more. What it says about that is still to be read.
@@ -81,7 +105,9 @@ impl ChildPipes {
 }
 
 fn nonblocking(pipe: Option<impl Into<OwnedFd>>) -> io::Result<Option<File>> {
-    let Some(pipe) = pipe.map(Into::into) else { return Ok(None) };
+    let Some(pipe) = pipe.map(Into::into) else {
+        return Ok(None);
+    };
     fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
     Ok(Some(pipe.into()))
 }
@@ -91,15 +117,31 @@ impl Pipes for ChildPipes {
         let written = self.write(input);
         let awaits_exit = self.shares_stderr && self.outputs[0].is_none();
         // Asked before reading, so that all that it has printed is read.
-        let has_exited = awaits_exit && self.child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
+        let has_exited = awaits_exit
+            && self
+                .child
+                .as_mut()
+                .is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
         if written == 0 && !inbox.ended && !has_exited {
-            let wait = if awaits_exit { wait.min(EXIT_POLL_INTERVAL) } else { wait };
-            let readable = self.outputs.iter().flatten().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+            let wait = if awaits_exit {
+                wait.min(EXIT_POLL_INTERVAL)
+            } else {
+                wait
+            };
+            let readable = self
+                .outputs
+                .iter()
+                .flatten()
+                .map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
             let writable = self.stdin.iter().filter(|_| !input.is_empty());
             let writable = writable.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
             wait_for(&mut readable.chain(writable).collect::<Vec<_>>(), wait)?;
         }
-        for (output, arrived) in self.outputs.iter_mut().zip([&mut inbox.stdout, &mut inbox.stderr]) {
+        for (output, arrived) in self
+            .outputs
+            .iter_mut()
+            .zip([&mut inbox.stdout, &mut inbox.stderr])
+        {
             const AT_ONCE: u64 = 256 << 10;
             output.take_if(|pipe| match pipe.take(AT_ONCE).read_to_end(arrived) {
                 Ok(count) => (count as u64) < AT_ONCE,
@@ -117,13 +159,15 @@ impl Pipes for ChildPipes {
 
     fn exit_status(&mut self) -> Result<i32> {
         let status = self.child.as_mut().and_then(|child| child.wait().ok());
-        let code = status.and_then(|status| status.code().or(status.signal().map(|signal| -signal)));
+        let code =
+            status.and_then(|status| status.code().or(status.signal().map(|signal| -signal)));
         code.ok_or_else(|| Error::general("The exit status of a local command is lost."))
     }
 }
 
 impl Drop for ChildPipes {
-    /// The child ends when it finds its input closed. Nobody should wait for that, but it must be reaped.
+    /// The child ends when it finds its input closed. Nobody should wait for that, but it must be
+    /// reaped.
     fn drop(&mut self) {
         if let Some(mut child) = self.child.take()
             && matches!(child.try_wait(), Ok(None))

@@ -1,4 +1,5 @@
-//! One run per host. A shell on the host holds the lock, on the login that the tasks use: see `lock.sh`.
+//! One run per host. A shell on the host holds the lock, on the login that the tasks use: see
+//! `lock.sh`.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -23,7 +24,8 @@ use crate::event::{self, Topic};
 
 const SCRIPT: &str = include_str!("lock.sh");
 
-/// How often a lock is looked after, and after how many of these rounds the host is asked for a sign of life.
+/// How often a lock is looked after, and after how many of these rounds the host is asked for a
+/// sign of life.
 const ROUND: Duration = Duration::from_secs(1);
 const ROUNDS_PER_BEAT: u32 = 10;
 
@@ -50,8 +52,13 @@ pub struct LockRequest {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Claim {
-    /// `no_runner` tells which runner is missing, if the host is a kind of machine that tine has none for.
-    Granted { is_local: bool, no_runner: Option<Error>, has_python: bool },
+    /// `no_runner` tells which runner is missing, if the host is a kind of machine that tine has
+    /// none for.
+    Granted {
+        is_local: bool,
+        no_runner: Option<Error>,
+        has_python: bool,
+    },
     /// Who holds the host, and since when.
     Busy(String),
 }
@@ -73,7 +80,8 @@ struct Lock {
 struct State {
     request: LockRequest,
     hold: Option<Hold>,
-    /// A login that was refused is not repeated in the background, where it might get the controller banned.
+    /// A login that was refused is not repeated in the background, where it might get the
+    /// controller banned.
     is_worth_retrying: bool,
 }
 
@@ -87,24 +95,35 @@ struct Hold {
 
 impl Holder {
     pub fn new(run: &str, command: &str) -> Holder {
-        let user =
-            User::from_uid(Uid::current()).ok().flatten().map_or_else(|| Uid::current().to_string(), |it| it.name);
+        let user = User::from_uid(Uid::current())
+            .ok()
+            .flatten()
+            .map_or_else(|| Uid::current().to_string(), |it| it.name);
         let machine = gethostname().unwrap_or_default();
         let process = std::process::id();
         let since = chrono::Utc::now().format("%F %T UTC");
 
-        let description =
-            format!("{user}@{} (process {process}) has held it since {since}, for `{command}`", machine.display());
-        Holder { run: run.into(), description: description.replace(char::is_control, " ") }
+        let description = format!(
+            "{user}@{} (process {process}) has held it since {since}, for `{command}`",
+            machine.display()
+        );
+        Holder {
+            run: run.into(),
+            description: description.replace(char::is_control, " "),
+        }
     }
 }
 
 impl Locks {
     pub fn new(pool: Arc<Pool>) -> Locks {
-        Locks { pool, by_host: Mutex::default() }
+        Locks {
+            pool,
+            by_host: Mutex::default(),
+        }
     }
 
-    /// A lock whose connection breaks, or cannot be made yet, is taken in the background as soon as it can be.
+    /// A lock whose connection breaks, or cannot be made yet, is taken in the background as soon as
+    /// it can be.
     pub fn lock(&self, request: &LockRequest) -> Result<Claim> {
         let target = &request.target;
         let known = match locked(&self.by_host).entry(key_of(target)) {
@@ -123,7 +142,9 @@ impl Locks {
             return Ok(hold.claim.clone());
         }
 
-        let hold = self.pool.with_login(target, is_login_failure, |login| Hold::start(login, request));
+        let hold = self.pool.with_login(target, is_login_failure, |login| {
+            Hold::start(login, request)
+        });
         known.take(state, hold.map(|(_, hold)| hold))
     }
 
@@ -152,7 +173,9 @@ impl Locks {
     }
 
     pub(super) fn check(&self, target: &Target) -> Result<()> {
-        let rival = locked(&self.by_host).get(&key_of(target)).and_then(|known| known.rival.get().cloned());
+        let rival = locked(&self.by_host)
+            .get(&key_of(target))
+            .and_then(|known| known.rival.get().cloned());
         rival.map_or(Ok(()), |rival| Err(taken_by(&rival)))
     }
 
@@ -162,25 +185,48 @@ impl Locks {
         for known in std::mem::take(&mut *locked(&self.by_host)).into_values() {
             known.is_released.store(true, Ordering::Relaxed);
             // One that is busy with a silent host ends with the process.
-            let attempts = (0..10).map(|_| known.state.try_lock().inspect_err(|_| std::thread::sleep(ROUND / 100)));
-            holds.extend(attempts.flatten().next().and_then(|mut state| state.hold.take()));
+            let attempts = (0..10).map(|_| {
+                known
+                    .state
+                    .try_lock()
+                    .inspect_err(|_| std::thread::sleep(ROUND / 100))
+            });
+            holds.extend(
+                attempts
+                    .flatten()
+                    .next()
+                    .and_then(|mut state| state.hold.take()),
+            );
         }
 
         holds.retain_mut(|hold| hold.shell.send(b"\n").is_ok());
         for hold in holds {
-            let _best_effort = hold.shell.finish(&[], Some(deadline.saturating_duration_since(Instant::now())));
+            let _best_effort = hold.shell.finish(
+                &[],
+                Some(deadline.saturating_duration_since(Instant::now())),
+            );
         }
     }
 }
 
 impl Lock {
     fn start(pool: &Arc<Pool>, request: &LockRequest) -> Result<Arc<Lock>> {
-        let state = Mutex::new(State { request: request.clone(), hold: None, is_worth_retrying: false });
-        let new =
-            Arc::new(Lock { pool: pool.clone(), state, rival: OnceLock::new(), is_released: AtomicBool::new(false) });
+        let state = Mutex::new(State {
+            request: request.clone(),
+            hold: None,
+            is_worth_retrying: false,
+        });
+        let new = Arc::new(Lock {
+            pool: pool.clone(),
+            state,
+            rival: OnceLock::new(),
+            is_released: AtomicBool::new(false),
+        });
         let kept = new.clone();
         let started = std::thread::Builder::new().spawn(move || kept.keep());
-        started.map(|_| new).map_err(|error| Error::general(format!("Cannot start a thread: {error}")))
+        started
+            .map(|_| new)
+            .map_err(|error| Error::general(format!("Cannot start a thread: {error}")))
     }
 
     fn keep(&self) {
@@ -196,10 +242,15 @@ impl Lock {
             state.hold.take_if(|hold| !hold.shell.is_alive());
             if state.hold.is_none() && state.is_worth_retrying {
                 let hold = self.pool.get(&state.request.target).and_then(|login| {
-                    Hold::start(&login, &state.request).inspect_err(|error| self.pool.release_after(&login, error))
+                    Hold::start(&login, &state.request)
+                        .inspect_err(|error| self.pool.release_after(&login, error))
                 });
                 if let Ok(Claim::Busy(rival)) = self.take(state, hold) {
-                    event::progress(Topic::Wait, &state.request.target.name, taken_by(&rival).message());
+                    event::progress(
+                        Topic::Wait,
+                        &state.request.target.name,
+                        taken_by(&rival).message(),
+                    );
                 }
             }
         }
@@ -223,7 +274,11 @@ impl State {
     /// Whether the host needs a reboot. If it does not answer, the lock is no longer held.
     fn ask(&mut self) -> Option<bool> {
         let mut hold = self.hold.take()?;
-        let answer = hold.shell.send(b"?\n").and_then(|()| hold.marker.next_line(&mut hold.shell)).ok()??;
+        let answer = hold
+            .shell
+            .send(b"?\n")
+            .and_then(|()| hold.marker.next_line(&mut hold.shell))
+            .ok()??;
         self.hold = Some(hold);
         Some(answer == "reboot")
     }
@@ -242,24 +297,45 @@ impl Hold {
             ("busy", _) => Claim::Busy(rest.into()),
             ("locked" | "unlocked", Some((python, machine))) => {
                 let is_foreign = Image::embedded()?.machine != machine;
-                let runner = is_foreign.then(|| Image::for_machine(machine, target.runner_folder.as_ref()));
+                let runner =
+                    is_foreign.then(|| Image::for_machine(machine, target.runner_folder.as_ref()));
                 Claim::Granted {
                     is_local: target.is_local(),
                     no_runner: runner.and_then(Result::err),
                     has_python: python == "yes",
                 }
             }
-            _ => return Err(Error::general("its shell does not follow the script that takes the lock")),
+            _ => {
+                return Err(Error::general(
+                    "its shell does not follow the script that takes the lock",
+                ));
+            }
         };
 
         if state == "unlocked" {
-            event::warn(format!("{} cannot be locked: it lacks `flock`, or a folder for the lock.", target.name));
+            event::warn(format!(
+                "{} cannot be locked: it lacks `flock`, or a folder for the lock.",
+                target.name
+            ));
         }
-        Ok(Hold { shell, marker, claim, _login: login.clone() })
+        Ok(Hold {
+            shell,
+            marker,
+            claim,
+            _login: login.clone(),
+        })
     }
 }
 
-fn script(marker: &Marker, LockRequest { target, holder, folder, python }: &LockRequest) -> String {
+fn script(
+    marker: &Marker,
+    LockRequest {
+        target,
+        holder,
+        folder,
+        python,
+    }: &LockRequest,
+) -> String {
     let name = match target.is_local() && !is_controller(&target.name) {
         true => format!("tine-{}", &hex::encode(Sha256::digest(&target.name))[..16]),
         false => "tine".into(),
@@ -273,29 +349,45 @@ fn script(marker: &Marker, LockRequest { target, holder, folder, python }: &Lock
         ("name", &name),
         ("python", python),
     ];
-    let assignments = variables.map(|(name, value)| format!("{name}={}", quote(value))).join("\n");
+    let assignments = variables
+        .map(|(name, value)| format!("{name}={}", quote(value)))
+        .join("\n");
     // One compound command, which the shell reads to its end before it looks for our questions.
     format!("{{\n{assignments}\n{SCRIPT}}}\n")
 }
 
-/// Any other name with a local connection stands for something that is managed from here, and has a lock of its own.
+/// Any other name with a local connection stands for something that is managed from here, and has a
+/// lock of its own.
 fn is_controller(name: &str) -> bool {
     ["localhost", "127.0.0.1", "::1"].contains(&name) || gethostname().is_ok_and(|own| own == name)
 }
 
-/// The same for every login to one host. Behind different jump hosts, one address may be several hosts.
+/// The same for every login to one host. Behind different jump hosts, one address may be several
+/// hosts.
 fn key_of(target: &Target) -> String {
-    let Endpoint::Ssh(ssh) = &target.endpoint else { return format!("local {}", target.name) };
-    let leads_elsewhere = |args: &&String| ["proxy", "-j", "-f"].iter().any(|word| args.to_lowercase().contains(word));
-    let detours: Vec<_> = [&ssh.leading_args, &ssh.trailing_args].into_iter().filter(leads_elsewhere).collect();
+    let Endpoint::Ssh(ssh) = &target.endpoint else {
+        return format!("local {}", target.name);
+    };
+    let leads_elsewhere = |args: &&String| {
+        ["proxy", "-j", "-f"]
+            .iter()
+            .any(|word| args.to_lowercase().contains(word))
+    };
+    let detours: Vec<_> = [&ssh.leading_args, &ssh.trailing_args]
+        .into_iter()
+        .filter(leads_elsewhere)
+        .collect();
     format!("{} {} {detours:?}", ssh.address, ssh.port.unwrap_or(22))
 }
 
 /// As against a host that turns us away, that we do not trust, or whose shell is no use.
 fn may_be_down(error: &Error) -> bool {
-    error.kind() == ErrorKind::Unreachable && !matches!(error.cause(), Some(Cause::Denied | Cause::NoShell))
+    error.kind() == ErrorKind::Unreachable
+        && !matches!(error.cause(), Some(Cause::Denied | Cause::NoShell))
 }
 
 fn taken_by(rival: &str) -> Error {
-    unreachable(format!("Another run has taken the host while it was out of reach: {rival}."))
+    unreachable(format!(
+        "Another run has taken the host while it was out of reach: {rival}."
+    ))
 }

@@ -14,7 +14,8 @@ use super::{Target, locked, sudo_rules};
 use crate::error::{Cause, Result};
 use crate::event;
 
-/// Ansible's own module takes about this long to start, so a runner this young has used up no more of a time limit.
+/// Ansible's own module takes about this long to start, so a runner this young has used up no more
+/// of a time limit.
 const YOUNG_RUNNER: Duration = Duration::from_millis(500);
 
 pub struct Login {
@@ -28,7 +29,8 @@ pub struct Login {
     is_closed: AtomicBool,
     /// sudo or su has refused to work without a terminal.
     pub needs_terminal: AtomicBool,
-    /// Whether sudo limits the time of a command, for each way of becoming that has been asked about.
+    /// Whether sudo limits the time of a command, for each way of becoming that has been asked
+    /// about.
     time_limits: Mutex<Vec<(Become, bool)>>,
 }
 
@@ -47,7 +49,11 @@ impl Login {
     }
 
     pub fn persistence(&self) -> Persistence {
-        self.plan.as_ref().map_or(Persistence::Idle(Duration::from_secs(600)), |plan| plan.persistence)
+        self.plan
+            .as_ref()
+            .map_or(Persistence::Idle(Duration::from_secs(600)), |plan| {
+                plan.persistence
+            })
     }
 
     /// Whether Ansible would run the target's task on this login, or on a new one just like it.
@@ -89,7 +95,11 @@ impl Login {
 
     /// Gives `command` to the login shell.
     pub fn spawn(&self, target: &Target, command: &str, terminal: bool) -> Result<Process> {
-        let is_full = |outcome: &Result<_>| outcome.as_ref().is_err_and(|it| it.cause() == Some(&Cause::LoginFull));
+        let is_full = |outcome: &Result<_>| {
+            outcome
+                .as_ref()
+                .is_err_and(|it| it.cause() == Some(&Cause::LoginFull))
+        };
 
         let mut pipes = self.transport.spawn(command, terminal);
         if is_full(&pipes) {
@@ -100,7 +110,10 @@ impl Login {
         if is_full(&pipes)
             && let (Some(plan), Endpoint::Ssh(settings)) = (&self.plan, &target.endpoint)
         {
-            pipes = plan.renew(settings)?.connect(&target.name)?.spawn(command, terminal);
+            pipes = plan
+                .renew(settings)?
+                .connect(&target.name)?
+                .spawn(command, terminal);
         }
         Ok(Process::new(pipes?, target.patience))
     }
@@ -110,9 +123,13 @@ impl Login {
         self.retire_bystanders(target);
         while let Some(mut runner) = self.take_idle_runner(target) {
             match runner.check(target.connect_timeout) {
-                Ok(()) if self.may_run_out_of_time(&runner, target) => runner.retire(target.connect_timeout),
+                Ok(()) if self.may_run_out_of_time(&runner, target) => {
+                    runner.retire(target.connect_timeout)
+                }
                 Ok(()) => return Ok(runner),
-                Err(error) if error.cause() == Some(&Cause::Silence) => return Err(error.because(Cause::LoginEnded)),
+                Err(error) if error.cause() == Some(&Cause::Silence) => {
+                    return Err(error.because(Cause::LoginEnded));
+                }
                 Err(_) => {}
             }
         }
@@ -134,7 +151,13 @@ impl Login {
 
     /// sudo's `command_timeout` counts from the runner's start, but is meant for each task.
     fn may_run_out_of_time(&self, runner: &Runner, target: &Target) -> bool {
-        let Some(escalation) = target.escalation.as_ref().filter(|_| runner.age() > YOUNG_RUNNER) else { return false };
+        let Some(escalation) = target
+            .escalation
+            .as_ref()
+            .filter(|_| runner.age() > YOUNG_RUNNER)
+        else {
+            return false;
+        };
         let mut limits = locked(&self.time_limits);
         if let Some((_, is_limited)) = limits.iter().find(|(asked, _)| asked == escalation) {
             return *is_limited;
@@ -150,14 +173,19 @@ impl Login {
         locked(&self.time_limits).retain(|(asked, is_limited)| *is_limited || asked != escalation);
     }
 
-    /// An account cannot be removed or changed while it has a process, and under Ansible it has none between tasks.
+    /// An account cannot be removed or changed while it has a process, and under Ansible it has
+    /// none between tasks.
     pub fn retire_bystanders(&self, target: &Target) {
-        self.retire(target, |runner| runner.is_unprivileged() && !runner.serves(target));
+        self.retire(target, |runner| {
+            runner.is_unprivileged() && !runner.serves(target)
+        });
     }
 
     /// Ends idle runners, and waits until they are gone.
     pub fn retire(&self, target: &Target, is_chosen: impl Fn(&Runner) -> bool) {
-        let chosen: Vec<_> = locked(&self.idle_runners).extract_if(.., |runner| is_chosen(runner)).collect();
+        let chosen: Vec<_> = locked(&self.idle_runners)
+            .extract_if(.., |runner| is_chosen(runner))
+            .collect();
         for runner in chosen {
             runner.retire(target.connect_timeout);
         }

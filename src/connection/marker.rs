@@ -17,7 +17,8 @@ impl Marker {
         &self.0
     }
 
-    /// Waits for the next marked line, and consumes the output up to its end. There is none if the command ends first.
+    /// Waits for the next marked line, and consumes the output up to its end. There is none if the
+    /// command ends first.
     pub fn next_line(&self, process: &mut Process) -> Result<Option<String>> {
         loop {
             if let Some(line) = self.take_line(&mut process.inbox.stdout) {
@@ -31,7 +32,9 @@ impl Marker {
 
     fn take_line(&self, stdout: &mut Vec<u8>) -> Option<String> {
         let place = self.find_message(stdout)?;
-        let line = String::from_utf8_lossy(&stdout[place.clone()]).trim().to_owned();
+        let line = String::from_utf8_lossy(&stdout[place.clone()])
+            .trim()
+            .to_owned();
         stdout.drain(..=place.end);
         Some(line)
     }
@@ -46,7 +49,9 @@ impl Marker {
 pub fn receive_noise(process: &mut Process) -> Result<bool> {
     const MAX_NOISE: usize = 1 << 20;
     if process.inbox.size() > MAX_NOISE {
-        return Err(Error::general("The login shell on the host prints without end."));
+        return Err(Error::general(
+            "The login shell on the host prints without end.",
+        ));
     }
     if process.inbox.ended {
         return Ok(false);
@@ -55,7 +60,9 @@ pub fn receive_noise(process: &mut Process) -> Result<bool> {
 }
 
 pub fn find(bytes: &[u8], text: &str) -> Option<usize> {
-    bytes.windows(text.len()).position(|window| window == text.as_bytes())
+    bytes
+        .windows(text.len())
+        .position(|window| window == text.as_bytes())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Reaching hosts: SSH and local connections, `become`, and the conversation with the runner.
 //!
-//! The executor resolves a [`Target`] for each task and gives it to the worker's [`Connections`]. Nothing here knows
-//! plays, tasks or variables, and only `ssh` speaks SSH.
+//! The executor resolves a [`Target`] for each task and gives it to the worker's [`Connections`].
+//! Nothing here knows plays, tasks or variables, and only `ssh` speaks SSH.
 
 mod boot;
 mod connections;
@@ -49,7 +49,8 @@ pub struct RunId(u128);
 impl RunId {
     pub fn random() -> crate::error::Result<RunId> {
         let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(|error| Error::general(format!("Cannot get random bytes: {error}")))?;
+        getrandom::fill(&mut bytes)
+            .map_err(|error| Error::general(format!("Cannot get random bytes: {error}")))?;
         Ok(RunId(u128::from_ne_bytes(bytes)))
     }
 }
@@ -125,7 +126,10 @@ pub fn lacks_runner(error: &Error) -> bool {
 }
 
 fn timed_out(timeout: Duration) -> Error {
-    Error::new(ErrorKind::TimedOut, format!("Timed out after {} second(s).", timeout.as_secs()))
+    Error::new(
+        ErrorKind::TimedOut,
+        format!("Timed out after {} second(s).", timeout.as_secs()),
+    )
 }
 
 /// A task that has panicked has already failed, and the others go on.

@@ -22,7 +22,8 @@ const TENDING_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a login is kept for the next task where Ansible would make a new one.
 const BRIEFLY: Duration = Duration::from_secs(3);
 
-/// Filled by the first task that needs the login, while the others wait. It holds nothing if that task has failed.
+/// Filled by the first task that needs the login, while the others wait. It holds nothing if that
+/// task has failed.
 type Slot = Arc<OnceLock<Option<Arc<Login>>>>;
 
 pub struct Pool {
@@ -36,11 +37,15 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// The pools of one `run` share their logins. `ask` puts a question to the user, for a key's passphrase or an
-    /// unknown host key. It gives `None` if nobody is at a terminal.
-    pub fn new(run: RunId, ask: impl Fn(Question) -> Option<String> + Send + Sync + 'static) -> Pool {
+    /// The pools of one `run` share their logins. `ask` puts a question to the user, for a key's
+    /// passphrase or an unknown host key. It gives `None` if nobody is at a terminal.
+    pub fn new(
+        run: RunId,
+        ask: impl Fn(Question) -> Option<String> + Send + Sync + 'static,
+    ) -> Pool {
         // Two runners behind OpenSSH take seven descriptors, and busy hosts need some too.
-        let max_idle = getrlimit(Resource::RLIMIT_NOFILE).map_or(128, |(files, _)| files as usize / 9);
+        let max_idle =
+            getrlimit(Resource::RLIMIT_NOFILE).map_or(128, |(files, _)| files as usize / 9);
         Pool {
             slots: Mutex::default(),
             answered: Mutex::default(),
@@ -51,7 +56,8 @@ impl Pool {
         }
     }
 
-    /// Calls `start` with the target's login, and again as often as the target allows if it fails as `may_retry` says.
+    /// Calls `start` with the target's login, and again as often as the target allows if it fails
+    /// as `may_retry` says.
     pub(super) fn with_login<T>(
         self: &Arc<Self>,
         target: &Target,
@@ -61,7 +67,8 @@ impl Pool {
         let mut retries = Retries::default();
         loop {
             let attempt = self.get(target).and_then(|login| {
-                let started = start(&login).inspect_err(|error| self.release_after(&login, error))?;
+                let started =
+                    start(&login).inspect_err(|error| self.release_after(&login, error))?;
                 if login.note_answer() {
                     locked(&self.answered).insert(target.login_key());
                 }
@@ -73,7 +80,13 @@ impl Pool {
             };
             let Some(pause) = pause else { return attempt };
 
-            event::verbose(2, format_args!("<{}> cannot connect; trying again in {pause:.1?}", target.name));
+            event::verbose(
+                2,
+                format_args!(
+                    "<{}> cannot connect; trying again in {pause:.1?}",
+                    target.name
+                ),
+            );
             std::thread::sleep(pause);
         }
     }
@@ -88,7 +101,8 @@ impl Pool {
         loop {
             let slot = locked(&self.slots).entry(key.clone()).or_default().clone();
             let mut own_attempt = None;
-            let found = slot.get_or_init(|| own_attempt.insert(self.open(target, &key)).clone().ok());
+            let found =
+                slot.get_or_init(|| own_attempt.insert(self.open(target, &key)).clone().ok());
 
             match (own_attempt, found) {
                 (Some(attempt), _) => return attempt.inspect_err(|_| self.vacate(&key, &slot)),
@@ -105,7 +119,10 @@ impl Pool {
 
     fn vacate(&self, key: &LoginKey, slot: &Slot) {
         let mut slots = locked(&self.slots);
-        if slots.get(key).is_some_and(|current| Arc::ptr_eq(current, slot)) {
+        if slots
+            .get(key)
+            .is_some_and(|current| Arc::ptr_eq(current, slot))
+        {
             slots.remove(key);
         }
     }
@@ -121,7 +138,13 @@ impl Pool {
             Endpoint::Ssh(settings) => event::connecting(|| self.open_ssh(target, settings, key))?,
             Endpoint::Local { folder } => {
                 event::verbose(3, format_args!("<{}> transport: local", target.name));
-                Login::new(Box::new(Local { shell: target.shell.clone(), folder: folder.clone() }), None)
+                Login::new(
+                    Box::new(Local {
+                        shell: target.shell.clone(),
+                        folder: folder.clone(),
+                    }),
+                    None,
+                )
             }
         };
         Ok(Arc::new(login))
@@ -138,7 +161,8 @@ impl Pool {
         Ok(Login::new(transport, Some(plan)))
     }
 
-    /// Without a control master, another user's earlier tasks leave no process that would keep that account in use.
+    /// Without a control master, another user's earlier tasks leave no process that would keep that
+    /// account in use.
     fn close_brief_logins(&self, target: &Target) {
         for login in self.find(|key| key.address() == Some(target.address())) {
             if login.persistence() == Persistence::None {
@@ -150,14 +174,20 @@ impl Pool {
 
     fn find(&self, is_chosen: impl Fn(&LoginKey) -> bool) -> Vec<Arc<Login>> {
         let slots = locked(&self.slots);
-        slots.iter().filter(|(key, _)| is_chosen(key)).filter_map(|(_, slot)| slot.get()?.clone()).collect()
+        slots
+            .iter()
+            .filter(|(key, _)| is_chosen(key))
+            .filter_map(|(_, slot)| slot.get()?.clone())
+            .collect()
     }
 
-    /// To be called when a task is done with its login. `has_changed` tells whether a new login might differ.
+    /// To be called when a task is done with its login. `has_changed` tells whether a new login
+    /// might differ.
     pub(super) fn release(&self, login: &Arc<Login>, has_changed: bool) {
         login.note_use();
         let is_outdated = has_changed && login.persistence() == Persistence::None;
-        // Hosts take their turns in a circle, so closing the oldest instead would always close the next one needed.
+        // Hosts take their turns in a circle, so closing the oldest instead would always close the
+        // next one needed.
         let is_surplus = locked(&self.slots).len() > self.max_idle && is_unused(login);
         if is_outdated || is_surplus {
             self.close(login);
@@ -175,7 +205,11 @@ impl Pool {
 
     pub(super) fn close(&self, login: &Arc<Login>) {
         login.close();
-        let is_this = |slot: &Slot| slot.get().and_then(Option::as_ref).is_some_and(|held| Arc::ptr_eq(held, login));
+        let is_this = |slot: &Slot| {
+            slot.get()
+                .and_then(Option::as_ref)
+                .is_some_and(|held| Arc::ptr_eq(held, login))
+        };
         locked(&self.slots).retain(|_, slot| !is_this(slot));
     }
 

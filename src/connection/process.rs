@@ -1,4 +1,5 @@
-//! A command that runs on a host, seen as byte streams. Every kind of connection offers this and no more.
+//! A command that runs on a host, seen as byte streams. Every kind of connection offers this and no
+//! more.
 
 use std::time::{Duration, Instant};
 
@@ -10,8 +11,8 @@ use crate::event::LiveOutput;
 
 /// A way to start commands on one host.
 pub trait Transport: Send + Sync {
-    /// Gives `command` to the login shell, on a terminal if `terminal` is set. Over SSH its standard streams are that
-    /// terminal then; on the controller they stay pipes.
+    /// Gives `command` to the login shell, on a terminal if `terminal` is set. Over SSH its
+    /// standard streams are that terminal then; on the controller they stay pipes.
     fn spawn(&self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>>;
 
     /// Keeps an idle connection alive.
@@ -56,7 +57,8 @@ pub trait Pipes: Send {
     /// To be asked once the output has ended.
     fn exit_status(&mut self) -> Result<i32>;
 
-    /// Whether a failed login can be told from a command that has started and prints the same complaint.
+    /// Whether a failed login can be told from a command that has started and prints the same
+    /// complaint.
     fn tells_login_from_command(&self) -> bool {
         true
     }
@@ -77,7 +79,9 @@ impl Inbox {
 
     pub fn last_words(&self) -> String {
         const KEPT: usize = 4096;
-        let tail = |bytes: &[u8]| String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(KEPT)..]).into_owned();
+        let tail = |bytes: &[u8]| {
+            String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(KEPT)..]).into_owned()
+        };
         (tail(&self.stdout) + &tail(&self.stderr)).trim().to_owned()
     }
 }
@@ -92,7 +96,11 @@ pub struct Process {
 
 impl Process {
     pub fn new(pipes: Box<dyn Pipes>, patience: Duration) -> Process {
-        Process { pipes, inbox: Inbox::default(), patience }
+        Process {
+            pipes,
+            inbox: Inbox::default(),
+            patience,
+        }
     }
 
     /// Writes all of `input`, or as much as the command takes before it ends.
@@ -113,8 +121,8 @@ impl Process {
         self.pump(&[], Duration::ZERO).is_ok() && !self.inbox.ended
     }
 
-    /// Gives the command the rest of its input and waits for its end, however long it is silent, while the
-    /// host answers.
+    /// Gives the command the rest of its input and waits for its end, however long it is silent,
+    /// while the host answers.
     pub fn finish(self, input: &[u8], timeout: Option<Duration>) -> Result<Output> {
         self.finish_live(input, timeout, None)
     }
@@ -139,15 +147,22 @@ impl Process {
                 self.pipes.close_input()?;
             }
             let left = match timeout {
-                Some(timeout) => timeout.checked_sub(start.elapsed()).ok_or_else(|| timed_out(timeout))?,
+                Some(timeout) => timeout
+                    .checked_sub(start.elapsed())
+                    .ok_or_else(|| timed_out(timeout))?,
                 None => Duration::MAX,
             };
-            input = &input[self.pump(input, left.min(self.patience / 6).min(Countdown::SLICE))?..];
+            input =
+                &input[self.pump(input, left.min(self.patience / 6).min(Countdown::SLICE))?..];
             if self.pipes.silence() > self.patience {
                 return Err(self.given_up());
             }
         }
-        Ok(Output { rc: self.pipes.exit_status()?, stdout: self.inbox.stdout, stderr: self.inbox.stderr })
+        Ok(Output {
+            rc: self.pipes.exit_status()?,
+            stdout: self.inbox.stdout,
+            stderr: self.inbox.stderr,
+        })
     }
 
     pub fn tells_login_from_command(&self) -> bool {
@@ -162,7 +177,10 @@ impl Process {
     fn advance(&mut self, input: &[u8]) -> Result<usize> {
         let size = self.inbox.size();
         let mut countdown = Countdown::new(self.patience);
-        while let Some(written) = countdown.wait(|limit| self.pump(input, limit)).transpose()? {
+        while let Some(written) = countdown
+            .wait(|limit| self.pump(input, limit))
+            .transpose()?
+        {
             if written > 0 || self.inbox.size() > size || self.inbox.ended {
                 return Ok(written);
             }
@@ -171,13 +189,18 @@ impl Process {
     }
 
     fn given_up(&self) -> Error {
-        unreachable(format!("The host has not answered for {} seconds.", self.patience.as_secs()))
-            .because(Cause::Silence)
+        unreachable(format!(
+            "The host has not answered for {} seconds.",
+            self.patience.as_secs()
+        ))
+        .because(Cause::Silence)
     }
 
     fn pump(&mut self, input: &[u8], wait: Duration) -> Result<usize> {
         if self.inbox.size() > MAX_FRAME + (1 << 20) {
-            return Err(Error::general(format!("The host's output is over the limit of {MAX_FRAME} bytes.")));
+            return Err(Error::general(format!(
+                "The host's output is over the limit of {MAX_FRAME} bytes."
+            )));
         }
         self.pipes.pump(input, &mut self.inbox, wait)
     }
@@ -189,7 +212,8 @@ pub struct Countdown {
 }
 
 impl Countdown {
-    /// No single wait counts for more than it has asked for, so a suspension costs one slice at most.
+    /// No single wait counts for more than it has asked for, so a suspension costs one slice at
+    /// most.
     const SLICE: Duration = Duration::from_secs(1);
 
     pub fn new(limit: Duration) -> Countdown {
@@ -212,7 +236,8 @@ impl Countdown {
 /// `poll(2)`, and whether anything is ready. A signal only cuts the wait short.
 pub fn wait_for(watched: &mut [nix::poll::PollFd], wait: Duration) -> Result<bool> {
     use nix::poll::{PollTimeout, poll};
-    let wait = PollTimeout::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(PollTimeout::MAX);
+    let wait =
+        PollTimeout::try_from(wait.as_nanos().div_ceil(1_000_000)).unwrap_or(PollTimeout::MAX);
     match poll(watched, wait) {
         Ok(ready) => Ok(ready > 0),
         Err(nix::Error::EINTR) => Ok(false),

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::Target;
 use crate::error::{Cause, Error};
 
-/// How often a login is tried again that a busy server has turned away before saying a word (`MaxStartups`).
+/// How often a login is tried again that a busy server has turned away before saying a word
+/// (`MaxStartups`).
 const CROWDED_RETRIES: u32 = 5;
 
 /// The failed attempts at one task's login.
@@ -24,7 +25,9 @@ impl Retries {
                 return Some(Duration::ZERO);
             }
             Some(Cause::Denied) if target.tries_password_once() => return None,
-            _ if self.count < target.retries => Duration::from_secs(((1 << self.count.min(5)) - 1).min(30)),
+            _ if self.count < target.retries => {
+                Duration::from_secs(((1 << self.count.min(5)) - 1).min(30))
+            }
             Some(Cause::Crowded) if self.count < CROWDED_RETRIES => {
                 Duration::from_millis(fastrand::u64(50..150) << self.count)
             }
@@ -39,6 +42,8 @@ impl Retries {
 pub fn is_login_failure(error: &Error) -> bool {
     matches!(
         error.cause(),
-        Some(Cause::NoLogin | Cause::Crowded | Cause::Denied | Cause::LoginEnded | Cause::LoginFull)
+        Some(
+            Cause::NoLogin | Cause::Crowded | Cause::Denied | Cause::LoginEnded | Cause::LoginFull
+        )
     )
 }

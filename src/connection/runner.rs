@@ -16,14 +16,15 @@ use super::{Attachment, ModuleCall, Target, timed_out, unreachable};
 use crate::error::{Error, Result};
 use crate::event::LiveOutput;
 
-/// An attachment up to this size travels in the payload. A larger one costs a round trip, but only if it is needed.
+/// An attachment up to this size travels in the payload. A larger one costs a round trip, but only
+/// if it is needed.
 const INLINE_LIMIT: u64 = 64 << 10;
 
 /// A frame up to this size is on its way before anything can go wrong.
 const SMALL_FRAME: usize = 16 << 10;
 
-/// After this long without a word, a runner must answer a ping before it is given a task: once a task is sent,
-/// a dead connection can no longer be told from a task that has started.
+/// After this long without a word, a runner must answer a ping before it is given a task: once a
+/// task is sent, a dead connection can no longer be told from a task that has started.
 const TRUSTED_SILENCE: Duration = Duration::from_secs(5);
 
 /// A [`ModuleCall`] that is ready to send.
@@ -33,17 +34,31 @@ pub struct PackedCall<'a> {
     download: Option<&'a mut dyn Write>,
     timeout: Option<Duration>,
     live: Option<LiveOutput>,
-    /// The last byte of a large frame is sent by itself, so that a failure before it is known to have started nothing.
+    /// The last byte of a large frame is sent by itself, so that a failure before it is known to
+    /// have started nothing.
     pub holds_back_its_end: bool,
     pub may_have_started: bool,
 }
 
 impl<'a> PackedCall<'a> {
     pub fn new(call: ModuleCall<'a>, target: &Target) -> Result<PackedCall<'a>> {
-        let ModuleCall { task, environment, attachments, download, timeout, background, foreign, open_files, live } =
-            call;
+        let ModuleCall {
+            task,
+            environment,
+            attachments,
+            download,
+            timeout,
+            background,
+            foreign,
+            open_files,
+            live,
+        } = call;
         // An async task cannot ask for anything later.
-        let limit = if background.is_some() { u64::MAX } else { INLINE_LIMIT };
+        let limit = if background.is_some() {
+            u64::MAX
+        } else {
+            INLINE_LIMIT
+        };
         let (mut files, mut streamed) = (Vec::new(), HashMap::new());
         let mut room = limit.saturating_mul(4);
         for (name, attachment) in attachments {
@@ -57,13 +72,36 @@ impl<'a> PackedCall<'a> {
         }
         let heartbeat = (target.patience / 6).max(Duration::from_millis(100));
         // Any other module runs to its end, so that it leaves nothing half done.
-        let runs_users_command = foreign.is_none() && (task.module == "command" || task.args.contains_key("validate"));
+        let runs_users_command =
+            foreign.is_none() && (task.module == "command" || task.args.contains_key("validate"));
         let hangs_up = target.hangs_up && runs_users_command;
-        let job = Job { task, environment, background, foreign, open_files, is_watched: live.is_some() };
+        let job = Job {
+            task,
+            environment,
+            background,
+            foreign,
+            open_files,
+            is_watched: live.is_some(),
+        };
         let frame = (Payload { job, files }.pack())
-            .and_then(|payload| protocol::encode(&Request::Run { payload, timeout, heartbeat, hangs_up }))
+            .and_then(|payload| {
+                protocol::encode(&Request::Run {
+                    payload,
+                    timeout,
+                    heartbeat,
+                    hangs_up,
+                })
+            })
             .map_err(unsendable)?;
-        Ok(PackedCall { frame, streamed, download, timeout, live, holds_back_its_end: false, may_have_started: false })
+        Ok(PackedCall {
+            frame,
+            streamed,
+            download,
+            timeout,
+            live,
+            holds_back_its_end: false,
+            may_have_started: false,
+        })
     }
 }
 
@@ -73,7 +111,11 @@ impl Attachment {
         match self {
             Attachment::Bytes(bytes) => Some(bytes.len() as u64),
             Attachment::Kept(bytes) => Some(INLINE_LIMIT + bytes.len() as u64),
-            Attachment::File(path) => path.metadata().ok().filter(|status| status.is_file()).map(|status| status.len()),
+            Attachment::File(path) => path
+                .metadata()
+                .ok()
+                .filter(|status| status.is_file())
+                .map(|status| status.len()),
         }
     }
 
@@ -81,7 +123,9 @@ impl Attachment {
         match self {
             Attachment::Bytes(bytes) => Ok(bytes),
             Attachment::Kept(bytes) => Ok(bytes.to_vec()),
-            Attachment::File(path) => std::fs::read(&path).map_err(|error| Error::io(&path, &error)),
+            Attachment::File(path) => {
+                std::fs::read(&path).map_err(|error| Error::io(&path, &error))
+            }
         }
     }
 
@@ -116,8 +160,17 @@ pub struct Done {
 impl Runner {
     pub fn new(process: Process, seal: Seal, target: &Target) -> Runner {
         let now = Instant::now();
-        let Target { escalation, shell, .. } = target;
-        Runner { process, seal, escalation: escalation.clone(), shell: shell.clone(), started: now, last_heard: now }
+        let Target {
+            escalation, shell, ..
+        } = target;
+        Runner {
+            process,
+            seal,
+            escalation: escalation.clone(),
+            shell: shell.clone(),
+            started: now,
+            last_heard: now,
+        }
     }
 
     /// Whether it was started as one for this target would be.
@@ -126,7 +179,9 @@ impl Runner {
     }
 
     pub fn is_unprivileged(&self) -> bool {
-        self.escalation.as_ref().is_some_and(Become::is_unprivileged)
+        self.escalation
+            .as_ref()
+            .is_some_and(Become::is_unprivileged)
     }
 
     pub fn age(&self) -> Duration {
@@ -136,13 +191,19 @@ impl Runner {
     /// Returns the module's result, or nothing if this runner is stale and has not begun the task.
     pub fn run(&mut self, call: &mut PackedCall) -> Result<Option<Done>> {
         let start = Instant::now();
-        let is_late = |timeout: Option<Duration>| timeout.filter(|timeout| start.elapsed() > *timeout);
+        let is_late =
+            |timeout: Option<Duration>| timeout.filter(|timeout| start.elapsed() > *timeout);
         self.send_frame(call)?;
         let mut has_begun = false;
         let mut has_changed = false;
         loop {
             match self.next_reply()? {
-                Reply::Done(result) => return Ok(Some(Done { result, has_changed })),
+                Reply::Done(result) => {
+                    return Ok(Some(Done {
+                        result,
+                        has_changed,
+                    }));
+                }
                 Reply::Changed => has_changed = true,
                 Reply::Stale if !has_begun => {
                     call.may_have_started = false;
@@ -154,23 +215,29 @@ impl Runner {
                     return Err(malformed("it passes on what is meant for itself"));
                 }
                 Reply::Heartbeat => {}
-                Reply::Output { is_stderr, bytes } => call.live.iter_mut().for_each(|it| it.add(is_stderr, &bytes)),
+                Reply::Output { is_stderr, bytes } => call
+                    .live
+                    .iter_mut()
+                    .for_each(|it| it.add(is_stderr, &bytes)),
                 Reply::Want(names) => {
                     let mut unsent = Vec::new();
                     for name in names {
-                        let source = call
-                            .streamed
-                            .get(&name)
-                            .map_or(Err("the task has no such file".to_owned()), Attachment::open);
+                        let source = call.streamed.get(&name).map_or(
+                            Err("the task has no such file".to_owned()),
+                            Attachment::open,
+                        );
                         self.stream(source, &mut unsent, &|| is_late(call.timeout).is_some())?;
                     }
                     self.process.send(&unsent)?;
                 }
                 Reply::Chunk(bytes) => {
-                    let download = call.download.as_mut().ok_or_else(|| malformed("it sends a file unasked"))?;
-                    download
-                        .write_all(&bytes)
-                        .map_err(|error| Error::general(format!("Cannot save the file: {error}")))?;
+                    let download = call
+                        .download
+                        .as_mut()
+                        .ok_or_else(|| malformed("it sends a file unasked"))?;
+                    download.write_all(&bytes).map_err(|error| {
+                        Error::general(format!("Cannot save the file: {error}"))
+                    })?;
                 }
             }
             has_begun = true;
@@ -198,7 +265,9 @@ impl Runner {
     ) -> Result<()> {
         let outcome = loop {
             let mut chunk = Vec::with_capacity(CHUNK);
-            let read = source.as_mut().map(|file| file.take(CHUNK as u64).read_to_end(&mut chunk));
+            let read = source
+                .as_mut()
+                .map(|file| file.take(CHUNK as u64).read_to_end(&mut chunk));
             match read {
                 Ok(Ok(0)) => break Ok(()),
                 Ok(Ok(_)) if is_late() || self.process.inbox.ended => {
@@ -234,7 +303,11 @@ impl Runner {
         let patience = std::mem::replace(&mut self.process.patience, wait);
         let answer = self.process.send(&ping).and_then(|()| self.next_reply());
         self.process.patience = patience;
-        if answer? == Reply::Heartbeat { Ok(()) } else { Err(malformed("it answers a ping with something else")) }
+        if answer? == Reply::Heartbeat {
+            Ok(())
+        } else {
+            Err(malformed("it answers a ping with something else"))
+        }
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -247,12 +320,18 @@ impl Runner {
     }
 
     fn frame(&mut self, request: &Request) -> Result<Cow<'static, [u8]>> {
-        protocol::encode(request).and_then(|frame| self.seal.wrap(frame)).map_err(unsendable)
+        protocol::encode(request)
+            .and_then(|frame| self.seal.wrap(frame))
+            .map_err(unsendable)
     }
 
     fn next_reply(&mut self) -> Result<Reply> {
         loop {
-            if let Some(reply) = self.seal.take(&mut self.process.inbox.stdout).map_err(malformed)? {
+            if let Some(reply) = self
+                .seal
+                .take(&mut self.process.inbox.stdout)
+                .map_err(malformed)?
+            {
                 self.last_heard = Instant::now();
                 return Ok(reply);
             }
@@ -260,7 +339,8 @@ impl Runner {
                 self.process.inbox.stdout.clear();
                 let (status, words) = self.process.status_and_words()?;
                 return Err(unreachable(
-                    format!("The runner ended during the task (exit status {status}). {words}").trim(),
+                    format!("The runner ended during the task (exit status {status}). {words}")
+                        .trim(),
                 ));
             }
             self.process.receive()?;
@@ -273,5 +353,7 @@ fn unsendable(cause: io::Error) -> Error {
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
-    Error::general(format!("The reply of the host's runner is malformed: {cause}"))
+    Error::general(format!(
+        "The reply of the host's runner is malformed: {cause}"
+    ))
 }

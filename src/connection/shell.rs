@@ -11,7 +11,12 @@ use crate::error::{Cause, Result};
 use crate::event;
 
 /// Starts a command that needs no runner. As in Ansible, it gets a terminal unless it has input.
-pub fn start_command(login: &Login, target: &Target, command: &str, has_input: bool) -> Result<Process> {
+pub fn start_command(
+    login: &Login,
+    target: &Target,
+    command: &str,
+    has_input: bool,
+) -> Result<Process> {
     let terminal = target.use_terminal && !has_input;
     match &target.escalation {
         Some(escalation) => escalate(login, target, escalation, terminal, |_| command.to_owned()),
@@ -27,7 +32,10 @@ pub fn open_shell(login: &Login, target: &Target, marker: &Marker) -> Result<Pro
     let script = |terminal| {
         if terminal && !target.is_local() {
             // With its standard error on a terminal too, the shell would be interactive.
-            format!("stty raw -echo -iexten && echo {}: && exec {shell} 2>/dev/null", marker.as_str())
+            format!(
+                "stty raw -echo -iexten && echo {}: && exec {shell} 2>/dev/null",
+                marker.as_str()
+            )
         } else {
             format!("echo {}:; exec {shell}", marker.as_str())
         }
@@ -59,7 +67,14 @@ fn escalate(
 ) -> Result<Process> {
     let attempt = escalation.attempt();
     // The script itself may hold a secret.
-    event::verbose(3, format_args!("<{}> become: {}", target.name, attempt.command(&target.shell, "...")));
+    event::verbose(
+        3,
+        format_args!(
+            "<{}> become: {}",
+            target.name,
+            attempt.command(&target.shell, "...")
+        ),
+    );
 
     loop {
         let terminal = wants_terminal || login.needs_terminal.load(Ordering::Relaxed);
@@ -78,7 +93,11 @@ fn escalate(
         }
 
         // It may be the login that has failed, which the exit status tells.
-        let refusal = if let Admission::Refused = admission { process.status_and_words()?.1 } else { String::new() };
+        let refusal = if let Admission::Refused = admission {
+            process.status_and_words()?.1
+        } else {
+            String::new()
+        };
         if terminal || !(refusal.contains("tty") || refusal.contains("terminal")) {
             return Err(escalation.explain(&admission, target, &mut process));
         }

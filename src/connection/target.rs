@@ -16,7 +16,8 @@ use crate::value::Value;
 
 /// The settings as they stand for one task on one host, or on its delegate.
 pub trait HostSettings {
-    /// The value from the variables, else the task's keyword, else the configuration; rendered, and of its type.
+    /// The value from the variables, else the task's keyword, else the configuration; rendered, and
+    /// of its type.
     fn get(&self, setting: Setting) -> Result<Option<Value>>;
 
     /// The folder of the playbook, in which the local connection runs its tasks.
@@ -36,7 +37,8 @@ pub struct Target {
     pub(super) shell: String,
     /// Commands without a runner get a terminal.
     pub(super) use_terminal: bool,
-    /// Under Ansible, a module would have a terminal, and its command would get SIGHUP with the end of the run.
+    /// Under Ansible, a module would have a terminal, and its command would get SIGHUP with the end
+    /// of the run.
     pub(super) hangs_up: bool,
     pub(super) connect_timeout: Duration,
     /// How long a host may be silent before it counts as unreachable.
@@ -52,7 +54,8 @@ pub(super) enum Endpoint {
     Ssh(Box<ssh::Settings>),
 }
 
-/// What tells one login from another. As with Ansible's control master, a password or a key that has changed does not.
+/// What tells one login from another. As with Ansible's control master, a password or a key that
+/// has changed does not.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum LoginKey {
     Local {
@@ -62,29 +65,49 @@ pub(super) enum LoginKey {
         address: String,
         port: Option<u16>,
         user: Option<String>,
-        /// The program, its arguments and `control_path`. Behind two jump hosts, one address may be two hosts.
+        /// The program, its arguments and `control_path`. Behind two jump hosts, one address may be
+        /// two hosts.
         command: [String; 4],
     },
 }
 
 impl LoginKey {
     pub fn address(&self) -> Option<&str> {
-        if let LoginKey::Ssh { address, .. } = self { Some(address) } else { None }
+        if let LoginKey::Ssh { address, .. } = self {
+            Some(address)
+        } else {
+            None
+        }
     }
 
     /// Whether Ansible would give the two one control master by default.
     pub fn is_same_account(&self, other: &LoginKey) -> bool {
         match (self, other) {
-            (LoginKey::Ssh { address, port, user, .. }, LoginKey::Ssh { address: a, port: p, user: u, .. }) => {
-                (address, port, user) == (a, p, u)
-            }
+            (
+                LoginKey::Ssh {
+                    address,
+                    port,
+                    user,
+                    ..
+                },
+                LoginKey::Ssh {
+                    address: a,
+                    port: p,
+                    user: u,
+                    ..
+                },
+            ) => (address, port, user) == (a, p, u),
             _ => self == other,
         }
     }
 }
 
-static LOCAL_USER: LazyLock<Option<String>> =
-    LazyLock::new(|| User::from_uid(Uid::effective()).ok().flatten().map(|user| user.name));
+static LOCAL_USER: LazyLock<Option<String>> = LazyLock::new(|| {
+    User::from_uid(Uid::effective())
+        .ok()
+        .flatten()
+        .map(|user| user.name)
+});
 
 /// Who carries a task to its host.
 pub enum Connection {
@@ -100,10 +123,16 @@ impl Connection {
         let connection = settings.text(Setting::Transport)?.unwrap_or_default();
         let endpoint = match short_name(&connection) {
             "ssh" | "smart" => Endpoint::Ssh(Box::new(settings.ssh(inventory_hostname)?)),
-            "local" => Endpoint::Local { folder: settings.0.playbook_dir().to_owned() },
+            "local" => Endpoint::Local {
+                folder: settings.0.playbook_dir().to_owned(),
+            },
             _ => return plugin("connection", connection),
         };
-        let method = if settings.flag(Setting::Become)? { settings.text(Setting::BecomeMethod)? } else { None };
+        let method = if settings.flag(Setting::Become)? {
+            settings.text(Setting::BecomeMethod)?
+        } else {
+            None
+        };
         let escalation = match method.as_deref().map(short_name) {
             None => None,
             Some("sudo") => Some(settings.escalation(Method::Sudo)?),
@@ -111,7 +140,9 @@ impl Connection {
             Some(_) => return plugin("become", method.unwrap_or_default()),
         };
         match settings.text(Setting::ShellType)? {
-            Some(shell) if !matches!(short_name(&shell), "sh" | "csh" | "fish") => plugin("shell", shell),
+            Some(shell) if !matches!(short_name(&shell), "sh" | "csh" | "fish") => {
+                plugin("shell", shell)
+            }
             _ => Target::new(inventory_hostname, endpoint, escalation, &settings)
                 .map(|target| Connection::Native(target.into())),
         }
@@ -135,17 +166,23 @@ impl Target {
             hangs_up: is_local || (use_terminal && !settings.flag(Setting::Pipelining)?),
             endpoint,
             escalation: None,
-            shell: settings.text(Setting::Executable)?.unwrap_or_else(|| "/bin/sh".to_owned()),
+            shell: settings
+                .text(Setting::Executable)?
+                .unwrap_or_else(|| "/bin/sh".to_owned()),
             connect_timeout: settings.seconds(Setting::Timeout)?,
             patience: settings.seconds(Setting::HostSilenceTimeout)?,
-            retries: settings.integer(Setting::SshReconnectionRetries)?.unwrap_or(0),
+            retries: settings
+                .integer(Setting::SshReconnectionRetries)?
+                .unwrap_or(0),
             runner_folder: settings.text(Setting::RunnerDir)?.map(PathBuf::from),
         };
         if let Some(escalation) = escalation
-            && (target.user() != Some(&escalation.user) || settings.flag(Setting::BecomeAllowSameUser)?)
+            && (target.user() != Some(&escalation.user)
+                || settings.flag(Setting::BecomeAllowSameUser)?)
         {
             target.escalation = Some(escalation);
-            target.keeps_preamble = is_local && !settings.flag(Setting::LocalBecomeStripPreamble)?;
+            target.keeps_preamble =
+                is_local && !settings.flag(Setting::LocalBecomeStripPreamble)?;
             target.become_timeout = match is_local {
                 true => Duration::from_secs(
                     settings
@@ -174,7 +211,8 @@ impl Target {
 
     /// The user who logs in, unless that is left to OpenSSH's configuration.
     pub fn user(&self) -> Option<&str> {
-        self.ssh().map_or_else(|| LOCAL_USER.as_deref(), |ssh| ssh.user.as_deref())
+        self.ssh()
+            .map_or_else(|| LOCAL_USER.as_deref(), |ssh| ssh.user.as_deref())
     }
 
     pub fn become_user(&self) -> Option<&str> {
@@ -186,7 +224,8 @@ impl Target {
         self.ssh()?.port
     }
 
-    /// The same target with another limit on connecting, for those who wait for a host to come back.
+    /// The same target with another limit on connecting, for those who wait for a host to come
+    /// back.
     pub fn with_connect_timeout(mut self, timeout: Duration) -> Target {
         self.connect_timeout = timeout;
         if let Endpoint::Ssh(ssh) = &mut self.endpoint {
@@ -197,22 +236,31 @@ impl Target {
 
     /// The same target without `become`.
     pub fn as_login_user(self) -> Target {
-        Target { escalation: None, ..self }
+        Target {
+            escalation: None,
+            ..self
+        }
     }
 
-    /// The same target as `sftp` would reach it: as the user who logs in, and with bytes passed unchanged.
+    /// The same target as `sftp` would reach it: as the user who logs in, and with bytes passed
+    /// unchanged.
     pub fn for_transfer(self) -> Target {
         self.as_login_user().for_scripts()
     }
 
     /// The same target for scripts of tine's own, which want no terminal.
     pub fn for_scripts(self) -> Target {
-        Target { use_terminal: false, ..self }
+        Target {
+            use_terminal: false,
+            ..self
+        }
     }
 
     pub(super) fn login_key(&self) -> LoginKey {
         match &self.endpoint {
-            Endpoint::Local { folder } => LoginKey::Local { folder: folder.clone() },
+            Endpoint::Local { folder } => LoginKey::Local {
+                folder: folder.clone(),
+            },
             Endpoint::Ssh(ssh) => LoginKey::Ssh {
                 address: ssh.address.clone(),
                 port: ssh.port,
@@ -228,11 +276,17 @@ impl Target {
     }
 
     pub(super) fn tries_password_once(&self) -> bool {
-        self.ssh().and_then(|ssh| ssh.password.as_ref()).is_some_and(|password| password.is_tried_once)
+        self.ssh()
+            .and_then(|ssh| ssh.password.as_ref())
+            .is_some_and(|password| password.is_tried_once)
     }
 
     fn ssh(&self) -> Option<&ssh::Settings> {
-        if let Endpoint::Ssh(settings) = &self.endpoint { Some(settings) } else { None }
+        if let Endpoint::Ssh(settings) = &self.endpoint {
+            Some(settings)
+        } else {
+            None
+        }
     }
 }
 
@@ -242,7 +296,9 @@ impl Reader<'_> {
     /// An empty text counts as none.
     fn text(&self, setting: Setting) -> Result<Option<String>> {
         let value = self.0.get(setting)?.filter(|value| !value.is_none());
-        Ok(value.map(|value| value.to_string()).filter(|text| !text.is_empty()))
+        Ok(value
+            .map(|value| value.to_string())
+            .filter(|text| !text.is_empty()))
     }
 
     fn flag(&self, setting: Setting) -> Result<bool> {
@@ -250,10 +306,16 @@ impl Reader<'_> {
     }
 
     fn integer<T: TryFrom<i64>>(&self, setting: Setting) -> Result<Option<T>> {
-        let out_of_range =
-            |number| Error::general(format!("{number} is out of range for {}.", setting.definition().name));
+        let out_of_range = |number| {
+            Error::general(format!(
+                "{number} is out of range for {}.",
+                setting.definition().name
+            ))
+        };
         let number = self.0.get(setting)?.and_then(|value| value.to_int());
-        number.map(|number| T::try_from(number).map_err(|_| out_of_range(number))).transpose()
+        number
+            .map(|number| T::try_from(number).map_err(|_| out_of_range(number)))
+            .transpose()
     }
 
     /// Zero means no limit, for which a day will do.
@@ -266,36 +328,60 @@ impl Reader<'_> {
         Ok(ssh::PrivateKey {
             text,
             passphrase: self.text(Setting::SshPrivateKeyPassphrase)?,
-            is_for_agent: self.text(Setting::SshAgent)?.is_some_and(|agent| agent != "none"),
-            lifetime: self.integer(Setting::SshAgentKeyLifetime)?.filter(|seconds| *seconds > 0),
+            is_for_agent: self
+                .text(Setting::SshAgent)?
+                .is_some_and(|agent| agent != "none"),
+            lifetime: self
+                .integer(Setting::SshAgentKeyLifetime)?
+                .filter(|seconds| *seconds > 0),
         })
     }
 
     fn password(&self) -> Result<Option<ssh::Password>> {
-        let Some(text) = self.text(Setting::SshPassword)? else { return Ok(None) };
-        let mechanism = self.text(Setting::SshPasswordMechanism)?.unwrap_or_default();
+        let Some(text) = self.text(Setting::SshPassword)? else {
+            return Ok(None);
+        };
+        let mechanism = self
+            .text(Setting::SshPasswordMechanism)?
+            .unwrap_or_default();
         let prompt = self.text(Setting::SshSshpassPrompt)?;
 
-        let password = ssh::Password { text, prompt, is_tried_once: mechanism == "sshpass" };
+        let password = ssh::Password {
+            text,
+            prompt,
+            is_tried_once: mechanism == "sshpass",
+        };
         Ok(Some(password).filter(|_| mechanism != "disable"))
     }
 
     fn ssh(&self, name: &str) -> Result<ssh::Settings> {
-        let key = self.text(Setting::SshPrivateKey)?.map(|text| self.private_key(text)).transpose()?;
+        let key = self
+            .text(Setting::SshPrivateKey)?
+            .map(|text| self.private_key(text))
+            .transpose()?;
         let control_path_dir = self.text(Setting::SshControlPathDir)?.unwrap_or_default();
-        let trailing_args = [self.text(Setting::SshCommonArgs)?, self.text(Setting::SshExtraArgs)?];
+        let trailing_args = [
+            self.text(Setting::SshCommonArgs)?,
+            self.text(Setting::SshExtraArgs)?,
+        ];
         Ok(ssh::Settings {
-            address: self.text(Setting::RemoteAddress)?.unwrap_or_else(|| name.to_owned()),
+            address: self
+                .text(Setting::RemoteAddress)?
+                .unwrap_or_else(|| name.to_owned()),
             port: self.integer(Setting::RemotePort)?,
             user: self.text(Setting::RemoteUser)?,
             password: self.password()?,
-            key_file: self.text(Setting::PrivateKeyFile)?.filter(|_| key.is_none()),
+            key_file: self
+                .text(Setting::PrivateKeyFile)?
+                .filter(|_| key.is_none()),
             key,
             check_host_key: self.flag(Setting::HostKeyChecking)?,
             timeout: self.seconds(Setting::Timeout)?,
             patience: self.seconds(Setting::HostSilenceTimeout)?,
             verbosity: self.integer(Setting::SshVerbosity)?.unwrap_or(0),
-            executable: self.text(Setting::SshExecutable)?.unwrap_or_else(|| "ssh".to_owned()),
+            executable: self
+                .text(Setting::SshExecutable)?
+                .unwrap_or_else(|| "ssh".to_owned()),
             pkcs11_provider: self.text(Setting::SshPkcs11Provider)?,
             leading_args: self.text(Setting::SshArgs)?.unwrap_or_default(),
             trailing_args: trailing_args.map(Option::unwrap_or_default).join(" "),
@@ -306,13 +392,25 @@ impl Reader<'_> {
 
     fn escalation(&self, method: Method) -> Result<Become> {
         let [user, executable, flags, password] = match method {
-            Method::Sudo => [Setting::SudoUser, Setting::SudoExe, Setting::SudoFlags, Setting::SudoPass],
-            Method::Su => [Setting::SuUser, Setting::SuExe, Setting::SuFlags, Setting::SuPass],
+            Method::Sudo => [
+                Setting::SudoUser,
+                Setting::SudoExe,
+                Setting::SudoFlags,
+                Setting::SudoPass,
+            ],
+            Method::Su => [
+                Setting::SuUser,
+                Setting::SuExe,
+                Setting::SuFlags,
+                Setting::SuPass,
+            ],
         };
         Ok(Become {
             method,
             user: self.text(user)?.unwrap_or_default(),
-            executable: self.text(executable)?.unwrap_or_else(|| method.name().to_owned()),
+            executable: self
+                .text(executable)?
+                .unwrap_or_else(|| method.name().to_owned()),
             flags: self.text(flags)?.unwrap_or_default(),
             password: self.text(password)?,
             folder: self.text(Setting::SudoChdir)?,

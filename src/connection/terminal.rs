@@ -26,14 +26,16 @@ pub fn leave_terminal(command: &mut Command) {
     unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
 }
 
-/// Gives the command a session and a controlling terminal of its own. Its standard streams stay as they are.
+/// Gives the command a session and a controlling terminal of its own. Its standard streams stay as
+/// they are.
 pub fn give_terminal(command: &mut Command) -> io::Result<Terminal> {
     let flags = OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
     let master = posix_openpt(flags)?;
     grantpt(&master).and_then(|()| unlockpt(&master))?;
     let slave = open(ptsname_r(&master)?.as_str(), flags, Mode::empty())?;
     let descriptor = slave.as_raw_fd();
-    // SAFETY: both are bare system calls, and the caller keeps the descriptor open until the command has started.
+    // SAFETY: both are bare system calls, and the caller keeps the descriptor open until the
+    // command has started.
     unsafe {
         command.pre_exec(move || {
             setsid()?;
@@ -41,5 +43,8 @@ pub fn give_terminal(command: &mut Command) -> io::Result<Terminal> {
             Ok(())
         })
     };
-    Ok(Terminal { _master: master, _slave: slave })
+    Ok(Terminal {
+        _master: master,
+        _slave: slave,
+    })
 }

@@ -1,4 +1,5 @@
-//! Further attempts at uploads, for `check` and `apply`. A task that may have started is never sent again.
+//! Further attempts at uploads, for `check` and `apply`. A task that may have started is never sent
+//! again.
 
 use std::time::Duration;
 
@@ -36,11 +37,14 @@ pub fn with_retries(
         };
         let Some((pause, next)) = pauses.next() else {
             pool.reset(target);
-            return Err(unreachable(format!("An upload would not land in {ATTEMPTS} attempts. {error}")));
+            return Err(unreachable(format!(
+                "An upload would not land in {ATTEMPTS} attempts. {error}"
+            )));
         };
 
         let cause = error.message().trim_end_matches('.');
-        let message = format!("An upload failed: {cause}. Attempt {next} of {ATTEMPTS} in {pause} s.");
+        let message =
+            format!("An upload failed: {cause}. Attempt {next} of {ATTEMPTS} in {pause} s.");
         event::progress(Topic::Retry, &target.name, message);
         std::thread::sleep(Duration::from_secs(pause));
     }

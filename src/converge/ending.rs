@@ -1,4 +1,5 @@
-//! The end of a run, whether it came by itself or not: the summary, the report, the last events and their hooks.
+//! The end of a run, whether it came by itself or not: the summary, the report, the last events and
+//! their hooks.
 
 use std::io::{self, Write};
 use std::process::Stdio;
@@ -27,14 +28,24 @@ pub struct Stop {
 impl Stop {
     /// No host has been touched.
     pub fn invalid(errors: Vec<Error>) -> Stop {
-        Stop { status: Status::Invalid, errors }
+        Stop {
+            status: Status::Invalid,
+            errors,
+        }
     }
 }
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Stop {
-        let status = if error.kind() == ErrorKind::Interrupted { Status::Interrupted } else { Status::Failed };
-        Stop { status, errors: vec![error] }
+        let status = if error.kind() == ErrorKind::Interrupted {
+            Status::Interrupted
+        } else {
+            Status::Failed
+        };
+        Stop {
+            status,
+            errors: vec![error],
+        }
     }
 }
 
@@ -48,24 +59,46 @@ pub struct Hook {
 impl Hook {
     pub fn parse(text: &str) -> Result<Hook> {
         let (name, command) = text.split_once('=').unwrap_or((text, ""));
-        let event = [APPLIED, FAILED].into_iter().find(|known| *known == name && !command.trim().is_empty());
-        let wrong = || Error::options(format!("--on takes {APPLIED}=COMMAND or {FAILED}=COMMAND, not '{text}'."));
-        Ok(Hook { event: event.ok_or_else(wrong)?, command: command.into() })
+        let event = [APPLIED, FAILED]
+            .into_iter()
+            .find(|known| *known == name && !command.trim().is_empty());
+        let wrong = || {
+            Error::options(format!(
+                "--on takes {APPLIED}=COMMAND or {FAILED}=COMMAND, not '{text}'."
+            ))
+        };
+        Ok(Hook {
+            event: event.ok_or_else(wrong)?,
+            command: command.into(),
+        })
     }
 
     /// All that it prints goes where the output for people goes.
     fn run(&self, event: &Value) -> io::Result<()> {
         let mut shell = open_files::command("/bin/sh");
-        let mut child = shell.args(["-c", &self.command]).stdin(Stdio::piped()).stderr(io::stdout()).spawn()?;
-        let _need_not_be_read = child.stdin.take().map(|mut input| input.write_all(format!("{event}\n").as_bytes()));
+        let mut child = shell
+            .args(["-c", &self.command])
+            .stdin(Stdio::piped())
+            .stderr(io::stdout())
+            .spawn()?;
+        let _need_not_be_read = child
+            .stdin
+            .take()
+            .map(|mut input| input.write_all(format!("{event}\n").as_bytes()));
         let status = child.wait()?;
-        if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) }
+        if status.success() {
+            Ok(())
+        } else {
+            Err(io::Error::other(status.to_string()))
+        }
     }
 }
 
 /// The status stays that of the hosts.
 fn add_losses(report: &mut Report) {
-    report.errors.extend(event::report_losses().iter().map(Fault::from));
+    report
+        .errors
+        .extend(event::report_losses().iter().map(Fault::from));
     if report.exit_code == 0 && event::has_lost_output() {
         report.exit_code = INFRASTRUCTURE_EXIT_CODE;
     }
@@ -81,7 +114,8 @@ impl Journal {
         self.conclude(&mut self.state(), outcome.err(), profile)
     }
 
-    /// Halts the run from another thread, and ends the process. It returns only if the run is ending already.
+    /// Halts the run from another thread, and ends the process. It returns only if the run is
+    /// ending already.
     pub fn cut_short(&self, stop: Stop) {
         if !self.is_ending.swap(true, Ordering::SeqCst) {
             let mut state = self.state();
@@ -91,18 +125,28 @@ impl Journal {
         }
     }
 
-    pub(super) fn within_time_limit<T>(&self, pass: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
+    pub(super) fn within_time_limit<T>(
+        &self,
+        pass: impl FnOnce() -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         let (is_running, ended) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
             let watch = move || {
                 if ended.recv_timeout(self.order.time_limit) == Err(RecvTimeoutError::Timeout) {
-                    let message =
-                        format!("The run was stopped at its time limit of {}.", brief_time(self.order.time_limit));
+                    let message = format!(
+                        "The run was stopped at its time limit of {}.",
+                        brief_time(self.order.time_limit)
+                    );
                     let error = Error::general(message).with_help("--time-limit sets another.");
-                    self.cut_short(Stop { status: Status::TimedOut, errors: vec![error] });
+                    self.cut_short(Stop {
+                        status: Status::TimedOut,
+                        errors: vec![error],
+                    });
                 }
             };
-            std::thread::Builder::new().spawn_scoped(scope, watch).map_err(|it| Error::cannot_start("a thread", it))?;
+            std::thread::Builder::new()
+                .spawn_scoped(scope, watch)
+                .map_err(|it| Error::cannot_start("a thread", it))?;
             let _until_the_pass_ends = is_running;
             pass()
         })
@@ -116,7 +160,11 @@ impl Journal {
         }
         for busy in state.running.longest_first() {
             let (host, task) = (busy.host.into(), busy.task.into());
-            report.still_running.push(Unfinished { host, task, seconds: seconds(busy.time) });
+            report.still_running.push(Unfinished {
+                host,
+                task,
+                seconds: seconds(busy.time),
+            });
         }
         report.seconds = seconds(self.start.elapsed());
         report.settle(&self.order, stop.as_ref().map(|stop| stop.status));
@@ -127,18 +175,27 @@ impl Journal {
         self.display.flush();
 
         add_losses(report);
-        state.outlet.iter_mut().for_each(|outlet| outlet.send(report));
+        state
+            .outlet
+            .iter_mut()
+            .for_each(|outlet| outlet.send(report));
         // The report itself may be one, which the last event can still tell.
         add_losses(report);
         self.events.send_last(&match report.errors.first() {
-            Some(first) => {
-                self.events.compose("playbook.op.error", json!({"message": first.message, "report": report}))
-            }
-            None => self.events.compose("playbook.op.done", json!({"report": report})),
+            Some(first) => self.events.compose(
+                "playbook.op.error",
+                json!({"message": first.message, "report": report}),
+            ),
+            None => self
+                .events
+                .compose("playbook.op.done", json!({"report": report})),
         });
         match (report.exit_code, self.order.operation) {
             (0, Operation::Check) => {}
-            (code, _) => self.announce(if code == 0 { APPLIED } else { FAILED }, json!({"report": report})),
+            (code, _) => self.announce(
+                if code == 0 { APPLIED } else { FAILED },
+                json!({"report": report}),
+            ),
         }
         report.exit_code
     }
@@ -149,7 +206,8 @@ impl Journal {
         for hook in self.hooks.iter().filter(|hook| hook.event == name) {
             if let Err(error) = hook.run(&event) {
                 let warning = format!("[WARNING]: The command for {name} failed: {error}");
-                self.display.print_in(Setting::ColorWarn, Stream::Out, &warning);
+                self.display
+                    .print_in(Setting::ColorWarn, Stream::Out, &warning);
                 self.display.flush();
             }
         }

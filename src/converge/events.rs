@@ -26,8 +26,15 @@ struct State {
 impl Events {
     /// Without an outlet, events are only made for hooks.
     pub fn start(order: &Order, outlet: Option<Outlet>) -> Events {
-        let state = Mutex::new(State { outlet, is_sealed: false, sent: HashSet::new() });
-        let events = Events { run: format!("{:016x}", fastrand::u64(..)), state };
+        let state = Mutex::new(State {
+            outlet,
+            is_sealed: false,
+            sent: HashSet::new(),
+        });
+        let events = Events {
+            run: format!("{:016x}", fastrand::u64(..)),
+            state,
+        };
         let details = || json!({"operation": order.operation, "playbook": order.playbook, "play": order.play});
         events.send("playbook.op.start", details);
         events
@@ -39,12 +46,21 @@ impl Events {
 
     pub(super) fn compose(&self, name: &str, details: Value) -> Value {
         let mut event = json!({"version": FORMAT_VERSION, "event": name, "run": self.run, "time": super::now()});
-        details.as_object().into_iter().flatten().for_each(|(key, value)| event[key] = value.clone());
+        details
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| event[key] = value.clone());
         event
     }
 
     pub(super) fn send(&self, name: &str, details: impl FnOnce() -> Value) {
-        if let State { outlet: Some(outlet), is_sealed: false, .. } = &mut *self.state() {
+        if let State {
+            outlet: Some(outlet),
+            is_sealed: false,
+            ..
+        } = &mut *self.state()
+        {
             outlet.send(&self.compose(name, details()));
         }
     }
@@ -53,17 +69,25 @@ impl Events {
     pub(super) fn send_last(&self, event: &Value) {
         let mut state = self.state();
         state.is_sealed = true;
-        state.outlet.iter_mut().for_each(|outlet| outlet.send(event));
+        state
+            .outlet
+            .iter_mut()
+            .for_each(|outlet| outlet.send(event));
     }
 
     pub fn log(&self, notice: &Notice) {
         let (topic, host, message, origin) = match notice {
-            Notice::Warning { message, origin } | Notice::Deprecation { message, origin, .. } => {
-                (json!("warning"), None, message.as_str(), origin.as_ref())
-            }
+            Notice::Warning { message, origin }
+            | Notice::Deprecation {
+                message, origin, ..
+            } => (json!("warning"), None, message.as_str(), origin.as_ref()),
             Notice::Error(error) => (json!("error"), None, error.message(), error.origin()),
             Notice::Verbose { message, .. } => (json!("verbose"), None, message.as_str(), None),
-            Notice::Progress { topic, host, message } => (json!(topic), host.as_ref(), message.as_str(), None),
+            Notice::Progress {
+                topic,
+                host,
+                message,
+            } => (json!(topic), host.as_ref(), message.as_str(), None),
         };
         let details = json!({"topic": topic, "host": host, "message": message, "source": origin.map(brief_place)});
         let may_recur = matches!(notice, Notice::Progress { .. } | Notice::Verbose { .. });

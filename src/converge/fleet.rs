@@ -1,4 +1,5 @@
-//! The hosts of a run: waiting for them, locking them, and which of them `serial` lets go down together.
+//! The hosts of a run: waiting for them, locking them, and which of them `serial` lets go down
+//! together.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -32,7 +33,8 @@ pub struct Member {
     pub last_play: usize,
     /// How it was last reached and locked.
     pub visit: Option<Visit>,
-    /// That was on another machine. A play with a local connection says nothing about the host itself.
+    /// That was on another machine. A play with a local connection says nothing about the host
+    /// itself.
     is_remote: bool,
     /// How it was last tried, if it did not answer.
     missed: Option<Visit>,
@@ -41,10 +43,25 @@ pub struct Member {
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(journal: &'a Journal, manager: &Arc<VariableManager>, playbook: &'a Playbook) -> Fleet<'a> {
-        let command = format!("tine {} {}", journal.order.operation.name(), journal.order.playbook);
+    pub fn new(
+        journal: &'a Journal,
+        manager: &Arc<VariableManager>,
+        playbook: &'a Playbook,
+    ) -> Fleet<'a> {
+        let command = format!(
+            "tine {} {}",
+            journal.order.operation.name(),
+            journal.order.playbook
+        );
         let holder = Holder::new(&journal.events.run, &command);
-        Fleet { journal, manager: manager.clone(), playbook, holder, members: IndexMap::new(), current_play: None }
+        Fleet {
+            journal,
+            manager: manager.clone(),
+            playbook,
+            holder,
+            members: IndexMap::new(),
+            current_play: None,
+        }
     }
 
     pub fn name(&self, host: HostId) -> String {
@@ -55,12 +72,14 @@ impl<'a> Fleet<'a> {
         hosts.into_iter().map(|host| self.name(host)).collect()
     }
 
-    /// Locks every host that the playbook is known to have, before any task. One that does not answer is left to its
-    /// play, since an earlier task may yet create it.
+    /// Locks every host that the playbook is known to have, before any task. One that does not
+    /// answer is left to its play, since an earlier task may yet create it.
     pub fn survey(&mut self, queue: &mut TaskQueueManager) -> Result<(), Stop> {
         let plays = self.foresee_visits();
         if self.members.is_empty() && plays.len() == self.playbook.plays.len() {
-            return Err(Stop::invalid(vec![Error::general("No host matches any play.")]));
+            return Err(Stop::invalid(vec![Error::general(
+                "No host matches any play.",
+            )]));
         }
         let names = self.names(self.members.keys().copied());
         self.journal.begin_phase("lock", &names);
@@ -77,13 +96,19 @@ impl<'a> Fleet<'a> {
     fn foresee_visits(&mut self) -> Vec<Vec<Visit>> {
         let mut plays = Vec::new();
         for (number, play) in self.playbook.plays.iter().enumerate() {
-            // A pattern that matches nothing yet may match when its play starts, which is the time to warn.
+            // A pattern that matches nothing yet may match when its play starts, which is the time
+            // to warn.
             let (found, _warnings) = event::holding_warnings(|| {
                 let play = prepare_play(play, &self.manager, None)?;
-                let hosts = self.manager.with_inventory(|inventory| inventory.select(&play.options.hosts))?;
+                let hosts = self
+                    .manager
+                    .with_inventory(|inventory| inventory.select(&play.options.hosts))?;
                 Ok::<_, Error>(play.visits(hosts))
             });
-            found.iter().flatten().for_each(|visit| self.enlist(visit.host, number));
+            found
+                .iter()
+                .flatten()
+                .for_each(|visit| self.enlist(visit.host, number));
             plays.extend(found);
         }
         plays
@@ -98,19 +123,39 @@ impl<'a> Fleet<'a> {
     fn lock_all(&mut self, queue: &mut TaskQueueManager, plays: &[Vec<Visit>]) -> Result<(), Stop> {
         let mut silent = HashSet::new();
         for visits in plays {
-            let is_open = |visit: &&Visit| !self.members[&visit.host].is_remote && !silent.contains(&visit.host);
+            let is_open = |visit: &&Visit| {
+                !self.members[&visit.host].is_remote && !silent.contains(&visit.host)
+            };
             let visits: Vec<_> = visits.iter().filter(is_open).cloned().collect();
             silent.extend(self.lock(queue, &visits)?);
         }
         Ok(())
     }
 
-    fn wait(&self, queue: &mut TaskQueueManager, plays: &[Vec<Visit>], limit: Duration) -> Result<(), Stop> {
-        let (errand, mut awaited) = (Errand::Await { since: SystemTime::now(), limit }, HashSet::new());
+    fn wait(
+        &self,
+        queue: &mut TaskQueueManager,
+        plays: &[Vec<Visit>],
+        limit: Duration,
+    ) -> Result<(), Stop> {
+        let (errand, mut awaited) = (
+            Errand::Await {
+                since: SystemTime::now(),
+                limit,
+            },
+            HashSet::new(),
+        );
         for visits in plays {
-            let visits: Vec<_> = visits.iter().filter(|visit| !awaited.contains(&visit.host)).cloned().collect();
+            let visits: Vec<_> = visits
+                .iter()
+                .filter(|visit| !awaited.contains(&visit.host))
+                .cloned()
+                .collect();
             let findings = queue.run_errand(&errand, &visits)?;
-            let remote = visits.iter().zip(findings).filter(|(_, finding)| !matches!(finding, Ok(Finding::Local)));
+            let remote = visits
+                .iter()
+                .zip(findings)
+                .filter(|(_, finding)| !matches!(finding, Ok(Finding::Local)));
             awaited.extend(remote.map(|(visit, _)| visit.host));
         }
         Ok(())
@@ -123,10 +168,18 @@ impl<'a> Fleet<'a> {
         play: &PreparedPlay,
         batches: &[Vec<HostId>],
     ) -> Result<(), Stop> {
-        let number = self.playbook.plays.iter().position(|it| std::ptr::eq(it, play.play)).unwrap_or_default();
+        let number = self
+            .playbook
+            .plays
+            .iter()
+            .position(|it| std::ptr::eq(it, play.play))
+            .unwrap_or_default();
         let is_first = self.current_play.replace(number).is_none();
         let was_surveyed = |host: &HostId| is_first && self.members.contains_key(host);
-        let hosts = batches.concat().into_iter().filter(|host| !queue.is_lost(*host) && !was_surveyed(host));
+        let hosts = batches
+            .concat()
+            .into_iter()
+            .filter(|host| !queue.is_lost(*host) && !was_surveyed(host));
         let visits = play.visits(hosts.collect());
         for (batch, hosts) in batches.iter().enumerate() {
             for host in hosts {
@@ -141,22 +194,38 @@ impl<'a> Fleet<'a> {
 
     /// A host may have come up during its play, as one does that the play waits for.
     pub fn lock_latecomers(&mut self, queue: &mut TaskQueueManager) -> Result<(), Stop> {
-        let missed = self.members.values_mut().filter_map(|member| member.missed.take());
+        let missed = self
+            .members
+            .values_mut()
+            .filter_map(|member| member.missed.take());
         let visits: Vec<_> = missed.filter(|visit| !queue.is_lost(visit.host)).collect();
         self.lock(queue, &visits).map(drop)
     }
 
     /// Gives the hosts that did not answer.
-    fn lock(&mut self, queue: &mut TaskQueueManager, visits: &[Visit]) -> Result<Vec<HostId>, Stop> {
+    fn lock(
+        &mut self,
+        queue: &mut TaskQueueManager,
+        visits: &[Visit],
+    ) -> Result<Vec<HostId>, Stop> {
         let (mut silent, mut busy, mut runnerless) = (Vec::new(), Vec::new(), Vec::new());
-        for (visit, finding) in visits.iter().zip(queue.run_errand(&Errand::Lock(self.holder.clone()), visits)?) {
+        for (visit, finding) in visits
+            .iter()
+            .zip(queue.run_errand(&Errand::Lock(self.holder.clone()), visits)?)
+        {
             let name = self.name(visit.host);
             match finding {
-                Ok(Finding::Lock(Claim::Granted { is_local, no_runner, has_python })) => {
+                Ok(Finding::Lock(Claim::Granted {
+                    is_local,
+                    no_runner,
+                    has_python,
+                })) => {
                     self.members[&visit.host].reached(visit, is_local);
                     let is_hopeless = || !has_python || Installation::find().is_none();
-                    let no_runner = no_runner.filter(|_| self.current_play.is_none() && is_hopeless());
-                    runnerless.extend(no_runner.map(|error| without_python(&name, error, has_python)));
+                    let no_runner =
+                        no_runner.filter(|_| self.current_play.is_none() && is_hopeless());
+                    runnerless
+                        .extend(no_runner.map(|error| without_python(&name, error, has_python)));
                 }
                 Ok(Finding::Lock(Claim::Busy(holder))) => {
                     self.journal.state().report.host(&name).status = Status::Busy;
@@ -175,9 +244,16 @@ impl<'a> Fleet<'a> {
             }
         }
         if !busy.is_empty() {
-            return Err(Stop { status: Status::Busy, errors: busy });
+            return Err(Stop {
+                status: Status::Busy,
+                errors: busy,
+            });
         }
-        if runnerless.is_empty() { Ok(silent) } else { Err(Stop::invalid(runnerless)) }
+        if runnerless.is_empty() {
+            Ok(silent)
+        } else {
+            Err(Stop::invalid(runnerless))
+        }
     }
 
     /// Splits hosts so that no two go together that some play has in different batches.
@@ -185,8 +261,10 @@ impl<'a> Fleet<'a> {
         let mut waves: Vec<(HashMap<usize, usize>, Vec<HostId>)> = Vec::new();
         for host in hosts {
             let own = &self.members[&host].batches;
-            let agrees =
-                |theirs: &HashMap<_, _>| own.iter().all(|(play, batch)| theirs.get(play).is_none_or(|it| it == batch));
+            let agrees = |theirs: &HashMap<_, _>| {
+                own.iter()
+                    .all(|(play, batch)| theirs.get(play).is_none_or(|it| it == batch))
+            };
             match waves.iter_mut().find(|(batches, _)| agrees(batches)) {
                 Some((batches, hosts)) => {
                     batches.extend(own);
@@ -210,6 +288,10 @@ impl Member {
 }
 
 fn without_python(host: &str, no_runner: Error, host_has_python: bool) -> Error {
-    let lack = if host_has_python { "ansible-core is not installed here" } else { "it has no Python" };
+    let lack = if host_has_python {
+        "ansible-core is not installed here"
+    } else {
+        "it has no Python"
+    };
     no_runner.context(format_args!("{host} can run no module, since {lack}"))
 }

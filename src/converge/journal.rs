@@ -45,7 +45,8 @@ pub(super) struct Progress {
     failed_items: Vec<Finding>,
 }
 
-/// The journal hears each event before the other callbacks. Whoever holds its state thereby halts the run.
+/// The journal hears each event before the other callbacks. Whoever holds its state thereby halts
+/// the run.
 pub(super) struct Listener<'a> {
     pub journal: &'a Journal,
     pub others: &'a mut dyn Callback,
@@ -71,8 +72,22 @@ impl Journal {
         outlet: Option<Outlet>,
     ) -> Journal {
         let (running, play, hosts, is_ending) = Default::default();
-        let state = Mutex::new(State { report: Report::new(&order, &events.run), outlet, running, play, hosts });
-        Journal { order, events, display, hooks, start: Instant::now(), is_ending, state }
+        let state = Mutex::new(State {
+            report: Report::new(&order, &events.run),
+            outlet,
+            running,
+            play,
+            hosts,
+        });
+        Journal {
+            order,
+            events,
+            display,
+            hooks,
+            start: Instant::now(),
+            is_ending,
+            state,
+        }
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
@@ -80,7 +95,10 @@ impl Journal {
     }
 
     pub fn begin_phase(&self, phase: &str, hosts: &[String]) {
-        self.events.send("playbook.op.phase", || json!({"phase": phase, "hosts": hosts}));
+        self.events.send(
+            "playbook.op.phase",
+            || json!({"phase": phase, "hosts": hosts}),
+        );
     }
 
     fn note(&self, event: Event) {
@@ -89,20 +107,50 @@ impl Journal {
         match event {
             Event::PlayStart(play) => state.play = play.name.trim().into(),
             Event::HostStart { task, .. } | Event::Result { task, .. } if task.is_meta() => {}
-            Event::HostStart { host, task } => self.send_step(&state.play, host, task, json!("started"), None),
-            Event::Result { stage: stage @ (Stage::Item | Stage::Final), host, task, result } => {
+            Event::HostStart { host, task } => {
+                self.send_step(&state.play, host, task, json!("started"), None)
+            }
+            Event::Result {
+                stage: stage @ (Stage::Item | Stage::Final),
+                host,
+                task,
+                result,
+            } => {
                 self.note_result(state, stage, host, task, result);
             }
-            Event::Result { stage: Stage::Retry, host, task, .. } => {
-                self.log(Topic::Retry, host, format!("The task '{}' is tried again.", task.title.trim()));
+            Event::Result {
+                stage: Stage::Retry,
+                host,
+                task,
+                ..
+            } => {
+                self.log(
+                    Topic::Retry,
+                    host,
+                    format!("The task '{}' is tried again.", task.title.trim()),
+                );
             }
-            Event::Result { stage: Stage::AsyncPoll, host, task, .. } => {
-                self.log(Topic::Wait, host, format!("The task '{}' is still running.", task.title.trim()));
+            Event::Result {
+                stage: Stage::AsyncPoll,
+                host,
+                task,
+                ..
+            } => {
+                self.log(
+                    Topic::Wait,
+                    host,
+                    format!("The task '{}' is still running.", task.title.trim()),
+                );
             }
             Event::EndedEarly(end) => {
                 state.report.ended_early = state.report.ended_early.take().or(end.reason.clone());
                 for (handler, hosts) in &end.handlers {
-                    state.report.handlers_not_run.entry(handler.clone()).or_default().extend(hosts.iter().cloned());
+                    state
+                        .report
+                        .handlers_not_run
+                        .entry(handler.clone())
+                        .or_default()
+                        .extend(hosts.iter().cloned());
                 }
             }
             _ => {}
@@ -111,35 +159,79 @@ impl Journal {
 
     /// For what the callback that owns the output shows in its own way.
     fn log(&self, topic: Topic, host: &str, message: String) {
-        self.events.log(&Notice::Progress { topic, host: Some(host.into()), message });
+        self.events.log(&Notice::Progress {
+            topic,
+            host: Some(host.into()),
+            message,
+        });
     }
 
-    fn send_step(&self, play: &str, host: &str, task: &TaskInfo, status: Value, message: Option<String>) {
+    fn send_step(
+        &self,
+        play: &str,
+        host: &str,
+        task: &TaskInfo,
+        status: Value,
+        message: Option<String>,
+    ) {
         self.events.send("playbook.op.step", || {
             let (title, source) = (task.title.trim(), task.source());
             json!({"play": play, "task": title, "source": source, "host": host, "status": status, "message": message})
         });
     }
 
-    fn note_result(&self, state: &mut State, stage: Stage, host: &str, task: &TaskInfo, result: &TaskResult) {
-        let (report, progress) = (&mut state.report, state.hosts.entry(host.into()).or_default());
+    fn note_result(
+        &self,
+        state: &mut State,
+        stage: Stage,
+        host: &str,
+        task: &TaskInfo,
+        result: &TaskResult,
+    ) {
+        let (report, progress) = (
+            &mut state.report,
+            state.hosts.entry(host.into()).or_default(),
+        );
         let unforeseen = (self.order.operation == Operation::Check).then_some(&progress.unforeseen);
         let own = Verdict::of(result, unforeseen);
         let items = progress.items.take();
         // What a loop's own result sums up has been noted item by item.
         let summed_up = items.filter(|_| result.is_loop);
         let verdict = summed_up.unwrap_or(items.map_or(own, |items| items.max(own)));
-        let message =
-            || matches!(own, Verdict::Unknown | Verdict::Failed | Verdict::Unreachable).then(|| explanation(result));
+        let message = || {
+            matches!(
+                own,
+                Verdict::Unknown | Verdict::Failed | Verdict::Unreachable
+            )
+            .then(|| explanation(result))
+        };
         match own {
             _ if summed_up.is_some() => {}
             Verdict::Changed => report.changes.add(self.finding(task, result, None), host),
-            Verdict::Unknown => report.unknown.add(self.finding(task, result, message()), host),
-            Verdict::Failed | Verdict::Unreachable => progress.failed_items.push(self.finding(task, result, message())),
+            Verdict::Unknown => report
+                .unknown
+                .add(self.finding(task, result, message()), host),
+            Verdict::Failed | Verdict::Unreachable => {
+                progress
+                    .failed_items
+                    .push(self.finding(task, result, message()))
+            }
             Verdict::Skipped | Verdict::Ok | Verdict::Ignored => {}
         }
-        if result.data.get("reboot_required").and_then(|flag| flag.to_bool()) == Some(true) {
-            report.host(result.delegate.as_ref().map_or(host, |delegate| &delegate.name)).reboot_required = true;
+        if result
+            .data
+            .get("reboot_required")
+            .and_then(|flag| flag.to_bool())
+            == Some(true)
+        {
+            report
+                .host(
+                    result
+                        .delegate
+                        .as_ref()
+                        .map_or(host, |delegate| &delegate.name),
+                )
+                .reboot_required = true;
         }
         if stage == Stage::Item {
             progress.items = Some(verdict);
@@ -158,10 +250,23 @@ impl Journal {
     }
 
     fn finding(&self, task: &TaskInfo, result: &TaskResult, message: Option<String>) -> Finding {
-        let diff: String = self.display.diff(result).into_iter().map(|(line, _)| line).collect();
-        let diff = Some(diff.trim_end_matches('\n')).filter(|diff| !diff.is_empty()).map(|diff| format!("{diff}\n"));
+        let diff: String = self
+            .display
+            .diff(result)
+            .into_iter()
+            .map(|(line, _)| line)
+            .collect();
+        let diff = Some(diff.trim_end_matches('\n'))
+            .filter(|diff| !diff.is_empty())
+            .map(|diff| format!("{diff}\n"));
         let item = result.label.as_ref().map(ToString::to_string);
-        Finding { task: task.title.trim().into(), source: task.source(), item, diff, message }
+        Finding {
+            task: task.title.trim().into(),
+            source: task.source(),
+            item,
+            diff,
+            message,
+        }
     }
 }
 
@@ -170,7 +275,11 @@ impl Progress {
         if !self.failed_items.is_empty() {
             self.failures.push(std::mem::take(&mut self.failed_items));
         }
-        match task.attributes.get("register").and_then(|name| name.as_str()) {
+        match task
+            .attributes
+            .get("register")
+            .and_then(|name| name.as_str())
+        {
             Some(name) if verdict == Verdict::Unknown => drop(self.unforeseen.insert(name.into())),
             Some(name) => drop(self.unforeseen.remove(name)),
             None => {}

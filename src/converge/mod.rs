@@ -1,5 +1,6 @@
-//! `tine check` and `tine apply`: a playbook's run with validation before it, locks around it, reboots after it, and a
-//! report at its end. It drives the `PlaybookExecutor` and listens to its events.
+//! `tine check` and `tine apply`: a playbook's run with validation before it, locks around it,
+//! reboots after it, and a report at its end. It drives the `PlaybookExecutor` and listens to its
+//! events.
 
 mod driver;
 mod ending;

@@ -13,9 +13,13 @@ use crate::vars::Change;
 const MAX_REBOOTS: usize = 3;
 
 impl Driver<'_> {
-    /// A batch is rebooted only when the one before is back, and has been through the playbook again without a failure.
+    /// A batch is rebooted only when the one before is back, and has been through the playbook
+    /// again without a failure.
     pub fn reboot_where_required(&mut self, limit: Duration) -> Result<(), Stop> {
-        let hosts = self.with_status(self.fleet.members.keys().copied(), &[Status::RebootRequired]);
+        let hosts = self.with_status(
+            self.fleet.members.keys().copied(),
+            &[Status::RebootRequired],
+        );
         let mut waves = self.fleet.waves(hosts).into_iter();
         for wave in waves.by_ref() {
             let mut pending = wave.clone();
@@ -26,27 +30,54 @@ impl Driver<'_> {
             }
             self.explain(pending, &format!("Gave up after {MAX_REBOOTS} reboots."));
             if !self
-                .with_status(wave, &[Status::Incomplete, Status::Failed, Status::Unreachable, Status::Busy])
+                .with_status(
+                    wave,
+                    &[
+                        Status::Incomplete,
+                        Status::Failed,
+                        Status::Unreachable,
+                        Status::Busy,
+                    ],
+                )
                 .is_empty()
             {
                 break;
             }
         }
-        self.explain(waves.flatten().collect(), "It was not rebooted, since an earlier batch has failed.");
+        self.explain(
+            waves.flatten().collect(),
+            "It was not rebooted, since an earlier batch has failed.",
+        );
         Ok(())
     }
 
     /// Gives the hosts that still need a reboot.
     fn reboot_and_apply(&mut self, hosts: &[HostId], limit: Duration) -> Result<Vec<HostId>, Stop> {
-        self.journal.begin_phase("reboot", &self.fleet.names(hosts.iter().copied()));
-        let (reached, others): (Vec<_>, _) = hosts.iter().partition(|host| self.fleet.members[*host].visit.is_some());
+        self.journal
+            .begin_phase("reboot", &self.fleet.names(hosts.iter().copied()));
+        let (reached, others): (Vec<_>, _) = hosts
+            .iter()
+            .partition(|host| self.fleet.members[*host].visit.is_some());
         for host in others {
-            self.give_up(host, Status::RebootRefused, "tine has no connection of its own to it.");
+            self.give_up(
+                host,
+                Status::RebootRefused,
+                "tine has no connection of its own to it.",
+            );
         }
-        let visits: Vec<_> = reached.iter().filter_map(|host| self.fleet.members[host].visit.clone()).collect();
-        let errand = Errand::Reboot { holder: self.fleet.holder.clone(), limit };
+        let visits: Vec<_> = reached
+            .iter()
+            .filter_map(|host| self.fleet.members[host].visit.clone())
+            .collect();
+        let errand = Errand::Reboot {
+            holder: self.fleet.holder.clone(),
+            limit,
+        };
         let mut back = Vec::new();
-        for (host, finding) in reached.into_iter().zip(self.executor.queue.run_errand(&errand, &visits)?) {
+        for (host, finding) in reached
+            .into_iter()
+            .zip(self.executor.queue.run_errand(&errand, &visits)?)
+        {
             match finding {
                 Ok(Finding::Refused(reason)) => self.give_up(host, Status::RebootRefused, &reason),
                 Ok(Finding::Plugin(plugin)) => {
@@ -73,18 +104,34 @@ impl Driver<'_> {
             self.manager.stage(&name, Change::ClearVariables);
             let mut state = self.journal.state();
             let host = state.report.host(&name);
-            (host.status, host.reboot_required, host.reboots) = (Status::Incomplete, false, host.reboots + 1);
+            (host.status, host.reboot_required, host.reboots) =
+                (Status::Incomplete, false, host.reboots + 1);
         }
         self.manager.commit()
     }
 
-    fn with_status(&self, hosts: impl IntoIterator<Item = HostId>, wanted: &[Status]) -> Vec<HostId> {
-        let status = |host| self.journal.state().report.host(&self.fleet.name(host)).status;
-        hosts.into_iter().filter(|host| wanted.contains(&status(*host))).collect()
+    fn with_status(
+        &self,
+        hosts: impl IntoIterator<Item = HostId>,
+        wanted: &[Status],
+    ) -> Vec<HostId> {
+        let status = |host| {
+            self.journal
+                .state()
+                .report
+                .host(&self.fleet.name(host))
+                .status
+        };
+        hosts
+            .into_iter()
+            .filter(|host| wanted.contains(&status(*host)))
+            .collect()
     }
 
     fn explain(&self, hosts: Vec<HostId>, message: &str) {
-        hosts.into_iter().for_each(|host| self.give_up(host, Status::RebootRequired, message));
+        hosts
+            .into_iter()
+            .for_each(|host| self.give_up(host, Status::RebootRequired, message));
     }
 
     fn give_up(&self, host: HostId, status: Status, message: &str) {

@@ -131,7 +131,9 @@ impl Report {
             Status::Converged | Status::Unknown | Status::Drifted | Status::RebootRequired => 0,
             Status::Incomplete | Status::Failed => 1,
             Status::Invalid => 2,
-            Status::RebootRefused | Status::Unreachable | Status::Busy | Status::TimedOut => INFRASTRUCTURE_EXIT_CODE,
+            Status::RebootRefused | Status::Unreachable | Status::Busy | Status::TimedOut => {
+                INFRASTRUCTURE_EXIT_CODE
+            }
             Status::Interrupted => 99,
         };
         for findings in [&mut self.changes, &mut self.unknown, &mut self.failures] {
@@ -147,12 +149,19 @@ impl Findings {
 
     /// By task and then by host, so that the order does not depend on which host was quicker.
     fn sort(&mut self, hosts: &IndexMap<String, Host>) {
-        self.0.values_mut().for_each(|names| names.sort_by_cached_key(|name| hosts.get_index_of(name)));
+        self.0
+            .values_mut()
+            .for_each(|names| names.sort_by_cached_key(|name| hosts.get_index_of(name)));
         let mut ranks = HashMap::new();
         self.0.sort_by_cached_key(|finding, names| {
             let next = ranks.len();
-            let rank = *ranks.entry((finding.task.clone(), finding.source.clone())).or_insert(next);
-            (rank, names.first().and_then(|name| hosts.get_index_of(name)))
+            let rank = *ranks
+                .entry((finding.task.clone(), finding.source.clone()))
+                .or_insert(next);
+            (
+                rank,
+                names.first().and_then(|name| hosts.get_index_of(name)),
+            )
         });
     }
 }
@@ -165,13 +174,24 @@ impl Serialize for Findings {
             finding: &'a Finding,
             hosts: &'a IndexSet<String>,
         }
-        serializer.collect_seq(self.0.iter().map(|(finding, hosts)| Entry { finding, hosts }))
+        serializer.collect_seq(
+            self.0
+                .iter()
+                .map(|(finding, hosts)| Entry { finding, hosts }),
+        )
     }
 }
 
 impl From<&Error> for Fault {
     fn from(error: &Error) -> Fault {
-        let (source, help) = (error.origin().map(brief_place), error.help().map(String::from));
-        Fault { message: error.message().into(), source, help }
+        let (source, help) = (
+            error.origin().map(brief_place),
+            error.help().map(String::from),
+        );
+        Fault {
+            message: error.message().into(),
+            source,
+            help,
+        }
     }
 }

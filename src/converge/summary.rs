@@ -18,31 +18,68 @@ pub fn show(report: &Report, operation: Operation, display: &Display) {
         show_findings(&report.failures, "!", Setting::ColorError, display);
     }
     display.print("");
-    let end = EarlyEnd { reason: report.ended_early.clone(), handlers: report.handlers_not_run.clone() };
+    let end = EarlyEnd {
+        reason: report.ended_early.clone(),
+        handlers: report.handlers_not_run.clone(),
+    };
     display.early_end(&end, Stream::Out);
     for it in &report.still_running {
         let time = brief_time(Duration::from_secs_f64(it.seconds));
-        display.print(&format!("Still running on {} after {time}: {}", it.host, it.task));
+        display.print(&format!(
+            "Still running on {} after {time}: {}",
+            it.host, it.task
+        ));
     }
     let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
-    for (name, host) in report.hosts.iter().filter(|(_, host)| **host != Host::default()) {
-        alike.entry((host.status, describe(host, operation))).or_default().push(name);
+    for (name, host) in report
+        .hosts
+        .iter()
+        .filter(|(_, host)| **host != Host::default())
+    {
+        alike
+            .entry((host.status, describe(host, operation)))
+            .or_default()
+            .push(name);
     }
     for ((status, description), hosts) in alike {
-        display.print_in(words(status).1, Stream::Out, &format!("{}: {description}", host_list(hosts)));
+        display.print_in(
+            words(status).1,
+            Stream::Out,
+            &format!("{}: {description}", host_list(hosts)),
+        );
     }
     let (verdict, colour) = words(report.status);
-    display.print_in(colour, Stream::Out, &format!("Result: {verdict}, in {:.1} s", report.seconds));
+    display.print_in(
+        colour,
+        Stream::Out,
+        &format!("Result: {verdict}, in {:.1} s", report.seconds),
+    );
 }
 
 fn show_findings(findings: &Findings, mark: &str, colour: Setting, display: &Display) {
     for (finding, hosts) in &findings.0 {
-        let item = finding.item.as_ref().map(|item| format!(" (item={item})")).unwrap_or_default();
-        let source = finding.source.as_ref().map(|source| format!("  {source}")).unwrap_or_default();
+        let item = finding
+            .item
+            .as_ref()
+            .map(|item| format!(" (item={item})"))
+            .unwrap_or_default();
+        let source = finding
+            .source
+            .as_ref()
+            .map(|source| format!("  {source}"))
+            .unwrap_or_default();
         display.print("");
-        display.print_in(colour, Stream::Out, &format!("{mark} {}{item}{source}", finding.task));
+        display.print_in(
+            colour,
+            Stream::Out,
+            &format!("{mark} {}{item}{source}", finding.task),
+        );
         display.print(&format!("  on {}", host_list(hosts)));
-        finding.message.iter().flat_map(|text| text.lines()).for_each(|line| display.print(&format!("    {line}")));
+        finding
+            .message
+            .iter()
+            .flat_map(|text| text.lines())
+            .for_each(|line| display.print(&format!("    {line}")));
         for line in finding.diff.iter().flat_map(|diff| diff.lines()) {
             display.print_diff_line("    ", line);
         }
@@ -50,21 +87,47 @@ fn show_findings(findings: &Findings, mark: &str, colour: Setting, display: &Dis
 }
 
 fn describe(host: &Host, operation: Operation) -> String {
-    let changes = if operation == Operation::Check { "to change" } else { "changed" };
-    let counts = [(host.changed, changes), (host.unknown, "unknown"), (host.ok, "ok"), (host.failed, "failed")];
-    let mut details: Vec<_> =
-        counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    let changes = if operation == Operation::Check {
+        "to change"
+    } else {
+        "changed"
+    };
+    let counts = [
+        (host.changed, changes),
+        (host.unknown, "unknown"),
+        (host.ok, "ok"),
+        (host.failed, "failed"),
+    ];
+    let mut details: Vec<_> = counts
+        .iter()
+        .filter(|it| it.0 > 0)
+        .map(|(count, what)| format!("{count} {what}"))
+        .collect();
     details.extend((host.reboots > 0).then(|| counted(host.reboots, "reboot")));
-    details.extend((host.reboot_required && host.status != Status::RebootRequired).then(|| "needs a reboot".into()));
-    let details = if details.is_empty() { String::new() } else { format!(" ({})", details.join(", ")) };
-    let message = host.message.as_ref().map(|message| format!(". {message}")).unwrap_or_default();
+    details.extend(
+        (host.reboot_required && host.status != Status::RebootRequired)
+            .then(|| "needs a reboot".into()),
+    );
+    let details = if details.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", details.join(", "))
+    };
+    let message = host
+        .message
+        .as_ref()
+        .map(|message| format!(". {message}"))
+        .unwrap_or_default();
     format!("{}{details}{message}", words(host.status).0)
 }
 
 fn words(status: Status) -> (&'static str, Setting) {
     match status {
         Status::Converged => ("converged", Setting::ColorOk),
-        Status::Unknown => ("no drift found, but not every task could tell", Setting::ColorSkip),
+        Status::Unknown => (
+            "no drift found, but not every task could tell",
+            Setting::ColorSkip,
+        ),
         Status::RebootRequired => ("a reboot is required", Setting::ColorChanged),
         Status::Drifted => ("drifted", Setting::ColorChanged),
         Status::Incomplete => ("not finished", Setting::ColorWarn),
@@ -73,7 +136,10 @@ fn words(status: Status) -> (&'static str, Setting) {
         Status::Unreachable => ("unreachable", Setting::ColorUnreachable),
         Status::Busy => ("busy", Setting::ColorError),
         Status::TimedOut => ("out of time", Setting::ColorError),
-        Status::Invalid => ("validation failed, and no host was touched", Setting::ColorError),
+        Status::Invalid => (
+            "validation failed, and no host was touched",
+            Setting::ColorError,
+        ),
         Status::Interrupted => ("interrupted", Setting::ColorError),
     }
 }

@@ -19,17 +19,22 @@ pub fn read_variables<'a>(assignments: impl IntoIterator<Item = &'a str>) -> Vec
         let key = Value::from(Str::trusted(name, Origin::new(SOURCE)));
         check_name(&key)?;
         if !names.insert(name) {
-            return Err(Error::options(format!("The variable '{name}' is given twice with --var.")));
+            return Err(Error::options(format!(
+                "The variable '{name}' is given twice with --var."
+            )));
         }
         Ok(dict! { key => read_value(text) })
     };
     assignments.into_iter().map(read).collect()
 }
 
-/// Of YAML, only what fits a word of a command line counts: a scalar, or a collection in brackets. `a: b` is text.
+/// Of YAML, only what fits a word of a command line counts: a scalar, or a collection in brackets.
+/// `a: b` is text.
 fn read_value(text: &str) -> Value {
     let read = match text.chars().next() {
-        Some('[' | '{') if !text.starts_with("{{") && !text.starts_with("{%") => load(&with_lossy_scalars_quoted(text)),
+        Some('[' | '{') if !text.starts_with("{{") && !text.starts_with("{%") => {
+            load(&with_lossy_scalars_quoted(text))
+        }
         Some(quote @ ('"' | '\'')) if text.ends_with(quote) => load(text),
         _ => exact_scalar(text),
     };
@@ -37,9 +42,22 @@ fn read_value(text: &str) -> Value {
 }
 
 fn load(text: &str) -> Option<Value> {
-    let value =
-        yaml::load(text, &Origin::new(SOURCE), yaml::Options { trusted: true, ..yaml::Options::default() }).ok()?;
-    Some(value.map_text(&|text| if text.is_trusted() { text.with_origin(Origin::new(SOURCE)) } else { text.clone() }))
+    let value = yaml::load(
+        text,
+        &Origin::new(SOURCE),
+        yaml::Options {
+            trusted: true,
+            ..yaml::Options::default()
+        },
+    )
+    .ok()?;
+    Some(value.map_text(&|text| {
+        if text.is_trusted() {
+            text.with_origin(Origin::new(SOURCE))
+        } else {
+            text.clone()
+        }
+    }))
 }
 
 /// A number counts only if it is printed as it was written.
@@ -52,15 +70,21 @@ fn exact_scalar(text: &str) -> Option<Value> {
     })
 }
 
-/// Puts quotes around each number or date in a collection that would not be printed as it was written.
+/// Puts quotes around each number or date in a collection that would not be printed as it was
+/// written.
 fn with_lossy_scalars_quoted(mut rest: &str) -> String {
     let mut quoted = String::new();
     while !rest.is_empty() {
         let piece;
         (piece, rest) = rest.split_at(length_of_piece(rest));
-        let is_lossy = piece.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+        let is_lossy = piece
+            .starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
             && exact_scalar(piece).is_none();
-        quoted += &if is_lossy { format!("'{}'", piece.replace('\'', "''")) } else { piece.into() };
+        quoted += &if is_lossy {
+            format!("'{}'", piece.replace('\'', "''"))
+        } else {
+            piece.into()
+        };
     }
     quoted
 }
@@ -112,8 +136,14 @@ mod tests {
             ("error: disk full", "'error: disk full'"),
             ("[unclosed", "'[unclosed'"),
             ("{{ other }}", "'{{ other }}'"),
-            ("[1.10, 0755, 7, '0755, 1']", "['1.10', '0755', 7, '0755, 1']"),
-            (r#"{mode: 0644, "v":1.20, 010: [2 a]}"#, "{'mode': '0644', 'v': '1.20', '010': ['2 a']}"),
+            (
+                "[1.10, 0755, 7, '0755, 1']",
+                "['1.10', '0755', 7, '0755, 1']",
+            ),
+            (
+                r#"{mode: 0644, "v":1.20, 010: [2 a]}"#,
+                "{'mode': '0644', 'v': '1.20', '010': ['2 a']}",
+            ),
         ];
         for (text, expected) in cases {
             assert_eq!(format!("{:?}", read_value(text)), expected, "{text}");
@@ -125,10 +155,20 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         let letters: Vec<_> = "0011.-+_ex".chars().collect();
         for _ in 0..5000 {
-            let mut word = || (0..random.u8(1..6)).filter_map(|_| random.choice(&letters)).collect();
+            let mut word = || {
+                (0..random.u8(1..6))
+                    .filter_map(|_| random.choice(&letters))
+                    .collect()
+            };
             let words: [String; 2] = [word(), word()];
             let read = read_value(&format!("[{}]", words.join(", ")));
-            assert_eq!(read.as_items().iter().map(Value::to_string).collect::<Vec<_>>(), words);
+            assert_eq!(
+                read.as_items()
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<Vec<_>>(),
+                words
+            );
         }
     }
 
@@ -137,9 +177,14 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(9);
         let letters: Vec<_> = "[]{},: '\"\\0é\t".chars().collect();
         for _ in 0..5000 {
-            let text: String = (0..random.u8(..9)).filter_map(|_| random.choice(&letters)).collect();
+            let text: String = (0..random.u8(..9))
+                .filter_map(|_| random.choice(&letters))
+                .collect();
             let value = read_value(&text);
-            assert!(value.as_str() == Some(&text) || text.starts_with(['[', '{', '"', '\'', '0']), "{text:?}");
+            assert!(
+                value.as_str() == Some(&text) || text.starts_with(['[', '{', '"', '\'', '0']),
+                "{text:?}"
+            );
         }
     }
 }

@@ -25,13 +25,16 @@ pub enum Verdict {
 const STDERR_LINES: usize = 10;
 
 impl Verdict {
-    /// `unforeseen` is given in a check: the variables that hold the results of tasks that could not tell.
+    /// `unforeseen` is given in a check: the variables that hold the results of tasks that could
+    /// not tell.
     pub fn of(result: &TaskResult, unforeseen: Option<&HashSet<String>>) -> Verdict {
         let is_change = result.is_changed() && !result.notes.is_of_inventory;
         match result.status() {
             Status::Ok if is_change => Verdict::Changed,
             Status::Ok => Verdict::Ok,
-            Status::Skipped if unforeseen.is_some_and(|names| is_unforeseen(result, names)) => Verdict::Unknown,
+            Status::Skipped if unforeseen.is_some_and(|names| is_unforeseen(result, names)) => {
+                Verdict::Unknown
+            }
             Status::Skipped => Verdict::Skipped,
             Status::Failed if !result.ignore_errors => Verdict::Failed,
             Status::Unreachable if !result.ignore_unreachable => Verdict::Unreachable,
@@ -46,14 +49,25 @@ impl Verdict {
 fn is_unforeseen(result: &TaskResult, unforeseen: &HashSet<String>) -> bool {
     if let Some(condition) = result.data.get("false_condition") {
         let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
-        return condition.to_text().split(is_separator).any(|word| unforeseen.contains(word));
+        return condition
+            .to_text()
+            .split(is_separator)
+            .any(|word| unforeseen.contains(word));
     }
-    !result.notes.is_done_already && !result.data.contains("skip_reason") && !result.data.contains("skipped_reason")
+    !result.notes.is_done_already
+        && !result.data.contains("skip_reason")
+        && !result.data.contains("skipped_reason")
 }
 
 /// Why the task failed, or could not tell.
 pub fn explanation(result: &TaskResult) -> String {
-    let text = |key| result.data.get(key).filter(|it| it.is_truthy()).map(Value::to_string);
+    let text = |key| {
+        result
+            .data
+            .get(key)
+            .filter(|it| it.is_truthy())
+            .map(Value::to_string)
+    };
     if result.no_log {
         return "`no_log` hides the cause.".into();
     } else if result.data.contains("false_condition") {
@@ -61,9 +75,18 @@ pub fn explanation(result: &TaskResult) -> String {
     } else if result.status() == Status::Skipped {
         return text("msg").unwrap_or_else(|| "It does nothing in check mode.".into());
     }
-    let message = text("msg").or(text("reason")).or(result.error.as_ref().map(ToString::to_string));
+    let message = text("msg")
+        .or(text("reason"))
+        .or(result.error.as_ref().map(ToString::to_string));
     let stderr = text("stderr").unwrap_or_default();
     let lines: Vec<_> = stderr.lines().collect();
-    let last_words = lines[lines.len().saturating_sub(STDERR_LINES)..].iter().copied();
-    message.as_deref().into_iter().chain(last_words).collect::<Vec<_>>().join("\n")
+    let last_words = lines[lines.len().saturating_sub(STDERR_LINES)..]
+        .iter()
+        .copied();
+    message
+        .as_deref()
+        .into_iter()
+        .chain(last_words)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

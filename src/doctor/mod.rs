@@ -48,14 +48,28 @@ struct Examination<'a> {
 
 pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Findings {
     let (findings, seen, syntax_errors) = Default::default();
-    let mut examination = Examination { manager, findings, seen, syntax_errors, sets_delimiters: false };
+    let mut examination = Examination {
+        manager,
+        findings,
+        seen,
+        syntax_errors,
+        sets_delimiters: false,
+    };
     examination.settings();
     // What loading warns of is among the findings.
     event::holding_warnings(|| playbooks.iter().for_each(|path| examination.playbook(path)));
     examination.judge_template_files();
-    let needs_python = examination.findings.keys().any(|(verdict, ..)| *verdict == Verdict::NeedsPython);
+    let needs_python = examination
+        .findings
+        .keys()
+        .any(|(verdict, ..)| *verdict == Verdict::NeedsPython);
     if needs_python && Installation::find().is_none() {
-        examination.note(Verdict::Missing, "program", "ansible-core 2.19, for what needs Python", None);
+        examination.note(
+            Verdict::Missing,
+            "program",
+            "ansible-core 2.19, for what needs Python",
+            None,
+        );
     }
     examination.findings
 }
@@ -70,15 +84,27 @@ pub fn playbooks_in(folder: &Path, loader: &Loader) -> Vec<PathBuf> {
             .flat_map(|it| it.keys())
             .any(|key| matches!(short_name(&key.to_text()), "hosts" | "import_playbook")),
         // A playbook that is broken is worth a finding.
-        Err(_) => std::fs::read(path).is_ok_and(|text| String::from_utf8_lossy(&text).contains("hosts:")),
+        Err(_) => {
+            std::fs::read(path).is_ok_and(|text| String::from_utf8_lossy(&text).contains("hosts:"))
+        }
     };
-    let files = [folder.into(), folder.join("playbooks")].into_iter().flat_map(|it: PathBuf| matching(&it, "*.y*ml"));
+    let files = [folder.into(), folder.join("playbooks")]
+        .into_iter()
+        .flat_map(|it: PathBuf| matching(&it, "*.y*ml"));
     files.filter(is_playbook).collect()
 }
 
 fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
-    glob::glob(&pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect()
+    let pattern = format!(
+        "{}/{pattern}",
+        glob::Pattern::escape(&folder.to_string_lossy())
+    );
+    glob::glob(&pattern)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|path| path.is_file())
+        .collect()
 }
 
 impl Examination<'_> {
@@ -87,7 +113,9 @@ impl Examination<'_> {
     }
 
     fn note(&mut self, verdict: Verdict, kind: &'static str, name: &str, origin: Option<&Origin>) {
-        self.findings.entry((verdict, kind, name.into())).or_insert_with(|| origin.cloned());
+        self.findings
+            .entry((verdict, kind, name.into()))
+            .or_insert_with(|| origin.cloned());
     }
 
     fn is_new(&mut self, key: impl std::fmt::Display) -> bool {
@@ -95,13 +123,19 @@ impl Examination<'_> {
     }
 
     fn note_error(&mut self, kind: &'static str, error: &Error) {
-        let is_missing = error.kind() == ErrorKind::FileNotFound || error.cause() == Some(&Cause::NotInstalled);
+        let is_missing =
+            error.kind() == ErrorKind::FileNotFound || error.cause() == Some(&Cause::NotInstalled);
         let verdict = match error.kind() {
             ErrorKind::Undefined => Verdict::Unknown,
             _ if is_missing => Verdict::Missing,
             _ => Verdict::Refused,
         };
-        self.note(verdict, kind, error.message().lines().next().unwrap_or_default(), error.origin());
+        self.note(
+            verdict,
+            kind,
+            error.message().lines().next().unwrap_or_default(),
+            error.origin(),
+        );
     }
 
     fn settings(&mut self) {
@@ -113,32 +147,54 @@ impl Examination<'_> {
             ("cache", Setting::CachePlugin),
         ];
         for (kind, setting) in named {
-            config.words(setting).for_each(|name| self.plugin(kind, name, config.get(setting).origin()));
+            config
+                .words(setting)
+                .for_each(|name| self.plugin(kind, name, config.get(setting).origin()));
         }
         if !config.flag(Setting::NativeModules) {
-            self.note(Verdict::NeedsPython, "setting", "native_modules = false", None);
+            self.note(
+                Verdict::NeedsPython,
+                "setting",
+                "native_modules = false",
+                None,
+            );
         }
-        for name in config.words(Setting::VariablePluginsEnabled).filter(|it| short_name(it) != "host_group_vars") {
+        for name in config
+            .words(Setting::VariablePluginsEnabled)
+            .filter(|it| short_name(it) != "host_group_vars")
+        {
             self.plugin("vars plugin", name, None);
         }
     }
 
     /// Those that run only because they lie in the project.
     fn unasked_plugins(&mut self) {
-        for (kind, word) in [(PluginKind::Callback, "callback"), (PluginKind::Vars, "vars plugin")] {
+        for (kind, word) in [
+            (PluginKind::Callback, "callback"),
+            (PluginKind::Vars, "vars plugin"),
+        ] {
             for (name, file) in &self.loader().local_plugins(kind).files {
-                self.note(Verdict::NeedsPython, word, name, Some(&Origin::of_file(file)));
+                self.note(
+                    Verdict::NeedsPython,
+                    word,
+                    name,
+                    Some(&Origin::of_file(file)),
+                );
             }
         }
     }
 
     fn plugin(&mut self, kind: &'static str, name: &str, origin: Option<&Origin>) {
         let short = short_name(name);
-        let is_own = OWN_PLUGINS.iter().any(|(of, own)| *of == kind && own.split(' ').any(|it| it == short));
+        let is_own = OWN_PLUGINS
+            .iter()
+            .any(|(of, own)| *of == kind && own.split(' ').any(|it| it == short));
         let verdict = match split_qualified(short) {
             _ if is_own => Verdict::Native,
             _ if crate::template::is_template(name) => Verdict::Unknown,
-            Some((collection, _)) if self.loader().find_collection(collection).is_none() => Verdict::Missing,
+            Some((collection, _)) if self.loader().find_collection(collection).is_none() => {
+                Verdict::Missing
+            }
             _ => Verdict::NeedsPython,
         };
         self.note(verdict, kind, short, origin);

@@ -9,13 +9,18 @@ use crate::action::Route;
 use crate::error::Result;
 use crate::executor::{Strategy, prepare_play};
 use crate::playbook::key_value::RAW_PARAMS;
-use crate::playbook::{Builder, Contents, IncludeRequest, Item, Keyword, Kind, Play, Playbook, Task};
+use crate::playbook::{
+    Builder, Contents, IncludeRequest, Item, Keyword, Kind, Play, Playbook, Task,
+};
 use crate::template::is_template;
 use crate::value::{Dict, Value};
 
 /// The variables in which a host names a plugin.
-const HOST_PLUGINS: [(&str, &str); 3] =
-    [("connection", "ansible_connection"), ("become method", "ansible_become_method"), ("shell", "ansible_shell_type")];
+const HOST_PLUGINS: [(&str, &str); 3] = [
+    ("connection", "ansible_connection"),
+    ("become method", "ansible_become_method"),
+    ("shell", "ansible_shell_type"),
+];
 
 impl Examination<'_> {
     pub(super) fn playbook(&mut self, path: &Path) {
@@ -35,17 +40,33 @@ impl Examination<'_> {
         let mut contents = play.contents.clone();
         self.items(&play.compile(false).tasks, &mut contents);
         // Included roles have brought their handlers by now.
-        contents.handlers.concat().iter().for_each(|handler| self.task(handler, &mut contents));
+        contents
+            .handlers
+            .concat()
+            .iter()
+            .for_each(|handler| self.task(handler, &mut contents));
     }
 
     fn hosts_and_strategy(&mut self, play: &Play) -> Result<()> {
         let (manager, prepared) = (self.manager, prepare_play(play, self.manager, None)?);
         match Strategy::named(&prepared.options.strategy, &[]) {
-            Ok(_) => self.note(Verdict::Native, "strategy", &prepared.options.strategy, None),
-            Err(_) => self.note(Verdict::Refused, "strategy", &prepared.options.strategy, play.origin.as_ref()),
+            Ok(_) => self.note(
+                Verdict::Native,
+                "strategy",
+                &prepared.options.strategy,
+                None,
+            ),
+            Err(_) => self.note(
+                Verdict::Refused,
+                "strategy",
+                &prepared.options.strategy,
+                play.origin.as_ref(),
+            ),
         }
         for host in manager.with_inventory(|inventory| inventory.select(&prepared.options.hosts))? {
-            let scope = prepared.contents.scope(manager, &[], Some(&manager.host_name(host)))?;
+            let scope = prepared
+                .contents
+                .scope(manager, &[], Some(&manager.host_name(host)))?;
             let templar = scope.templar(manager.engine());
             for (kind, variable) in HOST_PLUGINS {
                 if let Ok(Some(name)) = templar.variable(variable) {
@@ -61,16 +82,23 @@ impl Examination<'_> {
             match item {
                 Item::Task(task) => self.task(task, contents),
                 Item::Block(block) => {
-                    [&block.tasks, &block.rescue, &block.always].iter().for_each(|items| self.items(items, contents));
+                    [&block.tasks, &block.rescue, &block.always]
+                        .iter()
+                        .for_each(|items| self.items(items, contents));
                 }
             }
         }
     }
 
     fn task(&mut self, task: &Task, contents: &mut Contents) {
-        task.role().into_iter().for_each(|role| self.folder(&role.path));
+        task.role()
+            .into_iter()
+            .for_each(|role| self.folder(&role.path));
         self.templates_of(task);
-        for (kind, keyword) in [("connection", Keyword::Connection), ("become method", Keyword::BecomeMethod)] {
+        for (kind, keyword) in [
+            ("connection", Keyword::Connection),
+            ("become method", Keyword::BecomeMethod),
+        ] {
             let name = task.keywords.written(keyword, self.manager.config());
             if name.origin().is_some() {
                 self.plugin(kind, &name.to_text(), name.origin());
@@ -88,17 +116,27 @@ impl Examination<'_> {
         if is_template(written) {
             return self.note(Verdict::Unknown, "module", written, origin);
         }
-        let Ok(resolved) = self.loader().resolve_action(written, &task.keywords.collections) else {
+        let Ok(resolved) = self
+            .loader()
+            .resolve_action(written, &task.keywords.collections)
+        else {
             return self.note(Verdict::Missing, "module", written, origin);
         };
 
         let verdict = match Route::to_the_host(&resolved, self.loader()) {
             Route::NativeAction(_) | Route::NativeModule(_) => Verdict::Native,
             Route::ModuleFile(file) if stands_alone(&file) => Verdict::Native,
-            Route::ModuleFile(_) | Route::CoreModule { .. } | Route::PythonAction { .. } => Verdict::NeedsPython,
+            Route::ModuleFile(_) | Route::CoreModule { .. } | Route::PythonAction { .. } => {
+                Verdict::NeedsPython
+            }
             Route::NotFound => Verdict::Missing,
         };
-        self.note(verdict, "module", resolved.name.trim_start_matches("ansible.builtin."), origin);
+        self.note(
+            verdict,
+            "module",
+            resolved.name.trim_start_matches("ansible.builtin."),
+            origin,
+        );
     }
 
     fn include(&mut self, task: &Task, contents: &mut Contents) {
@@ -108,7 +146,11 @@ impl Examination<'_> {
         };
         for request in args.iter().map(request) {
             if self.is_new(format_args!("{:?} {}", task.origin, request.args)) {
-                let mut builder = Builder { manager: self.manager, contents, tolerate_unknown_actions: true };
+                let mut builder = Builder {
+                    manager: self.manager,
+                    contents,
+                    tolerate_unknown_actions: true,
+                };
                 match builder.include(task, &request) {
                     Ok((_, block)) => self.items(&block.tasks, contents),
                     Err(error) => self.note_error("include", &error),
@@ -117,10 +159,14 @@ impl Examination<'_> {
         }
     }
 
-    /// A file whose name depends on the host may be any beside the task that fits the rest of the name.
+    /// A file whose name depends on the host may be any beside the task that fits the rest of the
+    /// name.
     fn arguments_to_try(&self, task: &Task, contents: &Contents) -> Option<Vec<Dict>> {
         let (args, name) = (&task.action.args, request(&task.action.args).name());
-        let templar = contents.scope(self.manager, &[&task.layers], None).ok()?.templar(self.manager.engine());
+        let templar = contents
+            .scope(self.manager, &[&task.layers], None)
+            .ok()?
+            .templar(self.manager.engine());
         let mut naming = args.clone();
         naming.remove("apply");
         if let Ok(Value::Dict(rendered)) = templar.render(&naming.into()) {
@@ -128,17 +174,27 @@ impl Examination<'_> {
             args.update(&rendered);
             return Some(vec![args]);
         }
-        let pattern = Regex::new(r"\{\{.*?\}\}").ok()?.replace_all(&name, "*").replace("**", "*");
+        let pattern = Regex::new(r"\{\{.*?\}\}")
+            .ok()?
+            .replace_all(&name, "*")
+            .replace("**", "*");
         let own_file = Path::new(&*task.origin.as_ref()?.file);
         let is_guessable = task.kind == Kind::IncludeTasks && pattern != "*" && task.in_role;
         let files = matching(own_file.parent().filter(|_| is_guessable)?, &pattern);
-        let tried = files.iter().filter(|file| *file != own_file).map(|file| crate::dict! { RAW_PARAMS => file });
+        let tried = files
+            .iter()
+            .filter(|file| *file != own_file)
+            .map(|file| crate::dict! { RAW_PARAMS => file });
         Some(tried.collect::<Vec<_>>()).filter(|tried| !tried.is_empty())
     }
 }
 
 fn request(args: &Dict) -> IncludeRequest {
-    IncludeRequest { args: args.clone().into(), loop_vars: Dict::new().into(), label: None }
+    IncludeRequest {
+        args: args.clone().into(),
+        loop_vars: Dict::new().into(),
+        label: None,
+    }
 }
 
 /// Whether a module needs nothing of ansible-core.

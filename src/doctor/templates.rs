@@ -20,8 +20,9 @@ fn regex(source: &str) -> Regex {
 }
 
 /// Group 1 is the inside of a tag. Comments and raw text match without it.
-static TAGS: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?s)\{#.*?#\}|\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw|\{[{%](.*?)[%}]\}"));
+static TAGS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?s)\{#.*?#\}|\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw|\{[{%](.*?)[%}]\}")
+});
 
 /// Group 1 is a lookup, 2 and 3 are filters, and 4 is a test. Other strings match without a group.
 static NAMES: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,7 +38,10 @@ impl Examination<'_> {
         if !self.is_new(folder.display()) {
             return;
         }
-        for file in VARIABLE_FOLDERS.iter().flat_map(|name| files_below(&folder.join(name), usize::MAX)) {
+        for file in VARIABLE_FOLDERS
+            .iter()
+            .flat_map(|name| files_below(&folder.join(name), usize::MAX))
+        {
             // One that cannot be read, such as a vault without its password, may never be needed.
             self.loader()
                 .clone()
@@ -47,26 +51,40 @@ impl Examination<'_> {
                 .for_each(|data| self.value(data));
         }
         for file in files_below(&folder.join("templates"), usize::MAX) {
-            let Ok((text, origin)) = self.loader().read_text(&file) else { continue };
+            let Ok((text, origin)) = self.loader().read_text(&file) else {
+                continue;
+            };
             self.template(&text, &origin.at(1, 0));
             // Other files there may be meant for another program's templates.
             if file.extension().is_some_and(|extension| extension == "j2") {
                 let text = Str::trusted(&*text, origin);
-                self.syntax_errors.extend(check_syntax(self.manager.engine(), &text, Source::File).err());
+                self.syntax_errors
+                    .extend(check_syntax(self.manager.engine(), &text, Source::File).err());
             }
         }
     }
 
     /// Only a run knows which files are read with other delimiters.
     pub(super) fn judge_template_files(&mut self) {
-        let verdict = if self.sets_delimiters { Verdict::Unknown } else { Verdict::Refused };
-        std::mem::take(&mut self.syntax_errors).iter().for_each(|error| self.note_syntax_error(verdict, error));
+        let verdict = if self.sets_delimiters {
+            Verdict::Unknown
+        } else {
+            Verdict::Refused
+        };
+        std::mem::take(&mut self.syntax_errors)
+            .iter()
+            .for_each(|error| self.note_syntax_error(verdict, error));
     }
 
     /// The place is part of the name, so that each is listed.
     fn note_syntax_error(&mut self, verdict: Verdict, error: &Error) {
         let place = error.origin().map(brief_place).unwrap_or_default();
-        self.note(verdict, "template", &format!("{place}: {}", error.message()), None);
+        self.note(
+            verdict,
+            "template",
+            &format!("{place}: {}", error.message()),
+            None,
+        );
     }
 
     fn check_inline(&mut self, text: &Str, source: Source) {
@@ -76,7 +94,9 @@ impl Examination<'_> {
     }
 
     fn condition(&mut self, condition: &Value) {
-        let Some((text, origin)) = condition.as_text().zip(condition.origin()) else { return };
+        let Some((text, origin)) = condition.as_text().zip(condition.origin()) else {
+            return;
+        };
         self.expression(text, origin);
         // With a template in it, the text of the expression is known only in a run.
         if !is_template(text) && !text.trim().is_empty() {
@@ -86,18 +106,38 @@ impl Examination<'_> {
 
     pub(super) fn templates_of(&mut self, task: &Task) {
         let mut args = task.action.args.clone();
-        let asserted = (short_name(&task.action.written) == "assert").then(|| args.remove("that")).flatten();
-        let conditions = [&task.keywords.when, &task.changed_when, &task.failed_when, &task.until];
-        for condition in conditions.into_iter().flatten().chain(asserted.unwrap_or_default().as_items()) {
+        let asserted = (short_name(&task.action.written) == "assert")
+            .then(|| args.remove("that"))
+            .flatten();
+        let conditions = [
+            &task.keywords.when,
+            &task.changed_when,
+            &task.failed_when,
+            &task.until,
+        ];
+        for condition in conditions
+            .into_iter()
+            .flatten()
+            .chain(asserted.unwrap_or_default().as_items())
+        {
             self.condition(condition);
         }
         self.value(&args.into());
-        task.keywords.module_defaults.iter().for_each(|defaults| self.value(&defaults.args));
+        task.keywords
+            .module_defaults
+            .iter()
+            .for_each(|defaults| self.value(&defaults.args));
         self.value(&task.vars.clone().into());
-        task.keywords.environment.iter().for_each(|value| self.value(value));
+        task.keywords
+            .environment
+            .iter()
+            .for_each(|value| self.value(value));
         if let Some(looping) = &task.looping {
             self.value(&looping.items);
-            looping.lookup.iter().for_each(|name| self.function(PluginKind::Lookup, name, task.origin.as_ref()));
+            looping
+                .lookup
+                .iter()
+                .for_each(|name| self.function(PluginKind::Lookup, name, task.origin.as_ref()));
         }
     }
 
@@ -112,7 +152,9 @@ impl Examination<'_> {
             }
             Value::List(items) => items.iter().for_each(|item| self.value(item)),
             Value::Dict(dict) => {
-                self.sets_delimiters |= dict.keys().any(|key| key.to_text().ends_with("_start_string"));
+                self.sets_delimiters |= dict
+                    .keys()
+                    .any(|key| key.to_text().ends_with("_start_string"));
                 dict.values().for_each(|item| self.value(item));
             }
             _ => {}
@@ -121,7 +163,11 @@ impl Examination<'_> {
 
     fn template(&mut self, text: &str, origin: &Origin) {
         let (mut line, mut counted) = (origin.line, 0);
-        for tag in TAGS.captures_iter(text).flatten().filter_map(|found| found.get(1)) {
+        for tag in TAGS
+            .captures_iter(text)
+            .flatten()
+            .filter_map(|found| found.get(1))
+        {
             line += text[counted..tag.start()].matches('\n').count() as u32;
             counted = tag.start();
             self.expression(tag.as_str(), &origin.at(line, 0));
@@ -129,9 +175,18 @@ impl Examination<'_> {
     }
 
     fn expression(&mut self, text: &str, origin: &Origin) {
-        let kinds = [PluginKind::Lookup, PluginKind::Filter, PluginKind::Filter, PluginKind::Test];
+        let kinds = [
+            PluginKind::Lookup,
+            PluginKind::Filter,
+            PluginKind::Filter,
+            PluginKind::Test,
+        ];
         for found in NAMES.captures_iter(text).flatten() {
-            for (kind, name) in kinds.into_iter().zip(1..).filter_map(|(kind, group)| Some((kind, found.get(group)?))) {
+            for (kind, name) in kinds
+                .into_iter()
+                .zip(1..)
+                .filter_map(|(kind, group)| Some((kind, found.get(group)?)))
+            {
                 self.function(kind, name.as_str(), Some(origin));
             }
         }

@@ -13,7 +13,10 @@ pub struct LiveOutput {
 
 impl LiveOutput {
     pub fn new(host: &str) -> LiveOutput {
-        LiveOutput { host: host.into(), unfinished: Default::default() }
+        LiveOutput {
+            host: host.into(),
+            unfinished: Default::default(),
+        }
     }
 
     pub fn add(&mut self, is_stderr: bool, bytes: &[u8]) {
@@ -31,8 +34,20 @@ impl LiveOutput {
         let line = std::mem::take(&mut self.unfinished[usize::from(is_stderr)]);
         if !line.is_empty() {
             let text = String::from_utf8_lossy(&line);
-            let last = text.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
-            progress(if is_stderr { Topic::Stderr } else { Topic::Stdout }, &self.host, last);
+            let last = text
+                .trim_end_matches(['\r', '\n'])
+                .rsplit('\r')
+                .next()
+                .unwrap_or_default();
+            progress(
+                if is_stderr {
+                    Topic::Stderr
+                } else {
+                    Topic::Stdout
+                },
+                &self.host,
+                last,
+            );
         }
     }
 }

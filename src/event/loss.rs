@@ -1,4 +1,5 @@
-//! Output that could not be written. The run goes on, so that no host is left half done, but it cannot end in success.
+//! Output that could not be written. The run goes on, so that no host is left half done, but it
+//! cannot end in success.
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -22,11 +23,15 @@ fn losses() -> MutexGuard<'static, Vec<Loss>> {
 pub fn output_lost(what: &str, cause: Error) {
     let mut losses = losses();
     if losses.iter().all(|loss| loss.what != what) {
-        losses.push(Loss { what: what.into(), error: Some(cause.context(what)) });
+        losses.push(Loss {
+            what: what.into(),
+            error: Some(cause.context(what)),
+        });
     }
 }
 
-/// For a file beside the run's own work. As in Ansible, a path that is wrong or forbidden is only warned of.
+/// For a file beside the run's own work. As in Ansible, a path that is wrong or forbidden is only
+/// warned of.
 pub fn file_not_written(what: &str, path: &Path, cause: &io::Error) {
     let error = Error::io(path, cause);
     match cause.kind() {
@@ -42,7 +47,10 @@ pub fn file_not_written(what: &str, path: &Path, cause: &io::Error) {
 
 /// Shows the losses that have not been shown yet, and gives them.
 pub fn report_losses() -> Vec<Error> {
-    let errors: Vec<_> = losses().iter_mut().filter_map(|loss| loss.error.take()).collect();
+    let errors: Vec<_> = losses()
+        .iter_mut()
+        .filter_map(|loss| loss.error.take())
+        .collect();
     errors.iter().cloned().for_each(super::error);
     errors
 }

@@ -18,8 +18,8 @@ use indexmap::{IndexMap, IndexSet};
 pub use live::LiveOutput;
 pub use loss::{file_not_written, has_lost_output, output_lost, report_losses};
 pub use notice::{
-    Notice, Topic, deprecated, error, holding_warnings, notify, progress, set_listener, set_verbosity, verbose,
-    verbosity, warn, warn_at,
+    Notice, Topic, deprecated, error, holding_warnings, notify, progress, set_listener,
+    set_verbosity, verbose, verbosity, warn, warn_at,
 };
 pub use result::{ActionName, Delegate, Detail, Notes, Stage, Status, TaskResult};
 pub use stats::{Counts, Stats};
@@ -111,7 +111,8 @@ pub trait Terminal {
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String>;
 }
 
-/// Answers what a plugin asks during a play, given a verb, its arguments, and the task that these name.
+/// Answers what a plugin asks during a play, given a verb, its arguments, and the task that these
+/// name.
 pub type Enquiries = Arc<dyn Fn(&str, &Dict, Option<&TaskSource>) -> Result<Value> + Send + Sync>;
 
 /// The task behind a [`TaskInfo`], of a type that only those who answer [`Enquiries`] know.
@@ -140,7 +141,8 @@ pub struct TaskInfo {
     pub is_handler: bool,
     pub is_include: bool,
     pub check_mode: bool,
-    /// The rest is for plugins: its keywords, its role's collection, name and path, and its action's full name.
+    /// The rest is for plugins: its keywords, its role's collection, name and path, and its
+    /// action's full name.
     pub attributes: Dict,
     pub role: Value,
     pub resolved_action: Option<Str>,
@@ -153,12 +155,17 @@ impl TaskInfo {
         self.resolved_action.as_deref() == Some("ansible.builtin.meta")
     }
 
-    /// The task as it was for this result: an action that is a template may differ by host and by item.
+    /// The task as it was for this result: an action that is a template may differ by host and by
+    /// item.
     pub fn as_run(&self, result: &TaskResult) -> Cow<'_, TaskInfo> {
         let Some(ActionName { rendered, resolved }) = result.action.as_deref().cloned() else {
             return Cow::Borrowed(self);
         };
-        Cow::Owned(TaskInfo { action: rendered, resolved_action: Some(resolved), ..self.clone() })
+        Cow::Owned(TaskInfo {
+            action: rendered,
+            resolved_action: Some(resolved),
+            ..self.clone()
+        })
     }
 
     /// Its file and line.
@@ -169,6 +176,11 @@ impl TaskInfo {
 
 /// A file and a line. The path is relative if it lies below the working folder.
 pub fn brief_place(origin: &Origin) -> String {
-    let (path, here) = (Path::new(&*origin.file), std::env::current_dir().unwrap_or_default());
-    Origin::of_file(path.strip_prefix(here).unwrap_or(path)).at(origin.line, 0).to_string()
+    let (path, here) = (
+        Path::new(&*origin.file),
+        std::env::current_dir().unwrap_or_default(),
+    );
+    Origin::of_file(path.strip_prefix(here).unwrap_or(path))
+        .at(origin.line, 0)
+        .to_string()
 }

@@ -24,10 +24,7 @@ pub enum Notice {
     /// An error that does not end the run.
     Error(Error),
     /// A line for those who gave at least `level` times `-v`.
-    Verbose {
-        level: u8,
-        message: String,
-    },
+    Verbose { level: u8, message: String },
     /// A line about something that is still going on.
     Progress {
         topic: Topic,
@@ -58,7 +55,8 @@ thread_local! {
     static HELD: RefCell<Option<Vec<Notice>>> = const { RefCell::new(None) };
 }
 
-/// Says, once per process, where notices go: to the display in the controller, to the controller in a worker.
+/// Says, once per process, where notices go: to the display in the controller, to the controller in
+/// a worker.
 pub fn set_listener((shown, logged): (u8, u8), receive: impl Fn(Notice) + Send + Sync + 'static) {
     set_verbosity(shown);
     LOG_VERBOSITY.store(logged, Ordering::Relaxed);
@@ -98,11 +96,18 @@ pub fn warn(message: impl Into<String>) {
 }
 
 pub fn warn_at(message: impl Into<String>, origin: Option<&Origin>) {
-    notify(Notice::Warning { message: message.into(), origin: origin.cloned() });
+    notify(Notice::Warning {
+        message: message.into(),
+        origin: origin.cloned(),
+    });
 }
 
 pub fn deprecated(message: impl Into<String>, version: &str, origin: Option<&Origin>) {
-    notify(Notice::Deprecation { message: message.into(), version: Some(version.into()), origin: origin.cloned() });
+    notify(Notice::Deprecation {
+        message: message.into(),
+        version: Some(version.into()),
+        origin: origin.cloned(),
+    });
 }
 
 pub fn error(error: Error) {
@@ -110,12 +115,19 @@ pub fn error(error: Error) {
 }
 
 pub fn progress(topic: Topic, host: &str, message: impl Into<String>) {
-    notify(Notice::Progress { topic, host: Some(host.into()), message: message.into() });
+    notify(Notice::Progress {
+        topic,
+        host: Some(host.into()),
+        message: message.into(),
+    });
 }
 
 /// Give it `format_args!`, so that a line which nobody asked for is never built.
 pub fn verbose(level: u8, message: impl std::fmt::Display) {
     if verbosity().max(LOG_VERBOSITY.load(Ordering::Relaxed)) >= level {
-        notify(Notice::Verbose { level, message: message.to_string() });
+        notify(Notice::Verbose {
+            level,
+            message: message.to_string(),
+        });
     }
 }

@@ -92,7 +92,8 @@ impl TaskResult {
         }
     }
 
-    /// Ansible takes any list under `results` for a loop's, also where a module or `debug` has put it there.
+    /// Ansible takes any list under `results` for a loop's, also where a module or `debug` has put
+    /// it there.
     fn is_skipped(&self) -> bool {
         let is_marked = |item: &Value| item.as_dict().is_some_and(|item| item.flag("skipped"));
         self.data.flag("skipped")
@@ -102,9 +103,21 @@ impl TaskResult {
     /// Where `failed_when` has spoken, it has the last word, even over an `until` that never held.
     fn has_failed(&self) -> bool {
         const VERDICT: &str = "failed_when_result";
-        let items = self.data.get("results").filter(|_| self.is_loop).map(Value::as_items).unwrap_or_default();
-        let verdicts = self.data.get(VERDICT).into_iter().chain(items.iter().filter_map(|item| item.get(VERDICT)));
-        verdicts.map(Value::is_truthy).reduce(|one, other| one || other).unwrap_or_else(|| self.data.flag("failed"))
+        let items = self
+            .data
+            .get("results")
+            .filter(|_| self.is_loop)
+            .map(Value::as_items)
+            .unwrap_or_default();
+        let verdicts = self
+            .data
+            .get(VERDICT)
+            .into_iter()
+            .chain(items.iter().filter_map(|item| item.get(VERDICT)));
+        verdicts
+            .map(Value::is_truthy)
+            .reduce(|one, other| one || other)
+            .unwrap_or_else(|| self.data.flag("failed"))
     }
 
     pub fn is_changed(&self) -> bool {

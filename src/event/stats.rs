@@ -27,7 +27,8 @@ impl Stats {
         self.hosts.entry(host.clone()).or_default()
     }
 
-    /// With `aggregate`, a value is added to an earlier one of its type, and dropped if the types differ.
+    /// With `aggregate`, a value is added to an earlier one of its type, and dropped if the types
+    /// differ.
     pub fn set_custom(&mut self, host: Option<Str>, data: &Dict, aggregate: bool) {
         let custom = self.custom.entry(host).or_default();
         for (name, new) in data {
@@ -35,7 +36,9 @@ impl Stats {
                 (None, _) => new.clone(),
                 (Some(Value::Int(old)), Value::Int(new)) => old.saturating_add(*new).into(),
                 (Some(Value::Float(old)), Value::Float(new)) => (old + new).into(),
-                (Some(Value::Bool(old)), Value::Bool(new)) => (i64::from(*old) + i64::from(*new)).into(),
+                (Some(Value::Bool(old)), Value::Bool(new)) => {
+                    (i64::from(*old) + i64::from(*new)).into()
+                }
                 (Some(Value::Str(old)), Value::Str(new)) => format!("{old}{new}").into(),
                 (Some(Value::List(old)), Value::List(new)) => old.iter().chain(new).collect(),
                 (Some(Value::Dict(old)), Value::Dict(new)) => {

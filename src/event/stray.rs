@@ -1,4 +1,5 @@
-//! Catches what reaches standard error past the display: from plugins, lookups and the programs that they start.
+//! Catches what reaches standard error past the display: from plugins, lookups and the programs
+//! that they start.
 
 use std::io::{self, BufRead, BufReader};
 

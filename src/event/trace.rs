@@ -1,4 +1,5 @@
-//! Where one host's time in one task went, for `--profile`. Outside [`traced`], nothing is measured.
+//! Where one host's time in one task went, for `--profile`. Outside [`traced`], nothing is
+//! measured.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -30,7 +31,13 @@ thread_local! {
 pub fn traced<T>(work: impl FnOnce() -> T) -> (T, Trace) {
     CURRENT.set(Some(Trace::default()));
     let (result, whole) = timed(work);
-    (result, Trace { whole, ..CURRENT.take().unwrap_or_default() })
+    (
+        result,
+        Trace {
+            whole,
+            ..CURRENT.take().unwrap_or_default()
+        },
+    )
 }
 
 /// Counts the time of `work` as spent on connecting.
@@ -39,16 +46,33 @@ pub fn connecting<T>(work: impl FnOnce() -> T) -> T {
         return work();
     }
     let (result, span) = timed(work);
-    CURRENT.with_borrow_mut(|trace| trace.iter_mut().for_each(|trace| trace.connecting.push(span)));
+    CURRENT.with_borrow_mut(|trace| {
+        trace
+            .iter_mut()
+            .for_each(|trace| trace.connecting.push(span))
+    });
     result
 }
 
 /// Give it `format_args!`, so that a reason which nobody asked for is never built.
 pub fn needs_python(reason: impl std::fmt::Display) {
-    CURRENT.with_borrow_mut(|trace| trace.iter_mut().for_each(|trace| trace.python.extend([reason.to_string()])));
+    CURRENT.with_borrow_mut(|trace| {
+        trace
+            .iter_mut()
+            .for_each(|trace| trace.python.extend([reason.to_string()]))
+    });
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Span) {
-    let (start, watch) = (clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from), Instant::now());
-    (work(), Span { start: start.unwrap_or_default(), length: watch.elapsed() })
+    let (start, watch) = (
+        clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from),
+        Instant::now(),
+    );
+    (
+        work(),
+        Span {
+            start: start.unwrap_or_default(),
+            length: watch.elapsed(),
+        },
+    )
 }

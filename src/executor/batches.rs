@@ -11,9 +11,10 @@ pub fn sort(hosts: &mut [HostId], order: Option<&Str>, inventory: &Inventory) ->
         "sorted" | "reverse_sorted" => hosts.sort_by_key(|host| inventory.host_name(*host)),
         "shuffle" => fastrand::shuffle(hosts),
         _ => {
-            return Err(
-                Error::options(format!("Invalid 'order' specified for inventory hosts: {order}")).at(order.origin())
-            );
+            return Err(Error::options(format!(
+                "Invalid 'order' specified for inventory hosts: {order}"
+            ))
+            .at(order.origin()));
         }
     }
     if order.starts_with("reverse_") {
@@ -26,10 +27,17 @@ pub fn sort(hosts: &mut [HostId], order: Option<&Str>, inventory: &Inventory) ->
 pub fn split<'a>(hosts: &'a [HostId], serial: &[Value]) -> Result<Vec<&'a [HostId]>> {
     let (mut batches, mut rest) = (Vec::new(), hosts);
     while !rest.is_empty() {
-        let size = serial.get(batches.len()).or(serial.last()).map_or(Ok(0), |size| batch_size(size, hosts.len()))?;
+        let size = serial
+            .get(batches.len())
+            .or(serial.last())
+            .map_or(Ok(0), |size| batch_size(size, hosts.len()))?;
         let batch;
-        (batch, rest) = rest
-            .split_at(usize::try_from(size).ok().filter(|size| (1..rest.len()).contains(size)).unwrap_or(rest.len()));
+        (batch, rest) = rest.split_at(
+            usize::try_from(size)
+                .ok()
+                .filter(|size| (1..rest.len()).contains(size))
+                .unwrap_or(rest.len()),
+        );
         batches.push(batch);
     }
     Ok(batches)
@@ -37,12 +45,15 @@ pub fn split<'a>(hosts: &'a [HostId], serial: &[Value]) -> Result<Vec<&'a [HostI
 
 fn batch_size(size: &Value, host_count: usize) -> Result<i64> {
     let count = match size.as_str().and_then(|text| text.strip_suffix('%')) {
-        Some(percent) => {
-            Value::from(percent).to_int().map(|percent| ((percent as f64 / 100.0 * host_count as f64) as i64).max(1))
-        }
+        Some(percent) => Value::from(percent)
+            .to_int()
+            .map(|percent| ((percent as f64 / 100.0 * host_count as f64) as i64).max(1)),
         None => size.to_int().or_else(|| Some(size.to_f64()? as i64)),
     };
     count.ok_or_else(|| {
-        Error::general(format!("`serial` takes numbers and percentages, not {size:?}.")).at(size.origin())
+        Error::general(format!(
+            "`serial` takes numbers and percentages, not {size:?}."
+        ))
+        .at(size.origin())
     })
 }

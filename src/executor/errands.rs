@@ -56,13 +56,24 @@ pub struct Visit {
 impl PreparedPlay<'_> {
     pub fn visits(&self, hosts: Vec<HostId>) -> Vec<Visit> {
         let (contents, task) = (Arc::new(self.contents.clone()), &self.play.gather_facts);
-        hosts.into_iter().map(|host| Visit { host, contents: contents.clone(), task: task.clone() }).collect()
+        hosts
+            .into_iter()
+            .map(|host| Visit {
+                host,
+                contents: contents.clone(),
+                task: task.clone(),
+            })
+            .collect()
     }
 }
 
 impl TaskQueueManager<'_> {
     /// Gives a result for each visit. As many hosts are at it at once as there are forks.
-    pub fn run_errand(&mut self, errand: &Errand, visits: &[Visit]) -> Result<Vec<Result<Finding>>> {
+    pub fn run_errand(
+        &mut self,
+        errand: &Errand,
+        visits: &[Visit],
+    ) -> Result<Vec<Result<Finding>>> {
         let (mut waiting, mut running, mut found) = (visits.iter(), Vec::new(), HashMap::new());
         loop {
             while running.len() < self.forks
@@ -75,23 +86,39 @@ impl TaskQueueManager<'_> {
             }
             if running.is_empty() {
                 let died = || Err(Error::general("The worker process has died."));
-                return Ok(visits.iter().map(|visit| found.remove(&visit.host).unwrap_or_else(died)).collect());
+                return Ok(visits
+                    .iter()
+                    .map(|visit| found.remove(&visit.host).unwrap_or_else(died))
+                    .collect());
             }
             self.callback.on(Event::Waiting);
             for incoming in self.workers.receive()? {
                 match incoming {
-                    Incoming::Message { message: FromWorker::Found(host, finding), .. } => {
+                    Incoming::Message {
+                        message: FromWorker::Found(host, finding),
+                        ..
+                    } => {
                         running.retain(|other| *other != host);
                         found.insert(host, finding);
                     }
-                    Incoming::Message { message: FromWorker::Notice(notice), .. } => event::notify(notice),
-                    Incoming::Message { message: FromWorker::Question(number, question), slot } => {
+                    Incoming::Message {
+                        message: FromWorker::Notice(notice),
+                        ..
+                    } => event::notify(notice),
+                    Incoming::Message {
+                        message: FromWorker::Question(number, question),
+                        slot,
+                    } => {
                         let answer = self.answer(question);
                         self.workers.answer(slot, number, answer);
                     }
-                    Incoming::Message { message: FromWorker::Report(..) | FromWorker::NotStarted(_), .. } => {}
+                    Incoming::Message {
+                        message: FromWorker::Report(..) | FromWorker::NotStarted(_),
+                        ..
+                    } => {}
                     Incoming::Died { slot, cause } => {
-                        let lost = running.extract_if(.., |host| self.workers.slot_of(*host) == slot);
+                        let lost =
+                            running.extract_if(.., |host| self.workers.slot_of(*host) == slot);
                         found.extend(lost.map(|host| (host, Err(cause.clone()))));
                     }
                 }
@@ -99,9 +126,25 @@ impl TaskQueueManager<'_> {
         }
     }
 
-    fn start_errand(&mut self, errand: &Errand, Visit { host, contents, task }: &Visit) -> Result<()> {
+    fn start_errand(
+        &mut self,
+        errand: &Errand,
+        Visit {
+            host,
+            contents,
+            task,
+        }: &Visit,
+    ) -> Result<()> {
         let name = self.manager.host_name(*host);
         let scope = contents.scope(&self.manager, &[&task.layers], Some(&name))?;
-        self.workers.send_out(task, Some(errand), vec![Assignment { id: *host, name, scope }])
+        self.workers.send_out(
+            task,
+            Some(errand),
+            vec![Assignment {
+                id: *host,
+                name,
+                scope,
+            }],
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! `ansible_play_hosts` and its kin, for the play's own keywords, such as `serial`. No batch has begun by then.
+//! `ansible_play_hosts` and its kin, for the play's own keywords, such as `serial`. No batch has
+//! begun by then.
 
 use std::sync::Arc;
 
@@ -23,7 +24,12 @@ impl Variables for ExpectedHosts {
         };
         self.manager.with_inventory(|inventory| {
             let hosts = inventory.select(patterns.unwrap_or(&["all".into()]))?;
-            Ok(Some(Variable::Stored(hosts.into_iter().map(|host| inventory.host_name(host)).collect())))
+            Ok(Some(Variable::Stored(
+                hosts
+                    .into_iter()
+                    .map(|host| inventory.host_name(host))
+                    .collect(),
+            )))
         })
     }
 

@@ -119,6 +119,7 @@ pub enum Question {
 pub enum Answer {
     Value(Value),
     Layers(Box<Layers>),
-    /// One for each host that was asked about. A host whose variables cannot be loaded fails only those who read it.
+    /// One for each host that was asked about. A host whose variables cannot be loaded fails only
+    /// those who read it.
     Values(Vec<Result<Option<Value>>>),
 }

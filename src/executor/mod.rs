@@ -1,7 +1,8 @@
 //! Runs playbooks.
 //!
-//! In the controller, [`PlaybookExecutor`] cuts plays into batches, and [`TaskQueueManager`] runs each: a strategy picks
-//! tasks from the `PlayIterator`, and `workers` sends them out. In a worker, `TaskExecutor` runs one task for one host.
+//! In the controller, [`PlaybookExecutor`] cuts plays into batches, and [`TaskQueueManager`] runs
+//! each: a strategy picks tasks from the `PlayIterator`, and `workers` sends them out. In a worker,
+//! `TaskExecutor` runs one task for one host.
 
 mod batches;
 mod enquiries;

@@ -20,12 +20,14 @@ pub struct PlayIterator {
 #[derive(Default)]
 struct Host {
     place: Place,
-    /// A host that waits for others has not moved yet: a failure finds it in the block of its last task.
+    /// A host that waits for others has not moved yet: a failure finds it in the block of its last
+    /// task.
     upcoming: Option<Upcoming>,
     /// Looked up at the next flush, so that a handler that is included before then counts.
     notifications: Vec<Str>,
     notified: BTreeSet<usize>,
-    /// After a handler has failed, the next flush goes on behind it, and those before it wait for the flush after that.
+    /// After a handler has failed, the next flush goes on behind it, and those before it wait for
+    /// the flush after that.
     next_handler: usize,
     roles_begun: HashSet<usize>,
     roles_completed: HashSet<usize>,
@@ -75,7 +77,13 @@ enum Section {
 
 impl Frame {
     fn new(kind: FrameKind, block: Arc<Block>) -> Frame {
-        Frame { kind, block, section: Section::Tasks, next: 0, has_failed: false }
+        Frame {
+            kind,
+            block,
+            section: Section::Tasks,
+            next: 0,
+            has_failed: false,
+        }
     }
 
     fn items(&self) -> &[Item] {
@@ -127,14 +135,19 @@ impl Place {
     fn fail_innermost(&mut self) {
         // The play itself and its top blocks have nothing around them that could catch the failure.
         let is_outermost = self.frames.len() <= 2;
-        let Some(frame) = self.frames.last_mut() else { return };
+        let Some(frame) = self.frames.last_mut() else {
+            return;
+        };
         if frame.would_rescue() {
             frame.enter(Section::Rescue);
         } else if frame.section < Section::Always && !frame.block.always.is_empty() {
             frame.has_failed = true;
             frame.enter(Section::Always);
         } else if is_outermost {
-            *self = Place { has_failed: true, ..Place::default() };
+            *self = Place {
+                has_failed: true,
+                ..Place::default()
+            };
         } else {
             frame.has_failed = true;
             frame.enter(Section::Done);
@@ -142,34 +155,66 @@ impl Place {
     }
 
     fn flush_depth(&self) -> Option<usize> {
-        self.frames.iter().position(|frame| matches!(frame.kind, FrameKind::Handlers(_)))
+        self.frames
+            .iter()
+            .position(|frame| matches!(frame.kind, FrameKind::Handlers(_)))
     }
 }
 
 impl Host {
     fn has_completed_role_of(&self, task: &Task) -> bool {
-        let completed = |role: &Arc<Role>| !role.allow_duplicates && self.roles_completed.contains(&role.identity);
+        let completed = |role: &Arc<Role>| {
+            !role.allow_duplicates && self.roles_completed.contains(&role.identity)
+        };
         !task.is_handler() && task.role().is_some_and(completed)
     }
 
     fn look_ahead(&mut self, handlers: &[Arc<Task>], any_is_waiting: bool) -> &Upcoming {
         let stops_at_flush = any_is_waiting || !self.notifications.is_empty();
-        let is_passed_over =
-            |task: &Task| !stops_at_flush && task.kind == Kind::Implicit && task.meta() == Some("flush_handlers");
-        let upcoming = self.upcoming.take().filter(|it| it.stops_at_flush == stops_at_flush).unwrap_or_else(|| {
-            let mut place_after = self.place.clone();
-            let task = std::iter::from_fn(|| place_after.advance(self, handlers)).find(|task| !is_passed_over(task));
-            Upcoming { task, place_after, stops_at_flush }
-        });
+        let is_passed_over = |task: &Task| {
+            !stops_at_flush && task.kind == Kind::Implicit && task.meta() == Some("flush_handlers")
+        };
+        let upcoming = self
+            .upcoming
+            .take()
+            .filter(|it| it.stops_at_flush == stops_at_flush)
+            .unwrap_or_else(|| {
+                let mut place_after = self.place.clone();
+                let task = std::iter::from_fn(|| place_after.advance(self, handlers))
+                    .find(|task| !is_passed_over(task));
+                Upcoming {
+                    task,
+                    place_after,
+                    stops_at_flush,
+                }
+            });
         self.upcoming.insert(upcoming)
     }
 }
 
 impl PlayIterator {
     pub fn new(play: Block, handlers: Vec<Arc<Task>>, hosts: &[HostId]) -> PlayIterator {
-        let place = Place { frames: vec![Frame::new(FrameKind::Block, Arc::new(play))], ..Place::default() };
-        let hosts = hosts.iter().map(|id| (*id, Host { place: place.clone(), ..Host::default() })).collect();
-        PlayIterator { hosts, handlers, waiting_handlers: 0 }
+        let place = Place {
+            frames: vec![Frame::new(FrameKind::Block, Arc::new(play))],
+            ..Place::default()
+        };
+        let hosts = hosts
+            .iter()
+            .map(|id| {
+                (
+                    *id,
+                    Host {
+                        place: place.clone(),
+                        ..Host::default()
+                    },
+                )
+            })
+            .collect();
+        PlayIterator {
+            hosts,
+            handlers,
+            waiting_handlers: 0,
+        }
     }
 
     /// The host, for a change after which its next task may be another.
@@ -194,9 +239,16 @@ impl PlayIterator {
     pub fn advance(&mut self, host: HostId) -> Option<Arc<Task>> {
         self.peek(host)?;
         let host = &mut self.hosts[&host];
-        let Upcoming { task, place_after, .. } = host.upcoming.take()?;
+        let Upcoming {
+            task, place_after, ..
+        } = host.upcoming.take()?;
         host.place = place_after;
-        if let Some(Frame { kind: FrameKind::Handlers(_), next, .. }) = host.place.frames.last() {
+        if let Some(Frame {
+            kind: FrameKind::Handlers(_),
+            next,
+            ..
+        }) = host.place.frames.last()
+        {
             self.waiting_handlers -= usize::from(host.notified.remove(&(next - 1)));
         }
         task
@@ -204,11 +256,19 @@ impl PlayIterator {
 
     /// Whether a failure now would lead to a `rescue`, at once or after some `always`.
     pub fn would_rescue(&self, host: HostId) -> bool {
-        self.hosts[&host].place.frames.iter().any(Frame::would_rescue)
+        self.hosts[&host]
+            .place
+            .frames
+            .iter()
+            .any(Frame::would_rescue)
     }
 
     pub fn fail(&mut self, host: HostId) {
-        let Host { place, next_handler, .. } = self.change(host);
+        let Host {
+            place,
+            next_handler,
+            ..
+        } = self.change(host);
         if let Some(depth) = place.flush_depth() {
             *next_handler = place.frames[depth].next;
             place.frames.truncate(depth);
@@ -219,30 +279,54 @@ impl PlayIterator {
 
     /// Whether the host has failed, and has nothing left to run.
     pub fn has_failed(&mut self, host: HostId) -> bool {
-        matches!(self.look_ahead(host), Upcoming { task: None, place_after: Place { has_failed: true, .. }, .. })
+        matches!(
+            self.look_ahead(host),
+            Upcoming {
+                task: None,
+                place_after: Place {
+                    has_failed: true,
+                    ..
+                },
+                ..
+            }
+        )
     }
 
     pub fn clear_errors(&mut self, host: HostId) {
         let place = &mut self.change(host).place;
         place.has_failed = false;
-        place.frames.iter_mut().for_each(|frame| frame.has_failed = false);
+        place
+            .frames
+            .iter_mut()
+            .for_each(|frame| frame.has_failed = false);
     }
 
-    /// A failure that is on its way through the outermost block stands, unless the host is right in a `rescue`. In
-    /// Ansible, a block or an include within the `rescue` is not close enough.
+    /// A failure that is on its way through the outermost block stands, unless the host is right in
+    /// a `rescue`. In Ansible, a block or an include within the `rescue` is not close enough.
     pub fn end_host(&mut self, host: HostId) {
         let place = &mut self.change(host).place;
         let is_rescuing = |frame: &Frame| frame.section == Section::Rescue;
-        let is_failing = place.frames.iter().take(2).any(|frame| frame.has_failed || is_rescuing(frame))
+        let is_failing = place
+            .frames
+            .iter()
+            .take(2)
+            .any(|frame| frame.has_failed || is_rescuing(frame))
             && !place.frames.last().is_some_and(is_rescuing);
-        *place = Place { has_failed: place.has_failed || is_failing, ..Place::default() };
+        *place = Place {
+            has_failed: place.has_failed || is_failing,
+            ..Place::default()
+        };
     }
 
-    /// Puts what an include brought in before the host's next task. If other items of the include have failed, that
-    /// happens only where the failure has led straight into a `rescue` or an `always`.
+    /// Puts what an include brought in before the host's next task. If other items of the include
+    /// have failed, that happens only where the failure has led straight into a `rescue` or an
+    /// `always`.
     pub fn add_included(&mut self, host: HostId, parts: Vec<Item>) {
         let frames = &mut self.change(host).place.frames;
-        if frames.last().is_some_and(|frame| frame.section != Section::Done) {
+        if frames
+            .last()
+            .is_some_and(|frame| frame.section != Section::Done)
+        {
             frames.push(Frame::new(FrameKind::Block, Arc::new(Block::of(parts))));
         }
     }
@@ -270,7 +354,10 @@ impl PlayIterator {
         let host = self.change(host);
         let next = std::mem::take(&mut host.next_handler);
         if !host.notified.is_empty() {
-            host.place.frames.push(Frame { next, ..Frame::new(flush, Arc::default()) });
+            host.place.frames.push(Frame {
+                next,
+                ..Frame::new(flush, Arc::default())
+            });
         }
     }
 
@@ -299,13 +386,26 @@ mod tests {
     const HOST: HostId = HostId(0);
 
     fn tasks(names: &str) -> Vec<Item> {
-        names.split_whitespace().map(|name| Task { name: Some(name.into()), ..Task::default() }.into()).collect()
+        names
+            .split_whitespace()
+            .map(|name| {
+                Task {
+                    name: Some(name.into()),
+                    ..Task::default()
+                }
+                .into()
+            })
+            .collect()
     }
 
-    /// The names of the tasks that run, of which those in capitals fail, and whether the host has failed in the end.
+    /// The names of the tasks that run, of which those in capitals fail, and whether the host has
+    /// failed in the end.
     fn run(blocks: Vec<Block>) -> (String, bool) {
-        let mut iterator =
-            PlayIterator::new(Block::of(blocks.into_iter().map(Item::from).collect()), Vec::new(), &[HOST]);
+        let mut iterator = PlayIterator::new(
+            Block::of(blocks.into_iter().map(Item::from).collect()),
+            Vec::new(),
+            &[HOST],
+        );
         let mut names = String::new();
         while let Some(name) = iterator.advance(HOST).and_then(|task| task.name.clone()) {
             names += &name;
@@ -317,23 +417,39 @@ mod tests {
     }
 
     fn block(main: Vec<Item>, rescue: &str, always: &str) -> Block {
-        Block { tasks: main, rescue: tasks(rescue), always: tasks(always) }
+        Block {
+            tasks: main,
+            rescue: tasks(rescue),
+            always: tasks(always),
+        }
     }
 
     #[test]
     fn a_rescued_host_goes_on() {
-        assert_eq!(run(vec![block(tasks("a B c"), "d", "e"), Block::of(tasks("f"))]), ("aBdef".into(), false));
+        assert_eq!(
+            run(vec![block(tasks("a B c"), "d", "e"), Block::of(tasks("f"))]),
+            ("aBdef".into(), false)
+        );
     }
 
     #[test]
     fn a_failure_runs_every_always_on_its_way_out() {
         let inner = block(tasks("A b"), "C d", "e");
-        assert_eq!(run(vec![block(vec![inner.into()], "", "f"), Block::of(tasks("g"))]), ("ACef".into(), true));
+        assert_eq!(
+            run(vec![
+                block(vec![inner.into()], "", "f"),
+                Block::of(tasks("g"))
+            ]),
+            ("ACef".into(), true)
+        );
     }
 
     #[test]
     fn a_failure_in_an_inner_always_reaches_the_outer_rescue() {
         let inner = block(tasks("a"), "b", "C d");
-        assert_eq!(run(vec![block(vec![inner.into()], "e", "")]), ("aCe".into(), false));
+        assert_eq!(
+            run(vec![block(vec![inner.into()], "e", "")]),
+            ("aCe".into(), false)
+        );
     }
 }

@@ -30,7 +30,8 @@ impl<'a> PlaybookExecutor<'a> {
         PlaybookExecutor { queue }
     }
 
-    /// Each playbook is loaded when its turn comes, and the first that fails is the last. Gives the exit code.
+    /// Each playbook is loaded when its turn comes, and the first that fails is the last. Gives the
+    /// exit code.
     pub fn run_files(mut self, paths: &[PathBuf]) -> Result<u8> {
         for path in paths {
             let playbook = Playbook::load(path, &self.queue.manager, false)?;
@@ -45,30 +46,58 @@ impl<'a> PlaybookExecutor<'a> {
     pub fn unfound_start(&self) -> Option<Error> {
         let note = "Note: --start-at-task can only follow static includes.";
         let name = self.queue.options.start_at_task.as_ref()?;
-        Some(Error::general(format!("No matching task \"{name}\" found. {note}")))
+        Some(Error::general(format!(
+            "No matching task \"{name}\" found. {note}"
+        )))
     }
 
     pub fn run(&mut self, playbook: &Playbook) -> Result<u8> {
-        let (tags, loader) = (&self.queue.options.tags, self.queue.manager.engine().loader());
-        playbook.plays.iter().flat_map(|play| missing_installations(play, tags, loader)).try_for_each(Err)?;
-        self.run_supervised(playbook, None, |_, _, _| Ok::<_, Error>(())).map(|_| self.queue.exit_code)
+        let (tags, loader) = (
+            &self.queue.options.tags,
+            self.queue.manager.engine().loader(),
+        );
+        playbook
+            .plays
+            .iter()
+            .flat_map(|play| missing_installations(play, tags, loader))
+            .try_for_each(Err)?;
+        self.run_supervised(playbook, None, |_, _, _| Ok::<_, Error>(()))
+            .map(|_| self.queue.exit_code)
     }
 
-    /// Says whether the playbook has run to its end. With `only`, the other hosts run nothing but stay in their plays'
-    /// variables. `before_play` gets each play with its batches.
+    /// Says whether the playbook has run to its end. With `only`, the other hosts run nothing but
+    /// stay in their plays' variables. `before_play` gets each play with its batches.
     pub fn run_supervised<E: From<Error>>(
         &mut self,
         playbook: &Playbook,
         only: Option<&HashSet<HostId>>,
-        mut before_play: impl FnMut(&mut TaskQueueManager, &PreparedPlay, &[Vec<HostId>]) -> Result<(), E>,
+        mut before_play: impl FnMut(
+            &mut TaskQueueManager,
+            &PreparedPlay,
+            &[Vec<HostId>],
+        ) -> Result<(), E>,
     ) -> Result<bool, E> {
         self.queue.callback.prepare()?;
         self.queue.callback.on(Event::PlaybookStart(&playbook.path));
-        event::verbose(2, format_args!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
+        event::verbose(
+            2,
+            format_args!(
+                "{} plays in {}",
+                playbook.plays.len(),
+                playbook.path.display()
+            ),
+        );
         let mut goes_on = true;
         for play in &playbook.plays {
-            let play = prepare_play(play, &self.queue.manager, Some((self.queue.terminal, self.queue.callback)))?;
-            let all = self.queue.manager.with_inventory(|inventory| inventory.select(&play.options.hosts))?;
+            let play = prepare_play(
+                play,
+                &self.queue.manager,
+                Some((self.queue.terminal, self.queue.callback)),
+            )?;
+            let all = self
+                .queue
+                .manager
+                .with_inventory(|inventory| inventory.select(&play.options.hosts))?;
             let batches = self.batches(&play, &all, only)?;
             before_play(&mut self.queue, &play, &batches)?;
             goes_on = self.run_play(&play, &batches, &all)?;
@@ -94,13 +123,22 @@ impl<'a> PlaybookExecutor<'a> {
         self.queue.forks = forks;
     }
 
-    fn batches(&self, play: &PreparedPlay, all: &[HostId], only: Option<&HashSet<HostId>>) -> Result<Vec<Vec<HostId>>> {
+    fn batches(
+        &self,
+        play: &PreparedPlay,
+        all: &[HostId],
+        only: Option<&HashSet<HostId>>,
+    ) -> Result<Vec<Vec<HostId>>> {
         let mut ordered = all.to_vec();
-        self.queue
-            .manager
-            .with_inventory(|inventory| batches::sort(&mut ordered, play.options.order.as_ref(), inventory))?;
+        self.queue.manager.with_inventory(|inventory| {
+            batches::sort(&mut ordered, play.options.order.as_ref(), inventory)
+        })?;
         let chosen = |batch: &[HostId]| -> Vec<_> {
-            batch.iter().copied().filter(|host| only.is_none_or(|only| only.contains(host))).collect()
+            batch
+                .iter()
+                .copied()
+                .filter(|host| only.is_none_or(|only| only.contains(host)))
+                .collect()
         };
         Ok(batches::split(&ordered, &play.options.serial)?
             .into_iter()
@@ -110,7 +148,12 @@ impl<'a> PlaybookExecutor<'a> {
     }
 
     /// Says whether the playbook goes on.
-    fn run_play(&mut self, play: &PreparedPlay, batches: &[Vec<HostId>], all: &[HostId]) -> Result<bool> {
+    fn run_play(
+        &mut self,
+        play: &PreparedPlay,
+        batches: &[Vec<HostId>],
+        all: &[HostId],
+    ) -> Result<bool> {
         if all.is_empty() {
             self.queue.announce(play, &Roster::new(all, &[]), true);
             self.queue.callback.on(Event::NoHostsMatched);
@@ -124,7 +167,11 @@ impl<'a> PlaybookExecutor<'a> {
             if ending == Ending::EndPlay {
                 break;
             } else if self.queue.lost_count() == lost_before + batch.len() {
-                let place = if batch.len() < all.len() { "a batch of the play" } else { "the play" };
+                let place = if batch.len() < all.len() {
+                    "a batch of the play"
+                } else {
+                    "the play"
+                };
                 let reason = || format!("no hosts were left in {place} '{}'", play.options.name);
                 self.queue.early_end.reason.get_or_insert_with(reason);
                 return Ok(false);
@@ -136,20 +183,32 @@ impl<'a> PlaybookExecutor<'a> {
     fn write_retry_file(&self, playbook: &Path) {
         let hosts = self.queue.lost_hosts();
         let (config, playbook) = (self.queue.manager.config(), absolute(playbook));
-        let Some(folder) = config.path(Setting::RetryFilesSavePath).or(playbook.parent()).filter(|_| !hosts.is_empty())
+        let Some(folder) = config
+            .path(Setting::RetryFilesSavePath)
+            .or(playbook.parent())
+            .filter(|_| !hosts.is_empty())
         else {
             return;
         };
-        let file = folder.join(playbook.with_extension("retry").file_name().unwrap_or_default());
+        let file = folder.join(
+            playbook
+                .with_extension("retry")
+                .file_name()
+                .unwrap_or_default(),
+        );
         let lines: String = hosts.iter().map(|host| format!("{host}\n")).collect();
         match fs::create_dir_all(folder).and_then(|()| fs::write(&file, lines)) {
-            Ok(()) => self.queue.terminal.say(&format!("\tto retry, use: --limit @{}", file.display())),
+            Ok(()) => self
+                .queue
+                .terminal
+                .say(&format!("\tto retry, use: --limit @{}", file.display())),
             Err(error) => event::file_not_written("Could not create retry file", &file, &error),
         }
     }
 }
 
-/// The tasks that are sure to run, and to fail for want of ansible-core. They do so before any host is touched.
+/// The tasks that are sure to run, and to fail for want of ansible-core. They do so before any host
+/// is touched.
 pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> Vec<Error> {
     let is_certain = |task: &Arc<Task>| {
         task.kind == Kind::Action
@@ -158,13 +217,20 @@ pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> 
             && tags.chooses(&task.keywords.tags)
     };
     let check = |task: Arc<Task>| {
-        let error = Route::to_the_host(task.action.resolved.as_ref()?, loader).check_installed(loader).err()?;
+        let error = Route::to_the_host(task.action.resolved.as_ref()?, loader)
+            .check_installed(loader)
+            .err()?;
         Some(error.at(task.origin.as_ref()))
     };
-    main_tasks(&play.compile(false).tasks).into_iter().filter(is_certain).filter_map(check).collect()
+    main_tasks(&play.compile(false).tasks)
+        .into_iter()
+        .filter(is_certain)
+        .filter_map(check)
+        .collect()
 }
 
-/// Answers the play's prompts, with their defaults if there is no terminal to use, and renders its own keywords.
+/// Answers the play's prompts, with their defaults if there is no terminal to use, and renders its
+/// own keywords.
 pub fn prepare_play<'p>(
     play: &'p Play,
     manager: &Arc<VariableManager>,
@@ -173,7 +239,10 @@ pub fn prepare_play<'p>(
     if !play.is_ad_hoc {
         manager.set_playbook_folder(play.folder.clone(), true)?;
     }
-    let templar = play.contents.scope(manager, &[], None)?.templar(manager.engine());
+    let templar = play
+        .contents
+        .scope(manager, &[], None)?
+        .templar(manager.engine());
     let mut answers = Dict::new();
     for prompt in &play.prompts {
         let prompt = prompt.render(&templar)?;
@@ -188,7 +257,14 @@ pub fn prepare_play<'p>(
     }
     let contents = play.contents.with(play.contents.name.clone(), &answers);
     let mut scope = contents.scope(manager, &[], None)?;
-    scope.fallback = Some(Arc::new(ExpectedHosts { manager: manager.clone(), patterns: play.options.known_hosts() }));
+    scope.fallback = Some(Arc::new(ExpectedHosts {
+        manager: manager.clone(),
+        patterns: play.options.known_hosts(),
+    }));
     let options = play.options.render(&scope.templar(manager.engine()))?;
-    Ok(PreparedPlay { contents: contents.with(options.name.clone(), &answers), play, options })
+    Ok(PreparedPlay {
+        contents: contents.with(options.name.clone(), &answers),
+        play,
+        options,
+    })
 }

@@ -9,7 +9,11 @@ use crate::template::{Engine, Templar};
 use crate::value::{Origin, Str, Value};
 use crate::{dict, value::Dict};
 
-pub fn ask(prompt: &RenderedPrompt, terminal: &dyn Terminal, engine: &Arc<Engine>) -> Result<Value> {
+pub fn ask(
+    prompt: &RenderedPrompt,
+    terminal: &dyn Terminal,
+    engine: &Arc<Engine>,
+) -> Result<Value> {
     let typed = if terminal.is_interactive() {
         read_confirmed(prompt, terminal)?
     } else {
@@ -23,11 +27,19 @@ pub fn ask(prompt: &RenderedPrompt, terminal: &dyn Terminal, engine: &Arc<Engine
     let origin = Origin::new(format!("<vars_prompt '{}'>", prompt.name));
     if let Some(scheme) = &prompt.encrypt {
         let given: Dict = dict! { "secret" => answer.to_text().untrusted(), "scheme" => scheme, "salt" => &prompt.salt, "size" => &prompt.salt_size };
-        let hashing = Str::trusted("secret | password_hash(scheme, salt=salt, salt_size=size)", origin.clone());
+        let hashing = Str::trusted(
+            "secret | password_hash(scheme, salt=salt, salt_size=size)",
+            origin.clone(),
+        );
         answer = Templar::new(engine, Arc::new(given)).evaluate(&hashing)?;
     }
     let text = answer.to_text();
-    Ok(if prompt.is_unsafe { text.untrusted() } else { text.with_origin(origin) }.into())
+    Ok(if prompt.is_unsafe {
+        text.untrusted()
+    } else {
+        text.with_origin(origin)
+    }
+    .into())
 }
 
 /// In the order of the arguments of a callback's `v2_playbook_on_vars_prompt`.
@@ -40,11 +52,17 @@ pub fn describe(prompt: &RenderedPrompt) -> Dict {
 }
 
 fn read_confirmed(prompt: &RenderedPrompt, terminal: &dyn Terminal) -> Result<Option<String>> {
-    let default = prompt.default.as_ref().map(|default| format!(" [{default}]")).unwrap_or_default();
+    let default = prompt
+        .default
+        .as_ref()
+        .map(|default| format!(" [{default}]"))
+        .unwrap_or_default();
     let question = format!("{}{default}: ", prompt.text);
     loop {
         let answer = terminal.read_line(&question, prompt.private)?;
-        if !prompt.confirm || answer == terminal.read_line(&format!("confirm {question}"), prompt.private)? {
+        if !prompt.confirm
+            || answer == terminal.read_line(&format!("confirm {question}"), prompt.private)?
+        {
             return Ok(answer);
         }
         terminal.say("***** VALUES ENTERED DO NOT MATCH ****");

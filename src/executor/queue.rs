@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-/// A larger message needs a second socket, on which its sender would wait for ever if the receiver died.
+/// A larger message needs a second socket, on which its sender would wait for ever if the receiver
+/// died.
 const CHUNK_SIZE: usize = 128 << 10;
 
 /// bincode trusts the lengths that it reads, unless it is given a limit.
@@ -23,14 +24,22 @@ pub type Sender = IpcSender<Chunk>;
 pub type Receiver = IpcReceiver<Chunk>;
 
 pub fn broken(cause: impl std::fmt::Display) -> Error {
-    Error::general(format!("The queue between the controller and a worker broke: {cause}"))
+    Error::general(format!(
+        "The queue between the controller and a worker broke: {cause}"
+    ))
 }
 
 pub fn send<T: Serialize>(sender: &Sender, messages: &[T]) -> Result<()> {
-    let bytes = bincode::serde::encode_to_vec(messages, bincode::config::standard()).map_err(broken)?;
+    let bytes =
+        bincode::serde::encode_to_vec(messages, bincode::config::standard()).map_err(broken)?;
     let mut chunks = bytes.chunks(CHUNK_SIZE).peekable();
     while let Some(bytes) = chunks.next() {
-        sender.send(Chunk { bytes: bytes.into(), is_last: chunks.peek().is_none() }).map_err(broken)?;
+        sender
+            .send(Chunk {
+                bytes: bytes.into(),
+                is_last: chunks.peek().is_none(),
+            })
+            .map_err(broken)?;
     }
     Ok(())
 }
@@ -47,6 +56,10 @@ impl Assembler {
             return Ok(Vec::new());
         }
         let config = bincode::config::standard().with_limit::<MAX_BATCH_SIZE>();
-        Ok(bincode::serde::decode_from_slice(&std::mem::take(&mut self.0), config).map_err(broken)?.0)
+        Ok(
+            bincode::serde::decode_from_slice(&std::mem::take(&mut self.0), config)
+                .map_err(broken)?
+                .0,
+        )
     }
 }

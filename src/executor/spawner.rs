@@ -1,7 +1,8 @@
 //! The small process that forks workers.
 //!
-//! A fork copies the parent's heap and whatever locks its threads hold. So the controller forks this process first of
-//! all, while it is small and has one thread, and every worker is forked from here.
+//! A fork copies the parent's heap and whatever locks its threads hold. So the controller forks
+//! this process first of all, while it is small and has one thread, and every worker is forked from
+//! here.
 
 #![allow(unsafe_code)]
 
@@ -62,12 +63,14 @@ fn serve(orders: IpcReceiver<(Receiver, Sender)>, run: RunId) -> ! {
             }
             Ok(ForkResult::Parent { .. }) => {}
             Err(cause) => {
-                let refusal = FromWorker::NotStarted(Error::cannot_start("a worker process", cause));
+                let refusal =
+                    FromWorker::NotStarted(Error::cannot_start("a worker process", cause));
                 let _controller_has_gone = queue::send(&reports, &[refusal]);
             }
         }
     }
-    // SAFETY: `_exit` can always be called. It skips the exit handlers, which other threads may be in the way of.
+    // SAFETY: `_exit` can always be called. It skips the exit handlers, which other threads may be
+    // in the way of.
     unsafe { nix::libc::_exit(0) }
 }
 

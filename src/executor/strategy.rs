@@ -13,10 +13,14 @@ use crate::playbook::Task;
 use crate::value::Str;
 
 pub enum Strategy {
-    /// No host starts a task before all have ended the one before. `order` has the ids of all tasks, the next first.
+    /// No host starts a task before all have ended the one before. `order` has the ids of all
+    /// tasks, the next first.
     Linear { order: VecDeque<u64> },
     /// Each host goes at its own pace. A pinned one keeps its fork until it is through.
-    Free { idle: VecDeque<HostId>, pinned: bool },
+    Free {
+        idle: VecDeque<HostId>,
+        pinned: bool,
+    },
 }
 
 /// A task, and the hosts that have moved on to it.
@@ -35,7 +39,10 @@ pub struct Load {
 impl Strategy {
     /// Mitogen's strategies are the plain ones with a faster connection, which tine has anyway.
     pub fn named(name: &Str, hosts: &[HostId]) -> Result<Strategy> {
-        let free = |pinned| Strategy::Free { idle: hosts.iter().copied().collect(), pinned };
+        let free = |pinned| Strategy::Free {
+            idle: hosts.iter().copied().collect(),
+            pinned,
+        };
         match short_name(name).rsplit("mitogen_").next().unwrap_or_default() {
             "linear" | "debug" | "mitogen" => Ok(Strategy::Linear { order: VecDeque::new() }),
             "free" => Ok(free(false)),
@@ -50,7 +57,8 @@ impl Strategy {
         matches!(self, Strategy::Linear { .. })
     }
 
-    /// `None` if there is nothing to start until a host has finished. `hosts` are the batch's that can be reached.
+    /// `None` if there is nothing to start until a host has finished. `hosts` are the batch's that
+    /// can be reached.
     pub fn pick(
         &mut self,
         iterator: &mut PlayIterator,
@@ -58,17 +66,31 @@ impl Strategy {
         load: Load,
     ) -> Option<Step> {
         match self {
-            Strategy::Linear { order } if !load.has_open_steps => pick_in_order(iterator, hosts, order),
-            Strategy::Free { idle, .. } if load.has_free_fork => std::iter::from_fn(|| idle.pop_front())
-                .find_map(|host| Some(Step { task: iterator.advance(host)?, hosts: vec![host] })),
+            Strategy::Linear { order } if !load.has_open_steps => {
+                pick_in_order(iterator, hosts, order)
+            }
+            Strategy::Free { idle, .. } if load.has_free_fork => {
+                std::iter::from_fn(|| idle.pop_front()).find_map(|host| {
+                    Some(Step {
+                        task: iterator.advance(host)?,
+                        hosts: vec![host],
+                    })
+                })
+            }
             _ => None,
         }
     }
 
     /// These tasks come next, for whichever hosts reach them.
-    pub fn schedule<'t>(&mut self, tasks: impl IntoIterator<Item = &'t Arc<Task>, IntoIter: DoubleEndedIterator>) {
+    pub fn schedule<'t>(
+        &mut self,
+        tasks: impl IntoIterator<Item = &'t Arc<Task>, IntoIter: DoubleEndedIterator>,
+    ) {
         if let Strategy::Linear { order } = self {
-            tasks.into_iter().rev().for_each(|task| order.push_front(task.id));
+            tasks
+                .into_iter()
+                .rev()
+                .for_each(|task| order.push_front(task.id));
         }
     }
 
@@ -77,27 +99,43 @@ impl Strategy {
         match self {
             Strategy::Linear { .. } => {}
             Strategy::Free { idle, pinned: true } => idle.push_front(host),
-            Strategy::Free { idle, pinned: false } => idle.push_back(host),
+            Strategy::Free {
+                idle,
+                pinned: false,
+            } => idle.push_back(host),
         }
     }
 }
 
-/// The first task in `order` that some host has next. The order goes round, so a host that has fallen behind, as one
-/// that `clear_host_errors` brings back, catches up when the others are through.
+/// The first task in `order` that some host has next. The order goes round, so a host that has
+/// fallen behind, as one that `clear_host_errors` brings back, catches up when the others are
+/// through.
 fn pick_in_order(
     iterator: &mut PlayIterator,
     hosts: impl Iterator<Item = HostId>,
     order: &mut VecDeque<u64>,
 ) -> Option<Step> {
-    let upcoming: Vec<_> = hosts.filter_map(|host| Some((host, iterator.peek(host)?.id))).collect();
+    let upcoming: Vec<_> = hosts
+        .filter_map(|host| Some((host, iterator.peek(host)?.id)))
+        .collect();
     let wanted: HashSet<_> = upcoming.iter().map(|(_, task)| *task).collect();
     if wanted.is_empty() {
         return None;
     }
-    let turn = order.iter().position(|task| wanted.contains(task)).expect("every task has been scheduled");
+    let turn = order
+        .iter()
+        .position(|task| wanted.contains(task))
+        .expect("every task has been scheduled");
     let chosen = order[turn];
     order.rotate_left(turn + 1);
-    let hosts: Vec<_> = upcoming.into_iter().filter(|(_, task)| *task == chosen).map(|(host, _)| host).collect();
-    let task = hosts.iter().map(|host| iterator.advance(*host)).reduce(Option::or)??;
+    let hosts: Vec<_> = upcoming
+        .into_iter()
+        .filter(|(_, task)| *task == chosen)
+        .map(|(host, _)| host)
+        .collect();
+    let task = hosts
+        .iter()
+        .map(|host| iterator.advance(*host))
+        .reduce(Option::or)??;
     Some(Step { task, hosts })
 }

@@ -84,7 +84,9 @@ impl<'a> TaskQueueManager<'a> {
         callback: &'a mut dyn Callback,
         terminal: &'a dyn Terminal,
     ) -> Result<TaskQueueManager<'a>> {
-        let forks = usize::try_from(manager.config().integer(Setting::Forks)).unwrap_or(1).max(1);
+        let forks = usize::try_from(manager.config().integer(Setting::Forks))
+            .unwrap_or(1)
+            .max(1);
         let workers = Workers::new(spawner, &manager, options.conduct)?;
         let (stats, failed, unreachable, passphrases) = Default::default();
         Ok(TaskQueueManager {
@@ -106,8 +108,18 @@ impl<'a> TaskQueueManager<'a> {
     }
 
     /// Runs a play for one batch. `all` are the hosts of every batch.
-    pub(super) fn run(&mut self, play: &PreparedPlay, batch: &[HostId], all: &[HostId]) -> Result<Ending> {
-        if self.manager.engine().loader().has_own_plugins(play.contents.collections()) {
+    pub(super) fn run(
+        &mut self,
+        play: &PreparedPlay,
+        batch: &[HostId],
+        all: &[HostId],
+    ) -> Result<Ending> {
+        if self
+            .manager
+            .engine()
+            .loader()
+            .has_own_plugins(play.contents.collections())
+        {
             self.workers.expect_plugins();
         }
         let ending = PlayRun::start(self, play, batch, all)?.run();
@@ -116,18 +128,30 @@ impl<'a> TaskQueueManager<'a> {
     }
 
     pub(super) fn announce(&mut self, play: &PreparedPlay, roster: &Roster, lockstep: bool) {
-        let check_mode = play.play.keywords.written(Keyword::CheckMode, self.manager.config()).is_truthy();
+        let check_mode = play
+            .play
+            .keywords
+            .written(Keyword::CheckMode, self.manager.config())
+            .is_truthy();
         let (name, options) = (play.options.name.clone(), &play.options);
-        let mut attributes =
-            dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
+        let mut attributes = dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
         attributes.update(&play.play.keywords.as_dict());
         attributes.insert("vars", play.contents.vars.clone());
-        let description =
-            dict! { "attributes" => attributes, "origin" => play.play.origin.as_ref().map(python::place) };
+        let description = dict! { "attributes" => attributes, "origin" => play.play.origin.as_ref().map(python::place) };
         let of_batch = roster.layers(&self.manager, &self.unreachable).clone();
-        let enquiries = enquiries::about(self.manager.clone(), play.contents.clone(), of_batch, description);
+        let enquiries = enquiries::about(
+            self.manager.clone(),
+            play.contents.clone(),
+            of_batch,
+            description,
+        );
         self.enquiries = Some(enquiries.clone());
-        self.callback.on(Event::PlayStart(&PlayInfo { name, check_mode, lockstep, enquiries }));
+        self.callback.on(Event::PlayStart(&PlayInfo {
+            name,
+            check_mode,
+            lockstep,
+            enquiries,
+        }));
     }
 
     /// For one more run of a playbook, with a recap of its own.
@@ -145,7 +169,11 @@ impl<'a> TaskQueueManager<'a> {
 
     /// How many of the host's own failures in this pass were neither rescued nor cleared.
     pub fn standing_failures(&self, host: HostId) -> usize {
-        let counts = self.stats.hosts.get(&self.manager.host_name(host)).filter(|_| self.is_lost(host));
+        let counts = self
+            .stats
+            .hosts
+            .get(&self.manager.host_name(host))
+            .filter(|_| self.is_lost(host));
         counts.map_or(0, |counts| (counts.failed + counts.unreachable) as usize)
     }
 
@@ -155,7 +183,10 @@ impl<'a> TaskQueueManager<'a> {
     }
 
     pub(super) fn lost_hosts(&self) -> BTreeSet<Str> {
-        self.failed.union(&self.unreachable).map(|host| self.manager.host_name(*host)).collect()
+        self.failed
+            .union(&self.unreachable)
+            .map(|host| self.manager.host_name(*host))
+            .collect()
     }
 
     pub(super) fn answer(&self, question: Question) -> Result<Answer> {
@@ -167,21 +198,33 @@ impl<'a> TaskQueueManager<'a> {
             Question::HostLayers(name) => Answer::Layers(Box::new(manager.layers(&name)?)),
             // Outside a play there are none.
             Question::DelegateLayers { .. } => Answer::Layers(Box::default()),
-            Question::Read(path, hosts) => Answer::Values(hosts.iter().map(|host| manager.read(host, &path)).collect()),
+            Question::Read(path, hosts) => {
+                Answer::Values(hosts.iter().map(|host| manager.read(host, &path)).collect())
+            }
         })
     }
 
     fn serve(&self, request: Request) -> Result<Value> {
         match request {
-            Request::AddHost { name, groups, variables } => self
+            Request::AddHost {
+                name,
+                groups,
+                variables,
+            } => self
                 .manager
                 .change_inventory(|inventory| inventory.add_host(&name, &groups, &variables))
                 .map(Value::from),
-            Request::AddToGroup { host, group, parents } => self.manager.change_inventory(|inventory| {
+            Request::AddToGroup {
+                host,
+                group,
+                parents,
+            } => self.manager.change_inventory(|inventory| {
                 let host = inventory
                     .find_host(&host)
                     .ok_or_else(|| Error::general(format!("{host} is not in the inventory.")))?;
-                inventory.add_to_group(host, &group, &parents).map(Value::from)
+                inventory
+                    .add_to_group(host, &group, &parents)
+                    .map(Value::from)
             }),
             Request::Enquire(verb, args) => match &self.enquiries {
                 Some(answer) => answer(&verb, &args, None),
@@ -191,18 +234,30 @@ impl<'a> TaskQueueManager<'a> {
                 self.terminal.say(&text);
                 Ok(Value::None)
             }
-            Request::Ask { .. } | Request::Pause { .. } if !self.terminal.is_interactive() => Ok(Value::None),
-            Request::Ask { prompt, hidden: true } => match self.passphrases.borrow_mut().entry(prompt) {
+            Request::Ask { .. } | Request::Pause { .. } if !self.terminal.is_interactive() => {
+                Ok(Value::None)
+            }
+            Request::Ask {
+                prompt,
+                hidden: true,
+            } => match self.passphrases.borrow_mut().entry(prompt) {
                 Entry::Occupied(known) => Ok(known.get().clone()),
                 Entry::Vacant(new) => {
                     let typed = self.terminal.read_line(new.key(), true)?;
                     Ok(new.insert(typed.into()).clone())
                 }
             },
-            Request::Ask { prompt, hidden } => self.terminal.read_line(&prompt, hidden).map(Value::from),
-            Request::Pause { prompt, hidden, seconds } => {
-                self.terminal.pause(&prompt, hidden, seconds).map(Value::from)
+            Request::Ask { prompt, hidden } => {
+                self.terminal.read_line(&prompt, hidden).map(Value::from)
             }
+            Request::Pause {
+                prompt,
+                hidden,
+                seconds,
+            } => self
+                .terminal
+                .pause(&prompt, hidden, seconds)
+                .map(Value::from),
         }
     }
 }

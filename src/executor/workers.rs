@@ -61,12 +61,30 @@ pub enum Incoming {
 }
 
 impl Workers {
-    pub fn new(spawner: Spawner, manager: &Arc<VariableManager>, conduct: Conduct) -> Result<Workers> {
+    pub fn new(
+        spawner: Spawner,
+        manager: &Arc<VariableManager>,
+        conduct: Conduct,
+    ) -> Result<Workers> {
         let config = manager.config();
-        let count = config.integer(Setting::Forks).min(config.integer(Setting::MaxWorkers)).max(1);
-        let (slots, queues) = ((0..count).map(|_| None).collect(), IpcReceiverSet::new().map_err(broken)?);
+        let count = config
+            .integer(Setting::Forks)
+            .min(config.integer(Setting::MaxWorkers))
+            .max(1);
+        let (slots, queues) = (
+            (0..count).map(|_| None).collect(),
+            IpcReceiverSet::new().map_err(broken)?,
+        );
         let (slot_of_host, to_start_python) = Default::default();
-        Ok(Workers { spawner, manager: manager.clone(), conduct, slots, slot_of_host, queues, to_start_python })
+        Ok(Workers {
+            spawner,
+            manager: manager.clone(),
+            conduct,
+            slots,
+            slot_of_host,
+            queues,
+            to_start_python,
+        })
     }
 
     /// A host stays with one worker, which holds its connections.
@@ -75,9 +93,11 @@ impl Workers {
         *self.slot_of_host.entry(host).or_insert(next)
     }
 
-    /// Python starts while the hosts connect and gather facts. It may be in vain, so it takes only cores that are idle.
+    /// Python starts while the hosts connect and gather facts. It may be in vain, so it takes only
+    /// cores that are idle.
     pub fn expect_plugins(&mut self) {
-        self.to_start_python = (0..std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1)).collect();
+        self.to_start_python =
+            (0..std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1)).collect();
     }
 
     /// Hosts of one worker take the task one after another.
@@ -85,15 +105,29 @@ impl Workers {
         self.send_out(task, None, hosts)
     }
 
-    pub fn send_out(&mut self, task: &Task, errand: Option<&Errand>, hosts: Vec<Assignment>) -> Result<()> {
-        let versions = Versions { variables: self.manager.version(), inventory: self.manager.inventory_version() };
+    pub fn send_out(
+        &mut self,
+        task: &Task,
+        errand: Option<&Errand>,
+        hosts: Vec<Assignment>,
+    ) -> Result<()> {
+        let versions = Versions {
+            variables: self.manager.version(),
+            inventory: self.manager.inventory_version(),
+        };
         let mut jobs: IndexMap<usize, Vec<Assignment>> = IndexMap::new();
         for host in hosts {
             jobs.entry(self.slot_of(host.id)).or_default().push(host);
         }
         for (slot, hosts) in jobs {
-            let mut worker = self.slots[slot].take().map_or_else(|| self.start_worker(), Ok)?;
-            worker.outbox.extend(self.to_start_python.take(&slot).map(|_| ToWorker::StartPython));
+            let mut worker = self.slots[slot]
+                .take()
+                .map_or_else(|| self.start_worker(), Ok)?;
+            worker.outbox.extend(
+                self.to_start_python
+                    .take(&slot)
+                    .map(|_| ToWorker::StartPython),
+            );
             let sent = worker.send_job(task, errand, versions, hosts, &self.manager);
             self.slots[slot] = Some(worker);
             sent?;
@@ -104,7 +138,11 @@ impl Workers {
     fn start_worker(&mut self) -> Result<Worker> {
         let (sender, receiver) = self.spawner.spawn()?;
         let secrets = self.manager.engine().loader().secrets().clone();
-        let setup = ToWorker::Setup(Box::new(self.manager.config().clone()), secrets, self.conduct);
+        let setup = ToWorker::Setup(
+            Box::new(self.manager.config().clone()),
+            secrets,
+            self.conduct,
+        );
         Ok(Worker {
             sender,
             queue: self.queues.add(receiver).map_err(broken)?,
@@ -136,9 +174,13 @@ impl Workers {
     pub fn receive(&mut self) -> Result<Vec<Incoming>> {
         let mut incoming = Vec::new();
         for selected in self.queues.select().map_err(broken)? {
-            let (IpcSelectionResult::MessageReceived(queue, _) | IpcSelectionResult::ChannelClosed(queue)) = selected;
-            let has_queue = |slot: &Option<Worker>| slot.as_ref().is_some_and(|worker| worker.queue == queue);
-            let Some(slot) = self.slots.iter().position(has_queue) else { continue };
+            let (IpcSelectionResult::MessageReceived(queue, _)
+            | IpcSelectionResult::ChannelClosed(queue)) = selected;
+            let has_queue =
+                |slot: &Option<Worker>| slot.as_ref().is_some_and(|worker| worker.queue == queue);
+            let Some(slot) = self.slots.iter().position(has_queue) else {
+                continue;
+            };
             match (selected, &mut self.slots[slot]) {
                 (IpcSelectionResult::MessageReceived(_, chunk), Some(worker)) => {
                     let messages = worker.assembler.add(chunk.to().map_err(broken)?)?;
@@ -150,7 +192,10 @@ impl Workers {
                     }
                 }
                 (_, worker) => {
-                    incoming.extend(worker.take().map(|worker| Incoming::Died { slot, cause: worker.cause_of_death }));
+                    incoming.extend(worker.take().map(|worker| Incoming::Died {
+                        slot,
+                        cause: worker.cause_of_death,
+                    }));
                 }
             }
         }
@@ -165,7 +210,9 @@ impl Drop for Workers {
         while alive > 0
             && let Ok(selected) = self.queues.try_select_timeout(CLOSING_TIME)
         {
-            let closed = selected.iter().filter(|it| matches!(it, IpcSelectionResult::ChannelClosed(_)));
+            let closed = selected
+                .iter()
+                .filter(|it| matches!(it, IpcSelectionResult::ChannelClosed(_)));
             alive = alive.saturating_sub(closed.count());
         }
     }
@@ -195,8 +242,16 @@ impl Worker {
         if self.tasks.insert(task.id) {
             self.outbox.push(ToWorker::Task(Box::new(task.clone())));
         }
-        let hosts = hosts.into_iter().map(|host| self.host_job(host, manager)).collect::<Result<_>>()?;
-        self.send(ToWorker::Job(Job { task: task.id, errand: errand.cloned(), versions, hosts }));
+        let hosts = hosts
+            .into_iter()
+            .map(|host| self.host_job(host, manager))
+            .collect::<Result<_>>()?;
+        self.send(ToWorker::Job(Job {
+            task: task.id,
+            errand: errand.cloned(),
+            versions,
+            hosts,
+        }));
         Ok(())
     }
 
@@ -207,12 +262,26 @@ impl Worker {
                 whole_state.set(level, variables.clone());
                 continue;
             }
-            let (number, earlier) = self.layers.insert_full(variables.identity(), variables.clone());
-            self.outbox.extend(earlier.is_none().then(|| ToWorker::Layer(variables.clone())));
+            let (number, earlier) = self
+                .layers
+                .insert_full(variables.identity(), variables.clone());
+            self.outbox.extend(
+                earlier
+                    .is_none()
+                    .then(|| ToWorker::Layer(variables.clone())),
+            );
             layers.push((level, number));
         }
         let changes = manager.take_unsent(&host.name, self.hosts.insert(host.id))?;
-        let state = changes.map_or_else(|| HostState::Whole(Box::new(whole_state)), HostState::Changes);
-        Ok(HostJob { id: host.id, name: host.name, layers, state })
+        let state = changes.map_or_else(
+            || HostState::Whole(Box::new(whole_state)),
+            HostState::Changes,
+        );
+        Ok(HostJob {
+            id: host.id,
+            name: host.name,
+            layers,
+            state,
+        })
     }
 }

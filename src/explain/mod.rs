@@ -1,7 +1,7 @@
 //! `tine explain`: a variable's value for a host, and every definition that had a claim to it.
 //!
-//! The value and the winning level come from the same `Scope` that a task gets. Since each level is merged before a
-//! task sees it, the definitions inside a level are read again from their sources.
+//! The value and the winning level come from the same `Scope` that a task gets. Since each level is
+//! merged before a task sees it, the definitions inside a level are read again from their sources.
 
 mod secrecy;
 mod sources;
@@ -44,10 +44,28 @@ pub fn explain(viewpoint: Viewpoint, name: &str) -> Explanation {
     let watched = Arc::new(secrecy::Watched::new(viewpoint.clone()));
     let value = Templar::new(viewpoint.manager.engine(), watched.clone()).variable(name);
     let winners = viewpoint.count_winners(&definitions);
-    let rivals = viewpoint.uncertain.iter().filter(|it| it.name.as_ref().is_none_or(|it| it == name));
-    let rivals = rivals.map(|it| (it.task.title(it.task.name.as_deref()), it.task.origin.clone())).collect();
-    let value = value.map_err(|error: Error| error.context("It cannot be rendered here")).transpose();
-    Explanation { value, is_secret: watched.has_seen_a_secret(), definitions, winners, rivals }
+    let rivals = viewpoint
+        .uncertain
+        .iter()
+        .filter(|it| it.name.as_ref().is_none_or(|it| it == name));
+    let rivals = rivals
+        .map(|it| {
+            (
+                it.task.title(it.task.name.as_deref()),
+                it.task.origin.clone(),
+            )
+        })
+        .collect();
+    let value = value
+        .map_err(|error: Error| error.context("It cannot be rendered here"))
+        .transpose();
+    Explanation {
+        value,
+        is_secret: watched.has_seen_a_secret(),
+        definitions,
+        winners,
+        rivals,
+    }
 }
 
 impl Viewpoint {
@@ -57,47 +75,82 @@ impl Viewpoint {
 
     fn count_winners(&self, definitions: &[Definition]) -> usize {
         let merges = self.manager.behaviour() == HashBehaviour::Merge;
-        let merged = definitions.iter().take_while(|it| merges && it.value.as_dict().is_some()).count();
+        let merged = definitions
+            .iter()
+            .take_while(|it| merges && it.value.as_dict().is_some())
+            .count();
         merged.max(1).min(definitions.len())
     }
 
     /// The strongest comes first.
     fn definitions(&self, name: &str) -> Vec<Definition> {
-        let levels = self.scope.layers().iter().filter_map(|(level, merged)| self.definitions_in(level, merged, name));
+        let levels = self
+            .scope
+            .layers()
+            .iter()
+            .filter_map(|(level, merged)| self.definitions_in(level, merged, name));
         let mut all: Vec<_> = levels.flatten().collect();
         all.reverse();
-        // A role's variables are on two levels, and one folder may be beside both the inventory and the playbook.
+        // A role's variables are on two levels, and one folder may be beside both the inventory and
+        // the playbook.
         let mut seen = HashSet::new();
-        all.retain(|it| it.origin.clone().filter(|origin| origin.line > 0).is_none_or(|origin| seen.insert(origin)));
+        all.retain(|it| {
+            it.origin
+                .clone()
+                .filter(|origin| origin.line > 0)
+                .is_none_or(|origin| seen.insert(origin))
+        });
         all
     }
 
-    /// The weakest comes first. `merged` has the key of the weakest and the value of the strongest, which fill in for
-    /// the sources that are not known one by one.
+    /// The weakest comes first. `merged` has the key of the weakest and the value of the strongest,
+    /// which fill in for the sources that are not known one by one.
     fn definitions_in(&self, level: Level, merged: &Dict, name: &str) -> Option<Vec<Definition>> {
         let (key, value) = merged.get_entry(name)?;
         let define = |kind: &str, origin: Option<&Origin>, value: &Value| {
             let is_secret = secrecy::holds_vault(value) || origin.is_some_and(secrecy::is_in_vault);
-            Definition { kind: kind.into(), origin: origin.cloned(), value: value.clone(), is_secret }
+            Definition {
+                kind: kind.into(),
+                origin: origin.cloned(),
+                value: value.clone(),
+                is_secret,
+            }
         };
         let known = self.sources.iter().filter(|source| source.level == level);
         let known = known.filter_map(|source| {
-            source.variables.get_entry(name).map(|(key, it)| define(&source.kind, key.origin(), it))
+            source
+                .variables
+                .get_entry(name)
+                .map(|(key, it)| define(&source.kind, key.origin(), it))
         });
         let (mut found, kind) = (known.collect::<Vec<_>>(), sources::kind_of(level));
         if found.is_empty()
-            || key.origin().is_some_and(|first| found.iter().all(|it| it.origin.as_ref() != Some(first)))
+            || key
+                .origin()
+                .is_some_and(|first| found.iter().all(|it| it.origin.as_ref() != Some(first)))
         {
-            let written =
-                key.origin().and_then(|origin| sources::value_at(origin, name, self.manager.engine().loader()));
-            found.insert(0, define(kind, key.origin().or(value.origin()), written.as_ref().unwrap_or(value)));
+            let written = key
+                .origin()
+                .and_then(|origin| sources::value_at(origin, name, self.manager.engine().loader()));
+            found.insert(
+                0,
+                define(
+                    kind,
+                    key.origin().or(value.origin()),
+                    written.as_ref().unwrap_or(value),
+                ),
+            );
         }
-        let is_merged = self.manager.behaviour() == HashBehaviour::Merge && value.as_dict().is_some();
+        let is_merged =
+            self.manager.behaviour() == HashBehaviour::Merge && value.as_dict().is_some();
         if !is_merged && found.last().is_some_and(|last| last.value != *value) {
             // With no place to go by, a value is as secret as any other on its level.
             let is_secret = value.origin().is_none() && found.iter().any(|it| it.is_secret);
             let last = define(kind, value.origin(), value);
-            found.push(Definition { is_secret: is_secret || last.is_secret, ..last });
+            found.push(Definition {
+                is_secret: is_secret || last.is_secret,
+                ..last
+            });
         }
         Some(found)
     }

@@ -1,5 +1,5 @@
-//! Where a variable is seen from: a host alone, a play, or a task. The way to a task is followed as far as it can be
-//! without a host: through includes, `set_fact` and `include_vars`.
+//! Where a variable is seen from: a host alone, a play, or a task. The way to a task is followed as
+//! far as it can be without a host: through includes, `set_fact` and `include_vars`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -60,15 +60,21 @@ struct Walk<'a> {
 impl Viewpoint {
     pub fn find(manager: &Arc<VariableManager>, question: Question) -> Result<Viewpoint> {
         let id = manager.with_inventory(|inventory| {
-            let known = inventory.hosts().into_iter().map(|host| inventory.host_name(host));
+            let known = inventory
+                .hosts()
+                .into_iter()
+                .map(|host| inventory.host_name(host));
             let unknown = || {
                 Error::general(format!("The inventory has no host '{}'.", question.host))
                     .suggesting(question.host, known)
             };
             inventory.find_host(question.host).ok_or_else(unknown)
         })?;
-        let sources =
-            question.extra_vars.iter().map(|variables| Source::new(Level::ExtraVars, variables.clone())).collect();
+        let sources = question
+            .extra_vars
+            .iter()
+            .map(|variables| Source::new(Level::ExtraVars, variables.clone()))
+            .collect();
         let (contents, roles, uncertain, titles) = Default::default();
         let mut walk = Walk {
             manager,
@@ -81,19 +87,38 @@ impl Viewpoint {
             titles,
         };
         let (scope, folder) = match question.playbook {
-            Some(path) => walk.through_playbook(&Playbook::load(path, manager, true)?, id, question.play)?,
+            Some(path) => {
+                walk.through_playbook(&Playbook::load(path, manager, true)?, id, question.play)?
+            }
             None => {
-                // As for `tine inventory` and `tine run`, where there is no playbook to look beside.
+                // As for `tine inventory` and `tine run`, where there is no playbook to look
+                // beside.
                 let folder = manager.config().path(Setting::PlaybookDir).map(absolute);
-                folder.iter().try_for_each(|folder| manager.set_playbook_folder(folder.clone(), true))?;
+                folder
+                    .iter()
+                    .try_for_each(|folder| manager.set_playbook_folder(folder.clone(), true))?;
                 (manager.scope(&[], None, Some(&walk.host))?, folder)
             }
         };
-        let of_inventory = manager.with_inventory(|inventory| inventory.sources_of(id, folder.as_slice()))?;
-        for (level, sources) in [Level::GroupVars, Level::HostVars].into_iter().zip(of_inventory) {
-            walk.sources.extend(sources.into_iter().map(|(kind, variables)| Source { level, kind, variables }));
+        let of_inventory =
+            manager.with_inventory(|inventory| inventory.sources_of(id, folder.as_slice()))?;
+        for (level, sources) in [Level::GroupVars, Level::HostVars]
+            .into_iter()
+            .zip(of_inventory)
+        {
+            walk.sources
+                .extend(sources.into_iter().map(|(kind, variables)| Source {
+                    level,
+                    kind,
+                    variables,
+                }));
         }
-        Ok(Viewpoint { manager: manager.clone(), scope, sources: walk.sources, uncertain: walk.uncertain })
+        Ok(Viewpoint {
+            manager: manager.clone(),
+            scope,
+            sources: walk.sources,
+            uncertain: walk.uncertain,
+        })
     }
 }
 
@@ -107,8 +132,14 @@ impl Walk<'_> {
     ) -> Result<(Scope, Option<PathBuf>)> {
         for play in &playbook.plays {
             // A play whose hosts only a run can tell is passed over.
-            let Ok(prepared) = prepare_play(play, self.manager, None) else { continue };
-            if !self.manager.with_inventory(|inventory| inventory.select(&prepared.options.hosts))?.contains(&id) {
+            let Ok(prepared) = prepare_play(play, self.manager, None) else {
+                continue;
+            };
+            if !self
+                .manager
+                .with_inventory(|inventory| inventory.select(&prepared.options.hosts))?
+                .contains(&id)
+            {
                 continue;
             }
             let is_chosen = chosen.is_none_or(|name| prepared.options.name == name);
@@ -117,11 +148,19 @@ impl Walk<'_> {
                 return Ok((scope, Some(play.folder.clone())));
             }
         }
-        let (play, host) = (chosen.map_or("play".into(), |name| format!("play named '{name}'")), &self.host);
+        let (play, host) = (
+            chosen.map_or("play".into(), |name| format!("play named '{name}'")),
+            &self.host,
+        );
         Err(match self.goal {
-            Some(task) => Error::general(format!("No {play} for {host} has a task named '{task}'."))
-                .suggesting(task, &self.titles),
-            None => Error::general(format!("{} has no {play} for {host}.", playbook.path.display())),
+            Some(task) => {
+                Error::general(format!("No {play} for {host} has a task named '{task}'."))
+                    .suggesting(task, &self.titles)
+            }
+            None => Error::general(format!(
+                "{} has no {play} for {host}.",
+                playbook.path.display()
+            )),
         })
     }
 
@@ -134,27 +173,52 @@ impl Walk<'_> {
         if goal.is_some() || !is_chosen {
             task = self.through(&tasks, goal, true)?;
             if task.is_none() {
-                let Some(handler) = self.through(&handlers, goal, false)? else { return Ok(None) };
+                let Some(handler) = self.through(&handlers, goal, false)? else {
+                    return Ok(None);
+                };
                 task = Some(handler);
             }
         }
         let scope = self.scope(task.as_deref())?;
-        self.sources.extend(sources::of_play(play, &self.roles, &scope.templar(self.manager.engine()))?);
+        self.sources.extend(sources::of_play(
+            play,
+            &self.roles,
+            &scope.templar(self.manager.engine()),
+        )?);
         if let Some(task) = task {
-            self.sources.extend(sources::of_task(&task, &self.roles, self.manager.engine().loader())?);
+            self.sources.extend(sources::of_task(
+                &task,
+                &self.roles,
+                self.manager.engine().loader(),
+            )?);
         }
         Ok(Some(scope))
     }
 
-    /// A role ends with an implicit task, so that its last one comes after those of its dependencies.
+    /// A role ends with an implicit task, so that its last one comes after those of its
+    /// dependencies.
     fn note_roles(&mut self, block: &Block) {
-        let last_tasks = block.all_tasks().into_iter().filter(|task| task.meta() == Some("role_complete"));
-        self.roles.extend(last_tasks.filter_map(|task| task.role().cloned()));
+        let last_tasks = block
+            .all_tasks()
+            .into_iter()
+            .filter(|task| task.meta() == Some("role_complete"));
+        self.roles
+            .extend(last_tasks.filter_map(|task| task.role().cloned()));
     }
 
-    /// Gives the first task that is named `goal`. `is_certain` says whether the block is sure to run.
-    fn through(&mut self, block: &Block, goal: Option<&str>, is_certain: bool) -> Result<Option<Arc<Task>>> {
-        for (items, is_certain) in [(&block.tasks, is_certain), (&block.rescue, false), (&block.always, is_certain)] {
+    /// Gives the first task that is named `goal`. `is_certain` says whether the block is sure to
+    /// run.
+    fn through(
+        &mut self,
+        block: &Block,
+        goal: Option<&str>,
+        is_certain: bool,
+    ) -> Result<Option<Arc<Task>>> {
+        for (items, is_certain) in [
+            (&block.tasks, is_certain),
+            (&block.rescue, false),
+            (&block.always, is_certain),
+        ] {
             for item in items {
                 let found = match item {
                     Item::Block(inner) => self.through(inner, goal, is_certain)?,
@@ -168,31 +232,58 @@ impl Walk<'_> {
         Ok(None)
     }
 
-    fn pass(&mut self, task: &Arc<Task>, goal: Option<&str>, is_certain: bool) -> Result<Option<Arc<Task>>> {
+    fn pass(
+        &mut self,
+        task: &Arc<Task>,
+        goal: Option<&str>,
+        is_certain: bool,
+    ) -> Result<Option<Arc<Task>>> {
         let templar = self.scope(Some(task))?.templar(self.manager.engine());
-        let name = task.name.as_ref().map(|name| templar.render_lossy(&name.into()).to_text());
+        let name = task
+            .name
+            .as_ref()
+            .map(|name| templar.render_lossy(&name.into()).to_text());
         let title = task.title(name.as_deref());
-        if goal.is_some_and(|goal| [Some(title.as_str()), name.as_deref(), task.name.as_deref()].contains(&Some(goal)))
-        {
+        if goal.is_some_and(|goal| {
+            [Some(title.as_str()), name.as_deref(), task.name.as_deref()].contains(&Some(goal))
+        }) {
             return Ok(Some(task.clone()));
         }
         self.titles.push(title);
         self.uncertain
-            .extend(task.register.iter().map(|name| Uncertain { task: task.clone(), name: Some(name.clone()) }));
-        let action = task.action.resolved.as_ref().and_then(|resolved| resolved.builtin.as_deref());
+            .extend(task.register.iter().map(|name| Uncertain {
+                task: task.clone(),
+                name: Some(name.clone()),
+            }));
+        let action = task
+            .action
+            .resolved
+            .as_ref()
+            .and_then(|resolved| resolved.builtin.as_deref());
         if !task.is_include() && !matches!(action, Some("set_fact" | "include_vars")) {
             return Ok(None);
         }
-        let mut verdicts = task.keywords.when.iter().map(|condition| templar.condition(condition).ok());
+        let mut verdicts = task
+            .keywords
+            .when
+            .iter()
+            .map(|condition| templar.condition(condition).ok());
         let is_certain = match verdicts.find(|verdict| *verdict != Some(true)) {
             Some(Some(_)) => return Ok(None),
             unknown => is_certain && unknown.is_none() && task.looping.is_none(),
         };
         if !task.is_include() {
-            return self.set_variables(task, &templar, is_certain).map(|()| None);
+            return self
+                .set_variables(task, &templar, is_certain)
+                .map(|()| None);
         }
         let is_too_deep = !is_certain && task.parent.nesting > MAX_UNCERTAIN_NESTING;
-        let Some(block) = (!is_too_deep).then(|| self.open(task, &templar).ok()).flatten() else { return Ok(None) };
+        let Some(block) = (!is_too_deep)
+            .then(|| self.open(task, &templar).ok())
+            .flatten()
+        else {
+            return Ok(None);
+        };
         self.note_roles(&block);
         self.through(&block, goal, is_certain)
     }
@@ -203,48 +294,83 @@ impl Walk<'_> {
             loop_vars: Dict::new().into(),
             label: None,
         };
-        let mut builder =
-            Builder { manager: self.manager, contents: &mut self.contents, tolerate_unknown_actions: true };
+        let mut builder = Builder {
+            manager: self.manager,
+            contents: &mut self.contents,
+            tolerate_unknown_actions: true,
+        };
         Ok(builder.include(task, &request)?.1)
     }
 
-    fn set_variables(&mut self, task: &Arc<Task>, templar: &Templar, is_certain: bool) -> Result<()> {
-        let is_set_fact = task.action.resolved.as_ref().is_some_and(|it| it.builtin.as_deref() == Some("set_fact"));
-        let Some(mut variables) =
-            (if is_set_fact { Some(task.action.args.clone()) } else { included_variables(task, templar) })
-        else {
-            self.uncertain.push(Uncertain { task: task.clone(), name: None });
+    fn set_variables(
+        &mut self,
+        task: &Arc<Task>,
+        templar: &Templar,
+        is_certain: bool,
+    ) -> Result<()> {
+        let is_set_fact = task
+            .action
+            .resolved
+            .as_ref()
+            .is_some_and(|it| it.builtin.as_deref() == Some("set_fact"));
+        let Some(mut variables) = (if is_set_fact {
+            Some(task.action.args.clone())
+        } else {
+            included_variables(task, templar)
+        }) else {
+            self.uncertain.push(Uncertain {
+                task: task.clone(),
+                name: None,
+            });
             return Ok(());
         };
-        // What `set_fact` renders is a matter of the moment, unless it is plain. It may also read what it sets.
+        // What `set_fact` renders is a matter of the moment, unless it is plain. It may also read
+        // what it sets.
         variables.retain(|name, value| {
             let is_known = is_certain && (!is_set_fact || (name.is_plain() && value.is_plain()));
             let name = Some(name.to_text()).filter(|name| !name.may_be_template());
             self.uncertain.retain(|it| !is_known || it.name != name);
-            self.uncertain.extend((!is_known).then(|| Uncertain { task: task.clone(), name }));
+            self.uncertain.extend((!is_known).then(|| Uncertain {
+                task: task.clone(),
+                name,
+            }));
             is_known
         });
-        let (level, change): (_, fn(Dict) -> Change) =
-            if is_set_fact { (Level::SetFacts, Change::SetFacts) } else { (Level::IncludeVars, Change::IncludeVars) };
+        let (level, change): (_, fn(Dict) -> Change) = if is_set_fact {
+            (Level::SetFacts, Change::SetFacts)
+        } else {
+            (Level::IncludeVars, Change::IncludeVars)
+        };
         self.sources.push(Source::new(level, variables.clone()));
         self.manager.stage(&self.host, change(variables));
         self.manager.commit()
     }
 
     fn scope(&self, task: Option<&Task>) -> Result<Scope> {
-        self.contents.scope(self.manager, task.map(|task| &task.layers).as_slice(), Some(&self.host))
+        self.contents.scope(
+            self.manager,
+            task.map(|task| &task.layers).as_slice(),
+            Some(&self.host),
+        )
     }
 }
 
 /// What `include_vars` reads from one file, if that can be told.
 fn included_variables(task: &Task, templar: &Templar) -> Option<Dict> {
     let (args, loader) = (&task.action.args, templar.engine().loader());
-    let file = templar.render(args.get("file").or(args.get(RAW_PARAMS))?).ok()?.to_text();
-    let variables = loader.load(&loader.find(&task.search_path, "vars", file.trim()).ok()?).ok()?;
+    let file = templar
+        .render(args.get("file").or(args.get(RAW_PARAMS))?)
+        .ok()?
+        .to_text();
+    let variables = loader
+        .load(&loader.find(&task.search_path, "vars", file.trim()).ok()?)
+        .ok()?;
     match args.get_entry("name") {
         None => variables.as_dict().cloned(),
         // The name takes the file's place, so that a vault's variables stay secret under it.
-        Some((_, Value::Str(name))) => Some(dict! { name.with_origin(variables.origin()?.clone()) => &variables }),
+        Some((_, Value::Str(name))) => {
+            Some(dict! { name.with_origin(variables.origin()?.clone()) => &variables })
+        }
         Some(_) => None,
     }
 }

@@ -24,7 +24,10 @@ fn open(fetch: &Fetch) -> Result<Box<dyn Read>> {
     loop {
         match fetch.open() {
             Ok(body) => return Ok(body),
-            Err(refusal) if tries < RETRIES && refusal.status.is_some_and(|status| BUSY.contains(&status)) => {
+            Err(refusal)
+                if tries < RETRIES
+                    && refusal.status.is_some_and(|status| BUSY.contains(&status)) =>
+            {
                 std::thread::sleep(Duration::from_millis(fastrand::u64(250..500) << tries));
                 tries += 1;
             }
@@ -37,13 +40,23 @@ fn open(fetch: &Fetch) -> Result<Box<dyn Read>> {
 }
 
 pub fn json<T: serde::de::DeserializeOwned>(fetch: &Fetch) -> Result<T> {
-    let unfit = |error| Error::general(format!("The reply of {} is not Galaxy's JSON: {error}", masked(&fetch.url)));
+    let unfit = |error| {
+        Error::general(format!(
+            "The reply of {} is not Galaxy's JSON: {error}",
+            masked(&fetch.url)
+        ))
+    };
     serde_json::from_reader(io::BufReader::new(open(fetch)?.take(MAX_REPLY_BYTES))).map_err(unfit)
 }
 
 pub fn to_file(fetch: &Fetch, path: &Path) -> Result<()> {
     let mut body = open(fetch)?.take(MAX_DOWNLOAD_BYTES);
-    let failure = |cause: String| Error::general(format!("Failed to download {}: {cause}", masked(&fetch.url)));
+    let failure = |cause: String| {
+        Error::general(format!(
+            "Failed to download {}: {cause}",
+            masked(&fetch.url)
+        ))
+    };
     match File::create(path).and_then(|mut file| io::copy(&mut body, &mut file)) {
         Ok(MAX_DOWNLOAD_BYTES) => Err(failure("it is larger than 2 GiB".into())),
         copied => copied.map(drop).map_err(|error| failure(error.to_string())),
@@ -51,5 +64,7 @@ pub fn to_file(fetch: &Fetch, path: &Path) -> Result<()> {
 }
 
 pub fn sha256_of(path: &Path) -> Result<String> {
-    Ok(hex::encode(Sha256::digest(std::fs::read(path).map_err(|error| Error::io(path, &error))?)))
+    Ok(hex::encode(Sha256::digest(
+        std::fs::read(path).map_err(|error| Error::io(path, &error))?,
+    )))
 }

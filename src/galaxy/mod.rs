@@ -1,6 +1,7 @@
 //! Installs roles and collections: from Galaxy servers, git, URLs, archives and folders.
 //!
-//! Everything is fetched and checked in a folder beside its place, and only then takes the place of the old version.
+//! Everything is fetched and checked in a folder beside its place, and only then takes the place of
+//! the old version.
 
 mod archive;
 pub mod collections;
@@ -39,10 +40,18 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
     };
     let mut done: Vec<_> = std::thread::scope(|scope| {
         // This thread takes turns too, so the work gets done even if no other can be had.
-        let start = |_| std::thread::Builder::new().spawn_scoped(scope, take_turns).ok();
+        let start = |_| {
+            std::thread::Builder::new()
+                .spawn_scoped(scope, take_turns)
+                .ok()
+        };
         let threads = Vec::from_iter((1..items.len().min(PARALLEL_FETCHES)).map_while(start));
         let mut done = take_turns();
-        done.extend(threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))));
+        done.extend(
+            threads
+                .into_iter()
+                .flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))),
+        );
         done
     });
     done.sort_by_key(|(at, _)| *at);

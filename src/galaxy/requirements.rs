@@ -50,36 +50,61 @@ pub enum Wanted {
 impl Requirements {
     pub fn read(path: &Path, loader: &Loader) -> Result<Requirements> {
         if !path.exists() {
-            return Err(Error::general(format!("The requirements file '{}' does not exist.", path.display())));
+            return Err(Error::general(format!(
+                "The requirements file '{}' does not exist.",
+                path.display()
+            )));
         }
-        let data = loader.load(path).map_err(|error| error.with_kind(ErrorKind::General))?;
+        let data = loader
+            .load(path)
+            .map_err(|error| error.with_kind(ErrorKind::General))?;
         let refuse = |message: String| Err(Error::general(message).at(data.origin()));
         let (roles, collections) = match &data {
-            Value::None => return refuse(format!("No requirements found in file '{}'", path.display())),
+            Value::None => {
+                return refuse(format!(
+                    "No requirements found in file '{}'",
+                    path.display()
+                ));
+            }
             Value::List(roles) => (&roles[..], &[][..]),
             Value::Dict(keys) => {
-                if let Some(key) = keys.keys().find(|key| !matches!(key.as_str(), Some("roles" | "collections"))) {
+                if let Some(key) = keys
+                    .keys()
+                    .find(|key| !matches!(key.as_str(), Some("roles" | "collections")))
+                {
                     let expected = "Expecting only 'roles' and/or 'collections' as base keys in the requirements file.";
                     return refuse(format!("{expected} Found: {key}"));
                 }
-                (entries("roles", data.get("roles"))?, entries("collections", data.get("collections"))?)
+                (
+                    entries("roles", data.get("roles"))?,
+                    entries("collections", data.get("collections"))?,
+                )
             }
             other => {
                 let kind = other.type_name();
-                return refuse(format!("Expecting requirements yaml to be a list or dictionary but got {kind}"));
+                return refuse(format!(
+                    "Expecting requirements yaml to be a list or dictionary but got {kind}"
+                ));
             }
         };
         let mut requirements = Requirements {
             roles: Vec::new(),
             collections: collections.iter().map(Wanted::of).collect::<Result<_>>()?,
             is_list: data.as_list().is_some(),
-            has_signatures: collections.iter().any(|entry| entry.get("signatures").is_some()),
+            has_signatures: collections
+                .iter()
+                .any(|entry| entry.get("signatures").is_some()),
         };
         for entry in roles {
-            let included = entry.get("include").map(|file| loader.load(Path::new(&file.to_string()))).transpose()?;
+            let included = entry
+                .get("include")
+                .map(|file| loader.load(Path::new(&file.to_string())))
+                .transpose()?;
             for entry in included
                 .as_ref()
-                .map_or(Ok(std::slice::from_ref(entry)), |list| entries("the included roles", Some(list)))?
+                .map_or(Ok(std::slice::from_ref(entry)), |list| {
+                    entries("the included roles", Some(list))
+                })?
             {
                 requirements.roles.push(RoleRequirement::of(entry)?);
             }
@@ -91,15 +116,19 @@ impl Requirements {
 pub(super) fn entries<'v>(what: &str, list: Option<&'v Value>) -> Result<&'v [Value]> {
     match list {
         Some(Value::List(items)) => Ok(items),
-        Some(other) if other.is_truthy() => {
-            Err(Error::general(format!("Expected {what} to be a list. Found: {other}")).at(other.origin()))
-        }
+        Some(other) if other.is_truthy() => Err(Error::general(format!(
+            "Expected {what} to be a list. Found: {other}"
+        ))
+        .at(other.origin())),
         _ => Ok(&[]),
     }
 }
 
 fn text(entry: &Value, key: &str) -> Option<String> {
-    entry.get(key).filter(|value| !value.is_none()).map(Value::to_string)
+    entry
+        .get(key)
+        .filter(|value| !value.is_none())
+        .map(Value::to_string)
 }
 
 impl RoleRequirement {
@@ -108,7 +137,9 @@ impl RoleRequirement {
         match line.trim().split(',').collect::<Vec<_>>()[..] {
             [src] => Ok(RoleRequirement::new(src, None, Value::None)),
             [src, version] => Ok(RoleRequirement::new(src, None, version.into())),
-            [src, version, name] => Ok(RoleRequirement::new(src, Some(name.into()), version.into())),
+            [src, version, name] => {
+                Ok(RoleRequirement::new(src, Some(name.into()), version.into()))
+            }
             _ => Err(Error::general(format!(
                 "Invalid role line ({line}). Proper format is 'role_name[,version[,name]]'"
             ))),
@@ -121,23 +152,42 @@ impl RoleRequirement {
         }
         let name = text(entry, "role").or_else(|| text(entry, "name"));
         let src = text(entry, "src").or(name.clone());
-        let src = src.ok_or_else(|| Error::general("Must specify name or src for role").at(entry.origin()))?;
-        let is_on_github = src.contains("github.com") && src.contains("http") && !src.ends_with(".tar.gz");
-        let role = RoleRequirement::new(&src, name, entry.get("version").cloned().unwrap_or("".into()));
-        let scm = role.scm.clone().or(is_on_github.then(|| "git".into())).or_else(|| text(entry, "scm"));
+        let src = src.ok_or_else(|| {
+            Error::general("Must specify name or src for role").at(entry.origin())
+        })?;
+        let is_on_github =
+            src.contains("github.com") && src.contains("http") && !src.ends_with(".tar.gz");
+        let role = RoleRequirement::new(
+            &src,
+            name,
+            entry.get("version").cloned().unwrap_or("".into()),
+        );
+        let scm = role
+            .scm
+            .clone()
+            .or(is_on_github.then(|| "git".into()))
+            .or_else(|| text(entry, "scm"));
         Ok(RoleRequirement { scm, ..role })
     }
 
     fn new(source: &str, name: Option<String>, version: Value) -> RoleRequirement {
-        let prefix = source.split_once('+').filter(|(scm, _)| scm.chars().all(|c| c.is_ascii_alphabetic()));
+        let prefix = source
+            .split_once('+')
+            .filter(|(scm, _)| scm.chars().all(|c| c.is_ascii_alphabetic()));
         let (scm, src) = prefix.map_or((None, source), |(scm, src)| (Some(scm.into()), src));
         let name = name.unwrap_or_else(|| match src.rsplit('/').next() {
-            Some(last) if src.contains("://") || src.contains('@') => {
-                last.trim_end_matches(".git").trim_end_matches(".tar.gz").into()
-            }
+            Some(last) if src.contains("://") || src.contains('@') => last
+                .trim_end_matches(".git")
+                .trim_end_matches(".tar.gz")
+                .into(),
             _ => src.into(),
         });
-        RoleRequirement { name, src: src.into(), scm, version }
+        RoleRequirement {
+            name,
+            src: src.into(),
+            scm,
+            version,
+        }
     }
 
     pub(super) fn version(&self) -> Option<String> {
@@ -147,22 +197,32 @@ impl RoleRequirement {
 
 impl fmt::Display for RoleRequirement {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", self.name, self.version().map(|version| format!(" ({version})")).unwrap_or_default())
+        write!(
+            f,
+            "{}{}",
+            self.name,
+            self.version()
+                .map(|version| format!(" ({version})"))
+                .unwrap_or_default()
+        )
     }
 }
 
 /// Whether it is `namespace.collection`, and so fit to be part of a path.
 pub fn is_collection_name(name: &str) -> bool {
     let is_word = |word: &str| {
-        word.starts_with(|c: char| !c.is_ascii_digit()) && word.chars().all(|c| c.is_alphanumeric() || c == '_')
+        word.starts_with(|c: char| !c.is_ascii_digit())
+            && word.chars().all(|c| c.is_alphanumeric() || c == '_')
     };
-    name.split_once('.').is_some_and(|(namespace, name)| is_word(namespace) && is_word(name))
+    name.split_once('.')
+        .is_some_and(|(namespace, name)| is_word(namespace) && is_word(name))
 }
 
 impl Wanted {
     /// `NAME`, `NAME:RANGE`, `NAME>=VERSION`, or where to find it.
     pub fn parse(text: &str) -> Result<Wanted> {
-        let (name, range) = text.split_at(text.find([':', '<', '>', '=', '!']).unwrap_or(text.len()));
+        let (name, range) =
+            text.split_at(text.find([':', '<', '>', '=', '!']).unwrap_or(text.len()));
         match range.trim_start_matches(':') {
             range if is_collection_name(name.trim()) && !range.is_empty() => {
                 Wanted::new(name.trim(), range, None, None)
@@ -173,13 +233,25 @@ impl Wanted {
 
     fn of(entry: &Value) -> Result<Wanted> {
         let (kind, source) = (text(entry, "type"), text(entry, "source"));
-        let name = entry.as_str().map(String::from).or_else(|| text(entry, "name")).or(source.clone());
-        let name = name.ok_or_else(|| Error::general("Collections requirement entry should contain the key 'name'."));
+        let name = entry
+            .as_str()
+            .map(String::from)
+            .or_else(|| text(entry, "name"))
+            .or(source.clone());
+        let name = name.ok_or_else(|| {
+            Error::general("Collections requirement entry should contain the key 'name'.")
+        });
         let version = text(entry, "version").unwrap_or(UNKNOWN.into());
-        name.and_then(|name| Wanted::new(&name, &version, kind.as_deref(), source)).map_err(|it| it.at(entry.origin()))
+        name.and_then(|name| Wanted::new(&name, &version, kind.as_deref(), source))
+            .map_err(|it| it.at(entry.origin()))
     }
 
-    pub(super) fn new(name: &str, version: &str, kind: Option<&str>, source: Option<String>) -> Result<Wanted> {
+    pub(super) fn new(
+        name: &str,
+        version: &str,
+        kind: Option<&str>,
+        source: Option<String>,
+    ) -> Result<Wanted> {
         let kind = kind.unwrap_or_else(|| match name {
             _ if is_collection_name(name) => "galaxy",
             _ if name.starts_with("git+") || name.starts_with("git@") => "git",

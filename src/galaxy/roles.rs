@@ -40,12 +40,18 @@ pub struct Installed(pub PathBuf);
 impl Installed {
     /// Those in one of the roles' paths.
     pub fn all_in(folder: &Path) -> Vec<Installed> {
-        staging::entries(folder).into_iter().map(Installed).filter(Installed::is_role).collect()
+        staging::entries(folder)
+            .into_iter()
+            .map(Installed)
+            .filter(Installed::is_role)
+            .collect()
     }
 
     /// `None` if the name leads out of the folder.
     pub fn named(name: &str, folder: &Path) -> Option<Installed> {
-        archive::inside(Path::new(name)).filter(|it| !it.as_os_str().is_empty()).map(|it| Installed(folder.join(it)))
+        archive::inside(Path::new(name))
+            .filter(|it| !it.as_os_str().is_empty())
+            .map(|it| Installed(folder.join(it)))
     }
 
     fn read(&self, file: &str) -> Option<Result<Value>> {
@@ -53,7 +59,11 @@ impl Installed {
             let path = self.0.join(format!("{file}{extension}"));
             fs::read(&path).ok().map(|text| (path, text))
         })?;
-        Some(yaml::load(&String::from_utf8_lossy(&text), &Origin::of_file(&path), yaml::Options::default()))
+        Some(yaml::load(
+            &String::from_utf8_lossy(&text),
+            &Origin::of_file(&path),
+            yaml::Options::default(),
+        ))
     }
 
     pub fn is_role(&self) -> bool {
@@ -63,19 +73,31 @@ impl Installed {
     /// `None` if it was not installed by this command, and empty if that was without a version.
     pub fn version(&self) -> Option<String> {
         let info = self.read(INSTALL_INFO)?.ok()?;
-        Some(info.get("version").filter(|it| it.is_truthy()).map(Value::to_string).unwrap_or_default())
+        Some(
+            info.get("version")
+                .filter(|it| it.is_truthy())
+                .map(Value::to_string)
+                .unwrap_or_default(),
+        )
     }
 
     /// Only a folder that holds a role is removed.
     pub fn remove(&self) -> Result<bool> {
-        let removed = self.is_role().then(|| fs::remove_dir_all(&self.0)).transpose();
-        removed.map(|done| done.is_some()).map_err(|error| Error::io(&self.0, &error))
+        let removed = self
+            .is_role()
+            .then(|| fs::remove_dir_all(&self.0))
+            .transpose();
+        removed
+            .map(|done| done.is_some())
+            .map_err(|error| Error::io(&self.0, &error))
     }
 
     fn dependencies(&self) -> Result<Vec<RoleRequirement>> {
-        let [main, more] = ["meta/main", "meta/requirements"].map(|file| self.read(file).transpose());
+        let [main, more] =
+            ["meta/main", "meta/requirements"].map(|file| self.read(file).transpose());
         let (main, more) = (main?.unwrap_or_default(), more?);
-        let [main, more] = [main.get("dependencies"), more.as_ref()].map(|list| entries("role dependencies", list));
+        let [main, more] = [main.get("dependencies"), more.as_ref()]
+            .map(|list| entries("role dependencies", list));
         main?.iter().chain(more?).map(RoleRequirement::of).collect()
     }
 }
@@ -96,9 +118,9 @@ impl Installer<'_> {
             });
             for (role, fetched) in wave.iter().zip(fetched) {
                 match self.put_in_place(role, fetched, folder, terminal) {
-                    Ok(needed) => {
-                        needed.into_iter().for_each(|it| self.enqueue(it, role, folder, &mut queue, terminal))
-                    }
+                    Ok(needed) => needed
+                        .into_iter()
+                        .for_each(|it| self.enqueue(it, role, folder, &mut queue, terminal)),
                     Err(error) => self.fail(role, &error)?,
                 }
             }
@@ -111,7 +133,10 @@ impl Installer<'_> {
     }
 
     fn fail(&self, role: &RoleRequirement, error: &Error) -> Result<()> {
-        event::warn(format!("- {} was NOT installed successfully: {error}", role.name));
+        event::warn(format!(
+            "- {} was NOT installed successfully: {error}",
+            role.name
+        ));
         match self.options.ignore_errors {
             true => Ok(()),
             false => Err(Error::general(
@@ -165,7 +190,11 @@ impl Installer<'_> {
                 place.0.display()
             )));
         }
-        let needed = if self.options.no_deps { Vec::new() } else { Installed(stage.content()).dependencies()? };
+        let needed = if self.options.no_deps {
+            Vec::new()
+        } else {
+            Installed(stage.content()).dependencies()?
+        };
         stage.put_in_place(&place.0)?;
         terminal.say(&format!("- {} was installed successfully", fetched.role));
         Ok(needed)
@@ -179,13 +208,18 @@ impl Installer<'_> {
         queue: &mut Vec<RoleRequirement>,
         terminal: &dyn Terminal,
     ) {
-        let (name, is_queued) = (&role.name, queue.iter().any(|queued| queued.name == role.name));
+        let (name, is_queued) = (
+            &role.name,
+            queue.iter().any(|queued| queued.name == role.name),
+        );
         // Such a name is of a role in the project.
         if !name.contains('.') && !role.src.contains('.') && role.scm.is_none() {
             return;
         }
         match Installed::named(name, folder).and_then(|place| place.version()) {
-            None if is_queued => terminal.say(&format!("- dependency {name} already pending installation.")),
+            None if is_queued => terminal.say(&format!(
+                "- dependency {name} already pending installation."
+            )),
             None => {
                 terminal.say(&format!("- adding dependency: {role}"));
                 queue.push(role);
@@ -195,34 +229,57 @@ impl Installer<'_> {
                 "- dependency {role} from role {} differs from already installed version ({old}), skipping",
                 needed_by.name
             )),
-            Some(_) => terminal.say(&format!("- dependency {name} is already installed, skipping.")),
+            Some(_) => terminal.say(&format!(
+                "- dependency {name} is already installed, skipping."
+            )),
         }
     }
 
     fn fetch(&self, role: &RoleRequirement, folder: &Path) -> Fetched {
         let (mut role, mut said) = (role.clone(), Vec::new());
-        let stage = Stage::within(folder).and_then(|stage| self.fill(&stage, &mut role, &mut said).map(|()| stage));
+        let stage = Stage::within(folder)
+            .and_then(|stage| self.fill(&stage, &mut role, &mut said).map(|()| stage));
         Fetched { said, role, stage }
     }
 
-    fn fill(&self, stage: &Stage, role: &mut RoleRequirement, said: &mut Vec<String>) -> Result<()> {
+    fn fill(
+        &self,
+        stage: &Stage,
+        role: &mut RoleRequirement,
+        said: &mut Vec<String>,
+    ) -> Result<()> {
         let (mut packed, checkout) = (stage.scratch("archive"), stage.scratch("checkout"));
         if let Some(scm) = &role.scm {
             let (version, validate_certs) = (role.version(), self.servers.plain("").validate_certs);
-            let repository = Repository { scm, url: &role.src, version: version.as_deref(), validate_certs };
+            let repository = Repository {
+                scm,
+                url: &role.src,
+                version: version.as_deref(),
+                validate_certs,
+            };
             repository.check_out(&checkout)?;
             repository.archive(&checkout, &packed)?;
         } else if Path::new(&role.src).is_file() {
             packed = role.src.clone().into();
         } else {
-            let url = if role.src.contains("://") { role.src.clone() } else { self.look_up(role, said)? };
+            let url = if role.src.contains("://") {
+                role.src.clone()
+            } else {
+                self.look_up(role, said)?
+            };
             said.push(format!("- downloading role from {}", masked(&url)));
             download::to_file(&self.servers.plain(&url), &packed)?;
         }
         let content = stage.content();
         archive::unpack(&packed, &top_of_role(&packed)?, &content)?;
-        if let Some(history) = role.scm.as_ref().filter(|_| self.keep_scm_meta).map(|scm| format!(".{scm}")) {
-            fs::rename(checkout.join(&history), content.join(&history)).map_err(|it| Error::io(&checkout, &it))?;
+        if let Some(history) = role
+            .scm
+            .as_ref()
+            .filter(|_| self.keep_scm_meta)
+            .map(|scm| format!(".{scm}"))
+        {
+            fs::rename(checkout.join(&history), content.join(&history))
+                .map_err(|it| Error::io(&checkout, &it))?;
         }
         let date = chrono::Utc::now().format("%c").to_string();
         let info = Value::from(dict! { "install_date" => date, "version" => &role.version });
@@ -231,13 +288,29 @@ impl Installer<'_> {
 
     /// Chooses the version, and gives the URL of its archive.
     fn look_up(&self, role: &mut RoleRequirement, said: &mut Vec<String>) -> Result<String> {
-        let (server, (owner, name)) = (self.servers.for_roles(), role.src.rsplit_once('.').unwrap_or(("", &role.src)));
+        let (server, (owner, name)) = (
+            self.servers.for_roles(),
+            role.src.rsplit_once('.').unwrap_or(("", &role.src)),
+        );
         said.push(format!("- downloading role '{name}', owned by {owner}"));
-        let missing = || Error::general(format!("- sorry, {} was not found on {}.", role.src, server.url()));
+        let missing = || {
+            Error::general(format!(
+                "- sorry, {} was not found on {}.",
+                role.src,
+                server.url()
+            ))
+        };
         let (record, versions) = server.role(owner, name)?.ok_or_else(missing)?;
-        let names: Vec<_> = versions.iter().filter_map(|version| version["name"].as_str()).collect();
+        let names: Vec<_> = versions
+            .iter()
+            .filter_map(|version| version["name"].as_str())
+            .collect();
         let version = match role.version() {
-            Some(version) if version == "master" || names.is_empty() || names.contains(&&*version) => version,
+            Some(version)
+                if version == "master" || names.is_empty() || names.contains(&&*version) =>
+            {
+                version
+            }
             Some(version) => {
                 let known = names.join(", ");
                 return Err(Error::general(format!(
@@ -245,21 +318,41 @@ impl Installer<'_> {
                     role.name
                 )));
             }
-            None => newest(&names)?.or(record["github_branch"].as_str()).unwrap_or("master").into(),
+            None => newest(&names)?
+                .or(record["github_branch"].as_str())
+                .unwrap_or("master")
+                .into(),
         };
         role.version = version.as_str().into();
-        let own_url = versions.iter().find(|it| it["name"] == *version).and_then(|it| it["download_url"].as_str());
-        let [user, repository] = ["github_user", "github_repo"].map(|key| record.get(key).and_then(Json::as_str));
-        let on_github =
-            user.zip(repository).map(|(user, it)| format!("https://github.com/{user}/{it}/archive/{version}.tar.gz"));
-        let url = own_url.map(String::from).or(on_github).filter(|url| url.starts_with("http"));
-        url.ok_or_else(|| Error::general(format!("{} does not say where {} is.", server.url(), role.name)))
+        let own_url = versions
+            .iter()
+            .find(|it| it["name"] == *version)
+            .and_then(|it| it["download_url"].as_str());
+        let [user, repository] =
+            ["github_user", "github_repo"].map(|key| record.get(key).and_then(Json::as_str));
+        let on_github = user
+            .zip(repository)
+            .map(|(user, it)| format!("https://github.com/{user}/{it}/archive/{version}.tar.gz"));
+        let url = own_url
+            .map(String::from)
+            .or(on_github)
+            .filter(|url| url.starts_with("http"));
+        url.ok_or_else(|| {
+            Error::general(format!(
+                "{} does not say where {} is.",
+                server.url(),
+                role.name
+            ))
+        })
     }
 }
 
 fn newest<'a>(versions: &[&'a str]) -> Result<Option<&'a str>> {
     let unordered = |_| {
-        Error::general(format!("Unable to compare role versions ({}). Name the one to install.", versions.join(", ")))
+        Error::general(format!(
+            "Unable to compare role versions ({}). Name the one to install.",
+            versions.join(", ")
+        ))
     };
     versions.iter().try_fold(None, |best, version| match best {
         Some(best) if compare_loosely(best, version).map_err(unordered)?.is_gt() => Ok(Some(best)),
@@ -270,7 +363,12 @@ fn newest<'a>(versions: &[&'a str]) -> Result<Option<&'a str>> {
 /// The outermost folder in the archive that has a `meta/main.yml`.
 fn top_of_role(packed: &Path) -> Result<PathBuf> {
     let names = archive::names(packed)?;
-    let metas = names.iter().filter(|name| name.ends_with("meta/main.yml") || name.ends_with("meta/main.yaml"));
-    let top = metas.filter_map(|name| name.parent()?.parent()).min_by_key(|folder| folder.as_os_str().len());
-    top.map(PathBuf::from).ok_or_else(|| Error::general("this role does not appear to have a meta/main.yml file."))
+    let metas = names
+        .iter()
+        .filter(|name| name.ends_with("meta/main.yml") || name.ends_with("meta/main.yaml"));
+    let top = metas
+        .filter_map(|name| name.parent()?.parent())
+        .min_by_key(|folder| folder.as_os_str().len());
+    top.map(PathBuf::from)
+        .ok_or_else(|| Error::general("this role does not appear to have a meta/main.yml file."))
 }

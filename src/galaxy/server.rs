@@ -84,23 +84,42 @@ impl Servers {
         };
         let mut known = Vec::new();
         for (name, options) in config.galaxy_servers()? {
-            let options: Dict = options.into_iter().map(|(definition, value, _)| (definition.name, value)).collect();
+            let options: Dict = options
+                .into_iter()
+                .map(|(definition, value, _)| (definition.name, value))
+                .collect();
             if !options.flag("url") {
-                return Err(Error::general(format!("The Galaxy server '{name}' has no url.")));
+                return Err(Error::general(format!(
+                    "The Galaxy server '{name}' has no url."
+                )));
             }
             known.push(Server::new(&name, options, &plain));
         }
         let unlisted = |url: &str| {
             let token = choice.token.clone().or_else(|| stored_token(config));
-            Server::new(url, dict! { "url" => url, "token" => token, "api_version" => choice.api_version }, &plain)
+            Server::new(
+                url,
+                dict! { "url" => url, "token" => token, "api_version" => choice.api_version },
+                &plain,
+            )
         };
         let chosen = match &choice.server {
-            Some(name) => vec![known.iter().find(|it| it.name == *name).cloned().unwrap_or_else(|| unlisted(name))],
+            Some(name) => vec![
+                known
+                    .iter()
+                    .find(|it| it.name == *name)
+                    .cloned()
+                    .unwrap_or_else(|| unlisted(name)),
+            ],
             None if known.is_empty() => vec![unlisted(config.text(Setting::GalaxyServer))],
             None => known.clone(),
         };
         known.extend(chosen.clone());
-        Ok(Servers { chosen, known: Mutex::new(known), plain })
+        Ok(Servers {
+            chosen,
+            known: Mutex::new(known),
+            plain,
+        })
     }
 
     /// The server that a requirement's `source` means. One that is not configured gets no token.
@@ -118,18 +137,26 @@ impl Servers {
     }
 
     pub fn plain(&self, url: &str) -> Fetch {
-        Fetch { url: url.into(), ..self.plain.clone() }
+        Fetch {
+            url: url.into(),
+            ..self.plain.clone()
+        }
     }
 
     /// The first that has roles, or else the first, which will say what is wrong.
     pub fn for_roles(&self) -> &Server {
-        self.chosen.iter().find(|server| server.api(&["v1"]).is_ok()).unwrap_or(&self.chosen[0])
+        self.chosen
+            .iter()
+            .find(|server| server.api(&["v1"]).is_ok())
+            .unwrap_or(&self.chosen[0])
     }
 }
 
 fn stored_token(config: &Config) -> Option<String> {
     let file = std::fs::read(config.path(Setting::GalaxyTokenPath)?).ok()?;
-    serde_yaml::from_slice::<HashMap<String, String>>(&file).ok()?.remove("token")
+    serde_yaml::from_slice::<HashMap<String, String>>(&file)
+        .ok()?
+        .remove("token")
 }
 
 fn escaped(text: &str) -> impl std::fmt::Display {
@@ -139,27 +166,49 @@ fn escaped(text: &str) -> impl std::fmt::Display {
 impl Server {
     fn new(name: &str, options: Dict, plain: &Fetch) -> Arc<Server> {
         let plain = Fetch {
-            validate_certs: options.get("validate_certs").and_then(Value::as_bool).unwrap_or(plain.validate_certs),
-            timeout: options.get("timeout").and_then(Value::as_int).unwrap_or(plain.timeout),
+            validate_certs: options
+                .get("validate_certs")
+                .and_then(Value::as_bool)
+                .unwrap_or(plain.validate_certs),
+            timeout: options
+                .get("timeout")
+                .and_then(Value::as_int)
+                .unwrap_or(plain.timeout),
             ..Fetch::default()
         };
-        Arc::new(Server { name: name.into(), options, plain, authorization: OnceLock::new(), root: OnceLock::new() })
+        Arc::new(Server {
+            name: name.into(),
+            options,
+            plain,
+            authorization: OnceLock::new(),
+            root: OnceLock::new(),
+        })
     }
 
     fn option(&self, name: &str) -> Option<String> {
-        self.options.get(name).filter(|value| value.is_truthy()).map(Value::to_string)
+        self.options
+            .get(name)
+            .filter(|value| value.is_truthy())
+            .map(Value::to_string)
     }
 
     /// As it may be shown.
     pub fn url(&self) -> String {
-        let root = self.root.get().and_then(|root| Some(root.as_ref().ok()?.url.clone()));
+        let root = self
+            .root
+            .get()
+            .and_then(|root| Some(root.as_ref().ok()?.url.clone()));
         masked(&root.or_else(|| self.option("url")).unwrap_or_default())
     }
 
     /// A request that carries the login.
     pub fn fetch(&self, url: &str) -> Result<Fetch> {
         let authorization = self.authorization.get_or_init(|| self.log_in()).clone()?;
-        Ok(Fetch { url: url.into(), authorization, ..self.plain.clone() })
+        Ok(Fetch {
+            url: url.into(),
+            authorization,
+            ..self.plain.clone()
+        })
     }
 
     fn log_in(&self) -> Result<Option<String>> {
@@ -171,15 +220,31 @@ impl Server {
             return Ok(self.option("token").map(|token| format!("Token {token}")));
         };
         let grant = match self.option("client_secret") {
-            Some(secret) => format!("client_credentials&scope=api.console&client_secret={}", escaped(&secret)),
-            None => format!("refresh_token&refresh_token={}", escaped(&self.option("token").unwrap_or_default())),
+            Some(secret) => format!(
+                "client_credentials&scope=api.console&client_secret={}",
+                escaped(&secret)
+            ),
+            None => format!(
+                "refresh_token&refresh_token={}",
+                escaped(&self.option("token").unwrap_or_default())
+            ),
         };
         let client = self.option("client_id").unwrap_or("cloud-services".into());
         let form = Some(format!("client_id={}&grant_type={grant}", escaped(&client)));
-        let reply: Json = download::json(&Fetch { url, form, ..self.plain.clone() })
-            .map_err(|error| error.with_kind(ErrorKind::General).context("Unable to get access token"))?;
+        let reply: Json = download::json(&Fetch {
+            url,
+            form,
+            ..self.plain.clone()
+        })
+        .map_err(|error| {
+            error
+                .with_kind(ErrorKind::General)
+                .context("Unable to get access token")
+        })?;
         let kind = reply["token_type"].as_str().unwrap_or("Bearer");
-        Ok(reply["access_token"].as_str().map(|token| format!("{kind} {token}")))
+        Ok(reply["access_token"]
+            .as_str()
+            .map(|token| format!("{kind} {token}")))
     }
 
     fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T> {
@@ -190,14 +255,29 @@ impl Server {
     fn find_root(&self) -> Result<Root> {
         let url = self.option("url").unwrap_or_default();
         if let Some(number) = self.option("api_version") {
-            return Ok(Root { url, available_versions: [(format!("v{number}"), format!("v{number}"))].into() });
+            return Ok(Root {
+                url,
+                available_versions: [(format!("v{number}"), format!("v{number}"))].into(),
+            });
         }
-        let at = |url: String| self.get(&url).map(|root| Root { url: url.trim_end_matches('/').into(), ..root });
+        let at = |url: String| {
+            self.get(&url).map(|root| Root {
+                url: url.trim_end_matches('/').into(),
+                ..root
+            })
+        };
         let below = format!("{}/api/", url.trim_end_matches('/'));
-        let mut root = at(url.clone()).or_else(|first| match url.trim_end_matches('/').ends_with("/api") {
-            true => Err(first),
-            false => at(below).map_err(|second| if second.kind() == ErrorKind::FileNotFound { first } else { second }),
-        })?;
+        let mut root =
+            at(url.clone()).or_else(|first| match url.trim_end_matches('/').ends_with("/api") {
+                true => Err(first),
+                false => at(below).map_err(|second| {
+                    if second.kind() == ErrorKind::FileNotFound {
+                        first
+                    } else {
+                        second
+                    }
+                }),
+            })?;
         // Old servers have version 2 and do not say so.
         if root.available_versions.keys().eq(["v1"]) {
             root.available_versions.insert("v2".into(), "v2/".into());
@@ -207,12 +287,32 @@ impl Server {
 
     /// The URL of the first of these versions that the server has.
     fn api(&self, versions: &[&str]) -> Result<String> {
-        let root = self.root.get_or_init(|| self.find_root()).as_ref().map_err(|error| {
-            error.clone().with_kind(ErrorKind::General).context("Error when finding available api versions")
-        })?;
-        let lacks = || Error::general(format!("The server {} lacks the API {}.", self.url(), versions.join(" or ")));
-        let path = versions.iter().find_map(|version| root.available_versions.get(*version)).ok_or_else(lacks)?;
-        Ok(format!("{}/{}", root.url.trim_end_matches('/'), path.trim_matches('/')))
+        let root = self
+            .root
+            .get_or_init(|| self.find_root())
+            .as_ref()
+            .map_err(|error| {
+                error
+                    .clone()
+                    .with_kind(ErrorKind::General)
+                    .context("Error when finding available api versions")
+            })?;
+        let lacks = || {
+            Error::general(format!(
+                "The server {} lacks the API {}.",
+                self.url(),
+                versions.join(" or ")
+            ))
+        };
+        let path = versions
+            .iter()
+            .find_map(|version| root.available_versions.get(*version))
+            .ok_or_else(lacks)?;
+        Ok(format!(
+            "{}/{}",
+            root.url.trim_end_matches('/'),
+            path.trim_matches('/')
+        ))
     }
 
     /// The items of all pages.
@@ -220,42 +320,80 @@ impl Server {
         let (mut items, mut seen, mut next) = (Vec::new(), HashSet::new(), Some(first));
         while let Some(url) = next {
             if !seen.insert(url.clone()) || seen.len() > MAX_PAGES {
-                return Err(Error::general(format!("The pages of {} do not end.", masked(&url))));
+                return Err(Error::general(format!(
+                    "The pages of {} do not end.",
+                    masked(&url)
+                )));
             }
             let page: Json = self.get(&url)?;
-            items.extend(page["data"].as_array().or(page["results"].as_array()).into_iter().flatten().cloned());
+            items.extend(
+                page["data"]
+                    .as_array()
+                    .or(page["results"].as_array())
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            );
             let links = [&page["links"]["next"], &page["next_link"], &page["next"]];
-            next = links.into_iter().find_map(Json::as_str).filter(|it| !it.is_empty()).map(|it| follow_link(&url, it));
+            next = links
+                .into_iter()
+                .find_map(Json::as_str)
+                .filter(|it| !it.is_empty())
+                .map(|it| follow_link(&url, it));
         }
         Ok(items)
     }
 
     fn collection_url(&self, name: &str) -> Result<String> {
-        Ok(format!("{}/collections/{}/versions/", self.api(&["v3", "v2"])?, name.replace('.', "/")))
+        Ok(format!(
+            "{}/collections/{}/versions/",
+            self.api(&["v3", "v2"])?,
+            name.replace('.', "/")
+        ))
     }
 
     /// None if the server does not have the collection.
     pub fn versions(&self, name: &str) -> Result<Vec<String>> {
-        let size = if self.api(&["v3"]).is_ok() { "limit" } else { "page_size" };
+        let size = if self.api(&["v3"]).is_ok() {
+            "limit"
+        } else {
+            "page_size"
+        };
         match self.list(format!("{}?{size}=100", self.collection_url(name)?)) {
             Err(error) if error.kind() == ErrorKind::FileNotFound => Ok(Vec::new()),
-            items => Ok(items?.iter().filter_map(|item| item["version"].as_str()).map(String::from).collect()),
+            items => Ok(items?
+                .iter()
+                .filter_map(|item| item["version"].as_str())
+                .map(String::from)
+                .collect()),
         }
     }
 
     pub fn release(&self, name: &str, version: &str) -> Result<Release> {
         let url = format!("{}{version}/", self.collection_url(name)?);
         let release: Release = self.get(&url)?;
-        Ok(Release { download_url: follow_link(&url, &release.download_url), ..release })
+        Ok(Release {
+            download_url: follow_link(&url, &release.download_url),
+            ..release
+        })
     }
 
     /// The role's record, and those of its versions.
     pub fn role(&self, owner: &str, name: &str) -> Result<Option<(Json, Vec<Json>)>> {
         let roles = format!("{}/roles", self.api(&["v1"])?);
-        let found: Json = self.get(&format!("{roles}/?owner__username={}&name={}", escaped(owner), escaped(name)))?;
-        let Some(role) = found["results"].get(0) else { return Ok(None) };
+        let found: Json = self.get(&format!(
+            "{roles}/?owner__username={}&name={}",
+            escaped(owner),
+            escaped(name)
+        ))?;
+        let Some(role) = found["results"].get(0) else {
+            return Ok(None);
+        };
         let id = role["id"].to_string();
-        let versions = self.list(format!("{roles}/{}/versions/?page_size=50", escaped(id.trim_matches('"'))))?;
+        let versions = self.list(format!(
+            "{roles}/{}/versions/?page_size=50",
+            escaped(id.trim_matches('"'))
+        ))?;
         Ok(Some((role.clone(), versions)))
     }
 }

@@ -14,7 +14,10 @@ impl Stage {
     /// `folder` is created if need be.
     pub fn within(folder: &Path) -> Result<Stage> {
         let create = || tempfile::Builder::new().prefix(".tine-").tempdir_in(folder);
-        fs::create_dir_all(folder).and_then(|()| create()).map(Stage).map_err(|error| Error::io(folder, &error))
+        fs::create_dir_all(folder)
+            .and_then(|()| create())
+            .map(Stage)
+            .map_err(|error| Error::io(folder, &error))
     }
 
     /// The folder that is to be installed.
@@ -43,17 +46,26 @@ impl Stage {
 /// Replaces a link that is there, and does not write through it.
 pub fn write_file(path: &Path, content: &str) -> Result<()> {
     let _may_be_missing = fs::remove_file(path);
-    let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, content));
+    let written =
+        fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, content));
     written.map_err(|error| Error::io(path, &error))
 }
 
 /// What a folder holds, sorted; nothing if it cannot be read.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
 
 pub fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

@@ -35,21 +35,32 @@ pub struct Range {
 impl Range {
     pub fn parse(text: &str) -> Result<Range> {
         let clause = |clause: &str| {
-            let (accepted, bound) = OPERATORS.iter().find_map(|(sign, it)| Some((*it, clause.strip_prefix(sign)?)))?;
-            if bound.trim() == UNKNOWN { Some(None) } else { Some(Some((accepted, padded(bound.trim())?))) }
+            let (accepted, bound) = OPERATORS
+                .iter()
+                .find_map(|(sign, it)| Some((*it, clause.strip_prefix(sign)?)))?;
+            if bound.trim() == UNKNOWN {
+                Some(None)
+            } else {
+                Some(Some((accepted, padded(bound.trim())?)))
+            }
         };
         let clauses: Option<Vec<_>> = text.split(',').map(str::trim).map(clause).collect();
         let invalid = || {
             Error::general(format!("'{text}' is not a range of versions."))
                 .with_help("Write it as 1.2.3, or as >=1.2.0,<2.0.0, or as * for any.")
         };
-        Ok(Range { written: text.into(), clauses: clauses.ok_or_else(invalid)?.into_iter().flatten().collect() })
+        Ok(Range {
+            written: text.into(),
+            clauses: clauses.ok_or_else(invalid)?.into_iter().flatten().collect(),
+        })
     }
 
     pub fn contains(&self, version: &str) -> bool {
         let parsed = Version::parse(version);
         let meets = |(accepted, bound): &(&[Ordering], Version)| {
-            parsed.as_ref().is_ok_and(|version| accepted.contains(&version.cmp_precedence(bound)))
+            parsed
+                .as_ref()
+                .is_ok_and(|version| accepted.contains(&version.cmp_precedence(bound)))
         };
         version == UNKNOWN || self.clauses.iter().all(meets)
     }
@@ -82,12 +93,32 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..2000 {
             let [version, bound] = [(); 2].map(|()| [(); 3].map(|()| random.u8(..3) * 5));
-            let text = |numbers: &[u8]| numbers.iter().map(u8::to_string).collect::<Vec<_>>().join(".");
+            let text = |numbers: &[u8]| {
+                numbers
+                    .iter()
+                    .map(u8::to_string)
+                    .collect::<Vec<_>>()
+                    .join(".")
+            };
             let short = if bound[2] == 0 { &bound[..2] } else { &bound };
-            let contains = |sign| Range::parse(&format!("*, {sign}{}", text(short))).unwrap().contains(&text(&version));
-            let expected = [version < bound, version <= bound, version == bound, version != bound, version > bound];
+            let contains = |sign| {
+                Range::parse(&format!("*, {sign}{}", text(short)))
+                    .unwrap()
+                    .contains(&text(&version))
+            };
+            let expected = [
+                version < bound,
+                version <= bound,
+                version == bound,
+                version != bound,
+                version > bound,
+            ];
             assert_eq!(["<", "<=", "", "!=", "> "].map(contains), expected);
         }
-        assert!(["", "~=1.0", "1.x", ">=1,"].into_iter().all(|text| Range::parse(text).is_err()));
+        assert!(
+            ["", "~=1.0", "1.x", ">=1,"]
+                .into_iter()
+                .all(|text| Range::parse(text).is_err())
+        );
     }
 }

@@ -32,7 +32,11 @@ pub struct Exporter<'a> {
 }
 
 impl<'a> Exporter<'a> {
-    pub fn new(inventory: &'a mut Inventory, playbook_dir: Option<PathBuf>, by_owner: bool) -> Result<Exporter<'a>> {
+    pub fn new(
+        inventory: &'a mut Inventory,
+        playbook_dir: Option<PathBuf>,
+        by_owner: bool,
+    ) -> Result<Exporter<'a>> {
         inventory.vars_files.is_listing = true;
         let shown = inventory.select(&["all".into()])?.into_iter().collect();
         let (seen_hosts, seen_groups) = Default::default();
@@ -48,15 +52,27 @@ impl<'a> Exporter<'a> {
 
     pub fn host_variables(&mut self, host: HostId) -> Result<Dict> {
         if self.by_owner {
-            return self.with_files(self.inventory.graph.host(host).variables.clone(), Owner::Host(host));
+            return self.with_files(
+                self.inventory.graph.host(host).variables.clone(),
+                Owner::Host(host),
+            );
         }
         let layers = self.inventory.variables(host, &self.playbook_folders)?;
         let mut variables = layers.groups;
         self.inventory.graph.combine(&mut variables, &layers.own);
-        if self.inventory.loader.config().flag(Setting::InjectFactsAsVars) {
-            self.inventory.graph.combine(&mut variables, &self.inventory.cached_facts(host)?);
+        if self
+            .inventory
+            .loader
+            .config()
+            .flag(Setting::InjectFactsAsVars)
+        {
+            self.inventory
+                .graph
+                .combine(&mut variables, &self.inventory.cached_facts(host)?);
         }
-        self.inventory.graph.combine(&mut variables, &self.inventory.context.extra_vars);
+        self.inventory
+            .graph
+            .combine(&mut variables, &self.inventory.context.extra_vars);
         Ok(without_hidden(variables))
     }
 
@@ -71,7 +87,11 @@ impl<'a> Exporter<'a> {
     }
 
     fn with_files(&mut self, mut variables: Dict, owner: Owner) -> Result<Dict> {
-        let folders = [&self.inventory.vars_files.folders[..], &self.playbook_folders].concat();
+        let folders = [
+            &self.inventory.vars_files.folders[..],
+            &self.playbook_folders,
+        ]
+        .concat();
         let from_files = self.inventory.file_variables(&folders, &[owner])?;
         self.inventory.graph.combine(&mut variables, &from_files);
         Ok(without_hidden(variables))
@@ -82,27 +102,52 @@ impl<'a> Exporter<'a> {
     }
 
     fn children(&self, group: GroupId) -> Vec<GroupId> {
-        self.inventory.graph.group(group).children.iter().copied().collect()
+        self.inventory
+            .graph
+            .group(group)
+            .children
+            .iter()
+            .copied()
+            .collect()
     }
 
-    /// The hosts that are listed under a group. `all` has none, as they are all under `ungrouped` or elsewhere.
+    /// The hosts that are listed under a group. `all` has none, as they are all under `ungrouped`
+    /// or elsewhere.
     fn hosts(&self, group: GroupId) -> Vec<HostId> {
-        self.inventory.graph.direct_members(group).filter(|host| group != ALL && self.shown.contains(host)).collect()
+        self.inventory
+            .graph
+            .direct_members(group)
+            .filter(|host| group != ALL && self.shown.contains(host))
+            .collect()
     }
 
     /// A group's hosts, each with its variables where it first appears.
     fn hosts_with_variables(&mut self, group: GroupId) -> Result<Value> {
         let mut hosts = Dict::new();
         for host in self.hosts(group) {
-            let variables = if self.seen_hosts.insert(host) { self.host_variables(host)? } else { Dict::new() };
+            let variables = if self.seen_hosts.insert(host) {
+                self.host_variables(host)?
+            } else {
+                Dict::new()
+            };
             hosts.insert(self.inventory.host_name(host), variables);
         }
         Ok(hosts.into())
     }
 
     /// Adds a group to `groups`, without its empty parts, unless that leaves nothing.
-    fn add(&mut self, groups: &mut Dict, group: GroupId, children: Value, hosts: Value) -> Result<()> {
-        let variables = if self.by_owner { self.group_variables(group)? } else { Dict::new() };
+    fn add(
+        &mut self,
+        groups: &mut Dict,
+        group: GroupId,
+        children: Value,
+        hosts: Value,
+    ) -> Result<()> {
+        let variables = if self.by_owner {
+            self.group_variables(group)?
+        } else {
+            Dict::new()
+        };
         let mut parts = dict! { "children" => children, "hosts" => hosts, "vars" => variables };
         parts.retain(|_, part| part.is_truthy());
         if parts.is_empty() {
@@ -116,11 +161,26 @@ impl<'a> Exporter<'a> {
     /// The layout of inventory scripts.
     pub fn for_json(mut self) -> Result<Value> {
         let mut listing = Dict::new();
-        for group in self.inventory.graph.groups().map(|(group, _)| group).collect::<Vec<_>>() {
-            let children = self.children(group).into_iter().map(|child| self.name(child)).collect();
-            let hosts = self.hosts(group).into_iter().map(|host| self.inventory.host_name(host)).collect();
+        for group in self
+            .inventory
+            .graph
+            .groups()
+            .map(|(group, _)| group)
+            .collect::<Vec<_>>()
+        {
+            let children = self
+                .children(group)
+                .into_iter()
+                .map(|child| self.name(child))
+                .collect();
+            let hosts = self
+                .hosts(group)
+                .into_iter()
+                .map(|host| self.inventory.host_name(host))
+                .collect();
             self.add(&mut listing, group, children, hosts)?;
-            if let Some(Value::Dict(parts)) = listing.get_mut(self.inventory.graph.group_name(group))
+            if let Some(Value::Dict(parts)) =
+                listing.get_mut(self.inventory.graph.group_name(group))
                 && let Some(variables) = parts.get_mut("vars")
             {
                 *variables = marking_unsafe(variables);
@@ -130,10 +190,16 @@ impl<'a> Exporter<'a> {
         for host in self.shown.clone() {
             let variables = self.host_variables(host)?;
             if !variables.is_empty() {
-                hostvars.insert(self.inventory.host_name(host), marking_unsafe(&variables.into()));
+                hostvars.insert(
+                    self.inventory.host_name(host),
+                    marking_unsafe(&variables.into()),
+                );
             }
         }
-        listing.insert("_meta", dict! { "hostvars" => hostvars, "profile" => "inventory_legacy" });
+        listing.insert(
+            "_meta",
+            dict! { "hostvars" => hostvars, "profile" => "inventory_legacy" },
+        );
         Ok(listing.into())
     }
 
@@ -149,7 +215,9 @@ impl<'a> Exporter<'a> {
             return Ok(());
         }
         let mut children = Dict::new();
-        self.children(group).into_iter().try_for_each(|child| self.nest(&mut children, child))?;
+        self.children(group)
+            .into_iter()
+            .try_for_each(|child| self.nest(&mut children, child))?;
         let hosts = self.hosts_with_variables(group)?;
         self.add(siblings, group, children.into(), hosts)
     }
@@ -167,22 +235,35 @@ impl<'a> Exporter<'a> {
         // This keeps the group's place before its children.
         listing.insert(self.name(group), Value::None);
         let children = self.children(group);
-        children.iter().try_for_each(|child| self.flatten(listing, *child))?;
-        let names = children.into_iter().filter(|_| group != ALL).map(|child| self.name(child)).collect();
+        children
+            .iter()
+            .try_for_each(|child| self.flatten(listing, *child))?;
+        let names = children
+            .into_iter()
+            .filter(|_| group != ALL)
+            .map(|child| self.name(child))
+            .collect();
         let hosts = self.hosts_with_variables(group)?;
         self.add(listing, group, names, hosts)
     }
 
     pub fn graph(mut self, top: &str, with_variables: bool) -> Result<String> {
         let top = self.inventory.graph.find_group(top);
-        let top = top.ok_or_else(|| Error::options("Pattern must be valid group name when using --graph"))?;
+        let top = top
+            .ok_or_else(|| Error::options("Pattern must be valid group name when using --graph"))?;
         self.shown = self.inventory.hosts().into_iter().collect();
         let mut lines = Vec::new();
         self.draw(&mut lines, top, 0, with_variables)?;
         Ok(lines.join("\n"))
     }
 
-    fn draw(&mut self, lines: &mut Vec<String>, group: GroupId, depth: usize, with_variables: bool) -> Result<()> {
+    fn draw(
+        &mut self,
+        lines: &mut Vec<String>,
+        group: GroupId,
+        depth: usize,
+        with_variables: bool,
+    ) -> Result<()> {
         lines.push(branch(depth, format_args!("@{}:", self.name(group))));
         for child in self.children(group) {
             self.draw(lines, child, depth + 1, with_variables)?;
@@ -191,12 +272,20 @@ impl<'a> Exporter<'a> {
             lines.push(branch(depth + 1, self.inventory.host_name(host)));
             if with_variables {
                 let variables = self.host_variables(host)?;
-                lines.extend(variable_branches(depth + 2, &variables, self.inventory.loader.secrets())?);
+                lines.extend(variable_branches(
+                    depth + 2,
+                    &variables,
+                    self.inventory.loader.secrets(),
+                )?);
             }
         }
         if with_variables {
             let variables = self.group_variables(group)?;
-            lines.extend(variable_branches(depth + 1, &variables, self.inventory.loader.secrets())?);
+            lines.extend(variable_branches(
+                depth + 1,
+                &variables,
+                self.inventory.loader.secrets(),
+            )?);
         }
         Ok(())
     }
@@ -207,7 +296,11 @@ fn marking_unsafe(value: &Value) -> Value {
     match value {
         Value::Str(text) if !text.is_trusted() => dict! { "__ansible_unsafe" => text }.into(),
         Value::List(items) => items.iter().map(marking_unsafe).collect(),
-        Value::Dict(dict) => Value::Dict(dict.iter().map(|(key, value)| (key, marking_unsafe(value))).collect()),
+        Value::Dict(dict) => Value::Dict(
+            dict.iter()
+                .map(|(key, value)| (key, marking_unsafe(value)))
+                .collect(),
+        ),
         other => other.clone(),
     }
 }
@@ -219,12 +312,19 @@ fn without_hidden(mut variables: Dict) -> Dict {
 }
 
 fn branch(depth: usize, label: impl std::fmt::Display) -> String {
-    format!("{}{}{label}", "  |".repeat(depth), if depth > 0 { "--" } else { "" })
+    format!(
+        "{}{}{label}",
+        "  |".repeat(depth),
+        if depth > 0 { "--" } else { "" }
+    )
 }
 
 /// As in Ansible, a vaulted variable is decrypted, but not a vaulted value inside of one.
 fn variable_branches(depth: usize, variables: &Dict, secrets: &Secrets) -> Result<Vec<String>> {
-    let mut entries: Vec<_> = variables.iter().map(|(name, value)| (name.to_string(), value)).collect();
+    let mut entries: Vec<_> = variables
+        .iter()
+        .map(|(name, value)| (name.to_string(), value))
+        .collect();
     entries.sort_by(|(one, _), (other, _)| one.cmp(other));
     let shown = |value: &Value| match value {
         Value::Vaulted(ciphertext) => secrets
@@ -233,5 +333,13 @@ fn variable_branches(depth: usize, variables: &Dict, secrets: &Secrets) -> Resul
             .map_err(|error| error.at(value.origin())),
         value => Ok(value.to_string()),
     };
-    entries.into_iter().map(|(name, value)| Ok(branch(depth, format_args!("{{{name} = {}}}", shown(value)?)))).collect()
+    entries
+        .into_iter()
+        .map(|(name, value)| {
+            Ok(branch(
+                depth,
+                format_args!("{{{name} = {}}}", shown(value)?),
+            ))
+        })
+        .collect()
 }

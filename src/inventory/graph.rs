@@ -79,15 +79,30 @@ impl Graph {
 
     /// Forgets all but the ids of hosts.
     pub fn clear(&mut self) {
-        self.hosts.values_mut().for_each(|host| *host = Host::default());
-        let python = Str::trusted("{{ ansible_playbook_python }}", Origin::new("<implicit localhost>"));
+        self.hosts
+            .values_mut()
+            .for_each(|host| *host = Host::default());
+        let python = Str::trusted(
+            "{{ ansible_playbook_python }}",
+            Origin::new("<implicit localhost>"),
+        );
         for name in LOCALHOST {
-            let variables = dict! { "ansible_python_interpreter" => &python, "ansible_connection" => "local" };
-            self.hosts.insert(name.into(), Host { variables, ..Host::default() });
+            let variables =
+                dict! { "ansible_python_interpreter" => &python, "ansible_connection" => "local" };
+            self.hosts.insert(
+                name.into(),
+                Host {
+                    variables,
+                    ..Host::default()
+                },
+            );
         }
         self.listed.clear();
         self.localhost.take();
-        self.groups = ["all", "ungrouped"].into_iter().map(|name| (name.into(), Group::new())).collect();
+        self.groups = ["all", "ungrouped"]
+            .into_iter()
+            .map(|name| (name.into(), Group::new()))
+            .collect();
         self.link(ALL, UNGROUPED);
         self.groups[UNGROUPED.0].depth = 1;
     }
@@ -105,7 +120,10 @@ impl Graph {
     }
 
     pub fn host_name(&self, id: HostId) -> &Str {
-        self.hosts.get_index(id.0 as usize).expect("ids come from this graph").0
+        self.hosts
+            .get_index(id.0 as usize)
+            .expect("ids come from this graph")
+            .0
     }
 
     pub fn group(&self, id: GroupId) -> &Group {
@@ -113,11 +131,17 @@ impl Graph {
     }
 
     pub fn group_name(&self, id: GroupId) -> &Str {
-        self.groups.get_index(id.0).expect("ids come from this graph").0
+        self.groups
+            .get_index(id.0)
+            .expect("ids come from this graph")
+            .0
     }
 
     pub fn groups(&self) -> impl ExactSizeIterator<Item = (GroupId, &Str)> {
-        self.groups.keys().enumerate().map(|(index, name)| (GroupId(index), name))
+        self.groups
+            .keys()
+            .enumerate()
+            .map(|(index, name)| (GroupId(index), name))
     }
 
     pub fn find_group(&self, name: &str) -> Option<GroupId> {
@@ -125,7 +149,10 @@ impl Graph {
     }
 
     pub fn find_listed(&self, name: &str) -> Option<HostId> {
-        self.hosts.get_full(name).filter(|(.., host)| host.is_listed).map(|(index, ..)| HostId(index as u32))
+        self.hosts
+            .get_full(name)
+            .filter(|(.., host)| host.is_listed)
+            .map(|(index, ..)| HostId(index as u32))
     }
 
     /// The host that stands for the controller, if `name` is one of its names.
@@ -147,15 +174,27 @@ impl Graph {
     /// The group's own hosts, then those of its children, level by level.
     pub fn members(&self, group: GroupId) -> Set<HostId> {
         let family = self.reach([group], |group| group.children.iter());
-        let hosts = family.into_iter().flat_map(|member| self.direct_members(member));
-        hosts.filter(|host| group != ALL || self.host(*host).is_listed).collect()
+        let hosts = family
+            .into_iter()
+            .flat_map(|member| self.direct_members(member));
+        hosts
+            .filter(|host| group != ALL || self.host(*host).is_listed)
+            .collect()
     }
 
     /// The host's groups and their ancestors except `all`, ordered so that later variables win.
     pub fn sorted_groups(&self, host: HostId) -> Vec<GroupId> {
-        let family = self.reach(self.host(host).groups.iter().copied(), |group| group.parents.iter());
+        let family = self.reach(self.host(host).groups.iter().copied(), |group| {
+            group.parents.iter()
+        });
         let mut groups: Vec<_> = family.into_iter().filter(|group| *group != ALL).collect();
-        groups.sort_by_key(|id| (self.group(*id).depth, self.group(*id).priority, self.group_name(*id)));
+        groups.sort_by_key(|id| {
+            (
+                self.group(*id).depth,
+                self.group(*id).priority,
+                self.group_name(*id),
+            )
+        });
         groups
     }
 
@@ -174,11 +213,18 @@ impl Graph {
     }
 
     /// `port` counts only for a host that is new.
-    pub fn add_host(&mut self, name: &str, group: Option<GroupId>, port: Option<i64>) -> Result<HostId> {
+    pub fn add_host(
+        &mut self,
+        name: &str,
+        group: Option<GroupId>,
+        port: Option<i64>,
+    ) -> Result<HostId> {
         if name.is_empty() {
             return Err(Error::parser("Invalid empty host name provided."));
         }
-        let id = self.find_listed(name).unwrap_or_else(|| self.list_host(name, port));
+        let id = self
+            .find_listed(name)
+            .unwrap_or_else(|| self.list_host(name, port));
         if let Some(group) = group {
             self.join(id, group);
         }
@@ -190,7 +236,14 @@ impl Graph {
         if let Some(port) = port.filter(|port| *port != 0) {
             variables.insert("ansible_port", port);
         }
-        let (index, _) = self.hosts.insert_full(name.into(), Host { variables, groups: Vec::new(), is_listed: true });
+        let (index, _) = self.hosts.insert_full(
+            name.into(),
+            Host {
+                variables,
+                groups: Vec::new(),
+                is_listed: true,
+            },
+        );
         let id = HostId(index as u32);
         self.listed.push(id);
         if let Some(first) = self.localhost(name).filter(|first| *first != id) {
@@ -234,7 +287,10 @@ impl Graph {
             _ => ("but not replaced", name.to_owned()),
         };
         event::verbose(4, format_args!("Invalid characters in group name ({name})"));
-        event::warn(format!("Invalid characters were found in group names {}, use -vvvv to see details", outcome.0));
+        event::warn(format!(
+            "Invalid characters were found in group names {}, use -vvvv to see details",
+            outcome.0
+        ));
         outcome.1
     }
 
@@ -243,14 +299,20 @@ impl Graph {
         if self.group(parent).children.contains(&child) {
             return Ok(false);
         }
-        if child == ALL || self.reach([parent], |group| group.parents.iter()).contains(&child) {
+        if child == ALL
+            || self
+                .reach([parent], |group| group.parents.iter())
+                .contains(&child)
+        {
             let (child, parent) = (self.group_name(child), self.group_name(parent));
             return Err(Error::parser(format!(
                 "Adding group '{child}' as child to '{parent}' creates a recursive dependency loop."
             )));
         }
         if self.deepen(child, self.group(parent).depth + 1) > MAX_DEPTH {
-            return Err(Error::parser(format!("Groups are nested more than {MAX_DEPTH} deep.")));
+            return Err(Error::parser(format!(
+                "Groups are nested more than {MAX_DEPTH} deep."
+            )));
         }
         self.link(parent, child);
         Ok(true)
@@ -269,20 +331,30 @@ impl Graph {
             if level.is_empty() {
                 return depth - 1;
             }
-            level.iter().for_each(|group| self.groups[group.0].depth = depth);
-            level = level.iter().flat_map(|group| self.group(*group).children.iter().copied()).collect();
+            level
+                .iter()
+                .for_each(|group| self.groups[group.0].depth = depth);
+            level = level
+                .iter()
+                .flat_map(|group| self.group(*group).children.iter().copied())
+                .collect();
             depth += 1;
         }
     }
 
     /// Gives every group and host its place, once all sources are read.
     pub fn reconcile(&mut self) {
-        self.source_variables = dict! { "inventory_file" => Value::None, "inventory_dir" => Value::None };
+        self.source_variables =
+            dict! { "inventory_file" => Value::None, "inventory_dir" => Value::None };
         self.adopt_groups(0);
         for host in self.listed.clone() {
             self.settle(host);
         }
-        for name in self.groups.keys().filter(|name| self.find_listed(name).is_some()) {
+        for name in self
+            .groups
+            .keys()
+            .filter(|name| self.find_listed(name).is_some())
+        {
             event::warn(format!("Found both group and host with same name: {name}"));
         }
     }
@@ -300,7 +372,11 @@ impl Graph {
     /// A listed host is in `ungrouped` exactly when it has no other group.
     pub fn settle(&mut self, id: HostId) {
         let host = self.host_mut(id);
-        if host.groups.iter().any(|group| ![ALL, UNGROUPED].contains(group)) {
+        if host
+            .groups
+            .iter()
+            .any(|group| ![ALL, UNGROUPED].contains(group))
+        {
             host.groups.retain(|group| *group != UNGROUPED);
         } else if host.is_listed {
             self.join(id, UNGROUPED);
@@ -314,15 +390,29 @@ impl Graph {
         }
         self.provenance.note(Owner::Host(host), name, value);
         let merges_dicts = self.merges_dicts;
-        set_variable(&mut self.host_mut(host).variables, name, value, merges_dicts);
+        set_variable(
+            &mut self.host_mut(host).variables,
+            name,
+            value,
+            merges_dicts,
+        );
         Ok(())
     }
 
-    pub fn set_group_variable(&mut self, group: GroupId, name: &Value, value: &Value) -> Result<()> {
+    pub fn set_group_variable(
+        &mut self,
+        group: GroupId,
+        name: &Value,
+        value: &Value,
+    ) -> Result<()> {
         self.provenance.note(Owner::Group(group), name, value);
         let group = &mut self.groups[group.0];
         if name.as_str() == Some("ansible_group_priority") {
-            let invalid = || Error::parser(format!("ansible_group_priority must be an integer, not {value:?}."));
+            let invalid = || {
+                Error::parser(format!(
+                    "ansible_group_priority must be an integer, not {value:?}."
+                ))
+            };
             group.priority = value.to_int().ok_or_else(|| invalid().at(name.origin()))?;
         } else {
             set_variable(&mut group.variables, name, value, self.merges_dicts);
@@ -345,25 +435,42 @@ impl Graph {
 
     /// Lays `higher` over `lower` as `hash_behaviour` says.
     pub fn combine(&self, lower: &mut Dict, higher: &Dict) {
-        if self.merges_dicts { lower.merge(higher) } else { lower.update(higher) }
+        if self.merges_dicts {
+            lower.merge(higher)
+        } else {
+            lower.update(higher)
+        }
     }
 }
 
 impl Group {
     fn new() -> Group {
         let (variables, children, parents, hosts) = Default::default();
-        Group { variables, priority: 1, children, parents, hosts, depth: 0 }
+        Group {
+            variables,
+            priority: 1,
+            children,
+            parents,
+            hosts,
+            depth: 0,
+        }
     }
 }
 
 fn set_variable(variables: &mut Dict, name: &Value, value: &Value, merges_dicts: bool) {
     let is_valid = |text: &str| {
-        let is_keyword = matches!(text, "true" | "false" | "none" | "True" | "False" | "None" | "not");
+        let is_keyword = matches!(
+            text,
+            "true" | "false" | "none" | "True" | "False" | "None" | "not"
+        );
         !text.is_empty() && text.is_ascii() && is_safe(text) && !is_keyword
     };
     if !name.as_str().is_some_and(is_valid) {
         event::deprecated(
-            format!("Accepting inventory variable with invalid name {}.", name.repr()),
+            format!(
+                "Accepting inventory variable with invalid name {}.",
+                name.repr()
+            ),
             "2.23",
             name.origin(),
         );
@@ -381,10 +488,19 @@ fn is_safe_at(index: usize, letter: char) -> bool {
 }
 
 fn is_safe(name: &str) -> bool {
-    name.char_indices().all(|(index, letter)| is_safe_at(index, letter))
+    name.char_indices()
+        .all(|(index, letter)| is_safe_at(index, letter))
 }
 
 /// The name with `_` for each character that the name of a variable cannot have there.
 pub fn safe_group_name(name: &str) -> String {
-    name.char_indices().map(|(index, letter)| if is_safe_at(index, letter) { letter } else { '_' }).collect()
+    name.char_indices()
+        .map(|(index, letter)| {
+            if is_safe_at(index, letter) {
+                letter
+            } else {
+                '_'
+            }
+        })
+        .collect()
 }

@@ -25,16 +25,19 @@ use crate::loader::Loader;
 use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 
-/// Dense from 0, so that it can index a `Vec`. A name keeps its id for the whole run, also across a refresh.
+/// Dense from 0, so that it can index a `Vec`. A name keeps its id for the whole run, also across a
+/// refresh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct HostId(pub u32);
 
 /// What the inventory, `group_vars` and `host_vars` say of one host. `own` beats `groups`.
 #[derive(Clone, Debug, Default)]
 pub struct HostVariables {
-    /// Merged once for each set of groups, so hosts in the same groups get the very same dict (`Dict::is_same`).
+    /// Merged once for each set of groups, so hosts in the same groups get the very same dict
+    /// (`Dict::is_same`).
     pub groups: Dict,
-    /// With `inventory_hostname`, `inventory_hostname_short`, `group_names`, `inventory_file` and `inventory_dir`.
+    /// With `inventory_hostname`, `inventory_hostname_short`, `group_names`, `inventory_file` and
+    /// `inventory_dir`.
     pub own: Dict,
 }
 
@@ -65,20 +68,41 @@ pub struct Inventory {
 
 #[derive(Clone)]
 enum Addition {
-    Host { name: String, groups: Vec<Str>, variables: Dict },
-    Membership { host: HostId, group: String, parents: Vec<Str> },
+    Host {
+        name: String,
+        groups: Vec<Str>,
+        variables: Dict,
+    },
+    Membership {
+        host: HostId,
+        group: String,
+        parents: Vec<Str>,
+    },
 }
 
 /// The hosts that patterns choose, for those who know only the variable `groups`.
-pub fn select_among(groups: &Dict, patterns: &[Str], config: &crate::config::Config) -> Result<Vec<Str>> {
+pub fn select_among(
+    groups: &Dict,
+    patterns: &[Str],
+    config: &crate::config::Config,
+) -> Result<Vec<Str>> {
     let mut graph = Graph::new(config);
     for (name, members) in groups {
         let group = graph.add_group(&name.to_text())?;
-        members.as_items().iter().try_for_each(|host| graph.add_host(&host.to_text(), Some(group), None).map(drop))?;
+        members
+            .as_items()
+            .iter()
+            .try_for_each(|host| graph.add_host(&host.to_text(), Some(group), None).map(drop))?;
     }
-    let terms: Vec<_> = patterns.iter().flat_map(|pattern| patterns::split(pattern)).collect();
+    let terms: Vec<_> = patterns
+        .iter()
+        .flat_map(|pattern| patterns::split(pattern))
+        .collect();
     let hosts = patterns::Matcher::new(&graph, config).evaluate(&terms)?;
-    Ok(hosts.into_iter().map(|host| graph.host_name(host).clone()).collect())
+    Ok(hosts
+        .into_iter()
+        .map(|host| graph.host_name(host).clone())
+        .collect())
 }
 
 impl Inventory {
@@ -89,7 +113,11 @@ impl Inventory {
             true => source.clone(),
             false => resolve_path(source, None).to_string_lossy().into_owned(),
         };
-        let sources: Vec<_> = sources.iter().filter(|source| !source.is_empty()).map(resolve).collect();
+        let sources: Vec<_> = sources
+            .iter()
+            .filter(|source| !source.is_empty())
+            .map(resolve)
+            .collect();
         let mut inventory = Inventory {
             graph: Graph::new(loader.config()),
             loader: loader.clone(),
@@ -113,7 +141,9 @@ impl Inventory {
         if is_parsed {
             self.graph.reconcile();
         } else if config.flag(Setting::InventoryUnparsedIsFailed) {
-            return Err(Error::general("No inventory was parsed, please check your configuration and options."));
+            return Err(Error::general(
+                "No inventory was parsed, please check your configuration and options.",
+            ));
         } else if config.flag(Setting::InventoryUnparsedWarning) {
             event::warn("No inventory was parsed, only implicit localhost is available");
         }
@@ -131,7 +161,9 @@ impl Inventory {
         additions.sort_by_key(|addition| matches!(addition, Addition::Membership { .. }));
         for addition in additions {
             match &addition {
-                Addition::Membership { host, .. } if !self.graph.exists(*host) => self.additions.push(addition),
+                Addition::Membership { host, .. } if !self.graph.exists(*host) => {
+                    self.additions.push(addition)
+                }
                 _ => drop(self.add(addition)?),
             }
         }
@@ -149,7 +181,8 @@ impl Inventory {
         &self.sources
     }
 
-    /// Every host in the order of the sources, without the implicit localhost and whatever the limit.
+    /// Every host in the order of the sources, without the implicit localhost and whatever the
+    /// limit.
     pub fn hosts(&self) -> Vec<HostId> {
         self.graph.listed().to_vec()
     }
@@ -160,13 +193,20 @@ impl Inventory {
 
     /// Also finds the implicit localhost.
     pub fn find_host(&self, name: &str) -> Option<HostId> {
-        self.graph.find_listed(name).or_else(|| self.graph.localhost(name))
+        self.graph
+            .find_listed(name)
+            .or_else(|| self.graph.localhost(name))
     }
 
     /// The hosts that a play's patterns choose, within the limit, in inventory order.
     pub fn select(&self, patterns: &[Str]) -> Result<Vec<HostId>> {
         let matcher = patterns::Matcher::new(&self.graph, self.loader.config());
-        let mut hosts = matcher.evaluate(&patterns.iter().flat_map(|it| patterns::split(it)).collect::<Vec<_>>())?;
+        let mut hosts = matcher.evaluate(
+            &patterns
+                .iter()
+                .flat_map(|it| patterns::split(it))
+                .collect::<Vec<_>>(),
+        )?;
         if !self.limit.is_empty() {
             let allowed = matcher.evaluate(&self.limit)?;
             hosts.retain(|host| allowed.contains(host));
@@ -174,14 +214,32 @@ impl Inventory {
         Ok(hosts.into_iter().collect())
     }
 
-    /// The variable `groups`. It is the very same dict (`Dict::is_same`) until the inventory changes.
+    /// The variable `groups`. It is the very same dict (`Dict::is_same`) until the inventory
+    /// changes.
     pub fn groups(&self) -> Dict {
-        let names = |group| self.graph.members(group).into_iter().map(|host| self.host_name(host)).collect::<Value>();
-        self.groups_variable.get_or_init(|| self.graph.groups().map(|(id, name)| (name, names(id))).collect()).clone()
+        let names = |group| {
+            self.graph
+                .members(group)
+                .into_iter()
+                .map(|host| self.host_name(host))
+                .collect::<Value>()
+        };
+        self.groups_variable
+            .get_or_init(|| {
+                self.graph
+                    .groups()
+                    .map(|(id, name)| (name, names(id)))
+                    .collect()
+            })
+            .clone()
     }
 
     /// `playbook_folders` may hold `group_vars` and `host_vars` too.
-    pub fn variables(&mut self, host: HostId, playbook_folders: &[PathBuf]) -> Result<HostVariables> {
+    pub fn variables(
+        &mut self,
+        host: HostId,
+        playbook_folders: &[PathBuf],
+    ) -> Result<HostVariables> {
         let groups = self.graph.sorted_groups(host);
         Ok(HostVariables {
             groups: self.group_variables(&groups, playbook_folders)?,
@@ -189,10 +247,18 @@ impl Inventory {
         })
     }
 
-    /// For a delegate that the inventory lacks. It is in no group, but gets what `all` has, as in Ansible.
-    pub fn variables_of_stranger(&mut self, name: &Str, playbook_folders: &[PathBuf]) -> Result<HostVariables> {
+    /// For a delegate that the inventory lacks. It is in no group, but gets what `all` has, as in
+    /// Ansible.
+    pub fn variables_of_stranger(
+        &mut self,
+        name: &Str,
+        playbook_folders: &[PathBuf],
+    ) -> Result<HostVariables> {
         let own = crate::dict! { "inventory_hostname" => name, "inventory_hostname_short" => name.split('.').next() };
-        Ok(HostVariables { groups: self.group_variables(&[], playbook_folders)?, own })
+        Ok(HostVariables {
+            groups: self.group_variables(&[], playbook_folders)?,
+            own,
+        })
     }
 
     fn cached_facts(&self, host: HostId) -> Result<Dict> {
@@ -201,19 +267,31 @@ impl Inventory {
 
     /// What `add_host` does; `name` has no port any more. Says whether anything changed.
     pub fn add_host(&mut self, name: &str, groups: &[Str], variables: &Dict) -> Result<bool> {
-        self.add(Addition::Host { name: name.to_owned(), groups: groups.to_vec(), variables: variables.clone() })
+        self.add(Addition::Host {
+            name: name.to_owned(),
+            groups: groups.to_vec(),
+            variables: variables.clone(),
+        })
     }
 
     /// What `group_by` does, in constant time. Says whether anything changed.
     pub fn add_to_group(&mut self, host: HostId, group: &str, parents: &[Str]) -> Result<bool> {
-        self.add(Addition::Membership { host, group: group.to_owned(), parents: parents.to_vec() })
+        self.add(Addition::Membership {
+            host,
+            group: group.to_owned(),
+            parents: parents.to_vec(),
+        })
     }
 
     fn add(&mut self, addition: Addition) -> Result<bool> {
         let graph = &mut self.graph;
         let known_groups = graph.groups().len();
         let (host, is_changed) = match &addition {
-            Addition::Host { name, groups, variables } => {
+            Addition::Host {
+                name,
+                groups,
+                variables,
+            } => {
                 let known = graph.find_listed(name);
                 let host = known.map_or_else(|| graph.add_host(name, Some(ALL), None), Ok)?;
                 let mut is_changed = graph.update_variables(host, variables) || known.is_none();
@@ -223,13 +301,21 @@ impl Inventory {
                 }
                 (host, is_changed)
             }
-            Addition::Membership { host, group, parents } => {
+            Addition::Membership {
+                host,
+                group,
+                parents,
+            } => {
                 let (group, mut is_changed) = (graph.add_group(group)?, false);
                 for parent in parents {
                     let parent = graph.add_group(parent)?;
                     is_changed |= graph.add_child(parent, group)?;
                 }
-                (*host, (!graph.sorted_groups(*host).contains(&group) && graph.join(*host, group)) || is_changed)
+                (
+                    *host,
+                    (!graph.sorted_groups(*host).contains(&group) && graph.join(*host, group))
+                        || is_changed,
+                )
             }
         };
         graph.adopt_groups(known_groups);

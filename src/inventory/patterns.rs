@@ -1,4 +1,5 @@
-//! Host patterns: names, globs and `~` expressions, with subscripts, `&` to intersect and `!` to exclude.
+//! Host patterns: names, globs and `~` expressions, with subscripts, `&` to intersect and `!` to
+//! exclude.
 
 use std::path::Path;
 
@@ -10,7 +11,8 @@ use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
 use crate::event;
 
-/// Splits at commas. Without any it splits at colons and blanks, except inside brackets or an address.
+/// Splits at commas. Without any it splits at colons and blanks, except inside brackets or an
+/// address.
 pub fn split(text: &str) -> Vec<String> {
     let mut is_bracketed = false;
     let is_separator = |letter: char| {
@@ -26,7 +28,11 @@ pub fn split(text: &str) -> Vec<String> {
 }
 
 fn non_blank<'a>(terms: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = String> {
-    terms.into_iter().map(str::trim).filter(|term| !term.is_empty()).map(String::from)
+    terms
+        .into_iter()
+        .map(str::trim)
+        .filter(|term| !term.is_empty())
+        .map(String::from)
 }
 
 /// The terms of `--limit`, where `@FILE` stands for the lines of that file.
@@ -38,10 +44,13 @@ pub fn read_limit(text: &str) -> Result<Vec<String>> {
             continue;
         };
         if path.is_dir() {
-            return Err(Error::general(format!("A limit must be a file, not a directory: {term}")));
+            return Err(Error::general(format!(
+                "A limit must be a file, not a directory: {term}"
+            )));
         }
-        let lines = std::fs::read_to_string(path)
-            .map_err(|error| Error::io(path, &error).context("Unable to read limit file, which must be a file"))?;
+        let lines = std::fs::read_to_string(path).map_err(|error| {
+            Error::io(path, &error).context("Unable to read limit file, which must be a file")
+        })?;
         terms.extend(non_blank(lines.trim_start_matches('\u{feff}').lines()));
     }
     Ok(terms)
@@ -54,15 +63,28 @@ pub struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(graph: &'a Graph, config: &'a Config) -> Matcher<'a> {
-        Matcher { graph, on_mismatch: config.text(Setting::HostPatternMismatch) }
+        Matcher {
+            graph,
+            on_mismatch: config.text(Setting::HostPatternMismatch),
+        }
     }
 
-    /// Whatever their order, the plain terms are united first, and the others then narrow the result.
+    /// Whatever their order, the plain terms are united first, and the others then narrow the
+    /// result.
     pub fn evaluate(&self, terms: &[String]) -> Result<Set<HostId>> {
-        let (narrowing, plain): (Vec<_>, Vec<_>) = terms.iter().partition(|term| term.starts_with(['&', '!']));
-        let mut hosts = Set::from_iter(if plain.is_empty() { self.matches("all")? } else { Vec::new() });
+        let (narrowing, plain): (Vec<_>, Vec<_>) =
+            terms.iter().partition(|term| term.starts_with(['&', '!']));
+        let mut hosts = Set::from_iter(if plain.is_empty() {
+            self.matches("all")?
+        } else {
+            Vec::new()
+        });
         for term in plain {
-            hosts.extend(self.graph.find_listed(term).map_or_else(|| self.matches(term), |host| Ok(vec![host]))?);
+            hosts.extend(
+                self.graph
+                    .find_listed(term)
+                    .map_or_else(|| self.matches(term), |host| Ok(vec![host]))?,
+            );
         }
         let mut excluded = Set::default();
         for term in narrowing {
@@ -79,19 +101,27 @@ impl<'a> Matcher<'a> {
     }
 
     fn matches(&self, term: &str) -> Result<Vec<HostId>> {
-        let Some((expression, subscript)) = split_subscript(term) else { return self.named(term) };
+        let Some((expression, subscript)) = split_subscript(term) else {
+            return self.named(term);
+        };
         let hosts = self.named(expression)?;
         let chosen = match subscript {
             _ if hosts.is_empty() => return Ok(hosts),
-            Subscript::Range { first, last } => hosts.get(first..=last.min(hosts.len() - 1)).or(Some(&[])),
+            Subscript::Range { first, last } => {
+                hosts.get(first..=last.min(hosts.len() - 1)).or(Some(&[]))
+            }
             Subscript::One(index) => {
-                let index = if index < 0 { hosts.len().checked_add_signed(index) } else { Some(index.unsigned_abs()) };
+                let index = if index < 0 {
+                    hosts.len().checked_add_signed(index)
+                } else {
+                    Some(index.unsigned_abs())
+                };
                 index.and_then(|index| hosts.get(index..=index))
             }
         };
-        chosen
-            .map(<[_]>::to_vec)
-            .ok_or_else(|| Error::general(format!("No hosts matched the subscripted pattern '{term}'")))
+        chosen.map(<[_]>::to_vec).ok_or_else(|| {
+            Error::general(format!("No hosts matched the subscripted pattern '{term}'"))
+        })
     }
 
     /// The members of the groups that match, then the hosts that do.
@@ -99,12 +129,23 @@ impl<'a> Matcher<'a> {
         let graph = self.graph;
         let (groups, mut hosts): (Vec<_>, Vec<_>) = match name_test(expression)? {
             Some(is_match) => (
-                graph.groups().filter(|(_, name)| is_match(name)).map(|(group, _)| group).collect(),
-                graph.listed().iter().copied().filter(|host| is_match(graph.host_name(*host))).collect(),
+                graph
+                    .groups()
+                    .filter(|(_, name)| is_match(name))
+                    .map(|(group, _)| group)
+                    .collect(),
+                graph
+                    .listed()
+                    .iter()
+                    .copied()
+                    .filter(|host| is_match(graph.host_name(*host)))
+                    .collect(),
             ),
             None => {
                 let group = graph.find_group(expression);
-                let host = graph.find_listed(expression).filter(|_| group.is_none() || expression.contains('.'));
+                let host = graph
+                    .find_listed(expression)
+                    .filter(|_| group.is_none() || expression.contains('.'));
                 (Vec::from_iter(group), Vec::from_iter(host))
             }
         };
@@ -128,17 +169,24 @@ type NameTest = Box<dyn Fn(&str) -> bool>;
 
 /// There is none for an expression that is just a name.
 fn name_test(expression: &str) -> Result<Option<NameTest>> {
-    let invalid = |cause: String| Error::general(format!("Invalid host list pattern: '{expression}' {cause}"));
+    let invalid = |cause: String| {
+        Error::general(format!("Invalid host list pattern: '{expression}' {cause}"))
+    };
     if expression.is_empty() {
         return Err(invalid("is empty".to_owned()));
     }
     if let Some(source) = expression.strip_prefix('~') {
-        let pattern = Pattern::new(source, Flags::default()).map_err(|error| invalid(format!("({error})")))?;
-        return Ok(Some(Box::new(move |name| pattern.match_start(name).is_ok_and(|found| found.is_some()))));
+        let pattern = Pattern::new(source, Flags::default())
+            .map_err(|error| invalid(format!("({error})")))?;
+        return Ok(Some(Box::new(move |name| {
+            pattern.match_start(name).is_ok_and(|found| found.is_some())
+        })));
     }
     let mut letters: Vec<char> = expression.chars().collect();
     letters.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
-    let glob = glob::Pattern::new(&String::from_iter(letters)).ok().filter(|_| expression.contains(['*', '?', '[']));
+    let glob = glob::Pattern::new(&String::from_iter(letters))
+        .ok()
+        .filter(|_| expression.contains(['*', '?', '[']));
     Ok(glob.map(|glob| Box::new(move |name: &str| glob.matches(name)) as NameTest))
 }
 
@@ -156,12 +204,26 @@ fn split_subscript(term: &str) -> Option<(&str, Subscript)> {
         return Some((expression, Subscript::One(index)));
     }
     let (first, last) = inside.split_once([':', '-'])?;
-    let (first, last) = (first.parse().ok()?, if last.is_empty() { usize::MAX } else { last.parse().ok()? });
+    let (first, last) = (
+        first.parse().ok()?,
+        if last.is_empty() {
+            usize::MAX
+        } else {
+            last.parse().ok()?
+        },
+    );
     if inside.contains('-') {
         event::warn("Use [x:y] inclusive subscripts instead of [x-y] which has been removed");
     }
     // Ansible takes an end of 0 for no end at all.
-    Some((expression, if last == 0 { Subscript::One(first as isize) } else { Subscript::Range { first, last } }))
+    Some((
+        expression,
+        if last == 0 {
+            Subscript::One(first as isize)
+        } else {
+            Subscript::Range { first, last }
+        },
+    ))
 }
 
 #[cfg(test)]
@@ -180,14 +242,21 @@ mod tests {
         graph.reconcile();
         let matcher = Matcher::new(&graph, &config);
         let mut random = fastrand::Rng::with_seed(6);
-        let pieces = ["g", "all", "a", "1", "0", "9", "-", "*", "*", "?", "[", "]", ":", "~", "é", "(", "."];
+        let pieces = [
+            "g", "all", "a", "1", "0", "9", "-", "*", "*", "?", "[", "]", ":", "~", "é", "(", ".",
+        ];
         for _ in 0..3000 {
-            let term: String = (0..random.u8(1..7)).filter_map(|_| random.choice(pieces)).collect();
+            let term: String = (0..random.u8(1..7))
+                .filter_map(|_| random.choice(pieces))
+                .collect();
             assert!(split(&term).iter().all(|part| term.contains(part)));
             if let Ok(mut chosen) = matcher.evaluate(std::slice::from_ref(&term)) {
                 chosen.retain(|host| graph.listed().contains(host));
                 let others = matcher.evaluate(&[format!("!{term}")]).unwrap();
-                assert!(chosen.is_disjoint(&others) && chosen.len() + others.len() == 4, "{term}");
+                assert!(
+                    chosen.is_disjoint(&others) && chosen.len() + others.len() == 4,
+                    "{term}"
+                );
             }
         }
     }

@@ -35,21 +35,40 @@ impl Provenance {
 
 impl Inventory {
     /// Those of its groups, and its own. In each list the weakest comes first.
-    pub fn sources_of(&self, host: HostId, playbook_folders: &[PathBuf]) -> Result<[Vec<Source>; 2]> {
-        let (groups, beside_sources) = (self.graph.sorted_groups(host), &self.vars_files.folders[..]);
-        let owners = |groups: &[GroupId]| groups.iter().copied().map(Owner::Group).collect::<Vec<_>>();
+    pub fn sources_of(
+        &self,
+        host: HostId,
+        playbook_folders: &[PathBuf],
+    ) -> Result<[Vec<Source>; 2]> {
+        let (groups, beside_sources) =
+            (self.graph.sorted_groups(host), &self.vars_files.folders[..]);
+        let owners =
+            |groups: &[GroupId]| groups.iter().copied().map(Owner::Group).collect::<Vec<_>>();
         let mut of_groups = Vec::new();
         for entry in self.loader.config().words(Setting::VariablePrecedence) {
-            let owners = owners(if entry.starts_with("all_") { &[ALL] } else { &groups });
+            let owners = owners(if entry.starts_with("all_") {
+                &[ALL]
+            } else {
+                &groups
+            });
             of_groups.extend(match entry.split_once('_').unwrap_or_default().1 {
-                "inventory" => owners.into_iter().flat_map(|owner| self.inline_sources(owner)).collect(),
+                "inventory" => owners
+                    .into_iter()
+                    .flat_map(|owner| self.inline_sources(owner))
+                    .collect(),
                 "plugins_inventory" => self.file_sources(beside_sources, &owners)?,
                 "plugins_play" => self.file_sources(playbook_folders, &owners)?,
                 _ => Vec::new(),
             });
         }
-        let files = self.file_sources(&[beside_sources, playbook_folders].concat(), &[Owner::Host(host)])?;
-        Ok([of_groups, [self.inline_sources(Owner::Host(host)), files].concat()])
+        let files = self.file_sources(
+            &[beside_sources, playbook_folders].concat(),
+            &[Owner::Host(host)],
+        )?;
+        Ok([
+            of_groups,
+            [self.inline_sources(Owner::Host(host)), files].concat(),
+        ])
     }
 
     fn inline_sources(&self, owner: Owner) -> Vec<Source> {
@@ -57,19 +76,36 @@ impl Inventory {
             Owner::Host(_) => "inventory, the host".into(),
             Owner::Group(group) => format!("inventory, group {}", self.graph.group_name(group)),
         };
-        let own = self.graph.provenance.0.iter().filter(|(other, _)| *other == owner);
-        own.map(|(_, variable)| (String::clone(&kind), variable.clone())).collect()
+        let own = self
+            .graph
+            .provenance
+            .0
+            .iter()
+            .filter(|(other, _)| *other == owner);
+        own.map(|(_, variable)| (String::clone(&kind), variable.clone()))
+            .collect()
     }
 
     fn file_sources(&self, folders: &[PathBuf], owners: &[Owner]) -> Result<Vec<Source>> {
         let mut sources = Vec::new();
-        for (folder, owner) in folders.iter().flat_map(|folder| owners.iter().map(move |owner| (folder, owner))) {
+        for (folder, owner) in folders
+            .iter()
+            .flat_map(|folder| owners.iter().map(move |owner| (folder, owner)))
+        {
             let (kind, name) = match *owner {
                 Owner::Host(host) => ("host_vars", self.graph.host_name(host)),
                 Owner::Group(group) => ("group_vars", self.graph.group_name(group)),
             };
-            for file in self.loader.find_vars_files(&folder.join(kind), name.trim_start_matches('/')) {
-                sources.extend(self.loader.load(&file)?.as_dict().map(|it| (format!("{kind} of {name}"), it.clone())));
+            for file in self
+                .loader
+                .find_vars_files(&folder.join(kind), name.trim_start_matches('/'))
+            {
+                sources.extend(
+                    self.loader
+                        .load(&file)?
+                        .as_dict()
+                        .map(|it| (format!("{kind} of {name}"), it.clone())),
+                );
             }
         }
         Ok(sources)

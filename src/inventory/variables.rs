@@ -1,4 +1,5 @@
-//! A host's variables: those of its groups and its own, from the sources and from `group_vars` and `host_vars`.
+//! A host's variables: those of its groups and its own, from the sources and from `group_vars` and
+//! `host_vars`.
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
@@ -39,7 +40,8 @@ pub struct VarsFiles {
     edition: u32,
     /// The folders of the inventory's sources.
     pub folders: Vec<PathBuf>,
-    /// For each folder that has been asked about: its `host_vars` and its `group_vars`, if it has them.
+    /// For each folder that has been asked about: its `host_vars` and its `group_vars`, if it has
+    /// them.
     seen: HashMap<PathBuf, [Option<VarsFolder>; 2]>,
     /// The variables of a list of groups, given a list of playbook folders.
     merged: HashMap<(Vec<GroupId>, Vec<PathBuf>), Dict>,
@@ -53,15 +55,27 @@ struct VarsFolder {
 impl VarsFiles {
     pub fn new(loader: &Loader, sources: &[String]) -> VarsFiles {
         let config = loader.config();
-        let enabled: Vec<_> = config.words(Setting::VariablePluginsEnabled).map(short_name).collect();
+        let enabled: Vec<_> = config
+            .words(Setting::VariablePluginsEnabled)
+            .map(short_name)
+            .collect();
         let stage = match config.text(Setting::RunVarsPlugins) {
             _ if !enabled.contains(&"host_group_vars") => Stage::Never,
             "start" => Stage::Start,
             _ => Stage::Demand,
         };
         let enables_plugins = enabled.iter().any(|name| *name != "host_group_vars");
-        let paths = sources.iter().map(Path::new).filter(|path| path.exists() || !path.to_string_lossy().contains(','));
-        let folders = paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent() });
+        let paths = sources
+            .iter()
+            .map(Path::new)
+            .filter(|path| path.exists() || !path.to_string_lossy().contains(','));
+        let folders = paths.filter_map(|path| {
+            if path.is_dir() {
+                Some(path)
+            } else {
+                path.parent()
+            }
+        });
         let folders = folders.map(Path::to_owned).collect();
         let (seen, merged) = Default::default();
         VarsFiles {
@@ -81,7 +95,8 @@ impl VarsFiles {
         self.edition = self.edition.wrapping_add(1);
     }
 
-    /// Lays the files of `owners` over `variables`: all that one folder has, then all that the next has.
+    /// Lays the files of `owners` over `variables`: all that one folder has, then all that the next
+    /// has.
     fn overlay(
         &mut self,
         variables: &mut Dict,
@@ -92,10 +107,14 @@ impl VarsFiles {
     ) -> Result<()> {
         for folder in folders {
             if !self.seen.contains_key(folder) {
-                self.seen
-                    .insert(folder.clone(), ["host_vars", "group_vars"].map(|name| VarsFolder::find(folder, name)));
+                self.seen.insert(
+                    folder.clone(),
+                    ["host_vars", "group_vars"].map(|name| VarsFolder::find(folder, name)),
+                );
             }
-            let Some([hosts, groups]) = self.seen.get_mut(folder) else { continue };
+            let Some([hosts, groups]) = self.seen.get_mut(folder) else {
+                continue;
+            };
             for owner in owners {
                 let (files, name) = match *owner {
                     Owner::Host(host) => (&mut *hosts, graph.host_name(host)),
@@ -114,9 +133,15 @@ impl VarsFolder {
     fn find(parent: &Path, name: &str) -> Option<VarsFolder> {
         let path = parent.join(name);
         if path.exists() && !path.is_dir() {
-            event::warn(format!("Found {name} that is not a directory, skipping: {}", path.display()));
+            event::warn(format!(
+                "Found {name} that is not a directory, skipping: {}",
+                path.display()
+            ));
         }
-        path.is_dir().then(|| VarsFolder { path, loaded: HashMap::default() })
+        path.is_dir().then(|| VarsFolder {
+            path,
+            loaded: HashMap::default(),
+        })
     }
 
     fn load(&mut self, name: &Str, graph: &Graph, loader: &Loader) -> Result<Dict> {
@@ -125,12 +150,21 @@ impl VarsFolder {
         }
         let mut variables = Dict::new();
         // A name such as that of a chroot must not lead out of the folder.
-        for file in if name.starts_with('/') { Vec::new() } else { loader.find_vars_files(&self.path, name) } {
+        for file in if name.starts_with('/') {
+            Vec::new()
+        } else {
+            loader.find_vars_files(&self.path, name)
+        } {
             match loader.load(&file)? {
                 Value::Dict(more) => graph.combine(&mut variables, &more),
                 other if other.is_truthy() => {
-                    let message = format!("A variables file must hold a dictionary, not a {}.", other.type_name());
-                    return Err(Error::parser(message).at(other.origin()).at(&Origin::of_file(&file)));
+                    let message = format!(
+                        "A variables file must hold a dictionary, not a {}.",
+                        other.type_name()
+                    );
+                    return Err(Error::parser(message)
+                        .at(other.origin())
+                        .at(&Origin::of_file(&file)));
                 }
                 _ => {}
             }
@@ -147,7 +181,8 @@ impl Inventory {
         if self.has_vars_plugins() {
             return self.plugin_variables(folders, owners, "all");
         } else if self.vars_files.stage != Stage::Never {
-            self.vars_files.overlay(&mut variables, folders, owners, &self.graph, &self.loader)?;
+            self.vars_files
+                .overlay(&mut variables, folders, owners, &self.graph, &self.loader)?;
         }
         Ok(variables)
     }
@@ -162,9 +197,11 @@ impl Inventory {
         has_new
     }
 
-    /// Then Python also reads `group_vars` and `host_vars`, which take their turn among the plugins.
+    /// Then Python also reads `group_vars` and `host_vars`, which take their turn among the
+    /// plugins.
     fn has_vars_plugins(&self) -> bool {
-        self.vars_files.enables_plugins || !self.loader.local_plugins(PluginKind::Vars).files.is_empty()
+        self.vars_files.enables_plugins
+            || !self.loader.local_plugins(PluginKind::Vars).files.is_empty()
     }
 
     fn plugin_variables(&self, folders: &[PathBuf], owners: &[Owner], stage: &str) -> Result<Dict> {
@@ -177,17 +214,37 @@ impl Inventory {
         let session = python::session(&self.loader, "the vars plugins")?;
         for folder in folders {
             let call = crate::dict! { "folder" => folder, "hosts" => &hosts, "groups" => &groups, "stage" => stage, "edition" => self.vars_files.edition };
-            let found = session.call(&self.loader, "plugin_variables", call, &|_, _| Ok(self.for_plugins().into()))?;
-            self.graph.combine(&mut variables, found.as_dict().unwrap_or(&Dict::new()));
+            let found = session.call(&self.loader, "plugin_variables", call, &|_, _| {
+                Ok(self.for_plugins().into())
+            })?;
+            self.graph
+                .combine(&mut variables, found.as_dict().unwrap_or(&Dict::new()));
         }
         Ok(variables)
     }
 
-    fn variables_at(&mut self, stage: Stage, folders: &[PathBuf], owners: &[Owner]) -> Result<Dict> {
+    fn variables_at(
+        &mut self,
+        stage: Stage,
+        folders: &[PathBuf],
+        owners: &[Owner],
+    ) -> Result<Dict> {
         if self.has_vars_plugins() {
-            return self.plugin_variables(folders, owners, if stage == Stage::Start { "inventory" } else { "task" });
+            return self.plugin_variables(
+                folders,
+                owners,
+                if stage == Stage::Start {
+                    "inventory"
+                } else {
+                    "task"
+                },
+            );
         }
-        if self.vars_files.stage == stage { self.file_variables(folders, owners) } else { Ok(Dict::new()) }
+        if self.vars_files.stage == stage {
+            self.file_variables(folders, owners)
+        } else {
+            Ok(Dict::new())
+        }
     }
 
     fn demanded_variables(&mut self, folders: &[PathBuf], owners: &[Owner]) -> Result<Dict> {
@@ -203,7 +260,12 @@ impl Inventory {
             return Ok(());
         }
         let folders = self.vars_files.folders.clone();
-        for group in self.graph.groups().map(|(group, _)| group).collect::<Vec<_>>() {
+        for group in self
+            .graph
+            .groups()
+            .map(|(group, _)| group)
+            .collect::<Vec<_>>()
+        {
             let variables = self.variables_at(Stage::Start, &folders, &[Owner::Group(group)])?;
             self.graph.update_group_variables(group, &variables);
         }
@@ -217,28 +279,44 @@ impl Inventory {
     /// The variables that the sources give to these groups.
     pub(super) fn inline_variables(&self, groups: &[GroupId]) -> Dict {
         let mut variables = Dict::new();
-        groups.iter().for_each(|group| self.graph.combine(&mut variables, &self.graph.group(*group).variables));
+        groups.iter().for_each(|group| {
+            self.graph
+                .combine(&mut variables, &self.graph.group(*group).variables)
+        });
         variables
     }
 
-    pub(super) fn group_variables(&mut self, groups: &[GroupId], playbook_folders: &[PathBuf]) -> Result<Dict> {
+    pub(super) fn group_variables(
+        &mut self,
+        groups: &[GroupId],
+        playbook_folders: &[PathBuf],
+    ) -> Result<Dict> {
         let key = (groups.to_vec(), playbook_folders.to_vec());
         if let Some(known) = self.vars_files.merged.get(&key) {
             return Ok(known.clone());
         }
-        let (config, source_folders) = (self.loader.config().clone(), self.vars_files.folders.clone());
+        let (config, source_folders) = (
+            self.loader.config().clone(),
+            self.vars_files.folders.clone(),
+        );
         let owners: Vec<_> = groups.iter().copied().map(Owner::Group).collect();
         let mut variables = Dict::new();
         for entry in config.words(Setting::VariablePrecedence) {
             let layer = match entry {
                 "all_inventory" => self.inline_variables(&[ALL]),
                 "groups_inventory" => self.inline_variables(groups),
-                "all_plugins_inventory" => self.demanded_variables(&source_folders, &[Owner::Group(ALL)])?,
-                "all_plugins_play" => self.demanded_variables(playbook_folders, &[Owner::Group(ALL)])?,
+                "all_plugins_inventory" => {
+                    self.demanded_variables(&source_folders, &[Owner::Group(ALL)])?
+                }
+                "all_plugins_play" => {
+                    self.demanded_variables(playbook_folders, &[Owner::Group(ALL)])?
+                }
                 "groups_plugins_inventory" => self.demanded_variables(&source_folders, &owners)?,
                 "groups_plugins_play" => self.demanded_variables(playbook_folders, &owners)?,
                 unknown => {
-                    event::warn(format!("Ignoring unknown variable precedence entry: {unknown}"));
+                    event::warn(format!(
+                        "Ignoring unknown variable precedence entry: {unknown}"
+                    ));
                     continue;
                 }
             };
@@ -265,8 +343,15 @@ impl Inventory {
     /// The variables that say who a host is.
     pub(super) fn identity(&self, host: HostId, groups: &[GroupId]) -> Dict {
         let name = self.host_name(host);
-        let short = name.split('.').next().filter(|_| name.parse::<IpAddr>().is_err()).unwrap_or(name);
-        let mut group_names: Vec<_> = groups.iter().map(|group| self.graph.group_name(*group)).collect();
+        let short = name
+            .split('.')
+            .next()
+            .filter(|_| name.parse::<IpAddr>().is_err())
+            .unwrap_or(name);
+        let mut group_names: Vec<_> = groups
+            .iter()
+            .map(|group| self.graph.group_name(*group))
+            .collect();
         group_names.sort();
         crate::dict! {
             "inventory_hostname" => name,

@@ -15,21 +15,35 @@ impl Loader {
         let mut next = 0;
         while let Some(group) = groups.get_index(next).cloned() {
             next += 1;
-            let (collection, short) = split_qualified(&group).unwrap_or(("ansible.builtin", &group));
+            let (collection, short) =
+                split_qualified(&group).unwrap_or(("ansible.builtin", &group));
             let runtime = self.runtime(collection)?;
-            let members = runtime.action_group(&group).or_else(|| runtime.action_group(short));
+            let members = runtime
+                .action_group(&group)
+                .or_else(|| runtime.action_group(short));
             if members.is_none() && next == 1 {
-                let message =
-                    format!("Error loading module_defaults: could not resolve the module_defaults group {name}");
+                let message = format!(
+                    "Error loading module_defaults: could not resolve the module_defaults group {name}"
+                );
                 return Err(Error::parser(message).at(name.origin()));
             }
-            let qualified =
-                |name: &str| split_qualified(name).map_or_else(|| format!("{collection}.{name}"), |_| name.into());
+            let qualified = |name: &str| {
+                split_qualified(name)
+                    .map_or_else(|| format!("{collection}.{name}"), |_| name.into())
+            };
             let members = members.unwrap_or_default();
             let names = members.iter().filter_map(Value::as_str);
-            actions.extend(names.filter_map(|action| Some(self.resolve_quietly(&qualified(action))?.name)));
+            actions.extend(
+                names.filter_map(|action| Some(self.resolve_quietly(&qualified(action))?.name)),
+            );
             let extended = self.extended_groups(&group, &members);
-            groups.extend(extended.as_items().iter().filter_map(Value::as_str).map(qualified));
+            groups.extend(
+                extended
+                    .as_items()
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .map(qualified),
+            );
         }
         Ok(actions)
     }
@@ -38,8 +52,8 @@ impl Loader {
     fn extended_groups(&self, group: &str, members: &[Value]) -> Value {
         let mut extended = Value::None;
         for (index, entry) in members.iter().filter_map(Value::as_dict).enumerate() {
-            if let Some(fault) =
-                fault_in(entry, index).filter(|_| self.config.flag(Setting::ValidateActionGroupMetadata))
+            if let Some(fault) = fault_in(entry, index)
+                .filter(|_| self.config.flag(Setting::ValidateActionGroupMetadata))
             {
                 event::warn(format!(
                     "Invalid metadata was found for action_group {group} while loading module_defaults. {fault}"
@@ -54,10 +68,17 @@ impl Loader {
 }
 
 fn fault_in(entry: &Dict, index: usize) -> Option<String> {
-    let keys = |dict: &Dict| dict.keys().map(Value::to_string).collect::<std::collections::BTreeSet<_>>();
+    let keys = |dict: &Dict| {
+        dict.keys()
+            .map(Value::to_string)
+            .collect::<std::collections::BTreeSet<_>>()
+    };
     let listed = |keys| Vec::<String>::from_iter(keys).join(", ");
     let Some(metadata) = entry.get("metadata").filter(|_| entry.len() == 1) else {
-        return Some(format!("The only expected key is metadata, but got keys: {}", listed(keys(entry))));
+        return Some(format!(
+            "The only expected key is metadata, but got keys: {}",
+            listed(keys(entry))
+        ));
     };
     let Some(mut unexpected) = metadata.as_dict().map(keys) else {
         return Some(format!("The metadata is not a dictionary. Got {metadata}"));
@@ -65,10 +86,13 @@ fn fault_in(entry: &Dict, index: usize) -> Option<String> {
     unexpected.remove("extend_group");
     match metadata.get("extend_group") {
         _ if index > 0 => Some("The group contains multiple metadata entries.".into()),
-        _ if !unexpected.is_empty() => Some(format!("The metadata contains unexpected keys: {}", listed(unexpected))),
+        _ if !unexpected.is_empty() => Some(format!(
+            "The metadata contains unexpected keys: {}",
+            listed(unexpected)
+        )),
         None | Some(Value::Str(_) | Value::List(_)) => None,
-        Some(other) => {
-            Some(format!("The metadata contains unexpected key types: extend_group is {other} (expected type list)"))
-        }
+        Some(other) => Some(format!(
+            "The metadata contains unexpected key types: extend_group is {other} (expected type list)"
+        )),
     }
 }

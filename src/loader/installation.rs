@@ -1,5 +1,5 @@
-//! The installed ansible-core, whose `module_utils` Python modules need, and whose base classes plugins do.
-//! It is found without starting Python.
+//! The installed ansible-core, whose `module_utils` Python modules need, and whose base classes
+//! plugins do. It is found without starting Python.
 
 use std::env;
 use std::fs;
@@ -11,8 +11,11 @@ use crate::error::{Error, Result};
 const SERIES: &str = "2.19.";
 
 /// Where a Python under some prefix, or under the user's `~/.local`, has its packages.
-const PACKAGE_FOLDERS: [&str; 3] =
-    ["local/lib/python3*/dist-packages", "lib*/python3*/site-packages", "lib/python3/dist-packages"];
+const PACKAGE_FOLDERS: [&str; 3] = [
+    "local/lib/python3*/dist-packages",
+    "lib*/python3*/site-packages",
+    "lib/python3/dist-packages",
+];
 
 pub struct Installation {
     pub python: PathBuf,
@@ -22,7 +25,8 @@ pub struct Installation {
     pub site_packages: Vec<PathBuf>,
 }
 
-static FOUND: LazyLock<Option<Installation>> = LazyLock::new(|| candidates().into_iter().find_map(Installation::of));
+static FOUND: LazyLock<Option<Installation>> =
+    LazyLock::new(|| candidates().into_iter().find_map(Installation::of));
 
 impl Installation {
     /// Where a built-in module is.
@@ -36,7 +40,9 @@ impl Installation {
 
     /// `ansible_playbook_python`, which the implicit localhost runs its modules with.
     pub fn controller_python() -> &'static Path {
-        Installation::find().map_or(Path::new("/usr/bin/python3"), |installation| &installation.python)
+        Installation::find().map_or(Path::new("/usr/bin/python3"), |installation| {
+            &installation.python
+        })
     }
 
     /// `need` completes "ansible-core is needed for ...".
@@ -49,40 +55,90 @@ impl Installation {
 
     /// What this Python calls its compiled files, such as `cpython-311`.
     pub fn bytecode_tag(&self) -> Option<String> {
-        let version = self.package.iter().rev().find_map(|part| part.to_str()?.strip_prefix("python3."));
-        let program = || Some(self.python.canonicalize().ok()?.file_name()?.to_str()?.strip_prefix("python3.")?.into());
-        Some(format!("cpython-3{}", version.map(String::from).or_else(program)?))
+        let version = self
+            .package
+            .iter()
+            .rev()
+            .find_map(|part| part.to_str()?.strip_prefix("python3."));
+        let program = || {
+            Some(
+                self.python
+                    .canonicalize()
+                    .ok()?
+                    .file_name()?
+                    .to_str()?
+                    .strip_prefix("python3.")?
+                    .into(),
+            )
+        };
+        Some(format!(
+            "cpython-3{}",
+            version.map(String::from).or_else(program)?
+        ))
     }
 
     fn of(python: PathBuf) -> Option<Installation> {
         let prefix = python.parent()?.parent().filter(|_| python.is_file())?;
         let own_only = prefix.join("pyvenv.cfg").exists();
-        let prefixes =
-            env::home_dir().filter(|_| !own_only).map(|home| home.join(".local")).into_iter().chain([prefix.into()]);
+        let prefixes = env::home_dir()
+            .filter(|_| !own_only)
+            .map(|home| home.join(".local"))
+            .into_iter()
+            .chain([prefix.into()]);
         let patterns = prefixes.flat_map(|prefix| {
-            PACKAGE_FOLDERS.map(|it| format!("{}/{it}", glob::Pattern::escape(&prefix.to_string_lossy())))
+            PACKAGE_FOLDERS
+                .map(|it| format!("{}/{it}", glob::Pattern::escape(&prefix.to_string_lossy())))
         });
-        let mut site_packages: Vec<_> = env::var_os("PYTHONPATH").iter().flat_map(env::split_paths).collect();
-        site_packages.extend(patterns.flat_map(|pattern| glob::glob(&pattern)).flatten().flatten());
-        let package =
-            site_packages.iter().map(|folder| folder.join("ansible")).find(|it| it.join("release.py").is_file())?;
+        let mut site_packages: Vec<_> = env::var_os("PYTHONPATH")
+            .iter()
+            .flat_map(env::split_paths)
+            .collect();
+        site_packages.extend(
+            patterns
+                .flat_map(|pattern| glob::glob(&pattern))
+                .flatten()
+                .flatten(),
+        );
+        let package = site_packages
+            .iter()
+            .map(|folder| folder.join("ansible"))
+            .find(|it| it.join("release.py").is_file())?;
         let release = fs::read_to_string(package.join("release.py")).ok()?;
-        let is_right_series = release.lines().any(|line| line.starts_with("__version__") && line.contains(SERIES));
+        let is_right_series = release
+            .lines()
+            .any(|line| line.starts_with("__version__") && line.contains(SERIES));
         // ansible-core has a collection of its own there.
         site_packages.push(package.join("_internal"));
-        is_right_series.then_some(Installation { python, package, site_packages })
+        is_right_series.then_some(Installation {
+            python,
+            package,
+            site_packages,
+        })
     }
 }
 
-/// `$TINE_PYTHON` alone if it is set. Else the Python beside tine, and then those on `PATH` or behind a command there.
+/// `$TINE_PYTHON` alone if it is set. Else the Python beside tine, and then those on `PATH` or
+/// behind a command there.
 fn candidates() -> Vec<PathBuf> {
     if let Some(python) = env::var_os("TINE_PYTHON") {
         return vec![tine_utils::paths::absolute(Path::new(&python))];
     }
-    let beside = env::current_exe().ok().and_then(|program| program.parent().map(PathBuf::from));
-    let folders = beside.into_iter().chain(env::var_os("PATH").iter().flat_map(env::split_paths).collect::<Vec<_>>());
+    let beside = env::current_exe()
+        .ok()
+        .and_then(|program| program.parent().map(PathBuf::from));
+    let folders = beside.into_iter().chain(
+        env::var_os("PATH")
+            .iter()
+            .flat_map(env::split_paths)
+            .collect::<Vec<_>>(),
+    );
     folders
-        .flat_map(|folder| [interpreter_of(&folder.join("ansible-playbook")), Some(folder.join("python3"))])
+        .flat_map(|folder| {
+            [
+                interpreter_of(&folder.join("ansible-playbook")),
+                Some(folder.join("python3")),
+            ]
+        })
         .flatten()
         .collect()
 }
@@ -90,5 +146,8 @@ fn candidates() -> Vec<PathBuf> {
 fn interpreter_of(script: &Path) -> Option<PathBuf> {
     let mut start = [0; 256];
     let length = std::io::Read::read(&mut fs::File::open(script).ok()?, &mut start).ok()?;
-    String::from_utf8_lossy(start[..length].strip_prefix(b"#!")?).split_whitespace().next().map(PathBuf::from)
+    String::from_utf8_lossy(start[..length].strip_prefix(b"#!")?)
+        .split_whitespace()
+        .next()
+        .map(PathBuf::from)
 }

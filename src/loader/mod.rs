@@ -33,7 +33,8 @@ use crate::value::{Origin, Str, Value};
 use crate::vault::{self, Secrets};
 use crate::yaml::{self, DuplicateKeys};
 
-/// The folders that names are looked up in, beside those of the configuration. They grow as playbooks are loaded.
+/// The folders that names are looked up in, beside those of the configuration. They grow as
+/// playbooks are loaded.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Places {
     /// The folder of the playbook that is running.
@@ -56,7 +57,10 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(config: Arc<Config>, secrets: Secrets) -> Loader {
-        let places = Places { basedir: absolute(Path::new("")), ..Places::default() };
+        let places = Places {
+            basedir: absolute(Path::new("")),
+            ..Places::default()
+        };
         Loader {
             config,
             secrets,
@@ -78,7 +82,10 @@ impl Loader {
 
     /// The very same `Arc` until something in it changes.
     pub fn places(&self) -> Arc<Places> {
-        self.places.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.places
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     pub fn change_places(&self, change: impl FnOnce(&mut Places)) {
@@ -86,7 +93,10 @@ impl Loader {
         let mut changed = Places::clone(&places);
         change(&mut changed);
         if changed.plugins != places.plugins {
-            self.local_plugins.write().unwrap_or_else(PoisonError::into_inner).clear();
+            self.local_plugins
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clear();
         }
         if changed != **places {
             *places = Arc::new(changed);
@@ -104,17 +114,27 @@ impl Loader {
     /// A file's bytes, decrypted if it is a vault, and the origin for whatever is made of them.
     pub fn read(&self, path: &Path) -> Result<(Vec<u8>, Origin)> {
         let bytes = fs::read(path).map_err(|error| match Error::io(path, &error) {
-            missing if missing.kind() == ErrorKind::FileNotFound => {
-                Error::new(missing.kind(), format!("Unable to retrieve file contents.\n{}", not_found(path)))
-            }
+            missing if missing.kind() == ErrorKind::FileNotFound => Error::new(
+                missing.kind(),
+                format!("Unable to retrieve file contents.\n{}", not_found(path)),
+            ),
             other => other.context("Unable to retrieve file contents"),
         })?;
         let origin = Origin::of_file(path);
         if !vault::is_encrypted(&bytes) {
             return Ok((bytes, origin));
         }
-        let plain = self.secrets.decrypt(&bytes).map_err(|error| error.at(&origin))?;
-        Ok((plain, Origin { is_secret: true, ..origin }))
+        let plain = self
+            .secrets
+            .decrypt(&bytes)
+            .map_err(|error| error.at(&origin))?;
+        Ok((
+            plain,
+            Origin {
+                is_secret: true,
+                ..origin
+            },
+        ))
     }
 
     pub fn read_text(&self, path: &Path) -> Result<(String, Origin)> {
@@ -122,9 +142,12 @@ impl Loader {
         let text = String::from_utf8(bytes).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = valid.split(|byte| *byte == b'\n').count() as u32;
-            Error::new(ErrorKind::Parser, format!("{} is not UTF-8 text.", path.display()))
-                .at_as_worded(&origin.at(line, 0))
-                .with_help("Save the file with the encoding UTF-8.")
+            Error::new(
+                ErrorKind::Parser,
+                format!("{} is not UTF-8 text.", path.display()),
+            )
+            .at_as_worded(&origin.at(line, 0))
+            .with_help("Save the file with the encoding UTF-8.")
         })?;
         Ok((text, origin))
     }
@@ -141,7 +164,12 @@ impl Loader {
     }
 
     pub fn loaded_files(&self) -> Vec<PathBuf> {
-        self.parsed.lock().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect()
+        self.parsed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .keys()
+            .cloned()
+            .collect()
     }
 
     /// Like [`Loader::load`], for a file that an earlier task may have written.
@@ -157,6 +185,13 @@ impl Loader {
             "ignore" => DuplicateKeys::Ignore,
             _ => DuplicateKeys::Warn,
         };
-        yaml::load_json_or_yaml(text, origin, yaml::Options { trusted: true, duplicate_keys })
+        yaml::load_json_or_yaml(
+            text,
+            origin,
+            yaml::Options {
+                trusted: true,
+                duplicate_keys,
+            },
+        )
     }
 }

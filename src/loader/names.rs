@@ -19,7 +19,12 @@ const OTHER_BUILTIN_MODULES: &str = "apt apt_key apt_repository blockinfile cron
     service_facts setup slurp stat subversion systemd systemd_service sysvinit tempfile user wait_for yum_repository";
 
 pub fn builtin_modules() -> impl Iterator<Item = &'static str> {
-    BTreeSet::from_iter(BUILTIN_ACTIONS.split(' ').chain(OTHER_BUILTIN_MODULES.split(' '))).into_iter()
+    BTreeSet::from_iter(
+        BUILTIN_ACTIONS
+            .split(' ')
+            .chain(OTHER_BUILTIN_MODULES.split(' ')),
+    )
+    .into_iter()
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,11 +40,16 @@ pub struct Resolved {
 
 impl Resolved {
     pub fn builtin(name: &str) -> Resolved {
-        Resolved { name: format!("ansible.builtin.{name}").into(), builtin: Some(name.into()), ..Resolved::default() }
+        Resolved {
+            name: format!("ansible.builtin.{name}").into(),
+            builtin: Some(name.into()),
+            ..Resolved::default()
+        }
     }
 }
 
-/// A name is looked up twice, as a module and as an action, and the two may lead to different places.
+/// A name is looked up twice, as a module and as an action, and the two may lead to different
+/// places.
 struct Search<'a> {
     loader: &'a Loader,
     /// Searched for a short name. If there are none, `ansible.legacy` is.
@@ -49,35 +59,66 @@ struct Search<'a> {
 
 impl Loader {
     pub fn resolve_action(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
-        required(name, Search { loader: self, collections, warns: true }.action(name))
+        required(
+            name,
+            Search {
+                loader: self,
+                collections,
+                warns: true,
+            }
+            .action(name),
+        )
     }
 
     /// Like [`Loader::resolve_action`], for an action plugin that runs a module.
     pub fn resolve_module(&self, name: &Str, collections: &[Str]) -> Result<Resolved> {
-        let found = Search { loader: self, collections, warns: true }.find(PluginKind::Module, name);
+        let found = Search {
+            loader: self,
+            collections,
+            warns: true,
+        }
+        .find(PluginKind::Module, name);
         required(name, found.map(|found| found.map(|(module, _)| module)))
     }
 
     /// For a name that the user has not written, and may never use.
     pub(super) fn resolve_quietly(&self, name: &str) -> Option<Resolved> {
-        Search { loader: self, collections: &[], warns: false }.action(name).ok()?
+        Search {
+            loader: self,
+            collections: &[],
+            warns: false,
+        }
+        .action(name)
+        .ok()?
     }
 }
 
 fn required(name: &Str, found: Result<Option<Resolved>>) -> Result<Resolved> {
-    found.map_err(|error| error.at(name.origin()))?.ok_or_else(|| {
-        let cause = "This often indicates a misspelling, missing collection, or incorrect module path.";
-        Error::parser(format!("couldn't resolve module/action '{name}'. {cause}"))
-            .at(name.origin())
-            .suggesting(name.trim_start_matches("ansible.builtin."), builtin_modules())
-    })
+    found
+        .map_err(|error| error.at(name.origin()))?
+        .ok_or_else(|| {
+            let cause =
+                "This often indicates a misspelling, missing collection, or incorrect module path.";
+            Error::parser(format!("couldn't resolve module/action '{name}'. {cause}"))
+                .at(name.origin())
+                .suggesting(
+                    name.trim_start_matches("ansible.builtin."),
+                    builtin_modules(),
+                )
+        })
 }
 
 impl Search<'_> {
     fn action(&self, name: &str) -> Result<Option<Resolved>> {
         let (module, shared_action) = self.find(PluginKind::Module, name)?.unzip();
-        let find_action = |name| Ok::<_, Error>(self.find(PluginKind::Action, name)?.map(|(action, _)| action));
-        // Many modules may share one action plugin. Each keeps its own name, and so its own defaults.
+        let find_action = |name| {
+            Ok::<_, Error>(
+                self.find(PluginKind::Action, name)?
+                    .map(|(action, _)| action),
+            )
+        };
+        // Many modules may share one action plugin. Each keeps its own name, and so its own
+        // defaults.
         let (action, is_shared) = match &shared_action.flatten() {
             Some(shared) => (find_action(shared)?, true),
             None => (find_action(name)?, false),
@@ -85,7 +126,11 @@ impl Search<'_> {
         Ok(match (module, action) {
             (Some(module), Some(action)) => {
                 let name = if is_shared { module.name } else { action.name };
-                Some(Resolved { name, module_file: module.module_file, ..action })
+                Some(Resolved {
+                    name,
+                    module_file: module.module_file,
+                    ..action
+                })
             }
             (module, action) => module.or(action),
         })
@@ -93,18 +138,38 @@ impl Search<'_> {
 
     /// Also gives the action plugin that a collection names for its module.
     fn find(&self, kind: PluginKind, name: &str) -> Result<Option<(Resolved, Option<String>)>> {
-        if self.loader.rejected_modules()?.iter().any(|rejected| rejected == name) {
+        if self
+            .loader
+            .rejected_modules()?
+            .iter()
+            .any(|rejected| rejected == name)
+        {
             return Ok(None);
         }
         let is_at_home = |collection: &str, name: &str| {
-            [PluginKind::Module, PluginKind::Action].iter().any(|kind| self.found_in(*kind, collection, name).is_some())
+            [PluginKind::Module, PluginKind::Action]
+                .iter()
+                .any(|kind| self.found_in(*kind, collection, name).is_some())
         };
-        let folder = if kind == PluginKind::Module { "modules" } else { "action" };
-        let router = Router { loader: self.loader, kind: folder, warns: self.warns, is_at_home: &is_at_home };
+        let folder = if kind == PluginKind::Module {
+            "modules"
+        } else {
+            "action"
+        };
+        let router = Router {
+            loader: self.loader,
+            kind: folder,
+            warns: self.warns,
+            is_at_home: &is_at_home,
+        };
         let candidates = match split_qualified(name) {
             Some(qualified) => vec![qualified],
             None if self.collections.is_empty() => vec![("ansible.legacy", name)],
-            None => self.collections.iter().map(|collection| (collection.as_str(), name)).collect(),
+            None => self
+                .collections
+                .iter()
+                .map(|collection| (collection.as_str(), name))
+                .collect(),
         };
         for (collection, name) in candidates {
             let end = router.follow(collection, name)?;
@@ -120,24 +185,53 @@ impl Search<'_> {
         let builtin = || {
             let name = if name == "yum" { "dnf" } else { name };
             let others = if is_module { OTHER_BUILTIN_MODULES } else { "" };
-            BUILTIN_ACTIONS.split(' ').chain(others.split_whitespace()).find(|it| *it == name).map(Resolved::builtin)
+            BUILTIN_ACTIONS
+                .split(' ')
+                .chain(others.split_whitespace())
+                .find(|it| *it == name)
+                .map(Resolved::builtin)
         };
         let (name, file, builtin) = match collection {
             "ansible.builtin" => return builtin(),
             "ansible.legacy" => match self.loader.find_plugin(kind, name) {
-                Some(file) => (name.into(), file, builtin().and_then(|it| it.builtin).filter(|_| is_module)),
+                Some(file) => (
+                    name.into(),
+                    file,
+                    builtin().and_then(|it| it.builtin).filter(|_| is_module),
+                ),
                 None => return builtin(),
             },
-            _ => (format!("{collection}.{name}").into(), self.file_in(kind, collection, name)?, None),
+            _ => (
+                format!("{collection}.{name}").into(),
+                self.file_in(kind, collection, name)?,
+                None,
+            ),
         };
-        let (module_file, action_file) = if is_module { (Some(file), None) } else { (None, Some(file)) };
-        Some(Resolved { name, builtin, module_file, action_file })
+        let (module_file, action_file) = if is_module {
+            (Some(file), None)
+        } else {
+            (None, Some(file))
+        };
+        Some(Resolved {
+            name,
+            builtin,
+            module_file,
+            action_file,
+        })
     }
 
     fn file_in(&self, kind: PluginKind, collection: &str, name: &str) -> Option<PathBuf> {
         let (subfolder, stem) = name.rsplit_once('.').unwrap_or(("", name));
-        let plugins = if kind == PluginKind::Module { "plugins/modules" } else { "plugins/action" };
-        let folder = self.loader.find_collection(collection)?.join(plugins).join(subfolder.replace('.', "/"));
+        let plugins = if kind == PluginKind::Module {
+            "plugins/modules"
+        } else {
+            "plugins/action"
+        };
+        let folder = self
+            .loader
+            .find_collection(collection)?
+            .join(plugins)
+            .join(subfolder.replace('.', "/"));
         let in_python = folder.join(format!("{stem}.py"));
         if in_python.is_file() {
             return Some(in_python);

@@ -23,7 +23,8 @@ pub enum PluginKind {
     Vars,
 }
 
-/// Every folder that a playbook or a role may have for plugins. Python finds those that tine has no need to.
+/// Every folder that a playbook or a role may have for plugins. Python finds those that tine has no
+/// need to.
 const FOLDERS: &str = "library module_utils action_plugins become_plugins cache_plugins callback_plugins \
     connection_plugins doc_fragments filter_plugins inventory_plugins lookup_plugins shell_plugins test_plugins \
     vars_plugins";
@@ -57,7 +58,8 @@ impl PluginKind {
 pub struct LocalPlugins {
     /// By the name of the file, without its extension.
     pub files: HashMap<String, PathBuf>,
-    /// For filters and tests, which one file may have many of: the words that look like their names.
+    /// For filters and tests, which one file may have many of: the words that look like their
+    /// names.
     pub likely_names: HashSet<String>,
 }
 
@@ -65,7 +67,9 @@ impl Loader {
     /// Makes the plugins beside a playbook, or in a role, known.
     pub fn add_plugins_beside(&self, folder: &Path) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| FOLDERS.split(' ').any(|name| entry.file_name() == name)) {
+        for entry in
+            entries.filter(|entry| FOLDERS.split(' ').any(|name| entry.file_name() == name))
+        {
             if !self.places().plugins.contains(&entry.path()) {
                 self.change_places(|places| places.plugins.push(entry.path()));
             }
@@ -75,54 +79,121 @@ impl Loader {
     /// In the order in which they are searched.
     pub fn plugin_folders(&self, kind: PluginKind) -> Vec<PathBuf> {
         let (name, setting) = kind.places();
-        let beside = self.places().plugins.iter().filter(|folder| folder.ends_with(name)).cloned().collect::<Vec<_>>();
-        beside.into_iter().chain(self.config.paths(setting).map(PathBuf::from)).collect()
+        let beside = self
+            .places()
+            .plugins
+            .iter()
+            .filter(|folder| folder.ends_with(name))
+            .cloned()
+            .collect::<Vec<_>>();
+        beside
+            .into_iter()
+            .chain(self.config.paths(setting).map(PathBuf::from))
+            .collect()
     }
 
     /// The folders are read once, and again when another has been added.
     pub fn local_plugins(&self, kind: PluginKind) -> Arc<LocalPlugins> {
-        if let Some(known) = self.local_plugins.read().unwrap_or_else(PoisonError::into_inner).get(&kind) {
+        if let Some(known) = self
+            .local_plugins
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&kind)
+        {
             return known.clone();
         }
         let mut plugins = LocalPlugins::default();
-        self.plugin_folders(kind).iter().for_each(|folder| self.list_plugins(folder, MAX_DEPTH, &mut plugins.files));
-        for file in plugins.files.values().filter(|_| matches!(kind, PluginKind::Filter | PluginKind::Test)) {
-            plugins.likely_names.extend(likely_names(&fs::read_to_string(file).unwrap_or_default()));
+        self.plugin_folders(kind)
+            .iter()
+            .for_each(|folder| self.list_plugins(folder, MAX_DEPTH, &mut plugins.files));
+        for file in plugins
+            .files
+            .values()
+            .filter(|_| matches!(kind, PluginKind::Filter | PluginKind::Test))
+        {
+            plugins
+                .likely_names
+                .extend(likely_names(&fs::read_to_string(file).unwrap_or_default()));
         }
         let plugins = Arc::new(plugins);
-        self.local_plugins.write().unwrap_or_else(PoisonError::into_inner).insert(kind, plugins.clone());
+        self.local_plugins
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(kind, plugins.clone());
         plugins
     }
 
-    /// Whether the project, or one of these collections, has plugins that templates and tasks can call.
+    /// Whether the project, or one of these collections, has plugins that templates and tasks can
+    /// call.
     pub fn has_own_plugins<'a>(&self, collections: impl Iterator<Item = &'a str>) -> bool {
-        let kinds = [PluginKind::Filter, PluginKind::Lookup, PluginKind::Test, PluginKind::Action];
+        let kinds = [
+            PluginKind::Filter,
+            PluginKind::Lookup,
+            PluginKind::Test,
+            PluginKind::Action,
+        ];
         let mut collections = collections.filter_map(|name| self.find_collection(name));
-        kinds.iter().any(|kind| !self.local_plugins(*kind).files.is_empty())
-            || collections.any(|folder| kinds.iter().any(|kind| folder.join("plugins").join(kind.word()).is_dir()))
+        kinds
+            .iter()
+            .any(|kind| !self.local_plugins(*kind).files.is_empty())
+            || collections.any(|folder| {
+                kinds
+                    .iter()
+                    .any(|kind| folder.join("plugins").join(kind.word()).is_dir())
+            })
     }
 
     pub fn find_plugin(&self, kind: PluginKind, name: &str) -> Option<PathBuf> {
         let files = &self.local_plugins(kind).files;
         // An underscore once marked a module as deprecated.
-        files.get(name).or_else(|| files.get(&format!("_{name}")).filter(|_| kind == PluginKind::Module)).cloned()
+        files
+            .get(name)
+            .or_else(|| {
+                files
+                    .get(&format!("_{name}"))
+                    .filter(|_| kind == PluginKind::Module)
+            })
+            .cloned()
     }
 
     /// Of two files with one name, the one in Python counts, and then the one that is found first.
-    pub(super) fn list_plugins(&self, folder: &Path, depth: usize, files: &mut HashMap<String, PathBuf>) {
+    pub(super) fn list_plugins(
+        &self,
+        folder: &Path,
+        depth: usize,
+        files: &mut HashMap<String, PathBuf>,
+    ) {
         let is_ignored = |name: &str| {
             name.starts_with(['.'])
                 || name.starts_with("__")
                 || name.ends_with(".ps1")
-                || self.config.words(Setting::ModuleIgnoreExts).any(|it| name.ends_with(it))
+                || self
+                    .config
+                    .words(Setting::ModuleIgnoreExts)
+                    .any(|it| name.ends_with(it))
         };
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths: Vec<_> =
-            entries.filter(|it| !is_ignored(&it.file_name().to_string_lossy())).map(|it| it.path()).collect();
-        paths.sort_by_cached_key(|path| (path.is_dir(), path.extension().is_none_or(|it| it != "py"), path.clone()));
+        let mut paths: Vec<_> = entries
+            .filter(|it| !is_ignored(&it.file_name().to_string_lossy()))
+            .map(|it| it.path())
+            .collect();
+        paths.sort_by_cached_key(|path| {
+            (
+                path.is_dir(),
+                path.extension().is_none_or(|it| it != "py"),
+                path.clone(),
+            )
+        });
         for path in paths {
             if !path.is_dir() {
-                files.entry(path.file_stem().unwrap_or_default().to_string_lossy().into()).or_insert(path);
+                files
+                    .entry(
+                        path.file_stem()
+                            .unwrap_or_default()
+                            .to_string_lossy()
+                            .into(),
+                    )
+                    .or_insert(path);
             } else if depth > 1 {
                 self.list_plugins(&path, depth - 1, files);
             }
@@ -130,19 +201,50 @@ impl Loader {
     }
 }
 
-/// The keys of the dicts in Python source (`'name':`, `['name'] =`, `name=` after `dict(`), and its functions.
+/// The keys of the dicts in Python source (`'name':`, `['name'] =`, `name=` after `dict(`), and its
+/// functions.
 fn likely_names(source: &str) -> Vec<String> {
-    let last_word = |text: &str| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().map(String::from);
-    let quoted = source.split(':').filter_map(|before| last_word(before.trim_end().strip_suffix(['\'', '"'])?));
-    let assigned = source
-        .split('=')
-        .filter_map(|before| last_word(before.trim_end().strip_suffix(']')?.strip_suffix(['\'', '"'])?));
-    let table = source.split_once("def filters(").or_else(|| source.split_once("def tests(")).map_or(source, |it| it.1);
+    let last_word = |text: &str| {
+        text.rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .map(String::from)
+    };
+    let quoted = source
+        .split(':')
+        .filter_map(|before| last_word(before.trim_end().strip_suffix(['\'', '"'])?));
+    let assigned = source.split('=').filter_map(|before| {
+        last_word(
+            before
+                .trim_end()
+                .strip_suffix(']')?
+                .strip_suffix(['\'', '"'])?,
+        )
+    });
+    let table = source
+        .split_once("def filters(")
+        .or_else(|| source.split_once("def tests("))
+        .map_or(source, |it| it.1);
     let built = table.split_once("dict(").map_or("", |(_, rest)| rest);
-    let built = built.split('=').filter_map(|before| last_word(before.trim_end()));
+    let built = built
+        .split('=')
+        .filter_map(|before| last_word(before.trim_end()));
     // A function counts only where the plugin may be taking its name for the filter's.
-    let names_itself =
-        [".__name__", "globals()", "locals()", "getmembers(", "getattr("].iter().any(|it| source.contains(it));
-    let functions = source.split("def ").skip(1).filter_map(|rest| last_word(rest.split_once('(')?.0));
-    quoted.chain(assigned).chain(built).chain(functions.filter(|_| names_itself)).collect()
+    let names_itself = [
+        ".__name__",
+        "globals()",
+        "locals()",
+        "getmembers(",
+        "getattr(",
+    ]
+    .iter()
+    .any(|it| source.contains(it));
+    let functions = source
+        .split("def ")
+        .skip(1)
+        .filter_map(|rest| last_word(rest.split_once('(')?.0));
+    quoted
+        .chain(assigned)
+        .chain(built)
+        .chain(functions.filter(|_| names_itself))
+        .collect()
 }

@@ -12,7 +12,10 @@ const DEFAULT_FILE: &str = "/etc/ansible/plugin_filters.yml";
 
 impl Loader {
     pub(super) fn rejected_modules(&self) -> Result<&[Str]> {
-        self.rejected.get_or_init(|| self.read_rejected()).as_deref().map_err(Clone::clone)
+        self.rejected
+            .get_or_init(|| self.read_rejected())
+            .as_deref()
+            .map_err(Clone::clone)
     }
 
     fn read_rejected(&self) -> Result<Vec<Str>> {
@@ -21,10 +24,16 @@ impl Loader {
         if configured.is_none() && !file.exists() {
             return Ok(Vec::new());
         }
-        let names = self.load(file).and_then(|data| rejected_in(&data)).unwrap_or_else(|error| {
-            event::warn(format!("Skipping the plugin filter file, {}: {error}", file.display()));
-            Vec::new()
-        });
+        let names = self
+            .load(file)
+            .and_then(|data| rejected_in(&data))
+            .unwrap_or_else(|error| {
+                event::warn(format!(
+                    "Skipping the plugin filter file, {}: {error}",
+                    file.display()
+                ));
+                Vec::new()
+            });
         if names.iter().any(|name| name == "stat") {
             return Err(Error::general(format!(
                 "The stat module was specified in the module reject list file, {}, but Ansible will not function \
@@ -41,6 +50,8 @@ fn rejected_in(data: &Value) -> Result<Vec<Str>> {
         (Some(version), Some(Value::List(names))) if version.to_text().trim() == "1.0" => {
             Ok(names.iter().map(Value::to_text).collect())
         }
-        _ => Err(Error::general("it needs `filter_version: '1.0'`, and a list under `module_rejectlist`.")),
+        _ => Err(Error::general(
+            "it needs `filter_version: '1.0'`, and a list under `module_rejectlist`.",
+        )),
     }
 }

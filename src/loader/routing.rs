@@ -26,26 +26,41 @@ pub struct Router<'a> {
     pub loader: &'a Loader,
     /// The folder of that type, such as `modules` or `filter`.
     pub kind: &'a str,
-    /// Whether the user has asked for the plugin, and so should hear of what is wrong with its name.
+    /// Whether the user has asked for the plugin, and so should hear of what is wrong with its
+    /// name.
     pub warns: bool,
-    /// Names that ansible-core or the project has. They spare us ansible-core's routing, which is slow to read.
+    /// Names that ansible-core or the project has. They spare us ansible-core's routing, which is
+    /// slow to read.
     pub is_at_home: &'a dyn Fn(&str, &str) -> bool,
 }
 
 impl Router<'_> {
     pub fn follow(&self, collection: &str, name: &str) -> Result<Destination> {
-        let mut at = Destination { collection: collection.into(), name: name.into(), action_plugin: None };
+        let mut at = Destination {
+            collection: collection.into(),
+            name: name.into(),
+            action_plugin: None,
+        };
         for _ in 0..MAX_REDIRECTS {
             if is_core(&at.collection) && (self.is_at_home)(&at.collection, &at.name) {
                 return Ok(at);
             }
             let runtime = self.loader.runtime(&at.collection)?;
             self.check_version(&at.collection, &runtime)?;
-            let Some(route) = runtime.route(self.kind, &at.name) else { return Ok(at) };
-            let from = format!("{}.{}", at.collection.replace("ansible.legacy", "ansible.builtin"), at.name);
+            let Some(route) = runtime.route(self.kind, &at.name) else {
+                return Ok(at);
+            };
+            let from = format!(
+                "{}.{}",
+                at.collection.replace("ansible.legacy", "ansible.builtin"),
+                at.name
+            );
             self.heed_removal(&from, route.tombstone.as_ref(), route.deprecation.as_ref())?;
             let Some(target) = &route.redirect else {
-                return Ok(Destination { action_plugin: route.action_plugin.clone(), ..at });
+                return Ok(Destination {
+                    action_plugin: route.action_plugin.clone(),
+                    ..at
+                });
             };
             let (collection, name) = split_qualified(target).ok_or_else(|| {
                 let rule = "Redirects must use fully qualified collection names.";
@@ -55,21 +70,42 @@ impl Router<'_> {
                 ))
             })?;
             if self.warns {
-                event::verbose(2, format_args!("redirecting (type: {}) {from} to {target}", self.kind));
+                event::verbose(
+                    2,
+                    format_args!("redirecting (type: {}) {from} to {target}", self.kind),
+                );
             }
             (at.collection, at.name) = (collection.into(), name.into());
         }
-        Err(Error::general(format!("plugin redirect loop resolving {collection}.{name}")))
+        Err(Error::general(format!(
+            "plugin redirect loop resolving {collection}.{name}"
+        )))
     }
 
-    fn heed_removal(&self, name: &str, tombstone: Option<&Removal>, deprecation: Option<&Removal>) -> Result<()> {
+    fn heed_removal(
+        &self,
+        name: &str,
+        tombstone: Option<&Removal>,
+        deprecation: Option<&Removal>,
+    ) -> Result<()> {
         let advice = |removal: &Removal| removal.warning_text.clone().unwrap_or_default();
         if let Some(tombstone) = tombstone {
-            let kind = if self.kind == "modules" { "module".into() } else { format!("{} plugin", self.kind) };
-            return Err(Error::general(format!("The '{name}' {kind} has been removed. {}", advice(tombstone))));
+            let kind = if self.kind == "modules" {
+                "module".into()
+            } else {
+                format!("{} plugin", self.kind)
+            };
+            return Err(Error::general(format!(
+                "The '{name}' {kind} has been removed. {}",
+                advice(tombstone)
+            )));
         } else if let Some(deprecation) = deprecation.filter(|_| self.warns) {
             let message = format!("{name} has been deprecated. {}", advice(deprecation));
-            event::notify(Notice::Deprecation { message, version: None, origin: None });
+            event::notify(Notice::Deprecation {
+                message,
+                version: None,
+                origin: None,
+            });
         }
         Ok(())
     }
@@ -77,11 +113,19 @@ impl Router<'_> {
     fn check_version(&self, collection: &str, runtime: &Runtime) -> Result<()> {
         let required = runtime.requires_ansible.as_deref().filter(|_| self.warns);
         let required = required.and_then(|text| VersionSpecifiers::from_str(text).ok());
-        if required.zip(Version::from_str(ANSIBLE_VERSION).ok()).is_none_or(|(range, ours)| range.contains(&ours)) {
+        if required
+            .zip(Version::from_str(ANSIBLE_VERSION).ok())
+            .is_none_or(|(range, ours)| range.contains(&ours))
+        {
             return Ok(());
         }
-        let message = format!("Collection {collection} does not support Ansible version {ANSIBLE_VERSION}");
-        match self.loader.config.text(Setting::CollectionsOnAnsibleVersionMismatch) {
+        let message =
+            format!("Collection {collection} does not support Ansible version {ANSIBLE_VERSION}");
+        match self
+            .loader
+            .config
+            .text(Setting::CollectionsOnAnsibleVersionMismatch)
+        {
             "error" => return Err(Error::general(message)),
             "warning" => event::warn(message),
             _ => {}

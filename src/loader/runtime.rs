@@ -25,7 +25,8 @@ type Routes = HashMap<String, Entry>;
 #[serde(untagged)]
 enum Entry {
     Route(Route),
-    /// Ansible looks only at the entries that a playbook needs, so collections get away with others that are malformed.
+    /// Ansible looks only at the entries that a playbook needs, so collections get away with others
+    /// that are malformed.
     Malformed(serde::de::IgnoredAny),
 }
 
@@ -48,30 +49,55 @@ pub struct Removal {
 impl Runtime {
     /// `kind` is the folder of that type of plugin, such as `modules` or `filter`.
     pub fn route(&self, kind: &str, name: &str) -> Option<&Route> {
-        let entry = self.plugin_routing.as_ref()?.get(kind)?.as_ref()?.get(name)?;
-        if let Entry::Route(route) = entry { Some(route) } else { None }
+        let entry = self
+            .plugin_routing
+            .as_ref()?
+            .get(kind)?
+            .as_ref()?
+            .get(name)?;
+        if let Entry::Route(route) = entry {
+            Some(route)
+        } else {
+            None
+        }
     }
 
     pub fn action_group(&self, name: &str) -> Option<Vec<Value>> {
-        self.action_groups.as_ref()?.get(name)?.iter().map(|member| json::parse(&member.to_string()).ok()).collect()
+        self.action_groups
+            .as_ref()?
+            .get(name)?
+            .iter()
+            .map(|member| json::parse(&member.to_string()).ok())
+            .collect()
     }
 }
 
 impl Loader {
-    /// Empty for a collection that has no such file, or is not installed. That of ansible-core is large, and best left unread.
+    /// Empty for a collection that has no such file, or is not installed. That of ansible-core is
+    /// large, and best left unread.
     pub fn runtime(&self, collection: &str) -> Result<Arc<Runtime>> {
         let file = match is_core(collection) {
-            true => Installation::find().map(|it| it.package.join("config/ansible_builtin_runtime.yml")),
-            false => self.find_collection(collection).map(|folder| folder.join("meta/runtime.yml")),
+            true => {
+                Installation::find().map(|it| it.package.join("config/ansible_builtin_runtime.yml"))
+            }
+            false => self
+                .find_collection(collection)
+                .map(|folder| folder.join("meta/runtime.yml")),
         };
-        let Some(file) = file.filter(|file| file.is_file()) else { return Ok(Arc::default()) };
+        let Some(file) = file.filter(|file| file.is_file()) else {
+            return Ok(Arc::default());
+        };
         let mut known = self.runtimes.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(&file) {
             let (text, origin) = self.read_text(&file)?;
             let runtime: Option<Runtime> = serde_yaml::from_str(&text).map_err(|error| {
-                let (line, column) = error.location().map_or((0, 0), |at| (at.line() as u32, at.column() as u32));
-                Error::parser(format!("The collection {collection} has invalid metadata: {error}"))
-                    .at(&origin.at(line, column))
+                let (line, column) = error
+                    .location()
+                    .map_or((0, 0), |at| (at.line() as u32, at.column() as u32));
+                Error::parser(format!(
+                    "The collection {collection} has invalid metadata: {error}"
+                ))
+                .at(&origin.at(line, column))
             })?;
             known.insert(file.clone(), Arc::new(runtime.unwrap_or_default()));
         }

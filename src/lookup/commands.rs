@@ -22,22 +22,33 @@ pub fn pipe(call: &Lookup) -> Result<Vec<Value>> {
 }
 
 pub fn lines(call: &Lookup) -> Result<Vec<Value>> {
-    for_each_text(call, |command| Ok(split_lines(&surrogates::decode(&output(call, command)?))))
+    for_each_text(call, |command| {
+        Ok(split_lines(&surrogates::decode(&output(call, command)?)))
+    })
 }
 
 /// The term is a shell command by design. Its standard error goes to ours.
 fn output(call: &Lookup, command: &str) -> Result<Vec<u8>> {
     let mut shell = open_files::command("/bin/sh");
-    shell.args(["-c", command]).current_dir(call.templar.engine().loader().basedir());
+    shell
+        .args(["-c", command])
+        .current_dir(call.templar.engine().loader().basedir());
     let output = run_watched(shell.stdin(Stdio::null()).stdout(Stdio::piped()));
-    let output = output.map_err(|error| Error::general(format!("Cannot run '{command}': {error}")))?;
+    let output =
+        output.map_err(|error| Error::general(format!("Cannot run '{command}': {error}")))?;
     if !output.status.success() {
-        fail!("lookup_plugin.{}({command}) returned {}", call.name, output.status.code().unwrap_or(-1));
+        fail!(
+            "lookup_plugin.{}({command}) returned {}",
+            call.name,
+            output.status.code().unwrap_or(-1)
+        );
     }
     Ok(output.stdout)
 }
 
 fn run_watched(shell: &mut Command) -> io::Result<Output> {
     let child = shell.spawn()?;
-    children::watching(Pid::from_raw(child.id().cast_signed()), || child.wait_with_output())
+    children::watching(Pid::from_raw(child.id().cast_signed()), || {
+        child.wait_with_output()
+    })
 }

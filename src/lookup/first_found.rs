@@ -9,7 +9,10 @@ use crate::template::{Lookup, fail};
 use crate::value::Value;
 
 pub fn first_found(call: &Lookup) -> Result<Vec<Value>> {
-    let mut search = Search { options: Options::of(call), names: Vec::new() };
+    let mut search = Search {
+        options: Options::of(call),
+        names: Vec::new(),
+    };
     match call.options.get("files") {
         Some(files) if call.terms.is_empty() => search.add(files)?,
         _ => call.terms.iter().try_for_each(|term| search.add(term))?,
@@ -22,7 +25,11 @@ pub fn first_found(call: &Lookup) -> Result<Vec<Value>> {
             .unwrap_or("files")
     });
 
-    match search.names.iter().find_map(|name| super::files::find(call, subfolder, name).ok()) {
+    match search
+        .names
+        .iter()
+        .find_map(|name| super::files::find(call, subfolder, name).ok())
+    {
         Some(found) => Ok(vec![absolute(&found).into()]),
         None if search.options.flag("skip", false) => Ok(Vec::new()),
         None => Err(Error::general("No file was found when using first_found.")
@@ -45,13 +52,18 @@ impl Search {
                 self.options = Options(options.clone());
                 self.listed("files", &[',', ';'])?
             }
-            other => fail!("Invalid term supplied. A string, dict or list is required, not '{}'.", other.type_name()),
+            other => fail!(
+                "Invalid term supplied. A string, dict or list is required, not '{}'.",
+                other.type_name()
+            ),
         };
         match &self.listed("paths", &[',', ':', ';'])?[..] {
             [] => self.names.extend(files),
-            folders => {
-                self.names.extend(folders.iter().flat_map(|folder| files.iter().map(|file| paths::join(folder, file))))
-            }
+            folders => self.names.extend(
+                folders
+                    .iter()
+                    .flat_map(|folder| files.iter().map(|file| paths::join(folder, file))),
+            ),
         }
         Ok(())
     }
@@ -67,9 +79,11 @@ impl Search {
 
 fn split(names: &Value, separators: &[char]) -> Result<Vec<String>> {
     match names {
-        Value::List(names) => {
-            Ok(names.iter().map(|name| split(name, separators)).collect::<Result<Vec<_>>>()?.concat())
-        }
+        Value::List(names) => Ok(names
+            .iter()
+            .map(|name| split(name, separators))
+            .collect::<Result<Vec<_>>>()?
+            .concat()),
         Value::Str(text) => {
             if text.contains(separators) {
                 let signs = String::from_iter(separators);
@@ -81,6 +95,9 @@ fn split(names: &Value, separators: &[char]) -> Result<Vec<String>> {
             }
             Ok(text.split(separators).map(String::from).collect())
         }
-        other => fail!("A file or path must be a string, not '{}'.", other.type_name()),
+        other => fail!(
+            "A file or path must be a string, not '{}'.",
+            other.type_name()
+        ),
     }
 }

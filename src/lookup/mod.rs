@@ -1,4 +1,5 @@
-//! Ansible's built-in lookups. `vars` and those that rearrange lists are in `template`, since what they yield stays lazy.
+//! Ansible's built-in lookups. `vars` and those that rearrange lists are in `template`, since what
+//! they yield stays lazy.
 
 mod commands;
 mod files;
@@ -46,7 +47,10 @@ impl Builtin {
 
 impl Plugins for Builtin {
     fn lookup(&self, call: &Lookup) -> Option<Result<Vec<Value>>> {
-        LOOKUPS.iter().find(|(name, _)| *name == call.name).map(|(_, run)| run(call))
+        LOOKUPS
+            .iter()
+            .find(|(name, _)| *name == call.name)
+            .map(|(_, run)| run(call))
     }
 
     fn lookup_names(&self) -> Vec<&str> {
@@ -62,8 +66,11 @@ fn for_each_text<Items: IntoIterator<Item: Into<Value>>>(
     let mut items = Vec::new();
     for term in &call.terms {
         let Value::Str(term) = term else {
-            let fault =
-                if matches!(call.name, "config" | "varnames") { "Invalid setting identifier" } else { "Invalid term" };
+            let fault = if matches!(call.name, "config" | "varnames") {
+                "Invalid setting identifier"
+            } else {
+                "Invalid term"
+            };
             fail!("{fault}: it must be a string, not '{}'.", term.type_name())
         };
         items.extend(run(term)?.into_iter().map(Into::into));
@@ -73,5 +80,8 @@ fn for_each_text<Items: IntoIterator<Item: Into<Value>>>(
 
 /// Python's `splitlines` for bytes, which knows fewer ends of a line than that for text.
 fn split_lines(text: &str) -> Vec<Value> {
-    text.replace("\r\n", "\n").split_terminator(['\n', '\r']).map(Value::from).collect()
+    text.replace("\r\n", "\n")
+        .split_terminator(['\n', '\r'])
+        .map(Value::from)
+        .collect()
 }

@@ -24,11 +24,25 @@ struct Record {
 pub fn password(call: &Lookup) -> Result<Vec<Value>> {
     super::for_each_text(call, |term| {
         let mut inline = Options(Dict::new());
-        let path = call.templar.engine().loader().resolve(&file_name(term, &mut inline)?);
+        let path = call
+            .templar
+            .engine()
+            .loader()
+            .resolve(&file_name(term, &mut inline)?);
         // As in Ansible, one option in the term puts an end to all that are given by name.
-        let options = if inline.0.is_empty() { Options::of(call) } else { with_listed_classes(inline) };
-        let record = if path == Path::new("/dev/null") { complete(None, &options)? } else { kept_in(&path, &options)? };
-        let Some(scheme) = scheme(&options) else { return Ok([record.password]) };
+        let options = if inline.0.is_empty() {
+            Options::of(call)
+        } else {
+            with_listed_classes(inline)
+        };
+        let record = if path == Path::new("/dev/null") {
+            complete(None, &options)?
+        } else {
+            kept_in(&path, &options)?
+        };
+        let Some(scheme) = scheme(&options) else {
+            return Ok([record.password]);
+        };
         let recipe = Recipe {
             scheme: &scheme,
             salt: record.salt.as_deref(),
@@ -41,8 +55,13 @@ pub fn password(call: &Lookup) -> Result<Vec<Value>> {
 
 /// The name may have spaces in it, and options after it.
 fn file_name(term: &Str, options: &mut Options) -> Result<String> {
-    let Some((start, rest)) = term.split_once(' ') else { return Ok(term.to_string()) };
-    let name = match options.absorb(&rest.into(), &["length", "encrypt", "chars", "ident", "seed"])? {
+    let Some((start, rest)) = term.split_once(' ') else {
+        return Ok(term.to_string());
+    };
+    let name = match options.absorb(
+        &rest.into(),
+        &["length", "encrypt", "chars", "ident", "seed"],
+    )? {
         Some(more) => format!("{start} {more}"),
         None => start.into(),
     };
@@ -55,21 +74,30 @@ fn file_name(term: &Str, options: &mut Options) -> Result<String> {
 /// In a term, two commas in `chars` stand for a comma, and spaces count.
 fn with_listed_classes(mut options: Options) -> Options {
     if let Some(list) = options.get("chars").map(Value::to_text) {
-        let classes = list.contains(",,").then_some(",").into_iter().chain(list.split(','));
+        let classes = list
+            .contains(",,")
+            .then_some(",")
+            .into_iter()
+            .chain(list.split(','));
         options.0.insert("chars", Value::from_iter(classes));
     }
     options
 }
 
 fn scheme(options: &Options) -> Option<Str> {
-    options.get("encrypt").filter(|scheme| scheme.is_truthy()).map(Value::to_text)
+    options
+        .get("encrypt")
+        .filter(|scheme| scheme.is_truthy())
+        .map(Value::to_text)
 }
 
 /// Hosts ask at the same time, so the folder is locked from reading to writing.
 fn kept_in(path: &Path, options: &Options) -> Result<Record> {
     let folder = path.parent().unwrap_or(path);
     let created = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-    let lock = created.and_then(|()| File::open(folder)).and_then(|lock| lock.lock().map(|()| lock));
+    let lock = created
+        .and_then(|()| File::open(folder))
+        .and_then(|lock| lock.lock().map(|()| lock));
     let _lock = lock.map_err(|error| Error::io(folder, &error))?;
     let stored = match fs::read_to_string(path) {
         Ok(text) => Some(parse(text.trim_ascii_end())),
@@ -78,7 +106,8 @@ fn kept_in(path: &Path, options: &Options) -> Result<Record> {
     };
     let record = complete(stored.clone(), options)?;
     if stored.as_ref() != Some(&record) {
-        write(&fs::canonicalize(path).unwrap_or(path.into()), &record).map_err(|error| Error::io(path, &error))?;
+        write(&fs::canonicalize(path).unwrap_or(path.into()), &record)
+            .map_err(|error| Error::io(path, &error))?;
     }
     Ok(record)
 }
@@ -87,15 +116,36 @@ fn parse(text: &str) -> Record {
     let (password, rest) = text.rsplit_once(" salt=").unwrap_or((text, ""));
     let (salt, ident) = rest.rsplit_once(" ident=").unwrap_or((rest, ""));
     let given = |text: &str| Some(text.to_string()).filter(|text| !text.is_empty());
-    Record { password: password.into(), salt: given(salt), ident: given(ident) }
+    Record {
+        password: password.into(),
+        salt: given(salt),
+        ident: given(ident),
+    }
 }
 
-/// Through a private temporary file, so that the password is never half written or readable by others.
-fn write(path: &Path, Record { password, salt, ident }: &Record) -> io::Result<()> {
-    let field =
-        |name, value: &Option<String>| value.as_ref().map(|value| format!(" {name}={value}")).unwrap_or_default();
+/// Through a private temporary file, so that the password is never half written or readable by
+/// others.
+fn write(
+    path: &Path,
+    Record {
+        password,
+        salt,
+        ident,
+    }: &Record,
+) -> io::Result<()> {
+    let field = |name, value: &Option<String>| {
+        value
+            .as_ref()
+            .map(|value| format!(" {name}={value}"))
+            .unwrap_or_default()
+    };
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    writeln!(file, "{password}{}{}", field("salt", salt), field("ident", ident))?;
+    writeln!(
+        file,
+        "{password}{}{}",
+        field("salt", salt),
+        field("ident", ident)
+    )?;
     file.persist(path).map(drop).map_err(|error| error.error)
 }
 
@@ -103,28 +153,48 @@ fn write(path: &Path, Record { password, salt, ident }: &Record) -> io::Result<(
 fn complete(stored: Option<Record>, options: &Options) -> Result<Record> {
     let mut record = match stored {
         Some(record) => record,
-        None => Record { password: make_up(options)?, salt: None, ident: None },
+        None => Record {
+            password: make_up(options)?,
+            salt: None,
+            ident: None,
+        },
     };
     let wanted = options.get("ident").map(Value::to_string);
-    if let Some((wanted, stored)) =
-        wanted.as_ref().zip(record.ident.as_ref()).filter(|(wanted, stored)| wanted != stored)
+    if let Some((wanted, stored)) = wanted
+        .as_ref()
+        .zip(record.ident.as_ref())
+        .filter(|(wanted, stored)| wanted != stored)
     {
         fail!("The ident parameter provided ({wanted}) does not match the stored one ({stored}).");
     }
     if let Some(scheme) = scheme(options) {
-        record.salt = Some(record.salt.map_or_else(|| crypt::random_salt(&scheme), Ok)?);
-        record.ident = record.ident.or(wanted).or((scheme == "bcrypt").then(|| "2b".into()));
+        record.salt = Some(
+            record
+                .salt
+                .map_or_else(|| crypt::random_salt(&scheme), Ok)?,
+        );
+        record.ident = record
+            .ident
+            .or(wanted)
+            .or((scheme == "bcrypt").then(|| "2b".into()));
     }
     Ok(record)
 }
 
 fn make_up(options: &Options) -> Result<String> {
     let classes: Vec<Str> = match options.get("chars") {
-        Some(Value::Str(list)) => list.split(',').map(|class| unquote(class.trim()).into()).collect(),
+        Some(Value::Str(list)) => list
+            .split(',')
+            .map(|class| unquote(class.trim()).into())
+            .collect(),
         Some(list) => list.as_items().iter().map(Value::to_text).collect(),
         None => ["ascii_letters", "digits", ".,:-_"].map(Str::from).into(),
     };
-    let alphabet = classes.iter().map(|class| characters(class)).collect::<String>().replace(['"', '\''], "");
+    let alphabet = classes
+        .iter()
+        .map(|class| characters(class))
+        .collect::<String>()
+        .replace(['"', '\''], "");
     let length = check_items(options.integer("length")?.unwrap_or(20).max(0) as usize)?;
     Random::new(&options.get("seed").map(Value::to_text).into())?.text(length, &alphabet)
 }

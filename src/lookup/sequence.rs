@@ -1,4 +1,5 @@
-//! `sequence`: numbers as text, from `start=1 end=9 stride=2 format=%02d` or the short form `1-9/2:%02d`.
+//! `sequence`: numbers as text, from `start=1 end=9 stride=2 format=%02d` or the short form
+//! `1-9/2:%02d`.
 
 use super::options::Options;
 use crate::error::Result;
@@ -16,12 +17,17 @@ pub fn sequence(call: &Lookup) -> Result<Vec<Value>> {
 }
 
 fn with_term(mut options: Options, term: &Str) -> Result<Options> {
-    let short_form = regex::plain(r"(?i)(?:([\da-fx]+)-)?([\da-fx]+)(?:/([\da-fx]+))?(?::(.+))?\n?")?;
+    let short_form =
+        regex::plain(r"(?i)(?:([\da-fx]+)-)?([\da-fx]+)(?:/([\da-fx]+))?(?::(.+))?\n?")?;
     if let Some(found) = short_form.full_match(term)? {
-        let given = FIELDS.into_iter().zip(1..=4).filter_map(|(field, group)| Some((field, found.group(group)?)));
+        let given = FIELDS
+            .into_iter()
+            .zip(1..=4)
+            .filter_map(|(field, group)| Some((field, found.group(group)?)));
         options.0.update(&given.collect());
-    } else if let Some(rest) =
-        options.absorb(term, &FIELDS).map_err(|error| error.context("unrecognized arguments to with_sequence"))?
+    } else if let Some(rest) = options
+        .absorb(term, &FIELDS)
+        .map_err(|error| error.context("unrecognized arguments to with_sequence"))?
     {
         fail!("unrecognized arguments to with_sequence: {rest}");
     }
@@ -30,7 +36,10 @@ fn with_term(mut options: Options, term: &Str) -> Result<Options> {
 
 fn numbers(options: &Options) -> Result<Vec<Value>> {
     let number = |name| Ok::<_, crate::error::Error>(options.integer(name)?.map(i128::from));
-    let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
+    let (start, stride) = (
+        number("start")?.unwrap_or(1),
+        number("stride")?.unwrap_or(1),
+    );
     let end = match (number("count")?, number("end")?) {
         (None, None) => fail!("must specify count or end in with_sequence"),
         (Some(_), Some(_)) => fail!("can't specify both count and end in with_sequence"),
@@ -47,6 +56,13 @@ fn numbers(options: &Options) -> Result<Vec<Value>> {
         _ => {}
     }
     let count = check_items(usize::try_from((end - start) / stride + 1).unwrap_or(usize::MAX))?;
-    let item = |index| percent::format_value(&format, num_bigint::BigInt::from(start + index as i128 * stride).into());
-    (0..count).map(|index| item(index).map(Value::from)).collect()
+    let item = |index| {
+        percent::format_value(
+            &format,
+            num_bigint::BigInt::from(start + index as i128 * stride).into(),
+        )
+    };
+    (0..count)
+        .map(|index| item(index).map(Value::from))
+        .collect()
 }

@@ -18,33 +18,57 @@ pub fn env(call: &Lookup) -> Result<Vec<Value>> {
             fail!("The name of the environment variable is empty.")
         };
         let origin = Origin::new(format!("<environment variable '{name}'>"));
-        let value = std::env::var_os(name).map(|value| surrogates::decode(value.as_encoded_bytes()));
+        let value =
+            std::env::var_os(name).map(|value| surrogates::decode(value.as_encoded_bytes()));
         let value = value.map(|text| Str::read_from(text, origin).into());
-        Ok([value.or_else(|| Options::of(call).get("default").cloned()).unwrap_or_else(|| "".into())])
+        Ok([value
+            .or_else(|| Options::of(call).get("default").cloned())
+            .unwrap_or_else(|| "".into())])
     })
 }
 
 pub fn variable_names(call: &Lookup) -> Result<Vec<Value>> {
     let names = call.templar.variables().names()?;
     for_each_text(call, |term| {
-        let pattern = regex::plain(term)
-            .map_err(|error| error.context(format_args!("Unable to use \"{term}\" as a search parameter")))?;
-        let matching = names.iter().map(|name| Ok(pattern.is_found(name)?.then(|| name.untrusted())));
-        matching.filter_map(Result::transpose).collect::<Result<Vec<_>>>()
+        let pattern = regex::plain(term).map_err(|error| {
+            error.context(format_args!(
+                "Unable to use \"{term}\" as a search parameter"
+            ))
+        })?;
+        let matching = names
+            .iter()
+            .map(|name| Ok(pattern.is_found(name)?.then(|| name.untrusted())));
+        matching
+            .filter_map(Result::transpose)
+            .collect::<Result<Vec<_>>>()
     })
 }
 
 pub fn inventory_hostnames(call: &Lookup) -> Result<Vec<Value>> {
-    let groups = call.templar.variable("groups")?.and_then(|groups| groups.as_dict().cloned()).unwrap_or_default();
-    let patterns: Vec<Str> = call.terms.iter().flat_map(Value::as_items).map(Value::to_text).collect();
+    let groups = call
+        .templar
+        .variable("groups")?
+        .and_then(|groups| groups.as_dict().cloned())
+        .unwrap_or_default();
+    let patterns: Vec<Str> = call
+        .terms
+        .iter()
+        .flat_map(Value::as_items)
+        .map(Value::to_text)
+        .collect();
     // As in Ansible, a pattern that is wrong matches nothing.
-    let names = inventory::select_among(&groups, &patterns, call.templar.engine().config()).unwrap_or_default();
+    let names = inventory::select_among(&groups, &patterns, call.templar.engine().config())
+        .unwrap_or_default();
     Ok(names.into_iter().map(Value::from).collect())
 }
 
 pub fn config(call: &Lookup) -> Result<Vec<Value>> {
-    // ansible-core knows more: the settings that tine has no use for, and the options of all plugins.
-    let is_unknown = |term: &Value| term.as_str().is_some_and(|name| Setting::named(name).is_none());
+    // ansible-core knows more: the settings that tine has no use for, and the options of all
+    // plugins.
+    let is_unknown = |term: &Value| {
+        term.as_str()
+            .is_some_and(|name| Setting::named(name).is_none())
+    };
     if call.terms.iter().any(is_unknown) && Installation::find().is_some() {
         return Err(Error::unsupported("tine has no such setting."));
     }
@@ -52,29 +76,45 @@ pub fn config(call: &Lookup) -> Result<Vec<Value>> {
     let plugin = match (options.get("plugin_type"), options.get("plugin_name")) {
         (Some(_), Some(name)) => Some(name.to_text()),
         (None, None) => None,
-        _ => fail!("Both plugin_type and plugin_name are required, cannot use one without the other."),
+        _ => fail!(
+            "Both plugin_type and plugin_name are required, cannot use one without the other."
+        ),
     };
     let on_missing = options.text("on_missing", "error");
     if !matches!(&*on_missing, "error" | "warn" | "skip") {
-        fail!("Invalid value '{on_missing}' for the option 'on_missing': it must be error, warn or skip.");
+        fail!(
+            "Invalid value '{on_missing}' for the option 'on_missing': it must be error, warn or skip."
+        );
     }
     for_each_text(call, |name| {
-        let Some(setting) = plugin.as_ref().map_or_else(|| Setting::named(name), |plugin| plugin_option(plugin, name))
-        else {
+        let Some(setting) = plugin.as_ref().map_or_else(
+            || Setting::named(name),
+            |plugin| plugin_option(plugin, name),
+        ) else {
             match &*on_missing {
                 "error" => fail!("No config definition exists for '{name}'."),
-                "warn" => event::warn(format!("Skipping {name}: No config definition exists for '{name}'.")),
+                "warn" => event::warn(format!(
+                    "Skipping {name}: No config definition exists for '{name}'."
+                )),
                 _ => {}
             }
             return Ok(None);
         };
         let (value, origin) = setting_value(call, setting)?;
-        Ok(Some(if options.flag("show_origin", false) { vec![value, origin.into()].into() } else { value }))
+        Ok(Some(if options.flag("show_origin", false) {
+            vec![value, origin.into()].into()
+        } else {
+            value
+        }))
     })
 }
 
 fn plugin_option(plugin: &str, option: &str) -> Option<Setting> {
-    let plugin = plugin.rsplit('.').next().filter(|name| *name != "sh").unwrap_or("shell");
+    let plugin = plugin
+        .rsplit('.')
+        .next()
+        .filter(|name| *name != "sh")
+        .unwrap_or("shell");
     let shared = match (plugin, option) {
         ("ssh", "port") => "DEFAULT_REMOTE_PORT",
         ("ssh", "remote_user") => "DEFAULT_REMOTE_USER",
@@ -90,9 +130,15 @@ fn plugin_option(plugin: &str, option: &str) -> Option<Setting> {
 pub fn setting_value(call: &Lookup, setting: Setting) -> Result<(Value, String)> {
     for name in setting.definition().variables() {
         if let Some(value) = call.templar.variable(name)? {
-            return Ok((setting.definition().coerce(&value, None)?, format!("var: {name}")));
+            return Ok((
+                setting.definition().coerce(&value, None)?,
+                format!("var: {name}"),
+            ));
         }
     }
     let config = call.templar.engine().config();
-    Ok((config.get(setting).map_text(&Str::untrusted), config.origin(config.source(setting))))
+    Ok((
+        config.get(setting).map_text(&Str::untrusted),
+        config.origin(config.source(setting)),
+    ))
 }

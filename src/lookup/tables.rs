@@ -22,10 +22,16 @@ pub fn csv_file(call: &Lookup) -> Result<Vec<Value>> {
     }
     let mut options = Options::of(call);
     for_each_text(call, |term| {
-        let key = options.absorb(term, &["col", "keycol", "default", "delimiter", "file", "encoding"])?;
+        let key = options.absorb(
+            term,
+            &["col", "keycol", "default", "delimiter", "file", "encoding"],
+        )?;
         let key = key.ok_or_else(|| Error::general(NO_KEY))?;
         let cell = find_cell(&read(call, &options, "ansible.csv")?.0, &key, &options)?;
-        Ok(cell.map_or_else(|| Value::from(options.get("default")).as_items().to_vec(), |cell| vec![cell.into()]))
+        Ok(cell.map_or_else(
+            || Value::from(options.get("default")).as_items().to_vec(),
+            |cell| vec![cell.into()],
+        ))
     })
 }
 
@@ -35,7 +41,10 @@ fn find_cell(text: &str, key: &str, options: &Options) -> Result<Option<String>>
         [byte] => *byte,
         _ => fail!("The delimiter must be TAB or one ASCII character."),
     };
-    let (key_column, column) = (options.integer("keycol")?.unwrap_or(0), options.integer("col")?.unwrap_or(1));
+    let (key_column, column) = (
+        options.integer("keycol")?.unwrap_or(0),
+        options.integer("col")?.unwrap_or(1),
+    );
     for row in csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
@@ -45,7 +54,13 @@ fn find_cell(text: &str, key: &str, options: &Options) -> Result<Option<String>>
     {
         let row = row.map_err(|error| Error::general(error.to_string()))?;
         let cell = |column: i64| {
-            let cell = row.get((if column < 0 { column + row.len() as i64 } else { column }) as usize);
+            let cell = row.get(
+                (if column < 0 {
+                    column + row.len() as i64
+                } else {
+                    column
+                }) as usize,
+            );
             cell.ok_or_else(|| Error::general(format!("A row has no column {column}.")))
         };
         if cell(key_column)? == key {
@@ -55,8 +70,17 @@ fn find_cell(text: &str, key: &str, options: &Options) -> Result<Option<String>>
     Ok(None)
 }
 
-const INI_OPTIONS: [&str; 9] =
-    ["type", "file", "section", "re", "encoding", "default", "case_sensitive", "allow_no_value", "interpolation"];
+const INI_OPTIONS: [&str; 9] = [
+    "type",
+    "file",
+    "section",
+    "re",
+    "encoding",
+    "default",
+    "case_sensitive",
+    "allow_no_value",
+    "interpolation",
+];
 
 pub fn ini(call: &Lookup) -> Result<Vec<Value>> {
     let mut options = Options::of(call);
@@ -65,10 +89,12 @@ pub fn ini(call: &Lookup) -> Result<Vec<Value>> {
         let section = Section::read(call, &options)?;
         if options.flag("re", false) {
             let pattern = regex::plain(&key)?;
-            let values = section
-                .ini
-                .keys(&section.name)
-                .map(|key| pattern.match_start(key)?.map(|_| section.value(key)).transpose());
+            let values = section.ini.keys(&section.name).map(|key| {
+                pattern
+                    .match_start(key)?
+                    .map(|_| section.value(key))
+                    .transpose()
+            });
             return Ok(values
                 .filter_map(Result::transpose)
                 .collect::<Result<Vec<_>>>()?
@@ -91,10 +117,18 @@ fn absorb_words(options: &mut Options, term: &str) -> Result<String> {
         match word.split_once('=') {
             Some((name, value)) if INI_OPTIONS.contains(&name) => pairs.push((name, vec![value])),
             Some((name, _)) => fail!("'{name}' is not a valid option."),
-            None => pairs.last_mut().into_iter().for_each(|(_, words)| words.push(word)),
+            None => pairs
+                .last_mut()
+                .into_iter()
+                .for_each(|(_, words)| words.push(word)),
         }
     }
-    options.0.update(&pairs[1..].iter().map(|(name, words)| (*name, words.join(" "))).collect());
+    options.0.update(
+        &pairs[1..]
+            .iter()
+            .map(|(name, words)| (*name, words.join(" ")))
+            .collect(),
+    );
     if pairs[0].1.is_empty() {
         fail!("No key to look up was provided as first term within string inline options: {term}");
     }
@@ -112,10 +146,16 @@ impl Section {
     fn read(call: &Lookup, options: &Options) -> Result<Section> {
         let (text, origin) = read(call, options, "ansible.ini")?;
         let file = options.text("file", "ansible.ini");
-        let origin = Origin { file: file.as_str().into(), ..origin };
+        let origin = Origin {
+            file: file.as_str().into(),
+            ..origin
+        };
         let (text, name) = match options.text("type", "ini").as_str() {
             "ini" => (text, options.text("section", "global")),
-            "properties" => (format!("[java_properties]\n{text}"), "java_properties".into()),
+            "properties" => (
+                format!("[java_properties]\n{text}"),
+                "java_properties".into(),
+            ),
             other => fail!("The option 'type' must be ini or properties, not '{other}'."),
         };
         // Ansible has set up its parser before it reads the options inside a term.
@@ -130,21 +170,34 @@ impl Section {
         if !ini.has_section(&name) {
             fail!("No section '{name}' in '{file}'.");
         }
-        Ok(Section { ini, name, origin, interpolates: options.flag("interpolation", true) })
+        Ok(Section {
+            ini,
+            name,
+            origin,
+            interpolates: options.flag("interpolation", true),
+        })
     }
 
     fn value(&self, key: &str) -> Result<Option<String>> {
         if !self.interpolates {
             return Ok(self.ini.get(&self.name, key).map(Str::to_string));
         }
-        self.ini.interpolated(&self.name, key, max_bytes()).or_else(|fault| match fault {
-            BadReference::Missing(key) => {
-                fail!("The reference to '{}' leads nowhere, or in a circle.", self.origin.quote(key))
-            }
-            BadReference::Malformed(rest) => {
-                fail!("'%' must be followed by '%' or '(', found: '%{}'", self.origin.quote(rest))
-            }
-            BadReference::TooLong => Err(too_long()),
-        })
+        self.ini
+            .interpolated(&self.name, key, max_bytes())
+            .or_else(|fault| match fault {
+                BadReference::Missing(key) => {
+                    fail!(
+                        "The reference to '{}' leads nowhere, or in a circle.",
+                        self.origin.quote(key)
+                    )
+                }
+                BadReference::Malformed(rest) => {
+                    fail!(
+                        "'%' must be followed by '%' or '(', found: '%{}'",
+                        self.origin.quote(rest)
+                    )
+                }
+                BadReference::TooLong => Err(too_long()),
+            })
     }
 }

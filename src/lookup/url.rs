@@ -26,8 +26,10 @@ const PASSED_ON: [(&str, &str); 5] = [
 
 pub fn url(call: &Lookup) -> Result<Vec<Value>> {
     let options = Options::of(call);
-    let mut arguments: Dict =
-        PASSED_ON.iter().filter_map(|(option, name)| Some((*name, options.get(option)?))).collect();
+    let mut arguments: Dict = PASSED_ON
+        .iter()
+        .filter_map(|(option, name)| Some((*name, options.get(option)?)))
+        .collect();
     for setting in Setting::ALL {
         if let Some(name) = setting.definition().name.strip_prefix("url.") {
             let value = match options.get(name) {
@@ -35,14 +37,24 @@ pub fn url(call: &Lookup) -> Result<Vec<Value>> {
                 None => super::surroundings::setting_value(call, *setting)?.0,
             };
             // The client counts in whole seconds.
-            arguments
-                .insert(name, if let Value::Float(seconds) = value { (seconds.ceil() as i64).into() } else { value });
+            arguments.insert(
+                name,
+                if let Value::Float(seconds) = value {
+                    (seconds.ceil() as i64).into()
+                } else {
+                    value
+                },
+            );
         }
     }
     arguments.retain(|_, value| !value.is_none());
     super::for_each_text(call, |url| {
         let content = fetch(url, &arguments)?;
-        Ok(if options.flag("split_lines", true) { split_lines(&content) } else { vec![content.into()] })
+        Ok(if options.flag("split_lines", true) {
+            split_lines(&content)
+        } else {
+            vec![content.into()]
+        })
     })
 }
 
@@ -60,11 +72,22 @@ tine_utils::args! {
 
 fn fetch(url: &str, arguments: &Dict) -> Result<String> {
     let failure = |reason: String| {
-        Error::general(format!("Failed lookup url for {}: {}", without_login(url), reason.replace(url, "")))
+        Error::general(format!(
+            "Failed lookup url for {}: {}",
+            without_login(url),
+            reason.replace(url, "")
+        ))
     };
     let mut arguments = arguments.to_json();
-    let spec = ArgumentSpec { options: args::options::<Fetch>(), constraints: Vec::new() };
-    if let Some(error) = args::validate(&spec, &mut arguments).errors.into_iter().next() {
+    let spec = ArgumentSpec {
+        options: args::options::<Fetch>(),
+        constraints: Vec::new(),
+    };
+    if let Some(error) = args::validate(&spec, &mut arguments)
+        .errors
+        .into_iter()
+        .next()
+    {
         return Err(failure(error));
     }
 
@@ -78,13 +101,19 @@ fn fetch(url: &str, arguments: &Dict) -> Result<String> {
         unix_socket: options.unix_socket.filter(|path| !path.is_empty()),
         ..Request::get(url)
     };
-    let mut response = options.client.send(request).map_err(|cause| failure(cause.to_string()))?;
+    let mut response = options
+        .client
+        .send(request)
+        .map_err(|cause| failure(cause.to_string()))?;
     if !response.is_success() {
         return Err(failure(response.message()));
     }
 
     let mut content = Vec::new();
-    response.body.read_to_end(&mut content).map_err(|cause| failure(cause.to_string()))?;
+    response
+        .body
+        .read_to_end(&mut content)
+        .map_err(|cause| failure(cause.to_string()))?;
     Ok(surrogates::decode(&content))
 }
 

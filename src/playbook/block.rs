@@ -33,7 +33,10 @@ impl From<Block> for Item {
 
 impl Block {
     pub fn of(tasks: Vec<Item>) -> Block {
-        Block { tasks, ..Block::default() }
+        Block {
+            tasks,
+            ..Block::default()
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,12 +60,18 @@ impl Block {
             for item in items {
                 kept.extend(match item {
                     Item::Task(task) => keep(task)?.then(|| item.clone()),
-                    Item::Block(block) => Some(block.filtered(keep)?).filter(|it| !it.is_empty()).map(Item::from),
+                    Item::Block(block) => Some(block.filtered(keep)?)
+                        .filter(|it| !it.is_empty())
+                        .map(Item::from),
                 });
             }
             Ok::<_, crate::error::Error>(kept)
         };
-        Ok(Block { tasks: section(&self.tasks)?, rescue: section(&self.rescue)?, always: section(&self.always)? })
+        Ok(Block {
+            tasks: section(&self.tasks)?,
+            rescue: section(&self.rescue)?,
+            always: section(&self.always)?,
+        })
     }
 }
 

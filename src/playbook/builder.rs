@@ -33,23 +33,43 @@ impl<'a> Builder<'a> {
 
     /// Sees the play's variables and `layers`, but those of no host.
     pub fn templar(&self, layers: &Layers) -> Result<Templar> {
-        Ok(self.contents.scope(self.manager, &[layers], None)?.templar(self.manager.engine()))
+        Ok(self
+            .contents
+            .scope(self.manager, &[layers], None)?
+            .templar(self.manager.engine()))
     }
 
     pub(super) fn render(&self, value: &Value, layers: &Layers) -> Result<Value> {
-        if value.is_plain() { Ok(value.clone()) } else { self.templar(layers)?.render(value) }
+        if value.is_plain() {
+            Ok(value.clone())
+        } else {
+            self.templar(layers)?.render(value)
+        }
     }
 
-    /// A list of tasks from a play or a file. Tasks that stand side by side get a block of their own.
-    pub(super) fn blocks(&mut self, list: &Value, parent: &Arc<Parent>, origin: Option<&Origin>) -> Result<Vec<Item>> {
+    /// A list of tasks from a play or a file. Tasks that stand side by side get a block of their
+    /// own.
+    pub(super) fn blocks(
+        &mut self,
+        list: &Value,
+        parent: &Arc<Parent>,
+        origin: Option<&Origin>,
+    ) -> Result<Vec<Item>> {
         let mut blocks = Vec::new();
         let entries = entries(list, origin)?;
         for run in entries.chunk_by(|left, right| !is_block(left) && !is_block(right)) {
             blocks.push(match run {
                 [Value::Dict(mapping)] if is_block(&run[0]) => {
-                    unless_faulty(self.block(mapping, parent))?.unwrap_or_default().into()
+                    unless_faulty(self.block(mapping, parent))?
+                        .unwrap_or_default()
+                        .into()
                 }
-                _ => Block::of(self.items(run.iter().filter(|entry| !entry.is_none()), parent, origin)?).into(),
+                _ => Block::of(self.items(
+                    run.iter().filter(|entry| !entry.is_none()),
+                    parent,
+                    origin,
+                )?)
+                .into(),
             });
         }
         Ok(blocks)
@@ -61,7 +81,11 @@ impl<'a> Builder<'a> {
         parent: &Arc<Parent>,
         origin: Option<&Origin>,
     ) -> Result<Vec<Vec<Arc<Task>>>> {
-        Ok(self.blocks(list, parent, origin)?.chunks(1).map(main_tasks).collect())
+        Ok(self
+            .blocks(list, parent, origin)?
+            .chunks(1)
+            .map(main_tasks)
+            .collect())
     }
 
     fn block(&mut self, mapping: &Dict, outer: &Parent) -> Result<Block> {
@@ -70,17 +94,31 @@ impl<'a> Builder<'a> {
         let origin = fields.origin.clone();
         let parent = Arc::new(self.block_parent(fields, outer)?);
         let mut section = |list: Option<Value>| match list {
-            Some(Value::None) => {
-                Err(Error::parser("A malformed block was encountered while loading a block").at(origin.as_ref()))
-            }
-            list => self.items(entries(&list.unwrap_or_default(), origin.as_ref())?.iter(), &parent, origin.as_ref()),
+            Some(Value::None) => Err(Error::parser(
+                "A malformed block was encountered while loading a block",
+            )
+            .at(origin.as_ref())),
+            list => self.items(
+                entries(&list.unwrap_or_default(), origin.as_ref())?.iter(),
+                &parent,
+                origin.as_ref(),
+            ),
         };
-        let block = Block { tasks: section(tasks)?, rescue: section(rescue)?, always: section(always)? };
+        let block = Block {
+            tasks: section(tasks)?,
+            rescue: section(rescue)?,
+            always: section(always)?,
+        };
         if block.tasks.is_empty() && !block.is_empty() {
-            let keyword = if block.rescue.is_empty() { "always" } else { "rescue" };
-            return Err(
-                Error::parser(format!("'{keyword}' keyword cannot be used without 'block'")).at(origin.as_ref())
-            );
+            let keyword = if block.rescue.is_empty() {
+                "always"
+            } else {
+                "rescue"
+            };
+            return Err(Error::parser(format!(
+                "'{keyword}' keyword cannot be used without 'block'"
+            ))
+            .at(origin.as_ref()));
         }
         Ok(block)
     }
@@ -112,7 +150,10 @@ impl<'a> Builder<'a> {
             if !mapping.contains("block") {
                 items.extend(unless_faulty(self.task(mapping, parent))?.unwrap_or_default());
             } else if parent.in_handlers {
-                return Err(Error::parser("Using a block as a handler is not supported.").at(mapping.origin()));
+                return Err(
+                    Error::parser("Using a block as a handler is not supported.")
+                        .at(mapping.origin()),
+                );
             } else {
                 items.extend(unless_faulty(self.block(mapping, parent))?.map(Item::from));
             }
@@ -127,23 +168,33 @@ impl<'a> Builder<'a> {
         let refuse = |message: &str| Err(Error::parser(message).at(mapping.origin()));
         match (task.kind, task.meta()) {
             (Kind::IncludeRole | Kind::ImportRole, _) if parent.in_handlers => {
-                return refuse(&format!("Using '{}' as a handler is not supported.", task.action.written));
+                return refuse(&format!(
+                    "Using '{}' as a handler is not supported.",
+                    task.action.written
+                ));
             }
             (Kind::ImportTasks | Kind::ImportRole | Kind::IncludeTasks | Kind::IncludeRole, _) => {
                 return self.statement(task, mapping);
             }
-            (_, Some("end_role")) if parent.in_handlers => return refuse("Cannot execute 'end_role' from a handler"),
+            (_, Some("end_role")) if parent.in_handlers => {
+                return refuse("Cannot execute 'end_role' from a handler");
+            }
             (_, Some("end_role")) if !task.in_role => {
                 return refuse("Cannot execute 'end_role' from outside of a role");
             }
             _ => {}
         }
         if !task.action.written.may_be_template() {
-            match self.loader().resolve_action(&task.action.written, &task.keywords.collections) {
+            match self
+                .loader()
+                .resolve_action(&task.action.written, &task.keywords.collections)
+            {
                 Ok(resolved) => task.action.resolved = Some(resolved),
                 // Ansible looks at a name under `action:` only when the task runs.
                 Err(_) if form != Form::Key => {}
-                Err(error) if self.tolerate_unknown_actions => event::warn_at(error.message(), error.origin()),
+                Err(error) if self.tolerate_unknown_actions => {
+                    event::warn_at(error.message(), error.origin())
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -152,13 +203,18 @@ impl<'a> Builder<'a> {
 
     /// `with_x` is a keyword only if there is such a lookup.
     fn check_lookup(&self, task: &mut Task) -> Result<()> {
-        let (engine, lookup) = (self.manager.engine(), task.looping.as_ref().and_then(|it| it.lookup.clone()));
+        let (engine, lookup) = (
+            self.manager.engine(),
+            task.looping.as_ref().and_then(|it| it.lookup.clone()),
+        );
         let Some(lookup) = lookup else { return Ok(()) };
         if engine.may_have_lookup(&lookup)? || self.tolerate_unknown_actions {
             return Ok(());
         } else if engine.config().flag(Setting::InvalidTaskAttributeFailed) {
-            let error =
-                Error::parser(format!("'with_{lookup}' is not a valid attribute for a Task")).at(lookup.origin());
+            let error = Error::parser(format!(
+                "'with_{lookup}' is not a valid attribute for a Task"
+            ))
+            .at(lookup.origin());
             return Err(error.suggesting(&lookup, engine.plugins().lookup_names()));
         }
         event::warn(format!("Ignoring invalid attribute: with_{lookup}"));
@@ -169,20 +225,26 @@ impl<'a> Builder<'a> {
     /// The name of a file or role that is needed while loading.
     pub(super) fn render_name(&self, name: &Value, layers: &Layers) -> Result<Str> {
         let help = "What is loaded before the run can use the play's variables and extra variables, but no fact and nothing from the inventory.";
-        self.render(name, layers).map(|name| name.to_text()).map_err(|error| error.with_help(help))
+        self.render(name, layers)
+            .map(|name| name.to_text())
+            .map_err(|error| error.with_help(help))
     }
 }
 
 fn is_block(entry: &Value) -> bool {
-    ["block", "rescue", "always"].iter().any(|name| entry.get(name).is_some())
+    ["block", "rescue", "always"]
+        .iter()
+        .any(|name| entry.get(name).is_some())
 }
 
 fn entries<'v>(list: &'v Value, origin: Option<&Origin>) -> Result<&'v [Value]> {
     match list {
         Value::None | Value::List(_) => Ok(list.as_items()),
         _ => {
-            let message =
-                format!("A malformed block was encountered: tasks must be a list, not a {}.", list.type_name());
+            let message = format!(
+                "A malformed block was encountered: tasks must be a list, not a {}.",
+                list.type_name()
+            );
             Err(Error::parser(message).at(list.origin()).at(origin))
         }
     }

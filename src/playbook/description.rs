@@ -10,10 +10,14 @@ use crate::template::Templar;
 use crate::value::{Dict, Str, Value};
 
 impl Task {
-    /// The task as `ansible_failed_task` and the debugger show it: with the keywords that `templar`'s host has.
+    /// The task as `ansible_failed_task` and the debugger show it: with the keywords that
+    /// `templar`'s host has.
     pub fn as_variable(&self, rendered_name: &Str, templar: &Templar) -> Dict {
         let mut rendered = self.keywords.as_rendered_dict(templar);
-        rendered.insert("environment", templar.render_lossy(&Value::from_iter(&self.keywords.environment)));
+        rendered.insert(
+            "environment",
+            templar.render_lossy(&Value::from_iter(&self.keywords.environment)),
+        );
         let mut task = self.attributes(Some(rendered_name));
         task.update(&untrusted(&rendered));
         for (name, default) in [("async", 0), ("delay", 5), ("throttle", 0)] {
@@ -36,7 +40,11 @@ impl Task {
     pub fn describe(self: &Arc<Self>, name: Option<Str>, config: &Config) -> TaskInfo {
         let is_set = |keyword| self.keywords.written(keyword, config).is_truthy();
         let role = |role: &Arc<Role>| {
-            Value::from_iter([Value::from(role.collection.as_ref()), (&role.name).into(), (&role.path).into()])
+            Value::from_iter([
+                Value::from(role.collection.as_ref()),
+                (&role.name).into(),
+                (&role.path).into(),
+            ])
         };
         TaskInfo {
             attributes: self.attributes(name.as_ref()),
@@ -82,7 +90,11 @@ impl Task {
 
     /// How output names the task, given its rendered `name`.
     pub fn title(&self, name: Option<&str>) -> String {
-        let included_role = self.action.args.get("name").or_else(|| self.action.args.get("role"));
+        let included_role = self
+            .action
+            .args
+            .get("name")
+            .or_else(|| self.action.args.get("role"));
         match (
             name.filter(|name| !name.is_empty()),
             self.role(),
@@ -90,7 +102,11 @@ impl Task {
         ) {
             (Some(name), _, Some(_)) => name.into(),
             (None, _, Some(included)) => format!("{} : {included}", self.action.written),
-            (name, Some(role), None) => format!("{} : {}", role.full_name(), name.unwrap_or(&self.action.written)),
+            (name, Some(role), None) => format!(
+                "{} : {}",
+                role.full_name(),
+                name.unwrap_or(&self.action.written)
+            ),
             (name, None, None) => name.unwrap_or(&self.action.written).into(),
         }
     }
@@ -110,5 +126,7 @@ fn loop_control(looping: &Loop) -> Dict {
 }
 
 fn untrusted(dict: &Dict) -> Dict {
-    dict.iter().map(|(key, value)| (key, value.map_text(&Str::untrusted))).collect()
+    dict.iter()
+        .map(|(key, value)| (key, value.map_text(&Str::untrusted)))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! Loading usually ends at the first fault. For validation it leaves out the faulty part instead, and goes on.
+//! Loading usually ends at the first fault. For validation it leaves out the faulty part instead,
+//! and goes on.
 
 use std::cell::RefCell;
 

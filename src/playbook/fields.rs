@@ -20,7 +20,12 @@ pub struct Fields {
 
 impl Fields {
     pub fn new(mapping: &Dict, kind: &'static str) -> Fields {
-        Fields { rest: mapping.clone(), origin: mapping.origin().cloned(), kind, asked: Vec::new() }
+        Fields {
+            rest: mapping.clone(),
+            origin: mapping.origin().cloned(),
+            kind,
+            asked: Vec::new(),
+        }
     }
 
     pub fn error(&self, message: impl Into<String>) -> Error {
@@ -42,13 +47,22 @@ impl Fields {
     }
 
     pub fn take_scalar(&mut self, name: &'static str) -> Result<Option<Value>> {
-        self.take_given(name).map(|value| self.check_scalar(name, &value).map(|()| value)).transpose()
+        self.take_given(name)
+            .map(|value| self.check_scalar(name, &value).map(|()| value))
+            .transpose()
     }
 
-    /// Conditions: one, or a list of them. An empty key is kept, so that it fails where it is evaluated.
+    /// Conditions: one, or a list of them. An empty key is kept, so that it fails where it is
+    /// evaluated.
     pub fn take_conditions(&mut self, name: &'static str) -> Vec<Value> {
         self.take(name)
-            .map(|value| if value.is_none() { vec![value] } else { value.as_items().into() })
+            .map(|value| {
+                if value.is_none() {
+                    vec![value]
+                } else {
+                    value.as_items().into()
+                }
+            })
             .unwrap_or_default()
     }
 
@@ -67,30 +81,44 @@ impl Fields {
         )))
     }
 
-    /// Takes the keywords that pass down, and adds them to `outer`'s. If there are none, `outer` is shared.
-    pub fn take_keywords(&mut self, owner: Owner, outer: &Arc<Keywords>, loader: &Loader) -> Result<Arc<Keywords>> {
+    /// Takes the keywords that pass down, and adds them to `outer`'s. If there are none, `outer` is
+    /// shared.
+    pub fn take_keywords(
+        &mut self,
+        owner: Owner,
+        outer: &Arc<Keywords>,
+        loader: &Loader,
+    ) -> Result<Arc<Keywords>> {
         let mut keywords = outer.clone();
         self.asked.extend(Keyword::names(owner));
         for (key, value) in &self.rest.clone() {
-            let Some(keyword) = key.as_str().and_then(|name| Keyword::named(name, owner)) else { continue };
+            let Some(keyword) = key.as_str().and_then(|name| Keyword::named(name, owner)) else {
+                continue;
+            };
             if keyword.value_type() == Type::Text {
                 self.check_scalar(keyword.name(), value)?;
             }
             Arc::make_mut(&mut keywords).set(keyword, value);
             self.rest.remove_value(key);
         }
-        if let Some(when) = (owner != Owner::Play).then(|| self.take_given("when")).flatten() {
+        if let Some(when) = (owner != Owner::Play)
+            .then(|| self.take_given("when"))
+            .flatten()
+        {
             Arc::make_mut(&mut keywords).when.extend(given_items(&when));
         }
         if let Some(tags) = self.take("tags") {
             Arc::make_mut(&mut keywords).tags.extend(self.tags(&tags)?);
         }
         if let Some(environment) = self.take_given("environment") {
-            Arc::make_mut(&mut keywords).environment.extend(given_items(&environment));
+            Arc::make_mut(&mut keywords)
+                .environment
+                .extend(given_items(&environment));
         }
         if let Some(collections) = self.take_given("collections") {
             let names = collections.as_items().iter().map(Value::to_text);
-            Arc::make_mut(&mut keywords).collections = search_order(names.collect(), "ansible.legacy");
+            Arc::make_mut(&mut keywords).collections =
+                search_order(names.collect(), "ansible.legacy");
         }
         for defaults in self.take("module_defaults").unwrap_or_default().as_items() {
             self.add_module_defaults(Arc::make_mut(&mut keywords), defaults, loader)?;
@@ -101,12 +129,20 @@ impl Fields {
     fn tags(&self, tags: &Value) -> Result<Vec<Value>> {
         match tags {
             Value::List(_) => Ok(given_items(tags).collect()),
-            Value::Str(text) => Ok(text.split(',').map(|tag| text.derive(tag.trim()).into()).collect()),
+            Value::Str(text) => Ok(text
+                .split(',')
+                .map(|tag| text.derive(tag.trim()).into())
+                .collect()),
             _ => Err(Error::general("tags must be specified as a list").at(self.origin.as_ref())),
         }
     }
 
-    fn add_module_defaults(&self, keywords: &mut Keywords, given: &Value, loader: &Loader) -> Result<()> {
+    fn add_module_defaults(
+        &self,
+        keywords: &mut Keywords,
+        given: &Value,
+        loader: &Loader,
+    ) -> Result<()> {
         let given = given.as_dict().ok_or_else(|| {
             self.error("The field 'module_defaults' is supposed to be a dictionary or list of dictionaries, the keys of which must be static action, module, or group names.")
         })?;
@@ -117,17 +153,30 @@ impl Fields {
                 Some(group) => (key.clone(), loader.action_group(&key.derive(group))?),
                 None => {
                     let unknown = |_| {
-                        Error::parser(format!("Could not resolve action {key} in module_defaults")).at(key.origin())
+                        Error::parser(format!("Could not resolve action {key} in module_defaults"))
+                            .at(key.origin())
                     };
                     let action = loader.resolve_action(&key, &[]).map_err(unknown)?;
-                    // Defaults for a project's own action also reach the built-in one that it hides.
-                    let builtin = format!("ansible.builtin.{}", key.trim_start_matches("ansible.legacy.")).into();
+                    // Defaults for a project's own action also reach the built-in one that it
+                    // hides.
+                    let builtin = format!(
+                        "ansible.builtin.{}",
+                        key.trim_start_matches("ansible.legacy.")
+                    )
+                    .into();
                     let shadowed = (!action.name.contains('.')).then_some(builtin);
-                    (action.name.clone(), [action.name].into_iter().chain(shadowed).collect())
+                    (
+                        action.name.clone(),
+                        [action.name].into_iter().chain(shadowed).collect(),
+                    )
                 }
             };
             by_full_name.insert(&key, args);
-            let defaults = ModuleDefaults { key, actions, args: args.clone() };
+            let defaults = ModuleDefaults {
+                key,
+                actions,
+                args: args.clone(),
+            };
             match all.iter_mut().find(|earlier| earlier.key == defaults.key) {
                 Some(earlier) => *earlier = defaults,
                 None => all.push(defaults),
@@ -143,23 +192,38 @@ impl Fields {
     }
 
     pub fn unknown(&self, key: &Value) -> Error {
-        let error = Error::parser(format!("'{key}' is not a valid attribute for a {}", self.kind));
-        self.advise(error.at(key.origin()).at(self.origin.as_ref()), &key.to_text())
+        let error = Error::parser(format!(
+            "'{key}' is not a valid attribute for a {}",
+            self.kind
+        ));
+        self.advise(
+            error.at(key.origin()).at(self.origin.as_ref()),
+            &key.to_text(),
+        )
     }
 
     pub fn finish(self) -> Result<()> {
-        self.rest.keys().next().map_or(Ok(()), |key| Err(self.unknown(key)))
+        self.rest
+            .keys()
+            .next()
+            .map_or(Ok(()), |key| Err(self.unknown(key)))
     }
 }
 
 /// In the lists that pass down, a dash with nothing after it counts for nothing.
 pub fn given_items(list: &Value) -> impl Iterator<Item = Value> {
-    list.as_items().iter().filter(|item| !item.is_none()).cloned()
+    list.as_items()
+        .iter()
+        .filter(|item| !item.is_none())
+        .cloned()
 }
 
 /// A list of collections always ends with the built-in plugins.
 pub fn search_order(mut collections: Vec<Str>, last: &str) -> Vec<Str> {
-    if !collections.is_empty() && !collections.iter().any(|name| name == "ansible.builtin" || name == "ansible.legacy")
+    if !collections.is_empty()
+        && !collections
+            .iter()
+            .any(|name| name == "ansible.builtin" || name == "ansible.legacy")
     {
         collections.push(last.into());
     }

@@ -25,11 +25,21 @@ pub struct Playbook {
 }
 
 impl Playbook {
-    pub fn load(path: &Path, manager: &Arc<VariableManager>, tolerate_unknown_actions: bool) -> Result<Playbook> {
-        let mut playbook = Playbook { path: path.into(), plays: Vec::new() };
+    pub fn load(
+        path: &Path,
+        manager: &Arc<VariableManager>,
+        tolerate_unknown_actions: bool,
+    ) -> Result<Playbook> {
+        let mut playbook = Playbook {
+            path: path.into(),
+            plays: Vec::new(),
+        };
         playbook.add_file(
             &absolute(path),
-            Surroundings { tolerate_unknown_actions, ..Surroundings::default() },
+            Surroundings {
+                tolerate_unknown_actions,
+                ..Surroundings::default()
+            },
             manager,
             0,
         )?;
@@ -45,13 +55,16 @@ impl Playbook {
     ) -> Result<()> {
         let loader = manager.engine().loader();
         around.folder = path.parent().unwrap_or(path).into();
-        around.collection =
-            collection_of(path).filter(|name| loader.find_collection(name).is_some()).or(around.collection);
+        around.collection = collection_of(path)
+            .filter(|name| loader.find_collection(name).is_some())
+            .or(around.collection);
         loader.add_collections_beside(&around.folder);
         loader.add_plugins_beside(&around.folder);
         let data = loader.load(path)?;
         let refuse = |message: &str, origin| {
-            Error::parser(format!("{message}: {}", path.display())).at(origin).at(&Origin::of_file(path))
+            Error::parser(format!("{message}: {}", path.display()))
+                .at(origin)
+                .at(&Origin::of_file(path))
         };
         let entries = match &data {
             Value::None => return Err(refuse("Empty playbook, nothing to do", None)),
@@ -61,30 +74,45 @@ impl Playbook {
             Value::List(entries) => entries,
             other => {
                 return Err(refuse(
-                    &format!("A playbook must be a list of plays, got a {} instead", other.type_name()),
+                    &format!(
+                        "A playbook must be a list of plays, got a {} instead",
+                        other.type_name()
+                    ),
                     other.origin(),
                 ));
             }
         };
         for entry in entries {
-            let message = "playbook entries must be either valid plays or 'import_playbook' statements";
-            let mapping = entry.as_dict().ok_or_else(|| refuse(message, entry.origin()))?;
+            let message =
+                "playbook entries must be either valid plays or 'import_playbook' statements";
+            let mapping = entry
+                .as_dict()
+                .ok_or_else(|| refuse(message, entry.origin()))?;
             manager.set_playbook_folder(around.folder.clone(), true)?;
-            match mapping.keys().find(|key| short_name(&key.to_text()) == "import_playbook") {
+            match mapping
+                .keys()
+                .find(|key| short_name(&key.to_text()) == "import_playbook")
+            {
                 Some(_) if depth == MAX_IMPORT_DEPTH => {
-                    return Err(Error::general(format!("Playbooks are imported more than {MAX_IMPORT_DEPTH} deep."))
-                        .at(mapping.origin()));
+                    return Err(Error::general(format!(
+                        "Playbooks are imported more than {MAX_IMPORT_DEPTH} deep."
+                    ))
+                    .at(mapping.origin()));
                 }
                 Some(key) => {
-                    let Some((path, inner)) = unless_faulty(read_import(mapping, key, &around, manager))? else {
+                    let Some((path, inner)) =
+                        unless_faulty(read_import(mapping, key, &around, manager))?
+                    else {
                         continue;
                     };
                     unless_faulty(
-                        self.add_file(&path, inner, manager, depth + 1).map_err(|error| error.at(mapping.origin())),
+                        self.add_file(&path, inner, manager, depth + 1)
+                            .map_err(|error| error.at(mapping.origin())),
                     )?;
                 }
                 None => {
-                    let play = Play::load(mapping, &around, manager).map_err(|error| error.at(mapping.origin()));
+                    let play = Play::load(mapping, &around, manager)
+                        .map_err(|error| error.at(mapping.origin()));
                     self.plays.extend(unless_faulty(play)?);
                 }
             }
@@ -102,22 +130,44 @@ fn read_import(
 ) -> Result<(PathBuf, Surroundings)> {
     let loader = manager.engine().loader();
     let mut fields = Fields::new(mapping, "PlaybookInclude");
-    let name = fields.rest.remove_value(key).filter(|name| name.as_str().is_some());
+    let name = fields
+        .rest
+        .remove_value(key)
+        .filter(|name| name.as_str().is_some());
     let name = name.ok_or_else(|| fields.error("import_playbook needs the name of a file."))?;
-    let mut inner = Surroundings { vars: fields.take_vars()?, is_imported: true, ..outer.clone() };
+    let mut inner = Surroundings {
+        vars: fields.take_vars()?,
+        is_imported: true,
+        ..outer.clone()
+    };
     fields.take_text("name")?;
-    inner.when.extend(given_items(&fields.take("when").unwrap_or_default()));
+    inner
+        .when
+        .extend(given_items(&fields.take("when").unwrap_or_default()));
     // Of the other keywords, Ansible passes on only the tags.
-    inner.tags.extend(fields.take_keywords(Owner::Play, &Arc::default(), loader)?.tags.iter().cloned());
+    inner.tags.extend(
+        fields
+            .take_keywords(Owner::Play, &Arc::default(), loader)?
+            .tags
+            .iter()
+            .cloned(),
+    );
     fields.finish()?;
 
     let mut layers = Layers::default();
     layers.set(Level::PlayVars, inner.vars.clone());
-    let templar = manager.scope(&[&layers], None, None)?.templar(manager.engine());
+    let templar = manager
+        .scope(&[&layers], None, None)?
+        .templar(manager.engine());
     let name = Type::Text
         .render("import_playbook", &name, &templar)
         .map_err(|error| error.with_kind(ErrorKind::Parser))?
         .to_text();
     inner.vars.update(&outer.vars);
-    Ok((loader.find_collection_playbook(&name).unwrap_or_else(|| absolute(&outer.folder.join(&*name))), inner))
+    Ok((
+        loader
+            .find_collection_playbook(&name)
+            .unwrap_or_else(|| absolute(outer.folder.join(&*name))),
+        inner,
+    ))
 }

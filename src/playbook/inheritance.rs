@@ -1,4 +1,5 @@
-//! The keywords that reach a role's tasks and handlers, from its entry and from the statement that brought it in.
+//! The keywords that reach a role's tasks and handlers, from its entry and from the statement that
+//! brought it in.
 
 use std::sync::Arc;
 
@@ -9,9 +10,11 @@ use crate::value::Str;
 pub struct Inheritance {
     /// Of the play, and of each entry under `roles` or `dependencies` on the way here.
     pub entries: Arc<Keywords>,
-    /// What the nearest `import_role` or `include_role` passes on. As in Ansible, it beats a dependency's entry.
+    /// What the nearest `import_role` or `include_role` passes on. As in Ansible, it beats a
+    /// dependency's entry.
     statement: Option<Passed>,
-    /// What the tasks of the role that is being loaded start from. There is none past a dynamic include.
+    /// What the tasks of the role that is being loaded start from. There is none past a dynamic
+    /// include.
     pub role_start: Option<Arc<Keywords>>,
 }
 
@@ -23,15 +26,24 @@ struct Passed {
 
 impl Inheritance {
     pub fn of(entries: &Arc<Keywords>) -> Inheritance {
-        Inheritance { entries: entries.clone(), ..Inheritance::default() }
+        Inheritance {
+            entries: entries.clone(),
+            ..Inheritance::default()
+        }
     }
 
-    /// Ansible attaches the handlers of a role that another imports before it knows what has brought that one in, so
-    /// they get nothing from there: no `when`, and no `become`.
+    /// Ansible attaches the handlers of a role that another imports before it knows what has
+    /// brought that one in, so they get nothing from there: no `when`, and no `become`.
     pub fn pass_statement(&mut self, keywords: &Arc<Keywords>) {
-        let within_role = self.role_start.as_ref().map(|start| self.entries.under(&keywords.since(start)).into());
+        let within_role = self
+            .role_start
+            .as_ref()
+            .map(|start| self.entries.under(&keywords.since(start)).into());
         let to_handlers = within_role.unwrap_or_else(|| keywords.clone());
-        self.statement = Some(Passed { to_tasks: keywords.clone(), to_handlers });
+        self.statement = Some(Passed {
+            to_tasks: keywords.clone(),
+            to_handlers,
+        });
     }
 
     pub fn for_tasks(&self) -> Keywords {
@@ -43,19 +55,35 @@ impl Inheritance {
     }
 
     fn under(&self, statement: Option<&Keywords>) -> Keywords {
-        statement.map_or_else(|| Keywords::clone(&self.entries), |statement| self.entries.under(statement))
+        statement.map_or_else(
+            || Keywords::clone(&self.entries),
+            |statement| self.entries.under(statement),
+        )
     }
 }
 
 impl Keywords {
     /// These and then `stronger`, with nothing twice.
     fn under(&self, stronger: &Keywords) -> Keywords {
-        let is_replaced = |key: &Str| stronger.module_defaults.iter().any(|defaults| defaults.key == *key);
-        let kept = self.module_defaults.iter().filter(|defaults| !is_replaced(&defaults.key));
+        let is_replaced = |key: &Str| {
+            stronger
+                .module_defaults
+                .iter()
+                .any(|defaults| defaults.key == *key)
+        };
+        let kept = self
+            .module_defaults
+            .iter()
+            .filter(|defaults| !is_replaced(&defaults.key));
         Keywords {
             values: joined(&self.values, &stronger.values),
             // A condition keeps its first place, since it may guard those after it.
-            when: self.when.iter().chain(stronger.when.iter().filter(|it| !self.when.contains(it))).cloned().collect(),
+            when: self
+                .when
+                .iter()
+                .chain(stronger.when.iter().filter(|it| !self.when.contains(it)))
+                .cloned()
+                .collect(),
             tags: joined(&self.tags, &stronger.tags),
             environment: joined(&self.environment, &stronger.environment),
             module_defaults: kept.chain(&stronger.module_defaults).cloned().collect(),
@@ -73,7 +101,12 @@ impl Keywords {
             when: self.when[start.when.len()..].into(),
             tags: self.tags[start.tags.len()..].into(),
             environment: self.environment[start.environment.len()..].into(),
-            module_defaults: self.module_defaults.iter().filter(|defaults| is_new(&defaults.key)).cloned().collect(),
+            module_defaults: self
+                .module_defaults
+                .iter()
+                .filter(|defaults| is_new(&defaults.key))
+                .cloned()
+                .collect(),
             collections: self.collections.clone(),
             written_defaults,
         }
@@ -81,5 +114,10 @@ impl Keywords {
 }
 
 fn joined<T: Clone + PartialEq>(weaker: &[T], stronger: &[T]) -> Vec<T> {
-    weaker.iter().filter(|item| !stronger.contains(item)).chain(stronger).cloned().collect()
+    weaker
+        .iter()
+        .filter(|item| !stronger.contains(item))
+        .chain(stronger)
+        .cloned()
+        .collect()
 }

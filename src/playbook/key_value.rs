@@ -8,8 +8,16 @@ use crate::value::{Dict, Str};
 pub const RAW_PARAMS: &str = "_raw_params";
 
 /// In a command line, only these are options; any other pair is part of the command.
-const COMMAND_OPTIONS: [&str; 8] =
-    ["creates", "removes", "chdir", "executable", "warn", "stdin", "stdin_add_newline", "strip_empty_ends"];
+const COMMAND_OPTIONS: [&str; 8] = [
+    "creates",
+    "removes",
+    "chdir",
+    "executable",
+    "warn",
+    "stdin",
+    "stdin_add_newline",
+    "strip_empty_ends",
+];
 
 const JINJA_DELIMITERS: [(&str, &str); 3] = [("{{", "}}"), ("{%", "%}"), ("{#", "#}")];
 
@@ -20,9 +28,16 @@ pub fn parse(text: &Str, is_command: bool) -> Result<Dict> {
     for word in split(text)? {
         let decoded = decode_escapes(&word);
         let is_separator = |at: &usize| *at > 0 && !decoded[..*at].ends_with('\\');
-        let raw_word = match decoded.match_indices('=').map(|(at, _)| at).find(is_separator) {
+        let raw_word = match decoded
+            .match_indices('=')
+            .map(|(at, _)| at)
+            .find(is_separator)
+        {
             Some(at) if !is_command || COMMAND_OPTIONS.contains(&&decoded[..at]) => {
-                options.insert(text.derive(decoded[..at].trim()), text.derive(unquote(decoded[at + 1..].trim())));
+                options.insert(
+                    text.derive(decoded[..at].trim()),
+                    text.derive(unquote(decoded[at + 1..].trim())),
+                );
                 continue;
             }
             None if decoded.contains('=') => decoded.replace("\\=", "="),
@@ -40,7 +55,8 @@ pub fn parse(text: &Str, is_command: bool) -> Result<Dict> {
     Ok(options)
 }
 
-/// Cuts at spaces outside quotes and Jinja. A word keeps the newline and any further spaces that follow it.
+/// Cuts at spaces outside quotes and Jinja. A word keeps the newline and any further spaces that
+/// follow it.
 pub fn split(text: &Str) -> Result<Vec<String>> {
     let mut words = Words::default();
     let mut lines = text.split('\n').peekable();
@@ -90,13 +106,17 @@ impl Words {
         } else if !piece.is_empty() {
             self.done.push(piece.into());
         }
-        for (at, quote) in piece.char_indices().filter(|(_, c)| matches!(c, '"' | '\'')) {
+        for (at, quote) in piece
+            .char_indices()
+            .filter(|(_, c)| matches!(c, '"' | '\''))
+        {
             if !piece[..at].ends_with('\\') && self.quote.is_none_or(|open| open == quote) {
                 self.quote = self.quote.xor(Some(quote));
             }
         }
         for (depth, (open, close)) in self.open_delimiters.iter_mut().zip(JINJA_DELIMITERS) {
-            *depth = (*depth + piece.matches(open).count()).saturating_sub(piece.matches(close).count());
+            *depth =
+                (*depth + piece.matches(open).count()).saturating_sub(piece.matches(close).count());
         }
     }
 }
@@ -120,10 +140,20 @@ fn escape(text: &str) -> Option<(char, usize)> {
         'x' => 2,
         'u' => 4,
         'U' => 8,
-        letter => return Some(("\\'\"\x07\x08\x0c\n\r\t\x0b".as_bytes()["\\'\"abfnrtv".find(letter)?].into(), 1)),
+        letter => {
+            return Some((
+                "\\'\"\x07\x08\x0c\n\r\t\x0b".as_bytes()["\\'\"abfnrtv".find(letter)?].into(),
+                1,
+            ));
+        }
     };
-    let code = text.get(1..=digits).filter(|code| code.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-    Some((char::from_u32(u32::from_str_radix(code, 16).ok()?)?, digits + 1))
+    let code = text
+        .get(1..=digits)
+        .filter(|code| code.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+    Some((
+        char::from_u32(u32::from_str_radix(code, 16).ok()?)?,
+        digits + 1,
+    ))
 }
 
 #[cfg(test)]
@@ -131,26 +161,43 @@ mod tests {
     use super::*;
 
     fn random_text(random: &mut fastrand::Rng, pieces: &[&str]) -> String {
-        (0..random.u8(..12)).filter_map(|_| random.choice(pieces).copied()).collect()
+        (0..random.u8(..12))
+            .filter_map(|_| random.choice(pieces).copied())
+            .collect()
     }
 
     #[test]
     fn quoted_values_come_back_whole() {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..2000 {
-            let values = [(); 2].map(|()| random_text(&mut random, &["a", " ", "=", "'", "é", "{{ x }}", "\t"]));
-            let parsed = parse(&format!("one=\"{}\"  two=\"{}\"", values[0], values[1]).into(), false).unwrap();
-            assert_eq!(parsed, crate::dict! { "one" => &values[0], "two" => &values[1] });
+            let values = [(); 2]
+                .map(|()| random_text(&mut random, &["a", " ", "=", "'", "é", "{{ x }}", "\t"]));
+            let parsed = parse(
+                &format!("one=\"{}\"  two=\"{}\"", values[0], values[1]).into(),
+                false,
+            )
+            .unwrap();
+            assert_eq!(
+                parsed,
+                crate::dict! { "one" => &values[0], "two" => &values[1] }
+            );
         }
     }
 
     #[test]
     fn any_text_is_read_or_refused_as_unbalanced() {
         let mut random = fastrand::Rng::with_seed(5);
-        let pieces = ["a", " ", "=", "'", "\"", "\\", "\\x", "\\u00e", "9", "é", "{{", "}}", "{%", "#}", "\n", "chdir"];
+        let pieces = [
+            "a", " ", "=", "'", "\"", "\\", "\\x", "\\u00e", "9", "é", "{{", "}}", "{%", "#}",
+            "\n", "chdir",
+        ];
         for _ in 0..5000 {
             let parsed = parse(&random_text(&mut random, &pieces).into(), random.bool());
-            assert!(parsed.err().is_none_or(|error| error.message().contains("unbalanced")));
+            assert!(
+                parsed
+                    .err()
+                    .is_none_or(|error| error.message().contains("unbalanced"))
+            );
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Playbooks as typed objects. Inheritance is settled while loading: a task holds every keyword and variable layer
-//! that reaches it, so later code never walks up to a block, a role or a play.
+//! Playbooks as typed objects. Inheritance is settled while loading: a task holds every keyword and
+//! variable layer that reaches it, so later code never walks up to a block, a role or a play.
 
 mod action;
 mod block;

@@ -42,19 +42,36 @@ impl PlayOptions {
                 return Err(fields.error("Hosts list cannot be empty. Please check your playbook"));
             }
             Some(hosts) => {
-                if let Some(host) =
-                    hosts.as_items().iter().find(|host| !matches!(host, Value::Str(_) | Value::Vaulted(_)))
+                if let Some(host) = hosts
+                    .as_items()
+                    .iter()
+                    .find(|host| !matches!(host, Value::Str(_) | Value::Vaulted(_)))
                 {
-                    return Err(fields.error(format!("Hosts list contains an invalid host value: '{host}'")));
+                    return Err(fields.error(format!(
+                        "Hosts list contains an invalid host value: '{host}'"
+                    )));
                 }
             }
             None => {}
         }
-        let gathering_args =
-            ["gather_subset", "gather_timeout", "fact_path"].map(|name| Some((name, fields.take_given(name)?)));
-        let [gather_facts, force_handlers, max_fail_percentage, serial, strategy, order] =
-            ["gather_facts", "force_handlers", "max_fail_percentage", "serial", "strategy", "order"]
-                .map(|name| fields.take(name).unwrap_or_default());
+        let gathering_args = ["gather_subset", "gather_timeout", "fact_path"]
+            .map(|name| Some((name, fields.take_given(name)?)));
+        let [
+            gather_facts,
+            force_handlers,
+            max_fail_percentage,
+            serial,
+            strategy,
+            order,
+        ] = [
+            "gather_facts",
+            "force_handlers",
+            "max_fail_percentage",
+            "serial",
+            "strategy",
+            "order",
+        ]
+        .map(|name| fields.take(name).unwrap_or_default());
         Ok(PlayOptions {
             origin: fields.origin.clone(),
             name: fields.take_text("name")?.filter(|name| !name.is_empty()),
@@ -70,19 +87,32 @@ impl PlayOptions {
     }
 
     pub(super) fn written_name(&self) -> Str {
-        let patterns = || self.hosts.as_items().iter().map(Value::to_string).collect::<Vec<_>>().join(",");
+        let patterns = || {
+            self.hosts
+                .as_items()
+                .iter()
+                .map(Value::to_string)
+                .collect::<Vec<_>>()
+                .join(",")
+        };
         self.name.clone().unwrap_or_else(|| {
-            self.hosts.origin().map_or_else(|| patterns().into(), |it| Str::trusted(patterns(), it.clone()))
+            self.hosts.origin().map_or_else(
+                || patterns().into(),
+                |it| Str::trusted(patterns(), it.clone()),
+            )
         })
     }
 
     /// The patterns of `hosts`, unless there is a template among them.
     pub fn known_hosts(&self) -> Option<Vec<Str>> {
-        self.hosts.is_plain().then(|| self.hosts.as_items().iter().map(Value::to_text).collect())
+        self.hosts
+            .is_plain()
+            .then(|| self.hosts.as_items().iter().map(Value::to_text).collect())
     }
 
     pub fn render(&self, templar: &Templar) -> Result<RenderedOptions> {
-        self.render_each(templar).map_err(|error| error.with_kind(ErrorKind::Parser).at(self.origin.as_ref()))
+        self.render_each(templar)
+            .map_err(|error| error.with_kind(ErrorKind::Parser).at(self.origin.as_ref()))
     }
 
     fn render_each(&self, templar: &Templar) -> Result<RenderedOptions> {
@@ -93,22 +123,36 @@ impl PlayOptions {
                 .map(|value| Some(value).filter(|it| !matches!(it, Value::None | Value::Omit)))
         };
         let hosts = render("hosts", &self.hosts, Type::List)?;
-        let hosts = hosts.ok_or_else(|| Error::parser("The field 'hosts' is required but was not set."))?;
-        if hosts.as_items().iter().any(|pattern| pattern.as_str().is_none_or(|text| text.trim().is_empty())) {
-            return Err(Error::parser("Keyword 'hosts' items must be strings, and cannot have empty values."));
+        let hosts =
+            hosts.ok_or_else(|| Error::parser("The field 'hosts' is required but was not set."))?;
+        if hosts
+            .as_items()
+            .iter()
+            .any(|pattern| pattern.as_str().is_none_or(|text| text.trim().is_empty()))
+        {
+            return Err(Error::parser(
+                "Keyword 'hosts' items must be strings, and cannot have empty values.",
+            ));
         }
         let percentage = render("max_fail_percentage", &self.max_fail_percentage, Type::Text)?;
-        let percentage = percentage.map(|text| Value::from(text.to_text().replace('%', ""))).unwrap_or_default();
+        let percentage = percentage
+            .map(|text| Value::from(text.to_text().replace('%', "")))
+            .unwrap_or_default();
         Ok(RenderedOptions {
             name: render("name", &self.written_name().into(), Type::Text)?
                 .map(|name| name.to_text())
                 .unwrap_or_default(),
             hosts: hosts.as_items().iter().map(Value::to_text).collect(),
-            gather_facts: render("gather_facts", &self.gather_facts, Type::Bool)?.map(|it| it.is_truthy()),
+            gather_facts: render("gather_facts", &self.gather_facts, Type::Bool)?
+                .map(|it| it.is_truthy()),
             force_handlers: render("force_handlers", &self.force_handlers, Type::Bool)?
                 .map_or(config.flag(Setting::ForceHandlers), |it| it.is_truthy()),
-            max_fail_percentage: render("max_fail_percentage", &percentage, Type::Float)?.and_then(|it| it.to_f64()),
-            serial: render("serial", &self.serial, Type::List)?.unwrap_or_default().as_items().into(),
+            max_fail_percentage: render("max_fail_percentage", &percentage, Type::Float)?
+                .and_then(|it| it.to_f64()),
+            serial: render("serial", &self.serial, Type::List)?
+                .unwrap_or_default()
+                .as_items()
+                .into(),
             strategy: render("strategy", &self.strategy, Type::Text)?
                 .as_ref()
                 .unwrap_or(config.get(Setting::Strategy))
@@ -136,18 +180,32 @@ pub struct RenderedPrompt {
 }
 
 impl Prompt {
-    const KEYS: [&str; 9] =
-        ["name", "prompt", "default", "private", "confirm", "encrypt", "salt_size", "salt", "unsafe"];
+    const KEYS: [&str; 9] = [
+        "name",
+        "prompt",
+        "default",
+        "private",
+        "confirm",
+        "encrypt",
+        "salt_size",
+        "salt",
+        "unsafe",
+    ];
 
     pub(super) fn take_all(fields: &mut Fields) -> Result<Vec<Prompt>> {
         let prompts = fields.take("vars_prompt").unwrap_or_default();
         let check = |prompt: &Value| {
             let keys = prompt.as_dict().filter(|prompt| prompt.contains("name"));
-            let keys = keys.ok_or_else(|| fields.error("Invalid vars_prompt data structure, missing 'name' key"))?;
-            match keys.keys().find(|key| !Prompt::KEYS.contains(&key.to_text().as_str())) {
-                Some(key) => {
-                    Err(fields.error(format!("Invalid vars_prompt data structure, found unsupported key '{key}'")))
-                }
+            let keys = keys.ok_or_else(|| {
+                fields.error("Invalid vars_prompt data structure, missing 'name' key")
+            })?;
+            match keys
+                .keys()
+                .find(|key| !Prompt::KEYS.contains(&key.to_text().as_str()))
+            {
+                Some(key) => Err(fields.error(format!(
+                    "Invalid vars_prompt data structure, found unsupported key '{key}'"
+                ))),
                 None => Ok(Prompt(prompt.clone())),
             }
         };

@@ -55,22 +55,37 @@ pub struct LoadedRole {
 
 impl Role {
     pub fn full_name(&self) -> Str {
-        self.collection
-            .as_ref()
-            .map_or_else(|| self.name.clone(), |collection| format!("{collection}.{}", self.name).into())
+        self.collection.as_ref().map_or_else(
+            || self.name.clone(),
+            |collection| format!("{collection}.{}", self.name).into(),
+        )
     }
 
     pub(super) fn search_path(&self) -> Vec<PathBuf> {
-        std::iter::successors(Some(self), |role| role.outer.as_deref()).map(|role| role.path.clone()).collect()
+        std::iter::successors(Some(self), |role| role.outer.as_deref())
+            .map(|role| role.path.clone())
+            .collect()
     }
 
     fn add_dependencies(&mut self, dependencies: &[LoadedRole], behaviour: HashBehaviour) {
         let roles = || dependencies.iter().map(|loaded| &*loaded.role);
-        self.exported_defaults =
-            behaviour.combined(roles().map(|role| &role.exported_defaults).chain([&self.exported_defaults]));
-        self.exported_vars = behaviour.combined(roles().map(|role| &role.exported_vars).chain([&self.exported_vars]));
+        self.exported_defaults = behaviour.combined(
+            roles()
+                .map(|role| &role.exported_defaults)
+                .chain([&self.exported_defaults]),
+        );
+        self.exported_vars = behaviour.combined(
+            roles()
+                .map(|role| &role.exported_vars)
+                .chain([&self.exported_vars]),
+        );
         for role in roles() {
-            self.dependency_names.extend(role.dependency_names.iter().cloned().chain([role.full_name()]));
+            self.dependency_names.extend(
+                role.dependency_names
+                    .iter()
+                    .cloned()
+                    .chain([role.full_name()]),
+            );
         }
     }
 
@@ -95,7 +110,8 @@ struct Metadata {
 }
 
 impl Builder<'_> {
-    /// `parent` has the entry's keywords already. `beside` is where a dependency may be, next to its dependent.
+    /// `parent` has the entry's keywords already. `beside` is where a dependency may be, next to
+    /// its dependent.
     pub(super) fn role(
         &mut self,
         entry: RoleEntry,
@@ -105,9 +121,22 @@ impl Builder<'_> {
     ) -> Result<LoadedRole> {
         let behaviour = self.manager.behaviour();
         let (mut role, metadata) = self.open_role(&entry, &parent, collections, beside)?;
-        let own_collection = role.collection.clone().or_else(|| self.contents.default_collection.clone());
-        let last = if role.collection.is_some() { "ansible.builtin" } else { "ansible.legacy" };
-        let collections = search_order(own_collection.into_iter().chain(metadata.collections).collect(), last);
+        let own_collection = role
+            .collection
+            .clone()
+            .or_else(|| self.contents.default_collection.clone());
+        let last = if role.collection.is_some() {
+            "ansible.builtin"
+        } else {
+            "ansible.legacy"
+        };
+        let collections = search_order(
+            own_collection
+                .into_iter()
+                .chain(metadata.collections)
+                .collect(),
+            last,
+        );
 
         parent.include_folders.clear();
         parent.role = Some(Arc::new(role.clone()));
@@ -118,20 +147,38 @@ impl Builder<'_> {
         }
         role.add_dependencies(&dependencies, behaviour);
 
-        let defaults = dependencies.iter().map(|loaded| &loaded.role.exported_defaults).chain([&role.lineage_defaults]);
-        let vars = role.outer.iter().map(|outer| &outer.lineage_vars).chain([&role.exported_vars]);
-        parent.layers.set(Level::RoleDefaults, behaviour.combined(defaults));
+        let defaults = dependencies
+            .iter()
+            .map(|loaded| &loaded.role.exported_defaults)
+            .chain([&role.lineage_defaults]);
+        let vars = role
+            .outer
+            .iter()
+            .map(|outer| &outer.lineage_vars)
+            .chain([&role.exported_vars]);
+        parent
+            .layers
+            .set(Level::RoleDefaults, behaviour.combined(defaults));
         parent.layers.set(Level::RoleVars, behaviour.combined(vars));
         parent.layers.set(Level::RoleEntryVars, entry.vars.clone());
-        parent.layers.set(Level::RoleParams, role.lineage_params.clone());
+        parent
+            .layers
+            .set(Level::RoleParams, role.lineage_params.clone());
         parent.layers.set(Level::RoleMagic, role.magic_variables());
         // A role never searches the play's collections, even if it names none.
-        parent.keywords = Arc::new(Keywords { collections, ..parent.inheritance.for_tasks() });
+        parent.keywords = Arc::new(Keywords {
+            collections,
+            ..parent.inheritance.for_tasks()
+        });
         parent.inheritance.role_start = Some(parent.keywords.clone());
         let role = Arc::new(role);
         parent.role = Some(role.clone());
 
-        let mut loaded = LoadedRole { role, tasks: Vec::new(), handlers: Vec::new() };
+        let mut loaded = LoadedRole {
+            role,
+            tasks: Vec::new(),
+            handlers: Vec::new(),
+        };
         for dependency in dependencies {
             loaded.tasks.extend(dependency.tasks);
             loaded.handlers.extend(dependency.handlers);
@@ -159,25 +206,43 @@ impl Builder<'_> {
         let metadata = self.role_metadata(&path)?;
         let outer = parent.role.clone();
         let lineage = |of_outer: fn(&Role) -> &Dict, own: &[&Dict]| {
-            behaviour.combined(outer.as_deref().map(of_outer).into_iter().chain(own.iter().copied()))
+            behaviour.combined(
+                outer
+                    .as_deref()
+                    .map(of_outer)
+                    .into_iter()
+                    .chain(own.iter().copied()),
+            )
         };
         let identity = [
             Value::from_iter([collection.as_ref(), Some(&name)]),
             Value::from(&path),
             Value::from_iter([entry.params.clone(), entry.vars.clone()]),
             Value::from_iter(&entry.conditions),
-            Value::from_iter([&files.tasks, &files.handlers, &files.vars, &files.defaults].map(Option::as_ref)),
+            Value::from_iter(
+                [&files.tasks, &files.handlers, &files.vars, &files.defaults].map(Option::as_ref),
+            ),
             Value::from(entry.entrance == Entrance::Listed),
         ];
         let role = Role {
-            identity: self.contents.role_identities.insert_full(Value::from_iter(identity)).0,
+            identity: self
+                .contents
+                .role_identities
+                .insert_full(Value::from_iter(identity))
+                .0,
             allow_duplicates: entry.allow_duplicates.unwrap_or(metadata.allow_duplicates),
-            public: entry.public.unwrap_or(!self.manager.config().flag(Setting::PrivateRoleVars)),
+            public: entry
+                .public
+                .unwrap_or(!self.manager.config().flag(Setting::PrivateRoleVars)),
             lineage_defaults: lineage(|outer| &outer.lineage_defaults, &[&defaults]),
             lineage_vars: lineage(|outer| &outer.lineage_vars, &[&entry.vars, &vars]),
             lineage_params: lineage(|outer| &outer.lineage_params, &[&entry.params]),
             params: entry.params.clone(),
-            is_under_roles: outer.as_ref().map_or(entry.entrance == Entrance::Listed, |outer| outer.is_under_roles),
+            is_under_roles: outer
+                .as_ref()
+                .map_or(entry.entrance == Entrance::Listed, |outer| {
+                    outer.is_under_roles
+                }),
             exported_defaults: defaults,
             exported_vars: vars,
             dependency_names: Vec::new(),
@@ -196,19 +261,38 @@ impl Builder<'_> {
         specs: &Value,
         parent: Parent,
     ) -> Result<()> {
-        let keywords =
-            Keywords { collections: parent.keywords.collections.clone(), ..parent.inheritance.for_handlers() };
-        let for_handlers = Arc::new(Parent { in_handlers: true, keywords: keywords.into(), ..parent.clone() });
+        let keywords = Keywords {
+            collections: parent.keywords.collections.clone(),
+            ..parent.inheritance.for_handlers()
+        };
+        let for_handlers = Arc::new(Parent {
+            in_handlers: true,
+            keywords: keywords.into(),
+            ..parent.clone()
+        });
         let parent = Arc::new(parent);
         let entry_point = entry.files.tasks.as_deref().unwrap_or("main");
-        if let Some(spec) = specs.get(entry_point).filter(|spec| entry.validate && spec.is_truthy()) {
-            loaded.tasks.push(Block::of(vec![validation_task(&loaded.role, entry_point, spec, &parent).into()]).into());
+        if let Some(spec) = specs
+            .get(entry_point)
+            .filter(|spec| entry.validate && spec.is_truthy())
+        {
+            loaded.tasks.push(
+                Block::of(vec![
+                    validation_task(&loaded.role, entry_point, spec, &parent).into(),
+                ])
+                .into(),
+            );
         }
         let tasks = self.role_file(&loaded.role.path, "tasks", entry.files.tasks.as_ref())?;
         loaded.tasks.extend(self.blocks(&tasks, &parent, None)?);
-        loaded.tasks.push(Block::of(vec![Task::implicit("role_complete", &parent).into()]).into());
-        let handlers = self.role_file(&loaded.role.path, "handlers", entry.files.handlers.as_ref())?;
-        loaded.handlers.extend(self.handlers(&handlers, &for_handlers, None)?);
+        loaded
+            .tasks
+            .push(Block::of(vec![Task::implicit("role_complete", &parent).into()]).into());
+        let handlers =
+            self.role_file(&loaded.role.path, "handlers", entry.files.handlers.as_ref())?;
+        loaded
+            .handlers
+            .extend(self.handlers(&handlers, &for_handlers, None)?);
         Ok(())
     }
 
@@ -218,10 +302,17 @@ impl Builder<'_> {
             Value::None => {}
             Value::Dict(mapping) => {
                 let mut fields = Fields::new(&mapping, "RoleMetadata");
-                metadata.allow_duplicates = fields.take("allow_duplicates").is_some_and(|allow| allow.is_truthy());
+                metadata.allow_duplicates = fields
+                    .take("allow_duplicates")
+                    .is_some_and(|allow| allow.is_truthy());
                 metadata.argument_specs = fields.take("argument_specs").unwrap_or_default();
-                metadata.collections =
-                    fields.take("collections").unwrap_or_default().as_items().iter().map(Value::to_text).collect();
+                metadata.collections = fields
+                    .take("collections")
+                    .unwrap_or_default()
+                    .as_items()
+                    .iter()
+                    .map(Value::to_text)
+                    .collect();
                 metadata.dependencies = match fields.take("dependencies").filter(Value::is_truthy) {
                     Some(Value::List(items)) => items.to_vec(),
                     Some(_) => return Err(fields.error("Expected role dependencies to be a list.")),
@@ -241,21 +332,36 @@ impl Builder<'_> {
             }
         }
         if let Some(file) = find_role_files(&role.join("meta"), "argument_specs", false).first() {
-            metadata.argument_specs = self.loader().load(file)?.get("argument_specs").cloned().unwrap_or_default();
+            metadata.argument_specs = self
+                .loader()
+                .load(file)?
+                .get("argument_specs")
+                .cloned()
+                .unwrap_or_default();
         }
         Ok(metadata)
     }
 
     /// The data of each file that `name`, or else `main`, stands for in one of the role's folders.
-    fn role_files(&self, role: &Path, part: &str, name: Option<&Str>, may_be_folder: bool) -> Result<Vec<Value>> {
+    fn role_files(
+        &self,
+        role: &Path,
+        part: &str,
+        name: Option<&Str>,
+        may_be_folder: bool,
+    ) -> Result<Vec<Value>> {
         let folder = role.join(part);
         let files = find_role_files(&folder, name.map_or("main", Str::as_str), may_be_folder);
         if let Some(name) = name.filter(|_| folder.is_dir()) {
             if files.is_empty() {
-                return Err(
-                    Error::parser(format!("Could not find specified file in role: {part}/{name}")).at(name.origin())
-                );
-            } else if files.iter().any(|file| !absolute(file).starts_with(&folder)) {
+                return Err(Error::parser(format!(
+                    "Could not find specified file in role: {part}/{name}"
+                ))
+                .at(name.origin()));
+            } else if files
+                .iter()
+                .any(|file| !absolute(file).starts_with(&folder))
+            {
                 let message = format!(
                     "Failed loading '{name}' as it is not inside the expected role path: '{}'",
                     folder.display()
@@ -271,25 +377,45 @@ impl Builder<'_> {
     }
 
     fn role_file(&self, role: &Path, part: &str, name: Option<&Str>) -> Result<Value> {
-        Ok(self.role_files(role, part, name, false)?.pop().unwrap_or_default())
+        Ok(self
+            .role_files(role, part, name, false)?
+            .pop()
+            .unwrap_or_default())
     }
 
     fn role_variables(&self, role: &Path, part: &str, name: Option<&Str>) -> Result<Dict> {
         let files = self.role_files(role, part, name, true)?;
         if let Some(data) = files.iter().find(|data| data.as_dict().is_none()) {
-            let message =
-                format!("The {part} file of the role {} must contain a dictionary of variables", role.display());
+            let message = format!(
+                "The {part} file of the role {} must contain a dictionary of variables",
+                role.display()
+            );
             return Err(Error::parser(message).at(data.origin()));
         }
-        Ok(self.manager.behaviour().combined(files.iter().filter_map(Value::as_dict)))
+        Ok(self
+            .manager
+            .behaviour()
+            .combined(files.iter().filter_map(Value::as_dict)))
     }
 }
 
 fn find_role_files(folder: &Path, name: &str, may_be_folder: bool) -> Vec<PathBuf> {
-    let extensions = if name == "main" { [".yml", ".yaml", ".json", ""] } else { ["", ".yml", ".yaml", ".json"] };
-    let mut candidates = extensions.iter().map(|extension| folder.join(format!("{name}{extension}")));
+    let extensions = if name == "main" {
+        [".yml", ".yaml", ".json", ""]
+    } else {
+        ["", ".yml", ".yaml", ".json"]
+    };
+    let mut candidates = extensions
+        .iter()
+        .map(|extension| folder.join(format!("{name}{extension}")));
     let mut files = Vec::new();
-    match candidates.find(|path| if may_be_folder { path.exists() } else { path.is_file() }) {
+    match candidates.find(|path| {
+        if may_be_folder {
+            path.exists()
+        } else {
+            path.is_file()
+        }
+    }) {
         Some(path) if path.is_dir() => collect_vars_files(&path, &extensions, &mut files),
         found => files.extend(found),
     }
@@ -297,16 +423,19 @@ fn find_role_files(folder: &Path, name: &str, may_be_folder: bool) -> Vec<PathBu
 }
 
 fn validation_task(role: &Role, entry_point: &str, spec: &Value, parent: &Arc<Parent>) -> Task {
-    let context =
-        dict! { "type" => "role", "name" => &role.name, "argument_spec_name" => entry_point, "path" => &role.path };
+    let context = dict! { "type" => "role", "name" => &role.name, "argument_spec_name" => entry_point, "path" => &role.path };
     let args = dict! {
         "argument_spec" => spec.get("options").cloned().unwrap_or_else(|| Dict::new().into()),
         "provided_arguments" => role.params.clone(),
         "validate_args_context" => context,
     };
     let mut task = Task::builtin("validate_argument_spec", args, parent);
-    let description = spec.get("short_description").map(|text| format!(" - {text}")).unwrap_or_default();
-    task.name = Some(format!("Validating arguments against arg spec '{entry_point}'{description}").into());
+    let description = spec
+        .get("short_description")
+        .map(|text| format!(" - {text}"))
+        .unwrap_or_default();
+    task.name =
+        Some(format!("Validating arguments against arg spec '{entry_point}'{description}").into());
     Arc::make_mut(&mut task.keywords).tags.push("always".into());
     task
 }

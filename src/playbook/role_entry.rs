@@ -72,22 +72,55 @@ impl Builder<'_> {
         let mapping = match item {
             Value::Dict(mapping) => mapping,
             Value::Str(name) if name.contains(',') => {
-                return Err(Error::general(format!("Invalid old style role requirement: {name}")).at(name.origin()));
+                return Err(
+                    Error::general(format!("Invalid old style role requirement: {name}"))
+                        .at(name.origin()),
+                );
             }
-            Value::Str(_) => return Ok((RoleEntry::named(self.render_name(item, &Layers::default())?), parent)),
+            Value::Str(_) => {
+                return Ok((
+                    RoleEntry::named(self.render_name(item, &Layers::default())?),
+                    parent,
+                ));
+            }
             _ => return Err(Error::parser("Invalid role definition.").at(item.origin())),
         };
         let mut fields = Fields::new(mapping, "RoleInclude");
-        let names = [fields.take_given("role"), fields.take_given("name"), mapping.get("src").map(name_from_source)];
-        let name = names.into_iter().flatten().next().filter(|name| name.as_str().is_some());
-        let name =
-            name.ok_or_else(|| Error::general("role definitions must contain a role name").at(mapping.origin()))?;
-        let conditions =
-            ["when", "tags"].map(|name| mapping.get(name).map(Value::as_items).unwrap_or_default().iter().collect());
-        parent.inheritance.entries = fields.take_keywords(Owner::Role, &outer.inheritance.entries, self.loader())?;
+        let names = [
+            fields.take_given("role"),
+            fields.take_given("name"),
+            mapping.get("src").map(name_from_source),
+        ];
+        let name = names
+            .into_iter()
+            .flatten()
+            .next()
+            .filter(|name| name.as_str().is_some());
+        let name = name.ok_or_else(|| {
+            Error::general("role definitions must contain a role name").at(mapping.origin())
+        })?;
+        let conditions = ["when", "tags"].map(|name| {
+            mapping
+                .get(name)
+                .map(Value::as_items)
+                .unwrap_or_default()
+                .iter()
+                .collect()
+        });
+        parent.inheritance.entries =
+            fields.take_keywords(Owner::Role, &outer.inheritance.entries, self.loader())?;
         let vars = fields.take_vars()?;
         let named = RoleEntry::named(self.render_name(&name, &Layers::default())?);
-        Ok((RoleEntry { written_at: fields.origin, params: fields.rest, vars, conditions, ..named }, parent))
+        Ok((
+            RoleEntry {
+                written_at: fields.origin,
+                params: fields.rest,
+                vars,
+                conditions,
+                ..named
+            },
+            parent,
+        ))
     }
 
     /// `beside` is the folder that holds the role which depends on this one.
@@ -97,22 +130,35 @@ impl Builder<'_> {
         collections: &[Str],
         beside: Option<&Path>,
     ) -> Result<Location> {
-        if let Some((collection, name, path)) = self.loader().find_collection_role(&entry.name, collections) {
+        if let Some((collection, name, path)) =
+            self.loader().find_collection_role(&entry.name, collections)
+        {
             return Ok((Some(collection), name, path));
         }
         let basedir = self.loader().basedir();
         let own = basedir.join("roles");
         let configured = self.manager.config().paths(Setting::RolesPath);
-        let folders: Vec<_> = [own.as_path()].into_iter().chain(configured).chain(beside).chain([&*basedir]).collect();
-        let existing = |folder: Option<&Path>| resolve_path(&entry.name, folder).canonicalize().ok();
+        let folders: Vec<_> = [own.as_path()]
+            .into_iter()
+            .chain(configured)
+            .chain(beside)
+            .chain([&*basedir])
+            .collect();
+        let existing =
+            |folder: Option<&Path>| resolve_path(&entry.name, folder).canonicalize().ok();
         if let Some(path) = folders.iter().find_map(|folder| existing(Some(folder))) {
             return Ok((None, entry.name.clone(), path));
         }
         let path = existing(None).ok_or_else(|| {
-            let searched =
-                collections.iter().map(Str::to_string).chain(folders.iter().map(|it| it.display().to_string()));
-            let message =
-                format!("the role '{}' was not found in {}", entry.name, searched.collect::<Vec<_>>().join(":"));
+            let searched = collections
+                .iter()
+                .map(Str::to_string)
+                .chain(folders.iter().map(|it| it.display().to_string()));
+            let message = format!(
+                "the role '{}' was not found in {}",
+                entry.name,
+                searched.collect::<Vec<_>>().join(":")
+            );
             let known = std::fs::read_dir(&own)
                 .into_iter()
                 .flatten()
@@ -124,13 +170,23 @@ impl Builder<'_> {
                 .at(entry.written_at.as_ref())
                 .suggesting(&entry.name, known)
         })?;
-        Ok((None, entry.name.rsplit('/').next().unwrap_or_default().into(), path))
+        Ok((
+            None,
+            entry.name.rsplit('/').next().unwrap_or_default().into(),
+            path,
+        ))
     }
 }
 
 /// The name under which `ansible-galaxy` installs a dependency that is given by its `src`.
 fn name_from_source(source: &Value) -> Value {
     let source = source.to_text();
-    let last = source.split(',').next().and_then(|address| address.rsplit('/').next()).unwrap_or_default();
-    last.trim_end_matches(".git").trim_end_matches(".tar.gz").into()
+    let last = source
+        .split(',')
+        .next()
+        .and_then(|address| address.rsplit('/').next())
+        .unwrap_or_default();
+    last.trim_end_matches(".git")
+        .trim_end_matches(".tar.gz")
+        .into()
 }

@@ -32,10 +32,12 @@ impl TagFilter {
         let is_tagged = tags.iter().any(|tag| tag.as_str() != Some("untagged"));
         let tags: BTreeSet<_> = tags.iter().filter_map(Value::as_str).collect();
         let names = |asked: &BTreeSet<Str>| {
-            tags.iter().any(|tag| asked.contains(*tag)) || (!is_tagged && asked.contains("untagged"))
+            tags.iter().any(|tag| asked.contains(*tag))
+                || (!is_tagged && asked.contains("untagged"))
         };
         let by_default = self.run.contains("all") || (is_tagged && self.run.contains("tagged"));
-        let runs = tags.contains("always") || names(&self.run) || (by_default && !tags.contains("never"));
+        let runs =
+            tags.contains("always") || names(&self.run) || (by_default && !tags.contains("never"));
         let is_skipped = if self.skip.contains("all") {
             !tags.contains("always") || self.skip.contains("always")
         } else {

@@ -76,20 +76,42 @@ pub struct Loop {
 impl Task {
     /// A task that tine adds by itself.
     pub(super) fn builtin(name: &str, args: Dict, parent: &Arc<Parent>) -> Task {
-        Task { action: Action::builtin(name, args), ..Task::under(parent, None) }
+        Task {
+            action: Action::builtin(name, args),
+            ..Task::under(parent, None)
+        }
     }
 
-    /// An unconditional `meta` task. Its tag is `always`, so `--skip-tags always` runs no handlers, as in Ansible.
+    /// An unconditional `meta` task. Its tag is `always`, so `--skip-tags always` runs no handlers,
+    /// as in Ansible.
     pub(super) fn implicit(meta: &str, parent: &Arc<Parent>) -> Task {
         let task = Task::builtin("meta", dict! { RAW_PARAMS => meta }, parent);
-        let keywords = Keywords { tags: vec!["always".into()], ..Keywords::default() };
-        Task { kind: Kind::Implicit, keywords: keywords.into(), ..task }
+        let keywords = Keywords {
+            tags: vec!["always".into()],
+            ..Keywords::default()
+        };
+        Task {
+            kind: Kind::Implicit,
+            keywords: keywords.into(),
+            ..task
+        }
     }
 
     fn under(parent: &Arc<Parent>, origin: Option<Origin>) -> Task {
-        let mut search_path = parent.role.as_ref().map(|role| role.search_path()).unwrap_or_default();
-        let folder = origin.as_ref().and_then(|origin| Path::new(&*origin.file).parent()).filter(|it| it.is_absolute());
-        search_path.extend(folder.map(PathBuf::from).filter(|folder| !search_path.contains(folder)));
+        let mut search_path = parent
+            .role
+            .as_ref()
+            .map(|role| role.search_path())
+            .unwrap_or_default();
+        let folder = origin
+            .as_ref()
+            .and_then(|origin| Path::new(&*origin.file).parent())
+            .filter(|it| it.is_absolute());
+        search_path.extend(
+            folder
+                .map(PathBuf::from)
+                .filter(|folder| !search_path.contains(folder)),
+        );
         Task {
             id: new_id(),
             origin,
@@ -103,8 +125,19 @@ impl Task {
     }
 
     /// Also says how the action was written. Its name is not resolved yet.
-    pub(super) fn parse(mapping: &Dict, parent: &Arc<Parent>, loader: &Loader) -> Result<(Task, Form)> {
-        let mut fields = Fields::new(mapping, if parent.in_handlers { "Handler" } else { "Task" });
+    pub(super) fn parse(
+        mapping: &Dict,
+        parent: &Arc<Parent>,
+        loader: &Loader,
+    ) -> Result<(Task, Form)> {
+        let mut fields = Fields::new(
+            mapping,
+            if parent.in_handlers {
+                "Handler"
+            } else {
+                "Task"
+            },
+        );
         let mut task = Task::under(parent, fields.origin.clone());
         task.name = fields.take_text("name")?.filter(|name| !name.is_empty());
         if let Some(seconds) = fields.take("async_val") {
@@ -112,14 +145,20 @@ impl Task {
         }
         task.keywords = fields.take_keywords(Owner::Task, &parent.keywords, loader)?;
         task.vars = fields.take_vars()?;
-        task.register = fields.take_given("register").map(|name| check_register(&name)).transpose()?;
+        task.register = fields
+            .take_given("register")
+            .map(|name| check_register(&name))
+            .transpose()?;
         task.looping = Loop::take(&mut fields)?;
         task.changed_when = fields.take_conditions("changed_when");
         task.failed_when = fields.take_conditions("failed_when");
         task.until = fields.take("until").unwrap_or_default().as_items().into();
         let listen = fields.take("listen");
         if parent.in_handlers {
-            task.listen = Some(topics(&listen.unwrap_or_default()).map_err(|error| error.at(fields.origin.as_ref()))?);
+            task.listen = Some(
+                topics(&listen.unwrap_or_default())
+                    .map_err(|error| error.at(fields.origin.as_ref()))?,
+            );
         } else if listen.is_some() {
             return Err(fields.error("'listen' is not a valid attribute for a Task"));
         }
@@ -138,8 +177,15 @@ impl Task {
         self.layers = self.parent.layers.clone();
         let mut visible = self.vars.clone();
         // Ansible keeps these two from ever being a task's variables.
-        if ["tags", "when"].map(|name| visible.remove(name)).iter().any(Option::is_some) {
-            event::warn_at("A task's `vars` cannot hold `tags` or `when`.", self.origin.as_ref());
+        if ["tags", "when"]
+            .map(|name| visible.remove(name))
+            .iter()
+            .any(Option::is_some)
+        {
+            event::warn_at(
+                "A task's `vars` cannot hold `tags` or `when`.",
+                self.origin.as_ref(),
+            );
         }
         self.layers.update(Level::TaskVars, &visible);
         if self.is_include() {
@@ -152,7 +198,9 @@ impl Task {
 
     /// A role that another brings in sees that one's parameters, name and path.
     fn add_parent_role_to_layers(&mut self) {
-        let Some(role) = self.role().cloned() else { return };
+        let Some(role) = self.role().cloned() else {
+            return;
+        };
         let params = self.layers.level_mut(Level::IncludeParams);
         params.update(&role.params);
         let entries = [
@@ -176,7 +224,12 @@ impl Task {
 
     /// What a `meta` task asks for.
     pub fn meta(&self) -> Option<&str> {
-        let asked = self.action.args.get(RAW_PARAMS).and_then(Value::as_str).unwrap_or_default();
+        let asked = self
+            .action
+            .args
+            .get(RAW_PARAMS)
+            .and_then(Value::as_str)
+            .unwrap_or_default();
         matches!(self.kind, Kind::Meta | Kind::Implicit).then_some(asked)
     }
 
@@ -185,13 +238,22 @@ impl Task {
         if let Some(resolved) = &self.action.resolved {
             return Ok(Cow::Borrowed(resolved));
         }
-        let name = templar.render(&self.action.written.clone().into())?.to_text();
-        templar.engine().loader().resolve_action(&name, &self.keywords.collections).map(Cow::Owned)
+        let name = templar
+            .render(&self.action.written.clone().into())?
+            .to_text();
+        templar
+            .engine()
+            .loader()
+            .resolve_action(&name, &self.keywords.collections)
+            .map(Cow::Owned)
     }
 
     /// Another task that is like this one, and may be changed. Workers know a task by its id.
     pub fn copy(&self) -> Task {
-        Task { id: new_id(), ..self.clone() }
+        Task {
+            id: new_id(),
+            ..self.clone()
+        }
     }
 
     pub fn role(&self) -> Option<&Arc<Role>> {
@@ -219,33 +281,57 @@ impl Kind {
 
 fn topics(listen: &Value) -> Result<Vec<Str>> {
     let topic = |item: &Value| {
-        let wrong =
-            || Error::parser(format!("Keyword 'listen' items must be of type 'str', not '{}'.", item.type_name()));
+        let wrong = || {
+            Error::parser(format!(
+                "Keyword 'listen' items must be of type 'str', not '{}'.",
+                item.type_name()
+            ))
+        };
         item.as_text().cloned().ok_or_else(wrong)
     };
     listen.as_items().iter().map(topic).collect()
 }
 
 fn check_register(name: &Value) -> Result<Str> {
-    let invalid = |error: Error| error.context("Invalid 'register' specified").with_kind(ErrorKind::Parser);
+    let invalid = |error: Error| {
+        error
+            .context("Invalid 'register' specified")
+            .with_kind(ErrorKind::Parser)
+    };
     check_name(name).map(|()| name.to_text()).map_err(invalid)
 }
 
 impl Loop {
     fn take(fields: &mut Fields) -> Result<Option<Loop>> {
-        let mut looping = fields.take_given("loop").map(|items| Loop { items, ..Loop::default() });
+        let mut looping = fields.take_given("loop").map(|items| Loop {
+            items,
+            ..Loop::default()
+        });
         for (key, items) in fields.rest.clone() {
             let key = key.to_text();
-            let Some(lookup) = key.strip_prefix("with_") else { continue };
+            let Some(lookup) = key.strip_prefix("with_") else {
+                continue;
+            };
             if looping.is_some() {
-                return Err(Error::general(format!("duplicate loop in task: {lookup}")).at(key.origin()));
+                return Err(
+                    Error::general(format!("duplicate loop in task: {lookup}")).at(key.origin())
+                );
             } else if items.is_none() {
-                return Err(Error::general(format!("you must specify a value when using {key}")).at(key.origin()));
+                return Err(
+                    Error::general(format!("you must specify a value when using {key}"))
+                        .at(key.origin()),
+                );
             }
             fields.rest.remove(&key);
-            looping = Some(Loop { lookup: Some(key.derive(lookup)), items, ..Loop::default() });
+            looping = Some(Loop {
+                lookup: Some(key.derive(lookup)),
+                items,
+                ..Loop::default()
+            });
         }
-        let Some(control) = fields.take("loop_control") else { return Ok(looping) };
+        let Some(control) = fields.take("loop_control") else {
+            return Ok(looping);
+        };
         let control = control.as_dict().ok_or_else(|| {
             fields.error("the `loop_control` value must be specified as a dictionary and cannot be a variable itself (though it can contain variables)")
         })?;
@@ -257,10 +343,18 @@ impl Loop {
             pause: control.take_given("pause"),
             extended: control.take_given("extended"),
             extended_allitems: control.take_given("extended_allitems"),
-            break_when: control.take("break_when").unwrap_or_default().as_items().into(),
+            break_when: control
+                .take("break_when")
+                .unwrap_or_default()
+                .as_items()
+                .into(),
             ..Loop::default()
         };
         control.finish()?;
-        Ok(looping.map(|Loop { lookup, items, .. }| Loop { lookup, items, ..controlled }))
+        Ok(looping.map(|Loop { lookup, items, .. }| Loop {
+            lookup,
+            items,
+            ..controlled
+        }))
     }
 }

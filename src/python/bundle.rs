@@ -28,14 +28,16 @@ const CORE_IMPORTS: [&str; 4] = [
 const COMMON_MARK: &str = "#<<INCLUDE_ANSIBLE_MODULE_COMMON>>";
 
 pub enum Code {
-    /// `core` is the same for nearly all modules; `own` has the module itself and its other imports.
+    /// `core` is the same for nearly all modules; `own` has the module itself and its other
+    /// imports.
     Python {
         name: String,
         shebang: String,
         core: Bundle,
         own: Bundle,
     },
-    /// Text that does not use `module_utils`, in any language. `shebang` is its first line, without `#!`.
+    /// Text that does not use `module_utils`, in any language. `shebang` is its first line, without
+    /// `#!`.
     Script {
         shebang: Option<String>,
         source: String,
@@ -67,11 +69,23 @@ pub fn code_of(file: &Path, loader: &Loader) -> Result<Arc<Code>> {
 
 fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
     let bytes = fs::read(file).map_err(|error| Error::io(file, &error))?;
-    let source = String::from_utf8_lossy(&bytes).replace(COMMON_MARK, "from ansible.module_utils.basic import *");
+    let source = String::from_utf8_lossy(&bytes)
+        .replace(COMMON_MARK, "from ansible.module_utils.basic import *");
     let name = import_name(file);
-    let imports = imports_in(&source, name.rsplit_once('.').map_or("", |(package, _)| package));
-    let shebang = source.lines().next().and_then(|line| line.strip_prefix("#!")).map(String::from);
-    if bytes.iter().take(1024).any(|byte| byte.is_ascii_control() && !b"\x07\x08\t\n\x0c\r\x1b".contains(byte)) {
+    let imports = imports_in(
+        &source,
+        name.rsplit_once('.').map_or("", |(package, _)| package),
+    );
+    let shebang = source
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("#!"))
+        .map(String::from);
+    if bytes
+        .iter()
+        .take(1024)
+        .any(|byte| byte.is_ascii_control() && !b"\x07\x08\t\n\x0c\r\x1b".contains(byte))
+    {
         return Ok(Code::Binary(bytes));
     } else if !imports.iter().any(|import| is_module_utils(&import.name)) {
         return Ok(Code::Script { shebang, source });
@@ -80,11 +94,24 @@ fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
     let mut folders = loader.plugin_folders(PluginKind::ModuleUtils);
     folders.push(installation.package.join("module_utils"));
     let core = core_in(&folders, loader)?;
-    let mut finder = Finder { loader, folders: &folders, base: &core.files, files: Files::new() };
+    let mut finder = Finder {
+        loader,
+        folders: &folders,
+        base: &core.files,
+        files: Files::new(),
+    };
     finder.add(imports, &name)?;
     finder.insert(&name, false, source.into());
-    let (own, shebang) = (pack(&finder.files, &core.bundle.hash)?, shebang.unwrap_or_else(|| "python".into()));
-    Ok(Code::Python { name, shebang, core: core.bundle.clone(), own })
+    let (own, shebang) = (
+        pack(&finder.files, &core.bundle.hash)?,
+        shebang.unwrap_or_else(|| "python".into()),
+    );
+    Ok(Code::Python {
+        name,
+        shebang,
+        core: core.bundle.clone(),
+        own,
+    })
 }
 
 /// `folders` are where `ansible.module_utils` is.
@@ -95,23 +122,50 @@ fn core_in(folders: &[PathBuf], loader: &Loader) -> Result<Arc<Core>> {
         return Ok(core.clone());
     }
     let version = format!("__version__ = '{ANSIBLE_VERSION}'\n__author__ = 'Ansible, Inc.'\n");
-    let mut finder = Finder { loader, folders, base: &Files::new(), files: Files::new() };
+    let mut finder = Finder {
+        loader,
+        folders,
+        base: &Files::new(),
+        files: Files::new(),
+    };
     finder.insert("ansible", true, version.into());
-    finder.add(CORE_IMPORTS.map(|name| Import { name: name.into(), is_optional: false }).into(), "any module")?;
-    let core = Core { folders: folders.into(), bundle: pack(&finder.files, "")?, files: finder.files };
+    finder.add(
+        CORE_IMPORTS
+            .map(|name| Import {
+                name: name.into(),
+                is_optional: false,
+            })
+            .into(),
+        "any module",
+    )?;
+    let core = Core {
+        folders: folders.into(),
+        bundle: pack(&finder.files, "")?,
+        files: finder.files,
+    };
     Ok(last.insert(Arc::new(core)).clone())
 }
 
 /// The name that the module has on the host, on which its relative imports depend.
 fn import_name(file: &Path) -> String {
     let dotted = |path: &Path| path.with_extension("").to_string_lossy().replace('/', ".");
-    let below = |folder| file.iter().skip_while(|part| *part != folder).collect::<PathBuf>();
-    let stem = file.file_stem().unwrap_or_default().to_string_lossy().replace('.', "_");
+    let below = |folder| {
+        file.iter()
+            .skip_while(|part| *part != folder)
+            .collect::<PathBuf>()
+    };
+    let stem = file
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace('.', "_");
     match Installation::find() {
         _ if collection_of(file).is_some() && file.iter().any(|part| part == "plugins") => {
             dotted(&below("ansible_collections"))
         }
-        Some(installation) if file.starts_with(&installation.package) => format!("ansible.modules.{stem}"),
+        Some(installation) if file.starts_with(&installation.package) => {
+            format!("ansible.modules.{stem}")
+        }
         _ => format!("ansible.legacy.{stem}"),
     }
 }
@@ -126,7 +180,8 @@ fn pack(files: &Files, base: &str) -> Result<Bundle> {
         }
         Ok::<_, std::io::Error>(archive.finish()?.into_inner())
     };
-    let zip = write().map_err(|error| Error::general(format!("Cannot pack a module's code: {error}")))?;
+    let zip =
+        write().map_err(|error| Error::general(format!("Cannot pack a module's code: {error}")))?;
     Ok(Bundle {
         hash: hex::encode(&Sha256::new_with_prefix(base).chain_update(&zip).finalize()[..16]),
         zip: zip.into(),

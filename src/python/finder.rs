@@ -39,11 +39,17 @@ impl Finder<'_> {
     pub fn add(&mut self, mut imports: Vec<Import>, module: &str) -> Result<()> {
         let mut seen = HashSet::new();
         while let Some(Import { name, is_optional }) = imports.pop() {
-            if !is_module_utils(&name) || self.has(&name) || !seen.insert((name.clone(), is_optional)) {
+            if !is_module_utils(&name)
+                || self.has(&name)
+                || !seen.insert((name.clone(), is_optional))
+            {
                 continue;
             }
             let parent = name.rsplit_once('.').map_or("", |(parent, _)| parent);
-            imports.push(Import { name: parent.into(), is_optional: true });
+            imports.push(Import {
+                name: parent.into(),
+                is_optional: true,
+            });
             if let Some(found) = self.find(&name)? {
                 let package = if found.is_package { &name } else { parent };
                 imports.extend(imports_in(&String::from_utf8_lossy(&found.source), package));
@@ -56,30 +62,50 @@ impl Finder<'_> {
     }
 
     fn missing(&self, name: &str, parent: &str, module: &str) -> Error {
-        let collection = name.strip_prefix("ansible_collections.").and_then(split_qualified).map(|(it, _)| it);
-        let error = match collection.filter(|collection| self.loader.find_collection(collection).is_none()) {
+        let collection = name
+            .strip_prefix("ansible_collections.")
+            .and_then(split_qualified)
+            .map(|(it, _)| it);
+        let error = match collection
+            .filter(|collection| self.loader.find_collection(collection).is_none())
+        {
             Some(collection) => format!("unable to locate collection {collection}"),
             None => format!("Looked for (['{name}', '{parent}'])"),
         };
-        Error::general(format!("Could not find imported module support code for {module}. {error}"))
+        Error::general(format!(
+            "Could not find imported module support code for {module}. {error}"
+        ))
     }
 
     fn has(&self, name: &str) -> bool {
         let path = name.replace('.', "/");
-        let written = |path: &String| self.base.get(path).or(self.files.get(path)).is_some_and(|it| !it.is_empty());
-        name == MODULE_UTILS || [format!("{path}.py"), format!("{path}/__init__.py")].iter().any(written)
+        let written = |path: &String| {
+            self.base
+                .get(path)
+                .or(self.files.get(path))
+                .is_some_and(|it| !it.is_empty())
+        };
+        name == MODULE_UTILS
+            || [format!("{path}.py"), format!("{path}/__init__.py")]
+                .iter()
+                .any(written)
     }
 
     /// `six` makes up its submodules as it runs.
     fn may_be_attribute_of(&self, parent: &str) -> Result<bool> {
         Ok(!parent.ends_with("module_utils")
-            && (parent.starts_with("ansible.module_utils.six") || self.has(parent) || self.find(parent)?.is_some()))
+            && (parent.starts_with("ansible.module_utils.six")
+                || self.has(parent)
+                || self.find(parent)?.is_some()))
     }
 
     /// Gives the path within the zip.
     pub fn insert(&mut self, name: &str, is_package: bool, source: Vec<u8>) -> String {
         let path = name.replace('.', "/");
-        for package in path.match_indices('/').map(|(end, _)| format!("{}/__init__.py", &path[..end])) {
+        for package in path
+            .match_indices('/')
+            .map(|(end, _)| format!("{}/__init__.py", &path[..end]))
+        {
             if !self.base.contains_key(&package) {
                 self.files.entry(package).or_default();
             }
@@ -92,62 +118,122 @@ impl Finder<'_> {
     fn insert_found(&mut self, name: &str, found: Found) {
         let path = self.insert(name, found.is_package, found.source);
         if let Some((name, bytecode)) = found.file.and_then(|file| compiled(&file)) {
-            self.files.insert(format!("{}/__pycache__/{name}", path.rsplit_once('/').unwrap_or_default().0), bytecode);
+            self.files.insert(
+                format!(
+                    "{}/__pycache__/{name}",
+                    path.rsplit_once('/').unwrap_or_default().0
+                ),
+                bytecode,
+            );
         }
     }
 
     fn find(&self, name: &str) -> Result<Option<Found>> {
-        let (collection, below) = match name.strip_prefix("ansible_collections.").and_then(split_qualified) {
+        let (collection, below) = match name
+            .strip_prefix("ansible_collections.")
+            .and_then(split_qualified)
+        {
             Some((collection, rest)) => (collection, rest.strip_prefix("plugins.module_utils")),
             None => ("ansible.builtin", name.strip_prefix(MODULE_UTILS)),
         };
-        let Some(below) = below.and_then(|below| below.strip_prefix('.').or(below.is_empty().then_some(""))) else {
+        let Some(below) =
+            below.and_then(|below| below.strip_prefix('.').or(below.is_empty().then_some("")))
+        else {
             return Ok(None);
         };
-        let in_collection =
-            Vec::from_iter(self.loader.find_collection(collection).map(|it| it.join("plugins/module_utils")));
-        let folders = if collection == "ansible.builtin" { self.folders } else { &in_collection };
-        let paths = folders.iter().map(|folder| folder.join(below.replace('.', "/")));
-        let mut candidates =
-            paths.flat_map(|path| [(path.join("__init__.py"), true), (path.with_extension("py"), false)]);
-        let found = candidates
-            .find_map(|(file, is_package)| Some(Found { source: fs::read(&file).ok()?, is_package, file: Some(file) }));
-        // Names inside a module, such as its functions, come here too; reading ansible-core's routing for each is slow.
+        let in_collection = Vec::from_iter(
+            self.loader
+                .find_collection(collection)
+                .map(|it| it.join("plugins/module_utils")),
+        );
+        let folders = if collection == "ansible.builtin" {
+            self.folders
+        } else {
+            &in_collection
+        };
+        let paths = folders
+            .iter()
+            .map(|folder| folder.join(below.replace('.', "/")));
+        let mut candidates = paths.flat_map(|path| {
+            [
+                (path.join("__init__.py"), true),
+                (path.with_extension("py"), false),
+            ]
+        });
+        let found = candidates.find_map(|(file, is_package)| {
+            Some(Found {
+                source: fs::read(&file).ok()?,
+                is_package,
+                file: Some(file),
+            })
+        });
+        // Names inside a module, such as its functions, come here too; reading ansible-core's
+        // routing for each is slow.
         if collection == "ansible.builtin" && (found.is_some() || self.is_in_core(below)) {
             return Ok(found);
         }
         let runtime = self.loader.runtime(collection)?;
-        let target = runtime.route("module_utils", below).and_then(|route| route.redirect.as_deref());
-        Ok(target.map(|target| Found { source: alias(target).into(), is_package: true, file: None }).or(found))
+        let target = runtime
+            .route("module_utils", below)
+            .and_then(|route| route.redirect.as_deref());
+        Ok(target
+            .map(|target| Found {
+                source: alias(target).into(),
+                is_package: true,
+                file: None,
+            })
+            .or(found))
     }
 
     fn is_in_core(&self, below: &str) -> bool {
-        let Some((parent, _)) = below.rsplit_once('.') else { return false };
+        let Some((parent, _)) = below.rsplit_once('.') else {
+            return false;
+        };
         let top = parent.split('.').next().unwrap_or_default();
-        self.folders.iter().any(|folder| folder.join(top).is_dir() || folder.join(top).with_extension("py").is_file())
+        self.folders.iter().any(|folder| {
+            folder.join(top).is_dir() || folder.join(top).with_extension("py").is_file()
+        })
     }
 }
 
 /// A module that stands for another.
 fn alias(target: &str) -> String {
-    let target = match split_qualified(target).filter(|_| !target.starts_with("ansible_collections.")) {
-        Some((collection, name)) => format!("ansible_collections.{collection}.plugins.module_utils.{name}"),
-        None => target.into(),
-    };
+    let target =
+        match split_qualified(target).filter(|_| !target.starts_with("ansible_collections.")) {
+            Some((collection, name)) => {
+                format!("ansible_collections.{collection}.plugins.module_utils.{name}")
+            }
+            None => target.into(),
+        };
     format!("import sys\nimport {target} as target\nsys.modules[__name__] = target\n")
 }
 
-/// The bytecode that the controller's Python has made of a file, and its name. A host with the same version of Python
-/// starts several times sooner with it, and any other passes over it.
+/// The bytecode that the controller's Python has made of a file, and its name. A host with the same
+/// version of Python starts several times sooner with it, and any other passes over it.
 fn compiled(source: &Path) -> Option<(String, Vec<u8>)> {
-    let name = format!("{}.{}.pyc", source.file_stem()?.display(), Installation::find()?.bytecode_tag()?);
-    let (mut bytecode, metadata) =
-        (fs::read(source.with_file_name("__pycache__").join(&name)).ok()?, source.metadata().ok()?);
-    // PEP 552: after the magic number come flags, and then the time and the size of the source that was compiled.
-    let time = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_secs();
+    let name = format!(
+        "{}.{}.pyc",
+        source.file_stem()?.display(),
+        Installation::find()?.bytecode_tag()?
+    );
+    let (mut bytecode, metadata) = (
+        fs::read(source.with_file_name("__pycache__").join(&name)).ok()?,
+        source.metadata().ok()?,
+    );
+    // PEP 552: after the magic number come flags, and then the time and the size of the source that
+    // was compiled.
+    let time = metadata
+        .modified()
+        .ok()?
+        .duration_since(UNIX_EPOCH)
+        .ok()?
+        .as_secs();
     let if_current = [0, time as u32, metadata.len() as u32].map(u32::to_le_bytes);
-    let header = bytecode.get_mut(4..16).filter(|header| *header == if_current.as_flattened())?;
-    // The source will have another time on the host, so this marks the bytecode as not to be checked against it.
+    let header = bytecode
+        .get_mut(4..16)
+        .filter(|header| *header == if_current.as_flattened())?;
+    // The source will have another time on the host, so this marks the bytecode as not to be
+    // checked against it.
     header.fill(0);
     header[0] = 1;
     Some((name, bytecode))

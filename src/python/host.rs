@@ -1,4 +1,5 @@
-//! The plugin host: one Python for this process, which imports ansible-core once and forks each session.
+//! The plugin host: one Python for this process, which imports ansible-core once and forks each
+//! session.
 
 use std::io::{self, IoSlice, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -22,14 +23,32 @@ use crate::{dict, event};
 const SOURCES: [(&str, &str); 11] = [
     ("tine_output", include_str!("plugin_host/tine_output.py")),
     ("tine_wire", include_str!("plugin_host/tine_wire.py")),
-    ("tine_variables", include_str!("plugin_host/tine_variables.py")),
+    (
+        "tine_variables",
+        include_str!("plugin_host/tine_variables.py"),
+    ),
     ("tine_objects", include_str!("plugin_host/tine_objects.py")),
-    ("tine_run_state", include_str!("plugin_host/tine_run_state.py")),
-    ("tine_playbook", include_str!("plugin_host/tine_playbook.py")),
-    ("tine_templating", include_str!("plugin_host/tine_templating.py")),
+    (
+        "tine_run_state",
+        include_str!("plugin_host/tine_run_state.py"),
+    ),
+    (
+        "tine_playbook",
+        include_str!("plugin_host/tine_playbook.py"),
+    ),
+    (
+        "tine_templating",
+        include_str!("plugin_host/tine_templating.py"),
+    ),
     ("tine_actions", include_str!("plugin_host/tine_actions.py")),
-    ("tine_callbacks", include_str!("plugin_host/tine_callbacks.py")),
-    ("tine_inventory", include_str!("plugin_host/tine_inventory.py")),
+    (
+        "tine_callbacks",
+        include_str!("plugin_host/tine_callbacks.py"),
+    ),
+    (
+        "tine_inventory",
+        include_str!("plugin_host/tine_inventory.py"),
+    ),
     ("tine_host", include_str!("plugin_host/tine_host.py")),
 ];
 
@@ -56,7 +75,8 @@ struct Host {
     /// It ends, with all its sessions, when this closes.
     orders: UnixStream,
     process: Child,
-    /// Plugins that sessions have used, as their kind and name. It imports them, so that later sessions need not.
+    /// Plugins that sessions have used, as their kind and name. It imports them, so that later
+    /// sessions need not.
     used: IndexSet<Value>,
     known: Known,
     repeats: Repeats,
@@ -66,7 +86,9 @@ struct Host {
 static HOST: Mutex<Option<Host>> = Mutex::new(None);
 
 pub fn broken(cause: impl std::fmt::Display) -> Error {
-    Error::general(format!("The Python process that runs plugins has failed: {cause}"))
+    Error::general(format!(
+        "The Python process that runs plugins has failed: {cause}"
+    ))
 }
 
 fn running() -> MutexGuard<'static, Option<Host>> {
@@ -77,14 +99,17 @@ fn running() -> MutexGuard<'static, Option<Host>> {
 pub fn start_early(loader: &Loader) {
     let mut slot = running();
     if slot.is_none() {
-        *slot = Installation::find().and_then(|installation| Host::start(installation, loader).ok());
+        *slot =
+            Installation::find().and_then(|installation| Host::start(installation, loader).ok());
     }
 }
 
 /// Our end of a new session, and the variables that it is born with.
 pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<(UnixStream, Known)> {
     let mut slot = running();
-    let alive = slot.take().and_then(|mut host| matches!(host.process.try_wait(), Ok(None)).then_some(host));
+    let alive = slot
+        .take()
+        .and_then(|mut host| matches!(host.process.try_wait(), Ok(None)).then_some(host));
     let host = slot.insert(match alive {
         Some(host) => host,
         None => Host::start(Installation::require(need)?, loader).map_err(broken)?,
@@ -109,7 +134,13 @@ pub fn note_sent(news: &Dict) {
 
 /// Waits for the plugin host to clear away its temporary files.
 pub fn shut_down() {
-    if let Some(Host { orders, mut process, has_forked, .. }) = running().take() {
+    if let Some(Host {
+        orders,
+        mut process,
+        has_forked,
+        ..
+    }) = running().take()
+    {
         drop(orders);
         if !has_forked && let Ok(id) = process.id().try_into() {
             let _may_have_ended = kill(Pid::from_raw(id), Signal::SIGTERM);
@@ -120,7 +151,10 @@ pub fn shut_down() {
 
 impl Host {
     fn start(installation: &Installation, loader: &Loader) -> io::Result<Host> {
-        event::verbose(3, format_args!("starting {} for plugins", installation.python.display()));
+        event::verbose(
+            3,
+            format_args!("starting {} for plugins", installation.python.display()),
+        );
         let (mut orders, theirs) = UnixStream::pair()?;
         let mut python = open_files::command(&installation.python);
         python.args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs));
@@ -128,14 +162,13 @@ impl Host {
         // Its end of the socket must not stay open here, or its death would go unnoticed.
         drop(python);
         let config = loader.config();
-        let secrets = loader
-            .secrets()
-            .all()
-            .iter()
-            .map(|it| Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())]));
-        let mut options = Dict::from_iter(
-            OPTIONS.map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted()))),
-        );
+        let secrets = loader.secrets().all().iter().map(|it| {
+            Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())])
+        });
+        let mut options =
+            Dict::from_iter(OPTIONS.map(|(name, setting)| {
+                (name, config.get(setting).map_text(&|text| text.untrusted()))
+            }));
         options.update(&config.command_line);
         let setup = dict! {
             "sources" => Dict::from_iter(SOURCES),
@@ -146,7 +179,14 @@ impl Host {
         };
         orders.write_all(line_of(setup).as_bytes())?;
         let (used, known, repeats) = Default::default();
-        Ok(Host { orders, process, used, known, repeats, has_forked: false })
+        Ok(Host {
+            orders,
+            process,
+            used,
+            known,
+            repeats,
+            has_forked: false,
+        })
     }
 
     fn fork(&mut self, loader: &Loader) -> io::Result<UnixStream> {

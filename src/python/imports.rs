@@ -13,14 +13,24 @@ pub fn imports_in(source: &str, package: &str) -> Vec<Import> {
     for line in bare_code(source).lines() {
         let is_optional = line.starts_with(' ') || line.contains(':');
         for statement in line.split([';', ':']).map(str::trim) {
-            let from = statement.strip_prefix("from ").and_then(|rest| rest.split_once(" import"));
-            let from = from.map(|(from, list)| (absolute(&from.replace(' ', ""), package) + ".", list));
-            let Some((prefix, list)) = from.or(statement.strip_prefix("import ").map(|list| (String::new(), list)))
+            let from = statement
+                .strip_prefix("from ")
+                .and_then(|rest| rest.split_once(" import"));
+            let from =
+                from.map(|(from, list)| (absolute(&from.replace(' ', ""), package) + ".", list));
+            let Some((prefix, list)) = from.or(statement
+                .strip_prefix("import ")
+                .map(|list| (String::new(), list)))
             else {
                 continue;
             };
-            let names = list.split(',').filter_map(|item| item.split_whitespace().next());
-            imports.extend(names.map(|name| Import { name: format!("{prefix}{name}"), is_optional }));
+            let names = list
+                .split(',')
+                .filter_map(|item| item.split_whitespace().next());
+            imports.extend(names.map(|name| Import {
+                name: format!("{prefix}{name}"),
+                is_optional,
+            }));
         }
     }
     imports
@@ -29,31 +39,54 @@ pub fn imports_in(source: &str, package: &str) -> Vec<Import> {
 fn absolute(name: &str, package: &str) -> String {
     let rest = name.trim_start_matches('.');
     let parts: Vec<_> = package.split('.').collect();
-    let kept = if rest.len() == name.len() { 0 } else { (parts.len() + 1).saturating_sub(name.len() - rest.len()) };
-    parts[..kept].iter().copied().chain([rest]).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+    let kept = if rest.len() == name.len() {
+        0
+    } else {
+        (parts.len() + 1).saturating_sub(name.len() - rest.len())
+    };
+    parts[..kept]
+        .iter()
+        .copied()
+        .chain([rest])
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// The source without comments, strings and brackets, and with each statement on one line.
 fn bare_code(mut source: &str) -> String {
     let (mut code, mut depth) = (String::new(), 0_usize);
-    while let Some(at) = source.find(['#', '\'', '"', '\\', '(', '[', '{', ')', ']', '}', '\n', '\t']) {
+    while let Some(at) = source.find([
+        '#', '\'', '"', '\\', '(', '[', '{', ')', ']', '}', '\n', '\t',
+    ]) {
         code.push_str(&source[..at]);
         let (mark, rest) = source[at..].split_at(1);
-        code.push(if mark == "\n" && depth == 0 { '\n' } else { ' ' });
+        code.push(if mark == "\n" && depth == 0 {
+            '\n'
+        } else {
+            ' '
+        });
         source = match mark {
             "#" => &rest[rest.find('\n').unwrap_or(rest.len())..],
-            "\\" => rest.trim_start_matches('\r').strip_prefix('\n').unwrap_or(rest),
+            "\\" => rest
+                .trim_start_matches('\r')
+                .strip_prefix('\n')
+                .unwrap_or(rest),
             "'" | "\"" => after_string(&source[at..]),
             _ => rest,
         };
-        depth = (depth + usize::from("([{".contains(mark))).saturating_sub(usize::from(")]}".contains(mark)));
+        depth = (depth + usize::from("([{".contains(mark)))
+            .saturating_sub(usize::from(")]}".contains(mark)));
     }
     code + source
 }
 
 /// What follows the string literal that the text starts with.
 fn after_string(text: &str) -> &str {
-    let quote = ["\"\"\"", "'''"].into_iter().find(|triple| text.starts_with(triple)).unwrap_or(&text[..1]);
+    let quote = ["\"\"\"", "'''"]
+        .into_iter()
+        .find(|triple| text.starts_with(triple))
+        .unwrap_or(&text[..1]);
     let mut rest = &text[quote.len()..];
     while let Some(at) = rest.find(['\\', '"', '\'']) {
         if let Some(after) = rest[at..].strip_prefix(quote) {
@@ -76,17 +109,23 @@ mod tests {
     fn imports_are_found_in_every_form_but_not_in_strings() {
         let source = "'''import no'''\nimport a.b as c, d  # import no\ntry: from ..e import (\n  f,\n  g as h,\n)\n\
             x = \"\\\"import no\"; from . \\\n j import i\n";
-        let found: Vec<_> =
-            imports_in(source, "p.q").into_iter().map(|it| it.name + if it.is_optional { "?" } else { "" }).collect();
+        let found: Vec<_> = imports_in(source, "p.q")
+            .into_iter()
+            .map(|it| it.name + if it.is_optional { "?" } else { "" })
+            .collect();
         assert_eq!(found, ["a.b", "d", "p.e.f?", "p.e.g?", "p.q.j.i"]);
     }
 
     #[test]
     fn no_text_makes_it_panic() {
         let mut random = fastrand::Rng::with_seed(6);
-        let pieces = ["import ", "from ", ".", "a", "é", "'", "\"\"\"", "\\", "\n", "(", ")", "#", ",", " "];
+        let pieces = [
+            "import ", "from ", ".", "a", "é", "'", "\"\"\"", "\\", "\n", "(", ")", "#", ",", " ",
+        ];
         for _ in 0..5000 {
-            let source: String = (0..random.u8(..15)).filter_map(|_| random.choice(pieces)).collect();
+            let source: String = (0..random.u8(..15))
+                .filter_map(|_| random.choice(pieces))
+                .collect();
             assert!(imports_in(&source, "p").len() <= source.len());
         }
     }

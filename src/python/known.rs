@@ -1,4 +1,5 @@
-//! The variables that a Python process has already. Decoding thousands of them again would be most of a lookup's time.
+//! The variables that a Python process has already. Decoding thousands of them again would be most
+//! of a lookup's time.
 
 use crate::value::{Dict, Value};
 
@@ -8,7 +9,10 @@ pub struct Known(Dict);
 impl Known {
     /// Gives those that have to be sent.
     pub fn learn(&mut self, variables: &Dict) -> Dict {
-        let news: Dict = variables.iter().filter(|(name, value)| !self.has(name, value)).collect();
+        let news: Dict = variables
+            .iter()
+            .filter(|(name, value)| !self.has(name, value))
+            .collect();
         self.0.update(&news);
         news
     }
@@ -24,7 +28,8 @@ impl Known {
     }
 }
 
-/// Finds the variables that one session after another has to be sent. Those are worth sending to the plugin host.
+/// Finds the variables that one session after another has to be sent. Those are worth sending to
+/// the plugin host.
 #[derive(Default)]
 pub struct Repeats {
     sent: Known,
@@ -34,7 +39,11 @@ pub struct Repeats {
 impl Repeats {
     pub fn note(&mut self, news: &Dict) {
         for (name, value) in news {
-            let place = if self.sent.has(name, value) { &mut self.found } else { &mut self.sent.0 };
+            let place = if self.sent.has(name, value) {
+                &mut self.found
+            } else {
+                &mut self.sent.0
+            };
             place.insert(name, value);
         }
     }

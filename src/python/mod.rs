@@ -1,7 +1,7 @@
 //! Python: the plugin host on the controller, and the code that a Python module needs on a host.
 //!
-//! tine ships none of ansible-core's code, and uses an installed one. Python never runs the play: it is called for one
-//! plugin at a time, and may call back for variables, modules and commands.
+//! tine ships none of ansible-core's code, and uses an installed one. Python never runs the play:
+//! it is called for one plugin at a time, and may call back for variables, modules and commands.
 
 mod actions;
 mod bundle;
@@ -31,10 +31,13 @@ thread_local! {
     static CURRENT: RefCell<Option<Rc<Session>>> = const { RefCell::new(None) };
 }
 
-/// This thread's session, which is forked on first use. `need` says what for, in case there is no Python.
+/// This thread's session, which is forked on first use. `need` says what for, in case there is no
+/// Python.
 pub fn session(loader: &Loader, need: impl std::fmt::Display) -> Result<Rc<Session>> {
     crate::event::needs_python(&need);
-    if let Some(session) = CURRENT.with_borrow(|current| current.clone().filter(|session| session.is_usable())) {
+    if let Some(session) =
+        CURRENT.with_borrow(|current| current.clone().filter(|session| session.is_usable()))
+    {
         return Ok(session);
     }
     let session = Rc::new(Session::open(loader, need)?);
@@ -42,12 +45,15 @@ pub fn session(loader: &Loader, need: impl std::fmt::Display) -> Result<Rc<Sessi
     Ok(session)
 }
 
-/// Whatever plugins have done to their process ends here. A worker calls this after each host's task.
+/// Whatever plugins have done to their process ends here. A worker calls this after each host's
+/// task.
 pub fn end_session() {
     CURRENT.take();
 }
 
 /// For a call in which the plugin has nothing to ask.
 pub fn serve_nothing(verb: &str, _: &Dict) -> Result<Value> {
-    Err(Error::general(format!("A plugin asked for '{verb}', which it cannot have here.")))
+    Err(Error::general(format!(
+        "A plugin asked for '{verb}', which it cannot have here."
+    )))
 }

@@ -1,4 +1,5 @@
-//! A conversation with one forked Python. Either side may call the other while it waits for an answer.
+//! A conversation with one forked Python. Either side may call the other while it waits for an
+//! answer.
 
 use std::cell::{Cell, RefCell};
 use std::io::{BufRead, BufReader, ErrorKind as IoErrorKind, Write};
@@ -37,22 +38,36 @@ pub(super) fn line_of(message: Dict) -> String {
 }
 
 pub(super) fn places(places: &Places) -> Dict {
-    let parents = |folders: &[std::path::PathBuf]| Value::from_iter(folders.iter().map(|folder| folder.parent()));
+    let parents = |folders: &[std::path::PathBuf]| {
+        Value::from_iter(folders.iter().map(|folder| folder.parent()))
+    };
     dict! { "basedir" => &places.basedir, "collections" => parents(&places.collections), "plugins" => parents(&places.plugins) }
 }
 
 impl Session {
     pub fn open(loader: &Loader, need: impl std::fmt::Display) -> Result<Session> {
         let (stream, known) = host::fork(loader, need)?;
-        let (stream, known, places) = (BufReader::new(stream).into(), known.into(), loader.places().into());
-        let session = Session { stream, process: Cell::new(None), places, known, deadline: Cell::new(None) };
+        let (stream, known, places) = (
+            BufReader::new(stream).into(),
+            known.into(),
+            loader.places().into(),
+        );
+        let session = Session {
+            stream,
+            process: Cell::new(None),
+            places,
+            known,
+            deadline: Cell::new(None),
+        };
         let greeting = session.receive()?;
         if let Some(cause) = greeting.get("refusal") {
             return Err(Error::cannot_start("a process for plugins", cause));
         }
 
         let process = greeting.get("process").and_then(Value::as_int);
-        session.process.set(process.and_then(|id| id.try_into().ok()).map(Pid::from_raw));
+        session
+            .process
+            .set(process.and_then(|id| id.try_into().ok()).map(Pid::from_raw));
         Ok(session)
     }
 
@@ -62,10 +77,12 @@ impl Session {
 
     /// Calls from now on fail once this much time has passed.
     pub fn limit_time(&self, limit: Option<Duration>) {
-        self.deadline.set(limit.and_then(|limit| Some((Instant::now().checked_add(limit)?, limit))));
+        self.deadline
+            .set(limit.and_then(|limit| Some((Instant::now().checked_add(limit)?, limit))));
     }
 
-    /// Calls a function of the plugin host. An argument `plugin`, a kind and a name, is imported ahead from then on.
+    /// Calls a function of the plugin host. An argument `plugin`, a kind and a name, is imported
+    /// ahead from then on.
     pub fn call(&self, loader: &Loader, verb: &str, args: Dict, serve: Serve) -> Result<Value> {
         if let Some([kind, name]) = args.get("plugin").map(Value::as_items) {
             host::note_use(kind, name, loader);
@@ -85,17 +102,22 @@ impl Session {
             let Some(verb) = message.get("call").map(Value::to_text) else {
                 return message.remove("return").ok_or_else(|| error_of(&message));
             };
-            let args = message.get("args").and_then(Value::as_dict).cloned().unwrap_or_default();
+            let args = message
+                .get("args")
+                .and_then(Value::as_dict)
+                .cloned()
+                .unwrap_or_default();
             let answer = match verb.as_str() {
                 "notice" => Ok(pass_on_notice(&args)),
-                "variables" => {
-                    serve(&verb, &args).map(|all| self.names_and_news(all.as_dict().unwrap_or(&Dict::new())))
-                }
+                "variables" => serve(&verb, &args)
+                    .map(|all| self.names_and_news(all.as_dict().unwrap_or(&Dict::new()))),
                 _ => serve(&verb, &args),
             };
             self.send(match answer {
                 Ok(value) => dict! { "return" => value },
-                Err(error) => dict! { "error" => error.message(), "kind" => format!("{:?}", error.kind()) },
+                Err(error) => {
+                    dict! { "error" => error.message(), "kind" => format!("{:?}", error.kind()) }
+                }
             })?;
         }
     }
@@ -116,21 +138,32 @@ impl Session {
 
     fn receive(&self) -> Result<Dict> {
         let (mut stream, mut line) = (self.stream.borrow_mut(), String::new());
-        let left = self
-            .deadline
-            .get()
-            .map(|(end, _)| end.saturating_duration_since(Instant::now()).max(Duration::from_millis(1)));
+        let left = self.deadline.get().map(|(end, _)| {
+            end.saturating_duration_since(Instant::now())
+                .max(Duration::from_millis(1))
+        });
         let fault = match (
-            stream.get_ref().set_read_timeout(left).and_then(|()| stream.read_line(&mut line)),
+            stream
+                .get_ref()
+                .set_read_timeout(left)
+                .and_then(|()| stream.read_line(&mut line)),
             self.deadline.get(),
         ) {
             (Ok(0), _) => broken("it has ended"),
             (Ok(_), _) => match json::parse(&line) {
-                Ok(message) => return Ok(wire::decode(&message).as_dict().cloned().unwrap_or_default()),
+                Ok(message) => {
+                    return Ok(wire::decode(&message)
+                        .as_dict()
+                        .cloned()
+                        .unwrap_or_default());
+                }
                 Err(error) => broken(error),
             },
             (Err(error), Some((_, limit))) if error.kind() == IoErrorKind::WouldBlock => {
-                Error::new(ErrorKind::TimedOut, format!("Timed out after {} second(s).", limit.as_secs()))
+                Error::new(
+                    ErrorKind::TimedOut,
+                    format!("Timed out after {} second(s).", limit.as_secs()),
+                )
             }
             (Err(error), _) => broken(error),
         };
@@ -138,7 +171,11 @@ impl Session {
     }
 
     fn abandon(&self, cause: Error) -> Error {
-        if let Some(process) = self.process.take().filter(|_| cause.kind() == ErrorKind::TimedOut) {
+        if let Some(process) = self
+            .process
+            .take()
+            .filter(|_| cause.kind() == ErrorKind::TimedOut)
+        {
             let _may_have_ended = kill(process, Signal::SIGKILL);
         }
         cause
@@ -153,11 +190,20 @@ fn error_of(message: &Dict) -> Error {
         Some("Options") => ErrorKind::Options,
         _ => ErrorKind::General,
     };
-    Error::new(kind, message.get("error").map(Value::to_string).unwrap_or_default())
+    Error::new(
+        kind,
+        message
+            .get("error")
+            .map(Value::to_string)
+            .unwrap_or_default(),
+    )
 }
 
 fn pass_on_notice(args: &Dict) -> Value {
-    let message = args.get("message").map(Value::to_string).unwrap_or_default();
+    let message = args
+        .get("message")
+        .map(Value::to_string)
+        .unwrap_or_default();
     let kind = args.get("kind").and_then(Value::as_str);
     if kind == Some("loss") {
         event::output_lost("A plugin cannot write", Error::general(message));
@@ -165,8 +211,15 @@ fn pass_on_notice(args: &Dict) -> Value {
     }
 
     event::notify(match kind {
-        Some("warning") => Notice::Warning { message, origin: None },
-        Some("deprecation") => Notice::Deprecation { message, version: None, origin: None },
+        Some("warning") => Notice::Warning {
+            message,
+            origin: None,
+        },
+        Some("deprecation") => Notice::Deprecation {
+            message,
+            version: None,
+            origin: None,
+        },
         Some("error") => Notice::Error(Error::general(message)),
         _ => Notice::Verbose { level: 0, message },
     });

@@ -1,4 +1,5 @@
-//! Values on their way to and from Python: JSON, with one-key objects for what JSON lacks. See `tine_wire.py`.
+//! Values on their way to and from Python: JSON, with one-key objects for what JSON lacks. See
+//! `tine_wire.py`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -13,27 +14,50 @@ fn is_tag(key: &Value) -> bool {
 
 /// The arguments of `origin_at`.
 pub fn place(origin: &Origin) -> Value {
-    Value::from_iter([Value::from(&*origin.file), origin.line.into(), origin.column.into()])
+    Value::from_iter([
+        Value::from(&*origin.file),
+        origin.line.into(),
+        origin.column.into(),
+    ])
 }
 
 /// A value has no tuples. On its way, one is a list that starts with a handle of this name.
 const TUPLE: &str = "tuple";
 
 pub fn tuple(items: impl IntoIterator<Item = Value>) -> Value {
-    std::iter::once(Str::handle(TUPLE).into()).chain(items).collect::<Value>()
+    std::iter::once(Str::handle(TUPLE).into())
+        .chain(items)
+        .collect::<Value>()
 }
 
 pub fn tuple_items(value: &Value) -> Option<&[Value]> {
-    let Value::List(list) = value else { return None };
+    let Value::List(list) = value else {
+        return None;
+    };
     let (first, items) = list.split_first()?;
-    first.as_text().is_some_and(|text| text.is_handle() && text == TUPLE).then_some(items)
+    first
+        .as_text()
+        .is_some_and(|text| text.is_handle() && text == TUPLE)
+        .then_some(items)
 }
 
 pub fn encode(value: &Value) -> Value {
     let (tag, content) = match value {
         Value::Str(text) if let Some(at) = text.source() => {
-            let tag = if text.is_trusted() { "$trusted" } else { "$read" };
-            (tag, Value::from_iter([text.into(), Value::from(&*at.file), at.line.into(), at.column.into()]))
+            let tag = if text.is_trusted() {
+                "$trusted"
+            } else {
+                "$read"
+            };
+            (
+                tag,
+                Value::from_iter([
+                    text.into(),
+                    Value::from(&*at.file),
+                    at.line.into(),
+                    at.column.into(),
+                ]),
+            )
         }
         Value::Str(text) if let Some(ciphertext) = text.ciphertext() => {
             ("$decrypted", Value::from_iter([text, ciphertext]))
@@ -41,10 +65,19 @@ pub fn encode(value: &Value) -> Value {
         Value::Str(text) if text.is_handle() => ("$handle", text.into()),
         _ if let Some(items) = tuple_items(value) => ("$tuple", items.iter().map(encode).collect()),
         Value::List(items) => return items.iter().map(encode).collect(),
-        Value::Dict(dict) if dict.keys().any(is_tag) => {
-            ("$pairs", dict.iter().map(|(key, value)| Value::from_iter([encode(key), encode(value)])).collect())
+        Value::Dict(dict) if dict.keys().any(is_tag) => (
+            "$pairs",
+            dict.iter()
+                .map(|(key, value)| Value::from_iter([encode(key), encode(value)]))
+                .collect(),
+        ),
+        Value::Dict(dict) => {
+            return Value::Dict(
+                dict.iter()
+                    .map(|(key, value)| (key, encode(value)))
+                    .collect(),
+            );
         }
-        Value::Dict(dict) => return Value::Dict(dict.iter().map(|(key, value)| (key, encode(value))).collect()),
         Value::Vaulted(ciphertext) => ("$vault", ciphertext.into()),
         Value::Bytes(bytes) => ("$bytes", STANDARD.encode(bytes).into()),
         Value::Date(_) | Value::DateTime(_) => ("$time", value.clone()),
@@ -60,26 +93,50 @@ pub fn decode(value: &Value) -> Value {
         Value::List(items) => items.iter().map(decode).collect(),
         Value::Dict(dict) => match dict.get_index(0).filter(|(key, _)| is_tag(key)) {
             Some((tag, content)) => untag(&tag.to_text(), content).unwrap_or_default(),
-            None => Value::Dict(dict.iter().map(|(key, value)| (key, decode(value))).collect()),
+            None => Value::Dict(
+                dict.iter()
+                    .map(|(key, value)| (key, decode(value)))
+                    .collect(),
+            ),
         },
         plain => plain.clone(),
     }
 }
 
 fn untag(tag: &str, content: &Value) -> Option<Value> {
-    let number = |value: &Value| value.as_int().and_then(|number| number.try_into().ok()).unwrap_or(0);
-    let pair = |pair: &Value| Some((decode(pair.as_items().first()?), decode(pair.as_items().get(1)?)));
+    let number = |value: &Value| {
+        value
+            .as_int()
+            .and_then(|number| number.try_into().ok())
+            .unwrap_or(0)
+    };
+    let pair = |pair: &Value| {
+        Some((
+            decode(pair.as_items().first()?),
+            decode(pair.as_items().get(1)?),
+        ))
+    };
     match (tag, content.as_items()) {
-        ("$trusted", [text, file, line, column]) => {
-            Some(Str::trusted(text.as_str()?, Origin::new(file.as_str()?).at(number(line), number(column))).into())
+        ("$trusted", [text, file, line, column]) => Some(
+            Str::trusted(
+                text.as_str()?,
+                Origin::new(file.as_str()?).at(number(line), number(column)),
+            )
+            .into(),
+        ),
+        ("$decrypted", [text, ciphertext]) => {
+            Some(Str::decrypted(text.as_str()?, ciphertext.to_text()).into())
         }
-        ("$decrypted", [text, ciphertext]) => Some(Str::decrypted(text.as_str()?, ciphertext.to_text()).into()),
         ("$handle", _) => Some(Str::handle(content.as_str()?).into()),
         ("$tuple", items) => Some(tuple(items.iter().map(decode))),
         ("$clock", _) => content.as_str()?.parse().ok().map(Value::Time),
         ("$pairs", pairs) => Some(Value::Dict(pairs.iter().filter_map(pair).collect())),
-        ("$vault", _) => Some(Value::Vaulted(content.to_text().with_origin(Origin::new("<plugin>")))),
-        ("$bytes", _) => Some(Value::Bytes(STANDARD.decode(content.as_str()?).ok()?.into())),
+        ("$vault", _) => Some(Value::Vaulted(
+            content.to_text().with_origin(Origin::new("<plugin>")),
+        )),
+        ("$bytes", _) => Some(Value::Bytes(
+            STANDARD.decode(content.as_str()?).ok()?.into(),
+        )),
         ("$time", _) => scalar::construct(content.as_str()?, ScalarType::Timestamp),
         _ => Some(Value::Omit),
     }

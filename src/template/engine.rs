@@ -30,12 +30,17 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(config: Arc<Config>, loader: Arc<Loader>, plugins: Arc<dyn Plugins>) -> Arc<Engine> {
-        let has = |names: [&str; 2]| config.words(Setting::Jinja2Extensions).any(|name| names.contains(&name));
+        let has = |names: [&str; 2]| {
+            config
+                .words(Setting::Jinja2Extensions)
+                .any(|name| names.contains(&name))
+        };
         let extensions = Extensions {
             do_statement: has(["jinja2.ext.do", "jinja2.ext.ExprStmtExtension"]),
             loop_controls: has(["jinja2.ext.loopcontrols", "jinja2.ext.LoopControlExtension"]),
         };
-        let (strings, expressions, files, installed) = (Cache::new(), Cache::new(), Cache::new(), Cache::new());
+        let (strings, expressions, files, installed) =
+            (Cache::new(), Cache::new(), Cache::new(), Cache::new());
         Arc::new(Engine {
             reports_untrusted: config.text(Setting::TemplarUntrustedTemplateBehavior) != "ignore",
             config,
@@ -65,13 +70,18 @@ impl Engine {
     /// What a plugin of a collection is called after all redirects, if it is installed.
     pub(super) fn installed_name(&self, kind: &'static str, name: &str) -> Option<Str> {
         // A miss is not remembered, since a later playbook may bring the collection.
-        let find = || collections::installed_name(&self.loader, kind, name).map(Str::from).ok_or(());
+        let find = || {
+            collections::installed_name(&self.loader, kind, name)
+                .map(Str::from)
+                .ok_or(())
+        };
         self.installed.get(&(kind, name.into()), find).ok()
     }
 
     /// Whether there may be such a lookup, as far as can be told without Python.
     pub fn may_have_lookup(&self, name: &str) -> Result<bool> {
-        Ok(lookups::native_name(self, name).is_some() || foreign::may_exist(&self.loader, PluginKind::Lookup, name)?)
+        Ok(lookups::native_name(self, name).is_some()
+            || foreign::may_exist(&self.loader, PluginKind::Lookup, name)?)
     }
 
     /// Remembers what Python says of a name, unless that is that there is no such plugin yet.
@@ -87,14 +97,23 @@ impl Engine {
     }
 
     pub(super) fn parse_string(&self, text: &Str) -> Result<Arc<Template>> {
-        self.strings.get(text, || self.parse(text, Source::Inline, &Syntax::default()))
+        self.strings.get(text, || {
+            self.parse(text, Source::Inline, &Syntax::default())
+        })
     }
 
     pub(super) fn parse_expression(&self, text: &Str) -> Result<Arc<Template>> {
-        self.expressions.get(text, || self.parse(text, Source::Expression, &Syntax::default()))
+        self.expressions.get(text, || {
+            self.parse(text, Source::Expression, &Syntax::default())
+        })
     }
 
-    pub(super) fn parse_file(&self, text: &Str, source: Source, syntax: &Syntax) -> Result<Arc<Template>> {
+    pub(super) fn parse_file(
+        &self,
+        text: &Str,
+        source: Source,
+        syntax: &Syntax,
+    ) -> Result<Arc<Template>> {
         let parse = || self.parse(text, source, syntax);
         // Only here does the same text read differently at the top and when included.
         if text.starts_with("#jinja2:") && source == Source::Included {
@@ -103,7 +122,12 @@ impl Engine {
         self.files.get(&(text.clone(), syntax.clone()), parse)
     }
 
-    pub(super) fn parse(&self, text: &Str, source: Source, syntax: &Syntax) -> Result<Arc<Template>> {
+    pub(super) fn parse(
+        &self,
+        text: &Str,
+        source: Source,
+        syntax: &Syntax,
+    ) -> Result<Arc<Template>> {
         syntax::parse(text, source, syntax, self.extensions)
             .map(Arc::new)
             .map_err(|error| error.located(source, text.origin()))
@@ -118,11 +142,19 @@ impl<K: Clone + Eq + Hash, V: Clone> Cache<K, V> {
     }
 
     fn get<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
+        if let Some(known) = self
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(key)
+        {
             return Ok(known.clone());
         }
         let made = make()?;
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), made.clone());
+        self.0
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(key.clone(), made.clone());
         Ok(made)
     }
 }

@@ -23,7 +23,8 @@ pub struct FileOptions {
     pub name: Option<Str>,
     /// Becomes `template_destpath`.
     pub dest: Option<Str>,
-    /// Delimiters, `trim_blocks`, `lstrip_blocks` and `newline_sequence`. A header in the file beats them.
+    /// Delimiters, `trim_blocks`, `lstrip_blocks` and `newline_sequence`. A header in the file
+    /// beats them.
     pub syntax: Syntax,
     /// Variables for this file alone, which beat all others.
     pub variables: Dict,
@@ -42,31 +43,60 @@ impl Templar {
         }
     }
 
-    /// What the `template` lookup yields, which need not be text. It looks for includes beside the file first.
+    /// What the `template` lookup yields, which need not be text. It looks for includes beside the
+    /// file first.
     pub fn look_up_file(&self, path: &Path, options: &FileOptions) -> Result<Value> {
         let folders = self.search_path()?;
         let beside = path.parent().map(PathBuf::from);
-        self.render_file_in(beside.into_iter().chain(with_subfolders(&folders)).collect(), path, options)
+        self.render_file_in(
+            beside
+                .into_iter()
+                .chain(with_subfolders(&folders))
+                .collect(),
+            path,
+            options,
+        )
     }
 
-    fn render_file_in(&self, include_path: Arc<[PathBuf]>, path: &Path, options: &FileOptions) -> Result<Value> {
+    fn render_file_in(
+        &self,
+        include_path: Arc<[PathBuf]>,
+        path: &Path,
+        options: &FileOptions,
+    ) -> Result<Value> {
         let (bytes, origin) = self.engine().loader().read(path)?;
         let text = Str::trusted(surrogates::decode(&bytes), origin);
         if !options.syntax.is_used_in(&text) {
             return Ok(text.untrusted().into());
         }
-        let template = self.engine().parse_file(&text, Source::File, &options.syntax)?;
-        let variables = FileVariables { templar: self.clone(), path: path.into(), options: options.clone() };
+        let template = self
+            .engine()
+            .parse_file(&text, Source::File, &options.syntax)?;
+        let variables = FileVariables {
+            templar: self.clone(),
+            path: path.into(),
+            options: options.clone(),
+        };
         let mut templar = Templar::new(self.engine(), Arc::new(variables));
         templar.include_path = Some(include_path);
         let scope = Scope::new(&templar);
-        let result = scope.run(&template, &text, Usage::File { newline: &options.syntax.newline_sequence })?;
-        result.finish(&scope).map_err(|error| error.at(text.origin()))
+        let result = scope.run(
+            &template,
+            &text,
+            Usage::File {
+                newline: &options.syntax.newline_sequence,
+            },
+        )?;
+        result
+            .finish(&scope)
+            .map_err(|error| error.at(text.origin()))
     }
 }
 
 fn with_subfolders(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
-    folders.iter().flat_map(|folder| [folder.join("templates"), folder.clone()])
+    folders
+        .iter()
+        .flat_map(|folder| [folder.join("templates"), folder.clone()])
 }
 
 /// Adds the variables that describe the file. Each is worked out only if the template reads it.
@@ -93,17 +123,32 @@ impl FileVariables {
     }
 
     fn modified(&self) -> Result<chrono::DateTime<Local>> {
-        Ok(self.metadata()?.modified().map_err(|error| Error::io(&self.path, &error))?.into())
+        Ok(self
+            .metadata()?
+            .modified()
+            .map_err(|error| Error::io(&self.path, &error))?
+            .into())
     }
 
     fn describe(&self, name: &str) -> Result<Option<Value>> {
         Ok(Some(match name {
-            "template_host" => gethostname().unwrap_or_default().to_string_lossy().as_ref().into(),
-            "template_path" => self.options.name.as_ref().map_or_else(|| Value::from(&self.path), Value::from),
+            "template_host" => gethostname()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .as_ref()
+                .into(),
+            "template_path" => self
+                .options
+                .name
+                .as_ref()
+                .map_or_else(|| Value::from(&self.path), Value::from),
             "template_mtime" => Value::DateTime(time::naive(self.modified()?.naive_local())),
             "template_uid" => {
                 let uid = self.metadata()?.uid();
-                User::from_uid(Uid::from_raw(uid)).ok().flatten().map_or(uid.into(), |user| user.name.into())
+                User::from_uid(Uid::from_raw(uid))
+                    .ok()
+                    .flatten()
+                    .map_or(uid.into(), |user| user.name.into())
             }
             "template_run_date" => Value::DateTime(time::naive(Local::now().naive_local())),
             "template_destpath" => self.options.dest.clone().into(),
@@ -112,7 +157,8 @@ impl FileVariables {
         }))
     }
 
-    /// The setting may name the host, the owner and the file in braces, and the file's time as `strftime` does.
+    /// The setting may name the host, the owner and the file in braces, and the file's time as
+    /// `strftime` does.
     fn managed(&self) -> Result<Value> {
         let fields = [("{{", "{"), ("}}", "}")].into_iter().chain([
             ("{host}", "{{ template_host }}"),
@@ -120,16 +166,23 @@ impl FileVariables {
             ("{file}", "{{ template_path }}"),
         ]);
         let setting = self.templar.engine().config().text(Setting::ManagedStr);
-        let text = fields.fold(String::from(setting), |text, (field, template)| text.replace(field, template));
-        let text = clock::format_seconds(&text, self.modified()?.timestamp(), false).unwrap_or(text);
+        let text = fields.fold(String::from(setting), |text, (field, template)| {
+            text.replace(field, template)
+        });
+        let text =
+            clock::format_seconds(&text, self.modified()?.timestamp(), false).unwrap_or(text);
         Ok(Str::trusted(text, Origin::new("<setting ansible_managed>")).into())
     }
 }
 
 impl Variables for FileVariables {
     fn get(&self, name: &str) -> Result<Option<Variable>> {
-        if let Some(value) =
-            self.options.variables.get(name).cloned().map_or_else(|| self.describe(name), |it| Ok(Some(it)))?
+        if let Some(value) = self
+            .options
+            .variables
+            .get(name)
+            .cloned()
+            .map_or_else(|| self.describe(name), |it| Ok(Some(it)))?
         {
             return Ok(Some(Variable::Stored(value)));
         }
@@ -140,8 +193,17 @@ impl Variables for FileVariables {
     }
 
     fn names(&self) -> Result<Vec<Str>> {
-        let added = FILE_VARIABLES.into_iter().map(Str::from).chain(self.options.variables.names()?);
-        let names: indexmap::IndexSet<Str> = self.templar.variables().names()?.into_iter().chain(added).collect();
+        let added = FILE_VARIABLES
+            .into_iter()
+            .map(Str::from)
+            .chain(self.options.variables.names()?);
+        let names: indexmap::IndexSet<Str> = self
+            .templar
+            .variables()
+            .names()?
+            .into_iter()
+            .chain(added)
+            .collect();
         Ok(names.into_iter().collect())
     }
 }

@@ -20,7 +20,11 @@ pub struct Plugin {
 pub fn may_override(loader: &Loader, kind: PluginKind, name: &str) -> bool {
     let local = loader.local_plugins(kind);
     let short = name.strip_prefix("ansible.legacy.").unwrap_or(name);
-    if kind == PluginKind::Lookup { local.files.contains_key(short) } else { local.likely_names.contains(short) }
+    if kind == PluginKind::Lookup {
+        local.files.contains_key(short)
+    } else {
+        local.likely_names.contains(short)
+    }
 }
 
 /// Whether it is worth starting Python to look for a name that is not built in.
@@ -29,8 +33,14 @@ pub fn may_exist(loader: &Loader, kind: PluginKind, name: &str) -> Result<bool> 
         Some((collection, _)) => loader.find_collection(collection).is_some(),
         None => {
             let local = &loader.local_plugins(kind).files;
-            (if kind == PluginKind::Lookup { local.contains_key(short_name(name)) } else { !local.is_empty() })
-                || loader.runtime("ansible.builtin")?.route(kind.word(), short_name(name)).is_some()
+            (if kind == PluginKind::Lookup {
+                local.contains_key(short_name(name))
+            } else {
+                !local.is_empty()
+            }) || loader
+                .runtime("ansible.builtin")?
+                .route(kind.word(), short_name(name))
+                .is_some()
         }
     })
 }
@@ -41,18 +51,29 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
         return Ok(None);
     }
     engine.foreign_plugin(kind, name, || {
-        let found = call(engine.loader(), "find_plugin", (kind, name), Dict::new(), &Dict::new())?;
+        let found = call(
+            engine.loader(),
+            "find_plugin",
+            (kind, name),
+            Dict::new(),
+            &Dict::new(),
+        )?;
         let flag = |name| found.get(name).is_some_and(Value::is_truthy);
-        Ok(found
-            .is_truthy()
-            .then(|| (!flag("is_builtin")).then(|| Plugin { accepts_markers: flag("accepts_markers") })))
+        Ok(found.is_truthy().then(|| {
+            (!flag("is_builtin")).then(|| Plugin {
+                accepts_markers: flag("accepts_markers"),
+            })
+        }))
     })
 }
 
-/// Whether tine's own filter or lookup has failed where the one of the installed ansible-core may not.
+/// Whether tine's own filter or lookup has failed where the one of the installed ansible-core may
+/// not.
 pub fn can_take_over(error: &Error) -> bool {
     // An error with a place is that of another template, which has had its chance.
-    error.kind() == ErrorKind::Unsupported && error.origin().is_none() && Installation::find().is_some()
+    error.kind() == ErrorKind::Unsupported
+        && error.origin().is_none()
+        && Installation::find().is_some()
 }
 
 pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments) -> Result<Object> {
@@ -60,12 +81,19 @@ pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments)
 }
 
 pub fn lookup(scope: &Scope, name: &str, arguments: &Arguments) -> Result<Result<Vec<Object>>> {
-    Ok(call_with(scope, "run_lookup", (PluginKind::Lookup, name), arguments)?
-        .and_then(|items| items.items_with_markers()))
+    Ok(
+        call_with(scope, "run_lookup", (PluginKind::Lookup, name), arguments)?
+            .and_then(|items| items.items_with_markers()),
+    )
 }
 
 /// The outer error is about the arguments, and the inner one is the plugin's own.
-fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &Arguments) -> Result<Result<Object>> {
+fn call_with(
+    scope: &Scope,
+    verb: &str,
+    plugin: (PluginKind, &str),
+    arguments: &Arguments,
+) -> Result<Result<Object>> {
     let mut has_markers = false;
     let mut export = |argument: &Object| match held::export(argument) {
         Err(_) => {
@@ -74,17 +102,43 @@ fn call_with(scope: &Scope, verb: &str, plugin: (PluginKind, &str), arguments: &
         }
         exported => exported,
     };
-    let positional = arguments.positional.iter().map(&mut export).collect::<Result<Value>>()?;
-    let named = arguments.named.iter().map(|(name, value)| Ok((name, export(value)?))).collect::<Result<Dict>>()?;
+    let positional = arguments
+        .positional
+        .iter()
+        .map(&mut export)
+        .collect::<Result<Value>>()?;
+    let named = arguments
+        .named
+        .iter()
+        .map(|(name, value)| Ok((name, export(value)?)))
+        .collect::<Result<Dict>>()?;
     let args = dict! { "positional" => positional, "named" => named, "has_markers" => has_markers };
-    let answer = call(scope.engine().loader(), verb, plugin, args, &**scope.templar().variables());
+    let answer = call(
+        scope.engine().loader(),
+        verb,
+        plugin,
+        args,
+        &**scope.templar().variables(),
+    );
     Ok(answer.and_then(|answer| {
-        let all = arguments.positional.iter().chain(arguments.named.iter().map(|(_, value)| value));
-        for (argument, content) in all.zip(answer.get("changed").map(Value::as_items).unwrap_or_default()) {
+        let all = arguments
+            .positional
+            .iter()
+            .chain(arguments.named.iter().map(|(_, value)| value));
+        for (argument, content) in all.zip(
+            answer
+                .get("changed")
+                .map(Value::as_items)
+                .unwrap_or_default(),
+        ) {
             held::write_back(scope, argument, content)?;
         }
         let result = answer.get("result").unwrap_or(&Value::None);
-        if has_markers { scope.open(result).defined() } else { Ok(held::import(scope, result)) }
+        if has_markers {
+            scope.open(result).defined()
+        } else {
+            Ok(held::import(scope, result))
+        }
     }))
 }
 
@@ -107,7 +161,13 @@ fn call(
 /// A task has these even where nobody has set them, but does not list them then.
 fn with_connection_variables(variables: &dyn Variables) -> Result<Dict> {
     let mut all = stored_variables(variables)?;
-    for name in ["ansible_connection", "ansible_host", "ansible_port", "ansible_private_key_file", "ansible_user"] {
+    for name in [
+        "ansible_connection",
+        "ansible_host",
+        "ansible_port",
+        "ansible_private_key_file",
+        "ansible_user",
+    ] {
         if !all.contains(name)
             && let Ok(Some(Variable::Stored(value))) = variables.get(name)
         {
@@ -127,19 +187,33 @@ pub fn serve_variables(variables: &dyn Variables, verb: &str, args: &Dict) -> Re
         ("variables", _) => stored_variables(variables).map(Value::from),
         ("host_names", _) => hosts.names().map(Value::from_iter),
         ("host_variables", Some(host)) => hosts.get(host)?.map_or(Ok(Value::None), stored),
-        _ => Err(Error::general(format!("A plugin asked for '{verb}', which it cannot have here."))),
+        _ => Err(Error::general(format!(
+            "A plugin asked for '{verb}', which it cannot have here."
+        ))),
     }
 }
 
 /// All variables but `hostvars`, not rendered.
 pub fn stored_variables(variables: &dyn Variables) -> Result<Dict> {
-    let names = variables.names()?.into_iter().filter(|name| name != "hostvars");
-    names.map(|name| Ok((name.clone(), variables.get(&name)?.map_or(Ok(Value::None), stored)?))).collect()
+    let names = variables
+        .names()?
+        .into_iter()
+        .filter(|name| name != "hostvars");
+    names
+        .map(|name| {
+            Ok((
+                name.clone(),
+                variables.get(&name)?.map_or(Ok(Value::None), stored)?,
+            ))
+        })
+        .collect()
 }
 
 fn stored(variable: Variable) -> Result<Value> {
     match variable {
         Variable::Stored(value) => Ok(value),
-        Variable::Mapping(entries) | Variable::Scope(entries) => stored_variables(&*entries).map(Value::from),
+        Variable::Mapping(entries) | Variable::Scope(entries) => {
+            stored_variables(&*entries).map(Value::from)
+        }
     }
 }

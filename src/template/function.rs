@@ -1,4 +1,5 @@
-//! Filters, tests, methods and globals: typed functions in tables, called with Python's rules for arguments.
+//! Filters, tests, methods and globals: typed functions in tables, called with Python's rules for
+//! arguments.
 
 use std::ops::Deref;
 use std::rc::Rc;
@@ -26,8 +27,9 @@ pub struct Function {
     pub run: fn(&mut Call) -> Result<Object>,
 }
 
-/// Builds a table. A line gives the names, the parameters as a template spells them, and the result:
-/// `"center"(value: Text, width: i64 = 80) => center(&value, width)?;`. Brackets after the names set a flag.
+/// Builds a table. A line gives the names, the parameters as a template spells them, and the
+/// result: `"center"(value: Text, width: i64 = 80) => center(&value, width)?;`. Brackets after the
+/// names set a flag.
 macro_rules! functions {
     ($(
         $($name:literal)|+ $([$flag:ident])? ($($parameter:ident: $type:ty $(= $default:expr)?),*) => $body:expr;
@@ -57,7 +59,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn first_marker(&self) -> Option<Object> {
-        self.positional.iter().chain(self.named.iter().map(|(_, value)| value)).find(|it| it.is_marker()).cloned()
+        self.positional
+            .iter()
+            .chain(self.named.iter().map(|(_, value)| value))
+            .find(|it| it.is_marker())
+            .cloned()
     }
 
     pub fn take_named(&mut self, name: &str) -> Option<Object> {
@@ -66,7 +72,11 @@ impl Arguments {
     }
 
     pub fn handed_over(mut self, scope: &Scope) -> Arguments {
-        for argument in self.positional.iter_mut().chain(self.named.iter_mut().map(|(_, value)| value)) {
+        for argument in self
+            .positional
+            .iter_mut()
+            .chain(self.named.iter_mut().map(|(_, value)| value))
+        {
             *argument = std::mem::replace(argument, Object::NONE).handed_over(scope);
         }
         self
@@ -114,8 +124,15 @@ impl Function {
 
     pub fn call(&self, scope: &Scope, arguments: Arguments) -> Result<Object> {
         let Arguments { positional, named } = arguments;
-        let named = Arguments { positional: Vec::new(), named };
-        (self.run)(&mut Call { scope, positional: positional.into_iter(), named })
+        let named = Arguments {
+            positional: Vec::new(),
+            named,
+        };
+        (self.run)(&mut Call {
+            scope,
+            positional: positional.into_iter(),
+            named,
+        })
     }
 
     pub fn find(table: &'static [Function], name: &str) -> Option<&'static Function> {
@@ -130,14 +147,27 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub fn method(table: &'static [Function], name: &str, subject: impl FnOnce() -> Object) -> Option<Object> {
-        Function::find(table, name).map(|function| Object::dynamic(Bound { function, subject: Some(subject()) }))
+    pub fn method(
+        table: &'static [Function],
+        name: &str,
+        subject: impl FnOnce() -> Object,
+    ) -> Option<Object> {
+        Function::find(table, name).map(|function| {
+            Object::dynamic(Bound {
+                function,
+                subject: Some(subject()),
+            })
+        })
     }
 }
 
 impl Dynamic for Bound {
     fn type_name(&self) -> &'static str {
-        if self.subject.is_some() { "builtin_function_or_method" } else { "function" }
+        if self.subject.is_some() {
+            "builtin_function_or_method"
+        } else {
+            "function"
+        }
     }
 
     fn is_callable(&self) -> bool {
@@ -164,7 +194,9 @@ type Index = HashMap<&'static str, &'static Function>;
 
 fn index(tables: &[&'static [Function]]) -> Index {
     let functions = tables.iter().flat_map(|table| table.iter());
-    functions.flat_map(|function| function.names.iter().map(move |name| (*name, function))).collect()
+    functions
+        .flat_map(|function| function.names.iter().map(move |name| (*name, function)))
+        .collect()
 }
 
 impl Kind {
@@ -192,50 +224,94 @@ impl Kind {
         }
     }
 
-    /// Also finds what is native in an installed collection, and plugins. `builtin` is what [`Kind::builtin`] gives.
-    pub fn available(self, engine: &Engine, name: &str, builtin: Option<&'static Function>) -> Result<Option<Found>> {
+    /// Also finds what is native in an installed collection, and plugins. `builtin` is what
+    /// [`Kind::builtin`] gives.
+    pub fn available(
+        self,
+        engine: &Engine,
+        name: &str,
+        builtin: Option<&'static Function>,
+    ) -> Result<Option<Found>> {
         let native = match (self, builtin) {
             (Kind::Filter, None) => {
-                let native = |name: Str| collections::FILTERS.iter().find_map(|table| Function::find(table, &name));
+                let native = |name: Str| {
+                    collections::FILTERS
+                        .iter()
+                        .find_map(|table| Function::find(table, &name))
+                };
                 engine.installed_name(self.word(), name).and_then(native)
             }
             (_, builtin) => builtin,
         };
-        let may_be_foreign = native.is_none() || foreign::may_override(engine.loader(), self.of_plugin(), name);
-        let plugin = if may_be_foreign { foreign::find(engine, self.of_plugin(), name)? } else { None };
+        let may_be_foreign =
+            native.is_none() || foreign::may_override(engine.loader(), self.of_plugin(), name);
+        let plugin = if may_be_foreign {
+            foreign::find(engine, self.of_plugin(), name)?
+        } else {
+            None
+        };
         Ok(plugin.map(Found::Foreign).or(native.map(Found::Native)))
     }
 
-    pub fn find(self, engine: &Engine, name: &str, builtin: Option<&'static Function>) -> Result<Found> {
+    pub fn find(
+        self,
+        engine: &Engine,
+        name: &str,
+        builtin: Option<&'static Function>,
+    ) -> Result<Found> {
         self.available(engine, name, builtin)?.ok_or_else(|| {
             let mut known: Vec<_> = self.index().keys().collect();
             known.sort();
-            Error::general(format!("No {} named '{name}'.", self.word())).suggesting(short_name(name), known)
+            Error::general(format!("No {} named '{name}'.", self.word()))
+                .suggesting(short_name(name), known)
         })
     }
 
     /// Applies a filter or a test. What goes wrong becomes a marker.
     pub fn apply(self, found: Found, name: &str, scope: &Scope, arguments: Arguments) -> Object {
-        let (Found::Native(&Function { accepts_markers, .. }) | Found::Foreign(foreign::Plugin { accepts_markers })) =
-            found;
-        if let Some(marker) = (!accepts_markers).then(|| arguments.first_marker()).flatten() {
+        let (Found::Native(&Function {
+            accepts_markers, ..
+        })
+        | Found::Foreign(foreign::Plugin { accepts_markers })) = found;
+        if let Some(marker) = (!accepts_markers)
+            .then(|| arguments.first_marker())
+            .flatten()
+        {
             return marker;
         }
-        let only_peeks =
-            matches!((self, found), (Kind::Test, _) | (_, Found::Native(Function { only_peeks: true, .. })));
-        let arguments = if only_peeks { arguments } else { arguments.handed_over(scope) };
+        let only_peeks = matches!(
+            (self, found),
+            (Kind::Test, _)
+                | (
+                    _,
+                    Found::Native(Function {
+                        only_peeks: true,
+                        ..
+                    })
+                )
+        );
+        let arguments = if only_peeks {
+            arguments
+        } else {
+            arguments.handed_over(scope)
+        };
         let result = match found {
-            Found::Native(function) if function.may_hand_over => match function.call(scope, arguments.clone()) {
-                Err(error) if foreign::can_take_over(&error) => {
-                    foreign::apply(scope, self.of_plugin(), name, &arguments)
+            Found::Native(function) if function.may_hand_over => {
+                match function.call(scope, arguments.clone()) {
+                    Err(error) if foreign::can_take_over(&error) => {
+                        foreign::apply(scope, self.of_plugin(), name, &arguments)
+                    }
+                    result => result,
                 }
-                result => result,
-            },
+            }
             Found::Native(function) => function.call(scope, arguments),
             Found::Foreign(_) => foreign::apply(scope, self.of_plugin(), name, &arguments),
         };
         let result = result.and_then(Object::within_limits);
-        result.map_or_else(|error| Object::Marker(blame(error, self.word(), name)), |result| result.handed_over(scope))
+        result.map_or_else(
+            |error| Object::Marker(blame(error, self.word(), name)),
+            |result| result.handed_over(scope),
+        )
     }
 }
 
@@ -245,13 +321,20 @@ pub enum Found {
     Foreign(foreign::Plugin),
 }
 
-/// Names the plugin that failed, unless the error is another template's, and only passed through it.
+/// Names the plugin that failed, unless the error is another template's, and only passed through
+/// it.
 pub fn blame(error: Error, kind: &str, name: &str) -> Error {
     if error.kind() == ErrorKind::Undefined || error.origin().is_some() {
         return error;
     }
-    let collection = if name.contains('.') || kind == "lookup" { "" } else { "ansible.builtin." };
-    error.context(format_args!("The {kind} plugin '{collection}{name}' failed"))
+    let collection = if name.contains('.') || kind == "lookup" {
+        ""
+    } else {
+        "ansible.builtin."
+    };
+    error.context(format_args!(
+        "The {kind} plugin '{collection}{name}' failed"
+    ))
 }
 
 /// How a parameter gets its value from a call.
@@ -276,7 +359,10 @@ impl<T: FromObject> Parameter for T {
 /// A parameter whose default is `None`.
 impl<T: FromObject> Parameter for Option<T> {
     fn take(call: &mut Call, name: &str, _: fn() -> Option<Object>) -> Result<Option<T>> {
-        call.next(name)?.filter(|argument| !argument.is_none()).map(T::from_object).transpose()
+        call.next(name)?
+            .filter(|argument| !argument.is_none())
+            .map(T::from_object)
+            .transpose()
     }
 }
 
@@ -292,7 +378,10 @@ impl Parameter for Rest {
 /// `*args, **kwargs`
 impl Parameter for Arguments {
     fn take(call: &mut Call, _: &str, _: fn() -> Option<Object>) -> Result<Arguments> {
-        Ok(Arguments { positional: call.positional.by_ref().collect(), ..std::mem::take(&mut call.named) })
+        Ok(Arguments {
+            positional: call.positional.by_ref().collect(),
+            ..std::mem::take(&mut call.named)
+        })
     }
 }
 

@@ -38,7 +38,12 @@ pub fn find(name: &str) -> Option<Object> {
     if name == "omit" {
         return Some(Value::Omit.into());
     }
-    Function::find(GLOBALS, name).map(|function| Object::dynamic(Bound { function, subject: None }))
+    Function::find(GLOBALS, name).map(|function| {
+        Object::dynamic(Bound {
+            function,
+            subject: None,
+        })
+    })
 }
 
 fn range(first: i64, stop: Option<i64>, step: i64) -> Result<Object> {
@@ -56,23 +61,40 @@ fn new_dict(arguments: Arguments) -> Result<Mapping> {
 }
 
 fn now(utc: bool, format: Option<&str>) -> Object {
-    let now = time::naive(if utc { Utc::now().naive_utc() } else { Local::now().naive_local() });
-    format.filter(|format| !format.is_empty()).map_or(now.into(), |format| time::strftime(format, &now).into())
+    let now = time::naive(if utc {
+        Utc::now().naive_utc()
+    } else {
+        Local::now().naive_local()
+    });
+    format
+        .filter(|format| !format.is_empty())
+        .map_or(now.into(), |format| time::strftime(format, &now).into())
 }
 
 fn lipsum(paragraphs: i64, html: bool, least: i64, most: i64) -> Result<Object> {
-    const WORDS: [&str; 12] =
-        ["lorem", "ipsum", "dolor", "sit", "amet", "elit", "sed", "tempor", "magna", "enim", "minim", "veniam"];
+    const WORDS: [&str; 12] = [
+        "lorem", "ipsum", "dolor", "sit", "amet", "elit", "sed", "tempor", "magna", "enim",
+        "minim", "veniam",
+    ];
     if least < 1 || most <= least {
         fail!("min must be positive and less than max");
     }
     super::limits::check_items(paragraphs.max(0).saturating_mul(most) as usize)?;
     let paragraph = |_| {
-        let words: String =
-            (1..fastrand::i64(least..most)).map(|_| format!(" {}", WORDS[fastrand::usize(..12)])).collect();
-        if html { format!("<p>Lorem{words}.</p>") } else { format!("Lorem{words}.") }
+        let words: String = (1..fastrand::i64(least..most))
+            .map(|_| format!(" {}", WORDS[fastrand::usize(..12)]))
+            .collect();
+        if html {
+            format!("<p>Lorem{words}.</p>")
+        } else {
+            format!("Lorem{words}.")
+        }
     };
-    Ok((0..paragraphs).map(paragraph).collect::<Vec<_>>().join(if html { "\n" } else { "\n\n" }).into())
+    Ok((0..paragraphs)
+        .map(paragraph)
+        .collect::<Vec<_>>()
+        .join(if html { "\n" } else { "\n\n" })
+        .into())
 }
 
 /// The one thing whose attributes `{% set %}` can change, and so carry out of a loop.
@@ -88,7 +110,10 @@ impl Dynamic for Namespace {
     }
 
     fn text(&self) -> Result<String> {
-        Ok(format!("<Namespace {}>", Object::from(self.0.copy()?).repr()?))
+        Ok(format!(
+            "<Namespace {}>",
+            Object::from(self.0.copy()?).repr()?
+        ))
     }
 }
 
@@ -101,14 +126,20 @@ fn cycler(items: Vec<Object>) -> Result<Object> {
     if items.is_empty() {
         fail!("at least one item has to be provided");
     }
-    Ok(Object::dynamic(Cycler { items: Tuple { items, fields: &[] }, position: Cell::new(0) }))
+    Ok(Object::dynamic(Cycler {
+        items: Tuple { items, fields: &[] },
+        position: Cell::new(0),
+    }))
 }
 
 impl Cycler {
     /// Returns the current item, and moves to the place that `next` gives.
     fn step(&self, next: fn(usize) -> usize) -> Object {
         let items = &self.items.items;
-        items[self.position.replace(next(self.position.get()) % items.len())].clone()
+        items[self
+            .position
+            .replace(next(self.position.get()) % items.len())]
+        .clone()
     }
 }
 
@@ -144,6 +175,10 @@ impl Dynamic for Joiner {
     }
 
     fn call(self: Rc<Self>, _: &Scope, _: Arguments) -> Result<Object> {
-        Ok(if self.used.replace(true) { (&self.separator).into() } else { "".into() })
+        Ok(if self.used.replace(true) {
+            (&self.separator).into()
+        } else {
+            "".into()
+        })
     }
 }

@@ -1,6 +1,8 @@
-//! What a plugin in Python returns that is no plain data, such as an address, a version or a named tuple.
+//! What a plugin in Python returns that is no plain data, such as an address, a version or a named
+//! tuple.
 //!
-//! The object stays in Python, which is asked for each thing that the template does with it. See `tine_objects.py`.
+//! The object stays in Python, which is asked for each thing that the template does with it. See
+//! `tine_objects.py`.
 
 use std::rc::Rc;
 
@@ -26,8 +28,15 @@ pub fn import(scope: &Scope, value: &Value) -> Object {
             Object::tuple(items.iter().map(|item| import(scope, item)))
         }
         Value::List(items) => items.iter().map(|item| import(scope, item)).collect(),
-        Value::Dict(entries) => Object::dict(entries.iter().map(|(key, value)| (key, import(scope, value)))),
-        handle => Object::dynamic(Held { scope: scope.clone(), handle: handle.to_text() }),
+        Value::Dict(entries) => Object::dict(
+            entries
+                .iter()
+                .map(|(key, value)| (key, import(scope, value))),
+        ),
+        handle => Object::dynamic(Held {
+            scope: scope.clone(),
+            handle: handle.to_text(),
+        }),
     }
 }
 
@@ -42,7 +51,15 @@ fn has_handle(value: &Value) -> bool {
 
 /// An argument for Python, with a handle for each thing that is no plain data.
 pub fn export(argument: &Object) -> Result<Value> {
-    let items = || nested(|| argument.items_with_markers()?.iter().map(export).collect::<Result<Vec<_>>>());
+    let items = || {
+        nested(|| {
+            argument
+                .items_with_markers()?
+                .iter()
+                .map(export)
+                .collect::<Result<Vec<_>>>()
+        })
+    };
     match argument {
         Object::List(list) if let Some(list) = list.untouched() => Ok(list.into()),
         Object::Dict(mapping) if let Some(dict) = mapping.untouched() => Ok(dict.into()),
@@ -50,9 +67,14 @@ pub fn export(argument: &Object) -> Result<Value> {
         Object::Tuple(_) => Ok(python::tuple(items()?)),
         Object::Dict(mapping) => nested(|| {
             let entries = mapping.entries_with_markers()?.into_iter();
-            entries.map(|(key, value)| Ok((key, export(&value)?))).collect::<Result<Dict>>().map(Value::from)
+            entries
+                .map(|(key, value)| Ok((key, export(&value)?)))
+                .collect::<Result<Dict>>()
+                .map(Value::from)
         }),
-        Object::Duration(delta) => Ok(Str::handle(format!("{}us", duration::microseconds(*delta))).into()),
+        Object::Duration(delta) => {
+            Ok(Str::handle(format!("{}us", duration::microseconds(*delta))).into())
+        }
         _ if let Some(held) = argument.downcast::<Held>() => Ok((&held.handle).into()),
         _ => argument.to_value(),
     }
@@ -66,7 +88,9 @@ pub fn write_back(scope: &Scope, argument: &Object, content: &Value) -> Result<(
         }
         (Object::Dict(mapping), Value::Dict(entries)) => {
             mapping.clear();
-            entries.iter().try_for_each(|(key, value)| mapping.insert(key.clone(), import(scope, value)))?;
+            entries
+                .iter()
+                .try_for_each(|(key, value)| mapping.insert(key.clone(), import(scope, value)))?;
         }
         _ => {}
     }
@@ -75,23 +99,47 @@ pub fn write_back(scope: &Scope, argument: &Object, content: &Value) -> Result<(
 
 /// The result of one of the `OPERATIONS` in Python, or `None` if Python holds none of the operands.
 pub fn operate(operation: &str, operands: &[&Object]) -> Option<Result<Object>> {
-    let held = operands.iter().find_map(|operand| operand.downcast::<Held>())?;
+    let held = operands
+        .iter()
+        .find_map(|operand| operand.downcast::<Held>())?;
     let positional = operands.iter().copied().cloned().collect();
-    Some(ask(&held.scope, operation, Arguments { positional, named: Vec::new() }))
+    Some(ask(
+        &held.scope,
+        operation,
+        Arguments {
+            positional,
+            named: Vec::new(),
+        },
+    ))
 }
 
 fn ask(scope: &Scope, operation: &str, arguments: Arguments) -> Result<Object> {
-    let positional = arguments.positional.iter().map(export).collect::<Result<Value>>()?;
-    let named = arguments.named.iter().map(|(name, value)| Ok((name, export(value)?))).collect::<Result<Dict>>()?;
+    let positional = arguments
+        .positional
+        .iter()
+        .map(export)
+        .collect::<Result<Value>>()?;
+    let named = arguments
+        .named
+        .iter()
+        .map(|(name, value)| Ok((name, export(value)?)))
+        .collect::<Result<Dict>>()?;
     let call = dict! { "operation" => operation, "positional" => positional, "named" => named };
     let loader = scope.engine().loader();
     let session = python::session(loader, "an object that a filter has returned")?;
-    Ok(import(scope, &session.call(loader, "operate", call, &python::serve_nothing)?))
+    Ok(import(
+        scope,
+        &session.call(loader, "operate", call, &python::serve_nothing)?,
+    ))
 }
 
 impl Held {
     fn ask(&self, operation: &str, arguments: Arguments) -> Result<Object> {
-        ask(&self.scope, operation, arguments.after((&self.handle).into()))
+        ask(
+            &self.scope,
+            operation,
+            arguments.after((&self.handle).into()),
+        )
     }
 }
 
@@ -101,7 +149,9 @@ impl Dynamic for Held {
     }
 
     fn attribute(self: Rc<Self>, name: &str) -> Result<Option<Object>> {
-        Ok(self.ask("attribute", Arguments::default().after(name.into()))?.at(0))
+        Ok(self
+            .ask("attribute", Arguments::default().after(name.into()))?
+            .at(0))
     }
 
     fn call(self: Rc<Self>, _: &Scope, arguments: Arguments) -> Result<Object> {
@@ -109,6 +159,9 @@ impl Dynamic for Held {
     }
 
     fn text(&self) -> Result<String> {
-        Ok(self.ask("str", Arguments::default())?.to_text()?.to_string())
+        Ok(self
+            .ask("str", Arguments::default())?
+            .to_text()?
+            .to_string())
     }
 }

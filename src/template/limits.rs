@@ -21,13 +21,15 @@ thread_local! {
 
 /// Runs one level further down in variables, macros, includes or data.
 ///
-/// Errors travel as values, so a cycle that branches would be followed down each branch in turn. Once the limit has
-/// been hit, everything below the outermost level therefore fails at once.
+/// Errors travel as values, so a cycle that branches would be followed down each branch in turn.
+/// Once the limit has been hit, everything below the outermost level therefore fails at once.
 pub fn nested<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     let depth = DEPTH.get();
     EXHAUSTED.set(depth > 0 && (EXHAUSTED.get() || depth > MAX_DEPTH));
     if EXHAUSTED.get() {
-        fail!("Recursive loop detected in template: variables, macros or data are nested more than {MAX_DEPTH} deep.");
+        fail!(
+            "Recursive loop detected in template: variables, macros or data are nested more than {MAX_DEPTH} deep."
+        );
     }
     DEPTH.set(depth + 1);
     let result = with_stack(run);
@@ -43,8 +45,11 @@ pub fn with_stack<T>(run: impl FnOnce() -> T) -> T {
 /// Less than [`MAX_BYTES`] where `ulimit -v` or `ulimit -d` would end the process first.
 pub fn max_bytes() -> usize {
     static LIMIT: LazyLock<usize> = LazyLock::new(|| {
-        let caps = [Resource::RLIMIT_AS, Resource::RLIMIT_DATA].into_iter().flat_map(getrlimit);
-        caps.map(|(soft, _)| soft / SHARE_OF_MEMORY).fold(MAX_BYTES, u64::min) as usize
+        let caps = [Resource::RLIMIT_AS, Resource::RLIMIT_DATA]
+            .into_iter()
+            .flat_map(getrlimit);
+        caps.map(|(soft, _)| soft / SHARE_OF_MEMORY)
+            .fold(MAX_BYTES, u64::min) as usize
     });
     *LIMIT
 }
@@ -56,7 +61,8 @@ pub fn check_items(count: usize) -> Result<usize> {
     Ok(count)
 }
 
-/// Appends, unless the text would get too long. Asking afterwards would take twice the memory that the limit allows.
+/// Appends, unless the text would get too long. Asking afterwards would take twice the memory that
+/// the limit allows.
 pub fn append(text: &mut String, more: &str) -> Result<()> {
     check_bytes(text.len() + more.len())?;
     text.push_str(more);
@@ -69,8 +75,8 @@ pub fn listed<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     check_items(items.len()).map(|_| items)
 }
 
-/// What a piece of data takes when it is written out in full. A list that holds another twice is small itself, but
-/// doubles with each level for whoever copies, prints or sends it.
+/// What a piece of data takes when it is written out in full. A list that holds another twice is
+/// small itself, but doubles with each level for whoever copies, prints or sends it.
 #[derive(Default)]
 pub struct Bulk(usize);
 
@@ -79,7 +85,8 @@ impl Bulk {
     const NEW_ITEM: usize = 64;
     /// About what an item takes as text, apart from its strings.
     const SHARED_ITEM: usize = 8;
-    /// Nothing is shared any more once it has been sent, and the controller gets a result more than once.
+    /// Nothing is shared any more once it has been sent, and the controller gets a result more than
+    /// once.
     const CONTAINER: usize = 256;
 
     /// Counts items that are made anew.
@@ -90,7 +97,10 @@ impl Bulk {
     pub fn add_bytes(&mut self, count: usize) -> Result<()> {
         self.0 = self.0.saturating_add(count);
         if self.0 > max_bytes() {
-            fail!("A list or dict in a template cannot take more than {} bytes, with all that is in it.", max_bytes());
+            fail!(
+                "A list or dict in a template cannot take more than {} bytes, with all that is in it.",
+                max_bytes()
+            );
         }
         Ok(())
     }
@@ -106,7 +116,10 @@ impl Bulk {
             }
             Value::Dict(dict) => {
                 self.add_bytes(Bulk::CONTAINER + dict.len() * Bulk::SHARED_ITEM)?;
-                with_stack(|| dict.iter().try_for_each(|(key, item)| self.add_value(key).and(self.add_value(item))))
+                with_stack(|| {
+                    dict.iter()
+                        .try_for_each(|(key, item)| self.add_value(key).and(self.add_value(item)))
+                })
             }
             _ => Ok(()),
         }
@@ -121,5 +134,8 @@ pub fn check_bytes(count: usize) -> Result<usize> {
 }
 
 pub fn too_long() -> Error {
-    Error::general(format!("A text in a template cannot be longer than {} bytes.", max_bytes()))
+    Error::general(format!(
+        "A text in a template cannot be longer than {} bytes.",
+        max_bytes()
+    ))
 }

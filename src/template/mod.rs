@@ -1,7 +1,8 @@
 //! Jinja templates, evaluated as ansible-core 2.19 does.
 //!
-//! `syntax` parses, `eval` runs the tree over `object`s, and [`Templar`] is the way in. Variables and lookups are
-//! reached through the traits below, so nothing here knows plays, hosts or processes.
+//! `syntax` parses, `eval` runs the tree over `object`s, and [`Templar`] is the way in. Variables
+//! and lookups are reached through the traits below, so nothing here knows plays, hosts or
+//! processes.
 
 /// Returns a general error, with a message as `format!` takes it.
 macro_rules! fail {

@@ -1,4 +1,5 @@
-//! Which filters, tests and lookups there are, and whether a template is well formed, for those who ask without rendering.
+//! Which filters, tests and lookups there are, and whether a template is well formed, for those who
+//! ask without rendering.
 
 use super::function::{Found, Kind};
 use super::syntax::Source;
@@ -33,13 +34,18 @@ pub fn builtin_names(engine: &Engine, kind: PluginKind) -> Vec<&str> {
     }
 }
 
-/// `None` if there is no such filter, test or lookup. It is an error if only a missing ansible-core could tell.
+/// `None` if there is no such filter, test or lookup. It is an error if only a missing ansible-core
+/// could tell.
 pub fn provider(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Provider>> {
     if let Some(kind) = function_kind(kind) {
         let found = kind.available(engine, name, kind.builtin(name))?;
-        return Ok(
-            found.map(|found| if matches!(found, Found::Native(_)) { Provider::Native } else { Provider::Python })
-        );
+        return Ok(found.map(|found| {
+            if matches!(found, Found::Native(_)) {
+                Provider::Native
+            } else {
+                Provider::Python
+            }
+        }));
     }
     lookups::provider(engine, name)
 }

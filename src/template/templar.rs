@@ -1,4 +1,5 @@
-//! The way in: renders values, and evaluates expressions and conditions, against one set of variables.
+//! The way in: renders values, and evaluates expressions and conditions, against one set of
+//! variables.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,7 +23,11 @@ pub struct Templar {
 
 impl Templar {
     pub fn new(engine: &Arc<Engine>, variables: Arc<dyn Variables>) -> Templar {
-        Templar { engine: engine.clone(), variables, include_path: None }
+        Templar {
+            engine: engine.clone(),
+            variables,
+            include_path: None,
+        }
     }
 
     pub fn engine(&self) -> &Arc<Engine> {
@@ -33,16 +38,21 @@ impl Templar {
         &self.variables
     }
 
-    /// Renders every template in a value. `omit` is dropped from containers, but the whole may be [`Value::Omit`].
+    /// Renders every template in a value. `omit` is dropped from containers, but the whole may be
+    /// [`Value::Omit`].
     pub fn render(&self, value: &Value) -> Result<Value> {
         if value.is_plain() {
             return Ok(value.clone());
         }
         let scope = Scope::new(self);
-        scope.open(value).finish(&scope).map_err(|error| error.at(value.origin()))
+        scope
+            .open(value)
+            .finish(&scope)
+            .map_err(|error| error.at(value.origin()))
     }
 
-    /// Like [`Templar::render`], but if that yields a variable's list or dict, what is in it is left as it was written.
+    /// Like [`Templar::render`], but if that yields a variable's list or dict, what is in it is
+    /// left as it was written.
     pub fn render_outermost(&self, value: &Value) -> Result<Value> {
         let scope = Scope::new(self);
         let opened = scope.open(value);
@@ -51,7 +61,14 @@ impl Templar {
             Object::Dict(mapping) => mapping.unread(&self.variables).map(Value::from),
             _ => None,
         };
-        written.map_or_else(|| opened.finish(&scope).map_err(|error| error.at(value.origin())), Ok)
+        written.map_or_else(
+            || {
+                opened
+                    .finish(&scope)
+                    .map_err(|error| error.at(value.origin()))
+            },
+            Ok,
+        )
     }
 
     /// Like [`Templar::render`], but what fails is replaced by a note, and warned of.
@@ -60,7 +77,10 @@ impl Templar {
             return value.clone();
         }
         let scope = Scope::lossy(self, |_| true);
-        let rendered = scope.open(value).finish(&scope).or_else(|error| scope.recover(&error).map(Value::from));
+        let rendered = scope
+            .open(value)
+            .finish(&scope)
+            .or_else(|error| scope.recover(&error).map(Value::from));
         scope.warn_of_recoveries();
         rendered.unwrap_or_else(|_| value.clone())
     }
@@ -92,30 +112,45 @@ impl Templar {
 
     /// The items of a `with_<lookup>` loop, given its terms as they are written.
     pub fn with_items(&self, lookup: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
-        lookups::loop_items(&Scope::new(self), lookup, terms, action).map_err(|error| error.at(terms.origin()))
+        lookups::loop_items(&Scope::new(self), lookup, terms, action)
+            .map_err(|error| error.at(terms.origin()))
     }
 
     /// The folders in which a task's files are looked for.
     pub fn search_path(&self) -> Result<Vec<PathBuf>> {
         let folders = match self.variable("ansible_search_path")? {
             Some(folders) => folders,
-            None => self.variable("role_path")?.unwrap_or_else(|| self.engine.loader().basedir().into()),
+            None => self
+                .variable("role_path")?
+                .unwrap_or_else(|| self.engine.loader().basedir().into()),
         };
-        Ok(folders.as_items().iter().map(|folder| folder.to_string().into()).collect())
+        Ok(folders
+            .as_items()
+            .iter()
+            .map(|folder| folder.to_string().into())
+            .collect())
     }
 
     /// Decides a `when`, an `until` or an assertion, which must come out as a boolean.
     pub fn condition(&self, condition: &Value) -> Result<bool> {
         let origin = condition.origin();
-        let result = self.condition_result(condition).map_err(|error| match error.kind() {
-            ErrorKind::Undefined => error.context("Error while evaluating conditional").at(origin),
-            _ => error.at(origin),
-        })?;
+        let result = self
+            .condition_result(condition)
+            .map_err(|error| match error.kind() {
+                ErrorKind::Undefined => error
+                    .context("Error while evaluating conditional")
+                    .at(origin),
+                _ => error.at(origin),
+            })?;
         if let Value::Bool(truth) = result {
             return Ok(truth);
         }
         let (truth, kind) = (Value::Bool(result.is_truthy()), result.type_name());
-        let place = result.as_text().and_then(Str::source).or(origin).map_or("<unknown>".into(), Origin::to_string);
+        let place = result
+            .as_text()
+            .and_then(Str::source)
+            .or(origin)
+            .map_or("<unknown>".into(), Origin::to_string);
         let place = Value::from(place).repr();
         let fault = format!(
             "Conditional result ({truth}) was derived from value of type '{kind}' at {place}. \
@@ -133,8 +168,7 @@ impl Templar {
                 match self.stripped_condition(&self.render(&text.into())?, origin)? {
                     Value::Str(expression) => expression,
                     outcome => {
-                        let advice =
-                            "Conditionals should not be surrounded by templating delimiters such as {{ }} or {% %}.";
+                        let advice = "Conditionals should not be surrounded by templating delimiters such as {{ }} or {% %}.";
                         event::deprecated(advice, "2.23", origin);
                         return not_omitted(outcome);
                     }
@@ -149,13 +183,22 @@ impl Templar {
     }
 
     fn stripped_condition(&self, condition: &Value, origin: Option<&Origin>) -> Result<Value> {
-        match (condition, condition.as_str().map(|text| text.trim_matches(is_space))) {
+        match (
+            condition,
+            condition.as_str().map(|text| text.trim_matches(is_space)),
+        ) {
             (Value::None, _) | (_, Some("")) => {
                 let warning = "Empty conditional expression was evaluated as True.";
-                self.tolerate("Empty conditional expressions are not allowed.", warning, origin)?;
+                self.tolerate(
+                    "Empty conditional expressions are not allowed.",
+                    warning,
+                    origin,
+                )?;
                 Ok(true.into())
             }
-            (Value::Str(text), Some(stripped)) if stripped.len() < text.len() => Ok(text.derive(stripped).into()),
+            (Value::Str(text), Some(stripped)) if stripped.len() < text.len() => {
+                Ok(text.derive(stripped).into())
+            }
             _ => Ok(condition.clone()),
         }
     }
@@ -186,10 +229,18 @@ fn evaluate(scope: &Scope, expression: &Str, usage: Usage) -> Result<Value> {
         return Err(Error::general("Encountered untrusted template or expression.")
             .with_help("Expressions must be written in a playbook, a role or a variables file, not built from text."));
     }
-    let template = scope.engine().parse_expression(expression).map_err(|error| match is_template(expression) {
-        true => error.with_help("Template delimiters are not supported in expressions."),
-        false => error,
-    })?;
-    let result = scope.run(&template, expression, usage).unwrap_or_else(Object::Marker);
-    result.finish(scope).map_err(|error| error.at(expression.origin()))
+    let template =
+        scope
+            .engine()
+            .parse_expression(expression)
+            .map_err(|error| match is_template(expression) {
+                true => error.with_help("Template delimiters are not supported in expressions."),
+                false => error,
+            })?;
+    let result = scope
+        .run(&template, expression, usage)
+        .unwrap_or_else(Object::Marker);
+    result
+        .finish(scope)
+        .map_err(|error| error.at(expression.origin()))
 }

@@ -28,19 +28,25 @@ impl FactCache {
     pub fn read(&self, host: &str) -> Result<Dict> {
         match self {
             FactCache::JsonFile(cache) => cache.read(host),
-            FactCache::Plugin(loader) => {
-                Ok(call(loader, "read_facts", dict! { "host" => host })?.as_dict().cloned().unwrap_or_default())
-            }
+            FactCache::Plugin(loader) => Ok(call(loader, "read_facts", dict! { "host" => host })?
+                .as_dict()
+                .cloned()
+                .unwrap_or_default()),
         }
     }
 
-    /// With no facts, the host's entry is deleted. A cache that cannot be written costs time on the next run, and no more.
+    /// With no facts, the host's entry is deleted. A cache that cannot be written costs time on the
+    /// next run, and no more.
     pub fn write(&self, host: &str, facts: Option<&Dict>) {
         match (self, facts) {
             (FactCache::JsonFile(cache), Some(facts)) => cache.write(host, facts),
             (FactCache::JsonFile(cache), None) => cache.delete(host),
             (FactCache::Plugin(loader), _) => {
-                if let Err(error) = call(loader, "write_facts", dict! { "host" => host, "facts" => facts.cloned() }) {
+                if let Err(error) = call(
+                    loader,
+                    "write_facts",
+                    dict! { "host" => host, "facts" => facts.cloned() },
+                ) {
                     event::warn(error.context("Could not write to the fact cache").message());
                 }
             }
@@ -49,6 +55,9 @@ impl FactCache {
 }
 
 fn call(loader: &Loader, verb: &str, args: Dict) -> Result<Value> {
-    let need = format!("the fact cache '{}'", loader.config().text(Setting::CachePlugin));
+    let need = format!(
+        "the fact cache '{}'",
+        loader.config().text(Setting::CachePlugin)
+    );
     python::session(loader, need)?.call(loader, verb, args, &python::serve_nothing)
 }

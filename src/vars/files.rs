@@ -28,22 +28,28 @@ struct Cache {
     found: HashMap<Str, Option<Dict>>,
     version: u64,
     files: HashMap<PathBuf, (Stamp, Dict)>,
-    /// By the identities of the parts, which are kept alive for that, so that hosts share the result.
+    /// By the identities of the parts, which are kept alive for that, so that hosts share the
+    /// result.
     merged: HashMap<(usize, usize), [Dict; 3]>,
     nothing: Dict,
 }
 
 impl VarsFiles {
     pub fn new(entries: Vec<Value>, folder: PathBuf) -> VarsFiles {
-        VarsFiles { entries, folder, cache: Mutex::default() }
+        VarsFiles {
+            entries,
+            folder,
+            cache: Mutex::default(),
+        }
     }
 
     pub fn may_differ_by_host(&self) -> bool {
         !self.entries.iter().all(Value::is_plain)
     }
 
-    /// `templar_with` gives a templar that sees the files read so far. The disk is looked at once per `version`.
-    /// Until the host `has_facts`, a name that needs something undefined is passed over.
+    /// `templar_with` gives a templar that sees the files read so far. The disk is looked at once
+    /// per `version`. Until the host `has_facts`, a name that needs something undefined is passed
+    /// over.
     pub fn load(
         &self,
         loader: &Loader,
@@ -57,13 +63,21 @@ impl VarsFiles {
         }
         let mut variables = cache.nothing.clone();
         for entry in &self.entries {
-            for name in entry.as_list().map_or(std::slice::from_ref(entry), |names| names) {
-                let Some(name) = render_name(name, has_facts, || templar_with(&variables))? else { break };
+            for name in entry
+                .as_list()
+                .map_or(std::slice::from_ref(entry), |names| names)
+            {
+                let Some(name) = render_name(name, has_facts, || templar_with(&variables))? else {
+                    break;
+                };
                 if let Some(file) = self.find(&mut cache, loader, name)? {
-                    let combine = || HashBehaviour::of(loader.config()).combined([&variables, &file]);
+                    let combine =
+                        || HashBehaviour::of(loader.config()).combined([&variables, &file]);
                     let key = (variables.identity(), file.identity());
-                    let [.., merged] =
-                        cache.merged.entry(key).or_insert_with(|| [variables.clone(), file.clone(), combine()]);
+                    let [.., merged] = cache
+                        .merged
+                        .entry(key)
+                        .or_insert_with(|| [variables.clone(), file.clone(), combine()]);
                     variables = merged.clone();
                     break;
                 }
@@ -77,23 +91,40 @@ impl VarsFiles {
         if let Some(found) = cache.found.get(&name) {
             return Ok(found.clone());
         }
-        let path = loader.find(std::slice::from_ref(&self.folder), "vars", &name).ok();
-        let variables =
-            path.map(|path| read(cache, loader, path).map_err(|error| error.at(name.origin()))).transpose()?;
+        let path = loader
+            .find(std::slice::from_ref(&self.folder), "vars", &name)
+            .ok();
+        let variables = path
+            .map(|path| read(cache, loader, path).map_err(|error| error.at(name.origin())))
+            .transpose()?;
         cache.found.insert(name, variables.clone());
         Ok(variables)
     }
 }
 
 /// `None` while the name needs something undefined, such as a fact that is not gathered yet.
-fn render_name(name: &Value, has_facts: bool, templar: impl FnOnce() -> Templar) -> Result<Option<Str>> {
-    match if name.is_plain() { Ok(name.clone()) } else { templar().render(name) } {
+fn render_name(
+    name: &Value,
+    has_facts: bool,
+    templar: impl FnOnce() -> Templar,
+) -> Result<Option<Str>> {
+    match if name.is_plain() {
+        Ok(name.clone())
+    } else {
+        templar().render(name)
+    } {
         Ok(Value::Str(rendered)) => Ok(Some(rendered)),
-        Ok(other) => Err(Error::parser(format!("Invalid `vars_files` value of type '{}'.", other.type_name()))
-            .at(name.origin())
-            .with_help("A `vars_files` value should either be a string or list of strings.")),
+        Ok(other) => Err(Error::parser(format!(
+            "Invalid `vars_files` value of type '{}'.",
+            other.type_name()
+        ))
+        .at(name.origin())
+        .with_help("A `vars_files` value should either be a string or list of strings.")),
         Err(error) if error.kind() == ErrorKind::Undefined && !has_facts => {
-            event::warn_at("skipping vars_files item due to an undefined variable", name.origin());
+            event::warn_at(
+                "skipping vars_files item due to an undefined variable",
+                name.origin(),
+            );
             Ok(None)
         }
         Err(error) => Err(error.context("Error processing keyword 'vars_files'")),
@@ -102,7 +133,12 @@ fn render_name(name: &Value, has_facts: bool, templar: impl FnOnce() -> Templar)
 
 fn read(cache: &mut Cache, loader: &Loader, path: PathBuf) -> Result<Dict> {
     let metadata = path.metadata().map_err(|error| Error::io(&path, &error))?;
-    let stamp = (metadata.ino(), metadata.size(), metadata.ctime(), metadata.ctime_nsec());
+    let stamp = (
+        metadata.ino(),
+        metadata.size(),
+        metadata.ctime(),
+        metadata.ctime_nsec(),
+    );
     if let Some((_, variables)) = cache.files.get(&path).filter(|(known, _)| *known == stamp) {
         return Ok(variables.clone());
     }

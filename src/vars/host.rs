@@ -1,4 +1,5 @@
-//! How tasks change a host's variables. The controller and the host's worker apply the same changes, in one order.
+//! How tasks change a host's variables. The controller and the host's worker apply the same
+//! changes, in one order.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,9 +25,9 @@ impl Change {
         match self {
             Change::Facts(facts) => add_facts(layers.level_mut(Level::Facts), facts, config),
             Change::ClearFacts => layers.set(Level::Facts, no_facts(config)),
-            Change::ClearVariables => {
-                [Level::IncludeVars, Level::SetFacts].into_iter().for_each(|it| layers.set(it, Dict::new()))
-            }
+            Change::ClearVariables => [Level::IncludeVars, Level::SetFacts]
+                .into_iter()
+                .for_each(|it| layers.set(it, Dict::new())),
             Change::IncludeVars(variables) => {
                 HashBehaviour::of(config).combine(layers.level_mut(Level::IncludeVars), variables);
             }
@@ -38,11 +39,15 @@ impl Change {
     pub fn apply_to_overlay(&self, overlay: &mut Dict, below: &Layers, config: &Config) {
         match self {
             Change::Facts(facts) => {
-                let earlier = below.level(Level::Facts).and_then(|level| level.get("ansible_facts"));
+                let earlier = below
+                    .level(Level::Facts)
+                    .and_then(|level| level.get("ansible_facts"));
                 overlay.set_default("ansible_facts", earlier);
                 add_facts(overlay, facts, config);
             }
-            Change::IncludeVars(variables) | Change::SetFacts(variables) => overlay.update(variables),
+            Change::IncludeVars(variables) | Change::SetFacts(variables) => {
+                overlay.update(variables)
+            }
             Change::ClearFacts | Change::ClearVariables => {}
         }
     }
@@ -58,11 +63,17 @@ fn no_facts(config: &Config) -> Dict {
 
 fn add_facts(variables: &mut Dict, facts: &Dict, config: &Config) {
     let inject = config.flag(Setting::InjectFactsAsVars);
-    let mut namespaced =
-        variables.get_mut("ansible_facts").map(std::mem::take).and_then(|it| it.as_dict().cloned()).unwrap_or_default();
+    let mut namespaced = variables
+        .get_mut("ansible_facts")
+        .map(std::mem::take)
+        .and_then(|it| it.as_dict().cloned())
+        .unwrap_or_default();
     for (key, value) in facts {
         let name = key.to_text();
-        match name.strip_prefix("ansible_").filter(|short| *short != "local") {
+        match name
+            .strip_prefix("ansible_")
+            .filter(|short| *short != "local")
+        {
             Some(short) => namespaced.insert(short, value),
             None => namespaced.insert(key, value),
         };
@@ -73,17 +84,24 @@ fn add_facts(variables: &mut Dict, facts: &Dict, config: &Config) {
     variables.insert("ansible_facts", Value::Dict(namespaced));
 }
 
-/// Whether a fact of this name would steer a connection, if it became a variable. A host must never do that.
+/// Whether a fact of this name would steer a connection, if it became a variable. A host must never
+/// do that.
 pub fn is_restricted_fact(name: &str) -> bool {
     const EXACT: &str = "connection module_compression shell_type shell_executable host user password port pipelining \
         timeout private_key_file private_key private_key_passphrase network_os connection_user sftp_extra_args \
         scp_extra_args docker_extra_args become rsync_path playbook_python facts host_key_checking";
     const PLUGINS: &str = "ssh_ local_ paramiko_ssh_ psrp_ winrm_";
-    let Some(rest) = name.strip_prefix("ansible_") else { return name.starts_with("_ansible_") };
+    let Some(rest) = name.strip_prefix("ansible_") else {
+        return name.starts_with("_ansible_");
+    };
     let is_real_fact = rest.starts_with("ssh_host_key_") && rest != "ssh_host_key_checking";
     let is_bridge = rest.ends_with("_bridge") || rest.ends_with("_gwbridge");
     EXACT.split(' ').any(|exact| exact == rest)
-        || ["become_", "sudo_", "su_"].iter().any(|prefix| rest.starts_with(prefix))
+        || ["become_", "sudo_", "su_"]
+            .iter()
+            .any(|prefix| rest.starts_with(prefix))
         || rest.ends_with("_interpreter")
-        || (PLUGINS.split(' ').any(|plugin| rest.starts_with(plugin)) && !is_real_fact && !is_bridge)
+        || (PLUGINS.split(' ').any(|plugin| rest.starts_with(plugin))
+            && !is_real_fact
+            && !is_bridge)
 }

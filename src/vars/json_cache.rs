@@ -1,4 +1,5 @@
-//! The `jsonfile` fact cache, in ansible-core's format, so that either engine reads what the other wrote.
+//! The `jsonfile` fact cache, in ansible-core's format, so that either engine reads what the other
+//! wrote.
 
 use std::fs;
 use std::io::Write;
@@ -28,36 +29,62 @@ impl JsonCache {
     /// `None` if facts are kept in memory alone.
     pub fn open(config: &Config) -> Result<Option<JsonCache>> {
         let Some(folder) = config.get(Setting::CachePluginConnection).as_str() else {
-            event::warn("The jsonfile fact cache needs `fact_caching_connection`; facts are kept in memory.");
+            event::warn(
+                "The jsonfile fact cache needs `fact_caching_connection`; facts are kept in memory.",
+            );
             return Ok(None);
         };
         let from_file = *config.source(Setting::CachePluginConnection) == Source::File;
-        let folder = resolve_path(folder, config.file().and_then(|file| file.parent()).filter(|_| from_file));
+        let folder = resolve_path(
+            folder,
+            config
+                .file()
+                .and_then(|file| file.parent())
+                .filter(|_| from_file),
+        );
         fs::create_dir_all(&folder).map_err(|error| Error::io(&folder, &error))?;
         let has_prefix = *config.source(Setting::CachePluginPrefix) != Source::Default;
-        let prefix = if has_prefix { config.text(Setting::CachePluginPrefix) } else { "" };
-        let lifetime = u64::try_from(config.integer(Setting::CachePluginTimeout)).ok().filter(|seconds| *seconds > 0);
-        Ok(Some(JsonCache { folder, prefix: prefix.into(), lifetime: lifetime.map(Duration::from_secs) }))
+        let prefix = if has_prefix {
+            config.text(Setting::CachePluginPrefix)
+        } else {
+            ""
+        };
+        let lifetime = u64::try_from(config.integer(Setting::CachePluginTimeout))
+            .ok()
+            .filter(|seconds| *seconds > 0);
+        Ok(Some(JsonCache {
+            folder,
+            prefix: prefix.into(),
+            lifetime: lifetime.map(Duration::from_secs),
+        }))
     }
 
     fn file(&self, host: &str) -> PathBuf {
-        self.folder.join(format!("{}{SCHEMA}{}", self.prefix, host.replace('/', "_")))
+        self.folder
+            .join(format!("{}{SCHEMA}{}", self.prefix, host.replace('/', "_")))
     }
 
     /// Nothing for a host whose file is missing or too old.
     pub fn read(&self, host: &str) -> Result<Dict> {
         let file = self.file(host);
-        let age =
-            file.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed().unwrap_or_default());
+        let age = file
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .map(|time| time.elapsed().unwrap_or_default());
         if !age.is_ok_and(|age| self.lifetime.is_none_or(|lifetime| age <= lifetime)) {
             return Ok(Dict::new());
         }
         let text = fs::read_to_string(&file).map_err(|error| Error::io(&file, &error))?;
-        let payload = json::parse(&text).ok().and_then(|outer| json::parse(outer.get(PAYLOAD)?.as_str()?).ok());
+        let payload = json::parse(&text)
+            .ok()
+            .and_then(|outer| json::parse(outer.get(PAYLOAD)?.as_str()?).ok());
         match payload.map(|payload| decode(&payload, &Origin::of_file(&file))) {
             Some(Value::Dict(facts)) => Ok(facts),
-            _ => Err(Error::general(format!("The fact cache file {} is corrupt.", file.display()))
-                .with_help("Delete it, or run with --flush-cache.")),
+            _ => Err(Error::general(format!(
+                "The fact cache file {} is corrupt.",
+                file.display()
+            ))
+            .with_help("Delete it, or run with --flush-cache.")),
         }
     }
 
@@ -66,11 +93,16 @@ impl JsonCache {
         let text = json::to_string(&dict! { PAYLOAD => payload }.into(), &Format::default());
         let written = tempfile::NamedTempFile::new_in(&self.folder).and_then(|mut file| {
             file.write_all(text.as_bytes())?;
-            file.as_file().set_permissions(fs::Permissions::from_mode(0o644))?;
+            file.as_file()
+                .set_permissions(fs::Permissions::from_mode(0o644))?;
             Ok(file.persist(self.file(host))?)
         });
         if let Err(error) = written {
-            event::file_not_written("Could not write to the fact cache", &self.file(host), &error);
+            event::file_not_written(
+                "Could not write to the fact cache",
+                &self.file(host),
+                &error,
+            );
         }
     }
 
@@ -99,7 +131,11 @@ fn encode(value: &Value) -> Value {
 fn decode(value: &Value, file: &Origin) -> Value {
     match (value, value.get(TYPE).and_then(Value::as_str)) {
         (Value::List(items), _) => items.iter().map(|item| decode(item, file)).collect(),
-        (Value::Dict(dict), None) => Value::Dict(dict.iter().map(|(key, value)| (key, decode(value, file))).collect()),
+        (Value::Dict(dict), None) => Value::Dict(
+            dict.iter()
+                .map(|(key, value)| (key, decode(value, file)))
+                .collect(),
+        ),
         (Value::Dict(wrapper), Some(kind)) => {
             if let Some(text) = wrapper.get("iso8601").and_then(Value::as_str) {
                 return scalar::construct(text, ScalarType::Timestamp)
@@ -107,7 +143,9 @@ fn decode(value: &Value, file: &Origin) -> Value {
                     .unwrap_or_else(|| text.into());
             }
             let tags = wrapper.get("tags").map(Value::as_items).unwrap_or_default();
-            let is_trusted = tags.iter().any(|tag| tag.get(TYPE).and_then(Value::as_str) == Some("TrustedAsTemplate"));
+            let is_trusted = tags
+                .iter()
+                .any(|tag| tag.get(TYPE).and_then(Value::as_str) == Some("TrustedAsTemplate"));
             match decode(wrapper.get("value").unwrap_or(&Value::None), file) {
                 Value::Str(text) if kind == "EncryptedString" => Value::Vaulted(text),
                 Value::Str(text) if is_trusted => text.with_origin(file.clone()).into(),

@@ -38,7 +38,8 @@ levels! {
     RoleParams,
     IncludeParams,
     ExtraVars,
-    /// The magic variables of the command line, of the inventory, of the play, of its hosts, and of the role.
+    /// The magic variables of the command line, of the inventory, of the play, of its hosts, and of
+    /// the role.
     RunMagic,
     InventoryMagic,
     PlayMagic,
@@ -62,7 +63,11 @@ pub enum HashBehaviour {
 
 impl HashBehaviour {
     pub fn of(config: &Config) -> HashBehaviour {
-        if config.text(Setting::HashBehaviour) == "merge" { HashBehaviour::Merge } else { HashBehaviour::Replace }
+        if config.text(Setting::HashBehaviour) == "merge" {
+            HashBehaviour::Merge
+        } else {
+            HashBehaviour::Replace
+        }
     }
 
     pub fn combine(self, weaker: &mut Dict, stronger: &Dict) {
@@ -74,7 +79,9 @@ impl HashBehaviour {
 
     pub fn combined<'a>(self, weakest_first: impl IntoIterator<Item = &'a Dict>) -> Dict {
         let mut all = Dict::new();
-        weakest_first.into_iter().for_each(|dict| self.combine(&mut all, dict));
+        weakest_first
+            .into_iter()
+            .for_each(|dict| self.combine(&mut all, dict));
         all
     }
 }
@@ -112,7 +119,10 @@ impl Layers {
 
     /// Takes the levels that tell of one host, in place of ours.
     pub fn adopt_host(&mut self, other: &Layers) {
-        for level in LEVELS.iter().filter(|it| it.is_host_state() || matches!(it, Level::GroupVars | Level::HostVars)) {
+        for level in LEVELS
+            .iter()
+            .filter(|it| it.is_host_state() || matches!(it, Level::GroupVars | Level::HostVars))
+        {
             self.0[*level as usize] = other.level(*level).cloned();
         }
     }
@@ -129,21 +139,34 @@ impl Layers {
 
     /// A magic variable that is the same for every host and play.
     pub fn magic_of_run(&self, name: &str) -> Option<&Value> {
-        [Level::InventoryMagic, Level::RunMagic].into_iter().find_map(|level| self.level(level)?.get(name))
+        [Level::InventoryMagic, Level::RunMagic]
+            .into_iter()
+            .find_map(|level| self.level(level)?.get(name))
     }
 
     /// The weakest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Level, &Dict)> {
-        LEVELS.iter().zip(&self.0).filter_map(|(level, variables)| Some((*level, variables.as_ref()?)))
+        LEVELS
+            .iter()
+            .zip(&self.0)
+            .filter_map(|(level, variables)| Some((*level, variables.as_ref()?)))
     }
 
     /// A variable, not yet rendered.
     pub fn get(&self, name: &str, behaviour: HashBehaviour) -> Option<Value> {
-        let mut strongest_first = self.0.iter().rev().flatten().filter_map(|variables| variables.get(name));
+        let mut strongest_first = self
+            .0
+            .iter()
+            .rev()
+            .flatten()
+            .filter_map(|variables| variables.get(name));
         let strongest = strongest_first.next()?;
         match (strongest, behaviour) {
             (Value::Dict(strongest), HashBehaviour::Merge) => {
-                let dicts: Vec<_> = [strongest].into_iter().chain(strongest_first.map_while(Value::as_dict)).collect();
+                let dicts: Vec<_> = [strongest]
+                    .into_iter()
+                    .chain(strongest_first.map_while(Value::as_dict))
+                    .collect();
                 Some(behaviour.combined(dicts.into_iter().rev()).into())
             }
             _ => Some(strongest.clone()),

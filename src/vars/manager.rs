@@ -14,7 +14,8 @@ use crate::inventory::{HostId, Inventory};
 use crate::template::{Engine, Templar};
 use crate::value::{Dict, Str, Value};
 
-/// Changes are staged, and show only after [`VariableManager::commit`], so that all hosts of a task read one version.
+/// Changes are staged, and show only after [`VariableManager::commit`], so that all hosts of a task
+/// read one version.
 pub struct VariableManager {
     engine: Arc<Engine>,
     behaviour: HashBehaviour,
@@ -67,8 +68,16 @@ impl VariableManager {
             version: 0,
             inventory_version: 0,
         };
-        let (behaviour, cache) = (HashBehaviour::of(engine.config()), FactCache::open(engine.loader())?);
-        let manager = VariableManager { engine: engine.clone(), behaviour, cache, state: Mutex::new(state) };
+        let (behaviour, cache) = (
+            HashBehaviour::of(engine.config()),
+            FactCache::open(engine.loader())?,
+        );
+        let manager = VariableManager {
+            engine: engine.clone(),
+            behaviour,
+            cache,
+            state: Mutex::new(state),
+        };
         manager.set_playbook_folder(engine.loader().basedir(), false)?;
         Ok(Arc::new(manager))
     }
@@ -103,7 +112,8 @@ impl VariableManager {
         self.state().inventory.host_name(host).clone()
     }
 
-    /// Moves `playbook_dir` and the loader's base. `has_vars` says whether its `group_vars` and `host_vars` count.
+    /// Moves `playbook_dir` and the loader's base. `has_vars` says whether its `group_vars` and
+    /// `host_vars` count.
     pub fn set_playbook_folder(&self, folder: PathBuf, has_vars: bool) -> Result<()> {
         self.engine.loader().set_basedir(&folder);
         let mut state = self.state();
@@ -111,14 +121,21 @@ impl VariableManager {
         if state.playbook_folders != folders || state.version == 0 {
             state.inventory_has_changed = true;
             state.playbook_folders = folders;
-            state.shared.level_mut(Level::RunMagic).insert("playbook_dir", folder);
+            state
+                .shared
+                .level_mut(Level::RunMagic)
+                .insert("playbook_dir", folder);
         }
         drop(state);
         self.commit()
     }
 
     pub fn extra_vars(&self) -> Dict {
-        self.state().shared.level(Level::ExtraVars).cloned().unwrap_or_default()
+        self.state()
+            .shared
+            .level(Level::ExtraVars)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// Grows with every commit.
@@ -138,7 +155,8 @@ impl VariableManager {
     pub fn commit(&self) -> Result<()> {
         let mut state = self.state();
         state.version += 1;
-        if std::mem::take(&mut state.inventory_has_changed) | state.inventory.has_new_vars_plugins() {
+        if std::mem::take(&mut state.inventory_has_changed) | state.inventory.has_new_vars_plugins()
+        {
             state.inventory_version += 1;
             let groups = dict! { "groups" => state.inventory.groups() };
             state.shared.set(Level::InventoryMagic, groups);
@@ -149,7 +167,9 @@ impl VariableManager {
             match &change {
                 Change::Facts(facts) => {
                     host.facts.update(facts);
-                    self.cache.iter().for_each(|cache| cache.write(&name, Some(&host.facts)));
+                    self.cache
+                        .iter()
+                        .for_each(|cache| cache.write(&name, Some(&host.facts)));
                 }
                 Change::ClearFacts => {
                     host.facts = Dict::new();
@@ -175,23 +195,43 @@ impl VariableManager {
 
     fn host<'a>(&self, hosts: &'a mut HashMap<Str, Host>, name: &Str) -> Result<&'a mut Host> {
         if !hosts.contains_key(name) {
-            let facts = self.cache.as_ref().map(|cache| cache.read(name)).transpose()?.unwrap_or_default();
+            let facts = self
+                .cache
+                .as_ref()
+                .map(|cache| cache.read(name))
+                .transpose()?
+                .unwrap_or_default();
             let mut layers = Layers::default();
             for change in [Change::ClearFacts, Change::Facts(facts.clone())] {
                 change.apply(&mut layers, self.config());
             }
-            hosts.insert(name.clone(), Host { layers, facts, ..Host::default() });
+            hosts.insert(
+                name.clone(),
+                Host {
+                    layers,
+                    facts,
+                    ..Host::default()
+                },
+            );
         }
         Ok(hosts.entry(name.clone()).or_default())
     }
 
     pub fn has_gathered_facts(&self, host: &Str) -> Result<bool> {
-        Ok(self.host(&mut self.state().hosts, host)?.facts.flag("_ansible_facts_gathered"))
+        Ok(self
+            .host(&mut self.state().hosts, host)?
+            .facts
+            .flag("_ansible_facts_gathered"))
     }
 
-    /// What has changed in the host's state since the last call. `None` on the first, or with `afresh`: send it all.
+    /// What has changed in the host's state since the last call. `None` on the first, or with
+    /// `afresh`: send it all.
     pub fn take_unsent(&self, host: &Str, afresh: bool) -> Result<Option<Vec<Change>>> {
-        Ok(self.host(&mut self.state().hosts, host)?.unsent.replace(Vec::new()).filter(|_| !afresh))
+        Ok(self
+            .host(&mut self.state().hosts, host)?
+            .unsent
+            .replace(Vec::new())
+            .filter(|_| !afresh))
     }
 
     /// The levels that are the same for every host, and those of this one.
@@ -201,11 +241,16 @@ impl VariableManager {
         let Some(name) = name else { return Ok(layers) };
         let id = state.inventory.find_host(name);
         // The implicit localhost has several names.
-        let host = self.host(&mut state.hosts, id.map_or(name, |id| state.inventory.host_name(id)))?;
+        let host = self.host(
+            &mut state.hosts,
+            id.map_or(name, |id| state.inventory.host_name(id)),
+        )?;
         if host.inventory_version != state.inventory_version {
             let variables = match id {
                 Some(id) => state.inventory.variables(id, &state.playbook_folders)?,
-                None => state.inventory.variables_of_stranger(name, &state.playbook_folders)?,
+                None => state
+                    .inventory
+                    .variables_of_stranger(name, &state.playbook_folders)?,
             };
             host.layers.set(Level::GroupVars, variables.groups);
             host.layers.set(Level::HostVars, variables.own);
@@ -215,8 +260,8 @@ impl VariableManager {
         Ok(layers)
     }
 
-    /// What the inventory gives a host, if `playbook_vars_root` says to look for `group_vars` and `host_vars` along a
-    /// task's `search_path`, and not beside the playbook.
+    /// What the inventory gives a host, if `playbook_vars_root` says to look for `group_vars` and
+    /// `host_vars` along a task's `search_path`, and not beside the playbook.
     pub fn rooted_layers(&self, host: &Str, search_path: &[PathBuf]) -> Result<Option<Layers>> {
         let folders = match self.config().text(Setting::PlaybookVarsRoot) {
             "top" => return Ok(None),
@@ -224,31 +269,49 @@ impl VariableManager {
             _ => search_path.get(..1).unwrap_or_default(),
         };
         let (inventory, mut layers) = (&mut self.state().inventory, Layers::default());
-        let Some(host) = inventory.find_host(host) else { return Ok(None) };
+        let Some(host) = inventory.find_host(host) else {
+            return Ok(None);
+        };
         let variables = inventory.variables(host, folders)?;
         *layers.level_mut(Level::GroupVars) = variables.groups;
         *layers.level_mut(Level::HostVars) = variables.own;
         Ok(Some(layers))
     }
 
-    /// Everything that is visible under `own`, the layers of a play and then of a task, to a host or to none.
-    pub fn scope(self: &Arc<Self>, own: &[&Layers], files: Option<&VarsFiles>, host: Option<&Str>) -> Result<Scope> {
+    /// Everything that is visible under `own`, the layers of a play and then of a task, to a host
+    /// or to none.
+    pub fn scope(
+        self: &Arc<Self>,
+        own: &[&Layers],
+        files: Option<&VarsFiles>,
+        host: Option<&Str>,
+    ) -> Result<Scope> {
         let mut layers = self.run_layers(host)?;
         own.iter().for_each(|own| layers.adopt(own));
         if let Some(files) = files {
             let templar_with = |so_far: &Dict| self.templar_for_vars_files(&layers, so_far);
-            let facts = layers.level(Level::Facts).and_then(|level| level.get("ansible_facts")?.as_dict());
+            let facts = layers
+                .level(Level::Facts)
+                .and_then(|level| level.get("ansible_facts")?.as_dict());
             let has_facts = facts.is_some_and(|facts| facts.flag("module_setup"));
-            let variables = files.load(self.engine.loader(), self.version(), has_facts, templar_with)?;
+            let variables = files.load(
+                self.engine.loader(),
+                self.version(),
+                has_facts,
+                templar_with,
+            )?;
             layers.set(Level::VarsFiles, variables);
         }
         Ok(Scope::new(layers, self.clone(), self.behaviour))
     }
 
-    /// The name of a file sees only what is weaker than the file, and what is stronger than everything.
+    /// The name of a file sees only what is weaker than the file, and what is stronger than
+    /// everything.
     fn templar_for_vars_files(self: &Arc<Self>, all: &Layers, so_far: &Dict) -> Templar {
         let mut layers = Layers::default();
-        for (level, variables) in all.iter().filter(|(level, _)| !(Level::VarsFiles..Level::ExtraVars).contains(level))
+        for (level, variables) in all
+            .iter()
+            .filter(|(level, _)| !(Level::VarsFiles..Level::ExtraVars).contains(level))
         {
             layers.set(level, variables.clone());
         }
@@ -259,8 +322,13 @@ impl VariableManager {
 
 impl OtherHosts for VariableManager {
     fn names(&self) -> Result<Vec<Str>> {
-        Ok(self
-            .with_inventory(|inventory| inventory.hosts().iter().map(|id| inventory.host_name(*id).clone()).collect()))
+        Ok(self.with_inventory(|inventory| {
+            inventory
+                .hosts()
+                .iter()
+                .map(|id| inventory.host_name(*id).clone())
+                .collect()
+        }))
     }
 
     fn contains(&self, host: &str) -> Result<bool> {

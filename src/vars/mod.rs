@@ -1,4 +1,5 @@
-//! Variables: a short list of shared layers, looked through from the top. Nothing here knows of plays or tasks.
+//! Variables: a short list of shared layers, looked through from the top. Nothing here knows of
+//! plays or tasks.
 
 mod fact_cache;
 mod files;

@@ -54,7 +54,13 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(layers: Layers, others: Arc<dyn OtherHosts>, behaviour: HashBehaviour) -> Scope {
-        Scope { layers: Arc::new(layers), overlay: Dict::new(), fallback: None, others, behaviour }
+        Scope {
+            layers: Arc::new(layers),
+            overlay: Dict::new(),
+            fallback: None,
+            others,
+            behaviour,
+        }
     }
 
     pub fn layers(&self) -> &Layers {
@@ -67,10 +73,14 @@ impl Scope {
 
     /// A variable as it was given, without the fallback.
     pub fn stored(&self, name: &str) -> Option<Value> {
-        self.overlay.get(name).cloned().or_else(|| self.layers.get(name, self.behaviour))
+        self.overlay
+            .get(name)
+            .cloned()
+            .or_else(|| self.layers.get(name, self.behaviour))
     }
 
-    /// The same play and task, as another host sees them, with the levels of `instead` in place of ours.
+    /// The same play and task, as another host sees them, with the levels of `instead` in place of
+    /// ours.
     pub fn for_host(&self, host: &Str, instead: &Layers) -> Result<Scope> {
         let mut layers = Layers::clone(&self.layers);
         layers.adopt_host(&self.others.layers(host)?);
@@ -91,12 +101,21 @@ impl Variables for Scope {
     }
 
     fn names(&self) -> Result<Vec<Str>> {
-        Ok(names_in(self.layers.iter().map(|(_, variables)| variables).chain([&self.overlay]), Some("hostvars")))
+        Ok(names_in(
+            self.layers
+                .iter()
+                .map(|(_, variables)| variables)
+                .chain([&self.overlay]),
+            Some("hostvars"),
+        ))
     }
 }
 
 fn names_in<'a>(dicts: impl Iterator<Item = &'a Dict>, extra: Option<&str>) -> Vec<Str> {
-    let names = dicts.flat_map(Dict::keys).map(Value::to_text).chain(extra.map(Str::from));
+    let names = dicts
+        .flat_map(Dict::keys)
+        .map(Value::to_text)
+        .chain(extra.map(Str::from));
     names.collect::<IndexSet<_>>().into_iter().collect()
 }
 
@@ -105,8 +124,15 @@ struct HostVars(Scope);
 
 impl Variables for HostVars {
     fn get(&self, host: &str) -> Result<Option<Variable>> {
-        let host = OtherHost { asker: self.0.clone(), name: host.into() };
-        Ok(self.0.others.contains(&host.name)?.then(|| Variable::Scope(Arc::new(host))))
+        let host = OtherHost {
+            asker: self.0.clone(),
+            name: host.into(),
+        };
+        Ok(self
+            .0
+            .others
+            .contains(&host.name)?
+            .then(|| Variable::Scope(Arc::new(host))))
     }
 
     fn names(&self) -> Result<Vec<Str>> {
@@ -123,7 +149,11 @@ struct OtherHost {
 
 impl OtherHost {
     fn layers(&self) -> Result<Layers> {
-        Ok(self.asker.for_host(&self.name, &Layers::default())?.layers.without_play())
+        Ok(self
+            .asker
+            .for_host(&self.name, &Layers::default())?
+            .layers
+            .without_play())
     }
 }
 
@@ -136,11 +166,18 @@ impl Variables for OtherHost {
         if let Some(magic) = self.asker.layers.magic_of_run(name) {
             return Ok(Some(Variable::Stored(magic.clone())));
         }
-        Ok(self.asker.others.read(&self.name, &HostPath::Variable(name.into()))?.map(Variable::Stored))
+        Ok(self
+            .asker
+            .others
+            .read(&self.name, &HostPath::Variable(name.into()))?
+            .map(Variable::Stored))
     }
 
     fn names(&self) -> Result<Vec<Str>> {
-        Ok(names_in(self.layers()?.iter().map(|(_, variables)| variables), None))
+        Ok(names_in(
+            self.layers()?.iter().map(|(_, variables)| variables),
+            None,
+        ))
     }
 }
 
@@ -149,11 +186,20 @@ struct OtherFacts(OtherHost);
 
 impl Variables for OtherFacts {
     fn get(&self, name: &str) -> Result<Option<Variable>> {
-        Ok(self.0.asker.others.read(&self.0.name, &HostPath::Fact(name.into()))?.map(Variable::Stored))
+        Ok(self
+            .0
+            .asker
+            .others
+            .read(&self.0.name, &HostPath::Fact(name.into()))?
+            .map(Variable::Stored))
     }
 
     fn names(&self) -> Result<Vec<Str>> {
-        let facts = self.0.layers()?.get("ansible_facts", self.0.asker.behaviour).unwrap_or_default();
+        let facts = self
+            .0
+            .layers()?
+            .get("ansible_facts", self.0.asker.behaviour)
+            .unwrap_or_default();
         Ok(names_in(facts.as_dict().into_iter(), None))
     }
 }

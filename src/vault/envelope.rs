@@ -1,4 +1,5 @@
-//! The formats 1.1 and 1.2: a header line, then salt, HMAC and AES-256-CTR ciphertext, hex-encoded twice over.
+//! The formats 1.1 and 1.2: a header line, then salt, HMAC and AES-256-CTR ciphertext, hex-encoded
+//! twice over.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -31,15 +32,32 @@ impl Envelope {
         let (header, body) = text.split_once(['\n', '\r']).unwrap_or((&text, ""));
         let id = match header.split(';').map(str::trim).collect::<Vec<_>>()[..] {
             [MAGIC, _, CIPHER, ref rest @ ..] => rest.first().map(|id| (*id).to_owned()),
-            [MAGIC, _, cipher, ..] => return Err(Error::general(format!("Cipher {cipher:?} could not be found."))),
+            [MAGIC, _, cipher, ..] => {
+                return Err(Error::general(format!(
+                    "Cipher {cipher:?} could not be found."
+                )));
+            }
             [MAGIC, ..] => return Err(Error::general("Vault envelope format error.")),
             _ => return Err(Error::general("Input is not vault encrypted data.")),
         };
-        let inner = hex::decode(body.split_whitespace().collect::<String>()).map_err(not_hexadecimal)?;
-        let parts: Result<Vec<_>, _> = inner.splitn(3, |byte| *byte == b'\n').map(hex::decode).collect();
-        let incomplete = |_| Error::general("Vault format error: the text below the header is incomplete.");
-        let [salt, signature, ciphertext] = parts.map_err(not_hexadecimal)?.try_into().map_err(incomplete)?;
-        Ok(Envelope { id, salt, signature, ciphertext })
+        let inner =
+            hex::decode(body.split_whitespace().collect::<String>()).map_err(not_hexadecimal)?;
+        let parts: Result<Vec<_>, _> = inner
+            .splitn(3, |byte| *byte == b'\n')
+            .map(hex::decode)
+            .collect();
+        let incomplete =
+            |_| Error::general("Vault format error: the text below the header is incomplete.");
+        let [salt, signature, ciphertext] = parts
+            .map_err(not_hexadecimal)?
+            .try_into()
+            .map_err(incomplete)?;
+        Ok(Envelope {
+            id,
+            salt,
+            signature,
+            ciphertext,
+        })
     }
 
     pub fn seal(plaintext: &[u8], password: &[u8], salt: &[u8], id: Option<String>) -> Envelope {
@@ -49,22 +67,37 @@ impl Envelope {
         let mut ciphertext = [plaintext, &vec![padding as u8; padding]].concat();
         keys.apply(&mut ciphertext);
         let signature = keys.sign(&ciphertext).finalize().into_bytes().to_vec();
-        Envelope { id, salt: salt.to_vec(), signature, ciphertext }
+        Envelope {
+            id,
+            salt: salt.to_vec(),
+            signature,
+            ciphertext,
+        }
     }
 
     /// The plain text, if the password is the right one.
     pub fn open(&self, password: &[u8]) -> Option<Vec<u8>> {
         let keys = Keys::derive(password, &self.salt);
-        keys.sign(&self.ciphertext).verify_slice(&self.signature).ok()?;
+        keys.sign(&self.ciphertext)
+            .verify_slice(&self.signature)
+            .ok()?;
         let mut plaintext = self.ciphertext.clone();
         keys.apply(&mut plaintext);
-        plaintext.truncate(plaintext.len().checked_sub(usize::from(*plaintext.last()?))?);
+        plaintext.truncate(
+            plaintext
+                .len()
+                .checked_sub(usize::from(*plaintext.last()?))?,
+        );
         Some(plaintext)
     }
 }
 
 fn not_hexadecimal(error: hex::FromHexError) -> Error {
-    let cause = if error == hex::FromHexError::OddLength { "Odd-length string" } else { "Non-hexadecimal digit found" };
+    let cause = if error == hex::FromHexError::OddLength {
+        "Odd-length string"
+    } else {
+        "Non-hexadecimal digit found"
+    };
     Error::general(format!("Vault format unhexlify error: {cause}"))
 }
 
@@ -74,8 +107,13 @@ impl fmt::Display for Envelope {
             Some(id) => writeln!(f, "{MAGIC};1.2;{CIPHER};{id}")?,
             None => writeln!(f, "{MAGIC};1.1;{CIPHER}")?,
         }
-        let inner = [&self.salt, &self.signature, &self.ciphertext].map(hex::encode).join("\n");
-        inner.as_bytes().chunks(LINE_WIDTH / 2).try_for_each(|line| writeln!(f, "{}", hex::encode(line)))
+        let inner = [&self.salt, &self.signature, &self.ciphertext]
+            .map(hex::encode)
+            .join("\n");
+        inner
+            .as_bytes()
+            .chunks(LINE_WIDTH / 2)
+            .try_for_each(|line| writeln!(f, "{}", hex::encode(line)))
     }
 }
 
@@ -92,14 +130,20 @@ impl Keys {
     fn derive(password: &[u8], salt: &[u8]) -> Keys {
         static KNOWN: Mutex<BTreeMap<[Vec<u8>; 2], Keys>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        *known.entry([password.to_vec(), salt.to_vec()]).or_insert_with(|| {
-            let material = pbkdf2::pbkdf2_hmac_array::<Sha256, 80>(password, salt, ROUNDS);
-            let mut keys = Keys { cipher: [0; 32], signing: [0; 64], counter: [0; BLOCK] };
-            keys.cipher.copy_from_slice(&material[..32]);
-            keys.signing[..32].copy_from_slice(&material[32..64]);
-            keys.counter.copy_from_slice(&material[64..]);
-            keys
-        })
+        *known
+            .entry([password.to_vec(), salt.to_vec()])
+            .or_insert_with(|| {
+                let material = pbkdf2::pbkdf2_hmac_array::<Sha256, 80>(password, salt, ROUNDS);
+                let mut keys = Keys {
+                    cipher: [0; 32],
+                    signing: [0; 64],
+                    counter: [0; BLOCK],
+                };
+                keys.cipher.copy_from_slice(&material[..32]);
+                keys.signing[..32].copy_from_slice(&material[32..64]);
+                keys.counter.copy_from_slice(&material[64..]);
+                keys
+            })
     }
 
     fn apply(&self, data: &mut [u8]) {

@@ -28,7 +28,8 @@ impl Secret {
             return Err(Error::general("input is already encrypted"));
         }
         let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|error| Error::general(format!("Cannot get random bytes: {error}")))?;
+        getrandom::fill(&mut random)
+            .map_err(|error| Error::general(format!("Cannot get random bytes: {error}")))?;
         let id = Some(self.id.clone()).filter(|id| !id.is_empty() && id != DEFAULT_ID);
         Ok(Envelope::seal(plaintext, &self.password, salt.unwrap_or(&random), id).to_string())
     }
@@ -38,13 +39,17 @@ impl Secret {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
     secrets: Vec<Secret>,
-    /// With `vault_id_match`, only passwords of an envelope's own id are tried. This is the id of one that names none.
+    /// With `vault_id_match`, only passwords of an envelope's own id are tried. This is the id of
+    /// one that names none.
     strict_default_id: Option<String>,
 }
 
 impl From<Secret> for Secrets {
     fn from(secret: Secret) -> Secrets {
-        Secrets { secrets: vec![secret], strict_default_id: None }
+        Secrets {
+            secrets: vec![secret],
+            strict_default_id: None,
+        }
     }
 }
 
@@ -61,11 +66,24 @@ impl Secrets {
                 .because(Cause::NoVaultSecret)
                 .with_help("Give a password with --ask-vault-pass, --vault-password-file or --vault-id."));
         }
-        let id = envelope.id.as_deref().or(self.strict_default_id.as_deref()).unwrap_or(DEFAULT_ID);
-        let (own, others): (Vec<_>, Vec<_>) = self.secrets.iter().partition(|secret| secret.id == id);
-        let others = others.into_iter().filter(|_| self.strict_default_id.is_none());
+        let id = envelope
+            .id
+            .as_deref()
+            .or(self.strict_default_id.as_deref())
+            .unwrap_or(DEFAULT_ID);
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.secrets.iter().partition(|secret| secret.id == id);
+        let others = others
+            .into_iter()
+            .filter(|_| self.strict_default_id.is_none());
         let opened = own.into_iter().chain(others).find_map(|secret| {
-            Some((envelope.open(&secret.password)?, Secret { id: id.to_owned(), password: secret.password.clone() }))
+            Some((
+                envelope.open(&secret.password)?,
+                Secret {
+                    id: id.to_owned(),
+                    password: secret.password.clone(),
+                },
+            ))
         });
         opened.ok_or_else(|| {
             Error::general("Decryption failed (no vault secrets were found that could decrypt).")
@@ -87,7 +105,10 @@ mod tests {
     use super::*;
 
     fn secret(id: &str, password: &str) -> Secret {
-        Secret { id: id.to_owned(), password: password.into() }
+        Secret {
+            id: id.to_owned(),
+            password: password.into(),
+        }
     }
 
     #[test]
@@ -96,12 +117,20 @@ mod tests {
         let secrets = Secrets::from(secret("dev", "pw"));
         for length in 0..50 {
             let plaintext: Vec<u8> = (0..length).map(|_| random.u8(..)).collect();
-            let vaulttext = secret("dev", "pw").encrypt(&plaintext, Some(b"s")).unwrap().into_bytes();
+            let vaulttext = secret("dev", "pw")
+                .encrypt(&plaintext, Some(b"s"))
+                .unwrap()
+                .into_bytes();
             assert_eq!(secrets.decrypt(&vaulttext).unwrap(), plaintext);
             let mut damaged = vaulttext.clone();
             damaged[random.usize(40..vaulttext.len())] = random.u8(..);
             damaged.truncate(random.usize(..vaulttext.len() * 2));
-            assert!(secrets.decrypt(&damaged).ok().is_none_or(|text| text == plaintext));
+            assert!(
+                secrets
+                    .decrypt(&damaged)
+                    .ok()
+                    .is_none_or(|text| text == plaintext)
+            );
         }
     }
 
@@ -110,7 +139,10 @@ mod tests {
         let vaulttext = secret("prod", "pw").encrypt(b"text", Some(b"s")).unwrap();
         let lenient = Secrets::from(secret("dev", "pw"));
         assert_eq!(lenient.open(vaulttext.as_bytes()).unwrap().1.id, "prod");
-        let strict = Secrets { strict_default_id: Some(DEFAULT_ID.to_owned()), ..lenient };
+        let strict = Secrets {
+            strict_default_id: Some(DEFAULT_ID.to_owned()),
+            ..lenient
+        };
         assert!(strict.decrypt(vaulttext.as_bytes()).is_err());
     }
 }

@@ -27,8 +27,12 @@ pub struct PasswordSources {
 impl PasswordSources {
     /// Adds the sources that the configuration names.
     pub fn with_configured(mut self, config: &Config) -> PasswordSources {
-        self.vault_ids.splice(..0, config.words(Setting::VaultIdentityList).map(String::from));
-        self.files.extend(config.words(Setting::VaultPasswordFile).map(String::from));
+        self.vault_ids.splice(
+            ..0,
+            config.words(Setting::VaultIdentityList).map(String::from),
+        );
+        self.files
+            .extend(config.words(Setting::VaultPasswordFile).map(String::from));
         self.ask |= config.flag(Setting::AskVaultPass);
         self
     }
@@ -37,11 +41,24 @@ impl PasswordSources {
     pub fn read(&self, config: &Config, prompt: Prompt) -> Result<Secrets> {
         let default_id = config.text(Setting::VaultIdentity);
         let must_match = config.get(Setting::VaultIdMatch).to_bool().unwrap_or(false);
-        let mut secrets = Secrets { secrets: Vec::new(), strict_default_id: must_match.then(|| default_id.to_owned()) };
-        let named = self.vault_ids.iter().map(|text| text.split_once('@').unwrap_or(("", text)));
+        let mut secrets = Secrets {
+            secrets: Vec::new(),
+            strict_default_id: must_match.then(|| default_id.to_owned()),
+        };
+        let named = self
+            .vault_ids
+            .iter()
+            .map(|text| text.split_once('@').unwrap_or(("", text)));
         let mut last_failure = None;
-        for (given_id, source) in named.chain(self.files.iter().map(|file| (default_id, file.as_str()))) {
-            let id = if given_id.is_empty() { default_id } else { given_id }.to_owned();
+        for (given_id, source) in
+            named.chain(self.files.iter().map(|file| (default_id, file.as_str())))
+        {
+            let id = if given_id.is_empty() {
+                default_id
+            } else {
+                given_id
+            }
+            .to_owned();
             let password = match source {
                 "prompt" => Ok(self.ask_for(&format!("vault password ({id}): "), prompt)?),
                 file => read_file(&resolve_path(file, None), given_id, &secrets),
@@ -50,8 +67,11 @@ impl PasswordSources {
                 Ok(password) => secrets.secrets.push(Secret { id, password }),
                 Err(error) => {
                     let is_missing = error.kind() == ErrorKind::FileNotFound;
-                    let fault =
-                        if is_missing { "getting vault password file" } else { "in vault password file loading" };
+                    let fault = if is_missing {
+                        "getting vault password file"
+                    } else {
+                        "in vault password file loading"
+                    };
                     event::warn(format!("Error {fault} ({id}): {error}"));
                     last_failure = Some(error);
                 }
@@ -59,13 +79,22 @@ impl PasswordSources {
         }
         if self.ask {
             let password = self.ask_for("Vault password: ", prompt)?;
-            secrets.secrets.push(Secret { id: default_id.to_owned(), password });
+            secrets.secrets.push(Secret {
+                id: default_id.to_owned(),
+                password,
+            });
         }
-        last_failure.filter(|_| secrets.secrets.is_empty()).map_or(Ok(secrets), Err)
+        last_failure
+            .filter(|_| secrets.secrets.is_empty())
+            .map_or(Ok(secrets), Err)
     }
 
     fn ask_for(&self, what: &str, prompt: Prompt) -> Result<Vec<u8>> {
-        let question = if self.are_new { format!("New {what}") } else { what.replacen("vault", "Vault", 1) };
+        let question = if self.are_new {
+            format!("New {what}")
+        } else {
+            what.replacen("vault", "Vault", 1)
+        };
         let answer = prompt(&question)?;
         if self.are_new && !answer.is_empty() && prompt(&format!("Confirm {question}"))? != answer {
             return Err(Error::general("Passwords do not match"));
@@ -79,10 +108,14 @@ fn read_file(path: &Path, vault_id: &str, earlier: &Secrets) -> Result<Vec<u8>> 
     let content = if path.is_file() && access(path, AccessFlags::X_OK).is_ok() {
         run_script(path, vault_id)?
     } else {
-        let content =
-            std::fs::read(path).map_err(|error| Error::io(path, &error).context("Cannot read the vault password"))?;
+        let content = std::fs::read(path)
+            .map_err(|error| Error::io(path, &error).context("Cannot read the vault password"))?;
         let content = content.trim_ascii();
-        if is_encrypted(content) { earlier.decrypt(content)? } else { content.to_vec() }
+        if is_encrypted(content) {
+            earlier.decrypt(content)?
+        } else {
+            content.to_vec()
+        }
     };
     let is_text = |byte: &u8| !b"\r\n".contains(byte);
     let start = content.iter().position(is_text).unwrap_or(0);
@@ -93,23 +126,37 @@ fn read_file(path: &Path, vault_id: &str, earlier: &Secrets) -> Result<Vec<u8>> 
 /// A script whose name ends in `-client` serves several vault ids, and is told which one is wanted.
 fn run_script(path: &Path, vault_id: &str) -> Result<Vec<u8>> {
     let mut script = open_files::command(path);
-    if path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client")) && !vault_id.is_empty() {
+    if path
+        .file_stem()
+        .is_some_and(|stem| stem.to_string_lossy().ends_with("-client"))
+        && !vault_id.is_empty()
+    {
         script.args(["--vault-id", vault_id]);
     }
-    let output = script.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().map_err(|error| {
-        Error::io(path, &error)
-            .context("Problem running vault password script")
-            .with_help("If this is not a script, remove the executable bit from the file.")
-    })?;
+    let output = script
+        .stdin(Stdio::inherit())
+        .stderr(Stdio::inherit())
+        .output()
+        .map_err(|error| {
+            Error::io(path, &error)
+                .context("Problem running vault password script")
+                .with_help("If this is not a script, remove the executable bit from the file.")
+        })?;
     if !output.status.success() {
-        return Err(Error::general(format!("Vault password script {} failed ({}).", path.display(), output.status)));
+        return Err(Error::general(format!(
+            "Vault password script {} failed ({}).",
+            path.display(),
+            output.status
+        )));
     }
     Ok(output.stdout)
 }
 
 fn not_empty(password: &[u8], source: impl std::fmt::Display) -> Result<Vec<u8>> {
     if password.is_empty() {
-        return Err(Error::general(format!("The vault password from {source} is empty.")));
+        return Err(Error::general(format!(
+            "The vault password from {source} is empty."
+        )));
     }
     Ok(password.to_vec())
 }

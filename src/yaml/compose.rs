@@ -37,7 +37,15 @@ pub struct Composer<'a> {
 impl<'a> Composer<'a> {
     pub fn new(text: &'a str, file: &'a Origin, options: Options) -> Composer<'a> {
         let parser = Parser::new(text);
-        Composer { parser, file, options, anchors: HashMap::new(), nodes: 0, nodes_from_aliases: 0, deepest: 0 }
+        Composer {
+            parser,
+            file,
+            options,
+            anchors: HashMap::new(),
+            nodes: 0,
+            nodes_from_aliases: 0,
+            deepest: 0,
+        }
     }
 
     /// The next document, and where it starts.
@@ -49,7 +57,10 @@ impl<'a> Composer<'a> {
                 EventKind::DocumentStart => {
                     self.anchors.clear();
                     let root = self.next_event()?;
-                    return Ok(Some((self.node(root, 0, self.options.trusted)?, self.origin(event.position))));
+                    return Ok(Some((
+                        self.node(root, 0, self.options.trusted)?,
+                        self.origin(event.position),
+                    )));
                 }
                 _ => {}
             }
@@ -70,7 +81,9 @@ impl<'a> Composer<'a> {
     }
 
     fn next_event(&mut self) -> Result<Event> {
-        self.parser.next_event().map_err(|problem| self.fault(problem.position, problem.message))
+        self.parser
+            .next_event()
+            .map_err(|problem| self.fault(problem.position, problem.message))
     }
 
     /// The next child of the open sequence or mapping.
@@ -79,17 +92,26 @@ impl<'a> Composer<'a> {
     }
 
     fn node(&mut self, mut event: Event, depth: usize, trusted: bool) -> Result<Value> {
-        let Some(anchor) = event.anchor.take() else { return self.content(event, depth, trusted) };
+        let Some(anchor) = event.anchor.take() else {
+            return self.content(event, depth, trusted);
+        };
         if matches!(event.kind, EventKind::Alias) {
             return self.alias(&anchor, event.position, depth);
         }
         if self.anchors.insert(anchor.clone(), None).is_some() {
-            return Err(self.fault(event.position, format!("found duplicate anchor {}", self.quote(&anchor))));
+            return Err(self.fault(
+                event.position,
+                format!("found duplicate anchor {}", self.quote(&anchor)),
+            ));
         }
-        let (nodes_before, deepest_before) = (self.nodes, std::mem::replace(&mut self.deepest, depth));
+        let (nodes_before, deepest_before) =
+            (self.nodes, std::mem::replace(&mut self.deepest, depth));
         let value = self.content(event, depth, trusted)?;
-        let anchored =
-            Anchored { value: value.clone(), nodes: self.nodes - nodes_before, height: self.deepest - depth };
+        let anchored = Anchored {
+            value: value.clone(),
+            nodes: self.nodes - nodes_before,
+            height: self.deepest - depth,
+        };
         self.anchors.insert(anchor, Some(anchored));
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
@@ -99,13 +121,24 @@ impl<'a> Composer<'a> {
         let (value, nodes, height) = match self.anchors.get(anchor) {
             Some(Some(anchored)) => (anchored.value.clone(), anchored.nodes, anchored.height),
             Some(None) => {
-                return Err(self.fault(position, format!("the alias {} is inside its own anchor", self.quote(anchor))));
+                return Err(self.fault(
+                    position,
+                    format!("the alias {} is inside its own anchor", self.quote(anchor)),
+                ));
             }
-            None => return Err(self.fault(position, format!("found undefined alias {}", self.quote(anchor)))),
+            None => {
+                return Err(self.fault(
+                    position,
+                    format!("found undefined alias {}", self.quote(anchor)),
+                ));
+            }
         };
         self.nodes_from_aliases += nodes;
         if self.nodes_from_aliases > MAX_NODES_FROM_ALIASES {
-            return Err(self.fault(position, format!("aliases expand to more than {MAX_NODES_FROM_ALIASES} values")));
+            return Err(self.fault(
+                position,
+                format!("aliases expand to more than {MAX_NODES_FROM_ALIASES} values"),
+            ));
         }
         self.count(nodes, depth + height, position)?;
         Ok(value)
@@ -115,30 +148,49 @@ impl<'a> Composer<'a> {
         self.nodes += nodes;
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
-            return Err(self.fault(position, format!("the data is nested more than {MAX_DEPTH} levels deep")));
+            return Err(self.fault(
+                position,
+                format!("the data is nested more than {MAX_DEPTH} levels deep"),
+            ));
         }
         Ok(())
     }
 
     fn content(&mut self, event: Event, depth: usize, trusted: bool) -> Result<Value> {
         self.count(1, depth, event.position)?;
-        let tag = event.tag.as_deref().map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or(tag));
+        let tag = event
+            .tag
+            .as_deref()
+            .map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or(tag));
         let trusted = trusted && tag != Some("!unsafe");
         match (event.kind, tag) {
-            (EventKind::Scalar { text, plain }, _) => self.scalar(text, plain, tag, trusted, event.position),
+            (EventKind::Scalar { text, plain }, _) => {
+                self.scalar(text, plain, tag, trusted, event.position)
+            }
             (EventKind::SequenceStart, None | Some("!" | "!unsafe" | "seq")) => {
                 self.sequence(depth, trusted).map(Value::from)
             }
             (EventKind::SequenceStart, Some("omap" | "pairs")) => {
-                let pair =
-                    |item: &Value| item.as_dict()?.get_index(0).map(|(key, value)| Value::from_iter([key, value]));
-                let pairs: Option<Value> = self.sequence(depth, trusted)?.iter().map(pair).collect();
-                pairs.ok_or_else(|| self.fault(event.position, "expected a sequence of mappings with one item each"))
+                let pair = |item: &Value| {
+                    item.as_dict()?
+                        .get_index(0)
+                        .map(|(key, value)| Value::from_iter([key, value]))
+                };
+                let pairs: Option<Value> =
+                    self.sequence(depth, trusted)?.iter().map(pair).collect();
+                pairs.ok_or_else(|| {
+                    self.fault(
+                        event.position,
+                        "expected a sequence of mappings with one item each",
+                    )
+                })
             }
             (EventKind::MappingStart, None | Some("!" | "!unsafe" | "map")) => {
                 self.mapping(depth, trusted).map(Value::from)
             }
-            (EventKind::MappingStart, Some("set")) => Ok(self.mapping(depth, trusted)?.keys().collect()),
+            (EventKind::MappingStart, Some("set")) => {
+                Ok(self.mapping(depth, trusted)?.keys().collect())
+            }
             _ => Err(self.unknown_tag(tag, event.position)),
         }
     }
@@ -146,18 +198,36 @@ impl<'a> Composer<'a> {
     fn unknown_tag(&self, tag: Option<&str>, position: Position) -> Error {
         self.fault(
             position,
-            format!("could not determine a constructor for the tag {}", self.quote(tag.unwrap_or_default())),
+            format!(
+                "could not determine a constructor for the tag {}",
+                self.quote(tag.unwrap_or_default())
+            ),
         )
     }
 
-    fn scalar(&self, text: String, plain: bool, tag: Option<&str>, trusted: bool, position: Position) -> Result<Value> {
-        let string = |text: String| if trusted { Str::trusted(text, self.origin(position)) } else { text.into() };
+    fn scalar(
+        &self,
+        text: String,
+        plain: bool,
+        tag: Option<&str>,
+        trusted: bool,
+        position: Position,
+    ) -> Result<Value> {
+        let string = |text: String| {
+            if trusted {
+                Str::trusted(text, self.origin(position))
+            } else {
+                text.into()
+            }
+        };
         let kind = match tag {
             None if !plain => ScalarType::Str,
             // Ansible types the text under `!unsafe` as if it had no quotes.
-            None | Some("!" | "!unsafe") => {
-                scalar::resolve(text.strip_suffix('\n').filter(|line| !line.is_empty()).unwrap_or(&text))
-            }
+            None | Some("!" | "!unsafe") => scalar::resolve(
+                text.strip_suffix('\n')
+                    .filter(|line| !line.is_empty())
+                    .unwrap_or(&text),
+            ),
             Some("str" | "python/unicode") => ScalarType::Str,
             Some("null") => ScalarType::Null,
             Some("bool") => ScalarType::Bool,
@@ -166,20 +236,32 @@ impl<'a> Composer<'a> {
             Some("timestamp") => ScalarType::Timestamp,
             Some("!vault" | "!vault-encrypted") => return Ok(Value::Vaulted(string(text))),
             Some("binary") => {
-                let bytes =
-                    base64::engine::general_purpose::STANDARD.decode(text.split_whitespace().collect::<String>());
+                let bytes = base64::engine::general_purpose::STANDARD
+                    .decode(text.split_whitespace().collect::<String>());
                 return bytes
                     .map(|bytes| Value::Bytes(bytes.into()))
-                    .map_err(|error| self.fault(position, format!("invalid base64: {}", self.file.quote(error))));
+                    .map_err(|error| {
+                        self.fault(
+                            position,
+                            format!("invalid base64: {}", self.file.quote(error)),
+                        )
+                    });
             }
             _ => return Err(self.unknown_tag(tag, position)),
         };
-        if matches!(kind, ScalarType::Str | ScalarType::Value | ScalarType::Merge) {
+        if matches!(
+            kind,
+            ScalarType::Str | ScalarType::Value | ScalarType::Merge
+        ) {
             return Ok(string(text).into());
         }
         let wanted = || format!("{kind:?}").to_lowercase();
-        scalar::construct(&text, kind)
-            .ok_or_else(|| self.fault(position, format!("{} is no valid {}", self.quote(&text), wanted())))
+        scalar::construct(&text, kind).ok_or_else(|| {
+            self.fault(
+                position,
+                format!("{} is no valid {}", self.quote(&text), wanted()),
+            )
+        })
     }
 
     /// A node that is not a key. YAML 1.1 keeps a bare `=` and `<<` for keys.
@@ -187,7 +269,10 @@ impl<'a> Composer<'a> {
         if let (EventKind::Scalar { text, plain: true }, None) = (&event.kind, &event.tag)
             && matches!(text.as_str(), "=" | "<<")
         {
-            return Err(self.fault(event.position, format!("{} must be quoted when it is a value", self.quote(text))));
+            return Err(self.fault(
+                event.position,
+                format!("{} must be quoted when it is a value", self.quote(text)),
+            ));
         }
         self.node(event, depth, trusted)
     }
@@ -205,17 +290,33 @@ impl<'a> Composer<'a> {
         let (mut merged, mut own) = (Dict::new(), Dict::new());
         while let Some(event) = self.next_child()? {
             let position = event.position;
-            let is_merge = matches!(&event.kind, EventKind::Scalar { text, plain: true } if text == "<<");
+            let is_merge =
+                matches!(&event.kind, EventKind::Scalar { text, plain: true } if text == "<<");
             let key = self.node(event, depth + 1, trusted)?;
             let value_event = self.next_event()?;
             let value = self.value(value_event, depth + 1, trusted)?;
             if is_merge {
-                for source in value.as_list().map_or(std::slice::from_ref(&value), |list| list).iter().rev() {
-                    merged.update(source.as_dict().ok_or_else(|| self.fault(position, "expected a mapping to merge"))?);
+                for source in value
+                    .as_list()
+                    .map_or(std::slice::from_ref(&value), |list| list)
+                    .iter()
+                    .rev()
+                {
+                    merged.update(
+                        source
+                            .as_dict()
+                            .ok_or_else(|| self.fault(position, "expected a mapping to merge"))?,
+                    );
                 }
             } else if !key.is_hashable() {
-                let help = "A value that starts with `{{` must be quoted, as in `name: \"{{ value }}\"`.";
-                return Err(self.fault(position, "while constructing a mapping found unhashable key").with_help(help));
+                let help =
+                    "A value that starts with `{{` must be quoted, as in `name: \"{{ value }}\"`.";
+                return Err(self
+                    .fault(
+                        position,
+                        "while constructing a mapping found unhashable key",
+                    )
+                    .with_help(help));
             } else if own.insert(key.clone(), value).is_some() {
                 self.duplicate(&key, position)?;
             }
@@ -225,12 +326,16 @@ impl<'a> Composer<'a> {
     }
 
     fn duplicate(&self, key: &Value, position: Position) -> Result<()> {
-        let message = format!("Found duplicate mapping key {}.", self.file.quote(format_args!("{key:?}")));
+        let message = format!(
+            "Found duplicate mapping key {}.",
+            self.file.quote(format_args!("{key:?}"))
+        );
         match self.options.duplicate_keys {
             DuplicateKeys::Ignore => {}
-            DuplicateKeys::Warn => {
-                event::warn_at(message + " Using last defined value only.", Some(&self.origin(position)))
-            }
+            DuplicateKeys::Warn => event::warn_at(
+                message + " Using last defined value only.",
+                Some(&self.origin(position)),
+            ),
             DuplicateKeys::Error => return Err(self.fault(position, message)),
         }
         Ok(())

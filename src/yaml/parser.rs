@@ -38,7 +38,10 @@ pub struct Position {
 
 impl From<unsafe_libyaml::yaml_mark_t> for Position {
     fn from(mark: unsafe_libyaml::yaml_mark_t) -> Position {
-        Position { line: mark.line as u32 + 1, column: mark.column as u32 + 1 }
+        Position {
+            line: mark.line as u32 + 1,
+            column: mark.column as u32 + 1,
+        }
     }
 }
 
@@ -55,24 +58,35 @@ pub struct Parser<'input> {
 
 impl<'input> Parser<'input> {
     pub fn new(input: &'input str) -> Parser<'input> {
-        let raw = Box::into_raw(Box::new(MaybeUninit::<unsafe_libyaml::yaml_parser_t>::uninit())).cast();
-        // SAFETY: `raw` is ours until the drop, initialising cannot fail, and the lifetime keeps the input alive.
+        let raw = Box::into_raw(Box::new(
+            MaybeUninit::<unsafe_libyaml::yaml_parser_t>::uninit(),
+        ))
+        .cast();
+        // SAFETY: `raw` is ours until the drop, initialising cannot fail, and the lifetime keeps
+        // the input alive.
         unsafe {
             let _always_ok = unsafe_libyaml::yaml_parser_initialize(raw);
             unsafe_libyaml::yaml_parser_set_input_string(raw, input.as_ptr(), input.len() as u64);
         }
-        Parser { raw, input: PhantomData }
+        Parser {
+            raw,
+            input: PhantomData,
+        }
     }
 
     pub fn next_event(&mut self) -> Result<Event, Problem> {
         let mut raw_event = MaybeUninit::<unsafe_libyaml::yaml_event_t>::uninit();
-        // SAFETY: the parser is initialised; a parse that succeeds fills the event, which is copied and then freed.
+        // SAFETY: the parser is initialised; a parse that succeeds fills the event, which is copied
+        // and then freed.
         unsafe {
             if unsafe_libyaml::yaml_parser_parse(self.raw, raw_event.as_mut_ptr()).fail {
                 let parser = &*self.raw;
                 let parts = [owned(parser.context.cast()), owned(parser.problem.cast())];
                 let message = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
-                return Err(Problem { message, position: parser.problem_mark.into() });
+                return Err(Problem {
+                    message,
+                    position: parser.problem_mark.into(),
+                });
             }
             let event = copy_event(raw_event.assume_init_ref());
             unsafe_libyaml::yaml_event_delete(raw_event.as_mut_ptr());
@@ -86,13 +100,16 @@ impl Drop for Parser<'_> {
         // SAFETY: `raw` came from a box and was initialised in `new`.
         unsafe {
             unsafe_libyaml::yaml_parser_delete(self.raw);
-            drop(Box::from_raw(self.raw.cast::<MaybeUninit<unsafe_libyaml::yaml_parser_t>>()));
+            drop(Box::from_raw(
+                self.raw
+                    .cast::<MaybeUninit<unsafe_libyaml::yaml_parser_t>>(),
+            ));
         }
     }
 }
 
-/// # Safety
-/// The event must be one that the parser has filled; its type then says which part of the union holds.
+/// # Safety The event must be one that the parser has filled; its type then says which part of the
+/// union holds.
 unsafe fn copy_event(event: &unsafe_libyaml::yaml_event_t) -> Event {
     let none = std::ptr::null_mut();
     // SAFETY: see above.
@@ -100,25 +117,46 @@ unsafe fn copy_event(event: &unsafe_libyaml::yaml_event_t) -> Event {
         let (kind, anchor, tag) = match event.type_ {
             unsafe_libyaml::YAML_SCALAR_EVENT => {
                 let scalar = &event.data.scalar;
-                let text = String::from_utf8_lossy(std::slice::from_raw_parts(scalar.value, scalar.length as usize));
+                let text = String::from_utf8_lossy(std::slice::from_raw_parts(
+                    scalar.value,
+                    scalar.length as usize,
+                ));
                 let plain = scalar.style == unsafe_libyaml::YAML_PLAIN_SCALAR_STYLE;
-                (EventKind::Scalar { text: text.into_owned(), plain }, scalar.anchor, scalar.tag)
+                (
+                    EventKind::Scalar {
+                        text: text.into_owned(),
+                        plain,
+                    },
+                    scalar.anchor,
+                    scalar.tag,
+                )
             }
-            unsafe_libyaml::YAML_SEQUENCE_START_EVENT => {
-                (EventKind::SequenceStart, event.data.sequence_start.anchor, event.data.sequence_start.tag)
-            }
-            unsafe_libyaml::YAML_MAPPING_START_EVENT => {
-                (EventKind::MappingStart, event.data.mapping_start.anchor, event.data.mapping_start.tag)
-            }
+            unsafe_libyaml::YAML_SEQUENCE_START_EVENT => (
+                EventKind::SequenceStart,
+                event.data.sequence_start.anchor,
+                event.data.sequence_start.tag,
+            ),
+            unsafe_libyaml::YAML_MAPPING_START_EVENT => (
+                EventKind::MappingStart,
+                event.data.mapping_start.anchor,
+                event.data.mapping_start.tag,
+            ),
             unsafe_libyaml::YAML_ALIAS_EVENT => (EventKind::Alias, event.data.alias.anchor, none),
             unsafe_libyaml::YAML_SEQUENCE_END_EVENT | unsafe_libyaml::YAML_MAPPING_END_EVENT => {
                 (EventKind::End, none, none)
             }
             unsafe_libyaml::YAML_DOCUMENT_START_EVENT => (EventKind::DocumentStart, none, none),
-            unsafe_libyaml::YAML_STREAM_END_EVENT | unsafe_libyaml::YAML_NO_EVENT => (EventKind::StreamEnd, none, none),
+            unsafe_libyaml::YAML_STREAM_END_EVENT | unsafe_libyaml::YAML_NO_EVENT => {
+                (EventKind::StreamEnd, none, none)
+            }
             _ => (EventKind::Other, none, none),
         };
-        Event { kind, anchor: owned(anchor), tag: owned(tag), position: event.start_mark.into() }
+        Event {
+            kind,
+            anchor: owned(anchor),
+            tag: owned(tag),
+            position: event.start_mark.into(),
+        }
     }
 }
 
@@ -126,5 +164,9 @@ unsafe fn copy_event(event: &unsafe_libyaml::yaml_event_t) -> Event {
 /// `text` must be null or end in a zero byte.
 unsafe fn owned(text: *const u8) -> Option<String> {
     // SAFETY: see above.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text.cast()) }.to_string_lossy().into_owned())
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text.cast()) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }

@@ -9,13 +9,23 @@ use crate::{HOLD, Project, conforming};
 const HOOKS: &str = "--on 'playbook.applied=cat >applied; echo noise >&2' --on 'playbook.failed=cat >failed; false'";
 
 fn names(events: &[Value]) -> Vec<&str> {
-    events.iter().map(|event| event["event"].as_str().unwrap().trim_start_matches("playbook.")).collect()
+    events
+        .iter()
+        .map(|event| {
+            event["event"]
+                .as_str()
+                .unwrap()
+                .trim_start_matches("playbook.")
+        })
+        .collect()
 }
 
 #[test]
 fn applied_follows_a_converged_apply_alone_and_failed_any_other_exit() {
-    let project =
-        Project::with_tasks(&["file: {path: made, state: directory}", "assert: {that: fine | default(true)}"]);
+    let project = Project::with_tasks(&[
+        "file: {path: made, state: directory}",
+        "assert: {that: fine | default(true)}",
+    ]);
     let cases = [
         ("check site.yml", 0, ["op.step", "op.done"]),
         ("check site.yml --fail-on-drift", 5, ["op.done", "failed"]),
@@ -33,8 +43,14 @@ fn applied_follows_a_converged_apply_alone_and_failed_any_other_exit() {
         );
         assert_eq!(&last["report"], report);
         for hook in ["applied", "failed"] {
-            let received = project.has(hook).then(|| conforming(&project.read(hook)).remove(0));
-            assert_eq!(received.as_ref(), Some(last).filter(|_| end[1] == hook), "{line}");
+            let received = project
+                .has(hook)
+                .then(|| conforming(&project.read(hook)).remove(0));
+            assert_eq!(
+                received.as_ref(),
+                Some(last).filter(|_| end[1] == hook),
+                "{line}"
+            );
             std::fs::remove_file(project.path(hook)).ok();
         }
     }
@@ -52,7 +68,10 @@ fn nothing_but_events_reaches_their_stream() {
     let ended = crate::Ended::from(run.env("ANSIBLE_VERBOSE_TO_STDERR", "1").output().unwrap());
     let events = conforming(&ended.stderr);
     for topic in ["stray", "warning", "stdout", "retry", "wait"] {
-        assert!(events.iter().any(|event| event["topic"] == topic), "{topic}");
+        assert!(
+            events.iter().any(|event| event["topic"] == topic),
+            "{topic}"
+        );
     }
     assert!(ended.stdout.contains("PLAY RECAP"));
 }
@@ -60,11 +79,17 @@ fn nothing_but_events_reaches_their_stream() {
 #[test]
 fn events_arrive_while_a_task_is_running() {
     let project = Project::with_tasks(&[HOLD]);
-    let mut child = project.tine("apply site.yml -l h1 --events-ndjson").spawn().unwrap();
+    let mut child = project
+        .tine("apply site.yml -l h1 --events-ndjson")
+        .spawn()
+        .unwrap();
     let mut events = BufReader::new(child.stderr.take().unwrap()).lines();
     let mut next_step = || {
-        let mut all = events.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        all.find(|event| event["event"] == "playbook.op.step").map(|it| json!([it["host"], it["task"], it["status"]]))
+        let mut all = events
+            .by_ref()
+            .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        all.find(|event| event["event"] == "playbook.op.step")
+            .map(|it| json!([it["host"], it["task"], it["status"]]))
     };
     assert_eq!(next_step(), Some(json!(["h1", "Hold", "started"])));
     project.write("go", "");

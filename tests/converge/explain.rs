@@ -28,7 +28,9 @@ fn project() -> Project {
         ("second.yml", 10),
         ("roles/app/vars/main.yml", 11),
     ];
-    files.iter().for_each(|(file, port)| project.write(file, &format!("---\nport: {port}\n")));
+    files
+        .iter()
+        .for_each(|(file, port)| project.write(file, &format!("---\nport: {port}\n")));
     project.write("roles/app/tasks/main.yml", "- {name: Install, debug: {}}");
     project.write(
         "more.yml",
@@ -42,7 +44,11 @@ fn project() -> Project {
 fn explain(project: &Project, line: &str) -> Vec<String> {
     let ended = project.run(&format!("explain {line}"));
     assert_eq!(ended.code, 0, "{}", ended.stderr);
-    ended.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+    ended
+        .stdout
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect()
 }
 
 #[test]
@@ -66,8 +72,14 @@ fn every_definition_is_listed_in_order_of_precedence() {
         "loses roles/app/defaults/main.yml:2 role defaults 1",
         "loses roles/base/defaults/main.yml:2 role defaults 0",
     ];
-    assert_eq!(explain(&project, "h1 port site.yml --task Inner -e port=15"), all);
-    assert_eq!(explain(&project, "h1 port site.yml Web --task 'app : Install'")[2..], all[5..]);
+    assert_eq!(
+        explain(&project, "h1 port site.yml --task Inner -e port=15"),
+        all
+    );
+    assert_eq!(
+        explain(&project, "h1 port site.yml Web --task 'app : Install'")[2..],
+        all[5..]
+    );
     assert_eq!(explain(&project, "h1 port site.yml")[0], "port = 11");
     assert_eq!(explain(&project, "h1 port")[2..], all[9..14]);
 }
@@ -76,32 +88,66 @@ fn every_definition_is_listed_in_order_of_precedence() {
 fn earlier_tasks_count_as_far_as_they_can_be_foreseen() {
     let lines = explain(&project(), "h1 port site.yml --task Late");
     assert_eq!(lines[..2], ["port = 14", "wins more.yml:1 set_fact 14"]);
-    assert_eq!(lines.last().unwrap(), "The task 'Probe' at more.yml:2 may set it in a run.");
+    assert_eq!(
+        lines.last().unwrap(),
+        "The task 'Probe' at more.yml:2 may set it in a run."
+    );
 }
 
 #[test]
 fn what_is_not_there_is_an_error() {
     let project = project();
-    for (line, words) in [("h1 prot", "'port'"), ("h2 port", "no host"), ("h1 port site.yml --task Iner", "'Inner'")] {
+    for (line, words) in [
+        ("h1 prot", "'port'"),
+        ("h2 port", "no host"),
+        ("h1 port site.yml --task Iner", "'Inner'"),
+    ] {
         let ended = project.run(&format!("explain {line}"));
-        assert!(ended.code == 1 && ended.stderr.contains(words), "{line}: {}", ended.stderr);
+        assert!(
+            ended.code == 1 && ended.stderr.contains(words),
+            "{line}: {}",
+            ended.stderr
+        );
     }
 }
 
 #[test]
 fn vaulted_values_stay_hidden_unless_asked_for() {
     let project = Project::new();
-    project.write("ansible.cfg", "[defaults]\ninventory = hosts\nvault_password_file = password\n");
+    project.write(
+        "ansible.cfg",
+        "[defaults]\ninventory = hosts\nvault_password_file = password\n",
+    );
     project.write("password", "open");
     project.write("group_vars/all/vault.yml", "pin: 424242\nbeaten: 424242\n");
     project.write("secret.txt", "424242");
-    assert_eq!(project.run("vault encrypt group_vars/all/vault.yml secret.txt").code, 0);
-    let inline = project.run("vault encrypt_string 424242 --name inline").stdout;
+    assert_eq!(
+        project
+            .run("vault encrypt group_vars/all/vault.yml secret.txt")
+            .code,
+        0
+    );
+    let inline = project
+        .run("vault encrypt_string 424242 --name inline")
+        .stdout;
     let derived = "url: 'x{{ pin }}'\nnested: ['{{ inline }}']\nother: '{{ hostvars.h2.pin }}'\nread: \"{{ lookup('file', 'secret.txt') }}\"";
-    project.write("host_vars/h1.yml", &format!("{inline}\n{derived}\nbeaten: '{{{{ 1 + 1 }}}}'\n"));
+    project.write(
+        "host_vars/h1.yml",
+        &format!("{inline}\n{derived}\nbeaten: '{{{{ 1 + 1 }}}}'\n"),
+    );
     for name in ["pin", "inline", "url", "nested", "other", "read", "beaten"] {
-        assert!(!explain(&project, &format!("h1 {name}")).concat().contains("424242"), "{name}");
-        assert!(explain(&project, &format!("h1 {name} --show-vaulted")).concat().contains("424242"), "{name}");
+        assert!(
+            !explain(&project, &format!("h1 {name}"))
+                .concat()
+                .contains("424242"),
+            "{name}"
+        );
+        assert!(
+            explain(&project, &format!("h1 {name} --show-vaulted"))
+                .concat()
+                .contains("424242"),
+            "{name}"
+        );
     }
     assert_eq!(explain(&project, "h1 beaten")[0], "beaten = 2");
 }

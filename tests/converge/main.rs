@@ -20,8 +20,7 @@ use tine_utils::shlex;
 const TINE: &str = env!("CARGO_BIN_EXE_tine");
 
 /// A task that stays until the file `go` is there.
-const HOLD: &str =
-    "{name: Hold, shell: 'touch held-{{ inventory_hostname }}; until [ -e go ]; do sleep 0.05; done', timeout: 120}";
+const HOLD: &str = "{name: Hold, shell: 'touch held-{{ inventory_hostname }}; until [ -e go ]; do sleep 0.05; done', timeout: 120}";
 
 /// A folder with an inventory of h1, h2 and h3, and locks of its own.
 struct Project(tempfile::TempDir);
@@ -42,8 +41,17 @@ impl Project {
 
     /// With a `site.yml` of one play.
     fn with_tasks(tasks: &[&str]) -> Project {
-        let (project, tasks) = (Project::new(), tasks.iter().map(|task| format!("  - {task}\n")).collect::<String>());
-        project.write("site.yml", &format!("- name: Site\n  hosts: all\n  gather_facts: false\n  tasks:\n{tasks}"));
+        let (project, tasks) = (
+            Project::new(),
+            tasks
+                .iter()
+                .map(|task| format!("  - {task}\n"))
+                .collect::<String>(),
+        );
+        project.write(
+            "site.yml",
+            &format!("- name: Site\n  hosts: all\n  gather_facts: false\n  tasks:\n{tasks}"),
+        );
         project
     }
 
@@ -68,8 +76,14 @@ impl Project {
 
     fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("HOME", self.0.path()).env("TINE_LOCK_DIR", self.0.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .current_dir(self.0.path())
+            .env("HOME", self.0.path())
+            .env("TINE_LOCK_DIR", self.0.path());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -87,7 +101,9 @@ impl Project {
     fn report(&self, line: &str, code: i32) -> Value {
         let ended = self.run(&format!("{line} --json"));
         assert_eq!(ended.code, code, "{}{}", ended.stdout, ended.stderr);
-        let [report] = &conforming(&ended.stdout)[..] else { panic!("{}", ended.stdout) };
+        let [report] = &conforming(&ended.stdout)[..] else {
+            panic!("{}", ended.stdout)
+        };
         assert_eq!(report["exit_code"], code);
         report.clone()
     }
@@ -95,8 +111,13 @@ impl Project {
 
 impl From<std::process::Output> for Ended {
     fn from(output: std::process::Output) -> Ended {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ended { code: output.status.code().unwrap_or(-1), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ended {
+            code: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -104,18 +125,35 @@ impl From<std::process::Output> for Ended {
 fn conforming(lines: &str) -> Vec<Value> {
     let checker = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/converge/conforms.py");
     let mut child = Command::new(checker).stdin(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(lines.as_bytes()).unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(lines.as_bytes())
+        .unwrap();
     assert!(child.wait().unwrap().success(), "{lines}");
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    lines
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// One field of each entry of a list.
 fn each(list: &Value, field: &str) -> Value {
-    list.as_array().unwrap().iter().map(|entry| entry[field].clone()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry[field].clone())
+        .collect()
 }
 
 fn statuses(report: &Value) -> Vec<&str> {
-    report["hosts"].as_object().unwrap().values().map(|host| host["status"].as_str().unwrap()).collect()
+    report["hosts"]
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|host| host["status"].as_str().unwrap())
+        .collect()
 }
 
 /// The limit is there to catch a hang.

@@ -29,12 +29,26 @@ fn all_findings_come_at_once_and_no_host_is_touched() {
     let project = Project::new();
     project.write("site.yml", FAULTY);
     project.write("roles/broken/tasks/main.yml", "- debug: {msg: [}\n");
-    let report = project.report("apply site.yml --var 1st=x --var a=1 --var a=2 --var b --on done=true", 2);
+    let report = project.report(
+        "apply site.yml --var 1st=x --var a=1 --var a=2 --var b --on done=true",
+        2,
+    );
     let places = each(&report["errors"], "source");
-    let lines = [2, 5, 6, 7, 7, 8, 10, 12, 13, 14, 16, 17].map(|line| json!(format!("site.yml:{line}")));
-    let of_options = [json!(null), json!("<CLI option '--var'>"), json!(null), json!(null)];
+    let lines =
+        [2, 5, 6, 7, 7, 8, 10, 12, 13, 14, 16, 17].map(|line| json!(format!("site.yml:{line}")));
+    let of_options = [
+        json!(null),
+        json!("<CLI option '--var'>"),
+        json!(null),
+        json!(null),
+    ];
     let others = [json!(null), json!("roles/broken/tasks/main.yml:1")];
-    assert_eq!(places, json!([&of_options[..], &others, &lines].concat()), "{:#}", report["errors"]);
+    assert_eq!(
+        places,
+        json!([&of_options[..], &others, &lines].concat()),
+        "{:#}",
+        report["errors"]
+    );
     assert!(!report.to_string().contains("tangerine"));
     assert!(!project.has("touched") && !project.has(".ansible/tine"));
 }
@@ -57,7 +71,12 @@ fn a_python_module_takes_what_its_manual_or_its_code_has() {
     project.write("library/lamp.py", module);
     let report = project.report("check site.yml", 2);
     let lines = [8, 9, 10, 11, 12].map(|line| json!(format!("site.yml:{line}")));
-    assert_eq!(each(&report["errors"], "source"), json!(lines), "{:#}", report["errors"]);
+    assert_eq!(
+        each(&report["errors"], "source"),
+        json!(lines),
+        "{:#}",
+        report["errors"]
+    );
 }
 
 #[test]
@@ -76,7 +95,12 @@ fn a_python_module_needs_what_both_its_manual_and_its_code_require() {
         AnsibleModule(argument_spec=dict(room=dict(required=True, aliases=['place', 'spot']), watts=dict()))\n";
     project.write("library/lamp.py", module);
     let report = project.report("check site.yml", 2);
-    assert_eq!(each(&report["errors"], "source"), json!(["site.yml:10", "site.yml:11"]), "{:#}", report["errors"]);
+    assert_eq!(
+        each(&report["errors"], "source"),
+        json!(["site.yml:10", "site.yml:11"]),
+        "{:#}",
+        report["errors"]
+    );
 }
 
 #[test]
@@ -101,19 +125,43 @@ fn a_run_that_cannot_start_still_reports() {
     let project = Project::with_tasks(&["debug: {}"]);
     project.write("none.yml", "- {hosts: nobody, tasks: []}");
     project.write("odd.yml", "- {hosts: all, strategy: odd, tasks: []}");
-    for line in
-        ["missing.yml", "none.yml", "odd.yml", "site.yml -l nobody", "site.yml --list-tasks", "site.yml -e @nothing"]
-    {
-        assert_eq!(project.report(&format!("check {line}"), 2)["status"], "invalid", "{line}");
+    for line in [
+        "missing.yml",
+        "none.yml",
+        "odd.yml",
+        "site.yml -l nobody",
+        "site.yml --list-tasks",
+        "site.yml -e @nothing",
+    ] {
+        assert_eq!(
+            project.report(&format!("check {line}"), 2)["status"],
+            "invalid",
+            "{line}"
+        );
     }
-    assert!(project.run("apply site.yml --list-tasks").stdout.contains("debug\tTAGS"));
+    assert!(
+        project
+            .run("apply site.yml --list-tasks")
+            .stdout
+            .contains("debug\tTAGS")
+    );
     project.write("ansible.cfg", "[defaults]\nforks = many\n");
-    assert_eq!(project.report("apply site.yml", 2)["errors"][0]["source"], "ansible.cfg:2");
+    assert_eq!(
+        project.report("apply site.yml", 2)["errors"][0]["source"],
+        "ansible.cfg:2"
+    );
 }
 
 #[test]
 fn a_file_that_imports_itself_twice_is_refused() {
     let project = Project::with_tasks(&["import_tasks: again.yml"]);
-    project.write("again.yml", "- import_tasks: again.yml\n- import_tasks: again.yml\n");
-    assert!(project.report("check site.yml", 2)["errors"].to_string().contains("nested"));
+    project.write(
+        "again.yml",
+        "- import_tasks: again.yml\n- import_tasks: again.yml\n",
+    );
+    assert!(
+        project.report("check site.yml", 2)["errors"]
+            .to_string()
+            .contains("nested")
+    );
 }

@@ -33,8 +33,14 @@ args! {
 impl Module for AuthorizedKey {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let given = self.given_keys()?;
-        let owner = if context.check_mode && self.path.is_some() { None } else { Some(self.owner(context)?) };
-        let in_home = owner.as_ref().map(|owner| paths::join(&owner.home, ".ssh/authorized_keys"));
+        let owner = if context.check_mode && self.path.is_some() {
+            None
+        } else {
+            Some(self.owner(context)?)
+        };
+        let in_home = owner
+            .as_ref()
+            .map(|owner| paths::join(&owner.home, ".ssh/authorized_keys"));
         let file = self.path.clone().or(in_home).unwrap_or_default();
         let before = read(&file)?;
         let mut plan = Plan::from(report! {
@@ -42,8 +48,14 @@ impl Module for AuthorizedKey {
             "key_options": self.key_options, "exclusive": self.exclusive, "comment": self.comment,
             "validate_certs": self.validate_certs, "follow": self.follow, "keyfile": file,
         });
-        let Some(after) = self.edit(KeyList::parse(&before)?, &given)? else { return Ok(plan) };
-        let dest = if self.follow { paths::real(&file) } else { file.clone() };
+        let Some(after) = self.edit(KeyList::parse(&before)?, &given)? else {
+            return Ok(plan);
+        };
+        let dest = if self.follow {
+            paths::real(&file)
+        } else {
+            file.clone()
+        };
         if context.diff {
             let diff = report!("before_header": file, "after_header": dest, "before": before, "after": after);
             plan.report.set("diff", diff);
@@ -52,7 +64,11 @@ impl Module for AuthorizedKey {
             if let Some(owner) = &owner {
                 self.prepare(paths::dirname(&file), &dest, owner)?;
             }
-            Staged::beside(&dest)?.holding(after.as_bytes())?.install(&dest, Inherit::Destination, false)
+            Staged::beside(&dest)?.holding(after.as_bytes())?.install(
+                &dest,
+                Inherit::Destination,
+                false,
+            )
         });
         Ok(plan)
     }
@@ -61,8 +77,13 @@ impl Module for AuthorizedKey {
 impl AuthorizedKey {
     fn owner(&self, context: &Context) -> Result<User> {
         User::named(&self.user).ok_or_else(|| match context.check_mode {
-            true => failure!("Either user must exist or you must provide full path to key file in check mode"),
-            false => failure!("Failed to lookup user {0}: \"getpwnam(): name not found: '{0}'\"", self.user),
+            true => failure!(
+                "Either user must exist or you must provide full path to key file in check mode"
+            ),
+            false => failure!(
+                "Failed to lookup user {0}: \"getpwnam(): name not found: '{0}'\"",
+                self.user
+            ),
         })
     }
 
@@ -70,23 +91,37 @@ impl AuthorizedKey {
     fn given_keys(&self) -> Result<String> {
         if self.key.starts_with("http") {
             let text = network::read(&self.key, self.validate_certs);
-            return text.map_err(|cause| failure!("Error getting key from: {}", self.key).because(cause));
+            return text
+                .map_err(|cause| failure!("Error getting key from: {}", self.key).because(cause));
         }
-        let Some(address) = self.key.strip_prefix("file:") else { return Ok(self.key.clone()) };
-        match address.strip_prefix("//").map_or(address, |rest| &rest[rest.find('/').unwrap_or(rest.len())..]) {
+        let Some(address) = self.key.strip_prefix("file:") else {
+            return Ok(self.key.clone());
+        };
+        match address.strip_prefix("//").map_or(address, |rest| {
+            &rest[rest.find('/').unwrap_or(rest.len())..]
+        }) {
             path if !paths::exists(path) => bail!("Path to a key file not found: {path}"),
-            path if !paths::is_file(path) => bail!("Path to a key is a directory and must be a file: {path}"),
-            path => paths::read_text(path).map_err(|cause| failure!("Failed to read key file {path} : {cause}")),
+            path if !paths::is_file(path) => {
+                bail!("Path to a key is a directory and must be a file: {path}")
+            }
+            path => paths::read_text(path)
+                .map_err(|cause| failure!("Failed to read key file {path} : {cause}")),
         }
     }
 
     /// The new text of the file, if it has to change.
     fn edit(&self, mut list: KeyList, given: &str) -> Result<Option<String>> {
         let mut named = Vec::new();
-        let lines = given.split(['\n', '\r']).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        let lines = given
+            .split(['\n', '\r'])
+            .filter(|line| !line.is_empty() && !line.starts_with('#'));
         for (index, line) in lines.enumerate() {
-            let mut key = Key::parse(line)?.ok_or_else(|| failure!("invalid key specified: {line}"))?;
-            key.options = self.key_options.as_deref().map_or(key.options, parse_options);
+            let mut key =
+                Key::parse(line)?.ok_or_else(|| failure!("invalid key specified: {line}"))?;
+            key.options = self
+                .key_options
+                .as_deref()
+                .map_or(key.options, parse_options);
             key.comment = self.comment.clone().unwrap_or(key.comment);
             named.push(key.material.clone());
             match self.state {
@@ -111,7 +146,9 @@ impl AuthorizedKey {
             made.map_err(|cause| failure!("Failed to create directory {folder} : {cause}"))?;
             give(folder, 0o700).at(folder)?;
         }
-        create(file, |path| fs::create_dir_all(paths::dirname(path)).and_then(|()| fs::write(path, "")))?;
+        create(file, |path| {
+            fs::create_dir_all(paths::dirname(path)).and_then(|()| fs::write(path, ""))
+        })?;
         // Someone who may write the file need not be able to give it away.
         give(file, 0o600).ok();
         Ok(())
@@ -132,7 +169,9 @@ fn create(path: &str, make: impl Fn(&str) -> io::Result<()>) -> Result<()> {
 fn read(file: &str) -> Result<String> {
     match fs::File::open(file).map_err(|error| error.kind()) {
         Err(ErrorKind::NotFound) => Ok(String::new()),
-        Err(ErrorKind::PermissionDenied) => bail!("Permission denied on file or path for authorized keys file: {file}"),
+        Err(ErrorKind::PermissionDenied) => {
+            bail!("Permission denied on file or path for authorized keys file: {file}")
+        }
         _ => paths::read_text(file),
     }
 }

@@ -19,14 +19,16 @@ args! {
 impl Module for Getent {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         const NO_SUCH_KEY: &str = "One or more supplied key could not be found in the database.";
-        let getent = Program::required("getent")?.arg(&self.database).args(&self.key);
+        let getent = Program::required("getent")?
+            .arg(&self.database)
+            .args(&self.key);
         let output = getent.option("-s", self.service.as_ref()).run()?;
         let facts = |entries: Value| report!("ansible_facts": {format!("getent_{}", self.database): entries});
         match output.rc {
             0 => Ok(facts(self.entries(&output.stdout).into()).into()),
-            2 if !self.fail_key => {
-                Ok(facts(json!({self.key.as_deref().unwrap_or("null"): null})).with("msg", NO_SUCH_KEY).into())
-            }
+            2 if !self.fail_key => Ok(facts(json!({self.key.as_deref().unwrap_or("null"): null}))
+                .with("msg", NO_SUCH_KEY)
+                .into()),
             1 => bail!("Missing arguments, or database unknown."),
             2 => bail!("{NO_SUCH_KEY}"),
             3 => bail!("Enumeration not supported on this database."),

@@ -36,18 +36,24 @@ impl Module for Group {
         if context.check_mode && found.is_some() != (self.state == Presence::Present) {
             return Ok(report!("changed": true).into());
         }
-        let mut plan = Plan::from(report!("name": self.name, "state": self.state, "changed": false));
-        if let Some((group, gid)) = found.as_ref().zip(self.gid).filter(|_| self.state == Presence::Present)
+        let mut plan =
+            Plan::from(report!("name": self.name, "state": self.state, "changed": false));
+        if let Some((group, gid)) = found
+            .as_ref()
+            .zip(self.gid)
+            .filter(|_| self.state == Presence::Present)
             && gid != i64::from(group.gid)
             && uses_busybox()
         {
             let text = self.renumbered(group.gid, gid)?;
             plan.change(move |_| write::replace(GROUP_FILE, text.as_bytes()));
         } else if let Some(command) = self.command(found)? {
-            plan.change(move |report| match run_tools(&[command.arg(&self.name)], report)? {
-                output if output.succeeded() => Ok(()),
-                output => Err(Failure::new(output.stderr).with("name", &self.name)),
-            });
+            plan.change(
+                move |report| match run_tools(&[command.arg(&self.name)], report)? {
+                    output if output.succeeded() => Ok(()),
+                    output => Err(Failure::new(output.stderr).with("name", &self.name)),
+                },
+            );
         }
         Ok(plan.finally(|report| {
             if let Some(group) = self.find() {
@@ -60,7 +66,8 @@ impl Module for Group {
 
 impl Group {
     fn find(&self) -> Option<accounts::Group> {
-        (!self.local || accounts::is_local("group", &self.name)).then(|| accounts::Group::named(&self.name))?
+        (!self.local || accounts::is_local("group", &self.name))
+            .then(|| accounts::Group::named(&self.name))?
     }
 
     fn check_local(&self) -> Result<()> {
@@ -68,17 +75,25 @@ impl Group {
             return Ok(());
         }
         if self.force {
-            bail!("force is not a valid option for local, force=True and local=True are mutually exclusive");
+            bail!(
+                "force is not a valid option for local, force=True and local=True are mutually exclusive"
+            );
         }
         for (option, limit) in [("gid_min", self.gid_min), ("gid_max", self.gid_max)] {
             if limit.is_some() {
                 bail!("'{option}' can not be used with 'local'");
             }
         }
-        let gid = self.gid.filter(|gid| *gid != 0 && self.state == Presence::Present);
+        let gid = self
+            .gid
+            .filter(|gid| *gid != 0 && self.state == Presence::Present);
         match gid.and_then(|gid| accounts::Group::with_id(gid.try_into().ok()?)) {
             Some(other) if other.name != self.name => {
-                bail!("GID '{}' already exists with group '{}'", other.gid, other.name)
+                bail!(
+                    "GID '{}' already exists with group '{}'",
+                    other.gid,
+                    other.name
+                )
             }
             _ => Ok(()),
         }
@@ -91,14 +106,21 @@ impl Group {
             bail!("gid '{new}' in use");
         }
         let [old, new] = [old.into(), new].map(|gid| format!("{}:x:{gid}:", self.name));
-        let renumber =
-            |line: &str| line.strip_prefix(&old).map_or(line.to_owned(), |members| format!("{new}{members}"));
+        let renumber = |line: &str| {
+            line.strip_prefix(&old)
+                .map_or(line.to_owned(), |members| format!("{new}{members}"))
+        };
         Ok(text.split_inclusive('\n').map(renumber).collect())
     }
 
     fn command(&self, found: Option<accounts::Group>) -> Result<Option<Program>> {
-        let numbered =
-            |name| Ok::<_, Failure>(tool(name, self.local)?.option("-g", self.gid).flag("-o", self.non_unique));
+        let numbered = |name| {
+            Ok::<_, Failure>(
+                tool(name, self.local)?
+                    .option("-g", self.gid)
+                    .flag("-o", self.non_unique),
+            )
+        };
         let with_limits = |command: Program| {
             command
                 .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))
@@ -106,12 +128,20 @@ impl Group {
         };
         Ok(match (self.state, found) {
             (Presence::Absent, Some(_)) if uses_busybox() => Some(Program::required("delgroup")?),
-            (Presence::Present, None) if uses_busybox() => {
-                Some(with_limits(Program::required("addgroup")?.option("-g", self.gid).flag("-S", self.system)))
+            (Presence::Present, None) if uses_busybox() => Some(with_limits(
+                Program::required("addgroup")?
+                    .option("-g", self.gid)
+                    .flag("-S", self.system),
+            )),
+            (Presence::Absent, Some(_)) => {
+                Some(tool("groupdel", self.local)?.flag("-f", self.force))
             }
-            (Presence::Absent, Some(_)) => Some(tool("groupdel", self.local)?.flag("-f", self.force)),
-            (Presence::Present, None) => Some(with_limits(numbered("groupadd")?.flag("-r", self.system))),
-            (Presence::Present, Some(group)) if self.gid.is_some_and(|gid| gid != i64::from(group.gid)) => {
+            (Presence::Present, None) => {
+                Some(with_limits(numbered("groupadd")?.flag("-r", self.system)))
+            }
+            (Presence::Present, Some(group))
+                if self.gid.is_some_and(|gid| gid != i64::from(group.gid)) =>
+            {
                 Some(numbered("groupmod")?)
             }
             _ => None,

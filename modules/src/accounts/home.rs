@@ -15,13 +15,22 @@ use crate::module::Context;
 pub fn create(home: &str, skeleton: Option<&str>, context: &Context) -> Result<()> {
     let skeleton = skeleton.unwrap_or("/etc/skel");
     if paths::is_dir(skeleton) {
-        let copy = TreeCopy { ownership: Attributes::default(), follow: None, context };
+        let copy = TreeCopy {
+            ownership: Attributes::default(),
+            follow: None,
+            context,
+        };
         copy.duplicate_folder(skeleton.as_ref(), home.as_ref())?;
     }
     fs::create_dir_all(home).at(home)?;
-    let Some(definitions) = paths::read("/etc/login.defs") else { return Ok(()) };
+    let Some(definitions) = paths::read("/etc/login.defs") else {
+        return Ok(());
+    };
     let setting = |name| {
-        let value = definitions.lines().rev().find_map(|line| line.strip_prefix(name))?;
+        let value = definitions
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix(name))?;
         u32::from_str_radix(value.trim_start(), 8).ok()
     };
     let mode = setting("HOME_MODE").unwrap_or_else(|| 0o777 & !setting("UMASK").unwrap_or(0o022));
@@ -30,6 +39,11 @@ pub fn create(home: &str, skeleton: Option<&str>, context: &Context) -> Result<(
 
 pub fn give_to(user: &User, home: &str) -> Result<()> {
     let inside = Listing::of_tree(home.as_ref());
-    let paths = inside.paths().map(AsRef::as_ref).filter(|path: &&Path| !path.is_symlink());
-    paths.chain([home.as_ref()]).try_for_each(|path| lchown(path, Some(user.uid), Some(user.gid)).at(path))
+    let paths = inside
+        .paths()
+        .map(AsRef::as_ref)
+        .filter(|path: &&Path| !path.is_symlink());
+    paths
+        .chain([home.as_ref()])
+        .try_for_each(|path| lchown(path, Some(user.uid), Some(user.gid)).at(path))
 }

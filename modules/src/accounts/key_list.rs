@@ -22,7 +22,9 @@ const KEY_TYPES: [&str; 11] = [
 fn is_key_type(word: &str) -> bool {
     let certified = word.strip_suffix("-cert-v01@openssh.com");
     word == "webauthn-sk-ecdsa-sha2-nistp256@openssh.com"
-        || KEY_TYPES.iter().any(|known| *known == word || known.split('@').next() == certified)
+        || KEY_TYPES
+            .iter()
+            .any(|known| *known == word || known.split('@').next() == certified)
 }
 
 pub struct Key {
@@ -37,12 +39,23 @@ impl Key {
     pub fn parse(line: &str) -> Result<Option<Key>> {
         let line = line.replace(r"\#", "#");
         let words: Vec<&str> = line.split_ascii_whitespace().collect();
-        let Some(place) = words.iter().position(|word| is_key_type(word)).filter(|_| words[0] != "#") else {
+        let Some(place) = words
+            .iter()
+            .position(|word| is_key_type(word))
+            .filter(|_| words[0] != "#")
+        else {
             return Ok(None);
         };
-        let [kind, material, comment @ ..] = &words[place..] else { bail!("invalid key specified: {}", line.trim()) };
+        let [kind, material, comment @ ..] = &words[place..] else {
+            bail!("invalid key specified: {}", line.trim())
+        };
         let (options, comment) = (parse_options(&words[..place].join(" ")), comment.join(" "));
-        Ok(Some(Key { options, kind: (*kind).into(), material: (*material).into(), comment }))
+        Ok(Some(Key {
+            options,
+            kind: (*kind).into(),
+            material: (*material).into(),
+            comment,
+        }))
     }
 
     /// Only among options of one name does their order count.
@@ -57,7 +70,13 @@ impl Key {
 
     fn line(&self) -> String {
         let gap = if self.options.is_empty() { "" } else { " " };
-        format!("{}{gap}{} {} {}\n", self.options.join(","), self.kind, self.material, self.comment)
+        format!(
+            "{}{gap}{} {} {}\n",
+            self.options.join(","),
+            self.kind,
+            self.material,
+            self.comment
+        )
     }
 }
 
@@ -72,10 +91,14 @@ pub fn parse_options(text: &str) -> Vec<String> {
         }
         letter == ',' && quote.is_none()
     };
-    text.split(is_separator).filter(|option| !option.is_empty()).map(str::to_owned).collect()
+    text.split(is_separator)
+        .filter(|option| !option.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
-/// As in the collection's module, a file holds each key once, and each other line too: the last of its kind stays.
+/// As in the collection's module, a file holds each key once, and each other line too: the last of
+/// its kind stays.
 pub struct KeyList {
     /// By the key's material, or else by the whole line.
     entries: HashMap<String, Entry>,
@@ -96,16 +119,36 @@ impl KeyList {
         for (rank, line) in text.split_inclusive('\n').enumerate() {
             let key = Key::parse(line)?;
             let name = key.as_ref().map_or(line, |key| &key.material).to_owned();
-            entries.insert(name, Entry { place: (rank, false), key });
+            entries.insert(
+                name,
+                Entry {
+                    place: (rank, false),
+                    key,
+                },
+            );
         }
-        Ok(KeyList { first_count: entries.len(), entries, has_changed: false })
+        Ok(KeyList {
+            first_count: entries.len(),
+            entries,
+            has_changed: false,
+        })
     }
 
     /// `index` counts the task's keys.
     pub fn put(&mut self, key: Key, index: usize) {
-        if !self.entries.get(&key.material).and_then(|entry| entry.key.as_ref()).is_some_and(|old| old.is_same(&key)) {
-            self.entries
-                .insert(key.material.clone(), Entry { place: (self.first_count + index, true), key: Some(key) });
+        if !self
+            .entries
+            .get(&key.material)
+            .and_then(|entry| entry.key.as_ref())
+            .is_some_and(|old| old.is_same(&key))
+        {
+            self.entries.insert(
+                key.material.clone(),
+                Entry {
+                    place: (self.first_count + index, true),
+                    key: Some(key),
+                },
+            );
             self.has_changed = true;
         }
     }
@@ -119,7 +162,9 @@ impl KeyList {
     pub fn into_changed_text(self) -> Option<String> {
         let mut entries: Vec<_> = self.entries.into_iter().collect();
         entries.sort_by_key(|(_, entry)| entry.place);
-        let lines = entries.into_iter().map(|(line, entry)| entry.key.map_or(line, |key| key.line()));
+        let lines = entries
+            .into_iter()
+            .map(|(line, entry)| entry.key.map_or(line, |key| key.line()));
         self.has_changed.then(|| lines.collect())
     }
 }

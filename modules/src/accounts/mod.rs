@@ -19,7 +19,8 @@ use tine_utils::report::{Report, Result};
 
 use crate::facts::setting;
 
-/// Whether accounts are changed with `adduser` and its kin, as on Alpine, and not with the shadow suite.
+/// Whether accounts are changed with `adduser` and its kin, as on Alpine, and not with the shadow
+/// suite.
 fn uses_busybox() -> bool {
     let release = paths::read("/etc/os-release").unwrap_or_default();
     matches!(setting(&release, '=', "ID"), Some("alpine" | "buildroot"))

@@ -23,11 +23,20 @@ args! {
 }
 
 impl SshKey {
-    pub fn ensure(&self, user: &User, force: bool, report: &mut Report, context: &Context) -> Result<()> {
+    pub fn ensure(
+        &self,
+        user: &User,
+        force: bool,
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<()> {
         if self.generate_ssh_key != Some(true) {
             return Ok(());
         }
-        let name = self.ssh_key_file.clone().unwrap_or_else(|| format!(".ssh/id_{}", self.ssh_key_type));
+        let name = self
+            .ssh_key_file
+            .clone()
+            .unwrap_or_else(|| format!(".ssh/id_{}", self.ssh_key_type));
         if !name.starts_with('/') && !paths::exists(&user.home) && !context.check_mode {
             return Err(failure!("User {} home directory does not exist", user.name).with("rc", 1));
         }
@@ -39,8 +48,18 @@ impl SshKey {
                 self.generate(user, &private, &public)?;
             }
         }
-        let print = paths::exists(&private).then(|| Program::required("ssh-keygen")?.args(["-lf", &private]).run());
-        let print = print.transpose()?.map(|output| if output.succeeded() { output.stdout } else { output.stderr });
+        let print = paths::exists(&private).then(|| {
+            Program::required("ssh-keygen")?
+                .args(["-lf", &private])
+                .run()
+        });
+        let print = print.transpose()?.map(|output| {
+            if output.succeeded() {
+                output.stdout
+            } else {
+                output.stderr
+            }
+        });
         report.merge(report! {
             "ssh_fingerprint": print.unwrap_or_default().trim(),
             "ssh_key_file": private,
@@ -53,31 +72,56 @@ impl SshKey {
         let give = |path: &str| lchown(path, Some(user.uid), Some(user.gid)).at(path);
         let folder = paths::dirname(private);
         if !paths::exists(folder) {
-            DirBuilder::new().mode(0o700).create(folder).at(folder).and_then(|()| give(folder))?;
+            DirBuilder::new()
+                .mode(0o700)
+                .create(folder)
+                .at(folder)
+                .and_then(|()| give(folder))?;
         }
-        for old in [private, public].into_iter().filter(|path| paths::exists(path)) {
+        for old in [private, public]
+            .into_iter()
+            .filter(|path| paths::exists(path))
+        {
             fs::remove_file(old).at(old)?;
         }
         let keygen = Program::required("ssh-keygen")?
-            .args(["-t", &self.ssh_key_type, "-C", &self.ssh_key_comment, "-f", private])
+            .args([
+                "-t",
+                &self.ssh_key_type,
+                "-C",
+                &self.ssh_key_comment,
+                "-f",
+                private,
+            ])
             .option("-b", Some(self.ssh_key_bits).filter(|bits| *bits > 0));
-        // A task has no terminal, so the passphrase is read from standard input and stays off the command line.
+        // A task has no terminal, so the passphrase is read from standard input and stays off the
+        // command line.
         let output = match &self.ssh_key_passphrase {
-            Some(secret) => keygen.env("SSH_ASKPASS_REQUIRE", "never").input(format!("{secret}\n{secret}\n")).run()?,
+            Some(secret) => keygen
+                .env("SSH_ASKPASS_REQUIRE", "never")
+                .input(format!("{secret}\n{secret}\n"))
+                .run()?,
             None => keygen.args(["-N", ""]).run()?,
         };
         if !output.succeeded() {
-            return Err(Failure::new(output.stderr).with("name", &user.name).with("rc", output.rc));
+            return Err(Failure::new(output.stderr)
+                .with("name", &user.name)
+                .with("rc", output.rc));
         }
         give(private).and_then(|()| give(public))
     }
 }
 
 fn may_generate(private: &str, public: &str, force: bool, context: &Context) -> bool {
-    for (kind, path) in [("private", private), ("public", public)].into_iter().filter(|(_, path)| paths::exists(path)) {
+    for (kind, path) in [("private", private), ("public", public)]
+        .into_iter()
+        .filter(|(_, path)| paths::exists(path))
+    {
         let key = format!("existing ssh key {kind} file \"{path}\"");
         if !force {
-            context.warn(format!("Found {key}, no force, so skipping ssh-keygen generation"));
+            context.warn(format!(
+                "Found {key}, no force, so skipping ssh-keygen generation"
+            ));
             return false;
         }
         context.warn(format!("Overwriting {key}"));

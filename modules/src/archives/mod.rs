@@ -1,5 +1,5 @@
-//! `unarchive`: unpacks a zip or tar file, unless what it holds is in place already. The host's own `unzip` and GNU
-//! `tar` do the work, because `extra_opts` are theirs.
+//! `unarchive`: unpacks a zip or tar file, unless what it holds is in place already. The host's own
+//! `unzip` and GNU `tar` do the work, because `extra_opts` are theirs.
 
 mod tar;
 mod zip;
@@ -88,7 +88,10 @@ impl Module for Unarchive {
         }
         let dest = paths::text(paths::absolute(&self.dest));
         if !self.dest.starts_with('/') {
-            context.warn(format!("Relative destination path '{}' was resolved to absolute path '{dest}'.", self.dest));
+            context.warn(format!(
+                "Relative destination path '{}' was resolved to absolute path '{dest}'.",
+                self.dest
+            ));
         }
         let folder = private_folder(&env::temp_dir())?;
         let source = self.obtain(folder.path(), context)?;
@@ -100,8 +103,16 @@ impl Module for Unarchive {
             }
             None => tar::survey(self, &source, &dest)?,
         };
-        let Survey { handler, members, differs, itemized, extract } = survey;
-        let mut plan = Plan::from(report!("handler": handler, "dest": self.dest, "src": source, "changed": false));
+        let Survey {
+            handler,
+            members,
+            differs,
+            itemized,
+            extract,
+        } = survey;
+        let mut plan = Plan::from(
+            report!("handler": handler, "dest": self.dest, "src": source, "changed": false),
+        );
         if !itemized.is_empty() {
             plan.report.set("diff", report!("prepared": itemized));
         }
@@ -135,7 +146,9 @@ impl Unarchive {
         let path = match self.src.as_str() {
             _ if !self.remote_src => {
                 let path = folder.join("source");
-                fs::File::create(&path).and_then(|mut file| context.receive("src", &mut file)).at(&path)?;
+                fs::File::create(&path)
+                    .and_then(|mut file| context.receive("src", &mut file))
+                    .at(&path)?;
                 paths::text(path)
             }
             path if paths::exists(path) => paths::text(paths::absolute(path)),
@@ -149,13 +162,25 @@ impl Unarchive {
         }
     }
 
-    fn adjust(&self, dest: &str, members: &[String], report: &mut Report, context: &Context) -> Result<()> {
-        let top_folders: BTreeSet<&str> = members.iter().filter_map(|member| Some(member.split_once('/')?.0)).collect();
+    fn adjust(
+        &self,
+        dest: &str,
+        members: &[String],
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<()> {
+        let top_folders: BTreeSet<&str> = members
+            .iter()
+            .filter_map(|member| Some(member.split_once('/')?.0))
+            .collect();
         let _owners = accounts::Memory::on();
         for member in members.iter().map(String::as_str).chain(top_folders) {
             // Neither tool unpacks above the destination, so nothing up there is the archive's.
             if !member.split('/').any(|part| part == "..") {
-                report.note_change(self.attributes.ensure(format!("{dest}/{member}"), context)?);
+                report.note_change(
+                    self.attributes
+                        .ensure(format!("{dest}/{member}"), context)?,
+                );
             }
         }
         Ok(())
@@ -164,6 +189,9 @@ impl Unarchive {
 
 /// A test for whether a name matches any of the patterns.
 fn any_of(patterns: &[impl AsRef<str>]) -> impl Fn(&str) -> bool {
-    let globs: Vec<Glob> = patterns.iter().map(|pattern| Glob::new(pattern.as_ref())).collect();
+    let globs: Vec<Glob> = patterns
+        .iter()
+        .map(|pattern| Glob::new(pattern.as_ref()))
+        .collect();
     move |name| globs.iter().any(|glob| glob.matches(name))
 }

@@ -23,46 +23,87 @@ const DIFFERENCES: [&str; 7] = [
 
 pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
     let refuse = |reason: String| {
-        let no_unzip =
-            if which("unzip").is_none() { "\nUnable to find required 'unzip' binary in the path." } else { "" };
+        let no_unzip = if which("unzip").is_none() {
+            "\nUnable to find required 'unzip' binary in the path."
+        } else {
+            ""
+        };
         failure!(
             "Failed to find handler for \"{source}\". \
              Make sure the required command to extract the file is installed.\n{reason}{no_unzip}"
         )
     };
     let tar = which("gtar").or_else(|| which("tar"));
-    let tar = tar.ok_or_else(|| refuse("Unable to find required 'gtar' or 'tar' binary in the path".into()))?;
-    if !Program::new(&tar).arg("--version").run()?.stdout.contains("GNU") {
-        return Err(refuse(format!("Command \"{tar}\" is not GNU tar. GNU tar required.")));
+    let tar = tar.ok_or_else(|| {
+        refuse("Unable to find required 'gtar' or 'tar' binary in the path".into())
+    })?;
+    if !Program::new(&tar)
+        .arg("--version")
+        .run()?
+        .stdout
+        .contains("GNU")
+    {
+        return Err(refuse(format!(
+            "Command \"{tar}\" is not GNU tar. GNU tar required."
+        )));
     }
-    let excluded: Vec<&str> = options.exclude.iter().map(|path| path.trim_end_matches('/')).collect();
+    let excluded: Vec<&str> = options
+        .exclude
+        .iter()
+        .map(|path| path.trim_end_matches('/'))
+        .collect();
     let is_excluded = any_of(&excluded);
     let mut reason = String::new();
     for (handler, flag) in KINDS {
         let command = |verb: &str| {
             let attribute = |name: &str, value: Option<&str>| {
-                value.filter(|_| verb != "--list").map(|value| format!("--{name}={value}"))
+                value
+                    .filter(|_| verb != "--list")
+                    .map(|value| format!("--{name}={value}"))
             };
-            (Program::new(&tar).args([verb, "-C", dest]).args(flag).untranslated().expanding().folder(dest))
-                .flag("--show-transformed-names", !options.extra_opts.is_empty())
-                .args(&options.extra_opts)
-                .args(attribute("owner", options.attributes.owner.given()))
-                .args(attribute("group", options.attributes.group.given()))
-                .flag("--keep-newer-files", options.keep_newer && verb != "--list")
-                .args(excluded.iter().map(|path| format!("--exclude={path}")))
-                .args(["-f", source])
-                .args(&options.include)
+            (Program::new(&tar)
+                .args([verb, "-C", dest])
+                .args(flag)
+                .untranslated()
+                .expanding()
+                .folder(dest))
+            .flag("--show-transformed-names", !options.extra_opts.is_empty())
+            .args(&options.extra_opts)
+            .args(attribute("owner", options.attributes.owner.given()))
+            .args(attribute("group", options.attributes.group.given()))
+            .flag("--keep-newer-files", options.keep_newer && verb != "--list")
+            .args(excluded.iter().map(|path| format!("--exclude={path}")))
+            .args(["-f", source])
+            .args(&options.include)
         };
         let listing = command("--list").arg("--quoting-style=literal").run()?;
-        let names = listing.stdout.lines().map(|name| name.trim_start_matches('/'));
-        let members: Vec<String> = names.filter(|name| !is_excluded(name)).map(str::to_owned).collect();
+        let names = listing
+            .stdout
+            .lines()
+            .map(|name| name.trim_start_matches('/'));
+        let members: Vec<String> = names
+            .filter(|name| !is_excluded(name))
+            .map(str::to_owned)
+            .collect();
         if listing.succeeded() && !members.is_empty() {
             let found = command("--diff").run()?;
-            let differs = found.stdout.lines().chain(found.stderr.lines()).any(|line| counts(line, options));
-            return Ok(Survey { handler, members, differs, itemized: String::new(), extract: command("--extract") });
+            let differs = found
+                .stdout
+                .lines()
+                .chain(found.stderr.lines())
+                .any(|line| counts(line, options));
+            return Ok(Survey {
+                handler,
+                members,
+                differs,
+                itemized: String::new(),
+                extract: command("--extract"),
+            });
         }
         reason = match listing.succeeded() {
-            true => format!("Command \"{tar}\" found no files in archive. Empty archive files are not supported."),
+            true => format!(
+                "Command \"{tar}\" found no files in archive. Empty archive files are not supported."
+            ),
             false => format!(
                 "Command \"{tar}\" could not handle archive: Unable to list files in the archive: {}",
                 listing.stderr
@@ -72,7 +113,8 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
     Err(refuse(reason))
 }
 
-/// Owners and modes that the task sets afterwards, or that the user cannot set, are no reason to unpack.
+/// Owners and modes that the task sets afterwards, or that the user cannot set, are no reason to
+/// unpack.
 fn counts(line: &str, options: &Unarchive) -> bool {
     let (attributes, is_root) = (&options.attributes, getuid().is_root());
     match line.rsplit(": ").next() {
@@ -80,6 +122,8 @@ fn counts(line: &str, options: &Unarchive) -> bool {
         Some("Uid differs") => is_root && attributes.owner.given().is_none(),
         Some("Gid differs") => is_root && attributes.group.given().is_none(),
         Some("Mode differs") => attributes.mode.is_none(),
-        _ => DIFFERENCES.iter().any(|difference| line.contains(difference)),
+        _ => DIFFERENCES
+            .iter()
+            .any(|difference| line.contains(difference)),
     }
 }

@@ -28,18 +28,22 @@ struct Member<'a> {
 
 /// `None` if the file is no zip archive, or there is no `unzip`.
 pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Survey>> {
-    let Some((unzip, checksums)) = which("unzip").zip(ask("unzip", &["-qq", "-v", source])) else { return Ok(None) };
+    let Some((unzip, checksums)) = which("unzip").zip(ask("unzip", &["-qq", "-v", source])) else {
+        return Ok(None);
+    };
     let details = ask("unzip", &["-Z", "-T", "-s", "--h", "--t", source]).unwrap_or_default();
     let (is_included, is_excluded) = (any_of(&options.include), any_of(&options.exclude));
-    let is_wanted =
-        |member: &Member| (options.include.is_empty() || is_included(member.name)) && !is_excluded(member.name);
+    let is_wanted = |member: &Member| {
+        (options.include.is_empty() || is_included(member.name)) && !is_excluded(member.name)
+    };
     let zone = Zone::local();
     let lines = details.lines().zip(checksums.lines());
     let listed: Option<Vec<Member>> = lines.map(|lines| Member::parse(lines, &zone)).collect();
     let listed = listed
         .filter(|listed| !listed.is_empty())
         .ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
-    let (mut itemized, mut members, mut skipped) = (String::new(), Vec::new(), options.exclude.clone());
+    let (mut itemized, mut members, mut skipped) =
+        (String::new(), Vec::new(), options.exclude.clone());
     let _owners = accounts::Memory::on();
     for member in listed.into_iter().filter(is_wanted) {
         let path = format!("{dest}/{}", member.name);
@@ -47,7 +51,10 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
         let changes = match fs::symlink_metadata(&path) {
             Err(_) => Some(format!(">{}++++++.??", member.kind)),
             Ok(found)
-                if options.keep_newer && found.is_file() && member.kind == 'f' && found.mtime() > member.modified =>
+                if options.keep_newer
+                    && found.is_file()
+                    && member.kind == 'f'
+                    && found.mtime() > member.modified =>
             {
                 skipped.push(member.name.to_owned());
                 None
@@ -56,9 +63,16 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
         };
         itemized.extend(changes.map(|changes| format!("{changes} {}\n", member.name)));
     }
-    let extract =
-        Program::new(unzip).expanding().arg("-o").args(&options.extra_opts).arg(source).args(&options.include);
-    let extract = extract.flag("-x", !skipped.is_empty()).args(skipped).args(["-d", dest]);
+    let extract = Program::new(unzip)
+        .expanding()
+        .arg("-o")
+        .args(&options.extra_opts)
+        .arg(source)
+        .args(&options.include);
+    let extract = extract
+        .flag("-x", !skipped.is_empty())
+        .args(skipped)
+        .args(["-d", dest]);
     Ok(Some(Survey {
         handler: "ZipArchive",
         differs: members.is_empty() || !itemized.is_empty(),
@@ -71,7 +85,9 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
 impl<'a> Member<'a> {
     /// From a line of `unzip -Z -T -s` and the same member's line of `unzip -v`.
     fn parse((details, verbose): (&'a str, &str), zone: &Zone) -> Option<Self> {
-        let [permissions, _, _, size, _, _, time, ..] = details.split_whitespace().collect::<Vec<_>>()[..] else {
+        let [permissions, _, _, size, _, _, time, ..] =
+            details.split_whitespace().collect::<Vec<_>>()[..]
+        else {
             return None;
         };
         let name = details.split_once(&format!(" {time} "))?.1;
@@ -83,16 +99,25 @@ impl<'a> Member<'a> {
             'f'
         };
         let mode = match permissions.get(1..)? {
-            unix if unix.len() == 9 => {
-                unix.chars().fold(0, |bits, letter| bits << 1 | u32::from("rwxst".contains(letter)))
+            unix if unix.len() == 9 => unix.chars().fold(0, |bits, letter| {
+                bits << 1 | u32::from("rwxst".contains(letter))
+            }),
+            dos if kind == 'd' || ["rwx---", "rwxa---"].contains(&dos) => {
+                0o777 & !mode::current_umask()
             }
-            dos if kind == 'd' || ["rwx---", "rwxa---"].contains(&dos) => 0o777 & !mode::current_umask(),
             _ => 0o666 & !mode::current_umask(),
         };
         let time = NaiveDateTime::parse_from_str(time, "%Y%m%d.%H%M%S").ok();
         let modified = time.map_or(0, |time| zone.timestamp_of(time));
         let checksum = u32::from_str_radix(verbose.split_whitespace().nth(6)?, 16).ok()?;
-        Some(Self { name, kind, mode, size: size.parse().ok()?, modified, checksum })
+        Some(Self {
+            name,
+            kind,
+            mode,
+            size: size.parse().ok()?,
+            modified,
+            checksum,
+        })
     }
 
     /// What differs, in the style of `rsync --itemize-changes`.
@@ -104,18 +129,45 @@ impl<'a> Member<'a> {
         ) {
             return Ok(Some(format!("c{kind}++++++.??")));
         }
-        let asked = attributes.mode.as_ref().map(|wanted| mode::resolve(wanted, found.mode(), found.is_dir()));
-        let wanted_mode = asked.transpose().map_err(Failure::new)?.unwrap_or(self.mode);
-        let uid = attributes.owner.given().and_then(uid_of).unwrap_or(getuid().as_raw());
-        let gid = attributes.group.given().and_then(gid_of).unwrap_or(getgid().as_raw());
+        let asked = attributes
+            .mode
+            .as_ref()
+            .map(|wanted| mode::resolve(wanted, found.mode(), found.is_dir()));
+        let wanted_mode = asked
+            .transpose()
+            .map_err(Failure::new)?
+            .unwrap_or(self.mode);
+        let uid = attributes
+            .owner
+            .given()
+            .and_then(uid_of)
+            .unwrap_or(getuid().as_raw());
+        let gid = attributes
+            .group
+            .given()
+            .and_then(gid_of)
+            .unwrap_or(getgid().as_raw());
         let findings = [
             ('c', is_file && checksum(path).ok() != Some(self.checksum)),
             ('s', is_file && found.len() != self.size),
-            ('t', is_file && (found.mtime(), found.mtime_nsec()) != (self.modified, 0)),
-            ('p', kind != 'L' && found.mode() & mode::PERMISSIONS != wanted_mode),
-            if found.gid() == gid { ('o', found.uid() != uid) } else { ('g', true) },
+            (
+                't',
+                is_file && (found.mtime(), found.mtime_nsec()) != (self.modified, 0),
+            ),
+            (
+                'p',
+                kind != 'L' && found.mode() & mode::PERMISSIONS != wanted_mode,
+            ),
+            if found.gid() == gid {
+                ('o', found.uid() != uid)
+            } else {
+                ('g', true)
+            },
         ];
-        let letters: String = findings.iter().map(|(letter, differs)| if *differs { *letter } else { '.' }).collect();
+        let letters: String = findings
+            .iter()
+            .map(|(letter, differs)| if *differs { *letter } else { '.' })
+            .collect();
         Ok((letters != ".....").then(|| format!(".{kind}{letters}..??")))
     }
 }

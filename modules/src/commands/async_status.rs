@@ -21,13 +21,19 @@ args! {
 
 impl Module for AsyncStatus {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
-        let (path, is_status) = (paths::join(&self._async_dir, &self.jid), self.mode == Mode::Status);
+        let (path, is_status) = (
+            paths::join(&self._async_dir, &self.jid),
+            self.mode == Mode::Status,
+        );
         let mut report = report! {
             "started": is_status, "finished": false, "stdout": "", "stderr": "", "ansible_job_id": self.jid,
         };
         report.set(if is_status { "results_file" } else { "erased" }, &path);
         let Some(text) = paths::read(&path) else {
-            return Err(report.with("started", true).with("finished", true).fail("could not find job"));
+            return Err(report
+                .with("started", true)
+                .with("finished", true)
+                .fail("could not find job"));
         };
         if !is_status {
             fs::remove_file(&path).at(&path)?;

@@ -33,7 +33,10 @@ args! {
 const WAYS_TO_NAME_IT: &[&str] = &["_raw_params", "cmd", "argv"];
 
 impl Module for Command {
-    const RULES: &[Rule] = &[Rule::Exclusive(WAYS_TO_NAME_IT), Rule::OneOf(WAYS_TO_NAME_IT)];
+    const RULES: &[Rule] = &[
+        Rule::Exclusive(WAYS_TO_NAME_IT),
+        Rule::OneOf(WAYS_TO_NAME_IT),
+    ];
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         if let Some(executable) = self.executable.given().filter(|_| !self._uses_shell) {
@@ -56,8 +59,13 @@ impl Module for Command {
         report.set("rc", 0);
         if let Some((path, finding)) = self.reason_to_skip() {
             let did = if context.check_mode { "Would" } else { "Did" };
-            report.set("msg", format!("{did} not run command since '{path}' {finding}"));
-            return Ok(report.with("stdout", format!("skipped, since {path} {finding}")).into());
+            report.set(
+                "msg",
+                format!("{did} not run command since '{path}' {finding}"),
+            );
+            return Ok(report
+                .with("stdout", format!("skipped, since {path} {finding}"))
+                .into());
         }
         report.set("msg", "Command would have run if not in check mode");
         if context.check_mode && self.creates.is_none() && self.removes.is_none() {
@@ -97,20 +105,31 @@ impl Command {
 
     fn reason_to_skip(&self) -> Option<(&str, &str)> {
         let exists = |pattern: &&str| !paths::glob(pattern).is_empty();
-        let created = self.creates.given().filter(exists).map(|path| (path, "exists"));
-        created.or_else(|| self.removes.given().filter(|path| !exists(path)).map(|path| (path, "does not exist")))
+        let created = self
+            .creates
+            .given()
+            .filter(exists)
+            .map(|path| (path, "exists"));
+        created.or_else(|| {
+            self.removes
+                .given()
+                .filter(|path| !exists(path))
+                .map(|path| (path, "does not exist"))
+        })
     }
 
     fn execute(&self, mut program: Program, report: &mut Report, context: &Context) -> Result<()> {
         if let Some(input) = self.stdin.given() {
-            program = program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
+            program =
+                program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
         }
         for (name, locale) in locale::corrections() {
             program = program.env(name, locale);
         }
         let zone = Zone::local();
         let start = zone.now();
-        let mut output = program.run_watched(&|is_stderr, output| context.show(is_stderr, output))?;
+        let mut output =
+            program.run_watched(&|is_stderr, output| context.show(is_stderr, output))?;
         report.merge(timing(start, zone.now()));
         if self.strip_empty_ends {
             for text in [&mut output.stdout, &mut output.stderr] {
@@ -118,7 +137,11 @@ impl Command {
             }
         }
         report.merge(output.report().with("msg", ""));
-        if output.succeeded() { Ok(()) } else { Err(std::mem::take(report).fail("non-zero return code")) }
+        if output.succeeded() {
+            Ok(())
+        } else {
+            Err(std::mem::take(report).fail("non-zero return code"))
+        }
     }
 }
 
@@ -126,6 +149,12 @@ fn timing(start: DateTime<FixedOffset>, end: DateTime<FixedOffset>) -> Report {
     let show = |time: DateTime<FixedOffset>| time.format("%F %T%.6f").to_string();
     let taken = (end - start).to_std().unwrap_or_default();
     let seconds = taken.as_secs();
-    let delta = format!("{}:{:02}:{:02}.{:06}", seconds / 3600, seconds / 60 % 60, seconds % 60, taken.subsec_micros());
+    let delta = format!(
+        "{}:{:02}:{:02}.{:06}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60,
+        taken.subsec_micros()
+    );
     report!("start": show(start), "end": show(end), "delta": delta)
 }

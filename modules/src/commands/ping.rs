@@ -21,7 +21,10 @@ impl Module for Ping {
         let mut report = report!("ping": self.data);
         // People ping a host to learn which Python it has. One that has none answers all the same.
         if self._tine_python.is_none() {
-            report.set(NOTES_KEY, report!("interpreter": platform::interpreter(None)));
+            report.set(
+                NOTES_KEY,
+                report!("interpreter": platform::interpreter(None)),
+            );
         }
         Ok(report.into())
     }

@@ -37,7 +37,14 @@ args! {
 }
 
 /// The kernel numbers these from 1.
-const TCP_STATES: [&str; 6] = ["ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT"];
+const TCP_STATES: [&str; 6] = [
+    "ESTABLISHED",
+    "SYN_SENT",
+    "SYN_RECV",
+    "FIN_WAIT1",
+    "FIN_WAIT2",
+    "TIME_WAIT",
+];
 
 fn seconds(count: i64) -> Duration {
     Duration::from_secs(count.clamp(0, u32::MAX.into()).unsigned_abs())
@@ -47,10 +54,19 @@ impl Module for WaitFor {
     const SUPPORTS_CHECK_MODE: bool = false;
 
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
-        let flags = Flags { multiline: true, ascii: true, ..Flags::default() };
-        let pattern = self.search_regex.as_ref().map(|source| Pattern::new(source, flags)).transpose();
+        let flags = Flags {
+            multiline: true,
+            ascii: true,
+            ..Flags::default()
+        };
+        let pattern = self
+            .search_regex
+            .as_ref()
+            .map(|source| Pattern::new(source, flags))
+            .transpose();
         let pattern = pattern.map_err(|error| failure!("Invalid regular expression: {error}"))?;
-        self.check_options().map_err(|failure| failure.with("elapsed", 0))?;
+        self.check_options()
+            .map_err(|failure| failure.with("elapsed", 0))?;
         let mut report = report! {
             "state": self.state, "port": self.port, "search_regex": self.search_regex,
             "match_groups": [], "match_groupdict": {}, "path": self.path,
@@ -59,7 +75,12 @@ impl Module for WaitFor {
         sleep(seconds(self.delay));
         let outcome = self.wait(start + seconds(self.timeout), pattern.as_ref(), &mut report);
         let elapsed = start.elapsed().as_secs();
-        outcome.map_err(|failure| self.msg.given().map_or(failure, Failure::new).with("elapsed", elapsed))?;
+        outcome.map_err(|failure| {
+            self.msg
+                .given()
+                .map_or(failure, Failure::new)
+                .with("elapsed", elapsed)
+        })?;
         Ok(report.with("elapsed", elapsed).into())
     }
 }
@@ -80,14 +101,25 @@ impl WaitFor {
         if self.exclude_hosts.is_some() && state != State::Drained {
             bail!("exclude_hosts should only be with state=drained");
         }
-        match self.active_connection_states.iter().find(|name| !TCP_STATES.contains(&name.as_str())) {
+        match self
+            .active_connection_states
+            .iter()
+            .find(|name| !TCP_STATES.contains(&name.as_str()))
+        {
             Some(name) => bail!("unknown active_connection_state ({name}) defined"),
-            None if state == State::Drained && self.port.is_none() => bail!("state=drained needs a port"),
+            None if state == State::Drained && self.port.is_none() => {
+                bail!("state=drained needs a port")
+            }
             None => Ok(()),
         }
     }
 
-    fn wait(&self, deadline: Instant, pattern: Option<&Pattern>, report: &mut Report) -> Result<()> {
+    fn wait(
+        &self,
+        deadline: Instant,
+        pattern: Option<&Pattern>,
+        report: &mut Report,
+    ) -> Result<()> {
         if self.path.given().is_none() && self.port().is_none() {
             sleep(seconds(self.timeout));
             return Ok(());
@@ -96,7 +128,9 @@ impl WaitFor {
             let is_reached = match (self.state, self.path.given()) {
                 (State::Drained, _) => !self.has_connections()?,
                 (State::Absent | State::Stopped, Some(path)) => !paths::exists(path),
-                (State::Absent | State::Stopped, None) => self.connect(seconds(self.connect_timeout)).is_none(),
+                (State::Absent | State::Stopped, None) => {
+                    self.connect(seconds(self.connect_timeout)).is_none()
+                }
                 (_, Some(path)) => file_is_ready(path, pattern, report)?,
                 (_, None) => self.port_is_ready(deadline, pattern)?,
             };
@@ -114,7 +148,9 @@ impl WaitFor {
             (State::Drained, ..) => format!("{address} to drain"),
             (State::Absent | State::Stopped, Some(path), _) => format!("{path} to be absent."),
             (State::Absent | State::Stopped, None, _) => format!("{address} to stop."),
-            (_, path, Some(search)) => format!("search string {search} in {}", path.unwrap_or(&address)),
+            (_, path, Some(search)) => {
+                format!("search string {search} in {}", path.unwrap_or(&address))
+            }
             (_, Some(path), None) => format!("file {path}"),
             (_, None, None) => address,
         }
@@ -122,7 +158,9 @@ impl WaitFor {
 
     fn connect(&self, patience: Duration) -> Option<TcpStream> {
         let addresses = names::addresses(&self.host, self.port?.try_into().ok()?).ok()?;
-        addresses.iter().find_map(|address| TcpStream::connect_timeout(address, patience).ok())
+        addresses
+            .iter()
+            .find_map(|address| TcpStream::connect_timeout(address, patience).ok())
     }
 
     fn port_is_ready(&self, deadline: Instant, pattern: Option<&Pattern>) -> Result<bool> {
@@ -133,7 +171,10 @@ impl WaitFor {
             (stream, _) => return Ok(stream.is_some()),
         };
         let (mut heard, mut chunk) = (Vec::new(), [0; 4096]);
-        while let Ok(length @ 1..) = stream.set_read_timeout(Some(left())).and_then(|()| stream.read(&mut chunk)) {
+        while let Ok(length @ 1..) = stream
+            .set_read_timeout(Some(left()))
+            .and_then(|()| stream.read(&mut chunk))
+        {
             heard.extend(&chunk[..length]);
             if pattern.is_found(&String::from_utf8_lossy(&heard))? {
                 return Ok(true);
@@ -144,18 +185,32 @@ impl WaitFor {
 
     fn has_connections(&self) -> Result<bool> {
         let own = addresses_of(&self.host)?;
-        let excluded =
-            self.exclude_hosts.iter().flatten().map(|host| addresses_of(host)).collect::<Result<Vec<_>>>()?;
+        let excluded = self
+            .exclude_hosts
+            .iter()
+            .flatten()
+            .map(|host| addresses_of(host))
+            .collect::<Result<Vec<_>>>()?;
         let counts = |line: &str| {
-            let [_, local, remote, state, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+            let [_, local, remote, state, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
             let ((local, port), (remote, _)) = (endpoint(local)?, endpoint(remote)?);
             let state = TCP_STATES.get(usize::from_str_radix(state, 16).ok()?.checked_sub(1)?)?;
-            let is_own = |own: &IpAddr| *own == local || own.is_unspecified() && (own.is_ipv6() || local.is_ipv4());
-            let is_active = self.active_connection_states.iter().any(|active| active == state);
+            let is_own = |own: &IpAddr| {
+                *own == local || own.is_unspecified() && (own.is_ipv6() || local.is_ipv4())
+            };
+            let is_active = self
+                .active_connection_states
+                .iter()
+                .any(|active| active == state);
             let is_excluded = excluded.iter().any(|addresses| addresses.contains(&remote));
             Some(Some(port) == self.port && is_active && own.iter().any(is_own) && !is_excluded)
         };
-        let mut tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().filter_map(paths::read);
+        let mut tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+            .into_iter()
+            .filter_map(paths::read);
         Ok(tables.any(|table| table.lines().any(|line| counts(line) == Some(true))))
     }
 }
@@ -166,11 +221,26 @@ fn file_is_ready(path: &str, pattern: Option<&Pattern>, report: &mut Report) -> 
         Err(error) => bail!("Failed to stat {path}, {}", errno::strerror(&error)),
         Ok(_) => {}
     }
-    let Some(pattern) = pattern else { return Ok(true) };
-    let Some(text) = paths::read(path) else { return Ok(false) };
-    let Some(found) = pattern.search(&text)? else { return Ok(false) };
-    report.set("match_groups", (1..=pattern.groups()).map(|number| found.group(number)).collect::<Vec<_>>());
-    let named = pattern.group_names().fold(Report::default(), |named, (name, at)| named.with(name, found.group(at)));
+    let Some(pattern) = pattern else {
+        return Ok(true);
+    };
+    let Some(text) = paths::read(path) else {
+        return Ok(false);
+    };
+    let Some(found) = pattern.search(&text)? else {
+        return Ok(false);
+    };
+    report.set(
+        "match_groups",
+        (1..=pattern.groups())
+            .map(|number| found.group(number))
+            .collect::<Vec<_>>(),
+    );
+    let named = pattern
+        .group_names()
+        .fold(Report::default(), |named, (name, at)| {
+            named.with(name, found.group(at))
+        });
     report.set("match_groupdict", named);
     Ok(true)
 }
@@ -184,8 +254,17 @@ fn addresses_of(host: &str) -> Result<Vec<IpAddr>> {
 fn endpoint(text: &str) -> Option<(IpAddr, i64)> {
     let (address, port) = text.split_once(':')?;
     let words = hex::decode(address).ok()?;
-    let bytes: Vec<u8> = words.as_chunks().0.iter().flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes()).collect();
-    let address =
-        <[u8; 4]>::try_from(&bytes[..]).map(IpAddr::from).or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
-    Some((address.ok()?.to_canonical(), i64::from_str_radix(port, 16).ok()?))
+    let bytes: Vec<u8> = words
+        .as_chunks()
+        .0
+        .iter()
+        .flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes())
+        .collect();
+    let address = <[u8; 4]>::try_from(&bytes[..])
+        .map(IpAddr::from)
+        .or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
+    Some((
+        address.ok()?.to_canonical(),
+        i64::from_str_radix(port, 16).ok()?,
+    ))
 }

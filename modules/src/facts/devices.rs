@@ -22,7 +22,10 @@ pub fn names_by(kind: &str) -> Names {
     let (mut names, folder) = (Names::new(), format!("/dev/disk/by-{kind}"));
     for name in paths::list(&folder) {
         if let Ok(target) = fs::read_link(paths::join(&folder, &name)) {
-            names.entry(paths::basename(&paths::text(target)).to_owned()).or_default().push(name);
+            names
+                .entry(paths::basename(&paths::text(target)).to_owned())
+                .or_default()
+                .push(name);
         }
     }
     names
@@ -40,9 +43,16 @@ pub fn collect() -> Report {
             masters.entry(part).or_default().push(disk.clone());
         }
     }
-    let links =
-        [("ids", names_by("id")), ("uuids", names_by("uuid")), ("labels", names_by("label")), ("masters", masters)];
-    let survey = Disks { links: links.into(), pci_devices: ask("lspci", &["-D"]).unwrap_or_default() };
+    let links = [
+        ("ids", names_by("id")),
+        ("uuids", names_by("uuid")),
+        ("labels", names_by("label")),
+        ("masters", masters),
+    ];
+    let survey = Disks {
+        links: links.into(),
+        pci_devices: ask("lspci", &["-D"]).unwrap_or_default(),
+    };
     let devices: Report = disks.iter().map(|name| (name, survey.disk(name))).collect();
     report!("devices": devices, "device_links": survey.links)
 }
@@ -51,14 +61,23 @@ impl Disks {
     /// What disks and partitions both have.
     fn basics(&self, name: &str, folder: &str) -> Report {
         let sector_size = value(format!("{folder}/queue/logical_block_size"));
-        let bytes_per_sector = sector_size.as_deref().and_then(|size| size.parse().ok()).unwrap_or(512_i64).max(1);
+        let bytes_per_sector = sector_size
+            .as_deref()
+            .and_then(|size| size.parse().ok())
+            .unwrap_or(512_i64)
+            .max(1);
         let sectors = number(format!("{folder}/size")).unwrap_or(0) * 512 / bytes_per_sector;
-        let links: Report =
-            self.links.iter().map(|(kind, names)| (kind, names.get(name).cloned().unwrap_or_default())).collect();
-        let holders =
-            paths::list_unsorted(format!("{folder}/holders")).into_iter().filter(|holder| holder.starts_with("dm-"));
-        let holders: Value =
-            holders.map(|holder| value(format!("{folder}/holders/{holder}/dm/name")).unwrap_or(holder)).collect();
+        let links: Report = self
+            .links
+            .iter()
+            .map(|(kind, names)| (kind, names.get(name).cloned().unwrap_or_default()))
+            .collect();
+        let holders = paths::list_unsorted(format!("{folder}/holders"))
+            .into_iter()
+            .filter(|holder| holder.starts_with("dm-"));
+        let holders: Value = holders
+            .map(|holder| value(format!("{folder}/holders/{holder}/dm/name")).unwrap_or(holder))
+            .collect();
         report! {
             "links": links, "holders": holders, "sectors": sectors, "size": human_size(sectors * bytes_per_sector),
             "sectorsize": sector_size.map_or(json!(512), Value::from),
@@ -68,9 +87,11 @@ impl Disks {
     fn disk(&self, name: &str) -> Report {
         let folder = format!("/sys/block/{name}");
         let read = |file: &str| value(format!("{folder}/{file}"));
-        let partitions = paths::list_unsorted(&folder).into_iter().filter(|entry| entry.starts_with(name));
-        let scheduler =
-            read("queue/scheduler").and_then(|all| Some(all.split_once('[')?.1.split_once(']')?.0.to_owned()));
+        let partitions = paths::list_unsorted(&folder)
+            .into_iter()
+            .filter(|entry| entry.starts_with(name));
+        let scheduler = read("queue/scheduler")
+            .and_then(|all| Some(all.split_once('[')?.1.split_once(']')?.0.to_owned()));
         let discards = read("queue/discard_max_hw_bytes").filter(|bytes| bytes == "0");
         let mut facts = self.basics(name, &folder).and(report! {
             "virtual": 1, "removable": read("removable"), "rotational": read("queue/rotational"),
@@ -82,8 +103,16 @@ impl Disks {
         for key in ["vendor", "model", "sas_address", "sas_device_handle"] {
             facts.set(key, read(&format!("device/{key}")));
         }
-        let serial = if which("sg_inq").is_some() { scsi_serial(name) } else { read("device/serial") };
-        let wwn = self.links["ids"].get(name).into_iter().flatten().find_map(|id| id.strip_prefix("wwn-"));
+        let serial = if which("sg_inq").is_some() {
+            scsi_serial(name)
+        } else {
+            read("device/serial")
+        };
+        let wwn = self.links["ids"]
+            .get(name)
+            .into_iter()
+            .flatten()
+            .find_map(|id| id.strip_prefix("wwn-"));
         facts
             .and(
                 [("serial", serial.as_deref()), ("wwn", wwn)]
@@ -96,22 +125,35 @@ impl Disks {
 
     fn partition(&self, name: &str, disk_folder: &str) -> Report {
         let folder = format!("{disk_folder}/{name}");
-        let uuid = self.links["uuids"].get(name).and_then(|uuids| uuids.first());
-        self.basics(name, &folder).and(report!("start": value(format!("{folder}/start")), "uuid": uuid))
+        let uuid = self.links["uuids"]
+            .get(name)
+            .and_then(|uuids| uuids.first());
+        self.basics(name, &folder)
+            .and(report!("start": value(format!("{folder}/start")), "uuid": uuid))
     }
 
     /// The PCI device nearest to the disk on its path in sysfs.
     fn controller(&self, path: &str) -> Option<&str> {
-        let describe =
-            |address| self.pci_devices.lines().filter_map(|line| line.split_once(' ')).find(|(at, _)| *at == address);
-        path.rsplit('/').find_map(describe).map(|(_, description)| description)
+        let describe = |address| {
+            self.pci_devices
+                .lines()
+                .filter_map(|line| line.split_once(' '))
+                .find(|(at, _)| *at == address)
+        };
+        path.rsplit('/')
+            .find_map(describe)
+            .map(|(_, description)| description)
     }
 }
 
 fn scsi_serial(disk: &str) -> Option<String> {
     let answer = ask("sg_inq", &[&format!("/dev/{disk}")])?;
-    let serial = setting(&answer, ':', "Unit serial number").or(setting(&answer, ':', "Serial number"))?;
-    serial.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next().map(str::to_owned)
+    let serial =
+        setting(&answer, ':', "Unit serial number").or(setting(&answer, ':', "Serial number"))?;
+    serial
+        .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .next()
+        .map(str::to_owned)
 }
 
 fn human_size(bytes: i64) -> String {
@@ -125,13 +167,38 @@ pub fn lvm() -> Report {
         return report!("lvm": "N/A");
     }
     let table = |tool, name: &str, columns: &[(&str, &str)]| -> Report {
-        let fields = columns.iter().fold(name.to_owned(), |fields, (_, column)| format!("{fields},{column}"));
-        let listing = ask(tool, &["--noheadings", "--nosuffix", "--units", "g", "--separator", ",", "-o", &fields]);
+        let fields = columns.iter().fold(name.to_owned(), |fields, (_, column)| {
+            format!("{fields},{column}")
+        });
+        let listing = ask(
+            tool,
+            &[
+                "--noheadings",
+                "--nosuffix",
+                "--units",
+                "g",
+                "--separator",
+                ",",
+                "-o",
+                &fields,
+            ],
+        );
         let row = |line: &str| {
             let (name, cells) = line.trim().split_once(',')?;
-            Some((mapper_name(name), columns.iter().map(|(key, _)| key).zip(cells.split(',')).collect::<Report>()))
+            Some((
+                mapper_name(name),
+                columns
+                    .iter()
+                    .map(|(key, _)| key)
+                    .zip(cells.split(','))
+                    .collect::<Report>(),
+            ))
         };
-        listing.unwrap_or_default().lines().filter_map(row).collect()
+        listing
+            .unwrap_or_default()
+            .lines()
+            .filter_map(row)
+            .collect()
     };
     report!("lvm": {
         "lvs": table("lvs", "lv_name", &[("size_g", "lv_size"), ("vg", "vg_name")]),
@@ -143,12 +210,16 @@ pub fn lvm() -> Report {
 }
 
 fn mapper_name(device: &str) -> String {
-    let name = device.strip_prefix("/dev/dm-").and_then(|number| value(format!("/sys/block/dm-{number}/dm/name")));
+    let name = device
+        .strip_prefix("/dev/dm-")
+        .and_then(|number| value(format!("/sys/block/dm-{number}/dm/name")));
     name.map_or_else(|| device.to_owned(), |name| format!("/dev/mapper/{name}"))
 }
 
 pub(super) fn fibre_channel(_: &Survey) -> Report {
-    let ports = paths::glob("/sys/class/fc_host/*/port_name").into_iter().filter_map(value);
+    let ports = paths::glob("/sys/class/fc_host/*/port_name")
+        .into_iter()
+        .filter_map(value);
     report!("fibre_channel_wwn": ports.map(|name| name.trim_start_matches("0x").to_owned()).collect::<Value>())
 }
 

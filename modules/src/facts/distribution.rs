@@ -1,5 +1,5 @@
-//! Which distribution the host runs: a first guess from `os-release`, refined by the first release file that is
-//! recognised.
+//! Which distribution the host runs: a first guess from `os-release`, refined by the first release
+//! file that is recognised.
 
 use tine_utils::os::process::ask;
 use tine_utils::paths;
@@ -13,21 +13,37 @@ const OS_RELEASE: &str = "/etc/os-release";
 type Reader = fn(&str, &Report) -> Option<Report>;
 
 const RELEASE_FILES: &[(&str, &str, Reader)] = &[
-    ("/etc/altlinux-release", "Altlinux", |text, _| by_first_word(text, "ALT")),
-    ("/etc/oracle-release", "OracleLinux", |text, _| by_first_word(text, "Oracle Linux")),
-    ("/etc/slackware-version", "Slackware", |text, _| Some(report!("version": text.strip_prefix("Slackware ")?))),
+    ("/etc/altlinux-release", "Altlinux", |text, _| {
+        by_first_word(text, "ALT")
+    }),
+    ("/etc/oracle-release", "OracleLinux", |text, _| {
+        by_first_word(text, "Oracle Linux")
+    }),
+    ("/etc/slackware-version", "Slackware", |text, _| {
+        Some(report!("version": text.strip_prefix("Slackware ")?))
+    }),
     ("/etc/centos-release", "CentOS", centos),
-    ("/etc/redhat-release", "RedHat", |text, _| by_first_word(text, "Red Hat")),
+    ("/etc/redhat-release", "RedHat", |text, _| {
+        by_first_word(text, "Red Hat")
+    }),
     ("/etc/openwrt_release", "OpenWrt", openwrt),
     (OS_RELEASE, "Amazon", amazon),
-    ("/etc/alpine-release", "Alpine", |text, _| Some(report!("version": text))),
-    ("/etc/arch-release", "Archlinux", |_, _| Some(Report::default())),
-    (OS_RELEASE, "Archlinux", |text, _| text.contains("Arch Linux").then(Report::default)),
+    ("/etc/alpine-release", "Alpine", |text, _| {
+        Some(report!("version": text))
+    }),
+    ("/etc/arch-release", "Archlinux", |_, _| {
+        Some(Report::default())
+    }),
+    (OS_RELEASE, "Archlinux", |text, _| {
+        text.contains("Arch Linux").then(Report::default)
+    }),
     (OS_RELEASE, "SUSE", suse),
     (OS_RELEASE, "Debian", debian),
     ("/etc/lsb-release", "Debian", debian),
     ("/usr/lib/os-release", "ClearLinux", clear_linux),
-    (OS_RELEASE, "Flatcar", |text, _| (field(text, "ID")? == "flatcar").then(Report::default)),
+    (OS_RELEASE, "Flatcar", |text, _| {
+        (field(text, "ID")? == "flatcar").then(Report::default)
+    }),
     (OS_RELEASE, "NA", unknown),
 ];
 
@@ -76,22 +92,52 @@ pub fn collect() -> Report {
     for (path, variety, read) in RELEASE_FILES {
         // Arch's file counts by being there.
         let is_flag = *path == "/etc/arch-release";
-        let text = if is_flag { paths::is_file(path).then(String::new) } else { value(path) };
+        let text = if is_flag {
+            paths::is_file(path).then(String::new)
+        } else {
+            value(path)
+        };
         if let Some(found) = text.and_then(|text| read(&text, &facts)) {
             facts.merge(report!("name": variety, "file_path": path, "file_variety": variety));
-            facts.merge(if is_flag { found } else { found.with("file_parsed", true) });
+            facts.merge(if is_flag {
+                found
+            } else {
+                found.with("file_parsed", true)
+            });
             break;
         }
     }
-    let name = facts.get("name").and_then(|name| name.as_str()).unwrap_or_default().to_owned();
-    let family = FAMILIES.iter().find(|(_, members)| members.split(',').any(|member| member == name));
-    let full_key = |key: &str| if key == "name" { "distribution".to_owned() } else { format!("distribution_{key}") };
-    let facts: Report = facts.into_iter().map(|(key, value)| (full_key(&key), value)).collect();
-    facts.with("os_family", family.map_or(name.as_str(), |(family, _)| family))
+    let name = facts
+        .get("name")
+        .and_then(|name| name.as_str())
+        .unwrap_or_default()
+        .to_owned();
+    let family = FAMILIES
+        .iter()
+        .find(|(_, members)| members.split(',').any(|member| member == name));
+    let full_key = |key: &str| {
+        if key == "name" {
+            "distribution".to_owned()
+        } else {
+            format!("distribution_{key}")
+        }
+    };
+    let facts: Report = facts
+        .into_iter()
+        .map(|(key, value)| (full_key(&key), value))
+        .collect();
+    facts.with(
+        "os_family",
+        family.map_or(name.as_str(), |(family, _)| family),
+    )
 }
 
 pub fn fact(name: &str) -> String {
-    collect().get(name).and_then(|fact| fact.as_str()).unwrap_or_default().to_owned()
+    collect()
+        .get(name)
+        .and_then(|fact| fact.as_str())
+        .unwrap_or_default()
+        .to_owned()
 }
 
 fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
@@ -110,23 +156,48 @@ fn release_line() -> Option<(String, String)> {
 }
 
 fn guess() -> Report {
-    let os = value(OS_RELEASE).or_else(|| value("/usr/lib/os-release")).unwrap_or_default();
+    let os = value(OS_RELEASE)
+        .or_else(|| value("/usr/lib/os-release"))
+        .unwrap_or_default();
     let (file_id, line) = release_line().unwrap_or_default();
     let id = field(&os, "ID").unwrap_or(&file_id).to_lowercase();
-    let in_line = line.split_whitespace().find(|word| word.starts_with(|letter: char| letter.is_ascii_digit()));
-    let is_like_debian = id == "debian" || field(&os, "ID_LIKE").is_some_and(|like| like.contains("debian"));
+    let in_line = line
+        .split_whitespace()
+        .find(|word| word.starts_with(|letter: char| letter.is_ascii_digit()));
+    let is_like_debian =
+        id == "debian" || field(&os, "ID_LIKE").is_some_and(|like| like.contains("debian"));
     let debian_version = value("/etc/debian_version").filter(|_| is_like_debian);
-    let mut versions = [field(&os, "VERSION_ID"), in_line, debian_version.as_deref()].into_iter().flatten();
+    let mut versions = [field(&os, "VERSION_ID"), in_line, debian_version.as_deref()]
+        .into_iter()
+        .flatten();
     let version = match id.as_str() {
-        "debian" => versions.rev().max_by_key(|version| version.matches('.').count()).map(str::to_owned),
-        "centos" => in_line.or(versions.next()).map(|version| version.split('.').take(2).collect::<Vec<_>>().join(".")),
+        "debian" => versions
+            .rev()
+            .max_by_key(|version| version.matches('.').count())
+            .map(str::to_owned),
+        "centos" => in_line
+            .or(versions.next())
+            .map(|version| version.split('.').take(2).collect::<Vec<_>>().join(".")),
         _ => versions.next().map(str::to_owned),
     };
-    let version = version.or_else(|| lsb_field("release")).unwrap_or_else(|| "NA".to_owned());
-    let in_version = field(&os, "VERSION").and_then(in_parentheses).filter(|name| !name.contains(char::is_numeric));
-    let release = field(&os, "VERSION_CODENAME").or(field(&os, "UBUNTU_CODENAME")).or(in_version).map(str::to_owned);
-    let release = release.or_else(|| lsb_field("codename")).or(in_parentheses(&line).map(str::to_owned));
-    let name = id.split_at_checked(1).map_or("OtherLinux".to_owned(), |(first, rest)| first.to_uppercase() + rest);
+    let version = version
+        .or_else(|| lsb_field("release"))
+        .unwrap_or_else(|| "NA".to_owned());
+    let in_version = field(&os, "VERSION")
+        .and_then(in_parentheses)
+        .filter(|name| !name.contains(char::is_numeric));
+    let release = field(&os, "VERSION_CODENAME")
+        .or(field(&os, "UBUNTU_CODENAME"))
+        .or(in_version)
+        .map(str::to_owned);
+    let release = release
+        .or_else(|| lsb_field("codename"))
+        .or(in_parentheses(&line).map(str::to_owned));
+    let name = id
+        .split_at_checked(1)
+        .map_or("OtherLinux".to_owned(), |(first, rest)| {
+            first.to_uppercase() + rest
+        });
     report! {
         "name": name, "release": release.as_deref().unwrap_or("NA"),
         "version": version, "major_version": version.split('.').next(),
@@ -143,14 +214,27 @@ fn by_first_word(text: &str, mark: &str) -> Option<Report> {
 }
 
 fn centos(text: &str, _: &Report) -> Option<Report> {
-    let stream = text.contains("CentOS Stream").then(|| report!("release": "Stream"));
-    stream.or_else(|| text.contains("TencentOS Server").then(|| report!("name": "TencentOS")))
+    let stream = text
+        .contains("CentOS Stream")
+        .then(|| report!("release": "Stream"));
+    stream.or_else(|| {
+        text.contains("TencentOS Server")
+            .then(|| report!("name": "TencentOS"))
+    })
 }
 
 fn openwrt(text: &str, _: &Report) -> Option<Report> {
-    let fields = [("version", "DISTRIB_RELEASE"), ("release", "DISTRIB_CODENAME")].into_iter();
+    let fields = [
+        ("version", "DISTRIB_RELEASE"),
+        ("release", "DISTRIB_CODENAME"),
+    ]
+    .into_iter();
     let quoted = fields.filter(|(_, name)| text.contains(&format!("{name}=\"")));
-    text.contains("OpenWrt").then(|| quoted.filter_map(|(key, name)| Some((key, field(text, name)?))).collect())
+    text.contains("OpenWrt").then(|| {
+        quoted
+            .filter_map(|(key, name)| Some((key, field(text, name)?)))
+            .collect()
+    })
 }
 
 fn amazon(text: &str, _: &Report) -> Option<Report> {
@@ -173,7 +257,13 @@ fn suse(text: &str, _: &Report) -> Option<Report> {
         Some(pack) if lower.contains("enterprise") => Some(pack.unwrap_or("0")),
         _ => None,
     };
-    Some(release.map(|release| ("release", release)).into_iter().chain([("name", name)]).collect())
+    Some(
+        release
+            .map(|release| ("release", release))
+            .into_iter()
+            .chain([("name", name)])
+            .collect(),
+    )
 }
 
 fn debian(text: &str, _: &Report) -> Option<Report> {
@@ -189,7 +279,10 @@ fn debian(text: &str, _: &Report) -> Option<Report> {
         facts.set("release", release);
     }
     let point_release = value("/etc/debian_version").filter(|_| *name == "Debian");
-    if let Some(minor) = point_release.as_deref().and_then(|version| version.split('.').nth(1)) {
+    if let Some(minor) = point_release
+        .as_deref()
+        .and_then(|version| version.split('.').nth(1))
+    {
         facts.set("minor_version", minor);
     }
     Some(facts)
@@ -201,7 +294,8 @@ fn clear_linux(text: &str, _: &Report) -> Option<Report> {
 }
 
 fn unknown(text: &str, guess: &Report) -> Option<Report> {
-    let version = field(text, "VERSION").filter(|_| guess.get("version").is_some_and(|version| version == "NA"));
+    let version = field(text, "VERSION")
+        .filter(|_| guess.get("version").is_some_and(|version| version == "NA"));
     Some(
         [("name", field(text, "NAME")), ("version", version)]
             .into_iter()
@@ -221,9 +315,20 @@ pub fn lsb() -> Report {
         ("release", "Release", "DISTRIB_RELEASE"),
         ("codename", "Codename", "DISTRIB_CODENAME"),
     ];
-    let (answer, file) = (ask("lsb_release", &["-a"]), value("/etc/lsb-release").unwrap_or_default());
-    let find = |label, variable| answer.as_ref().map_or(field(&file, variable), |answer| setting(answer, ':', label));
+    let (answer, file) = (
+        ask("lsb_release", &["-a"]),
+        value("/etc/lsb-release").unwrap_or_default(),
+    );
+    let find = |label, variable| {
+        answer
+            .as_ref()
+            .map_or(field(&file, variable), |answer| setting(answer, ':', label))
+    };
     let major = find("Release", "DISTRIB_RELEASE").and_then(|release| release.split('.').next());
-    let fields = FIELDS.iter().filter_map(|(key, label, variable)| Some((*key, find(label, variable)?)));
-    fields.chain(major.map(|major| ("major_release", major))).collect()
+    let fields = FIELDS
+        .iter()
+        .filter_map(|(key, label, variable)| Some((*key, find(label, variable)?)));
+    fields
+        .chain(major.map(|major| ("major_release", major)))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! Facts that the host supplies itself: files and scripts in `fact_path`, and Puppet's and Chef's collectors.
+//! Facts that the host supplies itself: files and scripts in `fact_path`, and Puppet's and Chef's
+//! collectors.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -14,7 +15,9 @@ use super::Survey;
 
 pub(super) fn collect(survey: &Survey) -> Report {
     let folder = &survey.options.fact_path;
-    let names = paths::list(folder).into_iter().filter(|name| name.ends_with(".fact") && !name.starts_with('.'));
+    let names = paths::list(folder)
+        .into_iter()
+        .filter(|name| name.ends_with(".fact") && !name.starts_with('.'));
     let load = |name: String| {
         let fact = read(&format!("{folder}/{name}")).unwrap_or_else(|problem| {
             survey.context.warn(&problem);
@@ -26,14 +29,19 @@ pub(super) fn collect(survey: &Survey) -> Report {
 }
 
 fn read(path: &str) -> Result<Value, String> {
-    let found = fs::metadata(path).map_err(|error| format!("Could not stat fact ({path}): {error}"))?;
+    let found =
+        fs::metadata(path).map_err(|error| format!("Could not stat fact ({path}): {error}"))?;
     let text = match (found.mode() & 0o100 != 0).then(|| Program::new(path).run()) {
         None => paths::read(path).unwrap_or_default(),
         Some(Ok(Output { rc: 0, stdout, .. })) => stdout,
         Some(Ok(Output { rc, stderr, .. })) => {
-            return Err(format!("Failure executing fact script ({path}), rc: {rc}, err: {stderr}"));
+            return Err(format!(
+                "Failure executing fact script ({path}), rc: {rc}, err: {stderr}"
+            ));
         }
-        Some(Err(failure)) => return Err(format!("Could not execute fact script ({path}): {failure}")),
+        Some(Err(failure)) => {
+            return Err(format!("Could not execute fact script ({path}): {failure}"));
+        }
     };
     if let Ok(fact) = serde_json::from_str(&text) {
         return Ok(fact);
@@ -45,24 +53,33 @@ fn read_ini(text: &str, path: &str) -> Result<Value, String> {
     const MAX_VALUE_SIZE: usize = 64 << 20;
 
     let ini = Ini::parse_dialect(text, &Origin::new(path), Dialect::default());
-    let ini = ini.map_err(|_| format!("error loading facts as JSON or ini - please check content: {path}"))?;
+    let ini = ini.map_err(|_| {
+        format!("error loading facts as JSON or ini - please check content: {path}")
+    })?;
 
     let mut fact = Map::new();
     for section in ini.sections() {
         let entry = |key| match ini.interpolated(section, key, MAX_VALUE_SIZE) {
             Ok(value) => Ok((key, value)),
-            Err(_) => {
-                Err(format!("error loading facts as ini - please check content: {path} (a '%' in the option {key})"))
-            }
+            Err(_) => Err(format!(
+                "error loading facts as ini - please check content: {path} (a '%' in the option {key})"
+            )),
         };
-        fact.insert(section.into(), ini.own_keys_first(section).map(entry).collect::<Result<_, _>>()?);
+        fact.insert(
+            section.into(),
+            ini.own_keys_first(section)
+                .map(entry)
+                .collect::<Result<_, _>>()?,
+        );
     }
     Ok(fact.into())
 }
 
 pub(super) fn facter(survey: &Survey) -> Report {
     let run = |program| ask(program, &["--puppet", "--json"]).or_else(|| ask(program, &["--json"]));
-    let answer = ["/opt/puppetlabs/bin/facter", "facter"].into_iter().find_map(run);
+    let answer = ["/opt/puppetlabs/bin/facter", "facter"]
+        .into_iter()
+        .find_map(run);
     parse(answer, "Failed to parse facter facts", survey)
 }
 
@@ -71,7 +88,8 @@ pub(super) fn ohai(survey: &Survey) -> Report {
 }
 
 fn parse(answer: Option<String>, complaint: &str, survey: &Survey) -> Report {
-    let parsed =
-        answer.map(|text| serde_json::from_str::<Value>(&text).inspect_err(|_| survey.context.warn(complaint)));
+    let parsed = answer.map(|text| {
+        serde_json::from_str::<Value>(&text).inspect_err(|_| survey.context.warn(complaint))
+    });
     parsed.and_then(Result::ok).unwrap_or_default().into()
 }

@@ -27,13 +27,21 @@ const PACKAGE_MANAGERS: &[(&str, &str)] = &[
 ];
 
 pub fn package_manager() -> String {
-    let installed =
-        || PACKAGE_MANAGERS.iter().find(|(path, _)| paths::exists(path)).map_or("unknown", |(_, name)| name);
+    let installed = || {
+        PACKAGE_MANAGERS
+            .iter()
+            .find(|(path, _)| paths::exists(path))
+            .map_or("unknown", |(_, name)| name)
+    };
     let name = match distribution::fact("os_family").as_str() {
         "Debian" => "apt",
         "RedHat" if paths::exists("/run/ostree-booted") => "atomic_container",
         "RedHat" => {
-            match ["/usr/bin/dnf", "/usr/bin/microdnf"].into_iter().find(|path| paths::exists(path)).map(paths::real) {
+            match ["/usr/bin/dnf", "/usr/bin/microdnf"]
+                .into_iter()
+                .find(|path| paths::exists(path))
+                .map(paths::real)
+            {
                 Some(program) if program == "/usr/bin/dnf5" => "dnf5",
                 Some(_) => "dnf",
                 None => "unknown",
@@ -41,7 +49,12 @@ pub fn package_manager() -> String {
         }
         _ => installed(),
     };
-    let is_from_rpm = name == "apt" && ask("/usr/bin/rpm", &["-q", "--whatprovides", "/usr/bin/apt-get"]).is_some();
+    let is_from_rpm = name == "apt"
+        && ask(
+            "/usr/bin/rpm",
+            &["-q", "--whatprovides", "/usr/bin/apt-get"],
+        )
+        .is_some();
     if is_from_rpm { "apt_rpm" } else { name }.to_owned()
 }
 
@@ -75,5 +88,9 @@ pub(super) fn systemd(_: &Survey) -> Report {
         let version: u32 = answer.split_whitespace().nth(1)?.parse().ok()?;
         Some(report!("systemd": {"features": answer.lines().nth(1), "version": version}))
     };
-    runs_systemd().then(|| ask("systemctl", &["--version"])).flatten().and_then(describe).unwrap_or_default()
+    runs_systemd()
+        .then(|| ask("systemctl", &["--version"]))
+        .flatten()
+        .and_then(describe)
+        .unwrap_or_default()
 }

@@ -1,5 +1,5 @@
-//! `setup`: facts about the host. They come from `/proc`, `/sys` and netlink wherever that gives the same answer as
-//! the programs that Ansible starts.
+//! `setup`: facts about the host. They come from `/proc`, `/sys` and netlink wherever that gives
+//! the same answer as the programs that Ansible starts.
 
 mod devices;
 pub mod distribution;
@@ -43,12 +43,18 @@ struct Survey<'a, 'link> {
 
 impl Survey<'_, '_> {
     fn python(&self) -> Option<&platform::Python> {
-        self.python.get_or_init(|| platform::Python::find(self.options._tine_python.as_deref())).as_ref()
+        self.python
+            .get_or_init(|| platform::Python::find(self.options._tine_python.as_deref()))
+            .as_ref()
     }
 
     fn timeout(&self) -> Duration {
         Duration::from_secs(
-            u32::try_from(self.options.gather_timeout).ok().filter(|seconds| *seconds > 0).unwrap_or(10).into(),
+            u32::try_from(self.options.gather_timeout)
+                .ok()
+                .filter(|seconds| *seconds > 0)
+                .unwrap_or(10)
+                .into(),
         )
     }
 }
@@ -65,12 +71,29 @@ struct Collector {
     collect: fn(&Survey) -> Report,
 }
 
-const fn minimal(name: &'static str, aliases: &'static str, collect: fn(&Survey) -> Report) -> Collector {
-    Collector { name, minimal: true, aliases, brings: &[], collect }
+const fn minimal(
+    name: &'static str,
+    aliases: &'static str,
+    collect: fn(&Survey) -> Report,
+) -> Collector {
+    Collector {
+        name,
+        minimal: true,
+        aliases,
+        brings: &[],
+        collect,
+    }
 }
 
-const fn optional(name: &'static str, aliases: &'static str, collect: fn(&Survey) -> Report) -> Collector {
-    Collector { minimal: false, ..minimal(name, aliases, collect) }
+const fn optional(
+    name: &'static str,
+    aliases: &'static str,
+    collect: fn(&Survey) -> Report,
+) -> Collector {
+    Collector {
+        minimal: false,
+        ..minimal(name, aliases, collect)
+    }
 }
 
 const COLLECTORS: &[Collector] = &[
@@ -79,23 +102,45 @@ const COLLECTORS: &[Collector] = &[
         "architecture kernel kernel_version machine machine_id python_version system",
         platform::collect,
     ),
-    minimal("distribution", "distribution_major_version distribution_release distribution_version os_family", |_| {
-        distribution::collect()
-    }),
+    minimal(
+        "distribution",
+        "distribution_major_version distribution_release distribution_version os_family",
+        |_| distribution::collect(),
+    ),
     minimal("lsb", "", |_| report!("lsb": distribution::lsb())),
     minimal("selinux", "", security::selinux),
     minimal("apparmor", "", security::apparmor),
-    optional("chroot", "is_chroot", |_| report!("is_chroot": platform::is_chroot())),
-    minimal("fips", "", |_| report!("fips": value("/proc/sys/crypto/fips_enabled").as_deref() == Some("1"))),
+    optional(
+        "chroot",
+        "is_chroot",
+        |_| report!("is_chroot": platform::is_chroot()),
+    ),
+    minimal(
+        "fips",
+        "",
+        |_| report!("fips": value("/proc/sys/crypto/fips_enabled").as_deref() == Some("1")),
+    ),
     minimal("python", "", platform::python),
-    minimal("caps", "system_capabilities system_capabilities_enforced", security::capabilities),
+    minimal(
+        "caps",
+        "system_capabilities system_capabilities_enforced",
+        security::capabilities,
+    ),
     Collector {
         brings: &["distribution"],
-        ..minimal("pkg_mgr", "", |_| report!("pkg_mgr": managers::package_manager()))
+        ..minimal(
+            "pkg_mgr",
+            "",
+            |_| report!("pkg_mgr": managers::package_manager()),
+        )
     },
     Collector {
         brings: &["distribution", "platform"],
-        ..minimal("service_mgr", "", |_| report!("service_mgr": managers::service_manager()))
+        ..minimal(
+            "service_mgr",
+            "",
+            |_| report!("service_mgr": managers::service_manager()),
+        )
     },
     minimal("cmdline", "", platform::kernel_arguments),
     minimal("date_time", "", session::date_time),
@@ -120,7 +165,11 @@ const COLLECTORS: &[Collector] = &[
     ),
     Collector {
         brings: &["platform"],
-        ..optional("hardware", "devices mounts processor processor_cores processor_count", hardware::collect)
+        ..optional(
+            "hardware",
+            "devices mounts processor processor_cores processor_count",
+            hardware::collect,
+        )
     },
     minimal("dns", "", network::dns),
     optional("fibre_channel_wwn", "", devices::fibre_channel),
@@ -141,25 +190,47 @@ const COLLECTORS: &[Collector] = &[
 
 impl Collector {
     fn names(&self) -> impl Iterator<Item = &'static str> {
-        [self.name].into_iter().chain(self.aliases.split_whitespace())
+        [self.name]
+            .into_iter()
+            .chain(self.aliases.split_whitespace())
     }
 }
 
 impl Module for Setup {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let all = ["all".to_owned()];
-        let subsets = if self.gather_subset.is_empty() { &all } else { &self.gather_subset[..] };
-        let survey = Survey { options: self, context, python: Default::default() };
+        let subsets = if self.gather_subset.is_empty() {
+            &all
+        } else {
+            &self.gather_subset[..]
+        };
+        let survey = Survey {
+            options: self,
+            context,
+            python: Default::default(),
+        };
         let mut facts = Vec::new();
         for collector in select(subsets)? {
-            let prefix = if ["facter", "ohai"].contains(&collector.name) { collector.name } else { "ansible" };
+            let prefix = if ["facter", "ohai"].contains(&collector.name) {
+                collector.name
+            } else {
+                "ansible"
+            };
             let found = (collector.collect)(&survey).into_iter();
-            facts.extend(found.map(|(name, value)| (format!("{prefix}_{}", name.replace('-', "_")), value)));
+            facts.extend(
+                found.map(|(name, value)| (format!("{prefix}_{}", name.replace('-', "_")), value)),
+            );
         }
-        facts.extend([("gather_subset".to_owned(), subsets.into()), ("module_setup".to_owned(), true.into())]);
+        facts.extend([
+            ("gather_subset".to_owned(), subsets.into()),
+            ("module_setup".to_owned(), true.into()),
+        ]);
         let filters = self.filters();
         let passes = |name: &str| filters.iter().any(|filter| filter.matches(name));
-        let facts: Report = facts.into_iter().filter(|(name, _)| filters.is_empty() || passes(name)).collect();
+        let facts: Report = facts
+            .into_iter()
+            .filter(|(name, _)| filters.is_empty() || passes(name))
+            .collect();
         Ok(report!("ansible_facts": facts).into())
     }
 }
@@ -167,7 +238,10 @@ impl Module for Setup {
 impl Setup {
     /// A filter may leave out the prefix `ansible_`.
     fn filters(&self) -> Vec<Glob> {
-        let filters = self.filter.iter().map(|filter| if filter.is_empty() { "*" } else { filter });
+        let filters = self
+            .filter
+            .iter()
+            .map(|filter| if filter.is_empty() { "*" } else { filter });
         let globs = filters.flat_map(|filter| [filter.to_owned(), format!("ansible_{filter}")]);
         globs.map(|glob| Glob::new(&glob)).collect()
     }
@@ -175,8 +249,11 @@ impl Setup {
 
 fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {
     let every: BTreeSet<&str> = COLLECTORS.iter().flat_map(Collector::names).collect();
-    let least: BTreeSet<&str> =
-        COLLECTORS.iter().filter(|collector| collector.minimal).map(|collector| collector.name).collect();
+    let least: BTreeSet<&str> = COLLECTORS
+        .iter()
+        .filter(|collector| collector.minimal)
+        .map(|collector| collector.name)
+        .collect();
     let (mut chosen, mut excluded, mut named) = (least.clone(), BTreeSet::new(), BTreeSet::new());
     for subset in subsets {
         match subset.as_str() {
@@ -192,24 +269,33 @@ fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {
             name if every.contains(name) => drop(named.insert(name)),
             name => {
                 let every = Vec::from_iter(every).join(", ");
-                bail!("Bad subset '{name}' given to Ansible. gather_subset options allowed: all, {every}");
+                bail!(
+                    "Bad subset '{name}' given to Ansible. gather_subset options allowed: all, {every}"
+                );
             }
         }
     }
     let mut chosen = &(&chosen - &excluded) | &named;
-    let is_among = |names: &BTreeSet<&str>, collector: &Collector| collector.names().any(|name| names.contains(name));
+    let is_among = |names: &BTreeSet<&str>, collector: &Collector| {
+        collector.names().any(|name| names.contains(name))
+    };
     let brought: Vec<_> = COLLECTORS
         .iter()
         .filter(|collector| is_among(&chosen, collector))
         .flat_map(|collector| collector.brings)
         .collect();
     chosen.extend(brought);
-    Ok(COLLECTORS.iter().filter(|collector| is_among(&chosen, collector)).collect())
+    Ok(COLLECTORS
+        .iter()
+        .filter(|collector| is_among(&chosen, collector))
+        .collect())
 }
 
 /// The trimmed contents of a file, unless it is missing or empty.
 fn value(path: impl AsRef<Path>) -> Option<String> {
-    paths::read(path).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    paths::read(path)
+        .map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
 }
 
 fn number(path: impl AsRef<Path>) -> Option<i64> {
@@ -218,10 +304,14 @@ fn number(path: impl AsRef<Path>) -> Option<i64> {
 
 /// The trimmed halves of each line that has the separator.
 fn pairs(text: &str, separator: char) -> impl DoubleEndedIterator<Item = (&str, &str)> + Clone {
-    text.lines().filter_map(move |line| line.split_once(separator)).map(|(key, value)| (key.trim(), value.trim()))
+    text.lines()
+        .filter_map(move |line| line.split_once(separator))
+        .map(|(key, value)| (key.trim(), value.trim()))
 }
 
 /// The value of the first line with this key, without quotes.
 pub fn setting<'a>(text: &'a str, separator: char, name: &str) -> Option<&'a str> {
-    pairs(text, separator).find(|(key, _)| *key == name).map(|(_, value)| value.trim_matches(['"', '\'']))
+    pairs(text, separator)
+        .find(|(key, _)| *key == name)
+        .map(|(_, value)| value.trim_matches(['"', '\'']))
 }

@@ -1,4 +1,5 @@
-//! Mounted file systems. Each is asked for its size on a thread of its own, because a dead server never answers.
+//! Mounted file systems. Each is asked for its size on a thread of its own, because a dead server
+//! never answers.
 
 use std::sync::mpsc;
 use std::thread;
@@ -12,12 +13,16 @@ use tine_utils::report::Report;
 use super::{Survey, devices};
 
 pub(super) fn collect(survey: &Survey) -> Report {
-    let table = paths::read("/etc/mtab").or_else(|| paths::read("/proc/mounts")).unwrap_or_default();
+    let table = paths::read("/etc/mtab")
+        .or_else(|| paths::read("/proc/mounts"))
+        .unwrap_or_default();
     let bound = bind_mounts();
     let mut mounts = Vec::<(String, String, Report)>::new();
     for line in table.lines() {
         let fields: Vec<String> = line.split_whitespace().map(unescape).collect();
-        let [device, mount, kind, options, dump, pass] = &fields[..] else { continue };
+        let [device, mount, kind, options, dump, pass] = &fields[..] else {
+            continue;
+        };
         if kind == "none" || !device.starts_with(['/', '\\']) && !device.contains(":/") {
             continue;
         }
@@ -31,29 +36,55 @@ pub(super) fn collect(survey: &Survey) -> Report {
             None => mounts.push((mount.clone(), device.clone(), facts)),
         }
     }
-    let answers: Vec<_> = mounts.iter().map(|(mount, ..)| ask_size(mount.clone())).collect();
+    let answers: Vec<_> = mounts
+        .iter()
+        .map(|(mount, ..)| ask_size(mount.clone()))
+        .collect();
     let (deadline, uuids) = (Instant::now() + survey.timeout(), uuids());
-    let complete = |((mount, device, facts), answer): ((String, String, Report), mpsc::Receiver<Report>)| {
-        let Ok(size) = answer.recv_timeout(deadline.saturating_duration_since(Instant::now())) else {
-            survey.context.warn(format!("Timeout exceeded when getting mount info for {mount}"));
-            return facts.with("note", "Could not get extra information due to timeout");
+    let complete =
+        |((mount, device, facts), answer): ((String, String, Report), mpsc::Receiver<Report>)| {
+            let Ok(size) = answer.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            else {
+                survey.context.warn(format!(
+                    "Timeout exceeded when getting mount info for {mount}"
+                ));
+                return facts.with("note", "Could not get extra information due to timeout");
+            };
+            let node = if device.starts_with("/dev/") {
+                paths::real(&device)
+            } else {
+                String::new()
+            };
+            let uuid = uuids
+                .get(paths::basename(&node))
+                .and_then(|uuids| uuids.first());
+            facts
+                .and(size)
+                .with("uuid", uuid.map_or("N/A", String::as_str))
         };
-        let node = if device.starts_with("/dev/") { paths::real(&device) } else { String::new() };
-        let uuid = uuids.get(paths::basename(&node)).and_then(|uuids| uuids.first());
-        facts.and(size).with("uuid", uuid.map_or("N/A", String::as_str))
-    };
     report!("mounts": mounts.into_iter().zip(answers).map(complete).collect::<Vec<_>>())
 }
 
 /// udev's links tell, and without udev `lsblk` may.
 fn uuids() -> devices::Names {
-    if paths::exists("/dev/disk") || !paths::list("/sys/block").iter().any(|disk| paths::exists(format!("/dev/{disk}")))
+    if paths::exists("/dev/disk")
+        || !paths::list("/sys/block")
+            .iter()
+            .any(|disk| paths::exists(format!("/dev/{disk}")))
     {
         return devices::names_by("uuid");
     }
-    let listing = ask("lsblk", &["--raw", "--noheadings", "--output", "KNAME,UUID"]).unwrap_or_default();
-    let pairs = listing.lines().filter_map(|line| line.trim().split_once(' '));
-    pairs.map(|(name, uuid)| (name.to_owned(), vec![uuid.to_owned()])).collect()
+    let listing = ask(
+        "lsblk",
+        &["--raw", "--noheadings", "--output", "KNAME,UUID"],
+    )
+    .unwrap_or_default();
+    let pairs = listing
+        .lines()
+        .filter_map(|line| line.trim().split_once(' '));
+    pairs
+        .map(|(name, uuid)| (name.to_owned(), vec![uuid.to_owned()]))
+        .collect()
 }
 
 /// Mounts that show a folder inside their file system rather than its root.
@@ -62,7 +93,11 @@ fn bind_mounts() -> Vec<String> {
         [_, _, _, root, mount, ..] if root != "/" => Some(unescape(mount)),
         _ => None,
     };
-    paths::read("/proc/self/mountinfo").unwrap_or_default().lines().filter_map(bound).collect()
+    paths::read("/proc/self/mountinfo")
+        .unwrap_or_default()
+        .lines()
+        .filter_map(bound)
+        .collect()
 }
 
 fn ask_size(mount: String) -> mpsc::Receiver<Report> {
@@ -86,5 +121,9 @@ fn ask_size(mount: String) -> mpsc::Receiver<Report> {
 
 /// The kernel writes these four characters in octal.
 fn unescape(field: &str) -> String {
-    field.replace(r"\040", " ").replace(r"\011", "\t").replace(r"\012", "\n").replace(r"\134", "\\")
+    field
+        .replace(r"\040", " ")
+        .replace(r"\011", "\t")
+        .replace(r"\012", "\n")
+        .replace(r"\134", "\\")
 }

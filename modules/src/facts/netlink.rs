@@ -4,7 +4,9 @@ use std::net::IpAddr;
 use std::os::fd::AsRawFd;
 
 use nix::libc;
-use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket};
+use nix::sys::socket::{
+    AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket,
+};
 
 const HEADER: usize = 16;
 /// The sizes of `ifaddrmsg` and `rtmsg`.
@@ -32,8 +34,13 @@ pub struct Route {
 
 pub fn addresses() -> Vec<Address> {
     let parse = |message: &Message| {
-        let (local, other) = (message.address(libc::IFA_LOCAL), message.address(libc::IFA_ADDRESS));
-        let label = message.attribute(libc::IFA_LABEL).map(String::from_utf8_lossy);
+        let (local, other) = (
+            message.address(libc::IFA_LOCAL),
+            message.address(libc::IFA_ADDRESS),
+        );
+        let label = message
+            .attribute(libc::IFA_LABEL)
+            .map(String::from_utf8_lossy);
         Some(Address {
             interface: u32::from_ne_bytes(*message.head[4..].first_chunk()?),
             address: local.or(other)?,
@@ -51,7 +58,10 @@ pub fn addresses() -> Vec<Address> {
             label: label.map(|label| label.trim_end_matches('\0').to_owned()),
         })
     };
-    query(libc::RTM_GETADDR, true, &[0; ADDRESS_HEAD], ADDRESS_HEAD).iter().filter_map(parse).collect()
+    query(libc::RTM_GETADDR, true, &[0; ADDRESS_HEAD], ADDRESS_HEAD)
+        .iter()
+        .filter_map(parse)
+        .collect()
 }
 
 /// The route that a packet to this address would take.
@@ -62,10 +72,18 @@ pub fn route_to(target: IpAddr) -> Option<Route> {
     };
     let mut head = [0; ROUTE_HEAD];
     head[..2].copy_from_slice(&[family as u8, octets.len() as u8 * 8]);
-    let request = [&head[..], &(4 + octets.len() as u16).to_ne_bytes(), &libc::RTA_DST.to_ne_bytes(), &octets].concat();
+    let request = [
+        &head[..],
+        &(4 + octets.len() as u16).to_ne_bytes(),
+        &libc::RTA_DST.to_ne_bytes(),
+        &octets,
+    ]
+    .concat();
     let message = query(libc::RTM_GETROUTE, false, &request, ROUTE_HEAD).pop()?;
     Some(Route {
-        interface: message.attribute(libc::RTA_OIF).and_then(|index| Some(u32::from_ne_bytes(*index.first_chunk()?))),
+        interface: message
+            .attribute(libc::RTA_OIF)
+            .and_then(|index| Some(u32::from_ne_bytes(*index.first_chunk()?))),
         source: message.address(libc::RTA_PREFSRC),
         gateway: message.address(libc::RTA_GATEWAY),
     })
@@ -76,8 +94,11 @@ pub fn local_routes() -> Vec<(IpAddr, u8)> {
     let mut request = [0; ROUTE_HEAD];
     request[4] = libc::RT_TABLE_LOCAL;
     let routes = query(libc::RTM_GETROUTE, true, &request, ROUTE_HEAD).into_iter();
-    let local = routes.filter(|route| route.head[4] == libc::RT_TABLE_LOCAL && route.head[7] == libc::RTN_LOCAL);
-    local.filter_map(|route| Some((route.address(libc::RTA_DST)?, route.head[1]))).collect()
+    let local = routes
+        .filter(|route| route.head[4] == libc::RT_TABLE_LOCAL && route.head[7] == libc::RTN_LOCAL);
+    local
+        .filter_map(|route| Some((route.address(libc::RTA_DST)?, route.head[1])))
+        .collect()
 }
 
 struct Message {
@@ -100,7 +121,10 @@ impl Message {
 
     fn address(&self, attribute: u16) -> Option<IpAddr> {
         let bytes = self.attribute(attribute)?;
-        <[u8; 4]>::try_from(bytes).map(IpAddr::from).or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
+        <[u8; 4]>::try_from(bytes)
+            .map(IpAddr::from)
+            .or(<[u8; 16]>::try_from(bytes).map(IpAddr::from))
+            .ok()
     }
 }
 
@@ -108,11 +132,23 @@ impl Message {
 fn query(kind: u16, is_dump: bool, body: &[u8], head_size: usize) -> Vec<Message> {
     let flags = (libc::NLM_F_REQUEST | if is_dump { libc::NLM_F_DUMP } else { 0 }) as u16;
     let length = (HEADER + body.len()) as u32;
-    let request = [&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], body].concat();
+    let request = [
+        &length.to_ne_bytes()[..],
+        &kind.to_ne_bytes(),
+        &flags.to_ne_bytes(),
+        &[0; 8],
+        body,
+    ]
+    .concat();
     let mut messages = Vec::new();
     let mut exchange = || {
-        let socket =
-            socket(AddressFamily::Netlink, SockType::Raw, SockFlag::SOCK_CLOEXEC, SockProtocol::NetlinkRoute).ok()?;
+        let socket = socket(
+            AddressFamily::Netlink,
+            SockType::Raw,
+            SockFlag::SOCK_CLOEXEC,
+            SockProtocol::NetlinkRoute,
+        )
+        .ok()?;
         send(socket.as_raw_fd(), &request, MsgFlags::empty()).ok()?;
         let mut buffer = vec![0; 32 * 1024];
         loop {
@@ -120,11 +156,16 @@ fn query(kind: u16, is_dump: bool, body: &[u8], head_size: usize) -> Vec<Message
             let mut rest = &buffer[..received];
             while let Some([a, b, c, d, e, f]) = rest.first_chunk().copied() {
                 let length = u32::from_ne_bytes([a, b, c, d]) as usize;
-                if [libc::NLMSG_DONE, libc::NLMSG_ERROR].contains(&u16::from_ne_bytes([e, f]).into()) {
+                if [libc::NLMSG_DONE, libc::NLMSG_ERROR]
+                    .contains(&u16::from_ne_bytes([e, f]).into())
+                {
                     return Some(());
                 }
                 let (head, attributes) = rest.get(HEADER..length)?.split_at_checked(head_size)?;
-                messages.push(Message { head: head.to_vec(), attributes: attributes.to_vec() });
+                messages.push(Message {
+                    head: head.to_vec(),
+                    attributes: attributes.to_vec(),
+                });
                 rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
             }
             if !is_dump {

@@ -15,7 +15,13 @@ use super::{Survey, number, pairs, setting, value};
 const FAR_AWAY_V4: Ipv4Addr = Ipv4Addr::new(8, 8, 8, 8);
 const FAR_AWAY_V6: Ipv6Addr = Ipv6Addr::new(0x2404, 0x6800, 0x400a, 0x800, 0, 0, 0, 0x1012);
 
-const TYPES: [(i64, &str); 5] = [(1, "ether"), (32, "infiniband"), (512, "ppp"), (772, "loopback"), (65534, "tunnel")];
+const TYPES: [(i64, &str); 5] = [
+    (1, "ether"),
+    (32, "infiniband"),
+    (512, "ppp"),
+    (772, "loopback"),
+    (65534, "tunnel"),
+];
 
 pub(super) fn collect(_: &Survey) -> Report {
     // Ansible has no network facts for a host without `ip`, and playbooks test for that.
@@ -26,7 +32,9 @@ pub(super) fn collect(_: &Survey) -> Report {
     let mut unassigned = netlink::addresses();
     unassigned.sort_by_key(|address| address.is_secondary);
     for name in paths::list_unsorted("/sys/class/net") {
-        let Some(index) = number(file(&name, "ifindex")).map(|index| index as u32) else { continue };
+        let Some(index) = number(file(&name, "ifindex")).map(|index| index as u32) else {
+            continue;
+        };
         interfaces.insert(name.clone(), describe(&name).into());
         for address in unassigned.extract_if(.., |address| address.interface == index) {
             assign(&address, &name, &mut interfaces);
@@ -35,7 +43,11 @@ pub(super) fn collect(_: &Survey) -> Report {
         devices.insert(index, name);
     }
     let all = |is_v4: bool| -> Vec<IpAddr> {
-        addresses.iter().map(|found| found.address).filter(|ip| ip.is_ipv4() == is_v4 && !ip.is_loopback()).collect()
+        addresses
+            .iter()
+            .map(|found| found.address)
+            .filter(|ip| ip.is_ipv4() == is_v4 && !ip.is_loopback())
+            .collect()
     };
     let default = |target: IpAddr| default_route(target, &devices, &addresses, &interfaces);
     let summary = report! {
@@ -44,7 +56,11 @@ pub(super) fn collect(_: &Survey) -> Report {
         "all_ipv4_addresses": all(true), "all_ipv6_addresses": all(false),
         "locally_reachable_ips": locally_reachable(),
     };
-    interfaces.into_iter().map(|(name, facts)| (name.replace(':', "_"), facts)).collect::<Report>().and(summary)
+    interfaces
+        .into_iter()
+        .map(|(name, facts)| (name.replace(':', "_"), facts))
+        .collect::<Report>()
+        .and(summary)
 }
 
 fn file(device: &str, name: &str) -> String {
@@ -53,11 +69,17 @@ fn file(device: &str, name: &str) -> String {
 
 fn describe(device: &str) -> Report {
     let read = |name: &str| value(file(device, name));
-    let linked =
-        |name| paths::exists(file(device, name)).then(|| paths::basename(&paths::real(file(device, name))).to_owned());
-    let first_word = |name| read(name).and_then(|text| text.split_whitespace().next().map(str::to_owned));
-    let kind = TYPES.iter().find(|(code, _)| Some(*code) == number(file(device, "type")));
-    let flags = read("flags").and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
+    let linked = |name| {
+        paths::exists(file(device, name))
+            .then(|| paths::basename(&paths::real(file(device, name))).to_owned())
+    };
+    let first_word =
+        |name| read(name).and_then(|text| text.split_whitespace().next().map(str::to_owned));
+    let kind = TYPES
+        .iter()
+        .find(|(code, _)| Some(*code) == number(file(device, "type")));
+    let flags = read("flags")
+        .and_then(|flags| u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok());
     let mut facts = report! {
         "device": device,
         "macaddress": read("address").filter(|address| address != "00:00:00:00:00:00"),
@@ -87,19 +109,32 @@ fn describe(device: &str) -> Report {
             "primary": primary,
         });
     }
-    facts.and(ethtool(device)).into_iter().filter(|(_, value)| !value.is_null()).collect()
+    facts
+        .and(ethtool(device))
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .collect()
 }
 
 fn ethtool(device: &str) -> Report {
     let mut facts = Report::default();
     if let Some(listing) = ask("ethtool", &["-k", device]) {
         let features = pairs(&listing, ':').filter(|(_, state)| !state.is_empty());
-        facts.set("features", features.map(|(name, state)| (name.replace('-', "_"), state)).collect::<Report>());
+        facts.set(
+            "features",
+            features
+                .map(|(name, state)| (name.replace('-', "_"), state))
+                .collect::<Report>(),
+        );
     }
     if let Some(listing) = ask("ethtool", &["-T", device]) {
         let words = || listing.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let named =
-            |prefix| words().filter_map(|word| word.strip_prefix(prefix)).map(str::to_lowercase).collect::<Value>();
+        let named = |prefix| {
+            words()
+                .filter_map(|word| word.strip_prefix(prefix))
+                .map(str::to_lowercase)
+                .collect::<Value>()
+        };
         facts.merge(report! {
             "timestamping": named("SOF_TIMESTAMPING_"), "hw_timestamp_filters": named("HWTSTAMP_FILTER_"),
             "phc_index": setting(&listing, ':', "PTP Hardware Clock").and_then(|index| index.parse::<u32>().ok()),
@@ -114,7 +149,8 @@ fn details(found: &Address) -> Report {
     };
     let prefix = if found.has_peer { 32 } else { found.prefix };
     let netmask = Ipv4Addr::from(!u32::MAX.checked_shr(prefix.into()).unwrap_or(0));
-    // Ansible overlooks it on an address with a metric, such as systemd-networkd makes from a DHCP lease.
+    // Ansible overlooks it on an address with a metric, such as systemd-networkd makes from a DHCP
+    // lease.
     let broadcast = found.broadcast.filter(|_| !found.has_metric);
     report! {
         "address": address, "broadcast": broadcast.map(|address| address.to_string()).unwrap_or_default(),
@@ -149,33 +185,53 @@ fn default_route(
     addresses: &[Address],
     interfaces: &Map<String, Value>,
 ) -> Report {
-    let Some(route) = netlink::route_to(target) else { return Report::default() };
+    let Some(route) = netlink::route_to(target) else {
+        return Report::default();
+    };
     let mut facts = report! {
         "gateway": route.gateway, "interface": route.interface.and_then(|index| devices.get(&index)),
         "address": route.source,
     };
-    if let Some(own) = addresses.iter().rfind(|own| Some(own.address) == route.source) {
+    if let Some(own) = addresses
+        .iter()
+        .rfind(|own| Some(own.address) == route.source)
+    {
         let device = &devices[&own.interface];
         facts.merge(details(own).and(report! {
             "macaddress": value(file(device, "address")).unwrap_or_default(),
             "mtu": interfaces[device]["mtu"], "type": interfaces[device]["type"], "alias": own.label,
         }));
     }
-    facts.into_iter().filter(|(_, value)| !value.is_null()).collect()
+    facts
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .collect()
 }
 
 fn locally_reachable() -> Value {
     let (mut v4, mut v6) = (Vec::new(), Vec::new());
     for (address, prefix) in netlink::local_routes() {
-        let (list, full) = if address.is_ipv4() { (&mut v4, 32) } else { (&mut v6, 128) };
-        list.push(if prefix == full { address.to_string() } else { format!("{address}/{prefix}") });
+        let (list, full) = if address.is_ipv4() {
+            (&mut v4, 32)
+        } else {
+            (&mut v6, 128)
+        };
+        list.push(if prefix == full {
+            address.to_string()
+        } else {
+            format!("{address}/{prefix}")
+        });
         list.dedup();
     }
     json!({"ipv4": v4, "ipv6": v6})
 }
 
 pub(super) fn dns(_: &Survey) -> Report {
-    let (text, mut facts, mut servers) = (value("/etc/resolv.conf").unwrap_or_default(), Report::default(), Vec::new());
+    let (text, mut facts, mut servers) = (
+        value("/etc/resolv.conf").unwrap_or_default(),
+        Report::default(),
+        Vec::new(),
+    );
     let option = |word: &&str| match word.split_once(':') {
         Some((name, value)) => (name.to_owned(), json!(value)),
         None => ((*word).to_owned(), json!(true)),
@@ -188,7 +244,9 @@ pub(super) fn dns(_: &Survey) -> Report {
             }
             ["domain", name, ..] => facts.set("domain", name),
             [key @ ("search" | "sortlist"), ref words @ ..] => facts.set(key, words),
-            ["options", ref words @ ..] => facts.set("options", words.iter().map(option).collect::<Report>()),
+            ["options", ref words @ ..] => {
+                facts.set("options", words.iter().map(option).collect::<Report>())
+            }
             _ => {}
         }
     }

@@ -14,7 +14,9 @@ use tine_utils::{paths, shlex};
 use super::{Survey, value};
 
 pub(super) fn collect(survey: &Survey) -> Report {
-    let Ok(kernel) = uname() else { return Report::default() };
+    let Ok(kernel) = uname() else {
+        return Report::default();
+    };
     let (machine, node, full_name) = (machine(), node_name(), full_name());
     let is_old_intel = machine.starts_with('i') && machine.ends_with("86");
     let bits = userspace_bits();
@@ -28,7 +30,10 @@ pub(super) fn collect(survey: &Survey) -> Report {
         "architecture": if is_old_intel { "i386" } else { &machine },
     };
     if is_old_intel || machine == "x86_64" {
-        facts.set("userspace_architecture", if bits == "64" { "x86_64" } else { "i386" });
+        facts.set(
+            "userspace_architecture",
+            if bits == "64" { "x86_64" } else { "i386" },
+        );
     }
     if let Some(python) = survey.python() {
         facts.set("python_version", &python.version);
@@ -40,14 +45,21 @@ pub(super) fn collect(survey: &Survey) -> Report {
 }
 
 pub fn machine() -> String {
-    uname().map(|kernel| paths::text(kernel.machine())).unwrap_or_default()
+    uname()
+        .map(|kernel| paths::text(kernel.machine()))
+        .unwrap_or_default()
 }
 
 /// The class in the shell's ELF header: the runner's own says nothing of the programs around it.
 fn userspace_bits() -> &'static str {
     let mut header = [0; 5];
-    let read = fs::File::open("/bin/sh").and_then(|mut shell| std::io::Read::read_exact(&mut shell, &mut header));
-    if read.is_ok() && header == *b"\x7fELF\x01" { "32" } else { "64" }
+    let read = fs::File::open("/bin/sh")
+        .and_then(|mut shell| std::io::Read::read_exact(&mut shell, &mut header));
+    if read.is_ok() && header == *b"\x7fELF\x01" {
+        "32"
+    } else {
+        "64"
+    }
 }
 
 pub fn domain(full_name: &str) -> &str {
@@ -55,14 +67,19 @@ pub fn domain(full_name: &str) -> &str {
 }
 
 pub fn is_chroot() -> bool {
-    let identity = |path| fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
+    let identity = |path| {
+        fs::metadata(path)
+            .ok()
+            .map(|found| (found.dev(), found.ino()))
+    };
     if env::var("debian_chroot").is_ok_and(|name| !name.is_empty()) {
         return true;
     }
     if let Some(real_root) = identity("/proc/1/root/.") {
         return identity("/") != Some(real_root);
     }
-    // Only root may look at another process's root, but a file system's own root has a known number.
+    // Only root may look at another process's root, but a file system's own root has a known
+    // number.
     let root_inode = match statfs("/").map(|found| found.filesystem_type()) {
         Ok(BTRFS_SUPER_MAGIC) => 256,
         Ok(XFS_SUPER_MAGIC) => 128,
@@ -73,10 +90,14 @@ pub fn is_chroot() -> bool {
 
 /// `cmdline` keeps the last of a repeated argument, and `proc_cmdline` all of them.
 pub(super) fn kernel_arguments(_: &Survey) -> Report {
-    let Some(line) = value("/proc/cmdline") else { return Report::default() };
+    let Some(line) = value("/proc/cmdline") else {
+        return Report::default();
+    };
     let (mut last, mut all) = (Report::default(), Report::default());
     for word in line.split_whitespace() {
-        let (name, value) = word.split_once('=').map_or((word, json!(true)), |(name, value)| (name, json!(value)));
+        let (name, value) = word
+            .split_once('=')
+            .map_or((word, json!(true)), |(name, value)| (name, json!(value)));
         let gathered = match all.get(name).filter(|_| value.is_string()) {
             None => value.clone(),
             Some(Value::Array(earlier)) => earlier.iter().chain([&value]).cloned().collect(),
@@ -100,10 +121,16 @@ pub fn interpreter(configured: Option<&str>) -> Option<String> {
         "/usr/bin/python3",
         "python3",
     ];
-    let Some(command) = configured else { return USUAL.into_iter().find_map(which) };
+    let Some(command) = configured else {
+        return USUAL.into_iter().find_map(which);
+    };
     // It is a command line, such as `/usr/bin/env LANG=C python3`.
-    let is_program = |word: &&String| paths::basename(word) != "env" && !word.starts_with('-') && !word.contains('=');
-    which(&paths::expand(shlex::split(command).ok()?.iter().find(is_program)?))
+    let is_program = |word: &&String| {
+        paths::basename(word) != "env" && !word.starts_with('-') && !word.contains('=')
+    };
+    which(&paths::expand(
+        shlex::split(command).ok()?.iter().find(is_program)?,
+    ))
 }
 
 pub(super) struct Python {
@@ -116,15 +143,24 @@ impl Python {
     pub fn find(configured: Option<&str>) -> Option<Self> {
         let executable = interpreter(configured)?;
         let answer = Program::new(&executable).arg("-V").check().ok()?.stdout;
-        Some(Self { executable, version: answer.trim().strip_prefix("Python ")?.to_owned() })
+        Some(Self {
+            executable,
+            version: answer.trim().strip_prefix("Python ")?.to_owned(),
+        })
     }
 
     fn describe(&self) -> Option<Value> {
-        let numbers = self.version.split(|letter: char| !letter.is_ascii_digit()).filter_map(|part| part.parse().ok());
+        let numbers = self
+            .version
+            .split(|letter: char| !letter.is_ascii_digit())
+            .filter_map(|part| part.parse().ok());
         let numbers: Vec<u32> = numbers.collect();
         let [major, minor, micro] = *numbers.first_chunk()?;
         let levels = [("rc", "candidate"), ("a", "alpha"), ("b", "beta")];
-        let level = levels.iter().find(|(mark, _)| self.version.contains(mark)).map_or("final", |(_, level)| level);
+        let level = levels
+            .iter()
+            .find(|(mark, _)| self.version.contains(mark))
+            .map_or("final", |(_, level)| level);
         let serial = numbers.get(3).unwrap_or(&0);
         Some(json!({
             "version": {"major": major, "minor": minor, "micro": micro, "releaselevel": level, "serial": serial},
@@ -135,5 +171,10 @@ impl Python {
 }
 
 pub(super) fn python(survey: &Survey) -> Report {
-    survey.python().and_then(Python::describe).map(|python| ("python", python)).into_iter().collect()
+    survey
+        .python()
+        .and_then(Python::describe)
+        .map(|python| ("python", python))
+        .into_iter()
+        .collect()
 }

@@ -10,8 +10,17 @@ use crate::files::selinux;
 
 pub(super) fn selinux(_: &Survey) -> Report {
     // Ansible asks libselinux, and says so when that is missing.
-    let folders = ["/lib64", "/usr/lib64", "/usr/lib", "/lib", "/usr/lib/*-linux-*", "/lib/*-linux-*"];
-    let has_library = folders.iter().any(|folder| !paths::glob(&format!("{folder}/libselinux.so.1")).is_empty());
+    let folders = [
+        "/lib64",
+        "/usr/lib64",
+        "/usr/lib",
+        "/lib",
+        "/usr/lib/*-linux-*",
+        "/lib/*-linux-*",
+    ];
+    let has_library = folders
+        .iter()
+        .any(|folder| !paths::glob(&format!("{folder}/libselinux.so.1")).is_empty());
     let facts = if selinux::is_enabled() {
         let config = paths::read("/etc/selinux/config").unwrap_or_default();
         json!({
@@ -33,13 +42,23 @@ pub(super) fn apparmor(_: &Survey) -> Report {
 
 pub(super) fn capabilities(_: &Survey) -> Report {
     let answer = ask("capsh", &["--print"]);
-    let (enforced, held) = match answer.as_deref().map(|answer| setting(answer, ':', "Current")) {
+    let (enforced, held) = match answer
+        .as_deref()
+        .map(|answer| setting(answer, ':', "Current"))
+    {
         None => ("N/A", json!("N/A")),
         Some(None) => ("NA", json!([])),
         Some(Some("=ep")) => ("False", json!([])),
-        Some(Some(current)) => {
-            ("True", current.split('=').nth(1).unwrap_or_default().split(',').map(str::trim).collect())
-        }
+        Some(Some(current)) => (
+            "True",
+            current
+                .split('=')
+                .nth(1)
+                .unwrap_or_default()
+                .split(',')
+                .map(str::trim)
+                .collect(),
+        ),
     };
     report!("system_capabilities_enforced": enforced, "system_capabilities": held)
 }
@@ -48,7 +67,10 @@ pub(super) fn host_keys(_: &Survey) -> Report {
     let mut facts = Report::default();
     for algorithm in ["dsa", "rsa", "ecdsa", "ed25519"] {
         let read = |folder| value(format!("{folder}/ssh_host_{algorithm}_key.pub"));
-        let line = ["/etc/ssh", "/etc/openssh", "/etc"].into_iter().find_map(read).unwrap_or_default();
+        let line = ["/etc/ssh", "/etc/openssh", "/etc"]
+            .into_iter()
+            .find_map(read)
+            .unwrap_or_default();
         if let [kind, key, ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
             facts.set(&format!("ssh_host_key_{algorithm}_public"), key);
             facts.set(&format!("ssh_host_key_{algorithm}_public_keytype"), kind);

@@ -34,10 +34,22 @@ const LOCAL_FORMATS: &[(&str, &str)] = &[
 pub(super) fn date_time(_: &Survey) -> Report {
     let zone = Zone::local();
     let now = zone.now();
-    let start_of = |month| Some(Utc.with_ymd_and_hms(now.year(), month, 1, 0, 0, 0).single()?.timestamp());
+    let start_of = |month| {
+        Some(
+            Utc.with_ymd_and_hms(now.year(), month, 1, 0, 0, 0)
+                .single()?
+                .timestamp(),
+        )
+    };
     // Summer time is further east, in whichever half of the year it falls.
-    let summer = [1, 7].into_iter().filter_map(start_of).max_by_key(|time| zone.offset_at(*time));
-    let facts: Report = LOCAL_FORMATS.iter().map(|(name, format)| (name, now.format(format).to_string())).collect();
+    let summer = [1, 7]
+        .into_iter()
+        .filter_map(start_of)
+        .max_by_key(|time| zone.offset_at(*time));
+    let facts: Report = LOCAL_FORMATS
+        .iter()
+        .map(|(name, format)| (name, now.format(format).to_string()))
+        .collect();
     let facts = facts.and(report! {
         "iso8601_micro": now.to_utc().format("%FT%T%.6fZ").to_string(),
         "iso8601": now.to_utc().format("%FT%TZ").to_string(),
@@ -48,7 +60,9 @@ pub(super) fn date_time(_: &Survey) -> Report {
 }
 
 pub(super) fn environment(_: &Survey) -> Report {
-    let own: Report = env::vars_os().map(|(name, value)| (paths::text(name), paths::text(value))).collect();
+    let own: Report = env::vars_os()
+        .map(|(name, value)| (paths::text(name), paths::text(value)))
+        .collect();
     report!("env": own.and(locale::corrections().into_iter().collect()))
 }
 
@@ -57,7 +71,11 @@ pub(super) fn user(_: &Survey) -> Report {
         .iter()
         .filter_map(|name| env::var(name).ok())
         .find(|name| !name.is_empty());
-    let Some(user) = login.as_deref().and_then(User::named).or_else(|| User::with_id(getuid().as_raw())) else {
+    let Some(user) = login
+        .as_deref()
+        .and_then(User::named)
+        .or_else(|| User::with_id(getuid().as_raw()))
+    else {
         return Report::default();
     };
     report! {

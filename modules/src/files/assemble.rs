@@ -29,28 +29,46 @@ args! {
 }
 
 impl Module for Assemble {
-    const OPTION_ORDER: &str = "src delimiter dest backup remote_src regexp ignore_hidden validate decrypt";
+    const OPTION_ORDER: &str =
+        "src delimiter dest backup remote_src regexp ignore_hidden validate decrypt";
     const RESULT_ORDER: &str = "src dest checksum md5sum changed msg *";
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let Self { src, dest, .. } = self;
-        let sources = fragments::list(src, self.regexp.as_deref(), self.ignore_hidden).map_err(Failure::new)?;
-        let contents = sources.iter().map(|path| fs::read(path).at(path)).collect::<Result<Vec<_>>>()?;
+        let sources = fragments::list(src, self.regexp.as_deref(), self.ignore_hidden)
+            .map_err(Failure::new)?;
+        let contents = sources
+            .iter()
+            .map(|path| fs::read(path).at(path))
+            .collect::<Result<Vec<_>>>()?;
         let content = fragments::join(&contents, self.delimiter.given(), false);
-        let (checksum, md5sum) = (Algorithm::Sha1.of(&content[..]).at(src)?, Algorithm::Md5.of(&content[..]).at(src)?);
-        let mut plan =
-            Plan::from(report!("src": src, "dest": dest, "checksum": checksum, "md5sum": md5sum, "msg": "OK"));
-        let current = paths::exists(dest).then(|| Algorithm::Sha1.of_file(dest)).transpose()?;
+        let (checksum, md5sum) = (
+            Algorithm::Sha1.of(&content[..]).at(src)?,
+            Algorithm::Md5.of(&content[..]).at(src)?,
+        );
+        let mut plan = Plan::from(
+            report!("src": src, "dest": dest, "checksum": checksum, "md5sum": md5sum, "msg": "OK"),
+        );
+        let current = paths::exists(dest)
+            .then(|| Algorithm::Sha1.of_file(dest))
+            .transpose()?;
         if current != Some(checksum) {
             let staged = Staged::apart(dest)?.holding(&content)?;
             if let Some(command) = self.validate.given() {
-                plan.report.set("validation", staged.require_valid(command)?.report());
+                plan.report
+                    .set("validation", staged.require_valid(command)?.report());
             }
             if self.backup && current.is_some() {
                 plan.report.set("backup_file", back_up(dest, context)?);
             }
-            plan.change(move |_| staged.install(dest, Inherit::Destination, self.attributes.unsafe_writes));
+            plan.change(move |_| {
+                staged.install(dest, Inherit::Destination, self.attributes.unsafe_writes)
+            });
         }
-        Ok(plan.finally(move |report| self.attributes.ensure(dest, context).map(|changed| report.note_change(changed))))
+        Ok(plan.finally(move |report| {
+            self.attributes
+                .ensure(dest, context)
+                .map(|changed| report.note_change(changed))
+        }))
     }
 }

@@ -1,4 +1,5 @@
-//! The options that every module which makes a file shares, and the one place that brings a path in line with them.
+//! The options that every module which makes a file shares, and the one place that brings a path in
+//! line with them.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
@@ -53,29 +54,52 @@ impl Differences {
 
 impl Attributes {
     pub fn with_mode(&self, mode: Option<Value>) -> Self {
-        Self { mode, ..self.clone() }
+        Self {
+            mode,
+            ..self.clone()
+        }
     }
 
     /// Only the owner and the group.
     pub fn ownership(&self) -> Self {
-        Self { owner: self.owner.clone(), group: self.group.clone(), ..Self::default() }
+        Self {
+            owner: self.owner.clone(),
+            group: self.group.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn flags(letters: String) -> Self {
-        Self { attributes: Some(letters), ..Self::default() }
+        Self {
+            attributes: Some(letters),
+            ..Self::default()
+        }
     }
 
-    /// Gives a path these attributes, unless in check mode, and says whether any differed. Links are not followed.
+    /// Gives a path these attributes, unless in check mode, and says whether any differed. Links
+    /// are not followed.
     pub fn ensure(&self, path: impl AsRef<Path>, context: &Context) -> Result<bool> {
         self.ensure_noting(path.as_ref(), context, &mut Differences::default())
     }
 
-    pub fn ensure_noting(&self, path: &Path, context: &Context, differences: &mut Differences) -> Result<bool> {
+    pub fn ensure_noting(
+        &self,
+        path: &Path,
+        context: &Context,
+        differences: &mut Differences,
+    ) -> Result<bool> {
         if context.check_mode && !path.exists() {
-            let any_text = [&self.owner, &self.group, &self.attributes].iter().any(|text| text.is_some());
+            let any_text = [&self.owner, &self.group, &self.attributes]
+                .iter()
+                .any(|text| text.is_some());
             return Ok(any_text || self.mode.is_some() || selinux::is_enabled());
         }
-        let mut target = Target { path, check_mode: context.check_mode, differences, changed: false };
+        let mut target = Target {
+            path,
+            check_mode: context.check_mode,
+            differences,
+            changed: false,
+        };
         target.ensure_context([&self.seuser, &self.serole, &self.setype, &self.selevel])?;
         if let Some(owner) = &self.owner {
             target.ensure_owner(owner)?;
@@ -94,11 +118,19 @@ impl Attributes {
 }
 
 pub fn uid_of(owner: &str) -> Option<u32> {
-    owner.trim().parse().ok().or_else(|| Some(User::named(owner)?.uid))
+    owner
+        .trim()
+        .parse()
+        .ok()
+        .or_else(|| Some(User::named(owner)?.uid))
 }
 
 pub fn gid_of(group: &str) -> Option<u32> {
-    group.trim().parse().ok().or_else(|| Some(Group::named(group)?.gid))
+    group
+        .trim()
+        .parse()
+        .ok()
+        .or_else(|| Some(Group::named(group)?.gid))
 }
 
 struct Target<'a> {
@@ -129,11 +161,15 @@ impl Target<'_> {
 
     fn ensure_context(&mut self, parts: [&Option<String>; 4]) -> Result<()> {
         let is_asked = parts.iter().any(|part| part.is_some());
-        let Some(current) = is_asked.then(|| selinux::context(self.path)).flatten() else { return Ok(()) };
+        let Some(current) = is_asked.then(|| selinux::context(self.path)).flatten() else {
+            return Ok(());
+        };
         let mut wanted = current.clone();
         for (index, (slot, part)) in wanted.iter_mut().zip(parts).enumerate() {
             let part = match part.as_deref() {
-                Some("_default") => selinux::default_context(self.path).and_then(|parts| parts.get(index).cloned()),
+                Some("_default") => {
+                    selinux::default_context(self.path).and_then(|parts| parts.get(index).cloned())
+                }
                 _ => part.clone(),
             };
             if let Some(part) = part {
@@ -141,14 +177,20 @@ impl Target<'_> {
             }
         }
         if self.must_change("secontext", &current, &wanted) {
-            let refuse = |error| self.fail(format!("invalid selinux context: {}", errno::numbered(&error)));
+            let refuse = |error| {
+                self.fail(format!(
+                    "invalid selinux context: {}",
+                    errno::numbered(&error)
+                ))
+            };
             self.changed = selinux::set_context(self.path, &wanted).map_err(refuse)?;
         }
         Ok(())
     }
 
     fn ensure_owner(&mut self, owner: &str) -> Result<()> {
-        let uid = uid_of(owner).ok_or_else(|| self.fail(format!("chown failed: failed to look up user {owner}")))?;
+        let uid = uid_of(owner)
+            .ok_or_else(|| self.fail(format!("chown failed: failed to look up user {owner}")))?;
         if self.must_change("owner", self.metadata()?.uid(), uid) {
             lchown(self.path, Some(uid), None)
                 .at(self.path)
@@ -158,7 +200,8 @@ impl Target<'_> {
     }
 
     fn ensure_group(&mut self, group: &str) -> Result<()> {
-        let gid = gid_of(group).ok_or_else(|| self.fail(format!("chgrp failed: failed to look up group {group}")))?;
+        let gid = gid_of(group)
+            .ok_or_else(|| self.fail(format!("chgrp failed: failed to look up group {group}")))?;
         if self.must_change("group", self.metadata()?.gid(), gid) {
             lchown(self.path, None, Some(gid))
                 .at(self.path)
@@ -169,10 +212,13 @@ impl Target<'_> {
 
     fn ensure_mode(&mut self, wanted: &Value) -> Result<()> {
         let (found, changed_before) = (self.metadata()?, self.changed);
-        let bits = mode::resolve(wanted, found.mode(), found.is_dir())
-            .map_err(|details| self.fail("mode must be in octal or symbolic form").with("details", details))?;
+        let bits = mode::resolve(wanted, found.mode(), found.is_dir()).map_err(|details| {
+            self.fail("mode must be in octal or symbolic form")
+                .with("details", details)
+        })?;
         if self.must_change("mode", mode::octal(found.mode()), mode::octal(bits)) {
-            // A link has no mode of its own, and some file systems keep none: only what takes effect is a change.
+            // A link has no mode of its own, and some file systems keep none: only what takes
+            // effect is a change.
             if !found.is_symlink() {
                 fs::set_permissions(self.path, Permissions::from_mode(bits)).at(self.path)?;
             }
@@ -183,15 +229,28 @@ impl Target<'_> {
 
     /// As in Ansible, `+i` is a change on a file that has other flags too, and `-i` always is.
     fn ensure_flags(&mut self, wanted: &str) -> Result<()> {
-        let (operator, letters) = if wanted.starts_with(['+', '-']) { wanted.split_at(1) } else { ("=", wanted) };
+        let (operator, letters) = if wanted.starts_with(['+', '-']) {
+            wanted.split_at(1)
+        } else {
+            ("=", wanted)
+        };
         let current = inode::flags(self.path);
-        let is_settled = letters.is_empty() || operator != "-" && current.as_deref() == Some(letters);
-        let Some(chattr) = which("chattr").filter(|_| !is_settled) else { return Ok(()) };
+        let is_settled =
+            letters.is_empty() || operator != "-" && current.as_deref() == Some(letters);
+        let Some(chattr) = which("chattr").filter(|_| !is_settled) else {
+            return Ok(());
+        };
         let change = format!("{operator}{letters}");
         if self.must_change("attributes", current.as_ref(), Some(&change)) {
-            let output = Program::new(chattr).arg(change).arg(paths::text(Path::new(".").join(self.path))).run()?;
+            let output = Program::new(chattr)
+                .arg(change)
+                .arg(paths::text(Path::new(".").join(self.path)))
+                .run()?;
             if !output.succeeded() || !output.stderr.is_empty() {
-                let details = format!("Error while setting attributes: {}{}", output.stdout, output.stderr);
+                let details = format!(
+                    "Error while setting attributes: {}{}",
+                    output.stdout, output.stderr
+                );
                 return Err(self.fail("chattr failed").with("details", details));
             }
         }

@@ -1,4 +1,5 @@
-//! `copy`: puts a file in place, from the controller (see `delivery`) or from elsewhere on the host.
+//! `copy`: puts a file in place, from the controller (see `delivery`) or from elsewhere on the
+//! host.
 
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
@@ -60,12 +61,22 @@ impl Module for Copy {
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         if let Some(delivery) = &self._tine_delivery {
-            // Each file gets its own copy of the options, which must not hold the list of all files.
+            // Each file gets its own copy of the options, which must not hold the list of all
+            // files.
             return Ok(super::delivery::Unpacking(delivery)
-                .unpack(&Self { _tine_delivery: None, ..self.clone() }, context)?
+                .unpack(
+                    &Self {
+                        _tine_delivery: None,
+                        ..self.clone()
+                    },
+                    context,
+                )?
                 .into());
         }
-        let source = self.src.given().ok_or_else(|| failure!("src (or content) is required"))?;
+        let source = self
+            .src
+            .given()
+            .ok_or_else(|| failure!("src (or content) is required"))?;
         let found = fs::metadata(source).map_err(|_| failure!("Source {source} not found"))?;
         if !paths::permits(source, AccessFlags::R_OK) {
             bail!("Source {source} not readable");
@@ -73,7 +84,10 @@ impl Module for Copy {
         if !found.is_file() && !found.is_dir() {
             bail!("Cannot copy invalid source '{source}': not a file");
         }
-        let copy = Self { attributes: self.attributes_for(found.mode()), ..self.clone() };
+        let copy = Self {
+            attributes: self.attributes_for(found.mode()),
+            ..self.clone()
+        };
         Ok(copy.place(Source::OnHost(source), context)?.into())
     }
 }
@@ -82,7 +96,9 @@ impl Copy {
     /// The attributes to set, given the mode of the source.
     pub(super) fn attributes_for(&self, source_mode: u32) -> Attributes {
         match &self.attributes.mode {
-            Some(wanted) if wanted == "preserve" => self.attributes.with_mode(Some(mode::octal(source_mode).into())),
+            Some(wanted) if wanted == "preserve" => self
+                .attributes
+                .with_mode(Some(mode::octal(source_mode).into())),
             _ => self.attributes.clone(),
         }
     }
@@ -90,10 +106,21 @@ impl Copy {
     pub(super) fn place(&self, source: Source, context: &Context) -> Result<Report> {
         let mut report = self.identify(source)?;
         let (origin, name) = match source {
-            Source::SourceFile(source_file) => (source_file.name.as_str(), source_file.name.as_str()),
-            Source::OnHost(path) => (path, self._original_basename.given().unwrap_or(paths::basename(path))),
+            Source::SourceFile(source_file) => {
+                (source_file.name.as_str(), source_file.name.as_str())
+            }
+            Source::OnHost(path) => (
+                path,
+                self._original_basename
+                    .given()
+                    .unwrap_or(paths::basename(path)),
+            ),
         };
-        let mut dest = if self.dest.contains('/') { self.dest.clone() } else { format!("./{}", self.dest) };
+        let mut dest = if self.dest.contains('/') {
+            self.dest.clone()
+        } else {
+            format!("./{}", self.dest)
+        };
         if dest.ends_with('/') {
             if let Source::SourceFile(_) = source {
                 dest += name;
@@ -116,12 +143,16 @@ impl Copy {
             dest = paths::real(dest);
         }
         if !self.force && paths::exists(&dest) {
-            return Ok(report!("msg": "file already exists", "src": origin, "dest": dest, "changed": false));
+            return Ok(
+                report!("msg": "file already exists", "src": origin, "dest": dest, "changed": false),
+            );
         }
         self.check_folder_of(&dest)?;
         self.fill(source, &dest, &mut report, context)?;
         report.note_change(self.attributes.ensure(&dest, context)?);
-        let mut report = report.with("dest", dest).in_order("dest src md5sum checksum changed *");
+        let mut report = report
+            .with("dest", dest)
+            .in_order("dest src md5sum checksum changed *");
         describe_path(&mut report);
         Ok(report)
     }
@@ -129,11 +160,17 @@ impl Copy {
     /// The source's checksums, of which the task may demand one.
     fn identify(&self, source: Source) -> Result<Report> {
         let (sha1, report) = match source {
-            Source::SourceFile(source_file) => (Some(source_file.checksum.clone()), report!("src": source_file.name)),
-            Source::OnHost(path) if paths::is_dir(path) => (None, report!("src": path, "md5sum": null)),
-            Source::OnHost(path) => {
-                (Some(Algorithm::Sha1.of_file(path)?), report!("src": path, "md5sum": Algorithm::Md5.of_file(path)?))
+            Source::SourceFile(source_file) => (
+                Some(source_file.checksum.clone()),
+                report!("src": source_file.name),
+            ),
+            Source::OnHost(path) if paths::is_dir(path) => {
+                (None, report!("src": path, "md5sum": null))
             }
+            Source::OnHost(path) => (
+                Some(Algorithm::Sha1.of_file(path)?),
+                report!("src": path, "md5sum": Algorithm::Md5.of_file(path)?),
+            ),
         };
         if let Some(expected) = self.checksum.given() {
             verify(sha1.as_deref(), expected)?;
@@ -148,22 +185,39 @@ impl Copy {
                 bail!("Destination directory {folder} is not accessible")
             }
             Err(_) => bail!("Destination directory {folder} does not exist"),
-            Ok(_) if self.attributes.unsafe_writes || paths::permits(folder, AccessFlags::W_OK) => Ok(()),
+            Ok(_) if self.attributes.unsafe_writes || paths::permits(folder, AccessFlags::W_OK) => {
+                Ok(())
+            }
             Ok(_) => bail!("Destination {folder} not writable"),
         }
     }
 
     /// Gives the destination the source's content.
-    fn fill(&self, source: Source, dest: &str, report: &mut Report, context: &Context) -> Result<()> {
+    fn fill(
+        &self,
+        source: Source,
+        dest: &str,
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<()> {
         if let Source::OnHost(path) = source
             && paths::is_dir(path)
         {
-            let tree = TreeCopy { ownership: self.attributes.ownership(), follow: self.local_follow, context };
-            report.note_change(tree.run(path.as_ref(), paths::join(&self.dest, paths::basename(path)).as_ref())?);
+            let tree = TreeCopy {
+                ownership: self.attributes.ownership(),
+                follow: self.local_follow,
+                context,
+            };
+            report.note_change(tree.run(
+                path.as_ref(),
+                paths::join(&self.dest, paths::basename(path)).as_ref(),
+            )?);
             return Ok(());
         }
-        let current = (paths::is_file(dest) && !paths::is_link(dest)).then(|| Algorithm::Sha1.of_file(dest).ok());
-        let differs = current.flatten().as_deref() != report.get("checksum").and_then(Value::as_str);
+        let current = (paths::is_file(dest) && !paths::is_link(dest))
+            .then(|| Algorithm::Sha1.of_file(dest).ok());
+        let differs =
+            current.flatten().as_deref() != report.get("checksum").and_then(Value::as_str);
         report.note_change(differs);
         if !differs {
             report.set("md5sum", Algorithm::Md5.of_file(dest)?);
@@ -176,7 +230,10 @@ impl Copy {
             report.set("backup_file", back_up(dest, context)?);
         }
         if let Some(command) = self.validate.given() {
-            self.attributes.ownership().with_mode(self.attributes.mode.clone()).ensure(staged.path(), context)?;
+            self.attributes
+                .ownership()
+                .with_mode(self.attributes.mode.clone())
+                .ensure(staged.path(), context)?;
             let output = staged.validate(command)?;
             if !output.succeeded() {
                 let findings = report!("exit_status": output.rc, "stdout": output.stdout, "stderr": output.stderr);
@@ -186,16 +243,36 @@ impl Copy {
         let inherit = match source {
             Source::OnHost(path) => Inherit::Source(path.as_ref()),
             _ if paths::exists(dest) && !paths::is_link(dest) => Inherit::Destination,
-            _ if self.attributes.mode.as_ref().and_then(mode::absolute).is_some() => Inherit::Nothing,
+            _ if self
+                .attributes
+                .mode
+                .as_ref()
+                .and_then(mode::absolute)
+                .is_some() =>
+            {
+                Inherit::Nothing
+            }
             _ => Inherit::Umask,
         };
         staged.install(dest, inherit, self.attributes.unsafe_writes)
     }
 
-    fn stage(&self, source: Source, dest: &str, report: &mut Report, context: &Context) -> Result<Staged> {
-        let mut staged = if self.validate.given().is_some() { Staged::apart(dest) } else { Staged::beside(dest) }?;
+    fn stage(
+        &self,
+        source: Source,
+        dest: &str,
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<Staged> {
+        let mut staged = if self.validate.given().is_some() {
+            Staged::apart(dest)
+        } else {
+            Staged::beside(dest)
+        }?;
         match source {
-            Source::OnHost(path) => drop(io::copy(&mut fs::File::open(path).at(path)?, &mut staged.file).at(dest)?),
+            Source::OnHost(path) => {
+                io::copy(&mut fs::File::open(path).at(path)?, &mut staged.file).at(dest)?;
+            }
             Source::SourceFile(source_file) => {
                 let mut file = Summing::new(&mut staged.file);
                 context.receive(&source_file.name, &mut file).at(dest)?;

@@ -14,11 +14,21 @@ use super::write::copy_metadata;
 use crate::module::Context;
 
 /// Names that Ansible's comparison of two folders passes over.
-const IGNORED: &[&str] = &["RCS", "CVS", "tags", ".git", ".hg", ".bzr", "_darcs", "__pycache__"];
+const IGNORED: &[&str] = &[
+    "RCS",
+    "CVS",
+    "tags",
+    ".git",
+    ".hg",
+    ".bzr",
+    "_darcs",
+    "__pycache__",
+];
 
 pub struct TreeCopy<'a, 'link> {
     pub ownership: Attributes,
-    /// The option `local_follow`. Left out, links are kept in new folders and passed over in old ones.
+    /// The option `local_follow`. Left out, links are kept in new folders and passed over in old
+    /// ones.
     pub follow: Option<bool>,
     pub context: &'a Context<'link>,
 }
@@ -35,7 +45,10 @@ impl TreeCopy<'_, '_> {
         }
 
         let _owners = accounts::Memory::on();
-        for path in [dest].into_iter().chain(Listing::of_tree(dest).paths().map(AsRef::as_ref)) {
+        for path in [dest]
+            .into_iter()
+            .chain(Listing::of_tree(dest).paths().map(AsRef::as_ref))
+        {
             changed |= self.ownership.ensure(path, self.context)?;
         }
         Ok(changed)
@@ -50,7 +63,9 @@ impl TreeCopy<'_, '_> {
                 continue;
             } else if from.is_dir() && to.is_dir() {
                 changed |= self.merge(from, &to)?;
-            } else if to.symlink_metadata().is_err() || from.is_file() && to.is_file() && differ(from, &to)? {
+            } else if to.symlink_metadata().is_err()
+                || from.is_file() && to.is_file() && differ(from, &to)?
+            {
                 changed = true;
                 let is_passed_over = from.is_symlink() && self.follow.is_none() && !to.exists();
                 if !self.context.check_mode && !is_passed_over {
@@ -69,7 +84,11 @@ impl TreeCopy<'_, '_> {
             return self.duplicate_folder(from, to);
         }
         fs::copy(from, to).at(from)?;
-        if keep_times { copy_metadata(from, to).at(to) } else { Ok(()) }
+        if keep_times {
+            copy_metadata(from, to).at(to)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn duplicate_folder(&self, source: &Path, dest: &Path) -> Result<()> {
@@ -84,6 +103,11 @@ impl TreeCopy<'_, '_> {
 
 /// Files of the same size and time count as equal without being read.
 fn differ(one: &Path, other: &Path) -> Result<bool> {
-    let signature = |path: &Path| fs::metadata(path).and_then(|found| Ok((found.len(), found.modified()?))).at(path);
-    Ok(signature(one)? != signature(other)? && Algorithm::Sha1.of_file(one)? != Algorithm::Sha1.of_file(other)?)
+    let signature = |path: &Path| {
+        fs::metadata(path)
+            .and_then(|found| Ok((found.len(), found.modified()?)))
+            .at(path)
+    };
+    Ok(signature(one)? != signature(other)?
+        && Algorithm::Sha1.of_file(one)? != Algorithm::Sha1.of_file(other)?)
 }

@@ -1,4 +1,5 @@
-//! What a delivery writes to the host's log: the calls by which Ansible's `copy` action does the same work.
+//! What a delivery writes to the host's log: the calls by which Ansible's `copy` action does the
+//! same work.
 
 use serde_json::{Map, Value};
 use tine_utils::delivery::{Delivery, SourceFile};
@@ -20,7 +21,11 @@ pub(super) struct DeliveryLog<'a, 'link> {
 impl DeliveryLog<'_, '_> {
     /// `path` is where the file has turned out to belong.
     pub fn look(&self, path: &str) {
-        let Self { delivery, copy, context } = self;
+        let Self {
+            delivery,
+            copy,
+            context,
+        } = self;
         let follow = delivery.follows_links(copy.follow);
         if path != copy.dest && !copy.dest.ends_with('/') {
             context.log_stat(&copy.dest, follow, copy.force);
@@ -40,10 +45,12 @@ impl DeliveryLog<'_, '_> {
 
         let mut args = self.shared();
         args.extend(report!("dest": dest, "_original_basename": source_file.name, "recurse": false, "state": "file"));
-        self.context.log_step("file", self.with_mode_of(source_file, args));
+        self.context
+            .log_step("file", self.with_mode_of(source_file, args));
     }
 
-    /// `src` is the name that Ansible gives its upload, without the temporary folder that tine has no use for.
+    /// `src` is the name that Ansible gives its upload, without the temporary folder that tine has
+    /// no use for.
     pub fn write(&self, source_file: &SourceFile, path: &str) {
         let mut args = self.context.given_args().clone();
         if self.delivery.is_assembled {
@@ -52,8 +59,12 @@ impl DeliveryLog<'_, '_> {
             return self.context.log_step("copy", args);
         }
 
-        let extension = paths::basename(path).trim_start_matches('.').rsplit_once('.');
-        let src = extension.map_or(".source".into(), |(_, extension)| format!(".source.{extension}"));
+        let extension = paths::basename(path)
+            .trim_start_matches('.')
+            .rsplit_once('.');
+        let src = extension.map_or(".source".into(), |(_, extension)| {
+            format!(".source.{extension}")
+        });
         let follow = self.delivery.follows_links(self.copy.follow);
         args.extend(
             report!("src": src, "dest": self.copy.dest, "_original_basename": source_file.name, "follow": follow),
@@ -61,7 +72,8 @@ impl DeliveryLog<'_, '_> {
         if self.copy.checksum.as_deref().is_none_or(str::is_empty) {
             args.extend(report!("checksum": source_file.checksum));
         }
-        self.context.log_step("copy", self.with_mode_of(source_file, args));
+        self.context
+            .log_step("copy", self.with_mode_of(source_file, args));
     }
 
     pub fn folder(&self, path: &str) {
@@ -83,10 +95,16 @@ impl DeliveryLog<'_, '_> {
     fn shared(&self) -> Map<String, Value> {
         let given = self.context.given_args().iter();
         let shared = given.filter(|(name, _)| SHARED.split(' ').any(|shared| shared == *name));
-        shared.map(|(name, value)| (name.clone(), value.clone())).collect()
+        shared
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 
-    fn with_mode_of(&self, source_file: &SourceFile, mut args: Map<String, Value>) -> Map<String, Value> {
+    fn with_mode_of(
+        &self,
+        source_file: &SourceFile,
+        mut args: Map<String, Value>,
+    ) -> Map<String, Value> {
         if let Some(wanted) = args.get_mut("mode").filter(|wanted| *wanted == "preserve") {
             *wanted = mode::octal(source_file.mode).into();
         }

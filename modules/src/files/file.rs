@@ -45,7 +45,10 @@ impl Module for File {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let path = self.target();
         if self._diff_peek.is_some() {
-            return Ok(report!("path": path, "changed": false, "appears_binary": appears_binary(&path)).into());
+            return Ok(
+                report!("path": path, "changed": false, "appears_binary": appears_binary(&path))
+                    .into(),
+            );
         }
         let state = match (self.state, State::at(&path)) {
             (Some(state), _) => state,
@@ -54,10 +57,14 @@ impl Module for File {
             (None, found) => found,
         };
         if self.recurse && state != State::Directory {
-            return Err(failure!("recurse option requires state to be 'directory'").with("path", path));
+            return Err(
+                failure!("recurse option requires state to be 'directory'").with("path", path)
+            );
         }
         if self.src.given().is_some() && !matches!(state, State::Link | State::Hard) {
-            return Err(failure!("src option requires state to be 'link' or 'hard'").with("path", path));
+            return Err(
+                failure!("src option requires state to be 'link' or 'hard'").with("path", path)
+            );
         }
         let mut job = Job::new(self, context, path, state)?;
         if context.check_mode && state != State::Absent {
@@ -81,12 +88,21 @@ impl Module for File {
 impl File {
     /// The module as another one calls it.
     pub fn new(path: String, state: State, attributes: Attributes) -> Self {
-        Self { path, state: Some(state), follow: true, attributes, ..Self::default() }
+        Self {
+            path,
+            state: Some(state),
+            follow: true,
+            attributes,
+            ..Self::default()
+        }
     }
 
     /// A folder stands for the file in it that has the source's name.
     fn target(&self) -> String {
-        let name = self._original_basename.given().or(self.src.given().map(paths::basename));
+        let name = self
+            ._original_basename
+            .given()
+            .or(self.src.given().map(paths::basename));
         let may_enter = !matches!(self.state, Some(State::Link | State::Absent));
         match name.filter(|name| !name.is_empty() && may_enter && paths::is_dir(&self.path)) {
             Some(name) => paths::join(&self.path, name),
@@ -95,29 +111,66 @@ impl File {
     }
 
     fn warn_of_unknown_accounts(&self, context: &Context) {
-        let check = |kind, id_kind, name: &str, by_id: fn(u32) -> bool, by_name: fn(&str) -> bool| {
-            let unknown = match name.parse() {
-                Ok(id) if !by_id(id) => format!("with {id_kind} {id}"),
-                Err(_) if !by_name(name) => name.to_owned(),
-                _ => return,
+        let check =
+            |kind, id_kind, name: &str, by_id: fn(u32) -> bool, by_name: fn(&str) -> bool| {
+                let unknown = match name.parse() {
+                    Ok(id) if !by_id(id) => format!("with {id_kind} {id}"),
+                    Err(_) if !by_name(name) => name.to_owned(),
+                    _ => return,
+                };
+                context.warn(format!(
+                "failed to look up {kind} {unknown}. Create {kind} up to this point in real play"
+            ));
             };
-            context.warn(format!("failed to look up {kind} {unknown}. Create {kind} up to this point in real play"));
-        };
         if let Some(owner) = self.attributes.owner.given() {
-            check("user", "uid", owner, |id| User::with_id(id).is_some(), |name| User::named(name).is_some());
+            check(
+                "user",
+                "uid",
+                owner,
+                |id| User::with_id(id).is_some(),
+                |name| User::named(name).is_some(),
+            );
         }
         if let Some(group) = self.attributes.group.given() {
-            check("group", "gid", group, |id| Group::with_id(id).is_some(), |name| Group::named(name).is_some());
+            check(
+                "group",
+                "gid",
+                group,
+                |id| Group::with_id(id).is_some(),
+                |name| Group::named(name).is_some(),
+            );
         }
     }
 }
 
 impl<'a, 'link> Job<'a, 'link> {
-    fn new(options: &'a File, context: &'a Context<'link>, path: String, state: State) -> Result<Self> {
-        let goes_through = options.follow && matches!(state, State::File | State::Directory) && paths::is_link(&path);
-        let path = if goes_through { paths::real(path) } else { path };
-        let times = options.times.resolve(if state == State::Touch { Time::Now } else { Time::Preserve })?;
-        Ok(Self { options, context, found: State::at(&path), path, differences: Differences::default(), times })
+    fn new(
+        options: &'a File,
+        context: &'a Context<'link>,
+        path: String,
+        state: State,
+    ) -> Result<Self> {
+        let goes_through = options.follow
+            && matches!(state, State::File | State::Directory)
+            && paths::is_link(&path);
+        let path = if goes_through {
+            paths::real(path)
+        } else {
+            path
+        };
+        let times = options.times.resolve(if state == State::Touch {
+            Time::Now
+        } else {
+            Time::Preserve
+        })?;
+        Ok(Self {
+            options,
+            context,
+            found: State::at(&path),
+            path,
+            differences: Differences::default(),
+            times,
+        })
     }
 
     pub fn fail(&self, message: impl std::fmt::Display) -> Failure {
@@ -127,11 +180,18 @@ impl<'a, 'link> Job<'a, 'link> {
     /// What attributes apply to: the path, or with `follow` what it leads to.
     pub fn subject(&self) -> PathBuf {
         let follows = self.options.follow && paths::is_link(&self.path);
-        if follows { paths::real(&self.path).into() } else { self.path.clone().into() }
+        if follows {
+            paths::real(&self.path).into()
+        } else {
+            self.path.clone().into()
+        }
     }
 
     fn adjust(&self, path: &Path, differences: &mut Differences) -> Result<bool> {
-        let changed = self.options.attributes.ensure_noting(path, self.context, differences)?;
+        let changed = self
+            .options
+            .attributes
+            .ensure_noting(path, self.context, differences)?;
         Ok(self.times.ensure(path, self.context, differences)? || changed)
     }
 
@@ -175,8 +235,12 @@ impl<'a, 'link> Job<'a, 'link> {
         if self.context.diff {
             if self.found == State::Directory {
                 let Listing { folders, files } = Listing::of_tree(self.path.as_ref());
-                let [folders, files] = [folders, files].map(|list| list.iter().map(paths::text).collect::<Vec<_>>());
-                self.differences.note_before("path_content", json!({"directories": folders, "files": files}));
+                let [folders, files] =
+                    [folders, files].map(|list| list.iter().map(paths::text).collect::<Vec<_>>());
+                self.differences.note_before(
+                    "path_content",
+                    json!({"directories": folders, "files": files}),
+                );
             }
             plan.report.set("diff", &self.differences);
         }
@@ -185,10 +249,12 @@ impl<'a, 'link> Job<'a, 'link> {
             State::Directory if paths::is_link(self.path.trim_end_matches('/')) => {
                 bail!("rmtree failed: Cannot call rmtree on a symbolic link")
             }
-            State::Directory => {
-                fs::remove_dir_all(&self.path).at(&self.path).map_err(|cause| failure!("rmtree failed: {cause}"))
-            }
-            _ => fs::remove_file(&self.path).at(&self.path).map_err(|why| self.fail("Unlinking failed.").because(why)),
+            State::Directory => fs::remove_dir_all(&self.path)
+                .at(&self.path)
+                .map_err(|cause| failure!("rmtree failed: {cause}")),
+            _ => fs::remove_file(&self.path)
+                .at(&self.path)
+                .map_err(|why| self.fail("Unlinking failed.").because(why)),
         });
         plan
     }
@@ -196,7 +262,9 @@ impl<'a, 'link> Job<'a, 'link> {
     fn adjust_file(self) -> Result<Plan<'a>> {
         let Self { path, found, .. } = &self;
         if !matches!(found, State::File | State::Hard) {
-            return Err(self.fail(format!("file ({path}) is {found}, cannot continue")).with("state", found));
+            return Err(self
+                .fail(format!("file ({path}) is {found}, cannot continue"))
+                .with("state", found));
         }
         let subject = [path.into()];
         Ok(Plan::from(report!("path": path)).finally(move |report| self.finish(&subject, report)))
@@ -209,7 +277,9 @@ impl<'a, 'link> Job<'a, 'link> {
         }
         plan.change(move |report| {
             let refuse = |cause| self.fail("Error, could not touch target.").because(cause);
-            fs::File::create(&self.path).at(&self.path).map_err(refuse)?;
+            fs::File::create(&self.path)
+                .at(&self.path)
+                .map_err(refuse)?;
             self.finish(&subject, report).map_err(|failure| {
                 let mut found = report!("path": paths::text(&subject[0]));
                 describe_path(&mut found);
@@ -232,7 +302,8 @@ impl<'a, 'link> Job<'a, 'link> {
             found => return Err(self.fail(format!("{} already exists as a {found}", self.path))),
         }
         plan.change(move |report| {
-            let made = make_folders(&self.path).map_err(|failure| failure.with("path", &self.path))?;
+            let made =
+                make_folders(&self.path).map_err(|failure| failure.with("path", &self.path))?;
             self.finish(&made, report)
         });
         Ok(plan)
@@ -243,7 +314,9 @@ impl<'a, 'link> Job<'a, 'link> {
 pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
     let (mut made, mut folder) = (Vec::new(), PathBuf::new());
     if path.is_empty() {
-        bail!("There was an issue creating  as requested: [Errno 2] No such file or directory: b''");
+        bail!(
+            "There was an issue creating  as requested: [Errno 2] No such file or directory: b''"
+        );
     }
     for part in Path::new(path).components() {
         folder.push(part);
@@ -251,8 +324,12 @@ pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
             None => {}
             Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists && folder.is_dir() => {}
             Some(outcome) => {
-                let explain =
-                    |cause| failure!("There was an issue creating {} as requested: {cause}", folder.display());
+                let explain = |cause| {
+                    failure!(
+                        "There was an issue creating {} as requested: {cause}",
+                        folder.display()
+                    )
+                };
                 outcome.at(&folder).map_err(explain)?;
                 made.push(folder.clone());
             }
@@ -264,6 +341,8 @@ pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
 pub fn appears_binary(path: &str) -> bool {
     let mut head = Vec::new();
     paths::is_file(path)
-        && fs::File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).is_ok()
+        && fs::File::open(path)
+            .and_then(|file| file.take(8192).read_to_end(&mut head))
+            .is_ok()
         && head.contains(&0)
 }

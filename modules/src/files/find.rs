@@ -51,8 +51,20 @@ args! {
     }
 }
 
-const SECONDS: &[(char, i64)] = &[('s', 1), ('m', 60), ('h', 3600), ('d', 86400), ('w', 604_800)];
-const BYTES: &[(char, i64)] = &[('b', 1), ('k', 1 << 10), ('m', 1 << 20), ('g', 1 << 30), ('t', 1 << 40)];
+const SECONDS: &[(char, i64)] = &[
+    ('s', 1),
+    ('m', 60),
+    ('h', 3600),
+    ('d', 86400),
+    ('w', 604_800),
+];
+const BYTES: &[(char, i64)] = &[
+    ('b', 1),
+    ('k', 1 << 10),
+    ('m', 1 << 20),
+    ('g', 1 << 30),
+    ('t', 1 << 40),
+];
 
 const ENTRY_ORDER: &str = "path mode isdir ischr isblk isreg isfifo islnk issock uid gid size inode dev \
     nlink atime mtime ctime gr_name pw_name *";
@@ -62,7 +74,9 @@ impl Module for Find {
     const HANDS_OVER: &str = Charset::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
-        self.encoding.iter().try_for_each(|name| Charset::named(name).map(drop))
+        self.encoding
+            .iter()
+            .try_for_each(|name| Charset::named(name).map(drop))
     }
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
@@ -73,7 +87,9 @@ impl Module for Find {
         let mut message = "All paths examined";
         for root in &self.paths {
             if let Err(cause) = search.walk(root) {
-                context.warn(format!("Skipped '{root}' path due to this access issue: {cause}\n"));
+                context.warn(format!(
+                    "Skipped '{root}' path due to this access issue: {cause}\n"
+                ));
                 search.skipped.set(root, cause.to_string());
                 message = "Not all paths examined, check warnings for details";
             }
@@ -81,9 +97,18 @@ impl Module for Find {
         if search.is_full() && message.starts_with("All") {
             message = "Limit of matches reached";
         }
-        let Search { files, examined, skipped, .. } = search;
-        let report = report!("changed": false, "msg": message, "matched": files.len(), "examined": examined);
-        Ok(report.with("files", files).with("skipped_paths", skipped).into())
+        let Search {
+            files,
+            examined,
+            skipped,
+            ..
+        } = search;
+        let report =
+            report!("changed": false, "msg": message, "matched": files.len(), "examined": examined);
+        Ok(report
+            .with("files", files)
+            .with("skipped_paths", skipped)
+            .into())
     }
 }
 
@@ -109,13 +134,17 @@ impl<'a> Search<'a> {
         let compile = |text: &String| -> Result<NameTest> {
             if options.use_regex {
                 let pattern = Pattern::new(text, Flags::default())?;
-                return Ok(Box::new(move |name| matches!(pattern.match_start(name), Ok(Some(_)))));
+                return Ok(Box::new(move |name| {
+                    matches!(pattern.match_start(name), Ok(Some(_)))
+                }));
             }
             let glob = Glob::new(text);
             Ok(Box::new(move |name| glob.matches(name)))
         };
         let mode = match &options.mode {
-            Some(mode @ Value::String(text)) if !text.is_empty() => Some(mode::resolve(mode, 0, false)),
+            Some(mode @ Value::String(text)) if !text.is_empty() => {
+                Some(mode::resolve(mode, 0, false))
+            }
             Some(mode @ Value::Number(_)) => bail!(
                 "argument 'mode' is not a string and conversion is not allowed, value is of type {}",
                 repr::type_name(mode)
@@ -124,9 +153,22 @@ impl<'a> Search<'a> {
         };
         Ok(Self {
             options,
-            patterns: options.patterns.iter().map(compile).collect::<Result<_>>()?,
-            excludes: options.excludes.iter().flatten().map(compile).collect::<Result<_>>()?,
-            contains: options.contains.as_ref().map(|text| Pattern::new(text, Flags::default())).transpose()?,
+            patterns: options
+                .patterns
+                .iter()
+                .map(compile)
+                .collect::<Result<_>>()?,
+            excludes: options
+                .excludes
+                .iter()
+                .flatten()
+                .map(compile)
+                .collect::<Result<_>>()?,
+            contains: options
+                .contains
+                .as_ref()
+                .map(|text| Pattern::new(text, Flags::default()))
+                .transpose()?,
             encoding: Charset::named(options.encoding.as_deref().unwrap_or("utf-8"))?,
             age: amount("age", options.age.as_deref(), SECONDS)?,
             size: amount("size", options.size.as_deref(), BYTES)?,
@@ -139,24 +181,40 @@ impl<'a> Search<'a> {
     }
 
     fn is_full(&self) -> bool {
-        self.options.limit.is_some_and(|limit| self.files.len() as i64 >= limit)
+        self.options
+            .limit
+            .is_some_and(|limit| self.files.len() as i64 >= limit)
     }
 
     fn walk(&mut self, root: &str) -> Result<()> {
         if !paths::is_dir(root) {
             bail!("'{root}' is not a directory");
         }
-        let Find { depth, follow, recurse, .. } = *self.options;
+        let Find {
+            depth,
+            follow,
+            recurse,
+            ..
+        } = *self.options;
         let slashes = |path: &str| path.matches('/').count() as i64;
-        let most_slashes = depth.filter(|depth| *depth != 0).map(|depth| slashes(root.trim_end_matches('/')) + depth);
+        let most_slashes = depth
+            .filter(|depth| *depth != 0)
+            .map(|depth| slashes(root.trim_end_matches('/')) + depth);
         let mut pending = vec![PathBuf::from(root)];
         while let Some(folder) = pending.pop() {
             let mut listing = Listing::of(&folder).unwrap_or_else(|error| {
-                self.skipped.set(&paths::text(&folder), errno::os_error(&error, &folder));
+                self.skipped
+                    .set(&paths::text(&folder), errno::os_error(&error, &folder));
                 Listing::default()
             });
             self.examined += listing.paths().count();
-            for path in listing.files.iter().chain(&listing.folders).map(paths::normal).collect::<Vec<_>>() {
+            for path in listing
+                .files
+                .iter()
+                .chain(&listing.folders)
+                .map(paths::normal)
+                .collect::<Vec<_>>()
+            {
                 if self.is_full() {
                     return Ok(());
                 } else if most_slashes.is_some_and(|most| slashes(&paths::text(&path)) > most) {
@@ -165,7 +223,8 @@ impl<'a> Search<'a> {
                     self.consider(&path)?;
                 }
             }
-            let enters = |folder: &PathBuf| recurse && !self.is_full() && (follow || !folder.is_symlink());
+            let enters =
+                |folder: &PathBuf| recurse && !self.is_full() && (follow || !folder.is_symlink());
             pending.extend(listing.folders.into_iter().rev().filter(enters));
         }
         Ok(())
@@ -173,16 +232,24 @@ impl<'a> Search<'a> {
 
     fn consider(&mut self, path: &Path) -> Result<()> {
         let name = paths::text(path.file_name().unwrap_or_default());
-        let Ok(found) = fs::symlink_metadata(path) else { return Ok(()) };
+        let Ok(found) = fs::symlink_metadata(path) else {
+            return Ok(());
+        };
         if !(self.accepts(&found) && self.accepts_name(&name) && self.accepts_content(path)?) {
             return Ok(());
         }
         let mut entry = report!("path": paths::text(path));
         entry.merge(stat::describe(&found));
-        let names = self.names.entry((found.uid(), found.gid())).or_insert_with(|| {
-            let (group, user) = (accounts::group_name(found.gid()), accounts::user_name(found.uid()));
-            report!("gr_name": group.unwrap_or_default(), "pw_name": user.unwrap_or_default())
-        });
+        let names = self
+            .names
+            .entry((found.uid(), found.gid()))
+            .or_insert_with(|| {
+                let (group, user) = (
+                    accounts::group_name(found.gid()),
+                    accounts::user_name(found.uid()),
+                );
+                report!("gr_name": group.unwrap_or_default(), "pw_name": user.unwrap_or_default())
+            });
         entry = entry.and(names.clone()).in_order(ENTRY_ORDER);
         if self.options.get_checksum && found.is_file() {
             entry.set("checksum", self.options.checksum_algorithm.of_file(path)?);
@@ -207,7 +274,13 @@ impl<'a> Search<'a> {
         is_of_kind
             && within(self.age, clock::now() - stamp)
             && (!found.is_file() || within(self.size, found.len() as f64))
-            && self.mode.is_none_or(|mode| if self.options.exact_mode { bits == mode } else { bits & mode != 0 })
+            && self.mode.is_none_or(|mode| {
+                if self.options.exact_mode {
+                    bits == mode
+                } else {
+                    bits & mode != 0
+                }
+            })
     }
 
     fn accepts_name(&self, name: &str) -> bool {
@@ -224,33 +297,54 @@ impl<'a> Search<'a> {
         self.encoding.check_known()?;
         let default = "None (default determined by the Python built-in function \"open\")";
         let name = self.options.encoding.as_deref().unwrap_or(default);
-        bail!("Failed to read the file {} due to an encoding error. current encoding: {name}", path.display())
+        bail!(
+            "Failed to read the file {} due to an encoding error. current encoding: {name}",
+            path.display()
+        )
     }
 
     fn accepts_content(&self, path: &Path) -> Result<bool> {
-        let Some(pattern) = self.contains.as_ref().filter(|_| self.options.file_type == Kind::File) else {
+        let Some(pattern) = self
+            .contains
+            .as_ref()
+            .filter(|_| self.options.file_type == Kind::File)
+        else {
             return Ok(true);
         };
-        let Ok(bytes) = fs::read(path) else { return Ok(false) };
+        let Ok(bytes) = fs::read(path) else {
+            return Ok(false);
+        };
         let text = paths::with_plain_newlines(&self.decode(path, &bytes)?);
         if self.options.read_whole_file {
             return Ok(pattern.is_found(&text)?);
         }
-        text.split_inclusive('\n').try_fold(false, |found, line| Ok(found || pattern.match_start(line)?.is_some()))
+        text.split_inclusive('\n').try_fold(false, |found, line| {
+            Ok(found || pattern.match_start(line)?.is_some())
+        })
     }
 }
 
 /// A positive bound is a least value, and a negative one a greatest.
 fn within(bound: Option<i64>, value: f64) -> bool {
-    bound.is_none_or(|bound| if bound < 0 { value <= -(bound as f64) } else { value >= bound as f64 })
+    bound.is_none_or(|bound| {
+        if bound < 0 {
+            value <= -(bound as f64)
+        } else {
+            value >= bound as f64
+        }
+    })
 }
 
 /// A whole number that may end in a unit.
 fn amount(option: &str, text: Option<&str>, units: &[(char, i64)]) -> Result<Option<i64>> {
     let Some(written) = text else { return Ok(None) };
     let text = written.to_lowercase();
-    let with_unit = units.iter().find_map(|(unit, factor)| Some((text.strip_suffix(*unit)?, *factor)));
+    let with_unit = units
+        .iter()
+        .find_map(|(unit, factor)| Some((text.strip_suffix(*unit)?, *factor)));
     let (number, factor) = with_unit.unwrap_or((&text, 1));
-    let number: i64 = number.parse().map_err(|_| failure!("failed to process {option}").with(option, written))?;
+    let number: i64 = number
+        .parse()
+        .map_err(|_| failure!("failed to process {option}").with(option, written))?;
     Ok(Some(number.saturating_mul(factor)))
 }

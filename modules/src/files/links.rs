@@ -14,7 +14,9 @@ use crate::module::Plan;
 impl<'a> Job<'a, '_> {
     pub fn symbolic_link(mut self) -> Result<Plan<'a>> {
         let current = fs::read_link(&self.path).ok().map(paths::text);
-        let kept = current.clone().filter(|_| self.options.follow && paths::exists(&self.path));
+        let kept = current
+            .clone()
+            .filter(|_| self.options.follow && paths::exists(&self.path));
         let source = self.options.src.clone().or(kept);
         self.check_symbolic(source.as_deref())?;
         if current.is_none() && source.is_none() {
@@ -43,21 +45,27 @@ impl<'a> Job<'a, '_> {
 
     fn check_symbolic(&self, source: Option<&str>) -> Result<()> {
         let (path, found, force) = (&self.path, self.found, self.options.force);
-        let base = if found == State::Directory { path } else { paths::dirname(path) };
+        let base = if found == State::Directory {
+            path
+        } else {
+            paths::dirname(path)
+        };
         if let Some(target) = source.map(|source| paths::join(base, source))
             && !force
             && !paths::exists(&target)
         {
             let advice = "use 'force=yes' if you really want to create the link";
-            return Err(self.fail(format!("src file does not exist, {advice}: {target}")).with("src", source));
+            return Err(self
+                .fail(format!("src file does not exist, {advice}: {target}"))
+                .with("src", source));
         }
         match found {
-            State::Directory | State::File | State::Hard if !force => {
-                Err(self.fail(format!("refusing to convert from {found} to symlink for {path}")))
-            }
-            State::Directory if !paths::list(path).is_empty() => {
-                Err(self.fail(format!("the directory {path} is not empty, refusing to convert it")))
-            }
+            State::Directory | State::File | State::Hard if !force => Err(self.fail(format!(
+                "refusing to convert from {found} to symlink for {path}"
+            ))),
+            State::Directory if !paths::list(path).is_empty() => Err(self.fail(format!(
+                "the directory {path} is not empty, refusing to convert it"
+            ))),
             _ => Ok(()),
         }
     }
@@ -68,9 +76,16 @@ impl<'a> Job<'a, '_> {
             None if self.found == State::Hard => {}
             None => bail!("src is required for creating new hardlinks"),
             Some(source) => {
-                if self.needs_hard_link(source).map_err(|message| plan.report.clone().fail(message))? {
+                if self
+                    .needs_hard_link(source)
+                    .map_err(|message| plan.report.clone().fail(message))?
+                {
                     let follows = self.options.follow && self.found == State::Absent;
-                    let source = if follows { paths::real(source) } else { source.to_owned() };
+                    let source = if follows {
+                        paths::real(source)
+                    } else {
+                        source.to_owned()
+                    };
                     self.plan_link(&mut plan, move |path| fs::hard_link(&source, path));
                 }
             }
@@ -94,7 +109,9 @@ impl<'a> Job<'a, '_> {
                 Ok(current != source)
             }
             State::Hard | State::Directory if inode(&self.path) == Some(wanted) => Ok(false),
-            State::Hard if !self.options.force => Err("Cannot link, different hard link exists at destination"),
+            State::Hard if !self.options.force => {
+                Err("Cannot link, different hard link exists at destination")
+            }
             State::File if !self.options.force => Err("Cannot link, file exists at destination"),
             State::Directory => Err("Cannot link: different hard link exists at destination"),
             _ => Ok(true),
@@ -110,11 +127,18 @@ impl<'a> Job<'a, '_> {
                     fs::remove_dir(&path)?;
                 }
                 let folder = Path::new(".").join(paths::dirname(&path));
-                Ok(tempfile::Builder::new().make_in(folder, &link)?.persist(&path)?)
+                Ok(tempfile::Builder::new()
+                    .make_in(folder, &link)?
+                    .persist(&path)?)
             };
-            let (doing, outcome) =
-                if found == State::Absent { ("linking", link(path.as_ref())) } else { ("replacing", replace()) };
-            outcome.at(&path).map_err(|cause| failure!("Error while {doing}: {cause}").with("path", &path))
+            let (doing, outcome) = if found == State::Absent {
+                ("linking", link(path.as_ref()))
+            } else {
+                ("replacing", replace())
+            };
+            outcome
+                .at(&path)
+                .map_err(|cause| failure!("Error while {doing}: {cause}").with("path", &path))
         });
     }
 }

@@ -1,5 +1,5 @@
-//! Modules that look at files or change them, and the cores they share: `attributes` for ownership and modes, and
-//! `write` for replacing a file whole.
+//! Modules that look at files or change them, and the cores they share: `attributes` for ownership
+//! and modes, and `write` for replacing a file whole.
 
 mod assemble;
 pub mod attributes;
@@ -58,8 +58,16 @@ impl State {
 
 /// Ansible describes whatever a result names as its `path` or `dest`, whichever module gave it.
 pub fn describe_path(report: &mut Report) {
-    let Some(path) = report.get("path").or(report.get("dest")).and_then(|path| path.as_str()) else { return };
-    let (Ok(_), Ok(found)) = (fs::metadata(path), fs::symlink_metadata(path)) else { return };
+    let Some(path) = report
+        .get("path")
+        .or(report.get("dest"))
+        .and_then(|path| path.as_str())
+    else {
+        return;
+    };
+    let (Ok(_), Ok(found)) = (fs::metadata(path), fs::symlink_metadata(path)) else {
+        return;
+    };
     let context = selinux::context(path.as_ref());
     report.merge(report! {
         "uid": found.uid(),

@@ -19,7 +19,8 @@ pub fn current_umask() -> u32 {
 
 /// For the rest of the task, and the programs that it starts.
 pub fn set_umask(digits: &str) -> tine_utils::report::Result<()> {
-    let bits = absolute(&digits.into()).ok_or_else(|| failure!("umask must be an octal integer"))?;
+    let bits =
+        absolute(&digits.into()).ok_or_else(|| failure!("umask must be an octal integer"))?;
     umask(Mode::from_bits_truncate(bits));
     Ok(())
 }
@@ -38,9 +39,12 @@ pub fn resolve(mode: &Value, current: u32, is_folder: bool) -> Result<u32, Strin
     if let Some(bits) = absolute(mode) {
         return Ok(bits);
     }
-    repr::str(mode).split(',').try_fold(current & PERMISSIONS, |bits, clause| {
-        apply_clause(clause, bits, is_folder).ok_or_else(|| format!("bad symbolic permission for mode: {clause}"))
-    })
+    repr::str(mode)
+        .split(',')
+        .try_fold(current & PERMISSIONS, |bits, clause| {
+            apply_clause(clause, bits, is_folder)
+                .ok_or_else(|| format!("bad symbolic permission for mode: {clause}"))
+        })
 }
 
 /// Where a class of user has its three bits, and which special bit is its own.
@@ -73,7 +77,9 @@ fn apply_clause(clause: &str, mut bits: u32, is_folder: bool) -> Option<u32> {
                 't' => Some(special & 0o1000),
                 _ => class(letter).map(|(source, _)| (bits >> source & 7) << shift),
             };
-            let named = letters.chars().try_fold(0, |named, letter| Some(named | meaning(letter)?))?;
+            let named = letters
+                .chars()
+                .try_fold(0, |named, letter| Some(named | meaning(letter)?))?;
             bits = match operator {
                 "+" => bits | named,
                 "-" => bits & !named,

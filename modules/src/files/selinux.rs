@@ -1,4 +1,5 @@
-//! SELinux contexts: user, role, type and level. They live in an extended attribute, so no library is needed.
+//! SELinux contexts: user, role, type and level. They live in an extended attribute, so no library
+//! is needed.
 
 use std::io;
 use std::path::Path;
@@ -16,25 +17,43 @@ pub fn is_enabled() -> bool {
 
 pub fn context(path: &Path) -> Option<Vec<String>> {
     let mut label = [0; 4096];
-    let length = is_enabled().then(|| lgetxattr(path, ATTRIBUTE, &mut label[..]))?.ok()?;
+    let length = is_enabled()
+        .then(|| lgetxattr(path, ATTRIBUTE, &mut label[..]))?
+        .ok()?;
     split(&String::from_utf8_lossy(&label[..length]))
 }
 
 /// The context that the policy wants for a path.
 pub fn default_context(path: &Path) -> Option<Vec<String>> {
     let program = Program::new(is_enabled().then(|| which("matchpathcon"))??);
-    split(&program.args(["-n", "--", &paths::text(path)]).check().ok()?.stdout)
+    split(
+        &program
+            .args(["-n", "--", &paths::text(path)])
+            .check()
+            .ok()?
+            .stdout,
+    )
 }
 
-/// Says whether the file system took the context: NFS, FUSE and their like have one for the whole mount.
+/// Says whether the file system took the context: NFS, FUSE and their like have one for the whole
+/// mount.
 pub fn set_context(path: &Path, context: &[String]) -> io::Result<bool> {
-    match lsetxattr(path, ATTRIBUTE, format!("{}\0", context.join(":")).as_bytes(), XattrFlags::empty()) {
+    match lsetxattr(
+        path,
+        ATTRIBUTE,
+        format!("{}\0", context.join(":")).as_bytes(),
+        XattrFlags::empty(),
+    ) {
         Err(Errno::NOTSUP) => Ok(false),
         outcome => Ok(outcome.map(|()| true)?),
     }
 }
 
 fn split(label: &str) -> Option<Vec<String>> {
-    let parts: Vec<_> = label.trim_end_matches(['\0', '\n']).splitn(4, ':').map(str::to_owned).collect();
+    let parts: Vec<_> = label
+        .trim_end_matches(['\0', '\n'])
+        .splitn(4, ':')
+        .map(str::to_owned)
+        .collect();
     (parts.len() >= 3).then_some(parts)
 }

@@ -41,7 +41,10 @@ impl Module for Fetch {
         if !self._tine_become {
             context.log_stat(&self.src, true, true);
         }
-        if self._tine_become || !paths::is_file(&self.src) || !paths::permits(&self.src, AccessFlags::R_OK) {
+        if self._tine_become
+            || !paths::is_file(&self.src)
+            || !paths::permits(&self.src, AccessFlags::R_OK)
+        {
             context.log_step("slurp", report!("src": self.src));
         }
     }
@@ -51,9 +54,14 @@ impl Module for Fetch {
         let checksum = File::open(path).and_then(|file| Algorithm::Sha1.of(file));
         let checksum = checksum.map_err(|error| unreadable(path, &error).with("file", path))?;
         let mode = std::fs::metadata(path).at(path)?.mode();
-        let mut plan = Plan::from(report!("changed": false, "file": path, "checksum": checksum, "mode": mode));
+        let mut plan =
+            Plan::from(report!("changed": false, "file": path, "checksum": checksum, "mode": mode));
         if Some(checksum) != self._tine_checksum {
-            plan.change(move |_| File::open(path).and_then(|mut file| context.send(&mut file)).at(path));
+            plan.change(move |_| {
+                File::open(path)
+                    .and_then(|mut file| context.send(&mut file))
+                    .at(path)
+            });
         }
         Ok(plan)
     }

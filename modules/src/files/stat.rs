@@ -30,7 +30,11 @@ args! {
 
 impl Module for Stat {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let stat = match if self.follow { fs::metadata(&self.path) } else { fs::symlink_metadata(&self.path) } {
+        let stat = match if self.follow {
+            fs::metadata(&self.path)
+        } else {
+            fs::symlink_metadata(&self.path)
+        } {
             Ok(found) => self.examine(&found, context)?,
             Err(error) if error.kind() == ErrorKind::NotFound => report!("exists": false),
             Err(error) => return Err(Failure::new(errno::strerror(&error))),
@@ -51,7 +55,11 @@ impl Stat {
             "writeable": paths::permits(path, AccessFlags::W_OK),
             "executable": paths::permits(path, AccessFlags::X_OK),
         });
-        if let Some(target) = found.is_symlink().then(|| fs::read_link(path).ok()).flatten() {
+        if let Some(target) = found
+            .is_symlink()
+            .then(|| fs::read_link(path).ok())
+            .flatten()
+        {
             stat.merge(report!("lnk_source": paths::real(path), "lnk_target": paths::text(target)));
         }
         if let Some(name) = accounts::user_name(found.uid()) {
@@ -64,12 +72,16 @@ impl Stat {
             stat.set("checksum", self.checksum_algorithm.of_file(path)?);
         }
         if self.get_mime {
-            let (mimetype, charset) = mime(path, context).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
+            let (mimetype, charset) =
+                mime(path, context).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
             stat.merge(report!("mimetype": mimetype, "charset": charset));
         }
         if self.get_attributes {
             let version = inode::version(path.as_ref()).map(|version| version.to_string());
-            let flags = version.as_ref().and_then(|_| inode::flags(path.as_ref())).unwrap_or_default();
+            let flags = version
+                .as_ref()
+                .and_then(|_| inode::flags(path.as_ref()))
+                .unwrap_or_default();
             stat.merge(report!("version": version, "attributes": inode::flag_names(&flags), "attr_flags": flags));
         }
         Ok(stat)
@@ -86,10 +98,21 @@ fn mime(path: &str, context: &Context) -> Option<(String, String)> {
         return Some(("inode/symlink".into(), "binary".into()));
     }
     let has_own_patterns = std::env::var_os("MAGIC").is_some()
-        || ["~/.magic", "~/.magic.mgc"].into_iter().any(|name| paths::exists(paths::expand_user(name)));
+        || ["~/.magic", "~/.magic.mgc"]
+            .into_iter()
+            .any(|name| paths::exists(paths::expand_user(name)));
     let is_simple = path.starts_with('/') && !path.contains('\n') && !has_own_patterns;
-    let answer = is_simple.then(|| context.identify(&file, path)).flatten().filter(|it| it.contains("; charset="));
-    let afresh = || Program::new(&file).args(["--brief", "--mime", "--", path]).check().ok().map(|it| it.stdout);
+    let answer = is_simple
+        .then(|| context.identify(&file, path))
+        .flatten()
+        .filter(|it| it.contains("; charset="));
+    let afresh = || {
+        Program::new(&file)
+            .args(["--brief", "--mime", "--", path])
+            .check()
+            .ok()
+            .map(|it| it.stdout)
+    };
     let answer = answer.or_else(afresh)?;
     let (mimetype, charset) = answer.trim().split_once("; charset=")?;
     Some((mimetype.to_owned(), charset.to_owned()))
@@ -121,5 +144,7 @@ pub fn describe(found: &Metadata) -> Report {
         "mtime": seconds(found.mtime(), found.mtime_nsec()),
         "ctime": seconds(found.ctime(), found.ctime_nsec()),
     };
-    BITS.iter().fold(basics, |report, (name, bit)| report.with(name, found.mode() & bit != 0))
+    BITS.iter().fold(basics, |report, (name, bit)| {
+        report.with(name, found.mode() & bit != 0)
+    })
 }

@@ -30,7 +30,10 @@ impl Module for Tempfile {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         for (option, text) in [("prefix", &self.prefix), ("suffix", &self.suffix)] {
             if text.contains('/') {
-                bail!("{option} must be a valid file name component, got {}", str_repr(text));
+                bail!(
+                    "{option} must be a valid file name component, got {}",
+                    str_repr(text)
+                );
             }
         }
         let folder = self.path.as_ref().map_or_else(env::temp_dir, PathBuf::from);
@@ -39,13 +42,22 @@ impl Module for Tempfile {
             let name = paths::text(random.file_name().unwrap_or_default()).to_lowercase();
             let path = random.with_file_name(format!("{}{name}{}", self.prefix, self.suffix));
             match self.state {
-                Kind::File => OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path).map(|_| path),
+                Kind::File => OpenOptions::new()
+                    .write(true)
+                    .create_new(true)
+                    .mode(0o600)
+                    .open(&path)
+                    .map(|_| path),
                 Kind::Directory => DirBuilder::new().mode(0o700).create(&path).map(|()| path),
             }
         };
         let mut plan = Plan::default();
         plan.change(move |report| {
-            let made = tempfile::Builder::new().prefix("").rand_bytes(8).disable_cleanup(true).make_in(&folder, make);
+            let made = tempfile::Builder::new()
+                .prefix("")
+                .rand_bytes(8)
+                .disable_cleanup(true)
+                .make_in(&folder, make);
             report.set("path", paths::text(made.at(&folder)?.as_file()));
             Ok(())
         });

@@ -60,7 +60,8 @@ impl TimeOptions {
 fn local_time(text: &str, format: &str) -> Option<i64> {
     let mut parsed = Parsed::new();
     parse(&mut parsed, text, StrftimeItems::new(format)).ok()?;
-    // Fields that the format leaves out start at their beginning; those that it gave refuse a second value.
+    // Fields that the format leaves out start at their beginning; those that it gave refuse a
+    // second value.
     if parsed.ordinal().is_none() {
         parsed.set_month(1).ok();
         parsed.set_day(1).ok();
@@ -69,7 +70,10 @@ fn local_time(text: &str, format: &str) -> Option<i64> {
         parsed.set_hour(0).ok();
     }
     parsed.set_minute(0).ok();
-    let time = parsed.to_naive_date().ok()?.and_time(parsed.to_naive_time().ok()?);
+    let time = parsed
+        .to_naive_date()
+        .ok()?
+        .and_time(parsed.to_naive_time().ok()?);
     Some(Zone::local().timestamp_of(time))
 }
 
@@ -79,12 +83,18 @@ pub fn seconds(whole: i64, nanoseconds: i64) -> f64 {
 }
 
 impl Times {
-    pub fn ensure(self, path: &Path, context: &Context, differences: &mut Differences) -> Result<bool> {
+    pub fn ensure(
+        self,
+        path: &Path,
+        context: &Context,
+        differences: &mut Differences,
+    ) -> Result<bool> {
         if (self.modified, self.accessed) == (Time::Preserve, Time::Preserve) {
             return Ok(false);
         }
         let explain = |cause: Failure| {
-            failure!("Error while updating modification or access time: {cause}").with("path", paths::text(path))
+            failure!("Error while updating modification or access time: {cause}")
+                .with("path", paths::text(path))
         };
         let found = fs::metadata(path).at(path).map_err(explain)?;
         let (now, mut changed) = (clock::now(), false);
@@ -100,10 +110,26 @@ impl Times {
             }
             request
         };
-        let modified = compare("mtime", seconds(found.mtime(), found.mtime_nsec()), self.modified);
-        let accessed = compare("atime", seconds(found.atime(), found.atime_nsec()), self.accessed);
+        let modified = compare(
+            "mtime",
+            seconds(found.mtime(), found.mtime_nsec()),
+            self.modified,
+        );
+        let accessed = compare(
+            "atime",
+            seconds(found.atime(), found.atime_nsec()),
+            self.accessed,
+        );
         if changed && !context.check_mode {
-            utimensat(AT_FDCWD, path, &accessed, &modified, UtimensatFlags::FollowSymlink).at(path).map_err(explain)?;
+            utimensat(
+                AT_FDCWD,
+                path,
+                &accessed,
+                &modified,
+                UtimensatFlags::FollowSymlink,
+            )
+            .at(path)
+            .map_err(explain)?;
         }
         Ok(changed)
     }

@@ -1,5 +1,5 @@
-//! Replaces a file whole: the new content is staged, validated, and renamed into place, so that a full disk or a cut
-//! connection leaves the old file as it was.
+//! Replaces a file whole: the new content is staged, validated, and renamed into place, so that a
+//! full disk or a cut connection leaves the old file as it was.
 
 use std::fs::{self, File, FileTimes, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -34,27 +34,40 @@ pub enum Inherit<'a> {
     Umask,
     /// From nowhere. It stays private, since its mode is about to be set.
     Nothing,
-    /// It takes the times and extended attributes of this file, and its mode too unless the name is new.
+    /// It takes the times and extended attributes of this file, and its mode too unless the name is
+    /// new.
     Source(&'a Path),
 }
 
 impl Staged {
     /// In the destination's folder if that can be written, which saves a copy.
     pub fn beside(dest: &str) -> Result<Self> {
-        temporary_beside(dest).map(|file| Self { file, folder: None }).or_else(|_| Self::apart(dest))
+        temporary_beside(dest)
+            .map(|file| Self { file, folder: None })
+            .or_else(|_| Self::apart(dest))
     }
 
-    /// Where nothing that watches the destination's folder can see it. Validators may care for the extension.
+    /// Where nothing that watches the destination's folder can see it. Validators may care for the
+    /// extension.
     pub fn apart(dest: &str) -> Result<Self> {
         Self::within(&std::env::temp_dir(), dest)
     }
 
     pub fn within(parent: &Path, dest: &str) -> Result<Self> {
         let folder = paths::private_folder(parent)?;
-        let extension = Path::new(dest).extension().map(|extension| format!(".{}", paths::text(extension)));
+        let extension = Path::new(dest)
+            .extension()
+            .map(|extension| format!(".{}", paths::text(extension)));
         let name = format!(".source{}", extension.unwrap_or_default());
-        let file = Builder::new().prefix(&name).rand_bytes(0).tempfile_in(&folder).at(&folder)?;
-        Ok(Self { file, folder: Some(folder) })
+        let file = Builder::new()
+            .prefix(&name)
+            .rand_bytes(0)
+            .tempfile_in(&folder)
+            .at(&folder)?;
+        Ok(Self {
+            file,
+            folder: Some(folder),
+        })
     }
 
     pub fn holding(mut self, content: &[u8]) -> Result<Self> {
@@ -71,7 +84,10 @@ impl Staged {
         if !command.contains("%s") {
             bail!("validate must contain %s: {command}");
         }
-        let parts: Vec<String> = command.split("%%").map(|part| part.replace("%s", &self.path())).collect();
+        let parts: Vec<String> = command
+            .split("%%")
+            .map(|part| part.replace("%s", &self.path()))
+            .collect();
         Program::parse(&parts.join("%"))?.run()
     }
 
@@ -79,12 +95,17 @@ impl Staged {
     pub fn require_valid(&self, command: &str) -> Result<Output> {
         let output = self.validate(command)?;
         if !output.succeeded() {
-            bail!("failed to validate: rc:{} error:{}", output.rc, output.stderr);
+            bail!(
+                "failed to validate: rc:{} error:{}",
+                output.rc,
+                output.stderr
+            );
         }
         Ok(output)
     }
 
-    /// Puts the content in place. `unsafe_writes` allows writing into the old file where renaming is impossible.
+    /// Puts the content in place. `unsafe_writes` allows writing into the old file where renaming
+    /// is impossible.
     pub fn install(self, dest: &str, inherit: Inherit, unsafe_writes: bool) -> Result<()> {
         let source = self.file.path();
         let renamed = match &self.folder {
@@ -95,19 +116,27 @@ impl Staged {
             }),
         };
         match renamed {
-            Err(error) if unsafe_writes && error.kind() != ErrorKind::StorageFull => overwrite(source, dest).at(dest),
-            renamed => renamed.at(dest).map_err(|cause| failure!("Failed to replace '{dest}': {cause}")),
+            Err(error) if unsafe_writes && error.kind() != ErrorKind::StorageFull => {
+                overwrite(source, dest).at(dest)
+            }
+            renamed => renamed
+                .at(dest)
+                .map_err(|cause| failure!("Failed to replace '{dest}': {cause}")),
         }
     }
 }
 
 /// Gives a file this content, in one step.
 pub fn replace(dest: &str, content: &[u8]) -> Result<()> {
-    Staged::beside(dest)?.holding(content)?.install(dest, Inherit::Destination, false)
+    Staged::beside(dest)?
+        .holding(content)?
+        .install(dest, Inherit::Destination, false)
 }
 
 fn temporary_beside(dest: &str) -> io::Result<NamedTempFile> {
-    Builder::new().prefix(".tine_tmp").tempfile_in(Path::new(".").join(paths::dirname(dest)))
+    Builder::new()
+        .prefix(".tine_tmp")
+        .tempfile_in(Path::new(".").join(paths::dirname(dest)))
 }
 
 fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
@@ -115,9 +144,11 @@ fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
 }
 
 fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
-    let old = fs::metadata(dest).ok().filter(|_| matches!(inherit, Inherit::Destination));
-    // Ansible renames from the home folder, so a file gets its new folder's default access list only where that is
-    // impossible.
+    let old = fs::metadata(dest)
+        .ok()
+        .filter(|_| matches!(inherit, Inherit::Destination));
+    // Ansible renames from the home folder, so a file gets its new folder's default access list
+    // only where that is impossible.
     let device = |path: &Path| fs::metadata(path).ok().map(|found| found.dev());
     if device(new) == device(paths::expand_user("~").as_ref()) {
         removexattr(new, "system.posix_acl_access").ok();
@@ -132,9 +163,10 @@ fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
         }
         (None, Inherit::Nothing) => {}
         (None, Inherit::Source(_)) if fs::symlink_metadata(dest).is_ok() => {}
-        (None, _) => {
-            unless_forbidden(fs::set_permissions(new, Permissions::from_mode(0o666 & !mode::current_umask())))?
-        }
+        (None, _) => unless_forbidden(fs::set_permissions(
+            new,
+            Permissions::from_mode(0o666 & !mode::current_umask()),
+        ))?,
     }
     if old.is_none()
         && let Some(context) = selinux::default_context(dest.as_ref())
@@ -146,14 +178,23 @@ fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
 
 /// Only root may give a file away, and some file systems keep no modes.
 fn unless_forbidden(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == ErrorKind::PermissionDenied { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.kind() == ErrorKind::PermissionDenied {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// The mode and the extended attributes, which hold access lists and the SELinux context.
 fn copy_permissions(from: &Path, to: &Path) -> io::Result<()> {
     let (mut names, mut value) = (vec![0; 64 * 1024], vec![0; 64 * 1024]);
     let length = listxattr(from, &mut names[..]).unwrap_or(0);
-    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+    for name in names[..length]
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty())
+    {
         // Like `cp -a`, keep those that this user may and this file system can.
         getxattr(from, name, &mut value[..])
             .and_then(|size| setxattr(to, name, &value[..size], XattrFlags::empty()))
@@ -165,13 +206,21 @@ fn copy_permissions(from: &Path, to: &Path) -> io::Result<()> {
 /// Permissions and times, but not the owner.
 pub fn copy_metadata(from: &Path, to: &Path) -> io::Result<()> {
     let found = fs::metadata(from)?;
-    File::open(to)?.set_times(FileTimes::new().set_accessed(found.accessed()?).set_modified(found.modified()?))?;
+    File::open(to)?.set_times(
+        FileTimes::new()
+            .set_accessed(found.accessed()?)
+            .set_modified(found.modified()?),
+    )?;
     copy_permissions(from, to)
 }
 
 /// Keeps a dated copy beside a file, and returns its name.
 pub fn back_up(path: &str, context: &Context) -> Result<String> {
-    let backup = format!("{path}.{}.{}", std::process::id(), Zone::local().now().format("%F@%T~"));
+    let backup = format!(
+        "{path}.{}.{}",
+        std::process::id(),
+        Zone::local().now().format("%F@%T~")
+    );
     if context.check_mode {
         return Ok(backup);
     }
@@ -182,7 +231,8 @@ pub fn back_up(path: &str, context: &Context) -> Result<String> {
         copy_metadata(path.as_ref(), backup.as_ref())
     };
     copy().map_err(|error| {
-        failure!("Could not make backup of '{path}' to '{backup}'.").because(errno::numbered(&error))
+        failure!("Could not make backup of '{path}' to '{backup}'.")
+            .because(errno::numbered(&error))
     })?;
     Attributes::flags(inode::flags(path.as_ref()).unwrap_or_default()).ensure(&backup, context)?;
     Ok(backup)

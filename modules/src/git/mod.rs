@@ -58,18 +58,24 @@ impl Module for Git {
         let repository = self.repository()?;
         let mut report = report!("changed": false, "before": null);
         self.move_git_dir(&repository, &mut report, context)?;
-        let exists = self.dest.given().is_some() && paths::exists(format!("{}/config", repository.git_dir()?));
+        let exists = self.dest.given().is_some()
+            && paths::exists(format!("{}/config", repository.git_dir()?));
         let before = exists.then(|| repository.head()).transpose()?;
         report.set("before", &before);
         let after = match &before {
             None if context.check_mode || !self.clone => repository.remote_head(&repository.url)?,
-            None => repository.clone_anew(context).and_then(|()| repository.check_out(&mut report))?,
+            None => repository
+                .clone_anew(context)
+                .and_then(|()| repository.check_out(&mut report))?,
             Some(before) if !self.update => before.clone(),
             Some(_) => repository.bring_up_to_date(&mut report, context)?,
         };
         report.note_change(before.as_ref() != Some(&after));
         if context.diff && before.as_ref() != Some(&after) {
-            report.set("diff", report!("prepared": repository.describe_change(before.as_deref(), &after)?));
+            report.set(
+                "diff",
+                report!("prepared": repository.describe_change(before.as_deref(), &after)?),
+            );
         }
         match self.archive.given().filter(|_| exists || self.clone) {
             Some(_) if context.check_mode => report.note_change(!self.update),
@@ -84,24 +90,43 @@ impl Git {
     fn repository(&self) -> Result<Repository<'_>> {
         if let Some(umask) = &self.umask {
             mode::set_umask(
-                umask.as_str().ok_or_else(|| failure!("umask must be defined as a quoted octal integer"))?,
+                umask
+                    .as_str()
+                    .ok_or_else(|| failure!("umask must be defined as a quoted octal integer"))?,
             )?;
         }
         if self.dest.given().is_none() && self.clone {
             bail!("the destination directory must be specified unless clone=no");
         }
-        if let Some(name) = [&self.repo, &self.version, &self.remote].into_iter().find(|name| name.starts_with('-')) {
+        if let Some(name) = [&self.repo, &self.version, &self.remote]
+            .into_iter()
+            .find(|name| name.starts_with('-'))
+        {
             bail!("Invalid name ({name}): it would be taken for an option");
         }
-        let git = self.executable.given().map_or_else(|| Program::required("git"), |path| Ok(Program::new(path)))?;
+        let git = self
+            .executable
+            .given()
+            .map_or_else(|| Program::required("git"), |path| Ok(Program::new(path)))?;
         let (dest, local) = (
-            self.dest.given().map(|dest| paths::text(paths::absolute(dest))).unwrap_or_default(),
+            self.dest
+                .given()
+                .map(|dest| paths::text(paths::absolute(dest)))
+                .unwrap_or_default(),
             paths::expand_user(&self.repo),
         );
-        let url = if local.starts_with('/') { format!("file://{local}") } else { self.repo.clone() };
+        let url = if local.starts_with('/') {
+            format!("file://{local}")
+        } else {
+            self.repo.clone()
+        };
         Ok(Repository {
             options: self,
-            git: git.untranslated().expanding().env("GIT_SSH_COMMAND", self.ssh_command()).folder(&dest),
+            git: git
+                .untranslated()
+                .expanding()
+                .env("GIT_SSH_COMMAND", self.ssh_command())
+                .folder(&dest),
             dest,
             url,
         })
@@ -109,19 +134,40 @@ impl Git {
 
     /// ssh keeps the first value that it is given for an option, so the user's come first.
     fn ssh_command(&self) -> String {
-        let ssh = env::var("GIT_SSH").or_else(|_| env::var("GIT_SSH_COMMAND")).unwrap_or_else(|_| "ssh".to_owned());
+        let ssh = env::var("GIT_SSH")
+            .or_else(|_| env::var("GIT_SSH_COMMAND"))
+            .unwrap_or_else(|_| "ssh".to_owned());
         let own = Program::default()
-            .option("-o", self.accept_hostkey.then_some("StrictHostKeyChecking=no"))
-            .option("-o", self.accept_newhostkey.then_some("StrictHostKeyChecking=accept-new"))
+            .option(
+                "-o",
+                self.accept_hostkey.then_some("StrictHostKeyChecking=no"),
+            )
+            .option(
+                "-o",
+                self.accept_newhostkey
+                    .then_some("StrictHostKeyChecking=accept-new"),
+            )
             .args(["-o", "BatchMode=yes"])
             .option("-i", self.key_file.given())
             .option("-o", self.key_file.given().map(|_| "IdentitiesOnly=yes"));
-        [ssh, env::var("GIT_SSH_OPTS").unwrap_or_default(), self.ssh_opts.clone().unwrap_or_default(), own.line()]
-            .join(" ")
+        [
+            ssh,
+            env::var("GIT_SSH_OPTS").unwrap_or_default(),
+            self.ssh_opts.clone().unwrap_or_default(),
+            own.line(),
+        ]
+        .join(" ")
     }
 
-    fn move_git_dir(&self, repository: &Repository, report: &mut Report, context: &Context) -> Result<()> {
-        let Some(wanted) = self.separate_git_dir.given().map(paths::real) else { return Ok(()) };
+    fn move_git_dir(
+        &self,
+        repository: &Repository,
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<()> {
+        let Some(wanted) = self.separate_git_dir.given().map(paths::real) else {
+            return Ok(());
+        };
         let current = repository.git_dir()?;
         let mut plan = Plan::default();
         if paths::exists(&current) && current != wanted {
@@ -131,7 +177,11 @@ impl Git {
                 }
                 Program::required("mv")?.args([&current, &wanted]).check()?;
                 report.merge(report!("git_dir_before": current, "git_dir_now": wanted));
-                fs::write(format!("{}/.git", repository.dest), format!("gitdir: {wanted}")).at(&repository.dest)
+                fs::write(
+                    format!("{}/.git", repository.dest),
+                    format!("gitdir: {wanted}"),
+                )
+                .at(&repository.dest)
             });
         }
         plan.carry_out(context).map(|moved| report.merge(moved))
@@ -146,7 +196,10 @@ impl Git {
         };
         let (path, staged) = (paths::join(&repository.dest, path), Staged::apart(path)?);
         let command = repository.git(["archive", "--format", format, "--output", &staged.path()]);
-        let packed = command.option("--prefix", self.archive_prefix.as_ref()).arg(&self.version).check();
+        let packed = command
+            .option("--prefix", self.archive_prefix.as_ref())
+            .arg(&self.version)
+            .check();
         packed.map_err(|cause| {
             failure!("Failed to perform archive operation").with(
                 "details",
@@ -159,6 +212,8 @@ impl Git {
         if Algorithm::Sha1.of_file(&path).ok() == Some(Algorithm::Sha1.of_file(staged.path())?) {
             return Ok(false);
         }
-        staged.install(&path, Inherit::Destination, false).map(|()| true)
+        staged
+            .install(&path, Inherit::Destination, false)
+            .map(|()| true)
     }
 }

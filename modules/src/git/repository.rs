@@ -32,9 +32,18 @@ impl Repository<'_> {
     }
 
     pub fn git_dir(&self) -> Result<String> {
-        let path = if self.options.bare { self.dest.clone() } else { format!("{}/.git", self.dest) };
-        let Some(pointer) = paths::read(&path) else { return Ok(path) };
-        let target = pointer.trim_end().strip_prefix("gitdir: ").map(|target| paths::join(&self.dest, target));
+        let path = if self.options.bare {
+            self.dest.clone()
+        } else {
+            format!("{}/.git", self.dest)
+        };
+        let Some(pointer) = paths::read(&path) else {
+            return Ok(path);
+        };
+        let target = pointer
+            .trim_end()
+            .strip_prefix("gitdir: ")
+            .map(|target| paths::join(&self.dest, target));
         target.filter(|target| paths::is_dir(target)).ok_or_else(|| {
             failure!(
                 "Current repo does not have a valid reference to a separate Git dir or it refers to the invalid path"
@@ -53,8 +62,14 @@ impl Repository<'_> {
         let name = match own.strip_prefix("refs/heads/") {
             Some(name) => name.to_owned(),
             None => {
-                let default = self.answer(["symbolic-ref", "--quiet", &format!("refs/remotes/{remote}/HEAD")])?;
-                default.trim_start_matches(&format!("refs/remotes/{remote}/")).to_owned()
+                let default = self.answer([
+                    "symbolic-ref",
+                    "--quiet",
+                    &format!("refs/remotes/{remote}/HEAD"),
+                ])?;
+                default
+                    .trim_start_matches(&format!("refs/remotes/{remote}/"))
+                    .to_owned()
             }
         };
         if name.is_empty() || name.starts_with('-') {
@@ -64,11 +79,22 @@ impl Repository<'_> {
     }
 
     pub fn has_branch(&self, name: &str) -> Result<bool> {
-        Ok(self.git(["show-ref", "--verify", "--quiet", &format!("refs/heads/{name}")]).run()?.succeeded())
+        Ok(self
+            .git([
+                "show-ref",
+                "--verify",
+                "--quiet",
+                &format!("refs/heads/{name}"),
+            ])
+            .run()?
+            .succeeded())
     }
 
     pub fn has_local_changes(&self) -> Result<bool> {
-        Ok(!self.options.bare && !self.answer(["status", "--porcelain", "--untracked-files=no"])?.is_empty())
+        Ok(!self.options.bare
+            && !self
+                .answer(["status", "--porcelain", "--untracked-files=no"])?
+                .is_empty())
     }
 
     pub fn has_other_url(&self) -> Result<bool> {
@@ -77,10 +103,22 @@ impl Repository<'_> {
     }
 
     /// The commits of those references that exist on a remote, in the order asked.
-    fn list_remote<const N: usize>(&self, remote: &str, references: [&str; N]) -> Result<[Option<String>; N]> {
-        let listing = self.git(["ls-remote", remote]).args(references).check()?.stdout;
-        let commit_of =
-            |wanted| listing.lines().filter_map(|line| line.split_once('\t')).find(|(_, name)| *name == wanted);
+    fn list_remote<const N: usize>(
+        &self,
+        remote: &str,
+        references: [&str; N],
+    ) -> Result<[Option<String>; N]> {
+        let listing = self
+            .git(["ls-remote", remote])
+            .args(references)
+            .check()?
+            .stdout;
+        let commit_of = |wanted| {
+            listing
+                .lines()
+                .filter_map(|line| line.split_once('\t'))
+                .find(|(_, name)| *name == wanted)
+        };
         Ok(references.map(|wanted| commit_of(wanted).map(|(commit, _)| commit.to_owned())))
     }
 
@@ -89,16 +127,23 @@ impl Repository<'_> {
             return Ok(Reference::Unknown);
         }
         let (branch, tag) = (format!("refs/heads/{name}"), format!("refs/tags/{name}"));
-        let [branch, peeled, tag] = self.list_remote(remote, [&branch, &format!("{tag}^{{}}"), &tag])?;
-        Ok(branch.map(Reference::Branch).or(peeled.or(tag).map(Reference::Tag)).unwrap_or(Reference::Unknown))
+        let [branch, peeled, tag] =
+            self.list_remote(remote, [&branch, &format!("{tag}^{{}}"), &tag])?;
+        Ok(branch
+            .map(Reference::Branch)
+            .or(peeled.or(tag).map(Reference::Tag))
+            .unwrap_or(Reference::Unknown))
     }
 
     /// The commit that the task's version is at on a remote, given by name or by URL.
     pub fn remote_head(&self, remote: &str) -> Result<String> {
         let version = &self.options.version;
         if version == "HEAD" {
-            let reference =
-                if remote == self.url { "HEAD".to_owned() } else { format!("refs/heads/{}", self.head_branch()?) };
+            let reference = if remote == self.url {
+                "HEAD".to_owned()
+            } else {
+                format!("refs/heads/{}", self.head_branch()?)
+            };
             let [commit] = self.list_remote(remote, [&reference])?;
             return commit.ok_or_else(|| failure!("Could not determine remote revision for HEAD"));
         }
@@ -109,15 +154,23 @@ impl Repository<'_> {
     }
 
     pub fn describe_change(&self, before: Option<&str>, after: &str) -> Result<String> {
-        let Some(before) = before else { return Ok(format!(">> Newly checked out {after}")) };
+        let Some(before) = before else {
+            return Ok(format!(">> Newly checked out {after}"));
+        };
         if !self.git(["cat-file", "-e", after]).run()?.succeeded() {
-            self.git(["fetch", "--tags", &self.options.remote]).check()?;
+            self.git(["fetch", "--tags", &self.options.remote])
+                .check()?;
         }
         let output = self.git(["diff", before, after]).run()?;
         Ok(match output.succeeded() {
-            true if output.stdout.is_empty() => format!(">> No visual differences between {before} and {after}"),
+            true if output.stdout.is_empty() => {
+                format!(">> No visual differences between {before} and {after}")
+            }
             true => output.stdout,
-            false => format!(">> Failed to get proper diff between {before} and {after}:\n>> {}", output.stderr),
+            false => format!(
+                ">> Failed to get proper diff between {before} and {after}:\n>> {}",
+                output.stderr
+            ),
         })
     }
 }

@@ -17,7 +17,10 @@ fn attempt(command: &Program, purpose: &str) -> Result<Output> {
     if output.succeeded() {
         Ok(output)
     } else {
-        Err(output.report().with("cmd", command.clone().into_words()).fail(format!("Failed to {purpose}")))
+        Err(output
+            .report()
+            .with("cmd", command.clone().into_words())
+            .fail(format!("Failed to {purpose}")))
     }
 }
 
@@ -27,12 +30,20 @@ impl Repository<'_> {
     }
 
     pub fn clone_anew(&self, context: &Context) -> Result<()> {
-        let Git { version, remote, bare, single_branch, .. } = self.options;
+        let Git {
+            version,
+            remote,
+            bare,
+            single_branch,
+            ..
+        } = self.options;
         let (parent, refspec) = (paths::dirname(&self.dest), self.options.refspec.given());
         fs::create_dir_all(parent).at(parent)?;
         let is_named = (self.depth().is_some() || *single_branch)
             && !matches!(self.look_up(&self.url, version)?, Reference::Unknown);
-        let depth = self.depth().filter(|_| is_named || version == "HEAD" || refspec.is_some());
+        let depth = self
+            .depth()
+            .filter(|_| is_named || version == "HEAD" || refspec.is_some());
         if depth != self.depth() {
             context.warn(
                 "Ignoring depth argument. \
@@ -42,17 +53,28 @@ impl Repository<'_> {
         (self.git(["clone"]).folder(parent).flag("--bare", *bare))
             .option("--origin", Some(remote).filter(|_| !bare))
             .option("--depth", depth)
-            .option("--branch", Some(version).filter(|_| is_named && (*single_branch || refspec.is_none())))
+            .option(
+                "--branch",
+                Some(version).filter(|_| is_named && (*single_branch || refspec.is_none())),
+            )
             .option("--reference", self.options.reference.given())
             .flag("--single-branch", *single_branch)
-            .option("--separate-git-dir", self.options.separate_git_dir.given().map(paths::real))
+            .option(
+                "--separate-git-dir",
+                self.options.separate_git_dir.given().map(paths::real),
+            )
             .args([&self.url, &self.dest])
             .check()?;
         if *bare && remote != "origin" {
             self.git(["remote", "add", remote, &self.url]).check()?;
         }
         refspec
-            .map(|refspec| self.git(["fetch"]).option("--depth", depth).args([remote.as_str(), refspec]).check())
+            .map(|refspec| {
+                self.git(["fetch"])
+                    .option("--depth", depth)
+                    .args([remote.as_str(), refspec])
+                    .check()
+            })
             .transpose()?;
         if *bare { self.verify() } else { Ok(()) }
     }
@@ -60,7 +82,10 @@ impl Repository<'_> {
     /// Returns the commit that the checkout is at afterwards, or in check mode would be.
     pub fn bring_up_to_date(&self, report: &mut Report, context: &Context) -> Result<String> {
         let (remote, is_modified) = (&self.options.remote, self.has_local_changes()?);
-        let complaint = format!("Local modifications exist in the destination: {}", self.dest);
+        let complaint = format!(
+            "Local modifications exist in the destination: {}",
+            self.dest
+        );
         if is_modified && !self.options.force {
             return Err(report.clone().fail(format!("{complaint} (force=no).")));
         }
@@ -85,35 +110,56 @@ impl Repository<'_> {
     }
 
     fn fetch(&self) -> Result<()> {
-        let Git { remote, bare, force, .. } = self.options;
+        let Git {
+            remote,
+            bare,
+            force,
+            ..
+        } = self.options;
         let shallow = self.shallow_refspecs()?;
         let command = self.git(["fetch"]).flag("--force", *force);
         let command = match self.depth().filter(|_| !shallow.is_empty()) {
-            Some(depth) => command.option("--depth", Some(depth)).arg(remote).args(shallow),
+            Some(depth) => command
+                .option("--depth", Some(depth))
+                .arg(remote)
+                .args(shallow),
             None if *bare => command
-                .args([remote.as_str(), "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])
+                .args([
+                    remote.as_str(),
+                    "+refs/heads/*:refs/heads/*",
+                    "+refs/tags/*:refs/tags/*",
+                ])
                 .args(self.options.refspec.given()),
-            None => command.args(["--tags", remote]).args(self.options.refspec.given()),
+            None => command
+                .args(["--tags", remote])
+                .args(self.options.refspec.given()),
         };
         let Output { rc, stdout, stderr } = command.run()?;
         if rc == 0 {
             Ok(())
         } else {
-            Err(failure!("Failed to download remote objects and refs: {stdout} {stderr}")
-                .with("cmd", command.into_words()))
+            Err(
+                failure!("Failed to download remote objects and refs: {stdout} {stderr}")
+                    .with("cmd", command.into_words()),
+            )
         }
     }
 
-    /// With a depth, only what is needed is fetched. Nothing, for a commit, means that everything is.
+    /// With a depth, only what is needed is fetched. Nothing, for a commit, means that everything
+    /// is.
     fn shallow_refspecs(&self) -> Result<Vec<String>> {
-        let Git { remote, version, .. } = self.options;
+        let Git {
+            remote, version, ..
+        } = self.options;
         let into = |place: &str| format!("+refs/heads/{version}:refs/{place}/{version}");
         Ok(match self.options.refspec.given() {
             _ if self.depth().is_none() => Vec::new(),
             Some(refspec) => vec![refspec.to_owned()],
             None if version == "HEAD" => vec![self.head_branch()?],
             None => match self.look_up(remote, version)? {
-                Reference::Branch(_) if self.head_branch()? == *version => vec![into(&format!("remotes/{remote}"))],
+                Reference::Branch(_) if self.head_branch()? == *version => {
+                    vec![into(&format!("remotes/{remote}"))]
+                }
                 Reference::Branch(_) => vec![into("heads"), into(&format!("remotes/{remote}"))],
                 Reference::Tag(_) => vec![format!("+refs/tags/{version}:refs/tags/{version}")],
                 Reference::Unknown => Vec::new(),
@@ -134,7 +180,9 @@ impl Repository<'_> {
     }
 
     fn switch(&self) -> Result<()> {
-        let Git { remote, version, .. } = self.options;
+        let Git {
+            remote, version, ..
+        } = self.options;
         let purpose = format!("checkout {version}");
         let branch = match self.look_up(remote, version)? {
             _ if version == "HEAD" => self.head_branch()?,
@@ -144,30 +192,56 @@ impl Repository<'_> {
         let upstream = format!("{remote}/{branch}");
         if version != "HEAD" && !self.has_branch(&branch)? {
             let Some(depth) = self.depth() else {
-                return attempt(&self.git(["checkout", "--track", "-b", &branch, &upstream]), &purpose).map(drop);
+                return attempt(
+                    &self.git(["checkout", "--track", "-b", &branch, &upstream]),
+                    &purpose,
+                )
+                .map(drop);
             };
             let refspecs = [format!("heads/{branch}"), format!("remotes/{upstream}")]
                 .map(|to| format!("+refs/heads/{branch}:refs/{to}"));
-            let fetch = self.git(["fetch", &format!("--depth={depth}"), remote]).args(refspecs);
+            let fetch = self
+                .git(["fetch", &format!("--depth={depth}"), remote])
+                .args(refspecs);
             attempt(&fetch, &format!("fetch branch from remote: {branch}"))?;
         }
-        attempt(&self.git(["checkout", "--force", &branch]), &format!("checkout branch {branch}"))?;
+        attempt(
+            &self.git(["checkout", "--force", &branch]),
+            &format!("checkout branch {branch}"),
+        )?;
         attempt(&self.git(["reset", "--hard", &upstream]), &purpose).map(drop)
     }
 
     fn verify(&self) -> Result<()> {
-        let Git { version, gpg_allowlist, verify_commit: true, .. } = self.options else { return Ok(()) };
-        let verb = if self.answer(["cat-file", "-t", version])? == "tag" { "verify-tag" } else { "verify-commit" };
-        let output =
-            attempt(&self.git([verb, "--raw", version]), &format!("verify GPG signature of commit/tag \"{version}\""))?;
-        let signer =
-            output.stderr.lines().find_map(|line| line.split_once(" VALIDSIG ")?.1.split(' ').next()).unwrap_or("None");
+        let Git {
+            version,
+            gpg_allowlist,
+            verify_commit: true,
+            ..
+        } = self.options
+        else {
+            return Ok(());
+        };
+        let verb = if self.answer(["cat-file", "-t", version])? == "tag" {
+            "verify-tag"
+        } else {
+            "verify-commit"
+        };
+        let output = attempt(
+            &self.git([verb, "--raw", version]),
+            &format!("verify GPG signature of commit/tag \"{version}\""),
+        )?;
+        let signer = output
+            .stderr
+            .lines()
+            .find_map(|line| line.split_once(" VALIDSIG ")?.1.split(' ').next())
+            .unwrap_or("None");
         if gpg_allowlist.is_empty() || gpg_allowlist.iter().any(|allowed| allowed == signer) {
             return Ok(());
         }
-        Err(output
-            .report()
-            .fail(format!("The gpg_allowlist does not include the public key \"{signer}\" for this commit")))
+        Err(output.report().fail(format!(
+            "The gpg_allowlist does not include the public key \"{signer}\" for this commit"
+        )))
     }
 
     /// Says whether any submodule was behind.
@@ -177,12 +251,18 @@ impl Repository<'_> {
         }
         self.git(["submodule", "sync"]).check()?;
         let update = self.git(["submodule", "update", "--init", "--recursive"]);
-        let output =
-            update.flag("--remote", self.options.track_submodules).flag("--force", self.options.force).run()?;
+        let output = update
+            .flag("--remote", self.options.track_submodules)
+            .flag("--force", self.options.force)
+            .run()?;
         if output.succeeded() {
             Ok(true)
         } else {
-            bail!("Failed to init/update submodules: {}{}", output.stdout, output.stderr)
+            bail!(
+                "Failed to init/update submodules: {}{}",
+                output.stdout,
+                output.stderr
+            )
         }
     }
 
@@ -196,7 +276,10 @@ impl Repository<'_> {
             return Ok(status.lines().any(|line| !line.starts_with(' ')));
         }
         let commits = |name: &str| {
-            attempt(&self.git(["submodule", "foreach", "git", "rev-parse", name]), "determine hashes of submodules")
+            attempt(
+                &self.git(["submodule", "foreach", "git", "rev-parse", name]),
+                "determine hashes of submodules",
+            )
         };
         Ok(commits("HEAD")?.stdout != commits(&format!("{}/master", self.options.remote))?.stdout)
     }

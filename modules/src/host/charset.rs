@@ -1,4 +1,5 @@
-//! The encoding that a task names. UTF-8 and Latin-1 are built in; the host's `iconv` knows the others.
+//! The encoding that a task names. UTF-8 and Latin-1 are built in; the host's `iconv` knows the
+//! others.
 
 use tine_utils::os::process::{Program, which};
 use tine_utils::report::{Failure, Result};
@@ -16,7 +17,8 @@ pub enum Charset {
 }
 
 impl Charset {
-    pub const HANDS_OVER: &str = "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
+    pub const HANDS_OVER: &str =
+        "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
 
     pub fn named(name: &str) -> Result<Self> {
         let name = name.to_lowercase().replace(['_', ' '], "-");
@@ -25,10 +27,14 @@ impl Charset {
             "utf8sig" => Self::Marked,
             "latin1" | "latin" | "iso88591" | "l1" => Self::Latin1,
             _ if which("iconv").is_none() => {
-                return Err(Failure::unsupported(format!("the encoding {name} on a host without iconv")));
+                return Err(Failure::unsupported(format!(
+                    "the encoding {name} on a host without iconv"
+                )));
             }
             joined if joined.starts_with("utf") => Self::Other(joined.replace("utf", "utf-")),
-            joined if joined.starts_with("iso8859") => Self::Other(joined.replace("iso8859", "iso-8859-")),
+            joined if joined.starts_with("iso8859") => {
+                Self::Other(joined.replace("iso8859", "iso-8859-"))
+            }
             joined if joined.starts_with("latin") => Self::Other(joined.to_owned()),
             _ => Self::Other(name),
         })
@@ -37,7 +43,9 @@ impl Charset {
     /// Python, too, finds out only when it has a file to read.
     pub fn check_known(&self) -> Result<()> {
         match self {
-            Self::Other(name) if convert(b"", name, "utf-8").is_err() => bail!("unknown encoding: {name}"),
+            Self::Other(name) if convert(b"", name, "utf-8").is_err() => {
+                bail!("unknown encoding: {name}")
+            }
             _ => Ok(()),
         }
     }
@@ -46,7 +54,11 @@ impl Charset {
         Ok(match self {
             Self::Utf8 => surrogates::decode(bytes),
             Self::Latin1 => bytes.iter().copied().map(char::from).collect(),
-            Self::Marked => surrogates::decode(bytes.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(bytes)),
+            Self::Marked => surrogates::decode(
+                bytes
+                    .strip_prefix(BYTE_ORDER_MARK.as_bytes())
+                    .unwrap_or(bytes),
+            ),
             Self::Other(name) => convert(bytes, name, "utf-8")?,
         })
     }
@@ -54,17 +66,29 @@ impl Charset {
     pub fn encode(&self, text: &str) -> Result<Vec<u8>> {
         Ok(match self {
             Self::Utf8 => surrogates::encode(text),
-            Self::Latin1 => text.chars().map(|letter| letter.try_into().unwrap_or(b'?')).collect(),
+            Self::Latin1 => text
+                .chars()
+                .map(|letter| letter.try_into().unwrap_or(b'?'))
+                .collect(),
             Self::Marked => surrogates::encode(&[BYTE_ORDER_MARK, text].concat()),
-            Self::Other(name) => surrogates::encode(&convert(&surrogates::encode(text), "utf-8", name)?),
+            Self::Other(name) => {
+                surrogates::encode(&convert(&surrogates::encode(text), "utf-8", name)?)
+            }
         })
     }
 }
 
 /// The bytes that result, as [`surrogates::decode`] reads them.
 fn convert(bytes: &[u8], from: &str, to: &str) -> Result<String> {
-    match Program::required("iconv")?.args(["-f", from, "-t", to]).input(bytes).run()? {
+    match Program::required("iconv")?
+        .args(["-f", from, "-t", to])
+        .input(bytes)
+        .run()?
+    {
         output if output.succeeded() => Ok(output.stdout),
-        output => bail!("Cannot convert from {from} to {to}: {}", output.stderr.lines().next().unwrap_or_default()),
+        output => bail!(
+            "Cannot convert from {from} to {to}: {}",
+            output.stderr.lines().next().unwrap_or_default()
+        ),
     }
 }

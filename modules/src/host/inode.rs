@@ -38,24 +38,43 @@ const FLAGS: &[(char, u32, Option<&str>)] = &[
 /// The letters of a file's flags.
 pub fn flags(path: &Path) -> Option<String> {
     let bits = rustix::fs::ioctl_getflags(open(path)?).ok()?.bits();
-    Some(FLAGS.iter().filter(|(_, bit, _)| bits & bit != 0).map(|(letter, ..)| letter).collect())
+    Some(
+        FLAGS
+            .iter()
+            .filter(|(_, bit, _)| bits & bit != 0)
+            .map(|(letter, ..)| letter)
+            .collect(),
+    )
 }
 
 pub fn flag_names(letters: &str) -> Vec<&'static str> {
-    FLAGS.iter().filter(|(letter, ..)| letters.contains(*letter)).filter_map(|(.., name)| *name).collect()
+    FLAGS
+        .iter()
+        .filter(|(letter, ..)| letters.contains(*letter))
+        .filter_map(|(.., name)| *name)
+        .collect()
 }
 
 /// The generation number, on file systems that keep one.
 pub fn version(path: &Path) -> Option<u32> {
     let (file, mut version) = (open(path)?, [0_u32; 2]);
-    // SAFETY: the descriptor is open, and this request writes at most one `long`, for which `version` has room.
-    let status = unsafe { libc::ioctl(file.as_raw_fd(), libc::FS_IOC_GETVERSION, version.as_mut_ptr()) };
+    // SAFETY: the descriptor is open, and this request writes at most one `long`, for which
+    // `version` has room.
+    let status = unsafe {
+        libc::ioctl(
+            file.as_raw_fd(),
+            libc::FS_IOC_GETVERSION,
+            version.as_mut_ptr(),
+        )
+    };
     (status == 0).then_some(version[0])
 }
 
 /// Ansible sees no flags on a host without `lsattr`, which in turn opens only files and folders.
 fn open(path: &Path) -> Option<File> {
-    fs::symlink_metadata(path).ok().filter(|found| found.is_file() || found.is_dir())?;
+    fs::symlink_metadata(path)
+        .ok()
+        .filter(|found| found.is_file() || found.is_dir())?;
     which("lsattr")?;
     File::open(path).ok()
 }

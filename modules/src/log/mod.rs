@@ -1,4 +1,5 @@
-//! The host's audit trail: a line for each call of a module, as Ansible writes it. Auditors' rules match on these.
+//! The host's audit trail: a line for each call of a module, as Ansible writes it. Auditors' rules
+//! match on these.
 
 mod journal;
 mod passwords;
@@ -39,7 +40,11 @@ pub struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub fn new(settings: &'a LogSettings) -> Self {
-        Self { settings, uses_journal: journal::has_bindings(settings.python.as_deref()), has_written: false.into() }
+        Self {
+            settings,
+            uses_journal: journal::has_bindings(settings.python.as_deref()),
+            has_written: false.into(),
+        }
     }
 
     pub fn has_written(&self) -> bool {
@@ -48,11 +53,24 @@ impl<'a> Log<'a> {
 
     pub fn write_call(&self, call: &Call) -> io::Result<()> {
         let secrets = args::secrets(call.options, call.args);
-        let is_of_action = |name: &str| call.options.iter().any(|option| option.is_of_action && option.name == name);
-        let public = call.args.iter().filter(|(name, _)| !name.starts_with("_tine_") && !is_of_action(name));
-        let fields: Vec<_> = public.map(|(name, value)| (name.as_str(), shown(call, name, value, &secrets))).collect();
+        let is_of_action = |name: &str| {
+            call.options
+                .iter()
+                .any(|option| option.is_of_action && option.name == name)
+        };
+        let public = call
+            .args
+            .iter()
+            .filter(|(name, _)| !name.starts_with("_tine_") && !is_of_action(name));
+        let fields: Vec<_> = public
+            .map(|(name, value)| (name.as_str(), shown(call, name, value, &secrets)))
+            .collect();
 
-        let mut message = String::from(if fields.is_empty() { "Invoked" } else { "Invoked with" });
+        let mut message = String::from(if fields.is_empty() {
+            "Invoked"
+        } else {
+            "Invoked with"
+        });
         for (name, value) in &fields {
             message.extend([" ", name, "=", value]);
         }
@@ -65,7 +83,13 @@ impl<'a> Log<'a> {
         self.write(module, words.join(" "), &[], &[])
     }
 
-    fn write(&self, module: &str, message: String, fields: &[(&str, String)], secrets: &[String]) -> io::Result<()> {
+    fn write(
+        &self,
+        module: &str,
+        message: String,
+        fields: &[(&str, String)],
+        secrets: &[String],
+    ) -> io::Result<()> {
         let message = match self.settings.preamble.as_deref() {
             None | Some("") => message,
             Some(preamble) => format!("{preamble} {message}"),
@@ -87,7 +111,11 @@ impl<'a> Log<'a> {
 }
 
 fn shown(call: &Call, name: &str, value: &Value, secrets: &[String]) -> String {
-    if call.options.iter().any(|option| option.no_log && option.is_called(name)) {
+    if call
+        .options
+        .iter()
+        .any(|option| option.no_log && option.is_called(name))
+    {
         return "NOT_LOGGING_PARAMETER".into();
     }
     args::mask_text(passwords::hide(&repr::str(value)), secrets)

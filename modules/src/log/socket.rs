@@ -31,5 +31,9 @@ fn try_to_send(path: &str, kind: SockType, message: &[u8]) -> nix::Result<()> {
     socket::connect(socket.as_raw_fd(), &UnixAddr::new(path)?)?;
 
     let sent = socket::send(socket.as_raw_fd(), message, MsgFlags::MSG_NOSIGNAL)?;
-    if sent < message.len() { Err(Errno::EAGAIN) } else { Ok(()) }
+    if sent < message.len() {
+        Err(Errno::EAGAIN)
+    } else {
+        Ok(())
+    }
 }

@@ -47,12 +47,18 @@ pub fn send(entry: &Entry) -> io::Result<()> {
 }
 
 fn deliver(line: &str) -> io::Result<()> {
-    let Err(error) = socket::send(SOCKET, SockType::Datagram, line.as_bytes()) else { return Ok(()) };
+    let Err(error) = socket::send(SOCKET, SockType::Datagram, line.as_bytes()) else {
+        return Ok(());
+    };
     match error.raw_os_error().map(Errno::from_raw) {
-        Some(Errno::EPROTOTYPE) => socket::send(SOCKET, SockType::Stream, format!("{line}\0").as_bytes()),
-        Some(Errno::EMSGSIZE | Errno::ENOBUFS) => {
-            socket::send(SOCKET, SockType::Datagram, &line.as_bytes()[..line.len().min(LONGEST)])
+        Some(Errno::EPROTOTYPE) => {
+            socket::send(SOCKET, SockType::Stream, format!("{line}\0").as_bytes())
         }
+        Some(Errno::EMSGSIZE | Errno::ENOBUFS) => socket::send(
+            SOCKET,
+            SockType::Datagram,
+            &line.as_bytes()[..line.len().min(LONGEST)],
+        ),
         _ => Err(error),
     }
 }

@@ -10,17 +10,38 @@ use tine_utils::{paths, repr};
 
 /// A mapping, or a list of pairs. A list as a value repeats its key.
 pub fn url_encoded(form: &Value) -> Result<String> {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~').remove(b' ');
-    let encode = |text: String| utf8_percent_encode(&text, RESERVED).to_string().replace(' ', "+");
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'_')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'~')
+        .remove(b' ');
+    let encode = |text: String| {
+        utf8_percent_encode(&text, RESERVED)
+            .to_string()
+            .replace(' ', "+")
+    };
     let pairs: Option<Vec<(String, &Value)>> = match form {
-        Value::Object(fields) => Some(fields.iter().map(|(key, value)| (key.clone(), value)).collect()),
-        Value::Array(pairs) => pairs.iter().map(|pair| Some((repr::str(pair.get(0)?), pair.get(1)?))).collect(),
+        Value::Object(fields) => Some(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), value))
+                .collect(),
+        ),
+        Value::Array(pairs) => pairs
+            .iter()
+            .map(|pair| Some((repr::str(pair.get(0)?), pair.get(1)?)))
+            .collect(),
         _ => None,
     };
-    let pairs =
-        pairs.ok_or_else(|| failure!("failed to parse body as form_urlencoded: expected pairs").with("elapsed", 0))?;
+    let pairs = pairs.ok_or_else(|| {
+        failure!("failed to parse body as form_urlencoded: expected pairs").with("elapsed", 0)
+    })?;
     let fields = pairs.into_iter().flat_map(|(key, value)| {
-        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
+        let values = value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice)
+            .iter();
         values
             .filter(|value| !value.is_null())
             .map(move |value| format!("{}={}", encode(key.clone()), encode(repr::str(value))))
@@ -29,41 +50,77 @@ pub fn url_encoded(form: &Value) -> Result<String> {
 }
 
 /// The content type and the body. `read` gets a field's name and the file that it names.
-pub fn multipart(form: &Value, read: impl Fn(&str, &str) -> Result<Vec<u8>>) -> Result<(String, Vec<u8>)> {
+pub fn multipart(
+    form: &Value,
+    read: impl Fn(&str, &str) -> Result<Vec<u8>>,
+) -> Result<(String, Vec<u8>)> {
     let mut fields = form
         .as_object()
-        .ok_or_else(|| refuse(format!("Mapping is required, cannot be type {}", repr::type_name(form))))?
+        .ok_or_else(|| {
+            refuse(format!(
+                "Mapping is required, cannot be type {}",
+                repr::type_name(form)
+            ))
+        })?
         .clone();
     fields.sort_keys();
-    let boundary = Algorithm::Sha1.of(format!("{}{form}", clock::now()).as_bytes()).unwrap_or_default();
+    let boundary = Algorithm::Sha1
+        .of(format!("{}{form}", clock::now()).as_bytes())
+        .unwrap_or_default();
     let mut body = Vec::new();
     for (name, field) in &fields {
-        body.extend(format!("--{boundary}\r\n").bytes().chain(part(name, field, &read)?).chain(*b"\r\n"));
+        body.extend(
+            format!("--{boundary}\r\n")
+                .bytes()
+                .chain(part(name, field, &read)?)
+                .chain(*b"\r\n"),
+        );
     }
     body.extend(format!("--{boundary}--\r\n").bytes());
-    Ok((format!("multipart/form-data; boundary=\"{boundary}\""), body))
+    Ok((
+        format!("multipart/form-data; boundary=\"{boundary}\""),
+        body,
+    ))
 }
 
 fn refuse(reason: String) -> Failure {
     failure!("failed to parse body as form-multipart: {reason}")
 }
 
-fn part(name: &str, field: &Value, read: impl Fn(&str, &str) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-    let text = |key| field.get(key).filter(|value| !value.is_null()).map(repr::str).filter(|text| !text.is_empty());
+fn part(
+    name: &str,
+    field: &Value,
+    read: impl Fn(&str, &str) -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let text = |key| {
+        field
+            .get(key)
+            .filter(|value| !value.is_null())
+            .map(repr::str)
+            .filter(|text| !text.is_empty())
+    };
     let file = text("filename");
     let (encoding, content) = match (field, text("content"), &file) {
         (Value::String(content), ..) => ("", content.clone().into_bytes()),
         (Value::Object(_), Some(content), _) => ("", content.into_bytes()),
-        (Value::Object(_), None, Some(file)) if text("multipart_encoding").as_deref() == Some("7or8bit") => {
+        (Value::Object(_), None, Some(file))
+            if text("multipart_encoding").as_deref() == Some("7or8bit") =>
+        {
             let content = read(name, file)?;
             (if content.is_ascii() { "7bit" } else { "8bit" }, content)
         }
         (Value::Object(_), None, Some(file)) => {
-            let lines: Vec<String> =
-                read(name, file)?.chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\r\n").collect();
+            let lines: Vec<String> = read(name, file)?
+                .chunks(57)
+                .map(|line| BASE64_STANDARD.encode(line) + "\r\n")
+                .collect();
             ("base64", lines.concat().into_bytes())
         }
-        (Value::Object(_), ..) => return Err(refuse("at least one of filename or content must be provided".into())),
+        (Value::Object(_), ..) => {
+            return Err(refuse(
+                "at least one of filename or content must be provided".into(),
+            ));
+        }
         _ => {
             return Err(refuse(format!(
                 "value must be a string, or mapping, cannot be type {}",
@@ -71,18 +128,43 @@ fn part(name: &str, field: &Value, read: impl Fn(&str, &str) -> Result<Vec<u8>>)
             )));
         }
     };
-    let guess = || if field.is_string() { Some("text/plain".to_owned()) } else { media_type(file.as_deref()?) };
-    let kind = text("mime_type").or_else(guess).unwrap_or_else(|| "application/octet-stream".to_owned());
-    let quote = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace(['\r', '\n'], " ");
-    let mut head =
-        if encoding.is_empty() { String::new() } else { format!("Content-Transfer-Encoding: {encoding}\r\n") };
-    head += &format!("Content-Type: {kind}\r\nContent-Disposition: form-data; name=\"{}\"", quote(name));
+    let guess = || {
+        if field.is_string() {
+            Some("text/plain".to_owned())
+        } else {
+            media_type(file.as_deref()?)
+        }
+    };
+    let kind = text("mime_type")
+        .or_else(guess)
+        .unwrap_or_else(|| "application/octet-stream".to_owned());
+    let quote = |text: &str| {
+        text.replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace(['\r', '\n'], " ")
+    };
+    let mut head = if encoding.is_empty() {
+        String::new()
+    } else {
+        format!("Content-Transfer-Encoding: {encoding}\r\n")
+    };
+    head += &format!(
+        "Content-Type: {kind}\r\nContent-Disposition: form-data; name=\"{}\"",
+        quote(name)
+    );
     head.extend(file.map(|file| format!("; filename=\"{}\"", quote(paths::basename(&file)))));
     Ok([head.as_bytes(), b"\r\n\r\n", &content].concat())
 }
 
 fn media_type(file: &str) -> Option<String> {
     let (extension, table) = (file.rsplit_once('.')?.1, paths::read("/etc/mime.types")?);
-    let mut rows = table.lines().filter(|line| !line.starts_with('#')).map(str::split_whitespace);
-    rows.find_map(|mut row| row.next().filter(|_| row.any(|known| known == extension)).map(str::to_owned))
+    let mut rows = table
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(str::split_whitespace);
+    rows.find_map(|mut row| {
+        row.next()
+            .filter(|_| row.any(|known| known == extension))
+            .map(str::to_owned)
+    })
 }

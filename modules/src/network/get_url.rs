@@ -36,7 +36,8 @@ impl Module for GetUrl {
     const OPTION_ORDER: &str = "url force http_agent use_proxy validate_certs url_username url_password \
         force_basic_auth client_cert client_key use_gssapi dest backup checksum timeout \
         headers tmp_dest unredirected_headers decompress ciphers use_netrc";
-    const RESULT_ORDER: &str = "msg status_code changed checksum_dest checksum_src dest elapsed url src md5sum *";
+    const RESULT_ORDER: &str =
+        "msg status_code changed checksum_dest checksum_src dest elapsed url src md5sum *";
     const HANDS_OVER: &str = Client::HANDS_OVER;
 
     fn check_support(&self) -> Result<()> {
@@ -45,30 +46,48 @@ impl Module for GetUrl {
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let place = report!("dest": self.dest, "elapsed": 0, "url": Url::parse(&self.url).masked());
-        let report = place.clone().and(report!("changed": false, "checksum_dest": null, "checksum_src": null));
+        let report = place
+            .clone()
+            .and(report!("changed": false, "checksum_dest": null, "checksum_src": null));
         let expected = self.expected_checksum(&report)?;
         let mut client = self.client.clone();
-        if let Some((algorithm, checksum)) = expected.as_ref().filter(|_| !client.force && paths::is_file(&self.dest)) {
+        if let Some((algorithm, checksum)) = expected
+            .as_ref()
+            .filter(|_| !client.force && paths::is_file(&self.dest))
+        {
             if algorithm.of_file(&self.dest)? == *checksum {
                 let changed = self.attributes.ensure(&self.dest, context)?;
-                let message =
-                    if changed { "file already exists but file attributes changed" } else { "file already exists" };
+                let message = if changed {
+                    "file already exists but file attributes changed"
+                } else {
+                    "file already exists"
+                };
                 return Ok(report.with("changed", changed).with("msg", message).into());
             }
             client.force = true;
         }
         let start = Instant::now();
         let method = if context.check_mode { "HEAD" } else { "GET" }.to_owned();
-        let mut response =
-            client.send(Request { method, copy_at: Some(self.dest.clone()), ..self.request(&self.url) })?;
+        let mut response = client.send(Request {
+            method,
+            copy_at: Some(self.dest.clone()),
+            ..self.request(&self.url)
+        })?;
         if response.code() == Some(304) {
-            return Ok(place.with("changed", false).with("msg", response.message()).with("status_code", 304).into());
+            return Ok(place
+                .with("changed", false)
+                .with("msg", response.message())
+                .with("status_code", 304)
+                .into());
         }
         require_success(&response, &place)?;
         let dest = match paths::is_dir(&self.dest) {
-            true => {
-                paths::join(&self.dest, &response.file_name().unwrap_or_else(|| file_name(&response.url).to_owned()))
-            }
+            true => paths::join(
+                &self.dest,
+                &response
+                    .file_name()
+                    .unwrap_or_else(|| file_name(&response.url).to_owned()),
+            ),
             false => self.dest.clone(),
         };
         let mut staged = self.stage(&dest, context)?;
@@ -93,7 +112,12 @@ impl Module for GetUrl {
 impl GetUrl {
     fn request(&self, url: &str) -> Request {
         let headers = self.headers.clone().unwrap_or_default();
-        Request { headers, user: self.url_username.clone(), timeout: self.timeout, ..Request::get(url) }
+        Request {
+            headers,
+            user: self.url_username.clone(),
+            timeout: self.timeout,
+            ..Request::get(url)
+        }
     }
 
     /// The checksum as given, or as listed at the URL that is given.
@@ -102,19 +126,33 @@ impl GetUrl {
             return Ok(None);
         }
         let Some((algorithm, mut checksum)) = self.checksum.split_once(':') else {
-            return Err(place.clone().fail("The checksum parameter has to be in format <algorithm>:<checksum>"));
+            return Err(place
+                .clone()
+                .fail("The checksum parameter has to be in format <algorithm>:<checksum>"));
         };
         let (algorithm, mut listing) = (Algorithm::named(algorithm)?, String::new());
         let source = Url::parse(checksum);
         if ["http", "https", "ftp", "file"].contains(&source.scheme) {
             let mut response = self.client.send(self.request(checksum))?;
             require_success(&response, &place.clone().with("url", source.masked()))?;
-            response.body.read_to_string(&mut listing).map_err(Failure::new)?;
+            response
+                .body
+                .read_to_string(&mut listing)
+                .map_err(Failure::new)?;
             let name = file_name(&self.url);
-            let missing = || failure!("Unable to find a checksum for file '{name}' in '{}'", source.masked());
+            let missing = || {
+                failure!(
+                    "Unable to find a checksum for file '{name}' in '{}'",
+                    source.masked()
+                )
+            };
             checksum = listed_checksum(&listing, name).ok_or_else(missing)?;
         }
-        let digits: String = checksum.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect();
+        let digits: String = checksum
+            .to_lowercase()
+            .chars()
+            .filter(|letter| letter.is_alphanumeric())
+            .collect();
         if digits.is_empty() || !digits.chars().all(|digit| digit.is_ascii_hexdigit()) {
             return Err(place.clone().fail("The checksum format is invalid"));
         }
@@ -124,7 +162,9 @@ impl GetUrl {
     fn stage(&self, dest: &str, context: &Context) -> Result<Staged> {
         match self.tmp_dest.given() {
             Some(folder) if paths::is_dir(folder) => Staged::within(folder.as_ref(), dest),
-            Some(folder) if paths::exists(folder) => bail!("{folder} is a file but should be a directory."),
+            Some(folder) if paths::exists(folder) => {
+                bail!("{folder} is a file but should be a directory.")
+            }
             Some(folder) => bail!("{folder} directory does not exist."),
             None if context.check_mode => Staged::apart(dest),
             None => Staged::beside(dest),
@@ -141,17 +181,29 @@ impl GetUrl {
     ) -> Result<Plan<'a>> {
         let new = Algorithm::Sha1.of_file(staged.path())?;
         report.set("checksum_src", &new);
-        let needed = if paths::exists(&dest) { &dest } else { paths::dirname(&dest) };
+        let needed = if paths::exists(&dest) {
+            &dest
+        } else {
+            paths::dirname(&dest)
+        };
         if !paths::permits(needed, AccessFlags::W_OK) {
-            let problem = if paths::exists(needed) { "is not writable" } else { "does not exist" };
+            let problem = if paths::exists(needed) {
+                "is not writable"
+            } else {
+                "does not exist"
+            };
             return Err(report.fail(format!("Destination {needed} {problem}")));
         }
-        let old = paths::exists(&dest).then(|| Algorithm::Sha1.of_file(&dest)).transpose()?;
+        let old = paths::exists(&dest)
+            .then(|| Algorithm::Sha1.of_file(&dest))
+            .transpose()?;
         report.set("checksum_dest", &old);
         if let Some((algorithm, checksum)) = expected.filter(|_| !context.check_mode) {
             let (path, found) = (staged.path(), algorithm.of_file(staged.path())?);
             if found != checksum {
-                return Err(report.fail(format!("The checksum for {path} did not match {checksum}; it was {found}.")));
+                return Err(report.fail(format!(
+                    "The checksum for {path} did not match {checksum}; it was {found}."
+                )));
             }
         }
         let mut plan = Plan::from(report);
@@ -171,14 +223,18 @@ fn require_success(response: &Response, place: &Report) -> Result<()> {
     match response.code() {
         None | Some(200) => Ok(()),
         Some(-1) => Err(place.clone().fail(response.message())),
-        Some(code) => {
-            Err(place.clone().with("status_code", code).with("response", response.message()).fail("Request failed"))
-        }
+        Some(code) => Err(place
+            .clone()
+            .with("status_code", code)
+            .with("response", response.message())
+            .fail("Request failed")),
     }
 }
 
 fn file_name(url: &str) -> &str {
-    Some(paths::basename(Url::parse(url).path)).filter(|name| !name.is_empty()).unwrap_or("index.html")
+    Some(paths::basename(Url::parse(url).path))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("index.html")
 }
 
 /// From a lone checksum, GNU's `DIGEST  name`, or BSD's `SHA256 (name) = DIGEST`.
@@ -187,7 +243,9 @@ fn listed_checksum<'a>(listing: &'a str, name: &str) -> Option<&'a str> {
         return Some(only);
     }
     listing.lines().find_map(|line| {
-        let bsd = line.split_once(&format!("({name})")).and_then(|(_, rest)| rest.trim().strip_prefix("= "));
+        let bsd = line
+            .split_once(&format!("({name})"))
+            .and_then(|(_, rest)| rest.trim().strip_prefix("= "));
         let gnu = line
             .split_once(char::is_whitespace)
             .filter(|(_, path)| path.trim().trim_start_matches(['*', '.', '/']) == name);

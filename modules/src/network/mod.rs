@@ -20,7 +20,8 @@ pub use uri::Uri;
 /// Fetches a file into a folder for another module, and returns its path.
 pub fn download(address: &str, folder: &Path, validate_certs: bool) -> Result<String> {
     let url = Url::parse(address);
-    let explain = |reason: String| Failure::new(format!("Failure downloading {}, {reason}", url.masked()));
+    let explain =
+        |reason: String| Failure::new(format!("Failure downloading {}, {reason}", url.masked()));
     let mut response = Client::plain(validate_certs).send(Request::get(address))?;
     if !response.is_success() {
         return Err(explain(response.message()));

@@ -24,7 +24,8 @@ choices! {
 }
 
 args! {
-    /// Unless `remote_src` is set, files come as attachments: `src`, and `field:NAME` for those of a form.
+    /// Unless `remote_src` is set, files come as attachments: `src`, and `field:NAME` for those of
+    /// a form.
     pub struct Uri {
         url: String,
         client: Client,
@@ -53,7 +54,8 @@ impl Module for Uri {
         force_basic_auth client_cert client_key use_gssapi follow_redirects dest body \
         body_format src method return_content creates removes status_code timeout headers \
         unix_socket remote_src ca_path unredirected_headers decompress ciphers use_netrc";
-    const RESULT_ORDER: &str = "content redirected url status * cookies_string cookies msg elapsed changed json";
+    const RESULT_ORDER: &str =
+        "content redirected url status * cookies_string cookies msg elapsed changed json";
     const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
     const SUPPORTS_CHECK_MODE: bool = false;
     const HANDS_OVER: &str = Client::HANDS_OVER;
@@ -64,14 +66,32 @@ impl Module for Uri {
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let mut request = self.request(context)?;
-        let created = self.creates.as_ref().filter(|path| paths::exists(path)).map(|path| format!("'{path}' exists"));
-        let removed =
-            self.removes.as_ref().filter(|path| !paths::exists(path)).map(|path| format!("'{path}' does not exist"));
+        let created = self
+            .creates
+            .as_ref()
+            .filter(|path| paths::exists(path))
+            .map(|path| format!("'{path}' exists"));
+        let removed = self
+            .removes
+            .as_ref()
+            .filter(|path| !paths::exists(path))
+            .map(|path| format!("'{path}' does not exist"));
         if let Some(reason) = created.or(removed) {
-            return Ok(report!("stdout": format!("skipped, since {reason}"), "changed": false).into());
+            return Ok(
+                report!("stdout": format!("skipped, since {reason}"), "changed": false).into(),
+            );
         }
-        let upload = self.src.given().filter(|_| !self.remote_src).map(|_| receive("src", context)).transpose()?;
-        if let Some(path) = upload.as_ref().map(Staged::path).or(self.src.given().map(str::to_owned)) {
+        let upload = self
+            .src
+            .given()
+            .filter(|_| !self.remote_src)
+            .map(|_| receive("src", context))
+            .transpose()?;
+        if let Some(path) = upload
+            .as_ref()
+            .map(Staged::path)
+            .or(self.src.given().map(str::to_owned))
+        {
             if !paths::is_file(&path) {
                 return Err(failure!("Unable to open source file {path}").with("elapsed", 0));
             }
@@ -79,12 +99,20 @@ impl Module for Uri {
         }
         let start = Instant::now();
         let mut response = self.client.send(request)?;
-        let mut report = self.describe(&response).with("elapsed", start.elapsed().as_secs());
+        let mut report = self
+            .describe(&response)
+            .with("elapsed", start.elapsed().as_secs());
         let status = response.code().unwrap_or(200);
         let is_expected = self.status_code.contains(&status);
         self.read_content(&mut response, is_expected, &mut report)?;
         if let Some(dest) = self.dest.as_ref().filter(|_| response.has_come()) {
-            self.save(dest, &mut response, is_expected && status != 304, &mut report, context)?;
+            self.save(
+                dest,
+                &mut response,
+                is_expected && status != 304,
+                &mut report,
+                context,
+            )?;
         }
         if !is_expected {
             return Err(report.fail(format!(
@@ -99,7 +127,9 @@ impl Module for Uri {
 
 fn receive(attachment: &str, context: &Context) -> Result<Staged> {
     let mut staged = Staged::apart("")?;
-    context.receive(attachment, &mut staged.file).at(attachment)?;
+    context
+        .receive(attachment, &mut staged.file)
+        .at(attachment)?;
     Ok(staged)
 }
 
@@ -109,12 +139,17 @@ impl Uri {
         if method.is_empty() || !method.bytes().all(|letter| letter.is_ascii_uppercase()) {
             bail!("Parameter 'method' needs to be a single word in uppercase, like GET or POST.");
         }
-        let mut headers: Map<_, _> =
-            self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
+        let mut headers: Map<_, _> = self
+            .headers
+            .iter()
+            .map(|(name, value)| (name.to_lowercase(), value.clone()))
+            .collect();
         Ok(Request {
             url: self.url.clone(),
             method,
-            body: self.encode_body(&mut headers, context)?.map_or(Body::Empty, Body::Bytes),
+            body: self
+                .encode_body(&mut headers, context)?
+                .map_or(Body::Empty, Body::Bytes),
             headers,
             user: self.url_username.clone(),
             timeout: self.timeout,
@@ -126,7 +161,11 @@ impl Uri {
         })
     }
 
-    fn encode_body(&self, headers: &mut Map<String, Value>, context: &Context) -> Result<Option<Vec<u8>>> {
+    fn encode_body(
+        &self,
+        headers: &mut Map<String, Value>,
+        context: &Context,
+    ) -> Result<Option<Vec<u8>>> {
         let usual_type = match self.body_format {
             Format::Json => Some("application/json"),
             Format::Form => Some("application/x-www-form-urlencoded"),
@@ -139,7 +178,9 @@ impl Uri {
             (Format::Multipart, form) => {
                 let read = |field: &str, path: &str| match self.remote_src {
                     true => std::fs::read(path).at(path),
-                    false => std::fs::read(receive(&format!("field:{field}"), context)?.path()).at(path),
+                    false => {
+                        std::fs::read(receive(&format!("field:{field}"), context)?.path()).at(path)
+                    }
                 };
                 let (kind, content) = body::multipart(form, read)?;
                 headers.insert("content-type".to_owned(), kind.into());
@@ -150,7 +191,10 @@ impl Uri {
             (_, Value::Null) => return Ok(None),
             (Format::Form, form) => body::url_encoded(form)?,
             (Format::Raw, value) => {
-                bail!("body is a {}, which needs a body_format other than raw", repr::type_name(value))
+                bail!(
+                    "body is a {}, which needs a body_format other than raw",
+                    repr::type_name(value)
+                )
             }
         };
         Ok(Some(text.into_bytes()))
@@ -163,8 +207,14 @@ impl Uri {
             "redirected": false, "url": asked, "status": response.code(), "msg": response.message(), "changed": false,
         });
         if response.is_success() {
-            let cookies = response.cookies.all().iter().map(|cookie| (&cookie.name, cookie.value.as_deref()));
-            let pairs = cookies.clone().map(|(name, value)| format!("{name}={}", value.unwrap_or("None")));
+            let cookies = response
+                .cookies
+                .all()
+                .iter()
+                .map(|cookie| (&cookie.name, cookie.value.as_deref()));
+            let pairs = cookies
+                .clone()
+                .map(|(name, value)| format!("{name}={}", value.unwrap_or("None")));
             report.merge(report! {
                 "redirected": response.url != asked, "url": response.url,
                 "cookies": cookies.collect::<Report>(), "cookies_string": pairs.collect::<Vec<_>>().join("; "),
@@ -177,15 +227,29 @@ impl Uri {
     }
 
     /// Reads the body if the result needs it, and leaves it to be read again.
-    fn read_content(&self, response: &mut Response, is_expected: bool, report: &mut Report) -> Result<()> {
+    fn read_content(
+        &self,
+        response: &mut Response,
+        is_expected: bool,
+        report: &mut Report,
+    ) -> Result<()> {
         let kind = response.header("content-type").unwrap_or_default();
-        let subtype = kind.split([';', ',']).next().and_then(|kind| kind.rsplit(['/', '+']).next()).unwrap_or_default();
+        let subtype = kind
+            .split([';', ','])
+            .next()
+            .and_then(|kind| kind.rsplit(['/', '+']).next())
+            .unwrap_or_default();
         let is_json = ["json", "javascript"].contains(&subtype.trim().to_lowercase().as_str());
         if !is_json && !self.return_content && response.is_success() {
             return Ok(());
         }
         let mut bytes = Vec::new();
-        let explain = |error| failure!("HTTP Error while fetching {}: {error}", Url::parse(&self.url).masked());
+        let explain = |error| {
+            failure!(
+                "HTTP Error while fetching {}: {error}",
+                Url::parse(&self.url).masked()
+            )
+        };
         response.body.read_to_end(&mut bytes).map_err(explain)?;
         let text = match parameter(&kind, "charset").and_then(|name| Charset::named(name).ok()) {
             None | Some(Charset::Utf8) => None,
@@ -212,8 +276,13 @@ impl Uri {
         report: &mut Report,
         context: &Context,
     ) -> Result<()> {
-        let in_url = unquote(paths::basename(Url::parse(&response.url).path.trim_end_matches('/'))).replace('/', "%2F");
-        let name = response.file_name().or(Some(in_url).filter(|name| !name.is_empty()));
+        let in_url = unquote(paths::basename(
+            Url::parse(&response.url).path.trim_end_matches('/'),
+        ))
+        .replace('/', "%2F");
+        let name = response
+            .file_name()
+            .or(Some(in_url).filter(|name| !name.is_empty()));
         let dest = if paths::is_dir(dest) {
             paths::join(dest, name.as_deref().unwrap_or("index.html"))
         } else {

@@ -25,50 +25,86 @@ impl Module for Debconf {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let answers = self.answers()?;
         let unchanged = Plan::from(report!("changed": false, "msg": "", "current": answers));
-        let Some(question) = &self.question else { return Ok(unchanged) };
+        let Some(question) = &self.question else {
+            return Ok(unchanged);
+        };
         let (Some(kind), Some(value)) = (&self.vtype, &self.value) else {
             bail!("when supplying a question you must supply a valid vtype and value");
         };
         let old = answers.get(question).and_then(Value::as_str);
         let (wanted, current) = match (kind.as_str(), value) {
             ("boolean", _) => (repr::str(value).to_lowercase(), old.map(str::to_lowercase)),
-            ("multiselect", Value::Array(items)) if let Some(odd) = items.iter().find(|item| !item.is_string()) => {
-                bail!("Invalid value provided for 'multiselect': expected str instance, {} found", repr::type_name(odd))
+            ("multiselect", Value::Array(items))
+                if let Some(odd) = items.iter().find(|item| !item.is_string()) =>
+            {
+                bail!(
+                    "Invalid value provided for 'multiselect': expected str instance, {} found",
+                    repr::type_name(odd)
+                )
             }
-            ("multiselect", Value::Array(items)) if let Some(old) = old => {
-                (sorted(items.iter().map(repr::str)), Some(sorted(old.split(',').map(|item| item.trim().to_owned()))))
-            }
-            ("multiselect", Value::Array(items)) => (items.iter().map(repr::str).collect::<Vec<_>>().join(", "), None),
+            ("multiselect", Value::Array(items)) if let Some(old) = old => (
+                sorted(items.iter().map(repr::str)),
+                Some(sorted(old.split(',').map(|item| item.trim().to_owned()))),
+            ),
+            ("multiselect", Value::Array(items)) => (
+                items.iter().map(repr::str).collect::<Vec<_>>().join(", "),
+                None,
+            ),
             ("password", _) if old.is_some() => (repr::str(value), self.password(question)?),
             _ => (repr::str(value), old.map(str::to_owned)),
         };
         if current.as_ref() == Some(&wanted) {
             return Ok(unchanged);
         }
-        let previous = old.map_or_else(|| answers.clone().with(question, ""), |old| report!(question: old));
-        let shown = if context.check_mode && value.is_array() { value.clone() } else { json!(wanted) };
+        let previous = old.map_or_else(
+            || answers.clone().with(question, ""),
+            |old| report!(question: old),
+        );
+        let shown = if context.check_mode && value.is_array() {
+            value.clone()
+        } else {
+            json!(wanted)
+        };
         let after = previous.clone().with(question, &shown);
-        let diff = if context.diff { json!({"before": previous, "after": after}) } else { json!({}) };
-        let mut plan = Plan::from(report!("msg": "", "current": {question: shown}, "previous": previous, "diff": diff));
+        let diff = if context.diff {
+            json!({"before": previous, "after": after})
+        } else {
+            json!({})
+        };
+        let mut plan = Plan::from(
+            report!("msg": "", "current": {question: shown}, "previous": previous, "diff": diff),
+        );
         let setter = Program::required("debconf-set-selections")?.flag("-u", self.unseen);
         let setter = setter.input(format!("{} {question} {kind} {wanted}\n", self.name));
-        plan.change(move |report| setter.check().map(|output| report.set("msg", output.stdout)));
+        plan.change(move |report| {
+            setter
+                .check()
+                .map(|output| report.set("msg", output.stdout))
+        });
         Ok(plan)
     }
 }
 
 impl Debconf {
     fn answers(&self) -> Result<Report> {
-        let listing = Program::required("debconf-show")?.args(self.name.split_whitespace()).check()?.stdout;
+        let listing = Program::required("debconf-show")?
+            .args(self.name.split_whitespace())
+            .check()?
+            .stdout;
         let pairs = listing.lines().filter_map(|line| line.split_once(':'));
-        Ok(pairs.map(|(question, answer)| (question.trim_matches('*').trim(), answer.trim())).collect())
+        Ok(pairs
+            .map(|(question, answer)| (question.trim_matches('*').trim(), answer.trim()))
+            .collect())
     }
 
     /// `debconf-show` hides passwords.
     fn password(&self, question: &str) -> Result<Option<String>> {
         let listing = Program::required("debconf-get-selections")?.check()?.stdout;
         let prefix = format!("{}\t{question}\tpassword\t", self.name);
-        Ok(listing.lines().find_map(|line| line.strip_prefix(&prefix)).map(str::to_owned))
+        Ok(listing
+            .lines()
+            .find_map(|line| line.strip_prefix(&prefix))
+            .map(str::to_owned))
     }
 }
 

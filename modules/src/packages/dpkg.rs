@@ -1,4 +1,5 @@
-//! dpkg's database, read directly: starting apt to learn what is installed costs a hundred times as much.
+//! dpkg's database, read directly: starting apt to learn what is installed costs a hundred times as
+//! much.
 
 use std::collections::HashMap;
 use std::fs;
@@ -18,15 +19,27 @@ impl<'a> Paragraph<'a> {
 
     /// The first line of a field, or nothing.
     pub fn field(self, name: &str) -> &'a str {
-        self.0.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap_or_default().trim()
+        self.0
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+            .unwrap_or_default()
+            .trim()
     }
 
     /// The items of a field that commas separate, and that may go on in indented lines.
     pub fn list(self, name: &str) -> Vec<String> {
         let mut lines = self.0.lines();
         let first = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-        let whole: String = first.into_iter().chain(lines.take_while(|line| line.starts_with([' ', '\t']))).collect();
-        whole.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        let whole: String = first
+            .into_iter()
+            .chain(lines.take_while(|line| line.starts_with([' ', '\t'])))
+            .collect();
+        whole
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn version(self) -> &'a str {
@@ -51,7 +64,8 @@ impl<'a> Paragraph<'a> {
 
 pub fn read_status() -> Result<String> {
     let bytes = fs::read(STATUS).at(STATUS)?;
-    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 /// The packages that dpkg has heard of.
@@ -63,17 +77,31 @@ pub struct Database<'a> {
 impl<'a> Database<'a> {
     pub fn new(status: &'a str) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        Paragraph::all(status).for_each(|package| by_name.entry(package.field("Package")).or_default().push(package));
+        Paragraph::all(status).for_each(|package| {
+            by_name
+                .entry(package.field("Package"))
+                .or_default()
+                .push(package)
+        });
         by_name.remove("");
-        let architecture = by_name.get("dpkg").map_or("", |dpkg| dpkg[0].field("Architecture"));
-        Self { by_name, architecture }
+        let architecture = by_name
+            .get("dpkg")
+            .map_or("", |dpkg| dpkg[0].field("Architecture"));
+        Self {
+            by_name,
+            architecture,
+        }
     }
 
     /// The package `name` or `name:architecture`.
     pub fn get(&self, name: &str) -> Option<Paragraph<'a>> {
         let name = self.short_name(name);
         let bare = name.split(':').next()?;
-        self.by_name.get(bare)?.iter().copied().find(|package| self.name_of(*package) == name)
+        self.by_name
+            .get(bare)?
+            .iter()
+            .copied()
+            .find(|package| self.name_of(*package) == name)
     }
 
     pub fn installed(&self, name: &str) -> Option<Paragraph<'a>> {
@@ -86,7 +114,12 @@ impl<'a> Database<'a> {
 
     /// As apt spells it: with the architecture only if that is a foreign one.
     pub fn name_of(&self, package: Paragraph) -> String {
-        self.short_name(&format!("{}:{}", package.field("Package"), package.field("Architecture"))).to_owned()
+        self.short_name(&format!(
+            "{}:{}",
+            package.field("Package"),
+            package.field("Architecture")
+        ))
+        .to_owned()
     }
 
     /// A package for all architectures counts as one for the host's own.
@@ -94,12 +127,18 @@ impl<'a> Database<'a> {
     where
         'a: 'p,
     {
-        Some(package.field("Architecture")).filter(|name| *name != "all").unwrap_or(self.architecture)
+        Some(package.field("Architecture"))
+            .filter(|name| *name != "all")
+            .unwrap_or(self.architecture)
     }
 
     pub fn short_name<'n>(&self, name: &'n str) -> &'n str {
         match name.split_once(':') {
-            Some((bare, architecture)) if ["all", "native", "", self.architecture].contains(&architecture) => bare,
+            Some((bare, architecture))
+                if ["all", "native", "", self.architecture].contains(&architecture) =>
+            {
+                bare
+            }
             _ => name,
         }
     }

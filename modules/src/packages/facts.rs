@@ -23,7 +23,8 @@ args! {
 
 type Lister = fn(Program) -> Result<Vec<Report>>;
 
-/// In the order in which `auto` tries them: the name, the program that shows it to be there, and how to ask that.
+/// In the order in which `auto` tries them: the name, the program that shows it to be there, and
+/// how to ask that.
 const MANAGERS: [(&str, &str, Lister); 7] = [
     ("apk", "apk", list_apk),
     // Ansible reads apt's database whatever `PATH` says.
@@ -46,15 +47,30 @@ fn proper_name(manager: &str) -> &str {
 
 impl Module for PackageFacts {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let asked: Vec<String> = self.manager.iter().map(|name| name.to_lowercase()).collect();
-        let (automatic, mut names): (Vec<_>, Vec<_>) =
-            asked.iter().map(|it| proper_name(it)).partition(|it| *it == "auto");
-        let unknown: Vec<_> = names.iter().copied().filter(|name| !MANAGERS.iter().any(|it| it.0 == *name)).collect();
+        let asked: Vec<String> = self
+            .manager
+            .iter()
+            .map(|name| name.to_lowercase())
+            .collect();
+        let (automatic, mut names): (Vec<_>, Vec<_>) = asked
+            .iter()
+            .map(|it| proper_name(it))
+            .partition(|it| *it == "auto");
+        let unknown: Vec<_> = names
+            .iter()
+            .copied()
+            .filter(|name| !MANAGERS.iter().any(|it| it.0 == *name))
+            .collect();
         match (&unknown[..], automatic.is_empty()) {
             ([], true) => {}
             ([], false) => names.extend(MANAGERS.map(|(name, ..)| name)),
-            (_, true) => bail!("Unsupported package managers requested: {}", unknown.join(", ")),
-            (_, false) => bail!("Could not auto detect a usable package manager, check warnings for details."),
+            (_, true) => bail!(
+                "Unsupported package managers requested: {}",
+                unknown.join(", ")
+            ),
+            (_, false) => {
+                bail!("Could not auto detect a usable package manager, check warnings for details.")
+            }
         }
         let mut managers = MANAGERS.to_vec();
         managers.retain(|(name, ..)| names.contains(name));
@@ -70,11 +86,18 @@ impl Module for PackageFacts {
                 }
                 Ok(Ok(found)) => found.into_iter().for_each(|package| {
                     let key = package.get("name").map(repr::str).unwrap_or_default();
-                    packages.entry(key).or_default().push(package.with("source", name));
+                    packages
+                        .entry(key)
+                        .or_default()
+                        .push(package.with("source", name));
                 }),
-                Ok(Err(cause)) => context.warn(format!("Failed to retrieve packages with {name}: {cause}")),
+                Ok(Err(cause)) => {
+                    context.warn(format!("Failed to retrieve packages with {name}: {cause}"))
+                }
                 Err(cause) if self.manager.iter().any(|asked| asked == name) => {
-                    context.warn(format!("Requested package manager {name} was not usable by this module: {cause}"))
+                    context.warn(format!(
+                        "Requested package manager {name} was not usable by this module: {cause}"
+                    ))
                 }
                 Err(_) => {}
             }
@@ -97,25 +120,49 @@ fn list_on_bsd(_: Program) -> Result<Vec<Report>> {
 fn listed_by(manager: Program) -> Result<String> {
     match manager.run()? {
         output if output.succeeded() => Ok(output.stdout),
-        output => bail!("Unable to list packages rc={} : {}", output.rc, output.stderr),
+        output => bail!(
+            "Unable to list packages rc={} : {}",
+            output.rc,
+            output.stderr
+        ),
     }
 }
 
 /// Gives the words of each line these names.
 fn table(listing: &str, columns: &[&str]) -> Vec<Report> {
-    listing.lines().map(|line| columns.iter().zip(line.split_whitespace()).collect()).collect()
+    listing
+        .lines()
+        .map(|line| columns.iter().zip(line.split_whitespace()).collect())
+        .collect()
 }
 
 fn list_rpm(rpm: Program) -> Result<Vec<Report>> {
     let format = "%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\\n";
     let listing = listed_by(rpm.args(["-qa", "--queryformat", format]))?;
-    Ok(table(&listing.replace("(none)", "None"), &["name", "version", "release", "epoch", "arch"]))
+    Ok(table(
+        &listing.replace("(none)", "None"),
+        &["name", "version", "release", "epoch", "arch"],
+    ))
 }
 
 fn list_portage(qlist: Program) -> Result<Vec<Report>> {
     let atoms = listed_by(qlist.arg("-Iv"))?;
-    let listing = Program::required("qatom")?.args(atoms.split_whitespace()).check()?.stdout;
-    Ok(table(&listing, &["category", "name", "version", "ebuild_revision", "slots", "prefixes", "sufixes"]))
+    let listing = Program::required("qatom")?
+        .args(atoms.split_whitespace())
+        .check()?
+        .stdout;
+    Ok(table(
+        &listing,
+        &[
+            "category",
+            "name",
+            "version",
+            "ebuild_revision",
+            "slots",
+            "prefixes",
+            "sufixes",
+        ],
+    ))
 }
 
 fn list_apk(apk: Program) -> Result<Vec<Report>> {
@@ -123,7 +170,10 @@ fn list_apk(apk: Program) -> Result<Vec<Report>> {
         [release, version, name] => report!("name": name, "version": version, "release": release),
         _ => report!("name": line, "version": "", "release": ""),
     };
-    Ok(listed_by(apk.args(["info", "-v"]))?.lines().map(describe).collect())
+    Ok(listed_by(apk.args(["info", "-v"]))?
+        .lines()
+        .map(describe)
+        .collect())
 }
 
 fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
@@ -131,18 +181,29 @@ fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
         // A value goes on in lines that are indented.
         let paragraph = paragraph.replace("\n ", " ");
         let field = |name| setting(&paragraph, ':', name);
-        let provided = field("Provides").filter(|names| *names != "None").map(str::split_whitespace);
-        let provided = provided.map(|names| names.filter_map(|name| name.split('=').next()).collect::<Vec<_>>());
+        let provided = field("Provides")
+            .filter(|names| *names != "None")
+            .map(str::split_whitespace);
+        let provided = provided.map(|names| {
+            names
+                .filter_map(|name| name.split('=').next())
+                .collect::<Vec<_>>()
+        });
         report!("name": field("Name"), "version": field("Version"), "arch": field("Architecture"), "provides": provided)
     };
-    Ok(listed_by(pacman.arg("-Qi"))?.split_terminator("\n\n").map(describe).collect())
+    Ok(listed_by(pacman.arg("-Qi"))?
+        .split_terminator("\n\n")
+        .map(describe)
+        .collect())
 }
 
 fn list_apt(apt_cache: Program) -> Result<Vec<Report>> {
     let status = dpkg::read_status()?;
     let database = Database::new(&status);
     let unpacked = database.all().filter(|package| package.is_unpacked());
-    let installed: BTreeMap<_, _> = unpacked.map(|package| (database.name_of(package), package)).collect();
+    let installed: BTreeMap<_, _> = unpacked
+        .map(|package| (database.name_of(package), package))
+        .collect();
     let origins = origins(apt_cache, installed.keys())?;
     let describe = |(name, package): (&String, &dpkg::Paragraph)| {
         report! {
@@ -154,15 +215,30 @@ fn list_apt(apt_cache: Program) -> Result<Vec<Report>> {
 }
 
 /// Who publishes the first source that has each package's installed version.
-fn origins<'a>(apt_cache: Program, names: impl Iterator<Item = &'a String>) -> Result<HashMap<String, String>> {
+fn origins<'a>(
+    apt_cache: Program,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<HashMap<String, String>> {
     let sources = apt_cache.clone().arg("policy").check()?.stdout;
     let packages = apt_cache.args(["policy", "--"]).args(names).check()?.stdout;
-    let without_priority = |line: &'_ str| line.trim().split_once(' ').map(|(_, source)| source.to_owned());
+    let without_priority = |line: &'_ str| {
+        line.trim()
+            .split_once(' ')
+            .map(|(_, source)| source.to_owned())
+    };
     let publisher = |(source, release): (&str, &str)| {
-        let origin = release.trim().strip_prefix("release ")?.split(',').find_map(|field| field.strip_prefix("o="))?;
+        let origin = release
+            .trim()
+            .strip_prefix("release ")?
+            .split(',')
+            .find_map(|field| field.strip_prefix("o="))?;
         Some((without_priority(source)?, origin.to_owned()))
     };
-    let publishers: HashMap<_, _> = sources.lines().zip(sources.lines().skip(1)).filter_map(publisher).collect();
+    let publishers: HashMap<_, _> = sources
+        .lines()
+        .zip(sources.lines().skip(1))
+        .filter_map(publisher)
+        .collect();
     let (mut origins, mut name) = (HashMap::new(), "");
     for (line, next) in packages.lines().zip(packages.lines().skip(1)) {
         if !line.starts_with(' ') {

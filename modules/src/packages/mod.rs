@@ -23,5 +23,11 @@ pub use selections::DpkgSelections;
 /// `package`: the module for the host's package manager.
 pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'static Spec> {
     let gathering = report!("filter": "ansible_pkg_mgr", "gather_subset": "!all");
-    Spec::backend(args, &["apt"], managers::package_manager, gathering, context)
+    Spec::backend(
+        args,
+        &["apt"],
+        managers::package_manager,
+        gathering,
+        context,
+    )
 }

@@ -51,11 +51,17 @@ impl Module for Pip {
             mode::set_umask(umask)?;
         }
         let packages = self.packages()?;
-        let is_new = self.environment().is_some_and(|folder| !paths::exists(format!("{folder}/bin/activate")));
+        let is_new = self
+            .environment()
+            .is_some_and(|folder| !paths::exists(format!("{folder}/bin/activate")));
         if is_new && context.check_mode {
             return Ok(report!("changed": true).into());
         }
-        let output = self.environment().filter(|_| is_new).map(|folder| self.create(&folder)).transpose()?;
+        let output = self
+            .environment()
+            .filter(|_| is_new)
+            .map(|folder| self.create(&folder))
+            .transpose()?;
         let pip = self.pip()?;
         if packages.is_empty() && self.requirements.given().is_none() {
             context.warn("No valid name or requirements file found.");
@@ -72,19 +78,30 @@ impl Module for Pip {
 
 impl Pip {
     fn environment(&self) -> Option<String> {
-        self.virtualenv.given().map(|folder| paths::join(self.chdir.given().unwrap_or_default(), folder))
+        self.virtualenv
+            .given()
+            .map(|folder| paths::join(self.chdir.given().unwrap_or_default(), folder))
     }
 
     /// To go on without the configured Python would put the packages somewhere else.
     fn interpreter(&self) -> Result<Option<String>> {
-        match (platform::interpreter(self._tine_python.as_deref()), &self._tine_python) {
-            (None, Some(configured)) => bail!("The module interpreter '{configured}' was not found."),
+        match (
+            platform::interpreter(self._tine_python.as_deref()),
+            &self._tine_python,
+        ) {
+            (None, Some(configured)) => {
+                bail!("The module interpreter '{configured}' was not found.")
+            }
             (found, _) => Ok(found),
         }
     }
 
     fn prepared(&self, program: Program) -> Program {
-        program.expanding().folder(self.chdir.clone().unwrap_or_else(|| paths::text(env::temp_dir())))
+        program.expanding().folder(
+            self.chdir
+                .clone()
+                .unwrap_or_else(|| paths::text(env::temp_dir())),
+        )
     }
 
     /// A comma separates packages, unless it stands between extras or between bounds on a version.
@@ -92,22 +109,37 @@ impl Pip {
         let mut packages = Vec::<String>::new();
         for part in self.name.iter().flatten().flat_map(|name| name.split(',')) {
             match packages.last_mut() {
-                Some(last) if part.trim_start().starts_with(OPERATORS) || last.rfind('[') > last.rfind(']') => {
+                Some(last)
+                    if part.trim_start().starts_with(OPERATORS)
+                        || last.rfind('[') > last.rfind(']') =>
+                {
                     last.extend([",", part])
                 }
                 _ => packages.push(part.trim().to_owned()),
             }
         }
-        match (self.version.as_deref().map(str::trim_start), &mut packages[..]) {
-            (Some(_), _) if self.state == State::Latest => bail!("version is incompatible with state=latest"),
-            (None, _) | (_, []) => {}
-            (Some(_), [package]) if package.contains(OPERATORS) && !package.contains("://") => bail!(
-                "The 'version' argument conflicts with any version specifier provided along with a package name. \
-                 Please keep the version specifier, but remove the 'version' argument."
-            ),
-            (Some(version), [package]) => {
-                package.extend([if version.starts_with(char::is_numeric) { "==" } else { "" }, version])
+        match (
+            self.version.as_deref().map(str::trim_start),
+            &mut packages[..],
+        ) {
+            (Some(_), _) if self.state == State::Latest => {
+                bail!("version is incompatible with state=latest")
             }
+            (None, _) | (_, []) => {}
+            (Some(_), [package]) if package.contains(OPERATORS) && !package.contains("://") => {
+                bail!(
+                    "The 'version' argument conflicts with any version specifier provided along with a package name. \
+                 Please keep the version specifier, but remove the 'version' argument."
+                )
+            }
+            (Some(version), [package]) => package.extend([
+                if version.starts_with(char::is_numeric) {
+                    "=="
+                } else {
+                    ""
+                },
+                version,
+            ]),
             _ => bail!(
                 "'version' argument is ambiguous when installing multiple package distributions. \
                  Please specify version restrictions next to each package in 'name' argument."
@@ -118,37 +150,58 @@ impl Pip {
 
     fn create(&self, folder: &str) -> Result<Output> {
         let words = shlex::split(&self.virtualenv_command)?;
-        let (first, rest) = words.split_first().ok_or_else(|| failure!("virtualenv_command is empty"))?;
+        let (first, rest) = words
+            .split_first()
+            .ok_or_else(|| failure!("virtualenv_command is empty"))?;
         let is_venv = first == "pyvenv" || rest.concat().contains("-mvenv");
         if is_venv && self.virtualenv_python.given().is_some() {
-            bail!("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command");
+            bail!(
+                "virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command"
+            );
         }
         let python = match self.virtualenv_python.given() {
             _ if is_venv => None,
             Some(python) => Some(python.to_owned()),
             None => self.interpreter()?,
         };
-        let command = (if first.contains('/') { Program::new(first) } else { Program::required(first)? }.args(rest))
-            .flag("--system-site-packages", self.virtualenv_site_packages)
-            .args(python.map(|python| format!("-p{python}")))
-            .arg(folder);
+        let command = (if first.contains('/') {
+            Program::new(first)
+        } else {
+            Program::required(first)?
+        }
+        .args(rest))
+        .flag("--system-site-packages", self.virtualenv_site_packages)
+        .args(python.map(|python| format!("-p{python}")))
+        .arg(folder);
         let output = self.prepared(command.clone()).run()?;
-        if output.succeeded() { Ok(output) } else { Err(complaint(command, &output)) }
+        if output.succeeded() {
+            Ok(output)
+        } else {
+            Err(complaint(command, &output))
+        }
     }
 
     fn pip(&self) -> Result<Program> {
-        let missing = |name: &str| failure!("Unable to find any of {name} to use.  pip needs to be installed.");
+        let missing = |name: &str| {
+            failure!("Unable to find any of {name} to use.  pip needs to be installed.")
+        };
         let has_pip = |python: &String| ask(python, &["-c", "import pip"]).is_some();
         let program = match (self.environment(), self.executable.as_deref()) {
             (Some(folder), _) => {
                 let candidates = ["pip3", "pip"].map(|name| format!("{folder}/bin/{name}"));
-                let Some(pip) = candidates.into_iter().find(|path| paths::permits(path, AccessFlags::X_OK)) else {
+                let Some(pip) = candidates
+                    .into_iter()
+                    .find(|path| paths::permits(path, AccessFlags::X_OK))
+                else {
                     bail!(
                         "Unable to find pip in the virtualenv, {folder}, under any of these names: pip3, pip. \
                          Make sure pip is present in the virtualenv."
                     );
                 };
-                Program::new(pip).env("PATH", format!("{folder}/bin:{}", env::var("PATH").unwrap_or_default()))
+                Program::new(pip).env(
+                    "PATH",
+                    format!("{folder}/bin:{}", env::var("PATH").unwrap_or_default()),
+                )
             }
             (None, Some(path)) if path.starts_with('/') => Program::new(path),
             (None, Some(name)) => Program::new(which(name).ok_or_else(|| missing(name))?),
@@ -165,17 +218,26 @@ impl Pip {
     }
 
     fn foresee(&self, pip: &Program, packages: &[String]) -> Result<Report> {
-        if self.extra_args.given().is_some() || self.editable || packages.is_empty() || self.state == State::Latest {
+        if self.extra_args.given().is_some()
+            || self.editable
+            || packages.is_empty()
+            || self.state == State::Latest
+        {
             return Ok(report!("changed": true));
         }
         let listing = list(pip)?;
         let mut changed = false;
         for package in packages {
             let is_present = is_listed(package, &listing.stdout)?;
-            changed |= matches!((self.state, is_present), (State::Present, false) | (State::Absent, true));
+            changed |= matches!(
+                (self.state, is_present),
+                (State::Present, false) | (State::Absent, true)
+            );
         }
         let command = pip.clone().args(LIST).into_words().join(" ");
-        Ok(report!("changed": changed, "cmd": command, "stdout": listing.stdout, "stderr": listing.stderr))
+        Ok(
+            report!("changed": changed, "cmd": command, "stdout": listing.stdout, "stderr": listing.stderr),
+        )
     }
 
     fn apply(&self, pip: &Program, packages: &[String], mut output: Output) -> Result<Report> {
@@ -187,16 +249,29 @@ impl Pip {
         };
         let extra = shlex::split(self.extra_args.given().unwrap_or_default())?;
         let needs_editable = self.editable && !extra.iter().any(|word| word == "-e");
-        let command = pip.clone().args(verb.iter().copied()).args(extra).flag("-e", needs_editable).args(packages);
+        let command = pip
+            .clone()
+            .args(verb.iter().copied())
+            .args(extra)
+            .flag("-e", needs_editable)
+            .args(packages);
         let command = command.option("-r", self.requirements.given());
-        // pip installs anew from a repository each time, so only the list tells whether anything changed.
-        let is_from_repository =
-            |package: &String| ["svn+", "git+", "hg+", "bzr+"].iter().any(|kind| package.starts_with(kind));
-        let before = (packages.is_empty() || packages.iter().any(is_from_repository)).then(|| list(pip)).transpose()?;
+        // pip installs anew from a repository each time, so only the list tells whether anything
+        // changed.
+        let is_from_repository = |package: &String| {
+            ["svn+", "git+", "hg+", "bzr+"]
+                .iter()
+                .any(|kind| package.starts_with(kind))
+        };
+        let before = (packages.is_empty() || packages.iter().any(is_from_repository))
+            .then(|| list(pip))
+            .transpose()?;
         let result = command.run()?;
         let was_gone = result.rc == 1
             && self.state == State::Absent
-            && [&result.stdout, &result.stderr].iter().any(|text| text.contains("not installed"));
+            && [&result.stdout, &result.stderr]
+                .iter()
+                .any(|text| text.contains("not installed"));
         output.append(result.clone());
         let changed = match before {
             _ if !result.succeeded() && !was_gone => return Err(complaint(command, &output)),
@@ -219,7 +294,13 @@ fn list(pip: &Program) -> Result<Output> {
 }
 
 fn complaint(command: Program, output: &Output) -> Failure {
-    let labelled = |label: &str, text: &str| if text.is_empty() { String::new() } else { format!("{label}{text}") };
+    let labelled = |label: &str, text: &str| {
+        if text.is_empty() {
+            String::new()
+        } else {
+            format!("{label}{text}")
+        }
+    };
     Failure::new(labelled("stdout: ", &output.stdout) + &labelled("\n:stderr: ", &output.stderr))
         .with("cmd", command.into_words())
 }
@@ -228,13 +309,20 @@ fn complaint(command: Program, output: &Output) -> Failure {
 fn is_listed(requirement: &str, listing: &str) -> Result<bool> {
     let canonical = |name: &str| name.trim().to_lowercase().replace(['_', '.'], "-");
     let requirement = requirement.split(';').next().unwrap_or_default();
-    let (name, bounds) = requirement.split_at(requirement.find(OPERATORS).unwrap_or(requirement.len()));
+    let (name, bounds) =
+        requirement.split_at(requirement.find(OPERATORS).unwrap_or(requirement.len()));
     let name = canonical(name.split('[').next().unwrap_or_default());
     let mut installed = listing.lines().filter_map(|line| line.split_once("=="));
-    let Some((_, version)) = installed.find(|(known, _)| canonical(known) == name) else { return Ok(false) };
+    let Some((_, version)) = installed.find(|(known, _)| canonical(known) == name) else {
+        return Ok(false);
+    };
     if bounds.trim().is_empty() {
         return Ok(true);
     }
-    let bounds: VersionSpecifiers = bounds.parse().map_err(|_| failure!("Invalid requirement: '{requirement}'"))?;
-    Ok(version.parse::<Version>().is_ok_and(|version| bounds.contains(&version)))
+    let bounds: VersionSpecifiers = bounds
+        .parse()
+        .map_err(|_| failure!("Invalid requirement: '{requirement}'"))?;
+    Ok(version
+        .parse::<Version>()
+        .is_ok_and(|version| bounds.contains(&version)))
 }

@@ -16,14 +16,26 @@ impl Module for DpkgSelections {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         let Self { name, selection } = self;
         let dpkg = Program::required("dpkg")?.untranslated();
-        let output = dpkg.clone().args(["--get-selections", "--", name]).check()?;
+        let output = dpkg
+            .clone()
+            .args(["--get-selections", "--", name])
+            .check()?;
         if output.stderr.contains("no packages found matching") {
             bail!("Failed to find package '{name}' to perform selection '{selection}'.");
         }
-        let current = output.stdout.split_whitespace().nth(1).unwrap_or("not present");
+        let current = output
+            .stdout
+            .split_whitespace()
+            .nth(1)
+            .unwrap_or("not present");
         let mut plan = Plan::from(report!("changed": false, "before": current, "after": selection));
         if current != selection {
-            plan.change(move |_| dpkg.arg("--set-selections").input(format!("{name} {selection}\n")).check().map(drop));
+            plan.change(move |_| {
+                dpkg.arg("--set-selections")
+                    .input(format!("{name} {selection}\n"))
+                    .check()
+                    .map(drop)
+            });
         }
         Ok(plan)
     }

@@ -56,16 +56,26 @@ impl Module for ServiceFacts {
             list_unit_files(&mut services);
         }
         if services.is_empty() {
-            let message =
-                "Failed to find any services. This can be due to privileges or some other configuration issue.";
+            let message = "Failed to find any services. This can be due to privileges or some other configuration issue.";
             return Ok(report!("skipped": true, "msg": message).into());
         }
         Ok(report!("ansible_facts": {"services": services}).into())
     }
 }
 
-fn add<'a>(services: &'a mut Services, source: &'static str, name: &str, state: &str) -> &'a mut Service {
-    let service = Service { name: name.into(), state: state.into(), status: None, source, details: Report::default() };
+fn add<'a>(
+    services: &'a mut Services,
+    source: &'static str,
+    name: &str,
+    state: &str,
+) -> &'a mut Service {
+    let service = Service {
+        name: name.into(),
+        state: state.into(),
+        status: None,
+        source,
+        details: Report::default(),
+    };
     services.remove(name);
     services.entry(name.into()).or_insert(service)
 }
@@ -75,13 +85,23 @@ fn activity(is_running: bool) -> &'static str {
 }
 
 fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
-    let Some(tool) = which("service") else { return Ok(()) };
-    let output = Program::new(tool).arg("--status-all").untranslated().run()?;
+    let Some(tool) = which("service") else {
+        return Ok(());
+    };
+    let output = Program::new(tool)
+        .arg("--status-all")
+        .untranslated()
+        .run()?;
     if !output.succeeded() && (output.rc != 4 || paths::exists("/etc/init.d")) {
-        context.warn(format!("Unable to query 'service' tool ({}): {}", output.rc, output.stderr));
+        context.warn(format!(
+            "Unable to query 'service' tool ({}): {}",
+            output.rc, output.stderr
+        ));
     }
     for line in output.stdout.lines() {
-        if let ["[", sign @ ("+" | "-"), "]", name] = line.split_whitespace().collect::<Vec<_>>()[..] {
+        if let ["[", sign @ ("+" | "-"), "]", name] =
+            line.split_whitespace().collect::<Vec<_>>()[..]
+        {
             add(services, "sysv", name, activity(sign == "+"));
         }
     }
@@ -92,16 +112,29 @@ fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
 fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
     let mut output = chkconfig.run()?;
     // SUSE's gives a short form unless it is asked, and some give only their usage.
-    if !output.stdout.contains("6:o") && output.stdout.split_whitespace().any(|word| matches!(word, "on" | "off")) {
+    if !output.stdout.contains("6:o")
+        && output
+            .stdout
+            .split_whitespace()
+            .any(|word| matches!(word, "on" | "off"))
+    {
         output = chkconfig.clone().args(["-l", "--allservices"]).run()?;
     } else if output.stdout.is_empty() && output.stderr.contains("--list") {
         output = chkconfig.clone().arg("--list").run()?;
     }
     for line in output.stdout.lines() {
-        if let [name, _, _, _, usual @ ("3:on" | "3:off"), ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
+        if let [name, _, _, _, usual @ ("3:on" | "3:off"), ..] =
+            line.split_whitespace().collect::<Vec<_>>()[..]
+        {
             let state = activity(ask("service", &[name, "status"]).is_some());
-            add(services, "sysv", name, state).status =
-                Some(if usual == "3:on" { "enabled" } else { "disabled" }.into());
+            add(services, "sysv", name, state).status = Some(
+                if usual == "3:on" {
+                    "enabled"
+                } else {
+                    "disabled"
+                }
+                .into(),
+            );
         }
     }
     Ok(())
@@ -110,48 +143,91 @@ fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
 /// Rows such as `ssh start/running, process 900`.
 fn list_upstart_jobs(services: &mut Services) {
     for line in ask("initctl", &["list"]).unwrap_or_default().lines() {
-        let job = line.split(", process").next().and_then(|job| job.trim().rsplit_once(' '));
-        if let Some((name, (goal, state))) = job.and_then(|(name, status)| Some((name, status.split_once('/')?))) {
-            add(services, "upstart", name, state).details.set("goal", goal);
+        let job = line
+            .split(", process")
+            .next()
+            .and_then(|job| job.trim().rsplit_once(' '));
+        if let Some((name, (goal, state))) =
+            job.and_then(|(name, status)| Some((name, status.split_once('/')?)))
+        {
+            add(services, "upstart", name, state)
+                .details
+                .set("goal", goal);
         }
     }
 }
 
 fn list_openrc(services: &mut Services, context: &Context) {
-    let Some(table) = ask("rc-update", &["show", "-v"]) else { return };
-    let runlevels: BTreeMap<_, _> =
-        table.lines().filter_map(|line| line.split_once('|')).map(|(name, levels)| (name.trim(), levels)).collect();
-    let listing = ask("rc-status", &["-a", "-s", "-m"]).unwrap_or_default().replace(['[', ']'], "");
-    for line in listing.lines().filter(|line| line.starts_with(' ') && !line.trim_start().starts_with('*')) {
-        let [name, state, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
-        match runlevels.get(name).map(|levels| levels.split_whitespace().collect::<Vec<_>>()) {
-            Some(levels) => {
-                add(services, "openrc", name, state).details.set("runlevels", Some(levels).filter(|it| !it.is_empty()))
-            }
+    let Some(table) = ask("rc-update", &["show", "-v"]) else {
+        return;
+    };
+    let runlevels: BTreeMap<_, _> = table
+        .lines()
+        .filter_map(|line| line.split_once('|'))
+        .map(|(name, levels)| (name.trim(), levels))
+        .collect();
+    let listing = ask("rc-status", &["-a", "-s", "-m"])
+        .unwrap_or_default()
+        .replace(['[', ']'], "");
+    for line in listing
+        .lines()
+        .filter(|line| line.starts_with(' ') && !line.trim_start().starts_with('*'))
+    {
+        let [name, state, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        match runlevels
+            .get(name)
+            .map(|levels| levels.split_whitespace().collect::<Vec<_>>())
+        {
+            Some(levels) => add(services, "openrc", name, state)
+                .details
+                .set("runlevels", Some(levels).filter(|it| !it.is_empty())),
             None => context.warn(format!("Service {name} not found in the service list")),
         }
     }
 }
 
 fn rows(listing: &str) -> Vec<Vec<String>> {
-    let table = ask("systemctl", &[listing, "--no-pager", "--type", "service", "--all", "--plain"]).unwrap_or_default();
+    let table = ask(
+        "systemctl",
+        &[
+            listing,
+            "--no-pager",
+            "--type",
+            "service",
+            "--all",
+            "--plain",
+        ],
+    )
+    .unwrap_or_default();
     let lines = table.lines().filter(|line| line.contains(".service"));
-    lines.map(|line| line.split_whitespace().map(str::to_owned).collect()).collect()
+    lines
+        .map(|line| line.split_whitespace().map(str::to_owned).collect())
+        .collect()
 }
 
 fn list_units(services: &mut Services) {
     for row in rows("list-units") {
         if let [name, load, active, detail, ..] = &row[..] {
-            let status = if BAD_STATES.contains(&load.as_str()) { load } else { active };
-            add(services, "systemd", name, activity(detail == "running")).status = Some(status.clone());
+            let status = if BAD_STATES.contains(&load.as_str()) {
+                load
+            } else {
+                active
+            };
+            add(services, "systemd", name, activity(detail == "running")).status =
+                Some(status.clone());
         }
     }
 }
 
-/// A unit that is not loaded is inactive. An alias stands for one that may be, and a template has no state.
+/// A unit that is not loaded is inactive. An alias stands for one that may be, and a template has
+/// no state.
 fn list_unit_files(services: &mut Services) {
     for row in rows("list-unit-files") {
-        let [name, status, ..] = &row[..] else { continue };
+        let [name, status, ..] = &row[..] else {
+            continue;
+        };
         if let Some(service) = services.get_mut(name) {
             service
                 .status
@@ -165,7 +241,9 @@ fn list_unit_files(services: &mut Services) {
             "disabled" | "masked" => Some("inactive".to_owned()),
             _ => ask("systemctl", &["show", "--property=ActiveState", "--", name]),
         };
-        let state = shown.as_deref().map_or("unknown", |state| state.trim_start_matches("ActiveState=").trim());
+        let state = shown.as_deref().map_or("unknown", |state| {
+            state.trim_start_matches("ActiveState=").trim()
+        });
         add(services, "systemd", name, state).status = Some(status.clone());
     }
 }

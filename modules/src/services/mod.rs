@@ -1,4 +1,5 @@
-//! Services. A backend says what state a service is in and how to act on it; which action is due is decided here.
+//! Services. A backend says what state a service is in and how to act on it; which action is due is
+//! decided here.
 
 mod facts;
 mod systemd;
@@ -38,7 +39,9 @@ pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'stat
     let backend = Spec::backend(args, &known, managers::service_manager, gathering, context)?;
     for option in ["pattern", "runlevel", "sleep", "arguments", "args"] {
         if backend.name == "systemd" && args.shift_remove(option).is_some() {
-            context.warn(format!("Ignoring \"{option}\" as it is not used in \"systemd\""));
+            context.warn(format!(
+                "Ignoring \"{option}\" as it is not used in \"systemd\""
+            ));
         }
     }
     Ok(backend)

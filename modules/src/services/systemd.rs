@@ -1,4 +1,5 @@
-//! `systemd_service`: starts, enables and masks units. A converged service costs one `systemctl show`.
+//! `systemd_service`: starts, enables and masks units. A converged service costs one `systemctl
+//! show`.
 
 use std::env;
 
@@ -39,13 +40,19 @@ impl Module for Systemd {
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let name = self.name.given().unwrap_or_default();
-        if let Some(wildcard) = ['*', '?', '['].into_iter().find(|wildcard| name.contains(*wildcard)) {
+        if let Some(wildcard) = ['*', '?', '[']
+            .into_iter()
+            .find(|wildcard| name.contains(*wildcard))
+        {
             bail!(
                 "This module does not currently support using glob patterns, found '{wildcard}' in service name: {name}"
             );
         }
         let systemctl = self.systemctl()?;
-        for (verb, wanted) in [("daemon-reload", self.daemon_reload), ("daemon-reexec", self.daemon_reexec)] {
+        for (verb, wanted) in [
+            ("daemon-reload", self.daemon_reload),
+            ("daemon-reexec", self.daemon_reexec),
+        ] {
             if wanted && !context.check_mode {
                 refresh(&systemctl, verb, context)?;
             }
@@ -56,7 +63,9 @@ impl Module for Systemd {
         }
         let unit = Unit::observe(systemctl, name, self.scope, context)?;
         // Whether a unit is enabled can only be asked once it is unmasked.
-        let report = unit.plan_mask(self.masked, report.with("status", &unit.status))?.carry_out(context)?;
+        let report = unit
+            .plan_mask(self.masked, report.with("status", &unit.status))?
+            .carry_out(context)?;
         let mut plan = Plan::from(report);
         if let Some(enabled) = self.enabled {
             unit.plan_enable(enabled, &mut plan)?;
@@ -70,7 +79,8 @@ impl Module for Systemd {
 
 impl Systemd {
     fn systemctl(&self) -> Result<Program> {
-        let runtime = env::var("XDG_RUNTIME_DIR").unwrap_or_else(|_| format!("/run/user/{}", geteuid()));
+        let runtime =
+            env::var("XDG_RUNTIME_DIR").unwrap_or_else(|_| format!("/run/user/{}", geteuid()));
         Ok(Program::required("systemctl")?
             .env("XDG_RUNTIME_DIR", runtime)
             .flag(&format!("--{}", self.scope), self.scope != Scope::System)
@@ -104,13 +114,22 @@ struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     fn observe(systemctl: Program, name: &'a str, scope: Scope, context: &Context) -> Result<Self> {
-        let mut unit = Self { systemctl, name, scope, status: Report::default(), exists: false };
+        let mut unit = Self {
+            systemctl,
+            name,
+            scope,
+            status: Report::default(),
+            exists: false,
+        };
         let shown = unit.command("show").run()?;
-        let is_ignored = |text: &str| !text.contains('=') && text.to_lowercase().contains("ignoring ");
+        let is_ignored =
+            |text: &str| !text.contains('=') && text.to_lowercase().contains("ignoring ");
         let is_partial = shown.rc == 1 && shown.stderr.contains("Failed to parse bus message");
         unit.status = properties(&shown.stdout);
         if shown.succeeded() && !is_ignored(&shown.stdout) && !is_ignored(&shown.stderr) {
-            unit.exists = unit.property("LoadState").is_some_and(|state| state != "not-found");
+            unit.exists = unit
+                .property("LoadState")
+                .is_some_and(|state| state != "not-found");
             if let Some(error) = unit.property("LoadError")
                 && unit.exists
                 && unit.property("LoadState") != Some("masked")
@@ -120,7 +139,10 @@ impl<'a> Unit<'a> {
         } else {
             unit.exists = unit.has_file()?;
             if is_partial {
-                unit.status.set("ActiveState", unit.command("is-active").run()?.stdout.trim_end());
+                unit.status.set(
+                    "ActiveState",
+                    unit.command("is-active").run()?.stdout.trim_end(),
+                );
             }
         }
         if !unit.exists && sysvinit::has_script(name) {
@@ -150,12 +172,18 @@ impl<'a> Unit<'a> {
     }
 
     fn require(&self) -> Result<()> {
-        if self.exists { Ok(()) } else { bail!("Could not find the requested service {}: host", self.name) }
+        if self.exists {
+            Ok(())
+        } else {
+            bail!("Could not find the requested service {}: host", self.name)
+        }
     }
 
     fn plan_mask(&self, masked: Option<bool>, report: Report) -> Result<Plan<'_>> {
         let mut plan = Plan::from(report);
-        let Some(masked) = masked else { return Ok(plan) };
+        let Some(masked) = masked else {
+            return Ok(plan);
+        };
         if masked != (self.command("is-enabled").run()?.stdout.trim() == "masked") {
             let verb = if masked { "mask" } else { "unmask" };
             plan.change(move |_| match self.command(verb).run()? {
@@ -170,16 +198,22 @@ impl<'a> Unit<'a> {
         Ok(plan)
     }
 
-    /// systemd remembers `UnitFileState`, so it counts only while the link that makes it true is still there.
+    /// systemd remembers `UnitFileState`, so it counts only while the link that makes it true is
+    /// still there.
     fn is_plainly_enabled(&self) -> bool {
         const FOLDER: &str = "/etc/systemd/system";
-        let Some(id) = self.property("Id") else { return false };
-        let links_it =
-            |folder: &String| folder.ends_with(".wants") && paths::is_file(format!("{FOLDER}/{folder}/{id}"));
+        let Some(id) = self.property("Id") else {
+            return false;
+        };
+        let links_it = |folder: &String| {
+            folder.ends_with(".wants") && paths::is_file(format!("{FOLDER}/{folder}/{id}"))
+        };
         self.scope == Scope::System
             && [id, id.trim_end_matches(".service")].contains(&self.name)
             && self.property("UnitFileState") == Some("enabled")
-            && ![FOLDER, "/run/systemd/system"].iter().any(|folder| paths::is_link(paths::join(folder, id)))
+            && ![FOLDER, "/run/systemd/system"]
+                .iter()
+                .any(|folder| paths::is_link(paths::join(folder, id)))
             && paths::list(FOLDER).iter().any(links_it)
     }
 
@@ -187,7 +221,11 @@ impl<'a> Unit<'a> {
         if self.is_plainly_enabled() {
             return Ok(true);
         }
-        let output = self.systemctl.clone().args(["is-enabled", "-l", "--", self.name]).run()?;
+        let output = self
+            .systemctl
+            .clone()
+            .args(["is-enabled", "-l", "--", self.name])
+            .run()?;
         let answer = output.stdout.trim();
         Ok(match output.rc {
             0 => !["enabled-runtime", "indirect", "alias"].contains(&answer),
@@ -212,7 +250,9 @@ impl<'a> Unit<'a> {
         plan.report.set("state", state);
         let Some(activity) = self.property("ActiveState") else {
             if !is_offline() {
-                return Err(Failure::new("Service is in unknown state").with("status", &self.status));
+                return Err(
+                    Failure::new("Service is in unknown state").with("status", &self.status)
+                );
             }
             context.warn(
                 "Target is a chroot or systemd is offline. \
@@ -223,7 +263,10 @@ impl<'a> Unit<'a> {
         if state != State::Stopped {
             plan.report.set("state", State::Started);
         }
-        let is_running = matches!((activity, state), ("active" | "activating", _) | ("deactivating", State::Stopped));
+        let is_running = matches!(
+            (activity, state),
+            ("active" | "activating", _) | ("deactivating", State::Stopped)
+        );
         if let Some(verb) = state.verb(is_running) {
             self.plan_verb(verb, plan);
         }
@@ -234,7 +277,9 @@ impl<'a> Unit<'a> {
         let (command, name) = (self.command(verb), self.name);
         plan.change(move |_| match command.run()? {
             output if output.succeeded() => Ok(()),
-            Output { stdout, stderr, .. } => bail!("Unable to {verb} service {name}: {stdout}{stderr}"),
+            Output { stdout, stderr, .. } => {
+                bail!("Unable to {verb} service {name}: {stdout}{stderr}")
+            }
         });
     }
 }
@@ -243,7 +288,9 @@ impl<'a> Unit<'a> {
 fn properties(text: &str) -> Report {
     let (mut properties, mut lines) = (Report::default(), text.lines());
     while let Some(line) = lines.next() {
-        let Some((key, value)) = line.split_once('=') else { continue };
+        let Some((key, value)) = line.split_once('=') else {
+            continue;
+        };
         let mut value = value.to_owned();
         while key.starts_with("Exec")
             && value.trim_start().starts_with('{')

@@ -35,7 +35,11 @@ pub fn has_script(name: &str) -> bool {
 
 /// The runlevel may be `?`, for any.
 pub fn is_enabled(name: &str, runlevel: &str) -> bool {
-    let folder = if paths::is_dir("/etc/rc0.d") { "/etc" } else { "/etc/init.d" };
+    let folder = if paths::is_dir("/etc/rc0.d") {
+        "/etc"
+    } else {
+        "/etc/init.d"
+    };
     !paths::glob(&format!("{folder}/rc{runlevel}.d/S??{name}")).is_empty()
 }
 
@@ -46,7 +50,8 @@ impl Module for Sysvinit {
         if !has_script(&self.name) {
             bail!("Could not find the requested service {}: ", self.name);
         }
-        let outcome = |changed: bool| report!("changed": changed, "rc": null, "stdout": null, "stderr": null);
+        let outcome =
+            |changed: bool| report!("changed": changed, "rc": null, "stdout": null, "stderr": null);
         let toggles = self.must_toggle();
         let mut enabling = Plan::from(outcome(toggles));
         if let Some(runlevels) = &self.runlevels {
@@ -60,9 +65,13 @@ impl Module for Sysvinit {
             running.change(move |report| self.act(verb, report));
         }
         let (enabling, running) = (enabling.carry_out(context)?, running.carry_out(context)?);
-        let state = self.state.map_or("null".to_owned(), |state| state.to_string());
+        let state = self
+            .state
+            .map_or("null".to_owned(), |state| state.to_string());
         let report = report!("name": self.name, "changed": enabling.changed() || running.changed());
-        Ok(report.with("status", json!({"enabled": enabling, state: running})).into())
+        Ok(report
+            .with("status", json!({"enabled": enabling, state: running}))
+            .into())
     }
 }
 
@@ -72,23 +81,39 @@ impl Sysvinit {
     }
 
     fn must_toggle(&self) -> bool {
-        let differs = |runlevel: &str| self.enabled.is_some_and(|enabled| enabled != is_enabled(&self.name, runlevel));
-        if self.levels().is_empty() { differs("?") } else { self.levels().iter().any(|runlevel| differs(runlevel)) }
+        let differs = |runlevel: &str| {
+            self.enabled
+                .is_some_and(|enabled| enabled != is_enabled(&self.name, runlevel))
+        };
+        if self.levels().is_empty() {
+            differs("?")
+        } else {
+            self.levels().iter().any(|runlevel| differs(runlevel))
+        }
     }
 
     fn toggle(&self) -> Result<Output> {
         let (enabled, levels) = (self.enabled == Some(true), self.levels());
         let program = match which("update-rc.d") {
-            Some(tool) if !enabled => Program::new(tool).args([self.name.as_str(), "disable"]).args(levels),
-            Some(tool) if levels.is_empty() => Program::new(tool).args([self.name.as_str(), "defaults"]),
-            Some(tool) => Program::new(tool).args([self.name.as_str(), "enable"]).args(levels),
+            Some(tool) if !enabled => Program::new(tool)
+                .args([self.name.as_str(), "disable"])
+                .args(levels),
+            Some(tool) if levels.is_empty() => {
+                Program::new(tool).args([self.name.as_str(), "defaults"])
+            }
+            Some(tool) => Program::new(tool)
+                .args([self.name.as_str(), "enable"])
+                .args(levels),
             None => Program::required("chkconfig")?
                 .option("--level", (!levels.is_empty()).then(|| levels.concat()))
                 .args([self.name.as_str(), if enabled { "on" } else { "off" }]),
         };
         let output = program.run()?;
         if output.stderr.contains("illegal runlevel specified") {
-            bail!("Illegal runlevel specified for enable operation on service {}", self.name);
+            bail!(
+                "Illegal runlevel specified for enable operation on service {}",
+                self.name
+            );
         }
         Ok(output)
     }
@@ -105,12 +130,22 @@ impl Sysvinit {
 
     fn act(&self, verb: &str, report: &mut Report) -> Result<()> {
         let arguments = shlex::split(self.arguments.as_deref().unwrap_or_default())?;
-        let command = Program::new(script(&self.name)).arg(verb).args(arguments).expanding();
-        let output = if self.daemonize { command.detached() } else { command }.run()?;
+        let command = Program::new(script(&self.name))
+            .arg(verb)
+            .args(arguments)
+            .expanding();
+        let output = if self.daemonize {
+            command.detached()
+        } else {
+            command
+        }
+        .run()?;
         let restarts = self.state == Some(State::Restarted);
         if !output.succeeded() {
             let verb = if restarts { "restart" } else { verb };
-            return Err(output.report().fail(format!("Failed to {verb} service: {}", self.name)));
+            return Err(output
+                .report()
+                .fail(format!("Failed to {verb} service: {}", self.name)));
         }
         if restarts {
             sleep(Duration::from_secs(self.sleep.max(0).unsigned_abs()));
@@ -124,16 +159,29 @@ impl Sysvinit {
         if let Some(pattern) = self.pattern.given() {
             return Ok(is_among_processes(pattern));
         }
-        let status =
-            which("service").map_or(Program::new(script(&self.name)), |tool| Program::new(tool).arg(&self.name));
+        let status = which("service").map_or(Program::new(script(&self.name)), |tool| {
+            Program::new(tool).arg(&self.name)
+        });
         let Output { rc, stdout, .. } = status.arg("status").run()?;
         let is_short = stdout.matches('\n').count() <= 1;
-        let answer =
-            if is_short { stdout.to_lowercase().replace(&self.name.to_lowercase(), "") } else { String::new() };
+        let answer = if is_short {
+            stdout.to_lowercase().replace(&self.name.to_lowercase(), "")
+        } else {
+            String::new()
+        };
         let says = |words: &[&str]| words.iter().any(|word| answer.contains(word));
         Ok(match rc {
             _ if self.name == "iptables" && stdout.contains("ACCEPT") => true,
-            _ if says(&["stop", "is dead ", "dead but ", "could not access pid file", "inactive"]) => false,
+            _ if says(&[
+                "stop",
+                "is dead ",
+                "dead but ",
+                "could not access pid file",
+                "inactive",
+            ]) =>
+            {
+                false
+            }
             _ if says(&["run", "start", "active"]) && !says(&["not "]) => true,
             0 => true,
             1..=4 | 69 => false,

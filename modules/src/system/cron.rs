@@ -46,22 +46,34 @@ impl Module for Cron {
         let before = self.read()?;
         let old: Vec<String> = before.lines().map(str::to_owned).collect();
         let mut lines = old.clone();
-        let job = self.job.as_deref().filter(|_| self.state == Presence::Present);
+        let job = self
+            .job
+            .as_deref()
+            .filter(|_| self.state == Presence::Present);
         let edited = match self.env {
             true => self.edit_variable(job, &mut lines)?,
             false => self.edit_job(job.map(|job| self.job_line(job, context)), &mut lines),
         };
         let after = render(&lines);
-        if let Some(path) = self.path().filter(|_| edited && !self.env && after.trim().is_empty()) {
-            let diff = if context.diff { self.diff(&before, "", "/dev/null") } else { json!({}) };
-            let mut plan = Plan::from(report!("cron_file": self.cron_file, "state": self.state, "diff": diff));
+        if let Some(path) = self
+            .path()
+            .filter(|_| edited && !self.env && after.trim().is_empty())
+        {
+            let diff = if context.diff {
+                self.diff(&before, "", "/dev/null")
+            } else {
+                json!({})
+            };
+            let mut plan =
+                Plan::from(report!("cron_file": self.cron_file, "state": self.state, "diff": diff));
             plan.change(move |_| fs::remove_file(&path).at(path));
             return Ok(plan);
         }
         let mut plan = Plan::from(self.describe(&lines));
         if edited || !before.is_empty() && !before.ends_with(['\r', '\n']) {
             if context.diff {
-                plan.report.set("diff", self.diff(&before, &after, &self.title()));
+                plan.report
+                    .set("diff", self.diff(&before, &after, &self.title()));
             }
             plan.change(move |report| {
                 if self.backup {
@@ -76,13 +88,23 @@ impl Module for Cron {
 
 impl Cron {
     fn schedule(&self) -> [&str; 5] {
-        [&self.minute, &self.hour, &self.day, &self.month, &self.weekday].map(String::as_str)
+        [
+            &self.minute,
+            &self.hour,
+            &self.day,
+            &self.month,
+            &self.weekday,
+        ]
+        .map(String::as_str)
     }
 
     fn check_options(&self, context: &Context) -> Result<()> {
         let file = self.cron_file.given();
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-        if let Some(name) = file.map(paths::basename).filter(|name| !name.chars().all(is_plain)) {
+        if let Some(name) = file
+            .map(paths::basename)
+            .filter(|name| !name.chars().all(is_plain))
+        {
             context.warn(format!(
                 "Filename portion of cron_file (\"{name}\") should consist solely of upper- and lower-case letters, \
                  digits, underscores, and hyphens"
@@ -90,7 +112,10 @@ impl Cron {
         }
         let installs = self.state == Presence::Present;
         let problems = [
-            (file == Some("/etc/crontab"), "Will not manage /etc/crontab via cron_file, see documentation."),
+            (
+                file == Some("/etc/crontab"),
+                "Will not manage /etc/crontab via cron_file, see documentation.",
+            ),
             (
                 self.special_time.is_some() && self.schedule() != ["*"; 5],
                 "You cannot combine special_time with any of the time or day/date parameters.",
@@ -99,23 +124,46 @@ impl Cron {
                 installs && file.is_some() && self.user.given().is_none(),
                 "To use cron_file=... parameter you must specify user=... as well",
             ),
-            (installs && self.job.is_none(), "You must specify 'job' to install a new cron job or variable"),
             (
-                installs && !self.env && self.insertafter.given().or(self.insertbefore.given()).is_some(),
+                installs && self.job.is_none(),
+                "You must specify 'job' to install a new cron job or variable",
+            ),
+            (
+                installs
+                    && !self.env
+                    && self
+                        .insertafter
+                        .given()
+                        .or(self.insertbefore.given())
+                        .is_some(),
                 "Insertafter and insertbefore parameters are valid only with env=yes",
             ),
-            (self.env && self.name.contains(' '), "Invalid name for environment variable"),
+            (
+                self.env && self.name.contains(' '),
+                "Invalid name for environment variable",
+            ),
         ];
-        problems.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, problem)| bail!("{problem}"))
+        problems
+            .iter()
+            .find(|(applies, _)| *applies)
+            .map_or(Ok(()), |(_, problem)| bail!("{problem}"))
     }
 
     fn path(&self) -> Option<String> {
-        self.cron_file.given().map(|file| paths::join("/etc/cron.d", file))
+        self.cron_file
+            .given()
+            .map(|file| paths::join("/etc/cron.d", file))
     }
 
     fn title(&self) -> String {
-        let of_user = || self.user.given().map(|user| format!("crontab for user \"{user}\""));
-        self.path().or_else(of_user).unwrap_or_else(|| "crontab".to_owned())
+        let of_user = || {
+            self.user
+                .given()
+                .map(|user| format!("crontab for user \"{user}\""))
+        };
+        self.path()
+            .or_else(of_user)
+            .unwrap_or_else(|| "crontab".to_owned())
     }
 
     fn diff(&self, before: &str, after: &str, after_header: &str) -> Value {
@@ -123,10 +171,16 @@ impl Cron {
     }
 
     fn describe(&self, lines: &[String]) -> Report {
-        let jobs: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix(MARK)).collect();
-        let names = lines.iter().filter_map(|line| Some(line.split_once('=')?.0));
-        let variables: Vec<&str> =
-            names.filter(|name| !name.is_empty() && !name.contains(char::is_whitespace)).collect();
+        let jobs: Vec<&str> = lines
+            .iter()
+            .filter_map(|line| line.strip_prefix(MARK))
+            .collect();
+        let names = lines
+            .iter()
+            .filter_map(|line| Some(line.split_once('=')?.0));
+        let variables: Vec<&str> = names
+            .filter(|name| !name.is_empty() && !name.contains(char::is_whitespace))
+            .collect();
         let mut report = report!("jobs": jobs, "envs": variables, "changed": false);
         if let Some(file) = self.cron_file.given() {
             report.set("cron_file", file);
@@ -135,7 +189,8 @@ impl Cron {
     }
 
     fn crontab(&self) -> Result<Program> {
-        let is_other = |user: &&str| accounts::user_name(getuid().as_raw()).as_deref() != Some(user);
+        let is_other =
+            |user: &&str| accounts::user_name(getuid().as_raw()).as_deref() != Some(user);
         Ok(Program::required("crontab")?.option("-u", self.user.given().filter(is_other)))
     }
 
@@ -151,10 +206,14 @@ impl Cron {
         // Some versions print a header of their own, which they would add again.
         let is_header = |line: &str| {
             line.starts_with("# DO NOT EDIT THIS FILE - edit the master and reinstall")
-                || line.starts_with("# (") && (line.contains("installed on") || line.contains("version"))
+                || line.starts_with("# (")
+                    && (line.contains("installed on") || line.contains("version"))
         };
         let lines = output.stdout.split_inclusive('\n').enumerate();
-        Ok(lines.filter(|(index, line)| *index > 2 || !is_header(line)).map(|(_, line)| line).collect())
+        Ok(lines
+            .filter(|(index, line)| *index > 2 || !is_header(line))
+            .map(|(_, line)| line)
+            .collect())
     }
 
     fn write(&self, content: Vec<u8>) -> Result<()> {
@@ -162,10 +221,18 @@ impl Cron {
             mode::set_umask("022")?;
             fs::write(&path, content).at(&path)?;
             let label = selinux::default_context(path.as_ref());
-            return label.map_or(Ok(()), |label| selinux::set_context(path.as_ref(), &label).map(drop).at(path));
+            return label.map_or(Ok(()), |label| {
+                selinux::set_context(path.as_ref(), &label)
+                    .map(drop)
+                    .at(path)
+            });
         }
         let output = self.crontab()?.arg("-").input(content).run()?;
-        if output.succeeded() { Ok(()) } else { Err(output.report().fail("Failed to install new cronfile: -")) }
+        if output.succeeded() {
+            Ok(())
+        } else {
+            Err(output.report().fail("Failed to install new cronfile: -"))
+        }
     }
 
     fn job_line(&self, job: &str, context: &Context) -> String {
@@ -173,22 +240,38 @@ impl Cron {
         if job.contains(['\r', '\n']) {
             context.warn("Job should not contain line breaks");
         }
-        let when = self.special_time.as_ref().map_or_else(|| self.schedule().join(" "), |word| format!("@{word}"));
-        let user = self.path().and(self.user.as_ref()).map(|user| format!(" {user}")).unwrap_or_default();
+        let when = self
+            .special_time
+            .as_ref()
+            .map_or_else(|| self.schedule().join(" "), |word| format!("@{word}"));
+        let user = self
+            .path()
+            .and(self.user.as_ref())
+            .map(|user| format!(" {user}"))
+            .unwrap_or_default();
         format!("{}{when}{user} {job}", if self.disabled { "#" } else { "" })
     }
 
     fn edit_job(&self, wanted: Option<String>, lines: &mut Vec<String>) -> bool {
         let comment = format!("{MARK}{}", self.name);
-        let current = lines.windows(2).find(|pair| pair[0] == comment).map(|pair| &pair[1]);
+        let current = lines
+            .windows(2)
+            .find(|pair| pair[0] == comment)
+            .map(|pair| &pair[1]);
         if current == wanted.as_ref() {
             return false;
         }
-        let entry: Vec<String> = wanted.iter().flat_map(|job| [comment.clone(), job.clone()]).collect();
+        let entry: Vec<String> = wanted
+            .iter()
+            .flat_map(|job| [comment.clone(), job.clone()])
+            .collect();
         if current.is_none() {
             // The same job without a name is adopted rather than doubled.
             let is_nameless = |index: &usize| *index == 0 || !lines[index - 1].starts_with(MARK);
-            match (0..lines.len()).filter(is_nameless).find(|index| Some(&lines[*index]) == wanted.as_ref()) {
+            match (0..lines.len())
+                .filter(is_nameless)
+                .find(|index| Some(&lines[*index]) == wanted.as_ref())
+            {
                 Some(index) => lines.insert(index, comment),
                 None => lines.extend(entry),
             }
@@ -206,19 +289,30 @@ impl Cron {
     }
 
     fn edit_variable(&self, value: Option<&str>, lines: &mut Vec<String>) -> Result<bool> {
-        let declares = |line: &str, name: &str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with('='));
+        let declares = |line: &str, name: &str| {
+            line.strip_prefix(name)
+                .is_some_and(|rest| rest.starts_with('='))
+        };
         let position = |name: &str| lines.iter().position(|line| declares(line, name));
         let wanted = value.map(|value| format!("{}=\"{value}\"", self.name));
         match (position(&self.name).map(|index| &lines[index]), wanted) {
             (current, wanted) if current == wanted.as_ref() => return Ok(false),
             (None, Some(wanted)) => {
                 let (after, before) = (self.insertafter.given(), self.insertbefore.given());
-                let find = |name| position(name).ok_or_else(|| failure!("Variable named '{name}' not found."));
+                let find = |name| {
+                    position(name).ok_or_else(|| failure!("Variable named '{name}' not found."))
+                };
                 let index = after.or(before).map(find).transpose()?.unwrap_or(0);
                 lines.insert(index + usize::from(after.is_some()), wanted);
             }
             (_, wanted) => {
-                let edit = |line: String| if declares(&line, &self.name) { wanted.clone() } else { Some(line) };
+                let edit = |line: String| {
+                    if declares(&line, &self.name) {
+                        wanted.clone()
+                    } else {
+                        Some(line)
+                    }
+                };
                 *lines = std::mem::take(lines).into_iter().filter_map(edit).collect();
             }
         }
@@ -228,12 +322,19 @@ impl Cron {
 
 fn render(lines: &[String]) -> String {
     let text = lines.join("\n");
-    if text.is_empty() { text } else { format!("{}\n", text.trim_end_matches(['\r', '\n'])) }
+    if text.is_empty() {
+        text
+    } else {
+        format!("{}\n", text.trim_end_matches(['\r', '\n']))
+    }
 }
 
 fn back_up(text: &str) -> Result<String> {
-    let mut file =
-        tempfile::Builder::new().prefix("crontab").disable_cleanup(true).tempfile().at(std::env::temp_dir())?;
+    let mut file = tempfile::Builder::new()
+        .prefix("crontab")
+        .disable_cleanup(true)
+        .tempfile()
+        .at(std::env::temp_dir())?;
     file.write_all(&surrogates::encode(text)).at(file.path())?;
     Ok(paths::text(file.path()))
 }

@@ -41,11 +41,19 @@ impl Module for Hostname {
             "alpine" | "file" => self.plan_in_file(&mut plan, PLAIN)?,
             "sles" => self.plan_in_file(&mut plan, Record("/etc/HOSTNAME", None))?,
             "redhat" => self.plan_in_file(&mut plan, RED_HAT)?,
-            "openrc" => self.plan_in_file(&mut plan, Record("/etc/conf.d/hostname", Some(("hostname=\"", "\""))))?,
+            "openrc" => self.plan_in_file(
+                &mut plan,
+                Record("/etc/conf.d/hostname", Some(("hostname=\"", "\""))),
+            )?,
             other => bail!("hostname module cannot be used on platform Linux with use={other}"),
         };
         if strategy == "alpine" && before.is_some() {
-            plan.change(|_| Program::required("hostname")?.args(["-F", PLAIN.0]).check().map(drop));
+            plan.change(|_| {
+                Program::required("hostname")?
+                    .args(["-F", PLAIN.0])
+                    .check()
+                    .map(drop)
+            });
         }
         if let Some(before) = before {
             plan.report.set(
@@ -69,33 +77,53 @@ impl Hostname {
     /// Returns the name that is replaced, if any.
     fn plan_with_systemd<'a>(&'a self, plan: &mut Plan<'a>) -> Result<Option<String>> {
         let mut before = None;
-        for (kind, flags) in [("--static", &["--pretty", "--static"][..]), ("--transient", &["--transient"])] {
+        for (kind, flags) in [
+            ("--static", &["--pretty", "--static"][..]),
+            ("--transient", &["--transient"]),
+        ] {
             let current = hostnamectl(&[kind, "status"])?;
             if current == self.name {
                 continue;
             }
             if self.name.len() > 64 {
-                bail!("name cannot be longer than 64 characters on systemd servers, try a shorter name");
+                bail!(
+                    "name cannot be longer than 64 characters on systemd servers, try a shorter name"
+                );
             }
             before = Some(current);
-            plan.change(move |_| hostnamectl(&[flags, &["set-hostname", "--", &self.name]].concat()).map(drop));
+            plan.change(move |_| {
+                hostnamectl(&[flags, &["set-hostname", "--", &self.name]].concat()).map(drop)
+            });
         }
         Ok(before)
     }
 
-    fn plan_in_file<'a>(&'a self, plan: &mut Plan<'a>, Record(path, frame): Record) -> Result<Option<String>> {
+    fn plan_in_file<'a>(
+        &'a self,
+        plan: &mut Plan<'a>,
+        Record(path, frame): Record,
+    ) -> Result<Option<String>> {
         let text = paths::read_verbatim(path).unwrap_or_default();
         let (current, new) = match frame {
             None => (text.trim(), format!("{}\n", self.name)),
             Some((start, end)) => {
                 let key = start.trim_end_matches('"');
                 let current = text.lines().find_map(|line| line.trim().strip_prefix(key));
-                let current =
-                    current.ok_or_else(|| failure!("Unable to locate {} entry in {path}", &key[..key.len() - 1]))?;
+                let current = current.ok_or_else(|| {
+                    failure!("Unable to locate {} entry in {path}", &key[..key.len() - 1])
+                })?;
                 let own = format!("{start}{}{end}\n", self.name);
-                let lines =
-                    text.split_inclusive('\n').map(|line| if line.trim().starts_with(key) { &own } else { line });
-                (current.trim().trim_matches(|letter| end.contains(letter)), lines.collect::<String>())
+                let lines = text.split_inclusive('\n').map(|line| {
+                    if line.trim().starts_with(key) {
+                        &own
+                    } else {
+                        line
+                    }
+                });
+                (
+                    current.trim().trim_matches(|letter| end.contains(letter)),
+                    lines.collect::<String>(),
+                )
             }
         };
         Ok((current != self.name).then(|| {
@@ -115,13 +143,21 @@ fn usual_strategy() -> Result<&'static str> {
         "Alpine" => "alpine",
         "Gentoo" => "openrc",
         "Suse" if paths::exists("/etc/HOSTNAME") => "sles",
-        _ => bail!("hostname module cannot be used on platform Linux ({})", distribution::fact("distribution")),
+        _ => bail!(
+            "hostname module cannot be used on platform Linux ({})",
+            distribution::fact("distribution")
+        ),
     })
 }
 
 fn hostnamectl(args: &[&str]) -> Result<String> {
-    match Program::required("hostnamectl")?.args(args.iter().copied()).run()? {
+    match Program::required("hostnamectl")?
+        .args(args.iter().copied())
+        .run()?
+    {
         Output { rc: 0, stdout, .. } => Ok(stdout.trim().to_owned()),
-        Output { rc, stdout, stderr } => bail!("Command failed rc={rc}, out={stdout}, err={stderr}"),
+        Output { rc, stdout, stderr } => {
+            bail!("Command failed rc={rc}, out={stdout}, err={stderr}")
+        }
     }
 }

@@ -27,19 +27,40 @@ impl Module for KnownHosts {
     const RESULT_ORDER: &str = "name path state hash_host key changed *";
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let (path, host, is_wanted) = (&self.path, self.name.to_lowercase(), self.state == Presence::Present);
-        let key = self.key.given().map(|key| self.prepare(&host, key)).transpose()?;
+        let (path, host, is_wanted) = (
+            &self.path,
+            self.name.to_lowercase(),
+            self.state == Presence::Present,
+        );
+        let key = self
+            .key
+            .given()
+            .map(|key| self.prepare(&host, key))
+            .transpose()?;
         if is_wanted && key.is_none() {
             bail!("No key specified when adding a host");
         }
-        let known = if paths::exists(path) { search(&host, path)? } else { Vec::new() };
-        let rival =
-            key.as_deref().and_then(|key| known.iter().find_map(|(number, line)| Some((*number, compare(key, line)?))));
+        let known = if paths::exists(path) {
+            search(&host, path)?
+        } else {
+            Vec::new()
+        };
+        let rival = key.as_deref().and_then(|key| {
+            known
+                .iter()
+                .find_map(|(number, line)| Some((*number, compare(key, line)?)))
+        });
         let before = paths::read_verbatim(path);
         let is_settled = is_wanted && matches!(rival, Some((_, true)));
         let dropped = rival.filter(|_| !is_settled).map(|(number, _)| number);
-        let lines = before.iter().flat_map(|text| text.split_inclusive('\n')).zip(1..);
-        let mut after: String = lines.filter(|(_, number)| Some(*number) != dropped).map(|(line, _)| line).collect();
+        let lines = before
+            .iter()
+            .flat_map(|text| text.split_inclusive('\n'))
+            .zip(1..);
+        let mut after: String = lines
+            .filter(|(_, number)| Some(*number) != dropped)
+            .map(|(line, _)| line)
+            .collect();
         after.extend(key.as_deref().filter(|_| is_wanted && !is_settled));
         let header = if before.is_some() { path } else { "/dev/null" };
         let before = before.unwrap_or_default();
@@ -56,7 +77,12 @@ impl Module for KnownHosts {
             let content = surrogates::encode(&after);
             plan.change(move |_| write::replace(path, &content));
         } else if key.is_none() && !known.is_empty() {
-            plan.change(move |_| Program::required("ssh-keygen")?.args(["-R", &host, "-f", path]).check().map(drop));
+            plan.change(move |_| {
+                Program::required("ssh-keygen")?
+                    .args(["-R", &host, "-f", path])
+                    .check()
+                    .map(drop)
+            });
         }
         Ok(plan)
     }
@@ -75,7 +101,11 @@ impl KnownHosts {
         if self.hash_host {
             let hashed = hash(host)?;
             let mut words: Vec<&str> = key.split_whitespace().collect();
-            words.iter_mut().filter(|word| !word.starts_with('@')).take(1).for_each(|word| *word = &hashed);
+            words
+                .iter_mut()
+                .filter(|word| !word.starts_with('@'))
+                .take(1)
+                .for_each(|word| *word = &hashed);
             line = words.join(" ");
         }
         if !line.ends_with('\n') {
@@ -90,36 +120,67 @@ impl KnownHosts {
 
 fn hash(host: &str) -> Result<String> {
     let mut salt = [0; 20];
-    File::open("/dev/urandom").and_then(|mut source| source.read_exact(&mut salt)).at("/dev/urandom")?;
-    let digest = Hmac::<sha1::Sha1>::new_from_slice(&salt).map_err(Failure::new)?.chain_update(host).finalize();
-    Ok(format!("|1|{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(digest.into_bytes())))
+    File::open("/dev/urandom")
+        .and_then(|mut source| source.read_exact(&mut salt))
+        .at("/dev/urandom")?;
+    let digest = Hmac::<sha1::Sha1>::new_from_slice(&salt)
+        .map_err(Failure::new)?
+        .chain_update(host)
+        .finalize();
+    Ok(format!(
+        "|1|{}|{}",
+        BASE64_STANDARD.encode(salt),
+        BASE64_STANDARD.encode(digest.into_bytes())
+    ))
 }
 
 /// The lines of a file that hold a key for the host, with their numbers.
 fn search(host: &str, path: &str) -> Result<Vec<(usize, String)>> {
-    let Output { rc, stdout, stderr } = Program::required("ssh-keygen")?.args(["-F", host, "-f", path]).run()?;
+    let Output { rc, stdout, stderr } = Program::required("ssh-keygen")?
+        .args(["-F", host, "-f", path])
+        .run()?;
     if rc != 0 && (rc != 1 || !stderr.is_empty()) {
         bail!("ssh-keygen failed (rc={rc}, stdout='{stdout}',stderr='{stderr}')");
     }
     let entry = |(note, line): (&str, &str)| {
-        Some((note.split_once("found: line ")?.1.split(' ').next()?.parse().ok()?, line.to_owned()))
+        Some((
+            note.split_once("found: line ")?
+                .1
+                .split(' ')
+                .next()?
+                .parse()
+                .ok()?,
+            line.to_owned(),
+        ))
     };
-    Ok(stdout.lines().zip(stdout.lines().skip(1)).filter_map(entry).collect())
+    Ok(stdout
+        .lines()
+        .zip(stdout.lines().skip(1))
+        .filter_map(entry)
+        .collect())
 }
 
-/// Whether a known line says the same as the new one; `None` if it is not about the same kind of key.
+/// Whether a known line says the same as the new one; `None` if it is not about the same kind of
+/// key.
 fn compare(new: &str, known: &str) -> Option<bool> {
     fn fields(line: &str) -> Option<[&str; 4]> {
         let mut words = line.split_whitespace().peekable();
-        let marker = words.next_if(|word| word.starts_with('@')).unwrap_or_default();
+        let marker = words
+            .next_if(|word| word.starts_with('@'))
+            .unwrap_or_default();
         let hosts = words.next()?;
         Some([
             marker,
-            if marker.is_empty() && hosts.starts_with("|1|") { "|1|" } else { hosts },
+            if marker.is_empty() && hosts.starts_with("|1|") {
+                "|1|"
+            } else {
+                hosts
+            },
             words.next()?,
             words.next()?,
         ])
     }
-    let (new @ [_, _, new_type, _], known @ [marker, _, known_type, _]) = (fields(new)?, fields(known)?);
+    let (new @ [_, _, new_type, _], known @ [marker, _, known_type, _]) =
+        (fields(new)?, fields(known)?);
     (new == known || marker.is_empty() && new_type == known_type).then_some(new == known)
 }

@@ -33,11 +33,26 @@ impl Module for Sysctl {
             Some("") if is_wanted => bail!("value cannot be blank"),
             _ => {}
         }
-        let (name, value, sysctl) = (self.name.trim(), self.value(), Program::required("sysctl")?.untranslated());
-        let in_kernel = Some(sysctl.clone().args(["-e", "-n", name]).run()?).filter(Output::succeeded);
-        let is_live = in_kernel.as_ref().is_some_and(|it| it.stdout.split_whitespace().eq(value.split_whitespace()));
-        let text = if paths::is_file(&self.sysctl_file) { paths::read_text(&self.sysctl_file)? } else { String::new() };
-        let on_file = text.lines().filter_map(assignment).rfind(|(key, _)| *key == name).map(|(_, value)| value);
+        let (name, value, sysctl) = (
+            self.name.trim(),
+            self.value(),
+            Program::required("sysctl")?.untranslated(),
+        );
+        let in_kernel =
+            Some(sysctl.clone().args(["-e", "-n", name]).run()?).filter(Output::succeeded);
+        let is_live = in_kernel
+            .as_ref()
+            .is_some_and(|it| it.stdout.split_whitespace().eq(value.split_whitespace()));
+        let text = if paths::is_file(&self.sysctl_file) {
+            paths::read_text(&self.sysctl_file)?
+        } else {
+            String::new()
+        };
+        let on_file = text
+            .lines()
+            .filter_map(assignment)
+            .rfind(|(key, _)| *key == name)
+            .map(|(_, value)| value);
         let must_write = match on_file {
             Some(found) if is_wanted => found != value,
             Some(found) => !found.is_empty() || found != value,
@@ -46,7 +61,10 @@ impl Module for Sysctl {
         let must_set = self.sysctl_set && is_wanted && !is_live;
         let is_stale = self.reload && on_file.is_some() && !is_live;
 
-        let (sysctl, mut plan) = (sysctl.flag("-e", self.ignoreerrors), Plan::from(report!("changed": false)));
+        let (sysctl, mut plan) = (
+            sysctl.flag("-e", self.ignoreerrors),
+            Plan::from(report!("changed": false)),
+        );
         plan.report.note_change(must_set);
         if must_set && in_kernel.is_some() {
             let command = sysctl.clone().arg("-w").arg(format!("{name}={value}"));
@@ -57,7 +75,12 @@ impl Module for Sysctl {
             plan.change(move |_| write::replace(&paths::real(&self.sysctl_file), text.as_bytes()));
         }
         if self.reload && (must_write || must_set || is_stale) {
-            plan.change(move |_| apply(&sysctl.args(["-p", &self.sysctl_file]), "Failed to reload sysctl"));
+            plan.change(move |_| {
+                apply(
+                    &sysctl.args(["-p", &self.sysctl_file]),
+                    "Failed to reload sysctl",
+                )
+            });
         }
         Ok(plan)
     }
@@ -75,19 +98,28 @@ impl Sysctl {
 }
 
 fn assignment(line: &str) -> Option<(&str, &str)> {
-    let (key, value) = line.split_once('=').filter(|_| !line.trim_start().starts_with(['#', ';']))?;
+    let (key, value) = line
+        .split_once('=')
+        .filter(|_| !line.trim_start().starts_with(['#', ';']))?;
     Some((key.trim(), value.trim()))
 }
 
-/// As the collection's module leaves a file: without spaces around `=`, and with only the first line for each key.
+/// As the collection's module leaves a file: without spaces around `=`, and with only the first
+/// line for each key.
 fn rewritten(text: &str, name: &str, value: Option<&str>) -> String {
     let mut seen = HashSet::new();
     let mut tidy = |line: &str, parts: Option<(&str, &str)>| match parts {
         None => Some(format!("{}\n", line.trim())),
         Some((key, _)) if !seen.insert(key.to_owned()) => None,
-        Some((key, old)) => Some(format!("{key}={}\n", if key == name { value? } else { old })),
+        Some((key, old)) => Some(format!(
+            "{key}={}\n",
+            if key == name { value? } else { old }
+        )),
     };
-    let mut lines: Vec<String> = text.lines().filter_map(|line| tidy(line, assignment(line))).collect();
+    let mut lines: Vec<String> = text
+        .lines()
+        .filter_map(|line| tidy(line, assignment(line)))
+        .collect();
     lines.extend(tidy("", Some((name, ""))));
     lines.concat()
 }
@@ -97,7 +129,9 @@ fn apply(command: &Program, complaint: &str) -> Result<()> {
     let Output { rc, stdout, stderr } = command.run()?;
     let is_refusal = |line: &str| {
         line.starts_with("sysctl: setting key \"")
-            && ["\": Invalid argument", "\": Read-only file system"].iter().any(|cause| line.ends_with(cause))
+            && ["\": Invalid argument", "\": Read-only file system"]
+                .iter()
+                .any(|cause| line.ends_with(cause))
     };
     if rc != 0 || stderr.lines().any(is_refusal) {
         bail!("{complaint}: {stdout}{stderr}");

@@ -5,20 +5,23 @@ use std::io::{self, Read, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// The key of a failed result that names what the native module does not cover. Nothing was changed on the host.
+/// The key of a failed result that names what the native module does not cover. Nothing was changed
+/// on the host.
 pub const UNSUPPORTED_KEY: &str = "_tine_unsupported";
 
-/// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not register it.
+/// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not
+/// register it.
 pub const CAUSE_KEY: &str = "_tine_cause";
 
-/// The key under which a result tells of the `interpreter` that has been discovered, and of the `junk` that followed
-/// the output of a module that is not native.
+/// The key under which a result tells of the `interpreter` that has been discovered, and of the
+/// `junk` that followed the output of a module that is not native.
 pub const NOTES_KEY: &str = "_tine_notes";
 
 /// The key by which a result that hands its task over tells that the call is in the log already.
 pub const LOGGED_KEY: &str = "_tine_logged";
 
-/// The option that tells a module which Python the host is configured with, or has been found to have.
+/// The option that tells a module which Python the host is configured with, or has been found to
+/// have.
 pub const PYTHON_OPTION: &str = "_tine_python";
 
 /// One call of a module, with its arguments already rendered.
@@ -44,8 +47,8 @@ impl Task {
 
 /// The way to the controller, for file contents.
 pub trait Link {
-    /// Yields a file that the action attached to the task. A large one is only sent when asked for, so compare
-    /// checksums first.
+    /// Yields a file that the action attached to the task. A large one is only sent when asked for,
+    /// so compare checksums first.
     fn receive(&mut self, attachment: &str, into: &mut dyn Write) -> io::Result<()>;
 
     /// Brings small attachments into memory in one round trip, in place of the last such batch.
@@ -59,7 +62,8 @@ pub trait Link {
     /// Takes a command's output as it comes, for a user who watches.
     fn show(&mut self, _is_stderr: bool, _output: &[u8]) {}
 
-    /// What `program --brief --mime` says of an absolute path of one line, if a running `file` can be asked.
+    /// What `program --brief --mime` says of an absolute path of one line, if a running `file` can
+    /// be asked.
     fn identify(&mut self, _program: &str, _path: &str) -> Option<String> {
         None
     }
@@ -72,6 +76,7 @@ pub struct LogSettings {
     pub facility: String,
     /// `target_log_info`, which each line starts with.
     pub preamble: Option<String>,
-    /// The Python that Ansible would run the module with, if that is known. Its packages decide where lines go.
+    /// The Python that Ansible would run the module with, if that is known. Its packages decide
+    /// where lines go.
     pub python: Option<String>,
 }

@@ -14,7 +14,8 @@ pub struct Delivery {
     pub origin: String,
     /// The one file is the task's `content`.
     pub is_content: bool,
-    /// The one file has been made of fragments. It then always goes to the `copy` module, whose result stays as it is.
+    /// The one file has been made of fragments. It then always goes to the `copy` module, whose
+    /// result stays as it is.
     pub is_assembled: bool,
     pub files: Vec<SourceFile>,
     pub folders: Vec<String>,

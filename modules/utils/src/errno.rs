@@ -17,10 +17,17 @@ pub fn numbered(error: &io::Error) -> String {
 
 /// The C library's words for an error.
 pub fn strerror(error: &io::Error) -> String {
-    error.raw_os_error().map_or_else(|| error.to_string(), |code| Errno::from_raw(code).desc().to_owned())
+    error.raw_os_error().map_or_else(
+        || error.to_string(),
+        |code| Errno::from_raw(code).desc().to_owned(),
+    )
 }
 
 /// `str(OSError)`
 pub fn os_error(error: &io::Error, path: impl AsRef<Path>) -> String {
-    format!("{}: {}", numbered(error), str_repr(&path.as_ref().to_string_lossy()))
+    format!(
+        "{}: {}",
+        numbered(error),
+        str_repr(&path.as_ref().to_string_lossy())
+    )
 }

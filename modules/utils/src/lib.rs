@@ -1,7 +1,8 @@
 //! What the controller and the modules share, as `module_utils` is in Ansible.
 //!
-//! Most of it is Python's behaviour, which playbooks can see and which is therefore written once: how values print,
-//! how words and paths are split, and how arguments are checked. The rest is how the two sides speak of a task.
+//! Most of it is Python's behaviour, which playbooks can see and which is therefore written once:
+//! how values print, how words and paths are split, and how arguments are checked. The rest is how
+//! the two sides speak of a task.
 
 #[macro_use]
 pub mod report;

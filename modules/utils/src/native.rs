@@ -1,6 +1,7 @@
 //! What the controller knows of the native modules, without linking their code.
 //!
-//! `native.json` is written from the modules' own declarations, and a test of theirs keeps it current.
+//! `native.json` is written from the modules' own declarations, and a test of theirs keeps it
+//! current.
 
 use std::sync::LazyLock;
 

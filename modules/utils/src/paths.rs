@@ -24,10 +24,14 @@ pub fn expand_variables(text: &str) -> String {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('$') {
-        let (name, length) = match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
+        let (name, length) = match after
+            .strip_prefix('{')
+            .and_then(|inside| inside.split_once('}'))
+        {
             Some((name, _)) => (name, name.len() + 2),
             None => {
-                let end = after.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+                let end =
+                    after.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
                 let length = end.unwrap_or(after.len());
                 (&after[..length], length)
             }
@@ -40,10 +44,14 @@ pub fn expand_variables(text: &str) -> String {
 }
 
 pub fn expand_user(path: &str) -> String {
-    let Some(rest) = path.strip_prefix('~') else { return path.to_owned() };
+    let Some(rest) = path.strip_prefix('~') else {
+        return path.to_owned();
+    };
     let (name, tail) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let home = match name {
-        "" => env::var("HOME").ok().or_else(|| Some(User::with_id(getuid().as_raw())?.home)),
+        "" => env::var("HOME")
+            .ok()
+            .or_else(|| Some(User::with_id(getuid().as_raw())?.home)),
         name => User::named(name).map(|user| user.home),
     };
     match home.map(|home| format!("{}{tail}", home.trim_end_matches('/'))) {
@@ -53,20 +61,34 @@ pub fn expand_user(path: &str) -> String {
     }
 }
 
-/// `glob.glob`: the paths that match a shell pattern, in the system's order. A hidden name matches only where the pattern has its dot.
+/// `glob.glob`: the paths that match a shell pattern, in the system's order. A hidden name matches
+/// only where the pattern has its dot.
 pub fn glob(pattern: &str) -> Vec<String> {
     let has_wildcards = |text: &str| text.contains(['*', '?', '[']);
     let (folder, name) = (dirname(pattern), basename(pattern));
-    let folders = if has_wildcards(folder) { glob(folder) } else { vec![folder.to_owned()] };
+    let folders = if has_wildcards(folder) {
+        glob(folder)
+    } else {
+        vec![folder.to_owned()]
+    };
     if !has_wildcards(name) {
         let paths = folders.iter().map(|folder| join(folder, name));
-        return paths.filter(|path| from_text(path).symlink_metadata().is_ok()).collect();
+        return paths
+            .filter(|path| from_text(path).symlink_metadata().is_ok())
+            .collect();
     }
     let (wanted, mut found) = (Glob::new(name), Vec::new());
-    let matches = |entry: &&String| (name.starts_with('.') || !entry.starts_with('.')) && wanted.matches(entry);
+    let matches = |entry: &&String| {
+        (name.starts_with('.') || !entry.starts_with('.')) && wanted.matches(entry)
+    };
     for folder in folders {
         let entries = list_unsorted(Path::new(".").join(from_text(&folder)));
-        found.extend(entries.iter().filter(matches).map(|entry| join(&folder, entry)));
+        found.extend(
+            entries
+                .iter()
+                .filter(matches)
+                .map(|entry| join(&folder, entry)),
+        );
     }
     found
 }
@@ -84,7 +106,11 @@ pub fn basename(path: &str) -> &str {
 /// Everything before the last slash.
 pub fn dirname(path: &str) -> &str {
     let head = &path[..path.len() - basename(path).len()];
-    if head.bytes().all(|byte| byte == b'/') { head } else { head.trim_end_matches('/') }
+    if head.bytes().all(|byte| byte == b'/') {
+        head
+    } else {
+        head.trim_end_matches('/')
+    }
 }
 
 /// Resolves `.`, `..` and doubled slashes, without looking at the host.
@@ -99,19 +125,31 @@ pub fn normal(path: impl AsRef<Path>) -> PathBuf {
             _ => normal.push(part),
         }
     }
-    if normal.as_os_str().is_empty() { ".".into() } else { normal }
+    if normal.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        normal
+    }
 }
 
 /// `os.path.normpath`, which keeps exactly two leading slashes as they are.
 pub fn normalize(path: &str) -> String {
     let has_two_slashes = path.starts_with("//") && !path.starts_with("///");
-    format!("{}{}", if has_two_slashes { "/" } else { "" }, normal(path).display())
+    format!(
+        "{}{}",
+        if has_two_slashes { "/" } else { "" },
+        normal(path).display()
+    )
 }
 
 /// `os.path.abspath`: `..` is resolved by the text alone, so links are not followed.
 pub fn absolute(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
-    if path.is_absolute() { normal(path) } else { normal(env::current_dir().unwrap_or_default().join(path)) }
+    if path.is_absolute() {
+        normal(path)
+    } else {
+        normal(env::current_dir().unwrap_or_default().join(path))
+    }
 }
 
 /// An absolute path with every link resolved, even if what it ends at does not exist.
@@ -127,7 +165,10 @@ pub fn real(path: impl AsRef<Path>) -> String {
         }
         resolved
     }
-    text(resolve(&env::current_dir().unwrap_or_default().join(path), &mut 40))
+    text(resolve(
+        &env::current_dir().unwrap_or_default().join(path),
+        &mut 40,
+    ))
 }
 
 pub fn text(path: impl AsRef<Path>) -> String {
@@ -159,9 +200,12 @@ pub fn permits(path: impl AsRef<Path>, wanted: AccessFlags) -> bool {
     access(path.as_ref(), wanted).is_ok()
 }
 
-/// The contents of a text file, if it can be read. Bytes that are not UTF-8 are replaced, so a result may hold it.
+/// The contents of a text file, if it can be read. Bytes that are not UTF-8 are replaced, so a
+/// result may hold it.
 pub fn read(path: impl AsRef<Path>) -> Option<String> {
-    fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    fs::read(path)
+        .ok()
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// The contents of a file that is to be written back: `surrogates::encode` restores every byte.
@@ -178,10 +222,16 @@ pub fn list(folder: impl AsRef<Path>) -> Vec<String> {
 
 /// The same in the system's order, which Ansible's facts keep and playbooks take the `first` of.
 pub fn list_unsorted(folder: impl AsRef<Path>) -> Vec<String> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| text(entry.file_name())).collect()
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| text(entry.file_name()))
+        .collect()
 }
 
-/// What one folder holds, in the order that the system gives. A link to a folder counts as a folder.
+/// What one folder holds, in the order that the system gives. A link to a folder counts as a
+/// folder.
 #[derive(Default)]
 pub struct Listing {
     pub folders: Vec<PathBuf>,
@@ -190,7 +240,9 @@ pub struct Listing {
 
 impl Listing {
     pub fn of(folder: &Path) -> io::Result<Self> {
-        let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let paths = fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<Vec<_>>>()?;
         let (folders, files) = paths.into_iter().partition(|path| path.is_dir());
         Ok(Self { folders, files })
     }
@@ -200,7 +252,14 @@ impl Listing {
         let (mut all, mut pending) = (Self::default(), vec![root.to_owned()]);
         while let Some(folder) = pending.pop() {
             let listing = Self::of(&folder).unwrap_or_default();
-            pending.extend(listing.folders.iter().rev().filter(|folder| !folder.is_symlink()).cloned());
+            pending.extend(
+                listing
+                    .folders
+                    .iter()
+                    .rev()
+                    .filter(|folder| !folder.is_symlink())
+                    .cloned(),
+            );
             all.folders.extend(listing.folders);
             all.files.extend(listing.files);
         }
@@ -224,5 +283,9 @@ pub fn with_plain_newlines(text: &str) -> String {
 /// A new folder that only this user can enter. It is removed when the value is dropped.
 pub fn private_folder(parent: &Path) -> Result<TempDir> {
     let permissions = Permissions::from_mode(0o700);
-    Builder::new().prefix("tine-").permissions(permissions).tempdir_in(parent).at(parent)
+    Builder::new()
+        .prefix("tine-")
+        .permissions(permissions)
+        .tempdir_in(parent)
+        .at(parent)
 }

@@ -36,7 +36,10 @@ pub struct Report(Box<Map<String, Value>>);
 
 impl Report {
     pub fn set(&mut self, key: &str, value: impl Serialize) {
-        self.0.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
+        self.0.insert(
+            key.to_owned(),
+            serde_json::to_value(value).unwrap_or_default(),
+        );
     }
 
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
@@ -71,8 +74,8 @@ impl Report {
         self
     }
 
-    /// Sorts the keys as in a list of words, in which `*` stands for all others. Playbooks see the order when they
-    /// loop over results, or write one out.
+    /// Sorts the keys as in a list of words, in which `*` stands for all others. Playbooks see the
+    /// order when they loop over results, or write one out.
     pub fn in_order(self, order: &str) -> Self {
         let place = |key: &str| order.split(' ').position(|word| word == key);
         let (mut fields, of_others) = (Vec::from_iter(self), place("*"));
@@ -97,7 +100,11 @@ impl From<Value> for Report {
 
 impl<K: AsRef<str>, V: Serialize> FromIterator<(K, V)> for Report {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        pairs.into_iter().fold(Self::default(), |report, (key, value)| report.with(key.as_ref(), value))
+        pairs
+            .into_iter()
+            .fold(Self::default(), |report, (key, value)| {
+                report.with(key.as_ref(), value)
+            })
     }
 }
 
@@ -117,7 +124,10 @@ impl From<Report> for Value {
 }
 
 impl Serialize for Report {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    fn serialize<S: serde::Serializer>(
+        &self,
+        serializer: S,
+    ) -> std::result::Result<S::Ok, S::Error> {
         self.0.serialize(serializer)
     }
 }
@@ -166,7 +176,12 @@ impl From<pattern::Error> for Failure {
 
 impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.0.get("msg").and_then(Value::as_str).unwrap_or_default())
+        f.write_str(
+            self.0
+                .get("msg")
+                .and_then(Value::as_str)
+                .unwrap_or_default(),
+        )
     }
 }
 

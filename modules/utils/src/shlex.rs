@@ -1,4 +1,5 @@
-//! Python's `shlex`. Unlike a shell, it keeps the backslash in `"\$"`, and knows comments only when asked to.
+//! Python's `shlex`. Unlike a shell, it keeps the backslash in `"\$"`, and knows comments only when
+//! asked to.
 
 use crate::report::Result;
 
@@ -31,7 +32,9 @@ fn split_until(line: &str, comment_sign: Option<char>) -> Result<Vec<String>> {
         match (letter, quote) {
             ('\'' | '"', None) => quote = Some(letter),
             ('\\', None | Some('"')) => {
-                let escaped = letters.next().ok_or_else(|| failure!("No escaped character"))?;
+                let escaped = letters
+                    .next()
+                    .ok_or_else(|| failure!("No escaped character"))?;
                 if quote.is_some() && !matches!(escaped, '"' | '\\') {
                     word.push('\\');
                 }
@@ -52,7 +55,11 @@ fn split_until(line: &str, comment_sign: Option<char>) -> Result<Vec<String>> {
 /// `shlex.quote`
 pub fn quote(word: &str) -> String {
     let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter);
-    if !word.is_empty() && word.chars().all(is_safe) { word.to_owned() } else { quote_always(word) }
+    if !word.is_empty() && word.chars().all(is_safe) {
+        word.to_owned()
+    } else {
+        quote_always(word)
+    }
 }
 
 /// It uses no backslash, so csh and fish read the word as `sh` does.
@@ -74,7 +81,11 @@ mod tests {
     fn joined_words_split_into_the_same_words() {
         let letters: Vec<char> = "ab '\"\\$#\né".chars().collect();
         let mut random = fastrand::Rng::with_seed(1);
-        let mut word = || (0..random.usize(..5)).map(|_| letters[random.usize(..letters.len())]).collect::<String>();
+        let mut word = || {
+            (0..random.usize(..5))
+                .map(|_| letters[random.usize(..letters.len())])
+                .collect::<String>()
+        };
 
         for _ in 0..500 {
             let words = [word(), word(), word()];

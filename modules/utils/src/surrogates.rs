@@ -1,5 +1,5 @@
-//! Python's lone surrogates, in which it keeps bytes that are not UTF-8, so that they can be written back unchanged.
-//! Rust's text cannot hold them, so 2,048 private characters stand in.
+//! Python's lone surrogates, in which it keeps bytes that are not UTF-8, so that they can be
+//! written back unchanged. Rust's text cannot hold them, so 2,048 private characters stand in.
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
@@ -12,12 +12,18 @@ const BYTE_OFFSET: u32 = 0xdc00;
 
 /// Python's `chr`.
 pub fn character(code: u32) -> Option<char> {
-    char::from_u32(if SURROGATES.contains(&code) { code + DISTANCE } else { code })
+    char::from_u32(if SURROGATES.contains(&code) {
+        code + DISTANCE
+    } else {
+        code
+    })
 }
 
 /// The surrogate for which a character stands, if any.
 pub fn behind(letter: char) -> Option<u32> {
-    u32::from(letter).checked_sub(DISTANCE).filter(|code| SURROGATES.contains(code))
+    u32::from(letter)
+        .checked_sub(DISTANCE)
+        .filter(|code| SURROGATES.contains(code))
 }
 
 pub fn are_in(text: &str) -> bool {
@@ -49,7 +55,11 @@ pub fn encode(text: &str) -> Vec<u8> {
     if !are_in(text) {
         return text.into();
     }
-    let kept = |code: u32| u8::try_from(code.checked_sub(BYTE_OFFSET)?).ok().filter(|byte| !byte.is_ascii());
+    let kept = |code: u32| {
+        u8::try_from(code.checked_sub(BYTE_OFFSET)?)
+            .ok()
+            .filter(|byte| !byte.is_ascii())
+    };
     let mut bytes = Vec::with_capacity(text.len());
     for letter in text.chars() {
         match behind(letter) {
@@ -62,18 +72,35 @@ pub fn encode(text: &str) -> Vec<u8> {
 
 /// As JSON and Python's `repr` write them.
 pub fn spelled_out(text: &str) -> Cow<'_, str> {
-    let spelled = |letter| behind(letter).map_or_else(|| String::from(letter), |code| format!("\\u{code:04x}"));
-    if are_in(text) { text.chars().map(spelled).collect() } else { text.into() }
+    let spelled = |letter| {
+        behind(letter).map_or_else(|| String::from(letter), |code| format!("\\u{code:04x}"))
+    };
+    if are_in(text) {
+        text.chars().map(spelled).collect()
+    } else {
+        text.into()
+    }
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn any_bytes_survive_being_text() {
-        let pieces: [&[u8]; 7] = [b"a", b"\n", b"\xff", b"\xc3", b"\xa9", "é".as_bytes(), "\u{10f480}".as_bytes()];
+        let pieces: [&[u8]; 7] = [
+            b"a",
+            b"\n",
+            b"\xff",
+            b"\xc3",
+            b"\xa9",
+            "é".as_bytes(),
+            "\u{10f480}".as_bytes(),
+        ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let bytes = (0..8).map(|_| pieces[random.usize(..pieces.len())]).collect::<Vec<_>>().concat();
+            let bytes = (0..8)
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .collect::<Vec<_>>()
+                .concat();
             assert_eq!(super::encode(&super::decode(&bytes)), bytes);
         }
     }

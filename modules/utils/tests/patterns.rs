@@ -7,12 +7,21 @@ type Outcome = (String, [bool; 3]);
 
 fn outcome(pattern: &str, replacement: &str, text: &str) -> Result<Outcome, Error> {
     let pattern = Pattern::new(pattern, Flags::default())?;
-    let found = [pattern.search(text)?, pattern.match_start(text)?, pattern.full_match(text)?];
-    Ok((pattern.sub(replacement, text, 0)?, found.map(|found| found.is_some())))
+    let found = [
+        pattern.search(text)?,
+        pattern.match_start(text)?,
+        pattern.full_match(text)?,
+    ];
+    Ok((
+        pattern.sub(replacement, text, 0)?,
+        found.map(|found| found.is_some()),
+    ))
 }
 
 fn cases() -> impl Iterator<Item = (String, String, String, Option<Outcome>)> {
-    include_str!("recorded/patterns.jsonl").lines().map(|line| serde_json::from_str(line).unwrap())
+    include_str!("recorded/patterns.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
 }
 
 #[test]
@@ -28,7 +37,14 @@ fn agrees_with_python() {
 #[test]
 fn escaped_text_matches_itself() {
     for (text, ..) in cases() {
-        let pattern = Pattern::new(&escape(&text), Flags { verbose: true, ..Flags::default() }).unwrap();
+        let pattern = Pattern::new(
+            &escape(&text),
+            Flags {
+                verbose: true,
+                ..Flags::default()
+            },
+        )
+        .unwrap();
         assert!(pattern.full_match(&text).unwrap().is_some(), "{text:?}");
     }
 }

@@ -1,4 +1,5 @@
-//! `async` tasks. They outlive the runner and report through the job files that `async_status` reads.
+//! `async` tasks. They outlive the runner and report through the job files that `async_status`
+//! reads.
 
 use std::fs;
 use std::io;
@@ -20,23 +21,44 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Starts the job and returns the result that names it.
 pub fn start(task: &Job, options: &AsyncJob, link: &mut Uplink) -> io::Result<Value> {
-    let folder = match (Path::new(&options.folder).strip_prefix("~"), std::env::home_dir()) {
+    let folder = match (
+        Path::new(&options.folder).strip_prefix("~"),
+        std::env::home_dir(),
+    ) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => PathBuf::from(&options.folder),
     };
-    let id = format!("j{}.{}", fastrand::u64(..1_000_000_000_000), std::process::id());
+    let id = format!(
+        "j{}.{}",
+        fastrand::u64(..1_000_000_000_000),
+        std::process::id()
+    );
     let file = folder.join(&id);
     fs::create_dir_all(&folder)
-        .and_then(|()| record(&file, json!({"started": true, "finished": false, "ansible_job_id": id})))
-        .map_err(|error| io::Error::other(format!("could not create directory: {} - {error}", folder.display())))?;
+        .and_then(|()| {
+            record(
+                &file,
+                json!({"started": true, "finished": false, "ansible_job_id": id}),
+            )
+        })
+        .map_err(|error| {
+            io::Error::other(format!(
+                "could not create directory: {} - {error}",
+                folder.display()
+            ))
+        })?;
     if system::fork()?.is_none() {
         link.disconnect();
         let outcome = supervise(task, link, &file, Duration::from_secs(options.seconds));
-        outcome.or_else(|error| record(&file, json!({"failed": true, "msg": error.to_string()}))).ok();
+        outcome
+            .or_else(|error| record(&file, json!({"failed": true, "msg": error.to_string()})))
+            .ok();
         system::exit();
     }
     let file = file.to_string_lossy();
-    Ok(json!({"failed": false, "started": true, "finished": false, "ansible_job_id": id, "results_file": file}))
+    Ok(
+        json!({"failed": false, "started": true, "finished": false, "ansible_job_id": id, "results_file": file}),
+    )
 }
 
 /// Runs the module in a process group of its own, and kills the group when its time is up.
@@ -54,9 +76,14 @@ fn supervise(task: &Job, link: &mut Uplink, file: &Path, limit: Duration) -> io:
     match wait_at_most(job, limit)? {
         WaitStatus::StillAlive => {
             killpg(job, Signal::SIGKILL)?;
-            record(file, json!({"msg": "Timeout exceeded", "failed": true, "child_pid": job.as_raw()}))
+            record(
+                file,
+                json!({"msg": "Timeout exceeded", "failed": true, "child_pid": job.as_raw()}),
+            )
         }
-        WaitStatus::Signaled(_, signal, _) => Err(io::Error::other(format!("The module was killed by {signal}."))),
+        WaitStatus::Signaled(_, signal, _) => Err(io::Error::other(format!(
+            "The module was killed by {signal}."
+        ))),
         _ => Ok(()),
     }
 }

@@ -1,4 +1,5 @@
-//! The process of a task. It has its own session, environment and folder, and ends with a task that may have changed them.
+//! The process of a task. It has its own session, environment and folder, and ends with a task that
+//! may have changed them.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufReader, Read, Write};
@@ -16,11 +17,24 @@ use crate::protocol::{self, CHUNK, Reply, Request};
 use crate::{Foreign, Job, Payload};
 
 /// These change nothing about the process that they run in, and leave no program running.
-const FILE_MODULES: [&str; 10] =
-    ["blockinfile", "copy", "fetch", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat"];
+const FILE_MODULES: [&str; 10] = [
+    "blockinfile",
+    "copy",
+    "fetch",
+    "file",
+    "find",
+    "lineinfile",
+    "ping",
+    "replace",
+    "slurp",
+    "stat",
+];
 
 pub fn run(stream: UnixStream, store: &Store) -> ! {
-    let mut link = Uplink { stream: Some(stream), ..Uplink::default() };
+    let mut link = Uplink {
+        stream: Some(stream),
+        ..Uplink::default()
+    };
     // If anything fails here, the task has been abandoned, and nobody is left to tell.
     if setsid().is_ok() {
         while serve_task(&mut link, store).unwrap_or(false) {}
@@ -28,35 +42,58 @@ pub fn run(stream: UnixStream, store: &Store) -> ! {
     system::exit()
 }
 
-/// Says whether this process can take another. A fresh one costs several times as much as a small task.
+/// Says whether this process can take another. A fresh one costs several times as much as a small
+/// task.
 fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
-    let Request::Run { payload, .. } = protocol::read(link.stream()?)? else { return Ok(false) };
+    let Request::Run { payload, .. } = protocol::read(link.stream()?)? else {
+        return Ok(false);
+    };
     let payload = Payload::unpack(&payload);
-    let job = payload.as_ref().ok().map(|payload| &payload.job).filter(|job| asks_nothing_of_its_process(job));
-    let (is_harmless, last_before) =
-        (job.is_some_and(leaves_no_trace), job.filter(|job| is_plain_command(job)).and_then(|_| last_process()));
-    let result =
-        payload.and_then(|payload| perform(payload, link, store)).unwrap_or_else(|error| failed(&error.to_string()));
+    let job = payload
+        .as_ref()
+        .ok()
+        .map(|payload| &payload.job)
+        .filter(|job| asks_nothing_of_its_process(job));
+    let (is_harmless, last_before) = (
+        job.is_some_and(leaves_no_trace),
+        job.filter(|job| is_plain_command(job))
+            .and_then(|_| last_process()),
+    );
+    let result = payload
+        .and_then(|payload| perform(payload, link, store))
+        .unwrap_or_else(|error| failed(&error.to_string()));
     // If the command is the only process that has started since, it has left none in this session.
-    let is_reusable = is_harmless || last_before.is_some_and(|before| last_process() == Some(before + 1));
+    let is_reusable =
+        is_harmless || last_before.is_some_and(|before| last_process() == Some(before + 1));
     (link.files, link.fetched) = Default::default();
-    let mut frames = if is_reusable { protocol::encode(&Reply::Reusable)? } else { Vec::new() };
+    let mut frames = if is_reusable {
+        protocol::encode(&Reply::Reusable)?
+    } else {
+        Vec::new()
+    };
     if std::mem::take(&mut link.has_changed) {
         protocol::write(&mut frames, &Reply::Changed)?;
     }
     protocol::write(&mut frames, &Reply::Done(result)).or_else(|error| {
-        protocol::write(&mut frames, &failure(&format!("The module's result is too large: {error}")))
+        protocol::write(
+            &mut frames,
+            &failure(&format!("The module's result is too large: {error}")),
+        )
     })?;
     link.stream()?.write_all(&frames).map(|()| is_reusable)
 }
 
 fn leaves_no_trace(job: &Job) -> bool {
-    // `validate` starts any program, and the name of a backup is told from the last one's by the id of the process.
+    // `validate` starts any program, and the name of a backup is told from the last one's by the id
+    // of the process.
     let is_plain = |option| job.task.args.get(option).is_none();
     match job.foreign {
         Some(Foreign::Python { .. }) => true,
         Some(Foreign::Program { .. }) => false,
-        None => FILE_MODULES.contains(&job.task.module.as_str()) && ["backup", "validate"].into_iter().all(is_plain),
+        None => {
+            FILE_MODULES.contains(&job.task.module.as_str())
+                && ["backup", "validate"].into_iter().all(is_plain)
+        }
     }
 }
 
@@ -70,7 +107,12 @@ fn is_plain_command(job: &Job) -> bool {
 
 /// The id that the kernel has given out last.
 fn last_process() -> Option<u64> {
-    std::fs::read_to_string("/proc/loadavg").ok()?.split_whitespace().next_back()?.parse().ok()
+    std::fs::read_to_string("/proc/loadavg")
+        .ok()?
+        .split_whitespace()
+        .next_back()?
+        .parse()
+        .ok()
 }
 
 pub fn failure(message: &str) -> Reply {
@@ -81,7 +123,11 @@ fn failed(message: &str) -> Vec<u8> {
     json!({"failed": true, "msg": message}).to_string().into()
 }
 
-fn perform(Payload { job, files }: Payload, link: &mut Uplink, store: &Store) -> io::Result<Vec<u8>> {
+fn perform(
+    Payload { job, files }: Payload,
+    link: &mut Uplink,
+    store: &Store,
+) -> io::Result<Vec<u8>> {
     (link.files, link.is_watched) = (files.into_iter().collect(), job.is_watched);
     for (name, value) in &job.environment {
         system::set_variable(name, value)?;
@@ -124,8 +170,14 @@ pub fn run_module(job: &Job, link: &mut Uplink, store: &Store) -> io::Result<Vec
     }
 
     result.unwrap_or_else(|cause| {
-        let text = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
-        Ok(failed(&format!("The module crashed, which is a fault in tine: {}", text.unwrap_or("no reason given"))))
+        let text = cause
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(cause.downcast_ref::<&str>().copied());
+        Ok(failed(&format!(
+            "The module crashed, which is a fault in tine: {}",
+            text.unwrap_or("no reason given")
+        )))
     })
 }
 
@@ -135,7 +187,9 @@ fn leave_unreadable_folder() {
         return;
     }
     let home = std::env::var_os("HOME").unwrap_or_default();
-    std::env::set_current_dir(home).or_else(|_| std::env::set_current_dir(std::env::temp_dir())).ok();
+    std::env::set_current_dir(home)
+        .or_else(|_| std::env::set_current_dir(std::env::temp_dir()))
+        .ok();
 }
 
 /// A module's way to the controller's files.
@@ -156,12 +210,14 @@ impl Uplink {
     }
 
     fn stream(&mut self) -> io::Result<&mut UnixStream> {
-        self.stream.as_mut().ok_or_else(|| io::Error::other("an async task has no connection to the controller"))
+        self.stream
+            .as_mut()
+            .ok_or_else(|| io::Error::other("an async task has no connection to the controller"))
     }
 }
 
-/// The worker sends the whole file whatever happens here, so it is read to its end after a failure too.
-/// The outer error is the link's, and the inner one the file's.
+/// The worker sends the whole file whatever happens here, so it is read to its end after a failure
+/// too. The outer error is the link's, and the inner one the file's.
 fn read_attachment(stream: &mut impl Read, into: &mut dyn Write) -> io::Result<io::Result<()>> {
     let mut written = Ok(());
     loop {
@@ -186,7 +242,9 @@ impl Link for Uplink {
     fn fetch_ahead(&mut self, mut attachments: Vec<String>) -> io::Result<()> {
         self.files.retain(|name, _| !self.fetched.contains(name));
         attachments.retain(|name| !self.files.contains_key(name));
-        let Some(stream) = self.stream.as_mut().filter(|_| !attachments.is_empty()) else { return Ok(()) };
+        let Some(stream) = self.stream.as_mut().filter(|_| !attachments.is_empty()) else {
+            return Ok(());
+        };
         protocol::write(stream, &Reply::Want(attachments.clone()))?;
         let mut stream = BufReader::new(stream);
         for name in &attachments {
@@ -201,16 +259,36 @@ impl Link for Uplink {
     }
 
     fn show(&mut self, is_stderr: bool, output: &[u8]) {
-        if let Some(stream) = self.stream.as_mut().filter(|_| self.is_watched && !output.is_empty()) {
+        if let Some(stream) = self
+            .stream
+            .as_mut()
+            .filter(|_| self.is_watched && !output.is_empty())
+        {
             // The command goes on, and its result will tell whether anybody still listens.
-            protocol::write(stream, &Reply::Output { is_stderr, bytes: output.into() }).ok();
+            protocol::write(
+                stream,
+                &Reply::Output {
+                    is_stderr,
+                    bytes: output.into(),
+                },
+            )
+            .ok();
         }
     }
 
     fn identify(&mut self, program: &str, path: &str) -> Option<String> {
         let stream = self.stream.as_mut()?;
-        protocol::write(stream, &Reply::Identify { program: program.into(), path: path.into() }).ok()?;
-        let Ok(Request::Chunk(answer)) = protocol::read(stream) else { return None };
+        protocol::write(
+            stream,
+            &Reply::Identify {
+                program: program.into(),
+                path: path.into(),
+            },
+        )
+        .ok()?;
+        let Ok(Request::Chunk(answer)) = protocol::read(stream) else {
+            return None;
+        };
         String::from_utf8(answer).ok()
     }
 

@@ -1,6 +1,7 @@
 //! Notices that a fresh shell, or a fresh sudo, would differ from the one that started this runner.
 //!
-//! Ansible starts both anew for each task, so a group or a rule that one task adds holds for the next.
+//! Ansible starts both anew for each task, so a group or a rule that one task adds holds for the
+//! next.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
@@ -42,7 +43,8 @@ const HOME_FILES: &[&str] = &[
     ".ssh/environment",
 ];
 
-/// What sudo and su read besides. Of PAM's files, those that these include are found by their names.
+/// What sudo and su read besides. Of PAM's files, those that these include are found by their
+/// names.
 const BECOME_FILES: &[&str] = &[
     "/etc/sudoers",
     "/etc/sudoers.d",
@@ -57,17 +59,28 @@ const BECOME_FILES: &[&str] = &[
 ];
 
 /// The words by which shells, sudo and PAM read another file.
-const INCLUDES: &[&str] = &[".", "source", "@include", "#include", "@includedir", "#includedir", "include", "substack"];
+const INCLUDES: &[&str] = &[
+    ".",
+    "source",
+    "@include",
+    "#include",
+    "@includedir",
+    "#includedir",
+    "include",
+    "substack",
+];
 
 /// A larger file counts as changed whenever it is written.
 const MAX_CONTENT: u64 = 1 << 20;
 
-/// No check can show that sudo's rules in a directory such as LDAP still hold, so sudo is asked again this often.
+/// No check can show that sudo's rules in a directory such as LDAP still hold, so sudo is asked
+/// again this often.
 const DIRECTORY_LEASE: Duration = Duration::from_secs(1);
 
 pub struct Fingerprint {
     is_become: bool,
-    /// The user's home, and the folder in which the runner started, which after `become` is the login user's.
+    /// The user's home, and the folder in which the runner started, which after `become` is the
+    /// login user's.
     homes: BTreeSet<PathBuf>,
     home_inodes: Vec<Option<(u64, u64)>>,
     files: BTreeMap<PathBuf, Option<File>>,
@@ -89,8 +102,12 @@ type Stamp = (u64, u64, i64, i64);
 
 impl Fingerprint {
     pub fn take(is_become: bool) -> Fingerprint {
-        let homes: BTreeSet<_> = std::env::home_dir().into_iter().chain(std::env::current_dir()).collect();
-        let has_account_elsewhere = is_become && !Uid::effective().is_root() && has_directory(&["passwd", "group"]);
+        let homes: BTreeSet<_> = std::env::home_dir()
+            .into_iter()
+            .chain(std::env::current_dir())
+            .collect();
+        let has_account_elsewhere =
+            is_become && !Uid::effective().is_root() && has_directory(&["passwd", "group"]);
         Fingerprint {
             is_become,
             home_inodes: inodes(&homes),
@@ -107,13 +124,17 @@ impl Fingerprint {
         let age = self.first_task.get_or_insert_with(Instant::now).elapsed();
         self.lease.is_none_or(|lease| age < lease)
             && self.home_inodes == inodes(&self.homes)
-            && self.account.as_ref().is_none_or(|known| *known == account())
+            && self
+                .account
+                .as_ref()
+                .is_none_or(|known| *known == account())
             && self.files_are_the_same()
     }
 
     fn files_are_the_same(&mut self) -> bool {
         let is_untouched = |(path, file): (&PathBuf, &Option<File>)| {
-            fs::metadata(path).ok().map(|status| stamp(&status)) == file.as_ref().map(|file| file.stamp)
+            fs::metadata(path).ok().map(|status| stamp(&status))
+                == file.as_ref().map(|file| file.stamp)
         };
         if self.files.iter().all(is_untouched) {
             return true;
@@ -121,24 +142,31 @@ impl Fingerprint {
 
         let before = std::mem::replace(&mut self.files, read_all(&self.homes, self.is_become));
         before.keys().eq(self.files.keys())
-            && before.values().zip(self.files.values()).all(|pair| match pair {
-                (Some(old), Some(new)) => old.stamp == new.stamp || old.has_same_content(new),
-                (old, new) => old.is_none() && new.is_none(),
-            })
+            && before
+                .values()
+                .zip(self.files.values())
+                .all(|pair| match pair {
+                    (Some(old), Some(new)) => old.stamp == new.stamp || old.has_same_content(new),
+                    (old, new) => old.is_none() && new.is_none(),
+                })
     }
 }
 
 fn read_all(homes: &BTreeSet<PathBuf>, is_become: bool) -> BTreeMap<PathBuf, Option<File>> {
-    let system = SESSION_FILES.iter().chain(BECOME_FILES.iter().filter(|_| is_become)).map(PathBuf::from);
-    let personal = homes.iter().flat_map(|home| HOME_FILES.iter().map(|name| home.join(name)));
+    let system = SESSION_FILES
+        .iter()
+        .chain(BECOME_FILES.iter().filter(|_| is_become))
+        .map(PathBuf::from);
+    let personal = homes
+        .iter()
+        .flat_map(|home| HOME_FILES.iter().map(|name| home.join(name)));
     let mut unread: Vec<_> = system.chain(personal).collect();
 
     let mut files = BTreeMap::new();
     while let Some(path) = unread.pop() {
-        if !files.contains_key(&path) {
-            let file = File::read(&path, homes, &mut unread);
-            files.insert(path, file);
-        }
+        files
+            .entry(path)
+            .or_insert_with_key(|path| File::read(path, homes, &mut unread));
     }
     files
 }
@@ -149,35 +177,58 @@ impl File {
         let status = fs::metadata(path).ok()?;
         let content = if status.is_dir() {
             fs::read_dir(path).ok().map(|entries| {
-                let members = entries.flatten().map(|entry| entry.path()).filter(|member| member.is_file());
+                let members = entries
+                    .flatten()
+                    .map(|entry| entry.path())
+                    .filter(|member| member.is_file());
                 let members: BTreeSet<_> = members.collect();
                 let names = format!("{members:?}");
                 further.extend(members);
                 names.into_bytes()
             })
         } else if status.is_file() && status.len() <= MAX_CONTENT {
-            fs::read(path).ok().inspect(|bytes| further.extend(included(&String::from_utf8_lossy(bytes), path, homes)))
+            fs::read(path).ok().inspect(|bytes| {
+                further.extend(included(&String::from_utf8_lossy(bytes), path, homes))
+            })
         } else {
             None
         };
-        Some(File { stamp: stamp(&status), permissions: (status.mode(), status.uid(), status.gid()), content })
+        Some(File {
+            stamp: stamp(&status),
+            permissions: (status.mode(), status.uid(), status.gid()),
+            content,
+        })
     }
 
     fn has_same_content(&self, other: &File) -> bool {
-        self.content.is_some() && self.content == other.content && self.permissions == other.permissions
+        self.content.is_some()
+            && self.content == other.content
+            && self.permissions == other.permissions
     }
 }
 
 /// The files that a script, sudoers or a file of PAM reads, as far as their names are spelled out.
 fn included(text: &str, path: &Path, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for line in text.lines().filter(|line| !line.trim_start().starts_with('#') || line.starts_with("#include")) {
+    for line in text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#') || line.starts_with("#include"))
+    {
         let words = line.split_whitespace();
-        for (_, name) in words.clone().zip(words.skip(1)).filter(|(word, _)| INCLUDES.contains(word)) {
+        for (_, name) in words
+            .clone()
+            .zip(words.skip(1))
+            .filter(|(word, _)| INCLUDES.contains(word))
+        {
             let name = name.trim_matches(['"', '\'', ';']);
-            if let Some(rest) = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| name.strip_prefix(home)) {
+            if let Some(rest) = ["~/", "$HOME/", "${HOME}/"]
+                .iter()
+                .find_map(|home| name.strip_prefix(home))
+            {
                 found.extend(homes.iter().map(|home| home.join(rest)));
-            } else if name.starts_with('/') || (!name.contains(['$', '/']) && !name.starts_with('.')) {
+            } else if name.starts_with('/')
+                || (!name.contains(['$', '/']) && !name.starts_with('.'))
+            {
                 found.push(path.with_file_name(name));
             }
         }
@@ -186,18 +237,34 @@ fn included(text: &str, path: &Path, homes: &BTreeSet<PathBuf>) -> Vec<PathBuf> 
 }
 
 fn stamp(status: &Metadata) -> Stamp {
-    (status.ino(), status.size(), status.ctime(), status.ctime_nsec())
+    (
+        status.ino(),
+        status.size(),
+        status.ctime(),
+        status.ctime_nsec(),
+    )
 }
 
 fn inodes(folders: &BTreeSet<PathBuf>) -> Vec<Option<(u64, u64)>> {
-    folders.iter().map(|folder| fs::metadata(folder).ok().map(|status| (status.dev(), status.ino()))).collect()
+    folders
+        .iter()
+        .map(|folder| {
+            fs::metadata(folder)
+                .ok()
+                .map(|status| (status.dev(), status.ino()))
+        })
+        .collect()
 }
 
 /// Whether one of these databases has a source besides the local files.
 fn has_directory(databases: &[&str]) -> bool {
     let text = fs::read_to_string("/etc/nsswitch.conf").unwrap_or_default();
-    let lines = text.lines().filter_map(|line| line.split('#').next()?.split_once(':'));
-    let mut sources = lines.filter(|(name, _)| databases.contains(name)).flat_map(|(_, rest)| rest.split_whitespace());
+    let lines = text
+        .lines()
+        .filter_map(|line| line.split('#').next()?.split_once(':'));
+    let mut sources = lines
+        .filter(|(name, _)| databases.contains(name))
+        .flat_map(|(_, rest)| rest.split_whitespace());
     sources.any(|source| match source {
         "files" | "systemd" => false,
         // Red Hat's family lists it whether or not it runs.
@@ -208,7 +275,10 @@ fn has_directory(databases: &[&str]) -> bool {
 
 /// Given a name, `id` asks the databases, and not its own process.
 fn account() -> Vec<u8> {
-    let output = Command::new("/bin/sh").args(["-c", r#"id "$(id -un)""#]).stdin(Stdio::null()).output();
+    let output = Command::new("/bin/sh")
+        .args(["-c", r#"id "$(id -un)""#])
+        .stdin(Stdio::null())
+        .output();
     output.map(|output| output.stdout).unwrap_or_default()
 }
 
@@ -218,7 +288,12 @@ mod tests {
 
     fn fingerprint(home: &Path) -> Fingerprint {
         let homes = BTreeSet::from([home.to_owned()]);
-        Fingerprint { home_inodes: inodes(&homes), files: read_all(&homes, false), homes, ..Fingerprint::take(false) }
+        Fingerprint {
+            home_inodes: inodes(&homes),
+            files: read_all(&homes, false),
+            homes,
+            ..Fingerprint::take(false)
+        }
     }
 
     fn replace(path: &Path, content: &str) {

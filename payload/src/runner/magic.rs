@@ -1,4 +1,5 @@
-//! Keeps one `file` running for `stat`'s MIME types: starting it takes ten times as long as asking it.
+//! Keeps one `file` running for `stat`'s MIME types: starting it takes ten times as long as asking
+//! it.
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
@@ -16,8 +17,15 @@ pub struct Magic {
 
 impl Magic {
     /// What `program --brief --mime` says of an absolute path that has no line break in it.
-    pub fn identify(running: &mut Option<Magic>, program: String, path: &str) -> io::Result<String> {
-        if let Some(mut magic) = running.take().filter(|it| it.program == program && it.sources.are_unchanged()) {
+    pub fn identify(
+        running: &mut Option<Magic>,
+        program: String,
+        path: &str,
+    ) -> io::Result<String> {
+        if let Some(mut magic) = running
+            .take()
+            .filter(|it| it.program == program && it.sources.are_unchanged())
+        {
             let answer = magic.process.ask(path)?;
             *running = Some(magic);
             return Ok(answer);
@@ -28,21 +36,34 @@ impl Magic {
         let databases = databases(&program)?;
         let answer = process.ask(path)?;
         let sources = Sources::of(process.0.id(), Path::new(&program), started, databases);
-        *running = sources.map(|sources| Magic { program, process, sources });
+        *running = sources.map(|sources| Magic {
+            program,
+            process,
+            sources,
+        });
         Ok(answer)
     }
 }
 
-/// Where `file` looks for its patterns. Each place may be a file, a compiled file or a folder of files.
+/// Where `file` looks for its patterns. Each place may be a file, a compiled file or a folder of
+/// files.
 fn databases(program: &str) -> io::Result<Vec<PathBuf>> {
     let version = command(program).arg("--version").output()?.stdout;
     let version = String::from_utf8_lossy(&version);
-    let places = version.lines().find_map(|line| line.strip_prefix("magic file from "));
+    let places = version
+        .lines()
+        .find_map(|line| line.strip_prefix("magic file from "));
     let places = places.ok_or_else(|| io::Error::other("file does not name its databases"))?;
 
     let mut files = Vec::new();
     for place in std::env::split_paths(places) {
-        files.extend(fs::read_dir(&place).into_iter().flatten().flatten().map(|entry| entry.path()));
+        files.extend(
+            fs::read_dir(&place)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path()),
+        );
         files.extend([place.with_added_extension("mgc"), place]);
     }
     Ok(files)
@@ -50,8 +71,12 @@ fn databases(program: &str) -> io::Result<Vec<PathBuf>> {
 
 fn command(program: &str) -> Command {
     let mut command = Command::new(program);
-    // A task may have another home than the runner, so `stat` starts its own `file` where there is a `~/.magic`.
-    command.env_remove("HOME").env_remove("MAGIC").current_dir("/");
+    // A task may have another home than the runner, so `stat` starts its own `file` where there is
+    // a `~/.magic`.
+    command
+        .env_remove("HOME")
+        .env_remove("MAGIC")
+        .current_dir("/");
     command
 }
 
@@ -61,7 +86,12 @@ impl Process {
     fn start(program: &str) -> io::Result<Process> {
         let mut command = command(program);
         command.args(["--brief", "--mime", "--no-buffer", "--files-from", "-"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map(Process)
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(Process)
     }
 
     fn ask(&mut self, path: &str) -> io::Result<String> {
@@ -83,7 +113,8 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // If a task has killed it, the runner may have reaped it, and its id may be another's by now.
+        // If a task has killed it, the runner may have reaped it, and its id may be another's by
+        // now.
         if let Ok(None) = self.0.try_wait() {
             let _may_have_ended = self.0.kill().and_then(|()| self.0.wait());
         }

@@ -1,4 +1,5 @@
-//! The runner: it gives each task to a forked child, relays between that child and the worker, and sends heartbeats.
+//! The runner: it gives each task to a forked child, relays between that child and the worker, and
+//! sends heartbeats.
 //!
 //! It has one thread, which is what makes forking safe, and it ends with its standard input.
 
@@ -29,7 +30,8 @@ use crate::seal::{KeyPair, Seal};
 
 /// Prints `greeting`, then serves requests until the worker hangs up.
 ///
-/// `workers_key` is given to a runner that sudo or su has started. Its own key then follows the greeting.
+/// `workers_key` is given to a runner that sudo or su has started. Its own key then follows the
+/// greeting.
 pub fn serve(greeting: &str, workers_key: Option<&str>) -> io::Result<()> {
     system::close_inherited_files();
     system::use_builtin_name_services();
@@ -47,11 +49,23 @@ pub fn serve(greeting: &str, workers_key: Option<&str>) -> io::Result<()> {
     };
     output.write_all(format!("{greeting} {own_key}\n").as_bytes())?;
 
-    let mut runner = Runner { input, output, seal, store: foreign::Store::new()?, magic: None, spare: None };
+    let mut runner = Runner {
+        input,
+        output,
+        seal,
+        store: foreign::Store::new()?,
+        magic: None,
+        spare: None,
+    };
     while let Ok(request) = runner.next_request() {
         match request {
             Request::Run { .. } if !login.still_holds() => return runner.reply(&Reply::Stale),
-            Request::Run { timeout, heartbeat, hangs_up, .. } => runner.run(&request, timeout, heartbeat, hangs_up)?,
+            Request::Run {
+                timeout,
+                heartbeat,
+                hangs_up,
+                ..
+            } => runner.run(&request, timeout, heartbeat, hangs_up)?,
             Request::Ping => runner.reply(&Reply::Heartbeat)?,
             // The rest of a file whose task has ended.
             Request::Chunk(_) | Request::End(_) => {}
@@ -66,7 +80,8 @@ struct Runner {
     seal: Seal,
     store: foreign::Store,
     magic: Option<magic::Magic>,
-    /// The next task's child: the last one's if that can be reused, or else one forked while the last result travels.
+    /// The next task's child: the last one's if that can be reused, or else one forked while the
+    /// last result travels.
     spare: Option<(Pid, UnixStream)>,
 }
 
@@ -125,15 +140,23 @@ impl Runner {
         heartbeat: Duration,
         hangs_up: bool,
     ) -> io::Result<()> {
-        let hand_over = |(child, mut link): (Pid, UnixStream)| protocol::write(&mut link, task).map(|()| (child, link));
+        let hand_over = |(child, mut link): (Pid, UnixStream)| {
+            protocol::write(&mut link, task).map(|()| (child, link))
+        };
         // Something may have killed the spare.
         let started = self.spare.take().and_then(|spare| hand_over(spare).ok());
         let (child, link) = match started.map_or_else(|| self.fork().and_then(hand_over), Ok) {
             Ok(started) => started,
-            Err(error) => return self.reply(&child::failure(&format!("Cannot start the module: {error}"))),
+            Err(error) => {
+                return self.reply(&child::failure(&format!(
+                    "Cannot start the module: {error}"
+                )));
+            }
         };
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let ending = self.relay(link, child, deadline, heartbeat).inspect_err(|_| let_finish(child, hangs_up))?;
+        let ending = self
+            .relay(link, child, deadline, heartbeat)
+            .inspect_err(|_| let_finish(child, hangs_up))?;
         if ending.has_changed {
             self.reply_all(&[&Reply::Changed, &ending.reply])?;
         } else {
@@ -146,23 +169,35 @@ impl Runner {
         Ok(())
     }
 
-    /// Passes frames both ways until the task has its last reply. An error means that the worker is gone.
-    fn relay(&mut self, mut link: UnixStream, child: Pid, end: Option<Instant>, beat: Duration) -> io::Result<Ending> {
+    /// Passes frames both ways until the task has its last reply. An error means that the worker is
+    /// gone.
+    fn relay(
+        &mut self,
+        mut link: UnixStream,
+        child: Pid,
+        end: Option<Instant>,
+        beat: Duration,
+    ) -> io::Result<Ending> {
         let mut next_beat = Instant::now() + beat;
         let mut is_reusable = false;
         let mut has_changed = false;
         loop {
             let now = Instant::now();
             if end.is_some_and(|end| end <= now) {
-                return Ok(Ending { reply: Reply::TimedOut, has_changed: true });
+                return Ok(Ending {
+                    reply: Reply::TimedOut,
+                    has_changed: true,
+                });
             }
             if next_beat <= now {
                 self.reply(&Reply::Heartbeat)?;
                 next_beat = now + beat;
             }
             let wake = end.map_or(next_beat, |end| end.min(next_beat));
-            let mut watched = [self.input.as_fd(), link.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-            let wait = PollTimeout::try_from(wake - now + Duration::from_millis(1)).unwrap_or(PollTimeout::MAX);
+            let mut watched =
+                [self.input.as_fd(), link.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+            let wait = PollTimeout::try_from(wake - now + Duration::from_millis(1))
+                .unwrap_or(PollTimeout::MAX);
             match poll(&mut watched, wait) {
                 // sudo passes on a SIGHUP when its terminal goes. The end of our input follows.
                 Err(Errno::EINTR) => continue,
@@ -178,11 +213,17 @@ impl Runner {
                         return Ok(Ending { reply, has_changed });
                     }
                     Ok(Reply::Identify { program, path }) => {
-                        let answer = magic::Magic::identify(&mut self.magic, program, &path).unwrap_or_default();
+                        let answer = magic::Magic::identify(&mut self.magic, program, &path)
+                            .unwrap_or_default();
                         protocol::write(&mut link, &Request::Chunk(answer.into())).ok();
                     }
                     Ok(reply) => self.reply(&reply)?,
-                    Err(_) => return Ok(Ending { reply: child::failure(&cause_of_death(child)), has_changed: true }),
+                    Err(_) => {
+                        return Ok(Ending {
+                            reply: child::failure(&cause_of_death(child)),
+                            has_changed: true,
+                        });
+                    }
                 }
             } else if from_worker {
                 let request = self.next_request()?;
@@ -194,7 +235,9 @@ impl Runner {
 }
 
 fn reap_children() {
-    while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok_and(|status| status != WaitStatus::StillAlive) {}
+    while waitpid(None, Some(WaitPidFlag::WNOHANG))
+        .is_ok_and(|status| status != WaitStatus::StillAlive)
+    {}
 }
 
 fn cause_of_death(child: Pid) -> String {
@@ -206,8 +249,8 @@ fn cause_of_death(child: Pid) -> String {
 
 /// Lets a task whose worker has gone run to its end, so that it leaves nothing half done.
 ///
-/// Where Ansible would have given a command a terminal, it gets the signal that the loss of one brings. The module
-/// lives through that, sees its command fail, and tidies up.
+/// Where Ansible would have given a command a terminal, it gets the signal that the loss of one
+/// brings. The module lives through that, sees its command fail, and tidies up.
 fn let_finish(child: Pid, hangs_up: bool) {
     if hangs_up {
         killpg(child, Signal::SIGHUP).ok();

@@ -1,4 +1,5 @@
-//! The files that a kept process has read, so that it is let go when a new one might behave differently.
+//! The files that a kept process has read, so that it is let go when a new one might behave
+//! differently.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
@@ -32,9 +33,14 @@ pub struct Sources {
 impl Sources {
     /// For a process that was started as `program`, and has since read or looked for `files`.
     ///
-    /// `None` if it must not be kept: `program` is a wrapper, which may decide otherwise next time, or a file has
-    /// changed under the process, or it would keep a filesystem from being unmounted.
-    pub fn of(process: u32, program: &Path, started: SystemTime, mut files: Vec<PathBuf>) -> Option<Sources> {
+    /// `None` if it must not be kept: `program` is a wrapper, which may decide otherwise next time,
+    /// or a file has changed under the process, or it would keep a filesystem from being unmounted.
+    pub fn of(
+        process: u32,
+        program: &Path,
+        started: SystemTime,
+        mut files: Vec<PathBuf>,
+    ) -> Option<Sources> {
         let running = fs::read_link(format!("/proc/{process}/exe")).ok()?;
         let mapped = mapped_files(process)?;
         if running != program.canonicalize().ok()? || !stay_mounted(&mapped)? {
@@ -49,23 +55,40 @@ impl Sources {
 
         let meanwhile = started - LONGEST_TICK..SystemTime::now();
         let found: Vec<_> = files.iter().map(|file| file.metadata().ok()).collect();
-        if found.iter().flatten().any(|status| meanwhile.contains(&time_of_change(status))) {
+        if found
+            .iter()
+            .flatten()
+            .any(|status| meanwhile.contains(&time_of_change(status)))
+        {
             return None;
         }
 
-        let paths = files.into_iter().map(|file| file.into_os_string().into_vec()).collect();
-        Some(Sources { paths, digest: digest(found) })
+        let paths = files
+            .into_iter()
+            .map(|file| file.into_os_string().into_vec())
+            .collect();
+        Some(Sources {
+            paths,
+            digest: digest(found),
+        })
     }
 
     pub fn are_unchanged(&self) -> bool {
-        self.digest == digest(self.paths.iter().map(|path| fs::metadata(OsStr::from_bytes(path)).ok()))
+        self.digest
+            == digest(
+                self.paths
+                    .iter()
+                    .map(|path| fs::metadata(OsStr::from_bytes(path)).ok()),
+            )
     }
 }
 
 fn digest(files: impl IntoIterator<Item = Option<Metadata>>) -> u64 {
     let mut hasher = DefaultHasher::new();
     for status in files {
-        status.map(|it| (it.dev(), it.ino(), it.size(), it.ctime(), it.ctime_nsec())).hash(&mut hasher);
+        status
+            .map(|it| (it.dev(), it.ino(), it.size(), it.ctime(), it.ctime_nsec()))
+            .hash(&mut hasher);
     }
     hasher.finish()
 }
@@ -90,7 +113,9 @@ fn stay_mounted(files: &[PathBuf]) -> Option<bool> {
     let table = fs::read("/proc/self/mounts").ok()?;
     let table = String::from_utf8_lossy(&table).replace("\\040", "\0");
     let mounts = table.lines().filter_map(|line| line.split(' ').nth(1));
-    let mounts: Vec<_> = mounts.map(|mount| PathBuf::from(mount.replace('\0', " "))).collect();
+    let mounts: Vec<_> = mounts
+        .map(|mount| PathBuf::from(mount.replace('\0', " ")))
+        .collect();
     let shell = fs::canonicalize("/bin/sh").ok()?;
 
     let mut removable = mounts.iter().filter(|mount| !shell.starts_with(mount));

@@ -22,7 +22,9 @@ impl Builtin for ValidateArgumentSpec {
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     fn run(self, context: &Context) -> Result<Outcome> {
-        let options = self.argument_spec.ok_or_else(|| Error::general("\"argument_spec\" arg is required in args"))?;
+        let options = self
+            .argument_spec
+            .ok_or_else(|| Error::general("\"argument_spec\" arg is required in args"))?;
 
         let mut arguments = Dict::new();
         for name in options.keys() {
@@ -39,25 +41,38 @@ impl Builtin for ValidateArgumentSpec {
         let outcome = if errors.is_empty() {
             dict! { "changed" => false, "msg" => "The arg spec validation passed" }.into()
         } else {
-            Outcome::failed(format!("Validation of arguments failed:\n{}", errors.join("\n")))
-                .with("argument_spec_data", options)
-                .with("argument_errors", Value::from_iter(errors))
+            Outcome::failed(format!(
+                "Validation of arguments failed:\n{}",
+                errors.join("\n")
+            ))
+            .with("argument_spec_data", options)
+            .with("argument_errors", Value::from_iter(errors))
         };
-        let place = self.validate_args_context.unwrap_or_else(|| Dict::new().into());
+        let place = self
+            .validate_args_context
+            .unwrap_or_else(|| Dict::new().into());
         Ok(outcome.with("validate_args_context", place))
     }
 }
 
 /// `holder` is the option that has these inside it, and the constraints between them.
 fn read_spec(options: &Dict, holder: &Dict) -> ArgumentSpec {
-    let options = options.iter().map(|(name, details)| read_option(name, details.as_dict().unwrap_or(&Dict::new())));
-    ArgumentSpec { options: options.collect(), constraints: read_constraints(holder) }
+    let options = options
+        .iter()
+        .map(|(name, details)| read_option(name, details.as_dict().unwrap_or(&Dict::new())));
+    ArgumentSpec {
+        options: options.collect(),
+        constraints: read_constraints(holder),
+    }
 }
 
 fn read_option(name: &Value, details: &Dict) -> Param {
     let given = |key| details.get(key).filter(|value| !value.is_none());
     let kind = |key| given(key).map(|name| Type::named(&name.to_text()));
-    let choices = given("choices").and_then(Value::as_list).into_iter().flatten();
+    let choices = given("choices")
+        .and_then(Value::as_list)
+        .into_iter()
+        .flatten();
 
     Param {
         name: name.to_string(),
@@ -67,7 +82,9 @@ fn read_option(name: &Value, details: &Dict) -> Param {
         default: given("default").map(Into::into),
         aliases: given("aliases").map(names).unwrap_or_default(),
         choices: choices.map(Into::into).collect(),
-        inner: given("options").and_then(Value::as_dict).map(|inner| read_spec(inner, details)),
+        inner: given("options")
+            .and_then(Value::as_dict)
+            .map(|inner| read_spec(inner, details)),
         ..Param::default()
     }
 }
@@ -75,9 +92,24 @@ fn read_option(name: &Value, details: &Dict) -> Param {
 fn read_constraints(holder: &Dict) -> Vec<Constraint> {
     let entries = |key| holder.get(key).map(Value::as_items).unwrap_or_default();
     let mut constraints = Vec::new();
-    constraints.extend(entries("mutually_exclusive").iter().map(names).map(Constraint::Exclusive));
-    constraints.extend(entries("required_together").iter().map(names).map(Constraint::Together));
-    constraints.extend(entries("required_one_of").iter().map(names).map(Constraint::OneOf));
+    constraints.extend(
+        entries("mutually_exclusive")
+            .iter()
+            .map(names)
+            .map(Constraint::Exclusive),
+    );
+    constraints.extend(
+        entries("required_together")
+            .iter()
+            .map(names)
+            .map(Constraint::Together),
+    );
+    constraints.extend(
+        entries("required_one_of")
+            .iter()
+            .map(names)
+            .map(Constraint::OneOf),
+    );
 
     for entry in entries("required_if") {
         if let [option, value, needed, rest @ ..] = entry.as_items() {
@@ -90,8 +122,16 @@ fn read_constraints(holder: &Dict) -> Vec<Constraint> {
             });
         }
     }
-    for (option, needed) in holder.get("required_by").and_then(Value::as_dict).into_iter().flatten() {
-        constraints.push(Constraint::RequiredBy { option: option.to_string(), needed: names(needed) });
+    for (option, needed) in holder
+        .get("required_by")
+        .and_then(Value::as_dict)
+        .into_iter()
+        .flatten()
+    {
+        constraints.push(Constraint::RequiredBy {
+            option: option.to_string(),
+            needed: names(needed),
+        });
     }
     constraints
 }

@@ -38,7 +38,9 @@ impl Builtin for Shell {
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.args.contains("expand_argument_vars") {
             let action = &context.task.action.written;
-            return Ok(Outcome::refused(format!("Unsupported parameters for ({action}) module: expand_argument_vars")));
+            return Ok(Outcome::refused(format!(
+                "Unsupported parameters for ({action}) module: expand_argument_vars"
+            )));
         }
 
         let mut args = context.args.clone();
@@ -74,13 +76,17 @@ impl Builtin for Raw {
         if let Some(shell) = non_empty(&self.executable) {
             command = format!("{shell} -c {}", quote(&command));
         }
-        let output = context.connections.exec(&context.target()?, &command, &[], context.timeout)?;
+        let output =
+            context
+                .connections
+                .exec(&context.target()?, &command, &[], context.timeout)?;
         Ok(outcome_without_module(&output))
     }
 }
 
 pub(super) fn outcome_without_module(output: &Output) -> Outcome {
-    // What the next task writes must be newer than what this one wrote, and there is no runner to see to that.
+    // What the next task writes must be newer than what this one wrote, and there is no runner to
+    // see to that.
     std::thread::sleep(tine_payload::LONGEST_TICK);
 
     let mut data = dict! { "rc" => output.rc };

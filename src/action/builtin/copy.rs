@@ -1,4 +1,5 @@
-//! `copy`. The action describes and attaches what is to be copied, and the module decides on the host what to take.
+//! `copy`. The action describes and attaches what is to be copied, and the module decides on the
+//! host what to take.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -37,7 +38,10 @@ arguments! {
 
 impl Builtin for Copy {
     const NAME: &str = "copy";
-    const PROPERTIES: Properties = Properties { replaces: &["copy", "file", "stat"], ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["copy", "file", "stat"],
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("copy");
 
     fn run(self, context: &Context) -> Result<Outcome> {
@@ -60,7 +64,9 @@ impl Copy {
             _ if !has_src && !has_content => Some("src (or content) is required"),
             None => Some("dest is required"),
             _ if has_src && has_content => Some("src and content are mutually exclusive"),
-            Some(dest) if has_content && dest.ends_with('/') => Some("can not use content with a dir as dest"),
+            Some(dest) if has_content && dest.ends_with('/') => {
+                Some("can not use content with a dir as dest")
+            }
             Some(_) => None,
         }
     }
@@ -68,8 +74,17 @@ impl Copy {
     fn copy_local(&self, context: &Context, src: &Str) -> Result<Outcome> {
         let path: PathBuf = context.find("files", src)?.components().collect();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let delivery = Delivery { origin: path.display().to_string(), ..Delivery::default() };
-        let mut tree = Tree { context, copy: self, items: Vec::new(), delivery, ancestors: Vec::new() };
+        let delivery = Delivery {
+            origin: path.display().to_string(),
+            ..Delivery::default()
+        };
+        let mut tree = Tree {
+            context,
+            copy: self,
+            items: Vec::new(),
+            delivery,
+            ancestors: Vec::new(),
+        };
         let mut args = context.args.clone();
 
         if path.is_dir() {
@@ -81,7 +96,10 @@ impl Copy {
                 tree.add_folder(&path, Path::new(&*name))?;
             }
             let dest = self.dest.as_deref().unwrap_or_default();
-            args.insert("dest", format!("{dest}{}", if dest.ends_with('/') { "" } else { "/" }));
+            args.insert(
+                "dest",
+                format!("{dest}{}", if dest.ends_with('/') { "" } else { "/" }),
+            );
         } else {
             tree.add_file(&path, name.into_owned())?;
         }
@@ -92,11 +110,26 @@ impl Copy {
 fn copy_content(context: &Context, content: &Value) -> Result<Outcome> {
     let bytes = match content {
         Value::Bytes(bytes) => bytes.to_vec(),
-        Value::Dict(_) | Value::List(_) => json::to_string(content, &json::Format::default()).into(),
+        Value::Dict(_) | Value::List(_) => {
+            json::to_string(content, &json::Format::default()).into()
+        }
         _ => surrogates::encode(&content.to_text()),
     };
-    let item = Item { name: "content".into(), mode: 0o600, source: Source::Bytes(bytes), label: None };
-    deliver(context, context.args.clone(), Delivery { is_content: true, ..Delivery::default() }, vec![item])
+    let item = Item {
+        name: "content".into(),
+        mode: 0o600,
+        source: Source::Bytes(bytes),
+        label: None,
+    };
+    deliver(
+        context,
+        context.args.clone(),
+        Delivery {
+            is_content: true,
+            ..Delivery::default()
+        },
+        vec![item],
+    )
 }
 
 struct Tree<'a> {
@@ -104,13 +137,16 @@ struct Tree<'a> {
     copy: &'a Copy,
     items: Vec<Item>,
     delivery: Delivery,
-    /// The real paths of the folders being read. A link to one of them, or above, is copied as a link.
+    /// The real paths of the folders being read. A link to one of them, or above, is copied as a
+    /// link.
     ancestors: Vec<PathBuf>,
 }
 
 impl Tree<'_> {
     fn add_file(&mut self, path: &Path, name: String) -> Result<()> {
-        let mode = fs::metadata(path).map_err(|error| Error::io(path, &error))?.mode();
+        let mode = fs::metadata(path)
+            .map_err(|error| Error::io(path, &error))?
+            .mode();
         self.items.push(Item {
             name,
             mode,
@@ -122,11 +158,13 @@ impl Tree<'_> {
 
     fn add_folder(&mut self, folder: &Path, prefix: &Path) -> Result<()> {
         let unreadable = |error| Error::io(folder, &error);
-        let mut entries =
-            fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>).map_err(unreadable)?;
+        let mut entries = fs::read_dir(folder)
+            .and_then(Iterator::collect::<std::io::Result<Vec<_>>>)
+            .map_err(unreadable)?;
         // As in Ansible, a folder's own files come before those of its folders.
         entries.sort_by_cached_key(|entry| (entry.path().is_dir(), entry.file_name()));
-        self.ancestors.push(folder.canonicalize().map_err(unreadable)?);
+        self.ancestors
+            .push(folder.canonicalize().map_err(unreadable)?);
 
         for entry in entries {
             let (path, relative) = (entry.path(), prefix.join(entry.file_name()));
@@ -145,24 +183,42 @@ impl Tree<'_> {
     }
 
     fn follows(&self, link: &Path) -> bool {
-        let leads_out = |target: PathBuf| !self.ancestors.iter().any(|ancestor| ancestor.starts_with(&target));
+        let leads_out = |target: PathBuf| {
+            !self
+                .ancestors
+                .iter()
+                .any(|ancestor| ancestor.starts_with(&target))
+        };
         self.copy.local_follow && link.canonicalize().is_ok_and(leads_out)
     }
 }
 
 /// Runs the `copy` module on files from the controller.
-pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery, items: Vec<Item>) -> Result<Outcome> {
+pub(super) fn deliver(
+    context: &Context,
+    mut args: Dict,
+    mut delivery: Delivery,
+    items: Vec<Item>,
+) -> Result<Outcome> {
     args.remove("content");
     args.remove("remote_src");
-    delivery.max_diff_size =
-        context.config().get(Setting::MaxFileSizeForDiff).to_int().unwrap_or(0).max(0).unsigned_abs();
+    delivery.max_diff_size = context
+        .config()
+        .get(Setting::MaxFileSizeForDiff)
+        .to_int()
+        .unwrap_or(0)
+        .max(0)
+        .unsigned_abs();
     let new_half = match &items[..] {
         [item] if context.diff => new_half_of_diff(item, delivery.max_diff_size)?,
         _ => Dict::new(),
     };
 
     let mut call = context.module_call("copy", &args)?;
-    for Item { name, mode, source, .. } in items {
+    for Item {
+        name, mode, source, ..
+    } in items
+    {
         delivery.files.push(SourceFile {
             name: name.clone(),
             checksum: source.checksum()?,
@@ -171,7 +227,9 @@ pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery,
         });
         call.attachments.push((name, source.into()));
     }
-    call.task.args.insert(delivery::OPTION.into(), serde_json::json!(delivery));
+    call.task
+        .args
+        .insert(delivery::OPTION.into(), serde_json::json!(delivery));
     let mut outcome = context.run(call)?;
 
     let diff = match outcome.data.get_mut("diff") {
@@ -189,7 +247,11 @@ pub(super) fn deliver(context: &Context, mut args: Dict, mut delivery: Delivery,
 
 fn new_half_of_diff(item: &Item, most_bytes: u64) -> Result<Dict> {
     let mut half = Dict::new();
-    match item.source.read_up_to(if most_bytes == 0 { u64::MAX } else { most_bytes })? {
+    match item.source.read_up_to(if most_bytes == 0 {
+        u64::MAX
+    } else {
+        most_bytes
+    })? {
         None => half.insert("src_larger", most_bytes),
         Some(bytes) if bytes.contains(&0) => half.insert("src_binary", 1),
         Some(bytes) => {

@@ -25,7 +25,10 @@ impl Builtin for Debug {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if self.verbosity.unwrap_or(0) > event::verbosity().into() {
-            return Ok(dict! { "skipped_reason" => "Verbosity threshold not met.", "skipped" => true }.into());
+            return Ok(
+                dict! { "skipped_reason" => "Verbosity threshold not met.", "skipped" => true }
+                    .into(),
+            );
         }
 
         let data = match self.var.filter(|var| var.as_str() != Some("")) {
@@ -38,13 +41,18 @@ impl Builtin for Debug {
 
 fn evaluate(var: &Value, context: &Context) -> Result<Dict> {
     let expression = var.as_text().ok_or_else(|| {
-        Error::general(format!("argument 'var': '{var:?}' is not a string and conversion is not allowed"))
+        Error::general(format!(
+            "argument 'var': '{var:?}' is not a string and conversion is not allowed"
+        ))
     })?;
     let value = context.templar.evaluate_lossy(expression);
-    let mut value = value.map_err(|error| error.context("Error while resolving `var` expression"))?;
+    let mut value =
+        value.map_err(|error| error.context("Error while resolving `var` expression"))?;
 
     if matches!(value, Value::Omit) {
-        event::warn("The result of the `var` expression could not be omitted; a placeholder was used instead.");
+        event::warn(
+            "The result of the `var` expression could not be omitted; a placeholder was used instead.",
+        );
         value = "<<Omit>>".into();
     }
     Ok(dict! { expression => value })
@@ -72,7 +80,11 @@ impl Convertible for Message {
     const NAME: &str = "a string or list of strings";
 
     fn convert(value: &Value) -> Option<Message> {
-        value.as_items().iter().all(|item| item.as_str().is_some()).then(|| Message(value.clone()))
+        value
+            .as_items()
+            .iter()
+            .all(|item| item.as_str().is_some())
+            .then(|| Message(value.clone()))
     }
 }
 
@@ -88,14 +100,21 @@ arguments! {
 
 impl Builtin for Assert {
     const NAME: &str = "assert";
-    const PROPERTIES: Properties = Properties { expressions: &["that"], ..Properties::ON_CONTROLLER };
+    const PROPERTIES: Properties = Properties {
+        expressions: &["that"],
+        ..Properties::ON_CONTROLLER
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Unsupported;
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if !context.args.contains("that") {
             return Err(Error::general("missing required arguments: that"));
         }
-        let detail = if self.quiet == Some(true) { Detail::WhenVerbose } else { Detail::Always };
+        let detail = if self.quiet == Some(true) {
+            Detail::WhenVerbose
+        } else {
+            Detail::Always
+        };
 
         for condition in conditions(&self.that, context) {
             if !context.templar.condition(&condition)? {
@@ -109,7 +128,9 @@ impl Builtin for Assert {
             }
         }
 
-        let message = self.success_msg.map_or("All assertions passed".into(), |message| message.0);
+        let message = self
+            .success_msg
+            .map_or("All assertions passed".into(), |message| message.0);
         Ok(Outcome::from(dict! { "changed" => false, "msg" => message }).with_detail(detail))
     }
 }
@@ -117,7 +138,11 @@ impl Builtin for Assert {
 /// `that` is one condition, a list of them, or a template that yields such a list.
 fn conditions(that: &Value, context: &Context) -> Vec<Value> {
     let is_template = that.as_str().is_some_and(is_all_template);
-    let rendered = if is_template { context.templar.render_outermost(that).ok() } else { None };
+    let rendered = if is_template {
+        context.templar.render_outermost(that).ok()
+    } else {
+        None
+    };
     match rendered.as_ref().unwrap_or(that) {
         Value::List(conditions) => conditions.to_vec(),
         _ => vec![that.clone()],

@@ -1,7 +1,8 @@
 //! Puts a fetched file in its place on the controller.
 //!
-//! Ansible writes into the old file, which so keeps its mode, owner, extended attributes and other names. The result
-//! is the same here, but the old content is not touched until there is room for the new.
+//! Ansible writes into the old file, which so keeps its mode, owner, extended attributes and other
+//! names. The result is the same here, but the old content is not touched until there is room for
+//! the new.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
@@ -26,7 +27,9 @@ const MAX_ATTRIBUTE_SIZE: usize = 64 << 10;
 pub fn store(content: impl Read, length: u64, dest: &Path, mode: u32) -> Result<()> {
     let stored = match File::options().write(true).open(dest) {
         Ok(old) => replace(content, length, old, &behind_links(dest)),
-        Err(error) if error.kind() == ErrorKind::NotFound => create(content, &behind_links(dest), mode),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            create(content, &behind_links(dest), mode)
+        }
         Err(error) => Err(error),
     };
     stored.map_err(|error| Error::io(dest, &error))
@@ -35,7 +38,10 @@ pub fn store(content: impl Read, length: u64, dest: &Path, mode: u32) -> Result<
 /// It need not exist.
 fn behind_links(path: &Path) -> PathBuf {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.into()), follow).take(MAX_LINKS + 1).last().unwrap_or_default()
+    std::iter::successors(Some(path.into()), follow)
+        .take(MAX_LINKS + 1)
+        .last()
+        .unwrap_or_default()
 }
 
 fn create(content: impl Read, dest: &Path, mode: u32) -> io::Result<()> {
@@ -47,7 +53,9 @@ fn replace(mut content: impl Read, length: u64, mut old: File, dest: &Path) -> i
     if !old.metadata()?.is_file() {
         return io::copy(&mut content, &mut old).map(drop);
     }
-    let Some(draft) = twin_of(&old, dest) else { return overwrite(old, content, length) };
+    let Some(draft) = twin_of(&old, dest) else {
+        return overwrite(old, content, length);
+    };
 
     match filled(draft, content)?.persist(dest) {
         // The old file is a mount point.
@@ -66,7 +74,10 @@ fn overwrite(mut old: File, mut content: impl Read, length: u64) -> io::Result<(
 }
 
 fn draft_beside(dest: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    Builder::new().prefix(".tine").permissions(Permissions::from_mode(mode)).tempfile_in(dest.parent().unwrap_or(dest))
+    Builder::new()
+        .prefix(".tine")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(dest.parent().unwrap_or(dest))
 }
 
 fn filled(mut draft: NamedTempFile, mut content: impl Read) -> io::Result<NamedTempFile> {
@@ -76,7 +87,8 @@ fn filled(mut draft: NamedTempFile, mut content: impl Read) -> io::Result<NamedT
     Ok(draft)
 }
 
-/// An empty file that can take the old one's place without any other difference, if there can be one.
+/// An empty file that can take the old one's place without any other difference, if there can be
+/// one.
 fn twin_of(old: &File, dest: &Path) -> Option<NamedTempFile> {
     let found = old.metadata().ok().filter(|found| found.nlink() == 1)?;
     let draft = draft_beside(dest, 0o600).ok()?;
@@ -91,9 +103,14 @@ fn extended_attributes(file: &File) -> BTreeMap<Vec<u8>, Option<Vec<u8>>> {
     let length = flistxattr(file, &mut names[..]).unwrap_or(0);
     let value_of = |name: &[u8]| {
         let mut value = vec![0; MAX_ATTRIBUTE_SIZE];
-        fgetxattr(file, name, &mut value[..]).ok().map(|size| value[..size].to_vec())
+        fgetxattr(file, name, &mut value[..])
+            .ok()
+            .map(|size| value[..size].to_vec())
     };
-    names[..length].split(|byte| *byte == 0).map(|name| (name.to_vec(), value_of(name))).collect()
+    names[..length]
+        .split(|byte| *byte == 0)
+        .map(|name| (name.to_vec(), value_of(name)))
+        .collect()
 }
 
 /// Makes sure of the blocks for `length` bytes. If they cannot be had, the file is as it was.

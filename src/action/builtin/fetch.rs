@@ -30,47 +30,70 @@ arguments! {
 
 impl Builtin for Fetch {
     const NAME: &str = "fetch";
-    const PROPERTIES: Properties = Properties { replaces: &["slurp", "stat"], ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["slurp", "stat"],
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
-        let missing = ["src", "dest"].into_iter().filter(|name| is_complete && !args.contains(name));
+        let missing = ["src", "dest"]
+            .into_iter()
+            .filter(|name| is_complete && !args.contains(name));
         missing.map(Fault::missing).collect()
     }
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.check_mode {
-            return Ok(Outcome::skipped("check mode not (yet) supported for this module"));
+            return Ok(Outcome::skipped(
+                "check mode not (yet) supported for this module",
+            ));
         }
         let (Some(src), Some(dest)) = (&self.src, &self.dest) else {
             return Ok(Outcome::refused("src and dest are required"));
         };
-        if let Some((_, name)) =
-            [(dest, "dest"), (src, "source")].into_iter().find(|(value, _)| value.as_str().is_none())
+        if let Some((_, name)) = [(dest, "dest"), (src, "source")]
+            .into_iter()
+            .find(|(value, _)| value.as_str().is_none())
         {
-            return Ok(Outcome::refused(format!("Invalid type supplied for {name} option, it must be a string")));
+            return Ok(Outcome::refused(format!(
+                "Invalid type supplied for {name} option, it must be a string"
+            )));
         }
 
         let src = expand_home(context, src.to_text())?;
         let dest = destination(context, &src, &dest.to_text(), self.flat)?;
-        let known = dest.is_file().then(|| digest(Algorithm::Sha1, &dest)).transpose()?;
+        let known = dest
+            .is_file()
+            .then(|| digest(Algorithm::Sha1, &dest))
+            .transpose()?;
 
-        let mut received = tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
+        let mut received =
+            tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
         let becomes = context.setting(Setting::Become)?.is_truthy();
         let args = dict! { "src" => src.clone(), "_tine_checksum" => known.clone(), "_tine_become" => becomes };
         let call = context.module_call("fetch", &args)?;
-        let answer = context.run(ModuleCall { download: Some(&mut received), ..call })?;
+        let answer = context.run(ModuleCall {
+            download: Some(&mut received),
+            ..call
+        })?;
 
         if answer.has_failed() {
             return Ok(missing(&src, answer, self.fail_on_missing));
         }
         if !answer.data.flag("changed") {
-            let outcome = Outcome::from(dict! { "changed" => false, "md5sum" => digest(Algorithm::Md5, &dest)? });
-            return Ok(outcome.with("file", src.untrusted()).with("dest", &dest).with("checksum", known));
+            let outcome = Outcome::from(
+                dict! { "changed" => false, "md5sum" => digest(Algorithm::Md5, &dest)? },
+            );
+            return Ok(outcome
+                .with("file", src.untrusted())
+                .with("dest", &dest)
+                .with("checksum", known));
         }
 
         let unreadable = |error| Error::io(&std::env::temp_dir(), &error);
-        let digest_of_download = |algorithm: Algorithm| (&received).rewind().and_then(|()| algorithm.of(&received));
+        let digest_of_download =
+            |algorithm: Algorithm| (&received).rewind().and_then(|()| algorithm.of(&received));
         let checksum = Value::from(digest_of_download(Algorithm::Sha1).map_err(unreadable)?);
         let remote = answer.data.get("checksum").cloned().unwrap_or_default();
         let is_wrong = self.validate_checksum && remote != checksum;
@@ -83,20 +106,34 @@ impl Builtin for Fetch {
             "remote_checksum" => remote,
         });
         if is_wrong {
-            return Ok(outcome.with("failed", true).with("msg", "checksum mismatch").with("file", src.untrusted()));
+            return Ok(outcome
+                .with("failed", true)
+                .with("msg", "checksum mismatch")
+                .with("file", src.untrusted()));
         }
 
-        let length = received.rewind().and_then(|()| received.metadata()).map_err(unreadable)?.len();
-        dest.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::io(&dest, &error))?;
+        let length = received
+            .rewind()
+            .and_then(|()| received.metadata())
+            .map_err(unreadable)?
+            .len();
+        dest.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .map_err(|error| Error::io(&dest, &error))?;
         download::store(received, length, &dest, mode_of_new_file(context, &answer)?)?;
         Ok(outcome)
     }
 }
 
-/// Without `become` Ansible fetches with `sftp`, which gives a new file the mode that it has on the host.
+/// Without `become` Ansible fetches with `sftp`, which gives a new file the mode that it has on the
+/// host.
 fn mode_of_new_file(context: &Context, answer: &Outcome) -> Result<u32> {
     let is_sftp = !context.target()?.is_local() && !context.setting(Setting::Become)?.is_truthy();
-    let remote = answer.data.get("mode").and_then(Value::as_int).filter(|_| is_sftp);
+    let remote = answer
+        .data
+        .get("mode")
+        .and_then(Value::as_int)
+        .filter(|_| is_sftp);
     Ok(remote.map_or(download::PLAIN_MODE, |mode| mode as u32 & 0o777 | 0o200))
 }
 
@@ -105,9 +142,15 @@ fn expand_home(context: &Context, src: Str) -> Result<Str> {
     if !src.starts_with('~') {
         return Ok(src);
     }
-    let answer =
-        context.run_module("stat", &dict! { "path" => src.clone(), "get_checksum" => false, "get_mime" => false })?;
-    Ok(answer.data.get("stat").and_then(|stat| stat.get("path")).map_or(src, Value::to_text))
+    let answer = context.run_module(
+        "stat",
+        &dict! { "path" => src.clone(), "get_checksum" => false, "get_mime" => false },
+    )?;
+    Ok(answer
+        .data
+        .get("stat")
+        .and_then(|stat| stat.get("path"))
+        .map_or(src, Value::to_text))
 }
 
 /// `src` may have come from the host, so it must not lead out of `dest`.
@@ -133,13 +176,20 @@ fn destination(context: &Context, src: &str, dest: &str, is_flat: bool) -> Resul
     }
     if path.is_dir() {
         let advice = "use another path that does not point to an existing directory";
-        return Err(Error::general(format!("calculated dest '{}' is an existing directory, {advice}", path.display())));
+        return Err(Error::general(format!(
+            "calculated dest '{}' is an existing directory, {advice}",
+            path.display()
+        )));
     }
     Ok(path)
 }
 
 fn missing(src: &Str, answer: Outcome, fails: bool) -> Outcome {
-    let said = answer.data.get("msg").map(Value::to_string).unwrap_or_default();
+    let said = answer
+        .data
+        .get("msg")
+        .map(Value::to_string)
+        .unwrap_or_default();
     let message = match said.split(':').next() {
         Some("File not found") => "the remote file does not exist, not transferring, ignored",
         Some("Source is a directory and must be a file") if fails => {

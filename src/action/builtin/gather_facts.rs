@@ -15,8 +15,11 @@ use crate::value::{Dict, Str, Value};
 use crate::vars::Change;
 
 /// The options that only `setup` takes, and what a warning calls them.
-const SETUP_OPTIONS: [(&str, &str); 3] =
-    [("gather_subset", "subset"), ("gather_timeout", "timeout"), ("filter", "filter")];
+const SETUP_OPTIONS: [(&str, &str); 3] = [
+    ("gather_subset", "subset"),
+    ("gather_timeout", "timeout"),
+    ("filter", "filter"),
+];
 
 arguments! {
     pub struct Setup {}
@@ -24,7 +27,10 @@ arguments! {
 
 impl Builtin for Setup {
     const NAME: &str = "setup";
-    const PROPERTIES: Properties = Properties { gathers_facts: true, ..Properties::WITH_ASYNC };
+    const PROPERTIES: Properties = Properties {
+        gathers_facts: true,
+        ..Properties::WITH_ASYNC
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("setup");
 
     fn run(self, context: &Context) -> Result<Outcome> {
@@ -34,8 +40,10 @@ impl Builtin for Setup {
 
 /// In Ansible, gathering facts is what discovers the host's Python, and playbooks count on that.
 fn with_python_fact(context: &Context, outcome: Outcome) -> Result<Outcome> {
-    let python =
-        outcome.data.get("ansible_facts").and_then(|facts| facts.get("ansible_python")?.get("executable").cloned());
+    let python = outcome
+        .data
+        .get("ansible_facts")
+        .and_then(|facts| facts.get("ansible_python")?.get("executable").cloned());
     match python {
         Some(python) => context.note_discovery(outcome, &python),
         None => Ok(outcome),
@@ -51,28 +59,47 @@ arguments! {
 
 impl Builtin for GatherFacts {
     const NAME: &str = "gather_facts";
-    const PROPERTIES: Properties = Properties { gathers_facts: true, ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        gathers_facts: true,
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     fn run(self, context: &Context) -> Result<Outcome> {
         // `gathering = smart` looks for this.
         let mark = Change::Facts(dict! { "_ansible_facts_gathered" => true });
         if let Some(system) = context.settings.variables.variable("ansible_network_os")? {
-            return Ok(run_in_python(context, &format!("the facts of '{system}'"))?.with_change(mark));
+            return Ok(
+                run_in_python(context, &format!("the facts of '{system}'"))?.with_change(mark)
+            );
         }
 
         let names = module_names(context)?;
-        let is_parallel = self.parallel.as_ref().map_or(names.len() > 1, |value| value.to_bool() == Some(true));
-        let started = names.iter().map(|name| self.start(context, name, is_parallel)).collect::<Result<Vec<_>>>()?;
+        let is_parallel = self
+            .parallel
+            .as_ref()
+            .map_or(names.len() > 1, |value| value.to_bool() == Some(true));
+        let started = names
+            .iter()
+            .map(|name| self.start(context, name, is_parallel))
+            .collect::<Result<Vec<_>>>()?;
 
         let mut gathered = Gathered::default();
         for (name, outcome) in names.iter().zip(started) {
-            let outcome = if is_parallel { await_job(context, outcome)? } else { outcome };
+            let outcome = if is_parallel {
+                await_job(context, outcome)?
+            } else {
+                outcome
+            };
             gathered.add(name, with_python_fact(context, outcome)?);
         }
 
         let outcome = gathered.into_outcome(names.len());
-        Ok(if outcome.has_failed() { outcome } else { outcome.with_change(mark).with_detail(Detail::Never) })
+        Ok(if outcome.has_failed() {
+            outcome
+        } else {
+            outcome.with_change(mark).with_detail(Detail::Never)
+        })
     }
 }
 
@@ -85,21 +112,39 @@ struct Gathered {
 }
 
 impl Gathered {
-    fn add(&mut self, module: &Str, Outcome { mut data, effects, error, .. }: Outcome) {
+    fn add(
+        &mut self,
+        module: &Str,
+        Outcome {
+            mut data,
+            effects,
+            error,
+            ..
+        }: Outcome,
+    ) {
         if data.flag("failed") {
             self.succeeded.error = self.succeeded.error.take().or(error);
             self.failed.insert(module, data);
         } else if data.flag("skipped") {
             self.skipped.insert(module, data);
         } else {
-            data.retain(|key, _| matches!(key.as_str(), Some("ansible_facts" | "warnings" | "deprecations")));
+            data.retain(|key, _| {
+                matches!(
+                    key.as_str(),
+                    Some("ansible_facts" | "warnings" | "deprecations")
+                )
+            });
             merge(&mut self.succeeded.data, &data);
             self.succeeded.effects.extend(effects);
         }
     }
 
     fn into_outcome(self, module_count: usize) -> Outcome {
-        let Gathered { succeeded, failed, skipped } = self;
+        let Gathered {
+            succeeded,
+            failed,
+            skipped,
+        } = self;
         let mut data = dict! { "ansible_facts" => Dict::new() };
         data.update(&succeeded.data);
         let mut all = Outcome { data, ..succeeded };
@@ -109,7 +154,13 @@ impl Gathered {
             all = all.with_change(Change::Facts(merged));
         }
 
-        let listed = |modules: &Dict| modules.keys().map(Value::to_string).collect::<Vec<_>>().join(", ");
+        let listed = |modules: &Dict| {
+            modules
+                .keys()
+                .map(Value::to_string)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         if !skipped.is_empty() {
             if skipped.len() == module_count {
                 all.data.insert("skipped", true);
@@ -118,8 +169,14 @@ impl Gathered {
             all = all.with("msg", message).with("skipped_modules", skipped);
         }
         if !failed.is_empty() {
-            let message = format!("The following modules failed to execute: {}.", listed(&failed));
-            all = all.with("failed", true).with("msg", message).with("failed_modules", failed);
+            let message = format!(
+                "The following modules failed to execute: {}.",
+                listed(&failed)
+            );
+            all = all
+                .with("failed", true)
+                .with("msg", message)
+                .with("failed_modules", failed);
         }
         all
     }
@@ -127,8 +184,11 @@ impl Gathered {
 
 fn module_names(context: &Context) -> Result<Vec<Str>> {
     let configured = context.setting(Setting::FactsModules)?;
-    let (smart, mut names): (Vec<Str>, Vec<Str>) =
-        configured.as_items().iter().map(Value::to_text).partition(|name| name.as_str() == "smart");
+    let (smart, mut names): (Vec<Str>, Vec<Str>) = configured
+        .as_items()
+        .iter()
+        .map(Value::to_text)
+        .partition(|name| name.as_str() == "smart");
     if !smart.is_empty() && !names.iter().any(|name| short_name(name) == "setup") {
         names.push("ansible.legacy.setup".into());
     }
@@ -138,16 +198,25 @@ fn module_names(context: &Context) -> Result<Vec<Str>> {
 impl GatherFacts {
     /// Runs a module, or with `is_parallel` starts it as a job.
     fn start(&self, context: &Context, name: &Str, is_parallel: bool) -> Result<Outcome> {
-        let module = context.loader().resolve_module(name, &context.task.keywords.collections)?;
+        let module = context
+            .loader()
+            .resolve_module(name, &context.task.keywords.collections)?;
         let mut args = context.defaults_of(&module.name)?;
         let mut given = context.args.clone();
         given.retain(|name, value| !value.is_none() && name.as_str() != Some("parallel"));
 
         let mut limit = None;
         if short_name(name) != "setup" {
-            limit = self.gather_timeout.to_int().filter(|seconds| *seconds > 0).map(i64::unsigned_abs);
+            limit = self
+                .gather_timeout
+                .to_int()
+                .filter(|seconds| *seconds > 0)
+                .map(i64::unsigned_abs);
             for (option, word) in SETUP_OPTIONS {
-                if let Some(value) = given.remove(option).filter(|it| it.as_items() != [Value::from("all")]) {
+                if let Some(value) = given
+                    .remove(option)
+                    .filter(|it| it.as_items() != [Value::from("all")])
+                {
                     event::warn(format!("Not passing {word}({value}) to {name}"));
                 }
             }
@@ -155,15 +224,22 @@ impl GatherFacts {
         args.update(&given);
 
         let folder = context.setting(Setting::AsyncDir)?.to_string();
-        let seconds = limit.or(context.timeout.map(|timeout| timeout.as_secs())).unwrap_or(u64::MAX);
+        let seconds = limit
+            .or(context.timeout.map(|timeout| timeout.as_secs()))
+            .unwrap_or(u64::MAX);
         context.run_resolved(name, &module, &args, &|call| {
-            call.background = is_parallel.then(|| AsyncJob { seconds, folder: folder.clone() });
+            call.background = is_parallel.then(|| AsyncJob {
+                seconds,
+                folder: folder.clone(),
+            });
         })
     }
 }
 
 fn await_job(context: &Context, started: Outcome) -> Result<Outcome> {
-    let Some(job) = started.data.get("ansible_job_id") else { return Ok(started) };
+    let Some(job) = started.data.get("ansible_job_id") else {
+        return Ok(started);
+    };
     loop {
         let status = context.ask_about_job(job, "status")?;
         if status.data.flag("finished") || status.has_failed() {
@@ -179,7 +255,13 @@ fn merge(into: &mut Dict, new: &Dict) {
         match (into.get_mut(&key.to_text()), new) {
             (Some(Value::Dict(old)), Value::Dict(new)) => merge(old, new),
             (Some(old @ Value::List(_)), Value::List(new)) => {
-                *old = old.as_items().iter().filter(|item| !new.contains(item)).chain(new.iter()).cloned().collect();
+                *old = old
+                    .as_items()
+                    .iter()
+                    .filter(|item| !new.contains(item))
+                    .chain(new.iter())
+                    .cloned()
+                    .collect();
             }
             _ => {
                 into.insert(key, new);

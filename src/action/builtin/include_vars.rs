@@ -17,8 +17,14 @@ use crate::value::{Dict, Str, Value};
 use crate::vars::{Change, HashBehaviour};
 use crate::vault::is_encrypted;
 
-const FOLDER_OPTIONS: [&str; 6] =
-    ["dir", "depth", "files_matching", "ignore_files", "extensions", "ignore_unknown_extensions"];
+const FOLDER_OPTIONS: [&str; 6] = [
+    "dir",
+    "depth",
+    "files_matching",
+    "ignore_files",
+    "extensions",
+    "ignore_unknown_extensions",
+];
 const FILE_OPTIONS: [&str; 2] = ["file", RAW_PARAMS];
 
 arguments! {
@@ -44,31 +50,50 @@ impl Builtin for IncludeVars {
     fn run(self, context: &Context) -> Result<Outcome> {
         let uses = |options: &[&str]| options.iter().any(|name| context.args.contains(name));
         if uses(&FOLDER_OPTIONS) && uses(&FILE_OPTIONS) {
-            return Err(Error::general("You are mixing file only and dir only arguments, these are incompatible"));
+            return Err(Error::general(
+                "You are mixing file only and dir only arguments, these are incompatible",
+            ));
         }
 
         let mut loaded = Loaded::default();
-        let attempt = self.files(context).and_then(|files| files.iter().try_for_each(|file| loaded.add(context, file)));
+        let attempt = self
+            .files(context)
+            .and_then(|files| files.iter().try_for_each(|file| loaded.add(context, file)));
         let mut variables = if self.name.is_truthy() {
             dict! { self.name => loaded.variables }
         } else {
             loaded.variables
         };
 
-        if let Some(behaviour) = self.hash_behaviour.filter(|it| *it != context.config().text(Setting::HashBehaviour)) {
-            let existing =
-                variables.keys().filter_map(|name| Some((name, context.scope.stored(name.as_str()?)?))).collect();
-            let behaviour = if behaviour == "merge" { HashBehaviour::Merge } else { HashBehaviour::Replace };
+        if let Some(behaviour) = self
+            .hash_behaviour
+            .filter(|it| *it != context.config().text(Setting::HashBehaviour))
+        {
+            let existing = variables
+                .keys()
+                .filter_map(|name| Some((name, context.scope.stored(name.as_str()?)?)))
+                .collect();
+            let behaviour = if behaviour == "merge" {
+                HashBehaviour::Merge
+            } else {
+                HashBehaviour::Replace
+            };
             variables = behaviour.combined([&existing, &variables]);
         }
 
         let data = dict! { "ansible_included_var_files" => Value::from_iter(&loaded.files), "ansible_facts" => variables.clone() };
-        let outcome = Outcome { no_log: loaded.has_secrets, ..data.into() };
+        let outcome = Outcome {
+            no_log: loaded.has_secrets,
+            ..data.into()
+        };
         Ok(match attempt {
             Ok(()) => outcome.with_change(Change::IncludeVars(variables)),
-            Err(error) => {
-                Outcome { error: Some(error.clone()), ..outcome.with("failed", true).with("message", error.message()) }
-            }
+            Err(error) => Outcome {
+                error: Some(error.clone()),
+                ..outcome
+                    .with("failed", true)
+                    .with("message", error.message())
+            },
         })
     }
 }
@@ -86,7 +111,12 @@ impl Loaded {
         match context.loader().load_afresh(file)? {
             Value::Dict(variables) => self.variables.update(&variables),
             Value::None => {}
-            _ => return Err(Error::general(format!("{} must be stored as a dictionary/hash", file.display()))),
+            _ => {
+                return Err(Error::general(format!(
+                    "{} must be stored as a dictionary/hash",
+                    file.display()
+                )));
+            }
         }
         self.files.push(file.into());
         Ok(())
@@ -97,30 +127,61 @@ impl IncludeVars {
     fn files(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let Some(name) = non_empty(&self.dir) else {
             let name = self.file.as_ref().or(self._raw_params.as_ref());
-            let name = name
-                .ok_or_else(|| Error::new(ErrorKind::FileNotFound, "Could not find file on the Ansible Controller."))?;
-            return Ok(vec![context.find("vars", &name.derive(name.trim_end_matches('\n')))?]);
+            let name = name.ok_or_else(|| {
+                Error::new(
+                    ErrorKind::FileNotFound,
+                    "Could not find file on the Ansible Controller.",
+                )
+            })?;
+            return Ok(vec![
+                context.find("vars", &name.derive(name.trim_end_matches('\n')))?,
+            ]);
         };
 
         let folder = find_folder(context, name);
         if !folder.is_dir() {
-            let fault = if folder.exists() { "is not a directory" } else { "directory does not exist" };
-            return Err(Error::new(ErrorKind::FileNotFound, format!("{} {fault}", folder.display())));
+            let fault = if folder.exists() {
+                "is not a directory"
+            } else {
+                "directory does not exist"
+            };
+            return Err(Error::new(
+                ErrorKind::FileNotFound,
+                format!("{} {fault}", folder.display()),
+            ));
         }
 
         let depth = self.depth.filter(|depth| *depth != 0);
-        let mut files = files_below(&folder, depth.map_or(usize::MAX, |depth| usize::try_from(depth).unwrap_or(1)));
-        files.sort_by_cached_key(|file| (file.parent().map(|folder| folder.as_os_str().to_owned()), file.clone()));
+        let mut files = files_below(
+            &folder,
+            depth.map_or(usize::MAX, |depth| usize::try_from(depth).unwrap_or(1)),
+        );
+        files.sort_by_cached_key(|file| {
+            (
+                file.parent().map(|folder| folder.as_os_str().to_owned()),
+                file.clone(),
+            )
+        });
         let choice = Choice::new(self)?;
         files
             .into_iter()
-            .filter_map(|file| choice.takes(&file).map(|takes| takes.then_some(file)).transpose())
+            .filter_map(|file| {
+                choice
+                    .takes(&file)
+                    .map(|takes| takes.then_some(file))
+                    .transpose()
+            })
             .collect()
     }
 }
 
 fn find_folder(context: &Context, name: &str) -> PathBuf {
-    let first = context.task.search_path.first().cloned().unwrap_or_default();
+    let first = context
+        .task
+        .search_path
+        .first()
+        .cloned()
+        .unwrap_or_default();
     match context.task.in_role {
         true if name.split('/').next() != Some("vars") => first.join("vars").join(name),
         true if !first.join(name).exists() => name.into(),
@@ -146,11 +207,17 @@ impl Choice {
             Value::Str(words) => words.split_whitespace().map(String::from).collect(),
             other => other.as_items().iter().map(Value::to_string).collect(),
         };
-        let extensions = options.extensions.clone().unwrap_or_else(|| Value::from_iter(["yaml", "yml", "json"]));
+        let extensions = options
+            .extensions
+            .clone()
+            .unwrap_or_else(|| Value::from_iter(["yaml", "yml", "json"]));
 
         Ok(Choice {
             matching: options.files_matching.as_deref().map(compile).transpose()?,
-            ignored: ignored.iter().map(|ending| compile(&format!("{ending}$"))).collect::<Result<_>>()?,
+            ignored: ignored
+                .iter()
+                .map(|ending| compile(&format!("{ending}$")))
+                .collect::<Result<_>>()?,
             extensions: extensions.as_items().iter().map(Value::to_text).collect(),
             ignore_unknown_extensions: options.ignore_unknown_extensions.is_truthy(),
         })
@@ -163,10 +230,16 @@ impl Choice {
             return Ok(false);
         }
 
-        let is_known = self.extensions.iter().any(|known| file.extension().unwrap_or_default() == known.as_str());
+        let is_known = self
+            .extensions
+            .iter()
+            .any(|known| file.extension().unwrap_or_default() == known.as_str());
         if !is_known && !self.ignore_unknown_extensions {
             let known = self.extensions.join(", ");
-            return Err(Error::general(format!("{} does not have a valid extension: {known}", file.display())));
+            return Err(Error::general(format!(
+                "{} does not have a valid extension: {known}",
+                file.display()
+            )));
         }
         Ok(is_known)
     }

@@ -17,7 +17,10 @@ arguments! {
 
 impl Builtin for AddHost {
     const NAME: &str = "add_host";
-    const PROPERTIES: Properties = Properties { reach: Reach::Play, ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        reach: Reach::Play,
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     fn run(self, context: &Context) -> Result<Outcome> {
@@ -31,36 +34,55 @@ impl Builtin for AddHost {
 
         let address = first_of(&variables, ["name", "hostname", "host"]);
         if address.is_none() {
-            return Ok(Outcome::refused("name, host or hostname needs to be provided"));
+            return Ok(Outcome::refused(
+                "name, host or hostname needs to be provided",
+            ));
         }
-        let Some(groups) = group_names(&first_of(&variables, ["groupname", "groups", "group"])) else {
+        let Some(groups) = group_names(&first_of(&variables, ["groupname", "groups", "group"]))
+        else {
             return Ok(Outcome::refused("Groups must be specified as a list."));
         };
 
-        variables
-            .retain(|key, _| !matches!(key.as_str(), Some("name" | "hostname" | "groupname" | "groups" | RAW_PARAMS)));
+        variables.retain(|key, _| {
+            !matches!(
+                key.as_str(),
+                Some("name" | "hostname" | "groupname" | "groups" | RAW_PARAMS)
+            )
+        });
         let address = address.to_text();
         let (name, port) = split_port(&address);
         if let Some(port) = port {
             variables.insert("ansible_ssh_port", port);
         }
 
-        let added =
-            dict! { "host_name" => name, "groups" => Value::from_iter(&groups), "host_vars" => variables.clone() };
-        let changed = context.controller.request(Request::AddHost { name: name.into(), groups, variables })?;
+        let added = dict! { "host_name" => name, "groups" => Value::from_iter(&groups), "host_vars" => variables.clone() };
+        let changed = context.controller.request(Request::AddHost {
+            name: name.into(),
+            groups,
+            variables,
+        })?;
         Ok(Outcome::from(dict! { "changed" => changed, "add_host" => added }).of_inventory())
     }
 }
 
 fn first_of(variables: &Dict, names: [&str; 3]) -> Value {
-    names.into_iter().find_map(|name| variables.get(name)).cloned().unwrap_or_default()
+    names
+        .into_iter()
+        .find_map(|name| variables.get(name))
+        .cloned()
+        .unwrap_or_default()
 }
 
 fn group_names(groups: &Value) -> Option<Vec<Str>> {
     match groups {
         _ if !groups.is_truthy() => Some(Vec::new()),
         Value::Str(names) => Some(names.split(',').map(|name| name.trim().into()).collect()),
-        Value::List(names) => Some(names.iter().map(|name| name.to_text().trim().into()).collect()),
+        Value::List(names) => Some(
+            names
+                .iter()
+                .map(|name| name.to_text().trim().into())
+                .collect(),
+        ),
         _ => None,
     }
 }
@@ -74,18 +96,33 @@ arguments! {
 
 impl Builtin for GroupBy {
     const NAME: &str = "group_by";
-    const PROPERTIES: Properties = Properties { reach: Reach::Inventory, ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        reach: Reach::Inventory,
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Unsupported;
 
     fn run(self, context: &Context) -> Result<Outcome> {
         let group_name = |value: &Value| Str::from(value.to_text().replace(' ', "-"));
         let Some(group) = self.key.as_ref().map(group_name) else {
-            return Ok(Outcome::failed("the 'key' param is required when using group_by"));
+            return Ok(Outcome::failed(
+                "the 'key' param is required when using group_by",
+            ));
         };
-        let parents: Vec<_> = self.parents.unwrap_or("all".into()).as_items().iter().map(group_name).collect();
+        let parents: Vec<_> = self
+            .parents
+            .unwrap_or("all".into())
+            .as_items()
+            .iter()
+            .map(group_name)
+            .collect();
 
         let data = dict! { "add_group" => &group, "parent_groups" => Value::from_iter(&parents) };
-        let changed = context.controller.request(Request::AddToGroup { host: context.host.clone(), group, parents })?;
+        let changed = context.controller.request(Request::AddToGroup {
+            host: context.host.clone(),
+            group,
+            parents,
+        })?;
         Ok(Outcome::from(data).with("changed", changed).of_inventory())
     }
 }

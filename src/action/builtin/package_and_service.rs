@@ -17,9 +17,16 @@ struct Managers {
     native: &'static [&'static str],
 }
 
-const PACKAGE_MANAGERS: Managers = Managers { module: "package", fact: "pkg_mgr", native: &["apt"] };
-const SERVICE_MANAGERS: Managers =
-    Managers { module: "service", fact: "service_mgr", native: &["systemd", "sysvinit"] };
+const PACKAGE_MANAGERS: Managers = Managers {
+    module: "package",
+    fact: "pkg_mgr",
+    native: &["apt"],
+};
+const SERVICE_MANAGERS: Managers = Managers {
+    module: "service",
+    fact: "service_mgr",
+    native: &["systemd", "sysvinit"],
+};
 
 arguments! {
     pub struct Package {
@@ -29,7 +36,10 @@ arguments! {
 
 impl Builtin for Package {
     const NAME: &str = "package";
-    const PROPERTIES: Properties = Properties { replaces: PACKAGE_MANAGERS.native, ..Properties::WITH_ASYNC };
+    const PROPERTIES: Properties = Properties {
+        replaces: PACKAGE_MANAGERS.native,
+        ..Properties::WITH_ASYNC
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     /// Unless the task names the manager, only the host knows whose options these are.
@@ -55,8 +65,10 @@ arguments! {
 
 impl Builtin for Service {
     const NAME: &str = "service";
-    const PROPERTIES: Properties =
-        Properties { replaces: &["service", "systemd", "sysvinit"], ..Properties::WITH_ASYNC };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["service", "systemd", "sysvinit"],
+        ..Properties::WITH_ASYNC
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     /// Only these two options are common to the modules of all service managers.
@@ -78,12 +90,19 @@ impl Managers {
         let mut named = asked.into_iter().chain([by_fact]).flatten();
         let mut chosen = named.find(|name| name.is_truthy() && name.as_str() != Some("auto"));
 
-        // The manager's own `module_defaults` apply, so where there are any, it has to be known first.
-        let has_defaults = |manager: &&str| !context.module_defaults(manager).is_ok_and(|defaults| defaults.is_empty());
+        // The manager's own `module_defaults` apply, so where there are any, it has to be known
+        // first.
+        let has_defaults = |manager: &&str| {
+            !context
+                .module_defaults(manager)
+                .is_ok_and(|defaults| defaults.is_empty())
+        };
         if chosen.is_none() && self.native.iter().any(has_defaults) {
             chosen = self.ask_host(context)?;
         }
-        let Some(manager) = chosen else { return context.run(context.module_call(self.module, &context.args)?) };
+        let Some(manager) = chosen else {
+            return context.run(context.module_call(self.module, &context.args)?);
+        };
 
         let mut args = context.module_defaults(short_name(&manager.to_text()))?;
         args.update(&context.args);
@@ -93,7 +112,10 @@ impl Managers {
 
     fn ask_host(&self, context: &Context) -> Result<Option<Value>> {
         let fact = self.fact;
-        let mut call = context.module_call("setup", &dict! { "gather_subset" => format!("!all,!min,{fact}") })?;
+        let mut call = context.module_call(
+            "setup",
+            &dict! { "gather_subset" => format!("!all,!min,{fact}") },
+        )?;
         call.background = None;
 
         let gathered = context.run(call)?.data.remove("ansible_facts");

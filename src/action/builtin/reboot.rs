@@ -29,18 +29,31 @@ impl Builtin for WaitForConnection {
             return Ok(dict! { "skipped" => true }.into());
         }
 
-        let target = context.target()?.with_connect_timeout(seconds(self.connect_timeout, 5));
+        let target = context
+            .target()?
+            .with_connect_timeout(seconds(self.connect_timeout, 5));
         let start = Instant::now();
         sleep(seconds(self.delay, 0));
         let answered = retry(seconds(self.timeout, 600), seconds(self.sleep, 1), || {
             context.connections.reset(&target);
-            context.run_on(&target, context.module_call("ping", &Dict::new())?)?.error.map_or(Ok(()), Err)
+            context
+                .run_on(&target, context.module_call("ping", &Dict::new())?)?
+                .error
+                .map_or(Ok(()), Err)
         });
 
         context.connections.check_runner(&target)?;
-        let failure =
-            |error: Error| Outcome::failed(format!("timed out waiting for ping module test: {}", error.message()));
-        Ok(answered.err().map(failure).unwrap_or_default().with("elapsed", start.elapsed().as_secs()))
+        let failure = |error: Error| {
+            Outcome::failed(format!(
+                "timed out waiting for ping module test: {}",
+                error.message()
+            ))
+        };
+        Ok(answered
+            .err()
+            .map(failure)
+            .unwrap_or_default()
+            .with("elapsed", start.elapsed().as_secs()))
     }
 }
 
@@ -60,15 +73,23 @@ arguments! {
 
 impl Builtin for Reboot {
     const NAME: &str = "reboot";
-    const PROPERTIES: Properties = Properties { reboots: true, ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        reboots: true,
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Invalid;
 
     fn run(self, context: &Context) -> Result<Outcome> {
         let target = context.target()?;
         if target.is_local() {
-            let message =
-                format!("Running {} with local connection would reboot the control node.", context.task.action.written);
-            return Ok(Outcome::failed(message).with("changed", false).with("elapsed", 0).with("rebooted", false));
+            let message = format!(
+                "Running {} with local connection would reboot the control node.",
+                context.task.action.written
+            );
+            return Ok(Outcome::failed(message)
+                .with("changed", false)
+                .with("elapsed", 0)
+                .with("rebooted", false));
         }
         if context.check_mode {
             return Ok(dict! { "changed" => true, "elapsed" => 0, "rebooted" => true }.into());
@@ -76,10 +97,23 @@ impl Builtin for Reboot {
 
         let command = self.command(context, &target)?;
         let last_boot = self.boot_time(context, &target)?;
-        match context.connections.exec(&target, &command, &[], context.timeout) {
-            Ok(Output { rc: 1..255, stdout, stderr }) => {
-                let message = format!("Reboot command failed. Error was: '{}, {}'", trimmed(&stdout), trimmed(&stderr));
-                return Ok(Outcome::failed(message).with("rebooted", false).with("elapsed", 0));
+        match context
+            .connections
+            .exec(&target, &command, &[], context.timeout)
+        {
+            Ok(Output {
+                rc: 1..255,
+                stdout,
+                stderr,
+            }) => {
+                let message = format!(
+                    "Reboot command failed. Error was: '{}, {}'",
+                    trimmed(&stdout),
+                    trimmed(&stderr)
+                );
+                return Ok(Outcome::failed(message)
+                    .with("rebooted", false)
+                    .with("elapsed", 0));
             }
             // A host that goes down at once takes the connection with it.
             Err(error) if error.kind() != ErrorKind::Unreachable => return Err(error),
@@ -89,7 +123,9 @@ impl Builtin for Reboot {
         let start = Instant::now();
         sleep(seconds(self.post_reboot_delay, 0));
         let outcome = self.await_boot(context, target, &last_boot)?;
-        Ok(outcome.with("rebooted", true).with("elapsed", start.elapsed().as_secs()))
+        Ok(outcome
+            .with("rebooted", true)
+            .with("elapsed", start.elapsed().as_secs()))
     }
 }
 
@@ -101,8 +137,12 @@ impl Reboot {
             Some(limit) => target.with_connect_timeout(seconds(Some(limit), 0)),
             None => target,
         };
-        let timed_out =
-            |what| Ok(Outcome::failed(format!("Timed out waiting for {what} (timeout={})", timeout.as_secs())));
+        let timed_out = |what| {
+            Ok(Outcome::failed(format!(
+                "Timed out waiting for {what} (timeout={})",
+                timeout.as_secs()
+            )))
+        };
 
         let has_booted = || {
             context.connections.reset(&target);
@@ -117,7 +157,11 @@ impl Reboot {
         }
 
         let test = self.test_command.clone().unwrap_or_else(|| "whoami".into());
-        if retry(timeout, pause, || output_of(context, &target, &test).map(drop)).is_err() {
+        if retry(timeout, pause, || {
+            output_of(context, &target, &test).map(drop)
+        })
+        .is_err()
+        {
             return timed_out("post-reboot test command");
         }
         Ok(dict! { "changed" => true }.into())
@@ -126,10 +170,19 @@ impl Reboot {
     fn command(&self, context: &Context, target: &Target) -> Result<String> {
         let line = match &self.reboot_command {
             Some(line) => line.to_string(),
-            None if output_of(context, target, "test -e /etc/alpine-release").is_ok() => "reboot".into(),
+            None if output_of(context, target, "test -e /etc/alpine-release").is_ok() => {
+                "reboot".into()
+            }
             None => {
-                let message = self.msg.clone().unwrap_or_else(|| "Reboot initiated by Ansible".into());
-                format!("shutdown -r +{} {}", seconds(self.pre_reboot_delay, 0).as_secs() / 60, quote(&message))
+                let message = self
+                    .msg
+                    .clone()
+                    .unwrap_or_else(|| "Reboot initiated by Ansible".into());
+                format!(
+                    "shutdown -r +{} {}",
+                    seconds(self.pre_reboot_delay, 0).as_secs() / 60,
+                    quote(&message)
+                )
             }
         };
         let (program, arguments) = line.split_once(' ').unwrap_or((&line, ""));
@@ -147,20 +200,34 @@ impl Reboot {
             .map(Value::to_string)
             .collect::<Vec<_>>()
             .join(",");
-        let mut paths = folders.split(',').map(|folder| quote(&format!("{folder}/{program}")));
-        let path = paths.find(|path| output_of(context, target, &format!("test -e {path}")).is_ok());
-        let missing = || Error::general(format!("Unable to find command \"{program}\" in search paths: {folders}"));
+        let mut paths = folders
+            .split(',')
+            .map(|folder| quote(&format!("{folder}/{program}")));
+        let path =
+            paths.find(|path| output_of(context, target, &format!("test -e {path}")).is_ok());
+        let missing = || {
+            Error::general(format!(
+                "Unable to find command \"{program}\" in search paths: {folders}"
+            ))
+        };
         Ok(format!("{} {arguments}", path.ok_or_else(missing)?))
     }
 
     fn boot_time(&self, context: &Context, target: &Target) -> Result<String> {
         let command = non_empty(&self.boot_time_command).map(Str::as_str);
-        output_of(context, target, command.unwrap_or("cat /proc/sys/kernel/random/boot_id"))
+        output_of(
+            context,
+            target,
+            command.unwrap_or("cat /proc/sys/kernel/random/boot_id"),
+        )
     }
 }
 
 fn output_of(context: &Context, target: &Target, command: &str) -> Result<String> {
-    match context.connections.exec(target, command, &[], context.timeout)? {
+    match context
+        .connections
+        .exec(target, command, &[], context.timeout)?
+    {
         Output { rc: 0, stdout, .. } => Ok(trimmed(&stdout)),
         Output { rc, stdout, stderr } => Err(Error::general(format!(
             "'{command}' failed, rc: {rc}, stdout: {}, stderr: {}",
@@ -183,7 +250,9 @@ fn retry(timeout: Duration, pause: Duration, attempt: impl Fn() -> Result<()>) -
     let start = Instant::now();
     loop {
         match attempt() {
-            Err(error) if !lacks_runner(&error) && start.elapsed() + pause < timeout => sleep(pause),
+            Err(error) if !lacks_runner(&error) && start.elapsed() + pause < timeout => {
+                sleep(pause)
+            }
             outcome => return outcome,
         }
     }

@@ -1,8 +1,9 @@
 //! `script`: sends a program to the host and runs it there. Like `raw`, it needs only a shell.
 //!
-//! The *launcher* is the line of shell that runs the program. Its arguments and environment may hold secrets, so it is
-//! in no file, and on no command line, which sudo would log. Nor can it be the command's input, or the program would
-//! get no terminal. So it goes ahead with the program, and waits in a named pipe that a `sleep` holds open.
+//! The *launcher* is the line of shell that runs the program. Its arguments and environment may
+//! hold secrets, so it is in no file, and on no command line, which sudo would log. Nor can it be
+//! the command's input, or the program would get no terminal. So it goes ahead with the program,
+//! and waits in a named pipe that a `sleep` holds open.
 
 use tine_utils::shlex;
 
@@ -51,8 +52,11 @@ impl Builtin for Script {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         let line = non_empty(&self._raw_params).or(non_empty(&self.cmd));
-        let line =
-            line.ok_or_else(|| Error::general(format!("one of the following is required: {RAW_PARAMS}, cmd")))?;
+        let line = line.ok_or_else(|| {
+            Error::general(format!(
+                "one of the following is required: {RAW_PARAMS}, cmd"
+            ))
+        })?;
         let target = context.target()?;
         if let Some(reason) = self.reason_to_skip(context, &target)? {
             return Ok(Outcome::done_already(reason));
@@ -67,22 +71,40 @@ impl Builtin for Script {
         let path = context.find("files", &Str::from(name))?;
         let program = Source::open(context, &path, self.decrypt)?.into_bytes()?;
         if context.check_mode {
-            return Ok(match non_empty(&self.creates).or(non_empty(&self.removes)) {
-                Some(_) => dict! { "changed" => true }.into(),
-                None => Outcome::skipped("Check mode is not supported for this task.").with("changed", false),
-            });
+            return Ok(
+                match non_empty(&self.creates).or(non_empty(&self.removes)) {
+                    Some(_) => dict! { "changed" => true }.into(),
+                    None => Outcome::skipped("Check mode is not supported for this task.")
+                        .with("changed", false),
+                },
+            );
         }
 
         let file_name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
         let launcher = self.launcher(context, &file_name, arguments);
-        let upload = upload(context, &Uploader::choose(context, &target)?, &launcher, &file_name, &program)?;
-        launch(context, &target, &upload, &launcher).map(|output| commands::outcome_without_module(&output))
+        let upload = upload(
+            context,
+            &Uploader::choose(context, &target)?,
+            &launcher,
+            &file_name,
+            &program,
+        )?;
+        launch(context, &target, &upload, &launcher)
+            .map(|output| commands::outcome_without_module(&output))
     }
 }
 
 impl Script {
     fn reason_to_skip(&self, context: &Context, target: &Target) -> Result<Option<String>> {
-        let exists = |path| run(context, target, &format!("test -e {}", path_word(path)), &[]).map(|it| it.rc == 0);
+        let exists = |path| {
+            run(
+                context,
+                target,
+                &format!("test -e {}", path_word(path)),
+                &[],
+            )
+            .map(|it| it.rc == 0)
+        };
 
         if let Some(path) = non_empty(&self.creates)
             && exists(path)?
@@ -92,7 +114,9 @@ impl Script {
         if let Some(path) = non_empty(&self.removes)
             && !exists(path)?
         {
-            return Ok(Some(format!("{path} does not exist, matching removes option")));
+            return Ok(Some(format!(
+                "{path} does not exist, matching removes option"
+            )));
         }
         Ok(None)
     }
@@ -102,7 +126,8 @@ impl Script {
         if let Some(folder) = non_empty(&self.chdir) {
             launcher += &format!("cd {} || exit\n", quote(folder));
         }
-        // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not see them.
+        // As in Ansible, these are for the program alone: a `$NAME` among its arguments does not
+        // see them.
         for (name, value) in &context.environment {
             launcher += &format!("{}={} ", shlex::quote(name), quote(value));
         }
@@ -114,7 +139,8 @@ impl Script {
     }
 }
 
-/// Who puts the program on the host. It should not pass sudo in the clear, since sudo may record its input.
+/// Who puts the program on the host. It should not pass sudo in the clear, since sudo may record
+/// its input.
 enum Uploader {
     Shell(Target),
     Runner(Target),
@@ -134,7 +160,9 @@ impl Uploader {
     fn takes_only_text(&self, context: &Context) -> Result<bool> {
         match self {
             // Where su insists on a terminal, the input passes through that.
-            Uploader::Shell(target) => Ok(run(context, target, "read -r _; test -t 0", b"\n")?.rc == 0),
+            Uploader::Shell(target) => {
+                Ok(run(context, target, "read -r _; test -t 0", b"\n")?.rc == 0)
+            }
             Uploader::Runner(_) => Ok(true),
         }
     }
@@ -147,7 +175,10 @@ impl Uploader {
         let argv: Vec<Value> = ["/bin/sh", "-c", script].map(Value::from).into();
         let stdin = String::from_utf8_lossy(input).into_owned();
         let args = dict! { "argv" => argv, "stdin" => stdin, "expand_argument_vars" => false };
-        let call = ModuleCall { environment: Vec::new(), ..context.call("command", &args)? };
+        let call = ModuleCall {
+            environment: Vec::new(),
+            ..context.call("command", &args)?
+        };
 
         let outcome = match context.run_on(target, call) {
             Err(error) if lacks_runner(&error) => return run(context, target, script, input),
@@ -170,28 +201,45 @@ struct Upload {
 }
 
 /// Runs the program, and removes its folder.
-fn launch(context: &Context, target: &Target, Upload { folder, keeper }: &Upload, launcher: &str) -> Result<Output> {
+fn launch(
+    context: &Context,
+    target: &Target,
+    Upload { folder, keeper }: &Upload,
+    launcher: &str,
+) -> Result<Output> {
     let run = |receive: &str, input: &str| {
         let script = format!(
             "tine_folder={folder}; {receive}; trap 'rm -rf \"$tine_folder\"' EXIT; (eval \"$tine_launcher\"); exit $?"
         );
         let command = for_sh(&format!("exec {} -c {}", target.shell(), quote(&script)));
-        context.connections.exec_live(target, &command, input.as_bytes(), context.timeout, context.live_output())
+        context.connections.exec_live(
+            target,
+            &command,
+            input.as_bytes(),
+            context.timeout,
+            context.live_output(),
+        )
     };
 
     if let Some(keeper) = keeper {
-        // Opening it for writing too, for a moment, keeps the reader from waiting for a writer that has finished.
+        // Opening it for writing too, for a moment, keeps the reader from waiting for a writer that
+        // has finished.
         let from_pipe = format!(
             "tine_launcher=$(cd \"$tine_folder\" && cat 3<>.launcher <.launcher 3>&-); \
              [ -n \"$tine_launcher\" ] || {{ echo {NO_LAUNCHER}; exit {NO_LAUNCHER_STATUS}; }}; kill {keeper} 2>/dev/null"
         );
         let output = run(&from_pipe, "")?;
-        if output.rc != NO_LAUNCHER_STATUS || !String::from_utf8_lossy(&output.stdout).contains(NO_LAUNCHER) {
+        if output.rc != NO_LAUNCHER_STATUS
+            || !String::from_utf8_lossy(&output.stdout).contains(NO_LAUNCHER)
+        {
             return Ok(output);
         }
     }
     // The folder cannot hold a pipe, or the host ends what a session leaves behind.
-    run(&format!("tine_launcher=$({READ_LINES})"), &as_lines(launcher.as_bytes()))
+    run(
+        &format!("tine_launcher=$({READ_LINES})"),
+        &as_lines(launcher.as_bytes()),
+    )
 }
 
 /// Gives the script to `sh`, whatever the login shell is.
@@ -200,13 +248,22 @@ fn for_sh(script: &str) -> String {
 }
 
 fn run(context: &Context, target: &Target, script: &str, input: &[u8]) -> Result<Output> {
-    context.connections.exec(target, &for_sh(script), input, context.timeout)
+    context
+        .connections
+        .exec(target, &for_sh(script), input, context.timeout)
 }
 
 /// Puts the program in a private folder. The launcher travels with it, ahead of it in the input.
-fn upload(context: &Context, uploader: &Uploader, launcher: &str, file_name: &str, program: &[u8]) -> Result<Upload> {
+fn upload(
+    context: &Context,
+    uploader: &Uploader,
+    launcher: &str,
+    file_name: &str,
+    program: &[u8],
+) -> Result<Upload> {
     let parent = path_word(&context.setting(Setting::RemoteTmp)?.to_string());
-    // The keeper has the reading end, so that a writer which the pipe cannot take at once ends with it.
+    // The keeper has the reading end, so that a writer which the pipe cannot take at once ends with
+    // it.
     let keep = format!(
         "mkfifo .launcher && exec 3<>.launcher 4<.launcher 5>.launcher 3>&- && trap '' HUP && {{ \
          (exec >&5 4<&-; printf %s \"$tine_launcher\") & sleep {WAITING_SECONDS} >/dev/null 5>&- & echo $! ; }}"
@@ -226,39 +283,61 @@ fn upload(context: &Context, uploader: &Uploader, launcher: &str, file_name: &st
     }
     let output = uploader.run(context, &script, &input)?;
 
-    match String::from_utf8_lossy(&output.stdout).lines().last().and_then(|line| line.split_once(':')) {
-        Some((keeper, folder)) if output.rc == 0 && folder.starts_with('/') => {
-            Ok(Upload { folder: quote(folder), keeper: keeper.parse().ok() })
-        }
+    match String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .last()
+        .and_then(|line| line.split_once(':'))
+    {
+        Some((keeper, folder)) if output.rc == 0 && folder.starts_with('/') => Ok(Upload {
+            folder: quote(folder),
+            keeper: keeper.parse().ok(),
+        }),
         _ => {
             let complaint = String::from_utf8_lossy(&output.stderr);
-            Err(Error::general(format!("Failed to transfer the script: {}", complaint.trim())))
+            Err(Error::general(format!(
+                "Failed to transfer the script: {}",
+                complaint.trim()
+            )))
         }
     }
 }
 
-/// Formats for `printf`, in lines that are short and plain enough for a terminal, and then a line with a full stop.
+/// Formats for `printf`, in lines that are short and plain enough for a terminal, and then a line
+/// with a full stop.
 fn as_lines(bytes: &[u8]) -> String {
     let spelled = |byte: &u8| match byte {
         b' ' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(*byte).to_string(),
         _ => format!("\\{byte:03o}"),
     };
-    let lines = bytes.chunks(200).map(|chunk| chunk.iter().map(spelled).collect::<String>() + "\n");
+    let lines = bytes
+        .chunks(200)
+        .map(|chunk| chunk.iter().map(spelled).collect::<String>() + "\n");
     lines.collect::<String>() + ".\n"
 }
 
 /// A path for the shell, in which only a leading `~` or `~user` has a meaning.
 fn path_word(path: &str) -> String {
     let (home, rest) = path.split_once('/').unwrap_or((path, ""));
-    let is_home = home
-        .strip_prefix('~')
-        .is_some_and(|user| user.chars().all(|letter| letter.is_alphanumeric() || "._-".contains(letter)));
-    if is_home { format!("{home}/{}", quote(rest)) } else { quote(path) }
+    let is_home = home.strip_prefix('~').is_some_and(|user| {
+        user.chars()
+            .all(|letter| letter.is_alphanumeric() || "._-".contains(letter))
+    });
+    if is_home {
+        format!("{home}/{}", quote(rest))
+    } else {
+        quote(path)
+    }
 }
 
 /// The program's name without quotes, and the rest of the line as it was written.
 fn split_first_word(line: &str) -> Result<(String, &str)> {
-    let ends = line.match_indices(char::is_whitespace).map(|(end, _)| end).chain([line.len()]);
-    let mut words = ends.filter_map(|end| Some((shlex::split(&line[..end]).ok()?.pop()?, &line[end..])));
-    words.next().ok_or_else(|| Error::general("No closing quotation"))
+    let ends = line
+        .match_indices(char::is_whitespace)
+        .map(|(end, _)| end)
+        .chain([line.len()]);
+    let mut words =
+        ends.filter_map(|end| Some((shlex::split(&line[..end]).ok()?.pop()?, &line[end..])));
+    words
+        .next()
+        .ok_or_else(|| Error::general("No closing quotation"))
 }

@@ -15,7 +15,10 @@ arguments! {
 
 impl Builtin for SetFact {
     const NAME: &str = "set_fact";
-    const PROPERTIES: Properties = Properties { sets_variables: true, ..Properties::ON_CONTROLLER };
+    const PROPERTIES: Properties = Properties {
+        sets_variables: true,
+        ..Properties::ON_CONTROLLER
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     fn run(self, context: &Context) -> Result<Outcome> {
@@ -51,15 +54,27 @@ impl Builtin for SetStats {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         let Value::Dict(data) = self.data else {
-            return Ok(Outcome::failed("The 'data' option needs to be a dictionary/hash"));
+            return Ok(Outcome::failed(
+                "The 'data' option needs to be a dictionary/hash",
+            ));
         };
         let data = with_rendered_names(context, &data)?;
         let per_host = self.per_host;
-        let aggregate = self.aggregate.is_none_or(|value| value.to_bool() == Some(true));
+        let aggregate = self
+            .aggregate
+            .is_none_or(|value| value.to_bool() == Some(true));
 
-        let stats = dict! { "data" => data.clone(), "per_host" => per_host, "aggregate" => aggregate };
-        let effects = vec![Effect::Stats { data, per_host, aggregate }];
-        Ok(Outcome { effects, ..dict! { "changed" => false, "ansible_stats" => stats }.into() })
+        let stats =
+            dict! { "data" => data.clone(), "per_host" => per_host, "aggregate" => aggregate };
+        let effects = vec![Effect::Stats {
+            data,
+            per_host,
+            aggregate,
+        }];
+        Ok(Outcome {
+            effects,
+            ..dict! { "changed" => false, "ansible_stats" => stats }.into()
+        })
     }
 }
 

@@ -20,7 +20,10 @@ pub(super) enum Source {
 impl Source {
     pub fn open(context: &Context, path: &Path, decrypt: bool) -> Result<Source> {
         if !path.is_file() {
-            return Err(Error::general(format!("{} is not a regular file.", path.display())));
+            return Err(Error::general(format!(
+                "{} is not a regular file.",
+                path.display()
+            )));
         }
         if !decrypt || !vault::is_encrypted(&head(path, 64)?) {
             return Ok(Source::File(path.into()));
@@ -28,17 +31,21 @@ impl Source {
 
         match context.loader().read(path) {
             Ok((bytes, _)) => Ok(Source::Bytes(bytes)),
-            Err(error) if error.cause() == Some(&Cause::NoVaultSecret) => Err(Error::general(format!(
-                "A vault password or secret must be specified to decrypt {}",
-                path.display()
-            ))),
+            Err(error) if error.cause() == Some(&Cause::NoVaultSecret) => {
+                Err(Error::general(format!(
+                    "A vault password or secret must be specified to decrypt {}",
+                    path.display()
+                )))
+            }
             Err(error) => Err(error),
         }
     }
 
     pub fn checksum(&self) -> Result<String> {
         match self {
-            Source::Bytes(bytes) => Algorithm::Sha1.of(&bytes[..]).map_err(|error| Error::general(error.to_string())),
+            Source::Bytes(bytes) => Algorithm::Sha1
+                .of(&bytes[..])
+                .map_err(|error| Error::general(error.to_string())),
             Source::File(path) => digest(Algorithm::Sha1, path),
         }
     }
@@ -46,7 +53,10 @@ impl Source {
     pub fn size(&self) -> Result<u64> {
         match self {
             Source::Bytes(bytes) => Ok(bytes.len() as u64),
-            Source::File(path) => Ok(path.metadata().map_err(|error| Error::io(path, &error))?.len()),
+            Source::File(path) => Ok(path
+                .metadata()
+                .map_err(|error| Error::io(path, &error))?
+                .len()),
         }
     }
 
@@ -85,11 +95,18 @@ fn head(path: &Path, length: u64) -> Result<Vec<u8>> {
 }
 
 pub(super) fn digest(algorithm: Algorithm, path: &Path) -> Result<String> {
-    File::open(path).and_then(|file| algorithm.of(file)).map_err(|error| Error::io(path, &error))
+    File::open(path)
+        .and_then(|file| algorithm.of(file))
+        .map_err(|error| Error::io(path, &error))
 }
 
 /// A name as a module's argument, which can only be text.
 pub(super) fn as_text(path: &Path) -> Result<String> {
-    let refuse = || Error::general(format!("tine does not support names that are not UTF-8: {}", path.display()));
+    let refuse = || {
+        Error::general(format!(
+            "tine does not support names that are not UTF-8: {}",
+            path.display()
+        ))
+    };
     path.to_str().map(str::to_owned).ok_or_else(refuse)
 }

@@ -14,7 +14,12 @@ use crate::template::stdlib::codec;
 use crate::template::{FileOptions, Syntax};
 use crate::value::{Dict, Str, Value};
 
-const RENDERING_OPTIONS: [&str; 4] = ["lstrip_blocks", "newline_sequence", "output_encoding", "trim_blocks"];
+const RENDERING_OPTIONS: [&str; 4] = [
+    "lstrip_blocks",
+    "newline_sequence",
+    "output_encoding",
+    "trim_blocks",
+];
 
 const DELIMITERS: [&str; 6] = [
     "block_start_string",
@@ -36,7 +41,10 @@ arguments! {
 
 impl Builtin for Template {
     const NAME: &str = "template";
-    const PROPERTIES: Properties = Properties { replaces: &["copy", "file", "stat"], ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["copy", "file", "stat"],
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("copy");
 
     fn check_early(mut args: Dict, is_complete: bool) -> Vec<Fault> {
@@ -48,7 +56,9 @@ impl Builtin for Template {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if self.state.is_some() {
-            return Ok(Outcome::refused("'state' cannot be specified on a template"));
+            return Ok(Outcome::refused(
+                "'state' cannot be specified on a template",
+            ));
         }
         let (Some(src), Some(dest)) = (self.src, self.dest) else {
             return Ok(Outcome::refused("src and dest are required"));
@@ -58,19 +68,46 @@ impl Builtin for Template {
         // Ansible's action adds it, which shows in the order of the host's log.
         args.insert("follow", self.follow);
         let syntax = take_syntax(&mut args)?;
-        let encoding = args.remove("output_encoding").filter(|name| name.is_truthy()).map(|name| name.to_string());
+        let encoding = args
+            .remove("output_encoding")
+            .filter(|name| name.is_truthy())
+            .map(|name| name.to_string());
 
         let path = context.find("templates", &src)?;
-        let options = FileOptions { name: Some(src), dest: Some(dest), syntax, variables: Dict::new() };
+        let options = FileOptions {
+            name: Some(src),
+            dest: Some(dest),
+            syntax,
+            variables: Dict::new(),
+        };
         let text = context.templar.render_file(&path, &options)?;
 
         let item = Item {
-            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            mode: path.metadata().map_err(|error| Error::io(&path, &error))?.mode(),
-            source: Source::Bytes(codec::encode(&text, encoding.as_deref().unwrap_or("utf-8"), "surrogateescape")?),
+            name: path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            mode: path
+                .metadata()
+                .map_err(|error| Error::io(&path, &error))?
+                .mode(),
+            source: Source::Bytes(codec::encode(
+                &text,
+                encoding.as_deref().unwrap_or("utf-8"),
+                "surrogateescape",
+            )?),
             label: Some(path.clone()),
         };
-        deliver(context, args, Delivery { origin: path.display().to_string(), ..Delivery::default() }, vec![item])
+        deliver(
+            context,
+            args,
+            Delivery {
+                origin: path.display().to_string(),
+                ..Delivery::default()
+            },
+            vec![item],
+        )
     }
 }
 
@@ -79,16 +116,26 @@ fn take_syntax(args: &mut Dict) -> Result<Syntax> {
     let mut syntax = Syntax::default();
     for name in DELIMITERS {
         if let Some(value) = args.remove(name) {
-            syntax.set(name, &value.to_text().into()).map_err(Error::general)?;
+            syntax
+                .set(name, &value.to_text().into())
+                .map_err(Error::general)?;
         }
     }
-    for (name, flag) in [("trim_blocks", &mut syntax.trim_blocks), ("lstrip_blocks", &mut syntax.lstrip_blocks)] {
-        *flag = args.remove(name).map_or(*flag, |value| value.to_bool() == Some(true));
+    for (name, flag) in [
+        ("trim_blocks", &mut syntax.trim_blocks),
+        ("lstrip_blocks", &mut syntax.lstrip_blocks),
+    ] {
+        *flag = args
+            .remove(name)
+            .map_or(*flag, |value| value.to_bool() == Some(true));
     }
     if let Some(value) = args.remove("newline_sequence") {
         let sequence = value.to_string().replace(r"\n", "\n").replace(r"\r", "\r");
         if !["\n", "\r", "\r\n"].contains(&sequence.as_str()) {
-            return Err(Error::general(r"newline_sequence needs to be one of: \n, \r or \r\n").at(value.origin()));
+            return Err(
+                Error::general(r"newline_sequence needs to be one of: \n, \r or \r\n")
+                    .at(value.origin()),
+            );
         }
         syntax.newline_sequence = sequence.into();
     }

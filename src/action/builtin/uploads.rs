@@ -1,4 +1,5 @@
-//! `assemble`, `unarchive` and `uri`: modules whose input is on the controller unless `remote_src` is set.
+//! `assemble`, `unarchive` and `uri`: modules whose input is on the controller unless `remote_src`
+//! is set.
 
 use tine_utils::delivery::Delivery;
 use tine_utils::fragments;
@@ -27,8 +28,10 @@ arguments! {
 
 impl Builtin for Assemble {
     const NAME: &str = "assemble";
-    const PROPERTIES: Properties =
-        Properties { replaces: &["assemble", "copy", "file", "stat"], ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["assemble", "copy", "file", "stat"],
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("assemble");
 
     fn run(self, context: &Context) -> Result<Outcome> {
@@ -40,7 +43,11 @@ impl Builtin for Assemble {
         }
 
         let folder = context.find("files", src)?;
-        let paths = fragments::list(&source::as_text(&folder)?, self.regexp.as_deref(), self.ignore_hidden);
+        let paths = fragments::list(
+            &source::as_text(&folder)?,
+            self.regexp.as_deref(),
+            self.ignore_hidden,
+        );
         let mut contents = Vec::new();
         for path in paths.map_err(Error::general)? {
             contents.push(Source::open(context, &path, self.decrypt)?.into_bytes()?);
@@ -49,12 +56,34 @@ impl Builtin for Assemble {
         let md5sum = Algorithm::Md5.of(&whole[..]).ok();
 
         let mut args = context.args.clone();
-        args.retain(|name, _| !matches!(name.as_str(), Some("regexp" | "delimiter" | "ignore_hidden")));
-        let item = Item { name: "src".into(), mode: 0o600, source: Source::Bytes(whole), label: Some(folder) };
-        let outcome = deliver(context, args, Delivery { is_assembled: true, ..Delivery::default() }, vec![item])?;
+        args.retain(|name, _| {
+            !matches!(
+                name.as_str(),
+                Some("regexp" | "delimiter" | "ignore_hidden")
+            )
+        });
+        let item = Item {
+            name: "src".into(),
+            mode: 0o600,
+            source: Source::Bytes(whole),
+            label: Some(folder),
+        };
+        let outcome = deliver(
+            context,
+            args,
+            Delivery {
+                is_assembled: true,
+                ..Delivery::default()
+            },
+            vec![item],
+        )?;
 
         // In check mode the host has not seen the content.
-        Ok(if outcome.has_failed() { outcome } else { outcome.with("md5sum", md5sum) })
+        Ok(if outcome.has_failed() {
+            outcome
+        } else {
+            outcome.with("md5sum", md5sum)
+        })
     }
 }
 
@@ -71,12 +100,17 @@ arguments! {
 
 impl Builtin for Unarchive {
     const NAME: &str = "unarchive";
-    const PROPERTIES: Properties = Properties { replaces: &["unarchive"], ..Properties::DEFAULT };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["unarchive"],
+        ..Properties::DEFAULT
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("unarchive");
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.args.contains("copy") && context.args.contains("remote_src") {
-            return Ok(Outcome::refused("parameters are mutually exclusive: ('copy', 'remote_src')"));
+            return Ok(Outcome::refused(
+                "parameters are mutually exclusive: ('copy', 'remote_src')",
+            ));
         }
         let (Some(src), Some(_)) = (&self.src, &self.dest) else {
             return Ok(Outcome::refused("src (or content) and dest are required"));
@@ -88,17 +122,24 @@ impl Builtin for Unarchive {
         let attached = if is_remote {
             Ok(())
         } else if src.contains("://") {
-            Err(Error::general("Unsupported option, an URI src is only supported when remote_src is True"))
+            Err(Error::general(
+                "Unsupported option, an URI src is only supported when remote_src is True",
+            ))
         } else {
             attach(context, &mut call, "src".into(), src, self.decrypt)
         };
 
-        // An archive that `creates` makes needless need not exist. Without it the module can only skip, or fail.
+        // An archive that `creates` makes needless need not exist. Without it the module can only
+        // skip, or fail.
         if self.creates.is_none() {
             return attached.and_then(|()| context.run(call));
         }
         let outcome = context.run(call)?;
-        match outcome.data.get("msg").filter(|message| message.to_text().starts_with("skipped, since")) {
+        match outcome
+            .data
+            .get("msg")
+            .filter(|message| message.to_text().starts_with("skipped, since"))
+        {
             Some(message) => Ok(Outcome::done_already(message.clone())),
             None => attached.map(|()| outcome),
         }
@@ -116,12 +157,18 @@ arguments! {
 
 impl Builtin for Uri {
     const NAME: &str = "uri";
-    const PROPERTIES: Properties = Properties { replaces: &["uri"], ..Properties::WITH_ASYNC };
+    const PROPERTIES: Properties = Properties {
+        replaces: &["uri"],
+        ..Properties::WITH_ASYNC
+    };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("uri");
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.check_mode {
-            let message = format!("This action ({}) does not support check mode.", context.task.action.written);
+            let message = format!(
+                "This action ({}) does not support check mode.",
+                context.task.action.written
+            );
             return Ok(Outcome::skipped(message));
         }
         let mut call = context.module_call("uri", &context.args)?;
@@ -133,17 +180,35 @@ impl Builtin for Uri {
             attach(context, &mut call, "src".into(), src, true)?;
         }
         let is_multipart = self.body_format.as_deref() == Some("form-multipart");
-        for (name, field) in self.body.as_dict().filter(|_| is_multipart).into_iter().flatten() {
+        for (name, field) in self
+            .body
+            .as_dict()
+            .filter(|_| is_multipart)
+            .into_iter()
+            .flatten()
+        {
             let given = |key| field.get(key).filter(|value| value.is_truthy());
             if let (Some(file), None) = (given("filename"), given("content")) {
-                attach(context, &mut call, format!("field:{name}"), &file.to_text(), true)?;
+                attach(
+                    context,
+                    &mut call,
+                    format!("field:{name}"),
+                    &file.to_text(),
+                    true,
+                )?;
             }
         }
         context.run(call)
     }
 }
 
-fn attach(context: &Context, call: &mut ModuleCall, attachment: String, file: &Str, decrypt: bool) -> Result<()> {
+fn attach(
+    context: &Context,
+    call: &mut ModuleCall,
+    attachment: String,
+    file: &Str,
+    decrypt: bool,
+) -> Result<()> {
     let source = Source::open(context, &context.find("files", file)?, decrypt)?;
     call.attachments.push((attachment, source.into()));
     Ok(())

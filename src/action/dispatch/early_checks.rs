@@ -19,9 +19,12 @@ pub struct Fault {
     error: Error,
 }
 
-/// Every fault in the options of an action or a module that no variable could mend. A plugin may take any.
+/// Every fault in the options of an action or a module that no variable could mend. A plugin may
+/// take any.
 pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals) -> Vec<Error> {
-    let Some(resolved) = &task.action.resolved else { return Vec::new() };
+    let Some(resolved) = &task.action.resolved else {
+        return Vec::new();
+    };
     let args = sure_arguments(task, resolved);
     let is_complete = args.len() == task.action.args.len()
         && task.action.templated_args.is_none()
@@ -35,18 +38,29 @@ pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals
     };
     let faults = match (Route::to_the_host(resolved, loader), action) {
         (Route::ModuleFile(file), _) => by_manual(file),
-        (_, Some(action)) if resolved.module_file.is_none() => Some((action.check_early)(args, is_complete)),
-        (Route::NativeModule(module), _) => Some(of_native_module(&module.name, &args, is_complete)),
-        (Route::CoreModule { name, .. }, _) => Installation::find().and_then(|core| by_manual(core.module_file(&name))),
+        (_, Some(action)) if resolved.module_file.is_none() => {
+            Some((action.check_early)(args, is_complete))
+        }
+        (Route::NativeModule(module), _) => {
+            Some(of_native_module(&module.name, &args, is_complete))
+        }
+        (Route::CoreModule { name, .. }, _) => {
+            Installation::find().and_then(|core| by_manual(core.module_file(&name)))
+        }
         _ => None,
     };
-    faults.into_iter().flatten().map(|fault| fault.located(task)).collect()
+    faults
+        .into_iter()
+        .flatten()
+        .map(|fault| fault.located(task))
+        .collect()
 }
 
 /// The arguments that will be there, under these names, whatever the variables are.
 fn sure_arguments(task: &Task, resolved: &Resolved) -> Dict {
     let has_raw_params = resolved.builtin.as_deref().is_some_and(takes_raw_params);
-    let is_named = |key: &Value| key.is_plain() && (key.as_str() != Some(RAW_PARAMS) || has_raw_params);
+    let is_named =
+        |key: &Value| key.is_plain() && (key.as_str() != Some(RAW_PARAMS) || has_raw_params);
     let may_vanish = |value: &Value| !value.is_plain() && value.to_text().contains("omit");
 
     let mut args = task.action.args.clone();
@@ -55,14 +69,28 @@ fn sure_arguments(task: &Task, resolved: &Resolved) -> Dict {
 }
 
 pub fn of_native_module(name: &str, args: &Dict, is_complete: bool) -> Vec<Fault> {
-    let Some(module) = native::find(name) else { return Vec::new() };
-    let known: Vec<_> = module.arguments.options.iter().flat_map(Param::names).collect();
+    let Some(module) = native::find(name) else {
+        return Vec::new();
+    };
+    let known: Vec<_> = module
+        .arguments
+        .options
+        .iter()
+        .flat_map(Param::names)
+        .collect();
     let given: Vec<_> = args.keys().map(Value::to_string).collect();
     let mut literal = args.clone();
     literal.retain(|_, value| value.is_plain());
 
-    let wrong = early::faults(&module.arguments, &literal.to_json(), is_complete.then_some(&given));
-    let wrong = wrong.into_iter().map(|fault| Fault { option: fault.argument, error: Error::parser(fault.message) });
+    let wrong = early::faults(
+        &module.arguments,
+        &literal.to_json(),
+        is_complete.then_some(&given),
+    );
+    let wrong = wrong.into_iter().map(|fault| Fault {
+        option: fault.argument,
+        error: Error::parser(fault.message),
+    });
     unknown(args, &known).into_iter().chain(wrong).collect()
 }
 
@@ -76,30 +104,51 @@ fn of_manual(manual: &Manual, args: &Dict, is_complete: bool) -> Vec<Fault> {
             && let Some(choices) = manual.choices_against(&name, given)
         {
             let choices: Vec<_> = choices.iter().map(Value::to_string).collect();
-            let message = format!("value of {name} must be one of: {}, got: {value}", choices.join(", "));
-            faults.push(Fault { option: Some(name.to_string()), error: Error::parser(message) });
+            let message = format!(
+                "value of {name} must be one of: {}, got: {value}",
+                choices.join(", ")
+            );
+            faults.push(Fault {
+                option: Some(name.to_string()),
+                error: Error::parser(message),
+            });
         }
     }
 
     if is_complete {
-        faults.extend(manual.missing(args).into_iter().map(|name| Fault::missing(name)));
+        faults.extend(
+            manual
+                .missing(args)
+                .into_iter()
+                .map(|name| Fault::missing(name)),
+        );
     }
     faults
 }
 
 pub fn unknown(args: &Dict, known: &[&str]) -> Vec<Fault> {
-    let names = args.keys().map(Value::to_string).filter(|name| !known.contains(&name.as_str()));
+    let names = args
+        .keys()
+        .map(Value::to_string)
+        .filter(|name| !known.contains(&name.as_str()));
     names.map(|name| Fault::unknown(&name, known)).collect()
 }
 
 impl Fault {
     pub fn missing(option: &str) -> Fault {
-        Fault { option: None, error: Error::parser(format!("missing required argument: {option}")) }
+        Fault {
+            option: None,
+            error: Error::parser(format!("missing required argument: {option}")),
+        }
     }
 
     fn unknown(option: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Fault {
-        let error = Error::parser(format!("there is no option '{option}'")).suggesting(option, known);
-        Fault { option: Some(option.into()), error }
+        let error =
+            Error::parser(format!("there is no option '{option}'")).suggesting(option, known);
+        Fault {
+            option: Some(option.into()),
+            error,
+        }
     }
 
     fn located(self, task: &Task) -> Error {
@@ -108,10 +157,17 @@ impl Fault {
         {
             // Neither the message nor the lines of the file may be shown.
             let place = brief_place(origin);
-            return Error::parser(format!("The task at {place} has a wrong option; `no_log` hides which."));
+            return Error::parser(format!(
+                "The task at {place} has a wrong option; `no_log` hides which."
+            ));
         }
 
-        let place = self.option.and_then(|name| task.action.args.get_entry(&name)?.0.origin());
-        self.error.context(&task.action.written).at(place).at(task.origin.as_ref())
+        let place = self
+            .option
+            .and_then(|name| task.action.args.get_entry(&name)?.0.origin());
+        self.error
+            .context(&task.action.written)
+            .at(place)
+            .at(task.origin.as_ref())
     }
 }

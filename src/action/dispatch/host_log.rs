@@ -13,7 +13,10 @@ impl Context<'_> {
     }
 
     pub(in crate::action) fn syslog_facility(&self) -> Result<Value> {
-        let given = self.settings.variables.variable("ansible_syslog_facility")?;
+        let given = self
+            .settings
+            .variables
+            .variable("ansible_syslog_facility")?;
         Ok(given.unwrap_or_else(|| self.config().get(Setting::SyslogFacility).clone()))
     }
 
@@ -24,7 +27,10 @@ impl Context<'_> {
         }
         Ok(Some(LogSettings {
             facility: self.syslog_facility()?.to_string(),
-            preamble: self.setting(Setting::TargetLogInfo)?.as_str().map(String::from),
+            preamble: self
+                .setting(Setting::TargetLogInfo)?
+                .as_str()
+                .map(String::from),
             python: self.known_python()?.as_ref().map(Value::to_string),
         }))
     }

@@ -39,9 +39,16 @@ pub fn run(context: &Context) -> Result<Outcome> {
 fn run_on_native_connection(route: Route, context: &Context) -> Result<Outcome> {
     match route {
         Route::NativeAction(action) => match (action.run)(context)? {
-            Outcome { unsupported: Some(what), .. } => {
-                run_in_python(context, &format!("the action {}, since tine does not support {what}", action.name))
-            }
+            Outcome {
+                unsupported: Some(what),
+                ..
+            } => run_in_python(
+                context,
+                &format!(
+                    "the action {}, since tine does not support {what}",
+                    action.name
+                ),
+            ),
             outcome => Ok(outcome),
         },
         Route::PythonAction { need } => run_in_python(context, &need),
@@ -55,12 +62,17 @@ pub(super) fn run_in_python(context: &Context, need: &str) -> Result<Outcome> {
     action_plugin::run(context, need, true)
 }
 
-/// Leaves the action, its modules and the connection to ansible-core, which needs only Python on the host.
+/// Leaves the action, its modules and the connection to ansible-core, which needs only Python on
+/// the host.
 fn run_without_runner(context: &Context, obstacle: &Error) -> Result<Outcome> {
     let host = context.settings.host();
     event::warn(format!(
         "Host '{host}' runs ansible-core's modules through its Python, which is slower. {}",
         obstacle.message()
     ));
-    action_plugin::run(context, &format!("the host '{host}', which has no runner"), false)
+    action_plugin::run(
+        context,
+        &format!("the host '{host}', which has no runner"),
+        false,
+    )
 }

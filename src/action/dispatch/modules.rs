@@ -15,16 +15,30 @@ use crate::{dict, event};
 pub(in crate::action) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
 
 impl Context<'_> {
-    /// Runs a built-in module for an action. As in Ansible, a project's module of that name takes its place.
+    /// Runs a built-in module for an action. As in Ansible, a project's module of that name takes
+    /// its place.
     pub fn run_module(&self, module: &str, args: &Dict) -> Result<Outcome> {
         let module_file = self.loader().find_plugin(PluginKind::Module, module);
-        let resolved = Resolved { module_file, ..Resolved::builtin(module) };
-        self.run_resolved(&format!("ansible.legacy.{module}"), &resolved, args, &|_| {})
+        let resolved = Resolved {
+            module_file,
+            ..Resolved::builtin(module)
+        };
+        self.run_resolved(
+            &format!("ansible.legacy.{module}"),
+            &resolved,
+            args,
+            &|_| {},
+        )
     }
 
     /// Runs the module that the task names.
     pub(in crate::action) fn run_own_module(&self) -> Result<Outcome> {
-        let written = self.task.action.resolved.as_ref().map_or(&self.action.name, |_| &self.task.action.written);
+        let written = self
+            .task
+            .action
+            .resolved
+            .as_ref()
+            .map_or(&self.action.name, |_| &self.task.action.written);
         self.run_resolved(written, self.action, &self.args, &|_| {})
     }
 
@@ -46,7 +60,9 @@ impl Context<'_> {
                 call.task.called_as = Some(name.into());
                 let outcome = run(call)?;
 
-                let Some(what) = &outcome.unsupported else { return Ok(outcome) };
+                let Some(what) = &outcome.unsupported else {
+                    return Ok(outcome);
+                };
                 match &module.module_file {
                     Some(original) => original.clone(),
                     None => original_of(&native.name, &format!("tine does not support {what}"))?,
@@ -61,17 +77,23 @@ impl Context<'_> {
         run(self.foreign_call(name, &file, args)?)
     }
 
-    /// A call of a native module, to which an action may add files before it gives it to [`Context::run`].
+    /// A call of a native module, to which an action may add files before it gives it to
+    /// [`Context::run`].
     pub fn module_call<'c>(&self, module: &str, args: &Dict) -> Result<ModuleCall<'c>> {
         event::verbose(3, format_args!("Using the native {module} module"));
         let mut call = self.call(module, args)?;
         call.live = self.live_output();
         call.task.log = self.host_log()?;
-        if tine_utils::native::find(module)
-            .is_some_and(|native| native.arguments.option(tine_utils::call::PYTHON_OPTION).is_some())
-            && let Some(python) = self.known_python()?
+        if tine_utils::native::find(module).is_some_and(|native| {
+            native
+                .arguments
+                .option(tine_utils::call::PYTHON_OPTION)
+                .is_some()
+        }) && let Some(python) = self.known_python()?
         {
-            call.task.args.insert(tine_utils::call::PYTHON_OPTION.into(), (&python).into());
+            call.task
+                .args
+                .insert(tine_utils::call::PYTHON_OPTION.into(), (&python).into());
         }
         Ok(call)
     }
@@ -87,20 +109,37 @@ impl Context<'_> {
             log: None,
             verbosity: event::verbosity(),
         };
-        let job = |seconds| Ok::<_, Error>(AsyncJob { seconds, folder: self.setting(Setting::AsyncDir)?.to_string() });
-        let (environment, background) = (self.environment.clone(), self.async_seconds.map(job).transpose()?);
+        let job = |seconds| {
+            Ok::<_, Error>(AsyncJob {
+                seconds,
+                folder: self.setting(Setting::AsyncDir)?.to_string(),
+            })
+        };
+        let (environment, background) = (
+            self.environment.clone(),
+            self.async_seconds.map(job).transpose()?,
+        );
         let open_files = self
             .setting(Setting::PythonModuleRlimitNofile)?
             .as_int()
             .and_then(|limit| limit.try_into().ok())
             .filter(|limit| *limit > 0);
-        Ok(ModuleCall { environment, timeout: self.timeout, background, open_files, ..ModuleCall::new(task) })
+        Ok(ModuleCall {
+            environment,
+            timeout: self.timeout,
+            background,
+            open_files,
+            ..ModuleCall::new(task)
+        })
     }
 
     /// `async_status`, for a job that this task has started.
     pub fn ask_about_job(&self, job: &Value, mode: &str) -> Result<Outcome> {
         let args = dict! { "jid" => job, "mode" => mode, "_async_dir" => self.setting(Setting::AsyncDir)? };
-        self.run(ModuleCall { background: None, ..self.module_call("async_status", &args)? })
+        self.run(ModuleCall {
+            background: None,
+            ..self.module_call("async_status", &args)?
+        })
     }
 
     pub fn run(&self, call: ModuleCall) -> Result<Outcome> {
@@ -108,8 +147,12 @@ impl Context<'_> {
     }
 
     pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
-        let (in_background, is_status) = (call.background.is_some(), call.task.module == "async_status");
-        // Ansible's action makes the diff of a copy itself, so there that is no module's result and may hold any bytes.
+        let (in_background, is_status) = (
+            call.background.is_some(),
+            call.task.module == "async_status",
+        );
+        // Ansible's action makes the diff of a copy itself, so there that is no module's result and
+        // may hold any bytes.
         let is_delivery = call.task.args.contains_key(tine_utils::delivery::OPTION);
         let (mut outcome, python) = match self.connections.run_module(target, call) {
             Ok(result) => reply::read(&result)?,
@@ -123,7 +166,11 @@ impl Context<'_> {
         }
         // What a job's module has not supported is past handing over.
         outcome.unsupported.take_if(|_| is_status);
-        let outcome = if in_background { outcome.with("changed", true) } else { outcome };
+        let outcome = if in_background {
+            outcome.with("changed", true)
+        } else {
+            outcome
+        };
         match python {
             Some(python) => self.note_discovery(outcome, &python),
             None => Ok(outcome),
@@ -133,7 +180,12 @@ impl Context<'_> {
 
 /// To Ansible, a refusal by sudo or su is the output of a module that has given no result.
 fn failed_become(error: Error) -> Result<Outcome> {
-    let Some(Cause::BecomeRefused { rc, stdout, stderr }) = error.cause() else { return Err(error) };
+    let Some(Cause::BecomeRefused { rc, stdout, stderr }) = error.cause() else {
+        return Err(error);
+    };
     let outcome = Outcome::failed(error.message());
-    Ok(outcome.with("module_stdout", stdout.as_str()).with("module_stderr", stderr.as_str()).with("rc", i64::from(*rc)))
+    Ok(outcome
+        .with("module_stdout", stdout.as_str())
+        .with("module_stderr", stderr.as_str())
+        .with("rc", i64::from(*rc)))
 }

@@ -1,7 +1,8 @@
 //! How a task will run. The run, `doctor`, the checks before a run and the manual all ask here.
 //!
-//! Only two things can still change the answer, and both depend on the host: its connection may be a plugin or lack a
-//! runner, and a native module may meet something there that it does not support.
+//! Only two things can still change the answer, and both depend on the host: its connection may be
+//! a plugin or lack a runner, and a native module may meet something there that it does not
+//! support.
 
 use std::path::PathBuf;
 
@@ -25,7 +26,8 @@ pub enum Route {
         name: String,
         reason: &'static str,
     },
-    /// An action in Python on the controller. `need` names it, and the reason if tine has one of its own.
+    /// An action in Python on the controller. `need` names it, and the reason if tine has one of
+    /// its own.
     PythonAction {
         need: String,
     },
@@ -39,19 +41,33 @@ const TURNED_OFF: &str = "native modules are turned off";
 
 impl Route {
     pub fn of(resolved: &Resolved, loader: &Loader) -> Route {
-        let is_core_action = resolved.builtin.as_deref().is_some_and(|name| CORE_ACTIONS.contains(&name));
+        let is_core_action = resolved
+            .builtin
+            .as_deref()
+            .is_some_and(|name| CORE_ACTIONS.contains(&name));
         if resolved.action_file.is_some() || is_core_action {
-            return Route::PythonAction { need: format!("the action plugin '{}'", resolved.name) };
+            return Route::PythonAction {
+                need: format!("the action plugin '{}'", resolved.name),
+            };
         }
-        let Some(action) = Action::find(resolved) else { return Route::of_module(resolved, loader) };
+        let Some(action) = Action::find(resolved) else {
+            return Route::of_module(resolved, loader);
+        };
 
         let replaced = action.properties.replaces;
-        let reason = match replaced.iter().find(|module| loader.find_plugin(PluginKind::Module, module).is_some()) {
+        let reason = match replaced
+            .iter()
+            .find(|module| loader.find_plugin(PluginKind::Module, module).is_some())
+        {
             Some(module) => format!("the project has its own {module} module"),
-            None if !replaced.is_empty() && !loader.config().flag(Setting::NativeModules) => TURNED_OFF.into(),
+            None if !replaced.is_empty() && !loader.config().flag(Setting::NativeModules) => {
+                TURNED_OFF.into()
+            }
             None => return Route::NativeAction(action),
         };
-        Route::PythonAction { need: format!("the action {}, since {reason}", action.name) }
+        Route::PythonAction {
+            need: format!("the action {}, since {reason}", action.name),
+        }
     }
 
     /// For a module that is called by a task or by an action. No action is on this route.
@@ -62,18 +78,29 @@ impl Route {
             return stand_in.map_or_else(|| Route::ModuleFile(file.clone()), Route::NativeModule);
         }
 
-        let Some(name) = module.builtin.as_deref() else { return Route::NotFound };
+        let Some(name) = module.builtin.as_deref() else {
+            return Route::NotFound;
+        };
         match native::find(name) {
-            _ if !allows_native => Route::CoreModule { name: name.into(), reason: TURNED_OFF },
+            _ if !allows_native => Route::CoreModule {
+                name: name.into(),
+                reason: TURNED_OFF,
+            },
             Some(native) => Route::NativeModule(native),
-            None => Route::CoreModule { name: name.into(), reason: "it is not native" },
+            None => Route::CoreModule {
+                name: name.into(),
+                reason: "it is not native",
+            },
         }
     }
 
-    /// As [`Route::of`], but it looks through an action that will call the project's module of its own name.
+    /// As [`Route::of`], but it looks through an action that will call the project's module of its
+    /// own name.
     pub fn to_the_host(resolved: &Resolved, loader: &Loader) -> Route {
         match Route::of(resolved, loader) {
-            Route::NativeAction(_) if resolved.module_file.is_some() => Route::of_module(resolved, loader),
+            Route::NativeAction(_) if resolved.module_file.is_some() => {
+                Route::of_module(resolved, loader)
+            }
             route => route,
         }
     }
@@ -86,8 +113,12 @@ impl Route {
     pub fn check_installed(&self, loader: &Loader) -> Result<()> {
         match self {
             Route::PythonAction { need } => Installation::require(need).map(drop),
-            Route::CoreModule { name, .. } => Installation::require(format_args!("the module {name}")).map(drop),
-            Route::ModuleFile(file) if Installation::find().is_none() => python::code_of(file, loader).map(drop),
+            Route::CoreModule { name, .. } => {
+                Installation::require(format_args!("the module {name}")).map(drop)
+            }
+            Route::ModuleFile(file) if Installation::find().is_none() => {
+                python::code_of(file, loader).map(drop)
+            }
             _ => Ok(()),
         }
     }

@@ -13,20 +13,34 @@ use crate::{dict, event};
 const DISCOVERED: &str = "discovered_interpreter_python";
 
 impl Context<'_> {
-    /// `shebang` is the module's first line, without `#!`. A variable may name another interpreter in its place.
+    /// `shebang` is the module's first line, without `#!`. A variable may name another interpreter
+    /// in its place.
     pub(in crate::action) fn interpreter(&self, shebang: &str) -> Result<Interpreter> {
-        let (written, options) = shebang.trim().split_once(char::is_whitespace).unwrap_or((shebang.trim(), ""));
+        let (written, options) = shebang
+            .trim()
+            .split_once(char::is_whitespace)
+            .unwrap_or((shebang.trim(), ""));
         let chosen = match written.rsplit('/').next().unwrap_or(written) {
             "python" => match self.known_python()? {
                 Some(python) => Some(python),
                 None => {
                     let names = self.setting(Setting::InterpreterPythonFallback)?;
-                    return Ok(Interpreter::FirstOf(names.as_items().iter().map(Value::to_string).collect()));
+                    return Ok(Interpreter::FirstOf(
+                        names.as_items().iter().map(Value::to_string).collect(),
+                    ));
                 }
             },
-            name => self.settings.variables.variable(&format!("ansible_{name}_interpreter"))?,
+            name => self
+                .settings
+                .variables
+                .variable(&format!("ansible_{name}_interpreter"))?,
         };
-        let command = format!("{} {options}", chosen.filter(Value::is_truthy).unwrap_or_else(|| written.into()));
+        let command = format!(
+            "{} {options}",
+            chosen
+                .filter(Value::is_truthy)
+                .unwrap_or_else(|| written.into())
+        );
         let words = shlex::split(&command)
             .ok()
             .ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
@@ -36,30 +50,56 @@ impl Context<'_> {
     /// The Python that is configured, or that an earlier task has discovered.
     pub(in crate::action) fn known_python(&self) -> Result<Option<Value>> {
         let configured = self.setting(Setting::InterpreterPython)?;
-        if !matches!(configured.to_text().trim(), "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent") {
+        if !matches!(
+            configured.to_text().trim(),
+            "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent"
+        ) {
             return Ok(Some(configured));
         }
-        Ok(self.settings.variables.variable("ansible_facts")?.and_then(|facts| facts.get(DISCOVERED).cloned()))
+        Ok(self
+            .settings
+            .variables
+            .variable("ansible_facts")?
+            .and_then(|facts| facts.get(DISCOVERED).cloned()))
     }
 
     /// Makes a fact of the Python that a module has found, unless one was known before.
-    pub(in crate::action) fn note_discovery(&self, mut outcome: Outcome, python: &Value) -> Result<Outcome> {
+    pub(in crate::action) fn note_discovery(
+        &self,
+        mut outcome: Outcome,
+        python: &Value,
+    ) -> Result<Outcome> {
         if self.known_python()?.is_some() {
             return Ok(outcome);
         }
-        if !self.setting(Setting::InterpreterPython)?.to_text().ends_with("_silent") {
+        if !self
+            .setting(Setting::InterpreterPython)?
+            .to_text()
+            .ends_with("_silent")
+        {
             event::verbose(
                 1,
-                format_args!("Host '{}' is using the discovered Python at '{python}'.", self.settings.host),
+                format_args!(
+                    "Host '{}' is using the discovered Python at '{python}'.",
+                    self.settings.host
+                ),
             );
         }
         if self.settings.is_delegated
-            && !self.task.keywords.flag(crate::playbook::Keyword::DelegateFacts, self.templar)?
+            && !self
+                .task
+                .keywords
+                .flag(crate::playbook::Keyword::DelegateFacts, self.templar)?
         {
             return Ok(outcome);
         }
         let fact = dict! { DISCOVERED => python };
-        let mut facts: Dict = outcome.data.get("ansible_facts").and_then(Value::as_dict).cloned().unwrap_or_default();
+        let mut facts: Dict = outcome
+            .data
+            .get("ansible_facts")
+            .and_then(Value::as_dict)
+            .cloned()
+            .unwrap_or_default();
         facts.update(&fact);
         outcome.data.insert("ansible_facts", facts);
         Ok(outcome.with_change(Change::Facts(fact)))

@@ -1,4 +1,5 @@
-//! What is not native: action plugins, which run in the plugin host, and modules that are files, which run on the host.
+//! What is not native: action plugins, which run in the plugin host, and modules that are files,
+//! which run on the host.
 
 pub mod action_plugin;
 mod interpreter;

@@ -1,4 +1,5 @@
-//! Modules that are not native: those of projects and collections, and ansible-core's own where tine hands over.
+//! Modules that are not native: those of projects and collections, and ansible-core's own where
+//! tine hands over.
 
 use std::path::{Path, PathBuf};
 
@@ -21,45 +22,78 @@ const JSON_ARGS_MARK: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 /// The file of a built-in module in the installed ansible-core.
 pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     let installation = Installation::require(format_args!("the module {module}, since {reason}"))?;
-    event::verbose(3, format_args!("Using ansible-core's own {module} module, since {reason}"));
-    event::needs_python(format_args!("ansible-core's own {module} module, since {reason}"));
+    event::verbose(
+        3,
+        format_args!("Using ansible-core's own {module} module, since {reason}"),
+    );
+    event::needs_python(format_args!(
+        "ansible-core's own {module} module, since {reason}"
+    ));
     Ok(installation.module_file(module))
 }
 
 impl Context<'_> {
     /// `name` is what the module calls itself in messages.
-    pub(in crate::action) fn foreign_call<'c>(&self, name: &str, file: &Path, args: &Dict) -> Result<ModuleCall<'c>> {
+    pub(in crate::action) fn foreign_call<'c>(
+        &self,
+        name: &str,
+        file: &Path,
+        args: &Dict,
+    ) -> Result<ModuleCall<'c>> {
         event::verbose(3, format_args!("Using module file {}", file.display()));
         let mut args = args.clone();
-        self.internal_args(name)?.iter().for_each(|(name, value)| args.set_default(&name.to_text(), value));
+        self.internal_args(name)?
+            .iter()
+            .for_each(|(name, value)| args.set_default(&name.to_text(), value));
         if self.is_logged.get() {
             args.insert("_ansible_no_log", true);
         }
         let mut call = self.call(name, &args)?;
         match &*python::code_of(file, self.loader())? {
-            Code::Python { name, shebang, core, own } => {
+            Code::Python {
+                name,
+                shebang,
+                core,
+                own,
+            } => {
                 if !Installation::find().is_some_and(|core| file.starts_with(&core.package)) {
                     event::needs_python(format_args!("the module {}", file.display()));
                 }
                 let (interpreter, module) = (self.interpreter(shebang)?, name.clone());
-                call.foreign =
-                    Some(Foreign::Python { interpreter, core: core.hash.clone(), bundle: own.hash.clone(), module });
-                call.attachments.extend([core, own].map(|it| (it.hash.clone(), Attachment::Kept(it.zip.clone()))));
+                call.foreign = Some(Foreign::Python {
+                    interpreter,
+                    core: core.hash.clone(),
+                    bundle: own.hash.clone(),
+                    module,
+                });
+                call.attachments.extend(
+                    [core, own].map(|it| (it.hash.clone(), Attachment::Kept(it.zip.clone()))),
+                );
             }
             Code::Binary(program) => {
                 call.foreign = Some(Foreign::Program {
                     interpreter: Interpreter::Command(Vec::new()),
                     arguments: Some(as_json(&args)),
                 });
-                call.attachments.push((PROGRAM.into(), Attachment::Bytes(program.clone())));
+                call.attachments
+                    .push((PROGRAM.into(), Attachment::Bytes(program.clone())));
             }
             Code::Script { shebang: None, .. } => {
-                return Err(Error::general(format!("module ({name}) is missing interpreter line")));
+                return Err(Error::general(format!(
+                    "module ({name}) is missing interpreter line"
+                )));
             }
-            Code::Script { shebang: Some(shebang), source } => {
+            Code::Script {
+                shebang: Some(shebang),
+                source,
+            } => {
                 let (source, arguments) = with_arguments(source, &args);
-                call.foreign = Some(Foreign::Program { interpreter: self.interpreter(shebang)?, arguments });
-                call.attachments.push((PROGRAM.into(), Attachment::Bytes(source.into())));
+                call.foreign = Some(Foreign::Program {
+                    interpreter: self.interpreter(shebang)?,
+                    arguments,
+                });
+                call.attachments
+                    .push((PROGRAM.into(), Attachment::Bytes(source.into())));
             }
         }
         Ok(call)
@@ -98,6 +132,14 @@ fn with_arguments(source: &str, args: &Dict) -> (String, Option<String>) {
     if source.contains(JSON_ARGS_MARK) {
         return (source.replace(JSON_ARGS_MARK, &as_json(args)), None);
     }
-    let pair = |(name, value): (&Value, &Value)| format!("{name}={} ", shlex::quote(&value.to_string()));
-    (source.into(), Some(if source.contains("WANT_JSON") { as_json(args) } else { args.iter().map(pair).collect() }))
+    let pair =
+        |(name, value): (&Value, &Value)| format!("{name}={} ", shlex::quote(&value.to_string()));
+    (
+        source.into(),
+        Some(if source.contains("WANT_JSON") {
+            as_json(args)
+        } else {
+            args.iter().map(pair).collect()
+        }),
+    )
 }

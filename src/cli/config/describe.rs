@@ -14,7 +14,9 @@ const SUMMARIES: &str = include_str!("summaries.txt");
 
 fn summary(setting: Setting) -> String {
     let definition = setting.definition();
-    let own = SUMMARIES.lines().find_map(|line| line.strip_prefix(definition.name)?.strip_prefix(' '));
+    let own = SUMMARIES
+        .lines()
+        .find_map(|line| line.strip_prefix(definition.name)?.strip_prefix(' '));
     match (own, definition.name.split_once('.')) {
         (Some(text), _) => format!("{text}."),
         _ if !definition.unread.is_empty() => definition.unread.into(),
@@ -22,7 +24,9 @@ fn summary(setting: Setting) -> String {
         _ if definition.name.starts_with("COLOR_") => {
             format!("The colour for `{}`.", definition.name[6..].to_lowercase())
         }
-        _ if definition.name.ends_with("_PLUGIN_PATH") => "Where to look for plugins of this type.".into(),
+        _ if definition.name.ends_with("_PLUGIN_PATH") => {
+            "Where to look for plugins of this type.".into()
+        }
         _ => "As in Ansible.".into(),
     }
 }
@@ -41,10 +45,19 @@ fn type_name(kind: Kind) -> &'static str {
 }
 
 pub fn list(settings: &[Setting], config: &Config) -> Value {
-    let named = |names: &str| Value::from_iter(names.split_whitespace().map(|name| dict! { "name" => name }));
+    let named = |names: &str| {
+        Value::from_iter(
+            names
+                .split_whitespace()
+                .map(|name| dict! { "name" => name }),
+        )
+    };
     let describe = |setting: &Setting| {
         let it = setting.definition();
-        let keys = it.ini.split_whitespace().filter_map(|name| name.split_once('.'));
+        let keys = it
+            .ini
+            .split_whitespace()
+            .filter_map(|name| name.split_once('.'));
         let default = it.written_default(config.text(Setting::Home));
         let description = dict! {
             "default" => it.coerce(&default, None).unwrap_or(default),
@@ -64,27 +77,46 @@ pub fn list(settings: &[Setting], config: &Config) -> Value {
 /// A setting with no default is always a comment, since an empty value is not the same as none.
 pub fn template(settings: &[Setting], format: &str, disabled: bool, config: &Config) -> String {
     let (mut sections, mut seen) = (IndexMap::<&str, String>::new(), HashSet::new());
-    for setting in settings.iter().filter(|it| !it.definition().name.starts_with('_')) {
+    for setting in settings
+        .iter()
+        .filter(|it| !it.definition().name.starts_with('_'))
+    {
         let it = setting.definition().without_plugin_names();
         let names = match format {
             "ini" => it.ini,
             "env" => it.env,
             _ => it.vars,
         };
-        let Some(name) = names.split_whitespace().last().filter(|name| seen.insert(*name)) else { continue };
+        let Some(name) = names
+            .split_whitespace()
+            .last()
+            .filter(|name| seen.insert(*name))
+        else {
+            continue;
+        };
         let default = it.written_default(config.text(Setting::Home));
-        let (text, (section, key)) = (default.as_str().unwrap_or_default(), name.split_once('.').unwrap_or(("", name)));
+        let (text, (section, key)) = (
+            default.as_str().unwrap_or_default(),
+            name.split_once('.').unwrap_or(("", name)),
+        );
         let (comment, line) = match format {
             "ini" => (';', format!("{key}={text}")),
             "env" => ('#', format!("{key}={}", shlex::quote(text))),
             _ => ('#', format!("{key}: {}", Value::from(text).repr())),
         };
         let start = String::from_iter((disabled || text.is_empty()).then_some(comment));
-        *sections.entry(section).or_default() +=
-            &format!("# ({}) {}\n{start}{line}\n\n", type_name(it.kind), summary(*setting));
+        *sections.entry(section).or_default() += &format!(
+            "# ({}) {}\n{start}{line}\n\n",
+            type_name(it.kind),
+            summary(*setting)
+        );
     }
     let with_header = |(section, text): (&&str, &String)| {
-        if section.is_empty() { text.clone() } else { format!("[{section}]\n{text}") }
+        if section.is_empty() {
+            text.clone()
+        } else {
+            format!("[{section}]\n{text}")
+        }
     };
     sections.iter().map(with_header).collect()
 }

@@ -8,12 +8,16 @@ use crate::dict;
 use crate::error::Result;
 use crate::value::{Dict, Value};
 
-/// The built-in plugins with options, by type, and what the names of those start with in the table of settings.
+/// The built-in plugins with options, by type, and what the names of those start with in the table
+/// of settings.
 const PLUGINS: [(&str, &[(&str, &str)]); 6] = [
     ("BECOME", &[("su", "su."), ("sudo", "sudo.")]),
     ("CALLBACK", &[("default", "callback."), ("tree", "tree.")]),
     ("CONNECTION", &[("ssh", "ssh.")]),
-    ("INVENTORY", &[("constructed", "constructed."), ("script", "script.")]),
+    (
+        "INVENTORY",
+        &[("constructed", "constructed."), ("script", "script.")],
+    ),
     ("LOOKUP", &[("url", "url.")]),
     ("SHELL", &[("sh", "shell.")]),
 ];
@@ -39,14 +43,24 @@ fn definitions() -> impl Iterator<Item = &'static Definition> {
 impl Dump<'_> {
     pub fn show(&self, with_plugins: bool, display: &Display) -> Result<()> {
         let (base, servers) = (self.base()?, self.servers()?);
-        let types = PLUGINS.iter().filter(|_| with_plugins).map(|(kind, plugins)| Ok((*kind, self.plugins(plugins)?)));
+        let types = PLUGINS
+            .iter()
+            .filter(|_| with_plugins)
+            .map(|(kind, plugins)| Ok((*kind, self.plugins(plugins)?)));
         let types: Vec<_> = types.collect::<Result<_>>()?;
         if self.format != "display" {
-            pager::show(&written(&as_data(base, servers, types), self.format), display);
+            pager::show(
+                &written(&as_data(base, servers, types), self.format),
+                display,
+            );
             return Ok(());
         }
         show_entries(base, display);
-        display.print(if servers.is_empty() { "\nGALAXY_SERVERS:" } else { "\nGALAXY_SERVERS:\n\n" });
+        display.print(if servers.is_empty() {
+            "\nGALAXY_SERVERS:"
+        } else {
+            "\nGALAXY_SERVERS:\n\n"
+        });
         show_groups(servers, "=", display);
         for (kind, plugins) in types.into_iter().filter(|(_, plugins)| !plugins.is_empty()) {
             display.print(&format!("\n{kind}:\n{}", "=".repeat(kind.len())));
@@ -56,12 +70,19 @@ impl Dump<'_> {
     }
 
     /// `None` for a default, unless that is to be shown.
-    fn resolved(&self, name: &str, definition: &Definition, shows_default: bool) -> Result<Option<Dict>> {
+    fn resolved(
+        &self,
+        name: &str,
+        definition: &Definition,
+        shows_default: bool,
+    ) -> Result<Option<Dict>> {
         let (value, source) = self.config.resolve(definition)?;
-        Ok((shows_default || source != Source::Default).then(|| entry(name, &value, &self.config.origin(&source))))
+        Ok((shows_default || source != Source::Default)
+            .then(|| entry(name, &value, &self.config.origin(&source))))
     }
 
-    /// tine's own settings would surprise those who parse this, so they show only once they are set.
+    /// tine's own settings would surprise those who parse this, so they show only once they are
+    /// set.
     fn base(&self) -> Result<Vec<Dict>> {
         let mut entries = vec![entry("CONFIG_FILE", &self.config.file().into(), "")];
         for it in definitions().filter(|it| !it.name.contains('.')) {
@@ -72,11 +93,24 @@ impl Dump<'_> {
     }
 
     fn servers(&self) -> Result<Vec<Group>> {
-        let is_shown = |source: &Source| self.format != "display" || !self.only_changed || *source != Source::Default;
-        let servers = self.config.galaxy_servers()?.into_iter().map(|(name, options)| {
-            let shown = options.iter().filter(|(.., source)| is_shown(source));
-            (name, shown.map(|(it, value, source)| entry(it.name, value, &self.config.origin(source))).collect())
-        });
+        let is_shown = |source: &Source| {
+            self.format != "display" || !self.only_changed || *source != Source::Default
+        };
+        let servers = self
+            .config
+            .galaxy_servers()?
+            .into_iter()
+            .map(|(name, options)| {
+                let shown = options.iter().filter(|(.., source)| is_shown(source));
+                (
+                    name,
+                    shown
+                        .map(|(it, value, source)| {
+                            entry(it.name, value, &self.config.origin(source))
+                        })
+                        .collect(),
+                )
+            });
         Ok(servers.collect())
     }
 
@@ -84,14 +118,24 @@ impl Dump<'_> {
         let mut groups = Vec::new();
         for (plugin, start) in plugins {
             let shared = |it: &Definition| {
-                it.ini.split_once(" ssh_connection.").filter(|_| *plugin == "ssh" && !it.name.contains('.'))
+                it.ini
+                    .split_once(" ssh_connection.")
+                    .filter(|_| *plugin == "ssh" && !it.name.contains('.'))
             };
-            let options =
-                definitions().filter_map(|it| Some((it.name.strip_prefix(start).or(shared(it).map(|it| it.1))?, it)));
-            let entries: Result<Vec<_>> =
-                options.filter_map(|(name, it)| self.resolved(name, it, !self.only_changed).transpose()).collect();
-            groups
-                .extend(Some(entries?).filter(|entries| !entries.is_empty()).map(|it| ((*plugin).into(), sorted(it))));
+            let options = definitions().filter_map(|it| {
+                Some((
+                    it.name.strip_prefix(start).or(shared(it).map(|it| it.1))?,
+                    it,
+                ))
+            });
+            let entries: Result<Vec<_>> = options
+                .filter_map(|(name, it)| self.resolved(name, it, !self.only_changed).transpose())
+                .collect();
+            groups.extend(
+                Some(entries?)
+                    .filter(|entries| !entries.is_empty())
+                    .map(|it| ((*plugin).into(), sorted(it))),
+            );
         }
         Ok(groups)
     }
@@ -103,11 +147,16 @@ fn sorted(mut entries: Vec<Dict>) -> Vec<Dict> {
 }
 
 fn as_data(mut all: Vec<Dict>, mut servers: Vec<Group>, types: Vec<(&str, Vec<Group>)>) -> Value {
-    servers.iter_mut().flat_map(|(_, entries)| entries).for_each(|entry| entry.set_default("type", Value::None));
+    servers
+        .iter_mut()
+        .flat_map(|(_, entries)| entries)
+        .for_each(|entry| entry.set_default("type", Value::None));
     let listed = |(name, entries): Group| (name, Value::from_iter(entries));
     all.push(dict! { "GALAXY_SERVERS" => Dict::from_iter(servers.into_iter().map(listed)) });
     for (kind, plugins) in types {
-        let plugins = plugins.into_iter().map(|plugin| Dict::from_iter([listed(plugin)]));
+        let plugins = plugins
+            .into_iter()
+            .map(|plugin| Dict::from_iter([listed(plugin)]));
         all.push(dict! { format!("{kind}_PLUGINS") => Value::from_iter(plugins) });
     }
     Value::from_iter(all)
@@ -117,16 +166,23 @@ fn as_data(mut all: Vec<Dict>, mut servers: Vec<Group>, types: Vec<(&str, Vec<Gr
 fn show_groups(groups: Vec<Group>, underline: &str, display: &Display) {
     for (name, entries) in groups {
         let colon = if underline == "_" { ":" } else { "" };
-        display.print(&format!("\n{name}{colon}\n{}", underline.repeat(name.len())));
+        display.print(&format!(
+            "\n{name}{colon}\n{}",
+            underline.repeat(name.len())
+        ));
         show_entries(sorted(entries), display);
     }
 }
 
 fn show_entries(entries: Vec<Dict>, display: &Display) {
     for entry in entries {
-        let [name, origin, value] =
-            ["name", "origin", "value"].map(|key| entry.get(key).map(Value::to_string).unwrap_or_default());
-        let colour = if origin == "default" { Setting::ColorOk } else { Setting::ColorChanged };
+        let [name, origin, value] = ["name", "origin", "value"]
+            .map(|key| entry.get(key).map(Value::to_string).unwrap_or_default());
+        let colour = if origin == "default" {
+            Setting::ColorOk
+        } else {
+            Setting::ColorChanged
+        };
         display.print_in(colour, Stream::Out, &format!("{name}({origin}) = {value}"));
     }
 }

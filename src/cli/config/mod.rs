@@ -1,4 +1,5 @@
-//! `tine config`. The options of plugins, and Ansible's own descriptions, come from the installed ansible-core.
+//! `tine config`. The options of plugins, and Ansible's own descriptions, come from the installed
+//! ansible-core.
 
 mod describe;
 mod dump;
@@ -87,14 +88,20 @@ pub struct Scope {
 impl ConfigCommand {
     fn scope(&self) -> &Scope {
         use ConfigCommand::*;
-        let (List { scope, .. } | Dump { scope, .. } | View { scope } | Init { scope, .. } | Validate { scope, .. }) =
-            self;
+        let (List { scope, .. }
+        | Dump { scope, .. }
+        | View { scope }
+        | Init { scope, .. }
+        | Validate { scope, .. }) = self;
         scope
     }
 
     /// ansible-core has the descriptions, and alone knows its plugins.
     fn is_handed_over(&self) -> bool {
-        let describes = matches!(self, ConfigCommand::List { .. } | ConfigCommand::Init { .. });
+        let describes = matches!(
+            self,
+            ConfigCommand::List { .. } | ConfigCommand::Init { .. }
+        );
         (describes || self.scope().kind != "base") && Installation::find().is_some()
     }
 
@@ -109,26 +116,50 @@ impl ConfigCommand {
             None => Config::load()?,
         };
         let is_chosen = |it: &Definition| kind == "all" || !it.name.contains('.');
-        let settings = Vec::from_iter(Setting::ALL.iter().copied().filter(|it| is_chosen(it.definition())));
+        let settings = Vec::from_iter(
+            Setting::ALL
+                .iter()
+                .copied()
+                .filter(|it| is_chosen(it.definition())),
+        );
         match self {
             ConfigCommand::View { .. } => {
-                let file = config.file().ok_or_else(|| Error::general("Invalid or no config file was supplied"))?;
+                let file = config
+                    .file()
+                    .ok_or_else(|| Error::general("Invalid or no config file was supplied"))?;
                 let text = std::fs::read(file).map_err(|error| Error::io(file, &error))?;
                 pager::show(&String::from_utf8_lossy(&text), display);
             }
             _ if self.is_handed_over() || !["base", "all"].contains(&kind.as_str()) => {
                 return hand_over("config", format_args!("the settings of {kind} plugins"));
             }
-            ConfigCommand::List { format, .. } => {
-                pager::show(&written(&describe::list(&settings, config), format), display)
+            ConfigCommand::List { format, .. } => pager::show(
+                &written(&describe::list(&settings, config), format),
+                display,
+            ),
+            ConfigCommand::Init {
+                format, disabled, ..
+            } => {
+                pager::show(
+                    &describe::template(&settings, format, *disabled, config),
+                    display,
+                );
             }
-            ConfigCommand::Init { format, disabled, .. } => {
-                pager::show(&describe::template(&settings, format, *disabled, config), display);
+            ConfigCommand::Dump {
+                only_changed,
+                format,
+                ..
+            } => {
+                dump::Dump {
+                    config,
+                    format,
+                    only_changed: *only_changed,
+                }
+                .show(kind == "all", display)?;
             }
-            ConfigCommand::Dump { only_changed, format, .. } => {
-                dump::Dump { config, format, only_changed: *only_changed }.show(kind == "all", display)?;
+            ConfigCommand::Validate { format, .. } => {
+                return validate(&settings, format, config, display);
             }
-            ConfigCommand::Validate { format, .. } => return validate(&settings, format, config, display),
         }
         Ok(0)
     }
@@ -136,19 +167,41 @@ impl ConfigCommand {
 
 fn written(data: &Value, format: &str) -> String {
     match format {
-        "json" => json::to_string(data, &Format { sort_keys: true, indent: Some("    ".into()), ..Format::default() }),
+        "json" => json::to_string(
+            data,
+            &Format {
+                sort_keys: true,
+                indent: Some("    ".into()),
+                ..Format::default()
+            },
+        ),
         _ => yaml::emit::in_blocks(data),
     }
 }
 
 fn validate(settings: &[Setting], format: &str, config: &Config, display: &Display) -> Result<u8> {
     let with_plugins = settings.len() == Setting::ALL.len();
-    let of_servers = config.galaxy_servers()?.into_iter().flat_map(|(_, options)| options).map(|(it, ..)| it);
-    let own =
-        settings.iter().map(|it| if with_plugins { *it.definition() } else { it.definition().without_plugin_names() });
-    let names = own.chain(of_servers).flat_map(|it| if format == "ini" { it.ini } else { it.env }.split_whitespace());
+    let of_servers = config
+        .galaxy_servers()?
+        .into_iter()
+        .flat_map(|(_, options)| options)
+        .map(|(it, ..)| it);
+    let own = settings.iter().map(|it| {
+        if with_plugins {
+            *it.definition()
+        } else {
+            it.definition().without_plugin_names()
+        }
+    });
+    let names = own
+        .chain(of_servers)
+        .flat_map(|it| if format == "ini" { it.ini } else { it.env }.split_whitespace());
     let known: HashSet<_> = names.collect();
-    let faults = if format == "ini" { unknown_keys(&known, config) } else { unknown_variables(&known) };
+    let faults = if format == "ini" {
+        unknown_keys(&known, config)
+    } else {
+        unknown_variables(&known)
+    };
     if faults.is_empty() {
         display.print("All configurations seem valid!");
     }
@@ -159,12 +212,24 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
 fn unknown_keys(known: &HashSet<&str>, config: &Config) -> Vec<Error> {
     let (mut faults, file) = (Vec::new(), config.origin(&Source::File));
     for section in config.ini().sections() {
-        let keys = Vec::from_iter(known.iter().filter_map(|name| name.strip_prefix(section)?.strip_prefix('.')));
+        let keys = Vec::from_iter(
+            known
+                .iter()
+                .filter_map(|name| name.strip_prefix(section)?.strip_prefix('.')),
+        );
         if keys.is_empty() {
-            faults.push(Error::general(format!("Found unknown section '{section}' in '{file}'.")));
+            faults.push(Error::general(format!(
+                "Found unknown section '{section}' in '{file}'."
+            )));
         }
-        for key in config.ini().keys(section).filter(|key| !keys.is_empty() && !keys.contains(key)) {
-            let fault = Error::general(format!("Found unknown key '{key}' in section '{section}' in '{file}'."));
+        for key in config
+            .ini()
+            .keys(section)
+            .filter(|key| !keys.is_empty() && !keys.contains(key))
+        {
+            let fault = Error::general(format!(
+                "Found unknown key '{key}' in section '{section}' in '{file}'."
+            ));
             faults.push(fault.suggesting(key, &keys));
         }
     }
@@ -172,10 +237,24 @@ fn unknown_keys(known: &HashSet<&str>, config: &Config) -> Vec<Error> {
 }
 
 fn unknown_variables(known: &HashSet<&str>) -> Vec<Error> {
-    const OF_OTHERS: [&str; 4] = ["ANSIBLE_TEST_", "ANSIBLE_LINT_", "ANSIBLE_CONFIG", "ANSIBLE_DEV_HOME"];
-    let is_setting = |name: &String| name.starts_with("ANSIBLE_") && !OF_OTHERS.iter().any(|it| name.starts_with(it));
-    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_setting);
-    let fault =
-        |name: String| Error::general(format!("Found unknown environment variable '{name}'.")).suggesting(&name, known);
-    names.filter(|name| !known.contains(name.as_str())).map(fault).collect()
+    const OF_OTHERS: [&str; 4] = [
+        "ANSIBLE_TEST_",
+        "ANSIBLE_LINT_",
+        "ANSIBLE_CONFIG",
+        "ANSIBLE_DEV_HOME",
+    ];
+    let is_setting = |name: &String| {
+        name.starts_with("ANSIBLE_") && !OF_OTHERS.iter().any(|it| name.starts_with(it))
+    };
+    let names = std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(is_setting);
+    let fault = |name: String| {
+        Error::general(format!("Found unknown environment variable '{name}'."))
+            .suggesting(&name, known)
+    };
+    names
+        .filter(|name| !known.contains(name.as_str()))
+        .map(fault)
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! `tine doc`. With an installed ansible-core it shows Ansible's manual, and without one tine's own short text.
+//! `tine doc`. With an installed ansible-core it shows Ansible's manual, and without one tine's own
+//! short text.
 
 mod catalogue;
 mod page;
@@ -18,7 +19,11 @@ use crate::value::{Dict, Value};
 use catalogue::{Catalogue, Entry};
 
 fn types() -> Vec<&'static str> {
-    [&CONFIGURABLE_PLUGINS[..], &["module", "strategy", "test", "filter", "role", "keyword"]].concat()
+    [
+        &CONFIGURABLE_PLUGINS[..],
+        &["module", "strategy", "test", "filter", "role", "keyword"],
+    ]
+    .concat()
 }
 
 #[derive(Args)]
@@ -76,7 +81,10 @@ impl DocCommand {
     pub fn configure(&self, config: &mut Config) -> Result<()> {
         prepend(config, Setting::ModulePath, &self.module_path)?;
         prepend(config, Setting::RolesPath, &self.roles_path)?;
-        overlay(config, [(Setting::PlaybookDir, self.playbook_dir.as_ref().into())])
+        overlay(
+            config,
+            [(Setting::PlaybookDir, self.playbook_dir.as_ref().into())],
+        )
     }
 
     fn is_handed_over(&self) -> bool {
@@ -88,14 +96,22 @@ impl DocCommand {
             return hand_over("doc", "--metadata-dump");
         }
         let all = Catalogue::new(display.config()).entries(&self.kind);
-        let text = if self.list || self.list_files { self.listing(all) } else { self.pages(&all)? };
+        let text = if self.list || self.list_files {
+            self.listing(all)
+        } else {
+            self.pages(&all)?
+        };
         pager::show(&text, display);
         Ok(0)
     }
 
     fn listing(&self, mut entries: Vec<Entry>) -> String {
         entries.retain(|it| {
-            self.names.is_empty() || self.names.iter().any(|name| it.name.starts_with(&format!("{name}.")))
+            self.names.is_empty()
+                || self
+                    .names
+                    .iter()
+                    .any(|name| it.name.starts_with(&format!("{name}.")))
         });
         let about = |it: &Entry| match &it.file {
             Some(file) if self.list_files => file.display().to_string(),
@@ -105,24 +121,44 @@ impl DocCommand {
         if self.json {
             return as_json(entries.iter().map(|it| (&it.name, about(it))).collect());
         }
-        let width = entries.iter().map(|it| it.name.len()).max().unwrap_or_default();
-        entries.iter().map(|it| format!("{:width$} {}\n", it.name, about(it))).collect()
+        let width = entries
+            .iter()
+            .map(|it| it.name.len())
+            .max()
+            .unwrap_or_default();
+        entries
+            .iter()
+            .map(|it| format!("{:width$} {}\n", it.name, about(it)))
+            .collect()
     }
 
     fn pages(&self, all: &[Entry]) -> Result<String> {
         if self.names.is_empty() {
-            return Err(Error::options("Missing name(s), incorrect options passed for detailed documentation."));
+            return Err(Error::options(
+                "Missing name(s), incorrect options passed for detailed documentation.",
+            ));
         }
         let mut found = Vec::new();
         for name in &self.names {
-            let spellings = [name.clone(), format!("ansible.builtin.{}", crate::loader::short_name(name))];
-            match spellings.iter().find_map(|spelling| all.iter().find(|entry| entry.name == *spelling)) {
+            let spellings = [
+                name.clone(),
+                format!("ansible.builtin.{}", crate::loader::short_name(name)),
+            ];
+            match spellings
+                .iter()
+                .find_map(|spelling| all.iter().find(|entry| entry.name == *spelling))
+            {
                 Some(entry) => found.push((name, entry)),
                 None => event::warn(format!("{name} was not found")),
             }
         }
         if self.json {
-            return Ok(as_json(found.iter().map(|(name, entry)| (*name, entry.as_data(&self.kind))).collect()));
+            return Ok(as_json(
+                found
+                    .iter()
+                    .map(|(name, entry)| (*name, entry.as_data(&self.kind)))
+                    .collect(),
+            ));
         }
         let text = |(name, entry): &(&String, &Entry)| match self.snippet {
             true => page::snippet(name, &entry.documentation()),

@@ -11,7 +11,9 @@ use crate::cli::borrowed::{Borrowed, hand_over};
 use crate::config::{Config, Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
-use crate::galaxy::collections::{Description, Installer, folder_in, installed, is_collection_name};
+use crate::galaxy::collections::{
+    Description, Installer, folder_in, installed, is_collection_name,
+};
 use crate::galaxy::{Requirements, Servers, Wanted};
 use crate::loader::Installation;
 use crate::value::{Dict, Value, json};
@@ -122,20 +124,31 @@ impl CollectionCommand {
         match self {
             CollectionCommand::Install(install) => install.run(display),
             CollectionCommand::List(list) => list.run(display).map(|()| 0),
-            _ => hand_over("galaxy", "writing, publishing, verifying and downloading collections"),
+            _ => hand_over(
+                "galaxy",
+                "writing, publishing, verifying and downloading collections",
+            ),
         }
     }
 }
 
 pub fn checks_signatures(wanted: &Requirements, config: &Config) -> bool {
-    (wanted.has_signatures || config.flag(Setting::GalaxyGpgKeyring)) && !config.flag(Setting::GalaxyDisableGpgVerify)
+    (wanted.has_signatures || config.flag(Setting::GalaxyGpgKeyring))
+        && !config.flag(Setting::GalaxyDisableGpgVerify)
 }
 
 /// The `ansible_collections` folders of these paths, and of the installed Python.
 fn folders(paths: &[PathBuf], config: &Config) -> Vec<PathBuf> {
     let python = Installation::find().filter(|_| config.flag(Setting::CollectionsScanSysPath));
-    let packages = python.into_iter().flat_map(|it| &it.site_packages).filter(|it| !it.ends_with("_internal"));
-    paths.iter().chain(packages).map(|path| folder_in(path)).collect()
+    let packages = python
+        .into_iter()
+        .flat_map(|it| &it.site_packages)
+        .filter(|it| !it.ends_with("_internal"));
+    paths
+        .iter()
+        .chain(packages)
+        .map(|path| folder_in(path))
+        .collect()
 }
 
 /// Also says that installing starts.
@@ -148,9 +161,14 @@ pub fn installer<'a>(
     display.say("Starting galaxy collection install process");
     let config = display.config();
     let configured = search_path(&[], Setting::CollectionsPaths, config);
-    let path = path.map(|path| resolve_path(path, None)).or_else(|| configured.first().cloned());
-    let folder = folder_in(&path.ok_or_else(|| Error::options("There is no path for collections."))?);
-    if config.flag(Setting::GalaxyCollectionsPathWarning) && !configured.iter().any(|it| folder_in(it) == folder) {
+    let path = path
+        .map(|path| resolve_path(path, None))
+        .or_else(|| configured.first().cloned());
+    let folder =
+        folder_in(&path.ok_or_else(|| Error::options("There is no path for collections."))?);
+    if config.flag(Setting::GalaxyCollectionsPathWarning)
+        && !configured.iter().any(|it| folder_in(it) == folder)
+    {
         event::warn(format!(
             "The specified collections path '{}' is not part of the configured Ansible collections paths. \
              Only a playbook that has it as its `collections` folder will find it.",
@@ -158,28 +176,55 @@ pub fn installer<'a>(
         ));
     }
     let (others, options) = (folders(&configured, config), installing.options());
-    Ok(Installer { folder, others, servers, options, upgrade: false, pre_releases: false, offline: false })
+    Ok(Installer {
+        folder,
+        others,
+        servers,
+        options,
+        upgrade: false,
+        pre_releases: false,
+        offline: false,
+    })
 }
 
 impl Install {
     fn run(&self, display: &Display) -> Result<u8> {
         let (config, wanted) = (display.config(), self.requirements(display.config())?);
-        let Signatures { keyring, signature, disable_gpg_verify, .. } = &self.signatures;
-        if !disable_gpg_verify && (keyring.is_some() || !signature.is_empty() || checks_signatures(&wanted, config)) {
+        let Signatures {
+            keyring,
+            signature,
+            disable_gpg_verify,
+            ..
+        } = &self.signatures;
+        if !disable_gpg_verify
+            && (keyring.is_some() || !signature.is_empty() || checks_signatures(&wanted, config))
+        {
             return hand_over("galaxy", "checking the signatures of collections");
         } else if wanted.collections.is_empty() {
             display.say("Skipping install, no requirements found");
             return Ok(0);
         }
         let servers = self.installing.server.servers(config)?;
-        let usual = installer(self.collections_path.as_deref(), &servers, &self.installing, display)?;
-        let installer = Installer { upgrade: self.upgrade, pre_releases: self.pre, offline: self.offline, ..usual };
+        let usual = installer(
+            self.collections_path.as_deref(),
+            &servers,
+            &self.installing,
+            display,
+        )?;
+        let installer = Installer {
+            upgrade: self.upgrade,
+            pre_releases: self.pre,
+            offline: self.offline,
+            ..usual
+        };
         installer.install(&wanted.collections, display).map(|()| 0)
     }
 
     fn requirements(&self, config: &Config) -> Result<Requirements> {
         match (&self.collections[..], &self.requirements_file) {
-            ([], None) => Err(Error::general("You must specify a collection name or a requirements file.")),
+            ([], None) => Err(Error::general(
+                "You must specify a collection name or a requirements file.",
+            )),
             ([], Some(file)) => match read_requirements(file, config)? {
                 Requirements { is_list: true, .. } => Err(Error::general(
                     "Expecting requirements file to be a dict with the key 'collections' that contains a list of collections to install",
@@ -190,8 +235,14 @@ impl Install {
                 "The positional collection_name arg and --requirements-file are mutually exclusive.",
             )),
             (given, None) => {
-                let collections = given.iter().map(|text| Wanted::parse(text)).collect::<Result<_>>()?;
-                Ok(Requirements { collections, ..Requirements::default() })
+                let collections = given
+                    .iter()
+                    .map(|text| Wanted::parse(text))
+                    .collect::<Result<_>>()?;
+                Ok(Requirements {
+                    collections,
+                    ..Requirements::default()
+                })
             }
         }
     }
@@ -199,7 +250,11 @@ impl Install {
 
 impl List {
     fn run(&self, display: &Display) -> Result<()> {
-        if let Some(name) = self.collection.as_ref().filter(|name| !is_collection_name(name)) {
+        if let Some(name) = self
+            .collection
+            .as_ref()
+            .filter(|name| !is_collection_name(name))
+        {
             return Err(Error::general(format!(
                 "Invalid collection name '{name}', name must be in the format <namespace>.<collection>."
             )));
@@ -209,17 +264,30 @@ impl List {
         for folder in folders(&paths, config) {
             let mut collections = installed(&folder);
             collections.retain(|it| self.collection.as_ref().is_none_or(|name| *name == it.name));
-            found.extend((!collections.is_empty()).then(|| (folder.display().to_string(), collections)));
+            found.extend(
+                (!collections.is_empty()).then(|| (folder.display().to_string(), collections)),
+            );
         }
-        for path in
-            paths.iter().filter(|path| !path.is_dir() && config.paths(Setting::CollectionsPaths).all(|it| it != *path))
-        {
-            event::warn(format!("- the configured path {} does not exist.", path.display()));
+        for path in paths.iter().filter(|path| {
+            !path.is_dir()
+                && config
+                    .paths(Setting::CollectionsPaths)
+                    .all(|it| it != *path)
+        }) {
+            event::warn(format!(
+                "- the configured path {} does not exist.",
+                path.display()
+            ));
         }
         let versions = |all: &Vec<Description>| {
-            Dict::from_iter(all.iter().map(|it| (&it.name, dict! { "version" => &it.version })))
+            Dict::from_iter(
+                all.iter()
+                    .map(|it| (&it.name, dict! { "version" => &it.version })),
+            )
         };
-        let data = Value::from(Dict::from_iter(found.iter().map(|(folder, all)| (folder, versions(all)))));
+        let data = Value::from(Dict::from_iter(
+            found.iter().map(|(folder, all)| (folder, versions(all))),
+        ));
         match &*self.format {
             "json" => display.print(&json::to_string(&data, &json::Format::default())),
             "yaml" => display.print(&yaml::emit::in_blocks(&data)),
@@ -231,7 +299,11 @@ impl List {
 
 fn show_tables(found: &BTreeMap<String, Vec<Description>>, display: &Display) {
     let widest = |least: usize, text: fn(&Description) -> &str| {
-        found.values().flatten().map(|it| text(it).chars().count()).fold(least, usize::max)
+        found
+            .values()
+            .flatten()
+            .map(|it| text(it).chars().count())
+            .fold(least, usize::max)
     };
     let (names, versions) = (widest(10, |it| &it.name), widest(7, |it| &it.version));
     for (folder, collections) in found {
@@ -239,6 +311,8 @@ fn show_tables(found: &BTreeMap<String, Vec<Description>>, display: &Display) {
             "\n# {folder}\n{:names$} {:versions$}\n{:-<names$} {:-<versions$}",
             "Collection", "Version", "", ""
         ));
-        collections.iter().for_each(|it| display.print(&format!("{:names$} {:versions$}", it.name, it.version)));
+        collections
+            .iter()
+            .for_each(|it| display.print(&format!("{:names$} {:versions$}", it.name, it.version)));
     }
 }

@@ -68,7 +68,14 @@ impl ServerOptions {
         ];
         overlay(&mut config, options)?;
         let (server, token) = (self.server.clone(), self.token.clone());
-        Servers::new(&config, &ServerChoice { server, token, api_version: self.api_version })
+        Servers::new(
+            &config,
+            &ServerChoice {
+                server,
+                token,
+                api_version: self.api_version,
+            },
+        )
     }
 }
 
@@ -96,18 +103,37 @@ pub struct Installing {
 
 impl Installing {
     fn options(&self) -> InstallOptions {
-        let Installing { force, force_with_deps, no_deps, ignore_errors, .. } = *self;
-        InstallOptions { force, force_with_deps, no_deps, ignore_errors }
+        let Installing {
+            force,
+            force_with_deps,
+            no_deps,
+            ignore_errors,
+            ..
+        } = *self;
+        InstallOptions {
+            force,
+            force_with_deps,
+            no_deps,
+            ignore_errors,
+        }
     }
 }
 
 fn read_requirements(file: &str, config: &Config) -> Result<Requirements> {
-    Requirements::read(&resolve_path(file, None), &Loader::new(Arc::new(config.clone()), Default::default()))
+    Requirements::read(
+        &resolve_path(file, None),
+        &Loader::new(Arc::new(config.clone()), Default::default()),
+    )
 }
 
-/// The folders of an option, which may each be several between colons, and then the configured ones.
+/// The folders of an option, which may each be several between colons, and then the configured
+/// ones.
 fn search_path(given: &[String], setting: Setting, config: &Config) -> Vec<std::path::PathBuf> {
-    let given = given.iter().rev().flat_map(|paths| paths.split(':')).map(|path| resolve_path(path, None));
+    let given = given
+        .iter()
+        .rev()
+        .flat_map(|paths| paths.split(':'))
+        .map(|path| resolve_path(path, None));
     let all: indexmap::IndexSet<_> = given.chain(config.paths(setting).map(Into::into)).collect();
     all.into_iter().collect()
 }

@@ -82,10 +82,15 @@ impl RoleCommand {
     pub fn run(&self, is_implied: bool, display: &Display) -> Result<u8> {
         match self {
             RoleCommand::Install(install) => return install.run(is_implied, display),
-            RoleCommand::List { role, place, .. } => list(role.as_deref(), &place.paths(display), display)?,
+            RoleCommand::List { role, place, .. } => {
+                list(role.as_deref(), &place.paths(display), display)?
+            }
             RoleCommand::Remove { roles, place, .. } => {
                 for name in roles {
-                    let found = place.paths(display).first().and_then(|folder| Installed::named(name, folder));
+                    let found = place
+                        .paths(display)
+                        .first()
+                        .and_then(|folder| Installed::named(name, folder));
                     display.print(&match found.map(|role| role.remove()).transpose()? {
                         Some(true) => format!("- successfully removed {name}"),
                         _ => format!("- {name} is not installed, skipping."),
@@ -118,23 +123,31 @@ impl Install {
             }
             wanted.collections.clear();
         }
-        if !wanted.collections.is_empty() && collections::checks_signatures(&wanted, display.config()) {
+        if !wanted.collections.is_empty()
+            && collections::checks_signatures(&wanted, display.config())
+        {
             return hand_over("galaxy", "checking the signatures of collections");
         }
         let servers = self.installing.server.servers(display.config())?;
         if !wanted.roles.is_empty() {
             display.say("Starting galaxy role install process");
-            wanted
-                .roles
-                .retain(|role| self.role_file.is_none() || self.roles.is_empty() || self.roles.contains(&role.name));
+            wanted.roles.retain(|role| {
+                self.role_file.is_none() || self.roles.is_empty() || self.roles.contains(&role.name)
+            });
             let (paths, options) = (&self.place.paths(display), self.installing.options());
-            Installer { paths, servers: &servers, options, keep_scm_meta: self.keep_scm_meta }
-                .install(wanted.roles, display)?;
+            Installer {
+                paths,
+                servers: &servers,
+                options,
+                keep_scm_meta: self.keep_scm_meta,
+            }
+            .install(wanted.roles, display)?;
         } else if wanted.collections.is_empty() {
             display.say("Skipping install, no requirements found");
         }
         if !wanted.collections.is_empty() {
-            collections::installer(None, &servers, &self.installing, display)?.install(&wanted.collections, display)?;
+            collections::installer(None, &servers, &self.installing, display)?
+                .install(&wanted.collections, display)?;
         }
         Ok(0)
     }
@@ -144,13 +157,22 @@ impl Install {
             Some(file) if file.ends_with(".yml") || file.ends_with(".yaml") => {
                 read_requirements(file, display.config())
             }
-            Some(_) => {
-                Err(Error::general("Invalid role requirements file, it must end with a .yml or .yaml extension"))
-            }
-            None if self.roles.is_empty() => Err(Error::options("- you must specify a user/role name or a roles file")),
+            Some(_) => Err(Error::general(
+                "Invalid role requirements file, it must end with a .yml or .yaml extension",
+            )),
+            None if self.roles.is_empty() => Err(Error::options(
+                "- you must specify a user/role name or a roles file",
+            )),
             None => {
-                let roles = self.roles.iter().map(|line| RoleRequirement::parse(line)).collect::<Result<_>>()?;
-                Ok(Requirements { roles, ..Requirements::default() })
+                let roles = self
+                    .roles
+                    .iter()
+                    .map(|line| RoleRequirement::parse(line))
+                    .collect::<Result<_>>()?;
+                Ok(Requirements {
+                    roles,
+                    ..Requirements::default()
+                })
             }
         }
     }
@@ -160,24 +182,40 @@ fn list(name: Option<&str>, paths: &[PathBuf], display: &Display) -> Result<()> 
     let show = |folder: &PathBuf, roles: &[Installed]| {
         display.print(&format!("# {}", folder.display()));
         for role in roles {
-            let version = role.version().filter(|version| !version.is_empty()).unwrap_or("(unknown version)".into());
-            display.print(&format!("- {}, {version}", role.0.strip_prefix(folder).unwrap_or(&role.0).display()));
+            let version = role
+                .version()
+                .filter(|version| !version.is_empty())
+                .unwrap_or("(unknown version)".into());
+            display.print(&format!(
+                "- {}, {version}",
+                role.0.strip_prefix(folder).unwrap_or(&role.0).display()
+            ));
         }
     };
     let (present, absent): (Vec<_>, Vec<_>) = paths.iter().partition(|path| path.is_dir());
     if let Some(name) = name {
-        let found = present
-            .iter()
-            .find_map(|folder| Some((folder, Installed::named(name, folder).filter(|it| it.0.is_dir())?)));
+        let found = present.iter().find_map(|folder| {
+            Some((
+                folder,
+                Installed::named(name, folder).filter(|it| it.0.is_dir())?,
+            ))
+        });
         if let Some((folder, role)) = found {
             show(folder, &[role]);
             return Ok(());
         }
         event::warn(format!("- the role {name} was not found"));
     } else {
-        present.iter().for_each(|folder| show(folder, &Installed::all_in(folder)));
+        present
+            .iter()
+            .for_each(|folder| show(folder, &Installed::all_in(folder)));
     }
-    absent.iter().for_each(|path| event::warn(format!("- the configured path {} does not exist.", path.display())));
+    absent.iter().for_each(|path| {
+        event::warn(format!(
+            "- the configured path {} does not exist.",
+            path.display()
+        ))
+    });
     match present.is_empty() {
         true => Err(Error::options(
             "- None of the provided paths were usable. Please specify a valid path with --roles-path",

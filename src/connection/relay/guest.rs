@@ -11,7 +11,8 @@ use crate::connection::process::{Inbox, Pipes, Transport};
 use crate::connection::unreachable;
 use crate::error::{Cause, Error, Result};
 
-/// What the host has not taken is sent to the owner again, so it gets no more than one packet's worth or two.
+/// What the host has not taken is sent to the owner again, so it gets no more than one packet's
+/// worth or two.
 const MAX_INPUT: usize = 64 << 10;
 
 pub struct Borrowed {
@@ -23,16 +24,28 @@ impl Borrowed {
     pub fn join(address: &SocketAddr) -> io::Result<Borrowed> {
         let mut membership = Link::connect(address)?;
         membership.ask::<bool>(&Purpose::Join)?;
-        Ok(Borrowed { address: address.clone(), membership })
+        Ok(Borrowed {
+            address: address.clone(),
+            membership,
+        })
     }
 }
 
 impl Transport for Borrowed {
     fn spawn(&self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
-        let mut link = Link::connect(&self.address).map_err(|error| lost(error).because(Cause::LoginEnded))?;
-        let started: Result<bool> =
-            link.ask(&Purpose::Spawn { command: command.to_owned(), terminal }).map_err(lost)?;
-        Ok(Box::new(RelayedPipes { link, tells_login_from_command: started?, silence: Duration::ZERO }))
+        let mut link =
+            Link::connect(&self.address).map_err(|error| lost(error).because(Cause::LoginEnded))?;
+        let started: Result<bool> = link
+            .ask(&Purpose::Spawn {
+                command: command.to_owned(),
+                terminal,
+            })
+            .map_err(lost)?;
+        Ok(Box::new(RelayedPipes {
+            link,
+            tells_login_from_command: started?,
+            silence: Duration::ZERO,
+        }))
     }
 
     fn is_open(&self) -> bool {
@@ -82,5 +95,7 @@ impl Pipes for RelayedPipes {
 }
 
 fn lost(cause: io::Error) -> Error {
-    unreachable(format!("The worker that held the connection to the host has gone: {cause}"))
+    unreachable(format!(
+        "The worker that held the connection to the host has gone: {cause}"
+    ))
 }

@@ -1,7 +1,7 @@
 //! Shares a login between workers, which need the same host when tasks are delegated to it.
 //!
-//! Each login has an abstract socket. The worker that binds it logs in and is the *owner*. The others connect to it as
-//! *guests*, and the owner makes each of their calls for them.
+//! Each login has an abstract socket. The worker that binds it logs in and is the *owner*. The
+//! others connect to it as *guests*, and the owner makes each of their calls for them.
 
 mod guest;
 mod owner;
@@ -71,16 +71,22 @@ pub struct Relay {
 
 impl Relay {
     pub fn new(run: RunId) -> Relay {
-        Relay { run, reception: OnceLock::new() }
+        Relay {
+            run,
+            reception: OnceLock::new(),
+        }
     }
 
-    /// Borrows the login from the worker that has it, or else makes it with `connect` and offers it to the others.
+    /// Borrows the login from the worker that has it, or else makes it with `connect` and offers it
+    /// to the others.
     pub fn share(
         &self,
         key: &LoginKey,
         connect: impl FnOnce() -> Result<Box<dyn Transport>>,
     ) -> Result<Box<dyn Transport>> {
-        let Ok(address) = self.address(key) else { return connect() };
+        let Ok(address) = self.address(key) else {
+            return connect();
+        };
         let mut listener = UnixListener::bind_addr(&address);
         if listener.is_err() {
             // This waits while the owner is logging in, and fails if that does.
@@ -90,14 +96,19 @@ impl Relay {
             listener = UnixListener::bind_addr(&address);
         }
 
-        match (listener, self.reception.get_or_init(|| Reception::start().ok())) {
+        match (
+            listener,
+            self.reception.get_or_init(|| Reception::start().ok()),
+        ) {
             (Ok(listener), Some(reception)) => Ok(reception.offer(listener, connect()?)),
             _ => connect(),
         }
     }
 
     pub fn close_elsewhere(&self, key: &LoginKey) {
-        let closed = self.address(key).and_then(|address| Link::connect(&address)?.ask(&Purpose::Close));
+        let closed = self
+            .address(key)
+            .and_then(|address| Link::connect(&address)?.ask(&Purpose::Close));
         let _nobody_may_have_it: io::Result<()> = closed;
     }
 
@@ -129,12 +140,14 @@ impl Link {
     }
 
     fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let bytes = bincode::serde::encode_to_vec(message, bincode::config::standard()).map_err(io::Error::other)?;
+        let bytes = bincode::serde::encode_to_vec(message, bincode::config::standard())
+            .map_err(io::Error::other)?;
         self.0.get_mut().write_all(&bytes)
     }
 
     fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        bincode::serde::decode_from_std_read(&mut self.0, bincode::config::standard()).map_err(io::Error::other)
+        bincode::serde::decode_from_std_read(&mut self.0, bincode::config::standard())
+            .map_err(io::Error::other)
     }
 
     fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> io::Result<T> {

@@ -36,13 +36,20 @@ struct Door {
 impl Reception {
     pub fn start() -> io::Result<Arc<Reception>> {
         let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
-        let reception = Arc::new(Reception { epoll, offers: Mutex::default() });
+        let reception = Arc::new(Reception {
+            epoll,
+            offers: Mutex::default(),
+        });
         let for_thread = reception.clone();
         thread::Builder::new().spawn(move || for_thread.receive_guests())?;
         Ok(reception)
     }
 
-    pub fn offer(&self, listener: UnixListener, transport: Box<dyn Transport>) -> Box<dyn Transport> {
+    pub fn offer(
+        &self,
+        listener: UnixListener,
+        transport: Box<dyn Transport>,
+    ) -> Box<dyn Transport> {
         let id = listener.as_raw_fd().unsigned_abs().into();
         let mut offers = locked(&self.offers);
         let event = EpollEvent::new(EpollFlags::EPOLLIN, id);
@@ -50,7 +57,13 @@ impl Reception {
             return transport;
         }
 
-        let offer = Arc::new(Offer { transport, door: Mutex::new(Some(Door { listener, guests: Vec::new() })) });
+        let offer = Arc::new(Offer {
+            transport,
+            door: Mutex::new(Some(Door {
+                listener,
+                guests: Vec::new(),
+            })),
+        });
         offers.insert(id, Arc::downgrade(&offer));
         Box::new(offer)
     }
@@ -58,12 +71,24 @@ impl Reception {
     fn receive_guests(&self) {
         let mut events = [EpollEvent::empty(); 16];
         loop {
-            let count = self.epoll.wait(&mut events, EpollTimeout::NONE).unwrap_or(0);
+            let count = self
+                .epoll
+                .wait(&mut events, EpollTimeout::NONE)
+                .unwrap_or(0);
             for event in &events[..count] {
-                let Some(offer) = locked(&self.offers).get(&event.data()).and_then(Weak::upgrade) else { continue };
-                let Some(guest) = offer.accept() else { continue };
+                let Some(offer) = locked(&self.offers)
+                    .get(&event.data())
+                    .and_then(Weak::upgrade)
+                else {
+                    continue;
+                };
+                let Some(guest) = offer.accept() else {
+                    continue;
+                };
                 // A guest for whom no thread can be had sees its connection close.
-                thread::Builder::new().spawn(move || offer.serve(guest)).ok();
+                thread::Builder::new()
+                    .spawn(move || offer.serve(guest))
+                    .ok();
             }
         }
     }

@@ -1,4 +1,5 @@
-//! The setting `ssh_agent`: an agent for the run, which holds the keys that are given as `ansible_private_key`.
+//! The setting `ssh_agent`: an agent for the run, which holds the keys that are given as
+//! `ansible_private_key`.
 
 #![allow(unsafe_code)]
 
@@ -15,9 +16,9 @@ use crate::config::{Config, Setting};
 use crate::connection::unreachable;
 use crate::error::{Error, Result};
 
-/// Runs the agent `$1` in the folder `$2`, and removes both when its input closes, which it does however tine ends.
-const KEEPER: &str =
-    r#""$1" -D -s -a "$2/agent.sock" </dev/null & exec >/dev/null 2>&1; read -r _; kill $!; wait; rm -rf "$2""#;
+/// Runs the agent `$1` in the folder `$2`, and removes both when its input closes, which it does
+/// however tine ends.
+const KEEPER: &str = r#""$1" -D -s -a "$2/agent.sock" </dev/null & exec >/dev/null 2>&1; read -r _; kill $!; wait; rm -rf "$2""#;
 
 const START_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -35,7 +36,9 @@ impl Agent {
         let (agent, socket) = started.unzip();
         let socket = socket.unwrap_or_else(|| config.text(Setting::SshAgent).to_owned());
         UnixStream::connect(&socket).map_err(|error| {
-            Error::general(format!("Could not communicate with ssh-agent using auth sock '{socket}': {error}"))
+            Error::general(format!(
+                "Could not communicate with ssh-agent using auth sock '{socket}': {error}"
+            ))
         })?;
         config.set(Setting::SshAgent, socket)?;
         Ok(agent)
@@ -43,7 +46,10 @@ impl Agent {
 
     fn start(program: &str) -> Result<(Agent, String)> {
         let start = || -> io::Result<_> {
-            let folder = tempfile::Builder::new().prefix("tine-agent-").tempdir()?.keep();
+            let folder = tempfile::Builder::new()
+                .prefix("tine-agent-")
+                .tempdir()?
+                .keep();
             let (output, its_output) = UnixStream::pair()?;
             // In a group of its own, the keeper lives through Ctrl-C.
             let keeper = command("/bin/sh")
@@ -63,7 +69,9 @@ impl Agent {
             }
             Ok((keeper, format!("{}/agent.sock", folder.display())))
         };
-        start().map_err(|error| Error::general(format!("Could not start ssh-agent as '{program}': {error}")))
+        start().map_err(|error| {
+            Error::general(format!("Could not start ssh-agent as '{program}': {error}"))
+        })
     }
 
     /// Names the agent to all that this process starts. No other thread may be at work yet.
@@ -100,29 +108,42 @@ pub struct PrivateKey {
 impl PrivateKey {
     pub fn add_to_agent(&self) -> Result<()> {
         let lifetime = self.lifetime.map(|seconds| format!("-t{seconds}"));
-        self.give_to("ssh-add", lifetime.as_deref().as_slice()).map(drop).map_err(refusal)
+        self.give_to("ssh-add", lifetime.as_deref().as_slice())
+            .map(drop)
+            .map_err(refusal)
     }
 
     /// The public half, by which `ssh` picks the key from the agent.
     pub(super) fn public_file(&self) -> Result<MemoryFile> {
-        self.give_to("ssh-keygen", &["-y", "-f"]).and_then(|public| MemoryFile::new(&public)).map_err(refusal)
+        self.give_to("ssh-keygen", &["-y", "-f"])
+            .and_then(|public| MemoryFile::new(&public))
+            .map_err(refusal)
     }
 
     /// Returns what the program prints.
     fn give_to(&self, program: &str, options: &[&str]) -> io::Result<Vec<u8>> {
         // OpenSSH needs the last newline, which YAML and lookups often strip.
         let file = MemoryFile::new(format!("{}\n", self.text.trim()).as_bytes())?;
-        let askpass = Askpass::new(self.passphrase.as_deref().unwrap_or_default(), "Enter passphrase")?;
+        let askpass = Askpass::new(
+            self.passphrase.as_deref().unwrap_or_default(),
+            "Enter passphrase",
+        )?;
         let mut tool = command(program);
         askpass.answer_for(tool.args(options).arg(file.path()));
-        let output = tool.output().map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
+        let output = tool
+            .output()
+            .map_err(|error| io::Error::other(format!("cannot run {program}: {error}")))?;
         if !output.status.success() {
-            return Err(io::Error::other("it is no private key, its passphrase is wrong, or the agent refuses it"));
+            return Err(io::Error::other(
+                "it is no private key, its passphrase is wrong, or the agent refuses it",
+            ));
         }
         Ok(output.stdout)
     }
 }
 
 fn refusal(cause: io::Error) -> Error {
-    unreachable(format!("Failed to add configured private key into ssh-agent: {cause}."))
+    unreachable(format!(
+        "Failed to add configured private key into ssh-agent: {cause}."
+    ))
 }

@@ -1,4 +1,5 @@
-//! Secrets for OpenSSH's programs. They lie in memory, so no file, argument or variable ever holds one.
+//! Secrets for OpenSSH's programs. They lie in memory, so no file, argument or variable ever holds
+//! one.
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
@@ -38,13 +39,19 @@ impl Askpass {
     pub fn new(secret: &str, prompt: &str) -> io::Result<Askpass> {
         let secret = MemoryFile::new(secret.as_bytes())?;
         let (prompt, path) = (quote(prompt), secret.path());
-        let script =
-            format!("#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *{prompt}*) exec cat {path} ;; *) exit 1 ;; esac\n");
-        Ok(Askpass { script: MemoryFile::new(script.as_bytes())?, _secret: secret })
+        let script = format!(
+            "#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *{prompt}*) exec cat {path} ;; *) exit 1 ;; esac\n"
+        );
+        Ok(Askpass {
+            script: MemoryFile::new(script.as_bytes())?,
+            _secret: secret,
+        })
     }
 
     pub fn answer_for(&self, program: &mut Command) {
-        program.env("SSH_ASKPASS", self.script.path()).env("SSH_ASKPASS_REQUIRE", "force");
+        program
+            .env("SSH_ASKPASS", self.script.path())
+            .env("SSH_ASKPASS_REQUIRE", "force");
 
         // OpenSSH before 8.4 asks the program only if there is a display and no terminal.
         if std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {

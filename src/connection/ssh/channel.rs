@@ -17,7 +17,8 @@ const REFUSED: ErrorCode = ErrorCode::Session(-22);
 /// How long a server gets to answer a request on a channel.
 const ANSWER_TIME: Duration = Duration::from_secs(60);
 
-/// A command that is silent for this long makes us ask the server whether it is there. libssh2 allows no less.
+/// A command that is silent for this long makes us ask the server whether it is there. libssh2
+/// allows no less.
 pub const KEEPALIVE_SECONDS: u32 = 2;
 
 pub struct ChannelPipes {
@@ -31,7 +32,12 @@ pub struct ChannelPipes {
 impl ChannelPipes {
     pub fn open(wire: &Arc<Wire>, timeout: Duration) -> Ssh2Result<ChannelPipes> {
         let channel = Some(wire.complete(timeout, || wire.session.channel_session())?);
-        Ok(ChannelPipes { channel, wire: wire.clone(), silence: Duration::ZERO, has_half_sent_packet: false })
+        Ok(ChannelPipes {
+            channel,
+            wire: wire.clone(),
+            silence: Duration::ZERO,
+            has_half_sent_packet: false,
+        })
     }
 
     /// `variables` are the patterns of `SendEnv`.
@@ -44,12 +50,17 @@ impl ChannelPipes {
             }
         }
         if terminal {
-            self.offer(|channel| channel.request_pty(&std::env::var("TERM").unwrap_or_default(), None, None))?;
+            self.offer(|channel| {
+                channel.request_pty(&std::env::var("TERM").unwrap_or_default(), None, None)
+            })?;
         }
         self.request(|channel| channel.exec(command)).map_err(lost)
     }
 
-    fn request<T>(&mut self, mut request: impl FnMut(&mut Channel) -> Ssh2Result<T>) -> Ssh2Result<T> {
+    fn request<T>(
+        &mut self,
+        mut request: impl FnMut(&mut Channel) -> Ssh2Result<T>,
+    ) -> Ssh2Result<T> {
         let channel = self.channel.as_mut().ok_or_else(ssh2::Error::eof)?;
         self.wire.complete(ANSWER_TIME, || request(channel))
     }
@@ -65,11 +76,18 @@ impl ChannelPipes {
     /// Waits for any packet from the server, such as the answer to a keep-alive message.
     fn listen(&mut self, moment: Moment, wait: Duration) -> Result<()> {
         if !moment.is_sending && self.silence.as_secs() >= KEEPALIVE_SECONDS.into() {
-            self.wire.call(|| self.wire.session.keepalive_send()).0.map_err(lost)?;
+            self.wire
+                .call(|| self.wire.session.keepalive_send())
+                .0
+                .map_err(lost)?;
         }
         let start = Instant::now();
         let is_heard = self.wire.wait(moment, wait)?;
-        self.silence = if is_heard { Duration::ZERO } else { self.silence + start.elapsed().min(wait) };
+        self.silence = if is_heard {
+            Duration::ZERO
+        } else {
+            self.silence + start.elapsed().min(wait)
+        };
         Ok(())
     }
 }
@@ -77,23 +95,39 @@ impl ChannelPipes {
 /// Moves what can be moved at once, and returns how much of `input` was taken.
 fn exchange(channel: &mut Channel, input: &[u8], inbox: &mut Inbox) -> Result<usize> {
     let mut buffer = [0; 32 << 10];
-    for (stream, arrived) in [(0, &mut inbox.stdout), (ssh2::EXTENDED_DATA_STDERR, &mut inbox.stderr)] {
+    for (stream, arrived) in [
+        (0, &mut inbox.stdout),
+        (ssh2::EXTENDED_DATA_STDERR, &mut inbox.stderr),
+    ] {
         let count = moved(channel.stream(stream).read(&mut buffer))?;
         arrived.extend_from_slice(&buffer[..count]);
     }
     inbox.ended = channel.eof();
-    if input.is_empty() || inbox.ended { Ok(0) } else { moved(channel.write(input)) }
+    if input.is_empty() || inbox.ended {
+        Ok(0)
+    } else {
+        moved(channel.write(input))
+    }
 }
 
 /// How much a call has moved, where having to wait counts as nothing.
 fn moved(outcome: io::Result<usize>) -> Result<usize> {
-    outcome.or_else(|error| if error.kind() == io::ErrorKind::WouldBlock { Ok(0) } else { Err(lost(error)) })
+    outcome.or_else(|error| {
+        if error.kind() == io::ErrorKind::WouldBlock {
+            Ok(0)
+        } else {
+            Err(lost(error))
+        }
+    })
 }
 
 impl Pipes for ChannelPipes {
     fn pump(&mut self, input: &[u8], inbox: &mut Inbox, wait: Duration) -> Result<usize> {
         let size = inbox.size();
-        let channel = self.channel.as_mut().ok_or_else(|| lost("the channel is closed"))?;
+        let channel = self
+            .channel
+            .as_mut()
+            .ok_or_else(|| lost("the channel is closed"))?;
         let (written, moment) = self.wire.call(|| exchange(channel, input, inbox));
         let written = written?;
         self.has_half_sent_packet = !input.is_empty() && moment.is_sending;
@@ -116,8 +150,14 @@ impl Pipes for ChannelPipes {
 
     fn exit_status(&mut self) -> Result<i32> {
         self.request(Channel::wait_close).map_err(lost)?;
-        match self.request(|channel| channel.exit_signal()).map_err(lost)?.exit_signal {
-            Some(signal) => Err(unreachable(format!("The command on the host was killed by SIG{signal}."))),
+        match self
+            .request(|channel| channel.exit_signal())
+            .map_err(lost)?
+            .exit_signal
+        {
+            Some(signal) => Err(unreachable(format!(
+                "The command on the host was killed by SIG{signal}."
+            ))),
             None => self.request(|channel| channel.exit_status()).map_err(lost),
         }
     }

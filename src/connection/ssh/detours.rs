@@ -1,7 +1,7 @@
 //! A note for each host that libssh2 has had to leave to OpenSSH after connecting.
 //!
-//! Servers shut out an address whose connections keep breaking off, so for a day such a host goes to OpenSSH at once.
-//! A note that is out of date costs time and nothing else.
+//! Servers shut out an address whose connections keep breaking off, so for a day such a host goes
+//! to OpenSSH at once. A note that is out of date costs time and nothing else.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,7 +19,11 @@ impl Detour {
     /// A change to the host's options, or to its keys on file, makes it another host.
     pub fn of(options: &Options, known: &KnownHost) -> Detour {
         let keys: Vec<_> = known.keys().collect();
-        let name = hex::encode(Sha256::digest(format!("{} {:?} {keys:?}", options.hostname(), options.table)));
+        let name = hex::encode(Sha256::digest(format!(
+            "{} {:?} {keys:?}",
+            options.hostname(),
+            options.table
+        )));
         let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
         let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
         Detour(cache.map(|cache| cache.join("tine/openssh").join(name)))
@@ -48,5 +52,7 @@ impl Detour {
 }
 
 fn is_fresh(status: &std::fs::Metadata) -> bool {
-    status.modified().is_ok_and(|time| time.elapsed().unwrap_or_default() < LIFETIME)
+    status
+        .modified()
+        .is_ok_and(|time| time.elapsed().unwrap_or_default() < LIFETIME)
 }

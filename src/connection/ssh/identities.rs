@@ -1,6 +1,7 @@
 //! The keys that OpenSSH would offer, in its order.
 //!
-//! They are looked at before connecting, since a server holds each failed login against the controller's address.
+//! They are looked at before connecting, since a server holds each failed login against the
+//! controller's address.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ use super::algorithms::signs_with;
 use super::options::Options;
 use super::{Failure, key_type, rsa_bits, take_string};
 
-/// The keys that libssh2 logs in with as OpenSSH does. Hardware keys and RSA certificates are not among them.
+/// The keys that libssh2 logs in with as OpenSSH does. Hardware keys and RSA certificates are not
+/// among them.
 const USABLE_TYPES: [&str; 9] = [
     "ssh-ed25519",
     "ecdsa-sha2-nistp256",
@@ -57,15 +59,28 @@ struct PrivateFile {
 impl Identities {
     pub fn find(session: &Session, options: &Options) -> Result<Identities, Failure> {
         let unsupported = |reason: &str| Failure::Unsupported(reason.to_owned());
-        let paths = options.identity_files().ok_or_else(|| unsupported("the option identityfile needs expanding"))?;
-        let mut files: Vec<_> = paths.into_iter().flat_map(KeyFile::with_certificate).collect();
+        let paths = options
+            .identity_files()
+            .ok_or_else(|| unsupported("the option identityfile needs expanding"))?;
+        let mut files: Vec<_> = paths
+            .into_iter()
+            .flat_map(KeyFile::with_certificate)
+            .collect();
         let (agent, held) = agent(session, options)?.unzip();
 
-        // First the agent's keys that are also named, then its others, and last the files that it does not hold.
-        let is_named = |key: &PublicKey| files.iter().any(|file| file.public.as_deref() == Some(key.blob()));
+        // First the agent's keys that are also named, then its others, and last the files that it
+        // does not hold.
+        let is_named = |key: &PublicKey| {
+            files
+                .iter()
+                .any(|file| file.public.as_deref() == Some(key.blob()))
+        };
         let (mut held, others): (Vec<_>, Vec<_>) = held.into_iter().flatten().partition(is_named);
         files.retain(|file| {
-            file.private.is_some() && !held.iter().any(|key| file.public.as_deref() == Some(key.blob()))
+            file.private.is_some()
+                && !held
+                    .iter()
+                    .any(|key| file.public.as_deref() == Some(key.blob()))
         });
         if !options.flag("identitiesonly", false) {
             held.extend(others);
@@ -74,8 +89,11 @@ impl Identities {
             return Err(unsupported("the option addkeystoagent is set"));
         }
 
-        let keys: Vec<_> =
-            held.into_iter().map(Identity::InAgent).chain(files.into_iter().map(Identity::File)).collect();
+        let keys: Vec<_> = held
+            .into_iter()
+            .map(Identity::InAgent)
+            .chain(files.into_iter().map(Identity::File))
+            .collect();
         match keys.iter().find_map(|key| key.obstacle(options)) {
             Some(reason) => Err(Failure::Unsupported(reason)),
             None => Ok(Identities { agent, keys }),
@@ -114,16 +132,30 @@ impl Identity {
     }
 
     fn obstacle(&self, options: &Options) -> Option<String> {
-        if let Identity::File(KeyFile { path, private: Some(PrivateFile { is_exposed: true, .. }), .. }) = self {
+        if let Identity::File(KeyFile {
+            path,
+            private: Some(PrivateFile {
+                is_exposed: true, ..
+            }),
+            ..
+        }) = self
+        {
             return Some(format!("others can read {}", path.display()));
         }
 
-        let list = ["pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"].into_iter().find(|it| options.is_changed(it));
+        let list = ["pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"]
+            .into_iter()
+            .find(|it| options.is_changed(it));
         let Some(key) = self.public() else {
             let limit = list.or(Some("requiredrsasize").filter(|name| options.is_changed(name)))?;
             return Some(format!("the option {limit} is set"));
         };
-        let is_accepted = |list| signs_with(&Vec::from_iter(options.get(list).unwrap_or("").split(',')), key_type(key));
+        let is_accepted = |list| {
+            signs_with(
+                &Vec::from_iter(options.get(list).unwrap_or("").split(',')),
+                key_type(key),
+            )
+        };
         let is_usable = USABLE_TYPES.contains(&key_type(key))
             && list.is_none_or(is_accepted)
             && rsa_bits(key).is_none_or(|bits| bits >= options.required_rsa_size());
@@ -136,8 +168,12 @@ impl KeyFile {
         let text = std::fs::read_to_string(&path).unwrap_or_default();
         let header = openssh_header(&text);
         let private = text.contains("PRIVATE KEY").then(|| PrivateFile {
-            is_encrypted: header.as_ref().map_or(text.contains("ENCRYPTED"), |header| header.is_encrypted),
-            is_exposed: path.metadata().is_ok_and(|it| it.uid() == Uid::current().as_raw() && it.mode() & 0o077 != 0),
+            is_encrypted: header
+                .as_ref()
+                .map_or(text.contains("ENCRYPTED"), |header| header.is_encrypted),
+            is_exposed: path
+                .metadata()
+                .is_ok_and(|it| it.uid() == Uid::current().as_raw() && it.mode() & 0o077 != 0),
         });
 
         let beside = |suffix| {
@@ -154,19 +190,29 @@ impl KeyFile {
         let key = beside(".pub").unwrap_or_else(|| KeyFile {
             path: path.clone(),
             public_path: None,
-            public: header.map(|header| header.public).or_else(|| public_key(&text)),
+            public: header
+                .map(|header| header.public)
+                .or_else(|| public_key(&text)),
             private: private.clone(),
         });
         [key].into_iter().chain(beside("-cert.pub")).collect()
     }
 
     pub fn is_encrypted(&self) -> bool {
-        self.private.as_ref().is_some_and(|private| private.is_encrypted)
+        self.private
+            .as_ref()
+            .is_some_and(|private| private.is_encrypted)
     }
 }
 
 fn public_key(line: &str) -> Option<Vec<u8>> {
-    BASE64_STANDARD.decode(line.split_whitespace().nth(1).filter(|word| word.starts_with("AAAA"))?).ok()
+    BASE64_STANDARD
+        .decode(
+            line.split_whitespace()
+                .nth(1)
+                .filter(|word| word.starts_with("AAAA"))?,
+        )
+        .ok()
 }
 
 /// What a private key in OpenSSH's own format tells without its passphrase.
@@ -176,22 +222,34 @@ struct Header {
 }
 
 fn openssh_header(text: &str) -> Option<Header> {
-    let encoded: String = text.lines().filter(|line| !line.starts_with("-----")).collect();
+    let encoded: String = text
+        .lines()
+        .filter(|line| !line.starts_with("-----"))
+        .collect();
     let bytes = BASE64_STANDARD.decode(encoded).ok()?;
     let mut rest = bytes.strip_prefix(b"openssh-key-v1\0")?;
     let [cipher, _derivation, _salt] = [(); 3].map(|()| take_string(&mut rest));
     let (_count, mut rest) = rest.split_first_chunk::<4>()?;
-    Some(Header { is_encrypted: cipher? != b"none", public: take_string(&mut rest)?.to_vec() })
+    Some(Header {
+        is_encrypted: cipher? != b"none",
+        public: take_string(&mut rest)?.to_vec(),
+    })
 }
 
 /// Whether OpenSSH would log in through Kerberos. Without `klist`, that cannot always be told.
 pub fn has_ticket(options: &Options) -> Option<bool> {
-    let has_cache =
-        std::env::var_os("KRB5CCNAME").is_some() || Path::new(&format!("/tmp/krb5cc_{}", Uid::current())).exists();
-    let is_configured = std::env::var_os("KRB5_CONFIG").is_some() || Path::new("/etc/krb5.conf").exists();
+    let has_cache = std::env::var_os("KRB5CCNAME").is_some()
+        || Path::new(&format!("/tmp/krb5cc_{}", Uid::current())).exists();
+    let is_configured =
+        std::env::var_os("KRB5_CONFIG").is_some() || Path::new("/etc/krb5.conf").exists();
     if !options.flag("gssapiauthentication", false) || !(has_cache || is_configured) {
         return Some(false);
     }
-    let answer = crate::config::open_files::command("klist").arg("-s").output();
-    answer.ok().map(|answer| answer.status.success()).or(has_cache.then_some(true))
+    let answer = crate::config::open_files::command("klist")
+        .arg("-s")
+        .output();
+    answer
+        .ok()
+        .map(|answer| answer.status.success())
+        .or(has_cache.then_some(true))
 }

@@ -1,6 +1,7 @@
 //! Host keys: OpenSSH's `known_hosts` files, and its rules for when a key may be trusted.
 //!
-//! libssh2's own reader accepts a revoked key, knows no wildcards, and stops at the first line it dislikes.
+//! libssh2's own reader accepts a revoked key, knows no wildcards, and stops at the first line it
+//! dislikes.
 
 use std::collections::BTreeSet;
 use std::fs::{DirBuilder, File};
@@ -53,11 +54,23 @@ pub enum Trust {
 
 impl KnownHost {
     pub fn look_up(options: &Options) -> KnownHost {
-        let bare = options.get("hostkeyalias").unwrap_or(options.hostname()).to_ascii_lowercase();
+        let bare = options
+            .get("hostkeyalias")
+            .unwrap_or(options.hostname())
+            .to_ascii_lowercase();
         let has_port = options.port() != 22 && options.get("hostkeyalias").is_none();
-        let name = if has_port { format!("[{bare}]:{}", options.port()) } else { bare.clone() };
+        let name = if has_port {
+            format!("[{bare}]:{}", options.port())
+        } else {
+            bare.clone()
+        };
         let [user_files, system_files] = options.known_hosts_files();
-        let mut host = KnownHost { name, entries: Vec::new(), portless: Vec::new(), files: user_files.clone() };
+        let mut host = KnownHost {
+            name,
+            entries: Vec::new(),
+            portless: Vec::new(),
+            files: user_files.clone(),
+        };
         for path in user_files.iter().chain(&system_files) {
             let content = std::fs::read(path).unwrap_or_default();
             let text = String::from_utf8_lossy(&content);
@@ -70,36 +83,56 @@ impl KnownHost {
     }
 
     pub fn has_authority(&self) -> bool {
-        self.entries.iter().chain(&self.portless).any(|entry| entry.role == Role::Authority)
+        self.entries
+            .iter()
+            .chain(&self.portless)
+            .any(|entry| entry.role == Role::Authority)
     }
 
     /// Whether a key for this signature algorithm is on file.
     pub fn has_key_for(&self, algorithm: &str) -> bool {
-        let wanted = if algorithm.starts_with("rsa-") { "ssh-rsa" } else { algorithm };
-        let entries = if self.entries.is_empty() { &self.portless } else { &self.entries };
-        entries.iter().any(|entry| entry.role == Role::Plain && key_type(&entry.key) == wanted)
+        let wanted = if algorithm.starts_with("rsa-") {
+            "ssh-rsa"
+        } else {
+            algorithm
+        };
+        let entries = if self.entries.is_empty() {
+            &self.portless
+        } else {
+            &self.entries
+        };
+        entries
+            .iter()
+            .any(|entry| entry.role == Role::Plain && key_type(&entry.key) == wanted)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &[u8]> {
         self.entries.iter().map(|entry| &*entry.key)
     }
 
-    /// Whether `UpdateHostKeys` would rewrite the user's files, for a host that has shown one key and announced others.
+    /// Whether `UpdateHostKeys` would rewrite the user's files, for a host that has shown one key
+    /// and announced others.
     pub fn is_outdated(&self, shown: &[u8], announced: &[Vec<u8>]) -> bool {
         let announced: BTreeSet<&[u8]> = announced.iter().map(Vec::as_slice).collect();
         if announced.is_empty() || announced == self.keys().collect() {
             return false;
         }
 
-        let texts = self.files.iter().map(|path| std::fs::read(path).unwrap_or_default());
+        let texts = self
+            .files
+            .iter()
+            .map(|path| std::fs::read(path).unwrap_or_default());
         let text = String::from_utf8_lossy(&texts.collect::<Vec<_>>().join(&b'\n')).into_owned();
-        let (own, others): (Vec<_>, Vec<_>) = lines(&text).partition(|line| is_listed(&self.name, line.hosts));
+        let (own, others): (Vec<_>, Vec<_>) =
+            lines(&text).partition(|line| is_listed(&self.name, line.hosts));
         let on_file: Vec<_> = own.iter().filter_map(Line::key).collect();
         let on_file: BTreeSet<&[u8]> = on_file.iter().map(Vec::as_slice).collect();
 
         // OpenSSH leaves alone what may speak for other hosts as well.
         let is_simple = |line: &Line| {
-            line.role == Role::Plain && !line.hosts.contains(['*', '?']) && line.hosts.split(',').count() <= 2
+            line.role == Role::Plain
+                && !line.hosts.contains(['*', '?'])
+                && line.hosts.split(',').count() <= 2
         };
         let is_shared = |key: Vec<u8>| announced.contains(&*key) || on_file.contains(&*key);
         on_file.contains(shown)
@@ -110,19 +143,40 @@ impl KnownHost {
 
     /// Judges the key that the host has shown, and records it if it is new and accepted.
     pub fn verify(&self, key: &[u8], options: &Options, ask: &Ask) -> Result<Trust> {
-        let refusal = |reason| Err(connect_failure(Cause::Denied, format!("{reason}\nHost key verification failed.")));
-        let (name, fingerprint) = (&self.name, BASE64_STANDARD_NO_PAD.encode(Sha256::digest(key)));
+        let refusal = |reason| {
+            Err(connect_failure(
+                Cause::Denied,
+                format!("{reason}\nHost key verification failed."),
+            ))
+        };
+        let (name, fingerprint) = (
+            &self.name,
+            BASE64_STANDARD_NO_PAD.encode(Sha256::digest(key)),
+        );
         let shown = format!("{} key SHA256:{fingerprint}", key_type(key));
         if let Some(bits) = rsa_bits(key).filter(|bits| *bits < options.required_rsa_size()) {
-            return refusal(format!("The {shown} of {name} has only {bits} bits, fewer than RequiredRSASize."));
+            return refusal(format!(
+                "The {shown} of {name} has only {bits} bits, fewer than RequiredRSASize."
+            ));
         }
-        let listed = |role| self.entries.iter().chain(&self.portless).find(|it| it.role == role && it.key == key);
+        let listed = |role| {
+            self.entries
+                .iter()
+                .chain(&self.portless)
+                .find(|it| it.role == role && it.key == key)
+        };
         if let Some(entry) = listed(Role::Revoked) {
-            return refusal(format!("The {shown} of {name} is revoked in {}.", entry.place));
+            return refusal(format!(
+                "The {shown} of {name} is revoked in {}.",
+                entry.place
+            ));
         }
         let policy = options.get("stricthostkeychecking").unwrap_or("ask");
         let is_lax = !options.flag("stricthostkeychecking", true);
-        let mut on_file = self.entries.iter().filter(|entry| entry.role == Role::Plain);
+        let mut on_file = self
+            .entries
+            .iter()
+            .filter(|entry| entry.role == Role::Plain);
         match on_file.clone().next() {
             Some(_) if on_file.any(|entry| entry.key == key) => return Ok(Trust::Verified),
             Some(_) if is_lax => return Ok(Trust::Doubtful),
@@ -139,16 +193,25 @@ impl KnownHost {
         );
         let is_accepted = match policy {
             "ask" if options.flag("batchmode", false) => false,
-            "ask" => ask(Question { text, is_secret: false }).is_some_and(|it| it.trim().eq_ignore_ascii_case("yes")),
+            "ask" => ask(Question {
+                text,
+                is_secret: false,
+            })
+            .is_some_and(|it| it.trim().eq_ignore_ascii_case("yes")),
             policy => is_lax || policy == "accept-new",
         };
         if !is_accepted {
-            return refusal(format!("No key is known for {name}, which shows the {shown}."));
+            return refusal(format!(
+                "No key is known for {name}, which shows the {shown}."
+            ));
         }
         if let Some(file) = self.files.first()
             && let Err(error) = self.record(file, key, options.flag("hashknownhosts", false))
         {
-            event::verbose(3, format_args!("Cannot add {name} to {}: {error}", file.display()));
+            event::verbose(
+                3,
+                format_args!("Cannot add {name} to {}: {error}", file.display()),
+            );
         }
         Ok(Trust::Verified)
     }
@@ -157,30 +220,54 @@ impl KnownHost {
         let name = if is_hashed {
             let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
             let hash = hashed(&self.name, &salt).unwrap_or_default();
-            format!("|1|{}|{}", BASE64_STANDARD.encode(salt), BASE64_STANDARD.encode(hash))
+            format!(
+                "|1|{}|{}",
+                BASE64_STANDARD.encode(salt),
+                BASE64_STANDARD.encode(hash)
+            )
         } else {
             self.name.clone()
         };
         if let Some(folder) = path.parent().filter(|folder| folder.ends_with(".ssh")) {
-            DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
+            DirBuilder::new()
+                .mode(0o700)
+                .recursive(true)
+                .create(folder)?;
         }
-        let is_unfinished = std::fs::read(path).is_ok_and(|old| old.last().is_some_and(|last| *last != b'\n'));
+        let is_unfinished =
+            std::fs::read(path).is_ok_and(|old| old.last().is_some_and(|last| *last != b'\n'));
         let start = if is_unfinished { "\n" } else { "" };
         // One write, so that lines from several workers do not mingle.
-        let line = format!("{start}{name} {} {}\n", key_type(key), BASE64_STANDARD.encode(key));
-        File::options().append(true).create(true).open(path)?.write_all(line.as_bytes())
+        let line = format!(
+            "{start}{name} {} {}\n",
+            key_type(key),
+            BASE64_STANDARD.encode(key)
+        );
+        File::options()
+            .append(true)
+            .create(true)
+            .open(path)?
+            .write_all(line.as_bytes())
     }
 }
 
 /// The keys that the text of a `known_hosts` file has for a name, in whatever role.
 pub fn known_keys(text: &str, name: &str) -> Vec<Vec<u8>> {
-    entries(text, Path::new("known_hosts"), name).map(|entry| entry.key).collect()
+    entries(text, Path::new("known_hosts"), name)
+        .map(|entry| entry.key)
+        .collect()
 }
 
 fn entries<'a>(text: &'a str, path: &'a Path, name: &'a str) -> impl Iterator<Item = Entry> {
-    lines(text).filter(|line| is_listed(name, line.hosts)).filter_map(|line| {
-        Some(Entry { role: line.role, key: line.key()?, place: format!("{}:{}", path.display(), line.number) })
-    })
+    lines(text)
+        .filter(|line| is_listed(name, line.hosts))
+        .filter_map(|line| {
+            Some(Entry {
+                role: line.role,
+                key: line.key()?,
+                place: format!("{}:{}", path.display(), line.number),
+            })
+        })
 }
 
 struct Line<'a> {
@@ -205,20 +292,38 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
             other if other.starts_with(['#', '@']) => return None,
             hosts => (Role::Plain, hosts),
         };
-        Some(Line { number, role, hosts, encoded_key: words.nth(1)? })
+        Some(Line {
+            number,
+            role,
+            hosts,
+            encoded_key: words.nth(1)?,
+        })
     })
 }
 
 fn is_listed(name: &str, hosts: &str) -> bool {
-    let Some((salt, hash)) = hosts.strip_prefix("|1|").and_then(|rest| rest.split_once('|')) else {
+    let Some((salt, hash)) = hosts
+        .strip_prefix("|1|")
+        .and_then(|rest| rest.split_once('|'))
+    else {
         return matches_patterns(name, hosts.split(','));
     };
-    let expected = BASE64_STANDARD.decode(salt).ok().and_then(|salt| hashed(name, &salt));
+    let expected = BASE64_STANDARD
+        .decode(salt)
+        .ok()
+        .and_then(|salt| hashed(name, &salt));
     expected.is_some_and(|expected| BASE64_STANDARD.encode(expected) == hash)
 }
 
 fn hashed(name: &str, salt: &[u8]) -> Option<Vec<u8>> {
-    Some(Hmac::<Sha1>::new_from_slice(salt).ok()?.chain_update(name).finalize().into_bytes().to_vec())
+    Some(
+        Hmac::<Sha1>::new_from_slice(salt)
+            .ok()?
+            .chain_update(name)
+            .finalize()
+            .into_bytes()
+            .to_vec(),
+    )
 }
 
 #[cfg(test)]
@@ -226,7 +331,9 @@ mod tests {
     use super::*;
 
     fn roles(text: &str, name: &str) -> Vec<Role> {
-        entries(text, Path::new("known_hosts"), name).map(|entry| entry.role).collect()
+        entries(text, Path::new("known_hosts"), name)
+            .map(|entry| entry.role)
+            .collect()
     }
 
     #[test]
@@ -242,9 +349,15 @@ mod tests {
     fn a_recorded_key_is_found_again_for_its_host_alone() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "an unfinished line").unwrap();
-        let host = KnownHost { name: "web1".to_owned(), entries: Vec::new(), portless: Vec::new(), files: Vec::new() };
+        let host = KnownHost {
+            name: "web1".to_owned(),
+            entries: Vec::new(),
+            portless: Vec::new(),
+            files: Vec::new(),
+        };
         for is_hashed in [false, true] {
-            host.record(file.path(), b"\0\0\0\x07ssh-rsa", is_hashed).unwrap();
+            host.record(file.path(), b"\0\0\0\x07ssh-rsa", is_hashed)
+                .unwrap();
         }
         let text = std::fs::read_to_string(&file).unwrap();
         assert_eq!(roles(&text, "web1"), [Role::Plain, Role::Plain]);
@@ -253,10 +366,15 @@ mod tests {
 
     #[test]
     fn a_line_that_cannot_name_the_host_never_vouches_for_it() {
-        let pieces = ["|1|", "|", "@revoked", " ", " ", ",", "!", "[", "]", "?", "web", "AAAA", "é", "\n", "#", "="];
+        let pieces = [
+            "|1|", "|", "@revoked", " ", " ", ",", "!", "[", "]", "?", "web", "AAAA", "é", "\n",
+            "#", "=",
+        ];
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..5000 {
-            let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String = (0..random.usize(..14))
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .collect();
             assert_eq!(roles(&text, "a-name-longer-than-any-line"), [], "{text:?}");
         }
     }

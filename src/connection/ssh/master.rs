@@ -1,7 +1,7 @@
 //! Control masters, through which the `ssh` processes for one host share a login.
 //!
-//! As under Ansible, `ControlMaster` and `ControlPersist` decide whether there is one. Unless the user has named a
-//! socket for it, it belongs to the worker and ends with it.
+//! As under Ansible, `ControlMaster` and `ControlPersist` decide whether there is one. Unless the
+//! user has named a socket for it, it belongs to the worker and ends with it.
 
 use std::fs::DirBuilder;
 use std::io::{self, Read, Write};
@@ -22,11 +22,13 @@ use crate::connection::locked;
 use crate::connection::process::Persistence;
 use crate::error::{Error, Result};
 
-/// Ends the masters whose sockets start with `$1` when its input closes, which it does however the worker ends.
+/// Ends the masters whose sockets start with `$1` when its input closes, which it does however the
+/// worker ends.
 const KEEPER: &str = r#"read -r _
 for socket in "$1"*; do [ -S "$socket" ] && ssh -F /dev/null -O exit -S "$socket" host; rm -f "$socket"; done"#;
 
-/// A socket's path has room for 107 bytes. Ours take up to 24 past the folder, and `ssh` adds 17 for a moment.
+/// A socket's path has room for 107 bytes. Ours take up to 24 past the folder, and `ssh` adds 17
+/// for a moment.
 const MAX_FOLDER_LENGTH: usize = 66;
 
 /// How long to keep runners on a master that somebody else has started.
@@ -36,16 +38,23 @@ const BORROWED_TIME: Duration = Duration::from_secs(60);
 pub fn persistence(settings: &Settings, options: Option<&Options>) -> Result<Persistence> {
     let value = |name| match options {
         Some(options) => Ok(options.get(name).map(String::from)),
-        None => settings.values_of(name).map(|values| values.first().map(|value| value.to_ascii_lowercase())),
+        None => settings
+            .values_of(name)
+            .map(|values| values.first().map(|value| value.to_ascii_lowercase())),
     };
-    let has_socket = settings.needs_control_path() || value("controlpath")?.is_some_and(|path| path != "none");
+    let has_socket =
+        settings.needs_control_path() || value("controlpath")?.is_some_and(|path| path != "none");
     let is_master = matches!(value("controlmaster")?.as_deref(), Some("auto" | "autoask"));
 
-    Ok(match value("controlpersist")?.as_deref().and_then(idle_time) {
-        Some(time) if has_socket && is_master => Persistence::Idle(time),
-        _ if options.is_some_and(Options::has_running_master) => Persistence::Idle(BORROWED_TIME),
-        _ => Persistence::None,
-    })
+    Ok(
+        match value("controlpersist")?.as_deref().and_then(idle_time) {
+            Some(time) if has_socket && is_master => Persistence::Idle(time),
+            _ if options.is_some_and(Options::has_running_master) => {
+                Persistence::Idle(BORROWED_TIME)
+            }
+            _ => Persistence::None,
+        },
+    )
 }
 
 /// A value of `ControlPersist`, such as `yes`, `60` or `1h30m`.
@@ -54,13 +63,28 @@ fn idle_time(value: &str) -> Option<Duration> {
         return Some(Duration::MAX);
     }
     let seconds = |piece: &str| {
-        let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-        let unit = units.into_iter().find_map(|(letter, size)| Some((piece.strip_suffix(letter)?, size)));
+        let units = [
+            ('s', 1),
+            ('m', 60),
+            ('h', 3600),
+            ('d', 86_400),
+            ('w', 604_800),
+        ];
+        let unit = units
+            .into_iter()
+            .find_map(|(letter, size)| Some((piece.strip_suffix(letter)?, size)));
         let (digits, size) = unit.unwrap_or((piece, 1));
         Some(u64::from(digits.parse::<u32>().ok()?) * size)
     };
-    let total: u64 = value.split_inclusive(char::is_alphabetic).map(seconds).sum::<Option<_>>()?;
-    Some(if total == 0 { Duration::MAX } else { Duration::from_secs(total) })
+    let total: u64 = value
+        .split_inclusive(char::is_alphabetic)
+        .map(seconds)
+        .sum::<Option<_>>()?;
+    Some(if total == 0 {
+        Duration::MAX
+    } else {
+        Duration::from_secs(total)
+    })
 }
 
 /// The masters of one worker.
@@ -93,12 +117,17 @@ impl Masters {
         }
 
         let is_short = settings.control_path_dir.as_os_str().len() <= MAX_FOLDER_LENGTH;
-        let path = if is_usable && is_short { &settings.control_path_dir } else { Path::new("/tmp") };
+        let path = if is_usable && is_short {
+            &settings.control_path_dir
+        } else {
+            Path::new("/tmp")
+        };
         let mut folders = locked(&self.0);
         let index = match folders.iter().position(|folder| folder.path == path) {
             Some(index) => index,
             None => {
-                let folder = Folder::new(path).map_err(|error| Error::general(format!("Cannot run sh: {error}")))?;
+                let folder = Folder::new(path)
+                    .map_err(|error| Error::general(format!("Cannot run sh: {error}")))?;
                 folders.push(folder);
                 folders.len() - 1
             }
@@ -106,7 +135,9 @@ impl Masters {
 
         let folder = &mut folders[index];
         folder.count += 1;
-        Ok(Master::Own(path.join(format!("{}{:x}", folder.prefix, folder.count))))
+        Ok(Master::Own(
+            path.join(format!("{}{:x}", folder.prefix, folder.count)),
+        ))
     }
 }
 
@@ -117,7 +148,10 @@ fn make_folder(path: &Path) -> io::Result<()> {
 
 impl Folder {
     fn new(path: &Path) -> io::Result<Folder> {
-        let prefix = format!("tine-{:012x}-", getrandom::u64().map_err(io::Error::other)? >> 16);
+        let prefix = format!(
+            "tine-{:012x}-",
+            getrandom::u64().map_err(io::Error::other)? >> 16
+        );
         // In a group of its own, the keeper lives through Ctrl-C.
         let keeper = command("/bin/sh")
             .args(["-c", KEEPER, "sh"])
@@ -127,7 +161,12 @@ impl Folder {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        Ok(Folder { path: path.to_owned(), prefix, count: 0, _keeper: keeper })
+        Ok(Folder {
+            path: path.to_owned(),
+            prefix,
+            count: 0,
+            _keeper: keeper,
+        })
     }
 }
 
@@ -142,7 +181,11 @@ impl Master {
     }
 
     pub fn own_socket(&self) -> Option<&Path> {
-        if let Master::Own(socket) = self { Some(socket) } else { None }
+        if let Master::Own(socket) = self {
+            Some(socket)
+        } else {
+            None
+        }
     }
 }
 
@@ -160,16 +203,27 @@ fn stop(socket: &Path) -> io::Result<()> {
 
     let mut master = UnixStream::connect(socket)?;
     master.set_read_timeout(Some(Duration::from_secs(1)))?;
-    master.write_all([HELLO, STOP_LISTENING].map(|words| words.map(u32::to_be_bytes)).as_flattened().as_flattened())?;
+    master.write_all(
+        [HELLO, STOP_LISTENING]
+            .map(|words| words.map(u32::to_be_bytes))
+            .as_flattened()
+            .as_flattened(),
+    )?;
     // It drops a request whose sender has gone.
     master.read_exact(&mut [0; size_of_val(&HELLO) * 2])
 }
 
 pub fn stop_with_ssh(settings: &Settings) {
-    let socket = settings.configured_control_path().map_or(Master::LeftToSsh, Master::Configured);
+    let socket = settings
+        .configured_control_path()
+        .map_or(Master::LeftToSsh, Master::Configured);
     let mut ssh = command(&settings.executable);
-    ssh.args(settings.arguments().unwrap_or_default()).args(socket.arguments());
-    let _may_not_be_running = ssh.args(["-O", "stop", "--", &settings.address]).stdin(Stdio::null()).output();
+    ssh.args(settings.arguments().unwrap_or_default())
+        .args(socket.arguments());
+    let _may_not_be_running = ssh
+        .args(["-O", "stop", "--", &settings.address])
+        .stdin(Stdio::null())
+        .output();
 }
 
 #[cfg(test)]
@@ -179,7 +233,10 @@ mod tests {
     #[test]
     fn control_persist_is_read_as_openssh_reads_it() {
         let seconds = |value| idle_time(value).map(|time| time.as_secs());
-        assert_eq!(["60", "60s", "1h30m", "no"].map(seconds), [Some(60), Some(60), Some(5400), None]);
+        assert_eq!(
+            ["60", "60s", "1h30m", "no"].map(seconds),
+            [Some(60), Some(60), Some(5400), None]
+        );
         assert_eq!(["yes", "0"].map(idle_time), [Some(Duration::MAX); 2]);
     }
 }

@@ -72,20 +72,44 @@ pub struct Plan {
 
 impl Client {
     pub fn new(ask: Box<Ask>) -> Client {
-        Client { resolver: Default::default(), masters: Default::default(), ask, passphrases: Mutex::default() }
+        Client {
+            resolver: Default::default(),
+            masters: Default::default(),
+            ask,
+            passphrases: Mutex::default(),
+        }
     }
 
     pub fn plan(self: &Arc<Self>, settings: &Settings) -> Result<Plan> {
         // Tasks on the controller may need it too.
-        settings.key.iter().filter(|key| key.is_for_agent).try_for_each(PrivateKey::add_to_agent)?;
-        let options = if settings.is_plain_ssh()? { Some(self.resolver.resolve(settings)?) } else { None };
+        settings
+            .key
+            .iter()
+            .filter(|key| key.is_for_agent)
+            .try_for_each(PrivateKey::add_to_agent)?;
+        let options = if settings.is_plain_ssh()? {
+            Some(self.resolver.resolve(settings)?)
+        } else {
+            None
+        };
         let persistence = master::persistence(settings, options.as_ref())?;
-        Ok(Plan { client: self.clone(), settings: settings.clone(), options, persistence })
+        Ok(Plan {
+            client: self.clone(),
+            settings: settings.clone(),
+            options,
+            persistence,
+        })
     }
 
-    /// Tells a master of the user's own to take no more sessions, as Ansible's `reset_connection` does.
+    /// Tells a master of the user's own to take no more sessions, as Ansible's `reset_connection`
+    /// does.
     pub fn stop_users_master(&self, settings: &Settings) {
-        let options = || settings.is_plain_ssh().ok()?.then(|| self.resolver.resolve(settings).ok())?;
+        let options = || {
+            settings
+                .is_plain_ssh()
+                .ok()?
+                .then(|| self.resolver.resolve(settings).ok())?
+        };
         let may_be_running = match options() {
             Some(options) => options.has_running_master(),
             None => settings.names_control_path(),
@@ -102,7 +126,8 @@ impl Plan {
         self.client.plan(settings)
     }
 
-    /// Whether a login that was made by this plan is the one that `ssh` would use now, or is just like it.
+    /// Whether a login that was made by this plan is the one that `ssh` would use now, or is just
+    /// like it.
     pub fn serves(&self, settings: &Settings) -> bool {
         let is_persistent = self.persistence != Persistence::None;
         // The name that Ansible gives a master's socket owes nothing to OpenSSH's configuration.
@@ -110,9 +135,12 @@ impl Plan {
             return true;
         }
 
-        let Ok(now) = self.renew(settings) else { return false };
+        let Ok(now) = self.renew(settings) else {
+            return false;
+        };
         if is_persistent {
-            now.options.as_ref().map(Options::destination) == self.options.as_ref().map(Options::destination)
+            now.options.as_ref().map(Options::destination)
+                == self.options.as_ref().map(Options::destination)
         } else {
             now.settings == self.settings && now.options == self.options
         }
@@ -123,7 +151,9 @@ impl Plan {
         let attempt = match (self.settings.obstacle(), &self.options) {
             (Some(reason), _) => Err(Failure::Unsupported(reason.to_owned())),
             (None, Some(options)) => Libssh2::connect(&self.client, &self.settings, options),
-            (None, None) => Err(Failure::Unsupported("a word among its arguments is no option".to_owned())),
+            (None, None) => Err(Failure::Unsupported(
+                "a word among its arguments is no option".to_owned(),
+            )),
         };
         match attempt {
             Ok(transport) => {
@@ -132,7 +162,10 @@ impl Plan {
             }
             Err(Failure::Unsupported(reason)) => {
                 event::verbose(3, format_args!("<{name}> transport: openssh ({reason})"));
-                let master = self.client.masters.provide(&self.settings, self.persistence)?;
+                let master = self
+                    .client
+                    .masters
+                    .provide(&self.settings, self.persistence)?;
                 Ok(Box::new(OpenSsh::new(&self.settings, master, &reason)?))
             }
             Err(Failure::Final(error)) => Err(error),
@@ -140,7 +173,8 @@ impl Plan {
     }
 }
 
-/// Splits off the first of the strings that SSH's messages and keys are made of: a length, and that many bytes.
+/// Splits off the first of the strings that SSH's messages and keys are made of: a length, and that
+/// many bytes.
 fn take_string<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let (length, rest) = bytes.split_first_chunk()?;
     let (string, rest) = rest.split_at_checked(u32::from_be_bytes(*length) as usize)?;
@@ -148,20 +182,26 @@ fn take_string<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     Some(string)
 }
 
-/// The name with which a public key starts. A host may have chosen it, so only a harmless one is passed on.
+/// The name with which a public key starts. A host may have chosen it, so only a harmless one is
+/// passed on.
 fn key_type(mut key: &[u8]) -> &str {
     let name = take_string(&mut key).filter(|name| name.iter().all(u8::is_ascii_graphic));
-    name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("unknown")
+    name.and_then(|name| str::from_utf8(name).ok())
+        .unwrap_or("unknown")
 }
 
 /// The size of a public key, if it is an RSA key.
 fn rsa_bits(mut key: &[u8]) -> Option<u32> {
     take_string(&mut key).filter(|name| *name == b"ssh-rsa")?;
     let _exponent = take_string(&mut key)?;
-    num_bigint::BigUint::from_bytes_be(take_string(&mut key)?).bits().try_into().ok()
+    num_bigint::BigUint::from_bytes_be(take_string(&mut key)?)
+        .bits()
+        .try_into()
+        .ok()
 }
 
-/// OpenSSH's patterns: `*` and `?` are wildcards, and one that matches after a `!` overrules the rest.
+/// OpenSSH's patterns: `*` and `?` are wildcards, and one that matches after a `!` overrules the
+/// rest.
 fn matches_patterns<'a>(name: &str, patterns: impl IntoIterator<Item = &'a str>) -> bool {
     let matches = |pattern: &str| {
         if !pattern.contains(['*', '?']) {
@@ -169,8 +209,12 @@ fn matches_patterns<'a>(name: &str, patterns: impl IntoIterator<Item = &'a str>)
         }
         let mut wildcards: Vec<char> = pattern.replace('[', "[[]").chars().collect();
         wildcards.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
-        let options = glob::MatchOptions { case_sensitive: false, ..glob::MatchOptions::new() };
-        glob::Pattern::new(&String::from_iter(wildcards)).is_ok_and(|pattern| pattern.matches_with(name, options))
+        let options = glob::MatchOptions {
+            case_sensitive: false,
+            ..glob::MatchOptions::new()
+        };
+        glob::Pattern::new(&String::from_iter(wildcards))
+            .is_ok_and(|pattern| pattern.matches_with(name, options))
     };
     let mut is_match = false;
     for pattern in patterns {

@@ -1,4 +1,5 @@
-//! The transport for what libssh2 cannot do: an `ssh` process for each command, through a control master.
+//! The transport for what libssh2 cannot do: an `ssh` process for each command, through a control
+//! master.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -31,7 +32,8 @@ const LOGIN_FAILURES: [(&str, Cause); 9] = [
     (HUNG_UP, Cause::NoLogin),
 ];
 
-/// From OpenSSH 9.5 on, this is also all that it says of a server that hangs up before its greeting.
+/// From OpenSSH 9.5 on, this is also all that it says of a server that hangs up before its
+/// greeting.
 const HUNG_UP: &str = "Connection closed by ";
 
 pub struct OpenSsh {
@@ -56,21 +58,40 @@ struct Shared {
 impl OpenSsh {
     pub fn new(settings: &Settings, master: Master, reason: &str) -> Result<OpenSsh> {
         if settings.is_beyond_openssh() {
-            let message = format!("ansible_private_key needs an agent where OpenSSH is needed ({reason}).");
-            return Err(Error::general(message).with_help("Set ssh_agent = auto under [connection]."));
+            let message =
+                format!("ansible_private_key needs an agent where OpenSSH is needed ({reason}).");
+            return Err(
+                Error::general(message).with_help("Set ssh_agent = auto under [connection].")
+            );
         }
-        let key = settings.key.clone().map(|key| key.public_file().map(|public| (key, public))).transpose()?;
-        let identity =
-            key.iter().flat_map(|(_, public)| ["-oIdentitiesOnly=yes".into(), format!("-i{}", public.path())]);
+        let key = settings
+            .key
+            .clone()
+            .map(|key| key.public_file().map(|public| (key, public)))
+            .transpose()?;
+        let identity = key.iter().flat_map(|(_, public)| {
+            [
+                "-oIdentitiesOnly=yes".into(),
+                format!("-i{}", public.path()),
+            ]
+        });
         let verbose = std::iter::repeat_n("-v".to_owned(), settings.verbosity.into());
-        let arguments = identity.chain(verbose).chain(settings.arguments()?).chain(master.arguments());
+        let arguments = identity
+            .chain(verbose)
+            .chain(settings.arguments()?)
+            .chain(master.arguments());
 
         let askpass = settings.password.as_ref().map(|password| {
-            let usual = if settings.pkcs11_provider.is_some() { "Enter PIN for " } else { Password::USUAL_PROMPT };
+            let usual = if settings.pkcs11_provider.is_some() {
+                "Enter PIN for "
+            } else {
+                Password::USUAL_PROMPT
+            };
             Askpass::new(&password.text, password.prompt.as_deref().unwrap_or(usual))
         });
         let askpass = askpass.transpose();
-        let askpass = askpass.map_err(|error| Error::general(format!("Cannot pass the password to ssh: {error}")))?;
+        let askpass = askpass
+            .map_err(|error| Error::general(format!("Cannot pass the password to ssh: {error}")))?;
 
         Ok(OpenSsh {
             executable: settings.executable.clone(),
@@ -87,7 +108,8 @@ impl OpenSsh {
         })
     }
 
-    /// Waits while another command is making the master. A command that is to make it gets a token to hold meanwhile.
+    /// Waits while another command is making the master. A command that is to make it gets a token
+    /// to hold meanwhile.
     fn await_master(&self) -> Result<Option<Arc<()>>> {
         if self.shared.master.own_socket().is_none() {
             return Ok(None);
@@ -96,7 +118,10 @@ impl OpenSsh {
             return Ok(None);
         }
         if self.shared.has_had_master.load(Ordering::Relaxed) {
-            return Err(connect_failure(Cause::LoginEnded, "the control master has ended"));
+            return Err(connect_failure(
+                Cause::LoginEnded,
+                "the control master has ended",
+            ));
         }
 
         let pioneer = {
@@ -120,7 +145,9 @@ impl OpenSsh {
 fn defaults(patience: Duration) -> Vec<String> {
     // `ssh` gives up one interval after its third question without an answer.
     let alive = format!("ServerAliveInterval={}", patience.as_secs().div_ceil(4));
-    ["-o", "NumberOfPasswordPrompts=1", "-o", &alive].map(String::from).into()
+    ["-o", "NumberOfPasswordPrompts=1", "-o", &alive]
+        .map(String::from)
+        .into()
 }
 
 impl Shared {
@@ -134,14 +161,20 @@ impl Shared {
 impl Transport for OpenSsh {
     fn spawn(&self, command: &str, terminal: bool) -> Result<Box<dyn Pipes>> {
         if self.address.starts_with('-') {
-            return Err(connect_failure(Cause::NoLogin, format!("{:?} is not the name of a host.", self.address)));
+            return Err(connect_failure(
+                Cause::NoLogin,
+                format!("{:?} is not the name of a host.", self.address),
+            ));
         }
         let pioneer = self.await_master()?;
         // Its lifetime in the agent may have run out since the last login.
-        self.key.iter().try_for_each(|(key, _)| key.add_to_agent())?;
+        self.key
+            .iter()
+            .try_for_each(|(key, _)| key.add_to_agent())?;
 
         let mut ssh = open_files::command(&self.executable);
-        ssh.args(&self.arguments).args(["-e", "none", if terminal { "-tt" } else { "-T" }]);
+        ssh.args(&self.arguments)
+            .args(["-e", "none", if terminal { "-tt" } else { "-T" }]);
         ssh.args([&self.address, command]);
         if let Some(askpass) = &self.shared.askpass {
             askpass.answer_for(&mut ssh);
@@ -163,8 +196,11 @@ impl Transport for OpenSsh {
 /// Those are shown at `-vvv` instead.
 fn without_debug_lines(stderr: &[u8]) -> Vec<u8> {
     let lines = stderr.split_inclusive(|byte| *byte == b'\n');
-    let (debug, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with(b"debug") && line.ends_with(b"\n"));
-    debug.into_iter().for_each(|line| event::verbose(3, String::from_utf8_lossy(line).trim_end()));
+    let (debug, others): (Vec<_>, Vec<_>) =
+        lines.partition(|line| line.starts_with(b"debug") && line.ends_with(b"\n"));
+    debug
+        .into_iter()
+        .for_each(|line| event::verbose(3, String::from_utf8_lossy(line).trim_end()));
     others.concat()
 }
 
@@ -182,12 +218,21 @@ struct SshPipes {
 impl SshPipes {
     /// Why the login has failed, if it is the login that has.
     fn login_failure(&self) -> Option<Cause> {
-        if self.has_spoken || self.shared.has_master() || self.shared.has_had_master.load(Ordering::Relaxed) {
+        if self.has_spoken
+            || self.shared.has_master()
+            || self.shared.has_had_master.load(Ordering::Relaxed)
+        {
             return None;
         }
-        let (sign, cause) = LOGIN_FAILURES.into_iter().find(|(sign, _)| self.complaint.contains(sign))?;
+        let (sign, cause) = LOGIN_FAILURES
+            .into_iter()
+            .find(|(sign, _)| self.complaint.contains(sign))?;
         // More tries with a password could lock the account.
-        Some(if sign == HUNG_UP && self.shared.askpass.is_none() { Cause::Crowded } else { cause })
+        Some(if sign == HUNG_UP && self.shared.askpass.is_none() {
+            Cause::Crowded
+        } else {
+            cause
+        })
     }
 }
 
@@ -202,7 +247,9 @@ impl Pipes for SshPipes {
             self.shared.has_master();
         }
         if inbox.ended {
-            self.complaint = String::from_utf8_lossy(&inbox.stderr[inbox.stderr.len().saturating_sub(4096)..]).into();
+            self.complaint =
+                String::from_utf8_lossy(&inbox.stderr[inbox.stderr.len().saturating_sub(4096)..])
+                    .into();
         }
         Ok(written)
     }
@@ -214,14 +261,16 @@ impl Pipes for SshPipes {
     fn exit_status(&mut self) -> Result<i32> {
         match (self.pipes.exit_status()?, self.login_failure()) {
             (SSH_FAILED, Some(cause)) => Err(connect_failure(cause, self.complaint.trim())),
-            (SSH_FAILED, None) => {
-                Err(unreachable(format!("Failed to connect to the host via ssh: {}", self.complaint.trim())))
-            }
+            (SSH_FAILED, None) => Err(unreachable(format!(
+                "Failed to connect to the host via ssh: {}",
+                self.complaint.trim()
+            ))),
             (status, _) => Ok(status),
         }
     }
 
-    /// Without a terminal, the complaint may be the command's own. Only a master that never came shows that it is not.
+    /// Without a terminal, the complaint may be the command's own. Only a master that never came
+    /// shows that it is not.
     fn tells_login_from_command(&self) -> bool {
         self.terminal || self.shared.master.own_socket().is_some()
     }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use nix::unistd::{Uid, User};
 
-/// The options that the libssh2 transport follows. Any that is in neither list must have its default.
+/// The options that the libssh2 transport follows. Any that is in neither list must have its
+/// default.
 const HONOURED: &str = "host hostname port user addressfamily connecttimeout connectionattempts batchmode sendenv \
     controlmaster controlpath controlpersist serveraliveinterval \
     stricthostkeychecking userknownhostsfile globalknownhostsfile hashknownhosts hostkeyalias updatehostkeys \
@@ -30,11 +31,23 @@ const WITHOUT_EFFECT: [&str; 5] = [
     "forwardx11trusted gssapikexalgorithms casignaturealgorithms hostbasedacceptedalgorithms hostbasedkeytypes",
 ];
 
-const DEFAULT_IDENTITIES: [&str; 5] = ["id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"];
+const DEFAULT_IDENTITIES: [&str; 5] = [
+    "id_rsa",
+    "id_ecdsa",
+    "id_ecdsa_sk",
+    "id_ed25519",
+    "id_ed25519_sk",
+];
 
 const KNOWN_HOSTS_FILES: [(&str, &str); 2] = [
-    ("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2"),
-    ("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2"),
+    (
+        "userknownhostsfile",
+        "~/.ssh/known_hosts ~/.ssh/known_hosts2",
+    ),
+    (
+        "globalknownhostsfile",
+        "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2",
+    ),
 ];
 
 /// The values of options, by their names in lower case.
@@ -46,7 +59,8 @@ pub struct Options {
     pub table: Table,
     /// The options that `ssh -G` has shown with another value than their default.
     pub changed: Vec<String>,
-    /// `KexAlgorithms` as it is written. The table cannot tell an order of the user's own from OpenSSH's.
+    /// `KexAlgorithms` as it is written. The table cannot tell an order of the user's own from
+    /// OpenSSH's.
     pub kex_lines: Vec<String>,
     /// The host's name before any `HostName` line.
     pub alias: String,
@@ -63,7 +77,10 @@ pub struct Account {
 impl Account {
     pub fn current() -> Account {
         match User::from_uid(Uid::current()) {
-            Ok(Some(user)) => Account { name: user.name, home: user.dir },
+            Ok(Some(user)) => Account {
+                name: user.name,
+                home: user.dir,
+            },
             _ => Account {
                 name: std::env::var("USER").unwrap_or_default(),
                 home: std::env::home_dir().unwrap_or_default(),
@@ -82,7 +99,8 @@ impl Options {
     }
 
     pub fn flag(&self, name: &str, default: bool) -> bool {
-        self.get(name).map_or(default, |value| !matches!(value, "no" | "false"))
+        self.get(name)
+            .map_or(default, |value| !matches!(value, "no" | "false"))
     }
 
     pub fn number(&self, name: &str) -> Option<u32> {
@@ -98,7 +116,9 @@ impl Options {
     }
 
     pub fn port(&self) -> u16 {
-        self.get("port").and_then(|port| port.parse().ok()).unwrap_or(22)
+        self.get("port")
+            .and_then(|port| port.parse().ok())
+            .unwrap_or(22)
     }
 
     pub fn user(&self) -> &str {
@@ -107,7 +127,12 @@ impl Options {
 
     /// What the name of a control master's socket is usually made of.
     pub fn destination(&self) -> (&str, u16, &str, Option<&str>) {
-        (self.hostname(), self.port(), self.user(), self.get("controlpath"))
+        (
+            self.hostname(),
+            self.port(),
+            self.user(),
+            self.get("controlpath"),
+        )
     }
 
     pub fn required_rsa_size(&self) -> u32 {
@@ -115,13 +140,18 @@ impl Options {
     }
 
     pub fn has_running_master(&self) -> bool {
-        self.get("controlpath").is_some_and(|socket| Path::new(socket).exists())
+        self.get("controlpath")
+            .is_some_and(|socket| Path::new(socket).exists())
     }
 
     /// There are none if one of the names cannot be expanded here.
     pub fn identity_files(&self) -> Option<Vec<PathBuf>> {
         match self.all("identityfile") {
-            [] => Some(DEFAULT_IDENTITIES.map(|name| self.account.home.join(".ssh").join(name)).into()),
+            [] => Some(
+                DEFAULT_IDENTITIES
+                    .map(|name| self.account.home.join(".ssh").join(name))
+                    .into(),
+            ),
             files => files.iter().map(|file| self.expand(file)).collect(),
         }
     }
@@ -129,17 +159,24 @@ impl Options {
     /// The user's files and the system's.
     pub fn known_hosts_files(&self) -> [Vec<PathBuf>; 2] {
         KNOWN_HOSTS_FILES.map(|(name, default)| {
-            let files = self.get(name).unwrap_or(default).split(' ').filter(|file| *file != "none");
+            let files = self
+                .get(name)
+                .unwrap_or(default)
+                .split(' ')
+                .filter(|file| *file != "none");
             files.filter_map(|file| self.expand(file)).collect()
         })
     }
 
-    /// `ssh -G` joins the paths with spaces, so a space is known to end one only if another path follows it.
+    /// `ssh -G` joins the paths with spaces, so a space is known to end one only if another path
+    /// follows it.
     fn are_paths_clear(&self, paths: &str) -> bool {
         let is_whole = |path: &str| {
             path.starts_with(['/', '~'])
                 && !path.contains('%')
-                && self.expand(&format!("{path} ")).is_some_and(|longer| !longer.exists())
+                && self
+                    .expand(&format!("{path} "))
+                    .is_some_and(|longer| !longer.exists())
         };
         paths == "none" || paths.split(' ').all(is_whole)
     }
@@ -172,12 +209,19 @@ impl Options {
 
     /// Why libssh2 cannot be used, if it cannot.
     pub fn obstacle(&self) -> Option<String> {
-        let is_unclear = |name: &str| self.get(name).is_some_and(|paths| !self.are_paths_clear(paths));
-        let is_followed = |name: &&String| match (name.as_str(), self.get(name).unwrap_or_default()) {
+        let is_unclear = |name: &str| {
+            self.get(name)
+                .is_some_and(|paths| !self.are_paths_clear(paths))
+        };
+        let is_followed = |name: &&String| match (name.as_str(), self.get(name).unwrap_or_default())
+        {
             ("controlmaster", "ask" | "autoask") | ("numberofpasswordprompts", "0") => false,
             ("pubkeyauthentication", "host-bound") => false,
             ("userknownhostsfile" | "globalknownhostsfile", _) => !is_unclear(name),
-            (name, _) => [HONOURED].iter().chain(&WITHOUT_EFFECT).any(|list| list.split(' ').any(|it| it == name)),
+            (name, _) => [HONOURED]
+                .iter()
+                .chain(&WITHOUT_EFFECT)
+                .any(|list| list.split(' ').any(|it| it == name)),
         };
 
         if let Some(name) = self.changed.iter().find(|name| !is_followed(name)) {
@@ -185,7 +229,8 @@ impl Options {
         } else if KNOWN_HOSTS_FILES.iter().any(|(name, _)| is_unclear(name)) {
             Some("the path of a known_hosts file has a space".to_owned())
         } else {
-            self.has_running_master().then(|| "a control master is running".to_owned())
+            self.has_running_master()
+                .then(|| "a control master is running".to_owned())
         }
     }
 }

@@ -1,10 +1,10 @@
 //! A look at the packets that libssh2 takes in, for two things that it does not tell.
 //!
-//! It drops the list of keys that a host announces, which `UpdateHostKeys` is about. And a call for one channel may
-//! take in packets for another, whose thread must then be woken.
+//! It drops the list of keys that a host announces, which `UpdateHostKeys` is about. And a call for
+//! one channel may take in packets for another, whose thread must then be woken.
 //!
-//! `build.rs` has the linker send libssh2's calls of `ssh2_packet_add` through here. If a release of libssh2 renames
-//! that function, tine does not link.
+//! `build.rs` has the linker send libssh2's calls of `ssh2_packet_add` through here. If a release
+//! of libssh2 renames that function, tine does not link.
 
 #![allow(unsafe_code)]
 
@@ -32,7 +32,13 @@ pub fn during<T>(call: impl FnOnce() -> T) -> (T, Heard) {
 }
 
 unsafe extern "C" {
-    fn __real_ssh2_packet_add(session: *mut c_void, data: *mut u8, length: usize, mac: c_int, number: u32) -> c_int;
+    fn __real_ssh2_packet_add(
+        session: *mut c_void,
+        data: *mut u8,
+        length: usize,
+        mac: c_int,
+        number: u32,
+    ) -> c_int;
 }
 
 #[unsafe(no_mangle)]
@@ -48,7 +54,9 @@ unsafe extern "C" fn __wrap_ssh2_packet_add(
     let _unless_the_thread_is_ending = HEARD.try_with(|heard| {
         let mut heard = heard.borrow_mut();
         heard.packets += 1;
-        heard.host_keys.extend(packet.and_then(announced_keys).into_iter().flatten());
+        heard
+            .host_keys
+            .extend(packet.and_then(announced_keys).into_iter().flatten());
     });
     // SAFETY: these are the caller's own arguments.
     unsafe { __real_ssh2_packet_add(session, data, length, mac, number) }

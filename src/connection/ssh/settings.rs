@@ -38,7 +38,8 @@ pub struct Password {
     pub text: String,
     /// `sshpass_prompt`.
     pub prompt: Option<String>,
-    /// Under `password_mechanism = sshpass`, a wrong password ends the retries, which could lock the account.
+    /// Under `password_mechanism = sshpass`, a wrong password ends the retries, which could lock
+    /// the account.
     pub is_tried_once: bool,
 }
 
@@ -48,7 +49,8 @@ impl Password {
 }
 
 impl Settings {
-    /// What Ansible would pass to `ssh`, but for `control_path`. Of two values for one option, `ssh` takes the first.
+    /// What Ansible would pass to `ssh`, but for `control_path`. Of two values for one option,
+    /// `ssh` takes the first.
     pub(super) fn arguments(&self) -> Result<Vec<String>> {
         let without_password = [
             "KbdInteractiveAuthentication=no",
@@ -56,18 +58,32 @@ impl Settings {
             "PasswordAuthentication=no",
         ];
         let mut options = Vec::new();
-        options.extend(self.pkcs11_provider.iter().map(|provider| format!("PKCS11Provider={provider}")));
+        options.extend(
+            self.pkcs11_provider
+                .iter()
+                .map(|provider| format!("PKCS11Provider={provider}")),
+        );
         options.extend((!self.check_host_key).then(|| "StrictHostKeyChecking=no".to_owned()));
         options.extend(self.port.map(|port| format!("Port={port}")));
-        options.extend(self.key_file.iter().map(|file| format!("IdentityFile=\"{file}\"")));
+        options.extend(
+            self.key_file
+                .iter()
+                .map(|file| format!("IdentityFile=\"{file}\"")),
+        );
         options.extend(self.user.iter().map(|user| format!("User=\"{user}\"")));
         options.push(format!("ConnectTimeout={}", self.timeout.as_secs()));
         if self.password.is_none() || self.pkcs11_provider.is_some() {
             options.extend(without_password.map(String::from));
         }
 
-        let options = options.into_iter().flat_map(|option| ["-o".to_owned(), option]);
-        Ok(split(&self.leading_args)?.into_iter().chain(options).chain(split(&self.trailing_args)?).collect())
+        let options = options
+            .into_iter()
+            .flat_map(|option| ["-o".to_owned(), option]);
+        Ok(split(&self.leading_args)?
+            .into_iter()
+            .chain(options)
+            .chain(split(&self.trailing_args)?)
+            .collect())
     }
 
     /// The arguments that the user has written.
@@ -78,14 +94,21 @@ impl Settings {
     /// The values that the user's arguments give an option through `-o`. Its name is in lower case.
     pub(super) fn values_of(&self, option: &str) -> Result<Vec<String>> {
         let value = |word: &String| {
-            let (name, value) = word.strip_prefix("-o").unwrap_or(word).trim().split_once(['=', ' ', '\t'])?;
-            name.eq_ignore_ascii_case(option).then(|| value.trim_matches(['=', ' ', '\t', '"']).to_owned())
+            let (name, value) = word
+                .strip_prefix("-o")
+                .unwrap_or(word)
+                .trim()
+                .split_once(['=', ' ', '\t'])?;
+            name.eq_ignore_ascii_case(option)
+                .then(|| value.trim_matches(['=', ' ', '\t', '"']).to_owned())
         };
         Ok(self.users_arguments()?.iter().filter_map(value).collect())
     }
 
     fn mentions(&self, option: &str) -> bool {
-        [&self.leading_args, &self.trailing_args].iter().any(|text| text.to_ascii_lowercase().contains(option))
+        [&self.leading_args, &self.trailing_args]
+            .iter()
+            .any(|text| text.to_ascii_lowercase().contains(option))
     }
 
     /// Whether Ansible would add a `ControlPath` to the arguments.
@@ -95,17 +118,24 @@ impl Settings {
 
     /// The setting `control_path` as `ssh` would get it, if it would.
     pub(super) fn configured_control_path(&self) -> Option<String> {
-        let pieces = self.control_path.as_ref().filter(|_| self.needs_control_path())?.split("%%");
-        let pieces = pieces.map(|piece| piece.replace("%(directory)s", &self.control_path_dir.to_string_lossy()));
+        let pieces = self
+            .control_path
+            .as_ref()
+            .filter(|_| self.needs_control_path())?
+            .split("%%");
+        let pieces = pieces
+            .map(|piece| piece.replace("%(directory)s", &self.control_path_dir.to_string_lossy()));
         Some(pieces.collect::<Vec<_>>().join("%"))
     }
 
-    /// Whether the user has said where a control master's socket lies, here and not in OpenSSH's files.
+    /// Whether the user has said where a control master's socket lies, here and not in OpenSSH's
+    /// files.
     pub(super) fn names_control_path(&self) -> bool {
         self.mentions("controlpath") || self.configured_control_path().is_some()
     }
 
-    /// Whether `ssh -G` can tell what the program would do. `ssh` takes a stray word for the host's name.
+    /// Whether `ssh -G` can tell what the program would do. `ssh` takes a stray word for the host's
+    /// name.
     pub(super) fn is_plain_ssh(&self) -> Result<bool> {
         Ok(self.executable == "ssh" && first_operand(&self.arguments()?).is_none())
     }
@@ -116,7 +146,11 @@ impl Settings {
             Some("ssh_executable is set")
         } else if self.verbosity > 0 {
             Some("its verbosity is set")
-        } else if self.password.as_ref().is_some_and(|password| password.prompt.is_some()) {
+        } else if self
+            .password
+            .as_ref()
+            .is_some_and(|password| password.prompt.is_some())
+        {
             Some("sshpass_prompt is set")
         } else {
             None
@@ -130,9 +164,11 @@ impl Settings {
 }
 
 fn split(arguments: &str) -> Result<Vec<String>> {
-    shlex::split(arguments)
-        .ok()
-        .ok_or_else(|| Error::general(format!("A quote is left open in the ssh arguments: {arguments}")))
+    shlex::split(arguments).ok().ok_or_else(|| {
+        Error::general(format!(
+            "A quote is left open in the ssh arguments: {arguments}"
+        ))
+    })
 }
 
 fn first_operand(arguments: &[String]) -> Option<&String> {
@@ -140,8 +176,13 @@ fn first_operand(arguments: &[String]) -> Option<&String> {
     let mut words = arguments.iter();
     loop {
         let word = words.next()?;
-        let Some(letters) = word.strip_prefix('-') else { return Some(word) };
-        if letters.find(|letter| TAKE_A_VALUE.contains(letter)).is_some_and(|place| place + 1 == letters.len()) {
+        let Some(letters) = word.strip_prefix('-') else {
+            return Some(word);
+        };
+        if letters
+            .find(|letter| TAKE_A_VALUE.contains(letter))
+            .is_some_and(|place| place + 1 == letters.len())
+        {
             words.next();
         }
     }

@@ -1,4 +1,5 @@
-//! A libssh2 session that several threads use, each with its own channel. No call blocks, and calls take turns.
+//! A libssh2 session that several threads use, each with its own channel. No call blocks, and calls
+//! take turns.
 
 use std::io;
 use std::net::{Shutdown, TcpStream};
@@ -51,7 +52,11 @@ impl Wire {
         let socket = Arc::new(socket);
         session.set_tcp_stream(socket.clone());
         session.set_blocking(false);
-        Wire { session, socket, traffic: Mutex::default() }
+        Wire {
+            session,
+            socket,
+            traffic: Mutex::default(),
+        }
     }
 
     /// Every use of the session or of a channel goes through here.
@@ -59,7 +64,10 @@ impl Wire {
         let mut traffic = locked(&self.traffic);
         let was_sending = self.is_sending();
         let (outcome, heard) = packets::during(call);
-        let moment = Moment { events_before: traffic.events, is_sending: self.is_sending() };
+        let moment = Moment {
+            events_before: traffic.events,
+            is_sending: self.is_sending(),
+        };
 
         if !heard.host_keys.is_empty() {
             traffic.host_keys = heard.host_keys;
@@ -74,7 +82,10 @@ impl Wire {
     }
 
     fn is_sending(&self) -> bool {
-        matches!(self.session.block_directions(), BlockDirections::Outbound | BlockDirections::Both)
+        matches!(
+            self.session.block_directions(),
+            BlockDirections::Outbound | BlockDirections::Both
+        )
     }
 
     /// Waits until the call that was made at `moment` is worth repeating, and tells whether it is.
@@ -92,14 +103,26 @@ impl Wire {
             bell
         };
 
-        // sshd holds a small packet back until its last one is acknowledged, which Linux would put off for 40 ms.
+        // sshd holds a small packet back until its last one is acknowledged, which Linux would put
+        // off for 40 ms.
         self.socket.set_quickack(true).map_err(lost)?;
-        let events = if moment.is_sending { PollFlags::POLLIN | PollFlags::POLLOUT } else { PollFlags::POLLIN };
-        let watched = &mut [PollFd::new(self.socket.as_fd(), events), PollFd::new(bell.as_fd(), PollFlags::POLLIN)];
+        let events = if moment.is_sending {
+            PollFlags::POLLIN | PollFlags::POLLOUT
+        } else {
+            PollFlags::POLLIN
+        };
+        let watched = &mut [
+            PollFd::new(self.socket.as_fd(), events),
+            PollFd::new(bell.as_fd(), PollFlags::POLLIN),
+        ];
         let is_ready = wait_for(watched, limit);
 
         let mut traffic = locked(&self.traffic);
-        match traffic.sleepers.iter().position(|sleeper| Arc::ptr_eq(sleeper, &bell)) {
+        match traffic
+            .sleepers
+            .iter()
+            .position(|sleeper| Arc::ptr_eq(sleeper, &bell))
+        {
             Some(index) => drop(traffic.sleepers.swap_remove(index)),
             None => {
                 bell.read().ok();
@@ -110,7 +133,11 @@ impl Wire {
     }
 
     /// Repeats a call until it no longer has to wait.
-    pub fn complete<T>(&self, timeout: Duration, mut call: impl FnMut() -> Ssh2Result<T>) -> Ssh2Result<T> {
+    pub fn complete<T>(
+        &self,
+        timeout: Duration,
+        mut call: impl FnMut() -> Ssh2Result<T>,
+    ) -> Ssh2Result<T> {
         let mut countdown = Countdown::new(timeout);
         loop {
             match self.call(&mut call) {
@@ -131,7 +158,11 @@ impl Wire {
     }
 
     pub fn has_unread_bytes(&self) -> bool {
-        wait_for(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)], Duration::ZERO).unwrap_or(false)
+        wait_for(
+            &mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLIN)],
+            Duration::ZERO,
+        )
+        .unwrap_or(false)
     }
 
     /// Makes every further call fail at once.
@@ -141,10 +172,13 @@ impl Wire {
 }
 
 impl Drop for Wire {
-    /// Says goodbye without waiting. With the socket shut, freeing the session cannot wait for a frozen host either.
+    /// Says goodbye without waiting. With the socket shut, freeing the session cannot wait for a
+    /// frozen host either.
     fn drop(&mut self) {
         self.session.set_blocking(false);
-        self.session.disconnect(None, "disconnected by user", None).ok();
+        self.session
+            .disconnect(None, "disconnected by user", None)
+            .ok();
         self.cut().ok();
     }
 }

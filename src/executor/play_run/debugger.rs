@@ -1,4 +1,5 @@
-//! The task debugger. Ansible's evaluates Python; this one takes the same commands, with Jinja expressions in them.
+//! The task debugger. Ansible's evaluates Python; this one takes the same commands, with Jinja
+//! expressions in them.
 
 use std::sync::Arc;
 
@@ -23,21 +24,41 @@ r, c, q                        run the task again, continue, or quit";
 
 impl PlayRun<'_, '_> {
     pub(super) fn may_debug(&self, task: &Task) -> bool {
-        self.debugs_failures() || task.keywords.written(Keyword::Debugger, self.queue.manager.config()).is_truthy()
+        self.debugs_failures()
+            || task
+                .keywords
+                .written(Keyword::Debugger, self.queue.manager.config())
+                .is_truthy()
     }
 
     fn debugs_failures(&self) -> bool {
-        self.queue.manager.config().flag(Setting::EnableTaskDebugger)
+        self.queue
+            .manager
+            .config()
+            .flag(Setting::EnableTaskDebugger)
             || short_name(&self.play.options.strategy) == "debug"
     }
 
-    pub(super) fn needs_debugger(&self, task: &Task, host: HostId, result: &TaskResult) -> Result<bool> {
+    pub(super) fn needs_debugger(
+        &self,
+        task: &Task,
+        host: HostId,
+        result: &TaskResult,
+    ) -> Result<bool> {
         if !self.may_debug(task) {
             return Ok(false);
         }
-        let is_ignored = result.ignore_errors && self.queue.manager.config().flag(Setting::TaskDebuggerIgnoreErrors);
-        let (status, asked) =
-            (result.status(), task.keywords.get(Keyword::Debugger, &self.templar(task, Some(host))?)?);
+        let is_ignored = result.ignore_errors
+            && self
+                .queue
+                .manager
+                .config()
+                .flag(Setting::TaskDebuggerIgnoreErrors);
+        let (status, asked) = (
+            result.status(),
+            task.keywords
+                .get(Keyword::Debugger, &self.templar(task, Some(host))?)?,
+        );
         let has_failed = status == Status::Failed && !is_ignored;
         let by_default = self.debugs_failures() && (has_failed || status == Status::Unreachable);
         Ok(match asked.as_str() {
@@ -58,15 +79,29 @@ impl PlayRun<'_, '_> {
     }
 
     /// Talks with the user. Gives the task as it is to be run again, or nothing to go on.
-    pub(super) fn debug(&self, round: &Round, host: HostId, result: &TaskResult) -> Result<Option<Task>> {
+    pub(super) fn debug(
+        &self,
+        round: &Round,
+        host: HostId,
+        result: &TaskResult,
+    ) -> Result<Option<Task>> {
         let mut task = round.edited.get(&host).unwrap_or(&round.task).copy();
         let prompt = format!("[{}] TASK: {} (debug)> ", self.name(host), round.info.title);
         loop {
-            let line = self.queue.terminal.read_line(&prompt, false)?.unwrap_or_else(|| "quit".into());
+            let line = self
+                .queue
+                .terminal
+                .read_line(&prompt, false)?
+                .unwrap_or_else(|| "quit".into());
             match line.trim() {
                 "c" | "continue" => return Ok(None),
                 "r" | "redo" => return Ok(Some(task)),
-                "q" | "quit" => return Err(Error::new(ErrorKind::Interrupted, "User interrupted execution")),
+                "q" | "quit" => {
+                    return Err(Error::new(
+                        ErrorKind::Interrupted,
+                        "User interrupted execution",
+                    ));
+                }
                 "h" | "help" => self.queue.terminal.say(HELP),
                 // Changes hold at once, so there is nothing to update.
                 "" | "u" | "update_task" => {}
@@ -80,10 +115,19 @@ impl PlayRun<'_, '_> {
     }
 
     /// Gives what is to be printed.
-    fn obey(&self, command: &str, task: &mut Task, host: HostId, result: &TaskResult) -> Result<Option<Value>> {
+    fn obey(
+        &self,
+        command: &str,
+        task: &mut Task,
+        host: HostId,
+        result: &TaskResult,
+    ) -> Result<Option<Value>> {
         let templar = self.templar(task, Some(host))?;
         let mut shown = task.as_variable(&task.name.clone().unwrap_or_default(), &templar);
-        shown.insert("args", templar.render_lossy(&task.action.args.clone().into()));
+        shown.insert(
+            "args",
+            templar.render_lossy(&task.action.args.clone().into()),
+        );
         let result = dict! { "_result" => result.data.clone() };
         let known = Names {
             task_vars: templar.variables().clone(),
@@ -91,23 +135,40 @@ impl PlayRun<'_, '_> {
         };
         let origin = Origin::new("<debugger>");
         let evaluate = |text: &str| {
-            Templar::new(templar.engine(), Arc::new(known.clone())).evaluate(&Str::trusted(text.trim(), origin.clone()))
+            Templar::new(templar.engine(), Arc::new(known.clone()))
+                .evaluate(&Str::trusted(text.trim(), origin.clone()))
         };
-        let subscript =
-            |text: &str, of: &str| text.trim().strip_prefix(of)?.strip_prefix('[')?.strip_suffix(']').map(evaluate);
+        let subscript = |text: &str, of: &str| {
+            text.trim()
+                .strip_prefix(of)?
+                .strip_prefix('[')?
+                .strip_suffix(']')
+                .map(evaluate)
+        };
 
-        let removed = command.strip_prefix("del").map(|rest| rest.trim_matches([' ', '(', ')']));
-        let (target, source) =
-            command.split_once('=').filter(|(_, source)| !source.starts_with('=')).unwrap_or_default();
+        let removed = command
+            .strip_prefix("del")
+            .map(|rest| rest.trim_matches([' ', '(', ')']));
+        let (target, source) = command
+            .split_once('=')
+            .filter(|(_, source)| !source.starts_with('='))
+            .unwrap_or_default();
         if let Some(name) = removed.and_then(|target| subscript(target, "task.args")) {
             task.action.args.remove_value(&name?);
         } else if let Some(name) = subscript(target, "task.args") {
             task.action.args.insert(name?, evaluate(source)?);
         } else if let Some(name) = subscript(target, "task_vars") {
-            task.layers.level_mut(Level::IncludeParams).insert(name?, evaluate(source)?);
+            task.layers
+                .level_mut(Level::IncludeParams)
+                .insert(name?, evaluate(source)?);
         } else {
-            return evaluate(["p ", "pprint "].iter().find_map(|verb| command.strip_prefix(verb)).unwrap_or(command))
-                .map(Some);
+            return evaluate(
+                ["p ", "pprint "]
+                    .iter()
+                    .find_map(|verb| command.strip_prefix(verb))
+                    .unwrap_or(command),
+            )
+            .map(Some);
         }
         Ok(None)
     }

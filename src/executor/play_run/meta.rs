@@ -44,17 +44,26 @@ const NAMES: [(&str, Meta); 11] = [
 
 impl Meta {
     fn named(name: &str, task: &Task) -> Result<Meta> {
-        NAMES.iter().find(|(known, _)| *known == name).map(|(_, meta)| *meta).ok_or_else(|| {
-            let error = Error::general(format!("invalid meta action requested: {name}")).at(task.origin.as_ref());
-            error.suggesting(name, NAMES.map(|(known, _)| known))
-        })
+        NAMES
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, meta)| *meta)
+            .ok_or_else(|| {
+                let error = Error::general(format!("invalid meta action requested: {name}"))
+                    .at(task.origin.as_ref());
+                error.suggesting(name, NAMES.map(|(known, _)| known))
+            })
     }
 
     /// Whether the first host decides for all.
     fn is_for_all(self) -> bool {
         matches!(
             self,
-            Meta::ClearFacts | Meta::ClearHostErrors | Meta::EndBatch | Meta::EndPlay | Meta::RefreshInventory
+            Meta::ClearFacts
+                | Meta::ClearHostErrors
+                | Meta::EndBatch
+                | Meta::EndPlay
+                | Meta::RefreshInventory
         )
     }
 
@@ -86,7 +95,10 @@ impl Meta {
     }
 
     fn heeds_conditions(self) -> bool {
-        !matches!(self, Meta::Noop | Meta::RefreshInventory | Meta::ResetConnection)
+        !matches!(
+            self,
+            Meta::Noop | Meta::RefreshInventory | Meta::ResetConnection
+        )
     }
 }
 
@@ -100,11 +112,15 @@ impl PlayRun<'_, '_> {
         }
         let manager = self.queue.manager.clone();
         let config = manager.config();
-        let info = (task.kind == Kind::Meta).then(|| task.describe(self.handler_names.name_of(task), config));
+        let info = (task.kind == Kind::Meta)
+            .then(|| task.describe(self.handler_names.name_of(task), config));
         for host in hosts.iter().copied() {
             match &info {
                 Some(info) => self.queue.callback.on(Event::TaskStart(info)),
-                None => self.queue.callback.on(Event::ImplicitTask(&|| task.describe(None, config))),
+                None => self
+                    .queue
+                    .callback
+                    .on(Event::ImplicitTask(&|| task.describe(None, config))),
             }
             let meta = meta.clone()?;
             if self.meta_is_wanted(meta, task, host)? {
@@ -127,24 +143,48 @@ impl PlayRun<'_, '_> {
             _ if self.queue.manager.config().flag(Setting::Debug) => 0,
             _ => return,
         };
-        event::verbose(level, format_args!("META: {}", meta.report(task.meta().unwrap_or_default(), &self.name(host))));
+        event::verbose(
+            level,
+            format_args!(
+                "META: {}",
+                meta.report(task.meta().unwrap_or_default(), &self.name(host))
+            ),
+        );
     }
 
     fn report_skipped_meta(&mut self, meta: Meta, name: &str, task: &TaskInfo, host: HostId) {
         let host = self.name(host);
-        let reason = format!("{name} conditional evaluated to False{}", meta.consequence_of_skipping(&host));
+        let reason = format!(
+            "{name} conditional evaluated to False{}",
+            meta.consequence_of_skipping(&host)
+        );
         event::verbose(2, format_args!("META: {reason}"));
-        let message = if meta == Meta::EndHost { reason.replacen("False", "false", 1) } else { name.into() };
+        let message = if meta == Meta::EndHost {
+            reason.replacen("False", "false", 1)
+        } else {
+            name.into()
+        };
         let data = dict! { "msg" => message, "skipped" => true, "skip_reason" => reason };
-        let result = TaskResult { data, ..TaskResult::default() };
-        self.queue.callback.on(Event::Result { stage: Stage::Final, host: &host, task, result: &result });
+        let result = TaskResult {
+            data,
+            ..TaskResult::default()
+        };
+        self.queue.callback.on(Event::Result {
+            stage: Stage::Final,
+            host: &host,
+            task,
+            result: &result,
+        });
     }
 
     fn meta_is_wanted(&self, meta: Meta, task: &Task, host: HostId) -> Result<bool> {
         if task.keywords.when.is_empty() {
             return Ok(true);
         } else if !meta.heeds_conditions() {
-            event::warn(format!("{} task does not support when conditional", task.meta().unwrap_or_default()));
+            event::warn(format!(
+                "{} task does not support when conditional",
+                task.meta().unwrap_or_default()
+            ));
             return Ok(true);
         }
         Ok(first_false(&task.keywords.when, &self.templar(task, Some(host))?)?.is_none())
@@ -158,22 +198,32 @@ impl PlayRun<'_, '_> {
             Meta::ClearHostErrors => self.clear_host_errors(),
             Meta::RefreshInventory => self.refresh_inventory()?,
             Meta::EndHost => self.end_host(host),
-            Meta::EndBatch => self.reachable().into_iter().for_each(|host| self.end_host(host)),
+            Meta::EndBatch => self
+                .reachable()
+                .into_iter()
+                .for_each(|host| self.end_host(host)),
             Meta::EndPlay => {
-                self.reachable().into_iter().for_each(|host| self.end_host(host));
+                self.reachable()
+                    .into_iter()
+                    .for_each(|host| self.end_host(host));
                 self.ending = Ending::EndPlay;
             }
-            Meta::EndRole => task.role().into_iter().for_each(|role| self.end_role(role, host)),
-            Meta::RoleComplete => {
-                task.role().into_iter().for_each(|role| self.iterator.complete_role(host, role.identity))
-            }
+            Meta::EndRole => task
+                .role()
+                .into_iter()
+                .for_each(|role| self.end_role(role, host)),
+            Meta::RoleComplete => task
+                .role()
+                .into_iter()
+                .for_each(|role| self.iterator.complete_role(host, role.identity)),
         }
         Ok(())
     }
 
     fn flush_handlers(&mut self, task: &Task, host: HostId) -> Result<()> {
         if self.iterator.is_in_handlers(host) {
-            return Err(Error::general("flush_handlers cannot be used as a handler").at(task.origin.as_ref()));
+            return Err(Error::general("flush_handlers cannot be used as a handler")
+                .at(task.origin.as_ref()));
         }
         for notification in std::mem::take(self.iterator.notifications(host)) {
             self.notify_handlers(host, &notification);
@@ -183,7 +233,11 @@ impl PlayRun<'_, '_> {
     }
 
     fn clear_facts(&self) -> Result<()> {
-        self.roster.batch().iter().for_each(|host| self.queue.manager.stage(&self.name(*host), Change::ClearFacts));
+        self.roster.batch().iter().for_each(|host| {
+            self.queue
+                .manager
+                .stage(&self.name(*host), Change::ClearFacts)
+        });
         self.queue.manager.commit()
     }
 
@@ -198,18 +252,26 @@ impl PlayRun<'_, '_> {
 
     fn refresh_inventory(&mut self) -> Result<()> {
         let patterns = &self.play.options.hosts;
-        self.roster.renew(
-            self.queue
-                .manager
-                .change_inventory(|inventory| inventory.refresh().and_then(|()| inventory.select(patterns)))?,
-        );
+        self.roster
+            .renew(self.queue.manager.change_inventory(|inventory| {
+                inventory
+                    .refresh()
+                    .and_then(|()| inventory.select(patterns))
+            })?);
         self.queue.manager.commit()
     }
 
-    /// `--skip-tags` may have taken `role_complete` away, so the first task outside the role is an end too.
+    /// `--skip-tags` may have taken `role_complete` away, so the first task outside the role is an
+    /// end too.
     fn end_role(&mut self, role: &Role, host: HostId) {
-        let is_left_out = |task: &Task| task.meta() != Some("role_complete") && task.search_path.contains(&role.path);
-        while self.iterator.peek(host).is_some_and(|task| is_left_out(task)) {
+        let is_left_out = |task: &Task| {
+            task.meta() != Some("role_complete") && task.search_path.contains(&role.path)
+        };
+        while self
+            .iterator
+            .peek(host)
+            .is_some_and(|task| is_left_out(task))
+        {
             self.iterator.advance(host);
         }
     }

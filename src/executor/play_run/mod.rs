@@ -54,9 +54,16 @@ pub struct PlayRun<'r, 'a> {
 impl PlayRun<'_, '_> {
     pub fn run(mut self) -> Result<Ending> {
         while !self.is_abandoned {
-            let load =
-                Load { has_open_steps: !self.rounds.is_empty(), has_free_fork: self.running.len() < self.queue.forks };
-            let reachable = self.roster.batch().iter().copied().filter(|host| !self.queue.unreachable.contains(host));
+            let load = Load {
+                has_open_steps: !self.rounds.is_empty(),
+                has_free_fork: self.running.len() < self.queue.forks,
+            };
+            let reachable = self
+                .roster
+                .batch()
+                .iter()
+                .copied()
+                .filter(|host| !self.queue.unreachable.contains(host));
             match self.strategy.pick(&mut self.iterator, reachable, load) {
                 Some(step) => self.open_round(step)?,
                 None if self.rounds.is_empty() => break,
@@ -67,14 +74,20 @@ impl PlayRun<'_, '_> {
         if !self.strategy.is_lockstep() && self.reachable().is_empty() {
             self.queue.callback.on(Event::NoHostsRemaining);
         }
-        self.queue.failed.extend(self.roster.batch().iter().filter(|host| self.iterator.has_failed(**host)));
+        self.queue.failed.extend(
+            self.roster
+                .batch()
+                .iter()
+                .filter(|host| self.iterator.has_failed(**host)),
+        );
         self.queue.exit_code = match self.ending {
             Ending::TooManyFailures => 2,
             _ if !self.queue.unreachable.is_empty() => 4,
             _ if !self.queue.failed.is_empty() => 2,
             _ => 0,
         };
-        // A host that was failed for another's sake and then rescued is lost to later plays, but not yet to the exit code.
+        // A host that was failed for another's sake and then rescued is lost to later plays, but
+        // not yet to the exit code.
         self.queue.failed.extend(self.roster.failed());
         self.note_early_end();
         Ok(self.ending)
@@ -84,15 +97,25 @@ impl PlayRun<'_, '_> {
         self.queue.callback.on(Event::Waiting);
         for incoming in self.queue.workers.receive()? {
             match incoming {
-                Incoming::Message { message: FromWorker::Notice(notice), .. } => event::notify(notice),
-                Incoming::Message { message: FromWorker::Report(host, report), .. } => {
-                    self.take_report(host, report)?
-                }
-                Incoming::Message { message: FromWorker::Question(number, question), slot } => {
+                Incoming::Message {
+                    message: FromWorker::Notice(notice),
+                    ..
+                } => event::notify(notice),
+                Incoming::Message {
+                    message: FromWorker::Report(host, report),
+                    ..
+                } => self.take_report(host, report)?,
+                Incoming::Message {
+                    message: FromWorker::Question(number, question),
+                    slot,
+                } => {
                     let answer = self.answer(question);
                     self.queue.workers.answer(slot, number, answer);
                 }
-                Incoming::Message { message: FromWorker::Found(..) | FromWorker::NotStarted(_), .. } => {}
+                Incoming::Message {
+                    message: FromWorker::Found(..) | FromWorker::NotStarted(_),
+                    ..
+                } => {}
                 Incoming::Died { slot, cause } => self.fail_tasks_of_worker(slot, &cause)?,
             }
         }
@@ -101,29 +124,54 @@ impl PlayRun<'_, '_> {
 
     fn answer(&mut self, question: Question) -> Result<Answer> {
         if let Question::DelegateLayers { host, delegate } = &question {
-            return self.layers_of_delegate(host, delegate).map(|layers| Answer::Layers(layers.into()));
+            return self
+                .layers_of_delegate(host, delegate)
+                .map(|layers| Answer::Layers(layers.into()));
         }
-        let added =
-            if let Question::Action(Request::AddHost { name, .. }) = &question { Some(name.clone()) } else { None };
+        let added = if let Question::Action(Request::AddHost { name, .. }) = &question {
+            Some(name.clone())
+        } else {
+            None
+        };
         let answer = self.queue.answer(question)?;
-        // In Ansible such a host counts among `ansible_play_hosts` at once, though it takes no part in the play.
+        // In Ansible such a host counts among `ansible_play_hosts` at once, though it takes no part
+        // in the play.
         if let (Some(name), Answer::Value(Value::Bool(true))) = (added, &answer)
-            && let Some(host) = self.queue.manager.with_inventory(|inventory| inventory.find_host(&name))
+            && let Some(host) = self
+                .queue
+                .manager
+                .with_inventory(|inventory| inventory.find_host(&name))
         {
             self.roster.add(host);
         }
         Ok(answer)
     }
 
-    /// The names in `vars_files` are rendered for the delegate, whose address or login may stand in such a file.
+    /// The names in `vars_files` are rendered for the delegate, whose address or login may stand in
+    /// such a file.
     fn layers_of_delegate(&self, host: &Str, delegate: &Str) -> Result<Layers> {
-        let id = self.queue.manager.with_inventory(|inventory| inventory.find_host(host));
+        let id = self
+            .queue
+            .manager
+            .with_inventory(|inventory| inventory.find_host(host));
         let Some(round) = id.and_then(|id| self.rounds.get(self.running.get(&id)?)) else {
             return Ok(Layers::default());
         };
-        let mut layers = self.queue.manager.rooted_layers(delegate, &round.task.search_path)?.unwrap_or_default();
-        if self.contents.vars_files.as_ref().is_some_and(|files| files.may_differ_by_host()) {
-            let (own, theirs) = (self.scope(&round.task, Some(host))?, self.scope(&round.task, Some(delegate))?);
+        let mut layers = self
+            .queue
+            .manager
+            .rooted_layers(delegate, &round.task.search_path)?
+            .unwrap_or_default();
+        if self
+            .contents
+            .vars_files
+            .as_ref()
+            .is_some_and(|files| files.may_differ_by_host())
+        {
+            let (own, theirs) = (
+                self.scope(&round.task, Some(host))?,
+                self.scope(&round.task, Some(delegate))?,
+            );
             let [own, theirs] = [&own, &theirs].map(|scope| scope.layers().level(Level::VarsFiles));
             if own.map(Dict::identity) != theirs.map(Dict::identity) {
                 *layers.level_mut(Level::VarsFiles) = theirs.cloned().unwrap_or_default();
@@ -134,8 +182,12 @@ impl PlayRun<'_, '_> {
 
     /// They may have changed the host, so they are not tried again.
     fn fail_tasks_of_worker(&mut self, slot: usize, cause: &Error) -> Result<()> {
-        let mut hosts: Vec<_> =
-            self.running.keys().copied().filter(|host| self.queue.workers.slot_of(*host) == slot).collect();
+        let mut hosts: Vec<_> = self
+            .running
+            .keys()
+            .copied()
+            .filter(|host| self.queue.workers.slot_of(*host) == slot)
+            .collect();
         hosts.sort();
         for host in hosts {
             let finished = crashed(&self.rounds[&self.running[&host]].task, cause.clone());
@@ -150,18 +202,32 @@ impl PlayRun<'_, '_> {
 
     fn scope(&self, task: &Task, host: Option<&Str>) -> Result<Scope> {
         let manager = &self.queue.manager;
-        let rooted = host.map(|host| manager.rooted_layers(host, &task.search_path)).transpose()?.flatten();
+        let rooted = host
+            .map(|host| manager.rooted_layers(host, &task.search_path))
+            .transpose()?
+            .flatten();
         let of_batch = self.roster.layers(manager, &self.queue.unreachable);
-        self.contents.scope(manager, &[of_batch, &task.layers, &rooted.unwrap_or_default()], host)
+        self.contents.scope(
+            manager,
+            &[of_batch, &task.layers, &rooted.unwrap_or_default()],
+            host,
+        )
     }
 
     fn templar(&self, task: &Task, host: Option<HostId>) -> Result<Templar> {
-        Ok(self.scope(task, host.map(|host| self.name(host)).as_ref())?.templar(self.queue.manager.engine()))
+        Ok(self
+            .scope(task, host.map(|host| self.name(host)).as_ref())?
+            .templar(self.queue.manager.engine()))
     }
 
     /// The hosts of the batch that can be reached, failed ones too.
     fn reachable(&self) -> Vec<HostId> {
-        self.roster.batch().iter().copied().filter(|host| !self.queue.unreachable.contains(host)).collect()
+        self.roster
+            .batch()
+            .iter()
+            .copied()
+            .filter(|host| !self.queue.unreachable.contains(host))
+            .collect()
     }
 
     /// Sends the host to its `rescue` or `always`, or out of the play.

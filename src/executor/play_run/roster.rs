@@ -46,7 +46,9 @@ impl Roster {
     }
 
     pub fn restore(&mut self, host: HostId) {
-        self.removals.entry(host).and_modify(|count| *count = count.saturating_sub(1));
+        self.removals
+            .entry(host)
+            .and_modify(|count| *count = count.saturating_sub(1));
         self.layers.take();
     }
 
@@ -71,16 +73,24 @@ impl Roster {
         self.layers.take();
     }
 
-    /// `unreachable` may change only together with the roster, since the layers are kept until then.
+    /// `unreachable` may change only together with the roster, since the layers are kept until
+    /// then.
     pub fn layers(&self, manager: &VariableManager, unreachable: &HashSet<HostId>) -> &Layers {
         self.layers.get_or_init(|| {
             let names = |hosts: &[HostId], is_listed: &dyn Fn(&HostId) -> bool| -> Value {
                 let listed = hosts.iter().filter(|host| is_listed(host));
-                manager.with_inventory(|inventory| listed.map(|host| inventory.host_name(*host)).collect())
+                manager.with_inventory(|inventory| {
+                    listed.map(|host| inventory.host_name(*host)).collect()
+                })
             };
-            let is_in_play = |host: &HostId| self.removals.get(host).is_none_or(|count| *count == 0);
-            let is_current = |host: &HostId| !self.failed.contains(host) && !unreachable.contains(host);
-            let (batch, all) = (names(&self.batch, &is_in_play), Vec::from_iter(self.all.iter().copied()));
+            let is_in_play =
+                |host: &HostId| self.removals.get(host).is_none_or(|count| *count == 0);
+            let is_current =
+                |host: &HostId| !self.failed.contains(host) && !unreachable.contains(host);
+            let (batch, all) = (
+                names(&self.batch, &is_in_play),
+                Vec::from_iter(self.all.iter().copied()),
+            );
             let magic = dict! {
                 "ansible_play_hosts_all" => names(&all, &|_| true),
                 "ansible_play_hosts" => names(&all, &is_in_play),

@@ -1,4 +1,5 @@
-//! A round: one task on the hosts that a strategy has picked for it, from its banner until all have finished.
+//! A round: one task on the hosts that a strategy has picked for it, from its banner until all have
+//! finished.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
@@ -53,12 +54,18 @@ impl PlayRun<'_, '_> {
     pub(super) fn open_round(&mut self, step: Step) -> Result<()> {
         let Step { task, hosts } = step;
         let is_meta = task.meta().is_some();
-        let is_wanted = if is_meta { self.run_meta(&task, &hosts)? } else { self.confirm_step(&task, hosts[0])? };
+        let is_wanted = if is_meta {
+            self.run_meta(&task, &hosts)?
+        } else {
+            self.confirm_step(&task, hosts[0])?
+        };
         if !is_wanted {
             if is_meta {
                 self.judge_after_meta();
             }
-            hosts.into_iter().for_each(|host| self.strategy.release(host));
+            hosts
+                .into_iter()
+                .for_each(|host| self.strategy.release(host));
             return Ok(());
         }
         let templar = self.templar(&task, Some(hosts[0]))?;
@@ -73,18 +80,34 @@ impl PlayRun<'_, '_> {
     }
 
     /// Renders what the controller needs to know of a task, with the variables of its first host.
-    fn plan_round(&mut self, task: Arc<Task>, mut hosts: Vec<HostId>, templar: &Templar) -> Result<Round> {
+    fn plan_round(
+        &mut self,
+        task: Arc<Task>,
+        mut hosts: Vec<HostId>,
+        templar: &Templar,
+    ) -> Result<Round> {
         // If the name is wrong, each host's worker will say so.
         let action = task.resolve_action(templar).ok().map(Cow::into_owned);
-        let (reach, is_lockstep) =
-            (reach(&task, action.as_ref(), templar.engine().loader()), self.strategy.is_lockstep());
+        let (reach, is_lockstep) = (
+            reach(&task, action.as_ref(), templar.engine().loader()),
+            self.strategy.is_lockstep(),
+        );
         let (run_once, is_for_one_host) = runs_once(&task, templar)?;
         // Ansible does not render these two here, so any template counts as true.
-        let is_set = |keyword| task.keywords.written(keyword, self.queue.manager.config()).is_truthy();
+        let is_set = |keyword| {
+            task.keywords
+                .written(keyword, self.queue.manager.config())
+                .is_truthy()
+        };
         let is_fatal = (is_set(Keyword::AnyErrorsFatal) || is_for_one_host || reach == Reach::Play)
             && !is_set(Keyword::IgnoreErrors);
         if !is_lockstep {
-            check_without_lockstep(&task, reach, is_for_one_host, is_set(Keyword::AnyErrorsFatal))?;
+            check_without_lockstep(
+                &task,
+                reach,
+                is_for_one_host,
+                is_set(Keyword::AnyErrorsFatal),
+            )?;
         }
         let may_wait = !task.until.is_empty()
             || is_set(Keyword::Retries)
@@ -92,7 +115,9 @@ impl PlayRun<'_, '_> {
         let pace = match reach {
             Reach::Play => Pace::FirstHost,
             Reach::Inventory => Pace::Throttled(1),
-            Reach::Controller if is_lockstep && !may_wait && !self.may_debug(&task) => Pace::Batched,
+            Reach::Controller if is_lockstep && !may_wait && !self.may_debug(&task) => {
+                Pace::Batched
+            }
             _ => Pace::Throttled(usize::MAX),
         };
         if is_for_one_host || pace == Pace::FirstHost {
@@ -119,18 +144,28 @@ impl PlayRun<'_, '_> {
         })
     }
 
-    /// `linear` renders the action's name before `when` and the loop, so a fault in it ends the run.
+    /// `linear` renders the action's name before `when` and the loop, so a fault in it ends the
+    /// run.
     fn check_templated_action(&self, task: &Task, hosts: &[HostId]) -> Result<()> {
         let written = &task.action.written;
-        for host in hosts.iter().filter(|_| task.action.resolved.is_none() && written.may_be_template()) {
-            if matches!(self.templar(task, Some(*host))?.render(&written.into())?, Value::Omit) {
-                return Err(Error::parser("The keyword 'action' cannot be `omit`.").at(written.origin()));
+        for host in hosts
+            .iter()
+            .filter(|_| task.action.resolved.is_none() && written.may_be_template())
+        {
+            if matches!(
+                self.templar(task, Some(*host))?.render(&written.into())?,
+                Value::Omit
+            ) {
+                return Err(
+                    Error::parser("The keyword 'action' cannot be `omit`.").at(written.origin())
+                );
             }
         }
         Ok(())
     }
 
-    /// As in Ansible, a task keeps the name that it got for the first host to reach it, even in later batches.
+    /// As in Ansible, a task keeps the name that it got for the first host to reach it, even in
+    /// later batches.
     fn render_name(&mut self, task: &Task, templar: &Templar) -> Option<Str> {
         let written = self.handler_names.name_of(task)?;
         let render = || {
@@ -140,7 +175,11 @@ impl PlayRun<'_, '_> {
         if !written.may_be_template() {
             return Some(written);
         }
-        self.queue.task_names.entry(task.id).or_insert_with(render).clone()
+        self.queue
+            .task_names
+            .entry(task.id)
+            .or_insert_with(render)
+            .clone()
     }
 
     /// `--step`
@@ -149,12 +188,19 @@ impl PlayRun<'_, '_> {
             return Ok(true);
         }
         let kind = if task.is_handler() { "HANDLER" } else { "TASK" };
-        let place = if self.strategy.is_lockstep() { String::new() } else { format!("on {} ", self.name(host)) };
-        let question =
-            format!("Perform task: {kind}: {} {place}(N)o/(y)es/(c)ontinue: ", task.title(task.name.as_deref()));
+        let place = if self.strategy.is_lockstep() {
+            String::new()
+        } else {
+            format!("on {} ", self.name(host))
+        };
+        let question = format!(
+            "Perform task: {kind}: {} {place}(N)o/(y)es/(c)ontinue: ",
+            task.title(task.name.as_deref())
+        );
         let answer = self.queue.terminal.read_line(&question, false)?;
-        let answer =
-            answer.ok_or_else(|| Error::general("--step needs an answer, but the input has ended."))?.to_lowercase();
+        let answer = answer
+            .ok_or_else(|| Error::general("--step needs an answer, but the input has ended."))?
+            .to_lowercase();
         self.queue.callback.on(Event::Banner(&question));
         self.queue.options.step = !matches!(answer.as_str(), "c" | "continue");
         Ok(matches!(answer.as_str(), "y" | "yes" | "c" | "continue"))
@@ -164,17 +210,28 @@ impl PlayRun<'_, '_> {
     pub(super) fn dispatch(&mut self) -> Result<()> {
         for index in 0..self.rounds.len() {
             while let Some(count) = self.startable(index) {
-                let (number, round) = self.rounds.get_index_mut(index).expect("the index is in range");
-                let (number, hosts): (_, Vec<_>) = (*number, round.waiting.drain(..count).collect());
+                let (number, round) = self
+                    .rounds
+                    .get_index_mut(index)
+                    .expect("the index is in range");
+                let (number, hosts): (_, Vec<_>) =
+                    (*number, round.waiting.drain(..count).collect());
                 let task = round.edited.get(&hosts[0]).unwrap_or(&round.task).clone();
                 let mut assignments = Vec::new();
                 for id in hosts {
                     let name = self.name(id);
                     if task.kind != Kind::Meta {
-                        self.queue.callback.on(Event::HostStart { host: &name, task: &self.rounds[index].info });
+                        self.queue.callback.on(Event::HostStart {
+                            host: &name,
+                            task: &self.rounds[index].info,
+                        });
                     }
                     self.running.insert(id, number);
-                    assignments.push(Assignment { scope: self.scope(&task, Some(&name))?, id, name });
+                    assignments.push(Assignment {
+                        scope: self.scope(&task, Some(&name))?,
+                        id,
+                        name,
+                    });
                 }
                 self.queue.workers.dispatch(&task, assignments)?;
             }
@@ -185,18 +242,30 @@ impl PlayRun<'_, '_> {
     /// How many of a round's hosts go out in the next message.
     fn startable(&self, index: usize) -> Option<usize> {
         let round = Some(&self.rounds[index]).filter(|round| !round.waiting.is_empty())?;
-        let Pace::Throttled(limit) = round.pace else { return Some(round.waiting.len()) };
-        let at_same_task =
-            || self.running.values().filter(|other| self.rounds[*other].task.id == round.task.id).count();
-        (self.running.len() < self.queue.forks && (limit >= self.queue.forks || at_same_task() < limit)).then_some(1)
+        let Pace::Throttled(limit) = round.pace else {
+            return Some(round.waiting.len());
+        };
+        let at_same_task = || {
+            self.running
+                .values()
+                .filter(|other| self.rounds[*other].task.id == round.task.id)
+                .count()
+        };
+        (self.running.len() < self.queue.forks
+            && (limit >= self.queue.forks || at_same_task() < limit))
+            .then_some(1)
     }
 
     pub(super) fn take_report(&mut self, host: HostId, report: Report) -> Result<()> {
-        let Some(number) = self.running.get(&host).copied() else { return Ok(()) };
+        let Some(number) = self.running.get(&host).copied() else {
+            return Ok(());
+        };
         if matches!(report, Report::Done(_)) {
             self.running.remove(&host);
         }
-        let Some((index, _, mut round)) = self.rounds.shift_remove_full(&number) else { return Ok(()) };
+        let Some((index, _, mut round)) = self.rounds.shift_remove_full(&number) else {
+            return Ok(());
+        };
         round.early.entry(host).or_default().push(report);
         while let Some((host, reports)) = round.next_in_turn(host) {
             for report in reports {
@@ -243,22 +312,29 @@ impl Round {
 
     /// The reports that may be shown now. `sender` is the host that has just reported.
     fn next_in_turn(&mut self, sender: HostId) -> Option<(HostId, Vec<Report>)> {
-        let turn =
-            if self.pace == Pace::Batched { *self.hosts.get(self.hosts.len() - self.unfinished)? } else { sender };
+        let turn = if self.pace == Pace::Batched {
+            *self.hosts.get(self.hosts.len() - self.unfinished)?
+        } else {
+            sender
+        };
         self.early.remove_entry(&turn)
     }
 }
 
-/// Whether `run_once` is true, and whether it stops at the first host. Ansible does that for any text, even the
-/// `false` of `-e once=false`, and then does not share the result.
+/// Whether `run_once` is true, and whether it stops at the first host. Ansible does that for any
+/// text, even the `false` of `-e once=false`, and then does not share the result.
 fn runs_once(task: &Task, templar: &Templar) -> Result<(bool, bool)> {
     if task.kind == Kind::Meta {
         return Ok((false, false));
     }
     let is_true = task.keywords.flag(Keyword::RunOnce, templar)?;
-    let written = task.keywords.written(Keyword::RunOnce, templar.engine().config());
+    let written = task
+        .keywords
+        .written(Keyword::RunOnce, templar.engine().config());
     match templar.render(&written)? {
-        Value::Omit => Err(Error::general("The keyword 'run_once' cannot be `omit`.").at(written.origin())),
+        Value::Omit => {
+            Err(Error::general("The keyword 'run_once' cannot be `omit`.").at(written.origin()))
+        }
         Value::Str(text) => Ok((is_true, !text.is_empty())),
         _ => Ok((is_true, is_true)),
     }
@@ -268,13 +344,22 @@ fn reach(task: &Task, action: Option<&Resolved>, loader: &Loader) -> Reach {
     match action {
         _ if task.is_include() => Reach::Controller,
         // If the plugin is broken, each host's worker will say so.
-        Some(action) if python::action_traits(action, loader).is_ok_and(|traits| traits.runs_once) => Reach::Play,
+        Some(action)
+            if python::action_traits(action, loader).is_ok_and(|traits| traits.runs_once) =>
+        {
+            Reach::Play
+        }
         Some(action) => Properties::of(action).reach,
         None => Reach::Host,
     }
 }
 
-fn check_without_lockstep(task: &Task, reach: Reach, run_once: bool, any_errors_fatal: bool) -> Result<()> {
+fn check_without_lockstep(
+    task: &Task,
+    reach: Reach,
+    run_once: bool,
+    any_errors_fatal: bool,
+) -> Result<()> {
     if reach == Reach::Play {
         let action = &task.action.written;
         let message = format!(

@@ -14,11 +14,24 @@ const DEFAULT_RETRIES: i64 = 3;
 const DEFAULT_DELAY: f64 = 5.0;
 
 impl TaskExecutor<'_> {
-    pub(super) fn attempt_until_done(&mut self, context: &Context, presentation: &Presentation) -> Result<Outcome> {
+    pub(super) fn attempt_until_done(
+        &mut self,
+        context: &Context,
+        presentation: &Presentation,
+    ) -> Result<Outcome> {
         let keyword = |keyword| context.task.keywords.get(keyword, context.templar);
-        let implied = if self.task.until.is_empty() { 0 } else { DEFAULT_RETRIES };
-        let retries = keyword(Keyword::Retries)?.as_int().unwrap_or(implied).max(0);
-        let delay = Duration::try_from_secs_f64(keyword(Keyword::Delay)?.to_f64().unwrap_or(DEFAULT_DELAY)).ok();
+        let implied = if self.task.until.is_empty() {
+            0
+        } else {
+            DEFAULT_RETRIES
+        };
+        let retries = keyword(Keyword::Retries)?
+            .as_int()
+            .unwrap_or(implied)
+            .max(0);
+        let delay =
+            Duration::try_from_secs_f64(keyword(Keyword::Delay)?.to_f64().unwrap_or(DEFAULT_DELAY))
+                .ok();
         let mut attempt = 0;
         loop {
             attempt += 1;
@@ -36,7 +49,10 @@ impl TaskExecutor<'_> {
             } else if attempt > retries {
                 return Ok(outcome.with("attempts", retries).with("failed", true));
             }
-            (self.progress)(Stage::Retry, presentation.of(&outcome.with("retries", retries + 1)));
+            (self.progress)(
+                Stage::Retry,
+                presentation.of(&outcome.with("retries", retries + 1)),
+            );
             std::thread::sleep(delay.unwrap_or(Duration::from_secs(1)));
         }
     }
@@ -53,7 +69,10 @@ impl TaskExecutor<'_> {
         if outcome.data.contains("skipped") {
             return;
         }
-        for (key, conditions) in [("changed", &self.task.changed_when), ("failed", &self.task.failed_when)] {
+        for (key, conditions) in [
+            ("changed", &self.task.changed_when),
+            ("failed", &self.task.failed_when),
+        ] {
             if conditions.is_empty() {
                 continue;
             }
@@ -62,8 +81,11 @@ impl TaskExecutor<'_> {
                 Ok(verdict) => drop(outcome.data.insert(key, verdict)),
                 Err(error) => {
                     outcome.data.insert("failed", true);
-                    outcome.data.insert(format!("{key}_when_result"), error.message());
-                    outcome.error = Some(error.context(format_args!("A '{key}_when' expression failed")));
+                    outcome
+                        .data
+                        .insert(format!("{key}_when_result"), error.message());
+                    outcome.error =
+                        Some(error.context(format_args!("A '{key}_when' expression failed")));
                     return;
                 }
             }
@@ -80,7 +102,10 @@ impl TaskExecutor<'_> {
 }
 
 fn fill_in_status(outcome: &mut Outcome, attempt: Option<i64>) {
-    let has_bad_status = outcome.data.get("rc").is_some_and(|rc| *rc != Value::Int(0) && rc.as_str() != Some("0"));
+    let has_bad_status = outcome
+        .data
+        .get("rc")
+        .is_some_and(|rc| *rc != Value::Int(0) && rc.as_str() != Some("0"));
     outcome.data.set_default("failed", has_bad_status);
     if let Some(attempt) = attempt {
         outcome.data.insert("attempts", attempt);
@@ -92,6 +117,8 @@ fn overrule_failure(outcome: &mut Outcome, has_failed: bool) {
     outcome.data.insert("failed_when_result", has_failed);
     outcome.data.insert("failed", has_failed);
     if !has_failed && outcome.error.take().is_some() {
-        outcome.data.insert("failed_when_suppressed_exception", NO_TRACEBACK);
+        outcome
+            .data
+            .insert("failed_when_suppressed_exception", NO_TRACEBACK);
     }
 }

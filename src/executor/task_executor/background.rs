@@ -17,8 +17,17 @@ impl TaskExecutor<'_> {
         context: &Context,
         presentation: &Presentation,
     ) -> Result<Outcome> {
-        let poll = self.task.keywords.get(Keyword::Poll, context.templar)?.as_int().unwrap_or(0);
-        if poll <= 0 || started.has_failed() || started.data.flag("skipped") || started.data.flag("finished") {
+        let poll = self
+            .task
+            .keywords
+            .get(Keyword::Poll, context.templar)?
+            .as_int()
+            .unwrap_or(0);
+        if poll <= 0
+            || started.has_failed()
+            || started.data.flag("skipped")
+            || started.data.flag("finished")
+        {
             return Ok(started);
         }
         let outcome = match started.data.get("ansible_job_id") {
@@ -29,14 +38,22 @@ impl TaskExecutor<'_> {
         Ok(outcome)
     }
 
-    fn poll(&mut self, job: &Value, interval: u64, context: &Context, presentation: &Presentation) -> Result<Outcome> {
+    fn poll(
+        &mut self,
+        job: &Value,
+        interval: u64,
+        context: &Context,
+        presentation: &Presentation,
+    ) -> Result<Outcome> {
         let limit = context.async_seconds.unwrap_or_default();
         let mut last = Ok(Outcome::default());
         for _ in 0..limit.div_ceil(interval) {
             std::thread::sleep(Duration::from_secs(interval));
             last = context.ask_about_job(job, "status");
             match &last {
-                Ok(status) if status.data.flag("finished") => return context.ask_about_job(job, "cleanup").and(last),
+                Ok(status) if status.data.flag("finished") => {
+                    return context.ask_about_job(job, "cleanup").and(last);
+                }
                 Ok(status) if status.has_failed() || status.data.flag("skipped") => break,
                 Ok(status) => (self.progress)(Stage::AsyncPoll, presentation.of(status)),
                 // The job may be what restarts the host's network.

@@ -48,10 +48,18 @@ pub struct TaskExecutor<'a> {
 impl TaskExecutor<'_> {
     pub fn run(mut self, mut scope: Scope) -> Finished {
         let basedir = self.services.engine.loader().basedir();
-        let search_path =
-            self.task.search_path.iter().chain((!self.task.search_path.contains(&basedir)).then_some(&basedir));
-        scope.overlay.insert("ansible_search_path", Value::from_iter(search_path));
-        scope.overlay.insert("environment", Value::from_iter(&self.task.keywords.environment));
+        let search_path = self
+            .task
+            .search_path
+            .iter()
+            .chain((!self.task.search_path.contains(&basedir)).then_some(&basedir));
+        scope
+            .overlay
+            .insert("ansible_search_path", Value::from_iter(search_path));
+        scope.overlay.insert(
+            "environment",
+            Value::from_iter(&self.task.keywords.environment),
+        );
         let mut finished = match &self.task.looping {
             Some(looping) => self.run_loop(looping, scope),
             None => self.run_item(&mut scope, &Dict::new(), None),
@@ -63,16 +71,27 @@ impl TaskExecutor<'_> {
 
 /// The result of a task that could not be run to its end.
 fn failure(task: &Task, error: Error) -> TaskResult {
-    let error = error.context("Task failed").at_as_worded(task.origin.as_ref());
+    let error = error
+        .context("Task failed")
+        .at_as_worded(task.origin.as_ref());
     let mut data = match error.kind() {
         ErrorKind::Unreachable => dict! { "unreachable" => true },
         _ => dict! { "failed" => true },
     };
-    data.update(&dict! { "exception" => NO_TRACEBACK, "msg" => error.message(), "changed" => false });
-    TaskResult { data, error: Some(error), ..TaskResult::default() }
+    data.update(
+        &dict! { "exception" => NO_TRACEBACK, "msg" => error.message(), "changed" => false },
+    );
+    TaskResult {
+        data,
+        error: Some(error),
+        ..TaskResult::default()
+    }
 }
 
 /// The end of a task whose worker died, panicked or could not start it.
 pub fn crashed(task: &Task, cause: Error) -> Finished {
-    Finished { result: failure(task, cause), ..Finished::default() }
+    Finished {
+        result: failure(task, cause),
+        ..Finished::default()
+    }
 }

@@ -1,4 +1,5 @@
-//! A task's warnings, from its templates and from its module: they are shown, and listed in its result.
+//! A task's warnings, from its templates and from its module: they are shown, and listed in its
+//! result.
 
 use indexmap::IndexSet;
 
@@ -13,8 +14,11 @@ pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
     for notice in &notices {
         match notice {
             Notice::Warning { message, .. } => warnings.extend([message.into()]),
-            Notice::Deprecation { message, version, .. } => {
-                let deprecator = dict! { "resolved_name" => "ansible.builtin", "type" => Value::None };
+            Notice::Deprecation {
+                message, version, ..
+            } => {
+                let deprecator =
+                    dict! { "resolved_name" => "ansible.builtin", "type" => Value::None };
                 let details = dict! {
                     "msg" => message, "collection_name" => "ansible.builtin", "version" => version.as_ref(), "deprecator" => deprecator,
                 };
@@ -24,12 +28,19 @@ pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
         }
     }
     for warning in data.remove("warnings").unwrap_or_default().as_items() {
-        notices.push(Notice::Warning { message: warning.to_string(), origin: None });
+        notices.push(Notice::Warning {
+            message: warning.to_string(),
+            origin: None,
+        });
         warnings.insert(warning.clone());
     }
     for deprecation in data.remove("deprecations").unwrap_or_default().as_items() {
         let message = deprecation.get("msg").unwrap_or(deprecation).to_string();
-        notices.push(Notice::Deprecation { message, version: None, origin: None });
+        notices.push(Notice::Deprecation {
+            message,
+            version: None,
+            origin: None,
+        });
         deprecations.insert(deprecation.clone());
     }
     for (key, listed) in [("warnings", warnings), ("deprecations", deprecations)] {
@@ -37,5 +48,8 @@ pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
             data.insert(key, Value::from_iter(listed));
         }
     }
-    notices.into_iter().filter(|_| !no_log).for_each(event::notify);
+    notices
+        .into_iter()
+        .filter(|_| !no_log)
+        .for_each(event::notify);
 }

@@ -33,7 +33,13 @@ impl HostSettings for AsUser<'_> {
     }
 }
 
-pub fn run(services: &Services, errand: &Errand, task: &Task, host: &Str, scope: &Scope) -> Result<Finding> {
+pub fn run(
+    services: &Services,
+    errand: &Errand,
+    task: &Task,
+    host: &Str,
+    scope: &Scope,
+) -> Result<Finding> {
     let templar = scope.templar(&services.engine);
     let settings = &TaskSettings {
         host: host.clone(),
@@ -43,35 +49,64 @@ pub fn run(services: &Services, errand: &Errand, task: &Task, host: &Str, scope:
         keyword_templar: templar,
         playbook_dir: services.engine.loader().basedir(),
     };
-    let target =
-        match Connection::resolve(host, &AsUser { settings, is_root: matches!(errand, Errand::Reboot { .. }) })? {
-            Connection::Native(target) => target.for_scripts(),
-            Connection::Plugin(plugin) => return Ok(Finding::Plugin(plugin)),
-        };
+    let target = match Connection::resolve(
+        host,
+        &AsUser {
+            settings,
+            is_root: matches!(errand, Errand::Reboot { .. }),
+        },
+    )? {
+        Connection::Native(target) => target.for_scripts(),
+        Connection::Plugin(plugin) => return Ok(Finding::Plugin(plugin)),
+    };
     let request = |holder: &Holder| {
-        let text = |setting| settings.get(setting).ok().flatten().map(|value| value.to_string()).unwrap_or_default();
+        let text = |setting| {
+            settings
+                .get(setting)
+                .ok()
+                .flatten()
+                .map(|value| value.to_string())
+                .unwrap_or_default()
+        };
         let (folder, python) = (text(Setting::LockDir), text(Setting::InterpreterPython));
-        LockRequest { target: target.clone().as_login_user(), holder: holder.clone(), folder, python }
+        LockRequest {
+            target: target.clone().as_login_user(),
+            holder: holder.clone(),
+            folder,
+            python,
+        }
     };
     match errand {
         Errand::Lock(holder) => services.locks.lock(&request(holder)).map(Finding::Lock),
         Errand::Await { .. } if target.is_local() => Ok(Finding::Local),
         Errand::Await { since, limit } => {
             let booted = Boots(&services.connections).await_boot(&target, *since, *limit, None);
-            booted.inspect_err(|error| event::progress(Topic::Wait, host, error.message())).map(|()| Finding::Done)
+            booted
+                .inspect_err(|error| event::progress(Topic::Wait, host, error.message()))
+                .map(|()| Finding::Done)
         }
-        Errand::Inspect(holder) if services.locks.needs_reboot(&request(holder))? => Ok(Finding::RebootRequired),
+        Errand::Inspect(holder) if services.locks.needs_reboot(&request(holder))? => {
+            Ok(Finding::RebootRequired)
+        }
         Errand::Inspect(_) => Ok(Finding::Done),
         Errand::Reboot { holder, limit } => reboot(services, &target, &request(holder), *limit),
     }
 }
 
-fn reboot(services: &Services, target: &Target, request: &LockRequest, limit: std::time::Duration) -> Result<Finding> {
+fn reboot(
+    services: &Services,
+    target: &Target,
+    request: &LockRequest,
+    limit: std::time::Duration,
+) -> Result<Finding> {
     if let Some(reason) = Boots(&services.connections).reboot(target, limit)? {
         return Ok(Finding::Refused(reason));
     }
     match services.locks.lock_anew(request)? {
         Claim::Granted { .. } => Ok(Finding::Done),
-        Claim::Busy(rival) => Err(Error::new(ErrorKind::Unreachable, format!("It came back busy: {rival}."))),
+        Claim::Busy(rival) => Err(Error::new(
+            ErrorKind::Unreachable,
+            format!("It came back busy: {rival}."),
+        )),
     }
 }

@@ -1,4 +1,5 @@
-//! A worker process. Its first thread only receives, so the controller never waits to send; each job gets another.
+//! A worker process. Its first thread only receives, so the controller never waits to send; each
+//! job gets another.
 
 mod errands;
 mod other_hosts;
@@ -50,7 +51,9 @@ pub fn serve(jobs: &Receiver, reports: Sender, run: RunId) {
     let mut assembler = Assembler::default();
     let batches = std::iter::from_fn(|| assembler.add::<ToWorker>(jobs.recv().ok()?).ok());
     let mut messages = batches.flatten();
-    let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else { return };
+    let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else {
+        return;
+    };
     Agent::announce(&config);
     let mut worker = Worker::new(*config, secrets, conduct, uplink, run);
     messages.for_each(|message| worker.receive(message));
@@ -61,12 +64,27 @@ pub fn serve(jobs: &Receiver, reports: Sender, run: RunId) {
 }
 
 impl Worker {
-    fn new(config: Config, secrets: Secrets, conduct: Conduct, uplink: Arc<Uplink>, run: RunId) -> Worker {
+    fn new(
+        config: Config,
+        secrets: Secrets,
+        conduct: Conduct,
+        uplink: Arc<Uplink>,
+        run: RunId,
+    ) -> Worker {
         let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
-        event::set_listener(config.verbosities(), move |notice| for_notices.send(vec![FromWorker::Notice(notice)]));
+        event::set_listener(config.verbosities(), move |notice| {
+            for_notices.send(vec![FromWorker::Notice(notice)])
+        });
         let pool = Arc::new(Pool::new(run, move |question| {
-            let answer = for_prompts.request(Request::Ask { prompt: question.text.into(), hidden: question.is_secret });
-            answer.ok().as_ref().and_then(Value::as_str).map(String::from)
+            let answer = for_prompts.request(Request::Ask {
+                prompt: question.text.into(),
+                hidden: question.is_secret,
+            });
+            answer
+                .ok()
+                .as_ref()
+                .and_then(Value::as_str)
+                .map(String::from)
         }));
         let locks = Arc::new(Locks::new(pool.clone()));
         let connections = Connections::new(pool.clone(), conduct.converges.then(|| locks.clone()));
@@ -74,11 +92,20 @@ impl Worker {
             let _best_effort = event::catch_stray_output();
         }
         let config = Arc::new(config);
-        let engine =
-            Engine::new(config.clone(), Arc::new(Loader::new(config, secrets)), Arc::new(lookup::Builtin::new()));
+        let engine = Engine::new(
+            config.clone(),
+            Arc::new(Loader::new(config, secrets)),
+            Arc::new(lookup::Builtin::new()),
+        );
         Worker {
             other_hosts: Arc::new(FetchedHosts::new(uplink.clone())),
-            services: Arc::new(Services { engine, connections, locks, uplink, never_reboots: conduct.never_reboots }),
+            services: Arc::new(Services {
+                engine,
+                connections,
+                locks,
+                uplink,
+                never_reboots: conduct.never_reboots,
+            }),
             pool,
             conduct,
             threads: Threads::default(),
@@ -92,7 +119,11 @@ impl Worker {
     fn receive(&mut self, message: ToWorker) {
         match message {
             ToWorker::Setup(..) => {}
-            ToWorker::Places(places) => self.services.engine.loader().change_places(|ours| *ours = places),
+            ToWorker::Places(places) => self
+                .services
+                .engine
+                .loader()
+                .change_places(|ours| *ours = places),
             ToWorker::StartPython => python::start_early(self.services.engine.loader()),
             ToWorker::Forget => (self.tasks, self.layers) = Default::default(),
             ToWorker::Task(task) => drop(self.tasks.insert(task.id, task.into())),
@@ -104,11 +135,22 @@ impl Worker {
 
     fn start(&mut self, job: Job) {
         if job.versions != self.versions {
-            self.other_hosts = Arc::new(self.other_hosts.renewed(job.versions.inventory == self.versions.inventory));
+            self.other_hosts = Arc::new(
+                self.other_hosts
+                    .renewed(job.versions.inventory == self.versions.inventory),
+            );
             self.versions = job.versions;
         }
-        let (task, services, conduct) = (self.tasks[&job.task].clone(), self.services.clone(), self.conduct);
-        let hosts: Vec<_> = job.hosts.into_iter().map(|host| (host.id, host.name.clone(), self.scope(host))).collect();
+        let (task, services, conduct) = (
+            self.tasks[&job.task].clone(),
+            self.services.clone(),
+            self.conduct,
+        );
+        let hosts: Vec<_> = job
+            .hosts
+            .into_iter()
+            .map(|host| (host.id, host.name.clone(), self.scope(host)))
+            .collect();
         let thread = match self.threads.take() {
             Ok(thread) => thread,
             Err(error) => {
@@ -122,7 +164,9 @@ impl Worker {
         thread.run(move || match job.errand {
             None => run_job(&services, &task, hosts, conduct),
             Some(errand) => hosts.iter().for_each(|(id, host, scope)| {
-                let finding = catch_unwind(AssertUnwindSafe(|| errands::run(&services, &errand, &task, host, scope)));
+                let finding = catch_unwind(AssertUnwindSafe(|| {
+                    errands::run(&services, &errand, &task, host, scope)
+                }));
                 let finding = finding.unwrap_or_else(|_| Err(Error::general(BUG)));
                 python::end_session();
                 services.uplink.send(vec![FromWorker::Found(*id, finding)]);
@@ -135,7 +179,9 @@ impl Worker {
         let state = self.host_states.entry(host.id).or_default();
         match host.state {
             HostState::Whole(whole) => *state = *whole,
-            HostState::Changes(changes) => changes.iter().for_each(|change| change.apply(state, config)),
+            HostState::Changes(changes) => changes
+                .iter()
+                .for_each(|change| change.apply(state, config)),
         }
         let mut layers = state.clone();
         for (level, number) in host.layers {
@@ -145,7 +191,8 @@ impl Worker {
     }
 }
 
-/// A single host's progress is reported as it happens. A batch is quick, and reports everything at its end.
+/// A single host's progress is reported as it happens. A batch is quick, and reports everything at
+/// its end.
 fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>, conduct: Conduct) {
     let is_batch = hosts.len() > 1;
     let mut reports = Vec::new();
@@ -156,7 +203,12 @@ fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>, c
                 services.uplink.send(std::mem::take(&mut reports));
             }
         };
-        let executor = TaskExecutor { services, task, host: &host, progress: &mut progress };
+        let executor = TaskExecutor {
+            services,
+            task,
+            host: &host,
+            progress: &mut progress,
+        };
         let run = || catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
         let finished = if conduct.traces {
             let (finished, trace) = event::traced(run);

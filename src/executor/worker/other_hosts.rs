@@ -23,27 +23,53 @@ pub struct FetchedHosts {
 
 impl FetchedHosts {
     pub fn new(uplink: Arc<Uplink>) -> FetchedHosts {
-        FetchedHosts { uplink, names: Arc::default(), layers: Mutex::default(), values: Mutex::default() }
+        FetchedHosts {
+            uplink,
+            names: Arc::default(),
+            layers: Mutex::default(),
+            values: Mutex::default(),
+        }
     }
 
     /// For a later version.
     pub fn renewed(&self, has_same_hosts: bool) -> FetchedHosts {
-        let names = if has_same_hosts { self.names.clone() } else { Arc::default() };
-        FetchedHosts { names, ..FetchedHosts::new(self.uplink.clone()) }
+        let names = if has_same_hosts {
+            self.names.clone()
+        } else {
+            Arc::default()
+        };
+        FetchedHosts {
+            names,
+            ..FetchedHosts::new(self.uplink.clone())
+        }
     }
 
     fn known_names(&self) -> Result<&IndexSet<Str>> {
-        let fetch =
-            || Ok(self.uplink.ask_for_value(Question::HostNames)?.as_items().iter().map(Value::to_text).collect());
+        let fetch = || {
+            Ok(self
+                .uplink
+                .ask_for_value(Question::HostNames)?
+                .as_items()
+                .iter()
+                .map(Value::to_text)
+                .collect())
+        };
         self.names.get_or_init(fetch).as_ref().map_err(Clone::clone)
     }
 
-    /// A template that reads one host usually goes on to the next, so each miss fetches more than all before it did.
+    /// A template that reads one host usually goes on to the next, so each miss fetches more than
+    /// all before it did.
     fn worth_fetching(&self, host: &Str, fetched: &ValuesByHost) -> Result<Vec<Str>> {
         let names = self.known_names()?;
-        let following = names.get_index_of(host).map_or(&names[..0], |index| &names[index + 1..]);
+        let following = names
+            .get_index_of(host)
+            .map_or(&names[..0], |index| &names[index + 1..]);
         let missing = following.iter().filter(|name| !fetched.contains_key(*name));
-        Ok([host].into_iter().chain(missing.take(fetched.len() * 7)).cloned().collect())
+        Ok([host]
+            .into_iter()
+            .chain(missing.take(fetched.len() * 7))
+            .cloned()
+            .collect())
     }
 }
 
@@ -54,13 +80,20 @@ impl OtherHosts for FetchedHosts {
 
     fn contains(&self, host: &str) -> Result<bool> {
         Ok(self.known_names()?.contains(host)
-            || self.uplink.ask_for_value(Question::HostExists(host.into()))?.is_truthy())
+            || self
+                .uplink
+                .ask_for_value(Question::HostExists(host.into()))?
+                .is_truthy())
     }
 
     fn layers(&self, host: &Str) -> Result<Layers> {
         let mut fetched = self.layers.lock().unwrap_or_else(PoisonError::into_inner);
         if !fetched.contains_key(host) {
-            fetched.insert(host.clone(), self.uplink.ask_for_layers(Question::HostLayers(host.clone()))?);
+            fetched.insert(
+                host.clone(),
+                self.uplink
+                    .ask_for_layers(Question::HostLayers(host.clone()))?,
+            );
         }
         Ok(fetched[host].clone())
     }
@@ -70,7 +103,10 @@ impl OtherHosts for FetchedHosts {
         let fetched = values.entry(path.clone()).or_default();
         if !fetched.contains_key(host) {
             let hosts = self.worth_fetching(host, fetched)?;
-            let Answer::Values(values) = self.uplink.ask(Question::Read(path.clone(), hosts.clone()))? else {
+            let Answer::Values(values) = self
+                .uplink
+                .ask(Question::Read(path.clone(), hosts.clone()))?
+            else {
                 return Err(broken("an answer of the wrong kind"));
             };
             fetched.extend(hosts.into_iter().zip(values));

@@ -1,4 +1,5 @@
-//! Threads that are reused, and of which there is always one more, so that a slow host never holds up another.
+//! Threads that are reused, and of which there is always one more, so that a slow host never holds
+//! up another.
 
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,7 +18,11 @@ pub struct Threads {
 impl Threads {
     /// A thread that takes one piece of work.
     pub fn take(&self) -> Result<Thread> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let idle = self
+            .idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
         idle.map_or_else(|| self.start(), Ok).map(Thread)
     }
 
@@ -27,10 +32,15 @@ impl Threads {
         let serve = move || {
             for work in receiver {
                 work();
-                idle.lock().unwrap_or_else(PoisonError::into_inner).push(own.clone());
+                idle.lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(own.clone());
             }
         };
-        thread::Builder::new().stack_size(STACK_SIZE).spawn(serve).map_err(|it| Error::cannot_start("a thread", it))?;
+        thread::Builder::new()
+            .stack_size(STACK_SIZE)
+            .spawn(serve)
+            .map_err(|it| Error::cannot_start("a thread", it))?;
         Ok(sender)
     }
 }
@@ -39,6 +49,8 @@ pub struct Thread(Sender<Work>);
 
 impl Thread {
     pub fn run(self, work: impl FnOnce() + Send + 'static) {
-        self.0.send(Box::new(work)).expect("an idle thread waits for work");
+        self.0
+            .send(Box::new(work))
+            .expect("an idle thread waits for work");
     }
 }

@@ -20,34 +20,53 @@ pub struct Uplink {
 
 impl Uplink {
     pub(super) fn new(sender: Sender) -> Uplink {
-        Uplink { sender: Mutex::new(sender), last_question: AtomicU64::new(0), waiting: Mutex::default() }
+        Uplink {
+            sender: Mutex::new(sender),
+            last_question: AtomicU64::new(0),
+            waiting: Mutex::default(),
+        }
     }
 
     /// If the controller is gone, the first thread will find that and end the worker.
     pub(super) fn send(&self, messages: Vec<FromWorker>) {
-        let _noticed_elsewhere = queue::send(&self.sender.lock().unwrap_or_else(PoisonError::into_inner), &messages);
+        let _noticed_elsewhere = queue::send(
+            &self.sender.lock().unwrap_or_else(PoisonError::into_inner),
+            &messages,
+        );
     }
 
     pub(super) fn ask(&self, question: Question) -> Result<Answer> {
         let number = self.last_question.fetch_add(1, Ordering::Relaxed);
         let (sender, receiver) = mpsc::sync_channel(1);
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner).insert(number, sender);
+        self.waiting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(number, sender);
         self.send(vec![FromWorker::Question(number, question)]);
         receiver.recv().map_err(broken)?
     }
 
     pub(super) fn ask_for_value(&self, question: Question) -> Result<Value> {
-        let Answer::Value(value) = self.ask(question)? else { return Err(broken("an answer of the wrong kind")) };
+        let Answer::Value(value) = self.ask(question)? else {
+            return Err(broken("an answer of the wrong kind"));
+        };
         Ok(value)
     }
 
     pub(in crate::executor) fn ask_for_layers(&self, question: Question) -> Result<Layers> {
-        let Answer::Layers(layers) = self.ask(question)? else { return Err(broken("an answer of the wrong kind")) };
+        let Answer::Layers(layers) = self.ask(question)? else {
+            return Err(broken("an answer of the wrong kind"));
+        };
         Ok(*layers)
     }
 
     pub(super) fn deliver(&self, question: u64, answer: Result<Answer>) {
-        if let Some(asker) = self.waiting.lock().unwrap_or_else(PoisonError::into_inner).remove(&question) {
+        if let Some(asker) = self
+            .waiting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&question)
+        {
             let _asker_may_have_crashed = asker.send(answer);
         }
     }

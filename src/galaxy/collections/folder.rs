@@ -20,7 +20,8 @@ const FILES: &str = "FILES.json";
 const SOURCE_MANIFEST: &str = "galaxy.yml";
 
 /// What no build takes: patterns for a path, and names for a folder at any depth.
-const LEFT_OUT: &str = "MANIFEST.json FILES.json galaxy.yml galaxy.yaml .git *.pyc *.retry tests/output";
+const LEFT_OUT: &str =
+    "MANIFEST.json FILES.json galaxy.yml galaxy.yaml .git *.pyc *.retry tests/output";
 const FOLDERS_LEFT_OUT: [&str; 7] = ["CVS", ".bzr", ".hg", ".git", ".svn", "__pycache__", ".tox"];
 
 /// The keys of a manifest's `collection_info`.
@@ -37,8 +38,12 @@ pub struct Description {
 
 fn read(file: &Path) -> Result<Value> {
     let text = fs::read(file).map_err(|error| Error::io(file, &error))?;
-    yaml::load_json_or_yaml(&String::from_utf8_lossy(&text), &Origin::of_file(file), yaml::Options::default())
-        .map_err(|error| error.with_kind(crate::error::ErrorKind::General))
+    yaml::load_json_or_yaml(
+        &String::from_utf8_lossy(&text),
+        &Origin::of_file(file),
+        yaml::Options::default(),
+    )
+    .map_err(|error| error.with_kind(crate::error::ErrorKind::General))
 }
 
 pub fn is_collection(folder: &Path) -> bool {
@@ -47,20 +52,39 @@ pub fn is_collection(folder: &Path) -> bool {
 
 fn describe(folder: &Path) -> Result<Description> {
     let info = match folder.join(MANIFEST).is_file() {
-        true => read(&folder.join(MANIFEST))?.get("collection_info").cloned().unwrap_or_default(),
+        true => read(&folder.join(MANIFEST))?
+            .get("collection_info")
+            .cloned()
+            .unwrap_or_default(),
         false => read(&folder.join(SOURCE_MANIFEST))?,
     };
-    let text = |key| info.get(key).filter(|value| value.is_truthy()).map(Value::to_string);
-    let name = format!("{}.{}", text("namespace").unwrap_or_default(), text("name").unwrap_or_default());
+    let text = |key| {
+        info.get(key)
+            .filter(|value| value.is_truthy())
+            .map(Value::to_string)
+    };
+    let name = format!(
+        "{}.{}",
+        text("namespace").unwrap_or_default(),
+        text("name").unwrap_or_default()
+    );
     if !is_collection_name(&name) {
-        return Err(Error::general(format!("A collection has invalid metadata: its name is '{name}'.")));
+        return Err(Error::general(format!(
+            "A collection has invalid metadata: its name is '{name}'."
+        )));
     }
-    Ok(Description { name, version: text("version").unwrap_or(UNKNOWN.into()), info })
+    Ok(Description {
+        name,
+        version: text("version").unwrap_or(UNKNOWN.into()),
+        info,
+    })
 }
 
 /// The collections in an `ansible_collections` folder. They go by the names of their folders.
 pub fn installed(folder: &Path) -> Vec<Description> {
-    let paths = staging::entries(folder).into_iter().flat_map(|namespace| staging::entries(&namespace));
+    let paths = staging::entries(folder)
+        .into_iter()
+        .flat_map(|namespace| staging::entries(&namespace));
     let described = paths.filter(|path| path.is_dir()).filter_map(|path| {
         let name = format!("{}.{}", staging::name_of(path.parent()?), staging::name_of(&path));
         (is_collection_name(&name) && !name.contains("__pycache__")).then(|| match describe(&path) {
@@ -80,14 +104,28 @@ pub fn installed(folder: &Path) -> Vec<Description> {
 /// Keeps the files that `FILES.json` lists, each of which must have its checksum.
 pub fn unpack(packed: &Path, into: &Path) -> Result<Description> {
     archive::unpack(packed, Path::new(""), into)?;
-    if let Some(file) = [MANIFEST, FILES].into_iter().find(|file| !into.join(file).is_file()) {
-        return Err(Error::general(format!("The collection's archive does not contain the required file {file}.")));
+    if let Some(file) = [MANIFEST, FILES]
+        .into_iter()
+        .find(|file| !into.join(file).is_file())
+    {
+        return Err(Error::general(format!(
+            "The collection's archive does not contain the required file {file}."
+        )));
     }
     let mut kept = HashSet::from([MANIFEST, FILES].map(|file| into.join(file)));
-    for entry in read(&into.join(FILES))?.get("files").map(Value::as_items).unwrap_or_default() {
+    for entry in read(&into.join(FILES))?
+        .get("files")
+        .map(Value::as_items)
+        .unwrap_or_default()
+    {
         let text = |key| entry.get(key).and_then(Value::as_str).unwrap_or_default();
-        let fault = |fault: &str| Error::general(format!("{fault} '{}' inside the collection.", text("name")));
-        let path = into.join(archive::inside(text("name").as_ref()).ok_or_else(|| fault("Cannot place the entry"))?);
+        let fault = |fault: &str| {
+            Error::general(format!("{fault} '{}' inside the collection.", text("name")))
+        };
+        let path = into.join(
+            archive::inside(text("name").as_ref())
+                .ok_or_else(|| fault("Cannot place the entry"))?,
+        );
         if text("ftype") == "file" {
             let checksum = download::sha256_of(&path).map_err(|_| fault("There is no file"))?;
             if !["", &checksum].contains(&text("chksum_sha256")) {
@@ -128,13 +166,24 @@ pub fn copy_sources(from: &Path, into: &Path) -> Result<Description> {
             Err(_) => fs::copy(&path, &copy).and_then(|_| set_plain_mode(&copy)),
         };
         copied.map_err(|error| Error::io(&path, &error))?;
-        files.push(listed(&name.to_string_lossy(), path.is_file().then(|| download::sha256_of(&path)).transpose()?));
+        files.push(listed(
+            &name.to_string_lossy(),
+            path.is_file()
+                .then(|| download::sha256_of(&path))
+                .transpose()?,
+        ));
     }
     let write = |name, data: Dict| {
-        let format = Format { indent: Some(" ".into()), ..Format::default() };
+        let format = Format {
+            indent: Some(" ".into()),
+            ..Format::default()
+        };
         staging::write_file(&into.join(name), &json::to_string(&data.into(), &format))
     };
-    write(FILES, dict! { "files" => Value::from_iter(files), "format" => 1 })?;
+    write(
+        FILES,
+        dict! { "files" => Value::from_iter(files), "format" => 1 },
+    )?;
     let of_files = listed(FILES, Some(download::sha256_of(&into.join(FILES))?));
     write(
         MANIFEST,
@@ -145,15 +194,28 @@ pub fn copy_sources(from: &Path, into: &Path) -> Result<Description> {
 
 fn sources(folder: &Path, description: &Description) -> BTreeSet<PathBuf> {
     let own_archives = format!("{}-*.tar.gz", description.name.replace('.', "-"));
-    let given = description.info.get("build_ignore").map(Value::as_items).unwrap_or_default();
-    let patterns = LEFT_OUT.split(' ').chain([&*own_archives]).chain(given.iter().filter_map(Value::as_str));
+    let given = description
+        .info
+        .get("build_ignore")
+        .map(Value::as_items)
+        .unwrap_or_default();
+    let patterns = LEFT_OUT
+        .split(' ')
+        .chain([&*own_archives])
+        .chain(given.iter().filter_map(Value::as_str));
     // To Python's `fnmatch`, two stars are one.
-    let patterns: Vec<_> = patterns.flat_map(|pattern| Pattern::new(&pattern.replace("**", "*"))).collect();
+    let patterns: Vec<_> = patterns
+        .flat_map(|pattern| Pattern::new(&pattern.replace("**", "*")))
+        .collect();
     let top = folder.canonicalize().unwrap_or_else(|_| folder.into());
     walk(folder, &|path| {
-        let is_ignored = patterns.iter().any(|it| it.matches_path(path.strip_prefix(folder).unwrap_or(path)))
+        let is_ignored = patterns
+            .iter()
+            .any(|it| it.matches_path(path.strip_prefix(folder).unwrap_or(path)))
             || (path.is_dir() && FOLDERS_LEFT_OUT.iter().any(|name| path.ends_with(name)));
-        let leads_out = !is_ignored && path.is_dir() && !path.canonicalize().is_ok_and(|it| it.starts_with(&top));
+        let leads_out = !is_ignored
+            && path.is_dir()
+            && !path.canonicalize().is_ok_and(|it| it.starts_with(&top));
         if leads_out {
             event::warn(format!(
                 "Skipping '{}' as it is a symbolic link to a directory outside the collection",
@@ -169,7 +231,11 @@ fn walk(folder: &Path, is_taken: &dyn Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
     let (mut found, mut open) = (BTreeSet::new(), staging::entries(folder));
     while let Some(path) = open.pop() {
         if is_taken(&path) {
-            open.extend(if path.is_symlink() { Vec::new() } else { staging::entries(&path) });
+            open.extend(if path.is_symlink() {
+                Vec::new()
+            } else {
+                staging::entries(&path)
+            });
             found.insert(path);
         }
     }
@@ -178,13 +244,25 @@ fn walk(folder: &Path, is_taken: &dyn Fn(&Path) -> bool) -> BTreeSet<PathBuf> {
 
 fn set_plain_mode(path: &Path) -> std::io::Result<()> {
     let metadata = path.symlink_metadata()?;
-    let mode = if metadata.permissions().mode() & 0o100 == 0 { 0o644 } else { 0o755 };
-    if metadata.is_symlink() { Ok(()) } else { fs::set_permissions(path, fs::Permissions::from_mode(mode)) }
+    let mode = if metadata.permissions().mode() & 0o100 == 0 {
+        0o644
+    } else {
+        0o755
+    };
+    if metadata.is_symlink() {
+        Ok(())
+    } else {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))
+    }
 }
 
 /// An entry of `FILES.json`. Only a file has a checksum.
 fn listed(name: &str, checksum: Option<String>) -> Dict {
-    let (kind, algorithm) = if checksum.is_some() { ("file", Some("sha256")) } else { ("dir", None) };
+    let (kind, algorithm) = if checksum.is_some() {
+        ("file", Some("sha256"))
+    } else {
+        ("dir", None)
+    };
     dict! { "name" => name, "ftype" => kind, "chksum_type" => algorithm, "chksum_sha256" => checksum, "format" => 1 }
 }
 
@@ -192,7 +270,9 @@ fn complete_info(description: &Description) -> Dict {
     let value = |key| match (key, description.info.get(key).cloned().unwrap_or_default()) {
         ("version", _) => Value::from(&description.version),
         ("dependencies", Value::None) => Dict::new().into(),
-        ("authors" | "tags" | "license", one @ (Value::None | Value::Str(_))) => one.as_str().into_iter().collect(),
+        ("authors" | "tags" | "license", one @ (Value::None | Value::Str(_))) => {
+            one.as_str().into_iter().collect()
+        }
         (_, value) => value,
     };
     INFO_KEYS.split(' ').map(|key| (key, value(key))).collect()

@@ -81,13 +81,25 @@ impl<T: Clone> Memo<T> {
 
 impl<'a> Index<'a> {
     pub fn new(installer: &'a Installer) -> Index<'a> {
-        let others = installer.others.iter().filter(|other| **other != installer.folder);
-        let installed = [&installer.folder].into_iter().chain(others).flat_map(|it| folder::installed(it));
-        let installed = installed.map(|Description { name, version, info }| Candidate {
-            name,
-            version,
-            place: Place::Installed(info),
-        });
+        let others = installer
+            .others
+            .iter()
+            .filter(|other| **other != installer.folder);
+        let installed = [&installer.folder]
+            .into_iter()
+            .chain(others)
+            .flat_map(|it| folder::installed(it));
+        let installed = installed.map(
+            |Description {
+                 name,
+                 version,
+                 info,
+             }| Candidate {
+                name,
+                version,
+                place: Place::Installed(info),
+            },
+        );
         Index {
             installer,
             installed: installed.collect(),
@@ -98,15 +110,22 @@ impl<'a> Index<'a> {
     }
 
     pub fn has_installed(&self, need: &Need) -> bool {
-        self.installed.iter().any(|it| it.name == need.name && need.range.contains(&it.version))
+        self.installed
+            .iter()
+            .any(|it| it.name == need.name && need.range.contains(&it.version))
     }
 
     pub fn disregard_installed(&mut self, is_replaced: impl Fn(&str) -> bool) {
-        self.installed.retain(|candidate| !is_replaced(&candidate.name));
+        self.installed
+            .retain(|candidate| !is_replaced(&candidate.name));
     }
 
     pub fn release(&self, server: &Server, candidate: &Candidate) -> Result<Arc<Release>> {
-        let fetch = || server.release(&candidate.name, &candidate.version).map(Arc::new);
+        let fetch = || {
+            server
+                .release(&candidate.name, &candidate.version)
+                .map(Arc::new)
+        };
         self.releases.get(format!("{server:p} {candidate}"), fetch)
     }
 
@@ -121,34 +140,73 @@ impl<'a> Index<'a> {
                 given,
             };
             let given = match wanted {
-                Wanted::Galaxy { name, range, source } => {
-                    let server = source.as_ref().map(|source| self.installer.servers.named(source));
+                Wanted::Galaxy {
+                    name,
+                    range,
+                    source,
+                } => {
+                    let server = source
+                        .as_ref()
+                        .map(|source| self.installer.servers.named(source));
                     return Ok(vec![need(name, range.clone(), server, None)]);
                 }
-                Wanted::Git { url, version, subfolder } => {
-                    self.given.get(format!("{url}#{subfolder},{version:?}"), || {
+                Wanted::Git {
+                    url,
+                    version,
+                    subfolder,
+                } => self
+                    .given
+                    .get(format!("{url}#{subfolder},{version:?}"), || {
                         self.clone_repository(url, version.as_deref(), subfolder)
-                    })
-                }
+                    }),
                 Wanted::Url(url) => self.given.get(url.clone(), || {
                     let stage = Stage::within(&self.installer.folder)?;
-                    download::to_file(&self.installer.servers.plain(url), &stage.scratch("archive"))?;
+                    download::to_file(
+                        &self.installer.servers.plain(url),
+                        &stage.scratch("archive"),
+                    )?;
                     self.open(&stage.scratch("archive"))
                 }),
-                Wanted::Path(path) => self.given.get(path.clone(), || self.open(&resolve_path(path, None))),
+                Wanted::Path(path) => self
+                    .given
+                    .get(path.clone(), || self.open(&resolve_path(path, None))),
             };
-            let exactly = |it: Candidate| Ok(need(&it.name.clone(), Range::parse(&it.version)?, None, Some(it)));
+            let exactly = |it: Candidate| {
+                Ok(need(
+                    &it.name.clone(),
+                    Range::parse(&it.version)?,
+                    None,
+                    Some(it),
+                ))
+            };
             given?.into_iter().map(exactly).collect()
         });
         Ok(needs.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn clone_repository(&self, url: &str, version: Option<&str>, subfolder: &str) -> Result<Vec<Candidate>> {
-        let (stage, validate_certs) =
-            (Stage::within(&self.installer.folder)?, self.installer.servers.plain("").validate_certs);
-        let outside = || Error::general(format!("The folder '{subfolder}' is outside the repository."));
+    fn clone_repository(
+        &self,
+        url: &str,
+        version: Option<&str>,
+        subfolder: &str,
+    ) -> Result<Vec<Candidate>> {
+        let (stage, validate_certs) = (
+            Stage::within(&self.installer.folder)?,
+            self.installer.servers.plain("").validate_certs,
+        );
+        let outside = || {
+            Error::general(format!(
+                "The folder '{subfolder}' is outside the repository."
+            ))
+        };
         let subfolder = archive::inside(Path::new(subfolder)).ok_or_else(outside)?;
-        Repository { scm: "git", url, version, validate_certs }.check_out(&stage.content())?;
+        Repository {
+            scm: "git",
+            url,
+            version,
+            validate_certs,
+        }
+        .check_out(&stage.content())?;
         self.open(&stage.content().join(subfolder))
     }
 
@@ -156,7 +214,11 @@ impl<'a> Index<'a> {
     fn open(&self, path: &Path) -> Result<Vec<Candidate>> {
         let sources = match path.is_file() || folder::is_collection(path) {
             true => vec![path.into()],
-            false => Vec::from_iter(staging::entries(path).into_iter().filter(|it| folder::is_collection(it))),
+            false => Vec::from_iter(
+                staging::entries(path)
+                    .into_iter()
+                    .filter(|it| folder::is_collection(it)),
+            ),
         };
         if sources.is_empty() {
             return Err(Error::general(format!(
@@ -166,15 +228,27 @@ impl<'a> Index<'a> {
         }
         let stage = |source: &Path| {
             let stage = Stage::within(&self.installer.folder)?;
-            let fill = if source.is_file() { folder::unpack } else { folder::copy_sources };
-            let Description { name, version, info } = fill(source, &stage.content())?;
+            let fill = if source.is_file() {
+                folder::unpack
+            } else {
+                folder::copy_sources
+            };
+            let Description {
+                name,
+                version,
+                info,
+            } = fill(source, &stage.content())?;
             if version != UNKNOWN && Version::parse(&version).is_err() {
                 let rule = "A SemVer-compliant version or '*' is required.";
                 return Err(Error::general(format!(
                     "Invalid version found for the collection '{name}': {version}. {rule}"
                 )));
             }
-            Ok(Candidate { name, version, place: Place::Staged(stage.into(), info) })
+            Ok(Candidate {
+                name,
+                version,
+                place: Place::Staged(stage.into(), info),
+            })
         };
         sources.iter().map(|source| stage(source)).collect()
     }
@@ -182,25 +256,43 @@ impl<'a> Index<'a> {
     /// Those of the preferred server come first.
     fn on_servers(&self, needs: &[&Need]) -> Result<Vec<(Version, Candidate)>> {
         let name = &needs[0].name;
-        let named = needs.iter().find_map(|need| need.server.clone()).map(|server| vec![server]);
-        let servers =
-            if self.installer.offline { &[] } else { &named.as_ref().unwrap_or(&self.installer.servers.chosen)[..] };
+        let named = needs
+            .iter()
+            .find_map(|need| need.server.clone())
+            .map(|server| vec![server]);
+        let servers = if self.installer.offline {
+            &[]
+        } else {
+            &named.as_ref().unwrap_or(&self.installer.servers.chosen)[..]
+        };
         let (mut offers, mut failures) = (Vec::new(), Vec::new());
         for server in servers {
-            match self.versions.get(format!("{:p} {name}", *server), || server.versions(name)) {
+            match self
+                .versions
+                .get(format!("{:p} {name}", *server), || server.versions(name))
+            {
                 Ok(versions) => offers.extend(versions.into_iter().filter_map(|version| {
                     let place = Place::Server(server.clone());
-                    Some((Version::parse(&version).ok()?, Candidate { name: name.clone(), version, place }))
+                    Some((
+                        Version::parse(&version).ok()?,
+                        Candidate {
+                            name: name.clone(),
+                            version,
+                            place,
+                        },
+                    ))
                 })),
                 Err(error) => failures.push(error),
             }
         }
         if let Some(error) = failures.last().filter(|_| failures.len() == servers.len()) {
-            return Err(error
-                .clone()
-                .context(format_args!("Error when getting available collection versions for {name}")));
+            return Err(error.clone().context(format_args!(
+                "Error when getting available collection versions for {name}"
+            )));
         }
-        failures.iter().for_each(|error| event::warn(format!("Skipping a Galaxy server: {error}")));
+        failures
+            .iter()
+            .for_each(|error| event::warn(format!("Skipping a Galaxy server: {error}")));
         let takes_pre_releases = self.installer.pre_releases
             || needs.iter().any(|need| need.range.is_pinned())
             || offers.iter().all(|(version, _)| !version.pre.is_empty());
@@ -214,7 +306,12 @@ impl Catalogue for Index<'_> {
         match needs.iter().find_map(|need| need.given.clone()) {
             Some(given) => vec![given],
             None if self.installer.upgrade => Vec::new(),
-            None => self.installed.iter().filter(|it| it.name == needs[0].name).cloned().collect(),
+            None => self
+                .installed
+                .iter()
+                .filter(|it| it.name == needs[0].name)
+                .cloned()
+                .collect(),
         }
     }
 
@@ -222,8 +319,12 @@ impl Catalogue for Index<'_> {
         if needs.iter().any(|need| need.given.is_some()) {
             return Ok(Vec::new());
         }
-        let installed = self.installed.iter().filter(|it| self.installer.upgrade && it.name == needs[0].name);
-        let version_of = |it: &Candidate| Version::parse(&it.version).unwrap_or(Version::new(0, 0, 0));
+        let installed = self
+            .installed
+            .iter()
+            .filter(|it| self.installer.upgrade && it.name == needs[0].name);
+        let version_of =
+            |it: &Candidate| Version::parse(&it.version).unwrap_or(Version::new(0, 0, 0));
         let mut offers: Vec<_> = installed.map(|it| (version_of(it), it.clone())).collect();
         offers.extend(self.on_servers(needs)?);
         offers.sort_by_key(|(version, _)| Reverse(version.clone()));
@@ -233,15 +334,28 @@ impl Catalogue for Index<'_> {
     fn dependencies(&self, candidate: &Candidate) -> Result<Vec<Need>> {
         let pairs: Vec<(String, String)> = match &candidate.place {
             _ if self.installer.options.no_deps => Vec::new(),
-            Place::Server(server) => {
-                self.release(server, candidate)?.metadata.dependencies.clone().into_iter().collect()
-            }
+            Place::Server(server) => self
+                .release(server, candidate)?
+                .metadata
+                .dependencies
+                .clone()
+                .into_iter()
+                .collect(),
             Place::Installed(info) | Place::Staged(_, info) => {
-                let listed = info.get("dependencies").and_then(Value::as_dict).into_iter().flatten();
-                listed.map(|(name, range)| (name.to_string(), range.to_string())).collect()
+                let listed = info
+                    .get("dependencies")
+                    .and_then(Value::as_dict)
+                    .into_iter()
+                    .flatten();
+                listed
+                    .map(|(name, range)| (name.to_string(), range.to_string()))
+                    .collect()
             }
         };
-        let wanted: Result<Vec<_>> = pairs.iter().map(|(name, range)| Wanted::new(name, range, None, None)).collect();
+        let wanted: Result<Vec<_>> = pairs
+            .iter()
+            .map(|(name, range)| Wanted::new(name, range, None, None))
+            .collect();
         self.needs_of(
             &wanted.map_err(|it| it.context(format_args!("In the dependencies of {candidate}")))?,
             Some(&candidate.name),

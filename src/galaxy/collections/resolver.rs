@@ -1,7 +1,7 @@
 //! Chooses one version of each collection, so that all needs are met.
 //!
-//! It tries the best candidate first. At a dead end it goes back to the last choice that had a part in it, and not
-//! through the versions of collections that had none.
+//! It tries the best candidate first. At a dead end it goes back to the last choice that had a part
+//! in it, and not through the versions of collections that had none.
 
 use std::collections::BTreeSet;
 
@@ -36,7 +36,14 @@ struct Search<'a> {
 
 pub fn resolve(catalogue: &dyn Catalogue, needs: Vec<Need>) -> Result<Vec<Candidate>> {
     let (chosen, looked_ahead) = Default::default();
-    let mut search = Search { catalogue, needs, chosen, looked_ahead, tries: 0, conflict: String::new() };
+    let mut search = Search {
+        catalogue,
+        needs,
+        chosen,
+        looked_ahead,
+        tries: 0,
+        conflict: String::new(),
+    };
     match search.choose_next()? {
         None => Ok(search.chosen.into_values().collect()),
         Some(_) => Err(Error::general(format!(
@@ -54,28 +61,50 @@ impl Search<'_> {
 
     fn fitting(&self, name: &str, asks_servers: bool) -> Result<Vec<Candidate>> {
         let needs = self.needs_for(name);
-        let mut all = if asks_servers { self.catalogue.others(&needs)? } else { self.catalogue.preferred(&needs) };
-        all.retain(|candidate| needs.iter().all(|need| need.range.contains(&candidate.version)));
+        let mut all = if asks_servers {
+            self.catalogue.others(&needs)?
+        } else {
+            self.catalogue.preferred(&needs)
+        };
+        all.retain(|candidate| {
+            needs
+                .iter()
+                .all(|need| need.range.contains(&candidate.version))
+        });
         Ok(all)
     }
 
-    /// Asks for what the search is likely to want, many at once. The catalogue remembers the answers.
+    /// Asks for what the search is likely to want, many at once. The catalogue remembers the
+    /// answers.
     fn look_ahead(&mut self) {
         let known = self.looked_ahead.len();
-        self.looked_ahead.extend(self.needs.iter().map(|need| need.name.clone()));
+        self.looked_ahead
+            .extend(self.needs.iter().map(|need| need.name.clone()));
         let (new, search) = (Vec::from_iter(&self.looked_ahead[known..]), &*self);
         in_parallel(&new, |name| {
-            let best = [false, true].into_iter().find_map(|asks| search.fitting(name, asks).ok()?.into_iter().next());
+            let best = [false, true]
+                .into_iter()
+                .find_map(|asks| search.fitting(name, asks).ok()?.into_iter().next());
             best.map(|candidate| search.catalogue.dependencies(&candidate))
         });
     }
 
     /// `None` once all is chosen.
     fn choose_next(&mut self) -> Result<Option<Culprits>> {
-        let Some(open) = self.needs.iter().find(|need| !self.chosen.contains_key(&need.name)) else { return Ok(None) };
+        let Some(open) = self
+            .needs
+            .iter()
+            .find(|need| !self.chosen.contains_key(&need.name))
+        else {
+            return Ok(None);
+        };
         let name = open.name.clone();
         self.look_ahead();
-        let mut culprits: Culprits = self.needs_for(&name).iter().filter_map(|need| need.of.clone()).collect();
+        let mut culprits: Culprits = self
+            .needs_for(&name)
+            .iter()
+            .filter_map(|need| need.of.clone())
+            .collect();
         let tries = self.tries;
         for asks_servers in [false, true] {
             for candidate in self.fitting(&name, asks_servers)? {
@@ -102,8 +131,16 @@ impl Search<'_> {
         let (name, known) = (candidate.name.clone(), self.needs.len());
         self.needs.extend(self.catalogue.dependencies(&candidate)?);
         self.chosen.insert(name.clone(), candidate);
-        let is_unmet = |need: &&Need| self.chosen.get(&need.name).is_some_and(|it| !need.range.contains(&it.version));
-        let ended = match self.needs[known..].iter().find(is_unmet).map(|need| need.name.clone()) {
+        let is_unmet = |need: &&Need| {
+            self.chosen
+                .get(&need.name)
+                .is_some_and(|it| !need.range.contains(&it.version))
+        };
+        let ended = match self.needs[known..]
+            .iter()
+            .find(is_unmet)
+            .map(|need| need.name.clone())
+        {
             Some(other) => {
                 self.note_conflict(&other);
                 Some([name, other].into())
@@ -140,7 +177,11 @@ mod tests {
     struct Table(Vec<Vec<Vec<Need>>>);
 
     fn candidate(name: &str, version: usize) -> Candidate {
-        Candidate { name: name.into(), version: format!("{version}.0.0"), place: Place::Installed(Value::None) }
+        Candidate {
+            name: name.into(),
+            version: format!("{version}.0.0"),
+            place: Place::Installed(Value::None),
+        }
     }
 
     impl Catalogue for Table {
@@ -149,11 +190,18 @@ mod tests {
         }
 
         fn others(&self, needs: &[&Need]) -> Result<Vec<Candidate>> {
-            Ok((0..VERSIONS).rev().map(|version| candidate(&needs[0].name, version)).collect())
+            Ok((0..VERSIONS)
+                .rev()
+                .map(|version| candidate(&needs[0].name, version))
+                .collect())
         }
 
         fn dependencies(&self, it: &Candidate) -> Result<Vec<Need>> {
-            Ok(self.0[it.name.parse::<usize>().unwrap()][it.version[..1].parse::<usize>().unwrap()].clone())
+            Ok(
+                self.0[it.name.parse::<usize>().unwrap()]
+                    [it.version[..1].parse::<usize>().unwrap()]
+                .clone(),
+            )
         }
     }
 
@@ -162,26 +210,52 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         let mut needs = |of: Option<usize>| {
             let mut need = || {
-                let range = format!("{}{}", random.choice(["<", ">=", "", "!="]).unwrap(), random.usize(..VERSIONS));
-                let (name, of) = (random.usize(..COLLECTIONS).to_string(), of.map(|it| it.to_string()));
-                Need { name, range: Range::parse(&range).unwrap(), of, server: None, given: None }
+                let range = format!(
+                    "{}{}",
+                    random.choice(["<", ">=", "", "!="]).unwrap(),
+                    random.usize(..VERSIONS)
+                );
+                let (name, of) = (
+                    random.usize(..COLLECTIONS).to_string(),
+                    of.map(|it| it.to_string()),
+                );
+                Need {
+                    name,
+                    range: Range::parse(&range).unwrap(),
+                    of,
+                    server: None,
+                    given: None,
+                }
             };
             vec![need(), need()]
         };
         let mut solved = 0;
         for _ in 0..300 {
-            let table = Table((0..COLLECTIONS).map(|of| (0..VERSIONS).map(|_| needs(Some(of))).collect()).collect());
+            let table = Table(
+                (0..COLLECTIONS)
+                    .map(|of| (0..VERSIONS).map(|_| needs(Some(of))).collect())
+                    .collect(),
+            );
             let wanted = needs(None);
             let is_solution = |chosen: &[Candidate]| {
-                let all = chosen.iter().flat_map(|it| table.dependencies(it).unwrap()).chain(wanted.clone());
-                all.into_iter()
-                    .all(|need| chosen.iter().any(|it| it.name == need.name && need.range.contains(&it.version)))
+                let all = chosen
+                    .iter()
+                    .flat_map(|it| table.dependencies(it).unwrap())
+                    .chain(wanted.clone());
+                all.into_iter().all(|need| {
+                    chosen
+                        .iter()
+                        .any(|it| it.name == need.name && need.range.contains(&it.version))
+                })
             };
             // Each digit of the number is a collection's version, or that it is left out.
             let exists = (0..(VERSIONS + 1).pow(COLLECTIONS as u32)).any(|number| {
-                let digits = (0..COLLECTIONS).map(|at| (at, number / (VERSIONS + 1).pow(at as u32) % (VERSIONS + 1)));
+                let digits = (0..COLLECTIONS)
+                    .map(|at| (at, number / (VERSIONS + 1).pow(at as u32) % (VERSIONS + 1)));
                 is_solution(&Vec::from_iter(
-                    digits.filter(|it| it.1 < VERSIONS).map(|it| candidate(&it.0.to_string(), it.1)),
+                    digits
+                        .filter(|it| it.1 < VERSIONS)
+                        .map(|it| candidate(&it.0.to_string(), it.1)),
                 ))
             });
             let found = resolve(&table, wanted.clone());

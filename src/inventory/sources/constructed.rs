@@ -1,4 +1,5 @@
-//! The `constructed` plugin: variables and groups that are worked out from the hosts of earlier sources.
+//! The `constructed` plugin: variables and groups that are worked out from the hosts of earlier
+//! sources.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,7 +27,10 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     let options = plugin_options(inventory, path, "constructed")?;
     let part = |name| options.get(name).unwrap_or(&Value::None);
     let flag = |name, default| part(name).to_bool().unwrap_or(default);
-    let keyed_groups = part("keyed_groups").as_items().iter().map(|entry| mapping(entry, "A keyed group"));
+    let keyed_groups = part("keyed_groups")
+        .as_items()
+        .iter()
+        .map(|entry| mapping(entry, "A keyed group"));
     let rules = Rules {
         compose: mapping(part("compose"), "compose")?,
         groups: mapping(part("groups"), "groups")?,
@@ -34,11 +38,19 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
         is_strict: flag("strict", false),
         has_leading_separator: flag("leading_separator", true),
         uses_vars_files: flag("use_vars_plugins", false),
-        uses_extra_vars: flag("use_extra_vars", inventory.loader.config().flag(Setting::InventoryUseExtraVars)),
+        uses_extra_vars: flag(
+            "use_extra_vars",
+            inventory
+                .loader
+                .config()
+                .flag(Setting::InventoryUseExtraVars),
+        ),
     };
     for host in inventory.hosts() {
         let name = inventory.host_name(host).clone();
-        rules.apply(inventory, host).map_err(|error| error.context(format_args!("For the host {name}")))?;
+        rules
+            .apply(inventory, host)
+            .map_err(|error| error.context(format_args!("For the host {name}")))?;
     }
     Ok(())
 }
@@ -55,51 +67,103 @@ impl Rules {
         let for_keys = self.templar(inventory, host, self.uses_extra_vars)?;
         for (name, condition) in &self.groups {
             if self.tolerate(for_conditions.condition(condition))? == Some(true) {
-                let group = inventory.graph.add_group(&safe_group_name(&name.to_text()))?;
+                let group = inventory
+                    .graph
+                    .add_group(&safe_group_name(&name.to_text()))?;
                 inventory.graph.join(host, group);
             }
         }
-        self.keyed_groups.iter().try_for_each(|entry| self.add_keyed(&mut inventory.graph, host, entry, &for_keys))
+        self.keyed_groups
+            .iter()
+            .try_for_each(|entry| self.add_keyed(&mut inventory.graph, host, entry, &for_keys))
     }
 
     /// Unless the source is strict, what cannot be evaluated for a host is left out for it.
     fn tolerate<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
-        if self.is_strict { outcome.map(Some) } else { Ok(outcome.ok()) }
+        if self.is_strict {
+            outcome.map(Some)
+        } else {
+            Ok(outcome.ok())
+        }
     }
 
     /// Sees what is known of the host so far.
-    fn templar(&self, inventory: &mut Inventory, host: HostId, with_extra_vars: bool) -> Result<Templar> {
+    fn templar(
+        &self,
+        inventory: &mut Inventory,
+        host: HostId,
+        with_extra_vars: bool,
+    ) -> Result<Templar> {
         let groups = inventory.graph.sorted_groups(host);
         let with_all = [&[ALL], &groups[..]].concat();
-        let folders = if self.uses_vars_files { inventory.vars_files.folders.clone() } else { Vec::new() };
+        let folders = if self.uses_vars_files {
+            inventory.vars_files.folders.clone()
+        } else {
+            Vec::new()
+        };
         let layers = [
             inventory.inline_variables(&with_all),
-            inventory.file_variables(&folders, &with_all.into_iter().map(Owner::Group).collect::<Vec<_>>())?,
+            inventory.file_variables(
+                &folders,
+                &with_all.into_iter().map(Owner::Group).collect::<Vec<_>>(),
+            )?,
             inventory.graph.host(host).variables.clone(),
             inventory.identity(host, &groups),
             inventory.file_variables(&folders, &[Owner::Host(host)])?,
             inventory.cached_facts(host)?,
-            if with_extra_vars { inventory.context.extra_vars.clone() } else { Dict::new() },
+            if with_extra_vars {
+                inventory.context.extra_vars.clone()
+            } else {
+                Dict::new()
+            },
         ];
         let mut variables = Dict::new();
-        layers.iter().for_each(|layer| inventory.graph.combine(&mut variables, layer));
+        layers
+            .iter()
+            .for_each(|layer| inventory.graph.combine(&mut variables, layer));
         Ok(Templar::new(&inventory.context.engine, Arc::new(variables)))
     }
 
-    fn add_keyed(&self, graph: &mut Graph, host: HostId, entry: &Dict, templar: &Templar) -> Result<()> {
+    fn add_keyed(
+        &self,
+        graph: &mut Graph,
+        host: HostId,
+        entry: &Dict,
+        templar: &Templar,
+    ) -> Result<()> {
         let option = |name| entry.get(name).filter(|value| !value.is_none());
-        let expression = option("key").map(Value::to_text).unwrap_or_else(|| "".into());
-        let Some(key) = self.tolerate(templar.evaluate(&expression))? else { return Ok(()) };
+        let expression = option("key")
+            .map(Value::to_text)
+            .unwrap_or_else(|| "".into());
+        let Some(key) = self.tolerate(templar.evaluate(&expression))? else {
+            return Ok(());
+        };
         let prefix = option("prefix").map(Value::to_string).unwrap_or_default();
         let separator = option("separator").map_or_else(|| "_".to_owned(), Value::to_string);
-        let names = bare_names(&key, &separator, option("default_value"), option("trailing_separator"));
+        let names = bare_names(
+            &key,
+            &separator,
+            option("default_value"),
+            option("trailing_separator"),
+        );
         let names = names.map_err(|error| error.at(expression.origin()))?;
         if names.is_empty() && self.is_strict && !matches!(key, Value::List(_) | Value::Dict(_)) {
-            return Err(Error::parser(format!("No key or key resulted empty for {expression}")).at(expression.origin()));
+            return Err(
+                Error::parser(format!("No key or key resulted empty for {expression}"))
+                    .at(expression.origin()),
+            );
         }
-        let parent = option("parent_group").filter(|_| !names.is_empty()).unwrap_or(&Value::None);
-        let Some(parent) = self.tolerate(templar.render(parent))? else { return Ok(()) };
-        let lead = if prefix.is_empty() && !self.has_leading_separator { prefix } else { prefix + &separator };
+        let parent = option("parent_group")
+            .filter(|_| !names.is_empty())
+            .unwrap_or(&Value::None);
+        let Some(parent) = self.tolerate(templar.render(parent))? else {
+            return Ok(());
+        };
+        let lead = if prefix.is_empty() && !self.has_leading_separator {
+            prefix
+        } else {
+            prefix + &separator
+        };
         for name in names {
             let group = graph.add_group(&safe_group_name(&format!("{lead}{name}")))?;
             graph.join(host, group);
@@ -113,14 +177,24 @@ impl Rules {
 }
 
 /// The names that a key stands for, before their prefix.
-fn bare_names(key: &Value, separator: &str, default: Option<&Value>, trailing: Option<&Value>) -> Result<Vec<String>> {
+fn bare_names(
+    key: &Value,
+    separator: &str,
+    default: Option<&Value>,
+    trailing: Option<&Value>,
+) -> Result<Vec<String>> {
     if default.is_some() && trailing.is_some() {
         return Err(Error::parser(
             "parameters are mutually exclusive for keyed groups: default_value|trailing_separator",
         ));
     }
     let is_empty = |value: &Value| value.is_none() || value.as_str() == Some("");
-    let or_default = |value: &Value| default.filter(|_| is_empty(value)).unwrap_or(value).to_string();
+    let or_default = |value: &Value| {
+        default
+            .filter(|_| is_empty(value))
+            .unwrap_or(value)
+            .to_string()
+    };
     let pair = |(name, value): (&Value, &Value)| match trailing {
         Some(Value::Bool(false)) if is_empty(value) => name.to_string(),
         _ => format!("{name}{separator}{}", or_default(value)),

@@ -13,7 +13,10 @@ use crate::{dict, python};
 pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> {
     let loader = inventory.loader.clone();
     // A plugin may read the `host_vars` and `group_vars` of the sources before it.
-    let earlier = inventory.sources.iter().take_while(|source| Path::new(source) != path);
+    let earlier = inventory
+        .sources
+        .iter()
+        .take_while(|source| Path::new(source) != path);
     let call = dict! {
         "name" => name,
         "path" => path,
@@ -37,11 +40,15 @@ fn refill(graph: &mut Graph, found: &Value) -> Result<()> {
     graph.clear();
     for (name, variables) in &section(found, "hosts")? {
         let host = graph.add_host(name_of("host", name)?, None, None)?;
-        mapping(variables, "vars")?.iter().try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
+        mapping(variables, "vars")?
+            .iter()
+            .try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
     }
     for (name, content) in &section(found, "groups")? {
         let group = graph.add_group(name_of("group", name)?)?;
-        section(content, "vars")?.iter().try_for_each(|(name, value)| graph.set_group_variable(group, name, value))?;
+        section(content, "vars")?
+            .iter()
+            .try_for_each(|(name, value)| graph.set_group_variable(group, name, value))?;
         let members = |kind| content.get(kind).map(Value::as_items).unwrap_or_default();
         for host in members("hosts") {
             graph.add_host(name_of("host", host)?, Some(group), None)?;
@@ -58,7 +65,10 @@ impl Inventory {
     /// What the sources have given so far, in the form in which an inventory plugin answers.
     pub fn for_plugins(&self) -> Dict {
         let graph = &self.graph;
-        let hosts = graph.listed().iter().map(|host| (graph.host_name(*host), graph.host(*host).variables.clone()));
+        let hosts = graph
+            .listed()
+            .iter()
+            .map(|host| (graph.host_name(*host), graph.host(*host).variables.clone()));
         let groups = graph.groups().map(|(id, name)| {
             let hosts = Value::from_iter(graph.direct_members(id).map(|host| graph.host_name(host)));
             let children = Value::from_iter(graph.group(id).children.iter().map(|child| graph.group_name(*child)));

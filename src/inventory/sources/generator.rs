@@ -1,4 +1,5 @@
-//! The `generator` plugin: a host, with its groups, for each combination of the values of some layers.
+//! The `generator` plugin: a host, with its groups, for each combination of the values of some
+//! layers.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,16 +14,29 @@ use crate::value::{Dict, Value};
 
 pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     let options = plugin_options(inventory, path, "generator")?;
-    let required = |name| options.get(name).ok_or_else(|| Error::parser(format!("The option '{name}' is missing.")));
+    let required = |name| {
+        options
+            .get(name)
+            .ok_or_else(|| Error::parser(format!("The option '{name}' is missing.")))
+    };
     let (pattern, layers) = (required("hosts")?, mapping(required("layers")?, "layers")?);
-    let count = layers.values().fold(1, |count: usize, values| count.saturating_mul(values.as_items().len()));
+    let count = layers.values().fold(1, |count: usize, values| {
+        count.saturating_mul(values.as_items().len())
+    });
     if count > MAX_EXPANSION {
-        return Err(Error::parser(format!("The layers make more than {MAX_EXPANSION} hosts.")));
+        return Err(Error::parser(format!(
+            "The layers make more than {MAX_EXPANSION} hosts."
+        )));
     }
     for number in 0..count {
-        let templar = Templar::new(&inventory.context.engine, Arc::new(combination(&layers, number)));
+        let templar = Templar::new(
+            &inventory.context.engine,
+            Arc::new(combination(&layers, number)),
+        );
         let name = rendered_name(pattern, &templar)?;
-        let host = inventory.graph.add_host(name_of("host", &name)?, None, None)?;
+        let host = inventory
+            .graph
+            .add_host(name_of("host", &name)?, None, None)?;
         for group in add_parents(&mut inventory.graph, &name, pattern, &templar)? {
             inventory.graph.join(host, group);
         }
@@ -30,7 +44,8 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Counts through the layers as through the digits of a number, so that the last one changes fastest.
+/// Counts through the layers as through the digits of a number, so that the last one changes
+/// fastest.
 fn combination(layers: &Dict, mut number: usize) -> Dict {
     let digit = |(name, values): (&Value, &Value)| {
         let values = values.as_items();
@@ -46,15 +61,27 @@ fn rendered_name(element: &Value, templar: &Templar) -> Result<Value> {
 }
 
 /// Adds the parents of a host or group, and theirs in turn, and returns the former.
-fn add_parents(graph: &mut Graph, child: &Value, element: &Value, templar: &Templar) -> Result<Vec<GroupId>> {
+fn add_parents(
+    graph: &mut Graph,
+    child: &Value,
+    element: &Value,
+    templar: &Templar,
+) -> Result<Vec<GroupId>> {
     let add = |parent: &Value| {
         let group_name = rendered_name(parent, templar)?;
         if !group_name.is_truthy() {
-            return Err(Error::parser(format!("Element {child} has a parent with no name.")).at(parent.origin()));
+            return Err(
+                Error::parser(format!("Element {child} has a parent with no name."))
+                    .at(parent.origin()),
+            );
         }
         let group = graph.add_group(name_of("group", &group_name)?)?;
         for (name, value) in &mapping(parent.get("vars").unwrap_or(&Value::None), "vars")? {
-            let value = if value.as_str().is_some() { templar.render(value)? } else { value.clone() };
+            let value = if value.as_str().is_some() {
+                templar.render(value)?
+            } else {
+                value.clone()
+            };
             graph.set_group_variable(group, name, &value)?;
         }
         for grandparent in add_parents(graph, &group_name, parent, templar)? {
@@ -62,5 +89,11 @@ fn add_parents(graph: &mut Graph, child: &Value, element: &Value, templar: &Temp
         }
         Ok(group)
     };
-    element.get("parents").map(Value::as_items).unwrap_or_default().iter().map(add).collect()
+    element
+        .get("parents")
+        .map(Value::as_items)
+        .unwrap_or_default()
+        .iter()
+        .map(add)
+        .collect()
 }

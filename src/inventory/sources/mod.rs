@@ -1,4 +1,5 @@
-//! Inventory sources, and Ansible's built-in plugins that read them. The enabled plugins try a source in turn.
+//! Inventory sources, and Ansible's built-in plugins that read them. The enabled plugins try a
+//! source in turn.
 
 mod constructed;
 mod foreign;
@@ -29,15 +30,51 @@ struct Plugin {
 }
 
 const PLUGINS: &[Plugin] = &[
-    Plugin { name: "host_list", accepts: is_host_list, read: host_list::read },
-    Plugin { name: "advanced_host_list", accepts: is_host_list, read: host_list::read_with_ranges },
-    Plugin { name: "script", accepts: |path, _| access(path, AccessFlags::X_OK).is_ok(), read: script::read },
-    Plugin { name: "auto", accepts: |path, _| has_extension(path, [".yml", ".yaml"]), read: read_auto },
-    Plugin { name: "yaml", accepts: is_yaml, read: tree::read_yaml },
-    Plugin { name: "ini", accepts: |path, _| path.exists() && !has_extension(path, [".toml"]), read: ini::read },
-    Plugin { name: "toml", accepts: |path, _| has_extension(path, [".toml"]), read: tree::read_toml },
-    Plugin { name: "constructed", accepts: is_options_file, read: constructed::read },
-    Plugin { name: "generator", accepts: is_options_file, read: generator::read },
+    Plugin {
+        name: "host_list",
+        accepts: is_host_list,
+        read: host_list::read,
+    },
+    Plugin {
+        name: "advanced_host_list",
+        accepts: is_host_list,
+        read: host_list::read_with_ranges,
+    },
+    Plugin {
+        name: "script",
+        accepts: |path, _| access(path, AccessFlags::X_OK).is_ok(),
+        read: script::read,
+    },
+    Plugin {
+        name: "auto",
+        accepts: |path, _| has_extension(path, [".yml", ".yaml"]),
+        read: read_auto,
+    },
+    Plugin {
+        name: "yaml",
+        accepts: is_yaml,
+        read: tree::read_yaml,
+    },
+    Plugin {
+        name: "ini",
+        accepts: |path, _| path.exists() && !has_extension(path, [".toml"]),
+        read: ini::read,
+    },
+    Plugin {
+        name: "toml",
+        accepts: |path, _| has_extension(path, [".toml"]),
+        read: tree::read_toml,
+    },
+    Plugin {
+        name: "constructed",
+        accepts: is_options_file,
+        read: constructed::read,
+    },
+    Plugin {
+        name: "generator",
+        accepts: is_options_file,
+        read: generator::read,
+    },
 ];
 
 const NEVER_SOURCES: [&str; 3] = ["host_vars", "group_vars", "vars_plugins"];
@@ -48,12 +85,18 @@ fn is_host_list(source: &Path, _: &Config) -> bool {
 }
 
 fn has_extension<'a>(path: &Path, extensions: impl IntoIterator<Item = &'a str>) -> bool {
-    let extension = path.extension().map(|it| format!(".{}", it.to_string_lossy())).unwrap_or_default();
+    let extension = path
+        .extension()
+        .map(|it| format!(".{}", it.to_string_lossy()))
+        .unwrap_or_default();
     extensions.into_iter().any(|known| known == extension) && path.exists()
 }
 
 fn is_yaml(path: &Path, config: &Config) -> bool {
-    has_extension(path, config.words(Setting::YamlFilenameExtensions).chain([""]))
+    has_extension(
+        path,
+        config.words(Setting::YamlFilenameExtensions).chain([""]),
+    )
 }
 
 fn is_options_file(path: &Path, config: &Config) -> bool {
@@ -61,10 +104,13 @@ fn is_options_file(path: &Path, config: &Config) -> bool {
 }
 
 fn find_plugin(name: &str) -> Option<&'static Plugin> {
-    PLUGINS.iter().find(|plugin| plugin.name == short_name(name))
+    PLUGINS
+        .iter()
+        .find(|plugin| plugin.name == short_name(name))
 }
 
-/// Says whether anything could be read. As in Ansible, a source that cannot be read is only warned of.
+/// Says whether anything could be read. As in Ansible, a source that cannot be read is only warned
+/// of.
 pub fn read(inventory: &mut Inventory, source: &str) -> Result<bool> {
     read_below(inventory, Path::new(source), source)
 }
@@ -74,7 +120,10 @@ fn read_below(inventory: &mut Inventory, top: &Path, source: &str) -> Result<boo
     let mut failures = Vec::new();
     let mut is_parsed = false;
     if path.is_dir() {
-        for entry in entries(path, &config)?.iter().filter(|entry| !closes_loop(entry, top)) {
+        for entry in entries(path, &config)?
+            .iter()
+            .filter(|entry| !closes_loop(entry, top))
+        {
             is_parsed |= read_below(inventory, top, &entry.to_string_lossy())?;
         }
     } else {
@@ -85,38 +134,64 @@ fn read_below(inventory: &mut Inventory, top: &Path, source: &str) -> Result<boo
     }
     for (plugin, error) in failures {
         let error = error.context(format!("Failed to parse inventory with '{plugin}' plugin"));
-        let message = [error.message()].into_iter().chain(error.help()).collect::<Vec<_>>().join("\n");
+        let message = [error.message()]
+            .into_iter()
+            .chain(error.help())
+            .collect::<Vec<_>>()
+            .join("\n");
         event::warn_at(message, error.origin());
     }
     if config.flag(Setting::InventoryAnyUnparsedIsFailed) {
-        return Err(Error::general(format!("Completely failed to parse inventory source {source}")));
+        return Err(Error::general(format!(
+            "Completely failed to parse inventory source {source}"
+        )));
     }
     event::warn(format!("Unable to parse {source} as an inventory source"));
     Ok(false)
 }
 
 fn entries(folder: &Path, config: &Config) -> Result<Vec<PathBuf>> {
-    let patterns = config.words(Setting::InventoryIgnorePatterns).map(|source| {
-        Pattern::new(source, Flags::default()).map_err(|error| Error::options(format!("ignore_patterns: {error}")))
-    });
+    let patterns = config
+        .words(Setting::InventoryIgnorePatterns)
+        .map(|source| {
+            Pattern::new(source, Flags::default())
+                .map_err(|error| Error::options(format!("ignore_patterns: {error}")))
+        });
     let patterns = patterns.collect::<Result<Vec<_>>>()?;
     let is_ignored = |name: &str| {
         name.starts_with('.')
             || NEVER_SOURCES.contains(&name)
-            || config.words(Setting::InventoryIgnoreExts).any(|ending| name.ends_with(ending))
-            || patterns.iter().any(|pattern| pattern.is_found(name).unwrap_or(false))
+            || config
+                .words(Setting::InventoryIgnoreExts)
+                .any(|ending| name.ends_with(ending))
+            || patterns
+                .iter()
+                .any(|pattern| pattern.is_found(name).unwrap_or(false))
     };
-    let entries = std::fs::read_dir(folder).map_err(|error| Error::io(folder, &error))?.flatten();
-    let mut paths: Vec<_> =
-        entries.filter(|it| !is_ignored(&it.file_name().to_string_lossy())).map(|it| it.path()).collect();
+    let entries = std::fs::read_dir(folder)
+        .map_err(|error| Error::io(folder, &error))?
+        .flatten();
+    let mut paths: Vec<_> = entries
+        .filter(|it| !is_ignored(&it.file_name().to_string_lossy()))
+        .map(|it| it.path())
+        .collect();
     paths.sort();
     Ok(paths)
 }
 
-fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(String, Error)>) -> Result<bool> {
+fn read_file(
+    inventory: &mut Inventory,
+    path: &Path,
+    failures: &mut Vec<(String, Error)>,
+) -> Result<bool> {
     let config = inventory.loader.config().clone();
-    let folder = if path.is_file() { path.parent().map(absolute) } else { None };
-    inventory.graph.source_variables = dict! { "inventory_file" => path, "inventory_dir" => folder };
+    let folder = if path.is_file() {
+        path.parent().map(absolute)
+    } else {
+        None
+    };
+    inventory.graph.source_variables =
+        dict! { "inventory_file" => path, "inventory_dir" => folder };
     for name in config.words(Setting::InventoryEnabled) {
         let Some(plugin) = find_plugin(name) else {
             Installation::require(format_args!("the inventory plugin '{name}'"))?;
@@ -130,7 +205,13 @@ fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(String,
         if (plugin.accepts)(path, &config) {
             match (plugin.read)(inventory, path) {
                 Ok(()) => {
-                    event::verbose(3, format_args!("Parsed {} inventory source with {name} plugin", path.display()));
+                    event::verbose(
+                        3,
+                        format_args!(
+                            "Parsed {} inventory source with {name} plugin",
+                            path.display()
+                        ),
+                    );
                     return Ok(true);
                 }
                 Err(error) => failures.push((plugin.name.into(), error.at(&Origin::of_file(path)))),
@@ -143,22 +224,33 @@ fn read_file(inventory: &mut Inventory, path: &Path, failures: &mut Vec<(String,
 
 /// The plugin that a file of settings names.
 fn named_plugin(inventory: &Inventory, path: &Path) -> Result<Option<Str>> {
-    Ok(inventory.loader.load_afresh(path)?.get("plugin").filter(|name| name.is_truthy()).map(Value::to_text))
+    Ok(inventory
+        .loader
+        .load_afresh(path)?
+        .get("plugin")
+        .filter(|name| name.is_truthy())
+        .map(Value::to_text))
 }
 
 /// The options in a file that names this plugin.
 fn plugin_options(inventory: &Inventory, path: &Path, plugin: &str) -> Result<Dict> {
     match named_plugin(inventory, path)? {
-        Some(name) if short_name(&name) == plugin => mapping(&inventory.loader.load_afresh(path)?, "The file"),
-        name => {
-            Err(Error::parser(format!("Incorrect plugin name in file: {}", name.as_deref().unwrap_or("none found"))))
+        Some(name) if short_name(&name) == plugin => {
+            mapping(&inventory.loader.load_afresh(path)?, "The file")
         }
+        name => Err(Error::parser(format!(
+            "Incorrect plugin name in file: {}",
+            name.as_deref().unwrap_or("none found")
+        ))),
     }
 }
 
-/// Where Ansible would have had hosts from a Python plugin, going on without them would be a silent difference.
+/// Where Ansible would have had hosts from a Python plugin, going on without them would be a silent
+/// difference.
 fn require_python(inventory: &Inventory, path: &Path) -> Result<()> {
-    let name = is_yaml(path, inventory.loader.config()).then(|| named_plugin(inventory, path).ok()?).flatten();
+    let name = is_yaml(path, inventory.loader.config())
+        .then(|| named_plugin(inventory, path).ok()?)
+        .flatten();
     match name.filter(|name| find_plugin(name).is_none()) {
         Some(name) => Installation::require(format_args!("the inventory plugin '{name}'"))
             .map(drop)
@@ -177,10 +269,20 @@ fn read_auto(inventory: &mut Inventory, path: &Path) -> Result<()> {
     if find_plugin(&name).is_none() && foreign::read(inventory, &name, path)? {
         return Ok(());
     }
-    let plugin = find_plugin(&name).filter(|it| it.name != "auto" && (it.accepts)(path, inventory.loader.config()));
-    let plugin =
-        plugin.ok_or_else(|| Error::parser(format!("The inventory plugin '{name}' cannot read this file.")))?;
-    event::verbose(1, format_args!("Using inventory plugin '{name}' to process inventory source '{}'", path.display()));
+    let plugin = find_plugin(&name)
+        .filter(|it| it.name != "auto" && (it.accepts)(path, inventory.loader.config()));
+    let plugin = plugin.ok_or_else(|| {
+        Error::parser(format!(
+            "The inventory plugin '{name}' cannot read this file."
+        ))
+    })?;
+    event::verbose(
+        1,
+        format_args!(
+            "Using inventory plugin '{name}' to process inventory source '{}'",
+            path.display()
+        ),
+    );
     (plugin.read)(inventory, path)
 }
 
@@ -189,7 +291,9 @@ fn add_hosts(graph: &mut Graph, pattern: &str, group: GroupId, variables: &Dict)
     let (names, port) = address::expand(pattern)?;
     for name in names {
         let host = graph.add_host(&name, Some(group), port)?;
-        variables.iter().try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
+        variables
+            .iter()
+            .try_for_each(|(name, value)| graph.set_host_variable(host, name, value))?;
     }
     Ok(())
 }
@@ -197,8 +301,13 @@ fn add_hosts(graph: &mut Graph, pattern: &str, group: GroupId, variables: &Dict)
 /// The name of a host or a group in structured data.
 fn name_of<'a>(kind: &str, value: &'a Value) -> Result<&'a str> {
     value.as_str().ok_or_else(|| {
-        let what = if kind == "host" { "Host pattern" } else { "Group name" };
-        Error::parser(format!("{what} {} must be a string.", value.repr())).with_help("Put it in quotation marks.")
+        let what = if kind == "host" {
+            "Host pattern"
+        } else {
+            "Group name"
+        };
+        Error::parser(format!("{what} {} must be a string.", value.repr()))
+            .with_help("Put it in quotation marks.")
     })
 }
 
@@ -207,8 +316,10 @@ fn mapping(value: &Value, what: impl std::fmt::Display) -> Result<Dict> {
     match value {
         Value::Dict(dict) => Ok(dict.clone()),
         Value::None => Ok(Dict::new()),
-        other => {
-            Err(Error::parser(format!("{what} must be a dictionary, not a {}.", other.type_name())).at(other.origin()))
-        }
+        other => Err(Error::parser(format!(
+            "{what} must be a dictionary, not a {}.",
+            other.type_name()
+        ))
+        .at(other.origin())),
     }
 }

@@ -17,19 +17,34 @@ const PROFILE: &str = "inventory_legacy";
 pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     let printed = Printed::by(path, &["--list"])?;
     let groups = printed.listing().map_err(|error| printed.explain(error))?;
-    if !printed.complaints.is_empty() && inventory.loader.config().flag(Setting::InventoryScriptStderr) {
+    if !printed.complaints.is_empty()
+        && inventory
+            .loader
+            .config()
+            .flag(Setting::InventoryScriptStderr)
+    {
         event::error(Error::general(printed.complaints));
     }
     let graph = &mut inventory.graph;
     let mut hosts = Set::default();
-    for (name, definition) in groups.iter().filter(|(name, _)| name.as_str() != Some("_meta")) {
+    for (name, definition) in groups
+        .iter()
+        .filter(|(name, _)| name.as_str() != Some("_meta"))
+    {
         read_group(graph, name_of("group", name)?, definition, &mut hosts)?;
     }
-    let hostvars = match groups.get("_meta").map(|meta| meta.get("hostvars").unwrap_or(&Value::None)) {
+    let hostvars = match groups
+        .get("_meta")
+        .map(|meta| meta.get("hostvars").unwrap_or(&Value::None))
+    {
         Some(Value::Dict(hostvars)) => Some(hostvars),
         Some(other) => return Err(wrong_type("_meta.hostvars", other, "dict")),
         None => {
-            event::deprecated("Inventory scripts should always provide 'meta.hostvars'.", "2.23", None);
+            event::deprecated(
+                "Inventory scripts should always provide 'meta.hostvars'.",
+                "2.23",
+                None,
+            );
             None
         }
     };
@@ -40,7 +55,11 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
             None => ask_about_host(path, &name)?,
         };
         let variables = variables.unwrap_or_else(|| Dict::new().into());
-        let invalid = || Error::parser(format!("Invalid data from file, expected dictionary and got: {variables}"));
+        let invalid = || {
+            Error::parser(format!(
+                "Invalid data from file, expected dictionary and got: {variables}"
+            ))
+        };
         for (name, value) in variables.as_dict().ok_or_else(invalid)? {
             graph.set_host_variable(host, name, value)?;
         }
@@ -48,10 +67,21 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn read_group(graph: &mut Graph, name: &str, definition: &Value, hosts: &mut Set<HostId>) -> Result<()> {
+fn read_group(
+    graph: &mut Graph,
+    name: &str,
+    definition: &Value,
+    hosts: &mut Set<HostId>,
+) -> Result<()> {
     let group = graph.add_group(name)?;
     let definition = match definition {
-        Value::Dict(dict) if ["hosts", "vars", "children"].iter().any(|key| dict.contains(key)) => dict.clone(),
+        Value::Dict(dict)
+            if ["hosts", "vars", "children"]
+                .iter()
+                .any(|key| dict.contains(key)) =>
+        {
+            dict.clone()
+        }
         Value::Dict(_) => {
             event::deprecated(
                 format!("Treating malformed group '{name}' as the sole host of that group."),
@@ -62,7 +92,10 @@ fn read_group(graph: &mut Graph, name: &str, definition: &Value, hosts: &mut Set
         }
         other => {
             event::deprecated(
-                format!("Group '{name}' was converted to 'dict' from '{}'.", other.type_name()),
+                format!(
+                    "Group '{name}' was converted to 'dict' from '{}'.",
+                    other.type_name()
+                ),
                 "2.23",
                 None,
             );
@@ -70,13 +103,17 @@ fn read_group(graph: &mut Graph, name: &str, definition: &Value, hosts: &mut Set
         }
     };
     if let Some(names) = definition.get("hosts") {
-        for name in names.as_list().ok_or_else(|| wrong_type(&format!("{name}.hosts"), names, "list"))? {
+        for name in names
+            .as_list()
+            .ok_or_else(|| wrong_type(&format!("{name}.hosts"), names, "list"))?
+        {
             hosts.insert(graph.add_host(name_of("host", name)?, Some(group), None)?);
         }
     }
     if let Some(variables) = definition.get("vars") {
-        for (name, value) in
-            variables.as_dict().ok_or_else(|| wrong_type(&format!("{name}.vars"), variables, "dict"))?
+        for (name, value) in variables
+            .as_dict()
+            .ok_or_else(|| wrong_type(&format!("{name}.vars"), variables, "dict"))?
         {
             graph.set_group_variable(group, name, value)?;
         }
@@ -93,7 +130,10 @@ fn read_group(graph: &mut Graph, name: &str, definition: &Value, hosts: &mut Set
 }
 
 fn wrong_type(place: &str, found: &Value, wanted: &str) -> Error {
-    Error::parser(format!("Value contains '{place}' which is '{}' instead of '{wanted}'.", found.type_name()))
+    Error::parser(format!(
+        "Value contains '{place}' which is '{}' instead of '{wanted}'.",
+        found.type_name()
+    ))
 }
 
 fn ask_about_host(path: &Path, host: &str) -> Result<Option<Value>> {
@@ -102,11 +142,13 @@ fn ask_about_host(path: &Path, host: &str) -> Result<Option<Value>> {
         return Ok(None);
     }
     let data = json::parse(&printed.text).map_err(|error| Error::parser(error.to_string()));
-    data.and_then(|data| printed.decode(&data)).map(Some).map_err(|error| {
-        printed.explain(
-            error.context(format_args!("Inventory script result for host '{host}' could not be parsed as JSON")),
-        )
-    })
+    data.and_then(|data| printed.decode(&data))
+        .map(Some)
+        .map_err(|error| {
+            printed.explain(error.context(format_args!(
+                "Inventory script result for host '{host}' could not be parsed as JSON"
+            )))
+        })
 }
 
 /// The output of one run.
@@ -119,25 +161,46 @@ struct Printed {
 
 impl Printed {
     fn by(path: &Path, arguments: &[&str]) -> Result<Printed> {
-        let output = open_files::command(path).args(arguments).stdin(Stdio::inherit()).output();
-        let output =
-            output.map_err(|error| Error::io(path, &error).context("Failed to execute inventory script command"))?;
+        let output = open_files::command(path)
+            .args(arguments)
+            .stdin(Stdio::inherit())
+            .output();
+        let output = output.map_err(|error| {
+            Error::io(path, &error).context("Failed to execute inventory script command")
+        })?;
         let complaints = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-        let origin = Origin::new(format!("<inventory script output from '{}'>", path.display()));
+        let origin = Origin::new(format!(
+            "<inventory script output from '{}'>",
+            path.display()
+        ));
         let fault = match (output.status.code(), String::from_utf8(output.stdout)) {
-            (Some(0), Ok(text)) => return Ok(Printed { text, complaints, origin }),
-            (Some(0), Err(_)) => "result contained characters that cannot be interpreted as UTF-8".into(),
+            (Some(0), Ok(text)) => {
+                return Ok(Printed {
+                    text,
+                    complaints,
+                    origin,
+                });
+            }
+            (Some(0), Err(_)) => {
+                "result contained characters that cannot be interpreted as UTF-8".into()
+            }
             (Some(code), _) => format!("returned non-zero exit code {code}"),
             (None, _) => format!("was ended ({})", output.status),
         };
-        Err(Printed { text: String::new(), complaints, origin }
-            .explain(Error::parser(format!("Inventory script {fault}."))))
+        Err(Printed {
+            text: String::new(),
+            complaints,
+            origin,
+        }
+        .explain(Error::parser(format!("Inventory script {fault}."))))
     }
 
     fn explain(&self, error: Error) -> Error {
         match self.complaints.as_str() {
             "" => error,
-            complaints => error.with_help(format!("Standard error from inventory script:\n{complaints}")),
+            complaints => error.with_help(format!(
+                "Standard error from inventory script:\n{complaints}"
+            )),
         }
     }
 
@@ -146,9 +209,12 @@ impl Printed {
             .map_err(|error| Error::parser(format!("Value could not be parsed as JSON: {error}")));
         let data = data
             .and_then(|data| check_profile(&data).map(|()| data))
-            .map_err(|error| error.context("Unable to get JSON decoder for inventory script result"))?;
-        let data =
-            self.decode(&data).map_err(|error| error.context("Inventory script result could not be parsed as JSON"))?;
+            .map_err(|error| {
+                error.context("Unable to get JSON decoder for inventory script result")
+            })?;
+        let data = self.decode(&data).map_err(|error| {
+            error.context("Inventory script result could not be parsed as JSON")
+        })?;
         Ok(data.as_dict().cloned().unwrap_or_default())
     }
 
@@ -160,16 +226,27 @@ impl Printed {
 /// A listing may name the dialect of JSON that it is in, of which there is one so far.
 fn check_profile(listing: &Value) -> Result<()> {
     let Value::Dict(listing) = listing else {
-        return Err(Error::parser(format!("Value is '{}' instead of 'dict'.", listing.type_name())));
+        return Err(Error::parser(format!(
+            "Value is '{}' instead of 'dict'.",
+            listing.type_name()
+        )));
     };
-    let Some(meta) = listing.get("_meta") else { return Ok(()) };
-    match meta.as_dict().ok_or_else(|| wrong_type("_meta", meta, "dict"))?.get("profile") {
+    let Some(meta) = listing.get("_meta") else {
+        return Ok(());
+    };
+    match meta
+        .as_dict()
+        .ok_or_else(|| wrong_type("_meta", meta, "dict"))?
+        .get("profile")
+    {
         None => Ok(()),
         Some(Value::Str(name)) if *name == PROFILE => Ok(()),
         Some(Value::Str(name)) if name.starts_with("inventory_") => {
             Err(Error::parser(format!("Unknown profile name '{name}'.")))
         }
-        Some(Value::Str(name)) => Err(Error::parser(format!("Non-inventory profile '{name}' is not allowed."))),
+        Some(Value::Str(name)) => Err(Error::parser(format!(
+            "Non-inventory profile '{name}' is not allowed."
+        ))),
         Some(other) => Err(wrong_type("_meta.profile", other, "str")),
     }
 }

@@ -1,4 +1,5 @@
-//! The IP filters of `ansible.utils`. Where an answer is `None` and where it is `False` is as in the originals.
+//! The IP filters of `ansible.utils`. Where an answer is `None` and where it is `False` is as in
+//! the originals.
 
 use num_bigint::BigInt;
 
@@ -50,8 +51,12 @@ struct Whole(BigInt);
 
 impl FromObject for Whole {
     fn from_object(object: Object) -> Result<Whole> {
-        let number = object.as_bigint().or_else(|| object.as_scalar()?.to_int().map(BigInt::from));
-        number.map(Whole).ok_or_else(|| object.refuse(|name| format!("the {name} cannot be converted to an int")))
+        let number = object
+            .as_bigint()
+            .or_else(|| object.as_scalar()?.to_int().map(BigInt::from));
+        number.map(Whole).ok_or_else(|| {
+            object.refuse(|name| format!("the {name} cannot be converted to an int"))
+        })
     }
 }
 
@@ -65,7 +70,14 @@ fn read(value: Text) -> Option<Network> {
 
 /// From the first address to the broadcast address, which a /31 lacks.
 fn span(network: Network) -> (u128, u128) {
-    (network.first(), if network.host_bits() > 1 { network.last() } else { network.first() })
+    (
+        network.first(),
+        if network.host_bits() > 1 {
+            network.last()
+        } else {
+            network.first()
+        },
+    )
 }
 
 /// What is no address counts as address 0.
@@ -84,36 +96,71 @@ struct Given {
 impl Given {
     /// A number is an IPv4 address if it fits one, unless `version` says otherwise.
     fn read(value: &Object, version: Option<i64>) -> Option<Given> {
-        let text = value.as_str().map(String::from).or_else(|| Some(value.as_bigint()?.to_string()));
-        let text =
-            text.filter(|_| value.is_truthy().unwrap_or(false) && value.type_name() != "bool").or_else(|| {
+        let text = value
+            .as_str()
+            .map(String::from)
+            .or_else(|| Some(value.as_bigint()?.to_string()));
+        let text = text
+            .filter(|_| value.is_truthy().unwrap_or(false) && value.type_name() != "bool")
+            .or_else(|| {
                 let shown = value.to_text().unwrap_or_default();
-                event::warn(format!("The value '{shown}' is not a valid IP address or network."));
+                event::warn(format!(
+                    "The value '{shown}' is not a valid IP address or network."
+                ));
                 None
             })?;
         let has_prefix = text.contains('/');
         if let Some(network) = Network::parse(&text) {
-            return Some(Given { network, text, has_prefix });
+            return Some(Given {
+                network,
+                text,
+                has_prefix,
+            });
         }
-        let (address, prefix) =
-            text.split_once('/').map_or((&*text, None), |(address, prefix)| (address, Some(prefix)));
-        let (address, prefix) = (address.parse::<u128>().ok()?, prefix.map(str::parse::<u32>).transpose().ok()?);
-        let is_narrow = address <= u32::MAX.into() && prefix.map_or(version != Some(6), |prefix| prefix <= 32);
+        let (address, prefix) = text
+            .split_once('/')
+            .map_or((&*text, None), |(address, prefix)| (address, Some(prefix)));
+        let (address, prefix) = (
+            address.parse::<u128>().ok()?,
+            prefix.map(str::parse::<u32>).transpose().ok()?,
+        );
+        let is_narrow =
+            address <= u32::MAX.into() && prefix.map_or(version != Some(6), |prefix| prefix <= 32);
         let bits = if is_narrow { 32 } else { 128 };
-        let network = Network { address, prefix: Some(prefix.unwrap_or(bits)).filter(|prefix| *prefix <= bits)?, bits };
-        Some(Given { network, text: network.to_string(), has_prefix })
+        let network = Network {
+            address,
+            prefix: Some(prefix.unwrap_or(bits)).filter(|prefix| *prefix <= bits)?,
+            bits,
+        };
+        Some(Given {
+            network,
+            text: network.to_string(),
+            has_prefix,
+        })
     }
 
     fn plain(&self) -> String {
-        if self.has_prefix { self.network.to_string() } else { self.network.ip() }
+        if self.has_prefix {
+            self.network.to_string()
+        } else {
+            self.network.ip()
+        }
     }
 
     fn with_prefix(&self) -> Result<Network> {
-        if self.has_prefix { Ok(self.network) } else { fail!("Not a network address") }
+        if self.has_prefix {
+            Ok(self.network)
+        } else {
+            fail!("Not a network address")
+        }
     }
 
     fn answer(&self, query: &str) -> Result<Object> {
-        match self.conversion(query).or_else(|| self.part(query)).or_else(|| self.class(query)) {
+        match self
+            .conversion(query)
+            .or_else(|| self.part(query))
+            .or_else(|| self.class(query))
+        {
             Some(answer) => Ok(answer),
             None => self.position(query),
         }
@@ -134,26 +181,52 @@ impl Given {
                 or_false((it.host_bits() < 2 || !(is_first || is_last)).then(|| it.to_string()))
             }
             "ip/prefix" => is_interface.then(|| it.to_string()).into(),
-            "ip_netmask" => is_interface.then(|| format!("{} {}", it.ip(), it.show(it.netmask()))).into(),
-            "net" => (is_first && it.host_bits() > 0).then(|| it.to_string()).into(),
+            "ip_netmask" => is_interface
+                .then(|| format!("{} {}", it.ip(), it.show(it.netmask())))
+                .into(),
+            "net" => (is_first && it.host_bits() > 0)
+                .then(|| it.to_string())
+                .into(),
             "int" if self.has_prefix => format!("{}/{}", it.address, it.prefix).into(),
             "int" => BigInt::from(it.address).into(),
             "revdns" => it.reverse_dns().into(),
-            "wrap" if !is_v4 => self.plain().replacen(&it.ip(), &format!("[{}]", it.ip()), 1).into(),
-            "ipv4" | "v4" if !is_v4 => {
-                or_false((it.host().is_in("::/96 ::ffff:0:0/96") && it.prefix >= 96).then(|| {
-                    Network { address: it.address & 0xffff_ffff, prefix: it.prefix - 96, bits: 32 }.to_string()
-                }))
+            "wrap" if !is_v4 => self
+                .plain()
+                .replacen(&it.ip(), &format!("[{}]", it.ip()), 1)
+                .into(),
+            "ipv4" | "v4" if !is_v4 => or_false(
+                (it.host().is_in("::/96 ::ffff:0:0/96") && it.prefix >= 96).then(|| {
+                    Network {
+                        address: it.address & 0xffff_ffff,
+                        prefix: it.prefix - 96,
+                        bits: 32,
+                    }
+                    .to_string()
+                }),
+            ),
+            "ipv6" | "v6" if is_v4 => Network {
+                address: 0xffff << 32 | it.address,
+                prefix: it.prefix + 96,
+                bits: 128,
             }
-            "ipv6" | "v6" if is_v4 => {
-                Network { address: 0xffff << 32 | it.address, prefix: it.prefix + 96, bits: 128 }.to_string().into()
-            }
+            .to_string()
+            .into(),
             "wrap" | "ipv4" | "v4" | "ipv6" | "v6" => self.text.as_str().into(),
             "6to4" if is_v4 => {
-                let is_unicast = (it.host_bits() == 0 || !is_first) && (self.is_public() || !it.is_global());
-                or_false(is_unicast.then(|| format!("2002:{:04x}:{:04x}::1/48", it.address >> 16, it.address & 0xffff)))
+                let is_unicast =
+                    (it.host_bits() == 0 || !is_first) && (self.is_public() || !it.is_global());
+                or_false(is_unicast.then(|| {
+                    format!(
+                        "2002:{:04x}:{:04x}::1/48",
+                        it.address >> 16,
+                        it.address & 0xffff
+                    )
+                }))
             }
-            "6to4" => or_false((it.host().is_in("2002::/16") && !(self.has_prefix && is_first)).then_some(&*self.text)),
+            "6to4" => or_false(
+                (it.host().is_in("2002::/16") && !(self.has_prefix && is_first))
+                    .then_some(&*self.text),
+            ),
             _ => return None,
         })
     }
@@ -164,23 +237,37 @@ impl Given {
         Some(match query {
             "bool" => true.into(),
             "version" => it.version().into(),
-            "type" => if it.host_bits() > 0 && it.address == it.first() { "network" } else { "address" }.into(),
+            "type" => if it.host_bits() > 0 && it.address == it.first() {
+                "network"
+            } else {
+                "address"
+            }
+            .into(),
             "prefix" => it.prefix.into(),
             "size" => it.size().into(),
-            "size_usable" => it.usable().map_or(BigInt::ZERO, |(first, last)| BigInt::from(last - first) + 1).into(),
+            "size_usable" => it
+                .usable()
+                .map_or(BigInt::ZERO, |(first, last)| BigInt::from(last - first) + 1)
+                .into(),
             "network" | "network_id" => it.show(it.first()).into(),
             "subnet" | "network/prefix" => it.subnet().to_string().into(),
             "netmask" => it.show(it.netmask()).into(),
             "hostmask" | "wildcard" => it.show(it.hostmask()).into(),
-            "network_netmask" => format!("{} {}", it.show(it.first()), it.show(it.netmask())).into(),
-            "network_wildcard" => format!("{} {}", it.show(it.first()), it.show(it.hostmask())).into(),
+            "network_netmask" => {
+                format!("{} {}", it.show(it.first()), it.show(it.netmask())).into()
+            }
+            "network_wildcard" => {
+                format!("{} {}", it.show(it.first()), it.show(it.hostmask())).into()
+            }
             "broadcast" => (it.host_bits() > 1).then(|| it.show(it.last())).into(),
             _ => return None,
         })
     }
 
     fn is_public(&self) -> bool {
-        self.network.is_global() && !self.network.host().is_multicast() && self.network.mask_length().is_none()
+        self.network.is_global()
+            && !self.network.host().is_multicast()
+            && self.network.mask_length().is_none()
     }
 
     /// The value itself, if it is of the class.
@@ -202,11 +289,21 @@ impl Given {
     fn position(&self, query: &str) -> Result<Object> {
         let it = self.network;
         Ok(match query {
-            "first_usable" => self.with_prefix()?.usable().map(|(first, _)| it.show(first)).into(),
-            "last_usable" => self.with_prefix()?.usable().map(|(_, last)| it.show(last)).into(),
-            "range_usable" => {
-                self.with_prefix()?.usable().map(|(first, last)| format!("{}-{}", it.show(first), it.show(last))).into()
-            }
+            "first_usable" => self
+                .with_prefix()?
+                .usable()
+                .map(|(first, _)| it.show(first))
+                .into(),
+            "last_usable" => self
+                .with_prefix()?
+                .usable()
+                .map(|(_, last)| it.show(last))
+                .into(),
+            "range_usable" => self
+                .with_prefix()?
+                .usable()
+                .map(|(first, last)| format!("{}-{}", it.show(first), it.show(last)))
+                .into(),
             "next_usable" => usable_at(self.with_prefix()?, &1.into()).into(),
             "previous_usable" => usable_at(self.with_prefix()?, &(-1).into()).into(),
             "peer" => match (self.with_prefix()?.host_bits(), it.address % 4) {
@@ -217,7 +314,9 @@ impl Given {
             _ if parse_float(query).is_none() => fail!("unknown filter type: {query}"),
             _ if it.host_bits() == 0 => self.plain().into(),
             _ => or_false(
-                parse_int(query, 10).and_then(|index| it.nth(&index)).map(|address| it.at(address).to_string()),
+                parse_int(query, 10)
+                    .and_then(|index| it.nth(&index))
+                    .map(|address| it.at(address).to_string()),
             ),
         })
     }
@@ -230,9 +329,15 @@ fn ipaddr(value: &Object, query: &str, version: Option<i64>) -> Result<Object> {
             .filter(|given| version.is_none_or(|version| version == given.network.version()));
         return given.map_or(Ok(false.into()), |given| given.answer(query));
     }
-    let answers =
-        value.items()?.iter().map(|item| nested(|| ipaddr(item, query, version))).collect::<Result<Vec<_>>>()?;
-    Ok(answers.into_iter().filter(|answer| answer.is_truthy().unwrap_or(false)).collect())
+    let answers = value
+        .items()?
+        .iter()
+        .map(|item| nested(|| ipaddr(item, query, version)))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(answers
+        .into_iter()
+        .filter(|answer| answer.is_truthy().unwrap_or(false))
+        .collect())
 }
 
 fn wrapped(value: &Object) -> Option<Object> {
@@ -240,21 +345,33 @@ fn wrapped(value: &Object) -> Option<Object> {
 }
 
 fn ipmath(value: &str, amount: &BigInt) -> Result<String> {
-    let Some(network) = Network::parse(value) else { fail!("You must pass a valid IP address; {value} is invalid") };
-    let Some(address) = network.plus(amount) else { fail!("result outside valid IP address boundary!") };
+    let Some(network) = Network::parse(value) else {
+        fail!("You must pass a valid IP address; {value} is invalid")
+    };
+    let Some(address) = network.plus(amount) else {
+        fail!("result outside valid IP address boundary!")
+    };
     Ok(network.show(address))
 }
 
 fn usable_at(network: Network, offset: &BigInt) -> Option<String> {
     let (first, last) = network.usable()?;
-    network.plus(offset).filter(|address| (first..=last).contains(address)).map(|address| network.show(address))
+    network
+        .plus(offset)
+        .filter(|address| (first..=last).contains(address))
+        .map(|address| network.show(address))
 }
 
 fn nth_host(network: Option<Network>, index: Option<BigInt>) -> Result<Option<String>> {
-    let Some((network, index)) = network.zip(index).filter(|(network, index)| *index < network.size()) else {
+    let Some((network, index)) = network
+        .zip(index)
+        .filter(|(network, index)| *index < network.size())
+    else {
         return Ok(None);
     };
-    let address = network.nth(&index).ok_or_else(|| Error::general("index out range for address range size!"))?;
+    let address = network
+        .nth(&index)
+        .ok_or_else(|| Error::general("index out range for address range size!"))?;
     Ok(Some(network.show(address)))
 }
 
@@ -266,10 +383,20 @@ fn ipsubnet(network: Network, query: &str, index: Option<Whole>) -> Result<Optio
     if !query.bytes().all(|byte| byte.is_ascii_digit()) {
         return rank_within(network, query).map(Some);
     }
-    let Some(prefix) = query.parse::<u32>().ok().filter(|prefix| *prefix <= network.bits) else { return Ok(None) };
+    let Some(prefix) = query
+        .parse::<u32>()
+        .ok()
+        .filter(|prefix| *prefix <= network.bits)
+    else {
+        return Ok(None);
+    };
     let index = index.map(|index| index.0);
     if network.host_bits() == 0 {
-        return supernet(network, prefix, index.unwrap_or_default().try_into().unwrap_or(i32::MAX));
+        return supernet(
+            network,
+            prefix,
+            index.unwrap_or_default().try_into().unwrap_or(i32::MAX),
+        );
     }
     if prefix < network.prefix && index.is_none() {
         fail!("Requested subnet size of {prefix} is invalid");
@@ -278,12 +405,23 @@ fn ipsubnet(network: Network, query: &str, index: Option<Whole>) -> Result<Optio
         return Ok((index == Some(BigInt::ZERO)).then(|| network.with_prefix(prefix).to_string()));
     }
     let added = prefix - network.prefix;
-    let numbering = Network { address: 0, prefix: network.bits - added, bits: network.bits };
-    let subnet =
-        |number: u128| network.at(network.address + number.unbounded_shl(network.bits - prefix)).with_prefix(prefix);
+    let numbering = Network {
+        address: 0,
+        prefix: network.bits - added,
+        bits: network.bits,
+    };
+    let subnet = |number: u128| {
+        network
+            .at(network.address + number.unbounded_shl(network.bits - prefix))
+            .with_prefix(prefix)
+    };
     Ok(index.map_or_else(
         || Some(numbering.size().to_string()),
-        |index| numbering.nth(&index).map(|number| subnet(number).to_string()),
+        |index| {
+            numbering
+                .nth(&index)
+                .map(|number| subnet(number).to_string())
+        },
     ))
 }
 
@@ -293,7 +431,11 @@ fn supernet(host: Network, prefix: u32, index: i32) -> Result<Option<String>> {
     if index > (bits + 1) / 2 || index < prefix - bits {
         return Ok(None);
     }
-    match if index < 0 { bits + index } else { prefix + index } {
+    match if index < 0 {
+        bits + index
+    } else {
+        prefix + index
+    } {
         length if length < bits => Ok(Some(host.with_prefix(length as u32).subnet().to_string())),
         _ => fail!("there is no such network around {host}"),
     }
@@ -306,5 +448,8 @@ fn rank_within(network: Network, outer: &str) -> Result<String> {
     if !outer.contains(network) {
         fail!("{network} is not in the subnet {}", outer.subnet());
     }
-    Ok((BigInt::from((network.address - outer.first()).unbounded_shr(network.host_bits())) + 1_u8).to_string())
+    Ok(
+        (BigInt::from((network.address - outer.first()).unbounded_shr(network.host_bits())) + 1_u8)
+            .to_string(),
+    )
 }

@@ -20,7 +20,8 @@ pub struct Inheritance {
     blocks: Vec<(Arc<Block>, Place)>,
     /// The template's own names, which are all that a block sees unless it is `scoped`.
     top: Weak<Frame>,
-    /// Set by `extends`, with how much output there was by then. The child's later output is dropped.
+    /// Set by `extends`, with how much output there was by then. The child's later output is
+    /// dropped.
     parent: Option<(Loaded, usize)>,
 }
 
@@ -31,18 +32,38 @@ impl Env {
     pub(super) fn template(&self, template: &Template, output: &mut Output) -> Result<()> {
         {
             let mut inheritance = self.unit.inheritance.borrow_mut();
-            inheritance.blocks.extend(template.blocks.iter().map(|block| (block.clone(), self.place.clone())));
+            inheritance.blocks.extend(
+                template
+                    .blocks
+                    .iter()
+                    .map(|block| (block.clone(), self.place.clone())),
+            );
             inheritance.top = Rc::downgrade(&self.frame);
         }
         self.body(&template.body, output)?;
-        let Some(((parent, place), kept)) = self.unit.inheritance.borrow_mut().parent.take() else { return Ok(()) };
+        let Some(((parent, place), kept)) = self.unit.inheritance.borrow_mut().parent.take() else {
+            return Ok(());
+        };
         output.truncate(kept);
-        nested(|| Env { place, ..self.clone() }.template(&parent, output))
+        nested(|| {
+            Env {
+                place,
+                ..self.clone()
+            }
+            .template(&parent, output)
+        })
     }
 
     pub(super) fn extend(&self, name: &Object, output: &Output) -> Result<()> {
         let parent = (self.require(name)?, output.len());
-        if self.unit.inheritance.borrow_mut().parent.replace(parent).is_some() {
+        if self
+            .unit
+            .inheritance
+            .borrow_mut()
+            .parent
+            .replace(parent)
+            .is_some()
+        {
             fail!("extended multiple times");
         }
         Ok(())
@@ -52,12 +73,30 @@ impl Env {
         if self.unit.inheritance.borrow().parent.is_some() {
             return Ok(());
         }
-        let env = if block.scoped { self.over(self.frame.handed_over(self.scope())) } else { self.top() };
-        BlockReference { env, name: block.name.clone(), level: 0 }.render(output)
+        let env = if block.scoped {
+            self.over(self.frame.handed_over(self.scope()))
+        } else {
+            self.top()
+        };
+        BlockReference {
+            env,
+            name: block.name.clone(),
+            level: 0,
+        }
+        .render(output)
     }
 
     fn top(&self) -> Env {
-        Env { frame: self.unit.inheritance.borrow().top.upgrade().unwrap_or_default(), ..self.clone() }
+        Env {
+            frame: self
+                .unit
+                .inheritance
+                .borrow()
+                .top
+                .upgrade()
+                .unwrap_or_default(),
+            ..self.clone()
+        }
     }
 
     /// `self`, whose attributes are the blocks.
@@ -72,18 +111,42 @@ impl Env {
         with_context: bool,
         output: &mut Output,
     ) -> Result<()> {
-        let loaded = if ignore_missing { self.load(name)? } else { Some(self.require(name)?) };
-        loaded.map_or(Ok(()), |loaded| self.run_file(loaded, with_context, output).map(drop))
+        let loaded = if ignore_missing {
+            self.load(name)?
+        } else {
+            Some(self.require(name)?)
+        };
+        loaded.map_or(Ok(()), |loaded| {
+            self.run_file(loaded, with_context, output).map(drop)
+        })
     }
 
-    pub(super) fn import(&self, file: &Object, imported: &Imported, with_context: bool) -> Result<()> {
+    pub(super) fn import(
+        &self,
+        file: &Object,
+        imported: &Imported,
+        with_context: bool,
+    ) -> Result<()> {
         let loaded = self.require(file)?;
-        let module = if with_context { self.module(loaded, true)? } else { self.shared_module(loaded)? };
+        let module = if with_context {
+            self.module(loaded, true)?
+        } else {
+            self.shared_module(loaded)?
+        };
         match imported {
             Imported::Module(target) => self.assign(target, Object::Dynamic(module)),
             Imported::Names(names) => names.iter().try_for_each(|(name, alias)| {
-                let lacking = format!("the template {} does not export the requested name '{name}'", file.repr()?);
-                self.set(alias, module.clone().attribute(name)?.unwrap_or_else(|| Object::undefined(lacking)));
+                let lacking = format!(
+                    "the template {} does not export the requested name '{name}'",
+                    file.repr()?
+                );
+                self.set(
+                    alias,
+                    module
+                        .clone()
+                        .attribute(name)?
+                        .unwrap_or_else(|| Object::undefined(lacking)),
+                );
                 Ok(())
             }),
         }
@@ -103,7 +166,12 @@ impl Env {
         Ok(module)
     }
 
-    fn run_file(&self, (template, place): Loaded, with_context: bool, output: &mut Output) -> Result<Env> {
+    fn run_file(
+        &self,
+        (template, place): Loaded,
+        with_context: bool,
+        output: &mut Output,
+    ) -> Result<Env> {
         let sees_variables = with_context && self.unit.sees_variables;
         let env = Env::new(
             &self.unit.context,
@@ -117,31 +185,65 @@ impl Env {
 
     fn include_path(&self) -> Arc<[PathBuf]> {
         let templar = self.scope().templar();
-        templar.include_path.clone().unwrap_or_else(|| [templar.engine().loader().basedir()].into())
+        templar
+            .include_path
+            .clone()
+            .unwrap_or_else(|| [templar.engine().loader().basedir()].into())
     }
 
     fn require(&self, name: &Object) -> Result<Loaded> {
         match self.load(name)? {
             Some(loaded) => Ok(loaded),
             None => {
-                let folders: Vec<_> =
-                    self.include_path().iter().map(|folder| format!("'{}'", folder.display())).collect();
-                fail!("{} not found in search paths: {}", name.repr()?, folders.join(", "))
+                let folders: Vec<_> = self
+                    .include_path()
+                    .iter()
+                    .map(|folder| format!("'{}'", folder.display()))
+                    .collect();
+                fail!(
+                    "{} not found in search paths: {}",
+                    name.repr()?,
+                    folders.join(", ")
+                )
             }
         }
     }
 
-    /// The first file that exists, of one name or a list. As in Jinja, no name leads out of the folders searched.
+    /// The first file that exists, of one name or a list. As in Jinja, no name leads out of the
+    /// folders searched.
     fn load(&self, names: &Object) -> Result<Option<Loaded>> {
-        let names = if names.as_str().is_some() { vec![names.clone()] } else { names.items_with_markers()? };
-        let names = names.iter().filter_map(Object::as_str).filter(|name| name.split('/').all(|part| part != ".."));
+        let names = if names.as_str().is_some() {
+            vec![names.clone()]
+        } else {
+            names.items_with_markers()?
+        };
+        let names = names
+            .iter()
+            .filter_map(Object::as_str)
+            .filter(|name| name.split('/').all(|part| part != ".."));
         let folders = self.include_path();
-        let mut paths = names.flat_map(|name| folders.iter().map(|folder| folder.join(name.trim_start_matches('/'))));
-        let Some(path) = paths.find(|path| path.is_file()) else { return Ok(None) };
+        let mut paths = names.flat_map(|name| {
+            folders
+                .iter()
+                .map(|folder| folder.join(name.trim_start_matches('/')))
+        });
+        let Some(path) = paths.find(|path| path.is_file()) else {
+            return Ok(None);
+        };
         let text = fs::read_to_string(&path).map_err(|error| Error::io(&path, &error))?;
         let text = Str::trusted(text, Origin::of_file(&path));
-        let template = self.scope().engine().parse_file(&text, Source::Included, &self.unit.context.template.syntax)?;
-        Ok(Some((template, Place { text, is_file: true })))
+        let template = self.scope().engine().parse_file(
+            &text,
+            Source::Included,
+            &self.unit.context.template.syntax,
+        )?;
+        Ok(Some((
+            template,
+            Place {
+                text,
+                is_file: true,
+            },
+        )))
     }
 }
 
@@ -161,7 +263,12 @@ impl Dynamic for Module {
     }
 
     fn text(&self) -> Result<String> {
-        Ok(self.env.scope().join(self.output.clone()).to_text()?.to_string())
+        Ok(self
+            .env
+            .scope()
+            .join(self.output.clone())
+            .to_text()?
+            .to_string())
     }
 }
 
@@ -173,7 +280,11 @@ impl Dynamic for Blocks {
     }
 
     fn attribute(self: Rc<Self>, name: &str) -> Result<Option<Object>> {
-        let reference = BlockReference { env: self.0.clone(), name: name.into(), level: 0 };
+        let reference = BlockReference {
+            env: self.0.clone(),
+            name: name.into(),
+            level: 0,
+        };
         Ok(reference.find().map(|_| Object::dynamic(reference)))
     }
 }
@@ -188,19 +299,33 @@ struct BlockReference {
 impl BlockReference {
     fn find(&self) -> Option<(Arc<Block>, Place)> {
         let inheritance = self.env.unit.inheritance.borrow();
-        inheritance.blocks.iter().filter(|(block, _)| block.name == self.name).nth(self.level).cloned()
+        inheritance
+            .blocks
+            .iter()
+            .filter(|(block, _)| block.name == self.name)
+            .nth(self.level)
+            .cloned()
     }
 
     fn parent(&self) -> Object {
-        Object::dynamic(BlockReference { env: self.env.clone(), name: self.name.clone(), level: self.level + 1 })
+        Object::dynamic(BlockReference {
+            env: self.env.clone(),
+            name: self.name.clone(),
+            level: self.level + 1,
+        })
     }
 
     fn render(&self, output: &mut Output) -> Result<()> {
-        let Some((block, place)) = self.find() else { fail!("there is no parent block called '{}'.", self.name) };
+        let Some((block, place)) = self.find() else {
+            fail!("there is no parent block called '{}'.", self.name)
+        };
         if block.required && self.level == 0 {
             fail!("Required block '{}' not found", self.name);
         }
-        let env = Env { place, ..self.env.inner() };
+        let env = Env {
+            place,
+            ..self.env.inner()
+        };
         env.set(&"super".into(), self.parent());
         nested(|| env.body(&block.body, output)).map(drop)
     }

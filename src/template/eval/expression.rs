@@ -1,4 +1,5 @@
-//! Expressions. An `Err` ends the template, while a marker is a value that `default` can still catch.
+//! Expressions. An `Err` ends the template, while a marker is a value that `default` can still
+//! catch.
 
 use std::rc::Rc;
 
@@ -34,20 +35,34 @@ impl Env {
             Expr::Item(subject, key) => self.evaluate(subject)?.item(&self.evaluate(key)?),
             Expr::Slice(subject, bounds) => {
                 let [start, stop, step] = &**bounds;
-                self.evaluate(subject)?.slice(&[self.evaluate(start)?, self.evaluate(stop)?, self.evaluate(step)?])
+                self.evaluate(subject)?.slice(&[
+                    self.evaluate(start)?,
+                    self.evaluate(stop)?,
+                    self.evaluate(step)?,
+                ])
             }
             Expr::Not(operand) => Ok((!self.holds(operand)?).into()),
             Expr::Negate(operand) => self.evaluate(operand)?.negate(),
             Expr::And(left, right) => self.short_circuit(left, false, right),
             Expr::Or(left, right) => self.short_circuit(left, true, right),
-            Expr::Arithmetic(operator, left, right) => self.evaluate(left)?.apply(*operator, &self.evaluate(right)?),
+            Expr::Arithmetic(operator, left, right) => self
+                .evaluate(left)?
+                .apply(*operator, &self.evaluate(right)?),
             Expr::Concat(parts) => self.concat(parts),
             Expr::Compare(first, links) => self.compare(first, links),
-            Expr::If { condition, then, .. } if self.holds(condition)? => self.evaluate(then),
-            Expr::If { otherwise, .. } => otherwise.as_ref().map_or(Ok(Object::Blank), |expr| self.evaluate(expr)),
-            Expr::Filter(subject, filter) => self.apply(Kind::Filter, self.evaluate(subject)?, filter),
+            Expr::If {
+                condition, then, ..
+            } if self.holds(condition)? => self.evaluate(then),
+            Expr::If { otherwise, .. } => otherwise
+                .as_ref()
+                .map_or(Ok(Object::Blank), |expr| self.evaluate(expr)),
+            Expr::Filter(subject, filter) => {
+                self.apply(Kind::Filter, self.evaluate(subject)?, filter)
+            }
             Expr::Test(subject, test) => self.apply(Kind::Test, self.evaluate(subject)?, test),
-            Expr::Call(callee, arguments) => Ok(self.call(self.evaluate(callee)?, self.arguments(None, arguments)?)),
+            Expr::Call(callee, arguments) => {
+                Ok(self.call(self.evaluate(callee)?, self.arguments(None, arguments)?))
+            }
         }
     }
 
@@ -56,25 +71,38 @@ impl Env {
     }
 
     fn embedded(&self, literal: &Str) -> Object {
-        self.scope().note_embedded_literal(literal, self.place.text.origin());
-        let rendered = self.unit.context.is_condition.then(|| self.scope().render_if_embedded(literal));
+        self.scope()
+            .note_embedded_literal(literal, self.place.text.origin());
+        let rendered = self
+            .unit
+            .context
+            .is_condition
+            .then(|| self.scope().render_if_embedded(literal));
         rendered.flatten().unwrap_or_else(|| literal.into())
     }
 
     fn dict(&self, entries: &[(Expr, Expr)]) -> Result<Object> {
-        let entries = entries.iter().map(|(key, value)| Ok((self.evaluate(key)?.key()?, self.evaluate(value)?)));
+        let entries = entries
+            .iter()
+            .map(|(key, value)| Ok((self.evaluate(key)?.key()?, self.evaluate(value)?)));
         Ok(entries.collect::<Result<Mapping>>()?.into_literal().into())
     }
 
     fn short_circuit(&self, left: &Expr, decides: bool, right: &Expr) -> Result<Object> {
         let left = self.evaluate(left)?;
-        if left.is_truthy()? == decides { Ok(left) } else { self.evaluate(right) }
+        if left.is_truthy()? == decides {
+            Ok(left)
+        } else {
+            self.evaluate(right)
+        }
     }
 
     fn concat(&self, parts: &[Expr]) -> Result<Object> {
         let parts = self.all(parts)?;
         let mut text = String::with_capacity(check_texts(&parts)?);
-        parts.iter().try_for_each(|part| part.write_text(&mut text, None))?;
+        parts
+            .iter()
+            .try_for_each(|part| part.write_text(&mut text, None))?;
         Ok(text.into())
     }
 
@@ -92,27 +120,49 @@ impl Env {
 
     pub(super) fn apply(&self, kind: Kind, subject: Object, applied: &Applied) -> Result<Object> {
         let function = kind.find(self.scope().engine(), &applied.name, applied.builtin)?;
-        Ok(kind.apply(function, &applied.name, self.scope(), self.arguments(Some(subject), &applied.arguments)?))
+        Ok(kind.apply(
+            function,
+            &applied.name,
+            self.scope(),
+            self.arguments(Some(subject), &applied.arguments)?,
+        ))
     }
 
-    pub(super) fn arguments(&self, subject: Option<Object>, written: &[Argument]) -> Result<Arguments> {
-        let mut arguments = Arguments { positional: Vec::with_capacity(written.len() + 1), named: Vec::new() };
+    pub(super) fn arguments(
+        &self,
+        subject: Option<Object>,
+        written: &[Argument],
+    ) -> Result<Arguments> {
+        let mut arguments = Arguments {
+            positional: Vec::with_capacity(written.len() + 1),
+            named: Vec::new(),
+        };
         arguments.positional.extend(subject);
         for argument in written {
             match argument {
                 Argument::Positional(value) => arguments.positional.push(self.evaluate(value)?),
-                Argument::Named(name, value) => arguments.named.push((name.clone(), self.evaluate(value)?)),
-                Argument::Spread(items) => arguments.positional.extend(self.evaluate(items)?.items_with_markers()?),
+                Argument::Named(name, value) => {
+                    arguments.named.push((name.clone(), self.evaluate(value)?))
+                }
+                Argument::Spread(items) => arguments
+                    .positional
+                    .extend(self.evaluate(items)?.items_with_markers()?),
                 Argument::SpreadNamed(entries) => {
-                    for (name, value) in Rc::<Mapping>::from_object(self.evaluate(entries)?)?.entries_with_markers()? {
-                        arguments.named.push((Str::from_object(name.into())?, value));
+                    for (name, value) in Rc::<Mapping>::from_object(self.evaluate(entries)?)?
+                        .entries_with_markers()?
+                    {
+                        arguments
+                            .named
+                            .push((Str::from_object(name.into())?, value));
                     }
                 }
             }
         }
         let mut names = foldhash::HashSet::default();
-        if let Some((name, _)) =
-            arguments.named.iter().find(|(name, _)| arguments.named.len() > 1 && !names.insert(name))
+        if let Some((name, _)) = arguments
+            .named
+            .iter()
+            .find(|(name, _)| arguments.named.len() > 1 && !names.insert(name))
         {
             fail!("keyword argument repeated: {name}");
         }
@@ -122,8 +172,12 @@ impl Env {
     /// What goes wrong in a call becomes a marker.
     pub(super) fn call(&self, callee: Object, arguments: Arguments) -> Object {
         let result = match arguments.first_marker() {
-            Some(marker) if !matches!(&callee, Object::Dynamic(function) if function.accepts_markers()) => Ok(marker),
-            _ => callee.call(self.scope(), arguments.handed_over(self.scope())).and_then(Object::within_limits),
+            Some(marker) if !matches!(&callee, Object::Dynamic(function) if function.accepts_markers()) => {
+                Ok(marker)
+            }
+            _ => callee
+                .call(self.scope(), arguments.handed_over(self.scope()))
+                .and_then(Object::within_limits),
         };
         result.map_or_else(Object::Marker, |result| result.handed_over(self.scope()))
     }

@@ -13,7 +13,8 @@ use crate::template::object::{Dynamic, Object};
 use crate::template::syntax::tree::For;
 use crate::value::Str;
 
-/// Items are read, and tested, one at a time: the body may add to the list, or change what the test sees.
+/// Items are read, and tested, one at a time: the body may add to the list, or change what the test
+/// sees.
 struct Loop {
     node: Arc<For>,
     env: Env,
@@ -28,12 +29,22 @@ struct Loop {
 }
 
 impl Env {
-    pub(super) fn for_loop(&self, node: &Arc<For>, items: Object, depth: usize, output: &mut Output) -> Result<Flow> {
+    pub(super) fn for_loop(
+        &self,
+        node: &Arc<For>,
+        items: Object,
+        depth: usize,
+        output: &mut Output,
+    ) -> Result<Flow> {
         static LOOP: LazyLock<Str> = LazyLock::new(|| "loop".into());
         let state = Rc::new(Loop {
             node: node.clone(),
             env: self.clone(),
-            items: if items.is_sequence() { items } else { items.items_with_markers()?.into() },
+            items: if items.is_sequence() {
+                items
+            } else {
+                items.items_with_markers()?.into()
+            },
             depth,
             index: Cell::new(0),
             tested: Cell::new(0),
@@ -63,9 +74,13 @@ impl Env {
 
 impl Loop {
     fn item(&self, index: usize) -> Result<Option<Object>> {
-        let Some(condition) = &self.node.condition else { return Ok(self.items.at(index)) };
+        let Some(condition) = &self.node.condition else {
+            return Ok(self.items.at(index));
+        };
         while self.passed.borrow().len() <= index {
-            let Some(candidate) = self.items.at(check_items(self.tested.get())?) else { return Ok(None) };
+            let Some(candidate) = self.items.at(check_items(self.tested.get())?) else {
+                return Ok(None);
+            };
             self.tested.set(self.tested.get() + 1);
             let inner = self.env.inner();
             inner.assign(&self.node.target, candidate.clone())?;
@@ -138,11 +153,18 @@ impl Dynamic for Loop {
             fail!("Only a loop that is marked 'recursive' can be called, and with one argument.")
         };
         let mut output = Output::new();
-        nested(|| self.env.for_loop(&self.node, items.clone(), self.depth + 1, &mut output))?;
+        nested(|| {
+            self.env
+                .for_loop(&self.node, items.clone(), self.depth + 1, &mut output)
+        })?;
         Ok(scope.join(output))
     }
 
     fn text(&self) -> Result<String> {
-        Ok(format!("<LoopContext {}/{}>", self.index.get() + 1, self.length()?))
+        Ok(format!(
+            "<LoopContext {}/{}>",
+            self.index.get() + 1,
+            self.length()?
+        ))
     }
 }

@@ -17,22 +17,44 @@ struct Closure {
 
 impl Env {
     pub(super) fn closure(&self, definition: &Arc<Macro>) -> Object {
-        Object::dynamic(Closure { definition: definition.clone(), env: self.captured() })
+        Object::dynamic(Closure {
+            definition: definition.clone(),
+            env: self.captured(),
+        })
     }
 }
 
 impl Closure {
     fn bind(&self, mut arguments: Arguments) -> Result<Env> {
-        let (Macro { name: macro_name, parameters, .. }, env) = (&*self.definition, self.env.inner());
+        let (
+            Macro {
+                name: macro_name,
+                parameters,
+                ..
+            },
+            env,
+        ) = (&*self.definition, self.env.inner());
         let mut positional = std::mem::take(&mut arguments.positional).into_iter();
         let mut defaulted = Vec::new();
         for (name, default) in parameters {
             let given = positional.next().or_else(|| arguments.take_named(name));
-            defaulted.extend(default.as_ref().filter(|_| given.is_none()).map(|default| (name, default)));
-            env.set(name, given.unwrap_or_else(|| Object::undefined(format!("parameter '{name}' was not provided"))));
+            defaulted.extend(
+                default
+                    .as_ref()
+                    .filter(|_| given.is_none())
+                    .map(|default| (name, default)),
+            );
+            env.set(
+                name,
+                given.unwrap_or_else(|| {
+                    Object::undefined(format!("parameter '{name}' was not provided"))
+                }),
+            );
         }
         if self.definition.takes_caller {
-            let caller = arguments.take_named("caller").unwrap_or_else(|| Object::undefined("No caller defined"));
+            let caller = arguments
+                .take_named("caller")
+                .unwrap_or_else(|| Object::undefined("No caller defined"));
             env.set(&"caller".into(), caller);
         }
         if self.definition.takes_kwargs {
@@ -43,7 +65,10 @@ impl Closure {
         if self.definition.takes_varargs {
             env.set(&"varargs".into(), Object::tuple(positional));
         } else if positional.len() > 0 {
-            fail!("macro '{macro_name}' takes not more than {} argument(s)", parameters.len());
+            fail!(
+                "macro '{macro_name}' takes not more than {} argument(s)",
+                parameters.len()
+            );
         }
         for (name, default) in defaulted {
             env.set(name, env.evaluate(default)?);

@@ -1,7 +1,7 @@
 //! Runs a parsed template.
 //!
-//! A [`Scope`] is one set of variables, a `Context` is one template string with its memo, a `Unit` is one file
-//! within that, and an `Env` adds the names that statements have set.
+//! A [`Scope`] is one set of variables, a `Context` is one template string with its memo, a `Unit`
+//! is one file within that, and an `Env` adds the names that statements have set.
 
 mod composition;
 mod expression;
@@ -32,7 +32,8 @@ pub enum Usage<'a> {
     Value,
     /// Templates inside its string literals are rendered.
     Condition,
-    /// Errors name a line within it. Trailing newlines that were lost are made up for with `newline`.
+    /// Errors name a line within it. Trailing newlines that were lost are made up for with
+    /// `newline`.
     File {
         newline: &'a str,
     },
@@ -44,9 +45,11 @@ struct Context {
     is_condition: bool,
     /// Each variable is rendered once for a template string, and changes to it last as long.
     memo: RefCell<HashMap<Str, Object>>,
-    /// Frames that a macro holds on to. They hold the macro in turn, so they are emptied at the end.
+    /// Frames that a macro holds on to. They hold the macro in turn, so they are emptied at the
+    /// end.
     captured: RefCell<Vec<Rc<Frame>>>,
-    /// The files imported without context, by their text. Each is run once, so all who import it share what it has set.
+    /// The files imported without context, by their text. Each is run once, so all who import it
+    /// share what it has set.
     modules: RefCell<HashMap<Str, Rc<Module>>>,
 }
 
@@ -80,11 +83,18 @@ struct Place {
 
 impl Place {
     fn origin(&self, line: u32) -> Option<Origin> {
-        self.text.origin().map(|origin| if self.is_file { origin.at(line, 0) } else { origin.clone() })
+        self.text.origin().map(|origin| {
+            if self.is_file {
+                origin.at(line, 0)
+            } else {
+                origin.clone()
+            }
+        })
     }
 }
 
-/// What a template has put out so far. It becomes text only at the end, and only if there is more than one piece.
+/// What a template has put out so far. It becomes text only at the end, and only if there is more
+/// than one piece.
 type Output = Vec<Object>;
 
 impl Scope {
@@ -97,16 +107,28 @@ impl Scope {
             captured: RefCell::default(),
             modules: RefCell::default(),
         });
-        let place = Place { text: text.clone(), is_file: matches!(usage, Usage::File { .. }) };
+        let place = Place {
+            text: text.clone(),
+            is_file: matches!(usage, Usage::File { .. }),
+        };
         let env = Env::new(&context, true, None, place);
         let result = nested(|| env.result(template));
         context.modules.take();
         for frame in context.captured.take() {
             frame.names.take();
         }
-        let newline = if let Usage::File { newline } = usage { newline } else { "\n" };
+        let newline = if let Usage::File { newline } = usage {
+            newline
+        } else {
+            "\n"
+        };
         match result {
-            Ok(result) => Ok(with_trailing_newlines(env.locate(result, 1), text, template, newline)),
+            Ok(result) => Ok(with_trailing_newlines(
+                env.locate(result, 1),
+                text,
+                template,
+                newline,
+            )),
             Err(error) => Err(error.at(text.origin())),
         }
     }
@@ -118,27 +140,54 @@ impl Scope {
         }
         let joined = check_texts(&output).and_then(|length| {
             let mut text = String::with_capacity(length);
-            output.iter().try_for_each(|piece| piece.write_text(&mut text, Some(self))).map(|()| text)
+            output
+                .iter()
+                .try_for_each(|piece| piece.write_text(&mut text, Some(self)))
+                .map(|()| text)
         });
         joined.map_or_else(Object::Marker, Object::from)
     }
 }
 
 /// Jinja drops newlines at the end of a template, and Ansible puts them back.
-fn with_trailing_newlines(result: Object, source: &str, template: &Template, newline: &str) -> Object {
+fn with_trailing_newlines(
+    result: Object,
+    source: &str,
+    template: &Template,
+    newline: &str,
+) -> Object {
     let count = |text: &str| text.len() - text.trim_end_matches('\n').len();
     match result.as_text() {
-        Some(text) if count(source) > count(text) && !template.is_expression => {
-            text.derive(format!("{text}{}", newline.repeat(count(source) - count(text)))).into()
-        }
+        Some(text) if count(source) > count(text) && !template.is_expression => text
+            .derive(format!(
+                "{text}{}",
+                newline.repeat(count(source) - count(text))
+            ))
+            .into(),
         _ => result,
     }
 }
 
 impl Env {
-    fn new(context: &Rc<Context>, sees_variables: bool, parent: Option<Rc<Frame>>, place: Place) -> Env {
-        let unit = Unit { context: context.clone(), sees_variables, inheritance: RefCell::default() };
-        Env { unit: Rc::new(unit), frame: Rc::new(Frame { parent, ..Frame::default() }), place }
+    fn new(
+        context: &Rc<Context>,
+        sees_variables: bool,
+        parent: Option<Rc<Frame>>,
+        place: Place,
+    ) -> Env {
+        let unit = Unit {
+            context: context.clone(),
+            sees_variables,
+            inheritance: RefCell::default(),
+        };
+        Env {
+            unit: Rc::new(unit),
+            frame: Rc::new(Frame {
+                parent,
+                ..Frame::default()
+            }),
+            place,
+        }
     }
 
     fn scope(&self) -> &Scope {
@@ -147,14 +196,22 @@ impl Env {
 
     /// A failure part of the way keeps the output before it, for those who render what they can.
     fn result(&self, template: &Arc<Template>) -> Result<Object> {
-        if let ([Located { statement: Statement::Output(expr), .. }], true) =
-            (&template.body[..], template.is_expression)
+        if let (
+            [
+                Located {
+                    statement: Statement::Output(expr),
+                    ..
+                },
+            ],
+            true,
+        ) = (&template.body[..], template.is_expression)
         {
             return self.evaluate(expr).map_err(|error| self.raised(error, 1));
         }
         let mut output = Output::new();
         if let Err(error) = self.template(template, &mut output) {
-            let cut = Error::new(ErrorKind::Undefined, "template potentially truncated").at(error.origin());
+            let cut = Error::new(ErrorKind::Undefined, "template potentially truncated")
+                .at(error.origin());
             output.extend([Object::Marker(error), Object::Marker(cut)]);
         }
         Ok(self.scope().join(output))
@@ -165,13 +222,24 @@ impl Env {
     }
 
     fn over(&self, parent: Rc<Frame>) -> Env {
-        let frame = Rc::new(Frame { parent: Some(parent), ..Frame::default() });
-        Env { unit: self.unit.clone(), frame, place: self.place.clone() }
+        let frame = Rc::new(Frame {
+            parent: Some(parent),
+            ..Frame::default()
+        });
+        Env {
+            unit: self.unit.clone(),
+            frame,
+            place: self.place.clone(),
+        }
     }
 
     /// A copy for a macro to keep.
     fn captured(&self) -> Env {
-        self.unit.context.captured.borrow_mut().push(self.frame.clone());
+        self.unit
+            .context
+            .captured
+            .borrow_mut()
+            .push(self.frame.clone());
         self.clone()
     }
 
@@ -187,8 +255,14 @@ impl Env {
         if let Some(local) = self.frame.outwards().find_map(|frame| frame.get(name)) {
             return Ok(local);
         }
-        let variable = if self.unit.sees_variables { self.unit.context.variable(name)? } else { None };
-        let found = variable.or_else(|| globals::find(name)).or_else(|| (*name == "self").then(|| self.blocks()));
+        let variable = if self.unit.sees_variables {
+            self.unit.context.variable(name)?
+        } else {
+            None
+        };
+        let found = variable
+            .or_else(|| globals::find(name))
+            .or_else(|| (*name == "self").then(|| self.blocks()));
         Ok(found.unwrap_or_else(|| Object::undefined(format!("'{name}' is undefined"))))
     }
 
@@ -197,9 +271,17 @@ impl Env {
         if error.origin().is_some() {
             return error;
         }
-        let kind = if self.unit.context.template.is_expression { "expression" } else { "template" };
+        let kind = if self.unit.context.template.is_expression {
+            "expression"
+        } else {
+            "template"
+        };
         let is_undefined = error.kind() == ErrorKind::Undefined;
-        let error = if is_undefined { error } else { error.context(format_args!("Error rendering {kind}")) };
+        let error = if is_undefined {
+            error
+        } else {
+            error.context(format_args!("Error rendering {kind}"))
+        };
         error.at(self.place.origin(line).as_ref())
     }
 
@@ -214,18 +296,29 @@ impl Env {
 
 impl Frame {
     fn get(&self, name: &str) -> Option<Object> {
-        self.names.borrow_mut().iter_mut().find(|(known, _)| *known == name).map(|(_, slot)| slot.get())
+        self.names
+            .borrow_mut()
+            .iter_mut()
+            .find(|(known, _)| *known == name)
+            .map(|(_, slot)| slot.get())
     }
 
     fn outwards(&self) -> impl Iterator<Item = &Frame> {
         std::iter::successors(Some(self), |frame| frame.parent.as_deref())
     }
 
-    /// All names as they are now, for another file or a `scoped` block. It does not see what is set later.
+    /// All names as they are now, for another file or a `scoped` block. It does not see what is set
+    /// later.
     fn handed_over(&self, scope: &Scope) -> Rc<Frame> {
-        let mut names: Vec<_> = self.outwards().flat_map(|frame| frame.names.borrow().clone()).collect();
+        let mut names: Vec<_> = self
+            .outwards()
+            .flat_map(|frame| frame.names.borrow().clone())
+            .collect();
         names.iter_mut().for_each(|(_, slot)| slot.lend(scope));
-        Rc::new(Frame { names: names.into(), parent: None })
+        Rc::new(Frame {
+            names: names.into(),
+            parent: None,
+        })
     }
 }
 
@@ -236,11 +329,15 @@ impl Context {
         }
         let variables = self.scope.templar().variables();
         let opened = match variables.get(name)? {
-            Some(Variable::Stored(value)) if !has_identity(&value) && !self.scope.engine().reports_untrusted => {
+            Some(Variable::Stored(value))
+                if !has_identity(&value) && !self.scope.engine().reports_untrusted =>
+            {
                 return Ok(Some(Object::Scalar(value)));
             }
             Some(variable) => self.scope.open_named(name, variable),
-            None if *name == "vars" => Mapping::fetched(Role::Dict, variables.clone(), self.scope.clone()).into(),
+            None if *name == "vars" => {
+                Mapping::fetched(Role::Dict, variables.clone(), self.scope.clone()).into()
+            }
             None => return Ok(None),
         };
         self.memo.borrow_mut().insert(name.clone(), opened.clone());

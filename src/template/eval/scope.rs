@@ -27,20 +27,31 @@ struct Notes {
     /// Which errors are replaced by text.
     recovers: Option<fn(&Error) -> bool>,
     recovered: RefCell<Vec<Error>>,
-    /// String literals that hold templates, marked as trusted. They are known by their address, so that an equal
-    /// string from elsewhere is not taken for one.
+    /// String literals that hold templates, marked as trusted. They are known by their address, so
+    /// that an equal string from elsewhere is not taken for one.
     embedded: RefCell<foldhash::HashMap<*const u8, Str>>,
     undecryptable: RefCell<Vec<Str>>,
 }
 
 impl Scope {
     pub fn new(templar: &Templar) -> Scope {
-        Scope(Rc::new(Inner { templar: templar.clone(), root: None, notes: Notes::default() }))
+        Scope(Rc::new(Inner {
+            templar: templar.clone(),
+            root: None,
+            notes: Notes::default(),
+        }))
     }
 
     pub fn lossy(templar: &Templar, recovers: fn(&Error) -> bool) -> Scope {
-        let notes = Notes { recovers: Some(recovers), ..Notes::default() };
-        Scope(Rc::new(Inner { templar: templar.clone(), root: None, notes }))
+        let notes = Notes {
+            recovers: Some(recovers),
+            ..Notes::default()
+        };
+        Scope(Rc::new(Inner {
+            templar: templar.clone(),
+            root: None,
+            notes,
+        }))
     }
 
     pub fn templar(&self) -> &Templar {
@@ -61,15 +72,19 @@ impl Scope {
 
     /// Renders a string at once, and the items of a list or dict when they are read.
     pub fn open(&self, value: &Value) -> Object {
-        let suspected = self.engine().reports_untrusted.then(|| value.map_text(&Str::suspected));
+        let suspected = self
+            .engine()
+            .reports_untrusted
+            .then(|| value.map_text(&Str::suspected));
         let opened = match suspected.as_ref().unwrap_or(value) {
-            Value::Str(text) if text.may_be_template() => {
-                self.engine().parse_string(text).and_then(|template| self.run(&template, text, Usage::Value))
-            }
+            Value::Str(text) if text.may_be_template() => self
+                .engine()
+                .parse_string(text)
+                .and_then(|template| self.run(&template, text, Usage::Value)),
             Value::Str(text) if text.is_suspect() => self.report_untrusted(text),
-            Value::Vaulted(ciphertext) => {
-                self.decrypt(ciphertext).map_err(|it| it.with_kind(crate::error::ErrorKind::Undecryptable))
-            }
+            Value::Vaulted(ciphertext) => self
+                .decrypt(ciphertext)
+                .map_err(|it| it.with_kind(crate::error::ErrorKind::Undecryptable)),
             Value::List(list) => Ok(Sequence::stored(list.clone(), Some(self.clone())).into()),
             Value::Dict(dict) => Ok(Mapping::stored(dict.clone(), Some(self.clone())).into()),
             scalar => Ok(Object::Scalar(scalar.clone())),
@@ -79,7 +94,12 @@ impl Scope {
 
     fn report_untrusted(&self, text: &Str) -> Result<Object> {
         let message = "Encountered untrusted template or expression.";
-        if self.engine().config().text(Setting::TemplarUntrustedTemplateBehavior) == "error" {
+        if self
+            .engine()
+            .config()
+            .text(Setting::TemplarUntrustedTemplateBehavior)
+            == "error"
+        {
             fail!("{message}");
         }
         crate::event::warn(message);
@@ -89,10 +109,16 @@ impl Scope {
     pub fn open_variable(&self, variable: Variable) -> Object {
         match variable {
             Variable::Stored(value) => self.open(&value),
-            Variable::Mapping(entries) => Mapping::fetched(Role::Dict, entries, self.clone()).into(),
+            Variable::Mapping(entries) => {
+                Mapping::fetched(Role::Dict, entries, self.clone()).into()
+            }
             Variable::Scope(variables) => {
                 let templar = Templar::new(self.templar().engine(), variables.clone());
-                let scope = Scope(Rc::new(Inner { templar, root: Some(self.root().clone()), notes: Notes::default() }));
+                let scope = Scope(Rc::new(Inner {
+                    templar,
+                    root: Some(self.root().clone()),
+                    notes: Notes::default(),
+                }));
                 Mapping::fetched(Role::Host, variables, scope).into()
             }
         }
@@ -110,7 +136,10 @@ impl Scope {
         };
         match self.open(&value) {
             Object::Marker(error) => {
-                let place = value.origin().map(|origin| format!(" ({origin})")).unwrap_or_default();
+                let place = value
+                    .origin()
+                    .map(|origin| format!(" ({origin})"))
+                    .unwrap_or_default();
                 let link = format!("Needed by the variable '{name}'{place}.");
                 let is_new = error.help().is_none_or(|chain| !chain.contains(&link));
                 Object::Marker(if is_new { error.with_help(link) } else { error })
@@ -120,23 +149,45 @@ impl Scope {
     }
 
     fn decrypt(&self, ciphertext: &Str) -> Result<Object> {
-        let bytes = self.engine().loader().secrets().decrypt(ciphertext.as_bytes());
+        let bytes = self
+            .engine()
+            .loader()
+            .secrets()
+            .decrypt(ciphertext.as_bytes());
         let bytes = bytes.map_err(|error| {
-            self.notes().undecryptable.borrow_mut().push(ciphertext.clone());
-            error.context("Attempt to use undecryptable variable").at(ciphertext.origin())
+            self.notes()
+                .undecryptable
+                .borrow_mut()
+                .push(ciphertext.clone());
+            error
+                .context("Attempt to use undecryptable variable")
+                .at(ciphertext.origin())
         })?;
         Ok(Str::decrypted(tine_utils::surrogates::decode(&bytes), ciphertext.clone()).into())
     }
 
-    /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be decrypted or not.
+    /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be
+    /// decrypted or not.
     pub fn ciphertext(&self, object: &Object) -> Option<Str> {
-        let Object::Marker(error) = object else { return object.as_text()?.ciphertext().cloned() };
-        self.notes().undecryptable.borrow().iter().find(|ciphertext| ciphertext.origin() == error.origin()).cloned()
+        let Object::Marker(error) = object else {
+            return object.as_text()?.ciphertext().cloned();
+        };
+        self.notes()
+            .undecryptable
+            .borrow()
+            .iter()
+            .find(|ciphertext| ciphertext.origin() == error.origin())
+            .cloned()
     }
 
     pub(super) fn note_embedded_literal(&self, literal: &Str, origin: Option<&Origin>) {
-        if let Some(origin) = origin.filter(|_| self.engine().config().flag(Setting::AllowEmbeddedTemplates)) {
-            self.notes().embedded.borrow_mut().insert(literal.as_ptr(), literal.with_origin(origin.clone()));
+        if let Some(origin) =
+            origin.filter(|_| self.engine().config().flag(Setting::AllowEmbeddedTemplates))
+        {
+            self.notes()
+                .embedded
+                .borrow_mut()
+                .insert(literal.as_ptr(), literal.with_origin(origin.clone()));
         }
     }
 
@@ -160,15 +211,24 @@ impl Scope {
             return Err(error.clone());
         }
         notes.recovered.borrow_mut().push(error.clone());
-        Ok(format!("<< error {} - {error} >>", notes.recovered.borrow().len()))
+        Ok(format!(
+            "<< error {} - {error} >>",
+            notes.recovered.borrow().len()
+        ))
     }
 
     pub fn warn_of_recoveries(&self) {
         let errors: Vec<_> = self.notes().recovered.take().into_iter().zip(1..).collect();
         for group in errors.chunk_by(|(left, _), (right, _)| left.origin() == right.origin()) {
-            let list: String = group.iter().map(|(error, number)| format!("\nerror {number} - {error}")).collect();
+            let list: String = group
+                .iter()
+                .map(|(error, number)| format!("\nerror {number} - {error}"))
+                .collect();
             let plural = if group.len() == 1 { "" } else { "s" };
-            event::warn_at(format!("Encountered {} template error{plural}.{list}", group.len()), group[0].0.origin());
+            event::warn_at(
+                format!("Encountered {} template error{plural}.{list}", group.len()),
+                group[0].0.origin(),
+            );
         }
     }
 }

@@ -43,34 +43,64 @@ impl Env {
             Statement::Text(text) => output.push(Object::Scalar(text.clone())),
             Statement::Output(expr) => self.emit(self.evaluate(expr)?, line, output)?,
             Statement::Do(expr) => drop(self.evaluate(expr)?),
-            Statement::If { branches, otherwise } => {
+            Statement::If {
+                branches,
+                otherwise,
+            } => {
                 return self.body(self.branch(branches)?.unwrap_or(otherwise), output);
             }
-            Statement::For(node) => return self.for_loop(node, self.evaluate(&node.items)?, 0, output),
+            Statement::For(node) => {
+                return self.for_loop(node, self.evaluate(&node.items)?, 0, output);
+            }
             Statement::Break => return Ok(Flow::Break),
             Statement::Continue => return Ok(Flow::Continue),
-            Statement::Set(target, value) => self.assign(target, self.locate(self.evaluate(value)?, line))?,
-            Statement::Capture { target: Some(target), filters, body } => {
-                self.assign(target, self.capture(filters, body)?)?
+            Statement::Set(target, value) => {
+                self.assign(target, self.locate(self.evaluate(value)?, line))?
             }
-            Statement::Capture { target: None, filters, body } => {
-                self.emit(self.capture(filters, body)?, line, output)?
+            Statement::Capture {
+                target: Some(target),
+                filters,
+                body,
+            } => self.assign(target, self.capture(filters, body)?)?,
+            Statement::Capture {
+                target: None,
+                filters,
+                body,
+            } => self.emit(self.capture(filters, body)?, line, output)?,
+            Statement::With(assignments, body) => {
+                return self.with(assignments)?.body(body, output);
             }
-            Statement::With(assignments, body) => return self.with(assignments)?.body(body, output),
             Statement::Macro(definition) => self.set(&definition.name, self.closure(definition)),
-            Statement::CallBlock { callee, arguments, caller } => {
+            Statement::CallBlock {
+                callee,
+                arguments,
+                caller,
+            } => {
                 let mut arguments = self.arguments(None, arguments)?;
-                arguments.named.push(("caller".into(), self.closure(caller)));
+                arguments
+                    .named
+                    .push(("caller".into(), self.closure(caller)));
                 self.emit(self.call(self.evaluate(callee)?, arguments), line, output)?;
             }
             Statement::Block(block) => self.block(block, output)?,
             Statement::Extends(name) => self.extend(&self.evaluate(name)?, output)?,
-            Statement::Include { name, ignore_missing, with_context } => {
-                self.include(&self.evaluate(name)?, *ignore_missing, *with_context, output)?;
+            Statement::Include {
+                name,
+                ignore_missing,
+                with_context,
+            } => {
+                self.include(
+                    &self.evaluate(name)?,
+                    *ignore_missing,
+                    *with_context,
+                    output,
+                )?;
             }
-            Statement::Import { name, imported, with_context } => {
-                self.import(&self.evaluate(name)?, imported, *with_context)?
-            }
+            Statement::Import {
+                name,
+                imported,
+                with_context,
+            } => self.import(&self.evaluate(name)?, imported, *with_context)?,
         }
         Ok(Flow::Done)
     }
@@ -99,19 +129,26 @@ impl Env {
 
     fn capture(&self, filters: &[Applied], body: &Body) -> Result<Object> {
         let inner = self.inner();
-        filters.iter().try_fold(inner.body_value(body)?, |value, filter| inner.apply(Kind::Filter, value, filter))
+        filters
+            .iter()
+            .try_fold(inner.body_value(body)?, |value, filter| {
+                inner.apply(Kind::Filter, value, filter)
+            })
     }
 
     fn with(&self, assignments: &[(Target, Expr)]) -> Result<Env> {
         let inner = self.inner();
-        assignments.iter().try_for_each(|(target, value)| inner.assign(target, self.evaluate(value)?))?;
+        assignments
+            .iter()
+            .try_for_each(|(target, value)| inner.assign(target, self.evaluate(value)?))?;
         Ok(inner)
     }
 
     pub(super) fn assign(&self, target: &Target, value: Object) -> Result<()> {
         match target {
             Target::Name(name) => self.set(name, value),
-            Target::Attribute(name, attribute) => match self.resolve(name)?.downcast::<Namespace>() {
+            Target::Attribute(name, attribute) => match self.resolve(name)?.downcast::<Namespace>()
+            {
                 Some(namespace) => namespace.0.insert(attribute.into(), value)?,
                 None => fail!("cannot assign attribute on non-namespace object"),
             },

@@ -33,26 +33,42 @@ fn dict_sort(dict: &Mapping, case_sensitive: bool, by: &str, reverse: bool) -> R
     let Some(half) = ["key", "value"].iter().position(|word| *word == by) else {
         fail!("You can only sort by either \"key\" or \"value\"")
     };
-    let sorted = sorted_by_key(dict.pairs()?, reverse, |pair| Ok(comparable(pair.at(half).into(), case_sensitive)))?;
+    let sorted = sorted_by_key(dict.pairs()?, reverse, |pair| {
+        Ok(comparable(pair.at(half).into(), case_sensitive))
+    })?;
     Ok(sorted.into_iter().map(|(_, pair)| pair).collect())
 }
 
 fn to_items(dict: &Object, key_name: Value, value_name: Value) -> Result<Object> {
     let Object::Dict(dict) = dict else {
-        fail!("dict2items requires a dictionary, got <class '{}'> instead.", dict.type_name())
+        fail!(
+            "dict2items requires a dictionary, got <class '{}'> instead.",
+            dict.type_name()
+        )
     };
-    let item = |(key, value)| Object::dict([(key_name.clone(), Object::from_key(key)), (value_name.clone(), value)]);
+    let item = |(key, value)| {
+        Object::dict([
+            (key_name.clone(), Object::from_key(key)),
+            (value_name.clone(), value),
+        ])
+    };
     Ok(dict.entries()?.into_iter().map(item).collect())
 }
 
 fn to_dict(items: &Object, key_name: &Object, value_name: &Object) -> Result<Mapping> {
     if !items.is_sequence() {
-        fail!("items2dict requires a list, got <class '{}'> instead.", items.type_name());
+        fail!(
+            "items2dict requires a list, got <class '{}'> instead.",
+            items.type_name()
+        );
     }
     let half = |item: &Object, name: &Object| match (item, name.as_int()) {
         (Object::Dict(dict), _) => dict.field(name.key()?),
         (_, Some(_)) => item.item(name)?.defined().map(Some),
-        _ => fail!("items2dict requires a list of dictionaries, got {} instead.", items.repr()?),
+        _ => fail!(
+            "items2dict requires a list of dictionaries, got {} instead.",
+            items.repr()?
+        ),
     };
     let entry = |item: &Object| match half(item, key_name)?.zip(half(item, value_name)?) {
         Some((key, value)) => Ok((key.key()?, value)),
@@ -74,13 +90,20 @@ struct Merge<'a> {
 fn combine(terms: Vec<Object>, merge: &Merge) -> Result<Object> {
     let mut dicts = flatten(&terms.into(), 1.0, true)?.into_iter().rev();
     let strongest = dicts.next().unwrap_or_else(|| Mapping::default().into());
-    dicts.try_fold(strongest, |stronger, weaker| merge.dicts(&weaker, &stronger))
+    dicts.try_fold(strongest, |stronger, weaker| {
+        merge.dicts(&weaker, &stronger)
+    })
 }
 
 impl Merge<'_> {
     fn dicts(&self, weaker: &Object, stronger: &Object) -> Result<Object> {
-        if !matches!(self.lists, "replace" | "keep" | "append" | "prepend" | "append_rp" | "prepend_rp") {
-            fail!("'list_merge' argument must be replace, keep, append, prepend, append_rp or prepend_rp");
+        if !matches!(
+            self.lists,
+            "replace" | "keep" | "append" | "prepend" | "append_rp" | "prepend_rp"
+        ) {
+            fail!(
+                "'list_merge' argument must be replace, keep, append, prepend, append_rp or prepend_rp"
+            );
         }
         let (Object::Dict(ours), Object::Dict(theirs)) = (weaker, stronger) else {
             let (left, right) = (weaker.type_name(), stronger.type_name());
@@ -93,9 +116,15 @@ impl Merge<'_> {
         }
         let merged = ours.copy()?;
         for (key, new) in additions {
-            let old = if self.recursive || self.lists != "replace" { merged.get(&key)? } else { None };
+            let old = if self.recursive || self.lists != "replace" {
+                merged.get(&key)?
+            } else {
+                None
+            };
             let value = match (&old, &new) {
-                (Some(old @ Object::Dict(_)), Object::Dict(_)) if self.recursive => nested(|| self.dicts(old, &new))?,
+                (Some(old @ Object::Dict(_)), Object::Dict(_)) if self.recursive => {
+                    nested(|| self.dicts(old, &new))?
+                }
                 (Some(old @ Object::List(_)), Object::List(_)) => self.lists(old, &new)?,
                 _ => new,
             };
@@ -106,8 +135,12 @@ impl Merge<'_> {
 
     fn lists(&self, old: &Object, new: &Object) -> Result<Object> {
         let only_in_old = || {
-            let kept = old.items()?.into_iter().map(|item| Ok((!new.contains(&item)?).then_some(item)));
-            kept.filter_map(Result::transpose).collect::<Result<Object>>()
+            let kept = old
+                .items()?
+                .into_iter()
+                .map(|item| Ok((!new.contains(&item)?).then_some(item)));
+            kept.filter_map(Result::transpose)
+                .collect::<Result<Object>>()
         };
         match self.lists {
             "keep" => Ok(old.clone()),
@@ -121,9 +154,14 @@ impl Merge<'_> {
 }
 
 fn extract(container: &Object, key: Object, more_keys: Option<Object>) -> Result<Object> {
-    let more_keys =
-        if let Some(list @ Object::List(_)) = more_keys { list.items()? } else { Vec::from_iter(more_keys) };
-    more_keys.iter().try_fold(container.item(&key)?, |found, key| found.item(key))
+    let more_keys = if let Some(list @ Object::List(_)) = more_keys {
+        list.items()?
+    } else {
+        Vec::from_iter(more_keys)
+    };
+    more_keys
+        .iter()
+        .try_fold(container.item(&key)?, |found, key| found.item(key))
 }
 
 fn members(collection: &Object, refusal: &str) -> Result<Vec<Object>> {
@@ -143,7 +181,11 @@ fn subelements_of(elements: &Object, path: &Object, skip_missing: bool) -> Resul
     let mut pairs = Vec::new();
     for element in members(elements, "obj must be a list of dicts or a nested dict")? {
         let children = children(&element, &keys, skip_missing)?;
-        pairs.extend(children.into_iter().map(|child| Object::tuple([element.clone(), child])));
+        pairs.extend(
+            children
+                .into_iter()
+                .map(|child| Object::tuple([element.clone(), child])),
+        );
     }
     Ok(pairs)
 }
@@ -152,16 +194,28 @@ fn children(element: &Object, keys: &[Object], skip_missing: bool) -> Result<Vec
     let mut found = element.clone();
     for key in keys {
         let Object::Dict(dict) = &found else {
-            fail!("the key {} should point to a dictionary, got '{}'", key.to_text()?, found.to_text()?)
+            fail!(
+                "the key {} should point to a dictionary, got '{}'",
+                key.to_text()?,
+                found.to_text()?
+            )
         };
         found = match dict.field(key.key()?)? {
             Some(inner) => inner,
             None if skip_missing => return Ok(Vec::new()),
-            None => fail!("could not find {} key in iterated item {}", key.repr()?, found.repr()?),
+            None => fail!(
+                "could not find {} key in iterated item {}",
+                key.repr()?,
+                found.repr()?
+            ),
         };
     }
     if !matches!(found, Object::List(_)) {
-        fail!("the key {} should point to a list, got {}", Object::from(keys.last().cloned()).repr()?, found.repr()?);
+        fail!(
+            "the key {} should point to a list, got {}",
+            Object::from(keys.last().cloned()).repr()?,
+            found.repr()?
+        );
     }
     found.items()
 }
@@ -172,8 +226,12 @@ fn rekey(data: &Object, member: &Value, duplicates: &str) -> Result<Mapping> {
     }
     let rekeyed = Mapping::default();
     for item in members(data, "Type is not a valid list, set, or dict")? {
-        let Object::Dict(dict) = &item else { fail!("List item is not a valid dict") };
-        let Some(key) = dict.field(member)? else { fail!("Key {member:?} was not found.") };
+        let Object::Dict(dict) = &item else {
+            fail!("List item is not a valid dict")
+        };
+        let Some(key) = dict.field(member)? else {
+            fail!("Key {member:?} was not found.")
+        };
         if duplicates == "error" && rekeyed.contains(&key.key()?)? {
             fail!("Key {} is not unique, cannot convert to dict.", key.repr()?);
         }

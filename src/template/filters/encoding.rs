@@ -62,11 +62,19 @@ fn encode(value: Object, encoding: &str, url_safe: bool) -> Result<String> {
         _ => codec::encode(&value.to_text()?, encoding, "surrogateescape")?,
     };
     let encoded = BASE64.encode(bytes);
-    Ok(if url_safe { encoded.replace('+', "-").replace('/', "_") } else { encoded })
+    Ok(if url_safe {
+        encoded.replace('+', "-").replace('/', "_")
+    } else {
+        encoded
+    })
 }
 
 fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<String> {
-    let text = if url_safe { text.replace('-', "+").replace('_', "/") } else { text.into() };
+    let text = if url_safe {
+        text.replace('-', "+").replace('_', "/")
+    } else {
+        text.into()
+    };
     // Python skips what is not Base64, and stops at the padding that completes a group.
     let (mut digits, mut padding) = (Vec::new(), 0);
     for byte in text.bytes() {
@@ -80,7 +88,10 @@ fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<String> {
             }
         }
     }
-    let bytes = BASE64.decode(&digits).ok().filter(|_| (digits.len() + padding) % 4 == 0);
+    let bytes = BASE64
+        .decode(&digits)
+        .ok()
+        .filter(|_| (digits.len() + padding) % 4 == 0);
     let bytes = bytes.ok_or_else(|| Error::general("Incorrect padding"))?;
     codec::decode(&bytes, encoding, "surrogateescape")
 }
@@ -89,7 +100,12 @@ fn digest(data: &[u8], algorithm: &str) -> Result<String> {
     fn with<Hash: Digest>(data: &[u8]) -> String {
         hex::encode(Hash::digest(data))
     }
-    let hash = match algorithm.to_lowercase().replace("sha-", "sha").replace('-', "_").as_str() {
+    let hash = match algorithm
+        .to_lowercase()
+        .replace("sha-", "sha")
+        .replace('-', "_")
+        .as_str()
+    {
         "md5" => with::<md5::Md5>,
         "sha1" => with::<sha1::Sha1>,
         "sha224" => with::<sha2::Sha224>,
@@ -104,28 +120,51 @@ fn digest(data: &[u8], algorithm: &str) -> Result<String> {
         "sha3_512" => with::<sha3::Sha3_512>,
         "blake2b" => with::<blake2::Blake2b512>,
         "blake2s" => with::<blake2::Blake2s256>,
-        _ => return Err(Error::unsupported(format!("unsupported hash type {algorithm}"))),
+        _ => {
+            return Err(Error::unsupported(format!(
+                "unsupported hash type {algorithm}"
+            )));
+        }
     };
     Ok(hash(data))
 }
 
 fn to_uuid(name: &[u8], namespace: &str) -> Result<String> {
-    let namespace = Uuid::try_parse(namespace)
-        .map_err(|error| Error::general(format!("Invalid value '{namespace}' for 'namespace': {error}")))?;
-    let hash = sha1::Sha1::new().chain_update(namespace).chain_update(name).finalize();
-    Ok(Builder::from_sha1_bytes(std::array::from_fn(|index| hash[index])).into_uuid().to_string())
+    let namespace = Uuid::try_parse(namespace).map_err(|error| {
+        Error::general(format!(
+            "Invalid value '{namespace}' for 'namespace': {error}"
+        ))
+    })?;
+    let hash = sha1::Sha1::new()
+        .chain_update(namespace)
+        .chain_update(name)
+        .finalize();
+    Ok(
+        Builder::from_sha1_bytes(std::array::from_fn(|index| hash[index]))
+            .into_uuid()
+            .to_string(),
+    )
 }
 
 fn vault_secret(password: &str, id: Str, old_spelling: Option<Str>) -> Secret {
-    let old_spelling = old_spelling.inspect(|_| event::deprecated("Use of undocumented `vaultid`.", "2.20", None));
-    Secret { id: old_spelling.filter(|_| id == "filter_default").unwrap_or(id).to_string(), password: password.into() }
+    let old_spelling =
+        old_spelling.inspect(|_| event::deprecated("Use of undocumented `vaultid`.", "2.20", None));
+    Secret {
+        id: old_spelling
+            .filter(|_| id == "filter_default")
+            .unwrap_or(id)
+            .to_string(),
+        password: password.into(),
+    }
 }
 
 fn unvault(text: Str, secret: Secret) -> Result<Str> {
     if !vault::is_encrypted(text.as_bytes()) {
         return Ok(text);
     }
-    let plain = Secrets::from(secret).decrypt(text.as_bytes()).map_err(|error| error.context("Unable to decrypt"))?;
+    let plain = Secrets::from(secret)
+        .decrypt(text.as_bytes())
+        .map_err(|error| error.context("Unable to decrypt"))?;
     Ok(surrogates::decode(&plain).into())
 }
 

@@ -21,35 +21,77 @@ pub const FILTERS: &[Function] = functions! {
 };
 
 fn indent(text: &str, width: Object, first: bool, blank: bool) -> Result<String> {
-    let margin = width.as_str().map(String::from).map_or_else(|| text::repeat(" ", i64::from_object(width)?), Ok)?;
+    let margin = width
+        .as_str()
+        .map(String::from)
+        .map_or_else(|| text::repeat(" ", i64::from_object(width)?), Ok)?;
     let mut indented = String::new();
     for (index, line) in text::each_line(&format!("{text}\n"), false).enumerate() {
-        let has_margin = if index == 0 { first } else { blank || !line.is_empty() };
-        for piece in [if index == 0 { "" } else { "\n" }, if has_margin { &margin } else { "" }, line] {
+        let has_margin = if index == 0 {
+            first
+        } else {
+            blank || !line.is_empty()
+        };
+        for piece in [
+            if index == 0 { "" } else { "\n" },
+            if has_margin { &margin } else { "" },
+            line,
+        ] {
             append(&mut indented, piece)?;
         }
     }
     Ok(indented)
 }
 
-fn truncate(value: Object, length: i64, kill_words: bool, end: &str, leeway: i64) -> Result<Object> {
-    let (Ok(room), 0..) = (usize::try_from(length.saturating_sub(end.chars().count() as i64)), leeway) else {
+fn truncate(
+    value: Object,
+    length: i64,
+    kill_words: bool,
+    end: &str,
+    leeway: i64,
+) -> Result<Object> {
+    let (Ok(room), 0..) = (
+        usize::try_from(length.saturating_sub(end.chars().count() as i64)),
+        leeway,
+    ) else {
         fail!("the length must leave room for the end, and the leeway cannot be negative")
     };
     if value.length()? as i64 <= length.saturating_add(leeway) {
         return Ok(value);
     }
     let kept: String = Str::from_object(value)?.chars().take(room).collect();
-    Ok([kept.rsplit_once(' ').filter(|_| !kill_words).map_or(&*kept, |(words, _)| words), end].concat().into())
+    Ok([
+        kept.rsplit_once(' ')
+            .filter(|_| !kill_words)
+            .map_or(&*kept, |(words, _)| words),
+        end,
+    ]
+    .concat()
+    .into())
 }
 
-fn word_wrap(text: &str, width: i64, break_long_words: bool, break_on_hyphens: bool) -> Result<Vec<String>> {
+fn word_wrap(
+    text: &str,
+    width: i64,
+    break_long_words: bool,
+    break_on_hyphens: bool,
+) -> Result<Vec<String>> {
     let wrap_line = |line| {
-        let Ok(width @ 1..) = usize::try_from(width) else { fail!("invalid width {width} (must be > 0)") };
+        let Ok(width @ 1..) = usize::try_from(width) else {
+            fail!("invalid width {width} (must be > 0)")
+        };
         let lines = wrap::wrap(line, width, break_long_words, break_on_hyphens);
-        Ok(if lines.is_empty() { vec![String::new()] } else { lines })
+        Ok(if lines.is_empty() {
+            vec![String::new()]
+        } else {
+            lines
+        })
     };
-    Ok(text::lines(text, false).into_iter().map(wrap_line).collect::<Result<Vec<_>>>()?.concat())
+    Ok(text::lines(text, false)
+        .into_iter()
+        .map(wrap_line)
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 fn join(lines: &[String], separator: &str) -> Result<String> {
@@ -66,7 +108,11 @@ fn comment(text: &str, style: &str, mut options: Arguments) -> Result<String> {
         "xml" => ["<!--", " - ", "-->"],
         _ => fail!("Invalid style '{style}'. Available styles: plain, erlang, c, cblock, xml"),
     };
-    let mut count = |name| options.take_named(name).map_or(Ok(1), |count| super::numbers::to_i64(&count));
+    let mut count = |name| {
+        options
+            .take_named(name)
+            .map_or(Ok(1), |count| super::numbers::to_i64(&count))
+    };
     let (prefix_count, postfix_count) = (count("prefix_count")?, count("postfix_count")?);
     let mut option = |name, default: &str| match options.take_named(name) {
         Some(given) if given.is_none() => Ok(Str::from("")),
@@ -76,14 +122,37 @@ fn comment(text: &str, style: &str, mut options: Arguments) -> Result<String> {
     let bare = decoration.trim_end();
     let (prefix, postfix) = (option("prefix", bare)?, option("postfix", bare)?);
     let (beginning, end) = (option("beginning", beginning)?, option("end", end)?);
-    let line = |text: &str| if text.is_empty() { String::new() } else { format!("{text}{newline}") };
-    let decorated = format!("{decoration}{}", text::replace(text, &newline, &format!("{newline}{decoration}"), -1)?);
+    let line = |text: &str| {
+        if text.is_empty() {
+            String::new()
+        } else {
+            format!("{text}{newline}")
+        }
+    };
+    let decorated = format!(
+        "{decoration}{}",
+        text::replace(text, &newline, &format!("{newline}{decoration}"), -1)?
+    );
     let parts = [
         line(&beginning),
-        text::repeat(&if prefix == newline { newline.to_string() } else { line(&prefix) }, prefix_count)?,
-        decorated.replace(&format!("{decoration}{newline}"), &format!("{bare}{newline}")),
+        text::repeat(
+            &if prefix == newline {
+                newline.to_string()
+            } else {
+                line(&prefix)
+            },
+            prefix_count,
+        )?,
+        decorated.replace(
+            &format!("{decoration}{newline}"),
+            &format!("{bare}{newline}"),
+        ),
         text::repeat(&format!("{newline}{postfix}"), postfix_count)?,
-        if end.is_empty() { String::new() } else { format!("{newline}{end}") },
+        if end.is_empty() {
+            String::new()
+        } else {
+            format!("{newline}{end}")
+        },
     ];
     Ok(parts.concat())
 }
@@ -98,8 +167,9 @@ fn pretty_string(text: &str) -> String {
     let (mut pieces, mut left) = (Vec::new(), text.len());
     for line in text::lines(text, true) {
         let (mut start, mut end) = (0, 0);
-        let word_starts =
-            line.char_indices().filter(|(at, c)| !text::is_space(*c) && line[..*at].ends_with(text::is_space));
+        let word_starts = line
+            .char_indices()
+            .filter(|(at, c)| !text::is_space(*c) && line[..*at].ends_with(text::is_space));
         for next in word_starts.map(|(at, _)| at).chain([line.len()]) {
             // Each line starts with a bracket or a space, and the last ends with a bracket.
             if end > start && width(&line[start..next]) > WIDTH - 1 - usize::from(next == left) {
@@ -110,5 +180,9 @@ fn pretty_string(text: &str) -> String {
         pieces.push(str_repr(&line[start..]));
         left -= line.len();
     }
-    if pieces.len() == 1 { pieces.concat() } else { format!("({})", pieces.join("\n ")) }
+    if pieces.len() == 1 {
+        pieces.concat()
+    } else {
+        format!("({})", pieces.join("\n "))
+    }
 }

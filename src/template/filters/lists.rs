@@ -33,7 +33,11 @@ pub const FILTERS: &[Function] = functions! {
 
 /// Renders no other item.
 fn item_at_end(items: Object, end: &str, index: fn(usize) -> usize) -> Result<Object> {
-    let items = if items.is_sequence() { items } else { items.items()?.into() };
+    let items = if items.is_sequence() {
+        items
+    } else {
+        items.items()?.into()
+    };
     Ok(items
         .at(index(items.length()?))
         .unwrap_or_else(|| Object::undefined(format!("No {end} item, sequence was empty."))))
@@ -45,7 +49,9 @@ pub fn flatten(list: &Object, levels: f64, skip_nulls: bool) -> Result<Vec<Objec
         if item.is_sequence() && levels >= 1.0 {
             flat.extend(nested(|| flatten(&item, levels - 1.0, skip_nulls))?);
             check_items(flat.len())?;
-        } else if !(skip_nulls && (item.is_none() || matches!(item.as_str(), Some("None" | "null")))) {
+        } else if !(skip_nulls
+            && (item.is_none() || matches!(item.as_str(), Some("None" | "null"))))
+        {
             flat.push(item);
         }
     }
@@ -53,7 +59,9 @@ pub fn flatten(list: &Object, levels: f64, skip_nulls: bool) -> Result<Vec<Objec
 }
 
 fn batch(items: &[Object], size: i64, filler: Option<Object>) -> Result<Vec<Vec<Object>>> {
-    let Ok(size @ 1..) = usize::try_from(size) else { fail!("the size of a batch must be positive") };
+    let Ok(size @ 1..) = usize::try_from(size) else {
+        fail!("the size of a batch must be positive")
+    };
     let mut batches: Vec<_> = items.chunks(size).map(<[Object]>::to_vec).collect();
     if let Some((last, filler)) = batches.last_mut().zip(filler) {
         last.resize(check_items(size)?, filler);
@@ -62,11 +70,19 @@ fn batch(items: &[Object], size: i64, filler: Option<Object>) -> Result<Vec<Vec<
 }
 
 fn slice(mut items: &[Object], count: i64, filler: Option<Object>) -> Result<Vec<Vec<Object>>> {
-    let Ok(count @ 1..) = usize::try_from(count) else { fail!("the number of slices must be positive") };
+    let Ok(count @ 1..) = usize::try_from(count) else {
+        fail!("the number of slices must be positive")
+    };
     let (size, longer) = (items.len() / count, items.len() % count);
     let next = |index| {
-        let taken = items.split_off(..size + usize::from(index < longer)).unwrap_or_default();
-        taken.iter().cloned().chain(filler.clone().filter(|_| index >= longer)).collect()
+        let taken = items
+            .split_off(..size + usize::from(index < longer))
+            .unwrap_or_default();
+        taken
+            .iter()
+            .cloned()
+            .chain(filler.clone().filter(|_| index >= longer))
+            .collect()
     };
     Ok((0..check_items(count)?).map(next).collect())
 }
@@ -82,8 +98,16 @@ fn columns(
         fail!("got an unexpected keyword argument '{name}'");
     }
     let mut bulk = Bulk::default();
-    let column = |list| items(list).and_then(|column| bulk.add_items(column.len()).map(|()| column));
-    Ok((arguments.positional.iter().map(column).collect::<Result<_>>()?, given))
+    let column =
+        |list| items(list).and_then(|column| bulk.add_items(column.len()).map(|()| column));
+    Ok((
+        arguments
+            .positional
+            .iter()
+            .map(column)
+            .collect::<Result<_>>()?,
+        given,
+    ))
 }
 
 fn zip(lists: Arguments) -> Result<Object> {
@@ -93,14 +117,26 @@ fn zip(lists: Arguments) -> Result<Object> {
         fail!("the lists differ in length");
     }
     Bulk::default().add_items(shortest * lists.len())?;
-    let row = |index: usize| lists.iter().map(|list| list[index].clone().defined()).collect::<Result<Vec<_>>>();
-    (0..shortest).map(|index| row(index).map(Object::tuple)).collect()
+    let row = |index: usize| {
+        lists
+            .iter()
+            .map(|list| list[index].clone().defined())
+            .collect::<Result<Vec<_>>>()
+    };
+    (0..shortest)
+        .map(|index| row(index).map(Object::tuple))
+        .collect()
 }
 
 fn zip_longest(lists: Arguments) -> Result<Object> {
     let (lists, filler) = columns(lists, "fillvalue", Object::items)?;
-    let row =
-        |index| Object::tuple(lists.iter().map(|list: &Vec<Object>| list.get(index).or(filler.as_ref()).cloned()));
+    let row = |index| {
+        Object::tuple(
+            lists
+                .iter()
+                .map(|list: &Vec<Object>| list.get(index).or(filler.as_ref()).cloned()),
+        )
+    };
     let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
     Bulk::default().add_items(longest * lists.len())?;
     Ok((0..longest).map(row).collect())
@@ -108,11 +144,22 @@ fn zip_longest(lists: Arguments) -> Result<Object> {
 
 fn product(lists: Arguments) -> Result<Object> {
     let (lists, repeat) = columns(lists, "repeat", Object::items)?;
-    let Some(Ok(repeat)) = repeat.map_or(Some(1), |repeat| repeat.as_int()).map(usize::try_from) else {
+    let Some(Ok(repeat)) = repeat
+        .map_or(Some(1), |repeat| repeat.as_int())
+        .map(usize::try_from)
+    else {
         fail!("repeat must be an integer, and not negative")
     };
-    let factors: Vec<_> = lists.iter().cycle().take(check_items(lists.len().saturating_mul(repeat))?).collect();
-    let count = check_items(factors.iter().fold(1, |count: usize, list| count.saturating_mul(list.len())))?;
+    let factors: Vec<_> = lists
+        .iter()
+        .cycle()
+        .take(check_items(lists.len().saturating_mul(repeat))?)
+        .collect();
+    let count = check_items(
+        factors
+            .iter()
+            .fold(1, |count: usize, list| count.saturating_mul(list.len())),
+    )?;
     Bulk::default().add_items(count.saturating_mul(factors.len()))?;
     let row = |number: usize| {
         let mut period = count;
@@ -126,19 +173,24 @@ fn product(lists: Arguments) -> Result<Object> {
 
 /// The largest number stands for any that is larger.
 fn count_arrangements(items: usize, size: usize, in_any_order: bool) -> usize {
-    let Some(left_out) = items.checked_sub(size) else { return 0 };
+    let Some(left_out) = items.checked_sub(size) else {
+        return 0;
+    };
     let count = if in_any_order {
         (0..size).try_fold(1, |count: usize, picked| count.checked_mul(items - picked))
     } else {
-        (0..size.min(left_out))
-            .try_fold(1, |count: usize, picked| Some(count.checked_mul(items - picked)? / (picked + 1)))
+        (0..size.min(left_out)).try_fold(1, |count: usize, picked| {
+            Some(count.checked_mul(items - picked)? / (picked + 1))
+        })
     };
     count.unwrap_or(usize::MAX)
 }
 
 /// Every way to pick `size` items, in every order or only in their own.
 fn arrangements(items: &[Object], size: i64, in_any_order: bool) -> Result<Object> {
-    let Ok(size) = usize::try_from(size) else { fail!("r must be non-negative") };
+    let Ok(size) = usize::try_from(size) else {
+        fail!("r must be non-negative")
+    };
     let count = check_items(count_arrangements(items.len(), size, in_any_order))?;
     Bulk::default().add_items(count.saturating_mul(size))?;
 
@@ -146,7 +198,11 @@ fn arrangements(items: &[Object], size: i64, in_any_order: bool) -> Result<Objec
     for still_to_pick in (0..size.min(items.len())).rev() {
         let longer = |row: &Vec<usize>| {
             let after_last = row.last().map_or(0, |last| last + 1);
-            let candidates = if in_any_order { 0..items.len() } else { after_last..items.len() - still_to_pick };
+            let candidates = if in_any_order {
+                0..items.len()
+            } else {
+                after_last..items.len() - still_to_pick
+            };
             candidates
                 .filter(|index| !row.contains(index))
                 .map(|index| [row, &[index][..]].concat())
@@ -154,5 +210,8 @@ fn arrangements(items: &[Object], size: i64, in_any_order: bool) -> Result<Objec
         };
         rows = rows.iter().flat_map(longer).collect();
     }
-    Ok(rows.iter().map(|row| Object::tuple(row.iter().map(|index| items[*index].clone()))).collect())
+    Ok(rows
+        .iter()
+        .map(|row| Object::tuple(row.iter().map(|index| items[*index].clone())))
+        .collect())
 }

@@ -39,10 +39,9 @@ struct Number(f64);
 
 impl FromObject for Number {
     fn from_object(object: Object) -> Result<Number> {
-        object
-            .as_f64()
-            .map(Number)
-            .ok_or_else(|| object.refuse(|name| format!("it can only be used on numbers, not '{name}'")))
+        object.as_f64().map(Number).ok_or_else(|| {
+            object.refuse(|name| format!("it can only be used on numbers, not '{name}'"))
+        })
     }
 }
 
@@ -50,10 +49,19 @@ fn to_int(value: &Object, base: Option<i64>) -> Result<Option<Object>> {
     if let Some(integer) = held::operate("int", &[value]) {
         return Ok(integer?.at(0));
     }
-    let exact = value.as_bigint().or_else(|| number::parse_int(value.as_str()?, base?));
-    match (exact, value.as_f64().or_else(|| number::parse_float(value.as_str()?))) {
+    let exact = value
+        .as_bigint()
+        .or_else(|| number::parse_int(value.as_str()?, base?));
+    match (
+        exact,
+        value
+            .as_f64()
+            .or_else(|| number::parse_float(value.as_str()?)),
+    ) {
         (Some(integer), _) => number::check_bits(integer.bits()).map(|()| Some(integer.into())),
-        (None, Some(float)) if float.is_finite() || (float.is_infinite() && value.as_str().is_none()) => {
+        (None, Some(float))
+            if float.is_finite() || (float.is_infinite() && value.as_str().is_none()) =>
+        {
             Ok(Some(number::truncate(float)?.into()))
         }
         _ => Ok(None),
@@ -69,13 +77,16 @@ pub fn to_i64(value: &Object) -> Result<i64> {
 fn to_float(value: &Object) -> Result<Option<f64>> {
     match value.as_scalar().filter(|scalar| scalar.to_f64().is_some()) {
         Some(scalar) => number::to_float(scalar).map(Some),
-        None if let Some(float) = held::operate("float", &[value]) => Ok(float?.at(0).and_then(|it| it.as_f64())),
+        None if let Some(float) = held::operate("float", &[value]) => {
+            Ok(float?.at(0).and_then(|it| it.as_f64()))
+        }
         None => Ok(value.as_str().and_then(number::parse_float)),
     }
 }
 
 fn required_float(value: &Object) -> Result<f64> {
-    to_float(value)?.ok_or_else(|| value.refuse(|name| format!("could not convert the {name} to float")))
+    to_float(value)?
+        .ok_or_else(|| value.refuse(|name| format!("could not convert the {name} to float")))
 }
 
 fn round(value: Object, precision: i64, method: &str) -> Result<Value> {
@@ -100,7 +111,11 @@ fn logarithm(x: f64, base: f64) -> Result<f64> {
     if x <= 0.0 || base <= 0.0 || base == 1.0 {
         fail!("math domain error");
     }
-    Ok(if base == 10.0 { x.log10() } else { x.ln() / base.ln() })
+    Ok(if base == 10.0 {
+        x.log10()
+    } else {
+        x.ln() / base.ln()
+    })
 }
 
 fn root(x: f64, degree: &Object) -> Result<f64> {
@@ -115,11 +130,25 @@ fn root(x: f64, degree: &Object) -> Result<f64> {
 fn file_size(bytes: f64, binary: bool) -> String {
     let base: f64 = if binary { 1024.0 } else { 1000.0 };
     if bytes < base {
-        return if bytes == 1.0 { "1 Byte".into() } else { format!("{} Bytes", bytes as i128) };
+        return if bytes == 1.0 {
+            "1 Byte".into()
+        } else {
+            format!("{} Bytes", bytes as i128)
+        };
     }
-    let power = (1..8).find(|power| bytes < base.powi(*power as i32 + 1)).unwrap_or(8);
-    let initial = if binary || power > 1 { &UNITS[power..=power] } else { "k" };
-    format!("{:.1} {initial}{}B", base * bytes / base.powi(power as i32 + 1), if binary { "i" } else { "" })
+    let power = (1..8)
+        .find(|power| bytes < base.powi(*power as i32 + 1))
+        .unwrap_or(8);
+    let initial = if binary || power > 1 {
+        &UNITS[power..=power]
+    } else {
+        "k"
+    };
+    format!(
+        "{:.1} {initial}{}B",
+        base * bytes / base.powi(power as i32 + 1),
+        if binary { "i" } else { "" }
+    )
 }
 
 fn human_readable(size: f64, is_bits: bool, unit: Option<&str>) -> String {
@@ -129,7 +158,12 @@ fn human_readable(size: f64, is_bits: bool, unit: Option<&str>) -> String {
     };
     let base = if is_bits { "bits" } else { "Bytes" };
     match (1..UNITS.len()).rev().find(fits) {
-        Some(power) => format!("{:.2} {}{}", size / 1024_f64.powi(power as i32), &UNITS[power..=power], &base[..1]),
+        Some(power) => format!(
+            "{:.2} {}{}",
+            size / 1024_f64.powi(power as i32),
+            &UNITS[power..=power],
+            &base[..1]
+        ),
         None => format!("{size:.2} {base}"),
     }
 }

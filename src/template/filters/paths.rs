@@ -38,6 +38,10 @@ fn texts(paths: &Object, refusal: &str) -> Result<Vec<Str>> {
 }
 
 fn join(paths: &[Str]) -> Result<String> {
-    let Some((first, rest)) = paths.split_first() else { fail!("there is no path to join") };
-    Ok(rest.iter().fold(first.to_string(), |joined, next| paths::join(&joined, next)))
+    let Some((first, rest)) = paths.split_first() else {
+        fail!("there is no path to join")
+    };
+    Ok(rest
+        .iter()
+        .fold(first.to_string(), |joined, next| paths::join(&joined, next)))
 }

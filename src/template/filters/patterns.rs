@@ -35,7 +35,12 @@ fn find_all(pattern: &Pattern, text: &str) -> Result<Object> {
         let found = found?;
         bulk.add_items(pattern.groups().max(1))?;
         let groups = pattern.groups().min(1)..=pattern.groups();
-        bulk.add_bytes(groups.filter_map(|group| found.group(group)).map(str::len).sum())?;
+        bulk.add_bytes(
+            groups
+                .filter_map(|group| found.group(group))
+                .map(str::len)
+                .sum(),
+        )?;
         Ok(shape(found))
     };
     pattern.find_iter(text).map(weighed).collect()
@@ -44,23 +49,37 @@ fn find_all(pattern: &Pattern, text: &str) -> Result<Object> {
 fn search(text: &str, source: &str, mut arguments: Arguments) -> Result<Object> {
     let mut flag = |name| Object::from(arguments.take_named(name)).is_truthy();
     let pattern = compile(source, flags(flag("ignorecase")?, flag("multiline")?))?;
-    let groups =
-        arguments.positional.into_iter().map(|reference| group_number(&pattern, &Str::from_object(reference)?));
+    let groups = arguments
+        .positional
+        .into_iter()
+        .map(|reference| group_number(&pattern, &Str::from_object(reference)?));
     let groups = groups.collect::<Result<Vec<_>>>()?;
     match pattern.search(text)? {
         None => Ok(Object::NONE),
         Some(found) if groups.is_empty() => Ok(found.as_str().into()),
         Some(_) if groups.contains(&None) => fail!("no such group"),
-        Some(found) => Ok(groups.into_iter().flatten().map(|group| found.group(group)).collect()),
+        Some(found) => Ok(groups
+            .into_iter()
+            .flatten()
+            .map(|group| found.group(group))
+            .collect()),
     }
 }
 
 /// The group that `\1` or `\g<name>` refers to, if the pattern has it.
 fn group_number(pattern: &Pattern, reference: &str) -> Result<Option<usize>> {
-    if let Some((name, _)) = reference.strip_prefix("\\g<").and_then(|rest| rest.rsplit_once('>')) {
+    if let Some((name, _)) = reference
+        .strip_prefix("\\g<")
+        .and_then(|rest| rest.rsplit_once('>'))
+    {
         return Ok(pattern.group_number(name));
     }
-    match reference.strip_prefix('\\').and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()) {
+    match reference.strip_prefix('\\').and_then(|rest| {
+        rest.split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+    }) {
         Some(number) => Ok(Some(number).filter(|number| *number <= pattern.groups())),
         None => fail!("Unknown argument"),
     }
@@ -69,9 +88,16 @@ fn group_number(pattern: &Pattern, reference: &str) -> Result<Option<usize>> {
 fn escape(text: &str, dialect: &str) -> Result<String> {
     match dialect {
         "python" => Ok(pattern::escape(text)),
-        "posix_basic" => {
-            Ok(text.chars().flat_map(|c| "].[^$*\\".contains(c).then_some('\\').into_iter().chain([c])).collect())
-        }
+        "posix_basic" => Ok(text
+            .chars()
+            .flat_map(|c| {
+                "].[^$*\\"
+                    .contains(c)
+                    .then_some('\\')
+                    .into_iter()
+                    .chain([c])
+            })
+            .collect()),
         "posix_extended" => fail!("Regex type ({dialect}) not yet implemented"),
         _ => fail!("Invalid regex type ({dialect})"),
     }

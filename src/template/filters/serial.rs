@@ -59,7 +59,10 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
             "separators" if given.is_none() => {}
             "separators" => {
                 let pair = given.unpack(2)?;
-                format.separators = Some((pair[0].to_text()?.to_string(), pair[1].to_text()?.to_string()));
+                format.separators = Some((
+                    pair[0].to_text()?.to_string(),
+                    pair[1].to_text()?.to_string(),
+                ));
             }
             // These change nothing for the data that a template can hold.
             "vault_to_text" | "preprocess_unsafe" | "check_circular" | "skipkeys" => {}
@@ -79,17 +82,38 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
 
 fn refuse_types(value: &Value, is_refused: fn(&Value) -> bool) -> Result<()> {
     match value {
-        Value::List(list) => list.iter().try_for_each(|item| refuse_types(item, is_refused)),
-        Value::Dict(dict) => dict.values().try_for_each(|item| refuse_types(item, is_refused)),
-        _ if is_refused(value) => fail!("Object of type '{}' is not JSON serializable.", value.type_name()),
+        Value::List(list) => list
+            .iter()
+            .try_for_each(|item| refuse_types(item, is_refused)),
+        Value::Dict(dict) => dict
+            .values()
+            .try_for_each(|item| refuse_types(item, is_refused)),
+        _ if is_refused(value) => fail!(
+            "Object of type '{}' is not JSON serializable.",
+            value.type_name()
+        ),
         _ => Ok(()),
     }
 }
 
-fn to_nice_json(value: &Value, indent: Object, sort_keys: bool, mut options: Arguments) -> Result<String> {
+fn to_nice_json(
+    value: &Value,
+    indent: Object,
+    sort_keys: bool,
+    mut options: Arguments,
+) -> Result<String> {
     options.take_named("separators");
     let separators = Some((",".into(), ": ".into()));
-    to_json(value, json::Format { indent: json_indent(indent)?, sort_keys, separators, ..Default::default() }, options)
+    to_json(
+        value,
+        json::Format {
+            indent: json_indent(indent)?,
+            sort_keys,
+            separators,
+            ..Default::default()
+        },
+        options,
+    )
 }
 
 /// Jinja's filter orders keys as they are, and Ansible's as the strings that they become.
@@ -97,25 +121,37 @@ fn with_sorted_keys(value: &Value) -> Result<Value> {
     match value {
         Value::List(items) => items.iter().map(with_sorted_keys).collect(),
         Value::Dict(dict) => {
-            let sorted = sorted_by_key(dict.keys().map(Object::from).collect(), false, |key| Ok(key.clone()))?;
+            let sorted = sorted_by_key(dict.keys().map(Object::from).collect(), false, |key| {
+                Ok(key.clone())
+            })?;
             let entry = |(key, _): &(Object, _)| {
                 let key = key.key()?;
-                with_sorted_keys(dict.get_value(&key).unwrap_or(&Value::None)).map(|value| (key, value))
+                with_sorted_keys(dict.get_value(&key).unwrap_or(&Value::None))
+                    .map(|value| (key, value))
             };
-            sorted.iter().map(entry).collect::<Result<Dict>>().map(Value::from)
+            sorted
+                .iter()
+                .map(entry)
+                .collect::<Result<Dict>>()
+                .map(Value::from)
         }
         scalar => Ok(scalar.clone()),
     }
 }
 
 fn html_safe(json: &str) -> Object {
-    let escaped = "<>&'"
-        .chars()
-        .fold(String::from(json), |json, sign| json.replace(sign, &format!("\\u{:04x}", u32::from(sign))));
+    let escaped = "<>&'".chars().fold(String::from(json), |json, sign| {
+        json.replace(sign, &format!("\\u{:04x}", u32::from(sign)))
+    });
     Object::Markup(escaped.into())
 }
 
-fn from_json(scope: &Scope, text: Object, profile: Option<Str>, options: &Arguments) -> Result<Value> {
+fn from_json(
+    scope: &Scope,
+    text: Object,
+    profile: Option<Str>,
+    options: &Arguments,
+) -> Result<Value> {
     if profile.is_some_and(|profile| profile != "tagless") {
         return Err(unsupported("profile"));
     }
@@ -123,7 +159,10 @@ fn from_json(scope: &Scope, text: Object, profile: Option<Str>, options: &Argume
         return Err(unsupported(name));
     }
     let Some(text) = text.as_str() else {
-        fail!("the JSON object must be str, bytes or bytearray, not {}", text.type_name())
+        fail!(
+            "the JSON object must be str, bytes or bytearray, not {}",
+            text.type_name()
+        )
     };
     let value = json::parse(text).map_err(|error| Error::general(error.to_string()))?;
     codec::refuse_surrogates(&value, scope.engine().config()).map(|()| value)
@@ -138,41 +177,73 @@ fn from_yaml(
     let Some(text) = data.as_text() else {
         if !data.is_none() {
             let kind = data.type_name();
-            event::deprecated(format!("The {filter} filter ignored non-string input of type '{kind}'."), "2.23", None);
+            event::deprecated(
+                format!("The {filter} filter ignored non-string input of type '{kind}'."),
+                "2.23",
+                None,
+            );
         }
         return Ok(data);
     };
-    let is_secret = text.ciphertext().is_some() || text.source().is_some_and(|origin| origin.is_secret);
+    let is_secret =
+        text.ciphertext().is_some() || text.source().is_some_and(|origin| origin.is_secret);
     // The error is placed at the template, since the text is in no file.
-    let loaded =
-        load(text, &Origin { is_secret, ..Origin::new("<text>") }, yaml::Options::default()).map_err(|error| {
-            Error::general(format!(
-                "{error}{}",
-                error.origin().map(|at| format!(" (line {})", at.line)).unwrap_or_default()
-            ))
-        })?;
+    let loaded = load(
+        text,
+        &Origin {
+            is_secret,
+            ..Origin::new("<text>")
+        },
+        yaml::Options::default(),
+    )
+    .map_err(|error| {
+        Error::general(format!(
+            "{error}{}",
+            error
+                .origin()
+                .map(|at| format!(" (line {})", at.line))
+                .unwrap_or_default()
+        ))
+    })?;
     Ok(scope.open(&loaded))
 }
 
-fn to_yaml(scope: &Scope, value: &Object, mut options: emit::Options, given: Arguments) -> Result<String> {
+fn to_yaml(
+    scope: &Scope,
+    value: &Object,
+    mut options: emit::Options,
+    given: Arguments,
+) -> Result<String> {
     for (name, given) in given.named {
         let unless_none = Some(&given).filter(|given| !given.is_none());
         let number = || unless_none.cloned().map(i64::from_object).transpose();
         match name.as_str() {
             "indent" => options.indent = number()?.unwrap_or(2),
-            "width" => options.width = unless_none.cloned().map_or(Ok(80.0), f64::from_object)? as i64,
-            "default_flow_style" => options.flow = unless_none.map(Object::is_truthy).transpose()?,
+            "width" => {
+                options.width = unless_none.cloned().map_or(Ok(80.0), f64::from_object)? as i64
+            }
+            "default_flow_style" => {
+                options.flow = unless_none.map(Object::is_truthy).transpose()?
+            }
             "default_style" => options.style = given.as_str().and_then(emit::Style::from_indicator),
             "explicit_start" => options.explicit_start = given.is_truthy()?,
             "explicit_end" => options.explicit_end = given.is_truthy()?,
             "sort_keys" => options.sort_keys = given.is_truthy()?,
-            "line_break" => options.line_break = unless_none.cloned().map_or(Ok("\n".into()), Str::from_object)?,
+            "line_break" => {
+                options.line_break = unless_none
+                    .cloned()
+                    .map_or(Ok("\n".into()), Str::from_object)?
+            }
             "canonical" => options.canonical = given.is_truthy()?,
             "encoding" | "version" | "tags" if !given.is_truthy()? => {}
             _ => return Err(unsupported(&name)),
         }
     }
-    let mut representer = Representer { scope, sort_keys: options.sort_keys, seen: HashMap::default() };
+    let mut representer = Representer {
+        scope,
+        sort_keys: options.sort_keys,
+        seen: HashMap::default(),
+    };
     Ok(emit::document(&representer.node(value)?, &options))
 }
 
@@ -207,12 +278,25 @@ impl Representer<'_> {
     fn collection(&mut self, object: &Object) -> Result<emit::Node> {
         let items = object.items_with_markers()?;
         let Object::Dict(dict) = object else {
-            return Ok(emit::Node::Sequence(items.iter().map(|item| self.node(item)).collect::<Result<_>>()?));
+            return Ok(emit::Node::Sequence(
+                items
+                    .iter()
+                    .map(|item| self.node(item))
+                    .collect::<Result<_>>()?,
+            ));
         };
         // Keys that cannot be compared stay in their order.
-        let sorted = self.sort_keys.then(|| sorted_by_key(items.clone(), false, |key| Ok(key.clone())).ok()).flatten();
-        let keys = sorted.map_or(items, |sorted| sorted.into_iter().map(|(key, _)| key).collect());
-        let entry = |key: &Object| Ok((self.node(key)?, self.node(&dict.get(&key.key()?)?.into())?));
-        Ok(emit::Node::Mapping(keys.iter().map(entry).collect::<Result<_>>()?))
+        let sorted = self
+            .sort_keys
+            .then(|| sorted_by_key(items.clone(), false, |key| Ok(key.clone())).ok())
+            .flatten();
+        let keys = sorted.map_or(items, |sorted| {
+            sorted.into_iter().map(|(key, _)| key).collect()
+        });
+        let entry =
+            |key: &Object| Ok((self.node(key)?, self.node(&dict.get(&key.key()?)?.into())?));
+        Ok(emit::Node::Mapping(
+            keys.iter().map(entry).collect::<Result<_>>()?,
+        ))
     }
 }

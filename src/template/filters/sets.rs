@@ -31,7 +31,9 @@ struct Members {
 impl Members {
     fn of(items: &[Object]) -> Result<Members> {
         let mut members = Members::default();
-        items.iter().try_for_each(|item| members.insert(item).map(drop))?;
+        items
+            .iter()
+            .try_for_each(|item| members.insert(item).map(drop))?;
         Ok(members)
     }
 
@@ -40,10 +42,9 @@ impl Members {
             Ok(key) => Ok(self.hashable.contains(&key)),
             Err(_) => match item.to_value() {
                 Ok(value) => Ok(self.plain.contains(&value)),
-                Err(_) => self
-                    .others
-                    .iter()
-                    .try_fold(false, |found, other| Ok(found || other.is_same(item) || other.equals(item)?)),
+                Err(_) => self.others.iter().try_fold(false, |found, other| {
+                    Ok(found || other.is_same(item) || other.equals(item)?)
+                }),
             },
         }
     }
@@ -62,13 +63,29 @@ impl Members {
     }
 }
 
-fn keep(items: Vec<Object>, mut wanted: impl FnMut(&Object) -> Result<bool>) -> Result<Vec<Object>> {
-    items.into_iter().filter_map(|item| wanted(&item).map(|is_wanted| is_wanted.then_some(item)).transpose()).collect()
+fn keep(
+    items: Vec<Object>,
+    mut wanted: impl FnMut(&Object) -> Result<bool>,
+) -> Result<Vec<Object>> {
+    items
+        .into_iter()
+        .filter_map(|item| {
+            wanted(&item)
+                .map(|is_wanted| is_wanted.then_some(item))
+                .transpose()
+        })
+        .collect()
 }
 
-fn unique(items: Vec<Object>, case_sensitive: Option<bool>, attribute: &Path) -> Result<Vec<Object>> {
-    let keys: Result<Vec<Value>> =
-        items.iter().map(|item| attribute.key(item, case_sensitive == Some(true))?.key()).collect();
+fn unique(
+    items: Vec<Object>,
+    case_sensitive: Option<bool>,
+    attribute: &Path,
+) -> Result<Vec<Object>> {
+    let keys: Result<Vec<Value>> = items
+        .iter()
+        .map(|item| attribute.key(item, case_sensitive == Some(true))?.key())
+        .collect();
     let mut seen = Members::default();
     match keys {
         Ok(keys) => Ok(items
@@ -77,26 +94,39 @@ fn unique(items: Vec<Object>, case_sensitive: Option<bool>, attribute: &Path) ->
             .filter_map(|(item, key)| seen.hashable.insert(key).then_some(item))
             .collect()),
         Err(error) if case_sensitive == Some(false) || !attribute.is_empty() => {
-            fail!("it cannot fall back on comparing items, which does not support case_sensitive or attribute: {error}")
+            fail!(
+                "it cannot fall back on comparing items, which does not support case_sensitive or attribute: {error}"
+            )
         }
         // With a list or dict among the items, Ansible compares them all exactly.
         Err(_) => keep(items, |item| seen.insert(item)),
     }
 }
 
-/// Integers come out in Python's order. Other items have no stable order in Ansible, and keep theirs here.
+/// Integers come out in Python's order. Other items have no stable order in Ansible, and keep
+/// theirs here.
 fn combine(
     left: Vec<Object>,
     right: Vec<Object>,
     of_integers: fn(&IntegerSet, &IntegerSet) -> IntegerSet,
     belongs: fn(bool, bool) -> bool,
 ) -> Result<Object> {
-    let integers =
-        |items: &[Object]| items.iter().map(|item| item.as_scalar()?.as_int()).collect::<Option<IntegerSet>>();
+    let integers = |items: &[Object]| {
+        items
+            .iter()
+            .map(|item| item.as_scalar()?.as_int())
+            .collect::<Option<IntegerSet>>()
+    };
     if let Some((left, right)) = integers(&left).zip(integers(&right)) {
         return Ok(of_integers(&left, &right).iter().collect());
     }
-    let (in_left, in_right, mut seen) = (Members::of(&left)?, Members::of(&right)?, Members::default());
-    let wanted = |item: &Object| Ok(belongs(in_left.contains(item)?, in_right.contains(item)?) && seen.insert(item)?);
+    let (in_left, in_right, mut seen) = (
+        Members::of(&left)?,
+        Members::of(&right)?,
+        Members::default(),
+    );
+    let wanted = |item: &Object| {
+        Ok(belongs(in_left.contains(item)?, in_right.contains(item)?) && seen.insert(item)?)
+    };
     Ok(keep([left, right].concat(), wanted)?.into())
 }

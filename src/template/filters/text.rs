@@ -27,7 +27,9 @@ pub const FILTERS: &[Function] = functions! {
 fn title(text: &str) -> String {
     let words = text.split_inclusive(|c| text::is_space(c) || "-({[<".contains(c));
     let halves = words.map(|word| word.split_at(word.chars().next().map_or(0, char::len_utf8)));
-    halves.flat_map(|(first, rest)| [first.to_uppercase(), rest.to_lowercase()]).collect()
+    halves
+        .flat_map(|(first, rest)| [first.to_uppercase(), rest.to_lowercase()])
+        .collect()
 }
 
 fn format(template: &str, Arguments { positional, named }: Arguments) -> Result<String> {

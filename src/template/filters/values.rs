@@ -31,16 +31,31 @@ pub const FILTERS: &[Function] = functions! {
 };
 
 fn default(value: Object, default: Object, if_false: &Object) -> Result<Object> {
-    let if_false = if_false.as_scalar().and_then(Value::as_bool).ok_or_else(|| {
-        if_false.refuse(|name| format!("The 'boolean' argument must be of type 'bool', not '{name}'."))
-    })?;
-    Ok(if value.is_undefined() || (if_false && !value.is_truthy()?) { default } else { value })
+    let if_false = if_false
+        .as_scalar()
+        .and_then(Value::as_bool)
+        .ok_or_else(|| {
+            if_false.refuse(|name| {
+                format!("The 'boolean' argument must be of type 'bool', not '{name}'.")
+            })
+        })?;
+    Ok(
+        if value.is_undefined() || (if_false && !value.is_truthy()?) {
+            default
+        } else {
+            value
+        },
+    )
 }
 
 fn mandatory(value: Object, message: Option<Text>) -> Result<Object> {
-    let (Object::Marker(error), true) = (&value, value.is_undefined()) else { return Ok(value) };
+    let (Object::Marker(error), true) = (&value, value.is_undefined()) else {
+        return Ok(value);
+    };
     let cause = error.message();
-    let name = cause.strip_suffix(" is undefined").or_else(|| Some(cause.split_once(" has no attribute ")?.1));
+    let name = cause
+        .strip_suffix(" is undefined")
+        .or_else(|| Some(cause.split_once(" has no attribute ")?.1));
     match (message, name) {
         (Some(message), _) => fail!("{}", message.0),
         (None, Some(name)) => fail!("Mandatory variable {name} not defined."),
@@ -66,7 +81,12 @@ fn to_bool(value: &Object) -> Result<bool> {
     }
 }
 
-fn random(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: &Value) -> Result<Object> {
+fn random(
+    end: Object,
+    start: Option<BigInt>,
+    step: Option<BigInt>,
+    seed: &Value,
+) -> Result<Object> {
     let mut random = Random::new(seed)?;
     let [start, step] = [start, step].map(|number| number.filter(|number| *number != BigInt::ZERO));
     if let Some(end) = end.as_bigint() {
@@ -84,7 +104,9 @@ fn random(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: &Value
 }
 
 fn shuffle(items: Object, seed: Value) -> Result<Object> {
-    let Ok(mut items) = items.items() else { return Ok(items) };
+    let Ok(mut items) = items.items() else {
+        return Ok(items);
+    };
     Random::new(&if seed.is_truthy() { seed } else { Value::None })?.shuffle(&mut items)?;
     Ok(items.into())
 }
@@ -92,10 +114,18 @@ fn shuffle(items: Object, seed: Value) -> Result<Object> {
 fn strftime(format: &str, second: Option<Object>, utc: bool) -> Result<String> {
     let seconds = match &second {
         None => Some(chrono::Utc::now().timestamp() as f64),
-        Some(given) => given.as_f64().or_else(|| number::parse_float(given.as_str()?)),
+        Some(given) => given
+            .as_f64()
+            .or_else(|| number::parse_float(given.as_str()?)),
     };
-    match seconds.filter(|it| it.is_finite()).and_then(|it| clock::format_seconds(format, it.floor() as i64, utc)) {
+    match seconds
+        .filter(|it| it.is_finite())
+        .and_then(|it| clock::format_seconds(format, it.floor() as i64, utc))
+    {
         Some(text) => Ok(text),
-        None => Err(Error::general(format!("Invalid value for epoch value ({})", Text::from_object(second.into())?.0))),
+        None => Err(Error::general(format!(
+            "Invalid value for epoch value ({})",
+            Text::from_object(second.into())?.0
+        ))),
     }
 }

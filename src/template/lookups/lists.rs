@@ -1,4 +1,5 @@
-//! Lookups that rearrange their terms. They read no more of them than they must, so the rest may be undefined.
+//! Lookups that rearrange their terms. They read no more of them than they must, so the rest may be
+//! undefined.
 
 use crate::error::Result;
 use crate::template::limits::{check_items, nested};
@@ -32,7 +33,8 @@ fn flatten(terms: Vec<Object>) -> Result<Vec<Object>> {
     Ok(flat)
 }
 
-/// As in the original, a tuple stays whole, and the word `None` or `null` ends the list that it is in.
+/// As in the original, a tuple stays whole, and the word `None` or `null` ends the list that it is
+/// in.
 fn leaves(terms: Vec<Object>) -> Result<Vec<Object>> {
     let mut flat = Vec::new();
     for term in terms {
@@ -58,7 +60,11 @@ fn unwrapped(term: Object) -> Result<Object> {
 }
 
 fn indexed_items(terms: Vec<Object>) -> Result<Vec<Object>> {
-    Ok(flatten(terms)?.into_iter().enumerate().map(|(index, item)| Object::tuple([index.into(), item])).collect())
+    Ok(flatten(terms)?
+        .into_iter()
+        .enumerate()
+        .map(|(index, item)| Object::tuple([index.into(), item]))
+        .collect())
 }
 
 fn dict(terms: Vec<Object>) -> Result<Vec<Object>> {
@@ -67,7 +73,9 @@ fn dict(terms: Vec<Object>) -> Result<Vec<Object>> {
     for term in terms {
         let Object::Dict(entries) = &term else {
             let (shown, kind) = (term.to_text()?, term.type_name());
-            fail!("the 'dict' lookup plugin expects a dictionary, got '{shown}' of type <class '{kind}'>")
+            fail!(
+                "the 'dict' lookup plugin expects a dictionary, got '{shown}' of type <class '{kind}'>"
+            )
         };
         items.extend(entries.entries()?.into_iter().map(item));
     }
@@ -75,7 +83,11 @@ fn dict(terms: Vec<Object>) -> Result<Vec<Object>> {
 }
 
 fn random_choice(terms: Vec<Object>) -> Result<Vec<Object>> {
-    let index = if terms.is_empty() { 0 } else { Random::System.index(terms.len())? };
+    let index = if terms.is_empty() {
+        0
+    } else {
+        Random::System.index(terms.len())?
+    };
     Ok(terms.get(index).into_iter().cloned().collect())
 }
 
@@ -85,20 +97,38 @@ fn product(terms: Vec<Object>) -> Result<Vec<Object>> {
     };
     let mut rows = first.items()?;
     for term in others {
-        let items = if rows.is_empty() { Vec::new() } else { term.items()? };
+        let items = if rows.is_empty() {
+            Vec::new()
+        } else {
+            term.items()?
+        };
         check_items(rows.len().saturating_mul(items.len()))?;
-        let pairs = rows.iter().flat_map(|row| items.iter().map(|item| vec![row.clone(), item.clone()]));
+        let pairs = rows
+            .iter()
+            .flat_map(|row| items.iter().map(|item| vec![row.clone(), item.clone()]));
         rows = pairs.map(flat_row).collect::<Result<_>>()?;
     }
     rows.iter().map(|row| flat_row(row.items()?)).collect()
 }
 
 fn together(terms: Vec<Object>) -> Result<Vec<Object>> {
-    let lists = terms.iter().map(Object::items).collect::<Result<Vec<_>>>()?;
+    let lists = terms
+        .iter()
+        .map(Object::items)
+        .collect::<Result<Vec<_>>>()?;
     let Some(longest) = lists.iter().map(Vec::len).max() else {
         fail!("with_together requires at least one element in each list")
     };
-    (0..longest).map(|index| flat_row(lists.iter().map(|list| list.get(index).cloned().into()).collect())).collect()
+    (0..longest)
+        .map(|index| {
+            flat_row(
+                lists
+                    .iter()
+                    .map(|list| list.get(index).cloned().into())
+                    .collect(),
+            )
+        })
+        .collect()
 }
 
 fn flat_row(items: Vec<Object>) -> Result<Object> {
@@ -107,11 +137,15 @@ fn flat_row(items: Vec<Object>) -> Result<Object> {
 
 fn subelements(terms: Vec<Object>) -> Result<Vec<Object>> {
     let (elements, path, flags) = match &terms[..] {
-        [elements @ (Object::List(_) | Object::Dict(_)), path, flags @ ..]
-            if let (Some(path), [] | [Object::Dict(_)]) = (path.as_str(), flags) =>
-        {
-            (elements, path, flags.first().map(Object::to_value).transpose()?)
-        }
+        [
+            elements @ (Object::List(_) | Object::Dict(_)),
+            path,
+            flags @ ..,
+        ] if let (Some(path), [] | [Object::Dict(_)]) = (path.as_str(), flags) => (
+            elements,
+            path,
+            flags.first().map(Object::to_value).transpose()?,
+        ),
         _ => fail!(
             "subelements lookup expects a list of two or three items: first a dict or a list, \
              second a string pointing to the subkey, and the optional third item must be a dict of flags"
@@ -120,35 +154,62 @@ fn subelements(terms: Vec<Object>) -> Result<Vec<Object>> {
     if matches!(elements, Object::Dict(results) if is_skipped(results)?) {
         return Ok(Vec::new());
     }
-    let skip_missing = flags.and_then(|flags| flags.get("skip_missing")?.to_bool()).unwrap_or(false);
+    let skip_missing = flags
+        .and_then(|flags| flags.get("skip_missing")?.to_bool())
+        .unwrap_or(false);
     let mut pairs = Vec::new();
     for element in elements.members()? {
         let Object::Dict(entries) = &element else {
-            fail!("subelements lookup expects a dictionary, got '{}'", element.to_text()?)
+            fail!(
+                "subelements lookup expects a dictionary, got '{}'",
+                element.to_text()?
+            )
         };
         if !is_skipped(entries)? {
             let children = take_children(entries, path, skip_missing)?;
-            pairs.extend(children.into_iter().map(|child| Object::tuple([element.clone(), child])));
+            pairs.extend(
+                children
+                    .into_iter()
+                    .map(|child| Object::tuple([element.clone(), child])),
+            );
         }
     }
     Ok(pairs)
 }
 
 fn is_skipped(result: &Mapping) -> Result<bool> {
-    Ok(result.field("skipped")?.is_some_and(|flag| flag.as_scalar().and_then(Value::as_bool) != Some(false)))
+    Ok(result
+        .field("skipped")?
+        .is_some_and(|flag| flag.as_scalar().and_then(Value::as_bool) != Some(false)))
 }
 
 /// Unlike the filter, the lookup removes the list from the element that it pairs the items with.
 fn take_children(element: &Mapping, path: &str, skip_missing: bool) -> Result<Vec<Object>> {
-    let (key, rest) = path.split_once('.').map_or((path, None), |(key, rest)| (key, Some(rest)));
+    let (key, rest) = path
+        .split_once('.')
+        .map_or((path, None), |(key, rest)| (key, Some(rest)));
     match (element.field(key)?, rest) {
-        (Some(Object::Dict(inner)), Some(rest)) => nested(|| take_children(&inner, rest, skip_missing)),
-        (Some(children @ Object::List(_)), None) => element.remove(&key.into()).and_then(|_| children.items()),
-        (Some(other), None) => fail!("the key {key} should point to a list, got '{}'", other.to_text()?),
-        // Ansible skips only the key that is missing, and looks for the rest of the path where it is.
+        (Some(Object::Dict(inner)), Some(rest)) => {
+            nested(|| take_children(&inner, rest, skip_missing))
+        }
+        (Some(children @ Object::List(_)), None) => {
+            element.remove(&key.into()).and_then(|_| children.items())
+        }
+        (Some(other), None) => fail!(
+            "the key {key} should point to a list, got '{}'",
+            other.to_text()?
+        ),
+        // Ansible skips only the key that is missing, and looks for the rest of the path where it
+        // is.
         (_, Some(rest)) if skip_missing => nested(|| take_children(element, rest, skip_missing)),
         (None, None) if skip_missing => Ok(Vec::new()),
-        (Some(other), Some(_)) => fail!("the key {key} should point to a dictionary, got '{}'", other.to_text()?),
-        (None, _) => fail!("could not find '{key}' key in iterated item '{}'", Object::from(element.copy()?).repr()?),
+        (Some(other), Some(_)) => fail!(
+            "the key {key} should point to a dictionary, got '{}'",
+            other.to_text()?
+        ),
+        (None, _) => fail!(
+            "could not find '{key}' key in iterated item '{}'",
+            Object::from(element.copy()?).repr()?
+        ),
     }
 }

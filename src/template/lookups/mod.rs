@@ -1,4 +1,5 @@
-//! `lookup()`, `query()` and `with_*`: what happens to terms before a lookup, and to its items afterwards.
+//! `lookup()`, `query()` and `with_*`: what happens to terms before a lookup, and to its items
+//! afterwards.
 
 mod lists;
 
@@ -12,9 +13,20 @@ use crate::event;
 use crate::loader::{PluginKind, short_name};
 use crate::value::{Origin, Str, Value};
 
-pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: bool) -> Result<Object> {
-    let wants_list = arguments.take_named("wantlist").map_or(Ok(false), |flag| flag.is_truthy())? || always_list;
-    let errors = arguments.take_named("errors").map(|word| word.to_text()).transpose()?;
+pub fn lookup(
+    scope: &Scope,
+    name: &str,
+    mut arguments: Arguments,
+    always_list: bool,
+) -> Result<Object> {
+    let wants_list = arguments
+        .take_named("wantlist")
+        .map_or(Ok(false), |flag| flag.is_truthy())?
+        || always_list;
+    let errors = arguments
+        .take_named("errors")
+        .map(|word| word.to_text())
+        .transpose()?;
     for term in &mut arguments.positional {
         *term = render_literals(scope, &Slot::lent(term.clone(), scope).get())?;
     }
@@ -22,69 +34,118 @@ pub fn lookup(scope: &Scope, name: &str, mut arguments: Arguments, always_list: 
         (Ok(items), _) => items,
         (Err(error), Some(mode @ ("warn" | "ignore"))) if !is_from_template(&error) => {
             if mode == "warn" {
-                event::warn(format!("An error occurred while running the lookup plugin '{name}': {error}"));
+                event::warn(format!(
+                    "An error occurred while running the lookup plugin '{name}': {error}"
+                ));
             }
-            Vec::new().into_iter().chain((!wants_list).then_some(Object::NONE)).collect()
+            Vec::new()
+                .into_iter()
+                .chain((!wants_list).then_some(Object::NONE))
+                .collect()
         }
         (Err(error), _) => return Err(blame(error, "lookup", name)),
     };
-    Ok(match (&items[..], items.iter().map(Object::as_str).collect::<Option<Vec<_>>>()) {
-        _ if wants_list => items.into(),
-        ([only], _) => only.clone(),
-        ([_, ..], Some(texts)) => texts.join(",").into(),
-        _ => items.into(),
-    })
+    Ok(
+        match (
+            &items[..],
+            items.iter().map(Object::as_str).collect::<Option<Vec<_>>>(),
+        ) {
+            _ if wants_list => items.into(),
+            ([only], _) => only.clone(),
+            ([_, ..], Some(texts)) => texts.join(",").into(),
+            _ => items.into(),
+        },
+    )
 }
 
-/// Ansible passes the failure of a template through a lookup as a value, so `errors` has no say over it.
+/// Ansible passes the failure of a template through a lookup as a value, so `errors` has no say
+/// over it.
 fn is_from_template(error: &Error) -> bool {
     error.kind() == ErrorKind::Undefined || error.origin().is_some_and(|origin| origin.line > 0)
 }
 
 pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
     let terms = match terms {
-        Value::Str(text) => scope.open(&text.derive(text.trim_matches([' ', '\t', '\r', '\n'])).into()).defined()?,
+        Value::Str(text) => scope
+            .open(
+                &text
+                    .derive(text.trim_matches([' ', '\t', '\r', '\n']))
+                    .into(),
+            )
+            .defined()?,
         other => scope.open(other),
     };
-    let mut positional = if let Object::List(list) = &terms { list.items() } else { vec![terms] };
+    let mut positional = if let Object::List(list) = &terms {
+        list.items()
+    } else {
+        vec![terms]
+    };
     if short_name(name) == "first_found" {
         positional = without_undefined(&positional.into())?.items_with_markers()?;
     }
-    let items = run(scope, name, Arguments { positional, named: Vec::new() }, Some(action))?;
+    let items = run(
+        scope,
+        name,
+        Arguments {
+            positional,
+            named: Vec::new(),
+        },
+        Some(action),
+    )?;
     let items = items.map_err(|error| blame(error, "lookup", name))?;
-    items.iter().filter(|item| !item.is_omit()).map(|item| item.finish(scope)).collect()
+    items
+        .iter()
+        .filter(|item| !item.is_omit())
+        .map(|item| item.finish(scope))
+        .collect()
 }
 
 /// What tine's own lookup is called, if it has one that this name leads to.
 pub fn native_name(engine: &Engine, name: &str) -> Option<Str> {
     let name = match short_name(name) {
-        short if short == "flattened" || short.contains('.') => engine.installed_name("lookup", short)?,
+        short if short == "flattened" || short.contains('.') => {
+            engine.installed_name("lookup", short)?
+        }
         short => short.into(),
     };
-    native_names(engine).contains(&name.as_str()).then_some(name)
+    native_names(engine)
+        .contains(&name.as_str())
+        .then_some(name)
 }
 
 pub fn native_names(engine: &Engine) -> Vec<&str> {
     let lazy = lists::LOOKUPS.iter().map(|(name, _)| *name).chain(["vars"]);
-    engine.plugins().lookup_names().into_iter().chain(lazy).collect()
+    engine
+        .plugins()
+        .lookup_names()
+        .into_iter()
+        .chain(lazy)
+        .collect()
 }
 
 /// `None` if there is no such lookup. It is an error if only a missing ansible-core could tell.
 pub fn provider(engine: &Engine, name: &str) -> Result<Option<Provider>> {
     let is_native = native_name(engine, name).is_some();
-    let may_be_foreign = !is_native || foreign::may_override(engine.loader(), PluginKind::Lookup, name);
+    let may_be_foreign =
+        !is_native || foreign::may_override(engine.loader(), PluginKind::Lookup, name);
     let is_foreign = may_be_foreign && foreign::find(engine, PluginKind::Lookup, name)?.is_some();
-    Ok(if is_foreign { Some(Provider::Python) } else { is_native.then_some(Provider::Native) })
+    Ok(if is_foreign {
+        Some(Provider::Python)
+    } else {
+        is_native.then_some(Provider::Native)
+    })
 }
 
-/// The outer error is about the call, and the inner one is the lookup's own, which `errors='ignore'` can hide.
+/// The outer error is about the call, and the inner one is the lookup's own, which
+/// `errors='ignore'` can hide.
 type Outcome = Result<Result<Vec<Object>>>;
 
 fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) -> Outcome {
     if matches!(provider(scope.engine(), name)?, Some(Provider::Python)) {
         return foreign::lookup(scope, name, &arguments);
     }
-    let native = native_name(scope.engine(), name).ok_or_else(|| not_found(scope.engine(), name))?;
+    let native =
+        native_name(scope.engine(), name).ok_or_else(|| not_found(scope.engine(), name))?;
     match run_native(scope, &native, arguments.clone(), action)? {
         Err(error) if foreign::can_take_over(&error) => foreign::lookup(scope, name, &arguments),
         items => Ok(items),
@@ -93,19 +154,27 @@ fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) ->
 
 fn not_found(engine: &Engine, name: &str) -> Error {
     let error = match short_name(name) {
-        short if short.contains('.') => {
-            Error::general(format!("The lookup plugin '{name}' was not found: no installed collection has it."))
-        }
+        short if short.contains('.') => Error::general(format!(
+            "The lookup plugin '{name}' was not found: no installed collection has it."
+        )),
         short => Error::general(format!("The lookup plugin '{short}' was not found."))
             .suggesting(short, native_names(engine)),
     };
     error.because(Cause::NotInstalled)
 }
 
-fn run_native(scope: &Scope, name: &str, mut arguments: Arguments, action: Option<&str>) -> Outcome {
-    // `default=undef()` makes a missing environment variable undefined. The lookup is given `omit` in its place.
-    let default =
-        arguments.named.iter_mut().find(|(option, value)| name == "env" && *option == "default" && value.is_marker());
+fn run_native(
+    scope: &Scope,
+    name: &str,
+    mut arguments: Arguments,
+    action: Option<&str>,
+) -> Outcome {
+    // `default=undef()` makes a missing environment variable undefined. The lookup is given `omit`
+    // in its place.
+    let default = arguments
+        .named
+        .iter_mut()
+        .find(|(option, value)| name == "env" && *option == "default" && value.is_marker());
     let unset = default.map(|(_, value)| std::mem::replace(value, Value::Omit.into()));
     if let Some(marker) = arguments.first_marker() {
         marker.defined()?;
@@ -116,11 +185,24 @@ fn run_native(scope: &Scope, name: &str, mut arguments: Arguments, action: Optio
     if let Some((_, rearrange)) = lists::LOOKUPS.iter().find(|(known, _)| *known == name) {
         return Ok(rearrange(arguments.positional));
     }
-    let terms = arguments.positional.iter().map(Object::to_value).collect::<Result<_>>()?;
-    let options = arguments.named.iter().map(|(option, value)| Ok((option, option_value(option, value)?)));
-    let call = Lookup { name, terms, options: options.collect::<Result<_>>()?, templar: scope.templar(), action };
-    let items =
-        nested(|| Ok(scope.engine().plugins().lookup(&call)))?.ok_or_else(|| not_found(scope.engine(), name))?;
+    let terms = arguments
+        .positional
+        .iter()
+        .map(Object::to_value)
+        .collect::<Result<_>>()?;
+    let options = arguments
+        .named
+        .iter()
+        .map(|(option, value)| Ok((option, option_value(option, value)?)));
+    let call = Lookup {
+        name,
+        terms,
+        options: options.collect::<Result<_>>()?,
+        templar: scope.templar(),
+        action,
+    };
+    let items = nested(|| Ok(scope.engine().plugins().lookup(&call)))?
+        .ok_or_else(|| not_found(scope.engine(), name))?;
     let restore = |item| match (item, &unset) {
         (Value::Omit, Some(marker)) => marker.clone(),
         (item, _) => item.into(),
@@ -136,29 +218,46 @@ fn option_value(option: &str, value: &Object) -> Result<Value> {
     }
 }
 
-/// Plugins are given plain data, so a marker travels as a template that fails in the same way when it is read.
+/// Plugins are given plain data, so a marker travels as a template that fails in the same way when
+/// it is read.
 pub fn deferring(object: &Object) -> Result<Value> {
     rebuild(object, &|leaf| Some(defer(leaf)))?.to_value()
 }
 
 fn defer(leaf: Object) -> Object {
-    let Object::Marker(error) = &leaf else { return leaf };
+    let Object::Marker(error) = &leaf else {
+        return leaf;
+    };
     let call = match leaf.is_undefined() {
         true => format!("undef(\"{}\")", error.message().replace(['"', '\\'], "'")),
         false => format!("_fail('{}')", hex::encode(error.message())),
     };
-    Str::trusted(format!("{{{{ {call} }}}}"), error.origin().cloned().unwrap_or_else(|| Origin::new("<lookup>"))).into()
+    Str::trusted(
+        format!("{{{{ {call} }}}}"),
+        error
+            .origin()
+            .cloned()
+            .unwrap_or_else(|| Origin::new("<lookup>")),
+    )
+    .into()
 }
 
-/// The `vars` lookup is here, and not with the others, since what it yields is as lazy as any variable.
+/// The `vars` lookup is here, and not with the others, since what it yields is as lazy as any
+/// variable.
 fn variables(scope: &Scope, mut arguments: Arguments) -> Result<Vec<Object>> {
-    let default = arguments.take_named("default").filter(|default| !default.is_none());
+    let default = arguments
+        .take_named("default")
+        .filter(|default| !default.is_none());
     let read = |term: &Object| {
-        let name =
-            term.as_str().ok_or_else(|| term.refuse(|kind| format!("Variable name must be 'str' not '{kind}'.")))?;
+        let name = term.as_str().ok_or_else(|| {
+            term.refuse(|kind| format!("Variable name must be 'str' not '{kind}'."))
+        })?;
         let found: Option<Variable> = scope.templar().variables().get(name)?;
         let missing = || Object::undefined(format!("No variable named '{name}' was found."));
-        Ok(found.map(|variable| scope.open_named(name, variable)).or_else(|| default.clone()).unwrap_or_else(missing))
+        Ok(found
+            .map(|variable| scope.open_named(name, variable))
+            .or_else(|| default.clone())
+            .unwrap_or_else(missing))
     };
     arguments.positional.iter().map(read).collect()
 }
@@ -168,24 +267,39 @@ fn render_literals(scope: &Scope, term: &Object) -> Result<Object> {
     if !scope.has_embedded_literals() {
         return Ok(term.clone());
     }
-    rebuild(term, &|leaf| Some(leaf.as_text().and_then(|text| scope.render_if_embedded(text)).unwrap_or(leaf)))
+    rebuild(term, &|leaf| {
+        Some(
+            leaf.as_text()
+                .and_then(|text| scope.render_if_embedded(text))
+                .unwrap_or(leaf),
+        )
+    })
 }
 
 fn without_undefined(terms: &Object) -> Result<Object> {
-    rebuild(terms, &|leaf| Some(leaf).filter(|leaf| !leaf.is_undefined()))
+    rebuild(terms, &|leaf| {
+        Some(leaf).filter(|leaf| !leaf.is_undefined())
+    })
 }
 
 /// A copy of nested lists and dicts, with everything else in them replaced or dropped.
 fn rebuild(object: &Object, change: &impl Fn(Object) -> Option<Object>) -> Result<Object> {
     let child = |item: Object| match item {
-        Object::List(_) | Object::Tuple(_) | Object::Dict(_) => Some(nested(|| rebuild(&item, change))),
+        Object::List(_) | Object::Tuple(_) | Object::Dict(_) => {
+            Some(nested(|| rebuild(&item, change)))
+        }
         leaf => change(leaf).map(Ok),
     };
     match object {
-        Object::List(_) | Object::Tuple(_) => object.items_with_markers()?.into_iter().filter_map(child).collect(),
+        Object::List(_) | Object::Tuple(_) => object
+            .items_with_markers()?
+            .into_iter()
+            .filter_map(child)
+            .collect(),
         Object::Dict(mapping) => {
             let entries = mapping.entries_with_markers()?.into_iter();
-            let kept = entries.filter_map(|(key, value)| Some(child(value)?.map(|value| (key, value))));
+            let kept =
+                entries.filter_map(|(key, value)| Some(child(value)?.map(|value| (key, value))));
             Ok(Object::dict(kept.collect::<Result<Vec<_>>>()?))
         }
         leaf => Ok(change(leaf.clone()).unwrap_or(Object::NONE)),

@@ -65,11 +65,19 @@ pub const DICT: &[Function] = functions! {
 
 /// What is taken from a literal is handed over with the list that holds it.
 fn view(dict: &Mapping, items: Sequence) -> Sequence {
-    if dict.role() == Role::Literal { items.into_literal() } else { items }
+    if dict.role() == Role::Literal {
+        items.into_literal()
+    } else {
+        items
+    }
 }
 
 fn from_start(list: &Sequence, index: i64) -> i64 {
-    if index < 0 { index + list.length() as i64 } else { index }
+    if index < 0 {
+        index + list.length() as i64
+    } else {
+        index
+    }
 }
 
 /// What precedes a marker is added all the same, which shows where a template ignores the result.
@@ -81,13 +89,20 @@ fn extend(list: &Sequence, items: &Object) -> Result<()> {
 }
 
 fn pop(list: &Sequence, index: i64) -> Result<Object> {
-    let index = usize::try_from(from_start(list, index)).ok().filter(|index| *index < list.length());
+    let index = usize::try_from(from_start(list, index))
+        .ok()
+        .filter(|index| *index < list.length());
     Ok(list.remove(index.ok_or_else(|| Error::general("pop index out of range"))?))
 }
 
 fn index(sequence: &Object, item: &Object, start: Object, end: Object) -> Result<usize> {
-    let skipped = sequence.slice(&[Object::NONE, start.clone(), Object::NONE])?.length()?;
-    match sequence.slice(&[start, end, Object::NONE])?.position(item)? {
+    let skipped = sequence
+        .slice(&[Object::NONE, start.clone(), Object::NONE])?
+        .length()?;
+    match sequence
+        .slice(&[start, end, Object::NONE])?
+        .position(item)?
+    {
         Some(place) => Ok(skipped + place),
         None => fail!("{} is not in list", item.repr()?),
     }
@@ -103,7 +118,8 @@ fn sort(scope: &Scope, list: &Sequence, key: Option<Object>, reverse: bool) -> R
     Ok(())
 }
 
-/// Adds the entries of a dict or a list of pairs, and then the named arguments. It stops at a marker.
+/// Adds the entries of a dict or a list of pairs, and then the named arguments. It stops at a
+/// marker.
 pub fn updated(dict: &Mapping, arguments: Arguments) -> Result<()> {
     match &arguments.positional[..] {
         [] => {}
@@ -120,5 +136,8 @@ pub fn updated(dict: &Mapping, arguments: Arguments) -> Result<()> {
         }
         many => fail!("expected at most 1 argument, got {}", many.len()),
     }
-    arguments.named.into_iter().try_for_each(|(name, value)| dict.insert(name.into(), value))
+    arguments
+        .named
+        .into_iter()
+        .try_for_each(|(name, value)| dict.insert(name.into(), value))
 }

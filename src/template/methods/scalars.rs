@@ -16,7 +16,8 @@ pub const BYTES: &[Function] = functions! {
     "hex"(this: Bytes) => hex::encode(this.0);
 };
 
-/// Jinja has no operators for bits, so Ansible lets templates call these, and no other name with an underscore.
+/// Jinja has no operators for bits, so Ansible lets templates call these, and no other name with an
+/// underscore.
 pub const INTEGER: &[Function] = functions! {
     "__and__"(this: BigInt, other: BigInt) => this & other;
     "__or__"(this: BigInt, other: BigInt) => this | other;
@@ -77,23 +78,52 @@ pub const DURATION: &[Function] = functions! {
         if let Object::Duration(delta) = this { duration::total_seconds(delta) } else { 0.0 };
 };
 
-const DATE_FIELDS: [&str; 7] = ["year", "month", "day", "hour", "minute", "second", "microsecond"];
+const DATE_FIELDS: [&str; 7] = [
+    "year",
+    "month",
+    "day",
+    "hour",
+    "minute",
+    "second",
+    "microsecond",
+];
 
 fn date_fields(DateTime { local, .. }: DateTime) -> [i64; 7] {
     let year = local.year() as u32;
-    [year, local.month(), local.day(), local.hour(), local.minute(), local.second(), local.nanosecond() / 1000]
-        .map(i64::from)
+    [
+        year,
+        local.month(),
+        local.day(),
+        local.hour(),
+        local.minute(),
+        local.second(),
+        local.nanosecond() / 1000,
+    ]
+    .map(i64::from)
 }
 
 pub fn property(object: &Object, name: &str) -> Option<Object> {
-    let pick = |names: &[&str], values: &[i64]| Some(values[names.iter().position(|known| *known == name)?].into());
+    let pick = |names: &[&str], values: &[i64]| {
+        Some(values[names.iter().position(|known| *known == name)?].into())
+    };
     match (object, name) {
-        (Object::Duration(delta), _) => pick(&["days", "seconds", "microseconds"], &duration::parts(*delta)),
-        (Object::Scalar(Value::Date(_)), _) => pick(&DATE_FIELDS[..3], &date_fields(time::moment(object)?)),
-        (Object::Scalar(Value::Time(_)), _) => pick(&DATE_FIELDS[3..], &date_fields(time::moment(object)?)[3..]),
+        (Object::Duration(delta), _) => pick(
+            &["days", "seconds", "microseconds"],
+            &duration::parts(*delta),
+        ),
+        (Object::Scalar(Value::Date(_)), _) => {
+            pick(&DATE_FIELDS[..3], &date_fields(time::moment(object)?))
+        }
+        (Object::Scalar(Value::Time(_)), _) => {
+            pick(&DATE_FIELDS[3..], &date_fields(time::moment(object)?)[3..])
+        }
         (Object::Scalar(Value::DateTime(time)), "tzinfo") => Some(time::zone_name(time).into()),
         (Object::Scalar(Value::DateTime(time)), _) => pick(&DATE_FIELDS, &date_fields(*time)),
-        (_, "real") => Some(object.as_bigint().map_or_else(|| object.clone(), Object::from)),
+        (_, "real") => Some(
+            object
+                .as_bigint()
+                .map_or_else(|| object.clone(), Object::from),
+        ),
         _ => None,
     }
 }
@@ -105,23 +135,37 @@ fn shift_count(count: i64) -> Result<u64> {
 
 fn iso_calendar(date: NaiveDate) -> Object {
     let (week, weekday) = (date.iso_week(), date.weekday().number_from_monday());
-    Object::named_tuple(&["year", "week", "weekday"], [week.year() as u32, week.week(), weekday])
+    Object::named_tuple(
+        &["year", "week", "weekday"],
+        [week.year() as u32, week.week(), weekday],
+    )
 }
 
 fn time_tuple(time: DateTime) -> Object {
-    const FIELDS: &[&str] =
-        &["tm_year", "tm_mon", "tm_mday", "tm_hour", "tm_min", "tm_sec", "tm_wday", "tm_yday", "tm_isdst"];
-    let days = [time.local.weekday().num_days_from_monday().into(), time.local.ordinal().into(), -1];
+    const FIELDS: &[&str] = &[
+        "tm_year", "tm_mon", "tm_mday", "tm_hour", "tm_min", "tm_sec", "tm_wday", "tm_yday",
+        "tm_isdst",
+    ];
+    let days = [
+        time.local.weekday().num_days_from_monday().into(),
+        time.local.ordinal().into(),
+        -1,
+    ];
     Object::named_tuple(FIELDS, date_fields(time).into_iter().take(6).chain(days))
 }
 
 fn iso_format(time: &DateTime, separator: &str, precision: &str) -> Result<String> {
-    Ok(format!("{}{separator}{}", time.local.date(), iso_clock(time, precision)?))
+    Ok(format!(
+        "{}{separator}{}",
+        time.local.date(),
+        iso_clock(time, precision)?
+    ))
 }
 
 /// A timestamp of YAML is ISO 8601 in the forms that `isoformat` writes.
 fn from_iso_format(text: &str) -> Result<DateTime> {
-    let moment = scalar::construct(text, ScalarType::Timestamp).and_then(|value| time::moment(&value.into()));
+    let moment = scalar::construct(text, ScalarType::Timestamp)
+        .and_then(|value| time::moment(&value.into()));
     moment.ok_or_else(|| Error::general(format!("Invalid isoformat string: '{text}'")))
 }
 
@@ -136,7 +180,10 @@ fn iso_clock(time: &DateTime, precision: &str) -> Result<String> {
         _ => fail!("Unknown timespec value"),
     };
     let clock = time.local.format("%H:%M:%S%.6f").to_string();
-    let offset = time.offset().map(|offset| offset.to_string()).unwrap_or_default();
+    let offset = time
+        .offset()
+        .map(|offset| offset.to_string())
+        .unwrap_or_default();
     Ok(format!("{}{offset}", &clock[..length]))
 }
 
@@ -144,7 +191,10 @@ fn iso_clock(time: &DateTime, precision: &str) -> Result<String> {
 fn replace(time: DateTime, mut changes: Arguments, first: usize) -> Result<DateTime> {
     let mut fields = date_fields(time).map(|field| u32::try_from(field).ok());
     for (index, name) in DATE_FIELDS.iter().enumerate().skip(first) {
-        if let Some(given) = changes.take_named(name).or_else(|| changes.positional.get(index - first).cloned()) {
+        if let Some(given) = changes
+            .take_named(name)
+            .or_else(|| changes.positional.get(index - first).cloned())
+        {
             fields[index] = given.as_int().and_then(|number| number.try_into().ok());
         }
     }
@@ -155,7 +205,11 @@ fn replace(time: DateTime, mut changes: Arguments, first: usize) -> Result<DateT
     };
     let local = || {
         let [year, month, day, hour, minute, second, microsecond] = fields;
-        let date = NaiveDate::from_ymd_opt(year.filter(|year| (1..=9999).contains(year))? as i32, month?, day?)?;
+        let date = NaiveDate::from_ymd_opt(
+            year.filter(|year| (1..=9999).contains(year))? as i32,
+            month?,
+            day?,
+        )?;
         date.and_hms_micro_opt(hour?, minute?, second?, microsecond?)
     };
     Ok(DateTime {
@@ -165,14 +219,26 @@ fn replace(time: DateTime, mut changes: Arguments, first: usize) -> Result<DateT
 }
 
 fn from_ordinal(ordinal: i64) -> Result<NaiveDate> {
-    let date = ordinal.try_into().ok().and_then(NaiveDate::from_num_days_from_ce_opt);
-    date.filter(|it| (1..=9999).contains(&it.year())).ok_or_else(|| Error::general("ordinal out of range"))
+    let date = ordinal
+        .try_into()
+        .ok()
+        .and_then(NaiveDate::from_num_days_from_ce_opt);
+    date.filter(|it| (1..=9999).contains(&it.year()))
+        .ok_or_else(|| Error::general("ordinal out of range"))
 }
 
 fn from_timestamp(seconds: f64, utc: bool) -> Result<DateTime> {
     let instant = chrono::DateTime::from_timestamp_micros((seconds * 1e6).round() as i64);
-    let instant =
-        instant.filter(|it| (1..=9999).contains(&it.year())).ok_or_else(|| Error::general("timestamp out of range"))?;
-    let zoned = if utc { instant.fixed_offset() } else { instant.with_timezone(&Local).fixed_offset() };
-    Ok(DateTime { local: zoned.naive_local(), offset_seconds: Some(zoned.offset().local_minus_utc()) })
+    let instant = instant
+        .filter(|it| (1..=9999).contains(&it.year()))
+        .ok_or_else(|| Error::general("timestamp out of range"))?;
+    let zoned = if utc {
+        instant.fixed_offset()
+    } else {
+        instant.with_timezone(&Local).fixed_offset()
+    };
+    Ok(DateTime {
+        local: zoned.naive_local(),
+        offset_seconds: Some(zoned.offset().local_minus_utc()),
+    })
 }

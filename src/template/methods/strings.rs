@@ -72,7 +72,10 @@ struct Part(Option<i64>, Option<i64>);
 
 impl Parameter for Part {
     fn take(call: &mut Call, _: &str, default: fn() -> Option<Object>) -> Result<Part> {
-        Ok(Part(Parameter::take(call, "start", default)?, Parameter::take(call, "end", default)?))
+        Ok(Part(
+            Parameter::take(call, "start", default)?,
+            Parameter::take(call, "end", default)?,
+        ))
     }
 }
 
@@ -80,9 +83,17 @@ impl Part {
     /// How many characters are skipped, and the part. There is none if it would start past its end.
     fn of<'t>(&self, text: &'t str) -> Option<(usize, &'t str)> {
         let place = |index: i64| if index < 0 { (index + text.chars().count() as i64).max(0) } else { index } as usize;
-        let offset = |place| text.char_indices().map(|(at, _)| at).chain([text.len()]).nth(place);
+        let offset = |place| {
+            text.char_indices()
+                .map(|(at, _)| at)
+                .chain([text.len()])
+                .nth(place)
+        };
         let start = self.0.map_or(0, place);
-        Some((start, text.get(offset(start)?..self.1.map(place).and_then(offset).unwrap_or(text.len()))?))
+        Some((
+            start,
+            text.get(offset(start)?..self.1.map(place).and_then(offset).unwrap_or(text.len()))?,
+        ))
     }
 
     fn find(&self, text: &str, search: impl Fn(&str) -> Option<usize>) -> Option<usize> {
@@ -91,7 +102,11 @@ impl Part {
     }
 
     fn has_affix(&self, text: &str, affixes: Object, has: fn(&str, &str) -> bool) -> Result<bool> {
-        for affix in if let Object::Tuple(tuple) = &affixes { tuple.items.clone() } else { vec![affixes] } {
+        for affix in if let Object::Tuple(tuple) = &affixes {
+            tuple.items.clone()
+        } else {
+            vec![affixes]
+        } {
             let affix = Str::from_object(affix)?;
             if self.of(text).is_some_and(|(_, part)| has(part, &affix)) {
                 return Ok(true);
@@ -109,29 +124,51 @@ fn consists_of(text: &str, class: fn(char) -> bool) -> bool {
     !text.is_empty() && text.chars().all(class)
 }
 
-fn partition(separator: &str, halves: Option<(&str, &str)>, otherwise: [&str; 3]) -> Result<Object> {
+fn partition(
+    separator: &str,
+    halves: Option<(&str, &str)>,
+    otherwise: [&str; 3],
+) -> Result<Object> {
     if separator.is_empty() {
         fail!("empty separator");
     }
-    Ok(Object::tuple(halves.map_or(otherwise, |(before, after)| [before, separator, after])))
+    Ok(Object::tuple(
+        halves.map_or(otherwise, |(before, after)| [before, separator, after]),
+    ))
 }
 
 fn join(separator: &str, items: Vec<Object>) -> Result<String> {
-    let texts = items.into_iter().map(Str::from_object).collect::<Result<Vec<_>>>()?;
+    let texts = items
+        .into_iter()
+        .map(Str::from_object)
+        .collect::<Result<Vec<_>>>()?;
     check_bytes(texts.iter().map(|text| text.len() + separator.len()).sum())?;
     Ok(texts.join(separator))
 }
 
 fn format_map(template: &str, fields: &Mapping) -> Result<String> {
-    let named = fields.entries_with_markers()?.into_iter().map(|(name, value)| (name.to_text(), value)).collect();
-    format::format(template, &Arguments { positional: Vec::new(), named })
+    let named = fields
+        .entries_with_markers()?
+        .into_iter()
+        .map(|(name, value)| (name.to_text(), value))
+        .collect();
+    format::format(
+        template,
+        &Arguments {
+            positional: Vec::new(),
+            named,
+        },
+    )
 }
 
 fn translate(text: &str, table: &Mapping) -> Result<String> {
     let translated = text.chars().map(|c| match table.field(u32::from(c))? {
         None => Ok::<_, Error>(c.to_string()),
         Some(deleted) if deleted.is_none() => Ok(String::new()),
-        Some(other) => match other.as_int().and_then(|code| char::from_u32(code.try_into().ok()?)) {
+        Some(other) => match other
+            .as_int()
+            .and_then(|code| char::from_u32(code.try_into().ok()?))
+        {
             Some(replacement) => Ok(replacement.to_string()),
             None => Ok(Str::from_object(other)?.to_string()),
         },
@@ -146,16 +183,27 @@ fn translate(text: &str, table: &Mapping) -> Result<String> {
 
 fn translation_table(from: Object, to: Option<Str>, deleted: &str) -> Result<Object> {
     let Some(to) = to else {
-        let code =
-            |key: Value| key.as_str().and_then(|text| text.parse::<char>().ok()).map_or(key, |c| u32::from(c).into());
+        let code = |key: Value| {
+            key.as_str()
+                .and_then(|text| text.parse::<char>().ok())
+                .map_or(key, |c| u32::from(c).into())
+        };
         return Ok(Object::dict(
-            Rc::<Mapping>::from_object(from)?.entries()?.into_iter().map(|(key, to)| (code(key), to)),
+            Rc::<Mapping>::from_object(from)?
+                .entries()?
+                .into_iter()
+                .map(|(key, to)| (code(key), to)),
         ));
     };
     let from = Str::from_object(from)?;
     if from.chars().count() != to.chars().count() {
         fail!("the first two maketrans arguments must have equal length");
     }
-    let pairs = from.chars().zip(to.chars().map(Some)).chain(deleted.chars().map(|c| (c, None)));
-    Ok(Object::dict(pairs.map(|(from, to)| (u32::from(from), to.map(u32::from)))))
+    let pairs = from
+        .chars()
+        .zip(to.chars().map(Some))
+        .chain(deleted.chars().map(|c| (c, None)));
+    Ok(Object::dict(
+        pairs.map(|(from, to)| (u32::from(from), to.map(u32::from))),
+    ))
 }

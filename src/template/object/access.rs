@@ -43,8 +43,12 @@ impl Object {
             (Object::Marker(_), _) => return Ok(Some(self.clone())),
             (Object::Blank, _) => return self.use_blank(),
             (_, Object::Marker(error)) => return Err(error.clone()),
-            (Object::Dict(mapping), _) => return key.key().map_or(Ok(None), |key| mapping.get(&key)),
-            (Object::Dynamic(_), _) if let Some(found) = held::operate("item", &[self, key]) => return Ok(found?.at(0)),
+            (Object::Dict(mapping), _) => {
+                return key.key().map_or(Ok(None), |key| mapping.get(&key));
+            }
+            (Object::Dynamic(_), _) if let Some(found) = held::operate("item", &[self, key]) => {
+                return Ok(found?.at(0));
+            }
             _ => {}
         }
         let index = key.as_int().and_then(|index| match usize::try_from(index) {
@@ -57,8 +61,12 @@ impl Object {
     /// The item of a string or sequence at this place.
     pub fn at(&self, index: usize) -> Option<Object> {
         match self {
-            Object::Scalar(Value::Str(text)) | Object::Markup(text) => text.chars().nth(index).map(Object::from),
-            Object::Scalar(Value::Bytes(bytes)) => bytes.get(index).map(|byte| i64::from(*byte).into()),
+            Object::Scalar(Value::Str(text)) | Object::Markup(text) => {
+                text.chars().nth(index).map(Object::from)
+            }
+            Object::Scalar(Value::Bytes(bytes)) => {
+                bytes.get(index).map(|byte| i64::from(*byte).into())
+            }
             Object::List(list) => list.get(index),
             Object::Tuple(tuple) => tuple.items.get(index).cloned(),
             Object::Range(range) => (index < range.length()).then(|| range.at(index).into()),
@@ -67,7 +75,9 @@ impl Object {
     }
 
     fn use_blank<T>(&self) -> Result<T> {
-        Err(Error::general("an inline if-expression evaluated to false and has no else section"))
+        Err(Error::general(
+            "an inline if-expression evaluated to false and has no else section",
+        ))
     }
 
     /// The marker for a missing attribute or item.
@@ -94,7 +104,9 @@ impl Object {
         let indexes = (0..picked.length()).map(|index| picked.at(index) as usize);
         Ok(match self {
             Object::List(list) => list.pick(indexes).into(),
-            Object::Scalar(Value::Bytes(bytes)) => indexes.map(|index| bytes[index]).collect::<Vec<_>>()[..].into(),
+            Object::Scalar(Value::Bytes(bytes)) => {
+                indexes.map(|index| bytes[index]).collect::<Vec<_>>()[..].into()
+            }
             Object::Scalar(Value::Str(text)) | Object::Markup(text) => {
                 let characters: Vec<char> = text.chars().collect();
                 self.like(indexes.map(|index| characters[index]).collect::<String>())
@@ -110,7 +122,11 @@ impl Object {
 
     /// Text made from this object, which is markup if the object is.
     pub fn like(&self, text: String) -> Object {
-        if matches!(self, Object::Markup(_)) { Object::Markup(text.into()) } else { text.into() }
+        if matches!(self, Object::Markup(_)) {
+            Object::Markup(text.into())
+        } else {
+            text.into()
+        }
     }
 }
 
@@ -122,12 +138,28 @@ fn slice_indexes([start, stop, step]: &[Object; 3], length: usize) -> Result<Ran
         _ if bound.is_none() => Ok(None),
         _ => Err(Error::general("slice indices must be integers or None")),
     };
-    let (step, length) = (number(step)?.unwrap_or(1), length.min(i64::MAX as usize) as i64);
+    let (step, length) = (
+        number(step)?.unwrap_or(1),
+        length.min(i64::MAX as usize) as i64,
+    );
     if step == 0 {
         fail!("slice step cannot be zero");
     }
-    let (lowest, highest) = if step > 0 { (0, length) } else { (-1, length - 1) };
-    let clamp = |index: i64| (if index < 0 { index + length } else { index }).clamp(lowest, highest);
-    let (first, past_last) = if step > 0 { (lowest, highest) } else { (highest, lowest) };
-    Ok(Range { start: number(start)?.map_or(first, clamp), stop: number(stop)?.map_or(past_last, clamp), step })
+    let (lowest, highest) = if step > 0 {
+        (0, length)
+    } else {
+        (-1, length - 1)
+    };
+    let clamp =
+        |index: i64| (if index < 0 { index + length } else { index }).clamp(lowest, highest);
+    let (first, past_last) = if step > 0 {
+        (lowest, highest)
+    } else {
+        (highest, lowest)
+    };
+    Ok(Range {
+        start: number(start)?.map_or(first, clamp),
+        stop: number(stop)?.map_or(past_last, clamp),
+        step,
+    })
 }

@@ -12,7 +12,8 @@ use crate::value::Value;
 
 impl Object {
     pub fn compare(&self, comparison: Comparison, other: &Object) -> Result<bool> {
-        let ordered = |sign, holds: fn(Ordering) -> bool| Ok(self.order(sign, other)?.is_some_and(holds));
+        let ordered =
+            |sign, holds: fn(Ordering) -> bool| Ok(self.order(sign, other)?.is_some_and(holds));
         match comparison {
             Comparison::Equal => self.equals(other),
             Comparison::NotEqual => Ok(!self.equals(other)?),
@@ -35,7 +36,9 @@ impl Object {
                 self.length()? == other.length()? && first_difference(self, other)?.is_none()
             }
             (Object::Dict(left), Object::Dict(right)) => nested(|| same_entries(left, right))?,
-            _ if let Some(is_equal) = held::operate("==", &[self, other]) => is_equal?.is_truthy()?,
+            _ if let Some(is_equal) = held::operate("==", &[self, other]) => {
+                is_equal?.is_truthy()?
+            }
             (Object::Markup(_), _) | (_, Object::Markup(_)) => self.as_str() == other.as_str(),
             (Object::Duration(left), Object::Duration(right)) => left == right,
             _ => self.is_same(other),
@@ -45,7 +48,9 @@ impl Object {
     /// Python's `is`.
     pub fn is_same(&self, other: &Object) -> bool {
         match (self, other) {
-            (Object::Scalar(left), Object::Scalar(right)) => left.type_name() == right.type_name() && left == right,
+            (Object::Scalar(left), Object::Scalar(right)) => {
+                left.type_name() == right.type_name() && left == right
+            }
             (Object::List(left), Object::List(right)) => Rc::ptr_eq(left, right),
             (Object::Tuple(left), Object::Tuple(right)) => Rc::ptr_eq(left, right),
             (Object::Dict(left), Object::Dict(right)) => Rc::ptr_eq(left, right),
@@ -70,10 +75,17 @@ impl Object {
             _ if let Some(order) = held::operate("order", &[self, other]) => {
                 return Ok(order?.as_int().map(|order| order.cmp(&0)));
             }
-            _ => self.as_str().zip(other.as_str()).map(|(left, right)| left.cmp(right)),
+            _ => self
+                .as_str()
+                .zip(other.as_str())
+                .map(|(left, right)| left.cmp(right)),
         };
         if order.is_none() && self.as_f64().zip(other.as_f64()).is_none() {
-            fail!("'{sign}' not supported between instances of '{}' and '{}'", self.type_name(), other.type_name());
+            fail!(
+                "'{sign}' not supported between instances of '{}' and '{}'",
+                self.type_name(),
+                other.type_name()
+            );
         }
         Ok(order)
     }
@@ -86,17 +98,26 @@ impl Object {
         match (self, item) {
             (Object::Scalar(Value::Str(text)) | Object::Markup(text), _) => match item.as_str() {
                 Some(part) => Ok(text.contains(part)),
-                None => fail!("'in <string>' requires string as left operand, not {}", item.type_name()),
+                None => fail!(
+                    "'in <string>' requires string as left operand, not {}",
+                    item.type_name()
+                ),
             },
             (Object::Scalar(Value::Bytes(bytes)), Object::Scalar(Value::Bytes(part))) => {
                 Ok(part.is_empty() || bytes.windows(part.len()).any(|window| window == &**part))
             }
             (Object::Dict(mapping), _) => mapping.contains(&item.key()?),
-            (Object::Range(range), Object::Scalar(Value::Int(number))) => Ok(range.contains(*number)),
+            (Object::Range(range), Object::Scalar(Value::Int(number))) => {
+                Ok(range.contains(*number))
+            }
             (Object::List(list), Object::Scalar(value)) if let Some(list) = list.untouched() => {
                 Ok(list.contains(value))
             }
-            (Object::Dynamic(_), _) if let Some(is_in) = held::operate("contains", &[self, item]) => is_in?.is_truthy(),
+            (Object::Dynamic(_), _)
+                if let Some(is_in) = held::operate("contains", &[self, item]) =>
+            {
+                is_in?.is_truthy()
+            }
             _ if self.is_iterable() => Ok(self.position(item)?.is_some()),
             _ => Err(self.refuse(|name| format!("argument of type '{name}' is not iterable"))),
         }
@@ -131,7 +152,10 @@ fn same_entries(left: &Mapping, right: &Mapping) -> Result<bool> {
         return Ok(false);
     }
     for (key, ours) in left.entries_with_markers()? {
-        if !right.get(&key)?.map_or(Ok(false), |theirs| ours.equals(&theirs))? {
+        if !right
+            .get(&key)?
+            .map_or(Ok(false), |theirs| ours.equals(&theirs))?
+        {
             return Ok(false);
         }
     }
@@ -144,20 +168,39 @@ pub fn sorted_by_key(
     reverse: bool,
     key: impl Fn(&Object) -> Result<Object>,
 ) -> Result<Vec<(Object, Object)>> {
-    let keyed = items.into_iter().map(|item| Ok((key(&item)?, item))).collect::<Result<Vec<_>>>()?;
-    merge_sort(keyed, &|later, earlier| if reverse { earlier.0.is_less(&later.0) } else { later.0.is_less(&earlier.0) })
+    let keyed = items
+        .into_iter()
+        .map(|item| Ok((key(&item)?, item)))
+        .collect::<Result<Vec<_>>>()?;
+    merge_sort(keyed, &|later, earlier| {
+        if reverse {
+            earlier.0.is_less(&later.0)
+        } else {
+            later.0.is_less(&earlier.0)
+        }
+    })
 }
 
-/// The standard sort cannot stop at an error, and may panic if the order is not total, as it is not with NaN.
-fn merge_sort<T>(mut items: Vec<T>, goes_first: &impl Fn(&T, &T) -> Result<bool, Error>) -> Result<Vec<T>> {
+/// The standard sort cannot stop at an error, and may panic if the order is not total, as it is not
+/// with NaN.
+fn merge_sort<T>(
+    mut items: Vec<T>,
+    goes_first: &impl Fn(&T, &T) -> Result<bool, Error>,
+) -> Result<Vec<T>> {
     if items.len() < 2 {
         return Ok(items);
     }
     let mut merged = Vec::with_capacity(items.len());
-    let mut later = merge_sort(items.split_off(items.len() / 2), goes_first)?.into_iter().peekable();
+    let mut later = merge_sort(items.split_off(items.len() / 2), goes_first)?
+        .into_iter()
+        .peekable();
     let mut earlier = merge_sort(items, goes_first)?.into_iter().peekable();
     while let Some((first, second)) = earlier.peek().zip(later.peek()) {
-        merged.extend(if goes_first(second, first)? { later.next() } else { earlier.next() });
+        merged.extend(if goes_first(second, first)? {
+            later.next()
+        } else {
+            earlier.next()
+        });
     }
     merged.extend(earlier.chain(later));
     Ok(merged)

@@ -16,13 +16,15 @@ impl Object {
         self.export(None)
     }
 
-    /// A template's result: `omit` is dropped from containers, and the scope decides what becomes of markers.
+    /// A template's result: `omit` is dropped from containers, and the scope decides what becomes
+    /// of markers.
     pub fn finish(&self, scope: &Scope) -> Result<Value> {
         self.export(Some(scope))
     }
 
     fn export(&self, finishing: Option<&Scope>) -> Result<Value> {
-        self.unchanged().map_or_else(|| self.rebuild(finishing, &mut Bulk::default()), Ok)
+        self.unchanged()
+            .map_or_else(|| self.rebuild(finishing, &mut Bulk::default()), Ok)
     }
 
     /// The value that it was made from, if that still is all there is to it.
@@ -40,30 +42,41 @@ impl Object {
         let is_kept = |item: &Object| finishing.is_none() || !item.is_omit();
         match self {
             _ if let Some(value) = self.unchanged() => bulk.add_value(&value).map(|()| value),
-            Object::Range(_) if finishing.is_some() => {
-                Err(self.not_data().with_help("Turn a range into a list with `| list`."))
-            }
+            Object::Range(_) if finishing.is_some() => Err(self
+                .not_data()
+                .with_help("Turn a range into a list with `| list`.")),
             Object::List(_) | Object::Tuple(_) | Object::Range(_) => nested(|| {
                 let items = self.items_with_markers()?;
                 bulk.add_items(items.len())?;
-                items.iter().filter(|item| is_kept(item)).map(|item| item.rebuild(finishing, bulk)).collect()
+                items
+                    .iter()
+                    .filter(|item| is_kept(item))
+                    .map(|item| item.rebuild(finishing, bulk))
+                    .collect()
             }),
-            Object::Dict(mapping) => nested(|| {
-                let entries = mapping.entries_with_markers()?;
-                bulk.add_items(entries.len() * 2)?;
-                let exported = entries.into_iter().filter(|(_, value)| is_kept(value)).map(|(key, value)| match key {
-                    Value::List(_) => fail!("A tuple cannot be a key outside a template."),
-                    key => Ok((key, value.rebuild(finishing, bulk)?)),
-                });
-                Ok(exported.collect::<Result<Dict>>()?.into())
-            }),
+            Object::Dict(mapping) => {
+                nested(|| {
+                    let entries = mapping.entries_with_markers()?;
+                    bulk.add_items(entries.len() * 2)?;
+                    let exported = entries.into_iter().filter(|(_, value)| is_kept(value)).map(
+                        |(key, value)| match key {
+                            Value::List(_) => fail!("A tuple cannot be a key outside a template."),
+                            key => Ok((key, value.rebuild(finishing, bulk)?)),
+                        },
+                    );
+                    Ok(exported.collect::<Result<Dict>>()?.into())
+                })
+            }
             Object::Marker(error) => Ok(recover(error, finishing)?.into()),
-            Object::Dynamic(_) if let Some(data) = held::operate("data", &[self]) => data?.rebuild(finishing, bulk),
+            Object::Dynamic(_) if let Some(data) = held::operate("data", &[self]) => {
+                data?.rebuild(finishing, bulk)
+            }
             _ => Err(self.not_data()),
         }
     }
 
-    /// For what a filter or a method has made. A chain of them can double a text or a list at every step.
+    /// For what a filter or a method has made. A chain of them can double a text or a list at every
+    /// step.
     pub fn within_limits(self) -> Result<Object> {
         match &self {
             Object::List(list) => check_items(list.length())?,
@@ -74,7 +87,10 @@ impl Object {
     }
 
     fn not_data(&self) -> Error {
-        Error::general(format!("Type '{}' is unsupported for variable storage.", self.type_name()))
+        Error::general(format!(
+            "Type '{}' is unsupported for variable storage.",
+            self.type_name()
+        ))
     }
 
     /// Python's `str`. A string keeps its mark.
@@ -93,7 +109,8 @@ impl Object {
         Ok(text)
     }
 
-    /// Given the scope that is `finishing` a template's output, tuples are written as lists and `omit` is left out.
+    /// Given the scope that is `finishing` a template's output, tuples are written as lists and
+    /// `omit` is left out.
     pub fn write_text(&self, text: &mut String, finishing: Option<&Scope>) -> Result<()> {
         match self {
             Object::Scalar(Value::Str(part)) | Object::Markup(part) => append(text, part)?,
@@ -119,14 +136,28 @@ impl Object {
                 return write_items(text, ["(", close], unkeyed(tuple.items.clone()), None);
             }
             Object::List(_) | Object::Tuple(_) => {
-                return write_items(text, ["[", "]"], unkeyed(self.items_with_markers()?), finishing);
+                return write_items(
+                    text,
+                    ["[", "]"],
+                    unkeyed(self.items_with_markers()?),
+                    finishing,
+                );
             }
             Object::Dict(mapping) => {
-                let entries = mapping.entries_with_markers()?.into_iter().map(|(key, value)| (Some(key), value));
+                let entries = mapping
+                    .entries_with_markers()?
+                    .into_iter()
+                    .map(|(key, value)| (Some(key), value));
                 return write_items(text, ["{", "}"], entries, finishing);
             }
-            Object::Range(range) if range.step == 1 => write!(text, "range({}, {})", range.start, range.stop),
-            Object::Range(range) => write!(text, "range({}, {}, {})", range.start, range.stop, range.step),
+            Object::Range(range) if range.step == 1 => {
+                write!(text, "range({}, {})", range.start, range.stop)
+            }
+            Object::Range(range) => write!(
+                text,
+                "range({}, {}, {})",
+                range.start, range.stop, range.step
+            ),
             Object::Markup(markup) => write!(text, "Markup({:?})", Value::from(markup)),
             Object::Duration(delta) => text.write_str(&duration::repr(*delta)),
             Object::Marker(error) => write!(text, "{:?}", Value::from(recover(error, finishing)?)),
@@ -153,7 +184,10 @@ fn write_items(
     finishing: Option<&Scope>,
 ) -> Result<()> {
     *text += open;
-    for (index, (key, item)) in items.filter(|(_, item)| finishing.is_none() || !item.is_omit()).enumerate() {
+    for (index, (key, item)) in items
+        .filter(|(_, item)| finishing.is_none() || !item.is_omit())
+        .enumerate()
+    {
         *text += if index == 0 { "" } else { ", " };
         if let Some(key) = key {
             Object::from_key(key).write_repr(text, None)?;

@@ -1,7 +1,9 @@
-//! What becomes of a list or dict that is written out in a template, when the template hands it over.
+//! What becomes of a list or dict that is written out in a template, when the template hands it
+//! over.
 //!
-//! Ansible wraps such a literal on its way into or out of a call, to the output and to another file, and the wrapper is
-//! a copy. So a macro cannot append to its caller's `[]`, and a dict that is appended twice is in the list as two.
+//! Ansible wraps such a literal on its way into or out of a call, to the output and to another
+//! file, and the wrapper is a copy. So a macro cannot append to its caller's `[]`, and a dict that
+//! is appended twice is in the list as two.
 
 use std::rc::Rc;
 
@@ -9,14 +11,24 @@ use super::{Object, Role};
 use crate::template::eval::Scope;
 
 impl Object {
-    /// A literal is copied, and the literals within it are when they are first read. Anything else stays itself.
+    /// A literal is copied, and the literals within it are when they are first read. Anything else
+    /// stays itself.
     pub fn handed_over(self, scope: &Scope) -> Object {
         match self {
-            Object::List(list) if list.is_literal() => Rc::unwrap_or_clone(list).handed_over(scope).into(),
-            Object::Dict(dict) if dict.role() == Role::Literal => Rc::unwrap_or_clone(dict).handed_over(scope).into(),
+            Object::List(list) if list.is_literal() => {
+                Rc::unwrap_or_clone(list).handed_over(scope).into()
+            }
+            Object::Dict(dict) if dict.role() == Role::Literal => {
+                Rc::unwrap_or_clone(dict).handed_over(scope).into()
+            }
             Object::Tuple(tuple) if tuple.items.iter().any(Object::is_literal) => {
-                let copy =
-                    |item: &Object| if item.is_literal() { item.clone().handed_over(scope) } else { item.clone() };
+                let copy = |item: &Object| {
+                    if item.is_literal() {
+                        item.clone().handed_over(scope)
+                    } else {
+                        item.clone()
+                    }
+                };
                 Object::named_tuple(tuple.fields, tuple.items.iter().map(copy))
             }
             other => other,

@@ -57,7 +57,13 @@ impl Drop for Entries {
 
 impl Mapping {
     fn new(role: Role, source: Source) -> Mapping {
-        Mapping { role, entries: RefCell::new(Entries { source: Some(source), slots: Slots::default() }) }
+        Mapping {
+            role,
+            entries: RefCell::new(Entries {
+                source: Some(source),
+                slots: Slots::default(),
+            }),
+        }
     }
 
     pub fn stored(dict: Dict, scope: Option<Scope>) -> Mapping {
@@ -69,19 +75,32 @@ impl Mapping {
     }
 
     pub fn into_literal(self) -> Mapping {
-        Mapping { role: Role::Literal, ..self }
+        Mapping {
+            role: Role::Literal,
+            ..self
+        }
     }
 
     pub(super) fn handed_over(self, scope: &Scope) -> Mapping {
-        self.entries.borrow_mut().slots.values_mut().for_each(|slot| slot.lend(scope));
-        Mapping { role: Role::Dict, ..self }
+        self.entries
+            .borrow_mut()
+            .slots
+            .values_mut()
+            .for_each(|slot| slot.lend(scope));
+        Mapping {
+            role: Role::Dict,
+            ..self
+        }
     }
 
     /// The variable's own dict, if it is the task's to render and nothing in it has been read.
     pub fn unread(&self, variables: &Arc<dyn Variables>) -> Option<Dict> {
         let entries = self.entries.borrow();
-        let Some(Source::Stored(dict, Some(scope))) = &entries.source else { return None };
-        (entries.slots.is_empty() && Arc::ptr_eq(scope.templar().variables(), variables)).then(|| dict.clone())
+        let Some(Source::Stored(dict, Some(scope))) = &entries.source else {
+            return None;
+        };
+        (entries.slots.is_empty() && Arc::ptr_eq(scope.templar().variables(), variables))
+            .then(|| dict.clone())
     }
 
     pub fn role(&self) -> Role {
@@ -109,7 +128,9 @@ impl Mapping {
         let entries = self.entries.borrow();
         Ok(match &entries.source {
             Some(Source::Stored(dict, _)) => dict.keys().cloned().collect(),
-            Some(Source::Fetched(variables, _)) => variables.names()?.into_iter().map(Value::from).collect(),
+            Some(Source::Fetched(variables, _)) => {
+                variables.names()?.into_iter().map(Value::from).collect()
+            }
             None => entries.slots.keys().cloned().collect(),
         })
     }
@@ -133,13 +154,15 @@ impl Mapping {
                 Some(value) if slot::has_identity(value) => Some(slot::open(value, scope.as_ref())),
                 scalar => return Ok(scalar.map(Object::from)),
             },
-            (Some(Source::Fetched(variables, scope)), Some(name)) => {
-                variables.get(name)?.map(|variable| scope.open_named(name, variable))
-            }
+            (Some(Source::Fetched(variables, scope)), Some(name)) => variables
+                .get(name)?
+                .map(|variable| scope.open_named(name, variable)),
             _ => None,
         };
         if let Some(opened) = opened.as_ref().filter(|_| self.role == Role::Dict) {
-            entries.slots.insert(key.clone(), Slot::Ready(opened.clone()));
+            entries
+                .slots
+                .insert(key.clone(), Slot::Ready(opened.clone()));
         }
         Ok(opened)
     }
@@ -156,24 +179,37 @@ impl Mapping {
 
     /// The entries as a filter sees them.
     pub fn entries(&self) -> Result<Vec<(Value, Object)>> {
-        self.entries_with_markers()?.into_iter().map(|(key, value)| Ok((key, self.released(value)?))).collect()
+        self.entries_with_markers()?
+            .into_iter()
+            .map(|(key, value)| Ok((key, self.released(value)?)))
+            .collect()
     }
 
     /// One of its values on the way to a filter or a method. Most dicts raise a marker here.
     pub fn released(&self, value: Object) -> Result<Object> {
-        if self.role == Role::Dict { value.defined() } else { Ok(value) }
+        if self.role == Role::Dict {
+            value.defined()
+        } else {
+            Ok(value)
+        }
     }
 
     /// `items()`: a tuple for each entry.
     pub fn pairs(&self) -> Result<Vec<Object>> {
-        Ok(self.entries()?.into_iter().map(|(key, value)| Object::tuple([Object::from_key(key), value])).collect())
+        Ok(self
+            .entries()?
+            .into_iter()
+            .map(|(key, value)| Object::tuple([Object::from_key(key), value]))
+            .collect())
     }
 
     /// The variable's own dict, if it needs no rendering and nothing in it can have been changed.
     pub fn untouched(&self) -> Option<Dict> {
         let entries = self.entries.borrow();
         match &entries.source {
-            Some(Source::Stored(dict, _)) if entries.slots.is_empty() && dict.is_plain() => Some(dict.clone()),
+            Some(Source::Stored(dict, _)) if entries.slots.is_empty() && dict.is_plain() => {
+                Some(dict.clone())
+            }
             _ => None,
         }
     }
@@ -184,13 +220,19 @@ impl Mapping {
         match &entries.source {
             None => Ok(entries.slots.clone()),
             Some(Source::Stored(dict, scope)) => {
-                let slot = |key, value| opened(key).unwrap_or_else(|| Slot::stored(value, scope.as_ref()));
-                Ok(dict.iter().map(|(key, value)| (key.clone(), slot(key, value))).collect())
+                let slot =
+                    |key, value| opened(key).unwrap_or_else(|| Slot::stored(value, scope.as_ref()));
+                Ok(dict
+                    .iter()
+                    .map(|(key, value)| (key.clone(), slot(key, value)))
+                    .collect())
             }
             Some(Source::Fetched(variables, scope)) => {
                 let mut slots = Slots::default();
                 for name in variables.names()? {
-                    let fetched = variables.get(&name)?.map(|variable| Slot::Pending(variable, scope.clone()));
+                    let fetched = variables
+                        .get(&name)?
+                        .map(|variable| Slot::Pending(variable, scope.clone()));
                     let key = Value::from(name);
                     slots.extend(opened(&key).or(fetched).map(|slot| (key, slot)));
                 }
@@ -201,15 +243,30 @@ impl Mapping {
 
     fn slots(&self) -> Result<RefMut<'_, Slots>> {
         if self.entries.borrow().source.is_some() {
-            self.entries.replace(Entries { source: None, slots: self.all_slots()? });
+            self.entries.replace(Entries {
+                source: None,
+                slots: self.all_slots()?,
+            });
         }
-        Ok(RefMut::map(self.entries.borrow_mut(), |entries| &mut entries.slots))
+        Ok(RefMut::map(self.entries.borrow_mut(), |entries| {
+            &mut entries.slots
+        }))
     }
 
     /// A new dict with the same entries, still unrendered.
     pub fn copy(&self) -> Result<Mapping> {
-        let role = if self.role == Role::Literal { Role::Literal } else { Role::Dict };
-        Ok(Mapping { role, entries: RefCell::new(Entries { source: None, slots: self.all_slots()? }) })
+        let role = if self.role == Role::Literal {
+            Role::Literal
+        } else {
+            Role::Dict
+        };
+        Ok(Mapping {
+            role,
+            entries: RefCell::new(Entries {
+                source: None,
+                slots: self.all_slots()?,
+            }),
+        })
     }
 
     pub fn insert(&self, key: Value, value: Object) -> Result<()> {
@@ -229,7 +286,16 @@ impl Mapping {
 
 impl FromIterator<(Value, Object)> for Mapping {
     fn from_iter<I: IntoIterator<Item = (Value, Object)>>(entries: I) -> Mapping {
-        let slots = entries.into_iter().map(|(key, value)| (key, Slot::Ready(value))).collect();
-        Mapping { role: Role::Dict, entries: RefCell::new(Entries { source: None, slots }) }
+        let slots = entries
+            .into_iter()
+            .map(|(key, value)| (key, Slot::Ready(value)))
+            .collect();
+        Mapping {
+            role: Role::Dict,
+            entries: RefCell::new(Entries {
+                source: None,
+                slots,
+            }),
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! What an expression evaluates to: a [`Value`], or one of the things that exist only inside a template.
+//! What an expression evaluates to: a [`Value`], or one of the things that exist only inside a
+//! template.
 
 mod access;
 mod compare;
@@ -39,7 +40,8 @@ pub enum Object {
     /// Text that is escaped for HTML already.
     Markup(Str),
     Duration(TimeDelta),
-    /// Something undefined, or a failure. It passes through attributes, filters and calls, and is raised when used.
+    /// Something undefined, or a failure. It passes through attributes, filters and calls, and is
+    /// raised when used.
     Marker(Error),
     /// What `x if false` yields: it counts as undefined, but is harmlessly empty.
     Blank,
@@ -83,12 +85,25 @@ impl Object {
         Object::named_tuple(&[], items)
     }
 
-    pub fn named_tuple(fields: &'static [&'static str], items: impl IntoIterator<Item = impl Into<Object>>) -> Object {
-        Object::Tuple(Rc::new(Tuple { items: items.into_iter().map(Into::into).collect(), fields }))
+    pub fn named_tuple(
+        fields: &'static [&'static str],
+        items: impl IntoIterator<Item = impl Into<Object>>,
+    ) -> Object {
+        Object::Tuple(Rc::new(Tuple {
+            items: items.into_iter().map(Into::into).collect(),
+            fields,
+        }))
     }
 
-    pub fn dict(entries: impl IntoIterator<Item = (impl Into<Value>, impl Into<Object>)>) -> Object {
-        Object::Dict(Rc::new(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
+    pub fn dict(
+        entries: impl IntoIterator<Item = (impl Into<Value>, impl Into<Object>)>,
+    ) -> Object {
+        Object::Dict(Rc::new(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
+        ))
     }
 
     pub fn dynamic(thing: impl Dynamic) -> Object {
@@ -96,7 +111,9 @@ impl Object {
     }
 
     pub fn downcast<T: Dynamic>(&self) -> Option<&T> {
-        let Object::Dynamic(thing) = self else { return None };
+        let Object::Dynamic(thing) = self else {
+            return None;
+        };
         (&**thing as &dyn Any).downcast_ref()
     }
 
@@ -110,7 +127,9 @@ impl Object {
             Object::Markup(_) => "Markup",
             Object::Duration(_) => "timedelta",
             Object::Marker(_) if self.is_undefined() => "UndefinedMarker",
-            Object::Marker(error) if error.kind() == ErrorKind::Undecryptable => "VaultExceptionMarker",
+            Object::Marker(error) if error.kind() == ErrorKind::Undecryptable => {
+                "VaultExceptionMarker"
+            }
             Object::Marker(_) => "CapturedExceptionMarker",
             Object::Blank => "Undefined",
             Object::Dynamic(thing) => thing.type_name(),
@@ -140,12 +159,21 @@ impl Object {
 
     /// Raises a marker.
     pub fn defined(self) -> Result<Object> {
-        if let Object::Marker(error) = self { Err(error) } else { Ok(self) }
+        if let Object::Marker(error) = self {
+            Err(error)
+        } else {
+            Ok(self)
+        }
     }
 
-    /// The error for an operation that the object's type lacks, unless the object is itself an error.
+    /// The error for an operation that the object's type lacks, unless the object is itself an
+    /// error.
     pub fn refuse(&self, describe: impl FnOnce(&str) -> String) -> Error {
-        if let Object::Marker(error) = self { error.clone() } else { Error::general(describe(self.type_name())) }
+        if let Object::Marker(error) = self {
+            error.clone()
+        } else {
+            Error::general(describe(self.type_name()))
+        }
     }
 
     pub fn call(&self, scope: &Scope, arguments: Arguments) -> Result<Object> {
@@ -156,11 +184,19 @@ impl Object {
     }
 
     pub fn as_scalar(&self) -> Option<&Value> {
-        if let Object::Scalar(value) = self { Some(value) } else { None }
+        if let Object::Scalar(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn as_text(&self) -> Option<&Str> {
-        if let Object::Scalar(Value::Str(text)) | Object::Markup(text) = self { Some(text) } else { None }
+        if let Object::Scalar(Value::Str(text)) | Object::Markup(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -185,7 +221,9 @@ impl Object {
         Ok(match self {
             Object::Scalar(value) => value.is_truthy(),
             Object::Duration(duration) => !duration.is_zero(),
-            Object::Dynamic(_) => held::operate("bool", &[self]).map_or(Ok(true), |truth| truth?.is_truthy())?,
+            Object::Dynamic(_) => {
+                held::operate("bool", &[self]).map_or(Ok(true), |truth| truth?.is_truthy())?
+            }
             sized => sized.length()? > 0,
         })
     }
@@ -199,8 +237,12 @@ impl Object {
             Object::Dict(mapping) => mapping.length()?,
             Object::Range(range) => range.length(),
             Object::Blank => 0,
-            _ if let Some(length) = held::operate("len", &[self]) => length?.as_int().unwrap_or(0) as usize,
-            other => return Err(other.refuse(|name| format!("object of type '{name}' has no len()"))),
+            _ if let Some(length) = held::operate("len", &[self]) => {
+                length?.as_int().unwrap_or(0) as usize
+            }
+            other => {
+                return Err(other.refuse(|name| format!("object of type '{name}' has no len()")));
+            }
         })
     }
 
@@ -209,7 +251,10 @@ impl Object {
             Object::Scalar(value) => matches!(value, Value::Str(_) | Value::Bytes(_)),
             Object::Duration(_) | Object::Marker(_) => false,
             Object::Dynamic(_) => {
-                matches!(held::operate("is_iterable", &[self]), Some(Ok(Object::Scalar(Value::Bool(true)))))
+                matches!(
+                    held::operate("is_iterable", &[self]),
+                    Some(Ok(Object::Scalar(Value::Bool(true))))
+                )
             }
             _ => true,
         }
@@ -229,7 +274,9 @@ impl Object {
             Object::List(list) => list.items(),
             Object::Tuple(tuple) => tuple.items.clone(),
             Object::Dict(mapping) => mapping.keys()?.into_iter().map(Object::from_key).collect(),
-            Object::Range(range) => (0..check_items(range.length())?).map(|index| range.at(index).into()).collect(),
+            Object::Range(range) => (0..check_items(range.length())?)
+                .map(|index| range.at(index).into())
+                .collect(),
             Object::Blank => Vec::new(),
             _ if let Some(items) = held::operate("list", &[self]) => items?.items_with_markers()?,
             other => return Err(other.refuse(|name| format!("'{name}' object is not iterable"))),
@@ -238,13 +285,20 @@ impl Object {
 
     /// What a filter sees when it walks the object: the first marker is raised.
     pub fn items(&self) -> Result<Vec<Object>> {
-        self.items_with_markers()?.into_iter().map(Object::defined).collect()
+        self.items_with_markers()?
+            .into_iter()
+            .map(Object::defined)
+            .collect()
     }
 
     /// The values of a dict, or the items of a list. The first marker is raised.
     pub fn members(&self) -> Result<Vec<Object>> {
         match self {
-            Object::Dict(dict) => Ok(dict.entries()?.into_iter().map(|(_, value)| value).collect()),
+            Object::Dict(dict) => Ok(dict
+                .entries()?
+                .into_iter()
+                .map(|(_, value)| value)
+                .collect()),
             _ if self.is_sequence() => self.items(),
             _ => Err(self.refuse(|name| format!("expected a list or a dict, not '{name}'"))),
         }
@@ -255,7 +309,10 @@ impl Object {
         match self.items_with_markers()? {
             items if items.len() > count => fail!("too many values to unpack (expected {count})"),
             items if items.len() < count => {
-                fail!("not enough values to unpack (expected {count}, got {})", items.len())
+                fail!(
+                    "not enough values to unpack (expected {count}, got {})",
+                    items.len()
+                )
             }
             items => Ok(items),
         }
@@ -266,7 +323,9 @@ impl Object {
         match self {
             Object::Scalar(value) => Ok(value.clone()),
             Object::Markup(text) => Ok(text.into()),
-            Object::Tuple(tuple) => super::limits::nested(|| tuple.items.iter().map(Object::key).collect()),
+            Object::Tuple(tuple) => {
+                super::limits::nested(|| tuple.items.iter().map(Object::key).collect())
+            }
             other => Err(other.refuse(|name| format!("unhashable type: '{name}'"))),
         }
     }
@@ -328,6 +387,10 @@ impl<T: Into<Object>> From<Vec<T>> for Object {
 /// Collects into a list.
 impl<T: Into<Object>> FromIterator<T> for Object {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Object {
-        items.into_iter().map(Into::into).collect::<Sequence>().into()
+        items
+            .into_iter()
+            .map(Into::into)
+            .collect::<Sequence>()
+            .into()
     }
 }

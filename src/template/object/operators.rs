@@ -14,12 +14,18 @@ impl Object {
             (Operator::Remainder, Object::Scalar(Value::Str(format)), _) => {
                 Some(percent::format(format, other)?.into())
             }
-            (_, Object::Marker(error), _) | (_, _, Object::Marker(error)) => return Err(error.clone()),
-            (_, Object::Scalar(left), Object::Scalar(right)) if left.to_f64().and(right.to_f64()).is_some() => {
+            (_, Object::Marker(error), _) | (_, _, Object::Marker(error)) => {
+                return Err(error.clone());
+            }
+            (_, Object::Scalar(left), Object::Scalar(right))
+                if left.to_f64().and(right.to_f64()).is_some() =>
+            {
                 Some(Object::Scalar(number::apply(operator, left, right)?))
             }
             (Operator::Add, ..) if let Some(joined) = self.concatenate(other)? => Some(joined),
-            (Operator::Multiply, ..) if let Some(repeated) = self.repeat(other)?.or(other.repeat(self)?) => {
+            (Operator::Multiply, ..)
+                if let Some(repeated) = self.repeat(other)?.or(other.repeat(self)?) =>
+            {
                 Some(repeated)
             }
             _ if let Some(result) = held::operate(operator.sign(), &[self, other]) => Some(result?),
@@ -33,7 +39,11 @@ impl Object {
         if operator == Operator::Add && matches!(left, "str" | "list" | "tuple") {
             fail!("can only concatenate {left} (not \"{right}\") to {left}");
         }
-        let sign = if operator == Operator::Power { "** or pow()" } else { operator.sign() };
+        let sign = if operator == Operator::Power {
+            "** or pow()"
+        } else {
+            operator.sign()
+        };
         fail!("unsupported operand type(s) for {sign}: '{left}' and '{right}'")
     }
 
@@ -79,9 +89,15 @@ impl Object {
     }
 
     fn repeat(&self, times: &Object) -> Result<Option<Object>> {
-        let Some(times) = times.as_int().map(|times| times.max(0) as usize) else { return Ok(None) };
+        let Some(times) = times.as_int().map(|times| times.max(0) as usize) else {
+            return Ok(None);
+        };
         let cycle = |length: usize| {
-            Ok::<_, crate::error::Error>((0..length).cycle().take(check_items(length.saturating_mul(times))?))
+            Ok::<_, crate::error::Error>(
+                (0..length)
+                    .cycle()
+                    .take(check_items(length.saturating_mul(times))?),
+            )
         };
         Ok(Some(match self {
             Object::Scalar(Value::Str(text)) | Object::Markup(text) => {
@@ -89,7 +105,9 @@ impl Object {
                 self.like(text.repeat(times))
             }
             Object::List(list) => list.pick(cycle(list.length())?).into(),
-            Object::Tuple(tuple) => Object::tuple(cycle(tuple.items.len())?.map(|index| tuple.items[index].clone())),
+            Object::Tuple(tuple) => {
+                Object::tuple(cycle(tuple.items.len())?.map(|index| tuple.items[index].clone()))
+            }
             _ => return Ok(None),
         }))
     }

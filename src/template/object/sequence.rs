@@ -12,7 +12,8 @@ use crate::template::eval::Scope;
 use crate::template::limits::with_stack;
 use crate::value::List;
 
-/// A list that a template may change. It reads through to the variable's own list for as long as it can.
+/// A list that a template may change. It reads through to the variable's own list for as long as it
+/// can.
 #[derive(Clone)]
 pub struct Sequence {
     items: RefCell<Items>,
@@ -49,12 +50,25 @@ impl Drop for Tuple {
 
 impl Sequence {
     pub fn stored(list: List, scope: Option<Scope>) -> Sequence {
-        let stored = Stored { list, scope, opened: HashMap::default() };
-        Sequence { items: RefCell::new(Items { stored: Some(stored), own: Vec::new() }), is_literal: false }
+        let stored = Stored {
+            list,
+            scope,
+            opened: HashMap::default(),
+        };
+        Sequence {
+            items: RefCell::new(Items {
+                stored: Some(stored),
+                own: Vec::new(),
+            }),
+            is_literal: false,
+        }
     }
 
     pub fn into_literal(self) -> Sequence {
-        Sequence { is_literal: true, ..self }
+        Sequence {
+            is_literal: true,
+            ..self
+        }
     }
 
     pub(super) fn is_literal(&self) -> bool {
@@ -63,24 +77,40 @@ impl Sequence {
 
     pub(super) fn handed_over(self, scope: &Scope) -> Sequence {
         self.slots().iter_mut().for_each(|slot| slot.lend(scope));
-        Sequence { is_literal: false, ..self }
+        Sequence {
+            is_literal: false,
+            ..self
+        }
     }
 
     pub fn length(&self) -> usize {
         let items = self.items.borrow();
-        items.stored.as_ref().map_or(items.own.len(), |stored| stored.list.len())
+        items
+            .stored
+            .as_ref()
+            .map_or(items.own.len(), |stored| stored.list.len())
     }
 
     pub fn get(&self, index: usize) -> Option<Object> {
         let mut items = self.items.borrow_mut();
-        let Some(Stored { list, scope, opened }) = &mut items.stored else {
+        let Some(Stored {
+            list,
+            scope,
+            opened,
+        }) = &mut items.stored
+        else {
             return items.own.get_mut(index).map(Slot::get);
         };
         let value = list.get(index)?;
         if !slot::has_identity(value) {
             return Some(value.into());
         }
-        Some(opened.entry(index).or_insert_with(|| slot::open(value, scope.as_ref())).clone())
+        Some(
+            opened
+                .entry(index)
+                .or_insert_with(|| slot::open(value, scope.as_ref()))
+                .clone(),
+        )
     }
 
     pub fn items(&self) -> Vec<Object> {
@@ -90,7 +120,11 @@ impl Sequence {
     /// The variable's own list, if it needs no rendering and nothing in it can have been changed.
     pub fn untouched(&self) -> Option<List> {
         let items = self.items.borrow();
-        items.stored.as_ref().filter(|it| it.opened.is_empty() && it.list.is_plain()).map(|it| it.list.clone())
+        items
+            .stored
+            .as_ref()
+            .filter(|it| it.opened.is_empty() && it.list.is_plain())
+            .map(|it| it.list.clone())
     }
 
     /// The variable's own list, if it is the task's to render and nothing in it has been read.
@@ -106,22 +140,38 @@ impl Sequence {
 
     fn slots(&self) -> RefMut<'_, Vec<Slot>> {
         let mut items = self.items.borrow_mut();
-        if let Some(Stored { list, scope, mut opened }) = items.stored.take() {
-            let slot =
-                |(index, value)| opened.remove(&index).map_or_else(|| Slot::stored(value, scope.as_ref()), Slot::Ready);
+        if let Some(Stored {
+            list,
+            scope,
+            mut opened,
+        }) = items.stored.take()
+        {
+            let slot = |(index, value)| {
+                opened
+                    .remove(&index)
+                    .map_or_else(|| Slot::stored(value, scope.as_ref()), Slot::Ready)
+            };
             items.own = list.iter().enumerate().map(slot).collect();
         }
         RefMut::map(items, |items| &mut items.own)
     }
 
     fn of_slots(own: Vec<Slot>, is_literal: bool) -> Sequence {
-        Sequence { items: RefCell::new(Items { stored: None, own }), is_literal }
+        Sequence {
+            items: RefCell::new(Items { stored: None, own }),
+            is_literal,
+        }
     }
 
     /// A new list of the items at these places, still unrendered.
     pub fn pick(&self, indexes: impl Iterator<Item = usize>) -> Sequence {
         let slots = self.slots();
-        Sequence::of_slots(indexes.filter_map(|index| slots.get(index).cloned()).collect(), self.is_literal)
+        Sequence::of_slots(
+            indexes
+                .filter_map(|index| slots.get(index).cloned())
+                .collect(),
+            self.is_literal,
+        )
     }
 
     pub fn copy(&self) -> Sequence {
@@ -129,7 +179,10 @@ impl Sequence {
     }
 
     pub(super) fn followed_by(&self, other: &Sequence) -> Sequence {
-        let joined = Sequence { is_literal: self.is_literal && other.is_literal, ..self.copy() };
+        let joined = Sequence {
+            is_literal: self.is_literal && other.is_literal,
+            ..self.copy()
+        };
         joined.extend(other);
         joined
     }
@@ -179,15 +232,21 @@ impl Range {
         if (self.start < self.stop) != ascends {
             return 0;
         }
-        self.start.abs_diff(self.stop).div_ceil(self.step.unsigned_abs()) as usize
+        self.start
+            .abs_diff(self.stop)
+            .div_ceil(self.step.unsigned_abs()) as usize
     }
 
     pub fn at(&self, index: usize) -> i64 {
-        self.start.wrapping_add(self.step.wrapping_mul(index as i64))
+        self.start
+            .wrapping_add(self.step.wrapping_mul(index as i64))
     }
 
     pub fn contains(&self, number: i64) -> bool {
-        let (distance, step) = (i128::from(number) - i128::from(self.start), i128::from(self.step));
+        let (distance, step) = (
+            i128::from(number) - i128::from(self.start),
+            i128::from(self.step),
+        );
         distance % step == 0 && (0..self.length() as i128).contains(&(distance / step))
     }
 }

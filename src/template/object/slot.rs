@@ -5,7 +5,8 @@ use crate::template::Variable;
 use crate::template::eval::Scope;
 use crate::value::Value;
 
-/// As in Ansible, the copies of a container share the items that had been read, and each opens the others for itself.
+/// As in Ansible, the copies of a container share the items that had been read, and each opens the
+/// others for itself.
 #[derive(Clone)]
 pub enum Slot {
     Ready(Object),
@@ -18,7 +19,9 @@ impl Slot {
     /// With no scope, the value is taken as it is.
     pub fn stored(value: &Value, scope: Option<&Scope>) -> Slot {
         match scope {
-            Some(scope) if has_identity(value) => Slot::Pending(Variable::Stored(value.clone()), scope.clone()),
+            Some(scope) if has_identity(value) => {
+                Slot::Pending(Variable::Stored(value.clone()), scope.clone())
+            }
             _ => Slot::Ready(value.into()),
         }
     }
@@ -33,11 +36,16 @@ impl Slot {
         opened
     }
 
-    /// A dict's key is the one template that a template can hold unrendered. Once it is lent, it is like any other.
+    /// A dict's key is the one template that a template can hold unrendered. Once it is lent, it is
+    /// like any other.
     pub fn lent(object: Object, scope: &Scope) -> Slot {
         match &object {
-            Object::List(_) | Object::Dict(_) | Object::Tuple(_) => Slot::Lent(object, scope.clone()),
-            Object::Scalar(key @ Value::Str(text)) if text.may_be_template() => Slot::stored(key, Some(scope)),
+            Object::List(_) | Object::Dict(_) | Object::Tuple(_) => {
+                Slot::Lent(object, scope.clone())
+            }
+            Object::Scalar(key @ Value::Str(text)) if text.may_be_template() => {
+                Slot::stored(key, Some(scope))
+            }
             _ => Slot::Ready(object),
         }
     }
@@ -53,7 +61,8 @@ pub fn open(value: &Value, scope: Option<&Scope>) -> Object {
     scope.map_or_else(|| value.into(), |scope| scope.open(value))
 }
 
-/// Whether opening the value twice would give two different things, so that the first must be remembered.
+/// Whether opening the value twice would give two different things, so that the first must be
+/// remembered.
 pub fn has_identity(value: &Value) -> bool {
     matches!(value, Value::List(_) | Value::Dict(_)) || !value.is_plain()
 }

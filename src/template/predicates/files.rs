@@ -31,12 +31,15 @@ impl FromObject for PathBuf {
 
 /// The device and the inode.
 fn identity(path: &Path) -> Result<(u64, u64)> {
-    fs::metadata(path).map(|file| (file.dev(), file.ino())).map_err(|error| Error::io(path, &error))
+    fs::metadata(path)
+        .map(|file| (file.dev(), file.ino()))
+        .map_err(|error| Error::io(path, &error))
 }
 
 fn is_mount(path: &Path) -> bool {
     let identities = identity(path).ok().zip(identity(&path.join("..")).ok());
-    !path.is_symlink() && identities.is_some_and(|(own, parent)| own.0 != parent.0 || own.1 == parent.1)
+    !path.is_symlink()
+        && identities.is_some_and(|(own, parent)| own.0 != parent.0 || own.1 == parent.1)
 }
 
 fn is_vaulted(path: &Path) -> Result<bool> {

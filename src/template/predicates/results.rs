@@ -24,22 +24,29 @@ fn flag(result: &Mapping, name: &str) -> Result<bool> {
 }
 
 fn nested_flag(result: Option<Object>, name: &str) -> Result<bool> {
-    if let Some(Object::Dict(result)) = result { flag(&result, name) } else { Ok(false) }
+    if let Some(Object::Dict(result)) = result {
+        flag(&result, name)
+    } else {
+        Ok(false)
+    }
 }
 
 fn has_changed(result: &Mapping) -> Result<bool> {
     match (result.field("changed")?, result.field("results")?) {
-        (None, Some(items @ Object::List(_))) => items
-            .items()?
-            .into_iter()
-            .try_fold(false, |changed, item| Ok(changed || nested_flag(Some(item), "changed")?)),
+        (None, Some(items @ Object::List(_))) => {
+            items.items()?.into_iter().try_fold(false, |changed, item| {
+                Ok(changed || nested_flag(Some(item), "changed")?)
+            })
+        }
         (changed, _) => Object::from(changed).is_truthy(),
     }
 }
 
 fn job_has(result: &Mapping, stage: &str) -> Result<bool> {
     let Some(reached) = result.field(stage)? else {
-        event::warn(format!("The '{stage}' test expects an async task, but a non-async task was tested"));
+        event::warn(format!(
+            "The '{stage}' test expects an async task, but a non-async task was tested"
+        ));
         return Ok(true);
     };
     reached.is_truthy()

@@ -80,21 +80,40 @@ pub const TESTS: &[Function] = functions! {
 
 /// A failure is neither defined nor undefined.
 fn is_defined(value: Object) -> Result<bool> {
-    if value.is_undefined() { Ok(false) } else { Ok(!matches!(value.defined()?, Object::Blank)) }
+    if value.is_undefined() {
+        Ok(false)
+    } else {
+        Ok(!matches!(value.defined()?, Object::Blank))
+    }
 }
 
 fn is_truthy(value: &Object, words_count: bool) -> Result<bool> {
-    value.as_scalar().filter(|_| words_count).and_then(Value::to_bool).map_or_else(|| value.is_truthy(), Ok)
+    value
+        .as_scalar()
+        .filter(|_| words_count)
+        .and_then(Value::to_bool)
+        .map_or_else(|| value.is_truthy(), Ok)
 }
 
 fn leaves(value: &Object, divisor: &Object, remainder: i64) -> Result<bool> {
-    value.apply(Operator::Remainder, divisor)?.equals(&remainder.into())
+    value
+        .apply(Operator::Remainder, divisor)?
+        .equals(&remainder.into())
 }
 
 fn uri(value: &Object, schemes: &Object) -> Result<Option<url::Parts>> {
-    let text = if value.is_truthy()? { value.as_str() } else { Some("") };
-    let Some(parts) = text.and_then(|text| url::split(text).ok()) else { return Ok(None) };
-    Ok((!schemes.is_truthy()? || schemes.contains(&parts.scheme.as_str().into())?).then_some(parts))
+    let text = if value.is_truthy()? {
+        value.as_str()
+    } else {
+        Some("")
+    };
+    let Some(parts) = text.and_then(|text| url::split(text).ok()) else {
+        return Ok(None);
+    };
+    Ok(
+        (!schemes.is_truthy()? || schemes.contains(&parts.scheme.as_str().into())?)
+            .then_some(parts),
+    )
 }
 
 fn set(items: &[Object]) -> Result<HashSet<Value>> {
@@ -102,5 +121,8 @@ fn set(items: &[Object]) -> Result<HashSet<Value>> {
 }
 
 fn has_item(items: &Object, truth: bool) -> Result<bool> {
-    items.items_with_markers()?.iter().try_fold(false, |found, item| Ok(found || item.is_truthy()? == truth))
+    items
+        .items_with_markers()?
+        .iter()
+        .try_fold(false, |found, item| Ok(found || item.is_truthy()? == truth))
 }

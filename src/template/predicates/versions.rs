@@ -36,14 +36,20 @@ fn holds(operator: &str) -> Result<fn(Ordering) -> bool> {
 fn scheme(is_strict: Option<bool>, name: Option<&str>) -> Result<Scheme> {
     Ok(match (is_strict, name) {
         (Some(_), Some(_)) => fail!("Cannot specify both 'strict' and 'version_type'"),
-        (Some(true), _) | (_, Some("strict")) => |left, right| Ok(strict(left)?.cmp(&strict(right)?)),
+        (Some(true), _) | (_, Some("strict")) => {
+            |left, right| Ok(strict(left)?.cmp(&strict(right)?))
+        }
         (_, None | Some("loose" | "")) => loosely,
         (_, Some("semver" | "semantic")) => {
             |left, right| Ok(parse::<semver::Version>(left)?.cmp_precedence(&parse(right)?))
         }
-        (_, Some("pep440")) => |left, right| Ok(parse::<pep440_rs::Version>(left)?.cmp(&parse(right)?)),
+        (_, Some("pep440")) => {
+            |left, right| Ok(parse::<pep440_rs::Version>(left)?.cmp(&parse(right)?))
+        }
         (_, Some(other)) => {
-            fail!("Invalid version type ({other}). Must be one of 'loose', 'strict', 'semver', 'semantic', 'pep440'")
+            fail!(
+                "Invalid version type ({other}). Must be one of 'loose', 'strict', 'semver', 'semantic', 'pep440'"
+            )
         }
     })
 }
@@ -55,7 +61,8 @@ fn compare(value: &Object, version: &Object, scheme: Scheme) -> Result<Ordering>
     if !version.is_truthy()? {
         fail!("Version parameter to compare against cannot be empty");
     }
-    scheme(&value.to_text()?, &version.to_text()?).map_err(|error| error.context("Version comparison failed"))
+    scheme(&value.to_text()?, &version.to_text()?)
+        .map_err(|error| error.context("Version comparison failed"))
 }
 
 fn invalid(version: &str) -> Error {
@@ -70,10 +77,15 @@ fn parse<T: std::str::FromStr>(version: &str) -> Result<T> {
 pub fn loosely(left: &str, right: &str) -> Result<Ordering> {
     let parts = |version: &str| -> Value {
         let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_lowercase());
-        let runs = version.split('.').flat_map(|part| part.as_bytes().chunk_by(|a, b| class(a) == class(b)));
+        let runs = version
+            .split('.')
+            .flat_map(|part| part.as_bytes().chunk_by(|a, b| class(a) == class(b)));
         let is_number = |run: &&[u8]| run[0].is_ascii_digit() && run.len() <= MAX_INTEGER_DIGITS;
         let number = |run| BigInt::parse_bytes(Some(run).filter(is_number)?, 10);
-        runs.map(|run| number(run).map_or_else(|| Value::from(&*String::from_utf8_lossy(run)), Value::from)).collect()
+        runs.map(|run| {
+            number(run).map_or_else(|| Value::from(&*String::from_utf8_lossy(run)), Value::from)
+        })
+        .collect()
     };
     parts(left)
         .partial_cmp(&parts(right))
@@ -85,6 +97,15 @@ fn strict(version: &str) -> Result<([BigInt; 3], String, BigInt)> {
     let found = regex::plain(r"(?a)^(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?$")?
         .search(version)?
         .ok_or_else(|| invalid(version))?;
-    let number = |group| found.group(group).and_then(|digits| digits.parse().ok()).unwrap_or_default();
-    Ok(([1, 2, 3].map(number), found.group(4).unwrap_or("release").into(), number(5)))
+    let number = |group| {
+        found
+            .group(group)
+            .and_then(|digits| digits.parse().ok())
+            .unwrap_or_default()
+    };
+    Ok((
+        [1, 2, 3].map(number),
+        found.group(4).unwrap_or("release").into(),
+        number(5),
+    ))
 }

@@ -1,4 +1,5 @@
-//! The C library's `strftime`, which is what Python calls. It alone knows all flags, and the name of the time zone.
+//! The C library's `strftime`, which is what Python calls. It alone knows all flags, and the name
+//! of the time zone.
 
 #![allow(unsafe_code)]
 
@@ -15,7 +16,11 @@ fn blank() -> libc::tm {
 /// `time.strftime` for seconds since 1970, or `None` if they are out of range.
 pub fn format_seconds(format: &str, seconds: i64, utc: bool) -> Option<String> {
     let mut fields = blank();
-    let convert = if utc { libc::gmtime_r } else { libc::localtime_r };
+    let convert = if utc {
+        libc::gmtime_r
+    } else {
+        libc::localtime_r
+    };
     // SAFETY: both pointers are to live values of the right types.
     let converted = unsafe { convert(&seconds, &mut fields) };
     (!converted.is_null()).then(|| format_fields(format, &fields))
@@ -41,6 +46,13 @@ fn format_fields(format: &str, fields: &libc::tm) -> String {
     let mut buffer = vec![0_u8; 1024 + 32 * format.len()];
     let format = CString::new(format).unwrap_or_default();
     // SAFETY: the format ends in a NUL, and no more is written than the buffer's length.
-    let length = unsafe { libc::strftime(buffer.as_mut_ptr().cast(), buffer.len(), format.as_ptr(), fields) };
+    let length = unsafe {
+        libc::strftime(
+            buffer.as_mut_ptr().cast(),
+            buffer.len(),
+            format.as_ptr(),
+            fields,
+        )
+    };
     String::from_utf8_lossy(&buffer[..length]).into_owned()
 }

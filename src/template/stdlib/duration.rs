@@ -5,7 +5,9 @@ use chrono::{Datelike, TimeDelta};
 use super::number;
 use crate::error::{Error, Result};
 use crate::template::object::Object;
-use crate::template::syntax::tree::Operator::{self, Add, Divide, FloorDivide, Multiply, Remainder, Subtract};
+use crate::template::syntax::tree::Operator::{
+    self, Add, Divide, FloorDivide, Multiply, Remainder, Subtract,
+};
 use crate::value::{DateTime, Value};
 
 const MICROSECONDS_PER_DAY: i128 = 86_400_000_000;
@@ -21,7 +23,11 @@ pub fn total_seconds(delta: TimeDelta) -> f64 {
 /// Days, seconds and microseconds. Only the days may be negative.
 pub fn parts(delta: TimeDelta) -> [i64; 3] {
     let within_day = microseconds(delta).rem_euclid(MICROSECONDS_PER_DAY) as i64;
-    [microseconds(delta).div_euclid(MICROSECONDS_PER_DAY) as i64, within_day / 1_000_000, within_day % 1_000_000]
+    [
+        microseconds(delta).div_euclid(MICROSECONDS_PER_DAY) as i64,
+        within_day / 1_000_000,
+        within_day % 1_000_000,
+    ]
 }
 
 pub fn text(delta: TimeDelta) -> String {
@@ -31,14 +37,35 @@ pub fn text(delta: TimeDelta) -> String {
         1 | -1 => format!("{days} day, "),
         _ => format!("{days} days, "),
     };
-    let fraction = if microseconds == 0 { String::new() } else { format!(".{microseconds:06}") };
-    format!("{days}{}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+    let fraction = if microseconds == 0 {
+        String::new()
+    } else {
+        format!(".{microseconds:06}")
+    };
+    format!(
+        "{days}{}:{:02}:{:02}{fraction}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60
+    )
 }
 
 pub fn repr(delta: TimeDelta) -> String {
-    let named = ["days", "seconds", "microseconds"].into_iter().zip(parts(delta)).filter(|(_, count)| *count != 0);
-    let named: Vec<_> = named.map(|(name, count)| format!("{name}={count}")).collect();
-    format!("datetime.timedelta({})", if named.is_empty() { "0".into() } else { named.join(", ") })
+    let named = ["days", "seconds", "microseconds"]
+        .into_iter()
+        .zip(parts(delta))
+        .filter(|(_, count)| *count != 0);
+    let named: Vec<_> = named
+        .map(|(name, count)| format!("{name}={count}"))
+        .collect();
+    format!(
+        "datetime.timedelta({})",
+        if named.is_empty() {
+            "0".into()
+        } else {
+            named.join(", ")
+        }
+    )
 }
 
 fn out_of_range() -> Error {
@@ -48,10 +75,22 @@ fn out_of_range() -> Error {
 /// `None` if the operator does not apply to these types.
 pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Option<Object>> {
     use Object::{Duration, Scalar};
-    let count = |delta: &TimeDelta| delta.num_microseconds().map(Value::Int).ok_or_else(out_of_range);
+    let count = |delta: &TimeDelta| {
+        delta
+            .num_microseconds()
+            .map(Value::Int)
+            .ok_or_else(out_of_range)
+    };
     let duration = |count: Value| {
-        let count = if let Value::Float(float) = count { Value::Float(float.round_ties_even()) } else { count };
-        count.to_int().map(|count| Duration(TimeDelta::microseconds(count))).ok_or_else(out_of_range)
+        let count = if let Value::Float(float) = count {
+            Value::Float(float.round_ties_even())
+        } else {
+            count
+        };
+        count
+            .to_int()
+            .map(|count| Duration(TimeDelta::microseconds(count)))
+            .ok_or_else(out_of_range)
     };
     Ok(Some(match (operator, left, right) {
         (Add | Subtract | Remainder, Duration(left), Duration(right)) => {
@@ -70,7 +109,9 @@ pub fn apply(operator: Operator, left: &Object, right: &Object) -> Result<Option
             return shift(moment, *delta, 1);
         }
         (Subtract, Scalar(moment), Duration(delta)) => return shift(moment, *delta, -1),
-        (Subtract, Scalar(Value::Date(left)), Scalar(Value::Date(right))) => Duration(*left - *right),
+        (Subtract, Scalar(Value::Date(left)), Scalar(Value::Date(right))) => {
+            Duration(*left - *right)
+        }
         (Subtract, Scalar(Value::DateTime(left)), Scalar(Value::DateTime(right))) => {
             if left.offset_seconds.is_some() != right.offset_seconds.is_some() {
                 fail!("can't subtract offset-naive and offset-aware datetimes");
@@ -87,10 +128,15 @@ fn shift(moment: &Value, delta: TimeDelta, direction: i32) -> Result<Option<Obje
     let shifted = match moment {
         Value::Date(date) => {
             let shifted = date.checked_add_signed(TimeDelta::days(parts(delta)[0]) * direction);
-            shifted.filter(|date| is_valid(date.year())).map(Object::from)
+            shifted
+                .filter(|date| is_valid(date.year()))
+                .map(Object::from)
         }
         Value::DateTime(time) => {
-            let shifted = time.local.checked_add_signed(delta * direction).filter(|local| is_valid(local.year()));
+            let shifted = time
+                .local
+                .checked_add_signed(delta * direction)
+                .filter(|local| is_valid(local.year()));
             shifted.map(|local| DateTime { local, ..*time }.into())
         }
         _ => return Ok(None),

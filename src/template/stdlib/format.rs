@@ -39,9 +39,20 @@ pub fn take_number(rest: &mut &str) -> Option<usize> {
 impl Spec {
     fn parse(written: &str, is_number: bool) -> Result<Spec> {
         let mut chars = written.chars();
-        let fill = chars.next().filter(|_| chars.as_str().starts_with(['<', '>', '=', '^']));
-        let rest = &mut if fill.is_some() { chars.as_str() } else { written };
-        let mut spec = Spec { fill, align: take(rest, "<>=^"), sign: take(rest, "+- "), ..Spec::default() };
+        let fill = chars
+            .next()
+            .filter(|_| chars.as_str().starts_with(['<', '>', '=', '^']));
+        let rest = &mut if fill.is_some() {
+            chars.as_str()
+        } else {
+            written
+        };
+        let mut spec = Spec {
+            fill,
+            align: take(rest, "<>=^"),
+            sign: take(rest, "+- "),
+            ..Spec::default()
+        };
         spec.alternate = take(rest, "#").is_some();
         if spec.fill.is_none() && take(rest, "0").is_some() {
             spec.fill = Some('0');
@@ -60,9 +71,15 @@ impl Spec {
 
     /// `prefix` is a number's sign and base.
     fn lay_out(&self, prefix: &str, body: &str, default_align: char) -> Result<String> {
-        let (fill, width) = (self.fill.unwrap_or(' ').to_string(), check_bytes(self.width)? as i64);
+        let (fill, width) = (
+            self.fill.unwrap_or(' ').to_string(),
+            check_bytes(self.width)? as i64,
+        );
         match self.align.unwrap_or(default_align) {
-            '=' => Ok(format!("{prefix}{}", text::pad(body, width - prefix.len() as i64, &fill, |all| all)?)),
+            '=' => Ok(format!(
+                "{prefix}{}",
+                text::pad(body, width - prefix.len() as i64, &fill, |all| all)?
+            )),
             '<' => text::pad(&format!("{prefix}{body}"), width, &fill, |_| 0),
             '^' => text::pad(&format!("{prefix}{body}"), width, &fill, |all| all / 2),
             _ => text::pad(&format!("{prefix}{body}"), width, &fill, |all| all),
@@ -70,21 +87,47 @@ impl Spec {
     }
 
     pub fn text(&self, text: &str) -> Result<String> {
-        let cut = self.precision.and_then(|precision| text.char_indices().nth(precision));
+        let cut = self
+            .precision
+            .and_then(|precision| text.char_indices().nth(precision));
         self.lay_out("", cut.map_or(text, |(end, _)| &text[..end]), '<')
     }
 
-    fn number(&self, negative: bool, base: &str, digits: &str, tail: &str, group_size: usize) -> Result<String> {
-        let sign = if negative { Some('-') } else { self.sign.filter(|sign| *sign != '-') };
+    fn number(
+        &self,
+        negative: bool,
+        base: &str,
+        digits: &str,
+        tail: &str,
+        group_size: usize,
+    ) -> Result<String> {
+        let sign = if negative {
+            Some('-')
+        } else {
+            self.sign.filter(|sign| *sign != '-')
+        };
         let prefix: String = sign.into_iter().chain(base.chars()).collect();
         let mut body = digits.to_string();
         if let Some(separator) = self.grouping.filter(|_| !digits.is_empty()) {
             // Zeros that fill the field are grouped too.
-            let filled = if (self.fill, self.align) == (Some('0'), Some('=')) { check_bytes(self.width)? } else { 0 };
+            let filled = if (self.fill, self.align) == (Some('0'), Some('=')) {
+                check_bytes(self.width)?
+            } else {
+                0
+            };
             let wanted = filled.saturating_sub(prefix.len() + tail.len());
             let count = wanted - wanted.saturating_sub(1) / (group_size + 1);
-            let reversed: Vec<char> = text::zero_filled(digits, count as i64)?.chars().rev().collect();
-            body = reversed.chunks(group_size).collect::<Vec<_>>().join(&separator).iter().rev().collect();
+            let reversed: Vec<char> = text::zero_filled(digits, count as i64)?
+                .chars()
+                .rev()
+                .collect();
+            body = reversed
+                .chunks(group_size)
+                .collect::<Vec<_>>()
+                .join(&separator)
+                .iter()
+                .rev()
+                .collect();
         }
         self.lay_out(&prefix, &(body + tail), '>')
     }
@@ -97,15 +140,23 @@ impl Spec {
             Some('x') => (16, "0x"),
             Some('X') => (16, "0X"),
             Some('c') => {
-                let character =
-                    number.to_u32().and_then(char::from_u32).ok_or_else(|| Error::general("%c arg not in range"))?;
+                let character = number
+                    .to_u32()
+                    .and_then(char::from_u32)
+                    .ok_or_else(|| Error::general("%c arg not in range"))?;
                 return self.lay_out("", &character.to_string(), '>');
             }
             _ => (10, ""),
         };
-        let digits =
-            text::zero_filled(&number.abs().to_str_radix(radix), check_bytes(self.precision.unwrap_or(0))? as i64)?;
-        let digits = if self.kind == Some('X') { digits.to_uppercase() } else { digits };
+        let digits = text::zero_filled(
+            &number.abs().to_str_radix(radix),
+            check_bytes(self.precision.unwrap_or(0))? as i64,
+        )?;
+        let digits = if self.kind == Some('X') {
+            digits.to_uppercase()
+        } else {
+            digits
+        };
         self.number(
             number.is_negative(),
             if self.alternate { base } else { "" },
@@ -120,7 +171,11 @@ impl Spec {
         if precision > 10_000 {
             fail!("precision too big");
         }
-        let size = if self.kind == Some('%') { number.abs() * 100.0 } else { number.abs() };
+        let size = if self.kind == Some('%') {
+            number.abs() * 100.0
+        } else {
+            number.abs()
+        };
         let mut written = match self.kind.map(|kind| kind.to_ascii_lowercase()) {
             _ if !size.is_finite() => float_repr(size),
             Some('f' | '%') => format!("{size:.precision$}"),
@@ -135,20 +190,42 @@ impl Spec {
         if self.kind.is_some_and(char::is_uppercase) {
             written = written.to_uppercase();
         }
-        let (digits, tail) = written.split_at(written.find(|c: char| !c.is_ascii_digit()).unwrap_or(written.len()));
-        self.number(number.is_sign_negative() && !number.is_nan(), "", digits, tail, 3)
+        let (digits, tail) = written.split_at(
+            written
+                .find(|c: char| !c.is_ascii_digit())
+                .unwrap_or(written.len()),
+        );
+        self.number(
+            number.is_sign_negative() && !number.is_nan(),
+            "",
+            digits,
+            tail,
+            3,
+        )
     }
 
     /// `g`, or no kind at all, which keeps a digit after the point.
     fn general(&self, size: f64, significant: usize) -> String {
         let (with_exponent, exponent) = scientific(size, significant - 1);
-        let is_fixed = (-4..significant as i32 - i32::from(self.kind.is_none())).contains(&exponent);
-        let written =
-            if is_fixed { format!("{size:.*}", (significant as i32 - 1 - exponent) as usize) } else { with_exponent };
+        let is_fixed =
+            (-4..significant as i32 - i32::from(self.kind.is_none())).contains(&exponent);
+        let written = if is_fixed {
+            format!("{size:.*}", (significant as i32 - 1 - exponent) as usize)
+        } else {
+            with_exponent
+        };
         let (digits, exponent) = written.split_at(written.find('e').unwrap_or(written.len()));
         let keeps_zeros = self.alternate || !digits.contains('.');
-        let digits = if keeps_zeros { digits } else { digits.trim_end_matches('0').trim_end_matches('.') };
-        let point = if self.kind.is_none() && is_fixed && !digits.contains('.') { ".0" } else { "" };
+        let digits = if keeps_zeros {
+            digits
+        } else {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        };
+        let point = if self.kind.is_none() && is_fixed && !digits.contains('.') {
+            ".0"
+        } else {
+            ""
+        };
         [digits, point, exponent].concat()
     }
 }
@@ -169,21 +246,30 @@ fn field(value: &Object, written: &str) -> Result<String> {
         return Ok(time::strftime(written, &moment));
     }
     let spec = Spec::parse(written, value.as_f64().is_some())?;
-    let is_plain = spec.sign.or(spec.grouping).is_none() && !spec.alternate && spec.align != Some('=');
-    let groups_fit =
-        !matches!((spec.grouping, spec.kind), (Some(','), Some('b' | 'o' | 'x' | 'X')) | (Some(_), Some('c' | 'n')));
+    let is_plain =
+        spec.sign.or(spec.grouping).is_none() && !spec.alternate && spec.align != Some('=');
+    let groups_fit = !matches!(
+        (spec.grouping, spec.kind),
+        (Some(','), Some('b' | 'o' | 'x' | 'X')) | (Some(_), Some('c' | 'n'))
+    );
     match (value.as_scalar(), value.as_bigint(), spec.kind) {
-        (_, _, None | Some('s')) if let Some(text) = value.as_str().filter(|_| is_plain) => spec.text(text),
+        (_, _, None | Some('s')) if let Some(text) = value.as_str().filter(|_| is_plain) => {
+            spec.text(text)
+        }
         (_, Some(integer), None | Some('b' | 'c' | 'd' | 'n' | 'o' | 'x' | 'X'))
             if spec.precision.is_none() && groups_fit =>
         {
             spec.integer(&integer)
         }
         (Some(Value::Float(float)), _, None | Some('n')) if groups_fit => spec.float(*float),
-        (Some(scalar), _, Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%')) if scalar.to_f64().is_some() => {
+        (Some(scalar), _, Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | '%'))
+            if scalar.to_f64().is_some() =>
+        {
             spec.float(number::to_float(scalar)?)
         }
-        _ => Err(value.refuse(|name| format!("Invalid format specifier '{written}' for object of type '{name}'"))),
+        _ => Err(value.refuse(|name| {
+            format!("Invalid format specifier '{written}' for object of type '{name}'")
+        })),
     }
 }
 
@@ -199,7 +285,12 @@ pub fn ascii(value: &Object) -> Result<String> {
 }
 
 pub fn format(template: &str, arguments: &Arguments) -> Result<String> {
-    Formatter { arguments, next_index: 0, numbered: false }.format(template, 0)
+    Formatter {
+        arguments,
+        next_index: 0,
+        numbered: false,
+    }
+    .format(template, 0)
 }
 
 struct Formatter<'a> {
@@ -254,14 +345,27 @@ impl Formatter<'_> {
         if self.numbered && self.next_index > 0 {
             fail!("cannot switch between manual field specification and automatic field numbering");
         }
-        let found = match if name.is_empty() { Ok(self.next_index - 1) } else { name.parse() } {
+        let found = match if name.is_empty() {
+            Ok(self.next_index - 1)
+        } else {
+            name.parse()
+        } {
             Ok(index) => self.arguments.positional.get(index),
-            Err(_) => self.arguments.named.iter().find(|(given, _)| *given == name).map(|(_, value)| value),
+            Err(_) => self
+                .arguments
+                .named
+                .iter()
+                .find(|(given, _)| *given == name)
+                .map(|(_, value)| value),
         };
-        let Some(value) = found else { fail!("no argument for the field '{{{name}}}'") };
+        let Some(value) = found else {
+            fail!("no argument for the field '{{{name}}}'")
+        };
         steps.try_fold(value.clone(), |value, step| {
             let found = match step.strip_suffix(']') {
-                Some(key) => value.own_item(&key.parse::<usize>().map_or(key.into(), Object::from))?,
+                Some(key) => {
+                    value.own_item(&key.parse::<usize>().map_or(key.into(), Object::from))?
+                }
                 None => value.own_attribute(step)?,
             };
             found.ok_or_else(|| Error::general(format!("the field '{{{path}}}' leads nowhere")))

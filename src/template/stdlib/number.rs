@@ -19,7 +19,10 @@ pub fn apply(operator: Operator, left: &Value, right: &Value) -> Result<Value> {
     {
         return Ok(result.into());
     }
-    let divides = matches!(operator, Operator::Divide | Operator::FloorDivide | Operator::Remainder);
+    let divides = matches!(
+        operator,
+        Operator::Divide | Operator::FloorDivide | Operator::Remainder
+    );
     if divides && !right.is_truthy() {
         fail!("division by zero");
     }
@@ -52,7 +55,9 @@ fn integers(operator: Operator, left: BigInt, right: BigInt) -> Result<Option<Bi
         Operator::FloorDivide => (&left - floor_remainder(&left, &right)) / right,
         Operator::Remainder => floor_remainder(&left, &right),
         Operator::Power if !right.is_negative() => {
-            let exponent = right.to_u32().ok_or_else(|| Error::general("The exponent is too large."))?;
+            let exponent = right
+                .to_u32()
+                .ok_or_else(|| Error::general("The exponent is too large."))?;
             check_bits(left.bits().saturating_sub(1) * u64::from(exponent))?;
             left.pow(exponent)
         }
@@ -70,7 +75,11 @@ pub fn check_bits(bits: u64) -> Result<()> {
 /// Has the sign of the divisor.
 fn floor_remainder(left: &BigInt, right: &BigInt) -> BigInt {
     let remainder = left % right;
-    if !remainder.is_zero() && remainder.sign() != right.sign() { remainder + right } else { remainder }
+    if !remainder.is_zero() && remainder.sign() != right.sign() {
+        remainder + right
+    } else {
+        remainder
+    }
 }
 
 fn floats(operator: Operator, left: f64, right: f64) -> Result<f64> {
@@ -80,7 +89,9 @@ fn floats(operator: Operator, left: f64, right: f64) -> Result<f64> {
         Operator::Subtract => left - right,
         Operator::Multiply => left * right,
         Operator::Divide => left / right,
-        Operator::FloorDivide => (((left - left % right) / right).round() - f64::from(wraps())).copysign(left / right),
+        Operator::FloorDivide => {
+            (((left - left % right) / right).round() - f64::from(wraps())).copysign(left / right)
+        }
         Operator::Remainder if wraps() => left % right + right,
         Operator::Remainder => (left % right).copysign(right),
         Operator::Power => power(left, right)?,
@@ -105,7 +116,8 @@ pub fn to_float(number: &Value) -> Result<f64> {
 
 /// `int(float)`
 pub fn truncate(number: f64) -> Result<BigInt> {
-    BigInt::from_f64(number).ok_or_else(|| Error::general(format!("cannot convert float {number} to integer")))
+    BigInt::from_f64(number)
+        .ok_or_else(|| Error::general(format!("cannot convert float {number} to integer")))
 }
 
 /// Underscores may stand only between digits.
@@ -119,21 +131,45 @@ fn without_underscores(text: &str, is_digit: impl Fn(char) -> bool + Copy) -> Op
 /// Python reads the digits of every script.
 fn with_ascii_digits(text: &str) -> Cow<'_, str> {
     // Unicode keeps them in unbroken runs of ten, some of which adjoin.
-    let value = |digit: char| ('\0'..digit).rev().take_while(|before| is_decimal(*before)).count() as u8 % 10;
-    let ascii = |letter| if is_decimal(letter) { char::from(b'0' + value(letter)) } else { letter };
-    if text.is_ascii() { text.into() } else { text.chars().map(ascii).collect() }
+    let value = |digit: char| {
+        ('\0'..digit)
+            .rev()
+            .take_while(|before| is_decimal(*before))
+            .count() as u8
+            % 10
+    };
+    let ascii = |letter| {
+        if is_decimal(letter) {
+            char::from(b'0' + value(letter))
+        } else {
+            letter
+        }
+    };
+    if text.is_ascii() {
+        text.into()
+    } else {
+        text.chars().map(ascii).collect()
+    }
 }
 
 /// `int(text, base)`. With base 0 the prefix decides.
 pub fn parse_int(text: &str, base: i64) -> Option<BigInt> {
-    let text = with_ascii_digits(text).trim_matches(is_space).to_ascii_lowercase();
+    let text = with_ascii_digits(text)
+        .trim_matches(is_space)
+        .to_ascii_lowercase();
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
-    let prefixed = [("0b", 2), ("0o", 8), ("0x", 16)].into_iter().find_map(|(prefix, radix)| {
-        let digits = unsigned.strip_prefix(prefix).filter(|_| base == 0 || base == radix)?;
-        Some((digits.strip_prefix('_').unwrap_or(digits), radix))
-    });
+    let prefixed = [("0b", 2), ("0o", 8), ("0x", 16)]
+        .into_iter()
+        .find_map(|(prefix, radix)| {
+            let digits = unsigned
+                .strip_prefix(prefix)
+                .filter(|_| base == 0 || base == radix)?;
+            Some((digits.strip_prefix('_').unwrap_or(digits), radix))
+        });
     let (digits, radix) = prefixed.unwrap_or((unsigned, if base == 0 { 10 } else { base }));
-    let radix = u32::try_from(radix).ok().filter(|radix| (2..=36).contains(radix))?;
+    let radix = u32::try_from(radix)
+        .ok()
+        .filter(|radix| (2..=36).contains(radix))?;
     let digits = without_underscores(digits, |c| c.is_digit(radix))?;
     // Python limits the bases whose conversion takes quadratic time.
     let is_too_long = digits.len() > MAX_INTEGER_DIGITS && !radix.is_power_of_two();
@@ -141,12 +177,20 @@ pub fn parse_int(text: &str, base: i64) -> Option<BigInt> {
         return None;
     }
     let magnitude = BigInt::parse_bytes(digits.as_bytes(), radix)?;
-    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+    Some(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 /// `float(text)`
 pub fn parse_float(text: &str) -> Option<f64> {
-    without_underscores(with_ascii_digits(text).trim_matches(is_space), |c| c.is_ascii_digit())?.parse().ok()
+    without_underscores(with_ascii_digits(text).trim_matches(is_space), |c| {
+        c.is_ascii_digit()
+    })?
+    .parse()
+    .ok()
 }
 
 /// `round(number, digits)`: halves go to the even neighbour, and an integer stays one.

@@ -1,4 +1,5 @@
-//! The parts of `os.path` that only templates use, and `ntpath`. They work on text, and keep trailing slashes where `std::path` does not.
+//! The parts of `os.path` that only templates use, and `ntpath`. They work on text, and keep
+//! trailing slashes where `std::path` does not.
 
 use std::path::{Path, PathBuf};
 
@@ -9,12 +10,19 @@ use crate::error::Result;
 /// The folder and the name.
 fn split_at_last<'p>(path: &'p str, separators: &[char]) -> (&'p str, &'p str) {
     let (folder, name) = path.split_at(path.rfind(separators).map_or(0, |at| at + 1));
-    (Some(folder.trim_end_matches(separators)).filter(|trimmed| !trimmed.is_empty()).unwrap_or(folder), name)
+    (
+        Some(folder.trim_end_matches(separators))
+            .filter(|trimmed| !trimmed.is_empty())
+            .unwrap_or(folder),
+        name,
+    )
 }
 
 pub fn split_extension(path: &str) -> [&str; 2] {
     let stem_and_extension = paths::basename(path).trim_start_matches('.');
-    let length = stem_and_extension.rfind('.').map_or(0, |dot| stem_and_extension.len() - dot);
+    let length = stem_and_extension
+        .rfind('.')
+        .map_or(0, |dot| stem_and_extension.len() - dot);
     path.split_at(path.len() - length).into()
 }
 
@@ -27,20 +35,44 @@ pub fn relative(path: &str, start: &str) -> Result<String> {
         fail!("no path specified");
     }
     let (path, start) = (absolute(Path::new(path)), absolute(Path::new(start)));
-    let shared = path.iter().zip(&start).take_while(|(left, right)| left == right).count();
-    let steps: PathBuf = start.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect();
+    let shared = path
+        .iter()
+        .zip(&start)
+        .take_while(|(left, right)| left == right)
+        .count();
+    let steps: PathBuf = start
+        .iter()
+        .skip(shared)
+        .map(|_| "..".as_ref())
+        .chain(path.iter().skip(shared))
+        .collect();
     Ok(paths::normalize(&steps.to_string_lossy()))
 }
 
 pub fn common(paths: &[&str]) -> Result<String> {
-    let Some(first) = paths.first() else { fail!("commonpath() arg is an empty sequence") };
-    if paths.iter().any(|path| path.starts_with('/') != first.starts_with('/')) {
+    let Some(first) = paths.first() else {
+        fail!("commonpath() arg is an empty sequence")
+    };
+    if paths
+        .iter()
+        .any(|path| path.starts_with('/') != first.starts_with('/'))
+    {
         fail!("Can't mix absolute and relative paths");
     }
-    let shared =
-        |path: &&str| components(path).zip(components(first)).take_while(|(left, right)| left == right).count();
-    let parts: Vec<_> = components(first).take(paths.iter().map(shared).min().unwrap_or(0)).collect();
-    Ok(format!("{}{}", if first.starts_with('/') { "/" } else { "" }, parts.join("/")))
+    let shared = |path: &&str| {
+        components(path)
+            .zip(components(first))
+            .take_while(|(left, right)| left == right)
+            .count()
+    };
+    let parts: Vec<_> = components(first)
+        .take(paths.iter().map(shared).min().unwrap_or(0))
+        .collect();
+    Ok(format!(
+        "{}{}",
+        if first.starts_with('/') { "/" } else { "" },
+        parts.join("/")
+    ))
 }
 
 /// The matches that are files.
@@ -56,8 +88,9 @@ const WINDOWS_SEPARATORS: &[char] = &['/', '\\'];
 pub fn windows_split_drive(path: &str) -> [&str; 2] {
     let length = match path.as_bytes() {
         [b'/' | b'\\', b'/' | b'\\', ..] => {
-            let is_long_form =
-                path.get(..8).is_some_and(|start| start.replace('/', "\\").eq_ignore_ascii_case(r"\\?\UNC\"));
+            let is_long_form = path
+                .get(..8)
+                .is_some_and(|start| start.replace('/', "\\").eq_ignore_ascii_case(r"\\?\UNC\"));
             path.match_indices(WINDOWS_SEPARATORS)
                 .nth(if is_long_form { 5 } else { 3 })
                 .map_or(path.len(), |(at, _)| at)

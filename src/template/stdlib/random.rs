@@ -16,14 +16,18 @@ pub enum Random {
 
 impl Random {
     pub fn new(seed: &Value) -> Result<Random> {
-        let of_bytes = |bytes: &[u8]| BigUint::from_bytes_be(&[bytes, &Sha512::digest(bytes)].concat());
+        let of_bytes =
+            |bytes: &[u8]| BigUint::from_bytes_be(&[bytes, &Sha512::digest(bytes)].concat());
         let number = match (seed, seed.to_bigint()) {
             (Value::None, _) => return Ok(Random::System),
             (Value::Str(text), _) => of_bytes(text.as_bytes()),
             (Value::Bytes(bytes), _) => of_bytes(bytes),
             (Value::Float(number), _) if number.is_finite() => (float_hash(*number) as u64).into(),
             (_, Some(integer)) => integer.magnitude().clone(),
-            _ => fail!("A seed must be a string or a number, not '{}'.", seed.type_name()),
+            _ => fail!(
+                "A seed must be a string or a number, not '{}'.",
+                seed.type_name()
+            ),
         };
         let mut key = number.to_u32_digits();
         key.resize(key.len().max(1), 0);
@@ -57,12 +61,16 @@ impl Random {
     }
 
     pub fn shuffle<T>(&mut self, items: &mut [T]) -> Result<()> {
-        (1..items.len()).rev().try_for_each(|last| self.index(last + 1).map(|other| items.swap(last, other)))
+        (1..items.len())
+            .rev()
+            .try_for_each(|last| self.index(last + 1).map(|other| items.swap(last, other)))
     }
 
     pub fn text(&mut self, length: usize, alphabet: &str) -> Result<String> {
         let alphabet: Vec<char> = alphabet.chars().collect();
-        (0..length).map(|_| Ok(alphabet[self.index(alphabet.len())?])).collect()
+        (0..length)
+            .map(|_| Ok(alphabet[self.index(alphabet.len())?]))
+            .collect()
     }
 }
 
@@ -70,5 +78,7 @@ impl Random {
 fn float_hash(number: f64) -> i64 {
     let (mantissa, exponent, sign) = Float::integer_decode(number);
     let residue = (u128::from(mantissa) << exponent.rem_euclid(61)) % ((1 << 61) - 1);
-    Some(residue as i64 * i64::from(sign)).filter(|hash| *hash != -1).unwrap_or(-2)
+    Some(residue as i64 * i64::from(sign))
+        .filter(|hash| *hash != -1)
+        .unwrap_or(-2)
 }

@@ -18,13 +18,21 @@ impl From<pattern::Error> for Error {
 }
 
 pub fn flags(ignore_case: bool, multiline: bool) -> Flags {
-    Flags { ignore_case, multiline, ..Flags::default() }
+    Flags {
+        ignore_case,
+        multiline,
+        ..Flags::default()
+    }
 }
 
 pub fn compile(source: &str, flags: Flags) -> Result<Arc<Pattern>> {
     static CACHE: LazyLock<Cache> = LazyLock::new(Cache::default);
     let key = (source.to_string(), flags);
-    if let Some(pattern) = CACHE.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+    if let Some(pattern) = CACHE
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .get(&key)
+    {
         return Ok(pattern.clone());
     }
     let pattern = Arc::new(Pattern::new(source, flags)?);

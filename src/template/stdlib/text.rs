@@ -13,7 +13,10 @@ pub fn is_word(c: char) -> bool {
 
 /// A digit from 0 to 9 in any script.
 pub fn is_decimal(c: char) -> bool {
-    let matches = || super::regex::plain(r"\d").is_ok_and(|digit| digit.is_found(&c.to_string()).unwrap_or(false));
+    let matches = || {
+        super::regex::plain(r"\d")
+            .is_ok_and(|digit| digit.is_found(&c.to_string()).unwrap_or(false))
+    };
     c.is_ascii_digit() || (c.is_numeric() && matches())
 }
 
@@ -37,7 +40,10 @@ pub fn split<'t>(text: &'t str, separator: Option<&str>, most: i64) -> Result<Ve
         Some(separator) => listed(text.splitn(limit(most) + 1, separator)),
         None => {
             let (mut words, mut rest) = (Vec::new(), text.trim_start_matches(is_space));
-            while let Some((word, after)) = rest.split_once(is_space).filter(|_| words.len() < limit(most)) {
+            while let Some((word, after)) = rest
+                .split_once(is_space)
+                .filter(|_| words.len() < limit(most))
+            {
                 words.push(word);
                 check_items(words.len())?;
                 rest = after.trim_start_matches(is_space);
@@ -50,7 +56,11 @@ pub fn split<'t>(text: &'t str, separator: Option<&str>, most: i64) -> Result<Ve
 
 pub fn rsplit(text: &str, separator: Option<&str>, most: i64) -> Result<Vec<String>> {
     let (text, separator) = (reversed(text), separator.map(reversed));
-    Ok(split(&text, separator.as_deref(), most)?.into_iter().rev().map(reversed).collect())
+    Ok(split(&text, separator.as_deref(), most)?
+        .into_iter()
+        .rev()
+        .map(reversed)
+        .collect())
 }
 
 pub fn reversed(text: &str) -> String {
@@ -62,12 +72,18 @@ pub fn lines(text: &str, keep_ends: bool) -> Vec<&str> {
 }
 
 pub fn each_line(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> {
-    let is_break = |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let is_break =
+        |c| matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
     std::iter::from_fn(move || {
         let Some((at, found)) = text.match_indices(is_break).next() else {
             return Some(std::mem::take(&mut text)).filter(|rest| !rest.is_empty());
         };
-        let end = at + if text[at..].starts_with("\r\n") { 2 } else { found.len() };
+        let end = at
+            + if text[at..].starts_with("\r\n") {
+                2
+            } else {
+                found.len()
+            };
         let line = &text[..if keep_ends { end } else { at }];
         text = &text[end..];
         Some(line)
@@ -76,7 +92,11 @@ pub fn each_line(mut text: &str, keep_ends: bool) -> impl Iterator<Item = &str> 
 
 pub fn replace(text: &str, old: &str, new: &str, count: i64) -> Result<String> {
     if new.len() > old.len() {
-        let growth = text.matches(old).take(limit(count)).count().saturating_mul(new.len() - old.len());
+        let growth = text
+            .matches(old)
+            .take(limit(count))
+            .count()
+            .saturating_mul(new.len() - old.len());
         check_bytes(text.len().saturating_add(growth))?;
     }
     Ok(text.replacen(old, new, limit(count)))
@@ -94,17 +114,36 @@ pub fn pad(text: &str, width: i64, fill: &str, on_left: impl Fn(i64) -> i64) -> 
         fail!("The fill character must be exactly one character long");
     }
     let missing = width.saturating_sub(text.chars().count() as i64).max(0);
-    check_bytes(fill.len().saturating_mul(missing as usize).saturating_add(text.len()))?;
-    Ok([&repeat(fill, on_left(missing))?, text, &repeat(fill, missing - on_left(missing))?].concat())
+    check_bytes(
+        fill.len()
+            .saturating_mul(missing as usize)
+            .saturating_add(text.len()),
+    )?;
+    Ok([
+        &repeat(fill, on_left(missing))?,
+        text,
+        &repeat(fill, missing - on_left(missing))?,
+    ]
+    .concat())
 }
 
 pub fn center(text: &str, width: i64, fill: &str) -> Result<String> {
-    pad(text, width, fill, |missing| missing / 2 + (missing & width & 1))
+    pad(text, width, fill, |missing| {
+        missing / 2 + (missing & width & 1)
+    })
 }
 
 pub fn zero_filled(text: &str, width: i64) -> Result<String> {
     let (sign, digits) = text.split_at(usize::from(text.starts_with(['+', '-'])));
-    Ok(format!("{sign}{}", pad(digits, width.saturating_sub(sign.len() as i64), "0", |missing| missing)?))
+    Ok(format!(
+        "{sign}{}",
+        pad(
+            digits,
+            width.saturating_sub(sign.len() as i64),
+            "0",
+            |missing| missing
+        )?
+    ))
 }
 
 pub fn capitalize(text: &str) -> String {
@@ -116,11 +155,19 @@ pub fn capitalize(text: &str) -> String {
 }
 
 pub fn title(text: &str) -> String {
-    text.split_inclusive(|c| !is_cased(c)).map(capitalize).collect()
+    text.split_inclusive(|c| !is_cased(c))
+        .map(capitalize)
+        .collect()
 }
 
 pub fn swap_case(text: &str) -> String {
-    let swapped = |c: char| if c.is_uppercase() { c.to_lowercase().to_string() } else { c.to_uppercase().to_string() };
+    let swapped = |c: char| {
+        if c.is_uppercase() {
+            c.to_lowercase().to_string()
+        } else {
+            c.to_uppercase().to_string()
+        }
+    };
     text.chars().map(swapped).collect()
 }
 
@@ -145,7 +192,11 @@ pub fn expand_tabs(text: &str, size: i64) -> Result<String> {
         } else {
             expanded.push(c);
         }
-        column = if matches!(c, '\t' | '\n' | '\r') { 0 } else { column + 1 };
+        column = if matches!(c, '\t' | '\n' | '\r') {
+            0
+        } else {
+            column + 1
+        };
     }
     Ok(expanded)
 }

@@ -10,7 +10,10 @@ use crate::value::{DateTime, Value};
 
 /// Python's clock stops at microseconds.
 pub fn naive(local: NaiveDateTime) -> DateTime {
-    DateTime { local: local.trunc_subsecs(6), offset_seconds: None }
+    DateTime {
+        local: local.trunc_subsecs(6),
+        offset_seconds: None,
+    }
 }
 
 /// A datetime, the start of a date, or a time on the day that Python takes for none.
@@ -25,21 +28,38 @@ pub fn moment(object: &Object) -> Option<DateTime> {
 
 /// Seconds since 1970. A time with no offset is local.
 pub fn timestamp(time: &DateTime) -> f64 {
-    let local_offset = || time.local.and_local_timezone(Local).earliest().map(|local| local.offset().local_minus_utc());
+    let local_offset = || {
+        time.local
+            .and_local_timezone(Local)
+            .earliest()
+            .map(|local| local.offset().local_minus_utc())
+    };
     let offset = time.offset_seconds.or_else(local_offset).unwrap_or(0);
     (time.local.and_utc().timestamp_micros() - i64::from(offset) * 1_000_000) as f64 / 1e6
 }
 
 pub fn zone_name(time: &DateTime) -> Option<String> {
-    time.offset().map(|offset| if offset.local_minus_utc() == 0 { "UTC".into() } else { format!("UTC{offset}") })
+    time.offset().map(|offset| {
+        if offset.local_minus_utc() == 0 {
+            "UTC".into()
+        } else {
+            format!("UTC{offset}")
+        }
+    })
 }
 
 pub fn strftime(format: &str, time: &DateTime) -> String {
     let microseconds = format!("{:06}", time.local.nanosecond() / 1000);
-    let offset = time.offset().map(|offset| offset.to_string().replace(':', "")).unwrap_or_default();
+    let offset = time
+        .offset()
+        .map(|offset| offset.to_string().replace(':', ""))
+        .unwrap_or_default();
     let zone = zone_name(time).unwrap_or_default();
-    let filled =
-        format.split("%%").map(|part| part.replace("%f", &microseconds).replace("%z", &offset).replace("%Z", &zone));
+    let filled = format.split("%%").map(|part| {
+        part.replace("%f", &microseconds)
+            .replace("%z", &offset)
+            .replace("%Z", &zone)
+    });
     clock::format_wall_clock(&filled.collect::<Vec<_>>().join("%%"), time.local)
 }
 
@@ -58,20 +78,41 @@ const DIRECTIVES: [(&str, &str); 16] = [
     ("a", "mon|tue|wed|thu|fri|sat|sun"),
     ("A", "(?:mon|tues|wednes|thurs|fri|satur|sun)day"),
     ("b", "[a-z]{3}"),
-    ("B", "january|february|march|april|may|june|july|august|september|october|november|december"),
+    (
+        "B",
+        "january|february|march|april|may|june|july|august|september|october|november|december",
+    ),
     ("z", r"[+-]\d\d:?[0-5]\d(?::?[0-5]\d)?|z"),
     ("Z", "[a-z]{3,5}"),
 ];
 
 pub fn strptime(text: &str, format: &str) -> Result<DateTime> {
-    let mismatch = || Error::general(format!("time data '{text}' does not match format '{format}'"));
-    let spelled_out = format.replace("%c", "%a %b %d %X %Y").replace("%x", "%m/%d/%y").replace("%X", "%H:%M:%S");
-    let (mut pattern, mut letters, mut chars) = (String::new(), Vec::new(), spelled_out.chars().peekable());
+    let mismatch = || {
+        Error::general(format!(
+            "time data '{text}' does not match format '{format}'"
+        ))
+    };
+    let spelled_out = format
+        .replace("%c", "%a %b %d %X %Y")
+        .replace("%x", "%m/%d/%y")
+        .replace("%X", "%H:%M:%S");
+    let (mut pattern, mut letters, mut chars) =
+        (String::new(), Vec::new(), spelled_out.chars().peekable());
     while let Some(c) = chars.next() {
         if c.is_whitespace() {
-            pattern += if chars.peek().is_some_and(|next| next.is_whitespace()) { "" } else { r"\s+" };
-        } else if let Some(letter) = (c == '%').then(|| chars.next().unwrap_or(' ')).filter(|letter| *letter != '%') {
-            let Some((_, matches)) = DIRECTIVES.iter().find(|(letters, _)| letters.contains(letter)) else {
+            pattern += if chars.peek().is_some_and(|next| next.is_whitespace()) {
+                ""
+            } else {
+                r"\s+"
+            };
+        } else if let Some(letter) = (c == '%')
+            .then(|| chars.next().unwrap_or(' '))
+            .filter(|letter| *letter != '%')
+        {
+            let Some((_, matches)) = DIRECTIVES
+                .iter()
+                .find(|(letters, _)| letters.contains(letter))
+            else {
                 return Err(Error::unsupported(format!(
                     "'{letter}' is a bad or unsupported directive in format '{format}'"
                 )));
@@ -82,35 +123,68 @@ pub fn strptime(text: &str, format: &str) -> Result<DateTime> {
             pattern += &escape(&c.to_string());
         }
     }
-    let pattern = regex::compile(&pattern, Flags { ignore_case: true, ascii: true, ..Flags::default() })?;
+    let pattern = regex::compile(
+        &pattern,
+        Flags {
+            ignore_case: true,
+            ascii: true,
+            ..Flags::default()
+        },
+    )?;
     let found = pattern.full_match(text)?.ok_or_else(mismatch)?;
-    assemble(|wanted| found.group(letters.iter().position(|letter| *letter == wanted)? + 1)).ok_or_else(mismatch)
+    assemble(|wanted| found.group(letters.iter().position(|letter| *letter == wanted)? + 1))
+        .ok_or_else(mismatch)
 }
 
 fn assemble<'t>(field: impl Fn(char) -> Option<&'t str>) -> Option<DateTime> {
     let number = |letter| field(letter)?.trim().parse::<u32>().ok();
-    let year = number('Y').or(number('y').map(|year| year + if year < 69 { 2000 } else { 1900 })).unwrap_or(1900);
+    let year = number('Y')
+        .or(number('y').map(|year| year + if year < 69 { 2000 } else { 1900 }))
+        .unwrap_or(1900);
     let month = match field('b').or(field('B')) {
         Some(name) => name.parse::<Month>().ok()?.number_from_month(),
         None => number('m').unwrap_or(1),
     };
     let date = match number('j') {
-        Some(day) => {
-            NaiveDate::from_ymd_opt(year as i32, 1, 1)?.checked_add_days(Days::new(day.checked_sub(1)?.into()))?
-        }
+        Some(day) => NaiveDate::from_ymd_opt(year as i32, 1, 1)?
+            .checked_add_days(Days::new(day.checked_sub(1)?.into()))?,
         None => NaiveDate::from_ymd_opt(year as i32, month, number('d').unwrap_or(1))?,
     };
-    let afternoon = if field('p').is_some_and(|half| half.eq_ignore_ascii_case("pm")) { 12 } else { 0 };
-    let hour = number('I').map(|hour| hour % 12 + afternoon).or(number('H')).unwrap_or(0);
-    let microseconds = format!("{:0<6}", field('f').unwrap_or_default()).parse().ok()?;
-    let local = date.and_hms_micro_opt(hour, number('M').unwrap_or(0), number('S').unwrap_or(0), microseconds)?;
+    let afternoon = if field('p').is_some_and(|half| half.eq_ignore_ascii_case("pm")) {
+        12
+    } else {
+        0
+    };
+    let hour = number('I')
+        .map(|hour| hour % 12 + afternoon)
+        .or(number('H'))
+        .unwrap_or(0);
+    let microseconds = format!("{:0<6}", field('f').unwrap_or_default())
+        .parse()
+        .ok()?;
+    let local = date.and_hms_micro_opt(
+        hour,
+        number('M').unwrap_or(0),
+        number('S').unwrap_or(0),
+        microseconds,
+    )?;
     let offset_seconds = field('z').map(offset_seconds);
-    (year > 0 && offset_seconds.is_none_or(|offset| offset.abs() < 86_400))
-        .then_some(DateTime { local, offset_seconds })
+    (year > 0 && offset_seconds.is_none_or(|offset| offset.abs() < 86_400)).then_some(DateTime {
+        local,
+        offset_seconds,
+    })
 }
 
 fn offset_seconds(written: &str) -> i32 {
     let digits: Vec<u32> = written.chars().filter_map(|c| c.to_digit(10)).collect();
-    let seconds: u32 = digits.chunks(2).zip([3600, 60, 1]).map(|(pair, unit)| (pair[0] * 10 + pair[1]) * unit).sum();
-    if written.starts_with('-') { -(seconds as i32) } else { seconds as i32 }
+    let seconds: u32 = digits
+        .chunks(2)
+        .zip([3600, 60, 1])
+        .map(|(pair, unit)| (pair[0] * 10 + pair[1]) * unit)
+        .sum();
+    if written.starts_with('-') {
+        -(seconds as i32)
+    } else {
+        seconds as i32
+    }
 }

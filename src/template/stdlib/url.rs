@@ -4,7 +4,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_e
 
 use crate::error::{Error, Result};
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'~');
 
 pub fn quote_path(text: &str) -> String {
     const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
@@ -12,11 +16,15 @@ pub fn quote_path(text: &str) -> String {
 }
 
 pub fn quote_plus(text: &str) -> String {
-    percent_encode(text.as_bytes(), RESERVED).to_string().replace("%20", "+")
+    percent_encode(text.as_bytes(), RESERVED)
+        .to_string()
+        .replace("%20", "+")
 }
 
 pub fn unquote_plus(text: &str) -> String {
-    percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
+    percent_decode_str(&text.replace('+', " "))
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 pub struct Parts {
@@ -28,12 +36,19 @@ pub struct Parts {
 }
 
 pub fn split(url: &str) -> Result<Parts> {
-    let url = url.trim_start_matches(|c| c <= ' ').replace(['\t', '\r', '\n'], "");
+    let url = url
+        .trim_start_matches(|c| c <= ' ')
+        .replace(['\t', '\r', '\n'], "");
     let is_scheme = |word: &str| {
         word.starts_with(|c: char| c.is_ascii_alphabetic())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+            && word
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     };
-    let (scheme, rest) = url.split_once(':').filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("", &url));
+    let (scheme, rest) = url
+        .split_once(':')
+        .filter(|(scheme, _)| is_scheme(scheme))
+        .unwrap_or(("", &url));
     let (netloc, rest) = match rest.strip_prefix("//") {
         Some(rest) => rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len())),
         None => ("", rest),
@@ -58,12 +73,17 @@ impl Parts {
         let login = self.netloc.rsplit_once('@').map(|(login, _)| login);
         login
             .and_then(|login| login.split_once(':'))
-            .map_or((login, None), |(user, password)| (Some(user), Some(password)))
+            .map_or((login, None), |(user, password)| {
+                (Some(user), Some(password))
+            })
     }
 
     fn host_and_port(&self) -> (&str, &str) {
         let address = self.netloc.rsplit('@').next().unwrap_or_default();
-        match address.split_once('[').and_then(|(_, bracketed)| bracketed.split_once(']')) {
+        match address
+            .split_once('[')
+            .and_then(|(_, bracketed)| bracketed.split_once(']'))
+        {
             Some((host, rest)) => (host, rest.split_once(':').map_or("", |(_, port)| port)),
             None => address.split_once(':').unwrap_or((address, "")),
         }
@@ -78,7 +98,9 @@ impl Parts {
     pub fn port(&self) -> Result<Option<u32>> {
         let port = Some(self.host_and_port().1).filter(|port| !port.is_empty());
         let parse = |port: &str| {
-            port.parse::<u16>().map(u32::from).map_err(|_| Error::general(format!("'{port}' is not a port")))
+            port.parse::<u16>()
+                .map(u32::from)
+                .map_err(|_| Error::general(format!("'{port}' is not a port")))
         };
         port.map(parse).transpose()
     }

@@ -7,8 +7,8 @@ use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind};
 use super::outline::BLOCK_MARK;
 use super::outline::Outline;
 use super::tree::{
-    Applied, Argument, Block, Body, Comparison, Expr, For, Imported, Located, Macro, Operator, Statement, Target,
-    Template,
+    Applied, Argument, Block, Body, Comparison, Expr, For, Imported, Located, Macro, Operator,
+    Statement, Target, Template,
 };
 use super::{Extensions, Syntax, SyntaxError};
 use crate::template::function::Kind;
@@ -27,7 +27,12 @@ struct Lowering<'a> {
     line: u32,
 }
 
-pub fn template(ast: &ast::Stmt, outline: &Outline, syntax: &Syntax, extensions: Extensions) -> Result<Template> {
+pub fn template(
+    ast: &ast::Stmt,
+    outline: &Outline,
+    syntax: &Syntax,
+    extensions: Extensions,
+) -> Result<Template> {
     let mut lowering = Lowering {
         constants: &outline.constants,
         with_context: outline.with_context.iter(),
@@ -40,7 +45,12 @@ pub fn template(ast: &ast::Stmt, outline: &Outline, syntax: &Syntax, extensions:
         ast::Stmt::Template(template) => lowering.body(&template.children)?,
         other => lowering.body(std::slice::from_ref(other))?,
     };
-    Ok(Template { body, blocks: lowering.blocks, syntax: syntax.clone(), is_expression: outline.is_expression })
+    Ok(Template {
+        body,
+        blocks: lowering.blocks,
+        syntax: syntax.clone(),
+        is_expression: outline.is_expression,
+    })
 }
 
 impl Lowering<'_> {
@@ -53,7 +63,10 @@ impl Lowering<'_> {
         for statement in statements {
             let line = line_of(statement);
             self.line = line;
-            body.push(Located { line, statement: self.statement(statement)? });
+            body.push(Located {
+                line,
+                statement: self.statement(statement)?,
+            });
         }
         Ok(body)
     }
@@ -65,8 +78,12 @@ impl Lowering<'_> {
             ast::Stmt::IfCond(first) => self.branches(first)?,
             ast::Stmt::ForLoop(node) => Statement::For(Arc::new(self.for_loop(node)?)),
             ast::Stmt::Set(set) => Statement::Set(self.target(&set.target)?, self.expr(&set.expr)),
-            ast::Stmt::SetBlock(set) => self.capture(Some(&set.target), set.filter.as_ref(), &set.body)?,
-            ast::Stmt::FilterBlock(block) => self.capture(None, Some(&block.filter), &block.body)?,
+            ast::Stmt::SetBlock(set) => {
+                self.capture(Some(&set.target), set.filter.as_ref(), &set.body)?
+            }
+            ast::Stmt::FilterBlock(block) => {
+                self.capture(None, Some(&block.filter), &block.body)?
+            }
             ast::Stmt::WithBlock(with)
                 if let [(ast::Expr::Var(mark), ast::Expr::Var(name))] = &with.assignments[..]
                     && mark.id == BLOCK_MARK =>
@@ -74,13 +91,17 @@ impl Lowering<'_> {
                 self.block(name.id, false, &with.body)?
             }
             ast::Stmt::WithBlock(with) => {
-                let assignments =
-                    with.assignments.iter().map(|(name, value)| Ok((self.target(name)?, self.expr(value))));
+                let assignments = with
+                    .assignments
+                    .iter()
+                    .map(|(name, value)| Ok((self.target(name)?, self.expr(value))));
                 Statement::With(assignments.collect::<Result<_>>()?, self.body(&with.body)?)
             }
             // Ansible keeps the types of what it outputs, and so escapes none of it.
             ast::Stmt::AutoEscape(block) => Statement::With(Vec::new(), self.body(&block.body)?),
-            ast::Stmt::Template(nested) => Statement::With(Vec::new(), self.body(&nested.children)?),
+            ast::Stmt::Template(nested) => {
+                Statement::With(Vec::new(), self.body(&nested.children)?)
+            }
             ast::Stmt::Macro(node) => Statement::Macro(self.macro_definition(node)?),
             ast::Stmt::CallBlock(block) => Statement::CallBlock {
                 callee: self.expr(&block.call.expr),
@@ -94,12 +115,13 @@ impl Lowering<'_> {
                 ignore_missing: include.ignore_missing,
                 with_context: self.next_with_context(),
             },
-            ast::Stmt::Import(import) => self.import(&import.expr, Imported::Module(self.target(&import.name)?)),
+            ast::Stmt::Import(import) => {
+                self.import(&import.expr, Imported::Module(self.target(&import.name)?))
+            }
             ast::Stmt::FromImport(import) => {
-                let names = import
-                    .names
-                    .iter()
-                    .map(|(name, alias)| Ok((self.name(name)?, self.name(alias.as_ref().unwrap_or(name))?)));
+                let names = import.names.iter().map(|(name, alias)| {
+                    Ok((self.name(name)?, self.name(alias.as_ref().unwrap_or(name))?))
+                });
                 self.import(&import.expr, Imported::Names(names.collect::<Result<_>>()?))
             }
             ast::Stmt::Do(node)
@@ -111,7 +133,8 @@ impl Lowering<'_> {
             ast::Stmt::Break(_) if self.extensions.loop_controls => Statement::Break,
             ast::Stmt::Continue(_) if self.extensions.loop_controls => Statement::Continue,
             ast::Stmt::Do(_) => {
-                return self.fail("the tag 'do' needs 'jinja2.ext.do' in the setting jinja2_extensions");
+                return self
+                    .fail("the tag 'do' needs 'jinja2.ext.do' in the setting jinja2_extensions");
             }
             ast::Stmt::Break(_) | ast::Stmt::Continue(_) => {
                 return self
@@ -126,7 +149,9 @@ impl Lowering<'_> {
 
     /// Texts that only a comment or a `raw` tag divides arrive as one list of indexes.
     fn text(&self, indexes: &str) -> Value {
-        let pieces = indexes.split_whitespace().filter_map(|index| self.constants.get(index.parse::<usize>().ok()?));
+        let pieces = indexes
+            .split_whitespace()
+            .filter_map(|index| self.constants.get(index.parse::<usize>().ok()?));
         pieces.filter_map(Value::as_str).collect::<String>().into()
     }
 
@@ -136,20 +161,44 @@ impl Lowering<'_> {
             branches.push((self.expr(&node.expr), self.body(&node.true_body)?));
             match &node.false_body[..] {
                 [ast::Stmt::IfCond(next)] => node = next,
-                otherwise => return Ok(Statement::If { branches, otherwise: self.body(otherwise)? }),
+                otherwise => {
+                    return Ok(Statement::If {
+                        branches,
+                        otherwise: self.body(otherwise)?,
+                    });
+                }
             }
         }
     }
 
     fn for_loop(&mut self, node: &ast::ForLoop) -> Result<For> {
-        let (target, items, recursive) = (self.target(&node.target)?, self.expr(&node.iter), node.recursive);
-        let condition = node.filter_expr.as_ref().map(|condition| self.expr(condition));
+        let (target, items, recursive) = (
+            self.target(&node.target)?,
+            self.expr(&node.iter),
+            node.recursive,
+        );
+        let condition = node
+            .filter_expr
+            .as_ref()
+            .map(|condition| self.expr(condition));
         let (earlier_uses, earlier_blocks) = (self.special_names.len(), self.blocks.len());
         let body = self.body(&node.body)?;
         let sets_loop = recursive
-            || self.special_names[earlier_uses..].iter().any(|used| *used == "loop")
-            || self.blocks[earlier_blocks..].iter().any(|block| block.scoped);
-        Ok(For { target, items, condition, recursive, sets_loop, body, otherwise: self.body(&node.else_body)? })
+            || self.special_names[earlier_uses..]
+                .iter()
+                .any(|used| *used == "loop")
+            || self.blocks[earlier_blocks..]
+                .iter()
+                .any(|block| block.scoped);
+        Ok(For {
+            target,
+            items,
+            condition,
+            recursive,
+            sets_loop,
+            body,
+            otherwise: self.body(&node.else_body)?,
+        })
     }
 
     fn capture(
@@ -166,35 +215,60 @@ impl Lowering<'_> {
         }
         filters.reverse();
         let target = target.map(|target| self.target(target)).transpose()?;
-        Ok(Statement::Capture { target, filters, body: self.body(body)? })
+        Ok(Statement::Capture {
+            target,
+            filters,
+            body: self.body(body)?,
+        })
     }
 
     fn macro_definition(&mut self, node: &ast::Macro) -> Result<Arc<Macro>> {
         let required = node.args.len() - node.defaults.len();
         let mut parameters = Vec::new();
         for (index, name) in node.args.iter().enumerate() {
-            let default = index.checked_sub(required).map(|index| self.expr(&node.defaults[index]));
+            let default = index
+                .checked_sub(required)
+                .map(|index| self.expr(&node.defaults[index]));
             parameters.push((self.name(name)?, default));
         }
         let earlier_uses = self.special_names.len();
         let body = self.body(&node.body)?;
         let takes = |name: &str| {
-            self.special_names[earlier_uses..].iter().any(|used| *used == name)
+            self.special_names[earlier_uses..]
+                .iter()
+                .any(|used| *used == name)
                 && parameters.iter().all(|(parameter, _)| *parameter != name)
         };
-        let (takes_varargs, takes_kwargs, takes_caller) = (takes("varargs"), takes("kwargs"), takes("caller"));
-        Ok(Arc::new(Macro { name: node.name.into(), parameters, body, takes_varargs, takes_kwargs, takes_caller }))
+        let (takes_varargs, takes_kwargs, takes_caller) =
+            (takes("varargs"), takes("kwargs"), takes("caller"));
+        Ok(Arc::new(Macro {
+            name: node.name.into(),
+            parameters,
+            body,
+            takes_varargs,
+            takes_kwargs,
+            takes_caller,
+        }))
     }
 
     fn block(&mut self, name: &str, required: bool, body: &[ast::Stmt]) -> Result<Statement> {
         let scoped = self.next_with_context();
-        let block = Arc::new(Block { name: name.into(), scoped, required, body: self.body(body)? });
+        let block = Arc::new(Block {
+            name: name.into(),
+            scoped,
+            required,
+            body: self.body(body)?,
+        });
         self.blocks.push(block.clone());
         Ok(Statement::Block(block))
     }
 
     fn import(&mut self, name: &ast::Expr, imported: Imported) -> Statement {
-        Statement::Import { name: self.expr(name), imported, with_context: self.next_with_context() }
+        Statement::Import {
+            name: self.expr(name),
+            imported,
+            with_context: self.next_with_context(),
+        }
     }
 
     fn name(&self, expr: &ast::Expr) -> Result<Str> {
@@ -206,10 +280,15 @@ impl Lowering<'_> {
 
     fn target(&self, expr: &ast::Expr) -> Result<Target> {
         Ok(match expr {
-            ast::Expr::List(list) => {
-                Target::Unpack(list.items.iter().map(|item| self.target(item)).collect::<Result<_>>()?)
+            ast::Expr::List(list) => Target::Unpack(
+                list.items
+                    .iter()
+                    .map(|item| self.target(item))
+                    .collect::<Result<_>>()?,
+            ),
+            ast::Expr::GetAttr(attribute) => {
+                Target::Attribute(self.name(&attribute.expr)?, attribute.name.into())
             }
-            ast::Expr::GetAttr(attribute) => Target::Attribute(self.name(&attribute.expr)?, attribute.name.into()),
             name => Target::Name(self.name(name)?),
         })
     }
@@ -219,7 +298,8 @@ impl Lowering<'_> {
     }
 
     fn or_none(&mut self, expr: &Option<ast::Expr>) -> Expr {
-        expr.as_ref().map_or(Expr::Constant(Value::None), |expr| self.expr(expr))
+        expr.as_ref()
+            .map_or(Expr::Constant(Value::None), |expr| self.expr(expr))
     }
 
     fn all(&mut self, items: &[ast::Expr]) -> Vec<Expr> {
@@ -237,40 +317,63 @@ impl Lowering<'_> {
             }
             ast::Expr::List(list) => Expr::List(self.all(&list.items)),
             ast::Expr::Tuple(tuple) => Expr::Tuple(self.all(&tuple.items)),
-            ast::Expr::Map(map) => Expr::Dict(self.all(&map.keys).into_iter().zip(self.all(&map.values)).collect()),
+            ast::Expr::Map(map) => Expr::Dict(
+                self.all(&map.keys)
+                    .into_iter()
+                    .zip(self.all(&map.values))
+                    .collect(),
+            ),
             ast::Expr::GetAttr(node) => Expr::Attribute(self.boxed(&node.expr), node.name.into()),
-            ast::Expr::GetItem(node) => Expr::Item(self.boxed(&node.expr), self.boxed(&node.subscript_expr)),
+            ast::Expr::GetItem(node) => {
+                Expr::Item(self.boxed(&node.expr), self.boxed(&node.subscript_expr))
+            }
             ast::Expr::Slice(slice) => {
-                let bounds = [&slice.start, &slice.stop, &slice.step].map(|bound| self.or_none(bound));
+                let bounds =
+                    [&slice.start, &slice.stop, &slice.step].map(|bound| self.or_none(bound));
                 Expr::Slice(self.boxed(&slice.expr), Box::new(bounds))
             }
             ast::Expr::UnaryOp(node) => match node.op {
                 ast::UnaryOpKind::Not => Expr::Not(self.boxed(&node.expr)),
                 ast::UnaryOpKind::Neg => Expr::Negate(self.boxed(&node.expr)),
             },
-            ast::Expr::BinOp(node) => binary(node.op, self.boxed(&node.left), self.boxed(&node.right)),
+            ast::Expr::BinOp(node) => {
+                binary(node.op, self.boxed(&node.left), self.boxed(&node.right))
+            }
             ast::Expr::Compare(chain) => {
-                let links = chain.ops.iter().map(|link| (comparison(link.op), self.expr(&link.expr))).collect();
+                let links = chain
+                    .ops
+                    .iter()
+                    .map(|link| (comparison(link.op), self.expr(&link.expr)))
+                    .collect();
                 Expr::Compare(self.boxed(&chain.expr), links)
             }
             ast::Expr::IfExpr(node) => Expr::If {
                 condition: self.boxed(&node.test_expr),
                 then: self.boxed(&node.true_expr),
-                otherwise: node.false_expr.as_ref().map(|otherwise| self.boxed(otherwise)),
+                otherwise: node
+                    .false_expr
+                    .as_ref()
+                    .map(|otherwise| self.boxed(otherwise)),
             },
-            ast::Expr::Filter(node) => {
-                Expr::Filter(self.or_none(&node.expr).into(), self.applied(Kind::Filter, node.name, &node.args).into())
-            }
-            ast::Expr::Test(node) => {
-                Expr::Test(self.boxed(&node.expr), self.applied(Kind::Test, node.name, &node.args).into())
-            }
+            ast::Expr::Filter(node) => Expr::Filter(
+                self.or_none(&node.expr).into(),
+                self.applied(Kind::Filter, node.name, &node.args).into(),
+            ),
+            ast::Expr::Test(node) => Expr::Test(
+                self.boxed(&node.expr),
+                self.applied(Kind::Test, node.name, &node.args).into(),
+            ),
             ast::Expr::Call(call) => self.call(call),
         }
     }
 
     /// Besides indexes, the outline holds only `true`, `false` and `none`.
     fn constant(&self, value: &minijinja::value::Value) -> Expr {
-        match value.as_usize().filter(|_| value.is_integer()).and_then(|index| self.constants.get(index)) {
+        match value
+            .as_usize()
+            .filter(|_| value.is_integer())
+            .and_then(|index| self.constants.get(index))
+        {
             Some(Value::Str(text)) if is_template(text) => Expr::Embedded(text.clone()),
             Some(literal) => Expr::Constant(literal.clone()),
             None if value.is_none() => Expr::Constant(Value::None),
@@ -284,7 +387,11 @@ impl Lowering<'_> {
 
     fn applied(&mut self, kind: Kind, name: &str, arguments: &[ast::CallArg]) -> Applied {
         let name = name.replace(' ', "");
-        Applied { builtin: kind.builtin(&name), name: name.into(), arguments: self.arguments(arguments) }
+        Applied {
+            builtin: kind.builtin(&name),
+            name: name.into(),
+            arguments: self.arguments(arguments),
+        }
     }
 
     fn arguments(&mut self, arguments: &[ast::CallArg]) -> Vec<Argument> {
@@ -299,7 +406,8 @@ impl Lowering<'_> {
 }
 
 fn binary(operator: BinOpKind, left: Box<Expr>, right: Box<Expr>) -> Expr {
-    let compare = |comparison, left, right: Box<Expr>| Expr::Compare(left, vec![(comparison, *right)]);
+    let compare =
+        |comparison, left, right: Box<Expr>| Expr::Compare(left, vec![(comparison, *right)]);
     match operator {
         BinOpKind::Eq => compare(Comparison::Equal, left, right),
         BinOpKind::Ne => compare(Comparison::NotEqual, left, right),
@@ -318,7 +426,11 @@ fn binary(operator: BinOpKind, left: Box<Expr>, right: Box<Expr>) -> Expr {
         BinOpKind::Rem => Expr::Arithmetic(Operator::Remainder, left, right),
         BinOpKind::Pow => Expr::Arithmetic(Operator::Power, left, right),
         BinOpKind::Concat => {
-            let mut parts = if let Expr::Concat(parts) = *left { parts } else { vec![*left] };
+            let mut parts = if let Expr::Concat(parts) = *left {
+                parts
+            } else {
+                vec![*left]
+            };
             parts.push(*right);
             Expr::Concat(parts)
         }

@@ -1,7 +1,8 @@
 //! From text to a tree.
 //!
-//! minijinja parses the grammar, but it reads whitespace and literals differently from Jinja. So `scan` and `tokens`
-//! first write an outline of the template, in which every text and literal is an index into a table.
+//! minijinja parses the grammar, but it reads whitespace and literals differently from Jinja. So
+//! `scan` and `tokens` first write an outline of the template, in which every text and literal is
+//! an index into a table.
 
 mod literal;
 mod lower;
@@ -22,7 +23,8 @@ use tree::Template;
 /// What a text is, which decides how it is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
-    /// A string in YAML. Backslashes between `{{` and `}}` are plain characters, since YAML has had its turn at them.
+    /// A string in YAML. Backslashes between `{{` and `}}` are plain characters, since YAML has had
+    /// its turn at them.
     Inline,
     File,
     /// A file that another includes, imports or extends. It has no header of its own.
@@ -52,21 +54,43 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     fn new(cause: impl Into<String>, line: u32) -> SyntaxError {
-        SyntaxError { cause: cause.into(), line }
+        SyntaxError {
+            cause: cause.into(),
+            line,
+        }
     }
 
     pub fn located(self, source: Source, origin: Option<&Origin>) -> Error {
-        let kind = if source == Source::Expression { "expression" } else { "template" };
-        let origin = origin.map(|origin| if source.is_file() { origin.at(self.line, 0) } else { origin.clone() });
-        let cause = origin.as_ref().map_or_else(|| self.cause.to_string(), |origin| origin.quote(&self.cause));
+        let kind = if source == Source::Expression {
+            "expression"
+        } else {
+            "template"
+        };
+        let origin = origin.map(|origin| {
+            if source.is_file() {
+                origin.at(self.line, 0)
+            } else {
+                origin.clone()
+            }
+        });
+        let cause = origin.as_ref().map_or_else(
+            || self.cause.to_string(),
+            |origin| origin.quote(&self.cause),
+        );
         Error::general(format!("Syntax error in {kind}: {cause}")).at_as_worded(origin.as_ref())
     }
 }
 
-/// An upper bound on the stack that parsing needs for each level of the tree, in a build without optimisation.
+/// An upper bound on the stack that parsing needs for each level of the tree, in a build without
+/// optimisation.
 const STACK_PER_LEVEL: usize = 48 * 1024;
 
-pub fn parse(text: &str, source: Source, syntax: &Syntax, extensions: Extensions) -> Result<Template, SyntaxError> {
+pub fn parse(
+    text: &str,
+    source: Source,
+    syntax: &Syntax,
+    extensions: Extensions,
+) -> Result<Template, SyntaxError> {
     let (syntax, text, first_line) = match source {
         Source::Inline | Source::File => syntax.with_header(text)?,
         Source::Included | Source::Expression => (syntax.clone(), text, 1),
@@ -76,9 +100,16 @@ pub fn parse(text: &str, source: Source, syntax: &Syntax, extensions: Extensions
     stacker::maybe_grow(stack, stack, || parse_outline(outline, &syntax, extensions))
 }
 
-fn parse_outline(outline: Outline, syntax: &Syntax, extensions: Extensions) -> Result<Template, SyntaxError> {
+fn parse_outline(
+    outline: Outline,
+    syntax: &Syntax,
+    extensions: Extensions,
+) -> Result<Template, SyntaxError> {
     let ast = machinery::parse(&outline.text, "", Default::default()).map_err(|error| {
-        let cause = error.detail().unwrap_or("invalid syntax").replace("unexpected integer", "unexpected literal");
+        let cause = error
+            .detail()
+            .unwrap_or("invalid syntax")
+            .replace("unexpected integer", "unexpected literal");
         SyntaxError::new(cause, error.line().unwrap_or(1) as u32)
     })?;
     lower::template(&ast, &outline, syntax, extensions)

@@ -51,20 +51,41 @@ impl Syntax {
 
     /// Whether the text has a header, or both starts and ends with a tag.
     pub fn surrounds(&self, text: &str) -> bool {
-        let ends: [&str; 3] = [&self.block_end_string, &self.variable_end_string, &self.comment_end_string];
+        let ends: [&str; 3] = [
+            &self.block_end_string,
+            &self.variable_end_string,
+            &self.comment_end_string,
+        ];
         text.starts_with(HEADER)
-            || (self.starts().iter().any(|start| text.starts_with(start)) && ends.iter().any(|end| text.ends_with(end)))
+            || (self.starts().iter().any(|start| text.starts_with(start))
+                && ends.iter().any(|end| text.ends_with(end)))
     }
 
     fn starts(&self) -> [&str; 3] {
-        [&self.block_start_string, &self.variable_start_string, &self.comment_start_string]
+        [
+            &self.block_start_string,
+            &self.variable_start_string,
+            &self.comment_start_string,
+        ]
     }
 
     /// Sets an option by the name that Jinja gives it.
     pub fn set(&mut self, name: &str, value: &Value) -> Result<(), String> {
         let wrong = |wanted: &str| format!("the option '{name}' must be {wanted}, not {value:?}");
-        let text = || value.as_str().filter(|text| !text.is_empty()).map(String::from).ok_or_else(|| wrong("a string"));
-        let prefix = || if value.is_none() { Ok(None) } else { text().map(Some) };
+        let text = || {
+            value
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(String::from)
+                .ok_or_else(|| wrong("a string"))
+        };
+        let prefix = || {
+            if value.is_none() {
+                Ok(None)
+            } else {
+                text().map(Some)
+            }
+        };
         let flag = || value.as_bool().ok_or_else(|| wrong("True or False"));
         match name {
             "block_start_string" => self.block_start_string = text()?.into(),
@@ -87,20 +108,30 @@ impl Syntax {
         Ok(())
     }
 
-    /// The syntax that holds for a template, its text after any header, and the line on which that starts.
-    pub(super) fn with_header<'t>(&self, text: &'t str) -> Result<(Syntax, &'t str, u32), SyntaxError> {
+    /// The syntax that holds for a template, its text after any header, and the line on which that
+    /// starts.
+    pub(super) fn with_header<'t>(
+        &self,
+        text: &'t str,
+    ) -> Result<(Syntax, &'t str, u32), SyntaxError> {
         let fail = |cause: String| SyntaxError::new(cause, 1);
         let mut syntax = self.clone();
         let (mut body, mut first_line) = (text, 1);
         if let Some(rest) = text.strip_prefix(HEADER) {
-            let (header, rest) =
-                rest.split_once('\n').ok_or_else(|| fail(format!("Missing newline after '{HEADER}' override.")))?;
-            header.split(',').try_for_each(|pair| syntax.set_from_header(pair)).map_err(fail)?;
+            let (header, rest) = rest
+                .split_once('\n')
+                .ok_or_else(|| fail(format!("Missing newline after '{HEADER}' override.")))?;
+            header
+                .split(',')
+                .try_for_each(|pair| syntax.set_from_header(pair))
+                .map_err(fail)?;
             (body, first_line) = (rest, 2);
         }
         let [block, variable, comment] = syntax.starts();
         if block == variable || variable == comment || comment == block {
-            return Err(fail("Block, variable and comment start strings must be different.".into()));
+            return Err(fail(
+                "Block, variable and comment start strings must be different.".into(),
+            ));
         }
         Ok((syntax, body, first_line))
     }
@@ -109,16 +140,20 @@ impl Syntax {
         if pair.trim().is_empty() {
             return Err(format!("Empty '{HEADER}' override pair not allowed."));
         }
-        let (name, written) = pair
-            .split_once(':')
-            .ok_or_else(|| format!("Missing key-value separator `:` in '{HEADER}' override pair '{pair}'."))?;
+        let (name, written) = pair.split_once(':').ok_or_else(|| {
+            format!("Missing key-value separator `:` in '{HEADER}' override pair '{pair}'.")
+        })?;
         let value = match written.trim() {
             "True" => Value::Bool(true),
             "False" => Value::Bool(false),
             "None" => Value::None,
             quoted => match literal::string(quoted) {
                 Some((contents, "")) => unescape(contents, unicode_names2::character)?.into(),
-                _ => return Err(format!("'{quoted}' in the '{HEADER}' header is not True, False or a quoted string")),
+                _ => {
+                    return Err(format!(
+                        "'{quoted}' in the '{HEADER}' header is not True, False or a quoted string"
+                    ));
+                }
             },
         };
         self.set(name.trim(), &value)

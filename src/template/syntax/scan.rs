@@ -24,11 +24,30 @@ struct Scanner<'a> {
     outline: Outline,
 }
 
-pub fn outline(text: &str, first_line: u32, source: Source, syntax: &Syntax) -> Result<Outline, SyntaxError> {
+pub fn outline(
+    text: &str,
+    first_line: u32,
+    source: Source,
+    syntax: &Syntax,
+) -> Result<Outline, SyntaxError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.strip_suffix('\n').filter(|_| !syntax.keep_trailing_newline).unwrap_or(&text);
-    let mut scanner = Scanner { text, rest: text, line: first_line, source, syntax, outline: Outline::default() };
-    let scanned = if source == Source::Expression { scanner.expression() } else { scanner.template() };
+    let text = text
+        .strip_suffix('\n')
+        .filter(|_| !syntax.keep_trailing_newline)
+        .unwrap_or(&text);
+    let mut scanner = Scanner {
+        text,
+        rest: text,
+        line: first_line,
+        source,
+        syntax,
+        outline: Outline::default(),
+    };
+    let scanned = if source == Source::Expression {
+        scanner.expression()
+    } else {
+        scanner.template()
+    };
     scanned.map_err(|cause| SyntaxError::new(cause, scanner.line))?;
     Ok(scanner.outline)
 }
@@ -57,7 +76,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn add_text(&mut self, text: &str) {
-        self.outline.add_text(text.replace('\n', &self.syntax.newline_sequence));
+        self.outline
+            .add_text(text.replace('\n', &self.syntax.newline_sequence));
     }
 
     /// What precedes a place in `rest`, from the very start of the template.
@@ -73,8 +93,18 @@ impl<'a> Scanner<'a> {
             (&syntax.block_start_string, Tag::Block),
             (&syntax.comment_start_string, Tag::Comment),
         ];
-        starts.extend(syntax.line_statement_prefix.as_deref().map(|prefix| (prefix, Tag::LineStatement)));
-        starts.extend(syntax.line_comment_prefix.as_deref().map(|prefix| (prefix, Tag::LineComment)));
+        starts.extend(
+            syntax
+                .line_statement_prefix
+                .as_deref()
+                .map(|prefix| (prefix, Tag::LineStatement)),
+        );
+        starts.extend(
+            syntax
+                .line_comment_prefix
+                .as_deref()
+                .map(|prefix| (prefix, Tag::LineComment)),
+        );
         starts.sort_by_key(|(start, _)| std::cmp::Reverse(start.len()));
         let may_start = |c: char| starts.iter().any(|(start, _)| start.starts_with(c));
         self.rest.match_indices(may_start).find_map(|(at, _)| {
@@ -84,12 +114,14 @@ impl<'a> Scanner<'a> {
                     return Some((at, *tag, after));
                 }
                 let at = self.rest[..at].trim_end_matches([' ', '\t']).len();
-                (*tag == Tag::LineComment || starts_line(self.before(at))).then_some((at, *tag, after))
+                (*tag == Tag::LineComment || starts_line(self.before(at)))
+                    .then_some((at, *tag, after))
             })
         })
     }
 
-    /// Adds the text up to a tag, less the whitespace that the tag removes. Returns `after` without its `-` or `+`.
+    /// Adds the text up to a tag, less the whitespace that the tag removes. Returns `after` without
+    /// its `-` or `+`.
     fn text_before_tag(&mut self, start: usize, tag: Tag, after: &'a str) -> &'a str {
         let mut text = &self.rest[..start];
         if after.starts_with('-') {
@@ -117,7 +149,9 @@ impl<'a> Scanner<'a> {
             Tag::Block => match self.after_raw_start() {
                 Some(after) => self.raw(after),
                 None => {
-                    let tokens = self.tokens(true, |rest| block_end(rest, &syntax.block_end_string, syntax))?;
+                    let tokens = self.tokens(true, |rest| {
+                        block_end(rest, &syntax.block_end_string, syntax)
+                    })?;
                     self.outline.add_statement(tokens, line)
                 }
             },
@@ -126,7 +160,10 @@ impl<'a> Scanner<'a> {
                 self.outline.add_statement(tokens, line)
             }
             Tag::Comment => {
-                let end = self.rest.find(&*syntax.comment_end_string).ok_or("Missing end of comment tag")?;
+                let end = self
+                    .rest
+                    .find(&*syntax.comment_end_string)
+                    .ok_or("Missing end of comment tag")?;
                 let sign = usize::from(self.rest[..end].ends_with(['-', '+']));
                 let after = block_end(&self.rest[end - sign..], &syntax.comment_end_string, syntax);
                 self.advance_to(after.unwrap_or_default());
@@ -139,7 +176,11 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn tokens(&mut self, escapes: bool, end: impl Fn(&'a str) -> Option<&'a str>) -> Result<Vec<Token<'a>>, String> {
+    fn tokens(
+        &mut self,
+        escapes: bool,
+        end: impl Fn(&'a str) -> Option<&'a str>,
+    ) -> Result<Vec<Token<'a>>, String> {
         let (tokens, after) = tokens::read(self.rest, escapes, &self.syntax.newline_sequence, end)?;
         self.advance_to(after);
         Ok(tokens)
@@ -148,17 +189,24 @@ impl<'a> Scanner<'a> {
     /// Unlike other tags, `{% raw %}` keeps the newline after it.
     fn after_raw_start(&self) -> Option<&'a str> {
         let rest = after_word(self.rest, "raw")?;
-        trimming_end(rest, &self.syntax.block_end_string).or_else(|| rest.strip_prefix(&*self.syntax.block_end_string))
+        trimming_end(rest, &self.syntax.block_end_string)
+            .or_else(|| rest.strip_prefix(&*self.syntax.block_end_string))
     }
 
     fn raw(&mut self, contents: &'a str) -> Result<(), String> {
         self.advance_to(contents);
         let syntax = self.syntax;
-        let end = contents.match_indices(&*syntax.block_start_string).find_map(|(start, delimiter)| {
-            let inside = &contents[start + delimiter.len()..];
-            let rest = after_word(inside.strip_prefix(['-', '+']).unwrap_or(inside), "endraw")?;
-            Some((start, inside, block_end(rest, &syntax.block_end_string, syntax)?))
-        });
+        let end = contents
+            .match_indices(&*syntax.block_start_string)
+            .find_map(|(start, delimiter)| {
+                let inside = &contents[start + delimiter.len()..];
+                let rest = after_word(inside.strip_prefix(['-', '+']).unwrap_or(inside), "endraw")?;
+                Some((
+                    start,
+                    inside,
+                    block_end(rest, &syntax.block_end_string, syntax)?,
+                ))
+            });
         let (start, inside, after) = end.ok_or("Missing end of raw directive")?;
         self.text_before_tag(start, Tag::Block, inside);
         self.advance_to(after);
@@ -171,18 +219,33 @@ fn starts_line(before: &str) -> bool {
 }
 
 fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
-    Some(text.trim_start_matches(is_space).strip_prefix(word)?.trim_start_matches(is_space))
+    Some(
+        text.trim_start_matches(is_space)
+            .strip_prefix(word)?
+            .trim_start_matches(is_space),
+    )
 }
 
 fn trimming_end<'a>(text: &'a str, delimiter: &str) -> Option<&'a str> {
-    Some(text.strip_prefix('-')?.strip_prefix(delimiter)?.trim_start_matches(is_space))
+    Some(
+        text.strip_prefix('-')?
+            .strip_prefix(delimiter)?
+            .trim_start_matches(is_space),
+    )
 }
 
 fn block_end<'a>(text: &'a str, delimiter: &str, syntax: &Syntax) -> Option<&'a str> {
-    trimming_end(text, delimiter).or_else(|| text.strip_prefix('+')?.strip_prefix(delimiter)).or_else(|| {
-        let after = text.strip_prefix(delimiter)?;
-        Some(after.strip_prefix('\n').filter(|_| syntax.trim_blocks).unwrap_or(after))
-    })
+    trimming_end(text, delimiter)
+        .or_else(|| text.strip_prefix('+')?.strip_prefix(delimiter))
+        .or_else(|| {
+            let after = text.strip_prefix(delimiter)?;
+            Some(
+                after
+                    .strip_prefix('\n')
+                    .filter(|_| syntax.trim_blocks)
+                    .unwrap_or(after),
+            )
+        })
 }
 
 /// A line statement takes the blank lines after it too.

@@ -14,8 +14,8 @@ pub enum Token<'a> {
 
 /// Longer signs come before their prefixes.
 const SIGNS: [&str; 25] = [
-    "//", "**", "==", "!=", ">=", "<=", "+", "-", "/", "*", "%", "~", "[", "]", "(", ")", "{", "}", ">", "<", "=", ".",
-    ":", "|", ",",
+    "//", "**", "==", "!=", ">=", "<=", "+", "-", "/", "*", "%", "~", "[", "]", "(", ")", "{", "}",
+    ">", "<", "=", ".", ":", "|", ",",
 ];
 
 impl Token<'_> {
@@ -29,7 +29,8 @@ impl Token<'_> {
     }
 }
 
-/// Reads until `end` knows the text, outside all brackets, as the end of the tag. Returns what `end` left over.
+/// Reads until `end` knows the text, outside all brackets, as the end of the tag. Returns what
+/// `end` left over.
 pub fn read<'a>(
     mut rest: &'a str,
     escapes: bool,
@@ -40,7 +41,10 @@ pub fn read<'a>(
     let mut open_brackets = 0;
     loop {
         let trimmed = rest.trim_start_matches(is_space);
-        if let Some(after) = (open_brackets == 0).then(|| end(rest).or_else(|| end(trimmed))).flatten() {
+        if let Some(after) = (open_brackets == 0)
+            .then(|| end(rest).or_else(|| end(trimmed)))
+            .flatten()
+        {
             return Ok((tokens, after));
         }
         let follows_dot = tokens.last() == Some(&Token::Sign("."));
@@ -59,27 +63,42 @@ pub fn read<'a>(
 }
 
 /// Strings that stand side by side are one.
-fn strings<'a>(mut rest: &'a str, escapes: bool, newline: &str) -> Result<Option<(String, &'a str)>, String> {
+fn strings<'a>(
+    mut rest: &'a str,
+    escapes: bool,
+    newline: &str,
+) -> Result<Option<(String, &'a str)>, String> {
     let mut joined: Option<String> = None;
     while let Some((written, after)) = literal::string(rest.trim_start_matches(is_space)) {
         let written = written.replace('\n', newline);
-        *joined.get_or_insert_default() +=
-            &if escapes { unescape(&written, unicode_names2::character)? } else { written };
+        *joined.get_or_insert_default() += &if escapes {
+            unescape(&written, unicode_names2::character)?
+        } else {
+            written
+        };
         rest = after;
     }
     Ok(joined.map(|text| (text, rest)))
 }
 
 fn unquoted(text: &str, follows_dot: bool) -> Result<(Token<'_>, &str), String> {
-    let first = text.chars().next().ok_or("unexpected end of template, a tag or a bracket is not closed")?;
+    let first = text
+        .chars()
+        .next()
+        .ok_or("unexpected end of template, a tag or a bracket is not closed")?;
     if first.is_ascii_digit() {
         let (number, after) = literal::number(text, follows_dot).ok_or("a number is too long")?;
         return Ok((Token::Literal(number), after));
     }
     let after_word = text.trim_start_matches(|c: char| c == '_' || c.is_alphanumeric());
     if after_word.len() < text.len() {
-        return Ok((Token::Word(&text[..text.len() - after_word.len()]), after_word));
+        return Ok((
+            Token::Word(&text[..text.len() - after_word.len()]),
+            after_word,
+        ));
     }
-    let sign = SIGNS.iter().find_map(|sign| Some((Token::Sign(sign), text.strip_prefix(sign)?)));
+    let sign = SIGNS
+        .iter()
+        .find_map(|sign| Some((Token::Sign(sign), text.strip_prefix(sign)?)));
     sign.ok_or_else(|| format!("unexpected char {:?}", Value::from(first.to_string())))
 }

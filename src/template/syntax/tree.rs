@@ -1,4 +1,5 @@
-//! A parsed template. It owns its text and has its filters resolved, so it can be cached and shared between threads.
+//! A parsed template. It owns its text and has its filters resolved, so it can be cached and shared
+//! between threads.
 
 use std::sync::Arc;
 
@@ -66,7 +67,8 @@ pub struct For {
     pub items: Expr,
     pub condition: Option<Expr>,
     pub recursive: bool,
-    /// As in Jinja, a file that the body includes has no `loop` unless the body has a use for it too.
+    /// As in Jinja, a file that the body includes has no `loop` unless the body has a use for it
+    /// too.
     pub sets_loop: bool,
     pub body: Body,
     pub otherwise: Body,

@@ -1,4 +1,5 @@
-//! Writes YAML byte for byte as PyYAML does with libyaml, so that a file rendered by Ansible is not changed by tine.
+//! Writes YAML byte for byte as PyYAML does with libyaml, so that a file rendered by Ansible is not
+//! changed by tine.
 
 mod node;
 mod scalar;
@@ -47,8 +48,12 @@ impl Default for Options {
 }
 
 pub fn document(root: &Node, options: &Options) -> String {
-    let mut emitter =
-        Emitter { options, writer: Writer::new(options), anchors: HashMap::default(), written: HashSet::default() };
+    let mut emitter = Emitter {
+        options,
+        writer: Writer::new(options),
+        anchors: HashMap::default(),
+        written: HashSet::default(),
+    };
     emitter.find_anchors(root, &mut HashSet::default());
     if options.explicit_start || options.canonical {
         emitter.writer.word("---");
@@ -67,7 +72,13 @@ pub fn document(root: &Node, options: &Options) -> String {
 
 /// A document without brackets, in the value's own order.
 pub fn in_blocks(value: &crate::value::Value) -> String {
-    document(&value.into(), &Options { flow: Some(false), ..Options::default() })
+    document(
+        &value.into(),
+        &Options {
+            flow: Some(false),
+            ..Options::default()
+        },
+    )
 }
 
 struct Emitter<'a> {
@@ -80,9 +91,12 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     fn find_anchors(&mut self, node: &Node, seen: &mut HashSet<*const ()>) {
-        let Some(address) = node.address() else { return };
+        let Some(address) = node.address() else {
+            return;
+        };
         if seen.insert(address) {
-            node.children().for_each(|child| self.find_anchors(child, seen));
+            node.children()
+                .for_each(|child| self.find_anchors(child, seen));
         } else {
             let next = self.anchors.len() + 1;
             self.anchors.entry(address).or_insert(next);
@@ -90,9 +104,15 @@ impl Emitter<'_> {
     }
 
     fn node(&mut self, node: &Node, place: Place) {
-        if let Some((address, number)) = node.address().and_then(|address| self.anchors.get_key_value(&address)) {
+        if let Some((address, number)) = node
+            .address()
+            .and_then(|address| self.anchors.get_key_value(&address))
+        {
             let is_first = self.written.insert(*address);
-            self.writer.word(&format!("{}id{number:03}", if is_first { '&' } else { '*' }));
+            self.writer.word(&format!(
+                "{}id{number:03}",
+                if is_first { '&' } else { '*' }
+            ));
             if !is_first {
                 return;
             }
@@ -100,30 +120,50 @@ impl Emitter<'_> {
         if self.options.canonical {
             return self.canonical(node, place.column());
         }
-        let is_plain =
-            |child: &Node| matches!(child, Node::Scalar(scalar) if scalar.style.or(self.options.style).is_none());
+        let is_plain = |child: &Node| matches!(child, Node::Scalar(scalar) if scalar.style.or(self.options.style).is_none());
         let is_flow = place.in_flow
             || node.children().next().is_none()
-            || self.options.flow.unwrap_or_else(|| node.children().all(is_plain));
+            || self
+                .options
+                .flow
+                .unwrap_or_else(|| node.children().all(is_plain));
         let step = self.writer.step;
         // A scalar or brackets at the top are indented when they go on to a second line.
-        let deeper =
-            |at_top| Place { indent: Some(place.indent.map_or(at_top, |indent| indent + step)), ..Place::default() };
-        let in_flow = Place { in_flow: true, ..deeper(step) };
+        let deeper = |at_top| Place {
+            indent: Some(place.indent.map_or(at_top, |indent| indent + step)),
+            ..Place::default()
+        };
+        let in_flow = Place {
+            in_flow: true,
+            ..deeper(step)
+        };
         match node {
-            Node::Scalar(scalar) => {
-                self.writer.scalar(scalar, self.options.style, Place { indent: deeper(step).indent, ..place })
-            }
+            Node::Scalar(scalar) => self.writer.scalar(
+                scalar,
+                self.options.style,
+                Place {
+                    indent: deeper(step).indent,
+                    ..place
+                },
+            ),
             Node::Sequence(items) if is_flow => {
-                self.bracketed(["[", "]"], items, in_flow, |this, item| this.node(item, in_flow))
+                self.bracketed(["[", "]"], items, in_flow, |this, item| {
+                    this.node(item, in_flow)
+                })
             }
             Node::Mapping(entries) if is_flow => {
-                self.bracketed(["{", "}"], entries, in_flow, |this, entry| this.entry(entry, in_flow))
+                self.bracketed(["{", "}"], entries, in_flow, |this, entry| {
+                    this.entry(entry, in_flow)
+                })
             }
             // A list under a key starts in the key's own column.
-            Node::Sequence(items) if place.is_value && !self.writer.in_margin => {
-                self.items(items, Place { is_value: false, ..place })
-            }
+            Node::Sequence(items) if place.is_value && !self.writer.in_margin => self.items(
+                items,
+                Place {
+                    is_value: false,
+                    ..place
+                },
+            ),
             Node::Sequence(items) => self.items(items, deeper(0)),
             Node::Mapping(entries) => entries.iter().for_each(|entry| {
                 self.writer.start_line(deeper(0).column());
@@ -133,7 +173,10 @@ impl Emitter<'_> {
     }
 
     fn canonical(&mut self, node: &Node, column: usize) {
-        let inner = Place { indent: Some(column + self.writer.step), ..Place::default() };
+        let inner = Place {
+            indent: Some(column + self.writer.step),
+            ..Place::default()
+        };
         let (open, signs, close): (_, &[&str], _) = match node {
             Node::Scalar(scalar) => {
                 self.writer.word(scalar.tag);
@@ -164,7 +207,13 @@ impl Emitter<'_> {
         }
     }
 
-    fn bracketed<T>(&mut self, [open, close]: [&str; 2], items: &[T], place: Place, write: impl Fn(&mut Self, &T)) {
+    fn bracketed<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        items: &[T],
+        place: Place,
+        write: impl Fn(&mut Self, &T),
+    ) {
         self.writer.word(open);
         self.writer.after_space = true;
         for (index, item) in items.iter().enumerate() {
@@ -179,7 +228,13 @@ impl Emitter<'_> {
 
     fn entry(&mut self, (key, value): &(Node, Node), place: Place) {
         if key.is_simple_key() {
-            self.node(key, Place { is_simple_key: true, ..place });
+            self.node(
+                key,
+                Place {
+                    is_simple_key: true,
+                    ..place
+                },
+            );
             self.writer.attach(":");
         } else if place.in_flow {
             self.writer.word("?");
@@ -192,6 +247,12 @@ impl Emitter<'_> {
             self.writer.start_line(place.column());
             self.writer.bullet(":");
         }
-        self.node(value, Place { is_value: true, ..place });
+        self.node(
+            value,
+            Place {
+                is_value: true,
+                ..place
+            },
+        );
     }
 }

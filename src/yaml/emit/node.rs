@@ -66,7 +66,9 @@ impl Node {
             Node::Sequence(items) => (items, &[]),
             Node::Mapping(entries) => (&[], entries),
         };
-        items.iter().chain(entries.iter().flat_map(|(key, value)| [key, value]))
+        items
+            .iter()
+            .chain(entries.iter().flat_map(|(key, value)| [key, value]))
     }
 
     /// Whether it can be a key with no `?` before it.
@@ -78,18 +80,38 @@ impl Node {
 /// Keys stay in their order.
 impl From<&Value> for Node {
     fn from(value: &Value) -> Node {
-        let block = |tag, text: Str| Scalar { text, tag, style: Some(Style::Literal) };
-        let plain = |tag, text: &str| Scalar { text: text.into(), tag, style: None };
+        let block = |tag, text: Str| Scalar {
+            text,
+            tag,
+            style: Some(Style::Literal),
+        };
+        let plain = |tag, text: &str| Scalar {
+            text: text.into(),
+            tag,
+            style: None,
+        };
         Node::Scalar(match value {
             Value::List(items) => return Node::Sequence(items.iter().map(Node::from).collect()),
             Value::Dict(dict) => {
-                return Node::Mapping(dict.iter().map(|(key, value)| (key.into(), value.into())).collect());
+                return Node::Mapping(
+                    dict.iter()
+                        .map(|(key, value)| (key.into(), value.into()))
+                        .collect(),
+                );
             }
-            Value::Str(text) => Scalar { text: text.clone(), tag: "!!str", style: None },
+            Value::Str(text) => Scalar {
+                text: text.clone(),
+                tag: "!!str",
+                style: None,
+            },
             Value::Vaulted(ciphertext) => block("!vault", ciphertext.clone()),
             Value::Bytes(bytes) => block(
                 "!!binary",
-                bytes.chunks(57).map(|line| BASE64_STANDARD.encode(line) + "\n").collect::<String>().into(),
+                bytes
+                    .chunks(57)
+                    .map(|line| BASE64_STANDARD.encode(line) + "\n")
+                    .collect::<String>()
+                    .into(),
             ),
             Value::None | Value::Omit => plain("!!null", "null"),
             Value::Bool(truth) => plain("!!bool", &truth.to_string()),
@@ -105,7 +127,12 @@ impl From<&Value> for Node {
 fn float(number: f64) -> String {
     let text = float_repr(number);
     match text.find(['e', 'i', 'n']).filter(|_| !text.contains('.')) {
-        Some(at) => [&text[..at], if number.is_finite() { ".0" } else { "." }, &text[at..]].concat(),
+        Some(at) => [
+            &text[..at],
+            if number.is_finite() { ".0" } else { "." },
+            &text[at..],
+        ]
+        .concat(),
         None => text,
     }
 }

@@ -26,7 +26,8 @@ fn is_printable(c: char) -> bool {
 
 /// Each character with the one before and the one after it.
 fn with_neighbours(text: &str) -> impl Iterator<Item = (Option<char>, char, Option<char>)> {
-    text.char_indices().map(|(at, c)| (text[..at].chars().next_back(), c, text[at..].chars().nth(1)))
+    text.char_indices()
+        .map(|(at, c)| (text[..at].chars().next_back(), c, text[at..].chars().nth(1)))
 }
 
 fn can_be_plain(text: &str, in_flow: bool) -> bool {
@@ -47,31 +48,46 @@ fn choose_style(scalar: &Scalar, wanted: Style, place: Place) -> Style {
     let has_pair = |is_pair: fn(char, char) -> bool| {
         with_neighbours(text).any(|(_, c, after)| after.is_some_and(|next| is_pair(c, next)))
     };
-    let needs_escapes = !text.chars().all(is_printable) || has_pair(|c, next| c == ' ' && is_break(next));
-    let fits_block = !(text.is_empty() || text.ends_with(' ') || place.in_flow || place.is_simple_key);
+    let needs_escapes =
+        !text.chars().all(is_printable) || has_pair(|c, next| c == ' ' && is_break(next));
+    let fits_block =
+        !(text.is_empty() || text.ends_with(' ') || place.in_flow || place.is_simple_key);
     match wanted {
         _ if needs_escapes => Style::DoubleQuoted,
         Style::Plain if can_be_plain(text, place.in_flow) && !scalar.needs_quotes() => Style::Plain,
-        Style::Plain | Style::SingleQuoted if !has_pair(|c, next| is_break(c) && next == ' ') => Style::SingleQuoted,
+        Style::Plain | Style::SingleQuoted if !has_pair(|c, next| is_break(c) && next == ' ') => {
+            Style::SingleQuoted
+        }
         Style::Literal | Style::Folded if fits_block => wanted,
         _ => Style::DoubleQuoted,
     }
 }
 
 fn escape(c: char) -> Option<String> {
-    let named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}".chars().zip("0abtnvfre\"\\NLP".chars());
-    Some(match (named.into_iter().find(|(escaped, _)| *escaped == c), u32::from(c)) {
-        (Some((_, letter)), _) => format!("\\{letter}"),
-        _ if is_printable(c) => return None,
-        (_, code @ ..0x100) => format!("\\x{code:02X}"),
-        (_, code @ ..0x10000) => format!("\\u{code:04X}"),
-        (_, code) => format!("\\U{code:08X}"),
-    })
+    let named = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}"
+        .chars()
+        .zip("0abtnvfre\"\\NLP".chars());
+    Some(
+        match (
+            named.into_iter().find(|(escaped, _)| *escaped == c),
+            u32::from(c),
+        ) {
+            (Some((_, letter)), _) => format!("\\{letter}"),
+            _ if is_printable(c) => return None,
+            (_, code @ ..0x100) => format!("\\x{code:02X}"),
+            (_, code @ ..0x10000) => format!("\\u{code:04X}"),
+            (_, code) => format!("\\U{code:08X}"),
+        },
+    )
 }
 
 impl Writer<'_> {
     pub fn scalar(&mut self, scalar: &Scalar, default_style: Option<Style>, place: Place) {
-        let style = choose_style(scalar, scalar.style.or(default_style).unwrap_or(Style::Plain), place);
+        let style = choose_style(
+            scalar,
+            scalar.style.or(default_style).unwrap_or(Style::Plain),
+            place,
+        );
         match scalar.tag {
             "!vault" | "!!binary" => self.word(scalar.tag),
             // `!` keeps a number or a date from turning into a string when it gets quotes.
@@ -82,12 +98,17 @@ impl Writer<'_> {
             Style::Plain => self.flowing(&scalar.text, "", place),
             Style::SingleQuoted => self.flowing(&scalar.text.replace('\'', "''"), "'", place),
             Style::DoubleQuoted => self.escaped(&scalar.text, place),
-            Style::Literal | Style::Folded => self.block(&scalar.text, style == Style::Folded, place.column()),
+            Style::Literal | Style::Folded => {
+                self.block(&scalar.text, style == Style::Folded, place.column())
+            }
         }
     }
 
     fn can_fold(&self, before: Option<char>, after: Option<char>, place: Place) -> bool {
-        self.is_long() && !place.is_simple_key && before.is_some_and(|c| c != ' ') && after.is_some()
+        self.is_long()
+            && !place.is_simple_key
+            && before.is_some_and(|c| c != ' ')
+            && after.is_some()
     }
 
     fn flowing(&mut self, text: &str, quote: &str, place: Place) {
@@ -132,7 +153,8 @@ impl Writer<'_> {
             self.attach(&self.step.to_string());
         }
         let before_last_break = text.strip_suffix(is_break);
-        self.is_open_ended = before_last_break.is_some_and(|rest| rest.is_empty() || rest.ends_with(is_break));
+        self.is_open_ended =
+            before_last_break.is_some_and(|rest| rest.is_empty() || rest.ends_with(is_break));
         self.attach(before_last_break.map_or("-", |_| if self.is_open_ended { "+" } else { "" }));
         self.put_break('\n');
         let mut rest = text;
@@ -143,11 +165,23 @@ impl Writer<'_> {
                 self.start_line(column);
             }
             for (before, c, after) in with_neighbours(words) {
-                let folds = is_folded && c == ' ' && before.is_some() && after != Some(' ') && self.is_long();
-                if folds { self.start_line(column) } else { self.put(c) }
+                let folds = is_folded
+                    && c == ' '
+                    && before.is_some()
+                    && after != Some(' ')
+                    && self.is_long();
+                if folds {
+                    self.start_line(column)
+                } else {
+                    self.put(c)
+                }
             }
             let is_flush = |text: &str| text.starts_with(|c| c != ' ');
-            if is_folded && line.ends_with('\n') && is_flush(words) && is_flush(rest.trim_start_matches(is_break)) {
+            if is_folded
+                && line.ends_with('\n')
+                && is_flush(words)
+                && is_flush(rest.trim_start_matches(is_break))
+            {
                 self.put_break('\n');
             }
             line[words.len()..].chars().for_each(|c| self.put_break(c));

@@ -17,17 +17,24 @@ pub struct Writer<'a> {
     pub after_space: bool,
     /// Whether the line holds nothing but indentation and bullets.
     pub in_margin: bool,
-    /// Whether the last block scalar keeps its trailing blank lines, so that the document needs an end.
+    /// Whether the last block scalar keeps its trailing blank lines, so that the document needs an
+    /// end.
     pub is_open_ended: bool,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(options: &'a Options) -> Writer<'a> {
-        let step = if (2..10).contains(&options.indent) { options.indent as usize } else { 2 };
-        let width =
-            usize::try_from(options.width).map_or(usize::MAX, |width| if width > 2 * step { width } else { 80 });
-        let line_break =
-            Some(options.line_break.as_str()).filter(|given| matches!(*given, "\r" | "\r\n")).unwrap_or("\n");
+        let step = if (2..10).contains(&options.indent) {
+            options.indent as usize
+        } else {
+            2
+        };
+        let width = usize::try_from(options.width).map_or(usize::MAX, |width| {
+            if width > 2 * step { width } else { 80 }
+        });
+        let line_break = Some(options.line_break.as_str())
+            .filter(|given| matches!(*given, "\r" | "\r\n"))
+            .unwrap_or("\n");
         Writer {
             text: String::new(),
             line_break,
@@ -82,7 +89,8 @@ impl<'a> Writer<'a> {
         self.in_margin = in_margin;
     }
 
-    /// Goes to a column: on this line if only the margin has been written so far, or else on the next.
+    /// Goes to a column: on this line if only the margin has been written so far, or else on the
+    /// next.
     pub fn start_line(&mut self, column: usize) {
         if !self.in_margin || self.column > column || (self.column == column && !self.after_space) {
             self.put_break('\n');

@@ -75,26 +75,41 @@ impl Module for User {
         if context.check_mode && found.is_some() != (self.state == Presence::Present) {
             return Ok(report!("changed": true).into());
         }
-        let mut plan = Plan::from(report!("name": self.name, "state": self.state, "changed": false));
+        let mut plan =
+            Plan::from(report!("name": self.name, "state": self.state, "changed": false));
         match (self.state, found) {
             (Presence::Absent, None) => return Ok(plan),
             (Presence::Absent, Some(_)) => {
                 let userdel = match uses_busybox() {
                     true => Program::required("deluser")?.flag("--remove-home", self.remove),
-                    false => self.tool("userdel")?.flag("-f", self.force && !self.is_local()).flag("-r", self.remove),
+                    false => self
+                        .tool("userdel")?
+                        .flag("-f", self.force && !self.is_local())
+                        .flag("-r", self.remove),
                 };
-                plan.report.merge(report!("force": self.force, "remove": self.remove));
+                plan.report
+                    .merge(report!("force": self.force, "remove": self.remove));
                 plan.change(move |report| self.run(&[userdel.arg(&self.name)], report));
                 return Ok(plan);
             }
             (Presence::Present, None) => {
-                let commands = if uses_busybox() { self.creation_by_busybox() } else { self.creation() }?;
-                plan.report.merge(report!("system": self.system, "create_home": self.create_home));
+                let commands = if uses_busybox() {
+                    self.creation_by_busybox()
+                } else {
+                    self.creation()
+                }?;
+                plan.report
+                    .merge(report!("system": self.system, "create_home": self.create_home));
                 plan.change(move |report| self.create(&commands, report, context));
             }
             (Presence::Present, Some(found)) => {
-                let commands = if uses_busybox() { self.modification_by_busybox() } else { self.modification(&found) }?;
-                plan.report.merge(report!("append": self.append, "move_home": self.move_home));
+                let commands = if uses_busybox() {
+                    self.modification_by_busybox()
+                } else {
+                    self.modification(&found)
+                }?;
+                plan.report
+                    .merge(report!("append": self.append, "move_home": self.move_home));
                 if !commands.is_empty() {
                     plan.change(move |report| self.run(&commands, report));
                 }
@@ -114,13 +129,20 @@ impl User {
     }
 
     fn find(&self) -> Option<accounts::User> {
-        (!self.is_local() || accounts::is_local("passwd", &self.name)).then(|| accounts::User::named(&self.name))?
+        (!self.is_local() || accounts::is_local("passwd", &self.name))
+            .then(|| accounts::User::named(&self.name))?
     }
 
     fn check_options(&self, context: &Context) -> Result<()> {
-        let given =
-            [("umask", self.umask.is_some()), ("uid_min", self.uid_min.is_some()), ("uid_max", self.uid_max.is_some())];
-        if let Some((option, _)) = given.iter().find(|(_, is_given)| *is_given && self.is_local()) {
+        let given = [
+            ("umask", self.umask.is_some()),
+            ("uid_min", self.uid_min.is_some()),
+            ("uid_max", self.uid_max.is_some()),
+        ];
+        if let Some((option, _)) = given
+            .iter()
+            .find(|(_, is_given)| *is_given && self.is_local())
+        {
             bail!("'{option}' can not be used with 'local'");
         }
         if self.append && self.groups.is_none() {
@@ -129,7 +151,11 @@ impl User {
                  This will change to an error in Ansible 2.14.",
             );
         }
-        if self.password.given().is_some_and(|password| !looks_hashed(password)) {
+        if self
+            .password
+            .given()
+            .is_some_and(|password| !looks_hashed(password))
+        {
             context.warn(
                 "The input password appears not to have been hashed. \
                  The 'password' argument must be encrypted for this module to work properly.",
@@ -141,19 +167,29 @@ impl User {
     fn run(&self, commands: &[Program], report: &mut Report) -> Result<()> {
         match run_tools(commands, report)? {
             output if output.succeeded() => Ok(()),
-            output => Err(Failure::new(output.stderr).with("name", &self.name).with("rc", output.rc)),
+            output => Err(Failure::new(output.stderr)
+                .with("name", &self.name)
+                .with("rc", output.rc)),
         }
     }
 
     /// The names of the supplementary groups that were asked for.
     fn wanted_groups(&self) -> Result<BTreeSet<String>> {
-        let names = self.groups.iter().flatten().flat_map(|names| names.split(',')).filter(|name| !name.is_empty());
-        names.map(|name| Ok(existing_group(name.trim())?.name)).collect()
+        let names = self
+            .groups
+            .iter()
+            .flatten()
+            .flat_map(|names| names.split(','))
+            .filter(|name| !name.is_empty());
+        names
+            .map(|name| Ok(existing_group(name.trim())?.name))
+            .collect()
     }
 
     /// The day of expiry as the shadow database counts it, where -1 is never.
     fn expiry(&self) -> Option<i64> {
-        self.expires.map(|seconds| ((seconds / 86400.0).floor() as i64).max(-1))
+        self.expires
+            .map(|seconds| ((seconds / 86400.0).floor() as i64).max(-1))
     }
 
     fn creation(&self) -> Result<Vec<Program>> {
@@ -169,7 +205,10 @@ impl User {
             .option("-Z", self.seuser.as_ref())
             .option("-g", self.group.as_ref())
             .flag(if local { "-n" } else { "-N" }, has_namesake)
-            .option("-G", (!local && !groups.is_empty()).then(|| comma_list(&groups)))
+            .option(
+                "-G",
+                (!local && !groups.is_empty()).then(|| comma_list(&groups)),
+            )
             .option("-c", self.comment.as_ref())
             .option("-d", self.home.as_ref())
             .option("-s", self.shell.as_ref())
@@ -177,58 +216,106 @@ impl User {
             .option("-f", self.password_expire_account_disable)
             .flag("-m", self.create_home && !local)
             .flag("-M", !self.create_home)
-            .option("-k", self.skeleton.as_deref().filter(|_| self.create_home).map(paths::expand))
+            .option(
+                "-k",
+                self.skeleton
+                    .as_deref()
+                    .filter(|_| self.create_home)
+                    .map(paths::expand),
+            )
             .args(self.login_settings())
             .flag("-r", self.system);
         let mut commands = vec![useradd.arg(&self.name)];
-        commands.extend(self.password.as_deref().map(|password| self.set_password(password)).transpose()?);
+        commands.extend(
+            self.password
+                .as_deref()
+                .map(|password| self.set_password(password))
+                .transpose()?,
+        );
         commands.extend(self.libuser_commands(self.expiry(), &BTreeSet::new(), &groups)?);
         Ok(commands)
     }
 
     /// What takes the place of the values in `login.defs`.
     fn login_settings(&self) -> Vec<String> {
-        let setting = |name: &str, value: Option<String>| value.map(|value| format!("{name}={value}"));
+        let setting =
+            |name: &str, value: Option<String>| value.map(|value| format!("{name}={value}"));
         (Program::default())
-            .option("-K", setting("UMASK", self.umask.clone().filter(|_| self.create_home)))
-            .option("-K", setting("UID_MIN", self.uid_min.map(|uid| uid.to_string())))
-            .option("-K", setting("UID_MAX", self.uid_max.map(|uid| uid.to_string())))
+            .option(
+                "-K",
+                setting("UMASK", self.umask.clone().filter(|_| self.create_home)),
+            )
+            .option(
+                "-K",
+                setting("UID_MIN", self.uid_min.map(|uid| uid.to_string())),
+            )
+            .option(
+                "-K",
+                setting("UID_MAX", self.uid_max.map(|uid| uid.to_string())),
+            )
             .into_words()
     }
 
     fn create(&self, commands: &[Program], report: &mut Report, context: &Context) -> Result<()> {
-        let lacks_parent =
-            |home: &&str| self.create_home && !paths::is_dir(paths::dirname(home)) && !paths::exists(home);
+        let lacks_parent = |home: &&str| {
+            self.create_home && !paths::is_dir(paths::dirname(home)) && !paths::exists(home)
+        };
         let deep_home = self.home.given().filter(lacks_parent);
         if let Some(home) = deep_home {
             home::create(home, self.skeleton.as_deref(), context)?;
         }
         self.run(commands, report)?;
-        deep_home.zip(self.find()).map_or(Ok(()), |(home, user)| home::give_to(&user, home))
+        deep_home
+            .zip(self.find())
+            .map_or(Ok(()), |(home, user)| home::give_to(&user, home))
     }
 
     fn modification(&self, found: &accounts::User) -> Result<Vec<Program>> {
         let local = self.is_local();
-        let needs_shadow = self.password.is_some() || self.password_lock.is_some() || self.expires.is_some();
+        let needs_shadow =
+            self.password.is_some() || self.password_lock.is_some() || self.expires.is_some();
         let shadow = needs_shadow.then(|| Shadow::of(&self.name)).flatten();
-        let hash =
-            if found.password.len() > 1 { &found.password } else { shadow.as_ref().map_or("", Shadow::password) };
-        let is_new = |password: &&str| password.trim_start_matches('!') != hash.trim_start_matches('!');
-        let password =
-            self.password.as_deref().filter(is_new).filter(|_| self.update_password == UpdatePassword::Always);
-        let lock = self.password_lock.filter(|lock| password.is_none() && *lock != hash.starts_with('!'));
-        let expiry = self.expiry().filter(|day| *day != shadow.as_ref().map_or(0, |shadow| shadow.days(Days::Expiry)));
+        let hash = if found.password.len() > 1 {
+            &found.password
+        } else {
+            shadow.as_ref().map_or("", Shadow::password)
+        };
+        let is_new =
+            |password: &&str| password.trim_start_matches('!') != hash.trim_start_matches('!');
+        let password = self
+            .password
+            .as_deref()
+            .filter(is_new)
+            .filter(|_| self.update_password == UpdatePassword::Always);
+        let lock = self
+            .password_lock
+            .filter(|lock| password.is_none() && *lock != hash.starts_with('!'));
+        let expiry = self.expiry().filter(|day| {
+            *day != shadow
+                .as_ref()
+                .map_or(0, |shadow| shadow.days(Days::Expiry))
+        });
         let uid = self.uid.filter(|uid| *uid != i64::from(found.uid));
-        let gid = self.group.as_deref().map(existing_group).transpose()?.map(|group| group.gid);
+        let gid = self
+            .group
+            .as_deref()
+            .map(existing_group)
+            .transpose()?
+            .map(|group| group.gid);
         let (current, wanted) = self.membership()?;
-        let other = |wanted: &Option<String>, current: &String| wanted.clone().filter(|wanted| wanted != current);
+        let other = |wanted: &Option<String>, current: &String| {
+            wanted.clone().filter(|wanted| wanted != current)
+        };
         let home = other(&self.home, &found.home);
         let options = Program::default()
             .option("-u", uid)
             .flag("-o", self.non_unique && uid.is_some())
             .option("-g", gid.filter(|gid| *gid != found.gid))
             .flag("-a", self.append && !local && current != wanted)
-            .option("-G", (!local && current != wanted).then(|| comma_list(&wanted)))
+            .option(
+                "-G",
+                (!local && current != wanted).then(|| comma_list(&wanted)),
+            )
             .option("-c", other(&self.comment, &found.comment))
             .flag("-m", self.move_home && home.is_some())
             .option("-d", home)
@@ -241,7 +328,11 @@ impl User {
         if !options.is_empty() {
             commands.push(self.tool("usermod")?.args(options).arg(&self.name));
         }
-        commands.extend(password.map(|password| self.set_password(password)).transpose()?);
+        commands.extend(
+            password
+                .map(|password| self.set_password(password))
+                .transpose()?,
+        );
         commands.extend(self.libuser_commands(expiry, &current, &wanted)?);
         Ok(commands)
     }
@@ -251,19 +342,36 @@ impl User {
         if self.groups.is_none() {
             return Ok(Default::default());
         }
-        let current = Group::all().into_iter().filter(|group| group.members.contains(&self.name));
-        let (current, wanted) = (current.map(|group| group.name).collect(), self.wanted_groups()?);
-        let wanted = if self.append { &wanted | &current } else { wanted };
+        let current = Group::all()
+            .into_iter()
+            .filter(|group| group.members.contains(&self.name));
+        let (current, wanted) = (
+            current.map(|group| group.name).collect(),
+            self.wanted_groups()?,
+        );
+        let wanted = if self.append {
+            &wanted | &current
+        } else {
+            wanted
+        };
         Ok((current, wanted))
     }
 
     /// `usermod -p` would show the hash to everyone who lists processes.
     fn set_password(&self, password: &str) -> Result<Program> {
         if password.contains([':', '\n']) {
-            return Err(failure!("invalid field in password").with("name", &self.name).with("rc", 3));
+            return Err(failure!("invalid field in password")
+                .with("name", &self.name)
+                .with("rc", 3));
         }
-        let lock = if self.password_lock == Some(true) && !uses_busybox() { "!" } else { "" };
-        Ok(tool("chpasswd", false)?.arg("-e").input(format!("{}:{lock}{password}\n", self.name)))
+        let lock = if self.password_lock == Some(true) && !uses_busybox() {
+            "!"
+        } else {
+            ""
+        };
+        Ok(tool("chpasswd", false)?
+            .arg("-e")
+            .input(format!("{}:{lock}{password}\n", self.name)))
     }
 
     /// libuser has separate tools for expiry and for membership.
@@ -277,18 +385,27 @@ impl User {
             return Ok(Vec::new());
         }
         let (lchage, lgroupmod) = (self.tool("chage")?, self.tool("groupmod")?);
-        let moves =
-            has.difference(had).map(|group| ("-M", group)).chain(had.difference(has).map(|group| ("-m", group)));
+        let moves = has
+            .difference(had)
+            .map(|group| ("-M", group))
+            .chain(had.difference(has).map(|group| ("-m", group)));
         let moves = moves.map(|(flag, group)| lgroupmod.clone().args([flag, &self.name, group]));
-        Ok(expiry.map(|day| lchage.option("-E", Some(day)).arg(&self.name)).into_iter().chain(moves).collect())
+        Ok(expiry
+            .map(|day| lchage.option("-E", Some(day)).arg(&self.name))
+            .into_iter()
+            .chain(moves)
+            .collect())
     }
 
-    /// What can only be judged once the account exists: its home, its key and the ageing of its password.
+    /// What can only be judged once the account exists: its home, its key and the ageing of its
+    /// password.
     fn furnish(&self, report: &mut Report, context: &Context) -> Result<()> {
         if self.password.is_some() {
             report.set("password", "NOT_LOGGING_PASSWORD");
         }
-        let Some(user) = self.find() else { return Ok(()) };
+        let Some(user) = self.find() else {
+            return Ok(());
+        };
         report.merge(report! {
             "uid": user.uid, "group": user.gid, "comment": user.comment, "home": user.home, "shell": user.shell,
         });
@@ -299,7 +416,8 @@ impl User {
         let (user, home) = (&user, self.home.as_ref().unwrap_or(&user.home));
         if self.create_home && !paths::exists(home) {
             plan.change(|_| {
-                home::create(home, self.skeleton.as_deref(), context).and_then(|()| home::give_to(user, home))
+                home::create(home, self.skeleton.as_deref(), context)
+                    .and_then(|()| home::give_to(user, home))
             });
         }
         if let Some(chage) = self.ageing()? {
@@ -316,12 +434,19 @@ impl User {
             ("-W", self.password_expire_warn, Days::Warning),
         ];
         let is_asked = limits.iter().any(|(_, days, _)| days.is_some());
-        let Some(shadow) = is_asked.then(|| Shadow::of(&self.name)).flatten() else { return Ok(None) };
-        let options = limits.into_iter().fold(Program::default(), |options, (flag, days, column)| {
-            options.option(flag, days.filter(|days| *days != shadow.days(column)))
-        });
+        let Some(shadow) = is_asked.then(|| Shadow::of(&self.name)).flatten() else {
+            return Ok(None);
+        };
+        let options =
+            limits
+                .into_iter()
+                .fold(Program::default(), |options, (flag, days, column)| {
+                    options.option(flag, days.filter(|days| *days != shadow.days(column)))
+                });
         let options = options.into_words();
-        (!options.is_empty()).then(|| Ok(tool("chage", false)?.args(options).arg(&self.name))).transpose()
+        (!options.is_empty())
+            .then(|| Ok(tool("chage", false)?.args(options).arg(&self.name)))
+            .transpose()
     }
 }
 
@@ -330,13 +455,18 @@ fn existing_group(name: &str) -> Result<Group> {
 }
 
 fn comma_list(names: &BTreeSet<String>) -> String {
-    names.iter().map(String::as_str).collect::<Vec<_>>().join(",")
+    names
+        .iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// A day as the tools take it; nothing means never.
 fn date(day: i64) -> String {
     let time = DateTime::from_timestamp(day.saturating_mul(86400), 0).filter(|_| day >= 0);
-    time.map(|time| time.format("%F").to_string()).unwrap_or_default()
+    time.map(|time| time.format("%F").to_string())
+        .unwrap_or_default()
 }
 
 fn looks_hashed(password: &str) -> bool {
@@ -345,6 +475,10 @@ fn looks_hashed(password: &str) -> bool {
         return ["*", "!", "*************"].contains(&password);
     };
     !password.contains([':', '*', '!'])
-        && hash.chars().all(|letter| letter.is_ascii_alphanumeric() || "./=".contains(letter))
-        && HASH_LENGTHS.iter().all(|(known, length)| *known != scheme || hash.len() == *length)
+        && hash
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "./=".contains(letter))
+        && HASH_LENGTHS
+            .iter()
+            .all(|(known, length)| *known != scheme || hash.len() == *length)
 }

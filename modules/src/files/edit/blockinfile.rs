@@ -45,7 +45,13 @@ impl Module for Blockinfile {
             Some(_) if self.has_block() => Some("Block inserted".into()),
             Some(_) => Some("Block removed".into()),
         };
-        let edit = Edit { before, after, summary, encoding: Charset::Utf8, style: Style::Block };
+        let edit = Edit {
+            before,
+            after,
+            summary,
+            encoding: Charset::Utf8,
+            style: Style::Block,
+        };
         self.document.plan(edit, Report::default(), context)
     }
 }
@@ -63,7 +69,9 @@ impl Blockinfile {
         let last = |marker: &str| lines.iter().rposition(|line| *line == marker);
         let (from, to) = match last(&begin).zip(last(&end)) {
             Some((begin, end)) => (begin.min(end), begin.max(end) + 1),
-            None => self.position(text, &lines).map(|position| (position, position))?,
+            None => self
+                .position(text, &lines)
+                .map(|position| (position, position))?,
         };
         let is_present = self.state == Presence::Present;
         let mut result = lines[..from].concat();
@@ -74,7 +82,12 @@ impl Blockinfile {
             result.push('\n');
         }
         if self.has_block() {
-            result.extend([begin.as_str(), &self.block, if self.block.ends_with('\n') { "" } else { "\n" }, &end]);
+            result.extend([
+                begin.as_str(),
+                &self.block,
+                if self.block.ends_with('\n') { "" } else { "\n" },
+                &end,
+            ]);
         }
         if is_present && self.append_newline && lines.get(to).is_some_and(|next| *next != "\n") {
             result.push('\n');
@@ -91,19 +104,28 @@ impl Blockinfile {
             (Some(anchor), _) => (anchor, true),
         };
         let pattern = Pattern::for_bytes(anchor)?;
-        let inline_flags =
-            anchor.strip_prefix("(?").and_then(|rest| rest.split_once(')')).map_or("", |(flags, _)| flags);
+        let inline_flags = anchor
+            .strip_prefix("(?")
+            .and_then(|rest| rest.split_once(')'))
+            .map_or("", |(flags, _)| flags);
         let mut anchored = None;
         if inline_flags.contains('m') && inline_flags.chars().all(char::is_alphabetic) {
-            let offset =
-                pattern.search(text)?.map(|found| if is_after { found.range().end } else { found.range().start });
+            let offset = pattern.search(text)?.map(|found| {
+                if is_after {
+                    found.range().end
+                } else {
+                    found.range().start
+                }
+            });
             anchored = offset.map(|offset| text[..offset].matches('\n').count());
         } else {
             for (index, line) in lines.iter().enumerate() {
                 anchored = pattern.is_found(line)?.then_some(index).or(anchored);
             }
         }
-        Ok(anchored.map_or(lines.len(), |index| lines.len().min(index + usize::from(is_after))))
+        Ok(anchored.map_or(lines.len(), |index| {
+            lines.len().min(index + usize::from(is_after))
+        }))
     }
 }
 
@@ -111,7 +133,14 @@ impl Blockinfile {
 fn split_lines(mut text: &str) -> Vec<&str> {
     let mut lines = Vec::new();
     while !text.is_empty() {
-        let ending = |start: usize| start + if text[start..].starts_with("\r\n") { 2 } else { 1 };
+        let ending = |start: usize| {
+            start
+                + if text[start..].starts_with("\r\n") {
+                    2
+                } else {
+                    1
+                }
+        };
         let (line, rest) = text.split_at(text.find(['\r', '\n']).map_or(text.len(), ending));
         lines.push(line);
         text = rest;

@@ -49,7 +49,11 @@ args! {
 
 impl Values {
     fn all(&self) -> Vec<&str> {
-        self.value.iter().chain(self.values.iter().flatten()).map(String::as_str).collect()
+        self.value
+            .iter()
+            .chain(self.values.iter().flatten())
+            .map(String::as_str)
+            .collect()
     }
 }
 
@@ -65,10 +69,19 @@ struct Setting<'a> {
 
 fn setting<'a>(line: &'a str, option: &str) -> Option<Setting<'a>> {
     let read = |text: &'a str, is_active| {
-        let rest = text.trim_start_matches(BLANKS).strip_prefix(option.trim_start_matches(BLANKS))?;
+        let rest = text
+            .trim_start_matches(BLANKS)
+            .strip_prefix(option.trim_start_matches(BLANKS))?;
         let rest = rest.trim_start_matches(BLANKS).trim_end_matches('\n');
-        let value = if rest.is_empty() { rest } else { rest.strip_prefix('=')? };
-        Some(Setting { is_active, value: value.trim_start_matches(BLANKS).split('\n').next()? })
+        let value = if rest.is_empty() {
+            rest
+        } else {
+            rest.strip_prefix('=')?
+        };
+        Some(Setting {
+            is_active,
+            value: value.trim_start_matches(BLANKS).split('\n').next()?,
+        })
     };
     let commented = line.trim_start_matches(BLANKS).strip_prefix(COMMENT_MARKS);
     read(line, true).or_else(|| read(commented?, false))
@@ -80,17 +93,26 @@ impl Module for IniFile {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let conditions = self.conditions(context)?;
         if self.state == Presence::Present && !self.allow_no_value && self.wanted.all().is_empty() {
-            bail!("Parameter 'value(s)' must be defined if state=present and allow_no_value=False.");
+            bail!(
+                "Parameter 'value(s)' must be defined if state=present and allow_no_value=False."
+            );
         }
-        let target =
-            if self.follow && paths::is_link(&self.path) { paths::real(&self.path) } else { self.path.clone() };
+        let target = if self.follow && paths::is_link(&self.path) {
+            paths::real(&self.path)
+        } else {
+            self.path.clone()
+        };
         let before = match paths::exists(&target) {
-            true => paths::read_text(&target)?.trim_start_matches('\u{feff}').to_owned(),
+            true => paths::read_text(&target)?
+                .trim_start_matches('\u{feff}')
+                .to_owned(),
             false if self.create => String::new(),
             false => return Err(failure!("Destination {target} does not exist!").with("rc", 257)),
         };
         let (after, summary) = self.edit(&before, &conditions)?;
-        let (header, shown) = (format!("{} (content)", self.path), |text| if context.diff { text } else { "" });
+        let (header, shown) = (format!("{} (content)", self.path), |text| {
+            if context.diff { text } else { "" }
+        });
         let mut plan = Plan::from(report! {
             "changed": false, "msg": summary.unwrap_or("OK"), "path": self.path,
             "diff": {"before": shown(&before), "after": shown(&after), "before_header": header, "after_header": header},
@@ -101,11 +123,19 @@ impl Module for IniFile {
                 if self.backup {
                     report.set(
                         "backup_file",
-                        if paths::exists(&target) { back_up(&target, context)? } else { "".into() },
+                        if paths::exists(&target) {
+                            back_up(&target, context)?
+                        } else {
+                            "".into()
+                        },
                     );
                 }
                 fs::create_dir_all(paths::dirname(&target)).at(paths::dirname(&target))?;
-                Staged::beside(&target)?.holding(after.as_bytes())?.install(&target, Inherit::Destination, false)
+                Staged::beside(&target)?.holding(after.as_bytes())?.install(
+                    &target,
+                    Inherit::Destination,
+                    false,
+                )
             });
         }
         Ok(plan.finally(move |report| {
@@ -120,21 +150,34 @@ impl Module for IniFile {
 impl IniFile {
     fn conditions(&self, context: &Context) -> Result<Vec<Condition>> {
         let constraints = Self::RULES.iter().map(Into::into).collect();
-        let spec = ArgumentSpec { options: args::options::<Condition>(), constraints };
+        let spec = ArgumentSpec {
+            options: args::options::<Condition>(),
+            constraints,
+        };
         let read = |mut given: Map<String, Value>| {
             context
                 .judge("ini_file", &args::validate(&spec, &mut given))
                 .map_err(|failure| failure!("{failure} found in section_has_values"))?;
             Ok(Condition::read("", &given))
         };
-        self.section_has_values.iter().flatten().cloned().map(read).collect()
+        self.section_has_values
+            .iter()
+            .flatten()
+            .cloned()
+            .map(read)
+            .collect()
     }
 
     /// The new text, and what was done.
     fn edit(&self, text: &str, conditions: &[Condition]) -> Result<(String, Option<&'static str>)> {
-        // The options before the first section get a stand-in for a header, and an empty file gets an empty line.
+        // The options before the first section get a stand-in for a header, and an empty file gets
+        // an empty line.
         let body = text.strip_suffix('\n').unwrap_or(text).split('\n');
-        let mut lines: Vec<String> = ["["].into_iter().chain(body).map(|line| format!("{line}\n")).collect();
+        let mut lines: Vec<String> = ["["]
+            .into_iter()
+            .chain(body)
+            .map(|line| format!("{line}\n"))
+            .collect();
         let mut values = Vec::new();
         for value in self.wanted.all() {
             values.extend(Some(value).filter(|value| !values.contains(value)));
@@ -162,25 +205,45 @@ impl IniFile {
                 .is_some_and(|rest| rest.trim_start().starts_with(']')),
         };
         let meets = |section: &[String], condition: &Condition| {
-            let (mut found, wanted) =
-                (section.iter().filter_map(|line| setting(line, &condition.option)), condition.wanted.all());
+            let (mut found, wanted) = (
+                section
+                    .iter()
+                    .filter_map(|line| setting(line, &condition.option)),
+                condition.wanted.all(),
+            );
             found.any(|setting| wanted.is_empty() || wanted.contains(&setting.value))
         };
-        let starts: Vec<usize> =
-            (0..=lines.len()).filter(|at| lines.get(*at).is_none_or(|it| it.starts_with('['))).collect();
-        let mut named = starts.windows(2).map(|pair| pair[0]..pair[1]).filter(|place| is_named(place.start));
-        named.find(|place| conditions.iter().all(|condition| meets(&lines[place.clone()], condition)))
+        let starts: Vec<usize> = (0..=lines.len())
+            .filter(|at| lines.get(*at).is_none_or(|it| it.starts_with('[')))
+            .collect();
+        let mut named = starts
+            .windows(2)
+            .map(|pair| pair[0]..pair[1])
+            .filter(|place| is_named(place.start));
+        named.find(|place| {
+            conditions
+                .iter()
+                .all(|condition| meets(&lines[place.clone()], condition))
+        })
     }
 
     fn line(&self, option: &str, value: Option<&str>) -> String {
         let sign = if self.no_extra_spaces { "=" } else { " = " };
-        value.map_or(format!("{option}\n"), |value| format!("{option}{sign}{value}\n"))
+        value.map_or(format!("{option}\n"), |value| {
+            format!("{option}{sign}{value}\n")
+        })
     }
 
     /// A line for each value, or one that has none if that is allowed.
     fn lines(&self, option: &str, values: &[&str]) -> Vec<String> {
         let bare = (values.is_empty() && self.allow_no_value).then_some(None);
-        values.iter().copied().map(Some).chain(bare).map(|value| self.line(option, value)).collect()
+        values
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(bare)
+            .map(|value| self.line(option, value))
+            .collect()
     }
 
     fn add_section<'a>(
@@ -189,24 +252,45 @@ impl IniFile {
         mut values: Vec<&'a str>,
         conditions: &'a [Condition],
     ) -> Result<&'static str> {
-        let name =
-            self.section.given().ok_or_else(|| failure!("section_has_values needs a section that can be added"))?;
+        let name = self
+            .section
+            .given()
+            .ok_or_else(|| failure!("section_has_values needs a section that can be added"))?;
         lines.push(format!("[{name}]\n"));
         for Condition { option, wanted } in conditions {
             if Some(option) != self.option.as_ref() {
                 lines.extend(self.lines(option, &wanted.all()));
             } else if !self.exclusive {
-                values.extend(wanted.all().into_iter().filter(|value| !values.contains(value)).collect::<Vec<_>>());
+                values.extend(
+                    wanted
+                        .all()
+                        .into_iter()
+                        .filter(|value| !values.contains(value))
+                        .collect::<Vec<_>>(),
+                );
             }
         }
-        let added = self.option.given().map(|option| self.lines(option, &values)).unwrap_or_default();
-        let summary = if added.is_empty() { "only section added" } else { "section and option added" };
+        let added = self
+            .option
+            .given()
+            .map(|option| self.lines(option, &values))
+            .unwrap_or_default();
+        let summary = if added.is_empty() {
+            "only section added"
+        } else {
+            "section and option added"
+        };
         lines.extend(added);
         Ok(summary)
     }
 
-    /// Lines that have a wanted value keep it, others are given the values that remain, and the rest is added.
-    fn put(&self, section: &mut Vec<String>, mut values: Vec<&str>) -> Result<Option<&'static str>> {
+    /// Lines that have a wanted value keep it, others are given the values that remain, and the
+    /// rest is added.
+    fn put(
+        &self,
+        section: &mut Vec<String>,
+        mut values: Vec<&str>,
+    ) -> Result<Option<&'static str>> {
         let takes_over = self.exclusive && !self.allow_no_value;
         let option = match self.option.given() {
             Some(option) => option,
@@ -215,11 +299,14 @@ impl IniFile {
         };
         let (before, mut others, mut has_bare) = (section.clone(), Vec::new(), false);
         for (index, line) in before.iter().enumerate() {
-            let Some(found) = setting(line, option).filter(|it| it.is_active || self.modify_inactive_option) else {
+            let Some(found) =
+                setting(line, option).filter(|it| it.is_active || self.modify_inactive_option)
+            else {
                 continue;
             };
             if let Some(place) = values.iter().position(|value| *value == found.value) {
-                let value = Some(values.remove(place)).filter(|value| !value.is_empty() || !self.allow_no_value);
+                let value = Some(values.remove(place))
+                    .filter(|value| !value.is_empty() || !self.allow_no_value);
                 has_bare |= value.is_none();
                 self.rewrite(&mut section[index], option, value);
             } else if values.is_empty() && self.allow_no_value {
@@ -234,12 +321,29 @@ impl IniFile {
         for (index, value) in others.iter().zip(values.drain(..others.len())) {
             self.rewrite(&mut section[*index], option, Some(value));
         }
-        surplus.into_iter().rev().for_each(|index| drop(section.remove(index)));
-        let added = if values.is_empty() && has_bare { Vec::new() } else { self.lines(option, &values) };
-        let summary =
-            if added.is_empty() { (*section != before).then_some("option changed") } else { Some("option added") };
-        let has_content = |line: &String| !line.trim_start_matches(BLANKS).starts_with(['#', ';', '\n']);
-        let end = section.iter().rposition(has_content).map_or(0, |last| last + 1);
+        surplus
+            .into_iter()
+            .rev()
+            .for_each(|index| drop(section.remove(index)));
+        let added = if values.is_empty() && has_bare {
+            Vec::new()
+        } else {
+            self.lines(option, &values)
+        };
+        let summary = if added.is_empty() {
+            (*section != before).then_some("option changed")
+        } else {
+            Some("option added")
+        };
+        let has_content = |line: &String| {
+            !line
+                .trim_start_matches(BLANKS)
+                .starts_with(['#', ';', '\n'])
+        };
+        let end = section
+            .iter()
+            .rposition(has_content)
+            .map_or(0, |last| last + 1);
         section.splice(end..end, added);
         Ok(summary)
     }
@@ -256,7 +360,8 @@ impl IniFile {
             section.clear();
             return Some("section removed");
         };
-        let is_unwanted = |found: Setting| found.is_active && (self.exclusive || values.contains(&found.value));
+        let is_unwanted =
+            |found: Setting| found.is_active && (self.exclusive || values.contains(&found.value));
         let count = section.len();
         section.retain(|line| !setting(line, option).is_some_and(is_unwanted));
         (section.len() < count).then_some("option changed")

@@ -37,8 +37,11 @@ impl Module for Lineinfile {
         self.warn_of_empty_search(context);
         let before = self.document.read(&Charset::Utf8)?;
         let regexp = self.regexp.as_deref().map(Pattern::for_bytes).transpose()?;
-        let mut lines: Vec<String> =
-            before.iter().flat_map(|text| text.split_inclusive('\n')).map(Into::into).collect();
+        let mut lines: Vec<String> = before
+            .iter()
+            .flat_map(|text| text.split_inclusive('\n'))
+            .map(Into::into)
+            .collect();
         let mut report = report!("backup": "");
         let summary = match (self.state, &self.line) {
             (Presence::Present, _) if self.backrefs && regexp.is_none() => {
@@ -46,9 +49,13 @@ impl Module for Lineinfile {
             }
             (Presence::Present, None) => bail!("line is required with state=present"),
             (Presence::Present, _) if before.is_none() && !self.create => {
-                return Err(failure!("Destination {} does not exist !", self.document.path).with("rc", 257));
+                return Err(
+                    failure!("Destination {} does not exist !", self.document.path).with("rc", 257),
+                );
             }
-            (Presence::Present, Some(line)) => self.put(line, regexp.as_ref(), &mut lines)?.map(str::to_owned),
+            (Presence::Present, Some(line)) => self
+                .put(line, regexp.as_ref(), &mut lines)?
+                .map(str::to_owned),
             (Presence::Absent, None) if regexp.is_none() && self.search_string.is_none() => {
                 bail!("one of line, search_string, or regexp is required with state=absent")
             }
@@ -61,7 +68,13 @@ impl Module for Lineinfile {
                 (found > 0).then(|| format!("{found} line(s) removed"))
             }
         };
-        let edit = Edit { before, after: lines.concat(), summary, encoding: Charset::Utf8, style: Style::Line };
+        let edit = Edit {
+            before,
+            after: lines.concat(),
+            summary,
+            encoding: Charset::Utf8,
+            style: Style::Line,
+        };
         self.document.plan(edit, report, context)
     }
 }
@@ -95,14 +108,22 @@ impl Lineinfile {
     fn remove(&self, regexp: Option<&Pattern>, lines: &mut Vec<String>) -> Result<usize> {
         let count = lines.len();
         for line in std::mem::take(lines) {
-            if !self.picks(regexp, &line)?.unwrap_or_else(|| Some(bare(&line)) == self.line.as_deref()) {
+            if !self
+                .picks(regexp, &line)?
+                .unwrap_or_else(|| Some(bare(&line)) == self.line.as_deref())
+            {
                 lines.push(line);
             }
         }
         Ok(count - lines.len())
     }
 
-    fn put(&self, line: &str, regexp: Option<&Pattern>, lines: &mut Vec<String>) -> Result<Option<&'static str>> {
+    fn put(
+        &self,
+        line: &str,
+        regexp: Option<&Pattern>,
+        lines: &mut Vec<String>,
+    ) -> Result<Option<&'static str>> {
         let anchor = self.anchor()?;
         let mut order: Vec<usize> = (0..lines.len()).collect();
         if !self.firstmatch {
@@ -110,7 +131,9 @@ impl Lineinfile {
         }
         for index in order {
             if self.picks(regexp, &lines[index])? == Some(true) {
-                let found = regexp.filter(|_| self.backrefs).map(|regexp| (regexp, regexp.search(&lines[index])));
+                let found = regexp
+                    .filter(|_| self.backrefs)
+                    .map(|regexp| (regexp, regexp.search(&lines[index])));
                 let new = match found {
                     Some((regexp, Ok(Some(found)))) => regexp.expand(&found, line)?,
                     _ => line.to_owned(),
@@ -122,7 +145,12 @@ impl Lineinfile {
         for (index, candidate) in lines.iter().enumerate() {
             if bare(candidate) == line {
                 present = Some(index);
-            } else if anchor.as_ref().map(|anchor| anchor.is_found(candidate)).transpose()? == Some(true) {
+            } else if anchor
+                .as_ref()
+                .map(|anchor| anchor.is_found(candidate))
+                .transpose()?
+                == Some(true)
+            {
                 anchored = Some(index);
                 if self.firstmatch {
                     break;
@@ -137,20 +165,38 @@ impl Lineinfile {
     }
 
     fn anchor(&self) -> Result<Option<Pattern>> {
-        let after = self.insertafter.as_deref().filter(|text| !["", "BOF", "EOF"].contains(text));
-        let before = self.insertbefore.as_deref().filter(|text| !["", "BOF"].contains(text));
+        let after = self
+            .insertafter
+            .as_deref()
+            .filter(|text| !["", "BOF", "EOF"].contains(text));
+        let before = self
+            .insertbefore
+            .as_deref()
+            .filter(|text| !["", "BOF"].contains(text));
         Ok(after.or(before).map(Pattern::for_bytes).transpose()?)
     }
 
-    fn insert(&self, line: &str, anchored: Option<usize>, lines: &mut Vec<String>) -> Option<&'static str> {
-        let at_start = [&self.insertafter, &self.insertbefore].iter().any(|text| text.as_deref() == Some("BOF"));
+    fn insert(
+        &self,
+        line: &str,
+        anchored: Option<usize>,
+        lines: &mut Vec<String>,
+    ) -> Option<&'static str> {
+        let at_start = [&self.insertafter, &self.insertbefore]
+            .iter()
+            .any(|text| text.as_deref() == Some("BOF"));
         let position = match anchored {
             _ if at_start => 0,
             Some(index) if self.insertafter.is_none() => index,
-            Some(index) if lines.get(index + 1).is_some_and(|next| bare(next) == line) => return None,
+            Some(index) if lines.get(index + 1).is_some_and(|next| bare(next) == line) => {
+                return None;
+            }
             Some(index) => index + 1,
             None => {
-                if let Some(last) = lines.last_mut().filter(|last| !last.ends_with(['\r', '\n'])) {
+                if let Some(last) = lines
+                    .last_mut()
+                    .filter(|last| !last.ends_with(['\r', '\n']))
+                {
                     last.push('\n');
                 }
                 lines.len()

@@ -1,4 +1,5 @@
-//! Modules that edit a text file. Each works out the new text; writing, backups, attributes and the diff are here.
+//! Modules that edit a text file. Each works out the new text; writing, backups, attributes and the
+//! diff are here.
 
 mod blockinfile;
 mod ini_file;
@@ -68,16 +69,27 @@ impl Document {
         let mut plan = Plan::from(report.with("changed", false));
         let content = edit.encoding.encode(&edit.after)?;
         let (before, after) = match context.diff {
-            true => (edit.before.as_deref().unwrap_or_default(), edit.after.as_str()),
+            true => (
+                edit.before.as_deref().unwrap_or_default(),
+                edit.after.as_str(),
+            ),
             false => ("", ""),
         };
-        let header = if style == Style::Replace { self.path.clone() } else { format!("{} (content)", self.path) };
+        let header = if style == Style::Replace {
+            self.path.clone()
+        } else {
+            format!("{} (content)", self.path)
+        };
         let diff = json!({"before": before, "after": after, "before_header": header, "after_header": header});
         if style != Style::Replace || context.diff && edit.summary.is_some() {
             plan.report.set("diff", diff);
         }
         if edit.summary.is_some() {
-            let backup_key = if style == Style::Line { "backup" } else { "backup_file" };
+            let backup_key = if style == Style::Line {
+                "backup"
+            } else {
+                "backup_file"
+            };
             plan.change(move |report| {
                 if self.backup && edit.before.is_some() {
                     report.set(backup_key, back_up(&self.path, context)?);
@@ -85,34 +97,56 @@ impl Document {
                 self.write(&content)
             });
         }
-        plan.report.set("msg", edit.summary.clone().unwrap_or_default());
+        plan.report
+            .set("msg", edit.summary.clone().unwrap_or_default());
         Ok(plan.finally(move |report| self.adjust(edit.summary, style, report, context)))
     }
 
     fn write(&self, content: &[u8]) -> Result<()> {
         let folder = paths::dirname(&self.path);
-        fs::create_dir_all(folder).at(folder).map_err(|cause| failure!("Error creating {folder} ({cause})"))?;
+        fs::create_dir_all(folder)
+            .at(folder)
+            .map_err(|cause| failure!("Error creating {folder} ({cause})"))?;
         let (dest, validate) = (paths::real(&self.path), self.validate.given());
-        let staged = if validate.is_some() { Staged::apart(&dest) } else { Staged::beside(&dest) }?.holding(content)?;
+        let staged = if validate.is_some() {
+            Staged::apart(&dest)
+        } else {
+            Staged::beside(&dest)
+        }?
+        .holding(content)?;
         if let Some(command) = validate {
             staged.require_valid(command)?;
         }
         staged.install(&dest, Inherit::Destination, self.attributes.unsafe_writes)
     }
 
-    fn adjust(&self, summary: Option<String>, style: Style, report: &mut Report, context: &Context) -> Result<()> {
+    fn adjust(
+        &self,
+        summary: Option<String>,
+        style: Style,
+        report: &mut Report,
+        context: &Context,
+    ) -> Result<()> {
         if context.check_mode && !paths::exists(&self.path) {
             return Ok(());
         }
         let mut differences = Differences::default();
-        if self.attributes.ensure_noting(self.path.as_ref(), context, &mut differences)? {
+        if self
+            .attributes
+            .ensure_noting(self.path.as_ref(), context, &mut differences)?
+        {
             let lead = summary.map(|summary| summary + " and ").unwrap_or_default();
             report.merge(report!("changed": true, "msg": lead + "ownership, perms or SE linux context changed"));
         }
         if style != Style::Replace {
             let header = format!("{} (file attributes)", self.path);
-            let noted = if differences.is_empty() { Report::default() } else { json!(differences).into() };
-            let attribute_diff = noted.and(report!("before_header": header, "after_header": header));
+            let noted = if differences.is_empty() {
+                Report::default()
+            } else {
+                json!(differences).into()
+            };
+            let attribute_diff =
+                noted.and(report!("before_header": header, "after_header": header));
             report.set("diff", json!([report.get("diff"), attribute_diff]));
         }
         Ok(())

@@ -38,16 +38,30 @@ impl Module for Replace {
             None => 0..text.len(),
             Some(bounds) if let Some(range) = section(&bounds, &text)? => range,
             Some(bounds) => {
-                let message = format!("Pattern for before/after params did not match the given file: {bounds}");
+                let message = format!(
+                    "Pattern for before/after params did not match the given file: {bounds}"
+                );
                 return Ok(report!("rc": 0, "msg": message, "changed": false).into());
             }
         };
-        let (replaced, count) = Pattern::new(&self.regexp, Flags { multiline: true, ..Flags::default() })?
-            .subn(&self.replace, &text[range.clone()], 0)
-            .map_err(|error| failure!("Unable to process replace due to error: {error}"))?;
+        let (replaced, count) = Pattern::new(
+            &self.regexp,
+            Flags {
+                multiline: true,
+                ..Flags::default()
+            },
+        )?
+        .subn(&self.replace, &text[range.clone()], 0)
+        .map_err(|error| failure!("Unable to process replace due to error: {error}"))?;
         let after = [&text[..range.start], &replaced, &text[range.end..]].concat();
         let summary = (after != text).then(|| format!("{count} replacements made"));
-        let edit = Edit { before: Some(text), after, summary, encoding, style: Style::Replace };
+        let edit = Edit {
+            before: Some(text),
+            after,
+            summary,
+            encoding,
+            style: Style::Replace,
+        };
         self.document.plan(edit, report!("rc": 0), context)
     }
 }
@@ -57,11 +71,25 @@ impl Replace {
     fn bounds(&self) -> Option<String> {
         let (after, before) = (self.after.given(), self.before.given());
         let shortest = if after.and(before).is_some() { "?" } else { "" };
-        after.or(before).map(|_| format!("{}(?P<subsection>.*{shortest}){}", after.unwrap_or(""), before.unwrap_or("")))
+        after.or(before).map(|_| {
+            format!(
+                "{}(?P<subsection>.*{shortest}){}",
+                after.unwrap_or(""),
+                before.unwrap_or("")
+            )
+        })
     }
 }
 
 fn section(bounds: &str, text: &str) -> Result<Option<Range<usize>>> {
-    let pattern = Pattern::new(bounds, Flags { dot_all: true, ..Flags::default() })?;
-    Ok(pattern.search(text)?.and_then(|found| found.span(pattern.group_number("subsection")?)))
+    let pattern = Pattern::new(
+        bounds,
+        Flags {
+            dot_all: true,
+            ..Flags::default()
+        },
+    )?;
+    Ok(pattern
+        .search(text)?
+        .and_then(|found| found.span(pattern.group_number("subsection")?)))
 }

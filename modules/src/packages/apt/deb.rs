@@ -15,14 +15,19 @@ impl Apt {
         let folder = private_folder(&std::env::temp_dir())?;
         let files = match files.contains("://") {
             true => vec![download(files, folder.path(), true)?],
-            false => files.split(',').map(|file| paths::join(".", file)).collect(),
+            false => files
+                .split(',')
+                .map(|file| paths::join(".", file))
+                .collect(),
         };
         let status = dpkg::read_status()?;
         let database = Database::new(&status);
         let (mut pending, mut needed) = (Vec::new(), Vec::new());
         for file in files {
             let control = tool("dpkg-deb")?.args(["--field", &file]).check();
-            let control = control.map_err(|cause| failure!("Unable to install package: {cause}"))?.stdout;
+            let control = control
+                .map_err(|cause| failure!("Unable to install package: {cause}"))?
+                .stdout;
             if let Some(dependencies) = self.missing_for(Paragraph(&control), &database)? {
                 needed.extend(dependencies);
                 pending.push(file);
@@ -32,13 +37,20 @@ impl Apt {
             return Ok(report!("changed": false, "stdout": "", "stderr": "", "diff": ""));
         }
         let needed: Vec<&str> = needed.iter().map(String::as_str).collect();
-        let before = Self { autoremove: false, only_upgrade: false, ..self.clone() }.install(&needed, context)?;
+        let before = Self {
+            autoremove: false,
+            only_upgrade: false,
+            ..self.clone()
+        }
+        .install(&needed, context)?;
         self.run_dpkg(&pending, &before, context)
     }
 
     /// The packages to install first; `None` if this version is installed already.
     fn missing_for(&self, control: Paragraph, database: &Database) -> Result<Option<Vec<String>>> {
-        let current = database.get(&database.name_of(control)).filter(|package| package.is_unpacked());
+        let current = database
+            .get(&database.name_of(control))
+            .filter(|package| package.is_unpacked());
         match current.map(|current| version::compare(current.version(), control.version())) {
             Some(order) if order.is_eq() => return Ok(None),
             Some(order) if order.is_gt() && !self.force && !self.allow_downgrade => {
@@ -46,14 +58,22 @@ impl Apt {
             }
             Some(order) if order.is_gt() => {}
             _ if self.force => {}
-            _ => check_conflicts(control, database).and_then(|()| check_dependents(control, database))?,
+            _ => check_conflicts(control, database)
+                .and_then(|()| check_dependents(control, database))?,
         }
-        let recommends = if self.install_recommends == Some(true) { control.list("Recommends") } else { Vec::new() };
+        let recommends = if self.install_recommends == Some(true) {
+            control.list("Recommends")
+        } else {
+            Vec::new()
+        };
         let architecture = database.architecture_of(control);
         let mut missing = Vec::new();
         for clause in requirements(control).into_iter().chain(recommends) {
             let choices: Vec<Relation> = clause.split('|').map(Relation::parse).collect();
-            if choices.iter().any(|choice| choice.is_met(architecture, database)) {
+            if choices
+                .iter()
+                .any(|choice| choice.is_met(architecture, database))
+            {
                 continue;
             }
             match first_available(&choices, architecture, database)? {
@@ -66,14 +86,26 @@ impl Apt {
     }
 
     fn run_dpkg(&self, files: &[String], before: &Report, context: &Context) -> Result<Report> {
-        let command = (tool("dpkg")?.args(self.dpkg_options.split(',').map(|option| format!("--{option}"))))
-            .flag("--simulate", context.check_mode)
-            .flag("--force-all", self.force)
-            .arg("-i")
-            .args(files);
+        let command = (tool("dpkg")?.args(
+            self.dpkg_options
+                .split(',')
+                .map(|option| format!("--{option}")),
+        ))
+        .flag("--simulate", context.check_mode)
+        .flag("--force-all", self.force)
+        .arg("-i")
+        .args(files);
         let output = self.under_policy(&command)?;
-        let joined =
-            |key, later: &str| [before.get(key).and_then(|text| text.as_str()).unwrap_or_default(), later].concat();
+        let joined = |key, later: &str| {
+            [
+                before
+                    .get(key)
+                    .and_then(|text| text.as_str())
+                    .unwrap_or_default(),
+                later,
+            ]
+            .concat()
+        };
         let report = report!("stdout": joined("stdout", &output.stdout), "stderr": joined("stderr", &output.stderr));
         if !output.succeeded() {
             return Err(report.fail(format!("{} failed", command.line())));
@@ -97,13 +129,21 @@ fn check_conflicts(control: Paragraph, database: &Database) -> Result<()> {
     for conflict in control.list("Conflicts") {
         let conflict = Relation::parse(&conflict);
         let is_rival = |package: &Paragraph| {
-            package.field("Package") != control.field("Package") && conflict.is_provided_by(*package)
+            package.field("Package") != control.field("Package")
+                && conflict.is_provided_by(*package)
         };
         let mut rivals: Vec<Paragraph> = database.all().filter(is_rival).collect();
-        if rivals.is_empty() || policy::offers(&[conflict.name], None)?.values().any(|it| !it.versions.is_empty()) {
+        if rivals.is_empty()
+            || policy::offers(&[conflict.name], None)?
+                .values()
+                .any(|it| !it.versions.is_empty())
+        {
             rivals = Vec::from_iter(database.installed(&conflict.full_name()));
         }
-        for rival in rivals.into_iter().filter(|rival| conflict.accepts(Some(rival.version()))) {
+        for rival in rivals
+            .into_iter()
+            .filter(|rival| conflict.accepts(Some(rival.version())))
+        {
             let name = database.name_of(rival);
             let mut replaced = replaces.iter().map(|text| Relation::parse(text));
             if !replaced.any(|it| it.name == name && it.accepts(Some(rival.version()))) {
@@ -114,18 +154,29 @@ fn check_conflicts(control: Paragraph, database: &Database) -> Result<()> {
     Ok(())
 }
 
-/// dpkg would install a version that other packages cannot work with, and leave apt unable to go on.
+/// dpkg would install a version that other packages cannot work with, and leave apt unable to go
+/// on.
 fn check_dependents(control: Paragraph, database: &Database) -> Result<()> {
     let name = database.name_of(control);
-    let mut installed: Vec<Paragraph> = database.all().filter(|package| package.is_installed()).collect();
+    let mut installed: Vec<Paragraph> = database
+        .all()
+        .filter(|package| package.is_installed())
+        .collect();
     installed.sort_by_key(|package| package.field("Package"));
     for package in installed {
         let clauses = requirements(package);
-        let mut needs = clauses.iter().flat_map(|clause| clause.split('|')).map(Relation::parse);
-        if let Some((operator, bound)) =
-            needs.find(|need| need.name == name && !need.accepts(Some(control.version()))).and_then(|need| need.bound)
+        let mut needs = clauses
+            .iter()
+            .flat_map(|clause| clause.split('|'))
+            .map(Relation::parse);
+        if let Some((operator, bound)) = needs
+            .find(|need| need.name == name && !need.accepts(Some(control.version())))
+            .and_then(|need| need.bound)
         {
-            bail!("Breaks existing package '{}' dependency {name} ({operator} {bound})", database.name_of(package));
+            bail!(
+                "Breaks existing package '{}' dependency {name} ({operator} {bound})",
+                database.name_of(package)
+            );
         }
     }
     Ok(())
@@ -143,55 +194,92 @@ impl<'a> Relation<'a> {
         let (name, bound) = text.split_once('(').unwrap_or((text, ""));
         let bound = bound.trim_end_matches([')', ' ']).trim_start();
         let version = bound.trim_start_matches(['<', '=', '>']);
-        let bound = (!bound.is_empty()).then(|| (&bound[..bound.len() - version.len()], version.trim()));
-        let (name, architecture) = name.trim().split_once(':').map_or((name.trim(), None), |it| (it.0, Some(it.1)));
-        Self { name, architecture, bound }
+        let bound =
+            (!bound.is_empty()).then(|| (&bound[..bound.len() - version.len()], version.trim()));
+        let (name, architecture) = name
+            .trim()
+            .split_once(':')
+            .map_or((name.trim(), None), |it| (it.0, Some(it.1)));
+        Self {
+            name,
+            architecture,
+            bound,
+        }
     }
 
     fn full_name(&self) -> String {
         let architecture = self.architecture.filter(|name| *name != "any");
-        architecture.map_or_else(|| self.name.to_owned(), |architecture| format!("{}:{architecture}", self.name))
+        architecture.map_or_else(
+            || self.name.to_owned(),
+            |architecture| format!("{}:{architecture}", self.name),
+        )
     }
 
     fn accepts(&self, version: Option<&str>) -> bool {
-        self.bound
-            .is_none_or(|(operator, bound)| version.is_some_and(|version| version::satisfies(version, operator, bound)))
+        self.bound.is_none_or(|(operator, bound)| {
+            version.is_some_and(|version| version::satisfies(version, operator, bound))
+        })
     }
 
     fn is_provided_by(&self, package: Paragraph) -> bool {
         let mut offered = package.field("Provides").split(',').map(Relation::parse);
         package.is_installed()
-            && offered.any(|offer| offer.name == self.name && self.accepts(offer.bound.map(|(_, version)| version)))
+            && offered.any(|offer| {
+                offer.name == self.name && self.accepts(offer.bound.map(|(_, version)| version))
+            })
     }
 
     /// `own` is the architecture of the package that has this dependency.
     fn is_met(&self, own: &str, database: &Database) -> bool {
         let wanted = self.architecture.unwrap_or(own);
         let is_named = |package: Paragraph| {
-            package.field("Package") == self.name && package.is_installed() && self.accepts(Some(package.version()))
+            package.field("Package") == self.name
+                && package.is_installed()
+                && self.accepts(Some(package.version()))
         };
         let fits = |package: Paragraph| {
-            wanted == "any" || wanted == database.architecture_of(package) || package.field("Multi-Arch") == "foreign"
+            wanted == "any"
+                || wanted == database.architecture_of(package)
+                || package.field("Multi-Arch") == "foreign"
         };
-        database.all().any(|package| (is_named(package) || self.is_provided_by(package)) && fits(package))
+        database
+            .all()
+            .any(|package| (is_named(package) || self.is_provided_by(package)) && fits(package))
     }
 
-    /// The name to ask apt for. A library must be of the same architecture, while a tool is best of the host's.
+    /// The name to ask apt for. A library must be of the same architecture, while a tool is best of
+    /// the host's.
     fn package(&self, own: &str, database: &Database) -> Result<String> {
         let full = format!("{}:{}", self.name, self.architecture.unwrap_or(own));
         let is_native = self.architecture == Some("any") || database.short_name(&full) == self.name;
-        Ok(if is_native || policy::multi_arch(self.name)? == "foreign" { self.name.to_owned() } else { full })
+        Ok(
+            if is_native || policy::multi_arch(self.name)? == "foreign" {
+                self.name.to_owned()
+            } else {
+                full
+            },
+        )
     }
 }
 
 /// What to ask apt for, to meet one of the choices.
 fn first_available(choices: &[Relation], own: &str, database: &Database) -> Result<Option<String>> {
-    let names = choices.iter().map(|choice| choice.package(own, database)).collect::<Result<Vec<_>>>()?;
+    let names = choices
+        .iter()
+        .map(|choice| choice.package(own, database))
+        .collect::<Result<Vec<_>>>()?;
     let offers = policy::offers(&names.iter().map(String::as_str).collect::<Vec<_>>(), None)?;
     for (choice, name) in choices.iter().zip(&names) {
-        match offers.get(name).and_then(|offer| offer.candidate.as_deref()) {
-            Some(version) if choice.accepts(Some(version)) => return Ok(Some(format!("{name}={version}"))),
-            None if let [only] = &Vec::from_iter(policy::providers(name)?)[..] => return Ok(Some(only.clone())),
+        match offers
+            .get(name)
+            .and_then(|offer| offer.candidate.as_deref())
+        {
+            Some(version) if choice.accepts(Some(version)) => {
+                return Ok(Some(format!("{name}={version}")));
+            }
+            None if let [only] = &Vec::from_iter(policy::providers(name)?)[..] => {
+                return Ok(Some(only.clone()));
+            }
             _ => {}
         }
     }

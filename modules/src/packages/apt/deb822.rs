@@ -47,10 +47,14 @@ impl Module for Deb822Repository {
         let slug = self.slug();
         let dest = format!("/etc/apt/sources.list.d/{slug}.sources");
         let key_path = |extension| format!("{KEYRINGS}/{slug}.{extension}");
-        let mut plan =
-            Plan::from(report!("repo": null, "changed": false, "dest": dest, "key_filename": key_path("gpg")));
+        let mut plan = Plan::from(
+            report!("repo": null, "changed": false, "dest": dest, "key_filename": key_path("gpg")),
+        );
         if self.state == Presence::Absent {
-            for path in [dest, key_path("asc"), key_path("gpg")].into_iter().filter(|path| paths::exists(path)) {
+            for path in [dest, key_path("asc"), key_path("gpg")]
+                .into_iter()
+                .filter(|path| paths::exists(path))
+            {
                 plan.change(move |_| fs::remove_file(&path).at(path));
             }
             return Ok(plan);
@@ -58,22 +62,27 @@ impl Module for Deb822Repository {
         let mut key_file = self.signed_by.clone().filter(|path| paths::is_file(path));
         let mut files = Vec::new();
         if let Some(key) = self.download_key()? {
-            let path = key_path(if String::from_utf8_lossy(&key).contains("-----BEGIN PGP PUBLIC KEY BLOCK-----") {
-                "asc"
-            } else {
-                "gpg"
-            });
+            let path = key_path(
+                if String::from_utf8_lossy(&key).contains("-----BEGIN PGP PUBLIC KEY BLOCK-----") {
+                    "asc"
+                } else {
+                    "gpg"
+                },
+            );
             if !paths::is_dir(KEYRINGS) {
                 let attributes = Attributes::default().with_mode(Some(0o755.into()));
                 plan.change(move |_| {
-                    context.perform(&File::new(KEYRINGS.into(), State::Directory, attributes)).map(drop)
+                    context
+                        .perform(&File::new(KEYRINGS.into(), State::Directory, attributes))
+                        .map(drop)
                 });
             }
             key_file = Some(path.clone());
             files.push((path, key, 0o644.into()));
         }
         let text = self.render(key_file.as_ref().or(self.signed_by.as_ref()));
-        plan.report.merge(report!("repo": text, "key_filename": key_file));
+        plan.report
+            .merge(report!("repo": text, "key_filename": key_file));
         files.push((dest, text.into_bytes(), self.mode.clone()));
         for (path, content, _) in files.clone() {
             if fs::read(&path).ok().as_ref() != Some(&content) {
@@ -82,7 +91,11 @@ impl Module for Deb822Repository {
         }
         Ok(plan.finally(move |report| {
             for (path, _, mode) in files {
-                report.note_change(Attributes::default().with_mode(Some(mode)).ensure(path, context)?);
+                report.note_change(
+                    Attributes::default()
+                        .with_mode(Some(mode))
+                        .ensure(path, context)?,
+                );
             }
             Ok(())
         }))
@@ -91,15 +104,26 @@ impl Module for Deb822Repository {
 
 impl Deb822Repository {
     fn slug(&self) -> String {
-        let mut letters: Vec<char> =
-            self.name.to_lowercase().chars().map(|letter| if letter.is_whitespace() { '_' } else { letter }).collect();
+        let mut letters: Vec<char> = self
+            .name
+            .to_lowercase()
+            .chars()
+            .map(|letter| if letter.is_whitespace() { '_' } else { letter })
+            .collect();
         letters.dedup_by(|one, other| *one == '_' && *other == '_');
-        let letters = letters.into_iter().map(|letter| if letter == '_' { '-' } else { letter });
-        letters.filter(|letter| letter.is_ascii_alphanumeric() || *letter == '-').collect()
+        let letters = letters
+            .into_iter()
+            .map(|letter| if letter == '_' { '-' } else { letter });
+        letters
+            .filter(|letter| letter.is_ascii_alphanumeric() || *letter == '-')
+            .collect()
     }
 
     fn download_key(&self) -> Result<Option<Vec<u8>>> {
-        let Some(url) = self.signed_by.as_ref().filter(|text| text.contains("://") && !text.trim().contains('\n'))
+        let Some(url) = self
+            .signed_by
+            .as_ref()
+            .filter(|text| text.contains("://") && !text.trim().contains('\n'))
         else {
             return Ok(None);
         };
@@ -125,15 +149,31 @@ impl Deb822Repository {
                 Value::Array(words) => words.iter().map(repr::str).collect::<Vec<_>>().join(" "),
                 _ => repr::str(&value),
             };
-            let continued = |line: &str| format!("\n    {}", if line.trim().is_empty() { "." } else { line.trim() });
+            let continued = |line: &str| {
+                format!(
+                    "\n    {}",
+                    if line.trim().is_empty() {
+                        "."
+                    } else {
+                        line.trim()
+                    }
+                )
+            };
             match text.as_str() {
                 "" => format!("{name}:\n"),
                 _ if text.contains('\n') => {
-                    format!("{name}:{}\n", text.trim().lines().map(continued).collect::<String>())
+                    format!(
+                        "{name}:{}\n",
+                        text.trim().lines().map(continued).collect::<String>()
+                    )
                 }
                 _ => format!("{name}: {text}\n"),
             }
         };
-        fields.into_iter().filter(|(_, value)| !value.is_null()).map(render).collect()
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(render)
+            .collect()
     }
 }

@@ -79,23 +79,37 @@ impl Module for Apt {
 impl Apt {
     fn converge(&self, context: &Context) -> Result<Plan<'_>> {
         let named = self.package.as_deref().unwrap_or_default();
-        let has_work = !named.is_empty() || self.upgrade != Upgrade::No || self.deb.given().is_some();
+        let has_work =
+            !named.is_empty() || self.upgrade != Upgrade::No || self.deb.given().is_some();
         if self.clean {
             let output = clean(context)?;
             if !has_work {
-                return Ok(outcome(&output, true, context).with("msg", output.stdout).into());
+                return Ok(outcome(&output, true, context)
+                    .with("msg", output.stdout)
+                    .into());
             }
         }
         if let Some(release) = self.default_release.given() {
             policy::check_release(release)?;
         }
         let wants_update = self.update_cache == Some(true) || self.cache_valid_time != 0;
-        let updated = wants_update && cache::refresh(self.cache_valid_time, self.lock_timeout, &self.retries, context)?;
-        let cache = report!("cache_updated": updated, "cache_update_time": cache::updated_at() as i64);
+        let updated = wants_update
+            && cache::refresh(
+                self.cache_valid_time,
+                self.lock_timeout,
+                &self.retries,
+                context,
+            )?;
+        let cache =
+            report!("cache_updated": updated, "cache_update_time": cache::updated_at() as i64);
         if wants_update && !has_work {
             return Ok(cache.with("changed", updated).into());
         }
-        let specs: Vec<&str> = named.iter().filter(|spec| *spec != "*").map(|spec| spec.trim()).collect();
+        let specs: Vec<&str> = named
+            .iter()
+            .filter(|spec| *spec != "*")
+            .map(|spec| spec.trim())
+            .collect();
         let upgrades_all = self.state == State::Latest && specs.len() < named.len();
         if let Some(spec) = specs.iter().find(|spec| spec.matches('=').count() > 1) {
             bail!("invalid package spec: {spec}");
@@ -109,9 +123,11 @@ impl Apt {
                 bail!("unable to install additional packages when upgrading all installed packages")
             }
             None if specs.is_empty() && self.autoclean => self.tidy("autoclean", "Del ", context),
-            None if specs.is_empty() && self.autoremove => {
-                self.tidy("autoremove", "The following packages will be REMOVED", context)
-            }
+            None if specs.is_empty() && self.autoremove => self.tidy(
+                "autoremove",
+                "The following packages will be REMOVED",
+                context,
+            ),
             None if self.state == State::Absent => self.remove(&specs, context),
             None => match self.install(&specs, context) {
                 Ok(report) => Ok(report.and(cache)),
@@ -123,45 +139,69 @@ impl Apt {
     }
 }
 
-const NOTHING_DONE: [&str; 2] =
-    ["\n0 upgraded, 0 newly installed, 0 to remove", "\n0 packages upgraded, 0 newly installed, 0 to remove"];
+const NOTHING_DONE: [&str; 2] = [
+    "\n0 upgraded, 0 newly installed, 0 to remove",
+    "\n0 packages upgraded, 0 newly installed, 0 to remove",
+];
 
 fn did_something(output: &Output) -> bool {
-    !NOTHING_DONE.iter().any(|words| output.stdout.contains(words))
+    !NOTHING_DONE
+        .iter()
+        .any(|words| output.stdout.contains(words))
 }
 
 /// One of apt's or dpkg's programs, set to ask no questions.
 pub fn tool(name: &str) -> Result<Program> {
     let program = Program::required(name)?.untranslated();
-    Ok(program.env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical"))
+    Ok(program
+        .env("DEBIAN_FRONTEND", "noninteractive")
+        .env("DEBIAN_PRIORITY", "critical"))
 }
 
 impl Apt {
     fn front_end(&self, name: &str, context: &Context) -> Result<Program> {
-        let options = self.dpkg_options.split(',').map(|option| format!("Dpkg::Options::=--{option}"));
+        let options = self
+            .dpkg_options
+            .split(',')
+            .map(|option| format!("Dpkg::Options::=--{option}"));
         let options = options.chain([format!("DPkg::Lock::Timeout={}", self.lock_timeout)]);
-        let program = options.fold(tool(name)?.arg("-y"), |program, option| program.arg("-o").arg(option));
-        Ok(program.flag("--force-yes", self.force && name == "apt-get").flag("--simulate", context.check_mode))
+        let program = options.fold(tool(name)?.arg("-y"), |program, option| {
+            program.arg("-o").arg(option)
+        });
+        Ok(program
+            .flag("--force-yes", self.force && name == "apt-get")
+            .flag("--simulate", context.check_mode))
     }
 
     fn install(&self, specs: &[&str], context: &Context) -> Result<Report> {
         let status = dpkg::read_status()?;
-        let resolver = Resolver { options: self, database: Database::new(&status) };
+        let resolver = Resolver {
+            options: self,
+            database: Database::new(&status),
+        };
         let (names, arguments) = resolver.installation(specs)?;
         let mut report = report!("changed": false);
         if !arguments.is_empty() {
             let builds = self.state == State::BuildDep;
-            let recommends = self.install_recommends.map(|wanted| if wanted { "yes" } else { "no" });
+            let recommends = self
+                .install_recommends
+                .map(|wanted| if wanted { "yes" } else { "no" });
             let command = (self.front_end("apt-get", context)?)
                 .flag("--only-upgrade", self.only_upgrade)
                 .flag("--fix-broken", self.state == State::Fixed)
                 .flag("--auto-remove", self.autoremove && !builds)
                 .flag("--no-remove", self.fail_on_autoremove)
                 .option("-t", self.default_release.given())
-                .option("-o", recommends.map(|word| format!("APT::Install-Recommends={word}")))
+                .option(
+                    "-o",
+                    recommends.map(|word| format!("APT::Install-Recommends={word}")),
+                )
                 .flag("--allow-unauthenticated", self.allow_unauthenticated)
                 .flag("--allow-downgrades", self.allow_downgrade)
-                .flag("--allow-change-held-packages", self.allow_change_held_packages)
+                .flag(
+                    "--allow-change-held-packages",
+                    self.allow_change_held_packages,
+                )
                 .args([if builds { "build-dep" } else { "install" }, "--"])
                 .args(arguments);
             let output = self.run(&command, &command.line())?;
@@ -175,44 +215,82 @@ impl Apt {
 
     fn remove(&self, specs: &[&str], context: &Context) -> Result<Report> {
         let status = dpkg::read_status()?;
-        let arguments = Resolver { options: self, database: Database::new(&status) }.removal(specs)?;
+        let arguments = Resolver {
+            options: self,
+            database: Database::new(&status),
+        }
+        .removal(specs)?;
         if arguments.is_empty() {
             return Ok(report!("changed": false));
         }
         let command = (self.front_end("apt-get", context)?.arg("-q"))
             .flag("--purge", self.purge)
             .flag("--auto-remove", self.autoremove)
-            .flag("--allow-change-held-packages", self.allow_change_held_packages)
+            .flag(
+                "--allow-change-held-packages",
+                self.allow_change_held_packages,
+            )
             .args(["remove", "--"])
             .args(&arguments);
-        Ok(outcome(&self.run(&command, &format!("apt-get remove '{}'", arguments.join("' '")))?, true, context))
+        Ok(outcome(
+            &self.run(
+                &command,
+                &format!("apt-get remove '{}'", arguments.join("' '")),
+            )?,
+            true,
+            context,
+        ))
     }
 
     fn tidy(&self, verb: &str, sign_of_change: &str, context: &Context) -> Result<Report> {
-        let command = self.front_end("apt-get", context)?.flag("--purge", self.purge).arg(verb);
+        let command = self
+            .front_end("apt-get", context)?
+            .flag("--purge", self.purge)
+            .arg(verb);
         let output = self.run(&command, &format!("apt-get {verb}"))?;
-        Ok(outcome(&output, output.stdout.contains(sign_of_change), context))
+        Ok(outcome(
+            &output,
+            output.stdout.contains(sign_of_change),
+            context,
+        ))
     }
 
     fn upgrade(&self, kind: Upgrade, context: &Context) -> Result<Report> {
-        let command = if kind == Upgrade::Dist || self.force_apt_get || which("aptitude").is_none() {
+        let command = if kind == Upgrade::Dist || self.force_apt_get || which("aptitude").is_none()
+        {
             let everything = matches!(kind, Upgrade::Dist | Upgrade::Full);
             (self.front_end("apt-get", context)?)
                 .flag("--no-remove", self.fail_on_autoremove)
                 .flag("--allow-downgrades", self.allow_downgrade)
                 .flag("--auto-remove", self.autoremove)
                 .flag("--with-new-pkgs", !everything)
-                .arg(if everything { "dist-upgrade" } else { "upgrade" })
+                .arg(if everything {
+                    "dist-upgrade"
+                } else {
+                    "upgrade"
+                })
         } else {
             let ignored = [
                 ("--no-remove", "fail_on_autoremove", self.fail_on_autoremove),
-                ("--allow-downgrades", "allow_downgrade", self.allow_downgrade),
+                (
+                    "--allow-downgrades",
+                    "allow_downgrade",
+                    self.allow_downgrade,
+                ),
             ];
             for (flag, option, _) in ignored.iter().filter(|(.., is_set)| *is_set) {
-                context.warn(format!("APTITUDE does not support '{flag}', ignoring the '{option}' parameter."));
+                context.warn(format!(
+                    "APTITUDE does not support '{flag}', ignoring the '{option}' parameter."
+                ));
             }
-            let verb = if kind == Upgrade::Full { "full-upgrade" } else { "safe-upgrade" };
-            self.front_end("aptitude", context)?.flag("--allow-untrusted", self.force).arg(verb)
+            let verb = if kind == Upgrade::Full {
+                "full-upgrade"
+            } else {
+                "safe-upgrade"
+            };
+            self.front_end("aptitude", context)?
+                .flag("--allow-untrusted", self.force)
+                .arg(verb)
         };
         let command = command.flag("--allow-unauthenticated", self.allow_unauthenticated);
         let command = command.option("-t", self.default_release.given());
@@ -229,28 +307,45 @@ impl Apt {
         if output.succeeded() {
             Ok(output)
         } else {
-            Err(output.report().fail(format!("'{shown}' failed: {}", output.stderr)))
+            Err(output
+                .report()
+                .fail(format!("'{shown}' failed: {}", output.stderr)))
         }
     }
 
     /// Runs a command while `policy-rc.d` gives the answer that the task asks for.
     fn under_policy(&self, command: &Program) -> Result<Output> {
         const SCRIPT: &str = "/usr/sbin/policy-rc.d";
-        let Some(answer) = self.policy_rc_d else { return command.run() };
+        let Some(answer) = self.policy_rc_d else {
+            return command.run();
+        };
         let aside = format!("{SCRIPT}.{}.aside", std::process::id());
         let had_one = fs::rename(SCRIPT, &aside).is_ok();
         let written = fs::write(SCRIPT, format!("#!/bin/sh\nexit {answer}\n"));
-        let ready = written.and_then(|()| fs::set_permissions(SCRIPT, Permissions::from_mode(0o755)));
-        let output = ready.map_err(|_| failure!("Failed to create or chmod {SCRIPT}")).and_then(|()| command.run());
-        let restored = if had_one { fs::rename(aside, SCRIPT) } else { fs::remove_file(SCRIPT) };
+        let ready =
+            written.and_then(|()| fs::set_permissions(SCRIPT, Permissions::from_mode(0o755)));
+        let output = ready
+            .map_err(|_| failure!("Failed to create or chmod {SCRIPT}"))
+            .and_then(|()| command.run());
+        let restored = if had_one {
+            fs::rename(aside, SCRIPT)
+        } else {
+            fs::remove_file(SCRIPT)
+        };
         output.and_then(|output| restored.at(SCRIPT).map(|()| output))
     }
 }
 
 fn clean(context: &Context) -> Result<Output> {
-    let output = if context.check_mode { Output::default() } else { tool("apt-get")?.arg("clean").run()? };
+    let output = if context.check_mode {
+        Output::default()
+    } else {
+        tool("apt-get")?.arg("clean").run()?
+    };
     if !output.succeeded() || !output.stderr.is_empty() {
-        return Err(output.report().fail(format!("apt-get clean failed: {}", output.stderr)));
+        return Err(output
+            .report()
+            .fail(format!("apt-get clean failed: {}", output.stderr)));
     }
     Ok(output)
 }
@@ -258,26 +353,50 @@ fn clean(context: &Context) -> Result<Output> {
 /// A package that was asked for by name is no longer a mere dependency.
 fn mark_as_manual(names: &[String], database: &Database) -> Result<()> {
     let states = paths::read("/var/lib/apt/extended_states").unwrap_or_default();
-    let automatic = dpkg::Paragraph::all(&states).filter(|package| package.field("Auto-Installed") == "1");
+    let automatic =
+        dpkg::Paragraph::all(&states).filter(|package| package.field("Auto-Installed") == "1");
     let is_named = |name: &String| names.iter().any(|named| database.short_name(named) == name);
-    let automatic: Vec<String> = automatic.map(|package| database.name_of(package)).filter(is_named).collect();
+    let automatic: Vec<String> = automatic
+        .map(|package| database.name_of(package))
+        .filter(is_named)
+        .collect();
     if automatic.is_empty() {
         return Ok(());
     }
-    tool("apt-mark")?.arg("manual").args(automatic).check().map(drop)
+    tool("apt-mark")?
+        .arg("manual")
+        .args(automatic)
+        .check()
+        .map(drop)
 }
 
 fn outcome(output: &Output, changed: bool, context: &Context) -> Report {
-    let diff = if context.diff { summary(&output.stdout) } else { json!({}) };
+    let diff = if context.diff {
+        summary(&output.stdout)
+    } else {
+        json!({})
+    };
     report!("changed": changed, "stdout": output.stdout, "stderr": output.stderr, "diff": diff)
 }
 
 /// The part of apt's output that says what it is about to do, as a diff.
 fn summary(stdout: &str) -> Value {
     let lines: Vec<&str> = stdout.lines().collect();
-    let after = |marker: &str| lines.iter().position(|line| *line == marker).map(|index| index + 1);
-    let start = after("Resolving dependencies...").or_else(|| after("Reading state information...")).unwrap_or(0);
-    let is_total = |line: &&str| line.starts_with(|letter: char| letter.is_ascii_digit()) && line.contains(" upgraded");
-    let end = lines.iter().position(is_total).map_or(lines.len(), |index| index + 1);
+    let after = |marker: &str| {
+        lines
+            .iter()
+            .position(|line| *line == marker)
+            .map(|index| index + 1)
+    };
+    let start = after("Resolving dependencies...")
+        .or_else(|| after("Reading state information..."))
+        .unwrap_or(0);
+    let is_total = |line: &&str| {
+        line.starts_with(|letter: char| letter.is_ascii_digit()) && line.contains(" upgraded")
+    };
+    let end = lines
+        .iter()
+        .position(is_total)
+        .map_or(lines.len(), |index| index + 1);
     json!({"prepared": lines.get(start..end).unwrap_or_default().join("\n")})
 }

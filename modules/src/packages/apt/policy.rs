@@ -24,14 +24,21 @@ fn apt_cache() -> Result<Program> {
 
 /// What apt says if it cannot read its lists.
 pub fn damage() -> Result<Option<String>> {
-    // An apt that has failed over a list leaves a cache without it, which hides the damage from the next.
-    let uncached = apt_cache()?.args(["-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]);
+    // An apt that has failed over a list leaves a cache without it, which hides the damage from the
+    // next.
+    let uncached = apt_cache()?.args([
+        "-o",
+        "Dir::Cache::pkgcache=",
+        "-o",
+        "Dir::Cache::srcpkgcache=",
+    ]);
     Ok(complaint_of(uncached)?.filter(|complaint| complaint.contains("/var/lib/apt/lists/")))
 }
 
 /// Fails for a release that no list has.
 pub fn check_release(release: &str) -> Result<()> {
-    complaint_of(apt_cache()?.args(["-t", release]))?.map_or(Ok(()), |complaint| Err(failure!("{complaint}")))
+    complaint_of(apt_cache()?.args(["-t", release]))?
+        .map_or(Ok(()), |complaint| Err(failure!("{complaint}")))
 }
 
 fn complaint_of(apt_cache: Program) -> Result<Option<String>> {
@@ -44,13 +51,20 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
     if names.is_empty() {
         return Ok(HashMap::new());
     }
-    let listing = apt_cache()?.option("-t", release).args(["policy", "--"]).args(names.iter().copied()).check()?.stdout;
+    let listing = apt_cache()?
+        .option("-t", release)
+        .args(["policy", "--"])
+        .args(names.iter().copied())
+        .check()?
+        .stdout;
     for line in listing.lines() {
         if let Some(name) = line.strip_suffix(':').filter(|name| !name.contains(' ')) {
             offers.push((name.to_owned(), Offer::default()));
         } else if let Some((_, offer)) = offers.last_mut() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
-                ["Candidate:", version] if version != "(none)" => offer.candidate = Some(version.to_owned()),
+                ["Candidate:", version] if version != "(none)" => {
+                    offer.candidate = Some(version.to_owned())
+                }
                 // An update that is being rolled out has `(phased 10%)` after its priority.
                 ["***", version, priority, ..] | [version, priority, ..]
                     if priority.parse::<i32>().is_ok() && !version.ends_with(':') =>
@@ -66,21 +80,39 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
 
 /// The field `Multi-Arch` of the version that apt would choose.
 pub fn multi_arch(name: &str) -> Result<String> {
-    let record = apt_cache()?.args(["show", "--no-all-versions", "--", name]).run()?.stdout;
+    let record = apt_cache()?
+        .args(["show", "--no-all-versions", "--", name])
+        .run()?
+        .stdout;
     Ok(Paragraph(&record).field("Multi-Arch").to_owned())
 }
 
 /// The packages that provide a virtual one. `name:any` is one too, if the package allows it.
 pub fn providers(name: &str) -> Result<BTreeSet<String>> {
     if let Some(bare) = name.strip_suffix(":any") {
-        return Ok((multi_arch(bare)? == "allowed").then(|| bare.to_owned()).into_iter().collect());
+        return Ok((multi_arch(bare)? == "allowed")
+            .then(|| bare.to_owned())
+            .into_iter()
+            .collect());
     }
 
     let listing = apt_cache()?.args(["showpkg", "--", name]).run()?.stdout;
-    let providers = listing.lines().skip_while(|line| !line.starts_with("Reverse Provides:")).skip(1);
-    Ok(providers.filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+    let providers = listing
+        .lines()
+        .skip_while(|line| !line.starts_with("Reverse Provides:"))
+        .skip(1);
+    Ok(providers
+        .filter_map(|line| line.split(' ').next())
+        .map(str::to_owned)
+        .collect())
 }
 
 pub fn all_names() -> Result<BTreeSet<String>> {
-    Ok(apt_cache()?.arg("pkgnames").check()?.stdout.lines().map(str::to_owned).collect())
+    Ok(apt_cache()?
+        .arg("pkgnames")
+        .check()?
+        .stdout
+        .lines()
+        .map(str::to_owned)
+        .collect())
 }

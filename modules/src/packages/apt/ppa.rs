@@ -10,7 +10,11 @@ use tine_utils::{paths, surrogates};
 use crate::network;
 
 const KEY_SERVER: [&str; 3] = ["--no-tty", "--keyserver", "hkp://keyserver.ubuntu.com:80"];
-const KEY_FOLDERS: [&str; 3] = ["/etc/apt/keyrings", "/etc/apt/trusted.gpg.d", "/usr/share/keyrings"];
+const KEY_FOLDERS: [&str; 3] = [
+    "/etc/apt/keyrings",
+    "/etc/apt/trusted.gpg.d",
+    "/usr/share/keyrings",
+];
 
 pub struct Ppa<'a> {
     owner: &'a str,
@@ -20,21 +24,34 @@ pub struct Ppa<'a> {
 impl<'a> Ppa<'a> {
     pub fn parse(repo: &'a str) -> Option<Self> {
         let mut parts = repo.strip_prefix("ppa:")?.split('/');
-        Some(Self { owner: parts.next()?, name: parts.next().unwrap_or("ppa") })
+        Some(Self {
+            owner: parts.next()?,
+            name: parts.next().unwrap_or("ppa"),
+        })
     }
 
     pub fn source(&self, release: &str) -> String {
-        format!("deb https://ppa.launchpadcontent.net/{}/{}/ubuntu {release} main", self.owner, self.name)
+        format!(
+            "deb https://ppa.launchpadcontent.net/{}/{}/ubuntu {release} main",
+            self.owner, self.name
+        )
     }
 
     /// The fingerprint of the archive's key, unless apt has that key already.
     pub fn missing_key(&self, validate_certs: bool) -> Result<Option<String>> {
-        let address = format!("https://api.launchpad.net/1.0/~{}/+archive/{}", self.owner, self.name);
-        let unknown = |cause: String| failure!("failed to fetch PPA information, error was: {cause}");
-        let answer = network::read(&address, validate_certs).map_err(|cause| unknown(cause.to_string()))?;
-        let answer: Value = serde_json::from_str(&answer).map_err(|cause| unknown(cause.to_string()))?;
+        let address = format!(
+            "https://api.launchpad.net/1.0/~{}/+archive/{}",
+            self.owner, self.name
+        );
+        let unknown =
+            |cause: String| failure!("failed to fetch PPA information, error was: {cause}");
+        let answer =
+            network::read(&address, validate_certs).map_err(|cause| unknown(cause.to_string()))?;
+        let answer: Value =
+            serde_json::from_str(&answer).map_err(|cause| unknown(cause.to_string()))?;
         let fingerprint = answer["signing_key_fingerprint"].as_str();
-        let fingerprint = fingerprint.filter(|text| hex::decode(text).is_ok_and(|bytes| !bytes.is_empty()));
+        let fingerprint =
+            fingerprint.filter(|text| hex::decode(text).is_ok_and(|bytes| !bytes.is_empty()));
         let fingerprint = fingerprint.ok_or_else(|| unknown("it names no signing key".into()))?;
         Ok((!is_trusted(fingerprint)?).then(|| fingerprint.to_owned()))
     }
@@ -48,22 +65,38 @@ impl<'a> Ppa<'a> {
                 .check()
                 .map(drop);
         }
-        let key = Program::required("gpg")?.args(KEY_SERVER).args(["--export", fingerprint]).check()?;
+        let key = Program::required("gpg")?
+            .args(KEY_SERVER)
+            .args(["--export", fingerprint])
+            .check()?;
         if key.stdout.is_empty() {
             return Err(key.report().fail("Unable to get required signing key"));
         }
-        let folder = KEY_FOLDERS.into_iter().find(|folder| paths::exists(folder)).unwrap_or(KEY_FOLDERS[0]);
-        let path = format!("{folder}/ubuntu-{release}-main-{}-{}.gpg", self.owner, self.name);
+        let folder = KEY_FOLDERS
+            .into_iter()
+            .find(|folder| paths::exists(folder))
+            .unwrap_or(KEY_FOLDERS[0]);
+        let path = format!(
+            "{folder}/ubuntu-{release}-main-{}-{}.gpg",
+            self.owner, self.name
+        );
         fs::write(&path, surrogates::encode(&key.stdout)).at(&path)
     }
 }
 
 fn is_trusted(fingerprint: &str) -> Result<bool> {
     if let Some(apt_key) = which("apt-key") {
-        let output = Program::new(apt_key).args(["export", fingerprint]).untranslated().check()?;
+        let output = Program::new(apt_key)
+            .args(["export", fingerprint])
+            .untranslated()
+            .check()?;
         return Ok(!output.stderr.contains("nothing exported"));
     }
-    let rings = KEY_FOLDERS.iter().flat_map(|folder| paths::glob(&format!("{folder}/*")));
+    let rings = KEY_FOLDERS
+        .iter()
+        .flat_map(|folder| paths::glob(&format!("{folder}/*")));
     let mut rings = rings.chain(["/etc/apt/trusted.gpg".to_owned()]);
-    Ok(rings.any(|ring| ask("gpg", &["--list-packets", &ring]).is_some_and(|packets| packets.contains(fingerprint))))
+    Ok(rings.any(|ring| {
+        ask("gpg", &["--list-packets", &ring]).is_some_and(|packets| packets.contains(fingerprint))
+    }))
 }

@@ -1,4 +1,5 @@
-//! From what a task names to what `apt-get` must be told. apt is only asked about what dpkg cannot settle.
+//! From what a task names to what `apt-get` must be told. apt is only asked about what dpkg cannot
+//! settle.
 
 use tine_utils::args::Given;
 use tine_utils::pattern::Glob;
@@ -27,10 +28,19 @@ enum Bound<'a> {
 impl<'a> Request<'a> {
     fn parse(spec: &'a str) -> Self {
         match spec.split_once('=') {
-            None => Self { name: spec, bound: Bound::Any },
+            None => Self {
+                name: spec,
+                bound: Bound::Any,
+            },
             Some((name, version)) => match name.strip_suffix('>') {
-                Some(name) => Self { name, bound: Bound::AtLeast(version) },
-                None => Self { name, bound: Bound::Matching(version) },
+                Some(name) => Self {
+                    name,
+                    bound: Bound::AtLeast(version),
+                },
+                None => Self {
+                    name,
+                    bound: Bound::Matching(version),
+                },
             },
         }
     }
@@ -38,7 +48,9 @@ impl<'a> Request<'a> {
     fn accepts(&self, version: &str) -> bool {
         match self.bound {
             Bound::Any => true,
-            Bound::Matching(pattern) if pattern.contains(WILDCARDS) => Glob::new(pattern).matches(version),
+            Bound::Matching(pattern) if pattern.contains(WILDCARDS) => {
+                Glob::new(pattern).matches(version)
+            }
             Bound::Matching(wanted) => wanted == version,
             Bound::AtLeast(least) => version::compare(version, least).is_ge(),
         }
@@ -65,35 +77,64 @@ impl Resolver<'_> {
             return Ok((Vec::new(), specs));
         }
         let requests: Vec<Request> = specs.iter().map(|spec| Request::parse(spec)).collect();
-        let open: Vec<_> = specs.iter().zip(&requests).filter(|(_, request)| !self.is_settled(request)).collect();
+        let open: Vec<_> = specs
+            .iter()
+            .zip(&requests)
+            .filter(|(_, request)| !self.is_settled(request))
+            .collect();
         let names: Vec<&str> = open.iter().map(|(_, request)| request.name).collect();
         let offers = policy::offers(&names, self.options.default_release.given())?;
         let mut arguments = Vec::new();
         for (spec, request) in open {
-            let offer = offers.get(self.database.short_name(request.name)).filter(|offer| !offer.versions.is_empty());
+            let offer = offers
+                .get(self.database.short_name(request.name))
+                .filter(|offer| !offer.versions.is_empty());
             arguments.extend(match offer {
                 Some(offer) => self.argument(spec, request, request.name, offer)?,
                 None => self.argument_for_virtual(spec, request)?,
             });
         }
-        Ok((requests.iter().map(|request| request.name.to_owned()).collect(), arguments))
+        Ok((
+            requests
+                .iter()
+                .map(|request| request.name.to_owned())
+                .collect(),
+            arguments,
+        ))
     }
 
     fn is_settled(&self, request: &Request) -> bool {
         let wants_newest = self.options.state == State::Latest
             || matches!(request.bound, Bound::Matching(version) if version.contains(WILDCARDS));
-        !wants_newest && self.database.installed(request.name).is_some_and(|package| request.accepts(package.version()))
+        !wants_newest
+            && self
+                .database
+                .installed(request.name)
+                .is_some_and(|package| request.accepts(package.version()))
     }
 
-    fn argument(&self, spec: &str, request: &Request, package: &str, offer: &Offer) -> Result<Option<String>> {
-        let current = self.database.installed(package).map(|package| package.version());
+    fn argument(
+        &self,
+        spec: &str,
+        request: &Request,
+        package: &str,
+        offer: &Offer,
+    ) -> Result<Option<String>> {
+        let current = self
+            .database
+            .installed(package)
+            .map(|package| package.version());
         let is_acceptable = current.is_some_and(|version| request.accepts(version));
-        let is_step = |best: &&String| current.is_none_or(|current| current != *best && request.accepts(best));
+        let is_step = |best: &&String| {
+            current.is_none_or(|current| current != *best && request.accepts(best))
+        };
         let name = request.name;
         Ok(match (request.best(offer).filter(is_step), request.bound) {
             _ if current.is_none() && self.options.only_upgrade => None,
             (None, _) if !is_acceptable => bail!("no available installation candidate for {spec}"),
-            (Some(best), _) if !is_acceptable || self.options.state == State::Latest => Some(format!("{name}={best}")),
+            (Some(best), _) if !is_acceptable || self.options.state == State::Latest => {
+                Some(format!("{name}={best}"))
+            }
             (Some(_), Bound::Matching(pattern)) => Some(format!("{name}={pattern}")),
             _ => None,
         })
@@ -105,12 +146,15 @@ impl Resolver<'_> {
         match (&providers[..], request.bound) {
             ([], _) => bail!("No package matching '{}' is available", request.name),
             ([only], _) if self.database.installed(only).is_some() => {
-                let offer = policy::offers(&[only], self.options.default_release.given())?.remove(only);
+                let offer =
+                    policy::offers(&[only], self.options.default_release.given())?.remove(only);
                 self.argument(spec, request, only, &offer.unwrap_or_default())
             }
             _ if self.options.only_upgrade => Ok(None),
             (_, Bound::Any) => Ok(Some(request.name.to_owned())),
-            (_, Bound::Matching(version) | Bound::AtLeast(version)) => Ok(Some(format!("{}={version}", request.name))),
+            (_, Bound::Matching(version) | Bound::AtLeast(version)) => {
+                Ok(Some(format!("{}={version}", request.name)))
+            }
         }
     }
 
@@ -129,7 +173,12 @@ impl Resolver<'_> {
 /// Replaces each name that has wildcards by the packages that it matches.
 fn expand(specs: &[&str]) -> Result<Vec<String>> {
     let is_pattern = |spec: &str| Request::parse(spec).name.contains(WILDCARDS);
-    let known = specs.iter().any(|spec| is_pattern(spec)).then(policy::all_names).transpose()?.unwrap_or_default();
+    let known = specs
+        .iter()
+        .any(|spec| is_pattern(spec))
+        .then(policy::all_names)
+        .transpose()?
+        .unwrap_or_default();
     let mut expanded = Vec::new();
     for spec in specs {
         if !is_pattern(spec) {
@@ -139,7 +188,12 @@ fn expand(specs: &[&str]) -> Result<Vec<String>> {
         let pattern = Request::parse(spec).name;
         let (bare, architecture) = pattern.split_at(pattern.find(':').unwrap_or(pattern.len()));
         let (glob, before) = (Glob::new(bare), expanded.len());
-        expanded.extend(known.iter().filter(|name| glob.matches(name)).map(|name| format!("{name}{architecture}")));
+        expanded.extend(
+            known
+                .iter()
+                .filter(|name| glob.matches(name))
+                .map(|name| format!("{name}{architecture}")),
+        );
         if expanded.len() == before {
             bail!("No package(s) matching '{pattern}' available");
         }

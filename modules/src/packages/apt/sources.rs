@@ -40,10 +40,24 @@ struct Places {
 
 impl Places {
     fn find() -> Result<Self> {
-        let query = ["shell", "LIST", "Dir::Etc::sourcelist/f", "FOLDER", "Dir::Etc::sourceparts/d"];
+        let query = [
+            "shell",
+            "LIST",
+            "Dir::Etc::sourcelist/f",
+            "FOLDER",
+            "Dir::Etc::sourceparts/d",
+        ];
         let assignments = shlex::split(&tool("apt-config")?.args(query).check()?.stdout)?;
-        let value = |name| assignments.iter().find_map(|word| word.strip_prefix(name)).unwrap_or_default();
-        Ok(Self { main_list: value("LIST=").to_owned(), folder: value("FOLDER=").trim_end_matches('/').to_owned() })
+        let value = |name| {
+            assignments
+                .iter()
+                .find_map(|word| word.strip_prefix(name))
+                .unwrap_or_default()
+        };
+        Ok(Self {
+            main_list: value("LIST=").to_owned(),
+            folder: value("FOLDER=").trim_end_matches('/').to_owned(),
+        })
     }
 }
 
@@ -58,9 +72,19 @@ type Lists = BTreeMap<String, Vec<Line>>;
 
 impl Line {
     fn parse(text: &str) -> Self {
-        let (is_enabled, text) = text.trim().strip_prefix('#').map_or((true, text.trim()), |text| (false, text));
-        let (source, comment) = text.split_once('#').filter(|(source, _)| !source.is_empty()).unwrap_or((text, ""));
-        let mut line = Self { is_enabled, source: source.trim().to_owned(), comment: comment.trim().to_owned() };
+        let (is_enabled, text) = text
+            .trim()
+            .strip_prefix('#')
+            .map_or((true, text.trim()), |text| (false, text));
+        let (source, comment) = text
+            .split_once('#')
+            .filter(|(source, _)| !source.is_empty())
+            .unwrap_or((text, ""));
+        let mut line = Self {
+            is_enabled,
+            source: source.trim().to_owned(),
+            comment: comment.trim().to_owned(),
+        };
         if line.is_source() {
             line.source = source.split_whitespace().collect::<Vec<_>>().join(" ");
         }
@@ -68,23 +92,41 @@ impl Line {
     }
 
     fn is_source(&self) -> bool {
-        matches!(self.source.split_whitespace().next(), Some("deb" | "deb-src"))
+        matches!(
+            self.source.split_whitespace().next(),
+            Some("deb" | "deb-src")
+        )
     }
 }
 
 fn render(lines: &[Line]) -> String {
     let render = |line: &Line| {
-        let (mark, gap) = (if line.is_enabled { "" } else { "# " }, if line.comment.is_empty() { "" } else { " # " });
+        let (mark, gap) = (
+            if line.is_enabled { "" } else { "# " },
+            if line.comment.is_empty() { "" } else { " # " },
+        );
         format!("{mark}{}{gap}{}\n", line.source, line.comment)
     };
     lines.iter().map(render).collect()
 }
 
 fn read_lists(places: &Places) -> Lists {
-    let files = [places.main_list.clone()].into_iter().chain(paths::glob(&format!("{}/*.list", places.folder)));
-    let lists = files
-        .filter_map(|path| Some((paths::read_verbatim(&path)?.lines().map(Line::parse).collect::<Vec<_>>(), path)));
-    lists.filter(|(lines, _)| !lines.is_empty()).map(|(lines, path)| (path, lines)).collect()
+    let files = [places.main_list.clone()]
+        .into_iter()
+        .chain(paths::glob(&format!("{}/*.list", places.folder)));
+    let lists = files.filter_map(|path| {
+        Some((
+            paths::read_verbatim(&path)?
+                .lines()
+                .map(Line::parse)
+                .collect::<Vec<_>>(),
+            path,
+        ))
+    });
+    lists
+        .filter(|(lines, _)| !lines.is_empty())
+        .map(|(lines, path)| (path, lines))
+        .collect()
 }
 
 impl Module for AptRepository {
@@ -96,11 +138,18 @@ impl Module for AptRepository {
         let before = read_lists(&places);
         let after = self.edit(before.clone(), &places.folder, context)?;
         let only_in = |one: &Lists, other: &Lists| {
-            one.keys().filter(|path| !other.contains_key(*path)).cloned().collect::<Vec<_>>()
+            one.keys()
+                .filter(|path| !other.contains_key(*path))
+                .cloned()
+                .collect::<Vec<_>>()
         };
         let (added, removed) = (only_in(&after, &before), only_in(&before, &after));
         let half = |lists: &Lists, path: &str| {
-            lists.get(path).map_or((String::new(), "/dev/null".to_owned()), |lines| (render(lines), path.to_owned()))
+            lists
+                .get(path)
+                .map_or((String::new(), "/dev/null".to_owned()), |lines| {
+                    (render(lines), path.to_owned())
+                })
         };
         let diff = added.iter().chain(&removed).filter(|_| context.diff).map(|path| {
             let ((before, before_header), (after, after_header)) = (half(&before, path), half(&after, path));
@@ -118,7 +167,11 @@ impl Module for AptRepository {
             }
             plan.change(move |_| {
                 self.save(&before, &after, context)?;
-                let updated = if self.update_cache { cache::update(0, &self.retries, context) } else { Ok(()) };
+                let updated = if self.update_cache {
+                    cache::update(0, &self.retries, context)
+                } else {
+                    Ok(())
+                };
                 updated.or_else(|failure| self.save(&after, &before, context).and(Err(failure)))
             });
         }
@@ -128,7 +181,9 @@ impl Module for AptRepository {
 
 impl AptRepository {
     fn release(&self) -> String {
-        self.codename.given().map_or_else(|| distribution::fact("distribution_release"), str::to_owned)
+        self.codename
+            .given()
+            .map_or_else(|| distribution::fact("distribution_release"), str::to_owned)
     }
 
     fn source(&self) -> Result<String> {
@@ -138,30 +193,51 @@ impl AptRepository {
         match Line::parse(&self.repo) {
             _ if self.repo.is_empty() => bail!("Please set argument 'repo' to a non-empty value"),
             line if line.is_enabled && line.is_source() => Ok(line.source),
-            _ => bail!("Invalid repository string: {}", self.repo.trim().trim_start_matches('#')),
+            _ => bail!(
+                "Invalid repository string: {}",
+                self.repo.trim().trim_start_matches('#')
+            ),
         }
     }
 
     fn edit(&self, mut lists: Lists, folder: &str, context: &Context) -> Result<Lists> {
         let source = self.source()?;
         if self.state == Presence::Absent {
-            lists.values_mut().for_each(|lines| lines.retain(|line| !line.is_enabled || line.source != source));
+            lists
+                .values_mut()
+                .for_each(|lines| lines.retain(|line| !line.is_enabled || line.source != source));
             lists.retain(|_, lines| !lines.is_empty());
             return Ok(lists);
         }
-        let mut found: Vec<&mut Line> = lists.values_mut().flatten().filter(|line| line.source == source).collect();
+        let mut found: Vec<&mut Line> = lists
+            .values_mut()
+            .flatten()
+            .filter(|line| line.source == source)
+            .collect();
         if found.iter().any(|line| line.is_enabled) && Ppa::parse(&self.repo).is_some() {
             return Ok(lists);
         }
 
         let short = Ppa::parse(&self.repo).map(|_| format!("deb {}_{}", self.repo, self.release()));
-        let name = self.filename.clone().unwrap_or_else(|| name_for(short.as_ref().unwrap_or(&source))) + ".list";
+        let name = self
+            .filename
+            .clone()
+            .unwrap_or_else(|| name_for(short.as_ref().unwrap_or(&source)))
+            + ".list";
         context.log_remark(&format!("adding source file: {source} |  | {name}"));
 
         found.iter_mut().for_each(|line| line.is_enabled = true);
         if found.is_empty() {
-            let path = if name.contains('/') { name } else { paths::join(folder, &name) };
-            lists.entry(path).or_default().push(Line { is_enabled: true, source, comment: String::new() });
+            let path = if name.contains('/') {
+                name
+            } else {
+                paths::join(folder, &name)
+            };
+            lists.entry(path).or_default().push(Line {
+                is_enabled: true,
+                source,
+                comment: String::new(),
+            });
         }
         Ok(lists)
     }
@@ -171,11 +247,16 @@ impl AptRepository {
         for path in old.keys().filter(|path| !new.contains_key(*path)) {
             fs::remove_file(path).at(path)?;
         }
-        for (path, lines) in new.iter().filter(|(path, lines)| old.get(*path) != Some(lines)) {
+        for (path, lines) in new
+            .iter()
+            .filter(|(path, lines)| old.get(*path) != Some(lines))
+        {
             fs::create_dir_all(paths::dirname(path)).at(paths::dirname(path))?;
             write::replace(&paths::real(path), &surrogates::encode(&render(lines)))?;
             if lines.len() > old.get(path).map_or(0, Vec::len) {
-                Attributes::default().with_mode(self.mode.clone()).ensure(path, context)?;
+                Attributes::default()
+                    .with_mode(self.mode.clone())
+                    .ensure(path, context)?;
             }
         }
         Ok(())
@@ -184,8 +265,12 @@ impl AptRepository {
 
 /// The letters and digits of the source's address.
 fn name_for(source: &str) -> String {
-    let after_options =
-        source.split_once(']').filter(|_| source.split(' ').nth(1).is_some_and(|word| word.starts_with('[')));
+    let after_options = source.split_once(']').filter(|_| {
+        source
+            .split(' ')
+            .nth(1)
+            .is_some_and(|word| word.starts_with('['))
+    });
     let address = after_options
         .or(source.split_once(' '))
         .and_then(|(_, rest)| rest.split_whitespace().next())
@@ -197,5 +282,8 @@ fn name_for(source: &str) -> String {
         .split_once('@')
         .map_or(&*address, |(_, rest)| rest)
         .split(|letter: char| !letter.is_ascii_alphanumeric());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join("_")
 }

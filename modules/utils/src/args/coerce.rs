@@ -8,17 +8,26 @@ use crate::{paths, repr, sizes};
 
 /// The value as a `kind`, or the reason why it is none.
 pub fn coerce(value: &Value, kind: &Type) -> Result<Value, String> {
-    let refuse = |what: &str| format!("<class '{}'> cannot be converted to a {what}", repr::type_name(value));
+    let refuse = |what: &str| {
+        format!(
+            "<class '{}'> cannot be converted to a {what}",
+            repr::type_name(value)
+        )
+    };
     Ok(match (kind, value) {
-        (Type::Raw, _) | (Type::List, Value::Array(_)) | (Type::Dict, Value::Object(_)) => value.clone(),
+        (Type::Raw, _) | (Type::List, Value::Array(_)) | (Type::Dict, Value::Object(_)) => {
+            value.clone()
+        }
         (Type::Str | Type::Path, Value::Null) => "".into(),
         (Type::Str, _) => repr::str(value).into(),
         (Type::Path, _) => paths::expand(&repr::str(value)).into(),
-        (Type::Bool, Value::Null | Value::Array(_) | Value::Object(_)) => return Err(refuse("bool")),
-        (Type::Bool, _) => boolean(value).ok_or_else(|| not_a_boolean(value))?.into(),
-        (Type::Int, _) => {
-            integer(value).ok_or_else(|| format!("\"{}\" cannot be converted to an int", repr::repr(value)))?.into()
+        (Type::Bool, Value::Null | Value::Array(_) | Value::Object(_)) => {
+            return Err(refuse("bool"));
         }
+        (Type::Bool, _) => boolean(value).ok_or_else(|| not_a_boolean(value))?.into(),
+        (Type::Int, _) => integer(value)
+            .ok_or_else(|| format!("\"{}\" cannot be converted to an int", repr::repr(value)))?
+            .into(),
         (Type::Float, _) => number(value).ok_or_else(|| refuse("float"))?.into(),
         (Type::List, Value::String(text)) => text.split(',').collect(),
         (Type::List, Value::Number(_) | Value::Bool(_)) => vec![repr::str(value)].into(),
@@ -26,9 +35,13 @@ pub fn coerce(value: &Value, kind: &Type) -> Result<Value, String> {
         (Type::Dict, Value::String(text)) => dictionary(text)?.into(),
         (Type::Dict, _) => return Err(refuse("dict")),
         (Type::Json | Type::Jsonarg, Value::String(text)) => text.trim().into(),
-        (Type::Json | Type::Jsonarg, Value::Array(_) | Value::Object(_)) => repr::json(value).into(),
+        (Type::Json | Type::Jsonarg, Value::Array(_) | Value::Object(_)) => {
+            repr::json(value).into()
+        }
         (Type::Json | Type::Jsonarg, _) => return Err(refuse("json string")),
-        (Type::Bytes, _) => size(value, false).ok_or_else(|| refuse("Byte value"))?.into(),
+        (Type::Bytes, _) => size(value, false)
+            .ok_or_else(|| refuse("Byte value"))?
+            .into(),
         (Type::Bits, _) => size(value, true).ok_or_else(|| refuse("Bit value"))?.into(),
         (Type::Unknown(_), _) => return Err("there is no such type".into()),
     })
@@ -41,7 +54,10 @@ pub fn boolean(value: &Value) -> Option<bool> {
 
 fn not_a_boolean(value: &Value) -> String {
     let words = [TRUE_WORDS, FALSE_WORDS].concat().join("', '");
-    format!("The value '{}' is not a valid boolean. Valid booleans include: 0, 1, '{words}'", repr::str(value))
+    format!(
+        "The value '{}' is not a valid boolean. Valid booleans include: 0, 1, '{words}'",
+        repr::str(value)
+    )
 }
 
 fn number(value: &Value) -> Option<f64> {
@@ -53,8 +69,14 @@ fn number(value: &Value) -> Option<f64> {
 }
 
 fn integer(value: &Value) -> Option<i64> {
-    let exact = value.as_i64().or_else(|| value.as_str()?.trim().parse().ok());
-    exact.or_else(|| number(value).filter(|number| number.fract() == 0.0).map(|number| number as i64))
+    let exact = value
+        .as_i64()
+        .or_else(|| value.as_str()?.trim().parse().ok());
+    exact.or_else(|| {
+        number(value)
+            .filter(|number| number.fract() == 0.0)
+            .map(|number| number as i64)
+    })
 }
 
 fn size(value: &Value, is_bits: bool) -> Option<u64> {
@@ -65,14 +87,31 @@ fn size(value: &Value, is_bits: bool) -> Option<u64> {
 fn dictionary(text: &str) -> Result<Map<String, Value>, &'static str> {
     if text.starts_with('{') {
         // The table of the names for `\N{...}` would add a fifth to the runner.
-        let as_literal = || Some(literal::parse(&text.replace('\n', " "), |_| None)?.as_dict()?.to_json());
-        return serde_json::from_str(text).ok().or_else(as_literal).ok_or("unable to evaluate string as dictionary");
+        let as_literal = || {
+            Some(
+                literal::parse(&text.replace('\n', " "), |_| None)?
+                    .as_dict()?
+                    .to_json(),
+            )
+        };
+        return serde_json::from_str(text)
+            .ok()
+            .or_else(as_literal)
+            .ok_or("unable to evaluate string as dictionary");
     }
     if !text.contains('=') {
         return Err("dictionary requested, could not parse JSON or key=value");
     }
-    let pair = |field: &String| field.split_once('=').map(|(key, value)| (key.to_owned(), value.into()));
-    let pairs: Option<_> = fields(text.trim()).iter().filter(|field| !field.is_empty()).map(pair).collect();
+    let pair = |field: &String| {
+        field
+            .split_once('=')
+            .map(|(key, value)| (key.to_owned(), value.into()))
+    };
+    let pairs: Option<_> = fields(text.trim())
+        .iter()
+        .filter(|field| !field.is_empty())
+        .map(pair)
+        .collect();
     pairs.ok_or("unable to evaluate string in the \"key=value\" format as dictionary")
 }
 

@@ -8,8 +8,14 @@ const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 
 /// The texts to hide, longest first, so that one that contains another goes whole.
 pub fn secrets(options: &[Param], args: &Map<String, Value>) -> Vec<String> {
-    let values = options.iter().filter(|option| option.no_log).filter_map(|option| args.get(&option.name));
-    let mut secrets: Vec<String> = values.flat_map(texts).filter(|text| !text.is_empty()).collect();
+    let values = options
+        .iter()
+        .filter(|option| option.no_log)
+        .filter_map(|option| args.get(&option.name));
+    let mut secrets: Vec<String> = values
+        .flat_map(texts)
+        .filter(|text| !text.is_empty())
+        .collect();
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     secrets
 }
@@ -28,7 +34,11 @@ pub fn mask(value: &mut Value, secrets: &[String]) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets)),
         Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, secrets)),
-        Value::Number(number) if secrets.iter().any(|secret| number.to_string().contains(secret)) => {
+        Value::Number(number)
+            if secrets
+                .iter()
+                .any(|secret| number.to_string().contains(secret)) =>
+        {
             *value = HIDDEN.into();
         }
         Value::String(text) => *text = mask_text(std::mem::take(text), secrets),
@@ -40,5 +50,7 @@ pub fn mask_text(text: String, secrets: &[String]) -> String {
     if secrets.contains(&text) {
         return HIDDEN.into();
     }
-    secrets.iter().fold(text, |text, secret| text.replace(secret, "********"))
+    secrets
+        .iter()
+        .fold(text, |text, secret| text.replace(secret, "********"))
 }

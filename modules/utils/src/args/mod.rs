@@ -1,4 +1,5 @@
-//! A module's options, declared once: the declaration gives the struct, the checks and the inspectable spec.
+//! A module's options, declared once: the declaration gives the struct, the checks and the
+//! inspectable spec.
 
 mod coerce;
 pub mod early;
@@ -14,9 +15,10 @@ pub use validate::{Findings, validate};
 
 /// Declares a struct whose fields are a module's options.
 ///
-/// A field's type gives the option's type. It is required unless it is an `Option` or has a default after `=`.
-/// Attributes call the methods of [`Param`]. A field whose type is another such struct brings in all its options.
-/// Options listed under `without_effect` are checked, but mean nothing on Linux or are the action's business.
+/// A field's type gives the option's type. It is required unless it is an `Option` or has a default
+/// after `=`. Attributes call the methods of [`Param`]. A field whose type is another such struct
+/// brings in all its options. Options listed under `without_effect` are checked, but mean nothing
+/// on Linux or are the action's business.
 #[macro_export]
 macro_rules! args {
     ($(#[$doc:meta])* $vis:vis struct $name:ident {
@@ -99,7 +101,12 @@ pub fn options<A: Arg>() -> Vec<Param> {
 pub fn in_order(mut options: Vec<Param>, order: &str) -> Vec<Param> {
     if !order.is_empty() {
         let names: Vec<&str> = order.split(' ').collect();
-        options.sort_by_cached_key(|option| names.iter().position(|name| *name == option.name).unwrap_or(names.len()));
+        options.sort_by_cached_key(|option| {
+            names
+                .iter()
+                .position(|name| *name == option.name)
+                .unwrap_or(names.len())
+        });
     }
     options
 }
@@ -123,7 +130,13 @@ pub trait Plain: serde::de::DeserializeOwned + Default {
 impl<T: Plain> Arg for T {
     fn declare(mut param: Param, options: &mut Vec<Param>) {
         // Text is of the type that an attribute has marked it with.
-        let marked = |kind| if kind == Type::Str { param.kind.clone() } else { kind };
+        let marked = |kind| {
+            if kind == Type::Str {
+                param.kind.clone()
+            } else {
+                kind
+            }
+        };
         param.elements = T::ELEMENTS.map(marked);
         param.kind = marked(T::TYPE);
         param.required &= !T::OPTIONAL;
@@ -134,7 +147,9 @@ impl<T: Plain> Arg for T {
     }
 
     fn read(name: &str, args: &Map<String, Value>) -> Self {
-        args.get(name).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
+        args.get(name)
+            .and_then(|value| T::deserialize(value).ok())
+            .unwrap_or_default()
     }
 }
 

@@ -94,7 +94,11 @@ pub(super) fn owned<T: for<'a> From<&'a str>>(words: &[&str]) -> Vec<T> {
 /// The methods that take `self` are the attributes of a field in `args!`.
 impl Param {
     pub fn new(field: &'static str) -> Self {
-        Self { name: super::option_name(field).into(), required: true, ..Self::default() }
+        Self {
+            name: super::option_name(field).into(),
+            required: true,
+            ..Self::default()
+        }
     }
 
     pub fn is_called(&self, name: &str) -> bool {
@@ -103,37 +107,61 @@ impl Param {
 
     /// Its own name, and its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+        std::iter::once(&self.name)
+            .chain(&self.aliases)
+            .map(String::as_str)
     }
 
     pub fn defaults_to(self, default: Value) -> Self {
-        Self { default: Some(default), required: false, ..self }
+        Self {
+            default: Some(default),
+            required: false,
+            ..self
+        }
     }
 
     pub fn aliases(self, aliases: &[&str]) -> Self {
-        Self { aliases: owned(aliases), ..self }
+        Self {
+            aliases: owned(aliases),
+            ..self
+        }
     }
 
     /// For choices that are only passed on; those that are acted upon deserve `choices!`.
     pub fn choices(self, choices: &[&str]) -> Self {
-        Self { choices: owned(choices), ..self }
+        Self {
+            choices: owned(choices),
+            ..self
+        }
     }
 
     pub fn no_log(self) -> Self {
-        Self { no_log: true, ..self }
+        Self {
+            no_log: true,
+            ..self
+        }
     }
 
     pub fn of_action(self) -> Self {
-        Self { is_of_action: true, ..self }
+        Self {
+            is_of_action: true,
+            ..self
+        }
     }
 
     pub fn fallback(self, variables: &[&str]) -> Self {
-        Self { fallback: owned(variables), ..self }
+        Self {
+            fallback: owned(variables),
+            ..self
+        }
     }
 
     /// Expands `~` and `$VARIABLE` in the text.
     pub fn path(self) -> Self {
-        Self { kind: Type::Path, ..self }
+        Self {
+            kind: Type::Path,
+            ..self
+        }
     }
 }
 
@@ -174,14 +202,22 @@ impl From<&Rule> for Constraint {
             Rule::Exclusive(names) => Constraint::Exclusive(owned(names)),
             Rule::Together(names) => Constraint::Together(owned(names)),
             Rule::OneOf(names) => Constraint::OneOf(owned(names)),
-            Rule::RequiredBy(option, needed) => Constraint::RequiredBy { option: option.into(), needed: owned(needed) },
+            Rule::RequiredBy(option, needed) => Constraint::RequiredBy {
+                option: option.into(),
+                needed: owned(needed),
+            },
             Rule::RequiredIf(option, printed, needed) => {
                 let value = match printed {
                     "True" => true.into(),
                     "False" => false.into(),
                     text => text.into(),
                 };
-                Constraint::RequiredIf { option: option.into(), value, needed: owned(needed), any: false }
+                Constraint::RequiredIf {
+                    option: option.into(),
+                    value,
+                    needed: owned(needed),
+                    any: false,
+                }
             }
         }
     }

@@ -29,13 +29,18 @@ impl Jar {
         &self.0
     }
 
-    /// Takes in the cookies that the answer from `url` sets. An expired one removes only what earlier answers have set.
+    /// Takes in the cookies that the answer from `url` sets. An expired one removes only what
+    /// earlier answers have set.
     pub fn store(&mut self, headers: &HeaderMap, url: &Url) {
-        let headers = headers.get_all("set-cookie").iter().map(|header| String::from_utf8_lossy(header.as_bytes()));
+        let headers = headers
+            .get_all("set-cookie")
+            .iter()
+            .map(|header| String::from_utf8_lossy(header.as_bytes()));
         let cookies = headers.filter_map(|header| Cookie::parse(&header, url));
         let (expired, fresh): (Vec<_>, Vec<_>) = cookies.partition(Cookie::has_expired);
 
-        self.0.retain(|old| !expired.iter().any(|cookie| cookie.replaces(old)));
+        self.0
+            .retain(|old| !expired.iter().any(|cookie| cookie.replaces(old)));
         for cookie in fresh.into_iter().filter(|cookie| cookie.may_be_set_by(url)) {
             self.insert(cookie);
         }
@@ -49,13 +54,22 @@ impl Jar {
 
         let has_domain = |old: &Cookie| old.domain == new.domain;
         let has_path = |old: &Cookie| has_domain(old) && old.path == new.path;
-        let last_alike = self.0.iter().rposition(has_path).or_else(|| self.0.iter().rposition(has_domain));
-        self.0.insert(last_alike.map_or(self.0.len(), |place| place + 1), new);
+        let last_alike = self
+            .0
+            .iter()
+            .rposition(has_path)
+            .or_else(|| self.0.iter().rposition(has_domain));
+        self.0
+            .insert(last_alike.map_or(self.0.len(), |place| place + 1), new);
     }
 
     /// The `Cookie` header for a request to `url`.
     pub fn header_for(&self, url: &Url) -> Option<String> {
-        let mut due: Vec<&Cookie> = self.0.iter().filter(|cookie| cookie.may_be_sent_to(url)).collect();
+        let mut due: Vec<&Cookie> = self
+            .0
+            .iter()
+            .filter(|cookie| cookie.may_be_sent_to(url))
+            .collect();
         due.sort_by_key(|cookie| Reverse(cookie.path.len()));
 
         let pair = |cookie: &Cookie| match &cookie.value {
@@ -74,7 +88,12 @@ impl Cookie {
         });
         let (name, value) = parts.next().filter(|(name, _)| !name.is_empty())?;
 
-        let attribute = |wanted: &str| parts.clone().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|it| it.1);
+        let attribute = |wanted: &str| {
+            parts
+                .clone()
+                .find(|(name, _)| name.eq_ignore_ascii_case(wanted))
+                .map(|it| it.1)
+        };
         let domain = match attribute("domain") {
             Some(domain) => format!(".{}", domain?.trim_start_matches('.').to_lowercase()),
             None => full_host(url),
@@ -83,8 +102,12 @@ impl Cookie {
             None | Some(Some("")) => url.path.rsplit_once('/').map_or("", |(folder, _)| folder),
             Some(path) => path?,
         };
-        let ports = attribute("port")
-            .map(|list| list.unwrap_or(port(url)).split(',').map(|port| port.trim().to_owned()).collect());
+        let ports = attribute("port").map(|list| {
+            list.unwrap_or(port(url))
+                .split(',')
+                .map(|port| port.trim().to_owned())
+                .collect()
+        });
         let expires = match attribute("max-age") {
             Some(seconds) => Some((clock::now() as i64).saturating_add(seconds?.parse().ok()?)),
             None => attribute("expires").flatten().and_then(timestamp),
@@ -108,16 +131,26 @@ impl Cookie {
     /// A server may name a domain that it is in, but not a whole top-level one.
     fn may_be_set_by(&self, url: &Url) -> bool {
         let host = full_host(url);
-        let is_wide = !self.domain.trim_start_matches('.').contains('.') && !host.ends_with(".local");
-        let is_own = self.covers(&host) || host.strip_suffix(".local").is_some_and(|bare| self.covers(bare));
+        let is_wide =
+            !self.domain.trim_start_matches('.').contains('.') && !host.ends_with(".local");
+        let is_own = self.covers(&host)
+            || host
+                .strip_suffix(".local")
+                .is_some_and(|bare| self.covers(bare));
         !is_wide && is_own && self.allows_port(url)
     }
 
     fn may_be_sent_to(&self, url: &Url) -> bool {
         let below = if url.path.is_empty() { "/" } else { url.path }.strip_prefix(&self.path);
-        let is_in_path = below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || self.path.ends_with('/'));
+        let is_in_path = below.is_some_and(|rest| {
+            rest.is_empty() || rest.starts_with('/') || self.path.ends_with('/')
+        });
         let is_safe = !self.is_secure || url.scheme.eq_ignore_ascii_case("https");
-        is_in_path && is_safe && self.covers(&full_host(url)) && self.allows_port(url) && !self.has_expired()
+        is_in_path
+            && is_safe
+            && self.covers(&full_host(url))
+            && self.allows_port(url)
+            && !self.has_expired()
     }
 
     fn covers(&self, host: &str) -> bool {
@@ -126,7 +159,9 @@ impl Cookie {
     }
 
     fn allows_port(&self, url: &Url) -> bool {
-        self.ports.as_ref().is_none_or(|ports| ports.iter().any(|allowed| allowed == port(url)))
+        self.ports
+            .as_ref()
+            .is_none_or(|ports| ports.iter().any(|allowed| allowed == port(url)))
     }
 
     fn has_expired(&self) -> bool {
@@ -137,19 +172,28 @@ impl Cookie {
 /// A name without a dot counts as one in `.local`.
 fn full_host(url: &Url) -> String {
     let host = url.host().to_lowercase();
-    if host.contains('.') { host } else { host + ".local" }
+    if host.contains('.') {
+        host
+    } else {
+        host + ".local"
+    }
 }
 
 /// Python takes 80 for the default of HTTPS too.
 fn port<'a>(url: &Url<'a>) -> &'a str {
-    url.authority[url.host().len()..].strip_prefix(':').unwrap_or("80")
+    url.authority[url.host().len()..]
+        .strip_prefix(':')
+        .unwrap_or("80")
 }
 
 /// Servers write dates in many ways, so each word is known by its shape, as in RFC 6265.
 fn timestamp(date: &str) -> Option<i64> {
     let words = date.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != ':');
     let month: chrono::Month = words.clone().find_map(|word| word.parse().ok())?;
-    let time = words.clone().find_map(|word| NaiveTime::parse_from_str(word, "%T").ok()).unwrap_or_default();
+    let time = words
+        .clone()
+        .find_map(|word| NaiveTime::parse_from_str(word, "%T").ok())
+        .unwrap_or_default();
 
     let mut numbers = words.filter_map(|word| word.parse::<u16>().ok());
     let day = numbers.next()?;

@@ -1,5 +1,5 @@
-//! One exchange through the host's `curl`, for what takes the host's own libraries: FTP, Kerberos, and the ciphers and
-//! certificates that OpenSSL accepts and rustls does not.
+//! One exchange through the host's `curl`, for what takes the host's own libraries: FTP, Kerberos,
+//! and the ciphers and certificates that OpenSSL accepts and rustls does not.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -20,7 +20,9 @@ const CANNOT_VERIFY: i32 = 60;
 
 /// `need` says what `curl` is needed for.
 pub fn find(need: &str) -> Result<Program> {
-    which("curl").map(Program::new).ok_or_else(|| Failure::unsupported(format!("{need} on a host without curl")))
+    which("curl")
+        .map(Program::new)
+        .ok_or_else(|| Failure::unsupported(format!("{need} on a host without curl")))
 }
 
 /// The options travel on standard input, since they may hold secrets.
@@ -34,12 +36,18 @@ impl Options {
 
     fn set(&mut self, name: &str, value: Option<impl ToString>) {
         let escapes = [("\\", r"\\"), ("\"", "\\\""), ("\n", r"\n"), ("\r", r"\r")];
-        let escape = |value: String| escapes.iter().fold(value, |value, (from, to)| value.replace(from, to));
-        self.0.extend(value.map(|value| format!("{name} = \"{}\"\n", escape(value.to_string()))));
+        let escape = |value: String| {
+            escapes
+                .iter()
+                .fold(value, |value, (from, to)| value.replace(from, to))
+        };
+        self.0
+            .extend(value.map(|value| format!("{name} = \"{}\"\n", escape(value.to_string()))));
     }
 }
 
-/// What `curl` reads and writes. Any of it may hold secrets, so only a download, which may be huge, is on a disk.
+/// What `curl` reads and writes. Any of it may hold secrets, so only a download, which may be huge,
+/// is on a disk.
 struct Files {
     sent: File,
     head: File,
@@ -52,8 +60,16 @@ impl Files {
         if let Body::Bytes(bytes) = &request.body {
             sent.write_all(bytes)?;
         }
-        let body = if request.is_download { tempfile::tempfile()? } else { file_in_memory()? };
-        Ok(Self { sent, head: file_in_memory()?, body })
+        let body = if request.is_download {
+            tempfile::tempfile()?
+        } else {
+            file_in_memory()?
+        };
+        Ok(Self {
+            sent,
+            head: file_in_memory()?,
+            body,
+        })
     }
 }
 
@@ -66,7 +82,9 @@ pub struct Exchange<'a> {
 
 impl Exchange<'_> {
     pub fn through(&self, mut curl: Program) -> Result<Response> {
-        let Self { request, transport, .. } = self;
+        let Self {
+            request, transport, ..
+        } = self;
         let Files { sent, head, body } = Files::new(request).at("a temporary file")?;
         curl = curl.inheriting(&sent).inheriting(&head).inheriting(&body);
 
@@ -77,18 +95,36 @@ impl Exchange<'_> {
             Body::Bytes(_) => options.set("data-binary", Some(format!("@{}", path_of(&sent)))),
         }
         options.set("dump-header", Some(path_of(&head)));
-        options.set("output", Some(if self.method() == Some("HEAD") { "/dev/null".into() } else { path_of(&body) }));
+        options.set(
+            "output",
+            Some(if self.method() == Some("HEAD") {
+                "/dev/null".into()
+            } else {
+                path_of(&body)
+            }),
+        );
 
         // Kerberos shares tickets between programs only through a file that it may replace.
-        let folder = transport.use_gssapi.then(|| private_folder(&std::env::temp_dir())).transpose()?;
-        if let (Some(folder), Some(user), Some(password)) = (&folder, request.user.given(), self.password) {
+        let folder = transport
+            .use_gssapi
+            .then(|| private_folder(&std::env::temp_dir()))
+            .transpose()?;
+        if let (Some(folder), Some(user), Some(password)) =
+            (&folder, request.user.given(), self.password)
+        {
             let tickets = paths::text(folder.path().join("tickets"));
-            let kinit = Program::required("kinit")?.env("KRB5CCNAME", &tickets).args(["--", user]);
+            let kinit = Program::required("kinit")?
+                .env("KRB5CCNAME", &tickets)
+                .args(["--", user]);
             kinit.input(format!("{password}\n")).check()?;
             curl = curl.env("KRB5CCNAME", tickets);
         }
 
-        let output = curl.args(["--disable", "--config", "-"]).untranslated().input(options.0).run()?;
+        let output = curl
+            .args(["--disable", "--config", "-"])
+            .untranslated()
+            .input(options.0)
+            .run()?;
         if !output.succeeded() {
             let label = if output.rc == CANNOT_VERIFY {
                 "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: "
@@ -96,13 +132,18 @@ impl Exchange<'_> {
                 ""
             };
             let cause = output.stderr.lines().next().unwrap_or_default();
-            return Ok(Response::failed(&request.url, refusal(format!("{label}{cause}"))));
+            return Ok(Response::failed(
+                &request.url,
+                refusal(format!("{label}{cause}")),
+            ));
         }
 
         let length = body.metadata().at("a temporary file")?.len();
         let mut response = Response::new(&request.url, body);
         match parse_head(&paths::read(path_of(&head)).unwrap_or_default()) {
-            Some((status, headers)) => (response.status, response.headers) = (Some(status), headers),
+            Some((status, headers)) => {
+                (response.status, response.headers) = (Some(status), headers)
+            }
             None => drop(response.headers.insert("content-length", length.into())),
         }
         Ok(response)
@@ -110,11 +151,17 @@ impl Exchange<'_> {
 
     /// FTP has none: the file is fetched whatever the method is.
     fn method(&self) -> Option<&str> {
-        Some(self.request.method.as_str()).filter(|_| !Url::parse(&self.request.url).scheme.eq_ignore_ascii_case("ftp"))
+        Some(self.request.method.as_str()).filter(|_| {
+            !Url::parse(&self.request.url)
+                .scheme
+                .eq_ignore_ascii_case("ftp")
+        })
     }
 
     fn options(&self) -> Options {
-        let Self { request, transport, .. } = self;
+        let Self {
+            request, transport, ..
+        } = self;
         let (url, mut options) = (Url::parse(&request.url), Options::default());
         for flag in ["silent", "show-error", "globoff", "path-as-is", "http1.1"] {
             options.flag(flag, true);
@@ -123,23 +170,51 @@ impl Exchange<'_> {
         options.flag("head", self.method() == Some("HEAD"));
         options.set("request", self.method());
         for (name, value) in &self.headers {
-            options.set("header", Some(format!("{name}: {}", String::from_utf8_lossy(value.as_bytes()))));
+            options.set(
+                "header",
+                Some(format!(
+                    "{name}: {}",
+                    String::from_utf8_lossy(value.as_bytes())
+                )),
+            );
         }
-        options.set("header", (!self.headers.contains_key("accept-encoding")).then_some("accept-encoding: identity"));
+        options.set(
+            "header",
+            (!self.headers.contains_key("accept-encoding")).then_some("accept-encoding: identity"),
+        );
         // A header without a value keeps curl from making one up.
         for name in ["accept", "expect", "content-type"] {
-            options.set("header", (!self.headers.contains_key(name)).then(|| format!("{name}:")));
+            options.set(
+                "header",
+                (!self.headers.contains_key(name)).then(|| format!("{name}:")),
+            );
         }
         for limit in ["connect-timeout", "speed-time"] {
             options.set(limit, Some(request.timeout.max(1)));
         }
-        options.set("proxy", Some(transport.proxy_address(&url).unwrap_or_default()));
+        options.set(
+            "proxy",
+            Some(transport.proxy_address(&url).unwrap_or_default()),
+        );
         options.set("unix-socket", request.unix_socket.as_ref());
         options.flag("insecure", !transport.validate_certs);
         options.set("cacert", request.ca_path.as_ref());
-        options.set("cert", transport.client_cert.given().map(|path| path.replace(':', r"\:")));
+        options.set(
+            "cert",
+            transport
+                .client_cert
+                .given()
+                .map(|path| path.replace(':', r"\:")),
+        );
         options.set("key", transport.client_key.given());
-        options.set("ciphers", transport.ciphers.as_ref().map(|names| names.join(":")).filter(|it| !it.is_empty()));
+        options.set(
+            "ciphers",
+            transport
+                .ciphers
+                .as_ref()
+                .map(|names| names.join(":"))
+                .filter(|it| !it.is_empty()),
+        );
         options.flag("negotiate", transport.use_gssapi);
         options.set("user", transport.use_gssapi.then_some(":"));
         options
@@ -149,10 +224,18 @@ impl Exchange<'_> {
 /// The last of the answers that `curl` has had. FTP has none of this form.
 fn parse_head(text: &str) -> Option<(StatusCode, HeaderMap)> {
     let mut lines = text.trim_end().rsplit("\r\n\r\n").next()?.lines();
-    let status = lines.next()?.strip_prefix("HTTP/")?.split(' ').nth(1)?.parse().ok()?;
+    let status = lines
+        .next()?
+        .strip_prefix("HTTP/")?
+        .split(' ')
+        .nth(1)?
+        .parse()
+        .ok()?;
     let header = |line: &str| {
         let (name, value) = line.split_once(':')?;
-        HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.trim().as_bytes()).ok())
+        HeaderName::try_from(name)
+            .ok()
+            .zip(HeaderValue::from_bytes(value.trim().as_bytes()).ok())
     };
     Some((status, lines.filter_map(header).collect()))
 }

@@ -27,20 +27,36 @@ pub struct Refusal {
 impl Fetch {
     pub fn open(&self) -> Result<Box<dyn Read>, Refusal> {
         let first = Url::parse(&self.url);
-        let refusal = |status, reason: String| Refusal { status, message: format!("{}: {reason}", first.masked()) };
+        let refusal = |status, reason: String| Refusal {
+            status,
+            message: format!("{}: {reason}", first.masked()),
+        };
         let mut address = self.url.clone();
         for _ in 0..=MOST_REDIRECTS {
-            let response = Client::plain(self.validate_certs).send(self.request(&address)).map_err(|failure| {
-                let report = failure.into_report();
-                refusal(None, report.get("msg").map(repr::str).unwrap_or_default())
-            })?;
-            match response.header("location").filter(|_| response.status.is_some_and(|it| it.is_redirection())) {
+            let response = Client::plain(self.validate_certs)
+                .send(self.request(&address))
+                .map_err(|failure| {
+                    let report = failure.into_report();
+                    refusal(None, report.get("msg").map(repr::str).unwrap_or_default())
+                })?;
+            match response
+                .header("location")
+                .filter(|_| response.status.is_some_and(|it| it.is_redirection()))
+            {
                 Some(location) if self.form.is_none() => address = follow_link(&address, &location),
                 _ if response.is_success() => return Ok(response.body),
-                _ => return Err(refusal(response.status.map(|it| it.as_u16()), response.message())),
+                _ => {
+                    return Err(refusal(
+                        response.status.map(|it| it.as_u16()),
+                        response.message(),
+                    ));
+                }
             }
             if !address.starts_with("http") {
-                return Err(refusal(None, "it redirects to something that is not HTTP".into()));
+                return Err(refusal(
+                    None,
+                    "it redirects to something that is not HTTP".into(),
+                ));
             }
         }
         Err(refusal(None, "the redirects do not end".into()))
@@ -48,10 +64,18 @@ impl Fetch {
 
     fn request(&self, address: &str) -> Request {
         let (first, url) = (Url::parse(&self.url), Url::parse(address));
-        let login =
-            self.authorization.as_deref().filter(|_| (url.scheme, url.authority) == (first.scheme, first.authority));
-        let mut request = Request { timeout: self.timeout, redirects: Redirects::None, ..Request::get(address) };
-        request.headers.extend(login.map(|login| ("authorization".into(), login.into())));
+        let login = self
+            .authorization
+            .as_deref()
+            .filter(|_| (url.scheme, url.authority) == (first.scheme, first.authority));
+        let mut request = Request {
+            timeout: self.timeout,
+            redirects: Redirects::None,
+            ..Request::get(address)
+        };
+        request
+            .headers
+            .extend(login.map(|login| ("authorization".into(), login.into())));
         if let Some(form) = &self.form {
             (request.method, request.body) = ("POST".into(), Body::Bytes(form.clone().into()));
             request.is_download = false;

@@ -43,7 +43,13 @@ pub struct Request {
 
 impl Request {
     pub fn get(url: &str) -> Self {
-        Self { url: url.to_owned(), method: "GET".to_owned(), timeout: 10, is_download: true, ..Self::default() }
+        Self {
+            url: url.to_owned(),
+            method: "GET".to_owned(),
+            timeout: 10,
+            is_download: true,
+            ..Self::default()
+        }
     }
 
     pub fn expects_body(&self) -> bool {
@@ -52,8 +58,13 @@ impl Request {
 
     /// Turns this into the request that a redirect asks for, if it is to be followed.
     pub fn follow(&mut self, response: &Response) -> Option<()> {
-        let (status, is_safe) = (response.status?.as_u16(), ["GET", "HEAD"].contains(&self.method.as_str()));
-        let location = response.header("location").filter(|_| matches!(status, 301..=303 | 307 | 308))?;
+        let (status, is_safe) = (
+            response.status?.as_u16(),
+            ["GET", "HEAD"].contains(&self.method.as_str()),
+        );
+        let location = response
+            .header("location")
+            .filter(|_| matches!(status, 301..=303 | 307 | 308))?;
         let follows = match self.redirects {
             Redirects::All | Redirects::Yes => true,
             Redirects::No | Redirects::None => false,
@@ -61,14 +72,17 @@ impl Request {
             Redirects::Urllib2 => is_safe || self.method == "POST" && status <= 303,
         };
         let target = Url::parse(&self.url).join(&location.replace(' ', "%20"));
-        self.url = Some(target).filter(|target| follows && target.to_lowercase().starts_with("http"))?;
+        self.url =
+            Some(target).filter(|target| follows && target.to_lowercase().starts_with("http"))?;
         if self.redirects == Redirects::Urllib2 {
             // Even after HEAD, which is how check mode comes to see a file that has moved.
             self.method = "GET".to_owned();
         }
         if status <= 303 {
             self.body = Body::Empty;
-            self.headers.retain(|name, _| !["content-length", "content-type"].contains(&name.to_lowercase().as_str()));
+            self.headers.retain(|name, _| {
+                !["content-length", "content-type"].contains(&name.to_lowercase().as_str())
+            });
             if self.method == "POST" || status != 301 && self.method != "HEAD" {
                 self.method = "GET".to_owned();
             }
@@ -91,11 +105,21 @@ pub struct Response {
 impl Response {
     pub fn new(url: &str, body: impl Read + 'static) -> Self {
         let (headers, body) = (HeaderMap::new(), Box::new(body));
-        Self { status: None, url: url.to_owned(), headers, cookies: Jar::default(), body, problem: None }
+        Self {
+            status: None,
+            url: url.to_owned(),
+            headers,
+            cookies: Jar::default(),
+            body,
+            problem: None,
+        }
     }
 
     pub fn failed(url: &str, problem: String) -> Self {
-        Self { problem: Some(problem), ..Self::new(url, io::empty()) }
+        Self {
+            problem: Some(problem),
+            ..Self::new(url, io::empty())
+        }
     }
 
     pub fn has_come(&self) -> bool {
@@ -108,33 +132,55 @@ impl Response {
 
     /// The status as results give it.
     pub fn code(&self) -> Option<i64> {
-        self.status.map(|status| status.as_u16().into()).or((!self.has_come()).then_some(-1))
+        self.status
+            .map(|status| status.as_u16().into())
+            .or((!self.has_come()).then_some(-1))
     }
 
     pub fn message(&self) -> String {
-        match (&self.problem, self.status.filter(|status| !status.is_success())) {
+        match (
+            &self.problem,
+            self.status.filter(|status| !status.is_success()),
+        ) {
             (Some(problem), _) => problem.clone(),
             (_, Some(status)) => {
-                format!("HTTP Error {}: {}", status.as_u16(), status.canonical_reason().unwrap_or_default())
+                format!(
+                    "HTTP Error {}: {}",
+                    status.as_u16(),
+                    status.canonical_reason().unwrap_or_default()
+                )
             }
-            _ => format!("OK ({} bytes)", self.header("content-length").as_deref().unwrap_or("unknown")),
+            _ => format!(
+                "OK ({} bytes)",
+                self.header("content-length")
+                    .as_deref()
+                    .unwrap_or("unknown")
+            ),
         }
     }
 
     /// Every value of a header, joined.
     pub fn header(&self, name: &str) -> Option<String> {
-        let values: Vec<_> =
-            self.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        let values: Vec<_> = self
+            .headers
+            .get_all(name)
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()))
+            .collect();
         (!values.is_empty()).then(|| values.join(", "))
     }
 
     pub fn all_headers(&self) -> Report {
-        self.headers.keys().map(|name| (name.as_str().replace('-', "_"), self.header(name.as_str()))).collect()
+        self.headers
+            .keys()
+            .map(|name| (name.as_str().replace('-', "_"), self.header(name.as_str())))
+            .collect()
     }
 
     /// The name that the server suggests, without any folder.
     pub fn file_name(&self) -> Option<String> {
-        let name = paths::basename(parameter(&self.header("content-disposition")?, "filename")?).to_owned();
+        let name = paths::basename(parameter(&self.header("content-disposition")?, "filename")?)
+            .to_owned();
         Some(name).filter(|name| !["", ".", ".."].contains(&name.as_str()))
     }
 }

@@ -44,12 +44,19 @@ const MOST_ADDRESSES: usize = 16;
 
 impl Transport {
     pub fn plain(validate_certs: bool) -> Self {
-        Self { use_proxy: true, validate_certs, ..Self::default() }
+        Self {
+            use_proxy: true,
+            validate_certs,
+            ..Self::default()
+        }
     }
 
     /// Why the request has to go through `curl`, if it must.
     pub fn beyond_rustls(&self, url: &Url) -> Option<&'static str> {
-        let has_ciphers = self.ciphers.as_ref().is_some_and(|ciphers| !ciphers.is_empty());
+        let has_ciphers = self
+            .ciphers
+            .as_ref()
+            .is_some_and(|ciphers| !ciphers.is_empty());
         match url.scheme.to_lowercase().as_str() {
             "ftp" => Some("ftp URLs"),
             "https" if has_ciphers => Some("the option ciphers"),
@@ -60,7 +67,9 @@ impl Transport {
 
     pub fn agent(&self, request: &Request) -> Result<Agent> {
         let url = &Url::parse(&request.url);
-        let limit = Some(Duration::from_secs(request.timeout.clamp(1, u32::MAX.into()).unsigned_abs()));
+        let limit = Some(Duration::from_secs(
+            request.timeout.clamp(1, u32::MAX.into()).unsigned_abs(),
+        ));
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -73,26 +82,38 @@ impl Transport {
             .proxy(self.proxy(url)?.filter(|_| request.unix_socket.is_none()))
             .tls_config(self.tls(url, request.ca_path.as_deref())?);
         Ok(match request.unix_socket.clone() {
-            Some(path) => UnixSocket { path, timeout: limit }.agent(config.build()),
+            Some(path) => UnixSocket {
+                path,
+                timeout: limit,
+            }
+            .agent(config.build()),
             None => Agent::with_parts(config.build(), DefaultConnector::default(), HostResolver),
         })
     }
 
     fn proxy(&self, url: &Url) -> Result<Option<Proxy>> {
         let proxy = self.proxy_address(url).map(|address| Proxy::new(&address));
-        proxy.transpose().map_err(|_| failure!("{}_proxy is no valid URL", url.scheme))
+        proxy
+            .transpose()
+            .map_err(|_| failure!("{}_proxy is no valid URL", url.scheme))
     }
 
     pub fn proxy_address(&self, url: &Url) -> Option<String> {
-        let setting = |name: &str| env::var(name).or_else(|_| env::var(name.to_uppercase())).unwrap_or_default();
+        let setting = |name: &str| {
+            env::var(name)
+                .or_else(|_| env::var(name.to_uppercase()))
+                .unwrap_or_default()
+        };
         let covers = |entry: &str| {
             let entry = entry.trim().trim_start_matches('.').to_lowercase();
-            let is_within =
-                |name: &str| name.to_lowercase() == entry || name.to_lowercase().ends_with(&format!(".{entry}"));
+            let is_within = |name: &str| {
+                name.to_lowercase() == entry || name.to_lowercase().ends_with(&format!(".{entry}"))
+            };
             entry == "*" || is_within(url.host()) || is_within(url.authority)
         };
         let address = setting(&format!("{}_proxy", url.scheme.to_lowercase()));
-        let applies = self.use_proxy && !address.is_empty() && !setting("no_proxy").split(',').any(covers);
+        let applies =
+            self.use_proxy && !address.is_empty() && !setting("no_proxy").split(',').any(covers);
         applies.then_some(address)
     }
 
@@ -111,15 +132,23 @@ impl Transport {
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
             .disable_verification(!self.validate_certs)
             .root_certs(RootCerts::new_with_certs(&roots))
-            .client_cert(self.client_cert.given().map(|path| self.identity(path)).transpose()?)
+            .client_cert(
+                self.client_cert
+                    .given()
+                    .map(|path| self.identity(path))
+                    .transpose()?,
+            )
             .build())
     }
 
     fn identity(&self, path: &str) -> Result<ClientCert> {
         let key_path = self.client_key.given().unwrap_or(path);
-        let key =
-            PrivateKey::from_pem(&fs::read(key_path).at(key_path)?).map_err(|error| failure!("{key_path}: {error}"))?;
-        Ok(ClientCert::new_with_certs(&certificates(&fs::read(path).at(path)?), key))
+        let key = PrivateKey::from_pem(&fs::read(key_path).at(key_path)?)
+            .map_err(|error| failure!("{key_path}: {error}"))?;
+        Ok(ClientCert::new_with_certs(
+            &certificates(&fs::read(path).at(path)?),
+            key,
+        ))
     }
 }
 
@@ -134,29 +163,63 @@ impl Resolver for HostResolver {
         config: &Config,
         timeout: NextTimeout,
     ) -> std::result::Result<ResolvedSocketAddrs, ureq::Error> {
-        DefaultResolver::default().resolve(uri, config, timeout).or_else(|error| {
-            let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
-            let found = uri.host().and_then(|host| names::by_other_services(host, port)).ok_or(error)?;
-            let mut addresses = self.empty();
-            found.into_iter().take(MOST_ADDRESSES).for_each(|address| addresses.push(address));
-            Ok(addresses)
-        })
+        DefaultResolver::default()
+            .resolve(uri, config, timeout)
+            .or_else(|error| {
+                let port = uri
+                    .port_u16()
+                    .unwrap_or(if uri.scheme_str() == Some("https") {
+                        443
+                    } else {
+                        80
+                    });
+                let found = uri
+                    .host()
+                    .and_then(|host| names::by_other_services(host, port))
+                    .ok_or(error)?;
+                let mut addresses = self.empty();
+                found
+                    .into_iter()
+                    .take(MOST_ADDRESSES)
+                    .for_each(|address| addresses.push(address));
+                Ok(addresses)
+            })
     }
 }
 
 fn trusted_by_host() -> Vec<Certificate<'static>> {
-    let bundle =
-        env::var("SSL_CERT_FILE").ok().or_else(|| BUNDLES.into_iter().find(|path| paths::exists(path)).map(Into::into));
-    let folders = env::var("SSL_CERT_DIR").into_iter().chain(FOLDERS.map(Into::into));
-    let loose =
-        folders.flat_map(|folder| paths::list(&folder).into_iter().map(move |name| paths::join(&folder, &name)));
-    let files = bundle.into_iter().chain(loose.filter(|path| path.ends_with(".pem") || path.ends_with(".crt")));
-    files.filter_map(|path| fs::read(path).ok()).flat_map(|pem| certificates(&pem)).collect()
+    let bundle = env::var("SSL_CERT_FILE").ok().or_else(|| {
+        BUNDLES
+            .into_iter()
+            .find(|path| paths::exists(path))
+            .map(Into::into)
+    });
+    let folders = env::var("SSL_CERT_DIR")
+        .into_iter()
+        .chain(FOLDERS.map(Into::into));
+    let loose = folders.flat_map(|folder| {
+        paths::list(&folder)
+            .into_iter()
+            .map(move |name| paths::join(&folder, &name))
+    });
+    let files = bundle
+        .into_iter()
+        .chain(loose.filter(|path| path.ends_with(".pem") || path.ends_with(".crt")));
+    files
+        .filter_map(|path| fs::read(path).ok())
+        .flat_map(|pem| certificates(&pem))
+        .collect()
 }
 
 fn certificates(pem: &[u8]) -> Vec<Certificate<'static>> {
     let items = parse_pem(pem).map_while(std::result::Result::ok);
     items
-        .filter_map(|item| if let PemItem::Certificate(certificate) = item { Some(certificate) } else { None })
+        .filter_map(|item| {
+            if let PemItem::Certificate(certificate) = item {
+                Some(certificate)
+            } else {
+                None
+            }
+        })
         .collect()
 }

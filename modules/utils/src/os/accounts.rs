@@ -1,5 +1,5 @@
-//! Users and groups. A static binary cannot load the system's name services, so accounts that are not in the local
-//! files are asked of `getent`.
+//! Users and groups. A static binary cannot load the system's name services, so accounts that are
+//! not in the local files are asked of `getent`.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -64,23 +64,49 @@ impl Group {
 
     /// By number if it is one, else by name.
     pub fn find(group: &str) -> Option<Self> {
-        group.parse().ok().and_then(Self::with_id).or_else(|| Self::named(group))
+        group
+            .parse()
+            .ok()
+            .and_then(Self::with_id)
+            .or_else(|| Self::named(group))
     }
 
     pub fn all() -> Vec<Self> {
         let switch = paths::read("/etc/nsswitch.conf").unwrap_or_default();
-        let mut sources = switch.lines().filter_map(|line| line.strip_prefix("group:")).flat_map(str::split_whitespace);
+        let mut sources = switch
+            .lines()
+            .filter_map(|line| line.strip_prefix("group:"))
+            .flat_map(str::split_whitespace);
         // What systemd adds has no members unless homed or drop-in records are in use.
-        let has_records = ["/etc/userdb", "/run/userdb", "/var/lib/systemd/home"].iter().any(paths::exists);
-        let has_others = sources.any(|source| source != "files" && (source != "systemd" || has_records));
-        let listed = has_others.then(|| Program::new(which("getent")?).arg("group").check().ok()).flatten();
-        listed.map_or_else(|| local_file("group"), |output| output.stdout).lines().filter_map(Self::parse).collect()
+        let has_records = ["/etc/userdb", "/run/userdb", "/var/lib/systemd/home"]
+            .iter()
+            .any(paths::exists);
+        let has_others =
+            sources.any(|source| source != "files" && (source != "systemd" || has_records));
+        let listed = has_others
+            .then(|| Program::new(which("getent")?).arg("group").check().ok())
+            .flatten();
+        listed
+            .map_or_else(|| local_file("group"), |output| output.stdout)
+            .lines()
+            .filter_map(Self::parse)
+            .collect()
     }
 
     fn parse(line: &str) -> Option<Self> {
-        let [name, _, gid, members] = line.split(':').collect::<Vec<_>>()[..] else { return None };
-        let members = members.split(',').filter(|member| !member.is_empty()).map(str::to_owned).collect();
-        Some(Self { name: name.to_owned(), gid: gid.parse().ok()?, members })
+        let [name, _, gid, members] = line.split(':').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let members = members
+            .split(',')
+            .filter(|member| !member.is_empty())
+            .map(str::to_owned)
+            .collect();
+        Some(Self {
+            name: name.to_owned(),
+            gid: gid.parse().ok()?,
+            members,
+        })
     }
 }
 
@@ -98,7 +124,12 @@ pub enum Days {
 
 impl Shadow {
     pub fn of(name: &str) -> Option<Self> {
-        Some(Self(entry("shadow", NAME, name)?.split(':').map(str::to_owned).collect()))
+        Some(Self(
+            entry("shadow", NAME, name)?
+                .split(':')
+                .map(str::to_owned)
+                .collect(),
+        ))
     }
 
     pub fn password(&self) -> &str {
@@ -107,13 +138,18 @@ impl Shadow {
 
     /// -1 when the column is empty.
     pub fn days(&self, column: Days) -> i64 {
-        self.0.get(column as usize).and_then(|days| days.parse().ok()).unwrap_or(-1)
+        self.0
+            .get(column as usize)
+            .and_then(|days| days.parse().ok())
+            .unwrap_or(-1)
     }
 }
 
 /// Whether the account is in the host's own `passwd` or `group` file.
 pub fn is_local(database: &str, name: &str) -> bool {
-    local_file(database).lines().any(|line| line.split(':').next() == Some(name))
+    local_file(database)
+        .lines()
+        .any(|line| line.split(':').next() == Some(name))
 }
 
 pub fn user_name(uid: u32) -> Option<String> {
@@ -131,21 +167,27 @@ thread_local! {
     static ANSWERS: RefCell<Option<Answers>> = const { RefCell::new(None) };
 }
 
-/// Decides, for as long as it lives, whether an account is looked up only once. It leaves no answer behind.
+/// Decides, for as long as it lives, whether an account is looked up only once. It leaves no answer
+/// behind.
 #[must_use]
 pub struct Memory {
     was_on: bool,
 }
 
 impl Memory {
-    /// For work on many files that cannot change an account: it writes no content and runs no program of the user's.
+    /// For work on many files that cannot change an account: it writes no content and runs no
+    /// program of the user's.
     pub fn on() -> Self {
-        Self { was_on: ANSWERS.replace(Some(Answers::new())).is_some() }
+        Self {
+            was_on: ANSWERS.replace(Some(Answers::new())).is_some(),
+        }
     }
 
     /// For a part of such work that can.
     pub fn off() -> Self {
-        Self { was_on: ANSWERS.take().is_some() }
+        Self {
+            was_on: ANSWERS.take().is_some(),
+        }
     }
 }
 
@@ -159,17 +201,33 @@ fn entry(database: &'static str, column: usize, key: impl Display) -> Option<Str
     let key = key.to_string();
     let ask = || look_up(database, column, &key);
     ANSWERS.with_borrow_mut(|answers| match answers {
-        Some(answers) => answers.entry((database, column, key.clone())).or_insert_with(ask).clone(),
+        Some(answers) => answers
+            .entry((database, column, key.clone()))
+            .or_insert_with(ask)
+            .clone(),
         None => ask(),
     })
 }
 
 fn look_up(database: &str, column: usize, key: &str) -> Option<String> {
-    let find = |text: &str| text.lines().find(|line| line.split(':').nth(column) == Some(key)).map(str::to_owned);
+    let find = |text: &str| {
+        text.lines()
+            .find(|line| line.split(':').nth(column) == Some(key))
+            .map(str::to_owned)
+    };
     find(&local_file(database)).or_else(|| {
-        let answer = Program::new(which("getent")?).args(["--", database, key]).run().ok()?.stdout;
-        // A directory may spell a name otherwise than it was asked for, but a number is never taken for a name.
-        if key.parse::<u32>().is_ok() { find(&answer) } else { answer.lines().next().map(str::to_owned) }
+        let answer = Program::new(which("getent")?)
+            .args(["--", database, key])
+            .run()
+            .ok()?
+            .stdout;
+        // A directory may spell a name otherwise than it was asked for, but a number is never taken
+        // for a name.
+        if key.parse::<u32>().is_ok() {
+            find(&answer)
+        } else {
+            answer.lines().next().map(str::to_owned)
+        }
     })
 }
 

@@ -1,4 +1,5 @@
-//! The time, and the host's time zone. The C library and chrono both remember the zone, which a task may change.
+//! The time, and the host's time zone. The C library and chrono both remember the zone, which a
+//! task may change.
 
 use std::env;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -10,7 +11,10 @@ const DAY: i64 = 24 * 60 * 60;
 
 /// Seconds since 1970.
 pub fn now() -> f64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs_f64()
 }
 
 pub struct Zone(TimeZone);
@@ -27,7 +31,9 @@ impl Zone {
 
     pub fn now(&self) -> DateTime<FixedOffset> {
         let now = Utc::now();
-        now.with_timezone(&FixedOffset::east_opt(self.offset_at(now.timestamp())).unwrap_or(Utc.fix()))
+        now.with_timezone(
+            &FixedOffset::east_opt(self.offset_at(now.timestamp())).unwrap_or(Utc.fix()),
+        )
     }
 
     /// Seconds east of UTC.
@@ -37,21 +43,30 @@ impl Zone {
 
     /// The abbreviation, such as `CEST`.
     pub fn name_at(&self, time: i64) -> &str {
-        self.rule_at(time).map(LocalTimeType::time_zone_designation).filter(|name| !name.is_empty()).unwrap_or("UTC")
+        self.rule_at(time)
+            .map(LocalTimeType::time_zone_designation)
+            .filter(|name| !name.is_empty())
+            .unwrap_or("UTC")
     }
 
-    /// When clocks show this time. One that they show twice, or skip, is read as before they were changed.
+    /// When clocks show this time. One that they show twice, or skip, is read as before they were
+    /// changed.
     pub fn timestamp_of(&self, time: NaiveDateTime) -> i64 {
         let shown = time.and_utc().timestamp();
         let offsets = [shown - DAY, shown + DAY].map(|near| i64::from(self.offset_at(near)));
-        let fitting = offsets.into_iter().find(|offset| i64::from(self.offset_at(shown - offset)) == *offset);
+        let fitting = offsets
+            .into_iter()
+            .find(|offset| i64::from(self.offset_at(shown - offset)) == *offset);
         shown - fitting.unwrap_or(offsets[0])
     }
 
     /// In a zone without a rule for the future, the last change holds.
     fn rule_at(&self, time: i64) -> Option<&LocalTimeType> {
         let zone = self.0.as_ref();
-        let last = || zone.local_time_types().get(zone.transitions().last()?.local_time_type_index());
+        let last = || {
+            zone.local_time_types()
+                .get(zone.transitions().last()?.local_time_type_index())
+        };
         zone.find_local_time_type(time).ok().or_else(last)
     }
 }
@@ -70,8 +85,14 @@ mod tests {
             ("2024-10-27T02:30:00", "2024-10-27T00:30:00Z"),
             ("2024-10-27T03:30:00", "2024-10-27T02:30:00Z"),
         ] {
-            let expected = chrono::DateTime::parse_from_rfc3339(utc).unwrap().timestamp();
-            assert_eq!(zone.timestamp_of(local.parse().unwrap()), expected, "{local}");
+            let expected = chrono::DateTime::parse_from_rfc3339(utc)
+                .unwrap()
+                .timestamp();
+            assert_eq!(
+                zone.timestamp_of(local.parse().unwrap()),
+                expected,
+                "{local}"
+            );
         }
     }
 }

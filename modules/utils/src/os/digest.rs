@@ -50,7 +50,8 @@ impl Algorithm {
     }
 }
 
-/// Takes the SHA-1 and the MD5 of what is written, so that a large file need not be read again for them.
+/// Takes the SHA-1 and the MD5 of what is written, so that a large file need not be read again for
+/// them.
 pub struct Summing<W>(W, sha1::Sha1, md5::Md5);
 
 impl<W> Summing<W> {
@@ -59,7 +60,10 @@ impl<W> Summing<W> {
     }
 
     pub fn finish(self) -> (String, String) {
-        (hex::encode(self.1.finalize()), hex::encode(self.2.finalize()))
+        (
+            hex::encode(self.1.finalize()),
+            hex::encode(self.2.finalize()),
+        )
     }
 }
 

@@ -1,4 +1,5 @@
-//! What the operating system gives: programs, accounts, host names, the time and checksums of files.
+//! What the operating system gives: programs, accounts, host names, the time and checksums of
+//! files.
 
 pub mod accounts;
 pub mod clock;

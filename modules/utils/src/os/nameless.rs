@@ -14,7 +14,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 /// A file that reaches no disk and keeps no filesystem busy, except on Linux before 3.17.
 pub fn file_in_memory() -> io::Result<File> {
     let file = memfd_create("tine", MemfdFlags::CLOEXEC).map(File::from);
-    file.or_else(|_| tempfile::tempfile_in("/dev/shm")).or_else(|_| tempfile::tempfile())
+    file.or_else(|_| tempfile::tempfile_in("/dev/shm"))
+        .or_else(|_| tempfile::tempfile())
 }
 
 /// The path by which a program that has inherited the file opens it.
@@ -24,6 +25,14 @@ pub fn path_of(file: &File) -> String {
 
 /// Lets this one program inherit a file, and none that another thread starts meanwhile.
 pub(super) fn pass_on(descriptor: RawFd, command: &mut Command) {
-    // SAFETY: between fork and exec it makes one system call, which at worst fails for a descriptor that is closed.
-    unsafe { command.pre_exec(move || Ok(fcntl_setfd(BorrowedFd::borrow_raw(descriptor), FdFlags::empty())?)) };
+    // SAFETY: between fork and exec it makes one system call, which at worst fails for a descriptor
+    // that is closed.
+    unsafe {
+        command.pre_exec(move || {
+            Ok(fcntl_setfd(
+                BorrowedFd::borrow_raw(descriptor),
+                FdFlags::empty(),
+            )?)
+        })
+    };
 }

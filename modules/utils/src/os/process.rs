@@ -67,8 +67,12 @@ impl Program {
 
     /// A program that the module cannot do without.
     pub fn required(name: &str) -> Result<Self> {
-        let missing =
-            || failure!("Failed to find required executable \"{name}\" in paths: {}", search_path().join(":"));
+        let missing = || {
+            failure!(
+                "Failed to find required executable \"{name}\" in paths: {}",
+                search_path().join(":")
+            )
+        };
         which(name).map(Self::new).ok_or_else(missing)
     }
 
@@ -88,7 +92,11 @@ impl Program {
 
     /// Adds the flag and its value, if there is a value.
     pub fn option(self, flag: &str, value: Option<impl ToString>) -> Self {
-        self.args(value.into_iter().flat_map(|value| [flag.to_owned(), value.to_string()]))
+        self.args(
+            value
+                .into_iter()
+                .flat_map(|value| [flag.to_owned(), value.to_string()]),
+        )
     }
 
     pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
@@ -98,32 +106,48 @@ impl Program {
 
     /// Asks for output that can be parsed, whatever language the user speaks.
     pub fn untranslated(self) -> Self {
-        ["LANG", "LC_ALL", "LC_MESSAGES", "LANGUAGE"].iter().fold(self, |program, name| program.env(name, "C.utf8"))
+        ["LANG", "LC_ALL", "LC_MESSAGES", "LANGUAGE"]
+            .iter()
+            .fold(self, |program, name| program.env(name, "C.utf8"))
     }
 
     pub fn folder(self, folder: impl Into<String>) -> Self {
-        Self { folder: Some(folder.into()), ..self }
+        Self {
+            folder: Some(folder.into()),
+            ..self
+        }
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: Some(input.into()), ..self }
+        Self {
+            input: Some(input.into()),
+            ..self
+        }
     }
 
-    /// Lets the program open the file as [`nameless::path_of`] it. The file must stay open until the program has run.
+    /// Lets the program open the file as [`nameless::path_of`] it. The file must stay open until
+    /// the program has run.
     pub fn inheriting(mut self, file: &File) -> Self {
         self.inherited.push(file.as_raw_fd());
         self
     }
 
-    /// For what starts a daemon badly: it holds on to no folder, and no signal for the task reaches it.
+    /// For what starts a daemon badly: it holds on to no folder, and no signal for the task reaches
+    /// it.
     pub fn detached(self) -> Self {
-        Self { detached: true, ..self.folder("/") }
+        Self {
+            detached: true,
+            ..self.folder("/")
+        }
     }
 
-    /// For words that the user wrote. As under Ansible, `~` and `$VARIABLE` in them are expanded for the program,
-    /// and results show them as they were written.
+    /// For words that the user wrote. As under Ansible, `~` and `$VARIABLE` in them are expanded
+    /// for the program, and results show them as they were written.
     pub fn expanding(self) -> Self {
-        Self { expands: true, ..self }
+        Self {
+            expands: true,
+            ..self
+        }
     }
 
     pub fn into_words(self) -> Vec<String> {
@@ -143,25 +167,40 @@ impl Program {
     pub fn run_watched(&self, watch: Watcher) -> Result<Output> {
         self.collect(watch).map_err(|error| {
             let cause = errno::os_error(&error, self.words.first().map_or("", String::as_str));
-            let output = Output { rc: error.raw_os_error().unwrap_or(257), ..Output::default() };
-            self.failure(&output, "Error executing command.").because(cause)
+            let output = Output {
+                rc: error.raw_os_error().unwrap_or(257),
+                ..Output::default()
+            };
+            self.failure(&output, "Error executing command.")
+                .because(cause)
         })
     }
 
     /// Runs the program, and fails with its complaint unless it succeeds.
     pub fn check(&self) -> Result<Output> {
         let output = self.run()?;
-        if output.succeeded() { Ok(output) } else { Err(self.failure(&output, output.stderr.trim_end())) }
+        if output.succeeded() {
+            Ok(output)
+        } else {
+            Err(self.failure(&output, output.stderr.trim_end()))
+        }
     }
 
     fn failure(&self, output: &Output, message: &str) -> Failure {
         let after_password = |index: usize| index > 0 && is_password_flag(&self.words[index - 1]);
-        let shown = self.words.iter().enumerate().map(|(index, word)| match word.split_once('=') {
-            _ if after_password(index) => HIDDEN.to_owned(),
-            Some((flag, _)) if is_password_flag(flag) => format!("{flag}={HIDDEN}"),
-            _ => hide_url_passwords(word),
-        });
-        output.report().with("cmd", shlex::join(&shown.collect::<Vec<_>>())).fail(hide_url_passwords(message))
+        let shown = self
+            .words
+            .iter()
+            .enumerate()
+            .map(|(index, word)| match word.split_once('=') {
+                _ if after_password(index) => HIDDEN.to_owned(),
+                Some((flag, _)) if is_password_flag(flag) => format!("{flag}={HIDDEN}"),
+                _ => hide_url_passwords(word),
+            });
+        output
+            .report()
+            .with("cmd", shlex::join(&shown.collect::<Vec<_>>()))
+            .fail(hide_url_passwords(message))
     }
 
     fn collect(&self, watch: Watcher) -> io::Result<Output> {
@@ -176,17 +215,43 @@ impl Program {
         }
         let [stdout, stderr] = drain(&mut child, watch)?.map(|bytes| surrogates::decode(&bytes));
         let status = child.wait()?;
-        Ok(Output { rc: status.code().unwrap_or_else(|| -status.signal().unwrap_or(1)), stdout, stderr })
+        Ok(Output {
+            rc: status
+                .code()
+                .unwrap_or_else(|| -status.signal().unwrap_or(1)),
+            stdout,
+            stderr,
+        })
     }
 
     fn spawn(&self) -> io::Result<Child> {
-        let expanded = |word: &String| if self.expands { paths::expand(word) } else { word.clone() };
-        let mut words = self.words.iter().map(|word| paths::from_text(&expanded(word)));
+        let expanded = |word: &String| {
+            if self.expands {
+                paths::expand(word)
+            } else {
+                word.clone()
+            }
+        };
+        let mut words = self
+            .words
+            .iter()
+            .map(|word| paths::from_text(&expanded(word)));
         let mut command = Command::new(words.next().ok_or(Errno::ENOENT)?);
         command.args(words);
-        command.envs(self.environment.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
-        if let Some(folder) = self.folder.as_ref().filter(|folder| Path::new(folder).is_dir()) {
+        command
+            .envs(self.environment.iter().cloned())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command.stdin(if self.input.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        });
+        if let Some(folder) = self
+            .folder
+            .as_ref()
+            .filter(|folder| Path::new(folder).is_dir())
+        {
             command.current_dir(folder);
         }
         if self.detached {
@@ -207,27 +272,47 @@ fn is_password_flag(word: &str) -> bool {
 
 fn hide_url_passwords(text: &str) -> String {
     let hide = |part: &str| {
-        let (login, rest) = part.split_once('@').filter(|(login, _)| !login.contains(['/', ' ', '\n']))?;
+        let (login, rest) = part
+            .split_once('@')
+            .filter(|(login, _)| !login.contains(['/', ' ', '\n']))?;
         Some(format!("{}:{HIDDEN}@{rest}", login.split_once(':')?.0))
     };
-    text.split("://").map(|part| hide(part).unwrap_or_else(|| part.to_owned())).collect::<Vec<_>>().join("://")
+    text.split("://")
+        .map(|part| hide(part).unwrap_or_else(|| part.to_owned()))
+        .collect::<Vec<_>>()
+        .join("://")
 }
 
-/// Reads both outputs until they close. A background process may hold them open for ever, so a second of silence
-/// after the child has ended is enough.
+/// Reads both outputs until they close. A background process may hold them open for ever, so a
+/// second of silence after the child has ended is enough.
 fn drain(child: &mut Child, watch: Watcher) -> io::Result<[Vec<u8>; 2]> {
-    let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-    let mut open: Vec<(usize, File)> = pipes.into_iter().flatten().map(File::from).enumerate().collect();
+    let pipes = [
+        child.stdout.take().map(OwnedFd::from),
+        child.stderr.take().map(OwnedFd::from),
+    ];
+    let mut open: Vec<(usize, File)> = pipes
+        .into_iter()
+        .flatten()
+        .map(File::from)
+        .enumerate()
+        .collect();
     let mut collected = [Vec::new(), Vec::new()];
     let mut chunk = [0; 16 * 1024];
     while !open.is_empty() {
-        let mut watched: Vec<_> = open.iter().map(|(_, pipe)| PollFd::new(pipe.as_fd(), PollFlags::POLLIN)).collect();
+        let mut watched: Vec<_> = open
+            .iter()
+            .map(|(_, pipe)| PollFd::new(pipe.as_fd(), PollFlags::POLLIN))
+            .collect();
         match poll(&mut watched, 1000_u16) {
             Ok(0) if child.try_wait()?.is_some() => break,
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let mut ready = watched.iter().map(|pipe| pipe.any().unwrap_or(true)).collect::<Vec<_>>().into_iter();
+        let mut ready = watched
+            .iter()
+            .map(|pipe| pipe.any().unwrap_or(true))
+            .collect::<Vec<_>>()
+            .into_iter();
         open.retain_mut(|(stream, pipe)| {
             if ready.next() != Some(true) {
                 return true;
@@ -244,14 +329,23 @@ fn drain(child: &mut Child, watch: Watcher) -> io::Result<[Vec<u8>; 2]> {
 /// Where a program is, on `PATH` or in the administrator's folders.
 pub fn which(name: &str) -> Option<String> {
     let is_program = |path: &String| {
-        fs::metadata(path).is_ok_and(|found| !found.is_dir() && found.permissions().mode() & 0o111 != 0)
+        fs::metadata(path)
+            .is_ok_and(|found| !found.is_dir() && found.permissions().mode() & 0o111 != 0)
     };
-    let candidates = search_path().into_iter().filter(|folder| !folder.is_empty());
-    candidates.map(|folder| Path::new(&folder).join(name).to_string_lossy().into_owned()).find(is_program)
+    let candidates = search_path()
+        .into_iter()
+        .filter(|folder| !folder.is_empty());
+    candidates
+        .map(|folder| Path::new(&folder).join(name).to_string_lossy().into_owned())
+        .find(is_program)
 }
 
 fn search_path() -> Vec<String> {
-    let mut folders: Vec<String> = env::var("PATH").unwrap_or_default().split(':').map(str::to_owned).collect();
+    let mut folders: Vec<String> = env::var("PATH")
+        .unwrap_or_default()
+        .split(':')
+        .map(str::to_owned)
+        .collect();
     for folder in ["/sbin", "/usr/sbin", "/usr/local/sbin"] {
         if !folders.iter().any(|known| known == folder) {
             folders.push(folder.to_owned());
@@ -262,5 +356,12 @@ fn search_path() -> Vec<String> {
 
 /// What a program prints, if it is installed and succeeds.
 pub fn ask(name: &str, args: &[&str]) -> Option<String> {
-    Some(Program::new(which(name)?).args(args.iter().copied()).untranslated().check().ok()?.stdout)
+    Some(
+        Program::new(which(name)?)
+            .args(args.iter().copied())
+            .untranslated()
+            .check()
+            .ok()?
+            .stdout,
+    )
 }

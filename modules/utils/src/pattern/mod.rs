@@ -49,8 +49,9 @@ type Result<T> = std::result::Result<T, Error>;
 
 /// A compiled pattern.
 ///
-/// Unicode classes are slow to compile, and Python's `$` needs the backtracking engine. Most texts need neither, so
-/// there is one program for each kind of text and of search, built when first needed.
+/// Unicode classes are slow to compile, and Python's `$` needs the backtracking engine. Most texts
+/// need neither, so there is one program for each kind of text and of search, built when first
+/// needed.
 #[derive(Debug)]
 pub struct Pattern {
     source: String,
@@ -69,14 +70,25 @@ enum Goal {
 impl Pattern {
     pub fn new(source: &str, flags: Flags) -> Result<Self> {
         let names = syntax::translate(source, flags, Subject::default())?.names;
-        let pattern = Self { source: source.to_owned(), flags, names, programs: Default::default() };
+        let pattern = Self {
+            source: source.to_owned(),
+            flags,
+            names,
+            programs: Default::default(),
+        };
         pattern.program(Subject::default(), Goal::Any)?;
         Ok(pattern)
     }
 
     /// A pattern that Python would hold as bytes, for which only ASCII has letters and digits.
     pub fn for_bytes(source: &str) -> Result<Self> {
-        Self::new(source, Flags { ascii: true, ..Flags::default() })
+        Self::new(
+            source,
+            Flags {
+                ascii: true,
+                ..Flags::default()
+            },
+        )
     }
 
     /// How many groups there are, not counting the whole match.
@@ -86,11 +98,16 @@ impl Pattern {
 
     /// The named groups, with their numbers.
     pub fn group_names(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.names.iter().zip(1..).filter_map(|(name, number)| Some((name.as_deref()?, number)))
+        self.names
+            .iter()
+            .zip(1..)
+            .filter_map(|(name, number)| Some((name.as_deref()?, number)))
     }
 
     pub fn group_number(&self, name: &str) -> Option<usize> {
-        self.group_names().find(|(known, _)| *known == name).map(|(_, number)| number)
+        self.group_names()
+            .find(|(known, _)| *known == name)
+            .map(|(_, number)| number)
     }
 
     /// Whether `search` would find something.
@@ -105,12 +122,20 @@ impl Pattern {
 
     /// `re.match`
     pub fn match_start<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        self.attempt(Subject::of(text), Goal::Any, RegexInput::new(text).anchored(true))
+        self.attempt(
+            Subject::of(text),
+            Goal::Any,
+            RegexInput::new(text).anchored(true),
+        )
     }
 
     /// `re.fullmatch`
     pub fn full_match<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        self.attempt(Subject::of(text), Goal::ToTheEnd, RegexInput::new(text).anchored(true))
+        self.attempt(
+            Subject::of(text),
+            Goal::ToTheEnd,
+            RegexInput::new(text).anchored(true),
+        )
     }
 
     /// `re.finditer`. An empty match may follow one that is not, and the other way round.
@@ -119,8 +144,13 @@ impl Pattern {
         let mut resume = Some((0, false));
         std::iter::from_fn(move || {
             let (position, after_empty) = resume.take()?;
-            let found = self.next_match(subject, text, position, after_empty).transpose()?;
-            resume = found.as_ref().ok().map(|found| (found.range().end, found.range().is_empty()));
+            let found = self
+                .next_match(subject, text, position, after_empty)
+                .transpose()?;
+            resume = found
+                .as_ref()
+                .ok()
+                .map(|found| (found.range().end, found.range().is_empty()));
             Some(found)
         })
     }
@@ -136,14 +166,25 @@ impl Pattern {
     }
 
     /// Like [`Pattern::subn`], but it fails before the result has more than `limit` bytes.
-    pub fn subn_within(&self, limit: usize, replacement: &str, text: &str, count: usize) -> Result<(String, usize)> {
+    pub fn subn_within(
+        &self,
+        limit: usize,
+        replacement: &str,
+        text: &str,
+        count: usize,
+    ) -> Result<(String, usize)> {
         let replacement = Replacement::parse(replacement, self)?;
         let (mut result, mut copied, mut replaced) = (String::new(), 0, 0);
-        for found in self.find_iter(text).take(if count == 0 { usize::MAX } else { count }) {
+        for found in self
+            .find_iter(text)
+            .take(if count == 0 { usize::MAX } else { count })
+        {
             let found = found?;
             result += &text[copied..found.range().start];
             if result.len().saturating_add(replacement.length(&found)) > limit {
-                return Err(Error(format!("The result cannot be longer than {limit} bytes.")));
+                return Err(Error(format!(
+                    "The result cannot be longer than {limit} bytes."
+                )));
             }
             replacement.write(&found, &mut result);
             copied = found.range().end;
@@ -170,7 +211,9 @@ impl Pattern {
         if !after_empty {
             return self.attempt(subject, Goal::Any, from(at));
         }
-        let Some(letter) = text[at..].chars().next() else { return Ok(None) };
+        let Some(letter) = text[at..].chars().next() else {
+            return Ok(None);
+        };
         // The engine refuses to build this program for a pattern that only ever matches nothing.
         if self.program(subject, Goal::NotEmpty).is_ok()
             && let Some(found) = self.attempt(subject, Goal::NotEmpty, from(at).anchored(true))?
@@ -180,10 +223,18 @@ impl Pattern {
         self.attempt(subject, Goal::Any, from(at + letter.len_utf8()))
     }
 
-    fn attempt<'t>(&self, subject: Subject, goal: Goal, input: RegexInput<'t, str>) -> Result<Option<Match<'t>>> {
+    fn attempt<'t>(
+        &self,
+        subject: Subject,
+        goal: Goal,
+        input: RegexInput<'t, str>,
+    ) -> Result<Option<Match<'t>>> {
         let text = input.haystack();
         let captures = self.program(subject, goal)?.captures_input(input)?;
-        Ok(captures.map(|captures| Match { text, spans: captures.iter().map(|group| Some(group?.range())).collect() }))
+        Ok(captures.map(|captures| Match {
+            text,
+            spans: captures.iter().map(|group| Some(group?.range())).collect(),
+        }))
     }
 
     fn program(&self, subject: Subject, goal: Goal) -> Result<&Regex> {
@@ -193,11 +244,18 @@ impl Pattern {
                 source = format!(r"(?:{source})\z");
             }
             let mut builder = RegexBuilder::new(&source);
-            builder.case_insensitive(self.flags.ignore_case).dot_matches_new_line(self.flags.dot_all);
-            Ok(builder.find_not_empty(matches!(goal, Goal::NotEmpty)).backtrack_limit(BACKTRACK_LIMIT).build()?)
+            builder
+                .case_insensitive(self.flags.ignore_case)
+                .dot_matches_new_line(self.flags.dot_all);
+            Ok(builder
+                .find_not_empty(matches!(goal, Goal::NotEmpty))
+                .backtrack_limit(BACKTRACK_LIMIT)
+                .build()?)
         };
         let kind = usize::from(subject.unicode) * 2 + usize::from(subject.many_lines);
-        (**self.programs[kind][goal as usize].get_or_init(|| Box::new(build()))).as_ref().map_err(Error::clone)
+        (**self.programs[kind][goal as usize].get_or_init(|| Box::new(build())))
+            .as_ref()
+            .map_err(Error::clone)
     }
 }
 
@@ -231,5 +289,12 @@ impl<'t> Match<'t> {
 /// `re.escape`
 pub fn escape(text: &str) -> String {
     let is_special = |letter| "()[]{}?*+-|^$\\.&~# \t\n\r\x0b\x0c".contains(letter);
-    text.chars().flat_map(|letter| is_special(letter).then_some('\\').into_iter().chain([letter])).collect()
+    text.chars()
+        .flat_map(|letter| {
+            is_special(letter)
+                .then_some('\\')
+                .into_iter()
+                .chain([letter])
+        })
+        .collect()
 }

@@ -15,7 +15,11 @@ impl Replacement {
         let mut cursor = Cursor::new(template);
         let mut pieces = Vec::new();
         while let Some(letter) = cursor.next() {
-            let piece = if letter == '\\' { escape(&mut cursor, pattern)? } else { Piece::Letter(letter) };
+            let piece = if letter == '\\' {
+                escape(&mut cursor, pattern)?
+            } else {
+                Piece::Letter(letter)
+            };
             if let Piece::Group(number) = piece
                 && number > pattern.groups()
             {
@@ -47,9 +51,14 @@ impl Replacement {
 
 fn escape(cursor: &mut Cursor, pattern: &Pattern) -> Result<Piece> {
     if cursor.eat("g") {
-        let name = cursor.eat("<").then(|| cursor.until('>')).ok_or_else(|| cursor.error("missing <"))??;
+        let name = cursor
+            .eat("<")
+            .then(|| cursor.until('>'))
+            .ok_or_else(|| cursor.error("missing <"))??;
         let number = name.parse().ok().or_else(|| pattern.group_number(name));
-        return number.map(Piece::Group).ok_or_else(|| Error(format!("unknown group name '{name}'")));
+        return number
+            .map(Piece::Group)
+            .ok_or_else(|| Error(format!("unknown group name '{name}'")));
     }
     match cursor.number(false)? {
         Some(Number::Letter(letter)) => return Ok(Piece::Letter(letter)),
@@ -60,7 +69,9 @@ fn escape(cursor: &mut Cursor, pattern: &Pattern) -> Result<Piece> {
         None => Err(cursor.error("bad escape (end of pattern)")),
         Some(letter) if letter == '\\' || letter.is_ascii_alphabetic() => {
             cursor.next();
-            control_character(letter).map(Piece::Letter).ok_or_else(|| cursor.error(format!("bad escape \\{letter}")))
+            control_character(letter)
+                .map(Piece::Letter)
+                .ok_or_else(|| cursor.error(format!("bad escape \\{letter}")))
         }
         Some(_) => Ok(Piece::Letter('\\')),
     }

@@ -13,7 +13,10 @@ pub struct Subject {
 
 impl Subject {
     pub fn of(text: &str) -> Self {
-        Self { unicode: !text.is_ascii(), many_lines: text.strip_suffix('\n').unwrap_or(text).contains('\n') }
+        Self {
+            unicode: !text.is_ascii(),
+            many_lines: text.strip_suffix('\n').unwrap_or(text).contains('\n'),
+        }
     }
 }
 
@@ -26,13 +29,21 @@ pub struct Translation {
 
 pub fn translate(pattern: &str, flags: Flags, subject: Subject) -> Result<Translation> {
     let cursor = Cursor::new(pattern);
-    let mut translator = Translator { cursor, subject, flags, outer: Vec::new(), output: Translation::default() };
+    let mut translator = Translator {
+        cursor,
+        subject,
+        flags,
+        outer: Vec::new(),
+        output: Translation::default(),
+    };
     while let Some(letter) = translator.cursor.next() {
         let piece = translator.piece(letter)?;
         translator.output.source += &piece;
     }
     if !translator.outer.is_empty() {
-        return Err(translator.cursor.error("missing ), unterminated subpattern"));
+        return Err(translator
+            .cursor
+            .error("missing ), unterminated subpattern"));
     }
     Ok(translator.output)
 }
@@ -53,7 +64,10 @@ impl Translator<'_> {
             '[' => self.class()?,
             '(' => self.open_group()?,
             ')' => {
-                self.flags = self.outer.pop().ok_or_else(|| self.cursor.error("unbalanced parenthesis"))?;
+                self.flags = self
+                    .outer
+                    .pop()
+                    .ok_or_else(|| self.cursor.error("unbalanced parenthesis"))?;
                 ")".into()
             }
             '{' => self.repetition(),
@@ -65,7 +79,9 @@ impl Translator<'_> {
                 String::new()
             }
             ' ' | '\t'..='\r' if self.flags.verbose => String::new(),
-            '*' | '+' | '?' if self.output.source.is_empty() => return Err(self.cursor.error("nothing to repeat")),
+            '*' | '+' | '?' if self.output.source.is_empty() => {
+                return Err(self.cursor.error("nothing to repeat"));
+            }
             '^' | '.' | '|' | '*' | '+' | '?' => letter.into(),
             _ => literal(letter),
         })
@@ -75,11 +91,20 @@ impl Translator<'_> {
     fn repetition(&mut self) -> String {
         let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
         let is_count = |inside: &&str| !inside.is_empty() && inside.splitn(2, ',').all(is_number);
-        let Some(count) = self.cursor.rest.split_once('}').map(|(inside, _)| inside).filter(is_count) else {
+        let Some(count) = self
+            .cursor
+            .rest
+            .split_once('}')
+            .map(|(inside, _)| inside)
+            .filter(is_count)
+        else {
             return literal('{');
         };
         self.cursor.rest = &self.cursor.rest[count.len() + 1..];
-        format!("{{{}{count}}}", if count.starts_with(',') { "0" } else { "" })
+        format!(
+            "{{{}{count}}}",
+            if count.starts_with(',') { "0" } else { "" }
+        )
     }
 
     fn open_group(&mut self) -> Result<String> {
@@ -90,13 +115,21 @@ impl Translator<'_> {
             return Ok(format!(r"(?:\{})", self.referenced_group()?));
         }
         self.outer.push(self.flags);
-        if let Some(kind) = ["?:", "?=", "?!", "?<=", "?<!", "?>"].into_iter().find(|kind| self.cursor.eat(kind)) {
+        if let Some(kind) = ["?:", "?=", "?!", "?<=", "?<!", "?>"]
+            .into_iter()
+            .find(|kind| self.cursor.eat(kind))
+        {
             return Ok(format!("({kind}"));
         }
         if self.cursor.eat("?(") {
             return Ok(format!("(?({})", self.referenced_group()?));
         }
-        let name = self.cursor.eat("?P<").then(|| self.cursor.until('>')).transpose()?.map(str::to_owned);
+        let name = self
+            .cursor
+            .eat("?P<")
+            .then(|| self.cursor.until('>'))
+            .transpose()?
+            .map(str::to_owned);
         if name.is_none() && self.cursor.eat("?") {
             return self.inline_flags();
         }
@@ -109,13 +142,22 @@ impl Translator<'_> {
 
     fn referenced_group(&mut self) -> Result<usize> {
         let name = self.cursor.until(')')?;
-        let named = self.output.names.iter().position(|known| known.as_deref() == Some(name)).map(|index| index + 1);
-        named.or(name.parse().ok()).ok_or_else(|| self.cursor.error(format!("unknown group name '{name}'")))
+        let named = self
+            .output
+            .names
+            .iter()
+            .position(|known| known.as_deref() == Some(name))
+            .map(|index| index + 1);
+        named
+            .or(name.parse().ok())
+            .ok_or_else(|| self.cursor.error(format!("unknown group name '{name}'")))
     }
 
     /// `(?i)` or `(?s-m:`. Only `i` and `s` are left to the engine.
     fn inline_flags(&mut self) -> Result<String> {
-        let letters = self.cursor.take_while(usize::MAX, |letter| "aiLmsux-".contains(letter));
+        let letters = self
+            .cursor
+            .take_while(usize::MAX, |letter| "aiLmsux-".contains(letter));
         let mut on = true;
         for letter in letters.chars() {
             match letter {
@@ -127,7 +169,13 @@ impl Translator<'_> {
                 _ => self.flags.ascii = letter == 'a',
             }
         }
-        let state = |on, letter| if on { format!("(?{letter})") } else { format!("(?-{letter})") };
+        let state = |on, letter| {
+            if on {
+                format!("(?{letter})")
+            } else {
+                format!("(?-{letter})")
+            }
+        };
         let settings = state(self.flags.ignore_case, 'i') + &state(self.flags.dot_all, 's');
         match self.cursor.next() {
             Some(':') => Ok(format!("(?:{settings}")),
@@ -140,7 +188,8 @@ impl Translator<'_> {
     }
 
     fn escape(&mut self) -> Result<String> {
-        const WORD_EDGE: &str = "(?<=[0-9A-Z_a-z])(?![0-9A-Z_a-z])|(?<![0-9A-Z_a-z])(?=[0-9A-Z_a-z])";
+        const WORD_EDGE: &str =
+            "(?<=[0-9A-Z_a-z])(?![0-9A-Z_a-z])|(?<![0-9A-Z_a-z])(?=[0-9A-Z_a-z])";
         let ascii_edges = self.flags.ascii && self.subject.unicode;
         let anchor = match self.cursor.peek() {
             Some('A') => r"\A".into(),
@@ -161,10 +210,17 @@ impl Translator<'_> {
             Some(Number::Group(number)) if number <= self.output.names.len() => {
                 return Ok(Member::Other(format!(r"(?:\{number})")));
             }
-            Some(Number::Group(number)) => return Err(self.cursor.error(format!("invalid group reference {number}"))),
+            Some(Number::Group(number)) => {
+                return Err(self
+                    .cursor
+                    .error(format!("invalid group reference {number}")));
+            }
             None => {}
         }
-        let letter = self.cursor.next().ok_or_else(|| self.cursor.error("bad escape (end of pattern)"))?;
+        let letter = self
+            .cursor
+            .next()
+            .ok_or_else(|| self.cursor.error("bad escape (end of pattern)"))?;
         let meant = match letter {
             'd' | 'D' | 's' | 'S' | 'w' | 'W' => return Ok(Member::Other(self.category(letter))),
             'x' => self.cursor.hexadecimal(2),
@@ -173,7 +229,9 @@ impl Translator<'_> {
             _ if letter.is_ascii_alphanumeric() => control_character(letter),
             _ => Some(letter),
         };
-        meant.map(Member::Letter).ok_or_else(|| self.cursor.error(format!("bad escape \\{letter}")))
+        meant
+            .map(Member::Letter)
+            .ok_or_else(|| self.cursor.error(format!("bad escape \\{letter}")))
     }
 
     fn category(&self, letter: char) -> String {
@@ -187,7 +245,10 @@ impl Translator<'_> {
             _ if self.flags.ascii => r"\t-\r\x20",
             _ => r"\t-\r\x1c-\x20",
         };
-        format!("[{}{members}]", if letter.is_uppercase() { "^" } else { "" })
+        format!(
+            "[{}{members}]",
+            if letter.is_uppercase() { "^" } else { "" }
+        )
     }
 
     fn class(&mut self) -> Result<String> {
@@ -233,12 +294,18 @@ impl Display for Member {
 
 /// A character spelled so that it stands for itself, inside a class or out.
 fn literal(letter: char) -> String {
-    if letter.is_alphanumeric() { letter.into() } else { format!(r"\x{{{:x}}}", u32::from(letter)) }
+    if letter.is_alphanumeric() {
+        letter.into()
+    } else {
+        format!(r"\x{{{:x}}}", u32::from(letter))
+    }
 }
 
 /// The character that `\n` and its like stand for.
 pub fn control_character(letter: char) -> Option<char> {
-    "abfnrtv\\".find(letter).and_then(|index| "\x07\x08\x0c\n\r\t\x0b\\".chars().nth(index))
+    "abfnrtv\\"
+        .find(letter)
+        .and_then(|index| "\x07\x08\x0c\n\r\t\x0b\\".chars().nth(index))
 }
 
 /// Digits after a backslash are a character in octal, or a group.
@@ -255,7 +322,10 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { whole: text, rest: text }
+        Self {
+            whole: text,
+            rest: text,
+        }
     }
 
     pub fn peek(&self) -> Option<char> {
@@ -267,17 +337,29 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     pub fn until(&mut self, end: char) -> Result<&'a str> {
-        let (taken, rest) = self.rest.split_once(end).ok_or_else(|| self.error(format!("missing {end}")))?;
+        let (taken, rest) = self
+            .rest
+            .split_once(end)
+            .ok_or_else(|| self.error(format!("missing {end}")))?;
         self.rest = rest;
         Ok(taken)
     }
 
     fn take_while(&mut self, most: usize, test: impl Fn(char) -> bool) -> &'a str {
-        let length = self.rest.chars().take(most).take_while(|&letter| test(letter)).map(char::len_utf8).sum();
+        let length = self
+            .rest
+            .chars()
+            .take(most)
+            .take_while(|&letter| test(letter))
+            .map(char::len_utf8)
+            .sum();
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
         taken
@@ -285,22 +367,39 @@ impl<'a> Cursor<'a> {
 
     fn hexadecimal(&mut self, length: usize) -> Option<char> {
         let digits = self.take_while(length, |letter| letter.is_ascii_hexdigit());
-        char::from_u32(u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() == length)?)
+        char::from_u32(
+            u32::from_str_radix(digits, 16)
+                .ok()
+                .filter(|_| digits.len() == length)?,
+        )
     }
 
     pub fn number(&mut self, always_octal: bool) -> Result<Option<Number>> {
-        let octal_digits = self.rest.chars().take(3).take_while(|letter| letter.is_digit(8)).count();
+        let octal_digits = self
+            .rest
+            .chars()
+            .take(3)
+            .take_while(|letter| letter.is_digit(8))
+            .count();
         if octal_digits == 3 || self.rest.starts_with('0') || always_octal && octal_digits > 0 {
             let code = u8::from_str_radix(self.take_while(octal_digits, |_| true), 8);
-            let code = code.map_err(|_| self.error("octal escape value outside of range 0-0o377"))?;
+            let code =
+                code.map_err(|_| self.error("octal escape value outside of range 0-0o377"))?;
             return Ok(Some(Number::Letter(code.into())));
         }
         let most = if always_octal { 0 } else { 2 };
-        Ok(self.take_while(most, |letter| letter.is_ascii_digit()).parse().ok().map(Number::Group))
+        Ok(self
+            .take_while(most, |letter| letter.is_ascii_digit())
+            .parse()
+            .ok()
+            .map(Number::Group))
     }
 
     pub fn error(&self, problem: impl Display) -> Error {
-        let position = self.whole[..self.whole.len() - self.rest.len()].chars().count().saturating_sub(1);
+        let position = self.whole[..self.whole.len() - self.rest.len()]
+            .chars()
+            .count()
+            .saturating_sub(1);
         Error(format!("{problem} at position {position}"))
     }
 }

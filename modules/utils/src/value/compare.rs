@@ -41,8 +41,16 @@ fn compare_numbers(left: &Value, right: &Value) -> Option<Ordering> {
     match left.to_f64()?.partial_cmp(&right.to_f64()?)? {
         // Large integers can round to the same float.
         Ordering::Equal => {
-            let exact = |number: &Value| number.to_bigint().or_else(|| BigInt::from_f64(number.to_f64()?));
-            Some(exact(left).zip(exact(right)).map_or(Ordering::Equal, |(left, right)| left.cmp(&right)))
+            let exact = |number: &Value| {
+                number
+                    .to_bigint()
+                    .or_else(|| BigInt::from_f64(number.to_f64()?))
+            };
+            Some(
+                exact(left)
+                    .zip(exact(right))
+                    .map_or(Ordering::Equal, |(left, right)| left.cmp(&right)),
+            )
         }
         unequal => Some(unequal),
     }
@@ -68,11 +76,12 @@ impl PartialOrd for Value {
                 let comparable = left.offset_seconds.is_some() == right.offset_seconds.is_some();
                 comparable.then(|| left.instant().cmp(&right.instant()))
             }
-            (Value::List(left), Value::List(right)) => match left.iter().zip(right).find(|(left, right)| left != right)
-            {
-                Some((left, right)) => left.partial_cmp(right),
-                None => Some(left.len().cmp(&right.len())),
-            },
+            (Value::List(left), Value::List(right)) => {
+                match left.iter().zip(right).find(|(left, right)| left != right) {
+                    Some((left, right)) => left.partial_cmp(right),
+                    None => Some(left.len().cmp(&right.len())),
+                }
+            }
             _ => compare_numbers(self, other),
         }
     }
@@ -81,7 +90,8 @@ impl PartialOrd for Value {
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
         match (self, other) {
-            (Value::Str(left), Value::Str(right)) | (Value::Vaulted(left), Value::Vaulted(right)) => left == right,
+            (Value::Str(left), Value::Str(right))
+            | (Value::Vaulted(left), Value::Vaulted(right)) => left == right,
             (Value::None, Value::None) | (Value::Omit, Value::Omit) => true,
             (Value::Bool(left), Value::Bool(right)) => left == right,
             (Value::List(left), Value::List(right)) => left == right,
@@ -105,11 +115,16 @@ impl Hash for Value {
             Value::List(list) => list[..].hash(state),
             Value::Dict(dict) => {
                 // Equal dicts may differ in order, which a sum does not see.
-                let hashes = dict.iter().map(|entry| foldhash::fast::FixedState::default().hash_one(entry));
+                let hashes = dict
+                    .iter()
+                    .map(|entry| foldhash::fast::FixedState::default().hash_one(entry));
                 hashes.fold(0, u64::wrapping_add).hash(state);
             }
             // Adding zero makes -0.0 the same as 0.0.
-            other => other.to_f64().map(|number| (number + 0.0).to_bits()).hash(state),
+            other => other
+                .to_f64()
+                .map(|number| (number + 0.0).to_bits())
+                .hash(state),
         }
     }
 }

@@ -193,7 +193,10 @@ impl Dict {
 
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         let index = self.0.get().get_index_of(&Name(name))?;
-        self.0.get_mut().shift_remove_index(index).map(|(_, value)| value)
+        self.0
+            .get_mut()
+            .shift_remove_index(index)
+            .map(|(_, value)| value)
     }
 
     pub fn remove_value(&mut self, key: &Value) -> Option<Value> {
@@ -209,7 +212,11 @@ impl Dict {
         if self.is_empty() {
             *self = other.clone();
         } else if !other.is_empty() {
-            self.0.get_mut().extend(other.iter().map(|(key, value)| (key.clone(), value.clone())));
+            self.0.get_mut().extend(
+                other
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value.clone())),
+            );
         }
     }
 
@@ -241,7 +248,10 @@ impl Dict {
     }
 
     pub fn is_plain(&self) -> bool {
-        self.0.is_plain(|| self.iter().all(|(key, value)| key.is_plain() && value.is_plain()))
+        self.0.is_plain(|| {
+            self.iter()
+                .all(|(key, value)| key.is_plain() && value.is_plain())
+        })
     }
 
     /// Python's `id`: the same for clones, and for no other dict while this one lives.
@@ -257,7 +267,12 @@ impl Dict {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Dict {
-        Dict(Shared::new(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
+        Dict(Shared::new(
+            entries
+                .into_iter()
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
+        ))
     }
 }
 

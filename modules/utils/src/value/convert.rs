@@ -59,8 +59,16 @@ pub const FALSE_WORDS: [&str; 6] = ["n", "no", "off", "0", "false", "f"];
 
 /// The words that Ansible takes for a boolean in keywords, options and settings.
 pub fn parse_bool(word: &str) -> Option<bool> {
-    let is_among = |words: [&str; 6]| words.iter().any(|known| known.eq_ignore_ascii_case(word.trim()));
-    if is_among(TRUE_WORDS) { Some(true) } else { is_among(FALSE_WORDS).then_some(false) }
+    let is_among = |words: [&str; 6]| {
+        words
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(word.trim()))
+    };
+    if is_among(TRUE_WORDS) {
+        Some(true)
+    } else {
+        is_among(FALSE_WORDS).then_some(false)
+    }
 }
 
 impl Value {
@@ -68,7 +76,9 @@ impl Value {
     pub fn to_bool(&self) -> Option<bool> {
         match self {
             Value::Str(word) => parse_bool(word),
-            number => [false, true].into_iter().find(|truth| *number == Value::Bool(*truth)),
+            number => [false, true]
+                .into_iter()
+                .find(|truth| *number == Value::Bool(*truth)),
         }
     }
 
@@ -77,7 +87,11 @@ impl Value {
         let whole = |number: f64| (number.fract() == 0.0).then(|| number.to_i64()).flatten();
         match self {
             Value::Int(number) => Some(*number),
-            Value::Str(text) => text.trim().parse().ok().or_else(|| whole(text.trim().parse().ok()?)),
+            Value::Str(text) => text
+                .trim()
+                .parse()
+                .ok()
+                .or_else(|| whole(text.trim().parse().ok()?)),
             other => whole(other.to_f64()?),
         }
     }

@@ -10,20 +10,33 @@ pub fn unescape(mut written: &str, by_name: CharacterNames) -> Result<String, St
     let mut text = String::with_capacity(written.len());
     while let Some((before, after)) = written.split_once('\\') {
         text += before;
-        let simple = after.chars().next().and_then(|letter| "\\'\"abfnrtv".find(letter));
+        let simple = after
+            .chars()
+            .next()
+            .and_then(|letter| "\\'\"abfnrtv".find(letter));
         let (character, length) = match (simple, after.bytes().next()) {
             (Some(index), _) => (Some(char::from(b"\\'\"\x07\x08\x0c\n\r\t\x0b"[index])), 1),
             (_, Some(b'\n')) => (None, 1),
             (_, Some(b'0'..=b'7')) => {
-                let length = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
+                let length = after
+                    .bytes()
+                    .take(3)
+                    .take_while(|digit| matches!(digit, b'0'..=b'7'))
+                    .count();
                 (Some(code_point(after.get(..length), 8)?), length)
             }
             (_, Some(b'x')) => (Some(code_point(after.get(1..3), 16)?), 3),
             (_, Some(b'u')) => (Some(code_point(after.get(1..5), 16)?), 5),
             (_, Some(b'U')) => (Some(code_point(after.get(1..9), 16)?), 9),
             (_, Some(b'N')) => {
-                let (name, _) = after.strip_prefix("N{").and_then(|it| it.split_once('}')).ok_or(MALFORMED)?;
-                (Some(by_name(name).ok_or("unknown Unicode character name")?), name.len() + 3)
+                let (name, _) = after
+                    .strip_prefix("N{")
+                    .and_then(|it| it.split_once('}'))
+                    .ok_or(MALFORMED)?;
+                (
+                    Some(by_name(name).ok_or("unknown Unicode character name")?),
+                    name.len() + 3,
+                )
             }
             _ => (Some('\\'), 0),
         };

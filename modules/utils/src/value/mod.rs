@@ -1,6 +1,7 @@
 //! The one value type: what YAML holds, templates compute, modules return and processes exchange.
 //!
-//! Values are immutable and cheap to clone. They compare and print as Python's do, since playbooks can see both.
+//! Values are immutable and cheap to clone. They compare and print as Python's do, since playbooks
+//! can see both.
 
 mod compare;
 mod containers;
@@ -120,15 +121,27 @@ impl Value {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(value) = self { Some(*value) } else { None }
+        if let Value::Bool(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     pub fn as_int(&self) -> Option<i64> {
-        if let Value::Int(value) = self { Some(*value) } else { None }
+        if let Value::Int(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     pub fn as_text(&self) -> Option<&Str> {
-        if let Value::Str(text) = self { Some(text) } else { None }
+        if let Value::Str(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -136,11 +149,19 @@ impl Value {
     }
 
     pub fn as_list(&self) -> Option<&List> {
-        if let Value::List(list) = self { Some(list) } else { None }
+        if let Value::List(list) = self {
+            Some(list)
+        } else {
+            None
+        }
     }
 
     pub fn as_dict(&self) -> Option<&Dict> {
-        if let Value::Dict(dict) = self { Some(dict) } else { None }
+        if let Value::Dict(dict) = self {
+            Some(dict)
+        } else {
+            None
+        }
     }
 
     /// The entry of a dict; anything else has none.
@@ -159,7 +180,9 @@ impl Value {
 
     /// Python's `str(value)`. A string keeps its mark.
     pub fn to_text(&self) -> Str {
-        self.as_text().cloned().unwrap_or_else(|| self.to_string().into())
+        self.as_text()
+            .cloned()
+            .unwrap_or_else(|| self.to_string().into())
     }
 
     /// Where the value was written: for a container, where its first string was.
@@ -177,9 +200,9 @@ impl Value {
         match self {
             Value::Str(text) => Some(text).filter(|text| wanted(text)),
             Value::List(list) => list.iter().find_map(|item| item.find_text(wanted)),
-            Value::Dict(dict) => {
-                dict.iter().find_map(|(key, value)| key.find_text(wanted).or_else(|| value.find_text(wanted)))
-            }
+            Value::Dict(dict) => dict
+                .iter()
+                .find_map(|(key, value)| key.find_text(wanted).or_else(|| value.find_text(wanted))),
             _ => None,
         }
     }
@@ -189,9 +212,11 @@ impl Value {
         match self {
             Value::Str(text) => Value::Str(change(text)),
             Value::List(list) => list.iter().map(|item| item.map_text(change)).collect(),
-            Value::Dict(dict) => {
-                Value::Dict(dict.iter().map(|(key, value)| (key.map_text(change), value.map_text(change))).collect())
-            }
+            Value::Dict(dict) => Value::Dict(
+                dict.iter()
+                    .map(|(key, value)| (key.map_text(change), value.map_text(change)))
+                    .collect(),
+            ),
             other => other.clone(),
         }
     }

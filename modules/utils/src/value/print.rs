@@ -35,13 +35,25 @@ impl fmt::Debug for Value {
             Value::Float(number) => f.write_str(&float_repr(*number)),
             Value::Str(text) => f.write_str(&str_repr(text)),
             Value::Bytes(bytes) => {
-                write!(f, "b{}", quoted(bytes.iter().map(|byte| char::from(*byte)), |c| c.is_ascii()))
+                write!(
+                    f,
+                    "b{}",
+                    quoted(bytes.iter().map(|byte| char::from(*byte)), |c| c.is_ascii())
+                )
             }
-            Value::Date(date) => write!(f, "datetime.date({}, {}, {})", date.year(), date.month(), date.day()),
+            Value::Date(date) => write!(
+                f,
+                "datetime.date({}, {}, {})",
+                date.year(),
+                date.month(),
+                date.day()
+            ),
             Value::DateTime(time) => time.write_repr(f),
             Value::Time(time) => write!(f, "datetime.time({})", clock_fields(*time)),
             Value::List(list) => write_joined(f, "[", list, "]", |f, item| write!(f, "{item:?}")),
-            Value::Dict(dict) => write_joined(f, "{", dict, "}", |f, (key, value)| write!(f, "{key:?}: {value:?}")),
+            Value::Dict(dict) => write_joined(f, "{", dict, "}", |f, (key, value)| {
+                write!(f, "{key:?}: {value:?}")
+            }),
             Value::Vaulted(_) => f.write_str("<encrypted>"),
             Value::Omit => f.write_str("<<Omit>>"),
         }
@@ -75,8 +87,13 @@ pub fn float_repr(number: f64) -> String {
         .split_once('.')
         .filter(|_| !text.contains('e'))
         .map(|(_, decimals)| format!("{number:.*}", decimals.len()));
-    let text = even.filter(|even| even.parse() == Ok(number)).unwrap_or(text);
-    match text.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+    let text = even
+        .filter(|even| even.parse() == Ok(number))
+        .unwrap_or(text);
+    match text
+        .split_once('e')
+        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
+    {
         Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
         None => text,
     }
@@ -86,14 +103,22 @@ pub fn str_repr(text: &str) -> String {
     quoted(text.chars(), |c| c.is_ascii() || is_printable(c))
 }
 
-/// Rust escapes the characters that Python does, and also combining marks, unless they follow another character.
+/// Rust escapes the characters that Python does, and also combining marks, unless they follow
+/// another character.
 fn is_printable(c: char) -> bool {
     format!("a{c}").escape_debug().count() == 2
 }
 
-fn quoted(chars: impl Iterator<Item = char> + Clone, stands_for_itself: impl Fn(char) -> bool) -> String {
+fn quoted(
+    chars: impl Iterator<Item = char> + Clone,
+    stands_for_itself: impl Fn(char) -> bool,
+) -> String {
     let holds = |quote| chars.clone().any(|c| c == quote);
-    let quote = if holds('\'') && !holds('"') { '"' } else { '\'' };
+    let quote = if holds('\'') && !holds('"') {
+        '"'
+    } else {
+        '\''
+    };
     let mut text = String::from(quote);
     for c in chars {
         let _infallible = match c {
@@ -113,7 +138,12 @@ fn quoted(chars: impl Iterator<Item = char> + Clone, stands_for_itself: impl Fn(
 }
 
 fn clock_text(time: NaiveTime) -> String {
-    time.format(if time.nanosecond() == 0 { "%H:%M:%S" } else { "%H:%M:%S%.6f" }).to_string()
+    time.format(if time.nanosecond() == 0 {
+        "%H:%M:%S"
+    } else {
+        "%H:%M:%S%.6f"
+    })
+    .to_string()
 }
 
 fn clock_fields(time: NaiveTime) -> String {
@@ -128,13 +158,26 @@ fn clock_fields(time: NaiveTime) -> String {
 impl DateTime {
     /// Python's `isoformat`.
     pub fn iso_format(&self, separator: char) -> String {
-        let offset = self.offset().map(|offset| offset.to_string()).unwrap_or_default();
-        format!("{}{separator}{}{offset}", self.local.date(), clock_text(self.local.time()))
+        let offset = self
+            .offset()
+            .map(|offset| offset.to_string())
+            .unwrap_or_default();
+        format!(
+            "{}{separator}{}{offset}",
+            self.local.date(),
+            clock_text(self.local.time())
+        )
     }
 
     fn write_repr(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let time = self.local;
-        write!(f, "datetime.datetime({}, {}, {}", time.year(), time.month(), time.day())?;
+        write!(
+            f,
+            "datetime.datetime({}, {}, {}",
+            time.year(),
+            time.month(),
+            time.day()
+        )?;
         write!(f, ", {}", clock_fields(time.time()))?;
         match self.offset_seconds {
             None => f.write_str(")"),
@@ -159,12 +202,25 @@ mod tests {
     #[test]
     fn floats_print_as_in_python() {
         let printed = [1.0, 0.1, 1e15, 1e16, 1.5e-5, 0.0001, -1e100, f64::INFINITY].map(float_repr);
-        assert_eq!(printed, ["1.0", "0.1", "1000000000000000.0", "1e+16", "1.5e-05", "0.0001", "-1e+100", "inf"]);
+        assert_eq!(
+            printed,
+            [
+                "1.0",
+                "0.1",
+                "1000000000000000.0",
+                "1e+16",
+                "1.5e-05",
+                "0.0001",
+                "-1e+100",
+                "inf"
+            ]
+        );
     }
 
     #[test]
     fn containers_print_the_repr_of_their_items() {
-        let value = Value::from(dict! { "it's" => vec![Value::None, true.into(), "é\u{a0}\n'\"".into()] });
+        let value =
+            Value::from(dict! { "it's" => vec![Value::None, true.into(), "é\u{a0}\n'\"".into()] });
         assert_eq!(value.to_string(), r#"{"it's": [None, True, 'é\xa0\n\'"']}"#);
     }
 }

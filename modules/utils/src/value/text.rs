@@ -21,7 +21,12 @@ pub struct Origin {
 
 impl Origin {
     pub fn new(file: impl Into<Arc<str>>) -> Origin {
-        Origin { file: file.into(), line: 0, column: 0, is_secret: false }
+        Origin {
+            file: file.into(),
+            line: 0,
+            column: 0,
+            is_secret: false,
+        }
     }
 
     pub fn of_file(path: &std::path::Path) -> Origin {
@@ -30,23 +35,35 @@ impl Origin {
 
     /// A piece of the text there, as a message may show it.
     pub fn quote(&self, piece: impl fmt::Display) -> String {
-        if self.is_secret { "(encrypted)".into() } else { piece.to_string() }
+        if self.is_secret {
+            "(encrypted)".into()
+        } else {
+            piece.to_string()
+        }
     }
 
     pub fn at(&self, line: u32, column: u32) -> Origin {
-        Origin { line, column, ..self.clone() }
+        Origin {
+            line,
+            column,
+            ..self.clone()
+        }
     }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.file)?;
-        [self.line, self.column].iter().take_while(|number| **number > 0).try_for_each(|number| write!(f, ":{number}"))
+        [self.line, self.column]
+            .iter()
+            .take_while(|number| **number > 0)
+            .try_for_each(|number| write!(f, ":{number}"))
     }
 }
 
-/// A shared string. One that has an origin is *trusted*: the user wrote it, so it may be a template or an expression.
-/// Text that is built, or comes from a host, has none. The mark plays no part in comparisons.
+/// A shared string. One that has an origin is *trusted*: the user wrote it, so it may be a template
+/// or an expression. Text that is built, or comes from a host, has none. The mark plays no part in
+/// comparisons.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Str {
     text: Arc<str>,
@@ -68,19 +85,31 @@ enum Mark {
 
 impl Str {
     pub fn trusted(text: impl Into<Arc<str>>, origin: Origin) -> Str {
-        Str { text: text.into(), mark: Some(Arc::new(Mark::Written(origin))) }
+        Str {
+            text: text.into(),
+            mark: Some(Arc::new(Mark::Written(origin))),
+        }
     }
 
     pub fn read_from(text: impl Into<Arc<str>>, origin: Origin) -> Str {
-        Str { text: text.into(), mark: Some(Arc::new(Mark::Read(origin))) }
+        Str {
+            text: text.into(),
+            mark: Some(Arc::new(Mark::Read(origin))),
+        }
     }
 
     pub fn decrypted(text: impl Into<Arc<str>>, ciphertext: Str) -> Str {
-        Str { text: text.into(), mark: Some(Arc::new(Mark::Decrypted(ciphertext))) }
+        Str {
+            text: text.into(),
+            mark: Some(Arc::new(Mark::Decrypted(ciphertext))),
+        }
     }
 
     pub fn handle(name: impl Into<Arc<str>>) -> Str {
-        Str { text: name.into(), mark: Some(Arc::new(Mark::Handle)) }
+        Str {
+            text: name.into(),
+            mark: Some(Arc::new(Mark::Handle)),
+        }
     }
 
     pub fn is_handle(&self) -> bool {
@@ -88,7 +117,11 @@ impl Str {
     }
 
     pub fn ciphertext(&self) -> Option<&Str> {
-        if let Mark::Decrypted(ciphertext) = self.mark.as_deref()? { Some(ciphertext) } else { None }
+        if let Mark::Decrypted(ciphertext) = self.mark.as_deref()? {
+            Some(ciphertext)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -96,12 +129,20 @@ impl Str {
     }
 
     pub fn origin(&self) -> Option<&Origin> {
-        if let Mark::Written(origin) = self.mark.as_deref()? { Some(origin) } else { None }
+        if let Mark::Written(origin) = self.mark.as_deref()? {
+            Some(origin)
+        } else {
+            None
+        }
     }
 
     /// Where it is from, be it trusted or not.
     pub fn source(&self) -> Option<&Origin> {
-        if let Mark::Written(origin) | Mark::Read(origin) = self.mark.as_deref()? { Some(origin) } else { None }
+        if let Mark::Written(origin) | Mark::Read(origin) = self.mark.as_deref()? {
+            Some(origin)
+        } else {
+            None
+        }
     }
 
     /// Whether one is a clone of the other.
@@ -119,12 +160,18 @@ impl Str {
     }
 
     pub fn untrusted(&self) -> Str {
-        Str { text: self.text.clone(), mark: None }
+        Str {
+            text: self.text.clone(),
+            mark: None,
+        }
     }
 
     /// Text cut from or made of this string alone, which is as trusted as the string.
     pub fn derive(&self, text: impl Into<Arc<str>>) -> Str {
-        Str { text: text.into(), mark: self.mark.clone().filter(|_| self.is_trusted()) }
+        Str {
+            text: text.into(),
+            mark: self.mark.clone().filter(|_| self.is_trusted()),
+        }
     }
 
     /// Whether the string is trusted and holds something that starts Jinja syntax.
@@ -134,7 +181,10 @@ impl Str {
 
     pub fn suspected(&self) -> Str {
         match !self.is_trusted() && self.looks_like_template() {
-            true => Str { text: self.text.clone(), mark: Some(Arc::new(Mark::Suspect)) },
+            true => Str {
+                text: self.text.clone(),
+                mark: Some(Arc::new(Mark::Suspect)),
+            },
             false => self.clone(),
         }
     }
@@ -145,7 +195,9 @@ impl Str {
 
     fn looks_like_template(&self) -> bool {
         self.starts_with("#jinja2:")
-            || self.match_indices('{').any(|(at, _)| self[at + 1..].starts_with(['{', '%', '#']))
+            || self
+                .match_indices('{')
+                .any(|(at, _)| self[at + 1..].starts_with(['{', '%', '#']))
     }
 }
 
@@ -171,13 +223,19 @@ impl AsRef<str> for Str {
 
 impl From<&str> for Str {
     fn from(text: &str) -> Str {
-        Str { text: text.into(), mark: None }
+        Str {
+            text: text.into(),
+            mark: None,
+        }
     }
 }
 
 impl From<String> for Str {
     fn from(text: String) -> Str {
-        Str { text: text.into(), mark: None }
+        Str {
+            text: text.into(),
+            mark: None,
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Modules that are not native: Python modules, and programs that are given their arguments in a file.
+//! Modules that are not native: Python modules, and programs that are given their arguments in a
+//! file.
 
 mod python;
 mod server;
@@ -25,19 +26,39 @@ pub use store::Store;
 /// Where Ansible tries its luck when it finds no Python.
 const LAST_RESORT: &str = "/usr/bin/python3";
 
-/// A module's standard output and error. They are files, so a process that it leaves behind cannot hold up the task.
+/// A module's standard output and error. They are files, so a process that it leaves behind cannot
+/// hold up the task.
 struct Streams([File; 2]);
 
 /// The result as JSON text, which is passed on as the module wrote it.
-pub fn run(job: &Job, foreign: &Foreign, store: &Store, link: &mut dyn Link) -> io::Result<Vec<u8>> {
+pub fn run(
+    job: &Job,
+    foreign: &Foreign,
+    store: &Store,
+    link: &mut dyn Link,
+) -> io::Result<Vec<u8>> {
     let streams = Streams([file_in_memory()?, file_in_memory()?]);
     let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
     let (command, discovered) = interpreter_command(interpreter);
     let status = match foreign {
-        Foreign::Python { core, bundle, module, .. } => {
-            python::Call { job, interpreter: &command, core, bundle, module, streams: &streams, store }.run(link)
+        Foreign::Python {
+            core,
+            bundle,
+            module,
+            ..
+        } => python::Call {
+            job,
+            interpreter: &command,
+            core,
+            bundle,
+            module,
+            streams: &streams,
+            store,
         }
-        Foreign::Program { arguments, .. } => run_program(&command, arguments.as_deref(), store, &streams, link),
+        .run(link),
+        Foreign::Program { arguments, .. } => {
+            run_program(&command, arguments.as_deref(), store, &streams, link)
+        }
     };
     match (status, command.first()) {
         (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
@@ -57,14 +78,19 @@ fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String
         Interpreter::FirstOf(names) => names,
     };
     let found = names.iter().find_map(|name| on_path(name));
-    let path = found.unwrap_or_else(|| PathBuf::from(LAST_RESORT)).to_string_lossy().into_owned();
+    let path = found
+        .unwrap_or_else(|| PathBuf::from(LAST_RESORT))
+        .to_string_lossy()
+        .into_owned();
     (vec![path.clone()], Some(path))
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
     let mut candidates = std::env::split_paths(&search_path).map(|folder| folder.join(name));
-    candidates.find(|path| path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok())
+    candidates.find(|path| {
+        path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+    })
 }
 
 fn run_program(
@@ -76,7 +102,14 @@ fn run_program(
 ) -> io::Result<i32> {
     let own = private_folder(store)?;
     let (program, arguments_file) = (own.path().join("module"), own.path().join("args"));
-    link.receive(PROGRAM, &mut File::options().write(true).create_new(true).mode(0o700).open(&program)?)?;
+    link.receive(
+        PROGRAM,
+        &mut File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o700)
+            .open(&program)?,
+    )?;
     let mut words = interpreter.iter().map(Path::new).chain([program.as_path()]);
     let mut command = Command::new(words.next().unwrap_or(&program));
     command.args(words);
@@ -84,28 +117,53 @@ fn run_program(
         fs::write(&arguments_file, arguments)?;
         command.arg(&arguments_file);
     }
-    let status =
-        command.stdin(Stdio::null()).stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).status()?;
+    let status = command
+        .stdin(Stdio::null())
+        .stdout(streams.0[0].try_clone()?)
+        .stderr(streams.0[1].try_clone()?)
+        .status()?;
     Ok(exit_status(status))
 }
 
 /// It lasts for one task.
 fn private_folder(store: &Store) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix("tine-module-").permissions(Permissions::from_mode(0o700));
-    let places = [&store.temporary_folder, Path::new("/var/tmp"), Path::new("/dev/shm")];
-    let folder = places.into_iter().find_map(|place| builder.tempdir_in(place).ok());
-    folder.ok_or_else(|| io::Error::other("Cannot make a folder for the module's code in /tmp, /var/tmp or /dev/shm."))
+    builder
+        .prefix("tine-module-")
+        .permissions(Permissions::from_mode(0o700));
+    let places = [
+        &store.temporary_folder,
+        Path::new("/var/tmp"),
+        Path::new("/dev/shm"),
+    ];
+    let folder = places
+        .into_iter()
+        .find_map(|place| builder.tempdir_in(place).ok());
+    folder.ok_or_else(|| {
+        io::Error::other(
+            "Cannot make a folder for the module's code in /tmp, /var/tmp or /dev/shm.",
+        )
+    })
 }
 
 fn exit_status(status: ExitStatus) -> i32 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1)
 }
 
-fn result(status: i32, streams: Streams, discovered: Option<String>, is_async: bool) -> io::Result<Vec<u8>> {
+fn result(
+    status: i32,
+    streams: Streams,
+    discovered: Option<String>,
+    is_async: bool,
+) -> io::Result<Vec<u8>> {
     let [stdout, stderr] = streams.0.map(|mut file| {
         let mut bytes = Vec::new();
-        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| String::from_utf8_lossy(&bytes).into_owned())
+        file.rewind()
+            .and_then(|()| file.read_to_end(&mut bytes))
+            .map(|_| String::from_utf8_lossy(&bytes).into_owned())
     });
     let (stdout, stderr) = (stdout?, stderr?);
     let Some((object, junk)) = find_object(&stdout) else {
@@ -115,20 +173,36 @@ fn result(status: i32, streams: Streams, discovered: Option<String>, is_async: b
         });
         return Ok(failure.to_string().into());
     };
-    let notes = json!({"junk": (!junk.trim().is_empty()).then_some(junk), "interpreter": discovered});
+    let notes =
+        json!({"junk": (!junk.trim().is_empty()).then_some(junk), "interpreter": discovered});
     // Last, so that they beat any that the module has made up.
     let entries = object[..object.len() - 1].trim_end();
     let comma = if entries == "{" { "" } else { ", " };
-    let stderr =
-        if is_async && !stderr.is_empty() { format!(", \"stderr\": {}", Value::from(stderr)) } else { String::new() };
-    Ok(format!("{entries}{comma}{}: {notes}{stderr}}}", Value::from(NOTES_KEY)).into())
+    let stderr = if is_async && !stderr.is_empty() {
+        format!(", \"stderr\": {}", Value::from(stderr))
+    } else {
+        String::new()
+    };
+    Ok(format!(
+        "{entries}{comma}{}: {notes}{stderr}}}",
+        Value::from(NOTES_KEY)
+    )
+    .into())
 }
 
-/// The text from the first line that opens an object to the last that closes one, and what follows it.
+/// The text from the first line that opens an object to the last that closes one, and what follows
+/// it.
 fn find_object(output: &str) -> Option<(&str, &str)> {
     let lines = || output.split_inclusive('\n');
-    let before: usize = lines().take_while(|line| !line.trim_start().starts_with('{')).map(str::len).sum();
-    let after: usize = lines().rev().take_while(|line| !line.trim_end().ends_with('}')).map(str::len).sum();
+    let before: usize = lines()
+        .take_while(|line| !line.trim_start().starts_with('{'))
+        .map(str::len)
+        .sum();
+    let after: usize = lines()
+        .rev()
+        .take_while(|line| !line.trim_end().ends_with('}'))
+        .map(str::len)
+        .sum();
     let object = output.get(before..output.len() - after)?.trim();
     serde_json::from_str::<serde::de::IgnoredAny>(object)
         .ok()

@@ -1,4 +1,5 @@
-//! Runs a Python module: in a fork of a server where that is sure to give the same result, or else in a new Python.
+//! Runs a Python module: in a fork of a server where that is sure to give the same result, or else
+//! in a new Python.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
@@ -53,14 +54,32 @@ impl Call<'_> {
         };
 
         let program = program.filter(|_| self.job.background.is_none());
-        let sources = program.zip(files).and_then(|(it, files)| Sources::of(process.id(), &it, started, files));
-        let Some(sources) = sources else { return self.run_once(server, process, link) };
-        let status = self.run_in_fork(server, Label { start, sources, bundles: Vec::new() }, link)?;
+        let sources = program
+            .zip(files)
+            .and_then(|(it, files)| Sources::of(process.id(), &it, started, files));
+        let Some(sources) = sources else {
+            return self.run_once(server, process, link);
+        };
+        let status = self.run_in_fork(
+            server,
+            Label {
+                start,
+                sources,
+                bundles: Vec::new(),
+            },
+            link,
+        )?;
         status.ok_or_else(|| io::Error::other("The Python that was to run the module has died."))
     }
 
-    /// `None` if the server has died before the module began, as when an earlier task has killed it.
-    fn run_in_fork(&self, mut server: Server, mut label: Label, link: &mut dyn Link) -> io::Result<Option<i32>> {
+    /// `None` if the server has died before the module began, as when an earlier task has killed
+    /// it.
+    fn run_in_fork(
+        &self,
+        mut server: Server,
+        mut label: Label,
+        link: &mut dyn Link,
+    ) -> io::Result<Option<i32>> {
         let mut status = Ok(None);
         if self.send_bundle(&mut server, &mut label, link)? {
             status = server.run(&self.request(), self.streams);
@@ -73,25 +92,43 @@ impl Call<'_> {
     }
 
     /// Says whether the server has it now.
-    fn send_bundle(&self, server: &mut Server, label: &mut Label, link: &mut dyn Link) -> io::Result<bool> {
+    fn send_bundle(
+        &self,
+        server: &mut Server,
+        label: &mut Label,
+        link: &mut dyn Link,
+    ) -> io::Result<bool> {
         if label.bundles.iter().any(|name| name == self.bundle) {
             return Ok(true);
         }
         label.bundles.push(self.bundle.to_owned());
-        Ok(server.load(self.bundle, &self.store.unpack(self.bundle, link)?).is_ok())
+        Ok(server
+            .load(self.bundle, &self.store.unpack(self.bundle, link)?)
+            .is_ok())
     }
 
-    fn run_once(&self, mut server: Server, mut process: Child, link: &mut dyn Link) -> io::Result<i32> {
+    fn run_once(
+        &self,
+        mut server: Server,
+        mut process: Child,
+        link: &mut dyn Link,
+    ) -> io::Result<i32> {
         let files = self.store.unpack(self.bundle, link)?;
-        let _its_status_tells = server.load(self.bundle, &files).and_then(|()| server.run_once(&self.request()));
+        let _its_status_tells = server
+            .load(self.bundle, &files)
+            .and_then(|()| server.run_once(&self.request()));
         process.wait().map(exit_status)
     }
 
     fn command(&self) -> io::Result<Command> {
-        let (program, options) = self.interpreter.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let (program, options) = self
+            .interpreter
+            .split_first()
+            .ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
         command.args(options);
-        // What is sent to the task's group must not reach a module, except the kill that ends an async job.
+        // What is sent to the task's group must not reach a module, except the kill that ends an
+        // async job.
         if self.job.background.is_none() {
             command.process_group(0);
         }
@@ -104,22 +141,36 @@ impl Call<'_> {
             [env, name, ..] if Path::new(env).ends_with("env") => name,
             words => words.first()?,
         };
-        if name.contains('/') { std::path::absolute(name).ok() } else { on_path(name) }
+        if name.contains('/') {
+            std::path::absolute(name).ok()
+        } else {
+            on_path(name)
+        }
     }
 
-    /// Covers all that may differ between two tasks' processes. Any variable may be read while Python starts.
+    /// Covers all that may differ between two tasks' processes. Any variable may be read while
+    /// Python starts.
     fn hash_of_start(&self, program: Option<&Path>) -> io::Result<u64> {
         let mut environment: Vec<_> = std::env::vars_os().collect();
         environment.sort();
 
         let mut hasher = DefaultHasher::new();
         (self.interpreter, program, self.core).hash(&mut hasher);
-        (environment, std::env::current_dir()?, getrlimit(Resource::RLIMIT_NOFILE)?).hash(&mut hasher);
+        (
+            environment,
+            std::env::current_dir()?,
+            getrlimit(Resource::RLIMIT_NOFILE)?,
+        )
+            .hash(&mut hasher);
         Ok(hasher.finish())
     }
 
     fn request(&self) -> String {
         let parameters = json!({"ANSIBLE_MODULE_ARGS": self.job.task.args}).to_string();
-        format!("{}\n{}\n", json!([self.bundle, self.module]), tine_utils::surrogates::spelled_out(&parameters))
+        format!(
+            "{}\n{}\n",
+            json!([self.bundle, self.module]),
+            tine_utils::surrogates::spelled_out(&parameters)
+        )
     }
 }

@@ -33,20 +33,38 @@ pub struct Server {
 }
 
 impl Server {
-    /// The source goes through standard input, since tasks search command lines with `pgrep -f` and `pkill -f`.
+    /// The source goes through standard input, since tasks search command lines with `pgrep -f` and
+    /// `pkill -f`.
     pub fn spawn(mut python: Command, streams: &Streams) -> io::Result<(Server, Child)> {
         let (connection, theirs) = UnixStream::pair()?;
-        python.args(["-c", "import sys;exec(sys.stdin.readline())"]).stdin(OwnedFd::from(theirs));
-        let child = python.stdout(streams.0[0].try_clone()?).stderr(streams.0[1].try_clone()?).spawn()?;
-        Ok((Server { process: child.id(), connection }, child))
+        python
+            .args(["-c", "import sys;exec(sys.stdin.readline())"])
+            .stdin(OwnedFd::from(theirs));
+        let child = python
+            .stdout(streams.0[0].try_clone()?)
+            .stderr(streams.0[1].try_clone()?)
+            .spawn()?;
+        Ok((
+            Server {
+                process: child.id(),
+                connection,
+            },
+            child,
+        ))
     }
 
     /// Gives the files that Python has read or looked for, or nothing if it cannot tell.
-    pub fn boot(&mut self, core: &str, files: &[(String, Vec<u8>)]) -> io::Result<Option<Vec<PathBuf>>> {
+    pub fn boot(
+        &mut self,
+        core: &str,
+        files: &[(String, Vec<u8>)],
+    ) -> io::Result<Option<Vec<PathBuf>>> {
         let module = "sys.modules.setdefault(name, type(sys)(name))";
         let source = json!(SOURCE);
         // With `exec`, Python 2 would fail by quoting the whole source.
-        let run = format!("[eval(compile(text, name, 'exec'), vars({module})) for name, text in {source}]");
+        let run = format!(
+            "[eval(compile(text, name, 'exec'), vars({module})) for name, text in {source}]"
+        );
         // `python -c` looks for imports in the current folder, which a module must never do.
         let line = format!("sys.path[:] = filter(None, sys.path); {run}\n");
         self.connection.write_all(line.as_bytes())?;
@@ -57,14 +75,20 @@ impl Server {
         let mut answer = String::new();
         BufReader::new(&self.connection).read_line(&mut answer)?;
         let paths: Option<Vec<String>> = serde_json::from_str(&answer)?;
-        let from_latin_1 = |path: String| OsString::from_vec(path.chars().map(|it| it as u8).collect()).into();
+        let from_latin_1 =
+            |path: String| OsString::from_vec(path.chars().map(|it| it as u8).collect()).into();
         Ok(paths.map(|paths| paths.into_iter().map(from_latin_1).collect()))
     }
 
     pub fn load(&mut self, bundle: &str, files: &[(String, Vec<u8>)]) -> io::Result<()> {
-        let sizes: Vec<_> = files.iter().map(|(path, content)| (path, content.len())).collect();
+        let sizes: Vec<_> = files
+            .iter()
+            .map(|(path, content)| (path, content.len()))
+            .collect();
         let mut message = format!("c{}\n", json!([bundle, sizes])).into_bytes();
-        files.iter().for_each(|(_, content)| message.extend(content));
+        files
+            .iter()
+            .for_each(|(_, content)| message.extend(content));
 
         self.connection.write_all(&message)?;
         self.connection.read_exact(&mut [0])
@@ -75,12 +99,23 @@ impl Server {
         self.connection.write_all(format!("o{request}").as_bytes())
     }
 
-    /// Runs the task in a fork, and gives its exit status. `None` if the module has not begun, and never will.
+    /// Runs the task in a fork, and gives its exit status. `None` if the module has not begun, and
+    /// never will.
     pub fn run(&mut self, request: &str, streams: &Streams) -> io::Result<Option<i32>> {
         let (mut task, theirs) = UnixStream::pair()?;
-        let files = [streams.0[0].as_raw_fd(), streams.0[1].as_raw_fd(), theirs.as_raw_fd()];
+        let files = [
+            streams.0[0].as_raw_fd(),
+            streams.0[1].as_raw_fd(),
+            theirs.as_raw_fd(),
+        ];
         let rights = [ControlMessage::ScmRights(&files)];
-        let sent = sendmsg::<()>(self.connection.as_raw_fd(), &[IoSlice::new(b"t")], &rights, MsgFlags::empty(), None);
+        let sent = sendmsg::<()>(
+            self.connection.as_raw_fd(),
+            &[IoSlice::new(b"t")],
+            &rights,
+            MsgFlags::empty(),
+            None,
+        );
         drop(theirs);
         if sent.is_err() || task.write_all(request.as_bytes()).is_err() {
             return Ok(None);
@@ -91,7 +126,9 @@ impl Server {
             return Ok(None);
         }
         let status = answers.next().and_then(|status| status.parse().ok());
-        status.map(Some).ok_or_else(|| io::Error::other("The Python that ran the module has died."))
+        status
+            .map(Some)
+            .ok_or_else(|| io::Error::other("The Python that ran the module has died."))
     }
 
     /// Returns when it has ended: an account cannot be removed while it has a process.

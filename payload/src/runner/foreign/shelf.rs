@@ -1,8 +1,9 @@
 //! Where Python servers wait between tasks.
 //!
-//! Each task runs in a fork of the runner, so they cannot wait in a variable. The shelf is a pair of sockets that all
-//! forks share, and each message in its queue carries the only connection to one server. A server has no address
-//! that anyone else could reach, and ends when that connection closes, however the runner has ended.
+//! Each task runs in a fork of the runner, so they cannot wait in a variable. The shelf is a pair
+//! of sockets that all forks share, and each message in its queue carries the only connection to
+//! one server. A server has no address that anyone else could reach, and ends when that connection
+//! closes, however the runner has ended.
 
 use std::io::{self, IoSlice};
 use std::net::Shutdown;
@@ -45,11 +46,18 @@ impl Shelf {
     /// The server that was started like this. If there is none, there is room for one afterwards.
     pub fn take(&self, start: u64) -> Option<(Server, Label)> {
         let mut waiting = self.take_all();
-        let found = waiting.iter().position(|(_, label)| label.start == start).map(|index| waiting.remove(index));
+        let found = waiting
+            .iter()
+            .position(|(_, label)| label.start == start)
+            .map(|index| waiting.remove(index));
 
         let surplus = waiting.len().saturating_sub(CAPACITY - 1);
-        waiting.drain(..surplus).for_each(|(server, _)| server.dismiss());
-        waiting.into_iter().for_each(|(server, label)| self.put(server, &label));
+        waiting
+            .drain(..surplus)
+            .for_each(|(server, _)| server.dismiss());
+        waiting
+            .into_iter()
+            .for_each(|(server, label)| self.put(server, &label));
         found
     }
 
@@ -58,9 +66,20 @@ impl Shelf {
         let connection = [server.connection.as_raw_fd()];
         let send = |message: Vec<u8>| {
             let rights = [ControlMessage::ScmRights(&connection)];
-            sendmsg::<()>(self.back.as_raw_fd(), &[IoSlice::new(&message)], &rights, MsgFlags::MSG_DONTWAIT, None).ok()
+            sendmsg::<()>(
+                self.back.as_raw_fd(),
+                &[IoSlice::new(&message)],
+                &rights,
+                MsgFlags::MSG_DONTWAIT,
+                None,
+            )
+            .ok()
         };
-        if message.filter(|message| message.len() <= LONGEST_LABEL).and_then(send).is_none() {
+        if message
+            .filter(|message| message.len() <= LONGEST_LABEL)
+            .and_then(send)
+            .is_none()
+        {
             server.dismiss();
         }
     }
@@ -68,15 +87,24 @@ impl Shelf {
     /// Ends the servers. One that is still running a task cannot be put back, and ends with that.
     pub fn close(&self) {
         self.back.shutdown(Shutdown::Write).ok();
-        self.take_all().into_iter().for_each(|(server, _)| server.dismiss());
+        self.take_all()
+            .into_iter()
+            .for_each(|(server, _)| server.dismiss());
     }
 
     fn take_all(&self) -> Vec<(Server, Label)> {
         let mut buffer = vec![0; LONGEST_LABEL];
         let next = || {
             let (length, connection) = system::receive_with_file(&self.front, &mut buffer)?;
-            let ((process, label), _) = bincode::decode_from_slice(&buffer[..length], standard()).ok()?;
-            Some((Server { process, connection: connection.into() }, label))
+            let ((process, label), _) =
+                bincode::decode_from_slice(&buffer[..length], standard()).ok()?;
+            Some((
+                Server {
+                    process,
+                    connection: connection.into(),
+                },
+                label,
+            ))
         };
         std::iter::from_fn(next).collect()
     }

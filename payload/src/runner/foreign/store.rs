@@ -1,5 +1,5 @@
-//! What a runner keeps for its Python modules. All of it is in memory, where no task can delete it or mount over it,
-//! and goes with the last process that holds it.
+//! What a runner keeps for its Python modules. All of it is in memory, where no task can delete it
+//! or mount over it, and goes with the last process that holds it.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -17,7 +17,8 @@ const NAME: usize = 64;
 const HEADER: usize = NAME + size_of::<u64>();
 
 pub struct Store {
-    /// The zips that the runner has been sent, one after another. Each of its forks sees what another has added.
+    /// The zips that the runner has been sent, one after another. Each of its forks sees what
+    /// another has added.
     zips: Option<File>,
     pub(super) servers: Shelf,
     /// The runner's own, whatever a task's environment says.
@@ -28,7 +29,12 @@ pub struct Store {
 impl Store {
     pub fn new() -> io::Result<Store> {
         let zips = file_in_memory().ok();
-        Ok(Store { zips, servers: Shelf::new()?, temporary_folder: std::env::temp_dir(), is_owner: true })
+        Ok(Store {
+            zips,
+            servers: Shelf::new()?,
+            temporary_folder: std::env::temp_dir(),
+            is_owner: true,
+        })
     }
 
     /// For a forked child, which must not end the servers when it ends.
@@ -36,15 +42,23 @@ impl Store {
         self.is_owner = false;
     }
 
-    /// The paths and contents of the files in a zip. It is named by its hash, and asked for only once.
-    pub(super) fn unpack(&self, name: &str, link: &mut dyn Link) -> io::Result<Vec<(String, Vec<u8>)>> {
+    /// The paths and contents of the files in a zip. It is named by its hash, and asked for only
+    /// once.
+    pub(super) fn unpack(
+        &self,
+        name: &str,
+        link: &mut dyn Link,
+    ) -> io::Result<Vec<(String, Vec<u8>)>> {
         let mut archive = ZipArchive::new(Cursor::new(self.zip(name, link)?))?;
         let mut files = Vec::new();
         for index in 0..archive.len() {
             let mut file = archive.by_index(index)?;
             let mut content = Vec::new();
             file.read_to_end(&mut content)?;
-            files.push((String::from_utf8_lossy(file.name_raw()).into_owned(), content));
+            files.push((
+                String::from_utf8_lossy(file.name_raw()).into_owned(),
+                content,
+            ));
         }
         Ok(files)
     }
@@ -60,7 +74,8 @@ impl Store {
         if let Some(zips) = &self.zips {
             let end = zips.metadata()?.len();
             let record = [label.as_bytes(), &(zip.len() as u64).to_le_bytes(), &zip].concat();
-            zips.write_all_at(&record, end).or_else(|_| zips.set_len(end))?;
+            zips.write_all_at(&record, end)
+                .or_else(|_| zips.set_len(end))?;
         }
         Ok(zip)
     }

@@ -31,11 +31,19 @@ impl Resolver {
         self.resolve_with(settings, &files, &settings.arguments()?)
     }
 
-    fn resolve_with(&self, settings: &Settings, files: &ConfigFiles, arguments: &[String]) -> Result<Options> {
+    fn resolve_with(
+        &self,
+        settings: &Settings,
+        files: &ConfigFiles,
+        arguments: &[String],
+    ) -> Result<Options> {
         let host = &settings.address;
         let mut arguments = arguments.to_vec();
         let mut influence = files.influence(host).max(influence_of(settings)?);
-        if let Some(path) = settings.configured_control_path().filter(|path| may_be_socket(path)) {
+        if let Some(path) = settings
+            .configured_control_path()
+            .filter(|path| may_be_socket(path))
+        {
             arguments.extend(["-S".to_owned(), path]);
             influence = Influence::Particular;
         }
@@ -49,30 +57,52 @@ impl Resolver {
             Influence::Stock => Vec::new(),
             _ => {
                 let defaults = self.defaults()?;
-                table.keys().filter(|name| table.get(*name) != defaults.get(*name)).cloned().collect()
+                table
+                    .keys()
+                    .filter(|name| table.get(*name) != defaults.get(*name))
+                    .cloned()
+                    .collect()
             }
         };
 
-        let mut kex_lines = [settings.values_of("kexalgorithms")?, files.values(host, "kexalgorithms")].concat();
+        let mut kex_lines = [
+            settings.values_of("kexalgorithms")?,
+            files.values(host, "kexalgorithms"),
+        ]
+        .concat();
         if has_own_file(settings)? && changed.iter().any(|name| name == "kexalgorithms") {
             kex_lines.extend(table.get("kexalgorithms").into_iter().flatten().cloned());
         }
-        Ok(Options { table, changed, kex_lines, alias: host.clone(), account: ACCOUNT.clone() })
+        Ok(Options {
+            table,
+            changed,
+            kex_lines,
+            alias: host.clone(),
+            account: ACCOUNT.clone(),
+        })
     }
 
     /// The options of an `ssh` that reads no configuration. They differ from release to release.
     pub fn defaults(&self) -> Result<&Table> {
-        let defaults = self.defaults.get_or_init(|| ask(&["-F", "/dev/null"].map(String::from), "default.invalid"));
+        let defaults = self
+            .defaults
+            .get_or_init(|| ask(&["-F", "/dev/null"].map(String::from), "default.invalid"));
         defaults.as_ref().map_err(Error::clone)
     }
 
     /// The first host asks for all that the same lines reach.
     fn ask_once(&self, arguments: Vec<String>, host: &str, files: &ConfigFiles) -> Result<Table> {
         let question = (arguments, files.signature(host));
-        let answer = locked(&self.shared).entry(question.clone()).or_default().clone();
-        let mut table = answer.get_or_init(|| ask(&question.0, host)).clone().inspect_err(|_| {
-            locked(&self.shared).remove(&question);
-        })?;
+        let answer = locked(&self.shared)
+            .entry(question.clone())
+            .or_default()
+            .clone();
+        let mut table = answer
+            .get_or_init(|| ask(&question.0, host))
+            .clone()
+            .inspect_err(|_| {
+                locked(&self.shared).remove(&question);
+            })?;
         table.remove("host");
         table.remove("hostname");
         Ok(table)
@@ -80,79 +110,138 @@ impl Resolver {
 }
 
 fn ask(arguments: &[String], host: &str) -> Result<Table> {
-    let output = open_files::command("ssh").arg("-G").args(arguments).args(["--", host]).stdin(Stdio::null()).output();
-    let output =
-        output.map_err(|error| Error::general(format!("Cannot run ssh to read its configuration: {error}")))?;
+    let output = open_files::command("ssh")
+        .arg("-G")
+        .args(arguments)
+        .args(["--", host])
+        .stdin(Stdio::null())
+        .output();
+    let output = output.map_err(|error| {
+        Error::general(format!("Cannot run ssh to read its configuration: {error}"))
+    })?;
     if !output.status.success() {
-        return Err(connect_failure(Cause::NoLogin, String::from_utf8_lossy(&output.stderr).trim()));
+        return Err(connect_failure(
+            Cause::NoLogin,
+            String::from_utf8_lossy(&output.stderr).trim(),
+        ));
     }
 
     let mut table = Table::new();
-    for (name, value) in String::from_utf8_lossy(&output.stdout).lines().filter_map(|line| line.split_once(' ')) {
-        table.entry(name.to_ascii_lowercase()).or_default().push(value.to_owned());
+    for (name, value) in String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+    {
+        table
+            .entry(name.to_ascii_lowercase())
+            .or_default()
+            .push(value.to_owned());
     }
     Ok(table)
 }
 
 /// Whether the arguments have `-F`, also after other letters.
 fn has_own_file(settings: &Settings) -> Result<bool> {
-    let has_flag = |word: &String| word.starts_with('-') && word.split('o').next().is_some_and(|it| it.contains('F'));
+    let has_flag = |word: &String| {
+        word.starts_with('-') && word.split('o').next().is_some_and(|it| it.contains('F'))
+    };
     Ok(settings.users_arguments()?.iter().any(has_flag))
 }
 
 fn influence_of(settings: &Settings) -> Result<Influence> {
     let words = settings.users_arguments()?;
     let is_plain_name = !settings.address.starts_with('-')
-        && settings.address.chars().all(|letter| letter.is_ascii_alphanumeric() || "._:-".contains(letter));
+        && settings
+            .address
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "._:-".contains(letter));
     let mut values = words.iter().chain(&settings.user).chain(&settings.key_file);
-    let names_the_host = values.any(|word| word.contains('%') || word.to_ascii_lowercase().contains("hostname"));
+    let names_the_host =
+        values.any(|word| word.contains('%') || word.to_ascii_lowercase().contains("hostname"));
     if !is_plain_name || names_the_host || has_own_file(settings)? || !is_the_systems_ssh() {
         return Ok(Influence::Particular);
     }
 
     let is_stock = |word: &String| {
-        let seconds = word.strip_prefix("ControlPersist=").map(|time| time.trim_end_matches(['s', 'm', 'h']));
+        let seconds = word
+            .strip_prefix("ControlPersist=")
+            .map(|time| time.trim_end_matches(['s', 'm', 'h']));
         matches!(word.as_str(), "-C" | "-o" | "ControlMaster=auto")
             || seconds.is_some_and(|it| it.parse::<u16>().is_ok())
     };
-    let needs_unquoting = settings.user.iter().chain(&settings.key_file).any(|text| text.contains(['"', '\\', '$']));
-    let is_stock = words.iter().all(is_stock) && !needs_unquoting && settings.pkcs11_provider.is_none();
-    Ok(if is_stock { Influence::Stock } else { Influence::Shared })
+    let needs_unquoting = settings
+        .user
+        .iter()
+        .chain(&settings.key_file)
+        .any(|text| text.contains(['"', '\\', '$']));
+    let is_stock =
+        words.iter().all(is_stock) && !needs_unquoting && settings.pkcs11_provider.is_none();
+    Ok(if is_stock {
+        Influence::Stock
+    } else {
+        Influence::Shared
+    })
 }
 
 /// Any other `ssh` on the `PATH` may be a wrapper, or read other files.
 fn is_the_systems_ssh() -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let found = std::env::split_paths(&path).map(|folder| folder.join("ssh")).find(|program| program.is_file());
-    found.is_none_or(|program| ["/usr/bin/ssh", "/bin/ssh"].map(Path::new).contains(&&*program))
+    let found = std::env::split_paths(&path)
+        .map(|folder| folder.join("ssh"))
+        .find(|program| program.is_file());
+    found.is_none_or(|program| {
+        ["/usr/bin/ssh", "/bin/ssh"]
+            .map(Path::new)
+            .contains(&&*program)
+    })
 }
 
 /// Whether a `ControlPath`, whose name may still have tokens in it, can lead to a master.
 fn may_be_socket(path: &str) -> bool {
     let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
     let is_socket = |entry: std::fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_socket());
-    let folder = folder.strip_prefix("~/").map_or_else(|| folder.into(), |rest| ACCOUNT.home.join(rest));
+    let folder = folder
+        .strip_prefix("~/")
+        .map_or_else(|| folder.into(), |rest| ACCOUNT.home.join(rest));
     folder.to_string_lossy().contains(['%', '$', '~'])
         || std::fs::read_dir(folder).is_ok_and(|entries| entries.flatten().any(is_socket))
 }
 
-/// What `ssh -G` would say, but for its defaults, where only Ansible's own settings and stock keywords are in play.
+/// What `ssh -G` would say, but for its defaults, where only Ansible's own settings and stock
+/// keywords are in play.
 fn stock_table(settings: &Settings, files: &ConfigFiles) -> Result<Table> {
     let words = |keyword| {
         let values = files.values(&settings.address, keyword);
-        values.iter().flat_map(|value| value.split_ascii_whitespace()).map(String::from).collect()
+        values
+            .iter()
+            .flat_map(|value| value.split_ascii_whitespace())
+            .map(String::from)
+            .collect()
     };
     let entries = [
-        ("port", Vec::from_iter(settings.port.map(|port| port.to_string()))),
+        (
+            "port",
+            Vec::from_iter(settings.port.map(|port| port.to_string())),
+        ),
         ("user", Vec::from_iter(settings.user.clone())),
         ("identityfile", Vec::from_iter(settings.key_file.clone())),
-        ("connecttimeout", vec![settings.timeout.as_secs().to_string()]),
-        ("stricthostkeychecking", Vec::from_iter((!settings.check_host_key).then(|| "false".to_owned()))),
+        (
+            "connecttimeout",
+            vec![settings.timeout.as_secs().to_string()],
+        ),
+        (
+            "stricthostkeychecking",
+            Vec::from_iter((!settings.check_host_key).then(|| "false".to_owned())),
+        ),
         ("controlmaster", settings.values_of("controlmaster")?),
         ("controlpersist", settings.values_of("controlpersist")?),
     ];
-    let entries = entries.into_iter().chain(STOCK_KEYWORDS.map(|keyword| (keyword, words(keyword))));
-    Ok(entries.filter(|(_, values)| !values.is_empty()).map(|(name, values)| (name.to_owned(), values)).collect())
+    let entries = entries
+        .into_iter()
+        .chain(STOCK_KEYWORDS.map(|keyword| (keyword, words(keyword))));
+    Ok(entries
+        .filter(|(_, values)| !values.is_empty())
+        .map(|(name, values)| (name.to_owned(), values))
+        .collect())
 }
 
 #[cfg(test)]

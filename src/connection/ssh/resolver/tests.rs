@@ -8,7 +8,9 @@ use fastrand::Rng;
 
 use super::*;
 
-const HOSTS: [&str; 7] = ["web1", "web2", "Web1", "db-1", "db.corp", "app.corp", "10.0.0.1"];
+const HOSTS: [&str; 7] = [
+    "web1", "web2", "Web1", "db-1", "db.corp", "app.corp", "10.0.0.1",
+];
 const PATTERNS: [&str; 16] = [
     "*",
     "*",
@@ -27,7 +29,12 @@ const PATTERNS: [&str; 16] = [
     "web1,web2",
     "\"web2\"",
 ];
-const STOCK_LINES: [&str; 4] = ["SendEnv LANG LC_*", "HashKnownHosts yes", "HashKnownHosts=no", "Ciphers -aes128*"];
+const STOCK_LINES: [&str; 4] = [
+    "SendEnv LANG LC_*",
+    "HashKnownHosts yes",
+    "HashKnownHosts=no",
+    "Ciphers -aes128*",
+];
 const LINES: [&str; 14] = [
     "User root",
     "user=admin",
@@ -52,8 +59,15 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 fn generate(random: &mut Rng, is_stock: bool, include: Option<&Path>) -> String {
     let line = |random: &mut Rng| match random.u8(..20) {
         _ if is_stock => pick(random, &STOCK_LINES).to_owned(),
-        0..6 => format!("Host {} {}", pick(random, &PATTERNS), pick(random, &PATTERNS)),
-        6 if random.bool() => format!("Match host {}", pick(random, &["web1", "192.0.2.1", "*.example"])),
+        0..6 => format!(
+            "Host {} {}",
+            pick(random, &PATTERNS),
+            pick(random, &PATTERNS)
+        ),
+        6 if random.bool() => format!(
+            "Match host {}",
+            pick(random, &["web1", "192.0.2.1", "*.example"])
+        ),
         7 | 8 if let Some(path) = include => format!("Include {}", path.display()),
         9 => pick(random, &STOCK_LINES).to_owned(),
         _ => format!("\t{}", pick(random, &LINES)),
@@ -89,15 +103,28 @@ fn decisions(options: &Options) -> String {
         files.retain(|file| !file.ends_with("id_xmss") && !file.ends_with("id_dsa"));
         files
     });
-    let login = (options.hostname().to_lowercase(), options.port(), options.user(), identities);
-    let trust = (options.get("stricthostkeychecking").unwrap_or("ask"), options.known_hosts_files());
-    format!("{login:?} {trust:?} {} {:?}", options.flag("hashknownhosts", false), options.all("sendenv"))
+    let login = (
+        options.hostname().to_lowercase(),
+        options.port(),
+        options.user(),
+        identities,
+    );
+    let trust = (
+        options.get("stricthostkeychecking").unwrap_or("ask"),
+        options.known_hosts_files(),
+    );
+    format!(
+        "{login:?} {trust:?} {} {:?}",
+        options.flag("hashknownhosts", false),
+        options.all("sendenv")
+    )
 }
 
 #[test]
 fn generated_files_mean_what_they_mean_to_ssh() {
     let home = tempfile::tempdir().unwrap();
-    let [config, included, system] = [".ssh/config", "included", "ssh_config"].map(|name| home.path().join(name));
+    let [config, included, system] =
+        [".ssh/config", "included", "ssh_config"].map(|name| home.path().join(name));
     fs::create_dir(home.path().join(".ssh")).unwrap();
     let write = |path: &Path, text: &str| {
         fs::write(path, text).unwrap();
@@ -111,19 +138,40 @@ fn generated_files_mean_what_they_mean_to_ssh() {
     let rounds = std::env::var("TINE_SSH_CONFIGS").map_or(40, |rounds| rounds.parse().unwrap());
     for seed in 0..rounds {
         let random = &mut Rng::with_seed(seed);
-        let texts = [generate(random, seed % 8 == 0, Some(&included)), generate(random, false, None)];
+        let texts = [
+            generate(random, seed % 8 == 0, Some(&included)),
+            generate(random, false, None),
+        ];
         write(&config, &texts[0]);
         write(&included, &texts[1]);
         let files = ConfigFiles::read(home.path(), home.path());
 
         for host in HOSTS {
             let settings = settings(host);
-            let arguments = [vec![format!("-F{}", config.display())], settings.arguments().unwrap()].concat();
-            let resolved = resolver.resolve_with(&settings, &files, &arguments).unwrap();
-            let asked = Options { table: ask(&arguments, host).unwrap(), ..resolved.clone() };
-            assert_eq!(decisions(&resolved), decisions(&asked), "seed {seed}, {host}:\n{}", texts.join("--\n"));
+            let arguments = [
+                vec![format!("-F{}", config.display())],
+                settings.arguments().unwrap(),
+            ]
+            .concat();
+            let resolved = resolver
+                .resolve_with(&settings, &files, &arguments)
+                .unwrap();
+            let asked = Options {
+                table: ask(&arguments, host).unwrap(),
+                ..resolved.clone()
+            };
+            assert_eq!(
+                decisions(&resolved),
+                decisions(&asked),
+                "seed {seed}, {host}:\n{}",
+                texts.join("--\n")
+            );
             influences.push(files.influence(host));
         }
     }
-    assert!([Influence::Stock, Influence::Shared, Influence::Particular].iter().all(|it| influences.contains(it)));
+    assert!(
+        [Influence::Stock, Influence::Shared, Influence::Particular]
+            .iter()
+            .all(|it| influences.contains(it))
+    );
 }

@@ -27,17 +27,27 @@ fn all_are(items: &[Object], kind: &str) -> bool {
 }
 
 fn misuse(name: &str) -> Error {
-    Error::general(format!("The function {name}() is unknown, or does not take these arguments."))
+    Error::general(format!(
+        "The function {name}() is unknown, or does not take these arguments."
+    ))
 }
 
 pub fn call(name: &str, arguments: &[Query], current: &Object) -> Result<Object> {
     let items = |list: &Query| list_items(&list.search(current)?)?.ok_or_else(|| misuse(name));
     match (name, arguments) {
-        ("map", [Query::Reference(change), list]) => items(list)?.iter().map(|item| change.search(item)).collect(),
+        ("map", [Query::Reference(change), list]) => items(list)?
+            .iter()
+            .map(|item| change.search(item))
+            .collect(),
         ("sort" | "min" | "max", [list]) => by_order(name, items(list)?, &Query::Current),
-        ("sort_by" | "min_by" | "max_by", [list, Query::Reference(key)]) => by_order(name, items(list)?, key),
+        ("sort_by" | "min_by" | "max_by", [list, Query::Reference(key)]) => {
+            by_order(name, items(list)?, key)
+        }
         _ => {
-            let values = arguments.iter().map(|argument| argument.search(current)).collect::<Result<Vec<_>>>()?;
+            let values = arguments
+                .iter()
+                .map(|argument| argument.search(current))
+                .collect::<Result<Vec<_>>>()?;
             of_values(name, &values)?.ok_or_else(|| misuse(name))
         }
     }
@@ -45,18 +55,31 @@ pub fn call(name: &str, arguments: &[Query], current: &Object) -> Result<Object>
 
 fn by_order(name: &str, items: Vec<Object>, key: &Query) -> Result<Object> {
     let (keys, sorted): (Vec<_>, Vec<_>) =
-        sorted_by_key(items, name.starts_with("max"), |item| key.search(item))?.into_iter().unzip();
+        sorted_by_key(items, name.starts_with("max"), |item| key.search(item))?
+            .into_iter()
+            .unzip();
     if !all_are(&keys, "number") && !all_are(&keys, "string") {
         return Err(misuse(name));
     }
-    Ok(if name.starts_with("sort") { sorted.into() } else { sorted.into_iter().next().into() })
+    Ok(if name.starts_with("sort") {
+        sorted.into()
+    } else {
+        sorted.into_iter().next().into()
+    })
 }
 
 fn of_values(name: &str, values: &[Object]) -> Result<Option<Object>> {
     let types: Vec<_> = values.iter().map(type_of).collect();
-    let Some(first) = values.first() else { return Ok(None) };
+    let Some(first) = values.first() else {
+        return Ok(None);
+    };
     let text = |index: usize| values[index].as_str().unwrap_or_default();
-    let sum = || first.items()?.iter().try_fold(Object::from(0), |sum, item| sum.add(item));
+    let sum = || {
+        first
+            .items()?
+            .iter()
+            .try_fold(Object::from(0), |sum, item| sum.add(item))
+    };
     Ok(Some(match (name, &types[..]) {
         ("type", [kind]) => (*kind).into(),
         ("not_null", _) => values.iter().find(|value| !value.is_none()).cloned().into(),
@@ -66,9 +89,13 @@ fn of_values(name: &str, values: &[Object]) -> Result<Option<Object>> {
         ("ends_with", ["string", "string"]) => text(0).ends_with(text(1)).into(),
         ("reverse", ["string"]) => text::reversed(text(0)).into(),
         ("reverse", ["array"]) => first.items()?.into_iter().rev().collect(),
-        ("join", ["string", "array"]) if all_are(&values[1].items()?, "string") => {
-            values[1].items()?.iter().filter_map(Object::as_str).collect::<Vec<_>>().join(text(0)).into()
-        }
+        ("join", ["string", "array"]) if all_are(&values[1].items()?, "string") => values[1]
+            .items()?
+            .iter()
+            .filter_map(Object::as_str)
+            .collect::<Vec<_>>()
+            .join(text(0))
+            .into(),
         ("keys", ["object"]) => first.items()?.into(),
         ("values", ["object"]) => first.members()?.into(),
         ("merge", _) if all_are(values, "object") => merge(values)?.into(),
@@ -79,10 +106,17 @@ fn of_values(name: &str, values: &[Object]) -> Result<Option<Object>> {
                 first.clone()
             }
         }
-        ("ceil" | "floor", ["number"]) => match first.as_f64().filter(|_| first.as_bigint().is_none()) {
-            Some(float) => number::truncate(if name == "ceil" { float.ceil() } else { float.floor() })?.into(),
-            None => first.clone(),
-        },
+        ("ceil" | "floor", ["number"]) => {
+            match first.as_f64().filter(|_| first.as_bigint().is_none()) {
+                Some(float) => number::truncate(if name == "ceil" {
+                    float.ceil()
+                } else {
+                    float.floor()
+                })?
+                .into(),
+                None => first.clone(),
+            }
+        }
         ("sum", ["array"]) if all_are(&first.items()?, "number") => sum()?,
         ("avg", ["array"]) if first.length()? == 0 => Object::NONE,
         ("avg", ["array"]) if all_are(&first.items()?, "number") => {
@@ -92,19 +126,23 @@ fn of_values(name: &str, values: &[Object]) -> Result<Option<Object>> {
         ("to_array", [_]) => vec![first.clone()].into(),
         ("to_string", [_]) => json::to_string(
             &first.to_value()?,
-            &json::Format { separators: Some((",".into(), ":".into())), ..Default::default() },
+            &json::Format {
+                separators: Some((",".into(), ":".into())),
+                ..Default::default()
+            },
         )
         .into(),
         ("to_number", [_]) if is_number(first) => first.clone(),
-        ("to_number", [_]) => {
-            number::parse_int(text(0), 10).map_or_else(|| number::parse_float(text(0)).into(), Object::from)
-        }
+        ("to_number", [_]) => number::parse_int(text(0), 10)
+            .map_or_else(|| number::parse_float(text(0)).into(), Object::from),
         _ => return Ok(None),
     }))
 }
 
 fn merge(dicts: &[Object]) -> Result<Mapping> {
     let merged = Mapping::default();
-    dicts.iter().try_for_each(|dict| updated(&merged, Arguments::default().after(dict.clone())))?;
+    dicts
+        .iter()
+        .try_for_each(|dict| updated(&merged, Arguments::default().after(dict.clone())))?;
     Ok(merged)
 }

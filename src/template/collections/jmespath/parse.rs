@@ -59,9 +59,16 @@ const NOT: u8 = 45;
 const MAX_OPERATORS: usize = 1000;
 
 pub fn query(text: &str) -> Result<Query> {
-    let mut parser = Parser { rest: text, operators: 0 };
+    let mut parser = Parser {
+        rest: text,
+        operators: 0,
+    };
     let query = parser.expression(0)?;
-    if parser.rest.trim_ascii().is_empty() { Ok(query) } else { Err(parser.unexpected()) }
+    if parser.rest.trim_ascii().is_empty() {
+        Ok(query)
+    } else {
+        Err(parser.unexpected())
+    }
 }
 
 struct Parser<'a> {
@@ -77,16 +84,26 @@ impl<'a> Parser<'a> {
     fn unexpected(&self) -> Error {
         match self.rest.trim_ascii() {
             "" => Error::general("Invalid jmespath expression: Incomplete expression"),
-            rest => Error::general(format!("Invalid jmespath expression: Parse error at `{rest:.30}`")),
+            rest => Error::general(format!(
+                "Invalid jmespath expression: Parse error at `{rest:.30}`"
+            )),
         }
     }
 
     fn take(&mut self, sign: &str) -> bool {
-        self.rest.trim_ascii_start().strip_prefix(sign).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .trim_ascii_start()
+            .strip_prefix(sign)
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn expect(&mut self, sign: &str) -> Result<()> {
-        if self.take(sign) { Ok(()) } else { Err(self.unexpected()) }
+        if self.take(sign) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
     }
 
     fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
@@ -96,12 +113,17 @@ impl<'a> Parser<'a> {
     }
 
     fn next_operator(&self) -> Option<(&'static str, u8)> {
-        OPERATORS.into_iter().find(|(sign, _)| self.rest.trim_ascii_start().starts_with(sign))
+        OPERATORS
+            .into_iter()
+            .find(|(sign, _)| self.rest.trim_ascii_start().starts_with(sign))
     }
 
     fn expression(&mut self, floor: u8) -> Result<Query> {
         let mut left = nested(|| self.operand())?;
-        while let Some((sign, strength)) = self.next_operator().filter(|(_, strength)| *strength > floor) {
+        while let Some((sign, strength)) = self
+            .next_operator()
+            .filter(|(_, strength)| *strength > floor)
+        {
             self.expect(sign)?;
             self.operators += 1;
             if self.operators > MAX_OPERATORS {
@@ -114,7 +136,9 @@ impl<'a> Parser<'a> {
 
     fn operation(&mut self, left: Query, sign: &str, strength: u8) -> Result<Query> {
         let comparison = match sign {
-            "." if self.take("*") => return Ok(then(then(left, Query::Values), self.projection(None, DOT)?)),
+            "." if self.take("*") => {
+                return Ok(then(then(left, Query::Values), self.projection(None, DOT)?));
+            }
             "." => return Ok(then(left, self.after_dot(DOT)?)),
             "|" => return Ok(then(left, self.expression(strength)?)),
             "||" | "&&" => {
@@ -124,7 +148,12 @@ impl<'a> Parser<'a> {
                     stops_at: sign == "||",
                 });
             }
-            "[]" | "[?" | "[" => return Ok(then(left, self.brackets(sign)?.ok_or_else(|| self.unexpected())?)),
+            "[]" | "[?" | "[" => {
+                return Ok(then(
+                    left,
+                    self.brackets(sign)?.ok_or_else(|| self.unexpected())?,
+                ));
+            }
             "==" => Comparison::Equal,
             "!=" => Comparison::NotEqual,
             "<=" => Comparison::LessOrEqual,
@@ -132,7 +161,11 @@ impl<'a> Parser<'a> {
             "<" => Comparison::Less,
             _ => Comparison::Greater,
         };
-        Ok(Query::Compare(left.into(), comparison, self.expression(strength)?.into()))
+        Ok(Query::Compare(
+            left.into(),
+            comparison,
+            self.expression(strength)?.into(),
+        ))
     }
 
     fn operand(&mut self) -> Result<Query> {
@@ -142,20 +175,27 @@ impl<'a> Parser<'a> {
             Some("*") => then(Query::Values, self.projection(None, STAR)?),
             Some("!") => Query::Not(self.expression(NOT)?.into()),
             Some("&") => Query::Reference(self.expression(0)?.into()),
-            Some("(") => self.expression(0).and_then(|inner| self.expect(")").map(|()| inner))?,
+            Some("(") => self
+                .expression(0)
+                .and_then(|inner| self.expect(")").map(|()| inner))?,
             Some("{") => self.dict()?,
             Some("'") => Query::Literal(self.quoted('\'')?.into()),
             Some("`") => {
                 // Text that is no JSON is taken for a string.
                 let text = self.quoted('`')?;
-                let literal = json::parse(&text).or_else(|_| json::parse(&format!("\"{}\"", text.trim_start())));
+                let literal = json::parse(&text)
+                    .or_else(|_| json::parse(&format!("\"{}\"", text.trim_start())));
                 Query::Literal(literal.map_err(|_| self.unexpected())?)
             }
             Some(bracket) => self.brackets(bracket)?.map_or_else(|| self.list(), Ok)?,
             None => match self.name()? {
                 name if self.take("(") => Query::Call(
                     name,
-                    if self.take(")") { Vec::new() } else { self.separated(")", |it| it.expression(0))? },
+                    if self.take(")") {
+                        Vec::new()
+                    } else {
+                        self.separated(")", |it| it.expression(0))?
+                    },
                 ),
                 name => Query::Field(name),
             },
@@ -170,20 +210,33 @@ impl<'a> Parser<'a> {
             is_escaped = c == '\\' && !was_escaped;
             c == quote && !was_escaped
         });
-        let (text, rest) =
-            self.rest.split_at(end.ok_or_else(|| Error::general(format!("Unclosed {quote} delimiter")))?);
+        let (text, rest) = self
+            .rest
+            .split_at(end.ok_or_else(|| Error::general(format!("Unclosed {quote} delimiter")))?);
         self.rest = &rest[1..];
-        Ok(if quote == '"' { text.into() } else { text.replace(&format!("\\{quote}"), &quote.to_string()) })
+        Ok(if quote == '"' {
+            text.into()
+        } else {
+            text.replace(&format!("\\{quote}"), &quote.to_string())
+        })
     }
 
     fn name(&mut self) -> Result<Str> {
         if self.take("\"") {
-            return Ok(json::parse(&format!("\"{}\"", self.quoted('"')?)).map_err(|_| self.unexpected())?.to_text());
+            return Ok(json::parse(&format!("\"{}\"", self.quoted('"')?))
+                .map_err(|_| self.unexpected())?
+                .to_text());
         }
-        if !self.rest.trim_ascii_start().starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        if !self
+            .rest
+            .trim_ascii_start()
+            .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        {
             return Err(self.unexpected());
         }
-        Ok(self.take_while(|c| c.is_ascii_alphanumeric() || c == '_').into())
+        Ok(self
+            .take_while(|c| c.is_ascii_alphanumeric() || c == '_')
+            .into())
     }
 
     fn separated<T>(&mut self, close: &str, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
@@ -200,7 +253,10 @@ impl<'a> Parser<'a> {
     }
 
     fn dict(&mut self) -> Result<Query> {
-        self.separated("}", |it| Ok((it.name()?, it.expect(":").and_then(|()| it.expression(0))?))).map(Query::Dict)
+        self.separated("}", |it| {
+            Ok((it.name()?, it.expect(":").and_then(|()| it.expression(0))?))
+        })
+        .map(Query::Dict)
     }
 
     /// What follows an opening bracket, or `None` if it starts a list of expressions.
@@ -213,27 +269,44 @@ impl<'a> Parser<'a> {
                 self.expect("]")?;
                 self.projection(Some(condition), FILTER)?
             }
-            _ if let Some(rest) =
-                inside.strip_prefix('*').and_then(|rest| rest.trim_ascii_start().strip_prefix(']')) =>
+            _ if let Some(rest) = inside
+                .strip_prefix('*')
+                .and_then(|rest| rest.trim_ascii_start().strip_prefix(']')) =>
             {
                 self.rest = rest;
                 self.projection(None, STAR)?
             }
-            _ if inside.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == ':') => self.index()?,
+            _ if inside.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == ':') => {
+                self.index()?
+            }
             _ => return Ok(None),
         }))
     }
 
     fn index(&mut self) -> Result<Query> {
         let written = self.take_while(|c| c != ']');
-        let bound = |text: &str| Some(text.trim_ascii()).filter(|text| !text.is_empty()).map(str::parse).transpose();
-        let bounds: Vec<Option<i64>> =
-            written.split(':').map(bound).collect::<Result<_, _>>().map_err(|_| self.unexpected())?;
+        let bound = |text: &str| {
+            Some(text.trim_ascii())
+                .filter(|text| !text.is_empty())
+                .map(str::parse)
+                .transpose()
+        };
+        let bounds: Vec<Option<i64>> = written
+            .split(':')
+            .map(bound)
+            .collect::<Result<_, _>>()
+            .map_err(|_| self.unexpected())?;
         self.expect("]")?;
         match bounds[..] {
             [Some(index)] => Ok(Query::Index(index)),
-            [start, stop] => Ok(then(Query::Slice([start, stop, None]), self.projection(None, STAR)?)),
-            [start, stop, step] => Ok(then(Query::Slice([start, stop, step]), self.projection(None, STAR)?)),
+            [start, stop] => Ok(then(
+                Query::Slice([start, stop, None]),
+                self.projection(None, STAR)?,
+            )),
+            [start, stop, step] => Ok(then(
+                Query::Slice([start, stop, step]),
+                self.projection(None, STAR)?,
+            )),
             _ => Err(self.unexpected()),
         }
     }
@@ -245,14 +318,23 @@ impl<'a> Parser<'a> {
             _ if self.take(".") => self.after_dot(floor)?,
             _ => Query::Current,
         };
-        Ok(Query::Each { condition: condition.map(Box::new), then: then.into() })
+        Ok(Query::Each {
+            condition: condition.map(Box::new),
+            then: then.into(),
+        })
     }
 
     fn after_dot(&mut self, floor: u8) -> Result<Query> {
         match ["[", "{"].into_iter().find(|sign| self.take(sign)) {
             Some("[") => self.list(),
             Some(_) => self.dict(),
-            None if self.rest.trim_ascii_start().starts_with(['@', '!', '&', '(', '`', '\'']) => Err(self.unexpected()),
+            None if self
+                .rest
+                .trim_ascii_start()
+                .starts_with(['@', '!', '&', '(', '`', '\'']) =>
+            {
+                Err(self.unexpected())
+            }
             None => self.expression(floor),
         }
     }

@@ -16,18 +16,33 @@ pub struct SyntaxError {
 
 impl fmt::Display for SyntaxError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: line {} column {} (char {})", self.cause, self.line, self.column, self.offset)
+        write!(
+            f,
+            "{}: line {} column {} (char {})",
+            self.cause, self.line, self.column, self.offset
+        )
     }
 }
 
 /// No string of the result is trusted.
 pub fn parse(text: &str) -> Result<Value, SyntaxError> {
     let mut reader = Reader { rest: text };
-    let value = reader.value(0).and_then(|value| if reader.at_end() { Ok(value) } else { Err("Extra data") });
+    let value = reader.value(0).and_then(|value| {
+        if reader.at_end() {
+            Ok(value)
+        } else {
+            Err("Extra data")
+        }
+    });
     value.map_err(|cause| {
         let read = &text[..text.len() - reader.rest.len()];
         let column = read.chars().rev().take_while(|c| *c != '\n').count() + 1;
-        SyntaxError { cause, line: read.matches('\n').count() + 1, column, offset: read.chars().count() }
+        SyntaxError {
+            cause,
+            line: read.matches('\n').count() + 1,
+            column,
+            offset: read.chars().count(),
+        }
     })
 }
 
@@ -44,7 +59,12 @@ impl Reader<'_> {
     }
 
     fn take(&mut self, token: &str) -> bool {
-        !self.at_end() && self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        !self.at_end()
+            && self
+                .rest
+                .strip_prefix(token)
+                .map(|rest| self.rest = rest)
+                .is_some()
     }
 
     fn value(&mut self, depth: usize) -> Read<Value> {
@@ -56,7 +76,9 @@ impl Reader<'_> {
             self.object(depth + 1)
         } else if self.take("[") {
             let mut items = Vec::new();
-            self.sequence("]", |reader| reader.value(depth + 1).map(|item| items.push(item)))?;
+            self.sequence("]", |reader| {
+                reader.value(depth + 1).map(|item| items.push(item))
+            })?;
             Ok(items.into())
         } else {
             self.word().map_or_else(|| self.number(), Ok)
@@ -72,7 +94,10 @@ impl Reader<'_> {
             ("Infinity", Value::Float(f64::INFINITY)),
             ("-Infinity", Value::Float(f64::NEG_INFINITY)),
         ];
-        words.into_iter().find(|(word, _)| self.take(word)).map(|(_, value)| value)
+        words
+            .into_iter()
+            .find(|(word, _)| self.take(word))
+            .map(|(_, value)| value)
     }
 
     fn sequence(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
@@ -108,7 +133,13 @@ impl Reader<'_> {
 
     fn number(&mut self) -> Read<Value> {
         let bytes = self.rest.as_bytes();
-        let digits = |from: usize| bytes.iter().skip(from).take_while(|byte| byte.is_ascii_digit()).count();
+        let digits = |from: usize| {
+            bytes
+                .iter()
+                .skip(from)
+                .take_while(|byte| byte.is_ascii_digit())
+                .count()
+        };
         let sign = usize::from(bytes.first() == Some(&b'-'));
         let whole = match digits(sign) {
             0 => return Err("Expecting value"),
@@ -131,7 +162,10 @@ impl Reader<'_> {
         } else if end > MAX_INTEGER_DIGITS {
             return Err("Integer has too many digits");
         } else {
-            text.parse().map(Value::Int).ok().or_else(|| text.parse::<BigInt>().ok().map(Value::from))
+            text.parse()
+                .map(Value::Int)
+                .ok()
+                .or_else(|| text.parse::<BigInt>().ok().map(Value::from))
         };
         self.rest = rest;
         number.ok_or("Expecting value")
@@ -142,7 +176,12 @@ impl Reader<'_> {
         let mut text = String::new();
         loop {
             let special = |byte| matches!(byte, b'"' | b'\\' | ..b' ');
-            let (plain, rest) = self.rest.split_at(self.rest.bytes().position(special).ok_or("Unterminated string")?);
+            let (plain, rest) = self.rest.split_at(
+                self.rest
+                    .bytes()
+                    .position(special)
+                    .ok_or("Unterminated string")?,
+            );
             self.rest = &rest[1..];
             match rest.as_bytes()[0] {
                 b'"' if text.is_empty() => return Ok(plain.into()),
@@ -183,11 +222,15 @@ impl Reader<'_> {
         let first = unit(self.rest).ok_or("Invalid \\uXXXX escape")?;
         self.rest = &self.rest[4..];
         let second = self.rest.strip_prefix("\\u").and_then(unit);
-        let decoded = char::decode_utf16([first].into_iter().chain(second)).next().and_then(Result::ok);
+        let decoded = char::decode_utf16([first].into_iter().chain(second))
+            .next()
+            .and_then(Result::ok);
         if decoded.is_some_and(|c| c.len_utf16() == 2) {
             self.rest = &self.rest[6..];
         }
-        decoded.or(crate::surrogates::character(first.into())).ok_or("Invalid \\uXXXX escape")
+        decoded
+            .or(crate::surrogates::character(first.into()))
+            .ok_or("Invalid \\uXXXX escape")
     }
 }
 
@@ -198,7 +241,15 @@ mod tests {
 
     fn random_value(random: &mut fastrand::Rng, depth: u8) -> Value {
         let text = |random: &mut fastrand::Rng| -> String {
-            (0..random.u8(..6)).map(|_| if random.bool() { random.char(..'\u{80}') } else { random.char(..) }).collect()
+            (0..random.u8(..6))
+                .map(|_| {
+                    if random.bool() {
+                        random.char(..'\u{80}')
+                    } else {
+                        random.char(..)
+                    }
+                })
+                .collect()
         };
         match random.u8(..if depth == 0 { 5 } else { 7 }) {
             0 => Value::None,
@@ -206,8 +257,14 @@ mod tests {
             2 => BigInt::from(random.i128(..) >> random.u8(..127)).into(),
             3 => (random.f64() * 10f64.powi(random.i32(-30..30))).into(),
             4 => text(random).into(),
-            5 => (0..random.u8(..4)).map(|_| random_value(random, depth - 1)).collect(),
-            _ => Value::Dict((0..random.u8(..4)).map(|_| (text(random), random_value(random, depth - 1))).collect()),
+            5 => (0..random.u8(..4))
+                .map(|_| random_value(random, depth - 1))
+                .collect(),
+            _ => Value::Dict(
+                (0..random.u8(..4))
+                    .map(|_| (text(random), random_value(random, depth - 1)))
+                    .collect(),
+            ),
         }
     }
 
@@ -216,15 +273,22 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..1000 {
             let value = random_value(&mut random, 3);
-            let format = Format { ensure_ascii: random.bool(), ..Format::default() };
+            let format = Format {
+                ensure_ascii: random.bool(),
+                ..Format::default()
+            };
             let text = to_string(&value, &format);
             assert_eq!(parse(&text).unwrap(), value, "{text}");
-            text.char_indices().for_each(|(end, _)| drop(parse(&text[..end])));
+            text.char_indices()
+                .for_each(|(end, _)| drop(parse(&text[..end])));
         }
     }
 
     #[test]
     fn deep_nesting_is_refused() {
-        assert_eq!(parse(&"[".repeat(100_000)).unwrap_err().cause, "Nested too deeply");
+        assert_eq!(
+            parse(&"[".repeat(100_000)).unwrap_err().cause,
+            "Nested too deeply"
+        );
     }
 }

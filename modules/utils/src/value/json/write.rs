@@ -20,14 +20,24 @@ pub struct Format {
 
 impl Default for Format {
     fn default() -> Format {
-        Format { indent: None, sort_keys: false, ensure_ascii: true, separators: None }
+        Format {
+            indent: None,
+            sort_keys: false,
+            ensure_ascii: true,
+            separators: None,
+        }
     }
 }
 
 impl Format {
     /// How Ansible shows a result: sorted, with any script as it is.
     pub fn readable(indent: Option<usize>) -> Format {
-        Format { indent: indent.map(|width| " ".repeat(width)), sort_keys: true, ensure_ascii: false, separators: None }
+        Format {
+            indent: indent.map(|width| " ".repeat(width)),
+            sort_keys: true,
+            ensure_ascii: false,
+            separators: None,
+        }
     }
 }
 
@@ -41,7 +51,14 @@ pub fn to_string_within(limit: usize, value: &Value, format: &Format) -> Option<
         Some((item, key)) => (item.as_str(), key.as_str()),
         None => (if format.indent.is_some() { "," } else { ", " }, ": "),
     };
-    let mut writer = Writer { text: String::new(), format, after_item, after_key, depth: 0, limit };
+    let mut writer = Writer {
+        text: String::new(),
+        format,
+        after_item,
+        after_key,
+        depth: 0,
+        limit,
+    };
     writer.value(value);
     Some(writer.text).filter(|text| text.len() <= limit)
 }
@@ -82,13 +99,17 @@ impl Writer<'_> {
             Value::Str(text) => self.string(text),
             Value::List(list) => self.sequence('[', list.iter(), ']', Self::value),
             Value::Dict(dict) => self.dict(dict),
-            Value::Vaulted(ciphertext) => self.dict(&crate::dict! { "__ansible_vault" => ciphertext }),
+            Value::Vaulted(ciphertext) => {
+                self.dict(&crate::dict! { "__ansible_vault" => ciphertext })
+            }
             Value::None | Value::Bool(_) | Value::Int(_) | Value::BigInt(_) | Value::Float(_) => {
                 self.text += &key_text(value);
             }
-            Value::Bytes(_) | Value::Date(_) | Value::DateTime(_) | Value::Time(_) | Value::Omit => {
-                self.string(&key_text(value))
-            }
+            Value::Bytes(_)
+            | Value::Date(_)
+            | Value::DateTime(_)
+            | Value::Time(_)
+            | Value::Omit => self.string(&key_text(value)),
         }
     }
 
@@ -135,7 +156,8 @@ impl Writer<'_> {
     fn new_line(&mut self) {
         if let Some(indent) = &self.format.indent {
             self.text.push('\n');
-            self.text.extend(std::iter::repeat_n(indent.as_str(), self.depth));
+            self.text
+                .extend(std::iter::repeat_n(indent.as_str(), self.depth));
         }
     }
 
