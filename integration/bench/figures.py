@@ -49,6 +49,7 @@ def near(subject: str, tine: Timing, name: str, floor: Timing, at_most: float) -
     return within(subject, measured, tine.seconds / floor.seconds, "times as long", at_most)
 
 
-def table(figures: list[Figure]) -> str:
+def table(figures: list[Figure], with_targets: bool) -> str:
     rows = [[it.subject, it.measured, it.result, it.target + ("" if it.holds else ": **missed**")] for it in figures]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [["What", "Measured", "Result", "Target"], ["---"] * 4, *rows])
+    rows = [["What", "Measured", "Result", "Target"], ["---"] * 4, *rows]
+    return "".join(f"| {' | '.join(row if with_targets else row[:-1])} |\n" for row in rows)

@@ -49,7 +49,7 @@ pub trait Argument: Sized {
     fn read(name: &str, given: Option<&Value>) -> Result<Self>;
 }
 
-/// Any value, where null differs from not being given.
+/// Any value. Null stays null, also where there is a default.
 impl Argument for Value {
     fn read(_: &str, given: Option<&Value>) -> Result<Value> {
         Ok(given.cloned().unwrap_or_default())
@@ -70,7 +70,8 @@ impl<T: Convertible> Argument for Option<T> {
             return Ok(None);
         };
         T::convert(value).map(Some).ok_or_else(|| {
-            let (found, wanted) = (value.type_name(), T::NAME);
+            let found = value.type_name();
+let wanted = T::NAME;
             let cause = T::complaint(value).map(|cause| format!(": {cause}")).unwrap_or_default();
             let message =
                 format!("argument '{name}' is of type {found} and we were unable to convert to {wanted}{cause}");

@@ -147,7 +147,8 @@ impl Action {
 }
 
 fn read_and_run<A: Builtin>(context: &Context) -> Result<Outcome> {
-    let (args, written) = (&context.args, &context.task.action.written);
+    let args = &context.args;
+    let written = &context.task.action.written;
     let unknown = || {
         let known = A::names();
         args.keys()

@@ -113,6 +113,7 @@ impl Boots<'_> {
         if target.is_local() {
             return Ok(Some("It is the controller.".into()));
         }
+
         let machine = self.examine(target)?;
         let own_boot = std::fs::read_to_string(BOOT_ID).unwrap_or_default();
         if let Some(reason) = machine.refusal(
@@ -127,6 +128,7 @@ impl Boots<'_> {
             "/bin/sh -c {}",
             quote("PATH=$PATH:/usr/sbin:/sbin; shutdown -r now || reboot")
         );
+
         match self.0.exec(target, &command, &[], Some(COMMAND_TIMEOUT)) {
             Ok(Output {
                 rc: 1..128,

@@ -39,6 +39,7 @@ impl Image {
             .data_start()
             .ok_or_else(|| damaged("its member has no data"))? as usize;
         let stream = &EMBEDDED[start..][..member.compressed_size() as usize];
+
         let content = match member.compression() {
             CompressionMethod::Stored => Content::Plain(stream.into()),
             _ => Content::Deflated {
@@ -46,6 +47,7 @@ impl Image {
                 crc32: member.crc32(),
             },
         };
+
         let machine = format!("Linux {}", std::env::consts::ARCH);
         Ok(Image {
             machine,
@@ -65,6 +67,7 @@ impl Image {
                 .to_lowercase()
                 .replace(|c: char| !c.is_alphanumeric() && c != '_', "-")
         );
+
         let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
         let data = data
             .or_else(|| Some(std::env::home_dir()?.join(".local/share")))
@@ -73,6 +76,7 @@ impl Image {
             .ok()
             .and_then(|it| Some(it.parent()?.parent()?.join("share/tine")));
         let folders = || configured.into_iter().chain(&data);
+
         let path = folders()
             .chain(&shipped)
             .map(|folder| folder.join(&name))
@@ -91,6 +95,7 @@ impl Image {
                 "a {machine:?} machine needs {name}, which is not in {searched}{advice}"
             ))
         })?;
+
         let program = std::fs::read(&path).map_err(|error| Error::io(&path, &error))?;
         Ok(Image {
             machine: machine.to_owned(),

@@ -39,7 +39,8 @@ pub fn launch(login: &Login, target: &Target) -> Result<Runner> {
     }
 
     let mut image = Image::embedded()?;
-    let (mut may_reuse, mut is_foreign) = (true, false);
+    let mut may_reuse = true;
+    let mut is_foreign = false;
     loop {
         let marker = Marker::new();
         event::verbose(
@@ -65,7 +66,8 @@ pub fn launch(login: &Login, target: &Target) -> Result<Runner> {
             }
             Outcome::Foreign(machine) if !is_foreign => {
                 image = Image::for_machine(&machine, target.runner_folder.as_ref())?;
-                (may_reuse, is_foreign) = (true, true);
+                may_reuse = true;
+                is_foreign = true;
             }
             Outcome::Ended {
                 has_uploaded: false,
@@ -128,6 +130,7 @@ fn script(marker: &Marker, image: &Image, own_key: &str, may_reuse: bool) -> Str
         ),
         ("reuse", if may_reuse { "yes" } else { "" }.to_owned()),
     ];
+
     let assignments = variables
         .map(|(name, value)| format!("{name}={}", quote(&value)))
         .join("\n");
@@ -151,6 +154,7 @@ fn converse(
                 has_uploaded: uploads > 0,
             });
         };
+
         let pieces = match line.split_once(' ').unwrap_or((&line, "")) {
             ("ready", key) => return Ok(Outcome::Ready(key.to_owned())),
             ("machine", machine) => return Ok(Outcome::Foreign(machine.to_owned())),

@@ -122,6 +122,7 @@ impl Pipes for ChildPipes {
                 .child
                 .as_mut()
                 .is_none_or(|child| !matches!(child.try_wait(), Ok(None)));
+
         if written == 0 && !inbox.ended && !has_exited {
             let wait = if awaits_exit {
                 wait.min(EXIT_POLL_INTERVAL)
@@ -137,6 +138,7 @@ impl Pipes for ChildPipes {
             let writable = writable.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
             wait_for(&mut readable.chain(writable).collect::<Vec<_>>(), wait)?;
         }
+
         for (output, arrived) in self
             .outputs
             .iter_mut()

@@ -72,11 +72,10 @@ pub struct ModuleCall<'a> {
 
 impl ModuleCall<'_> {
     pub fn new(task: tine_utils::call::Task) -> Self {
-        let (environment, attachments) = Default::default();
         ModuleCall {
             task,
-            environment,
-            attachments,
+            environment: Vec::new(),
+            attachments: Vec::new(),
             download: None,
             timeout: None,
             background: None,

@@ -74,6 +74,7 @@ impl Pool {
                 }
                 Ok((login, started))
             });
+
             let pause = match &attempt {
                 Err(error) if may_retry(error) => retries.pause_after(error, target),
                 _ => None,

@@ -133,7 +133,10 @@ impl Process {
         timeout: Option<Duration>,
         mut live: Option<&mut LiveOutput>,
     ) -> Result<Output> {
-        let (start, mut is_open, mut shown) = (Instant::now(), true, [0, 0]);
+        let start = Instant::now();
+        let mut is_open = true;
+        let mut shown = [0, 0];
+
         loop {
             if let Some(live) = &mut live {
                 live.add(false, &self.inbox.stdout[shown[0]..]);
@@ -143,6 +146,7 @@ impl Process {
             if self.inbox.ended {
                 break;
             }
+
             if input.is_empty() && std::mem::take(&mut is_open) {
                 self.pipes.close_input()?;
             }
@@ -154,6 +158,7 @@ impl Process {
             };
             input =
                 &input[self.pump(input, left.min(self.patience / 6).min(Countdown::SLICE))?..];
+
             if self.pipes.silence() > self.patience {
                 return Err(self.given_up());
             }

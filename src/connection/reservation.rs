@@ -27,6 +27,7 @@ pub fn reserve(key: &str, target: &Target, holder: &Holder) -> Option<String> {
     let Ok(listener) = UnixListener::bind_addr(&address) else {
         return ask(&address, holder);
     };
+
     let note = format!("{} {}", holder.run, holder.description);
     let answer = move || {
         listener
@@ -39,10 +40,12 @@ pub fn reserve(key: &str, target: &Target, holder: &Holder) -> Option<String> {
 }
 
 fn ask(address: &SocketAddr, holder: &Holder) -> Option<String> {
-    let (stream, mut note) = (UnixStream::connect_addr(address).ok()?, String::new());
+    let stream = UnixStream::connect_addr(address).ok()?;
+    let mut note = String::new();
     let _may_be_stopped = stream
         .set_read_timeout(Some(ANSWER_TIME))
         .and_then(|()| stream.take(MAX_ANSWER_SIZE).read_to_string(&mut note));
+
     let (run, description) = note
         .split_once(' ')
         .unwrap_or(("", "another run on this controller holds it"));

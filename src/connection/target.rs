@@ -128,6 +128,7 @@ impl Connection {
             },
             _ => return plugin("connection", connection),
         };
+
         let method = if settings.flag(Setting::Become)? {
             settings.text(Setting::BecomeMethod)?
         } else {
@@ -139,6 +140,7 @@ impl Connection {
             Some("su") => Some(settings.escalation(Method::Su)?),
             Some(_) => return plugin("become", method.unwrap_or_default()),
         };
+
         match settings.text(Setting::ShellType)? {
             Some(shell) if !matches!(short_name(&shell), "sh" | "csh" | "fish") => {
                 plugin("shell", shell)
@@ -158,6 +160,7 @@ impl Target {
     ) -> Result<Target> {
         let is_local = matches!(endpoint, Endpoint::Local { .. });
         let use_terminal = !is_local && settings.flag(Setting::SshUseTty)?;
+
         let mut target = Target {
             become_timeout: Duration::ZERO,
             keeps_preamble: false,
@@ -176,6 +179,7 @@ impl Target {
                 .unwrap_or(0),
             runner_folder: settings.text(Setting::RunnerDir)?.map(PathBuf::from),
         };
+
         if let Some(escalation) = escalation
             && (target.user() != Some(&escalation.user)
                 || settings.flag(Setting::BecomeAllowSameUser)?)

@@ -104,6 +104,7 @@ fn wait(
             say(WAYS_OUT.into())?;
         }
     }
+
     let prompt = match (prompt, seconds) {
         (Some(prompt), _) => titled(prompt),
         (None, Some(_)) => WAYS_OUT.into(),
@@ -120,6 +121,7 @@ fn wait(
         hidden: !echo,
         seconds,
     })?;
+
     match (&input, seconds) {
         (Value::None, Some(seconds)) => std::thread::sleep(Duration::from_secs(seconds)),
         (Value::None, None) => {

@@ -185,6 +185,7 @@ impl Reboot {
                 )
             }
         };
+
         let (program, arguments) = line.split_once(' ').unwrap_or((&line, ""));
         if program.starts_with('/') {
             return Ok(line);
@@ -200,6 +201,7 @@ impl Reboot {
             .map(Value::to_string)
             .collect::<Vec<_>>()
             .join(",");
+
         let mut paths = folders
             .split(',')
             .map(|folder| quote(&format!("{folder}/{program}")));

@@ -268,6 +268,7 @@ fn upload(
         "mkfifo .launcher && exec 3<>.launcher 4<.launcher 5>.launcher 3>&- && trap '' HUP && {{ \
          (exec >&5 4<&-; printf %s \"$tine_launcher\") & sleep {WAITING_SECONDS} >/dev/null 5>&- & echo $! ; }}"
     );
+
     let by_lines = program.len() <= SMALL_PROGRAM || uploader.takes_only_text(context)?;
     let read_program = if by_lines { READ_LINES } else { "cat" };
     let script = format!(
@@ -275,6 +276,7 @@ fn upload(
          cd \"$folder\" && tine_launcher=$({READ_LINES}) && {read_program} >./{file_name} && \
          chmod u+x ./{file_name} && echo \"$(exec 2>/dev/null; {keep}):$(pwd)\""
     );
+
     let mut input = as_lines(launcher.as_bytes()).into_bytes();
     if by_lines {
         input.extend(as_lines(program).bytes());

@@ -121,6 +121,7 @@ fn take_syntax(args: &mut Dict) -> Result<Syntax> {
                 .map_err(Error::general)?;
         }
     }
+
     for (name, flag) in [
         ("trim_blocks", &mut syntax.trim_blocks),
         ("lstrip_blocks", &mut syntax.lstrip_blocks),
@@ -129,6 +130,7 @@ fn take_syntax(args: &mut Dict) -> Result<Syntax> {
             .remove(name)
             .map_or(*flag, |value| value.to_bool() == Some(true));
     }
+
     if let Some(value) = args.remove("newline_sequence") {
         let sequence = value.to_string().replace(r"\n", "\n").replace(r"\r", "\r");
         if !["\n", "\r", "\r\n"].contains(&sequence.as_str()) {

@@ -38,7 +38,8 @@ impl Askpass {
     /// Any prompt without `prompt` in it, such as one for a one-time code or a PIN, gets no answer.
     pub fn new(secret: &str, prompt: &str) -> io::Result<Askpass> {
         let secret = MemoryFile::new(secret.as_bytes())?;
-        let (prompt, path) = (quote(prompt), secret.path());
+        let prompt = quote(prompt);
+        let path = secret.path();
         let script = format!(
             "#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *{prompt}*) exec cat {path} ;; *) exit 1 ;; esac\n"
         );

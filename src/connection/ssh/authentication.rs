@@ -91,7 +91,8 @@ impl Authentication<'_> {
     }
 
     fn refusal(&self, offered: &str, has_sent_password: bool) -> Failure {
-        let (user, host) = (self.options.user(), self.options.hostname());
+        let user = self.options.user();
+        let host = self.options.hostname();
         let error = if has_sent_password {
             unreachable("Invalid/incorrect password: Permission denied.").because(Cause::Denied)
         } else if offered.is_empty() {

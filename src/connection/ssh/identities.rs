@@ -82,6 +82,7 @@ impl Identities {
                     .iter()
                     .any(|key| file.public.as_deref() == Some(key.blob()))
         });
+
         if !options.flag("identitiesonly", false) {
             held.extend(others);
         }

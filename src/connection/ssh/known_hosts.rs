@@ -64,6 +64,7 @@ impl KnownHost {
         } else {
             bare.clone()
         };
+
         let [user_files, system_files] = options.known_hosts_files();
         let mut host = KnownHost {
             name,
@@ -71,6 +72,7 @@ impl KnownHost {
             portless: Vec::new(),
             files: user_files.clone(),
         };
+
         for path in user_files.iter().chain(&system_files) {
             let content = std::fs::read(path).unwrap_or_default();
             let text = String::from_utf8_lossy(&content);
@@ -143,68 +145,64 @@ impl KnownHost {
 
     /// Judges the key that the host has shown, and records it if it is new and accepted.
     pub fn verify(&self, key: &[u8], options: &Options, ask: &Ask) -> Result<Trust> {
-        let refusal = |reason| {
-            Err(connect_failure(
-                Cause::Denied,
-                format!("{reason}\nHost key verification failed."),
-            ))
+        let name = &self.name;
+        let shown = describe(key);
+        let listed = |role| {
+            let mut entries = self.entries.iter().chain(&self.portless);
+            entries.find(|entry| entry.role == role && entry.key == key)
         };
-        let (name, fingerprint) = (
-            &self.name,
-            BASE64_STANDARD_NO_PAD.encode(Sha256::digest(key)),
-        );
-        let shown = format!("{} key SHA256:{fingerprint}", key_type(key));
+
         if let Some(bits) = rsa_bits(key).filter(|bits| *bits < options.required_rsa_size()) {
-            return refusal(format!(
+            return refuse(format!(
                 "The {shown} of {name} has only {bits} bits, fewer than RequiredRSASize."
             ));
         }
-        let listed = |role| {
-            self.entries
-                .iter()
-                .chain(&self.portless)
-                .find(|it| it.role == role && it.key == key)
-        };
         if let Some(entry) = listed(Role::Revoked) {
-            return refusal(format!(
+            return refuse(format!(
                 "The {shown} of {name} is revoked in {}.",
                 entry.place
             ));
         }
-        let policy = options.get("stricthostkeychecking").unwrap_or("ask");
-        let is_lax = !options.flag("stricthostkeychecking", true);
+
         let mut on_file = self
             .entries
             .iter()
             .filter(|entry| entry.role == Role::Plain);
         match on_file.clone().next() {
-            Some(_) if on_file.any(|entry| entry.key == key) => return Ok(Trust::Verified),
-            Some(_) if is_lax => return Ok(Trust::Doubtful),
-            Some(Entry { place, .. }) => {
-                return refusal(format!(
-                    "REMOTE HOST IDENTIFICATION HAS CHANGED! {name} shows the {shown}, not the one in {place}."
-                ));
-            }
-            None if listed(Role::Plain).is_some() => return Ok(Trust::Verified),
-            None => {}
+            Some(_) if on_file.any(|entry| entry.key == key) => Ok(Trust::Verified),
+            Some(_) if !options.flag("stricthostkeychecking", true) => Ok(Trust::Doubtful),
+            Some(Entry { place, .. }) => refuse(format!(
+                "REMOTE HOST IDENTIFICATION HAS CHANGED! {name} shows the {shown}, not the one in {place}."
+            )),
+            None if listed(Role::Plain).is_some() => Ok(Trust::Verified),
+            None => self.accept_new(key, options, ask),
         }
+    }
+
+    fn accept_new(&self, key: &[u8], options: &Options, ask: &Ask) -> Result<Trust> {
+        let name = &self.name;
+        let shown = describe(key);
         let text = &format!(
             "The authenticity of host '{name}' can't be established.\nIt shows the {shown}.\nContinue connecting (yes/no)? "
         );
-        let is_accepted = match policy {
+
+        let is_accepted = match options.get("stricthostkeychecking").unwrap_or("ask") {
             "ask" if options.flag("batchmode", false) => false,
-            "ask" => ask(Question {
-                text,
-                is_secret: false,
-            })
-            .is_some_and(|it| it.trim().eq_ignore_ascii_case("yes")),
-            policy => is_lax || policy == "accept-new",
+            "ask" => {
+                let answer = ask(Question {
+                    text,
+                    is_secret: false,
+                });
+                answer.is_some_and(|answer| answer.trim().eq_ignore_ascii_case("yes"))
+            }
+            policy => matches!(policy, "accept-new" | "no" | "false"),
         };
         if !is_accepted {
-            return refusal(format!(
+            return refuse(format!(
                 "No key is known for {name}, which shows the {shown}."
             ));
         }
+
         if let Some(file) = self.files.first()
             && let Err(error) = self.record(file, key, options.flag("hashknownhosts", false))
         {
@@ -228,12 +226,14 @@ impl KnownHost {
         } else {
             self.name.clone()
         };
+
         if let Some(folder) = path.parent().filter(|folder| folder.ends_with(".ssh")) {
             DirBuilder::new()
                 .mode(0o700)
                 .recursive(true)
                 .create(folder)?;
         }
+
         let is_unfinished =
             std::fs::read(path).is_ok_and(|old| old.last().is_some_and(|last| *last != b'\n'));
         let start = if is_unfinished { "\n" } else { "" };
@@ -249,6 +249,19 @@ impl KnownHost {
             .open(path)?
             .write_all(line.as_bytes())
     }
+}
+
+/// A key's type and fingerprint, as OpenSSH shows them.
+fn describe(key: &[u8]) -> String {
+    let fingerprint = BASE64_STANDARD_NO_PAD.encode(Sha256::digest(key));
+    format!("{} key SHA256:{fingerprint}", key_type(key))
+}
+
+fn refuse(reason: String) -> Result<Trust> {
+    Err(connect_failure(
+        Cause::Denied,
+        format!("{reason}\nHost key verification failed."),
+    ))
 }
 
 /// The keys that the text of a `known_hosts` file has for a name, in whatever role.

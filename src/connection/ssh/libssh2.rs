@@ -55,10 +55,12 @@ impl Libssh2 {
         if known.has_authority() {
             return Err(unsupported("known_hosts names a certificate authority"));
         }
+
         let has_ticket = has_ticket(options);
         if has_ticket == Some(true) && !settings.is_beyond_openssh() {
             return Err(unsupported("there is a Kerberos ticket"));
         }
+
         let detour = Detour::of(options, &known);
         if let Some(reason) = detour.reason().filter(|_| !settings.is_beyond_openssh()) {
             return Err(Failure::Unsupported(reason));

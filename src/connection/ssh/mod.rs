@@ -216,6 +216,7 @@ fn matches_patterns<'a>(name: &str, patterns: impl IntoIterator<Item = &'a str>)
         glob::Pattern::new(&String::from_iter(wildcards))
             .is_ok_and(|pattern| pattern.matches_with(name, options))
     };
+
     let mut is_match = false;
     for pattern in patterns {
         match pattern.strip_prefix('!') {

@@ -64,6 +64,7 @@ impl OpenSsh {
                 Error::general(message).with_help("Set ssh_agent = auto under [connection].")
             );
         }
+
         let key = settings
             .key
             .clone()
@@ -193,7 +194,7 @@ impl Transport for OpenSsh {
     }
 }
 
-/// Those are shown at `-vvv` instead.
+/// Takes out the lines that `ssh -v` prints, and shows them at `-vvv`.
 fn without_debug_lines(stderr: &[u8]) -> Vec<u8> {
     let lines = stderr.split_inclusive(|byte| *byte == b'\n');
     let (debug, others): (Vec<_>, Vec<_>) =

@@ -57,6 +57,7 @@ impl Settings {
             "PreferredAuthentications=gssapi-with-mic,gssapi-keyex,hostbased,publickey",
             "PasswordAuthentication=no",
         ];
+
         let mut options = Vec::new();
         options.extend(
             self.pkcs11_provider

@@ -123,7 +123,9 @@ impl Wire {
             .iter()
             .position(|sleeper| Arc::ptr_eq(sleeper, &bell))
         {
-            Some(index) => drop(traffic.sleepers.swap_remove(index)),
+            Some(index) => {
+                traffic.sleepers.swap_remove(index);
+            }
             None => {
                 bell.read().ok();
             }
