@@ -17,6 +17,8 @@ jobs:
           scripts/setup gcc-aarch64-linux-gnu libc6-dev-arm64-cross
       - run: scripts/release
       - run: tar -tzf dist/*.tar.gz --wildcards '*/tine-runner-linux-aarch64'
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file CHANGELOG.md dist/*
+      - name: Take the newest section of the changelog
+        run: awk '/^## / {sections++; next} sections == 1' CHANGELOG.md >"$RUNNER_TEMP/notes.md"
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file "$RUNNER_TEMP/notes.md" dist/*
         env:
           GH_TOKEN: ${{ github.token }}

@@ -71,7 +71,9 @@ def growth(bench: Bench) -> Iterator[Figure]:
 
 def ten_thousand(bench: Bench) -> Iterator[Figure]:
     stand_in = Path(__file__).resolve().with_name("stand_in.py")
-    inventory = {"hosts": f"h[1:10000] ansible_host=stand-in ansible_ssh_executable={stand_in}\n"}
+    # With a control master, all workers would share one login to this one address.
+    settings = f"ansible_host=stand-in ansible_ssh_executable={stand_in} ansible_ssh_args=-oControlMaster=no"
+    inventory = {"hosts": f"h[1:10000] {settings}\n"}
     tasks = [{"ping": {"data": "{{ inventory_hostname }}"}, "register": f"r{number % 10}"} for number in range(50)]
     with hosts(0), projects.written(projects.play(tasks) | inventory) as folder:
         tine = run(command(bench.tine, "site.yml", "-i", "hosts", "--forks", "50"), folder, sample=True)

@@ -90,10 +90,10 @@ def distant(bench: Bench) -> Iterator[Figure]:
         item = (time(bench.tine, projects.small_items(100)) - one) / 99
         few, more = (0, 0) if bench.alone else (time(reference(), projects.small_tasks(count)) for count in (1, 11))
     theirs = f"ansible-core {number((more - few) * 100)} ms"
-    yield within("A converged task", f"tine {number(task * 1000)} ms, {theirs}", task / ROUND_TRIP, "round trips", 1.2)
-    yield within("An item of a loop of 100", f"tine {number(item * 1000)} ms", item / ROUND_TRIP, "round trips", 1.2)
+    yield within("A converged task", f"tine {number(task * 1000)} ms, {theirs}", task / ROUND_TRIP, "times the round trip", 1.2)
+    yield within("An item of a loop of 100", f"tine {number(item * 1000)} ms", item / ROUND_TRIP, "times the round trip", 1.2)
     measured = f"tine {one - task:.2f} s, `ssh HOST true` {ssh:.2f} s, ansible-core {few - (more - few) / 10:.2f} s"
-    yield within("Connecting", measured, (one - task - ssh) / ROUND_TRIP, "round trips more than `ssh`", 3)
+    yield within("Connecting", measured, (one - task) / ssh, "times as long as `ssh`", 1 + 3 * ROUND_TRIP / ssh)
 
 
 def first_run(bench: Bench) -> Iterator[Figure]:

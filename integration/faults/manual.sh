@@ -5,6 +5,7 @@ awk '/^```/ {kind = $0; next} kind == "```sh" || (kind == "```console" && sub(/^
   grep -E '^(\w+=\w+ )*(tine|ansible|eval)' | grep -vF '"$@"' >commands
 (($(wc -l <commands) > 20))
 
+sed -n '/^```yaml/,/^```$/{/^```/!p}' "$root/README.md" >hello.yml
 sed 's/^h1 /web1 /; s/^h2 /web2 /' inventory >hosts
 printf '[defaults]\ninventory = hosts\n' >ansible.cfg
 cat >site.yml <<'YAML'
@@ -21,5 +22,6 @@ mkdir -p origin/web.git/meta && echo 'dependencies: []' >origin/web.git/meta/mai
 git config --file "$state/home/.gitconfig" "url.file://$PWD/origin/.insteadOf" https://example.org/
 
 beside 0 "$root/tests/galaxy_server.py" catalogue.json bash -ex commands
+grep -x 'Hello from localhost' hello.txt
 shows 2 'cat /var/tmp/port' 8080
 ls collections/ansible_collections/acme/kit "$state"/home/.ansible/roles/{acme.base,web} "$state"/home/.local/share/man/man1/tine.1
