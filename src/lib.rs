@@ -4,6 +4,8 @@ pub use tine_utils::{dict, value};
 
 pub mod error;
 
+pub mod process;
+
 pub mod event;
 
 pub mod yaml;

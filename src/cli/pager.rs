@@ -6,7 +6,8 @@ use std::process::Stdio;
 use tine_utils::shlex;
 
 use crate::callback::Display;
-use crate::config::{Setting, open_files};
+use crate::config::Setting;
+use crate::process::open_files;
 
 pub fn show(text: &str, display: &Display) {
     if page(display.paint(text, None).as_bytes(), display).is_none() {

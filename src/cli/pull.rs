@@ -12,10 +12,11 @@ use tine_utils::http::fetch::masked;
 use super::names::own_program;
 use super::options::{ConnectionOptions, InventoryOptions};
 use crate::callback::Display;
-use crate::config::{Config, Setting, open_files, resolve_path};
+use crate::config::{Config, Setting, resolve_path};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
+use crate::process::open_files;
 use crate::value::{Dict, Value, json};
 
 /// The options that the playbook gets just as they were given: first those with values, then the

@@ -13,7 +13,7 @@ use crate::event;
 pub fn end_on_signals(display: Arc<Display>) {
     on_signals(move |signal| {
         restore_terminal();
-        crate::config::children::end_all();
+        crate::process::children::end_all();
         let _hidden = display.hide_status();
         if signal == SIGINT {
             event::error(Error::new(

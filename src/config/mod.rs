@@ -1,8 +1,6 @@
 //! Settings, from `ansible.cfg`, the environment and the command line.
 
-pub mod children;
 mod galaxy;
-pub mod open_files;
 mod paths;
 mod setting;
 mod table;

@@ -14,8 +14,8 @@ use nix::poll::{PollFd, PollFlags};
 
 use super::process::{Inbox, Pipes, Transport, wait_for};
 use super::terminal::{Terminal, give_terminal};
-use crate::config::open_files;
 use crate::error::{Error, Result};
+use crate::process::open_files;
 
 const EXIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
 

@@ -12,9 +12,10 @@ use super::journal::State;
 use super::report::{Fault, Report, Unfinished};
 use super::{INFRASTRUCTURE_EXIT_CODE, Journal, Operation, Status, seconds, summary};
 use crate::callback::{Profile, Stream, brief_time, restore_terminal};
-use crate::config::{Setting, open_files};
+use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
+use crate::process::open_files;
 
 const APPLIED: &str = "playbook.applied";
 const FAILED: &str = "playbook.failed";

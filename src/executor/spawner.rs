@@ -23,7 +23,7 @@ pub struct Spawner(IpcSender<(Receiver, Sender)>);
 impl Spawner {
     /// Must be called while the process has no other thread.
     pub fn start() -> Result<Spawner> {
-        crate::config::open_files::raise_open_file_limit();
+        crate::process::open_files::raise_open_file_limit();
         let run = RunId::random()?;
         let (orders, receiver) = ipc::channel().map_err(broken)?;
         // SAFETY: there is one thread, as the caller promises.

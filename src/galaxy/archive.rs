@@ -9,8 +9,8 @@ use std::process::Stdio;
 use flate2::bufread::MultiGzDecoder;
 use tar::{Archive, Entry, EntryType};
 
-use crate::config::open_files;
 use crate::error::{Error, Result};
+use crate::process::open_files;
 
 const MAX_BYTES: u64 = 2 << 30;
 const MAX_MEMBERS: usize = 500_000;

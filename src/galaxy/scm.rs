@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 
 use tine_utils::http::fetch::masked;
 
-use crate::config::open_files;
 use crate::error::{Error, Result};
+use crate::process::open_files;
 
 pub struct Repository<'a> {
     /// `git` or `hg`

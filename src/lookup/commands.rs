@@ -7,8 +7,8 @@ use nix::unistd::Pid;
 use tine_utils::surrogates;
 
 use super::{for_each_text, split_lines};
-use crate::config::{children, open_files};
 use crate::error::{Error, Result};
+use crate::process::{children, open_files};
 use crate::template::stdlib::text;
 use crate::template::{Lookup, fail};
 use crate::value::Value;

@@ -13,11 +13,11 @@ use nix::unistd::Pid;
 use super::host::{self, broken};
 use super::known::Known;
 use super::wire;
-use crate::config::children;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Notice};
 use crate::loader::{Loader, Places};
+use crate::process::children;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
 

@@ -12,8 +12,8 @@ use tine_utils::paths::absolute;
 use tine_utils::shlex;
 
 use super::is_encrypted;
-use crate::config::open_files;
 use crate::error::{Error, Result};
+use crate::process::open_files;
 
 /// Overwrites the files in the folder `$0` and removes it, once its input closes, which happens
 /// even if tine is killed.

@@ -6,9 +6,10 @@ use std::process::Stdio;
 use nix::unistd::{AccessFlags, access};
 
 use super::{Secret, Secrets, is_encrypted};
-use crate::config::{Config, Setting, open_files, resolve_path};
+use crate::config::{Config, Setting, resolve_path};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
+use crate::process::open_files;
 
 /// Shows a question, and reads the answer without showing it.
 pub type Prompt<'a> = &'a dyn Fn(&str) -> Result<String>;

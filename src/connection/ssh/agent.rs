@@ -11,10 +11,10 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use super::askpass::{Askpass, MemoryFile};
-use crate::config::open_files::command;
 use crate::config::{Config, Setting};
 use crate::connection::unreachable;
 use crate::error::{Error, Result};
+use crate::process::open_files::command;
 
 /// Runs the agent `$1` in the folder `$2`, and removes both when its input closes, which it does
 /// however tine ends.

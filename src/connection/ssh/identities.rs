@@ -246,7 +246,7 @@ pub fn has_ticket(options: &Options) -> Option<bool> {
     if !options.flag("gssapiauthentication", false) || !(has_cache || is_configured) {
         return Some(false);
     }
-    let answer = crate::config::open_files::command("klist")
+    let answer = crate::process::open_files::command("klist")
         .arg("-s")
         .output();
     answer

@@ -17,10 +17,10 @@ use nix::unistd::{AccessFlags, access};
 
 use super::Settings;
 use super::options::Options;
-use crate::config::open_files::command;
 use crate::connection::locked;
 use crate::connection::process::Persistence;
 use crate::error::{Error, Result};
+use crate::process::open_files::command;
 
 /// Ends the masters whose sockets start with `$1` when its input closes, which it does however the
 /// worker ends.

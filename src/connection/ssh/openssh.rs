@@ -9,12 +9,12 @@ use std::time::Duration;
 use super::askpass::{Askpass, MemoryFile};
 use super::master::Master;
 use super::{Password, PrivateKey, Settings, connect_failure};
-use crate::config::open_files;
 use crate::connection::local::ChildPipes;
 use crate::connection::process::{Inbox, Pipes, Transport};
 use crate::connection::{locked, unreachable};
 use crate::error::{Cause, Error, Result};
 use crate::event;
+use crate::process::open_files;
 
 /// What `ssh` exits with when the fault is its own.
 const SSH_FAILED: i32 = 255;

@@ -17,12 +17,13 @@ use super::messages::{Conduct, FromWorker, HostJob, HostState, Job, Report, ToWo
 use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
-use crate::config::{Config, children};
+use crate::config::Config;
 use crate::connection::{Agent, Connections, Locks, Pool, RunId};
 use crate::error::Error;
 use crate::inventory::HostId;
 use crate::loader::Loader;
 use crate::playbook::Task;
+use crate::process::children;
 use crate::template::Engine;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{HashBehaviour, Layers, Scope};

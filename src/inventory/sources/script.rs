@@ -4,11 +4,12 @@ use std::path::Path;
 use std::process::Stdio;
 
 use super::name_of;
-use crate::config::{Setting, open_files};
+use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::inventory::graph::{Graph, Set};
 use crate::inventory::{HostId, Inventory};
+use crate::process::open_files;
 use crate::value::{Dict, Origin, Value, json};
 use crate::{event, yaml};
 

@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use super::config_files::{ConfigFiles, Influence, STOCK_KEYWORDS};
 use super::options::{Account, Options, Table};
 use super::{Settings, connect_failure};
-use crate::config::open_files;
 use crate::connection::locked;
 use crate::error::{Cause, Error, Result};
+use crate::process::open_files;
 
 /// Filled by the first thread that needs it, while the others wait.
 type Answer = Arc<OnceLock<Result<Table>>>;
