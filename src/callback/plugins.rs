@@ -10,14 +10,10 @@ use super::{Display, reports};
 use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
-use crate::event::{
-    self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult, TaskSource,
-};
+use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult};
 use crate::loader::{Loader, PluginKind};
-use crate::playbook::Task;
 use crate::python::{Session, place, serve_nothing};
 use crate::value::{Dict, Value};
-use crate::vars::Level;
 
 pub struct Plugins {
     session: Session,
@@ -29,9 +25,8 @@ pub struct Plugins {
     owns_stdout: bool,
     /// By host, the internal keys of the items that its running loop has had.
     items: RefCell<HashMap<String, Vec<Dict>>>,
-    /// For the current play, with those of its tasks that plugins have heard of.
+    /// For the current play.
     enquiries: RefCell<Option<Enquiries>>,
-    tasks: RefCell<HashMap<u64, TaskSource>>,
 }
 
 fn enabled(loader: &Loader) -> impl Iterator<Item = &str> {
@@ -90,7 +85,7 @@ impl Plugins {
         let methods = methods.as_items().iter().map(Value::to_string).collect();
         let (loader, display, owns_stdout) = (loader.clone(), display.clone(), stdout.is_some());
         display.hold_warnings(owns_stdout);
-        let (items, enquiries, tasks) = Default::default();
+        let (items, enquiries) = Default::default();
         Ok(Plugins {
             session,
             loader,
@@ -99,7 +94,6 @@ impl Plugins {
             owns_stdout,
             items,
             enquiries,
-            tasks,
         })
     }
 
@@ -132,7 +126,6 @@ impl Plugins {
             ),
             Event::PlayStart(play) => {
                 self.enquiries.replace(Some(play.enquiries.clone()));
-                self.tasks.take();
                 self.send(
                     "play_start",
                     dict! { "files" => Value::from_iter(self.loader.loaded_files()) },
@@ -239,23 +232,18 @@ impl Plugins {
     }
 
     fn describe(&self, task: &TaskInfo) -> Dict {
-        self.tasks.borrow_mut().insert(task.id, task.source.clone());
         let mut attributes = task.attributes.clone();
         attributes.insert("action", &task.action);
-        let source = task.source.downcast_ref::<Task>();
-        attributes.insert(
-            "environment",
-            Value::from_iter(source.iter().flat_map(|it| &it.keywords.environment)),
-        );
+        attributes.insert("environment", &task.environment);
         dict! {
             "id" => task.id,
             "attributes" => attributes,
             "role" => &task.role,
             "origin" => task.origin.as_ref().map(place),
-            "search_path" => Value::from_iter(source.iter().flat_map(|it| &it.search_path)),
-            "role_params" => source.and_then(|it| it.role()).map(|role| role.params.clone()),
-            "vars" => source.and_then(|it| it.layers.level(Level::TaskVars)).cloned(),
-            "include_params" => source.and_then(|it| it.layers.level(Level::IncludeParams)).cloned(),
+            "search_path" => &task.search_path,
+            "role_params" => task.role_params.clone(),
+            "vars" => task.vars.clone(),
+            "include_params" => task.include_params.clone(),
             "is_handler" => task.is_handler,
             "is_include" => task.is_include,
             "resolved_action" => task.resolved_action.as_ref(),
@@ -266,10 +254,10 @@ impl Plugins {
         let task = args
             .get("task")
             .and_then(Value::as_int)
-            .and_then(|id| self.tasks.borrow().get(&id.try_into().ok()?).cloned());
+            .and_then(|id| id.try_into().ok());
         self.enquiries.borrow().as_ref().map_or_else(
             || serve_nothing(verb, args),
-            |answer| answer(verb, args, task.as_ref()),
+            |answer| answer(verb, args, task),
         )
     }
 

@@ -8,7 +8,6 @@ mod stats;
 mod stray;
 mod trace;
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
@@ -111,12 +110,9 @@ pub trait Terminal {
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String>;
 }
 
-/// Answers what a plugin asks during a play, given a verb, its arguments, and the task that these
-/// name.
-pub type Enquiries = Arc<dyn Fn(&str, &Dict, Option<&TaskSource>) -> Result<Value> + Send + Sync>;
-
-/// The task behind a [`TaskInfo`], of a type that only those who answer [`Enquiries`] know.
-pub type TaskSource = Arc<dyn Any + Send + Sync>;
+/// Answers what a plugin asks during a play, given a verb, its arguments, and the id of the task
+/// that these name.
+pub type Enquiries = Arc<dyn Fn(&str, &Dict, Option<u64>) -> Result<Value> + Send + Sync>;
 
 pub struct PlayInfo {
     pub enquiries: Enquiries,
@@ -141,12 +137,17 @@ pub struct TaskInfo {
     pub is_handler: bool,
     pub is_include: bool,
     pub check_mode: bool,
-    /// The rest is for plugins: its keywords, its role's collection, name and path, and its
-    /// action's full name.
+    /// The rest is for plugins: its keywords, its role's collection, name and path, its action's
+    /// full name, and what it has inherited.
     pub attributes: Dict,
     pub role: Value,
     pub resolved_action: Option<Str>,
-    pub source: TaskSource,
+    pub environment: Value,
+    pub search_path: Value,
+    pub role_params: Option<Dict>,
+    /// With those of the blocks around it.
+    pub vars: Option<Dict>,
+    pub include_params: Option<Dict>,
 }
 
 impl TaskInfo {

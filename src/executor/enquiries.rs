@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::announced::AnnouncedTasks;
 use crate::event::Enquiries;
-use crate::playbook::{Contents, Task};
+use crate::playbook::Contents;
 use crate::template::{serve_variables, stored_variables};
 use crate::value::{Dict, Value};
 use crate::vars::{Layers, VariableManager};
@@ -13,12 +14,12 @@ pub fn about(
     play: Contents,
     of_batch: Layers,
     description: Dict,
+    tasks: AnnouncedTasks,
 ) -> Enquiries {
     Arc::new(move |verb, args, task| match verb {
         "variables_of" => {
-            let of_task = task
-                .and_then(|task| task.downcast_ref::<Task>())
-                .map(|task| &task.layers);
+            let task = task.and_then(|id| tasks.get(id));
+            let of_task = task.as_ref().map(|task| &task.layers);
             let layers = Vec::from_iter([&of_batch].into_iter().chain(of_task));
             let host = args
                 .get("host")

@@ -4,6 +4,7 @@
 //! each: a strategy picks tasks from the `PlayIterator`, and `workers` sends them out. In a worker,
 //! `TaskExecutor` runs one task for one host.
 
+mod announced;
 mod batches;
 mod enquiries;
 mod errands;

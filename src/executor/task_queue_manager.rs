@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use super::announced::AnnouncedTasks;
 use super::messages::{Answer, Conduct, Question};
 use super::play_run::{PlayRun, Roster};
 use super::strategy::Strategy;
@@ -45,6 +46,7 @@ pub struct TaskQueueManager<'a> {
     pub(super) early_end: EarlyEnd,
     /// By task, those of the current play that were templates.
     pub(super) task_names: HashMap<u64, Option<Str>>,
+    pub(super) announced: AnnouncedTasks,
     /// About the current play.
     enquiries: Option<Enquiries>,
     /// By their prompts. Each worker asks for a key's passphrase, but the user should type it once.
@@ -102,6 +104,7 @@ impl<'a> TaskQueueManager<'a> {
             exit_code: 0,
             early_end: EarlyEnd::default(),
             task_names: HashMap::new(),
+            announced: AnnouncedTasks::default(),
             enquiries: None,
             passphrases,
         })
@@ -139,11 +142,13 @@ impl<'a> TaskQueueManager<'a> {
         attributes.insert("vars", play.contents.vars.clone());
         let description = dict! { "attributes" => attributes, "origin" => play.play.origin.as_ref().map(python::place) };
         let of_batch = roster.layers(&self.manager, &self.unreachable).clone();
+        self.announced = AnnouncedTasks::default();
         let enquiries = enquiries::about(
             self.manager.clone(),
             play.contents.clone(),
             of_batch,
             description,
+            self.announced.clone(),
         );
         self.enquiries = Some(enquiries.clone());
         self.callback.on(Event::PlayStart(&PlayInfo {

@@ -8,6 +8,7 @@ use crate::dict;
 use crate::event::TaskInfo;
 use crate::template::Templar;
 use crate::value::{Dict, Str, Value};
+use crate::vars::Level;
 
 impl Task {
     /// The task as `ansible_failed_task` and the debugger show it: with the keywords that
@@ -37,7 +38,7 @@ impl Task {
     }
 
     /// For events. `name` is rendered.
-    pub fn describe(self: &Arc<Self>, name: Option<Str>, config: &Config) -> TaskInfo {
+    pub fn describe(&self, name: Option<Str>, config: &Config) -> TaskInfo {
         let is_set = |keyword| self.keywords.written(keyword, config).is_truthy();
         let role = |role: &Arc<Role>| {
             Value::from_iter([
@@ -50,7 +51,11 @@ impl Task {
             attributes: self.attributes(name.as_ref()),
             role: self.role().map(role).into(),
             resolved_action: self.action.resolved.as_ref().map(|it| it.name.clone()),
-            source: self.clone(),
+            environment: Value::from_iter(&self.keywords.environment),
+            search_path: Value::from_iter(&self.search_path),
+            role_params: self.role().map(|role| role.params.clone()),
+            vars: self.layers.level(Level::TaskVars).cloned(),
+            include_params: self.layers.level(Level::IncludeParams).cloned(),
             id: self.id,
             title: self.title(name.as_deref()),
             name: name.unwrap_or_else(|| self.title(None).into()),

@@ -112,15 +112,15 @@ impl PlayRun<'_, '_> {
         }
         let manager = self.queue.manager.clone();
         let config = manager.config();
+        let announced = self.queue.announced.clone();
         let info = (task.kind == Kind::Meta)
-            .then(|| task.describe(self.handler_names.name_of(task), config));
+            .then(|| announced.describe(task, self.handler_names.name_of(task), config));
         for host in hosts.iter().copied() {
             match &info {
                 Some(info) => self.queue.callback.on(Event::TaskStart(info)),
-                None => self
-                    .queue
-                    .callback
-                    .on(Event::ImplicitTask(&|| task.describe(None, config))),
+                None => self.queue.callback.on(Event::ImplicitTask(&|| {
+                    announced.describe(task, None, config)
+                })),
             }
             let meta = meta.clone()?;
             if self.meta_is_wanted(meta, task, host)? {

@@ -128,7 +128,10 @@ impl PlayRun<'_, '_> {
         }
         let name = self.render_name(&task, templar);
         Ok(Round {
-            info: task.describe(name, self.queue.manager.config()),
+            info: self
+                .queue
+                .announced
+                .describe(&task, name, self.queue.manager.config()),
             task,
             waiting: hosts.iter().copied().collect(),
             unfinished: hosts.len(),
