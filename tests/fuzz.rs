@@ -246,6 +246,7 @@ fn inventories() {
             extra_vars,
             cached_facts,
             use_cache: false,
+            keeps_provenance: false,
         };
         Inventory::load(std::slice::from_ref(&path), context).ok();
     });

@@ -15,7 +15,7 @@ use crate::converge::{
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::executor::{Conduct, Spawner};
+use crate::executor::{Spawner, WorkerOptions};
 
 #[derive(Subcommand)]
 pub enum ConvergeCommand {
@@ -291,11 +291,11 @@ impl ConvergeOptions {
         }
         let mut options = self.shared.run_options(tags);
         let catches_stray_output = self.events_ndjson;
-        options.conduct = Conduct {
+        options.workers = WorkerOptions {
             converges: true,
             never_reboots: is_check,
             catches_stray_output,
-            ..options.conduct
+            ..options.workers
         };
         let outcome = converge(
             journal,

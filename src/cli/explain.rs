@@ -8,13 +8,12 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Environment;
 use super::options::InventoryOptions;
-use super::session::Session;
+use super::session::{Extras, Session};
 use crate::callback::{Display, Stream};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::brief_place;
 use crate::explain::{Explanation, Question, Viewpoint, explain};
-use crate::inventory::keep_provenance;
 use crate::template::Templar;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
@@ -63,20 +62,25 @@ impl ExplainCommand {
                 .iter()
                 .map(|path| path.to_string_lossy().into_owned()),
         );
-        keep_provenance();
-        let session = Session::open(config, &self.hosts, &playbooks, &display)?;
+        let extras = Extras {
+            keeps_provenance: true,
+            ..Extras::default()
+        };
+        let session = Session::open_with(config, &self.hosts, &playbooks, extras, &display)?;
         let extra_vars = session.extra_var_sources.clone();
         let manager = session.into_variable_manager(None)?;
-        let (play, task) = (self.play.as_deref(), self.task.as_deref());
+
         let question = Question {
             host: &self.host,
             playbook: self.playbook.as_ref(),
-            play,
-            task,
+            play: self.play.as_deref(),
+            task: self.task.as_deref(),
             extra_vars,
         };
         let viewpoint = Viewpoint::find(&manager, question)?;
-        let (known, explanation) = (viewpoint.names()?, explain(viewpoint, &self.variable));
+        let known = viewpoint.names()?;
+        let explanation = explain(viewpoint, &self.variable);
+
         let is_hidden = explanation.is_secret && !self.show_vaulted;
         match &explanation.value {
             Some(_) if is_hidden => display.print(&format!("{} = {HIDDEN}", self.variable)),

@@ -9,12 +9,12 @@ use tine_utils::paths::absolute;
 
 use super::listing::Listing;
 use super::options::{RunningOptions, overlay};
-use super::session::{Session, with_passwords};
+use super::session::{Extras, Session, with_passwords};
 use super::{Environment, names};
 use crate::callback::{Callbacks, Display, Profile};
 use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
-use crate::executor::{Conduct, PlaybookExecutor, RunOptions, TaskQueueManager};
+use crate::executor::{PlaybookExecutor, RunOptions, TaskQueueManager, WorkerOptions};
 use crate::loader::Loader;
 use crate::playbook::TagFilter;
 use crate::value::{Dict, Str};
@@ -159,8 +159,11 @@ impl PlaybookOptions {
             config = with_passwords(&config, display)?;
         }
         let tags = self.tag_filter(&config);
-        let session =
-            Session::open_with(config, &self.running.hosts, playbooks, variables, display)?;
+        let extras = Extras {
+            variables,
+            ..Extras::default()
+        };
+        let session = Session::open_with(config, &self.running.hosts, playbooks, extras, display)?;
         let paths = playbooks
             .iter()
             .map(|name| find_playbook(name, &session.loader))
@@ -196,15 +199,15 @@ impl PlaybookOptions {
     }
 
     pub fn run_options(&self, tags: TagFilter) -> RunOptions {
-        let conduct = Conduct {
+        let workers = WorkerOptions {
             traces: self.profile.is_some(),
-            ..Conduct::default()
+            ..WorkerOptions::default()
         };
         RunOptions {
             tags,
             start_at_task: self.start_at_task.clone(),
             step: self.step,
-            conduct,
+            workers,
         }
     }
 

@@ -35,6 +35,16 @@ pub struct Session {
     flush_cache: bool,
 }
 
+/// What only some commands add to a session.
+#[derive(Clone, Copy, Default)]
+pub struct Extras<'a> {
+    /// They rank as those of `-e` do. Each comes with the number of `-e` options that stand before
+    /// it.
+    pub variables: &'a [(usize, Dict)],
+    /// The inventory remembers where each variable was defined.
+    pub keeps_provenance: bool,
+}
+
 impl Session {
     /// The plugins and collections beside `playbooks` count for the inventory too.
     pub fn open(
@@ -43,16 +53,14 @@ impl Session {
         playbooks: &[String],
         display: &Display,
     ) -> Result<Session> {
-        Session::open_with(config, options, playbooks, &[], display)
+        Session::open_with(config, options, playbooks, Extras::default(), display)
     }
 
-    /// `variables` rank as those of `-e` do. Each comes with the number of `-e` options that stand
-    /// before it.
     pub fn open_with(
         config: Arc<Config>,
         options: &InventoryOptions,
         playbooks: &[String],
-        variables: &[(usize, Dict)],
+        extras: Extras,
         display: &Display,
     ) -> Result<Session> {
         let secrets = options
@@ -60,6 +68,7 @@ impl Session {
             .sources(&config)
             .read(&config, &|prompt| read_password(display, prompt))?;
         let loader = Arc::new(Loader::new(config.clone(), secrets));
+
         let beside = playbooks.iter().filter_map(|path| Path::new(path).parent());
         for folder in beside
             .chain(
@@ -72,16 +81,17 @@ impl Session {
             loader.add_collections_beside(&folder);
             loader.add_plugins_beside(&folder);
         }
+
         let mut extra_var_sources: Vec<_> = options
             .extra_vars
             .iter()
             .map(|text| read_extra_vars(text, &loader))
             .collect::<Result<_>>()?;
-        variables
-            .iter()
-            .rev()
-            .for_each(|(place, variable)| extra_var_sources.insert(*place, variable.clone()));
+        for (place, variable) in extras.variables.iter().rev() {
+            extra_var_sources.insert(*place, variable.clone());
+        }
         let extra_vars = HashBehaviour::of(&config).combined(&extra_var_sources);
+
         let configured = || config.words(Setting::HostList).map(String::from).collect();
         let sources = if options.inventory.is_empty() {
             configured()
@@ -104,8 +114,10 @@ impl Session {
             extra_vars: extra_vars.clone(),
             cached_facts,
             use_cache: !options.flush_cache,
+            keeps_provenance: extras.keeps_provenance,
         };
         let mut inventory = Inventory::load(&sources, context)?;
+
         let mut magic = dict! {
             "ansible_version" => version::as_variable(),
             "ansible_config_file" => config.file(),
@@ -120,6 +132,7 @@ impl Session {
             inventory.set_limit(limit)?;
             magic.insert("ansible_limit", limit);
         }
+
         Ok(Session {
             loader,
             inventory,

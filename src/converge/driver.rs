@@ -12,7 +12,8 @@ use crate::callback::counted;
 use crate::error::Error;
 use crate::event::{self, Callback};
 use crate::executor::{
-    Errand, Finding, PlaybookExecutor, RunOptions, Spawner, TaskQueueManager, Visit,
+    HostAccess, Maintenance, MaintenanceResult, PlaybookExecutor, RunOptions, Spawner,
+    TaskQueueManager,
 };
 use crate::inventory::HostId;
 use crate::playbook::Playbook;
@@ -38,13 +39,12 @@ pub fn converge(
     callbacks
         .prepare()
         .map_err(|error| Stop::invalid(vec![error]))?;
-    let (mut listener, start_at_task) = (
-        Listener {
-            journal,
-            others: callbacks,
-        },
-        options.start_at_task.clone(),
-    );
+
+    let mut listener = Listener {
+        journal,
+        others: callbacks,
+    };
+    let start_at_task = options.start_at_task.clone();
     let queue = TaskQueueManager::new(
         spawner,
         manager.clone(),
@@ -52,18 +52,15 @@ pub fn converge(
         &mut listener,
         &*journal.display,
     )?;
-    let (executor, fleet) = (
-        PlaybookExecutor::new(queue),
-        Fleet::new(journal, manager, playbook),
-    );
     let mut driver = Driver {
         journal,
         manager,
-        executor,
-        fleet,
+        executor: PlaybookExecutor::new(queue),
+        fleet: Fleet::new(journal, manager, playbook),
         playbook,
         start_at_task,
     };
+
     driver.fleet.survey(&mut driver.executor.queue)?;
     if journal.order.operation == Operation::Check {
         let hosts = counted(driver.fleet.members.len(), "host");
@@ -72,51 +69,50 @@ pub fn converge(
             journal.order.playbook
         ));
     }
+
     driver.pass(None)?;
-    journal
-        .order
-        .reboot
-        .map_or(Ok(()), |limit| driver.reboot_where_required(limit))
+    if let Some(limit) = journal.order.reboot {
+        driver.reboot_where_required(limit)?;
+    }
+    Ok(())
 }
 
 impl Driver<'_> {
     /// Runs the playbook, on `only` these hosts if any are given, and gives each its status.
     pub fn pass(&mut self, only: Option<&[HostId]>) -> Result<(), Stop> {
         let chosen = only.map(|hosts| hosts.iter().copied().collect::<HashSet<_>>());
-        let is_chosen = |host: HostId| chosen.as_ref().is_none_or(|chosen| chosen.contains(&host));
-        let names = self.fleet.names(
-            self.fleet
-                .members
-                .keys()
-                .copied()
-                .filter(|host| is_chosen(*host)),
-        );
+
+        let names = self.fleet.names(self.members_among(chosen.as_ref()));
         self.journal
             .begin_phase(self.journal.order.operation.name(), &names);
         self.executor.queue.begin_pass(self.start_at_task.clone());
-        let (executor, fleet) = (&mut self.executor, &mut self.fleet);
+
         let is_complete = self.journal.within_time_limit(|| {
-            executor.run_supervised(self.playbook, chosen.as_ref(), |queue, play, batches| {
-                fleet.before_play(queue, play, batches)
-            })
+            self.executor
+                .run_supervised(self.playbook, chosen.as_ref(), |queue, play, batches| {
+                    self.fleet.before_play(queue, play, batches)
+                })
         })?;
         if let Some(error) = self.executor.unfound_start() {
             return Err(Stop::invalid(vec![error]));
         }
+
         self.fleet.lock_latecomers(&mut self.executor.queue)?;
         self.enlist_delegates();
-        let hosts: Vec<_> = self
-            .fleet
-            .members
-            .keys()
-            .copied()
-            .filter(|host| is_chosen(*host))
-            .collect();
+
+        let hosts = self.members_among(chosen.as_ref());
         self.ask_for_pending_reboots(&hosts)?;
-        hosts
-            .into_iter()
-            .for_each(|host| self.judge(host, is_complete));
+        for host in hosts {
+            self.judge(host, is_complete);
+        }
         Ok(())
+    }
+
+    fn members_among(&self, chosen: Option<&HashSet<HostId>>) -> Vec<HostId> {
+        let members = self.fleet.members.keys().copied();
+        members
+            .filter(|host| chosen.is_none_or(|chosen| chosen.contains(host)))
+            .collect()
     }
 
     /// A task may find that its delegate needs a reboot, and the delegate may be in no play.
@@ -130,7 +126,8 @@ impl Driver<'_> {
             .fleet
             .members
             .values()
-            .find_map(|member| member.visit.clone());
+            .find_map(|member| member.access.clone());
+
         let mut delegates = Vec::new();
         for (name, host) in self
             .journal
@@ -146,9 +143,10 @@ impl Driver<'_> {
                     .with_inventory(|inventory| inventory.find_host(name)),
             );
         }
+
         for host in delegates {
-            self.fleet.members.entry(host).or_default().visit =
-                model.clone().map(|visit| Visit { host, ..visit });
+            self.fleet.members.entry(host).or_default().access =
+                model.clone().map(|access| HostAccess { host, ..access });
         }
     }
 
@@ -156,21 +154,22 @@ impl Driver<'_> {
         let reachable = hosts
             .iter()
             .filter(|host| !self.executor.queue.is_unreachable(**host));
-        let visits: Vec<_> = reachable
-            .filter_map(|host| self.fleet.members[host].visit.clone())
+        let accesses: Vec<_> = reachable
+            .filter_map(|host| self.fleet.members[host].access.clone())
             .collect();
-        let findings = self
-            .executor
-            .queue
-            .run_errand(&Errand::Inspect(self.fleet.holder.clone()), &visits)?;
-        for (name, finding) in self
+        let results = self.executor.queue.maintain(
+            &Maintenance::NeedsReboot(self.fleet.holder.clone()),
+            &accesses,
+        )?;
+
+        for (name, result) in self
             .fleet
-            .names(visits.iter().map(|visit| visit.host))
+            .names(accesses.iter().map(|access| access.host))
             .into_iter()
-            .zip(findings)
+            .zip(results)
         {
-            match finding {
-                Ok(Finding::RebootRequired) => {
+            match result {
+                Ok(MaintenanceResult::RebootRequired) => {
                     self.journal.state().report.host(&name).reboot_required = true
                 }
                 Ok(_) => {}
@@ -184,37 +183,44 @@ impl Driver<'_> {
     }
 
     fn judge(&self, id: HostId, is_complete: bool) {
-        let (queue, name, state) = (
-            &self.executor.queue,
-            self.fleet.name(id),
-            &mut *self.journal.state(),
-        );
+        let queue = &self.executor.queue;
+        let name = self.fleet.name(id);
+        let state = &mut *self.journal.state();
+
+        // The host's last failures stand. Those before them were rescued or cleared.
+        let mut failures = state.hosts.remove(&name).unwrap_or_default().failures;
+        let overcome = failures.len().saturating_sub(queue.standing_failures(id));
+        let standing = failures.split_off(overcome);
+        let host = state.report.host(&name);
+        host.failed -= overcome.min(host.failed);
+
         let was_through =
             is_complete || Some(self.fleet.members[&id].last_play) < self.fleet.current_play;
-        let mut failures = state.hosts.remove(&name).unwrap_or_default().failures;
-        let standing =
-            failures.split_off(failures.len().saturating_sub(queue.standing_failures(id)));
-        let host = state.report.host(&name);
-        host.failed -= failures.len().min(host.failed);
-        host.status = match () {
-            () if queue.is_unreachable(id) => Status::Unreachable,
-            () if !standing.is_empty() => Status::Failed,
+        host.status = if queue.is_unreachable(id) {
+            Status::Unreachable
+        } else if !standing.is_empty() {
+            Status::Failed
+        } else if queue.is_lost(id) || !was_through {
             // Another host's failure has ended its run.
-            () if queue.is_lost(id) || !was_through => Status::Incomplete,
-            () => status_by_counts(host, self.journal.order.operation),
+            Status::Incomplete
+        } else {
+            status_by_counts(host, self.journal.order.operation)
         };
-        standing
-            .into_iter()
-            .flatten()
-            .for_each(|finding| state.report.failures.add(finding, &name));
+
+        for finding in standing.into_iter().flatten() {
+            state.report.failures.add(finding, &name);
+        }
     }
 }
 
 fn status_by_counts(host: &Host, operation: Operation) -> Status {
-    match () {
-        () if operation == Operation::Check && host.changed > 0 => Status::Drifted,
-        () if host.reboot_required => Status::RebootRequired,
-        () if host.unknown > 0 => Status::Unknown,
-        () => Status::Converged,
+    if operation == Operation::Check && host.changed > 0 {
+        Status::Drifted
+    } else if host.reboot_required {
+        Status::RebootRequired
+    } else if host.unknown > 0 {
+        Status::Unknown
+    } else {
+        Status::Converged
     }
 }

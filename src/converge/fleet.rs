@@ -11,7 +11,9 @@ use super::{Journal, Status, Stop};
 use crate::connection::{Claim, Holder};
 use crate::error::{Error, ErrorKind};
 use crate::event;
-use crate::executor::{Errand, Finding, PreparedPlay, TaskQueueManager, Visit, prepare_play};
+use crate::executor::{
+    HostAccess, Maintenance, MaintenanceResult, PreparedPlay, TaskQueueManager, prepare_play,
+};
 use crate::inventory::HostId;
 use crate::loader::Installation;
 use crate::playbook::Playbook;
@@ -32,12 +34,12 @@ pub struct Member {
     /// The number of the last play that is known to have it.
     pub last_play: usize,
     /// How it was last reached and locked.
-    pub visit: Option<Visit>,
+    pub access: Option<HostAccess>,
     /// That was on another machine. A play with a local connection says nothing about the host
     /// itself.
     is_remote: bool,
     /// How it was last tried, if it did not answer.
-    missed: Option<Visit>,
+    missed: Option<HostAccess>,
     /// Its batch in each play that has several, by their numbers.
     batches: HashMap<usize, usize>,
 }
@@ -54,6 +56,7 @@ impl<'a> Fleet<'a> {
             journal.order.playbook
         );
         let holder = Holder::new(&journal.events.run, &command);
+
         Fleet {
             journal,
             manager: manager.clone(),
@@ -75,15 +78,17 @@ impl<'a> Fleet<'a> {
     /// Locks every host that the playbook is known to have, before any task. One that does not
     /// answer is left to its play, since an earlier task may yet create it.
     pub fn survey(&mut self, queue: &mut TaskQueueManager) -> Result<(), Stop> {
-        let plays = self.foresee_visits();
+        let plays = self.foresee_hosts();
         if self.members.is_empty() && plays.len() == self.playbook.plays.len() {
             return Err(Stop::invalid(vec![Error::general(
                 "No host matches any play.",
             )]));
         }
+
         let names = self.names(self.members.keys().copied());
         self.journal.begin_phase("lock", &names);
         self.lock_all(queue, &plays)?;
+
         if let Some(limit) = self.journal.order.wait {
             self.journal.begin_phase("wait", &names);
             self.wait(queue, &plays, limit)?;
@@ -93,7 +98,7 @@ impl<'a> Fleet<'a> {
     }
 
     /// For each play whose hosts can be told by now.
-    fn foresee_visits(&mut self) -> Vec<Vec<Visit>> {
+    fn foresee_hosts(&mut self) -> Vec<Vec<HostAccess>> {
         let mut plays = Vec::new();
         for (number, play) in self.playbook.plays.iter().enumerate() {
             // A pattern that matches nothing yet may match when its play starts, which is the time
@@ -103,12 +108,12 @@ impl<'a> Fleet<'a> {
                 let hosts = self
                     .manager
                     .with_inventory(|inventory| inventory.select(&play.options.hosts))?;
-                Ok::<_, Error>(play.visits(hosts))
+                Ok::<_, Error>(play.access_to(hosts))
             });
-            found
-                .iter()
-                .flatten()
-                .for_each(|visit| self.enlist(visit.host, number));
+
+            for access in found.iter().flatten() {
+                self.enlist(access.host, number);
+            }
             plays.extend(found);
         }
         plays
@@ -120,14 +125,18 @@ impl<'a> Fleet<'a> {
         member.last_play = member.last_play.max(play);
     }
 
-    fn lock_all(&mut self, queue: &mut TaskQueueManager, plays: &[Vec<Visit>]) -> Result<(), Stop> {
+    fn lock_all(
+        &mut self,
+        queue: &mut TaskQueueManager,
+        plays: &[Vec<HostAccess>],
+    ) -> Result<(), Stop> {
         let mut silent = HashSet::new();
-        for visits in plays {
-            let is_open = |visit: &&Visit| {
-                !self.members[&visit.host].is_remote && !silent.contains(&visit.host)
+        for accesses in plays {
+            let is_open = |access: &&HostAccess| {
+                !self.members[&access.host].is_remote && !silent.contains(&access.host)
             };
-            let visits: Vec<_> = visits.iter().filter(is_open).cloned().collect();
-            silent.extend(self.lock(queue, &visits)?);
+            let accesses: Vec<_> = accesses.iter().filter(is_open).cloned().collect();
+            silent.extend(self.lock(queue, &accesses)?);
         }
         Ok(())
     }
@@ -135,28 +144,27 @@ impl<'a> Fleet<'a> {
     fn wait(
         &self,
         queue: &mut TaskQueueManager,
-        plays: &[Vec<Visit>],
+        plays: &[Vec<HostAccess>],
         limit: Duration,
     ) -> Result<(), Stop> {
-        let (errand, mut awaited) = (
-            Errand::Await {
-                since: SystemTime::now(),
-                limit,
-            },
-            HashSet::new(),
-        );
-        for visits in plays {
-            let visits: Vec<_> = visits
+        let work = Maintenance::AwaitBoot {
+            since: SystemTime::now(),
+            limit,
+        };
+        let mut awaited = HashSet::new();
+
+        for accesses in plays {
+            let accesses: Vec<_> = accesses
                 .iter()
-                .filter(|visit| !awaited.contains(&visit.host))
+                .filter(|access| !awaited.contains(&access.host))
                 .cloned()
                 .collect();
-            let findings = queue.run_errand(&errand, &visits)?;
-            let remote = visits
+            let results = queue.maintain(&work, &accesses)?;
+            let remote = accesses
                 .iter()
-                .zip(findings)
-                .filter(|(_, finding)| !matches!(finding, Ok(Finding::Local)));
-            awaited.extend(remote.map(|(visit, _)| visit.host));
+                .zip(results)
+                .filter(|(_, result)| !matches!(result, Ok(MaintenanceResult::Local)));
+            awaited.extend(remote.map(|(access, _)| access.host));
         }
         Ok(())
     }
@@ -175,12 +183,14 @@ impl<'a> Fleet<'a> {
             .position(|it| std::ptr::eq(it, play.play))
             .unwrap_or_default();
         let is_first = self.current_play.replace(number).is_none();
+
         let was_surveyed = |host: &HostId| is_first && self.members.contains_key(host);
         let hosts = batches
             .concat()
             .into_iter()
             .filter(|host| !queue.is_lost(*host) && !was_surveyed(host));
-        let visits = play.visits(hosts.collect());
+        let accesses = play.access_to(hosts.collect());
+
         for (batch, hosts) in batches.iter().enumerate() {
             for host in hosts {
                 self.enlist(*host, number);
@@ -189,7 +199,7 @@ impl<'a> Fleet<'a> {
                 }
             }
         }
-        self.lock(queue, &visits).map(drop)
+        self.lock(queue, &accesses).map(drop)
     }
 
     /// A host may have come up during its play, as one does that the play waits for.
@@ -198,51 +208,58 @@ impl<'a> Fleet<'a> {
             .members
             .values_mut()
             .filter_map(|member| member.missed.take());
-        let visits: Vec<_> = missed.filter(|visit| !queue.is_lost(visit.host)).collect();
-        self.lock(queue, &visits).map(drop)
+        let accesses: Vec<_> = missed
+            .filter(|access| !queue.is_lost(access.host))
+            .collect();
+        self.lock(queue, &accesses).map(drop)
     }
 
     /// Gives the hosts that did not answer.
     fn lock(
         &mut self,
         queue: &mut TaskQueueManager,
-        visits: &[Visit],
+        accesses: &[HostAccess],
     ) -> Result<Vec<HostId>, Stop> {
-        let (mut silent, mut busy, mut runnerless) = (Vec::new(), Vec::new(), Vec::new());
-        for (visit, finding) in visits
-            .iter()
-            .zip(queue.run_errand(&Errand::Lock(self.holder.clone()), visits)?)
-        {
-            let name = self.name(visit.host);
-            match finding {
-                Ok(Finding::Lock(Claim::Granted {
+        let results = queue.maintain(&Maintenance::Lock(self.holder.clone()), accesses)?;
+
+        let mut silent = Vec::new();
+        let mut busy = Vec::new();
+        let mut runnerless = Vec::new();
+        for (access, result) in accesses.iter().zip(results) {
+            let name = self.name(access.host);
+            match result {
+                Ok(MaintenanceResult::Lock(Claim::Granted {
                     is_local,
                     no_runner,
                     has_python,
                 })) => {
-                    self.members[&visit.host].reached(visit, is_local);
-                    let is_hopeless = || !has_python || Installation::find().is_none();
-                    let no_runner =
-                        no_runner.filter(|_| self.current_play.is_none() && is_hopeless());
-                    runnerless
-                        .extend(no_runner.map(|error| without_python(&name, error, has_python)));
+                    self.members[&access.host].reached(access, is_local);
+
+                    // Before the first task, a host that can run no module makes the run invalid.
+                    if let Some(error) = no_runner
+                        && self.current_play.is_none()
+                        && (!has_python || Installation::find().is_none())
+                    {
+                        runnerless.push(without_python(&name, error, has_python));
+                    }
                 }
-                Ok(Finding::Lock(Claim::Busy(holder))) => {
+                Ok(MaintenanceResult::Lock(Claim::Busy(holder))) => {
                     self.journal.state().report.host(&name).status = Status::Busy;
                     busy.push(Error::general(format!("{name} is busy: {holder}.")));
                 }
-                Ok(Finding::Plugin(plugin)) => event::warn(format!(
+                Ok(MaintenanceResult::Plugin(plugin)) => event::warn(format!(
                     "Hosts that are reached through {plugin} are not locked, waited for or rebooted."
                 )),
                 Err(error) if error.kind() != ErrorKind::Unreachable => {
                     event::warn(format!("{name} cannot be locked: {error}"));
                 }
                 _ => {
-                    self.members[&visit.host].missed = Some(visit.clone());
-                    silent.push(visit.host);
+                    self.members[&access.host].missed = Some(access.clone());
+                    silent.push(access.host);
                 }
             }
         }
+
         if !busy.is_empty() {
             return Err(Stop {
                 status: Status::Busy,
@@ -273,16 +290,20 @@ impl<'a> Fleet<'a> {
                 None => waves.push((own.clone(), vec![host])),
             }
         }
+
         waves.sort_by_key(|(batches, _)| batches.iter().min().map(|(play, batch)| (*play, *batch)));
         waves.into_iter().map(|(_, hosts)| hosts).collect()
     }
 }
 
 impl Member {
-    fn reached(&mut self, visit: &Visit, is_local: bool) {
-        self.missed.take_if(|_| !is_local);
+    fn reached(&mut self, access: &HostAccess, is_local: bool) {
+        if !is_local {
+            self.missed = None;
+        }
         if !(is_local && self.is_remote) {
-            (self.visit, self.is_remote) = (Some(visit.clone()), !is_local);
+            self.access = Some(access.clone());
+            self.is_remote = !is_local;
         }
     }
 }

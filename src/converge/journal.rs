@@ -71,22 +71,22 @@ impl Journal {
         hooks: Vec<Hook>,
         outlet: Option<Outlet>,
     ) -> Journal {
-        let (running, play, hosts, is_ending) = Default::default();
-        let state = Mutex::new(State {
+        let state = State {
             report: Report::new(&order, &events.run),
             outlet,
-            running,
-            play,
-            hosts,
-        });
+            running: Running::default(),
+            play: String::new(),
+            hosts: HashMap::new(),
+        };
+
         Journal {
             order,
             events,
             display,
             hooks,
             start: Instant::now(),
-            is_ending,
-            state,
+            is_ending: AtomicBool::new(false),
+            state: Mutex::new(state),
         }
     }
 
@@ -104,6 +104,7 @@ impl Journal {
     fn note(&self, event: Event) {
         let state = &mut *self.state();
         state.running.note(event);
+
         match event {
             Event::PlayStart(play) => state.play = play.name.trim().into(),
             Event::HostStart { task, .. } | Event::Result { task, .. } if task.is_meta() => {}
@@ -175,8 +176,14 @@ impl Journal {
         message: Option<String>,
     ) {
         self.events.send("playbook.op.step", || {
-            let (title, source) = (task.title.trim(), task.source());
-            json!({"play": play, "task": title, "source": source, "host": host, "status": status, "message": message})
+            json!({
+                "play": play,
+                "task": task.title.trim(),
+                "source": task.source(),
+                "host": host,
+                "status": status,
+                "message": message,
+            })
         });
     }
 
@@ -188,13 +195,13 @@ impl Journal {
         task: &TaskInfo,
         result: &TaskResult,
     ) {
-        let (report, progress) = (
-            &mut state.report,
-            state.hosts.entry(host.into()).or_default(),
-        );
+        let report = &mut state.report;
+        let progress = state.hosts.entry(host.into()).or_default();
+
         let unforeseen = (self.order.operation == Operation::Check).then_some(&progress.unforeseen);
         let own = Verdict::of(result, unforeseen);
         let items = progress.items.take();
+
         // What a loop's own result sums up has been noted item by item.
         let summed_up = items.filter(|_| result.is_loop);
         let verdict = summed_up.unwrap_or(items.map_or(own, |items| items.max(own)));
@@ -205,6 +212,7 @@ impl Journal {
             )
             .then(|| explanation(result))
         };
+
         match own {
             _ if summed_up.is_some() => {}
             Verdict::Changed => report.changes.add(self.finding(task, result, None), host),
@@ -218,25 +226,17 @@ impl Journal {
             }
             Verdict::Skipped | Verdict::Ok | Verdict::Ignored => {}
         }
-        if result
-            .data
-            .get("reboot_required")
-            .and_then(|flag| flag.to_bool())
-            == Some(true)
-        {
-            report
-                .host(
-                    result
-                        .delegate
-                        .as_ref()
-                        .map_or(host, |delegate| &delegate.name),
-                )
-                .reboot_required = true;
+
+        if result.notes.needs_reboot {
+            let changed_host = result.delegate.as_ref().map_or(host, |it| &it.name);
+            report.host(changed_host).reboot_required = true;
         }
+
         if stage == Stage::Item {
             progress.items = Some(verdict);
             return;
         }
+
         let counts = report.host(host);
         *match verdict {
             Verdict::Ok | Verdict::Ignored => &mut counts.ok,
@@ -245,6 +245,7 @@ impl Journal {
             Verdict::Skipped => &mut counts.skipped,
             Verdict::Failed | Verdict::Unreachable => &mut counts.failed,
         } += 1;
+
         progress.end_task(task, verdict);
         self.send_step(&state.play, host, task, json!(verdict), message());
     }
@@ -259,6 +260,7 @@ impl Journal {
         let diff = Some(diff.trim_end_matches('\n'))
             .filter(|diff| !diff.is_empty())
             .map(|diff| format!("{diff}\n"));
+
         let item = result.label.as_ref().map(ToString::to_string);
         Finding {
             task: task.title.trim().into(),
@@ -275,14 +277,14 @@ impl Progress {
         if !self.failed_items.is_empty() {
             self.failures.push(std::mem::take(&mut self.failed_items));
         }
-        match task
-            .attributes
-            .get("register")
-            .and_then(|name| name.as_str())
-        {
-            Some(name) if verdict == Verdict::Unknown => drop(self.unforeseen.insert(name.into())),
-            Some(name) => drop(self.unforeseen.remove(name)),
-            None => {}
+
+        let Some(name) = task.attributes.get("register").and_then(|it| it.as_str()) else {
+            return;
+        };
+        if verdict == Verdict::Unknown {
+            self.unforeseen.insert(name.into());
+        } else {
+            self.unforeseen.remove(name);
         }
     }
 }

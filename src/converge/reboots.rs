@@ -6,7 +6,7 @@ use super::driver::Driver;
 use super::{Status, Stop};
 use crate::error::{Error, ErrorKind};
 use crate::event::{self, Topic};
-use crate::executor::{Errand, Finding};
+use crate::executor::{Maintenance, MaintenanceResult};
 use crate::inventory::HostId;
 use crate::vars::Change;
 
@@ -20,6 +20,7 @@ impl Driver<'_> {
             self.fleet.members.keys().copied(),
             &[Status::RebootRequired],
         );
+
         let mut waves = self.fleet.waves(hosts).into_iter();
         for wave in waves.by_ref() {
             let mut pending = wave.clone();
@@ -29,21 +30,18 @@ impl Driver<'_> {
                 }
             }
             self.explain(pending, &format!("Gave up after {MAX_REBOOTS} reboots."));
-            if !self
-                .with_status(
-                    wave,
-                    &[
-                        Status::Incomplete,
-                        Status::Failed,
-                        Status::Unreachable,
-                        Status::Busy,
-                    ],
-                )
-                .is_empty()
-            {
+
+            let bad = [
+                Status::Incomplete,
+                Status::Failed,
+                Status::Unreachable,
+                Status::Busy,
+            ];
+            if !self.with_status(wave, &bad).is_empty() {
                 break;
             }
         }
+
         self.explain(
             waves.flatten().collect(),
             "It was not rebooted, since an earlier batch has failed.",
@@ -55,9 +53,10 @@ impl Driver<'_> {
     fn reboot_and_apply(&mut self, hosts: &[HostId], limit: Duration) -> Result<Vec<HostId>, Stop> {
         self.journal
             .begin_phase("reboot", &self.fleet.names(hosts.iter().copied()));
+
         let (reached, others): (Vec<_>, _) = hosts
             .iter()
-            .partition(|host| self.fleet.members[*host].visit.is_some());
+            .partition(|host| self.fleet.members[*host].access.is_some());
         for host in others {
             self.give_up(
                 host,
@@ -65,22 +64,26 @@ impl Driver<'_> {
                 "tine has no connection of its own to it.",
             );
         }
-        let visits: Vec<_> = reached
+
+        let accesses: Vec<_> = reached
             .iter()
-            .filter_map(|host| self.fleet.members[host].visit.clone())
+            .filter_map(|host| self.fleet.members[host].access.clone())
             .collect();
-        let errand = Errand::Reboot {
+        let work = Maintenance::Reboot {
             holder: self.fleet.holder.clone(),
             limit,
         };
+
         let mut back = Vec::new();
-        for (host, finding) in reached
+        for (host, result) in reached
             .into_iter()
-            .zip(self.executor.queue.run_errand(&errand, &visits)?)
+            .zip(self.executor.queue.maintain(&work, &accesses)?)
         {
-            match finding {
-                Ok(Finding::Refused(reason)) => self.give_up(host, Status::RebootRefused, &reason),
-                Ok(Finding::Plugin(plugin)) => {
+            match result {
+                Ok(MaintenanceResult::Refused(reason)) => {
+                    self.give_up(host, Status::RebootRefused, &reason)
+                }
+                Ok(MaintenanceResult::Plugin(plugin)) => {
                     self.give_up(host, Status::RebootRefused, &format!("It needs {plugin}."))
                 }
                 Ok(_) => back.push(host),
@@ -90,6 +93,7 @@ impl Driver<'_> {
                 Err(error) => self.give_up(host, Status::Failed, error.message()),
             }
         }
+
         if !back.is_empty() {
             self.start_afresh(&back)?;
             self.pass(Some(&back))?;
@@ -102,10 +106,12 @@ impl Driver<'_> {
         for name in hosts.iter().map(|host| self.manager.host_name(*host)) {
             self.manager.stage(&name, Change::ClearFacts);
             self.manager.stage(&name, Change::ClearVariables);
+
             let mut state = self.journal.state();
             let host = state.report.host(&name);
-            (host.status, host.reboot_required, host.reboots) =
-                (Status::Incomplete, false, host.reboots + 1);
+            host.status = Status::Incomplete;
+            host.reboot_required = false;
+            host.reboots += 1;
         }
         self.manager.commit()
     }
@@ -129,16 +135,18 @@ impl Driver<'_> {
     }
 
     fn explain(&self, hosts: Vec<HostId>, message: &str) {
-        hosts
-            .into_iter()
-            .for_each(|host| self.give_up(host, Status::RebootRequired, message));
+        for host in hosts {
+            self.give_up(host, Status::RebootRequired, message);
+        }
     }
 
     fn give_up(&self, host: HostId, status: Status, message: &str) {
         let name = self.fleet.name(host);
         event::progress(Topic::Reboot, &name, message);
+
         let mut state = self.journal.state();
         let host = state.report.host(&name);
-        (host.status, host.message) = (status, Some(message.into()));
+        host.status = status;
+        host.message = Some(message.into());
     }
 }

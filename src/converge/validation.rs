@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::action::check_literal_options;
 use crate::error::Error;
 use crate::executor::{missing_installations, prepare_play};
-use crate::playbook::{Play, Playbook, TagFilter, collecting_faults};
+use crate::playbook::{Play, Playbook, TagFilter};
 use crate::python::Manuals;
 use crate::vars::VariableManager;
 
@@ -18,7 +18,7 @@ pub fn validate(
     manager: &Arc<VariableManager>,
     tags: &TagFilter,
 ) -> Result<Playbook, Vec<Error>> {
-    let (loaded, mut faults) = collecting_faults(|| Playbook::load(path, manager, false));
+    let (loaded, mut faults) = Playbook::load_past_faults(path, manager);
     let mut playbook = loaded.map_err(|error| [&faults[..], &[error]].concat())?;
     if let Some(name) = chosen {
         let unknown = choose_play(&mut playbook, name, manager);

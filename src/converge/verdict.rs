@@ -29,6 +29,7 @@ impl Verdict {
     /// not tell.
     pub fn of(result: &TaskResult, unforeseen: Option<&HashSet<String>>) -> Verdict {
         let is_change = result.is_changed() && !result.notes.is_of_inventory;
+
         match result.status() {
             Status::Ok if is_change => Verdict::Changed,
             Status::Ok => Verdict::Ok,
@@ -47,16 +48,14 @@ impl Verdict {
 
 /// A skip counts as a lack of foresight unless it is known to have another reason.
 fn is_unforeseen(result: &TaskResult, unforeseen: &HashSet<String>) -> bool {
-    if let Some(condition) = result.data.get("false_condition") {
+    if let Some(condition) = &result.notes.false_condition {
         let is_separator = |letter: char| !letter.is_alphanumeric() && letter != '_';
         return condition
-            .to_text()
             .split(is_separator)
             .any(|word| unforeseen.contains(word));
     }
-    !result.notes.is_done_already
-        && !result.data.contains("skip_reason")
-        && !result.data.contains("skipped_reason")
+
+    !result.notes.is_done_already && !result.notes.is_skipped_on_purpose
 }
 
 /// Why the task failed, or could not tell.
@@ -68,25 +67,24 @@ pub fn explanation(result: &TaskResult) -> String {
             .filter(|it| it.is_truthy())
             .map(Value::to_string)
     };
+
     if result.no_log {
         return "`no_log` hides the cause.".into();
-    } else if result.data.contains("false_condition") {
+    }
+    if result.notes.false_condition.is_some() {
         return "Its condition depends on a task that cannot foresee its result.".into();
-    } else if result.status() == Status::Skipped {
+    }
+    if result.status() == Status::Skipped {
         return text("msg").unwrap_or_else(|| "It does nothing in check mode.".into());
     }
+
     let message = text("msg")
         .or(text("reason"))
         .or(result.error.as_ref().map(ToString::to_string));
     let stderr = text("stderr").unwrap_or_default();
-    let lines: Vec<_> = stderr.lines().collect();
-    let last_words = lines[lines.len().saturating_sub(STDERR_LINES)..]
-        .iter()
-        .copied();
-    message
-        .as_deref()
-        .into_iter()
-        .chain(last_words)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let stderr: Vec<_> = stderr.lines().collect();
+
+    let mut lines = Vec::from_iter(message.as_deref());
+    lines.extend(&stderr[stderr.len().saturating_sub(STDERR_LINES)..]);
+    lines.join("\n")
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::executor::{Strategy, prepare_play};
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{
-    Builder, Contents, IncludeRequest, Item, Keyword, Kind, Play, Playbook, Task,
+    Builder, Contents, Faults, IncludeRequest, Item, Keyword, Kind, Play, Playbook, Task,
 };
 use crate::template::is_template;
 use crate::value::{Dict, Value};
@@ -150,6 +150,7 @@ impl Examination<'_> {
                     manager: self.manager,
                     contents,
                     tolerate_unknown_actions: true,
+                    faults: Faults::default(),
                 };
                 match builder.include(task, &request) {
                     Ok((_, block)) => self.items(&block.tasks, contents),

@@ -14,6 +14,7 @@ struct Loss {
     error: Option<Error>,
 }
 
+/// There is one list, as there is one exit code, and a write may fail on any thread.
 fn losses() -> MutexGuard<'static, Vec<Loss>> {
     static LOSSES: Mutex<Vec<Loss>> = Mutex::new(Vec::new());
     LOSSES.lock().unwrap_or_else(PoisonError::into_inner)

@@ -86,6 +86,18 @@ pub struct EarlyEnd {
     pub handlers: IndexMap<String, IndexSet<String>>,
 }
 
+impl EarlyEnd {
+    /// Adds what a later batch has left undone. The first reason stands.
+    pub fn add(&mut self, later: EarlyEnd) {
+        if self.reason.is_none() {
+            self.reason = later.reason;
+        }
+        for (handler, hosts) in later.handlers {
+            self.handlers.entry(handler).or_default().extend(hosts);
+        }
+    }
+}
+
 /// Receives every event of a run.
 pub trait Callback {
     /// Called when a playbook has been loaded, with any plugins that its roles bring.
@@ -177,11 +189,9 @@ impl TaskInfo {
 
 /// A file and a line. The path is relative if it lies below the working folder.
 pub fn brief_place(origin: &Origin) -> String {
-    let (path, here) = (
-        Path::new(&*origin.file),
-        std::env::current_dir().unwrap_or_default(),
-    );
-    Origin::of_file(path.strip_prefix(here).unwrap_or(path))
-        .at(origin.line, 0)
-        .to_string()
+    let path = Path::new(&*origin.file);
+    let here = std::env::current_dir().unwrap_or_default();
+
+    let brief = path.strip_prefix(here).unwrap_or(path);
+    Origin::of_file(brief).at(origin.line, 0).to_string()
 }

@@ -46,12 +46,16 @@ pub enum Topic {
     Stray,
 }
 
+/// A process has one place for notices. Any code may warn, however deep, and passing that place
+/// along would add a parameter to nearly every function.
 static LISTENER: OnceLock<Box<dyn Fn(Notice) + Send + Sync>> = OnceLock::new();
+/// How much the listener wants to hear.
 static VERBOSITY: AtomicU8 = AtomicU8::new(0);
 /// The log may be told more than the terminal.
 static LOG_VERBOSITY: AtomicU8 = AtomicU8::new(0);
 
 thread_local! {
+    /// Each running task has a thread, so this tells whose result a warning belongs to.
     static HELD: RefCell<Option<Vec<Notice>>> = const { RefCell::new(None) };
 }
 
@@ -79,6 +83,7 @@ pub fn notify(notice: Notice) {
         }
         (_, notice) => Some(notice),
     });
+
     if let Some((notice, listener)) = unheld.zip(LISTENER.get()) {
         listener(notice);
     }

@@ -71,12 +71,18 @@ pub struct TaskResult {
 }
 
 /// What tine knows of a result besides its keys, which are the user's and the host's.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Notes {
+    /// The condition under `when` that has skipped it.
+    pub false_condition: Option<Str>,
+    /// It was skipped for a reason that holds outside check mode too, such as an empty loop.
+    pub is_skipped_on_purpose: bool,
     /// It was skipped since `creates` or `removes` shows that its work has been done.
     pub is_done_already: bool,
     /// What it has changed is the run's inventory, and no host.
     pub is_of_inventory: bool,
+    /// The module says that the host needs a reboot.
+    pub needs_reboot: bool,
 }
 
 impl TaskResult {
@@ -95,9 +101,15 @@ impl TaskResult {
     /// Ansible takes any list under `results` for a loop's, also where a module or `debug` has put
     /// it there.
     fn is_skipped(&self) -> bool {
+        if self.data.flag("skipped") {
+            return true;
+        }
+        let Some(Value::List(items)) = self.data.get("results") else {
+            return false;
+        };
+
         let is_marked = |item: &Value| item.as_dict().is_some_and(|item| item.flag("skipped"));
-        self.data.flag("skipped")
-            || matches!(self.data.get("results"), Some(Value::List(all)) if !all.is_empty() && all.iter().all(is_marked))
+        !items.is_empty() && items.iter().all(is_marked)
     }
 
     /// Where `failed_when` has spoken, it has the last word, even over an `until` that never held.

@@ -25,19 +25,16 @@ pub struct Span {
 }
 
 thread_local! {
+    /// Where the task on this thread puts its measurements. It changes nothing of what a task does.
     static CURRENT: RefCell<Option<Trace>> = const { RefCell::new(None) };
 }
 
 pub fn traced<T>(work: impl FnOnce() -> T) -> (T, Trace) {
     CURRENT.set(Some(Trace::default()));
     let (result, whole) = timed(work);
-    (
-        result,
-        Trace {
-            whole,
-            ..CURRENT.take().unwrap_or_default()
-        },
-    )
+
+    let trace = CURRENT.take().unwrap_or_default();
+    (result, Trace { whole, ..trace })
 }
 
 /// Counts the time of `work` as spent on connecting.
@@ -45,11 +42,12 @@ pub fn connecting<T>(work: impl FnOnce() -> T) -> T {
     if CURRENT.with_borrow(Option::is_none) {
         return work();
     }
+
     let (result, span) = timed(work);
     CURRENT.with_borrow_mut(|trace| {
-        trace
-            .iter_mut()
-            .for_each(|trace| trace.connecting.push(span))
+        if let Some(trace) = trace {
+            trace.connecting.push(span);
+        }
     });
     result
 }
@@ -57,22 +55,21 @@ pub fn connecting<T>(work: impl FnOnce() -> T) -> T {
 /// Give it `format_args!`, so that a reason which nobody asked for is never built.
 pub fn needs_python(reason: impl std::fmt::Display) {
     CURRENT.with_borrow_mut(|trace| {
-        trace
-            .iter_mut()
-            .for_each(|trace| trace.python.extend([reason.to_string()]))
+        if let Some(trace) = trace {
+            trace.python.insert(reason.to_string());
+        }
     });
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Span) {
-    let (start, watch) = (
-        clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from),
-        Instant::now(),
-    );
-    (
-        work(),
-        Span {
-            start: start.unwrap_or_default(),
-            length: watch.elapsed(),
-        },
-    )
+    let start = clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from);
+    let watch = Instant::now();
+
+    let result = work();
+
+    let span = Span {
+        start: start.unwrap_or_default(),
+        length: watch.elapsed(),
+    };
+    (result, span)
 }

@@ -6,6 +6,7 @@ use crate::value::{Str, Value};
 
 pub fn sort(hosts: &mut [HostId], order: Option<&Str>, inventory: &Inventory) -> Result<()> {
     let order = order.cloned().unwrap_or_else(|| "inventory".into());
+
     match order.as_str() {
         "inventory" | "reverse_inventory" => {}
         "sorted" | "reverse_sorted" => hosts.sort_by_key(|host| inventory.host_name(*host)),
@@ -17,6 +18,7 @@ pub fn sort(hosts: &mut [HostId], order: Option<&Str>, inventory: &Inventory) ->
             .at(order.origin()));
         }
     }
+
     if order.starts_with("reverse_") {
         hosts.reverse();
     }
@@ -25,21 +27,24 @@ pub fn sort(hosts: &mut [HostId], order: Option<&Str>, inventory: &Inventory) ->
 
 /// The last size repeats. A percentage is of all the hosts, and is at least one.
 pub fn split<'a>(hosts: &'a [HostId], serial: &[Value]) -> Result<Vec<&'a [HostId]>> {
-    let (mut batches, mut rest) = (Vec::new(), hosts);
+    let mut batches = Vec::new();
+    let mut rest = hosts;
+
     while !rest.is_empty() {
-        let size = serial
-            .get(batches.len())
-            .or(serial.last())
-            .map_or(Ok(0), |size| batch_size(size, hosts.len()))?;
-        let batch;
-        (batch, rest) = rest.split_at(
-            usize::try_from(size)
-                .ok()
-                .filter(|size| (1..rest.len()).contains(size))
-                .unwrap_or(rest.len()),
-        );
-        batches.push(batch);
+        let wanted = match serial.get(batches.len()).or(serial.last()) {
+            Some(size) => batch_size(size, hosts.len())?,
+            None => 0,
+        };
+
+        // Zero, or less, stands for all that are left.
+        let size = match usize::try_from(wanted) {
+            Ok(0) | Err(_) => rest.len(),
+            Ok(size) => size.min(rest.len()),
+        };
+        batches.push(&rest[..size]);
+        rest = &rest[size..];
     }
+
     Ok(batches)
 }
 
@@ -50,6 +55,7 @@ fn batch_size(size: &Value, host_count: usize) -> Result<i64> {
             .map(|percent| ((percent as f64 / 100.0 * host_count as f64) as i64).max(1)),
         None => size.to_int().or_else(|| Some(size.to_f64()? as i64)),
     };
+
     count.ok_or_else(|| {
         Error::general(format!(
             "`serial` takes numbers and percentages, not {size:?}."

@@ -22,14 +22,11 @@ impl Variables for ExpectedHosts {
             "ansible_play_batch" | "play_hosts" => None,
             _ => return Ok(None),
         };
+
         self.manager.with_inventory(|inventory| {
             let hosts = inventory.select(patterns.unwrap_or(&["all".into()]))?;
-            Ok(Some(Variable::Stored(
-                hosts
-                    .into_iter()
-                    .map(|host| inventory.host_name(host))
-                    .collect(),
-            )))
+            let names = hosts.into_iter().map(|host| inventory.host_name(host));
+            Ok(Some(Variable::Stored(names.collect())))
         })
     }
 

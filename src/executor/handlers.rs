@@ -43,10 +43,12 @@ impl HandlerNames {
                 .flatten()
                 .map(|(handler, number)| (*number, *handler))
         };
+
         let named = by_rank().find(|(_, it)| {
             self.render(it, &render)
                 .is_some_and(|name| answers_to(it, &name, notification))
         });
+
         let mut seen = HashSet::new();
         let listening = by_rank()
             .filter(|(_, handler)| {
@@ -57,6 +59,7 @@ impl HandlerNames {
                     .any(|topic| answers_to(handler, topic, notification))
             })
             .filter(|(_, handler)| self.name_of(handler).is_none_or(|name| seen.insert(name)));
+
         named
             .into_iter()
             .chain(listening)
@@ -70,8 +73,16 @@ impl HandlerNames {
         render: impl Fn(&Task, &Str) -> Result<Str>,
     ) -> Option<Str> {
         let written = handler.name.as_ref()?;
-        if written.may_be_template() && !self.rendered.contains_key(&handler.id) {
-            let rendered = render(handler, written).inspect_err(|error| {
+        if !written.may_be_template() || self.rendered.contains_key(&handler.id) {
+            return self.name_of(handler);
+        }
+
+        match render(handler, written) {
+            Ok(name) => {
+                self.rendered.insert(handler.id, name.clone());
+                Some(name)
+            }
+            Err(error) => {
                 if handler.listen.as_ref().is_none_or(Vec::is_empty) {
                     let cause = "it has no listen topics and the name could not be templated \
                         (host-specific variables are not supported in handler names)";
@@ -79,10 +90,9 @@ impl HandlerNames {
                         "Handler '{written}' is unusable because {cause}. The error: {error}"
                     ));
                 }
-            });
-            self.rendered.insert(handler.id, rendered.ok()?);
+                None
+            }
         }
-        self.name_of(handler)
     }
 }
 
@@ -91,6 +101,7 @@ fn answers_to(handler: &Task, name: &str, notification: &str) -> bool {
     let role_name = notification
         .strip_suffix(name)
         .and_then(|rest| rest.strip_suffix(" : "));
+
     name == notification
         || handler
             .role()

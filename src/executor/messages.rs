@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::errands::{Errand, Finding};
+use super::maintenance::{Maintenance, MaintenanceResult};
 use crate::action::{Effect, Request};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ use crate::vault::Secrets;
 #[derive(Serialize, Deserialize)]
 pub enum ToWorker {
     /// Always the first message.
-    Setup(Box<Config>, Secrets, Conduct),
+    Setup(Box<Config>, Secrets, WorkerOptions),
     Places(Places),
     /// The play is likely to call plugins.
     StartPython,
@@ -32,12 +32,12 @@ pub enum ToWorker {
 
 /// Where workers depart from Ansible's ways. By default they do not.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Conduct {
+pub struct WorkerOptions {
     /// Each task is timed.
     pub traces: bool,
     /// Hosts are locked, and uploads are tried again.
     pub converges: bool,
-    /// Not even a `reboot` task with `check_mode: false` does.
+    /// No task reboots its host, not even with `check_mode: false`.
     pub never_reboots: bool,
     pub catches_stray_output: bool,
 }
@@ -46,8 +46,8 @@ pub struct Conduct {
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub task: u64,
-    /// Is run in the task's place.
-    pub errand: Option<Errand>,
+    /// If there is any, it is done in the task's place.
+    pub maintenance: Option<Maintenance>,
     pub versions: Versions,
     pub hosts: Vec<HostJob>,
 }
@@ -63,7 +63,7 @@ pub struct Versions {
 pub struct HostJob {
     pub id: HostId,
     pub name: Str,
-    /// By their numbers.
+    /// Each by the number of the [`ToWorker::Layer`] that has brought it.
     pub layers: Vec<(Level, usize)>,
     pub state: HostState,
 }
@@ -77,11 +77,11 @@ pub enum HostState {
 
 #[derive(Serialize, Deserialize)]
 pub enum FromWorker {
-    /// From the spawner, before the queue closes.
+    /// The fork has failed. The spawner sends this, and then closes the queue.
     NotStarted(Error),
     Notice(Notice),
     Report(HostId, Report),
-    Found(HostId, Result<Finding>),
+    Maintained(HostId, Result<MaintenanceResult>),
     Question(u64, Question),
 }
 
@@ -97,7 +97,8 @@ pub struct Finished {
     pub result: TaskResult,
     pub effects: Vec<Effect>,
     pub includes: Vec<IncludeRequest>,
-    /// What a task without a loop has failed with. Rendering them again would repeat their lookups.
+    /// The arguments that a task without a loop has failed with, for `ansible_failed_task`.
+    /// Rendering them again would repeat their lookups.
     pub failed_args: Option<Dict>,
 }
 

@@ -1,21 +1,23 @@
 //! Runs playbooks.
 //!
-//! In the controller, [`PlaybookExecutor`] cuts plays into batches, and [`TaskQueueManager`] runs
-//! each: a strategy picks tasks from the `PlayIterator`, and `workers` sends them out. In a worker,
+//! In the controller, [`PlaybookExecutor`] cuts plays into batches of hosts, and
+//! [`TaskQueueManager`] runs each batch as a `PlayRun`. There a [`Strategy`] picks the next task,
+//! `Workers` sends it out, and `PlayHosts` is told what has become of each host. In a worker,
 //! `TaskExecutor` runs one task for one host.
 
 mod announced;
 mod batches;
 mod enquiries;
-mod errands;
 mod expected_hosts;
 mod handlers;
+mod maintenance;
 mod messages;
-mod play_iterator;
+mod play_hosts;
 mod play_run;
 mod playbook_executor;
 mod prompts;
 mod queue;
+mod responder;
 mod spawner;
 mod strategy;
 mod task_executor;
@@ -23,8 +25,8 @@ mod task_queue_manager;
 mod worker;
 mod workers;
 
-pub use errands::{Errand, Finding, Visit};
-pub use messages::Conduct;
+pub use maintenance::{HostAccess, Maintenance, MaintenanceResult};
+pub use messages::WorkerOptions;
 pub use playbook_executor::{PlaybookExecutor, missing_installations, prepare_play};
 pub use spawner::Spawner;
 pub use strategy::Strategy;

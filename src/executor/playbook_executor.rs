@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tine_utils::paths::absolute;
 
 use super::expected_hosts::ExpectedHosts;
-use super::play_run::Roster;
+use super::play_hosts::{LostHosts, Roster};
 use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use super::{batches, prompts};
 use crate::action::Route;
@@ -39,30 +39,34 @@ impl<'a> PlaybookExecutor<'a> {
                 break;
             }
         }
-        self.unfound_start().into_iter().for_each(event::error);
+
+        if let Some(error) = self.unfound_start() {
+            event::error(error);
+        }
         Ok(self.queue.exit_code)
     }
 
+    /// An error, if no play has had the task of `--start-at-task`.
     pub fn unfound_start(&self) -> Option<Error> {
-        let note = "Note: --start-at-task can only follow static includes.";
         let name = self.queue.options.start_at_task.as_ref()?;
+        let note = "Note: --start-at-task can only follow static includes.";
         Some(Error::general(format!(
             "No matching task \"{name}\" found. {note}"
         )))
     }
 
+    /// Gives the exit code.
     pub fn run(&mut self, playbook: &Playbook) -> Result<u8> {
-        let (tags, loader) = (
-            &self.queue.options.tags,
-            self.queue.manager.engine().loader(),
-        );
-        playbook
-            .plays
-            .iter()
-            .flat_map(|play| missing_installations(play, tags, loader))
-            .try_for_each(Err)?;
-        self.run_supervised(playbook, None, |_, _, _| Ok::<_, Error>(()))
-            .map(|_| self.queue.exit_code)
+        let loader = self.queue.manager.engine().loader();
+        for play in &playbook.plays {
+            let missing = missing_installations(play, &self.queue.options.tags, loader);
+            if let Some(error) = missing.into_iter().next() {
+                return Err(error);
+            }
+        }
+
+        self.run_supervised(playbook, None, |_, _, _| Ok::<_, Error>(()))?;
+        Ok(self.queue.exit_code)
     }
 
     /// Says whether the playbook has run to its end. With `only`, the other hosts run nothing but
@@ -79,36 +83,35 @@ impl<'a> PlaybookExecutor<'a> {
     ) -> Result<bool, E> {
         self.queue.callback.prepare()?;
         self.queue.callback.on(Event::PlaybookStart(&playbook.path));
+        let count = playbook.plays.len();
         event::verbose(
             2,
-            format_args!(
-                "{} plays in {}",
-                playbook.plays.len(),
-                playbook.path.display()
-            ),
+            format_args!("{count} plays in {}", playbook.path.display()),
         );
+
+        let manager = self.queue.manager.clone();
         let mut goes_on = true;
         for play in &playbook.plays {
             let play = prepare_play(
                 play,
-                &self.queue.manager,
+                &manager,
                 Some((self.queue.terminal, self.queue.callback)),
             )?;
-            let all = self
-                .queue
-                .manager
-                .with_inventory(|inventory| inventory.select(&play.options.hosts))?;
+            let all = manager.with_inventory(|inventory| inventory.select(&play.options.hosts))?;
             let batches = self.batches(&play, &all, only)?;
+
             before_play(&mut self.queue, &play, &batches)?;
             goes_on = self.run_play(&play, &batches, &all)?;
             if !goes_on {
                 break;
             }
         }
-        if self.queue.manager.config().flag(Setting::RetryFilesEnabled) {
+
+        if manager.config().flag(Setting::RetryFilesEnabled) {
             self.write_retry_file(&playbook.path);
         }
         self.queue.callback.on(Event::Recap(&self.queue.stats));
+
         let end = std::mem::take(&mut self.queue.early_end);
         if end.reason.is_some() || !end.handlers.is_empty() {
             self.queue.callback.on(Event::EndedEarly(&end));
@@ -118,8 +121,7 @@ impl<'a> PlaybookExecutor<'a> {
 
     /// For the console, where each line has all hosts again.
     pub fn start_afresh(&mut self, forks: usize) {
-        self.queue.failed.clear();
-        self.queue.unreachable.clear();
+        self.queue.lost = LostHosts::default();
         self.queue.forks = forks;
     }
 
@@ -133,18 +135,18 @@ impl<'a> PlaybookExecutor<'a> {
         self.queue.manager.with_inventory(|inventory| {
             batches::sort(&mut ordered, play.options.order.as_ref(), inventory)
         })?;
-        let chosen = |batch: &[HostId]| -> Vec<_> {
-            batch
-                .iter()
-                .copied()
-                .filter(|host| only.is_none_or(|only| only.contains(host)))
-                .collect()
-        };
-        Ok(batches::split(&ordered, &play.options.serial)?
-            .into_iter()
-            .map(chosen)
-            .filter(|it| !it.is_empty())
-            .collect())
+
+        let mut chosen = Vec::new();
+        for batch in batches::split(&ordered, &play.options.serial)? {
+            let mut batch = batch.to_vec();
+            if let Some(only) = only {
+                batch.retain(|host| only.contains(host));
+            }
+            if !batch.is_empty() {
+                chosen.push(batch);
+            }
+        }
+        Ok(chosen)
     }
 
     /// Says whether the playbook goes on.
@@ -159,21 +161,25 @@ impl<'a> PlaybookExecutor<'a> {
             self.queue.callback.on(Event::NoHostsMatched);
         }
         self.queue.task_names.clear();
+
         let mut goes_on = true;
         for batch in batches {
-            let lost_before = self.queue.lost_count();
-            let ending = self.queue.run(play, batch, all)?;
-            goes_on &= ending != Ending::TooManyFailures;
-            if ending == Ending::EndPlay {
-                break;
-            } else if self.queue.lost_count() == lost_before + batch.len() {
+            let lost_before = self.queue.lost.count();
+            match self.queue.run(play, batch, all)? {
+                Ending::Finished => {}
+                Ending::EndPlay => break,
+                Ending::TooManyFailures => goes_on = false,
+            }
+
+            // A batch that loses all its hosts ends the playbook.
+            if self.queue.lost.count() == lost_before + batch.len() {
                 let place = if batch.len() < all.len() {
                     "a batch of the play"
                 } else {
                     "the play"
                 };
-                let reason = || format!("no hosts were left in {place} '{}'", play.options.name);
-                self.queue.early_end.reason.get_or_insert_with(reason);
+                let reason = format!("no hosts were left in {place} '{}'", play.options.name);
+                self.queue.early_end.reason.get_or_insert(reason);
                 return Ok(false);
             }
         }
@@ -181,34 +187,35 @@ impl<'a> PlaybookExecutor<'a> {
     }
 
     fn write_retry_file(&self, playbook: &Path) {
-        let hosts = self.queue.lost_hosts();
-        let (config, playbook) = (self.queue.manager.config(), absolute(playbook));
-        let Some(folder) = config
-            .path(Setting::RetryFilesSavePath)
-            .or(playbook.parent())
-            .filter(|_| !hosts.is_empty())
-        else {
+        let hosts = self.queue.names_of_lost_hosts();
+        if hosts.is_empty() {
+            return;
+        }
+
+        let beside_playbook = absolute(playbook).with_extension("retry");
+        let configured = self
+            .queue
+            .manager
+            .config()
+            .path(Setting::RetryFilesSavePath);
+        let Some(folder) = configured.or(beside_playbook.parent()) else {
             return;
         };
-        let file = folder.join(
-            playbook
-                .with_extension("retry")
-                .file_name()
-                .unwrap_or_default(),
-        );
+        let file = folder.join(beside_playbook.file_name().unwrap_or_default());
+
         let lines: String = hosts.iter().map(|host| format!("{host}\n")).collect();
         match fs::create_dir_all(folder).and_then(|()| fs::write(&file, lines)) {
-            Ok(()) => self
-                .queue
-                .terminal
-                .say(&format!("\tto retry, use: --limit @{}", file.display())),
+            Ok(()) => {
+                let advice = format!("\tto retry, use: --limit @{}", file.display());
+                self.queue.terminal.say(&advice);
+            }
             Err(error) => event::file_not_written("Could not create retry file", &file, &error),
         }
     }
 }
 
-/// The tasks that are sure to run, and to fail for want of ansible-core. They do so before any host
-/// is touched.
+/// An error for each task that is sure to run, and to fail for want of ansible-core. So the run can
+/// end before any host is touched.
 pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> Vec<Error> {
     let is_certain = |task: &Arc<Task>| {
         task.kind == Kind::Action
@@ -222,6 +229,7 @@ pub fn missing_installations(play: &Play, tags: &TagFilter, loader: &Loader) -> 
             .err()?;
         Some(error.at(task.origin.as_ref()))
     };
+
     main_tasks(&play.compile(false).tasks)
         .into_iter()
         .filter(is_certain)
@@ -239,6 +247,7 @@ pub fn prepare_play<'p>(
     if !play.is_ad_hoc {
         manager.set_playbook_folder(play.folder.clone(), true)?;
     }
+
     let templar = play
         .contents
         .scope(manager, &[], None)?
@@ -246,15 +255,20 @@ pub fn prepare_play<'p>(
     let mut answers = Dict::new();
     for prompt in &play.prompts {
         let prompt = prompt.render(&templar)?;
-        if !manager.extra_vars().contains(&prompt.name) {
-            let answer = user.as_mut().map(|(terminal, callback)| {
-                callback.on(Event::Prompt(&prompts::describe(&prompt)));
-                prompts::ask(&prompt, *terminal, manager.engine())
-            });
-            let answer = answer.transpose()?;
-            answers.insert(&prompt.name, answer.or(prompt.default.clone()));
+        if manager.extra_vars().contains(&prompt.name) {
+            continue;
         }
+
+        let answer = match &mut user {
+            Some((terminal, callback)) => {
+                callback.on(Event::Prompt(&prompts::describe(&prompt)));
+                Some(prompts::ask(&prompt, *terminal, manager.engine())?)
+            }
+            None => prompt.default.clone(),
+        };
+        answers.insert(&prompt.name, answer);
     }
+
     let contents = play.contents.with(play.contents.name.clone(), &answers);
     let mut scope = contents.scope(manager, &[], None)?;
     scope.fallback = Some(Arc::new(ExpectedHosts {
@@ -262,6 +276,7 @@ pub fn prepare_play<'p>(
         patterns: play.options.known_hosts(),
     }));
     let options = play.options.render(&scope.templar(manager.engine()))?;
+
     Ok(PreparedPlay {
         contents: contents.with(options.name.clone(), &answers),
         play,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::dict;
 use crate::error::Result;
 use crate::event::{self, Terminal};
 use crate::playbook::RenderedPrompt;
 use crate::template::{Engine, Templar};
-use crate::value::{Origin, Str, Value};
-use crate::{dict, value::Dict};
+use crate::value::{Dict, Origin, Str, Value};
 
 pub fn ask(
     prompt: &RenderedPrompt,
@@ -24,30 +24,42 @@ pub fn ask(
         (Some(text), default) if !text.is_empty() || default.is_none() => text.into(),
         (_, default) => default.clone().unwrap_or_default(),
     };
+
     let origin = Origin::new(format!("<vars_prompt '{}'>", prompt.name));
     if let Some(scheme) = &prompt.encrypt {
-        let given: Dict = dict! { "secret" => answer.to_text().untrusted(), "scheme" => scheme, "salt" => &prompt.salt, "size" => &prompt.salt_size };
+        let given = dict! {
+            "secret" => answer.to_text().untrusted(),
+            "scheme" => scheme,
+            "salt" => &prompt.salt,
+            "size" => &prompt.salt_size,
+        };
         let hashing = Str::trusted(
             "secret | password_hash(scheme, salt=salt, salt_size=size)",
             origin.clone(),
         );
         answer = Templar::new(engine, Arc::new(given)).evaluate(&hashing)?;
     }
-    let text = answer.to_text();
-    Ok(if prompt.is_unsafe {
-        text.untrusted()
+
+    // Only a string with an origin can be a template.
+    if prompt.is_unsafe {
+        Ok(answer.to_text().untrusted().into())
     } else {
-        text.with_origin(origin)
+        Ok(answer.to_text().with_origin(origin).into())
     }
-    .into())
 }
 
 /// In the order of the arguments of a callback's `v2_playbook_on_vars_prompt`.
 pub fn describe(prompt: &RenderedPrompt) -> Dict {
     dict! {
-        "varname" => &prompt.name, "private" => prompt.private, "prompt" => &prompt.text, "encrypt" => prompt.encrypt.clone(),
-        "confirm" => prompt.confirm, "salt_size" => &prompt.salt_size, "salt" => &prompt.salt,
-        "default" => prompt.default.clone(), "unsafe" => prompt.is_unsafe,
+        "varname" => &prompt.name,
+        "private" => prompt.private,
+        "prompt" => &prompt.text,
+        "encrypt" => prompt.encrypt.clone(),
+        "confirm" => prompt.confirm,
+        "salt_size" => &prompt.salt_size,
+        "salt" => &prompt.salt,
+        "default" => prompt.default.clone(),
+        "unsafe" => prompt.is_unsafe,
     }
 }
 
@@ -58,6 +70,7 @@ fn read_confirmed(prompt: &RenderedPrompt, terminal: &dyn Terminal) -> Result<Op
         .map(|default| format!(" [{default}]"))
         .unwrap_or_default();
     let question = format!("{}{default}: ", prompt.text);
+
     loop {
         let answer = terminal.read_line(&question, prompt.private)?;
         if !prompt.confirm

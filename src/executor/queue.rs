@@ -32,14 +32,14 @@ pub fn broken(cause: impl std::fmt::Display) -> Error {
 pub fn send<T: Serialize>(sender: &Sender, messages: &[T]) -> Result<()> {
     let bytes =
         bincode::serde::encode_to_vec(messages, bincode::config::standard()).map_err(broken)?;
+
     let mut chunks = bytes.chunks(CHUNK_SIZE).peekable();
     while let Some(bytes) = chunks.next() {
-        sender
-            .send(Chunk {
-                bytes: bytes.into(),
-                is_last: chunks.peek().is_none(),
-            })
-            .map_err(broken)?;
+        let chunk = Chunk {
+            bytes: bytes.into(),
+            is_last: chunks.peek().is_none(),
+        };
+        sender.send(chunk).map_err(broken)?;
     }
     Ok(())
 }
@@ -55,11 +55,11 @@ impl Assembler {
         if !chunk.is_last {
             return Ok(Vec::new());
         }
+
+        let bytes = std::mem::take(&mut self.0);
         let config = bincode::config::standard().with_limit::<MAX_BATCH_SIZE>();
-        Ok(
-            bincode::serde::decode_from_slice(&std::mem::take(&mut self.0), config)
-                .map_err(broken)?
-                .0,
-        )
+        let (messages, _length) =
+            bincode::serde::decode_from_slice(&bytes, config).map_err(broken)?;
+        Ok(messages)
     }
 }

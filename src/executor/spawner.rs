@@ -26,6 +26,7 @@ impl Spawner {
         crate::process::open_files::raise_open_file_limit();
         let run = RunId::random()?;
         let (orders, receiver) = ipc::channel().map_err(broken)?;
+
         // SAFETY: there is one thread, as the caller promises.
         match unsafe { fork() }.map_err(|error| Error::cannot_start("a process", error))? {
             ForkResult::Parent { .. } => Ok(Spawner(orders)),
@@ -40,6 +41,7 @@ impl Spawner {
     pub(super) fn spawn(&self) -> Result<(Sender, Receiver)> {
         let (to_worker, jobs) = ipc::channel().map_err(broken)?;
         let (reports, from_worker) = ipc::channel().map_err(broken)?;
+
         self.0.send((jobs, reports)).map_err(broken)?;
         Ok((to_worker, from_worker))
     }
@@ -52,6 +54,7 @@ fn serve(orders: IpcReceiver<(Receiver, Sender)>, run: RunId) -> ! {
         let _best_effort = dup2_stdin(&nothing).and(dup2_stdout(&nothing));
     }
     on_child_exit(SigHandler::SigIgn);
+
     while let Ok((jobs, reports)) = orders.recv() {
         // SAFETY: this process never has a second thread.
         match unsafe { fork() } {
@@ -69,6 +72,7 @@ fn serve(orders: IpcReceiver<(Receiver, Sender)>, run: RunId) -> ! {
             }
         }
     }
+
     // SAFETY: `_exit` can always be called. It skips the exit handlers, which other threads may be
     // in the way of.
     unsafe { nix::libc::_exit(0) }

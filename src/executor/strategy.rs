@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::play_iterator::PlayIterator;
+use super::play_hosts::PlayIterator;
 use crate::error::{Error, Result};
 use crate::inventory::HostId;
 use crate::loader::short_name;
@@ -43,13 +43,28 @@ impl Strategy {
             idle: hosts.iter().copied().collect(),
             pinned,
         };
-        match short_name(name).rsplit("mitogen_").next().unwrap_or_default() {
-            "linear" | "debug" | "mitogen" => Ok(Strategy::Linear { order: VecDeque::new() }),
+
+        let plain_name = short_name(name).rsplit("mitogen_").next();
+        match plain_name.unwrap_or_default() {
+            "linear" | "debug" | "mitogen" => Ok(Strategy::Linear {
+                order: VecDeque::new(),
+            }),
             "free" => Ok(free(false)),
             "host_pinned" => Ok(free(true)),
-            _ => Err(Error::general(format!("Invalid play strategy specified: {name}"))
-                .at(name.origin())
-                .with_help("tine has linear, free, host_pinned and debug, and runs no strategy plugins.")),
+            _ => {
+                let error = Error::general(format!("Invalid play strategy specified: {name}"));
+                let help = "tine has linear, free, host_pinned and debug, and runs no strategy \
+                    plugins.";
+                Err(error.at(name.origin()).with_help(help))
+            }
+        }
+    }
+
+    /// These hosts are never picked. `linear` needs no telling, since it is given its hosts anew
+    /// for each pick.
+    pub fn leave_out(&mut self, is_left_out: impl Fn(HostId) -> bool) {
+        if let Strategy::Free { idle, .. } = self {
+            idle.retain(|host| !is_left_out(*host));
         }
     }
 
@@ -69,14 +84,7 @@ impl Strategy {
             Strategy::Linear { order } if !load.has_open_steps => {
                 pick_in_order(iterator, hosts, order)
             }
-            Strategy::Free { idle, .. } if load.has_free_fork => {
-                std::iter::from_fn(|| idle.pop_front()).find_map(|host| {
-                    Some(Step {
-                        task: iterator.advance(host)?,
-                        hosts: vec![host],
-                    })
-                })
-            }
+            Strategy::Free { idle, .. } if load.has_free_fork => pick_first_idle(iterator, idle),
             _ => None,
         }
     }
@@ -87,10 +95,9 @@ impl Strategy {
         tasks: impl IntoIterator<Item = &'t Arc<Task>, IntoIter: DoubleEndedIterator>,
     ) {
         if let Strategy::Linear { order } = self {
-            tasks
-                .into_iter()
-                .rev()
-                .for_each(|task| order.push_front(task.id));
+            for task in tasks.into_iter().rev() {
+                order.push_front(task.id);
+            }
         }
     }
 
@@ -105,6 +112,18 @@ impl Strategy {
             } => idle.push_back(host),
         }
     }
+}
+
+fn pick_first_idle(iterator: &mut PlayIterator, idle: &mut VecDeque<HostId>) -> Option<Step> {
+    while let Some(host) = idle.pop_front() {
+        if let Some(task) = iterator.advance(host) {
+            return Some(Step {
+                task,
+                hosts: vec![host],
+            });
+        }
+    }
+    None
 }
 
 /// The first task in `order` that some host has next. The order goes round, so a host that has
@@ -122,12 +141,14 @@ fn pick_in_order(
     if wanted.is_empty() {
         return None;
     }
+
     let turn = order
         .iter()
         .position(|task| wanted.contains(task))
         .expect("every task has been scheduled");
     let chosen = order[turn];
     order.rotate_left(turn + 1);
+
     let hosts: Vec<_> = upcoming
         .into_iter()
         .filter(|(_, task)| *task == chosen)

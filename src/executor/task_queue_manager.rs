@@ -1,34 +1,33 @@
 //! What lasts from one play to the next: the workers, the recap, and the hosts that are lost.
 
-use std::cell::RefCell;
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::announced::AnnouncedTasks;
-use super::messages::{Answer, Conduct, Question};
-use super::play_run::{PlayRun, Roster};
+use super::messages::WorkerOptions;
+use super::play_hosts::{LostHosts, Roster};
+use super::play_run::PlayRun;
+use super::responder::Responder;
 use super::strategy::Strategy;
 use super::workers::Workers;
 use super::{Spawner, batches, enquiries};
-use crate::action::Request;
 use crate::config::Setting;
-use crate::error::{Error, Result};
-use crate::event::{Callback, EarlyEnd, Enquiries, Event, PlayInfo, Stats, Terminal};
+use crate::error::Result;
+use crate::event::{Callback, EarlyEnd, Event, PlayInfo, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Keyword, Play, RenderedOptions, TagFilter};
-use crate::value::{Str, Value};
-use crate::vars::{OtherHosts, VariableManager};
+use crate::value::{Dict, Str, Value};
+use crate::vars::VariableManager;
 use crate::{dict, python};
 
 #[derive(Default)]
 pub struct RunOptions {
     pub tags: TagFilter,
-    /// Until it has been found.
+    /// It is cleared when the task has been found.
     pub start_at_task: Option<String>,
     /// Ask before each task.
     pub step: bool,
-    pub conduct: Conduct,
+    pub workers: WorkerOptions,
 }
 
 pub struct TaskQueueManager<'a> {
@@ -37,20 +36,15 @@ pub struct TaskQueueManager<'a> {
     pub(super) callback: &'a mut dyn Callback,
     pub(super) terminal: &'a dyn Terminal,
     pub(super) workers: Workers,
+    pub(super) responder: Responder<'a>,
     pub(super) forks: usize,
     pub(super) stats: Stats,
-    pub(super) failed: HashSet<HostId>,
-    pub(super) unreachable: HashSet<HostId>,
+    pub(super) lost: LostHosts,
     /// As of the last batch.
     pub(super) exit_code: u8,
     pub(super) early_end: EarlyEnd,
-    /// By task, those of the current play that were templates.
+    /// By task, the rendered names of the current play that were templates.
     pub(super) task_names: HashMap<u64, Option<Str>>,
-    pub(super) announced: AnnouncedTasks,
-    /// About the current play.
-    enquiries: Option<Enquiries>,
-    /// By their prompts. Each worker asks for a key's passphrase, but the user should type it once.
-    passphrases: RefCell<HashMap<String, Value>>,
 }
 
 /// A play that is about to run.
@@ -74,7 +68,21 @@ impl PreparedPlay<'_> {
     /// Finds the faults in its own keywords that would end the run when the play starts.
     pub fn check(&self) -> Result<()> {
         Strategy::named(&self.options.strategy, &[])?;
-        batches::split(&[HostId(0)], &self.options.serial).map(drop)
+        batches::split(&[HostId(0)], &self.options.serial)?;
+        Ok(())
+    }
+
+    fn describe_for_plugins(&self) -> Dict {
+        let mut attributes = dict! {
+            "name" => &self.options.name,
+            "hosts" => Value::from_iter(&self.options.hosts),
+            "strategy" => &self.options.strategy,
+        };
+        attributes.update(&self.play.keywords.as_dict());
+        attributes.insert("vars", self.contents.vars.clone());
+
+        let origin = self.play.origin.as_ref().map(python::place);
+        dict! { "attributes" => attributes, "origin" => origin }
     }
 }
 
@@ -86,27 +94,21 @@ impl<'a> TaskQueueManager<'a> {
         callback: &'a mut dyn Callback,
         terminal: &'a dyn Terminal,
     ) -> Result<TaskQueueManager<'a>> {
-        let forks = usize::try_from(manager.config().integer(Setting::Forks))
-            .unwrap_or(1)
-            .max(1);
-        let workers = Workers::new(spawner, &manager, options.conduct)?;
-        let (stats, failed, unreachable, passphrases) = Default::default();
+        let forks = manager.config().integer(Setting::Forks);
+
         Ok(TaskQueueManager {
+            workers: Workers::new(spawner, &manager, options.workers)?,
+            responder: Responder::new(manager.clone(), terminal),
+            forks: usize::try_from(forks).unwrap_or(1).max(1),
+            stats: Stats::default(),
+            lost: LostHosts::default(),
+            exit_code: 0,
+            early_end: EarlyEnd::default(),
+            task_names: HashMap::new(),
             manager,
             options,
             callback,
             terminal,
-            workers,
-            forks,
-            stats,
-            failed,
-            unreachable,
-            exit_code: 0,
-            early_end: EarlyEnd::default(),
-            task_names: HashMap::new(),
-            announced: AnnouncedTasks::default(),
-            enquiries: None,
-            passphrases,
         })
     }
 
@@ -117,152 +119,80 @@ impl<'a> TaskQueueManager<'a> {
         batch: &[HostId],
         all: &[HostId],
     ) -> Result<Ending> {
-        if self
-            .manager
-            .engine()
-            .loader()
-            .has_own_plugins(play.contents.collections())
-        {
+        let loader = self.manager.engine().loader();
+        if loader.has_own_plugins(play.contents.collections()) {
             self.workers.expect_plugins();
         }
-        let ending = PlayRun::start(self, play, batch, all)?.run();
+
+        let result = PlayRun::start(self, play, batch, all)?.run();
         self.workers.forget_play();
-        ending
+        let result = result?;
+
+        self.exit_code = result.exit_code;
+        self.early_end.add(result.undone);
+        Ok(result.ending)
     }
 
-    pub(super) fn announce(&mut self, play: &PreparedPlay, roster: &Roster, lockstep: bool) {
-        let check_mode = play
-            .play
-            .keywords
-            .written(Keyword::CheckMode, self.manager.config())
-            .is_truthy();
-        let (name, options) = (play.options.name.clone(), &play.options);
-        let mut attributes = dict! { "name" => &name, "hosts" => Value::from_iter(&options.hosts), "strategy" => &options.strategy };
-        attributes.update(&play.play.keywords.as_dict());
-        attributes.insert("vars", play.contents.vars.clone());
-        let description = dict! { "attributes" => attributes, "origin" => play.play.origin.as_ref().map(python::place) };
-        let of_batch = roster.layers(&self.manager, &self.unreachable).clone();
-        self.announced = AnnouncedTasks::default();
+    /// Tells the callbacks that a batch starts the play. From now on plugins may ask about the
+    /// play, and about the tasks that are added to the list that this gives.
+    pub(super) fn announce(
+        &mut self,
+        play: &PreparedPlay,
+        roster: &Roster,
+        lockstep: bool,
+    ) -> AnnouncedTasks {
+        let announced = AnnouncedTasks::default();
         let enquiries = enquiries::about(
             self.manager.clone(),
             play.contents.clone(),
-            of_batch,
-            description,
-            self.announced.clone(),
+            roster.variables(&self.manager, &self.lost).clone(),
+            play.describe_for_plugins(),
+            announced.clone(),
         );
-        self.enquiries = Some(enquiries.clone());
+        self.responder.enquiries = Some(enquiries.clone());
+
+        let check_mode = play
+            .play
+            .keywords
+            .written(Keyword::CheckMode, self.manager.config());
         self.callback.on(Event::PlayStart(&PlayInfo {
-            name,
-            check_mode,
+            name: play.options.name.clone(),
+            check_mode: check_mode.is_truthy(),
             lockstep,
             enquiries,
         }));
+        announced
     }
 
     /// For one more run of a playbook, with a recap of its own.
     pub fn begin_pass(&mut self, start_at_task: Option<String>) {
-        (self.stats, self.options.start_at_task) = (Stats::default(), start_at_task);
+        self.stats = Stats::default();
+        self.options.start_at_task = start_at_task;
     }
 
     pub fn is_unreachable(&self, host: HostId) -> bool {
-        self.unreachable.contains(&host)
+        self.lost.is_unreachable(host)
     }
 
+    /// Whether the host has failed, or is unreachable.
     pub fn is_lost(&self, host: HostId) -> bool {
-        self.failed.contains(&host) || self.is_unreachable(host)
+        self.lost.contains(host)
     }
 
     /// How many of the host's own failures in this pass were neither rescued nor cleared.
     pub fn standing_failures(&self, host: HostId) -> usize {
-        let counts = self
-            .stats
-            .hosts
-            .get(&self.manager.host_name(host))
-            .filter(|_| self.is_lost(host));
+        if !self.is_lost(host) {
+            return 0;
+        }
+
+        let counts = self.stats.hosts.get(&self.manager.host_name(host));
         counts.map_or(0, |counts| (counts.failed + counts.unreachable) as usize)
     }
 
-    /// A host that is both failed and unreachable counts twice, as in Ansible.
-    pub(super) fn lost_count(&self) -> usize {
-        self.failed.len() + self.unreachable.len()
-    }
-
-    pub(super) fn lost_hosts(&self) -> BTreeSet<Str> {
-        self.failed
-            .union(&self.unreachable)
-            .map(|host| self.manager.host_name(*host))
+    pub(super) fn names_of_lost_hosts(&self) -> BTreeSet<Str> {
+        self.lost
+            .iter()
+            .map(|host| self.manager.host_name(host))
             .collect()
-    }
-
-    pub(super) fn answer(&self, question: Question) -> Result<Answer> {
-        let manager = &*self.manager;
-        Ok(match question {
-            Question::Action(request) => Answer::Value(self.serve(request)?),
-            Question::HostNames => Answer::Value(manager.names()?.into_iter().collect()),
-            Question::HostExists(name) => Answer::Value(manager.contains(&name)?.into()),
-            Question::HostLayers(name) => Answer::Layers(Box::new(manager.layers(&name)?)),
-            // Outside a play there are none.
-            Question::DelegateLayers { .. } => Answer::Layers(Box::default()),
-            Question::Read(path, hosts) => {
-                Answer::Values(hosts.iter().map(|host| manager.read(host, &path)).collect())
-            }
-        })
-    }
-
-    fn serve(&self, request: Request) -> Result<Value> {
-        match request {
-            Request::AddHost {
-                name,
-                groups,
-                variables,
-            } => self
-                .manager
-                .change_inventory(|inventory| inventory.add_host(&name, &groups, &variables))
-                .map(Value::from),
-            Request::AddToGroup {
-                host,
-                group,
-                parents,
-            } => self.manager.change_inventory(|inventory| {
-                let host = inventory
-                    .find_host(&host)
-                    .ok_or_else(|| Error::general(format!("{host} is not in the inventory.")))?;
-                inventory
-                    .add_to_group(host, &group, &parents)
-                    .map(Value::from)
-            }),
-            Request::Enquire(verb, args) => match &self.enquiries {
-                Some(answer) => answer(&verb, &args, None),
-                None => python::serve_nothing(&verb, &args),
-            },
-            Request::Say(text) => {
-                self.terminal.say(&text);
-                Ok(Value::None)
-            }
-            Request::Ask { .. } | Request::Pause { .. } if !self.terminal.is_interactive() => {
-                Ok(Value::None)
-            }
-            Request::Ask {
-                prompt,
-                hidden: true,
-            } => match self.passphrases.borrow_mut().entry(prompt) {
-                Entry::Occupied(known) => Ok(known.get().clone()),
-                Entry::Vacant(new) => {
-                    let typed = self.terminal.read_line(new.key(), true)?;
-                    Ok(new.insert(typed.into()).clone())
-                }
-            },
-            Request::Ask { prompt, hidden } => {
-                self.terminal.read_line(&prompt, hidden).map(Value::from)
-            }
-            Request::Pause {
-                prompt,
-                hidden,
-                seconds,
-            } => self
-                .terminal
-                .pause(&prompt, hidden, seconds)
-                .map(Value::from),
-        }
     }
 }

@@ -8,9 +8,11 @@ use indexmap::IndexMap;
 use ipc_channel::ipc::{IpcReceiverSet, IpcSelectionResult};
 
 use super::Spawner;
-use super::errands::Errand;
-use super::messages::{Answer, Conduct, FromWorker, HostJob, HostState, Job, ToWorker, Versions};
-use super::queue::{self, Assembler, Sender, broken};
+use super::maintenance::Maintenance;
+use super::messages::{
+    Answer, FromWorker, HostJob, HostState, Job, ToWorker, Versions, WorkerOptions,
+};
+use super::queue::{self, Assembler, Chunk, Sender, broken};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::inventory::HostId;
@@ -25,12 +27,12 @@ const CLOSING_TIME: Duration = Duration::from_secs(2);
 pub struct Workers {
     spawner: Spawner,
     manager: Arc<VariableManager>,
-    conduct: Conduct,
+    options: WorkerOptions,
     /// A slot is empty until it is needed, and again after its worker has died.
     slots: Vec<Option<Worker>>,
     slot_of_host: HashMap<HostId, usize>,
     queues: IpcReceiverSet,
-    /// Those that are yet to be told to start Python, with their next job.
+    /// The slots whose workers are to start Python when they get their next job.
     to_start_python: HashSet<usize>,
 }
 
@@ -38,10 +40,12 @@ struct Worker {
     sender: Sender,
     queue: u64,
     assembler: Assembler,
+    /// What goes out ahead of the next job or answer.
     outbox: Vec<ToWorker>,
     places: Arc<Places>,
     tasks: HashSet<u64>,
-    /// By identity, and kept so that no other dict can come to have it.
+    /// The layers that it has been sent, by their addresses. Holding a dict here keeps any other
+    /// from getting its address.
     layers: IndexMap<usize, Dict>,
     hosts: HashSet<HostId>,
     /// What its tasks fail with if its queue closes.
@@ -55,6 +59,10 @@ pub struct Assignment {
     pub scope: Scope,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly all are messages, so a box would save nothing"
+)]
 pub enum Incoming {
     Message { slot: usize, message: FromWorker },
     Died { slot: usize, cause: Error },
@@ -64,26 +72,22 @@ impl Workers {
     pub fn new(
         spawner: Spawner,
         manager: &Arc<VariableManager>,
-        conduct: Conduct,
+        options: WorkerOptions,
     ) -> Result<Workers> {
         let config = manager.config();
         let count = config
             .integer(Setting::Forks)
             .min(config.integer(Setting::MaxWorkers))
             .max(1);
-        let (slots, queues) = (
-            (0..count).map(|_| None).collect(),
-            IpcReceiverSet::new().map_err(broken)?,
-        );
-        let (slot_of_host, to_start_python) = Default::default();
+
         Ok(Workers {
             spawner,
             manager: manager.clone(),
-            conduct,
-            slots,
-            slot_of_host,
-            queues,
-            to_start_python,
+            options,
+            slots: (0..count).map(|_| None).collect(),
+            slot_of_host: HashMap::new(),
+            queues: IpcReceiverSet::new().map_err(broken)?,
+            to_start_python: HashSet::new(),
         })
     }
 
@@ -96,41 +100,41 @@ impl Workers {
     /// Python starts while the hosts connect and gather facts. It may be in vain, so it takes only
     /// cores that are idle.
     pub fn expect_plugins(&mut self) {
-        self.to_start_python =
-            (0..std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1)).collect();
+        let idle_cores = std::thread::available_parallelism().map_or(0, |cores| cores.get() - 1);
+        self.to_start_python = (0..idle_cores).collect();
     }
 
-    /// Hosts of one worker take the task one after another.
-    pub fn dispatch(&mut self, task: &Task, hosts: Vec<Assignment>) -> Result<()> {
-        self.send_out(task, None, hosts)
-    }
-
-    pub fn send_out(
+    /// Sends a task, or maintenance in its place. Hosts of one worker take it one after another.
+    pub fn dispatch(
         &mut self,
         task: &Task,
-        errand: Option<&Errand>,
+        maintenance: Option<&Maintenance>,
         hosts: Vec<Assignment>,
     ) -> Result<()> {
         let versions = Versions {
             variables: self.manager.version(),
             inventory: self.manager.inventory_version(),
         };
-        let mut jobs: IndexMap<usize, Vec<Assignment>> = IndexMap::new();
+
+        let mut hosts_by_slot: IndexMap<usize, Vec<Assignment>> = IndexMap::new();
         for host in hosts {
-            jobs.entry(self.slot_of(host.id)).or_default().push(host);
+            hosts_by_slot
+                .entry(self.slot_of(host.id))
+                .or_default()
+                .push(host);
         }
-        for (slot, hosts) in jobs {
-            let mut worker = self.slots[slot]
-                .take()
-                .map_or_else(|| self.start_worker(), Ok)?;
-            worker.outbox.extend(
-                self.to_start_python
-                    .take(&slot)
-                    .map(|_| ToWorker::StartPython),
-            );
-            let sent = worker.send_job(task, errand, versions, hosts, &self.manager);
-            self.slots[slot] = Some(worker);
-            sent?;
+
+        for (slot, hosts) in hosts_by_slot {
+            let worker = match self.slots[slot].take() {
+                Some(worker) => worker,
+                None => self.start_worker()?,
+            };
+            let worker = self.slots[slot].insert(worker);
+
+            if self.to_start_python.remove(&slot) {
+                worker.outbox.push(ToWorker::StartPython);
+            }
+            worker.send_job(task, maintenance, versions, hosts, &self.manager)?;
         }
         Ok(())
     }
@@ -141,8 +145,9 @@ impl Workers {
         let setup = ToWorker::Setup(
             Box::new(self.manager.config().clone()),
             secrets,
-            self.conduct,
+            self.options,
         );
+
         Ok(Worker {
             sender,
             queue: self.queues.add(receiver).map_err(broken)?,
@@ -173,33 +178,38 @@ impl Workers {
     /// Waits until some worker has said something, or has died.
     pub fn receive(&mut self) -> Result<Vec<Incoming>> {
         let mut incoming = Vec::new();
+
         for selected in self.queues.select().map_err(broken)? {
-            let (IpcSelectionResult::MessageReceived(queue, _)
-            | IpcSelectionResult::ChannelClosed(queue)) = selected;
-            let has_queue =
-                |slot: &Option<Worker>| slot.as_ref().is_some_and(|worker| worker.queue == queue);
-            let Some(slot) = self.slots.iter().position(has_queue) else {
-                continue;
-            };
-            match (selected, &mut self.slots[slot]) {
-                (IpcSelectionResult::MessageReceived(_, chunk), Some(worker)) => {
-                    let messages = worker.assembler.add(chunk.to().map_err(broken)?)?;
-                    for message in messages {
-                        match message {
-                            FromWorker::NotStarted(cause) => worker.cause_of_death = cause,
-                            message => incoming.push(Incoming::Message { slot, message }),
-                        }
+            match selected {
+                IpcSelectionResult::MessageReceived(queue, chunk) => {
+                    if let Some((slot, worker)) = self.worker_at(queue) {
+                        let messages = worker.receive(chunk.to().map_err(broken)?)?;
+                        incoming.extend(
+                            messages
+                                .into_iter()
+                                .map(|message| Incoming::Message { slot, message }),
+                        );
                     }
                 }
-                (_, worker) => {
-                    incoming.extend(worker.take().map(|worker| Incoming::Died {
-                        slot,
-                        cause: worker.cause_of_death,
-                    }));
+                IpcSelectionResult::ChannelClosed(queue) => {
+                    if let Some((slot, worker)) = self.worker_at(queue) {
+                        let cause = worker.cause_of_death.clone();
+                        self.slots[slot] = None;
+                        incoming.push(Incoming::Died { slot, cause });
+                    }
                 }
             }
         }
+
         Ok(incoming)
+    }
+
+    /// The worker at the other end of a queue, and its slot.
+    fn worker_at(&mut self, queue: u64) -> Option<(usize, &mut Worker)> {
+        let slots = self.slots.iter_mut().enumerate();
+        slots
+            .filter_map(|(slot, worker)| Some((slot, worker.as_mut()?)))
+            .find(|(_, worker)| worker.queue == queue)
     }
 }
 
@@ -207,6 +217,7 @@ impl Workers {
 impl Drop for Workers {
     fn drop(&mut self) {
         let mut alive = self.slots.drain(..).flatten().count();
+
         while alive > 0
             && let Ok(selected) = self.queues.try_select_timeout(CLOSING_TIME)
         {
@@ -219,6 +230,16 @@ impl Drop for Workers {
 }
 
 impl Worker {
+    /// The messages that this chunk completes.
+    fn receive(&mut self, chunk: Chunk) -> Result<Vec<FromWorker>> {
+        let messages = self.assembler.add(chunk)?;
+        if let [FromWorker::NotStarted(cause)] = &messages[..] {
+            self.cause_of_death = cause.clone();
+            return Ok(Vec::new());
+        }
+        Ok(messages)
+    }
+
     /// If the worker has died, the closing of its other queue will tell.
     fn send(&mut self, message: ToWorker) {
         self.outbox.push(message);
@@ -226,10 +247,11 @@ impl Worker {
         self.outbox.clear();
     }
 
+    /// What the job needs, and the worker lacks, goes ahead of it.
     fn send_job(
         &mut self,
         task: &Task,
-        errand: Option<&Errand>,
+        maintenance: Option<&Maintenance>,
         versions: Versions,
         hosts: Vec<Assignment>,
         manager: &VariableManager,
@@ -242,13 +264,14 @@ impl Worker {
         if self.tasks.insert(task.id) {
             self.outbox.push(ToWorker::Task(Box::new(task.clone())));
         }
+
         let hosts = hosts
             .into_iter()
             .map(|host| self.host_job(host, manager))
             .collect::<Result<_>>()?;
         self.send(ToWorker::Job(Job {
             task: task.id,
-            errand: errand.cloned(),
+            maintenance: maintenance.cloned(),
             versions,
             hosts,
         }));
@@ -256,27 +279,29 @@ impl Worker {
     }
 
     fn host_job(&mut self, host: Assignment, manager: &VariableManager) -> Result<HostJob> {
-        let (mut layers, mut whole_state) = (Vec::new(), Layers::default());
+        let mut layers = Vec::new();
+        let mut whole_state = Layers::default();
         for (level, variables) in host.scope.layers().iter() {
             if level.is_host_state() {
                 whole_state.set(level, variables.clone());
                 continue;
             }
+
             let (number, earlier) = self
                 .layers
                 .insert_full(variables.identity(), variables.clone());
-            self.outbox.extend(
-                earlier
-                    .is_none()
-                    .then(|| ToWorker::Layer(variables.clone())),
-            );
+            if earlier.is_none() {
+                self.outbox.push(ToWorker::Layer(variables.clone()));
+            }
             layers.push((level, number));
         }
-        let changes = manager.take_unsent(&host.name, self.hosts.insert(host.id))?;
-        let state = changes.map_or_else(
-            || HostState::Whole(Box::new(whole_state)),
-            HostState::Changes,
-        );
+
+        let is_new_to_worker = self.hosts.insert(host.id);
+        let state = match manager.take_unsent(&host.name, is_new_to_worker)? {
+            Some(changes) => HostState::Changes(changes),
+            None => HostState::Whole(Box::new(whole_state)),
+        };
+
         Ok(HostJob {
             id: host.id,
             name: host.name,

@@ -13,7 +13,9 @@ use crate::error::{Error, Result};
 use crate::executor::prepare_play;
 use crate::inventory::HostId;
 use crate::playbook::key_value::RAW_PARAMS;
-use crate::playbook::{Block, Builder, Contents, IncludeRequest, Item, Play, Playbook, Role, Task};
+use crate::playbook::{
+    Block, Builder, Contents, Faults, IncludeRequest, Item, Play, Playbook, Role, Task,
+};
 use crate::template::Templar;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{Change, Level, Scope, VariableManager};
@@ -255,14 +257,12 @@ impl Walk<'_> {
                 task: task.clone(),
                 name: Some(name.clone()),
             }));
-        let action = task
-            .action
-            .resolved
-            .as_ref()
-            .and_then(|resolved| resolved.builtin.as_deref());
-        if !task.is_include() && !matches!(action, Some("set_fact" | "include_vars")) {
+
+        let setter = Setter::of(task);
+        if !task.is_include() && setter.is_none() {
             return Ok(None);
         }
+
         let mut verdicts = task
             .keywords
             .when
@@ -272,16 +272,16 @@ impl Walk<'_> {
             Some(Some(_)) => return Ok(None),
             unknown => is_certain && unknown.is_none() && task.looping.is_none(),
         };
-        if !task.is_include() {
-            return self
-                .set_variables(task, &templar, is_certain)
-                .map(|()| None);
+
+        if let Some(setter) = setter {
+            self.set_variables(setter, task, &templar, is_certain)?;
+            return Ok(None);
         }
-        let is_too_deep = !is_certain && task.parent.nesting > MAX_UNCERTAIN_NESTING;
-        let Some(block) = (!is_too_deep)
-            .then(|| self.open(task, &templar).ok())
-            .flatten()
-        else {
+
+        if !is_certain && task.parent.nesting > MAX_UNCERTAIN_NESTING {
+            return Ok(None);
+        }
+        let Ok(block) = self.open(task, &templar) else {
             return Ok(None);
         };
         self.note_roles(&block);
@@ -298,44 +298,46 @@ impl Walk<'_> {
             manager: self.manager,
             contents: &mut self.contents,
             tolerate_unknown_actions: true,
+            faults: Faults::default(),
         };
         Ok(builder.include(task, &request)?.1)
     }
 
     fn set_variables(
         &mut self,
+        setter: Setter,
         task: &Arc<Task>,
         templar: &Templar,
         is_certain: bool,
     ) -> Result<()> {
-        let is_set_fact = task
-            .action
-            .resolved
-            .as_ref()
-            .is_some_and(|it| it.builtin.as_deref() == Some("set_fact"));
-        let Some(mut variables) = (if is_set_fact {
-            Some(task.action.args.clone())
-        } else {
-            included_variables(task, templar)
-        }) else {
+        let is_set_fact = setter == Setter::SetFact;
+        let variables = match setter {
+            Setter::SetFact => Some(task.action.args.clone()),
+            Setter::IncludeVars => included_variables(task, templar),
+        };
+        let Some(mut variables) = variables else {
             self.uncertain.push(Uncertain {
                 task: task.clone(),
                 name: None,
             });
             return Ok(());
         };
+
         // What `set_fact` renders is a matter of the moment, unless it is plain. It may also read
         // what it sets.
         variables.retain(|name, value| {
             let is_known = is_certain && (!is_set_fact || (name.is_plain() && value.is_plain()));
             let name = Some(name.to_text()).filter(|name| !name.may_be_template());
             self.uncertain.retain(|it| !is_known || it.name != name);
-            self.uncertain.extend((!is_known).then(|| Uncertain {
-                task: task.clone(),
-                name,
-            }));
+            if !is_known {
+                self.uncertain.push(Uncertain {
+                    task: task.clone(),
+                    name,
+                });
+            }
             is_known
         });
+
         let (level, change): (_, fn(Dict) -> Change) = if is_set_fact {
             (Level::SetFacts, Change::SetFacts)
         } else {
@@ -352,6 +354,23 @@ impl Walk<'_> {
             task.map(|task| &task.layers).as_slice(),
             Some(&self.host),
         )
+    }
+}
+
+/// The built-in actions whose variables can be told without running them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Setter {
+    SetFact,
+    IncludeVars,
+}
+
+impl Setter {
+    fn of(task: &Task) -> Option<Setter> {
+        match task.action.resolved.as_ref()?.builtin.as_deref()? {
+            "set_fact" => Some(Setter::SetFact),
+            "include_vars" => Some(Setter::IncludeVars),
+            _ => None,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use address::split_port;
 use graph::{ALL, Graph};
-pub use provenance::keep_provenance;
+use provenance::Provenance;
 use variables::VarsFiles;
 
 use crate::config::{Setting, resolve_path};
@@ -48,6 +48,8 @@ pub struct Context {
     pub cached_facts: Box<FactSource>,
     /// Whether a plugin may answer from its own cache.
     pub use_cache: bool,
+    /// Whether to remember where each variable was defined, for [`Inventory::sources_of`].
+    pub keeps_provenance: bool,
 }
 
 /// Gives the facts that an earlier run has kept of a host.
@@ -109,17 +111,26 @@ impl Inventory {
     /// Reads each source: a file, a folder or a list of hosts.
     pub fn load(sources: &[String], context: Context) -> Result<Inventory> {
         let loader = context.engine.loader();
-        let resolve = |source: &String| match source.contains(',') {
-            true => source.clone(),
-            false => resolve_path(source, None).to_string_lossy().into_owned(),
+        let resolve = |source: &String| {
+            if source.contains(',') {
+                source.clone()
+            } else {
+                resolve_path(source, None).to_string_lossy().into_owned()
+            }
         };
         let sources: Vec<_> = sources
             .iter()
             .filter(|source| !source.is_empty())
             .map(resolve)
             .collect();
+
+        let mut graph = Graph::new(loader.config());
+        if context.keeps_provenance {
+            graph.provenance = Provenance::kept();
+        }
+
         let mut inventory = Inventory {
-            graph: Graph::new(loader.config()),
+            graph,
             loader: loader.clone(),
             vars_files: VarsFiles::new(loader, &sources),
             sources,
@@ -164,7 +175,9 @@ impl Inventory {
                 Addition::Membership { host, .. } if !self.graph.exists(*host) => {
                     self.additions.push(addition)
                 }
-                _ => drop(self.add(addition)?),
+                _ => {
+                    self.add(addition)?;
+                }
             }
         }
         Ok(())

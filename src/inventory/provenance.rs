@@ -1,7 +1,6 @@
 //! The definitions that a host's variables are merged from, each by itself, for `tine explain`.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::graph::{ALL, GroupId};
 use super::variables::Owner;
@@ -14,21 +13,19 @@ use crate::value::{Dict, Value};
 /// What kind of place it is, and the variables that it defines.
 pub type Source = (String, Dict);
 
-static IS_KEPT: AtomicBool = AtomicBool::new(false);
-
-/// Makes the inventories that are loaded from now on remember where each variable was defined.
-pub fn keep_provenance() {
-    IS_KEPT.store(true, Ordering::Relaxed);
-}
-
-/// The variables that inventory sources have given to hosts and groups, in order.
+/// The variables that inventory sources have given to hosts and groups, in order. By default none
+/// are kept, since a large inventory has very many.
 #[derive(Default)]
-pub struct Provenance(Vec<(Owner, Dict)>);
+pub struct Provenance(Option<Vec<(Owner, Dict)>>);
 
 impl Provenance {
+    pub fn kept() -> Provenance {
+        Provenance(Some(Vec::new()))
+    }
+
     pub fn note(&mut self, owner: Owner, name: &Value, value: &Value) {
-        if IS_KEPT.load(Ordering::Relaxed) {
-            self.0.push((owner, dict! { name => value }));
+        if let Some(definitions) = &mut self.0 {
+            definitions.push((owner, dict! { name => value }));
         }
     }
 }
@@ -40,10 +37,11 @@ impl Inventory {
         host: HostId,
         playbook_folders: &[PathBuf],
     ) -> Result<[Vec<Source>; 2]> {
-        let (groups, beside_sources) =
-            (self.graph.sorted_groups(host), &self.vars_files.folders[..]);
+        let groups = self.graph.sorted_groups(host);
+        let beside_sources = &self.vars_files.folders[..];
         let owners =
             |groups: &[GroupId]| groups.iter().copied().map(Owner::Group).collect::<Vec<_>>();
+
         let mut of_groups = Vec::new();
         for entry in self.loader.config().words(Setting::VariablePrecedence) {
             let owners = owners(if entry.starts_with("all_") {
@@ -61,6 +59,7 @@ impl Inventory {
                 _ => Vec::new(),
             });
         }
+
         let files = self.file_sources(
             &[beside_sources, playbook_folders].concat(),
             &[Owner::Host(host)],
@@ -76,11 +75,13 @@ impl Inventory {
             Owner::Host(_) => "inventory, the host".into(),
             Owner::Group(group) => format!("inventory, group {}", self.graph.group_name(group)),
         };
+
         let own = self
             .graph
             .provenance
             .0
             .iter()
+            .flatten()
             .filter(|(other, _)| *other == owner);
         own.map(|(_, variable)| (String::clone(&kind), variable.clone()))
             .collect()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::action::Form;
 use super::block::{Block, Item, main_tasks};
-use super::faults::unless_faulty;
+use super::faults::Faults;
 use super::fields::Fields;
 use super::keyword::Owner;
 use super::parent::Parent;
@@ -24,6 +24,7 @@ pub struct Builder<'a> {
     pub contents: &'a mut Contents,
     /// For listings, which only warn of a module that is not installed.
     pub tolerate_unknown_actions: bool,
+    pub faults: Faults,
 }
 
 impl<'a> Builder<'a> {
@@ -60,9 +61,8 @@ impl<'a> Builder<'a> {
         for run in entries.chunk_by(|left, right| !is_block(left) && !is_block(right)) {
             blocks.push(match run {
                 [Value::Dict(mapping)] if is_block(&run[0]) => {
-                    unless_faulty(self.block(mapping, parent))?
-                        .unwrap_or_default()
-                        .into()
+                    let block = self.block(mapping, parent);
+                    self.faults.sift(block)?.unwrap_or_default().into()
                 }
                 _ => Block::of(self.items(
                     run.iter().filter(|entry| !entry.is_none()),
@@ -148,14 +148,16 @@ impl<'a> Builder<'a> {
                 Error::parser(message).at(entry.origin()).at(origin)
             })?;
             if !mapping.contains("block") {
-                items.extend(unless_faulty(self.task(mapping, parent))?.unwrap_or_default());
+                let tasks = self.task(mapping, parent);
+                items.extend(self.faults.sift(tasks)?.unwrap_or_default());
             } else if parent.in_handlers {
                 return Err(
                     Error::parser("Using a block as a handler is not supported.")
                         .at(mapping.origin()),
                 );
             } else {
-                items.extend(unless_faulty(self.block(mapping, parent))?.map(Item::from));
+                let block = self.block(mapping, parent);
+                items.extend(self.faults.sift(block)?.map(Item::from));
             }
         }
         Ok(items)

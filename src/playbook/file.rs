@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tine_utils::paths::absolute;
 
-use super::faults::unless_faulty;
+use super::faults::Faults;
 use super::fields::{Fields, given_items};
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
@@ -30,19 +30,39 @@ impl Playbook {
         manager: &Arc<VariableManager>,
         tolerate_unknown_actions: bool,
     ) -> Result<Playbook> {
+        let around = Surroundings {
+            tolerate_unknown_actions,
+            ..Surroundings::default()
+        };
+        Playbook::load_in(path, around, manager)
+    }
+
+    /// Leaves out each part that is at fault, and gives those faults too. If there are any, the
+    /// playbook is not to be run.
+    pub fn load_past_faults(
+        path: &Path,
+        manager: &Arc<VariableManager>,
+    ) -> (Result<Playbook>, Vec<Error>) {
+        let faults = Faults::collecting();
+        let around = Surroundings {
+            faults: faults.clone(),
+            ..Surroundings::default()
+        };
+
+        let playbook = Playbook::load_in(path, around, manager);
+        (playbook, faults.take())
+    }
+
+    fn load_in(
+        path: &Path,
+        around: Surroundings,
+        manager: &Arc<VariableManager>,
+    ) -> Result<Playbook> {
         let mut playbook = Playbook {
             path: path.into(),
             plays: Vec::new(),
         };
-        playbook.add_file(
-            &absolute(path),
-            Surroundings {
-                tolerate_unknown_actions,
-                ..Surroundings::default()
-            },
-            manager,
-            0,
-        )?;
+        playbook.add_file(&absolute(path), around, manager, 0)?;
         Ok(playbook)
     }
 
@@ -60,6 +80,7 @@ impl Playbook {
             .or(around.collection);
         loader.add_collections_beside(&around.folder);
         loader.add_plugins_beside(&around.folder);
+
         let data = loader.load(path)?;
         let refuse = |message: &str, origin| {
             Error::parser(format!("{message}: {}", path.display()))
@@ -82,6 +103,7 @@ impl Playbook {
                 ));
             }
         };
+
         for entry in entries {
             let message =
                 "playbook entries must be either valid plays or 'import_playbook' statements";
@@ -100,12 +122,13 @@ impl Playbook {
                     .at(mapping.origin()));
                 }
                 Some(key) => {
-                    let Some((path, inner)) =
-                        unless_faulty(read_import(mapping, key, &around, manager))?
+                    let Some((path, inner)) = around
+                        .faults
+                        .sift(read_import(mapping, key, &around, manager))?
                     else {
                         continue;
                     };
-                    unless_faulty(
+                    around.faults.sift(
                         self.add_file(&path, inner, manager, depth + 1)
                             .map_err(|error| error.at(mapping.origin())),
                     )?;
@@ -113,7 +136,7 @@ impl Playbook {
                 None => {
                     let play = Play::load(mapping, &around, manager)
                         .map_err(|error| error.at(mapping.origin()));
-                    self.plays.extend(unless_faulty(play)?);
+                    self.plays.extend(around.faults.sift(play)?);
                 }
             }
         }

@@ -23,7 +23,7 @@ mod task;
 pub use action::{Action, is_all_template, is_command, takes_raw_params};
 pub use block::{Block, Item, main_tasks};
 pub use builder::Builder;
-pub use faults::collecting_faults;
+pub use faults::Faults;
 pub use file::Playbook;
 pub use include::IncludeRequest;
 pub use keyword::{Keyword, Keywords, Type};

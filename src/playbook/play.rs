@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::block::{Block, Item};
 use super::builder::Builder;
-use super::faults::unless_faulty;
+use super::faults::Faults;
 use super::fields::{Fields, search_order};
 use super::inheritance::Inheritance;
 use super::keyword::{Keywords, Owner};
@@ -49,6 +49,7 @@ pub struct Surroundings {
     pub tags: Vec<Value>,
     pub is_imported: bool,
     pub tolerate_unknown_actions: bool,
+    pub faults: Faults,
 }
 
 /// The part of a play that grows as roles are included. Each batch of hosts starts from its own
@@ -204,7 +205,7 @@ impl Play {
                 "A malformed block was encountered while loading {name}: {fault}"
             )));
         }
-        unless_faulty(fields.finish())?;
+        around.faults.sift(fields.finish())?;
 
         let for_handlers = Arc::new(Parent {
             keywords: keywords.clone(),
@@ -222,6 +223,7 @@ impl Play {
             manager,
             contents: &mut contents,
             tolerate_unknown_actions: around.tolerate_unknown_actions,
+            faults: around.faults.clone(),
         };
         let sections = builder.sections(&lists, &parent, &for_handlers, origin.as_ref())?;
         // The variables of an `import_playbook` beat the play's only now: not yet in the names of
@@ -343,7 +345,7 @@ impl Builder<'_> {
             let loaded = entry.and_then(|(entry, inside)| {
                 self.role(entry, inside, &parent.keywords.collections, None)
             });
-            let Some(loaded) = unless_faulty(loaded)? else {
+            let Some(loaded) = self.faults.sift(loaded)? else {
                 continue;
             };
             listed.push(loaded.role);

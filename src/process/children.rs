@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+/// There is one list for the process, since a signal may end it from any thread.
 fn at_work() -> MutexGuard<'static, Vec<Pid>> {
     static AT_WORK: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
     AT_WORK.lock().unwrap_or_else(PoisonError::into_inner)

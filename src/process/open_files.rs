@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use nix::sys::resource::{Resource, getrlimit, rlim_t, setrlimit};
 
+/// The soft and the hard limit that tine was started with. Limits belong to the whole process.
 static USERS_LIMITS: OnceLock<(rlim_t, rlim_t)> = OnceLock::new();
 
 /// Each worker takes two files of the controller's, and each connection one of a worker's.

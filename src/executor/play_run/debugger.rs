@@ -24,18 +24,11 @@ r, c, q                        run the task again, continue, or quit";
 
 impl PlayRun<'_, '_> {
     pub(super) fn may_debug(&self, task: &Task) -> bool {
-        self.debugs_failures()
-            || task
-                .keywords
-                .written(Keyword::Debugger, self.queue.manager.config())
-                .is_truthy()
+        self.debugs_failures() || self.is_written_true(task, Keyword::Debugger)
     }
 
     fn debugs_failures(&self) -> bool {
-        self.queue
-            .manager
-            .config()
-            .flag(Setting::EnableTaskDebugger)
+        self.manager.config().flag(Setting::EnableTaskDebugger)
             || short_name(&self.play.options.strategy) == "debug"
     }
 
@@ -48,19 +41,18 @@ impl PlayRun<'_, '_> {
         if !self.may_debug(task) {
             return Ok(false);
         }
+
+        let status = result.status();
         let is_ignored = result.ignore_errors
             && self
-                .queue
                 .manager
                 .config()
                 .flag(Setting::TaskDebuggerIgnoreErrors);
-        let (status, asked) = (
-            result.status(),
-            task.keywords
-                .get(Keyword::Debugger, &self.templar(task, Some(host))?)?,
-        );
         let has_failed = status == Status::Failed && !is_ignored;
         let by_default = self.debugs_failures() && (has_failed || status == Status::Unreachable);
+
+        let templar = self.templar(task, Some(host))?;
+        let asked = task.keywords.get(Keyword::Debugger, &templar)?;
         Ok(match asked.as_str() {
             None | Some("") => by_default,
             Some("always") => true,
@@ -70,10 +62,9 @@ impl PlayRun<'_, '_> {
             Some("on_skipped") => by_default || status == Status::Skipped,
             Some(other) => {
                 let valid = "always, on_failed, on_unreachable, on_skipped, never";
-                return Err(Error::parser(format!(
-                    "'{other}' is not a valid value for debugger. Must be one of {valid}"
-                ))
-                .at(asked.origin()));
+                let message =
+                    format!("'{other}' is not a valid value for debugger. Must be one of {valid}");
+                return Err(Error::parser(message).at(asked.origin()));
             }
         })
     }
@@ -85,15 +76,12 @@ impl PlayRun<'_, '_> {
         host: HostId,
         result: &TaskResult,
     ) -> Result<Option<Task>> {
-        let mut task = round.edited.get(&host).unwrap_or(&round.task).copy();
+        let mut task = round.task_for(host).copy();
         let prompt = format!("[{}] TASK: {} (debug)> ", self.name(host), round.info.title);
+
         loop {
-            let line = self
-                .queue
-                .terminal
-                .read_line(&prompt, false)?
-                .unwrap_or_else(|| "quit".into());
-            match line.trim() {
+            let line = self.terminal.read_line(&prompt, false)?;
+            match line.as_deref().unwrap_or("quit").trim() {
                 "c" | "continue" => return Ok(None),
                 "r" | "redo" => return Ok(Some(task)),
                 "q" | "quit" => {
@@ -102,19 +90,19 @@ impl PlayRun<'_, '_> {
                         "User interrupted execution",
                     ));
                 }
-                "h" | "help" => self.queue.terminal.say(HELP),
+                "h" | "help" => self.terminal.say(HELP),
                 // Changes hold at once, so there is nothing to update.
                 "" | "u" | "update_task" => {}
                 command => match self.obey(command, &mut task, host, result) {
-                    Ok(Some(value)) => self.queue.terminal.say(&value.repr()),
+                    Ok(Some(value)) => self.terminal.say(&value.repr()),
                     Ok(None) => {}
-                    Err(error) => self.queue.terminal.say(&format!("***{error}")),
+                    Err(error) => self.terminal.say(&format!("***{error}")),
                 },
             }
         }
     }
 
-    /// Gives what is to be printed.
+    /// Carries out an assignment or a `del`, or gives the value of an expression to be printed.
     fn obey(
         &self,
         command: &str,
@@ -122,60 +110,65 @@ impl PlayRun<'_, '_> {
         host: HostId,
         result: &TaskResult,
     ) -> Result<Option<Value>> {
+        let names = Arc::new(self.names_in_debugger(task, host, result)?);
+        let evaluate = |text: &str| {
+            let expression = Str::trusted(text.trim(), Origin::new("<debugger>"));
+            Templar::new(self.manager.engine(), names.clone()).evaluate(&expression)
+        };
+
+        if let Some(rest) = command.strip_prefix("del")
+            && let Some(name) = subscript(rest.trim_matches([' ', '(', ')']), "task.args")
+        {
+            task.action.args.remove_value(&evaluate(name)?);
+            return Ok(None);
+        }
+
+        if let Some((target, source)) = command.split_once('=')
+            && !source.starts_with('=')
+        {
+            if let Some(name) = subscript(target, "task.args") {
+                task.action.args.insert(evaluate(name)?, evaluate(source)?);
+                return Ok(None);
+            }
+            if let Some(name) = subscript(target, "task_vars") {
+                let variables = task.layers.level_mut(Level::IncludeParams);
+                variables.insert(evaluate(name)?, evaluate(source)?);
+                return Ok(None);
+            }
+        }
+
+        let expression = command
+            .strip_prefix("p ")
+            .or(command.strip_prefix("pprint "));
+        evaluate(expression.unwrap_or(command)).map(Some)
+    }
+
+    fn names_in_debugger(&self, task: &Task, host: HostId, result: &TaskResult) -> Result<Names> {
         let templar = self.templar(task, Some(host))?;
+
         let mut shown = task.as_variable(&task.name.clone().unwrap_or_default(), &templar);
         shown.insert(
             "args",
             templar.render_lossy(&task.action.args.clone().into()),
         );
         let result = dict! { "_result" => result.data.clone() };
-        let known = Names {
+
+        Ok(Names {
             task_vars: templar.variables().clone(),
             others: dict! { "task" => shown, "host" => self.name(host), "result" => result },
-        };
-        let origin = Origin::new("<debugger>");
-        let evaluate = |text: &str| {
-            Templar::new(templar.engine(), Arc::new(known.clone()))
-                .evaluate(&Str::trusted(text.trim(), origin.clone()))
-        };
-        let subscript = |text: &str, of: &str| {
-            text.trim()
-                .strip_prefix(of)?
-                .strip_prefix('[')?
-                .strip_suffix(']')
-                .map(evaluate)
-        };
-
-        let removed = command
-            .strip_prefix("del")
-            .map(|rest| rest.trim_matches([' ', '(', ')']));
-        let (target, source) = command
-            .split_once('=')
-            .filter(|(_, source)| !source.starts_with('='))
-            .unwrap_or_default();
-        if let Some(name) = removed.and_then(|target| subscript(target, "task.args")) {
-            task.action.args.remove_value(&name?);
-        } else if let Some(name) = subscript(target, "task.args") {
-            task.action.args.insert(name?, evaluate(source)?);
-        } else if let Some(name) = subscript(target, "task_vars") {
-            task.layers
-                .level_mut(Level::IncludeParams)
-                .insert(name?, evaluate(source)?);
-        } else {
-            return evaluate(
-                ["p ", "pprint "]
-                    .iter()
-                    .find_map(|verb| command.strip_prefix(verb))
-                    .unwrap_or(command),
-            )
-            .map(Some);
-        }
-        Ok(None)
+        })
     }
 }
 
+/// The `KEY` of `name[KEY]`.
+fn subscript<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    text.trim()
+        .strip_prefix(name)?
+        .strip_prefix('[')?
+        .strip_suffix(']')
+}
+
 /// What an expression in the debugger can name.
-#[derive(Clone)]
 struct Names {
     task_vars: Arc<dyn Variables>,
     others: Dict,

@@ -3,66 +3,62 @@
 use std::collections::HashSet;
 
 use super::{PlayRun, Round};
-use crate::event::Event;
+use crate::event::{EarlyEnd, Event};
 use crate::executor::task_queue_manager::Ending;
 use crate::inventory::HostId;
 use crate::playbook::Keyword;
 
 impl PlayRun<'_, '_> {
-    /// `any_errors_fatal` and `max_fail_percentage`.
+    /// Applies `any_errors_fatal` and `max_fail_percentage` to a round that has finished.
     pub(super) fn judge_failures(&mut self, round: &Round) {
-        let has_failures = !round.failed.is_empty() || !round.unreachable.is_empty();
+        let failed = &round.failed_results;
+        let unreachable = &round.unreachable_results;
+        let has_failures = !failed.is_empty() || !unreachable.is_empty();
         if !has_failures && self.ending != Ending::TooManyFailures {
             return;
         }
-        let was_reachable = |host: &HostId| {
-            !self.queue.unreachable.contains(host) || round.unreachable.contains(host)
-        };
-        let hosts: Vec<_> = self
-            .roster
-            .batch()
-            .iter()
-            .copied()
-            .filter(was_reachable)
-            .collect();
+
+        // Those that were reachable when the round began.
+        let mut hosts = self.hosts.batch().to_vec();
+        hosts.retain(|host| !self.hosts.is_unreachable(*host) || unreachable.contains(host));
+
         if round.is_fatal && has_failures {
-            self.fail_the_others(&hosts, &round.failed);
+            self.fail_the_others(&hosts, failed);
             self.fatal_cause = Some(self.describe_fatal_failure(round));
         }
-        self.judge_percentage(&hosts, &round.failed);
+        self.judge_percentage(&hosts, failed);
     }
 
     /// Once over `max_fail_percentage`, every step fails the hosts anew: even the flush under
     /// `force_handlers`.
     pub(super) fn judge_after_meta(&mut self) {
         if self.ending == Ending::TooManyFailures {
-            self.judge_percentage(&self.reachable(), &[]);
+            self.judge_percentage(&self.hosts.reachable(), &[]);
         }
     }
 
     fn judge_percentage(&mut self, hosts: &[HostId], just_failed: &[HostId]) {
-        let share = self.roster.failed().len() as f64 / self.roster.batch().len() as f64;
-        if self
-            .play
-            .options
-            .max_fail_percentage
-            .is_some_and(|percentage| share > percentage / 100.0)
+        let share = self.hosts.failed_count() as f64 / self.hosts.batch().len() as f64;
+
+        if let Some(limit) = self.play.options.max_fail_percentage
+            && share > limit / 100.0
         {
             self.fail_the_others(hosts, just_failed);
             if self.ending != Ending::TooManyFailures {
-                let (play, percent) = (&self.play.options.name, share * 100.0);
-                let cause = format!(
-                    "{percent:.0}% of a batch failed in the play '{play}', which is over max_fail_percentage"
-                );
-                self.fatal_cause = Some(cause);
+                self.fatal_cause = Some(format!(
+                    "{:.0}% of a batch failed in the play '{}', which is over max_fail_percentage",
+                    share * 100.0,
+                    self.play.options.name
+                ));
             }
             self.ending = Ending::TooManyFailures;
-            self.queue.callback.on(Event::NoHostsRemaining);
+            self.callback.on(Event::NoHostsRemaining);
         }
+
         // A host that has just entered its `rescue` does not count as failed yet, and gets one more
         // task.
-        if self.ending == Ending::TooManyFailures && self.roster.failed().len() >= hosts.len() {
-            self.queue.callback.on(Event::NoHostsRemaining);
+        if self.ending == Ending::TooManyFailures && self.hosts.failed_count() >= hosts.len() {
+            self.callback.on(Event::NoHostsRemaining);
             self.is_abandoned = true;
         }
     }
@@ -70,69 +66,39 @@ impl PlayRun<'_, '_> {
     fn fail_the_others(&mut self, hosts: &[HostId], just_failed: &[HostId]) {
         let already: HashSet<_> = just_failed.iter().collect();
         for host in hosts.iter().filter(|host| !already.contains(host)) {
-            self.roster.mark_failed(*host);
-            self.fail_host(*host);
+            self.hosts.fail_outright(*host);
         }
     }
 
     fn describe_fatal_failure(&self, round: &Round) -> String {
-        let host = round
-            .failed
-            .iter()
-            .chain(&round.unreachable)
-            .next()
-            .map(|host| self.name(*host));
-        let rule = match round
-            .task
-            .keywords
-            .written(Keyword::AnyErrorsFatal, self.queue.manager.config())
-        {
-            set if set.is_truthy() => "any_errors_fatal is set",
-            _ => "it runs once for all hosts",
+        let task = round.info.title.trim();
+        let first = round
+            .failed_results
+            .first()
+            .or(round.unreachable_results.first());
+        let host = first.map(|host| self.name(*host)).unwrap_or_default();
+
+        let rule = if self.is_written_true(&round.task, Keyword::AnyErrorsFatal) {
+            "any_errors_fatal is set"
+        } else {
+            "it runs once for all hosts"
         };
-        format!(
-            "the task '{}' failed on {}, and {rule}",
-            round.info.title.trim(),
-            host.unwrap_or_default()
-        )
+        format!("the task '{task}' failed on {host}, and {rule}")
     }
 
     /// To be called when the batch has ended, and its failed hosts are known.
-    pub(super) fn note_early_end(&mut self) {
-        if self.ending == Ending::TooManyFailures
-            || self
-                .roster
-                .batch()
-                .iter()
-                .all(|host| self.queue.is_lost(*host))
-        {
-            self.queue.early_end.reason = self
-                .queue
-                .early_end
-                .reason
-                .take()
-                .or(self.fatal_cause.take());
+    pub(super) fn left_undone(&mut self) -> EarlyEnd {
+        let mut undone = EarlyEnd::default();
+        if self.ending == Ending::TooManyFailures || self.hosts.are_all_lost() {
+            undone.reason = self.fatal_cause.take();
         }
-        for host in self.roster.batch().to_vec() {
-            let mut pending = self.iterator.notified(host).clone();
-            for notification in std::mem::take(self.iterator.notifications(host)) {
-                pending.extend(self.find_handlers(&notification));
-            }
-            for handler in pending
-                .into_iter()
-                .map(|index| &self.iterator.handlers[index])
-            {
-                let (title, host) = (
-                    handler.title(self.handler_names.name_of(handler).as_deref()),
-                    self.name(host),
-                );
-                self.queue
-                    .early_end
-                    .handlers
-                    .entry(title)
-                    .or_default()
-                    .insert(host.to_string());
+
+        for host in self.hosts.batch().to_vec() {
+            for handler in self.take_pending_handlers(host) {
+                let hosts = undone.handlers.entry(self.handler_title(handler));
+                hosts.or_default().insert(self.name(host).to_string());
             }
         }
+        undone
     }
 }

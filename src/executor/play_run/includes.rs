@@ -9,28 +9,22 @@ use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Event, Stage, TaskResult};
 use crate::inventory::HostId;
-use crate::playbook::{Block, Builder, IncludeRequest, Item, Kind, Task, main_tasks};
+use crate::playbook::{Block, Builder, Faults, IncludeRequest, Item, Kind, Task, main_tasks};
 use crate::value::Str;
 
 impl PlayRun<'_, '_> {
-    pub(super) fn open_includes(&mut self, round: &mut Round, hosts: &[HostId]) -> Result<()> {
-        let mut parts: IndexMap<HostId, Vec<Item>> = IndexMap::new();
-        let (mut opened, mut failed) = (Vec::new(), IndexSet::new());
-        for ((request, _), hosts) in group(std::mem::take(&mut round.includes), hosts) {
+    pub(super) fn open_includes(&mut self, round: &mut Round) -> Result<()> {
+        let mut blocks_by_host: IndexMap<HostId, Vec<Item>> = IndexMap::new();
+        let mut opened = Vec::new();
+        let mut failed = IndexSet::new();
+
+        for ((request, _), hosts) in group(std::mem::take(&mut round.includes), &round.hosts) {
             match self.open(&round.task, &request) {
                 Ok((name, block)) => {
-                    let names: Vec<_> = hosts.iter().map(|host| self.name(*host)).collect();
-                    names
-                        .iter()
-                        .for_each(|name| self.queue.stats.of(name).ok += 1);
-                    self.queue.callback.on(Event::Included {
-                        name: &name,
-                        hosts: &names,
-                        label: request.label.as_ref(),
-                    });
-                    hosts
-                        .iter()
-                        .for_each(|host| parts.entry(*host).or_default().push(block.clone()));
+                    self.report_include(&name, &request, &hosts);
+                    for host in hosts {
+                        blocks_by_host.entry(host).or_default().push(block.clone());
+                    }
                     opened.push(block);
                 }
                 Err(error) if error.kind() == ErrorKind::Parser => return Err(error),
@@ -40,52 +34,60 @@ impl PlayRun<'_, '_> {
                 }
             }
         }
+
         self.strategy.schedule(Block::of(opened).all_tasks());
         for host in failed {
-            self.roster.mark_failed(host);
-            self.fail_host(host);
-            round.failed.push(host);
+            self.hosts.fail_outright(host);
+            round.failed_results.push(host);
         }
-        parts
-            .into_iter()
-            .for_each(|(host, parts)| self.iterator.add_included(host, parts));
+        for (host, blocks) in blocks_by_host {
+            self.hosts.iterator.add_included(host, blocks);
+        }
+
         // A role may have brought vars plugins.
         if round.task.kind == Kind::IncludeRole {
-            self.queue.manager.commit()
-        } else {
-            Ok(())
+            self.manager.commit()?;
         }
+        Ok(())
     }
 
+    /// Gives the name of the file or the role, and its tasks.
     fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Item)> {
         let known_blocks = self.contents.handlers.len();
         let mut builder = Builder {
-            manager: &self.queue.manager,
+            manager: self.manager,
             contents: &mut self.contents,
             tolerate_unknown_actions: false,
+            faults: Faults::default(),
         };
-        let (name, mut block) = builder.include(statement, request)?;
-        self.iterator
-            .handlers
-            .extend(self.contents.handlers[known_blocks..].concat());
+        let (name, block) = builder.include(statement, request)?;
+
+        let new_handlers = self.contents.handlers[known_blocks..].concat();
+        self.hosts.iterator.handlers.extend(new_handlers);
+
+        // Among handlers, Ansible drops `rescue` and `always`, and tags choose nothing.
         if statement.is_handler() {
-            // Among handlers, Ansible drops `rescue` and `always`, and tags choose nothing.
-            block = Block::of(
-                main_tasks(&block.tasks)
-                    .into_iter()
-                    .map(Item::Task)
-                    .collect(),
-            );
-        } else {
-            let mut scope = self.scope(statement, None)?;
-            scope.overlay = request.loop_vars.as_dict().cloned().unwrap_or_default();
-            block = self
-                .queue
-                .options
-                .tags
-                .apply(&block, &scope.templar(self.queue.manager.engine()))?;
+            let tasks = main_tasks(&block.tasks).into_iter().map(Item::Task);
+            return Ok((name, Block::of(tasks.collect()).into()));
         }
-        Ok((name, block.into()))
+
+        let mut scope = self.scope(statement, None)?;
+        scope.overlay = request.loop_vars.as_dict().cloned().unwrap_or_default();
+        let templar = scope.templar(self.manager.engine());
+        Ok((name, self.options.tags.apply(&block, &templar)?.into()))
+    }
+
+    fn report_include(&mut self, name: &str, request: &IncludeRequest, hosts: &[HostId]) {
+        let hosts: Vec<_> = hosts.iter().map(|host| self.name(*host)).collect();
+        for host in &hosts {
+            self.stats.of(host).ok += 1;
+        }
+
+        self.callback.on(Event::Included {
+            name,
+            hosts: &hosts,
+            label: request.label.as_ref(),
+        });
     }
 
     fn report_failed_include(
@@ -96,6 +98,7 @@ impl PlayRun<'_, '_> {
         error: &Error,
     ) {
         event::error(error.clone());
+
         let mut data = dict! { "failed" => true, "changed" => false, "reason" => error.message() };
         if round.task.kind == Kind::IncludeTasks {
             data.insert("include", request.name());
@@ -105,9 +108,11 @@ impl PlayRun<'_, '_> {
             is_loop: round.task.looping.is_some(),
             ..TaskResult::default()
         };
-        for name in hosts.iter().map(|host| self.queue.manager.host_name(*host)) {
-            self.queue.stats.of(&name).failed += 1;
-            self.queue.callback.on(Event::Result {
+
+        for host in hosts {
+            let name = self.name(*host);
+            self.stats.of(&name).failed += 1;
+            self.callback.on(Event::Result {
                 stage: Stage::Final,
                 host: &name,
                 task: &round.info,
@@ -124,6 +129,7 @@ fn group(
     hosts: &[HostId],
 ) -> IndexMap<(IncludeRequest, usize), Vec<HostId>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+
     for host in hosts {
         #[expect(
             clippy::mutable_key_type,
@@ -138,5 +144,6 @@ fn group(
             groups.entry((request, repeat)).or_default().push(*host);
         }
     }
+
     groups
 }

@@ -44,15 +44,15 @@ const NAMES: [(&str, Meta); 11] = [
 
 impl Meta {
     fn named(name: &str, task: &Task) -> Result<Meta> {
-        NAMES
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, meta)| *meta)
-            .ok_or_else(|| {
-                let error = Error::general(format!("invalid meta action requested: {name}"))
-                    .at(task.origin.as_ref());
-                error.suggesting(name, NAMES.map(|(known, _)| known))
-            })
+        if let Some((_, meta)) = NAMES.iter().find(|(known, _)| *known == name) {
+            return Ok(*meta);
+        }
+
+        Err(
+            Error::general(format!("invalid meta action requested: {name}"))
+                .at(task.origin.as_ref())
+                .suggesting(name, NAMES.map(|(known, _)| known)),
+        )
     }
 
     /// Whether the first host decides for all.
@@ -108,20 +108,26 @@ impl PlayRun<'_, '_> {
         let name = task.meta().unwrap_or_default();
         let meta = Meta::named(name, task);
         if matches!(meta, Ok(Meta::FlushHandlers)) {
-            self.strategy.schedule(&self.iterator.handlers);
+            self.strategy.schedule(&self.hosts.iterator.handlers);
         }
-        let manager = self.queue.manager.clone();
-        let config = manager.config();
-        let announced = self.queue.announced.clone();
-        let info = (task.kind == Kind::Meta)
-            .then(|| announced.describe(task, self.handler_names.name_of(task), config));
+
+        // A task that the playbook did not write has no banner and no result.
+        let config = self.manager.config();
+        let info = (task.kind == Kind::Meta).then(|| {
+            let name = self.handler_names.name_of(task);
+            self.announced.describe(task, name, config)
+        });
+
         for host in hosts.iter().copied() {
             match &info {
-                Some(info) => self.queue.callback.on(Event::TaskStart(info)),
-                None => self.queue.callback.on(Event::ImplicitTask(&|| {
-                    announced.describe(task, None, config)
-                })),
+                Some(info) => self.callback.on(Event::TaskStart(info)),
+                None => {
+                    let describe = || self.announced.describe(task, None, config);
+                    self.callback.on(Event::ImplicitTask(&describe));
+                }
             }
+
+            // As in Ansible, an unknown name is an error only after the banner.
             let meta = meta.clone()?;
             if self.meta_is_wanted(meta, task, host)? {
                 self.perform_meta(meta, task, host)?;
@@ -129,47 +135,47 @@ impl PlayRun<'_, '_> {
             } else if let Some(info) = &info {
                 self.report_skipped_meta(meta, name, info, host);
             }
+
             if meta.is_for_all() {
                 break;
             }
         }
+
         Ok(meta? == Meta::ResetConnection)
     }
 
     /// What the playbook did not write is told only under the setting `debug`.
     fn report_meta(&self, meta: Meta, task: &Task, host: HostId) {
-        let level = match task.kind {
-            Kind::Meta => 2,
-            _ if self.queue.manager.config().flag(Setting::Debug) => 0,
-            _ => return,
+        let level = if task.kind == Kind::Meta {
+            2
+        } else if self.manager.config().flag(Setting::Debug) {
+            0
+        } else {
+            return;
         };
-        event::verbose(
-            level,
-            format_args!(
-                "META: {}",
-                meta.report(task.meta().unwrap_or_default(), &self.name(host))
-            ),
-        );
+
+        let report = meta.report(task.meta().unwrap_or_default(), &self.name(host));
+        event::verbose(level, format_args!("META: {report}"));
     }
 
     fn report_skipped_meta(&mut self, meta: Meta, name: &str, task: &TaskInfo, host: HostId) {
         let host = self.name(host);
-        let reason = format!(
-            "{name} conditional evaluated to False{}",
-            meta.consequence_of_skipping(&host)
-        );
+        let consequence = meta.consequence_of_skipping(&host);
+        let reason = format!("{name} conditional evaluated to False{consequence}");
         event::verbose(2, format_args!("META: {reason}"));
+
         let message = if meta == Meta::EndHost {
-            reason.replacen("False", "false", 1)
+            format!("{name} conditional evaluated to false{consequence}")
         } else {
             name.into()
         };
-        let data = dict! { "msg" => message, "skipped" => true, "skip_reason" => reason };
-        let result = TaskResult {
-            data,
+        let mut result = TaskResult {
+            data: dict! { "msg" => message, "skipped" => true, "skip_reason" => reason },
             ..TaskResult::default()
         };
-        self.queue.callback.on(Event::Result {
+        result.notes.is_skipped_on_purpose = true;
+
+        self.callback.on(Event::Result {
             stage: Stage::Final,
             host: &host,
             task,
@@ -180,14 +186,15 @@ impl PlayRun<'_, '_> {
     fn meta_is_wanted(&self, meta: Meta, task: &Task, host: HostId) -> Result<bool> {
         if task.keywords.when.is_empty() {
             return Ok(true);
-        } else if !meta.heeds_conditions() {
-            event::warn(format!(
-                "{} task does not support when conditional",
-                task.meta().unwrap_or_default()
-            ));
+        }
+        if !meta.heeds_conditions() {
+            let name = task.meta().unwrap_or_default();
+            event::warn(format!("{name} task does not support when conditional"));
             return Ok(true);
         }
-        Ok(first_false(&task.keywords.when, &self.templar(task, Some(host))?)?.is_none())
+
+        let templar = self.templar(task, Some(host))?;
+        Ok(first_false(&task.keywords.when, &templar)?.is_none())
     }
 
     fn perform_meta(&mut self, meta: Meta, task: &Task, host: HostId) -> Result<()> {
@@ -195,89 +202,55 @@ impl PlayRun<'_, '_> {
             Meta::Noop | Meta::ResetConnection => {}
             Meta::FlushHandlers => self.flush_handlers(task, host)?,
             Meta::ClearFacts => self.clear_facts()?,
-            Meta::ClearHostErrors => self.clear_host_errors(),
+            Meta::ClearHostErrors => self.hosts.clear_errors(),
             Meta::RefreshInventory => self.refresh_inventory()?,
-            Meta::EndHost => self.end_host(host),
-            Meta::EndBatch => self
-                .reachable()
-                .into_iter()
-                .for_each(|host| self.end_host(host)),
+            Meta::EndHost => self.hosts.end_host(host),
+            Meta::EndBatch => self.hosts.end_all(),
             Meta::EndPlay => {
-                self.reachable()
-                    .into_iter()
-                    .for_each(|host| self.end_host(host));
+                self.hosts.end_all();
                 self.ending = Ending::EndPlay;
             }
-            Meta::EndRole => task
-                .role()
-                .into_iter()
-                .for_each(|role| self.end_role(role, host)),
-            Meta::RoleComplete => task
-                .role()
-                .into_iter()
-                .for_each(|role| self.iterator.complete_role(host, role.identity)),
+            Meta::EndRole => {
+                if let Some(role) = task.role() {
+                    self.end_role(role, host);
+                }
+            }
+            Meta::RoleComplete => {
+                if let Some(role) = task.role() {
+                    self.hosts.iterator.complete_role(host, role.identity);
+                }
+            }
         }
-        Ok(())
-    }
-
-    fn flush_handlers(&mut self, task: &Task, host: HostId) -> Result<()> {
-        if self.iterator.is_in_handlers(host) {
-            return Err(Error::general("flush_handlers cannot be used as a handler")
-                .at(task.origin.as_ref()));
-        }
-        for notification in std::mem::take(self.iterator.notifications(host)) {
-            self.notify_handlers(host, &notification);
-        }
-        self.iterator.flush_handlers(host);
         Ok(())
     }
 
     fn clear_facts(&self) -> Result<()> {
-        self.roster.batch().iter().for_each(|host| {
-            self.queue
-                .manager
-                .stage(&self.name(*host), Change::ClearFacts)
-        });
-        self.queue.manager.commit()
-    }
-
-    fn clear_host_errors(&mut self) {
-        self.roster.clear_failures();
-        for host in self.roster.batch() {
-            self.queue.failed.remove(host);
-            self.queue.unreachable.remove(host);
-            self.iterator.clear_errors(*host);
+        for host in self.hosts.batch() {
+            self.manager.stage(&self.name(*host), Change::ClearFacts);
         }
+        self.manager.commit()
     }
 
     fn refresh_inventory(&mut self) -> Result<()> {
-        let patterns = &self.play.options.hosts;
-        self.roster
-            .renew(self.queue.manager.change_inventory(|inventory| {
-                inventory
-                    .refresh()
-                    .and_then(|()| inventory.select(patterns))
-            })?);
-        self.queue.manager.commit()
+        let all = self.manager.change_inventory(|inventory| {
+            inventory.refresh()?;
+            inventory.select(&self.play.options.hosts)
+        })?;
+
+        self.hosts.renew(all);
+        self.manager.commit()
     }
 
-    /// `--skip-tags` may have taken `role_complete` away, so the first task outside the role is an
-    /// end too.
+    /// Skips to the role's unwritten last task, `role_complete`. `--skip-tags` may have taken that
+    /// away, so the first task outside the role is an end too.
     fn end_role(&mut self, role: &Role, host: HostId) {
-        let is_left_out = |task: &Task| {
+        let is_left_out = |task: &Arc<Task>| {
             task.meta() != Some("role_complete") && task.search_path.contains(&role.path)
         };
-        while self
-            .iterator
-            .peek(host)
-            .is_some_and(|task| is_left_out(task))
-        {
-            self.iterator.advance(host);
-        }
-    }
 
-    fn end_host(&mut self, host: HostId) {
-        self.iterator.end_host(host);
-        self.roster.remove(host);
+        let iterator = &mut self.hosts.iterator;
+        while iterator.peek(host).is_some_and(is_left_out) {
+            iterator.advance(host);
+        }
     }
 }

@@ -1,178 +1,171 @@
 //! One play for one batch of hosts: the loop that serves every strategy.
+//!
+//! The strategy picks a task and its hosts, which make a *round*. The hosts go out to workers, and
+//! their results come back. When the last has, the round closes and its hosts can be picked again.
 
 mod debugger;
 mod early_end;
 mod includes;
 mod meta;
+mod notifications;
 mod results;
-mod roster;
 mod round;
+mod rounds;
 mod start;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use indexmap::IndexMap;
+use rounds::{Round, Rounds};
 
-pub(super) use roster::Roster;
-use round::Round;
-
+use super::announced::AnnouncedTasks;
 use super::handlers::HandlerNames;
 use super::messages::{Answer, FromWorker, Question, Report};
-use super::play_iterator::PlayIterator;
-use super::strategy::{Load, Strategy};
+use super::play_hosts::PlayHosts;
+use super::responder::Responder;
+use super::strategy::{Step, Strategy};
 use super::task_executor::crashed;
-use super::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
-use super::workers::Incoming;
+use super::task_queue_manager::{Ending, PreparedPlay, RunOptions};
+use super::workers::{Incoming, Workers};
 use crate::action::Request;
 use crate::error::{Error, Result};
-use crate::event::{self, Event};
+use crate::event::{self, Callback, EarlyEnd, Event, Stats, Terminal};
 use crate::inventory::HostId;
 use crate::playbook::{Contents, Task};
 use crate::template::Templar;
 use crate::value::{Dict, Str, Value};
-use crate::vars::{Layers, Level, Scope};
+use crate::vars::{Layers, Level, Scope, VariableManager};
 
+/// `'r` is the time for which the batch borrows from the run, and `'a` the life of the run.
 pub struct PlayRun<'r, 'a> {
-    queue: &'r mut TaskQueueManager<'a>,
+    manager: &'r Arc<VariableManager>,
+    options: &'r mut RunOptions,
+    callback: &'r mut dyn Callback,
+    terminal: &'r dyn Terminal,
+    workers: &'r mut Workers,
+    responder: &'r mut Responder<'a>,
+    stats: &'r mut Stats,
+    /// By task, the names that were templates.
+    task_names: &'r mut HashMap<u64, Option<Str>>,
     play: &'r PreparedPlay<'r>,
+
     /// The play's, and what includes have added.
     contents: Contents,
-    iterator: PlayIterator,
+    hosts: PlayHosts<'r>,
     strategy: Strategy,
-    roster: Roster,
+    rounds: Rounds,
+    announced: AnnouncedTasks,
     handler_names: HandlerNames,
-    rounds: IndexMap<u64, Round>,
-    last_round: u64,
-    /// The round of each host that a worker has.
-    running: HashMap<HostId, u64>,
+
     ending: Ending,
+    /// `max_fail_percentage` has left no host to go on with.
     is_abandoned: bool,
-    /// Why a failure was made every host's.
+    /// Why one host's failure was made every host's.
     fatal_cause: Option<String>,
 }
 
+/// What a batch has come to.
+pub struct BatchResult {
+    pub ending: Ending,
+    /// That of the whole run, if it ends here.
+    pub exit_code: u8,
+    pub undone: EarlyEnd,
+}
+
 impl PlayRun<'_, '_> {
-    pub fn run(mut self) -> Result<Ending> {
+    pub fn run(mut self) -> Result<BatchResult> {
         while !self.is_abandoned {
-            let load = Load {
-                has_open_steps: !self.rounds.is_empty(),
-                has_free_fork: self.running.len() < self.queue.forks,
-            };
-            let reachable = self
-                .roster
-                .batch()
-                .iter()
-                .copied()
-                .filter(|host| !self.queue.unreachable.contains(host));
-            match self.strategy.pick(&mut self.iterator, reachable, load) {
+            match self.pick() {
                 Some(step) => self.open_round(step)?,
                 None if self.rounds.is_empty() => break,
                 None => self.receive()?,
             }
             self.dispatch()?;
         }
-        if !self.strategy.is_lockstep() && self.reachable().is_empty() {
-            self.queue.callback.on(Event::NoHostsRemaining);
+
+        if !self.strategy.is_lockstep() && self.hosts.reachable().is_empty() {
+            self.callback.on(Event::NoHostsRemaining);
         }
-        self.queue.failed.extend(
-            self.roster
-                .batch()
-                .iter()
-                .filter(|host| self.iterator.has_failed(**host)),
-        );
-        self.queue.exit_code = match self.ending {
-            Ending::TooManyFailures => 2,
-            _ if !self.queue.unreachable.is_empty() => 4,
-            _ if !self.queue.failed.is_empty() => 2,
-            _ => 0,
-        };
-        // A host that was failed for another's sake and then rescued is lost to later plays, but
-        // not yet to the exit code.
-        self.queue.failed.extend(self.roster.failed());
-        self.note_early_end();
-        Ok(self.ending)
+
+        let mut exit_code = self.hosts.finish();
+        if self.ending == Ending::TooManyFailures {
+            exit_code = 2;
+        }
+        Ok(BatchResult {
+            ending: self.ending,
+            exit_code,
+            undone: self.left_undone(),
+        })
     }
 
+    fn pick(&mut self) -> Option<Step> {
+        let (iterator, reachable) = self.hosts.candidates();
+        self.strategy.pick(iterator, reachable, self.rounds.load())
+    }
+
+    /// Waits until some worker has something to say.
     fn receive(&mut self) -> Result<()> {
-        self.queue.callback.on(Event::Waiting);
-        for incoming in self.queue.workers.receive()? {
+        self.callback.on(Event::Waiting);
+
+        for incoming in self.workers.receive()? {
             match incoming {
-                Incoming::Message {
-                    message: FromWorker::Notice(notice),
-                    ..
-                } => event::notify(notice),
-                Incoming::Message {
-                    message: FromWorker::Report(host, report),
-                    ..
-                } => self.take_report(host, report)?,
-                Incoming::Message {
-                    message: FromWorker::Question(number, question),
-                    slot,
-                } => {
-                    let answer = self.answer(question);
-                    self.queue.workers.answer(slot, number, answer);
-                }
-                Incoming::Message {
-                    message: FromWorker::Found(..) | FromWorker::NotStarted(_),
-                    ..
-                } => {}
+                Incoming::Message { slot, message } => self.take_message(slot, message)?,
                 Incoming::Died { slot, cause } => self.fail_tasks_of_worker(slot, &cause)?,
             }
         }
         Ok(())
     }
 
+    fn take_message(&mut self, slot: usize, message: FromWorker) -> Result<()> {
+        match message {
+            FromWorker::Notice(notice) => event::notify(notice),
+            FromWorker::Report(host, report) => self.take_report(host, report)?,
+            FromWorker::Question(number, question) => {
+                let answer = self.answer(question);
+                self.workers.answer(slot, number, answer);
+            }
+            FromWorker::Maintained(..) | FromWorker::NotStarted(_) => {}
+        }
+        Ok(())
+    }
+
     fn answer(&mut self, question: Question) -> Result<Answer> {
-        if let Question::DelegateLayers { host, delegate } = &question {
-            return self
-                .layers_of_delegate(host, delegate)
-                .map(|layers| Answer::Layers(layers.into()));
+        match &question {
+            Question::DelegateLayers { host, delegate } => {
+                let layers = self.layers_of_delegate(host, delegate)?;
+                Ok(Answer::Layers(layers.into()))
+            }
+            Question::Action(Request::AddHost { name, .. }) => {
+                let name = name.clone();
+                let answer = self.responder.answer(question)?;
+
+                let has_changed = matches!(answer, Answer::Value(Value::Bool(true)));
+                if has_changed && let Some(host) = self.find_host(&name) {
+                    self.hosts.add(host);
+                }
+                Ok(answer)
+            }
+            _ => self.responder.answer(question),
         }
-        let added = if let Question::Action(Request::AddHost { name, .. }) = &question {
-            Some(name.clone())
-        } else {
-            None
-        };
-        let answer = self.queue.answer(question)?;
-        // In Ansible such a host counts among `ansible_play_hosts` at once, though it takes no part
-        // in the play.
-        if let (Some(name), Answer::Value(Value::Bool(true))) = (added, &answer)
-            && let Some(host) = self
-                .queue
-                .manager
-                .with_inventory(|inventory| inventory.find_host(&name))
-        {
-            self.roster.add(host);
-        }
-        Ok(answer)
     }
 
     /// The names in `vars_files` are rendered for the delegate, whose address or login may stand in
     /// such a file.
     fn layers_of_delegate(&self, host: &Str, delegate: &Str) -> Result<Layers> {
-        let id = self
-            .queue
-            .manager
-            .with_inventory(|inventory| inventory.find_host(host));
-        let Some(round) = id.and_then(|id| self.rounds.get(self.running.get(&id)?)) else {
+        let Some(task) = self.find_host(host).and_then(|id| self.rounds.task_of(id)) else {
             return Ok(Layers::default());
         };
-        let mut layers = self
-            .queue
-            .manager
-            .rooted_layers(delegate, &round.task.search_path)?
-            .unwrap_or_default();
-        if self
-            .contents
-            .vars_files
-            .as_ref()
-            .is_some_and(|files| files.may_differ_by_host())
+        let rooted = self.manager.rooted_layers(delegate, &task.search_path)?;
+        let mut layers = rooted.unwrap_or_default();
+
+        if let Some(files) = &self.contents.vars_files
+            && files.may_differ_by_host()
         {
-            let (own, theirs) = (
-                self.scope(&round.task, Some(host))?,
-                self.scope(&round.task, Some(delegate))?,
-            );
-            let [own, theirs] = [&own, &theirs].map(|scope| scope.layers().level(Level::VarsFiles));
+            let own_scope = self.scope(task, Some(host))?;
+            let their_scope = self.scope(task, Some(delegate))?;
+
+            let own = own_scope.layers().level(Level::VarsFiles);
+            let theirs = their_scope.layers().level(Level::VarsFiles);
             if own.map(Dict::identity) != theirs.map(Dict::identity) {
                 *layers.level_mut(Level::VarsFiles) = theirs.cloned().unwrap_or_default();
             }
@@ -180,59 +173,55 @@ impl PlayRun<'_, '_> {
         Ok(layers)
     }
 
-    /// They may have changed the host, so they are not tried again.
+    /// The tasks of a worker that has died may have changed their hosts, so none is tried again.
     fn fail_tasks_of_worker(&mut self, slot: usize, cause: &Error) -> Result<()> {
-        let mut hosts: Vec<_> = self
-            .running
-            .keys()
-            .copied()
-            .filter(|host| self.queue.workers.slot_of(*host) == slot)
-            .collect();
+        let mut hosts: Vec<_> = self.rounds.running_hosts().collect();
+        hosts.retain(|host| self.workers.slot_of(*host) == slot);
         hosts.sort();
+
         for host in hosts {
-            let finished = crashed(&self.rounds[&self.running[&host]].task, cause.clone());
-            self.take_report(host, Report::Done(finished))?;
+            if let Some(task) = self.rounds.task_of(host) {
+                let finished = crashed(task, cause.clone());
+                self.take_report(host, Report::Done(finished))?;
+            }
         }
         Ok(())
     }
 
     fn name(&self, host: HostId) -> Str {
-        self.queue.manager.host_name(host)
+        self.manager.host_name(host)
+    }
+
+    fn find_host(&self, name: &str) -> Option<HostId> {
+        self.manager
+            .with_inventory(|inventory| inventory.find_host(name))
     }
 
     fn scope(&self, task: &Task, host: Option<&Str>) -> Result<Scope> {
-        let manager = &self.queue.manager;
-        let rooted = host
-            .map(|host| manager.rooted_layers(host, &task.search_path))
-            .transpose()?
-            .flatten();
-        let of_batch = self.roster.layers(manager, &self.queue.unreachable);
-        self.contents.scope(
-            manager,
-            &[of_batch, &task.layers, &rooted.unwrap_or_default()],
-            host,
-        )
+        scope_of(task, host, self.manager, &self.contents, &self.hosts)
     }
 
     fn templar(&self, task: &Task, host: Option<HostId>) -> Result<Templar> {
-        Ok(self
-            .scope(task, host.map(|host| self.name(host)).as_ref())?
-            .templar(self.queue.manager.engine()))
+        let name = host.map(|host| self.name(host));
+        let scope = self.scope(task, name.as_ref())?;
+        Ok(scope.templar(self.manager.engine()))
     }
+}
 
-    /// The hosts of the batch that can be reached, failed ones too.
-    fn reachable(&self) -> Vec<HostId> {
-        self.roster
-            .batch()
-            .iter()
-            .copied()
-            .filter(|host| !self.queue.unreachable.contains(host))
-            .collect()
-    }
+/// All the variables that a task sees, on a host or on none.
+fn scope_of(
+    task: &Task,
+    host: Option<&Str>,
+    manager: &Arc<VariableManager>,
+    contents: &Contents,
+    hosts: &PlayHosts,
+) -> Result<Scope> {
+    let rooted = match host {
+        Some(host) => manager.rooted_layers(host, &task.search_path)?,
+        None => None,
+    };
+    let rooted = rooted.unwrap_or_default();
 
-    /// Sends the host to its `rescue` or `always`, or out of the play.
-    fn fail_host(&mut self, host: HostId) {
-        self.iterator.fail(host);
-        self.roster.remove(host);
-    }
+    let of_batch = hosts.variables(manager);
+    contents.scope(manager, &[of_batch, &task.layers, &rooted], host)
 }

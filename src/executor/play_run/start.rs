@@ -1,188 +1,184 @@
 //! Sets a batch of hosts at the start of a play.
 
-use std::collections::HashMap;
-
-use indexmap::IndexMap;
-
-use super::{PlayRun, Roster};
+use super::{PlayRun, Rounds};
 use crate::config::Setting;
 use crate::error::Result;
 use crate::event::{self, Event};
 use crate::executor::handlers::HandlerNames;
-use crate::executor::play_iterator::PlayIterator;
+use crate::executor::play_hosts::{PlayHosts, PlayIterator, Roster};
 use crate::executor::strategy::Strategy;
 use crate::executor::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use crate::inventory::HostId;
 use crate::playbook::{Block, Item, Kind, Task, render_tags};
+use crate::vars::VariableManager;
 
 impl<'r, 'a> PlayRun<'r, 'a> {
+    /// `all` are the hosts of every batch.
     pub fn start(
         queue: &'r mut TaskQueueManager<'a>,
         play: &'r PreparedPlay<'r>,
         batch: &[HostId],
         all: &[HostId],
     ) -> Result<Self> {
+        // As in Ansible, the play's banner comes before the error about an unknown strategy.
         let strategy = Strategy::named(&play.options.strategy, batch);
+        let is_lockstep = strategy.as_ref().is_ok_and(Strategy::is_lockstep);
         let roster = Roster::new(all, batch);
-        queue.announce(
-            play,
-            &roster,
-            strategy.as_ref().is_ok_and(Strategy::is_lockstep),
-        );
-        let templar = play
-            .contents
-            .scope(&queue.manager, &[], None)?
-            .templar(queue.manager.engine());
-        let tasks = queue
-            .options
-            .tags
-            .apply(&play.play.compile(play.options.force_handlers), &templar)?;
-        let may_gather = queue.options.tags.chooses(&render_tags(
-            &play.play.gather_facts.keywords.tags,
-            &templar,
-        )?);
+        let announced = queue.announce(play, &roster, is_lockstep);
+
+        let gather_facts = &play.play.gather_facts;
+        let (tasks, may_gather) = choose_by_tags(queue, play)?;
+
         let mut strategy = strategy?;
-        if !strategy.is_lockstep() && play.options.max_fail_percentage.is_some() {
+        if !is_lockstep && play.options.max_fail_percentage.is_some() {
             event::warn(
-                "max_fail_percentage has no effect with this strategy, where each host runs by itself.",
+                "max_fail_percentage has no effect with this strategy, where each host runs by \
+                 itself.",
             );
         }
+        strategy.schedule([gather_facts].into_iter().chain(tasks.all_tasks()));
+        strategy.leave_out(|host| queue.is_unreachable(host));
+
         // Ansible copies the tasks under `roles` for each batch, so these get their names anew.
-        for task in tasks
-            .all_tasks()
-            .iter()
-            .filter(|task| task.role().is_some_and(|role| role.is_under_roles))
-        {
-            queue.task_names.remove(&task.id);
+        for task in tasks.all_tasks() {
+            if task.role().is_some_and(|role| role.is_under_roles) {
+                queue.task_names.remove(&task.id);
+            }
         }
-        strategy.schedule(
-            [&play.play.gather_facts]
-                .into_iter()
-                .chain(tasks.all_tasks()),
-        );
-        let gathers = may_gather && play.options.gather_facts != Some(false);
-        let first = || Vec::from_iter(gathers.then_some(play.play.gather_facts.id));
+
+        let foresee = || {
+            let mut ids = Vec::new();
+            if may_gather && play.options.gather_facts != Some(false) {
+                ids.push(gather_facts.id);
+            }
+            add_foreseen_tasks(&tasks, &mut ids);
+            ids
+        };
         queue.callback.on(Event::Batch {
             hosts: batch.len(),
-            tasks: &|| [first(), foreseen_tasks(&tasks)].concat(),
+            tasks: &foresee,
         });
-        let mut run = PlayRun {
-            iterator: PlayIterator::new(tasks, play.contents.handlers.concat(), batch),
-            strategy,
+
+        let mut iterator = PlayIterator::new(tasks, play.contents.handlers.concat(), batch);
+        let start_at_task = &mut queue.options.start_at_task;
+        let start = skip_to_start(&mut iterator, batch, gather_facts, start_at_task);
+        if may_gather && start != Start::Nowhere {
+            for host in batch.iter().copied() {
+                if start == Start::FirstTask || needs_facts(host, play, &queue.manager)? {
+                    iterator.gather_facts_first(host, gather_facts.clone());
+                }
+            }
+        }
+
+        Ok(PlayRun {
+            manager: &queue.manager,
+            options: &mut queue.options,
+            callback: &mut *queue.callback,
+            terminal: queue.terminal,
+            workers: &mut queue.workers,
+            responder: &mut queue.responder,
+            stats: &mut queue.stats,
+            task_names: &mut queue.task_names,
+            play,
             contents: play.contents.clone(),
-            roster,
+            hosts: PlayHosts::new(iterator, roster, &mut queue.lost),
+            strategy,
+            rounds: Rounds::new(queue.forks),
+            announced,
             handler_names: HandlerNames::default(),
-            rounds: IndexMap::new(),
-            last_round: 0,
-            running: HashMap::new(),
             ending: Ending::Finished,
             is_abandoned: false,
             fatal_cause: None,
-            queue,
-            play,
-        };
-        // Ansible then gathers facts whatever the play says.
-        let starts_at_first = batch
-            .first()
-            .is_some_and(|host| run.is_at_start_task(*host));
-        let has_tasks = run.skip_to_start_task();
+        })
+    }
+}
+
+/// The tasks that `--tags` and `--skip-tags` leave, and whether they allow facts to be gathered.
+fn choose_by_tags(queue: &TaskQueueManager, play: &PreparedPlay) -> Result<(Block, bool)> {
+    let filter = &queue.options.tags;
+    let scope = play.contents.scope(&queue.manager, &[], None)?;
+    let templar = scope.templar(queue.manager.engine());
+
+    let all_tasks = play.play.compile(play.options.force_handlers);
+    let tasks = filter.apply(&all_tasks, &templar)?;
+
+    let gathering_tags = render_tags(&play.play.gather_facts.keywords.tags, &templar)?;
+    Ok((tasks, filter.chooses(&gathering_tags)))
+}
+
+fn needs_facts(host: HostId, play: &PreparedPlay, manager: &VariableManager) -> Result<bool> {
+    let asked = play.options.gather_facts;
+
+    Ok(match manager.config().text(Setting::Gathering) {
+        "explicit" => asked == Some(true),
+        "smart" => asked != Some(false) && !manager.has_gathered_facts(&manager.host_name(host))?,
+        _ => asked != Some(false),
+    })
+}
+
+/// Where in a play `--start-at-task` has put the hosts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Start {
+    /// The option is not given, or names a task other than the play's first.
+    Usual,
+    /// It names the play's first task. Ansible then gathers facts whatever the play says.
+    FirstTask,
+    /// The task is not in this play, so nothing of the play runs.
+    Nowhere,
+}
+
+/// Moves the hosts to the task of `--start-at-task`, and clears that option once it is found.
+fn skip_to_start(
+    iterator: &mut PlayIterator,
+    batch: &[HostId],
+    gather_facts: &Task,
+    start_at_task: &mut Option<String>,
+) -> Start {
+    let Some(wanted) = start_at_task.as_deref() else {
+        return Start::Usual;
+    };
+    let first_task = batch.first().and_then(|host| iterator.peek(*host));
+    let is_first = first_task.is_some_and(|task| is_named(task, wanted));
+
+    let mut is_found = is_named(gather_facts, wanted);
+    if !is_found {
         for host in batch.iter().copied() {
-            if may_gather && has_tasks && (starts_at_first || run.needs_facts(host)?) {
-                run.iterator
-                    .gather_facts_first(host, play.play.gather_facts.clone());
-            }
-        }
-        run.leave_out_lost_hosts();
-        Ok(run)
-    }
-
-    fn needs_facts(&self, host: HostId) -> Result<bool> {
-        let asked = self.play.options.gather_facts;
-        Ok(match self.queue.manager.config().text(Setting::Gathering) {
-            "explicit" => asked == Some(true),
-            "smart" => {
-                asked != Some(false) && !self.queue.manager.has_gathered_facts(&self.name(host))?
-            }
-            _ => asked != Some(false),
-        })
-    }
-
-    fn is_at_start_task(&mut self, host: HostId) -> bool {
-        let wanted = self.queue.options.start_at_task.as_deref();
-        wanted.is_some_and(|wanted| {
-            self.iterator
+            while iterator
                 .peek(host)
-                .is_some_and(|task| is_named(task, wanted))
-        })
-    }
-
-    /// `--start-at-task`. Says whether anything is left of the play.
-    fn skip_to_start_task(&mut self) -> bool {
-        let Some(wanted) = self.queue.options.start_at_task.clone() else {
-            return true;
-        };
-        let is_start = |task: &Task| is_named(task, &wanted);
-        let mut is_found = is_start(&self.play.play.gather_facts);
-        for host in self
-            .roster
-            .batch()
-            .iter()
-            .copied()
-            .filter(|_| !is_start(&self.play.play.gather_facts))
-        {
-            while self.iterator.peek(host).is_some_and(|task| !is_start(task)) {
-                self.iterator.advance(host);
+                .is_some_and(|task| !is_named(task, wanted))
+            {
+                iterator.advance(host);
             }
-            is_found = self.iterator.peek(host).is_some();
+            is_found = iterator.peek(host).is_some();
         }
-        if is_found {
-            self.queue.options.start_at_task = None;
-        }
-        is_found
+    }
+    if !is_found {
+        return Start::Nowhere;
     }
 
-    fn leave_out_lost_hosts(&mut self) {
-        for host in self.queue.failed.union(&self.queue.unreachable) {
-            self.roster.remove(*host);
-        }
-        for host in self
-            .roster
-            .batch()
-            .iter()
-            .filter(|host| self.queue.failed.contains(host))
-        {
-            self.iterator.end_host(*host);
-        }
-        if let Strategy::Free { idle, .. } = &mut self.strategy {
-            idle.retain(|host| !self.queue.unreachable.contains(host));
-        }
+    *start_at_task = None;
+    if is_first {
+        Start::FirstTask
+    } else {
+        Start::Usual
     }
 }
 
 /// `wanted` may be a pattern, and may have the task's role before it.
 fn is_named(task: &Task, wanted: &str) -> bool {
-    let pattern = glob::Pattern::new(wanted).ok();
-    let matches = |name: &str| {
-        name == wanted
-            || pattern
-                .as_ref()
-                .is_some_and(|pattern| pattern.matches(name))
-    };
+    let pattern = glob::Pattern::new(wanted);
+    let matches = |name: &str| name == wanted || pattern.as_ref().is_ok_and(|it| it.matches(name));
+
     task.name.as_deref().is_some_and(matches) || matches(&task.title(task.name.as_deref()))
 }
 
-/// The ids of the tasks that a host goes through if none fails.
-fn foreseen_tasks(block: &Block) -> Vec<u64> {
-    let ids = |item: &Item| match item {
-        Item::Task(task) => {
-            Vec::from_iter((!matches!(task.kind, Kind::Meta | Kind::Implicit)).then_some(task.id))
+/// Adds the ids of the tasks that a host goes through if none fails.
+fn add_foreseen_tasks(block: &Block, ids: &mut Vec<u64>) {
+    for item in block.tasks.iter().chain(&block.always) {
+        match item {
+            Item::Task(task) if matches!(task.kind, Kind::Meta | Kind::Implicit) => {}
+            Item::Task(task) => ids.push(task.id),
+            Item::Block(block) => add_foreseen_tasks(block, ids),
         }
-        Item::Block(block) => foreseen_tasks(block),
-    };
-    block
-        .tasks
-        .iter()
-        .chain(&block.always)
-        .flat_map(ids)
-        .collect()
+    }
 }

@@ -18,14 +18,14 @@ const UNSAFE_TEMPLATE: &str = "Using a template for task args is unsafe in some 
 
 impl TaskExecutor<'_> {
     pub(super) fn arguments(&self, templar: &Templar, action: &Resolved) -> Result<Dict> {
-        let finalizing = |error: Error| {
-            error.context(format_args!(
-                "Finalization of task args for '{}' failed",
-                action.name
-            ))
-        };
         let sources = self.argument_sources(action)?;
-        render_arguments(&sources, action, templar).map_err(finalizing)
+
+        render_arguments(&sources, action, templar).map_err(|error| {
+            let name = &action.name;
+            error.context(format_args!(
+                "Finalization of task args for '{name}' failed"
+            ))
+        })
     }
 
     /// Dicts, and templates that yield one. Each beats those before it.
@@ -38,6 +38,9 @@ impl TaskExecutor<'_> {
             .collect();
         let defaults = sources.len();
         sources.extend(self.task.action.templated_args.as_ref().map(Value::from));
+
+        // Text without `name=` is an argument of its own to some actions. To the others it can only
+        // be a template that yields all arguments.
         let mut named = self.task.action.args.clone();
         let loader = self.services.engine.loader();
         if named.contains(RAW_PARAMS)
@@ -51,13 +54,14 @@ impl TaskExecutor<'_> {
             }
             sources.push(raw);
         }
+
         // A host could then set any argument, by giving a fact the name of the variable.
-        for template in sources[defaults..]
-            .iter()
-            .filter(|_| loader.config().flag(Setting::InjectFactsAsVars))
-        {
-            event::warn_at(UNSAFE_TEMPLATE, template.origin());
+        if loader.config().flag(Setting::InjectFactsAsVars) {
+            for template in &sources[defaults..] {
+                event::warn_at(UNSAFE_TEMPLATE, template.origin());
+            }
         }
+
         sources.push(named.into());
         Ok(sources)
     }
@@ -67,63 +71,83 @@ impl TaskExecutor<'_> {
         templar: &Templar,
         action: &Resolved,
     ) -> Result<Vec<(String, String)>> {
-        // A play's environment often builds on the facts that are about to be gathered.
         let gathers_facts = Properties::of(action).gathers_facts;
-        let can_wait = |error: &Error, written: &Value| {
-            let text = written.to_string();
-            error.kind() == ErrorKind::Undefined
-                && (error.message().contains("ansible_env")
-                    || (gathers_facts && text.contains("ansible_facts")))
-        };
+
         let mut environment = Dict::new();
         for source in &self.task.keywords.environment {
-            let in_keyword = |error: Error| {
-                error
-                    .context("Error processing keyword 'environment'")
-                    .at(source.origin())
-            };
-            let Value::Dict(entries) = source else {
-                match templar.render(source).map_err(in_keyword)? {
-                    Value::Dict(entries) => environment.update(&entries),
-                    Value::Omit => {}
-                    _ => event::warn_at(
-                        format!("could not parse environment value, skipping: {source}"),
-                        source.origin(),
-                    ),
-                }
-                continue;
-            };
-            for (name, written) in entries {
-                match templar.render(written) {
-                    Ok(Value::Omit) => {}
-                    Ok(value) => {
-                        drop(environment.insert(templar.render(name).map_err(in_keyword)?, value))
-                    }
-                    Err(error) if can_wait(&error, written) => {}
-                    Err(error) => return Err(in_keyword(error)),
-                }
-            }
+            add_to_environment(&mut environment, source, templar, gathers_facts).map_err(
+                |error| {
+                    error
+                        .context("Error processing keyword 'environment'")
+                        .at(source.origin())
+                },
+            )?;
         }
-        Ok(environment
-            .iter()
-            .map(|(name, value)| (name.to_string(), value.to_string()))
-            .collect())
+
+        let as_text = |(name, value): (&Value, &Value)| (name.to_string(), value.to_string());
+        Ok(environment.iter().map(as_text).collect())
     }
 }
 
+/// `source` is one value of the keyword `environment`: a dict, or a template that yields one.
+fn add_to_environment(
+    environment: &mut Dict,
+    source: &Value,
+    templar: &Templar,
+    gathers_facts: bool,
+) -> Result<()> {
+    let Value::Dict(entries) = source else {
+        match templar.render(source)? {
+            Value::Dict(entries) => environment.update(&entries),
+            Value::Omit => {}
+            _ => {
+                let warning = format!("could not parse environment value, skipping: {source}");
+                event::warn_at(warning, source.origin());
+            }
+        }
+        return Ok(());
+    };
+
+    for (name, written) in entries {
+        match templar.render(written) {
+            Ok(Value::Omit) => {}
+            Ok(value) => {
+                environment.insert(templar.render(name)?, value);
+            }
+            Err(error) if awaits_facts(&error, written, gathers_facts) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// A play's environment often builds on facts that are yet to be gathered, and such an entry is
+/// left out.
+///
+/// Ansible's rule is that `ansible_env` stands anywhere in the error's text, which may come from a
+/// plugin or from the hint of `undef`. So the text itself is the only exact test.
+fn awaits_facts(error: &Error, written: &Value, gathers_facts: bool) -> bool {
+    error.kind() == ErrorKind::Undefined
+        && (error.message().contains("ansible_env")
+            || (gathers_facts && written.to_string().contains("ansible_facts")))
+}
+
+/// The arguments that a source holds, not yet rendered.
 fn open_source(source: &Value, templar: &Templar) -> Result<Dict> {
-    match if source.as_dict().is_some() {
-        source.clone()
-    } else {
-        templar.render_outermost(source)?
-    } {
+    if let Value::Dict(args) = source {
+        return Ok(args.clone());
+    }
+
+    match templar.render_outermost(source)? {
         Value::Dict(args) => Ok(args),
         Value::Omit => Ok(Dict::new()),
-        other => Err(Error::general(format!(
-            "Task args must resolve to a 'dict' not '{}'.",
-            other.type_name()
-        ))
-        .at(source.origin())),
+        other => {
+            let message = format!(
+                "Task args must resolve to a 'dict' not '{}'.",
+                other.type_name()
+            );
+            Err(Error::general(message).at(source.origin()))
+        }
     }
 }
 
@@ -139,22 +163,23 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
         .flatten()
         .map(|(name, written)| (name.to_text(), (name, written)))
         .collect();
+
     let expressions = Properties::of(action).expressions;
     let mut args = Dict::new();
     for (name, written) in winners.into_values() {
-        let holds_expressions = name
+        let is_expression = name
             .as_str()
             .is_some_and(|name| expressions.contains(&name));
-        let value = if holds_expressions {
-            Ok(written.clone())
+        let value = if is_expression {
+            written.clone()
         } else {
-            templar.render(written)
+            templar.render(written).map_err(|error| {
+                error.context(format_args!("Error while resolving value for '{name}'"))
+            })?
         };
-        match value.map_err(|error| {
-            error.context(format_args!("Error while resolving value for '{name}'"))
-        })? {
-            Value::Omit => {}
-            value => drop(args.insert(name, value)),
+
+        if !matches!(value, Value::Omit) {
+            args.insert(name, value);
         }
     }
     Ok(args)

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::item::first_false;
-use super::{CENSORED_LABEL, TaskExecutor};
+use super::{CENSORED_LABEL, TaskExecutor, first_false};
+use crate::action::Outcome;
+use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Stage, Status, TaskResult};
 use crate::executor::messages::Finished;
@@ -11,7 +12,6 @@ use crate::playbook::{Loop, Type};
 use crate::template::Templar;
 use crate::value::{Dict, List, Str, Value};
 use crate::vars::{Scope, check_identifier};
-use crate::{action::Outcome, dict};
 
 /// `loop_control`, rendered.
 struct Control {
@@ -24,44 +24,46 @@ struct Control {
 
 impl TaskExecutor<'_> {
     pub(super) fn run_loop(&mut self, looping: &Loop, mut scope: Scope) -> Finished {
-        let templar = scope.templar(&self.services.engine);
-        let finished = match self.items(looping, &templar) {
-            Ok(items) if items.is_empty() => {
-                let data = dict! { "changed" => false, "skipped" => true, "skipped_reason" => "No items in the list", "results" => List::new() };
-                let result = TaskResult {
-                    is_loop: true,
-                    ..self.presentation(&scope).of(&data.into())
-                };
-                Ok(Finished {
-                    result,
-                    ..Finished::default()
-                })
-            }
-            Ok(items) => Control::render(looping, &templar)
-                .and_then(|control| self.run_items(looping, &control, &items, &mut scope)),
-            Err(error) if error.kind() == ErrorKind::Undefined => {
-                Ok(self.run_item(&mut scope, &Dict::new(), Some(error)))
-            }
-            Err(error) => Err(error),
-        };
-        finished.unwrap_or_else(|error| {
+        self.try_loop(looping, &mut scope).unwrap_or_else(|error| {
             // Ansible gives these errors as they are, with nothing about the task before them.
             let outcome = self
                 .give_up(error.clone(), &scope)
                 .with("msg", error.message());
             Finished {
-                result: self.presentation(&scope).of(&outcome),
+                result: self.result_options(&scope).result(&outcome),
                 ..Finished::default()
             }
         })
     }
 
+    fn try_loop(&mut self, looping: &Loop, scope: &mut Scope) -> Result<Finished> {
+        let templar = scope.templar(&self.services.engine);
+
+        let items = match self.items(looping, &templar) {
+            Ok(items) => items,
+            // That is no failure if `when` skips the task.
+            Err(error) if error.kind() == ErrorKind::Undefined => {
+                return Ok(self.run_item(scope, &Dict::new(), Some(error)));
+            }
+            Err(error) => return Err(error),
+        };
+        if items.is_empty() {
+            return Ok(self.skip_empty_loop(scope));
+        }
+
+        let control = Control::render(looping, &templar)?;
+        if scope.stored(&control.loop_var).is_some() {
+            warn_of_name_in_use(&control.loop_var, looping);
+        }
+        self.run_items(looping, &control, &items, scope)
+    }
+
     fn items(&self, looping: &Loop, templar: &Templar) -> Result<List> {
         if let Some(lookup) = &looping.lookup {
-            return templar
-                .with_items(lookup, &looping.items, &self.task.action.written)
-                .map(List::from);
+            let items = templar.with_items(lookup, &looping.items, &self.task.action.written)?;
+            return Ok(items.into());
         }
+
         match templar.render(&looping.items)? {
             Value::List(items) => Ok(items),
             other => Err(Error::general(format!(
@@ -73,6 +75,23 @@ impl TaskExecutor<'_> {
         }
     }
 
+    fn skip_empty_loop(&self, scope: &Scope) -> Finished {
+        let outcome = Outcome::from(dict! {
+            "changed" => false,
+            "skipped" => true,
+            "skipped_reason" => "No items in the list",
+            "results" => List::new(),
+        });
+
+        let mut result = self.result_options(scope).result(&outcome);
+        result.is_loop = true;
+        result.notes.is_skipped_on_purpose = true;
+        Finished {
+            result,
+            ..Finished::default()
+        }
+    }
+
     fn run_items(
         &mut self,
         looping: &Loop,
@@ -80,121 +99,133 @@ impl TaskExecutor<'_> {
         items: &List,
         scope: &mut Scope,
     ) -> Result<Finished> {
-        if scope.stored(&control.loop_var).is_some() {
-            let advice = "Set `loop_var` under `loop_control` to another name.";
-            let warning = format!(
-                "The loop variable '{}' is already in use. {advice}",
-                control.loop_var
-            );
-            // The default name has no place, so a run says this of `item` only once.
-            event::warn_at(warning, looping.loop_var.as_ref().and_then(Value::origin));
-        }
-        let (mut all, mut results) = (Finished::default(), Vec::new());
+        let mut all = Finished::default();
+        let mut results = Vec::new();
+
         for (index, item) in items.iter().enumerate() {
             if index > 0 && !control.pause.is_zero() {
                 std::thread::sleep(control.pause);
             }
+
             let loop_vars = control.variables(items, index);
             scope.overlay.update(&loop_vars);
-            let Finished {
-                mut result,
-                effects,
-                mut includes,
-                ..
-            } = self.run_item(scope, &loop_vars, None);
+            let finished = self.run_item(scope, &loop_vars, None);
+
+            // The label, `break_when` and later items see the result with the item in it.
+            let mut result = finished.result;
             result.data.update(&loop_vars);
             if let Some(name) = &self.task.register {
                 scope.overlay.insert(name, result.data.clone());
             }
             let templar = scope.templar(&self.services.engine);
             add_label(&mut result, looping, item, &templar)?;
-            includes
-                .iter_mut()
-                .for_each(|include| include.label = result.label.clone());
-            all.effects.extend(effects);
-            all.includes.extend(includes);
+
+            all.effects.extend(finished.effects);
+            for mut include in finished.includes {
+                include.label = result.label.clone();
+                all.includes.push(include);
+            }
             (self.progress)(Stage::Item, result.clone());
             results.push(result);
+
             if !looping.break_when.is_empty()
                 && first_false(&looping.break_when, &templar)?.is_none()
             {
                 break;
             }
         }
-        Ok(Finished {
-            result: sum_up(results),
-            ..all
-        })
+
+        all.result = sum_up(results);
+        Ok(all)
     }
 }
 
 impl Control {
     fn render(looping: &Loop, templar: &Templar) -> Result<Control> {
-        let render = |name, written: &Option<Value>, wanted: Type| {
-            let rendered = written
-                .as_ref()
-                .map(|written| wanted.render(name, written, templar))
-                .transpose()?;
-            Ok::<_, Error>(rendered.filter(|value| !matches!(value, Value::None | Value::Omit)))
+        let render = |name, written: &Option<Value>, wanted: Type| -> Result<Option<Value>> {
+            let Some(written) = written else {
+                return Ok(None);
+            };
+            match wanted.render(name, written, templar)? {
+                Value::None | Value::Omit => Ok(None),
+                value => Ok(Some(value)),
+            }
         };
-        let pause =
-            render("pause", &looping.pause, Type::Float)?.and_then(|seconds| seconds.to_f64());
+
+        let pause = render("pause", &looping.pause, Type::Float)?;
         let loop_var = render("loop_var", &looping.loop_var, Type::Text)?;
-        // Ansible minds the name only where it makes the label of it.
-        if looping
-            .label
-            .as_ref()
-            .is_none_or(|label| !label.is_truthy())
-        {
-            let written = looping.loop_var.as_ref();
-            loop_var
-                .as_ref()
-                .or(written.filter(|name| name.is_none()))
-                .map_or(Ok(()), check_identifier)?;
+
+        // Ansible checks the variable's name only where it makes the label from it.
+        let has_label = looping.label.as_ref().is_some_and(Value::is_truthy);
+        let written_null = looping.loop_var.as_ref().filter(|name| name.is_none());
+        if !has_label && let Some(name) = loop_var.as_ref().or(written_null) {
+            check_identifier(name)?;
         }
+
+        let index_var = render("index_var", &looping.index_var, Type::Text)?;
+        let extended = render("extended", &looping.extended, Type::Bool)?;
+        let allitems = render("extended_allitems", &looping.extended_allitems, Type::Bool)?;
+
         Ok(Control {
             loop_var: loop_var.map_or("item".into(), |name| name.to_text()),
-            index_var: render("index_var", &looping.index_var, Type::Text)?
-                .map(|name| name.to_text()),
+            index_var: index_var.map(|name| name.to_text()),
             pause: pause
-                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds.to_f64()?).ok())
                 .unwrap_or_default(),
-            extended: render("extended", &looping.extended, Type::Bool)?
-                .is_some_and(|it| it.is_truthy()),
-            extended_allitems: render("extended_allitems", &looping.extended_allitems, Type::Bool)?
-                .is_none_or(|it| it.is_truthy()),
+            extended: extended.is_some_and(|it| it.is_truthy()),
+            extended_allitems: allitems.is_none_or(|it| it.is_truthy()),
         })
     }
 
+    /// What the loop defines for one item.
     fn variables(&self, items: &List, index: usize) -> Dict {
-        let mut variables =
-            dict! { &self.loop_var => &items[index], "ansible_loop_var" => &self.loop_var };
+        let mut variables = dict! {
+            &self.loop_var => &items[index],
+            "ansible_loop_var" => &self.loop_var,
+        };
+
         if let Some(name) = &self.index_var {
-            variables.update(&dict! { name => index, "ansible_index_var" => name });
+            variables.insert(name, index);
+            variables.insert("ansible_index_var", name);
         }
         if self.extended {
-            let left = items.len() - index;
-            let mut details = dict! {
-                "index" => index + 1, "index0" => index, "first" => index == 0, "last" => left == 1,
-                "length" => items.len(), "revindex" => left, "revindex0" => left - 1,
-            };
-            let all = self.extended_allitems.then(|| Value::List(items.clone()));
-            let previous = index.checked_sub(1).map(|before| items[before].clone());
-            let neighbours = [
-                ("allitems", all),
-                ("nextitem", items.get(index + 1).cloned()),
-                ("previtem", previous),
-            ];
-            details.update(
-                &neighbours
-                    .into_iter()
-                    .filter_map(|(name, value)| Some((name, value?)))
-                    .collect(),
-            );
-            variables.insert("ansible_loop", details);
+            variables.insert("ansible_loop", self.extended_details(items, index));
         }
         variables
     }
+
+    fn extended_details(&self, items: &List, index: usize) -> Dict {
+        let left = items.len() - index;
+        let mut details = dict! {
+            "index" => index + 1,
+            "index0" => index,
+            "first" => index == 0,
+            "last" => left == 1,
+            "length" => items.len(),
+            "revindex" => left,
+            "revindex0" => left - 1,
+        };
+
+        if self.extended_allitems {
+            details.insert("allitems", Value::List(items.clone()));
+        }
+        if let Some(next) = items.get(index + 1) {
+            details.insert("nextitem", next);
+        }
+        if index > 0 {
+            details.insert("previtem", &items[index - 1]);
+        }
+        details
+    }
+}
+
+fn warn_of_name_in_use(name: &str, looping: &Loop) {
+    let advice = "Set `loop_var` under `loop_control` to another name.";
+    let warning = format!("The loop variable '{name}' is already in use. {advice}");
+
+    // A warning is shown once for each place. The default name has none, so a run says this of
+    // `item` only once.
+    event::warn_at(warning, looping.loop_var.as_ref().and_then(Value::origin));
 }
 
 fn add_label(
@@ -203,24 +234,21 @@ fn add_label(
     item: &Value,
     templar: &Templar,
 ) -> Result<()> {
-    let label = match templar.render(
-        looping
-            .label
-            .as_ref()
-            .filter(|label| label.is_truthy())
-            .unwrap_or(item),
-    ) {
-        Err(error) if error.kind() == ErrorKind::Undefined => {
-            result.data.update(
-                &Outcome::failed(format!("Failed to template loop_control.label: {error}")).data,
-            );
-            item.clone()
-        }
+    let written = looping.label.as_ref().filter(|label| label.is_truthy());
+
+    let label = match templar.render(written.unwrap_or(item)) {
         Ok(Value::Omit) => {
             return Err(Error::general("A template was resolved to an Omit scalar."));
         }
-        label => label?,
+        Ok(label) => label,
+        Err(error) if error.kind() == ErrorKind::Undefined => {
+            let message = format!("Failed to template loop_control.label: {error}");
+            result.data.update(&Outcome::failed(message).data);
+            item.clone()
+        }
+        Err(error) => return Err(error),
     };
+
     result.label = Some(if result.no_log {
         CENSORED_LABEL.into()
     } else {
@@ -229,8 +257,12 @@ fn add_label(
     Ok(())
 }
 
+/// The result of a loop as a whole.
 fn sum_up(mut results: Vec<TaskResult>) -> TaskResult {
+    // `results` is filled in below, but must be the first key.
     let mut data = dict! { "results" => Value::None };
+
+    // These move up from the items.
     for key in ["warnings", "deprecations"] {
         let all: List = results
             .iter_mut()
@@ -241,36 +273,28 @@ fn sum_up(mut results: Vec<TaskResult>) -> TaskResult {
             data.insert(key, all);
         }
     }
-    let with_status = |status| {
-        results
-            .iter()
-            .filter(move |result| result.status() == status)
-    };
+
+    let items = results.iter().map(|result| result.data.clone());
+    data.insert("results", Value::from_iter(items));
+
     let is_skipped = results.iter().all(|result| result.data.flag("skipped"));
-    let has_failed = with_status(Status::Failed).next().is_some();
-    data.insert(
-        "results",
-        Value::from_iter(results.iter().map(|result| result.data.clone())),
-    );
     data.insert("skipped", is_skipped);
     for key in ["changed", "failed", "unreachable"] {
         if results.iter().any(|result| result.data.flag(key)) {
             data.insert(key, true);
         }
     }
-    let message = if has_failed {
+
+    let with_status = |status| results.iter().filter(move |it| it.status() == status);
+    let message = if is_skipped {
+        "All items skipped"
+    } else if with_status(Status::Failed).next().is_some() {
         "One or more items failed"
     } else {
         "All items completed"
     };
-    data.insert(
-        "msg",
-        if is_skipped {
-            "All items skipped"
-        } else {
-            message
-        },
-    );
+    data.insert("msg", message);
+
     TaskResult {
         data,
         is_loop: true,

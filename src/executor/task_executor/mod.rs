@@ -1,10 +1,20 @@
-//! Runs one task for one host, in stages: loop, condition, arguments, action, retries and verdict.
+//! Runs one task for one host.
+//!
+//! Each item of the loop, or the task as a whole if it has none, goes through three stages:
+//!
+//! 1. `prepare` evaluates `when`, and renders the keywords and the arguments into a `Call`;
+//! 2. `send` runs the call's action once, and is the only stage that touches a host;
+//! 3. `judge` applies `changed_when`, `failed_when` and `until`, and may ask for another attempt.
+//!
+//! No stage calls another. `item` strings them together, and makes the result.
 
 mod arguments;
-mod attempts;
-mod background;
+mod delegation;
 mod item;
+mod judge;
 mod looping;
+mod prepare;
+mod send;
 mod warnings;
 
 use std::sync::Arc;
@@ -13,14 +23,12 @@ use super::messages::Finished;
 use super::worker::Uplink;
 use crate::connection::{Connections, Locks};
 use crate::dict;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Stage, TaskResult};
 use crate::playbook::Task;
-use crate::template::Engine;
+use crate::template::{Engine, Templar};
 use crate::value::{Dict, Str, Value};
 use crate::vars::Scope;
-
-pub use item::first_false;
 
 /// What `exception` holds in a failed result, as in Ansible unless tracebacks are turned on.
 const NO_TRACEBACK: &str = "(traceback unavailable)";
@@ -47,19 +55,20 @@ pub struct TaskExecutor<'a> {
 
 impl TaskExecutor<'_> {
     pub fn run(mut self, mut scope: Scope) -> Finished {
+        let mut search_path: Vec<_> = self.task.search_path.iter().collect();
         let basedir = self.services.engine.loader().basedir();
-        let search_path = self
-            .task
-            .search_path
-            .iter()
-            .chain((!self.task.search_path.contains(&basedir)).then_some(&basedir));
+        if !search_path.contains(&&basedir) {
+            search_path.push(&basedir);
+        }
+        let environment = &self.task.keywords.environment;
+
         scope
             .overlay
             .insert("ansible_search_path", Value::from_iter(search_path));
-        scope.overlay.insert(
-            "environment",
-            Value::from_iter(&self.task.keywords.environment),
-        );
+        scope
+            .overlay
+            .insert("environment", Value::from_iter(environment));
+
         let mut finished = match &self.task.looping {
             Some(looping) => self.run_loop(looping, scope),
             None => self.run_item(&mut scope, &Dict::new(), None),
@@ -74,13 +83,18 @@ fn failure(task: &Task, error: Error) -> TaskResult {
     let error = error
         .context("Task failed")
         .at_as_worded(task.origin.as_ref());
-    let mut data = match error.kind() {
-        ErrorKind::Unreachable => dict! { "unreachable" => true },
-        _ => dict! { "failed" => true },
+    let status = if error.kind() == ErrorKind::Unreachable {
+        "unreachable"
+    } else {
+        "failed"
     };
-    data.update(
-        &dict! { "exception" => NO_TRACEBACK, "msg" => error.message(), "changed" => false },
-    );
+
+    let data = dict! {
+        status => true,
+        "exception" => NO_TRACEBACK,
+        "msg" => error.message(),
+        "changed" => false,
+    };
     TaskResult {
         data,
         error: Some(error),
@@ -94,4 +108,14 @@ pub fn crashed(task: &Task, cause: Error) -> Finished {
         result: failure(task, cause),
         ..Finished::default()
     }
+}
+
+/// The first of the conditions that does not hold.
+pub fn first_false<'a>(conditions: &'a [Value], templar: &Templar) -> Result<Option<&'a Value>> {
+    for condition in conditions {
+        if !templar.condition(condition)? {
+            return Ok(Some(condition));
+        }
+    }
+    Ok(None)
 }

@@ -11,22 +11,31 @@ use crate::value::{Dict, Value};
 pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
     let mut warnings: IndexSet<Value> = IndexSet::new();
     let mut deprecations: IndexSet<Value> = IndexSet::new();
+
+    // What the templates have warned of is yet to be listed.
     for notice in &notices {
         match notice {
-            Notice::Warning { message, .. } => warnings.extend([message.into()]),
+            Notice::Warning { message, .. } => {
+                warnings.insert(message.into());
+            }
             Notice::Deprecation {
                 message, version, ..
             } => {
                 let deprecator =
                     dict! { "resolved_name" => "ansible.builtin", "type" => Value::None };
                 let details = dict! {
-                    "msg" => message, "collection_name" => "ansible.builtin", "version" => version.as_ref(), "deprecator" => deprecator,
+                    "msg" => message,
+                    "collection_name" => "ansible.builtin",
+                    "version" => version.as_ref(),
+                    "deprecator" => deprecator,
                 };
                 deprecations.insert(details.into());
             }
             Notice::Error(_) | Notice::Verbose { .. } | Notice::Progress { .. } => {}
         }
     }
+
+    // What the module has listed is yet to be shown.
     for warning in data.remove("warnings").unwrap_or_default().as_items() {
         notices.push(Notice::Warning {
             message: warning.to_string(),
@@ -43,13 +52,14 @@ pub fn report(data: &mut Dict, mut notices: Vec<Notice>, no_log: bool) {
         });
         deprecations.insert(deprecation.clone());
     }
+
     for (key, listed) in [("warnings", warnings), ("deprecations", deprecations)] {
         if !listed.is_empty() {
             data.insert(key, Value::from_iter(listed));
         }
     }
-    notices
-        .into_iter()
-        .filter(|_| !no_log)
-        .for_each(event::notify);
+
+    if !no_log {
+        notices.into_iter().for_each(event::notify);
+    }
 }

@@ -1,7 +1,7 @@
 //! A worker process. Its first thread only receives, so the controller never waits to send; each
 //! job gets another.
 
-mod errands;
+mod maintenance;
 mod other_hosts;
 mod threads;
 mod uplink;
@@ -13,7 +13,10 @@ use std::sync::Arc;
 use other_hosts::FetchedHosts;
 use threads::Threads;
 
-use super::messages::{Conduct, FromWorker, HostJob, HostState, Job, Report, ToWorker, Versions};
+use super::maintenance::Maintenance;
+use super::messages::{
+    FromWorker, HostJob, HostState, Job, Report, ToWorker, Versions, WorkerOptions,
+};
 use super::queue::{Assembler, Receiver, Sender};
 use super::task_executor::{Services, TaskExecutor, crashed};
 use crate::action::{Controller, Request};
@@ -25,7 +28,7 @@ use crate::loader::Loader;
 use crate::playbook::Task;
 use crate::process::children;
 use crate::template::Engine;
-use crate::value::{Dict, Str, Value};
+use crate::value::{Dict, Str};
 use crate::vars::{HashBehaviour, Layers, Scope};
 use crate::vault::Secrets;
 use crate::{event, lookup, python};
@@ -37,7 +40,7 @@ const BUG: &str = "tine has hit a bug of its own. Please report it.";
 struct Worker {
     services: Arc<Services>,
     pool: Arc<Pool>,
-    conduct: Conduct,
+    options: WorkerOptions,
     threads: Threads,
     tasks: HashMap<u64, Arc<Task>>,
     layers: Vec<Dict>,
@@ -46,18 +49,30 @@ struct Worker {
     versions: Versions,
 }
 
+/// A host of a job, with the variables that it sees.
+struct JobHost {
+    id: HostId,
+    name: Str,
+    scope: Scope,
+}
+
 /// Returns when the controller has closed the queue, or has died.
 pub fn serve(jobs: &Receiver, reports: Sender, run: RunId) {
     let uplink = Arc::new(Uplink::new(reports));
     let mut assembler = Assembler::default();
     let batches = std::iter::from_fn(|| assembler.add::<ToWorker>(jobs.recv().ok()?).ok());
     let mut messages = batches.flatten();
-    let Some(ToWorker::Setup(config, secrets, conduct)) = messages.next() else {
+
+    let Some(ToWorker::Setup(config, secrets, options)) = messages.next() else {
         return;
     };
     Agent::announce(&config);
-    let mut worker = Worker::new(*config, secrets, conduct, uplink, run);
-    messages.for_each(|message| worker.receive(message));
+    let mut worker = Worker::new(*config, secrets, options, uplink, run);
+
+    for message in messages {
+        worker.receive(message);
+    }
+
     children::end_all();
     worker.services.locks.release();
     worker.pool.close_all();
@@ -68,36 +83,37 @@ impl Worker {
     fn new(
         config: Config,
         secrets: Secrets,
-        conduct: Conduct,
+        options: WorkerOptions,
         uplink: Arc<Uplink>,
         run: RunId,
     ) -> Worker {
-        let (for_notices, for_prompts) = (uplink.clone(), uplink.clone());
+        let for_notices = uplink.clone();
         event::set_listener(config.verbosities(), move |notice| {
             for_notices.send(vec![FromWorker::Notice(notice)])
         });
+
+        let for_prompts = uplink.clone();
         let pool = Arc::new(Pool::new(run, move |question| {
             let answer = for_prompts.request(Request::Ask {
                 prompt: question.text.into(),
                 hidden: question.is_secret,
             });
-            answer
-                .ok()
-                .as_ref()
-                .and_then(Value::as_str)
-                .map(String::from)
+            answer.ok()?.as_str().map(String::from)
         }));
         let locks = Arc::new(Locks::new(pool.clone()));
-        let connections = Connections::new(pool.clone(), conduct.converges.then(|| locks.clone()));
-        if conduct.catches_stray_output {
+        let connections = Connections::new(pool.clone(), options.converges.then(|| locks.clone()));
+
+        if options.catches_stray_output {
             let _best_effort = event::catch_stray_output();
         }
+
         let config = Arc::new(config);
         let engine = Engine::new(
             config.clone(),
             Arc::new(Loader::new(config, secrets)),
             Arc::new(lookup::Builtin::new()),
         );
+
         Worker {
             other_hosts: Arc::new(FetchedHosts::new(uplink.clone())),
             services: Arc::new(Services {
@@ -105,10 +121,10 @@ impl Worker {
                 connections,
                 locks,
                 uplink,
-                never_reboots: conduct.never_reboots,
+                never_reboots: options.never_reboots,
             }),
             pool,
-            conduct,
+            options,
             threads: Threads::default(),
             tasks: HashMap::new(),
             layers: Vec::new(),
@@ -126,8 +142,13 @@ impl Worker {
                 .loader()
                 .change_places(|ours| *ours = places),
             ToWorker::StartPython => python::start_early(self.services.engine.loader()),
-            ToWorker::Forget => (self.tasks, self.layers) = Default::default(),
-            ToWorker::Task(task) => drop(self.tasks.insert(task.id, task.into())),
+            ToWorker::Forget => {
+                self.tasks.clear();
+                self.layers.clear();
+            }
+            ToWorker::Task(task) => {
+                self.tasks.insert(task.id, task.into());
+            }
             ToWorker::Layer(variables) => self.layers.push(variables),
             ToWorker::Job(job) => self.start(job),
             ToWorker::Answer(question, answer) => self.services.uplink.deliver(question, answer),
@@ -136,82 +157,91 @@ impl Worker {
 
     fn start(&mut self, job: Job) {
         if job.versions != self.versions {
-            self.other_hosts = Arc::new(
-                self.other_hosts
-                    .renewed(job.versions.inventory == self.versions.inventory),
-            );
+            let has_same_hosts = job.versions.inventory == self.versions.inventory;
+            self.other_hosts = Arc::new(self.other_hosts.renewed(has_same_hosts));
             self.versions = job.versions;
         }
-        let (task, services, conduct) = (
-            self.tasks[&job.task].clone(),
-            self.services.clone(),
-            self.conduct,
-        );
+
+        let task = self.tasks[&job.task].clone();
         let hosts: Vec<_> = job
             .hosts
             .into_iter()
-            .map(|host| (host.id, host.name.clone(), self.scope(host)))
+            .map(|host| self.unpack(host))
             .collect();
+
         let thread = match self.threads.take() {
             Ok(thread) => thread,
             Err(error) => {
-                let refusal = |(id, ..): &(HostId, Str, Scope)| match job.errand {
-                    None => FromWorker::Report(*id, Report::Done(crashed(&task, error.clone()))),
-                    Some(_) => FromWorker::Found(*id, Err(error.clone())),
+                let refusal = |host: &JobHost| match job.maintenance {
+                    None => {
+                        FromWorker::Report(host.id, Report::Done(crashed(&task, error.clone())))
+                    }
+                    Some(_) => FromWorker::Maintained(host.id, Err(error.clone())),
                 };
-                return services.uplink.send(hosts.iter().map(refusal).collect());
+                self.services
+                    .uplink
+                    .send(hosts.iter().map(refusal).collect());
+                return;
             }
         };
-        thread.run(move || match job.errand {
-            None => run_job(&services, &task, hosts, conduct),
-            Some(errand) => hosts.iter().for_each(|(id, host, scope)| {
-                let finding = catch_unwind(AssertUnwindSafe(|| {
-                    errands::run(&services, &errand, &task, host, scope)
-                }));
-                let finding = finding.unwrap_or_else(|_| Err(Error::general(BUG)));
-                python::end_session();
-                services.uplink.send(vec![FromWorker::Found(*id, finding)]);
-            }),
+
+        let services = self.services.clone();
+        let options = self.options;
+        thread.run(move || match job.maintenance {
+            None => run_task(&services, &task, hosts, options),
+            Some(work) => run_maintenance(&services, &work, &task, hosts),
         });
     }
 
-    fn scope(&mut self, host: HostJob) -> Scope {
+    /// Brings the host's own variables up to date, and adds the layers that the job names.
+    fn unpack(&mut self, host: HostJob) -> JobHost {
         let config = self.services.engine.config();
+
         let state = self.host_states.entry(host.id).or_default();
         match host.state {
             HostState::Whole(whole) => *state = *whole,
-            HostState::Changes(changes) => changes
-                .iter()
-                .for_each(|change| change.apply(state, config)),
+            HostState::Changes(changes) => {
+                for change in &changes {
+                    change.apply(state, config);
+                }
+            }
         }
+
         let mut layers = state.clone();
         for (level, number) in host.layers {
             layers.set(level, self.layers[number].clone());
         }
-        Scope::new(layers, self.other_hosts.clone(), HashBehaviour::of(config))
+
+        JobHost {
+            id: host.id,
+            name: host.name,
+            scope: Scope::new(layers, self.other_hosts.clone(), HashBehaviour::of(config)),
+        }
     }
 }
 
-/// A single host's progress is reported as it happens. A batch is quick, and reports everything at
-/// its end.
-fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>, conduct: Conduct) {
-    let is_batch = hosts.len() > 1;
+/// A single host's progress is reported as it happens. A job with several hosts is a quick one, and
+/// reports everything at its end.
+fn run_task(services: &Services, task: &Task, hosts: Vec<JobHost>, options: WorkerOptions) {
+    let reports_at_once = hosts.len() == 1;
     let mut reports = Vec::new();
-    for (id, host, scope) in hosts {
+
+    for JobHost { id, name, scope } in hosts {
         let mut progress = |stage, result| {
             reports.push(FromWorker::Report(id, Report::Progress(stage, result)));
-            if !is_batch {
+            if reports_at_once {
                 services.uplink.send(std::mem::take(&mut reports));
             }
         };
         let executor = TaskExecutor {
             services,
             task,
-            host: &host,
+            host: &name,
             progress: &mut progress,
         };
+
         let run = || catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
-        let finished = if conduct.traces {
+        let finished = if options.traces {
             let (finished, trace) = event::traced(run);
             reports.push(FromWorker::Report(id, Report::Trace(Box::new(trace))));
             finished
@@ -219,8 +249,23 @@ fn run_job(services: &Services, task: &Task, hosts: Vec<(HostId, Str, Scope)>, c
             run()
         };
         let finished = finished.unwrap_or_else(|_| crashed(task, Error::general(BUG)));
+
         python::end_session();
         reports.push(FromWorker::Report(id, Report::Done(finished)));
     }
+
     services.uplink.send(reports);
+}
+
+fn run_maintenance(services: &Services, work: &Maintenance, task: &Task, hosts: Vec<JobHost>) {
+    for JobHost { id, name, scope } in hosts {
+        let run = || maintenance::run(services, work, task, &name, &scope);
+        let result =
+            catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(Error::general(BUG)));
+
+        python::end_session();
+        services
+            .uplink
+            .send(vec![FromWorker::Maintained(id, result)]);
+    }
 }

@@ -1,4 +1,5 @@
-//! `hostvars` in a worker: fetched from the controller as it is read, and kept for one version.
+//! `hostvars` in a worker: fetched from the controller as it is read, and kept until any
+//! variable changes.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -31,7 +32,7 @@ impl FetchedHosts {
         }
     }
 
-    /// For a later version.
+    /// For when variables have changed. Only the names of the hosts may still hold.
     pub fn renewed(&self, has_same_hosts: bool) -> FetchedHosts {
         let names = if has_same_hosts {
             self.names.clone()
@@ -46,14 +47,10 @@ impl FetchedHosts {
 
     fn known_names(&self) -> Result<&IndexSet<Str>> {
         let fetch = || {
-            Ok(self
-                .uplink
-                .ask_for_value(Question::HostNames)?
-                .as_items()
-                .iter()
-                .map(Value::to_text)
-                .collect())
+            let names = self.uplink.ask_for_value(Question::HostNames)?;
+            Ok(names.as_items().iter().map(Value::to_text).collect())
         };
+
         self.names.get_or_init(fetch).as_ref().map_err(Clone::clone)
     }
 
@@ -65,6 +62,7 @@ impl FetchedHosts {
             .get_index_of(host)
             .map_or(&names[..0], |index| &names[index + 1..]);
         let missing = following.iter().filter(|name| !fetched.contains_key(*name));
+
         Ok([host]
             .into_iter()
             .chain(missing.take(fetched.len() * 7))
@@ -79,38 +77,42 @@ impl OtherHosts for FetchedHosts {
     }
 
     fn contains(&self, host: &str) -> Result<bool> {
-        Ok(self.known_names()?.contains(host)
-            || self
-                .uplink
-                .ask_for_value(Question::HostExists(host.into()))?
-                .is_truthy())
+        if self.known_names()?.contains(host) {
+            return Ok(true);
+        }
+
+        // The implicit localhost exists, though it is not listed.
+        let exists = self
+            .uplink
+            .ask_for_value(Question::HostExists(host.into()))?;
+        Ok(exists.is_truthy())
     }
 
     fn layers(&self, host: &Str) -> Result<Layers> {
         let mut fetched = self.layers.lock().unwrap_or_else(PoisonError::into_inner);
         if !fetched.contains_key(host) {
-            fetched.insert(
-                host.clone(),
-                self.uplink
-                    .ask_for_layers(Question::HostLayers(host.clone()))?,
-            );
+            let layers = self
+                .uplink
+                .ask_for_layers(Question::HostLayers(host.clone()))?;
+            fetched.insert(host.clone(), layers);
         }
+
         Ok(fetched[host].clone())
     }
 
     fn read(&self, host: &Str, path: &HostPath) -> Result<Option<Value>> {
         let mut values = self.values.lock().unwrap_or_else(PoisonError::into_inner);
         let fetched = values.entry(path.clone()).or_default();
+
         if !fetched.contains_key(host) {
             let hosts = self.worth_fetching(host, fetched)?;
-            let Answer::Values(values) = self
-                .uplink
-                .ask(Question::Read(path.clone(), hosts.clone()))?
-            else {
+            let question = Question::Read(path.clone(), hosts.clone());
+            let Answer::Values(values) = self.uplink.ask(question)? else {
                 return Err(broken("an answer of the wrong kind"));
             };
             fetched.extend(hosts.into_iter().zip(values));
         }
+
         fetched[host].clone()
     }
 }

@@ -23,12 +23,18 @@ impl Threads {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .pop();
-        idle.map_or_else(|| self.start(), Ok).map(Thread)
+
+        match idle {
+            Some(sender) => Ok(Thread(sender)),
+            None => self.start().map(Thread),
+        }
     }
 
     fn start(&self) -> Result<Sender<Work>> {
         let (sender, receiver) = mpsc::channel::<Work>();
-        let (idle, own) = (self.idle.clone(), sender.clone());
+
+        let idle = self.idle.clone();
+        let own = sender.clone();
         let serve = move || {
             for work in receiver {
                 work();
@@ -37,6 +43,7 @@ impl Threads {
                     .push(own.clone());
             }
         };
+
         thread::Builder::new()
             .stack_size(STACK_SIZE)
             .spawn(serve)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::action::{Controller, Request};
 use crate::error::Result;
@@ -12,10 +12,13 @@ use crate::executor::queue::{self, Sender, broken};
 use crate::value::Value;
 use crate::vars::Layers;
 
+/// The threads that wait for an answer, by the numbers of their questions.
+type Askers = HashMap<u64, SyncSender<Result<Answer>>>;
+
 pub struct Uplink {
     sender: Mutex<Sender>,
     last_question: AtomicU64,
-    waiting: Mutex<HashMap<u64, SyncSender<Result<Answer>>>>,
+    waiting: Mutex<Askers>,
 }
 
 impl Uplink {
@@ -29,19 +32,15 @@ impl Uplink {
 
     /// If the controller is gone, the first thread will find that and end the worker.
     pub(super) fn send(&self, messages: Vec<FromWorker>) {
-        let _noticed_elsewhere = queue::send(
-            &self.sender.lock().unwrap_or_else(PoisonError::into_inner),
-            &messages,
-        );
+        let sender = self.sender.lock().unwrap_or_else(PoisonError::into_inner);
+        let _noticed_elsewhere = queue::send(&sender, &messages);
     }
 
     pub(super) fn ask(&self, question: Question) -> Result<Answer> {
         let number = self.last_question.fetch_add(1, Ordering::Relaxed);
         let (sender, receiver) = mpsc::sync_channel(1);
-        self.waiting
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(number, sender);
+        self.waiting().insert(number, sender);
+
         self.send(vec![FromWorker::Question(number, question)]);
         receiver.recv().map_err(broken)?
     }
@@ -61,14 +60,13 @@ impl Uplink {
     }
 
     pub(super) fn deliver(&self, question: u64, answer: Result<Answer>) {
-        if let Some(asker) = self
-            .waiting
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(&question)
-        {
+        if let Some(asker) = self.waiting().remove(&question) {
             let _asker_may_have_crashed = asker.send(answer);
         }
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Askers> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -20,11 +20,12 @@ pub struct PlayIterator {
 #[derive(Default)]
 struct Host {
     place: Place,
-    /// A host that waits for others has not moved yet: a failure finds it in the block of its last
-    /// task.
+    /// Its next task is looked up without moving it. So while it waits for other hosts, a failure
+    /// still finds it in the block of its last task.
     upcoming: Option<Upcoming>,
-    /// Looked up at the next flush, so that a handler that is included before then counts.
+    /// Their handlers are looked up at the next flush, so one that is included before then counts.
     notifications: Vec<Str>,
+    /// The handlers that wait for their turn, by their positions.
     notified: BTreeSet<usize>,
     /// After a handler has failed, the next flush goes on behind it, and those before it wait for
     /// the flush after that.
@@ -42,7 +43,7 @@ struct Upcoming {
 
 #[derive(Clone, Default)]
 struct Place {
-    /// Comes before everything else.
+    /// If facts are to be gathered, that comes before everything else.
     gather_facts: Option<Arc<Task>>,
     /// The play, and then each block that the host is in.
     frames: Vec<Frame>,
@@ -50,6 +51,7 @@ struct Place {
     has_failed: bool,
 }
 
+/// A host's position within one block, or within one flush of handlers.
 #[derive(Clone)]
 struct Frame {
     kind: FrameKind,
@@ -96,7 +98,8 @@ impl Frame {
     }
 
     fn enter(&mut self, section: Section) {
-        (self.section, self.next) = (section, 0);
+        self.section = section;
+        self.next = 0;
     }
 
     fn would_rescue(&self) -> bool {
@@ -109,6 +112,7 @@ impl Place {
         if let Some(task) = self.gather_facts.take() {
             return Some(task);
         }
+
         loop {
             let frame = self.frames.last_mut()?;
             if let FrameKind::Handlers(count) = frame.kind {
@@ -119,6 +123,7 @@ impl Place {
                 self.frames.pop();
                 continue;
             }
+
             let item = frame.items().get(frame.next).cloned();
             frame.next += 1;
             match item {
@@ -138,6 +143,7 @@ impl Place {
         let Some(frame) = self.frames.last_mut() else {
             return;
         };
+
         if frame.would_rescue() {
             frame.enter(Section::Rescue);
         } else if frame.section < Section::Always && !frame.block.always.is_empty() {
@@ -154,6 +160,7 @@ impl Place {
         }
     }
 
+    /// Which frame is that of a flush of handlers, if the host is in one.
     fn flush_depth(&self) -> Option<usize> {
         self.frames
             .iter()
@@ -171,24 +178,28 @@ impl Host {
 
     fn look_ahead(&mut self, handlers: &[Arc<Task>], any_is_waiting: bool) -> &Upcoming {
         let stops_at_flush = any_is_waiting || !self.notifications.is_empty();
+
+        let upcoming = match self.upcoming.take() {
+            Some(known) if known.stops_at_flush == stops_at_flush => known,
+            _ => self.find_upcoming(handlers, stops_at_flush),
+        };
+        self.upcoming.insert(upcoming)
+    }
+
+    fn find_upcoming(&self, handlers: &[Arc<Task>], stops_at_flush: bool) -> Upcoming {
         let is_passed_over = |task: &Task| {
             !stops_at_flush && task.kind == Kind::Implicit && task.meta() == Some("flush_handlers")
         };
-        let upcoming = self
-            .upcoming
-            .take()
-            .filter(|it| it.stops_at_flush == stops_at_flush)
-            .unwrap_or_else(|| {
-                let mut place_after = self.place.clone();
-                let task = std::iter::from_fn(|| place_after.advance(self, handlers))
-                    .find(|task| !is_passed_over(task));
-                Upcoming {
-                    task,
-                    place_after,
-                    stops_at_flush,
-                }
-            });
-        self.upcoming.insert(upcoming)
+
+        let mut place_after = self.place.clone();
+        let task = std::iter::from_fn(|| place_after.advance(self, handlers))
+            .find(|task| !is_passed_over(task));
+
+        Upcoming {
+            task,
+            place_after,
+            stops_at_flush,
+        }
     }
 }
 
@@ -198,20 +209,13 @@ impl PlayIterator {
             frames: vec![Frame::new(FrameKind::Block, Arc::new(play))],
             ..Place::default()
         };
-        let hosts = hosts
-            .iter()
-            .map(|id| {
-                (
-                    *id,
-                    Host {
-                        place: place.clone(),
-                        ..Host::default()
-                    },
-                )
-            })
-            .collect();
+        let at_start = || Host {
+            place: place.clone(),
+            ..Host::default()
+        };
+
         PlayIterator {
-            hosts,
+            hosts: hosts.iter().map(|id| (*id, at_start())).collect(),
             handlers,
             waiting_handlers: 0,
         }
@@ -239,19 +243,17 @@ impl PlayIterator {
     pub fn advance(&mut self, host: HostId) -> Option<Arc<Task>> {
         self.peek(host)?;
         let host = &mut self.hosts[&host];
-        let Upcoming {
-            task, place_after, ..
-        } = host.upcoming.take()?;
-        host.place = place_after;
-        if let Some(Frame {
-            kind: FrameKind::Handlers(_),
-            next,
-            ..
-        }) = host.place.frames.last()
+        let upcoming = host.upcoming.take()?;
+        host.place = upcoming.place_after;
+
+        // A handler whose turn has come waits no longer, and may be notified again.
+        if let Some(frame) = host.place.frames.last()
+            && matches!(frame.kind, FrameKind::Handlers(_))
+            && host.notified.remove(&(frame.next - 1))
         {
-            self.waiting_handlers -= usize::from(host.notified.remove(&(next - 1)));
+            self.waiting_handlers -= 1;
         }
-        task
+        upcoming.task
     }
 
     /// Whether a failure now would lead to a `rescue`, at once or after some `always`.
@@ -263,7 +265,8 @@ impl PlayIterator {
             .any(Frame::would_rescue)
     }
 
-    pub fn fail(&mut self, host: HostId) {
+    /// Sends the host to its `rescue` or `always`, or out of the play.
+    pub(super) fn fail(&mut self, host: HostId) {
         let Host {
             place,
             next_handler,
@@ -273,37 +276,28 @@ impl PlayIterator {
             *next_handler = place.frames[depth].next;
             place.frames.truncate(depth);
         }
+
         place.gather_facts = None;
         place.fail_innermost();
     }
 
     /// Whether the host has failed, and has nothing left to run.
-    pub fn has_failed(&mut self, host: HostId) -> bool {
-        matches!(
-            self.look_ahead(host),
-            Upcoming {
-                task: None,
-                place_after: Place {
-                    has_failed: true,
-                    ..
-                },
-                ..
-            }
-        )
+    pub(super) fn has_failed(&mut self, host: HostId) -> bool {
+        let upcoming = self.look_ahead(host);
+        upcoming.task.is_none() && upcoming.place_after.has_failed
     }
 
-    pub fn clear_errors(&mut self, host: HostId) {
+    pub(super) fn clear_errors(&mut self, host: HostId) {
         let place = &mut self.change(host).place;
         place.has_failed = false;
-        place
-            .frames
-            .iter_mut()
-            .for_each(|frame| frame.has_failed = false);
+        for frame in &mut place.frames {
+            frame.has_failed = false;
+        }
     }
 
     /// A failure that is on its way through the outermost block stands, unless the host is right in
     /// a `rescue`. In Ansible, a block or an include within the `rescue` is not close enough.
-    pub fn end_host(&mut self, host: HostId) {
+    pub(super) fn end_host(&mut self, host: HostId) {
         let place = &mut self.change(host).place;
         let is_rescuing = |frame: &Frame| frame.section == Section::Rescue;
         let is_failing = place
@@ -312,6 +306,7 @@ impl PlayIterator {
             .take(2)
             .any(|frame| frame.has_failed || is_rescuing(frame))
             && !place.frames.last().is_some_and(is_rescuing);
+
         *place = Place {
             has_failed: place.has_failed || is_failing,
             ..Place::default()
@@ -353,6 +348,7 @@ impl PlayIterator {
         let flush = FrameKind::Handlers(self.handlers.len());
         let host = self.change(host);
         let next = std::mem::take(&mut host.next_handler);
+
         if !host.notified.is_empty() {
             host.place.frames.push(Frame {
                 next,

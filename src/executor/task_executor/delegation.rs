@@ -1,0 +1,106 @@
+//! `delegate_to`: which host a task runs on.
+
+use super::TaskExecutor;
+use super::item::ResultOptions;
+use crate::action::TaskSettings;
+use crate::error::{Error, Result};
+use crate::event::Delegate;
+use crate::executor::messages::Question;
+use crate::playbook::Keyword;
+use crate::template::Templar;
+use crate::value::{Str, Value};
+use crate::vars::Scope;
+
+impl TaskExecutor<'_> {
+    /// The settings come from the variables of the host that the task runs on.
+    pub(super) fn connection_settings(
+        &self,
+        scope: &Scope,
+        options: &mut ResultOptions,
+    ) -> Result<TaskSettings> {
+        let engine = &self.services.engine;
+        let templar = scope.templar(engine);
+        let mut settings = TaskSettings {
+            host: self.host.clone(),
+            is_delegated: false,
+            variables: templar.clone(),
+            keywords: self.task.keywords.clone(),
+            keyword_templar: templar.clone(),
+            playbook_dir: engine.loader().basedir(),
+        };
+
+        if let Some(name) = self.name_of_delegate(&templar, options)? {
+            let (delegate, variables) = self.look_up_delegate(&name, scope)?;
+            options.delegate = Some(delegate);
+
+            settings.host = name;
+            settings.is_delegated = true;
+            settings.variables = variables;
+        }
+        Ok(settings)
+    }
+
+    fn name_of_delegate(
+        &self,
+        templar: &Templar,
+        options: &mut ResultOptions,
+    ) -> Result<Option<Str>> {
+        let config = self.services.engine.config();
+        let written = self.task.keywords.written(Keyword::DelegateTo, config);
+        if !written.is_truthy() {
+            return Ok(None);
+        }
+
+        let name = templar.render(&written);
+        if matches!(name, Ok(Value::Omit)) {
+            return Ok(None);
+        }
+
+        // This is what a failure to find the delegate shows.
+        options.delegate = Some(Delegate {
+            name: written.to_text(),
+            address: None,
+            login: Default::default(),
+        });
+
+        let name = name?;
+        if !name.is_truthy() {
+            let message = format!("Empty hostname produced from delegate_to: \"{written}\"");
+            return Err(Error::general(message).at(written.origin()));
+        }
+        Ok(Some(name.to_text().untrusted()))
+    }
+
+    /// The delegate as results show it, and its variables.
+    fn look_up_delegate(&self, name: &Str, scope: &Scope) -> Result<(Delegate, Templar)> {
+        let engine = &self.services.engine;
+        let layers = self
+            .services
+            .uplink
+            .ask_for_layers(Question::DelegateLayers {
+                host: self.host.clone(),
+                delegate: name.clone(),
+            })?;
+        let mut scope = scope.for_host(name, &layers)?;
+        scope.overlay.insert("inventory_hostname", self.host);
+
+        let address = scope
+            .templar(engine)
+            .variable("ansible_host")
+            .ok()
+            .flatten();
+        if scope.stored("ansible_host").is_none() && scope.stored("ansible_ssh_host").is_none() {
+            scope.overlay.insert("ansible_host", name);
+        }
+
+        let variables = scope.templar(engine);
+        let login = ["ansible_user", "ansible_port"]
+            .map(|name| variables.variable(name).ok().flatten().into());
+        let delegate = Delegate {
+            name: name.clone(),
+            address: address.map(|address| address.to_text()),
+            login: login.into(),
+        };
+        Ok((delegate, variables))
+    }
+}
