@@ -36,13 +36,17 @@ pub fn align(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     let Some(runs) = Search::new(old, new).runs() else {
         return similar::capture_diff_slices(Algorithm::Myers, old, new);
     };
-    let (mut operations, mut old_index, mut new_index) = (Vec::new(), 0, 0);
+    let mut operations = Vec::new();
+    let mut old_index = 0;
+    let mut new_index = 0;
+
     for run in runs.into_iter().chain([Run {
         old: old.len(),
         new: new.len(),
         len: 0,
     }]) {
-        let (old_len, new_len) = (run.old - old_index, run.new - new_index);
+        let old_len = run.old - old_index;
+        let new_len = run.new - new_index;
         if old_len + new_len > 0 {
             operations.push(DiffOp::Replace {
                 old_index,
@@ -81,7 +85,8 @@ impl<'a> Search<'a> {
     }
 
     fn runs(mut self) -> Option<Vec<Run>> {
-        let (mut runs, mut gaps) = (Vec::new(), vec![(0..self.old.len(), 0..self.new.len())]);
+        let mut runs = Vec::new();
+        let mut gaps = vec![(0..self.old.len(), 0..self.new.len())];
         while let Some((old, new)) = gaps.pop() {
             let run = self.longest(&old, &new)?;
             if run.len > 0 {
@@ -101,6 +106,7 @@ impl<'a> Search<'a> {
             new: new.start,
             len: 0,
         };
+
         // The runs that reach the line before, by where they end in the new text.
         let mut open: Vec<(usize, usize)> = Vec::new();
         for index in old.clone() {
@@ -161,7 +167,8 @@ mod tests {
             let kinds = random.usize(1..words.len());
             let mut text =
                 || Vec::from_iter((0..random.usize(..300)).map(|_| &*words[random.usize(..kinds)]));
-            let (old, new) = (text(), text());
+            let old = text();
+            let new = text();
             let operations = align(&old, &new);
             assert!(
                 operations

@@ -151,6 +151,7 @@ impl DefaultCallback {
                         .join(", ")
                 )
             });
+
         let kind = if task.is_handler {
             "RUNNING HANDLER"
         } else {
@@ -211,6 +212,7 @@ impl DefaultCallback {
         } else if !result.is_changed() && !self.is_set(Setting::DisplayOkHosts) {
             return;
         }
+
         self.ensure_banner(task);
         if result.is_changed() {
             self.display.show_diff(&self.display.diff(result));
@@ -269,7 +271,9 @@ impl DefaultCallback {
                 &(text + &self.details(entry)),
             )
         };
-        let (host, is_unreachable) = (entry.host_label(), result.status() == Status::Unreachable);
+
+        let host = entry.host_label();
+        let is_unreachable = result.status() == Status::Unreachable;
         if is_item {
             return complain(
                 Setting::ColorError,
@@ -286,6 +290,7 @@ impl DefaultCallback {
             }
             complain(Setting::ColorError, format!("fatal: [{host}]: FAILED!"));
         }
+
         let is_ignored = if is_unreachable {
             result.ignore_unreachable
         } else {
@@ -305,7 +310,9 @@ impl DefaultCallback {
                 .and_then(Value::as_int)
                 .unwrap_or_default()
         };
-        let (host, left) = (entry.host_label(), count("retries") - count("attempts"));
+        let host = entry.host_label();
+        let left = count("retries") - count("attempts");
+
         let mut text = format!(
             "FAILED - RETRYING: [{host}]: {} ({left} retries left).",
             entry.task.name

@@ -34,6 +34,7 @@ impl Display {
             .map(Value::as_items)
             .unwrap_or_default();
         let mut lines = Lines::new();
+
         for diff in diffs {
             let excuse = |(key, text): (&str, &str)| {
                 Some(format!(
@@ -117,20 +118,21 @@ impl Display {
         if before == after {
             return Lines::new();
         }
+
         let context = self
             .config()
             .integer(Setting::DiffContext)
             .try_into()
             .unwrap_or(0);
-        let (before, after) = (with_marked_end(before), with_marked_end(after));
-        let (old, new) = (
-            Vec::from_iter(before.iter().map(|it| &**it)),
-            Vec::from_iter(after.iter().map(|it| &**it)),
-        );
+        let before = with_marked_end(before);
+        let after = with_marked_end(after);
+        let old = Vec::from_iter(before.iter().map(|it| &**it));
+        let new = Vec::from_iter(after.iter().map(|it| &**it));
         let mut lines = vec![
             format!("--- {before_header}\n"),
             format!("+++ {after_header}\n"),
         ];
+
         for hunk in similar::group_diff_ops(align(&old, &new), context) {
             let spans = (
                 span(&hunk, DiffOp::old_range),
@@ -138,7 +140,8 @@ impl Display {
             );
             lines.push(format!("@@ -{} +{} @@\n", spans.0, spans.1));
             for operation in hunk {
-                let (old, new) = (&old[operation.old_range()], &new[operation.new_range()]);
+                let old = &old[operation.old_range()];
+                let new = &new[operation.new_range()];
                 let sides: &[_] = match operation {
                     DiffOp::Equal { .. } => &[(' ', old)],
                     _ => &[('-', old), ('+', new)],
@@ -150,6 +153,7 @@ impl Display {
                 );
             }
         }
+
         lines
             .iter()
             .map(String::as_str)

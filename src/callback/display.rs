@@ -70,10 +70,8 @@ impl State {
         let level = ["ERROR", "WARNING"]
             .into_iter()
             .find(|level| plain.trim_start_matches('[').starts_with(level));
-        let (time, text) = (
-            chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f"),
-            harmless(plain.trim_start_matches('\n')),
-        );
+        let time = chrono::Local::now().format("%Y-%m-%d %H:%M:%S,%3f");
+        let text = harmless(plain.trim_start_matches('\n'));
         let line = format!("{time} {source} {}| {text}\n", level.unwrap_or("INFO"));
         if let Err(error) = file.write_all(line.as_bytes()) {
             event::output_lost(LOG_FAULT, Error::io(path, &error));
@@ -94,19 +92,19 @@ impl Display {
             io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         let has_colour =
             config.flag(Setting::ForceColor) || (wants_colour && !config.flag(Setting::Nocolor));
-        let (log, shown, area, held_warnings, diversion) = Default::default();
         let state = State {
             stdout: BufWriter::with_capacity(64 << 10, sink::stdout()),
-            log,
-            shown,
-            area,
-            held_warnings,
+            log: Default::default(),
+            shown: Default::default(),
+            area: Default::default(),
+            held_warnings: Default::default(),
         };
+
         let display = Arc::new(Display {
             config,
             has_colour,
             state: Mutex::new(state),
-            diversion,
+            diversion: OnceLock::new(),
         });
         let listener = display.clone();
         event::set_listener(display.config.verbosities(), move |notice| {
@@ -126,6 +124,7 @@ impl Display {
             .flatten()
             .map_or_else(|| Uid::current().to_string(), |it| it.name);
         let source = format!("p={} u={user} n=ansible", std::process::id());
+
         match File::options().create(true).append(true).open(path) {
             Ok(file) => {
                 self.state().log = Some(Log {
@@ -254,11 +253,13 @@ impl Display {
             }
             _ => {}
         }
+
         let is_diverted = self
             .diversion
             .get()
             .map(|receive| receive(notice))
             .is_some();
+
         match notice {
             Notice::Progress {
                 topic,

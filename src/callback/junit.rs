@@ -72,10 +72,8 @@ impl Callback for Junit {
                 else {
                     return;
                 };
-                let (seconds, line) = (
-                    task.at.elapsed().as_secs_f64(),
-                    format!("{name} for {}", hosts.join(", ")),
-                );
+                let seconds = task.at.elapsed().as_secs_f64();
+                let line = format!("{name} for {}", hosts.join(", "));
                 let earlier = task
                     .cases
                     .get("include")
@@ -131,6 +129,7 @@ impl Junit {
         if is_gathering && is_set_to("false", "INCLUDE_SETUP_TASKS_IN_REPORT") {
             return;
         }
+
         let shows_arguments =
             option("HIDE_TASK_ARGUMENTS").is_none() || is_set_to("false", "HIDE_TASK_ARGUMENTS");
         let arguments = task
@@ -146,7 +145,10 @@ impl Junit {
         )
         .trim_end()
         .into();
-        let (play, class, at) = (self.play.clone(), class_of(task), Instant::now());
+
+        let play = self.play.clone();
+        let class = class_of(task);
+        let at = Instant::now();
         self.tasks.entry(task.id).or_insert(Started {
             play,
             name,
@@ -171,6 +173,7 @@ impl Junit {
                 Some(result.is_changed() && is_set_to("true", "FAIL_ON_CHANGE"))
             }
         };
+
         let has_failed = has_failed.map(|failed| match failed {
             true if started.name.contains("EXPECTED FAILURE") => false,
             failed => failed != started.name.contains("TOGGLE RESULT"),
@@ -182,6 +185,7 @@ impl Junit {
                 .filter(|_| !result.no_log)
                 .map(Value::to_string)
         };
+
         let dump = self.display.dump_whole(result, Some(0));
         let (tag, message, text) =
             match (has_failed, result.error.as_ref().filter(|_| !result.no_log)) {
@@ -218,22 +222,20 @@ impl Junit {
             })
         };
         let count = |tag| cases().filter(|(.., case)| case.tag == tag).count();
-        let (errors, failures, skipped, tests) = (
-            count("error"),
-            count("failure"),
-            count("skipped"),
-            cases().count(),
-        );
+        let errors = count("error");
+        let failures = count("failure");
+
+        let skipped = count("skipped");
+        let tests = cases().count();
         let time = cases().fold(0.0, |sum, (.., case)| sum + case.seconds);
-        let (faults, size) = (
-            format!(r#"disabled="0" errors="{errors}" failures="{failures}""#),
-            format!(r#"tests="{tests}" time="{time}""#),
-        );
+        let faults = format!(r#"disabled="0" errors="{errors}" failures="{failures}""#);
+        let size = format!(r#"tests="{tests}" time="{time}""#);
         let mut xml = format!("<?xml version=\"1.0\" ?>\n<testsuites {faults} {size}>\n");
         xml += &format!(
             "\t<testsuite {faults} name=\"{}\" skipped=\"{skipped}\" {size}>\n",
             escaped(&self.playbook)
         );
+
         for (
             task,
             host,
@@ -245,10 +247,8 @@ impl Junit {
             },
         ) in cases()
         {
-            let (class, name) = (
-                escaped(&task.class),
-                escaped(&format!("[{host}] {}: {}", task.play, task.name)),
-            );
+            let class = escaped(&task.class);
+            let name = escaped(&format!("[{host}] {}: {}", task.play, task.name));
             let message = message
                 .as_ref()
                 .map(|it| format!(r#" message="{}" type="{tag}""#, escaped(it)))
@@ -287,10 +287,12 @@ fn class_of(task: &TaskInfo) -> String {
             .chain(file.iter().skip(shared))
             .collect();
     }
+
     let file = match option("REPLACE_OUT_OF_TREE_PATH").filter(|_| file.starts_with("..")) {
         Some(start) => format!("{start}{}", file.file_name().unwrap_or_default().display()),
         None => file.display().to_string(),
     };
+
     match file
         .strip_suffix(".yml")
         .filter(|_| is_set_to("true", "TASK_CLASS"))

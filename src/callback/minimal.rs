@@ -45,6 +45,7 @@ impl Minimal {
         if !self.on_one_line {
             self.display.show_cause(task, result);
         }
+
         let status = result.status();
         let data = if status == Status::Ok && !self.on_one_line {
             abridged(task, result)
@@ -58,6 +59,7 @@ impl Minimal {
             Status::Failed => ("FAILED", Setting::ColorError),
             Status::Unreachable => ("UNREACHABLE", Setting::ColorUnreachable),
         };
+
         let shows_output = is_command(&task.action)
             && !data.contains("ansible_job_id")
             && !data.contains("module_stderr");
@@ -88,10 +90,12 @@ impl Minimal {
     /// What a command printed.
     fn output(&self, data: &Dict) -> String {
         let status = data.get("rc").unwrap_or(&Value::Int(-1));
-        let (stdout, stderr) = (text(data, "stdout"), text(data, "stderr"));
+        let stdout = text(data, "stdout");
+        let stderr = text(data, "stderr");
         if !self.on_one_line {
             return format!(" | rc={status} >>\n{stdout}{stderr}{}\n", text(data, "msg"));
         }
+
         let stderr = if stderr.is_empty() {
             stderr
         } else {

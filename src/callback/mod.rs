@@ -57,19 +57,19 @@ impl Callbacks {
         loader: &Arc<Loader>,
         display: &Arc<Display>,
     ) -> Callbacks {
-        let (stdout_name, loader, display) =
-            (Some(stdout_name.into()), loader.clone(), display.clone());
-        let (native, plugins, status, profile, explains_early_end) = Default::default();
+        let stdout_name = Some(stdout_name.into());
+        let loader = loader.clone();
+        let display = display.clone();
         Callbacks {
             stdout_name,
             loads_others,
             loader,
             display,
-            native,
-            plugins,
-            status,
-            profile,
-            explains_early_end,
+            native: Vec::new(),
+            plugins: None,
+            status: None,
+            profile: None,
+            explains_early_end: false,
         }
     }
 
@@ -107,6 +107,7 @@ impl Callback for Callbacks {
         if !self.native.is_empty() || self.plugins.is_some() {
             return Ok(());
         }
+
         self.native.extend(
             self.stdout_name
                 .as_ref()
@@ -121,6 +122,7 @@ impl Callback for Callbacks {
             &self.loader,
             &self.display,
         ));
+
         // A plugin that owns the output may leave a line unfinished, or move the cursor.
         self.status.take_if(|_| stdout.is_some());
         if stdout.is_some() || (self.loads_others && plugins::are_any_enabled(&self.loader)) {
@@ -140,6 +142,7 @@ impl Callback for Callbacks {
             .iter_mut()
             .for_each(|profile| profile.note(event));
         self.native.iter_mut().for_each(|native| native.on(event));
+
         match event {
             Event::EndedEarly(end) if self.explains_early_end => {
                 self.display.early_end(end, Stream::Err)

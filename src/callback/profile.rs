@@ -48,13 +48,12 @@ impl Profile {
                 .map(|file| (path.into(), file))
                 .map_err(|it| unwritable(path, &it))
         };
-        let (tasks, hosts, runs) = Default::default();
         Ok(Profile {
             start: Instant::now(),
             trace_file: trace_file.map(create).transpose()?,
-            tasks,
-            hosts,
-            runs,
+            tasks: IndexSet::new(),
+            hosts: IndexSet::new(),
+            runs: Vec::new(),
         })
     }
 
@@ -84,6 +83,7 @@ impl Profile {
             seconds(all.running())
         ));
         let by_task = self.sums(self.tasks.len(), |run| run.task);
+
         let row = |(task, sum): &(usize, Sum)| {
             [
                 seconds(sum.whole),
@@ -96,6 +96,7 @@ impl Profile {
             ["All hosts", "Slowest", "Task"],
             by_task.iter().map(row),
         );
+
         let by_host = self.sums(self.hosts.len(), |run| run.host);
         let row = |(host, sum): &(usize, Sum)| {
             [
@@ -110,6 +111,7 @@ impl Profile {
             by_host.iter().map(row),
         );
         self.show_python(display);
+
         let Some((path, file)) = &self.trace_file else {
             return Ok(());
         };
@@ -123,7 +125,8 @@ impl Profile {
     fn sums(&self, count: usize, number: impl Fn(&Run) -> usize) -> Vec<(usize, Sum)> {
         let mut sums: Vec<_> = (0..count).map(|number| (number, Sum::default())).collect();
         for run in &self.runs {
-            let (sum, length) = (&mut sums[number(run)].1, run.trace.whole.length);
+            let sum = &mut sums[number(run)].1;
+            let length = run.trace.whole.length;
             (sum.whole, sum.longest) = (sum.whole + length, sum.longest.max(length));
             sum.connecting += run
                 .trace
@@ -149,11 +152,13 @@ impl Profile {
                 .or_default()
                 .extend(run.trace.python.iter().map(String::as_str));
         }
+
         display.print(if reasons.is_empty() {
             "\nNo task needed Python."
         } else {
             "\nThese tasks needed Python:"
         });
+
         for (task, reasons) in reasons {
             display.print(&format!("  {}", self.task_name(task)));
             reasons
@@ -171,16 +176,16 @@ impl Profile {
             .min()
             .unwrap_or_default();
         let slice = |name: &str, run: &Run, span: &Span, args: Value| {
-            let (start, length) = (
-                span.start.saturating_sub(origin).as_micros(),
-                span.length.as_micros(),
-            );
+            let start = span.start.saturating_sub(origin).as_micros();
+            let length = span.length.as_micros();
             json!({"ph": "X", "name": name, "pid": 1, "tid": run.host + 2, "ts": start, "dur": length, "args": args})
         };
+
         let track = |(host, name)| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": host, "args": {"name": name}});
         let mut events =
             vec![json!({"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "tine"}})];
         events.extend((2..).zip(&self.hosts).map(track));
+
         for run in &self.runs {
             let (title, source) = &self.tasks[run.task];
             events.push(slice(
@@ -196,6 +201,7 @@ impl Profile {
                     .map(|span| slice("connecting", run, span, json!({}))),
             );
         }
+
         let mut writer = BufWriter::new(file);
         serde_json::to_writer(&mut writer, &json!({"traceEvents": events}))?;
         writer.flush()
@@ -213,10 +219,8 @@ fn show_table(
     headings: [&str; 3],
     rows: impl ExactSizeIterator<Item = [String; 3]>,
 ) {
-    let (line, hidden) = (
-        |[a, b, name]: [String; 3]| format!("{a:>10} {b:>10}  {name}"),
-        rows.len().saturating_sub(MAX_ROWS),
-    );
+    let line = |[a, b, name]: [String; 3]| format!("{a:>10} {b:>10}  {name}");
+    let hidden = rows.len().saturating_sub(MAX_ROWS);
     display.print(&format!("\n{}", line(headings.map(String::from))));
     rows.take(MAX_ROWS)
         .for_each(|row| display.print(&line(row)));

@@ -25,7 +25,9 @@ impl Running {
                 stage: Stage::Final,
                 host,
                 ..
-            } => drop(self.0.remove(host)),
+            } => {
+                self.0.remove(host);
+            }
             Event::Recap(_) => self.0.clear(),
             _ => {}
         }

@@ -20,8 +20,10 @@ pub fn excerpt(origin: &Origin) -> String {
     let Some(bytes) = readable.filter(|bytes| !is_encrypted(bytes)) else {
         return String::new();
     };
-    let (text, last) = (String::from_utf8_lossy(&bytes), origin.line as usize);
+    let text = String::from_utf8_lossy(&bytes);
+    let last = origin.line as usize;
     let width = last.to_string().len();
+
     let mut excerpt = String::from("\n");
     for (line, number) in text
         .trim_start_matches('\u{feff}')

@@ -51,11 +51,13 @@ impl StatusArea {
         if !is_able || !display.config().flag(Setting::StatusArea) {
             return None;
         }
+
         let area = StatusArea {
             board: Arc::default(),
             display: display.clone(),
         };
-        let (board, display) = (Arc::downgrade(&area.board), display.clone());
+        let board = Arc::downgrade(&area.board);
+        let display = display.clone();
         std::thread::Builder::new()
             .spawn(move || tick(&board, &display))
             .ok()?;
@@ -117,14 +119,14 @@ impl Board {
         match (event, &mut self.batch) {
             (Event::PlayStart(play), _) => self.play = play.name.trim().into(),
             (Event::Batch { hosts, tasks }, batch) => {
-                let (start, places) = (Instant::now(), tasks().into_iter().zip(1..).collect());
-                let (place_of_host, done) = Default::default();
+                let start = Instant::now();
+                let places = tasks().into_iter().zip(1..).collect();
                 *batch = Some(Batch {
                     start,
                     hosts,
                     places,
-                    place_of_host,
-                    done,
+                    place_of_host: HashMap::new(),
+                    done: HashMap::new(),
                     last_task: 0,
                 });
             }
@@ -164,6 +166,7 @@ impl Board {
             room.saturating_sub(2)
         };
         let (listed, rest) = busy.split_at(fitting);
+
         let width = listed
             .iter()
             .map(|it| it.host.width())
@@ -179,6 +182,7 @@ impl Board {
                 it.task
             )
         };
+
         let mut rows = vec![(self.headline(batch, &busy), Some(Setting::ColorIncluded))];
         rows.extend(listed.iter().map(|it| (row(it), None)));
         if !rest.is_empty() && room > 1 {
@@ -201,10 +205,9 @@ impl Board {
             .or(batch.place_of_host.values().max())
             .copied()
             .unwrap_or(0);
-        let (tasks, done) = (
-            batch.places.len(),
-            batch.done.get(&batch.last_task).unwrap_or(&0),
-        );
+        let tasks = batch.places.len();
+        let done = batch.done.get(&batch.last_task).unwrap_or(&0);
+
         let filled = BAR_WIDTH * place.saturating_sub(1) / tasks.max(1);
         format!(
             "[{}{}] task {place} of {tasks}, {done} of {} done, {}  {}",

@@ -101,12 +101,14 @@ impl AdHocCommand {
     ) -> Result<u8> {
         let config = with_passwords(&config, &display)?;
         let session = Session::open(config.clone(), &self.task.running.hosts, &[], &display)?;
+
         match session.check_hosts(&self.pattern) {
             Err(_) if self.task.running.hosts.limit.is_none() => {
                 event::warn("No hosts matched, nothing to do")
             }
             checked => checked?,
         }
+
         let manager = session.into_variable_manager(None)?;
         if self.task.running.list_hosts {
             let hosts = manager
@@ -117,6 +119,7 @@ impl AdHocCommand {
                 .for_each(|host| display.print(&format!("    {}", manager.host_name(host))));
             return Ok(0);
         }
+
         let playbook = playbook_of(
             self.task(&config)?,
             "Ansible Ad-Hoc",
@@ -129,6 +132,7 @@ impl AdHocCommand {
         } else {
             callback_name(&config)
         };
+
         let loads_others = config.flag(Setting::LoadCallbackPlugins);
         let mut callback = Callbacks::new(name, loads_others, manager.engine().loader(), &display);
         PlaybookExecutor::new(TaskQueueManager::new(
@@ -142,10 +146,8 @@ impl AdHocCommand {
     }
 
     fn task(&self, config: &Config) -> Result<Dict> {
-        let (module, text) = (
-            config.text(Setting::ModuleName),
-            config.text(Setting::ModuleArgs),
-        );
+        let module = config.text(Setting::ModuleName);
+        let text = config.text(Setting::ModuleArgs);
         if is_command(module) && text.is_empty() {
             let hint = if self.pattern.ends_with(".yml") {
                 " (did you mean to run ansible-playbook?)"
@@ -160,6 +162,7 @@ impl AdHocCommand {
                 "'{module}' is not a valid action for ad-hoc commands"
             )));
         }
+
         let origin = Origin::new(format!("<adhoc '{module}' task>"));
         let args = match json::parse(text) {
             Ok(args @ Value::Dict(_)) => yaml::decode_json_wrappers(&args, &origin, true)?,
@@ -202,6 +205,7 @@ pub fn playbook_of(
     if let Some(folder) = manager.config().path(Setting::PlaybookDir) {
         manager.set_playbook_folder(folder.into(), true)?;
     }
+
     let hosts = Str::trusted(pattern, Origin::new("<command line>"));
     let mut play = dict! { "name" => name, "hosts" => hosts, "gather_facts" => false, "tasks" => Value::from_iter([task]) };
     play.update(keywords);
@@ -211,6 +215,7 @@ pub fn playbook_of(
         folder,
         ..Surroundings::default()
     };
+
     Ok(Playbook {
         path: "__adhoc_playbook__".into(),
         plays: vec![Play::load(&play, &around, manager)?.into_ad_hoc()],

@@ -109,6 +109,7 @@ impl ConsoleCommand {
         session.check_hosts(&self.pattern)?;
         let manager = session.into_variable_manager(None)?;
         let loads_others = config.flag(Setting::LoadCallbackPlugins);
+
         let mut callback = Callbacks::new(
             adhoc::callback_name(&config),
             loads_others,
@@ -122,8 +123,10 @@ impl ConsoleCommand {
             &mut callback,
             &*display,
         )?;
+
         let forks = config.integer(Setting::Forks).try_into().unwrap_or(1);
-        let (pattern, executor) = (self.pattern.clone(), PlaybookExecutor::new(queue));
+        let pattern = self.pattern.clone();
+        let executor = PlaybookExecutor::new(queue);
         Console {
             display: &display,
             manager,
@@ -145,6 +148,7 @@ impl Console<'_> {
             .is_interactive()
             .then(|| LineEditor::new(self.words()))
             .transpose()?;
+
         loop {
             let (prompt, colour) = self.prompt()?;
             self.display.flush();
@@ -214,6 +218,7 @@ impl Console<'_> {
                 .flatten()
                 .map(|user| user.name)
         };
+
         let user = chosen("remote_user", Setting::RemoteUser)
             .as_str()
             .map(String::from)
@@ -225,7 +230,9 @@ impl Console<'_> {
         } else {
             ('$', Setting::ColorConsolePrompt)
         };
-        let (user, count) = (user.unwrap_or_default(), self.hosts(&self.pattern)?.len());
+
+        let user = user.unwrap_or_default();
+        let count = self.hosts(&self.pattern)?.len();
         Ok((
             format!("{user}@{} ({count})[f:{}]{sign} ", self.pattern, self.forks),
             colour,
@@ -244,6 +251,7 @@ impl Console<'_> {
             rest.parse::<u32>()
                 .map_err(|_| Error::general(format!("'{rest}' is not a number for {word}.")))
         };
+
         match (word, rest) {
             ("", _) => {}
             ("help", topic) => self.help(topic),
@@ -261,7 +269,9 @@ impl Console<'_> {
                 self.display.print("no host matched")
             }
             ("cd", pattern) => self.pattern = pattern.into(),
-            ("collections", "" | "none") => drop(self.keywords.remove(word)),
+            ("collections", "" | "none") => {
+                self.keywords.remove(word);
+            }
             ("list", _) => self.help(word),
             (_, "") if COMMANDS.iter().any(|(name, ..)| *name == word) => self.help(word),
             ("collections", names) => {
@@ -272,10 +282,10 @@ impl Console<'_> {
                     Value::from_iter(earlier.as_items().iter().cloned().chain(names)),
                 );
             }
-            ("become", _) => drop(
+            ("become", _) => {
                 self.keywords
-                    .insert(word, parse_bool(rest).unwrap_or(false)),
-            ),
+                    .insert(word, parse_bool(rest).unwrap_or(false));
+            }
             ("check" | "diff", _) => {
                 let is_on = Value::from(parse_bool(rest).unwrap_or(false));
                 self.display
@@ -284,9 +294,11 @@ impl Console<'_> {
                     .insert(if word == "check" { "check_mode" } else { word }, is_on);
             }
             ("remote_user" | "become_user" | "become_method", _) => {
-                drop(self.keywords.insert(word, rest))
+                self.keywords.insert(word, rest);
             }
-            ("timeout", _) => drop(self.keywords.insert(word, number()?)),
+            ("timeout", _) => {
+                self.keywords.insert(word, number()?);
+            }
             ("forks", _) if number()? == 0 => self
                 .display
                 .print("forks must be greater than or equal to 1"),
@@ -337,10 +349,12 @@ impl Console<'_> {
                 .iter()
                 .filter(|(name, ..)| topic.is_empty() || *name == topic),
         );
+
         for (name, takes, does) in &commands {
             self.display
                 .print(&format!("{:32}{does}", format!("{name} {takes}")));
         }
+
         match tine_utils::native::find(topic) {
             _ if !commands.is_empty() => {}
             Some(module) => self

@@ -137,9 +137,8 @@ impl ConvergeCommand {
 
     /// `apply --check` is a check.
     fn order(&self, config: &Config) -> Order {
-        let (options, seconds) = (self.options(), |count: u32| {
-            Duration::from_secs(count.into())
-        });
+        let options = self.options();
+        let seconds = |count: u32| Duration::from_secs(count.into());
         let is_check =
             matches!(self, ConvergeCommand::Check { .. }) || config.flag(Setting::CheckMode);
         Order {
@@ -173,12 +172,15 @@ impl ConvergeCommand {
     /// These commands have their own exit codes and their own last words, also for a broken
     /// configuration.
     pub fn run(&self, config: Result<Config>, spawner: Result<Spawner>) -> u8 {
-        let (options, mut faults) = (self.options(), Vec::new());
+        let options = self.options();
+        let mut faults = Vec::new();
         let mut config = config
             .map_err(|error| faults.push(error))
             .unwrap_or_else(|()| Config::defaults());
+
         // These must wait until they can become events.
-        let (warnings, config) = (std::mem::take(&mut config.warnings), Arc::new(config));
+        let warnings = std::mem::take(&mut config.warnings);
+        let config = Arc::new(config);
         let Ok(for_events) = options.events_ndjson.then(Outlet::take_stderr).transpose() else {
             return INFRASTRUCTURE_EXIT_CODE;
         };
@@ -189,6 +191,7 @@ impl ConvergeCommand {
         else {
             return INFRASTRUCTURE_EXIT_CODE;
         };
+
         let order = self.order(&config);
         let events = Arc::new(Events::start(&order, for_events));
         let display = Display::install(config.clone());
@@ -196,6 +199,7 @@ impl ConvergeCommand {
             let events = events.clone();
             display.divert_notices(move |notice| events.log(notice));
         }
+
         warnings.into_iter().for_each(event::warn);
         let hooks = options
             .on
@@ -209,6 +213,7 @@ impl ConvergeCommand {
             hooks,
             for_report,
         ));
+
         let interrupted = journal.clone();
         signals::on_signals(move |_| {
             interrupted
@@ -253,12 +258,14 @@ impl ConvergeOptions {
         let variables: Vec<_> = variables
             .filter_map(|(rank, it)| Some((rank, it.map_err(|it| faults.push(it)).ok()?)))
             .collect();
+
         let listing = self.shared.listing();
         if listing.is_wanted() && (self.json || self.events_ndjson) {
             faults.push(Error::options(
                 "--syntax-check and the --list options give no report and no events.",
             ));
         }
+
         let invalid = |more: Vec<Error>| Stop::invalid([&faults[..], &more].concat());
         let opened = self.shared.open(
             config,
@@ -271,6 +278,7 @@ impl ConvergeOptions {
             paths,
             tags,
         } = opened.map_err(|error| invalid(vec![error]))?;
+
         let playbook =
             validate(&paths[0], self.play.as_deref(), &manager, &tags).map_err(invalid)?;
         if !faults.is_empty() {
@@ -281,6 +289,7 @@ impl ConvergeOptions {
                 .map_err(|error| invalid(vec![error]))?;
             return Ok(Ran::Listing);
         }
+
         let mut callbacks = self
             .shared
             .callbacks(&manager, display)
@@ -289,6 +298,7 @@ impl ConvergeOptions {
         if is_check && event::verbosity() == 0 {
             callbacks.hide_tasks();
         }
+
         let mut options = self.shared.run_options(tags);
         let catches_stray_output = self.events_ndjson;
         options.workers = WorkerOptions {

@@ -117,6 +117,7 @@ impl ExplainCommand {
             .map(|it| it.kind.width())
             .max()
             .unwrap_or(0);
+
         for (rank, (it, place)) in explanation.definitions.iter().zip(places).enumerate() {
             let written = match &it.value {
                 _ if it.is_secret && !self.show_vaulted => "(vaulted)".into(),
@@ -145,6 +146,7 @@ impl ExplainCommand {
                 ),
             );
         }
+
         for (task, origin) in &explanation.rivals {
             let place = origin.as_ref().map(brief_place).unwrap_or_default();
             display.print_in(

@@ -57,7 +57,9 @@ impl Listing {
         if self.syntax {
             return Ok(String::new());
         }
-        let (patterns, name) = (&prepared.options.hosts, &prepared.options.name);
+
+        let patterns = &prepared.options.hosts;
+        let name = &prepared.options.name;
         let play_tags: BTreeSet<_> = play.keywords.tags.iter().map(Value::to_text).collect();
         let mut text = format!(
             "\n  play #{number} ({}): {name}\tTAGS: [{}]\n",
@@ -80,11 +82,14 @@ impl Listing {
         if !self.tasks && !self.tags {
             return Ok(text);
         }
+
         let templar = prepared
             .contents
             .scope(manager, &[], None)?
             .templar(manager.engine());
-        let (mut tasks, mut all_tags) = (String::from("    tasks:\n"), play_tags.clone());
+        let mut tasks = String::from("    tasks:\n");
+        let mut all_tags = play_tags.clone();
+
         for task in main_tasks(&filter.apply(&play.compile(false), &templar)?.tasks)
             .iter()
             .filter(|it| it.kind != Kind::Implicit)
@@ -102,6 +107,7 @@ impl Listing {
             tasks += &format!("      {title}\tTAGS: [{}]\n", joined(&tags, ", "));
             all_tags.extend(tags);
         }
+
         text.extend(self.tasks.then_some(tasks));
         text.extend(
             self.tags

@@ -58,7 +58,8 @@ pub struct ShimsCommand {
 
 impl ShimsCommand {
     pub fn run(&self, display: &Display) -> Result<u8> {
-        let (folder, program) = (absolute(&self.folder), own_program()?);
+        let folder = absolute(&self.folder);
+        let program = own_program()?;
         let is_shim = |path: &Path| {
             fs::read_link(path).is_ok_and(|target| target == program || target.ends_with("tine"))
         };
@@ -73,6 +74,7 @@ impl ShimsCommand {
             ))
             .with_help("Give the links a folder of their own, such as ~/.local/share/tine/bin."));
         }
+
         for path in &paths {
             let removed = if is_shim(path) {
                 fs::remove_file(path)

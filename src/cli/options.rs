@@ -61,6 +61,7 @@ pub fn for_plugins(given: &ArgMatches) -> Dict {
             values(id).map(|all| all.flat_map(|it| it.split(',')).collect()),
         )
     });
+
     let words = [
         ("args", "pattern"),
         ("subset", "limit"),
@@ -75,6 +76,7 @@ pub fn for_plugins(given: &ArgMatches) -> Dict {
                 .map(Value::from),
         )
     });
+
     let flags = ["step", "flush_cache"].map(|id| {
         (
             id,
@@ -86,6 +88,7 @@ pub fn for_plugins(given: &ArgMatches) -> Dict {
                 .map(Value::from),
         )
     });
+
     let timeout = [(
         "timeout",
         given
@@ -151,7 +154,8 @@ pub struct VaultOptions {
 
 impl VaultOptions {
     pub fn sources(&self, config: &Config) -> PasswordSources {
-        let (vault_ids, files) = (self.vault_id.clone(), self.vault_password_file.clone());
+        let vault_ids = self.vault_id.clone();
+        let files = self.vault_password_file.clone();
         PasswordSources {
             vault_ids,
             files,

@@ -102,10 +102,12 @@ impl PlaybookCommand {
             paths,
             tags,
         } = self.options.open(config, &self.playbooks, &[], &display)?;
+
         let listing = self.options.listing();
         if listing.is_wanted() {
             return listing.show(&paths, &manager, &tags, &display).map(|()| 0);
         }
+
         let mut callbacks = self.options.callbacks(&manager, &display)?;
         // ansible-runner makes a job event of every line, also of those on standard error.
         callbacks.explains_early_end =
@@ -117,6 +119,7 @@ impl PlaybookCommand {
             &mut callbacks,
             &*display,
         )?;
+
         let code = PlaybookExecutor::new(queue).run_files(&paths)?;
         callbacks
             .profile
@@ -158,6 +161,7 @@ impl PlaybookOptions {
         if !self.listing().is_wanted() {
             config = with_passwords(&config, display)?;
         }
+
         let tags = self.tag_filter(&config);
         let extras = Extras {
             variables,
@@ -169,6 +173,7 @@ impl PlaybookOptions {
             .map(|name| find_playbook(name, &session.loader))
             .collect::<Result<_>>()?;
         session.check_hosts("all")?;
+
         Ok(Opened {
             manager: session.into_variable_manager(Some(&tags))?,
             paths,
@@ -181,10 +186,8 @@ impl PlaybookOptions {
         manager: &VariableManager,
         display: &Arc<Display>,
     ) -> Result<Callbacks> {
-        let (name, loader) = (
-            manager.config().text(Setting::StdoutCallback),
-            manager.engine().loader(),
-        );
+        let name = manager.config().text(Setting::StdoutCallback);
+        let loader = manager.engine().loader();
         let mut callbacks = Callbacks::new(name, true, loader, display);
         callbacks.profile = self
             .profile
@@ -245,6 +248,7 @@ fn find_playbook(name: &str, loader: &Loader) -> Result<PathBuf> {
         };
         return Err(Error::general(format!("the playbook: {name} {fault}")));
     }
+
     let folder = absolute(path.parent().unwrap_or(Path::new("")));
     loader.add_collections_beside(&folder);
     loader.add_plugins_beside(&folder);

@@ -192,6 +192,7 @@ fn read_extra_vars(text: &str, loader: &Loader) -> Result<Dict> {
         Some(("[" | "{", _)) => loader.parse(text, &origin)?,
         _ => key_value::parse(&Str::trusted(text, origin), false)?.into(),
     };
+
     let invalid = || {
         Error::options(format!(
             "Invalid extra vars data supplied. '{text}' could not be made into a dictionary"
@@ -223,6 +224,7 @@ pub fn with_passwords(config: &Config, display: &Display) -> Result<Arc<Config>>
     } else {
         config.text(Setting::BecomeMethod)
     };
+
     let default = login.as_ref().filter(|_| config.flag(Setting::AskPass));
     let prompt = format!(
         "{} password{}: ",
@@ -233,12 +235,14 @@ pub fn with_passwords(config: &Config, display: &Display) -> Result<Arc<Config>>
     let escalation = escalation
         .as_ref()
         .map(|typed| default.filter(|_| typed.is_empty()).unwrap_or(typed));
+
     let mut config = config.clone();
     let passwords = [
         (Setting::SshPassword, login.as_ref()),
         (Setting::SudoPass, escalation),
         (Setting::SuPass, escalation),
     ];
+
     for (setting, password) in passwords
         .into_iter()
         .filter_map(|(setting, password)| Some((setting, password?)))
@@ -268,6 +272,7 @@ fn read_password_file(path: &Path) -> Result<String> {
     } else {
         std::fs::read(path).map(|bytes| bytes.trim_ascii().into())
     };
+
     let bytes =
         read.map_err(|error| Error::io(path, &error).context("Cannot read the password"))?;
     let password = String::from_utf8_lossy(&bytes)

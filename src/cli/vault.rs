@@ -191,10 +191,8 @@ impl Keys {
             }
             Some(secret) => Ok(secret.clone()),
             None => {
-                let (id, known) = (
-                    id.unwrap_or_default(),
-                    Value::from_iter(secrets.all().iter().map(|it| &it.id)),
-                );
+                let id = id.unwrap_or_default();
+                let known = Value::from_iter(secrets.all().iter().map(|it| &it.id));
                 Err(Error::general(format!(
                     "Did not find a match for --encrypt-vault-id={id} in the known vault-ids {known}"
                 )))
@@ -309,11 +307,13 @@ impl Conversion {
             }
             files => files,
         };
+
         // All are read first: overwriting one would spoil another that is a hard link to it.
         let contents: Vec<_> = files
             .iter()
             .map(|file| read_announced(file, display))
             .collect();
+
         for (file, content) in files.iter().zip(contents) {
             let converted = convert(&content?).map_err(|error| error.at(&Origin::of_file(file)))?;
             write(
@@ -344,6 +344,7 @@ impl Strings {
                     .map(|line| format!("{:10}{line}\n", "")),
             );
         }
+
         write(&self.output, yaml.as_bytes(), Access::Private)?;
         report_success("Encryption", display);
         Ok(())
@@ -376,6 +377,7 @@ impl Strings {
                 read_announced(Path::new(STANDARD_STREAM), display)?,
             ));
         }
+
         let mut names = self.name.iter().cloned();
         values.extend(
             given
@@ -388,8 +390,10 @@ impl Strings {
 
 impl Rekey {
     fn apply(&self, display: &Display) -> Result<()> {
-        let (keys, config) = (&self.input.keys, display.config());
+        let keys = &self.input.keys;
+        let config = display.config();
         let old = keys.for_decrypting(display)?;
+
         // The configured ids can be the new one only when it is asked for by name.
         let configured = config
             .words(Setting::VaultIdentityList)

@@ -10,7 +10,8 @@ use crate::value::{Dict, Value};
 /// Under one of Ansible's names the first line is Ansible's, since scripts read the version from
 /// it.
 pub fn show(display: &Display) -> Result<u8> {
-    let (config, own) = (display.config(), env!("CARGO_PKG_VERSION"));
+    let config = display.config();
+    let own = env!("CARGO_PKG_VERSION");
     display.print(&match super::names::called() {
         Some((name, _)) => format!("{name} [core {ANSIBLE_VERSION}]\n  tine version = {own}"),
         None => format!("tine {own} [core {ANSIBLE_VERSION}]"),
@@ -27,6 +28,7 @@ pub fn show(display: &Display) -> Result<u8> {
             installation.package.display()
         ));
     }
+
     display.print(&format!(
         "  ansible collection location = {}",
         collections.join(":")

@@ -83,6 +83,7 @@ impl Config {
             ini,
             ..Config::default()
         };
+
         for setting in Setting::ALL {
             let value = config.resolve(setting.definition())?;
             config.values.push(value);
@@ -110,10 +111,8 @@ impl Config {
             .rev()
             .find_map(in_environment)
         {
-            let (source, origin) = (
-                Source::Environment(name.into()),
-                Origin::new(format!("<environment variable {name}>")),
-            );
+            let source = Source::Environment(name.into());
+            let origin = Origin::new(format!("<environment variable {name}>"));
             match definition.coerce(&Str::trusted(&*text, origin).into(), None) {
                 Ok(value) => return Ok((value, source)),
                 // An empty variable, for a number, stands for the default.
@@ -132,6 +131,7 @@ impl Config {
                 Source::File,
             ));
         }
+
         let home = self
             .values
             .first()
@@ -278,6 +278,7 @@ fn find_file(warnings: &mut Vec<String>) -> Option<PathBuf> {
     if let Some(file) = named.filter(readable) {
         return Some(file);
     }
+
     let here = absolute(Path::new(""));
     let local = Some(here.join("ansible.cfg")).filter(readable);
     // Anyone could have put a file into such a folder.
@@ -291,6 +292,7 @@ fn find_file(warnings: &mut Vec<String>) -> Option<PathBuf> {
     } else if local.is_some() {
         return local;
     }
+
     ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"]
         .into_iter()
         .map(|path| resolve_path(path, None))

@@ -86,6 +86,7 @@ impl Hook {
             .stdin
             .take()
             .map(|mut input| input.write_all(format!("{event}\n").as_bytes()));
+
         let status = child.wait()?;
         if status.success() {
             Ok(())
@@ -160,7 +161,8 @@ impl Journal {
             report.errors.push(Fault::from(error));
         }
         for busy in state.running.longest_first() {
-            let (host, task) = (busy.host.into(), busy.task.into());
+            let host = busy.host.into();
+            let task = busy.task.into();
             report.still_running.push(Unfinished {
                 host,
                 task,

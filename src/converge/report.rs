@@ -136,6 +136,7 @@ impl Report {
             }
             Status::Interrupted => 99,
         };
+
         for findings in [&mut self.changes, &mut self.unknown, &mut self.failures] {
             findings.sort(&self.hosts);
         }
@@ -184,10 +185,8 @@ impl Serialize for Findings {
 
 impl From<&Error> for Fault {
     fn from(error: &Error) -> Fault {
-        let (source, help) = (
-            error.origin().map(brief_place),
-            error.help().map(String::from),
-        );
+        let source = error.origin().map(brief_place);
+        let help = error.help().map(String::from);
         Fault {
             message: error.message().into(),
             source,

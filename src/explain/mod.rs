@@ -40,7 +40,8 @@ pub struct Definition {
 }
 
 pub fn explain(viewpoint: Viewpoint, name: &str) -> Explanation {
-    let (definitions, viewpoint) = (viewpoint.definitions(name), Arc::new(viewpoint));
+    let definitions = viewpoint.definitions(name);
+    let viewpoint = Arc::new(viewpoint);
     let watched = Arc::new(secrecy::Watched::new(viewpoint.clone()));
     let value = Templar::new(viewpoint.manager.engine(), watched.clone()).variable(name);
     let winners = viewpoint.count_winners(&definitions);
@@ -56,6 +57,7 @@ pub fn explain(viewpoint: Viewpoint, name: &str) -> Explanation {
             )
         })
         .collect();
+
     let value = value
         .map_err(|error: Error| error.context("It cannot be rendered here"))
         .transpose();
@@ -91,6 +93,7 @@ impl Viewpoint {
             .filter_map(|(level, merged)| self.definitions_in(level, merged, name));
         let mut all: Vec<_> = levels.flatten().collect();
         all.reverse();
+
         // A role's variables are on two levels, and one folder may be beside both the inventory and
         // the playbook.
         let mut seen = HashSet::new();
@@ -116,6 +119,7 @@ impl Viewpoint {
                 is_secret,
             }
         };
+
         let known = self.sources.iter().filter(|source| source.level == level);
         let known = known.filter_map(|source| {
             source
@@ -123,7 +127,8 @@ impl Viewpoint {
                 .get_entry(name)
                 .map(|(key, it)| define(&source.kind, key.origin(), it))
         });
-        let (mut found, kind) = (known.collect::<Vec<_>>(), sources::kind_of(level));
+        let mut found = known.collect::<Vec<_>>();
+        let kind = sources::kind_of(level);
         if found.is_empty()
             || key
                 .origin()
@@ -141,6 +146,7 @@ impl Viewpoint {
                 ),
             );
         }
+
         let is_merged =
             self.manager.behaviour() == HashBehaviour::Merge && value.as_dict().is_some();
         if !is_merged && found.last().is_some_and(|last| last.value != *value) {

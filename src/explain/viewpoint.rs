@@ -72,22 +72,23 @@ impl Viewpoint {
             };
             inventory.find_host(question.host).ok_or_else(unknown)
         })?;
+
         let sources = question
             .extra_vars
             .iter()
             .map(|variables| Source::new(Level::ExtraVars, variables.clone()))
             .collect();
-        let (contents, roles, uncertain, titles) = Default::default();
         let mut walk = Walk {
             manager,
             host: manager.host_name(id),
             goal: question.task,
-            contents,
-            roles,
+            contents: Contents::default(),
+            roles: Vec::new(),
             sources,
-            uncertain,
-            titles,
+            uncertain: Vec::new(),
+            titles: Vec::new(),
         };
+
         let (scope, folder) = match question.playbook {
             Some(path) => {
                 walk.through_playbook(&Playbook::load(path, manager, true)?, id, question.play)?
@@ -102,6 +103,7 @@ impl Viewpoint {
                 (manager.scope(&[], None, Some(&walk.host))?, folder)
             }
         };
+
         let of_inventory =
             manager.with_inventory(|inventory| inventory.sources_of(id, folder.as_slice()))?;
         for (level, sources) in [Level::GroupVars, Level::HostVars]
@@ -115,6 +117,7 @@ impl Viewpoint {
                     variables,
                 }));
         }
+
         Ok(Viewpoint {
             manager: manager.clone(),
             scope,
@@ -150,10 +153,9 @@ impl Walk<'_> {
                 return Ok((scope, Some(play.folder.clone())));
             }
         }
-        let (play, host) = (
-            chosen.map_or("play".into(), |name| format!("play named '{name}'")),
-            &self.host,
-        );
+
+        let play = chosen.map_or("play".into(), |name| format!("play named '{name}'"));
+        let host = &self.host;
         Err(match self.goal {
             Some(task) => {
                 Error::general(format!("No {play} for {host} has a task named '{task}'."))
@@ -167,7 +169,8 @@ impl Walk<'_> {
     }
 
     fn through_play(&mut self, play: &Play, is_chosen: bool) -> Result<Option<Scope>> {
-        let (tasks, handlers) = (play.compile(false), self.contents.handlers_as_block());
+        let tasks = play.compile(false);
+        let handlers = self.contents.handlers_as_block();
         self.roles.clear();
         self.note_roles(&tasks);
         let goal = self.goal.filter(|_| is_chosen);
@@ -181,6 +184,7 @@ impl Walk<'_> {
                 task = Some(handler);
             }
         }
+
         let scope = self.scope(task.as_deref())?;
         self.sources.extend(sources::of_play(
             play,
@@ -376,7 +380,8 @@ impl Setter {
 
 /// What `include_vars` reads from one file, if that can be told.
 fn included_variables(task: &Task, templar: &Templar) -> Option<Dict> {
-    let (args, loader) = (&task.action.args, templar.engine().loader());
+    let args = &task.action.args;
+    let loader = templar.engine().loader();
     let file = templar
         .render(args.get("file").or(args.get(RAW_PARAMS))?)
         .ok()?
@@ -384,6 +389,7 @@ fn included_variables(task: &Task, templar: &Templar) -> Option<Dict> {
     let variables = loader
         .load(&loader.find(&task.search_path, "vars", file.trim()).ok()?)
         .ok()?;
+
     match args.get_entry("name") {
         None => variables.as_dict().cloned(),
         // The name takes the file's place, so that a vault's variables stay secret under it.

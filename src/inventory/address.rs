@@ -131,16 +131,15 @@ fn range_items(range: &str, limit: usize) -> Result<Vec<String>, RangeFault> {
         .filter(|step| *step > 0)
         .ok_or_else(|| Unusable("have a positive step".into()))?;
     if is_letter(begin) && is_letter(end) {
-        let (first, last) = (
-            LETTERS.find(begin).unwrap_or(0),
-            LETTERS.find(end).unwrap_or(0),
-        );
+        let first = LETTERS.find(begin).unwrap_or(0);
+        let last = LETTERS.find(end).unwrap_or(0);
         let letters = LETTERS
             .get(first..=last)
             .filter(|_| first <= last)
             .ok_or(Shape("have begin <= end"))?;
         return Ok(letters.chars().step_by(step).map(String::from).collect());
     }
+
     let width = if begin.starts_with('0') {
         begin.len()
     } else {
@@ -149,6 +148,7 @@ fn range_items(range: &str, limit: usize) -> Result<Vec<String>, RangeFault> {
     if width > 1 && width != end.len() {
         return Err(Shape("specify equal-length begin and end formats"));
     }
+
     let number = |bound: &str| {
         bound
             .parse::<u64>()

@@ -39,14 +39,13 @@ impl<'a> Exporter<'a> {
     ) -> Result<Exporter<'a>> {
         inventory.vars_files.is_listing = true;
         let shown = inventory.select(&["all".into()])?.into_iter().collect();
-        let (seen_hosts, seen_groups) = Default::default();
         Ok(Exporter {
             inventory,
             playbook_folders: Vec::from_iter(playbook_dir),
             by_owner,
             shown,
-            seen_hosts,
-            seen_groups,
+            seen_hosts: Default::default(),
+            seen_groups: Default::default(),
         })
     }
 
@@ -57,6 +56,7 @@ impl<'a> Exporter<'a> {
                 Owner::Host(host),
             );
         }
+
         let layers = self.inventory.variables(host, &self.playbook_folders)?;
         let mut variables = layers.groups;
         self.inventory.graph.combine(&mut variables, &layers.own);
@@ -70,6 +70,7 @@ impl<'a> Exporter<'a> {
                 .graph
                 .combine(&mut variables, &self.inventory.cached_facts(host)?);
         }
+
         self.inventory
             .graph
             .combine(&mut variables, &self.inventory.context.extra_vars);
@@ -186,6 +187,7 @@ impl<'a> Exporter<'a> {
                 *variables = marking_unsafe(variables);
             }
         }
+
         let mut hostvars = Dict::new();
         for host in self.shown.clone() {
             let variables = self.host_variables(host)?;
@@ -196,6 +198,7 @@ impl<'a> Exporter<'a> {
                 );
             }
         }
+
         listing.insert(
             "_meta",
             dict! { "hostvars" => hostvars, "profile" => "inventory_legacy" },
@@ -232,6 +235,7 @@ impl<'a> Exporter<'a> {
         if !self.seen_groups.insert(group) || (group == UNGROUPED && self.hosts(group).is_empty()) {
             return Ok(());
         }
+
         // This keeps the group's place before its children.
         listing.insert(self.name(group), Value::None);
         let children = self.children(group);
@@ -268,6 +272,7 @@ impl<'a> Exporter<'a> {
         for child in self.children(group) {
             self.draw(lines, child, depth + 1, with_variables)?;
         }
+
         for host in self.hosts(group) {
             lines.push(branch(depth + 1, self.inventory.host_name(host)));
             if with_variables {

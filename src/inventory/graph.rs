@@ -86,6 +86,7 @@ impl Graph {
             "{{ ansible_playbook_python }}",
             Origin::new("<implicit localhost>"),
         );
+
         for name in LOCALHOST {
             let variables =
                 dict! { "ansible_python_interpreter" => &python, "ansible_connection" => "local" };
@@ -97,6 +98,7 @@ impl Graph {
                 },
             );
         }
+
         self.listed.clear();
         self.localhost.take();
         self.groups = ["all", "ungrouped"]
@@ -236,6 +238,7 @@ impl Graph {
         if let Some(port) = port.filter(|port| *port != 0) {
             variables.insert("ansible_port", port);
         }
+
         let (index, _) = self.hosts.insert_full(
             name.into(),
             Host {
@@ -304,7 +307,8 @@ impl Graph {
                 .reach([parent], |group| group.parents.iter())
                 .contains(&child)
         {
-            let (child, parent) = (self.group_name(child), self.group_name(parent));
+            let child = self.group_name(child);
+            let parent = self.group_name(parent);
             return Err(Error::parser(format!(
                 "Adding group '{child}' as child to '{parent}' creates a recursive dependency loop."
             )));
@@ -445,13 +449,12 @@ impl Graph {
 
 impl Group {
     fn new() -> Group {
-        let (variables, children, parents, hosts) = Default::default();
         Group {
-            variables,
+            variables: Dict::new(),
             priority: 1,
-            children,
-            parents,
-            hosts,
+            children: Set::default(),
+            parents: Vec::new(),
+            hosts: Set::default(),
             depth: 0,
         }
     }
@@ -475,6 +478,7 @@ fn set_variable(variables: &mut Dict, name: &Value, value: &Value, merges_dicts:
             name.origin(),
         );
     }
+
     let name = name.map_text(&Str::untrusted);
     if merges_dicts {
         variables.merge(&dict! { name => value });

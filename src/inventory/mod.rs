@@ -96,6 +96,7 @@ pub fn select_among(
             .iter()
             .try_for_each(|host| graph.add_host(&host.to_text(), Some(group), None).map(drop))?;
     }
+
     let terms: Vec<_> = patterns
         .iter()
         .flat_map(|pattern| patterns::split(pattern))
@@ -170,6 +171,7 @@ impl Inventory {
         self.read_sources()?;
         let mut additions = std::mem::take(&mut self.additions);
         additions.sort_by_key(|addition| matches!(addition, Addition::Membership { .. }));
+
         for addition in additions {
             match &addition {
                 Addition::Membership { host, .. } if !self.graph.exists(*host) => {
@@ -319,7 +321,8 @@ impl Inventory {
                 group,
                 parents,
             } => {
-                let (group, mut is_changed) = (graph.add_group(group)?, false);
+                let group = graph.add_group(group)?;
+                let mut is_changed = false;
                 for parent in parents {
                     let parent = graph.add_group(parent)?;
                     is_changed |= graph.add_child(parent, group)?;

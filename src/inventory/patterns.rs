@@ -79,6 +79,7 @@ impl<'a> Matcher<'a> {
         } else {
             Vec::new()
         });
+
         for term in plain {
             hosts.extend(
                 self.graph
@@ -86,6 +87,7 @@ impl<'a> Matcher<'a> {
                     .map_or_else(|| self.matches(term), |host| Ok(vec![host]))?,
             );
         }
+
         let mut excluded = Set::default();
         for term in narrowing {
             let matched = self.matches(&term[1..])?;
@@ -182,6 +184,7 @@ fn name_test(expression: &str) -> Result<Option<NameTest>> {
             pattern.match_start(name).is_ok_and(|found| found.is_some())
         })));
     }
+
     let mut letters: Vec<char> = expression.chars().collect();
     letters.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
     let glob = glob::Pattern::new(&String::from_iter(letters))
@@ -203,18 +206,18 @@ fn split_subscript(term: &str) -> Option<(&str, Subscript)> {
     if let Ok(index) = inside.parse() {
         return Some((expression, Subscript::One(index)));
     }
+
     let (first, last) = inside.split_once([':', '-'])?;
-    let (first, last) = (
-        first.parse().ok()?,
-        if last.is_empty() {
-            usize::MAX
-        } else {
-            last.parse().ok()?
-        },
-    );
+    let first = first.parse().ok()?;
+    let last = if last.is_empty() {
+        usize::MAX
+    } else {
+        last.parse().ok()?
+    };
     if inside.contains('-') {
         event::warn("Use [x:y] inclusive subscripts instead of [x-y] which has been removed");
     }
+
     // Ansible takes an end of 0 for no end at all.
     Some((
         expression,
@@ -236,15 +239,18 @@ mod tests {
         let config = Config::from_file(None).unwrap();
         let mut graph = Graph::new(&config);
         let group = graph.add_group("g").unwrap();
+
         for (name, group) in [("a1", group), ("a2", group), ("b1", ALL), ("é", ALL)] {
             graph.add_host(name, Some(group), None).unwrap();
         }
+
         graph.reconcile();
         let matcher = Matcher::new(&graph, &config);
         let mut random = fastrand::Rng::with_seed(6);
         let pieces = [
             "g", "all", "a", "1", "0", "9", "-", "*", "*", "?", "[", "]", ":", "~", "é", "(", ".",
         ];
+
         for _ in 0..3000 {
             let term: String = (0..random.u8(1..7))
                 .filter_map(|_| random.choice(pieces))

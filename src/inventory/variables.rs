@@ -64,6 +64,7 @@ impl VarsFiles {
             "start" => Stage::Start,
             _ => Stage::Demand,
         };
+
         let enables_plugins = enabled.iter().any(|name| *name != "host_group_vars");
         let paths = sources
             .iter()
@@ -76,8 +77,8 @@ impl VarsFiles {
                 path.parent()
             }
         });
+
         let folders = folders.map(Path::to_owned).collect();
-        let (seen, merged) = Default::default();
         VarsFiles {
             stage,
             is_listing: false,
@@ -85,8 +86,8 @@ impl VarsFiles {
             known_plugins: 0,
             edition: fastrand::u32(..),
             folders,
-            seen,
-            merged,
+            seen: HashMap::default(),
+            merged: HashMap::default(),
         }
     }
 
@@ -148,6 +149,7 @@ impl VarsFolder {
         if let Some(known) = self.loaded.get(name) {
             return Ok(known.clone());
         }
+
         let mut variables = Dict::new();
         // A name such as that of a chroot must not lead out of the folder.
         for file in if name.starts_with('/') {
@@ -205,13 +207,17 @@ impl Inventory {
     }
 
     fn plugin_variables(&self, folders: &[PathBuf], owners: &[Owner], stage: &str) -> Result<Dict> {
-        let (mut hosts, mut groups, mut variables) = (Vec::new(), Vec::new(), Dict::new());
+        let mut hosts = Vec::new();
+        let mut groups = Vec::new();
+        let mut variables = Dict::new();
         owners.iter().for_each(|owner| match *owner {
             Owner::Host(host) => hosts.push(self.graph.host_name(host)),
             Owner::Group(group) => groups.push(self.graph.group_name(group)),
         });
-        let (hosts, groups) = (Value::from_iter(hosts), Value::from_iter(groups));
+        let hosts = Value::from_iter(hosts);
+        let groups = Value::from_iter(groups);
         let session = python::session(&self.loader, "the vars plugins")?;
+
         for folder in folders {
             let call = crate::dict! { "folder" => folder, "hosts" => &hosts, "groups" => &groups, "stage" => stage, "edition" => self.vars_files.edition };
             let found = session.call(&self.loader, "plugin_variables", call, &|_, _| {
@@ -259,6 +265,7 @@ impl Inventory {
         if self.vars_files.stage != Stage::Start && !self.has_vars_plugins() {
             return Ok(());
         }
+
         let folders = self.vars_files.folders.clone();
         for group in self
             .graph
@@ -269,6 +276,7 @@ impl Inventory {
             let variables = self.variables_at(Stage::Start, &folders, &[Owner::Group(group)])?;
             self.graph.update_group_variables(group, &variables);
         }
+
         for host in self.hosts() {
             let variables = self.variables_at(Stage::Start, &folders, &[Owner::Host(host)])?;
             self.graph.update_variables(host, &variables);
@@ -295,12 +303,12 @@ impl Inventory {
         if let Some(known) = self.vars_files.merged.get(&key) {
             return Ok(known.clone());
         }
-        let (config, source_folders) = (
-            self.loader.config().clone(),
-            self.vars_files.folders.clone(),
-        );
+
+        let config = self.loader.config().clone();
+        let source_folders = self.vars_files.folders.clone();
         let owners: Vec<_> = groups.iter().copied().map(Owner::Group).collect();
         let mut variables = Dict::new();
+
         for entry in config.words(Setting::VariablePrecedence) {
             let layer = match entry {
                 "all_inventory" => self.inline_variables(&[ALL]),

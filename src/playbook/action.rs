@@ -97,6 +97,7 @@ impl Action {
             }
             None => {}
         }
+
         let (form, name, args) = match (fields.take("action"), fields.take("local_action")) {
             (Some(_), Some(_)) => {
                 return Err(fields.error("action and local_action are mutually exclusive"));
@@ -112,7 +113,8 @@ impl Action {
                     .rest
                     .get_index(0)
                     .ok_or_else(|| fields.error("no module/action detected in task."))?;
-                let (key, args) = (key.clone(), parse_args(&key.to_text(), value));
+                let args = parse_args(&key.to_text(), value);
+                let key = key.clone();
                 fields.rest.remove_value(&key);
                 (
                     Form::Key,
@@ -131,6 +133,7 @@ impl Action {
             );
             return Err(Error::general(message).at(key.origin()));
         }
+
         action.args.update(&args);
         action.written = name;
         Ok((action, form))
@@ -171,6 +174,7 @@ fn split_line(given: &Value) -> Result<(Str, Dict)> {
             given.origin(),
         );
     }
+
     let line = given
         .as_text()
         .cloned()

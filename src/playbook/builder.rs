@@ -104,6 +104,7 @@ impl<'a> Builder<'a> {
                 origin.as_ref(),
             ),
         };
+
         let block = Block {
             tasks: section(tasks)?,
             rescue: section(rescue)?,
@@ -168,6 +169,7 @@ impl<'a> Builder<'a> {
         let (mut task, form) = Task::parse(mapping, parent, self.loader())?;
         self.check_lookup(&mut task)?;
         let refuse = |message: &str| Err(Error::parser(message).at(mapping.origin()));
+
         match (task.kind, task.meta()) {
             (Kind::IncludeRole | Kind::ImportRole, _) if parent.in_handlers => {
                 return refuse(&format!(
@@ -205,10 +207,8 @@ impl<'a> Builder<'a> {
 
     /// `with_x` is a keyword only if there is such a lookup.
     fn check_lookup(&self, task: &mut Task) -> Result<()> {
-        let (engine, lookup) = (
-            self.manager.engine(),
-            task.looping.as_ref().and_then(|it| it.lookup.clone()),
-        );
+        let engine = self.manager.engine();
+        let lookup = task.looping.as_ref().and_then(|it| it.lookup.clone());
         let Some(lookup) = lookup else { return Ok(()) };
         if engine.may_have_lookup(&lookup)? || self.tolerate_unknown_actions {
             return Ok(());
@@ -219,6 +219,7 @@ impl<'a> Builder<'a> {
             .at(lookup.origin());
             return Err(error.suggesting(&lookup, engine.plugins().lookup_names()));
         }
+
         event::warn(format!("Ignoring invalid attribute: with_{lookup}"));
         task.looping = None;
         Ok(())

@@ -120,6 +120,7 @@ impl Fields {
             Arc::make_mut(&mut keywords).collections =
                 search_order(names.collect(), "ansible.legacy");
         }
+
         for defaults in self.take("module_defaults").unwrap_or_default().as_items() {
             self.add_module_defaults(Arc::make_mut(&mut keywords), defaults, loader)?;
         }
@@ -146,7 +147,9 @@ impl Fields {
         let given = given.as_dict().ok_or_else(|| {
             self.error("The field 'module_defaults' is supposed to be a dictionary or list of dictionaries, the keys of which must be static action, module, or group names.")
         })?;
-        let (all, mut by_full_name) = (&mut keywords.module_defaults, Dict::new());
+        let all = &mut keywords.module_defaults;
+        let mut by_full_name = Dict::new();
+
         for (key, args) in given {
             let key = key.to_text();
             let (key, actions) = match key.strip_prefix("group/") {

@@ -63,6 +63,7 @@ impl Builder<'_> {
             task.action.resolved = Some(Resolved::builtin(short_name(&task.action.written)));
             return Ok(vec![task.into()]);
         }
+
         let mut parent = task.parent.nested(mapping.origin())?;
         parent.layers = task.layers.clone();
         parent.keywords = task.keywords.clone();
@@ -73,6 +74,7 @@ impl Builder<'_> {
             target(&task.action.args).unwrap_or(&Value::None),
             &task.layers,
         );
+
         let name = name.map_err(|error| {
             error
                 .with_kind(ErrorKind::Parser)
@@ -82,6 +84,7 @@ impl Builder<'_> {
             let options = self.render(&task.action.args.clone().into(), &task.layers)?;
             return self.role_from_statement(&task, name, &options, parent);
         }
+
         let file = parent.find_tasks_file(&name, true, self.loader());
         let items = self
             .tasks_file(&file, &name, true, parent)
@@ -102,6 +105,7 @@ impl Builder<'_> {
                 || name.starts_with("with_")
                 || task.action.written == name
         };
+
         for key in mapping
             .keys()
             .filter(|key| task.is_include() && !is_allowed(&key.to_text()))
@@ -132,6 +136,7 @@ impl Builder<'_> {
             .vars
             .update(request.loop_vars.as_dict().unwrap_or(&Dict::new()));
         statement.fill_layers();
+
         // The statement's own keywords stop at it.
         let mut parent = statement.parent.nested(statement.origin.as_ref())?;
         parent.layers = statement.layers.clone();
@@ -139,6 +144,7 @@ impl Builder<'_> {
         if let Some(apply) = request.args.get("apply").and_then(Value::as_dict) {
             parent = self.block_parent(Fields::new(apply, "Block"), &parent)?;
         }
+
         let name = request.name();
         let (shown, items) = if statement.kind == Kind::IncludeRole {
             (
@@ -183,6 +189,7 @@ impl Builder<'_> {
                     .at(data.origin()),
             );
         }
+
         parent.include_folders.push(
             Path::new(name)
                 .parent()
@@ -228,11 +235,14 @@ impl Builder<'_> {
                 .map(|value| value.to_bool().ok_or_else(invalid))
                 .transpose()
         };
-        let (config, is_import) = (self.manager.config(), statement.kind == Kind::ImportRole);
+
+        let config = self.manager.config();
+        let is_import = statement.kind == Kind::ImportRole;
         let is_public_by_default = match config.source(Setting::PrivateRoleVars) {
             Source::Default => is_import,
             _ => !config.flag(Setting::PrivateRoleVars),
         };
+
         Ok(RoleEntry {
             entrance: if is_import {
                 Entrance::Import
@@ -256,7 +266,8 @@ impl Builder<'_> {
 }
 
 fn check_statement(task: &Task) -> Result<()> {
-    let (action, args) = (&task.action.written, &task.action.args);
+    let action = &task.action.written;
+    let args = &task.action.args;
     let is_role = matches!(task.kind, Kind::IncludeRole | Kind::ImportRole);
     let is_option = |name: &str| {
         if is_role { ROLE_OPTIONS } else { TASKS_OPTIONS }
@@ -269,6 +280,7 @@ fn check_statement(task: &Task) -> Result<()> {
         .map(Value::to_string)
         .filter(|name| !is_option(name))
         .collect();
+
     let message = if is_role && !args.contains("name") && !args.contains("role") {
         format!("'name' is a required field for {action}.")
     } else if !unknown.is_empty() {

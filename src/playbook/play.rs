@@ -128,6 +128,7 @@ impl Contents {
             "ansible_play_role_names" => Value::from_iter(&names),
             "role_names" => Value::from_iter(&names),
         };
+
         let mut layers = Layers::default();
         layers.set(
             Level::PublicRoleDefaults,
@@ -162,7 +163,8 @@ impl Play {
             );
         }
         let origin = fields.origin.clone();
-        let (mut own_vars, mut imported_vars) = (fields.take_vars()?, around.vars.clone());
+        let mut own_vars = fields.take_vars()?;
+        let mut imported_vars = around.vars.clone();
         // An import takes the variable `tags` away, from itself and from its plays.
         let variable_tags = around.is_imported.then(|| {
             imported_vars
@@ -172,10 +174,8 @@ impl Play {
                 .next()
         });
         let keywords = take_keywords(&mut fields, around, variable_tags.flatten(), manager)?;
-        let (options, prompts) = (
-            PlayOptions::take(&mut fields)?,
-            Prompt::take_all(&mut fields)?,
-        );
+        let options = PlayOptions::take(&mut fields)?;
+        let prompts = Prompt::take_all(&mut fields)?;
         let mut contents = Contents {
             name: options.written_name(),
             vars: imported_vars.clone(),
@@ -260,6 +260,7 @@ impl Play {
             ]))
         };
         let flush = implicit("flush_handlers");
+
         for section in &self.sections {
             if force_handlers {
                 // Callbacks that ask for implicit tasks see this `noop` in Ansible too.
@@ -295,10 +296,12 @@ fn take_keywords(
     let Keywords {
         tags, collections, ..
     } = Arc::make_mut(&mut keywords);
+
     // In Ansible these reach only a play that has tags of its own.
     if let Some(Value::Str(text)) = variable_tags.filter(|_| !tags.is_empty()) {
         tags.extend(text.split(',').map(|tag| text.derive(tag).into()));
     }
+
     tags.extend(around.tags.iter().cloned());
     *collections = search_order(
         around
@@ -335,11 +338,14 @@ impl Builder<'_> {
         origin: Option<&Origin>,
     ) -> Result<[Vec<Item>; 3]> {
         let [roles, handlers, pre_tasks, tasks, post_tasks] = lists;
-        let (mut listed, mut main, mut first_handlers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut listed = Vec::new();
+        let mut main = Vec::new();
+        let mut first_handlers = Vec::new();
         let of_roles = Parent {
             inheritance: Inheritance::of(&parent.keywords),
             ..Parent::clone(parent)
         };
+
         for item in roles.as_items() {
             let entry = self.role_entry(item, &of_roles);
             let loaded = entry.and_then(|(entry, inside)| {
@@ -352,6 +358,7 @@ impl Builder<'_> {
             main.extend(loaded.tasks);
             first_handlers.extend(loaded.handlers);
         }
+
         self.contents.roles.splice(..0, listed);
         self.contents.layers.take();
         first_handlers.extend(self.handlers(handlers, for_handlers, origin)?);

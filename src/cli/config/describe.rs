@@ -17,6 +17,7 @@ fn summary(setting: Setting) -> String {
     let own = SUMMARIES
         .lines()
         .find_map(|line| line.strip_prefix(definition.name)?.strip_prefix(' '));
+
     match (own, definition.name.split_once('.')) {
         (Some(text), _) => format!("{text}."),
         _ if !definition.unread.is_empty() => definition.unread.into(),
@@ -69,6 +70,7 @@ pub fn list(settings: &[Setting], config: &Config) -> Value {
         };
         (it.name, description)
     };
+
     let mut entries = Vec::from_iter(settings.iter().map(describe));
     entries.sort_by_key(|(name, _)| *name);
     Dict::from_iter(entries).into()
@@ -76,7 +78,8 @@ pub fn list(settings: &[Setting], config: &Config) -> Value {
 
 /// A setting with no default is always a comment, since an empty value is not the same as none.
 pub fn template(settings: &[Setting], format: &str, disabled: bool, config: &Config) -> String {
-    let (mut sections, mut seen) = (IndexMap::<&str, String>::new(), HashSet::new());
+    let mut sections = IndexMap::<&str, String>::new();
+    let mut seen = HashSet::new();
     for setting in settings
         .iter()
         .filter(|it| !it.definition().name.starts_with('_'))
@@ -111,6 +114,7 @@ pub fn template(settings: &[Setting], format: &str, disabled: bool, config: &Con
             summary(*setting)
         );
     }
+
     let with_header = |(section, text): (&&str, &String)| {
         if section.is_empty() {
             text.clone()

@@ -42,7 +42,8 @@ fn definitions() -> impl Iterator<Item = &'static Definition> {
 
 impl Dump<'_> {
     pub fn show(&self, with_plugins: bool, display: &Display) -> Result<()> {
-        let (base, servers) = (self.base()?, self.servers()?);
+        let base = self.base()?;
+        let servers = self.servers()?;
         let types = PLUGINS
             .iter()
             .filter(|_| with_plugins)
@@ -55,6 +56,7 @@ impl Dump<'_> {
             );
             return Ok(());
         }
+
         show_entries(base, display);
         display.print(if servers.is_empty() {
             "\nGALAXY_SERVERS:"
@@ -62,6 +64,7 @@ impl Dump<'_> {
             "\nGALAXY_SERVERS:\n\n"
         });
         show_groups(servers, "=", display);
+
         for (kind, plugins) in types.into_iter().filter(|(_, plugins)| !plugins.is_empty()) {
             display.print(&format!("\n{kind}:\n{}", "=".repeat(kind.len())));
             show_groups(plugins, "_", display);

@@ -116,12 +116,14 @@ impl ConfigCommand {
             None => Config::load()?,
         };
         let is_chosen = |it: &Definition| kind == "all" || !it.name.contains('.');
+
         let settings = Vec::from_iter(
             Setting::ALL
                 .iter()
                 .copied()
                 .filter(|it| is_chosen(it.definition())),
         );
+
         match self {
             ConfigCommand::View { .. } => {
                 let file = config
@@ -193,6 +195,7 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
             it.definition().without_plugin_names()
         }
     });
+
     let names = own
         .chain(of_servers)
         .flat_map(|it| if format == "ini" { it.ini } else { it.env }.split_whitespace());
@@ -210,7 +213,8 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
 }
 
 fn unknown_keys(known: &HashSet<&str>, config: &Config) -> Vec<Error> {
-    let (mut faults, file) = (Vec::new(), config.origin(&Source::File));
+    let mut faults = Vec::new();
+    let file = config.origin(&Source::File);
     for section in config.ini().sections() {
         let keys = Vec::from_iter(
             known
@@ -249,6 +253,7 @@ fn unknown_variables(known: &HashSet<&str>) -> Vec<Error> {
     let names = std::env::vars_os()
         .filter_map(|(name, _)| name.into_string().ok())
         .filter(is_setting);
+
     let fault = |name: String| {
         Error::general(format!("Found unknown environment variable '{name}'."))
             .suggesting(&name, known)

@@ -79,6 +79,7 @@ impl Catalogue {
             "test" => builtin_names(&self.0, PluginKind::Test),
             _ => summaries().map(|(name, _)| name).collect(),
         };
+
         let entry = |name: &str| {
             let summary = summaries()
                 .find(|(known, _)| *known == name)
@@ -105,7 +106,8 @@ impl Catalogue {
     }
 
     fn files(&self, kind: &str) -> Vec<(String, PathBuf)> {
-        let (config, loader) = (self.0.config(), self.0.loader());
+        let config = self.0.config();
+        let loader = self.0.loader();
         let below = |folder: &Path, pattern: &str| {
             let paths = glob::glob(&format!(
                 "{}/{pattern}",
@@ -124,6 +126,7 @@ impl Catalogue {
             };
             Vec::from_iter(paths.into_iter().flatten().flatten().filter_map(named))
         };
+
         let (mut found, pattern) = match LOCAL_KINDS.iter().find(|(word, _)| *word == kind) {
             _ if kind == "role" => {
                 let beside = config
@@ -150,6 +153,7 @@ impl Catalogue {
             }
             None => (Vec::new(), format!("plugins/{kind}/*.py")),
         };
+
         for root in loader
             .places()
             .collections
@@ -227,6 +231,7 @@ impl Entry {
         if let Ok(beside) = std::fs::read_to_string(file.with_extension("yml")) {
             return read_yaml(&beside).get(name).cloned();
         }
+
         let source = std::fs::read_to_string(file).ok()?;
         let rest = format!("\n{source}")
             .split_once(&format!("\n{name} ="))?
@@ -258,6 +263,7 @@ impl Entry {
             "main.yaml",
         ]
         .map(|name| meta.join(name));
+
         let data = files
             .iter()
             .find_map(|file| std::fs::read_to_string(file).ok())

@@ -175,7 +175,9 @@ pub fn installer<'a>(
             folder.parent().unwrap_or(&folder).display()
         ));
     }
-    let (others, options) = (folders(&configured, config), installing.options());
+
+    let others = folders(&configured, config);
+    let options = installing.options();
     Ok(Installer {
         folder,
         others,
@@ -189,7 +191,8 @@ pub fn installer<'a>(
 
 impl Install {
     fn run(&self, display: &Display) -> Result<u8> {
-        let (config, wanted) = (display.config(), self.requirements(display.config())?);
+        let config = display.config();
+        let wanted = self.requirements(display.config())?;
         let Signatures {
             keyring,
             signature,
@@ -204,6 +207,7 @@ impl Install {
             display.say("Skipping install, no requirements found");
             return Ok(0);
         }
+
         let servers = self.installing.server.servers(config)?;
         let usual = installer(
             self.collections_path.as_deref(),
@@ -259,8 +263,11 @@ impl List {
                 "Invalid collection name '{name}', name must be in the format <namespace>.<collection>."
             )));
         }
-        let (config, mut found) = (display.config(), BTreeMap::new());
+
+        let config = display.config();
+        let mut found = BTreeMap::new();
         let paths = search_path(&self.collections_path, Setting::CollectionsPaths, config);
+
         for folder in folders(&paths, config) {
             let mut collections = installed(&folder);
             collections.retain(|it| self.collection.as_ref().is_none_or(|name| *name == it.name));
@@ -268,6 +275,7 @@ impl List {
                 (!collections.is_empty()).then(|| (folder.display().to_string(), collections)),
             );
         }
+
         for path in paths.iter().filter(|path| {
             !path.is_dir()
                 && config
@@ -279,6 +287,7 @@ impl List {
                 path.display()
             ));
         }
+
         let versions = |all: &Vec<Description>| {
             Dict::from_iter(
                 all.iter()
@@ -288,6 +297,7 @@ impl List {
         let data = Value::from(Dict::from_iter(
             found.iter().map(|(folder, all)| (folder, versions(all))),
         ));
+
         match &*self.format {
             "json" => display.print(&json::to_string(&data, &json::Format::default())),
             "yaml" => display.print(&yaml::emit::in_blocks(&data)),
@@ -305,7 +315,9 @@ fn show_tables(found: &BTreeMap<String, Vec<Description>>, display: &Display) {
             .map(|it| text(it).chars().count())
             .fold(least, usize::max)
     };
-    let (names, versions) = (widest(10, |it| &it.name), widest(7, |it| &it.version));
+    let names = widest(10, |it| &it.name);
+    let versions = widest(7, |it| &it.version);
+
     for (folder, collections) in found {
         display.print(&format!(
             "\n# {folder}\n{:names$} {:versions$}\n{:-<names$} {:-<versions$}",

@@ -67,7 +67,8 @@ impl ServerOptions {
             (Setting::GalaxyServerTimeout, self.timeout.into()),
         ];
         overlay(&mut config, options)?;
-        let (server, token) = (self.server.clone(), self.token.clone());
+        let server = self.server.clone();
+        let token = self.token.clone();
         Servers::new(
             &config,
             &ServerChoice {

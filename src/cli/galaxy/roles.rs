@@ -128,13 +128,15 @@ impl Install {
         {
             return hand_over("galaxy", "checking the signatures of collections");
         }
+
         let servers = self.installing.server.servers(display.config())?;
         if !wanted.roles.is_empty() {
             display.say("Starting galaxy role install process");
             wanted.roles.retain(|role| {
                 self.role_file.is_none() || self.roles.is_empty() || self.roles.contains(&role.name)
             });
-            let (paths, options) = (&self.place.paths(display), self.installing.options());
+            let paths = &self.place.paths(display);
+            let options = self.installing.options();
             Installer {
                 paths,
                 servers: &servers,
@@ -192,6 +194,7 @@ fn list(name: Option<&str>, paths: &[PathBuf], display: &Display) -> Result<()> 
             ));
         }
     };
+
     let (present, absent): (Vec<_>, Vec<_>) = paths.iter().partition(|path| path.is_dir());
     if let Some(name) = name {
         let found = present.iter().find_map(|folder| {
@@ -210,12 +213,14 @@ fn list(name: Option<&str>, paths: &[PathBuf], display: &Display) -> Result<()> 
             .iter()
             .for_each(|folder| show(folder, &Installed::all_in(folder)));
     }
+
     absent.iter().for_each(|path| {
         event::warn(format!(
             "- the configured path {} does not exist.",
             path.display()
         ))
     });
+
     match present.is_empty() {
         true => Err(Error::options(
             "- None of the provided paths were usable. Please specify a valid path with --roles-path",

@@ -19,7 +19,8 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
             .get(name)
             .ok_or_else(|| Error::parser(format!("The option '{name}' is missing.")))
     };
-    let (pattern, layers) = (required("hosts")?, mapping(required("layers")?, "layers")?);
+    let pattern = required("hosts")?;
+    let layers = mapping(required("layers")?, "layers")?;
     let count = layers.values().fold(1, |count: usize, values| {
         count.saturating_mul(values.as_items().len())
     });
@@ -28,6 +29,7 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
             "The layers make more than {MAX_EXPANSION} hosts."
         )));
     }
+
     for number in 0..count {
         let templar = Templar::new(
             &inventory.context.engine,

@@ -51,6 +51,7 @@ fn parse(graph: &mut Graph, content: &[u8], file: &Origin) -> Result<()> {
     let lines = content
         .split(|byte| *byte == b'\n')
         .map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+
     for (bytes, number) in lines
         .flat_map(|line| line.split(|byte| *byte == b'\r'))
         .zip(1..)
@@ -64,6 +65,7 @@ fn parse(graph: &mut Graph, content: &[u8], file: &Origin) -> Result<()> {
                 .map_err(|error| error.at(&origin))?;
         }
     }
+
     let Some((name, pending)) = parser
         .pending
         .iter()
@@ -91,6 +93,7 @@ impl Parser<'_> {
             return Err(Error::parser(format!("Invalid section entry: '{line}'."))
                 .with_help("A section's name has no spaces, and at most one colon."));
         }
+
         match self.section {
             Section::Hosts => self.hosts(line, origin),
             Section::Children => self.child(line, origin),
@@ -114,6 +117,7 @@ impl Parser<'_> {
                 )));
             }
         };
+
         let name = self.graph.accepted_group_name(name);
         let is_new = self.graph.find_group(&name).is_none();
         self.group = self.graph.add_group(&name)?;
@@ -146,7 +150,9 @@ impl Parser<'_> {
         }
         let parent = self.group;
         match self.graph.find_group(name) {
-            Some(child) => drop(self.graph.add_child(parent, child)?),
+            Some(child) => {
+                self.graph.add_child(parent, child)?;
+            }
             None => self.postpone(name.to_owned(), origin).parents.push(parent),
         }
         Ok(())
@@ -175,6 +181,7 @@ impl Parser<'_> {
                 "Invalid host pattern '{pattern}' supplied, ending in ':' is not allowed."
             )));
         }
+
         let variables = assignments.iter().map(|word| match word.split_once('=') {
             Some((name, text)) => Ok(variable(name, text, origin)),
             None => Err(Error::parser(format!(
@@ -230,6 +237,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         let pieces = "\n|\n|\r\n|[a]|[b]|[all]|[a:children]|[b:children]|[b:vars]|a|b|ungrouped|h[1:2]|:|22| |=|'|\\|#|é";
         let pieces: Vec<_> = pieces.split('|').collect();
+
         for _ in 0..10_000 {
             let text: String = (0..random.u8(..14))
                 .filter_map(|_| random.choice(&pieces).copied())

@@ -116,7 +116,8 @@ pub fn read(inventory: &mut Inventory, source: &str) -> Result<bool> {
 }
 
 fn read_below(inventory: &mut Inventory, top: &Path, source: &str) -> Result<bool> {
-    let (path, config) = (Path::new(source), inventory.loader.config().clone());
+    let path = Path::new(source);
+    let config = inventory.loader.config().clone();
     let mut failures = Vec::new();
     let mut is_parsed = false;
     if path.is_dir() {
@@ -132,6 +133,7 @@ fn read_below(inventory: &mut Inventory, top: &Path, source: &str) -> Result<boo
     if is_parsed || (source == DEFAULT_SOURCE && !path.exists()) {
         return Ok(is_parsed);
     }
+
     for (plugin, error) in failures {
         let error = error.context(format!("Failed to parse inventory with '{plugin}' plugin"));
         let message = [error.message()]
@@ -168,6 +170,7 @@ fn entries(folder: &Path, config: &Config) -> Result<Vec<PathBuf>> {
                 .iter()
                 .any(|pattern| pattern.is_found(name).unwrap_or(false))
     };
+
     let entries = std::fs::read_dir(folder)
         .map_err(|error| Error::io(folder, &error))?
         .flatten();
@@ -192,6 +195,7 @@ fn read_file(
     };
     inventory.graph.source_variables =
         dict! { "inventory_file" => path, "inventory_dir" => folder };
+
     for name in config.words(Setting::InventoryEnabled) {
         let Some(plugin) = find_plugin(name) else {
             Installation::require(format_args!("the inventory plugin '{name}'"))?;
@@ -269,6 +273,7 @@ fn read_auto(inventory: &mut Inventory, path: &Path) -> Result<()> {
     if find_plugin(&name).is_none() && foreign::read(inventory, &name, path)? {
         return Ok(());
     }
+
     let plugin = find_plugin(&name)
         .filter(|it| it.name != "auto" && (it.accepts)(path, inventory.loader.config()));
     let plugin = plugin.ok_or_else(|| {
