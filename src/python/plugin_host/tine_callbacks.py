@@ -4,16 +4,13 @@ from __future__ import annotations
 import atexit
 import copy
 import sys
-import threading
 import uuid
 from typing import Any
 
+import tine_compat as compat
 from ansible import constants, context
 from ansible.executor.stats import AggregateStats
-from ansible.executor.task_queue_manager import TaskQueueManager
-from ansible.executor.task_result import _RawTaskResult
 from ansible.inventory.host import Host
-from ansible.module_utils._internal import _messages
 from ansible.playbook.handler import Handler
 from ansible.playbook.included_file import IncludedFile
 from ansible.playbook.play_context import PlayContext
@@ -39,34 +36,30 @@ class Run:
         self.hosts: dict[str, Any] = {}
         self.variables = Variables(self.id_of_task)
         self.play: Any = RunningPlay(self.variables)
-        self.queue = TaskQueueManager.__new__(TaskQueueManager)
-        vars(self.queue).update(
-            _callback_plugins=[], _stdout_callback_name=stdout or "default", _run_additional_callbacks=additional,
-            _run_tree=False, _callback_lock=threading.Lock(),
-        )
-        self.queue.load_callbacks()
-        if not stdout:
-            del self.queue._callback_plugins[0]
-        for plugin in self.queue._callback_plugins:
-            for name in plugin._implemented_callback_methods:
+
+        queue, self.plugins = compat.callback_queue(stdout, additional)
+        for plugin in self.plugins:
+            for name in compat.methods_of(plugin):
                 setattr(plugin, name, noting_losses(getattr(plugin, name)))
-        self.send = self.queue.send_callback
+        self.send = queue.send_callback
 
     def host(self, name: str) -> Any:
         if name not in self.hosts:
-            self.hosts[name] = ListedHost(name, lambda name: self.variables._inventory.hosts.get(name) or Host(name))
+            self.hosts[name] = ListedHost(name, lambda name: self.variables.inventory.hosts.get(name) or Host(name))
         return self.hosts[name]
 
     def id_of_task(self, task: Any) -> int:
-        return uuid.UUID(task._uuid).int ^ self.ids_from
+        return uuid.UUID(compat.id_of(task)).int ^ self.ids_from
 
     def task_of(self, description: dict[str, Any]) -> Any:
         kind = Handler if description["is_handler"] else TaskInclude if description["is_include"] else Task
         self.task = make_task(description, self.play, self.ids_from, kind)
         if isinstance(self.task.notify, str):
             self.task.notify = [self.task.notify]
-        self.task._resolved_action = description["resolved_action"]
-        self.task._ds = as_written(self.task._origin) or self.task._ds
+
+        compat.set_resolved_action(self.task, description["resolved_action"])
+        if written := as_written(compat.origin_of(self.task)):
+            compat.set_written(self.task, written)
         return self.task
 
     def playbook_start(self, path: str, folder: str) -> None:
@@ -77,10 +70,13 @@ class Run:
         self.play = RunningPlay(self.variables)
         # A plugin may keep the play, and look at it when tine has gone on to another.
         self.play.load_keywords()
-        # It is there for plugins that look which files the run has read.
-        self.play._loader = copy.copy(loader)
-        self.play._loader._FILE_CACHE = dict.fromkeys(sorted(files))
-        for plugin in self.queue._callback_plugins:
+
+        # Some plugins look in the play's loader for the files that the run has read.
+        own_loader = copy.copy(loader)
+        compat.set_files_read(own_loader, sorted(files))
+        compat.set_loader(self.play, own_loader)
+
+        for plugin in self.plugins:
             plugin.set_play_context(PlayContext(self.play))
         self.send("v2_playbook_on_play_start", self.play)
 
@@ -100,15 +96,17 @@ class Run:
         for key in ("deprecations", "exception"):
             data.pop(key, None)
         if "warnings" in data:
-            data["warnings"] = [_messages.WarningSummary(event=_messages.Event(msg=text)) for text in data["warnings"]]
+            data["warnings"] = [compat.warning_summary(text) for text in data["warnings"]]
         if error:
-            data["exception"] = _messages.ErrorSummary(event=_messages.Event(msg=error))
+            data["exception"] = compat.error_summary(error)
+
         built = self.task_of(task)
-        self.send(method, _RawTaskResult(self.host(host), built, data, {"name": built.name, **task["attributes"]}), **more)
+        fields = {"name": built.name, **task["attributes"]}
+        self.send(method, compat.task_result(self.host(host), built, data, fields), **more)
 
     def included(self, name: str, hosts: list[str], label: Any) -> None:
         included = IncludedFile(name, {}, {} if label is None else {"_ansible_item_label": label}, self.task)
-        included._hosts = [self.host(host) for host in hosts]
+        compat.set_included_hosts(included, [self.host(host) for host in hosts])
         self.send("v2_playbook_on_include", included)
 
     def notified(self, handler: str, host: str) -> None:
@@ -127,10 +125,12 @@ class Run:
 
     def recap(self, hosts: dict[str, dict[str, int]], custom: dict[str, Any]) -> None:
         stats = AggregateStats()
-        stats.processed, stats.custom = dict.fromkeys(hosts, 1), custom
+        stats.processed = dict.fromkeys(hosts, 1)
+        stats.custom = custom
         for host, counts in hosts.items():
             for name, count in counts.items():
-                getattr(stats, name).update({host: count} if count else {})
+                if count:
+                    getattr(stats, name)[host] = count
         self.send("v2_playbook_on_stats", stats)
 
 
@@ -140,12 +140,14 @@ runs: list[Run] = []
 @tine.verb
 def load_callbacks(stdout: str | None, additional: bool, enabled: list[str], options: dict[str, Any]) -> list[str]:
     """Gives the methods that some plugin has, and `wants_implicit_tasks` if one does."""
-    tine.verbs["own_the_terminal"]()
+    # Callbacks write for themselves, colours and all.
+    compat.restore_display()
     context.CLIARGS = CLIArgs({**context.CLIARGS, **options})
     constants.CALLBACKS_ENABLED[:] = enabled
     runs.append(Run(stdout, additional))
-    plugins = runs[0].queue._callback_plugins
-    methods = sorted({method for plugin in plugins for method in plugin._implemented_callback_methods})
+
+    plugins = runs[0].plugins
+    methods = sorted({method for plugin in plugins for method in compat.methods_of(plugin)})
     return [*methods, "wants_implicit_tasks"] if any(plugin.wants_implicit_tasks for plugin in plugins) else methods
 
 

@@ -1,7 +1,6 @@
-"""The plugin host: sets ansible-core up once, and forks a session for each connection that tine hands over."""
+"""The plugin host: sets ansible-core up once, and forks a session for each socket that tine sends."""
 from __future__ import annotations
 
-import argparse
 import atexit
 import contextlib
 import gc
@@ -13,9 +12,10 @@ import socket
 import sys
 from typing import Any, NoReturn
 
+import tine_compat as compat
+import tine_inspection  # noqa: F401
 import tine_templating  # noqa: F401
-from ansible import constants, context
-from ansible.module_utils._internal._event_utils import format_event_brief_message
+from ansible import constants
 from ansible.parsing.vault import VaultSecret, VaultSecretsContext
 from ansible.plugins import loader as plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
@@ -24,16 +24,6 @@ from ansible.utils.path import unfrackpath
 from tine_output import STORAGE_FAULTS
 from tine_variables import known, loader, open_connections, passwords
 from tine_wire import decode, import_the_rest, tine
-
-display = Display()
-
-# How `Display` shows things, and what tine is told instead.
-REDIRECTED = {
-    "display": lambda msg, *_, log_only=False, **__: log_only or tine.ask("notice", kind="text", message=msg),
-    "_warning": lambda summary: notice("warning", summary),
-    "_deprecated": lambda summary: notice("deprecation", summary),
-    "_error": lambda summary, *_, **__: notice("error", summary),
-}
 
 # What Ansible's options are when the command line does not have them.
 NOT_GIVEN = {
@@ -47,18 +37,11 @@ USED_BY_EVERY_ACTION = ("module_utils.compat.paramiko", "plugins.connection.ssh"
 
 
 def notice(kind: str, summary: Any) -> None:
-    tine.ask("notice", kind=kind, message=format_event_brief_message(summary.event))
+    tine.ask("notice", kind=kind, message=compat.message_of(summary))
     # A cache plugin only warns of a full disk, while it handles the exception.
     cause = sys.exc_info()[1]
     if isinstance(cause, OSError) and cause.errno in STORAGE_FAULTS:
         tine.ask("notice", kind="loss", message=str(cause))
-
-
-@tine.verb
-def own_the_terminal() -> None:
-    """Callbacks write for themselves, colours and all."""
-    for name in REDIRECTED:
-        delattr(display, name)
 
 
 @tine.verb
@@ -74,14 +57,17 @@ def set_up(options: dict[str, Any], argv: list[str], logins: dict[str, Any], sec
     with contextlib.suppress(locale.Error):
         locale.setlocale(locale.LC_ALL, "")
     sys.argv = argv
+
     sources = options.get("inventory") or constants.DEFAULT_HOST_LIST
     options["inventory"] = [source if "," in source else unfrackpath(source, follow=False) for source in sources]
     tags = {"tags": constants.TAGS_RUN or ["all"], "skip_tags": constants.TAGS_SKIP}
-    context._init_global_context(argparse.Namespace(**{**NOT_GIVEN, **tags, **options}))
-    display.verbosity = options["verbosity"]
+    compat.set_command_line({**NOT_GIVEN, **tags, **options})
+    Display().verbosity = options["verbosity"]
+
     plugin_loader.init_plugin_loader()
     for folder in options["module_path"] or []:
         plugin_loader.module_loader.add_directory(folder)
+
     vault_secrets = [(vault_id, VaultSecret(password)) for vault_id, password in secrets]
     VaultSecretsContext.initialize(VaultSecretsContext(vault_secrets))
     loader.set_vault_secrets(vault_secrets)
@@ -95,7 +81,8 @@ def run_session() -> NoReturn:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         # Collecting what the host has made would copy all its pages.
         gc.freeze()
-        vars(display).update(REDIRECTED)
+        compat.redirect_display(lambda text: tine.ask("notice", kind="text", message=text), notice)
+
         tine.send({"process": os.getpid()})
         while True:
             tine.answer(tine.receive())
@@ -123,6 +110,7 @@ def main(orders: socket.socket, first_line: bytes) -> None:
     set_up(**decode(first_line))
     gc.freeze()
     gc.enable()
+
     sessions: set[int] = set()
     imported: set[tuple[str, ...]] = set()
     while files := socket.recv_fds(orders, 1, 1)[1]:
@@ -135,6 +123,7 @@ def main(orders: socket.socket, first_line: bytes) -> None:
             for plugin in set(map(tuple, greeting["used"])) - imported:
                 imported.add(plugin)
                 import_ahead(*plugin)
+
             sys.stdout.flush()
             sessions = {session for session in sessions if not os.waitpid(session, os.WNOHANG)[0]}
             try:
@@ -147,5 +136,6 @@ def main(orders: socket.socket, first_line: bytes) -> None:
                     run_session()
                 sessions.add(session)
             tine.stream.close()
+
     for session in sessions:
         os.kill(session, signal.SIGKILL)

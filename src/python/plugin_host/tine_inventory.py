@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import tine_compat as compat
 from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.inventory.data import InventoryData
@@ -12,8 +13,6 @@ from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.loader import cache_loader, inventory_loader
-from ansible.utils import vars as variable_utils
-from ansible.utils.display import Display
 from ansible.vars.plugins import get_vars_from_path
 from tine_variables import loader
 from tine_wire import tine
@@ -29,22 +28,15 @@ def read_inventory(
         raise AnsibleError(f"The inventory plugin '{name}' was not found.")
     if not plugin.verify_file(path):
         return None
-    variable_utils.load_extra_vars.extra_vars = extra_vars
+
+    compat.set_extra_vars(extra_vars)
     manager = InventoryManager(loader, parse=False)
-    fill(manager._inventory, **known)
-    manager._inventory.processed_sources = earlier
-    manager._fetch_inventory_plugins = lambda: [plugin]
-    # The manager only warns of a plugin that fails.
-    failures: list[Exception] = []
-    display = Display()
-    display.error_as_warning = lambda msg, exception, **_: failures.append(exception)
-    try:
-        is_parsed = manager.parse_source(path, cache=use_cache)
-    finally:
-        del display.error_as_warning
-    if not is_parsed:
-        raise failures[-1]
-    return dump(manager._inventory)
+    inventory = compat.inventory_of(manager)
+    fill(inventory, **known)
+    inventory.processed_sources = earlier
+
+    compat.parse_source(manager, plugin, path, use_cache)
+    return dump(inventory)
 
 
 def fill(inventory: InventoryData, hosts: dict[str, Any], groups: dict[str, Any]) -> None:
@@ -54,7 +46,8 @@ def fill(inventory: InventoryData, hosts: dict[str, Any], groups: dict[str, Any]
         inventory.add_group(name)
     for name, content in groups.items():
         group = inventory.groups[name]
-        group.vars, group.priority = content["vars"], content["priority"]
+        group.vars = content["vars"]
+        group.priority = content["priority"]
         for host in content["hosts"]:
             group.add_host(inventory.hosts[host])
         for child in content["children"]:
@@ -77,7 +70,8 @@ class Listed:
 
     def __init__(self, name: str, find: Callable[[str], Any]) -> None:
         super().__init__(name)  # type: ignore[call-arg]
-        self.name, self.find = name, find
+        self.name = name
+        self.find = find
         for attribute in self.LOOKED_UP:
             delattr(self, attribute)
 

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import tine_compat as compat
 from ansible import context
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
@@ -13,7 +14,7 @@ from tine_variables import complete, current, loader
 from tine_wire import tine
 
 
-class Variables:
+class Variables(compat.LikeVariableManager):
     """Stands in for the variable manager of one play. Nothing is fetched until a plugin asks."""
 
     def __init__(self, id_of_task: Callable[[Any], int | None]) -> None:
@@ -26,17 +27,15 @@ class Variables:
     def extra_vars(self) -> Any:
         return tine.ask("extra_vars")
 
-    @property
-    def _extra_vars(self) -> Any:
-        return self.extra_vars
-
     @functools.cached_property
-    def _inventory(self) -> Any:
+    def inventory(self) -> Any:
+        sources, known = tine.ask("inventory")
         manager = InventoryManager(loader, parse=False)
-        manager._sources, known = tine.ask("inventory")
-        fill(manager._inventory, **known)
+        compat.set_sources(manager, sources)
+        fill(compat.inventory_of(manager), **known)
+
         manager.subset(context.CLIARGS["subset"])
-        manager._restriction = set(self.get_vars()["ansible_play_batch"])
+        compat.restrict(manager, self.get_vars()["ansible_play_batch"])
         return manager
 
 
@@ -49,7 +48,7 @@ class ActionVariables(Variables):
 
     def get_vars(self, play: Any = None, host: Any = None, task: Any = None, **_: Any) -> dict[str, Any]:
         # A task that has not been finalized is one that is being loaded from a file.
-        if not task or not task._finalized:
+        if not task or not compat.is_finalized(task):
             return super().get_vars(play, host)
         if not host or host.name != self.host:
             raise AnsibleError("tine gives an action plugin a task's variables only for the host that it runs for.")

@@ -5,14 +5,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ansible._internal._templating._engine import TemplateEngine
-from ansible._internal._templating._jinja_common import Marker, UndefinedMarker
-from ansible._internal._templating._marker_behaviors import MarkerBehavior
-from ansible._internal._templating._utils import Omit
 from ansible.errors import AnsibleError, AnsiblePluginRemovedError
 from ansible.parsing.vault import EncryptedString
 from ansible.plugins import loader as plugin_loader
 from ansible.template import trust_as_template
+from tine_compat import Marker, MarkerBehavior, Omit, TemplateEngine, UndefinedMarker, why_undefined
 from tine_objects import with_handles
 from tine_variables import current, loader
 from tine_wire import tine
@@ -44,7 +41,7 @@ class DeferMarkers(MarkerBehavior):  # type: ignore[misc]
     def handle_marker(self, value: Any) -> Any:
         if not isinstance(value, UndefinedMarker):
             value.trip()
-        return trust_as_template(f"{{{{ undef({json.dumps(value._undefined_message)}) }}}}")
+        return trust_as_template(f"{{{{ undef({json.dumps(why_undefined(value))}) }}}}")
 
 
 def fail(message_in_hex: str) -> None:

@@ -12,14 +12,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ansible import errors
-from ansible._internal._datatag._tags import Origin, TrustedAsTemplate, VaultedValue
-from ansible._internal._errors._error_utils import format_exception_message
-from ansible._internal._templating._jinja_common import Marker, MarkerError, UndefinedMarker
-from ansible._internal._templating._utils import Omit
-from ansible.module_utils._internal._datatag import AnsibleTagHelper
-from ansible.module_utils._internal._messages import SummaryBase
 from ansible.parsing.vault import EncryptedString, VaultHelper
 from ansible.utils.vars import transform_to_native_types
+from tine_compat import (
+    AnsibleTagHelper, Marker, MarkerError, Omit, Origin, SummaryBase, TrustedAsTemplate, UndefinedMarker, VaultedValue,
+    format_exception_message,
+)
 
 KINDS = {
     "Undefined": errors.AnsibleUndefinedVariable,
@@ -55,7 +53,11 @@ DECODERS: dict[str, Callable[[Any], Any]] = {
 def decode(line: bytes) -> Any:
     def untag(mapping: dict[str, Any]) -> Any:
         key = next(iter(mapping), "")
-        return DECODERS[key](mapping[key]) if key in DECODERS else mapping
+        if not key.startswith("$"):
+            return mapping
+        if key not in DECODERS:
+            raise ValueError(f"tine has sent a value with the unknown tag '{key}'.")
+        return DECODERS[key](mapping[key])
 
     return json.loads(line, object_hook=untag)
 
@@ -157,6 +159,8 @@ class Tine:
                 self.verbs["set_places"](**message["places"])
             if message["call"] not in self.verbs:
                 import_the_rest()
+            if message["call"] not in self.verbs:
+                raise ValueError(f"tine has called the unknown verb '{message['call']}'.")
             reply = {"return": encode(self.verbs[message["call"]](**message["args"]))}
         except Exception as error:
             reply = describe(error)
