@@ -59,7 +59,7 @@ fn plugin(kind: &str, name: &str, engine: &Arc<Engine>) -> Result<Dict> {
         let call = dict! { "plugin" => Value::from_iter([kind, name]) };
         python::session(engine.loader(), name)?.call(
             engine.loader(),
-            "find_plugin",
+            python::Verb::FindPlugin,
             call,
             &python::serve_nothing,
         )?

@@ -62,8 +62,8 @@ pub enum Request {
         group: Str,
         parents: Vec<Str>,
     },
-    /// What an action plugin asks about the run: a verb and its arguments.
-    Enquire(Str, Dict),
+    /// What an action plugin asks about the run.
+    Enquire(crate::event::Enquiry),
     Say(String),
     Ask {
         prompt: String,

@@ -3,7 +3,6 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::sync::Arc;
 
 use super::{Display, reports};
@@ -11,8 +10,8 @@ use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult};
-use crate::loader::{Loader, PluginKind};
-use crate::python::{Session, place, serve_nothing};
+use crate::loader::Loader;
+use crate::python::{self, Query, Session, Verb, place, serve_nothing};
 use crate::value::{Dict, Value};
 
 pub struct Plugins {
@@ -38,23 +37,7 @@ fn enabled(loader: &Loader) -> impl Iterator<Item = &str> {
 
 /// Whether any callback is enabled, or is in a project and runs unasked.
 pub fn are_any_enabled(loader: &Loader) -> bool {
-    let runs_unasked = |source: String| {
-        let source = source.replace([' ', '"', '\''], "");
-        ![
-            "CALLBACK_TYPE=stdout",
-            "_NEEDS_ENABLED=True",
-            "_NEEDS_WHITELIST=True",
-        ]
-        .iter()
-        .any(|mark| source.contains(mark))
-    };
-    enabled(loader).next().is_some()
-        || loader
-            .local_plugins(PluginKind::Callback)
-            .files
-            .values()
-            .flat_map(fs::read_to_string)
-            .any(runs_unasked)
+    enabled(loader).next().is_some() || python::may_have_unasked_callbacks(loader)
 }
 
 impl Plugins {
@@ -70,6 +53,7 @@ impl Plugins {
         });
         display.flush();
         let session = Session::open(loader, need)?;
+
         let config = loader.config();
         let options = dict! {
             "module_name" => config.get(Setting::ModuleName),
@@ -81,19 +65,20 @@ impl Plugins {
             "enabled" => Value::from_iter(enabled(loader)),
             "options" => options,
         };
-        let methods = session.call(loader, "load_callbacks", choice, &serve_nothing)?;
+        let methods = session.call(loader, Verb::LoadCallbacks, choice, &serve_nothing)?;
         let methods = methods.as_items().iter().map(Value::to_string).collect();
-        let (loader, display, owns_stdout) = (loader.clone(), display.clone(), stdout.is_some());
+
+        let owns_stdout = stdout.is_some();
         display.hold_warnings(owns_stdout);
-        let (items, enquiries) = Default::default();
+
         Ok(Plugins {
             session,
-            loader,
-            display,
+            loader: loader.clone(),
+            display: display.clone(),
             methods,
             owns_stdout,
-            items,
-            enquiries,
+            items: RefCell::default(),
+            enquiries: RefCell::default(),
         })
     }
 
@@ -187,6 +172,7 @@ impl Plugins {
         let has_diff = result.data.contains("diff") || stage == Stage::Item;
         let shows_diff = result.diff && has_diff && result.status() == Status::Ok;
         let data = self.data_of(stage, host, result);
+
         let methods = shows_diff
             .then_some("v2_on_file_diff")
             .into_iter()
@@ -194,7 +180,11 @@ impl Plugins {
         for method in methods.filter(|method| self.is_heard(method)) {
             let error = result.error.as_ref().map(|error| error.message());
             let mut details = dict! {
-                "method" => method, "host" => host, "task" => self.describe(task), "data" => data.clone(), "error" => error,
+                "method" => method,
+                "host" => host,
+                "task" => self.describe(task),
+                "data" => data.clone(),
+                "error" => error,
             };
             if method == "v2_runner_on_failed" {
                 let is_given = result.ignore_errors || task.attributes.flag("ignore_errors");
@@ -207,7 +197,9 @@ impl Plugins {
     /// The result with Ansible's internal keys. A loop's items have theirs, by which plugins hide
     /// them.
     fn data_of(&self, stage: Stage, host: &str, result: &TaskResult) -> Dict {
-        let (mut data, mut keys) = (result.data.clone(), internal_keys(result));
+        let mut data = result.data.clone();
+        let mut keys = internal_keys(result);
+
         if stage == Stage::Item {
             self.items
                 .borrow_mut()
@@ -224,6 +216,7 @@ impl Plugins {
                 }
             }
         }
+
         if !result.no_log && (result.is_loop || stage == Stage::Retry) {
             keys.remove("_ansible_no_log");
         }
@@ -250,27 +243,28 @@ impl Plugins {
         }
     }
 
-    fn answer(&self, verb: &str, args: &Dict) -> Result<Value> {
-        let task = args
-            .get("task")
-            .and_then(Value::as_int)
-            .and_then(|id| id.try_into().ok());
-        self.enquiries.borrow().as_ref().map_or_else(
-            || serve_nothing(verb, args),
-            |answer| answer(verb, args, task),
-        )
+    fn answer(&self, query: Query) -> Result<Value> {
+        let enquiry = query.into_enquiry()?;
+        match &*self.enquiries.borrow() {
+            Some(answer) => answer(&enquiry),
+            None => Err(enquiry.refusal()),
+        }
     }
 
     fn send(&self, event: &str, details: Dict) {
-        self.call("on_event", dict! { "event" => event, "details" => details });
+        self.call(
+            Verb::OnEvent,
+            dict! { "event" => event, "details" => details },
+        );
     }
 
     /// As in Ansible, a callback that fails does not stop the run.
-    fn call(&self, verb: &str, args: Dict) {
+    fn call(&self, verb: Verb, args: Dict) {
         let _hidden = self.display.hide_status();
-        match self.session.call(&self.loader, verb, args, &|verb, args| {
-            self.answer(verb, args)
-        }) {
+        match self
+            .session
+            .call(&self.loader, verb, args, &|query| self.answer(query))
+        {
             Ok(Value::Str(cause)) => {
                 event::output_lost("A callback plugin cannot write", Error::general(&*cause))
             }
@@ -292,7 +286,7 @@ impl Plugins {
 impl Drop for Plugins {
     fn drop(&mut self) {
         self.pass_warnings_on(false);
-        self.call("end_callbacks", Dict::new());
+        self.call(Verb::EndCallbacks, Dict::new());
     }
 }
 

@@ -1,4 +1,4 @@
-//! What only ansible-core can do, such as showing its own manual, is handed to the installed one.
+//! For what only ansible-core can do, such as showing its own manual, tine executes the installed one.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -21,7 +21,7 @@ pub struct Borrowed {
 
 /// Becomes `ansible-VERB`, with this process's options. Returns only if that cannot be started.
 /// What the display still holds back is dropped, since that command says it again.
-pub fn hand_over(verb: &str, need: impl std::fmt::Display) -> Result<u8> {
+pub fn exec_ansible_core(verb: &str, need: impl std::fmt::Display) -> Result<u8> {
     let python = &Installation::require(need)?.python;
     let mut args = names::as_given_to_tine();
     args.remove(

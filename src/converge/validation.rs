@@ -25,6 +25,7 @@ pub fn validate(
         // A play that could not be loaded may be the one.
         faults.extend(unknown.filter(|_| faults.is_empty()));
     }
+
     let mut manuals = Manuals::default();
     for play in &playbook.plays {
         faults.extend(missing_installations(play, tags, manager.engine().loader()));
@@ -38,6 +39,7 @@ pub fn validate(
             }
         }
     }
+
     // What later plays say of themselves may depend on what earlier ones find, or on a prompt.
     if let Some(first) = playbook
         .plays
@@ -50,6 +52,7 @@ pub fn validate(
                 .err(),
         );
     }
+
     // A role that is used twice has its faults once.
     let mut seen = HashSet::new();
     faults.retain(|fault| seen.insert((fault.message().to_owned(), fault.origin().cloned())));
@@ -58,6 +61,7 @@ pub fn validate(
             .origin()
             .map(|origin| (origin.file.clone(), origin.line))
     });
+
     if faults.is_empty() {
         Ok(playbook)
     } else {
@@ -79,6 +83,7 @@ fn choose_play(
     };
     let names: Vec<_> = playbook.plays.iter().map(name_of).collect();
     playbook.plays.retain(|play| name_of(play) == name);
+
     playbook.plays.is_empty().then(|| {
         let error = Error::general(format!(
             "{} has no play named '{name}'.",

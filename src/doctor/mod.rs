@@ -47,18 +47,19 @@ struct Examination<'a> {
 }
 
 pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Findings {
-    let (findings, seen, syntax_errors) = Default::default();
     let mut examination = Examination {
         manager,
-        findings,
-        seen,
-        syntax_errors,
+        findings: Findings::new(),
+        seen: HashSet::new(),
+        syntax_errors: Vec::new(),
         sets_delimiters: false,
     };
+
     examination.settings();
     // What loading warns of is among the findings.
     event::holding_warnings(|| playbooks.iter().for_each(|path| examination.playbook(path)));
     examination.judge_template_files();
+
     let needs_python = examination
         .findings
         .keys()

@@ -8,10 +8,12 @@ use super::{Examination, Verdict, matching};
 use crate::action::Route;
 use crate::error::Result;
 use crate::executor::{Strategy, prepare_play};
+use crate::loader::Loader;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{
     Builder, Contents, Faults, IncludeRequest, Item, Keyword, Kind, Play, Playbook, Task,
 };
+use crate::python::{Code, code_of};
 use crate::template::is_template;
 use crate::value::{Dict, Value};
 
@@ -37,6 +39,7 @@ impl Examination<'_> {
         }
         self.folder(&play.folder);
         self.value(&play.contents.vars.clone().into());
+
         let mut contents = play.contents.clone();
         self.items(&play.compile(false).tasks, &mut contents);
         // Included roles have brought their handlers by now.
@@ -48,7 +51,8 @@ impl Examination<'_> {
     }
 
     fn hosts_and_strategy(&mut self, play: &Play) -> Result<()> {
-        let (manager, prepared) = (self.manager, prepare_play(play, self.manager, None)?);
+        let manager = self.manager;
+        let prepared = prepare_play(play, manager, None)?;
         match Strategy::named(&prepared.options.strategy, &[]) {
             Ok(_) => self.note(
                 Verdict::Native,
@@ -63,6 +67,7 @@ impl Examination<'_> {
                 play.origin.as_ref(),
             ),
         }
+
         for host in manager.with_inventory(|inventory| inventory.select(&prepared.options.hosts))? {
             let scope = prepared
                 .contents
@@ -104,6 +109,7 @@ impl Examination<'_> {
                 self.plugin(kind, &name.to_text(), name.origin());
             }
         }
+
         match task.kind {
             Kind::Action => self.action(task),
             Kind::IncludeTasks | Kind::IncludeRole => self.include(task, contents),
@@ -112,7 +118,8 @@ impl Examination<'_> {
     }
 
     fn action(&mut self, task: &Task) {
-        let (written, origin) = (&task.action.written, task.origin.as_ref());
+        let written = &task.action.written;
+        let origin = task.origin.as_ref();
         if is_template(written) {
             return self.note(Verdict::Unknown, "module", written, origin);
         }
@@ -125,7 +132,7 @@ impl Examination<'_> {
 
         let verdict = match Route::to_the_host(&resolved, self.loader()) {
             Route::NativeAction(_) | Route::NativeModule(_) => Verdict::Native,
-            Route::ModuleFile(file) if stands_alone(&file) => Verdict::Native,
+            Route::ModuleFile(file) if stands_alone(&file, self.loader()) => Verdict::Native,
             Route::ModuleFile(_) | Route::CoreModule { .. } | Route::PythonAction { .. } => {
                 Verdict::NeedsPython
             }
@@ -144,6 +151,7 @@ impl Examination<'_> {
             let written = request(&task.action.args).name();
             return self.note(Verdict::Unknown, "include", &written, task.origin.as_ref());
         };
+
         for request in args.iter().map(request) {
             if self.is_new(format_args!("{:?} {}", task.origin, request.args)) {
                 let mut builder = Builder {
@@ -163,11 +171,13 @@ impl Examination<'_> {
     /// A file whose name depends on the host may be any beside the task that fits the rest of the
     /// name.
     fn arguments_to_try(&self, task: &Task, contents: &Contents) -> Option<Vec<Dict>> {
-        let (args, name) = (&task.action.args, request(&task.action.args).name());
+        let args = &task.action.args;
+        let name = request(args).name();
         let templar = contents
             .scope(self.manager, &[&task.layers], None)
             .ok()?
             .templar(self.manager.engine());
+
         let mut naming = args.clone();
         naming.remove("apply");
         if let Ok(Value::Dict(rendered)) = templar.render(&naming.into()) {
@@ -175,6 +185,7 @@ impl Examination<'_> {
             args.update(&rendered);
             return Some(vec![args]);
         }
+
         let pattern = Regex::new(r"\{\{.*?\}\}")
             .ok()?
             .replace_all(&name, "*")
@@ -199,6 +210,6 @@ fn request(args: &Dict) -> IncludeRequest {
 }
 
 /// Whether a module needs nothing of ansible-core.
-fn stands_alone(module: &Path) -> bool {
-    std::fs::read(module).is_ok_and(|code| !String::from_utf8_lossy(&code).contains("module_utils"))
+fn stands_alone(module: &Path, loader: &Loader) -> bool {
+    code_of(module, loader).is_ok_and(|code| !matches!(*code, Code::Python { .. }))
 }

@@ -1,36 +1,16 @@
 //! A project's templates: their syntax, and the filters, tests and lookups that they name.
 
 use std::path::Path;
-use std::sync::LazyLock;
-
-use fancy_regex::Regex;
 
 use super::{Examination, Verdict};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::event::brief_place;
 use crate::loader::{PluginKind, files_below, short_name};
 use crate::playbook::Task;
-use crate::template::{Provider, Source, check_syntax, is_template, provider};
+use crate::template::{Provider, Source, is_template, provider, uses_in};
 use crate::value::{Origin, Str, Value};
 
 const VARIABLE_FOLDERS: [&str; 4] = ["defaults", "vars", "group_vars", "host_vars"];
-
-fn regex(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
-
-/// Group 1 is the inside of a tag. Comments and raw text match without it.
-static TAGS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?s)\{#.*?#\}|\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw|\{[{%](.*?)[%}]\}")
-});
-
-/// Group 1 is a lookup, 2 and 3 are filters, and 4 is a test. Other strings match without a group.
-static NAMES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r#"(?s)\b(?:lookup|query|q)\(\s*['"]([\w.]+)['"]|\|\s*map\(\s*['"]([\w.]+)['"]|\|\s*([A-Za-z_][\w.]*)"#,
-        r#"|\bis\s+(?:not\s+)?([A-Za-z_][\w.]*)|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*""#
-    ))
-});
 
 impl Examination<'_> {
     /// The variables and templates of a role, or beside a playbook.
@@ -43,23 +23,20 @@ impl Examination<'_> {
             .flat_map(|name| files_below(&folder.join(name), usize::MAX))
         {
             // One that cannot be read, such as a vault without its password, may never be needed.
-            self.loader()
-                .clone()
-                .load(&file)
-                .iter()
-                .filter(|data| data.as_dict().is_some())
-                .for_each(|data| self.value(data));
+            if let Ok(data @ Value::Dict(_)) = self.loader().load(&file) {
+                self.value(&data);
+            }
         }
+
         for file in files_below(&folder.join("templates"), usize::MAX) {
             let Ok((text, origin)) = self.loader().read_text(&file) else {
                 continue;
             };
-            self.template(&text, &origin.at(1, 0));
+            let read = self.template(&Str::trusted(&*text, origin), Source::File);
+
             // Other files there may be meant for another program's templates.
             if file.extension().is_some_and(|extension| extension == "j2") {
-                let text = Str::trusted(&*text, origin);
-                self.syntax_errors
-                    .extend(check_syntax(self.manager.engine(), &text, Source::File).err());
+                self.syntax_errors.extend(read.err());
             }
         }
     }
@@ -88,18 +65,21 @@ impl Examination<'_> {
     }
 
     fn check_inline(&mut self, text: &Str, source: Source) {
-        if let Err(error) = check_syntax(self.manager.engine(), text, source) {
+        if let Err(error) = self.template(text, source) {
             self.note_syntax_error(Verdict::Refused, &error);
         }
     }
 
     fn condition(&mut self, condition: &Value) {
-        let Some((text, origin)) = condition.as_text().zip(condition.origin()) else {
+        let Some(text) = condition.as_text().filter(|text| text.origin().is_some()) else {
             return;
         };
-        self.expression(text, origin);
-        // With a template in it, the text of the expression is known only in a run.
-        if !is_template(text) && !text.trim().is_empty() {
+
+        if is_template(text) {
+            // The text of the expression is known only in a run, so it may be well formed then.
+            let _may_not_parse = self.template(text, Source::Inline);
+            let _may_not_parse = self.template(text, Source::Expression);
+        } else if !text.trim().is_empty() {
             self.check_inline(text, Source::Expression);
         }
     }
@@ -122,6 +102,7 @@ impl Examination<'_> {
         {
             self.condition(condition);
         }
+
         self.value(&args.into());
         task.keywords
             .module_defaults
@@ -132,6 +113,7 @@ impl Examination<'_> {
             .environment
             .iter()
             .for_each(|value| self.value(value));
+
         if let Some(looping) = &task.looping {
             self.value(&looping.items);
             looping
@@ -145,8 +127,7 @@ impl Examination<'_> {
         match value {
             Value::Str(text) => {
                 self.sets_delimiters |= text.contains("_start_string");
-                if let Some(origin) = text.origin().filter(|_| is_template(text)) {
-                    self.template(text, origin);
+                if text.origin().is_some() && is_template(text) {
                     self.check_inline(text, Source::Inline);
                 }
             }
@@ -161,35 +142,16 @@ impl Examination<'_> {
         }
     }
 
-    fn template(&mut self, text: &str, origin: &Origin) {
-        let (mut line, mut counted) = (origin.line, 0);
-        for tag in TAGS
-            .captures_iter(text)
-            .flatten()
-            .filter_map(|found| found.get(1))
-        {
-            line += text[counted..tag.start()].matches('\n').count() as u32;
-            counted = tag.start();
-            self.expression(tag.as_str(), &origin.at(line, 0));
+    /// Notes what the template names, unless it has a syntax error.
+    fn template(&mut self, text: &Str, source: Source) -> Result<()> {
+        for used in uses_in(self.manager.engine(), text, source)? {
+            let origin = text.origin().map(|origin| {
+                let first_line = if source.is_file() { 1 } else { origin.line };
+                origin.at(first_line + used.line.saturating_sub(1), 0)
+            });
+            self.function(used.kind, &used.name, origin.as_ref());
         }
-    }
-
-    fn expression(&mut self, text: &str, origin: &Origin) {
-        let kinds = [
-            PluginKind::Lookup,
-            PluginKind::Filter,
-            PluginKind::Filter,
-            PluginKind::Test,
-        ];
-        for found in NAMES.captures_iter(text).flatten() {
-            for (kind, name) in kinds
-                .into_iter()
-                .zip(1..)
-                .filter_map(|(kind, group)| Some((kind, found.get(group)?)))
-            {
-                self.function(kind, name.as_str(), Some(origin));
-            }
-        }
+        Ok(())
     }
 
     fn function(&mut self, kind: PluginKind, name: &str, origin: Option<&Origin>) {

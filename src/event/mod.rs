@@ -1,5 +1,6 @@
 //! What the engine reports. Callbacks turn it into text; nothing else prints.
 
+mod enquiry;
 mod live;
 mod loss;
 mod notice;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
+pub use enquiry::Enquiry;
 pub use live::LiveOutput;
 pub use loss::{file_not_written, has_lost_output, output_lost, report_losses};
 pub use notice::{
@@ -122,9 +124,8 @@ pub trait Terminal {
     fn pause(&self, prompt: &str, hidden: bool, seconds: Option<u64>) -> Result<String>;
 }
 
-/// Answers what a plugin asks during a play, given a verb, its arguments, and the id of the task
-/// that these name.
-pub type Enquiries = Arc<dyn Fn(&str, &Dict, Option<u64>) -> Result<Value> + Send + Sync>;
+/// Answers what a plugin asks during a play.
+pub type Enquiries = Arc<dyn Fn(&Enquiry) -> Result<Value> + Send + Sync>;
 
 pub struct PlayInfo {
     pub enquiries: Enquiries,

@@ -8,7 +8,6 @@ use super::messages::{Answer, Question};
 use crate::action::Request;
 use crate::error::{Error, Result};
 use crate::event::{Enquiries, Terminal};
-use crate::python;
 use crate::value::Value;
 use crate::vars::{OtherHosts, VariableManager};
 
@@ -69,9 +68,9 @@ impl<'a> Responder<'a> {
                     .add_to_group(host, &group, &parents)
                     .map(Value::from)
             }),
-            Request::Enquire(verb, args) => match &self.enquiries {
-                Some(answer) => answer(&verb, &args, None),
-                None => python::serve_nothing(&verb, &args),
+            Request::Enquire(enquiry) => match &self.enquiries {
+                Some(answer) => answer(&enquiry),
+                None => Err(enquiry.refusal()),
             },
             Request::Say(text) => {
                 self.terminal.say(&text);

@@ -220,9 +220,15 @@ impl Inventory {
 
         for folder in folders {
             let call = crate::dict! { "folder" => folder, "hosts" => &hosts, "groups" => &groups, "stage" => stage, "edition" => self.vars_files.edition };
-            let found = session.call(&self.loader, "plugin_variables", call, &|_, _| {
-                Ok(self.for_plugins().into())
-            })?;
+            let found = session.call(
+                &self.loader,
+                python::Verb::PluginVariables,
+                call,
+                &|query| match query.into_enquiry()? {
+                    crate::event::Enquiry::Inventory => Ok(self.for_plugins().into()),
+                    other => Err(other.refusal()),
+                },
+            )?;
             self.graph
                 .combine(&mut variables, found.as_dict().unwrap_or(&Dict::new()));
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
@@ -58,9 +58,9 @@ impl PluginKind {
 pub struct LocalPlugins {
     /// By the name of the file, without its extension.
     pub files: HashMap<String, PathBuf>,
-    /// For filters and tests, which one file may have many of: the words that look like their
-    /// names.
-    pub likely_names: HashSet<String>,
+    /// The names of the filters or tests in these files, once Python has been asked. `None` if it
+    /// could not tell.
+    pub provided: OnceLock<Option<HashSet<String>>>,
 }
 
 impl Loader {
@@ -102,19 +102,12 @@ impl Loader {
         {
             return known.clone();
         }
+
         let mut plugins = LocalPlugins::default();
-        self.plugin_folders(kind)
-            .iter()
-            .for_each(|folder| self.list_plugins(folder, MAX_DEPTH, &mut plugins.files));
-        for file in plugins
-            .files
-            .values()
-            .filter(|_| matches!(kind, PluginKind::Filter | PluginKind::Test))
-        {
-            plugins
-                .likely_names
-                .extend(likely_names(&fs::read_to_string(file).unwrap_or_default()));
+        for folder in self.plugin_folders(kind) {
+            self.list_plugins(&folder, MAX_DEPTH, &mut plugins.files);
         }
+
         let plugins = Arc::new(plugins);
         self.local_plugins
             .write()
@@ -172,6 +165,7 @@ impl Loader {
                     .words(Setting::ModuleIgnoreExts)
                     .any(|it| name.ends_with(it))
         };
+
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries
             .filter(|it| !is_ignored(&it.file_name().to_string_lossy()))
@@ -184,6 +178,7 @@ impl Loader {
                 path.clone(),
             )
         });
+
         for path in paths {
             if !path.is_dir() {
                 files
@@ -199,52 +194,4 @@ impl Loader {
             }
         }
     }
-}
-
-/// The keys of the dicts in Python source (`'name':`, `['name'] =`, `name=` after `dict(`), and its
-/// functions.
-fn likely_names(source: &str) -> Vec<String> {
-    let last_word = |text: &str| {
-        text.rsplit(|c: char| !c.is_alphanumeric() && c != '_')
-            .next()
-            .map(String::from)
-    };
-    let quoted = source
-        .split(':')
-        .filter_map(|before| last_word(before.trim_end().strip_suffix(['\'', '"'])?));
-    let assigned = source.split('=').filter_map(|before| {
-        last_word(
-            before
-                .trim_end()
-                .strip_suffix(']')?
-                .strip_suffix(['\'', '"'])?,
-        )
-    });
-    let table = source
-        .split_once("def filters(")
-        .or_else(|| source.split_once("def tests("))
-        .map_or(source, |it| it.1);
-    let built = table.split_once("dict(").map_or("", |(_, rest)| rest);
-    let built = built
-        .split('=')
-        .filter_map(|before| last_word(before.trim_end()));
-    // A function counts only where the plugin may be taking its name for the filter's.
-    let names_itself = [
-        ".__name__",
-        "globals()",
-        "locals()",
-        "getmembers(",
-        "getattr(",
-    ]
-    .iter()
-    .any(|it| source.contains(it));
-    let functions = source
-        .split("def ")
-        .skip(1)
-        .filter_map(|rest| last_word(rest.split_once('(')?.0));
-    quoted
-        .chain(assigned)
-        .chain(built)
-        .chain(functions.filter(|_| names_itself))
-        .collect()
 }

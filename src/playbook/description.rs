@@ -74,6 +74,15 @@ impl Task {
             "name" => self.name.as_ref().and(rendered_name).map_or("", Str::as_str),
             "action" => &self.action.written,
             "args" => self.action.args.clone(),
+        };
+        task.update(&self.control_keywords());
+        task.update(&self.keywords.as_dict());
+        untrusted(&task)
+    }
+
+    /// The keywords that decide whether and how often the task runs, and how it is judged.
+    pub fn control_keywords(&self) -> Dict {
+        dict! {
             "register" => self.register.as_ref(),
             "loop" => self.looping.as_ref().map(|looping| &looping.items),
             "loop_with" => self.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
@@ -83,9 +92,7 @@ impl Task {
             "failed_when" => Value::from_iter(&self.failed_when),
             "until" => Value::from_iter(&self.until),
             "vars" => self.vars.clone(),
-        };
-        task.update(&self.keywords.as_dict());
-        untrusted(&task)
+        }
     }
 
     /// With the default of each option that is not given.

@@ -4,7 +4,7 @@
 use std::io::{self, IoSlice, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::Child;
+use std::process::{Child, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexSet;
@@ -21,36 +21,27 @@ use crate::process::open_files;
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
-const SOURCES: [(&str, &str); 11] = [
-    ("tine_output", include_str!("plugin_host/tine_output.py")),
-    ("tine_wire", include_str!("plugin_host/tine_wire.py")),
-    (
-        "tine_variables",
-        include_str!("plugin_host/tine_variables.py"),
-    ),
-    ("tine_objects", include_str!("plugin_host/tine_objects.py")),
-    (
-        "tine_run_state",
-        include_str!("plugin_host/tine_run_state.py"),
-    ),
-    (
-        "tine_playbook",
-        include_str!("plugin_host/tine_playbook.py"),
-    ),
-    (
-        "tine_templating",
-        include_str!("plugin_host/tine_templating.py"),
-    ),
-    ("tine_actions", include_str!("plugin_host/tine_actions.py")),
-    (
-        "tine_callbacks",
-        include_str!("plugin_host/tine_callbacks.py"),
-    ),
-    (
-        "tine_inventory",
-        include_str!("plugin_host/tine_inventory.py"),
-    ),
-    ("tine_host", include_str!("plugin_host/tine_host.py")),
+macro_rules! sources {
+    ($($name:literal,)*) => {
+        [$(($name, include_str!(concat!("plugin_host/", $name, ".py"))),)*]
+    };
+}
+
+/// The modules of the plugin host, by name.
+pub(super) const SOURCES: [(&str, &str); 13] = sources![
+    "tine_output",
+    "tine_compat",
+    "tine_wire",
+    "tine_variables",
+    "tine_objects",
+    "tine_run_state",
+    "tine_playbook",
+    "tine_templating",
+    "tine_inspection",
+    "tine_actions",
+    "tine_callbacks",
+    "tine_inventory",
+    "tine_host",
 ];
 
 const BOOTSTRAP: &str = include_str!("plugin_host/bootstrap.py");
@@ -100,8 +91,8 @@ fn running() -> MutexGuard<'static, Option<Host>> {
 pub fn start_early(loader: &Loader) {
     let mut slot = running();
     if slot.is_none() {
-        *slot =
-            Installation::find().and_then(|installation| Host::start(installation, loader).ok());
+        *slot = Installation::find()
+            .and_then(|installation| Host::start(installation, loader, Stdio::inherit).ok());
     }
 }
 
@@ -113,9 +104,23 @@ pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<(UnixStream
         .and_then(|mut host| matches!(host.process.try_wait(), Ok(None)).then_some(host));
     let host = slot.insert(match alive {
         Some(host) => host,
-        None => Host::start(Installation::require(need)?, loader).map_err(broken)?,
+        None => {
+            Host::start(Installation::require(need)?, loader, Stdio::inherit).map_err(broken)?
+        }
     });
     Ok((host.fork(loader).map_err(broken)?, host.known.clone()))
+}
+
+/// Gives `work` a session of a plugin host that is started for it alone, and whose output is dropped.
+pub fn apart<T>(
+    installation: &Installation,
+    loader: &Loader,
+    work: impl FnOnce(UnixStream) -> Result<T>,
+) -> Result<T> {
+    let mut host = Host::start(installation, loader, Stdio::null).map_err(broken)?;
+    let result = host.fork(loader).map_err(broken).and_then(work);
+    host.stop();
+    result
 }
 
 pub fn note_use(kind: &Value, name: &Value, loader: &Loader) {
@@ -133,61 +138,51 @@ pub fn note_sent(news: &Dict) {
     }
 }
 
-/// Waits for the plugin host to clear away its temporary files.
 pub fn shut_down() {
-    if let Some(Host {
-        orders,
-        mut process,
-        has_forked,
-        ..
-    }) = running().take()
-    {
-        drop(orders);
-        if !has_forked && let Ok(id) = process.id().try_into() {
-            let _may_have_ended = kill(Pid::from_raw(id), Signal::SIGTERM);
-        }
-        let _already_gone = process.wait();
+    if let Some(host) = running().take() {
+        host.stop();
     }
 }
 
 impl Host {
-    fn start(installation: &Installation, loader: &Loader) -> io::Result<Host> {
+    /// `output` gives its standard output and error.
+    fn start(
+        installation: &Installation,
+        loader: &Loader,
+        output: fn() -> Stdio,
+    ) -> io::Result<Host> {
         event::verbose(
             3,
             format_args!("starting {} for plugins", installation.python.display()),
         );
+
         let (mut orders, theirs) = UnixStream::pair()?;
         let mut python = open_files::command(&installation.python);
         python.args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs));
-        let process = python.spawn()?;
+        let process = python.stdout(output()).stderr(output()).spawn()?;
         // Its end of the socket must not stay open here, or its death would go unnoticed.
         drop(python);
-        let config = loader.config();
-        let secrets = loader.secrets().all().iter().map(|it| {
-            Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())])
-        });
-        let mut options =
-            Dict::from_iter(OPTIONS.map(|(name, setting)| {
-                (name, config.get(setting).map_text(&|text| text.untrusted()))
-            }));
-        options.update(&config.command_line);
-        let setup = dict! {
-            "sources" => Dict::from_iter(SOURCES),
-            "options" => options,
-            "argv" => Value::from_iter(std::env::args_os().map(|word| word.to_string_lossy().into_owned())),
-            "logins" => dict! { "conn_pass" => config.get(Setting::SshPassword), "become_pass" => config.get(Setting::SudoPass) },
-            "secrets" => Value::from_iter(secrets),
-        };
-        orders.write_all(line_of(setup).as_bytes())?;
-        let (used, known, repeats) = Default::default();
+
+        orders.write_all(line_of(setup(loader)).as_bytes())?;
         Ok(Host {
             orders,
             process,
-            used,
-            known,
-            repeats,
+            used: IndexSet::new(),
+            known: Known::default(),
+            repeats: Repeats::default(),
             has_forked: false,
         })
+    }
+
+    /// Waits for it to clear away its temporary files.
+    fn stop(mut self) {
+        drop(self.orders);
+        if !self.has_forked
+            && let Ok(id) = self.process.id().try_into()
+        {
+            let _may_have_ended = kill(Pid::from_raw(id), Signal::SIGTERM);
+        }
+        let _already_gone = self.process.wait();
     }
 
     fn fork(&mut self, loader: &Loader) -> io::Result<UnixStream> {
@@ -201,6 +196,7 @@ impl Host {
             None,
         )?;
         self.has_forked = true;
+
         let greeting = dict! {
             "places" => places(&loader.places()),
             "used" => Value::from_iter(&self.used),
@@ -208,5 +204,76 @@ impl Host {
         };
         ours.write_all(line_of(greeting).as_bytes())?;
         Ok(ours)
+    }
+}
+
+/// The first message to the plugin host: its own code, and the arguments of `set_up` there.
+fn setup(loader: &Loader) -> Dict {
+    let config = loader.config();
+    let mut options = Dict::from_iter(
+        OPTIONS
+            .map(|(name, setting)| (name, config.get(setting).map_text(&|text| text.untrusted()))),
+    );
+    options.update(&config.command_line);
+
+    let argv = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let logins = dict! {
+        "conn_pass" => config.get(Setting::SshPassword),
+        "become_pass" => config.get(Setting::SudoPass),
+    };
+    let secrets =
+        loader.secrets().all().iter().map(|it| {
+            Value::from_iter([Value::from(&it.id), Value::Bytes(it.password[..].into())])
+        });
+
+    dict! {
+        "sources" => Dict::from_iter(SOURCES),
+        "options" => options,
+        "argv" => Value::from_iter(argv),
+        "logins" => logins,
+        "secrets" => Value::from_iter(secrets),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Those of Python's own library, a key of results, and the variables of tine's own expressions.
+    const OTHER_NAMES: &str = "_clear _exit _fields _run_exitfuncs _ansible_item_label \
+        _fail _keep _lookup _named _options _rest _subject _terms";
+
+    fn private_names(source: &str) -> Vec<&str> {
+        let mut found = Vec::new();
+        // The name of a loader is built as `f"{kind}_loader"`.
+        for word in source.split(|c: char| !c.is_alphanumeric() && !"_.}".contains(c)) {
+            for (position, name) in word.split('.').enumerate() {
+                let name = name.trim_end_matches('}');
+                let is_private = name.starts_with('_') && !name.ends_with('_');
+                // `_options` is also an attribute of ansible-core's plugins.
+                let is_other = OTHER_NAMES.split(' ').any(|other| other == name)
+                    && (name != "_options" || position == 0);
+                if (is_private && !is_other) || name == "__new__" {
+                    found.push(name);
+                }
+            }
+        }
+        found
+    }
+
+    #[test]
+    fn one_file_has_all_private_names_of_ansible_core() {
+        for (module, source) in SOURCES {
+            let found = private_names(source);
+            if module == "tine_compat" {
+                assert!(
+                    ["_internal", "_options", "__new__"]
+                        .iter()
+                        .all(|it| found.contains(it))
+                );
+            } else {
+                assert_eq!(found, [""; 0], "in {module}");
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
-//! What can be told of a Python module's options without running it, which might change the
-//! controller.
+//! A guess at a Python module's options, from its text. Only running it would tell for sure, and
+//! that might change the controller. So the guess is good for a warning, and never for a refusal.
 //!
-//! Its documentation may lag behind its code, so something is wrong only if neither has a word of
+//! Its documentation may lag behind its code, so an option is doubted only if neither has a word of
 //! it.
 
 use std::collections::HashMap;
@@ -47,16 +47,16 @@ impl Manual {
         let Code::Python { own, .. } = &*code_of(module, loader).ok()? else {
             return None;
         };
-        let (mut archive, mut code) = (
-            ZipArchive::new(Cursor::new(&own.zip[..])).ok()?,
-            String::new(),
-        );
+
+        let mut archive = ZipArchive::new(Cursor::new(&own.zip[..])).ok()?;
+        let mut code = String::new();
         for index in 0..archive.len() {
             let mut file = archive.by_index(index).ok()?;
             if file.name_raw().ends_with(b".py") {
                 file.read_to_string(&mut code).ok()?;
             }
         }
+
         let source = std::fs::read_to_string(module).ok()?;
         let assignment = source
             .split_once("\nDOCUMENTATION = ")?
@@ -65,6 +65,7 @@ impl Manual {
         let text = assignment.get(3..)?.split_once(assignment.get(..3)?)?.0;
         let documentation =
             yaml::load(text, &Origin::of_file(module), yaml::Options::default()).ok()?;
+
         let options = documentation.get("options")?.as_dict()?.clone();
         let required = options
             .iter()
@@ -73,6 +74,7 @@ impl Manual {
             .map(|(name, _)| name.to_text())
             .filter(|name| requires(&source, name))
             .collect();
+
         (code.contains("argument_spec") && !code.contains("_load_params")).then_some(Manual {
             options,
             required,
@@ -101,7 +103,7 @@ impl Manual {
             .any(|name| name == option)
     }
 
-    /// The required options that `args` is sure to lack. An argument that is not documented may be
+    /// The required options that `args` seems to lack. An argument that is not documented may be
     /// an alias of any.
     pub fn missing(&self, args: &Dict) -> Vec<&Str> {
         if !args.keys().all(|name| self.documents(&name.to_text())) {
@@ -133,7 +135,7 @@ impl Manual {
             ))
     }
 
-    /// The choices of an option, if the value is sure to be none of them.
+    /// The choices of an option, if the value seems to be none of them.
     pub fn choices_against(&self, option: &str, value: &str) -> Option<&[Value]> {
         let choices = self
             .options

@@ -3,29 +3,32 @@
 //! tine ships none of ansible-core's code, and uses an installed one. Python never runs the play:
 //! it is called for one plugin at a time, and may call back for variables, modules and commands.
 
-mod actions;
+mod answers;
 mod bundle;
 mod finder;
 mod host;
 mod imports;
+mod inspection;
 mod known;
 mod manual;
 mod session;
+mod verbs;
 mod wire;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-pub use actions::action_traits;
 pub use bundle::{Bundle, Code, code_of};
 pub use host::{shut_down, start_early};
+pub use inspection::{action_traits, may_have_unasked_callbacks, may_provide};
 pub use manual::{Manual, Manuals};
 pub use session::{Serve, Session};
+pub use verbs::{ModuleQuery, Query, Verb};
 pub use wire::{place, tuple, tuple_items};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::loader::Loader;
-use crate::value::{Dict, Value};
+use crate::value::Value;
 
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Session>>> = const { RefCell::new(None) };
@@ -40,6 +43,7 @@ pub fn session(loader: &Loader, need: impl std::fmt::Display) -> Result<Rc<Sessi
     {
         return Ok(session);
     }
+
     let session = Rc::new(Session::open(loader, need)?);
     CURRENT.set(Some(session.clone()));
     Ok(session)
@@ -52,8 +56,6 @@ pub fn end_session() {
 }
 
 /// For a call in which the plugin has nothing to ask.
-pub fn serve_nothing(verb: &str, _: &Dict) -> Result<Value> {
-    Err(Error::general(format!(
-        "A plugin asked for '{verb}', which it cannot have here."
-    )))
+pub fn serve_nothing(query: Query) -> Result<Value> {
+    Err(query.into_enquiry()?.refusal())
 }

@@ -12,17 +12,18 @@ use nix::unistd::Pid;
 
 use super::host::{self, broken};
 use super::known::Known;
+use super::verbs::{Incoming, Query, Verb};
 use super::wire;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{self, Notice};
-use crate::loader::{Loader, Places};
+use crate::event::{self, Enquiry, Notice};
+use crate::loader::{Installation, Loader, Places};
 use crate::process::children;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
 
-/// Answers what a plugin asks for, given a verb and its arguments.
-pub type Serve<'a> = &'a dyn Fn(&str, &Dict) -> Result<Value>;
+/// Answers what a plugin asks for.
+pub type Serve<'a> = &'a dyn Fn(Query) -> Result<Value>;
 
 pub struct Session {
     stream: RefCell<BufReader<UnixStream>>,
@@ -41,24 +42,39 @@ pub(super) fn places(places: &Places) -> Dict {
     let parents = |folders: &[std::path::PathBuf]| {
         Value::from_iter(folders.iter().map(|folder| folder.parent()))
     };
-    dict! { "basedir" => &places.basedir, "collections" => parents(&places.collections), "plugins" => parents(&places.plugins) }
+    dict! {
+        "basedir" => &places.basedir,
+        "collections" => parents(&places.collections),
+        "plugins" => parents(&places.plugins),
+    }
 }
 
 impl Session {
     pub fn open(loader: &Loader, need: impl std::fmt::Display) -> Result<Session> {
         let (stream, known) = host::fork(loader, need)?;
-        let (stream, known, places) = (
-            BufReader::new(stream).into(),
-            known.into(),
-            loader.places().into(),
-        );
+        Session::over(stream, known, loader)
+    }
+
+    /// Gives `work` a session in a Python that has loaded no plugin yet, and that ends with it.
+    pub(super) fn apart<T>(
+        installation: &Installation,
+        loader: &Loader,
+        work: impl FnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
+        host::apart(installation, loader, |stream| {
+            work(&Session::over(stream, Known::default(), loader)?)
+        })
+    }
+
+    fn over(stream: UnixStream, known: Known, loader: &Loader) -> Result<Session> {
         let session = Session {
-            stream,
+            stream: BufReader::new(stream).into(),
             process: Cell::new(None),
-            places,
-            known,
+            places: loader.places().into(),
+            known: known.into(),
             deadline: Cell::new(None),
         };
+
         let greeting = session.receive()?;
         if let Some(cause) = greeting.get("refusal") {
             return Err(Error::cannot_start("a process for plugins", cause));
@@ -83,14 +99,16 @@ impl Session {
 
     /// Calls a function of the plugin host. An argument `plugin`, a kind and a name, is imported
     /// ahead from then on.
-    pub fn call(&self, loader: &Loader, verb: &str, args: Dict, serve: Serve) -> Result<Value> {
+    pub fn call(&self, loader: &Loader, verb: Verb, args: Dict, serve: Serve) -> Result<Value> {
         if let Some([kind, name]) = args.get("plugin").map(Value::as_items) {
             host::note_use(kind, name, loader);
         }
-        let mut call = dict! { "call" => verb, "args" => args };
+
+        let mut call = dict! { "call" => verb.name(), "args" => args };
         if !Arc::ptr_eq(&self.places.replace(loader.places()), &loader.places()) {
             call.insert("places", places(&loader.places()));
         }
+
         let process = self.process.get().ok_or_else(|| broken("it has ended"))?;
         children::watching(process, || self.converse(call, serve))
     }
@@ -107,12 +125,8 @@ impl Session {
                 .and_then(Value::as_dict)
                 .cloned()
                 .unwrap_or_default();
-            let answer = match verb.as_str() {
-                "notice" => Ok(pass_on_notice(&args)),
-                "variables" => serve(&verb, &args)
-                    .map(|all| self.names_and_news(all.as_dict().unwrap_or(&Dict::new()))),
-                _ => serve(&verb, &args),
-            };
+
+            let answer = self.answer(&verb, &args, serve);
             self.send(match answer {
                 Ok(value) => dict! { "return" => value },
                 Err(error) => {
@@ -122,6 +136,18 @@ impl Session {
         }
     }
 
+    fn answer(&self, verb: &str, args: &Dict, serve: Serve) -> Result<Value> {
+        match Incoming::parse(verb, args)? {
+            Incoming::Notice => Ok(pass_on_notice(args)),
+            Incoming::Query(query @ Query::About(Enquiry::Variables)) => {
+                let all = serve(query)?;
+                Ok(self.names_and_news(all.as_dict().unwrap_or(&Dict::new())))
+            }
+            Incoming::Query(query) => serve(query),
+        }
+    }
+
+    /// The names of all these variables, and the values of those that Python does not have yet.
     fn names_and_news(&self, variables: &Dict) -> Value {
         let news = self.known.borrow_mut().learn(variables);
         host::note_sent(&news);
@@ -137,37 +163,34 @@ impl Session {
     }
 
     fn receive(&self) -> Result<Dict> {
-        let (mut stream, mut line) = (self.stream.borrow_mut(), String::new());
+        let message = self.read_line().and_then(|line| {
+            let encoded = json::parse(&line).map_err(broken)?;
+            wire::decode(&encoded).map_err(broken)
+        });
+        match message {
+            Ok(message) => Ok(message.as_dict().cloned().unwrap_or_default()),
+            Err(fault) => Err(self.abandon(fault)),
+        }
+    }
+
+    fn read_line(&self) -> Result<String> {
+        let mut stream = self.stream.borrow_mut();
         let left = self.deadline.get().map(|(end, _)| {
             end.saturating_duration_since(Instant::now())
                 .max(Duration::from_millis(1))
         });
-        let fault = match (
-            stream
-                .get_ref()
-                .set_read_timeout(left)
-                .and_then(|()| stream.read_line(&mut line)),
-            self.deadline.get(),
-        ) {
-            (Ok(0), _) => broken("it has ended"),
-            (Ok(_), _) => match json::parse(&line) {
-                Ok(message) => {
-                    return Ok(wire::decode(&message)
-                        .as_dict()
-                        .cloned()
-                        .unwrap_or_default());
-                }
-                Err(error) => broken(error),
-            },
+        stream.get_ref().set_read_timeout(left).map_err(broken)?;
+
+        let mut line = String::new();
+        match (stream.read_line(&mut line), self.deadline.get()) {
+            (Ok(0), _) => Err(broken("it has ended")),
+            (Ok(_), _) => Ok(line),
             (Err(error), Some((_, limit))) if error.kind() == IoErrorKind::WouldBlock => {
-                Error::new(
-                    ErrorKind::TimedOut,
-                    format!("Timed out after {} second(s).", limit.as_secs()),
-                )
+                let message = format!("Timed out after {} second(s).", limit.as_secs());
+                Err(Error::new(ErrorKind::TimedOut, message))
             }
-            (Err(error), _) => broken(error),
-        };
-        Err(self.abandon(fault))
+            (Err(error), _) => Err(broken(error)),
+        }
     }
 
     fn abandon(&self, cause: Error) -> Error {

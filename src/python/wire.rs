@@ -5,6 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::dict;
+use crate::error::{Error, Result};
 use crate::value::{Origin, Str, Value};
 use crate::yaml::scalar::{self, ScalarType};
 
@@ -88,56 +89,76 @@ pub fn encode(value: &Value) -> Value {
     dict! { tag => content }.into()
 }
 
-pub fn decode(value: &Value) -> Value {
+pub fn decode(value: &Value) -> Result<Value> {
     match value {
         Value::List(items) => items.iter().map(decode).collect(),
         Value::Dict(dict) => match dict.get_index(0).filter(|(key, _)| is_tag(key)) {
-            Some((tag, content)) => untag(&tag.to_text(), content).unwrap_or_default(),
-            None => Value::Dict(
-                dict.iter()
-                    .map(|(key, value)| (key, decode(value)))
-                    .collect(),
-            ),
+            Some((tag, content)) => untag(&tag.to_text(), content),
+            None => {
+                let entries = dict.iter().map(|(key, value)| Ok((key, decode(value)?)));
+                entries.collect::<Result<_>>().map(Value::Dict)
+            }
         },
-        plain => plain.clone(),
+        plain => Ok(plain.clone()),
     }
 }
 
-fn untag(tag: &str, content: &Value) -> Option<Value> {
+fn untag(tag: &str, content: &Value) -> Result<Value> {
+    // The content may be a secret, so it is not shown.
+    let unreadable = || Error::general(format!("a value with the tag '{tag}' cannot be read"));
+    let pair = |pair: &Value| match pair.as_items() {
+        [key, value] => Ok((decode(key)?, decode(value)?)),
+        _ => Err(unreadable()),
+    };
+
+    let items = content.as_items().iter();
+    match tag {
+        "$tuple" => items.map(decode).collect::<Result<Vec<_>>>().map(tuple),
+        "$pairs" => items.map(pair).collect::<Result<_>>().map(Value::Dict),
+        _ => untag_scalar(tag, content).ok_or_else(unreadable),
+    }
+}
+
+fn untag_scalar(tag: &str, content: &Value) -> Option<Value> {
     let number = |value: &Value| {
         value
             .as_int()
-            .and_then(|number| number.try_into().ok())
+            .and_then(|it| it.try_into().ok())
             .unwrap_or(0)
     };
-    let pair = |pair: &Value| {
-        Some((
-            decode(pair.as_items().first()?),
-            decode(pair.as_items().get(1)?),
-        ))
-    };
-    match (tag, content.as_items()) {
-        ("$trusted", [text, file, line, column]) => Some(
-            Str::trusted(
-                text.as_str()?,
-                Origin::new(file.as_str()?).at(number(line), number(column)),
-            )
-            .into(),
-        ),
-        ("$decrypted", [text, ciphertext]) => {
-            Some(Str::decrypted(text.as_str()?, ciphertext.to_text()).into())
+
+    Some(match (tag, content.as_items()) {
+        ("$trusted", [text, file, line, column]) => {
+            let origin = Origin::new(file.as_str()?).at(number(line), number(column));
+            Str::trusted(text.as_str()?, origin).into()
         }
-        ("$handle", _) => Some(Str::handle(content.as_str()?).into()),
-        ("$tuple", items) => Some(tuple(items.iter().map(decode))),
-        ("$clock", _) => content.as_str()?.parse().ok().map(Value::Time),
-        ("$pairs", pairs) => Some(Value::Dict(pairs.iter().filter_map(pair).collect())),
-        ("$vault", _) => Some(Value::Vaulted(
-            content.to_text().with_origin(Origin::new("<plugin>")),
-        )),
-        ("$bytes", _) => Some(Value::Bytes(
-            STANDARD.decode(content.as_str()?).ok()?.into(),
-        )),
-        ("$time", _) => scalar::construct(content.as_str()?, ScalarType::Timestamp),
-        _ => Some(Value::Omit),
+        ("$decrypted", [text, ciphertext]) => {
+            Str::decrypted(text.as_str()?, ciphertext.to_text()).into()
+        }
+        ("$handle", _) => Str::handle(content.as_str()?).into(),
+        ("$clock", _) => Value::Time(content.as_str()?.parse().ok()?),
+        ("$vault", _) => Value::Vaulted(content.to_text().with_origin(Origin::new("<plugin>"))),
+        ("$bytes", _) => Value::Bytes(STANDARD.decode(content.as_str()?).ok()?.into()),
+        ("$time", _) => scalar::construct(content.as_str()?, ScalarType::Timestamp)?,
+        ("$omit", _) => Value::Omit,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_or_malformed_tag_is_an_error() {
+        assert!(matches!(decode(&encode(&Value::Omit)), Ok(Value::Omit)));
+
+        for tagged in [
+            dict! { "$new" => 1 },
+            dict! { "$trusted" => 1 },
+            dict! { "$bytes" => "?" },
+        ] {
+            assert!(decode(&Value::from_iter([tagged])).is_err());
+        }
     }
 }

@@ -6,7 +6,9 @@ use super::lookups::deferring;
 use super::object::Object;
 use super::{Engine, Variable, Variables, held};
 use crate::error::{Error, ErrorKind, Result};
+use crate::event::Enquiry;
 use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
+use crate::python::Verb;
 use crate::value::{Dict, Value};
 use crate::{dict, python};
 
@@ -16,33 +18,34 @@ pub struct Plugin {
     pub accepts_markers: bool,
 }
 
-/// Whether a project seems to have its own plugin in the place of a built-in one.
+/// Whether a project may have its own plugin in the place of a built-in one.
 pub fn may_override(loader: &Loader, kind: PluginKind, name: &str) -> bool {
-    let local = loader.local_plugins(kind);
     let short = name.strip_prefix("ansible.legacy.").unwrap_or(name);
     if kind == PluginKind::Lookup {
-        local.files.contains_key(short)
+        loader.local_plugins(kind).files.contains_key(short)
     } else {
-        local.likely_names.contains(short)
+        !short.contains('.') && python::may_provide(loader, kind, short)
     }
 }
 
 /// Whether it is worth starting Python to look for a name that is not built in.
 pub fn may_exist(loader: &Loader, kind: PluginKind, name: &str) -> Result<bool> {
-    Ok(match split_qualified(short_name(name)) {
-        Some((collection, _)) => loader.find_collection(collection).is_some(),
-        None => {
-            let local = &loader.local_plugins(kind).files;
-            (if kind == PluginKind::Lookup {
-                local.contains_key(short_name(name))
-            } else {
-                !local.is_empty()
-            }) || loader
-                .runtime("ansible.builtin")?
-                .route(kind.word(), short_name(name))
-                .is_some()
-        }
-    })
+    let short = short_name(name);
+    if let Some((collection, _)) = split_qualified(short) {
+        return Ok(loader.find_collection(collection).is_some());
+    }
+
+    let local = &loader.local_plugins(kind).files;
+    let may_be_local = if kind == PluginKind::Lookup {
+        local.contains_key(short)
+    } else {
+        !local.is_empty()
+    };
+    Ok(may_be_local
+        || loader
+            .runtime("ansible.builtin")?
+            .route(kind.word(), short)
+            .is_some())
 }
 
 /// `None` if there is no such plugin, or only the built-in one.
@@ -53,7 +56,7 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
     engine.foreign_plugin(kind, name, || {
         let found = call(
             engine.loader(),
-            "find_plugin",
+            Verb::FindPlugin,
             (kind, name),
             Dict::new(),
             &Dict::new(),
@@ -69,7 +72,7 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
 
 /// Whether tine's own filter or lookup has failed where the one of the installed ansible-core may
 /// not.
-pub fn can_take_over(error: &Error) -> bool {
+pub fn can_fall_back(error: &Error) -> bool {
     // An error with a place is that of another template, which has had its chance.
     error.kind() == ErrorKind::Unsupported
         && error.origin().is_none()
@@ -77,20 +80,23 @@ pub fn can_take_over(error: &Error) -> bool {
 }
 
 pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments) -> Result<Object> {
-    call_with(scope, "apply_plugin", (kind, name), arguments)?
+    call_with(scope, Verb::ApplyPlugin, (kind, name), arguments)?
 }
 
 pub fn lookup(scope: &Scope, name: &str, arguments: &Arguments) -> Result<Result<Vec<Object>>> {
-    Ok(
-        call_with(scope, "run_lookup", (PluginKind::Lookup, name), arguments)?
-            .and_then(|items| items.items_with_markers()),
-    )
+    Ok(call_with(
+        scope,
+        Verb::RunLookup,
+        (PluginKind::Lookup, name),
+        arguments,
+    )?
+    .and_then(|items| items.items_with_markers()))
 }
 
 /// The outer error is about the arguments, and the inner one is the plugin's own.
 fn call_with(
     scope: &Scope,
-    verb: &str,
+    verb: Verb,
     plugin: (PluginKind, &str),
     arguments: &Arguments,
 ) -> Result<Result<Object>> {
@@ -112,6 +118,7 @@ fn call_with(
         .iter()
         .map(|(name, value)| Ok((name, export(value)?)))
         .collect::<Result<Dict>>()?;
+
     let args = dict! { "positional" => positional, "named" => named, "has_markers" => has_markers };
     let answer = call(
         scope.engine().loader(),
@@ -120,6 +127,7 @@ fn call_with(
         args,
         &**scope.templar().variables(),
     );
+
     Ok(answer.and_then(|answer| {
         let all = arguments
             .positional
@@ -133,6 +141,7 @@ fn call_with(
         ) {
             held::write_back(scope, argument, content)?;
         }
+
         let result = answer.get("result").unwrap_or(&Value::None);
         if has_markers {
             scope.open(result).defined()
@@ -144,17 +153,19 @@ fn call_with(
 
 fn call(
     loader: &Loader,
-    verb: &str,
+    verb: Verb,
     plugin: (PluginKind, &str),
     mut args: Dict,
     variables: &dyn Variables,
 ) -> Result<Value> {
-    let (kind, name) = (plugin.0.word(), plugin.1);
+    let kind = plugin.0.word();
+    let name = plugin.1;
     args.insert("plugin", Value::from_iter([kind, name]));
+
     let session = python::session(loader, format_args!("the {kind} plugin '{name}'"))?;
-    session.call(loader, verb, args, &|verb, args| match verb {
-        "variables" => with_connection_variables(variables).map(Value::from),
-        _ => serve_variables(variables, verb, args),
+    session.call(loader, verb, args, &|query| match query.into_enquiry()? {
+        Enquiry::Variables => with_connection_variables(variables).map(Value::from),
+        other => serve_variables(variables, &other),
     })
 }
 
@@ -178,18 +189,17 @@ fn with_connection_variables(variables: &dyn Variables) -> Result<Dict> {
 }
 
 /// Answers a plugin that asks for variables.
-pub fn serve_variables(variables: &dyn Variables, verb: &str, args: &Dict) -> Result<Value> {
+pub fn serve_variables(variables: &dyn Variables, enquiry: &Enquiry) -> Result<Value> {
     let hosts = match variables.get("hostvars")? {
         Some(Variable::Mapping(hosts)) => hosts,
         _ => std::sync::Arc::new(Dict::new()),
     };
-    match (verb, args.get("host").and_then(Value::as_str)) {
-        ("variables", _) => stored_variables(variables).map(Value::from),
-        ("host_names", _) => hosts.names().map(Value::from_iter),
-        ("host_variables", Some(host)) => hosts.get(host)?.map_or(Ok(Value::None), stored),
-        _ => Err(Error::general(format!(
-            "A plugin asked for '{verb}', which it cannot have here."
-        ))),
+
+    match enquiry {
+        Enquiry::Variables => stored_variables(variables).map(Value::from),
+        Enquiry::HostNames => hosts.names().map(Value::from_iter),
+        Enquiry::HostVariables(host) => hosts.get(host)?.map_or(Ok(Value::None), stored),
+        _ => Err(enquiry.refusal()),
     }
 }
 

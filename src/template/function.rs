@@ -21,8 +21,8 @@ pub struct Function {
     /// Otherwise an argument that is a marker becomes the result, and the function is not run.
     pub accepts_markers: bool,
     /// ansible-core's own filter is run where this one finds something [`ErrorKind::Unsupported`].
-    pub may_hand_over: bool,
-    /// It reads too little of a literal to be worth the copy that [`Object::handed_over`] makes.
+    pub may_fall_back: bool,
+    /// It reads too little of a literal to be worth the copy that [`Object::copy_literals`] makes.
     pub only_peeks: bool,
     pub run: fn(&mut Call) -> Result<Object>,
 }
@@ -71,13 +71,13 @@ impl Arguments {
         Some(self.named.remove(index).1)
     }
 
-    pub fn handed_over(mut self, scope: &Scope) -> Arguments {
+    pub fn copy_literals(mut self, scope: &Scope) -> Arguments {
         for argument in self
             .positional
             .iter_mut()
             .chain(self.named.iter_mut().map(|(_, value)| value))
         {
-            *argument = std::mem::replace(argument, Object::NONE).handed_over(scope);
+            *argument = std::mem::replace(argument, Object::NONE).copy_literals(scope);
         }
         self
     }
@@ -117,7 +117,7 @@ impl Function {
     pub const WITHOUT_FLAGS: Function = Function {
         names: &[],
         accepts_markers: false,
-        may_hand_over: false,
+        may_fall_back: false,
         only_peeks: false,
         run: |_| Ok(Object::NONE),
     };
@@ -293,12 +293,12 @@ impl Kind {
         let arguments = if only_peeks {
             arguments
         } else {
-            arguments.handed_over(scope)
+            arguments.copy_literals(scope)
         };
         let result = match found {
-            Found::Native(function) if function.may_hand_over => {
+            Found::Native(function) if function.may_fall_back => {
                 match function.call(scope, arguments.clone()) {
-                    Err(error) if foreign::can_take_over(&error) => {
+                    Err(error) if foreign::can_fall_back(&error) => {
                         foreign::apply(scope, self.of_plugin(), name, &arguments)
                     }
                     result => result,
@@ -310,7 +310,7 @@ impl Kind {
         let result = result.and_then(Object::within_limits);
         result.map_or_else(
             |error| Object::Marker(blame(error, self.word(), name)),
-            |result| result.handed_over(scope),
+            |result| result.copy_literals(scope),
         )
     }
 }

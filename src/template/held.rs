@@ -129,7 +129,7 @@ fn ask(scope: &Scope, operation: &str, arguments: Arguments) -> Result<Object> {
     let session = python::session(loader, "an object that a filter has returned")?;
     Ok(import(
         scope,
-        &session.call(loader, "operate", call, &python::serve_nothing)?,
+        &session.call(loader, python::Verb::Operate, call, &python::serve_nothing)?,
     ))
 }
 

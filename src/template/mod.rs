@@ -32,6 +32,7 @@ pub(crate) mod stdlib;
 mod survey;
 mod syntax;
 mod templar;
+mod uses;
 
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ pub use file::FileOptions;
 pub use foreign::{serve_variables, stored_variables};
 pub(crate) use limits::{check_items, max_bytes, too_long};
 pub use predicates::compare_loosely;
-pub use survey::{Provider, builtin_names, check_syntax, provider};
+pub use survey::{Provider, builtin_names, provider, uses_in};
 pub use syntax::{Source, Syntax};
 pub use templar::Templar;
 

@@ -1,8 +1,9 @@
-//! Which filters, tests and lookups there are, and whether a template is well formed, for those who
+//! Which filters, tests and lookups there are, and which of them a template names, for those who
 //! ask without rendering.
 
 use super::function::{Found, Kind};
 use super::syntax::Source;
+use super::uses::{self, Use};
 use super::{Engine, Syntax, lookups};
 use crate::error::Result;
 use crate::loader::PluginKind;
@@ -21,9 +22,10 @@ fn function_kind(kind: PluginKind) -> Option<Kind> {
     }
 }
 
-/// With the usual delimiters, unless the text's header gives others.
-pub fn check_syntax(engine: &Engine, text: &Str, source: Source) -> Result<()> {
-    engine.parse(text, source, &Syntax::default()).map(drop)
+/// Fails if the text is not well formed, with the usual delimiters or those that its header gives.
+pub fn uses_in(engine: &Engine, text: &Str, source: Source) -> Result<Vec<Use>> {
+    let template = engine.parse(text, source, &Syntax::default())?;
+    Ok(uses::in_body(&template.body))
 }
 
 /// The names of tine's own filters, tests or lookups.

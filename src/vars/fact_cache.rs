@@ -6,6 +6,7 @@ use super::json_cache::JsonCache;
 use crate::config::Setting;
 use crate::error::Result;
 use crate::loader::{Loader, short_name};
+use crate::python::Verb;
 use crate::value::{Dict, Value};
 use crate::{dict, event, python};
 
@@ -28,10 +29,12 @@ impl FactCache {
     pub fn read(&self, host: &str) -> Result<Dict> {
         match self {
             FactCache::JsonFile(cache) => cache.read(host),
-            FactCache::Plugin(loader) => Ok(call(loader, "read_facts", dict! { "host" => host })?
-                .as_dict()
-                .cloned()
-                .unwrap_or_default()),
+            FactCache::Plugin(loader) => {
+                Ok(call(loader, Verb::ReadFacts, dict! { "host" => host })?
+                    .as_dict()
+                    .cloned()
+                    .unwrap_or_default())
+            }
         }
     }
 
@@ -44,7 +47,7 @@ impl FactCache {
             (FactCache::Plugin(loader), _) => {
                 if let Err(error) = call(
                     loader,
-                    "write_facts",
+                    Verb::WriteFacts,
                     dict! { "host" => host, "facts" => facts.cloned() },
                 ) {
                     event::warn(error.context("Could not write to the fact cache").message());
@@ -54,7 +57,7 @@ impl FactCache {
     }
 }
 
-fn call(loader: &Loader, verb: &str, args: Dict) -> Result<Value> {
+fn call(loader: &Loader, verb: Verb, args: Dict) -> Result<Value> {
     let need = format!(
         "the fact cache '{}'",
         loader.config().text(Setting::CachePlugin)

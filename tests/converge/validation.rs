@@ -53,8 +53,20 @@ fn all_findings_come_at_once_and_no_host_is_touched() {
     assert!(!project.has("touched") && !project.has(".ansible/tine"));
 }
 
+/// The lines of `site.yml` that a check warns of.
+fn lines_warned_of(project: &Project) -> Vec<u32> {
+    let stderr = project.run("check site.yml").stderr;
+    let warnings = stderr
+        .split("[WARNING]: Going by the module's documentation")
+        .skip(1);
+    let places = warnings.map(|warning| warning.split_once("site.yml:").unwrap().1);
+    places
+        .map(|place| place.split(':').next().unwrap().parse().unwrap())
+        .collect()
+}
+
 #[test]
-fn a_python_module_takes_what_its_manual_or_its_code_has() {
+fn an_option_that_a_python_modules_manual_and_code_lack_is_a_warning() {
     let project = Project::with_tasks(&[
         "lamp: {state: lit, colour: red, undocumented: 1, mode: '0644'}",
         "lamp: {state: dim}",
@@ -70,7 +82,8 @@ fn a_python_module_takes_what_its_manual_or_its_code_has() {
         AnsibleModule(argument_spec=dict(state=dict(choices=['lit', 'out', 'dim']), undocumented=dict()))\n";
     project.write("library/lamp.py", module);
     let report = project.report("check site.yml", 2);
-    let lines = [8, 9, 10, 11, 12].map(|line| json!(format!("site.yml:{line}")));
+    assert_eq!(lines_warned_of(&project), [8, 9, 10]);
+    let lines = [11, 12].map(|line| json!(format!("site.yml:{line}")));
     assert_eq!(
         each(&report["errors"], "source"),
         json!(lines),
@@ -80,7 +93,7 @@ fn a_python_module_takes_what_its_manual_or_its_code_has() {
 }
 
 #[test]
-fn a_python_module_needs_what_both_its_manual_and_its_code_require() {
+fn leaving_out_what_a_python_modules_manual_and_code_require_is_a_warning() {
     let project = Project::with_tasks(&[
         "lamp: {room: hall}",
         "lamp: {place: hall}",
@@ -97,10 +110,11 @@ fn a_python_module_needs_what_both_its_manual_and_its_code_require() {
     let report = project.report("check site.yml", 2);
     assert_eq!(
         each(&report["errors"], "source"),
-        json!(["site.yml:10", "site.yml:11"]),
+        json!(["site.yml:11"]),
         "{:#}",
         report["errors"]
     );
+    assert_eq!(lines_warned_of(&project), [10]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use tine_utils::native;
 use super::Route;
 use crate::action::declaration::Action;
 use crate::error::Error;
-use crate::event::brief_place;
+use crate::event::{self, brief_place};
 use crate::loader::{Installation, Loader, Resolved};
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{Keyword, Task, takes_raw_params};
@@ -20,7 +20,7 @@ pub struct Fault {
 }
 
 /// Every fault in the options of an action or a module that no variable could mend. A plugin may
-/// take any.
+/// take any. What seems wrong for a Python module is only a guess, and so gives a warning.
 pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals) -> Vec<Error> {
     let Some(resolved) = &task.action.resolved else {
         return Vec::new();
@@ -31,27 +31,33 @@ pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals
         && task.keywords.defaults_for(&resolved.name).next().is_none();
 
     let action = Action::find(resolved);
-    let mut by_manual = |file| {
-        // An action of the same name may add to the arguments.
-        let manual = manuals.of(file, loader)?;
-        Some(of_manual(manual, &args, is_complete && action.is_none()))
+    let mut warn_by_manual = |file| {
+        if let Some(manual) = manuals.of(file, loader) {
+            // An action of the same name may add to the arguments.
+            for fault in of_manual(manual, &args, is_complete && action.is_none()) {
+                fault.warn(task);
+            }
+        }
     };
-    let faults = match (Route::to_the_host(resolved, loader), action) {
-        (Route::ModuleFile(file), _) => by_manual(file),
+
+    let mut faults = Vec::new();
+    match (Route::to_the_host(resolved, loader), action) {
+        (Route::ModuleFile(file), _) => warn_by_manual(file),
         (_, Some(action)) if resolved.module_file.is_none() => {
-            Some((action.check_early)(args, is_complete))
+            faults = (action.check_early)(args, is_complete);
         }
         (Route::NativeModule(module), _) => {
-            Some(of_native_module(&module.name, &args, is_complete))
+            faults = of_native_module(&module.name, &args, is_complete);
         }
         (Route::CoreModule { name, .. }, _) => {
-            Installation::find().and_then(|core| by_manual(core.module_file(&name)))
+            if let Some(core) = Installation::find() {
+                warn_by_manual(core.module_file(&name));
+            }
         }
-        _ => None,
-    };
+        _ => {}
+    }
     faults
         .into_iter()
-        .flatten()
         .map(|fault| fault.located(task))
         .collect()
 }
@@ -149,6 +155,15 @@ impl Fault {
             option: Some(option.into()),
             error,
         }
+    }
+
+    fn warn(self, task: &Task) {
+        let doubt = self.located(task);
+        let mut message = format!("Going by the module's documentation: {}", doubt.message());
+        if let Some(help) = doubt.help() {
+            message = format!("{}. {help}", message.trim_end_matches('.'));
+        }
+        event::warn_at(message, doubt.origin());
     }
 
     fn located(self, task: &Task) -> Error {

@@ -1,20 +1,21 @@
 //! Actions in Python: plugins, and ansible-core's own where the connection is a plugin or tine
-//! hands over.
+//! falls back.
 
 use std::path::Path;
 
+use super::module_file::original_of;
 use crate::action::builtin::{self, download};
 use crate::action::dispatch::reply;
 use crate::action::{Context, Effect, Outcome, Properties, Request};
 use crate::config::Setting;
-use crate::connection::{AsyncJob, Output, Target, quote};
+use crate::connection::{AsyncJob, Output, quote};
 use crate::error::{Error, Result};
-use crate::event::{self, Detail};
-use crate::loader::Resolved;
+use crate::event::{self, Detail, Enquiry};
 use crate::playbook::Keyword;
+use crate::python::{ModuleQuery, Query, Verb};
 use crate::template::{serve_variables, stored_variables};
 use crate::value::{Dict, Str, Value};
-use crate::vars::Level;
+use crate::vars::{Change, Level};
 use crate::{dict, python};
 
 /// The keywords that an action or a connection may read. Loops, conditions and retries stay here.
@@ -49,11 +50,13 @@ const SHOWN_KEYWORDS: [Keyword; 8] = [
 /// action.
 pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcome> {
     event::verbose(3, format_args!("Using Python for {need}"));
+
     let settings = context.settings;
     let delegate = settings
         .is_delegated
         .then(|| stored_variables(&**settings.variables.variables()))
-        .transpose()?;
+        .transpose()?
+        .map(|variables| Value::from_iter([Value::from(&settings.host), variables.into()]));
     let name = context
         .task
         .action
@@ -64,52 +67,26 @@ pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcom
         "plugin" => Value::from_iter(["action", context.action.name.as_str()]),
         "task" => describe_task(context, name, own_connection)?,
         "host" => context.host,
-        "delegate" => delegate.map(|variables| Value::from_iter([Value::from(&settings.host), variables.into()])),
+        "delegate" => delegate,
         "own_connection" => own_connection,
         "never_reboots" => context.never_reboots,
     };
+
     let session = python::session(context.loader(), need)?;
     session.limit_time(context.timeout);
-    let answer = session.call(context.loader(), "run_action", call, &|verb, args| {
-        serve(context, verb, args)
+    let answer = session.call(context.loader(), Verb::RunAction, call, &|query| {
+        serve(context, query)
     });
     session.limit_time(None);
+
     outcome_of(context, &answer?)
 }
 
+/// The argument of `make_task` in the plugin host.
 fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Result<Dict> {
-    let (task, templar) = (context.task, context.templar);
-    let mut attributes = dict! {
-        "name" => task.name.as_ref().map_or("".into(), |name| templar.render(&name.into()).map_or_else(|_| name.clone(), |it| it.to_text())),
-        "action" => action,
-        "args" => context.args.clone(),
-        "environment" => Value::from_iter([Dict::from_iter(context.environment.iter().cloned())]),
-        "collections" => Value::from_iter(&task.keywords.collections),
-        "delegate_to" => context.settings.is_delegated.then_some(&context.settings.host),
-        "async_val" => context.async_seconds.and_then(|seconds| i64::try_from(seconds).ok()).unwrap_or(0),
-        "poll" => if own_connection { 0.into() } else { task.keywords.get(Keyword::Poll, templar)? },
-    };
-    for keyword in KEYWORDS {
-        if let Some(value) = task.keywords.given(keyword, templar)? {
-            attributes.insert(keyword.name(), value);
-        }
-    }
-    if context.check_mode {
-        attributes.insert(Keyword::CheckMode.name(), true);
-    }
-    // They have been rendered, and Python must not do so again. An expression such as `debug`'s
-    // `var` stays trusted.
-    let settled = |text: &Str| {
-        if text.may_be_template() {
-            text.untrusted()
-        } else {
-            text.clone()
-        }
-    };
-    attributes = attributes
-        .iter()
-        .map(|(name, value)| (name, value.map_text(&settled)))
-        .collect();
+    let task = context.task;
+    let mut attributes = rendered_attributes(context, action, own_connection)?;
+
     // For actions such as `package`, which apply the defaults of the module that they pick.
     let actions = task
         .keywords
@@ -122,6 +99,7 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
         "module_defaults",
         Value::from_iter([Dict::from_iter(defaults)]),
     );
+
     let role = ["ansible_collection_name", "role_name", "role_path"]
         .map(|name| context.scope.stored(name));
     let level = |level| context.scope.layers().level(level).cloned();
@@ -138,30 +116,73 @@ fn describe_task(context: &Context, action: &Str, own_connection: bool) -> Resul
     })
 }
 
+/// The attributes of the task that ansible-core acts on.
+fn rendered_attributes(context: &Context, action: &Str, own_connection: bool) -> Result<Dict> {
+    let Context {
+        task,
+        templar,
+        settings,
+        ..
+    } = *context;
+    let name = task.name.as_ref().map(|name| {
+        templar
+            .render(&name.into())
+            .map_or_else(|_| name.clone(), |it| it.to_text())
+    });
+    let environment = Dict::from_iter(context.environment.iter().cloned());
+    let async_seconds = context.async_seconds.and_then(|it| i64::try_from(it).ok());
+    // Over its own connection, tine polls.
+    let poll = if own_connection {
+        0.into()
+    } else {
+        task.keywords.get(Keyword::Poll, templar)?
+    };
+
+    let mut attributes = dict! {
+        "name" => name.unwrap_or_default(),
+        "action" => action,
+        "args" => context.args.clone(),
+        "environment" => Value::from_iter([environment]),
+        "collections" => Value::from_iter(&task.keywords.collections),
+        "delegate_to" => settings.is_delegated.then_some(&settings.host),
+        "async_val" => async_seconds.unwrap_or(0),
+        "poll" => poll,
+    };
+    for keyword in KEYWORDS {
+        if let Some(value) = task.keywords.given(keyword, templar)? {
+            attributes.insert(keyword.name(), value);
+        }
+    }
+    if context.check_mode {
+        attributes.insert(Keyword::CheckMode.name(), true);
+    }
+
+    // Python must not render them again. An expression such as `debug`'s `var` stays trusted.
+    let settled = |text: &Str| {
+        if text.may_be_template() {
+            text.untrusted()
+        } else {
+            text.clone()
+        }
+    };
+    Ok(attributes
+        .iter()
+        .map(|(name, value)| (name, value.map_text(&settled)))
+        .collect())
+}
+
 /// The keywords that tine acts on by itself. A plugin may read them.
 fn shown_keywords(context: &Context) -> Dict {
-    let (task, templar) = (context.task, context.templar);
-    let mut shown = dict! {
-        "register" => task.register.as_ref(),
-        "loop" => task.looping.as_ref().map(|looping| &looping.items),
-        "loop_with" => task.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
-        "poll" => task.keywords.get(Keyword::Poll, templar).unwrap_or_default(),
-        "loop_control" => task.loop_control(),
-        "vars" => task.vars.clone(),
-    };
-    let lists = [
-        ("when", &task.keywords.when),
-        ("tags", &task.keywords.tags),
-        ("changed_when", &task.changed_when),
-        ("failed_when", &task.failed_when),
-        ("until", &task.until),
-    ];
-    shown.update(
-        &lists
-            .into_iter()
-            .map(|(name, items)| (name, Value::from_iter(items)))
-            .collect(),
+    let Context { task, templar, .. } = *context;
+    let mut shown = task.control_keywords();
+    shown.insert(
+        "poll",
+        task.keywords
+            .get(Keyword::Poll, templar)
+            .unwrap_or_default(),
     );
+    shown.insert("loop_control", task.loop_control());
+
     for keyword in SHOWN_KEYWORDS {
         if let Ok(Some(value)) = task.keywords.given(keyword, templar) {
             shown.insert(keyword.name(), value);
@@ -170,127 +191,114 @@ fn shown_keywords(context: &Context) -> Dict {
     shown
 }
 
-fn serve(context: &Context, verb: &str, args: &Dict) -> Result<Value> {
-    let text = |name| args.get(name).map(Value::to_text).unwrap_or_default();
-    let bytes = |name| {
-        if let Some(Value::Bytes(bytes)) = args.get(name) {
-            &bytes[..]
-        } else {
-            &[]
-        }
-    };
-    let exec = |target: Target, command: &str, input| {
-        context
-            .connections
-            .exec(&target, command, input, context.timeout)
-    };
-    let transfer =
-        |command: String, input| match exec(context.target()?.for_transfer(), &command, input)? {
-            Output { rc: 0, stdout, .. } => Ok(stdout),
-            Output { stderr, .. } => Err(Error::general(format!(
-                "Failed to transfer {}: {}",
-                text("path"),
-                String::from_utf8_lossy(&stderr).trim()
-            ))),
-        };
-    match verb {
-        "run_module" => run_module(context, &text("name"), args).map(Value::from),
-        "exec" => {
-            let target = if args.flag("escalate") {
-                context.target()?
-            } else {
-                context.target()?.as_login_user()
-            };
-            let target = if args.flag("sudoable") {
-                target
-            } else {
-                target.for_scripts()
-            };
-            let Output { rc, stdout, stderr } = exec(target, &text("command"), bytes("input"))?;
+fn serve(context: &Context, query: Query) -> Result<Value> {
+    match query {
+        Query::RunModule(module) => run_module(context, module).map(Value::from),
+        Query::Exec {
+            command,
+            input,
+            escalate,
+            sudoable,
+        } => {
+            let mut target = context.target()?;
+            if !escalate {
+                target = target.as_login_user();
+            }
+            if !sudoable {
+                target = target.for_scripts();
+            }
+
+            let Output { rc, stdout, stderr } =
+                context
+                    .connections
+                    .exec(&target, &command, &input, context.timeout)?;
             Ok(Value::from_iter([
                 rc.into(),
                 Value::Bytes(stdout.into()),
                 Value::Bytes(stderr.into()),
             ]))
         }
-        "put" => transfer(format!("cat > {}", quote(&text("path"))), bytes("content"))
-            .map(|_| Value::None),
-        "fetch" => {
-            let content = transfer(format!("cat < {}", quote(&text("path"))), &[])?;
+        Query::Put { path, content } => {
+            transfer(context, "cat >", &path, &content)?;
+            Ok(Value::None)
+        }
+        Query::Fetch { path, dest } => {
+            let content = transfer(context, "cat <", &path, &[])?;
+            let length = content.len() as u64;
             download::store(
                 &content[..],
-                content.len() as u64,
-                Path::new(&*text("dest")),
+                length,
+                Path::new(&*dest),
                 download::PLAIN_MODE,
             )?;
             Ok(Value::None)
         }
-        "reset" => context
-            .target()
-            .map(|target| context.connections.reset(&target))
-            .map(|()| Value::None),
-        "prompt" => context.controller.request(Request::Pause {
-            prompt: text("text").to_string(),
-            hidden: args.flag("hidden"),
-            seconds: args
-                .get("seconds")
-                .and_then(Value::as_int)
-                .map(i64::unsigned_abs),
+        Query::ResetConnection => {
+            context.connections.reset(&context.target()?);
+            Ok(Value::None)
+        }
+        Query::Prompt {
+            text,
+            hidden,
+            seconds,
+        } => context.controller.request(Request::Pause {
+            prompt: text.to_string(),
+            hidden,
+            seconds,
         }),
-        "play" | "inventory" | "extra_vars" | "variables_of" => context
-            .controller
-            .request(Request::Enquire(verb.into(), args.clone())),
-        _ => serve_variables(&**context.templar.variables(), verb, args),
+        Query::About(
+            enquiry @ (Enquiry::Variables | Enquiry::HostNames | Enquiry::HostVariables(_)),
+        ) => serve_variables(&**context.templar.variables(), &enquiry),
+        Query::About(enquiry) => context.controller.request(Request::Enquire(enquiry)),
     }
 }
 
-fn run_module(context: &Context, name: &Str, call: &Dict) -> Result<Dict> {
+/// Runs the command with the path after it, and gives its output.
+fn transfer(context: &Context, command: &str, path: &str, input: &[u8]) -> Result<Vec<u8>> {
+    let target = context.target()?.for_transfer();
+    let command = format!("{command} {}", quote(path));
+
+    let output = context
+        .connections
+        .exec(&target, &command, input, context.timeout)?;
+    if output.rc != 0 {
+        let cause = String::from_utf8_lossy(&output.stderr);
+        return Err(Error::general(format!(
+            "Failed to transfer {path}: {}",
+            cause.trim()
+        )));
+    }
+    Ok(output.stdout)
+}
+
+fn run_module(context: &Context, query: ModuleQuery) -> Result<Dict> {
+    let ModuleQuery {
+        name,
+        mut args,
+        environment,
+        async_seconds,
+    } = query;
     let mut module = context
         .loader()
-        .resolve_module(name, &context.task.keywords.collections)?;
-    let mut args = call
-        .get("args")
-        .and_then(Value::as_dict)
-        .cloned()
-        .unwrap_or_default();
-    match module
-        .builtin
-        .as_deref()
-        .filter(|_| module.module_file.is_none())
+        .resolve_module(&name, &context.task.keywords.collections)?;
+
+    if module.module_file.is_none()
+        && let Some(builtin) = &module.builtin
     {
-        Some(builtin)
-            if builtin::needs_own_action(builtin) || args.flag("_ansible_ignore_unknown_opts") =>
-        {
-            let module_file = Some(super::module_file::original_of(
-                builtin,
-                "an action in Python calls it",
-            )?);
-            module = Resolved {
-                module_file,
-                ..module
-            };
+        if builtin::needs_own_action(builtin) || args.flag("_ansible_ignore_unknown_opts") {
+            module.module_file = Some(original_of(builtin, "an action in Python calls it")?);
+        } else {
+            args.retain(|name, _| !name.to_text().starts_with("_ansible_"));
         }
-        Some(_) => args.retain(|name, _| !name.to_text().starts_with("_ansible_")),
-        None => {}
     }
-    let environment = call
-        .get("environment")
-        .and_then(Value::as_dict)
-        .cloned()
-        .unwrap_or_default();
-    // A plugin may choose for itself to run a module in the background.
-    let seconds = call
-        .get("async_seconds")
-        .and_then(Value::as_int)
-        .filter(|it| *it > 0)
-        .map(i64::unsigned_abs);
+
     let job_folder = context.setting(Setting::AsyncDir)?.to_string();
-    let outcome = context.run_resolved(name, &module, &args, &|module_call| {
+    let outcome = context.run_resolved(&name, &module, &args, &|module_call| {
         module_call.environment = environment
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect();
-        module_call.background = seconds.map(|seconds| AsyncJob {
+        module_call.background = async_seconds.map(|seconds| AsyncJob {
             seconds,
             folder: job_folder.clone(),
         });
@@ -305,20 +313,22 @@ fn outcome_of(context: &Context, answer: &Value) -> Result<Outcome> {
         .and_then(Value::as_dict)
         .cloned()
         .unwrap_or_default();
-    let detail = match (
-        data.flag("_ansible_verbose_override"),
-        data.flag("_ansible_verbose_always"),
-    ) {
-        (true, _) => Detail::Never,
-        (_, true) => Detail::Always,
-        _ => Detail::WhenVerbose,
+
+    let detail = if data.flag("_ansible_verbose_override") {
+        Detail::Never
+    } else if data.flag("_ansible_verbose_always") {
+        Detail::Always
+    } else {
+        Detail::WhenVerbose
     };
     let no_log = data.flag("_ansible_no_log");
     let handlers = data
         .get("_ansible_notify")
         .map(|names| names.as_items().iter().map(Value::to_text).collect());
     data.retain(|key, _| !key.to_text().starts_with("_ansible_"));
+
     change_inventory(context, &mut data)?;
+
     let mut outcome = Outcome {
         effects: reply::effects(&data),
         data,
@@ -339,16 +349,13 @@ fn outcome_of(context: &Context, answer: &Value) -> Result<Outcome> {
         .get("ansible_facts")
         .and_then(Value::as_dict)
         .cloned();
-    Ok(
-        match facts.filter(|_| Properties::of(context.action).sets_variables) {
-            Some(facts) => Outcome {
-                effects: Vec::new(),
-                ..outcome
-            }
-            .with_change(crate::vars::Change::SetFacts(facts)),
-            None => outcome,
-        },
-    )
+    if Properties::of(context.action).sets_variables
+        && let Some(facts) = facts
+    {
+        outcome.effects.clear();
+        return Ok(outcome.with_change(Change::SetFacts(facts)));
+    }
+    Ok(outcome)
 }
 
 /// ansible-core's own actions say only in words that `creates` or `removes` has spared them their
@@ -371,6 +378,7 @@ fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {
             .map(Value::to_text)
             .collect()
     };
+
     let request = match (data.get("add_host"), data.get("add_group")) {
         (Some(host), _) => Request::AddHost {
             name: host
@@ -391,6 +399,7 @@ fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {
         },
         _ => return Ok(()),
     };
+
     data.insert("changed", context.controller.request(request)?);
     Ok(())
 }

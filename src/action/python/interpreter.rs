@@ -6,6 +6,7 @@ use tine_utils::shlex;
 use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::error::{Error, Result};
+use crate::playbook::Keyword;
 use crate::value::{Dict, Value};
 use crate::vars::Change;
 use crate::{dict, event};
@@ -20,6 +21,7 @@ impl Context<'_> {
             .trim()
             .split_once(char::is_whitespace)
             .unwrap_or((shebang.trim(), ""));
+
         let chosen = match written.rsplit('/').next().unwrap_or(written) {
             "python" => match self.known_python()? {
                 Some(python) => Some(python),
@@ -35,6 +37,7 @@ impl Context<'_> {
                 .variables
                 .variable(&format!("ansible_{name}_interpreter"))?,
         };
+
         let command = format!(
             "{} {options}",
             chosen
@@ -56,6 +59,7 @@ impl Context<'_> {
         ) {
             return Ok(Some(configured));
         }
+
         Ok(self
             .settings
             .variables
@@ -72,6 +76,7 @@ impl Context<'_> {
         if self.known_python()?.is_some() {
             return Ok(outcome);
         }
+
         if !self
             .setting(Setting::InterpreterPython)?
             .to_text()
@@ -85,14 +90,17 @@ impl Context<'_> {
                 ),
             );
         }
+
+        // The fact is about the delegate, and would land on the task's own host.
         if self.settings.is_delegated
             && !self
                 .task
                 .keywords
-                .flag(crate::playbook::Keyword::DelegateFacts, self.templar)?
+                .flag(Keyword::DelegateFacts, self.templar)?
         {
             return Ok(outcome);
         }
+
         let fact = dict! { DISCOVERED => python };
         let mut facts: Dict = outcome
             .data

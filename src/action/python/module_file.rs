@@ -1,5 +1,5 @@
 //! Modules that are not native: those of projects and collections, and ansible-core's own where
-//! tine hands over.
+//! tine falls back.
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,7 @@ const JSON_ARGS_MARK: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 /// The file of a built-in module in the installed ansible-core.
 pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     let installation = Installation::require(format_args!("the module {module}, since {reason}"))?;
+
     event::verbose(
         3,
         format_args!("Using ansible-core's own {module} module, since {reason}"),
@@ -29,6 +30,7 @@ pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     event::needs_python(format_args!(
         "ansible-core's own {module} module, since {reason}"
     ));
+
     Ok(installation.module_file(module))
 }
 
@@ -41,13 +43,15 @@ impl Context<'_> {
         args: &Dict,
     ) -> Result<ModuleCall<'c>> {
         event::verbose(3, format_args!("Using module file {}", file.display()));
+
         let mut args = args.clone();
-        self.internal_args(name)?
-            .iter()
-            .for_each(|(name, value)| args.set_default(&name.to_text(), value));
+        for (name, value) in &self.internal_args(name)? {
+            args.set_default(&name.to_text(), value);
+        }
         if self.is_logged.get() {
             args.insert("_ansible_no_log", true);
         }
+
         let mut call = self.call(name, &args)?;
         match &*python::code_of(file, self.loader())? {
             Code::Python {
@@ -59,12 +63,12 @@ impl Context<'_> {
                 if !Installation::find().is_some_and(|core| file.starts_with(&core.package)) {
                     event::needs_python(format_args!("the module {}", file.display()));
                 }
-                let (interpreter, module) = (self.interpreter(shebang)?, name.clone());
+
                 call.foreign = Some(Foreign::Python {
-                    interpreter,
+                    interpreter: self.interpreter(shebang)?,
                     core: core.hash.clone(),
                     bundle: own.hash.clone(),
-                    module,
+                    module: name.clone(),
                 });
                 call.attachments.extend(
                     [core, own].map(|it| (it.hash.clone(), Attachment::Kept(it.zip.clone()))),
@@ -132,14 +136,12 @@ fn with_arguments(source: &str, args: &Dict) -> (String, Option<String>) {
     if source.contains(JSON_ARGS_MARK) {
         return (source.replace(JSON_ARGS_MARK, &as_json(args)), None);
     }
-    let pair =
-        |(name, value): (&Value, &Value)| format!("{name}={} ", shlex::quote(&value.to_string()));
-    (
-        source.into(),
-        Some(if source.contains("WANT_JSON") {
-            as_json(args)
-        } else {
-            args.iter().map(pair).collect()
-        }),
-    )
+    if source.contains("WANT_JSON") {
+        return (source.into(), Some(as_json(args)));
+    }
+
+    let pairs = args
+        .iter()
+        .map(|(name, value)| format!("{name}={} ", shlex::quote(&value.to_string())));
+    (source.into(), Some(pairs.collect()))
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use clap::{Args, Subcommand};
 
-use super::borrowed::hand_over;
+use super::borrowed::exec_ansible_core;
 use super::options::CONFIGURABLE_PLUGINS;
 use super::pager;
 use crate::callback::Display;
@@ -97,7 +97,7 @@ impl ConfigCommand {
     }
 
     /// ansible-core has the descriptions, and alone knows its plugins.
-    fn is_handed_over(&self) -> bool {
+    fn needs_ansible_core(&self) -> bool {
         let describes = matches!(
             self,
             ConfigCommand::List { .. } | ConfigCommand::Init { .. }
@@ -132,8 +132,8 @@ impl ConfigCommand {
                 let text = std::fs::read(file).map_err(|error| Error::io(file, &error))?;
                 pager::show(&String::from_utf8_lossy(&text), display);
             }
-            _ if self.is_handed_over() || !["base", "all"].contains(&kind.as_str()) => {
-                return hand_over("config", format_args!("the settings of {kind} plugins"));
+            _ if self.needs_ansible_core() || !["base", "all"].contains(&kind.as_str()) => {
+                return exec_ansible_core("config", format_args!("the settings of {kind} plugins"));
             }
             ConfigCommand::List { format, .. } => pager::show(
                 &written(&describe::list(&settings, config), format),

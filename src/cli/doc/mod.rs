@@ -6,7 +6,7 @@ mod page;
 
 use clap::Args;
 
-use super::borrowed::hand_over;
+use super::borrowed::exec_ansible_core;
 use super::options::{CONFIGURABLE_PLUGINS, overlay, prepend};
 use super::pager;
 use crate::callback::Display;
@@ -87,13 +87,13 @@ impl DocCommand {
         )
     }
 
-    fn is_handed_over(&self) -> bool {
+    fn needs_ansible_core(&self) -> bool {
         self.metadata_dump || Installation::find().is_some()
     }
 
     pub fn run(&self, display: &Display) -> Result<u8> {
-        if self.is_handed_over() {
-            return hand_over("doc", "--metadata-dump");
+        if self.needs_ansible_core() {
+            return exec_ansible_core("doc", "--metadata-dump");
         }
         let all = Catalogue::new(display.config()).entries(&self.kind);
         let text = if self.list || self.list_files {

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 
 use super::{Installing, ServerOptions, read_requirements, search_path};
 use crate::callback::Display;
-use crate::cli::borrowed::{Borrowed, hand_over};
+use crate::cli::borrowed::{Borrowed, exec_ansible_core};
 use crate::config::{Config, Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
@@ -124,7 +124,7 @@ impl CollectionCommand {
         match self {
             CollectionCommand::Install(install) => install.run(display),
             CollectionCommand::List(list) => list.run(display).map(|()| 0),
-            _ => hand_over(
+            _ => exec_ansible_core(
                 "galaxy",
                 "writing, publishing, verifying and downloading collections",
             ),
@@ -202,7 +202,7 @@ impl Install {
         if !disable_gpg_verify
             && (keyring.is_some() || !signature.is_empty() || checks_signatures(&wanted, config))
         {
-            return hand_over("galaxy", "checking the signatures of collections");
+            return exec_ansible_core("galaxy", "checking the signatures of collections");
         } else if wanted.collections.is_empty() {
             display.say("Skipping install, no requirements found");
             return Ok(0);

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 use super::{Installing, ServerOptions, collections, read_requirements, search_path};
 use crate::callback::Display;
-use crate::cli::borrowed::{Borrowed, hand_over};
+use crate::cli::borrowed::{Borrowed, exec_ansible_core};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
@@ -97,7 +97,7 @@ impl RoleCommand {
                     });
                 }
             }
-            _ => return hand_over("galaxy", "writing, publishing and searching for roles"),
+            _ => return exec_ansible_core("galaxy", "writing, publishing and searching for roles"),
         }
         Ok(0)
     }
@@ -126,7 +126,7 @@ impl Install {
         if !wanted.collections.is_empty()
             && collections::checks_signatures(&wanted, display.config())
         {
-            return hand_over("galaxy", "checking the signatures of collections");
+            return exec_ansible_core("galaxy", "checking the signatures of collections");
         }
 
         let servers = self.installing.server.servers(display.config())?;

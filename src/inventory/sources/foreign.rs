@@ -26,7 +26,12 @@ pub fn read(inventory: &mut Inventory, name: &str, path: &Path) -> Result<bool> 
         "extra_vars" => inventory.context.extra_vars.clone(),
     };
     let session = python::session(&loader, format_args!("the inventory plugin '{name}'"))?;
-    let found = session.call(&loader, "read_inventory", call, &python::serve_nothing)?;
+    let found = session.call(
+        &loader,
+        python::Verb::ReadInventory,
+        call,
+        &python::serve_nothing,
+    )?;
     if !found.is_none() {
         refill(&mut inventory.graph, &found)?;
     }

@@ -7,11 +7,12 @@ import signal
 import sys
 from typing import Any
 
-# A host that was started early and never needed is told to stop. What ansible-core has set up by then is cleared away.
+# A host that was started early and never needed is told to stop.
+# What ansible-core has set up by then is cleared away.
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 # Imports make next to no garbage, and looking for it takes a tenth of their time.
 gc.disable()
-# `python -c` looks for imports in the current folder, which may hold a project's own `ansible` folder.
+# `python -c` looks for imports in the current folder, where a project may have a folder `ansible`.
 sys.path[:] = [path for path in sys.path if path]
 
 # A byte follows the line, with a file attached, and must be left for later.

@@ -185,7 +185,7 @@ def run_action(
 
 
 def report(result: dict[str, Any], own_keys: set[str] | None) -> dict[str, Any]:
-    """`own_keys` are those that the action has returned, or `None` if it has raised an exception."""
+    """`own_keys` are those that the action has returned, or `None` after an exception."""
     error = result.pop("exception", None)
     if error and own_keys is not None and not own_keys & {"msg", "exception"}:
         # `failed_when` has not had its say yet, so it is too early to word a failure.

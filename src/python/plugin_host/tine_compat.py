@@ -94,7 +94,7 @@ def file_of(plugin: Any) -> Any:
 
 
 def jinja_plugins(plugin_loader: Any) -> Any:
-    """By name, the filters or tests outside collections, with those that fail when they are used."""
+    """By name, the filters or tests outside collections, with those that are broken."""
     plugin_loader._ensure_non_collection_wrappers()
     return plugin_loader._cached_non_collection_wrappers
 
@@ -311,7 +311,7 @@ def connection_of(action: Any) -> Any:
 
 
 def intercept_modules(find_runner: Callable[[Any, Any], Any]) -> None:
-    """Each module that an action runs goes to `find_runner(action, task_vars)`, if that gives one."""
+    """An action's modules go to `find_runner(action, task_vars)`, if that gives one."""
     from ansible.plugins.action import ActionBase
 
     own_execute_module = ActionBase._execute_module

@@ -1,4 +1,4 @@
-"""The plugin host: sets ansible-core up once, and forks a session for each socket that tine sends."""
+"""The plugin host: sets ansible-core up once, and forks each session that tine asks for."""
 from __future__ import annotations
 
 import atexit
@@ -32,7 +32,8 @@ NOT_GIVEN = {
     **dict.fromkeys(("flush_cache", "listhosts", "listtags", "listtasks", "step", "syntax"), False),
 }
 
-# ansible-core imports these only when a task runs. Paramiko alone, where it is installed, takes longer than most tasks.
+# ansible-core imports these only when a task runs.
+# Paramiko alone, where it is installed, takes longer than most tasks.
 USED_BY_EVERY_ACTION = ("module_utils.compat.paramiko", "plugins.connection.ssh", "plugins.connection.local", "plugins.shell.sh")
 
 
@@ -76,7 +77,7 @@ def set_up(options: dict[str, Any], argv: list[str], logins: dict[str, Any], sec
 
 def run_session() -> NoReturn:
     try:
-        # What the host has registered, such as removing its temporary folder, is not for a session to do.
+        # The host's own exit handlers would remove its temporary folder.
         atexit._clear()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         # Collecting what the host has made would copy all its pages.
@@ -95,7 +96,7 @@ def run_session() -> NoReturn:
 
 
 def import_ahead(kind: str, name: str) -> None:
-    """Whatever goes wrong or is worth a warning here will come up again in the session that needs the plugin."""
+    """Any error or warning comes up again in the session that needs the plugin."""
     with contextlib.suppress(Exception), open(os.devnull, "w") as nowhere, contextlib.redirect_stderr(nowhere):
         if kind == "action":
             import_the_rest()

@@ -1,4 +1,4 @@
-"""What plugins write for themselves: a non-blocking stream is waited for, and what is lost is noted."""
+"""What plugins write: a non-blocking stream is waited for, and what is lost is noted."""
 from __future__ import annotations
 
 import errno

@@ -69,7 +69,7 @@ class RunningPlaybook(compat.PlaysOnDemand, Playbook):  # type: ignore[misc]
 
 
 class RunningPlay(Play):  # type: ignore[misc]
-    """It asks tine about itself when a keyword is first read, and loads each section when that is."""
+    """It gets its keywords from tine, and each section from its file, when they are first read."""
 
     def __init__(self, variables: Any = None) -> None:
         super().__init__()

@@ -74,7 +74,7 @@ impl Env {
             return Ok(());
         }
         let env = if block.scoped {
-            self.over(self.frame.handed_over(self.scope()))
+            self.over(self.frame.snapshot(self.scope()))
         } else {
             self.top()
         };
@@ -176,7 +176,7 @@ impl Env {
         let env = Env::new(
             &self.unit.context,
             sees_variables,
-            with_context.then(|| self.frame.handed_over(self.scope())),
+            with_context.then(|| self.frame.snapshot(self.scope())),
             place,
         );
         nested(|| env.template(&template, output))?;

@@ -176,9 +176,9 @@ impl Env {
                 Ok(marker)
             }
             _ => callee
-                .call(self.scope(), arguments.handed_over(self.scope()))
+                .call(self.scope(), arguments.copy_literals(self.scope()))
                 .and_then(Object::within_limits),
         };
-        result.map_or_else(Object::Marker, |result| result.handed_over(self.scope()))
+        result.map_or_else(Object::Marker, |result| result.copy_literals(self.scope()))
     }
 }

@@ -309,7 +309,7 @@ impl Frame {
 
     /// All names as they are now, for another file or a `scoped` block. It does not see what is set
     /// later.
-    fn handed_over(&self, scope: &Scope) -> Rc<Frame> {
+    fn snapshot(&self, scope: &Scope) -> Rc<Frame> {
         let mut names: Vec<_> = self
             .outwards()
             .flat_map(|frame| frame.names.borrow().clone())

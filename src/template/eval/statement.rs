@@ -109,7 +109,7 @@ impl Env {
         match piece.downcast::<Module>() {
             Some(module) => output.extend(module.output.iter().cloned()),
             None if piece.is_none() => {}
-            None => output.push(self.locate(piece.handed_over(self.scope()), line)),
+            None => output.push(self.locate(piece.copy_literals(self.scope()), line)),
         }
         // Now and then is enough to stop a loop that makes large pieces.
         if output.len().is_power_of_two() {

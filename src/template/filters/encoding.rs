@@ -18,11 +18,11 @@ use crate::value::{Str, Value};
 use crate::vault::{self, Secret, Secrets};
 
 pub const FILTERS: &[Function] = functions! {
-    "b64encode" [may_hand_over] (string: Object, encoding: Str = "utf-8", urlsafe: bool = false) =>
+    "b64encode" [may_fall_back] (string: Object, encoding: Str = "utf-8", urlsafe: bool = false) =>
         encode(string, &encoding, urlsafe)?;
-    "b64decode" [may_hand_over] (string: Text, encoding: Str = "utf-8", urlsafe: bool = false) =>
+    "b64decode" [may_fall_back] (string: Text, encoding: Str = "utf-8", urlsafe: bool = false) =>
         decode(&string, &encoding, urlsafe)?;
-    "hash" [may_hand_over] (data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
+    "hash" [may_fall_back] (data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
     "md5"(data: Bytes) => digest(&data.0, "md5")?;
     "sha1" | "checksum"(data: Bytes) => digest(&data.0, "sha1")?;
     "to_uuid"(string: Bytes, namespace: Text = "361E6D51-FAEC-444A-9079-341386DA8E2E") =>

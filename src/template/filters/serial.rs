@@ -15,19 +15,19 @@ use crate::value::{Dict, Origin, Str, Value, json};
 use crate::yaml::{self, emit};
 
 pub const FILTERS: &[Function] = functions! {
-    "to_json" [may_hand_over] (a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
-    "to_nice_json" [may_hand_over] (a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
+    "to_json" [may_fall_back] (a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
+    "to_nice_json" [may_fall_back] (a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
         to_nice_json(&a, indent, sort_keys, options)?;
     "tojson"(value: Value, indent: Object = ()) => {
         let format = json::Format { indent: json_indent(indent)?, ..Default::default() };
         refuse_types(&value, |value| matches!(value, Value::Date(_) | Value::DateTime(_) | Value::Bytes(_)))?;
         html_safe(&to_json(&with_sorted_keys(&value)?, format, Arguments::default())?)
     };
-    "from_json" [may_hand_over] (scope: Scope, a: Object, profile: Option<Str>, options: Arguments) =>
+    "from_json" [may_fall_back] (scope: Scope, a: Object, profile: Option<Str>, options: Arguments) =>
         from_json(&scope, a, profile, &options)?;
-    "to_yaml" [may_hand_over] (scope: Scope, a: Object, options: Arguments) =>
+    "to_yaml" [may_fall_back] (scope: Scope, a: Object, options: Arguments) =>
         to_yaml(&scope, &a, emit::Options::default(), options)?;
-    "to_nice_yaml" [may_hand_over] (scope: Scope, a: Object, indent: Object = 4, options: Arguments) => {
+    "to_nice_yaml" [may_fall_back] (scope: Scope, a: Object, indent: Object = 4, options: Arguments) => {
         let indent = if indent.is_none() { 2 } else { i64::from_object(indent)? };
         let nice = emit::Options { indent, flow: Some(false), ..Default::default() };
         to_yaml(&scope, &a, nice, options)?

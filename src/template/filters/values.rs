@@ -26,7 +26,7 @@ pub const FILTERS: &[Function] = functions! {
     "random"(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: Value = ()) =>
         random(end, start, step, &seed)?;
     "shuffle"(mylist: Object, seed: Value = ()) => shuffle(mylist, seed)?;
-    "to_datetime" [may_hand_over] (string: Str, format: Str = "%Y-%m-%d %H:%M:%S") => time::strptime(&string, &format)?;
+    "to_datetime" [may_fall_back] (string: Str, format: Str = "%Y-%m-%d %H:%M:%S") => time::strptime(&string, &format)?;
     "strftime"(string_format: Str, second: Option<Object>, utc: bool = false) => strftime(&string_format, second, utc)?;
 };
 

@@ -147,7 +147,7 @@ fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) ->
     let native =
         native_name(scope.engine(), name).ok_or_else(|| not_found(scope.engine(), name))?;
     match run_native(scope, &native, arguments.clone(), action)? {
-        Err(error) if foreign::can_take_over(&error) => foreign::lookup(scope, name, &arguments),
+        Err(error) if foreign::can_fall_back(&error) => foreign::lookup(scope, name, &arguments),
         items => Ok(items),
     }
 }

@@ -63,7 +63,7 @@ pub const DICT: &[Function] = functions! {
     "copy"(this: Rc<Mapping>) => this.copy()?;
 };
 
-/// What is taken from a literal is handed over with the list that holds it.
+/// What is taken from a literal is copied with the list that holds it.
 fn view(dict: &Mapping, items: Sequence) -> Sequence {
     if dict.role() == Role::Literal {
         items.into_literal()

@@ -81,7 +81,7 @@ impl Mapping {
         }
     }
 
-    pub(super) fn handed_over(self, scope: &Scope) -> Mapping {
+    pub(super) fn copy_literals(self, scope: &Scope) -> Mapping {
         self.entries
             .borrow_mut()
             .slots

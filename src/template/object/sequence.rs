@@ -75,7 +75,7 @@ impl Sequence {
         self.is_literal
     }
 
-    pub(super) fn handed_over(self, scope: &Scope) -> Sequence {
+    pub(super) fn copy_literals(self, scope: &Scope) -> Sequence {
         self.slots().iter_mut().for_each(|slot| slot.lend(scope));
         Sequence {
             is_literal: false,

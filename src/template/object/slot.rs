@@ -11,7 +11,7 @@ use crate::value::Value;
 pub enum Slot {
     Ready(Object),
     Pending(Variable, Scope),
-    /// Its container has been handed over, as it will be itself.
+    /// Its container has been copied, as it will be itself.
     Lent(Object, Scope),
 }
 
@@ -30,7 +30,9 @@ impl Slot {
         let opened = match self {
             Slot::Ready(object) => return object.clone(),
             Slot::Pending(variable, scope) => scope.open_variable(variable.clone()),
-            Slot::Lent(object, scope) => std::mem::replace(object, Object::NONE).handed_over(scope),
+            Slot::Lent(object, scope) => {
+                std::mem::replace(object, Object::NONE).copy_literals(scope)
+            }
         };
         *self = Slot::Ready(opened.clone());
         opened
