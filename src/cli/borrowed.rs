@@ -1,4 +1,4 @@
-//! For what only ansible-core can do, such as showing its own manual, tine executes the installed one.
+//! For what only ansible-core can do, such as showing its manual, tine executes the installed one.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;

@@ -185,6 +185,21 @@ impl Examination<'_> {
         }
     }
 
+    /// Without Python, nothing tells whether a file of filters or tests replaces built-in ones.
+    fn unreadable_plugins(&mut self) {
+        if Installation::find().is_some() {
+            return;
+        }
+        for (kind, word) in [
+            (PluginKind::Filter, "filter plugin"),
+            (PluginKind::Test, "test plugin"),
+        ] {
+            for (name, file) in &self.loader().local_plugins(kind).files {
+                self.note(Verdict::Unknown, word, name, Some(&Origin::of_file(file)));
+            }
+        }
+    }
+
     fn plugin(&mut self, kind: &'static str, name: &str, origin: Option<&Origin>) {
         let short = short_name(name);
         let is_own = OWN_PLUGINS

@@ -31,6 +31,7 @@ impl Examination<'_> {
             Err(error) => self.note_error("playbook", &error),
         }
         self.unasked_plugins();
+        self.unreadable_plugins();
     }
 
     fn play(&mut self, play: &Play) {

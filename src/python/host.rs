@@ -111,7 +111,7 @@ pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<(UnixStream
     Ok((host.fork(loader).map_err(broken)?, host.known.clone()))
 }
 
-/// Gives `work` a session of a plugin host that is started for it alone, and whose output is dropped.
+/// Gives `work` a session of a plugin host that is started for it alone, and that shows no output.
 pub fn apart<T>(
     installation: &Installation,
     loader: &Loader,
@@ -239,7 +239,7 @@ fn setup(loader: &Loader) -> Dict {
 mod tests {
     use super::*;
 
-    /// Those of Python's own library, a key of results, and the variables of tine's own expressions.
+    /// Those of Python's library, a key of results, and the variables of tine's expressions.
     const OTHER_NAMES: &str = "_clear _exit _fields _run_exitfuncs _ansible_item_label \
         _fail _keep _lookup _named _options _rest _subject _terms";
 
