@@ -9,11 +9,11 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::answers::{self, Answer};
 use super::host::SOURCES;
-use super::{Session, Verb, serve_nothing, session};
+use super::{Session, Verb, serve_nothing, session, without_core};
+use crate::dict;
 use crate::error::Result;
 use crate::loader::{Installation, Loader, PluginKind, Resolved};
 use crate::value::Value;
-use crate::{dict, event};
 
 #[derive(Clone, Copy, Default)]
 pub struct ActionTraits {
@@ -62,12 +62,7 @@ pub fn may_provide(loader: &Loader, kind: PluginKind, name: &str) -> bool {
 /// `None` if Python has failed. It then fails again, and says why, when it is asked for a name.
 fn provided_names(loader: &Loader, kind: PluginKind) -> Option<HashSet<String>> {
     let Some(installation) = Installation::find() else {
-        let word = kind.word();
-        event::warn(format!(
-            "The project's {word} plugins cannot be loaded without ansible-core 2.19. \
-             If one replaces a built-in {word}, the built-in one is used."
-        ));
-        return Some(HashSet::new());
+        return Some(without_core::evident_names(loader, kind));
     };
 
     let names = ask(installation, loader, "jinja_names", kind.word()).ok()?;
@@ -80,11 +75,7 @@ pub fn may_have_unasked_callbacks(loader: &Loader) -> bool {
         return false;
     }
     let Some(installation) = Installation::find() else {
-        event::warn(
-            "The project's callback plugins cannot be loaded without ansible-core 2.19, \
-             so none of them runs.",
-        );
-        return false;
+        return without_core::has_evident_callback(loader);
     };
 
     // If Python fails here, it says why when it loads the callbacks.

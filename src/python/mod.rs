@@ -14,6 +14,7 @@ mod manual;
 mod session;
 mod verbs;
 mod wire;
+mod without_core;
 
 use std::cell::RefCell;
 use std::rc::Rc;
