@@ -42,23 +42,24 @@ fn connections() -> Connections {
     Connections::new(Pool::new(RunId::random().unwrap(), |_| None).into(), None)
 }
 
-fn shell(script: &str) -> ModuleCall<'static> {
-    let args = json!({"argv": ["sh", "-c", script]})
-        .as_object()
-        .unwrap()
-        .clone();
+fn module(name: &str, args: Json) -> ModuleCall<'static> {
     ModuleCall::new(tine_utils::call::Task {
-        module: "command".to_owned(),
-        args,
+        module: name.to_owned(),
+        args: serde_json::from_value(args).unwrap(),
         ..Default::default()
     })
 }
 
+fn shell(script: &str) -> ModuleCall<'static> {
+    module("command", json!({"argv": ["sh", "-c", script]}))
+}
+
 fn with_runner(test: impl FnOnce(&dyn Fn(ModuleCall) -> Result<Json>, &Path)) {
     let folder = tempfile::tempdir().unwrap();
-    let (connections, target) = (connections(), target(folder.path()));
+    let connections = connections();
+    let target = target(folder.path());
     test(
-        &|call| Ok(serde_json::from_slice(&connections.run_module(&target, call)?).unwrap()),
+        &|call| Ok(serde_json::from_slice(&connections.run_module(&target, call)?.result).unwrap()),
         folder.path(),
     );
 }
@@ -76,6 +77,50 @@ fn tasks_run_in_the_playbooks_folder_and_share_nothing() {
         );
         assert_eq!(run(shell("echo ${ONCE-unset}")).unwrap()["stdout"], "unset");
         assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
+    });
+}
+
+/// Whether the tasks before and after `call` have run in the same process.
+fn keeps_its_process(run: &dyn Fn(ModuleCall) -> Result<Json>, call: ModuleCall) -> bool {
+    let process = || run(shell("echo $PPID")).unwrap()["stdout"].clone();
+
+    let before = process();
+    let result = run(call).unwrap();
+    assert_ne!(result["failed"], true, "{result}");
+    before == process()
+}
+
+#[test]
+fn a_task_that_leaves_nothing_behind_keeps_its_process() {
+    with_runner(|run, _| {
+        let calls: [fn() -> ModuleCall<'static>; 2] = [
+            || shell("true | cat"),
+            || module("group", json!({"name": "root"})),
+        ];
+        for call in calls {
+            // Any process of this machine that ends at the wrong moment costs the runner a fork.
+            assert!((0..20).any(|_| keeps_its_process(run, call())));
+        }
+    });
+}
+
+#[test]
+fn a_task_that_leaves_a_trace_ends_its_process() {
+    with_runner(|run, folder| {
+        let path = folder.join("file");
+        std::fs::write(&path, "old\n").unwrap();
+
+        for call in [
+            shell("sleep 5 >/dev/null 2>&1 &"),
+            module("command", json!({"cmd": "true", "chdir": "/"})),
+            module(
+                "lineinfile",
+                json!({"path": path, "line": "new", "backup": true}),
+            ),
+        ] {
+            let args = call.task.args.clone();
+            assert!(!keeps_its_process(run, call), "{args:?}");
+        }
     });
 }
 
@@ -150,6 +195,29 @@ fn an_async_task_reports_through_its_job_file() {
 }
 
 #[test]
+fn a_job_file_tells_the_cause_of_a_failure_as_ansible_does() {
+    with_runner(|run, folder| {
+        let call = ModuleCall {
+            background: Some(AsyncJob {
+                seconds: 600,
+                folder: folder.display().to_string(),
+            }),
+            ..module("command", json!({"cmd": "/no/such/program"}))
+        };
+        let started = run(call).unwrap();
+
+        let read = || std::fs::read(started["results_file"].as_str().unwrap()).unwrap();
+        let job = || serde_json::from_slice::<Json>(&read()).unwrap();
+        while job()["finished"] == false {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+
+        let cause = job()["exception"]["event"]["chain"]["event"]["msg"].to_string();
+        assert!(cause.contains("No such file or directory"), "{cause}");
+    });
+}
+
+#[test]
 fn a_command_moves_more_than_a_pipe_holds_in_both_directions() {
     let input = vec![b'x'; 3 << 20];
     let target = target(Path::new("/"));
@@ -170,27 +238,22 @@ fn what_is_not_native_is_left_to_a_plugin() {
 }
 
 #[test]
-fn an_async_task_is_handed_over_before_its_job_starts() {
-    with_runner(|run, folder| {
-        let args = json!({"name": "hello", "use": "pacman"})
-            .as_object()
-            .unwrap()
-            .clone();
-        let call = ModuleCall::new(tine_utils::call::Task {
-            module: "package".to_owned(),
-            args,
-            ..Default::default()
-        });
-        let background = Some(AsyncJob {
+fn an_async_task_falls_back_before_its_job_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let call = ModuleCall {
+        background: Some(AsyncJob {
             seconds: 600,
-            folder: folder.display().to_string(),
-        });
-        assert!(
-            run(ModuleCall { background, ..call }).unwrap()[tine_utils::call::UNSUPPORTED_KEY]
-                .is_string()
-        );
-        assert_eq!(std::fs::read_dir(folder).unwrap().count(), 0);
-    });
+            folder: folder.path().display().to_string(),
+        }),
+        ..module("package", json!({"name": "hello", "use": "pacman"}))
+    };
+
+    let envelope = connections()
+        .run_module(&target(folder.path()), call)
+        .unwrap();
+
+    assert!(envelope.notes.unsupported.unwrap().contains("pacman"));
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }
 
 #[test]

@@ -20,7 +20,8 @@ use tine::playbook::key_value;
 use tine::template::{Engine, Lookup, Plugins, Templar};
 use tine::value::{Dict, Origin, Str, Value};
 use tine::{action, connection, dict, yaml};
-use tine_payload::protocol::{self, Reply};
+use tine_payload::protocol::{self, Envelope, Reply};
+use tine_utils::call::{ModuleNotes, Reason};
 use tine_utils::configparser::Ini;
 use tine_utils::pattern::{Flags, Glob, Pattern};
 
@@ -150,7 +151,11 @@ fn frames() {
         Reply::Heartbeat,
         Reply::Want(vec!["src".into()]),
         Reply::Chunk(vec![7; 300]),
-        Reply::Done(b"{}".into()),
+        Reply::Done(Envelope::of("{}")),
+        Reply::Done(Envelope {
+            notes: all_notes(),
+            ..Envelope::of("{}")
+        }),
     ];
     fuzz(
         "frames",
@@ -164,16 +169,31 @@ fn frames() {
     );
 }
 
+fn all_notes() -> ModuleNotes {
+    ModuleNotes {
+        unsupported: Some("a manager".into()),
+        is_logged: true,
+        cause: Some("b".into()),
+        reason: Some(Reason::NotFound),
+        interpreter: Some("/p".into()),
+        junk: None,
+    }
+}
+
 #[test]
 fn replies() {
     let samples = [
         r#"{"changed": true, "rc": -1, "stdout": "a\r\nb\ud83d\ude00", "stderr": null, "results": 1.5e3, "_ansible_no_log": false}"#,
         r#"{"ansible_facts": {"a": [{"__ansible_type": "t", "value": [NaN]}]}, "ansible_stats": {"data": {"n": 1}}, "add_host": {}}"#,
-        r#"{"failed": 1, "exception": {"event": {"msg": "a", "chain": {"event": {"msg": "b"}}}}, "_tine_notes": {"interpreter": "/p"}}"#,
+        r#"{"failed": 1, "exception": {"event": {"msg": "a", "chain": {"event": {"msg": "b"}}}}}"#,
         r#"{"warnings": ["w"], "deprecations": [{"event": {"msg": "d"}, "deprecator": {"resolved_name": "a.b.c"}, "date": 1}]}"#,
     ];
     fuzz("replies", &samples, |bytes| {
-        let Ok((outcome, _)) = action::read_reply(bytes) else {
+        let envelope = Envelope {
+            result: bytes.to_vec(),
+            notes: all_notes(),
+        };
+        let Ok(outcome) = action::read_reply(envelope).map(|reply| reply.outcome) else {
             return;
         };
         assert!(

@@ -10,11 +10,11 @@ use tine::loader::{Loader, Resolved, builtin_modules};
 const INTRODUCTION: &str = "# Which modules are native
 
 A native module needs no Python on either side. It has every option of the original, apart from what the last column
-names: that is [handed over](python.md#when-a-native-module-hands-over) before anything has changed.
+names: for that, the task [falls back](python.md#when-a-native-module-hands-over) before anything has changed.
 
 `TINE_RECORD=1 cargo test --test module_coverage` writes this page from tine's tables.
 
-| Module | Runs | Handed over |
+| Module | Runs | Falls back for |
 |---|---|---|
 ";
 
@@ -32,7 +32,7 @@ fn page() -> String {
         .map(|spec| &*spec.name);
     let row = |name: &str| {
         let spec = tine_utils::native::find(name);
-        let (runs, handed_over) = match (
+        let (runs, falls_back_for) = match (
             spec.and_then(|spec| spec.versions.as_ref()),
             Route::of(&Resolved::builtin(name), &loader).is_native(),
         ) {
@@ -46,7 +46,7 @@ fn page() -> String {
             ),
             (None, false) => ("in Python", "everything".to_owned()),
         };
-        format!("| `{name}` | {runs} | {handed_over} |\n")
+        format!("| `{name}` | {runs} | {falls_back_for} |\n")
     };
     let names = builtin_modules()
         .filter(|name| !is_statement(name))

@@ -6,8 +6,9 @@ import struct
 import sys
 
 RESULT = b'{"ping": "pong"}'
-# `Reply::Done` in bincode, and `Reply::Heartbeat`.
-DONE, HEARTBEAT = bytes([3, len(RESULT)]) + RESULT, bytes([0])
+# `Reply::Done` in bincode, with its six notes empty, and `Reply::Heartbeat`.
+DONE = bytes([3, len(RESULT)]) + RESULT + bytes(6)
+HEARTBEAT = bytes([0])
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ playbook <<'YAML'
     - {command: "echo https://me:tangerine@example.org/"}
     - {uri: {url: "http://127.0.0.1:9/?tangerine", user: me, password: tangerine}, ignore_errors: true}
     - {file: {path: /var/tmp/tangerine, state: nonsense}, ignore_errors: true}
-    # Without curl, a native module hands over the first at once, and the second when it has seen the certificate.
+    # Without curl, a native module falls back for the first at once, and for the second when it has seen the certificate.
     - {uri: {url: "https://127.0.0.1:8443/mark-early", ciphers: [HIGH], validate_certs: false}}
     - {uri: {url: "https://localhost:8443/mark-late", ca_path: /var/tmp/cert.pem}}
 YAML

@@ -68,7 +68,7 @@ def main() -> int:
     os.environ["ANSIBLE_PIPELINING"] = "true"
     collections = subprocess.check_output([HERE.parent / "tools" / "reference", "collections"], text=True)
     os.environ.setdefault("ANSIBLE_COLLECTIONS_PATH", collections.strip())
-    # With no ansible-core to be had, a task that tine would hand over fails, and so differs.
+    # With no ansible-core to be had, a task that would fall back fails, and so differs.
     os.environ.setdefault("TINE_PYTHON", "/bin/false")
     engines = [[str(reference / "ansible-playbook")], [str(options.tine.resolve()), "playbook"]]
     differing = 0

@@ -1,6 +1,5 @@
-//! The built-in modules and facts. They run on the managed host, one task to a process, and know
-//! nothing of templates, variables or connections: a [`Task`] comes in and Ansible's JSON result
-//! goes out.
+//! The built-in modules and facts. They run on the managed host, and know nothing of templates,
+//! variables or connections: a [`Task`] comes in and Ansible's JSON result goes out.
 //!
 //! A module is a struct declared with `args!`, an `impl Module` that returns a `Plan`, and a line
 //! in `table.rs`.
@@ -8,43 +7,61 @@
 #[macro_use]
 extern crate tine_utils;
 
-mod accounts;
-mod archives;
-mod commands;
-mod facts;
-mod files;
-mod git;
-mod host;
-mod log;
 mod module;
+
+// These can write to the host only through `module`: see `clippy.toml`.
+#[forbid(clippy::disallowed_methods)]
+mod accounts;
+#[forbid(clippy::disallowed_methods)]
+mod archives;
+#[forbid(clippy::disallowed_methods)]
+mod commands;
+#[forbid(clippy::disallowed_methods)]
+mod facts;
+#[forbid(clippy::disallowed_methods)]
+mod files;
+#[forbid(clippy::disallowed_methods)]
+mod git;
+#[forbid(clippy::disallowed_methods)]
+mod host;
+#[forbid(clippy::disallowed_methods)]
+mod log;
+#[forbid(clippy::disallowed_methods)]
 mod network;
+#[forbid(clippy::disallowed_methods)]
 mod packages;
+#[forbid(clippy::disallowed_methods)]
 mod services;
+#[forbid(clippy::disallowed_methods)]
 mod system;
+#[forbid(clippy::disallowed_methods)]
 mod table;
 
-use serde_json::Value;
-use tine_utils::call::{Link, Task, UNSUPPORTED_KEY};
+use tine_utils::call::{Link, Task};
 use tine_utils::report::Failure;
 
 use module::Aim;
-pub use module::Spec;
+pub use module::{Completion, Spec};
 pub use table::MODULES;
 
-/// Runs a task and returns its result, whether it succeeded or failed.
-pub fn run(task: &Task, link: &mut dyn Link) -> Value {
-    match find(&task.module) {
-        Some(spec) => spec.run(task, link, Aim::Perform),
-        None => Failure::unsupported(format!("the module {}", task.module))
-            .into_report()
-            .into(),
+pub fn run(task: &Task, link: &mut dyn Link) -> Completion {
+    if let Some(spec) = find(&task.module) {
+        return spec.run(task, link, Aim::Perform);
+    }
+
+    let (report, notes) = Failure::unsupported(format!("the module {}", task.module)).into_parts();
+    Completion {
+        result: report.into(),
+        notes,
+        has_only_looked: true,
+        has_altered_process: false,
     }
 }
 
-/// The result that [`run`] would give, if that is to hand the task over. It only looks.
-pub fn refusal(task: &Task, link: &mut dyn Link) -> Option<Value> {
-    Some(find(&task.module)?.run(task, link, Aim::Enquire))
-        .filter(|result| result.get(UNSUPPORTED_KEY).is_some())
+/// What [`run`] would give, if that is to fall back to ansible-core's module. It only looks.
+pub fn refusal(task: &Task, link: &mut dyn Link) -> Option<Completion> {
+    let completion = find(&task.module)?.run(task, link, Aim::Enquire);
+    completion.notes.unsupported.is_some().then_some(completion)
 }
 
 /// The native module of this name.

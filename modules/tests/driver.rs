@@ -1,11 +1,13 @@
 //! What holds for every module, seen through the crate's public face.
 
+#![expect(clippy::disallowed_methods)]
+
 use std::fs;
 use std::io::{self, Read, Write};
 
 use serde_json::{Value, json};
-use tine_utils::call::{Link, Task};
-use tine_utils::delivery::{self, Delivery, SourceFile};
+use tine_utils::call::{Link, Task, Transfer};
+use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::digest::Algorithm;
 
 /// A connection that is cut in the middle of a file.
@@ -22,16 +24,14 @@ impl Link for Cut {
     }
 }
 
-fn run(module: &str, args: Value) -> Value {
-    let args = serde_json::from_value(args).unwrap();
-    tine_modules::run(
-        &Task {
-            module: module.into(),
-            args,
-            ..Task::default()
-        },
-        &mut Cut,
-    )
+fn run(module: &str, args: Value, transfer: Option<Transfer>) -> Value {
+    let task = Task {
+        module: module.into(),
+        args: serde_json::from_value(args).unwrap(),
+        transfer,
+        ..Task::default()
+    };
+    tine_modules::run(&task, &mut Cut).result
 }
 
 #[test]
@@ -39,6 +39,7 @@ fn a_secret_is_hidden_even_when_the_arguments_are_wrong() {
     let result = run(
         "uri",
         json!({"url": "file:///sesame", "password": "sesame", "timeout": "sesame"}),
+        None,
     );
     assert_eq!(result["failed"], true);
     assert!(!result.to_string().contains("sesame"), "{result}");
@@ -55,10 +56,17 @@ fn a_cut_connection_leaves_the_old_file_and_no_other() {
         mode: 0o644,
         size: 3,
     };
+    let delivery = Delivery {
+        files: vec![source_file],
+        ..Delivery::default()
+    };
+
     let result = run(
         "copy",
-        json!({"dest": dest, delivery::OPTION: Delivery { files: vec![source_file], ..Delivery::default() }}),
+        json!({"dest": dest}),
+        Some(Transfer::Delivery(delivery)),
     );
+
     assert_eq!(result["failed"], true);
     assert_eq!(fs::read_to_string(&dest).unwrap(), "old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use bincode::config::Config;
 use bincode::{Decode, Encode};
+use tine_utils::call::ModuleNotes;
 
 /// The largest frame, and so the largest payload and the largest result of a module.
 pub const MAX_FRAME: usize = 512 << 20;
@@ -44,8 +45,7 @@ pub enum Reply {
     Want(Vec<String>),
     /// A piece of the file that the module sends to the controller.
     Chunk(Vec<u8>),
-    /// The module's result, as JSON.
-    Done(Vec<u8>),
+    Done(Envelope),
     TimedOut,
     /// From a task to its runner, and no further: asks `file` about a path. The answer is a chunk.
     Identify {
@@ -64,6 +64,29 @@ pub enum Reply {
     Reusable,
     /// The task has changed the host, or may have. This comes before its result.
     Changed,
+}
+
+/// What a task answers.
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub struct Envelope {
+    /// The module's result, as JSON.
+    pub result: Vec<u8>,
+    #[bincode(with_serde)]
+    pub notes: ModuleNotes,
+}
+
+impl Envelope {
+    /// A result with no notes.
+    pub fn of(result: impl ToString) -> Envelope {
+        Envelope {
+            result: result.to_string().into(),
+            notes: ModuleNotes::default(),
+        }
+    }
+
+    pub fn failed(message: &str) -> Envelope {
+        Envelope::of(serde_json::json!({"failed": true, "msg": message}))
+    }
 }
 
 fn encoding() -> impl Config {
@@ -148,7 +171,10 @@ mod tests {
             .iter()
             .flat_map(|reply| encode(reply).unwrap())
             .collect();
-        let (mut rest, mut arrived, mut received) = (&wire[..], Vec::new(), Vec::new());
+
+        let mut rest = &wire[..];
+        let mut arrived = Vec::new();
+        let mut received = Vec::new();
         while !rest.is_empty() {
             arrived.extend(
                 rest.split_off(..random.usize(..=rest.len().min(900)))
@@ -165,11 +191,13 @@ mod tests {
     fn damaged_frames_never_yield_more_than_arrived() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..5000 {
-            let mut frame = encode(&Reply::Done(vec![7; 20])).unwrap();
+            let mut frame = encode(&Reply::Done(Envelope::of("7".repeat(20)))).unwrap();
             for _ in 0..random.usize(1..4) {
                 frame[random.usize(..12)] = random.u8(..);
             }
-            if let Ok(Some(Reply::Done(bytes) | Reply::Chunk(bytes))) = take(&mut frame) {
+            if let Ok(Some(Reply::Done(Envelope { result: bytes, .. }) | Reply::Chunk(bytes))) =
+                take(&mut frame)
+            {
                 assert!(bytes.len() <= 20);
             }
         }

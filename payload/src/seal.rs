@@ -139,7 +139,7 @@ mod tests {
         let workers_key = worker.public.clone();
         let mut worker = worker.agree_with(&runner.public).unwrap();
         let mut runner = runner.agree_with(&workers_key).unwrap();
-        let reply = Reply::Done(b"tangerine".to_vec());
+        let reply = Reply::Chunk(b"tangerine".to_vec());
 
         let sent = runner
             .wrap(protocol::encode(&reply).unwrap())

@@ -24,6 +24,8 @@ pub struct Outcome {
     /// What a native module has met and cannot do. It has changed nothing, so ansible-core's own
     /// may take over.
     pub unsupported: Option<Str>,
+    /// Why a native module has skipped or failed, for its action.
+    pub reason: Option<tine_utils::call::Reason>,
 }
 
 /// A change to the state of the run, which the controller makes if the task succeeds.

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tine_payload::protocol::Envelope;
+
 use super::escalation::Become;
 use super::lock::Locks;
 use super::retries::is_login_failure;
@@ -33,7 +35,7 @@ impl Connections {
     }
 
     /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
-    pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Vec<u8>> {
+    pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Envelope> {
         self.check_runner(target)?;
         let mut call = PackedCall::new(call, target)?;
 
@@ -53,7 +55,7 @@ impl Connections {
         })
     }
 
-    fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Vec<u8>> {
+    fn deliver(&self, target: &Target, call: &mut PackedCall) -> Result<Envelope> {
         // A new runner is stale at once only if something else is changing accounts at that very
         // moment.
         const ATTEMPTS: usize = 10;

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
-use tine_payload::protocol::{self, CHUNK, Reply, Request};
+use tine_payload::protocol::{self, CHUNK, Envelope, Reply, Request};
 use tine_payload::seal::Seal;
 use tine_payload::{Job, Payload};
 
@@ -59,7 +59,8 @@ impl<'a> PackedCall<'a> {
         } else {
             INLINE_LIMIT
         };
-        let (mut files, mut streamed) = (Vec::new(), HashMap::new());
+        let mut files = Vec::new();
+        let mut streamed = HashMap::new();
         let mut room = limit.saturating_mul(4);
         for (name, attachment) in attachments {
             match attachment.size().filter(|size| *size <= limit.min(room)) {
@@ -67,7 +68,9 @@ impl<'a> PackedCall<'a> {
                     room -= size;
                     files.push((name, attachment.into_bytes()?));
                 }
-                None => drop(streamed.insert(name, attachment)),
+                None => {
+                    streamed.insert(name, attachment);
+                }
             }
         }
         let heartbeat = (target.patience / 6).max(Duration::from_millis(100));
@@ -151,8 +154,7 @@ pub struct Runner {
 }
 
 pub struct Done {
-    /// As JSON.
-    pub result: Vec<u8>,
+    pub result: Envelope,
     /// The task has changed the host, or may have.
     pub has_changed: bool,
 }

@@ -3,6 +3,8 @@
 
 use std::time::Duration;
 
+use tine_payload::protocol::Envelope;
+
 use super::retries::is_login_failure;
 use super::runner::PackedCall;
 use super::{Locks, Pool, Target, unreachable};
@@ -18,8 +20,8 @@ pub fn with_retries(
     locks: &Locks,
     target: &Target,
     call: &mut PackedCall,
-    deliver: impl Fn(&mut PackedCall) -> Result<Vec<u8>>,
-) -> Result<Vec<u8>> {
+    deliver: impl Fn(&mut PackedCall) -> Result<Envelope>,
+) -> Result<Envelope> {
     // A host that has never answered is not waited for, and neither is one that turns us away.
     let may_pass = |error: &Error| match error.cause() {
         Some(Cause::RunnerCutShort) => true,

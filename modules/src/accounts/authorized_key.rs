@@ -1,8 +1,7 @@
 //! `ansible.posix.authorized_key`: the public keys that may log in to an account.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{PermissionsExt, chown};
 
 use tine_utils::args::Presence;
 use tine_utils::os::accounts::User;
@@ -10,9 +9,8 @@ use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
 
 use super::key_list::{Key, KeyList, parse_options};
-use crate::files::selinux;
-use crate::files::write::{Inherit, Staged};
-use crate::module::{Context, Module, Plan};
+use crate::files::{selinux, write};
+use crate::module::{Context, Module, Plan, WritableHost};
 use crate::network;
 
 args! {
@@ -60,15 +58,11 @@ impl Module for AuthorizedKey {
             let diff = report!("before_header": file, "after_header": dest, "before": before, "after": after);
             plan.report.set("diff", diff);
         }
-        plan.change(move |_| {
+        plan.change(move |host, _| {
             if let Some(owner) = &owner {
-                self.prepare(paths::dirname(&file), &dest, owner)?;
+                self.prepare(host, paths::dirname(&file), &dest, owner)?;
             }
-            Staged::beside(&dest)?.holding(after.as_bytes())?.install(
-                &dest,
-                Inherit::Destination,
-                false,
-            )
+            write::replace(host, &dest, after.as_bytes())
         });
         Ok(plan)
     }
@@ -136,18 +130,19 @@ impl AuthorizedKey {
     }
 
     /// Makes the file and its folder the owner's own, as sshd demands.
-    fn prepare(&self, folder: &str, file: &str, owner: &User) -> Result<()> {
+    fn prepare(&self, host: &WritableHost, folder: &str, file: &str, owner: &User) -> Result<()> {
         let give = |path: &str, mode| {
-            chown(path, Some(owner.uid), Some(owner.gid))?;
-            fs::set_permissions(path, Permissions::from_mode(mode))
+            host.chown(path, owner.uid, owner.gid)?;
+            host.chmod(path, mode)
         };
         if self.manage_dir {
-            let made = create(folder, |path| fs::create_dir(path));
+            let made = create(host, folder, |path| host.create_dir(path));
             made.map_err(|cause| failure!("Failed to create directory {folder} : {cause}"))?;
             give(folder, 0o700).at(folder)?;
         }
-        create(file, |path| {
-            fs::create_dir_all(paths::dirname(path)).and_then(|()| fs::write(path, ""))
+        create(host, file, |path| {
+            host.create_dir_all(paths::dirname(path))
+                .and_then(|()| host.write(path, ""))
         })?;
         // Someone who may write the file need not be able to give it away.
         give(file, 0o600).ok();
@@ -155,15 +150,12 @@ impl AuthorizedKey {
     }
 }
 
-fn create(path: &str, make: impl Fn(&str) -> io::Result<()>) -> Result<()> {
+fn create(host: &WritableHost, path: &str, make: impl Fn(&str) -> io::Result<()>) -> Result<()> {
     if paths::exists(path) {
         return Ok(());
     }
     make(path).at(path)?;
-    if let Some(context) = selinux::default_context(path.as_ref()) {
-        selinux::set_context(path.as_ref(), &context).at(path)?;
-    }
-    Ok(())
+    selinux::set_default_context(host, path.as_ref(), path.as_ref()).at(path)
 }
 
 fn read(file: &str) -> Result<String> {

@@ -22,7 +22,7 @@ impl Module for Getent {
         let getent = Program::required("getent")?
             .arg(&self.database)
             .args(&self.key);
-        let output = getent.option("-s", self.service.as_ref()).run()?;
+        let output = getent.option("-s", self.service.as_ref()).query()?;
         let facts = |entries: Value| report!("ansible_facts": {format!("getent_{}", self.database): entries});
         match output.rc {
             0 => Ok(facts(self.entries(&output.stdout).into()).into()),

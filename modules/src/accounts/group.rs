@@ -30,12 +30,22 @@ const GROUP_FILE: &str = "/etc/group";
 impl Module for Group {
     const RULES: &[Rule] = &[Rule::RequiredIf("non_unique", "True", &["gid"])];
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         self.check_local()?;
         let found = self.find();
-        if context.check_mode && found.is_some() != (self.state == Presence::Present) {
-            return Ok(report!("changed": true).into());
+        if found.is_some() == (self.state == Presence::Present) {
+            return self.plan_from(found);
         }
+
+        // In check mode Ansible says no more of a group that is to come or go.
+        Ok(Plan::unforeseen(report!("changed": true), |host| {
+            host.carry_out(self.plan_from(found)?)
+        }))
+    }
+}
+
+impl Group {
+    fn plan_from(&self, found: Option<accounts::Group>) -> Result<Plan<'_>> {
         let mut plan =
             Plan::from(report!("name": self.name, "state": self.state, "changed": false));
         if let Some((group, gid)) = found
@@ -46,14 +56,14 @@ impl Module for Group {
             && uses_busybox()
         {
             let text = self.renumbered(group.gid, gid)?;
-            plan.change(move |_| write::replace(GROUP_FILE, text.as_bytes()));
+            plan.change(move |host, _| write::replace(host, GROUP_FILE, text.as_bytes()));
         } else if let Some(command) = self.command(found)? {
-            plan.change(
-                move |report| match run_tools(&[command.arg(&self.name)], report)? {
+            plan.change(move |host, report| {
+                match run_tools(host, &[command.arg(&self.name)], report)? {
                     output if output.succeeded() => Ok(()),
                     output => Err(Failure::new(output.stderr).with("name", &self.name)),
-                },
-            );
+                }
+            });
         }
         Ok(plan.finally(|report| {
             if let Some(group) = self.find() {
@@ -62,9 +72,7 @@ impl Module for Group {
             Ok(())
         }))
     }
-}
 
-impl Group {
     fn find(&self) -> Option<accounts::Group> {
         (!self.local || accounts::is_local("group", &self.name))
             .then(|| accounts::Group::named(&self.name))?

@@ -18,6 +18,7 @@ use tine_utils::paths;
 use tine_utils::report::{Report, Result};
 
 use crate::facts::setting;
+use crate::module::{RunOn, WritableHost};
 
 /// Whether accounts are changed with `adduser` and its kin, as on Alpine, and not with the shadow
 /// suite.
@@ -32,11 +33,11 @@ fn tool(name: &str, local: bool) -> Result<Program> {
 }
 
 /// Runs tools until one fails, and reports what they printed.
-fn run_tools(tools: &[Program], report: &mut Report) -> Result<Output> {
+fn run_tools(host: &WritableHost, tools: &[Program], report: &mut Report) -> Result<Output> {
     let mut output = Output::default();
     for tool in tools {
         if output.succeeded() {
-            output.append(tool.run()?);
+            output.append(tool.run_on(host)?);
         }
     }
     for (key, text) in [("stdout", &output.stdout), ("stderr", &output.stderr)] {

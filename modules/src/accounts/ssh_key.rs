@@ -1,15 +1,12 @@
 //! The key pair that `user` can make for an account.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, lchown};
-
 use tine_utils::os::accounts::User;
 use tine_utils::os::names;
 use tine_utils::os::process::Program;
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Failure, Report, Result};
 
-use crate::module::Context;
+use crate::module::{Context, Plan, RunOn, WritableHost};
 
 args! {
     pub struct SshKey {
@@ -23,11 +20,11 @@ args! {
 }
 
 impl SshKey {
-    pub fn ensure(
-        &self,
-        user: &User,
+    pub fn plan<'a>(
+        &'a self,
+        user: User,
         force: bool,
-        report: &mut Report,
+        plan: &mut Plan<'a>,
         context: &Context,
     ) -> Result<()> {
         if self.generate_ssh_key != Some(true) {
@@ -41,48 +38,30 @@ impl SshKey {
             return Err(failure!("User {} home directory does not exist", user.name).with("rc", 1));
         }
         let private = paths::join(&user.home, &name);
-        let public = format!("{private}.pub");
-        if may_generate(&private, &public, force, context) {
-            report.note_change(true);
-            if !context.check_mode {
-                self.generate(user, &private, &public)?;
-            }
+        if may_generate(&private, force, context) {
+            let private = private.clone();
+            plan.change(move |host, _| self.generate(host, &user, &private));
         }
-        let print = paths::exists(&private).then(|| {
-            Program::required("ssh-keygen")?
-                .args(["-lf", &private])
-                .run()
-        });
-        let print = print.transpose()?.map(|output| {
-            if output.succeeded() {
-                output.stdout
-            } else {
-                output.stderr
-            }
-        });
-        report.merge(report! {
-            "ssh_fingerprint": print.unwrap_or_default().trim(),
-            "ssh_key_file": private,
-            "ssh_public_key": paths::read(public).as_deref().map(str::trim),
+        plan.then(move |plan| {
+            plan.report.merge(describe(&private)?);
+            Ok(())
         });
         Ok(())
     }
 
-    fn generate(&self, user: &User, private: &str, public: &str) -> Result<()> {
-        let give = |path: &str| lchown(path, Some(user.uid), Some(user.gid)).at(path);
+    fn generate(&self, host: &WritableHost, user: &User, private: &str) -> Result<()> {
+        let public = &public_half(private);
+        let give = |path: &str| host.lchown(path, Some(user.uid), Some(user.gid)).at(path);
         let folder = paths::dirname(private);
         if !paths::exists(folder) {
-            DirBuilder::new()
-                .mode(0o700)
-                .create(folder)
-                .at(folder)
-                .and_then(|()| give(folder))?;
+            host.create_private_dir(folder).at(folder)?;
+            give(folder)?;
         }
         for old in [private, public]
             .into_iter()
             .filter(|path| paths::exists(path))
         {
-            fs::remove_file(old).at(old)?;
+            host.remove_file(old).at(old)?;
         }
         let keygen = Program::required("ssh-keygen")?
             .args([
@@ -100,8 +79,8 @@ impl SshKey {
             Some(secret) => keygen
                 .env("SSH_ASKPASS_REQUIRE", "never")
                 .input(format!("{secret}\n{secret}\n"))
-                .run()?,
-            None => keygen.args(["-N", ""]).run()?,
+                .run_on(host)?,
+            None => keygen.args(["-N", ""]).run_on(host)?,
         };
         if !output.succeeded() {
             return Err(Failure::new(output.stderr)
@@ -112,7 +91,32 @@ impl SshKey {
     }
 }
 
-fn may_generate(private: &str, public: &str, force: bool, context: &Context) -> bool {
+fn public_half(private: &str) -> String {
+    format!("{private}.pub")
+}
+
+fn describe(private: &str) -> Result<Report> {
+    let mut fingerprint = String::new();
+    if paths::exists(private) {
+        let output = Program::required("ssh-keygen")?
+            .args(["-lf", private])
+            .query()?;
+        fingerprint = if output.succeeded() {
+            output.stdout
+        } else {
+            output.stderr
+        };
+    }
+
+    Ok(report! {
+        "ssh_fingerprint": fingerprint.trim(),
+        "ssh_key_file": private,
+        "ssh_public_key": paths::read(public_half(private)).as_deref().map(str::trim),
+    })
+}
+
+fn may_generate(private: &str, force: bool, context: &Context) -> bool {
+    let public = &public_half(private);
     for (kind, path) in [("private", private), ("public", public)]
         .into_iter()
         .filter(|(_, path)| paths::exists(path))

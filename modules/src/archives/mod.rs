@@ -5,19 +5,19 @@ mod tar;
 mod zip;
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::{env, fs};
+use std::fs;
 
 use tine_utils::args::{Given, Rule};
+use tine_utils::call::Reason;
 use tine_utils::os::accounts;
 use tine_utils::os::process::Program;
-use tine_utils::paths::{self, private_folder};
+use tine_utils::paths;
 use tine_utils::pattern::Glob;
 use tine_utils::report::{AtPath, Report, Result};
 
 use crate::files::attributes::Attributes;
 use crate::log::Call;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, Scratch, WritableHost};
 use crate::network::download;
 
 args! {
@@ -79,9 +79,9 @@ impl Module for Unarchive {
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         if let Some(path) = self.creates.given().filter(|path| paths::exists(path)) {
-            return Ok(
-                report!("skipped": true, "changed": false, "msg": format!("skipped, since {path} exists")).into()
-            );
+            context.note_reason(Reason::DoneAlready);
+            let message = format!("skipped, since {path} exists");
+            return Ok(report!("skipped": true, "changed": false, "msg": message).into());
         }
         if !paths::is_dir(&self.dest) {
             bail!("dest '{}' must be an existing dir", self.dest);
@@ -93,8 +93,8 @@ impl Module for Unarchive {
                 self.dest
             ));
         }
-        let folder = private_folder(&env::temp_dir())?;
-        let source = self.obtain(folder.path(), context)?;
+        let folder = Scratch::new()?;
+        let source = self.obtain(&folder, context)?;
         let survey = match zip::survey(self, &source, &dest)? {
             Some(survey) => survey,
             None if context.check_mode => {
@@ -120,33 +120,46 @@ impl Module for Unarchive {
             plan.report.set("files", &members);
         }
         if differs {
-            plan.change(move |report| {
-                let output = extract.run()?;
-                drop(folder);
-                let results =
-                    report!("cmd": extract.into_words(), "rc": output.rc, "out": output.stdout, "err": output.stderr);
-                report.set("extract_results", results);
-                let failure = || {
-                    report.clone().with("changed", false).fail(format!("failed to unpack {source} to {}", self.dest))
-                };
-                if output.succeeded() { Ok(()) } else { Err(failure()) }
-            });
+            plan.change(move |host, report| self.extract(host, extract, &source, report));
         }
-        Ok(if context.check_mode {
-            plan
-        } else {
-            plan.finally(move |report| self.adjust(&dest, &members, report, context))
-        })
+
+        let mut plan = plan.holding(folder);
+        // Ansible does not compare the members' attributes in check mode.
+        if !context.check_mode {
+            plan.reconcile(move |host| self.adjust(host, &dest, &members, context));
+        }
+        Ok(plan)
     }
 }
 
 impl Unarchive {
+    fn extract(
+        &self,
+        host: &WritableHost,
+        command: Program,
+        source: &str,
+        report: &mut Report,
+    ) -> Result<()> {
+        let output = command.run_on(host)?;
+        let results = report! {
+            "cmd": command.into_words(), "rc": output.rc, "out": output.stdout, "err": output.stderr,
+        };
+        report.set("extract_results", results);
+
+        if !output.succeeded() {
+            let message = format!("failed to unpack {source} to {}", self.dest);
+            return Err(report.clone().with("changed", false).fail(message));
+        }
+        Ok(())
+    }
+
     /// The archive's path on the host.
-    fn obtain(&self, folder: &Path, context: &Context) -> Result<String> {
+    fn obtain(&self, folder: &Scratch, context: &Context) -> Result<String> {
         let path = match self.src.as_str() {
             _ if !self.remote_src => {
-                let path = folder.join("source");
-                fs::File::create(&path)
+                let path = folder.path_of("source");
+                folder
+                    .create("source")
                     .and_then(|mut file| context.receive("src", &mut file))
                     .at(&path)?;
                 paths::text(path)
@@ -164,26 +177,26 @@ impl Unarchive {
 
     fn adjust(
         &self,
+        host: Option<&WritableHost>,
         dest: &str,
         members: &[String],
-        report: &mut Report,
         context: &Context,
-    ) -> Result<()> {
+    ) -> Result<Report> {
         let top_folders: BTreeSet<&str> = members
             .iter()
             .filter_map(|member| Some(member.split_once('/')?.0))
             .collect();
+
+        let mut changed = false;
         let _owners = accounts::Memory::on();
         for member in members.iter().map(String::as_str).chain(top_folders) {
             // Neither tool unpacks above the destination, so nothing up there is the archive's.
             if !member.split('/').any(|part| part == "..") {
-                report.note_change(
-                    self.attributes
-                        .ensure(format!("{dest}/{member}"), context)?,
-                );
+                let path = format!("{dest}/{member}");
+                changed |= self.attributes.reconcile(host, path, context)?.is_change;
             }
         }
-        Ok(())
+        Ok(report!("changed": changed))
     }
 }
 

@@ -39,7 +39,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
     })?;
     if !Program::new(&tar)
         .arg("--version")
-        .run()?
+        .query()?
         .stdout
         .contains("GNU")
     {
@@ -76,7 +76,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
             .args(["-f", source])
             .args(&options.include)
         };
-        let listing = command("--list").arg("--quoting-style=literal").run()?;
+        let listing = command("--list").arg("--quoting-style=literal").query()?;
         let names = listing
             .stdout
             .lines()
@@ -86,7 +86,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
             .map(str::to_owned)
             .collect();
         if listing.succeeded() && !members.is_empty() {
-            let found = command("--diff").run()?;
+            let found = command("--diff").query()?;
             let differs = found
                 .stdout
                 .lines()

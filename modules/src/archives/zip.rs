@@ -15,6 +15,7 @@ use tine_utils::report::{Failure, Result};
 use super::{Survey, Unarchive, any_of};
 use crate::files::attributes::{gid_of, uid_of};
 use crate::files::mode;
+use crate::module::current_umask;
 
 struct Member<'a> {
     name: &'a str,
@@ -102,10 +103,8 @@ impl<'a> Member<'a> {
             unix if unix.len() == 9 => unix.chars().fold(0, |bits, letter| {
                 bits << 1 | u32::from("rwxst".contains(letter))
             }),
-            dos if kind == 'd' || ["rwx---", "rwxa---"].contains(&dos) => {
-                0o777 & !mode::current_umask()
-            }
-            _ => 0o666 & !mode::current_umask(),
+            dos if kind == 'd' || ["rwx---", "rwxa---"].contains(&dos) => 0o777 & !current_umask(),
+            _ => 0o666 & !current_umask(),
         };
         let time = NaiveDateTime::parse_from_str(time, "%Y%m%d.%H%M%S").ok();
         let modified = time.map_or(0, |time| zone.timestamp_of(time));

@@ -1,7 +1,5 @@
 //! `async_status`: reads the file in which a background job leaves its result.
 
-use std::fs;
-
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Report, Result};
 
@@ -21,10 +19,8 @@ args! {
 
 impl Module for AsyncStatus {
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
-        let (path, is_status) = (
-            paths::join(&self._async_dir, &self.jid),
-            self.mode == Mode::Status,
-        );
+        let path = paths::join(&self._async_dir, &self.jid);
+        let is_status = self.mode == Mode::Status;
         let mut report = report! {
             "started": is_status, "finished": false, "stdout": "", "stderr": "", "ansible_job_id": self.jid,
         };
@@ -35,15 +31,20 @@ impl Module for AsyncStatus {
                 .with("finished", true)
                 .fail("could not find job"));
         };
+
         if !is_status {
-            fs::remove_file(&path).at(&path)?;
-        } else if let Ok(job) = serde_json::from_str::<serde_json::Value>(&text) {
+            let mut plan = Plan::from(report);
+            plan.act_even_in_check_mode(move |host, _| host.remove_file(&path).at(&path));
+            return Ok(plan);
+        }
+
+        if let Ok(job) = serde_json::from_str::<serde_json::Value>(&text) {
             let is_set = |key| job.get(key).map(|flag| flag == true || flag == 1);
-            let (started, finished) = (is_set("started"), is_set("finished"));
+            let started = is_set("started");
+            let is_finished = started.is_none() || is_set("finished") == Some(true);
+
             report.merge(Report::from(job));
-            report.merge(
-                report!("started": started != Some(false), "finished": started.is_none() || finished == Some(true)),
-            );
+            report.merge(report!("started": started != Some(false), "finished": is_finished));
         }
         Ok(report.into())
     }

@@ -1,7 +1,5 @@
 //! `command`, and `shell`, which is the same module with `_uses_shell`.
 
-use std::env;
-
 use chrono::{DateTime, FixedOffset};
 use serde_json::{Value, json};
 use tine_utils::args::{Given, Rule};
@@ -11,7 +9,7 @@ use tine_utils::report::{Report, Result};
 use tine_utils::{errno, paths, shlex};
 
 use crate::host::locale;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 args! {
     pub struct Command {
@@ -51,7 +49,7 @@ impl Module for Command {
             "start": null, "end": null, "delta": null, "msg": "",
         };
         if let Some(folder) = self.chdir.given()
-            && let Err(error) = env::set_current_dir(folder)
+            && let Err(error) = context.enter_folder(folder)
         {
             let failure = report.fail("Unable to change directory before execution.");
             return Err(failure.because(errno::os_error(&error, folder)));
@@ -67,13 +65,15 @@ impl Module for Command {
                 .with("stdout", format!("skipped, since {path} {finding}"))
                 .into());
         }
+
         report.set("msg", "Command would have run if not in check mode");
-        if context.check_mode && self.creates.is_none() && self.removes.is_none() {
-            return Ok(report.with("skipped", true).into());
-        }
-        let mut plan = Plan::from(report);
-        plan.change(move |report| self.execute(program, report, context));
-        Ok(plan)
+        let is_guarded = self.creates.is_some() || self.removes.is_some();
+        let forecast = report
+            .clone()
+            .with(if is_guarded { "changed" } else { "skipped" }, true);
+        Ok(Plan::unforeseen(forecast, move |host| {
+            self.execute(host, program, report.with("changed", true), context)
+        }))
     }
 }
 
@@ -118,7 +118,13 @@ impl Command {
         })
     }
 
-    fn execute(&self, mut program: Program, report: &mut Report, context: &Context) -> Result<()> {
+    fn execute(
+        &self,
+        host: &WritableHost,
+        mut program: Program,
+        mut report: Report,
+        context: &Context,
+    ) -> Result<Report> {
         if let Some(input) = self.stdin.given() {
             program =
                 program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
@@ -129,7 +135,7 @@ impl Command {
         let zone = Zone::local();
         let start = zone.now();
         let mut output =
-            program.run_watched(&|is_stderr, output| context.show(is_stderr, output))?;
+            program.watch_on(host, &|is_stderr, output| context.show(is_stderr, output))?;
         report.merge(timing(start, zone.now()));
         if self.strip_empty_ends {
             for text in [&mut output.stdout, &mut output.stderr] {
@@ -138,9 +144,9 @@ impl Command {
         }
         report.merge(output.report().with("msg", ""));
         if output.succeeded() {
-            Ok(())
+            Ok(report)
         } else {
-            Err(std::mem::take(report).fail("non-zero return code"))
+            Err(report.fail("non-zero return code"))
         }
     }
 }

@@ -67,13 +67,22 @@ impl Module for WaitFor {
         let pattern = pattern.map_err(|error| failure!("Invalid regular expression: {error}"))?;
         self.check_options()
             .map_err(|failure| failure.with("elapsed", 0))?;
+
+        Ok(Plan::unforeseen(Report::default(), move |_| {
+            self.wait_and_report(pattern.as_ref())
+        }))
+    }
+}
+
+impl WaitFor {
+    fn wait_and_report(&self, pattern: Option<&Pattern>) -> Result<Report> {
         let mut report = report! {
             "state": self.state, "port": self.port, "search_regex": self.search_regex,
             "match_groups": [], "match_groupdict": {}, "path": self.path,
         };
         let start = Instant::now();
         sleep(seconds(self.delay));
-        let outcome = self.wait(start + seconds(self.timeout), pattern.as_ref(), &mut report);
+        let outcome = self.wait(start + seconds(self.timeout), pattern, &mut report);
         let elapsed = start.elapsed().as_secs();
         outcome.map_err(|failure| {
             self.msg
@@ -81,11 +90,9 @@ impl Module for WaitFor {
                 .map_or(failure, Failure::new)
                 .with("elapsed", elapsed)
         })?;
-        Ok(report.with("elapsed", elapsed).into())
+        Ok(report.with("elapsed", elapsed))
     }
-}
 
-impl WaitFor {
     fn port(&self) -> Option<i64> {
         self.port.filter(|port| *port != 0)
     }
@@ -196,7 +203,8 @@ impl WaitFor {
             else {
                 return None;
             };
-            let ((local, port), (remote, _)) = (endpoint(local)?, endpoint(remote)?);
+            let (local, port) = endpoint(local)?;
+            let (remote, _) = endpoint(remote)?;
             let state = TCP_STATES.get(usize::from_str_radix(state, 16).ok()?.checked_sub(1)?)?;
             let is_own = |own: &IpAddr| {
                 *own == local || own.is_unspecified() && (own.is_ipv6() || local.is_ipv4())

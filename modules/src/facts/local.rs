@@ -31,7 +31,7 @@ pub(super) fn collect(survey: &Survey) -> Report {
 fn read(path: &str) -> Result<Value, String> {
     let found =
         fs::metadata(path).map_err(|error| format!("Could not stat fact ({path}): {error}"))?;
-    let text = match (found.mode() & 0o100 != 0).then(|| Program::new(path).run()) {
+    let text = match (found.mode() & 0o100 != 0).then(|| Program::new(path).query()) {
         None => paths::read(path).unwrap_or_default(),
         Some(Ok(Output { rc: 0, stdout, .. })) => stdout,
         Some(Ok(Output { rc, stderr, .. })) => {

@@ -30,7 +30,6 @@ args! {
         gather_timeout: i64 = 10,
         filter: Vec<String> = Vec::<String>::new(),
         #[path] fact_path: String = "/etc/ansible/facts.d",
-        _tine_python: Option<String>,
     }
 }
 
@@ -44,7 +43,7 @@ struct Survey<'a, 'link> {
 impl Survey<'_, '_> {
     fn python(&self) -> Option<&platform::Python> {
         self.python
-            .get_or_init(|| platform::Python::find(self.options._tine_python.as_deref()))
+            .get_or_init(|| platform::Python::find(self.context.python()))
             .as_ref()
     }
 
@@ -197,6 +196,8 @@ impl Collector {
 }
 
 impl Module for Setup {
+    const USES_PYTHON: bool = true;
+
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let all = ["all".to_owned()];
         let subsets = if self.gather_subset.is_empty() {
@@ -266,7 +267,9 @@ fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {
                 let found = COLLECTORS.iter().filter(|collector| collector.name == name);
                 excluded.extend(found.flat_map(|collector| collector.aliases.split_whitespace()));
             }
-            name if every.contains(name) => drop(named.insert(name)),
+            name if every.contains(name) => {
+                named.insert(name);
+            }
             name => {
                 let every = Vec::from_iter(every).join(", ");
                 bail!(

@@ -142,7 +142,11 @@ impl Python {
     /// `-V` answers before the interpreter has started up.
     pub fn find(configured: Option<&str>) -> Option<Self> {
         let executable = interpreter(configured)?;
-        let answer = Program::new(&executable).arg("-V").check().ok()?.stdout;
+        let answer = Program::new(&executable)
+            .arg("-V")
+            .query_checked()
+            .ok()?
+            .stdout;
         Some(Self {
             executable,
             version: answer.trim().strip_prefix("Python ")?.to_owned(),

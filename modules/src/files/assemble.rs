@@ -8,7 +8,7 @@ use tine_utils::report::{AtPath, Failure, Result};
 use tine_utils::{fragments, paths};
 
 use super::attributes::Attributes;
-use super::write::{Inherit, Staged, back_up};
+use super::write::{Inherit, Staged, back_up, backup_name};
 use crate::module::{Context, Module, Plan};
 
 args! {
@@ -42,10 +42,9 @@ impl Module for Assemble {
             .map(|path| fs::read(path).at(path))
             .collect::<Result<Vec<_>>>()?;
         let content = fragments::join(&contents, self.delimiter.given(), false);
-        let (checksum, md5sum) = (
-            Algorithm::Sha1.of(&content[..]).at(src)?,
-            Algorithm::Md5.of(&content[..]).at(src)?,
-        );
+
+        let checksum = Algorithm::Sha1.of(&content[..]).at(src)?;
+        let md5sum = Algorithm::Md5.of(&content[..]).at(src)?;
         let mut plan = Plan::from(
             report!("src": src, "dest": dest, "checksum": checksum, "md5sum": md5sum, "msg": "OK"),
         );
@@ -59,16 +58,24 @@ impl Module for Assemble {
                     .set("validation", staged.require_valid(command)?.report());
             }
             if self.backup && current.is_some() {
-                plan.report.set("backup_file", back_up(dest, context)?);
+                // Check mode names a backup too.
+                plan.report.set("backup_file", backup_name(dest));
+                plan.change(move |host, report| {
+                    report.set("backup_file", back_up(host, dest)?);
+                    Ok(())
+                });
             }
-            plan.change(move |_| {
-                staged.install(dest, Inherit::Destination, self.attributes.unsafe_writes)
+            plan.change(move |host, _| {
+                staged.install(
+                    host,
+                    dest,
+                    Inherit::Destination,
+                    self.attributes.unsafe_writes,
+                )
             });
         }
-        Ok(plan.finally(move |report| {
-            self.attributes
-                .ensure(dest, context)
-                .map(|changed| report.note_change(changed))
-        }))
+
+        self.attributes.plan(dest, &mut plan, context);
+        Ok(plan)
     }
 }

@@ -1,9 +1,9 @@
 //! The options that every module which makes a file shares, and the one place that brings a path in
 //! line with them.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
-use std::path::Path;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -14,7 +14,7 @@ use tine_utils::{errno, paths};
 
 use super::{mode, selinux};
 use crate::host::inode;
-use crate::module::Context;
+use crate::module::{Context, Plan, RunOn, WritableHost};
 
 args! {
     pub struct Attributes {
@@ -35,12 +35,21 @@ args! {
 pub struct Differences {
     before: Report,
     after: Report,
+    /// Whether they count as a change. A mode that the file system does not keep is none.
+    #[serde(skip)]
+    pub is_change: bool,
 }
 
 impl Differences {
     pub fn note(&mut self, key: &str, before: impl Serialize, after: impl Serialize) {
         self.before.set(key, before);
         self.after.set(key, after);
+    }
+
+    pub fn merge(&mut self, later: Differences) {
+        self.before.merge(later.before);
+        self.after.merge(later.after);
+        self.is_change |= later.is_change;
     }
 
     pub fn is_empty(&self) -> bool {
@@ -76,30 +85,58 @@ impl Attributes {
         }
     }
 
-    /// Gives a path these attributes, unless in check mode, and says whether any differed. Links
-    /// are not followed.
-    pub fn ensure(&self, path: impl AsRef<Path>, context: &Context) -> Result<bool> {
-        self.ensure_noting(path.as_ref(), context, &mut Differences::default())
-    }
-
-    pub fn ensure_noting(
-        &self,
-        path: &Path,
-        context: &Context,
-        differences: &mut Differences,
-    ) -> Result<bool> {
+    /// How a path differs from these attributes. Links are not followed.
+    pub fn differences(&self, path: &Path, context: &Context) -> Result<Differences> {
+        // An earlier step, which check mode has left out, would have made the path.
         if context.check_mode && !path.exists() {
             let any_text = [&self.owner, &self.group, &self.attributes]
                 .iter()
                 .any(|text| text.is_some());
-            return Ok(any_text || self.mode.is_some() || selinux::is_enabled());
+            return Ok(Differences {
+                is_change: any_text || self.mode.is_some() || selinux::is_enabled(),
+                ..Differences::default()
+            });
         }
+        self.visit(None, path)
+    }
+
+    /// Gives a path these attributes, and tells how it has differed.
+    pub fn apply(&self, host: &WritableHost, path: impl AsRef<Path>) -> Result<Differences> {
+        self.visit(Some(host), path.as_ref())
+    }
+
+    /// The one or the other, for [`Plan::reconcile`].
+    pub fn reconcile(
+        &self,
+        host: Option<&WritableHost>,
+        path: impl AsRef<Path>,
+        context: &Context,
+    ) -> Result<Differences> {
+        match host {
+            Some(host) => self.apply(host, path),
+            None => self.differences(path.as_ref(), context),
+        }
+    }
+
+    /// Plans to give a path these attributes, once the steps so far are done.
+    pub fn plan<'a>(&self, path: impl Into<PathBuf>, plan: &mut Plan<'a>, context: &'a Context) {
+        let attributes = self.clone();
+        let path = path.into();
+        plan.reconcile(move |host| {
+            let differences = attributes.reconcile(host, &path, context)?;
+            Ok(report!("changed": differences.is_change))
+        });
+    }
+
+    /// Each attribute is compared only when those before it are set, since a new owner clears the
+    /// setuid bit.
+    fn visit(&self, host: Option<&WritableHost>, path: &Path) -> Result<Differences> {
         let mut target = Target {
+            host,
             path,
-            check_mode: context.check_mode,
-            differences,
-            changed: false,
+            differences: Differences::default(),
         };
+
         target.ensure_context([&self.seuser, &self.serole, &self.setype, &self.selevel])?;
         if let Some(owner) = &self.owner {
             target.ensure_owner(owner)?;
@@ -113,7 +150,7 @@ impl Attributes {
         if let Some(flags) = &self.attributes {
             target.ensure_flags(flags)?;
         }
-        Ok(target.changed)
+        Ok(target.differences)
     }
 }
 
@@ -133,22 +170,28 @@ pub fn gid_of(group: &str) -> Option<u32> {
         .or_else(|| Some(Group::named(group)?.gid))
 }
 
+/// A path whose attributes are compared, and set too if there is a `host`.
 struct Target<'a> {
+    host: Option<&'a WritableHost>,
     path: &'a Path,
-    check_mode: bool,
-    differences: &'a mut Differences,
-    changed: bool,
+    differences: Differences,
 }
 
-impl Target<'_> {
-    /// Records a difference, and says whether to act on it.
-    fn must_change<T: Serialize + PartialEq>(&mut self, key: &str, current: T, wanted: T) -> bool {
-        let differs = current != wanted;
-        if differs {
-            self.differences.note(key, current, wanted);
-            self.changed = true;
+impl<'a> Target<'a> {
+    /// Records a difference, and gives the host if it is to be acted on.
+    fn compare<T: Serialize + PartialEq>(
+        &mut self,
+        key: &str,
+        current: T,
+        wanted: T,
+    ) -> Option<&'a WritableHost> {
+        if current == wanted {
+            return None;
         }
-        differs && !self.check_mode
+
+        self.differences.note(key, current, wanted);
+        self.differences.is_change = true;
+        self.host
     }
 
     fn fail(&self, message: impl std::fmt::Display) -> Failure {
@@ -176,14 +219,15 @@ impl Target<'_> {
                 *slot = part;
             }
         }
-        if self.must_change("secontext", &current, &wanted) {
+        if let Some(host) = self.compare("secontext", &current, &wanted) {
             let refuse = |error| {
                 self.fail(format!(
                     "invalid selinux context: {}",
                     errno::numbered(&error)
                 ))
             };
-            self.changed = selinux::set_context(self.path, &wanted).map_err(refuse)?;
+            self.differences.is_change =
+                selinux::set_context(host, self.path, &wanted).map_err(refuse)?;
         }
         Ok(())
     }
@@ -191,8 +235,8 @@ impl Target<'_> {
     fn ensure_owner(&mut self, owner: &str) -> Result<()> {
         let uid = uid_of(owner)
             .ok_or_else(|| self.fail(format!("chown failed: failed to look up user {owner}")))?;
-        if self.must_change("owner", self.metadata()?.uid(), uid) {
-            lchown(self.path, Some(uid), None)
+        if let Some(host) = self.compare("owner", self.metadata()?.uid(), uid) {
+            host.lchown(self.path, Some(uid), None)
                 .at(self.path)
                 .map_err(|cause| self.fail("chown failed").because(cause))?;
         }
@@ -202,8 +246,8 @@ impl Target<'_> {
     fn ensure_group(&mut self, group: &str) -> Result<()> {
         let gid = gid_of(group)
             .ok_or_else(|| self.fail(format!("chgrp failed: failed to look up group {group}")))?;
-        if self.must_change("group", self.metadata()?.gid(), gid) {
-            lchown(self.path, None, Some(gid))
+        if let Some(host) = self.compare("group", self.metadata()?.gid(), gid) {
+            host.lchown(self.path, None, Some(gid))
                 .at(self.path)
                 .map_err(|cause| self.fail("chgrp failed").because(cause))?;
         }
@@ -211,18 +255,19 @@ impl Target<'_> {
     }
 
     fn ensure_mode(&mut self, wanted: &Value) -> Result<()> {
-        let (found, changed_before) = (self.metadata()?, self.changed);
+        let found = self.metadata()?;
+        let changed_before = self.differences.is_change;
         let bits = mode::resolve(wanted, found.mode(), found.is_dir()).map_err(|details| {
             self.fail("mode must be in octal or symbolic form")
                 .with("details", details)
         })?;
-        if self.must_change("mode", mode::octal(found.mode()), mode::octal(bits)) {
+        if let Some(host) = self.compare("mode", mode::octal(found.mode()), mode::octal(bits)) {
             // A link has no mode of its own, and some file systems keep none: only what takes
             // effect is a change.
             if !found.is_symlink() {
-                fs::set_permissions(self.path, Permissions::from_mode(bits)).at(self.path)?;
+                host.chmod(self.path, bits).at(self.path)?;
             }
-            self.changed = changed_before || self.metadata()?.mode() != found.mode();
+            self.differences.is_change = changed_before || self.metadata()?.mode() != found.mode();
         }
         Ok(())
     }
@@ -241,11 +286,11 @@ impl Target<'_> {
             return Ok(());
         };
         let change = format!("{operator}{letters}");
-        if self.must_change("attributes", current.as_ref(), Some(&change)) {
+        if let Some(host) = self.compare("attributes", current.as_ref(), Some(&change)) {
             let output = Program::new(chattr)
                 .arg(change)
                 .arg(paths::text(Path::new(".").join(self.path)))
-                .run()?;
+                .run_on(host)?;
             if !output.succeeded() || !output.stderr.is_empty() {
                 let details = format!(
                     "Error while setting attributes: {}{}",

@@ -2,29 +2,30 @@
 //! host.
 
 use std::os::unix::fs::MetadataExt;
+
 use std::{fs, io};
 
 use nix::unistd::AccessFlags;
 use serde_json::Value;
 use tine_utils::args::Given;
-use tine_utils::delivery::{Delivery, SourceFile};
+use tine_utils::delivery::SourceFile;
 use tine_utils::os::digest::{Algorithm, Summing};
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Report, Result};
 
 use super::attributes::Attributes;
 use super::copy_tree::TreeCopy;
+use super::delivery::Unpacking;
 use super::file::make_folders;
 use super::write::{Inherit, Staged, back_up};
 use super::{describe_path, mode};
 use crate::log::Call;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, WritableHost};
 
 args! {
     pub struct Copy {
         #[path] pub src: Option<String>,
         pub _original_basename: Option<String>,
-        pub _tine_delivery: Option<Delivery>,
         #[path] pub dest: String,
         pub backup: bool = false,
         pub force: bool = true,
@@ -48,31 +49,36 @@ pub(super) enum Source<'a> {
     OnHost(&'a str),
 }
 
+impl<'a> Source<'a> {
+    fn path(self) -> &'a str {
+        match self {
+            Self::SourceFile(source_file) => &source_file.name,
+            Self::OnHost(path) => path,
+        }
+    }
+}
+
 impl Module for Copy {
     const OPTION_ORDER: &str = "src _original_basename content dest backup force validate directory_mode remote_src \
         local_follow checksum follow";
 
     /// A delivery is logged file by file.
     fn log(&self, call: &Call, context: &Context) {
-        if self._tine_delivery.is_none() {
+        if context.delivery().is_none() {
             context.log_call(call);
         }
     }
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        if let Some(delivery) = &self._tine_delivery {
-            // Each file gets its own copy of the options, which must not hold the list of all
-            // files.
-            return Ok(super::delivery::Unpacking(delivery)
-                .unpack(
-                    &Self {
-                        _tine_delivery: None,
-                        ..self.clone()
-                    },
-                    context,
-                )?
-                .into());
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        if let Some(delivery) = context.delivery() {
+            return Ok(Unpacking {
+                delivery,
+                copy: self,
+                context,
+            }
+            .plan());
         }
+
         let source = self
             .src
             .given()
@@ -88,7 +94,7 @@ impl Module for Copy {
             attributes: self.attributes_for(found.mode()),
             ..self.clone()
         };
-        Ok(copy.place(Source::OnHost(source), context)?.into())
+        copy.place(Source::OnHost(source), context)
     }
 }
 
@@ -103,58 +109,78 @@ impl Copy {
         }
     }
 
-    pub(super) fn place(&self, source: Source, context: &Context) -> Result<Report> {
+    /// Plans to put the source at `dest`, and to make the folder that a trailing slash asks for.
+    pub(super) fn place<'a>(self, source: Source<'a>, context: &'a Context) -> Result<Plan<'a>> {
         let mut report = self.identify(source)?;
-        let (origin, name) = match source {
-            Source::SourceFile(source_file) => {
-                (source_file.name.as_str(), source_file.name.as_str())
-            }
-            Source::OnHost(path) => (
-                path,
-                self._original_basename
-                    .given()
-                    .unwrap_or(paths::basename(path)),
-            ),
-        };
         let mut dest = if self.dest.contains('/') {
             self.dest.clone()
         } else {
             format!("./{}", self.dest)
         };
-        if dest.ends_with('/') {
-            if let Source::SourceFile(_) = source {
-                dest += name;
-            }
-            let folder = paths::dirname(&dest);
-            if context.check_mode && !paths::exists(folder) {
-                let message = format!("dest directory {folder} would be created");
-                return Ok(report!("msg": message, "changed": true, "src": origin));
-            }
+        if !dest.ends_with('/') {
+            return self.place_at(source, dest, report, context);
+        }
+
+        if let Source::SourceFile(source_file) = source {
+            dest += &source_file.name;
+        }
+        let folder = paths::dirname(&dest).to_owned();
+        if paths::exists(&folder) {
+            return self.place_at(source, dest, report, context);
+        }
+
+        let message = format!("dest directory {folder} would be created");
+        let forecast = report!("msg": message, "changed": true, "src": source.path());
+        Ok(Plan::unforeseen(forecast, move |host| {
             let attributes = self.attributes.with_mode(self.directory_mode.clone());
-            for made in make_folders(folder)? {
-                attributes.ensure(made, context)?;
+            for made in make_folders(host, &folder)? {
+                attributes.apply(host, made)?;
                 report.note_change(true);
             }
-        }
+            host.carry_out(self.place_at(source, dest, report, context)?)
+        }))
+    }
+
+    fn place_at<'a>(
+        self,
+        source: Source<'a>,
+        mut dest: String,
+        report: Report,
+        context: &'a Context,
+    ) -> Result<Plan<'a>> {
         if paths::is_dir(&dest) {
+            let name = match source {
+                Source::SourceFile(source_file) => &source_file.name,
+                Source::OnHost(path) => self
+                    ._original_basename
+                    .given()
+                    .unwrap_or(paths::basename(path)),
+            };
             dest = paths::join(&dest, name);
         }
         if self.follow && paths::is_link(&dest) && paths::exists(&dest) {
             dest = paths::real(dest);
         }
         if !self.force && paths::exists(&dest) {
-            return Ok(
-                report!("msg": "file already exists", "src": origin, "dest": dest, "changed": false),
-            );
+            let report = report!("msg": "file already exists", "src": source.path(), "dest": dest);
+            return Ok(report.with("changed", false).into());
         }
         self.check_folder_of(&dest)?;
-        self.fill(source, &dest, &mut report, context)?;
-        report.note_change(self.attributes.ensure(&dest, context)?);
-        let mut report = report
-            .with("dest", dest)
-            .in_order("dest src md5sum checksum changed *");
-        describe_path(&mut report);
-        Ok(report)
+
+        let mut plan = Plan::from(report);
+        let attributes = self.attributes.clone();
+        match source {
+            Source::OnHost(path) if paths::is_dir(path) => self.plan_tree(path, &mut plan, context),
+            _ => self.plan_content(source, dest.clone(), &mut plan, context)?,
+        }
+        attributes.plan(&dest, &mut plan, context);
+
+        Ok(plan.finally(move |report| {
+            report.set("dest", dest);
+            *report = std::mem::take(report).in_order("dest src md5sum checksum changed *");
+            describe_path(report);
+            Ok(())
+        }))
     }
 
     /// The source's checksums, of which the task may demand one.
@@ -192,48 +218,61 @@ impl Copy {
         }
     }
 
+    fn plan_tree<'a>(self, source: &'a str, plan: &mut Plan<'a>, context: &'a Context) {
+        let dest = paths::join(&self.dest, paths::basename(source));
+        plan.reconcile(move |host| {
+            let tree = TreeCopy {
+                host,
+                ownership: self.attributes.ownership(),
+                follow: self.local_follow,
+                context,
+            };
+            Ok(report!("changed": tree.reconcile(source.as_ref(), dest.as_ref())?))
+        });
+    }
+
+    fn plan_content<'a>(
+        self,
+        source: Source<'a>,
+        dest: String,
+        plan: &mut Plan<'a>,
+        context: &'a Context,
+    ) -> Result<()> {
+        let is_plain_file = paths::is_file(&dest) && !paths::is_link(&dest);
+        let current = is_plain_file
+            .then(|| Algorithm::Sha1.of_file(&dest).ok())
+            .flatten();
+
+        if current.as_deref() == plan.report.get("checksum").and_then(Value::as_str) {
+            plan.report.note_change(false);
+            plan.report.set("md5sum", Algorithm::Md5.of_file(&dest)?);
+        } else {
+            plan.change(move |host, report| self.fill(host, source, &dest, report, context));
+        }
+        Ok(())
+    }
+
     /// Gives the destination the source's content.
     fn fill(
         &self,
+        host: &WritableHost,
         source: Source,
         dest: &str,
         report: &mut Report,
         context: &Context,
     ) -> Result<()> {
-        if let Source::OnHost(path) = source
-            && paths::is_dir(path)
-        {
-            let tree = TreeCopy {
-                ownership: self.attributes.ownership(),
-                follow: self.local_follow,
-                context,
-            };
-            report.note_change(tree.run(
-                path.as_ref(),
-                paths::join(&self.dest, paths::basename(path)).as_ref(),
-            )?);
-            return Ok(());
-        }
-        let current = (paths::is_file(dest) && !paths::is_link(dest))
-            .then(|| Algorithm::Sha1.of_file(dest).ok());
-        let differs =
-            current.flatten().as_deref() != report.get("checksum").and_then(Value::as_str);
-        report.note_change(differs);
-        if !differs {
-            report.set("md5sum", Algorithm::Md5.of_file(dest)?);
-        }
-        if !differs || context.check_mode {
-            return Ok(());
-        }
-        let staged = self.stage(source, dest, report, context)?;
+        let staged = self.stage(host, source, dest, report, context)?;
         if self.backup && paths::exists(dest) {
-            report.set("backup_file", back_up(dest, context)?);
+            report.set("backup_file", back_up(host, dest)?);
         }
+
         if let Some(command) = self.validate.given() {
-            self.attributes
+            let attributes = self
+                .attributes
                 .ownership()
-                .with_mode(self.attributes.mode.clone())
-                .ensure(staged.path(), context)?;
+                .with_mode(self.attributes.mode.clone());
+            attributes.apply(host, staged.path())?;
+
             let output = staged.validate(command)?;
             if !output.succeeded() {
                 let findings = report!("exit_status": output.rc, "stdout": output.stdout, "stderr": output.stderr);
@@ -254,11 +293,12 @@ impl Copy {
             }
             _ => Inherit::Umask,
         };
-        staged.install(dest, inherit, self.attributes.unsafe_writes)
+        staged.install(host, dest, inherit, self.attributes.unsafe_writes)
     }
 
     fn stage(
         &self,
+        host: &WritableHost,
         source: Source,
         dest: &str,
         report: &mut Report,
@@ -267,7 +307,7 @@ impl Copy {
         let mut staged = if self.validate.given().is_some() {
             Staged::apart(dest)
         } else {
-            Staged::beside(dest)
+            Staged::beside(host, dest)
         }?;
         match source {
             Source::OnHost(path) => {

@@ -1,7 +1,7 @@
 //! `copy` with `remote_src` of a whole folder: adds what is missing and rewrites what differs.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+
 use std::path::Path;
 
 use tine_utils::os::accounts;
@@ -11,7 +11,7 @@ use tine_utils::report::{AtPath, Result};
 
 use super::attributes::Attributes;
 use super::write::copy_metadata;
-use crate::module::Context;
+use crate::module::{Context, WritableHost};
 
 /// Names that Ansible's comparison of two folders passes over.
 const IGNORED: &[&str] = &[
@@ -26,6 +26,8 @@ const IGNORED: &[&str] = &[
 ];
 
 pub struct TreeCopy<'a, 'link> {
+    /// Without one, the folders are only compared.
+    pub host: Option<&'a WritableHost>,
     pub ownership: Attributes,
     /// The option `local_follow`. Left out, links are kept in new folders and passed over in old
     /// ones.
@@ -34,14 +36,15 @@ pub struct TreeCopy<'a, 'link> {
 }
 
 impl TreeCopy<'_, '_> {
-    pub fn run(&self, source: &Path, dest: &Path) -> Result<bool> {
-        let mut changed = !dest.exists();
-        if !changed {
+    /// Says whether anything has differed.
+    pub fn reconcile(&self, source: &Path, dest: &Path) -> Result<bool> {
+        let mut changed = true;
+        if dest.exists() {
             changed = self.merge(source, dest)?;
-        } else if self.context.check_mode {
-            return Ok(true);
+        } else if let Some(host) = self.host {
+            duplicate_folder(host, source, dest, self.follow)?;
         } else {
-            self.duplicate_folder(source, dest)?;
+            return Ok(true);
         }
 
         let _owners = accounts::Memory::on();
@@ -49,7 +52,10 @@ impl TreeCopy<'_, '_> {
             .into_iter()
             .chain(Listing::of_tree(dest).paths().map(AsRef::as_ref))
         {
-            changed |= self.ownership.ensure(path, self.context)?;
+            changed |= self
+                .ownership
+                .reconcile(self.host, path, self.context)?
+                .is_change;
         }
         Ok(changed)
     }
@@ -68,37 +74,53 @@ impl TreeCopy<'_, '_> {
             {
                 changed = true;
                 let is_passed_over = from.is_symlink() && self.follow.is_none() && !to.exists();
-                if !self.context.check_mode && !is_passed_over {
-                    self.duplicate(from, &to, false)?;
+                if let Some(host) = self.host
+                    && !is_passed_over
+                {
+                    duplicate(host, from, &to, self.follow, false)?;
                 }
             }
         }
         Ok(changed)
     }
+}
 
-    fn duplicate(&self, from: &Path, to: &Path, keep_times: bool) -> Result<()> {
-        if from.is_symlink() && self.follow != Some(true) && !to.exists() {
-            return symlink(fs::read_link(from).at(from)?, to).at(to);
-        }
-        if from.is_dir() {
-            return self.duplicate_folder(from, to);
-        }
-        fs::copy(from, to).at(from)?;
-        if keep_times {
-            copy_metadata(from, to).at(to)
-        } else {
-            Ok(())
-        }
+fn duplicate(
+    host: &WritableHost,
+    from: &Path,
+    to: &Path,
+    follow: Option<bool>,
+    keep_times: bool,
+) -> Result<()> {
+    if from.is_symlink() && follow != Some(true) && !to.exists() {
+        return host.symlink(fs::read_link(from).at(from)?, to).at(to);
+    }
+    if from.is_dir() {
+        return duplicate_folder(host, from, to, follow);
     }
 
-    pub fn duplicate_folder(&self, source: &Path, dest: &Path) -> Result<()> {
-        let listing = Listing::of(source).at(source)?;
-        fs::create_dir_all(dest).at(dest)?;
-        for from in listing.paths() {
-            self.duplicate(from, &dest.join(from.file_name().unwrap_or_default()), true)?;
-        }
-        copy_metadata(source, dest).at(dest)
+    host.copy(from, to).at(from)?;
+    if keep_times {
+        copy_metadata(host, from, to).at(to)?;
     }
+    Ok(())
+}
+
+/// Links are copied as links, unless `follow` is true.
+pub fn duplicate_folder(
+    host: &WritableHost,
+    source: &Path,
+    dest: &Path,
+    follow: Option<bool>,
+) -> Result<()> {
+    let listing = Listing::of(source).at(source)?;
+    host.create_dir_all(dest).at(dest)?;
+
+    for from in listing.paths() {
+        let to = dest.join(from.file_name().unwrap_or_default());
+        duplicate(host, from, &to, follow, true)?;
+    }
+    copy_metadata(host, source, dest).at(dest)
 }
 
 /// Files of the same size and time count as equal without being read.

@@ -4,7 +4,6 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use serde_json::json;
 use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::accounts;
 use tine_utils::os::digest::Algorithm;
@@ -12,10 +11,10 @@ use tine_utils::paths;
 use tine_utils::report::{AtPath, Report, Result};
 
 use super::copy::{Copy, Source};
-use super::delivery_log::DeliveryLog;
+
 use super::file::appears_binary;
 use super::{File, State, describe_path};
-use crate::module::Context;
+use crate::module::{Context, Plan};
 
 /// So many files are looked at before those that differ are fetched together. Of these, none is
 /// larger than `SMALL`.
@@ -30,90 +29,116 @@ struct Destination {
 }
 
 /// A delivery that has reached its host.
-pub(super) struct Unpacking<'a>(pub &'a Delivery);
+#[derive(Clone, Copy)]
+pub(super) struct Unpacking<'a, 'link> {
+    pub delivery: &'a Delivery,
+    pub copy: &'a Copy,
+    pub context: &'a Context<'link>,
+}
 
-impl Unpacking<'_> {
+impl<'a> Unpacking<'a, '_> {
     /// A diff in the result has only its `before` half, and `after_header`: the action knows the
     /// rest.
-    pub(super) fn unpack(&self, copy: &Copy, context: &Context) -> Result<Report> {
-        let _owners = accounts::Memory::on();
-        let log = DeliveryLog {
-            delivery: self.0,
-            copy,
-            context,
-        };
-        let (mut changed, mut last) = (false, None);
-        let mut note = |report: Option<Report>| {
-            changed |= report.as_ref().is_some_and(Report::changed);
-            last = report.or(last.take());
-        };
-        for batch in self.0.files.chunks(BATCH) {
-            let found = batch
-                .iter()
-                .map(|source_file| self.look(source_file, copy, &log))
-                .collect::<Result<Vec<_>>>()?;
-            let stale = batch
-                .iter()
-                .zip(&found)
-                .filter(|(_, it)| !it.is_current && (copy.force || !it.is_taken));
-            let wanted =
-                stale.filter(|(source_file, _)| source_file.size <= SMALL && !context.check_mode);
-            context
-                .fetch_ahead(
-                    wanted
-                        .map(|(source_file, _)| source_file.name.clone())
-                        .collect(),
-                )
-                .at(&copy.dest)?;
-            for (source_file, found) in batch.iter().zip(found) {
-                note(self.place(source_file, found, &log)?);
-            }
+    pub(super) fn plan(self) -> Plan<'a> {
+        let Self { delivery, copy, .. } = self;
+        let summary = report!("dest": copy.dest, "src": delivery.origin, "changed": false);
+        let mut plan = Plan::from(summary);
+
+        for batch in delivery.files.chunks(BATCH) {
+            plan.then(move |plan| self.plan_files(batch, plan));
         }
-        for folder in &self.0.folders {
-            let attributes = copy.attributes.with_mode(copy.directory_mode.clone());
-            let path = paths::join(&copy.dest, folder);
-            log.folder(&path);
-            note(Some(context.perform(&File::new(
-                path,
-                State::Directory,
-                attributes,
-            ))?));
+        for folder in &delivery.folders {
+            plan.then(move |plan| {
+                self.plan_folder(folder, plan);
+                Ok(())
+            });
         }
-        for (name, target) in &self.0.links {
-            let attributes = copy.attributes.with_mode(
-                copy.attributes
-                    .mode
-                    .clone()
-                    .filter(|mode| mode != "preserve"),
+        for (name, target) in &delivery.links {
+            plan.then(move |plan| {
+                self.plan_link(name, target, plan);
+                Ok(())
+            });
+        }
+        plan.holding(accounts::Memory::on())
+    }
+
+    fn plan_files(self, batch: &'a [SourceFile], plan: &mut Plan<'a>) -> Result<()> {
+        let Self { copy, context, .. } = self;
+        let found = batch.iter().map(|source_file| self.look(source_file));
+        let found = found.collect::<Result<Vec<_>>>()?;
+
+        let wanted: Vec<_> = batch
+            .iter()
+            .zip(&found)
+            .filter(|(_, found)| !found.is_current && (copy.force || !found.is_taken))
+            .filter(|(source_file, _)| source_file.size <= SMALL)
+            .map(|(source_file, _)| source_file.name.clone())
+            .collect();
+        if !wanted.is_empty() {
+            plan.act(move |_, _| context.fetch_ahead(wanted).at(&copy.dest));
+        }
+
+        for (source_file, found) in batch.iter().zip(found) {
+            plan.include(
+                move || Ok(self.plan_file(source_file, found)),
+                move |outcome, plan| self.sum_up(outcome, plan),
             );
-            let link = File::new(paths::join(&copy.dest, name), State::Link, attributes);
-            let follow = self.0.folders.is_empty();
-            log.link(&link.path, target);
-            note(Some(context.perform(&File {
-                src: Some(target.clone()),
-                force: true,
-                follow,
-                ..link
-            })?));
         }
-        let Some(mut report) = last.filter(|_| self.0.files.len() == 1) else {
-            return Ok(report!("dest": copy.dest, "src": self.0.origin, "changed": changed));
+        Ok(())
+    }
+
+    fn plan_folder(self, name: &str, plan: &mut Plan<'a>) {
+        let attributes = self
+            .copy
+            .attributes
+            .with_mode(self.copy.directory_mode.clone());
+        let path = paths::join(&self.copy.dest, name);
+        self.log_folder(&path);
+
+        let folder = File::new(path, State::Directory, attributes);
+        plan.include_module(folder, self.context, move |outcome, plan| {
+            self.sum_up(outcome, plan)
+        });
+    }
+
+    fn plan_link(self, name: &str, target: &str, plan: &mut Plan<'a>) {
+        let attributes = &self.copy.attributes;
+        let mode = attributes.mode.clone().filter(|mode| mode != "preserve");
+        let path = paths::join(&self.copy.dest, name);
+        self.log_link(&path, target);
+
+        let link = File {
+            src: Some(target.to_owned()),
+            force: true,
+            follow: self.delivery.folders.is_empty(),
+            ..File::new(path, State::Link, attributes.with_mode(mode))
         };
+        plan.include_module(link, self.context, move |outcome, plan| {
+            self.sum_up(outcome, plan)
+        });
+    }
+
+    /// As in Ansible, a delivery of one file reports on the last thing that it has dealt with, and
+    /// any other only whether something has changed.
+    fn sum_up(self, outcome: Result<Report>, plan: &mut Plan) -> Result<()> {
+        let mut report = outcome?;
+        if self.delivery.files.len() != 1 || report.is_empty() {
+            plan.report.note_change(report.changed());
+            return Ok(());
+        }
+
         describe_path(&mut report);
         if let (Some(path), None) = (report.get("path").cloned(), report.get("dest")) {
             report.set("dest", path);
         }
-        Ok(report)
+        plan.report = report;
+        Ok(())
     }
 
-    fn look(
-        &self,
-        source_file: &SourceFile,
-        copy: &Copy,
-        log: &DeliveryLog,
-    ) -> Result<Destination> {
+    fn look(self, source_file: &SourceFile) -> Result<Destination> {
+        let copy = self.copy;
         let look = |path: &str| {
-            if self.0.follows_links(copy.follow) {
+            if self.delivery.follows_links(copy.follow) {
                 fs::metadata(path).ok()
             } else {
                 fs::symlink_metadata(path).ok()
@@ -121,8 +146,8 @@ impl Unpacking<'_> {
         };
         let is_folder =
             copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
-        if self.0.is_content && (is_folder || paths::is_dir(&copy.dest)) {
-            log.look(&copy.dest);
+        if self.delivery.is_content && (is_folder || paths::is_dir(&copy.dest)) {
+            self.log_look(&copy.dest);
             return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
         let path = if is_folder {
@@ -146,69 +171,86 @@ impl Unpacking<'_> {
         })
     }
 
-    /// `None` when the file is there and `force` is off.
-    fn place(
-        &self,
-        source_file: &SourceFile,
-        found: Destination,
-        log: &DeliveryLog,
-    ) -> Result<Option<Report>> {
-        let DeliveryLog { copy, context, .. } = *log;
-        let Destination {
-            path,
-            is_taken,
-            is_current,
-        } = found;
-        log.look(&path);
-        if is_taken && !copy.force {
-            return Ok(None);
+    /// The report is empty when the file is there and `force` is off.
+    fn plan_file(self, source_file: &'a SourceFile, found: Destination) -> Plan<'a> {
+        let Self {
+            delivery,
+            copy,
+            context,
+        } = self;
+        let path = found.path;
+        self.log_look(&path);
+        if found.is_taken && !copy.force {
+            return Plan::default();
         }
-        let (follow, attributes) = (
-            self.0.follows_links(copy.follow),
-            copy.attributes_for(source_file.mode),
-        );
-        let mut report = report!("diff": []);
-        // Ansible never finds an assembled file current before it has tried to copy it.
-        if is_current && !self.0.is_assembled {
-            log.keep(source_file, &path);
-            report.merge(context.perform(&File::new(path, State::File, attributes))?);
-            describe_path(&mut report);
-            return Ok(Some(report.with("checksum", &source_file.checksum)));
-        }
-        if context.diff && self.0.files.len() == 1 {
-            let half = self
-                .old_half_of_diff(&path, context)
-                .with("after_header", &path);
-            report.set(
-                "diff",
-                if self.0.is_assembled {
-                    half.into()
-                } else {
-                    json!([half])
-                },
-            );
-        }
-        if context.check_mode && !self.0.is_assembled {
-            return Ok(Some(report.with("changed", true)));
-        }
-        log.write(source_file, &path);
 
-        // The file may be one that accounts are read from.
-        let _owners = accounts::Memory::off();
-        let report = report.with("checksum", &source_file.checksum);
-        match (Copy {
-            follow,
-            attributes,
-            ..copy.clone()
-        })
-        .place(Source::SourceFile(source_file), context)
-        {
-            Ok(placed) => Ok(Some(report.and(placed).in_order("diff dest src md5sum *"))),
-            Err(failure) => Err(failure.over(report)),
+        // Ansible never finds an assembled file current before it has tried to copy it.
+        if found.is_current && !delivery.is_assembled {
+            return self.plan_attributes(source_file, path);
         }
+
+        let mut report = report!("diff": []);
+        if context.diff && delivery.files.len() == 1 {
+            let half = self.old_half_of_diff(&path).with("after_header", &path);
+            if delivery.is_assembled {
+                report.set("diff", half);
+            } else {
+                report.set("diff", [half]);
+            }
+        }
+
+        if delivery.is_assembled {
+            return self.plan_write(source_file, &path, report);
+        }
+        Plan::unforeseen(report.clone().with("changed", true), move |host| {
+            host.carry_out(self.plan_write(source_file, &path, report))
+        })
     }
 
-    fn old_half_of_diff(&self, path: &str, context: &Context) -> Report {
+    fn plan_attributes(self, source_file: &'a SourceFile, path: String) -> Plan<'a> {
+        self.log_keep(source_file, &path);
+        let file = File::new(
+            path,
+            State::File,
+            self.copy.attributes_for(source_file.mode),
+        );
+
+        let mut plan = Plan::from(report!("diff": []));
+        plan.include_module(file, self.context, |outcome, plan| {
+            plan.report.merge(outcome?);
+            describe_path(&mut plan.report);
+            plan.report.set("checksum", &source_file.checksum);
+            Ok(())
+        });
+        plan
+    }
+
+    fn plan_write(self, source_file: &'a SourceFile, path: &str, report: Report) -> Plan<'a> {
+        self.log_write(source_file, path);
+        let report = report.with("checksum", &source_file.checksum);
+        let copy = Copy {
+            follow: self.delivery.follows_links(self.copy.follow),
+            attributes: self.copy.attributes_for(source_file.mode),
+            ..self.copy.clone()
+        };
+
+        let mut plan = Plan::default();
+        plan.include(
+            move || copy.place(Source::SourceFile(source_file), self.context),
+            |outcome, plan| {
+                plan.report = match outcome {
+                    Ok(placed) => report.and(placed).in_order("diff dest src md5sum *"),
+                    Err(failure) => return Err(failure.over(report)),
+                };
+                Ok(())
+            },
+        );
+        // The file may be one that accounts are read from.
+        plan.holding(accounts::Memory::off())
+    }
+
+    fn old_half_of_diff(self, path: &str) -> Report {
+        let context = self.context;
         context.log_step("file", report!("path": path, "_diff_peek": true));
         let Ok(found) = fs::metadata(path) else {
             return report!("before": "");
@@ -217,8 +259,8 @@ impl Unpacking<'_> {
             Report::default()
         } else if appears_binary(path) {
             report!("dst_binary": 1)
-        } else if (1..found.len()).contains(&self.0.max_diff_size) {
-            report!("dst_larger": self.0.max_diff_size)
+        } else if (1..found.len()).contains(&self.delivery.max_diff_size) {
+            report!("dst_larger": self.delivery.max_diff_size)
         } else {
             context.log_step("slurp", report!("path": path));
             report!("before_header": path, "before": paths::read_verbatim(path))

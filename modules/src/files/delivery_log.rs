@@ -2,25 +2,18 @@
 //! same work.
 
 use serde_json::{Map, Value};
-use tine_utils::delivery::{Delivery, SourceFile};
+use tine_utils::delivery::SourceFile;
 use tine_utils::paths;
 
-use super::copy::Copy;
+use super::delivery::Unpacking;
 use super::mode;
-use crate::module::Context;
 
 /// The options of `copy` that also go to `file`.
 const SHARED: &str = "mode owner group seuser serole selevel setype attributes unsafe_writes force";
 
-pub(super) struct DeliveryLog<'a, 'link> {
-    pub delivery: &'a Delivery,
-    pub copy: &'a Copy,
-    pub context: &'a Context<'link>,
-}
-
-impl DeliveryLog<'_, '_> {
+impl Unpacking<'_, '_> {
     /// `path` is where the file has turned out to belong.
-    pub fn look(&self, path: &str) {
+    pub fn log_look(&self, path: &str) {
         let Self {
             delivery,
             copy,
@@ -34,7 +27,7 @@ impl DeliveryLog<'_, '_> {
     }
 
     /// The file at `path` has the right content, and only gets its attributes.
-    pub fn keep(&self, source_file: &SourceFile, path: &str) {
+    pub fn log_keep(&self, source_file: &SourceFile, path: &str) {
         let mut dest = self.copy.dest.clone();
         if self.delivery.follows_links(self.copy.follow) {
             self.context.log_stat(path, false, true);
@@ -51,7 +44,7 @@ impl DeliveryLog<'_, '_> {
 
     /// `src` is the name that Ansible gives its upload, without the temporary folder that tine has
     /// no use for.
-    pub fn write(&self, source_file: &SourceFile, path: &str) {
+    pub fn log_write(&self, source_file: &SourceFile, path: &str) {
         let mut args = self.context.given_args().clone();
         if self.delivery.is_assembled {
             args.shift_remove("src");
@@ -76,13 +69,13 @@ impl DeliveryLog<'_, '_> {
             .log_step("copy", self.with_mode_of(source_file, args));
     }
 
-    pub fn folder(&self, path: &str) {
+    pub fn log_folder(&self, path: &str) {
         let mut args = self.shared();
         args.extend(report!("path": path, "state": "directory", "mode": self.copy.directory_mode, "recurse": false));
         self.context.log_step("file", args);
     }
 
-    pub fn link(&self, path: &str, target: &str) {
+    pub fn log_link(&self, path: &str, target: &str) {
         let mut args = self.shared();
         args.retain(|name, value| name != "mode" || value != "preserve");
         args.extend(report!("src": target, "path": path, "state": "link", "force": true));

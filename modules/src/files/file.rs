@@ -14,7 +14,7 @@ use tine_utils::report::{AtPath, Failure, Report, Result};
 use super::attributes::{Attributes, Differences};
 use super::times::{Time, TimeOptions, Times};
 use super::{State, describe_path};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, WritableHost};
 
 args! {
     pub struct File {
@@ -187,40 +187,53 @@ impl<'a, 'link> Job<'a, 'link> {
         }
     }
 
-    fn adjust(&self, path: &Path, differences: &mut Differences) -> Result<bool> {
-        let changed = self
+    fn adjust(&self, host: Option<&WritableHost>, path: &Path) -> Result<Differences> {
+        let mut differences = self
             .options
             .attributes
-            .ensure_noting(path, self.context, differences)?;
-        Ok(self.times.ensure(path, self.context, differences)? || changed)
+            .reconcile(host, path, self.context)?;
+        differences.merge(self.times.reconcile(host, path)?);
+        Ok(differences)
     }
 
-    /// Sets the attributes and times of `paths`, and completes the report.
-    pub fn finish(mut self, paths: &[PathBuf], report: &mut Report) -> Result<()> {
-        let mut differences = std::mem::take(&mut self.differences);
-        report.note_change(false);
+    /// Plans to set the attributes and times of `subject`, and to complete the report.
+    pub fn plan_finish(self, subject: Option<PathBuf>, plan: &mut Plan<'a>) {
+        plan.reconcile(move |host| self.finish(host, subject.as_slice()));
+    }
+
+    /// Compares the attributes and times of `paths`, and sets them too if there is a `host`.
+    fn finish(&self, host: Option<&WritableHost>, paths: &[PathBuf]) -> Result<Report> {
+        let mut differences = self.differences.clone();
         for path in paths {
-            report.note_change(self.adjust(path, &mut differences)?);
+            differences.merge(self.adjust(host, path)?);
         }
+
+        let mut report = report!("changed": differences.is_change);
         if self.options.recurse && self.found == State::Directory {
             let _owners = accounts::Memory::on();
-            report.note_change(self.adjust_tree(self.path.as_ref(), &mut HashSet::new())?);
+            report.note_change(self.adjust_tree(host, self.path.as_ref(), &mut HashSet::new())?);
         }
         if self.context.diff {
             report.set("diff", differences);
         }
-        Ok(())
+        Ok(report)
     }
 
-    fn adjust_tree(&self, root: &Path, visited: &mut HashSet<PathBuf>) -> Result<bool> {
-        let (mut changed, ignored) = (false, &mut Differences::default());
+    fn adjust_tree(
+        &self,
+        host: Option<&WritableHost>,
+        root: &Path,
+        visited: &mut HashSet<PathBuf>,
+    ) -> Result<bool> {
+        let mut changed = false;
         for path in Listing::of_tree(root).paths() {
-            changed |= self.adjust(path, ignored)?;
+            changed |= self.adjust(host, path)?.is_change;
+
             if self.options.follow && path.is_symlink() && path.exists() {
                 let target = paths::from_text(&paths::real(path));
-                changed |= self.adjust(&target, ignored)?;
+                changed |= self.adjust(host, &target)?.is_change;
                 if path.is_dir() && visited.insert(target.clone()) {
-                    changed |= self.adjust_tree(&target, visited)?;
+                    changed |= self.adjust_tree(host, &target, visited)?;
                 }
             }
         }
@@ -244,15 +257,17 @@ impl<'a, 'link> Job<'a, 'link> {
             }
             plan.report.set("diff", &self.differences);
         }
-        plan.change(move |_| match self.found {
+        plan.change(move |host, _| match self.found {
             // With a trailing slash a link looks like its folder, which must not be emptied.
             State::Directory if paths::is_link(self.path.trim_end_matches('/')) => {
                 bail!("rmtree failed: Cannot call rmtree on a symbolic link")
             }
-            State::Directory => fs::remove_dir_all(&self.path)
+            State::Directory => host
+                .remove_dir_all(&self.path)
                 .at(&self.path)
                 .map_err(|cause| failure!("rmtree failed: {cause}")),
-            _ => fs::remove_file(&self.path)
+            _ => host
+                .remove_file(&self.path)
                 .at(&self.path)
                 .map_err(|why| self.fail("Unlinking failed.").because(why)),
         });
@@ -266,26 +281,33 @@ impl<'a, 'link> Job<'a, 'link> {
                 .fail(format!("file ({path}) is {found}, cannot continue"))
                 .with("state", found));
         }
-        let subject = [path.into()];
-        Ok(Plan::from(report!("path": path)).finally(move |report| self.finish(&subject, report)))
+
+        let mut plan = Plan::from(report!("path": path));
+        let subject = path.into();
+        self.plan_finish(Some(subject), &mut plan);
+        Ok(plan)
     }
 
     fn touch(self) -> Plan<'a> {
-        let (mut plan, subject) = (Plan::from(report!("dest": self.path)), [self.subject()]);
+        let mut plan = Plan::from(report!("dest": self.path));
+        let subject = self.subject();
         if self.found != State::Absent {
-            return plan.finally(move |report| self.finish(&subject, report));
+            self.plan_finish(Some(subject), &mut plan);
+            return plan;
         }
-        plan.change(move |report| {
+
+        plan.change(move |host, report| {
             let refuse = |cause| self.fail("Error, could not touch target.").because(cause);
-            fs::File::create(&self.path)
-                .at(&self.path)
-                .map_err(refuse)?;
-            self.finish(&subject, report).map_err(|failure| {
-                let mut found = report!("path": paths::text(&subject[0]));
+            host.create(&self.path).at(&self.path).map_err(refuse)?;
+
+            let finished = self.finish(Some(host), std::slice::from_ref(&subject));
+            report.absorb(finished.map_err(|failure| {
+                let mut found = report!("path": paths::text(&subject));
                 describe_path(&mut found);
-                fs::remove_file(&subject[0]).ok();
+                host.remove_file(&subject).ok();
                 failure.over(found)
-            })
+            })?);
+            Ok(())
         });
         plan
     }
@@ -294,33 +316,37 @@ impl<'a, 'link> Job<'a, 'link> {
         let mut plan = Plan::from(report!("path": self.path));
         match self.found {
             State::Directory => {
-                let subject = [self.subject()];
-                return Ok(plan.finally(move |report| self.finish(&subject, report)));
+                let subject = self.subject();
+                self.plan_finish(Some(subject), &mut plan);
+                return Ok(plan);
             }
             State::Absent if self.context.diff => plan.report.set("diff", &self.differences),
             State::Absent => {}
             found => return Err(self.fail(format!("{} already exists as a {found}", self.path))),
         }
-        plan.change(move |report| {
-            let made =
-                make_folders(&self.path).map_err(|failure| failure.with("path", &self.path))?;
-            self.finish(&made, report)
+        plan.change(move |host, report| {
+            let made = make_folders(host, &self.path)
+                .map_err(|failure| failure.with("path", &self.path))?;
+            report.absorb(self.finish(Some(host), &made)?);
+            Ok(())
         });
         Ok(plan)
     }
 }
 
 /// Makes a folder and its missing parents, and returns those that it made, outermost first.
-pub fn make_folders(path: &str) -> Result<Vec<PathBuf>> {
-    let (mut made, mut folder) = (Vec::new(), PathBuf::new());
+pub fn make_folders(host: &WritableHost, path: &str) -> Result<Vec<PathBuf>> {
     if path.is_empty() {
         bail!(
             "There was an issue creating  as requested: [Errno 2] No such file or directory: b''"
         );
     }
+
+    let mut made = Vec::new();
+    let mut folder = PathBuf::new();
     for part in Path::new(path).components() {
         folder.push(part);
-        match (!folder.exists()).then(|| fs::create_dir(&folder)) {
+        match (!folder.exists()).then(|| host.create_dir(&folder)) {
             None => {}
             Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists && folder.is_dir() => {}
             Some(outcome) => {

@@ -71,7 +71,7 @@ const ENTRY_ORDER: &str = "path mode isdir ischr isblk isreg isfifo islnk issock
 
 impl Module for Find {
     const RESULT_ORDER: &str = "files *";
-    const HANDS_OVER: &str = Charset::HANDS_OVER;
+    const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
         self.encoding

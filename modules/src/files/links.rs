@@ -1,15 +1,16 @@
 //! The states `link` and `hard` of the `file` module.
 
-use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use tempfile::Builder;
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
 
 use super::State;
 use super::file::Job;
-use crate::module::Plan;
+use crate::module::{Plan, WritableHost};
 
 impl<'a> Job<'a, '_> {
     pub fn symbolic_link(mut self) -> Result<Plan<'a>> {
@@ -27,24 +28,41 @@ impl<'a> Job<'a, '_> {
             if current.is_some() {
                 self.differences.note("src", current, &source);
             }
-            self.plan_link(&mut plan, move |path| symlink(&source, path));
+            self.plan_link(&mut plan, move |host, path| host.symlink(&source, path));
         }
-        Ok(plan.finally(move |report| {
-            let is_dangling = !paths::exists(&self.path);
-            let has_subject = !is_dangling || !self.context.check_mode && !self.options.follow;
-            if !has_subject && !self.context.check_mode {
-                self.context.warn(
-                    "Cannot set fs attributes on a non-existent symlink target. \
-                     follow should be set to False to avoid this.",
-                );
-            }
-            let subject = has_subject.then(|| self.subject());
-            self.finish(subject.as_slice(), report)
-        }))
+
+        plan.then(move |plan| {
+            let subject = self.subject_of_link();
+            self.plan_finish(subject, plan);
+            Ok(())
+        });
+        Ok(plan)
+    }
+
+    /// What gets the attributes, once the link is in place.
+    fn subject_of_link(&self) -> Option<PathBuf> {
+        if paths::exists(&self.path) {
+            return Some(self.subject());
+        }
+        if self.context.check_mode {
+            return None;
+        }
+
+        if self.options.follow {
+            self.context.warn(
+                "Cannot set fs attributes on a non-existent symlink target. \
+                 follow should be set to False to avoid this.",
+            );
+            return None;
+        }
+        Some(self.subject())
     }
 
     fn check_symbolic(&self, source: Option<&str>) -> Result<()> {
-        let (path, found, force) = (&self.path, self.found, self.options.force);
+        let path = &self.path;
+        let found = self.found;
+        let force = self.options.force;
+
         let base = if found == State::Directory {
             path
         } else {
@@ -86,15 +104,17 @@ impl<'a> Job<'a, '_> {
                     } else {
                         source.to_owned()
                     };
-                    self.plan_link(&mut plan, move |path| fs::hard_link(&source, path));
+                    self.plan_link(&mut plan, move |host, path| host.hard_link(&source, path));
                 }
             }
         }
         let subject = self.subject();
-        Ok(plan.finally(move |report| {
+        plan.then(move |plan| {
             let subject = paths::exists(&self.path).then_some(subject);
-            self.finish(subject.as_slice(), report)
-        }))
+            self.plan_finish(subject, plan);
+            Ok(())
+        });
+        Ok(plan)
     }
 
     fn needs_hard_link(&mut self, source: &str) -> std::result::Result<bool, &'static str> {
@@ -119,20 +139,26 @@ impl<'a> Job<'a, '_> {
     }
 
     /// What is already at the path is replaced in one step, so that the name never goes missing.
-    fn plan_link(&self, plan: &mut Plan<'a>, link: impl Fn(&Path) -> io::Result<()> + 'a) {
-        let (path, found) = (self.path.clone(), self.found);
-        plan.change(move |_| {
+    fn plan_link(
+        &self,
+        plan: &mut Plan<'a>,
+        link: impl Fn(&WritableHost, &Path) -> io::Result<()> + 'a,
+    ) {
+        let path = self.path.clone();
+        let found = self.found;
+
+        plan.change(move |host, _| {
             let replace = || {
                 if found == State::Directory {
-                    fs::remove_dir(&path)?;
+                    host.remove_dir(&path)?;
                 }
                 let folder = Path::new(".").join(paths::dirname(&path));
-                Ok(tempfile::Builder::new()
-                    .make_in(folder, &link)?
-                    .persist(&path)?)
+                let new = host.make_temporary(&Builder::new(), folder, |name| link(host, name))?;
+                host.persist(new, &path)
             };
+
             let (doing, outcome) = if found == State::Absent {
-                ("linking", link(path.as_ref()))
+                ("linking", link(host, path.as_ref()))
             } else {
                 ("replacing", replace())
             };

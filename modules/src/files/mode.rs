@@ -1,28 +1,15 @@
 //! Permissions, written as a number or as `chmod` takes them.
 
-use nix::sys::stat::{Mode, umask};
 use serde_json::Value;
 use tine_utils::repr;
+
+use crate::module::current_umask;
 
 pub const PERMISSIONS: u32 = 0o7777;
 
 /// Permission bits as results show them.
 pub fn octal(mode: u32) -> String {
     format!("0{:03o}", mode & PERMISSIONS)
-}
-
-pub fn current_umask() -> u32 {
-    let mask = umask(Mode::S_IRWXG | Mode::S_IRWXO);
-    umask(mask);
-    mask.bits()
-}
-
-/// For the rest of the task, and the programs that it starts.
-pub fn set_umask(digits: &str) -> tine_utils::report::Result<()> {
-    let bits =
-        absolute(&digits.into()).ok_or_else(|| failure!("umask must be an octal integer"))?;
-    umask(Mode::from_bits_truncate(bits));
-    Ok(())
 }
 
 /// The bits of a mode that does not depend on what is there. An unquoted `644` is a decimal number.

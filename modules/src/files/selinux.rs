@@ -4,10 +4,12 @@
 use std::io;
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, lgetxattr, lsetxattr};
+use rustix::fs::lgetxattr;
 use rustix::io::Errno;
 use tine_utils::os::process::{Program, which};
 use tine_utils::paths;
+
+use crate::module::WritableHost;
 
 const ATTRIBUTE: &str = "security.selinux";
 
@@ -29,7 +31,7 @@ pub fn default_context(path: &Path) -> Option<Vec<String>> {
     split(
         &program
             .args(["-n", "--", &paths::text(path)])
-            .check()
+            .query_checked()
             .ok()?
             .stdout,
     )
@@ -37,16 +39,20 @@ pub fn default_context(path: &Path) -> Option<Vec<String>> {
 
 /// Says whether the file system took the context: NFS, FUSE and their like have one for the whole
 /// mount.
-pub fn set_context(path: &Path, context: &[String]) -> io::Result<bool> {
-    match lsetxattr(
-        path,
-        ATTRIBUTE,
-        format!("{}\0", context.join(":")).as_bytes(),
-        XattrFlags::empty(),
-    ) {
+pub fn set_context(host: &WritableHost, path: &Path, context: &[String]) -> io::Result<bool> {
+    let label = format!("{}\0", context.join(":"));
+    match host.lset_xattr(path, ATTRIBUTE, label.as_bytes()) {
         Err(Errno::NOTSUP) => Ok(false),
         outcome => Ok(outcome.map(|()| true)?),
     }
+}
+
+/// Gives a file the context that the policy wants for `path`, where it is or is about to be.
+pub fn set_default_context(host: &WritableHost, file: &Path, path: &Path) -> io::Result<()> {
+    if let Some(context) = default_context(path) {
+        set_context(host, file, &context)?;
+    }
+    Ok(())
 }
 
 fn split(label: &str) -> Option<Vec<String>> {

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::unistd::AccessFlags;
+use tine_utils::call::{Reason, Transfer};
 use tine_utils::os::digest::Algorithm;
 use tine_utils::report::{AtPath, Failure, Result};
 use tine_utils::{errno, paths};
@@ -30,20 +31,23 @@ args! {
     /// Sends the file unless it has the checksum of the controller's copy.
     pub struct Fetch {
         #[path] src: String,
-        _tine_checksum: Option<String>,
-        _tine_become: bool = false,
     }
 }
 
 impl Module for Fetch {
     /// Ansible's action downloads the file without a module if it can.
     fn log(&self, _: &Call, context: &Context) {
-        if !self._tine_become {
+        let is_become = matches!(
+            context.transfer(),
+            Some(Transfer::Fetch {
+                is_become: true,
+                ..
+            })
+        );
+        if !is_become {
             context.log_stat(&self.src, true, true);
         }
-        if self._tine_become
-            || !paths::is_file(&self.src)
-            || !paths::permits(&self.src, AccessFlags::R_OK)
+        if is_become || !paths::is_file(&self.src) || !paths::permits(&self.src, AccessFlags::R_OK)
         {
             context.log_step("slurp", report!("src": self.src));
         }
@@ -56,8 +60,13 @@ impl Module for Fetch {
         let mode = std::fs::metadata(path).at(path)?.mode();
         let mut plan =
             Plan::from(report!("changed": false, "file": path, "checksum": checksum, "mode": mode));
-        if Some(checksum) != self._tine_checksum {
-            plan.change(move |_| {
+
+        let known = match context.transfer() {
+            Some(Transfer::Fetch { known_checksum, .. }) => known_checksum.as_ref(),
+            _ => None,
+        };
+        if known != Some(&checksum) {
+            plan.change(move |_, _| {
                 File::open(path)
                     .and_then(|mut file| context.send(&mut file))
                     .at(path)
@@ -74,5 +83,11 @@ fn unreadable(path: &str, error: &io::Error) -> Failure {
         ErrorKind::IsADirectory => "Source is a directory and must be a file",
         _ => "Unable to slurp file",
     };
-    failure!("{problem}: {path}").because(errno::os_error(error, path))
+    let failure = failure!("{problem}: {path}").because(errno::os_error(error, path));
+
+    match error.kind() {
+        ErrorKind::NotFound => failure.for_reason(Reason::NotFound),
+        ErrorKind::IsADirectory => failure.for_reason(Reason::IsFolder),
+        _ => failure,
+    }
 }

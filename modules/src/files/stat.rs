@@ -109,7 +109,7 @@ fn mime(path: &str, context: &Context) -> Option<(String, String)> {
     let afresh = || {
         Program::new(&file)
             .args(["--brief", "--mime", "--", path])
-            .check()
+            .query_checked()
             .ok()
             .map(|it| it.stdout)
     };

@@ -1,15 +1,13 @@
 //! `tempfile`: makes a private file or folder with a name of its own.
 
-use std::env;
-use std::fs::{DirBuilder, OpenOptions};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::value::str_repr;
 
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, WritableHost};
 
 choices! {
     enum Kind { File = "file", Directory = "directory" }
@@ -37,30 +35,29 @@ impl Module for Tempfile {
             }
         }
         let folder = self.path.as_ref().map_or_else(env::temp_dir, PathBuf::from);
-        // In lower case, as Python's names are: playbooks name accounts and containers after them.
-        let make = |random: &Path| {
-            let name = paths::text(random.file_name().unwrap_or_default()).to_lowercase();
-            let path = random.with_file_name(format!("{}{name}{}", self.prefix, self.suffix));
-            match self.state {
-                Kind::File => OpenOptions::new()
-                    .write(true)
-                    .create_new(true)
-                    .mode(0o600)
-                    .open(&path)
-                    .map(|_| path),
-                Kind::Directory => DirBuilder::new().mode(0o700).create(&path).map(|()| path),
-            }
-        };
+
         let mut plan = Plan::default();
-        plan.change(move |report| {
-            let made = tempfile::Builder::new()
-                .prefix("")
-                .rand_bytes(8)
-                .disable_cleanup(true)
-                .make_in(&folder, make);
+        plan.change(move |host, report| {
+            let mut builder = tempfile::Builder::new();
+            builder.prefix("").rand_bytes(8).disable_cleanup(true);
+
+            let made = host.make_temporary(&builder, &folder, |random| self.make(host, random));
             report.set("path", paths::text(made.at(&folder)?.as_file()));
             Ok(())
         });
         Ok(plan)
+    }
+}
+
+impl Tempfile {
+    fn make(&self, host: &WritableHost, random: &Path) -> io::Result<PathBuf> {
+        // In lower case, as Python's names are: playbooks name accounts and containers after them.
+        let name = paths::text(random.file_name().unwrap_or_default()).to_lowercase();
+        let path = random.with_file_name(format!("{}{name}{}", self.prefix, self.suffix));
+
+        match self.state {
+            Kind::File => host.create_private(&path).map(|_| path),
+            Kind::Directory => host.create_private_dir(&path).map(|()| path),
+        }
     }
 }

@@ -5,15 +5,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use chrono::format::{Parsed, StrftimeItems, parse};
-use nix::fcntl::AT_FDCWD;
-use nix::sys::stat::{UtimensatFlags, utimensat};
+
 use nix::sys::time::TimeSpec;
 use tine_utils::os::clock::{self, Zone};
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Failure, Result};
 
 use super::attributes::Differences;
-use crate::module::Context;
+use crate::module::WritableHost;
 
 args! {
     pub struct TimeOptions {
@@ -83,21 +82,18 @@ pub fn seconds(whole: i64, nanoseconds: i64) -> f64 {
 }
 
 impl Times {
-    pub fn ensure(
-        self,
-        path: &Path,
-        context: &Context,
-        differences: &mut Differences,
-    ) -> Result<bool> {
+    /// Compares the times of a path, and sets them too if there is a `host`.
+    pub fn reconcile(self, host: Option<&WritableHost>, path: &Path) -> Result<Differences> {
+        let mut differences = Differences::default();
         if (self.modified, self.accessed) == (Time::Preserve, Time::Preserve) {
-            return Ok(false);
+            return Ok(differences);
         }
         let explain = |cause: Failure| {
             failure!("Error while updating modification or access time: {cause}")
                 .with("path", paths::text(path))
         };
         let found = fs::metadata(path).at(path).map_err(explain)?;
-        let (now, mut changed) = (clock::now(), false);
+        let now = clock::now();
         let mut compare = |key, current: f64, time| {
             let (wanted, request) = match time {
                 Time::Preserve => (current, TimeSpec::UTIME_OMIT),
@@ -106,7 +102,7 @@ impl Times {
             };
             if wanted != current {
                 differences.note(key, current, wanted);
-                changed = true;
+                differences.is_change = true;
             }
             request
         };
@@ -120,17 +116,14 @@ impl Times {
             seconds(found.atime(), found.atime_nsec()),
             self.accessed,
         );
-        if changed && !context.check_mode {
-            utimensat(
-                AT_FDCWD,
-                path,
-                &accessed,
-                &modified,
-                UtimensatFlags::FollowSymlink,
-            )
-            .at(path)
-            .map_err(explain)?;
+
+        if let Some(host) = host
+            && differences.is_change
+        {
+            host.set_times(path, &accessed, &modified)
+                .at(path)
+                .map_err(explain)?;
         }
-        Ok(changed)
+        Ok(differences)
     }
 }

@@ -1,28 +1,28 @@
 //! Replaces a file whole: the new content is staged, validated, and renamed into place, so that a
 //! full disk or a cut connection leaves the old file as it was.
 
-use std::fs::{self, File, FileTimes, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, getxattr, listxattr, removexattr, setxattr};
-use tempfile::{Builder, NamedTempFile, TempDir};
+use rustix::fs::{getxattr, listxattr};
+use tempfile::{Builder, NamedTempFile};
 use tine_utils::os::clock::Zone;
 use tine_utils::os::process::{Output, Program};
 use tine_utils::report::{AtPath, Result};
 use tine_utils::{errno, paths};
 
 use super::attributes::Attributes;
-use super::{mode, selinux};
+use super::selinux;
 use crate::host::inode;
-use crate::module::Context;
+use crate::module::{Scratch, WritableHost, current_umask, process_id};
 
 /// New content that is not in its place yet. It vanishes when dropped.
 pub struct Staged {
     pub file: NamedTempFile,
     /// The private folder that holds the file, unless it already lies beside its destination.
-    folder: Option<TempDir>,
+    folder: Option<Scratch>,
 }
 
 /// Where the permissions of a newly placed file come from.
@@ -41,8 +41,8 @@ pub enum Inherit<'a> {
 
 impl Staged {
     /// In the destination's folder if that can be written, which saves a copy.
-    pub fn beside(dest: &str) -> Result<Self> {
-        temporary_beside(dest)
+    pub fn beside(host: &WritableHost, dest: &str) -> Result<Self> {
+        temporary_beside(host, dest)
             .map(|file| Self { file, folder: None })
             .or_else(|_| Self::apart(dest))
     }
@@ -50,20 +50,15 @@ impl Staged {
     /// Where nothing that watches the destination's folder can see it. Validators may care for the
     /// extension.
     pub fn apart(dest: &str) -> Result<Self> {
-        Self::within(&std::env::temp_dir(), dest)
+        Self::within(Scratch::new()?, dest)
     }
 
-    pub fn within(parent: &Path, dest: &str) -> Result<Self> {
-        let folder = paths::private_folder(parent)?;
+    pub fn within(folder: Scratch, dest: &str) -> Result<Self> {
         let extension = Path::new(dest)
             .extension()
             .map(|extension| format!(".{}", paths::text(extension)));
         let name = format!(".source{}", extension.unwrap_or_default());
-        let file = Builder::new()
-            .prefix(&name)
-            .rand_bytes(0)
-            .tempfile_in(&folder)
-            .at(&folder)?;
+        let file = folder.create_private(&name).at(folder.path())?;
         Ok(Self {
             file,
             folder: Some(folder),
@@ -79,7 +74,8 @@ impl Staged {
         paths::text(self.file.path())
     }
 
-    /// Runs the user's `validate` command on the new content.
+    /// Runs the user's `validate` command on the new content. Like Ansible, which runs it in check
+    /// mode for `assemble`, this trusts the command to change nothing.
     pub fn validate(&self, command: &str) -> Result<Output> {
         if !command.contains("%s") {
             bail!("validate must contain %s: {command}");
@@ -88,7 +84,7 @@ impl Staged {
             .split("%%")
             .map(|part| part.replace("%s", &self.path()))
             .collect();
-        Program::parse(&parts.join("%"))?.run()
+        Program::parse(&parts.join("%"))?.query()
     }
 
     /// The same, failing unless the command succeeds.
@@ -106,18 +102,24 @@ impl Staged {
 
     /// Puts the content in place. `unsafe_writes` allows writing into the old file where renaming
     /// is impossible.
-    pub fn install(self, dest: &str, inherit: Inherit, unsafe_writes: bool) -> Result<()> {
+    pub fn install(
+        self,
+        host: &WritableHost,
+        dest: &str,
+        inherit: Inherit,
+        unsafe_writes: bool,
+    ) -> Result<()> {
         let source = self.file.path();
         let renamed = match &self.folder {
-            None => rename_over(source, dest, inherit),
-            Some(_) => temporary_beside(dest).and_then(|mut near| {
+            None => rename_over(host, source, dest, inherit),
+            Some(_) => temporary_beside(host, dest).and_then(|mut near| {
                 io::copy(&mut File::open(source)?, &mut near)?;
-                rename_over(near.path(), dest, inherit)
+                rename_over(host, near.path(), dest, inherit)
             }),
         };
         match renamed {
             Err(error) if unsafe_writes && error.kind() != ErrorKind::StorageFull => {
-                overwrite(source, dest).at(dest)
+                overwrite(host, source, dest).at(dest)
             }
             renamed => renamed
                 .at(dest)
@@ -127,53 +129,51 @@ impl Staged {
 }
 
 /// Gives a file this content, in one step.
-pub fn replace(dest: &str, content: &[u8]) -> Result<()> {
-    Staged::beside(dest)?
+pub fn replace(host: &WritableHost, dest: &str, content: &[u8]) -> Result<()> {
+    Staged::beside(host, dest)?
         .holding(content)?
-        .install(dest, Inherit::Destination, false)
+        .install(host, dest, Inherit::Destination, false)
 }
 
-fn temporary_beside(dest: &str) -> io::Result<NamedTempFile> {
-    Builder::new()
-        .prefix(".tine_tmp")
-        .tempfile_in(Path::new(".").join(paths::dirname(dest)))
+fn temporary_beside(host: &WritableHost, dest: &str) -> io::Result<NamedTempFile> {
+    let folder = Path::new(".").join(paths::dirname(dest));
+    host.create_temporary(Builder::new().prefix(".tine_tmp"), folder)
 }
 
-fn overwrite(source: &Path, dest: &str) -> io::Result<()> {
-    io::copy(&mut File::open(source)?, &mut File::create(dest)?).map(drop)
+fn overwrite(host: &WritableHost, source: &Path, dest: &str) -> io::Result<()> {
+    io::copy(&mut File::open(source)?, &mut host.create(dest)?)?;
+    Ok(())
 }
 
-fn rename_over(new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
+fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
     let old = fs::metadata(dest)
         .ok()
         .filter(|_| matches!(inherit, Inherit::Destination));
+
     // Ansible renames from the home folder, so a file gets its new folder's default access list
     // only where that is impossible.
     let device = |path: &Path| fs::metadata(path).ok().map(|found| found.dev());
     if device(new) == device(paths::expand_user("~").as_ref()) {
-        removexattr(new, "system.posix_acl_access").ok();
+        host.remove_xattr(new, "system.posix_acl_access").ok();
     }
+
     if let Inherit::Source(source) = inherit {
-        copy_metadata(source, new)?;
+        copy_metadata(host, source, new)?;
     }
     match (&old, inherit) {
         (Some(old), _) => {
-            unless_forbidden(chown(new, Some(old.uid()), Some(old.gid())))?;
-            copy_permissions(dest.as_ref(), new)?;
+            unless_forbidden(host.chown(new, old.uid(), old.gid()))?;
+            copy_permissions(host, dest.as_ref(), new)?;
         }
         (None, Inherit::Nothing) => {}
         (None, Inherit::Source(_)) if fs::symlink_metadata(dest).is_ok() => {}
-        (None, _) => unless_forbidden(fs::set_permissions(
-            new,
-            Permissions::from_mode(0o666 & !mode::current_umask()),
-        ))?,
+        (None, _) => unless_forbidden(host.chmod(new, 0o666 & !current_umask()))?,
     }
-    if old.is_none()
-        && let Some(context) = selinux::default_context(dest.as_ref())
-    {
-        selinux::set_context(new, &context)?;
+    if old.is_none() {
+        selinux::set_default_context(host, new, dest.as_ref())?;
     }
-    fs::rename(new, dest)
+
+    host.rename(new, dest)
 }
 
 /// Only root may give a file away, and some file systems keep no modes.
@@ -188,8 +188,9 @@ fn unless_forbidden(outcome: io::Result<()>) -> io::Result<()> {
 }
 
 /// The mode and the extended attributes, which hold access lists and the SELinux context.
-fn copy_permissions(from: &Path, to: &Path) -> io::Result<()> {
-    let (mut names, mut value) = (vec![0; 64 * 1024], vec![0; 64 * 1024]);
+fn copy_permissions(host: &WritableHost, from: &Path, to: &Path) -> io::Result<()> {
+    let mut names = vec![0; 64 * 1024];
+    let mut value = vec![0; 64 * 1024];
     let length = listxattr(from, &mut names[..]).unwrap_or(0);
     for name in names[..length]
         .split(|&byte| byte == 0)
@@ -197,43 +198,40 @@ fn copy_permissions(from: &Path, to: &Path) -> io::Result<()> {
     {
         // Like `cp -a`, keep those that this user may and this file system can.
         getxattr(from, name, &mut value[..])
-            .and_then(|size| setxattr(to, name, &value[..size], XattrFlags::empty()))
+            .and_then(|size| host.set_xattr(to, name, &value[..size]))
             .ok();
     }
-    unless_forbidden(fs::set_permissions(to, fs::metadata(from)?.permissions()))
+    unless_forbidden(host.chmod(to, fs::metadata(from)?.mode()))
 }
 
 /// Permissions and times, but not the owner.
-pub fn copy_metadata(from: &Path, to: &Path) -> io::Result<()> {
-    let found = fs::metadata(from)?;
-    File::open(to)?.set_times(
-        FileTimes::new()
-            .set_accessed(found.accessed()?)
-            .set_modified(found.modified()?),
-    )?;
-    copy_permissions(from, to)
+pub fn copy_metadata(host: &WritableHost, from: &Path, to: &Path) -> io::Result<()> {
+    host.copy_times(from, to)?;
+    copy_permissions(host, from, to)
 }
 
 /// Keeps a dated copy beside a file, and returns its name.
-pub fn back_up(path: &str, context: &Context) -> Result<String> {
-    let backup = format!(
-        "{path}.{}.{}",
-        std::process::id(),
-        Zone::local().now().format("%F@%T~")
-    );
-    if context.check_mode {
-        return Ok(backup);
-    }
+pub fn back_up(host: &WritableHost, path: &str) -> Result<String> {
+    let backup = backup_name(path);
+    host.note_file_named_after_process();
+
     let copy = || {
         let found = fs::metadata(path)?;
-        fs::copy(path, &backup)?;
-        unless_forbidden(chown(&backup, Some(found.uid()), Some(found.gid())))?;
-        copy_metadata(path.as_ref(), backup.as_ref())
+        host.copy(path, &backup)?;
+        unless_forbidden(host.chown(&backup, found.uid(), found.gid()))?;
+        copy_metadata(host, path.as_ref(), backup.as_ref())
     };
     copy().map_err(|error| {
         failure!("Could not make backup of '{path}' to '{backup}'.")
             .because(errno::numbered(&error))
     })?;
-    Attributes::flags(inode::flags(path.as_ref()).unwrap_or_default()).ensure(&backup, context)?;
+
+    let flags = inode::flags(path.as_ref()).unwrap_or_default();
+    Attributes::flags(flags).apply(host, &backup)?;
     Ok(backup)
+}
+
+pub fn backup_name(path: &str) -> String {
+    let time = Zone::local().now().format("%F@%T~");
+    format!("{path}.{}.{time}", process_id())
 }

@@ -3,7 +3,8 @@
 mod repository;
 mod update;
 
-use std::{env, fs};
+use std::env;
+use std::rc::Rc;
 
 use serde_json::Value;
 use tine_utils::args::{Given, Rule};
@@ -13,9 +14,9 @@ use tine_utils::paths;
 use tine_utils::report::{AtPath, Report, Result};
 
 use self::repository::Repository;
-use crate::files::mode;
+
 use crate::files::write::{Inherit, Staged};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 args! {
     pub struct Git {
@@ -54,46 +55,95 @@ impl Module for Git {
         Rule::RequiredBy("archive_prefix", &["archive"]),
     ];
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let repository = self.repository()?;
+    const RESULT_ORDER: &str = "* after";
+
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let repository = Rc::new(self.repository(context)?);
+        let mut plan = Plan::simulated({
+            let repository = repository.clone();
+            move |host| self.converge(host, &repository, context)
+        });
+
+        if context.diff {
+            let repository = repository.clone();
+            plan.then(|plan| plan_diff(repository, plan));
+        }
+        if let Some(path) = self.archive.given() {
+            plan.attempt(move |host, report| {
+                match host {
+                    _ if commit(report, "before").is_none() && !self.clone => {}
+                    Some(host) => {
+                        report.set("changed", self.write_archive(host, &repository, path)?)
+                    }
+                    None => report.note_change(!self.update),
+                }
+                Ok(())
+            });
+        }
+        Ok(plan)
+    }
+}
+
+fn commit(report: &Report, key: &str) -> Option<String> {
+    report.get(key)?.as_str().map(str::to_owned)
+}
+
+fn plan_diff<'a>(repository: Rc<Repository<'a>>, plan: &mut Plan<'a>) -> Result<()> {
+    let before = commit(&plan.report, "before");
+    let after = commit(&plan.report, "after").unwrap_or_default();
+    if before.as_ref() == Some(&after) {
+        return Ok(());
+    }
+
+    if before.is_some() && !repository.has_commit(&after)? {
+        let fetch = repository.git(["fetch", "--tags", &repository.options.remote]);
+        plan.act_even_in_check_mode(move |host, _| {
+            fetch.check_on(host)?;
+            Ok(())
+        });
+    }
+    plan.then(move |plan| {
+        let text = repository.describe_change(before.as_deref(), &after)?;
+        plan.report.set("diff", report!("prepared": text));
+        Ok(())
+    });
+    Ok(())
+}
+
+impl Git {
+    /// Without a `host` to write to, the remote is only asked where it stands.
+    fn converge(
+        &self,
+        host: Option<&WritableHost>,
+        repository: &Repository,
+        context: &Context,
+    ) -> Result<Report> {
         let mut report = report!("changed": false, "before": null);
-        self.move_git_dir(&repository, &mut report, context)?;
+        self.move_git_dir(host, repository, &mut report)?;
+
         let exists = self.dest.given().is_some()
             && paths::exists(format!("{}/config", repository.git_dir()?));
         let before = exists.then(|| repository.head()).transpose()?;
         report.set("before", &before);
-        let after = match &before {
-            None if context.check_mode || !self.clone => repository.remote_head(&repository.url)?,
-            None => repository
-                .clone_anew(context)
-                .and_then(|()| repository.check_out(&mut report))?,
-            Some(before) if !self.update => before.clone(),
-            Some(_) => repository.bring_up_to_date(&mut report, context)?,
+
+        let after = match (&before, host) {
+            (None, Some(host)) if self.clone => {
+                repository.clone_anew(host, context)?;
+                repository.check_out(host, &mut report)?
+            }
+            (None, _) => repository.remote_head(&repository.url)?,
+            (Some(before), _) if !self.update => before.clone(),
+            (Some(_), _) => repository.bring_up_to_date(host, &mut report)?,
         };
         report.note_change(before.as_ref() != Some(&after));
-        if context.diff && before.as_ref() != Some(&after) {
-            report.set(
-                "diff",
-                report!("prepared": repository.describe_change(before.as_deref(), &after)?),
-            );
-        }
-        match self.archive.given().filter(|_| exists || self.clone) {
-            Some(_) if context.check_mode => report.note_change(!self.update),
-            Some(path) => report.set("changed", self.write_archive(&repository, path)?),
-            None => {}
-        }
-        Ok(report.with("after", after).into())
+        Ok(report.with("after", after))
     }
-}
 
-impl Git {
-    fn repository(&self) -> Result<Repository<'_>> {
-        if let Some(umask) = &self.umask {
-            mode::set_umask(
-                umask
-                    .as_str()
-                    .ok_or_else(|| failure!("umask must be defined as a quoted octal integer"))?,
-            )?;
+    fn repository(&self, context: &Context) -> Result<Repository<'_>> {
+        match &self.umask {
+            Some(Value::String(umask)) => context.set_umask(umask)?,
+            Some(_) => bail!("umask must be defined as a quoted octal integer"),
+            None => {}
         }
         if self.dest.given().is_none() && self.clone {
             bail!("the destination directory must be specified unless clone=no");
@@ -161,34 +211,42 @@ impl Git {
 
     fn move_git_dir(
         &self,
+        host: Option<&WritableHost>,
         repository: &Repository,
         report: &mut Report,
-        context: &Context,
     ) -> Result<()> {
         let Some(wanted) = self.separate_git_dir.given().map(paths::real) else {
             return Ok(());
         };
         let current = repository.git_dir()?;
-        let mut plan = Plan::default();
-        if paths::exists(&current) && current != wanted {
-            plan.change(|report| {
-                if paths::exists(&wanted) {
-                    bail!("Separate-git-dir path {wanted} already exists.");
-                }
-                Program::required("mv")?.args([&current, &wanted]).check()?;
-                report.merge(report!("git_dir_before": current, "git_dir_now": wanted));
-                fs::write(
-                    format!("{}/.git", repository.dest),
-                    format!("gitdir: {wanted}"),
-                )
-                .at(&repository.dest)
-            });
+        if !paths::exists(&current) || current == wanted {
+            return Ok(());
         }
-        plan.carry_out(context).map(|moved| report.merge(moved))
+
+        report.note_change(true);
+        let Some(host) = host else {
+            return Ok(());
+        };
+        if paths::exists(&wanted) {
+            bail!("Separate-git-dir path {wanted} already exists.");
+        }
+
+        Program::required("mv")?
+            .args([&current, &wanted])
+            .check_on(host)?;
+        report.merge(report!("git_dir_before": current, "git_dir_now": wanted));
+        let pointer = format!("{}/.git", repository.dest);
+        host.write(pointer, format!("gitdir: {wanted}"))
+            .at(&repository.dest)
     }
 
     /// Says whether the archive is new or different.
-    fn write_archive(&self, repository: &Repository, path: &str) -> Result<bool> {
+    fn write_archive(
+        &self,
+        host: &WritableHost,
+        repository: &Repository,
+        path: &str,
+    ) -> Result<bool> {
         let format = match path.rsplit('.').next() {
             Some("gz") => "tar.gz",
             Some(format @ ("zip" | "tar" | "tgz")) => format,
@@ -199,7 +257,7 @@ impl Git {
         let packed = command
             .option("--prefix", self.archive_prefix.as_ref())
             .arg(&self.version)
-            .check();
+            .check_on(host);
         packed.map_err(|cause| {
             failure!("Failed to perform archive operation").with(
                 "details",
@@ -213,7 +271,7 @@ impl Git {
             return Ok(false);
         }
         staged
-            .install(&path, Inherit::Destination, false)
+            .install(host, &path, Inherit::Destination, false)
             .map(|()| true)
     }
 }

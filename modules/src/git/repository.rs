@@ -28,7 +28,7 @@ impl Repository<'_> {
     }
 
     pub fn answer<const N: usize>(&self, words: [&str; N]) -> Result<String> {
-        Ok(self.git(words).run()?.stdout.trim_end().to_owned())
+        Ok(self.git(words).query()?.stdout.trim_end().to_owned())
     }
 
     pub fn git_dir(&self) -> Result<String> {
@@ -86,8 +86,12 @@ impl Repository<'_> {
                 "--quiet",
                 &format!("refs/heads/{name}"),
             ])
-            .run()?
+            .query()?
             .succeeded())
+    }
+
+    pub fn has_commit(&self, commit: &str) -> Result<bool> {
+        Ok(self.git(["cat-file", "-e", commit]).query()?.succeeded())
     }
 
     pub fn has_local_changes(&self) -> Result<bool> {
@@ -111,7 +115,7 @@ impl Repository<'_> {
         let listing = self
             .git(["ls-remote", remote])
             .args(references)
-            .check()?
+            .query_checked()?
             .stdout;
         let commit_of = |wanted| {
             listing
@@ -157,11 +161,8 @@ impl Repository<'_> {
         let Some(before) = before else {
             return Ok(format!(">> Newly checked out {after}"));
         };
-        if !self.git(["cat-file", "-e", after]).run()?.succeeded() {
-            self.git(["fetch", "--tags", &self.options.remote])
-                .check()?;
-        }
-        let output = self.git(["diff", before, after]).run()?;
+
+        let output = self.git(["diff", before, after]).query()?;
         Ok(match output.succeeded() {
             true if output.stdout.is_empty() => {
                 format!(">> No visual differences between {before} and {after}")

@@ -1,7 +1,5 @@
 //! What changes a checkout: cloning, fetching, switching and submodules.
 
-use std::fs;
-
 use tine_utils::args::Given;
 use tine_utils::os::process::{Output, Program};
 use tine_utils::paths;
@@ -9,11 +7,11 @@ use tine_utils::report::{AtPath, Report, Result};
 
 use super::Git;
 use super::repository::{Reference, Repository};
-use crate::module::Context;
+use crate::module::{Context, RunOn, WritableHost};
 
 /// Runs a command, and says what it was for if it fails.
-fn attempt(command: &Program, purpose: &str) -> Result<Output> {
-    let output = command.run()?;
+fn attempt(host: &WritableHost, command: &Program, purpose: &str) -> Result<Output> {
+    let output = command.run_on(host)?;
     if output.succeeded() {
         Ok(output)
     } else {
@@ -29,7 +27,7 @@ impl Repository<'_> {
         self.options.depth.filter(|depth| *depth != 0)
     }
 
-    pub fn clone_anew(&self, context: &Context) -> Result<()> {
+    pub fn clone_anew(&self, host: &WritableHost, context: &Context) -> Result<()> {
         let Git {
             version,
             remote,
@@ -38,7 +36,7 @@ impl Repository<'_> {
             ..
         } = self.options;
         let (parent, refspec) = (paths::dirname(&self.dest), self.options.refspec.given());
-        fs::create_dir_all(parent).at(parent)?;
+        host.create_dir_all(parent).at(parent)?;
         let is_named = (self.depth().is_some() || *single_branch)
             && !matches!(self.look_up(&self.url, version)?, Reference::Unknown);
         let depth = self
@@ -64,23 +62,26 @@ impl Repository<'_> {
                 self.options.separate_git_dir.given().map(paths::real),
             )
             .args([&self.url, &self.dest])
-            .check()?;
+            .check_on(host)?;
         if *bare && remote != "origin" {
-            self.git(["remote", "add", remote, &self.url]).check()?;
+            self.git(["remote", "add", remote, &self.url])
+                .check_on(host)?;
         }
-        refspec
-            .map(|refspec| {
-                self.git(["fetch"])
-                    .option("--depth", depth)
-                    .args([remote.as_str(), refspec])
-                    .check()
-            })
-            .transpose()?;
-        if *bare { self.verify() } else { Ok(()) }
+        if let Some(refspec) = refspec {
+            self.git(["fetch"])
+                .option("--depth", depth)
+                .args([remote.as_str(), refspec])
+                .check_on(host)?;
+        }
+        if *bare { self.verify(host) } else { Ok(()) }
     }
 
     /// Returns the commit that the checkout is at afterwards, or in check mode would be.
-    pub fn bring_up_to_date(&self, report: &mut Report, context: &Context) -> Result<String> {
+    pub fn bring_up_to_date(
+        &self,
+        host: Option<&WritableHost>,
+        report: &mut Report,
+    ) -> Result<String> {
         let (remote, is_modified) = (&self.options.remote, self.has_local_changes()?);
         let complaint = format!(
             "Local modifications exist in the destination: {}",
@@ -92,24 +93,26 @@ impl Repository<'_> {
         let has_moved = self.has_other_url()?;
         report.set("remote_url_changed", has_moved);
         report.note_change(has_moved);
-        if context.check_mode {
+        let Some(host) = host else {
             return self.remote_head(remote);
-        }
+        };
+
         if is_modified {
-            self.git(["reset", "--hard", "HEAD"]).check()?;
+            self.git(["reset", "--hard", "HEAD"]).check_on(host)?;
             report.merge(report!("changed": true, "msg": complaint));
         }
         if has_moved {
             attempt(
+                host,
                 &self.git(["remote", "set-url", remote, &self.url]),
                 &format!("set a new url {} for {remote}", self.url),
             )?;
         }
-        self.fetch()?;
-        self.check_out(report)
+        self.fetch(host)?;
+        self.check_out(host, report)
     }
 
-    fn fetch(&self) -> Result<()> {
+    fn fetch(&self, host: &WritableHost) -> Result<()> {
         let Git {
             remote,
             bare,
@@ -134,7 +137,7 @@ impl Repository<'_> {
                 .args(["--tags", remote])
                 .args(self.options.refspec.given()),
         };
-        let Output { rc, stdout, stderr } = command.run()?;
+        let Output { rc, stdout, stderr } = command.run_on(host)?;
         if rc == 0 {
             Ok(())
         } else {
@@ -168,18 +171,18 @@ impl Repository<'_> {
     }
 
     /// Switches to the task's version, and returns the commit.
-    pub fn check_out(&self, report: &mut Report) -> Result<String> {
+    pub fn check_out(&self, host: &WritableHost, report: &mut Report) -> Result<String> {
         if !self.options.bare {
-            self.switch()?;
-            self.verify()?;
-            if self.options.recursive && self.update_submodules()? {
+            self.switch(host)?;
+            self.verify(host)?;
+            if self.options.recursive && self.update_submodules(host)? {
                 report.merge(report!("changed": true, "submodules_changed": true));
             }
         }
         self.head()
     }
 
-    fn switch(&self) -> Result<()> {
+    fn switch(&self, host: &WritableHost) -> Result<()> {
         let Git {
             remote, version, ..
         } = self.options;
@@ -187,32 +190,38 @@ impl Repository<'_> {
         let branch = match self.look_up(remote, version)? {
             _ if version == "HEAD" => self.head_branch()?,
             Reference::Branch(_) => version.clone(),
-            _ => return attempt(&self.git(["checkout", "--force", version]), &purpose).map(drop),
+            _ => {
+                attempt(host, &self.git(["checkout", "--force", version]), &purpose)?;
+                return Ok(());
+            }
         };
         let upstream = format!("{remote}/{branch}");
         if version != "HEAD" && !self.has_branch(&branch)? {
             let Some(depth) = self.depth() else {
-                return attempt(
+                attempt(
+                    host,
                     &self.git(["checkout", "--track", "-b", &branch, &upstream]),
                     &purpose,
-                )
-                .map(drop);
+                )?;
+                return Ok(());
             };
             let refspecs = [format!("heads/{branch}"), format!("remotes/{upstream}")]
                 .map(|to| format!("+refs/heads/{branch}:refs/{to}"));
             let fetch = self
                 .git(["fetch", &format!("--depth={depth}"), remote])
                 .args(refspecs);
-            attempt(&fetch, &format!("fetch branch from remote: {branch}"))?;
+            attempt(host, &fetch, &format!("fetch branch from remote: {branch}"))?;
         }
         attempt(
+            host,
             &self.git(["checkout", "--force", &branch]),
             &format!("checkout branch {branch}"),
         )?;
-        attempt(&self.git(["reset", "--hard", &upstream]), &purpose).map(drop)
+        attempt(host, &self.git(["reset", "--hard", &upstream]), &purpose)?;
+        Ok(())
     }
 
-    fn verify(&self) -> Result<()> {
+    fn verify(&self, host: &WritableHost) -> Result<()> {
         let Git {
             version,
             gpg_allowlist,
@@ -228,6 +237,7 @@ impl Repository<'_> {
             "verify-commit"
         };
         let output = attempt(
+            host,
             &self.git([verb, "--raw", version]),
             &format!("verify GPG signature of commit/tag \"{version}\""),
         )?;
@@ -245,16 +255,16 @@ impl Repository<'_> {
     }
 
     /// Says whether any submodule was behind.
-    fn update_submodules(&self) -> Result<bool> {
-        if !paths::exists(format!("{}/.gitmodules", self.dest)) || !self.submodules_lag()? {
+    fn update_submodules(&self, host: &WritableHost) -> Result<bool> {
+        if !paths::exists(format!("{}/.gitmodules", self.dest)) || !self.submodules_lag(host)? {
             return Ok(false);
         }
-        self.git(["submodule", "sync"]).check()?;
+        self.git(["submodule", "sync"]).check_on(host)?;
         let update = self.git(["submodule", "update", "--init", "--recursive"]);
         let output = update
             .flag("--remote", self.options.track_submodules)
             .flag("--force", self.options.force)
-            .run()?;
+            .run_on(host)?;
         if output.succeeded() {
             Ok(true)
         } else {
@@ -266,17 +276,19 @@ impl Repository<'_> {
         }
     }
 
-    fn submodules_lag(&self) -> Result<bool> {
-        let status = self.git(["submodule", "status"]).check()?.stdout;
+    fn submodules_lag(&self, host: &WritableHost) -> Result<bool> {
+        let status = self.git(["submodule", "status"]).check_on(host)?.stdout;
         if status.lines().any(|line| line.starts_with('-')) {
             return Ok(true);
         }
-        self.git(["submodule", "foreach", "git", "fetch"]).check()?;
+        self.git(["submodule", "foreach", "git", "fetch"])
+            .check_on(host)?;
         if !self.options.track_submodules {
             return Ok(status.lines().any(|line| !line.starts_with(' ')));
         }
         let commits = |name: &str| {
             attempt(
+                host,
                 &self.git(["submodule", "foreach", "git", "rev-parse", name]),
                 "determine hashes of submodules",
             )

@@ -17,7 +17,7 @@ pub enum Charset {
 }
 
 impl Charset {
-    pub const HANDS_OVER: &str =
+    pub const FALLS_BACK_FOR: &str =
         "an `encoding` other than UTF-8, ASCII and Latin-1, on a host without `iconv`";
 
     pub fn named(name: &str) -> Result<Self> {
@@ -83,7 +83,7 @@ fn convert(bytes: &[u8], from: &str, to: &str) -> Result<String> {
     match Program::required("iconv")?
         .args(["-f", from, "-t", to])
         .input(bytes)
-        .run()?
+        .query()?
     {
         output if output.succeeded() => Ok(output.stdout),
         output => bail!(

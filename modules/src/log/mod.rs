@@ -58,10 +58,7 @@ impl<'a> Log<'a> {
                 .iter()
                 .any(|option| option.is_of_action && option.name == name)
         };
-        let public = call
-            .args
-            .iter()
-            .filter(|(name, _)| !name.starts_with("_tine_") && !is_of_action(name));
+        let public = call.args.iter().filter(|(name, _)| !is_of_action(name));
         let fields: Vec<_> = public
             .map(|(name, value)| (name.as_str(), shown(call, name, value, &secrets)))
             .collect();

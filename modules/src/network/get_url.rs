@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::time::Instant;
 
-use nix::unistd::AccessFlags;
+use nix::unistd::{AccessFlags, access};
 use serde_json::{Map, Value};
 use tine_utils::args::Given;
 use tine_utils::http::client::Client;
@@ -11,11 +11,11 @@ use tine_utils::http::message::{Request, Response};
 use tine_utils::http::url::Url;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths;
-use tine_utils::report::{Failure, Report, Result};
+use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use crate::files::attributes::Attributes;
 use crate::files::write::{Inherit, Staged, back_up};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, Scratch, WritableHost};
 
 args! {
     pub struct GetUrl {
@@ -38,7 +38,7 @@ impl Module for GetUrl {
         headers tmp_dest unredirected_headers decompress ciphers use_netrc";
     const RESULT_ORDER: &str =
         "msg status_code changed checksum_dest checksum_src dest elapsed url src md5sum *";
-    const HANDS_OVER: &str = Client::HANDS_OVER;
+    const FALLS_BACK_FOR: &str = Client::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
         self.client.check_support(&self.url)
@@ -56,18 +56,47 @@ impl Module for GetUrl {
             .filter(|_| !client.force && paths::is_file(&self.dest))
         {
             if algorithm.of_file(&self.dest)? == *checksum {
-                let changed = self.attributes.ensure(&self.dest, context)?;
-                let message = if changed {
-                    "file already exists but file attributes changed"
-                } else {
-                    "file already exists"
-                };
-                return Ok(report.with("changed", changed).with("msg", message).into());
+                return Ok(self.plan_attributes(report, context));
             }
             client.force = true;
         }
+
+        Ok(Plan::simulated(move |host| {
+            self.download(host, &client, expected, place, report)
+        }))
+    }
+}
+
+impl GetUrl {
+    /// For a file that has the right checksum.
+    fn plan_attributes<'a>(&'a self, report: Report, context: &'a Context) -> Plan<'a> {
+        let mut plan = Plan::from(report);
+        plan.reconcile(|host| {
+            let changed = self
+                .attributes
+                .reconcile(host, &self.dest, context)?
+                .is_change;
+            let message = if changed {
+                "file already exists but file attributes changed"
+            } else {
+                "file already exists"
+            };
+            Ok(report!("changed": changed, "msg": message))
+        });
+        plan
+    }
+
+    /// Without a `host` to write to, only the headers are asked for.
+    fn download(
+        &self,
+        host: Option<&WritableHost>,
+        client: &Client,
+        expected: Option<(Algorithm, String)>,
+        place: Report,
+        report: Report,
+    ) -> Result<Report> {
         let start = Instant::now();
-        let method = if context.check_mode { "HEAD" } else { "GET" }.to_owned();
+        let method = if host.is_some() { "GET" } else { "HEAD" }.to_owned();
         let mut response = client.send(Request {
             method,
             copy_at: Some(self.dest.clone()),
@@ -77,8 +106,7 @@ impl Module for GetUrl {
             return Ok(place
                 .with("changed", false)
                 .with("msg", response.message())
-                .with("status_code", 304)
-                .into());
+                .with("status_code", 304));
         }
         require_success(&response, &place)?;
         let dest = match paths::is_dir(&self.dest) {
@@ -90,26 +118,22 @@ impl Module for GetUrl {
             ),
             false => self.dest.clone(),
         };
-        let mut staged = self.stage(&dest, context)?;
+        let mut staged = self.stage(host, &dest)?;
         io::copy(&mut response.body, &mut staged.file)
             .map_err(|error| failure!("failed to create temporary content file: {error}"))?;
         let report = report.and(report! {
             "dest": dest, "src": staged.path(), "elapsed": start.elapsed().as_secs(), "msg": response.message(),
         });
-        let plan = self.place(staged, dest.clone(), expected, report, context)?;
-        Ok(if context.check_mode {
-            plan
-        } else {
-            plan.finally(move |report| {
-                report.note_change(self.attributes.ensure(&dest, context)?);
-                report.merge(report!("md5sum": Algorithm::Md5.of_file(&dest)?, "status_code": response.code()));
-                Ok(())
-            })
-        })
-    }
-}
 
-impl GetUrl {
+        let mut report = self.place(host, staged, &dest, expected, report)?;
+        if let Some(host) = host {
+            report.note_change(self.attributes.apply(host, &dest)?.is_change);
+            report.set("md5sum", Algorithm::Md5.of_file(&dest)?);
+            report.set("status_code", response.code());
+        }
+        Ok(report)
+    }
+
     fn request(&self, url: &str) -> Request {
         let headers = self.headers.clone().unwrap_or_default();
         Request {
@@ -159,32 +183,40 @@ impl GetUrl {
         Ok(Some((algorithm, digits)))
     }
 
-    fn stage(&self, dest: &str, context: &Context) -> Result<Staged> {
-        match self.tmp_dest.given() {
-            Some(folder) if paths::is_dir(folder) => Staged::within(folder.as_ref(), dest),
-            Some(folder) if paths::exists(folder) => {
+    fn stage(&self, host: Option<&WritableHost>, dest: &str) -> Result<Staged> {
+        match (self.tmp_dest.given(), host) {
+            (Some(folder), _) if !paths::exists(folder) => {
+                bail!("{folder} directory does not exist.")
+            }
+            (Some(folder), _) if !paths::is_dir(folder) => {
                 bail!("{folder} is a file but should be a directory.")
             }
-            Some(folder) => bail!("{folder} directory does not exist."),
-            None if context.check_mode => Staged::apart(dest),
-            None => Staged::beside(dest),
+            (Some(folder), Some(host)) => {
+                Staged::within(Scratch::within(host, folder.as_ref())?, dest)
+            }
+            (Some(folder), None) => {
+                access(folder, AccessFlags::W_OK).at(folder)?;
+                Staged::apart(dest)
+            }
+            (None, Some(host)) => Staged::beside(host, dest),
+            (None, None) => Staged::apart(dest),
         }
     }
 
-    fn place<'a>(
-        &'a self,
+    fn place(
+        &self,
+        host: Option<&WritableHost>,
         staged: Staged,
-        dest: String,
+        dest: &str,
         expected: Option<(Algorithm, String)>,
         mut report: Report,
-        context: &'a Context,
-    ) -> Result<Plan<'a>> {
+    ) -> Result<Report> {
         let new = Algorithm::Sha1.of_file(staged.path())?;
         report.set("checksum_src", &new);
-        let needed = if paths::exists(&dest) {
-            &dest
+        let needed = if paths::exists(dest) {
+            dest
         } else {
-            paths::dirname(&dest)
+            paths::dirname(dest)
         };
         if !paths::permits(needed, AccessFlags::W_OK) {
             let problem = if paths::exists(needed) {
@@ -194,11 +226,11 @@ impl GetUrl {
             };
             return Err(report.fail(format!("Destination {needed} {problem}")));
         }
-        let old = paths::exists(&dest)
-            .then(|| Algorithm::Sha1.of_file(&dest))
+        let old = paths::exists(dest)
+            .then(|| Algorithm::Sha1.of_file(dest))
             .transpose()?;
         report.set("checksum_dest", &old);
-        if let Some((algorithm, checksum)) = expected.filter(|_| !context.check_mode) {
+        if let Some((algorithm, checksum)) = expected.filter(|_| host.is_some()) {
             let (path, found) = (staged.path(), algorithm.of_file(staged.path())?);
             if found != checksum {
                 return Err(report.fail(format!(
@@ -206,16 +238,22 @@ impl GetUrl {
                 )));
             }
         }
-        let mut plan = Plan::from(report);
-        if old != Some(new) {
-            plan.change(move |report| {
-                if self.backup && paths::exists(&dest) {
-                    report.set("backup_file", back_up(&dest, context)?);
-                }
-                staged.install(&dest, Inherit::Destination, self.attributes.unsafe_writes)
-            });
+
+        report.note_change(old != Some(new));
+        if let Some(host) = host
+            && report.changed()
+        {
+            if self.backup && paths::exists(dest) {
+                report.set("backup_file", back_up(host, dest)?);
+            }
+            staged.install(
+                host,
+                dest,
+                Inherit::Destination,
+                self.attributes.unsafe_writes,
+            )?;
         }
-        Ok(plan)
+        Ok(report)
     }
 }
 
@@ -251,4 +289,21 @@ fn listed_checksum<'a>(listing: &'a str, name: &str) -> Option<&'a str> {
             .filter(|(_, path)| path.trim().trim_start_matches(['*', '.', '/']) == name);
         bsd.or(gnu.map(|(digest, _)| digest))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::listed_checksum;
+
+    #[test]
+    fn a_checksum_is_found_in_any_kind_of_list() {
+        for listing in [
+            "ab\n",
+            "00  other\nab *./app.tgz\n",
+            "SHA256 (app.tgz) = ab\n",
+        ] {
+            assert_eq!(listed_checksum(listing, "app.tgz"), Some("ab"), "{listing}");
+        }
+        assert_eq!(listed_checksum("00  other\n", "app.tgz"), None);
+    }
 }

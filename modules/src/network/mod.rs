@@ -4,9 +4,7 @@ mod body;
 mod get_url;
 mod uri;
 
-use std::fs::File;
 use std::io;
-use std::path::Path;
 
 use tine_utils::http::client::Client;
 use tine_utils::http::message::Request;
@@ -14,11 +12,13 @@ use tine_utils::http::url::Url;
 use tine_utils::paths;
 use tine_utils::report::{Failure, Result};
 
+use crate::module::Scratch;
+
 pub use get_url::GetUrl;
 pub use uri::Uri;
 
 /// Fetches a file into a folder for another module, and returns its path.
-pub fn download(address: &str, folder: &Path, validate_certs: bool) -> Result<String> {
+pub fn download(address: &str, folder: &Scratch, validate_certs: bool) -> Result<String> {
     let url = Url::parse(address);
     let explain =
         |reason: String| Failure::new(format!("Failure downloading {}, {reason}", url.masked()));
@@ -26,11 +26,12 @@ pub fn download(address: &str, folder: &Path, validate_certs: bool) -> Result<St
     if !response.is_success() {
         return Err(explain(response.message()));
     }
-    let path = folder.join(format!("download-{}", paths::basename(url.path)));
-    File::create(&path)
+    let name = format!("download-{}", paths::basename(url.path));
+    folder
+        .create(&name)
         .and_then(|mut file| io::copy(&mut response.body, &mut file))
         .map_err(|error| explain(error.to_string()))?;
-    Ok(paths::text(path))
+    Ok(paths::text(folder.path_of(&name)))
 }
 
 /// Fetches a short text for another module.

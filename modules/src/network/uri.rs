@@ -17,7 +17,7 @@ use super::body;
 use crate::files::attributes::Attributes;
 use crate::files::write::{Inherit, Staged};
 use crate::host::charset::Charset;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, WritableHost};
 
 choices! {
     enum Format { Form = "form-urlencoded", Json = "json", Raw = "raw", Multipart = "form-multipart" }
@@ -58,14 +58,14 @@ impl Module for Uri {
         "content redirected url status * cookies_string cookies msg elapsed changed json";
     const RULES: &[Rule] = &[Rule::Exclusive(&["body", "src"])];
     const SUPPORTS_CHECK_MODE: bool = false;
-    const HANDS_OVER: &str = Client::HANDS_OVER;
+    const FALLS_BACK_FOR: &str = Client::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
         self.client.check_support(&self.url)
     }
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let mut request = self.request(context)?;
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let request = self.request(context)?;
         let created = self
             .creates
             .as_ref()
@@ -81,6 +81,20 @@ impl Module for Uri {
                 report!("stdout": format!("skipped, since {reason}"), "changed": false).into(),
             );
         }
+
+        Ok(Plan::unforeseen(Report::default(), |host| {
+            self.exchange(host, request, context)
+        }))
+    }
+}
+
+impl Uri {
+    fn exchange(
+        &self,
+        host: &WritableHost,
+        mut request: Request,
+        context: &Context,
+    ) -> Result<Report> {
         let upload = self
             .src
             .given()
@@ -107,11 +121,11 @@ impl Module for Uri {
         self.read_content(&mut response, is_expected, &mut report)?;
         if let Some(dest) = self.dest.as_ref().filter(|_| response.has_come()) {
             self.save(
+                host,
                 dest,
                 &mut response,
                 is_expected && status != 304,
                 &mut report,
-                context,
             )?;
         }
         if !is_expected {
@@ -121,19 +135,9 @@ impl Module for Uri {
                 response.message()
             )));
         }
-        Ok(report.into())
+        Ok(report)
     }
-}
 
-fn receive(attachment: &str, context: &Context) -> Result<Staged> {
-    let mut staged = Staged::apart("")?;
-    context
-        .receive(attachment, &mut staged.file)
-        .at(attachment)?;
-    Ok(staged)
-}
-
-impl Uri {
     fn request(&self, context: &Context) -> Result<Request> {
         let method = self.method.to_uppercase();
         if method.is_empty() || !method.bytes().all(|letter| letter.is_ascii_uppercase()) {
@@ -270,11 +274,11 @@ impl Uri {
 
     fn save(
         &self,
+        host: &WritableHost,
         dest: &str,
         response: &mut Response,
         has_content: bool,
         report: &mut Report,
-        context: &Context,
     ) -> Result<()> {
         let in_url = unquote(paths::basename(
             Url::parse(&response.url).path.trim_end_matches('/'),
@@ -292,13 +296,22 @@ impl Uri {
         if !has_content {
             return Ok(());
         }
-        let mut staged = Staged::beside(&dest)?;
+        let mut staged = Staged::beside(host, &dest)?;
         io::copy(&mut response.body, &mut staged.file)
             .map_err(|error| failure!("Failed to create temporary content file: {error}"))?;
         if Algorithm::Sha1.of_file(&dest).ok() != Some(Algorithm::Sha1.of_file(staged.path())?) {
-            staged.install(&dest, Inherit::Destination, false)?;
+            staged.install(host, &dest, Inherit::Destination, false)?;
         }
         report.set("changed", true);
-        self.attributes.ensure(dest, context).map(drop)
+        self.attributes.apply(host, dest)?;
+        Ok(())
     }
+}
+
+fn receive(attachment: &str, context: &Context) -> Result<Staged> {
+    let mut staged = Staged::apart("")?;
+    context
+        .receive(attachment, &mut staged.file)
+        .at(attachment)?;
+    Ok(staged)
 }

@@ -6,7 +6,7 @@ use tine_utils::os::process::Program;
 use tine_utils::report::{Report, Result};
 use tine_utils::repr;
 
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn};
 
 args! {
     pub struct Debconf {
@@ -76,10 +76,9 @@ impl Module for Debconf {
         );
         let setter = Program::required("debconf-set-selections")?.flag("-u", self.unseen);
         let setter = setter.input(format!("{} {question} {kind} {wanted}\n", self.name));
-        plan.change(move |report| {
-            setter
-                .check()
-                .map(|output| report.set("msg", output.stdout))
+        plan.change(move |host, report| {
+            report.set("msg", setter.check_on(host)?.stdout);
+            Ok(())
         });
         Ok(plan)
     }
@@ -89,7 +88,7 @@ impl Debconf {
     fn answers(&self) -> Result<Report> {
         let listing = Program::required("debconf-show")?
             .args(self.name.split_whitespace())
-            .check()?
+            .query_checked()?
             .stdout;
         let pairs = listing.lines().filter_map(|line| line.split_once(':'));
         Ok(pairs
@@ -99,7 +98,9 @@ impl Debconf {
 
     /// `debconf-show` hides passwords.
     fn password(&self, question: &str) -> Result<Option<String>> {
-        let listing = Program::required("debconf-get-selections")?.check()?.stdout;
+        let listing = Program::required("debconf-get-selections")?
+            .query_checked()?
+            .stdout;
         let prefix = format!("{}\t{question}\tpassword\t", self.name);
         Ok(listing
             .lines()

@@ -118,7 +118,7 @@ fn list_on_bsd(_: Program) -> Result<Vec<Report>> {
 }
 
 fn listed_by(manager: Program) -> Result<String> {
-    match manager.run()? {
+    match manager.query()? {
         output if output.succeeded() => Ok(output.stdout),
         output => bail!(
             "Unable to list packages rc={} : {}",
@@ -149,7 +149,7 @@ fn list_portage(qlist: Program) -> Result<Vec<Report>> {
     let atoms = listed_by(qlist.arg("-Iv"))?;
     let listing = Program::required("qatom")?
         .args(atoms.split_whitespace())
-        .check()?
+        .query_checked()?
         .stdout;
     Ok(table(
         &listing,
@@ -219,8 +219,12 @@ fn origins<'a>(
     apt_cache: Program,
     names: impl Iterator<Item = &'a String>,
 ) -> Result<HashMap<String, String>> {
-    let sources = apt_cache.clone().arg("policy").check()?.stdout;
-    let packages = apt_cache.args(["policy", "--"]).args(names).check()?.stdout;
+    let sources = apt_cache.clone().arg("policy").query_checked()?.stdout;
+    let packages = apt_cache
+        .args(["policy", "--"])
+        .args(names)
+        .query_checked()?
+        .stdout;
     let without_priority = |line: &'_ str| {
         line.trim()
             .split_once(' ')

@@ -10,8 +10,8 @@ use tine_utils::report::{Failure, Report, Result};
 use tine_utils::{paths, shlex};
 
 use crate::facts::platform;
-use crate::files::mode;
-use crate::module::{Context, Module, Plan};
+
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 choices! {
     enum State { Present = "present", Absent = "absent", Latest = "latest", Reinstall = "forcereinstall" }
@@ -33,7 +33,6 @@ args! {
         #[path] executable: Option<String>,
         umask: Option<String>,
         break_system_packages: bool = false,
-        _tine_python: Option<String>,
     }
 }
 
@@ -46,37 +45,49 @@ impl Module for Pip {
         Rule::OneOf(&["name", "requirements"]),
     ];
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+    const USES_PYTHON: bool = true;
+
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         if let Some(umask) = self.umask.given() {
-            mode::set_umask(umask)?;
+            context.set_umask(umask)?;
         }
         let packages = self.packages()?;
-        let is_new = self
-            .environment()
-            .is_some_and(|folder| !paths::exists(format!("{folder}/bin/activate")));
-        if is_new && context.check_mode {
-            return Ok(report!("changed": true).into());
-        }
-        let output = self
-            .environment()
-            .filter(|_| is_new)
-            .map(|folder| self.create(&folder))
-            .transpose()?;
-        let pip = self.pip()?;
-        if packages.is_empty() && self.requirements.given().is_none() {
-            context.warn("No valid name or requirements file found.");
-            return Ok(report!("changed": false).into());
-        }
-        if context.check_mode {
-            return self.foresee(&pip, &packages).map(Plan::from);
-        }
-        let mut report = self.apply(&pip, &packages, output.unwrap_or_default())?;
-        report.note_change(is_new);
-        Ok(report.into())
+        Ok(Plan::simulated(move |host| {
+            self.manage(host, &packages, context)
+        }))
     }
 }
 
 impl Pip {
+    fn manage(
+        &self,
+        host: Option<&WritableHost>,
+        packages: &[String],
+        context: &Context,
+    ) -> Result<Report> {
+        let missing = self
+            .environment()
+            .filter(|folder| !paths::exists(format!("{folder}/bin/activate")));
+        let output = match (&missing, host) {
+            (None, _) => Output::default(),
+            (Some(folder), Some(host)) => self.create(host, folder, context)?,
+            (Some(_), None) => return Ok(report!("changed": true)),
+        };
+
+        let pip = self.pip(context)?;
+        if packages.is_empty() && self.requirements.given().is_none() {
+            context.warn("No valid name or requirements file found.");
+            return Ok(report!("changed": false));
+        }
+        let Some(host) = host else {
+            return self.foresee(&pip, packages);
+        };
+
+        let mut report = self.apply(host, &pip, packages, output)?;
+        report.note_change(missing.is_some());
+        Ok(report)
+    }
+
     fn environment(&self) -> Option<String> {
         self.virtualenv
             .given()
@@ -84,11 +95,8 @@ impl Pip {
     }
 
     /// To go on without the configured Python would put the packages somewhere else.
-    fn interpreter(&self) -> Result<Option<String>> {
-        match (
-            platform::interpreter(self._tine_python.as_deref()),
-            &self._tine_python,
-        ) {
+    fn interpreter(context: &Context) -> Result<Option<String>> {
+        match (platform::interpreter(context.python()), context.python()) {
             (None, Some(configured)) => {
                 bail!("The module interpreter '{configured}' was not found.")
             }
@@ -148,7 +156,7 @@ impl Pip {
         Ok(packages)
     }
 
-    fn create(&self, folder: &str) -> Result<Output> {
+    fn create(&self, host: &WritableHost, folder: &str, context: &Context) -> Result<Output> {
         let words = shlex::split(&self.virtualenv_command)?;
         let (first, rest) = words
             .split_first()
@@ -162,7 +170,7 @@ impl Pip {
         let python = match self.virtualenv_python.given() {
             _ if is_venv => None,
             Some(python) => Some(python.to_owned()),
-            None => self.interpreter()?,
+            None => Self::interpreter(context)?,
         };
         let command = (if first.contains('/') {
             Program::new(first)
@@ -173,7 +181,7 @@ impl Pip {
         .flag("--system-site-packages", self.virtualenv_site_packages)
         .args(python.map(|python| format!("-p{python}")))
         .arg(folder);
-        let output = self.prepared(command.clone()).run()?;
+        let output = self.prepared(command.clone()).run_on(host)?;
         if output.succeeded() {
             Ok(output)
         } else {
@@ -181,7 +189,7 @@ impl Pip {
         }
     }
 
-    fn pip(&self) -> Result<Program> {
+    fn pip(&self, context: &Context) -> Result<Program> {
         let missing = |name: &str| {
             failure!("Unable to find any of {name} to use.  pip needs to be installed.")
         };
@@ -205,7 +213,7 @@ impl Pip {
             }
             (None, Some(path)) if path.starts_with('/') => Program::new(path),
             (None, Some(name)) => Program::new(which(name).ok_or_else(|| missing(name))?),
-            (None, None) => match self.interpreter()?.filter(has_pip) {
+            (None, None) => match Self::interpreter(context)?.filter(has_pip) {
                 Some(python) => Program::new(python).args(["-m", "pip"]),
                 None => Program::new(which("pip3").ok_or_else(|| missing("pip3"))?),
             },
@@ -240,7 +248,13 @@ impl Pip {
         )
     }
 
-    fn apply(&self, pip: &Program, packages: &[String], mut output: Output) -> Result<Report> {
+    fn apply(
+        &self,
+        host: &WritableHost,
+        pip: &Program,
+        packages: &[String],
+        mut output: Output,
+    ) -> Result<Report> {
         let verb: &[&str] = match self.state {
             State::Present => &["install"],
             State::Absent => &["uninstall", "-y"],
@@ -266,7 +280,7 @@ impl Pip {
         let before = (packages.is_empty() || packages.iter().any(is_from_repository))
             .then(|| list(pip))
             .transpose()?;
-        let result = command.run()?;
+        let result = command.run_on(host)?;
         let was_gone = result.rc == 1
             && self.state == State::Absent
             && [&result.stdout, &result.stderr]
@@ -290,7 +304,7 @@ impl Pip {
 const LIST: [&str; 2] = ["list", "--format=freeze"];
 
 fn list(pip: &Program) -> Result<Output> {
-    pip.clone().args(LIST).untranslated().check()
+    pip.clone().args(LIST).untranslated().query_checked()
 }
 
 fn complaint(command: Program, output: &Output) -> Failure {
@@ -325,4 +339,27 @@ fn is_listed(requirement: &str, listing: &str) -> Result<bool> {
     Ok(version
         .parse::<Version>()
         .is_ok_and(|version| bounds.contains(&version)))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::module::from_args;
+
+    #[test]
+    fn only_some_commas_separate_packages() {
+        let pip: Pip = from_args(json!({"name": "a[x,y]>=1,<2,b"}));
+        assert_eq!(pip.packages().unwrap(), ["a[x,y]>=1,<2", "b"]);
+    }
+
+    #[test]
+    fn a_requirement_is_met_under_any_spelling_of_its_name() {
+        let is_met = |requirement| is_listed(requirement, "Foo_Bar==1.5\n").unwrap();
+
+        assert!(is_met("foo-bar[extra]>=1,<2"));
+        assert!(!is_met("foo.bar>1.5"));
+        assert!(!is_met("foo"));
+    }
 }

@@ -3,7 +3,7 @@
 use tine_utils::os::process::Program;
 use tine_utils::report::Result;
 
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn};
 
 args! {
     pub struct DpkgSelections {
@@ -19,7 +19,7 @@ impl Module for DpkgSelections {
         let output = dpkg
             .clone()
             .args(["--get-selections", "--", name])
-            .check()?;
+            .query_checked()?;
         if output.stderr.contains("no packages found matching") {
             bail!("Failed to find package '{name}' to perform selection '{selection}'.");
         }
@@ -30,11 +30,11 @@ impl Module for DpkgSelections {
             .unwrap_or("not present");
         let mut plan = Plan::from(report!("changed": false, "before": current, "after": selection));
         if current != selection {
-            plan.change(move |_| {
+            plan.change(move |host, _| {
                 dpkg.arg("--set-selections")
                     .input(format!("{name} {selection}\n"))
-                    .check()
-                    .map(drop)
+                    .check_on(host)?;
+                Ok(())
             });
         }
         Ok(plan)

@@ -91,7 +91,7 @@ fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
     let output = Program::new(tool)
         .arg("--status-all")
         .untranslated()
-        .run()?;
+        .query()?;
     if !output.succeeded() && (output.rc != 4 || paths::exists("/etc/init.d")) {
         context.warn(format!(
             "Unable to query 'service' tool ({}): {}",
@@ -110,7 +110,7 @@ fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
 
 /// The rows of `chkconfig`, such as `network 0:off 1:off 2:on 3:on 4:on 5:on 6:off`.
 fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
-    let mut output = chkconfig.run()?;
+    let mut output = chkconfig.query()?;
     // SUSE's gives a short form unless it is asked, and some give only their usage.
     if !output.stdout.contains("6:o")
         && output
@@ -118,9 +118,9 @@ fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
             .split_whitespace()
             .any(|word| matches!(word, "on" | "off"))
     {
-        output = chkconfig.clone().args(["-l", "--allservices"]).run()?;
+        output = chkconfig.clone().args(["-l", "--allservices"]).query()?;
     } else if output.stdout.is_empty() && output.stderr.contains("--list") {
-        output = chkconfig.clone().arg("--list").run()?;
+        output = chkconfig.clone().arg("--list").query()?;
     }
     for line in output.stdout.lines() {
         if let [name, _, _, _, usual @ ("3:on" | "3:off"), ..] =

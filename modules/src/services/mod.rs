@@ -46,3 +46,17 @@ pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'stat
     }
     Ok(backend)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::State;
+
+    #[test]
+    fn a_service_that_is_down_is_started_whatever_else_was_asked() {
+        for state in [State::Started, State::Restarted, State::Reloaded] {
+            assert_eq!(state.verb(false), Some("start"));
+        }
+        assert_eq!(State::Stopped.verb(false), None);
+        assert_eq!(State::Started.verb(true), None);
+    }
+}

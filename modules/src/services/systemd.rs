@@ -11,7 +11,7 @@ use tine_utils::report::{Failure, Report, Result};
 
 use super::{State, sysvinit};
 use crate::facts::platform;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 choices! {
     enum Scope { System = "system", User = "user", Global = "global" }
@@ -48,36 +48,54 @@ impl Module for Systemd {
                 "This module does not currently support using glob patterns, found '{wildcard}' in service name: {name}"
             );
         }
+
         let systemctl = self.systemctl()?;
+        let mut plan = Plan::from(report!("name": self.name, "changed": false, "status": {}));
         for (verb, wanted) in [
             ("daemon-reload", self.daemon_reload),
             ("daemon-reexec", self.daemon_reexec),
         ] {
-            if wanted && !context.check_mode {
-                refresh(&systemctl, verb, context)?;
+            if wanted {
+                let systemctl = systemctl.clone();
+                plan.act(move |host, _| refresh(host, systemctl, verb, context));
             }
         }
-        let report = report!("name": self.name, "changed": false, "status": {});
-        if name.is_empty() {
-            return Ok(report.into());
-        }
-        let unit = Unit::observe(systemctl, name, self.scope, context)?;
-        // Whether a unit is enabled can only be asked once it is unmasked.
-        let report = unit
-            .plan_mask(self.masked, report.with("status", &unit.status))?
-            .carry_out(context)?;
-        let mut plan = Plan::from(report);
-        if let Some(enabled) = self.enabled {
-            unit.plan_enable(enabled, &mut plan)?;
-        }
-        if let Some(state) = self.state {
-            unit.plan_state(state, &mut plan, context)?;
+
+        if !name.is_empty() {
+            plan.then(move |plan| {
+                let unit = Unit::observe(systemctl, name, self.scope, context)?;
+                self.plan_unit(unit, plan, context)
+            });
         }
         Ok(plan)
     }
 }
 
 impl Systemd {
+    fn plan_unit<'a>(
+        &'a self,
+        unit: Unit<'a>,
+        plan: &mut Plan<'a>,
+        context: &'a Context,
+    ) -> Result<()> {
+        plan.report.set("status", &unit.status);
+        if let Some(masked) = self.masked {
+            unit.plan_mask(masked, plan)?;
+        }
+
+        // Whether a unit is enabled can only be asked once it is unmasked.
+        plan.then(move |plan| {
+            if let Some(enabled) = self.enabled {
+                unit.plan_enable(enabled, plan)?;
+            }
+            if let Some(state) = self.state {
+                unit.plan_state(state, plan, context)?;
+            }
+            Ok(())
+        });
+        Ok(())
+    }
+
     fn systemctl(&self) -> Result<Program> {
         let runtime =
             env::var("XDG_RUNTIME_DIR").unwrap_or_else(|_| format!("/run/user/{}", geteuid()));
@@ -93,8 +111,8 @@ fn is_offline() -> bool {
     platform::is_chroot() || env::var("SYSTEMD_OFFLINE").is_ok_and(|value| value == "1")
 }
 
-fn refresh(systemctl: &Program, verb: &str, context: &Context) -> Result<()> {
-    match systemctl.clone().arg(verb).run()? {
+fn refresh(host: &WritableHost, systemctl: Program, verb: &str, context: &Context) -> Result<()> {
+    match systemctl.arg(verb).run_on(host)? {
         Output { rc: 0, .. } => {}
         Output { rc, stderr, .. } if is_offline() => context.warn(format!(
             "{verb} failed, but target is a chroot or systemd is offline. Continuing. Error was: {rc} / {stderr}"
@@ -121,7 +139,7 @@ impl<'a> Unit<'a> {
             status: Report::default(),
             exists: false,
         };
-        let shown = unit.command("show").run()?;
+        let shown = unit.command("show").query()?;
         let is_ignored =
             |text: &str| !text.contains('=') && text.to_lowercase().contains("ignoring ");
         let is_partial = shown.rc == 1 && shown.stderr.contains("Failed to parse bus message");
@@ -141,7 +159,7 @@ impl<'a> Unit<'a> {
             if is_partial {
                 unit.status.set(
                     "ActiveState",
-                    unit.command("is-active").run()?.stdout.trim_end(),
+                    unit.command("is-active").query()?.stdout.trim_end(),
                 );
             }
         }
@@ -155,12 +173,12 @@ impl<'a> Unit<'a> {
 
     /// For when systemd itself cannot be asked.
     fn has_file(&self) -> Result<bool> {
-        let answer = self.command("is-enabled").run()?.stdout;
+        let answer = self.command("is-enabled").query()?.stdout;
         let is_known = !["", "not-found", "bad", "alias"].contains(&answer.trim());
-        if is_known || self.command("list-unit-files").run()?.succeeded() {
+        if is_known || self.command("list-unit-files").query()?.succeeded() {
             return Ok(true);
         }
-        self.systemctl.check().map(|_| false)
+        self.systemctl.query_checked().map(|_| false)
     }
 
     fn command(&self, verb: &str) -> Program {
@@ -179,23 +197,28 @@ impl<'a> Unit<'a> {
         }
     }
 
-    fn plan_mask(&self, masked: Option<bool>, report: Report) -> Result<Plan<'_>> {
-        let mut plan = Plan::from(report);
-        let Some(masked) = masked else {
-            return Ok(plan);
-        };
-        if masked != (self.command("is-enabled").run()?.stdout.trim() == "masked") {
-            let verb = if masked { "mask" } else { "unmask" };
-            plan.change(move |_| match self.command(verb).run()? {
-                output if output.succeeded() => Ok(()),
-                output => self.require().and(Err(failure!(
-                    "Failed to {verb} the service ({}): {}",
-                    self.name,
-                    output.stderr.trim()
-                ))),
-            });
+    fn plan_mask(&self, masked: bool, plan: &mut Plan<'a>) -> Result<()> {
+        let is_masked = self.command("is-enabled").query()?.stdout.trim() == "masked";
+        if masked == is_masked {
+            return Ok(());
         }
-        Ok(plan)
+
+        let verb = if masked { "mask" } else { "unmask" };
+        let command = self.command(verb);
+        let name = self.name;
+        let existence = self.require();
+        plan.change(move |host, _| {
+            let output = command.run_on(host)?;
+            if output.succeeded() {
+                return Ok(());
+            }
+            existence?;
+            bail!(
+                "Failed to {verb} the service ({name}): {}",
+                output.stderr.trim()
+            )
+        });
+        Ok(())
     }
 
     /// systemd remembers `UnitFileState`, so it counts only while the link that makes it true is
@@ -225,7 +248,7 @@ impl<'a> Unit<'a> {
             .systemctl
             .clone()
             .args(["is-enabled", "-l", "--", self.name])
-            .run()?;
+            .query()?;
         let answer = output.stdout.trim();
         Ok(match output.rc {
             0 => !["enabled-runtime", "indirect", "alias"].contains(&answer),
@@ -274,8 +297,9 @@ impl<'a> Unit<'a> {
     }
 
     fn plan_verb(&self, verb: &'static str, plan: &mut Plan<'a>) {
-        let (command, name) = (self.command(verb), self.name);
-        plan.change(move |_| match command.run()? {
+        let command = self.command(verb);
+        let name = self.name;
+        plan.change(move |host, _| match command.run_on(host)? {
             output if output.succeeded() => Ok(()),
             Output { stdout, stderr, .. } => {
                 bail!("Unable to {verb} service {name}: {stdout}{stderr}")
@@ -302,4 +326,18 @@ fn properties(text: &str) -> Report {
         properties.set(key, value.trim());
     }
     properties
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_of_several_lines_is_one_property() {
+        let found = properties("ExecStart={ argv[]=sh -c a\nb=1 }\nActiveState=active\n");
+
+        assert_eq!(found.get("ExecStart").unwrap(), "{ argv[]=sh -c a\nb=1 }");
+        assert_eq!(found.get("ActiveState").unwrap(), "active");
+        assert_eq!(found.get("b"), None);
+    }
 }

@@ -3,14 +3,13 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use serde_json::json;
 use tine_utils::args::{Given, Rule};
 use tine_utils::os::process::{Output, Program, ask, which};
 use tine_utils::report::{Report, Result};
 use tine_utils::{paths, shlex};
 
 use super::State;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 args! {
     pub struct Sysvinit {
@@ -58,21 +57,38 @@ impl Module for Sysvinit {
             enabling.report.set("runlevels", runlevels);
         }
         if toggles {
-            enabling.change(|report| self.toggle().map(|output| report.merge(output.report())));
+            enabling.change(|host, report| {
+                report.merge(self.toggle(host)?.report());
+                Ok(())
+            });
         }
         let mut running = Plan::from(outcome(false));
         for verb in self.verbs(context)? {
-            running.change(move |report| self.act(verb, report));
+            running.change(move |host, report| self.act(host, verb, report));
         }
-        let (enabling, running) = (enabling.carry_out(context)?, running.carry_out(context)?);
+
         let state = self
             .state
             .map_or("null".to_owned(), |state| state.to_string());
-        let report = report!("name": self.name, "changed": enabling.changed() || running.changed());
-        Ok(report
-            .with("status", json!({"enabled": enabling, state: running}))
-            .into())
+        let mut plan = Plan::from(report!("name": self.name, "changed": false));
+        for (key, part) in [("enabled".to_owned(), enabling), (state, running)] {
+            plan.include(
+                || Ok(part),
+                move |outcome, plan| {
+                    add_status(&key, outcome?, &mut plan.report);
+                    Ok(())
+                },
+            );
+        }
+        Ok(plan)
     }
+}
+
+fn add_status(key: &str, part: Report, report: &mut Report) {
+    report.note_change(part.changed());
+
+    let status = Report::from(report.get("status").cloned().unwrap_or_default());
+    report.set("status", status.with(key, part));
 }
 
 impl Sysvinit {
@@ -92,7 +108,7 @@ impl Sysvinit {
         }
     }
 
-    fn toggle(&self) -> Result<Output> {
+    fn toggle(&self, host: &WritableHost) -> Result<Output> {
         let (enabled, levels) = (self.enabled == Some(true), self.levels());
         let program = match which("update-rc.d") {
             Some(tool) if !enabled => Program::new(tool)
@@ -108,7 +124,7 @@ impl Sysvinit {
                 .option("--level", (!levels.is_empty()).then(|| levels.concat()))
                 .args([self.name.as_str(), if enabled { "on" } else { "off" }]),
         };
-        let output = program.run()?;
+        let output = program.run_on(host)?;
         if output.stderr.contains("illegal runlevel specified") {
             bail!(
                 "Illegal runlevel specified for enable operation on service {}",
@@ -128,7 +144,7 @@ impl Sysvinit {
         })
     }
 
-    fn act(&self, verb: &str, report: &mut Report) -> Result<()> {
+    fn act(&self, host: &WritableHost, verb: &str, report: &mut Report) -> Result<()> {
         let arguments = shlex::split(self.arguments.as_deref().unwrap_or_default())?;
         let command = Program::new(script(&self.name))
             .arg(verb)
@@ -139,7 +155,7 @@ impl Sysvinit {
         } else {
             command
         }
-        .run()?;
+        .run_on(host)?;
         let restarts = self.state == Some(State::Restarted);
         if !output.succeeded() {
             let verb = if restarts { "restart" } else { verb };
@@ -162,7 +178,7 @@ impl Sysvinit {
         let status = which("service").map_or(Program::new(script(&self.name)), |tool| {
             Program::new(tool).arg(&self.name)
         });
-        let Output { rc, stdout, .. } = status.arg("status").run()?;
+        let Output { rc, stdout, .. } = status.arg("status").query()?;
         let is_short = stdout.matches('\n').count() <= 1;
         let answer = if is_short {
             stdout.to_lowercase().replace(&self.name.to_lowercase(), "")

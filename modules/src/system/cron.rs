@@ -1,6 +1,5 @@
 //! `cron`: keeps a job or a variable in a user's crontab, or in a file under `/etc/cron.d`.
 
-use std::fs;
 use std::io::Write;
 
 use nix::unistd::getuid;
@@ -11,8 +10,8 @@ use tine_utils::os::process::Program;
 use tine_utils::report::{AtPath, Report, Result};
 use tine_utils::{paths, surrogates};
 
-use crate::files::{mode, selinux};
-use crate::module::{Context, Module, Plan};
+use crate::files::selinux;
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 args! {
     pub struct Cron {
@@ -41,7 +40,7 @@ const MARK: &str = "#Ansible: ";
 impl Module for Cron {
     const RULES: &[Rule] = &[Rule::Exclusive(&["insertafter", "insertbefore"])];
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         self.check_options(context)?;
         let before = self.read()?;
         let old: Vec<String> = before.lines().map(str::to_owned).collect();
@@ -66,7 +65,7 @@ impl Module for Cron {
             };
             let mut plan =
                 Plan::from(report!("cron_file": self.cron_file, "state": self.state, "diff": diff));
-            plan.change(move |_| fs::remove_file(&path).at(path));
+            plan.change(move |host, _| host.remove_file(&path).at(path));
             return Ok(plan);
         }
         let mut plan = Plan::from(self.describe(&lines));
@@ -75,11 +74,11 @@ impl Module for Cron {
                 plan.report
                     .set("diff", self.diff(&before, &after, &self.title()));
             }
-            plan.change(move |report| {
+            plan.change(move |host, report| {
                 if self.backup {
-                    report.set("backup_file", back_up(&render(&old))?);
+                    report.set("backup_file", back_up(host, &render(&old))?);
                 }
-                self.write(surrogates::encode(&after))
+                self.write(host, surrogates::encode(&after), context)
             });
         }
         Ok(plan)
@@ -199,7 +198,7 @@ impl Cron {
         if let Some(path) = self.path() {
             return Ok(paths::read_verbatim(path).unwrap_or_default());
         }
-        let output = crontab.arg("-l").run()?;
+        let output = crontab.arg("-l").query()?;
         if !matches!(output.rc, 0 | 1) {
             bail!("Unable to read crontab");
         }
@@ -216,18 +215,14 @@ impl Cron {
             .collect())
     }
 
-    fn write(&self, content: Vec<u8>) -> Result<()> {
+    fn write(&self, host: &WritableHost, content: Vec<u8>, context: &Context) -> Result<()> {
         if let Some(path) = self.path() {
-            mode::set_umask("022")?;
-            fs::write(&path, content).at(&path)?;
-            let label = selinux::default_context(path.as_ref());
-            return label.map_or(Ok(()), |label| {
-                selinux::set_context(path.as_ref(), &label)
-                    .map(drop)
-                    .at(path)
-            });
+            context.set_umask("022")?;
+            host.write(&path, content).at(&path)?;
+            return selinux::set_default_context(host, path.as_ref(), path.as_ref()).at(&path);
         }
-        let output = self.crontab()?.arg("-").input(content).run()?;
+
+        let output = self.crontab()?.arg("-").input(content).run_on(host)?;
         if output.succeeded() {
             Ok(())
         } else {
@@ -329,12 +324,57 @@ fn render(lines: &[String]) -> String {
     }
 }
 
-fn back_up(text: &str) -> Result<String> {
-    let mut file = tempfile::Builder::new()
-        .prefix("crontab")
-        .disable_cleanup(true)
-        .tempfile()
-        .at(std::env::temp_dir())?;
+fn back_up(host: &WritableHost, text: &str) -> Result<String> {
+    let folder = std::env::temp_dir();
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("crontab").disable_cleanup(true);
+
+    let mut file = host.create_temporary(&builder, &folder).at(&folder)?;
     file.write_all(&surrogates::encode(text)).at(file.path())?;
     Ok(paths::text(file.path()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::module::from_args;
+
+    /// The crontab after the job called `backup` has been set to `wanted`, if that has changed it.
+    fn edited(crontab: &str, wanted: Option<&str>) -> Option<String> {
+        let cron: Cron = from_args(json!({"name": "backup"}));
+        let mut lines = crontab.lines().map(str::to_owned).collect();
+
+        cron.edit_job(wanted.map(str::to_owned), &mut lines)
+            .then(|| render(&lines))
+    }
+
+    #[test]
+    fn a_job_is_known_by_the_comment_above_it() {
+        let crontab = "#Ansible: backup\n@daily old\n@daily other\n";
+
+        assert_eq!(edited(crontab, Some("@daily old")), None);
+        assert_eq!(edited(crontab, None).unwrap(), "@daily other\n");
+        assert_eq!(
+            edited(crontab, Some("@daily new")).unwrap(),
+            crontab.replace("old", "new")
+        );
+    }
+
+    #[test]
+    fn a_job_without_a_name_is_adopted() {
+        let after = edited("@daily run\n", Some("@daily run"));
+        assert_eq!(after.unwrap(), "#Ansible: backup\n@daily run\n");
+    }
+
+    #[test]
+    fn a_variable_goes_after_the_one_that_is_named() {
+        let cron: Cron = from_args(json!({"name": "B", "env": true, "insertafter": "A"}));
+        let mut lines = vec!["A=1".to_owned(), "C=3".to_owned()];
+
+        assert!(cron.edit_variable(Some("2"), &mut lines).unwrap());
+        assert_eq!(lines, ["A=1", "B=\"2\"", "C=3"]);
+        assert!(!cron.edit_variable(Some("2"), &mut lines).unwrap());
+    }
 }

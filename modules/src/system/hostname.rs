@@ -1,14 +1,12 @@
 //! `hostname`: sets the host's name, now and for the next boot.
 
-use std::fs;
-
 use tine_utils::os::names;
 use tine_utils::os::process::{Output, Program};
 use tine_utils::report::{AtPath, Result};
 use tine_utils::{paths, surrogates};
 
 use crate::facts::{distribution, managers, platform};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn};
 
 args! {
     pub struct Hostname {
@@ -48,11 +46,11 @@ impl Module for Hostname {
             other => bail!("hostname module cannot be used on platform Linux with use={other}"),
         };
         if strategy == "alpine" && before.is_some() {
-            plan.change(|_| {
+            plan.change(|host, _| {
                 Program::required("hostname")?
                     .args(["-F", PLAIN.0])
-                    .check()
-                    .map(drop)
+                    .check_on(host)?;
+                Ok(())
             });
         }
         if let Some(before) = before {
@@ -81,7 +79,8 @@ impl Hostname {
             ("--static", &["--pretty", "--static"][..]),
             ("--transient", &["--transient"]),
         ] {
-            let current = hostnamectl(&[kind, "status"])?;
+            let hostnamectl = Program::required("hostnamectl")?;
+            let current = answer(hostnamectl.clone().args([kind, "status"]).query()?)?;
             if current == self.name {
                 continue;
             }
@@ -91,8 +90,13 @@ impl Hostname {
                 );
             }
             before = Some(current);
-            plan.change(move |_| {
-                hostnamectl(&[flags, &["set-hostname", "--", &self.name]].concat()).map(drop)
+            let command =
+                hostnamectl
+                    .args(flags.iter().copied())
+                    .args(["set-hostname", "--", &self.name]);
+            plan.change(move |host, _| {
+                answer(command.run_on(host)?)?;
+                Ok(())
             });
         }
         Ok(before)
@@ -127,7 +131,7 @@ impl Hostname {
             }
         };
         Ok((current != self.name).then(|| {
-            plan.change(move |_| fs::write(path, surrogates::encode(&new)).at(path));
+            plan.change(move |host, _| host.write(path, surrogates::encode(&new)).at(path));
             current.to_owned()
         }))
     }
@@ -150,11 +154,9 @@ fn usual_strategy() -> Result<&'static str> {
     })
 }
 
-fn hostnamectl(args: &[&str]) -> Result<String> {
-    match Program::required("hostnamectl")?
-        .args(args.iter().copied())
-        .run()?
-    {
+/// What `hostnamectl` has printed, if it has succeeded.
+fn answer(output: Output) -> Result<String> {
+    match output {
         Output { rc: 0, stdout, .. } => Ok(stdout.trim().to_owned()),
         Output { rc, stdout, stderr } => {
             bail!("Command failed rc={rc}, out={stdout}, err={stderr}")

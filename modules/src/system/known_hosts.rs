@@ -11,7 +11,7 @@ use tine_utils::report::{AtPath, Failure, Result};
 use tine_utils::{paths, surrogates};
 
 use crate::files::write::{self, Staged};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn};
 
 args! {
     pub struct KnownHosts {
@@ -27,21 +27,20 @@ impl Module for KnownHosts {
     const RESULT_ORDER: &str = "name path state hash_host key changed *";
 
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let (path, host, is_wanted) = (
-            &self.path,
-            self.name.to_lowercase(),
-            self.state == Presence::Present,
-        );
+        let path = &self.path;
+        let name = self.name.to_lowercase();
+        let is_wanted = self.state == Presence::Present;
+
         let key = self
             .key
             .given()
-            .map(|key| self.prepare(&host, key))
+            .map(|key| self.prepare(&name, key))
             .transpose()?;
         if is_wanted && key.is_none() {
             bail!("No key specified when adding a host");
         }
         let known = if paths::exists(path) {
-            search(&host, path)?
+            search(&name, path)?
         } else {
             Vec::new()
         };
@@ -75,13 +74,13 @@ impl Module for KnownHosts {
         }
         if after != before {
             let content = surrogates::encode(&after);
-            plan.change(move |_| write::replace(path, &content));
+            plan.change(move |host, _| write::replace(host, path, &content));
         } else if key.is_none() && !known.is_empty() {
-            plan.change(move |_| {
+            plan.change(move |host, _| {
                 Program::required("ssh-keygen")?
-                    .args(["-R", &host, "-f", path])
-                    .check()
-                    .map(drop)
+                    .args(["-R", &name, "-f", path])
+                    .check_on(host)?;
+                Ok(())
             });
         }
         Ok(plan)
@@ -138,7 +137,7 @@ fn hash(host: &str) -> Result<String> {
 fn search(host: &str, path: &str) -> Result<Vec<(usize, String)>> {
     let Output { rc, stdout, stderr } = Program::required("ssh-keygen")?
         .args(["-F", host, "-f", path])
-        .run()?;
+        .query()?;
     if rc != 0 && (rc != 1 || !stderr.is_empty()) {
         bail!("ssh-keygen failed (rc={rc}, stdout='{stdout}',stderr='{stderr}')");
     }
@@ -180,7 +179,7 @@ fn compare(new: &str, known: &str) -> Option<bool> {
             words.next()?,
         ])
     }
-    let (new @ [_, _, new_type, _], known @ [marker, _, known_type, _]) =
-        (fields(new)?, fields(known)?);
+    let new @ [_, _, new_type, _] = fields(new)?;
+    let known @ [marker, _, known_type, _] = fields(known)?;
     (new == known || marker.is_empty() && new_type == known_type).then_some(new == known)
 }

@@ -8,7 +8,7 @@ use tine_utils::paths;
 use tine_utils::report::Result;
 
 use crate::files::write;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost};
 
 args! {
     pub struct Sysctl {
@@ -39,7 +39,7 @@ impl Module for Sysctl {
             Program::required("sysctl")?.untranslated(),
         );
         let in_kernel =
-            Some(sysctl.clone().args(["-e", "-n", name]).run()?).filter(Output::succeeded);
+            Some(sysctl.clone().args(["-e", "-n", name]).query()?).filter(Output::succeeded);
         let is_live = in_kernel
             .as_ref()
             .is_some_and(|it| it.stdout.split_whitespace().eq(value.split_whitespace()));
@@ -68,15 +68,18 @@ impl Module for Sysctl {
         plan.report.note_change(must_set);
         if must_set && in_kernel.is_some() {
             let command = sysctl.clone().arg("-w").arg(format!("{name}={value}"));
-            plan.change(move |_| apply(&command, &format!("setting {name} failed")));
+            plan.change(move |host, _| apply(host, &command, &format!("setting {name} failed")));
         }
         if must_write {
             let text = rewritten(&text, name, is_wanted.then_some(value));
-            plan.change(move |_| write::replace(&paths::real(&self.sysctl_file), text.as_bytes()));
+            plan.change(move |host, _| {
+                write::replace(host, &paths::real(&self.sysctl_file), text.as_bytes())
+            });
         }
         if self.reload && (must_write || must_set || is_stale) {
-            plan.change(move |_| {
+            plan.change(move |host, _| {
                 apply(
+                    host,
                     &sysctl.args(["-p", &self.sysctl_file]),
                     "Failed to reload sysctl",
                 )
@@ -125,8 +128,8 @@ fn rewritten(text: &str, name: &str, value: Option<&str>) -> String {
 }
 
 /// `sysctl` reports some refusals of the kernel with a status of zero.
-fn apply(command: &Program, complaint: &str) -> Result<()> {
-    let Output { rc, stdout, stderr } = command.run()?;
+fn apply(host: &WritableHost, command: &Program, complaint: &str) -> Result<()> {
+    let Output { rc, stdout, stderr } = command.run_on(host)?;
     let is_refusal = |line: &str| {
         line.starts_with("sysctl: setting key \"")
             && ["\": Invalid argument", "\": Read-only file system"]

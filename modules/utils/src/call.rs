@@ -5,24 +5,7 @@ use std::io::{self, Read, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// The key of a failed result that names what the native module does not cover. Nothing was changed
-/// on the host.
-pub const UNSUPPORTED_KEY: &str = "_tine_unsupported";
-
-/// The key of a failed result that holds the error behind `msg`. Ansible shows it, but does not
-/// register it.
-pub const CAUSE_KEY: &str = "_tine_cause";
-
-/// The key under which a result tells of the `interpreter` that has been discovered, and of the
-/// `junk` that followed the output of a module that is not native.
-pub const NOTES_KEY: &str = "_tine_notes";
-
-/// The key by which a result that hands its task over tells that the call is in the log already.
-pub const LOGGED_KEY: &str = "_tine_logged";
-
-/// The option that tells a module which Python the host is configured with, or has been found to
-/// have.
-pub const PYTHON_OPTION: &str = "_tine_python";
+use crate::delivery::Delivery;
 
 /// One call of a module, with its arguments already rendered.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -37,12 +20,68 @@ pub struct Task {
     /// `None` keeps the task out of the host's log.
     pub log: Option<LogSettings>,
     pub verbosity: u8,
+    /// The Python that the host is configured with, or has been found to have. It is only told to
+    /// the modules that use it.
+    pub python: Option<String>,
+    pub transfer: Option<Transfer>,
 }
 
 impl Task {
     pub fn name(&self) -> &str {
         self.called_as.as_deref().unwrap_or(&self.module)
     }
+
+    pub fn delivery(&self) -> Option<&Delivery> {
+        match &self.transfer {
+            Some(Transfer::Delivery(delivery)) => Some(delivery),
+            _ => None,
+        }
+    }
+}
+
+/// What an action that moves files tells its module, beside the user's arguments.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Transfer {
+    /// To the host, for `copy`.
+    Delivery(Delivery),
+    /// To the controller, for `fetch`.
+    Fetch {
+        /// The SHA-1 of the copy that the controller has.
+        known_checksum: Option<String>,
+        is_become: bool,
+    },
+}
+
+/// What a module tells the controller beside its result. Playbooks never see it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModuleNotes {
+    /// What the native module does not cover. It has changed nothing, so the task can fall back to
+    /// ansible-core's module.
+    pub unsupported: Option<String>,
+    /// The task that falls back is in the host's log already.
+    pub is_logged: bool,
+    /// The error behind a failure's `msg`. Ansible shows it, but does not register it.
+    pub cause: Option<String>,
+    pub reason: Option<Reason>,
+    /// The Python that has been discovered.
+    pub interpreter: Option<String>,
+    /// What a module that is not native has printed after its JSON.
+    pub junk: Option<String>,
+}
+
+pub fn junk_warning(junk: &str) -> String {
+    format!("Module invocation had junk after the JSON data: {junk}")
+}
+
+/// Why a module has skipped or failed, where a decision depends on that.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reason {
+    /// `creates` shows that there is nothing to do.
+    DoneAlready,
+    /// The file or the package does not exist.
+    NotFound,
+    /// A folder is where a file should be.
+    IsFolder,
 }
 
 /// The way to the controller, for file contents.

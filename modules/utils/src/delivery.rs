@@ -2,11 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::args::{Plain, Type};
-
-/// The option of `copy` that holds a [`Delivery`].
-pub const OPTION: &str = "_tine_delivery";
-
 /// What the controller has to copy. Every name is relative to `dest`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Delivery {
@@ -30,10 +25,16 @@ impl Delivery {
     pub fn follows_links(&self, follow: bool) -> bool {
         follow && self.folders.is_empty()
     }
-}
 
-impl Plain for Delivery {
-    const TYPE: Type = Type::Dict;
+    /// Every path that it mentions.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        let files = self.files.iter().map(|file| &file.name);
+        let links = self.links.iter().flat_map(|(name, target)| [name, target]);
+        files
+            .chain(&self.folders)
+            .chain(links)
+            .chain([&self.origin])
+    }
 }
 
 /// One file, which is attached to the task under its `name`.

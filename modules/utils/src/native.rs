@@ -19,6 +19,9 @@ pub struct NativeModule {
     /// The first and the last version of its collection that it has been compared with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub versions: Option<[String; 2]>,
+    /// Whether its task must name the host's Python.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uses_python: bool,
     pub arguments: ArgumentSpec,
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::call::{CAUSE_KEY, UNSUPPORTED_KEY};
+use crate::call::{ModuleNotes, Reason};
 use crate::{errno, pattern};
 
 /// Builds a [`Report`] from the inside of a JSON object.
@@ -69,6 +69,15 @@ impl Report {
         self.0.extend(*other.0);
     }
 
+    /// The same, but a task that has changed stays so.
+    pub fn absorb(&mut self, other: Report) {
+        let had_changed = self.changed();
+        self.merge(other);
+        if had_changed {
+            self.set("changed", true);
+        }
+    }
+
     pub fn and(mut self, other: Report) -> Self {
         self.merge(other);
         self
@@ -78,14 +87,19 @@ impl Report {
     /// order when they loop over results, or write one out.
     pub fn in_order(self, order: &str) -> Self {
         let place = |key: &str| order.split(' ').position(|word| word == key);
-        let (mut fields, of_others) = (Vec::from_iter(self), place("*"));
+        let of_others = place("*");
+
+        let mut fields = Vec::from_iter(self);
         fields.sort_by_cached_key(|(key, _)| place(key).or(of_others));
         Self(Box::new(fields.into_iter().collect()))
     }
 
     /// Turns into a failure that keeps these values.
     pub fn fail(self, message: impl Display) -> Failure {
-        Failure(self.with("msg", message.to_string()))
+        Failure {
+            report: self.with("msg", message.to_string()),
+            notes: Box::default(),
+        }
     }
 }
 
@@ -134,7 +148,10 @@ impl Serialize for Report {
 
 /// Why a task failed: `msg`, and any other return values.
 #[derive(Debug)]
-pub struct Failure(Report);
+pub struct Failure {
+    report: Report,
+    notes: Box<ModuleNotes>,
+}
 
 impl Failure {
     pub fn new(message: impl Display) -> Self {
@@ -143,28 +160,45 @@ impl Failure {
 
     /// Refuses something that Ansible's module can do. Only return it before anything has changed.
     pub fn unsupported(what: impl Display) -> Self {
-        Self::new(format!("tine does not support {what}")).with(UNSUPPORTED_KEY, what.to_string())
+        let mut failure = Self::new(format!("tine does not support {what}"));
+        failure.notes.unsupported = Some(what.to_string());
+        failure
     }
 
-    pub fn with(self, key: &str, value: impl Serialize) -> Self {
-        Self(self.0.with(key, value))
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.report.set(key, value);
+        self
     }
 
     /// Adds the values that were found before the failure.
-    pub fn over(self, earlier: Report) -> Self {
-        Self(earlier.and(self.0))
+    pub fn over(mut self, earlier: Report) -> Self {
+        self.report = earlier.and(self.report);
+        self
     }
 
-    pub fn because(self, cause: impl Display) -> Self {
-        self.with(CAUSE_KEY, cause.to_string())
+    pub fn because(mut self, cause: impl Display) -> Self {
+        self.notes.cause = Some(cause.to_string());
+        self
     }
 
-    pub fn in_order(self, order: &str) -> Self {
-        Self(self.0.in_order(order))
+    pub fn for_reason(mut self, reason: Reason) -> Self {
+        self.notes.reason = Some(reason);
+        self
     }
 
-    pub fn into_report(self) -> Report {
-        self.0.with("failed", true).in_order("* failed msg")
+    pub fn notes(&self) -> &ModuleNotes {
+        &self.notes
+    }
+
+    pub fn in_order(mut self, order: &str) -> Self {
+        self.report = self.report.in_order(order);
+        self
+    }
+
+    /// The failed result, and what goes with it.
+    pub fn into_parts(self) -> (Report, ModuleNotes) {
+        let report = self.report.with("failed", true).in_order("* failed msg");
+        (report, *self.notes)
     }
 }
 
@@ -177,7 +211,7 @@ impl From<pattern::Error> for Failure {
 impl Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(
-            self.0
+            self.report
                 .get("msg")
                 .and_then(Value::as_str)
                 .unwrap_or_default(),

@@ -11,54 +11,50 @@ use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, setsid};
 use serde_json::{Value, json};
+use tine_utils::call::junk_warning;
 
-use super::child::{self, Uplink};
-use super::foreign::Store;
-use super::system;
+use super::foreign::{self, Store, with_entry};
+use super::uplink::Uplink;
+use super::{child, system};
+use crate::protocol::Envelope;
 use crate::{AsyncJob, Job};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Starts the job and returns the result that names it.
-pub fn start(task: &Job, options: &AsyncJob, link: &mut Uplink) -> io::Result<Value> {
-    let folder = match (
-        Path::new(&options.folder).strip_prefix("~"),
-        std::env::home_dir(),
-    ) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => PathBuf::from(&options.folder),
-    };
-    let id = format!(
-        "j{}.{}",
-        fastrand::u64(..1_000_000_000_000),
-        std::process::id()
-    );
+pub fn start(task: &Job, options: &AsyncJob, link: &mut Uplink) -> io::Result<Envelope> {
+    let folder = expand_home(&options.folder);
+    let number = fastrand::u64(..1_000_000_000_000);
+    let id = format!("j{number}.{}", std::process::id());
     let file = folder.join(&id);
-    fs::create_dir_all(&folder)
-        .and_then(|()| {
-            record(
-                &file,
-                json!({"started": true, "finished": false, "ansible_job_id": id}),
-            )
-        })
-        .map_err(|error| {
-            io::Error::other(format!(
-                "could not create directory: {} - {error}",
-                folder.display()
-            ))
-        })?;
+
+    let running = json!({"started": true, "finished": false, "ansible_job_id": id});
+    if let Err(error) = fs::create_dir_all(&folder).and_then(|()| record(&file, running)) {
+        let message = format!("could not create directory: {} - {error}", folder.display());
+        return Err(io::Error::other(message));
+    }
+
     if system::fork()?.is_none() {
         link.disconnect();
-        let outcome = supervise(task, link, &file, Duration::from_secs(options.seconds));
-        outcome
-            .or_else(|error| record(&file, json!({"failed": true, "msg": error.to_string()})))
-            .ok();
+        if let Err(error) = supervise(task, link, &file, Duration::from_secs(options.seconds)) {
+            record(&file, json!({"failed": true, "msg": error.to_string()})).ok();
+        }
         system::exit();
     }
-    let file = file.to_string_lossy();
-    Ok(
-        json!({"failed": false, "started": true, "finished": false, "ansible_job_id": id, "results_file": file}),
-    )
+
+    let mut envelope = Envelope::of(json!({
+        "failed": false, "started": true, "finished": false, "ansible_job_id": id,
+        "results_file": file.to_string_lossy(),
+    }));
+    envelope.notes.interpreter = task.foreign.as_ref().and_then(foreign::discover);
+    Ok(envelope)
+}
+
+fn expand_home(folder: &str) -> PathBuf {
+    match (Path::new(folder).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => PathBuf::from(folder),
+    }
 }
 
 /// Runs the module in a process group of its own, and kills the group when its time is up.
@@ -70,8 +66,8 @@ fn supervise(task: &Job, link: &mut Uplink, file: &Path, limit: Duration) -> io:
     let Some(job) = system::fork()? else {
         setsid()?;
         store.leave_to_parent();
-        let result = child::run_module(task, link, &store)?;
-        return record(file, String::from_utf8_lossy(&result));
+        let finished = child::run_module(task, link, &store);
+        return record(file, in_ansibles_format(finished.envelope));
     };
     match wait_at_most(job, limit)? {
         WaitStatus::StillAlive => {
@@ -86,6 +82,27 @@ fn supervise(task: &Job, link: &mut Uplink, file: &Path, limit: Duration) -> io:
         ))),
         _ => Ok(()),
     }
+}
+
+/// A job file has no room for notes, so those that a user sees go where Ansible has them.
+fn in_ansibles_format(envelope: Envelope) -> String {
+    let Envelope { result, notes } = envelope;
+    let mut text = String::from_utf8_lossy(&result).into_owned();
+    if notes.cause.is_none() && notes.junk.is_none() {
+        return text;
+    }
+
+    let result: Value = serde_json::from_str(&text).unwrap_or_default();
+    if let Some(cause) = notes.cause {
+        let event = json!({"msg": result["msg"], "chain": {"event": {"msg": cause}}});
+        text = with_entry(&text, "exception", json!({"event": event}));
+    }
+    if let Some(junk) = notes.junk {
+        let mut warnings = result["warnings"].as_array().cloned().unwrap_or_default();
+        warnings.push(junk_warning(&junk).into());
+        text = with_entry(&text, "warnings", warnings.into());
+    }
+    text
 }
 
 fn wait_at_most(job: Pid, limit: Duration) -> io::Result<WaitStatus> {

@@ -7,10 +7,12 @@ mod background;
 mod child;
 mod file_clock;
 mod foreign;
+mod leftovers;
 mod login;
 mod magic;
 mod sources;
 mod system;
+mod uplink;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -140,19 +142,23 @@ impl Runner {
         heartbeat: Duration,
         hangs_up: bool,
     ) -> io::Result<()> {
-        let hand_over = |(child, mut link): (Pid, UnixStream)| {
+        let assign = |(child, mut link): (Pid, UnixStream)| {
             protocol::write(&mut link, task).map(|()| (child, link))
         };
         // Something may have killed the spare.
-        let started = self.spare.take().and_then(|spare| hand_over(spare).ok());
-        let (child, link) = match started.map_or_else(|| self.fork().and_then(hand_over), Ok) {
-            Ok(started) => started,
+        let in_spare = self.spare.take().and_then(|spare| assign(spare).ok());
+        let assigned = match in_spare {
+            Some(assigned) => Ok(assigned),
+            None => self.fork().and_then(assign),
+        };
+        let (child, link) = match assigned {
+            Ok(assigned) => assigned,
             Err(error) => {
-                return self.reply(&child::failure(&format!(
-                    "Cannot start the module: {error}"
-                )));
+                let message = format!("Cannot start the module: {error}");
+                return self.reply(&child::failure(&message));
             }
         };
+
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let ending = self
             .relay(link, child, deadline, heartbeat)
@@ -175,15 +181,15 @@ impl Runner {
         &mut self,
         mut link: UnixStream,
         child: Pid,
-        end: Option<Instant>,
-        beat: Duration,
+        deadline: Option<Instant>,
+        heartbeat: Duration,
     ) -> io::Result<Ending> {
-        let mut next_beat = Instant::now() + beat;
+        let mut next_beat = Instant::now() + heartbeat;
         let mut is_reusable = false;
         let mut has_changed = false;
         loop {
             let now = Instant::now();
-            if end.is_some_and(|end| end <= now) {
+            if deadline.is_some_and(|deadline| deadline <= now) {
                 return Ok(Ending {
                     reply: Reply::TimedOut,
                     has_changed: true,
@@ -191,19 +197,11 @@ impl Runner {
             }
             if next_beat <= now {
                 self.reply(&Reply::Heartbeat)?;
-                next_beat = now + beat;
+                next_beat = now + heartbeat;
             }
-            let wake = end.map_or(next_beat, |end| end.min(next_beat));
-            let mut watched =
-                [self.input.as_fd(), link.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-            let wait = PollTimeout::try_from(wake - now + Duration::from_millis(1))
-                .unwrap_or(PollTimeout::MAX);
-            match poll(&mut watched, wait) {
-                // sudo passes on a SIGHUP when its terminal goes. The end of our input follows.
-                Err(Errno::EINTR) => continue,
-                outcome => outcome?,
-            };
-            let [from_worker, from_child] = watched.map(|fd| fd.any() == Some(true));
+
+            let wake = deadline.map_or(next_beat, |deadline| deadline.min(next_beat));
+            let [from_worker, from_child] = self.wait_for_frame(&link, wake - now)?;
             if from_child {
                 match protocol::read(&mut link) {
                     Ok(Reply::Reusable) => is_reusable = true,
@@ -230,6 +228,21 @@ impl Runner {
                 // If the child has died, the next turn reports that.
                 protocol::write(&mut link, &request).ok();
             }
+        }
+    }
+
+    /// Says whether the worker has sent something, and whether the child has.
+    fn wait_for_frame(&self, link: &UnixStream, limit: Duration) -> io::Result<[bool; 2]> {
+        let sources = [self.input.as_fd(), link.as_fd()];
+        let mut watched = sources.map(|source| PollFd::new(source, PollFlags::POLLIN));
+        // `poll` rounds down to whole milliseconds.
+        let limit = PollTimeout::try_from(limit + Duration::from_millis(1));
+
+        match poll(&mut watched, limit.unwrap_or(PollTimeout::MAX)) {
+            Ok(_) => Ok(watched.map(|source| source.any() == Some(true))),
+            // sudo passes on a SIGHUP when its terminal goes. The end of our input follows.
+            Err(Errno::EINTR) => Ok([false; 2]),
+            Err(error) => Err(error.into()),
         }
     }
 }

@@ -74,12 +74,8 @@ impl Sources {
     }
 
     pub fn are_unchanged(&self) -> bool {
-        self.digest
-            == digest(
-                self.paths
-                    .iter()
-                    .map(|path| fs::metadata(OsStr::from_bytes(path)).ok()),
-            )
+        let status = |path: &Vec<u8>| fs::metadata(OsStr::from_bytes(path)).ok();
+        self.digest == digest(self.paths.iter().map(status))
     }
 }
 

@@ -5,7 +5,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use tine_utils::delivery::{self, Delivery, SourceFile};
+use tine_utils::call::Transfer;
+use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::surrogates;
 
 use super::source::{self, Source};
@@ -167,7 +168,8 @@ impl Tree<'_> {
             .push(folder.canonicalize().map_err(unreadable)?);
 
         for entry in entries {
-            let (path, relative) = (entry.path(), prefix.join(entry.file_name()));
+            let path = entry.path();
+            let relative = prefix.join(entry.file_name());
             let name = source::as_text(&relative)?;
             if let Some(target) = fs::read_link(&path).ok().filter(|_| !self.follows(&path)) {
                 self.delivery.links.push((name, source::as_text(&target)?));
@@ -227,9 +229,7 @@ pub(super) fn deliver(
         });
         call.attachments.push((name, source.into()));
     }
-    call.task
-        .args
-        .insert(delivery::OPTION.into(), serde_json::json!(delivery));
+    call.task.transfer = Some(Transfer::Delivery(delivery));
     let mut outcome = context.run(call)?;
 
     let diff = match outcome.data.get_mut("diff") {

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Seek;
 use std::path::PathBuf;
 
+use tine_utils::call::{Reason, Transfer};
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths::normalize;
 
@@ -70,9 +71,12 @@ impl Builtin for Fetch {
 
         let mut received =
             tempfile::tempfile().map_err(|error| Error::io(&std::env::temp_dir(), &error))?;
-        let becomes = context.setting(Setting::Become)?.is_truthy();
-        let args = dict! { "src" => src.clone(), "_tine_checksum" => known.clone(), "_tine_become" => becomes };
-        let call = context.module_call("fetch", &args)?;
+        let transfer = Transfer::Fetch {
+            known_checksum: known.as_ref().map(ToString::to_string),
+            is_become: context.setting(Setting::Become)?.is_truthy(),
+        };
+        let mut call = context.module_call("fetch", &dict! { "src" => src.clone() })?;
+        call.task.transfer = Some(transfer);
         let answer = context.run(ModuleCall {
             download: Some(&mut received),
             ..call
@@ -156,10 +160,12 @@ fn expand_home(context: &Context, src: Str) -> Result<Str> {
 /// `src` may have come from the host, so it must not lead out of `dest`.
 fn destination(context: &Context, src: &str, dest: &str, is_flat: bool) -> Result<PathBuf> {
     let base = context.loader().resolve(dest);
-    let below = match is_flat {
-        false => format!("{}/{src}", context.host),
-        true if dest.ends_with('/') => src.rsplit('/').next().unwrap_or_default().to_owned(),
-        true => String::new(),
+    let below = if !is_flat {
+        format!("{}/{src}", context.host)
+    } else if dest.ends_with('/') {
+        src.rsplit('/').next().unwrap_or_default().to_owned()
+    } else {
+        String::new()
     };
     let path = PathBuf::from(normalize(&format!("{}/{below}", base.display())));
 
@@ -190,12 +196,12 @@ fn missing(src: &Str, answer: Outcome, fails: bool) -> Outcome {
         .get("msg")
         .map(Value::to_string)
         .unwrap_or_default();
-    let message = match said.split(':').next() {
-        Some("File not found") => "the remote file does not exist, not transferring, ignored",
-        Some("Source is a directory and must be a file") if fails => {
+    let message = match answer.reason {
+        Some(Reason::NotFound) => "the remote file does not exist, not transferring, ignored",
+        Some(Reason::IsFolder) if fails => {
             "remote file is a directory, fetch cannot work on directories"
         }
-        Some("Source is a directory and must be a file") => {
+        Some(Reason::IsFolder) => {
             "remote file is a directory, fetch cannot work on directories, not transferring, ignored"
         }
         _ => &said,

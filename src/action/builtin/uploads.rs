@@ -1,6 +1,7 @@
 //! `assemble`, `unarchive` and `uri`: modules whose input is on the controller unless `remote_src`
 //! is set.
 
+use tine_utils::call::Reason;
 use tine_utils::delivery::Delivery;
 use tine_utils::fragments;
 use tine_utils::os::digest::Algorithm;
@@ -135,14 +136,11 @@ impl Builtin for Unarchive {
             return attached.and_then(|()| context.run(call));
         }
         let outcome = context.run(call)?;
-        match outcome
-            .data
-            .get("msg")
-            .filter(|message| message.to_text().starts_with("skipped, since"))
-        {
-            Some(message) => Ok(Outcome::done_already(message.clone())),
-            None => attached.map(|()| outcome),
+        if outcome.reason == Some(Reason::DoneAlready) {
+            let message = outcome.data.get("msg").cloned().unwrap_or_default();
+            return Ok(Outcome::done_already(message));
         }
+        attached.map(|()| outcome)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::template::stdlib::codec;
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
-/// Adjusts a call before it is made. It is needed twice if a native module hands the task over.
+/// Adjusts a call before it is made. It is needed twice if a native module falls back.
 pub(in crate::action) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
 
 impl Context<'_> {
@@ -84,16 +84,10 @@ impl Context<'_> {
         let mut call = self.call(module, args)?;
         call.live = self.live_output();
         call.task.log = self.host_log()?;
-        if tine_utils::native::find(module).is_some_and(|native| {
-            native
-                .arguments
-                .option(tine_utils::call::PYTHON_OPTION)
-                .is_some()
-        }) && let Some(python) = self.known_python()?
-        {
-            call.task
-                .args
-                .insert(tine_utils::call::PYTHON_OPTION.into(), (&python).into());
+
+        if tine_utils::native::find(module).is_some_and(|native| native.uses_python) {
+            let python = self.known_python()?.filter(|python| !python.is_none());
+            call.task.python = python.as_ref().map(Value::to_string);
         }
         Ok(call)
     }
@@ -108,6 +102,8 @@ impl Context<'_> {
             diff: self.diff,
             log: None,
             verbosity: event::verbosity(),
+            python: None,
+            transfer: None,
         };
         let job = |seconds| {
             Ok::<_, Error>(AsyncJob {
@@ -115,17 +111,14 @@ impl Context<'_> {
                 folder: self.setting(Setting::AsyncDir)?.to_string(),
             })
         };
-        let (environment, background) = (
-            self.environment.clone(),
-            self.async_seconds.map(job).transpose()?,
-        );
+        let background = self.async_seconds.map(job).transpose()?;
         let open_files = self
             .setting(Setting::PythonModuleRlimitNofile)?
             .as_int()
             .and_then(|limit| limit.try_into().ok())
             .filter(|limit| *limit > 0);
         Ok(ModuleCall {
-            environment,
+            environment: self.environment.clone(),
             timeout: self.timeout,
             background,
             open_files,
@@ -147,31 +140,27 @@ impl Context<'_> {
     }
 
     pub fn run_on(&self, target: &Target, call: ModuleCall) -> Result<Outcome> {
-        let (in_background, is_status) = (
-            call.background.is_some(),
-            call.task.module == "async_status",
-        );
+        let in_background = call.background.is_some();
         // Ansible's action makes the diff of a copy itself, so there that is no module's result and
         // may hold any bytes.
-        let is_delivery = call.task.args.contains_key(tine_utils::delivery::OPTION);
-        let (mut outcome, python) = match self.connections.run_module(target, call) {
-            Ok(result) => reply::read(&result)?,
+        let is_delivery = call.task.delivery().is_some();
+
+        let reply = match self.connections.run_module(target, call) {
+            Ok(envelope) => reply::read(envelope)?,
             Err(error) => return failed_become(error),
         };
-        if outcome.data.remove(tine_utils::call::LOGGED_KEY).is_some() {
+        if reply.is_logged {
             self.is_logged.set(true);
         }
+
+        let mut outcome = reply.outcome;
         if outcome.unsupported.is_none() && !is_delivery {
             codec::refuse_surrogates(&outcome.data.clone().into(), self.config())?;
         }
-        // What a job's module has not supported is past handing over.
-        outcome.unsupported.take_if(|_| is_status);
-        let outcome = if in_background {
-            outcome.with("changed", true)
-        } else {
-            outcome
-        };
-        match python {
+        if in_background {
+            outcome = outcome.with("changed", true);
+        }
+        match reply.python {
             Some(python) => self.note_discovery(outcome, &python),
             None => Ok(outcome),
         }

@@ -1,7 +1,8 @@
 //! The one place where a host's reply becomes a result. A host is not trusted: it may give facts
 //! and stats, and nothing else that steers the run.
 
-use tine_utils::call::{CAUSE_KEY, NOTES_KEY, UNSUPPORTED_KEY};
+use tine_payload::protocol::Envelope;
+use tine_utils::call::junk_warning;
 
 use crate::action::{Effect, Outcome};
 use crate::error::{Error, Result};
@@ -10,51 +11,73 @@ use crate::value::{Dict, Value, json};
 use crate::vars::{Change, is_restricted_fact};
 use crate::{dict, event};
 
-/// Also gives the Python that has been discovered for the module, if any.
-pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
+/// How many bytes are kept of a note that is meant to be read.
+const LONGEST_NOTE: usize = 64 << 10;
+
+/// Linux has no longer path.
+const LONGEST_PATH: usize = 4096;
+
+pub struct Reply {
+    pub outcome: Outcome,
+    /// The Python that has been discovered for the module.
+    pub python: Option<Value>,
+    /// The task that falls back to ansible-core's module is in the host's log already.
+    pub is_logged: bool,
+}
+
+pub fn read(envelope: Envelope) -> Result<Reply> {
+    let Envelope { result, notes } = envelope;
+    let mut data = parse(&result)?;
+    if let Some(junk) = notes.junk {
+        event::warn(junk_warning(&shortened(junk)));
+    }
+
+    let exception = data.remove("exception");
+    remove_steering(&mut data);
+    give_ansibles_form(&mut data);
+    let error = error_of(&data, exception, notes.cause.map(shortened));
+
+    let outcome = Outcome {
+        effects: effects(&data),
+        data,
+        error,
+        unsupported: notes.unsupported.map(|what| shortened(what).into()),
+        reason: notes.reason,
+        ..Outcome::default()
+    };
+    let python = notes
+        .interpreter
+        .filter(|path| (1..=LONGEST_PATH).contains(&path.len()));
+    Ok(Reply {
+        outcome,
+        python: python.map(Value::from),
+        is_logged: notes.is_logged,
+    })
+}
+
+fn parse(result: &[u8]) -> Result<Dict> {
     let malformed = |cause: &dyn std::fmt::Display| {
         Error::general(format!("Module result deserialization failed: {cause}"))
     };
-    let parsed = json::parse(&String::from_utf8_lossy(reply)).map_err(|error| malformed(&error))?;
-    let Value::Dict(mut data) = without_internal_keys(&parsed).unwrap_or(parsed) else {
-        return Err(malformed(&"the result is no JSON object"));
-    };
-    let unsupported = data.remove(UNSUPPORTED_KEY).map(|what| what.to_text());
-    let notes = data.remove(NOTES_KEY).unwrap_or_default();
-    if let Some(junk) = notes.get("junk").and_then(Value::as_str) {
-        event::warn(format!(
-            "Module invocation had junk after the JSON data: {junk}"
-        ));
+
+    let parsed =
+        json::parse(&String::from_utf8_lossy(result)).map_err(|error| malformed(&error))?;
+    match without_internal_keys(&parsed).unwrap_or(parsed) {
+        Value::Dict(data) => Ok(data),
+        _ => Err(malformed(&"the result is no JSON object")),
     }
+}
+
+fn shortened(mut note: String) -> String {
+    note.truncate(note.floor_char_boundary(LONGEST_NOTE));
+    note
+}
+
+fn remove_steering(data: &mut Dict) {
     // An action plugin may pass a module's result on as its own, in which these would change the
     // inventory.
     data.retain(|key, _| !matches!(key.as_str(), Some("add_host" | "add_group")));
-    let exception = data.remove("exception");
-    flatten_summaries(&mut data);
-    let cause = data.remove(CAUSE_KEY).map(|cause| cause.to_string());
-    data.retain(|key, value| {
-        value.is_truthy() || !matches!(key.as_str(), Some("warnings" | "deprecations"))
-    });
-    if data
-        .get("results")
-        .is_some_and(|results| results.as_list().is_none())
-    {
-        let results = data.remove("results");
-        data.insert("ansible_module_results", results);
-    }
-    add_lines(&mut data);
-    let message = exception
-        .as_ref()
-        .and_then(message_of)
-        .or(data.get("msg").map(Value::to_string));
-    let message = message
-        .into_iter()
-        .chain(cause)
-        .reduce(with_cause)
-        .unwrap_or_else(|| "Unknown error.".into());
-    let error = data
-        .flag("failed")
-        .then(|| Error::general(format!("Module failed: {message}")));
+
     if let Some(Value::Dict(facts)) = data.get_mut("ansible_facts") {
         facts.retain(|name, _| {
             !name
@@ -63,20 +86,35 @@ pub fn read(reply: &[u8]) -> Result<(Outcome, Option<Value>)> {
                 .starts_with("discovered_interpreter_")
         });
     }
-    let python = notes
-        .get("interpreter")
-        .filter(|path| path.is_truthy())
-        .cloned();
-    Ok((
-        Outcome {
-            effects: effects(&data),
-            data,
-            error,
-            unsupported,
-            ..Outcome::default()
-        },
-        python,
-    ))
+}
+
+fn give_ansibles_form(data: &mut Dict) {
+    flatten_summaries(data);
+    data.retain(|key, value| {
+        value.is_truthy() || !matches!(key.as_str(), Some("warnings" | "deprecations"))
+    });
+
+    // `results` is the list that a loop registers.
+    if data
+        .get("results")
+        .is_some_and(|results| results.as_list().is_none())
+    {
+        let results = data.remove("results");
+        data.insert("ansible_module_results", results);
+    }
+    add_lines(data);
+}
+
+fn error_of(data: &Dict, exception: Option<Value>, cause: Option<String>) -> Option<Error> {
+    if !data.flag("failed") {
+        return None;
+    }
+
+    let message = exception.as_ref().and_then(message_of);
+    let message = message.or(data.get("msg").map(Value::to_string));
+    let message = message.into_iter().chain(cause).reduce(with_cause);
+    let message = message.as_deref().unwrap_or("Unknown error.");
+    Some(Error::general(format!("Module failed: {message}")))
 }
 
 /// The text of an error or a warning as `module_utils` sends it, with its causes.
@@ -110,14 +148,10 @@ fn flatten_summaries(data: &mut Dict) {
             return summary.clone();
         };
         let deprecator = summary.get("deprecator").unwrap_or(&Value::None);
-        let (name, end) = (
-            deprecator.get("resolved_name"),
-            if summary.get("date").is_some_and(Value::is_truthy) {
-                "date"
-            } else {
-                "version"
-            },
-        );
+        let name = deprecator.get("resolved_name");
+        let has_date = summary.get("date").is_some_and(Value::is_truthy);
+        let end = if has_date { "date" } else { "version" };
+
         let deprecator =
             name.map(|name| dict! { "resolved_name" => name, "type" => deprecator.get("type") });
         let collection = name.map(|name| {

@@ -13,7 +13,7 @@ use tine_utils::report::{Failure, Report, Result};
 
 use super::ssh_key::SshKey;
 use super::{home, run_tools, tool, uses_busybox};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, WritableHost};
 
 choices! {
     enum UpdatePassword { Always = "always", OnCreate = "on_create" }
@@ -72,9 +72,23 @@ impl Module for User {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         self.check_options(context)?;
         let found = self.find();
-        if context.check_mode && found.is_some() != (self.state == Presence::Present) {
-            return Ok(report!("changed": true).into());
+        if found.is_some() == (self.state == Presence::Present) {
+            return self.plan_from(found, context);
         }
+
+        // In check mode Ansible says no more of an account that is to come or go.
+        Ok(Plan::unforeseen(report!("changed": true), |host| {
+            host.carry_out(self.plan_from(found, context)?)
+        }))
+    }
+}
+
+impl User {
+    fn plan_from<'a>(
+        &'a self,
+        found: Option<accounts::User>,
+        context: &'a Context,
+    ) -> Result<Plan<'a>> {
         let mut plan =
             Plan::from(report!("name": self.name, "state": self.state, "changed": false));
         match (self.state, found) {
@@ -89,7 +103,7 @@ impl Module for User {
                 };
                 plan.report
                     .merge(report!("force": self.force, "remove": self.remove));
-                plan.change(move |report| self.run(&[userdel.arg(&self.name)], report));
+                plan.change(move |host, report| self.run(host, &[userdel.arg(&self.name)], report));
                 return Ok(plan);
             }
             (Presence::Present, None) => {
@@ -100,7 +114,7 @@ impl Module for User {
                 }?;
                 plan.report
                     .merge(report!("system": self.system, "create_home": self.create_home));
-                plan.change(move |report| self.create(&commands, report, context));
+                plan.change(move |host, report| self.create(host, &commands, report));
             }
             (Presence::Present, Some(found)) => {
                 let commands = if uses_busybox() {
@@ -111,15 +125,15 @@ impl Module for User {
                 plan.report
                     .merge(report!("append": self.append, "move_home": self.move_home));
                 if !commands.is_empty() {
-                    plan.change(move |report| self.run(&commands, report));
+                    plan.change(move |host, report| self.run(host, &commands, report));
                 }
             }
         }
-        Ok(plan.finally(move |report| self.furnish(report, context)))
-    }
-}
 
-impl User {
+        plan.then(move |plan| self.furnish(plan, context));
+        Ok(plan)
+    }
+
     fn is_local(&self) -> bool {
         self.local == Some(true)
     }
@@ -164,8 +178,8 @@ impl User {
         Ok(())
     }
 
-    fn run(&self, commands: &[Program], report: &mut Report) -> Result<()> {
-        match run_tools(commands, report)? {
+    fn run(&self, host: &WritableHost, commands: &[Program], report: &mut Report) -> Result<()> {
+        match run_tools(host, commands, report)? {
             output if output.succeeded() => Ok(()),
             output => Err(Failure::new(output.stderr)
                 .with("name", &self.name)
@@ -256,18 +270,18 @@ impl User {
             .into_words()
     }
 
-    fn create(&self, commands: &[Program], report: &mut Report, context: &Context) -> Result<()> {
+    fn create(&self, host: &WritableHost, commands: &[Program], report: &mut Report) -> Result<()> {
         let lacks_parent = |home: &&str| {
             self.create_home && !paths::is_dir(paths::dirname(home)) && !paths::exists(home)
         };
         let deep_home = self.home.given().filter(lacks_parent);
         if let Some(home) = deep_home {
-            home::create(home, self.skeleton.as_deref(), context)?;
+            home::create(host, home, self.skeleton.as_deref())?;
         }
-        self.run(commands, report)?;
+        self.run(host, commands, report)?;
         deep_home
             .zip(self.find())
-            .map_or(Ok(()), |(home, user)| home::give_to(&user, home))
+            .map_or(Ok(()), |(home, user)| home::give_to(host, &user, home))
     }
 
     fn modification(&self, found: &accounts::User) -> Result<Vec<Program>> {
@@ -399,7 +413,8 @@ impl User {
 
     /// What can only be judged once the account exists: its home, its key and the ageing of its
     /// password.
-    fn furnish(&self, report: &mut Report, context: &Context) -> Result<()> {
+    fn furnish<'a>(&'a self, plan: &mut Plan<'a>, context: &'a Context) -> Result<()> {
+        let report = &mut plan.report;
         if self.password.is_some() {
             report.set("password", "NOT_LOGGING_PASSWORD");
         }
@@ -412,19 +427,21 @@ impl User {
         if let Some(groups) = &self.groups {
             report.set("groups", groups.join(","));
         }
-        let mut plan = Plan::from(std::mem::take(report));
-        let (user, home) = (&user, self.home.as_ref().unwrap_or(&user.home));
-        if self.create_home && !paths::exists(home) {
-            plan.change(|_| {
-                home::create(home, self.skeleton.as_deref(), context)
-                    .and_then(|()| home::give_to(user, home))
+
+        let home = self.home.as_ref().unwrap_or(&user.home).clone();
+        if self.create_home && !paths::exists(&home) {
+            let user = user.clone();
+            plan.change(move |host, _| {
+                home::create(host, &home, self.skeleton.as_deref())?;
+                home::give_to(host, &user, &home)
             });
         }
         if let Some(chage) = self.ageing()? {
-            plan.change(move |_| self.run(&[chage], &mut Report::default()));
+            plan.change(move |host, _| self.run(host, &[chage], &mut Report::default()));
         }
-        *report = plan.carry_out(context)?;
-        self.ssh_key.ensure(user, self.force, report, context)
+
+        plan.then(move |plan| self.ssh_key.plan(user, self.force, plan, context));
+        Ok(())
     }
 
     fn ageing(&self) -> Result<Option<Program>> {
@@ -481,4 +498,41 @@ fn looks_hashed(password: &str) -> bool {
         && HASH_LENGTHS
             .iter()
             .all(|(known, length)| *known != scheme || hash.len() == *length)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::module::from_args;
+
+    /// The arguments of the tools that would change root's account, which is only read.
+    fn changes(mut args: serde_json::Value) -> Vec<String> {
+        args["name"] = "root".into();
+        let user: User = from_args(args);
+
+        let tools = user.modification(&user.find().unwrap()).unwrap();
+        tools
+            .into_iter()
+            .map(|tool| tool.into_words()[1..].join(" "))
+            .collect()
+    }
+
+    #[test]
+    fn usermod_is_told_only_what_differs() {
+        assert!(changes(json!({"uid": 0, "group": "0", "move_home": true})).is_empty());
+        assert_eq!(
+            changes(json!({"uid": 0, "shell": "/bin/odd"})),
+            ["-s /bin/odd root"]
+        );
+    }
+
+    #[test]
+    fn a_password_stays_off_the_command_line() {
+        assert_eq!(changes(json!({"password": "$6$salt$hash"})), ["-e"]);
+        assert!(
+            changes(json!({"password": "$6$salt$hash", "update_password": "on_create"})).is_empty()
+        );
+    }
 }

@@ -1,6 +1,5 @@
 //! `community.general.ini_file`: one option, or one section, of an INI file.
 
-use std::fs;
 use std::ops::Range;
 
 use serde_json::{Map, Value};
@@ -9,7 +8,7 @@ use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
 
 use crate::files::attributes::Attributes;
-use crate::files::write::{Inherit, Staged, back_up};
+use crate::files::write::{self, back_up};
 use crate::module::{Context, Module, Plan};
 
 args! {
@@ -110,40 +109,41 @@ impl Module for IniFile {
             false => return Err(failure!("Destination {target} does not exist!").with("rc", 257)),
         };
         let (after, summary) = self.edit(&before, &conditions)?;
-        let (header, shown) = (format!("{} (content)", self.path), |text| {
-            if context.diff { text } else { "" }
-        });
+        let header = format!("{} (content)", self.path);
+        let shown = |text| if context.diff { text } else { "" };
         let mut plan = Plan::from(report! {
             "changed": false, "msg": summary.unwrap_or("OK"), "path": self.path,
             "diff": {"before": shown(&before), "after": shown(&after), "before_header": header, "after_header": header},
         });
         if summary.is_some() || !before.is_empty() && !before.ends_with('\n') {
             let target = target.clone();
-            plan.change(move |report| {
+            plan.change(move |host, report| {
                 if self.backup {
                     report.set(
                         "backup_file",
                         if paths::exists(&target) {
-                            back_up(&target, context)?
+                            back_up(host, &target)?
                         } else {
                             "".into()
                         },
                     );
                 }
-                fs::create_dir_all(paths::dirname(&target)).at(paths::dirname(&target))?;
-                Staged::beside(&target)?.holding(after.as_bytes())?.install(
-                    &target,
-                    Inherit::Destination,
-                    false,
-                )
+                host.create_dir_all(paths::dirname(&target))
+                    .at(paths::dirname(&target))?;
+                write::replace(host, &target, after.as_bytes())
             });
         }
-        Ok(plan.finally(move |report| {
-            if !context.check_mode && paths::exists(&target) {
-                report.note_change(self.attributes.ensure(&target, context)?);
-            }
-            Ok(())
-        }))
+
+        // The collection's module does not compare attributes in check mode.
+        if !context.check_mode {
+            plan.then(move |plan| {
+                if paths::exists(&target) {
+                    self.attributes.plan(target, plan, context);
+                }
+                Ok(())
+            });
+        }
+        Ok(plan)
     }
 }
 

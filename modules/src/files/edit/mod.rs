@@ -9,15 +9,15 @@ mod replace;
 use std::fs;
 use std::io::ErrorKind;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tine_utils::args::Given;
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Report, Result};
 
-use super::attributes::{Attributes, Differences};
+use super::attributes::Attributes;
 use super::write::{Inherit, Staged, back_up};
 use crate::host::charset::Charset;
-use crate::module::{Context, Plan};
+use crate::module::{Context, Plan, WritableHost};
 
 pub use blockinfile::Blockinfile;
 pub use ini_file::IniFile;
@@ -65,80 +65,99 @@ impl Document {
     }
 
     fn plan<'a>(&'a self, edit: Edit, report: Report, context: &'a Context) -> Result<Plan<'a>> {
-        let Edit { style, .. } = edit;
         let mut plan = Plan::from(report.with("changed", false));
         let content = edit.encoding.encode(&edit.after)?;
-        let (before, after) = match context.diff {
-            true => (
-                edit.before.as_deref().unwrap_or_default(),
-                edit.after.as_str(),
-            ),
-            false => ("", ""),
-        };
-        let header = if style == Style::Replace {
-            self.path.clone()
-        } else {
-            format!("{} (content)", self.path)
-        };
-        let diff = json!({"before": before, "after": after, "before_header": header, "after_header": header});
-        if style != Style::Replace || context.diff && edit.summary.is_some() {
-            plan.report.set("diff", diff);
+
+        let diff = self.diff(&edit, context);
+        if edit.style != Style::Replace || context.diff && edit.summary.is_some() {
+            plan.report.set("diff", &diff);
         }
+
         if edit.summary.is_some() {
-            let backup_key = if style == Style::Line {
+            let backs_up = self.backup && edit.before.is_some();
+            let backup_key = if edit.style == Style::Line {
                 "backup"
             } else {
                 "backup_file"
             };
-            plan.change(move |report| {
-                if self.backup && edit.before.is_some() {
-                    report.set(backup_key, back_up(&self.path, context)?);
+            plan.change(move |host, report| {
+                if backs_up {
+                    report.set(backup_key, back_up(host, &self.path)?);
                 }
-                self.write(&content)
+                self.write(host, &content)
             });
         }
+
         plan.report
-            .set("msg", edit.summary.clone().unwrap_or_default());
-        Ok(plan.finally(move |report| self.adjust(edit.summary, style, report, context)))
+            .set("msg", edit.summary.as_deref().unwrap_or_default());
+        plan.reconcile(move |host| self.adjust(host, &edit, &diff, context));
+        Ok(plan)
     }
 
-    fn write(&self, content: &[u8]) -> Result<()> {
+    fn diff(&self, edit: &Edit, context: &Context) -> Value {
+        let (before, after) = if context.diff {
+            (
+                edit.before.as_deref().unwrap_or_default(),
+                edit.after.as_str(),
+            )
+        } else {
+            ("", "")
+        };
+        let header = if edit.style == Style::Replace {
+            self.path.clone()
+        } else {
+            format!("{} (content)", self.path)
+        };
+        json!({"before": before, "after": after, "before_header": header, "after_header": header})
+    }
+
+    fn write(&self, host: &WritableHost, content: &[u8]) -> Result<()> {
         let folder = paths::dirname(&self.path);
-        fs::create_dir_all(folder)
+        host.create_dir_all(folder)
             .at(folder)
             .map_err(|cause| failure!("Error creating {folder} ({cause})"))?;
-        let (dest, validate) = (paths::real(&self.path), self.validate.given());
-        let staged = if validate.is_some() {
-            Staged::apart(&dest)
-        } else {
-            Staged::beside(&dest)
-        }?
-        .holding(content)?;
-        if let Some(command) = validate {
-            staged.require_valid(command)?;
-        }
-        staged.install(&dest, Inherit::Destination, self.attributes.unsafe_writes)
+
+        let dest = paths::real(&self.path);
+        let staged = match self.validate.given() {
+            Some(command) => {
+                let staged = Staged::apart(&dest)?.holding(content)?;
+                staged.require_valid(command)?;
+                staged
+            }
+            None => Staged::beside(host, &dest)?.holding(content)?,
+        };
+        staged.install(
+            host,
+            &dest,
+            Inherit::Destination,
+            self.attributes.unsafe_writes,
+        )
     }
 
+    /// Reconciles the file's attributes, and gives what that adds to the report.
     fn adjust(
         &self,
-        summary: Option<String>,
-        style: Style,
-        report: &mut Report,
+        host: Option<&WritableHost>,
+        edit: &Edit,
+        content_diff: &Value,
         context: &Context,
-    ) -> Result<()> {
+    ) -> Result<Report> {
+        let mut report = Report::default();
         if context.check_mode && !paths::exists(&self.path) {
-            return Ok(());
+            return Ok(report);
         }
-        let mut differences = Differences::default();
-        if self
-            .attributes
-            .ensure_noting(self.path.as_ref(), context, &mut differences)?
-        {
-            let lead = summary.map(|summary| summary + " and ").unwrap_or_default();
-            report.merge(report!("changed": true, "msg": lead + "ownership, perms or SE linux context changed"));
+
+        let differences = self.attributes.reconcile(host, &self.path, context)?;
+        if differences.is_change {
+            let lead = edit
+                .summary
+                .as_ref()
+                .map(|summary| format!("{summary} and "));
+            let message = lead.unwrap_or_default() + "ownership, perms or SE linux context changed";
+            report.merge(report!("changed": true, "msg": message));
         }
-        if style != Style::Replace {
+
+        if edit.style != Style::Replace {
             let header = format!("{} (file attributes)", self.path);
             let noted = if differences.is_empty() {
                 Report::default()
@@ -147,8 +166,8 @@ impl Document {
             };
             let attribute_diff =
                 noted.and(report!("before_header": header, "after_header": header));
-            report.set("diff", json!([report.get("diff"), attribute_diff]));
+            report.set("diff", json!([content_diff, attribute_diff]));
         }
-        Ok(())
+        Ok(report)
     }
 }

@@ -24,7 +24,7 @@ args! {
 impl Module for Replace {
     const OPTION_ORDER: &str = "path regexp replace after before backup validate encoding";
     const RESULT_ORDER: &str = "rc * msg changed";
-    const HANDS_OVER: &str = Charset::HANDS_OVER;
+    const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
         Charset::named(&self.encoding).map(drop)

@@ -8,8 +8,8 @@ use std::time::Duration;
 use tine_utils::os::clock;
 use tine_utils::report::Result;
 
-use super::{policy, tool};
-use crate::module::Context;
+use super::tool;
+use crate::module::{Context, RunOn, WritableHost};
 
 args! {
     pub struct Retries {
@@ -27,27 +27,32 @@ pub fn updated_at() -> f64 {
     })
 }
 
-/// Updates lists that are older than `valid_for` seconds, and says whether that made them newer.
+pub fn is_older_than(seconds: i64) -> bool {
+    updated_at() + (seconds as f64) < clock::now()
+}
+
+/// Updates the lists, and says whether that has made them newer.
 pub fn refresh(
-    valid_for: i64,
+    host: &WritableHost,
     lock_timeout: i64,
     retries: &Retries,
     context: &Context,
 ) -> Result<bool> {
     let before = updated_at();
-    if before + valid_for as f64 >= clock::now() {
-        return Ok(false);
-    }
-    if !context.check_mode {
-        update(lock_timeout, retries, context)?;
-    }
-    Ok(context.check_mode || updated_at().floor() != before.floor())
+    update(host, lock_timeout, retries, context)?;
+    Ok(updated_at().floor() != before.floor())
 }
 
-pub fn update(lock_timeout: i64, retries: &Retries, context: &Context) -> Result<()> {
-    let (deadline, mut reason) = (clock::now() + lock_timeout as f64, String::new());
+pub fn update(
+    host: &WritableHost,
+    lock_timeout: i64,
+    retries: &Retries,
+    context: &Context,
+) -> Result<()> {
+    let deadline = clock::now() + lock_timeout as f64;
+    let mut reason = String::new();
     for attempt in 1..=retries.update_cache_retries {
-        let Some(complaint) = update_once(deadline)? else {
+        let Some(complaint) = update_once(host, deadline)? else {
             return Ok(());
         };
         context.warn(format!(
@@ -70,17 +75,12 @@ pub fn update(lock_timeout: i64, retries: &Retries, context: &Context) -> Result
     )
 }
 
-/// Fetches the lists again if apt cannot read them, and says whether it has. Ansible does so in
-/// check mode too.
-pub fn repair() -> Result<bool> {
-    let Some(damage) = policy::damage()? else {
-        return Ok(false);
-    };
-
+/// Fetches the lists again. `damage` is what apt has said of those that it cannot read.
+pub fn repair(host: &WritableHost, damage: &str) -> Result<()> {
     let update = tool("apt-get")?.args(["update", "-q"]);
-    let mut output = update.run()?;
+    let mut output = update.run_on(host)?;
     if !output.succeeded() {
-        output = update.run()?;
+        output = update.run_on(host)?;
     }
     if !output.succeeded() {
         let said = output.stdout + &output.stderr;
@@ -89,16 +89,16 @@ pub fn repair() -> Result<bool> {
         );
         return Err(failure.with("rc", output.rc));
     }
-    Ok(true)
+    Ok(())
 }
 
 /// What went wrong, if a list could not be fetched. Another apt at work is waited for until the
 /// deadline.
-fn update_once(deadline: f64) -> Result<Option<String>> {
+fn update_once(host: &WritableHost, deadline: f64) -> Result<Option<String>> {
     loop {
         let output = tool("apt-get")?
             .args(["-q", "update", "-o", "APT::Update::Error-Mode=any"])
-            .run()?;
+            .run_on(host)?;
         let complaint = output.stderr.lines().collect::<Vec<_>>().join(", ");
         if output.succeeded() || !complaint.contains("Unable to lock directory") {
             return Ok((!output.succeeded()).then_some(complaint));

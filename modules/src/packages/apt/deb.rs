@@ -1,20 +1,20 @@
 //! `apt` with `deb`: installs package files with dpkg, after what they depend on.
 
 use serde_json::json;
-use tine_utils::paths::{self, private_folder};
+use tine_utils::paths;
 use tine_utils::report::{Report, Result};
 
 use super::{Apt, policy, summary, tool};
-use crate::module::Context;
+use crate::module::{Context, Plan, Scratch, WritableHost};
 use crate::network::download;
 use crate::packages::dpkg::{self, Database, Paragraph};
 use crate::packages::version;
 
 impl Apt {
-    pub(super) fn install_files(&self, files: &str, context: &Context) -> Result<Report> {
-        let folder = private_folder(&std::env::temp_dir())?;
+    pub(super) fn plan_files<'a>(&'a self, files: &str, context: &'a Context) -> Result<Plan<'a>> {
+        let folder = Scratch::new()?;
         let files = match files.contains("://") {
-            true => vec![download(files, folder.path(), true)?],
+            true => vec![download(files, &folder, true)?],
             false => files
                 .split(',')
                 .map(|file| paths::join(".", file))
@@ -24,7 +24,7 @@ impl Apt {
         let database = Database::new(&status);
         let (mut pending, mut needed) = (Vec::new(), Vec::new());
         for file in files {
-            let control = tool("dpkg-deb")?.args(["--field", &file]).check();
+            let control = tool("dpkg-deb")?.args(["--field", &file]).query_checked();
             let control = control
                 .map_err(|cause| failure!("Unable to install package: {cause}"))?
                 .stdout;
@@ -34,16 +34,33 @@ impl Apt {
             }
         }
         if pending.is_empty() {
-            return Ok(report!("changed": false, "stdout": "", "stderr": "", "diff": ""));
+            return Ok(report!("changed": false, "stdout": "", "stderr": "", "diff": "").into());
         }
-        let needed: Vec<&str> = needed.iter().map(String::as_str).collect();
-        let before = Self {
+
+        let plan = Plan::simulated(move |host| {
+            let before = self.install_dependencies(host, &needed, context)?;
+            self.run_dpkg(host, &pending, &before)
+        });
+        Ok(plan.holding(folder))
+    }
+
+    fn install_dependencies(
+        &self,
+        host: Option<&WritableHost>,
+        needed: &[String],
+        context: &Context,
+    ) -> Result<Report> {
+        let options = Self {
             autoremove: false,
             only_upgrade: false,
             ..self.clone()
-        }
-        .install(&needed, context)?;
-        self.run_dpkg(&pending, &before, context)
+        };
+        let specs: Vec<&str> = needed.iter().map(String::as_str).collect();
+
+        let (names, arguments) = options
+            .resolver(&dpkg::read_status()?)
+            .installation(&specs)?;
+        options.install(host, &names, &arguments, context)
     }
 
     /// The packages to install first; `None` if this version is installed already.
@@ -85,17 +102,22 @@ impl Apt {
         Ok(Some(missing))
     }
 
-    fn run_dpkg(&self, files: &[String], before: &Report, context: &Context) -> Result<Report> {
+    fn run_dpkg(
+        &self,
+        host: Option<&WritableHost>,
+        files: &[String],
+        before: &Report,
+    ) -> Result<Report> {
         let command = (tool("dpkg")?.args(
             self.dpkg_options
                 .split(',')
                 .map(|option| format!("--{option}")),
         ))
-        .flag("--simulate", context.check_mode)
+        .flag("--simulate", host.is_none())
         .flag("--force-all", self.force)
         .arg("-i")
         .args(files);
-        let output = self.under_policy(&command)?;
+        let output = self.under_policy(host, &command)?;
         let joined = |key, later: &str| {
             [
                 before

@@ -1,16 +1,16 @@
 //! `deb822_repository`: keeps a `.sources` file, and the key that signs it.
 
-use std::{env, fs};
+use std::fs;
 
 use serde_json::{Value, json};
 use tine_utils::args::Presence;
-use tine_utils::paths::{self, private_folder};
+use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::repr;
 
 use crate::files::attributes::Attributes;
 use crate::files::{File, State, write};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, Scratch};
 use crate::network::download;
 
 args! {
@@ -55,7 +55,7 @@ impl Module for Deb822Repository {
                 .into_iter()
                 .filter(|path| paths::exists(path))
             {
-                plan.change(move |_| fs::remove_file(&path).at(path));
+                plan.change(move |host, _| host.remove_file(&path).at(path));
             }
             return Ok(plan);
         }
@@ -71,10 +71,10 @@ impl Module for Deb822Repository {
             );
             if !paths::is_dir(KEYRINGS) {
                 let attributes = Attributes::default().with_mode(Some(0o755.into()));
-                plan.change(move |_| {
-                    context
-                        .perform(&File::new(KEYRINGS.into(), State::Directory, attributes))
-                        .map(drop)
+                let folder = File::new(KEYRINGS.into(), State::Directory, attributes);
+                plan.change(move |host, _| {
+                    host.carry_out(folder.plan(context)?)?;
+                    Ok(())
                 });
             }
             key_file = Some(path.clone());
@@ -86,19 +86,14 @@ impl Module for Deb822Repository {
         files.push((dest, text.into_bytes(), self.mode.clone()));
         for (path, content, _) in files.clone() {
             if fs::read(&path).ok().as_ref() != Some(&content) {
-                plan.change(move |_| write::replace(&path, &content));
+                plan.change(move |host, _| write::replace(host, &path, &content));
             }
         }
-        Ok(plan.finally(move |report| {
-            for (path, _, mode) in files {
-                report.note_change(
-                    Attributes::default()
-                        .with_mode(Some(mode))
-                        .ensure(path, context)?,
-                );
-            }
-            Ok(())
-        }))
+        for (path, _, mode) in files {
+            let attributes = Attributes::default().with_mode(Some(mode));
+            attributes.plan(path, &mut plan, context);
+        }
+        Ok(plan)
     }
 }
 
@@ -127,8 +122,8 @@ impl Deb822Repository {
         else {
             return Ok(None);
         };
-        let folder = private_folder(&env::temp_dir())?;
-        let path = download(url.trim(), folder.path(), true)
+        let folder = Scratch::new()?;
+        let path = download(url.trim(), &folder, true)
             .map_err(|cause| failure!("Could not fetch signed_by key: {cause}"))?;
         fs::read(&path).at(path).map(Some)
     }

@@ -1,4 +1,5 @@
-//! `apt`: installs, upgrades and removes Debian packages. In check mode apt itself simulates.
+//! `apt`: installs, upgrades and removes Debian packages. That there is nothing to do is found by
+//! looking. What apt would do is not: without a `host` to write to, it is told to simulate.
 
 mod cache;
 mod deb;
@@ -8,19 +9,18 @@ mod ppa;
 mod requests;
 mod sources;
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-
+use nix::unistd::AccessFlags;
 use serde_json::{Value, json};
 use tine_utils::args::{Given, Rule};
+use tine_utils::call::Reason;
 use tine_utils::os::process::{Output, Program, which};
 use tine_utils::paths;
-use tine_utils::report::{AtPath, Report, Result};
+use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use self::cache::Retries;
 use self::requests::Resolver;
 use super::dpkg::{self, Database};
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost, process_id};
 
 pub use self::deb822::Deb822Repository;
 pub use self::sources::AptRepository;
@@ -67,75 +67,174 @@ args! {
 impl Module for Apt {
     const RULES: &[Rule] = &[Rule::Exclusive(&["deb", "package", "upgrade"])];
 
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        // apt does nothing while its lists are damaged, so they need checking only after a failure.
-        match self.converge(context) {
-            Err(_) if which("apt-cache").is_some() && cache::repair()? => self.converge(context),
-            outcome => outcome,
-        }
+    fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let mut plan = Plan::default();
+        plan.include(
+            || Ok(self.converge(context)),
+            |outcome, plan| {
+                match outcome {
+                    Ok(report) => plan.report = report,
+                    Err(failure) => *plan = self.repair_and_retry(failure, context)?,
+                }
+                Ok(())
+            },
+        );
+        Ok(plan)
     }
 }
 
 impl Apt {
-    fn converge(&self, context: &Context) -> Result<Plan<'_>> {
-        let named = self.package.as_deref().unwrap_or_default();
-        let has_work =
-            !named.is_empty() || self.upgrade != Upgrade::No || self.deb.given().is_some();
+    /// apt does nothing while its lists are damaged, so they need checking only after a failure.
+    fn repair_and_retry<'a>(&'a self, failure: Failure, context: &'a Context) -> Result<Plan<'a>> {
+        if which("apt-cache").is_none() {
+            return Err(failure);
+        }
+        let damage = policy::damage()?.ok_or(failure)?;
+
+        let mut plan = Plan::default();
+        plan.act_even_in_check_mode(move |host, _| cache::repair(host, &damage));
+        plan.then(|plan| {
+            *plan = self.converge(context);
+            Ok(())
+        });
+        Ok(plan)
+    }
+
+    fn named(&self) -> &[String] {
+        self.package.as_deref().unwrap_or_default()
+    }
+
+    fn has_work(&self) -> bool {
+        !self.named().is_empty() || self.upgrade != Upgrade::No || self.deb.given().is_some()
+    }
+
+    fn wants_update(&self) -> bool {
+        self.update_cache == Some(true) || self.cache_valid_time != 0
+    }
+
+    fn converge<'a>(&'a self, context: &'a Context) -> Plan<'a> {
+        let mut plan = Plan::default();
         if self.clean {
-            let output = clean(context)?;
-            if !has_work {
-                return Ok(outcome(&output, true, context)
-                    .with("msg", output.stdout)
-                    .into());
+            plan = Plan::simulated(|host| clean(host, context));
+            if !self.has_work() {
+                return plan;
             }
         }
+
+        plan.then(|plan| self.plan_update(plan, context));
+        plan.then(|plan| {
+            let updated = plan.report.changed();
+            *plan = self.plan_packages(updated, context)?;
+            Ok(())
+        });
+        plan
+    }
+
+    /// Leaves a report that says only whether the lists have become newer.
+    fn plan_update<'a>(&'a self, plan: &mut Plan<'a>, context: &'a Context) -> Result<()> {
         if let Some(release) = self.default_release.given() {
             policy::check_release(release)?;
         }
-        let wants_update = self.update_cache == Some(true) || self.cache_valid_time != 0;
-        let updated = wants_update
-            && cache::refresh(
-                self.cache_valid_time,
-                self.lock_timeout,
-                &self.retries,
-                context,
-            )?;
+
+        *plan = if self.wants_update() && cache::is_older_than(self.cache_valid_time) {
+            Plan::unforeseen(report!("changed": true), |host| {
+                let updated = cache::refresh(host, self.lock_timeout, &self.retries, context)?;
+                Ok(report!("changed": updated))
+            })
+        } else {
+            Plan::default()
+        };
+        Ok(())
+    }
+
+    fn plan_packages<'a>(&'a self, updated: bool, context: &'a Context) -> Result<Plan<'a>> {
         let cache =
             report!("cache_updated": updated, "cache_update_time": cache::updated_at() as i64);
-        if wants_update && !has_work {
+        if self.wants_update() && !self.has_work() {
             return Ok(cache.with("changed", updated).into());
         }
-        let specs: Vec<&str> = named
+
+        let specs: Vec<&str> = self
+            .named()
             .iter()
             .filter(|spec| *spec != "*")
             .map(|spec| spec.trim())
             .collect();
-        let upgrades_all = self.state == State::Latest && specs.len() < named.len();
+        let upgrades_all = self.state == State::Latest && specs.len() < self.named().len();
         if let Some(spec) = specs.iter().find(|spec| spec.matches('=').count() > 1) {
             bail!("invalid package spec: {spec}");
         }
-        let report = match self.deb.given() {
-            _ if self.upgrade != Upgrade::No => self.upgrade(self.upgrade, context),
+
+        let upgrade = |kind| Plan::simulated(move |host| self.upgrade(host, kind, context));
+        let tidy = |verb, sign| Plan::simulated(move |host| self.tidy(host, verb, sign, context));
+        Ok(match self.deb.given() {
+            _ if self.upgrade != Upgrade::No => upgrade(self.upgrade),
             Some(_) if self.state != State::Present => bail!("deb only supports state=present"),
-            Some(files) => self.install_files(files, context),
-            None if upgrades_all && specs.is_empty() => self.upgrade(Upgrade::Yes, context),
+            Some(files) => self.plan_files(files, context)?,
+            None if upgrades_all && specs.is_empty() => upgrade(Upgrade::Yes),
             None if upgrades_all => {
                 bail!("unable to install additional packages when upgrading all installed packages")
             }
-            None if specs.is_empty() && self.autoclean => self.tidy("autoclean", "Del ", context),
-            None if specs.is_empty() && self.autoremove => self.tidy(
-                "autoremove",
-                "The following packages will be REMOVED",
-                context,
-            ),
-            None if self.state == State::Absent => self.remove(&specs, context),
-            None => match self.install(&specs, context) {
-                Ok(report) => Ok(report.and(cache)),
-                Err(failure) if failure.to_string().starts_with("No package") => Err(failure),
+            None if specs.is_empty() && self.autoclean => tidy("autoclean", "Del "),
+            None if specs.is_empty() && self.autoremove => {
+                tidy("autoremove", "The following packages will be REMOVED")
+            }
+            None if self.state == State::Absent => self.plan_removal(&specs, context)?,
+            None => self.plan_installation_with_cache(specs, cache, context),
+        })
+    }
+
+    /// Ansible tells of the cache after any installation, unless a package is unknown.
+    fn plan_installation_with_cache<'a>(
+        &'a self,
+        specs: Vec<&'a str>,
+        cache: Report,
+        context: &'a Context,
+    ) -> Plan<'a> {
+        let mut plan = Plan::default();
+        plan.include(
+            move || self.plan_installation(&specs, context),
+            |outcome, plan| match outcome {
+                Ok(report) => {
+                    plan.report = report.and(cache);
+                    Ok(())
+                }
+                Err(failure) if failure.notes().reason == Some(Reason::NotFound) => Err(failure),
                 Err(failure) => Err(failure.over(cache)),
             },
-        };
-        report.map(Plan::from)
+        );
+        plan
+    }
+
+    fn plan_installation<'a>(&'a self, specs: &[&str], context: &'a Context) -> Result<Plan<'a>> {
+        let status = dpkg::read_status()?;
+        let resolver = self.resolver(&status);
+        let (names, arguments) = resolver.installation(specs)?;
+        if arguments.is_empty() && marked_automatic(&names, &resolver.database).is_empty() {
+            return Ok(report!("changed": false).into());
+        }
+
+        Ok(Plan::simulated(move |host| {
+            self.install(host, &names, &arguments, context)
+        }))
+    }
+
+    fn plan_removal<'a>(&'a self, specs: &[&str], context: &'a Context) -> Result<Plan<'a>> {
+        let arguments = self.resolver(&dpkg::read_status()?).removal(specs)?;
+        if arguments.is_empty() {
+            return Ok(report!("changed": false).into());
+        }
+
+        Ok(Plan::simulated(move |host| {
+            self.remove(host, &arguments, context)
+        }))
+    }
+
+    fn resolver<'a>(&'a self, status: &'a str) -> Resolver<'a> {
+        Resolver {
+            options: self,
+            database: Database::new(status),
+        }
     }
 }
 
@@ -159,7 +258,7 @@ pub fn tool(name: &str) -> Result<Program> {
 }
 
 impl Apt {
-    fn front_end(&self, name: &str, context: &Context) -> Result<Program> {
+    fn front_end(&self, host: Option<&WritableHost>, name: &str) -> Result<Program> {
         let options = self
             .dpkg_options
             .split(',')
@@ -170,23 +269,24 @@ impl Apt {
         });
         Ok(program
             .flag("--force-yes", self.force && name == "apt-get")
-            .flag("--simulate", context.check_mode))
+            .flag("--simulate", host.is_none()))
     }
 
-    fn install(&self, specs: &[&str], context: &Context) -> Result<Report> {
-        let status = dpkg::read_status()?;
-        let resolver = Resolver {
-            options: self,
-            database: Database::new(&status),
-        };
-        let (names, arguments) = resolver.installation(specs)?;
+    /// `names` are all the packages that were asked for, and `arguments` those that are missing.
+    fn install(
+        &self,
+        host: Option<&WritableHost>,
+        names: &[String],
+        arguments: &[String],
+        context: &Context,
+    ) -> Result<Report> {
         let mut report = report!("changed": false);
         if !arguments.is_empty() {
             let builds = self.state == State::BuildDep;
             let recommends = self
                 .install_recommends
                 .map(|wanted| if wanted { "yes" } else { "no" });
-            let command = (self.front_end("apt-get", context)?)
+            let command = (self.front_end(host, "apt-get")?)
                 .flag("--only-upgrade", self.only_upgrade)
                 .flag("--fix-broken", self.state == State::Fixed)
                 .flag("--auto-remove", self.autoremove && !builds)
@@ -204,26 +304,22 @@ impl Apt {
                 )
                 .args([if builds { "build-dep" } else { "install" }, "--"])
                 .args(arguments);
-            let output = self.run(&command, &command.line())?;
+            let output = self.run(host, &command, &command.line())?;
             report = outcome(&output, !builds || did_something(&output), context);
         }
-        if !context.check_mode {
-            mark_as_manual(&names, &resolver.database)?;
+        if let Some(host) = host {
+            mark_as_manual(host, names)?;
         }
         Ok(report)
     }
 
-    fn remove(&self, specs: &[&str], context: &Context) -> Result<Report> {
-        let status = dpkg::read_status()?;
-        let arguments = Resolver {
-            options: self,
-            database: Database::new(&status),
-        }
-        .removal(specs)?;
-        if arguments.is_empty() {
-            return Ok(report!("changed": false));
-        }
-        let command = (self.front_end("apt-get", context)?.arg("-q"))
+    fn remove(
+        &self,
+        host: Option<&WritableHost>,
+        arguments: &[String],
+        context: &Context,
+    ) -> Result<Report> {
+        let command = (self.front_end(host, "apt-get")?.arg("-q"))
             .flag("--purge", self.purge)
             .flag("--auto-remove", self.autoremove)
             .flag(
@@ -231,23 +327,25 @@ impl Apt {
                 self.allow_change_held_packages,
             )
             .args(["remove", "--"])
-            .args(&arguments);
-        Ok(outcome(
-            &self.run(
-                &command,
-                &format!("apt-get remove '{}'", arguments.join("' '")),
-            )?,
-            true,
-            context,
-        ))
+            .args(arguments);
+
+        let shown = format!("apt-get remove '{}'", arguments.join("' '"));
+        let output = self.run(host, &command, &shown)?;
+        Ok(outcome(&output, true, context))
     }
 
-    fn tidy(&self, verb: &str, sign_of_change: &str, context: &Context) -> Result<Report> {
+    fn tidy(
+        &self,
+        host: Option<&WritableHost>,
+        verb: &str,
+        sign_of_change: &str,
+        context: &Context,
+    ) -> Result<Report> {
         let command = self
-            .front_end("apt-get", context)?
+            .front_end(host, "apt-get")?
             .flag("--purge", self.purge)
             .arg(verb);
-        let output = self.run(&command, &format!("apt-get {verb}"))?;
+        let output = self.run(host, &command, &format!("apt-get {verb}"))?;
         Ok(outcome(
             &output,
             output.stdout.contains(sign_of_change),
@@ -255,11 +353,16 @@ impl Apt {
         ))
     }
 
-    fn upgrade(&self, kind: Upgrade, context: &Context) -> Result<Report> {
+    fn upgrade(
+        &self,
+        host: Option<&WritableHost>,
+        kind: Upgrade,
+        context: &Context,
+    ) -> Result<Report> {
         let command = if kind == Upgrade::Dist || self.force_apt_get || which("aptitude").is_none()
         {
             let everything = matches!(kind, Upgrade::Dist | Upgrade::Full);
-            (self.front_end("apt-get", context)?)
+            (self.front_end(host, "apt-get")?)
                 .flag("--no-remove", self.fail_on_autoremove)
                 .flag("--allow-downgrades", self.allow_downgrade)
                 .flag("--auto-remove", self.autoremove)
@@ -288,13 +391,13 @@ impl Apt {
             } else {
                 "safe-upgrade"
             };
-            self.front_end("aptitude", context)?
+            self.front_end(host, "aptitude")?
                 .flag("--allow-untrusted", self.force)
                 .arg(verb)
         };
         let command = command.flag("--allow-unauthenticated", self.allow_unauthenticated);
         let command = command.option("-t", self.default_release.given());
-        let output = self.run(&command, &command.line())?;
+        let output = self.run(host, &command, &command.line())?;
         let report = match did_something(&output) {
             true => outcome(&output, true, context),
             false => report!("changed": false, "stdout": output.stdout, "stderr": output.stderr),
@@ -302,8 +405,8 @@ impl Apt {
         Ok(report.with("msg", output.stdout))
     }
 
-    fn run(&self, command: &Program, shown: &str) -> Result<Output> {
-        let output = self.under_policy(command)?;
+    fn run(&self, host: Option<&WritableHost>, command: &Program, shown: &str) -> Result<Output> {
+        let output = self.under_policy(host, command)?;
         if output.succeeded() {
             Ok(output)
         } else {
@@ -314,60 +417,74 @@ impl Apt {
     }
 
     /// Runs a command while `policy-rc.d` gives the answer that the task asks for.
-    fn under_policy(&self, command: &Program) -> Result<Output> {
+    fn under_policy(&self, host: Option<&WritableHost>, command: &Program) -> Result<Output> {
         const SCRIPT: &str = "/usr/sbin/policy-rc.d";
-        let Some(answer) = self.policy_rc_d else {
-            return command.run();
+        let unwritable = || failure!("Failed to create or chmod {SCRIPT}");
+
+        let Some(host) = host else {
+            // A simulation starts no service, but Ansible fails even then if it cannot write.
+            if self.policy_rc_d.is_some() && !paths::permits("/usr/sbin", AccessFlags::W_OK) {
+                return Err(unwritable());
+            }
+            return command.query();
         };
-        let aside = format!("{SCRIPT}.{}.aside", std::process::id());
-        let had_one = fs::rename(SCRIPT, &aside).is_ok();
-        let written = fs::write(SCRIPT, format!("#!/bin/sh\nexit {answer}\n"));
-        let ready =
-            written.and_then(|()| fs::set_permissions(SCRIPT, Permissions::from_mode(0o755)));
-        let output = ready
-            .map_err(|_| failure!("Failed to create or chmod {SCRIPT}"))
-            .and_then(|()| command.run());
+        let Some(answer) = self.policy_rc_d else {
+            return command.run_on(host);
+        };
+
+        let aside = format!("{SCRIPT}.{}.aside", process_id());
+        let had_one = host.rename(SCRIPT, &aside).is_ok();
+        let output = host
+            .write(SCRIPT, format!("#!/bin/sh\nexit {answer}\n"))
+            .and_then(|()| host.chmod(SCRIPT, 0o755))
+            .map_err(|_| unwritable())
+            .and_then(|()| command.run_on(host));
+
         let restored = if had_one {
-            fs::rename(aside, SCRIPT)
+            host.rename(aside, SCRIPT)
         } else {
-            fs::remove_file(SCRIPT)
+            host.remove_file(SCRIPT)
         };
         output.and_then(|output| restored.at(SCRIPT).map(|()| output))
     }
 }
 
-fn clean(context: &Context) -> Result<Output> {
-    let output = if context.check_mode {
-        Output::default()
-    } else {
-        tool("apt-get")?.arg("clean").run()?
+fn clean(host: Option<&WritableHost>, context: &Context) -> Result<Report> {
+    let output = match host {
+        Some(host) => tool("apt-get")?.arg("clean").run_on(host)?,
+        None => Output::default(),
     };
     if !output.succeeded() || !output.stderr.is_empty() {
         return Err(output
             .report()
             .fail(format!("apt-get clean failed: {}", output.stderr)));
     }
-    Ok(output)
+
+    Ok(outcome(&output, true, context).with("msg", output.stdout))
+}
+
+/// Those of the packages that apt takes for mere dependencies.
+fn marked_automatic(names: &[String], database: &Database) -> Vec<String> {
+    let states = paths::read("/var/lib/apt/extended_states").unwrap_or_default();
+    let is_named = |name: &String| names.iter().any(|named| database.short_name(named) == name);
+
+    dpkg::Paragraph::all(&states)
+        .filter(|package| package.field("Auto-Installed") == "1")
+        .map(|package| database.name_of(package))
+        .filter(is_named)
+        .collect()
 }
 
 /// A package that was asked for by name is no longer a mere dependency.
-fn mark_as_manual(names: &[String], database: &Database) -> Result<()> {
-    let states = paths::read("/var/lib/apt/extended_states").unwrap_or_default();
-    let automatic =
-        dpkg::Paragraph::all(&states).filter(|package| package.field("Auto-Installed") == "1");
-    let is_named = |name: &String| names.iter().any(|named| database.short_name(named) == name);
-    let automatic: Vec<String> = automatic
-        .map(|package| database.name_of(package))
-        .filter(is_named)
-        .collect();
-    if automatic.is_empty() {
-        return Ok(());
+fn mark_as_manual(host: &WritableHost, names: &[String]) -> Result<()> {
+    let automatic = marked_automatic(names, &Database::new(&dpkg::read_status()?));
+    if !automatic.is_empty() {
+        tool("apt-mark")?
+            .arg("manual")
+            .args(automatic)
+            .check_on(host)?;
     }
-    tool("apt-mark")?
-        .arg("manual")
-        .args(automatic)
-        .check()
-        .map(drop)
+    Ok(())
 }
 
 fn outcome(output: &Output, changed: bool, context: &Context) -> Report {

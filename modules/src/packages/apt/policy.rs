@@ -42,7 +42,7 @@ pub fn check_release(release: &str) -> Result<()> {
 }
 
 fn complaint_of(apt_cache: Program) -> Result<Option<String>> {
-    let output = apt_cache.args(["policy", "dpkg"]).run()?;
+    let output = apt_cache.args(["policy", "dpkg"]).query()?;
     Ok((!output.succeeded()).then(|| output.stderr.trim_end().to_owned()))
 }
 
@@ -55,7 +55,7 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
         .option("-t", release)
         .args(["policy", "--"])
         .args(names.iter().copied())
-        .check()?
+        .query_checked()?
         .stdout;
     for line in listing.lines() {
         if let Some(name) = line.strip_suffix(':').filter(|name| !name.contains(' ')) {
@@ -82,7 +82,7 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
 pub fn multi_arch(name: &str) -> Result<String> {
     let record = apt_cache()?
         .args(["show", "--no-all-versions", "--", name])
-        .run()?
+        .query()?
         .stdout;
     Ok(Paragraph(&record).field("Multi-Arch").to_owned())
 }
@@ -96,7 +96,7 @@ pub fn providers(name: &str) -> Result<BTreeSet<String>> {
             .collect());
     }
 
-    let listing = apt_cache()?.args(["showpkg", "--", name]).run()?.stdout;
+    let listing = apt_cache()?.args(["showpkg", "--", name]).query()?.stdout;
     let providers = listing
         .lines()
         .skip_while(|line| !line.starts_with("Reverse Provides:"))
@@ -110,7 +110,7 @@ pub fn providers(name: &str) -> Result<BTreeSet<String>> {
 pub fn all_names() -> Result<BTreeSet<String>> {
     Ok(apt_cache()?
         .arg("pkgnames")
-        .check()?
+        .query_checked()?
         .stdout
         .lines()
         .map(str::to_owned)

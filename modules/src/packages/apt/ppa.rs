@@ -1,12 +1,11 @@
 //! Launchpad's personal package archives, and their signing keys.
 
-use std::fs;
-
 use serde_json::Value;
 use tine_utils::os::process::{Program, ask, which};
 use tine_utils::report::{AtPath, Result};
 use tine_utils::{paths, surrogates};
 
+use crate::module::{RunOn, WritableHost};
 use crate::network;
 
 const KEY_SERVER: [&str; 3] = ["--no-tty", "--keyserver", "hkp://keyserver.ubuntu.com:80"];
@@ -56,19 +55,19 @@ impl<'a> Ppa<'a> {
         Ok((!is_trusted(fingerprint)?).then(|| fingerprint.to_owned()))
     }
 
-    pub fn trust(&self, fingerprint: &str, release: &str) -> Result<()> {
+    pub fn trust(&self, host: &WritableHost, fingerprint: &str, release: &str) -> Result<()> {
         if let Some(apt_key) = which("apt-key") {
-            return Program::new(apt_key)
+            Program::new(apt_key)
                 .args(["adv", "--recv-keys"])
                 .args(KEY_SERVER)
                 .arg(fingerprint)
-                .check()
-                .map(drop);
+                .check_on(host)?;
+            return Ok(());
         }
         let key = Program::required("gpg")?
             .args(KEY_SERVER)
             .args(["--export", fingerprint])
-            .check()?;
+            .check_on(host)?;
         if key.stdout.is_empty() {
             return Err(key.report().fail("Unable to get required signing key"));
         }
@@ -80,7 +79,7 @@ impl<'a> Ppa<'a> {
             "{folder}/ubuntu-{release}-main-{}-{}.gpg",
             self.owner, self.name
         );
-        fs::write(&path, surrogates::encode(&key.stdout)).at(&path)
+        host.write(&path, surrogates::encode(&key.stdout)).at(&path)
     }
 }
 
@@ -89,7 +88,7 @@ fn is_trusted(fingerprint: &str) -> Result<bool> {
         let output = Program::new(apt_key)
             .args(["export", fingerprint])
             .untranslated()
-            .check()?;
+            .query_checked()?;
         return Ok(!output.stderr.contains("nothing exported"));
     }
     let rings = KEY_FOLDERS

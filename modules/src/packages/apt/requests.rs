@@ -2,6 +2,7 @@
 //! settle.
 
 use tine_utils::args::Given;
+use tine_utils::call::Reason;
 use tine_utils::pattern::Glob;
 use tine_utils::report::Result;
 
@@ -144,7 +145,10 @@ impl Resolver<'_> {
     fn argument_for_virtual(&self, spec: &str, request: &Request) -> Result<Option<String>> {
         let providers = Vec::from_iter(policy::providers(request.name)?);
         match (&providers[..], request.bound) {
-            ([], _) => bail!("No package matching '{}' is available", request.name),
+            ([], _) => {
+                let failure = failure!("No package matching '{}' is available", request.name);
+                Err(failure.for_reason(Reason::NotFound))
+            }
             ([only], _) if self.database.installed(only).is_some() => {
                 let offer =
                     policy::offers(&[only], self.options.default_release.given())?.remove(only);
@@ -195,8 +199,49 @@ fn expand(specs: &[&str]) -> Result<Vec<String>> {
                 .map(|name| format!("{name}{architecture}")),
         );
         if expanded.len() == before {
-            bail!("No package(s) matching '{pattern}' available");
+            let failure = failure!("No package(s) matching '{pattern}' available");
+            return Err(failure.for_reason(Reason::NotFound));
         }
     }
     Ok(expanded)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::module::from_args;
+
+    const STATUS: &str = "\
+    Package: dpkg\nStatus: install ok installed\nArchitecture: amd64\nVersion: 1.21\n\n\
+    Package: curl\nStatus: install ok installed\nArchitecture: amd64\nVersion: 7.88\n\n\
+    Package: gone\nStatus: deinstall ok config-files\nArchitecture: all\nVersion: 1\n";
+
+    #[test]
+    fn what_dpkg_has_in_a_fitting_version_is_settled() {
+        let apt: Apt = from_args(json!({}));
+        let resolver = apt.resolver(STATUS);
+        let is_settled = |spec| resolver.is_settled(&Request::parse(spec));
+
+        for spec in ["curl", "curl:amd64", "curl=7.88", "curl>=7"] {
+            assert!(is_settled(spec), "{spec}");
+        }
+        for spec in ["gone", "curl:i386", "curl=8", "curl=7.*"] {
+            assert!(!is_settled(spec), "{spec}");
+        }
+    }
+
+    #[test]
+    fn configuration_that_is_left_goes_only_with_purge() {
+        let removal = |purge| {
+            let apt: Apt = from_args(json!({"state": "absent", "purge": purge}));
+            apt.resolver(STATUS)
+                .removal(&["curl", "gone", "unknown"])
+                .unwrap()
+        };
+
+        assert_eq!(removal(false), ["curl"]);
+        assert_eq!(removal(true), ["curl", "gone"]);
+    }
 }

@@ -1,7 +1,6 @@
 //! `apt_repository`: keeps a line in apt's one-line source lists.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use serde_json::{Value, json};
 use tine_utils::args::{Given, Presence};
@@ -14,7 +13,7 @@ use super::tool;
 use crate::facts::distribution;
 use crate::files::attributes::Attributes;
 use crate::files::write;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, WritableHost};
 
 args! {
     pub struct AptRepository {
@@ -47,7 +46,7 @@ impl Places {
             "FOLDER",
             "Dir::Etc::sourceparts/d",
         ];
-        let assignments = shlex::split(&tool("apt-config")?.args(query).check()?.stdout)?;
+        let assignments = shlex::split(&tool("apt-config")?.args(query).query_checked()?.stdout)?;
         let value = |name| {
             assignments
                 .iter()
@@ -151,10 +150,18 @@ impl Module for AptRepository {
                     (render(lines), path.to_owned())
                 })
         };
-        let diff = added.iter().chain(&removed).filter(|_| context.diff).map(|path| {
-            let ((before, before_header), (after, after_header)) = (half(&before, path), half(&after, path));
-            json!({"before": before, "after": after, "before_header": before_header, "after_header": after_header})
-        });
+        let diff = added
+            .iter()
+            .chain(&removed)
+            .filter(|_| context.diff)
+            .map(|path| {
+                let (before, before_header) = half(&before, path);
+                let (after, after_header) = half(&after, path);
+                json!({
+                    "before": before, "after": after,
+                    "before_header": before_header, "after_header": after_header,
+                })
+            });
         let mut plan = Plan::from(report! {
             "changed": false, "repo": self.repo, "state": self.state, "diff": diff.collect::<Value>(),
             "sources_added": added, "sources_removed": removed,
@@ -163,16 +170,16 @@ impl Module for AptRepository {
             if let Some(ppa) = Ppa::parse(&self.repo).filter(|_| self.state == Presence::Present)
                 && let Some(fingerprint) = ppa.missing_key(self.validate_certs)?
             {
-                plan.change(move |_| ppa.trust(&fingerprint, &self.release()));
+                plan.change(move |host, _| ppa.trust(host, &fingerprint, &self.release()));
             }
-            plan.change(move |_| {
-                self.save(&before, &after, context)?;
+            plan.change(move |host, _| {
+                self.save(host, &before, &after)?;
                 let updated = if self.update_cache {
-                    cache::update(0, &self.retries, context)
+                    cache::update(host, 0, &self.retries, context)
                 } else {
                     Ok(())
                 };
-                updated.or_else(|failure| self.save(&after, &before, context).and(Err(failure)))
+                updated.or_else(|failure| self.save(host, &after, &before).and(Err(failure)))
             });
         }
         Ok(plan)
@@ -243,20 +250,25 @@ impl AptRepository {
     }
 
     /// Only the lists that differ are written.
-    fn save(&self, old: &Lists, new: &Lists, context: &Context) -> Result<()> {
+    fn save(&self, host: &WritableHost, old: &Lists, new: &Lists) -> Result<()> {
         for path in old.keys().filter(|path| !new.contains_key(*path)) {
-            fs::remove_file(path).at(path)?;
+            host.remove_file(path).at(path)?;
         }
         for (path, lines) in new
             .iter()
             .filter(|(path, lines)| old.get(*path) != Some(lines))
         {
-            fs::create_dir_all(paths::dirname(path)).at(paths::dirname(path))?;
-            write::replace(&paths::real(path), &surrogates::encode(&render(lines)))?;
+            host.create_dir_all(paths::dirname(path))
+                .at(paths::dirname(path))?;
+            write::replace(
+                host,
+                &paths::real(path),
+                &surrogates::encode(&render(lines)),
+            )?;
             if lines.len() > old.get(path).map_or(0, Vec::len) {
                 Attributes::default()
                     .with_mode(self.mode.clone())
-                    .ensure(path, context)?;
+                    .apply(host, path)?;
             }
         }
         Ok(())

@@ -138,10 +138,7 @@ impl Level<'_> {
                 .unknown
                 .push([self.path, &[name]].concat().join("."));
 
-            let names = options
-                .iter()
-                .map(|option| &*option.name)
-                .filter(|name| !name.starts_with("_tine_"));
+            let names = options.iter().map(|option| &*option.name);
             let names = listed(names).unwrap_or_default();
             self.findings.supported =
                 match listed(options.iter().flat_map(|option| option.names().skip(1))) {

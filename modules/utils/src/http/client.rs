@@ -49,7 +49,7 @@ impl Client {
         }
     }
 
-    pub const HANDS_OVER: &str = "on a host without `curl`: `ciphers`, `use_gssapi`, `ftp:` URLs, and servers whose \
+    pub const FALLS_BACK_FOR: &str = "on a host without `curl`: `ciphers`, `use_gssapi`, `ftp:` URLs, and servers whose \
         ciphers or certificates only OpenSSL accepts";
 
     pub fn check_support(&self, address: &str) -> Result<()> {

@@ -5,7 +5,6 @@ use std::io::Read;
 use super::client::{Client, MOST_REDIRECTS};
 use super::message::{Body, Redirects, Request};
 use super::url::Url;
-use crate::repr;
 
 #[derive(Clone, Default)]
 pub struct Fetch {
@@ -35,10 +34,7 @@ impl Fetch {
         for _ in 0..=MOST_REDIRECTS {
             let response = Client::plain(self.validate_certs)
                 .send(self.request(&address))
-                .map_err(|failure| {
-                    let report = failure.into_report();
-                    refusal(None, report.get("msg").map(repr::str).unwrap_or_default())
-                })?;
+                .map_err(|failure| refusal(None, failure.to_string()))?;
             match response
                 .header("location")
                 .filter(|_| response.status.is_some_and(|it| it.is_redirection()))

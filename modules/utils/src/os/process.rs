@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, thread};
 
 use nix::errno::Errno;
@@ -17,7 +18,14 @@ use crate::report::{Failure, Report, Result};
 use crate::{errno, paths, shlex, surrogates};
 
 /// Gets each piece of output as it comes, and whether it is of standard error.
-type Watcher<'a> = &'a dyn Fn(bool, &[u8]);
+pub type Watcher<'a> = &'a dyn Fn(bool, &[u8]);
+
+static STARTED: AtomicU64 = AtomicU64::new(0);
+
+/// How many programs this process has started.
+pub fn started_count() -> u64 {
+    STARTED.load(Ordering::Relaxed)
+}
 
 /// A program to run.
 #[derive(Clone, Default)]
@@ -186,6 +194,17 @@ impl Program {
         }
     }
 
+    /// [`Program::run`], where the caller vouches that the program changes nothing. A module may
+    /// start no other while it looks.
+    pub fn query(&self) -> Result<Output> {
+        self.run()
+    }
+
+    /// The same for [`Program::check`].
+    pub fn query_checked(&self) -> Result<Output> {
+        self.check()
+    }
+
     fn failure(&self, output: &Output, message: &str) -> Failure {
         let after_password = |index: usize| index > 0 && is_password_flag(&self.words[index - 1]);
         let shown = self
@@ -260,6 +279,8 @@ impl Program {
         for descriptor in &self.inherited {
             nameless::pass_on(*descriptor, &mut command);
         }
+
+        STARTED.fetch_add(1, Ordering::Relaxed);
         command.spawn()
     }
 }

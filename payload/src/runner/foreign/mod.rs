@@ -16,9 +16,10 @@ use std::process::{Command, ExitStatus, Stdio};
 use nix::unistd::{AccessFlags, access};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tine_utils::call::{Link, NOTES_KEY};
+use tine_utils::call::{Link, ModuleNotes};
 use tine_utils::os::nameless::file_in_memory;
 
+use crate::protocol::Envelope;
 use crate::{Foreign, Interpreter, Job, PROGRAM};
 
 pub use store::Store;
@@ -30,13 +31,13 @@ const LAST_RESORT: &str = "/usr/bin/python3";
 /// hold up the task.
 struct Streams([File; 2]);
 
-/// The result as JSON text, which is passed on as the module wrote it.
+/// The result is passed on as the module wrote it.
 pub fn run(
     job: &Job,
     foreign: &Foreign,
     store: &Store,
     link: &mut dyn Link,
-) -> io::Result<Vec<u8>> {
+) -> io::Result<Envelope> {
     let streams = Streams([file_in_memory()?, file_in_memory()?]);
     let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
     let (command, discovered) = interpreter_command(interpreter);
@@ -63,12 +64,18 @@ pub fn run(
     match (status, command.first()) {
         (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
             let message = format!("The module interpreter '{name}' was not found.");
-            Ok(json!({"failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": ""})
-                .to_string()
-                .into())
+            Ok(Envelope::of(json!({
+                "failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": "",
+            })))
         }
         (status, _) => result(status?, streams, discovered, job.background.is_some()),
     }
+}
+
+/// The path of the module's interpreter, if it has to be looked for.
+pub fn discover(foreign: &Foreign) -> Option<String> {
+    let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
+    interpreter_command(interpreter).1
 }
 
 /// The words that start the interpreter, and its path if it had to be looked for.
@@ -101,19 +108,21 @@ fn run_program(
     link: &mut dyn Link,
 ) -> io::Result<i32> {
     let own = private_folder(store)?;
-    let (program, arguments_file) = (own.path().join("module"), own.path().join("args"));
-    link.receive(
-        PROGRAM,
-        &mut File::options()
-            .write(true)
-            .create_new(true)
-            .mode(0o700)
-            .open(&program)?,
-    )?;
+    let program = own.path().join("module");
+    let mut file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o700)
+        .open(&program)?;
+    link.receive(PROGRAM, &mut file)?;
+    // A file that is open for writing cannot be run.
+    drop(file);
+
     let mut words = interpreter.iter().map(Path::new).chain([program.as_path()]);
     let mut command = Command::new(words.next().unwrap_or(&program));
     command.args(words);
     if let Some(arguments) = arguments {
+        let arguments_file = own.path().join("args");
         fs::write(&arguments_file, arguments)?;
         command.arg(&arguments_file);
     }
@@ -158,36 +167,48 @@ fn result(
     streams: Streams,
     discovered: Option<String>,
     is_async: bool,
-) -> io::Result<Vec<u8>> {
-    let [stdout, stderr] = streams.0.map(|mut file| {
-        let mut bytes = Vec::new();
-        file.rewind()
-            .and_then(|()| file.read_to_end(&mut bytes))
-            .map(|_| String::from_utf8_lossy(&bytes).into_owned())
-    });
-    let (stdout, stderr) = (stdout?, stderr?);
+) -> io::Result<Envelope> {
+    let [stdout, stderr] = streams.0;
+    let stdout = read_text(stdout)?;
+    let stderr = read_text(stderr)?;
+
     let Some((object, junk)) = find_object(&stdout) else {
-        let failure = json!({
-            "failed": true, "msg": "Module result deserialization failed: No JSON object was found in the module's output.",
+        let cause = "No JSON object was found in the module's output.";
+        return Ok(Envelope::of(json!({
+            "failed": true, "msg": format!("Module result deserialization failed: {cause}"),
             "module_stdout": stdout, "module_stderr": stderr, "rc": status,
-        });
-        return Ok(failure.to_string().into());
+        })));
     };
-    let notes =
-        json!({"junk": (!junk.trim().is_empty()).then_some(junk), "interpreter": discovered});
-    // Last, so that they beat any that the module has made up.
-    let entries = object[..object.len() - 1].trim_end();
-    let comma = if entries == "{" { "" } else { ", " };
-    let stderr = if is_async && !stderr.is_empty() {
-        format!(", \"stderr\": {}", Value::from(stderr))
+
+    let result = if is_async && !stderr.is_empty() {
+        with_entry(object, "stderr", stderr.into())
     } else {
-        String::new()
+        object.to_owned()
     };
-    Ok(format!(
-        "{entries}{comma}{}: {notes}{stderr}}}",
-        Value::from(NOTES_KEY)
-    )
-    .into())
+    let notes = ModuleNotes {
+        junk: (!junk.trim().is_empty()).then(|| junk.to_owned()),
+        interpreter: discovered,
+        ..ModuleNotes::default()
+    };
+    Ok(Envelope {
+        result: result.into(),
+        notes,
+    })
+}
+
+fn read_text(mut file: File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Adds an entry to the text of a JSON object, which may hold numbers that only Python can read.
+/// It comes last, and so beats one of the same name.
+pub fn with_entry(object: &str, name: &str, value: Value) -> String {
+    let entries = object.strip_suffix('}').unwrap_or(object).trim_end();
+    let comma = if entries == "{" { "" } else { ", " };
+    format!("{entries}{comma}{}: {value}}}", Value::from(name))
 }
 
 /// The text from the first line that opens an object to the last that closes one, and what follows

@@ -60,15 +60,13 @@ impl Call<'_> {
         let Some(sources) = sources else {
             return self.run_once(server, process, link);
         };
-        let status = self.run_in_fork(
-            server,
-            Label {
-                start,
-                sources,
-                bundles: Vec::new(),
-            },
-            link,
-        )?;
+
+        let label = Label {
+            start,
+            sources,
+            bundles: Vec::new(),
+        };
+        let status = self.run_in_fork(server, label, link)?;
         status.ok_or_else(|| io::Error::other("The Python that was to run the module has died."))
     }
 
@@ -156,12 +154,9 @@ impl Call<'_> {
 
         let mut hasher = DefaultHasher::new();
         (self.interpreter, program, self.core).hash(&mut hasher);
-        (
-            environment,
-            std::env::current_dir()?,
-            getrlimit(Resource::RLIMIT_NOFILE)?,
-        )
-            .hash(&mut hasher);
+        environment.hash(&mut hasher);
+        std::env::current_dir()?.hash(&mut hasher);
+        getrlimit(Resource::RLIMIT_NOFILE)?.hash(&mut hasher);
         Ok(hasher.finish())
     }
 

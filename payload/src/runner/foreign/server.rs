@@ -86,9 +86,9 @@ impl Server {
             .map(|(path, content)| (path, content.len()))
             .collect();
         let mut message = format!("c{}\n", json!([bundle, sizes])).into_bytes();
-        files
-            .iter()
-            .for_each(|(_, content)| message.extend(content));
+        for (_, content) in files {
+            message.extend(content);
+        }
 
         self.connection.write_all(&message)?;
         self.connection.read_exact(&mut [0])

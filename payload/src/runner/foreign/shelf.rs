@@ -52,44 +52,46 @@ impl Shelf {
             .map(|index| waiting.remove(index));
 
         let surplus = waiting.len().saturating_sub(CAPACITY - 1);
-        waiting
-            .drain(..surplus)
-            .for_each(|(server, _)| server.dismiss());
-        waiting
-            .into_iter()
-            .for_each(|(server, label)| self.put(server, &label));
+        for (server, _) in waiting.drain(..surplus) {
+            server.dismiss();
+        }
+        for (server, label) in waiting {
+            self.put(server, &label);
+        }
         found
     }
 
+    /// A server that cannot be kept ends.
     pub fn put(&self, server: Server, label: &Label) {
-        let message = bincode::encode_to_vec((server.process, label), standard()).ok();
-        let connection = [server.connection.as_raw_fd()];
-        let send = |message: Vec<u8>| {
-            let rights = [ControlMessage::ScmRights(&connection)];
-            sendmsg::<()>(
-                self.back.as_raw_fd(),
-                &[IoSlice::new(&message)],
-                &rights,
-                MsgFlags::MSG_DONTWAIT,
-                None,
-            )
-            .ok()
-        };
-        if message
-            .filter(|message| message.len() <= LONGEST_LABEL)
-            .and_then(send)
-            .is_none()
-        {
+        if self.send(&server, label).is_none() {
             server.dismiss();
         }
+    }
+
+    fn send(&self, server: &Server, label: &Label) -> Option<usize> {
+        let message = bincode::encode_to_vec((server.process, label), standard()).ok()?;
+        if message.len() > LONGEST_LABEL {
+            return None;
+        }
+
+        let connection = [server.connection.as_raw_fd()];
+        let rights = [ControlMessage::ScmRights(&connection)];
+        sendmsg::<()>(
+            self.back.as_raw_fd(),
+            &[IoSlice::new(&message)],
+            &rights,
+            MsgFlags::MSG_DONTWAIT,
+            None,
+        )
+        .ok()
     }
 
     /// Ends the servers. One that is still running a task cannot be put back, and ends with that.
     pub fn close(&self) {
         self.back.shutdown(Shutdown::Write).ok();
-        self.take_all()
-            .into_iter()
-            .for_each(|(server, _)| server.dismiss());
+        for (server, _) in self.take_all() {
+            server.dismiss();
+        }
     }
 
     fn take_all(&self) -> Vec<(Server, Label)> {

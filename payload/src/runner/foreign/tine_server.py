@@ -177,7 +177,7 @@ class Server:
         signal.set_wakeup_fd(self.signals_sink.fileno())
 
     def serve(self, first_task: list[int]) -> NoReturn:
-        self.hand_over(first_task)
+        self.assign(first_task)
         while self.take_message():
             pass
 
@@ -197,10 +197,10 @@ class Server:
             self.drop_spare()
             BUNDLES.update([load(self.runner)])
         elif kind == b"t":
-            self.hand_over(files)
+            self.assign(files)
         return bool(kind)
 
-    def hand_over(self, files: list[int]) -> None:
+    def assign(self, files: list[int]) -> None:
         output, errors, task = files
         child, channel = self.spare or self.fork(files)
         self.tasks[child] = task

@@ -1,12 +1,12 @@
-//! No option makes a native module hand its task over, whatever its value.
+//! No option makes a native module fall back to ansible-core's, whatever its value.
 
 use std::io::{self, Read, Write};
-use std::process::Command;
 
 use serde_json::{Map, Value, json};
 use tine_modules::MODULES;
 use tine_utils::args::{Param, Type};
-use tine_utils::call::{Link, Task, UNSUPPORTED_KEY};
+use tine_utils::call::{Link, Task};
+use tine_utils::os::process::which;
 
 struct NoLink;
 
@@ -27,7 +27,7 @@ fn refusal(module: &str, args: Map<String, Value>) -> Option<String> {
         check_mode: true,
         ..Task::default()
     };
-    tine_modules::refusal(&task, &mut NoLink).map(|result| result[UNSUPPORTED_KEY].to_string())
+    tine_modules::refusal(&task, &mut NoLink)?.notes.unsupported
 }
 
 fn values_of(option: &Param) -> Vec<Value> {
@@ -52,8 +52,8 @@ fn values_of(option: &Param) -> Vec<Value> {
 }
 
 #[test]
-fn no_option_is_handed_over() {
-    let lacks = |program: &&str| Command::new(program).arg("--version").output().is_err();
+fn no_option_falls_back() {
+    let lacks = |program: &&str| which(program).is_none();
     let excuses: Vec<_> = ["curl", "iconv"]
         .into_iter()
         .filter(lacks)
@@ -79,7 +79,7 @@ fn no_option_is_handed_over() {
 }
 
 #[test]
-fn another_package_manager_is() {
+fn another_package_manager_does() {
     let args = json!({"name": "hello", "use": "dnf"})
         .as_object()
         .unwrap()
@@ -102,5 +102,5 @@ fn a_refusal_comes_only_from_a_missing_program_or_manager() {
     let names: Vec<_> = refusing
         .map(|path| path.file_name().unwrap().to_owned())
         .collect();
-    assert_eq!(names, ["charset.rs", "lib.rs", "module.rs", "curl.rs"]);
+    assert_eq!(names, ["charset.rs", "lib.rs", "spec.rs", "curl.rs"]);
 }

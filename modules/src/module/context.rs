@@ -1,0 +1,157 @@
+//! What a module is given while it looks at the host. Nothing here can change the host.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, Read, Write};
+
+use serde_json::{Map, Value};
+use tine_utils::args::{self, ArgumentSpec, Findings};
+use tine_utils::call::{Link, ModuleNotes, Reason, Task, Transfer};
+use tine_utils::delivery::Delivery;
+use tine_utils::report::Result;
+
+use crate::log::{Call, Log};
+
+/// What a module may know of its task beside the arguments.
+pub struct Context<'a> {
+    /// Only for where Ansible words or judges a result differently in check mode. Keeping changes
+    /// from being made is the driver's job.
+    pub check_mode: bool,
+    pub diff: bool,
+    task: &'a Task,
+    link: RefCell<&'a mut dyn Link>,
+    pub(super) log: Option<Log<'a>>,
+    pub(super) warnings: RefCell<Vec<String>>,
+    pub(super) notes: RefCell<ModuleNotes>,
+    pub(super) has_altered_process: Cell<bool>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(task: &'a Task, link: &'a mut dyn Link, log: Option<Log<'a>>) -> Self {
+        Self {
+            check_mode: task.check_mode,
+            diff: task.diff,
+            task,
+            link: RefCell::new(link),
+            log,
+            warnings: RefCell::default(),
+            notes: RefCell::default(),
+            has_altered_process: Cell::new(false),
+        }
+    }
+
+    /// The Python that the host is configured with, or has been found to have.
+    pub fn python(&self) -> Option<&str> {
+        self.task.python.as_deref()
+    }
+
+    pub fn transfer(&self) -> Option<&Transfer> {
+        self.task.transfer.as_ref()
+    }
+
+    pub fn delivery(&self) -> Option<&Delivery> {
+        self.task.delivery()
+    }
+
+    /// Tells the controller of the Python that the host has turned out to have.
+    pub fn note_interpreter(&self, path: Option<String>) {
+        self.notes.borrow_mut().interpreter = path;
+    }
+
+    /// Tells the task's action why the module has done nothing.
+    pub fn note_reason(&self, reason: Reason) {
+        self.notes.borrow_mut().reason = Some(reason);
+    }
+
+    /// The task's arguments as they were before they were validated.
+    pub fn given_args(&self) -> &Map<String, Value> {
+        &self.task.args
+    }
+
+    pub fn log_call(&self, call: &Call) {
+        self.write_log(|log| log.write_call(call));
+    }
+
+    /// Logs a call that Ansible's action would make of a built-in module, for work that this module
+    /// does itself.
+    pub fn log_step(&self, module: &str, args: impl IntoIterator<Item = (String, Value)>) {
+        let Some(spec) = self.log.as_ref().and(crate::find(module)) else {
+            return;
+        };
+        let arguments = ArgumentSpec {
+            constraints: Vec::new(),
+            ..spec.arguments()
+        };
+        let mut args = Map::from_iter(args);
+
+        // Ansible, too, logs no call whose arguments are wrong.
+        if args::validate(&arguments, &mut args).errors.is_empty() {
+            self.log_call(&Call {
+                name: &format!("ansible.legacy.{module}"),
+                options: &arguments.options,
+                args: &args,
+            });
+        }
+    }
+
+    /// The step by which Ansible's actions look at a path.
+    pub fn log_stat(&self, path: &str, follow: bool, get_checksum: bool) {
+        let args = report! {
+            "path": path, "follow": follow, "get_checksum": get_checksum,
+            "get_size": false, "checksum_algorithm": "sha1",
+        };
+        self.log_step("stat", args);
+    }
+
+    pub fn log_remark(&self, remark: &str) {
+        self.write_log(|log| log.write_remark(self.task.name(), remark));
+    }
+
+    fn write_log(&self, write: impl FnOnce(&Log) -> io::Result<()>) {
+        if self.log.as_ref().is_some_and(|log| write(log).is_err()) {
+            self.warn("The host's log is not taking messages, so a task is missing from it.");
+        }
+    }
+
+    /// Fails with the first fault that the validation of a module's arguments has found.
+    pub fn judge(&self, module: &str, findings: &Findings) -> Result<()> {
+        for warning in &findings.warnings {
+            self.warn(warning);
+        }
+
+        if let Some(error) = findings.errors.first() {
+            bail!("{error}");
+        }
+        if let Some(unknown) = findings.unsupported() {
+            bail!("Unsupported parameters for ({module}) module: {unknown}");
+        }
+        Ok(())
+    }
+
+    pub fn warn(&self, message: impl Into<String>) {
+        let message = message.into();
+        let mut warnings = self.warnings.borrow_mut();
+        if !warnings.contains(&message) {
+            warnings.push(message);
+        }
+    }
+
+    pub fn receive(&self, attachment: &str, into: &mut dyn Write) -> io::Result<()> {
+        self.link.borrow_mut().receive(attachment, into)
+    }
+
+    pub fn fetch_ahead(&self, attachments: Vec<String>) -> io::Result<()> {
+        self.link.borrow_mut().fetch_ahead(attachments)
+    }
+
+    pub fn identify(&self, program: &str, path: &str) -> Option<String> {
+        self.link.borrow_mut().identify(program, path)
+    }
+
+    pub fn show(&self, is_stderr: bool, output: &[u8]) {
+        self.link.borrow_mut().show(is_stderr, output);
+    }
+
+    pub fn send(&self, from: &mut dyn Read) -> io::Result<()> {
+        self.link.borrow_mut().send(from)
+    }
+}
