@@ -77,6 +77,7 @@ impl Folder {
                 (found.ino(), found.mode(), changed, fs::read(path).ok())
             )
         };
+
         let listing = Listing::of_tree(self.0.path());
         listing
             .paths()

@@ -50,6 +50,7 @@ fn a_cut_connection_leaves_the_old_file_and_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let dest = folder.path().join("file");
     fs::write(&dest, "old").unwrap();
+
     let source_file = SourceFile {
         name: "file".into(),
         checksum: Algorithm::Sha1.of(&b"new"[..]).unwrap(),

@@ -59,12 +59,14 @@ fn no_option_falls_back() {
         .filter(lacks)
         .map(|it| format!("without {it}"))
         .collect();
+
     for spec in MODULES {
         let options = spec.arguments().options;
         let required = options.iter().filter(|option| option.required);
         let least: Map<_, _> = required
             .map(|option| (option.name.to_owned(), values_of(option).remove(0)))
             .collect();
+
         for (option, value) in options
             .iter()
             .flat_map(|it| values_of(it).into_iter().map(move |value| (it, value)))

@@ -2,6 +2,8 @@
 //!
 //! `TINE_RECORD=1 cargo test --package tine-modules --test native_table` writes it.
 
+#![expect(clippy::disallowed_methods)]
+
 use std::path::Path;
 
 use tine_modules::MODULES;

@@ -91,11 +91,13 @@ impl Payload {
                 content,
             ));
         }
+
         let job = members
             .iter()
             .find(|(name, _)| name == JOB_FILE)
             .ok_or(io::ErrorKind::InvalidData)?;
         let job = serde_json::from_slice(&job.1)?;
+
         let attachment =
             |(name, content): (String, _)| Some((name.strip_prefix("files/")?.to_owned(), content));
         Ok(Payload {

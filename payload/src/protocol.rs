@@ -134,6 +134,7 @@ pub(crate) fn take_frame(arrived: &mut Vec<u8>) -> io::Result<Option<Vec<u8>>> {
     let Some(header) = arrived.first_chunk() else {
         return Ok(None);
     };
+
     let end = HEADER + within_limit(u32::from_le_bytes(*header) as usize)?;
     if arrived.len() < end {
         return Ok(None);
@@ -195,6 +196,7 @@ mod tests {
             for _ in 0..random.usize(1..4) {
                 frame[random.usize(..12)] = random.u8(..);
             }
+
             if let Ok(Some(Reply::Done(Envelope { result: bytes, .. }) | Reply::Chunk(bytes))) =
                 take(&mut frame)
             {

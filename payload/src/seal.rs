@@ -53,6 +53,7 @@ impl KeyPair {
                 frames: 0,
             }))
         };
+
         Ok(Seal {
             outgoing: direction(&self.public, other_public)?,
             incoming: direction(other_public, &self.public)?,
@@ -92,6 +93,7 @@ impl Seal {
         let Some(outgoing) = &mut self.outgoing else {
             return Ok(frame.into());
         };
+
         let mut frame = frame.into().into_owned();
         let nonce = outgoing.next_nonce();
         let tag =

@@ -53,12 +53,14 @@ impl<'a> PackedCall<'a> {
             open_files,
             live,
         } = call;
+
         // An async task cannot ask for anything later.
         let limit = if background.is_some() {
             u64::MAX
         } else {
             INLINE_LIMIT
         };
+
         let mut files = Vec::new();
         let mut streamed = HashMap::new();
         let mut room = limit.saturating_mul(4);
@@ -73,11 +75,13 @@ impl<'a> PackedCall<'a> {
                 }
             }
         }
+
         let heartbeat = (target.patience / 6).max(Duration::from_millis(100));
         // Any other module runs to its end, so that it leaves nothing half done.
         let runs_users_command =
             foreign.is_none() && (task.module == "command" || task.args.contains_key("validate"));
         let hangs_up = target.hangs_up && runs_users_command;
+
         let job = Job {
             task,
             environment,
@@ -96,6 +100,7 @@ impl<'a> PackedCall<'a> {
                 })
             })
             .map_err(unsendable)?;
+
         Ok(PackedCall {
             frame,
             streamed,
@@ -196,6 +201,7 @@ impl Runner {
         let is_late =
             |timeout: Option<Duration>| timeout.filter(|timeout| start.elapsed() > *timeout);
         self.send_frame(call)?;
+
         let mut has_begun = false;
         let mut has_changed = false;
         loop {
@@ -242,6 +248,7 @@ impl Runner {
                     })?;
                 }
             }
+
             has_begun = true;
             if let Some(timeout) = is_late(call.timeout) {
                 return Err(timed_out(timeout));

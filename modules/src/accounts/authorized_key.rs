@@ -39,6 +39,7 @@ impl Module for AuthorizedKey {
         let in_home = owner
             .as_ref()
             .map(|owner| paths::join(&owner.home, ".ssh/authorized_keys"));
+
         let file = self.path.clone().or(in_home).unwrap_or_default();
         let before = read(&file)?;
         let mut plan = Plan::from(report! {
@@ -49,15 +50,18 @@ impl Module for AuthorizedKey {
         let Some(after) = self.edit(KeyList::parse(&before)?, &given)? else {
             return Ok(plan);
         };
+
         let dest = if self.follow {
             paths::real(&file)
         } else {
             file.clone()
         };
+
         if context.diff {
             let diff = report!("before_header": file, "after_header": dest, "before": before, "after": after);
             plan.report.set("diff", diff);
         }
+
         plan.change(move |host, _| {
             if let Some(owner) = &owner {
                 self.prepare(host, paths::dirname(&file), &dest, owner)?;
@@ -70,14 +74,17 @@ impl Module for AuthorizedKey {
 
 impl AuthorizedKey {
     fn owner(&self, context: &Context) -> Result<User> {
-        User::named(&self.user).ok_or_else(|| match context.check_mode {
-            true => failure!(
-                "Either user must exist or you must provide full path to key file in check mode"
-            ),
-            false => failure!(
-                "Failed to lookup user {0}: \"getpwnam(): name not found: '{0}'\"",
-                self.user
-            ),
+        User::named(&self.user).ok_or_else(|| {
+            if context.check_mode {
+                failure!(
+                    "Either user must exist or you must provide full path to key file in check mode"
+                )
+            } else {
+                failure!(
+                    "Failed to lookup user {0}: \"getpwnam(): name not found: '{0}'\"",
+                    self.user
+                )
+            }
         })
     }
 
@@ -88,9 +95,11 @@ impl AuthorizedKey {
             return text
                 .map_err(|cause| failure!("Error getting key from: {}", self.key).because(cause));
         }
+
         let Some(address) = self.key.strip_prefix("file:") else {
             return Ok(self.key.clone());
         };
+
         match address.strip_prefix("//").map_or(address, |rest| {
             &rest[rest.find('/').unwrap_or(rest.len())..]
         }) {
@@ -116,6 +125,7 @@ impl AuthorizedKey {
                 .key_options
                 .as_deref()
                 .map_or(key.options, parse_options);
+
             key.comment = self.comment.clone().unwrap_or(key.comment);
             named.push(key.material.clone());
             match self.state {
@@ -123,6 +133,7 @@ impl AuthorizedKey {
                 Presence::Absent => list.retain(|material| material != key.material),
             }
         }
+
         if self.exclusive && self.state == Presence::Present {
             list.retain(|material| named.iter().any(|kept| kept == material));
         }
@@ -140,6 +151,7 @@ impl AuthorizedKey {
             made.map_err(|cause| failure!("Failed to create directory {folder} : {cause}"))?;
             give(folder, 0o700).at(folder)?;
         }
+
         create(host, file, |path| {
             host.create_dir_all(paths::dirname(path))
                 .and_then(|()| host.write(path, ""))

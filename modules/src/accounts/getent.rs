@@ -23,6 +23,7 @@ impl Module for Getent {
             .arg(&self.database)
             .args(&self.key);
         let output = getent.option("-s", self.service.as_ref()).query()?;
+
         let facts = |entries: Value| report!("ansible_facts": {format!("getent_{}", self.database): entries});
         match output.rc {
             0 => Ok(facts(self.entries(&output.stdout).into()).into()),
@@ -53,6 +54,7 @@ impl Getent {
                 records.push(json!(record));
             }
         }
+
         for records in entries.values_mut().filter(|records| records[1].is_null()) {
             *records = records[0].take();
         }

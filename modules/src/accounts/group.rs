@@ -65,6 +65,7 @@ impl Group {
                 }
             });
         }
+
         Ok(plan.finally(|report| {
             if let Some(group) = self.find() {
                 report.merge(report!("system": self.system, "gid": group.gid));
@@ -87,11 +88,13 @@ impl Group {
                 "force is not a valid option for local, force=True and local=True are mutually exclusive"
             );
         }
+
         for (option, limit) in [("gid_min", self.gid_min), ("gid_max", self.gid_max)] {
             if limit.is_some() {
                 bail!("'{option}' can not be used with 'local'");
             }
         }
+
         let gid = self
             .gid
             .filter(|gid| *gid != 0 && self.state == Presence::Present);
@@ -113,6 +116,7 @@ impl Group {
         if text.contains(&format!(":{new}:")) {
             bail!("gid '{new}' in use");
         }
+
         let [old, new] = [old.into(), new].map(|gid| format!("{}:x:{gid}:", self.name));
         let renumber = |line: &str| {
             line.strip_prefix(&old)
@@ -129,6 +133,7 @@ impl Group {
                     .flag("-o", self.non_unique),
             )
         };
+
         let with_limits = |command: Program| {
             command
                 .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))

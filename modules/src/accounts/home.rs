@@ -14,10 +14,12 @@ pub fn create(host: &WritableHost, home: &str, skeleton: Option<&str>) -> Result
     if paths::is_dir(skeleton) {
         duplicate_folder(host, skeleton.as_ref(), home.as_ref(), None)?;
     }
+
     host.create_dir_all(home).at(home)?;
     let Some(definitions) = paths::read("/etc/login.defs") else {
         return Ok(());
     };
+
     let setting = |name| {
         let value = definitions
             .lines()

@@ -40,6 +40,7 @@ fn run_tools(host: &WritableHost, tools: &[Program], report: &mut Report) -> Res
             output.append(tool.run_on(host)?);
         }
     }
+
     for (key, text) in [("stdout", &output.stdout), ("stderr", &output.stderr)] {
         if !text.is_empty() {
             report.set(key, text);

@@ -30,6 +30,7 @@ impl SshKey {
         if self.generate_ssh_key != Some(true) {
             return Ok(());
         }
+
         let name = self
             .ssh_key_file
             .clone()
@@ -37,11 +38,13 @@ impl SshKey {
         if !name.starts_with('/') && !paths::exists(&user.home) && !context.check_mode {
             return Err(failure!("User {} home directory does not exist", user.name).with("rc", 1));
         }
+
         let private = paths::join(&user.home, &name);
         if may_generate(&private, force, context) {
             let private = private.clone();
             plan.change(move |host, _| self.generate(host, &user, &private));
         }
+
         plan.then(move |plan| {
             plan.report.merge(describe(&private)?);
             Ok(())
@@ -57,12 +60,14 @@ impl SshKey {
             host.create_private_dir(folder).at(folder)?;
             give(folder)?;
         }
+
         for old in [private, public]
             .into_iter()
             .filter(|path| paths::exists(path))
         {
             host.remove_file(old).at(old)?;
         }
+
         let keygen = Program::required("ssh-keygen")?
             .args([
                 "-t",
@@ -73,6 +78,7 @@ impl SshKey {
                 private,
             ])
             .option("-b", Some(self.ssh_key_bits).filter(|bits| *bits > 0));
+
         // A task has no terminal, so the passphrase is read from standard input and stays off the
         // command line.
         let output = match &self.ssh_key_passphrase {
@@ -82,6 +88,7 @@ impl SshKey {
                 .run_on(host)?,
             None => keygen.args(["-N", ""]).run_on(host)?,
         };
+
         if !output.succeeded() {
             return Err(Failure::new(output.stderr)
                 .with("name", &user.name)

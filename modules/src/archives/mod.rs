@@ -86,6 +86,7 @@ impl Module for Unarchive {
         if !paths::is_dir(&self.dest) {
             bail!("dest '{}' must be an existing dir", self.dest);
         }
+
         let dest = paths::text(paths::absolute(&self.dest));
         if !self.dest.starts_with('/') {
             context.warn(format!(
@@ -93,6 +94,7 @@ impl Module for Unarchive {
                 self.dest
             ));
         }
+
         let folder = Scratch::new()?;
         let source = self.obtain(&folder, context)?;
         let survey = match zip::survey(self, &source, &dest)? {
@@ -103,6 +105,7 @@ impl Module for Unarchive {
             }
             None => tar::survey(self, &source, &dest)?,
         };
+
         let Survey {
             handler,
             members,
@@ -110,6 +113,7 @@ impl Module for Unarchive {
             itemized,
             extract,
         } = survey;
+
         let mut plan = Plan::from(
             report!("handler": handler, "dest": self.dest, "src": source, "changed": false),
         );
@@ -168,6 +172,7 @@ impl Unarchive {
             url if url.contains("://") => download(url, folder, self.validate_certs)?,
             path => bail!("Source '{path}' does not exist"),
         };
+
         match fs::File::open(&path).and_then(|file| file.metadata()) {
             Err(_) => bail!("Source '{path}' not readable"),
             Ok(found) if found.len() == 0 => bail!("Invalid archive '{path}', the file is 0 bytes"),

@@ -33,6 +33,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
              Make sure the required command to extract the file is installed.\n{reason}{no_unzip}"
         )
     };
+
     let tar = which("gtar").or_else(|| which("tar"));
     let tar = tar.ok_or_else(|| {
         refuse("Unable to find required 'gtar' or 'tar' binary in the path".into())
@@ -47,12 +48,14 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
             "Command \"{tar}\" is not GNU tar. GNU tar required."
         )));
     }
+
     let excluded: Vec<&str> = options
         .exclude
         .iter()
         .map(|path| path.trim_end_matches('/'))
         .collect();
     let is_excluded = any_of(&excluded);
+
     let mut reason = String::new();
     for (handler, flag) in KINDS {
         let command = |verb: &str| {
@@ -76,6 +79,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
             .args(["-f", source])
             .args(&options.include)
         };
+
         let listing = command("--list").arg("--quoting-style=literal").query()?;
         let names = listing
             .stdout
@@ -85,6 +89,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
             .filter(|name| !is_excluded(name))
             .map(str::to_owned)
             .collect();
+
         if listing.succeeded() && !members.is_empty() {
             let found = command("--diff").query()?;
             let differs = found
@@ -100,14 +105,16 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
                 extract: command("--extract"),
             });
         }
-        reason = match listing.succeeded() {
-            true => format!(
+
+        reason = if listing.succeeded() {
+            format!(
                 "Command \"{tar}\" found no files in archive. Empty archive files are not supported."
-            ),
-            false => format!(
+            )
+        } else {
+            format!(
                 "Command \"{tar}\" could not handle archive: Unable to list files in the archive: {}",
                 listing.stderr
-            ),
+            )
         };
     }
     Err(refuse(reason))
@@ -116,7 +123,8 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
 /// Owners and modes that the task sets afterwards, or that the user cannot set, are no reason to
 /// unpack.
 fn counts(line: &str, options: &Unarchive) -> bool {
-    let (attributes, is_root) = (&options.attributes, getuid().is_root());
+    let attributes = &options.attributes;
+    let is_root = getuid().is_root();
     match line.rsplit(": ").next() {
         _ if line.contains(": : Warning: Cannot stat") => false,
         Some("Uid differs") => is_root && attributes.owner.given().is_none(),

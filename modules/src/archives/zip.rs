@@ -32,19 +32,24 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
     let Some((unzip, checksums)) = which("unzip").zip(ask("unzip", &["-qq", "-v", source])) else {
         return Ok(None);
     };
+
     let details = ask("unzip", &["-Z", "-T", "-s", "--h", "--t", source]).unwrap_or_default();
-    let (is_included, is_excluded) = (any_of(&options.include), any_of(&options.exclude));
+    let is_included = any_of(&options.include);
+    let is_excluded = any_of(&options.exclude);
     let is_wanted = |member: &Member| {
         (options.include.is_empty() || is_included(member.name)) && !is_excluded(member.name)
     };
+
     let zone = Zone::local();
     let lines = details.lines().zip(checksums.lines());
     let listed: Option<Vec<Member>> = lines.map(|lines| Member::parse(lines, &zone)).collect();
     let listed = listed
         .filter(|listed| !listed.is_empty())
         .ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
-    let (mut itemized, mut members, mut skipped) =
-        (String::new(), Vec::new(), options.exclude.clone());
+
+    let mut itemized = String::new();
+    let mut members = Vec::new();
+    let mut skipped = options.exclude.clone();
     let _owners = accounts::Memory::on();
     for member in listed.into_iter().filter(is_wanted) {
         let path = format!("{dest}/{}", member.name);
@@ -64,6 +69,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
         };
         itemized.extend(changes.map(|changes| format!("{changes} {}\n", member.name)));
     }
+
     let extract = Program::new(unzip)
         .expanding()
         .arg("-o")
@@ -74,6 +80,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
         .flag("-x", !skipped.is_empty())
         .args(skipped)
         .args(["-d", dest]);
+
     Ok(Some(Survey {
         handler: "ZipArchive",
         differs: members.is_empty() || !itemized.is_empty(),
@@ -91,6 +98,7 @@ impl<'a> Member<'a> {
         else {
             return None;
         };
+
         let name = details.split_once(&format!(" {time} "))?.1;
         let kind = if name.ends_with('/') {
             'd'
@@ -106,6 +114,7 @@ impl<'a> Member<'a> {
             dos if kind == 'd' || ["rwx---", "rwxa---"].contains(&dos) => 0o777 & !current_umask(),
             _ => 0o666 & !current_umask(),
         };
+
         let time = NaiveDateTime::parse_from_str(time, "%Y%m%d.%H%M%S").ok();
         let modified = time.map_or(0, |time| zone.timestamp_of(time));
         let checksum = u32::from_str_radix(verbose.split_whitespace().nth(6)?, 16).ok()?;
@@ -121,13 +130,16 @@ impl<'a> Member<'a> {
 
     /// What differs, in the style of `rsync --itemize-changes`.
     fn compare(&self, path: &str, found: &Metadata, options: &Unarchive) -> Result<Option<String>> {
-        let (attributes, kind, is_file) = (&options.attributes, self.kind, found.is_file());
+        let attributes = &options.attributes;
+        let kind = self.kind;
+        let is_file = found.is_file();
         if !matches!(
             (kind, found.is_dir(), found.is_symlink(), is_file),
             ('d', true, ..) | ('L', _, true, _) | ('f', .., true)
         ) {
             return Ok(Some(format!("c{kind}++++++.??")));
         }
+
         let asked = attributes
             .mode
             .as_ref()
@@ -136,11 +148,13 @@ impl<'a> Member<'a> {
             .transpose()
             .map_err(Failure::new)?
             .unwrap_or(self.mode);
+
         let uid = attributes
             .owner
             .given()
             .and_then(uid_of)
             .unwrap_or(getuid().as_raw());
+
         let gid = attributes
             .group
             .given()
@@ -163,6 +177,7 @@ impl<'a> Member<'a> {
                 ('g', true)
             },
         ];
+
         let letters: String = findings
             .iter()
             .map(|(letter, differs)| if *differs { *letter } else { '.' })

@@ -25,6 +25,7 @@ impl Module for AsyncStatus {
             "started": is_status, "finished": false, "stdout": "", "stderr": "", "ansible_job_id": self.jid,
         };
         report.set(if is_status { "results_file" } else { "erased" }, &path);
+
         let Some(text) = paths::read(&path) else {
             return Err(report
                 .with("started", true)

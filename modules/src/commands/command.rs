@@ -43,6 +43,7 @@ impl Module for Command {
                  Not using '{executable}'."
             ));
         }
+
         let (program, shown) = self.program()?;
         let mut report = report! {
             "changed": false, "stdout": "", "stderr": "", "rc": null, "cmd": shown,
@@ -54,6 +55,7 @@ impl Module for Command {
             let failure = report.fail("Unable to change directory before execution.");
             return Err(failure.because(errno::os_error(&error, folder)));
         }
+
         report.set("rc", 0);
         if let Some((path, finding)) = self.reason_to_skip() {
             let did = if context.check_mode { "Would" } else { "Did" };
@@ -89,6 +91,7 @@ impl Command {
         if words.is_empty() {
             return Err(failure!("no command given").with("rc", 257));
         }
+
         let program = if self._uses_shell {
             self.shell(&shlex::join(&words))
         } else if self.expand_argument_vars {
@@ -129,19 +132,23 @@ impl Command {
             program =
                 program.input([input, if self.stdin_add_newline { "\n" } else { "" }].concat());
         }
+
         for (name, locale) in locale::corrections() {
             program = program.env(name, locale);
         }
+
         let zone = Zone::local();
         let start = zone.now();
         let mut output =
             program.watch_on(host, &|is_stderr, output| context.show(is_stderr, output))?;
         report.merge(timing(start, zone.now()));
+
         if self.strip_empty_ends {
             for text in [&mut output.stdout, &mut output.stderr] {
                 text.truncate(text.trim_end_matches(['\r', '\n']).len());
             }
         }
+
         report.merge(output.report().with("msg", ""));
         if output.succeeded() {
             Ok(report)

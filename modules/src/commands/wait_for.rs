@@ -81,6 +81,7 @@ impl WaitFor {
             "match_groups": [], "match_groupdict": {}, "path": self.path,
         };
         let start = Instant::now();
+
         sleep(seconds(self.delay));
         let outcome = self.wait(start + seconds(self.timeout), pattern, &mut report);
         let elapsed = start.elapsed().as_secs();
@@ -98,7 +99,8 @@ impl WaitFor {
     }
 
     fn check_options(&self) -> Result<()> {
-        let (has_path, state) = (self.path.given().is_some(), self.state);
+        let has_path = self.path.given().is_some();
+        let state = self.state;
         if has_path && self.port().is_some() {
             bail!("port and path parameter can not both be passed to wait_for");
         }
@@ -108,6 +110,7 @@ impl WaitFor {
         if self.exclude_hosts.is_some() && state != State::Drained {
             bail!("exclude_hosts should only be with state=drained");
         }
+
         match self
             .active_connection_states
             .iter()
@@ -131,6 +134,7 @@ impl WaitFor {
             sleep(seconds(self.timeout));
             return Ok(());
         }
+
         while Instant::now() < deadline {
             let is_reached = match (self.state, self.path.given()) {
                 (State::Drained, _) => !self.has_connections()?,
@@ -177,7 +181,9 @@ impl WaitFor {
             (Some(stream), Some(pattern)) => (stream, pattern),
             (stream, _) => return Ok(stream.is_some()),
         };
-        let (mut heard, mut chunk) = (Vec::new(), [0; 4096]);
+
+        let mut heard = Vec::new();
+        let mut chunk = [0; 4096];
         while let Ok(length @ 1..) = stream
             .set_read_timeout(Some(left()))
             .and_then(|()| stream.read(&mut chunk))
@@ -203,12 +209,14 @@ impl WaitFor {
             else {
                 return None;
             };
+
             let (local, port) = endpoint(local)?;
             let (remote, _) = endpoint(remote)?;
             let state = TCP_STATES.get(usize::from_str_radix(state, 16).ok()?.checked_sub(1)?)?;
             let is_own = |own: &IpAddr| {
                 *own == local || own.is_unspecified() && (own.is_ipv6() || local.is_ipv4())
             };
+
             let is_active = self
                 .active_connection_states
                 .iter()
@@ -216,6 +224,7 @@ impl WaitFor {
             let is_excluded = excluded.iter().any(|addresses| addresses.contains(&remote));
             Some(Some(port) == self.port && is_active && own.iter().any(is_own) && !is_excluded)
         };
+
         let mut tables = ["/proc/net/tcp", "/proc/net/tcp6"]
             .into_iter()
             .filter_map(paths::read);
@@ -229,21 +238,26 @@ fn file_is_ready(path: &str, pattern: Option<&Pattern>, report: &mut Report) -> 
         Err(error) => bail!("Failed to stat {path}, {}", errno::strerror(&error)),
         Ok(_) => {}
     }
+
     let Some(pattern) = pattern else {
         return Ok(true);
     };
+
     let Some(text) = paths::read(path) else {
         return Ok(false);
     };
+
     let Some(found) = pattern.search(&text)? else {
         return Ok(false);
     };
+
     report.set(
         "match_groups",
         (1..=pattern.groups())
             .map(|number| found.group(number))
             .collect::<Vec<_>>(),
     );
+
     let named = pattern
         .group_names()
         .fold(Report::default(), |named, (name, at)| {
@@ -271,6 +285,7 @@ fn endpoint(text: &str) -> Option<(IpAddr, i64)> {
     let address = <[u8; 4]>::try_from(&bytes[..])
         .map(IpAddr::from)
         .or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
+
     Some((
         address.ok()?.to_canonical(),
         i64::from_str_radix(port, 16).ok()?,

@@ -205,11 +205,13 @@ impl Module for Setup {
         } else {
             &self.gather_subset[..]
         };
+
         let survey = Survey {
             options: self,
             context,
             python: Default::default(),
         };
+
         let mut facts = Vec::new();
         for collector in select(subsets)? {
             let prefix = if ["facter", "ohai"].contains(&collector.name) {
@@ -217,15 +219,18 @@ impl Module for Setup {
             } else {
                 "ansible"
             };
+
             let found = (collector.collect)(&survey).into_iter();
             facts.extend(
                 found.map(|(name, value)| (format!("{prefix}_{}", name.replace('-', "_")), value)),
             );
         }
+
         facts.extend([
             ("gather_subset".to_owned(), subsets.into()),
             ("module_setup".to_owned(), true.into()),
         ]);
+
         let filters = self.filters();
         let passes = |name: &str| filters.iter().any(|filter| filter.matches(name));
         let facts: Report = facts
@@ -255,7 +260,10 @@ fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {
         .filter(|collector| collector.minimal)
         .map(|collector| collector.name)
         .collect();
-    let (mut chosen, mut excluded, mut named) = (least.clone(), BTreeSet::new(), BTreeSet::new());
+
+    let mut chosen = least.clone();
+    let mut excluded = BTreeSet::new();
+    let mut named = BTreeSet::new();
     for subset in subsets {
         match subset.as_str() {
             "min" => {}
@@ -278,6 +286,7 @@ fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {
             }
         }
     }
+
     let mut chosen = &(&chosen - &excluded) | &named;
     let is_among = |names: &BTreeSet<&str>, collector: &Collector| {
         collector.names().any(|name| names.contains(name))
@@ -287,6 +296,7 @@ fn select(subsets: &[String]) -> Result<Vec<&'static Collector>> {
         .filter(|collector| is_among(&chosen, collector))
         .flat_map(|collector| collector.brings)
         .collect();
+
     chosen.extend(brought);
     Ok(COLLECTORS
         .iter()

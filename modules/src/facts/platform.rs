@@ -17,9 +17,13 @@ pub(super) fn collect(survey: &Survey) -> Report {
     let Ok(kernel) = uname() else {
         return Report::default();
     };
-    let (machine, node, full_name) = (machine(), node_name(), full_name());
+
+    let machine = machine();
+    let node = node_name();
+    let full_name = full_name();
     let is_old_intel = machine.starts_with('i') && machine.ends_with("86");
     let bits = userspace_bits();
+
     let mut facts = report! {
         "system": paths::text(kernel.sysname()),
         "kernel": paths::text(kernel.release()),
@@ -35,6 +39,7 @@ pub(super) fn collect(survey: &Survey) -> Report {
             if bits == "64" { "x86_64" } else { "i386" },
         );
     }
+
     if let Some(python) = survey.python() {
         facts.set("python_version", &python.version);
     }
@@ -78,6 +83,7 @@ pub fn is_chroot() -> bool {
     if let Some(real_root) = identity("/proc/1/root/.") {
         return identity("/") != Some(real_root);
     }
+
     // Only root may look at another process's root, but a file system's own root has a known
     // number.
     let root_inode = match statfs("/").map(|found| found.filesystem_type()) {
@@ -93,7 +99,9 @@ pub(super) fn kernel_arguments(_: &Survey) -> Report {
     let Some(line) = value("/proc/cmdline") else {
         return Report::default();
     };
-    let (mut last, mut all) = (Report::default(), Report::default());
+
+    let mut last = Report::default();
+    let mut all = Report::default();
     for word in line.split_whitespace() {
         let (name, value) = word
             .split_once('=')
@@ -121,9 +129,11 @@ pub fn interpreter(configured: Option<&str>) -> Option<String> {
         "/usr/bin/python3",
         "python3",
     ];
+
     let Some(command) = configured else {
         return USUAL.into_iter().find_map(which);
     };
+
     // It is a command line, such as `/usr/bin/env LANG=C python3`.
     let is_program = |word: &&String| {
         paths::basename(word) != "env" && !word.starts_with('-') && !word.contains('=')
@@ -160,11 +170,13 @@ impl Python {
             .filter_map(|part| part.parse().ok());
         let numbers: Vec<u32> = numbers.collect();
         let [major, minor, micro] = *numbers.first_chunk()?;
+
         let levels = [("rc", "candidate"), ("a", "alpha"), ("b", "beta")];
         let level = levels
             .iter()
             .find(|(mark, _)| self.version.contains(mark))
             .map_or("final", |(_, level)| level);
+
         let serial = numbers.get(3).unwrap_or(&0);
         Some(json!({
             "version": {"major": major, "minor": minor, "micro": micro, "releaselevel": level, "serial": serial},

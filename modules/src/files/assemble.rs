@@ -48,6 +48,7 @@ impl Module for Assemble {
         let mut plan = Plan::from(
             report!("src": src, "dest": dest, "checksum": checksum, "md5sum": md5sum, "msg": "OK"),
         );
+
         let current = paths::exists(dest)
             .then(|| Algorithm::Sha1.of_file(dest))
             .transpose()?;
@@ -65,6 +66,7 @@ impl Module for Assemble {
                     Ok(())
                 });
             }
+
             plan.change(move |host, _| {
                 staged.install(
                     host,

@@ -147,6 +147,7 @@ impl Attributes {
         if let Some(mode) = &self.mode {
             target.ensure_mode(mode)?;
         }
+
         if let Some(flags) = &self.attributes {
             target.ensure_flags(flags)?;
         }
@@ -207,6 +208,7 @@ impl<'a> Target<'a> {
         let Some(current) = is_asked.then(|| selinux::context(self.path)).flatten() else {
             return Ok(());
         };
+
         let mut wanted = current.clone();
         for (index, (slot, part)) in wanted.iter_mut().zip(parts).enumerate() {
             let part = match part.as_deref() {
@@ -219,6 +221,7 @@ impl<'a> Target<'a> {
                 *slot = part;
             }
         }
+
         if let Some(host) = self.compare("secontext", &current, &wanted) {
             let refuse = |error| {
                 self.fail(format!(
@@ -261,6 +264,7 @@ impl<'a> Target<'a> {
             self.fail("mode must be in octal or symbolic form")
                 .with("details", details)
         })?;
+
         if let Some(host) = self.compare("mode", mode::octal(found.mode()), mode::octal(bits)) {
             // A link has no mode of its own, and some file systems keep none: only what takes
             // effect is a change.
@@ -279,12 +283,14 @@ impl<'a> Target<'a> {
         } else {
             ("=", wanted)
         };
+
         let current = inode::flags(self.path);
         let is_settled =
             letters.is_empty() || operator != "-" && current.as_deref() == Some(letters);
         let Some(chattr) = which("chattr").filter(|_| !is_settled) else {
             return Ok(());
         };
+
         let change = format!("{operator}{letters}");
         if let Some(host) = self.compare("attributes", current.as_ref(), Some(&change)) {
             let output = Program::new(chattr)

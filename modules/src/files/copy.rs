@@ -90,6 +90,7 @@ impl Module for Copy {
         if !found.is_file() && !found.is_dir() {
             bail!("Cannot copy invalid source '{source}': not a file");
         }
+
         let copy = Self {
             attributes: self.attributes_for(found.mode()),
             ..self.clone()
@@ -158,6 +159,7 @@ impl Copy {
             };
             dest = paths::join(&dest, name);
         }
+
         if self.follow && paths::is_link(&dest) && paths::exists(&dest) {
             dest = paths::real(dest);
         }
@@ -279,6 +281,7 @@ impl Copy {
                 return Err(findings.fail("failed to validate"));
             }
         }
+
         let inherit = match source {
             Source::OnHost(path) => Inherit::Source(path.as_ref()),
             _ if paths::exists(dest) && !paths::is_link(dest) => Inherit::Destination,

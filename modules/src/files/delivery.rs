@@ -47,12 +47,14 @@ impl<'a> Unpacking<'a, '_> {
         for batch in delivery.files.chunks(BATCH) {
             plan.then(move |plan| self.plan_files(batch, plan));
         }
+
         for folder in &delivery.folders {
             plan.then(move |plan| {
                 self.plan_folder(folder, plan);
                 Ok(())
             });
         }
+
         for (name, target) in &delivery.links {
             plan.then(move |plan| {
                 self.plan_link(name, target, plan);
@@ -150,12 +152,14 @@ impl<'a> Unpacking<'a, '_> {
             self.log_look(&copy.dest);
             return Err(report!("diff": []).fail("can not use content with a dir as dest"));
         }
+
         let path = if is_folder {
             paths::join(&copy.dest, &source_file.name)
         } else {
             copy.dest.clone()
         };
         let found = look(&path);
+
         // The files in /proc and /sys take up no blocks, and their sizes say nothing.
         let may_match =
             |it: &fs::Metadata| it.is_file() && (it.len() == source_file.size || it.blocks() == 0);
@@ -178,6 +182,7 @@ impl<'a> Unpacking<'a, '_> {
             copy,
             context,
         } = self;
+
         let path = found.path;
         self.log_look(&path);
         if found.is_taken && !copy.force {
@@ -245,6 +250,7 @@ impl<'a> Unpacking<'a, '_> {
                 Ok(())
             },
         );
+
         // The file may be one that accounts are read from.
         plan.holding(accounts::Memory::off())
     }

@@ -19,6 +19,7 @@ impl Unpacking<'_, '_> {
             copy,
             context,
         } = self;
+
         let follow = delivery.follows_links(copy.follow);
         if path != copy.dest && !copy.dest.ends_with('/') {
             context.log_stat(&copy.dest, follow, copy.force);
@@ -58,6 +59,7 @@ impl Unpacking<'_, '_> {
         let src = extension.map_or(".source".into(), |(_, extension)| {
             format!(".source.{extension}")
         });
+
         let follow = self.delivery.follows_links(self.copy.follow);
         args.extend(
             report!("src": src, "dest": self.copy.dest, "_original_basename": source_file.name, "follow": follow),
@@ -65,6 +67,7 @@ impl Unpacking<'_, '_> {
         if self.copy.checksum.as_deref().is_none_or(str::is_empty) {
             args.extend(report!("checksum": source_file.checksum));
         }
+
         self.context
             .log_step("copy", self.with_mode_of(source_file, args));
     }

@@ -50,12 +50,14 @@ impl Module for File {
                     .into(),
             );
         }
+
         let state = match (self.state, State::at(&path)) {
             (Some(state), _) => state,
             (None, State::Absent) if self.recurse => State::Directory,
             (None, State::Absent) => State::File,
             (None, found) => found,
         };
+
         if self.recurse && state != State::Directory {
             return Err(
                 failure!("recurse option requires state to be 'directory'").with("path", path)
@@ -66,14 +68,17 @@ impl Module for File {
                 failure!("src option requires state to be 'link' or 'hard'").with("path", path)
             );
         }
+
         let mut job = Job::new(self, context, path, state)?;
         if context.check_mode && state != State::Absent {
             self.warn_of_unknown_accounts(context);
         }
+
         job.differences.note("path", &job.path, &job.path);
         if job.found != state {
             job.differences.note("state", job.found, state);
         }
+
         match state {
             State::Absent => Ok(job.remove()),
             State::File => job.adjust_file(),
@@ -122,6 +127,7 @@ impl File {
                 "failed to look up {kind} {unknown}. Create {kind} up to this point in real play"
             ));
             };
+
         if let Some(owner) = self.attributes.owner.given() {
             check(
                 "user",
@@ -158,6 +164,7 @@ impl<'a, 'link> Job<'a, 'link> {
         } else {
             path
         };
+
         let times = options.times.resolve(if state == State::Touch {
             Time::Now
         } else {
@@ -257,6 +264,7 @@ impl<'a, 'link> Job<'a, 'link> {
             }
             plan.report.set("diff", &self.differences);
         }
+
         plan.change(move |host, _| match self.found {
             // With a trailing slash a link looks like its folder, which must not be emptied.
             State::Directory if paths::is_link(self.path.trim_end_matches('/')) => {
@@ -324,6 +332,7 @@ impl<'a, 'link> Job<'a, 'link> {
             State::Absent => {}
             found => return Err(self.fail(format!("{} already exists as a {found}", self.path))),
         }
+
         plan.change(move |host, report| {
             let made = make_folders(host, &self.path)
                 .map_err(|failure| failure.with("path", &self.path))?;

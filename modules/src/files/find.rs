@@ -83,6 +83,7 @@ impl Module for Find {
         if let Some(limit) = self.limit.filter(|limit| *limit <= 0) {
             bail!("limit cannot be {limit} (use None for unlimited)");
         }
+
         let mut search = Search::new(self)?;
         let mut message = "All paths examined";
         for root in &self.paths {
@@ -94,15 +95,18 @@ impl Module for Find {
                 message = "Not all paths examined, check warnings for details";
             }
         }
+
         if search.is_full() && message.starts_with("All") {
             message = "Limit of matches reached";
         }
+
         let Search {
             files,
             examined,
             skipped,
             ..
         } = search;
+
         let report =
             report!("changed": false, "msg": message, "matched": files.len(), "examined": examined);
         Ok(report
@@ -141,6 +145,7 @@ impl<'a> Search<'a> {
             let glob = Glob::new(text);
             Ok(Box::new(move |name| glob.matches(name)))
         };
+
         let mode = match &options.mode {
             Some(mode @ Value::String(text)) if !text.is_empty() => {
                 Some(mode::resolve(mode, 0, false))
@@ -151,6 +156,7 @@ impl<'a> Search<'a> {
             ),
             _ => None,
         };
+
         Ok(Self {
             options,
             patterns: options
@@ -190,16 +196,19 @@ impl<'a> Search<'a> {
         if !paths::is_dir(root) {
             bail!("'{root}' is not a directory");
         }
+
         let Find {
             depth,
             follow,
             recurse,
             ..
         } = *self.options;
+
         let slashes = |path: &str| path.matches('/').count() as i64;
         let most_slashes = depth
             .filter(|depth| *depth != 0)
             .map(|depth| slashes(root.trim_end_matches('/')) + depth);
+
         let mut pending = vec![PathBuf::from(root)];
         while let Some(folder) = pending.pop() {
             let mut listing = Listing::of(&folder).unwrap_or_else(|error| {
@@ -208,6 +217,7 @@ impl<'a> Search<'a> {
                 Listing::default()
             });
             self.examined += listing.paths().count();
+
             for path in listing
                 .files
                 .iter()
@@ -223,6 +233,7 @@ impl<'a> Search<'a> {
                     self.consider(&path)?;
                 }
             }
+
             let enters =
                 |folder: &PathBuf| recurse && !self.is_full() && (follow || !folder.is_symlink());
             pending.extend(listing.folders.into_iter().rev().filter(enters));
@@ -238,18 +249,18 @@ impl<'a> Search<'a> {
         if !(self.accepts(&found) && self.accepts_name(&name) && self.accepts_content(path)?) {
             return Ok(());
         }
+
         let mut entry = report!("path": paths::text(path));
         entry.merge(stat::describe(&found));
         let names = self
             .names
             .entry((found.uid(), found.gid()))
             .or_insert_with(|| {
-                let (group, user) = (
-                    accounts::group_name(found.gid()),
-                    accounts::user_name(found.uid()),
-                );
+                let group = accounts::group_name(found.gid());
+                let user = accounts::user_name(found.uid());
                 report!("gr_name": group.unwrap_or_default(), "pw_name": user.unwrap_or_default())
             });
+
         entry = entry.and(names.clone()).in_order(ENTRY_ORDER);
         if self.options.get_checksum && found.is_file() {
             entry.set("checksum", self.options.checksum_algorithm.of_file(path)?);
@@ -265,11 +276,13 @@ impl<'a> Search<'a> {
             Kind::File => found.is_file(),
             Kind::Link => found.is_symlink(),
         };
+
         let stamp = match self.options.age_stamp {
             Stamp::Accessed => times::seconds(found.atime(), found.atime_nsec()),
             Stamp::Changed => times::seconds(found.ctime(), found.ctime_nsec()),
             Stamp::Modified => times::seconds(found.mtime(), found.mtime_nsec()),
         };
+
         let bits = found.mode() & mode::PERMISSIONS;
         is_of_kind
             && within(self.age, clock::now() - stamp)
@@ -294,6 +307,7 @@ impl<'a> Search<'a> {
         if let (true, Ok(text)) = (is_valid, self.encoding.decode(bytes)) {
             return Ok(text);
         }
+
         self.encoding.check_known()?;
         let default = "None (default determined by the Python built-in function \"open\")";
         let name = self.options.encoding.as_deref().unwrap_or(default);
@@ -311,9 +325,11 @@ impl<'a> Search<'a> {
         else {
             return Ok(true);
         };
+
         let Ok(bytes) = fs::read(path) else {
             return Ok(false);
         };
+
         let text = paths::with_plain_newlines(&self.decode(path, &bytes)?);
         if self.options.read_whole_file {
             return Ok(pattern.is_found(&text)?);
@@ -343,6 +359,7 @@ fn amount(option: &str, text: Option<&str>, units: &[(char, i64)]) -> Result<Opt
         .iter()
         .find_map(|(unit, factor)| Some((text.strip_suffix(*unit)?, *factor)));
     let (number, factor) = with_unit.unwrap_or((&text, 1));
+
     let number: i64 = number
         .parse()
         .map_err(|_| failure!("failed to process {option}").with(option, written))?;

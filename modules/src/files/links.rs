@@ -23,6 +23,7 @@ impl<'a> Job<'a, '_> {
         if current.is_none() && source.is_none() {
             bail!("src is required for creating new symlinks");
         }
+
         let mut plan = Plan::from(report!("dest": self.path, "src": source));
         if let Some(source) = source.filter(|source| Some(source) != current.as_ref()) {
             if current.is_some() {
@@ -68,6 +69,7 @@ impl<'a> Job<'a, '_> {
         } else {
             paths::dirname(path)
         };
+
         if let Some(target) = source.map(|source| paths::join(base, source))
             && !force
             && !paths::exists(&target)
@@ -77,6 +79,7 @@ impl<'a> Job<'a, '_> {
                 .fail(format!("src file does not exist, {advice}: {target}"))
                 .with("src", source));
         }
+
         match found {
             State::Directory | State::File | State::Hard if !force => Err(self.fail(format!(
                 "refusing to convert from {found} to symlink for {path}"
@@ -108,6 +111,7 @@ impl<'a> Job<'a, '_> {
                 }
             }
         }
+
         let subject = self.subject();
         plan.then(move |plan| {
             let subject = paths::exists(&self.path).then_some(subject);

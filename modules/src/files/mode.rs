@@ -26,6 +26,7 @@ pub fn resolve(mode: &Value, current: u32, is_folder: bool) -> Result<u32, Strin
     if let Some(bits) = absolute(mode) {
         return Ok(bits);
     }
+
     repr::str(mode)
         .split(',')
         .try_fold(current & PERMISSIONS, |bits, clause| {
@@ -52,6 +53,7 @@ fn apply_clause(clause: &str, mut bits: u32, is_folder: bool) -> Option<u32> {
         "a" => ("ugo", PERMISSIONS),
         classes => (classes, PERMISSIONS),
     };
+
     let classes: Vec<_> = classes.chars().map(class).collect::<Option<_>>()?;
     for (operator, letters) in clause.matches(OPERATORS).zip(parts) {
         for &(shift, special) in &classes {
@@ -64,6 +66,7 @@ fn apply_clause(clause: &str, mut bits: u32, is_folder: bool) -> Option<u32> {
                 't' => Some(special & 0o1000),
                 _ => class(letter).map(|(source, _)| (bits >> source & 7) << shift),
             };
+
             let named = letters
                 .chars()
                 .try_fold(0, |named, letter| Some(named | meaning(letter)?))?;

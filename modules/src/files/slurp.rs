@@ -47,6 +47,7 @@ impl Module for Fetch {
         if !is_become {
             context.log_stat(&self.src, true, true);
         }
+
         if is_become || !paths::is_file(&self.src) || !paths::permits(&self.src, AccessFlags::R_OK)
         {
             context.log_step("slurp", report!("src": self.src));

@@ -55,6 +55,7 @@ impl Stat {
             "writeable": paths::permits(path, AccessFlags::W_OK),
             "executable": paths::permits(path, AccessFlags::X_OK),
         });
+
         if let Some(target) = found
             .is_symlink()
             .then(|| fs::read_link(path).ok())
@@ -65,6 +66,7 @@ impl Stat {
         if let Some(name) = accounts::user_name(found.uid()) {
             stat.set("pw_name", name);
         }
+
         if let Some(name) = accounts::group_name(found.gid()) {
             stat.set("gr_name", name);
         }
@@ -76,6 +78,7 @@ impl Stat {
                 mime(path, context).unwrap_or_else(|| ("unknown".into(), "unknown".into()));
             stat.merge(report!("mimetype": mimetype, "charset": charset));
         }
+
         if self.get_attributes {
             let version = inode::version(path.as_ref()).map(|version| version.to_string());
             let flags = version
@@ -89,7 +92,9 @@ impl Stat {
 }
 
 fn mime(path: &str, context: &Context) -> Option<(String, String)> {
-    let (file, found) = (which("file")?, fs::symlink_metadata(path).ok()?);
+    let file = which("file")?;
+    let found = fs::symlink_metadata(path).ok()?;
+
     // Starting `file` costs more than all the rest, and for these it would not look inside.
     if found.is_dir() {
         return Some(("inode/directory".into(), "binary".into()));
@@ -97,6 +102,7 @@ fn mime(path: &str, context: &Context) -> Option<(String, String)> {
     if found.is_symlink() && paths::exists(path) {
         return Some(("inode/symlink".into(), "binary".into()));
     }
+
     let has_own_patterns = std::env::var_os("MAGIC").is_some()
         || ["~/.magic", "~/.magic.mgc"]
             .into_iter()
@@ -106,6 +112,7 @@ fn mime(path: &str, context: &Context) -> Option<(String, String)> {
         .then(|| context.identify(&file, path))
         .flatten()
         .filter(|it| it.contains("; charset="));
+
     let afresh = || {
         Program::new(&file)
             .args(["--brief", "--mime", "--", path])
@@ -133,6 +140,7 @@ pub fn describe(found: &Metadata) -> Report {
         ("isuid", 0o4000),
         ("isgid", 0o2000),
     ];
+
     let kind = found.file_type();
     let basics = report! {
         "mode": format!("{:04o}", found.mode() & PERMISSIONS),

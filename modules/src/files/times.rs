@@ -49,6 +49,7 @@ impl TimeOptions {
                 )
             }),
         };
+
         Ok(Times {
             modified: resolve(&self.modification_time, &self.modification_time_format)?,
             accessed: resolve(&self.access_time, &self.access_time_format)?,
@@ -59,6 +60,7 @@ impl TimeOptions {
 fn local_time(text: &str, format: &str) -> Option<i64> {
     let mut parsed = Parsed::new();
     parse(&mut parsed, text, StrftimeItems::new(format)).ok()?;
+
     // Fields that the format leaves out start at their beginning; those that it gave refuse a
     // second value.
     if parsed.ordinal().is_none() {
@@ -68,6 +70,7 @@ fn local_time(text: &str, format: &str) -> Option<i64> {
     if parsed.hour_mod_12().is_none() {
         parsed.set_hour(0).ok();
     }
+
     parsed.set_minute(0).ok();
     let time = parsed
         .to_naive_date()
@@ -88,11 +91,13 @@ impl Times {
         if (self.modified, self.accessed) == (Time::Preserve, Time::Preserve) {
             return Ok(differences);
         }
+
         let explain = |cause: Failure| {
             failure!("Error while updating modification or access time: {cause}")
                 .with("path", paths::text(path))
         };
         let found = fs::metadata(path).at(path).map_err(explain)?;
+
         let now = clock::now();
         let mut compare = |key, current: f64, time| {
             let (wanted, request) = match time {
@@ -100,17 +105,20 @@ impl Times {
                 Time::Now => (now, TimeSpec::UTIME_NOW),
                 Time::At(time) => (time as f64, TimeSpec::new(time, 0)),
             };
+
             if wanted != current {
                 differences.note(key, current, wanted);
                 differences.is_change = true;
             }
             request
         };
+
         let modified = compare(
             "mtime",
             seconds(found.mtime(), found.mtime_nsec()),
             self.modified,
         );
+
         let accessed = compare(
             "atime",
             seconds(found.atime(), found.atime_nsec()),

@@ -117,6 +117,7 @@ impl Staged {
                 rename_over(host, near.path(), dest, inherit)
             }),
         };
+
         match renamed {
             Err(error) if unsafe_writes && error.kind() != ErrorKind::StorageFull => {
                 overwrite(host, source, dest).at(dest)
@@ -160,6 +161,7 @@ fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) ->
     if let Inherit::Source(source) = inherit {
         copy_metadata(host, source, new)?;
     }
+
     match (&old, inherit) {
         (Some(old), _) => {
             unless_forbidden(host.chown(new, old.uid(), old.gid()))?;

@@ -102,6 +102,7 @@ fn plan_diff<'a>(repository: Rc<Repository<'a>>, plan: &mut Plan<'a>) -> Result<
             Ok(())
         });
     }
+
     plan.then(move |plan| {
         let text = repository.describe_change(before.as_deref(), &after)?;
         plan.report.set("diff", report!("prepared": text));
@@ -154,17 +155,18 @@ impl Git {
         {
             bail!("Invalid name ({name}): it would be taken for an option");
         }
+
         let git = self
             .executable
             .given()
             .map_or_else(|| Program::required("git"), |path| Ok(Program::new(path)))?;
-        let (dest, local) = (
-            self.dest
-                .given()
-                .map(|dest| paths::text(paths::absolute(dest)))
-                .unwrap_or_default(),
-            paths::expand_user(&self.repo),
-        );
+        let dest = self
+            .dest
+            .given()
+            .map(|dest| paths::text(paths::absolute(dest)))
+            .unwrap_or_default();
+
+        let local = paths::expand_user(&self.repo);
         let url = if local.starts_with('/') {
             format!("file://{local}")
         } else {
@@ -200,6 +202,7 @@ impl Git {
             .args(["-o", "BatchMode=yes"])
             .option("-i", self.key_file.given())
             .option("-o", self.key_file.given().map(|_| "IdentitiesOnly=yes"));
+
         [
             ssh,
             env::var("GIT_SSH_OPTS").unwrap_or_default(),
@@ -252,7 +255,9 @@ impl Git {
             Some(format @ ("zip" | "tar" | "tgz")) => format,
             _ => bail!("Unable to get file extension from archive file name : {path}"),
         };
-        let (path, staged) = (paths::join(&repository.dest, path), Staged::apart(path)?);
+
+        let staged = Staged::apart(path)?;
+        let path = paths::join(&repository.dest, path);
         let command = repository.git(["archive", "--format", format, "--output", &staged.path()]);
         let packed = command
             .option("--prefix", self.archive_prefix.as_ref())
@@ -270,6 +275,7 @@ impl Git {
         if Algorithm::Sha1.of_file(&path).ok() == Some(Algorithm::Sha1.of_file(staged.path())?) {
             return Ok(false);
         }
+
         staged
             .install(host, &path, Inherit::Destination, false)
             .map(|()| true)

@@ -40,6 +40,7 @@ impl Repository<'_> {
         let Some(pointer) = paths::read(&path) else {
             return Ok(path);
         };
+
         let target = pointer
             .trim_end()
             .strip_prefix("gitdir: ")
@@ -130,7 +131,9 @@ impl Repository<'_> {
         if name == "HEAD" {
             return Ok(Reference::Unknown);
         }
-        let (branch, tag) = (format!("refs/heads/{name}"), format!("refs/tags/{name}"));
+
+        let branch = format!("refs/heads/{name}");
+        let tag = format!("refs/tags/{name}");
         let [branch, peeled, tag] =
             self.list_remote(remote, [&branch, &format!("{tag}^{{}}"), &tag])?;
         Ok(branch
@@ -151,6 +154,7 @@ impl Repository<'_> {
             let [commit] = self.list_remote(remote, [&reference])?;
             return commit.ok_or_else(|| failure!("Could not determine remote revision for HEAD"));
         }
+
         Ok(match self.look_up(remote, version)? {
             Reference::Branch(commit) | Reference::Tag(commit) => commit,
             Reference::Unknown => version.clone(),

@@ -35,19 +35,24 @@ impl Repository<'_> {
             single_branch,
             ..
         } = self.options;
-        let (parent, refspec) = (paths::dirname(&self.dest), self.options.refspec.given());
+
+        let parent = paths::dirname(&self.dest);
+        let refspec = self.options.refspec.given();
         host.create_dir_all(parent).at(parent)?;
+
         let is_named = (self.depth().is_some() || *single_branch)
             && !matches!(self.look_up(&self.url, version)?, Reference::Unknown);
         let depth = self
             .depth()
             .filter(|_| is_named || version == "HEAD" || refspec.is_some());
+
         if depth != self.depth() {
             context.warn(
                 "Ignoring depth argument. \
                  Shallow clones are only available for HEAD, branches, tags or in combination with refspec.",
             );
         }
+
         (self.git(["clone"]).folder(parent).flag("--bare", *bare))
             .option("--origin", Some(remote).filter(|_| !bare))
             .option("--depth", depth)
@@ -63,6 +68,7 @@ impl Repository<'_> {
             )
             .args([&self.url, &self.dest])
             .check_on(host)?;
+
         if *bare && remote != "origin" {
             self.git(["remote", "add", remote, &self.url])
                 .check_on(host)?;
@@ -82,7 +88,8 @@ impl Repository<'_> {
         host: Option<&WritableHost>,
         report: &mut Report,
     ) -> Result<String> {
-        let (remote, is_modified) = (&self.options.remote, self.has_local_changes()?);
+        let remote = &self.options.remote;
+        let is_modified = self.has_local_changes()?;
         let complaint = format!(
             "Local modifications exist in the destination: {}",
             self.dest
@@ -90,6 +97,7 @@ impl Repository<'_> {
         if is_modified && !self.options.force {
             return Err(report.clone().fail(format!("{complaint} (force=no).")));
         }
+
         let has_moved = self.has_other_url()?;
         report.set("remote_url_changed", has_moved);
         report.note_change(has_moved);
@@ -108,6 +116,7 @@ impl Repository<'_> {
                 &format!("set a new url {} for {remote}", self.url),
             )?;
         }
+
         self.fetch(host)?;
         self.check_out(host, report)
     }
@@ -119,6 +128,7 @@ impl Repository<'_> {
             force,
             ..
         } = self.options;
+
         let shallow = self.shallow_refspecs()?;
         let command = self.git(["fetch"]).flag("--force", *force);
         let command = match self.depth().filter(|_| !shallow.is_empty()) {
@@ -137,6 +147,7 @@ impl Repository<'_> {
                 .args(["--tags", remote])
                 .args(self.options.refspec.given()),
         };
+
         let Output { rc, stdout, stderr } = command.run_on(host)?;
         if rc == 0 {
             Ok(())
@@ -195,6 +206,7 @@ impl Repository<'_> {
                 return Ok(());
             }
         };
+
         let upstream = format!("{remote}/{branch}");
         if version != "HEAD" && !self.has_branch(&branch)? {
             let Some(depth) = self.depth() else {
@@ -205,6 +217,7 @@ impl Repository<'_> {
                 )?;
                 return Ok(());
             };
+
             let refspecs = [format!("heads/{branch}"), format!("remotes/{upstream}")]
                 .map(|to| format!("+refs/heads/{branch}:refs/{to}"));
             let fetch = self
@@ -212,6 +225,7 @@ impl Repository<'_> {
                 .args(refspecs);
             attempt(host, &fetch, &format!("fetch branch from remote: {branch}"))?;
         }
+
         attempt(
             host,
             &self.git(["checkout", "--force", &branch]),
@@ -231,6 +245,7 @@ impl Repository<'_> {
         else {
             return Ok(());
         };
+
         let verb = if self.answer(["cat-file", "-t", version])? == "tag" {
             "verify-tag"
         } else {
@@ -241,6 +256,7 @@ impl Repository<'_> {
             &self.git([verb, "--raw", version]),
             &format!("verify GPG signature of commit/tag \"{version}\""),
         )?;
+
         let signer = output
             .stderr
             .lines()
@@ -249,6 +265,7 @@ impl Repository<'_> {
         if gpg_allowlist.is_empty() || gpg_allowlist.iter().any(|allowed| allowed == signer) {
             return Ok(());
         }
+
         Err(output.report().fail(format!(
             "The gpg_allowlist does not include the public key \"{signer}\" for this commit"
         )))
@@ -259,12 +276,14 @@ impl Repository<'_> {
         if !paths::exists(format!("{}/.gitmodules", self.dest)) || !self.submodules_lag(host)? {
             return Ok(false);
         }
+
         self.git(["submodule", "sync"]).check_on(host)?;
         let update = self.git(["submodule", "update", "--init", "--recursive"]);
         let output = update
             .flag("--remote", self.options.track_submodules)
             .flag("--force", self.options.force)
             .run_on(host)?;
+
         if output.succeeded() {
             Ok(true)
         } else {
@@ -281,11 +300,13 @@ impl Repository<'_> {
         if status.lines().any(|line| line.starts_with('-')) {
             return Ok(true);
         }
+
         self.git(["submodule", "foreach", "git", "fetch"])
             .check_on(host)?;
         if !self.options.track_submodules {
             return Ok(status.lines().any(|line| !line.starts_with(' ')));
         }
+
         let commits = |name: &str| {
             attempt(
                 host,

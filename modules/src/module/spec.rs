@@ -161,6 +161,7 @@ impl Spec {
             &context,
             driver.as_ref(),
         );
+
         let (mut report, mut notes) = match outcome {
             Ok(report) => (report, context.notes.take()),
             Err(failure) => failure.into_parts(),
@@ -171,6 +172,7 @@ impl Spec {
         if task.delivery().is_none() {
             files::describe_path(&mut report);
         }
+
         report.set("invocation", json!({"module_args": args}));
         let warnings = context.warnings.take();
         if !warnings.is_empty() {
@@ -221,6 +223,7 @@ impl Spec {
             let message = format!("remote module ({name}) does not support check mode");
             return Ok(report!("skipped": true, "msg": message));
         }
+
         perform(
             &Call {
                 name,

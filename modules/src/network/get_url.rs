@@ -50,6 +50,7 @@ impl Module for GetUrl {
             .clone()
             .and(report!("changed": false, "checksum_dest": null, "checksum_src": null));
         let expected = self.expected_checksum(&report)?;
+
         let mut client = self.client.clone();
         if let Some((algorithm, checksum)) = expected
             .as_ref()
@@ -108,16 +109,19 @@ impl GetUrl {
                 .with("msg", response.message())
                 .with("status_code", 304));
         }
+
         require_success(&response, &place)?;
-        let dest = match paths::is_dir(&self.dest) {
-            true => paths::join(
+        let dest = if paths::is_dir(&self.dest) {
+            paths::join(
                 &self.dest,
                 &response
                     .file_name()
                     .unwrap_or_else(|| file_name(&response.url).to_owned()),
-            ),
-            false => self.dest.clone(),
+            )
+        } else {
+            self.dest.clone()
         };
+
         let mut staged = self.stage(host, &dest)?;
         io::copy(&mut response.body, &mut staged.file)
             .map_err(|error| failure!("failed to create temporary content file: {error}"))?;
@@ -149,12 +153,15 @@ impl GetUrl {
         if self.checksum.is_empty() {
             return Ok(None);
         }
+
         let Some((algorithm, mut checksum)) = self.checksum.split_once(':') else {
             return Err(place
                 .clone()
                 .fail("The checksum parameter has to be in format <algorithm>:<checksum>"));
         };
-        let (algorithm, mut listing) = (Algorithm::named(algorithm)?, String::new());
+
+        let algorithm = Algorithm::named(algorithm)?;
+        let mut listing = String::new();
         let source = Url::parse(checksum);
         if ["http", "https", "ftp", "file"].contains(&source.scheme) {
             let mut response = self.client.send(self.request(checksum))?;
@@ -163,6 +170,7 @@ impl GetUrl {
                 .body
                 .read_to_string(&mut listing)
                 .map_err(Failure::new)?;
+
             let name = file_name(&self.url);
             let missing = || {
                 failure!(
@@ -172,6 +180,7 @@ impl GetUrl {
             };
             checksum = listed_checksum(&listing, name).ok_or_else(missing)?;
         }
+
         let digits: String = checksum
             .to_lowercase()
             .chars()
@@ -218,6 +227,7 @@ impl GetUrl {
         } else {
             paths::dirname(dest)
         };
+
         if !paths::permits(needed, AccessFlags::W_OK) {
             let problem = if paths::exists(needed) {
                 "is not writable"
@@ -226,12 +236,14 @@ impl GetUrl {
             };
             return Err(report.fail(format!("Destination {needed} {problem}")));
         }
+
         let old = paths::exists(dest)
             .then(|| Algorithm::Sha1.of_file(dest))
             .transpose()?;
         report.set("checksum_dest", &old);
         if let Some((algorithm, checksum)) = expected.filter(|_| host.is_some()) {
-            let (path, found) = (staged.path(), algorithm.of_file(staged.path())?);
+            let path = staged.path();
+            let found = algorithm.of_file(staged.path())?;
             if found != checksum {
                 return Err(report.fail(format!(
                     "The checksum for {path} did not match {checksum}; it was {found}."
@@ -280,6 +292,7 @@ fn listed_checksum<'a>(listing: &'a str, name: &str) -> Option<&'a str> {
     if let [only] = listing.split_whitespace().collect::<Vec<_>>()[..] {
         return Some(only);
     }
+
     listing.lines().find_map(|line| {
         let bsd = line
             .split_once(&format!("({name})"))

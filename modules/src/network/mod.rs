@@ -22,10 +22,12 @@ pub fn download(address: &str, folder: &Scratch, validate_certs: bool) -> Result
     let url = Url::parse(address);
     let explain =
         |reason: String| Failure::new(format!("Failure downloading {}, {reason}", url.masked()));
+
     let mut response = Client::plain(validate_certs).send(Request::get(address))?;
     if !response.is_success() {
         return Err(explain(response.message()));
     }
+
     let name = format!("download-{}", paths::basename(url.path));
     folder
         .create(&name)

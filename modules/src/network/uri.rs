@@ -71,11 +71,13 @@ impl Module for Uri {
             .as_ref()
             .filter(|path| paths::exists(path))
             .map(|path| format!("'{path}' exists"));
+
         let removed = self
             .removes
             .as_ref()
             .filter(|path| !paths::exists(path))
             .map(|path| format!("'{path}' does not exist"));
+
         if let Some(reason) = created.or(removed) {
             return Ok(
                 report!("stdout": format!("skipped, since {reason}"), "changed": false).into(),
@@ -101,6 +103,7 @@ impl Uri {
             .filter(|_| !self.remote_src)
             .map(|_| receive("src", context))
             .transpose()?;
+
         if let Some(path) = upload
             .as_ref()
             .map(Staged::path)
@@ -111,11 +114,13 @@ impl Uri {
             }
             request.body = Body::File(path);
         }
+
         let start = Instant::now();
         let mut response = self.client.send(request)?;
         let mut report = self
             .describe(&response)
             .with("elapsed", start.elapsed().as_secs());
+
         let status = response.code().unwrap_or(200);
         let is_expected = self.status_code.contains(&status);
         self.read_content(&mut response, is_expected, &mut report)?;
@@ -128,6 +133,7 @@ impl Uri {
                 &mut report,
             )?;
         }
+
         if !is_expected {
             return Err(report.fail(format!(
                 "Status code was {status} and not {:?}: {}",
@@ -143,6 +149,7 @@ impl Uri {
         if method.is_empty() || !method.bytes().all(|letter| letter.is_ascii_uppercase()) {
             bail!("Parameter 'method' needs to be a single word in uppercase, like GET or POST.");
         }
+
         let mut headers: Map<_, _> = self
             .headers
             .iter()
@@ -178,11 +185,13 @@ impl Uri {
         if let Some(kind) = usual_type {
             headers.entry("content-type").or_insert(kind.into());
         }
+
         let text = match (self.body_format, self.body.as_ref().unwrap_or(&Value::Null)) {
             (Format::Multipart, form) => {
-                let read = |field: &str, path: &str| match self.remote_src {
-                    true => std::fs::read(path).at(path),
-                    false => {
+                let read = |field: &str, path: &str| {
+                    if self.remote_src {
+                        std::fs::read(path).at(path)
+                    } else {
                         std::fs::read(receive(&format!("field:{field}"), context)?.path()).at(path)
                     }
                 };
@@ -224,6 +233,7 @@ impl Uri {
                 "cookies": cookies.collect::<Report>(), "cookies_string": pairs.collect::<Vec<_>>().join("; "),
             });
         }
+
         if let Some(link) = response.header("location") {
             report.set("location", Url::parse(&asked).join(&link));
         }
@@ -247,6 +257,7 @@ impl Uri {
         if !is_json && !self.return_content && response.is_success() {
             return Ok(());
         }
+
         let mut bytes = Vec::new();
         let explain = |error| {
             failure!(
@@ -255,6 +266,7 @@ impl Uri {
             )
         };
         response.body.read_to_end(&mut bytes).map_err(explain)?;
+
         let text = match parameter(&kind, "charset").and_then(|name| Charset::named(name).ok()) {
             None | Some(Charset::Utf8) => None,
             Some(charset) => charset.decode(&bytes).ok(),
@@ -268,6 +280,7 @@ impl Uri {
         } else if is_expected && !is_json && response.has_come() {
             report.set("body", text);
         }
+
         response.body = Box::new(io::Cursor::new(bytes));
         Ok(())
     }
@@ -292,16 +305,19 @@ impl Uri {
         } else {
             dest.to_owned()
         };
+
         report.set("path", &dest);
         if !has_content {
             return Ok(());
         }
+
         let mut staged = Staged::beside(host, &dest)?;
         io::copy(&mut response.body, &mut staged.file)
             .map_err(|error| failure!("Failed to create temporary content file: {error}"))?;
         if Algorithm::Sha1.of_file(&dest).ok() != Some(Algorithm::Sha1.of_file(staged.path())?) {
             staged.install(host, &dest, Inherit::Destination, false)?;
         }
+
         report.set("changed", true);
         self.attributes.apply(host, dest)?;
         Ok(())

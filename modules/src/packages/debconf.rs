@@ -28,9 +28,11 @@ impl Module for Debconf {
         let Some(question) = &self.question else {
             return Ok(unchanged);
         };
+
         let (Some(kind), Some(value)) = (&self.vtype, &self.value) else {
             bail!("when supplying a question you must supply a valid vtype and value");
         };
+
         let old = answers.get(question).and_then(Value::as_str);
         let (wanted, current) = match (kind.as_str(), value) {
             ("boolean", _) => (repr::str(value).to_lowercase(), old.map(str::to_lowercase)),
@@ -56,6 +58,7 @@ impl Module for Debconf {
         if current.as_ref() == Some(&wanted) {
             return Ok(unchanged);
         }
+
         let previous = old.map_or_else(
             || answers.clone().with(question, ""),
             |old| report!(question: old),
@@ -65,12 +68,14 @@ impl Module for Debconf {
         } else {
             json!(wanted)
         };
+
         let after = previous.clone().with(question, &shown);
         let diff = if context.diff {
             json!({"before": previous, "after": after})
         } else {
             json!({})
         };
+
         let mut plan = Plan::from(
             report!("msg": "", "current": {question: shown}, "previous": previous, "diff": diff),
         );

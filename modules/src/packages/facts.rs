@@ -56,11 +56,13 @@ impl Module for PackageFacts {
             .iter()
             .map(|it| proper_name(it))
             .partition(|it| *it == "auto");
+
         let unknown: Vec<_> = names
             .iter()
             .copied()
             .filter(|name| !MANAGERS.iter().any(|it| it.0 == *name))
             .collect();
+
         match (&unknown[..], automatic.is_empty()) {
             ([], true) => {}
             ([], false) => names.extend(MANAGERS.map(|(name, ..)| name)),
@@ -72,14 +74,17 @@ impl Module for PackageFacts {
                 bail!("Could not auto detect a usable package manager, check warnings for details.")
             }
         }
+
         let mut managers = MANAGERS.to_vec();
         managers.retain(|(name, ..)| names.contains(name));
         managers.sort_by_key(|(name, ..)| names.iter().position(|asked| asked == name));
+
         let mut packages = BTreeMap::<String, Vec<Report>>::new();
         for (name, program, list) in managers {
             if self.strategy == Strategy::First && !packages.is_empty() {
                 break;
             }
+
             match Program::required(program).map(|program| list(program.untranslated())) {
                 Ok(Ok(found)) if found.is_empty() => {
                     context.warn(format!("Found \"{name}\" but no associated packages"))
@@ -102,6 +107,7 @@ impl Module for PackageFacts {
                 Err(_) => {}
             }
         }
+
         if packages.is_empty() {
             bail!(
                 "Could not detect a supported package manager from the following list: {}, or the required Python \
@@ -191,6 +197,7 @@ fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
         });
         report!("name": field("Name"), "version": field("Version"), "arch": field("Architecture"), "provides": provided)
     };
+
     Ok(listed_by(pacman.arg("-Qi"))?
         .split_terminator("\n\n")
         .map(describe)
@@ -225,6 +232,7 @@ fn origins<'a>(
         .args(names)
         .query_checked()?
         .stdout;
+
     let without_priority = |line: &'_ str| {
         line.trim()
             .split_once(' ')
@@ -238,12 +246,15 @@ fn origins<'a>(
             .find_map(|field| field.strip_prefix("o="))?;
         Some((without_priority(source)?, origin.to_owned()))
     };
+
     let publishers: HashMap<_, _> = sources
         .lines()
         .zip(sources.lines().skip(1))
         .filter_map(publisher)
         .collect();
-    let (mut origins, mut name) = (HashMap::new(), "");
+
+    let mut origins = HashMap::new();
+    let mut name = "";
     for (line, next) in packages.lines().zip(packages.lines().skip(1)) {
         if !line.starts_with(' ') {
             name = line.trim_end_matches(':');

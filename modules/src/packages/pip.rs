@@ -126,6 +126,7 @@ impl Pip {
                 _ => packages.push(part.trim().to_owned()),
             }
         }
+
         match (
             self.version.as_deref().map(str::trim_start),
             &mut packages[..],
@@ -167,6 +168,7 @@ impl Pip {
                 "virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command"
             );
         }
+
         let python = match self.virtualenv_python.given() {
             _ if is_venv => None,
             Some(python) => Some(python.to_owned()),
@@ -181,6 +183,7 @@ impl Pip {
         .flag("--system-site-packages", self.virtualenv_site_packages)
         .args(python.map(|python| format!("-p{python}")))
         .arg(folder);
+
         let output = self.prepared(command.clone()).run_on(host)?;
         if output.succeeded() {
             Ok(output)
@@ -218,6 +221,7 @@ impl Pip {
                 None => Program::new(which("pip3").ok_or_else(|| missing("pip3"))?),
             },
         };
+
         Ok(self.prepared(if self.break_system_packages {
             program.env("PIP_BREAK_SYSTEM_PACKAGES", "1")
         } else {
@@ -233,6 +237,7 @@ impl Pip {
         {
             return Ok(report!("changed": true));
         }
+
         let listing = list(pip)?;
         let mut changed = false;
         for package in packages {
@@ -242,6 +247,7 @@ impl Pip {
                 (State::Present, false) | (State::Absent, true)
             );
         }
+
         let command = pip.clone().args(LIST).into_words().join(" ");
         Ok(
             report!("changed": changed, "cmd": command, "stdout": listing.stdout, "stderr": listing.stderr),
@@ -261,6 +267,7 @@ impl Pip {
             State::Latest => &["install", "-U"],
             State::Reinstall => &["install", "-U", "--force-reinstall"],
         };
+
         let extra = shlex::split(self.extra_args.given().unwrap_or_default())?;
         let needs_editable = self.editable && !extra.iter().any(|word| word == "-e");
         let command = pip
@@ -270,6 +277,7 @@ impl Pip {
             .flag("-e", needs_editable)
             .args(packages);
         let command = command.option("-r", self.requirements.given());
+
         // pip installs anew from a repository each time, so only the list tells whether anything
         // changed.
         let is_from_repository = |package: &String| {
@@ -280,12 +288,14 @@ impl Pip {
         let before = (packages.is_empty() || packages.iter().any(is_from_repository))
             .then(|| list(pip))
             .transpose()?;
+
         let result = command.run_on(host)?;
         let was_gone = result.rc == 1
             && self.state == State::Absent
             && [&result.stdout, &result.stderr]
                 .iter()
                 .any(|text| text.contains("not installed"));
+
         output.append(result.clone());
         let changed = match before {
             _ if !result.succeeded() && !was_gone => return Err(complaint(command, &output)),
@@ -326,6 +336,7 @@ fn is_listed(requirement: &str, listing: &str) -> Result<bool> {
     let (name, bounds) =
         requirement.split_at(requirement.find(OPERATORS).unwrap_or(requirement.len()));
     let name = canonical(name.split('[').next().unwrap_or_default());
+
     let mut installed = listing.lines().filter_map(|line| line.split_once("=="));
     let Some((_, version)) = installed.find(|(known, _)| canonical(known) == name) else {
         return Ok(false);
@@ -333,6 +344,7 @@ fn is_listed(requirement: &str, listing: &str) -> Result<bool> {
     if bounds.trim().is_empty() {
         return Ok(true);
     }
+
     let bounds: VersionSpecifiers = bounds
         .parse()
         .map_err(|_| failure!("Invalid requirement: '{requirement}'"))?;

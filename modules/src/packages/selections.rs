@@ -23,11 +23,13 @@ impl Module for DpkgSelections {
         if output.stderr.contains("no packages found matching") {
             bail!("Failed to find package '{name}' to perform selection '{selection}'.");
         }
+
         let current = output
             .stdout
             .split_whitespace()
             .nth(1)
             .unwrap_or("not present");
+
         let mut plan = Plan::from(report!("changed": false, "before": current, "after": selection));
         if current != selection {
             plan.change(move |host, _| {

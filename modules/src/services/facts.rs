@@ -45,6 +45,7 @@ impl Module for ServiceFacts {
         if chkconfig.is_none() && rc_status.is_none() {
             list_scripts(&mut services, context)?;
         }
+
         match (chkconfig, initctl, rc_status) {
             (Some(tool), ..) => list_runlevels(&mut services, &Program::new(tool).untranslated())?,
             (_, Some(_), _) => list_upstart_jobs(&mut services),
@@ -55,6 +56,7 @@ impl Module for ServiceFacts {
             list_units(&mut services);
             list_unit_files(&mut services);
         }
+
         if services.is_empty() {
             let message = "Failed to find any services. This can be due to privileges or some other configuration issue.";
             return Ok(report!("skipped": true, "msg": message).into());
@@ -88,6 +90,7 @@ fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
     let Some(tool) = which("service") else {
         return Ok(());
     };
+
     let output = Program::new(tool)
         .arg("--status-all")
         .untranslated()
@@ -98,6 +101,7 @@ fn list_scripts(services: &mut Services, context: &Context) -> Result<()> {
             output.rc, output.stderr
         ));
     }
+
     for line in output.stdout.lines() {
         if let ["[", sign @ ("+" | "-"), "]", name] =
             line.split_whitespace().collect::<Vec<_>>()[..]
@@ -122,6 +126,7 @@ fn list_runlevels(services: &mut Services, chkconfig: &Program) -> Result<()> {
     } else if output.stdout.is_empty() && output.stderr.contains("--list") {
         output = chkconfig.clone().arg("--list").query()?;
     }
+
     for line in output.stdout.lines() {
         if let [name, _, _, _, usual @ ("3:on" | "3:off"), ..] =
             line.split_whitespace().collect::<Vec<_>>()[..]
@@ -161,11 +166,13 @@ fn list_openrc(services: &mut Services, context: &Context) {
     let Some(table) = ask("rc-update", &["show", "-v"]) else {
         return;
     };
+
     let runlevels: BTreeMap<_, _> = table
         .lines()
         .filter_map(|line| line.split_once('|'))
         .map(|(name, levels)| (name.trim(), levels))
         .collect();
+
     let listing = ask("rc-status", &["-a", "-s", "-m"])
         .unwrap_or_default()
         .replace(['[', ']'], "");
@@ -201,6 +208,7 @@ fn rows(listing: &str) -> Vec<Vec<String>> {
         ],
     )
     .unwrap_or_default();
+
     let lines = table.lines().filter(|line| line.contains(".service"));
     lines
         .map(|line| line.split_whitespace().map(str::to_owned).collect())
@@ -236,6 +244,7 @@ fn list_unit_files(services: &mut Services) {
                 .for_each(|old| old.clone_from(status));
             continue;
         }
+
         let shown = match status.as_str() {
             _ if name.ends_with("@.service") => None,
             "disabled" | "masked" => Some("inactive".to_owned()),

@@ -140,6 +140,7 @@ impl<'a> Unit<'a> {
             exists: false,
         };
         let shown = unit.command("show").query()?;
+
         let is_ignored =
             |text: &str| !text.contains('=') && text.to_lowercase().contains("ignoring ");
         let is_partial = shown.rc == 1 && shown.stderr.contains("Failed to parse bus message");
@@ -163,6 +164,7 @@ impl<'a> Unit<'a> {
                 );
             }
         }
+
         if !unit.exists && sysvinit::has_script(name) {
             context
                 .warn(format!("The service ({name}) is actually an init script but the system is managed by systemd"));
@@ -212,6 +214,7 @@ impl<'a> Unit<'a> {
             if output.succeeded() {
                 return Ok(());
             }
+
             existence?;
             bail!(
                 "Failed to {verb} the service ({name}): {}",
@@ -228,6 +231,7 @@ impl<'a> Unit<'a> {
         let Some(id) = self.property("Id") else {
             return false;
         };
+
         let links_it = |folder: &String| {
             folder.ends_with(".wants") && paths::is_file(format!("{FOLDER}/{folder}/{id}"))
         };
@@ -244,6 +248,7 @@ impl<'a> Unit<'a> {
         if self.is_plainly_enabled() {
             return Ok(true);
         }
+
         let output = self
             .systemctl
             .clone()
@@ -283,9 +288,11 @@ impl<'a> Unit<'a> {
             );
             return Ok(());
         };
+
         if state != State::Stopped {
             plan.report.set("state", State::Started);
         }
+
         let is_running = matches!(
             (activity, state),
             ("active" | "activating", _) | ("deactivating", State::Stopped)
@@ -310,11 +317,13 @@ impl<'a> Unit<'a> {
 
 /// `Key=value` lines. A command in braces may run over several.
 fn properties(text: &str) -> Report {
-    let (mut properties, mut lines) = (Report::default(), text.lines());
+    let mut properties = Report::default();
+    let mut lines = text.lines();
     while let Some(line) = lines.next() {
         let Some((key, value)) = line.split_once('=') else {
             continue;
         };
+
         let mut value = value.to_owned();
         while key.starts_with("Exec")
             && value.trim_start().starts_with('{')

@@ -49,9 +49,11 @@ impl Module for Sysvinit {
         if !has_script(&self.name) {
             bail!("Could not find the requested service {}: ", self.name);
         }
+
         let outcome =
             |changed: bool| report!("changed": changed, "rc": null, "stdout": null, "stderr": null);
         let toggles = self.must_toggle();
+
         let mut enabling = Plan::from(outcome(toggles));
         if let Some(runlevels) = &self.runlevels {
             enabling.report.set("runlevels", runlevels);
@@ -62,6 +64,7 @@ impl Module for Sysvinit {
                 Ok(())
             });
         }
+
         let mut running = Plan::from(outcome(false));
         for verb in self.verbs(context)? {
             running.change(move |host, report| self.act(host, verb, report));
@@ -70,6 +73,7 @@ impl Module for Sysvinit {
         let state = self
             .state
             .map_or("null".to_owned(), |state| state.to_string());
+
         let mut plan = Plan::from(report!("name": self.name, "changed": false));
         for (key, part) in [("enabled".to_owned(), enabling), (state, running)] {
             plan.include(
@@ -109,7 +113,8 @@ impl Sysvinit {
     }
 
     fn toggle(&self, host: &WritableHost) -> Result<Output> {
-        let (enabled, levels) = (self.enabled == Some(true), self.levels());
+        let enabled = self.enabled == Some(true);
+        let levels = self.levels();
         let program = match which("update-rc.d") {
             Some(tool) if !enabled => Program::new(tool)
                 .args([self.name.as_str(), "disable"])
@@ -124,6 +129,7 @@ impl Sysvinit {
                 .option("--level", (!levels.is_empty()).then(|| levels.concat()))
                 .args([self.name.as_str(), if enabled { "on" } else { "off" }]),
         };
+
         let output = program.run_on(host)?;
         if output.stderr.contains("illegal runlevel specified") {
             bail!(
@@ -156,6 +162,7 @@ impl Sysvinit {
             command
         }
         .run_on(host)?;
+
         let restarts = self.state == Some(State::Restarted);
         if !output.succeeded() {
             let verb = if restarts { "restart" } else { verb };
@@ -166,6 +173,7 @@ impl Sysvinit {
         if restarts {
             sleep(Duration::from_secs(self.sleep.max(0).unsigned_abs()));
         }
+
         report.merge(output.report());
         Ok(())
     }
@@ -175,6 +183,7 @@ impl Sysvinit {
         if let Some(pattern) = self.pattern.given() {
             return Ok(is_among_processes(pattern));
         }
+
         let status = which("service").map_or(Program::new(script(&self.name)), |tool| {
             Program::new(tool).arg(&self.name)
         });
@@ -185,6 +194,7 @@ impl Sysvinit {
         } else {
             String::new()
         };
+
         let says = |words: &[&str]| words.iter().any(|word| answer.contains(word));
         Ok(match rc {
             _ if self.name == "iptables" && stdout.contains("ACCEPT") => true,

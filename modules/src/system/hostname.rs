@@ -45,6 +45,7 @@ impl Module for Hostname {
             )?,
             other => bail!("hostname module cannot be used on platform Linux with use={other}"),
         };
+
         if strategy == "alpine" && before.is_some() {
             plan.change(|host, _| {
                 Program::required("hostname")?
@@ -59,6 +60,7 @@ impl Module for Hostname {
                 report!("after": format!("hostname = {name}\n"), "before": format!("hostname = {before}\n")),
             );
         }
+
         Ok(plan.finally(move |report| {
             let full_name = names::full_name();
             let facts = report! {
@@ -130,6 +132,7 @@ impl Hostname {
                 )
             }
         };
+
         Ok((current != self.name).then(|| {
             plan.change(move |host, _| host.write(path, surrogates::encode(&new)).at(path));
             current.to_owned()
@@ -141,6 +144,7 @@ fn usual_strategy() -> Result<&'static str> {
     if managers::runs_systemd() {
         return Ok("systemd");
     }
+
     Ok(match distribution::fact("os_family").as_str() {
         "Debian" | "Void" => "file",
         "RedHat" | "Altlinux" => "redhat",

@@ -39,6 +39,7 @@ impl Module for KnownHosts {
         if is_wanted && key.is_none() {
             bail!("No key specified when adding a host");
         }
+
         let known = if paths::exists(path) {
             search(&name, path)?
         } else {
@@ -49,6 +50,7 @@ impl Module for KnownHosts {
                 .iter()
                 .find_map(|(number, line)| Some((*number, compare(key, line)?)))
         });
+
         let before = paths::read_verbatim(path);
         let is_settled = is_wanted && matches!(rival, Some((_, true)));
         let dropped = rival.filter(|_| !is_settled).map(|(number, _)| number);
@@ -56,11 +58,13 @@ impl Module for KnownHosts {
             .iter()
             .flat_map(|text| text.split_inclusive('\n'))
             .zip(1..);
+
         let mut after: String = lines
             .filter(|(_, number)| Some(*number) != dropped)
             .map(|(line, _)| line)
             .collect();
         after.extend(key.as_deref().filter(|_| is_wanted && !is_settled));
+
         let header = if before.is_some() { path } else { "/dev/null" };
         let before = before.unwrap_or_default();
         let mut plan = Plan::from(report! {
@@ -72,6 +76,7 @@ impl Module for KnownHosts {
                 "name": self.name, "key": self.key, "path": path, "hash_host": self.hash_host, "state": self.state,
             });
         }
+
         if after != before {
             let content = surrogates::encode(&after);
             plan.change(move |host, _| write::replace(host, path, &content));
@@ -96,6 +101,7 @@ impl KnownHosts {
                  Please pass a single name to lookup in the known_hosts file."
             );
         }
+
         let mut line = key.to_owned();
         if self.hash_host {
             let hashed = hash(host)?;
@@ -107,6 +113,7 @@ impl KnownHosts {
                 .for_each(|word| *word = &hashed);
             line = words.join(" ");
         }
+
         if !line.ends_with('\n') {
             line.push('\n');
         }
@@ -122,6 +129,7 @@ fn hash(host: &str) -> Result<String> {
     File::open("/dev/urandom")
         .and_then(|mut source| source.read_exact(&mut salt))
         .at("/dev/urandom")?;
+
     let digest = Hmac::<sha1::Sha1>::new_from_slice(&salt)
         .map_err(Failure::new)?
         .chain_update(host)
@@ -141,6 +149,7 @@ fn search(host: &str, path: &str) -> Result<Vec<(usize, String)>> {
     if rc != 0 && (rc != 1 || !stderr.is_empty()) {
         bail!("ssh-keygen failed (rc={rc}, stdout='{stdout}',stderr='{stderr}')");
     }
+
     let entry = |(note, line): (&str, &str)| {
         Some((
             note.split_once("found: line ")?
@@ -152,6 +161,7 @@ fn search(host: &str, path: &str) -> Result<Vec<(usize, String)>> {
             line.to_owned(),
         ))
     };
+
     Ok(stdout
         .lines()
         .zip(stdout.lines().skip(1))
@@ -179,6 +189,7 @@ fn compare(new: &str, known: &str) -> Option<bool> {
             words.next()?,
         ])
     }
+
     let new @ [_, _, new_type, _] = fields(new)?;
     let known @ [marker, _, known_type, _] = fields(known)?;
     (new == known || marker.is_empty() && new_type == known_type).then_some(new == known)

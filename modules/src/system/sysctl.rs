@@ -33,16 +33,16 @@ impl Module for Sysctl {
             Some("") if is_wanted => bail!("value cannot be blank"),
             _ => {}
         }
-        let (name, value, sysctl) = (
-            self.name.trim(),
-            self.value(),
-            Program::required("sysctl")?.untranslated(),
-        );
+
+        let name = self.name.trim();
+        let value = self.value();
+        let sysctl = Program::required("sysctl")?.untranslated();
         let in_kernel =
             Some(sysctl.clone().args(["-e", "-n", name]).query()?).filter(Output::succeeded);
         let is_live = in_kernel
             .as_ref()
             .is_some_and(|it| it.stdout.split_whitespace().eq(value.split_whitespace()));
+
         let text = if paths::is_file(&self.sysctl_file) {
             paths::read_text(&self.sysctl_file)?
         } else {
@@ -53,6 +53,7 @@ impl Module for Sysctl {
             .filter_map(assignment)
             .rfind(|(key, _)| *key == name)
             .map(|(_, value)| value);
+
         let must_write = match on_file {
             Some(found) if is_wanted => found != value,
             Some(found) => !found.is_empty() || found != value,
@@ -61,10 +62,8 @@ impl Module for Sysctl {
         let must_set = self.sysctl_set && is_wanted && !is_live;
         let is_stale = self.reload && on_file.is_some() && !is_live;
 
-        let (sysctl, mut plan) = (
-            sysctl.flag("-e", self.ignoreerrors),
-            Plan::from(report!("changed": false)),
-        );
+        let sysctl = sysctl.flag("-e", self.ignoreerrors);
+        let mut plan = Plan::from(report!("changed": false));
         plan.report.note_change(must_set);
         if must_set && in_kernel.is_some() {
             let command = sysctl.clone().arg("-w").arg(format!("{name}={value}"));
@@ -76,6 +75,7 @@ impl Module for Sysctl {
                 write::replace(host, &paths::real(&self.sysctl_file), text.as_bytes())
             });
         }
+
         if self.reload && (must_write || must_set || is_stale) {
             plan.change(move |host, _| {
                 apply(
@@ -119,6 +119,7 @@ fn rewritten(text: &str, name: &str, value: Option<&str>) -> String {
             if key == name { value? } else { old }
         )),
     };
+
     let mut lines: Vec<String> = text
         .lines()
         .filter_map(|line| tidy(line, assignment(line)))

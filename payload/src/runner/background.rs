@@ -61,6 +61,7 @@ fn expand_home(folder: &str) -> PathBuf {
 fn supervise(task: &Job, link: &mut Uplink, file: &Path, limit: Duration) -> io::Result<()> {
     setsid()?;
     umask(Mode::S_IWGRP | Mode::S_IWOTH);
+
     // The job outlives the runner, and the code that the runner keeps.
     let mut store = Store::new()?;
     let Some(job) = system::fork()? else {
@@ -69,6 +70,7 @@ fn supervise(task: &Job, link: &mut Uplink, file: &Path, limit: Duration) -> io:
         let finished = child::run_module(task, link, &store);
         return record(file, in_ansibles_format(finished.envelope));
     };
+
     match wait_at_most(job, limit)? {
         WaitStatus::StillAlive => {
             killpg(job, Signal::SIGKILL)?;

@@ -20,7 +20,9 @@ pub fn wait_for_tick() {
         .map(File::from)
         .ok();
     let read = || probe.as_ref().and_then(touch);
-    let (before, start) = (read(), Instant::now());
+    let before = read();
+
+    let start = Instant::now();
     while read() == before && start.elapsed() < LONGEST_TICK {
         std::thread::sleep(Duration::from_micros(100));
     }

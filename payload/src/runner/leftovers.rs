@@ -29,6 +29,7 @@ pub fn is_alone_in_session() -> bool {
         let Ok(entry) = entry else {
             return false;
         };
+
         let Some(id) = entry
             .file_name()
             .to_str()

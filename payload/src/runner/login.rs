@@ -193,6 +193,7 @@ impl File {
         } else {
             None
         };
+
         Some(File {
             stamp: stamp(&status),
             permissions: (status.mode(), status.uid(), status.gid()),
@@ -262,6 +263,7 @@ fn has_directory(databases: &[&str]) -> bool {
     let lines = text
         .lines()
         .filter_map(|line| line.split('#').next()?.split_once(':'));
+
     let mut sources = lines
         .filter(|(name, _)| databases.contains(name))
         .flat_map(|(_, rest)| rest.split_whitespace());

@@ -145,6 +145,7 @@ impl Runner {
         let assign = |(child, mut link): (Pid, UnixStream)| {
             protocol::write(&mut link, task).map(|()| (child, link))
         };
+
         // Something may have killed the spare.
         let in_spare = self.spare.take().and_then(|spare| assign(spare).ok());
         let assigned = match in_spare {

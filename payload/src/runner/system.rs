@@ -50,6 +50,7 @@ pub fn survive_hangups() -> io::Result<()> {
         SaFlags::SA_RESTART,
         SigSet::empty(),
     );
+
     // SAFETY: the handler does nothing.
     unsafe { sigaction(Signal::SIGHUP, &action) }?;
     Ok(())
@@ -115,6 +116,7 @@ pub fn receive_with_file(
         flags,
     )
     .ok()?;
+
     let ControlMessageOwned::ScmRights(files) = message.cmsgs().ok()?.next()? else {
         return None;
     };

@@ -78,6 +78,7 @@ impl Link for Uplink {
         let Some(stream) = self.stream.as_mut().filter(|_| !attachments.is_empty()) else {
             return Ok(());
         };
+
         protocol::write(stream, &Reply::Want(attachments.clone()))?;
         let mut stream = BufReader::new(stream);
         for name in &attachments {
@@ -87,6 +88,7 @@ impl Link for Uplink {
                 self.files.insert(name.clone(), content);
             }
         }
+
         self.fetched = attachments.into_iter().collect();
         Ok(())
     }

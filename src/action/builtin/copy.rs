@@ -79,6 +79,7 @@ impl Copy {
             origin: path.display().to_string(),
             ..Delivery::default()
         };
+
         let mut tree = Tree {
             context,
             copy: self,
@@ -96,6 +97,7 @@ impl Copy {
             } else {
                 tree.add_folder(&path, Path::new(&*name))?;
             }
+
             let dest = self.dest.as_deref().unwrap_or_default();
             args.insert(
                 "dest",
@@ -122,6 +124,7 @@ fn copy_content(context: &Context, content: &Value) -> Result<Outcome> {
         source: Source::Bytes(bytes),
         label: None,
     };
+
     deliver(
         context,
         context.args.clone(),
@@ -180,6 +183,7 @@ impl Tree<'_> {
                 self.add_file(&path, name)?;
             }
         }
+
         self.ancestors.pop();
         Ok(())
     }
@@ -211,6 +215,7 @@ pub(super) fn deliver(
         .unwrap_or(0)
         .max(0)
         .unsigned_abs();
+
     let new_half = match &items[..] {
         [item] if context.diff => new_half_of_diff(item, delivery.max_diff_size)?,
         _ => Dict::new(),
@@ -229,6 +234,7 @@ pub(super) fn deliver(
         });
         call.attachments.push((name, source.into()));
     }
+
     call.task.transfer = Some(Transfer::Delivery(delivery));
     let mut outcome = context.run(call)?;
 

@@ -50,6 +50,7 @@ impl Builtin for Fetch {
                 "check mode not (yet) supported for this module",
             ));
         }
+
         let (Some(src), Some(dest)) = (&self.src, &self.dest) else {
             return Ok(Outcome::refused("src and dest are required"));
         };
@@ -75,6 +76,7 @@ impl Builtin for Fetch {
             known_checksum: known.as_ref().map(ToString::to_string),
             is_become: context.setting(Setting::Become)?.is_truthy(),
         };
+
         let mut call = context.module_call("fetch", &dict! { "src" => src.clone() })?;
         call.task.transfer = Some(transfer);
         let answer = context.run(ModuleCall {
@@ -109,6 +111,7 @@ impl Builtin for Fetch {
             "checksum" => checksum,
             "remote_checksum" => remote,
         });
+
         if is_wrong {
             return Ok(outcome
                 .with("failed", true)
@@ -121,6 +124,7 @@ impl Builtin for Fetch {
             .and_then(|()| received.metadata())
             .map_err(unreadable)?
             .len();
+
         dest.parent()
             .map_or(Ok(()), fs::create_dir_all)
             .map_err(|error| Error::io(&dest, &error))?;
@@ -146,6 +150,7 @@ fn expand_home(context: &Context, src: Str) -> Result<Str> {
     if !src.starts_with('~') {
         return Ok(src);
     }
+
     let answer = context.run_module(
         "stat",
         &dict! { "path" => src.clone(), "get_checksum" => false, "get_mime" => false },
@@ -170,7 +175,8 @@ fn destination(context: &Context, src: &str, dest: &str, is_flat: bool) -> Resul
     let path = PathBuf::from(normalize(&format!("{}/{below}", base.display())));
 
     if !path.starts_with(&base) {
-        let (base, path) = (base.display(), path.display());
+        let base = base.display();
+        let path = path.display();
         return Err(Error::general(format!(
             "Detected directory traversal, expected to be contained in '{base}' but got '{path}'"
         )));
@@ -180,6 +186,7 @@ fn destination(context: &Context, src: &str, dest: &str, is_flat: bool) -> Resul
             "dest is an existing directory, use a trailing slash if you want to fetch src into that directory",
         ));
     }
+
     if path.is_dir() {
         let advice = "use another path that does not point to an existing directory";
         return Err(Error::general(format!(
@@ -206,6 +213,7 @@ fn missing(src: &Str, answer: Outcome, fails: bool) -> Outcome {
         }
         _ => &said,
     };
+
     if fails {
         Outcome::failed(message)
     } else {

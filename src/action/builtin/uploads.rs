@@ -49,6 +49,7 @@ impl Builtin for Assemble {
             self.regexp.as_deref(),
             self.ignore_hidden,
         );
+
         let mut contents = Vec::new();
         for path in paths.map_err(Error::general)? {
             contents.push(Source::open(context, &path, self.decrypt)?.into_bytes()?);
@@ -63,6 +64,7 @@ impl Builtin for Assemble {
                 Some("regexp" | "delimiter" | "ignore_hidden")
             )
         });
+
         let item = Item {
             name: "src".into(),
             mode: 0o600,
@@ -120,6 +122,7 @@ impl Builtin for Unarchive {
         let is_remote = self.remote_src || !self.copy;
         let mut call = context.module_call("unarchive", &context.args)?;
         call.task.args.insert("remote_src".into(), is_remote.into());
+
         let attached = if is_remote {
             Ok(())
         } else if src.contains("://") {
@@ -135,6 +138,7 @@ impl Builtin for Unarchive {
         if self.creates.is_none() {
             return attached.and_then(|()| context.run(call));
         }
+
         let outcome = context.run(call)?;
         if outcome.reason == Some(Reason::DoneAlready) {
             let message = outcome.data.get("msg").cloned().unwrap_or_default();
@@ -169,6 +173,7 @@ impl Builtin for Uri {
             );
             return Ok(Outcome::skipped(message));
         }
+
         let mut call = context.module_call("uri", &context.args)?;
         if self.remote_src {
             return context.run(call);
@@ -177,6 +182,7 @@ impl Builtin for Uri {
         if let Some(src) = non_empty(&self.src) {
             attach(context, &mut call, "src".into(), src, true)?;
         }
+
         let is_multipart = self.body_format.as_deref() == Some("form-multipart");
         for (name, field) in self
             .body

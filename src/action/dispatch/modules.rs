@@ -105,6 +105,7 @@ impl Context<'_> {
             python: None,
             transfer: None,
         };
+
         let job = |seconds| {
             Ok::<_, Error>(AsyncJob {
                 seconds,
@@ -112,6 +113,7 @@ impl Context<'_> {
             })
         };
         let background = self.async_seconds.map(job).transpose()?;
+
         let open_files = self
             .setting(Setting::PythonModuleRlimitNofile)?
             .as_int()
@@ -160,6 +162,7 @@ impl Context<'_> {
         if in_background {
             outcome = outcome.with("changed", true);
         }
+
         match reply.python {
             Some(python) => self.note_discovery(outcome, &python),
             None => Ok(outcome),

@@ -45,6 +45,7 @@ pub fn read(envelope: Envelope) -> Result<Reply> {
         reason: notes.reason,
         ..Outcome::default()
     };
+
     let python = notes
         .interpreter
         .filter(|path| (1..=LONGEST_PATH).contains(&path.len()));
@@ -143,6 +144,7 @@ fn flatten_summaries(data: &mut Dict) {
             .map(|it| message_of(it).map_or_else(|| it.clone(), Value::from))
             .collect();
     }
+
     let flatten = |summary: &Value| {
         let Some(message) = message_of(summary) else {
             return summary.clone();
@@ -178,6 +180,7 @@ fn without_internal_keys(value: &Value) -> Option<Value> {
     fn is_wrapper(dict: &Dict) -> bool {
         dict.contains("__ansible_type") && dict.contains("value")
     }
+
     fn holds_one(value: &Value) -> bool {
         match value {
             Value::Dict(dict) => {
@@ -190,6 +193,7 @@ fn without_internal_keys(value: &Value) -> Option<Value> {
             _ => false,
         }
     }
+
     fn clean(value: &Value) -> Value {
         match value {
             Value::Dict(dict) if is_wrapper(dict) => {
@@ -230,11 +234,13 @@ pub fn effects(data: &Dict) -> Vec<Effect> {
         {
             event::warn(format!("Removed restricted key from module data: {name}"));
         }
+
         effects.push(Effect::Variables {
             change: Change::Facts(facts.clone()),
             delegate: None,
         });
     }
+
     if let Some(stats) = data.get("ansible_stats").and_then(Value::as_dict)
         && let Some(Value::Dict(custom)) = stats.get("data")
     {

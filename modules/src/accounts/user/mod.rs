@@ -94,12 +94,12 @@ impl User {
         match (self.state, found) {
             (Presence::Absent, None) => return Ok(plan),
             (Presence::Absent, Some(_)) => {
-                let userdel = match uses_busybox() {
-                    true => Program::required("deluser")?.flag("--remove-home", self.remove),
-                    false => self
-                        .tool("userdel")?
+                let userdel = if uses_busybox() {
+                    Program::required("deluser")?.flag("--remove-home", self.remove)
+                } else {
+                    self.tool("userdel")?
                         .flag("-f", self.force && !self.is_local())
-                        .flag("-r", self.remove),
+                        .flag("-r", self.remove)
                 };
                 plan.report
                     .merge(report!("force": self.force, "remove": self.remove));
@@ -153,6 +153,7 @@ impl User {
             ("uid_min", self.uid_min.is_some()),
             ("uid_max", self.uid_max.is_some()),
         ];
+
         if let Some((option, _)) = given
             .iter()
             .find(|(_, is_given)| *is_given && self.is_local())
@@ -165,6 +166,7 @@ impl User {
                  This will change to an error in Ansible 2.14.",
             );
         }
+
         if self
             .password
             .given()
@@ -211,6 +213,7 @@ impl User {
         if let Some(group) = &self.group {
             existing_group(group)?;
         }
+
         let groups = self.wanted_groups()?;
         let has_namesake = self.group.is_none() && Group::find(&self.name).is_some();
         let useradd = (self.tool("useradd")?)
@@ -239,6 +242,7 @@ impl User {
             )
             .args(self.login_settings())
             .flag("-r", self.system);
+
         let mut commands = vec![useradd.arg(&self.name)];
         commands.extend(
             self.password
@@ -278,6 +282,7 @@ impl User {
         if let Some(home) = deep_home {
             home::create(host, home, self.skeleton.as_deref())?;
         }
+
         self.run(host, commands, report)?;
         deep_home
             .zip(self.find())
@@ -294,6 +299,7 @@ impl User {
         } else {
             shadow.as_ref().map_or("", Shadow::password)
         };
+
         let is_new =
             |password: &&str| password.trim_start_matches('!') != hash.trim_start_matches('!');
         let password = self
@@ -304,11 +310,13 @@ impl User {
         let lock = self
             .password_lock
             .filter(|lock| password.is_none() && *lock != hash.starts_with('!'));
+
         let expiry = self.expiry().filter(|day| {
             *day != shadow
                 .as_ref()
                 .map_or(0, |shadow| shadow.days(Days::Expiry))
         });
+
         let uid = self.uid.filter(|uid| *uid != i64::from(found.uid));
         let gid = self
             .group
@@ -316,6 +324,7 @@ impl User {
             .map(existing_group)
             .transpose()?
             .map(|group| group.gid);
+
         let (current, wanted) = self.membership()?;
         let other = |wanted: &Option<String>, current: &String| {
             wanted.clone().filter(|wanted| wanted != current)
@@ -338,10 +347,12 @@ impl User {
             .option("-f", self.password_expire_account_disable)
             .args(lock.map(|lock| if lock { "-L" } else { "-U" }))
             .into_words();
+
         let mut commands = Vec::new();
         if !options.is_empty() {
             commands.push(self.tool("usermod")?.args(options).arg(&self.name));
         }
+
         commands.extend(
             password
                 .map(|password| self.set_password(password))
@@ -356,13 +367,12 @@ impl User {
         if self.groups.is_none() {
             return Ok(Default::default());
         }
+
         let current = Group::all()
             .into_iter()
             .filter(|group| group.members.contains(&self.name));
-        let (current, wanted) = (
-            current.map(|group| group.name).collect(),
-            self.wanted_groups()?,
-        );
+        let current = current.map(|group| group.name).collect();
+        let wanted = self.wanted_groups()?;
         let wanted = if self.append {
             &wanted | &current
         } else {
@@ -378,6 +388,7 @@ impl User {
                 .with("name", &self.name)
                 .with("rc", 3));
         }
+
         let lock = if self.password_lock == Some(true) && !uses_busybox() {
             "!"
         } else {
@@ -398,7 +409,9 @@ impl User {
         if !self.is_local() {
             return Ok(Vec::new());
         }
-        let (lchage, lgroupmod) = (self.tool("chage")?, self.tool("groupmod")?);
+
+        let lchage = self.tool("chage")?;
+        let lgroupmod = self.tool("groupmod")?;
         let moves = has
             .difference(had)
             .map(|group| ("-M", group))
@@ -418,9 +431,11 @@ impl User {
         if self.password.is_some() {
             report.set("password", "NOT_LOGGING_PASSWORD");
         }
+
         let Some(user) = self.find() else {
             return Ok(());
         };
+
         report.merge(report! {
             "uid": user.uid, "group": user.gid, "comment": user.comment, "home": user.home, "shell": user.shell,
         });
@@ -454,6 +469,7 @@ impl User {
         let Some(shadow) = is_asked.then(|| Shadow::of(&self.name)).flatten() else {
             return Ok(None);
         };
+
         let options =
             limits
                 .into_iter()
@@ -491,6 +507,7 @@ fn looks_hashed(password: &str) -> bool {
     let [_, scheme, .., hash] = password.split('$').collect::<Vec<_>>()[..] else {
         return ["*", "!", "*************"].contains(&password);
     };
+
     !password.contains([':', '*', '!'])
         && hash
             .chars()

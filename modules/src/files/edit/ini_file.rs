@@ -77,6 +77,7 @@ fn setting<'a>(line: &'a str, option: &str) -> Option<Setting<'a>> {
         } else {
             rest.strip_prefix('=')?
         };
+
         Some(Setting {
             is_active,
             value: value.trim_start_matches(BLANKS).split('\n').next()?,
@@ -96,6 +97,7 @@ impl Module for IniFile {
                 "Parameter 'value(s)' must be defined if state=present and allow_no_value=False."
             );
         }
+
         let target = if self.follow && paths::is_link(&self.path) {
             paths::real(&self.path)
         } else {
@@ -108,9 +110,11 @@ impl Module for IniFile {
             false if self.create => String::new(),
             false => return Err(failure!("Destination {target} does not exist!").with("rc", 257)),
         };
+
         let (after, summary) = self.edit(&before, &conditions)?;
         let header = format!("{} (content)", self.path);
         let shown = |text| if context.diff { text } else { "" };
+
         let mut plan = Plan::from(report! {
             "changed": false, "msg": summary.unwrap_or("OK"), "path": self.path,
             "diff": {"before": shown(&before), "after": shown(&after), "before_header": header, "after_header": header},
@@ -128,6 +132,7 @@ impl Module for IniFile {
                         },
                     );
                 }
+
                 host.create_dir_all(paths::dirname(&target))
                     .at(paths::dirname(&target))?;
                 write::replace(host, &target, after.as_bytes())
@@ -160,6 +165,7 @@ impl IniFile {
                 .map_err(|failure| failure!("{failure} found in section_has_values"))?;
             Ok(Condition::read("", &given))
         };
+
         self.section_has_values
             .iter()
             .flatten()
@@ -173,15 +179,18 @@ impl IniFile {
         // The options before the first section get a stand-in for a header, and an empty file gets
         // an empty line.
         let body = text.strip_suffix('\n').unwrap_or(text).split('\n');
+
         let mut lines: Vec<String> = ["["]
             .into_iter()
             .chain(body)
             .map(|line| format!("{line}\n"))
             .collect();
+
         let mut values = Vec::new();
         for value in self.wanted.all() {
             values.extend(Some(value).filter(|value| !values.contains(value)));
         }
+
         let summary = match (self.find_section(&lines, conditions), self.state) {
             (None, Presence::Absent) => None,
             (None, Presence::Present) => Some(self.add_section(&mut lines, values, conditions)?),
@@ -204,18 +213,19 @@ impl IniFile {
             Some(name) => (lines[start][1..].trim_start().strip_prefix(name.trim()))
                 .is_some_and(|rest| rest.trim_start().starts_with(']')),
         };
+
         let meets = |section: &[String], condition: &Condition| {
-            let (mut found, wanted) = (
-                section
-                    .iter()
-                    .filter_map(|line| setting(line, &condition.option)),
-                condition.wanted.all(),
-            );
+            let mut found = section
+                .iter()
+                .filter_map(|line| setting(line, &condition.option));
+            let wanted = condition.wanted.all();
             found.any(|setting| wanted.is_empty() || wanted.contains(&setting.value))
         };
+
         let starts: Vec<usize> = (0..=lines.len())
             .filter(|at| lines.get(*at).is_none_or(|it| it.starts_with('[')))
             .collect();
+
         let mut named = starts
             .windows(2)
             .map(|pair| pair[0]..pair[1])
@@ -257,6 +267,7 @@ impl IniFile {
             .given()
             .ok_or_else(|| failure!("section_has_values needs a section that can be added"))?;
         lines.push(format!("[{name}]\n"));
+
         for Condition { option, wanted } in conditions {
             if Some(option) != self.option.as_ref() {
                 lines.extend(self.lines(option, &wanted.all()));
@@ -270,6 +281,7 @@ impl IniFile {
                 );
             }
         }
+
         let added = self
             .option
             .given()
@@ -297,7 +309,10 @@ impl IniFile {
             None if takes_over => bail!("option is required with a value"),
             None => return Ok(None),
         };
-        let (before, mut others, mut has_bare) = (section.clone(), Vec::new(), false);
+
+        let before = section.clone();
+        let mut others = Vec::new();
+        let mut has_bare = false;
         for (index, line) in before.iter().enumerate() {
             let Some(found) =
                 setting(line, option).filter(|it| it.is_active || self.modify_inactive_option)
@@ -317,14 +332,17 @@ impl IniFile {
                 others.push(index);
             }
         }
+
         let surplus = others.split_off(others.len().min(values.len()));
         for (index, value) in others.iter().zip(values.drain(..others.len())) {
             self.rewrite(&mut section[*index], option, Some(value));
         }
+
         surplus
             .into_iter()
             .rev()
             .for_each(|index| drop(section.remove(index)));
+
         let added = if values.is_empty() && has_bare {
             Vec::new()
         } else {
@@ -335,6 +353,7 @@ impl IniFile {
         } else {
             Some("option added")
         };
+
         let has_content = |line: &String| {
             !line
                 .trim_start_matches(BLANKS)
@@ -360,6 +379,7 @@ impl IniFile {
             section.clear();
             return Some("section removed");
         };
+
         let is_unwanted =
             |found: Setting| found.is_active && (self.exclusive || values.contains(&found.value));
         let count = section.len();

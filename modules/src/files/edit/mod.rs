@@ -103,6 +103,7 @@ impl Document {
         } else {
             ("", "")
         };
+
         let header = if edit.style == Style::Replace {
             self.path.clone()
         } else {
@@ -126,6 +127,7 @@ impl Document {
             }
             None => Staged::beside(host, &dest)?.holding(content)?,
         };
+
         staged.install(
             host,
             &dest,

@@ -44,6 +44,7 @@ impl Module for Replace {
                 return Ok(report!("rc": 0, "msg": message, "changed": false).into());
             }
         };
+
         let (replaced, count) = Pattern::new(
             &self.regexp,
             Flags {
@@ -53,6 +54,7 @@ impl Module for Replace {
         )?
         .subn(&self.replace, &text[range.clone()], 0)
         .map_err(|error| failure!("Unable to process replace due to error: {error}"))?;
+
         let after = [&text[..range.start], &replaced, &text[range.end..]].concat();
         let summary = (after != text).then(|| format!("{count} replacements made"));
         let edit = Edit {
@@ -69,7 +71,8 @@ impl Module for Replace {
 impl Replace {
     /// A pattern for the part of the file that `after` and `before` leave.
     fn bounds(&self) -> Option<String> {
-        let (after, before) = (self.after.given(), self.before.given());
+        let after = self.after.given();
+        let before = self.before.given();
         let shortest = if after.and(before).is_some() { "?" } else { "" };
         after.or(before).map(|_| {
             format!(

@@ -55,6 +55,7 @@ pub fn update(
         let Some(complaint) = update_once(host, deadline)? else {
             return Ok(());
         };
+
         context.warn(format!(
             "Failed to update cache after {attempt} retries due to {complaint}, retrying"
         ));
@@ -69,6 +70,7 @@ pub fn update(
             ));
         }
     }
+
     bail!(
         "Failed to update apt cache after {} retries: {reason}",
         retries.update_cache_retries

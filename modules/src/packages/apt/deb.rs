@@ -13,16 +13,19 @@ use crate::packages::version;
 impl Apt {
     pub(super) fn plan_files<'a>(&'a self, files: &str, context: &'a Context) -> Result<Plan<'a>> {
         let folder = Scratch::new()?;
-        let files = match files.contains("://") {
-            true => vec![download(files, &folder, true)?],
-            false => files
+        let files = if files.contains("://") {
+            vec![download(files, &folder, true)?]
+        } else {
+            files
                 .split(',')
                 .map(|file| paths::join(".", file))
-                .collect(),
+                .collect()
         };
+
         let status = dpkg::read_status()?;
         let database = Database::new(&status);
-        let (mut pending, mut needed) = (Vec::new(), Vec::new());
+        let mut pending = Vec::new();
+        let mut needed = Vec::new();
         for file in files {
             let control = tool("dpkg-deb")?.args(["--field", &file]).query_checked();
             let control = control
@@ -33,6 +36,7 @@ impl Apt {
                 pending.push(file);
             }
         }
+
         if pending.is_empty() {
             return Ok(report!("changed": false, "stdout": "", "stderr": "", "diff": "").into());
         }
@@ -78,11 +82,13 @@ impl Apt {
             _ => check_conflicts(control, database)
                 .and_then(|()| check_dependents(control, database))?,
         }
+
         let recommends = if self.install_recommends == Some(true) {
             control.list("Recommends")
         } else {
             Vec::new()
         };
+
         let architecture = database.architecture_of(control);
         let mut missing = Vec::new();
         for clause in requirements(control).into_iter().chain(recommends) {
@@ -93,6 +99,7 @@ impl Apt {
             {
                 continue;
             }
+
             match first_available(&choices, architecture, database)? {
                 Some(name) => missing.push(name),
                 None if self.force => {}
@@ -117,6 +124,7 @@ impl Apt {
         .flag("--force-all", self.force)
         .arg("-i")
         .args(files);
+
         let output = self.under_policy(host, &command)?;
         let joined = |key, later: &str| {
             [
@@ -128,10 +136,12 @@ impl Apt {
             ]
             .concat()
         };
+
         let report = report!("stdout": joined("stdout", &output.stdout), "stderr": joined("stderr", &output.stderr));
         if !output.succeeded() {
             return Err(report.fail(format!("{} failed", command.line())));
         }
+
         let diff = match before.get("diff").map(|diff| diff["prepared"].as_str()) {
             None => summary(&output.stdout),
             Some(None) => json!({}),
@@ -154,6 +164,7 @@ fn check_conflicts(control: Paragraph, database: &Database) -> Result<()> {
             package.field("Package") != control.field("Package")
                 && conflict.is_provided_by(*package)
         };
+
         let mut rivals: Vec<Paragraph> = database.all().filter(is_rival).collect();
         if rivals.is_empty()
             || policy::offers(&[conflict.name], None)?
@@ -162,6 +173,7 @@ fn check_conflicts(control: Paragraph, database: &Database) -> Result<()> {
         {
             rivals = Vec::from_iter(database.installed(&conflict.full_name()));
         }
+
         for rival in rivals
             .into_iter()
             .filter(|rival| conflict.accepts(Some(rival.version())))
@@ -185,6 +197,7 @@ fn check_dependents(control: Paragraph, database: &Database) -> Result<()> {
         .filter(|package| package.is_installed())
         .collect();
     installed.sort_by_key(|package| package.field("Package"));
+
     for package in installed {
         let clauses = requirements(package);
         let mut needs = clauses
@@ -218,6 +231,7 @@ impl<'a> Relation<'a> {
         let version = bound.trim_start_matches(['<', '=', '>']);
         let bound =
             (!bound.is_empty()).then(|| (&bound[..bound.len() - version.len()], version.trim()));
+
         let (name, architecture) = name
             .trim()
             .split_once(':')
@@ -259,6 +273,7 @@ impl<'a> Relation<'a> {
                 && package.is_installed()
                 && self.accepts(Some(package.version()))
         };
+
         let fits = |package: Paragraph| {
             wanted == "any"
                 || wanted == database.architecture_of(package)

@@ -47,6 +47,7 @@ impl Module for Deb822Repository {
         let slug = self.slug();
         let dest = format!("/etc/apt/sources.list.d/{slug}.sources");
         let key_path = |extension| format!("{KEYRINGS}/{slug}.{extension}");
+
         let mut plan = Plan::from(
             report!("repo": null, "changed": false, "dest": dest, "key_filename": key_path("gpg")),
         );
@@ -59,6 +60,7 @@ impl Module for Deb822Repository {
             }
             return Ok(plan);
         }
+
         let mut key_file = self.signed_by.clone().filter(|path| paths::is_file(path));
         let mut files = Vec::new();
         if let Some(key) = self.download_key()? {
@@ -69,6 +71,7 @@ impl Module for Deb822Repository {
                     "gpg"
                 },
             );
+
             if !paths::is_dir(KEYRINGS) {
                 let attributes = Attributes::default().with_mode(Some(0o755.into()));
                 let folder = File::new(KEYRINGS.into(), State::Directory, attributes);
@@ -77,9 +80,11 @@ impl Module for Deb822Repository {
                     Ok(())
                 });
             }
+
             key_file = Some(path.clone());
             files.push((path, key, 0o644.into()));
         }
+
         let text = self.render(key_file.as_ref().or(self.signed_by.as_ref()));
         plan.report
             .merge(report!("repo": text, "key_filename": key_file));
@@ -89,6 +94,7 @@ impl Module for Deb822Repository {
                 plan.change(move |host, _| write::replace(host, &path, &content));
             }
         }
+
         for (path, _, mode) in files {
             let attributes = Attributes::default().with_mode(Some(mode));
             attributes.plan(path, &mut plan, context);
@@ -106,6 +112,7 @@ impl Deb822Repository {
             .map(|letter| if letter.is_whitespace() { '_' } else { letter })
             .collect();
         letters.dedup_by(|one, other| *one == '_' && *other == '_');
+
         let letters = letters
             .into_iter()
             .map(|letter| if letter == '_' { '-' } else { letter });
@@ -122,6 +129,7 @@ impl Deb822Repository {
         else {
             return Ok(None);
         };
+
         let folder = Scratch::new()?;
         let path = download(url.trim(), &folder, true)
             .map_err(|cause| failure!("Could not fetch signed_by key: {cause}"))?;
@@ -138,12 +146,14 @@ impl Deb822Repository {
             "Suites": self.suites, "Targets": self.targets, "Trusted": self.trusted, "Types": self.types,
             "URIs": self.uris,
         };
+
         let render = |(name, value): (String, Value)| {
             let text = match &value {
                 Value::Bool(_) => if value == json!(true) { "yes" } else { "no" }.to_owned(),
                 Value::Array(words) => words.iter().map(repr::str).collect::<Vec<_>>().join(" "),
                 _ => repr::str(&value),
             };
+
             let continued = |line: &str| {
                 format!(
                     "\n    {}",
@@ -154,6 +164,7 @@ impl Deb822Repository {
                     }
                 )
             };
+
             match text.as_str() {
                 "" => format!("{name}:\n"),
                 _ if text.contains('\n') => {
@@ -165,6 +176,7 @@ impl Deb822Repository {
                 _ => format!("{name}: {text}\n"),
             }
         };
+
         fields
             .into_iter()
             .filter(|(_, value)| !value.is_null())

@@ -307,6 +307,7 @@ impl Apt {
             let output = self.run(host, &command, &command.line())?;
             report = outcome(&output, !builds || did_something(&output), context);
         }
+
         if let Some(host) = host {
             mark_as_manual(host, names)?;
         }
@@ -381,11 +382,13 @@ impl Apt {
                     self.allow_downgrade,
                 ),
             ];
+
             for (flag, option, _) in ignored.iter().filter(|(.., is_set)| *is_set) {
                 context.warn(format!(
                     "APTITUDE does not support '{flag}', ignoring the '{option}' parameter."
                 ));
             }
+
             let verb = if kind == Upgrade::Full {
                 "full-upgrade"
             } else {
@@ -395,12 +398,14 @@ impl Apt {
                 .flag("--allow-untrusted", self.force)
                 .arg(verb)
         };
+
         let command = command.flag("--allow-unauthenticated", self.allow_unauthenticated);
         let command = command.option("-t", self.default_release.given());
         let output = self.run(host, &command, &command.line())?;
-        let report = match did_something(&output) {
-            true => outcome(&output, true, context),
-            false => report!("changed": false, "stdout": output.stdout, "stderr": output.stderr),
+        let report = if did_something(&output) {
+            outcome(&output, true, context)
+        } else {
+            report!("changed": false, "stdout": output.stdout, "stderr": output.stderr)
         };
         Ok(report.with("msg", output.stdout))
     }
@@ -428,6 +433,7 @@ impl Apt {
             }
             return command.query();
         };
+
         let Some(answer) = self.policy_rc_d else {
             return command.run_on(host);
         };
@@ -508,6 +514,7 @@ fn summary(stdout: &str) -> Value {
     let start = after("Resolving dependencies...")
         .or_else(|| after("Reading state information..."))
         .unwrap_or(0);
+
     let is_total = |line: &&str| {
         line.starts_with(|letter: char| letter.is_ascii_digit()) && line.contains(" upgraded")
     };

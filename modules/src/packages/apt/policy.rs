@@ -51,12 +51,14 @@ pub fn offers(names: &[&str], release: Option<&str>) -> Result<HashMap<String, O
     if names.is_empty() {
         return Ok(HashMap::new());
     }
+
     let listing = apt_cache()?
         .option("-t", release)
         .args(["policy", "--"])
         .args(names.iter().copied())
         .query_checked()?
         .stdout;
+
     for line in listing.lines() {
         if let Some(name) = line.strip_suffix(':').filter(|name| !name.contains(' ')) {
             offers.push((name.to_owned(), Offer::default()));

@@ -48,6 +48,7 @@ impl<'a> Ppa<'a> {
             network::read(&address, validate_certs).map_err(|cause| unknown(cause.to_string()))?;
         let answer: Value =
             serde_json::from_str(&answer).map_err(|cause| unknown(cause.to_string()))?;
+
         let fingerprint = answer["signing_key_fingerprint"].as_str();
         let fingerprint =
             fingerprint.filter(|text| hex::decode(text).is_ok_and(|bytes| !bytes.is_empty()));
@@ -64,6 +65,7 @@ impl<'a> Ppa<'a> {
                 .check_on(host)?;
             return Ok(());
         }
+
         let key = Program::required("gpg")?
             .args(KEY_SERVER)
             .args(["--export", fingerprint])
@@ -71,6 +73,7 @@ impl<'a> Ppa<'a> {
         if key.stdout.is_empty() {
             return Err(key.report().fail("Unable to get required signing key"));
         }
+
         let folder = KEY_FOLDERS
             .into_iter()
             .find(|folder| paths::exists(folder))
@@ -91,6 +94,7 @@ fn is_trusted(fingerprint: &str) -> Result<bool> {
             .query_checked()?;
         return Ok(!output.stderr.contains("nothing exported"));
     }
+
     let rings = KEY_FOLDERS
         .iter()
         .flat_map(|folder| paths::glob(&format!("{folder}/*")));

@@ -77,6 +77,7 @@ impl Resolver<'_> {
         if self.options.state == State::BuildDep {
             return Ok((Vec::new(), specs));
         }
+
         let requests: Vec<Request> = specs.iter().map(|spec| Request::parse(spec)).collect();
         let open: Vec<_> = specs
             .iter()
@@ -85,6 +86,7 @@ impl Resolver<'_> {
             .collect();
         let names: Vec<&str> = open.iter().map(|(_, request)| request.name).collect();
         let offers = policy::offers(&names, self.options.default_release.given())?;
+
         let mut arguments = Vec::new();
         for (spec, request) in open {
             let offer = offers
@@ -95,6 +97,7 @@ impl Resolver<'_> {
                 None => self.argument_for_virtual(spec, request)?,
             });
         }
+
         Ok((
             requests
                 .iter()
@@ -126,6 +129,7 @@ impl Resolver<'_> {
             .installed(package)
             .map(|package| package.version());
         let is_acceptable = current.is_some_and(|version| request.accepts(version));
+
         let is_step = |best: &&String| {
             current.is_none_or(|current| current != *best && request.accepts(best))
         };
@@ -183,21 +187,25 @@ fn expand(specs: &[&str]) -> Result<Vec<String>> {
         .then(policy::all_names)
         .transpose()?
         .unwrap_or_default();
+
     let mut expanded = Vec::new();
     for spec in specs {
         if !is_pattern(spec) {
             expanded.push((*spec).to_owned());
             continue;
         }
+
         let pattern = Request::parse(spec).name;
         let (bare, architecture) = pattern.split_at(pattern.find(':').unwrap_or(pattern.len()));
-        let (glob, before) = (Glob::new(bare), expanded.len());
+        let glob = Glob::new(bare);
+        let before = expanded.len();
         expanded.extend(
             known
                 .iter()
                 .filter(|name| glob.matches(name))
                 .map(|name| format!("{name}{architecture}")),
         );
+
         if expanded.len() == before {
             let failure = failure!("No package(s) matching '{pattern}' available");
             return Err(failure.for_reason(Reason::NotFound));

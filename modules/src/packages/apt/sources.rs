@@ -53,6 +53,7 @@ impl Places {
                 .find_map(|word| word.strip_prefix(name))
                 .unwrap_or_default()
         };
+
         Ok(Self {
             main_list: value("LIST=").to_owned(),
             folder: value("FOLDER=").trim_end_matches('/').to_owned(),
@@ -79,6 +80,7 @@ impl Line {
             .split_once('#')
             .filter(|(source, _)| !source.is_empty())
             .unwrap_or((text, ""));
+
         let mut line = Self {
             is_enabled,
             source: source.trim().to_owned(),
@@ -100,10 +102,8 @@ impl Line {
 
 fn render(lines: &[Line]) -> String {
     let render = |line: &Line| {
-        let (mark, gap) = (
-            if line.is_enabled { "" } else { "# " },
-            if line.comment.is_empty() { "" } else { " # " },
-        );
+        let mark = if line.is_enabled { "" } else { "# " };
+        let gap = if line.comment.is_empty() { "" } else { " # " };
         format!("{mark}{}{gap}{}\n", line.source, line.comment)
     };
     lines.iter().map(render).collect()
@@ -122,6 +122,7 @@ fn read_lists(places: &Places) -> Lists {
             path,
         ))
     });
+
     lists
         .filter(|(lines, _)| !lines.is_empty())
         .map(|(lines, path)| (path, lines))
@@ -142,7 +143,9 @@ impl Module for AptRepository {
                 .cloned()
                 .collect::<Vec<_>>()
         };
-        let (added, removed) = (only_in(&after, &before), only_in(&before, &after));
+
+        let added = only_in(&after, &before);
+        let removed = only_in(&before, &after);
         let half = |lists: &Lists, path: &str| {
             lists
                 .get(path)
@@ -150,6 +153,7 @@ impl Module for AptRepository {
                     (render(lines), path.to_owned())
                 })
         };
+
         let diff = added
             .iter()
             .chain(&removed)
@@ -162,6 +166,7 @@ impl Module for AptRepository {
                     "before_header": before_header, "after_header": after_header,
                 })
             });
+
         let mut plan = Plan::from(report! {
             "changed": false, "repo": self.repo, "state": self.state, "diff": diff.collect::<Value>(),
             "sources_added": added, "sources_removed": removed,
@@ -172,6 +177,7 @@ impl Module for AptRepository {
             {
                 plan.change(move |host, _| ppa.trust(host, &fingerprint, &self.release()));
             }
+
             plan.change(move |host, _| {
                 self.save(host, &before, &after)?;
                 let updated = if self.update_cache {
@@ -197,6 +203,7 @@ impl AptRepository {
         if let Some(ppa) = Ppa::parse(&self.repo) {
             return Ok(ppa.source(&self.release()));
         }
+
         match Line::parse(&self.repo) {
             _ if self.repo.is_empty() => bail!("Please set argument 'repo' to a non-empty value"),
             line if line.is_enabled && line.is_source() => Ok(line.source),
@@ -216,6 +223,7 @@ impl AptRepository {
             lists.retain(|_, lines| !lines.is_empty());
             return Ok(lists);
         }
+
         let mut found: Vec<&mut Line> = lists
             .values_mut()
             .flatten()
@@ -254,6 +262,7 @@ impl AptRepository {
         for path in old.keys().filter(|path| !new.contains_key(*path)) {
             host.remove_file(path).at(path)?;
         }
+
         for (path, lines) in new
             .iter()
             .filter(|(path, lines)| old.get(*path) != Some(lines))
@@ -287,6 +296,7 @@ fn name_for(source: &str) -> String {
         .or(source.split_once(' '))
         .and_then(|(_, rest)| rest.split_whitespace().next())
         .unwrap_or_default();
+
     // Of `tor+https://`, the first word stays.
     let (scheme, rest) = address.split_once("://").unwrap_or(("", address));
     let address = [scheme.trim_end_matches(char::is_alphanumeric), rest].concat();

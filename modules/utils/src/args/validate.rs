@@ -68,6 +68,7 @@ impl Level<'_> {
                 args.entry(&option.name).or_insert_with(|| default.clone());
             }
         }
+
         let missing = options
             .iter()
             .filter(|option| option.required && !args.contains_key(&option.name));
@@ -83,6 +84,7 @@ impl Level<'_> {
                     .extend(convert(option, value, self.path));
             }
         }
+
         for option in options {
             self.note(
                 args.get_mut(&option.name)
@@ -156,6 +158,7 @@ impl Level<'_> {
             |constraint| matches!(constraint, Constraint::RequiredIf { .. }),
             |constraint| matches!(constraint, Constraint::RequiredBy { .. }),
         ];
+
         for is_of_kind in kinds {
             self.note(
                 self.spec
@@ -174,6 +177,7 @@ impl Level<'_> {
             Value::Array(items) => items.as_mut_slice(),
             single => std::slice::from_mut(single),
         };
+
         for args in items.iter_mut().filter_map(Value::as_object_mut) {
             Level {
                 spec,
@@ -256,6 +260,7 @@ pub(super) fn convert(option: &Param, value: &mut Value, path: &[&str]) -> Vec<S
     if value.is_null() && !option.required && option.default.is_none() {
         return Vec::new();
     }
+
     let name = &option.name;
     let place = if path.is_empty() {
         String::new()
@@ -273,6 +278,7 @@ pub(super) fn convert(option: &Param, value: &mut Value, path: &[&str]) -> Vec<S
     let (Some(kind), Value::Array(items)) = (&option.elements, value) else {
         return Vec::new();
     };
+
     let faults = items
         .iter_mut()
         .filter_map(|item| replace(item, kind).err());
@@ -323,6 +329,7 @@ pub(super) fn wrong_choice(option: &Param, value: &mut Value) -> Option<String> 
         *value = word.clone();
         return None;
     }
+
     Some(format!(
         "value of {name} must be one of: {all}, got: {}",
         repr::str(value)

@@ -108,12 +108,14 @@ impl Client {
             {
                 response = self.exchange(&request, Some(answer), &mut cookies)?;
             }
+
             if request.follow(&response).is_none() {
                 return Ok(self.decompressed(Response {
                     cookies,
                     ..response
                 }));
             }
+
             request.headers.retain(|name, _| {
                 !self
                     .unredirected_headers
@@ -121,6 +123,7 @@ impl Client {
                     .any(|kept| kept.eq_ignore_ascii_case(name))
             });
         }
+
         Ok(Response::failed(
             &address,
             refusal("the redirects lead to an infinite loop"),
@@ -143,6 +146,7 @@ impl Client {
                 password,
             })
             .or_else(|| Login::in_url(url));
+
         Ok(match login {
             Some(_) if self.force_basic_auth => (None, login),
             None if self.use_netrc => (None, Login::in_netrc(url.host())?),
@@ -162,12 +166,14 @@ impl Client {
             _ if self.force => Some(("cache-control", "no-cache".to_owned())),
             modified => modified.map(|time| ("if-modified-since", http_date(time))),
         };
+
         let own = [
             ("user-agent", self.http_agent.clone()),
             ("connection", "close".to_owned()),
         ]
         .into_iter()
         .chain(freshness);
+
         let given = std::mem::take(&mut request.headers)
             .into_iter()
             .map(|(name, value)| (name.to_lowercase(), value));
@@ -175,6 +181,7 @@ impl Client {
             .map(|(name, value)| (name.to_owned(), value.into()))
             .chain(given)
             .collect();
+
         request
             .headers
             .extend(unasked.map(|login| ("authorization".to_owned(), login.basic().into())));
@@ -221,6 +228,7 @@ impl Client {
         if let Some(own) = head.headers_mut() {
             *own = headers;
         }
+
         let outcome = match &request.body {
             Body::Empty if !request.expects_body() => {
                 head.body(()).map(|request| agent.run(request))
@@ -231,6 +239,7 @@ impl Client {
                 .body(File::open(path).at(path)?)
                 .map(|request| agent.run(request)),
         };
+
         Ok(outcome
             .unwrap_or_else(|error| Err(error.into()))
             .map(|response| {
@@ -250,6 +259,7 @@ impl Client {
         if !(self.decompress && is_packed && response.is_success()) {
             return response;
         }
+
         // The answer to HEAD names an encoding but has no body.
         let mut packed = io::BufReader::new(response.body);
         let is_empty = io::BufRead::fill_buf(&mut packed).is_ok_and(<[u8]>::is_empty);
@@ -288,10 +298,12 @@ fn header_map(
                 .then(|| "application/x-www-form-urlencoded".to_owned()),
         ),
     ];
+
     let given = request
         .headers
         .iter()
         .map(|(name, value)| (name.as_str(), Some(repr::str(value))));
+
     let mut headers = HeaderMap::new();
     for (name, value) in defaults
         .into_iter()
@@ -316,7 +328,8 @@ fn http_date(time: SystemTime) -> String {
 }
 
 fn open_file(url: &Url) -> Response {
-    let (path, address) = (unquote(url.path), url.without_credentials());
+    let path = unquote(url.path);
+    let address = url.without_credentials();
     match File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))) {
         Ok((length, file)) => {
             let headers = [(http::header::CONTENT_LENGTH, length.into())]

@@ -30,6 +30,7 @@ impl Fetch {
             status,
             message: format!("{}: {reason}", first.masked()),
         };
+
         let mut address = self.url.clone();
         for _ in 0..=MOST_REDIRECTS {
             let response = Client::plain(self.validate_certs)
@@ -48,6 +49,7 @@ impl Fetch {
                     ));
                 }
             }
+
             if !address.starts_with("http") {
                 return Err(refusal(
                     None,
@@ -59,11 +61,13 @@ impl Fetch {
     }
 
     fn request(&self, address: &str) -> Request {
-        let (first, url) = (Url::parse(&self.url), Url::parse(address));
+        let first = Url::parse(&self.url);
+        let url = Url::parse(address);
         let login = self
             .authorization
             .as_deref()
             .filter(|_| (url.scheme, url.authority) == (first.scheme, first.authority));
+
         let mut request = Request {
             timeout: self.timeout,
             redirects: Redirects::None,
@@ -72,6 +76,7 @@ impl Fetch {
         request
             .headers
             .extend(login.map(|login| ("authorization".into(), login.into())));
+
         if let Some(form) = &self.form {
             (request.method, request.body) = ("POST".into(), Body::Bytes(form.clone().into()));
             request.is_download = false;

@@ -216,6 +216,7 @@ impl Program {
                 Some((flag, _)) if is_password_flag(flag) => format!("{flag}={HIDDEN}"),
                 _ => hide_url_passwords(word),
             });
+
         output
             .report()
             .with("cmd", shlex::join(&shown.collect::<Vec<_>>()))
@@ -232,6 +233,7 @@ impl Program {
                 return Err(error);
             }
         }
+
         let [stdout, stderr] = drain(&mut child, watch)?.map(|bytes| surrogates::decode(&bytes));
         let status = child.wait()?;
         Ok(Output {
@@ -251,12 +253,14 @@ impl Program {
                 word.clone()
             }
         };
+
         let mut words = self
             .words
             .iter()
             .map(|word| paths::from_text(&expanded(word)));
         let mut command = Command::new(words.next().ok_or(Errno::ENOENT)?);
         command.args(words);
+
         command
             .envs(self.environment.iter().cloned())
             .stdout(Stdio::piped())
@@ -266,6 +270,7 @@ impl Program {
         } else {
             Stdio::null()
         });
+
         if let Some(folder) = self
             .folder
             .as_ref()
@@ -276,6 +281,7 @@ impl Program {
         if self.detached {
             command.process_group(0);
         }
+
         for descriptor in &self.inherited {
             nameless::pass_on(*descriptor, &mut command);
         }
@@ -311,12 +317,14 @@ fn drain(child: &mut Child, watch: Watcher) -> io::Result<[Vec<u8>; 2]> {
         child.stdout.take().map(OwnedFd::from),
         child.stderr.take().map(OwnedFd::from),
     ];
+
     let mut open: Vec<(usize, File)> = pipes
         .into_iter()
         .flatten()
         .map(File::from)
         .enumerate()
         .collect();
+
     let mut collected = [Vec::new(), Vec::new()];
     let mut chunk = [0; 16 * 1024];
     while !open.is_empty() {
@@ -329,6 +337,7 @@ fn drain(child: &mut Child, watch: Watcher) -> io::Result<[Vec<u8>; 2]> {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
         }
+
         let mut ready = watched
             .iter()
             .map(|pipe| pipe.any().unwrap_or(true))

@@ -61,6 +61,7 @@ pub fn run(
             run_program(&command, arguments.as_deref(), store, &streams, link)
         }
     };
+
     match (status, command.first()) {
         (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
             let message = format!("The module interpreter '{name}' was not found.");
@@ -115,6 +116,7 @@ fn run_program(
         .mode(0o700)
         .open(&program)?;
     link.receive(PROGRAM, &mut file)?;
+
     // A file that is open for writing cannot be run.
     drop(file);
 
@@ -126,6 +128,7 @@ fn run_program(
         fs::write(&arguments_file, arguments)?;
         command.arg(&arguments_file);
     }
+
     let status = command
         .stdin(Stdio::null())
         .stdout(streams.0[0].try_clone()?)
@@ -140,6 +143,7 @@ fn private_folder(store: &Store) -> io::Result<TempDir> {
     builder
         .prefix("tine-module-")
         .permissions(Permissions::from_mode(0o700));
+
     let places = [
         &store.temporary_folder,
         Path::new("/var/tmp"),
@@ -185,6 +189,7 @@ fn result(
     } else {
         object.to_owned()
     };
+
     let notes = ModuleNotes {
         junk: (!junk.trim().is_empty()).then(|| junk.to_owned()),
         interpreter: discovered,
@@ -219,6 +224,7 @@ fn find_object(output: &str) -> Option<(&str, &str)> {
         .take_while(|line| !line.trim_start().starts_with('{'))
         .map(str::len)
         .sum();
+
     let after: usize = lines()
         .rev()
         .take_while(|line| !line.trim_end().ends_with('}'))

@@ -82,6 +82,7 @@ impl Call<'_> {
         if self.send_bundle(&mut server, &mut label, link)? {
             status = server.run(&self.request(), self.streams);
         }
+
         match status {
             Ok(Some(_)) => self.store.servers.put(server, &label),
             _ => server.dismiss(),
@@ -123,6 +124,7 @@ impl Call<'_> {
             .interpreter
             .split_first()
             .ok_or(io::ErrorKind::InvalidInput)?;
+
         let mut command = Command::new(program);
         command.args(options);
         // What is sent to the task's group must not reach a module, except the kill that ends an

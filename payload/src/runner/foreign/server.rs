@@ -40,6 +40,7 @@ impl Server {
         python
             .args(["-c", "import sys;exec(sys.stdin.readline())"])
             .stdin(OwnedFd::from(theirs));
+
         let child = python
             .stdout(streams.0[0].try_clone()?)
             .stderr(streams.0[1].try_clone()?)
@@ -61,10 +62,12 @@ impl Server {
     ) -> io::Result<Option<Vec<PathBuf>>> {
         let module = "sys.modules.setdefault(name, type(sys)(name))";
         let source = json!(SOURCE);
+
         // With `exec`, Python 2 would fail by quoting the whole source.
         let run = format!(
             "[eval(compile(text, name, 'exec'), vars({module})) for name, text in {source}]"
         );
+
         // `python -c` looks for imports in the current folder, which a module must never do.
         let line = format!("sys.path[:] = filter(None, sys.path); {run}\n");
         self.connection.write_all(line.as_bytes())?;
@@ -116,6 +119,7 @@ impl Server {
             MsgFlags::empty(),
             None,
         );
+
         drop(theirs);
         if sent.is_err() || task.write_all(request.as_bytes()).is_err() {
             return Ok(None);
