@@ -10,7 +10,7 @@ use tine::loader::{Loader, Resolved, builtin_modules};
 const INTRODUCTION: &str = "# Which modules are native
 
 A native module needs no Python on either side. It has every option of the original, apart from what the last column
-names: for that, the task [falls back](python.md#when-a-native-module-hands-over) before anything has changed.
+names: for that, the task [falls back](python.md#when-a-native-module-falls-back) before anything has changed.
 
 `TINE_RECORD=1 cargo test --test module_coverage` writes this page from tine's tables.
 
