@@ -92,6 +92,7 @@ playbook <<'YAML'
     - service: {name: cron, state: started}
 YAML
 run 0 --limit h2
+# shellcheck disable=SC2034  # `run` starts this
 program=("$core/ansible-playbook")
 run 0 --limit h1
 

@@ -95,6 +95,11 @@ fn plan_diff<'a>(repository: Rc<Repository<'a>>, plan: &mut Plan<'a>) -> Result<
         return Ok(());
     }
 
+    // The diff needs the new commit. Ansible fetches it even in check mode, and from the new URL.
+    if before.is_some() && repository.has_other_url()? {
+        let repository = repository.clone();
+        plan.act_even_in_check_mode(move |host, _| repository.set_url(host));
+    }
     if before.is_some() && !repository.has_commit(&after)? {
         let fetch = repository.git(["fetch", "--tags", &repository.options.remote]);
         plan.act_even_in_check_mode(move |host, _| {

@@ -110,15 +110,22 @@ impl Repository<'_> {
             report.merge(report!("changed": true, "msg": complaint));
         }
         if has_moved {
-            attempt(
-                host,
-                &self.git(["remote", "set-url", remote, &self.url]),
-                &format!("set a new url {} for {remote}", self.url),
-            )?;
+            self.set_url(host)?;
         }
 
         self.fetch(host)?;
         self.check_out(host, report)
+    }
+
+    pub fn set_url(&self, host: &WritableHost) -> Result<()> {
+        let remote = &self.options.remote;
+        let command = self.git(["remote", "set-url", remote, &self.url]);
+        attempt(
+            host,
+            &command,
+            &format!("set a new url {} for {remote}", self.url),
+        )?;
+        Ok(())
     }
 
     fn fetch(&self, host: &WritableHost) -> Result<()> {
