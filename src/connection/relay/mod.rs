@@ -19,6 +19,7 @@ use nix::sys::socket::{getsockopt, sockopt};
 use nix::unistd::Uid;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tine_payload::protocol::MAX_FRAME;
 
 use self::guest::Borrowed;
 use self::owner::Reception;
@@ -146,8 +147,8 @@ impl Link {
     }
 
     fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        bincode::serde::decode_from_std_read(&mut self.0, bincode::config::standard())
-            .map_err(io::Error::other)
+        let config = bincode::config::standard().with_limit::<MAX_FRAME>();
+        bincode::serde::decode_from_std_read(&mut self.0, config).map_err(io::Error::other)
     }
 
     fn ask<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> io::Result<T> {
