@@ -7,18 +7,17 @@ use crate::value::{Dict, Str, Value};
 /// Declares a struct whose fields are an action's arguments. Each field's type says how it is read:
 /// see [`Argument`].
 ///
-/// A value after `=` holds when the argument is not given. Names after `unread` are accepted, and
-/// left in `Context::args`.
+/// A value after `=` holds when the argument is not given.
 macro_rules! arguments {
     ($(#[$doc:meta])* $vis:vis struct $name:ident {
         $($(#[$field_doc:meta])* $field:ident: $type:ty $(= $default:expr)?,)*
-    } $(unread { $($unread:ident),* })?) => {
+    }) => {
         $(#[$doc])*
         $vis struct $name { $($(#[$field_doc])* $field: $type,)* }
 
         impl $crate::action::arguments::Arguments for $name {
             fn names() -> Vec<&'static str> {
-                let names: &[&str] = &[$(stringify!($field),)* $($(stringify!($unread),)*)?];
+                let names: &[&str] = &[$(stringify!($field),)*];
                 let mut names: Vec<_> = names.iter().map(|name| name.trim_start_matches("r#")).collect();
                 names.sort_unstable();
                 names

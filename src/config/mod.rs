@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::value::{Dict, Origin, Str, Value};
 
 pub use galaxy::ServerOption;
-pub use paths::resolve_path;
+pub use paths::{cache_folder, resolve_path};
 pub use setting::{Definition, Kind};
 pub use table::Setting;
 

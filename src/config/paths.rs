@@ -13,3 +13,12 @@ pub fn resolve_path(path: &str, base: Option<&Path>) -> PathBuf {
     };
     absolute(base.unwrap_or(Path::new("")).join(expand(&path)))
 }
+
+/// Where tine keeps what only saves time, as `~/.cache/tine/NAME`.
+pub fn cache_folder(name: &str) -> Option<PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    Some(cache.join("tine").join(name))
+}

@@ -34,7 +34,7 @@ impl Connections {
         }
     }
 
-    /// Runs a module and returns its result as JSON, which is the host's word and may be anything.
+    /// Runs a module and returns its reply, which is the host's word and may be anything.
     pub fn run_module(&self, target: &Target, call: ModuleCall) -> Result<Envelope> {
         self.check_runner(target)?;
         let mut call = PackedCall::new(call, target)?;

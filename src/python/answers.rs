@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::config::cache_folder;
 use crate::error::Result;
 use crate::value::Value;
 use crate::value::json::{self, Format};
@@ -59,7 +60,7 @@ impl Answer {
 
 /// `key` is the question, with all that its answer depends on besides its [`Inputs`].
 pub fn kept_or(key: &str, ask: impl FnOnce() -> Result<Answer>) -> Result<Value> {
-    let Some(folder) = folder() else {
+    let Some(folder) = cache_folder("plugins") else {
         return Ok(ask()?.value);
     };
     let path = folder.join(hex::encode(Sha256::digest(key)));
@@ -80,14 +81,6 @@ pub fn kept_or(key: &str, ask: impl FnOnce() -> Result<Answer>) -> Result<Value>
         remove_old_entries(&folder);
     }
     Ok(value)
-}
-
-fn folder() -> Option<PathBuf> {
-    let cache = env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|folder| folder.is_absolute())
-        .or_else(|| Some(env::home_dir()?.join(".cache")))?;
-    Some(cache.join("tine/plugins"))
 }
 
 fn read(path: &Path) -> Option<Value> {

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::known_hosts::KnownHost;
 use super::options::Options;
+use crate::config::cache_folder;
 
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -24,9 +25,7 @@ impl Detour {
             options.hostname(),
             options.table
         )));
-        let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-        let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        Detour(cache.map(|cache| cache.join("tine/openssh").join(name)))
+        Detour(cache_folder("openssh").map(|folder| folder.join(name)))
     }
 
     pub fn reason(&self) -> Option<String> {
