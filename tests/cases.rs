@@ -1,6 +1,7 @@
 //! Replays the cases in `cases/`, whose expected output was recorded from ansible-core.
 //!
 //! Each is a test of its own, named after its file: `cargo test --test cases play/handlers`.
+//! `TINE_ANSIBLE_RELEASE` picks another release than the newest.
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
 fn replay(case: &Path) -> Result<(), Failed> {
     let output = Command::new("tests/cases.py")
         .args(["run", "--diff", "--bin", env!("CARGO_BIN_EXE_tine")])
+        .args(std::env::var("TINE_ANSIBLE_RELEASE").map(|it| format!("--release={it}")))
         .arg(case)
         .current_dir(ROOT)
         .output()?;

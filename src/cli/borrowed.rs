@@ -6,8 +6,8 @@ use std::os::unix::process::CommandExt;
 use clap::Args;
 
 use super::names;
+use crate::config::Installation;
 use crate::error::{Error, Result};
-use crate::loader::Installation;
 use crate::process::open_files;
 
 /// A command whose options are all ansible-core's to read, `--help` too.

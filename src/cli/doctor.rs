@@ -9,11 +9,10 @@ use super::Environment;
 use super::options::InventoryOptions;
 use super::session::Session;
 use crate::callback::{Display, Stream};
-use crate::config::Setting;
+use crate::config::{Installation, Setting};
 use crate::doctor::{self, Findings, Verdict};
 use crate::error::{Error, Result};
 use crate::event::brief_place;
-use crate::loader::Installation;
 
 const SECTIONS: [(Verdict, &str, Setting); 5] = [
     (Verdict::Native, "Runs natively", Setting::ColorOk),
@@ -74,7 +73,9 @@ impl DoctorCommand {
             "Playbooks: {}",
             Vec::from_iter(playbooks.iter().map(|it| nearby(it))).join(", ")
         ));
-        let python = Installation::find().map(|it| format!("used by {}", it.python.display()));
+        display.print(&format!("Release matched: {}", display.config().matched()));
+        let python = Installation::find()
+            .map(|it| format!("{}, used by {}", it.version, it.python.display()));
         display.print(&format!(
             "ansible-core: {}",
             python.unwrap_or("not found".into())

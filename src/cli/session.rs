@@ -12,11 +12,11 @@ use tine_utils::paths::absolute;
 use super::options::InventoryOptions;
 use super::version;
 use crate::callback::Display;
-use crate::config::{Config, Setting, resolve_path};
+use crate::config::{Config, Installation, Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::inventory::{self, Inventory};
-use crate::loader::{Installation, Loader};
+use crate::loader::Loader;
 use crate::playbook::{TagFilter, key_value};
 use crate::process::open_files;
 use crate::template::Engine;
@@ -119,7 +119,7 @@ impl Session {
         let mut inventory = Inventory::load(&sources, context)?;
 
         let mut magic = dict! {
-            "ansible_version" => version::as_variable(),
+            "ansible_version" => version::as_variable(&config),
             "ansible_config_file" => config.file(),
             "ansible_playbook_python" => Installation::controller_python(),
             "ansible_check_mode" => config.get(Setting::CheckMode),

@@ -1,21 +1,22 @@
 //! `--version`, and the variable `ansible_version`.
 
 use crate::callback::Display;
-use crate::config::{ANSIBLE_VERSION, Setting};
+use crate::config::{Config, Installation, Setting};
 use crate::dict;
 use crate::error::Result;
-use crate::loader::Installation;
 use crate::value::{Dict, Value};
 
 /// Under one of Ansible's names the first line is Ansible's, since scripts read the version from
 /// it.
 pub fn show(display: &Display) -> Result<u8> {
     let config = display.config();
+    let version = &config.matched().version;
     let own = env!("CARGO_PKG_VERSION");
     display.print(&match super::names::called() {
-        Some((name, _)) => format!("{name} [core {ANSIBLE_VERSION}]\n  tine version = {own}"),
-        None => format!("tine {own} [core {ANSIBLE_VERSION}]"),
+        Some((name, _)) => format!("{name} [core {version}]\n  tine version = {own}"),
+        None => format!("tine {own} [core {version}]"),
     });
+    display.print(&format!("  release matched = {}", config.matched()));
     let collections: Vec<_> = config.words(Setting::CollectionsPaths).collect();
     display.print(&format!("  config file = {}", Value::from(config.file())));
     display.print(&format!(
@@ -40,10 +41,9 @@ pub fn show(display: &Display) -> Result<u8> {
     Ok(0)
 }
 
-pub fn as_variable() -> Dict {
-    let mut numbers = ANSIBLE_VERSION
-        .split('.')
-        .map(|number| number.parse::<i64>().ok());
+pub fn as_variable(config: &Config) -> Dict {
+    let version = &config.matched().version;
+    let mut numbers = version.split('.').map(|number| number.parse::<i64>().ok());
     let [major, minor, revision] = [(); 3].map(|()| numbers.next().flatten());
-    dict! { "string" => ANSIBLE_VERSION, "full" => ANSIBLE_VERSION, "major" => major, "minor" => minor, "revision" => revision }
+    dict! { "string" => version, "full" => version, "major" => major, "minor" => minor, "revision" => revision }
 }

@@ -1,6 +1,9 @@
 //! Settings, from `ansible.cfg`, the environment and the command line.
 
+mod earlier;
 mod galaxy;
+mod installation;
+mod matched;
 mod paths;
 mod setting;
 mod table;
@@ -17,12 +20,12 @@ use crate::error::{Error, Result};
 use crate::value::{Dict, Origin, Str, Value};
 
 pub use galaxy::ServerOption;
+pub use installation::Installation;
+pub use matched::Matched;
 pub use paths::{cache_folder, resolve_path};
 pub use setting::{Definition, Kind};
 pub use table::Setting;
-
-/// The release of ansible-core that tine behaves like, and reports as `ansible_version`.
-pub const ANSIBLE_VERSION: &str = "2.19.15";
+pub use tine_utils::release::{Change, Release};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
@@ -38,6 +41,7 @@ pub struct Config {
     file: Option<PathBuf>,
     ini: Ini,
     values: Vec<(Value, Source)>,
+    matched: Matched,
     /// Found while loading, before there is a display to show them.
     pub warnings: Vec<String>,
     /// The options that are no setting, by Ansible's names for them, for plugins.
@@ -49,10 +53,9 @@ impl Config {
     pub fn load() -> Result<Config> {
         let mut warnings = Vec::new();
         let file = find_file(&mut warnings);
-        Ok(Config {
-            warnings,
-            ..Config::from_file(file)?
-        })
+        let mut config = Config::from_file(file)?;
+        config.warnings.extend(warnings);
+        Ok(config)
     }
 
     /// For when the configuration cannot be read, and that has to be reported.
@@ -84,8 +87,12 @@ impl Config {
             ..Config::default()
         };
 
+        // The other settings' names and defaults depend on it.
+        let (wanted, source) = config.resolve(Setting::AnsibleRelease.definition())?;
+        config.matched = Matched::choose(&wanted, config.origin(&source), &mut config.warnings)?;
+
         for setting in Setting::ALL {
-            let value = config.resolve(setting.definition())?;
+            let value = config.resolve(&setting.definition_in(config.release()))?;
             config.values.push(value);
         }
         Ok(config)
@@ -141,6 +148,19 @@ impl Config {
             definition.coerce(&definition.written_default(home), None)?,
             Source::Default,
         ))
+    }
+
+    pub fn matched(&self) -> &Matched {
+        &self.matched
+    }
+
+    pub fn release(&self) -> Release {
+        self.matched.release
+    }
+
+    /// Whether the release that is being matched has this change.
+    pub fn has(&self, change: Change) -> bool {
+        self.release().has(change)
     }
 
     /// A source in Ansible's words.

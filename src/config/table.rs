@@ -69,6 +69,7 @@ settings! {
     PluginFiltersCfg "PLUGIN_FILTERS_CFG": Path, ini "defaults.plugin_filters_cfg";
 
     // Playbooks
+    AnsibleRelease "ANSIBLE_RELEASE": Text, env "TINE_ANSIBLE_RELEASE", ini "tine.ansible_release";
     Forks "DEFAULT_FORKS": Integer, default "5", env "ANSIBLE_FORKS", ini "defaults.forks";
     Strategy "DEFAULT_STRATEGY": Text, default "linear", env "ANSIBLE_STRATEGY", ini "defaults.strategy";
     AnyErrorsFatal "ANY_ERRORS_FATAL": Bool, default "false", env "ANSIBLE_ANY_ERRORS_FATAL",
@@ -118,10 +119,16 @@ settings! {
         ini "defaults.private_role_vars";
     Gathering "DEFAULT_GATHERING": Choice("implicit explicit smart"), default "implicit", env "ANSIBLE_GATHERING",
         ini "defaults.gathering";
+    // Only earlier releases have names for these three.
+    GatherSubset "DEFAULT_GATHER_SUBSET": List;
+    GatherTimeout "DEFAULT_GATHER_TIMEOUT": Integer;
+    FactPath "DEFAULT_FACT_PATH": Text;
     FactsModules "FACTS_MODULES": List, default "smart", env "ANSIBLE_FACTS_MODULES", ini "defaults.facts_modules",
         vars "ansible_facts_modules";
     InjectFactsAsVars "INJECT_FACTS_AS_VARS": Bool, default "true", env "ANSIBLE_INJECT_FACT_VARS",
         ini "defaults.inject_facts_as_vars";
+    InjectInvocation "INJECT_INVOCATION": Bool, default "false", env "ANSIBLE_INJECT_INVOCATION",
+        ini "defaults.inject_invocation", vars "ansible_inject_invocation";
     CachePlugin "CACHE_PLUGIN": Text, default "memory", env "ANSIBLE_CACHE_PLUGIN", ini "defaults.fact_caching";
     CachePluginConnection "CACHE_PLUGIN_CONNECTION": Text, env "ANSIBLE_CACHE_PLUGIN_CONNECTION",
         ini "defaults.fact_caching_connection";
@@ -135,6 +142,17 @@ settings! {
         ini "defaults.allow_embedded_templates";
     Jinja2Extensions "DEFAULT_JINJA2_EXTENSIONS": List, env "ANSIBLE_JINJA2_EXTENSIONS",
         ini "defaults.jinja2_extensions", default "[]";
+    // These five have no effect from 2.19 on.
+    AllowUnsafeLookups "DEFAULT_ALLOW_UNSAFE_LOOKUPS": Bool, default "false", ini "defaults.allow_unsafe_lookups";
+    Jinja2Native "DEFAULT_JINJA2_NATIVE": Bool, default "true", env "ANSIBLE_JINJA2_NATIVE",
+        ini "defaults.jinja2_native";
+    NullRepresentation "DEFAULT_NULL_REPRESENTATION": Text, env "ANSIBLE_NULL_REPRESENTATION",
+        ini "defaults.null_representation";
+    UndefinedVarBehavior "DEFAULT_UNDEFINED_VAR_BEHAVIOR": Bool, default "true", env "ANSIBLE_ERROR_ON_UNDEFINED_VARS",
+        ini "defaults.error_on_undefined_vars";
+    StringTypeFilters "STRING_TYPE_FILTERS": List,
+        default "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json", env "ANSIBLE_STRING_TYPE_FILTERS",
+        ini "jinja2.dont_type_filters";
     ManagedStr "DEFAULT_MANAGED_STR": Text, default "Ansible managed", ini "defaults.ansible_managed";
 
     // The url lookup
@@ -320,7 +338,7 @@ settings! {
     InterpreterPython "INTERPRETER_PYTHON": Text, default "auto", env "ANSIBLE_PYTHON_INTERPRETER",
         ini "defaults.interpreter_python", vars "ansible_python_interpreter";
     InterpreterPythonFallback "INTERPRETER_PYTHON_FALLBACK": List,
-        default "python3.13,python3.12,python3.11,python3.10,python3.9,python3.8,/usr/bin/python3,python3",
+        default "python3.15,python3.14,python3.13,python3.12,python3.11,python3.10,python3.9,/usr/bin/python3,python3",
         vars "ansible_interpreter_python_fallback";
     KeepRemoteFiles "DEFAULT_KEEP_REMOTE_FILES": Bool, default "false", env "ANSIBLE_KEEP_REMOTE_FILES",
         ini "defaults.keep_remote_files";
@@ -532,18 +550,7 @@ settings! {
         env "_ANSIBLE_TEMPLAR_UNKNOWN_TYPE_ENCOUNTERED", unread DEVELOPERS;
     TemplarUntrustedTemplateBehavior "_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR": Choice("error warning ignore"),
         default "ignore", env "_ANSIBLE_TEMPLAR_UNTRUSTED_TEMPLATE_BEHAVIOR";
-    AllowUnsafeLookups "DEFAULT_ALLOW_UNSAFE_LOOKUPS": Bool, default "false", ini "defaults.allow_unsafe_lookups",
-        unread OBSOLETE;
-    Jinja2Native "DEFAULT_JINJA2_NATIVE": Bool, default "true", env "ANSIBLE_JINJA2_NATIVE",
-        ini "defaults.jinja2_native", unread OBSOLETE;
-    NullRepresentation "DEFAULT_NULL_REPRESENTATION": Text, env "ANSIBLE_NULL_REPRESENTATION",
-        ini "defaults.null_representation", unread OBSOLETE;
     Su "DEFAULT_SU": Bool, default "false", env "ANSIBLE_SU", ini "defaults.su", unread OBSOLETE;
-    UndefinedVarBehavior "DEFAULT_UNDEFINED_VAR_BEHAVIOR": Bool, default "true", env "ANSIBLE_ERROR_ON_UNDEFINED_VARS",
-        ini "defaults.error_on_undefined_vars", unread OBSOLETE;
-    StringTypeFilters "STRING_TYPE_FILTERS": List,
-        default "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json", env "ANSIBLE_STRING_TYPE_FILTERS",
-        ini "jinja2.dont_type_filters", unread OBSOLETE;
     InternalPollInterval "DEFAULT_INTERNAL_POLL_INTERVAL": Float, default "0.001",
         ini "defaults.internal_poll_interval", unread NO_SUCH_PART;
     ModuleCompression "DEFAULT_MODULE_COMPRESSION": Text, default "ZIP_DEFLATED", ini "defaults.module_compression";

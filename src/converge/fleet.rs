@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use indexmap::IndexMap;
 
 use super::{Journal, Status, Stop};
+use crate::config::Installation;
 use crate::connection::{Claim, Holder};
 use crate::error::{Error, ErrorKind};
 use crate::event;
@@ -15,7 +16,6 @@ use crate::executor::{
     HostAccess, Maintenance, MaintenanceResult, PreparedPlay, TaskQueueManager, prepare_play,
 };
 use crate::inventory::HostId;
-use crate::loader::Installation;
 use crate::playbook::Playbook;
 use crate::vars::VariableManager;
 

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::Setting;
+use crate::config::{Installation, Setting};
 use crate::error::{Cause, Error, ErrorKind};
 use crate::event;
-use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
+use crate::loader::{Loader, PluginKind, short_name, split_qualified};
 use crate::value::Origin;
 use crate::vars::VariableManager;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Installation, Loader};
-use crate::config::Setting;
+use super::Loader;
+use crate::config::{Installation, Setting};
 use crate::value::Str;
 
 /// Cuts `namespace.collection.rest` into `namespace.collection` and `rest`.

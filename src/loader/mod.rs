@@ -2,7 +2,6 @@
 
 mod action_groups;
 mod collections;
-mod installation;
 mod names;
 mod plugins;
 mod rejected;
@@ -12,7 +11,6 @@ mod search;
 mod walk;
 
 pub use collections::{collection_of, short_name, split_qualified};
-pub use installation::Installation;
 pub use names::{Resolved, builtin_modules};
 pub use plugins::PluginKind;
 pub use routing::Router;

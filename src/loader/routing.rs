@@ -7,7 +7,7 @@ use pep440_rs::{Version, VersionSpecifiers};
 use super::collections::is_core;
 use super::runtime::{Removal, Runtime};
 use super::{Loader, split_qualified};
-use crate::config::{ANSIBLE_VERSION, Setting};
+use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event::{self, Notice};
 
@@ -113,14 +113,14 @@ impl Router<'_> {
     fn check_version(&self, collection: &str, runtime: &Runtime) -> Result<()> {
         let required = runtime.requires_ansible.as_deref().filter(|_| self.warns);
         let required = required.and_then(|text| VersionSpecifiers::from_str(text).ok());
+        let version = &self.loader.config.matched().version;
         if required
-            .zip(Version::from_str(ANSIBLE_VERSION).ok())
+            .zip(Version::from_str(version).ok())
             .is_none_or(|(range, ours)| range.contains(&ours))
         {
             return Ok(());
         }
-        let message =
-            format!("Collection {collection} does not support Ansible version {ANSIBLE_VERSION}");
+        let message = format!("Collection {collection} does not support Ansible version {version}");
         match self
             .loader
             .config

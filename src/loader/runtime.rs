@@ -5,8 +5,9 @@ use std::sync::{Arc, PoisonError};
 
 use serde::Deserialize;
 
+use super::Loader;
 use super::collections::is_core;
-use super::{Installation, Loader};
+use crate::config::Installation;
 use crate::error::{Error, Result};
 use crate::value::{Value, json};
 

@@ -4,9 +4,8 @@ use tine_utils::surrogates;
 
 use super::for_each_text;
 use super::options::Options;
-use crate::config::Setting;
+use crate::config::{Installation, Setting};
 use crate::error::{Error, Result};
-use crate::loader::Installation;
 use crate::template::stdlib::regex;
 use crate::template::{Lookup, fail};
 use crate::value::{Origin, Str, Value};

@@ -12,9 +12,9 @@ use zip::write::SimpleFileOptions;
 
 use super::finder::{Files, Finder, is_module_utils};
 use super::imports::{Import, imports_in};
-use crate::config::ANSIBLE_VERSION;
+use crate::config::Installation;
 use crate::error::{Error, Result};
-use crate::loader::{Installation, Loader, PluginKind, collection_of};
+use crate::loader::{Loader, PluginKind, collection_of};
 
 /// What the server on the host imports, whatever the module.
 const CORE_IMPORTS: [&str; 4] = [
@@ -121,7 +121,8 @@ fn core_in(folders: &[PathBuf], loader: &Loader) -> Result<Arc<Core>> {
     if let Some(core) = last.as_ref().filter(|core| core.folders == folders) {
         return Ok(core.clone());
     }
-    let version = format!("__version__ = '{ANSIBLE_VERSION}'\n__author__ = 'Ansible, Inc.'\n");
+    let version = &Installation::require("Python modules")?.version;
+    let version = format!("__version__ = '{version}'\n__author__ = 'Ansible, Inc.'\n");
     let mut finder = Finder {
         loader,
         folders,

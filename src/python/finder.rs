@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use super::imports::{Import, imports_in};
+use crate::config::Installation;
 use crate::error::{Error, Result};
-use crate::loader::{Installation, Loader, split_qualified};
+use crate::loader::{Loader, split_qualified};
 
 const MODULE_UTILS: &str = "ansible.module_utils";
 

@@ -14,9 +14,9 @@ use nix::unistd::Pid;
 
 use super::known::{Known, Repeats};
 use super::session::{line_of, places};
-use crate::config::Setting;
+use crate::config::{Installation, Setting};
 use crate::error::{Error, Result};
-use crate::loader::{Installation, Loader};
+use crate::loader::Loader;
 use crate::process::open_files;
 use crate::value::{Dict, Value};
 use crate::{dict, event};

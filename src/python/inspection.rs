@@ -2,17 +2,17 @@
 //! its answer is kept on disk. See `tine_inspection.py`.
 
 use std::collections::{HashMap, HashSet};
-use std::env;
-use std::fs;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::{env, fs};
 
 use super::answers::{self, Answer};
 use super::host::SOURCES;
 use super::{Session, Verb, serve_nothing, session, without_core};
+use crate::config::Installation;
 use crate::dict;
 use crate::error::Result;
-use crate::loader::{Installation, Loader, PluginKind, Resolved};
+use crate::loader::{Loader, PluginKind, Resolved};
 use crate::value::Value;
 
 #[derive(Clone, Copy, Default)]

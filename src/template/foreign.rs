@@ -5,12 +5,13 @@ use super::function::Arguments;
 use super::lookups::deferring;
 use super::object::Object;
 use super::{Engine, Variable, Variables, held};
+use crate::config::Installation;
+use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Enquiry;
-use crate::loader::{Installation, Loader, PluginKind, short_name, split_qualified};
-use crate::python::Verb;
+use crate::loader::{Loader, PluginKind, short_name, split_qualified};
+use crate::python::{self, Verb};
 use crate::value::{Dict, Value};
-use crate::{dict, python};
 
 /// A filter or a test that Python has.
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use tine_utils::args::{self, ArgumentSpec, Findings};
 use tine_utils::call::{Link, ModuleNotes, Reason, Task, Transfer};
 use tine_utils::delivery::Delivery;
+use tine_utils::release::Change;
 use tine_utils::report::Result;
 
 use crate::log::{Call, Log};
@@ -37,6 +38,11 @@ impl<'a> Context<'a> {
             notes: RefCell::default(),
             has_altered_process: Cell::new(false),
         }
+    }
+
+    /// Whether the release that is being matched has this change.
+    pub fn has(&self, change: Change) -> bool {
+        self.task.release.has(change)
     }
 
     /// The Python that the host is configured with, or has been found to have.

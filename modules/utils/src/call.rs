@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::delivery::Delivery;
+use crate::release::Release;
 
 /// One call of a module, with its arguments already rendered.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +21,8 @@ pub struct Task {
     /// `None` keeps the task out of the host's log.
     pub log: Option<LogSettings>,
     pub verbosity: u8,
+    /// The release of ansible-core whose module it is to behave like.
+    pub release: Release,
     /// The Python that the host is configured with, or has been found to have. It is only told to
     /// the modules that use it.
     pub python: Option<String>,

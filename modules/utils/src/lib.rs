@@ -19,6 +19,7 @@ pub mod native;
 pub mod os;
 pub mod paths;
 pub mod pattern;
+pub mod release;
 pub mod repr;
 pub mod shlex;
 pub mod sizes;

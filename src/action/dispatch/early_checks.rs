@@ -5,9 +5,10 @@ use tine_utils::native;
 
 use super::Route;
 use crate::action::declaration::Action;
+use crate::config::Installation;
 use crate::error::Error;
 use crate::event::{self, brief_place};
-use crate::loader::{Installation, Loader, Resolved};
+use crate::loader::{Loader, Resolved};
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{Keyword, Task, takes_raw_params};
 use crate::python::{Manual, Manuals};

@@ -102,6 +102,7 @@ impl Context<'_> {
             diff: self.diff,
             log: None,
             verbosity: event::verbosity(),
+            release: self.config().release(),
             python: None,
             transfer: None,
         };

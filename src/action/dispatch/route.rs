@@ -10,9 +10,9 @@ use tine_utils::native::{self, NativeModule};
 
 use super::stand_in;
 use crate::action::declaration::Action;
-use crate::config::Setting;
+use crate::config::{Installation, Setting};
 use crate::error::Result;
-use crate::loader::{Installation, Loader, PluginKind, Resolved};
+use crate::loader::{Loader, PluginKind, Resolved};
 use crate::python;
 
 pub enum Route {

@@ -7,10 +7,9 @@ use tine_payload::{Foreign, Interpreter, PROGRAM};
 use tine_utils::shlex;
 
 use crate::action::Context;
-use crate::config::{ANSIBLE_VERSION, Setting};
+use crate::config::{Installation, Setting};
 use crate::connection::{Attachment, ModuleCall};
 use crate::error::{Error, Result};
-use crate::loader::Installation;
 use crate::python::{self, Code};
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
@@ -111,7 +110,7 @@ impl Context<'_> {
             "_ansible_debug" => false,
             "_ansible_diff" => self.diff,
             "_ansible_verbosity" => self.config().get(Setting::Verbosity),
-            "_ansible_version" => ANSIBLE_VERSION,
+            "_ansible_version" => &self.config().matched().version,
             "_ansible_module_name" => name,
             "_ansible_syslog_facility" => self.syslog_facility()?,
             "_ansible_selinux_special_fs" => self.config().get(Setting::SelinuxSpecialFs),

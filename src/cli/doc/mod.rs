@@ -4,19 +4,18 @@
 mod catalogue;
 mod page;
 
+use catalogue::{Catalogue, Entry};
 use clap::Args;
 
 use super::borrowed::exec_ansible_core;
 use super::options::{CONFIGURABLE_PLUGINS, overlay, prepend};
 use super::pager;
 use crate::callback::Display;
-use crate::config::{Config, Setting};
+use crate::config::{Config, Installation, Setting};
 use crate::error::{Error, Result};
 use crate::event;
-use crate::loader::Installation;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
-use catalogue::{Catalogue, Entry};
 
 fn types() -> Vec<&'static str> {
     [

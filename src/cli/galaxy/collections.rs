@@ -8,14 +8,13 @@ use clap::{Args, Subcommand};
 use super::{Installing, ServerOptions, read_requirements, search_path};
 use crate::callback::Display;
 use crate::cli::borrowed::{Borrowed, exec_ansible_core};
-use crate::config::{Config, Setting, resolve_path};
+use crate::config::{Config, Installation, Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::galaxy::collections::{
     Description, Installer, folder_in, installed, is_collection_name,
 };
 use crate::galaxy::{Requirements, Servers, Wanted};
-use crate::loader::Installation;
 use crate::value::{Dict, Value, json};
 use crate::{dict, yaml};
 

@@ -17,9 +17,9 @@ use tine_utils::pattern::{Flags, Pattern};
 
 use super::graph::{Graph, GroupId};
 use super::{Inventory, address};
-use crate::config::{Config, Setting};
+use crate::config::{Config, Installation, Setting};
 use crate::error::{Error, Result};
-use crate::loader::{Installation, closes_loop, short_name};
+use crate::loader::{closes_loop, short_name};
 use crate::value::{Dict, Origin, Str, Value};
 use crate::{dict, event};
 

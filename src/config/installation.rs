@@ -6,9 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::matched::Reason;
+use super::{Change, Release};
 use crate::error::{Error, Result};
-
-const SERIES: &str = "2.19.";
 
 /// Where a Python under some prefix, or under the user's `~/.local`, has its packages.
 const PACKAGE_FOLDERS: [&str; 3] = [
@@ -19,6 +19,9 @@ const PACKAGE_FOLDERS: [&str; 3] = [
 
 pub struct Installation {
     pub python: PathBuf,
+    pub version: String,
+    pub release: Release,
+    pub(super) found_by: Reason,
     /// The package `ansible`.
     pub package: PathBuf,
     /// All of this Python's folders of packages, which may hold collections.
@@ -48,8 +51,12 @@ impl Installation {
     /// `need` completes "ansible-core is needed for ...".
     pub fn require(need: impl std::fmt::Display) -> Result<&'static Installation> {
         Installation::find().ok_or_else(|| {
-            Error::general(format!("An installed ansible-core 2.19 is needed for {need}, and none was found."))
-                .with_help("Run `pip install 'ansible-core~=2.19.0'`, or set TINE_PYTHON to a Python that has it.")
+            Error::general(format!(
+                "An installed ansible-core is needed for {need}, and none was found."
+            ))
+            .with_help(
+                "Run `pip install ansible-core`, or set TINE_PYTHON to a Python that has it.",
+            )
         })
     }
 
@@ -77,7 +84,7 @@ impl Installation {
         ))
     }
 
-    fn of(python: PathBuf) -> Option<Installation> {
+    fn of((python, found_by): (PathBuf, Reason)) -> Option<Installation> {
         let prefix = python.parent()?.parent().filter(|_| python.is_file())?;
         let own_only = prefix.join("pyvenv.cfg").exists();
         let prefixes = env::home_dir()
@@ -103,44 +110,47 @@ impl Installation {
             .iter()
             .map(|folder| folder.join("ansible"))
             .find(|it| it.join("release.py").is_file())?;
-        let release = fs::read_to_string(package.join("release.py")).ok()?;
-        let is_right_series = release
+        let version = fs::read_to_string(package.join("release.py"))
+            .ok()?
             .lines()
-            .any(|line| line.starts_with("__version__") && line.contains(SERIES));
+            .find_map(|line| line.strip_prefix("__version__"))?
+            .trim_matches([' ', '=', '\'', '"'])
+            .to_owned();
+        let release = Release::of(&version)?;
         // ansible-core has a collection of its own there.
         site_packages.push(package.join("_internal"));
-        is_right_series.then_some(Installation {
+        (!release.has(Change::SecretsAreMasked)).then_some(Installation {
             python,
+            version,
+            release,
+            found_by,
             package,
             site_packages,
         })
     }
 }
 
-/// `$TINE_PYTHON` alone if it is set. Else the Python beside tine, and then those on `PATH` or
-/// behind a command there.
-fn candidates() -> Vec<PathBuf> {
+/// `$TINE_PYTHON` alone if it is set. Else the Python behind an `ansible-playbook` on `PATH`, then
+/// the one beside tine, and then those on `PATH`.
+fn candidates() -> Vec<(PathBuf, Reason)> {
     if let Some(python) = env::var_os("TINE_PYTHON") {
-        return vec![tine_utils::paths::absolute(Path::new(&python))];
+        let python = tine_utils::paths::absolute(Path::new(&python));
+        return vec![(python, Reason::TinePython)];
     }
+    let path = Vec::from_iter(env::var_os("PATH").iter().flat_map(env::split_paths));
     let beside = env::current_exe()
         .ok()
         .and_then(|program| program.parent().map(PathBuf::from));
-    let folders = beside.into_iter().chain(
-        env::var_os("PATH")
-            .iter()
-            .flat_map(env::split_paths)
-            .collect::<Vec<_>>(),
-    );
-    folders
-        .flat_map(|folder| {
-            [
-                interpreter_of(&folder.join("ansible-playbook")),
-                Some(folder.join("python3")),
-            ]
-        })
-        .flatten()
-        .collect()
+
+    let behind_commands = path.iter().chain(&beside).filter_map(|folder| {
+        let command = folder.join("ansible-playbook");
+        Some((interpreter_of(&command)?, Reason::Installed(command)))
+    });
+    let pythons = beside.iter().chain(&path).map(|folder| {
+        let python = folder.join("python3");
+        (python.clone(), Reason::Installed(python))
+    });
+    behind_commands.chain(pythons).collect()
 }
 
 fn interpreter_of(script: &Path) -> Option<PathBuf> {
