@@ -6,6 +6,8 @@ pub mod error;
 
 pub mod process;
 
+pub mod secrets;
+
 pub mod event;
 
 pub mod yaml;

@@ -193,7 +193,9 @@ fn replies() {
             result: bytes.to_vec(),
             notes: all_notes(),
         };
-        let Ok(outcome) = action::read_reply(envelope).map(|reply| reply.outcome) else {
+        let Ok(outcome) =
+            action::read_reply(envelope, Default::default()).map(|reply| reply.outcome)
+        else {
             return;
         };
         assert!(

@@ -29,10 +29,8 @@ impl TaskSettings {
     pub fn host(&self) -> &Str {
         &self.host
     }
-}
 
-impl HostSettings for TaskSettings {
-    fn get(&self, setting: Setting) -> Result<Option<Value>> {
+    fn resolve(&self, setting: Setting) -> Result<Option<Value>> {
         let is_given = |value: &Value| !matches!(value, Value::None | Value::Omit);
         let definition = setting.definition();
         for name in definition.variables() {
@@ -51,6 +49,17 @@ impl HostSettings for TaskSettings {
                 .unwrap_or_else(configured),
         )
         .filter(is_given))
+    }
+}
+
+impl HostSettings for TaskSettings {
+    fn get(&self, setting: Setting) -> Result<Option<Value>> {
+        let value = self.resolve(setting)?;
+        if let Some(secret) = value.as_ref().filter(|_| setting.definition().is_secret) {
+            let config = self.variables.engine().config();
+            config.treat_as_secret(&secret.to_text());
+        }
+        Ok(value)
     }
 
     fn playbook_dir(&self) -> &Path {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Display;
 use super::display::Stream;
 use super::render::{abridged, is_verbose, visible};
+use super::{Display, masked};
 use crate::config::Setting;
 use crate::event::{self, Callback, Event, PlayInfo, Stage, Status, TaskInfo, TaskResult};
 use crate::loader::short_name;
@@ -58,7 +58,7 @@ impl Callback for DefaultCallback {
             Event::Included { name, hosts, label } => {
                 let item = label
                     .filter(|label| label.is_truthy())
-                    .map(|label| format!(" => (item={label})"));
+                    .map(|label| format!(" => (item={})", masked::value(label)));
                 self.say(
                     Setting::ColorIncluded,
                     &format!(
@@ -146,7 +146,7 @@ impl DefaultCallback {
                 format!(
                     " {}",
                     args.iter()
-                        .map(|(name, value)| format!("{name}={value}"))
+                        .map(|(name, value)| format!("{name}={}", masked::value(value)))
                         .collect::<Vec<_>>()
                         .join(", ")
                 )
@@ -352,8 +352,8 @@ impl DefaultCallback {
 }
 
 impl Entry<'_> {
-    fn label(&self) -> &Value {
-        self.result.label.as_ref().unwrap_or(&Value::None)
+    fn label(&self) -> Value {
+        masked::value(self.result.label.as_ref().unwrap_or(&Value::None))
     }
 
     fn host_label(&self) -> String {

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use similar::DiffOp;
 
-use super::Display;
 use super::alignment::align;
 use super::display::Stream;
+use super::{Display, masked};
 use crate::config::Setting;
 use crate::event::TaskResult;
 use crate::template::stdlib::text;
@@ -31,11 +31,10 @@ impl Display {
             .data
             .get("diff")
             .filter(|_| result.diff && !result.no_log)
-            .map(Value::as_items)
-            .unwrap_or_default();
+            .map(masked::value);
         let mut lines = Lines::new();
 
-        for diff in diffs {
+        for diff in diffs.iter().flat_map(Value::as_items) {
             let excuse = |(key, text): (&str, &str)| {
                 Some(format!(
                     "diff skipped: {}\n",

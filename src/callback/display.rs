@@ -17,6 +17,7 @@ use super::{colour, source};
 use crate::config::{Config, Setting};
 use crate::error::Error;
 use crate::event::{self, Notice, Topic};
+use crate::secrets;
 use crate::value::Origin;
 
 /// What a shell gives for a program that a closed pipe has ended.
@@ -347,8 +348,16 @@ fn describe(label: &str, message: &str, origin: Option<&Origin>, help: Option<&s
     }
 }
 
-/// Without control characters, and with a question mark for each byte that is not UTF-8.
+/// All that is shown or logged passes through here.
 fn harmless(text: &str) -> Cow<'_, str> {
+    match secrets::mask(text) {
+        Cow::Borrowed(text) => spelled_out(text),
+        Cow::Owned(masked) => spelled_out(&masked).into_owned().into(),
+    }
+}
+
+/// Without control characters, and with a question mark for each byte that is not UTF-8.
+fn spelled_out(text: &str) -> Cow<'_, str> {
     // Programs that read the output get a carriage return, as they do from Ansible.
     static HAS_TERMINAL: LazyLock<bool> =
         LazyLock::new(|| io::stdout().is_terminal() || io::stderr().is_terminal());

@@ -11,6 +11,7 @@ use tine_utils::paths::{absolute, expand_user};
 use super::{Display, reports};
 use crate::event::{Callback, Event, Stage, Status, TaskInfo, TaskResult};
 use crate::loader::short_name;
+use crate::secrets;
 use crate::value::Value;
 
 pub struct Junit {
@@ -304,7 +305,7 @@ fn class_of(task: &TaskInfo) -> String {
 
 /// XML has no way to write most control characters.
 fn escaped(text: &str) -> String {
-    let text = text.replace(
+    let text = secrets::mask(text).replace(
         |c: char| c.is_control() && c != '\n' && c != '\t',
         "\u{fffd}",
     );

@@ -8,6 +8,7 @@ mod diff;
 mod display;
 mod early_end;
 mod junit;
+pub mod masked;
 mod minimal;
 mod outlet;
 mod plugins;

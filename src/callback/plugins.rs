@@ -5,14 +5,14 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::{Display, reports};
+use super::{Display, masked, reports};
 use crate::config::Setting;
-use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult};
 use crate::loader::Loader;
 use crate::python::{self, Query, Session, Verb, place, serve_nothing};
 use crate::value::{Dict, Value};
+use crate::{dict, secrets};
 
 pub struct Plugins {
     session: Session,
@@ -148,7 +148,7 @@ impl Plugins {
             Event::Included { name, hosts, label } => {
                 self.send(
                     "included",
-                    dict! { "name" => name, "hosts" => Value::from_iter(hosts), "label" => label },
+                    dict! { "name" => name, "hosts" => Value::from_iter(hosts), "label" => label.map(masked::value) },
                 );
             }
             Event::Notified { handler, host } => {
@@ -178,7 +178,10 @@ impl Plugins {
             .into_iter()
             .chain([method]);
         for method in methods.filter(|method| self.is_heard(method)) {
-            let error = result.error.as_ref().map(|error| error.message());
+            let error = result
+                .error
+                .as_ref()
+                .map(|error| secrets::mask(error.message()).into_owned());
             let mut details = dict! {
                 "method" => method,
                 "host" => host,
@@ -197,7 +200,7 @@ impl Plugins {
     /// The result with Ansible's internal keys. A loop's items have theirs, by which plugins hide
     /// them.
     fn data_of(&self, stage: Stage, host: &str, result: &TaskResult) -> Dict {
-        let mut data = result.data.clone();
+        let mut data = masked::result(&result.data);
         let mut keys = internal_keys(result);
 
         if stage == Stage::Item {
@@ -315,7 +318,7 @@ fn internal_keys(result: &TaskResult) -> Dict {
         Detail::WhenVerbose => None,
     };
     if let Some(label) = &result.label {
-        data.insert("_ansible_item_label", label);
+        data.insert("_ansible_item_label", masked::value(label));
     }
     if let Some(delegate) = &result.delegate {
         let address = delegate.address.as_ref().unwrap_or(&delegate.name);

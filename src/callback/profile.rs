@@ -9,11 +9,17 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::Display;
+use super::masked::Document;
 use super::running::counted;
 use crate::error::{Error, Result};
 use crate::event::{Event, Span, Trace};
 
 /// The tables are for reading. The trace has the rest.
+const TRACE: Document = Document {
+    fixed_texts: &["ph"],
+    keyed_by_name: &[],
+};
+
 const MAX_ROWS: usize = 20;
 
 pub struct Profile {
@@ -202,8 +208,11 @@ impl Profile {
             );
         }
 
+        let mut trace = json!({"traceEvents": events});
+        TRACE.mask(&mut trace);
+
         let mut writer = BufWriter::new(file);
-        serde_json::to_writer(&mut writer, &json!({"traceEvents": events}))?;
+        serde_json::to_writer(&mut writer, &trace)?;
         writer.flush()
     }
 }

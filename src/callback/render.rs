@@ -1,7 +1,7 @@
 //! A result as text: what is left out of it, and its format.
 
 use super::display::Stream;
-use super::{Display, yaml_result};
+use super::{Display, masked, yaml_result};
 use crate::config::Setting;
 use crate::error::Error;
 use crate::event::{self, Detail, TaskInfo, TaskResult};
@@ -25,7 +25,7 @@ pub fn visible(result: &TaskResult) -> Dict {
         Some("results") => !result.is_loop,
         _ => true,
     });
-    data
+    masked::result(&data)
 }
 
 fn censored(data: &Dict) -> Dict {

@@ -10,6 +10,7 @@ use super::render::visible;
 use crate::config::{Setting, Source};
 use crate::event::{self, Callback, Event, Stage, Status, TaskResult};
 use crate::loader::{Loader, PluginKind, short_name};
+use crate::secrets;
 
 /// Whether a name in `callbacks_enabled` needs no Python. One for standard output means nothing
 /// there.
@@ -80,7 +81,7 @@ impl Callback for Tree {
             write(
                 Path::new(self.0.config().text(Setting::TreeDirectory)),
                 host,
-                &self.0.dump_whole(result, None),
+                &secrets::mask(&self.0.dump_whole(result, None)),
             );
         }
     }

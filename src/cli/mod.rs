@@ -16,6 +16,7 @@ mod options;
 mod pager;
 mod playbook;
 mod pull;
+mod secret_files;
 mod session;
 mod signals;
 mod vault;
@@ -107,6 +108,7 @@ impl Verb {
         match self {
             Verb::Playbook(command) => command.configure(config),
             Verb::Converge(command) => command.configure(config),
+            Verb::Explain(command) => command.configure(config),
             Verb::Run(command) => command.configure(config),
             Verb::Inventory(command) => command.configure(config),
             Verb::Console(command) => command.configure(config),

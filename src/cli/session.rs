@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use nix::unistd::{AccessFlags, access};
 use tine_utils::paths::absolute;
+use tine_utils::surrogates;
 
 use super::options::InventoryOptions;
-use super::version;
+use super::{secret_files, version};
 use crate::callback::Display;
 use crate::config::{Config, Installation, Setting, resolve_path};
 use crate::error::{Error, Result};
@@ -67,6 +68,10 @@ impl Session {
             .vault
             .sources(&config)
             .read(&config, &|prompt| read_password(display, prompt))?;
+        for secret in secrets.all() {
+            config.treat_as_secret(&surrogates::decode(&secret.password));
+        }
+        secret_files::register(&config)?;
         let loader = Arc::new(Loader::new(config.clone(), secrets));
 
         let beside = playbooks.iter().filter_map(|path| Path::new(path).parent());
@@ -247,6 +252,7 @@ pub fn with_passwords(config: &Config, display: &Display) -> Result<Arc<Config>>
         .into_iter()
         .filter_map(|(setting, password)| Some((setting, password?)))
     {
+        config.treat_as_secret(password);
         config.set_secret(setting, password);
     }
     Ok(Arc::new(config))

@@ -6,8 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::Release;
 use super::matched::Reason;
-use super::{Change, Release};
 use crate::error::{Error, Result};
 
 /// Where a Python under some prefix, or under the user's `~/.local`, has its packages.
@@ -119,7 +119,7 @@ impl Installation {
         let release = Release::of(&version)?;
         // ansible-core has a collection of its own there.
         site_packages.push(package.join("_internal"));
-        (!release.has(Change::SecretsAreMasked)).then_some(Installation {
+        Some(Installation {
             python,
             version,
             release,

@@ -17,6 +17,7 @@ use tine_utils::configparser::Ini;
 use tine_utils::paths::absolute;
 
 use crate::error::{Error, Result};
+use crate::secrets;
 use crate::value::{Dict, Origin, Str, Value};
 
 pub use galaxy::ServerOption;
@@ -42,6 +43,8 @@ pub struct Config {
     ini: Ini,
     values: Vec<(Value, Source)>,
     matched: Matched,
+    /// The user has asked to see what is in vaults.
+    pub shows_secrets: bool,
     /// Found while loading, before there is a display to show them.
     pub warnings: Vec<String>,
     /// The options that are no setting, by Ansible's names for them, for plugins.
@@ -161,6 +164,18 @@ impl Config {
     /// Whether the release that is being matched has this change.
     pub fn has(&self, change: Change) -> bool {
         self.release().has(change)
+    }
+
+    /// Whether passwords, and whatever comes from a vault, are secrets without being asked for.
+    pub fn finds_secrets(&self) -> bool {
+        self.has(Change::SecretsAreMasked) && !self.shows_secrets
+    }
+
+    /// Keeps a password out of the output, if the release does.
+    pub fn treat_as_secret(&self, text: &str) {
+        if self.finds_secrets() {
+            secrets::register(text);
+        }
     }
 
     /// A source in Ansible's words.

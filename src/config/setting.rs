@@ -35,6 +35,7 @@ pub struct Definition {
     /// As `section.key`.
     pub ini: &'static str,
     pub vars: &'static str,
+    pub is_secret: bool,
     /// Why tine itself does not read it, if it does not.
     pub unread: &'static str,
 }
@@ -70,6 +71,7 @@ impl Definition {
             env: "",
             ini: "",
             vars: "",
+            is_secret: false,
             unread: "",
         }
     }

@@ -89,6 +89,7 @@ settings! {
     TaskTimeout "TASK_TIMEOUT": Integer, default "0", env "ANSIBLE_TASK_TIMEOUT", ini "defaults.task_timeout";
     PollInterval "DEFAULT_POLL_INTERVAL": Integer, default "15", env "ANSIBLE_POLL_INTERVAL",
         ini "defaults.poll_interval";
+    SecretsInputFiles "_SECRETS_INPUT_FILES": PathList, default "[]", env "_ANSIBLE_SECRETS_INPUT_FILES";
     NoLog "DEFAULT_NO_LOG": Bool, default "false", env "ANSIBLE_NO_LOG", ini "defaults.no_log";
     EnableTaskDebugger "ENABLE_TASK_DEBUGGER": Bool, default "false", env "ANSIBLE_ENABLE_TASK_DEBUGGER",
         ini "defaults.enable_task_debugger";
@@ -246,7 +247,7 @@ settings! {
     Pipelining "ANSIBLE_PIPELINING": Bool, default "false", env "ANSIBLE_PIPELINING ANSIBLE_SSH_PIPELINING",
         ini "defaults.pipelining connection.pipelining ssh_connection.pipelining",
         vars "ansible_pipelining ansible_ssh_pipelining";
-    SshPassword "ssh.password": Text, vars "ansible_password ansible_ssh_pass ansible_ssh_password";
+    SshPassword "ssh.password": Text, is_secret true, vars "ansible_password ansible_ssh_pass ansible_ssh_password";
     SshPasswordMechanism "ssh.password_mechanism": Choice("ssh_askpass sshpass disable"), default "ssh_askpass",
         env "ANSIBLE_SSH_PASSWORD_MECHANISM", ini "ssh_connection.password_mechanism",
         vars "ansible_ssh_password_mechanism";
@@ -268,9 +269,9 @@ settings! {
         ini "ssh_connection.ssh_executable", vars "ansible_ssh_executable";
     SshReconnectionRetries "ssh.reconnection_retries": Integer, default "0", env "ANSIBLE_SSH_RETRIES",
         ini "connection.retries ssh_connection.retries", vars "ansible_ssh_retries";
-    SshPrivateKey "ssh.private_key": Text, env "ANSIBLE_PRIVATE_KEY",
+    SshPrivateKey "ssh.private_key": Text, is_secret true, env "ANSIBLE_PRIVATE_KEY",
         vars "ansible_private_key ansible_ssh_private_key";
-    SshPrivateKeyPassphrase "ssh.private_key_passphrase": Text, env "ANSIBLE_PRIVATE_KEY_PASSPHRASE",
+    SshPrivateKeyPassphrase "ssh.private_key_passphrase": Text, is_secret true, env "ANSIBLE_PRIVATE_KEY_PASSPHRASE",
         vars "ansible_private_key_passphrase ansible_ssh_private_key_passphrase";
     SshControlPath "ssh.control_path": Text, env "ANSIBLE_SSH_CONTROL_PATH", ini "ssh_connection.control_path",
         vars "ansible_control_path";
@@ -313,7 +314,7 @@ settings! {
     SudoFlags "sudo.become_flags": Text, default "-H -S -n", env "ANSIBLE_BECOME_FLAGS ANSIBLE_SUDO_FLAGS",
         ini "privilege_escalation.become_flags sudo_become_plugin.flags",
         vars "ansible_become_flags ansible_sudo_flags";
-    SudoPass "sudo.become_pass": Text, env "ANSIBLE_BECOME_PASS ANSIBLE_SUDO_PASS", ini "sudo_become_plugin.password",
+    SudoPass "sudo.become_pass": Text, is_secret true, env "ANSIBLE_BECOME_PASS ANSIBLE_SUDO_PASS", ini "sudo_become_plugin.password",
         vars "ansible_become_password ansible_become_pass ansible_sudo_pass";
     SudoChdir "sudo.sudo_chdir": Text, env "ANSIBLE_SUDO_CHDIR", ini "sudo_become_plugin.chdir",
         vars "ansible_sudo_chdir";
@@ -323,7 +324,7 @@ settings! {
         ini "privilege_escalation.become_exe su_become_plugin.executable", vars "ansible_become_exe ansible_su_exe";
     SuFlags "su.become_flags": Text, env "ANSIBLE_BECOME_FLAGS ANSIBLE_SU_FLAGS",
         ini "privilege_escalation.become_flags su_become_plugin.flags", vars "ansible_become_flags ansible_su_flags";
-    SuPass "su.become_pass": Text, env "ANSIBLE_BECOME_PASS ANSIBLE_SU_PASS", ini "su_become_plugin.password",
+    SuPass "su.become_pass": Text, is_secret true, env "ANSIBLE_BECOME_PASS ANSIBLE_SU_PASS", ini "su_become_plugin.password",
         vars "ansible_become_password ansible_become_pass ansible_su_pass";
     SuPromptL10n "su.prompt_l10n": List, env "ANSIBLE_SU_PROMPT_L10N", ini "su_become_plugin.localized_prompts",
         vars "ansible_su_prompt_l10n";

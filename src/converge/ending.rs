@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 
 use serde_json::{Value, json};
 
+use super::events::FORMAT;
 use super::journal::State;
 use super::report::{Fault, Report, Unfinished};
 use super::{INFRASTRUCTURE_EXIT_CODE, Journal, Operation, Status, seconds, summary};
@@ -178,10 +179,11 @@ impl Journal {
         self.display.flush();
 
         add_losses(report);
-        state
-            .outlet
-            .iter_mut()
-            .for_each(|outlet| outlet.send(report));
+        if let Some(outlet) = &mut state.outlet {
+            let mut json = json!(report);
+            FORMAT.mask(&mut json);
+            outlet.send(&json);
+        }
         // The report itself may be one, which the last event can still tell.
         add_losses(report);
         self.events.send_last(&match report.errors.first() {

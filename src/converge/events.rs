@@ -7,7 +7,23 @@ use serde_json::{Value, json};
 
 use super::{FORMAT_VERSION, Order};
 use crate::callback::Outlet;
+use crate::callback::masked::Document;
 use crate::event::{Notice, brief_place};
+
+/// Events and the report.
+pub(super) const FORMAT: Document = Document {
+    fixed_texts: &[
+        "event",
+        "operation",
+        "phase",
+        "run",
+        "started",
+        "status",
+        "time",
+        "topic",
+    ],
+    keyed_by_name: &["handlers_not_run", "hosts"],
+};
 
 pub struct Events {
     /// Tells this run from any other, in events, in the report and in locks.
@@ -51,6 +67,7 @@ impl Events {
             .into_iter()
             .flatten()
             .for_each(|(key, value)| event[key] = value.clone());
+        FORMAT.mask(&mut event);
         event
     }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::report::{Finding, Report};
 use super::verdict::{Verdict, explanation};
 use super::{Events, Hook, Operation, Order};
-use crate::callback::{Display, Outlet, Running};
+use crate::callback::{Display, Outlet, Running, masked};
 use crate::error::Result;
 use crate::event::{Callback, Event, Notice, Stage, TaskInfo, TaskResult, Topic};
 
@@ -261,7 +261,10 @@ impl Journal {
             .filter(|diff| !diff.is_empty())
             .map(|diff| format!("{diff}\n"));
 
-        let item = result.label.as_ref().map(ToString::to_string);
+        let item = result
+            .label
+            .as_ref()
+            .map(|it| masked::value(it).to_string());
         Finding {
             task: task.title.trim().into(),
             source: task.source(),

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use crate::callback::masked;
 use crate::event::{Status, TaskResult};
-use crate::value::Value;
 
 /// Of a loop's items, the one that comes last here stands for the task.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,7 +65,7 @@ pub fn explanation(result: &TaskResult) -> String {
             .data
             .get(key)
             .filter(|it| it.is_truthy())
-            .map(Value::to_string)
+            .map(|it| masked::value(it).to_string())
     };
 
     if result.no_log {

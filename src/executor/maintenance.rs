@@ -136,6 +136,7 @@ impl TaskQueueManager<'_> {
                         results.insert(host, result);
                     }
                     FromWorker::Notice(notice) => event::notify(notice),
+                    FromWorker::Secrets(_) => {}
                     FromWorker::Question(number, question) => {
                         let answer = self.responder.answer(question);
                         self.workers.answer(slot, number, answer);

@@ -18,6 +18,7 @@ use crate::vault::Secrets;
 pub enum ToWorker {
     /// Always the first message.
     Setup(Box<Config>, Secrets, WorkerOptions),
+    Secrets(Vec<String>),
     Places(Places),
     /// The play is likely to call plugins.
     StartPython,
@@ -79,6 +80,8 @@ pub enum HostState {
 pub enum FromWorker {
     /// The fork has failed. The spawner sends this, and then closes the queue.
     NotStarted(Error),
+    /// Comes before any message that could hold one of them.
+    Secrets(Vec<String>),
     Notice(Notice),
     Report(HostId, Report),
     Maintained(HostId, Result<MaintenanceResult>),

@@ -24,6 +24,9 @@ pub fn ask(
         (Some(text), default) if !text.is_empty() || default.is_none() => text.into(),
         (_, default) => default.clone().unwrap_or_default(),
     };
+    if prompt.private && answer.is_truthy() {
+        engine.config().treat_as_secret(&answer.to_text());
+    }
 
     let origin = Origin::new(format!("<vars_prompt '{}'>", prompt.name));
     if let Some(scheme) = &prompt.encrypt {

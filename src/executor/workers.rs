@@ -18,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::inventory::HostId;
 use crate::loader::Places;
 use crate::playbook::Task;
+use crate::secrets::{self, Told};
 use crate::value::{Dict, Str};
 use crate::vars::{Layers, Scope, VariableManager};
 
@@ -42,6 +43,7 @@ struct Worker {
     assembler: Assembler,
     /// What goes out ahead of the next job or answer.
     outbox: Vec<ToWorker>,
+    secrets: Told,
     places: Arc<Places>,
     tasks: HashSet<u64>,
     /// The layers that it has been sent, by their addresses. Holding a dict here keeps any other
@@ -153,6 +155,7 @@ impl Workers {
             queue: self.queues.add(receiver).map_err(broken)?,
             assembler: Assembler::default(),
             outbox: vec![setup],
+            secrets: Told::default(),
             places: Arc::default(),
             tasks: HashSet::new(),
             layers: IndexMap::new(),
@@ -233,6 +236,9 @@ impl Worker {
     /// The messages that this chunk completes.
     fn receive(&mut self, chunk: Chunk) -> Result<Vec<FromWorker>> {
         let messages = self.assembler.add(chunk)?;
+        if let Some(FromWorker::Secrets(news)) = messages.first() {
+            news.iter().for_each(|secret| secrets::register(secret));
+        }
         if let [FromWorker::NotStarted(cause)] = &messages[..] {
             self.cause_of_death = cause.clone();
             return Ok(Vec::new());
@@ -242,6 +248,11 @@ impl Worker {
 
     /// If the worker has died, the closing of its other queue will tell.
     fn send(&mut self, message: ToWorker) {
+        let secrets = self.secrets.news();
+        if !secrets.is_empty() {
+            self.outbox.push(ToWorker::Secrets(secrets));
+        }
+
         self.outbox.push(message);
         let _noticed_later = queue::send(&self.sender, &self.outbox);
         self.outbox.clear();

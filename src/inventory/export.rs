@@ -9,8 +9,8 @@ use super::{HostId, Inventory};
 use crate::config::Setting;
 use crate::dict;
 use crate::error::{Error, Result};
+use crate::loader::Loader;
 use crate::value::{Dict, Value};
-use crate::vault::Secrets;
 
 /// The variables that Ansible works out for itself, and so never shows.
 const HIDDEN: &str = "ansible_async_path ansible_collection_name ansible_config_file ansible_dependent_role_names \
@@ -280,7 +280,7 @@ impl<'a> Exporter<'a> {
                 lines.extend(variable_branches(
                     depth + 2,
                     &variables,
-                    self.inventory.loader.secrets(),
+                    &self.inventory.loader,
                 )?);
             }
         }
@@ -289,7 +289,7 @@ impl<'a> Exporter<'a> {
             lines.extend(variable_branches(
                 depth + 1,
                 &variables,
-                self.inventory.loader.secrets(),
+                &self.inventory.loader,
             )?);
         }
         Ok(())
@@ -325,16 +325,15 @@ fn branch(depth: usize, label: impl std::fmt::Display) -> String {
 }
 
 /// As in Ansible, a vaulted variable is decrypted, but not a vaulted value inside of one.
-fn variable_branches(depth: usize, variables: &Dict, secrets: &Secrets) -> Result<Vec<String>> {
+fn variable_branches(depth: usize, variables: &Dict, loader: &Loader) -> Result<Vec<String>> {
     let mut entries: Vec<_> = variables
         .iter()
         .map(|(name, value)| (name.to_string(), value))
         .collect();
     entries.sort_by(|(one, _), (other, _)| one.cmp(other));
     let shown = |value: &Value| match value {
-        Value::Vaulted(ciphertext) => secrets
-            .decrypt(ciphertext.as_bytes())
-            .map(|plaintext| String::from_utf8_lossy(&plaintext).into_owned())
+        Value::Vaulted(ciphertext) => loader
+            .decrypt(ciphertext)
             .map_err(|error| error.at(value.origin())),
         value => Ok(value.to_string()),
     };

@@ -27,6 +27,7 @@ use tine_utils::paths::absolute;
 
 use crate::config::{Config, Setting};
 use crate::error::{Error, ErrorKind, Result};
+use crate::secrets;
 use crate::value::{Origin, Str, Value};
 use crate::vault::{self, Secrets};
 use crate::yaml::{self, DuplicateKeys};
@@ -135,6 +136,14 @@ impl Loader {
         ))
     }
 
+    /// The plain text of a `!vault` value.
+    pub fn decrypt(&self, ciphertext: &str) -> Result<String> {
+        let bytes = self.secrets.decrypt(ciphertext.as_bytes())?;
+        let text = tine_utils::surrogates::decode(&bytes);
+        self.config.treat_as_secret(&text);
+        Ok(text)
+    }
+
     pub fn read_text(&self, path: &Path) -> Result<(String, Origin)> {
         let (bytes, origin) = self.read(path)?;
         let text = String::from_utf8(bytes).map_err(|error| {
@@ -183,13 +192,15 @@ impl Loader {
             "ignore" => DuplicateKeys::Ignore,
             _ => DuplicateKeys::Warn,
         };
-        yaml::load_json_or_yaml(
-            text,
-            origin,
-            yaml::Options {
-                trusted: true,
-                duplicate_keys,
-            },
-        )
+        let options = yaml::Options {
+            trusted: true,
+            duplicate_keys,
+        };
+
+        let data = yaml::load_json_or_yaml(text, origin, options)?;
+        if origin.is_secret && self.config.finds_secrets() {
+            secrets::register_all(&data);
+        }
+        Ok(data)
     }
 }

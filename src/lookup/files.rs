@@ -55,7 +55,12 @@ pub fn file(call: &Lookup) -> Result<Vec<Value>> {
 }
 
 pub fn unvault(call: &Lookup) -> Result<Vec<Value>> {
-    for_each_text(call, |name| Ok([contents(read(call, name)?, false, false)]))
+    for_each_text(call, |name| {
+        let plain = contents(read(call, name)?, false, false);
+        let config = call.templar.engine().config();
+        config.treat_as_secret(&plain.to_text());
+        Ok([plain])
+    })
 }
 
 /// Only the last part of a pattern may have wildcards. The first folder with a match is the only

@@ -40,6 +40,9 @@ pub fn password(call: &Lookup) -> Result<Vec<Value>> {
         } else {
             kept_in(&path, &options)?
         };
+        let config = call.templar.engine().config();
+        config.treat_as_secret(&record.password);
+
         let Some(scheme) = scheme(&options) else {
             return Ok([record.password]);
         };

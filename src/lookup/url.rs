@@ -26,6 +26,10 @@ const PASSED_ON: [(&str, &str); 5] = [
 
 pub fn url(call: &Lookup) -> Result<Vec<Value>> {
     let options = Options::of(call);
+    if let Some(password) = options.get("password").and_then(Value::as_str) {
+        call.templar.engine().config().treat_as_secret(password);
+    }
+
     let mut arguments: Dict = PASSED_ON
         .iter()
         .filter_map(|(option, name)| Some((*name, options.get(option)?)))

@@ -199,6 +199,7 @@ impl Host {
 
         let greeting = dict! {
             "places" => places(&loader.places()),
+            "secrets" => Value::from_iter(self.known.secrets.news()),
             "used" => Value::from_iter(&self.used),
             "variables" => self.known.learn(&self.repeats.take()),
         };

@@ -1,10 +1,14 @@
-//! The variables that a Python process has already. Decoding thousands of them again would be most
-//! of a lookup's time.
+//! The variables and secrets that a Python process has already. Decoding thousands of them again
+//! would be most of a lookup's time.
 
+use crate::secrets::Told;
 use crate::value::{Dict, Value};
 
 #[derive(Clone, Default)]
-pub struct Known(Dict);
+pub struct Known {
+    variables: Dict,
+    pub secrets: Told,
+}
 
 impl Known {
     /// Gives those that have to be sent.
@@ -13,13 +17,16 @@ impl Known {
             .iter()
             .filter(|(name, value)| !self.has(name, value))
             .collect();
-        self.0.update(&news);
+        self.variables.update(&news);
         news
     }
 
     /// Equality would not do: it ignores trust, and takes 1 for true.
     fn has(&self, name: &Value, value: &Value) -> bool {
-        match (name.as_str().and_then(|name| self.0.get(name)), value) {
+        match (
+            name.as_str().and_then(|name| self.variables.get(name)),
+            value,
+        ) {
             (Some(Value::Str(known)), Value::Str(text)) => known.is_same(text),
             (Some(Value::Dict(known)), Value::Dict(dict)) => known.identity() == dict.identity(),
             (Some(Value::List(known)), Value::List(list)) => std::ptr::eq(&known[..], &list[..]),
@@ -42,7 +49,7 @@ impl Repeats {
             let place = if self.sent.has(name, value) {
                 &mut self.found
             } else {
-                &mut self.sent.0
+                &mut self.sent.variables
             };
             place.insert(name, value);
         }

@@ -15,13 +15,13 @@ use super::known::Known;
 use super::verbs::{Incoming, Query, Verb};
 use super::wire;
 use crate::config::Installation;
-use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Enquiry, Notice};
 use crate::loader::{Loader, Places};
 use crate::process::children;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
+use crate::{dict, secrets};
 
 /// Answers what a plugin asks for.
 pub type Serve<'a> = &'a dyn Fn(Query) -> Result<Value>;
@@ -155,7 +155,12 @@ impl Session {
         Value::from_iter([Value::from_iter(variables.keys()), news.into()])
     }
 
-    fn send(&self, message: Dict) -> Result<()> {
+    fn send(&self, mut message: Dict) -> Result<()> {
+        let secrets = self.known.borrow_mut().secrets.news();
+        if !secrets.is_empty() {
+            message.insert("secrets", Value::from_iter(secrets));
+        }
+
         self.stream
             .borrow_mut()
             .get_mut()
@@ -169,7 +174,10 @@ impl Session {
             wire::decode(&encoded).map_err(broken)
         });
         match message {
-            Ok(message) => Ok(message.as_dict().cloned().unwrap_or_default()),
+            Ok(message) => {
+                secrets::register_all(message.get("secrets").unwrap_or(&Value::None));
+                Ok(message.as_dict().cloned().unwrap_or_default())
+            }
             Err(fault) => Err(self.abandon(fault)),
         }
     }

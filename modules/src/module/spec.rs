@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value, json};
 use tine_utils::args::{self, ArgumentSpec, Param, Rule, Type};
-use tine_utils::call::{Link, ModuleNotes, Task};
+use tine_utils::call::{Link, ModuleNotes, NEW_SECRETS, Task};
 use tine_utils::delivery::Delivery;
 use tine_utils::native::NativeModule;
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Report, Result};
 use tine_utils::{paths, repr, surrogates};
 
@@ -144,7 +145,11 @@ impl Spec {
 
     pub(crate) fn run(&self, task: &Task, link: &mut dyn Link, aim: Aim) -> Completion {
         let is_performed = aim == Aim::Perform;
-        let log = task.log.as_ref().filter(|_| is_performed).map(Log::new);
+        let log = task
+            .log
+            .as_ref()
+            .filter(|_| is_performed)
+            .map(|settings| Log::new(settings, task));
         let context = Context::new(task, link, log);
         let host = WritableHost::new();
         let driver = is_performed.then_some(Driver {
@@ -182,9 +187,13 @@ impl Spec {
         notes.is_logged = notes.unsupported.is_some() && has_logged;
 
         let mut result = report.into();
-        args::mask(&mut result, &secrets);
-        for text in [&mut notes.cause, &mut notes.unsupported] {
-            *text = text.take().map(|text| args::mask_text(text, &secrets));
+        if !context.has(Change::SecretsAreMasked) {
+            args::mask(&mut result, &secrets);
+            for text in [&mut notes.cause, &mut notes.unsupported] {
+                *text = text.take().map(|text| args::mask_text(text, &secrets));
+            }
+        } else if !secrets.is_empty() {
+            result[NEW_SECRETS] = secrets.into();
         }
 
         Completion {

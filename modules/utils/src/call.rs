@@ -20,6 +20,8 @@ pub struct Task {
     pub diff: bool,
     /// `None` keeps the task out of the host's log.
     pub log: Option<LogSettings>,
+    /// Those that occur in the arguments, to be kept out of the log.
+    pub secrets: Vec<String>,
     pub verbosity: u8,
     /// The release of ansible-core whose module it is to behave like.
     pub release: Release,
@@ -28,6 +30,9 @@ pub struct Task {
     pub python: Option<String>,
     pub transfer: Option<Transfer>,
 }
+
+/// The key of a result under which a module lists what the controller is to hide.
+pub const NEW_SECRETS: &str = "_ansible_new_secrets";
 
 impl Task {
     pub fn name(&self) -> &str {

@@ -15,6 +15,7 @@ pub mod delivery;
 pub mod errno;
 pub mod fragments;
 pub mod http;
+pub mod masker;
 pub mod native;
 pub mod os;
 pub mod paths;

@@ -1,6 +1,6 @@
 //! `validate_argument_spec`, which checks a role's variables against its `argument_specs`.
 
-use tine_utils::args::{ArgumentSpec, Constraint, Param, Type, validate};
+use tine_utils::args::{ArgumentSpec, Constraint, Param, Type, secrets, validate};
 
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Outcome};
@@ -34,7 +34,16 @@ impl Builtin for ValidateArgumentSpec {
         }
         arguments.update(&self.provided_arguments.unwrap_or_default());
 
-        let findings = validate(&read_spec(&options, &Dict::new()), &mut arguments.to_json());
+        let spec = read_spec(&options, &Dict::new());
+        let mut validated = arguments.to_json();
+        let findings = validate(&spec, &mut validated);
+        // Converting a value may change its text.
+        for form in [&arguments.to_json(), &validated] {
+            for secret in secrets(&spec.options, form) {
+                context.config().treat_as_secret(&secret);
+            }
+        }
+
         let unsupported = findings.unsupported();
         let errors: Vec<_> = findings.errors.into_iter().chain(unsupported).collect();
 
@@ -79,6 +88,7 @@ fn read_option(name: &Value, details: &Dict) -> Param {
         kind: kind("type").unwrap_or_default(),
         elements: kind("elements"),
         required: details.flag("required"),
+        no_log: details.flag("no_log"),
         default: given("default").map(Into::into),
         aliases: given("aliases").map(names).unwrap_or_default(),
         choices: choices.map(Into::into).collect(),

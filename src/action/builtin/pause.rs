@@ -58,6 +58,9 @@ impl Builtin for Pause {
         let started = Instant::now();
         let input = wait(context, non_empty(&self.prompt), duration, echo)?;
         let elapsed = started.elapsed().as_secs_f64();
+        if let Some(hidden) = input.as_str().filter(|_| !echo) {
+            context.config().treat_as_secret(hidden);
+        }
 
         let (amount, unit) = if seconds.is_some() {
             (elapsed, "seconds")

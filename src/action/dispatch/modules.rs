@@ -3,13 +3,13 @@
 use super::{Route, reply};
 use crate::action::python::module_file::original_of;
 use crate::action::{Context, Outcome};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::connection::{AsyncJob, ModuleCall, Target};
 use crate::error::{Cause, Error, Result};
 use crate::loader::{PluginKind, Resolved};
 use crate::template::stdlib::codec;
 use crate::value::{Dict, Value};
-use crate::{dict, event};
+use crate::{dict, event, secrets};
 
 /// Adjusts a call before it is made. It is needed twice if a native module falls back.
 pub(in crate::action) type Adjust<'a> = &'a dyn Fn(&mut ModuleCall);
@@ -101,6 +101,10 @@ impl Context<'_> {
             check_mode: self.check_mode,
             diff: self.diff,
             log: None,
+            secrets: match self.config().has(Change::SecretsAreMasked) {
+                true => secrets::found_in(&args.clone().into()),
+                false => Vec::new(),
+            },
             verbosity: event::verbosity(),
             release: self.config().release(),
             python: None,
@@ -149,7 +153,7 @@ impl Context<'_> {
         let is_delivery = call.task.delivery().is_some();
 
         let reply = match self.connections.run_module(target, call) {
-            Ok(envelope) => reply::read(envelope)?,
+            Ok(envelope) => reply::read(envelope, self.config().release())?,
             Err(error) => return failed_become(error),
         };
         if reply.is_logged {

@@ -2,14 +2,15 @@
 //! and stats, and nothing else that steers the run.
 
 use tine_payload::protocol::Envelope;
-use tine_utils::call::junk_warning;
+use tine_utils::call::{NEW_SECRETS, junk_warning};
+use tine_utils::release::{self, Release};
 
 use crate::action::{Effect, Outcome};
 use crate::error::{Error, Result};
 use crate::template::stdlib;
 use crate::value::{Dict, Value, json};
 use crate::vars::{Change, is_restricted_fact};
-use crate::{dict, event};
+use crate::{dict, event, secrets};
 
 /// How many bytes are kept of a note that is meant to be read.
 const LONGEST_NOTE: usize = 64 << 10;
@@ -25,9 +26,9 @@ pub struct Reply {
     pub is_logged: bool,
 }
 
-pub fn read(envelope: Envelope) -> Result<Reply> {
+pub fn read(envelope: Envelope, release: Release) -> Result<Reply> {
     let Envelope { result, notes } = envelope;
-    let mut data = parse(&result)?;
+    let mut data = parse(&result, release)?;
     if let Some(junk) = notes.junk {
         event::warn(junk_warning(&shortened(junk)));
     }
@@ -56,17 +57,39 @@ pub fn read(envelope: Envelope) -> Result<Reply> {
     })
 }
 
-fn parse(result: &[u8]) -> Result<Dict> {
+fn parse(result: &[u8], release: Release) -> Result<Dict> {
     let malformed = |cause: &dyn std::fmt::Display| {
         Error::general(format!("Module result deserialization failed: {cause}"))
     };
 
     let parsed =
         json::parse(&String::from_utf8_lossy(result)).map_err(|error| malformed(&error))?;
+    let parsed = heed_secrets(parsed, release);
     match without_internal_keys(&parsed).unwrap_or(parsed) {
         Value::Dict(data) => Ok(data),
         _ => Err(malformed(&"the result is no JSON object")),
     }
+}
+
+/// What a module asks to have hidden is hidden under any release. Before the controller masked
+/// secrets, modules also took them out of their results.
+fn heed_secrets(result: Value, release: Release) -> Value {
+    let Some(listed) = result.get(NEW_SECRETS) else {
+        return result;
+    };
+    let listed = without_internal_keys(listed).unwrap_or_else(|| listed.clone());
+    secrets::register_all(&listed);
+    if release.has(release::Change::SecretsAreMasked) {
+        return result;
+    }
+
+    let mut texts = Vec::from_iter(listed.as_items().iter().map(Value::to_string));
+    texts.retain(|text| !text.is_empty());
+    texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+
+    let mut masked = serde_json::Value::from(&result);
+    tine_utils::args::mask(&mut masked, &texts);
+    json::parse(&masked.to_string()).unwrap_or_default()
 }
 
 fn shortened(mut note: String) -> String {

@@ -119,6 +119,7 @@ impl PlayRun<'_, '_> {
     fn take_message(&mut self, slot: usize, message: FromWorker) -> Result<()> {
         match message {
             FromWorker::Notice(notice) => event::notify(notice),
+            FromWorker::Secrets(_) => {}
             FromWorker::Report(host, report) => self.take_report(host, report)?,
             FromWorker::Question(number, question) => {
                 let answer = self.answer(question);

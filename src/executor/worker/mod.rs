@@ -31,7 +31,7 @@ use crate::template::Engine;
 use crate::value::{Dict, Str};
 use crate::vars::{HashBehaviour, Layers, Scope};
 use crate::vault::Secrets;
-use crate::{event, lookup, python};
+use crate::{event, lookup, python, secrets};
 
 pub use uplink::Uplink;
 
@@ -136,6 +136,11 @@ impl Worker {
     fn receive(&mut self, message: ToWorker) {
         match message {
             ToWorker::Setup(..) => {}
+            ToWorker::Secrets(news) => {
+                for secret in news {
+                    secrets::register_from_controller(&secret);
+                }
+            }
             ToWorker::Places(places) => self
                 .services
                 .engine

@@ -9,6 +9,7 @@ use crate::action::{Controller, Request};
 use crate::error::Result;
 use crate::executor::messages::{Answer, FromWorker, Question};
 use crate::executor::queue::{self, Sender, broken};
+use crate::secrets::Told;
 use crate::value::Value;
 use crate::vars::Layers;
 
@@ -16,7 +17,7 @@ use crate::vars::Layers;
 type Askers = HashMap<u64, SyncSender<Result<Answer>>>;
 
 pub struct Uplink {
-    sender: Mutex<Sender>,
+    sender: Mutex<(Sender, Told)>,
     last_question: AtomicU64,
     waiting: Mutex<Askers>,
 }
@@ -24,16 +25,20 @@ pub struct Uplink {
 impl Uplink {
     pub(super) fn new(sender: Sender) -> Uplink {
         Uplink {
-            sender: Mutex::new(sender),
+            sender: Mutex::new((sender, Told::default())),
             last_question: AtomicU64::new(0),
             waiting: Mutex::default(),
         }
     }
 
     /// If the controller is gone, the first thread will find that and end the worker.
-    pub(super) fn send(&self, messages: Vec<FromWorker>) {
-        let sender = self.sender.lock().unwrap_or_else(PoisonError::into_inner);
-        let _noticed_elsewhere = queue::send(&sender, &messages);
+    pub(super) fn send(&self, mut messages: Vec<FromWorker>) {
+        let (sender, told) = &mut *self.sender.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets = told.news_for_controller();
+        if !secrets.is_empty() {
+            messages.insert(0, FromWorker::Secrets(secrets));
+        }
+        let _noticed_elsewhere = queue::send(sender, &messages);
     }
 
     pub(super) fn ask(&self, question: Question) -> Result<Answer> {

@@ -77,6 +77,30 @@ def redirect_prompts(prompt_until: Callable[..., bytes]) -> None:
     Display().prompt_until = prompt_until
 
 
+class Secrets:
+    """Keeps ansible-core's list of secrets in step with tine's, in the releases that have one."""
+
+    def __init__(self) -> None:
+        self.unsent: set[str] = set()
+        self.masker: Any = None
+        with contextlib.suppress(ImportError):
+            from ansible.module_utils._internal._secrets import _secret_masker
+
+            self.masker = _secret_masker
+            self.tracker = _secret_masker.track_new_secrets()
+
+    def learn(self, secrets: list[str]) -> None:
+        if secrets and self.masker:
+            self.masker.register_secret_texts(secrets)
+            self.unsent |= self.tracker.flush().difference(secrets)
+
+    def news(self) -> list[str]:
+        if not self.masker:
+            return []
+        news, self.unsent = self.unsent | self.tracker.flush(), set()
+        return list(news)
+
+
 # Options and plugins
 
 

@@ -15,8 +15,8 @@ from ansible import errors
 from ansible.parsing.vault import EncryptedString, VaultHelper
 from ansible.utils.vars import transform_to_native_types
 from tine_compat import (
-    AnsibleTagHelper, Marker, MarkerError, Omit, Origin, SummaryBase, TrustedAsTemplate, UndefinedMarker, VaultedValue,
-    format_exception_message,
+    AnsibleTagHelper, Marker, MarkerError, Omit, Origin, Secrets, SummaryBase, TrustedAsTemplate, UndefinedMarker,
+    VaultedValue, format_exception_message,
 )
 
 KINDS = {
@@ -134,6 +134,7 @@ class Tine:
 
     def __init__(self) -> None:
         self.verbs: dict[str, Callable[..., Any]] = {}
+        self.secrets = Secrets()
 
     def connect(self, connection: socket.socket) -> None:
         self.stream = connection.makefile("rwb")
@@ -144,6 +145,8 @@ class Tine:
         return function
 
     def send(self, message: dict[str, Any]) -> None:
+        if secrets := self.secrets.news():
+            message["secrets"] = secrets
         self.stream.write(json.dumps(message).encode() + b"\n")
         self.stream.flush()
 
@@ -151,7 +154,9 @@ class Tine:
         line = self.stream.readline()
         if not line:
             raise SystemExit
-        return decode(line)
+        message = decode(line)
+        self.secrets.learn(message.pop("secrets", []))
+        return message
 
     def answer(self, message: dict[str, Any]) -> None:
         try:

@@ -149,21 +149,20 @@ impl Scope {
     }
 
     fn decrypt(&self, ciphertext: &Str) -> Result<Object> {
-        let bytes = self
+        let text = self
             .engine()
             .loader()
-            .secrets()
-            .decrypt(ciphertext.as_bytes());
-        let bytes = bytes.map_err(|error| {
-            self.notes()
-                .undecryptable
-                .borrow_mut()
-                .push(ciphertext.clone());
-            error
-                .context("Attempt to use undecryptable variable")
-                .at(ciphertext.origin())
-        })?;
-        Ok(Str::decrypted(tine_utils::surrogates::decode(&bytes), ciphertext.clone()).into())
+            .decrypt(ciphertext)
+            .map_err(|error| {
+                self.notes()
+                    .undecryptable
+                    .borrow_mut()
+                    .push(ciphertext.clone());
+                error
+                    .context("Attempt to use undecryptable variable")
+                    .at(ciphertext.origin())
+            })?;
+        Ok(Str::decrypted(text, ciphertext.clone()).into())
     }
 
     /// The ciphertext behind the unchanged value of a `!vault` variable, whether it could be

@@ -27,8 +27,10 @@ pub const FILTERS: &[Function] = functions! {
     "sha1" | "checksum"(data: Bytes) => digest(&data.0, "sha1")?;
     "to_uuid"(string: Bytes, namespace: Text = "361E6D51-FAEC-444A-9079-341386DA8E2E") =>
         to_uuid(&string.0, &namespace)?;
-    "vault"(data: Str, secret: Str, salt: Option<Bytes>, vault_id: Str = "filter_default",
+    "vault"(scope: Scope, data: Str, secret: Str, salt: Option<Bytes>, vault_id: Str = "filter_default",
         wrap_object: bool = false, vaultid: Option<Str>) => {
+        scope.engine().config().treat_as_secret(&secret);
+        scope.engine().config().treat_as_secret(&data);
         let salt = salt.as_ref().map(|salt| &salt.0[..]);
         let vaulted = vault_secret(&secret, vault_id, vaultid).encrypt(&surrogates::encode(&data), salt)?;
         if wrap_object { Str::decrypted(&*data, vaulted.into()) } else { Str::from(vaulted) }
@@ -36,7 +38,10 @@ pub const FILTERS: &[Function] = functions! {
     "unvault" [accepts_markers] (scope: Scope, vault: Object, secret: Str, vault_id: Str = "filter_default",
         vaultid: Option<Str>) => {
         let text = scope.ciphertext(&vault).map_or_else(|| Str::from_object(vault), Ok)?;
-        unvault(text, vault_secret(&secret, vault_id, vaultid))?
+        scope.engine().config().treat_as_secret(&secret);
+        let plain = unvault(text, vault_secret(&secret, vault_id, vaultid))?;
+        scope.engine().config().treat_as_secret(&plain);
+        plain
     };
     "password_hash"(password: Str, hashtype: Str = "sha512", salt: Option<Object>, salt_size: Option<Object>,
         rounds: Option<Object>, ident: Option<Text>) => {

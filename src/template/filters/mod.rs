@@ -8,6 +8,7 @@ mod lists;
 mod numbers;
 mod paths;
 mod patterns;
+mod secrecy;
 mod selection;
 mod serial;
 mod sets;
@@ -25,6 +26,7 @@ pub const TABLES: &[&[Function]] = &[
     numbers::FILTERS,
     paths::FILTERS,
     patterns::FILTERS,
+    secrecy::FILTERS,
     selection::FILTERS,
     serial::FILTERS,
     sets::FILTERS,

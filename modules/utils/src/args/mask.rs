@@ -1,4 +1,7 @@
-//! Keeps the values of `no_log` options out of a result and out of the log.
+//! Finds the values of `no_log` options, and takes them out of a result as modules did before
+//! the controller masked secrets.
+
+use std::slice;
 
 use serde_json::{Map, Value};
 
@@ -8,14 +11,21 @@ const HIDDEN: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 
 /// The texts to hide, longest first, so that one that contains another goes whole.
 pub fn secrets(options: &[Param], args: &Map<String, Value>) -> Vec<String> {
-    let values = options
-        .iter()
-        .filter(|option| option.no_log)
-        .filter_map(|option| args.get(&option.name));
-    let mut secrets: Vec<String> = values
-        .flat_map(texts)
-        .filter(|text| !text.is_empty())
-        .collect();
+    let mut secrets = Vec::new();
+    for option in options {
+        match (args.get(&option.name), &option.inner) {
+            (Some(value), _) if option.no_log => secrets.extend(texts(value)),
+            (Some(value), Some(inner)) => {
+                let holders = value.as_array().map_or(slice::from_ref(value), |it| it);
+                for holder in holders.iter().filter_map(Value::as_object) {
+                    secrets.extend(self::secrets(&inner.options, holder));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    secrets.retain(|secret| !secret.is_empty());
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     secrets
 }

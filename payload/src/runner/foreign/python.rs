@@ -166,7 +166,7 @@ impl Call<'_> {
         let parameters = json!({"ANSIBLE_MODULE_ARGS": self.job.task.args}).to_string();
         format!(
             "{}\n{}\n",
-            json!([self.bundle, self.module]),
+            json!([self.bundle, self.module, self.job.task.secrets]),
             tine_utils::surrogates::spelled_out(&parameters)
         )
     }

@@ -97,23 +97,24 @@ def warm_up() -> None:
     vars(platform)["_uname_cache"] = None
 
 
-def read_request(stream: BinaryIO) -> tuple[tine_code.Bundle, str, bytes]:
-    bundle, module = json.loads(stream.readline())
-    return BUNDLES[bundle], module, stream.readline()
+def read_request(stream: BinaryIO) -> tuple[tine_code.Bundle, str, list[str], bytes]:
+    bundle, module, secrets = json.loads(stream.readline())
+    return BUNDLES[bundle], module, secrets, stream.readline()
 
 
-def run(bundle: tine_code.Bundle, module: str, parameters: bytes) -> None:
+def run(bundle: tine_code.Bundle, module: str, secrets: list[str], parameters: bytes) -> None:
     sys.argv[:] = [module]
     with tine_code.using(bundle) as folder:
         loader = sys.modules["ansible.module_utils._internal._ansiballz._loader"]
-        loader.run_module(json_params=parameters, profile="legacy", module_fqn=module, modlib_path=folder, extensions={})
+        masking = {"secrets": frozenset(secrets)} if "ansible.module_utils.secrets" in sys.modules else {}
+        loader.run_module(json_params=parameters, profile="legacy", module_fqn=module, modlib_path=folder, extensions={}, **masking)
 
 
-def run_to_its_end(bundle: tine_code.Bundle, module: str, parameters: bytes) -> int:
+def run_to_its_end(bundle: tine_code.Bundle, module: str, secrets: list[str], parameters: bytes) -> int:
     """Runs the module as a Python started for it would, and gives its exit status."""
     status = 1
     try:
-        run(bundle, module, parameters)
+        run(bundle, module, secrets, parameters)
     except SystemExit as leaving:
         status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
         if isinstance(leaving.code, str):
