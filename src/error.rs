@@ -44,6 +44,8 @@ impl ErrorKind {
 /// failure happens.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
+    /// A role lacks the file that `tasks_from` or its like names.
+    NoSuchRoleFile,
     /// A role or a plugin of that name is nowhere.
     NotInstalled,
     /// None of the passwords opens a vault, or there is none.

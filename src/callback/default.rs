@@ -8,13 +8,14 @@ use super::{Display, masked};
 use crate::config::Setting;
 use crate::event::{self, Callback, Event, PlayInfo, Stage, Status, TaskInfo, TaskResult};
 use crate::loader::short_name;
-use crate::value::Value;
+use crate::value::{Dict, Value};
 
 pub struct DefaultCallback {
     display: Arc<Display>,
     /// Whether a task's banner is shown at its start. If not, it waits for the first result that is
     /// shown.
     shows_banners_at_once: bool,
+    shows_skipped: bool,
     last_banner: Option<u64>,
 }
 
@@ -55,6 +56,7 @@ impl Callback for DefaultCallback {
                 task,
                 result,
             } => self.result(stage, Entry { host, task, result }),
+            Event::Included { .. } if !self.is_set(Setting::DisplayIncludedHosts) => {}
             Event::Included { name, hosts, label } => {
                 let item = label
                     .filter(|label| label.is_truthy())
@@ -93,8 +95,14 @@ impl Callback for DefaultCallback {
 }
 
 impl DefaultCallback {
-    pub fn new(display: Arc<Display>) -> DefaultCallback {
+    pub fn new(display: Arc<Display>, extra_vars: &Dict) -> DefaultCallback {
+        let setting = Setting::DisplaySkippedHosts;
+        let mut names = setting.definition().variables();
+        let given = names.find_map(|name| extra_vars.get(name));
+        let shows_skipped = given.unwrap_or(display.config().get(setting)).to_bool();
+
         DefaultCallback {
+            shows_skipped: shows_skipped == Some(true),
             display,
             shows_banners_at_once: true,
             last_banner: None,
@@ -124,9 +132,8 @@ impl DefaultCallback {
     }
 
     fn start_play(&mut self, play: &PlayInfo) {
-        self.shows_banners_at_once = play.lockstep
-            && self.is_set(Setting::DisplayOkHosts)
-            && self.is_set(Setting::DisplaySkippedHosts);
+        self.shows_banners_at_once =
+            play.lockstep && self.is_set(Setting::DisplayOkHosts) && self.shows_skipped;
         let name = Some(play.name.trim())
             .filter(|name| !name.is_empty())
             .map(|name| format!(" [{name}]"));
@@ -198,7 +205,8 @@ impl DefaultCallback {
     fn details(&self, Entry { task, result, .. }: Entry) -> String {
         format!(
             " => {}",
-            self.display.dump(&abridged(task, result), result, None)
+            self.display
+                .dump(&abridged(task, result, self.display.config()), result, None)
         )
     }
 
@@ -241,7 +249,7 @@ impl DefaultCallback {
     }
 
     fn skipped(&mut self, entry: Entry, is_item: bool) {
-        if self.is_set(Setting::DisplaySkippedHosts) {
+        if self.shows_skipped {
             self.ensure_banner(entry.task);
             let item = if is_item {
                 format!(" => (item={}) ", entry.label())
@@ -320,15 +328,18 @@ impl DefaultCallback {
         if is_verbose(entry.result, 2) {
             text += &format!(
                 "Result was: {}",
-                self.display
-                    .dump(&visible(entry.result), entry.result, None)
+                self.display.dump(
+                    &visible(entry.result, self.display.config()),
+                    entry.result,
+                    None
+                )
             );
         }
         self.say(Setting::ColorDebug, &text);
     }
 
     fn background(&self, stage: Stage, Entry { host, result, .. }: Entry) {
-        let data = visible(result);
+        let data = visible(result, self.display.config());
         let field = |key| {
             data.get(key)
                 .or_else(|| data.get("async_result")?.get(key))

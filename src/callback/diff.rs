@@ -105,7 +105,7 @@ impl Display {
                     side,
                     &Format {
                         ensure_ascii: true,
-                        ..Format::readable(Some(4))
+                        ..Format::readable(Some(self.indentation()))
                     },
                 ) + "\n"
             }

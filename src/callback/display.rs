@@ -228,13 +228,7 @@ impl Display {
     }
 
     pub fn banner(&self, title: &str) {
-        let width = terminal_size::terminal_size_of(io::stdout())
-            .map_or(0, |(width, _)| usize::from(width.0));
-        let stars = width
-            .saturating_sub(1)
-            .max(79)
-            .saturating_sub(title.trim().width())
-            .max(3);
+        let stars = columns().saturating_sub(title.trim().width()).max(3);
         self.print(&format!("\n{} {}", title.trim(), "*".repeat(stars)));
     }
 
@@ -333,6 +327,13 @@ impl Display {
             self.print_in(colour, stream, &text);
         }
     }
+}
+
+/// How wide a banner is.
+pub(super) fn columns() -> usize {
+    let size = terminal_size::terminal_size_of(io::stdout());
+    let width = size.map_or(0, |(width, _)| usize::from(width.0));
+    width.saturating_sub(1).max(79)
 }
 
 fn describe(label: &str, message: &str, origin: Option<&Origin>, help: Option<&str>) -> String {

@@ -48,9 +48,9 @@ impl Minimal {
 
         let status = result.status();
         let data = if status == Status::Ok && !self.on_one_line {
-            abridged(task, result)
+            abridged(task, result, self.display.config())
         } else {
-            visible(result)
+            visible(result, self.display.config())
         };
         let (word, colour) = match status {
             Status::Ok if data.flag("changed") => ("CHANGED", Setting::ColorChanged),

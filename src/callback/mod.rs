@@ -25,6 +25,12 @@ mod yaml_result;
 
 use std::sync::Arc;
 
+use crate::error::Result;
+use crate::event::{Callback, Event};
+use crate::loader::{Loader, PluginKind, short_name};
+use crate::value::Dict;
+use crate::vars::VariableManager;
+
 pub use display::{Display, Stream};
 pub use early_end::host_list;
 pub use outlet::Outlet;
@@ -32,16 +38,14 @@ pub use profile::Profile;
 pub use running::{Running, brief_time, counted};
 pub use terminal::restore_terminal;
 
-use crate::error::Result;
-use crate::event::{Callback, Event};
-use crate::loader::{Loader, PluginKind, short_name};
-
 /// The callback that owns standard output, and any others that are enabled.
 pub struct Callbacks {
     /// `None` where tasks and their results are not to be shown.
     stdout_name: Option<String>,
     loads_others: bool,
     loader: Arc<Loader>,
+    /// They may set a callback's options.
+    extra_vars: Dict,
     display: Arc<Display>,
     native: Vec<Box<dyn Callback>>,
     plugins: Option<plugins::Plugins>,
@@ -55,16 +59,17 @@ impl Callbacks {
     pub fn new(
         stdout_name: &str,
         loads_others: bool,
-        loader: &Arc<Loader>,
+        manager: &VariableManager,
         display: &Arc<Display>,
     ) -> Callbacks {
         let stdout_name = Some(stdout_name.into());
-        let loader = loader.clone();
+        let loader = manager.engine().loader().clone();
         let display = display.clone();
         Callbacks {
             stdout_name,
             loads_others,
             loader,
+            extra_vars: manager.extra_vars(),
             display,
             native: Vec::new(),
             plugins: None,
@@ -93,7 +98,10 @@ impl Callbacks {
             {
                 None
             }
-            "default" => Some(Box::new(default::DefaultCallback::new(display))),
+            "default" => Some(Box::new(default::DefaultCallback::new(
+                display,
+                &self.extra_vars,
+            ))),
             name @ ("minimal" | "oneline") => Some(Box::new(minimal::Minimal {
                 display,
                 on_one_line: name == "oneline",

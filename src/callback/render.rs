@@ -1,19 +1,21 @@
 //! A result as text: what is left out of it, and its format.
 
-use super::display::Stream;
+use super::display::{Stream, columns};
 use super::{Display, masked, yaml_result};
-use crate::config::Setting;
+use crate::config::{Change, Config, Setting};
 use crate::error::Error;
 use crate::event::{self, Detail, TaskInfo, TaskResult};
 use crate::loader::short_name;
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Value};
 
+const MAX_INDENTATION: i64 = 100;
+
 const CENSORED: &str =
     "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 
 /// What may be shown of a result at all.
-pub fn visible(result: &TaskResult) -> Dict {
+pub fn visible(result: &TaskResult, config: &Config) -> Dict {
     let mut data = if result.no_log {
         censored(&result.data)
     } else {
@@ -21,10 +23,25 @@ pub fn visible(result: &TaskResult) -> Dict {
     };
     data.retain(|key, _| match key.as_str() {
         Some("failed" | "skipped" | "exception" | "warnings" | "deprecations") => false,
+        Some("ansible_parsed") => false,
         Some("invocation" | "diff") => event::verbosity() >= 3,
         Some("results") => !result.is_loop,
         _ => true,
     });
+
+    if config.has(Change::UnifiedResults)
+        && let Some(Value::List(items)) = data.get_mut("results")
+    {
+        for item in items.items_mut() {
+            if let Value::Dict(item) = item
+                && item.contains("ansible_loop_var")
+            {
+                item.retain(|key, _| {
+                    !matches!(key.as_str(), Some("failed" | "skipped" | "ansible_parsed"))
+                });
+            }
+        }
+    }
     masked::result(&data)
 }
 
@@ -42,7 +59,7 @@ fn censored(data: &Dict) -> Dict {
 }
 
 /// Of `debug`, only the message or the variable is shown.
-pub fn abridged(task: &TaskInfo, result: &TaskResult) -> Dict {
+pub fn abridged(task: &TaskInfo, result: &TaskResult, config: &Config) -> Dict {
     const BESIDE_VARIABLE: [&str; 5] = [
         "changed",
         "skip_reason",
@@ -50,7 +67,7 @@ pub fn abridged(task: &TaskInfo, result: &TaskResult) -> Dict {
         "ansible_index_var",
         "ansible_loop",
     ];
-    let mut data = visible(result);
+    let mut data = visible(result, config);
     if short_name(&task.action) == "debug" {
         let has_message = data.contains("msg");
         data.retain(|key, _| {
@@ -85,7 +102,9 @@ impl Display {
             || pretty == Some(true)
             || event::verbosity() > 2;
         let indent = if wants_lines {
-            indent.filter(|width| *width > 0).or(Some(4))
+            indent
+                .filter(|width| *width > 0)
+                .or(Some(self.indentation()))
         } else {
             indent
         };
@@ -96,11 +115,19 @@ impl Display {
     }
 
     pub(super) fn dump_yaml(&self, data: Dict, indent: Option<usize>) -> String {
-        yaml_result::dump(
-            data,
-            self.config().get(Setting::PrettyResults).as_bool() != Some(false),
-            indent,
-        )
+        let is_pretty = self.config().get(Setting::PrettyResults).as_bool() != Some(false);
+        let indent = indent.filter(|width| *width > 0);
+        let width = match self.config().text(Setting::ResultYamlLineWidth) {
+            "no-break" => i32::MAX as usize,
+            "terminal-width" => columns(),
+            _ => 80,
+        };
+        yaml_result::dump(data, is_pretty, indent.or(Some(self.indentation())), width)
+    }
+
+    pub(super) fn indentation(&self) -> usize {
+        let width = self.config().integer(Setting::ResultIndentation);
+        width.clamp(0, MAX_INDENTATION) as usize
     }
 
     /// The error behind a failure.

@@ -54,14 +54,11 @@ pub(super) fn write(folder: &Path, name: &str, text: &str) {
 impl Display {
     /// With the results of a loop's items.
     pub(super) fn dump_whole(&self, result: &TaskResult, indent: Option<usize>) -> String {
-        self.dump(
-            &visible(&TaskResult {
-                is_loop: false,
-                ..result.clone()
-            }),
-            result,
-            indent,
-        )
+        let whole = TaskResult {
+            is_loop: false,
+            ..result.clone()
+        };
+        self.dump(&visible(&whole, self.config()), result, indent)
     }
 }
 

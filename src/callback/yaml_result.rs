@@ -7,7 +7,7 @@ const LINE_BREAKS: [char; 4] = ['\n', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Indented by four, or by `indent` if pretty. A pretty result gives up exactness so that text of
 /// several lines can stand as a block.
-pub fn dump(mut data: Dict, is_pretty: bool, indent: Option<usize>) -> String {
+pub fn dump(mut data: Dict, is_pretty: bool, indent: Option<usize>, width: usize) -> String {
     let margin = indent.filter(|width| is_pretty && *width > 0).unwrap_or(4);
     for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
         if is_pretty && data.contains(stream) && data.contains(lines) {
@@ -16,6 +16,7 @@ pub fn dump(mut data: Dict, is_pretty: bool, indent: Option<usize>) -> String {
     }
     let options = Options {
         indent: if is_pretty { margin.max(2) as i64 } else { 2 },
+        width: width as i64,
         flow: Some(false),
         ..Options::default()
     };

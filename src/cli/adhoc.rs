@@ -134,7 +134,7 @@ impl AdHocCommand {
         };
 
         let loads_others = config.flag(Setting::LoadCallbackPlugins);
-        let mut callback = Callbacks::new(name, loads_others, manager.engine().loader(), &display);
+        let mut callback = Callbacks::new(name, loads_others, &manager, &display);
         PlaybookExecutor::new(TaskQueueManager::new(
             spawner,
             manager,

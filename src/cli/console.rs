@@ -113,7 +113,7 @@ impl ConsoleCommand {
         let mut callback = Callbacks::new(
             adhoc::callback_name(&config),
             loads_others,
-            manager.engine().loader(),
+            &manager,
             &display,
         );
         let queue = TaskQueueManager::new(

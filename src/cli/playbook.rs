@@ -187,8 +187,7 @@ impl PlaybookOptions {
         display: &Arc<Display>,
     ) -> Result<Callbacks> {
         let name = manager.config().text(Setting::StdoutCallback);
-        let loader = manager.engine().loader();
-        let mut callbacks = Callbacks::new(name, true, loader, display);
+        let mut callbacks = Callbacks::new(name, true, manager, display);
         callbacks.profile = self
             .profile
             .as_ref()

@@ -46,7 +46,37 @@ const BEFORE: &[(Change, Setting, Former)] = &[
     )),
 ];
 
+/// The settings that a release lists only with a change. They work under every release.
+const ADDED: &[(Change, Setting)] = &[
+    (Change::UnifiedResults, Setting::InjectInvocation),
+    (Change::UnifiedResults, Setting::WorkerSessionIsolation),
+    (Change::SecretsAreMasked, Setting::SecretsInputFiles),
+    (
+        Change::ConfigCoversPlugins,
+        Setting::AnsiballzPwshCompression,
+    ),
+];
+
+/// The settings that a release lists only without a change.
+const REMOVED: &[(Change, Setting)] = &[
+    (Change::NoGatherSettings, Setting::FactPath),
+    (Change::NoGatherSettings, Setting::GatherSubset),
+    (Change::NoGatherSettings, Setting::GatherTimeout),
+    (Change::NoParamikoSettings, Setting::ParamikoHostKeyAutoAdd),
+    (Change::NoParamikoSettings, Setting::ParamikoLookForKeys),
+    (Change::ConfigCoversPlugins, Setting::ConnectionPath),
+    (Change::ConfigCoversPlugins, Setting::LibvirtLxcNoseclabel),
+];
+
 impl Setting {
+    pub fn is_listed_in(self, release: Release) -> bool {
+        let has_change = |table: &[(Change, Setting)]| {
+            let (change, _) = table.iter().find(|(_, setting)| *setting == self)?;
+            Some(release.has(*change))
+        };
+        has_change(ADDED) != Some(false) && has_change(REMOVED) != Some(true)
+    }
+
     /// [`Setting::definition`] is that of the newest release.
     pub fn definition_in(self, release: Release) -> Definition {
         let mut definition = *self.definition();

@@ -385,7 +385,9 @@ settings! {
     DisplayArgsToStdout "DISPLAY_ARGS_TO_STDOUT": Bool, default "false", env "ANSIBLE_DISPLAY_ARGS_TO_STDOUT",
         ini "defaults.display_args_to_stdout";
     DisplaySkippedHosts "DISPLAY_SKIPPED_HOSTS": Bool, default "true", env "ANSIBLE_DISPLAY_SKIPPED_HOSTS",
-        ini "defaults.display_skipped_hosts";
+        ini "defaults.display_skipped_hosts", vars "ansible_display_skipped_hosts";
+    DisplayIncludedHosts "callback.display_included_hosts": Bool, default "true",
+        env "ANSIBLE_DISPLAY_INCLUDED_HOSTS", ini "defaults.display_included_hosts";
     ShowCustomStats "SHOW_CUSTOM_STATS": Bool, default "false", env "ANSIBLE_SHOW_CUSTOM_STATS",
         ini "defaults.show_custom_stats";
     DisplayOkHosts "callback.display_ok_hosts": Bool, default "true", env "ANSIBLE_DISPLAY_OK_HOSTS",
@@ -400,6 +402,10 @@ settings! {
         env "ANSIBLE_SHOW_TASK_PATH_ON_FAILURE", ini "defaults.show_task_path_on_failure";
     ResultFormat "callback.result_format": Choice("json yaml"), default "json", env "ANSIBLE_CALLBACK_RESULT_FORMAT",
         ini "defaults.callback_result_format";
+    ResultIndentation "callback.result_indentation": Integer, default "4",
+        env "ANSIBLE_CALLBACK_RESULT_INDENTATION", ini "defaults.callback_result_indentation";
+    ResultYamlLineWidth "callback.result_yaml_line_width": Choice("default no-break terminal-width"),
+        default "default", env "ANSIBLE_CALLBACK_YAML_LINE_WIDTH", ini "defaults.callback_result_yaml_line_width";
     PrettyResults "callback.pretty_results": Bool, env "ANSIBLE_CALLBACK_FORMAT_PRETTY",
         ini "defaults.callback_format_pretty";
     StatusArea "STATUS_AREA": Bool, default "true", env "TINE_STATUS_AREA", ini "tine.status_area";
@@ -559,6 +565,10 @@ settings! {
         ini "connection.ssh_agent_executable";
     SshAgentKeyLifetime "SSH_AGENT_KEY_LIFETIME": Integer, env "ANSIBLE_SSH_AGENT_KEY_LIFETIME",
         ini "connection.ssh_agent_key_lifetime";
+    WorkerSessionIsolation "WORKER_SESSION_ISOLATION": Bool, default "true", env "ANSIBLE_WORKER_SESSION_ISOLATION",
+        ini "defaults.worker_session_isolation", unread NO_SUCH_PART;
+    AnsiballzPwshCompression "_ANSIBALLZ_PWSH_COMPRESSION": Bool, default "true",
+        env "_ANSIBLE_ANSIBALLZ_PWSH_COMPRESSION", unread DEVELOPERS;
     WorkerShutdownPollCount "WORKER_SHUTDOWN_POLL_COUNT": Integer, default "0",
         env "ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT", unread NO_SUCH_PART;
     WorkerShutdownPollDelay "WORKER_SHUTDOWN_POLL_DELAY": Float, default "0.1",

@@ -105,9 +105,7 @@ impl Become {
             _ if said.contains("a password is required") => self
                 .password_error("Missing")
                 .because(Cause::BecomeNeedsPassword),
-            _ if said.contains("Authentication failure") && self.password.is_some() => {
-                self.password_error("Incorrect")
-            }
+            _ if is_refusal(&said) && self.password.is_some() => self.password_error("Incorrect"),
             _ => self.refusal(process).unwrap_or_else(|error| error),
         }
     }
@@ -283,6 +281,11 @@ fn allowing_prompts(flags: &str) -> String {
             })
         });
     kept.collect::<Vec<_>>().join(" ")
+}
+
+/// The second is BusyBox's su.
+fn is_refusal(said: &str) -> bool {
+    said.contains("Authentication failure") || said.contains("su: incorrect password")
 }
 
 #[cfg(test)]

@@ -51,7 +51,7 @@ pub struct ActionName {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TaskResult {
-    /// What `register` gets, and `invocation`.
+    /// What `register` gets, and perhaps `invocation`.
     pub data: Dict,
     /// Why it failed, with the place to look at.
     pub error: Option<Error>,
@@ -77,6 +77,11 @@ pub struct Notes {
     pub false_condition: Option<Str>,
     /// It was skipped for a reason that holds outside check mode too, such as an empty loop.
     pub is_skipped_on_purpose: bool,
+    /// It has only skipped results under `results`. Earlier releases take such a list for a loop's,
+    /// also where a module or `debug` has put it there.
+    pub looks_like_skipped_loop: bool,
+    /// Its `invocation` has been asked for, and is not just for `-vvv`.
+    pub registers_invocation: bool,
     /// It was skipped since `creates` or `removes` shows that its work has been done.
     pub is_done_already: bool,
     /// What it has changed is the run's inventory, and no host.
@@ -98,18 +103,8 @@ impl TaskResult {
         }
     }
 
-    /// Ansible takes any list under `results` for a loop's, also where a module or `debug` has put
-    /// it there.
     fn is_skipped(&self) -> bool {
-        if self.data.flag("skipped") {
-            return true;
-        }
-        let Some(Value::List(items)) = self.data.get("results") else {
-            return false;
-        };
-
-        let is_marked = |item: &Value| item.as_dict().is_some_and(|item| item.flag("skipped"));
-        !items.is_empty() && items.iter().all(is_marked)
+        self.data.flag("skipped") || self.notes.looks_like_skipped_loop
     }
 
     /// Where `failed_when` has spoken, it has the last word, even over an `until` that never held.

@@ -63,6 +63,7 @@ pub struct Release {
     pub metadata: Metadata,
     #[serde(default)]
     pub signatures: Json,
+    pub requires_ansible: Option<String>,
 }
 
 #[derive(Deserialize)]

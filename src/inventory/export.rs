@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::graph::{ALL, GroupId, Set, UNGROUPED};
 use super::variables::Owner;
 use super::{HostId, Inventory};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
@@ -199,10 +199,16 @@ impl<'a> Exporter<'a> {
             }
         }
 
-        listing.insert(
-            "_meta",
-            dict! { "hostvars" => hostvars, "profile" => "inventory_legacy" },
-        );
+        let mut meta = dict! { "hostvars" => hostvars };
+        if self
+            .inventory
+            .loader
+            .config()
+            .has(Change::InventoryProfiles)
+        {
+            meta.insert("profile", "inventory_legacy");
+        }
+        listing.insert("_meta", meta);
         Ok(listing.into())
     }
 

@@ -8,11 +8,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::HostId;
 use super::provenance::Provenance;
 use super::variables::Owner;
-use crate::config::{Config, Setting};
-use crate::dict;
+use crate::config::{Change, Config, Setting};
 use crate::error::{Error, Result};
-use crate::event;
 use crate::value::{Dict, Origin, Str, Value};
+use crate::{dict, event};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GroupId(usize);
@@ -58,6 +57,7 @@ pub struct Graph {
     pub source_variables: Dict,
     pub provenance: Provenance,
     merges_dicts: bool,
+    tolerates_bad_priority: bool,
     invalid_names: String,
 }
 
@@ -71,6 +71,7 @@ impl Graph {
             source_variables: Dict::new(),
             provenance: Provenance::default(),
             merges_dicts: config.text(Setting::HashBehaviour) == "merge",
+            tolerates_bad_priority: config.has(Change::BadPriorityWarns),
             invalid_names: config.text(Setting::TransformInvalidGroupChars).to_owned(),
         };
         graph.clear();
@@ -412,12 +413,16 @@ impl Graph {
         self.provenance.note(Owner::Group(group), name, value);
         let group = &mut self.groups[group.0];
         if name.as_str() == Some("ansible_group_priority") {
-            let invalid = || {
-                Error::parser(format!(
-                    "ansible_group_priority must be an integer, not {value:?}."
-                ))
+            let fault = || {
+                format!(
+                    "Invalid priority value {value:?}: ansible_group_priority must be an integer."
+                )
             };
-            group.priority = value.to_int().ok_or_else(|| invalid().at(name.origin()))?;
+            match value.to_int() {
+                Some(priority) => group.priority = priority,
+                None if self.tolerates_bad_priority => event::warn_at(fault(), name.origin()),
+                None => return Err(Error::parser(fault()).at(name.origin())),
+            }
         } else {
             set_variable(&mut group.variables, name, value, self.merges_dicts);
         }

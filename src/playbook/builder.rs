@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::action::Form;
+use super::bare_include;
 use super::block::{Block, Item, main_tasks};
 use super::faults::Faults;
 use super::fields::Fields;
@@ -10,7 +11,7 @@ use super::keyword::Owner;
 use super::parent::Parent;
 use super::play::Contents;
 use super::task::{Kind, Task};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::event;
 use crate::loader::Loader;
@@ -129,7 +130,9 @@ impl<'a> Builder<'a> {
         let mut parent = outer.clone();
         fields.take_text("name")?;
         parent.keywords = fields.take_keywords(Owner::Block, &outer.keywords, self.loader())?;
-        parent.layers.update(Level::TaskVars, &fields.take_vars()?);
+        parent
+            .layers
+            .update(Level::TaskVars, &fields.take_vars(self.loader())?);
         fields.finish().map(|()| parent)
     }
 
@@ -166,7 +169,16 @@ impl<'a> Builder<'a> {
 
     /// One task, or what it imports.
     fn task(&mut self, mapping: &Dict, parent: &Arc<Parent>) -> Result<Vec<Item>> {
+        let translated = match self.manager.config().has(Change::NoBareInclude) {
+            true => None,
+            false => bare_include::translate(mapping, parent),
+        };
+        let mapping = translated.as_ref().unwrap_or(mapping);
         let (mut task, form) = Task::parse(mapping, parent, self.loader())?;
+        if translated.is_some() {
+            bare_include::pass_arguments_on(&mut task);
+        }
+
         self.check_lookup(&mut task)?;
         let refuse = |message: &str| Err(Error::parser(message).at(mapping.origin()));
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::keyword::{Keyword, Keywords, ModuleDefaults, Owner, Type};
+use crate::config::Change;
 use crate::error::{Error, Result};
+use crate::event;
 use crate::loader::Loader;
 use crate::value::{Dict, Origin, Str, Value};
 use crate::vars::checked_variables;
@@ -66,8 +68,14 @@ impl Fields {
             .unwrap_or_default()
     }
 
-    pub fn take_vars(&mut self) -> Result<Dict> {
-        let variables = self.take("vars").unwrap_or_default();
+    pub fn take_vars(&mut self, loader: &Loader) -> Result<Dict> {
+        let mut variables = self.take("vars").unwrap_or_default();
+        if let Value::List(items) = &variables
+            && !loader.config().has(Change::VarsAreMappings)
+            && let Some(parts) = items.iter().map(Value::as_dict).collect::<Option<Vec<_>>>()
+        {
+            variables = Dict::from_iter(parts.into_iter().flatten()).into();
+        }
         checked_variables(&variables, self.kind).map_err(|error| error.at(self.origin.as_ref()))
     }
 
@@ -108,7 +116,11 @@ impl Fields {
             Arc::make_mut(&mut keywords).when.extend(given_items(&when));
         }
         if let Some(tags) = self.take("tags") {
-            Arc::make_mut(&mut keywords).tags.extend(self.tags(&tags)?);
+            let tags = self.tags(&tags)?;
+            if loader.config().has(Change::ReservedTagsWarn) {
+                warn_of_reserved(&tags);
+            }
+            Arc::make_mut(&mut keywords).tags.extend(tags);
         }
         if let Some(environment) = self.take_given("environment") {
             Arc::make_mut(&mut keywords)
@@ -210,6 +222,17 @@ impl Fields {
             .keys()
             .next()
             .map_or(Ok(()), |key| Err(self.unknown(key)))
+    }
+}
+
+/// These names choose tasks, and mean something else on one.
+fn warn_of_reserved(tags: &[Value]) {
+    let is_reserved = |tag: &&Value| matches!(tag.as_str(), Some("all" | "tagged" | "untagged"));
+    let found: Value = tags.iter().filter(is_reserved).collect();
+    if let Some(first) = found.as_items().first() {
+        let warning =
+            format!("Found reserved tagnames in tags: {found}, which may give unexpected results.");
+        event::warn_at(warning, first.origin());
     }
 }
 

@@ -159,7 +159,7 @@ fn read_import(
         .filter(|name| name.as_str().is_some());
     let name = name.ok_or_else(|| fields.error("import_playbook needs the name of a file."))?;
     let mut inner = Surroundings {
-        vars: fields.take_vars()?,
+        vars: fields.take_vars(loader)?,
         is_imported: true,
         ..outer.clone()
     };

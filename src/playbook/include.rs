@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tine_utils::paths::absolute;
+use tine_utils::paths::{absolute, basename};
 
 use super::block::{Block, Item};
 use super::builder::Builder;
@@ -14,8 +14,8 @@ use super::key_value::RAW_PARAMS;
 use super::parent::Parent;
 use super::role_entry::{Entrance, RoleEntry, RoleFiles};
 use super::task::{Kind, Task};
-use crate::config::{Setting, Source};
-use crate::error::{Error, ErrorKind, Result};
+use crate::config::{Change, Setting, Source};
+use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{Resolved, not_found, short_name};
 use crate::value::{Dict, Str, Value};
@@ -141,6 +141,7 @@ impl Builder<'_> {
         let mut parent = statement.parent.nested(statement.origin.as_ref())?;
         parent.layers = statement.layers.clone();
         parent.inheritance.role_start = None;
+        parent.is_dynamic = true;
         if let Some(apply) = request.args.get("apply").and_then(Value::as_dict) {
             parent = self.block_parent(Fields::new(apply, "Block"), &parent)?;
         }
@@ -212,7 +213,19 @@ impl Builder<'_> {
     ) -> Result<Vec<Item>> {
         parent.inheritance.pass_statement(&parent.keywords);
         let entry = self.entry_of_statement(statement, name, options)?;
-        let loaded = self.role(entry, parent, &statement.keywords.collections, None)?;
+        let by_default = self.manager.config().has(Change::RoleFilesFailTheTask);
+        let is_rescuable = options.get("rescuable").and_then(Value::to_bool);
+
+        // An error of the parser ends the run, and any other fails the task.
+        let loaded = self.role(entry, parent, &statement.keywords.collections, None);
+        let loaded = loaded.map_err(|error| match (is_rescuable, error.cause()) {
+            (Some(false), _) => error.with_kind(ErrorKind::Parser),
+            (Some(true), Some(Cause::NoSuchRoleFile)) => error.with_kind(ErrorKind::General),
+            (None, Some(Cause::NoSuchRoleFile)) if by_default => {
+                error.with_kind(ErrorKind::General)
+            }
+            _ => error,
+        })?;
         self.contents.add_role(loaded.role);
         self.contents.handlers.extend(loaded.handlers);
         Ok(loaded.tasks)
@@ -225,7 +238,14 @@ impl Builder<'_> {
         options: &Value,
     ) -> Result<RoleEntry> {
         let given = |name: &str| options.get(name).filter(|value| !value.is_none());
-        let file = |name| given(name).map(Value::to_text);
+        let config = self.manager.config();
+        let file = |name| {
+            let file = given(name)?.to_text();
+            Some(match config.has(Change::RoleFilesInFolders) {
+                true => file,
+                false => file.derive(basename(&file)),
+            })
+        };
         let flag = |name: &str| {
             let invalid = || {
                 Error::general(format!("The option '{name}' must be true or false."))
@@ -236,7 +256,6 @@ impl Builder<'_> {
                 .transpose()
         };
 
-        let config = self.manager.config();
         let is_import = statement.kind == Kind::ImportRole;
         let is_public_by_default = match config.source(Setting::PrivateRoleVars) {
             Source::Default => is_import,
@@ -274,6 +293,7 @@ fn check_statement(task: &Task) -> Result<()> {
             .split(' ')
             .any(|option| option == name)
             || (name == "apply" && task.is_include())
+            || (name == "rescuable" && task.kind == Kind::IncludeRole)
     };
     let unknown: Vec<_> = args
         .keys()

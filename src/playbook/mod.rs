@@ -2,6 +2,8 @@
 //! variable layer that reaches it, so later code never walks up to a block, a role or a play.
 
 mod action;
+mod argument_spec;
+mod bare_include;
 mod block;
 mod builder;
 mod description;
@@ -21,6 +23,7 @@ mod tags;
 mod task;
 
 pub use action::{Action, is_all_template, is_command, takes_raw_params};
+pub use argument_spec::PlaySpec;
 pub use block::{Block, Item, main_tasks};
 pub use builder::Builder;
 pub use faults::Faults;

@@ -1,5 +1,6 @@
 //! The keywords that only a play has. They are rendered once, when it starts.
 
+use super::PlaySpec;
 use super::fields::Fields;
 use super::keyword::Type;
 use crate::config::Setting;
@@ -18,6 +19,7 @@ pub struct PlayOptions {
     serial: Value,
     strategy: Value,
     order: Value,
+    validate_argspec: Value,
     pub(super) gathering_args: Dict,
 }
 
@@ -32,6 +34,7 @@ pub struct RenderedOptions {
     pub serial: Vec<Value>,
     pub strategy: Str,
     pub order: Option<Str>,
+    pub argument_spec: Option<PlaySpec>,
 }
 
 impl PlayOptions {
@@ -83,6 +86,7 @@ impl PlayOptions {
             serial,
             strategy,
             order,
+            validate_argspec: fields.take("validate_argspec").unwrap_or_default(),
         })
     }
 
@@ -115,6 +119,29 @@ impl PlayOptions {
             .map_err(|error| error.with_kind(ErrorKind::Parser).at(self.origin.as_ref()))
     }
 
+    fn argument_spec(&self, name: &Str, templar: &Templar) -> Result<Option<PlaySpec>> {
+        let wanted = templar
+            .render(&self.validate_argspec)
+            .map_err(|error| error.context("Error processing keyword 'validate_argspec'"))?;
+        let name = match wanted {
+            Value::None | Value::Omit | Value::Bool(false) => return Ok(None),
+            Value::Str(name) if name.is_empty() => return Ok(None),
+            Value::Str(name) => Some(name),
+            Value::Bool(true) => {
+                Some(name.clone()).filter(|it| self.name.is_some() && !it.is_empty())
+            }
+            other => {
+                return Err(Error::parser(format!(
+                    "validate_argspec must be a boolean or string, not {}",
+                    other.type_name()
+                )));
+            }
+        };
+
+        let load = |play| PlaySpec::load(name, play, templar.engine().loader());
+        self.origin.as_ref().map(load).transpose()
+    }
+
     fn render_each(&self, templar: &Templar) -> Result<RenderedOptions> {
         let config = templar.engine().config();
         let render = |name, written: &Value, wanted: Type| {
@@ -138,10 +165,12 @@ impl PlayOptions {
         let percentage = percentage
             .map(|text| Value::from(text.to_text().replace('%', "")))
             .unwrap_or_default();
+        let name = render("name", &self.written_name().into(), Type::Text)?
+            .map(|name| name.to_text())
+            .unwrap_or_default();
         Ok(RenderedOptions {
-            name: render("name", &self.written_name().into(), Type::Text)?
-                .map(|name| name.to_text())
-                .unwrap_or_default(),
+            argument_spec: self.argument_spec(&name, templar)?,
+            name,
             hosts: hosts.as_items().iter().map(Value::to_text).collect(),
             gather_facts: render("gather_facts", &self.gather_facts, Type::Bool)?
                 .map(|it| it.is_truthy()),

@@ -22,6 +22,8 @@ pub struct Parent {
     pub layers: Layers,
     pub role: Option<Arc<Role>>,
     pub in_handlers: bool,
+    /// It is inside an include that was opened during the run.
+    pub is_dynamic: bool,
     /// The folder part of each include's name on the way here, since the role's start, the
     /// outermost first.
     pub include_folders: Vec<PathBuf>,

@@ -15,6 +15,7 @@ use super::options::{PlayOptions, Prompt};
 use super::parent::Parent;
 use super::role::Role;
 use super::task::Task;
+use crate::config::{Config, Setting};
 use crate::dict;
 use crate::error::Result;
 use crate::value::{Dict, Origin, Str, Value};
@@ -163,7 +164,7 @@ impl Play {
             );
         }
         let origin = fields.origin.clone();
-        let mut own_vars = fields.take_vars()?;
+        let mut own_vars = fields.take_vars(manager.engine().loader())?;
         let mut imported_vars = around.vars.clone();
         // An import takes the variable `tags` away, from itself and from its plays.
         let variable_tags = around.is_imported.then(|| {
@@ -229,7 +230,12 @@ impl Play {
         // The variables of an `import_playbook` beat the play's only now: not yet in the names of
         // roles and imports.
         let contents = contents.with(contents.name.clone(), &imported_vars);
-        let gather_facts = Arc::new(gathering_task(&options, &parent, origin.clone()));
+        let gather_facts = Arc::new(gathering_task(
+            &options,
+            &parent,
+            origin.clone(),
+            manager.config(),
+        ));
         Ok(Play {
             origin,
             is_ad_hoc: false,
@@ -315,8 +321,24 @@ fn take_keywords(
     Ok(keywords)
 }
 
-fn gathering_task(options: &PlayOptions, parent: &Arc<Parent>, origin: Option<Origin>) -> Task {
-    let mut task = Task::builtin("gather_facts", options.gathering_args.clone(), parent);
+fn gathering_task(
+    options: &PlayOptions,
+    parent: &Arc<Parent>,
+    origin: Option<Origin>,
+    config: &Config,
+) -> Task {
+    let mut args = options.gathering_args.clone();
+    for (name, setting) in [
+        ("gather_subset", Setting::GatherSubset),
+        ("gather_timeout", Setting::GatherTimeout),
+        ("fact_path", Setting::FactPath),
+    ] {
+        if !config.get(setting).is_none() {
+            args.set_default(name, config.get(setting));
+        }
+    }
+
+    let mut task = Task::builtin("gather_facts", args, parent);
     task.name = Some("Gathering Facts".into());
     task.origin = origin;
     let keywords = Arc::make_mut(&mut task.keywords);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tine_utils::paths::absolute;
 
+use super::argument_spec;
 use super::block::{Block, Item};
 use super::builder::Builder;
 use super::fields::{Fields, search_order};
@@ -12,9 +13,9 @@ use super::keyword::{Keywords, Owner};
 use super::parent::Parent;
 use super::role_entry::{Entrance, RoleEntry};
 use super::task::Task;
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::dict;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::loader::collect_vars_files;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{HashBehaviour, Level};
@@ -278,7 +279,7 @@ impl Builder<'_> {
         {
             loaded.tasks.push(
                 Block::of(vec![
-                    validation_task(&loaded.role, entry_point, spec, &parent).into(),
+                    argument_spec::role_task(&loaded.role, entry_point, spec, &parent).into(),
                 ])
                 .into(),
             );
@@ -352,12 +353,17 @@ impl Builder<'_> {
     ) -> Result<Vec<Value>> {
         let folder = role.join(part);
         let files = find_role_files(&folder, name.map_or("main", Str::as_str), may_be_folder);
-        if let Some(name) = name.filter(|_| folder.is_dir()) {
+        let needs_file = folder.is_dir() || self.manager.config().has(Change::RoleFilesFailTheTask);
+        if let Some(name) = name.filter(|_| needs_file) {
+            let fault = |message: String| {
+                Error::parser(message)
+                    .at(name.origin())
+                    .because(Cause::NoSuchRoleFile)
+            };
             if files.is_empty() {
-                return Err(Error::parser(format!(
+                return Err(fault(format!(
                     "Could not find specified file in role: {part}/{name}"
-                ))
-                .at(name.origin()));
+                )));
             } else if files
                 .iter()
                 .any(|file| !absolute(file).starts_with(&folder))
@@ -366,7 +372,7 @@ impl Builder<'_> {
                     "Failed loading '{name}' as it is not inside the expected role path: '{}'",
                     folder.display()
                 );
-                return Err(Error::parser(message).at(name.origin()));
+                return Err(fault(message));
             }
         }
         files
@@ -420,22 +426,4 @@ fn find_role_files(folder: &Path, name: &str, may_be_folder: bool) -> Vec<PathBu
         found => files.extend(found),
     }
     files
-}
-
-fn validation_task(role: &Role, entry_point: &str, spec: &Value, parent: &Arc<Parent>) -> Task {
-    let context = dict! { "type" => "role", "name" => &role.name, "argument_spec_name" => entry_point, "path" => &role.path };
-    let args = dict! {
-        "argument_spec" => spec.get("options").cloned().unwrap_or_else(|| Dict::new().into()),
-        "provided_arguments" => role.params.clone(),
-        "validate_args_context" => context,
-    };
-    let mut task = Task::builtin("validate_argument_spec", args, parent);
-    let description = spec
-        .get("short_description")
-        .map(|text| format!(" - {text}"))
-        .unwrap_or_default();
-    task.name =
-        Some(format!("Validating arguments against arg spec '{entry_point}'{description}").into());
-    Arc::make_mut(&mut task.keywords).tags.push("always".into());
-    task
 }

@@ -109,7 +109,7 @@ impl Builder<'_> {
         });
         parent.inheritance.entries =
             fields.take_keywords(Owner::Role, &outer.inheritance.entries, self.loader())?;
-        let vars = fields.take_vars()?;
+        let vars = fields.take_vars(self.loader())?;
         let named = RoleEntry::named(self.render_name(&name, &Layers::default())?);
         Ok((
             RoleEntry {

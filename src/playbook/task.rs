@@ -144,7 +144,7 @@ impl Task {
             fields.rest.insert("async", seconds);
         }
         task.keywords = fields.take_keywords(Owner::Task, &parent.keywords, loader)?;
-        task.vars = fields.take_vars()?;
+        task.vars = fields.take_vars(loader)?;
         task.register = fields
             .take_given("register")
             .map(|name| check_register(&name))

@@ -2,6 +2,7 @@
 
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Outcome, Reach, Request};
+use crate::config::Change;
 use crate::dict;
 use crate::error::Result;
 use crate::inventory::split_port;
@@ -118,6 +119,12 @@ impl Builtin for GroupBy {
             .collect();
 
         let data = dict! { "add_group" => &group, "parent_groups" => Value::from_iter(&parents) };
+        let group = match self.key {
+            Some(key) if context.config().has(Change::GroupByKeepsSpaces) => {
+                key.to_text().untrusted()
+            }
+            _ => group,
+        };
         let changed = context.controller.request(Request::AddToGroup {
             host: context.host.clone(),
             group,

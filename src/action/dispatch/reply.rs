@@ -35,7 +35,7 @@ pub fn read(envelope: Envelope, release: Release) -> Result<Reply> {
 
     let exception = data.remove("exception");
     remove_steering(&mut data);
-    give_ansibles_form(&mut data);
+    give_ansibles_form(&mut data, release);
     let error = error_of(&data, exception, notes.cause.map(shortened));
 
     let outcome = Outcome {
@@ -112,7 +112,7 @@ fn remove_steering(data: &mut Dict) {
     }
 }
 
-fn give_ansibles_form(data: &mut Dict) {
+fn give_ansibles_form(data: &mut Dict, release: Release) {
     flatten_summaries(data);
     data.retain(|key, value| {
         value.is_truthy() || !matches!(key.as_str(), Some("warnings" | "deprecations"))
@@ -123,8 +123,21 @@ fn give_ansibles_form(data: &mut Dict) {
         .get("results")
         .is_some_and(|results| results.as_list().is_none())
     {
-        let results = data.remove("results");
+        let results = match release.has(release::Change::UnifiedResults) {
+            true => data.get("results").cloned(),
+            false => data.remove("results"),
+        };
         data.insert("ansible_module_results", results);
+    }
+
+    // The runner gives a module's output as it is if that is no result.
+    if release.has(release::Change::ResultsSayParsed) {
+        data.insert("ansible_parsed", !data.contains("module_stdout"));
+    }
+    if release.has(release::Change::StatsAreOfTheRun)
+        && let Some(Value::Dict(stats)) = data.get_mut("ansible_stats")
+    {
+        stats.set_default("per_host", false);
     }
     add_lines(data);
 }

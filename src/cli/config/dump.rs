@@ -2,8 +2,8 @@
 
 use super::written;
 use crate::callback::{Display, Stream};
-use crate::cli::pager;
-use crate::config::{Config, Definition, Setting, Source};
+use crate::cli::{names, pager};
+use crate::config::{Change, Config, Definition, ServerOption, Setting, Source};
 use crate::dict;
 use crate::error::Result;
 use crate::value::{Dict, Value};
@@ -84,27 +84,37 @@ impl Dump<'_> {
             .then(|| entry(name, &value, &self.config.origin(&source))))
     }
 
-    /// tine's own settings would surprise those who parse this, so they show only once they are
-    /// set.
+    /// tine's own settings would surprise those who parse this, so they show only under tine's name,
+    /// and once they are set.
     fn base(&self) -> Result<Vec<Dict>> {
         let mut entries = vec![entry("CONFIG_FILE", &self.config.file().into(), "")];
-        for it in definitions().filter(|it| !it.name.contains('.')) {
-            let shows_default = !self.only_changed && it.is_of_ansible_core();
+        let is_ansible = names::called().is_some();
+        let release = self.config.release();
+        for setting in Setting::ALL {
+            let it = setting.definition_in(release);
+            if it.name.contains('.') || (is_ansible && !it.is_of_ansible_core()) {
+                continue;
+            }
+            let is_listed = it.is_of_ansible_core() && setting.is_listed_in(release);
+            let shows_default = !self.only_changed && is_listed;
             entries.extend(self.resolved(it.name, &it.without_plugin_names(), shows_default)?);
         }
         Ok(sorted(entries))
     }
 
     fn servers(&self) -> Result<Vec<Group>> {
-        let is_shown = |source: &Source| {
-            self.format != "display" || !self.only_changed || *source != Source::Default
+        let is_shown = |(definition, _, source): &&ServerOption| {
+            let is_gone =
+                definition.name == "api_version" && self.config.has(Change::NoParamikoSettings);
+            let shows_default = self.format != "display" || !self.only_changed;
+            *source != Source::Default || (shows_default && !is_gone)
         };
         let servers = self
             .config
             .galaxy_servers()?
             .into_iter()
             .map(|(name, options)| {
-                let shown = options.iter().filter(|(.., source)| is_shown(source));
+                let shown = options.iter().filter(is_shown);
                 (
                     name,
                     shown

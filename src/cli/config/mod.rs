@@ -10,9 +10,9 @@ use clap::{Args, Subcommand};
 
 use super::borrowed::exec_ansible_core;
 use super::options::CONFIGURABLE_PLUGINS;
-use super::pager;
+use super::{names, pager};
 use crate::callback::Display;
-use crate::config::{Config, Definition, Installation, Setting, Source, resolve_path};
+use crate::config::{Change, Config, Definition, Installation, Setting, Source, resolve_path};
 use crate::error::{Error, Result};
 use crate::value::Value;
 use crate::value::json::{self, Format};
@@ -80,8 +80,8 @@ pub struct Scope {
     config: Option<String>,
 
     /// Whose settings: the engine's, a type of plugin's, or all
-    #[arg(short = 't', long = "type", value_name = "TYPE", default_value = "base", value_parser = types())]
-    kind: String,
+    #[arg(short = 't', long = "type", value_name = "TYPE", value_parser = types())]
+    kind: Option<String>,
 }
 
 impl ConfigCommand {
@@ -96,12 +96,12 @@ impl ConfigCommand {
     }
 
     /// ansible-core has the descriptions, and alone knows its plugins.
-    fn needs_ansible_core(&self) -> bool {
+    fn needs_ansible_core(&self, kind: &str) -> bool {
         let describes = matches!(
             self,
             ConfigCommand::List { .. } | ConfigCommand::Init { .. }
         );
-        (describes || self.scope().kind != "base") && Installation::find().is_some()
+        (describes || kind != "base") && Installation::find().is_some()
     }
 
     pub fn run(&self, display: &Display) -> Result<u8> {
@@ -114,6 +114,9 @@ impl ConfigCommand {
             Some(file) => Config::from_file(Some(file))?,
             None => Config::load()?,
         };
+        let covers_plugins = names::called().is_some() && config.has(Change::ConfigCoversPlugins);
+        let by_default = if covers_plugins { "all" } else { "base" };
+        let kind = kind.as_deref().unwrap_or(by_default);
         let is_chosen = |it: &Definition| kind == "all" || !it.name.contains('.');
 
         let settings = Vec::from_iter(
@@ -131,7 +134,13 @@ impl ConfigCommand {
                 let text = std::fs::read(file).map_err(|error| Error::io(file, &error))?;
                 pager::show(&String::from_utf8_lossy(&text), display);
             }
-            _ if self.needs_ansible_core() || !["base", "all"].contains(&kind.as_str()) => {
+            // ansible-core would object to the section `[tine]`.
+            ConfigCommand::Validate { format, .. }
+                if kind == "all" && faults(&settings, format, config)?.is_empty() =>
+            {
+                return validate(&settings, format, config, display);
+            }
+            _ if self.needs_ansible_core(kind) || !["base", "all"].contains(&kind) => {
                 return exec_ansible_core("config", format_args!("the settings of {kind} plugins"));
             }
             ConfigCommand::List { format, .. } => pager::show(
@@ -181,6 +190,15 @@ fn written(data: &Value, format: &str) -> String {
 }
 
 fn validate(settings: &[Setting], format: &str, config: &Config, display: &Display) -> Result<u8> {
+    let faults = faults(settings, format, config)?;
+    if faults.is_empty() {
+        display.print("All configurations seem valid!");
+    }
+    faults.iter().cloned().for_each(event::error);
+    Ok((!faults.is_empty()).into())
+}
+
+fn faults(settings: &[Setting], format: &str, config: &Config) -> Result<Vec<Error>> {
     let with_plugins = settings.len() == Setting::ALL.len();
     let of_servers = config
         .galaxy_servers()?
@@ -188,10 +206,11 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
         .flat_map(|(_, options)| options)
         .map(|(it, ..)| it);
     let own = settings.iter().map(|it| {
+        let definition = it.definition_in(config.release());
         if with_plugins {
-            *it.definition()
+            definition
         } else {
-            it.definition().without_plugin_names()
+            definition.without_plugin_names()
         }
     });
 
@@ -199,16 +218,11 @@ fn validate(settings: &[Setting], format: &str, config: &Config, display: &Displ
         .chain(of_servers)
         .flat_map(|it| if format == "ini" { it.ini } else { it.env }.split_whitespace());
     let known: HashSet<_> = names.collect();
-    let faults = if format == "ini" {
+    Ok(if format == "ini" {
         unknown_keys(&known, config)
     } else {
         unknown_variables(&known)
-    };
-    if faults.is_empty() {
-        display.print("All configurations seem valid!");
-    }
-    faults.iter().cloned().for_each(event::error);
-    Ok((!faults.is_empty()).into())
+    })
 }
 
 fn unknown_keys(known: &HashSet<&str>, config: &Config) -> Vec<Error> {

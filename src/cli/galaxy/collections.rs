@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use super::{Installing, ServerOptions, read_requirements, search_path};
 use crate::callback::Display;
 use crate::cli::borrowed::{Borrowed, exec_ansible_core};
-use crate::config::{Config, Installation, Setting, resolve_path};
+use crate::config::{Change, Config, Installation, Setting, resolve_path};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::galaxy::collections::{
@@ -177,7 +177,10 @@ pub fn installer<'a>(
 
     let others = folders(&configured, config);
     let options = installing.options();
+    let heeds_version = config.has(Change::GalaxyHeedsRequiresAnsible)
+        && config.text(Setting::CollectionsOnAnsibleVersionMismatch) != "ignore";
     Ok(Installer {
+        ansible_version: heeds_version.then(|| config.matched().version.clone()),
         folder,
         others,
         servers,

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use super::{Installing, ServerOptions, collections, read_requirements, search_path};
 use crate::callback::Display;
 use crate::cli::borrowed::{Borrowed, exec_ansible_core};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::event::{self, Terminal};
 use crate::galaxy::roles::{Installed, Installer};
@@ -221,10 +221,12 @@ fn list(name: Option<&str>, paths: &[PathBuf], display: &Display) -> Result<()> 
         ))
     });
 
-    match present.is_empty() {
-        true => Err(Error::options(
-            "- None of the provided paths were usable. Please specify a valid path with --roles-path",
-        )),
-        false => Ok(()),
+    if present.is_empty() {
+        let fault = "- None of the provided paths were usable. Please specify a valid path with --roles-path";
+        if !display.config().has(Change::GalaxyHeedsRequiresAnsible) {
+            return Err(Error::options(fault));
+        }
+        event::warn(fault);
     }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Each host's place in the play: what it runs next, and where a failure takes it. It does no I/O.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -43,8 +43,8 @@ struct Upcoming {
 
 #[derive(Clone, Default)]
 struct Place {
-    /// If facts are to be gathered, that comes before everything else.
-    gather_facts: Option<Arc<Task>>,
+    /// Gathering facts, and checking the play's arguments, come before everything else.
+    preliminaries: VecDeque<Arc<Task>>,
     /// The play, and then each block that the host is in.
     frames: Vec<Frame>,
     /// It has left the play through a failure.
@@ -109,7 +109,7 @@ impl Frame {
 
 impl Place {
     fn advance(&mut self, host: &Host, handlers: &[Arc<Task>]) -> Option<Arc<Task>> {
-        if let Some(task) = self.gather_facts.take() {
+        if let Some(task) = self.preliminaries.pop_front() {
             return Some(task);
         }
 
@@ -228,8 +228,8 @@ impl PlayIterator {
         host
     }
 
-    pub fn gather_facts_first(&mut self, host: HostId, task: Arc<Task>) {
-        self.change(host).place.gather_facts = Some(task);
+    pub fn add_preliminary(&mut self, host: HostId, task: Arc<Task>) {
+        self.change(host).place.preliminaries.push_back(task);
     }
 
     fn look_ahead(&mut self, host: HostId) -> &Upcoming {
@@ -277,7 +277,7 @@ impl PlayIterator {
             place.frames.truncate(depth);
         }
 
-        place.gather_facts = None;
+        place.preliminaries.clear();
         place.fail_innermost();
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{PlayRun, Round};
+use crate::config::Change;
 use crate::event::{EarlyEnd, Event};
 use crate::executor::task_queue_manager::Ending;
 use crate::inventory::HostId;
@@ -22,7 +23,11 @@ impl PlayRun<'_, '_> {
         let mut hosts = self.hosts.batch().to_vec();
         hosts.retain(|host| !self.hosts.is_unreachable(*host) || unreachable.contains(host));
 
-        if round.is_fatal && has_failures {
+        let heeds_errors = match self.manager.config().has(Change::IgnoreErrorsCoversLoop) {
+            true => round.heeds_errors,
+            false => !self.is_written_true(&round.task, Keyword::IgnoreErrors),
+        };
+        if round.is_fatal && has_failures && heeds_errors {
             self.fail_the_others(&hosts, failed);
             self.fatal_cause = Some(self.describe_fatal_failure(round));
         }

@@ -5,12 +5,21 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{PlayRun, Round};
+use crate::config::Change;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Event, Stage, TaskResult};
 use crate::inventory::HostId;
 use crate::playbook::{Block, Builder, Faults, IncludeRequest, Item, Kind, Task, main_tasks};
 use crate::value::Str;
+
+struct Opened {
+    /// Of the file or the role.
+    name: Str,
+    block: Item,
+    /// Even before tags have chosen.
+    is_empty: bool,
+}
 
 impl PlayRun<'_, '_> {
     pub(super) fn open_includes(&mut self, round: &mut Round) -> Result<()> {
@@ -20,8 +29,16 @@ impl PlayRun<'_, '_> {
 
         for ((request, _), hosts) in group(std::mem::take(&mut round.includes), &round.hosts) {
             match self.open(&round.task, &request) {
-                Ok((name, block)) => {
-                    self.report_include(&name, &request, &hosts);
+                Ok(Opened {
+                    name,
+                    block,
+                    is_empty,
+                }) => {
+                    let is_reported = self.manager.config().has(Change::EveryIncludeCounts)
+                        || (round.task.kind == Kind::IncludeTasks && !is_empty);
+                    if is_reported {
+                        self.report_include(&name, &request, &hosts);
+                    }
                     for host in hosts {
                         blocks_by_host.entry(host).or_default().push(block.clone());
                     }
@@ -51,8 +68,7 @@ impl PlayRun<'_, '_> {
         Ok(())
     }
 
-    /// Gives the name of the file or the role, and its tasks.
-    fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<(Str, Item)> {
+    fn open(&mut self, statement: &Task, request: &IncludeRequest) -> Result<Opened> {
         let known_blocks = self.contents.handlers.len();
         let mut builder = Builder {
             manager: self.manager,
@@ -61,6 +77,7 @@ impl PlayRun<'_, '_> {
             faults: Faults::default(),
         };
         let (name, block) = builder.include(statement, request)?;
+        let is_empty = block.is_empty();
 
         let new_handlers = self.contents.handlers[known_blocks..].concat();
         self.hosts.iterator.handlers.extend(new_handlers);
@@ -68,13 +85,23 @@ impl PlayRun<'_, '_> {
         // Among handlers, Ansible drops `rescue` and `always`, and tags choose nothing.
         if statement.is_handler() {
             let tasks = main_tasks(&block.tasks).into_iter().map(Item::Task);
-            return Ok((name, Block::of(tasks.collect()).into()));
+            let block = Block::of(tasks.collect()).into();
+            return Ok(Opened {
+                name,
+                block,
+                is_empty,
+            });
         }
 
         let mut scope = self.scope(statement, None)?;
         scope.overlay = request.loop_vars.as_dict().cloned().unwrap_or_default();
         let templar = scope.templar(self.manager.engine());
-        Ok((name, self.options.tags.apply(&block, &templar)?.into()))
+        let block = self.options.tags.apply(&block, &templar)?.into();
+        Ok(Opened {
+            name,
+            block,
+            is_empty,
+        })
     }
 
     fn report_include(&mut self, name: &str, request: &IncludeRequest, hosts: &[HostId]) {
@@ -97,17 +124,21 @@ impl PlayRun<'_, '_> {
         hosts: &[HostId],
         error: &Error,
     ) {
-        event::error(error.clone());
-
-        let mut data = dict! { "failed" => true, "changed" => false, "reason" => error.message() };
-        if round.task.kind == Kind::IncludeTasks {
-            data.insert("include", request.name());
-        }
-        let result = TaskResult {
-            data,
+        let mut result = TaskResult {
+            data: dict! { "failed" => true, "changed" => false },
             is_loop: round.task.looping.is_some(),
             ..TaskResult::default()
         };
+        if self.manager.config().has(Change::UnifiedResults) {
+            result.data.insert("msg", error.message());
+            result.error = Some(error.clone());
+        } else {
+            event::error(error.clone());
+            result.data.insert("reason", error.message());
+            if round.task.kind == Kind::IncludeTasks {
+                result.data.insert("include", request.name());
+            }
+        }
 
         for host in hosts {
             let name = self.name(*host);

@@ -1,6 +1,8 @@
 //! What a host's result does to the run: the recap, the host's fate, its variables and its
 //! handlers.
 
+use tine_utils::release;
+
 use super::{PlayRun, Round};
 use crate::action::Effect;
 use crate::dict;
@@ -68,7 +70,12 @@ impl PlayRun<'_, '_> {
         let result = &finished.result;
         let status = result.status();
         let would_rescue = self.hosts.iterator.would_rescue(host);
-        self.count(host, &round.task, result, would_rescue);
+        let config = self.manager.config();
+        let counts_as_rescued = would_rescue
+            && (config.has(release::Change::FailedHandlersAreRescued)
+                || !self.hosts.iterator.is_in_handlers(host));
+        self.count(host, &round.task, result, counts_as_rescued);
+        round.heeds_errors |= !result.ignore_errors;
 
         match status {
             Status::Ok => {
@@ -222,6 +229,8 @@ impl PlayRun<'_, '_> {
 /// What `register` keeps of a result.
 fn registered(result: &TaskResult) -> Dict {
     let mut data = result.data.clone();
-    data.remove("invocation");
+    if !result.notes.registers_invocation {
+        data.remove("invocation");
+    }
     data
 }

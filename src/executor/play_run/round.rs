@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::PlayRun;
 use super::rounds::{Pace, Round};
 use crate::action::{Properties, Reach};
-use crate::error::{Error, Result};
+use crate::config::Change;
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Event};
 use crate::executor::messages::Report;
 use crate::executor::strategy::Step;
@@ -68,8 +69,12 @@ impl PlayRun<'_, '_> {
         if is_for_one_host {
             hosts.truncate(1);
         }
-        let any_errors_fatal = self.is_written_true(&task, Keyword::AnyErrorsFatal);
-        let ignore_errors = self.is_written_true(&task, Keyword::IgnoreErrors);
+        let config = self.manager.config();
+        let mut any_errors_fatal = task.keywords.written(Keyword::AnyErrorsFatal, config);
+        if config.has(Change::ActionsRenderLate) && self.strategy.is_lockstep() {
+            any_errors_fatal = templar.render(&any_errors_fatal)?;
+        }
+        let any_errors_fatal = any_errors_fatal.is_truthy();
 
         if self.strategy.is_lockstep() {
             self.check_templated_action(&task, &hosts)?;
@@ -83,7 +88,7 @@ impl PlayRun<'_, '_> {
 
         let mut round = Round::new(task, info, hosts, pace);
         round.run_once = run_once;
-        round.is_fatal = (any_errors_fatal || is_for_one_host) && !ignore_errors;
+        round.is_fatal = any_errors_fatal || is_for_one_host;
         Ok(round)
     }
 
@@ -118,8 +123,12 @@ impl PlayRun<'_, '_> {
             return Ok(());
         }
 
+        let may_be_undefined = self.manager.config().has(Change::ActionsRenderLate);
         for host in hosts {
-            let action = self.templar(task, Some(*host))?.render(&written.into())?;
+            let action = match self.templar(task, Some(*host))?.render(&written.into()) {
+                Err(error) if may_be_undefined && error.kind() == ErrorKind::Undefined => continue,
+                action => action?,
+            };
             if matches!(action, Value::Omit) {
                 let error = Error::parser("The keyword 'action' cannot be `omit`.");
                 return Err(error.at(written.origin()));

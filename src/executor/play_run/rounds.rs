@@ -21,6 +21,8 @@ pub struct Round {
     pub run_once: bool,
     /// One host's failure is every host's.
     pub is_fatal: bool,
+    /// Some host's result is not under `ignore_errors`.
+    pub heeds_errors: bool,
     /// The hosts that have given such a result, even if the task ignores it.
     pub failed_results: Vec<HostId>,
     pub unreachable_results: Vec<HostId>,
@@ -54,6 +56,7 @@ impl Round {
             info,
             run_once: false,
             is_fatal: false,
+            heeds_errors: false,
             failed_results: Vec::new(),
             unreachable_results: Vec::new(),
             includes: HashMap::new(),

@@ -1,7 +1,9 @@
 //! Sets a batch of hosts at the start of a play.
 
+use std::sync::Arc;
+
 use super::{PlayRun, Rounds};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::Result;
 use crate::event::{self, Event};
 use crate::executor::handlers::HandlerNames;
@@ -9,7 +11,7 @@ use crate::executor::play_hosts::{PlayHosts, PlayIterator, Roster};
 use crate::executor::strategy::Strategy;
 use crate::executor::task_queue_manager::{Ending, PreparedPlay, TaskQueueManager};
 use crate::inventory::HostId;
-use crate::playbook::{Block, Item, Kind, Task, render_tags};
+use crate::playbook::{Block, Item, Kind, PlaySpec, Task, render_tags};
 use crate::vars::VariableManager;
 
 impl<'r, 'a> PlayRun<'r, 'a> {
@@ -36,7 +38,13 @@ impl<'r, 'a> PlayRun<'r, 'a> {
                  itself.",
             );
         }
-        strategy.schedule([gather_facts].into_iter().chain(tasks.all_tasks()));
+        let spec = play.options.argument_spec.as_ref();
+        let validation = Arc::new(spec.unwrap_or(&PlaySpec::default()).task(gather_facts));
+        strategy.schedule(
+            [gather_facts, &validation]
+                .into_iter()
+                .chain(tasks.all_tasks()),
+        );
         strategy.leave_out(|host| queue.is_unreachable(host));
 
         // Ansible copies the tasks under `roles` for each batch, so these get their names anew.
@@ -63,9 +71,15 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         let start_at_task = &mut queue.options.start_at_task;
         let start = skip_to_start(&mut iterator, batch, gather_facts, start_at_task);
         if may_gather && start != Start::Nowhere {
+            let config = queue.manager.config();
+            let validates = spec.is_some()
+                || (start == Start::FirstTask && config.has(Change::PlayArgumentSpecs));
             for host in batch.iter().copied() {
                 if start == Start::FirstTask || needs_facts(host, play, &queue.manager)? {
-                    iterator.gather_facts_first(host, gather_facts.clone());
+                    iterator.add_preliminary(host, gather_facts.clone());
+                }
+                if validates {
+                    iterator.add_preliminary(host, validation.clone());
                 }
             }
         }

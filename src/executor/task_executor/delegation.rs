@@ -3,9 +3,12 @@
 use super::TaskExecutor;
 use super::item::ResultOptions;
 use crate::action::TaskSettings;
+use crate::config::{Change, Setting};
+use crate::connection::HostSettings;
 use crate::error::{Error, Result};
 use crate::event::Delegate;
 use crate::executor::messages::Question;
+use crate::loader::short_name;
 use crate::playbook::Keyword;
 use crate::template::Templar;
 use crate::value::{Str, Value};
@@ -30,12 +33,18 @@ impl TaskExecutor<'_> {
         };
 
         if let Some(name) = self.name_of_delegate(&templar, options)? {
-            let (delegate, variables) = self.look_up_delegate(&name, scope)?;
-            options.delegate = Some(delegate);
-
+            let (mut delegate, variables) = self.look_up_delegate(&name, scope)?;
             settings.host = name;
             settings.is_delegated = true;
             settings.variables = variables;
+
+            if self.has(Change::LocalDelegateHasNoAddress)
+                && let Ok(Some(connection)) = settings.get(Setting::Transport)
+                && short_name(&connection.to_text()) == "local"
+            {
+                delegate.address = None;
+            }
+            options.delegate = Some(delegate);
         }
         Ok(settings)
     }
@@ -47,7 +56,8 @@ impl TaskExecutor<'_> {
     ) -> Result<Option<Str>> {
         let config = self.services.engine.config();
         let written = self.task.keywords.written(Keyword::DelegateTo, config);
-        if !written.is_truthy() {
+        let is_empty = written.as_str() == Some("") && config.has(Change::EmptyDelegateFails);
+        if !written.is_truthy() && !is_empty {
             return Ok(None);
         }
 

@@ -5,7 +5,7 @@ use super::judge::Judgement;
 use super::prepare::{Call, Prepared};
 use super::{NO_TRACEBACK, TaskExecutor, failure, warnings};
 use crate::action::{Effect, Outcome};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, ActionName, Delegate, Notice, Stage, TaskResult};
@@ -163,13 +163,17 @@ impl TaskExecutor<'_> {
         let diff = keywords.flag(Keyword::Diff, &templar);
         let ignore_unreachable = keywords.flag(Keyword::IgnoreUnreachable, &templar);
 
-        // Until all keywords have been rendered, Ansible takes any template here for true.
-        let ignore_errors = keywords.written(Keyword::IgnoreErrors, templar.engine().config());
+        // This holds until all keywords have been rendered.
+        let written = keywords.written(Keyword::IgnoreErrors, templar.engine().config());
+        let ignore_errors = match self.has(Change::IgnoreErrorsCoversLoop) {
+            true => written.as_bool() == Some(true),
+            false => written.is_truthy(),
+        };
 
         ResultOptions {
             no_log,
             diff: diff.unwrap_or(false),
-            ignore_errors: ignore_errors.is_truthy(),
+            ignore_errors,
             ignore_unreachable: ignore_unreachable.unwrap_or(false),
             ..ResultOptions::default()
         }
@@ -226,6 +230,9 @@ impl TaskExecutor<'_> {
 
         outcome.data.insert("exception", NO_TRACEBACK);
         outcome.data.set_default("changed", false);
+        if self.has(Change::UnifiedResults) && !outcome.data.flag("msg") {
+            outcome.data.remove("msg");
+        }
         outcome.data.set_default("msg", error.message());
         outcome.error = Some(error);
     }

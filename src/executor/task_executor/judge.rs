@@ -4,9 +4,11 @@
 use std::time::Duration;
 
 use super::prepare::Call;
-use super::{NO_TRACEBACK, TaskExecutor, first_false};
+use super::{NO_TRACEBACK, TaskExecutor, first_false, unified};
 use crate::action::Outcome;
+use crate::config::Change;
 use crate::error::{Error, Result};
+use crate::event;
 use crate::playbook::{Keyword, Task};
 use crate::template::Templar;
 use crate::value::Value;
@@ -23,7 +25,9 @@ pub struct Retries {
 
 impl Retries {
     pub fn render(task: &Task, templar: &Templar) -> Result<Retries> {
+        let config = templar.engine().config();
         let count = match task.keywords.get(Keyword::Retries, templar)?.as_int() {
+            Some(_) if task.until.is_empty() && !config.has(Change::RetriesWithoutUntil) => 0,
             Some(count) => count.max(0),
             None if task.until.is_empty() => 0,
             None => DEFAULT_RETRIES,
@@ -51,15 +55,20 @@ impl TaskExecutor<'_> {
         mut outcome: Outcome,
         attempt: i64,
     ) -> Result<Judgement> {
+        if self.has(Change::UnifiedResults) {
+            unified::convert_types(&mut outcome.data);
+        } else {
+            outcome.notes.looks_like_skipped_loop = has_only_skipped_results(&outcome);
+        }
         note_what_the_action_says(&mut outcome);
         if outcome.is_final {
             return Ok(Judgement::Done(outcome));
         }
 
         let retries = call.retries.count;
-        outcome
-            .data
-            .set_default("failed", has_bad_exit_status(&outcome));
+        if !outcome.data.contains("failed") {
+            outcome.data.insert("failed", self.fails_by_rc(&outcome));
+        }
         if retries > 0 {
             outcome.data.insert("attempts", attempt);
         }
@@ -74,8 +83,20 @@ impl TaskExecutor<'_> {
         } else if attempt > retries {
             Judgement::Done(outcome.with("attempts", retries).with("failed", true))
         } else {
-            Judgement::Retry(outcome.with("retries", retries + 1))
+            let shown = attempt + i64::from(self.has(Change::RetriesCountAhead));
+            Judgement::Retry(outcome.with("attempts", shown).with("retries", retries + 1))
         })
+    }
+
+    fn fails_by_rc(&self, outcome: &Outcome) -> bool {
+        let status = outcome.data.get("rc");
+        let is_bad = status.is_some_and(|rc| *rc != Value::Int(0) && rc.as_str() != Some("0"));
+        if is_bad && self.has(Change::FailureByRcIsDeprecated) {
+            let message = "Inferring a task failure from a non-zero `rc` is deprecated. The \
+                           action plugin or module should return `failed=True`.";
+            event::deprecated(message, "2.24", None);
+        }
+        is_bad
     }
 
     /// Applies `changed_when`, and then `failed_when`, which sees what the first has decided.
@@ -84,16 +105,53 @@ impl TaskExecutor<'_> {
             match self.holds(&self.task.changed_when, call, outcome) {
                 Ok(has_changed) => {
                     outcome.data.insert("changed", has_changed);
+                    if self.has(Change::UnifiedResults) {
+                        outcome.data.insert("changed_when_result", has_changed);
+                    }
                 }
-                Err(error) => return fail_for_condition(outcome, "changed_when", error),
+                Err(error) => return self.fail_for_condition(outcome, "changed_when", error),
             }
         }
 
         if !self.task.failed_when.is_empty() {
             match self.holds(&self.task.failed_when, call, outcome) {
-                Ok(has_failed) => overrule_failure(outcome, has_failed),
-                Err(error) => fail_for_condition(outcome, "failed_when", error),
+                Ok(has_failed) => self.overrule_failure(outcome, has_failed),
+                Err(error) => self.fail_for_condition(outcome, "failed_when", error),
             }
+        }
+    }
+
+    fn overrule_failure(&self, outcome: &mut Outcome, has_failed: bool) {
+        if !has_failed || self.has(Change::UnifiedResults) {
+            suppress_error(outcome, "failed_when");
+        }
+        if has_failed && self.has(Change::UnifiedResults) {
+            let cause = "Action failed: A 'failed_when' expression evaluated to 'True'.";
+            outcome.error = Some(Error::general(cause));
+        }
+
+        outcome.data.insert("failed_when_result", has_failed);
+        outcome.data.insert("failed", has_failed);
+    }
+
+    /// The condition under `keyword` could not be evaluated.
+    fn fail_for_condition(&self, outcome: &mut Outcome, keyword: &str, error: Error) {
+        if self.has(Change::UnifiedResults) {
+            suppress_error(outcome, keyword);
+        }
+
+        outcome.data.insert("failed", true);
+        outcome
+            .data
+            .insert(format!("{keyword}_result"), error.message());
+        outcome.error = Some(error.context(format_args!("A '{keyword}' expression failed")));
+    }
+
+    /// `which` is the keyword with its article.
+    pub(super) fn blame_condition(&self, which: &str, error: Error) -> Error {
+        match self.has(Change::UnifiedResults) {
+            true => error.context(format_args!("{which} expression failed")),
+            false => error,
         }
     }
 
@@ -102,6 +160,7 @@ impl TaskExecutor<'_> {
             Ok(!outcome.has_failed())
         } else {
             self.holds(&self.task.until, call, outcome)
+                .map_err(|error| self.blame_condition("An 'until'", error))
         }
     }
 
@@ -125,27 +184,19 @@ fn note_what_the_action_says(outcome: &mut Outcome) {
     outcome.notes.needs_reboot = data.get("reboot_required").and_then(Value::to_bool) == Some(true);
 }
 
-fn has_bad_exit_status(outcome: &Outcome) -> bool {
-    let status = outcome.data.get("rc");
-    status.is_some_and(|rc| *rc != Value::Int(0) && rc.as_str() != Some("0"))
+fn has_only_skipped_results(outcome: &Outcome) -> bool {
+    let Some(Value::List(items)) = outcome.data.get("results") else {
+        return false;
+    };
+
+    let is_marked = |item: &Value| item.as_dict().is_some_and(|item| item.flag("skipped"));
+    !items.is_empty() && items.iter().all(is_marked)
 }
 
-fn overrule_failure(outcome: &mut Outcome, has_failed: bool) {
-    outcome.data.insert("failed_when_result", has_failed);
-    outcome.data.insert("failed", has_failed);
-
-    if !has_failed && outcome.error.take().is_some() {
-        outcome
-            .data
-            .insert("failed_when_suppressed_exception", NO_TRACEBACK);
+/// The verdict of `keyword` takes the place of the action's own error.
+fn suppress_error(outcome: &mut Outcome, keyword: &str) {
+    if outcome.error.take().is_some() {
+        let key = format!("{keyword}_suppressed_exception");
+        outcome.data.insert(key, NO_TRACEBACK);
     }
-}
-
-/// The condition under `keyword` could not be evaluated.
-fn fail_for_condition(outcome: &mut Outcome, keyword: &str, error: Error) {
-    outcome.data.insert("failed", true);
-    outcome
-        .data
-        .insert(format!("{keyword}_result"), error.message());
-    outcome.error = Some(error.context(format_args!("A '{keyword}' expression failed")));
 }

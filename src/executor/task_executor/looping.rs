@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use super::{CENSORED_LABEL, TaskExecutor, first_false};
+use super::loop_result::sum_up;
+use super::{CENSORED_LABEL, NO_TRACEBACK, TaskExecutor, first_false, unified};
 use crate::action::Outcome;
+use crate::config::Change;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{self, Stage, Status, TaskResult};
+use crate::event::{self, Stage, TaskResult};
 use crate::executor::messages::Finished;
 use crate::playbook::{Loop, Type};
 use crate::template::Templar;
 use crate::value::{Dict, List, Str, Value};
-use crate::vars::{Scope, check_identifier};
+use crate::vars::{Scope, check_identifier, check_name};
 
 /// `loop_control`, rendered.
 struct Control {
@@ -76,12 +78,16 @@ impl TaskExecutor<'_> {
     }
 
     fn skip_empty_loop(&self, scope: &Scope) -> Finished {
-        let outcome = Outcome::from(dict! {
+        const REASON: &str = "No items in the list";
+        let mut outcome = Outcome::from(dict! {
             "changed" => false,
             "skipped" => true,
-            "skipped_reason" => "No items in the list",
+            "skipped_reason" => REASON,
             "results" => List::new(),
         });
+        if self.has(Change::UnifiedResults) {
+            outcome.data.insert("skip_reason", REASON);
+        }
 
         let mut result = self.result_options(scope).result(&outcome);
         result.is_loop = true;
@@ -114,11 +120,15 @@ impl TaskExecutor<'_> {
             // The label, `break_when` and later items see the result with the item in it.
             let mut result = finished.result;
             result.data.update(&loop_vars);
+            if self.has(Change::UnifiedResults) {
+                unified::complete(&mut result.data, &loop_vars);
+            }
             if let Some(name) = &self.task.register {
                 scope.overlay.insert(name, result.data.clone());
             }
             let templar = scope.templar(&self.services.engine);
-            add_label(&mut result, looping, item, &templar)?;
+            self.add_label(&mut result, looping, item, &templar)?;
+            let ends_loop = self.ends_loop(&mut result, looping, &templar);
 
             all.effects.extend(finished.effects);
             for mut include in finished.includes {
@@ -128,15 +138,85 @@ impl TaskExecutor<'_> {
             (self.progress)(Stage::Item, result.clone());
             results.push(result);
 
-            if !looping.break_when.is_empty()
-                && first_false(&looping.break_when, &templar)?.is_none()
-            {
+            if ends_loop? {
                 break;
             }
         }
 
-        all.result = sum_up(results);
+        all.result = sum_up(&results, self.services.engine.config());
         Ok(all)
+    }
+
+    /// Applies `break_when`.
+    fn ends_loop(
+        &self,
+        result: &mut TaskResult,
+        looping: &Loop,
+        templar: &Templar,
+    ) -> Result<bool> {
+        if looping.break_when.is_empty() {
+            return Ok(false);
+        }
+        let holds = first_false(&looping.break_when, templar).map(|found| found.is_none());
+        if !self.has(Change::UnifiedResults) {
+            return holds;
+        }
+
+        let error = match holds {
+            Ok(holds) => {
+                result.data.insert("break_when_result", holds);
+                return Ok(holds);
+            }
+            Err(error) => error,
+        };
+        if result.error.is_some() {
+            result
+                .data
+                .insert("break_when_suppressed_exception", NO_TRACEBACK);
+        }
+        result.data.update(&dict! {
+            "break_when_result" => error.message(),
+            "failed" => true,
+            "exception" => NO_TRACEBACK,
+        });
+        result.error = Some(self.blame_condition("A 'break_when'", error));
+        Ok(true)
+    }
+
+    fn add_label(
+        &self,
+        result: &mut TaskResult,
+        looping: &Loop,
+        item: &Value,
+        templar: &Templar,
+    ) -> Result<()> {
+        let written = looping.label.as_ref().filter(|label| label.is_truthy());
+        let label = match templar.render(written.unwrap_or(item)) {
+            Ok(Value::Omit) => Err(Error::general("A template was resolved to an Omit scalar.")),
+            label => label,
+        };
+
+        let label = match label {
+            Ok(label) => label,
+            Err(error) if self.has(Change::LoopControlIsChecked) => {
+                let warning = format!("Failed to template loop_control label: {error}");
+                event::warn_at(warning, error.origin().filter(|_| !result.no_log));
+                item.clone()
+            }
+            Err(error) if error.kind() == ErrorKind::Undefined => {
+                let message = format!("Failed to template loop_control.label: {error}");
+                result.data.update(&Outcome::failed(message).data);
+                item.clone()
+            }
+            Err(error) => return Err(error),
+        };
+
+        result.label = Some(if result.no_log {
+            CENSORED_LABEL.into()
+        } else {
+            label
+        });
+        Ok(())
     }
 }
 
@@ -154,15 +234,20 @@ impl Control {
 
         let pause = render("pause", &looping.pause, Type::Float)?;
         let loop_var = render("loop_var", &looping.loop_var, Type::Text)?;
+        let index_var = render("index_var", &looping.index_var, Type::Text)?;
 
-        // Ansible checks the variable's name only where it makes the label from it.
-        let has_label = looping.label.as_ref().is_some_and(Value::is_truthy);
         let written_null = looping.loop_var.as_ref().filter(|name| name.is_none());
-        if !has_label && let Some(name) = loop_var.as_ref().or(written_null) {
-            check_identifier(name)?;
+        let name = loop_var.as_ref().or(written_null);
+        if templar.engine().config().has(Change::LoopControlIsChecked) {
+            for (key, name) in [("loop_var", name), ("index_var", index_var.as_ref())] {
+                name.map_or(Ok(()), check_name)
+                    .map_err(|error| error.context(format_args!("Invalid '{key}'")))?;
+            }
+        } else if !looping.label.as_ref().is_some_and(Value::is_truthy) {
+            // The name is checked only where the label is made from it.
+            name.map_or(Ok(()), check_identifier)?;
         }
 
-        let index_var = render("index_var", &looping.index_var, Type::Text)?;
         let extended = render("extended", &looping.extended, Type::Bool)?;
         let allitems = render("extended_allitems", &looping.extended_allitems, Type::Bool)?;
 
@@ -226,84 +311,4 @@ fn warn_of_name_in_use(name: &str, looping: &Loop) {
     // A warning is shown once for each place. The default name has none, so a run says this of
     // `item` only once.
     event::warn_at(warning, looping.loop_var.as_ref().and_then(Value::origin));
-}
-
-fn add_label(
-    result: &mut TaskResult,
-    looping: &Loop,
-    item: &Value,
-    templar: &Templar,
-) -> Result<()> {
-    let written = looping.label.as_ref().filter(|label| label.is_truthy());
-
-    let label = match templar.render(written.unwrap_or(item)) {
-        Ok(Value::Omit) => {
-            return Err(Error::general("A template was resolved to an Omit scalar."));
-        }
-        Ok(label) => label,
-        Err(error) if error.kind() == ErrorKind::Undefined => {
-            let message = format!("Failed to template loop_control.label: {error}");
-            result.data.update(&Outcome::failed(message).data);
-            item.clone()
-        }
-        Err(error) => return Err(error),
-    };
-
-    result.label = Some(if result.no_log {
-        CENSORED_LABEL.into()
-    } else {
-        label
-    });
-    Ok(())
-}
-
-/// The result of a loop as a whole.
-fn sum_up(mut results: Vec<TaskResult>) -> TaskResult {
-    // `results` is filled in below, but must be the first key.
-    let mut data = dict! { "results" => Value::None };
-
-    // These move up from the items.
-    for key in ["warnings", "deprecations"] {
-        let all: List = results
-            .iter_mut()
-            .filter_map(|it| it.data.remove(key))
-            .flat_map(|it| it.as_items().to_vec())
-            .collect();
-        if !all.is_empty() {
-            data.insert(key, all);
-        }
-    }
-
-    let items = results.iter().map(|result| result.data.clone());
-    data.insert("results", Value::from_iter(items));
-
-    let is_skipped = results.iter().all(|result| result.data.flag("skipped"));
-    data.insert("skipped", is_skipped);
-    for key in ["changed", "failed", "unreachable"] {
-        if results.iter().any(|result| result.data.flag(key)) {
-            data.insert(key, true);
-        }
-    }
-
-    let with_status = |status| results.iter().filter(move |it| it.status() == status);
-    let message = if is_skipped {
-        "All items skipped"
-    } else if with_status(Status::Failed).next().is_some() {
-        "One or more items failed"
-    } else {
-        "All items completed"
-    };
-    data.insert("msg", message);
-
-    TaskResult {
-        data,
-        is_loop: true,
-        no_log: results.iter().any(|result| result.no_log),
-        ignore_errors: with_status(Status::Failed).all(|result| result.ignore_errors),
-        ignore_unreachable: with_status(Status::Unreachable)
-            .all(|result| result.ignore_unreachable),
-        delegate: results.last().and_then(|result| result.delegate.clone()),
-        action: results.last().and_then(|result| result.action.clone()),
-        ..TaskResult::default()
-    }
 }

@@ -12,15 +12,18 @@ mod arguments;
 mod delegation;
 mod item;
 mod judge;
+mod loop_result;
 mod looping;
 mod prepare;
 mod send;
+mod unified;
 mod warnings;
 
 use std::sync::Arc;
 
 use super::messages::Finished;
 use super::worker::Uplink;
+use crate::config::Change;
 use crate::connection::{Connections, Locks};
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
@@ -74,7 +77,14 @@ impl TaskExecutor<'_> {
             None => self.run_item(&mut scope, &Dict::new(), None),
         };
         finished.result.data.set_default("changed", false);
+        if self.has(Change::UnifiedResults) {
+            unified::complete(&mut finished.result.data, &Dict::new());
+        }
         finished
+    }
+
+    fn has(&self, change: Change) -> bool {
+        self.services.engine.config().has(change)
     }
 }
 

@@ -9,6 +9,7 @@ use super::item::Draft;
 use super::judge::Retries;
 use super::{CENSORED_LABEL, TaskExecutor, first_false};
 use crate::action::{ConnectionVariables, Outcome, Phase, Properties, TaskSettings};
+use crate::config::Change;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::ActionName;
@@ -67,7 +68,8 @@ impl<'a> TaskExecutor<'a> {
 
         match (first_false(&task.keywords.when, &templar), loop_error) {
             (Ok(Some(condition)), _) => return Ok(Prepared::Done(skipped(condition).into())),
-            (_, Some(error)) | (Err(error), None) => return Err(error),
+            (_, Some(error)) => return Err(error),
+            (Err(error), None) => return Err(self.blame_condition("A 'when'", error)),
             (Ok(None), None) => {}
         }
 
@@ -128,6 +130,9 @@ impl<'a> TaskExecutor<'a> {
         }
         draft.includes.push(request);
 
+        if self.has(Change::UnifiedResults) {
+            return Outcome::default();
+        }
         if self.task.kind == Kind::IncludeRole {
             return dict! { "include_args" => args }.into();
         }

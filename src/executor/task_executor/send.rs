@@ -7,6 +7,7 @@ use super::TaskExecutor;
 use super::item::ResultOptions;
 use super::prepare::Call;
 use crate::action::{self, Context, Outcome, TaskSettings};
+use crate::config::{Change, Setting};
 use crate::connection::Connection;
 use crate::error::{ErrorKind, Result};
 use crate::event::Stage;
@@ -42,11 +43,19 @@ impl<'a> TaskExecutor<'a> {
     }
 
     pub(super) fn send(&mut self, context: &Context, options: &ResultOptions) -> Result<Outcome> {
-        let outcome = action::run(context)?;
-        if outcome.is_final || context.async_seconds.is_none() {
-            return Ok(outcome);
+        let mut outcome = action::run(context)?;
+        if !outcome.is_final && context.async_seconds.is_some() {
+            outcome = self.await_job(outcome, context, options)?;
         }
-        self.await_job(outcome, context, options)
+
+        if outcome.data.contains("invocation") {
+            let is_wanted = context.setting(Setting::InjectInvocation)?.is_truthy();
+            outcome.notes.registers_invocation = is_wanted;
+            if !is_wanted && self.has(Change::UnifiedResults) {
+                outcome.data.remove("invocation");
+            }
+        }
+        Ok(outcome)
     }
 
     pub(super) fn reset_connection(&self, settings: &TaskSettings) -> Result<Outcome> {
@@ -108,6 +117,8 @@ impl<'a> TaskExecutor<'a> {
         }
 
         let message = format!("async task did not complete within the requested time - {limit}s");
-        Ok(Outcome::failed(message).with("async_result", last?.data))
+        let mut last = last?.data;
+        last.remove("ansible_parsed");
+        Ok(Outcome::failed(message).with("async_result", last))
     }
 }

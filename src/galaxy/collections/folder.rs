@@ -46,6 +46,11 @@ fn read(file: &Path) -> Result<Value> {
     .map_err(|error| error.with_kind(crate::error::ErrorKind::General))
 }
 
+pub fn requires_ansible(folder: &Path) -> Option<String> {
+    let runtime = read(&folder.join("meta/runtime.yml")).ok()?;
+    runtime.get("requires_ansible").map(Value::to_string)
+}
+
 pub fn is_collection(folder: &Path) -> bool {
     folder.join(MANIFEST).is_file() || folder.join(SOURCE_MANIFEST).is_file()
 }

@@ -6,6 +6,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use pep440_rs::VersionSpecifiers;
 use semver::Version;
 
 use super::Installer;
@@ -329,6 +330,32 @@ impl Catalogue for Index<'_> {
         offers.extend(self.on_servers(needs)?);
         offers.sort_by_key(|(version, _)| Reverse(version.clone()));
         Ok(offers.into_iter().map(|(_, candidate)| candidate).collect())
+    }
+
+    fn unmet_requirement(&self, candidate: &Candidate) -> Result<Option<String>> {
+        let Some(ours) = &self.installer.ansible_version else {
+            return Ok(None);
+        };
+        let required = match &candidate.place {
+            Place::Server(server) => self.release(server, candidate)?.requires_ansible.clone(),
+            Place::Staged(stage, _) => folder::requires_ansible(&stage.content()),
+            Place::Installed(_) => {
+                let mut roots = [&self.installer.folder]
+                    .into_iter()
+                    .chain(&self.installer.others);
+                let path = candidate.name.replace('.', "/");
+                roots.find_map(|root| folder::requires_ansible(&root.join(&path)))
+            }
+        };
+
+        let excludes_ours = |range: &String| {
+            let both = range
+                .parse::<VersionSpecifiers>()
+                .ok()
+                .zip(ours.parse().ok());
+            both.is_some_and(|(range, ours)| !range.contains(&ours))
+        };
+        Ok(required.filter(excludes_ours))
     }
 
     fn dependencies(&self, candidate: &Candidate) -> Result<Vec<Need>> {

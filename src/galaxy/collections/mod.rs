@@ -34,6 +34,8 @@ pub struct Installer<'a> {
     pub pre_releases: bool,
     /// No server is asked.
     pub offline: bool,
+    /// Versions whose `requires_ansible` excludes this one are passed over.
+    pub ansible_version: Option<String>,
 }
 
 /// A path for collections may be given with or without its last part.

@@ -19,6 +19,11 @@ pub trait Catalogue: Sync {
     fn preferred(&self, needs: &[&Need]) -> Vec<Candidate>;
     fn others(&self, needs: &[&Need]) -> Result<Vec<Candidate>>;
     fn dependencies(&self, candidate: &Candidate) -> Result<Vec<Need>>;
+
+    /// The versions of ansible-core that it needs, if ours is not among them.
+    fn unmet_requirement(&self, _: &Candidate) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 /// The collections whose chosen versions led to a dead end.
@@ -128,6 +133,11 @@ impl Search<'_> {
                 "The dependencies were not resolved in {MAX_TRIES} tries. Narrow the versions."
             )));
         }
+        if let Some(range) = self.catalogue.unmet_requirement(&candidate)? {
+            self.conflict = format!("\n* ansible-core {range} (needed by {candidate})");
+            return Ok(Some([candidate.name].into()));
+        }
+
         let (name, known) = (candidate.name.clone(), self.needs.len());
         self.needs.extend(self.catalogue.dependencies(&candidate)?);
         self.chosen.insert(name.clone(), candidate);

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{mapping, name_of, plugin_options};
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::inventory::Inventory;
 use crate::inventory::address::MAX_EXPANSION;
@@ -30,11 +31,22 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
         )));
     }
 
+    let config = inventory.loader.config();
+    let uses_extra_vars = match options.get("use_extra_vars") {
+        Some(given) => given.to_bool() == Some(true),
+        None => {
+            config.has(Change::GeneratorTakesExtraVars)
+                && config.flag(Setting::InventoryUseExtraVars)
+        }
+    };
+
     for number in 0..count {
-        let templar = Templar::new(
-            &inventory.context.engine,
-            Arc::new(combination(&layers, number)),
-        );
+        let mut variables = match uses_extra_vars {
+            true => inventory.context.extra_vars.clone(),
+            false => Dict::new(),
+        };
+        variables.update(&combination(&layers, number));
+        let templar = Templar::new(&inventory.context.engine, Arc::new(variables));
         let name = rendered_name(pattern, &templar)?;
         let host = inventory
             .graph

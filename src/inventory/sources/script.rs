@@ -4,14 +4,13 @@ use std::path::Path;
 use std::process::Stdio;
 
 use super::name_of;
-use crate::config::Setting;
-use crate::dict;
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::inventory::graph::{Graph, Set};
 use crate::inventory::{HostId, Inventory};
 use crate::process::open_files;
 use crate::value::{Dict, Origin, Value, json};
-use crate::{event, yaml};
+use crate::{dict, event, yaml};
 
 const PROFILE: &str = "inventory_legacy";
 
@@ -26,6 +25,7 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
     {
         event::error(Error::general(printed.complaints));
     }
+    let is_strict = inventory.loader.config().has(Change::InventoryProfiles);
     let graph = &mut inventory.graph;
     let mut hosts = Set::default();
     for (name, definition) in groups
@@ -39,6 +39,7 @@ pub fn read(inventory: &mut Inventory, path: &Path) -> Result<()> {
         .map(|meta| meta.get("hostvars").unwrap_or(&Value::None))
     {
         Some(Value::Dict(hostvars)) => Some(hostvars),
+        Some(Value::None) | None if !is_strict => None,
         Some(other) => return Err(wrong_type("_meta.hostvars", other, "dict")),
         None => {
             event::deprecated(
