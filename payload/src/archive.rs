@@ -50,6 +50,11 @@ pub enum Interpreter {
     Command(Vec<String>),
     /// The first of these that the host has.
     FirstOf(Vec<String>),
+    /// The same, but the distribution's own Python beats the others.
+    OfPlatform {
+        names: Vec<String>,
+        is_legacy: bool,
+    },
 }
 
 /// The `async` keyword: the task outlives the connection and leaves its result in a file.

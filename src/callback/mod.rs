@@ -138,6 +138,7 @@ impl Callback for Callbacks {
             self.plugins = Some(plugins::Plugins::load(
                 stdout,
                 self.loads_others,
+                &self.extra_vars,
                 &self.loader,
                 &self.display,
             )?);

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Display, masked, reports};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult};
 use crate::loader::Loader;
@@ -45,6 +45,7 @@ impl Plugins {
     pub fn load(
         stdout: Option<&str>,
         additional: bool,
+        extra_vars: &Dict,
         loader: &Arc<Loader>,
         display: &Arc<Display>,
     ) -> Result<Plugins> {
@@ -59,11 +60,13 @@ impl Plugins {
             "module_name" => config.get(Setting::ModuleName),
             "module_args" => config.text(Setting::ModuleArgs),
         };
+        let heeds_variables = config.has(Change::CallbackOptionsFromVariables);
         let choice = dict! {
             "stdout" => stdout,
             "additional" => additional,
             "enabled" => Value::from_iter(enabled(loader)),
             "options" => options,
+            "variables" => if heeds_variables { extra_vars.clone() } else { Dict::new() },
         };
         let methods = session.call(loader, Verb::LoadCallbacks, choice, &serve_nothing)?;
         let methods = methods.as_items().iter().map(Value::to_string).collect();
@@ -188,6 +191,7 @@ impl Plugins {
                 "task" => self.describe(task),
                 "data" => data.clone(),
                 "error" => error,
+                "is_loop" => result.is_loop,
             };
             if method == "v2_runner_on_failed" {
                 let is_given = result.ignore_errors || task.attributes.flag("ignore_errors");
@@ -229,6 +233,7 @@ impl Plugins {
 
     fn describe(&self, task: &TaskInfo) -> Dict {
         let mut attributes = task.attributes.clone();
+        python::spell_out_register(&mut attributes, self.loader.config());
         attributes.insert("action", &task.action);
         attributes.insert("environment", &task.environment);
         dict! {

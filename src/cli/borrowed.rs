@@ -8,7 +8,6 @@ use clap::Args;
 use super::names;
 use crate::config::Installation;
 use crate::error::{Error, Result};
-use crate::process::open_files;
 
 /// A command whose options are all ansible-core's to read, `--help` too.
 #[derive(Args)]
@@ -22,7 +21,7 @@ pub struct Borrowed {
 /// Becomes `ansible-VERB`, with this process's options. Returns only if that cannot be started.
 /// What the display still holds back is dropped, since that command says it again.
 pub fn exec_ansible_core(verb: &str, need: impl std::fmt::Display) -> Result<u8> {
-    let python = &Installation::require(need)?.python;
+    let installation = Installation::require(need)?;
     let mut args = names::as_given_to_tine();
     args.remove(
         args.iter()
@@ -30,15 +29,9 @@ pub fn exec_ansible_core(verb: &str, need: impl std::fmt::Display) -> Result<u8>
             .position(|arg| arg == verb)
             .map_or(0, |at| at + 1),
     );
-    // `-c` would look for imports in the current folder.
-    let start = format!(
-        "import sys; sys.path.remove(''); sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()"
-    );
-    Err(Error::io(
-        python,
-        &open_files::command(python)
-            .args(["-c", &start])
-            .args(&args[1..])
-            .exec(),
-    ))
+
+    let start =
+        format!("sys.argv[0] = 'ansible-{verb}'; from ansible.cli.{verb} import main; main()");
+    let error = installation.command(&start).args(&args[1..]).exec();
+    Err(Error::io(&installation.python, &error))
 }

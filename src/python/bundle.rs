@@ -12,13 +12,15 @@ use zip::write::SimpleFileOptions;
 
 use super::finder::{Files, Finder, is_module_utils};
 use super::imports::{Import, imports_in};
-use crate::config::Installation;
+use crate::config::{Change, Installation};
 use crate::error::{Error, Result};
 use crate::loader::{Loader, PluginKind, collection_of};
 
 /// What the server on the host imports, whatever the module.
-const CORE_IMPORTS: [&str; 4] = [
-    "ansible.module_utils.basic",
+const BASIC: &str = "ansible.module_utils.basic";
+
+/// And what it starts a module with, in the releases that have these.
+const LOADER_IMPORTS: [&str; 3] = [
     "ansible.module_utils._internal._ansiballz._loader",
     "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
     "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
@@ -72,10 +74,7 @@ fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
     let source = String::from_utf8_lossy(&bytes)
         .replace(COMMON_MARK, "from ansible.module_utils.basic import *");
     let name = import_name(file);
-    let imports = imports_in(
-        &source,
-        name.rsplit_once('.').map_or("", |(package, _)| package),
-    );
+    let imports = imports_in(&source, package_of(&name));
     let shebang = source
         .lines()
         .next()
@@ -100,6 +99,7 @@ fn read_code(file: &Path, loader: &Loader) -> Result<Code> {
         base: &core.files,
         files: Files::new(),
     };
+    finder.embed(&source, package_of(&name), &imports)?;
     finder.add(imports, &name)?;
     finder.insert(&name, false, source.into());
     let (own, shebang) = (
@@ -121,7 +121,8 @@ fn core_in(folders: &[PathBuf], loader: &Loader) -> Result<Arc<Core>> {
     if let Some(core) = last.as_ref().filter(|core| core.folders == folders) {
         return Ok(core.clone());
     }
-    let version = &Installation::require("Python modules")?.version;
+    let installation = Installation::require("Python modules")?;
+    let version = &installation.version;
     let version = format!("__version__ = '{version}'\n__author__ = 'Ansible, Inc.'\n");
     let mut finder = Finder {
         loader,
@@ -130,21 +131,25 @@ fn core_in(folders: &[PathBuf], loader: &Loader) -> Result<Arc<Core>> {
         files: Files::new(),
     };
     finder.insert("ansible", true, version.into());
-    finder.add(
-        CORE_IMPORTS
-            .map(|name| Import {
-                name: name.into(),
-                is_optional: false,
-            })
-            .into(),
-        "any module",
-    )?;
+
+    let has_loader = installation.release.has(Change::TaggedData);
+    let names = LOADER_IMPORTS.into_iter().filter(|_| has_loader);
+    let imports = names.chain([BASIC]).map(|name| Import {
+        name: name.into(),
+        is_optional: false,
+    });
+    finder.add(imports.collect(), "any module")?;
+
     let core = Core {
         folders: folders.into(),
         bundle: pack(&finder.files, "")?,
         files: finder.files,
     };
     Ok(last.insert(Arc::new(core)).clone())
+}
+
+fn package_of(name: &str) -> &str {
+    name.rsplit_once('.').map_or("", |(package, _)| package)
 }
 
 /// The name that the module has on the host, on which its relative imports depend.

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use super::imports::{Import, imports_in};
+use super::imports::{Import, embeds_in, imports_in};
 use crate::config::Installation;
 use crate::error::{Error, Result};
 use crate::loader::{Loader, split_qualified};
 
 const MODULE_UTILS: &str = "ansible.module_utils";
+const EMBED: &str = "ansible.module_utils.embed";
 
 /// Contents by path within the zip.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -53,13 +54,57 @@ impl Finder<'_> {
             });
             if let Some(found) = self.find(&name)? {
                 let package = if found.is_package { &name } else { parent };
-                imports.extend(imports_in(&String::from_utf8_lossy(&found.source), package));
+                let source = String::from_utf8_lossy(&found.source);
+                let inner = imports_in(&source, package);
+                self.embed(&source, package, &inner)?;
+                imports.extend(inner);
                 self.insert_found(&name, found);
             } else if !is_optional && !self.may_be_attribute_of(parent)? {
                 return Err(self.missing(&name, parent, module));
             }
         }
         Ok(())
+    }
+
+    /// Adds the files that this source asks for with `EmbedManager.embed`.
+    pub fn embed(&mut self, source: &str, package: &str, imports: &[Import]) -> Result<()> {
+        let is_embed = |name: &str| name == EMBED || name == format!("{EMBED}.EmbedManager");
+        if !imports.iter().any(|import| is_embed(&import.name)) {
+            return Ok(());
+        }
+
+        let embeds = embeds_in(source, package);
+        if embeds.is_empty() {
+            return Err(Error::general(format!(
+                "Code in {package} imports {EMBED}, but has no assignment at its top level that \
+                 calls EmbedManager.embed with two plain strings."
+            )));
+        }
+
+        for (package, resource) in embeds {
+            let file = self.folder_of(&package).map(|it| it.join(&resource));
+            let Some(content) = file.and_then(|file| fs::read(file).ok()) else {
+                return Err(Error::general(format!(
+                    "Embed resource '{resource}' not found in the package {package}."
+                )));
+            };
+            let path = format!("{}/{resource}", package.replace('.', "/"));
+            self.insert_file(path, content);
+        }
+        Ok(())
+    }
+
+    fn folder_of(&self, package: &str) -> Option<PathBuf> {
+        let mut parts = package.split('.');
+        let top = match parts.next()? {
+            "ansible" => Installation::find()?.package.clone(),
+            "ansible_collections" => {
+                let collection = format!("{}.{}", parts.next()?, parts.next()?);
+                self.loader.find_collection(&collection)?
+            }
+            _ => return None,
+        };
+        Some(top.join(PathBuf::from_iter(parts)))
     }
 
     fn missing(&self, name: &str, parent: &str, module: &str) -> Error {
@@ -102,7 +147,13 @@ impl Finder<'_> {
 
     /// Gives the path within the zip.
     pub fn insert(&mut self, name: &str, is_package: bool, source: Vec<u8>) -> String {
-        let path = name.replace('.', "/");
+        let path = name.replace('.', "/") + if is_package { "/__init__.py" } else { ".py" };
+        self.insert_file(path.clone(), source);
+        path
+    }
+
+    /// Makes a package of each folder above it.
+    fn insert_file(&mut self, path: String, content: Vec<u8>) {
         for package in path
             .match_indices('/')
             .map(|(end, _)| format!("{}/__init__.py", &path[..end]))
@@ -111,9 +162,7 @@ impl Finder<'_> {
                 self.files.entry(package).or_default();
             }
         }
-        let path = path + if is_package { "/__init__.py" } else { ".py" };
-        self.files.insert(path.clone(), source);
-        path
+        self.files.insert(path, content);
     }
 
     fn insert_found(&mut self, name: &str, found: Found) {

@@ -14,10 +14,9 @@ use nix::unistd::Pid;
 
 use super::known::{Known, Repeats};
 use super::session::{line_of, places};
-use crate::config::{Installation, Setting};
+use crate::config::{Change, Installation, Setting};
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::process::open_files;
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
@@ -28,11 +27,16 @@ macro_rules! sources {
 }
 
 /// The modules of the plugin host, by name.
-pub(super) const SOURCES: [(&str, &str); 13] = sources![
+pub(super) const SOURCES: [(&str, &str); 18] = sources![
     "tine_output",
     "tine_compat",
+    "tine_compat_secrets",
+    "tine_compat_actions",
+    "tine_compat_callbacks",
+    "tine_libraries",
     "tine_wire",
     "tine_variables",
+    "tine_untrusted",
     "tine_objects",
     "tine_run_state",
     "tine_playbook",
@@ -91,7 +95,7 @@ fn running() -> MutexGuard<'static, Option<Host>> {
 pub fn start_early(loader: &Loader) {
     let mut slot = running();
     if slot.is_none() {
-        *slot = Installation::find()
+        *slot = Installation::for_plugins()
             .and_then(|installation| Host::start(installation, loader, Stdio::inherit).ok());
     }
 }
@@ -104,9 +108,12 @@ pub fn fork(loader: &Loader, need: impl std::fmt::Display) -> Result<(UnixStream
         .and_then(|mut host| matches!(host.process.try_wait(), Ok(None)).then_some(host));
     let host = slot.insert(match alive {
         Some(host) => host,
-        None => {
-            Host::start(Installation::require(need)?, loader, Stdio::inherit).map_err(broken)?
-        }
+        None => Host::start(
+            Installation::require_for_plugins(need)?,
+            loader,
+            Stdio::inherit,
+        )
+        .map_err(broken)?,
     });
     Ok((host.fork(loader).map_err(broken)?, host.known.clone()))
 }
@@ -157,13 +164,13 @@ impl Host {
         );
 
         let (mut orders, theirs) = UnixStream::pair()?;
-        let mut python = open_files::command(&installation.python);
-        python.args(["-c", BOOTSTRAP]).stdin(OwnedFd::from(theirs));
+        let mut python = installation.command(BOOTSTRAP);
+        python.stdin(OwnedFd::from(theirs));
         let process = python.stdout(output()).stderr(output()).spawn()?;
         // Its end of the socket must not stay open here, or its death would go unnoticed.
         drop(python);
 
-        orders.write_all(line_of(setup(loader)).as_bytes())?;
+        orders.write_all(line_of(setup(installation, loader)).as_bytes())?;
         Ok(Host {
             orders,
             process,
@@ -209,7 +216,7 @@ impl Host {
 }
 
 /// The first message to the plugin host: its own code, and the arguments of `set_up` there.
-fn setup(loader: &Loader) -> Dict {
+fn setup(installation: &Installation, loader: &Loader) -> Dict {
     let config = loader.config();
     let mut options = Dict::from_iter(
         OPTIONS
@@ -233,6 +240,30 @@ fn setup(loader: &Loader) -> Dict {
         "argv" => Value::from_iter(argv),
         "logins" => logins,
         "secrets" => Value::from_iter(secrets),
+        "surroundings" => surroundings(installation, loader),
+    }
+}
+
+/// What ansible-core would work out differently, where it is not the release that is being matched
+/// or not the user's own. `matched` in the plugin host.
+pub(super) fn surroundings(installation: &Installation, loader: &Loader) -> Dict {
+    let config = loader.config();
+    let users = Installation::find().filter(|users| users.package != installation.package);
+    let users = users.map(|users| {
+        dict! {
+            "folders" => Value::from_iter(&users.site_packages),
+            "version" => &users.version,
+            "python" => users.python_version.as_ref(),
+        }
+    });
+
+    dict! {
+        "version" => &config.matched().version,
+        "collections" => Value::from_iter(config.words(Setting::CollectionsPaths)),
+        "finds_secrets" => config.finds_secrets(),
+        "needs_trust" => config.has(Change::TaggedData),
+        "versions_cache" => config.has(Change::CacheKeysHaveSchema),
+        "users" => users,
     }
 }
 
@@ -263,16 +294,18 @@ mod tests {
     }
 
     #[test]
-    fn one_file_has_all_private_names_of_ansible_core() {
+    fn only_the_compat_files_have_private_names_of_ansible_core() {
         for (module, source) in SOURCES {
             let found = private_names(source);
             if module == "tine_compat" {
                 assert!(
-                    ["_internal", "_options", "__new__"]
+                    ["_internal", "_options"]
                         .iter()
                         .all(|it| found.contains(it))
                 );
-            } else {
+            } else if module == "tine_compat_callbacks" {
+                assert!(found.contains(&"__new__"));
+            } else if !module.starts_with("tine_compat_") {
                 assert_eq!(found, [""; 0], "in {module}");
             }
         }

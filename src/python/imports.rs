@@ -1,4 +1,7 @@
-//! Finds the `import` statements in Python source, wherever they stand.
+//! Finds the `import` statements in Python source, wherever they stand, and the files that it
+//! embeds.
+
+use fancy_regex::Regex;
 
 pub struct Import {
     /// Absolute. `from a import b` gives `a.b`, though `b` may be no module.
@@ -34,6 +37,18 @@ pub fn imports_in(source: &str, package: &str) -> Vec<Import> {
         }
     }
     imports
+}
+
+/// The package and the name of each file. Only an assignment at the top level counts.
+pub fn embeds_in(source: &str, package: &str) -> Vec<(String, String)> {
+    let text = r#"\s*['"]([^'"\n]+)['"]\s*"#;
+    let call = format!(r"(?m)^\w[^=\n]*=[\s(]*[\w.]+\.embed\({text},{text},?\s*\)");
+    let call = Regex::new(&call).expect("the pattern is valid");
+
+    let calls = call.captures_iter(source).flatten();
+    calls
+        .map(|found| (absolute(&found[1], package), found[2].to_owned()))
+        .collect()
 }
 
 fn absolute(name: &str, package: &str) -> String {

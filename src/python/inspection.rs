@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{env, fs};
 
 use super::answers::{self, Answer};
-use super::host::SOURCES;
+use super::host::{SOURCES, surroundings};
 use super::{Session, Verb, serve_nothing, session, without_core};
 use crate::config::Installation;
 use crate::dict;
@@ -36,7 +36,8 @@ pub fn action_traits(action: &Resolved, loader: &Loader) -> Result<ActionTraits>
     }
 
     // The lock is free meanwhile, so that other hosts' tasks do not wait for Python.
-    let installation = Installation::require(format_args!("the action plugin '{}'", action.name))?;
+    let installation =
+        Installation::require_for_plugins(format_args!("the action plugin '{}'", action.name))?;
     let traits =
         ask(installation, loader, "action_traits", &action.name).map(|found| ActionTraits {
             runs_once: found.get("runs_once").is_some_and(Value::is_truthy),
@@ -61,7 +62,7 @@ pub fn may_provide(loader: &Loader, kind: PluginKind, name: &str) -> bool {
 
 /// `None` if Python has failed. It then fails again, and says why, when it is asked for a name.
 fn provided_names(loader: &Loader, kind: PluginKind) -> Option<HashSet<String>> {
-    let Some(installation) = Installation::find() else {
+    let Some(installation) = Installation::for_plugins() else {
         return Some(without_core::evident_names(loader, kind));
     };
 
@@ -74,7 +75,7 @@ pub fn may_have_unasked_callbacks(loader: &Loader) -> bool {
     if loader.local_plugins(PluginKind::Callback).files.is_empty() {
         return false;
     }
-    let Some(installation) = Installation::find() else {
+    let Some(installation) = Installation::for_plugins() else {
         return without_core::has_evident_callback(loader);
     };
 
@@ -118,10 +119,12 @@ fn circumstances(installation: &Installation, loader: &Loader) -> String {
     );
     let folders = (env::current_dir().ok(), env::home_dir());
     let places = Value::from(session::places(&loader.places()));
+    let surroundings = Value::from(surroundings(installation, loader));
     let module_folders = loader.plugin_folders(PluginKind::Module);
     let sources = SOURCES.map(|(_, source)| source).concat();
     format!(
-        "{python:?} {:?} {:?} {settings:?} {folders:?} {places} {module_folders:?} {sources}",
+        "{python:?} {:?} {:?} {settings:?} {folders:?} {places} {surroundings} \
+         {module_folders:?} {sources}",
         installation.site_packages,
         config.file(),
     )

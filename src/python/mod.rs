@@ -27,9 +27,10 @@ pub use session::{Serve, Session};
 pub use verbs::{ModuleQuery, Query, Verb};
 pub use wire::{place, tuple, tuple_items};
 
+use crate::config::{Change, Config};
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::value::Value;
+use crate::value::{Dict, Value};
 
 thread_local! {
     static CURRENT: RefCell<Option<Rc<Session>>> = const { RefCell::new(None) };
@@ -54,6 +55,16 @@ pub fn session(loader: &Loader, need: impl std::fmt::Display) -> Result<Rc<Sessi
 /// task.
 pub fn end_session() {
     CURRENT.take();
+}
+
+/// Gives a task's `register` the form in which plugins of the matched release read it.
+pub fn spell_out_register(keywords: &mut Dict, config: &Config) {
+    if config.has(Change::UnifiedResults)
+        && let Some(name @ Value::Str(_)) = keywords.get("register")
+    {
+        let expressions = Dict::from_iter([(name, "_task.polymorphic_result")]);
+        keywords.insert("register", expressions);
+    }
 }
 
 /// For a call in which the plugin has nothing to ask.

@@ -70,6 +70,16 @@ pub enum Query {
         hidden: bool,
         seconds: Option<u64>,
     },
+    AddHost {
+        name: Str,
+        groups: Vec<Str>,
+        variables: Dict,
+    },
+    /// For the task's own host.
+    AddToGroup {
+        group: Str,
+        parents: Vec<Str>,
+    },
 }
 
 pub struct ModuleQuery {
@@ -90,6 +100,10 @@ impl Incoming {
     pub fn parse(verb: &str, args: &Dict) -> Result<Incoming> {
         let given = |name| args.get(name).filter(|value| !value.is_none());
         let text = |name| given(name).map(Value::to_text).unwrap_or_default();
+        let texts = |name| {
+            let items = given(name).into_iter().flat_map(Value::as_items);
+            items.map(Value::to_text).collect()
+        };
         let number = |name| given(name).and_then(Value::as_int);
         let dict = |name| {
             given(name)
@@ -141,6 +155,15 @@ impl Incoming {
                 text: text("text"),
                 hidden: args.flag("hidden"),
                 seconds: number("seconds").map(i64::unsigned_abs),
+            },
+            "add_host" => Query::AddHost {
+                name: text("name"),
+                groups: texts("groups"),
+                variables: dict("variables"),
+            },
+            "add_to_group" => Query::AddToGroup {
+                group: text("group"),
+                parents: texts("parents"),
             },
             _ => {
                 return Err(broken(format_args!(

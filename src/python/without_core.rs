@@ -1,4 +1,4 @@
-//! A project's plugins where no ansible-core is installed, so that Python cannot be asked.
+//! A project's plugins where no ansible-core can run them, so that Python cannot be asked.
 //!
 //! None of them can run. Their text only decides how loudly tine says so: a plugin that plainly
 //! would have run fails the run by name, and any other gets a warning.
@@ -13,7 +13,7 @@ use crate::loader::{Loader, PluginKind};
 pub fn evident_names(loader: &Loader, kind: PluginKind) -> HashSet<String> {
     let word = kind.word();
     event::warn(format!(
-        "The project's {word} plugins cannot be loaded without ansible-core 2.19. \
+        "The project's {word} plugins cannot be loaded without ansible-core 2.19 or later. \
          If one replaces a built-in {word}, the built-in one is used."
     ));
 
@@ -41,7 +41,7 @@ pub fn has_evident_callback(loader: &Loader) -> bool {
     }
 
     event::warn(
-        "The project's callback plugins cannot be loaded without ansible-core 2.19, \
+        "The project's callback plugins cannot be loaded without ansible-core 2.19 or later, \
          so none of them runs.",
     );
     false

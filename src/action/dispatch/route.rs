@@ -112,7 +112,7 @@ impl Route {
     /// Fails if the route is sure to need ansible-core, and there is none.
     pub fn check_installed(&self, loader: &Loader) -> Result<()> {
         match self {
-            Route::PythonAction { need } => Installation::require(need).map(drop),
+            Route::PythonAction { need } => Installation::require_for_plugins(need).map(drop),
             Route::CoreModule { name, .. } => {
                 Installation::require(format_args!("the module {name}")).map(drop)
             }

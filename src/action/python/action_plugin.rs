@@ -3,19 +3,19 @@
 
 use std::path::Path;
 
+use super::action_result::outcome_of;
 use super::module_file::original_of;
 use crate::action::builtin::{self, download};
-use crate::action::dispatch::reply;
-use crate::action::{Context, Effect, Outcome, Properties, Request};
-use crate::config::Setting;
+use crate::action::{Context, Outcome, Request};
+use crate::config::{Change, Installation, Setting};
 use crate::connection::{AsyncJob, Output, quote};
 use crate::error::{Error, Result};
-use crate::event::{self, Detail, Enquiry};
+use crate::event::{self, Enquiry};
 use crate::playbook::Keyword;
 use crate::python::{ModuleQuery, Query, Verb};
 use crate::template::{serve_variables, stored_variables};
 use crate::value::{Dict, Str, Value};
-use crate::vars::{Change, Level};
+use crate::vars::Level;
 use crate::{dict, python};
 
 /// The keywords that an action or a connection may read. Loops, conditions and retries stay here.
@@ -73,6 +73,10 @@ pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcom
     };
 
     let session = python::session(context.loader(), need)?;
+    if !own_connection {
+        warn_of_other_modules();
+    }
+
     session.limit_time(context.timeout);
     let answer = session.call(context.loader(), Verb::RunAction, call, &|query| {
         serve(context, query)
@@ -80,6 +84,19 @@ pub fn run(context: &Context, need: &str, own_connection: bool) -> Result<Outcom
     session.limit_time(None);
 
     outcome_of(context, &answer?)
+}
+
+/// Over a connection of its own, the ansible-core that runs an action also packs its modules.
+fn warn_of_other_modules() {
+    if let Some((users, other)) = Installation::find().zip(Installation::for_plugins())
+        && users.release != other.release
+    {
+        event::warn(format!(
+            "Tasks that do not use tine's own connection run the built-in modules and \
+             module_utils of ansible-core {}, and not those of {}.",
+            other.version, users.version
+        ));
+    }
 }
 
 /// The argument of `make_task` in the plugin host.
@@ -175,6 +192,7 @@ fn rendered_attributes(context: &Context, action: &Str, own_connection: bool) ->
 fn shown_keywords(context: &Context) -> Dict {
     let Context { task, templar, .. } = *context;
     let mut shown = task.control_keywords();
+    python::spell_out_register(&mut shown, context.config());
     shown.insert(
         "poll",
         task.keywords
@@ -246,6 +264,20 @@ fn serve(context: &Context, query: Query) -> Result<Value> {
             hidden,
             seconds,
         }),
+        Query::AddHost {
+            name,
+            groups,
+            variables,
+        } => context.controller.request(Request::AddHost {
+            name,
+            groups,
+            variables,
+        }),
+        Query::AddToGroup { group, parents } => context.controller.request(Request::AddToGroup {
+            host: context.host.clone(),
+            group,
+            parents,
+        }),
         Query::About(
             enquiry @ (Enquiry::Variables | Enquiry::HostNames | Enquiry::HostVariables(_)),
         ) => serve_variables(&**context.templar.variables(), &enquiry),
@@ -303,103 +335,13 @@ fn run_module(context: &Context, query: ModuleQuery) -> Result<Dict> {
             folder: job_folder.clone(),
         });
     })?;
-    Ok(outcome.data)
-}
 
-/// A plugin is trusted, and may steer the run in ways that a host may not.
-fn outcome_of(context: &Context, answer: &Value) -> Result<Outcome> {
-    let mut data = answer
-        .get("result")
-        .and_then(Value::as_dict)
-        .cloned()
-        .unwrap_or_default();
-
-    let detail = if data.flag("_ansible_verbose_override") {
-        Detail::Never
-    } else if data.flag("_ansible_verbose_always") {
-        Detail::Always
-    } else {
-        Detail::WhenVerbose
-    };
-    let no_log = data.flag("_ansible_no_log");
-    let handlers = data
-        .get("_ansible_notify")
-        .map(|names| names.as_items().iter().map(Value::to_text).collect());
-    data.retain(|key, _| !key.to_text().starts_with("_ansible_"));
-
-    change_inventory(context, &mut data)?;
-
-    let mut outcome = Outcome {
-        effects: reply::effects(&data),
-        data,
-        detail,
-        no_log,
-        ..Outcome::default()
-    };
-    outcome.effects.extend(handlers.map(Effect::Notify));
-    outcome.error = answer
-        .get("error")
-        .and_then(Value::as_str)
-        .map(Error::general);
-    outcome.is_final = answer.get("is_final").is_some_and(Value::is_truthy);
-    outcome.notes.is_done_already = is_done_already(&outcome.data);
-
-    let facts = outcome
-        .data
-        .get("ansible_facts")
-        .and_then(Value::as_dict)
-        .cloned();
-    if Properties::of(context.action).sets_variables
-        && let Some(facts) = facts
-    {
-        outcome.effects.clear();
-        return Ok(outcome.with_change(Change::SetFacts(facts)));
+    let mut result = outcome.data;
+    if context.config().has(Change::UnifiedResults) {
+        result.set_default("changed", false);
+        if !result.get("rc").is_some_and(Value::is_truthy) {
+            result.set_default("failed", false);
+        }
     }
-    Ok(outcome)
-}
-
-/// ansible-core's own actions say only in words that `creates` or `removes` has spared them their
-/// work.
-fn is_done_already(result: &Dict) -> bool {
-    let message = result
-        .get("msg")
-        .and_then(Value::as_str)
-        .unwrap_or_default();
-    message.starts_with("skipped, since")
-        || ["matching creates option", "matching removes option"]
-            .iter()
-            .any(|end| message.ends_with(end))
-}
-
-fn change_inventory(context: &Context, data: &mut Dict) -> Result<()> {
-    let names = |list: Option<&Value>| {
-        list.into_iter()
-            .flat_map(Value::as_items)
-            .map(Value::to_text)
-            .collect()
-    };
-
-    let request = match (data.get("add_host"), data.get("add_group")) {
-        (Some(host), _) => Request::AddHost {
-            name: host
-                .get("host_name")
-                .map(Value::to_text)
-                .unwrap_or_default(),
-            groups: names(host.get("groups")),
-            variables: host
-                .get("host_vars")
-                .and_then(Value::as_dict)
-                .cloned()
-                .unwrap_or_default(),
-        },
-        (_, Some(group)) => Request::AddToGroup {
-            host: context.host.clone(),
-            group: group.to_text(),
-            parents: names(data.get("parent_groups")),
-        },
-        _ => return Ok(()),
-    };
-
-    data.insert("changed", context.controller.request(request)?);
-    Ok(())
+    Ok(result)
 }

@@ -4,7 +4,7 @@ use tine_payload::Interpreter;
 use tine_utils::shlex;
 
 use crate::action::{Context, Outcome};
-use crate::config::Setting;
+use crate::config::{self, Setting};
 use crate::error::{Error, Result};
 use crate::playbook::Keyword;
 use crate::value::{Dict, Value};
@@ -25,12 +25,7 @@ impl Context<'_> {
         let chosen = match written.rsplit('/').next().unwrap_or(written) {
             "python" => match self.known_python()? {
                 Some(python) => Some(python),
-                None => {
-                    let names = self.setting(Setting::InterpreterPythonFallback)?;
-                    return Ok(Interpreter::FirstOf(
-                        names.as_items().iter().map(Value::to_string).collect(),
-                    ));
-                }
+                None => return self.discovery(),
             },
             name => self
                 .settings
@@ -48,6 +43,18 @@ impl Context<'_> {
             .ok()
             .ok_or_else(|| Error::general(format!("Cannot read '{command}' as a command.")))?;
         Ok(Interpreter::Command(words))
+    }
+
+    fn discovery(&self) -> Result<Interpreter> {
+        let names = self.setting(Setting::InterpreterPythonFallback)?;
+        let names = names.as_items().iter().map(Value::to_string).collect();
+        if self.config().has(config::Change::NoPlatformPython) {
+            return Ok(Interpreter::FirstOf(names));
+        }
+
+        let mode = self.setting(Setting::InterpreterPython)?.to_text();
+        let is_legacy = mode.trim().starts_with("auto_legacy");
+        Ok(Interpreter::OfPlatform { names, is_legacy })
     }
 
     /// The Python that is configured, or that an earlier task has discovered.

@@ -2,5 +2,6 @@
 //! which run on the host.
 
 pub mod action_plugin;
+mod action_result;
 mod interpreter;
 pub mod module_file;

@@ -7,7 +7,7 @@ use tine_payload::{Foreign, Interpreter, PROGRAM};
 use tine_utils::shlex;
 
 use crate::action::Context;
-use crate::config::{Installation, Setting};
+use crate::config::{Change, Definition, Installation, Kind, Release, Setting};
 use crate::connection::{Attachment, ModuleCall};
 use crate::error::{Error, Result};
 use crate::python::{self, Code};
@@ -18,9 +18,41 @@ use crate::{dict, event};
 /// A program that has this in its text gets its arguments there.
 const JSON_ARGS_MARK: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 
+/// The internal arguments that not every release has. `AnsibleModule` refuses one that it does not
+/// know.
+const LATER_ARGS: [(&str, Change); 4] = [
+    (
+        "_ansible_ignore_unknown_opts",
+        Change::UnknownOptionsArgument,
+    ),
+    ("_ansible_target_log_info", Change::UnknownOptionsArgument),
+    ("_ansible_tracebacks_for", Change::TaggedData),
+    ("_ansible_inject_invocation", Change::InvocationArgument),
+];
+
+/// Only the `module_utils` of older releases read it.
+const STRING_CONVERSION: Definition = Definition {
+    name: "STRING_CONVERSION_ACTION",
+    kind: Kind::Text,
+    default: "warn",
+    env: "ANSIBLE_STRING_CONVERSION_ACTION",
+    ini: "defaults.string_conversion_action",
+    vars: "",
+    is_secret: false,
+    unread: "",
+};
+
 /// The file of a built-in module in the installed ansible-core.
 pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     let installation = Installation::require(format_args!("the module {module}, since {reason}"))?;
+    let file = installation.module_file(module);
+    if !file.is_file() {
+        return Err(Error::general(format!(
+            "ansible-core's own {module} module is needed, since {reason}, and the installed {} \
+             has none.",
+            installation.version
+        )));
+    }
 
     event::verbose(
         3,
@@ -30,7 +62,7 @@ pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
         "ansible-core's own {module} module, since {reason}"
     ));
 
-    Ok(installation.module_file(module))
+    Ok(file)
 }
 
 impl Context<'_> {
@@ -43,6 +75,12 @@ impl Context<'_> {
     ) -> Result<ModuleCall<'c>> {
         event::verbose(3, format_args!("Using module file {}", file.display()));
 
+        let code = python::code_of(file, self.loader())?;
+        let reader = match (&*code, Installation::find()) {
+            (Code::Python { .. }, Some(installed)) => installed.release,
+            _ => self.config().release(),
+        };
+
         let mut args = args.clone();
         for (name, value) in &self.internal_args(name)? {
             args.set_default(&name.to_text(), value);
@@ -50,9 +88,10 @@ impl Context<'_> {
         if self.is_logged.get() {
             args.insert("_ansible_no_log", true);
         }
+        self.fit_to_release(&mut args, reader)?;
 
         let mut call = self.call(name, &args)?;
-        match &*python::code_of(file, self.loader())? {
+        match &*code {
             Code::Python {
                 name,
                 shebang,
@@ -122,7 +161,32 @@ impl Context<'_> {
             "_ansible_ignore_unknown_opts" => false,
             "_ansible_target_log_info" => self.setting(Setting::TargetLogInfo)?,
             "_ansible_tracebacks_for" => Value::from_iter([""; 0]),
+            "_ansible_inject_invocation" => self.setting(Setting::InjectInvocation)?,
         })
+    }
+
+    /// `reader` is the release whose `module_utils` will read them. An action in Python may have
+    /// written them for another.
+    fn fit_to_release(&self, args: &mut Dict, reader: Release) -> Result<()> {
+        if !self.config().has(Change::InvocationArgument) {
+            args.insert("_ansible_inject_invocation", true);
+        }
+        if !reader.has(Change::TaggedData) {
+            let (action, _) = self.config().resolve(&STRING_CONVERSION)?;
+            args.insert("_ansible_string_conversion_action", action);
+        }
+        // `ActionBase` gives `stat` an option of `win_stat`, and counts on its being ignored.
+        if args.flag("_ansible_ignore_unknown_opts") && !reader.has(Change::UnknownOptionsArgument)
+        {
+            args.remove("get_size");
+        }
+
+        for (name, change) in LATER_ARGS {
+            if !reader.has(change) {
+                args.remove(name);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -12,8 +12,6 @@ from typing import Any
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 # Imports make next to no garbage, and looking for it takes a tenth of their time.
 gc.disable()
-# `python -c` looks for imports in the current folder, where a project may have a folder `ansible`.
-sys.path[:] = [path for path in sys.path if path]
 
 # A byte follows the line, with a file attached, and must be left for later.
 import socket  # noqa: E402

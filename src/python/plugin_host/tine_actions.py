@@ -16,6 +16,8 @@ from ansible.inventory.host import Host
 from ansible.playbook.loop_control import LoopControl
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.task import Task
+from tine_compat_actions import InstalledExecutor, adjusting_new_actions, connection_of, intercept_modules, task_of
+from tine_libraries import out_of_reach
 from tine_playbook import RunningPlay, as_written, make_task
 from tine_run_state import ActionVariables
 from tine_variables import complete, current, loader, open_connections, passwords
@@ -35,7 +37,7 @@ class Route:
     """
 
     def __init__(self, action: Any, task_vars: Any) -> None:
-        self.connection = connection = compat.connection_of(action)
+        self.connection = connection = connection_of(action)
         self.login = self.current_login()
         self.become = connection.become
         self.becomes_whom = self.current_become_user()
@@ -59,7 +61,7 @@ class Route:
 
     def circumstances_of(self, action: Any, task_vars: Any) -> list[Any]:
         """tine runs a module only while these are what the task began with."""
-        task = compat.task_of(action)
+        task = task_of(action)
         variables = (task_vars or {}).get("ansible_delegated_vars", {}).get(task.delegate_to, task_vars or {})
         become = self.connection.become, self.current_become_user()
         return [task.check_mode, task.diff, task.no_log, *become, variables.get("ansible_python_interpreter")]
@@ -90,13 +92,27 @@ class Route:
 
 def module_runner(action: Any, task_vars: Any) -> Any:
     """What runs the action's modules through tine, or `None` if ansible-core has to run them."""
-    route = getattr(compat.connection_of(action), "route", None)
+    route = getattr(connection_of(action), "route", None)
     if route and route.circumstances == route.circumstances_of(action, task_vars):
         return route.run_module
     return None
 
 
-compat.intercept_modules(module_runner)
+intercept_modules(module_runner)
+
+
+class Inventory:
+    """Serves an action's `add_host` and `add_group`, which say whether they have changed anything."""
+
+    was_called = False
+
+    def add_host(self, name: str, groups: list[str] | None, variables: dict[str, Any] | None) -> Any:
+        self.was_called = True
+        return tine.ask("add_host", name=name, groups=groups, variables=variables)
+
+    def add_to_group(self, group: str, parents: list[str] | None) -> Any:
+        self.was_called = True
+        return tine.ask("add_to_group", group=group, parents=parents)
 
 
 def prevent_reboot(action: Any) -> None:
@@ -106,7 +122,7 @@ def prevent_reboot(action: Any) -> None:
     run = action.run
 
     def run_in_check_mode(*args: Any, **named: Any) -> Any:
-        task = compat.task_of(action)
+        task = task_of(action)
         before = task.check_mode
         task.check_mode = True
         try:
@@ -173,15 +189,17 @@ def run_action(
 
     compat.redirect_prompts(prompt_until)
     play_context = PlayContext(passwords=passwords)
-    executor = compat.Executor(Host(host), built, variables, play_context, loader, delegate_name, delegated)
+    executor = InstalledExecutor(Host(host), built, variables, play_context, loader, delegate_name, delegated)
+    inventory = Inventory()
     try:
-        with compat.adjusting_new_actions(prevent_reboot) if never_reboots else contextlib.nullcontext():
-            result = executor.run(open_connections.pop() if open_connections else None, prepare)
+        with adjusting_new_actions(prevent_reboot) if never_reboots else contextlib.nullcontext():
+            result = executor.run(open_connections.pop() if open_connections else None, prepare, inventory)
     finally:
         if executor.connection and not own_connection:
             open_connections.append(executor.connection)
 
-    return report(result, executor.own_keys)
+    requests = {"layers": executor.layers, "notify": executor.notify, "has_called": inventory.was_called}
+    return {**report(result, executor.own_keys), **requests}
 
 
 def report(result: dict[str, Any], own_keys: set[str] | None) -> dict[str, Any]:
@@ -192,5 +210,5 @@ def report(result: dict[str, Any], own_keys: set[str] | None) -> dict[str, Any]:
         error = None
         result.pop("msg", None)
 
-    cause = compat.message_of(error).removeprefix("Task failed: ") if error else None
+    cause = out_of_reach.explain(compat.message_of(error).removeprefix("Task failed: ")) if error else None
     return {"result": result, "error": cause, "is_final": own_keys is None}

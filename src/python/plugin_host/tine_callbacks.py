@@ -18,6 +18,7 @@ from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
+from tine_compat_callbacks import callback_queue, methods_of, task_result
 from tine_inventory import ListedHost
 from tine_output import losses, noting_losses
 from tine_playbook import RunningPlay, RunningPlaybook, as_written, make_task
@@ -29,7 +30,7 @@ from tine_wire import origin_at, tine
 class Run:
     """ansible-core's own queue manager chooses and calls the plugins; it never runs anything."""
 
-    def __init__(self, stdout: str | None, additional: bool) -> None:
+    def __init__(self, stdout: str | None, additional: bool, variables: dict[str, Any]) -> None:
         self.task: Any = None
         # Those who store runs take a task's id to be unique among all of them.
         self.ids_from = uuid.uuid4().int
@@ -37,9 +38,9 @@ class Run:
         self.variables = Variables(self.id_of_task)
         self.play: Any = RunningPlay(self.variables)
 
-        queue, self.plugins = compat.callback_queue(stdout, additional)
+        queue, self.plugins = callback_queue(stdout, additional, loader, variables)
         for plugin in self.plugins:
-            for name in compat.methods_of(plugin):
+            for name in methods_of(plugin):
                 setattr(plugin, name, noting_losses(getattr(plugin, name)))
         self.send = queue.send_callback
 
@@ -91,7 +92,10 @@ class Run:
     def host_start(self, host: str, task: dict[str, Any]) -> None:
         self.send("v2_runner_on_start", self.host(host), self.task_of(task))
 
-    def result(self, method: str, host: str, task: dict[str, Any], data: dict[str, Any], error: str | None, **more: Any) -> None:
+    def result(
+        self, method: str, host: str, task: dict[str, Any], data: dict[str, Any], error: str | None, is_loop: bool,
+        **more: Any,
+    ) -> None:
         # tine shows deprecations itself.
         for key in ("deprecations", "exception"):
             data.pop(key, None)
@@ -102,7 +106,7 @@ class Run:
 
         built = self.task_of(task)
         fields = {"name": built.name, **task["attributes"]}
-        self.send(method, compat.task_result(self.host(host), built, data, fields), **more)
+        self.send(method, task_result(self.host(host), built, data, fields, is_loop), **more)
 
     def included(self, name: str, hosts: list[str], label: Any) -> None:
         included = IncludedFile(name, {}, {} if label is None else {"_ansible_item_label": label}, self.task)
@@ -138,16 +142,19 @@ runs: list[Run] = []
 
 
 @tine.verb
-def load_callbacks(stdout: str | None, additional: bool, enabled: list[str], options: dict[str, Any]) -> list[str]:
+def load_callbacks(
+    stdout: str | None, additional: bool, enabled: list[str], options: dict[str, Any], variables: dict[str, Any]
+) -> list[str]:
     """Gives the methods that some plugin has, and `wants_implicit_tasks` if one does."""
     # Callbacks write for themselves, colours and all.
     compat.restore_display()
+    tine.secrets.guard_display()
     context.CLIARGS = CLIArgs({**context.CLIARGS, **options})
     constants.CALLBACKS_ENABLED[:] = enabled
-    runs.append(Run(stdout, additional))
+    runs.append(Run(stdout, additional, variables))
 
     plugins = runs[0].plugins
-    methods = sorted({method for plugin in plugins for method in compat.methods_of(plugin)})
+    methods = sorted({method for plugin in plugins for method in methods_of(plugin)})
     return [*methods, "wants_implicit_tasks"] if any(plugin.wants_implicit_tasks for plugin in plugins) else methods
 
 

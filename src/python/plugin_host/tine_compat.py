@@ -1,17 +1,13 @@
-"""Every private name of ansible-core that the plugin host uses, and every method that it replaces.
+"""The private names of ansible-core that the plugin host uses, and the methods that it replaces.
 
-A new release of ansible-core is adapted to in this file alone. A test in `host.rs` keeps such names
-out of the others. What is slow to import is imported by the function that needs it, since filters,
-tests and lookups can do without.
+A new release of ansible-core is adapted to here and in the files `tine_compat_*`, by testing for
+names and never for versions. A test in `host.rs` keeps such names out of the other files.
 """
 from __future__ import annotations
 
 import argparse
-import contextlib
 import functools
-import threading
-import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ansible import context
@@ -25,6 +21,7 @@ from ansible.module_utils._internal import _messages
 from ansible.module_utils._internal._datatag import AnsibleTagHelper
 from ansible.module_utils._internal._event_utils import format_event_brief_message
 from ansible.module_utils._internal._messages import SummaryBase
+from ansible.plugins import loader as plugin_loader
 from ansible.utils import vars as variable_utils
 from ansible.utils.display import Display
 
@@ -77,35 +74,16 @@ def redirect_prompts(prompt_until: Callable[..., bytes]) -> None:
     Display().prompt_until = prompt_until
 
 
-class Secrets:
-    """Keeps ansible-core's list of secrets in step with tine's, in the releases that have one."""
-
-    def __init__(self) -> None:
-        self.unsent: set[str] = set()
-        self.masker: Any = None
-        with contextlib.suppress(ImportError):
-            from ansible.module_utils._internal._secrets import _secret_masker
-
-            self.masker = _secret_masker
-            self.tracker = _secret_masker.track_new_secrets()
-
-    def learn(self, secrets: list[str]) -> None:
-        if secrets and self.masker:
-            self.masker.register_secret_texts(secrets)
-            self.unsent |= self.tracker.flush().difference(secrets)
-
-    def news(self) -> list[str]:
-        if not self.masker:
-            return []
-        news, self.unsent = self.unsent | self.tracker.flush(), set()
-        return list(news)
-
-
 # Options and plugins
 
 
 def set_command_line(options: dict[str, Any]) -> None:
     context._init_global_context(argparse.Namespace(**options))
+
+
+def set_version_for_collections(version: str) -> None:
+    """That which their `requires_ansible` is compared with."""
+    plugin_loader.ansible_version = version
 
 
 def option_of(plugin: Any, name: str) -> Any:
@@ -117,10 +95,15 @@ def file_of(plugin: Any) -> Any:
     return plugin._original_path
 
 
-def jinja_plugins(plugin_loader: Any) -> Any:
+def jinja_plugins(loader: Any) -> Any:
     """By name, the filters or tests outside collections, with those that are broken."""
-    plugin_loader._ensure_non_collection_wrappers()
-    return plugin_loader._cached_non_collection_wrappers
+    loader._ensure_non_collection_wrappers()
+    return loader._cached_non_collection_wrappers
+
+
+def without_schema(cache: Any) -> Any:
+    """The cache plugin itself, without the layer that renames its keys and wraps its values."""
+    return getattr(cache, "__wrapped__", cache)
 
 
 def set_files_read(loader: Any, files: list[str]) -> None:
@@ -290,137 +273,3 @@ class WrittenOnDemand:
         other = super().copy(*args, **kwargs)  # type: ignore[misc]
         self._origin = other._origin = origin
         return other
-
-
-# Callbacks
-
-
-def callback_queue(stdout: str | None, additional: bool) -> tuple[Any, list[Any]]:
-    """A queue manager that can only call callbacks, and the plugins that it has chosen."""
-    from ansible.executor.task_queue_manager import TaskQueueManager
-
-    # Its constructor would prepare to run plays.
-    queue = TaskQueueManager.__new__(TaskQueueManager)
-    queue._callback_plugins = []
-    queue._stdout_callback_name = stdout or "default"
-    queue._run_additional_callbacks = additional
-    queue._run_tree = False
-    queue._callback_lock = threading.Lock()
-
-    queue.load_callbacks()
-    if not stdout:
-        del queue._callback_plugins[0]
-    return queue, queue._callback_plugins
-
-
-def methods_of(callback: Any) -> Any:
-    return callback._implemented_callback_methods
-
-
-def task_result(host: Any, task: Any, data: dict[str, Any], fields: dict[str, Any]) -> Any:
-    from ansible.executor.task_result import _RawTaskResult
-
-    return _RawTaskResult(host, task, data, fields)
-
-
-# Actions
-
-
-def task_of(action: Any) -> Any:
-    return action._task
-
-
-def connection_of(action: Any) -> Any:
-    return action._connection
-
-
-def intercept_modules(find_runner: Callable[[Any, Any], Any]) -> None:
-    """An action's modules go to `find_runner(action, task_vars)`, if that gives one."""
-    from ansible.plugins.action import ActionBase
-
-    own_execute_module = ActionBase._execute_module
-
-    def execute_module(
-        self: Any, module_name: str | None = None, module_args: Any = None, tmp: Any = None, task_vars: Any = None,
-        persist_files: bool = False, delete_remote_tmp: Any = None, wrap_async: bool = False,
-        ignore_unknown_opts: bool = False,
-    ) -> Any:
-        run = find_runner(self, task_vars)
-        if not run:
-            return own_execute_module(
-                self, module_name, module_args, tmp, task_vars, persist_files, delete_remote_tmp, wrap_async,
-                ignore_unknown_opts,
-            )
-
-        name = module_name or self._task.action
-        args = dict(self._task.args if module_args is None else module_args)
-        self._update_module_args(name, args, task_vars or {}, ignore_unknown_opts=ignore_unknown_opts)
-        environment: dict[str, Any] = {}
-        self._compute_environment_string(environment)
-        seconds = int(self._task.async_val) if wrap_async else 0
-
-        return {**run(name, args, environment, seconds), "_ansible_parsed": True}
-
-    ActionBase._execute_module = execute_module
-
-
-@contextlib.contextmanager
-def adjusting_new_actions(adjust: Callable[[Any], None]) -> Iterator[None]:
-    """`adjust` gets each action that is made meanwhile, by a task or by another action."""
-    from ansible.plugins.action import ActionBase
-
-    own_init = ActionBase.__init__
-
-    def init(self: Any, *args: Any, **named: Any) -> None:
-        own_init(self, *args, **named)
-        adjust(self)
-
-    ActionBase.__init__ = init
-    try:
-        yield
-    finally:
-        ActionBase.__init__ = own_init
-
-
-class Executor:
-    """ansible-core's task executor, for one attempt at one item."""
-
-    def __init__(
-        self, host: Any, task: Any, variables: dict[str, Any], play_context: Any, loader: Any,
-        delegate: str | None, delegated_variables: dict[str, Any],
-    ) -> None:
-        from ansible.executor.task_executor import TaskExecutor
-        from ansible.plugins.loader import get_plugin_loader_namespace
-
-        progress = types.SimpleNamespace(send_callback=lambda *_: None)
-        manager = types.SimpleNamespace(get_delegated_vars_and_hostname=lambda *_: (delegated_variables, delegate))
-        plugins = get_plugin_loader_namespace()
-        self.inner = TaskExecutor(host, task, variables, play_context, loader, plugins, progress, manager)
-        self.variables = variables
-        self.loader = loader
-        # The keys of the result as the action left it, or `None` if an exception ended the attempt.
-        self.own_keys: set[str] | None = None
-
-    @property
-    def connection(self) -> Any:
-        return self.inner._connection
-
-    def run(self, connection: Any, prepare_action: Callable[[Any], None]) -> Any:
-        """`connection` is one that is open already, if there is one."""
-        own_find_action = self.inner._get_action_handler_with_module_context
-        own_execute = self.inner._execute_internal
-
-        def find_action(*args: Any, **named: Any) -> Any:
-            action, module = own_find_action(*args, **named)
-            prepare_action(action)
-            return action, module
-
-        def execute(*args: Any) -> Any:
-            result = own_execute(*args)
-            self.own_keys = set(result)
-            return result
-
-        self.inner._get_action_handler_with_module_context = find_action
-        self.inner._execute_internal = execute
-        self.inner._connection = connection
-        return self.inner._execute(TemplateEngine(self.loader, variables=self.variables), self.variables)

@@ -14,7 +14,9 @@ from typing import Any, NoReturn
 
 import tine_compat as compat
 import tine_inspection  # noqa: F401
+import tine_libraries
 import tine_templating  # noqa: F401
+import tine_untrusted
 from ansible import constants
 from ansible.parsing.vault import VaultSecret, VaultSecretsContext
 from ansible.plugins import loader as plugin_loader
@@ -22,7 +24,7 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 from ansible.utils.path import unfrackpath
 from tine_output import STORAGE_FAULTS
-from tine_variables import known, loader, open_connections, passwords
+from tine_variables import known, loader, matched, open_connections, passwords
 from tine_wire import decode, import_the_rest, tine
 
 # What Ansible's options are when the command line does not have them.
@@ -32,7 +34,7 @@ NOT_GIVEN = {
     **dict.fromkeys(("flush_cache", "listhosts", "listtags", "listtasks", "step", "syntax"), False),
 }
 
-# ansible-core imports these only when a task runs.
+# ansible-core imports these only when a task runs, and not every release has them all.
 # Paramiko alone, where it is installed, takes longer than most tasks.
 USED_BY_EVERY_ACTION = ("module_utils.compat.paramiko", "plugins.connection.ssh", "plugins.connection.local", "plugins.shell.sh")
 
@@ -54,10 +56,31 @@ def set_places(basedir: str, collections: list[str], plugins: list[str]) -> None
         plugin_loader.add_all_plugin_dirs(folder)
 
 
-def set_up(options: dict[str, Any], argv: list[str], logins: dict[str, Any], secrets: list[Any], **_: Any) -> None:
+def follow_matched_release() -> None:
+    compat.set_version_for_collections(matched["version"])
+    if not matched["finds_secrets"]:
+        tine.secrets.heed_only_requests()
+    if not matched["needs_trust"]:
+        tine_untrusted.watch_templar()
+
+    constants.COLLECTIONS_PATHS = matched["collections"]
+    if users := matched["users"]:
+        tine_libraries.borrow(**users)
+        # Plugins must come from the same collections as modules.
+        if constants.COLLECTIONS_SCAN_SYS_PATH:
+            constants.COLLECTIONS_PATHS += users["folders"]
+        constants.COLLECTIONS_SCAN_SYS_PATH = False
+
+
+def set_up(
+    options: dict[str, Any], argv: list[str], logins: dict[str, Any], secrets: list[Any], surroundings: dict[str, Any],
+    **_: Any,
+) -> None:
     with contextlib.suppress(locale.Error):
         locale.setlocale(locale.LC_ALL, "")
     sys.argv = argv
+    matched.update(surroundings)
+    follow_matched_release()
 
     sources = options.get("inventory") or constants.DEFAULT_HOST_LIST
     options["inventory"] = [source if "," in source else unfrackpath(source, follow=False) for source in sources]
@@ -101,7 +124,8 @@ def import_ahead(kind: str, name: str) -> None:
         if kind == "action":
             import_the_rest()
             for name_of_module in USED_BY_EVERY_ACTION:
-                importlib.import_module(f"ansible.{name_of_module}")
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(f"ansible.{name_of_module}")
         getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in ("filter", "test") else {"class_only": True}))
 
 

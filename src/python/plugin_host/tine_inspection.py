@@ -144,6 +144,8 @@ def note_path(paths: set[str], path: Any) -> None:
 def inspect(question: str, subject: str) -> dict[str, Any]:
     # What is worth a warning comes up again in the session that uses the plugin.
     compat.redirect_display(lambda _: None, lambda *_: None)
+    # In some releases it runs `ldconfig`, on which no answer depends.
+    importlib.import_module("ansible.utils.encrypt")
     watch = Watch()
     answer = QUESTIONS[question](subject)
     return {"answer": answer, "inputs": watch.inputs()}

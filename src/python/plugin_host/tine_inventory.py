@@ -14,7 +14,8 @@ from ansible.inventory.host import Host
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.loader import cache_loader, inventory_loader
 from ansible.vars.plugins import get_vars_from_path
-from tine_variables import loader
+from tine_untrusted import check_variables
+from tine_variables import loader, matched
 from tine_wire import tine
 
 
@@ -36,6 +37,9 @@ def read_inventory(
     inventory.processed_sources = earlier
 
     compat.parse_source(manager, plugin, path, use_cache)
+    if not matched["needs_trust"]:
+        for owner in (*inventory.hosts.values(), *inventory.groups.values()):
+            check_variables(f"The inventory plugin '{name}'", owner.vars)
     return dump(inventory)
 
 
@@ -103,7 +107,10 @@ def plugin_variables(folder: str, hosts: list[str], groups: list[str], stage: st
         *(ListedHost(name, lambda name: inventory_in(edition).get_host(name)) for name in hosts),
         *(ListedGroup(name, lambda name: inventory_in(edition).groups[name]) for name in groups),
     ]
-    return get_vars_from_path(loader, folder, entities, stage)
+    variables = get_vars_from_path(loader, folder, entities, stage)
+    if not matched["needs_trust"]:
+        check_variables("A vars plugin", variables)
+    return variables
 
 
 @functools.cache
@@ -111,7 +118,7 @@ def fact_cache() -> Any:
     cache = cache_loader.get(constants.CACHE_PLUGIN)
     if cache is None:
         raise AnsibleError(f"The cache plugin '{constants.CACHE_PLUGIN}' was not found.")
-    return cache
+    return cache if matched["versions_cache"] else compat.without_schema(cache)
 
 
 @tine.verb

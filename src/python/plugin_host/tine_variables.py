@@ -10,6 +10,8 @@ from ansible.vars.hostvars import HostVars
 from tine_wire import tine
 
 loader = DataLoader()
+# What follows from the release that tine matches. See `surroundings` in `host.rs`.
+matched: dict[str, Any] = {}
 passwords: dict[str, str | None] = {}
 # The items of a loop share a connection. It is closed when the session ends.
 open_connections: list[Any] = []

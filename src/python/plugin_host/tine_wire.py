@@ -15,9 +15,11 @@ from ansible import errors
 from ansible.parsing.vault import EncryptedString, VaultHelper
 from ansible.utils.vars import transform_to_native_types
 from tine_compat import (
-    AnsibleTagHelper, Marker, MarkerError, Omit, Origin, Secrets, SummaryBase, TrustedAsTemplate, UndefinedMarker,
+    AnsibleTagHelper, Marker, MarkerError, Omit, Origin, SummaryBase, TrustedAsTemplate, UndefinedMarker,
     VaultedValue, format_exception_message,
 )
+from tine_compat_secrets import installed_secrets
+from tine_libraries import out_of_reach
 
 KINDS = {
     "Undefined": errors.AnsibleUndefinedVariable,
@@ -120,7 +122,7 @@ def describe(error: BaseException) -> dict[str, str]:
     kind = next((name for name, known in KINDS.items() if isinstance(error, known)), "General")
     # tine names the plugin itself.
     message = re.sub(r"^The (filter|test|lookup) plugin '.*?' failed: ", "", format_exception_message(error))
-    return {"error": message or type(error).__name__, "kind": kind}
+    return {"error": out_of_reach.explain(message) or type(error).__name__, "kind": kind}
 
 
 def import_the_rest() -> None:
@@ -134,7 +136,7 @@ class Tine:
 
     def __init__(self) -> None:
         self.verbs: dict[str, Callable[..., Any]] = {}
-        self.secrets = Secrets()
+        self.secrets = installed_secrets()
 
     def connect(self, connection: socket.socket) -> None:
         self.stream = connection.makefile("rwb")

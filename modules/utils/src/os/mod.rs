@@ -6,4 +6,5 @@ pub mod clock;
 pub mod digest;
 pub mod nameless;
 pub mod names;
+pub mod platform_python;
 pub mod process;

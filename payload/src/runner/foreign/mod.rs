@@ -18,6 +18,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tine_utils::call::{Link, ModuleNotes};
 use tine_utils::os::nameless::file_in_memory;
+use tine_utils::os::platform_python;
+use tine_utils::release::Change;
 
 use crate::protocol::Envelope;
 use crate::{Foreign, Interpreter, Job, PROGRAM};
@@ -69,7 +71,7 @@ pub fn run(
                 "failed": true, "msg": message, "rc": 127, "module_stdout": "", "module_stderr": "",
             })))
         }
-        (status, _) => result(status?, streams, discovered, job.background.is_some()),
+        (status, _) => result(job, status?, streams, discovered),
     }
 }
 
@@ -81,15 +83,17 @@ pub fn discover(foreign: &Foreign) -> Option<String> {
 
 /// The words that start the interpreter, and its path if it had to be looked for.
 fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String>) {
-    let names = match interpreter {
+    let path_of = |name: &String| Some(on_path(name)?.to_string_lossy().into_owned());
+    let found = match interpreter {
         Interpreter::Command(words) => return (words.clone(), None),
-        Interpreter::FirstOf(names) => names,
+        Interpreter::FirstOf(names) => names.iter().find_map(path_of),
+        Interpreter::OfPlatform { names, is_legacy } => {
+            let found = Vec::from_iter(names.iter().filter_map(path_of));
+            platform_python::choose(&found, *is_legacy).cloned()
+        }
     };
-    let found = names.iter().find_map(|name| on_path(name));
-    let path = found
-        .unwrap_or_else(|| PathBuf::from(LAST_RESORT))
-        .to_string_lossy()
-        .into_owned();
+
+    let path = found.unwrap_or_else(|| LAST_RESORT.into());
     (vec![path.clone()], Some(path))
 }
 
@@ -167,24 +171,28 @@ fn exit_status(status: ExitStatus) -> i32 {
 }
 
 fn result(
+    job: &Job,
     status: i32,
     streams: Streams,
     discovered: Option<String>,
-    is_async: bool,
 ) -> io::Result<Envelope> {
     let [stdout, stderr] = streams.0;
     let stdout = read_text(stdout)?;
     let stderr = read_text(stderr)?;
 
     let Some((object, junk)) = find_object(&stdout) else {
-        let cause = "No JSON object was found in the module's output.";
+        let message = if job.task.release.has(Change::NoModuleFailureText) {
+            "Module result deserialization failed: No JSON object was found in the module's output."
+        } else {
+            "MODULE FAILURE\nSee stdout/stderr for the exact error"
+        };
         return Ok(Envelope::of(json!({
-            "failed": true, "msg": format!("Module result deserialization failed: {cause}"),
+            "failed": true, "msg": message,
             "module_stdout": stdout, "module_stderr": stderr, "rc": status,
         })));
     };
 
-    let result = if is_async && !stderr.is_empty() {
+    let result = if job.background.is_some() && !stderr.is_empty() {
         with_entry(object, "stderr", stderr.into())
     } else {
         object.to_owned()

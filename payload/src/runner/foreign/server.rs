@@ -24,6 +24,9 @@ const SOURCE: [(&str, &str); 3] = [
     ("tine_server", include_str!("tine_server.py")),
 ];
 
+/// Any Python can run this, and one that is too old for the server fails the task with it.
+const VERSION_CHECK: &str = r#"sys.version_info < (3, 6) and sys.exit(sys.stdout.write('{"failed": true, "msg": "tine runs modules on Python 3.6 or later, and this host has Python %d.%d at %s. Install a later one, or name it in ansible_python_interpreter."}\n' % (sys.version_info[:2] + (sys.executable,))) and 1)"#;
+
 /// For a server that has been stopped, and so does not end.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -69,7 +72,7 @@ impl Server {
         );
 
         // `python -c` looks for imports in the current folder, which a module must never do.
-        let line = format!("sys.path[:] = filter(None, sys.path); {run}\n");
+        let line = format!("{VERSION_CHECK}; sys.path[:] = filter(None, sys.path); {run}\n");
         self.connection.write_all(line.as_bytes())?;
         // Python's `sys.stdin` would swallow what is sent before it has read that line.
         self.connection.read_exact(&mut [0])?;

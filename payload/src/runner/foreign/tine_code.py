@@ -1,6 +1,4 @@
 """Imports the code that the runner has sent, from memory, where no task can delete it."""
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
@@ -10,18 +8,19 @@ import warnings
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from types import CodeType
-from typing import Any, Iterator
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 # The folder in which the code seems to lie. It does not exist, as the paths inside Ansible's zip do not.
 ROOT = "/ansible_payload.zip"
 
 
 class Bundle:
-    def __init__(self, files: dict[str, bytes]) -> None:
+    def __init__(self, files: Dict[str, bytes]) -> None:
         self.files = {f"{ROOT}/{path}": content for path, content in files.items()}
-        self.compiled: dict[str, CodeType | None] = {}
-        # `respawn_module` hands the folder of that name to another Python.
-        self.needs_folder = any(b"_modlib_path" in content for content in files.values())
+        self.compiled: Dict[str, Optional[CodeType]] = {}
+        # `respawn_module` hands the folder of that name to another Python, and an embedded file has a path.
+        self.needs_folder = "ansible/module_utils/embed.py" in files or any(b"_modlib_path" in it for it in files.values())
+        self.folder = ROOT
 
     def compile(self) -> None:
         """Saves each fork the work. What fails or warns here is left to do so in the task that imports it."""
@@ -41,7 +40,7 @@ class Loader(SourceFileLoader):
         super().__init__(name, path)
         self.bundle = bundle
 
-    def get_code(self, fullname: str | None) -> CodeType | None:
+    def get_code(self, fullname: Optional[str]) -> Optional[CodeType]:
         return self.bundle.compiled.get(self.path) or super().get_code(fullname or self.name)
 
     def get_data(self, path: str) -> bytes:
@@ -49,7 +48,11 @@ class Loader(SourceFileLoader):
             raise FileNotFoundError(path)
         return self.bundle.files[path]
 
-    def path_stats(self, path: str) -> dict[str, Any]:
+    def get_resource_reader(self, name: Optional[str] = None) -> Any:
+        on_disk: Any = SourceFileLoader(self.name, BUNDLES[0].folder + self.path[len(ROOT) :])
+        return on_disk.get_resource_reader(name)
+
+    def path_stats(self, path: str) -> Dict[str, Any]:
         return {"mtime": 0, "size": len(self.get_data(path))}
 
     def set_data(self, path: str, data: Any, *, _mode: int = 0) -> None:
@@ -57,7 +60,7 @@ class Loader(SourceFileLoader):
 
 
 # The core, and in front of it the bundle of the task that this process runs.
-BUNDLES: list[Bundle] = []
+BUNDLES: List[Bundle] = []
 
 
 class Finder:
@@ -68,7 +71,7 @@ class Finder:
             raise ImportError(folder)
         self.folder = folder
 
-    def find_spec(self, name: str, _target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, _target: object = None) -> Optional[ModuleSpec]:
         stem = f"{self.folder}/{name.rpartition('.')[2]}"
         for path in (f"{stem}/__init__.py", f"{stem}.py"):
             for bundle in BUNDLES:
@@ -76,7 +79,7 @@ class Finder:
                     return spec_from_file_location(name, path, loader=Loader(name, path, bundle))
         return None
 
-    def iter_modules(self, prefix: str = "") -> Iterator[tuple[str, bool]]:
+    def iter_modules(self, prefix: str = "") -> Iterator[Tuple[str, bool]]:
         """For `pkgutil`: each name, and whether it is a package."""
         for path in sorted({path for bundle in BUNDLES for path in bundle.files}):
             folder, name = os.path.split(path)
@@ -95,14 +98,14 @@ def install(core: Bundle) -> None:
 
 @contextlib.contextmanager
 def using(bundle: Bundle) -> Iterator[str]:
-    """Gives the folder with all the code. It is a real one only for a module that may start another Python."""
+    """Gives the folder with all the code. It is a real one only for a module that needs one."""
     BUNDLES.insert(0, bundle)
     if not bundle.needs_folder:
         yield ROOT
         return
 
     process = os.getpid()
-    folder = tempfile.mkdtemp(prefix="ansible_payload_")
+    folder = bundle.folder = tempfile.mkdtemp(prefix="ansible_payload_")
     try:
         write_out(folder)
         # `respawn.py` also finds the folder from its own path.

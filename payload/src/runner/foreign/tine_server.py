@@ -6,10 +6,8 @@ Standard input is the connection to the runner, and the server ends with it. A m
     t   a task for a fork, with its standard output and error, and a socket for its request and its exit status
     o   the request of the only task, which this process runs itself
 
-This must run on every Python that ansible-core's modules do, so on 3.8.
+This must run on every Python that ansible-core's modules do, so on 3.6.
 """
-from __future__ import annotations
-
 import array
 import atexit
 import contextlib
@@ -18,13 +16,14 @@ import json
 import locale
 import os
 import platform
+import runpy
 import select
 import signal
 import socket
 import sys
 import threading
 import traceback
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO, Dict, List, NoReturn, Optional, Tuple
 
 import tine_code
 import tine_sources
@@ -32,16 +31,21 @@ import tine_sources
 # A task's standard output and error, and its way back to the runner.
 FILES_PER_TASK = 3
 
-BUNDLES: dict[str, tine_code.Bundle] = {}
+# Before 2.19, `module_utils` has nothing that starts a module.
+LOADER = "ansible.module_utils._internal._ansiballz._loader"
+PROFILES = [f"ansible.module_utils._internal._json._profiles._module_legacy_{way}" for way in ("c2m", "m2c")]
+
+BUNDLES: Dict[str, tine_code.Bundle] = {}
 
 
 def main() -> None:
-    runner = socket.socket(fileno=os.dup(0))
+    runner = socket.socket(socket.AF_UNIX, fileno=os.dup(0))
     silence(0)
     runner.sendall(b"\n")
     receive(runner)
-    tine_code.install(load(runner)[1])
-    warm_up()
+    core = load(runner)[1]
+    tine_code.install(core)
+    warm_up(core)
 
     files = tine_sources.files()
     runner.sendall(json.dumps(files and [os.fsencode(path).decode("latin-1") for path in files]).encode() + b"\n")
@@ -64,7 +68,7 @@ def silence(*streams: int) -> None:
             os.dup2(nothing.fileno(), stream)
 
 
-def receive(sender: socket.socket) -> tuple[bytes, list[int]]:
+def receive(sender: socket.socket) -> Tuple[bytes, List[int]]:
     """The letter of a message, and the files that come with it. Neither, if the sender has hung up."""
     files = array.array("i")
     with contextlib.suppress(ConnectionError):
@@ -75,7 +79,7 @@ def receive(sender: socket.socket) -> tuple[bytes, list[int]]:
     return b"", []
 
 
-def load(runner: socket.socket) -> tuple[str, tine_code.Bundle]:
+def load(runner: socket.socket) -> Tuple[str, tine_code.Bundle]:
     with runner.makefile("rb") as stream:
         name, sizes = json.loads(stream.readline())
         files = {path: stream.read(size) for path, size in sizes}
@@ -83,10 +87,20 @@ def load(runner: socket.socket) -> tuple[str, tine_code.Bundle]:
     return name, tine_code.Bundle(files)
 
 
-def warm_up() -> None:
+def fail(message: str) -> NoReturn:
+    print(json.dumps({"failed": True, "msg": message}))
+    sys.exit(1)
+
+
+def warm_up(core: tine_code.Bundle) -> None:
     """Does once what would otherwise cost every task."""
-    for name in ("_ansiballz._loader", "_json._profiles._module_legacy_c2m", "_json._profiles._module_legacy_m2c"):
-        __import__(f"ansible.module_utils._internal.{name}")
+    has_loader = f"{tine_code.ROOT}/{LOADER.replace('.', '/')}.py" in core.files
+    try:
+        for name in ("ansible.module_utils.basic", *([LOADER, *PROFILES] if has_loader else ["pkgutil"])):
+            __import__(name)
+    except SyntaxError as error:
+        version = sys.modules["ansible"].__version__
+        fail(f"The modules of ansible-core {version} do not run on Python {platform.python_version()} at {sys.executable}: {error}")
 
     before = locale.setlocale(locale.LC_ALL)
     with contextlib.suppress(locale.Error):
@@ -97,20 +111,25 @@ def warm_up() -> None:
     vars(platform)["_uname_cache"] = None
 
 
-def read_request(stream: BinaryIO) -> tuple[tine_code.Bundle, str, list[str], bytes]:
+def read_request(stream: BinaryIO) -> Tuple[tine_code.Bundle, str, List[str], bytes]:
     bundle, module, secrets = json.loads(stream.readline())
     return BUNDLES[bundle], module, secrets, stream.readline()
 
 
-def run(bundle: tine_code.Bundle, module: str, secrets: list[str], parameters: bytes) -> None:
+def run(bundle: tine_code.Bundle, module: str, secrets: List[str], parameters: bytes) -> None:
     sys.argv[:] = [module]
     with tine_code.using(bundle) as folder:
-        loader = sys.modules["ansible.module_utils._internal._ansiballz._loader"]
+        loader = sys.modules.get(LOADER)
+        if not loader:
+            vars(sys.modules["ansible.module_utils.basic"])["_ANSIBLE_ARGS"] = parameters
+            runpy.run_module(module, {"_module_fqn": module, "_modlib_path": folder}, "__main__", alter_sys=True)
+            fail("New-style module did not handle its own exit")
+
         masking = {"secrets": frozenset(secrets)} if "ansible.module_utils.secrets" in sys.modules else {}
         loader.run_module(json_params=parameters, profile="legacy", module_fqn=module, modlib_path=folder, extensions={}, **masking)
 
 
-def run_to_its_end(bundle: tine_code.Bundle, module: str, secrets: list[str], parameters: bytes) -> int:
+def run_to_its_end(bundle: tine_code.Bundle, module: str, secrets: List[str], parameters: bytes) -> int:
     """Runs the module as a Python started for it would, and gives its exit status."""
     status = 1
     try:
@@ -138,6 +157,9 @@ def serve_one_task(server: socket.socket, folder: str) -> NoReturn:
     process = os.getpid()
     try:
         os.setsid()
+        # On Python 3.6, each fork would draw the same numbers.
+        if not hasattr(os, "register_at_fork") and "random" in sys.modules:
+            sys.modules["random"].seed()
         with server:
             output, errors, runner = receive(server)[1]
         os.set_inheritable(runner, False)
@@ -161,9 +183,9 @@ class Server:
     def __init__(self, runner: socket.socket) -> None:
         self.runner = runner
         # The sockets of the tasks whose forks have not ended, by process.
-        self.tasks: dict[int, int] = {}
+        self.tasks: Dict[int, int] = {}
         # A fork costs as much as a small module, so the next task's is made while this one runs.
-        self.spare: tuple[int, socket.socket] | None = None
+        self.spare: Optional[Tuple[int, socket.socket]] = None
 
         # Between tasks, nothing may be held on a filesystem that a play might unmount.
         self.folder = os.getcwd()
@@ -177,7 +199,7 @@ class Server:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self.signals_sink.fileno())
 
-    def serve(self, first_task: list[int]) -> NoReturn:
+    def serve(self, first_task: List[int]) -> NoReturn:
         self.assign(first_task)
         while self.take_message():
             pass
@@ -201,7 +223,7 @@ class Server:
             self.assign(files)
         return bool(kind)
 
-    def assign(self, files: list[int]) -> None:
+    def assign(self, files: List[int]) -> None:
         output, errors, task = files
         child, channel = self.spare or self.fork(files)
         self.tasks[child] = task
@@ -211,15 +233,17 @@ class Server:
         os.close(errors)
         self.spare = self.fork([])
 
-    def fork(self, not_for_it: list[int]) -> tuple[int, socket.socket]:
+    def fork(self, not_for_it: List[int]) -> Tuple[int, socket.socket]:
         """A process that waits for its task, and our way to it."""
         for bundle in BUNDLES.values():
             bundle.compile()
         # A collection in a fork would copy every page that holds an object.
-        gc.freeze()
+        if hasattr(gc, "freeze"):
+            gc.freeze()
 
         ours, theirs = socket.socketpair()
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             for channel in (ours, self.runner, self.signals, self.signals_sink):
@@ -238,8 +262,10 @@ class Server:
     def report_ended(self) -> None:
         """For a fork that has not lived to give its status itself."""
         with contextlib.suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                child, status = ended
+            while True:
+                child, status = os.waitpid(-1, os.WNOHANG)
+                if not child:
+                    break
                 if self.spare and self.spare[0] == child:
                     self.drop_spare()
                 elif child in self.tasks:

@@ -1,13 +1,11 @@
 """Lists the files that this Python has read or looked for. The runner lets it go when one of them changes."""
-from __future__ import annotations
-
 import contextlib
 import importlib.util
 import os
 import re
 import site
 import sys
-from typing import Iterator
+from typing import Iterator, List, Optional
 
 from tine_code import ROOT
 
@@ -26,8 +24,12 @@ PLAIN_PTH = re.compile(
 PLAIN_SITECUSTOMIZE = "try: import apport_python_hook except ImportError: pass else: apport_python_hook.install()"
 
 
-def files() -> list[str] | None:
+def files() -> Optional[List[str]]:
     """Nothing if this Python runs other code as it starts, since that may read or do anything."""
+    # Before version 20, virtualenv brings a `site` of its own.
+    if not hasattr(site, "getsitepackages"):
+        return None
+
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     pth_files = [path for folder in folders for path in entries(folder) if path.endswith(".pth")]
     if not all(map(is_plain_pth, pth_files)) or not all(map(is_plain_module, ["sitecustomize", "usercustomize"])):
@@ -77,7 +79,7 @@ def is_plain_module(name: str) -> bool:
     return " ".join(words) == PLAIN_SITECUSTOMIZE
 
 
-def lines(path: str) -> list[str]:
+def lines(path: str) -> List[str]:
     """Without comments and empty lines."""
     with contextlib.suppress(OSError), open(path, "rb") as file:
         stripped = [os.fsdecode(line).strip() for line in file]
@@ -85,7 +87,7 @@ def lines(path: str) -> list[str]:
     return []
 
 
-def entries(folder: str) -> list[str]:
+def entries(folder: str) -> List[str]:
     with contextlib.suppress(OSError):
         return [os.path.join(folder, name) for name in os.listdir(folder)]
     return []
