@@ -224,6 +224,9 @@ impl Plugins {
             }
         }
 
+        if result.no_log && !self.loader.config().has(Change::HiddenLoopsKeepItems) {
+            data.remove("results");
+        }
         if !result.no_log && (result.is_loop || stage == Stage::Retry) {
             keys.remove("_ansible_no_log");
         }

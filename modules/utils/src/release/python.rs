@@ -7,6 +7,7 @@ changes! {
     DiscoveryFrom38 since 18: "Discovery looks for Python 3.13 to 3.8";
     TaggedData since 19: "Plugins get values that are marked as trusted, and modules get `_ansible_tracebacks_for` in place of `_ansible_string_conversion_action`";
     CacheKeysHaveSchema since 19: "A cache plugin's keys start with `s1_`";
+    HiddenLoopsKeepItems since 19: "A callback gets the `results` of a loop with `no_log`, each item hidden";
     NoModuleFailureText since 19: "A module that gives no result no longer fails with \"MODULE FAILURE\"";
     DiscoveryFrom39 since 20: "Discovery looks for Python 3.14 to 3.9";
     InvocationArgument since 21: "Modules get `_ansible_inject_invocation`";
