@@ -6,6 +6,7 @@ use std::path::Path;
 use tine::action::Route;
 use tine::config::Config;
 use tine::loader::{Loader, Resolved, builtin_modules};
+use tine_utils::stand_ins;
 
 const INTRODUCTION: &str = "# Which modules are native
 
@@ -26,31 +27,22 @@ fn is_statement(name: &str) -> bool {
 
 fn page() -> String {
     let loader = Loader::new(Config::from_file(None).unwrap().into(), Default::default());
-    let stand_ins = tine_utils::native::MODULES
-        .iter()
-        .filter(|spec| spec.versions.is_some())
-        .map(|spec| &*spec.name);
     let row = |name: &str| {
         let spec = tine_utils::native::find(name);
-        let (runs, falls_back_for) = match (
-            spec.and_then(|spec| spec.versions.as_ref()),
-            Route::of(&Resolved::builtin(name), &loader).is_native(),
-        ) {
-            (Some([first, last]), _) => (
+        let (runs, falls_back_for) = match Route::of(&Resolved::builtin(name), &loader).is_native()
+        {
+            _ if stand_ins::names().any(|stand_in| stand_in == name) => (
                 "natively",
-                format!("versions of its collection outside {first} to {last}"),
+                "a variant of the module that has not been compared",
             ),
-            (None, true) => (
-                "natively",
-                spec.map_or("", |spec| &spec.falls_back_for).to_owned(),
-            ),
-            (None, false) => ("in Python", "everything".to_owned()),
+            true => ("natively", spec.map_or("", |spec| &spec.falls_back_for)),
+            false => ("in Python", "everything"),
         };
         format!("| `{name}` | {runs} | {falls_back_for} |\n")
     };
     let names = builtin_modules()
         .filter(|name| !is_statement(name))
-        .chain(stand_ins);
+        .chain(stand_ins::names());
     INTRODUCTION.to_owned() + &names.map(row).collect::<String>()
 }
 

@@ -6,7 +6,7 @@
     - "true"
     - touch f
     - printf 'top = 1\nkey = a\n\n[one]\n# note\nkey = a\nkey=b\n; key = c\n  key  =  d\nother\n\n# about two\n[two]\nkey = b\n' > f
-    - printf '[one]\n#key = a\nkey\nkeys = a\n[ one ] ; again\nother = x\nkey =\n' > f
+    - printf '[one]\n#key = a\n  # key = e\n; key\nkey\nkeys = a\n[ one ] ; again\nother = x\nkey =\n' > f
     - printf '\357\273\277[one]\r\nkey=a\r\n\tother = é\r\n[two]' > f
     - printf '[two]\nother = x\nkey = a \n' > target; chmod 640 target; ln -s target f
   always:
@@ -70,6 +70,12 @@
     path: [/w/keys, /w/new/keys]
     manage_dir: [false]
     follow: [true]
+- module: ansible.posix.authorized_key
+  look: find . -printf '%p %y %m %u %g\n' | sort
+  starts:
+    - mkdir .ssh; ln -s ../nowhere .ssh/authorized_keys
+    - mkdir real; echo > target; ln -s real .ssh; ln -s ../target real/authorized_keys
+  always: {user: [ann], key: [ssh-rsa AAA one]}
 - start: echo 'ssh-rsa EEE filed' > given
   look: cat keys
   steps:

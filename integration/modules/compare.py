@@ -15,6 +15,11 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 LAB = HERE.parent / "tools" / "lab"
+NEWEST = "2.22"
+
+
+def install(engine: str) -> str:
+    return subprocess.check_output([HERE.parent / "tools" / "reference", engine], text=True).strip()
 
 
 def playbook(tasks: list[Any], results: Path) -> list[dict[str, Any]]:
@@ -57,8 +62,11 @@ def main() -> int:
     parser.add_argument("scenarios", nargs="*", type=Path, default=sorted(HERE.glob("*.yml")))
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--share", type=float, default=0.1, help="how much of each scenario's samples to draw")
+    parser.add_argument("--release", default=NEWEST, help="of ansible-core, which tine then matches")
+    parser.add_argument("--collections", help="the release of the package `ansible`; by default the one that goes with that")
     options = parser.parse_args()
-    reference = Path(subprocess.check_output([HERE.parent / "tools" / "reference"], text=True).strip())
+    minor = int(options.release.split(".")[1])
+    reference = Path(install(f"core{minor}"))
     if Path(sys.prefix) != reference.parent:
         # The reference's Python has PyYAML.
         os.execv(reference / "python", [str(reference / "python"), "-B", *sys.argv])
@@ -66,8 +74,10 @@ def main() -> int:
 
     os.environ.setdefault("LAB_NAME", "twins")
     os.environ["ANSIBLE_PIPELINING"] = "true"
-    collections = subprocess.check_output([HERE.parent / "tools" / "reference", "collections"], text=True)
-    os.environ.setdefault("ANSIBLE_COLLECTIONS_PATH", collections.strip())
+    os.environ["TINE_ANSIBLE_RELEASE"] = options.release
+    if "ANSIBLE_COLLECTIONS_PATH" not in os.environ:
+        # The package `ansible` 15 goes with 2.22.
+        os.environ["ANSIBLE_COLLECTIONS_PATH"] = install(f"collections{options.collections or max(minor - 7, 9)}")
     # With no ansible-core to be had, a task that would fall back fails, and so differs.
     os.environ.setdefault("TINE_PYTHON", "/bin/false")
     engines = [[str(reference / "ansible-playbook")], [str(options.tine.resolve()), "playbook"]]

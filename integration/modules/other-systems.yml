@@ -1,7 +1,9 @@
 # What other distributions do their own way. Short scripts stand in for their tools.
 - start: |
     tool() { printf '#!/bin/sh\nprintf '"'%s'"'\n' "$2" > /usr/local/bin/$1; chmod +x /usr/local/bin/$1; }
-    tool apk 'musl-1.2.5-r0\nca-certificates-bundle-2024-r1\nodd\n'
+    tool apk-info 'musl-1.2.5-r0\nca-certificates-bundle-2024-r1\nodd\n'
+    tool apk-query '[{"name": "musl", "version": "1.2.5-r0"}, {"name": "ca-certificates-bundle", "version": "2024-r1"}]'
+    printf '#!/bin/sh\napk-$1\n' > /usr/local/bin/apk; chmod +x /usr/local/bin/apk
     tool pacman 'Name   : sh\nVersion  : 1:5.2-2\nArchitecture : any\nProvides  : a=1  b\n      c\n\nName : z\nVersion : 1\nArchitecture : any\nProvides : None\n\n'
     tool qlist 'app-shells/bash-5.2-r1\n'; tool qatom 'app-shells bash 5.2 r1\n'
   steps:
@@ -50,5 +52,8 @@
     - user: {name: ann, uid: 3100, groups: [crew, staff], comment: Ann B, shell: /bin/sh}
     - user: {name: ann, groups: [users, crew]}
     - user: {name: ann, groups: staff, append: true, password: $1$salt$qJH7.N4xYta3aEG/dfqo/0}
+    - user: {name: ann, password_lock: true, comment: Ann C, group: users, shell: /bin/odd}
+    - user: {name: ann, password_lock: false, home: /home/ann2, move_home: true, create_home: false}
+    - group: {name: crew, state: absent, force: true}
     - user: {name: ann, state: absent, remove: true}
     - group: {name: crew, state: absent}

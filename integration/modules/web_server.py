@@ -24,7 +24,7 @@ class Handler(BaseHTTPRequestHandler):
         headers = sorted((name.lower(), value) for name, value in self.headers.items())
         echo = json.dumps({"method": self.command, "path": self.path, "headers": headers, "body": body})
         echo = re.sub(r'", "\d+"', '", "N"', echo) if "boundary" in echo else echo
-        echo = re.sub(r"=+\d{19}==|[0-9a-f]{40}", "BOUNDARY", echo)
+        echo = re.sub(r"=+\d{19}==|[0-9a-f]{32,40}", "BOUNDARY", echo)
         pages = {
             "/echo": (200, {"Content-Type": "application/json"}, echo.encode()),
             "/text": (304, {}, b"") if self.headers["If-Modified-Since"] else (200, {"Set-Cookie": "a=1"}, TEXT),
@@ -40,8 +40,18 @@ class Handler(BaseHTTPRequestHandler):
         }
         return pages.get(self.path.split("?")[0], (404, {}, b"not here"))
 
+    def read_body(self) -> bytes:
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(self.headers["Content-Length"] or 0))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size)
+            self.rfile.readline()
+        self.rfile.readline()
+        return body
+
     def answer(self) -> None:
-        status, headers, body = self.page(self.rfile.read(int(self.headers["Content-Length"] or 0)).decode())
+        status, headers, body = self.page(self.read_body().decode())
         self.send_response_only(status)
         for name, value in {**headers, "Content-Length": str(len(body))}.items():
             self.send_header(name, value)

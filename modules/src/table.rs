@@ -48,7 +48,7 @@ pub static MODULES: &[Spec] = &[
     Spec::of::<network::Uri>("uri"),
     Spec::of::<accounts::User>("user"),
     Spec::of::<commands::WaitFor>("wait_for"),
-    Spec::of::<accounts::AuthorizedKey>("ansible.posix.authorized_key").between("2.1.0", "2.2.0"),
-    Spec::of::<system::Sysctl>("ansible.posix.sysctl").between("1.6.2", "2.2.0"),
-    Spec::of::<files::edit::IniFile>("community.general.ini_file").between("10.7.6", "12.6.2"),
+    Spec::of::<accounts::AuthorizedKey>("ansible.posix.authorized_key"),
+    Spec::of::<system::Sysctl>("ansible.posix.sysctl"),
+    Spec::of::<files::edit::IniFile>("community.general.ini_file"),
 ];

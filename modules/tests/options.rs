@@ -21,6 +21,13 @@ const KNOWN: &[&str] = &[
     "user.ssh_key_comment.default",
 ];
 
+/// What later releases have removed, and tine still knows.
+const KEPT: &[&str] = &[
+    "git.gpg_allowlist.aliases",
+    "stat.get_md5",
+    "uri.follow_redirects.choices",
+];
+
 fn as_documented(option: &Param) -> Value {
     json!({
         "type": option.kind, "elements": option.elements, "required": option.required,
@@ -81,7 +88,11 @@ fn options_are_those_of_ansible_core() {
     }
     assert_eq!(
         differences,
-        KNOWN.iter().map(|known| known.to_string()).collect()
+        KNOWN
+            .iter()
+            .chain(KEPT)
+            .map(|known| known.to_string())
+            .collect()
     );
 }
 

@@ -7,6 +7,7 @@ use tine_utils::args::Presence;
 use tine_utils::os::accounts::User;
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
+use tine_utils::stand_ins::Quirk;
 
 use super::key_list::{Key, KeyList, parse_options};
 use crate::files::{selinux, write};
@@ -30,7 +31,7 @@ args! {
 
 impl Module for AuthorizedKey {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
-        let given = self.given_keys()?;
+        let given = self.given_keys(context)?;
         let owner = if context.check_mode && self.path.is_some() {
             None
         } else {
@@ -41,32 +42,50 @@ impl Module for AuthorizedKey {
             .map(|owner| paths::join(&owner.home, ".ssh/authorized_keys"));
 
         let file = self.path.clone().or(in_home).unwrap_or_default();
-        let before = read(&file)?;
-        let mut plan = Plan::from(report! {
-            "user": self.user, "key": self.key, "path": self.path, "manage_dir": self.manage_dir, "state": self.state,
-            "key_options": self.key_options, "exclusive": self.exclusive, "comment": self.comment,
-            "validate_certs": self.validate_certs, "follow": self.follow, "keyfile": file,
-        });
-        let Some(after) = self.edit(KeyList::parse(&before)?, &given)? else {
-            return Ok(plan);
-        };
-
         let dest = if self.follow {
             paths::real(&file)
         } else {
             file.clone()
         };
+        let spares_targets = context.has_quirk(Quirk::SparesLinkTargets);
+        let shown = if spares_targets { &dest } else { &file };
+
+        let is_unseen = context.has_quirk(Quirk::OnlyFilesAreRead) && !paths::is_file(&file);
+        let before = if is_unseen {
+            String::new()
+        } else {
+            read(shown)?
+        };
+        let mut plan = Plan::from(report! {
+            "user": self.user, "key": self.key, "path": self.path, "manage_dir": self.manage_dir, "state": self.state,
+            "key_options": self.key_options, "exclusive": self.exclusive, "comment": self.comment,
+            "validate_certs": self.validate_certs, "follow": self.follow, "keyfile": shown,
+        });
+        let Some(after) = self.edit(KeyList::parse(&before)?, &given)? else {
+            return Ok(plan);
+        };
 
         if context.diff {
-            let diff = report!("before_header": file, "after_header": dest, "before": before, "after": after);
+            let diff = report!("before_header": shown, "after_header": dest, "before": before, "after": after);
             plan.report.set("diff", diff);
         }
 
         plan.change(move |host, _| {
             if let Some(owner) = &owner {
-                self.prepare(host, paths::dirname(&file), &dest, owner)?;
+                self.prepare(
+                    host,
+                    paths::dirname(&file),
+                    &dest,
+                    owner,
+                    !spares_targets || self.follow,
+                )?;
             }
-            write::replace(host, &dest, after.as_bytes())
+            write::replace(host, &dest, after.as_bytes())?;
+
+            match owner.filter(|_| spares_targets) {
+                Some(owner) => give(host, &dest, &owner, 0o600, self.follow).at(&dest),
+                None => Ok(()),
+            }
         });
         Ok(plan)
     }
@@ -89,14 +108,18 @@ impl AuthorizedKey {
     }
 
     /// The text of `key`, or of the URL that it is.
-    fn given_keys(&self) -> Result<String> {
+    fn given_keys(&self, context: &Context) -> Result<String> {
         if self.key.starts_with("http") {
             let text = network::read(&self.key, self.validate_certs);
             return text
                 .map_err(|cause| failure!("Error getting key from: {}", self.key).because(cause));
         }
 
-        let Some(address) = self.key.strip_prefix("file:") else {
+        let Some(address) = self
+            .key
+            .strip_prefix("file:")
+            .filter(|_| !context.has_quirk(Quirk::NoKeyFiles))
+        else {
             return Ok(self.key.clone());
         };
 
@@ -141,25 +164,42 @@ impl AuthorizedKey {
     }
 
     /// Makes the file and its folder the owner's own, as sshd demands.
-    fn prepare(&self, host: &WritableHost, folder: &str, file: &str, owner: &User) -> Result<()> {
-        let give = |path: &str, mode| {
-            host.chown(path, owner.uid, owner.gid)?;
-            host.chmod(path, mode)
-        };
+    fn prepare(
+        &self,
+        host: &WritableHost,
+        folder: &str,
+        file: &str,
+        owner: &User,
+        follows: bool,
+    ) -> Result<()> {
         if self.manage_dir {
             let made = create(host, folder, |path| host.create_dir(path));
             made.map_err(|cause| failure!("Failed to create directory {folder} : {cause}"))?;
-            give(folder, 0o700).at(folder)?;
+            give(host, folder, owner, 0o700, follows).at(folder)?;
         }
 
+        if !follows && paths::is_link(file) && !paths::exists(file) {
+            bail!(
+                "File open failed {file} : [Errno 40] Too many levels of symbolic links: '{file}'"
+            );
+        }
         create(host, file, |path| {
             host.create_dir_all(paths::dirname(path))
                 .and_then(|()| host.write(path, ""))
         })?;
         // Someone who may write the file need not be able to give it away.
-        give(file, 0o600).ok();
+        give(host, file, owner, 0o600, follows).ok();
         Ok(())
     }
+}
+
+fn give(host: &WritableHost, path: &str, owner: &User, mode: u32, follows: bool) -> io::Result<()> {
+    if follows {
+        host.chown(path, owner.uid, owner.gid)?;
+    } else {
+        host.lchown(path, Some(owner.uid), Some(owner.gid))?;
+    }
+    host.chmod(path, mode)
 }
 
 fn create(host: &WritableHost, path: &str, make: impl Fn(&str) -> io::Result<()>) -> Result<()> {

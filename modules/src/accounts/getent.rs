@@ -1,7 +1,9 @@
 //! `getent`: turns entries of a system database into facts.
 
 use serde_json::{Map, Value, json};
-use tine_utils::os::process::Program;
+use tine_utils::os::process::{Program, ask};
+use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Result;
 
 use crate::module::{Context, Module, Plan};
@@ -17,8 +19,10 @@ args! {
 }
 
 impl Module for Getent {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         const NO_SUCH_KEY: &str = "One or more supplied key could not be found in the database.";
+        self.check_options(context)?;
+
         let getent = Program::required("getent")?
             .arg(&self.database)
             .args(&self.key);
@@ -39,6 +43,22 @@ impl Module for Getent {
 }
 
 impl Getent {
+    fn check_options(&self, context: &Context) -> Result<()> {
+        if let Some(service) = &self.service
+            && context.has(Change::GetentServiceNeedsGlibc)
+            && lacks_glibc()
+        {
+            bail!("Specifying service `{service}` not supported on this platform.");
+        }
+        if self.split.as_deref() == Some("") {
+            match context.has(Change::GetentNeedsSeparator) {
+                true => bail!("Invalid split value. The value must be a non-empty string"),
+                false => bail!("empty separator"),
+            }
+        }
+        Ok(())
+    }
+
     /// A key that comes more than once has a list of records in place of one.
     fn entries(&self, listing: &str) -> Map<String, Value> {
         let has_colons = ["passwd", "shadow", "group", "gshadow"].contains(&self.database.as_str());
@@ -60,4 +80,9 @@ impl Getent {
         }
         entries
     }
+}
+
+/// A host may have musl beside glibc.
+fn lacks_glibc() -> bool {
+    !paths::glob("/lib/ld-musl-*").is_empty() && ask("getconf", &["GNU_LIBC_VERSION"]).is_none()
 }

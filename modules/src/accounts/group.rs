@@ -5,6 +5,7 @@ use std::fs;
 use tine_utils::args::{Presence, Rule};
 use tine_utils::os::accounts;
 use tine_utils::os::process::Program;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Result};
 
 use super::{run_tools, tool, uses_busybox};
@@ -39,6 +40,13 @@ impl Module for Group {
 
         // In check mode Ansible says no more of a group that is to come or go.
         Ok(Plan::unforeseen(report!("changed": true), |host| {
+            if found.is_some()
+                && self.force
+                && uses_busybox()
+                && host.has(Change::BusyBoxEditsAccounts)
+            {
+                bail!("The force option is not supported for group deletion on this platform.");
+            }
             host.carry_out(self.plan_from(found)?)
         }))
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use tine_utils::os::accounts::User;
 use tine_utils::paths::{self, Listing};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 
 use crate::files::copy_tree::duplicate_folder;
@@ -27,8 +28,12 @@ pub fn create(host: &WritableHost, home: &str, skeleton: Option<&str>) -> Result
             .find_map(|line| line.strip_prefix(name))?;
         u32::from_str_radix(value.trim_start(), 8).ok()
     };
-    let mode = setting("HOME_MODE").unwrap_or_else(|| 0o777 & !setting("UMASK").unwrap_or(0o022));
-    host.chmod(home, mode).at(home)
+    let by_umask = setting("UMASK").map(|umask| 0o777 & !umask);
+    let mode = match host.has(Change::HomeModeCounts) {
+        true => setting("HOME_MODE").or(by_umask).or(Some(0o755)),
+        false => by_umask,
+    };
+    mode.map_or(Ok(()), |mode| host.chmod(home, mode).at(home))
 }
 
 pub fn give_to(host: &WritableHost, user: &User, home: &str) -> Result<()> {

@@ -4,6 +4,7 @@ use tine_utils::os::accounts::User;
 use tine_utils::os::names;
 use tine_utils::os::process::Program;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use crate::module::{Context, Plan, RunOn, WritableHost};
@@ -63,7 +64,7 @@ impl SshKey {
 
         for old in [private, public]
             .into_iter()
-            .filter(|path| paths::exists(path))
+            .filter(|path| is_taken(path, host.has(Change::KeyLinksCount)))
         {
             host.remove_file(old).at(old)?;
         }
@@ -98,6 +99,10 @@ impl SshKey {
     }
 }
 
+fn is_taken(path: &str, links_count: bool) -> bool {
+    paths::exists(path) || links_count && paths::is_link(path)
+}
+
 fn public_half(private: &str) -> String {
     format!("{private}.pub")
 }
@@ -126,7 +131,7 @@ fn may_generate(private: &str, force: bool, context: &Context) -> bool {
     let public = &public_half(private);
     for (kind, path) in [("private", private), ("public", public)]
         .into_iter()
-        .filter(|(_, path)| paths::exists(path))
+        .filter(|(_, path)| is_taken(path, context.has(Change::KeyLinksCount)))
     {
         let key = format!("existing ssh key {kind} file \"{path}\"");
         if !force {

@@ -97,13 +97,13 @@ impl Module for Unarchive {
 
         let folder = Scratch::new()?;
         let source = self.obtain(&folder, context)?;
-        let survey = match zip::survey(self, &source, &dest)? {
+        let survey = match zip::survey(self, &source, &dest, context)? {
             Some(survey) => survey,
             None if context.check_mode => {
                 let message = "remote module (ansible.legacy.unarchive) does not support check mode when using gtar";
                 return Ok(report!("skipped": true, "msg": message).into());
             }
-            None => tar::survey(self, &source, &dest)?,
+            None => tar::survey(self, &source, &dest, context)?,
         };
 
         let Survey {

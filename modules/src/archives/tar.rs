@@ -3,25 +3,24 @@
 use nix::unistd::getuid;
 use tine_utils::args::Given;
 use tine_utils::os::process::{Program, which};
+use tine_utils::release::Change;
 use tine_utils::report::Result;
 
 use super::{Survey, Unarchive, any_of};
+use crate::module::Context;
 
 /// GNU tar finds out for itself how a file is compressed, so the second serves for all but gzip.
 const KINDS: [(&str, Option<&str>); 2] = [("TgzArchive", Some("-z")), ("TarArchive", None)];
 
 /// What `tar --diff` says of a member that must be unpacked again.
-const DIFFERENCES: [&str; 7] = [
+const DIFFERENCES: [&str; 4] = [
     ": Mod time differs",
     ": Warning: Cannot stat: No such file or directory",
     ": Invalid owner",
     ": Invalid group",
-    ": Symlink differs",
-    ": Contents differ",
-    ": Size differs",
 ];
 
-pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
+pub fn survey(options: &Unarchive, source: &str, dest: &str, context: &Context) -> Result<Survey> {
     let refuse = |reason: String| {
         let no_unzip = if which("unzip").is_none() {
             "\nUnable to find required 'unzip' binary in the path."
@@ -96,7 +95,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
                 .stdout
                 .lines()
                 .chain(found.stderr.lines())
-                .any(|line| counts(line, options));
+                .any(|line| counts(line, options, context));
             return Ok(Survey {
                 handler,
                 members,
@@ -122,13 +121,15 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Survey> {
 
 /// Owners and modes that the task sets afterwards, or that the user cannot set, are no reason to
 /// unpack.
-fn counts(line: &str, options: &Unarchive) -> bool {
+fn counts(line: &str, options: &Unarchive, context: &Context) -> bool {
     let attributes = &options.attributes;
     let is_root = getuid().is_root();
     match line.rsplit(": ").next() {
         _ if line.contains(": : Warning: Cannot stat") => false,
         Some("Uid differs") => is_root && attributes.owner.given().is_none(),
         Some("Gid differs") => is_root && attributes.group.given().is_none(),
+        Some("Symlink differs") => context.has(Change::TarComparesLinks),
+        Some("Contents differ" | "Size differs") => context.has(Change::TarComparesContent),
         Some("Mode differs") => attributes.mode.is_none(),
         _ => DIFFERENCES
             .iter()

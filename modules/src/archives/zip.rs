@@ -10,12 +10,13 @@ use tine_utils::args::Given;
 use tine_utils::os::accounts;
 use tine_utils::os::clock::Zone;
 use tine_utils::os::process::{Program, ask, which};
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Result};
 
 use super::{Survey, Unarchive, any_of};
 use crate::files::attributes::{gid_of, uid_of};
 use crate::files::mode;
-use crate::module::current_umask;
+use crate::module::{Context, current_umask};
 
 struct Member<'a> {
     name: &'a str,
@@ -28,7 +29,12 @@ struct Member<'a> {
 }
 
 /// `None` if the file is no zip archive, or there is no `unzip`.
-pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Survey>> {
+pub fn survey(
+    options: &Unarchive,
+    source: &str,
+    dest: &str,
+    context: &Context,
+) -> Result<Option<Survey>> {
     let Some((unzip, checksums)) = which("unzip").zip(ask("unzip", &["-qq", "-v", source])) else {
         return Ok(None);
     };
@@ -65,7 +71,7 @@ pub fn survey(options: &Unarchive, source: &str, dest: &str) -> Result<Option<Su
                 skipped.push(member.name.to_owned());
                 None
             }
-            Ok(found) => member.compare(&path, &found, options)?,
+            Ok(found) => member.compare(&path, &found, options, context)?,
         };
         itemized.extend(changes.map(|changes| format!("{changes} {}\n", member.name)));
     }
@@ -129,7 +135,13 @@ impl<'a> Member<'a> {
     }
 
     /// What differs, in the style of `rsync --itemize-changes`.
-    fn compare(&self, path: &str, found: &Metadata, options: &Unarchive) -> Result<Option<String>> {
+    fn compare(
+        &self,
+        path: &str,
+        found: &Metadata,
+        options: &Unarchive,
+        context: &Context,
+    ) -> Result<Option<String>> {
         let attributes = &options.attributes;
         let kind = self.kind;
         let is_file = found.is_file();
@@ -140,10 +152,14 @@ impl<'a> Member<'a> {
             return Ok(Some(format!("c{kind}++++++.??")));
         }
 
-        let asked = attributes
-            .mode
-            .as_ref()
-            .map(|wanted| mode::resolve(wanted, found.mode(), found.is_dir()));
+        let asked = attributes.mode.as_ref().map(|wanted| {
+            mode::resolve(
+                wanted,
+                found.mode(),
+                found.is_dir(),
+                context.has(Change::ModeClausesChain),
+            )
+        });
         let wanted_mode = asked
             .transpose()
             .map_err(Failure::new)?

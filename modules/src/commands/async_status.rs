@@ -1,6 +1,8 @@
 //! `async_status`: reads the file in which a background job leaves its result.
 
+use serde_json::json;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 
 use crate::module::{Context, Module, Plan};
@@ -18,18 +20,28 @@ args! {
 }
 
 impl Module for AsyncStatus {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        let flag = |is_set: bool| match context.has(Change::JobFlagsAreBooleans) {
+            true => json!(is_set),
+            false => json!(u8::from(is_set)),
+        };
         let path = paths::join(&self._async_dir, &self.jid);
         let is_status = self.mode == Mode::Status;
         let mut report = report! {
-            "started": is_status, "finished": false, "stdout": "", "stderr": "", "ansible_job_id": self.jid,
+            "started": flag(is_status), "finished": flag(false), "stdout": "", "stderr": "",
+            "ansible_job_id": self.jid,
         };
         report.set(if is_status { "results_file" } else { "erased" }, &path);
 
+        if context.check_mode && !context.has(Change::AsyncStatusInCheckMode) {
+            let message = "remote module (ansible.legacy.async_status) does not support check mode";
+            return Ok(report.with("skipped", true).with("msg", message).into());
+        }
+
         let Some(text) = paths::read(&path) else {
             return Err(report
-                .with("started", true)
-                .with("finished", true)
+                .with("started", flag(true))
+                .with("finished", flag(true))
                 .fail("could not find job"));
         };
 
@@ -45,7 +57,9 @@ impl Module for AsyncStatus {
             let is_finished = started.is_none() || is_set("finished") == Some(true);
 
             report.merge(Report::from(job));
-            report.merge(report!("started": started != Some(false), "finished": is_finished));
+            report.merge(
+                report!("started": flag(started != Some(false)), "finished": flag(is_finished)),
+            );
         }
         Ok(report.into())
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use tine_utils::args::{Given, Rule};
 use tine_utils::os::clock::Zone;
 use tine_utils::os::process::Program;
+use tine_utils::release::Change;
 use tine_utils::report::{Report, Result};
 use tine_utils::{errno, paths, shlex};
 
@@ -152,6 +153,8 @@ impl Command {
         report.merge(output.report().with("msg", ""));
         if output.succeeded() {
             Ok(report)
+        } else if context.has(Change::CommandFailureIsSentence) {
+            Err(report.fail("The command exited with a non-zero return code."))
         } else {
             Err(report.fail("non-zero return code"))
         }

@@ -7,9 +7,11 @@ use nix::unistd::getuid;
 use serde_json::{Value, json};
 use tine_utils::os::process::{ask, which};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Report;
 
 use super::{Survey, number, setting, value};
+use crate::module::Context;
 
 /// The other names of each device.
 pub type Names = BTreeMap<String, Vec<String>>;
@@ -34,9 +36,10 @@ pub fn names_by(kind: &str) -> Names {
 struct Disks {
     links: BTreeMap<&'static str, Names>,
     pci_devices: String,
+    has_own_sectors: bool,
 }
 
-pub fn collect() -> Report {
+pub fn collect(context: &Context) -> Report {
     let (disks, mut masters) = (paths::list_unsorted("/sys/block"), Names::new());
     for disk in BTreeSet::from_iter(&disks) {
         for part in paths::list(format!("/sys/block/{disk}/slaves")) {
@@ -49,8 +52,12 @@ pub fn collect() -> Report {
         ("labels", names_by("label")),
         ("masters", masters),
     ];
+    let by_path = context
+        .has(Change::CpeAndPathFacts)
+        .then(|| ("paths", names_by("path")));
     let survey = Disks {
-        links: links.into(),
+        links: links.into_iter().chain(by_path).collect(),
+        has_own_sectors: context.has(Change::SectorsAreNumbers),
         pci_devices: ask("lspci", &["-D"]).unwrap_or_default(),
     };
     let devices: Report = disks.iter().map(|name| (name, survey.disk(name))).collect();
@@ -67,6 +74,10 @@ impl Disks {
             .unwrap_or(512_i64)
             .max(1);
         let sectors = number(format!("{folder}/size")).unwrap_or(0) * 512 / bytes_per_sector;
+        let shown_sectors = match self.has_own_sectors {
+            true => json!(sectors),
+            false => value(format!("{folder}/size")).map_or(json!(0), Value::from),
+        };
         let links: Report = self
             .links
             .iter()
@@ -79,7 +90,8 @@ impl Disks {
             .map(|holder| value(format!("{folder}/holders/{holder}/dm/name")).unwrap_or(holder))
             .collect();
         report! {
-            "links": links, "holders": holders, "sectors": sectors, "size": human_size(sectors * bytes_per_sector),
+            "links": links, "holders": holders, "sectors": shown_sectors,
+            "size": human_size(sectors * bytes_per_sector),
             "sectorsize": sector_size.map_or(json!(512), Value::from),
         }
     }
@@ -162,11 +174,11 @@ fn human_size(bytes: i64) -> String {
     format!("{:.2} {unit}", bytes as f64 / 1024_f64.powi(power as i32))
 }
 
-pub fn lvm() -> Report {
+pub fn lvm(context: &Context) -> Report {
     if which("vgs").is_none() || !getuid().is_root() {
         return report!("lvm": "N/A");
     }
-    let table = |tool, name: &str, columns: &[(&str, &str)]| -> Report {
+    let table = |tool, name: &str, columns: &[(&str, &str)]| -> Vec<(String, Report)> {
         let fields = columns.iter().fold(name.to_owned(), |fields, (_, column)| {
             format!("{fields},{column}")
         });
@@ -185,14 +197,8 @@ pub fn lvm() -> Report {
         );
         let row = |line: &str| {
             let (name, cells) = line.trim().split_once(',')?;
-            Some((
-                mapper_name(name),
-                columns
-                    .iter()
-                    .map(|(key, _)| key)
-                    .zip(cells.split(','))
-                    .collect::<Report>(),
-            ))
+            let cells = columns.iter().map(|(key, _)| key).zip(cells.split(','));
+            Some((mapper_name(name), cells.collect::<Report>()))
         };
         listing
             .unwrap_or_default()
@@ -200,13 +206,43 @@ pub fn lvm() -> Report {
             .filter_map(row)
             .collect()
     };
-    report!("lvm": {
-        "lvs": table("lvs", "lv_name", &[("size_g", "lv_size"), ("vg", "vg_name")]),
-        "vgs": table("vgs", "vg_name", &[
-            ("size_g", "vg_size"), ("free_g", "vg_free"), ("num_lvs", "lv_count"), ("num_pvs", "pv_count"),
-        ]),
-        "pvs": table("pvs", "pv_name", &[("size_g", "pv_size"), ("free_g", "pv_free"), ("vg", "vg_name")]),
-    })
+
+    let volumes = table(
+        "lvs",
+        "lv_name",
+        &[("size_g", "lv_size"), ("vg", "vg_name")],
+    );
+    let mut groups = table(
+        "vgs",
+        "vg_name",
+        &[
+            ("size_g", "vg_size"),
+            ("free_g", "vg_free"),
+            ("num_lvs", "lv_count"),
+            ("num_pvs", "pv_count"),
+        ],
+    );
+    let disks = table(
+        "pvs",
+        "pv_name",
+        &[
+            ("size_g", "pv_size"),
+            ("free_g", "pv_free"),
+            ("vg", "vg_name"),
+        ],
+    );
+
+    if context.has(Change::VolumesByGroup) {
+        for (name, group) in &mut groups {
+            let own = volumes
+                .iter()
+                .filter(|(_, volume)| volume.get("vg").is_some_and(|owner| owner == name));
+            let sizes = own.map(|(name, volume)| (name, report!("size_g": volume.get("size_g"))));
+            group.set("lvs", sizes.collect::<Report>());
+        }
+    }
+    let [lvs, vgs, pvs] = [volumes, groups, disks].map(Report::from_iter);
+    report!("lvm": {"lvs": lvs, "vgs": vgs, "pvs": pvs})
 }
 
 fn mapper_name(device: &str) -> String {

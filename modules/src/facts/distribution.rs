@@ -3,9 +3,11 @@
 
 use tine_utils::os::process::ask;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Report;
 
 use super::{setting, value};
+use crate::module::Context;
 
 const OS_RELEASE: &str = "/etc/os-release";
 
@@ -23,6 +25,7 @@ const RELEASE_FILES: &[(&str, &str, Reader)] = &[
         Some(report!("version": text.strip_prefix("Slackware ")?))
     }),
     ("/etc/centos-release", "CentOS", centos),
+    ("/etc/redhat-release", "UnionTech", uniontech),
     ("/etc/redhat-release", "RedHat", |text, _| {
         by_first_word(text, "Red Hat")
     }),
@@ -38,6 +41,7 @@ const RELEASE_FILES: &[(&str, &str, Reader)] = &[
         text.contains("Arch Linux").then(Report::default)
     }),
     (OS_RELEASE, "SUSE", suse),
+    (OS_RELEASE, "UnionTech", uniontech),
     (OS_RELEASE, "Debian", debian),
     ("/etc/lsb-release", "Debian", debian),
     ("/usr/lib/os-release", "ClearLinux", clear_linux),
@@ -50,23 +54,37 @@ const RELEASE_FILES: &[(&str, &str, Reader)] = &[
 const FAMILIES: &[(&str, &str)] = &[
     (
         "RedHat",
-        "RHEL,Fedora,CentOS,Scientific,SLC,Ascendos,CloudLinux,PSBM,OracleLinux,OVS,OEL,Amazon,Amzn,Virtuozzo,\
-         XenServer,Alibaba,EulerOS,openEuler,AlmaLinux,Rocky,TencentOS,EuroLinux,Kylin Linux Advanced Server,MIRACLE",
+        "RHEL,Fedora,CentOS,Scientific,SLC,Ascendos,CloudLinux,PSBM,OracleLinux,OVS,OEL,Amazon,Virtuozzo,\
+         XenServer,Alibaba,EulerOS,openEuler,AlmaLinux,Rocky,TencentOS,EuroLinux,Kylin Linux Advanced Server",
     ),
     (
         "Debian",
         "Ubuntu,Raspbian,Neon,KDE neon,Linux Mint,SteamOS,Devuan,Kali,Cumulus Linux,Pop!_OS,Parrot,Pardus GNU/Linux,\
-         Uos,Deepin,OSMC,Linux Mint Debian Edition",
+         Uos,Deepin,OSMC",
     ),
     (
         "Suse",
-        "SuSE,SLES,SLED,openSUSE,openSUSE Tumbleweed,SLES_SAP,SUSE_LINUX,openSUSE Leap,ALP-Dolomite,SL-Micro,\
-         openSUSE MicroOS",
+        "SuSE,SLES,SLED,openSUSE,openSUSE Tumbleweed,SLES_SAP,SUSE_LINUX,openSUSE Leap",
     ),
     ("Archlinux", "Antergos,Manjaro"),
     ("Mandrake", "Mandriva"),
     ("Gentoo", "Funtoo"),
     ("ClearLinux", "Clear Linux OS,Clear Linux Mix"),
+];
+
+/// Distributions that were families of their own before a change.
+const LATER_MEMBERS: &[(&str, &str, Change)] = &[
+    ("RedHat", "Amzn,MIRACLE", Change::AmznIsRedHat),
+    ("RedHat", "UnionTech", Change::UnionTechIsRedHat),
+    ("Debian", "Linux Mint Debian Edition", Change::LmdeIsDebian),
+    (
+        "Debian",
+        "Univention Corporate Server",
+        Change::UniventionIsDebian,
+    ),
+    ("Suse", "ALP-Dolomite", Change::AmznIsRedHat),
+    ("Suse", "SL-Micro", Change::SlMicroIsSuse),
+    ("Suse", "openSUSE MicroOS", Change::LmdeIsDebian),
 ];
 
 /// A word in the release file, and the name that it stands for.
@@ -87,9 +105,17 @@ const DEBIAN_KIN: &[(&str, &str)] = &[
     ("LMDE", "Linux Mint Debian Edition"),
 ];
 
-pub fn collect() -> Report {
-    let mut facts = guess();
-    for (path, variety, read) in RELEASE_FILES {
+pub fn collect(context: &Context) -> Report {
+    let os = value(OS_RELEASE)
+        .or_else(|| value("/usr/lib/os-release"))
+        .unwrap_or_default();
+    let mut facts = guess(&os);
+
+    let is_known = |variety: &str| variety != "UnionTech" || context.has(Change::UnionTechIsRedHat);
+    for (path, variety, read) in RELEASE_FILES
+        .iter()
+        .filter(|(_, variety, _)| is_known(variety))
+    {
         // Arch's file counts by being there.
         let is_flag = *path == "/etc/arch-release";
         let text = if is_flag {
@@ -112,8 +138,13 @@ pub fn collect() -> Report {
         .and_then(|name| name.as_str())
         .unwrap_or_default()
         .to_owned();
+    let later = LATER_MEMBERS
+        .iter()
+        .filter(|(.., change)| context.has(*change));
     let family = FAMILIES
         .iter()
+        .copied()
+        .chain(later.map(|(family, members, _)| (*family, *members)))
         .find(|(_, members)| members.split(',').any(|member| member == name));
     let full_key = |key: &str| {
         if key == "name" {
@@ -122,18 +153,26 @@ pub fn collect() -> Report {
             format!("distribution_{key}")
         }
     };
-    let facts: Report = facts
+    let mut facts: Report = facts
         .into_iter()
         .map(|(key, value)| (full_key(&key), value))
         .collect();
-    facts.with(
+    facts.set(
         "os_family",
         family.map_or(name.as_str(), |(family, _)| family),
-    )
+    );
+
+    if context.has(Change::CpeAndPathFacts) {
+        facts.set(
+            "distribution_cpe_name",
+            field(&os, "CPE_NAME").filter(|name| !name.is_empty()),
+        );
+    }
+    facts
 }
 
-pub fn fact(name: &str) -> String {
-    collect()
+pub fn fact(name: &str, context: &Context) -> String {
+    collect(context)
         .get(name)
         .and_then(|fact| fact.as_str())
         .unwrap_or_default()
@@ -155,19 +194,16 @@ fn release_line() -> Option<(String, String)> {
         .find_map(|id| Some((id.to_owned(), value(format!("/etc/{id}-release"))?)))
 }
 
-fn guess() -> Report {
-    let os = value(OS_RELEASE)
-        .or_else(|| value("/usr/lib/os-release"))
-        .unwrap_or_default();
+fn guess(os: &str) -> Report {
     let (file_id, line) = release_line().unwrap_or_default();
-    let id = field(&os, "ID").unwrap_or(&file_id).to_lowercase();
+    let id = field(os, "ID").unwrap_or(&file_id).to_lowercase();
     let in_line = line
         .split_whitespace()
         .find(|word| word.starts_with(|letter: char| letter.is_ascii_digit()));
     let is_like_debian =
-        id == "debian" || field(&os, "ID_LIKE").is_some_and(|like| like.contains("debian"));
+        id == "debian" || field(os, "ID_LIKE").is_some_and(|like| like.contains("debian"));
     let debian_version = value("/etc/debian_version").filter(|_| is_like_debian);
-    let mut versions = [field(&os, "VERSION_ID"), in_line, debian_version.as_deref()]
+    let mut versions = [field(os, "VERSION_ID"), in_line, debian_version.as_deref()]
         .into_iter()
         .flatten();
     let version = match id.as_str() {
@@ -183,11 +219,11 @@ fn guess() -> Report {
     let version = version
         .or_else(|| lsb_field("release"))
         .unwrap_or_else(|| "NA".to_owned());
-    let in_version = field(&os, "VERSION")
+    let in_version = field(os, "VERSION")
         .and_then(in_parentheses)
         .filter(|name| !name.contains(char::is_numeric));
-    let release = field(&os, "VERSION_CODENAME")
-        .or(field(&os, "UBUNTU_CODENAME"))
+    let release = field(os, "VERSION_CODENAME")
+        .or(field(os, "UBUNTU_CODENAME"))
         .or(in_version)
         .map(str::to_owned);
     let release = release
@@ -221,6 +257,33 @@ fn centos(text: &str, _: &Report) -> Option<Report> {
         text.contains("TencentOS Server")
             .then(|| report!("name": "TencentOS"))
     })
+}
+
+fn uniontech(text: &str, _: &Report) -> Option<Report> {
+    let has_release_line = ["UnionTech OS Server release", "UOS Server release"]
+        .iter()
+        .any(|mark| text.contains(mark));
+    let is_platform = field(text, "PLATFORM_ID").is_some_and(|id| id.starts_with("platform:uel"));
+    if !has_release_line && !is_platform {
+        return None;
+    }
+
+    let after_word = text.split_once("release ").map(|(_, rest)| rest);
+    let release = field(text, "VERSION_CODENAME").or_else(|| in_parentheses(after_word?));
+    let version = field(text, "VERSION_ID").or_else(|| after_word?.split_whitespace().next());
+    let major = version.and_then(|version| version.split('.').next());
+
+    let facts = [
+        ("release", release),
+        ("version", version),
+        ("major_version", major),
+    ];
+    Some(
+        facts
+            .into_iter()
+            .filter(|(_, value)| value.is_some())
+            .collect(),
+    )
 }
 
 fn openwrt(text: &str, _: &Report) -> Option<Report> {

@@ -52,8 +52,8 @@ pub(super) fn collect(survey: &Survey) -> Report {
         processors(),
         memory(),
         firmware(),
-        devices::collect(),
-        devices::lvm(),
+        devices::collect(survey.context),
+        devices::lvm(survey.context),
         mounts::collect(survey),
     ];
     parts

@@ -2,9 +2,11 @@
 
 use tine_utils::os::process::{ask, which};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Report;
 
 use super::{Survey, distribution, value};
+use crate::module::Context;
 
 /// The first that is installed wins.
 const PACKAGE_MANAGERS: &[(&str, &str)] = &[
@@ -26,16 +28,24 @@ const PACKAGE_MANAGERS: &[(&str, &str)] = &[
     ("/usr/bin/rpm-ostree", "atomic_container"),
 ];
 
-pub fn package_manager() -> String {
+pub fn package_manager(context: &Context) -> String {
+    let has_yum = || !context.has(Change::NoYumFact) && paths::exists("/usr/bin/yum");
     let installed = || {
         PACKAGE_MANAGERS
             .iter()
             .find(|(path, _)| paths::exists(path))
-            .map_or("unknown", |(_, name)| name)
+            .map_or("unknown", |(path, name)| {
+                if *path == "/usr/bin/yum" && has_yum() {
+                    "yum"
+                } else {
+                    name
+                }
+            })
     };
-    let name = match distribution::fact("os_family").as_str() {
+    let name = match distribution::fact("os_family", context).as_str() {
         "Debian" => "apt",
         "RedHat" if paths::exists("/run/ostree-booted") => "atomic_container",
+        "RedHat" if has_yum() && predates_dnf(context) => "yum",
         "RedHat" => {
             match ["/usr/bin/dnf", "/usr/bin/microdnf"]
                 .into_iter()
@@ -56,6 +66,20 @@ pub fn package_manager() -> String {
         )
         .is_some();
     if is_from_rpm { "apt_rpm" } else { name }.to_owned()
+}
+
+fn predates_dnf(context: &Context) -> bool {
+    let first_with_dnf = match distribution::fact("distribution", context).as_str() {
+        "Fedora" => 23,
+        "Amazon" => 2022,
+        "Kylin Linux Advanced Server" => 10,
+        _ => 8,
+    };
+    let major = distribution::fact("distribution_major_version", context);
+    major
+        .trim_start_matches('V')
+        .parse()
+        .is_ok_and(|major: u32| major < first_with_dnf)
 }
 
 pub fn runs_systemd() -> bool {

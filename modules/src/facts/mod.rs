@@ -103,8 +103,8 @@ const COLLECTORS: &[Collector] = &[
     ),
     minimal(
         "distribution",
-        "distribution_major_version distribution_release distribution_version os_family",
-        |_| distribution::collect(),
+        "distribution_cpe_name distribution_major_version distribution_release distribution_version os_family",
+        |survey| distribution::collect(survey.context),
     ),
     minimal("lsb", "", |_| report!("lsb": distribution::lsb())),
     minimal("selinux", "", security::selinux),
@@ -130,7 +130,7 @@ const COLLECTORS: &[Collector] = &[
         ..minimal(
             "pkg_mgr",
             "",
-            |_| report!("pkg_mgr": managers::package_manager()),
+            |survey| report!("pkg_mgr": managers::package_manager(survey.context)),
         )
     },
     Collector {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use tine_utils::os::process::ask;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Report;
 
 use super::hardware::DMI;
@@ -131,7 +132,7 @@ impl Signs {
         self.note(!self.guest.is_empty(), "container", "guest");
     }
 
-    fn look_for_hypervisors(&mut self) {
+    fn look_for_hypervisors(&mut self, survey: &Survey) {
         if paths::exists("/proc/xen") {
             let is_host =
                 value("/proc/xen/capabilities").is_some_and(|text| text.contains("control_d"));
@@ -147,6 +148,12 @@ impl Signs {
                 "guest",
             );
         }
+        let product = value(format!("{DMI}/product_name"));
+        self.note(
+            product.as_deref() == Some("BHYVE") && survey.context.has(Change::BhyveByProductName),
+            "bhyve",
+            "guest",
+        );
         let processors = paths::read("/proc/cpuinfo").unwrap_or_default();
         for (field, mark, technology) in PROCESSOR_SIGNS {
             self.note(
@@ -167,8 +174,7 @@ impl Signs {
             self.first.get_or_insert(("kvm".to_owned(), "guest"));
             self.host.insert("kvm".to_owned());
         }
-        let product = value(format!("{DMI}/product_name"))
-            .or_else(|| ask("dmidecode", &["-s", "system-product-name"]));
+        let product = product.or_else(|| ask("dmidecode", &["-s", "system-product-name"]));
         self.note(
             product.is_some_and(|product| product.contains("BHYVE")),
             "bhyve",
@@ -178,10 +184,10 @@ impl Signs {
     }
 }
 
-pub(super) fn collect(_: &Survey) -> Report {
+pub(super) fn collect(survey: &Survey) -> Report {
     let mut signs = Signs::default();
     signs.look_for_containers();
-    signs.look_for_hypervisors();
+    signs.look_for_hypervisors(survey);
     let (technology, role) = signs.first.unwrap_or(("NA".to_owned(), "NA"));
     report! {
         "virtualization_type": technology, "virtualization_role": role,

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tine_utils::os::accounts::{Group, User};
 use tine_utils::os::process::{Program, which};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Report, Result};
 use tine_utils::{errno, paths};
 
@@ -97,12 +98,16 @@ impl Attributes {
                 ..Differences::default()
             });
         }
-        self.visit(None, path)
+        self.visit(None, path, context.has(Change::ModeClausesChain))
     }
 
     /// Gives a path these attributes, and tells how it has differed.
     pub fn apply(&self, host: &WritableHost, path: impl AsRef<Path>) -> Result<Differences> {
-        self.visit(Some(host), path.as_ref())
+        self.visit(
+            Some(host),
+            path.as_ref(),
+            host.has(Change::ModeClausesChain),
+        )
     }
 
     /// The one or the other, for [`Plan::reconcile`].
@@ -130,7 +135,12 @@ impl Attributes {
 
     /// Each attribute is compared only when those before it are set, since a new owner clears the
     /// setuid bit.
-    fn visit(&self, host: Option<&WritableHost>, path: &Path) -> Result<Differences> {
+    fn visit(
+        &self,
+        host: Option<&WritableHost>,
+        path: &Path,
+        clauses_chain: bool,
+    ) -> Result<Differences> {
         let mut target = Target {
             host,
             path,
@@ -145,7 +155,7 @@ impl Attributes {
             target.ensure_group(group)?;
         }
         if let Some(mode) = &self.mode {
-            target.ensure_mode(mode)?;
+            target.ensure_mode(mode, clauses_chain)?;
         }
 
         if let Some(flags) = &self.attributes {
@@ -257,13 +267,15 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    fn ensure_mode(&mut self, wanted: &Value) -> Result<()> {
+    fn ensure_mode(&mut self, wanted: &Value, clauses_chain: bool) -> Result<()> {
         let found = self.metadata()?;
         let changed_before = self.differences.is_change;
-        let bits = mode::resolve(wanted, found.mode(), found.is_dir()).map_err(|details| {
-            self.fail("mode must be in octal or symbolic form")
-                .with("details", details)
-        })?;
+        let bits = mode::resolve(wanted, found.mode(), found.is_dir(), clauses_chain).map_err(
+            |details| {
+                self.fail("mode must be in octal or symbolic form")
+                    .with("details", details)
+            },
+        )?;
 
         if let Some(host) = self.compare("mode", mode::octal(found.mode()), mode::octal(bits)) {
             // A link has no mode of its own, and some file systems keep none: only what takes

@@ -11,6 +11,7 @@ use tine_utils::args::Given;
 use tine_utils::delivery::SourceFile;
 use tine_utils::os::digest::{Algorithm, Summing};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 
 use super::attributes::Attributes;
@@ -170,7 +171,12 @@ impl Copy {
         self.check_folder_of(&dest)?;
 
         let mut plan = Plan::from(report);
-        let attributes = self.attributes.clone();
+        let mut attributes = self.attributes.clone();
+        if matches!(source, Source::OnHost(path) if paths::is_dir(path))
+            && context.has(Change::RemoteTreeTakesDirectoryMode)
+        {
+            attributes.mode = self.directory_mode.clone().or(attributes.mode);
+        }
         match source {
             Source::OnHost(path) if paths::is_dir(path) => self.plan_tree(path, &mut plan, context),
             _ => self.plan_content(source, dest.clone(), &mut plan, context)?,

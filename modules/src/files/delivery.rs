@@ -1,13 +1,17 @@
 //! Files that come from the controller. Ansible's `copy` action asks the host several questions
 //! about each; here the action describes them all at once, and the host does the asking.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::rc::Rc;
 
 use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::accounts;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 
 use super::copy::{Copy, Source};
@@ -28,6 +32,9 @@ struct Destination {
     is_current: bool,
 }
 
+/// The folders that Ansible takes for done, since it has dealt with a file somewhere below them.
+type Filled<'a> = Rc<RefCell<HashSet<&'a str>>>;
+
 /// A delivery that has reached its host.
 #[derive(Clone, Copy)]
 pub(super) struct Unpacking<'a, 'link> {
@@ -44,16 +51,26 @@ impl<'a> Unpacking<'a, '_> {
         let summary = report!("dest": copy.dest, "src": delivery.origin, "changed": false);
         let mut plan = Plan::from(summary);
 
+        let filled = Filled::default();
         for batch in delivery.files.chunks(BATCH) {
-            plan.then(move |plan| self.plan_files(batch, plan));
+            let filled = filled.clone();
+            plan.then(move |plan| self.plan_files(batch, &filled, plan));
         }
 
-        for folder in &delivery.folders {
-            plan.then(move |plan| {
-                self.plan_folder(folder, plan);
-                Ok(())
-            });
-        }
+        plan.then(move |plan| {
+            let filled = filled.borrow();
+            for folder in delivery
+                .folders
+                .iter()
+                .filter(|folder| !filled.contains(folder.as_str()))
+            {
+                plan.then(move |plan| {
+                    self.plan_folder(folder, plan);
+                    Ok(())
+                });
+            }
+            Ok(())
+        });
 
         for (name, target) in &delivery.links {
             plan.then(move |plan| {
@@ -64,7 +81,12 @@ impl<'a> Unpacking<'a, '_> {
         plan.holding(accounts::Memory::on())
     }
 
-    fn plan_files(self, batch: &'a [SourceFile], plan: &mut Plan<'a>) -> Result<()> {
+    fn plan_files(
+        self,
+        batch: &'a [SourceFile],
+        filled: &Filled<'a>,
+        plan: &mut Plan<'a>,
+    ) -> Result<()> {
         let Self { copy, context, .. } = self;
         let found = batch.iter().map(|source_file| self.look(source_file));
         let found = found.collect::<Result<Vec<_>>>()?;
@@ -81,6 +103,12 @@ impl<'a> Unpacking<'a, '_> {
         }
 
         for (source_file, found) in batch.iter().zip(found) {
+            if context.has(Change::CopyLeavesFilledFolders) && (copy.force || !found.is_taken) {
+                let name = &source_file.name;
+                filled
+                    .borrow_mut()
+                    .extend(name.match_indices('/').map(|(end, _)| &name[..end]));
+            }
             plan.include(
                 move || Ok(self.plan_file(source_file, found)),
                 move |outcome, plan| self.sum_up(outcome, plan),

@@ -9,6 +9,7 @@ use serde_json::json;
 use tine_utils::args::Given;
 use tine_utils::os::accounts::{self, Group, User};
 use tine_utils::paths::{self, Listing};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use super::attributes::{Attributes, Differences};
@@ -44,6 +45,7 @@ pub(super) struct Job<'a, 'link> {
 impl Module for File {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let path = self.target();
+        let found = look_at(&path, context)?;
         if self._diff_peek.is_some() {
             return Ok(
                 report!("path": path, "changed": false, "appears_binary": appears_binary(&path))
@@ -51,7 +53,7 @@ impl Module for File {
             );
         }
 
-        let state = match (self.state, State::at(&path)) {
+        let state = match (self.state, found) {
             (Some(state), _) => state,
             (None, State::Absent) if self.recurse => State::Directory,
             (None, State::Absent) => State::File,
@@ -184,6 +186,10 @@ impl<'a, 'link> Job<'a, 'link> {
         Failure::new(message).with("path", &self.path)
     }
 
+    fn gives_diff(&self) -> bool {
+        self.context.diff || !self.context.has(Change::FileDiffOnRequest)
+    }
+
     /// What attributes apply to: the path, or with `follow` what it leads to.
     pub fn subject(&self) -> PathBuf {
         let follows = self.options.follow && paths::is_link(&self.path);
@@ -220,7 +226,7 @@ impl<'a, 'link> Job<'a, 'link> {
             let _owners = accounts::Memory::on();
             report.note_change(self.adjust_tree(host, self.path.as_ref(), &mut HashSet::new())?);
         }
-        if self.context.diff {
+        if self.gives_diff() {
             report.set("diff", differences);
         }
         Ok(report)
@@ -252,7 +258,7 @@ impl<'a, 'link> Job<'a, 'link> {
         if self.found == State::Absent {
             return plan;
         }
-        if self.context.diff {
+        if self.gives_diff() {
             if self.found == State::Directory {
                 let Listing { folders, files } = Listing::of_tree(self.path.as_ref());
                 let [folders, files] =
@@ -328,7 +334,7 @@ impl<'a, 'link> Job<'a, 'link> {
                 self.plan_finish(Some(subject), &mut plan);
                 return Ok(plan);
             }
-            State::Absent if self.context.diff => plan.report.set("diff", &self.differences),
+            State::Absent if self.gives_diff() => plan.report.set("diff", &self.differences),
             State::Absent => {}
             found => return Err(self.fail(format!("{} already exists as a {found}", self.path))),
         }
@@ -340,6 +346,24 @@ impl<'a, 'link> Job<'a, 'link> {
             Ok(())
         });
         Ok(plan)
+    }
+}
+
+fn look_at(path: &str, context: &Context) -> Result<State> {
+    match fs::symlink_metadata(path) {
+        Err(error)
+            if error.kind() == ErrorKind::NotFound
+                || !context.has(Change::FileNeedsLookablePath) =>
+        {
+            Ok(State::Absent)
+        }
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            context.warn(format!(
+                "Insufficient permissions to access {path}. Treating as absent"
+            ));
+            Ok(State::Absent)
+        }
+        found => Ok(State::of(&found.at(path)?)),
     }
 }
 

@@ -10,7 +10,9 @@ use tine_utils::os::digest::Algorithm;
 use tine_utils::os::{accounts, clock};
 use tine_utils::paths::{self, Listing};
 use tine_utils::pattern::{Flags, Glob, Pattern};
-use tine_utils::report::{Failure, Report, Result};
+use tine_utils::release::Change;
+use tine_utils::report::{AtPath, Failure, Report, Result};
+use tine_utils::value::str_repr;
 use tine_utils::{errno, repr};
 
 use super::{mode, stat, times};
@@ -84,7 +86,7 @@ impl Module for Find {
             bail!("limit cannot be {limit} (use None for unlimited)");
         }
 
-        let mut search = Search::new(self)?;
+        let mut search = Search::new(self, context)?;
         let mut message = "All paths examined";
         for root in &self.paths {
             if let Err(cause) = search.walk(root) {
@@ -118,8 +120,9 @@ impl Module for Find {
 
 type NameTest = Box<dyn Fn(&str) -> bool>;
 
-struct Search<'a> {
+struct Search<'a, 'link> {
     options: &'a Find,
+    context: &'a Context<'link>,
     patterns: Vec<NameTest>,
     excludes: Vec<NameTest>,
     contains: Option<Pattern>,
@@ -133,8 +136,8 @@ struct Search<'a> {
     skipped: Report,
 }
 
-impl<'a> Search<'a> {
-    fn new(options: &'a Find) -> Result<Self> {
+impl<'a, 'link> Search<'a, 'link> {
+    fn new(options: &'a Find, context: &'a Context<'link>) -> Result<Self> {
         let compile = |text: &String| -> Result<NameTest> {
             if options.use_regex {
                 let pattern = Pattern::new(text, Flags::default())?;
@@ -148,7 +151,7 @@ impl<'a> Search<'a> {
 
         let mode = match &options.mode {
             Some(mode @ Value::String(text)) if !text.is_empty() => {
-                Some(mode::resolve(mode, 0, false))
+                Some(mode::resolve(mode, 0, false, true))
             }
             Some(mode @ Value::Number(_)) => bail!(
                 "argument 'mode' is not a string and conversion is not allowed, value is of type {}",
@@ -159,6 +162,7 @@ impl<'a> Search<'a> {
 
         Ok(Self {
             options,
+            context,
             patterns: options
                 .patterns
                 .iter()
@@ -211,11 +215,14 @@ impl<'a> Search<'a> {
 
         let mut pending = vec![PathBuf::from(root)];
         while let Some(folder) = pending.pop() {
-            let mut listing = Listing::of(&folder).unwrap_or_else(|error| {
-                self.skipped
-                    .set(&paths::text(&folder), errno::os_error(&error, &folder));
-                Listing::default()
-            });
+            let mut listing = match Listing::of(&folder) {
+                Err(error) if self.context.has(Change::FindPassesLockedFolders) => {
+                    self.skipped
+                        .set(&paths::text(&folder), errno::os_error(&error, &folder));
+                    Listing::default()
+                }
+                listing => listing.at(&folder)?,
+            };
             self.examined += listing.paths().count();
 
             for path in listing
@@ -262,6 +269,11 @@ impl<'a> Search<'a> {
             });
 
         entry = entry.and(names.clone()).in_order(ENTRY_ORDER);
+        if self.context.has(Change::DiskUsage) {
+            entry.merge(
+                report!("blocks": found.blocks(), "disk_usage_bytes": stat::disk_usage(&found)),
+            );
+        }
         if self.options.get_checksum && found.is_file() {
             entry.set("checksum", self.options.checksum_algorithm.of_file(path)?);
         }
@@ -303,12 +315,23 @@ impl<'a> Search<'a> {
     }
 
     fn decode(&self, path: &Path, bytes: &[u8]) -> Result<String> {
-        let is_valid = !matches!(self.encoding, Charset::Utf8) || str::from_utf8(bytes).is_ok();
-        if let (true, Ok(text)) = (is_valid, self.encoding.decode(bytes)) {
+        if let Ok(text) = self.encoding.decode_strictly(bytes) {
             return Ok(text);
         }
 
         self.encoding.check_known()?;
+        if self.context.has(Change::FindNamesEncoding) {
+            let name = self
+                .options
+                .encoding
+                .as_deref()
+                .unwrap_or("utf-8 (Python default)");
+            bail!(
+                "Failed to decode the file {} with encoding: {name}",
+                str_repr(&paths::text(path))
+            );
+        }
+
         let default = "None (default determined by the Python built-in function \"open\")";
         let name = self.options.encoding.as_deref().unwrap_or(default);
         bail!(

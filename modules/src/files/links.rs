@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use tempfile::Builder;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 
 use super::State;
@@ -101,7 +102,9 @@ impl<'a> Job<'a, '_> {
                     .needs_hard_link(source)
                     .map_err(|message| plan.report.clone().fail(message))?
                 {
-                    let follows = self.options.follow && self.found == State::Absent;
+                    let follows = self.options.follow
+                        && self.found == State::Absent
+                        && self.context.has(Change::HardLinkFollows);
                     let source = if follows {
                         paths::real(source)
                     } else {

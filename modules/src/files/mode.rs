@@ -21,8 +21,9 @@ pub fn absolute(mode: &Value) -> Option<u32> {
     }
 }
 
-/// What `mode` makes of the `current` bits.
-pub fn resolve(mode: &Value, current: u32, is_folder: bool) -> Result<u32, String> {
+/// What `mode` makes of the `current` bits. Unless clauses `chain`, each reads those bits, and not
+/// what the earlier ones have made of them.
+pub fn resolve(mode: &Value, current: u32, is_folder: bool, chain: bool) -> Result<u32, String> {
     if let Some(bits) = absolute(mode) {
         return Ok(bits);
     }
@@ -30,7 +31,7 @@ pub fn resolve(mode: &Value, current: u32, is_folder: bool) -> Result<u32, Strin
     repr::str(mode)
         .split(',')
         .try_fold(current & PERMISSIONS, |bits, clause| {
-            apply_clause(clause, bits, is_folder)
+            apply_clause(clause, bits, (!chain).then_some(current), is_folder)
                 .ok_or_else(|| format!("bad symbolic permission for mode: {clause}"))
         })
 }
@@ -45,7 +46,12 @@ fn class(letter: char) -> Option<(u32, u32)> {
     }
 }
 
-fn apply_clause(clause: &str, mut bits: u32, is_folder: bool) -> Option<u32> {
+fn apply_clause(
+    clause: &str,
+    mut bits: u32,
+    original: Option<u32>,
+    is_folder: bool,
+) -> Option<u32> {
     const OPERATORS: [char; 3] = ['+', '-', '='];
     let mut parts = clause.split(OPERATORS);
     let (classes, allowed) = match parts.next()? {
@@ -57,14 +63,15 @@ fn apply_clause(clause: &str, mut bits: u32, is_folder: bool) -> Option<u32> {
     let classes: Vec<_> = classes.chars().map(class).collect::<Option<_>>()?;
     for (operator, letters) in clause.matches(OPERATORS).zip(parts) {
         for &(shift, special) in &classes {
+            let seen = original.unwrap_or(bits);
             let meaning = |letter| match letter {
                 'r' => Some(4 << shift & allowed),
                 'w' => Some(2 << shift & allowed),
                 'x' => Some(1 << shift & allowed),
-                'X' => Some(u32::from(is_folder || bits & 0o111 != 0) << shift),
+                'X' => Some(u32::from(is_folder || seen & 0o111 != 0) << shift),
                 's' => Some(special & 0o6000),
                 't' => Some(special & 0o1000),
-                _ => class(letter).map(|(source, _)| (bits >> source & 7) << shift),
+                _ => class(letter).map(|(source, _)| (seen >> source & 7) << shift),
             };
 
             let named = letters

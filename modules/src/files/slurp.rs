@@ -8,8 +8,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use nix::unistd::AccessFlags;
 use tine_utils::call::{Reason, Transfer};
 use tine_utils::os::digest::Algorithm;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Result};
-use tine_utils::{errno, paths};
+use tine_utils::{errno, paths, surrogates};
 
 use crate::log::Call;
 use crate::module::{Context, Module, Plan};
@@ -17,13 +18,18 @@ use crate::module::{Context, Module, Plan};
 args! {
     pub struct Slurp {
         #[path] #[aliases("path")] src: String,
+        armor: bool = true,
     }
 }
 
 impl Module for Slurp {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
-        let content = fs::read(&self.src).map_err(|error| unreadable(&self.src, &error))?;
-        Ok(report!("content": BASE64_STANDARD.encode(content), "source": self.src, "encoding": "base64").into())
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        let bytes = fs::read(&self.src).map_err(|error| unreadable(&self.src, &error, context))?;
+        let (content, encoding) = match self.armor {
+            true => (BASE64_STANDARD.encode(bytes), "base64"),
+            false => (surrogates::decode(&bytes), "utf-8"),
+        };
+        Ok(report!("content": content, "source": self.src, "encoding": encoding).into())
     }
 }
 
@@ -57,7 +63,8 @@ impl Module for Fetch {
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let path = &self.src;
         let checksum = File::open(path).and_then(|file| Algorithm::Sha1.of(file));
-        let checksum = checksum.map_err(|error| unreadable(path, &error).with("file", path))?;
+        let checksum =
+            checksum.map_err(|error| unreadable(path, &error, context).with("file", path))?;
         let mode = std::fs::metadata(path).at(path)?.mode();
         let mut plan =
             Plan::from(report!("changed": false, "file": path, "checksum": checksum, "mode": mode));
@@ -77,14 +84,17 @@ impl Module for Fetch {
     }
 }
 
-fn unreadable(path: &str, error: &io::Error) -> Failure {
+fn unreadable(path: &str, error: &io::Error, context: &Context) -> Failure {
     let problem = match error.kind() {
         ErrorKind::NotFound => "File not found",
         ErrorKind::PermissionDenied => "File is not readable",
         ErrorKind::IsADirectory => "Source is a directory and must be a file",
         _ => "Unable to slurp file",
     };
-    let failure = failure!("{problem}: {path}").because(errno::os_error(error, path));
+    let failure = match context.has(Change::CauseApartFromMessage) {
+        true => failure!("{problem}: {path}").because(errno::os_error(error, path)),
+        false => failure!("{}: {path}", problem.to_lowercase()),
+    };
 
     match error.kind() {
         ErrorKind::NotFound => failure.for_reason(Reason::NotFound),

@@ -5,13 +5,16 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use nix::unistd::AccessFlags;
+use serde_json::{Value, json};
 use tine_utils::os::accounts;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::os::process::{Program, which};
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Report, Result};
 use tine_utils::{errno, paths};
 
 use super::mode::PERMISSIONS;
+use super::selinux;
 use super::times::seconds;
 use crate::host::inode;
 use crate::module::{Context, Module, Plan};
@@ -20,9 +23,11 @@ args! {
     pub struct Stat {
         #[path] #[aliases("dest", "name")] path: String,
         follow: bool = false,
+        get_md5: bool = false,
         get_checksum: bool = true,
         #[aliases("mime", "mime_type", "mime-type")] get_mime: bool = true,
         #[aliases("attr", "attributes")] get_attributes: bool = true,
+        get_selinux_context: bool = false,
         #[choices("md5", "sha1", "sha224", "sha256", "sha384", "sha512")]
         #[aliases("checksum", "checksum_algo")] checksum_algorithm: Algorithm = "sha1",
     }
@@ -30,6 +35,10 @@ args! {
 
 impl Module for Stat {
     fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+        if context.given_args().contains_key("get_md5") && context.has(Change::NoGetMd5) {
+            bail!("Unsupported parameters for (stat) module: get_md5. Use checksum_algorithm=md5.");
+        }
+
         let stat = match if self.follow {
             fs::metadata(&self.path)
         } else {
@@ -49,8 +58,12 @@ impl Stat {
         let readable = paths::permits(path, AccessFlags::R_OK);
         let mut stat = report!("exists": true, "path": path);
         stat.merge(describe(found));
+        stat.set("blocks", found.blocks());
+        if context.has(Change::DiskUsage) {
+            stat.set("disk_usage_bytes", disk_usage(found));
+        }
         stat.merge(report! {
-            "blocks": found.blocks(), "block_size": found.blksize(), "device_type": found.rdev(),
+            "block_size": found.blksize(), "device_type": found.rdev(),
             "readable": readable,
             "writeable": paths::permits(path, AccessFlags::W_OK),
             "executable": paths::permits(path, AccessFlags::X_OK),
@@ -70,6 +83,9 @@ impl Stat {
         if let Some(name) = accounts::group_name(found.gid()) {
             stat.set("gr_name", name);
         }
+        if self.get_md5 && found.is_file() && readable {
+            stat.set("md5", Algorithm::Md5.of_file(path)?);
+        }
         if self.get_checksum && found.is_file() && readable {
             stat.set("checksum", self.checksum_algorithm.of_file(path)?);
         }
@@ -86,6 +102,13 @@ impl Stat {
                 .and_then(|_| inode::flags(path.as_ref()))
                 .unwrap_or_default();
             stat.merge(report!("version": version, "attributes": inode::flag_names(&flags), "attr_flags": flags));
+        }
+        if self.get_selinux_context {
+            let parts = selinux::context(path.as_ref());
+            stat.set(
+                "selinux_context",
+                parts.map_or(json!([null, null, null]), Value::from),
+            );
         }
         Ok(stat)
     }
@@ -123,6 +146,11 @@ fn mime(path: &str, context: &Context) -> Option<(String, String)> {
     let answer = answer.or_else(afresh)?;
     let (mimetype, charset) = answer.trim().split_once("; charset=")?;
     Some((mimetype.to_owned(), charset.to_owned()))
+}
+
+/// Linux counts blocks of 512 bytes, whatever the file system's own are.
+pub fn disk_usage(found: &Metadata) -> u64 {
+    found.blocks() * 512
 }
 
 /// What `stat` and `find` both say of a file.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::value::str_repr;
 
@@ -25,9 +26,9 @@ args! {
 impl Module for Tempfile {
     const SUPPORTS_CHECK_MODE: bool = false;
 
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         for (option, text) in [("prefix", &self.prefix), ("suffix", &self.suffix)] {
-            if text.contains('/') {
+            if text.contains('/') && context.has(Change::TempfileRefusesSlash) {
                 bail!(
                     "{option} must be a valid file name component, got {}",
                     str_repr(text)

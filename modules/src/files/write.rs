@@ -6,10 +6,12 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use nix::unistd::getegid;
 use rustix::fs::{getxattr, listxattr};
 use tempfile::{Builder, NamedTempFile};
 use tine_utils::os::clock::Zone;
 use tine_utils::os::process::{Output, Program};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::{errno, paths};
 
@@ -147,9 +149,12 @@ fn overwrite(host: &WritableHost, source: &Path, dest: &str) -> io::Result<()> {
 }
 
 fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
-    let old = fs::metadata(dest)
-        .ok()
-        .filter(|_| matches!(inherit, Inherit::Destination));
+    let takes_after_old = match inherit {
+        Inherit::Destination => true,
+        Inherit::Source(_) => !host.has(Change::RemoteCopyKeepsSource),
+        Inherit::Umask | Inherit::Nothing => false,
+    };
+    let old = fs::metadata(dest).ok().filter(|_| takes_after_old);
 
     // Ansible renames from the home folder, so a file gets its new folder's default access list
     // only where that is impossible.
@@ -163,6 +168,13 @@ fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) ->
     }
 
     match (&old, inherit) {
+        (Some(old), _) if !host.has(Change::ReplacedFileKeepsXattrs) => {
+            unless_forbidden(host.chown(new, old.uid(), old.gid()))?;
+            unless_forbidden(host.chmod(new, old.mode()))?;
+            if let Some(context) = selinux::context(dest.as_ref()) {
+                selinux::set_context(host, new, &context)?;
+            }
+        }
         (Some(old), _) => {
             unless_forbidden(host.chown(new, old.uid(), old.gid()))?;
             copy_permissions(host, dest.as_ref(), new)?;
@@ -170,6 +182,9 @@ fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) ->
         (None, Inherit::Nothing) => {}
         (None, Inherit::Source(_)) if fs::symlink_metadata(dest).is_ok() => {}
         (None, _) => unless_forbidden(host.chmod(new, 0o666 & !current_umask()))?,
+    }
+    if old.is_none() && !host.has(Change::SetgidFolderGivesGroup) {
+        unless_forbidden(host.lchown(new, None, Some(getegid().as_raw())))?;
     }
     if old.is_none() {
         selinux::set_default_context(host, new, dest.as_ref())?;

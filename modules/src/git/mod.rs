@@ -11,6 +11,7 @@ use tine_utils::args::{Given, Rule};
 use tine_utils::os::digest::Algorithm;
 use tine_utils::os::process::Program;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 
 use self::repository::Repository;
@@ -66,7 +67,7 @@ impl Module for Git {
 
         if context.diff {
             let repository = repository.clone();
-            plan.then(|plan| plan_diff(repository, plan));
+            plan.then(|plan| plan_diff(repository, plan, context));
         }
         if let Some(path) = self.archive.given() {
             plan.attempt(move |host, report| {
@@ -88,7 +89,11 @@ fn commit(report: &Report, key: &str) -> Option<String> {
     report.get(key)?.as_str().map(str::to_owned)
 }
 
-fn plan_diff<'a>(repository: Rc<Repository<'a>>, plan: &mut Plan<'a>) -> Result<()> {
+fn plan_diff<'a>(
+    repository: Rc<Repository<'a>>,
+    plan: &mut Plan<'a>,
+    context: &Context,
+) -> Result<()> {
     let before = commit(&plan.report, "before");
     let after = commit(&plan.report, "after").unwrap_or_default();
     if before.as_ref() == Some(&after) {
@@ -101,7 +106,13 @@ fn plan_diff<'a>(repository: Rc<Repository<'a>>, plan: &mut Plan<'a>) -> Result<
         plan.act_even_in_check_mode(move |host, _| repository.set_url(host));
     }
     if before.is_some() && !repository.has_commit(&after)? {
-        let fetch = repository.git(["fetch", "--tags", &repository.options.remote]);
+        let options = repository.options;
+        let heeds_options = context.has(Change::GitDiffFetchesRefspec);
+        let fetch = repository
+            .git(["fetch", "--tags"])
+            .flag("--force", options.force && heeds_options)
+            .arg(&options.remote)
+            .args(options.refspec.given().filter(|_| heeds_options));
         plan.act_even_in_check_mode(move |host, _| {
             fetch.check_on(host)?;
             Ok(())
@@ -137,9 +148,9 @@ impl Git {
                 repository.clone_anew(host, context)?;
                 repository.check_out(host, &mut report)?
             }
-            (None, _) => repository.remote_head(&repository.url)?,
+            (None, _) => repository.remote_head(&repository.url, context)?,
             (Some(before), _) if !self.update => before.clone(),
-            (Some(_), _) => repository.bring_up_to_date(host, &mut report)?,
+            (Some(_), _) => repository.bring_up_to_date(host, &mut report, context)?,
         };
         report.note_change(before.as_ref() != Some(&after));
         Ok(report.with("after", after))

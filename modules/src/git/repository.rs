@@ -2,9 +2,11 @@
 
 use tine_utils::os::process::Program;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Result;
 
 use super::Git;
+use crate::module::{Context, Scratch};
 
 pub struct Repository<'a> {
     pub options: &'a Git,
@@ -143,7 +145,7 @@ impl Repository<'_> {
     }
 
     /// The commit that the task's version is at on a remote, given by name or by URL.
-    pub fn remote_head(&self, remote: &str) -> Result<String> {
+    pub fn remote_head(&self, remote: &str, context: &Context) -> Result<String> {
         let version = &self.options.version;
         if version == "HEAD" {
             let reference = if remote == self.url {
@@ -157,8 +159,25 @@ impl Repository<'_> {
 
         Ok(match self.look_up(remote, version)? {
             Reference::Branch(commit) | Reference::Tag(commit) => commit,
+            Reference::Unknown if context.has(Change::GitChecksCommit) => {
+                self.require_on(remote)?;
+                version.clone()
+            }
             Reference::Unknown => version.clone(),
         })
+    }
+
+    /// Only a fetch tells whether a remote has a commit, and that needs some repository to run in.
+    fn require_on(&self, remote: &str) -> Result<()> {
+        let trial = self.git(["fetch", "--dry-run", remote, &self.options.version]);
+        if remote != self.url {
+            return trial.query_checked().map(drop);
+        }
+
+        let scratch = Scratch::new()?;
+        let folder = paths::text(scratch.path());
+        self.git(["init"]).folder(&folder).query()?;
+        trial.folder(folder).query_checked().map(drop)
     }
 
     pub fn describe_change(&self, before: Option<&str>, after: &str) -> Result<String> {

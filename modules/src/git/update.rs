@@ -3,6 +3,7 @@
 use tine_utils::args::Given;
 use tine_utils::os::process::{Output, Program};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 
 use super::Git;
@@ -87,6 +88,7 @@ impl Repository<'_> {
         &self,
         host: Option<&WritableHost>,
         report: &mut Report,
+        context: &Context,
     ) -> Result<String> {
         let remote = &self.options.remote;
         let is_modified = self.has_local_changes()?;
@@ -102,7 +104,7 @@ impl Repository<'_> {
         report.set("remote_url_changed", has_moved);
         report.note_change(has_moved);
         let Some(host) = host else {
-            return self.remote_head(remote);
+            return self.remote_head(remote, context);
         };
 
         if is_modified {
@@ -233,13 +235,29 @@ impl Repository<'_> {
             attempt(host, &fetch, &format!("fetch branch from remote: {branch}"))?;
         }
 
-        attempt(
+        let guards = version != "HEAD" && host.has(Change::GitKeepsLocalCommits);
+        let words = if guards {
+            "checkout branch version"
+        } else {
+            "checkout branch"
+        };
+        let standing = attempt(
             host,
             &self.git(["checkout", "--force", &branch]),
-            &format!("checkout branch {branch}"),
-        )?;
-        attempt(host, &self.git(["reset", "--hard", &upstream]), &purpose)?;
-        Ok(())
+            &format!("{words} {branch}"),
+        )?
+        .stdout;
+        if !guards || self.options.force {
+            return attempt(host, &self.git(["reset", "--hard", &upstream]), &purpose).map(drop);
+        }
+
+        if standing.contains("ahead") || standing.contains("diverged") {
+            bail!(
+                "Unable to advance to {upstream} because local commits will be lost. \
+                 Use `force: yes` to overwrite local commits."
+            );
+        }
+        attempt(host, &self.git(["merge", "--ff-only", &upstream]), &purpose).map(drop)
     }
 
     fn verify(&self, host: &WritableHost) -> Result<()> {
@@ -321,6 +339,55 @@ impl Repository<'_> {
                 "determine hashes of submodules",
             )
         };
-        Ok(commits("HEAD")?.stdout != commits(&format!("{}/master", self.options.remote))?.stdout)
+        let current = commits("HEAD")?.stdout;
+        if !host.has(Change::SubmodulesTrackTheirBranch) {
+            return Ok(current != commits(&format!("{}/master", self.options.remote))?.stdout);
+        }
+
+        let mut lags = false;
+        for (heading, commit) in current.lines().zip(current.lines().skip(1)) {
+            if let Some(path) = heading
+                .strip_prefix("Entering '")
+                .and_then(|rest| rest.strip_suffix('\''))
+            {
+                lags |= self.tip_of_submodule(path)? != commit;
+            }
+        }
+        Ok(lags)
+    }
+
+    /// The commit of the branch that `.gitmodules` names, or else of its remote's default one.
+    fn tip_of_submodule(&self, path: &str) -> Result<String> {
+        let inside = self.git.clone().folder(paths::join(&self.dest, path));
+        let mut branch = self.answer([
+            "config",
+            "-f",
+            ".gitmodules",
+            &format!("submodule.{path}.branch"),
+        ])?;
+        if branch.is_empty() {
+            let default = inside
+                .clone()
+                .args(["symbolic-ref", "--short", "refs/remotes/origin/HEAD"])
+                .query()?
+                .stdout;
+            branch = default
+                .trim()
+                .split_once('/')
+                .map_or("HEAD", |(_, name)| name)
+                .to_owned();
+        }
+
+        let name = if branch == "HEAD" {
+            branch
+        } else {
+            format!("{}/{branch}", self.options.remote)
+        };
+        match inside.args(["rev-parse", &name]).query()? {
+            output if output.succeeded() => Ok(output.stdout.trim().to_owned()),
+            output => Err(output.report().fail(format!(
+                "Unable to determine hash of submodule {path} at {name}"
+            ))),
+        }
     }
 }

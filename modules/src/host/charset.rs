@@ -9,6 +9,7 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 pub enum Charset {
     Utf8,
+    Ascii,
     Latin1,
     /// `utf-8-sig`
     Marked,
@@ -23,7 +24,8 @@ impl Charset {
     pub fn named(name: &str) -> Result<Self> {
         let name = name.to_lowercase().replace(['_', ' '], "-");
         Ok(match name.replace('-', "").as_str() {
-            "utf8" | "u8" | "ascii" | "usascii" => Self::Utf8,
+            "utf8" | "u8" => Self::Utf8,
+            "ascii" | "usascii" => Self::Ascii,
             "utf8sig" => Self::Marked,
             "latin1" | "latin" | "iso88591" | "l1" => Self::Latin1,
             _ if which("iconv").is_none() => {
@@ -50,9 +52,43 @@ impl Charset {
         }
     }
 
+    /// As Python reads a file as text: bytes that are not in the encoding are a fault.
+    pub fn decode_strictly(&self, bytes: &[u8]) -> Result<String> {
+        let fault = match self {
+            Self::Utf8 | Self::Marked => str::from_utf8(bytes)
+                .err()
+                .map(|error| ("utf-8", error.valid_up_to())),
+            Self::Ascii => bytes
+                .iter()
+                .position(|byte| !byte.is_ascii())
+                .map(|position| ("ascii", position)),
+            Self::Latin1 | Self::Other(_) => None,
+        };
+        match fault {
+            Some((name, position)) => bail!(
+                "'{name}' codec can't decode byte {:#04x} in position {position}",
+                bytes[position]
+            ),
+            None => self.decode(bytes),
+        }
+    }
+
+    /// As Python writes a file as text: a letter that the encoding lacks is a fault.
+    pub fn encode_strictly(&self, text: &str) -> Result<Vec<u8>> {
+        let (name, last) = match self {
+            Self::Ascii => ("ascii", '\u{7f}'),
+            Self::Latin1 => ("latin-1", '\u{ff}'),
+            _ => return self.encode(text),
+        };
+        match text.chars().find(|letter| *letter > last) {
+            Some(letter) => bail!("'{name}' codec can't encode character '{letter}'"),
+            None => self.encode(text),
+        }
+    }
+
     pub fn decode(&self, bytes: &[u8]) -> Result<String> {
         Ok(match self {
-            Self::Utf8 => surrogates::decode(bytes),
+            Self::Utf8 | Self::Ascii => surrogates::decode(bytes),
             Self::Latin1 => bytes.iter().copied().map(char::from).collect(),
             Self::Marked => surrogates::decode(
                 bytes
@@ -65,7 +101,7 @@ impl Charset {
 
     pub fn encode(&self, text: &str) -> Result<Vec<u8>> {
         Ok(match self {
-            Self::Utf8 => surrogates::encode(text),
+            Self::Utf8 | Self::Ascii => surrogates::encode(text),
             Self::Latin1 => text
                 .chars()
                 .map(|letter| letter.try_into().unwrap_or(b'?'))

@@ -78,14 +78,17 @@ impl<'a> Log<'a> {
         self.has_written.get()
     }
 
-    pub fn write_call(&self, call: &Call) -> io::Result<()> {
+    pub fn write_call(&self, call: &Call, left_out: &[&str]) -> io::Result<()> {
         let mut secrets = self.secrets(args::secrets(call.options, call.args));
         let is_of_action = |name: &str| {
             call.options
                 .iter()
                 .any(|option| option.is_of_action && option.name == name)
         };
-        let public = call.args.iter().filter(|(name, _)| !is_of_action(name));
+        let public = call
+            .args
+            .iter()
+            .filter(|(name, _)| !is_of_action(name) && !left_out.contains(&name.as_str()));
         let fields: Vec<_> = public
             .map(|(name, value)| (name.as_str(), shown(call, name, value, &mut secrets)))
             .collect();

@@ -7,9 +7,11 @@ use serde_json::{Map, Value};
 use tine_utils::args::{self, ArgumentSpec, Findings};
 use tine_utils::call::{Link, ModuleNotes, Reason, Task, Transfer};
 use tine_utils::delivery::Delivery;
-use tine_utils::release::Change;
+use tine_utils::release::{Change, Release};
 use tine_utils::report::Result;
+use tine_utils::stand_ins::Quirk;
 
+use super::by_release;
 use crate::log::{Call, Log};
 
 /// What a module may know of its task beside the arguments.
@@ -45,6 +47,15 @@ impl<'a> Context<'a> {
         self.task.release.has(change)
     }
 
+    /// Whether the collection's module that this one stands in for has this quirk.
+    pub fn has_quirk(&self, quirk: Quirk) -> bool {
+        self.task.quirks.contains(&quirk)
+    }
+
+    pub(super) fn release(&self) -> Release {
+        self.task.release
+    }
+
     /// The Python that the host is configured with, or has been found to have.
     pub fn python(&self) -> Option<&str> {
         self.task.python.as_deref()
@@ -74,7 +85,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn log_call(&self, call: &Call) {
-        self.write_log(|log| log.write_call(call));
+        self.write_log(|log| {
+            let unused = by_release::unused_strangers(call.name, call.options, call.args, self);
+            log.write_call(call, &unused)
+        });
     }
 
     /// Logs a call that Ansible's action would make of a built-in module, for work that this module

@@ -4,6 +4,7 @@
 //! Writing takes a [`WritableHost`], which only the driver can make, and which it lends to the
 //! steps of a [`Plan`].
 
+mod by_release;
 mod context;
 mod own_process;
 mod plan;

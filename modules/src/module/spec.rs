@@ -10,7 +10,7 @@ use tine_utils::report::{Failure, Report, Result};
 use tine_utils::{paths, repr, surrogates};
 
 use super::plan::Driver;
-use super::{Context, Module, WritableHost};
+use super::{Context, Module, WritableHost, by_release};
 use crate::files;
 use crate::log::{Call, Log};
 
@@ -39,8 +39,6 @@ pub struct Spec {
     /// The short name of a built-in module, and the full name of a collection's.
     pub name: &'static str,
     pub falls_back_for: &'static str,
-    /// The first and the last version of its collection that it has been compared with.
-    pub versions: Option<[&'static str; 2]>,
     options: fn() -> Vec<Param>,
     rules: &'static [Rule],
     supports_check_mode: bool,
@@ -62,21 +60,12 @@ impl Spec {
         Self {
             name,
             falls_back_for: M::FALLS_BACK_FOR,
-            versions: None,
+
             options: || args::in_order(args::options::<M>(), M::OPTION_ORDER),
             rules: M::RULES,
             supports_check_mode: M::SUPPORTS_CHECK_MODE,
             uses_python: M::USES_PYTHON,
             work: Work::Own(perform::<M>),
-        }
-    }
-
-    /// Stands in for a collection's module, where the installed collection has one of these
-    /// versions.
-    pub(crate) const fn between(self, first: &'static str, last: &'static str) -> Self {
-        Self {
-            versions: Some([first, last]),
-            ..self
         }
     }
 
@@ -90,7 +79,7 @@ impl Spec {
         Self {
             name,
             falls_back_for,
-            versions: None,
+
             options: Vec::new,
             rules: &[],
             supports_check_mode: true,
@@ -104,7 +93,7 @@ impl Spec {
     pub(crate) fn backend(
         args: &mut Map<String, Value>,
         known: &[&str],
-        detect: fn() -> String,
+        detect: impl FnOnce() -> String,
         gathering: Report,
         context: &Context,
     ) -> Result<&'static Self> {
@@ -137,7 +126,7 @@ impl Spec {
         NativeModule {
             name: self.name.into(),
             falls_back_for: self.falls_back_for.into(),
-            versions: self.versions.map(|versions| versions.map(String::from)),
+
             uses_python: self.uses_python,
             arguments: self.arguments(),
         }
@@ -151,7 +140,7 @@ impl Spec {
             .filter(|_| is_performed)
             .map(|settings| Log::new(settings, task));
         let context = Context::new(task, link, log);
-        let host = WritableHost::new();
+        let host = WritableHost::new(task.release);
         let driver = is_performed.then_some(Driver {
             host: &host,
             check_mode: task.check_mode,
@@ -222,10 +211,11 @@ impl Spec {
         };
 
         let arguments = self.arguments();
+        let nulls = by_release::settle_nulls(&arguments, args, context);
         let findings = args::validate(&arguments, args);
         let options = &arguments.options;
         *secrets = args::secrets(options, args);
-        context.judge(name, &findings)?;
+        nulls.and_then(|()| context.judge(name, &findings))?;
         require_utf8(options, args, context.delivery())?;
 
         if context.check_mode && !self.supports_check_mode {
@@ -233,7 +223,7 @@ impl Spec {
             return Ok(report!("skipped": true, "msg": message));
         }
 
-        perform(
+        let outcome = perform(
             &Call {
                 name,
                 options,
@@ -241,7 +231,11 @@ impl Spec {
             },
             context,
             driver,
-        )
+        );
+        for unused in by_release::unused_strangers(name, options, args, context) {
+            args.shift_remove(unused);
+        }
+        outcome
     }
 }
 
@@ -258,7 +252,7 @@ fn perform<M: Module>(call: &Call, context: &Context, driver: Option<&Driver>) -
     let outcome = module.plan(context).and_then(|plan| driver.carry_out(plan));
     outcome
         .map(|report| report.in_order(M::RESULT_ORDER))
-        .map_err(|failure| failure.in_order(M::RESULT_ORDER))
+        .map_err(|failure| failure.as_of(context.release()).in_order(M::RESULT_ORDER))
 }
 
 fn require_utf8(

@@ -14,6 +14,7 @@ use nix::sys::time::TimeSpec;
 use rustix::fs::XattrFlags;
 use tempfile::{Builder, NamedTempFile};
 use tine_utils::os::process::{Output, Program, Watcher};
+use tine_utils::release::{Change, Release};
 use tine_utils::report::{Report, Result};
 
 use super::Plan;
@@ -21,16 +22,23 @@ use super::plan::Driver;
 
 /// The right to change the host. Only the driver has one, and lends it to the steps of a plan.
 pub struct WritableHost {
+    release: Release,
     was_lent: Cell<bool>,
     has_used_process_id: Cell<bool>,
 }
 
 impl WritableHost {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(release: Release) -> Self {
         Self {
+            release,
             was_lent: Cell::new(false),
             has_used_process_id: Cell::new(false),
         }
+    }
+
+    /// Whether the release that is being matched has this change.
+    pub fn has(&self, change: Change) -> bool {
+        self.release.has(change)
     }
 
     pub(super) fn lend(&self) -> &Self {

@@ -49,9 +49,11 @@ pub fn url_encoded(form: &Value) -> Result<String> {
     Ok(fields.collect::<Vec<_>>().join("&"))
 }
 
-/// The content type and the body. `read` gets a field's name and the file that it names.
+/// The content type and the body. `read` gets a field's name and the file that it names. A form
+/// that `is_raw` encodes only the fields that ask for it, and any other is written as mail is.
 pub fn multipart(
     form: &Value,
+    is_raw: bool,
     read: impl Fn(&str, &str) -> Result<Vec<u8>>,
 ) -> Result<(String, Vec<u8>)> {
     let mut fields = form
@@ -64,21 +66,22 @@ pub fn multipart(
         })?
         .clone();
     fields.sort_keys();
-    let boundary = Algorithm::Sha1
+    let digest = Algorithm::Sha1
         .of(format!("{}{form}", clock::now()).as_bytes())
         .unwrap_or_default();
+    let (boundary, quote) = match is_raw {
+        true => (format!("----AnsibleFormBoundary{digest:.32}"), ""),
+        false => (digest, "\""),
+    };
+
     let mut body = Vec::new();
     for (name, field) in &fields {
-        body.extend(
-            format!("--{boundary}\r\n")
-                .bytes()
-                .chain(part(name, field, &read)?)
-                .chain(*b"\r\n"),
-        );
+        body.extend(format!("--{boundary}\r\n").bytes());
+        body.extend(part(name, field, is_raw, &read)?);
     }
     body.extend(format!("--{boundary}--\r\n").bytes());
     Ok((
-        format!("multipart/form-data; boundary=\"{boundary}\""),
+        format!("multipart/form-data; boundary={quote}{boundary}{quote}"),
         body,
     ))
 }
@@ -90,6 +93,7 @@ fn refuse(reason: String) -> Failure {
 fn part(
     name: &str,
     field: &Value,
+    is_raw: bool,
     read: impl Fn(&str, &str) -> Result<Vec<u8>>,
 ) -> Result<Vec<u8>> {
     let text = |key| {
@@ -100,22 +104,14 @@ fn part(
             .filter(|text| !text.is_empty())
     };
     let file = text("filename");
-    let (encoding, content) = match (field, text("content"), &file) {
-        (Value::String(content), ..) => ("", content.clone().into_bytes()),
-        (Value::Object(_), Some(content), _) => ("", content.into_bytes()),
-        (Value::Object(_), None, Some(file))
-            if text("multipart_encoding").as_deref() == Some("7or8bit") =>
-        {
-            let content = read(name, file)?;
-            (if content.is_ascii() { "7bit" } else { "8bit" }, content)
+    let is_upload = file.is_some() && text("content").is_none();
+    let mut content = match (field, text("content"), &file) {
+        (Value::String(content), ..) if content.is_empty() && is_raw => {
+            return Err(refuse("one of filepath or content must be supplied".into()));
         }
-        (Value::Object(_), None, Some(file)) => {
-            let lines: Vec<String> = read(name, file)?
-                .chunks(57)
-                .map(|line| BASE64_STANDARD.encode(line) + "\r\n")
-                .collect();
-            ("base64", lines.concat().into_bytes())
-        }
+        (Value::String(content), ..) => content.clone().into_bytes(),
+        (Value::Object(_), Some(content), _) => content.into_bytes(),
+        (Value::Object(_), None, Some(file)) => read(name, file)?,
         (Value::Object(_), ..) => {
             return Err(refuse(
                 "at least one of filename or content must be provided".into(),
@@ -128,6 +124,29 @@ fn part(
             )));
         }
     };
+
+    let encoding = match text("multipart_encoding").as_deref() {
+        _ if !is_raw && !is_upload => "",
+        None if is_raw => "",
+        None | Some("base64") => "base64",
+        Some("7or8bit") if is_raw || content.is_ascii() => "7bit",
+        Some("7or8bit") => "8bit",
+        Some(_) => {
+            return Err(refuse(
+                "multipart_encoding must be one of ('base64', '7or8bit').".into(),
+            ));
+        }
+    };
+    if encoding == "base64" {
+        let lines = content
+            .chunks(57)
+            .map(|line| BASE64_STANDARD.encode(line) + "\r\n");
+        content = lines.collect::<String>().into_bytes();
+    }
+    if encoding != "base64" || !is_raw {
+        content.extend(b"\r\n");
+    }
+
     let guess = || {
         if field.is_string() {
             Some("text/plain".to_owned())
@@ -152,7 +171,14 @@ fn part(
         "Content-Type: {kind}\r\nContent-Disposition: form-data; name=\"{}\"",
         quote(name)
     );
-    head.extend(file.map(|file| format!("; filename=\"{}\"", quote(paths::basename(&file)))));
+    if let Some(file) = &file {
+        let shown = if is_raw && !is_upload {
+            file
+        } else {
+            paths::basename(file)
+        };
+        head += &format!("; filename=\"{}\"", quote(shown));
+    }
     Ok([head.as_bytes(), b"\r\n\r\n", &content].concat())
 }
 

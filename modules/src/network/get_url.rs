@@ -11,6 +11,7 @@ use tine_utils::http::message::{Request, Response};
 use tine_utils::http::url::Url;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use crate::files::attributes::Attributes;
@@ -49,7 +50,7 @@ impl Module for GetUrl {
         let report = place
             .clone()
             .and(report!("changed": false, "checksum_dest": null, "checksum_src": null));
-        let expected = self.expected_checksum(&report)?;
+        let expected = self.expected_checksum(&report, context)?;
 
         let mut client = self.client.clone();
         if let Some((algorithm, checksum)) = expected
@@ -63,7 +64,7 @@ impl Module for GetUrl {
         }
 
         Ok(Plan::simulated(move |host| {
-            self.download(host, &client, expected, place, report)
+            self.download(host, &client, expected, place, report, context)
         }))
     }
 }
@@ -95,6 +96,7 @@ impl GetUrl {
         expected: Option<(Algorithm, String)>,
         place: Report,
         report: Report,
+        context: &Context,
     ) -> Result<Report> {
         let start = Instant::now();
         let method = if host.is_some() { "GET" } else { "HEAD" }.to_owned();
@@ -110,7 +112,7 @@ impl GetUrl {
                 .with("status_code", 304));
         }
 
-        require_success(&response, &place)?;
+        require_success(&response, &place, context)?;
         let dest = if paths::is_dir(&self.dest) {
             paths::join(
                 &self.dest,
@@ -149,7 +151,11 @@ impl GetUrl {
     }
 
     /// The checksum as given, or as listed at the URL that is given.
-    fn expected_checksum(&self, place: &Report) -> Result<Option<(Algorithm, String)>> {
+    fn expected_checksum(
+        &self,
+        place: &Report,
+        context: &Context,
+    ) -> Result<Option<(Algorithm, String)>> {
         if self.checksum.is_empty() {
             return Ok(None);
         }
@@ -165,7 +171,11 @@ impl GetUrl {
         let source = Url::parse(checksum);
         if ["http", "https", "ftp", "file"].contains(&source.scheme) {
             let mut response = self.client.send(self.request(checksum))?;
-            require_success(&response, &place.clone().with("url", source.masked()))?;
+            require_success(
+                &response,
+                &place.clone().with("url", source.masked()),
+                context,
+            )?;
             response
                 .body
                 .read_to_string(&mut listing)
@@ -241,14 +251,11 @@ impl GetUrl {
             .then(|| Algorithm::Sha1.of_file(dest))
             .transpose()?;
         report.set("checksum_dest", &old);
-        if let Some((algorithm, checksum)) = expected.filter(|_| host.is_some()) {
-            let path = staged.path();
-            let found = algorithm.of_file(staged.path())?;
-            if found != checksum {
-                return Err(report.fail(format!(
-                    "The checksum for {path} did not match {checksum}; it was {found}."
-                )));
-            }
+        if let Some(expected) = &expected
+            && host.is_some_and(|host| host.has(Change::ChecksumBeforePlacing))
+            && let Some(complaint) = mismatch(&staged.path(), expected)?
+        {
+            return Err(report.fail(complaint));
         }
 
         report.note_change(old != Some(new));
@@ -265,20 +272,39 @@ impl GetUrl {
                 self.attributes.unsafe_writes,
             )?;
         }
+
+        if let Some((host, expected)) = host.zip(expected)
+            && !host.has(Change::ChecksumBeforePlacing)
+            && let Some(complaint) = mismatch(dest, &expected)?
+        {
+            host.remove_file(dest).at(dest)?;
+            return Err(report.fail(complaint));
+        }
         Ok(report)
     }
 }
 
-fn require_success(response: &Response, place: &Report) -> Result<()> {
-    match response.code() {
-        None | Some(200) => Ok(()),
-        Some(-1) => Err(place.clone().fail(response.message())),
-        Some(code) => Err(place
-            .clone()
-            .with("status_code", code)
-            .with("response", response.message())
-            .fail("Request failed")),
-    }
+fn mismatch(path: &str, (algorithm, checksum): &(Algorithm, String)) -> Result<Option<String>> {
+    let found = algorithm.of_file(path)?;
+    Ok((found != *checksum)
+        .then(|| format!("The checksum for {path} did not match {checksum}; it was {found}.")))
+}
+
+fn require_success(response: &Response, place: &Report, context: &Context) -> Result<()> {
+    let reason = response.message();
+    let (code, message) = match response.code() {
+        None | Some(200) => return Ok(()),
+        Some(code) if context.has(Change::GetUrlFailureHasReason) => {
+            (code, format!("Request failed with msg {reason}"))
+        }
+        Some(-1) => return Err(place.clone().fail(reason)),
+        Some(code) => (code, "Request failed".to_owned()),
+    };
+    Err(place
+        .clone()
+        .with("status_code", code)
+        .with("response", reason)
+        .fail(message))
 }
 
 fn file_name(url: &str) -> &str {

@@ -10,6 +10,7 @@ use tine_utils::http::client::Client;
 use tine_utils::http::message::{Body, Redirects, Request, Response};
 use tine_utils::http::url::{Url, unquote};
 use tine_utils::os::digest::Algorithm;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 use tine_utils::{paths, repr};
 
@@ -116,7 +117,9 @@ impl Uri {
         }
 
         let start = Instant::now();
-        let mut response = self.client.send(request)?;
+        let mut client = self.client.clone();
+        client.force &= context.has(Change::UriHeedsForce);
+        let mut response = client.send(request)?;
         let mut report = self
             .describe(&response)
             .with("elapsed", start.elapsed().as_secs());
@@ -195,7 +198,11 @@ impl Uri {
                         std::fs::read(receive(&format!("field:{field}"), context)?.path()).at(path)
                     }
                 };
-                let (kind, content) = body::multipart(form, read)?;
+                let is_raw = context.has(Change::MultipartIsRaw);
+                let (kind, content) = body::multipart(form, is_raw, read)?;
+                if is_raw && !headers.contains_key("content-length") {
+                    headers.insert("transfer-encoding".to_owned(), "chunked".into());
+                }
                 headers.insert("content-type".to_owned(), kind.into());
                 return Ok(Some(content));
             }
@@ -268,7 +275,7 @@ impl Uri {
         response.body.read_to_end(&mut bytes).map_err(explain)?;
 
         let text = match parameter(&kind, "charset").and_then(|name| Charset::named(name).ok()) {
-            None | Some(Charset::Utf8) => None,
+            None | Some(Charset::Utf8 | Charset::Ascii) => None,
             Some(charset) => charset.decode(&bytes).ok(),
         };
         let text = text.unwrap_or_else(|| tine_utils::surrogates::decode(&bytes));

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use tine_utils::args::Rule;
 use tine_utils::os::process::Program;
+use tine_utils::release::Change;
 use tine_utils::report::{Report, Result};
 use tine_utils::repr;
 
@@ -52,7 +53,9 @@ impl Module for Debconf {
                 items.iter().map(repr::str).collect::<Vec<_>>().join(", "),
                 None,
             ),
-            ("password", _) if old.is_some() => (repr::str(value), self.password(question)?),
+            ("password", _) if old.is_some() && context.has(Change::DebconfComparesPasswords) => {
+                (repr::str(value), self.password(question)?)
+            }
             _ => (repr::str(value), old.map(str::to_owned)),
         };
         if current.as_ref() == Some(&wanted) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tine_utils::os::process::Program;
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Report, Result};
 use tine_utils::repr;
 
@@ -21,7 +22,7 @@ args! {
     }
 }
 
-type Lister = fn(Program) -> Result<Vec<Report>>;
+type Lister = fn(Program, &Context) -> Result<Vec<Report>>;
 
 /// In the order in which `auto` tries them: the name, the program that shows it to be there, and
 /// how to ask that.
@@ -85,7 +86,7 @@ impl Module for PackageFacts {
                 break;
             }
 
-            match Program::required(program).map(|program| list(program.untranslated())) {
+            match Program::required(program).map(|program| list(program.untranslated(), context)) {
                 Ok(Ok(found)) if found.is_empty() => {
                     context.warn(format!("Found \"{name}\" but no associated packages"))
                 }
@@ -119,7 +120,7 @@ impl Module for PackageFacts {
     }
 }
 
-fn list_on_bsd(_: Program) -> Result<Vec<Report>> {
+fn list_on_bsd(_: Program, _: &Context) -> Result<Vec<Report>> {
     Err(Failure::new("it is no package manager of Linux"))
 }
 
@@ -142,16 +143,26 @@ fn table(listing: &str, columns: &[&str]) -> Vec<Report> {
         .collect()
 }
 
-fn list_rpm(rpm: Program) -> Result<Vec<Report>> {
+fn list_rpm(rpm: Program, context: &Context) -> Result<Vec<Report>> {
     let format = "%{NAME} %{VERSION} %{RELEASE} %{EPOCH} %{ARCH}\\n";
     let listing = listed_by(rpm.args(["-qa", "--queryformat", format]))?;
-    Ok(table(
+    let mut packages = table(
         &listing.replace("(none)", "None"),
         &["name", "version", "release", "epoch", "arch"],
-    ))
+    );
+
+    if !context.has(Change::RpmEpochIsText) {
+        for package in &mut packages {
+            let epoch = package
+                .get("epoch")
+                .and_then(|text| text.as_str()?.parse::<u64>().ok());
+            package.set("epoch", epoch);
+        }
+    }
+    Ok(packages)
 }
 
-fn list_portage(qlist: Program) -> Result<Vec<Report>> {
+fn list_portage(qlist: Program, _: &Context) -> Result<Vec<Report>> {
     let atoms = listed_by(qlist.arg("-Iv"))?;
     let listing = Program::required("qatom")?
         .args(atoms.split_whitespace())
@@ -171,7 +182,35 @@ fn list_portage(qlist: Program) -> Result<Vec<Report>> {
     ))
 }
 
-fn list_apk(apk: Program) -> Result<Vec<Report>> {
+fn query_apk(apk: Program) -> Result<Vec<Report>> {
+    let query = [
+        "query",
+        "--installed",
+        "--fields",
+        "name,version",
+        "--format",
+        "json",
+        "*",
+    ];
+    let packages: Vec<serde_json::Value> =
+        serde_json::from_str(&listed_by(apk.args(query))?).map_err(Failure::new)?;
+
+    let describe = |package: &serde_json::Value| {
+        let parts = package["version"]
+            .as_str()
+            .and_then(|version| version.rsplit_once('-'));
+        let (version, release) =
+            parts.ok_or_else(|| failure!("{} has no release", package["name"]))?;
+        Ok(report!("name": package["name"], "version": version, "release": release))
+    };
+    packages.iter().map(describe).collect()
+}
+
+fn list_apk(apk: Program, context: &Context) -> Result<Vec<Report>> {
+    if context.has(Change::ApkIsQueried) {
+        return query_apk(apk);
+    }
+
     let describe = |line: &str| match line.rsplitn(3, '-').collect::<Vec<_>>()[..] {
         [release, version, name] => report!("name": name, "version": version, "release": release),
         _ => report!("name": line, "version": "", "release": ""),
@@ -182,7 +221,7 @@ fn list_apk(apk: Program) -> Result<Vec<Report>> {
         .collect())
 }
 
-fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
+fn list_pacman(pacman: Program, _: &Context) -> Result<Vec<Report>> {
     let describe = |paragraph: &str| {
         // A value goes on in lines that are indented.
         let paragraph = paragraph.replace("\n ", " ");
@@ -204,7 +243,7 @@ fn list_pacman(pacman: Program) -> Result<Vec<Report>> {
         .collect())
 }
 
-fn list_apt(apt_cache: Program) -> Result<Vec<Report>> {
+fn list_apt(apt_cache: Program, _: &Context) -> Result<Vec<Report>> {
     let status = dpkg::read_status()?;
     let database = Database::new(&status);
     let unpacked = database.all().filter(|package| package.is_unpacked());

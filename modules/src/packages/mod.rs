@@ -26,7 +26,7 @@ pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'stat
     Spec::backend(
         args,
         &["apt"],
-        managers::package_manager,
+        || managers::package_manager(context),
         gathering,
         context,
     )

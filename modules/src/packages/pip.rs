@@ -1,13 +1,15 @@
 //! `pip`: Python packages, for the system or in a virtual environment.
 
 use std::env;
+use std::mem::take;
 
 use nix::unistd::AccessFlags;
 use pep440_rs::{Version, VersionSpecifiers};
 use tine_utils::args::{Given, Rule};
 use tine_utils::os::process::{Output, Program, ask, which};
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Report, Result};
-use tine_utils::{paths, shlex};
+use tine_utils::{paths, repr, shlex};
 
 use crate::facts::platform;
 
@@ -48,6 +50,13 @@ impl Module for Pip {
     const USES_PYTHON: bool = true;
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
+        let is_given = |name| context.given_args().contains_key(name);
+        if is_given("editable")
+            && is_given("requirements")
+            && context.has(Change::PipEditsEachPackage)
+        {
+            bail!("parameters are mutually exclusive: editable|requirements");
+        }
         if let Some(umask) = self.umask.given() {
             context.set_umask(umask)?;
         }
@@ -66,32 +75,41 @@ impl Pip {
         context: &Context,
     ) -> Result<Report> {
         let missing = self
-            .environment()
+            .environment(context)
             .filter(|folder| !paths::exists(format!("{folder}/bin/activate")));
-        let output = match (&missing, host) {
-            (None, _) => Output::default(),
+        let (creation, output) = match (&missing, host) {
+            (None, _) => Default::default(),
             (Some(folder), Some(host)) => self.create(host, folder, context)?,
             (Some(_), None) => return Ok(report!("changed": true)),
         };
 
         let pip = self.pip(context)?;
         if packages.is_empty() && self.requirements.given().is_none() {
+            if missing.is_some() && context.has(Change::EmptyVirtualenvIsChange) {
+                return Ok(self.describe(true, creation, output, context));
+            }
             context.warn("No valid name or requirements file found.");
             return Ok(report!("changed": false));
         }
         let Some(host) = host else {
-            return self.foresee(&pip, packages);
+            return self.foresee(&pip, packages, context);
         };
 
-        let mut report = self.apply(host, &pip, packages, output)?;
+        let mut report = self.apply(host, &pip, packages, output, context)?;
         report.note_change(missing.is_some());
         Ok(report)
     }
 
-    fn environment(&self) -> Option<String> {
-        self.virtualenv
-            .given()
-            .map(|folder| paths::join(self.chdir.given().unwrap_or_default(), folder))
+    fn environment(&self, context: &Context) -> Option<String> {
+        let folder = paths::join(
+            self.chdir.given().unwrap_or_default(),
+            self.virtualenv.given()?,
+        );
+        Some(if context.has(Change::VirtualenvIsAbsolute) {
+            paths::text(paths::absolute(folder))
+        } else {
+            folder
+        })
     }
 
     /// To go on without the configured Python would put the packages somewhere else.
@@ -157,7 +175,13 @@ impl Pip {
         Ok(packages)
     }
 
-    fn create(&self, host: &WritableHost, folder: &str, context: &Context) -> Result<Output> {
+    /// Gives the command that has made the environment, and what it has printed.
+    fn create(
+        &self,
+        host: &WritableHost,
+        folder: &str,
+        context: &Context,
+    ) -> Result<(Program, Output)> {
         let words = shlex::split(&self.virtualenv_command)?;
         let (first, rest) = words
             .split_first()
@@ -186,7 +210,7 @@ impl Pip {
 
         let output = self.prepared(command.clone()).run_on(host)?;
         if output.succeeded() {
-            Ok(output)
+            Ok((command, output))
         } else {
             Err(complaint(command, &output))
         }
@@ -197,7 +221,7 @@ impl Pip {
             failure!("Unable to find any of {name} to use.  pip needs to be installed.")
         };
         let has_pip = |python: &String| ask(python, &["-c", "import pip"]).is_some();
-        let program = match (self.environment(), self.executable.as_deref()) {
+        let program = match (self.environment(context), self.executable.as_deref()) {
             (Some(folder), _) => {
                 let candidates = ["pip3", "pip"].map(|name| format!("{folder}/bin/{name}"));
                 let Some(pip) = candidates
@@ -229,9 +253,9 @@ impl Pip {
         }))
     }
 
-    fn foresee(&self, pip: &Program, packages: &[String]) -> Result<Report> {
+    fn foresee(&self, pip: &Program, packages: &[String], context: &Context) -> Result<Report> {
         if self.extra_args.given().is_some()
-            || self.editable
+            || self.editable && !context.has(Change::PipEditsEachPackage)
             || packages.is_empty()
             || self.state == State::Latest
         {
@@ -239,8 +263,13 @@ impl Pip {
         }
 
         let listing = list(pip)?;
+        let packages = match context.has(Change::PipResolvesInCheckMode) {
+            true => resolve(pip, packages, &listing.stdout, context)?,
+            false => packages.to_vec(),
+        };
+
         let mut changed = false;
-        for package in packages {
+        for package in &packages {
             let is_present = is_listed(package, &listing.stdout)?;
             changed |= matches!(
                 (self.state, is_present),
@@ -260,6 +289,7 @@ impl Pip {
         pip: &Program,
         packages: &[String],
         mut output: Output,
+        context: &Context,
     ) -> Result<Report> {
         let verb: &[&str] = match self.state {
             State::Present => &["install"],
@@ -269,13 +299,18 @@ impl Pip {
         };
 
         let extra = shlex::split(self.extra_args.given().unwrap_or_default())?;
-        let needs_editable = self.editable && !extra.iter().any(|word| word == "-e");
-        let command = pip
-            .clone()
-            .args(verb.iter().copied())
-            .args(extra)
-            .flag("-e", needs_editable)
-            .args(packages);
+        let mut needs_editable = self.editable && !extra.iter().any(|word| word == "-e");
+        let mut command = pip.clone().args(verb.iter().copied()).args(extra);
+        let edits_each = context.has(Change::PipEditsEachPackage);
+        for package in packages {
+            command = command
+                .flag(
+                    "-e",
+                    take(&mut needs_editable) || self.editable && edits_each,
+                )
+                .arg(package);
+        }
+        command = command.flag("-e", needs_editable);
         let command = command.option("-r", self.requirements.given());
 
         // pip installs anew from a repository each time, so only the list tells whether anything
@@ -303,11 +338,21 @@ impl Pip {
             Some(before) => before.stdout != list(pip)?.stdout,
             None => result.stdout.contains("Successfully installed"),
         };
-        Ok(report! {
+        Ok(self.describe(changed, command, output, context))
+    }
+
+    fn describe(
+        &self,
+        changed: bool,
+        command: Program,
+        output: Output,
+        context: &Context,
+    ) -> Report {
+        report! {
             "changed": changed, "cmd": command.into_words(), "name": self.name, "version": self.version,
-            "state": self.state, "requirements": self.requirements, "virtualenv": self.environment(),
+            "state": self.state, "requirements": self.requirements, "virtualenv": self.environment(context),
             "stdout": output.stdout, "stderr": output.stderr,
-        })
+        }
     }
 }
 
@@ -315,6 +360,62 @@ const LIST: [&str; 2] = ["list", "--format=freeze"];
 
 fn list(pip: &Program) -> Result<Output> {
     pip.clone().args(LIST).untranslated().query_checked()
+}
+
+/// Whether it starts with a package's name, and is no path or URL.
+fn is_requirement(package: &str) -> bool {
+    let rest = package.trim_start_matches(|letter: char| {
+        letter.is_ascii_alphanumeric() || "._-".contains(letter)
+    });
+    package.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+        && (rest.is_empty()
+            || rest.starts_with(OPERATORS)
+            || rest.starts_with([' ', '[', '(', ';', '@']))
+}
+
+/// Replaces paths and URLs by the packages that pip would install for them.
+fn resolve(
+    pip: &Program,
+    packages: &[String],
+    listing: &str,
+    context: &Context,
+) -> Result<Vec<String>> {
+    let (mut named, others): (Vec<_>, Vec<_>) = packages
+        .iter()
+        .cloned()
+        .partition(|package| is_requirement(package));
+    if others.is_empty() {
+        return Ok(named);
+    }
+    if !is_listed("pip>=24.1", listing)? {
+        context.warn(
+            "Using check mode with packages from vcs urls, file paths, or archives will not behave as expected \
+             when using pip versions <24.1.",
+);
+        return Ok(packages.to_vec());
+    }
+
+    let trial = [
+        "install",
+        "--dry-run",
+        "--ignore-installed",
+        "--quiet",
+        "--report=-",
+    ];
+    let answer = pip
+        .clone()
+        .folder(".")
+        .args(trial)
+        .args(others)
+        .query_checked()?
+        .stdout;
+    let answer: serde_json::Value = serde_json::from_str(&answer).map_err(Failure::new)?;
+
+    for package in answer["install"].as_array().into_iter().flatten() {
+        let field = |name| repr::str(&package["metadata"][name]);
+        named.push(format!("{}=={}", field("name"), field("version")));
+    }
+    Ok(named)
 }
 
 fn complaint(command: Program, output: &Output) -> Failure {

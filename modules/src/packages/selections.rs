@@ -1,6 +1,7 @@
 //! `dpkg_selections`: holds a package, or marks it for installing or removal.
 
 use tine_utils::os::process::Program;
+use tine_utils::release::Change;
 use tine_utils::report::Result;
 
 use crate::module::{Context, Module, Plan, RunOn};
@@ -13,14 +14,16 @@ args! {
 }
 
 impl Module for DpkgSelections {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let Self { name, selection } = self;
         let dpkg = Program::required("dpkg")?.untranslated();
         let output = dpkg
             .clone()
             .args(["--get-selections", "--", name])
             .query_checked()?;
-        if output.stderr.contains("no packages found matching") {
+        if output.stderr.contains("no packages found matching")
+            && context.has(Change::SelectionNeedsPackage)
+        {
             bail!("Failed to find package '{name}' to perform selection '{selection}'.");
         }
 

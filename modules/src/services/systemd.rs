@@ -7,6 +7,7 @@ use nix::unistd::geteuid;
 use tine_utils::args::{Given, Rule};
 use tine_utils::os::process::{Output, Program};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Report, Result};
 
 use super::{State, sysvinit};
@@ -86,7 +87,7 @@ impl Systemd {
         // Whether a unit is enabled can only be asked once it is unmasked.
         plan.then(move |plan| {
             if let Some(enabled) = self.enabled {
-                unit.plan_enable(enabled, plan)?;
+                unit.plan_enable(enabled, plan, context)?;
             }
             if let Some(state) = self.state {
                 unit.plan_state(state, plan, context)?;
@@ -114,7 +115,7 @@ fn is_offline() -> bool {
 fn refresh(host: &WritableHost, systemctl: Program, verb: &str, context: &Context) -> Result<()> {
     match systemctl.arg(verb).run_on(host)? {
         Output { rc: 0, .. } => {}
-        Output { rc, stderr, .. } if is_offline() => context.warn(format!(
+        Output { rc, stderr, .. } if is_offline() && context.has(Change::OfflineReloadWarns) => context.warn(format!(
             "{verb} failed, but target is a chroot or systemd is offline. Continuing. Error was: {rc} / {stderr}"
         )),
         Output { rc, stderr, .. } => bail!("failure {rc} during {verb}: {stderr}"),
@@ -216,6 +217,9 @@ impl<'a> Unit<'a> {
             }
 
             existence?;
+            if !host.has(Change::FailedMaskFails) {
+                return Ok(());
+            }
             bail!(
                 "Failed to {verb} the service ({name}): {}",
                 output.stderr.trim()
@@ -244,7 +248,7 @@ impl<'a> Unit<'a> {
             && paths::list(FOLDER).iter().any(links_it)
     }
 
-    fn is_enabled(&self) -> Result<bool> {
+    fn is_enabled(&self, context: &Context) -> Result<bool> {
         if self.is_plainly_enabled() {
             return Ok(true);
         }
@@ -256,7 +260,8 @@ impl<'a> Unit<'a> {
             .query()?;
         let answer = output.stdout.trim();
         Ok(match output.rc {
-            0 => !["enabled-runtime", "indirect", "alias"].contains(&answer),
+            0 if answer == "enabled-runtime" => !context.has(Change::RuntimeUnitIsDisabled),
+            0 => !["indirect", "alias"].contains(&answer),
             1 if self.scope == Scope::System && !answer.ends_with("disabled") => {
                 sysvinit::has_script(self.name) && sysvinit::is_enabled(self.name, "?")
             }
@@ -264,10 +269,10 @@ impl<'a> Unit<'a> {
         })
     }
 
-    fn plan_enable(&self, enabled: bool, plan: &mut Plan<'a>) -> Result<()> {
+    fn plan_enable(&self, enabled: bool, plan: &mut Plan<'a>, context: &Context) -> Result<()> {
         self.require()?;
         plan.report.set("enabled", enabled);
-        if self.is_enabled()? != enabled {
+        if self.is_enabled(context)? != enabled {
             self.plan_verb(if enabled { "enable" } else { "disable" }, plan);
         }
         Ok(())

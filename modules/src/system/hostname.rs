@@ -27,12 +27,12 @@ const PLAIN: Record = Record("/etc/hostname", None);
 const RED_HAT: Record = Record("/etc/sysconfig/network", Some(("HOSTNAME=", "")));
 
 impl Module for Hostname {
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let name = &self.name;
         let mut plan = Plan::from(report!("changed": false, "name": name));
         let strategy = match &self.r#use {
             Some(strategy) => strategy,
-            None => usual_strategy()?,
+            None => usual_strategy(context)?,
         };
         let before = match strategy {
             "systemd" | "debian" => self.plan_with_systemd(&mut plan)?,
@@ -140,12 +140,12 @@ impl Hostname {
     }
 }
 
-fn usual_strategy() -> Result<&'static str> {
+fn usual_strategy(context: &Context) -> Result<&'static str> {
     if managers::runs_systemd() {
         return Ok("systemd");
     }
 
-    Ok(match distribution::fact("os_family").as_str() {
+    Ok(match distribution::fact("os_family", context).as_str() {
         "Debian" | "Void" => "file",
         "RedHat" | "Altlinux" => "redhat",
         "Alpine" => "alpine",
@@ -153,7 +153,7 @@ fn usual_strategy() -> Result<&'static str> {
         "Suse" if paths::exists("/etc/HOSTNAME") => "sles",
         _ => bail!(
             "hostname module cannot be used on platform Linux ({})",
-            distribution::fact("distribution")
+            distribution::fact("distribution", context)
         ),
     })
 }

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
 use tine_utils::args::{Given, Presence};
 use tine_utils::os::process::{Output, Program};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Result};
 use tine_utils::{paths, surrogates};
 
@@ -34,7 +35,7 @@ impl Module for KnownHosts {
         let key = self
             .key
             .given()
-            .map(|key| self.prepare(&name, key))
+            .map(|key| self.prepare(&name, key, context))
             .transpose()?;
         if is_wanted && key.is_none() {
             bail!("No key specified when adding a host");
@@ -48,7 +49,7 @@ impl Module for KnownHosts {
         let rival = key.as_deref().and_then(|key| {
             known
                 .iter()
-                .find_map(|(number, line)| Some((*number, compare(key, line)?)))
+                .find_map(|(number, line)| Some((*number, compare(key, line, context)?)))
         });
 
         let before = paths::read_verbatim(path);
@@ -94,7 +95,7 @@ impl Module for KnownHosts {
 
 impl KnownHosts {
     /// The line to write, which must be one for this host.
-    fn prepare(&self, host: &str, key: &str) -> Result<String> {
+    fn prepare(&self, host: &str, key: &str, context: &Context) -> Result<String> {
         if host.contains(',') {
             bail!(
                 "Comma separated list of names is not supported. \
@@ -118,7 +119,14 @@ impl KnownHosts {
             line.push('\n');
         }
         if search(host, &Staged::apart("")?.holding(line.as_bytes())?.path())?.is_empty() {
-            bail!("Host parameter does not match hashed host field in supplied key");
+            let failure =
+                failure!("Host parameter does not match hashed host field in supplied key");
+            // The status of a search that finds nothing.
+            return Err(if context.has(Change::KnownHostsGivesStatus) {
+                failure.with("rc", 1)
+            } else {
+                failure
+            });
         }
         Ok(line)
     }
@@ -171,7 +179,7 @@ fn search(host: &str, path: &str) -> Result<Vec<(usize, String)>> {
 
 /// Whether a known line says the same as the new one; `None` if it is not about the same kind of
 /// key.
-fn compare(new: &str, known: &str) -> Option<bool> {
+fn compare(new: &str, known: &str, context: &Context) -> Option<bool> {
     fn fields(line: &str) -> Option<[&str; 4]> {
         let mut words = line.split_whitespace().peekable();
         let marker = words
@@ -192,5 +200,6 @@ fn compare(new: &str, known: &str) -> Option<bool> {
 
     let new @ [_, _, new_type, _] = fields(new)?;
     let known @ [marker, _, known_type, _] = fields(known)?;
-    (new == known || marker.is_empty() && new_type == known_type).then_some(new == known)
+    let is_replaceable = marker.is_empty() || !context.has(Change::KnownHostsKeepsMarked);
+    (new == known || is_replaceable && new_type == known_type).then_some(new == known)
 }

@@ -6,6 +6,7 @@ use tine_utils::args::{Presence, Rule};
 use tine_utils::os::process::{Output, Program};
 use tine_utils::paths;
 use tine_utils::report::Result;
+use tine_utils::stand_ins::Quirk;
 
 use crate::files::write;
 use crate::module::{Context, Module, Plan, RunOn, WritableHost};
@@ -25,7 +26,7 @@ args! {
 impl Module for Sysctl {
     const RULES: &[Rule] = &[Rule::RequiredIf("state", "present", &["value"])];
 
-    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
         let is_wanted = self.state == Presence::Present;
         match self.value.as_deref() {
             None if is_wanted => bail!("value cannot be None"),
@@ -71,9 +72,11 @@ impl Module for Sysctl {
         }
         if must_write {
             let text = rewritten(&text, name, is_wanted.then_some(value));
-            plan.change(move |host, _| {
-                write::replace(host, &paths::real(&self.sysctl_file), text.as_bytes())
-            });
+            let dest = match context.has_quirk(Quirk::ReplacesLink) {
+                true => self.sysctl_file.clone(),
+                false => paths::real(&self.sysctl_file),
+            };
+            plan.change(move |host, _| write::replace(host, &dest, text.as_bytes()));
         }
 
         if self.reload && (must_write || must_set || is_stale) {

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::delivery::Delivery;
 use crate::release::Release;
+use crate::stand_ins::Quirk;
 
 /// One call of a module, with its arguments already rendered.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub struct Task {
     pub verbosity: u8,
     /// The release of ansible-core whose module it is to behave like.
     pub release: Release,
+    /// Those of the collection's module that it stands in for.
+    pub quirks: Vec<Quirk>,
     /// The Python that the host is configured with, or has been found to have. It is only told to
     /// the modules that use it.
     pub python: Option<String>,

@@ -24,5 +24,6 @@ pub mod release;
 pub mod repr;
 pub mod shlex;
 pub mod sizes;
+pub mod stand_ins;
 pub mod surrogates;
 pub mod value;

@@ -16,9 +16,6 @@ pub struct NativeModule {
     /// For what it falls back to Python, in words for the manual.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub falls_back_for: String,
-    /// The first and the last version of its collection that it has been compared with.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub versions: Option<[String; 2]>,
     /// Whether its task must name the host's Python.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uses_python: bool,

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::call::{ModuleNotes, Reason};
+use crate::release::{Change, Release};
 use crate::{errno, pattern};
 
 /// Builds a [`Report`] from the inside of a JSON object.
@@ -27,6 +28,9 @@ macro_rules! failure {
 macro_rules! bail {
     ($($format:tt)*) => { return Err($crate::failure!($($format)*)) };
 }
+
+/// The message for a program that could not be started.
+pub(crate) const NOT_STARTED: &str = "Error executing command.";
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -99,6 +103,7 @@ impl Report {
         Failure {
             report: self.with("msg", message.to_string()),
             notes: Box::default(),
+            unstarred: None,
         }
     }
 }
@@ -151,6 +156,8 @@ impl Serialize for Report {
 pub struct Failure {
     report: Report,
     notes: Box<ModuleNotes>,
+    /// The values that `report` has with their passwords starred out, as they were.
+    unstarred: Option<Report>,
 }
 
 impl Failure {
@@ -179,6 +186,28 @@ impl Failure {
     pub fn because(mut self, cause: impl Display) -> Self {
         self.notes.cause = Some(cause.to_string());
         self
+    }
+
+    pub(crate) fn starring(mut self, unstarred: Report) -> Self {
+        self.unstarred = Some(unstarred);
+        self
+    }
+
+    /// Words it as the modules of this release do.
+    pub fn as_of(mut self, release: Release) -> Self {
+        if release.has(Change::FailedProgramAsGiven) {
+            self.report.merge(self.unstarred.take().unwrap_or_default());
+        }
+        if release.has(Change::CauseApartFromMessage) {
+            return self;
+        }
+
+        let message = match (self.to_string(), self.notes.cause.take()) {
+            (_, None) => return self,
+            (message, Some(cause)) if message == NOT_STARTED => cause,
+            (message, Some(cause)) => format!("{}: {cause}", message.trim_end_matches('.')),
+        };
+        self.with("msg", message)
     }
 
     pub fn for_reason(mut self, reason: Reason) -> Self {

@@ -1,5 +1,6 @@
 //! `command`, `shell`, `raw` and `async_status`.
 
+use tine_utils::release::Change;
 use tine_utils::surrogates;
 
 use crate::action::arguments::non_empty;
@@ -69,7 +70,10 @@ impl Builtin for Raw {
             event::warn("raw module does not support the environment keyword");
         }
         if context.check_mode {
-            return Ok(dict! { "skipped" => true }.into());
+            return Ok(bare_skip(
+                context,
+                "Task `raw` did not execute due to check_mode",
+            ));
         }
 
         let mut command = self._raw_params.unwrap_or_default().to_string();
@@ -81,6 +85,27 @@ impl Builtin for Raw {
                 .connections
                 .exec(&context.target()?, &command, &[], context.timeout)?;
         Ok(outcome_without_module(&output))
+    }
+}
+
+/// The skip of an action that gave no reason in earlier releases.
+pub(super) fn bare_skip(context: &Context, message: &str) -> Outcome {
+    let outcome = Outcome::from(dict! { "skipped" => true });
+    if context.config().has(Change::ActionSkipsAreResults) {
+        outcome.with("changed", false).with("msg", message)
+    } else {
+        outcome
+    }
+}
+
+/// A skip that ansible-core returns like any result, where it used to raise it.
+pub(super) fn returned_skip(context: &Context, skip: Outcome) -> Outcome {
+    if !context.config().has(Change::ActionSkipsAreResults) {
+        return skip;
+    }
+    Outcome {
+        is_final: false,
+        ..skip.with("changed", false)
     }
 }
 

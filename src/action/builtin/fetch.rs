@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use tine_utils::call::{Reason, Transfer};
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths::normalize;
+use tine_utils::release::Change;
 
+use super::commands::returned_skip;
 use super::download;
 use super::source::digest;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
@@ -46,9 +48,8 @@ impl Builtin for Fetch {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.check_mode {
-            return Ok(Outcome::skipped(
-                "check mode not (yet) supported for this module",
-            ));
+            let skip = Outcome::skipped("check mode not (yet) supported for this module");
+            return Ok(returned_skip(context, skip));
         }
 
         let (Some(src), Some(dest)) = (&self.src, &self.dest) else {
@@ -103,14 +104,20 @@ impl Builtin for Fetch {
         let checksum = Value::from(digest_of_download(Algorithm::Sha1).map_err(unreadable)?);
         let remote = answer.data.get("checksum").cloned().unwrap_or_default();
         let is_wrong = self.validate_checksum && remote != checksum;
-        let outcome = Outcome::from(dict! {
+        let mut data = dict! {
             "changed" => !is_wrong,
             "md5sum" => digest_of_download(Algorithm::Md5).map_err(unreadable)?,
+        };
+        if context.config().has(Change::FetchNamesFile) {
+            data.insert("file", src.untrusted());
+        }
+        data.update(&dict! {
             "dest" => &dest,
             "remote_md5sum" => Value::None,
             "checksum" => checksum,
             "remote_checksum" => remote,
         });
+        let outcome = Outcome::from(data);
 
         if is_wrong {
             return Ok(outcome

@@ -1,5 +1,6 @@
 //! `reboot` and `wait_for_connection`: waiting for a host to answer again.
 
+use super::commands::bare_skip;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -26,7 +27,10 @@ impl Builtin for WaitForConnection {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.check_mode {
-            return Ok(dict! { "skipped" => true }.into());
+            return Ok(bare_skip(
+                context,
+                "`wait_for_connection` did not execute due to check mode",
+            ));
         }
 
         let target = context

@@ -59,7 +59,10 @@ impl Builtin for Script {
         })?;
         let target = context.target()?;
         if let Some(reason) = self.reason_to_skip(context, &target)? {
-            return Ok(Outcome::done_already(reason));
+            return Ok(commands::returned_skip(
+                context,
+                Outcome::done_already(reason),
+            ));
         }
         if let Some(folder) = non_empty(&self.chdir).filter(|folder| !folder.starts_with('/')) {
             return Ok(Outcome::refused(format!(
@@ -74,8 +77,10 @@ impl Builtin for Script {
             return Ok(
                 match non_empty(&self.creates).or(non_empty(&self.removes)) {
                     Some(_) => dict! { "changed" => true }.into(),
-                    None => Outcome::skipped("Check mode is not supported for this task.")
-                        .with("changed", false),
+                    None => {
+                        let skip = Outcome::skipped("Check mode is not supported for this task.");
+                        commands::returned_skip(context, skip.with("changed", false))
+                    }
                 },
             );
         }

@@ -5,7 +5,9 @@ use tine_utils::call::Reason;
 use tine_utils::delivery::Delivery;
 use tine_utils::fragments;
 use tine_utils::os::digest::Algorithm;
+use tine_utils::release::Change;
 
+use super::commands::returned_skip;
 use super::copy::{Item, deliver};
 use super::source::{self, Source};
 use crate::action::arguments::non_empty;
@@ -36,6 +38,11 @@ impl Builtin for Assemble {
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("assemble");
 
     fn run(self, context: &Context) -> Result<Outcome> {
+        if context.check_mode && !context.config().has(Change::AssembleInCheckMode) {
+            return Ok(Outcome::skipped(
+                "check mode is not supported for this task.",
+            ));
+        }
         let (Some(src), Some(_)) = (&self.src, &self.dest) else {
             return Ok(Outcome::refused("src and dest are required"));
         };
@@ -142,7 +149,7 @@ impl Builtin for Unarchive {
         let outcome = context.run(call)?;
         if outcome.reason == Some(Reason::DoneAlready) {
             let message = outcome.data.get("msg").cloned().unwrap_or_default();
-            return Ok(Outcome::done_already(message));
+            return Ok(returned_skip(context, Outcome::done_already(message)));
         }
         attached.map(|()| outcome)
     }

@@ -58,6 +58,9 @@ impl Context<'_> {
             Route::NativeModule(native) => {
                 let mut call = self.module_call(&native.name, args)?;
                 call.task.called_as = Some(name.into());
+                call.task.quirks = super::stand_in::quirks_of(module)
+                    .unwrap_or_default()
+                    .into();
                 let outcome = run(call)?;
 
                 let Some(what) = &outcome.unsupported else {
@@ -107,6 +110,7 @@ impl Context<'_> {
             },
             verbosity: event::verbosity(),
             release: self.config().release(),
+            quirks: Vec::new(),
             python: None,
             transfer: None,
         };

@@ -9,11 +9,16 @@ use tine_utils::args::{Given, Presence};
 use tine_utils::os::accounts::{self, Days, Group, Shadow};
 use tine_utils::os::process::Program;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Report, Result};
 
 use super::ssh_key::SshKey;
 use super::{home, run_tools, tool, uses_busybox};
+use crate::files::selinux;
 use crate::module::{Context, Module, Plan, WritableHost};
+
+/// Homes that say that an account has none.
+const PLACEHOLDER_HOMES: [&str; 3] = ["/nonexistent", "/dev/null", "/var/empty"];
 
 choices! {
     enum UpdatePassword { Always = "always", OnCreate = "on_create" }
@@ -108,30 +113,56 @@ impl User {
             }
             (Presence::Present, None) => {
                 let commands = if uses_busybox() {
-                    self.creation_by_busybox()
+                    self.creation_by_busybox(context)
                 } else {
-                    self.creation()
+                    self.creation(context)
                 }?;
                 plan.report
                     .merge(report!("system": self.system, "create_home": self.create_home));
                 plan.change(move |host, report| self.create(host, &commands, report));
             }
             (Presence::Present, Some(found)) => {
-                let commands = if uses_busybox() {
-                    self.modification_by_busybox()
-                } else {
-                    self.modification(&found)
-                }?;
                 plan.report
                     .merge(report!("append": self.append, "move_home": self.move_home));
-                if !commands.is_empty() {
-                    plan.change(move |host, report| self.run(host, &commands, report));
+                if uses_busybox() {
+                    self.plan_by_busybox(found, &mut plan, context)?;
+                } else {
+                    let commands = self.modification(&found, self.moves_home(&found, context))?;
+                    self.plan_commands(commands, &mut plan);
                 }
             }
         }
 
         plan.then(move |plan| self.furnish(plan, context));
         Ok(plan)
+    }
+
+    fn plan_commands<'a>(&'a self, commands: Vec<Program>, plan: &mut Plan<'a>) {
+        if !commands.is_empty() {
+            plan.change(move |host, report| self.run(host, &commands, report));
+        }
+    }
+
+    fn moves_home(&self, found: &accounts::User, context: &Context) -> bool {
+        let old = &found.home;
+        if !self.move_home || self.home.as_ref().is_none_or(|home| home == old) {
+            return false;
+        }
+
+        let is_hopeless =
+            self.is_local() && !paths::exists(old) && context.has(Change::UserMovesHomeWithCare);
+        if is_hopeless {
+            context.warn(format!(
+                "Ignoring move_home since home directory {old} does not exist, but local is true"
+            ));
+        }
+        !is_hopeless
+    }
+
+    fn seuser(&self, context: &Context) -> Option<&String> {
+        self.seuser
+            .as_ref()
+            .filter(|_| !context.has(Change::SeuserNeedsSelinux) || selinux::is_enabled())
     }
 
     fn is_local(&self) -> bool {
@@ -148,6 +179,11 @@ impl User {
     }
 
     fn check_options(&self, context: &Context) -> Result<()> {
+        let needs_groups = context.has(Change::AppendNeedsGroups);
+        if needs_groups && self.append && !context.given_args().contains_key("groups") {
+            bail!("append is True but all of the following are missing: groups");
+        }
+
         let given = [
             ("umask", self.umask.is_some()),
             ("uid_min", self.uid_min.is_some()),
@@ -160,7 +196,7 @@ impl User {
         {
             bail!("'{option}' can not be used with 'local'");
         }
-        if self.append && self.groups.is_none() {
+        if self.append && self.groups.is_none() && !needs_groups {
             context.warn(
                 "'append' is set, but no 'groups' are specified. Use 'groups' for appending new groups.\
                  This will change to an error in Ansible 2.14.",
@@ -176,6 +212,14 @@ impl User {
                 "The input password appears not to have been hashed. \
                  The 'password' argument must be encrypted for this module to work properly.",
             );
+        }
+        if let Some(seuser) = &self.seuser
+            && self.seuser(context).is_none()
+        {
+            context.warn(format!(
+                "'seuser' is set to '{seuser}' but SELinux is not enabled on this system. \
+                 The 'seuser' parameter will be ignored."
+            ));
         }
         Ok(())
     }
@@ -208,7 +252,7 @@ impl User {
             .map(|seconds| ((seconds / 86400.0).floor() as i64).max(-1))
     }
 
-    fn creation(&self) -> Result<Vec<Program>> {
+    fn creation(&self, context: &Context) -> Result<Vec<Program>> {
         let local = self.is_local();
         if let Some(group) = &self.group {
             existing_group(group)?;
@@ -219,7 +263,7 @@ impl User {
         let useradd = (self.tool("useradd")?)
             .option("-u", self.uid)
             .flag("-o", self.non_unique && self.uid.is_some())
-            .option("-Z", self.seuser.as_ref())
+            .option("-Z", self.seuser(context))
             .option("-g", self.group.as_ref())
             .flag(if local { "-n" } else { "-N" }, has_namesake)
             .option(
@@ -289,7 +333,7 @@ impl User {
             .map_or(Ok(()), |(home, user)| home::give_to(host, &user, home))
     }
 
-    fn modification(&self, found: &accounts::User) -> Result<Vec<Program>> {
+    fn modification(&self, found: &accounts::User, moves_home: bool) -> Result<Vec<Program>> {
         let local = self.is_local();
         let needs_shadow =
             self.password.is_some() || self.password_lock.is_some() || self.expires.is_some();
@@ -340,7 +384,7 @@ impl User {
                 (!local && current != wanted).then(|| comma_list(&wanted)),
             )
             .option("-c", other(&self.comment, &found.comment))
-            .flag("-m", self.move_home && home.is_some())
+            .flag("-m", moves_home)
             .option("-d", home)
             .option("-s", other(&self.shell, &found.shell))
             .option("-e", expiry.filter(|_| !local).map(date))
@@ -439,12 +483,22 @@ impl User {
         report.merge(report! {
             "uid": user.uid, "group": user.gid, "comment": user.comment, "home": user.home, "shell": user.shell,
         });
-        if let Some(groups) = &self.groups {
+        if context.has(Change::UserReturnsAllGroups) {
+            let others = Group::all()
+                .into_iter()
+                .filter(|group| group.gid != user.gid && group.members.contains(&self.name));
+            report.set(
+                "groups",
+                others.map(|group| group.name).collect::<Vec<_>>().join(","),
+            );
+        } else if let Some(groups) = &self.groups {
             report.set("groups", groups.join(","));
         }
 
         let home = self.home.as_ref().unwrap_or(&user.home).clone();
-        if self.create_home && !paths::exists(&home) {
+        let is_placeholder = PLACEHOLDER_HOMES.contains(&home.as_str())
+            && context.has(Change::PlaceholderHomesStayAbsent);
+        if self.create_home && !is_placeholder && !paths::exists(&home) {
             let user = user.clone();
             plan.change(move |host, _| {
                 home::create(host, &home, self.skeleton.as_deref())?;
@@ -529,7 +583,7 @@ mod tests {
         args["name"] = "root".into();
         let user: User = from_args(args);
 
-        let tools = user.modification(&user.find().unwrap()).unwrap();
+        let tools = user.modification(&user.find().unwrap(), false).unwrap();
         tools
             .into_iter()
             .map(|tool| tool.into_words()[1..].join(" "))
@@ -538,7 +592,7 @@ mod tests {
 
     #[test]
     fn usermod_is_told_only_what_differs() {
-        assert!(changes(json!({"uid": 0, "group": "0", "move_home": true})).is_empty());
+        assert!(changes(json!({"uid": 0, "group": "0"})).is_empty());
         assert_eq!(
             changes(json!({"uid": 0, "shell": "/bin/odd"})),
             ["-s /bin/odd root"]

@@ -2,9 +2,10 @@
 
 use tine_utils::args::{Presence, Rule};
 use tine_utils::pattern::Pattern;
+use tine_utils::release::Change;
 use tine_utils::report::{Report, Result};
 
-use super::{Document, Edit, Style};
+use super::{Document, Edit, Style, compile};
 use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
 
@@ -26,19 +27,25 @@ args! {
 
 impl Module for Blockinfile {
     const OPTION_ORDER: &str = "path state marker block insertafter insertbefore create backup validate marker_begin \
-        marker_end append_newline prepend_newline";
+        marker_end append_newline prepend_newline encoding";
     const RESULT_ORDER: &str = "changed msg *";
     const RULES: &[Rule] = &[Rule::Exclusive(&["insertbefore", "insertafter"])];
+    const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
+
+    fn check_support(&self) -> Result<()> {
+        self.document.encoding().map(drop)
+    }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let (path, before) = (&self.document.path, self.document.read(&Charset::Utf8)?);
+        let path = &self.document.path;
+        let before = self.document.read(Style::Block, context)?;
         if before.is_none() && !self.create {
             return Err(failure!("Path {path} does not exist !").with("rc", 257));
         }
         if before.is_none() && self.state == Presence::Absent {
             return Ok(report!("changed": false, "msg": format!("File {path} not present")).into());
         }
-        let after = self.rewrite(before.as_deref().unwrap_or_default())?;
+        let after = self.rewrite(before.as_deref().unwrap_or_default(), context)?;
         let summary = match &before {
             Some(before) if *before == after => None,
             None => Some("File created".into()),
@@ -49,7 +56,7 @@ impl Module for Blockinfile {
             before,
             after,
             summary,
-            encoding: Charset::Utf8,
+
             style: Style::Block,
         };
         self.document.plan(edit, Report::default(), context)
@@ -61,16 +68,16 @@ impl Blockinfile {
         self.state == Presence::Present && !self.block.is_empty()
     }
 
-    fn rewrite(&self, text: &str) -> Result<String> {
+    fn rewrite(&self, text: &str, context: &Context) -> Result<String> {
         let mark = Pattern::for_bytes("{mark}")?;
         let begin = mark.sub(&self.marker_begin, &self.marker, 0)? + "\n";
         let end = mark.sub(&self.marker_end, &self.marker, 0)? + "\n";
-        let lines = split_lines(text);
+        let lines = split_lines(text, context);
         let last = |marker: &str| lines.iter().rposition(|line| *line == marker);
         let (from, to) = match last(&begin).zip(last(&end)) {
             Some((begin, end)) => (begin.min(end), begin.max(end) + 1),
             None => self
-                .position(text, &lines)
+                .position(text, &lines, context)
                 .map(|position| (position, position))?,
         };
         let is_present = self.state == Presence::Present;
@@ -96,14 +103,14 @@ impl Blockinfile {
     }
 
     /// The line before which a new block goes.
-    fn position(&self, text: &str, lines: &[&str]) -> Result<usize> {
+    fn position(&self, text: &str, lines: &[&str], context: &Context) -> Result<usize> {
         let (anchor, is_after) = match (self.insertafter.as_deref(), self.insertbefore.as_deref()) {
             (None, Some("BOF")) => return Ok(0),
             (None, Some(anchor)) => (anchor, false),
             (Some("EOF") | None, _) => return Ok(lines.len()),
             (Some(anchor), _) => (anchor, true),
         };
-        let pattern = Pattern::for_bytes(anchor)?;
+        let pattern = compile(anchor, context)?;
         let inline_flags = anchor
             .strip_prefix("(?")
             .and_then(|rest| rest.split_once(')'))
@@ -129,19 +136,23 @@ impl Blockinfile {
     }
 }
 
-/// Lines with their ends, of which a lone carriage return is one.
-fn split_lines(mut text: &str) -> Vec<&str> {
+/// Lines with their ends, of which Python knows more in text than in bytes.
+fn split_lines<'a>(mut text: &'a str, context: &Context) -> Vec<&'a str> {
+    let is_text = context.has(Change::EditsReadText);
+    let is_end = |letter| match letter {
+        '\r' | '\n' => true,
+        '\x0b' | '\x0c' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}' => is_text,
+        _ => false,
+    };
+
     let mut lines = Vec::new();
     while !text.is_empty() {
-        let ending = |start: usize| {
-            start
-                + if text[start..].starts_with("\r\n") {
-                    2
-                } else {
-                    1
-                }
+        let length = match text.match_indices(is_end).next() {
+            Some((start, _)) if text[start..].starts_with("\r\n") => start + 2,
+            Some((start, end)) => start + end.len(),
+            None => text.len(),
         };
-        let (line, rest) = text.split_at(text.find(['\r', '\n']).map_or(text.len(), ending));
+        let (line, rest) = text.split_at(length);
         lines.push(line);
         text = rest;
     }

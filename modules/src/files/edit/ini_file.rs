@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use tine_utils::args::{self, Arg, ArgumentSpec, Given, Presence, Rule};
 use tine_utils::paths;
 use tine_utils::report::{AtPath, Result};
+use tine_utils::stand_ins::Quirk;
 
 use crate::files::attributes::Attributes;
 use crate::files::write::{self, back_up};
@@ -60,13 +61,13 @@ const BLANKS: [char; 2] = [' ', '\t'];
 const COMMENT_MARKS: [char; 2] = ['#', ';'];
 
 /// What a line says about an option.
-#[derive(PartialEq)]
 struct Setting<'a> {
     is_active: bool,
+    has_sign: bool,
     value: &'a str,
 }
 
-fn setting<'a>(line: &'a str, option: &str) -> Option<Setting<'a>> {
+fn setting<'a>(line: &'a str, option: &str, context: &Context) -> Option<Setting<'a>> {
     let read = |text: &'a str, is_active| {
         let rest = text
             .trim_start_matches(BLANKS)
@@ -80,10 +81,16 @@ fn setting<'a>(line: &'a str, option: &str) -> Option<Setting<'a>> {
 
         Some(Setting {
             is_active,
+            has_sign: !rest.is_empty(),
             value: value.trim_start_matches(BLANKS).split('\n').next()?,
         })
     };
-    let commented = line.trim_start_matches(BLANKS).strip_prefix(COMMENT_MARKS);
+    let indents: &[char] = if context.has_quirk(Quirk::CommentsAtMargin) {
+        &[]
+    } else {
+        &BLANKS
+    };
+    let commented = line.trim_start_matches(indents).strip_prefix(COMMENT_MARKS);
     read(line, true).or_else(|| read(commented?, false))
 }
 
@@ -111,7 +118,7 @@ impl Module for IniFile {
             false => return Err(failure!("Destination {target} does not exist!").with("rc", 257)),
         };
 
-        let (after, summary) = self.edit(&before, &conditions)?;
+        let (after, summary) = self.edit(&before, &conditions, context)?;
         let header = format!("{} (content)", self.path);
         let shown = |text| if context.diff { text } else { "" };
 
@@ -175,7 +182,12 @@ impl IniFile {
     }
 
     /// The new text, and what was done.
-    fn edit(&self, text: &str, conditions: &[Condition]) -> Result<(String, Option<&'static str>)> {
+    fn edit(
+        &self,
+        text: &str,
+        conditions: &[Condition],
+        context: &Context,
+    ) -> Result<(String, Option<&'static str>)> {
         // The options before the first section get a stand-in for a header, and an empty file gets
         // an empty line.
         let body = text.strip_suffix('\n').unwrap_or(text).split('\n');
@@ -191,14 +203,14 @@ impl IniFile {
             values.extend(Some(value).filter(|value| !values.contains(value)));
         }
 
-        let summary = match (self.find_section(&lines, conditions), self.state) {
+        let summary = match (self.find_section(&lines, conditions, context), self.state) {
             (None, Presence::Absent) => None,
             (None, Presence::Present) => Some(self.add_section(&mut lines, values, conditions)?),
             (Some(place), state) => {
                 let mut section = lines[place.clone()].to_vec();
                 let summary = match state {
-                    Presence::Present => self.put(&mut section, values)?,
-                    Presence::Absent => self.remove(&mut section, &values),
+                    Presence::Present => self.put(&mut section, values, context)?,
+                    Presence::Absent => self.remove(&mut section, &values, context),
                 };
                 lines.splice(place, section);
                 summary
@@ -207,9 +219,17 @@ impl IniFile {
         Ok((lines.into_iter().skip(1).collect(), summary))
     }
 
-    fn find_section(&self, lines: &[String], conditions: &[Condition]) -> Option<Range<usize>> {
+    fn find_section(
+        &self,
+        lines: &[String],
+        conditions: &[Condition],
+        context: &Context,
+    ) -> Option<Range<usize>> {
+        let takes_last = context.has_quirk(Quirk::LastOfTwinSections);
+        let is_exact = context.has_quirk(Quirk::ExactHeaders);
         let is_named = |start: usize| match self.section.given() {
             None => start == 0,
+            Some(name) if is_exact => lines[start].starts_with(&format!("[{name}]")),
             Some(name) => (lines[start][1..].trim_start().strip_prefix(name.trim()))
                 .is_some_and(|rest| rest.trim_start().starts_with(']')),
         };
@@ -217,7 +237,7 @@ impl IniFile {
         let meets = |section: &[String], condition: &Condition| {
             let mut found = section
                 .iter()
-                .filter_map(|line| setting(line, &condition.option));
+                .filter_map(|line| setting(line, &condition.option, context));
             let wanted = condition.wanted.all();
             found.any(|setting| wanted.is_empty() || wanted.contains(&setting.value))
         };
@@ -229,7 +249,8 @@ impl IniFile {
         let mut named = starts
             .windows(2)
             .map(|pair| pair[0]..pair[1])
-            .filter(|place| is_named(place.start));
+            .filter(|place| is_named(place.start))
+            .filter(|place| !takes_last || place.end == lines.len() || !is_named(place.end));
         named.find(|place| {
             conditions
                 .iter()
@@ -302,6 +323,7 @@ impl IniFile {
         &self,
         section: &mut Vec<String>,
         mut values: Vec<&str>,
+        context: &Context,
     ) -> Result<Option<&'static str>> {
         let takes_over = self.exclusive && !self.allow_no_value;
         let option = match self.option.given() {
@@ -313,9 +335,11 @@ impl IniFile {
         let before = section.clone();
         let mut others = Vec::new();
         let mut has_bare = false;
+        let may_be_bare = self.allow_no_value
+            && (values.is_empty() || !context.has_quirk(Quirk::BareOnlyIfAsked));
         for (index, line) in before.iter().enumerate() {
-            let Some(found) =
-                setting(line, option).filter(|it| it.is_active || self.modify_inactive_option)
+            let Some(found) = setting(line, option, context)
+                .filter(|it| it.is_active || self.modify_inactive_option)
             else {
                 continue;
             };
@@ -323,19 +347,23 @@ impl IniFile {
                 let value = Some(values.remove(place))
                     .filter(|value| !value.is_empty() || !self.allow_no_value);
                 has_bare |= value.is_none();
-                self.rewrite(&mut section[index], option, value);
-            } else if values.is_empty() && self.allow_no_value {
-                self.rewrite(&mut section[index], option, None);
+                self.rewrite(&mut section[index], option, value, context);
+            } else if values.is_empty() && may_be_bare {
+                self.rewrite(&mut section[index], option, None, context);
                 has_bare = true;
                 break;
-            } else if takes_over {
+            } else if takes_over
+                && (found.is_active
+                    || found.has_sign
+                    || !context.has_quirk(Quirk::KeepsBareComments))
+            {
                 others.push(index);
             }
         }
 
         let surplus = others.split_off(others.len().min(values.len()));
         for (index, value) in others.iter().zip(values.drain(..others.len())) {
-            self.rewrite(&mut section[*index], option, Some(value));
+            self.rewrite(&mut section[*index], option, Some(value), context);
         }
 
         surplus
@@ -343,7 +371,7 @@ impl IniFile {
             .rev()
             .for_each(|index| drop(section.remove(index)));
 
-        let added = if values.is_empty() && has_bare {
+        let added = if values.is_empty() && (has_bare || !may_be_bare) {
             Vec::new()
         } else {
             self.lines(option, &values)
@@ -367,14 +395,21 @@ impl IniFile {
         Ok(summary)
     }
 
-    fn rewrite(&self, line: &mut String, option: &str, value: Option<&str>) {
+    fn rewrite(&self, line: &mut String, option: &str, value: Option<&str>, context: &Context) {
         let new = self.line(option, value);
-        if !self.ignore_spaces || setting(line, option) != setting(&new, option) {
+        let meaning =
+            |line| setting(line, option, context).map(|found| (found.is_active, found.value));
+        if !self.ignore_spaces || meaning(line) != meaning(&new) {
             *line = new;
         }
     }
 
-    fn remove(&self, section: &mut Vec<String>, values: &[&str]) -> Option<&'static str> {
+    fn remove(
+        &self,
+        section: &mut Vec<String>,
+        values: &[&str],
+        context: &Context,
+    ) -> Option<&'static str> {
         let Some(option) = self.option.given() else {
             section.clear();
             return Some("section removed");
@@ -383,7 +418,7 @@ impl IniFile {
         let is_unwanted =
             |found: Setting| found.is_active && (self.exclusive || values.contains(&found.value));
         let count = section.len();
-        section.retain(|line| !setting(line, option).is_some_and(is_unwanted));
+        section.retain(|line| !setting(line, option, context).is_some_and(is_unwanted));
         (section.len() < count).then_some("option changed")
     }
 }

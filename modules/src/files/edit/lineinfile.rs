@@ -4,7 +4,7 @@ use tine_utils::args::{Presence, Rule};
 use tine_utils::pattern::Pattern;
 use tine_utils::report::Result;
 
-use super::{Document, Edit, Style};
+use super::{Document, Edit, Style, compile};
 use crate::host::charset::Charset;
 use crate::module::{Context, Module, Plan};
 
@@ -24,7 +24,7 @@ args! {
 }
 
 impl Module for Lineinfile {
-    const OPTION_ORDER: &str = "path state regexp search_string line insertafter insertbefore backrefs create backup \
+    const OPTION_ORDER: &str = "path state regexp search_string line encoding insertafter insertbefore backrefs create backup \
         firstmatch validate";
     const RESULT_ORDER: &str = "changed found msg backup *";
     const RULES: &[Rule] = &[
@@ -32,11 +32,20 @@ impl Module for Lineinfile {
         Rule::Exclusive(&["regexp", "search_string"]),
         Rule::Exclusive(&["backrefs", "search_string"]),
     ];
+    const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
+
+    fn check_support(&self) -> Result<()> {
+        self.document.encoding().map(drop)
+    }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         self.warn_of_empty_search(context);
-        let before = self.document.read(&Charset::Utf8)?;
-        let regexp = self.regexp.as_deref().map(Pattern::for_bytes).transpose()?;
+        let before = self.document.read(Style::Line, context)?;
+        let regexp = self
+            .regexp
+            .as_deref()
+            .map(|source| compile(source, context))
+            .transpose()?;
         let mut lines: Vec<String> = before
             .iter()
             .flat_map(|text| text.split_inclusive('\n'))
@@ -54,7 +63,7 @@ impl Module for Lineinfile {
                 );
             }
             (Presence::Present, Some(line)) => self
-                .put(line, regexp.as_ref(), &mut lines)?
+                .put(line, regexp.as_ref(), &mut lines, context)?
                 .map(str::to_owned),
             (Presence::Absent, None) if regexp.is_none() && self.search_string.is_none() => {
                 bail!("one of line, search_string, or regexp is required with state=absent")
@@ -72,7 +81,7 @@ impl Module for Lineinfile {
             before,
             after: lines.concat(),
             summary,
-            encoding: Charset::Utf8,
+
             style: Style::Line,
         };
         self.document.plan(edit, report, context)
@@ -123,8 +132,9 @@ impl Lineinfile {
         line: &str,
         regexp: Option<&Pattern>,
         lines: &mut Vec<String>,
+        context: &Context,
     ) -> Result<Option<&'static str>> {
-        let anchor = self.anchor()?;
+        let anchor = self.anchor(context)?;
         let mut order: Vec<usize> = (0..lines.len()).collect();
         if !self.firstmatch {
             order.reverse();
@@ -164,7 +174,7 @@ impl Lineinfile {
         })
     }
 
-    fn anchor(&self) -> Result<Option<Pattern>> {
+    fn anchor(&self, context: &Context) -> Result<Option<Pattern>> {
         let after = self
             .insertafter
             .as_deref()
@@ -173,7 +183,10 @@ impl Lineinfile {
             .insertbefore
             .as_deref()
             .filter(|text| !["", "BOF"].contains(text));
-        Ok(after.or(before).map(Pattern::for_bytes).transpose()?)
+        after
+            .or(before)
+            .map(|source| compile(source, context))
+            .transpose()
     }
 
     fn insert(

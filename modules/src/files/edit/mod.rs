@@ -12,6 +12,8 @@ use std::io::ErrorKind;
 use serde_json::{Value, json};
 use tine_utils::args::Given;
 use tine_utils::paths;
+use tine_utils::pattern::{Flags, Pattern};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Report, Result};
 
 use super::attributes::Attributes;
@@ -30,6 +32,7 @@ args! {
         #[path] #[aliases("dest", "destfile", "name")] path: String,
         backup: bool = false,
         validate: Option<String>,
+        encoding: String = "utf-8",
         attributes: Attributes,
     }
 }
@@ -40,7 +43,6 @@ struct Edit {
     after: String,
     /// What was done; `None` leaves the content alone.
     summary: Option<String>,
-    encoding: Charset,
     style: Style,
 }
 
@@ -53,20 +55,36 @@ enum Style {
 }
 
 impl Document {
+    fn encoding(&self) -> Result<Charset> {
+        Charset::named(&self.encoding)
+    }
+
     /// The text of the file, if there is one.
-    fn read(&self, encoding: &Charset) -> Result<Option<String>> {
-        match fs::read(&self.path) {
+    fn read(&self, style: Style, context: &Context) -> Result<Option<String>> {
+        let bytes = match fs::read(&self.path) {
             Err(error) if error.kind() == ErrorKind::IsADirectory => {
-                Err(failure!("Path {} is a directory !", self.path).with("rc", 256))
+                return Err(failure!("Path {} is a directory !", self.path).with("rc", 256));
             }
-            Err(_) if !paths::exists(&self.path) => Ok(None),
-            outcome => encoding.decode(&outcome.at(&self.path)?).map(Some),
+            Err(_) if !paths::exists(&self.path) => return Ok(None),
+            outcome => outcome.at(&self.path)?,
+        };
+        if !context.has(Change::EditsReadText) {
+            return self.encoding()?.decode(&bytes).map(Some);
         }
+
+        let text = self
+            .encoding()?
+            .decode_strictly(&bytes)
+            .map_err(|cause| failure!("Cannot read {} as text: {cause}", self.path))?;
+        Ok(Some(if style != Style::Block && text.contains('\r') {
+            paths::with_plain_newlines(&text)
+        } else {
+            text
+        }))
     }
 
     fn plan<'a>(&'a self, edit: Edit, report: Report, context: &'a Context) -> Result<Plan<'a>> {
         let mut plan = Plan::from(report.with("changed", false));
-        let content = edit.encoding.encode(&edit.after)?;
 
         let diff = self.diff(&edit, context);
         if edit.style != Style::Replace || context.diff && edit.summary.is_some() {
@@ -74,6 +92,10 @@ impl Document {
         }
 
         if edit.summary.is_some() {
+            let content = match context.has(Change::EditsReadText) {
+                true => self.encoding()?.encode_strictly(&edit.after),
+                false => self.encoding()?.encode(&edit.after),
+            };
             let backs_up = self.backup && edit.before.is_some();
             let backup_key = if edit.style == Style::Line {
                 "backup"
@@ -81,6 +103,7 @@ impl Document {
                 "backup_file"
             };
             plan.change(move |host, report| {
+                let content = content?;
                 if backs_up {
                     report.set(backup_key, back_up(host, &self.path)?);
                 }
@@ -172,4 +195,13 @@ impl Document {
         }
         Ok(report)
     }
+}
+
+/// A pattern of `lineinfile` or `blockinfile`.
+fn compile(source: &str, context: &Context) -> Result<Pattern> {
+    let flags = Flags {
+        ascii: !context.has(Change::EditsReadText),
+        ..Flags::default()
+    };
+    Ok(Pattern::new(source, flags)?)
 }

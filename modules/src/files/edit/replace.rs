@@ -17,7 +17,6 @@ args! {
         replace: String = "",
         after: Option<String>,
         before: Option<String>,
-        encoding: String = "utf-8",
     }
 }
 
@@ -27,13 +26,15 @@ impl Module for Replace {
     const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
-        Charset::named(&self.encoding).map(drop)
+        self.document.encoding().map(drop)
     }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let encoding = Charset::named(&self.encoding)?;
         let missing = || failure!("Path {} does not exist !", self.document.path).with("rc", 257);
-        let text = self.document.read(&encoding)?.ok_or_else(missing)?;
+        let text = self
+            .document
+            .read(Style::Replace, context)?
+            .ok_or_else(missing)?;
         let range = match self.bounds() {
             None => 0..text.len(),
             Some(bounds) if let Some(range) = section(&bounds, &text)? => range,
@@ -61,7 +62,6 @@ impl Module for Replace {
             before: Some(text),
             after,
             summary,
-            encoding,
             style: Style::Replace,
         };
         self.document.plan(edit, report!("rc": 0), context)

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tine_utils::os::clock;
 use tine_utils::report::Result;
+use tine_utils::{paths, shlex};
 
 use super::tool;
 use crate::module::{Context, RunOn, WritableHost};
@@ -77,19 +78,29 @@ pub fn update(
     )
 }
 
-/// Fetches the lists again. `damage` is what apt has said of those that it cannot read.
-pub fn repair(host: &WritableHost, damage: &str) -> Result<()> {
+/// Whether the folder for the lists is gone, as in some container images.
+pub fn is_missing() -> Result<bool> {
+    if paths::is_dir("/var/lib/apt/lists") {
+        return Ok(false);
+    }
+
+    let assignment = tool("apt-config")?
+        .args(["shell", "LISTS", "Dir::State::Lists/d"])
+        .query_checked()?
+        .stdout;
+    let folder = shlex::split(&assignment)?.concat();
+    Ok(!paths::is_dir(folder.trim_start_matches("LISTS=")))
+}
+
+/// Fetches the lists again. A failure's message starts with `complaint`.
+pub fn repair(host: &WritableHost, complaint: &str) -> Result<()> {
     let update = tool("apt-get")?.args(["update", "-q"]);
     let mut output = update.run_on(host)?;
     if !output.succeeded() {
         output = update.run_on(host)?;
     }
     if !output.succeeded() {
-        let said = output.stdout + &output.stderr;
-        let failure = failure!(
-            "Updating the cache to correct corrupt package lists failed:\n{damage}\n{said}"
-        );
-        return Err(failure.with("rc", output.rc));
+        return Err(failure!("{complaint}{}{}", output.stdout, output.stderr).with("rc", output.rc));
     }
     Ok(())
 }

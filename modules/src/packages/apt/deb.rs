@@ -2,10 +2,11 @@
 
 use serde_json::json;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{Report, Result};
 
 use super::{Apt, policy, summary, tool};
-use crate::module::{Context, Plan, Scratch, WritableHost};
+use crate::module::{Context, Plan, RunOn, Scratch, WritableHost};
 use crate::network::download;
 use crate::packages::dpkg::{self, Database, Paragraph};
 use crate::packages::version;
@@ -31,7 +32,7 @@ impl Apt {
             let control = control
                 .map_err(|cause| failure!("Unable to install package: {cause}"))?
                 .stdout;
-            if let Some(dependencies) = self.missing_for(Paragraph(&control), &database)? {
+            if let Some(dependencies) = self.missing_for(Paragraph(&control), &database, context)? {
                 needed.extend(dependencies);
                 pending.push(file);
             }
@@ -62,13 +63,26 @@ impl Apt {
         let specs: Vec<&str> = needed.iter().map(String::as_str).collect();
 
         let (names, arguments) = options
-            .resolver(&dpkg::read_status()?)
+            .resolver(&dpkg::read_status()?, context)
             .installation(&specs)?;
-        options.install(host, &names, &arguments, context)
+        let report = options.install(host, &names, &arguments, context)?;
+
+        if let Some(host) = host
+            && !names.is_empty()
+            && context.has(Change::DebDependenciesAreAutomatic)
+        {
+            tool("apt-mark")?.arg("auto").args(names).check_on(host)?;
+        }
+        Ok(report)
     }
 
     /// The packages to install first; `None` if this version is installed already.
-    fn missing_for(&self, control: Paragraph, database: &Database) -> Result<Option<Vec<String>>> {
+    fn missing_for(
+        &self,
+        control: Paragraph,
+        database: &Database,
+        context: &Context,
+    ) -> Result<Option<Vec<String>>> {
         let current = database
             .get(&database.name_of(control))
             .filter(|package| package.is_unpacked());
@@ -83,15 +97,18 @@ impl Apt {
                 .and_then(|()| check_dependents(control, database))?,
         }
 
-        let recommends = if self.install_recommends == Some(true) {
-            control.list("Recommends")
-        } else {
-            Vec::new()
-        };
+        let mut clauses = requirements(control);
+        let mut recommends = Vec::new();
+        if self.install_recommends == Some(true) && context.has(Change::DebTakesRecommends) {
+            recommends = control.list("Recommends");
+        }
+        if !context.has(Change::DebRecommendsAreOptional) {
+            clauses.append(&mut recommends);
+        }
 
         let architecture = database.architecture_of(control);
         let mut missing = Vec::new();
-        for clause in requirements(control).into_iter().chain(recommends) {
+        for clause in clauses {
             let choices: Vec<Relation> = clause.split('|').map(Relation::parse).collect();
             if choices
                 .iter()
@@ -105,6 +122,10 @@ impl Apt {
                 None if self.force => {}
                 None => bail!("Dependency is not satisfiable: {clause}\n"),
             }
+        }
+
+        for clause in recommends {
+            missing.extend(recommended(&clause, database)?);
         }
         Ok(Some(missing))
     }
@@ -297,6 +318,28 @@ impl<'a> Relation<'a> {
             },
         )
     }
+}
+
+/// The first choice that is a real package of a fitting version. As in Ansible, one that is
+/// installed is named too, unless it is there in a version that the clause asks for.
+fn recommended(clause: &str, database: &Database) -> Result<Option<String>> {
+    for choice in clause.split('|').map(Relation::parse) {
+        let installed = database
+            .installed(choice.name)
+            .map(|package| package.version());
+        if choice.bound.is_some() && choice.accepts(installed) {
+            break;
+        }
+
+        let offer = policy::offers(&[choice.name], None)?.remove(choice.name);
+        if offer
+            .and_then(|offer| offer.candidate)
+            .is_some_and(|version| choice.accepts(Some(&version)))
+        {
+            return Ok(Some(choice.name.to_owned()));
+        }
+    }
+    Ok(None)
 }
 
 /// What to ask apt for, to meet one of the choices.

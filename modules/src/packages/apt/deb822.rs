@@ -3,8 +3,9 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use tine_utils::args::Presence;
+use tine_utils::args::{Presence, Rule};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::repr;
 
@@ -25,6 +26,8 @@ args! {
         components: Option<Vec<String>>,
         date_max_future: Option<i64>,
         enabled: Option<bool>,
+        exclude: Option<Vec<String>>,
+        include: Option<Vec<String>>,
         inrelease_path: Option<String>,
         languages: Option<Vec<String>>,
         name: String,
@@ -38,14 +41,26 @@ args! {
         mode: Value = "0644",
         state: Presence = "present",
     }
+    without_effect {
+        install_python_debian: bool = false,
+    }
 }
 
 const KEYRINGS: &str = "/etc/apt/keyrings";
 
+fn sources_file(slug: &str) -> String {
+    format!("/etc/apt/sources.list.d/{slug}.sources")
+}
+
 impl Module for Deb822Repository {
+    const OPTION_ORDER: &str = "allow_downgrade_to_insecure allow_insecure allow_weak architectures by_hash \
+        check_date check_valid_until components date_max_future enabled exclude include inrelease_path \
+        install_python_debian";
+    const RULES: &[Rule] = &[Rule::Exclusive(&["exclude", "include"])];
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        let slug = self.slug();
-        let dest = format!("/etc/apt/sources.list.d/{slug}.sources");
+        let slug = self.slug(context);
+        let dest = sources_file(&slug);
         let key_path = |extension| format!("{KEYRINGS}/{slug}.{extension}");
 
         let mut plan = Plan::from(
@@ -85,7 +100,7 @@ impl Module for Deb822Repository {
             files.push((path, key, 0o644.into()));
         }
 
-        let text = self.render(key_file.as_ref().or(self.signed_by.as_ref()));
+        let text = self.render(key_file.as_ref().or(self.signed_by.as_ref()), context);
         plan.report
             .merge(report!("repo": text, "key_filename": key_file));
         files.push((dest, text.into_bytes(), self.mode.clone()));
@@ -104,7 +119,17 @@ impl Module for Deb822Repository {
 }
 
 impl Deb822Repository {
-    fn slug(&self) -> String {
+    /// A file that has the older kind of name keeps it.
+    fn slug(&self, context: &Context) -> String {
+        let plain = self.plain_slug();
+        if context.has(Change::Deb822KeepsName) && !paths::exists(sources_file(&plain)) {
+            self.name.replace(' ', "-")
+        } else {
+            plain
+        }
+    }
+
+    fn plain_slug(&self) -> String {
         let mut letters: Vec<char> = self
             .name
             .to_lowercase()
@@ -136,16 +161,32 @@ impl Deb822Repository {
         fs::read(&path).at(path).map(Some)
     }
 
-    fn render(&self, signed_by: Option<&String>) -> String {
+    fn render(&self, signed_by: Option<&String>, context: &Context) -> String {
         let fields = report! {
             "Allow-Downgrade-To-Insecure": self.allow_downgrade_to_insecure, "Allow-Insecure": self.allow_insecure,
             "Allow-Weak": self.allow_weak, "Architectures": self.architectures, "By-Hash": self.by_hash,
             "Check-Date": self.check_date, "Check-Valid-Until": self.check_valid_until, "Components": self.components,
-            "Date-Max-Future": self.date_max_future, "Enabled": self.enabled, "Inrelease-Path": self.inrelease_path,
+            "Date-Max-Future": self.date_max_future, "Enabled": self.enabled, "Exclude": self.exclude,
+            "Include": self.include, "Inrelease-Path": self.inrelease_path,
             "Languages": self.languages, "X-Repolib-Name": self.name, "Pdiffs": self.pdiffs, "Signed-By": signed_by,
             "Suites": self.suites, "Targets": self.targets, "Trusted": self.trusted, "Types": self.types,
             "URIs": self.uris,
         };
+
+        let mut fields = Vec::from_iter(fields);
+        if !context.has(Change::Deb822FieldsSorted) {
+            let given = context.given_args();
+            fields.sort_by_cached_key(|(field, _)| {
+                let option = field
+                    .trim_start_matches("X-Repolib-")
+                    .to_lowercase()
+                    .replace('-', "_");
+                given
+                    .keys()
+                    .position(|name| *name == option)
+                    .unwrap_or(given.len())
+            });
+        }
 
         let render = |(name, value): (String, Value)| {
             let text = match &value {

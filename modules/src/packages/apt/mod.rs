@@ -15,6 +15,7 @@ use tine_utils::args::{Given, Rule};
 use tine_utils::call::Reason;
 use tine_utils::os::process::{Output, Program, which};
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Failure, Report, Result};
 
 use self::cache::Retries;
@@ -92,7 +93,9 @@ impl Apt {
         let damage = policy::damage()?.ok_or(failure)?;
 
         let mut plan = Plan::default();
-        plan.act_even_in_check_mode(move |host, _| cache::repair(host, &damage));
+        let complaint =
+            format!("Updating the cache to correct corrupt package lists failed:\n{damage}\n");
+        plan.act_even_in_check_mode(move |host, _| cache::repair(host, &complaint));
         plan.then(|plan| {
             *plan = self.converge(context);
             Ok(())
@@ -116,10 +119,19 @@ impl Apt {
         let mut plan = Plan::default();
         if self.clean {
             plan = Plan::simulated(|host| clean(host, context));
-            if !self.has_work() {
+            if !self.has_work() && context.has(Change::AptCleanIsChange) {
                 return plan;
             }
         }
+
+        plan.then(|plan| {
+            if context.has(Change::AptMakesMissingLists) && cache::is_missing()? {
+                plan.act_even_in_check_mode(|host, _| {
+                    cache::repair(host, "Failed to recreate the cache: ")
+                });
+            }
+            Ok(())
+        });
 
         plan.then(|plan| self.plan_update(plan, context));
         plan.then(|plan| {
@@ -208,7 +220,7 @@ impl Apt {
 
     fn plan_installation<'a>(&'a self, specs: &[&str], context: &'a Context) -> Result<Plan<'a>> {
         let status = dpkg::read_status()?;
-        let resolver = self.resolver(&status);
+        let resolver = self.resolver(&status, context);
         let (names, arguments) = resolver.installation(specs)?;
         if arguments.is_empty() && marked_automatic(&names, &resolver.database).is_empty() {
             return Ok(report!("changed": false).into());
@@ -220,7 +232,9 @@ impl Apt {
     }
 
     fn plan_removal<'a>(&'a self, specs: &[&str], context: &'a Context) -> Result<Plan<'a>> {
-        let arguments = self.resolver(&dpkg::read_status()?).removal(specs)?;
+        let arguments = self
+            .resolver(&dpkg::read_status()?, context)
+            .removal(specs)?;
         if arguments.is_empty() {
             return Ok(report!("changed": false).into());
         }
@@ -230,23 +244,29 @@ impl Apt {
         }))
     }
 
-    fn resolver<'a>(&'a self, status: &'a str) -> Resolver<'a> {
+    fn resolver<'a>(&'a self, status: &'a str, context: &Context) -> Resolver<'a> {
         Resolver {
             options: self,
             database: Database::new(status),
+            heeds_least: context.has(Change::AptHeedsLeastVersion),
         }
     }
 }
 
-const NOTHING_DONE: [&str; 2] = [
-    "\n0 upgraded, 0 newly installed, 0 to remove",
-    "\n0 packages upgraded, 0 newly installed, 0 to remove",
+const NOTHING_INSTALLED: [&str; 2] = [
+    "\n0 upgraded, 0 newly installed",
+    "\n0 packages upgraded, 0 newly installed",
 ];
 
-fn did_something(output: &Output) -> bool {
-    !NOTHING_DONE
+fn did_something(output: &Output, context: &Context) -> bool {
+    let removals = if context.has(Change::UpgradeCountsRemovals) {
+        ", 0 to remove"
+    } else {
+        ""
+    };
+    !NOTHING_INSTALLED
         .iter()
-        .any(|words| output.stdout.contains(words))
+        .any(|words| output.stdout.contains(&format!("{words}{removals}")))
 }
 
 /// One of apt's or dpkg's programs, set to ask no questions.
@@ -305,7 +325,7 @@ impl Apt {
                 .args([if builds { "build-dep" } else { "install" }, "--"])
                 .args(arguments);
             let output = self.run(host, &command, &command.line())?;
-            report = outcome(&output, !builds || did_something(&output), context);
+            report = outcome(&output, !builds || did_something(&output, context), context);
         }
 
         if let Some(host) = host {
@@ -325,7 +345,7 @@ impl Apt {
             .flag("--auto-remove", self.autoremove)
             .flag(
                 "--allow-change-held-packages",
-                self.allow_change_held_packages,
+                self.allow_change_held_packages && context.has(Change::AptRemovesHeld),
             )
             .args(["remove", "--"])
             .args(arguments);
@@ -402,7 +422,7 @@ impl Apt {
         let command = command.flag("--allow-unauthenticated", self.allow_unauthenticated);
         let command = command.option("-t", self.default_release.given());
         let output = self.run(host, &command, &command.line())?;
-        let report = if did_something(&output) {
+        let report = if did_something(&output, context) {
             outcome(&output, true, context)
         } else {
             report!("changed": false, "stdout": output.stdout, "stderr": output.stderr)

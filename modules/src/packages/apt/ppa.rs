@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 use tine_utils::os::process::{Program, ask, which};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::{paths, surrogates};
 
-use crate::module::{RunOn, WritableHost};
+use crate::module::{Context, RunOn, WritableHost};
 use crate::network;
 
 const KEY_SERVER: [&str; 3] = ["--no-tty", "--keyserver", "hkp://keyserver.ubuntu.com:80"];
@@ -29,9 +30,13 @@ impl<'a> Ppa<'a> {
         })
     }
 
-    pub fn source(&self, release: &str) -> String {
+    pub fn source(&self, release: &str, context: &Context) -> String {
+        let server = match context.has(Change::PpaOverHttps) {
+            true => "https://ppa.launchpadcontent.net",
+            false => "http://ppa.launchpad.net",
+        };
         format!(
-            "deb https://ppa.launchpadcontent.net/{}/{}/ubuntu {release} main",
+            "deb {server}/{}/{}/ubuntu {release} main",
             self.owner, self.name
         )
     }

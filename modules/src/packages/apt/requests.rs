@@ -68,6 +68,8 @@ impl<'a> Request<'a> {
 pub struct Resolver<'a> {
     pub options: &'a Apt,
     pub database: Database<'a>,
+    /// Whether a version that is too old for `name>=version` is no candidate.
+    pub heeds_least: bool,
 }
 
 impl Resolver<'_> {
@@ -130,8 +132,9 @@ impl Resolver<'_> {
             .map(|package| package.version());
         let is_acceptable = current.is_some_and(|version| request.accepts(version));
 
-        let is_step = |best: &&String| {
-            current.is_none_or(|current| current != *best && request.accepts(best))
+        let is_step = |best: &&String| match current {
+            Some(current) => current != *best && request.accepts(best),
+            None => request.accepts(best) || !self.heeds_least,
         };
         let name = request.name;
         Ok(match (request.best(offer).filter(is_step), request.bound) {
@@ -226,10 +229,18 @@ mod tests {
     Package: curl\nStatus: install ok installed\nArchitecture: amd64\nVersion: 7.88\n\n\
     Package: gone\nStatus: deinstall ok config-files\nArchitecture: all\nVersion: 1\n";
 
+    fn resolver(options: &Apt) -> Resolver<'_> {
+        Resolver {
+            options,
+            database: Database::new(STATUS),
+            heeds_least: true,
+        }
+    }
+
     #[test]
     fn what_dpkg_has_in_a_fitting_version_is_settled() {
         let apt: Apt = from_args(json!({}));
-        let resolver = apt.resolver(STATUS);
+        let resolver = resolver(&apt);
         let is_settled = |spec| resolver.is_settled(&Request::parse(spec));
 
         for spec in ["curl", "curl:amd64", "curl=7.88", "curl>=7"] {
@@ -244,7 +255,7 @@ mod tests {
     fn configuration_that_is_left_goes_only_with_purge() {
         let removal = |purge| {
             let apt: Apt = from_args(json!({"state": "absent", "purge": purge}));
-            apt.resolver(STATUS)
+            resolver(&apt)
                 .removal(&["curl", "gone", "unknown"])
                 .unwrap()
         };

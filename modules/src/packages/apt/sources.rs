@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use tine_utils::args::{Given, Presence};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 use tine_utils::{paths, shlex, surrogates};
 
@@ -71,7 +72,7 @@ struct Line {
 type Lists = BTreeMap<String, Vec<Line>>;
 
 impl Line {
-    fn parse(text: &str) -> Self {
+    fn parse(text: &str, context: &Context) -> Self {
         let (is_enabled, text) = text
             .trim()
             .strip_prefix('#')
@@ -86,7 +87,7 @@ impl Line {
             source: source.trim().to_owned(),
             comment: comment.trim().to_owned(),
         };
-        if line.is_source() {
+        if line.is_source() && !context.has(Change::SourceLinesAreChecked) {
             line.source = source.split_whitespace().collect::<Vec<_>>().join(" ");
         }
         line
@@ -97,6 +98,19 @@ impl Line {
             self.source.split_whitespace().next(),
             Some("deb" | "deb-src")
         )
+    }
+
+    /// Whether it has an address, and either a suite with components or a folder without.
+    fn is_complete(&self) -> bool {
+        let words: Vec<&str> = self.source.split_whitespace().skip(1).collect();
+        let options = match words.first() {
+            Some(first) if first.starts_with('[') => words
+                .iter()
+                .position(|word| word.ends_with(']'))
+                .map_or(words.len(), |last| last + 1),
+            _ => 0,
+        };
+        matches!(&words[options..], [_, suite, components @ ..] if suite.ends_with('/') == components.is_empty())
     }
 }
 
@@ -109,7 +123,7 @@ fn render(lines: &[Line]) -> String {
     lines.iter().map(render).collect()
 }
 
-fn read_lists(places: &Places) -> Lists {
+fn read_lists(places: &Places, context: &Context) -> Lists {
     let files = [places.main_list.clone()]
         .into_iter()
         .chain(paths::glob(&format!("{}/*.list", places.folder)));
@@ -117,7 +131,7 @@ fn read_lists(places: &Places) -> Lists {
         Some((
             paths::read_verbatim(&path)?
                 .lines()
-                .map(Line::parse)
+                .map(|line| Line::parse(line, context))
                 .collect::<Vec<_>>(),
             path,
         ))
@@ -135,7 +149,7 @@ impl Module for AptRepository {
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         let places = Places::find()?;
-        let before = read_lists(&places);
+        let before = read_lists(&places, context);
         let after = self.edit(before.clone(), &places.folder, context)?;
         let only_in = |one: &Lists, other: &Lists| {
             one.keys()
@@ -175,7 +189,7 @@ impl Module for AptRepository {
             if let Some(ppa) = Ppa::parse(&self.repo).filter(|_| self.state == Presence::Present)
                 && let Some(fingerprint) = ppa.missing_key(self.validate_certs)?
             {
-                plan.change(move |host, _| ppa.trust(host, &fingerprint, &self.release()));
+                plan.change(move |host, _| ppa.trust(host, &fingerprint, &self.release(context)));
             }
 
             plan.change(move |host, _| {
@@ -193,20 +207,24 @@ impl Module for AptRepository {
 }
 
 impl AptRepository {
-    fn release(&self) -> String {
-        self.codename
-            .given()
-            .map_or_else(|| distribution::fact("distribution_release"), str::to_owned)
+    fn release(&self, context: &Context) -> String {
+        self.codename.given().map_or_else(
+            || distribution::fact("distribution_release", context),
+            str::to_owned,
+        )
     }
 
-    fn source(&self) -> Result<String> {
+    fn source(&self, context: &Context) -> Result<String> {
         if let Some(ppa) = Ppa::parse(&self.repo) {
-            return Ok(ppa.source(&self.release()));
+            return Ok(ppa.source(&self.release(context), context));
         }
 
-        match Line::parse(&self.repo) {
+        let is_valid = |line: &Line| {
+            line.is_source() && (line.is_complete() || !context.has(Change::SourceLinesAreChecked))
+        };
+        match Line::parse(&self.repo, context) {
             _ if self.repo.is_empty() => bail!("Please set argument 'repo' to a non-empty value"),
-            line if line.is_enabled && line.is_source() => Ok(line.source),
+            line if line.is_enabled && is_valid(&line) => Ok(line.source),
             _ => bail!(
                 "Invalid repository string: {}",
                 self.repo.trim().trim_start_matches('#')
@@ -215,7 +233,7 @@ impl AptRepository {
     }
 
     fn edit(&self, mut lists: Lists, folder: &str, context: &Context) -> Result<Lists> {
-        let source = self.source()?;
+        let source = self.source(context)?;
         if self.state == Presence::Absent {
             lists
                 .values_mut()
@@ -233,7 +251,8 @@ impl AptRepository {
             return Ok(lists);
         }
 
-        let short = Ppa::parse(&self.repo).map(|_| format!("deb {}_{}", self.repo, self.release()));
+        let short =
+            Ppa::parse(&self.repo).map(|_| format!("deb {}_{}", self.repo, self.release(context)));
         let name = self
             .filename
             .clone()
@@ -269,11 +288,12 @@ impl AptRepository {
         {
             host.create_dir_all(paths::dirname(path))
                 .at(paths::dirname(path))?;
-            write::replace(
-                host,
-                &paths::real(path),
-                &surrogates::encode(&render(lines)),
-            )?;
+            let dest = if host.has(Change::SourceListKeepsLink) {
+                paths::real(path)
+            } else {
+                path.clone()
+            };
+            write::replace(host, &dest, &surrogates::encode(&render(lines)))?;
             if lines.len() > old.get(path).map_or(0, Vec::len) {
                 Attributes::default()
                     .with_mode(self.mode.clone())
@@ -288,7 +308,7 @@ impl AptRepository {
 fn name_for(source: &str) -> String {
     let after_options = source.split_once(']').filter(|_| {
         source
-            .split(' ')
+            .split_whitespace()
             .nth(1)
             .is_some_and(|word| word.starts_with('['))
     });

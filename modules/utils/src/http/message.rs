@@ -81,7 +81,8 @@ impl Request {
         if status <= 303 {
             self.body = Body::Empty;
             self.headers.retain(|name, _| {
-                !["content-length", "content-type"].contains(&name.to_lowercase().as_str())
+                !["content-length", "content-type", "transfer-encoding"]
+                    .contains(&name.to_lowercase().as_str())
             });
             if self.method == "POST" || status != 301 && self.method != "HEAD" {
                 self.method = "GET".to_owned();

@@ -14,7 +14,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::nameless;
-use crate::report::{Failure, Report, Result};
+use crate::report::{Failure, NOT_STARTED, Report, Result};
 use crate::{errno, paths, shlex, surrogates};
 
 /// Gets each piece of output as it comes, and whether it is of standard error.
@@ -179,8 +179,7 @@ impl Program {
                 rc: error.raw_os_error().unwrap_or(257),
                 ..Output::default()
             };
-            self.failure(&output, "Error executing command.")
-                .because(cause)
+            self.failure(&output, NOT_STARTED).because(cause)
         })
     }
 
@@ -221,6 +220,7 @@ impl Program {
             .report()
             .with("cmd", shlex::join(&shown.collect::<Vec<_>>()))
             .fail(hide_url_passwords(message))
+            .starring(report!("cmd": self.final_words().collect::<Vec<_>>(), "msg": message))
     }
 
     fn collect(&self, watch: Watcher) -> io::Result<Output> {
@@ -245,19 +245,19 @@ impl Program {
         })
     }
 
-    fn spawn(&self) -> io::Result<Child> {
-        let expanded = |word: &String| {
+    /// The words as the program gets them.
+    fn final_words(&self) -> impl Iterator<Item = String> {
+        self.words.iter().map(|word| {
             if self.expands {
                 paths::expand(word)
             } else {
                 word.clone()
             }
-        };
+        })
+    }
 
-        let mut words = self
-            .words
-            .iter()
-            .map(|word| paths::from_text(&expanded(word)));
+    fn spawn(&self) -> io::Result<Child> {
+        let mut words = self.final_words().map(|word| paths::from_text(&word));
         let mut command = Command::new(words.next().ok_or(Errno::ENOENT)?);
         command.args(words);
 
