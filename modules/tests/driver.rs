@@ -6,9 +6,10 @@ use std::fs;
 use std::io::{self, Read, Write};
 
 use serde_json::{Value, json};
-use tine_utils::call::{Link, Task, Transfer};
+use tine_utils::call::{Link, NEW_SECRETS, Task, Transfer};
 use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::digest::Algorithm;
+use tine_utils::release::Release;
 
 /// A connection that is cut in the middle of a file.
 struct Cut;
@@ -36,13 +37,22 @@ fn run(module: &str, args: Value, transfer: Option<Transfer>) -> Value {
 
 #[test]
 fn a_secret_is_hidden_even_when_the_arguments_are_wrong() {
-    let result = run(
-        "uri",
-        json!({"url": "file:///sesame", "password": "sesame", "timeout": "sesame"}),
-        None,
-    );
+    let args = json!({"url": "file:///sesame", "password": "sesame", "timeout": "sesame"});
+    let task = Task {
+        module: "uri".into(),
+        args: serde_json::from_value(args.clone()).unwrap(),
+        release: Release::OLDEST,
+        ..Task::default()
+    };
+
+    let result = tine_modules::run(&task, &mut Cut).result;
     assert_eq!(result["failed"], true);
     assert!(!result.to_string().contains("sesame"), "{result}");
+
+    // The newest release leaves the hiding to the controller.
+    let result = run("uri", args, None);
+    assert_eq!(result["failed"], true);
+    assert_eq!(result[NEW_SECRETS], json!(["sesame"]));
 }
 
 #[test]
