@@ -6,6 +6,7 @@ use tine_utils::paths;
 
 use super::for_each_text;
 use super::options::Options;
+use crate::config::Change;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::stdlib::{path, text};
@@ -119,9 +120,13 @@ pub fn template(call: &Lookup) -> Result<Vec<Value>> {
         ),
         None => file.variables,
     };
+
+    file.keeps_text = !options.flag("convert_data", true);
+    file.wants_native = options.flag("jinja2_native", false);
+    let are_obsolete = call.templar.engine().config().has(Change::NativeValues);
     for obsolete in ["convert_data", "jinja2_native"]
         .into_iter()
-        .filter(|name| options.get(name).is_some())
+        .filter(|name| are_obsolete && options.get(name).is_some())
     {
         event::deprecated(
             format!("The option '{obsolete}' of the template lookup has no effect any more."),

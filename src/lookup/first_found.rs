@@ -3,6 +3,7 @@
 use tine_utils::paths::{self, absolute};
 
 use super::options::Options;
+use crate::config::Change;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::{Lookup, fail};
@@ -17,13 +18,7 @@ pub fn first_found(call: &Lookup) -> Result<Vec<Value>> {
         Some(files) if call.terms.is_empty() => search.add(files)?,
         _ => call.terms.iter().try_for_each(|term| search.add(term))?,
     }
-    // As a loop, it looks in the folder that suits the task.
-    let subfolder = call.action.map_or("", |action| {
-        ["templates", "vars"]
-            .into_iter()
-            .find(|folder| action.contains(folder.trim_end_matches('s')))
-            .unwrap_or("files")
-    });
+    let subfolder = subfolder(call);
 
     match search
         .names
@@ -35,6 +30,24 @@ pub fn first_found(call: &Lookup) -> Result<Vec<Value>> {
         None => Err(Error::general("No file was found when using first_found.")
             .with_help(format!("Looked for: {}", search.names.join(", ")))),
     }
+}
+
+/// The folder that suits the task, which is tried first.
+fn subfolder(call: &Lookup) -> &'static str {
+    let config = call.templar.engine().config();
+    let action = match call.action {
+        Some(of_loop) => of_loop,
+        None if config.has(Change::FirstFoundFollowsAction) => {
+            call.templar.action().unwrap_or_default()
+        }
+        None if config.has(Change::FirstFoundSkipsFiles) => return "",
+        None => return "files",
+    };
+
+    ["templates", "vars"]
+        .into_iter()
+        .find(|folder| action.contains(folder.trim_end_matches('s')))
+        .unwrap_or("files")
 }
 
 struct Search {

@@ -5,9 +5,11 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
+use super::deprecations::Deprecations;
 use super::foreign::{self, Plugin};
 use super::syntax::tree::Template;
 use super::syntax::{self, Extensions, Source, Syntax};
+use super::text_mode::TextMode;
 use super::{Plugins, collections, lookups};
 use crate::config::{Config, Setting};
 use crate::error::Result;
@@ -20,6 +22,8 @@ pub struct Engine {
     plugins: Arc<dyn Plugins>,
     extensions: Extensions,
     pub(super) reports_untrusted: bool,
+    pub(super) deprecations: Deprecations,
+    text_mode: Option<TextMode>,
     strings: Cache<Str, Arc<Template>>,
     expressions: Cache<Str, Arc<Template>>,
     files: Cache<(Str, Syntax), Arc<Template>>,
@@ -43,6 +47,8 @@ impl Engine {
             (Cache::new(), Cache::new(), Cache::new(), Cache::new());
         Arc::new(Engine {
             reports_untrusted: config.text(Setting::TemplarUntrustedTemplateBehavior) != "ignore",
+            deprecations: Deprecations::of(&config),
+            text_mode: TextMode::of(&config),
             config,
             loader,
             plugins,
@@ -65,6 +71,10 @@ impl Engine {
 
     pub fn plugins(&self) -> &Arc<dyn Plugins> {
         &self.plugins
+    }
+
+    pub(super) fn text_mode(&self) -> Option<&TextMode> {
+        self.text_mode.as_ref()
     }
 
     /// What a plugin of a collection is called after all redirects, if it is installed.

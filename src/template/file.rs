@@ -10,10 +10,12 @@ use nix::unistd::{Uid, User, gethostname};
 use tine_utils::surrogates;
 
 use super::eval::{Scope, Usage};
+use super::object::Object;
 use super::stdlib::{clock, time};
 use super::syntax::Source;
+use super::text_mode::{self, Joining};
 use super::{Syntax, Templar, Variable, Variables};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::value::{Dict, Origin, Str, Value};
 
@@ -28,6 +30,17 @@ pub struct FileOptions {
     pub syntax: Syntax,
     /// Variables for this file alone, which beat all others.
     pub variables: Dict,
+    /// Before 2.19, the lookup's `convert_data=false`.
+    pub keeps_text: bool,
+    /// Before 2.19, the lookup's `jinja2_native=true`.
+    pub wants_native: bool,
+}
+
+/// Who renders a file.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    Action,
+    Lookup,
 }
 
 impl Templar {
@@ -36,7 +49,9 @@ impl Templar {
         let mut folders = self.search_path()?;
         folders.push(self.engine().loader().basedir());
         folders.extend(path.parent().map(PathBuf::from));
-        match self.render_file_in(with_subfolders(&folders).collect(), path, options)? {
+
+        let include_path = with_subfolders(&folders).collect();
+        match self.render_file_in(include_path, path, options, Reader::Action)? {
             Value::None => Ok(String::new()),
             Value::Omit => fail!("The template {} yields only `omit`.", path.display()),
             result => Ok(result.to_string()),
@@ -48,14 +63,16 @@ impl Templar {
     pub fn look_up_file(&self, path: &Path, options: &FileOptions) -> Result<Value> {
         let folders = self.search_path()?;
         let beside = path.parent().map(PathBuf::from);
-        self.render_file_in(
-            beside
-                .into_iter()
-                .chain(with_subfolders(&folders))
-                .collect(),
-            path,
-            options,
-        )
+        let include_path = beside.into_iter().chain(with_subfolders(&folders));
+        let result = self.render_file_in(include_path.collect(), path, options, Reader::Lookup)?;
+
+        let is_verbatim = self.engine().text_mode().is_some_and(|mode| {
+            options.keeps_text || (mode.manner.joining == Joining::Native && !options.wants_native)
+        });
+        if is_verbatim {
+            return text_mode::verbatim(&result.into())?.to_value();
+        }
+        Ok(result)
     }
 
     fn render_file_in(
@@ -63,34 +80,63 @@ impl Templar {
         include_path: Arc<[PathBuf]>,
         path: &Path,
         options: &FileOptions,
+        reader: Reader,
     ) -> Result<Value> {
         let (bytes, origin) = self.engine().loader().read(path)?;
         let text = Str::trusted(surrogates::decode(&bytes), origin);
-        if !options.syntax.is_used_in(&text) {
+
+        // Before 2.19 the action changed the newlines of any file.
+        let is_always_rendered = reader == Reader::Action && self.engine().text_mode().is_some();
+        if !is_always_rendered && !options.syntax.is_used_in(&text) {
             return Ok(text.untrusted().into());
         }
+
         let template = self
             .engine()
             .parse_file(&text, Source::File, &options.syntax)?;
-        let variables = FileVariables {
+        let mut templar = self.with_variables(Arc::new(FileVariables {
             templar: self.clone(),
             path: path.into(),
             options: options.clone(),
-        };
-        let mut templar = Templar::new(self.engine(), Arc::new(variables));
+        }));
         templar.include_path = Some(include_path);
-        let scope = Scope::new(&templar);
-        let result = scope.run(
-            &template,
-            &text,
-            Usage::File {
-                newline: &options.syntax.newline_sequence,
-            },
-        )?;
+
+        let scope = file_scope(&templar, options, reader);
+        let usage = Usage::File {
+            newline: &options.syntax.newline_sequence,
+        };
+        let run = || scope.run(&template, &text, usage);
+        let result = match scope.manner() {
+            None => run()?,
+            Some(_)
+                if reader == Reader::Lookup
+                    && let Some(value) = text_mode::lone_variable(&scope, &text)? =>
+            {
+                value.into()
+            }
+            Some(manner) => {
+                text_mode::forgiven(manner, &text.untrusted(), run().and_then(Object::defined))?
+            }
+        };
         result
             .finish(&scope)
             .map_err(|error| error.at(text.origin()))
     }
+}
+
+/// Before 2.19, `jinja2_native` holds neither for a file nor for the variables that it reads, unless
+/// a lookup asks for it.
+fn file_scope(templar: &Templar, options: &FileOptions, reader: Reader) -> Scope {
+    let scope = Scope::in_manner(templar, |manner| match options.wants_native {
+        true => manner,
+        false => manner.joining(Joining::Literal),
+    });
+
+    let keeps_text = reader == Reader::Action || options.keeps_text;
+    scope.outermost(|manner| match manner.joining {
+        Joining::Literal if keeps_text => manner.joining(Joining::Text),
+        _ => manner,
+    })
 }
 
 fn with_subfolders(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
@@ -186,10 +232,17 @@ impl Variables for FileVariables {
         {
             return Ok(Some(Variable::Stored(value)));
         }
-        match self.templar.variables().get(name)? {
-            None if name == "ansible_managed" => Ok(Some(Variable::Stored(self.managed()?))),
-            found => Ok(found),
+
+        let found = self.templar.variables().get(name)?;
+        let config = self.templar.engine().config();
+        if name == "ansible_managed" && (found.is_none() || !config.has(Change::ManagedIsAVariable)) {
+            return Ok(Some(Variable::Stored(self.managed()?)));
         }
+        Ok(found)
+    }
+
+    fn is_top_level_fact(&self, name: &str) -> bool {
+        self.templar.variables().is_top_level_fact(name) && !self.options.variables.contains(name)
     }
 
     fn names(&self) -> Result<Vec<Str>> {

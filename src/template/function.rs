@@ -267,8 +267,18 @@ impl Kind {
         })
     }
 
-    /// Applies a filter or a test. What goes wrong becomes a marker.
-    pub fn apply(self, found: Found, name: &str, scope: &Scope, arguments: Arguments) -> Object {
+    /// Applies a filter or a test. What goes wrong becomes a marker, from 2.19 on.
+    pub fn apply(
+        self,
+        found: Found,
+        name: &str,
+        scope: &Scope,
+        arguments: Arguments,
+    ) -> Result<Object> {
+        if let Some(mode) = scope.engine().text_mode() {
+            return mode.apply(self, found, name, scope, arguments);
+        }
+
         let (Found::Native(&Function {
             accepts_markers, ..
         })
@@ -277,7 +287,7 @@ impl Kind {
             .then(|| arguments.first_marker())
             .flatten()
         {
-            return marker;
+            return Ok(marker);
         }
         let only_peeks = matches!(
             (self, found),
@@ -295,6 +305,17 @@ impl Kind {
         } else {
             arguments.copy_literals(scope)
         };
+        let result = self.run(found, name, scope, arguments);
+        Ok(result.map_or_else(Object::Marker, |result| result.copy_literals(scope)))
+    }
+
+    pub fn run(
+        self,
+        found: Found,
+        name: &str,
+        scope: &Scope,
+        arguments: Arguments,
+    ) -> Result<Object> {
         let result = match found {
             Found::Native(function) if function.may_fall_back => {
                 match function.call(scope, arguments.clone()) {
@@ -307,11 +328,9 @@ impl Kind {
             Found::Native(function) => function.call(scope, arguments),
             Found::Foreign(_) => foreign::apply(scope, self.of_plugin(), name, &arguments),
         };
-        let result = result.and_then(Object::within_limits);
-        result.map_or_else(
-            |error| Object::Marker(blame(error, self.word(), name)),
-            |result| result.copy_literals(scope),
-        )
+        result
+            .and_then(Object::within_limits)
+            .map_err(|error| blame(error, self.word(), name))
     }
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use chrono::{Local, Utc};
 
+use super::Engine;
 use super::eval::Scope;
 use super::function::{Arguments, Bound, Function, Rest};
 use super::lookups::lookup;
@@ -34,9 +35,10 @@ const GLOBALS: &[Function] = functions! {
     "lipsum"(n: i64 = 5, html: bool = true, min: i64 = 20, max: i64 = 100) => lipsum(n, html, min, max)?;
 };
 
-pub fn find(name: &str) -> Option<Object> {
+pub fn find(engine: &Engine, name: &str) -> Option<Object> {
     if name == "omit" {
-        return Some(Value::Omit.into());
+        let placeholder = engine.text_mode().map(|mode| (&mode.omit).into());
+        return placeholder.or(Some(Value::Omit.into()));
     }
     Function::find(GLOBALS, name).map(|function| {
         Object::dynamic(Bound {

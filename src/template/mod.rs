@@ -1,8 +1,8 @@
-//! Jinja templates, evaluated as ansible-core 2.19 does.
+//! Jinja templates, evaluated as ansible-core does.
 //!
 //! `syntax` parses, `eval` runs the tree over `object`s, and [`Templar`] is the way in. Variables
 //! and lookups are reached through the traits below, so nothing here knows plays, hosts or
-//! processes.
+//! processes. `text_mode` has the rules of the releases before 2.19.
 
 /// Returns a general error, with a message as `format!` takes it.
 macro_rules! fail {
@@ -16,6 +16,7 @@ pub(crate) use fail;
 mod function;
 
 mod collections;
+mod deprecations;
 mod engine;
 mod eval;
 mod file;
@@ -32,6 +33,7 @@ pub(crate) mod stdlib;
 mod survey;
 mod syntax;
 mod templar;
+mod text_mode;
 mod uses;
 
 use std::sync::Arc;
@@ -53,6 +55,11 @@ pub trait Variables: Send + Sync {
     fn get(&self, name: &str) -> Result<Option<Variable>>;
 
     fn names(&self) -> Result<Vec<Str>>;
+
+    /// Whether the variable exists only because a fact has that name.
+    fn is_top_level_fact(&self, _name: &str) -> bool {
+        false
+    }
 }
 
 #[derive(Clone)]

@@ -7,11 +7,15 @@ use std::sync::Arc;
 use super::eval::{Scope, Usage};
 use super::object::Object;
 use super::stdlib::text::is_space;
-use super::{Engine, Syntax, Variable, Variables, is_template, lookups};
+use super::syntax::tree::Template;
+use super::{Engine, Syntax, Variable, Variables, is_template, lookups, text_mode};
 use crate::config::Setting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
-use crate::value::{Origin, Str, Value};
+use crate::value::{Dict, Origin, Str, Value};
+
+const FOR_OLD_PLAYBOOKS: &str = "If the playbook was written for ansible-core 2.18 or earlier, set \
+    `ansible_release = 2.18` under [tine] in ansible.cfg, or TINE_ANSIBLE_RELEASE=2.18.";
 
 #[derive(Clone)]
 pub struct Templar {
@@ -19,6 +23,8 @@ pub struct Templar {
     variables: Arc<dyn Variables>,
     /// Where `include`, `import` and `extends` look, if not in the playbook's folder.
     pub(super) include_path: Option<Arc<[PathBuf]>>,
+    /// The action of the task that it renders for, if that is known.
+    action: Option<Str>,
 }
 
 impl Templar {
@@ -27,6 +33,26 @@ impl Templar {
             engine: engine.clone(),
             variables,
             include_path: None,
+            action: None,
+        }
+    }
+
+    pub fn for_action(&self, action: &Str) -> Templar {
+        Templar {
+            action: Some(action.clone()),
+            ..self.clone()
+        }
+    }
+
+    pub fn action(&self) -> Option<&str> {
+        self.action.as_deref()
+    }
+
+    /// For the same task.
+    pub(super) fn with_variables(&self, variables: Arc<dyn Variables>) -> Templar {
+        Templar {
+            action: self.action.clone(),
+            ..Templar::new(&self.engine, variables)
         }
     }
 
@@ -48,7 +74,23 @@ impl Templar {
         scope
             .open(value)
             .finish(&scope)
+            .map(|rendered| self.with_omissions(rendered))
             .map_err(|error| error.at(value.origin()))
+    }
+
+    fn with_omissions(&self, value: Value) -> Value {
+        match self.engine.text_mode() {
+            Some(mode) => mode.with_omissions(value),
+            None => value,
+        }
+    }
+
+    /// Before 2.19, `omit` is a string that may lie anywhere in a task's rendered arguments.
+    pub fn without_omitted(&self, args: Dict) -> Dict {
+        match self.engine.text_mode() {
+            Some(mode) => mode.without_omitted(&args),
+            None => args,
+        }
     }
 
     /// Like [`Templar::render`], but if that yields a variable's list or dict, what is in it is
@@ -65,16 +107,18 @@ impl Templar {
             || {
                 opened
                     .finish(&scope)
+                    .map(|rendered| self.with_omissions(rendered))
                     .map_err(|error| error.at(value.origin()))
             },
             Ok,
         )
     }
 
-    /// Like [`Templar::render`], but what fails is replaced by a note, and warned of.
+    /// Like [`Templar::render`], but what fails is replaced by a note, and warned of. Before
+    /// 2.19 it stays as it was written.
     pub fn render_lossy(&self, value: &Value) -> Value {
-        if value.is_plain() {
-            return value.clone();
+        if value.is_plain() || self.engine.text_mode().is_some() {
+            return self.render(value).unwrap_or_else(|_| value.clone());
         }
         let scope = Scope::lossy(self, |_| true);
         let rendered = scope
@@ -85,9 +129,17 @@ impl Templar {
         rendered.unwrap_or_else(|_| value.clone())
     }
 
-    /// Evaluates what would stand between `{{` and `}}`.
+    /// Evaluates what would stand between `{{` and `}}`. Before 2.19 the result is what such a
+    /// template gives, and the expression is rendered first.
     pub fn evaluate(&self, expression: &Str) -> Result<Value> {
-        evaluate(&Scope::new(self), expression, Usage::Value)
+        let scope = Scope::new(self);
+        let Some(manner) = scope.manner() else {
+            return evaluate(&scope, expression, Usage::Value);
+        };
+
+        text_mode::evaluate_rendered(&scope, manner, expression)
+            .and_then(|result| result.finish(&scope))
+            .map_err(|error| error.at(expression.origin()))
     }
 
     /// Like [`Templar::evaluate`], but what is undefined is replaced by a note, and warned of.
@@ -104,7 +156,8 @@ impl Templar {
             Some(Variable::Stored(value)) if value.is_plain() => Ok(Some(value)),
             Some(variable) => {
                 let scope = Scope::new(self);
-                scope.open_named(name, variable).finish(&scope).map(Some)
+                let value = scope.open_named(name, variable).finish(&scope)?;
+                Ok(Some(self.with_omissions(value)))
             }
             None => Ok(None),
         }
@@ -131,17 +184,21 @@ impl Templar {
             .collect())
     }
 
-    /// Decides a `when`, an `until` or an assertion, which must come out as a boolean.
+    /// Decides a `when`, an `until` or an assertion. From 2.19 on it must come out as a boolean.
     pub fn condition(&self, condition: &Value) -> Result<bool> {
         let origin = condition.origin();
-        let result = self
-            .condition_result(condition)
-            .map_err(|error| match error.kind() {
-                ErrorKind::Undefined => error
-                    .context("Error while evaluating conditional")
-                    .at(origin),
-                _ => error.at(origin),
-            })?;
+        let placed = |error: Error| match error.kind() {
+            ErrorKind::Undefined => error
+                .context("Error while evaluating conditional")
+                .at(origin),
+            _ => error.at(origin),
+        };
+
+        if let Some(mode) = self.engine.text_mode() {
+            return text_mode::condition(self, mode.manner, condition).map_err(placed);
+        }
+
+        let result = self.condition_result(condition).map_err(placed)?;
         if let Value::Bool(truth) = result {
             return Ok(truth);
         }
@@ -209,8 +266,7 @@ impl Templar {
 
     fn tolerate(&self, fault: &str, warning: &str, origin: Option<&Origin>) -> Result<()> {
         if !self.allows_broken_conditionals() {
-            let help = "Broken conditionals can be allowed for now with the setting ALLOW_BROKEN_CONDITIONALS.";
-            return Err(Error::general(fault).with_help(help).at(origin));
+            return Err(Error::general(fault).with_help(FOR_OLD_PLAYBOOKS).at(origin));
         }
         event::deprecated(warning, "2.23", origin);
         Ok(())
@@ -224,19 +280,30 @@ fn not_omitted(value: Value) -> Result<Value> {
     Ok(value)
 }
 
-fn evaluate(scope: &Scope, expression: &Str, usage: Usage) -> Result<Value> {
+pub(super) fn untrusted_expression() -> Error {
+    Error::general("Encountered untrusted template or expression.")
+}
+
+pub(super) fn parse_trusted(scope: &Scope, expression: &Str) -> Result<Arc<Template>> {
     if !expression.is_trusted() {
-        return Err(Error::general("Encountered untrusted template or expression.")
-            .with_help("Expressions must be written in a playbook, a role or a variables file, not built from text."));
+        return Err(untrusted_expression().with_help(
+            "Expressions must be written in a playbook, a role or a variables file, not built from text.",
+        ));
     }
-    let template =
-        scope
-            .engine()
-            .parse_expression(expression)
-            .map_err(|error| match is_template(expression) {
-                true => error.with_help("Template delimiters are not supported in expressions."),
-                false => error,
-            })?;
+
+    let engine = scope.engine();
+    engine.parse_expression(expression).map_err(|error| {
+        if !is_template(expression) || engine.text_mode().is_some() {
+            return error;
+        }
+        error
+            .with_help("Template delimiters are not supported in expressions.")
+            .with_help(FOR_OLD_PLAYBOOKS)
+    })
+}
+
+fn evaluate(scope: &Scope, expression: &Str, usage: Usage) -> Result<Value> {
+    let template = parse_trusted(scope, expression)?;
     let result = scope
         .run(&template, expression, usage)
         .unwrap_or_else(Object::Marker);

@@ -152,6 +152,13 @@ impl Layers {
             .filter_map(|(level, variables)| Some((*level, variables.as_ref()?)))
     }
 
+    /// Whether the level has the variable, and no stronger one does.
+    pub fn is_decided_by(&self, level: Level, name: &str) -> bool {
+        let mut stronger = self.0[level as usize + 1..].iter().flatten();
+        self.level(level).is_some_and(|it| it.contains(name))
+            && !stronger.any(|variables| variables.contains(name))
+    }
+
     /// A variable, not yet rendered.
     pub fn get(&self, name: &str, behaviour: HashBehaviour) -> Option<Value> {
         let mut strongest_first = self

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::{HashBehaviour, Layers};
+use super::{HashBehaviour, Layers, Level};
 use crate::error::Result;
 use crate::template::{Engine, Templar, Variable, Variables};
 use crate::value::{Dict, Str, Value};
@@ -108,6 +108,12 @@ impl Variables for Scope {
                 .chain([&self.overlay]),
             Some("hostvars"),
         ))
+    }
+
+    fn is_top_level_fact(&self, name: &str) -> bool {
+        self.layers.is_decided_by(Level::Facts, name)
+            && !matches!(name, "ansible_facts" | "ansible_local")
+            && !self.overlay.contains(name)
     }
 }
 

@@ -3,8 +3,9 @@
 use crate::action::arguments::Convertible;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Outcome};
+use crate::config::Change;
 use crate::dict;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::{self, Detail};
 use crate::playbook::is_all_template;
 use crate::value::{Dict, Value};
@@ -24,15 +25,21 @@ impl Builtin for Debug {
     const EXCLUSIVE: Option<[&str; 2]> = Some(["msg", "var"]);
 
     fn run(self, context: &Context) -> Result<Outcome> {
+        let config = context.config();
+
         if self.verbosity.unwrap_or(0) > event::verbosity().into() {
-            return Ok(
-                dict! { "skipped_reason" => "Verbosity threshold not met.", "skipped" => true }
-                    .into(),
-            );
+            let reason = "Verbosity threshold not met.";
+            let mut data = dict! { "skipped_reason" => reason, "skipped" => true };
+            if config.has(Change::DebugSkipsWithMessage) {
+                data.update(&dict! { "changed" => false, "msg" => reason });
+            }
+            return Ok(data.into());
         }
 
         let data = match self.var.filter(|var| var.as_str() != Some("")) {
-            Some(var) => evaluate(&var, context)?,
+            Some(var) if config.has(Change::NativeValues) => evaluate(&var, context)?,
+            Some(var) => evaluate_as_text(&var, context)?,
+            None if self.msg.is_none() && config.has(Change::DebugDropsNone) => Dict::new(),
             None => dict! { "msg" => self.msg },
         };
         Ok(Outcome::from(data).with_detail(Detail::Always))
@@ -56,6 +63,33 @@ fn evaluate(var: &Value, context: &Context) -> Result<Dict> {
         value = "<<Omit>>".into();
     }
     Ok(dict! { expression => value })
+}
+
+/// Before 2.19, `var` gives what a template would, and says in words that something is undefined.
+fn evaluate_as_text(var: &Value, context: &Context) -> Result<Dict> {
+    const UNDEFINED: &str = "VARIABLE IS NOT DEFINED!";
+
+    let Value::Str(name) = var else {
+        let name = match var {
+            Value::List(_) | Value::Dict(_) => format!("<class '{}'>", var.type_name()).into(),
+            scalar => scalar.clone(),
+        };
+        return Ok(dict! { name => UNDEFINED });
+    };
+
+    // Text that a template has built is no expression, but the templar can build it again, and then
+    // knows which parts of it the user wrote.
+    let written = context.task.action.args.get("var").and_then(Value::as_text);
+    let expression = written.filter(|_| !name.is_trusted()).unwrap_or(name);
+
+    let value = match context.templar.evaluate(expression) {
+        Err(error) if error.kind() == ErrorKind::Undefined => match event::verbosity() {
+            0 => UNDEFINED.into(),
+            _ => format!("{UNDEFINED}: {}", error.message()).into(),
+        },
+        value => value?,
+    };
+    Ok(dict! { name => value })
 }
 
 arguments! {

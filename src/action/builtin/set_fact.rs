@@ -2,6 +2,7 @@
 
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Effect, Outcome};
+use crate::config::{self, Setting};
 use crate::dict;
 use crate::error::Result;
 use crate::value::{Dict, Value};
@@ -29,13 +30,31 @@ impl Builtin for SetFact {
                 "No key/value pairs provided, at least one is required for this action to succeed",
             ));
         }
-        let facts = with_rendered_names(context, &facts)?;
+        let mut facts = with_rendered_names(context, &facts)?;
+
+        let config = context.config();
+        if !config.has(config::Change::SetFactKeepsText) && !config.flag(Setting::Jinja2Native) {
+            facts = facts.iter().map(with_boolean).collect();
+        }
 
         let mut outcome = Outcome::from(dict! { "ansible_facts" => facts.clone() });
         if self.cacheable == Some(true) {
             outcome = outcome.with_change(Change::Facts(facts.clone()));
         }
         Ok(outcome.with_change(Change::SetFacts(facts)))
+    }
+}
+
+fn with_boolean<'a>((name, value): (&'a Value, &Value)) -> (&'a Value, Value) {
+    let is_any = |words: [&str; 2]| {
+        let text = value.as_str().unwrap_or_default();
+        words.iter().any(|word| text.eq_ignore_ascii_case(word))
+    };
+
+    match () {
+        () if is_any(["true", "yes"]) => (name, true.into()),
+        () if is_any(["false", "no"]) => (name, false.into()),
+        () => (name, value.clone()),
     }
 }
 

@@ -78,9 +78,10 @@ impl Builtin for Template {
             name: Some(src),
             dest: Some(dest),
             syntax,
-            variables: Dict::new(),
+            ..FileOptions::default()
         };
-        let text = context.templar.render_file(&path, &options)?;
+        let templar = context.templar.for_action(&context.task.action.written);
+        let text = templar.render_file(&path, &options)?;
 
         let item = Item {
             name: path

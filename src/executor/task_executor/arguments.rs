@@ -20,6 +20,7 @@ impl TaskExecutor<'_> {
     pub(super) fn arguments(&self, templar: &Templar, action: &Resolved) -> Result<Dict> {
         let sources = self.argument_sources(action)?;
 
+        let templar = &templar.for_action(&self.task.action.written);
         render_arguments(&sources, action, templar).map_err(|error| {
             let name = &action.name;
             error.context(format_args!(
@@ -182,5 +183,5 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
             args.insert(name, value);
         }
     }
-    Ok(args)
+    Ok(templar.without_omitted(args))
 }

@@ -61,7 +61,7 @@ impl Env {
             }
             Expr::Test(subject, test) => self.apply(Kind::Test, self.evaluate(subject)?, test),
             Expr::Call(callee, arguments) => {
-                Ok(self.call(self.evaluate(callee)?, self.arguments(None, arguments)?))
+                self.call(self.evaluate(callee)?, self.arguments(None, arguments)?)
             }
         }
     }
@@ -120,12 +120,12 @@ impl Env {
 
     pub(super) fn apply(&self, kind: Kind, subject: Object, applied: &Applied) -> Result<Object> {
         let function = kind.find(self.scope().engine(), &applied.name, applied.builtin)?;
-        Ok(kind.apply(
+        kind.apply(
             function,
             &applied.name,
             self.scope(),
             self.arguments(Some(subject), &applied.arguments)?,
-        ))
+        )
     }
 
     pub(super) fn arguments(
@@ -169,8 +169,12 @@ impl Env {
         Ok(arguments)
     }
 
-    /// What goes wrong in a call becomes a marker.
-    pub(super) fn call(&self, callee: Object, arguments: Arguments) -> Object {
+    /// What goes wrong in a call becomes a marker, from 2.19 on.
+    pub(super) fn call(&self, callee: Object, arguments: Arguments) -> Result<Object> {
+        if self.scope().manner().is_some() {
+            return callee.call(self.scope(), arguments)?.within_limits();
+        }
+
         let result = match arguments.first_marker() {
             Some(marker) if !matches!(&callee, Object::Dynamic(function) if function.accepts_markers()) => {
                 Ok(marker)
@@ -179,6 +183,6 @@ impl Env {
                 .call(self.scope(), arguments.copy_literals(self.scope()))
                 .and_then(Object::within_limits),
         };
-        result.map_or_else(Object::Marker, |result| result.copy_literals(self.scope()))
+        Ok(result.map_or_else(Object::Marker, |result| result.copy_literals(self.scope())))
     }
 }

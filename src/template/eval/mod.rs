@@ -22,6 +22,7 @@ pub use scope::Scope;
 use super::limits::nested;
 use super::object::{Mapping, Object, Role, Slot, check_texts, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
+use super::text_mode::Manner;
 use super::{Variable, globals};
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Origin, Str};
@@ -135,6 +136,9 @@ impl Scope {
 
     /// One piece keeps its type, and several are joined as text.
     fn join(&self, mut output: Output) -> Object {
+        if let Some(manner) = self.manner() {
+            return manner.join(output).unwrap_or_else(Object::Marker);
+        }
         if output.len() < 2 {
             return output.pop().unwrap_or(Object::NONE);
         }
@@ -210,6 +214,9 @@ impl Env {
         }
         let mut output = Output::new();
         if let Err(error) = self.template(template, &mut output) {
+            if self.scope().manner().is_some() {
+                return Err(error);
+            }
             let cut = Error::new(ErrorKind::Undefined, "template potentially truncated")
                 .at(error.origin());
             output.extend([Object::Marker(error), Object::Marker(cut)]);
@@ -256,12 +263,12 @@ impl Env {
             return Ok(local);
         }
         let variable = if self.unit.sees_variables {
-            self.unit.context.variable(name)?
+            self.unit.context.variable(name, self.place.text.origin())?
         } else {
             None
         };
         let found = variable
-            .or_else(|| globals::find(name))
+            .or_else(|| globals::find(self.scope().engine(), name))
             .or_else(|| (*name == "self").then(|| self.blocks()));
         Ok(found.unwrap_or_else(|| Object::undefined(format!("'{name}' is undefined"))))
     }
@@ -323,23 +330,39 @@ impl Frame {
 }
 
 impl Context {
-    fn variable(&self, name: &Str) -> Result<Option<Object>> {
+    fn variable(&self, name: &Str, place: Option<&Origin>) -> Result<Option<Object>> {
         if let Some(known) = self.memo.borrow().get(name) {
             return Ok(Some(known.clone()));
         }
+
+        let engine = self.scope.engine();
         let variables = self.scope.templar().variables();
-        let opened = match variables.get(name)? {
-            Some(Variable::Stored(value))
-                if !has_identity(&value) && !self.scope.engine().reports_untrusted =>
-            {
+        let found = variables.get(name)?;
+        if let Some(Variable::Stored(value)) = &found {
+            engine
+                .deprecations
+                .note_variable(&**variables, (name, value), place);
+        }
+
+        let opened = match found {
+            Some(Variable::Stored(value)) if !has_identity(&value) && !engine.reports_untrusted => {
                 return Ok(Some(Object::Scalar(value)));
             }
             Some(variable) => self.scope.open_named(name, variable),
             None if *name == "vars" => {
-                Mapping::fetched(Role::Dict, variables.clone(), self.scope.clone()).into()
+                engine.deprecations.note_vars(place);
+                let scope = self.scope.outermost(Manner::as_written);
+                Mapping::fetched(Role::Dict, variables.clone(), scope).into()
             }
             None => return Ok(None),
         };
+
+        // Before 2.19 a failure was no value, unless it was the lack of one.
+        if let (Object::Marker(error), Some(_)) = (&opened, self.scope.manner())
+            && error.kind() == ErrorKind::General
+        {
+            return Err(error.clone());
+        }
         self.memo.borrow_mut().insert(name.clone(), opened.clone());
         Ok(Some(opened))
     }

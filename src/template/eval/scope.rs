@@ -8,6 +8,7 @@ use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::object::{Mapping, Object, Role, Sequence};
+use crate::template::text_mode::{self, Manner};
 use crate::template::{Engine, Templar, Variable};
 use crate::value::{Origin, Str, Value};
 
@@ -19,6 +20,10 @@ struct Inner {
     /// For another host's variables, the scope that began the rendering. Only its notes are used.
     root: Option<Scope>,
     notes: Notes,
+    /// `None` from 2.19 on.
+    manner: Option<Manner>,
+    /// If the manner is only for the outermost templates, the scope for the variables in them.
+    usual: Option<Scope>,
 }
 
 /// What one rendering remembers, across all the variables that it goes through.
@@ -33,25 +38,58 @@ struct Notes {
     undecryptable: RefCell<Vec<Str>>,
 }
 
-impl Scope {
-    pub fn new(templar: &Templar) -> Scope {
-        Scope(Rc::new(Inner {
-            templar: templar.clone(),
+impl Inner {
+    fn new(templar: Templar) -> Inner {
+        Inner {
+            manner: templar.engine().text_mode().map(|mode| mode.manner),
+            templar,
             root: None,
             notes: Notes::default(),
-        }))
+            usual: None,
+        }
+    }
+}
+
+impl Scope {
+    pub fn new(templar: &Templar) -> Scope {
+        Scope(Rc::new(Inner::new(templar.clone())))
     }
 
     pub fn lossy(templar: &Templar, recovers: fn(&Error) -> bool) -> Scope {
-        let notes = Notes {
-            recovers: Some(recovers),
-            ..Notes::default()
+        let mut inner = Inner::new(templar.clone());
+        inner.notes.recovers = Some(recovers);
+        Scope(Rc::new(inner))
+    }
+
+    /// Before 2.19, a scope with another manner throughout.
+    pub(in crate::template) fn in_manner(
+        templar: &Templar,
+        change: impl FnOnce(Manner) -> Manner,
+    ) -> Scope {
+        let mut inner = Inner::new(templar.clone());
+        inner.manner = inner.manner.map(change);
+        Scope(Rc::new(inner))
+    }
+
+    /// Before 2.19, a scope with another manner for its own templates, but not for their variables.
+    pub(in crate::template) fn outermost(&self, change: impl FnOnce(Manner) -> Manner) -> Scope {
+        let Some(manner) = self.manner() else {
+            return self.clone();
         };
         Scope(Rc::new(Inner {
-            templar: templar.clone(),
-            root: None,
-            notes,
+            root: Some(self.root().clone()),
+            manner: Some(change(manner)),
+            usual: Some(self.usual().clone()),
+            ..Inner::new(self.templar().clone())
         }))
+    }
+
+    pub(in crate::template) fn manner(&self) -> Option<Manner> {
+        self.0.manner
+    }
+
+    pub fn usual(&self) -> &Scope {
+        self.0.usual.as_ref().unwrap_or(self)
     }
 
     pub fn templar(&self) -> &Templar {
@@ -72,6 +110,12 @@ impl Scope {
 
     /// Renders a string at once, and the items of a list or dict when they are read.
     pub fn open(&self, value: &Value) -> Object {
+        if let Some(manner) = self.manner()
+            && let Some(opened) = text_mode::open(self, manner, value)
+        {
+            return opened.unwrap_or_else(Object::Marker);
+        }
+
         let suspected = self
             .engine()
             .reports_untrusted
@@ -113,12 +157,11 @@ impl Scope {
                 Mapping::fetched(Role::Dict, entries, self.clone()).into()
             }
             Variable::Scope(variables) => {
-                let templar = Templar::new(self.templar().engine(), variables.clone());
                 let scope = Scope(Rc::new(Inner {
-                    templar,
                     root: Some(self.root().clone()),
-                    notes: Notes::default(),
+                    ..Inner::new(self.templar().with_variables(variables.clone()))
                 }));
+                let scope = scope.outermost(|manner| manner.forgiving(true));
                 Mapping::fetched(Role::Host, variables, scope).into()
             }
         }
@@ -199,7 +242,9 @@ impl Scope {
         let trusted = self.notes().embedded.borrow().get(&text.as_ptr())?.clone();
         let advice = "Jinja constant strings should not contain embedded templates. \
                       This feature will be disabled by default in ansible-core 2.23.";
-        event::warn_at(advice, trusted.origin());
+        if self.manner().is_none() {
+            event::warn_at(advice, trusted.origin());
+        }
         Some(self.open(&trusted.into()))
     }
 

@@ -40,7 +40,10 @@ impl Env {
 
     fn statement(&self, statement: &Statement, line: u32, output: &mut Output) -> Result<Flow> {
         match statement {
-            Statement::Text(text) => output.push(Object::Scalar(text.clone())),
+            Statement::Text(text) => {
+                output.push(Object::Scalar(text.clone()));
+                self.settle(output)?;
+            }
             Statement::Output(expr) => self.emit(self.evaluate(expr)?, line, output)?,
             Statement::Do(expr) => drop(self.evaluate(expr)?),
             Statement::If {
@@ -80,7 +83,7 @@ impl Env {
                 arguments
                     .named
                     .push(("caller".into(), self.closure(caller)));
-                self.emit(self.call(self.evaluate(callee)?, arguments), line, output)?;
+                self.emit(self.call(self.evaluate(callee)?, arguments)?, line, output)?;
             }
             Statement::Block(block) => self.block(block, output)?,
             Statement::Extends(name) => self.extend(&self.evaluate(name)?, output)?,
@@ -108,14 +111,22 @@ impl Env {
     fn emit(&self, piece: Object, line: u32, output: &mut Output) -> Result<()> {
         match piece.downcast::<Module>() {
             Some(module) => output.extend(module.output.iter().cloned()),
+            None if let Some(manner) = self.scope().manner() => output.push(manner.piece(piece)?),
             None if piece.is_none() => {}
             None => output.push(self.locate(piece.copy_literals(self.scope()), line)),
         }
+        self.settle(output)?;
+
         // Now and then is enough to stop a loop that makes large pieces.
         if output.len().is_power_of_two() {
             check_texts(output)?;
         }
         check_items(output.len()).map(drop)
+    }
+
+    fn settle(&self, output: &mut Output) -> Result<()> {
+        let manner = self.scope().manner();
+        manner.map_or(Ok(()), |manner| manner.settle(output))
     }
 
     fn branch<'b>(&self, branches: &'b [(Expr, Body)]) -> Result<Option<&'b Body>> {

@@ -86,19 +86,13 @@ fn group_number(pattern: &Pattern, reference: &str) -> Result<Option<usize>> {
 }
 
 fn escape(text: &str, dialect: &str) -> Result<String> {
-    match dialect {
-        "python" => Ok(pattern::escape(text)),
-        "posix_basic" => Ok(text
-            .chars()
-            .flat_map(|c| {
-                "].[^$*\\"
-                    .contains(c)
-                    .then_some('\\')
-                    .into_iter()
-                    .chain([c])
-            })
-            .collect()),
-        "posix_extended" => fail!("Regex type ({dialect}) not yet implemented"),
+    let special = match dialect {
+        "python" => return Ok(pattern::escape(text)),
+        "posix_basic" => r"].[^$*\",
+        "posix_extended" => r"].[^$*\+?|(){}",
         _ => fail!("Invalid regex type ({dialect})"),
-    }
+    };
+
+    let escaped = |c| special.contains(c).then_some('\\').into_iter().chain([c]);
+    Ok(text.chars().flat_map(escaped).collect())
 }

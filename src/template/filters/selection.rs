@@ -93,7 +93,7 @@ fn named<'s>(
     kind: Kind,
     scope: &'s Scope,
     mut arguments: Arguments,
-) -> Result<impl Fn(Object) -> Object + use<'s>> {
+) -> Result<impl Fn(Object) -> Result<Object> + use<'s>> {
     let name = Str::from_object(arguments.positional.remove(0))?;
     let function = kind.find(scope.engine(), &name, kind.builtin(&name))?;
     Ok(move |item| kind.apply(function, &name, scope, arguments.clone().after(item)))
@@ -106,7 +106,7 @@ fn map(scope: &Scope, items: &Object, mut arguments: Arguments) -> Result<Vec<Ob
     }
     if !arguments.positional.is_empty() {
         let mut bulk = Bulk::default();
-        let weighed = |made: Object| match &made {
+        let mut weighed = |made: Object| match &made {
             Object::List(list) if list.untouched().is_none() => {
                 bulk.add_items(list.length()).map(|()| made)
             }
@@ -117,7 +117,7 @@ fn map(scope: &Scope, items: &Object, mut arguments: Arguments) -> Result<Vec<Ob
         return items
             .into_iter()
             .map(named(Kind::Filter, scope, arguments)?)
-            .map(weighed)
+            .map(|made| made.and_then(&mut weighed))
             .collect();
     }
     let Some(attribute) = arguments.take_named("attribute") else {
@@ -152,7 +152,7 @@ fn select(
     for item in items {
         let subject = path.follow(&item, None)?;
         let verdict = if let Some(test) = &test {
-            test(subject)
+            test(subject)?
         } else {
             subject
         };

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use crate::config::Change;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::eval::Scope;
@@ -214,6 +215,7 @@ fn to_yaml(
     mut options: emit::Options,
     given: Arguments,
 ) -> Result<String> {
+    let mut vaults = VaultBehavior::usual(scope);
     for (name, given) in given.named {
         let unless_none = Some(&given).filter(|given| !given.is_none());
         let number = || unless_none.cloned().map(i64::from_object).transpose();
@@ -235,21 +237,63 @@ fn to_yaml(
                     .map_or(Ok("\n".into()), Str::from_object)?
             }
             "canonical" => options.canonical = given.is_truthy()?,
-            "encoding" | "version" | "tags" if !given.is_truthy()? => {}
+            "vault_behavior" if given.is_truthy()? => vaults = VaultBehavior::named(&given)?,
+            "encoding" | "version" | "tags" | "vault_behavior" if !given.is_truthy()? => {}
             _ => return Err(unsupported(&name)),
         }
     }
     let mut representer = Representer {
         scope,
+        vaults,
         sort_keys: options.sort_keys,
         seen: HashMap::default(),
     };
     Ok(emit::document(&representer.node(value)?, &options))
 }
 
+/// What `to_yaml` writes for the value of a `!vault` variable.
+#[derive(Clone, Copy)]
+enum VaultBehavior {
+    Decrypt,
+    KeepEncrypted,
+    Redact,
+    Fail,
+}
+
+impl VaultBehavior {
+    fn usual(scope: &Scope) -> VaultBehavior {
+        match scope.engine().config().has(Change::YamlDecryptsVaults) {
+            true => VaultBehavior::Decrypt,
+            false => VaultBehavior::KeepEncrypted,
+        }
+    }
+
+    fn named(name: &Object) -> Result<VaultBehavior> {
+        Ok(match name.as_str() {
+            Some("decrypt") => VaultBehavior::Decrypt,
+            Some("keep_encrypted") => VaultBehavior::KeepEncrypted,
+            Some("redact") => VaultBehavior::Redact,
+            Some("fail") => VaultBehavior::Fail,
+            _ => fail!("The vault parameter must be one of decrypt, keep_encrypted, redact, fail"),
+        })
+    }
+
+    /// A value that could not be decrypted is written as it is, whatever was asked for.
+    fn value(self, object: &Object, ciphertext: Str) -> Result<Value> {
+        match self {
+            _ if object.is_marker() => Ok(Value::Vaulted(ciphertext)),
+            VaultBehavior::Decrypt => Ok(object.to_text()?.untrusted().into()),
+            VaultBehavior::KeepEncrypted => Ok(Value::Vaulted(ciphertext)),
+            VaultBehavior::Redact => Ok("<redacted>".into()),
+            VaultBehavior::Fail => fail!("Attempted to dump a vaulted value"),
+        }
+    }
+}
+
 /// Builds YAML's nodes. A list or dict that occurs twice becomes one node, and so gets an anchor.
 struct Representer<'a> {
     scope: &'a Scope,
+    vaults: VaultBehavior,
     sort_keys: bool,
     /// By address. The object is kept, so that no other gets its address.
     seen: HashMap<*const (), (Object, emit::Node)>,
@@ -259,7 +303,7 @@ impl Representer<'_> {
     fn node(&mut self, object: &Object) -> Result<emit::Node> {
         let address = match object {
             _ if let Some(ciphertext) = self.scope.ciphertext(object) => {
-                return Ok(emit::Node::from(&Value::Vaulted(ciphertext)));
+                return Ok(emit::Node::from(&self.vaults.value(object, ciphertext)?));
             }
             Object::List(list) => Rc::as_ptr(list).cast(),
             Object::Tuple(tuple) if !tuple.items.is_empty() => Rc::as_ptr(tuple).cast(),

@@ -3,7 +3,9 @@
 use foldhash::HashSet;
 
 use super::selection::Path;
+use crate::config::Change;
 use crate::error::Result;
+use crate::template::eval::Scope;
 use crate::template::function::Function;
 use crate::template::object::Object;
 use crate::template::stdlib::set::IntegerSet;
@@ -12,11 +14,13 @@ use crate::value::Value;
 pub const FILTERS: &[Function] = functions! {
     "unique"(a: Vec<Object>, case_sensitive: Option<bool>, attribute: Path = ()) =>
         unique(a, case_sensitive, &attribute)?;
-    "union"(a: Vec<Object>, b: Vec<Object>) => combine(a, b, IntegerSet::union, |_, _| true)?;
-    "intersect"(a: Vec<Object>, b: Vec<Object>) => combine(a, b, IntegerSet::intersection, |in_a, in_b| in_a && in_b)?;
-    "difference"(a: Vec<Object>, b: Vec<Object>) => combine(a, b, IntegerSet::difference, |_, in_b| !in_b)?;
-    "symmetric_difference"(a: Vec<Object>, b: Vec<Object>) =>
-        combine(a, b, IntegerSet::symmetric_difference, |in_a, in_b| in_a != in_b)?;
+    "union"(scope: Scope, a: Vec<Object>, b: Vec<Object>) => combine(&scope, a, b, IntegerSet::union, |_, _| true)?;
+    "intersect"(scope: Scope, a: Vec<Object>, b: Vec<Object>) =>
+        combine(&scope, a, b, IntegerSet::intersection, |in_a, in_b| in_a && in_b)?;
+    "difference"(scope: Scope, a: Vec<Object>, b: Vec<Object>) =>
+        combine(&scope, a, b, IntegerSet::difference, |_, in_b| !in_b)?;
+    "symmetric_difference"(scope: Scope, a: Vec<Object>, b: Vec<Object>) =>
+        combine(&scope, a, b, IntegerSet::symmetric_difference, |in_a, in_b| in_a != in_b)?;
 };
 
 /// A set that also takes lists and dicts, which Python would have to compare one by one.
@@ -106,6 +110,7 @@ fn unique(
 /// Integers come out in Python's order. Other items have no stable order in Ansible, and keep
 /// theirs here.
 fn combine(
+    scope: &Scope,
     left: Vec<Object>,
     right: Vec<Object>,
     of_integers: fn(&IntegerSet, &IntegerSet) -> IntegerSet,
@@ -117,7 +122,9 @@ fn combine(
             .map(|item| item.as_scalar()?.as_int())
             .collect::<Option<IntegerSet>>()
     };
-    if let Some((left, right)) = integers(&left).zip(integers(&right)) {
+    if scope.engine().config().has(Change::UnorderedSetFilters)
+        && let Some((left, right)) = integers(&left).zip(integers(&right))
+    {
         return Ok(of_integers(&left, &right).iter().collect());
     }
     let (in_left, in_right, mut seen) = (

@@ -2,8 +2,10 @@
 
 use num_bigint::BigInt;
 
+use crate::config::Change;
 use crate::error::{Error, Result};
 use crate::event;
+use crate::template::eval::Scope;
 use crate::template::function::{FromObject, Function, Text};
 use crate::template::object::Object;
 use crate::template::stdlib::random::Random;
@@ -21,13 +23,14 @@ pub const FILTERS: &[Function] = functions! {
         _ => false_val,
     };
     "type_debug" [accepts_markers] (obj: Object) => obj.type_name();
-    "bool"(value: Object) => to_bool(&value)?;
+    "bool"(scope: Scope, value: Object) => to_bool(&scope, &value)?;
     "attr"(obj: Object, name: Str) => obj.own_attribute(&name)?.unwrap_or_else(|| obj.lacks(&name.into()));
     "random"(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: Value = ()) =>
         random(end, start, step, &seed)?;
     "shuffle"(mylist: Object, seed: Value = ()) => shuffle(mylist, seed)?;
     "to_datetime" [may_fall_back] (string: Str, format: Str = "%Y-%m-%d %H:%M:%S") => time::strptime(&string, &format)?;
-    "strftime"(string_format: Str, second: Option<Object>, utc: bool = false) => strftime(&string_format, second, utc)?;
+    "strftime"(scope: Scope, string_format: Str, second: Option<Object>, utc: bool = false) =>
+        strftime(&scope, &string_format, second, utc)?;
 };
 
 fn default(value: Object, default: Object, if_false: &Object) -> Result<Object> {
@@ -63,11 +66,12 @@ fn mandatory(value: Object, message: Option<Text>) -> Result<Object> {
     }
 }
 
-fn to_bool(value: &Object) -> Result<bool> {
+fn to_bool(scope: &Scope, value: &Object) -> Result<bool> {
     let word = value.as_str().map(str::to_lowercase);
     match (word.as_deref(), value.as_int()) {
         (Some("yes" | "on" | "true" | "1"), _) | (_, Some(1)) => Ok(true),
         (Some("no" | "off" | "false" | "0"), _) | (_, Some(0)) => Ok(false),
+        _ if scope.manner().is_some() => Ok(value.clone().defined()?.as_f64() == Some(1.0)),
         _ => {
             let truth = value.as_f64() == Some(1.0);
             let (shown, kind, result) = (value.repr()?, value.type_name(), Value::Bool(truth));
@@ -111,17 +115,19 @@ fn shuffle(items: Object, seed: Value) -> Result<Object> {
     Ok(items.into())
 }
 
-fn strftime(format: &str, second: Option<Object>, utc: bool) -> Result<String> {
+fn strftime(scope: &Scope, format: &str, second: Option<Object>, utc: bool) -> Result<String> {
     let seconds = match &second {
-        None => Some(chrono::Utc::now().timestamp() as f64),
+        None => Some(chrono::Utc::now().timestamp_micros() as f64 / 1e6),
         Some(given) => given
             .as_f64()
             .or_else(|| number::parse_float(given.as_str()?)),
     };
-    match seconds
-        .filter(|it| it.is_finite())
-        .and_then(|it| clock::format_seconds(format, it.floor() as i64, utc))
-    {
+
+    let formatted = |seconds: f64| match scope.engine().config().has(Change::StrftimeOfDatetime) {
+        true => time::from_timestamp(seconds, utc).map(|moment| time::strftime(format, &moment)),
+        false => clock::format_seconds(format, seconds.floor() as i64, utc),
+    };
+    match seconds.filter(|it| it.is_finite()).and_then(formatted) {
         Some(text) => Ok(text),
         None => Err(Error::general(format!(
             "Invalid value for epoch value ({})",

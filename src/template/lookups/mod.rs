@@ -8,6 +8,7 @@ use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::{Object, Slot};
 use super::{Engine, Lookup, Provider, Variable, foreign};
+use crate::config::Setting;
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{PluginKind, short_name};
@@ -23,6 +24,9 @@ pub fn lookup(
         .take_named("wantlist")
         .map_or(Ok(false), |flag| flag.is_truthy())?
         || always_list;
+    if scope.manner().is_some() {
+        refuse_unsafe(scope, arguments.take_named("allow_unsafe"))?;
+    }
     let errors = arguments
         .take_named("errors")
         .map(|word| word.to_text())
@@ -58,6 +62,18 @@ pub fn lookup(
     )
 }
 
+/// Before 2.19 this made templates of what a lookup yields, which may be a host's text.
+fn refuse_unsafe(scope: &Scope, argument: Option<Object>) -> Result<()> {
+    let setting = || Ok(scope.engine().config().flag(Setting::AllowUnsafeLookups));
+    if argument.map_or_else(setting, |flag| flag.is_truthy())? {
+        return Err(Error::general(
+            "The setting allow_unsafe_lookups and the argument allow_unsafe are not supported.",
+        )
+        .with_help("What a lookup yields is never a template. Use the lookup `template` for one."));
+    }
+    Ok(())
+}
+
 /// Ansible passes the failure of a template through a lookup as a value, so `errors` has no say
 /// over it.
 fn is_from_template(error: &Error) -> bool {
@@ -65,6 +81,10 @@ fn is_from_template(error: &Error) -> bool {
 }
 
 pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
+    // Before 2.19 a name that lacks something stayed a template, which no file is called.
+    let is_first_found = short_name(name) == "first_found";
+    let scope = &scope.outermost(|manner| manner.forgiving(is_first_found));
+
     let terms = match terms {
         Value::Str(text) => scope
             .open(
@@ -73,14 +93,17 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
                     .into(),
             )
             .defined()?,
-        other => scope.open(other),
+        other => scope.open(other).defined()?,
     };
-    let mut positional = if let Object::List(list) = &terms {
-        list.items()
-    } else {
-        vec![terms]
+
+    // Before 2.19 a lookup was given a dict as it was, and most of them walked its keys.
+    let walks_keys = scope.manner().is_some() && !is_first_found && short_name(name) != "dict";
+    let mut positional = match &terms {
+        Object::List(list) => list.items(),
+        Object::Dict(_) if walks_keys => terms.items()?,
+        _ => vec![terms],
     };
-    if short_name(name) == "first_found" {
+    if is_first_found {
         positional = without_undefined(&positional.into())?.items_with_markers()?;
     }
     let items = run(
@@ -183,7 +206,11 @@ fn run_native(
         return Ok(variables(scope, arguments));
     }
     if let Some((_, rearrange)) = lists::LOOKUPS.iter().find(|(known, _)| *known == name) {
-        return Ok(rearrange(arguments.positional));
+        let terms = arguments.positional.into_iter();
+        return Ok(rearrange(match name {
+            "nested" | "together" if scope.manner().is_some() => terms.map(listified).collect(),
+            _ => terms.collect(),
+        }));
     }
     let terms = arguments
         .positional
@@ -208,6 +235,15 @@ fn run_native(
         (item, _) => item.into(),
     };
     Ok(items.map(|items| items.into_iter().map(restore).collect()))
+}
+
+/// Before 2.19 a term that should have been a list was taken for its only item.
+fn listified(term: Object) -> Object {
+    match term.as_text() {
+        Some(text) => vec![text.derive(text.trim())].into(),
+        None if term.is_iterable() => term,
+        None => vec![term].into(),
+    }
 }
 
 /// A file may never read what is within the variables that it is given.
@@ -254,10 +290,18 @@ fn variables(scope: &Scope, mut arguments: Arguments) -> Result<Vec<Object>> {
         })?;
         let found: Option<Variable> = scope.templar().variables().get(name)?;
         let missing = || Object::undefined(format!("No variable named '{name}' was found."));
-        Ok(found
-            .map(|variable| scope.open_named(name, variable))
-            .or_else(|| default.clone())
-            .unwrap_or_else(missing))
+        let found = found.map(|variable| scope.open_named(name, variable));
+
+        // Before 2.19 the default also stood in for a variable that lacks something.
+        match (found, &default) {
+            (Some(found), Some(default)) if found.is_undefined() && scope.manner().is_some() => {
+                Ok(default.clone())
+            }
+            (found, _) => match found.or_else(|| default.clone()).unwrap_or_else(missing) {
+                found if scope.manner().is_some() => found.defined(),
+                found => Ok(found),
+            },
+        }
     };
     arguments.positional.iter().map(read).collect()
 }

@@ -3,7 +3,7 @@
 //!
 //! Ansible wraps such a literal on its way into or out of a call, to the output and to another
 //! file, and the wrapper is a copy. So a macro cannot append to its caller's `[]`, and a dict that
-//! is appended twice is in the list as two.
+//! is appended twice is in the list as two. Before 2.19 nothing was copied.
 
 use std::rc::Rc;
 
@@ -15,6 +15,8 @@ impl Object {
     /// stays itself.
     pub fn copy_literals(self, scope: &Scope) -> Object {
         match self {
+            Object::Scalar(_) => self,
+            _ if scope.manner().is_some() => self,
             Object::List(list) if list.is_literal() => {
                 Rc::unwrap_or_clone(list).copy_literals(scope).into()
             }

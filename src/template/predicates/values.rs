@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::config::Change;
 use crate::error::Result;
 use crate::template::eval::Scope;
 use crate::template::function::{Function, Kind, Text};
@@ -55,11 +56,12 @@ pub const TESTS: &[Function] = functions! {
         compile(&pattern, flags(ignorecase, multiline))?.match_start(&value)?.is_some();
     "search"(value: Text, pattern: Str = "", ignorecase: bool = false, multiline: bool = false) =>
         compile(&pattern, flags(ignorecase, multiline))?.is_found(&value)?;
-    "regex"(value: Text = "", pattern: Str = "", ignorecase: bool = false, multiline: bool = false,
+    "regex"(scope: Scope, value: Text = "", pattern: Str = "", ignorecase: bool = false, multiline: bool = false,
         match_type: Str = "search") => {
         let pattern = compile(&pattern, flags(ignorecase, multiline))?;
         match match_type.as_str() {
-            "search" | "findall" => pattern.is_found(&value)?,
+            "search" => pattern.is_found(&value)?,
+            "findall" if !scope.engine().config().has(Change::StrictMatchType) => pattern.is_found(&value)?,
             "match" => pattern.match_start(&value)?.is_some(),
             "fullmatch" => pattern.full_match(&value)?.is_some(),
             other => fail!("match_type must be 'search', 'match' or 'fullmatch', not '{other}'"),

@@ -63,6 +63,22 @@ pub fn strftime(format: &str, time: &DateTime) -> String {
     clock::format_wall_clock(&filled.collect::<Vec<_>>().join("%%"), time.local)
 }
 
+/// Python's `datetime.fromtimestamp`, in UTC, or else as a local time without a zone.
+pub fn from_timestamp(seconds: f64, utc: bool) -> Option<DateTime> {
+    let microseconds = (seconds.fract() * 1e6).round_ties_even() as i64;
+    let instant = chrono::DateTime::from_timestamp(seconds.trunc() as i64, 0)?
+        .checked_add_signed(chrono::TimeDelta::microseconds(microseconds))?;
+
+    let local = match utc {
+        true => instant.naive_utc(),
+        false => instant.with_timezone(&chrono::Local).naive_local(),
+    };
+    let offset_seconds = utc.then_some(0);
+    (1..=9999)
+        .contains(&chrono::Datelike::year(&local))
+        .then_some(DateTime { local, offset_seconds })
+}
+
 /// What each directive of `strptime` matches.
 const DIRECTIVES: [(&str, &str); 16] = [
     ("Y", r"\d{4}"),

@@ -9,27 +9,80 @@ use crate::value::{Dict, MAX_DEPTH, MAX_INTEGER_DIGITS, Value};
 /// What Python's `ast.literal_eval` makes of the text, with lists for tuples and sets. `None` if it
 /// is no literal.
 pub fn parse(text: &str, by_name: CharacterNames) -> Option<Value> {
+    parse_in(Dialect::Setting, text, by_name)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// Bytes, an ellipsis and an imaginary number become text.
+    Setting,
+    /// What a template has put out. It may not be indented.
+    Output,
+    /// The same, with `true`, `false` and `null`.
+    OutputOrJson,
+}
+
+pub fn parse_in(dialect: Dialect, text: &str, by_name: CharacterNames) -> Option<Value> {
     let mut parser = Parser {
         rest: text,
         depth: 0,
+        brackets: 0,
+        dialect,
         by_name,
     };
+
+    parser.skip_lines();
+    let is_indented = text[..text.len() - parser.rest.len()].ends_with([' ', '\t']);
+    if (is_indented && dialect != Dialect::Setting) || text.contains('\0') {
+        return None;
+    }
+
     let value = parser.tuple("")?;
-    parser.rest.is_empty().then_some(value)
+    // To Python, blanks after the last newline start an indented line.
+    let last_line = text.rsplit_once(LINE_ENDS).map_or("", |(_, last)| last);
+    let ends_indented = !last_line.is_empty() && last_line.trim_matches([' ', '\t']).is_empty();
+    (!ends_indented).then_some(value)
 }
+
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 struct Parser<'a> {
     rest: &'a str,
     depth: usize,
+    /// How many are open. Only within one may a literal go on in the next line.
+    brackets: usize,
+    dialect: Dialect,
     by_name: CharacterNames,
 }
 
 impl<'a> Parser<'a> {
     fn skip_blanks(&mut self) {
-        self.rest = self.rest.trim_start_matches([' ', '\t']);
-        if self.rest.starts_with('#') {
-            self.rest = "";
+        if self.brackets > 0 {
+            self.skip_lines();
+        } else {
+            self.skip_within_line();
         }
+    }
+
+    fn skip_within_line(&mut self) {
+        self.rest = self.rest.trim_start_matches([' ', '\t', '\x0c']);
+        if self.rest.starts_with('#') {
+            self.rest = &self.rest[self.rest.find(LINE_ENDS).unwrap_or(self.rest.len())..];
+        }
+    }
+
+    fn skip_lines(&mut self) {
+        self.skip_within_line();
+        while let Some(rest) = self.rest.strip_prefix(LINE_ENDS) {
+            self.rest = rest;
+            self.skip_within_line();
+        }
+    }
+
+    fn open(&mut self, bracket: &str) -> bool {
+        let is_open = self.accept(bracket);
+        self.brackets += usize::from(is_open);
+        is_open
     }
 
     fn accept(&mut self, token: &str) -> bool {
@@ -42,7 +95,17 @@ impl<'a> Parser<'a> {
 
     /// Takes the closing bracket, for which the end of the text is `""`.
     fn close(&mut self, bracket: &str) -> bool {
-        self.accept(bracket) && (!bracket.is_empty() || self.rest.is_empty())
+        if bracket.is_empty() {
+            let before = self.rest;
+            self.skip_lines();
+            let is_end = self.rest.is_empty();
+            self.rest = before;
+            return is_end;
+        }
+
+        let is_closed = self.accept(bracket);
+        self.brackets -= usize::from(is_closed);
+        is_closed
     }
 
     /// Reads items up to the closing bracket, and says whether there was a comma.
@@ -81,6 +144,12 @@ impl<'a> Parser<'a> {
     fn dict_or_set(&mut self) -> Option<Value> {
         let (mut entries, mut is_dict) = (Dict::new(), None);
         self.items("}", |parser| {
+            // A list or a dict can be no key, and so `{{ 1 }}` is no set within a set.
+            parser.skip_blanks();
+            if parser.rest.starts_with(['[', '{']) {
+                return None;
+            }
+
             let key = parser.value()?;
             let has_value = parser.accept(":");
             entries.insert(
@@ -101,22 +170,28 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self) -> Option<Value> {
+        let is_setting = self.dialect == Dialect::Setting;
+        let has_json = self.dialect == Dialect::OutputOrJson;
+
         self.depth += 1;
         let value = match () {
             () if self.depth > MAX_DEPTH => None,
-            () if self.accept("(") => self.tuple(")"),
-            () if self.accept("[") => self.sequence("]").map(|(values, _)| values.into()),
-            () if self.accept("{") => self.dict_or_set(),
+            () if self.open("(") => self.tuple(")"),
+            () if self.open("[") => self.sequence("]").map(|(values, _)| values.into()),
+            () if self.open("{") => self.dict_or_set(),
             () if self.accept("set()") => Some(Vec::<Value>::new().into()),
             // Ansible turns what it has no type for, an ellipsis or an imaginary number, into text.
-            () if self.accept("...") => Some("...".into()),
+            () if is_setting && self.accept("...") => Some("...".into()),
             () if self.accept("-") => number(self.word(), true),
             () if self.accept("+") => number(self.word(), false),
             () => self.strings().or_else(|| match self.word() {
                 "True" => Some(true.into()),
                 "False" => Some(false.into()),
                 "None" => Some(Value::None),
-                word if word
+                "true" if has_json => Some(true.into()),
+                "false" if has_json => Some(false.into()),
+                "null" if has_json => Some(Value::None),
+                word if is_setting && word
                     .strip_suffix('j')
                     .is_some_and(|real| real.parse::<u32>().is_ok()) =>
                 {
@@ -133,7 +208,7 @@ impl<'a> Parser<'a> {
         self.skip_blanks();
         let (word, rest) = self.rest.split_at(
             self.rest
-                .find([' ', '\t', ',', ':', ')', ']', '}', '#'])
+                .find([' ', '\t', '\n', '\r', ',', ':', ')', ']', '}', '#'])
                 .unwrap_or(self.rest.len()),
         );
         self.rest = rest;
@@ -142,11 +217,19 @@ impl<'a> Parser<'a> {
 
     /// Strings that follow each other are one.
     fn strings(&mut self) -> Option<Value> {
+        self.skip_blanks();
+        let is_bytes = self.dialect != Dialect::Setting && self.rest.starts_with(['b', 'B']);
+
         let mut text = self.string()?;
         while let Some(more) = self.string() {
             text += &more;
         }
-        Some(text.into())
+
+        if !is_bytes {
+            return Some(text.into());
+        }
+        let bytes = text.chars().map(|letter| u8::try_from(letter).ok());
+        bytes.collect::<Option<_>>().map(Value::Bytes)
     }
 
     fn string(&mut self) -> Option<String> {
@@ -164,8 +247,10 @@ impl<'a> Parser<'a> {
         let inside = &quoted[quote.len()..];
         let mut letters = inside.chars();
         while !letters.as_str().starts_with(quote) {
-            if letters.next()? == '\\' {
-                letters.next()?;
+            match letters.next()? {
+                '\\' => drop(letters.next()?),
+                '\n' | '\r' if quote.len() == 1 => return None,
+                _ => {}
             }
         }
         let (written, rest) = inside.split_at(inside.len() - letters.as_str().len());
@@ -229,6 +314,16 @@ mod tests {
             }
         }
         assert!(read > 1000);
+    }
+
+    #[test]
+    fn output_may_span_lines_only_within_brackets() {
+        let read = |text| parse_in(Dialect::OutputOrJson, text, |_| None).map(|it| it.repr());
+
+        assert_eq!(read("[1, # one\n  null\n]\n\n").unwrap(), "[1, None]");
+        for text in ["[1]\n[2]", "[1],\n[2]", "['a\nb']", "[1]\n ", " [1]", "{{ 1 }}"] {
+            assert_eq!(read(text), None, "{text}");
+        }
     }
 
     #[test]

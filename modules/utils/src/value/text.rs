@@ -81,6 +81,8 @@ enum Mark {
     Decrypted(Str),
     /// Not text at all, but what the plugin host calls an object that it holds for a template.
     Handle,
+    /// Made by a filter such as `to_json`. Before 2.19, other text may be taken for data.
+    Verbatim,
 }
 
 impl Str {
@@ -114,6 +116,17 @@ impl Str {
 
     pub fn is_handle(&self) -> bool {
         matches!(self.mark.as_deref(), Some(Mark::Handle))
+    }
+
+    pub fn verbatim(&self) -> Str {
+        Str {
+            text: self.text.clone(),
+            mark: Some(Arc::new(Mark::Verbatim)),
+        }
+    }
+
+    pub fn is_verbatim(&self) -> bool {
+        matches!(self.mark.as_deref(), Some(Mark::Verbatim))
     }
 
     pub fn ciphertext(&self) -> Option<&Str> {

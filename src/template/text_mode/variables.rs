@@ -1,0 +1,90 @@
+//! A variable is rendered whole, before a template sees any of it.
+
+use super::Manner;
+use crate::error::{ErrorKind, Result};
+use crate::template::Variable;
+use crate::template::eval::{Scope, Usage};
+use crate::template::limits::nested;
+use crate::template::object::{Mapping, Object, Sequence};
+use crate::value::{Str, Value};
+
+/// `None` for a value that holds no template, which every release opens alike.
+pub fn open(scope: &Scope, manner: Manner, value: &Value) -> Option<Result<Object>> {
+    Some(match value {
+        _ if !has_template(value) => return None,
+        _ if !manner.renders => Ok(value.into()),
+        Value::Str(text) => forgiven(manner, text, render(scope.usual(), text)),
+
+        // The container remembers each item that has been read.
+        Value::List(items) => {
+            let list = Sequence::stored(items.clone(), Some(scope.clone()));
+            let templated = (0..items.len()).filter(|index| has_template(&items[*index]));
+            first_failure(templated.map(|index| Ok(list.get(index)))).map(|()| list.into())
+        }
+        Value::Dict(entries) => {
+            let dict = Mapping::stored(entries.clone(), Some(scope.clone()));
+            let templated = entries.iter().filter(|(_, value)| has_template(value));
+            first_failure(templated.map(|(key, _)| dict.get(key))).map(|()| dict.into())
+        }
+        _ => return None,
+    })
+}
+
+/// A vault value is not decrypted until it is used.
+fn has_template(value: &Value) -> bool {
+    match value {
+        _ if value.is_plain() => false,
+        Value::Str(text) => text.may_be_template(),
+        Value::List(items) => items.iter().any(has_template),
+        Value::Dict(entries) => entries.values().any(has_template),
+        _ => false,
+    }
+}
+
+fn first_failure(mut opened: impl Iterator<Item = Result<Option<Object>>>) -> Result<()> {
+    nested(|| opened.try_for_each(|item| Object::from(item?).defined().map(drop)))
+}
+
+fn render(scope: &Scope, text: &Str) -> Result<Object> {
+    if let Some(value) = lone_variable(scope, text)? {
+        return Ok(value.into());
+    }
+
+    let template = scope.engine().parse_string(text)?;
+    scope.run(&template, text, Usage::Value)?.defined()
+}
+
+/// Where the manner allows it, the template itself is the result of one that lacks something.
+pub fn forgiven(manner: Manner, text: &Str, result: Result<Object>) -> Result<Object> {
+    match result {
+        Err(error) if manner.forgives_undefined && error.kind() == ErrorKind::Undefined => {
+            Ok(text.into())
+        }
+        result => result,
+    }
+}
+
+/// A template that is only a name gives the variable as it is, if that is a number, a boolean or
+/// None as it is stored. One that another template gives does not count.
+pub fn lone_variable(scope: &Scope, template: &str) -> Result<Option<Value>> {
+    let name = template
+        .strip_suffix('\n')
+        .unwrap_or(template)
+        .strip_prefix("{{")
+        .and_then(|rest| rest.strip_suffix("}}"))
+        .map(str::trim)
+        .filter(|name| name.chars().all(|it| it.is_alphanumeric() || it == '_'));
+    let Some(name) = name else {
+        return Ok(None);
+    };
+
+    Ok(match scope.templar().variables().get(name)? {
+        Some(Variable::Stored(Value::None)) => {
+            scope.engine().text_mode().map(|mode| mode.null.clone())
+        }
+        Some(Variable::Stored(
+            value @ (Value::Bool(_) | Value::Int(_) | Value::BigInt(_) | Value::Float(_)),
+        )) => Some(value),
+        _ => None,
+    })
+}
