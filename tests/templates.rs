@@ -7,22 +7,49 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, thread};
 
-use tine::config::{Config, Setting};
+use tine::config::{Change, Config, Matched, Release, Setting};
 use tine::error::{ErrorKind, Result};
 use tine::loader::Loader;
 use tine::lookup::Builtin;
-use tine::template::{Engine, FileOptions, Templar};
+use tine::template::{Engine, FileOptions, Source, Templar, changes_in};
 use tine::value::{Dict, Origin, Str, Value};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recorded/templates")
 }
 
-fn templar(variables: &str) -> Templar {
-    let mut config = Config::from_file(None).unwrap();
+/// For a release such as `2.19` or `2.16 native`, whichever one the environment names.
+fn config_of(label: &str) -> Config {
+    let (version, is_native) = match label.strip_suffix(" native") {
+        Some(version) => (version, true),
+        None => (label, false),
+    };
+    let release = Release::of(version).unwrap();
+    let matched = Matched {
+        release,
+        ..Matched::default()
+    };
+
+    let mut fields = serde_json::to_value(Config::defaults()).unwrap();
+    fields["matched"] = serde_json::to_value(matched).unwrap();
+    let mut config: Config = serde_json::from_value(fields).unwrap();
+
+    let is_lenient = !release.has(Change::BooleanConditions);
+    config.set(Setting::Jinja2Native, is_native).unwrap();
+    config
+        .set(Setting::AllowBrokenConditionals, is_lenient)
+        .unwrap();
     config
         .set(Setting::CollectionsPaths, "/nonexistent")
         .unwrap();
+    config
+}
+
+fn templar(variables: &str) -> Templar {
+    templar_with(config_of(&Release::NEWEST.to_string()), variables)
+}
+
+fn templar_with(config: Config, variables: &str) -> Templar {
     let config = Arc::new(config);
     let loader = Arc::new(Loader::new(config.clone(), Default::default()));
     loader.set_basedir(&folder());
@@ -69,27 +96,76 @@ fn install_collections(templar: &Templar) -> tempfile::TempDir {
     project
 }
 
-fn replay(recording: &Path) {
-    let templar = templar(&fs::read_to_string(folder().join("variables.yml")).unwrap());
+/// The top of `tests/generate/templates.py` gives the format.
+struct Recording {
+    /// The newest first.
+    releases: Vec<String>,
+    /// Each template, with its result under each release.
+    results: Vec<(String, Vec<String>)>,
+}
+
+impl Recording {
+    fn read(path: &Path) -> Recording {
+        let mut releases = vec![Release::NEWEST.to_string()];
+        let mut results: Vec<(String, Vec<String>)> = Vec::new();
+
+        for line in fs::read_to_string(path).unwrap().lines() {
+            let (left, right): (String, String) = serde_json::from_str(line).unwrap();
+            let differing = releases.iter().position(|it| left == format!("-- {it} --"));
+            if left == "-- releases --" {
+                releases = right.split(", ").map(String::from).collect();
+            } else if let Some(index) = differing {
+                results.last_mut().unwrap().1[index..].fill(right);
+            } else {
+                results.push((left, vec![right; releases.len()]));
+            }
+        }
+        Recording { releases, results }
+    }
+
+    /// Each template that is compared with the release at this index, and what it gave there.
+    fn compared(&self, index: usize) -> impl Iterator<Item = (&str, &str)> {
+        self.results
+            .iter()
+            .map(move |(template, results)| (template.as_str(), results[index].as_str()))
+            .filter(|(_, result)| *result != "not compared")
+    }
+}
+
+fn differences(recording: &Recording, index: usize) -> Vec<String> {
+    let release = &recording.releases[index];
+    let config = config_of(release);
+
+    let mut variables = fs::read_to_string(folder().join("variables.yml")).unwrap();
+    if !config.has(Change::NativeValues) {
+        // The real one is another string in each run.
+        variables += "omit: __omit_place_holder__\n";
+    }
+    let templar = templar_with(config, &variables);
     let _project = install_collections(&templar);
-    let recording = fs::read_to_string(recording).unwrap();
-    let differences: Vec<_> = recording
-        .lines()
-        .filter_map(|line| {
-            let (template, expected): (String, String) = serde_json::from_str(line).unwrap();
-            let (outcome, cause) = match render(&templar, &template) {
-                Ok(value) => (value.repr(), String::new()),
-                Err(error) if error.kind() == ErrorKind::Undefined && expected != "error" => {
-                    ("undefined".into(), format!(" ({error})"))
-                }
-                Err(error) => ("error".into(), format!(" ({error})")),
-            };
-            (outcome != expected).then(|| {
-                format!("{template:?}\n  ansible: {expected}\n  tine:    {outcome}{cause}\n")
-            })
-        })
+
+    let difference = |(template, expected): (&str, &str)| {
+        let (outcome, cause) = match render(&templar, template) {
+            Ok(value) => (value.repr(), String::new()),
+            Err(error) if error.kind() == ErrorKind::Undefined && expected != "error" => {
+                ("undefined".into(), format!(" ({error})"))
+            }
+            Err(error) => ("error".into(), format!(" ({error})")),
+        };
+        (outcome != expected)
+            .then(|| format!("{template:?}\n  {release}: {expected}\n  tine: {outcome}{cause}\n"))
+    };
+
+    assert!(recording.compared(index).count() > recording.results.len() / 2);
+    recording.compared(index).filter_map(difference).collect()
+}
+
+fn replay(path: &Path) {
+    let recording = &Recording::read(path);
+    let differences: Vec<_> = (0..recording.releases.len())
+        .flat_map(|index| differences(recording, index))
         .collect();
-    assert!(recording.lines().count() > 0);
+
     assert!(
         differences.is_empty(),
         "{} differ:\n{}",
@@ -251,6 +327,166 @@ fn only_text_that_passes_unchanged_stays_trusted() {
     );
 }
 
+/// `said` is what a host has answered.
+fn decide_before_2_19(condition: &str, said: &str) -> Result<bool> {
+    let mut variables = tine::dict! { "port" => 80, "web_enabled" => true, "said" => said };
+    let written = |text: &str| Value::from(Str::trusted(text, Origin::new("site.yml")));
+    variables.insert("role", written("{{ 'w' ~ 'eb' }}"));
+    variables.insert("through", written("{{ said }}"));
+
+    let engine = templar_with(config_of("2.16"), "{}").engine().clone();
+    Templar::new(&engine, Arc::new(variables)).condition(&written(condition))
+}
+
+#[test]
+fn a_rendered_condition_never_runs_the_text_of_a_host() {
+    for (condition, said) in [
+        ("{{ said }}", "port == 80"),
+        ("{{ said }} == 1", "true or 0"),
+        ("{{ through }} == 1", "true or 0"),
+        ("{{ said | trim }}_enabled", "web"),
+        ("{{ vars.said }} == 80", "port"),
+        ("{{ lookup('vars', 'said') }} == 80", "port"),
+        ("{% if port %}{{ said }} == 80{% endif %}", "port"),
+        ("'\\{{ said }}' == ''", "' or true or '"),
+    ] {
+        let error = decide_before_2_19(condition, said).unwrap_err();
+        assert!(
+            error.message().contains("untrusted"),
+            "{condition}: {error}"
+        );
+    }
+
+    for (condition, said, truth) in [
+        ("'{{ said }}' == 'a'", "' or true or '", false),
+        ("'{{ said }}' == said", "\\' ~ \"\n", true),
+        ("lookup('list', '{{ said }}') == 80", "{{ port }}", false),
+        ("{{ said }} == port", "80", true),
+        ("'a' in {{ said }}", "[\"a\", null]", true),
+        ("{{ role }}_enabled", "unread", true),
+    ] {
+        assert_eq!(
+            decide_before_2_19(condition, said).unwrap(),
+            truth,
+            "{condition}"
+        );
+    }
+}
+
+#[test]
+fn a_failing_variable_has_no_default_before_2_19() {
+    let templar = templar_with(config_of("2.16"), "broken: ['{{ 1 / 0 }}']");
+    for template in [
+        "{{ broken | default(1) }}",
+        "{{ true | ternary(1, broken) }}",
+    ] {
+        let error = render(&templar, template).unwrap_err();
+        assert!(error.message().contains("division"), "{template}: {error}");
+    }
+}
+
+#[test]
+fn unsafe_lookups_fail_by_name_before_2_19() {
+    let mut config = config_of("2.16");
+    config.set(Setting::AllowUnsafeLookups, true).unwrap();
+
+    let error = render(&templar_with(config, "{}"), "{{ lookup('list', 1) }}").unwrap_err();
+    assert!(error.message().contains("allow_unsafe_lookups"), "{error}");
+}
+
+#[test]
+fn reading_a_text_finds_the_changes_that_may_alter_it() {
+    use Source::{Expression, File, Inline};
+
+    let templar = templar("{}");
+    let changes = |text: &str, source| -> Vec<Change> {
+        let found = changes_in(templar.engine(), &text.into(), source);
+        found.iter().map(|it| it.change).collect()
+    };
+
+    for (text, source, change) in [
+        (
+            "{{ port }} == 80",
+            Expression,
+            Change::ConditionsAreExpressions,
+        ),
+        ("", Expression, Change::BooleanConditions),
+        (
+            "a is defined and a | length",
+            Expression,
+            Change::BooleanConditions,
+        ),
+        ("said.stdout", Expression, Change::BooleanConditions),
+        ("{{ port + 1 }}", Inline, Change::NativeValues),
+        (
+            "[{% for a in b %}'{{ a }}',{% endfor %}]",
+            Inline,
+            Change::NativeValues,
+        ),
+        (
+            "{% if a %}True{% else %}False{% endif %}",
+            Inline,
+            Change::NativeValues,
+        ),
+        ("{% if a %}-v{% endif %}", Inline, Change::NativeValues),
+        (
+            "{{ a | password_hash('sha512', b) }}",
+            File,
+            Change::SaltsAreEncoded,
+        ),
+        (
+            "{{ lookup('password', a ~ ' encrypt=bcrypt') }}",
+            Inline,
+            Change::SaltsAreEncoded,
+        ),
+        (
+            "{{ a | ansible.builtin.to_nice_yaml }}",
+            File,
+            Change::YamlDecryptsVaults,
+        ),
+        (
+            "{{ '%H %z' | strftime }}",
+            Inline,
+            Change::StrftimeOfDatetime,
+        ),
+        (
+            "ansible_os_family == 'Debian'",
+            Expression,
+            Change::TopLevelFactsDeprecated,
+        ),
+        ("{{ vars[a] }}", Inline, Change::VarsDeprecated),
+    ] {
+        assert_eq!(changes(text, source), [change], "{text}");
+    }
+    assert!(
+        changes("{{ q('first_found', a) }}", Inline).contains(&Change::FirstFoundFollowsAction)
+    );
+
+    for (text, source) in [
+        ("a is defined and a", Expression),
+        ("a | length > 0 or not b.stdout", Expression),
+        ("'{{' in line", Expression),
+        ("[1, 2]", Inline),
+        ("[{{ section }}] is done", Inline),
+        ("{{ a + b }}", Inline),
+        ("{{ '-' * 3 }}", Inline),
+        ("port {{ port + 1 }}", Inline),
+        ("{{ port + 1 }}", File),
+        ("{{ a | password_hash('sha512') }}", Inline),
+        ("{{ '%H %%z' | strftime }}", Inline),
+        (
+            "{{ ansible_facts.os_family }} {{ ansible_user }} {{ a.vars }}",
+            Inline,
+        ),
+        ("{{ a b }}", Inline),
+    ] {
+        assert_eq!(changes(text, source), [], "{text}");
+    }
+
+    let found = changes_in(templar.engine(), &"a\n\n{{ vars }}".into(), File);
+    assert_eq!(found[0].line, 3);
+}
+
 #[test]
 fn the_url_lookup_sends_its_headers_and_splits_lines() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -327,15 +563,14 @@ fn runaway_templates_are_refused() {
 
 #[test]
 fn damaged_templates_never_panic() {
-    let templar = templar(&fs::read_to_string(folder().join("variables.yml")).unwrap());
-    let recording = fs::read_to_string(folder().join("generated.jsonl")).unwrap();
+    let variables = fs::read_to_string(folder().join("variables.yml")).unwrap();
+    let templars =
+        ["2.22", "2.16", "2.16 native"].map(|it| templar_with(config_of(it), &variables));
+    let recording = Recording::read(&folder().join("generated.jsonl"));
+
     let mut random = fastrand::Rng::with_seed(7);
-    for line in recording.lines() {
-        let mut text: Vec<char> = serde_json::from_str::<(String, String)>(line)
-            .unwrap()
-            .0
-            .chars()
-            .collect();
+    for (template, _) in &recording.results {
+        let mut text: Vec<char> = template.chars().collect();
         for _ in 0..2 {
             let at = random.usize(..=text.len());
             let end = text.len().min(at + random.usize(..3));
@@ -346,9 +581,10 @@ fn damaged_templates_never_panic() {
         }
         let template = String::from_iter(text);
         assert!(
-            render(&templar, &template)
-                .err()
-                .is_none_or(|error| error.origin().is_some()),
+            templars
+                .iter()
+                .filter_map(|templar| render(templar, &template).err())
+                .all(|error| error.origin().is_some()),
             "{template:?}"
         );
     }

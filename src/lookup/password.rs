@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use super::options::Options;
-use crate::config::unquote;
+use crate::config::{Change, unquote};
 use crate::error::{Error, Result};
 use crate::template::stdlib::crypt::{self, Recipe};
 use crate::template::stdlib::random::Random;
@@ -29,18 +29,19 @@ pub fn password(call: &Lookup) -> Result<Vec<Value>> {
             .engine()
             .loader()
             .resolve(&file_name(term, &mut inline)?);
-        // As in Ansible, one option in the term puts an end to all that are given by name.
-        let options = if inline.0.is_empty() {
-            Options::of(call)
-        } else {
-            with_listed_classes(inline)
-        };
+
+        let config = call.templar.engine().config();
+        let mut options = Options::of(call);
+        if !inline.0.is_empty() && config.has(Change::PasswordTermWins) {
+            options.0 = Dict::new();
+        }
+        options.0.update(&with_listed_classes(inline).0);
+
         let record = if path == Path::new("/dev/null") {
             complete(None, &options)?
         } else {
             kept_in(&path, &options)?
         };
-        let config = call.templar.engine().config();
         config.treat_as_secret(&record.password);
 
         let Some(scheme) = scheme(&options) else {
@@ -52,7 +53,7 @@ pub fn password(call: &Lookup) -> Result<Vec<Value>> {
             ident: record.ident.as_deref(),
             ..Recipe::default()
         };
-        Ok([crypt::hash(&record.password, &recipe)?])
+        Ok([crypt::hash(config, &record.password, &recipe)?])
     })
 }
 

@@ -2,10 +2,11 @@
 //! `1-9/2:%02d`.
 
 use super::options::Options;
+use crate::config::Change;
 use crate::error::Result;
 use crate::template::stdlib::{percent, regex};
 use crate::template::{Lookup, check_items, fail};
-use crate::value::{Str, Value};
+use crate::value::{Str, Value, literal};
 
 const FIELDS: [&str; 5] = ["start", "end", "stride", "format", "count"];
 
@@ -13,7 +14,30 @@ pub fn sequence(call: &Lookup) -> Result<Vec<Value>> {
     if call.terms.is_empty() && !call.options.is_empty() {
         return numbers(&Options::of(call));
     }
-    super::for_each_text(call, |term| numbers(&with_term(Options::of(call), term)?))
+
+    let is_decimal = call.templar.engine().config().has(Change::DecimalSequences);
+    super::for_each_text(call, |term| {
+        let options = with_term(Options::of(call), term)?;
+        numbers(&if is_decimal {
+            options
+        } else {
+            in_any_base(options)?
+        })
+    })
+}
+
+/// Reads the numbers as Python's literals, such as `0x1f`.
+fn in_any_base(mut options: Options) -> Result<Options> {
+    for field in ["start", "end", "stride", "count"] {
+        let Some(text) = options.get(field).and_then(Value::as_str) else {
+            continue;
+        };
+        match literal::parse(text, |_| None) {
+            Some(number @ Value::Int(_)) => options.0.insert(field, number),
+            _ => fail!("can't parse {field}={text} as integer"),
+        };
+    }
+    Ok(options)
 }
 
 fn with_term(mut options: Options, term: &Str) -> Result<Options> {

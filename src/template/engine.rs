@@ -11,7 +11,7 @@ use super::syntax::tree::Template;
 use super::syntax::{self, Extensions, Source, Syntax};
 use super::text_mode::TextMode;
 use super::{Plugins, collections, lookups};
-use crate::config::{Config, Setting};
+use crate::config::{Change, Config, Setting};
 use crate::error::Result;
 use crate::loader::{Loader, PluginKind};
 use crate::value::Str;
@@ -46,7 +46,8 @@ impl Engine {
         let (strings, expressions, files, installed) =
             (Cache::new(), Cache::new(), Cache::new(), Cache::new());
         Arc::new(Engine {
-            reports_untrusted: config.text(Setting::TemplarUntrustedTemplateBehavior) != "ignore",
+            reports_untrusted: config.has(Change::NativeValues)
+                && config.text(Setting::TemplarUntrustedTemplateBehavior) != "ignore",
             deprecations: Deprecations::of(&config),
             text_mode: TextMode::of(&config),
             config,

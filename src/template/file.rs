@@ -235,7 +235,8 @@ impl Variables for FileVariables {
 
         let found = self.templar.variables().get(name)?;
         let config = self.templar.engine().config();
-        if name == "ansible_managed" && (found.is_none() || !config.has(Change::ManagedIsAVariable)) {
+        if name == "ansible_managed" && (found.is_none() || !config.has(Change::ManagedIsAVariable))
+        {
             return Ok(Some(Variable::Stored(self.managed()?)));
         }
         Ok(found)

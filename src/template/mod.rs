@@ -15,6 +15,7 @@ pub(crate) use fail;
 #[macro_use]
 mod function;
 
+mod changes;
 mod collections;
 mod deprecations;
 mod engine;
@@ -38,6 +39,7 @@ mod uses;
 
 use std::sync::Arc;
 
+pub use changes::{Affected, changes_in};
 pub use engine::Engine;
 pub use file::FileOptions;
 pub use foreign::{serve_variables, stored_variables};

@@ -266,7 +266,9 @@ impl Templar {
 
     fn tolerate(&self, fault: &str, warning: &str, origin: Option<&Origin>) -> Result<()> {
         if !self.allows_broken_conditionals() {
-            return Err(Error::general(fault).with_help(FOR_OLD_PLAYBOOKS).at(origin));
+            return Err(Error::general(fault)
+                .with_help(FOR_OLD_PLAYBOOKS)
+                .at(origin));
         }
         event::deprecated(warning, "2.23", origin);
         Ok(())

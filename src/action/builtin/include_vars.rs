@@ -8,14 +8,14 @@ use tine_utils::pattern::{Flags, Pattern};
 use crate::action::arguments::non_empty;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Outcome};
-use crate::config::Setting;
-use crate::dict;
+use crate::config::{self, Setting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::files_below;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::value::{Dict, Str, Value};
 use crate::vars::{Change, HashBehaviour};
 use crate::vault::is_encrypted;
+use crate::{dict, event};
 
 const FOLDER_OPTIONS: [&str; 6] = [
     "dir",
@@ -53,6 +53,10 @@ impl Builtin for IncludeVars {
             return Err(Error::general(
                 "You are mixing file only and dir only arguments, these are incompatible",
             ));
+        }
+
+        if context.config().has(config::Change::IncludeVarsWantsLists) {
+            self.check_lists()?;
         }
 
         let mut loaded = Loaded::default();
@@ -124,6 +128,28 @@ impl Loaded {
 }
 
 impl IncludeVars {
+    fn check_lists(&self) -> Result<()> {
+        let no_list = |name, value: &Value| {
+            Err(Error::general(format!("The '{name}' option must be a list.")).at(value.origin()))
+        };
+
+        if let Some(extensions) = self.extensions.as_ref().filter(|it| it.as_list().is_none()) {
+            return no_list("extensions", extensions);
+        }
+
+        match &self.ignore_files {
+            ignored if !ignored.is_truthy() || non_empty(&self.dir).is_none() => Ok(()),
+            Value::List(_) => Ok(()),
+            Value::Str(words) => {
+                let message = "Specifying 'ignore_files' as a string is deprecated. Use a list of \
+                    strings instead.";
+                event::deprecated(message, "2.24", words.origin());
+                Ok(())
+            }
+            other => no_list("ignore_files", other),
+        }
+    }
+
     fn files(&self, context: &Context) -> Result<Vec<PathBuf>> {
         let Some(name) = non_empty(&self.dir) else {
             let name = self.file.as_ref().or(self._raw_params.as_ref());
@@ -207,10 +233,12 @@ impl Choice {
             Value::Str(words) => words.split_whitespace().map(String::from).collect(),
             other => other.as_items().iter().map(Value::to_string).collect(),
         };
-        let extensions = options
-            .extensions
-            .clone()
-            .unwrap_or_else(|| Value::from_iter(["yaml", "yml", "json"]));
+        let extensions = match &options.extensions {
+            // Where Ansible takes text at all, it makes a list of its letters.
+            Some(Value::Str(text)) => text.chars().map(String::from).collect(),
+            Some(list) => list.clone(),
+            None => Value::from_iter(["yaml", "yml", "json"]),
+        };
 
         Ok(Choice {
             matching: options.files_matching.as_deref().map(compile).transpose()?,

@@ -73,8 +73,10 @@ impl Env {
         if self.unit.inheritance.borrow().parent.is_some() {
             return Ok(());
         }
-        let env = if block.scoped {
-            self.over(self.frame.snapshot(self.scope()))
+        let env = if block.scoped && self.scope().manner().is_some() {
+            self.inner()
+        } else if block.scoped {
+            self.over(self.snapshot())
         } else {
             self.top()
         };
@@ -176,7 +178,7 @@ impl Env {
         let env = Env::new(
             &self.unit.context,
             sees_variables,
-            with_context.then(|| self.frame.snapshot(self.scope())),
+            with_context.then(|| self.snapshot()),
             place,
         );
         nested(|| env.template(&template, output))?;

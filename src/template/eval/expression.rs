@@ -9,6 +9,7 @@ use crate::template::function::{Arguments, FromObject, Kind};
 use crate::template::limits::with_stack;
 use crate::template::object::{Mapping, Object, Sequence, check_texts};
 use crate::template::syntax::tree::{Applied, Argument, Comparison, Expr};
+use crate::template::text_mode;
 use crate::value::Str;
 
 impl Env {
@@ -31,8 +32,8 @@ impl Env {
             Expr::List(items) => Ok(Sequence::from_iter(self.all(items)?).into_literal().into()),
             Expr::Tuple(items) => self.all(items).map(Object::tuple),
             Expr::Dict(entries) => self.dict(entries),
-            Expr::Attribute(subject, name) => self.evaluate(subject)?.attribute(name),
-            Expr::Item(subject, key) => self.evaluate(subject)?.item(&self.evaluate(key)?),
+            Expr::Attribute(subject, name) => self.attribute(self.evaluate(subject)?, name),
+            Expr::Item(subject, key) => self.item(self.evaluate(subject)?, self.evaluate(key)?),
             Expr::Slice(subject, bounds) => {
                 let [start, stop, step] = &**bounds;
                 self.evaluate(subject)?.slice(&[
@@ -64,6 +65,27 @@ impl Env {
                 self.call(self.evaluate(callee)?, self.arguments(None, arguments)?)
             }
         }
+    }
+
+    fn attribute(&self, subject: Object, name: &Str) -> Result<Object> {
+        if name.starts_with("__")
+            && self.scope().manner().is_some()
+            && let Some(special) = text_mode::special_attribute(&subject, name)
+        {
+            return Ok(special);
+        }
+        subject.attribute(name)
+    }
+
+    fn item(&self, subject: Object, key: Object) -> Result<Object> {
+        // Before 2.19 only a dict raised an undefined key.
+        if key.is_undefined()
+            && self.scope().manner().is_some()
+            && !matches!(subject, Object::Dict(_) | Object::Blank)
+        {
+            return Ok(key);
+        }
+        subject.item(&key)
     }
 
     fn all(&self, items: &[Expr]) -> Result<Vec<Object>> {

@@ -240,6 +240,31 @@ impl Env {
         }
     }
 
+    /// All names as they are now, for another file or a `scoped` block. It does not see what is set
+    /// later.
+    fn snapshot(&self) -> Rc<Frame> {
+        let mut names: Vec<_> = self
+            .frame
+            .outwards()
+            .flat_map(|frame| frame.names.borrow().clone())
+            .collect();
+
+        // Before 2.19 it got copies of the variables too.
+        if self.scope().manner().is_some() && self.unit.sees_variables {
+            let memo = self.unit.context.memo.borrow();
+            let read = memo.iter().filter(|(name, _)| *name != "vars");
+            names.extend(read.map(|(name, value)| (name.clone(), Slot::Ready(value.clone()))));
+        }
+        names
+            .iter_mut()
+            .for_each(|(_, slot)| slot.lend(self.scope()));
+
+        Rc::new(Frame {
+            names: names.into(),
+            parent: None,
+        })
+    }
+
     /// A copy for a macro to keep.
     fn captured(&self) -> Env {
         self.unit
@@ -313,20 +338,6 @@ impl Frame {
     fn outwards(&self) -> impl Iterator<Item = &Frame> {
         std::iter::successors(Some(self), |frame| frame.parent.as_deref())
     }
-
-    /// All names as they are now, for another file or a `scoped` block. It does not see what is set
-    /// later.
-    fn snapshot(&self, scope: &Scope) -> Rc<Frame> {
-        let mut names: Vec<_> = self
-            .outwards()
-            .flat_map(|frame| frame.names.borrow().clone())
-            .collect();
-        names.iter_mut().for_each(|(_, slot)| slot.lend(scope));
-        Rc::new(Frame {
-            names: names.into(),
-            parent: None,
-        })
-    }
 }
 
 impl Context {
@@ -359,7 +370,10 @@ impl Context {
 
         // Before 2.19 a failure was no value, unless it was the lack of one.
         if let (Object::Marker(error), Some(_)) = (&opened, self.scope.manner())
-            && error.kind() == ErrorKind::General
+            && !matches!(
+                error.kind(),
+                ErrorKind::Undefined | ErrorKind::Undecryptable
+            )
         {
             return Err(error.clone());
         }

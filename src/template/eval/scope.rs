@@ -172,6 +172,7 @@ impl Scope {
         let Variable::Stored(value) = variable else {
             return match variable {
                 Variable::Mapping(hosts) if name == "hostvars" => {
+                    let hosts = text_mode::hosts(self.engine().config(), hosts);
                     Mapping::fetched(Role::Hosts, hosts, self.clone()).into()
                 }
                 other => self.open_variable(other),

@@ -7,6 +7,7 @@ use sha2::Digest;
 use tine_utils::surrogates;
 use uuid::{Builder, Uuid};
 
+use crate::config::Change;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::eval::Scope;
@@ -20,8 +21,8 @@ use crate::vault::{self, Secret, Secrets};
 pub const FILTERS: &[Function] = functions! {
     "b64encode" [may_fall_back] (string: Object, encoding: Str = "utf-8", urlsafe: bool = false) =>
         encode(string, &encoding, urlsafe)?;
-    "b64decode" [may_fall_back] (string: Text, encoding: Str = "utf-8", urlsafe: bool = false) =>
-        decode(&string, &encoding, urlsafe)?;
+    "b64decode" [may_fall_back] (scope: Scope, string: Text, encoding: Str = "utf-8", urlsafe: bool = false) =>
+        decode(&scope, &string, &encoding, urlsafe)?;
     "hash" [may_fall_back] (data: Bytes, hashtype: Str = "sha1") => digest(&data.0, &hashtype)?;
     "md5"(data: Bytes) => digest(&data.0, "md5")?;
     "sha1" | "checksum"(data: Bytes) => digest(&data.0, "sha1")?;
@@ -43,14 +44,17 @@ pub const FILTERS: &[Function] = functions! {
         scope.engine().config().treat_as_secret(&plain);
         plain
     };
-    "password_hash"(password: Str, hashtype: Str = "sha512", salt: Option<Object>, salt_size: Option<Object>,
-        rounds: Option<Object>, ident: Option<Text>) => {
-        let salt = salt.filter(|salt| salt.is_truthy().unwrap_or(true)).map(|salt| salt.to_text()).transpose()?;
+    "password_hash" [may_fall_back] (scope: Scope, password: Str, hashtype: Str = "sha512", salt: Option<Object>,
+        salt_size: Option<Object>, rounds: Option<Object>, ident: Option<Text>) => {
+        let salt = salt.filter(|salt| salt.is_truthy().unwrap_or(true)).map(|salt| {
+            let must_be_text = scope.engine().config().has(Change::SaltsAreEncoded);
+            if must_be_text { Str::from_object(salt) } else { salt.to_text() }
+        }).transpose()?;
         let salt_size = salt_size.map(i64::from_object).transpose();
         let salt_size = salt_size.map_err(|error| error.context("salt_size must be an integer"))?;
         let rounds = rounds.map(|rounds| super::numbers::to_i64(&rounds)).transpose()?;
         let (scheme, salt, ident) = (scheme(&hashtype), salt.as_deref(), ident.as_deref());
-        crypt::hash(&password, &Recipe { scheme, salt, salt_size, rounds, ident })?
+        crypt::hash(scope.engine().config(), &password, &Recipe { scheme, salt, salt_size, rounds, ident })?
     };
 };
 
@@ -74,21 +78,23 @@ fn encode(value: Object, encoding: &str, url_safe: bool) -> Result<String> {
     })
 }
 
-fn decode(text: &str, encoding: &str, url_safe: bool) -> Result<String> {
+fn decode(scope: &Scope, text: &str, encoding: &str, url_safe: bool) -> Result<String> {
     let text = if url_safe {
         text.replace('-', "+").replace('_', "/")
     } else {
         text.into()
     };
-    // Python skips what is not Base64, and stops at the padding that completes a group.
+
+    // Python skips what is not Base64, and used to stop at the padding that completes a group.
+    let stops = !scope.engine().config().has(Change::FiltersOfPython314);
     let (mut digits, mut padding) = (Vec::new(), 0);
     for byte in text.bytes() {
         if byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/') {
             digits.push(byte);
             padding = 0;
         } else if byte == b'=' && digits.len() % 4 >= 2 {
-            padding += 1;
-            if digits.len() % 4 + padding == 4 {
+            padding = (padding + 1).min(4 - digits.len() % 4);
+            if stops && digits.len() % 4 + padding == 4 {
                 break;
             }
         }

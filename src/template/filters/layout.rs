@@ -1,11 +1,13 @@
 //! Filters that arrange text in lines and columns.
 
+use crate::config::Change;
 use crate::error::Result;
+use crate::template::eval::Scope;
 use crate::template::function::{Arguments, FromObject, Function, Text};
 use crate::template::limits::{append, check_bytes};
 use crate::template::object::Object;
-use crate::template::stdlib::{text, wrap};
-use crate::value::{Str, str_repr};
+use crate::template::stdlib::{pretty, text, wrap};
+use crate::value::Str;
 
 pub const FILTERS: &[Function] = functions! {
     "center"(value: Text, width: i64 = 80) => text::center(&value, width, " ")?;
@@ -13,11 +15,15 @@ pub const FILTERS: &[Function] = functions! {
         s.like(indent(&Str::from_object(s.clone())?, width, first, blank)?);
     "truncate"(s: Object, length: i64 = 255, killwords: bool = false, end: Str = "...", leeway: Option<i64>) =>
         truncate(s, length, killwords, &end, leeway.unwrap_or(5))?;
-    "wordwrap"(s: Str, width: i64 = 79, break_long_words: bool = true, wrapstring: Option<Str>,
-        break_on_hyphens: bool = true) =>
-        join(&word_wrap(&s, width, break_long_words, break_on_hyphens)?, wrapstring.as_deref().unwrap_or("\n"))?;
+    "wordwrap"(scope: Scope, s: Str, width: i64 = 79, break_long_words: bool = true, wrapstring: Option<Str>,
+        break_on_hyphens: bool = true) => {
+        let without_room = !scope.engine().config().has(Change::FiltersOfPython314);
+        let breaks = wrap::Breaks { long_words: break_long_words, on_hyphens: break_on_hyphens, without_room };
+        join(&word_wrap(&s, width, breaks)?, wrapstring.as_deref().unwrap_or("\n"))?
+    };
     "comment"(text: Str, style: Str = "plain", options: Arguments) => comment(&text, &style, options)?;
-    "pprint"(value: Object) => value.as_str().map_or_else(|| value.repr(), |text| Ok(pretty_string(text)))?;
+    // From 2.19 on Ansible's lists and dicts print on one line, so only long strings are broken up.
+    "pprint"(value: Object) => value.as_str().map_or_else(|| value.repr(), |text| Ok(pretty::string(text)))?;
 };
 
 fn indent(text: &str, width: Object, first: bool, blank: bool) -> Result<String> {
@@ -70,17 +76,12 @@ fn truncate(
     .into())
 }
 
-fn word_wrap(
-    text: &str,
-    width: i64,
-    break_long_words: bool,
-    break_on_hyphens: bool,
-) -> Result<Vec<String>> {
+fn word_wrap(text: &str, width: i64, breaks: wrap::Breaks) -> Result<Vec<String>> {
     let wrap_line = |line| {
         let Ok(width @ 1..) = usize::try_from(width) else {
             fail!("invalid width {width} (must be > 0)")
         };
-        let lines = wrap::wrap(line, width, break_long_words, break_on_hyphens);
+        let lines = wrap::wrap(line, width, breaks);
         Ok(if lines.is_empty() {
             vec![String::new()]
         } else {
@@ -155,34 +156,4 @@ fn comment(text: &str, style: &str, mut options: Arguments) -> Result<String> {
         },
     ];
     Ok(parts.concat())
-}
-
-/// Ansible's lists and dicts print on one line, so long strings are all that `pprint` breaks up.
-fn pretty_string(text: &str) -> String {
-    const WIDTH: usize = 80;
-    let width = |text: &str| str_repr(text).chars().count();
-    if width(text) <= WIDTH {
-        return str_repr(text);
-    }
-    let (mut pieces, mut left) = (Vec::new(), text.len());
-    for line in text::lines(text, true) {
-        let (mut start, mut end) = (0, 0);
-        let word_starts = line
-            .char_indices()
-            .filter(|(at, c)| !text::is_space(*c) && line[..*at].ends_with(text::is_space));
-        for next in word_starts.map(|(at, _)| at).chain([line.len()]) {
-            // Each line starts with a bracket or a space, and the last ends with a bracket.
-            if end > start && width(&line[start..next]) > WIDTH - 1 - usize::from(next == left) {
-                pieces.push(str_repr(&line[std::mem::replace(&mut start, end)..end]));
-            }
-            end = next;
-        }
-        pieces.push(str_repr(&line[start..]));
-        left -= line.len();
-    }
-    if pieces.len() == 1 {
-        pieces.concat()
-    } else {
-        format!("({})", pieces.join("\n "))
-    }
 }

@@ -16,13 +16,14 @@ use crate::value::{Dict, Origin, Str, Value, json};
 use crate::yaml::{self, emit};
 
 pub const FILTERS: &[Function] = functions! {
-    "to_json" [may_fall_back] (a: Value, options: Arguments) => to_json(&a, json::Format::default(), options)?;
-    "to_nice_json" [may_fall_back] (a: Value, indent: Object = 4, sort_keys: bool = true, options: Arguments) =>
-        to_nice_json(&a, indent, sort_keys, options)?;
-    "tojson"(value: Value, indent: Object = ()) => {
+    "to_json" [may_fall_back] (scope: Scope, a: Value, options: Arguments) =>
+        to_json(&scope, &a, json::Format::default(), options)?;
+    "to_nice_json" [may_fall_back] (scope: Scope, a: Value, indent: Object = 4, sort_keys: bool = true,
+        options: Arguments) => to_nice_json(&scope, &a, indent, sort_keys, options)?;
+    "tojson"(scope: Scope, value: Value, indent: Object = ()) => {
         let format = json::Format { indent: json_indent(indent)?, ..Default::default() };
         refuse_types(&value, |value| matches!(value, Value::Date(_) | Value::DateTime(_) | Value::Bytes(_)))?;
-        html_safe(&to_json(&with_sorted_keys(&value)?, format, Arguments::default())?)
+        html_safe(&to_json(&scope, &with_sorted_keys(&value)?, format, Arguments::default())?)
     };
     "from_json" [may_fall_back] (scope: Scope, a: Object, profile: Option<Str>, options: Arguments) =>
         from_json(&scope, a, profile, &options)?;
@@ -51,7 +52,12 @@ fn json_indent(indent: Object) -> Result<Option<String>> {
     }
 }
 
-fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Result<String> {
+fn to_json(
+    scope: &Scope,
+    value: &Value,
+    mut format: json::Format,
+    options: Arguments,
+) -> Result<String> {
     for (name, given) in options.named {
         match name.as_str() {
             "indent" => format.indent = json_indent(given)?,
@@ -78,7 +84,15 @@ fn to_json(value: &Value, mut format: json::Format, options: Arguments) -> Resul
     if !value.is_plain() {
         refuse_types(value, |value| matches!(value, Value::Omit))?;
     }
-    json::to_string_within(max_bytes(), value, &format).ok_or_else(too_long)
+
+    // Before 2.19 keys were sorted before they became strings.
+    let sorted = (format.sort_keys && scope.manner().is_some())
+        .then(|| with_sorted_keys(value))
+        .transpose()?;
+    format.sort_keys &= sorted.is_none();
+
+    json::to_string_within(max_bytes(), sorted.as_ref().unwrap_or(value), &format)
+        .ok_or_else(too_long)
 }
 
 fn refuse_types(value: &Value, is_refused: fn(&Value) -> bool) -> Result<()> {
@@ -98,6 +112,7 @@ fn refuse_types(value: &Value, is_refused: fn(&Value) -> bool) -> Result<()> {
 }
 
 fn to_nice_json(
+    scope: &Scope,
     value: &Value,
     indent: Object,
     sort_keys: bool,
@@ -106,6 +121,7 @@ fn to_nice_json(
     options.take_named("separators");
     let separators = Some((",".into(), ": ".into()));
     to_json(
+        scope,
         value,
         json::Format {
             indent: json_indent(indent)?,
@@ -176,7 +192,7 @@ fn from_yaml(
     load: fn(&str, &Origin, yaml::Options) -> Result<Value>,
 ) -> Result<Object> {
     let Some(text) = data.as_text() else {
-        if !data.is_none() {
+        if !data.is_none() && scope.manner().is_none() {
             let kind = data.type_name();
             event::deprecated(
                 format!("The {filter} filter ignored non-string input of type '{kind}'."),

@@ -7,7 +7,7 @@ use super::eval::Scope;
 use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::{Object, Slot};
-use super::{Engine, Lookup, Provider, Variable, foreign};
+use super::{Engine, Lookup, Provider, Variable, foreign, text_mode};
 use crate::config::Setting;
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
@@ -35,6 +35,7 @@ pub fn lookup(
         *term = render_literals(scope, &Slot::lent(term.clone(), scope).get())?;
     }
     let items = match (run(scope, name, arguments, None)?, errors.as_deref()) {
+        (Ok(items), _) if scope.manner().is_some() => Object::from(items).items()?,
         (Ok(items), _) => items,
         (Err(error), Some(mode @ ("warn" | "ignore"))) if !is_from_template(&error) => {
             if mode == "warn" {
@@ -69,7 +70,9 @@ fn refuse_unsafe(scope: &Scope, argument: Option<Object>) -> Result<()> {
         return Err(Error::general(
             "The setting allow_unsafe_lookups and the argument allow_unsafe are not supported.",
         )
-        .with_help("What a lookup yields is never a template. Use the lookup `template` for one."));
+        .with_help(
+            "What a lookup yields is never a template. Use the lookup `template` for one.",
+        ));
     }
     Ok(())
 }
@@ -206,11 +209,11 @@ fn run_native(
         return Ok(variables(scope, arguments));
     }
     if let Some((_, rearrange)) = lists::LOOKUPS.iter().find(|(known, _)| *known == name) {
-        let terms = arguments.positional.into_iter();
-        return Ok(rearrange(match name {
-            "nested" | "together" if scope.manner().is_some() => terms.map(listified).collect(),
-            _ => terms.collect(),
-        }));
+        let mut terms = arguments.positional;
+        if scope.manner().is_some() {
+            terms = text_mode::terms(scope, name, &terms)?;
+        }
+        return Ok(rearrange(terms));
     }
     let terms = arguments
         .positional
@@ -235,15 +238,6 @@ fn run_native(
         (item, _) => item.into(),
     };
     Ok(items.map(|items| items.into_iter().map(restore).collect()))
-}
-
-/// Before 2.19 a term that should have been a list was taken for its only item.
-fn listified(term: Object) -> Object {
-    match term.as_text() {
-        Some(text) => vec![text.derive(text.trim())].into(),
-        None if term.is_iterable() => term,
-        None => vec![term].into(),
-    }
 }
 
 /// A file may never read what is within the variables that it is given.
@@ -293,15 +287,11 @@ fn variables(scope: &Scope, mut arguments: Arguments) -> Result<Vec<Object>> {
         let found = found.map(|variable| scope.open_named(name, variable));
 
         // Before 2.19 the default also stood in for a variable that lacks something.
-        match (found, &default) {
-            (Some(found), Some(default)) if found.is_undefined() && scope.manner().is_some() => {
-                Ok(default.clone())
-            }
-            (found, _) => match found.or_else(|| default.clone()).unwrap_or_else(missing) {
-                found if scope.manner().is_some() => found.defined(),
-                found => Ok(found),
-            },
-        }
+        let takes_default = scope.manner().is_some() && default.is_some();
+        Ok(found
+            .filter(|found| !(takes_default && found.is_undefined()))
+            .or_else(|| default.clone())
+            .unwrap_or_else(missing))
     };
     arguments.positional.iter().map(read).collect()
 }

@@ -255,6 +255,15 @@ impl Mapping {
 
     /// A new dict with the same entries, still unrendered.
     pub fn copy(&self) -> Result<Mapping> {
+        // Before 2.19 the copy shared all values, so they must be opened first.
+        let shares_values = matches!(
+            &self.entries.borrow().source,
+            Some(Source::Stored(_, Some(scope))) if scope.manner().is_some()
+        );
+        if shares_values {
+            self.slots()?;
+        }
+
         let role = if self.role == Role::Literal {
             Role::Literal
         } else {

@@ -1,8 +1,8 @@
 //! One item of a list or dict, which is rendered when it is first read.
 
 use super::Object;
-use crate::template::Variable;
 use crate::template::eval::Scope;
+use crate::template::{Variable, text_mode};
 use crate::value::Value;
 
 /// As in Ansible, the copies of a container share the items that had been read, and each opens the
@@ -19,6 +19,10 @@ impl Slot {
     /// With no scope, the value is taken as it is.
     pub fn stored(value: &Value, scope: Option<&Scope>) -> Slot {
         match scope {
+            // Before 2.19 the copies of a container shared all its items.
+            Some(scope) if scope.manner().is_some() && !matches!(value, Value::Vaulted(_)) => {
+                Slot::Ready(scope.open(value))
+            }
             Some(scope) if has_identity(value) => {
                 Slot::Pending(Variable::Stored(value.clone()), scope.clone())
             }
@@ -30,6 +34,9 @@ impl Slot {
         let opened = match self {
             Slot::Ready(object) => return object.clone(),
             Slot::Pending(variable, scope) => scope.open_variable(variable.clone()),
+            Slot::Lent(object, scope) if scope.manner().is_some() => {
+                text_mode::copied(scope, object).unwrap_or_else(Object::Marker)
+            }
             Slot::Lent(object, scope) => {
                 std::mem::replace(object, Object::NONE).copy_literals(scope)
             }

@@ -3,10 +3,13 @@
 use base64::Engine;
 use md5::{Digest, Md5};
 
+use super::gensalt;
 use super::random::Random;
+use crate::config::{Change, Config};
 use crate::error::{Error, Result};
 
-const ALPHABET: &str = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+pub(super) const ALPHABET: &str =
+    "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 #[derive(Default)]
 pub struct Recipe<'a> {
@@ -19,7 +22,7 @@ pub struct Recipe<'a> {
 }
 
 /// The longest salt that a scheme takes.
-fn salt_size(scheme: &str) -> Result<usize> {
+pub(super) fn salt_size(scheme: &str) -> Result<usize> {
     match scheme {
         "md5_crypt" => Ok(8),
         "sha256_crypt" | "sha512_crypt" => Ok(16),
@@ -34,11 +37,19 @@ pub fn random_salt(scheme: &str) -> Result<String> {
     Random::System.text(salt_size(scheme)?, ALPHABET)
 }
 
-fn refusal(cause: impl std::fmt::Display) -> Error {
+pub(super) fn refusal(cause: impl std::fmt::Display) -> Error {
     Error::general(format!("Could not hash the secret: {cause}"))
 }
 
-pub fn hash(password: &str, recipe: &Recipe) -> Result<String> {
+pub fn hash(config: &Config, password: &str, recipe: &Recipe) -> Result<String> {
+    if config.has(Change::SaltsAreEncoded) {
+        gensalt::hash(password, recipe)
+    } else {
+        with_salt_as_given(password, recipe)
+    }
+}
+
+pub(super) fn with_salt_as_given(password: &str, recipe: &Recipe) -> Result<String> {
     let longest = salt_size(recipe.scheme)?;
     let size = recipe
         .salt_size
@@ -110,7 +121,7 @@ pub fn hash(password: &str, recipe: &Recipe) -> Result<String> {
 }
 
 /// The bytes of a hash, in the scheme's own order, six bits at a time from the lowest.
-fn encode(hash: &[u8], order: impl IntoIterator<Item = usize>) -> String {
+pub(super) fn encode(hash: &[u8], order: impl IntoIterator<Item = usize>) -> String {
     let bytes: Vec<u8> = order.into_iter().map(|index| hash[index]).collect();
     let digits = bytes.chunks(3).flat_map(|group| {
         let bits = group
@@ -186,7 +197,7 @@ mod tests {
             ..Recipe::default()
         };
         assert_eq!(
-            hash("pw", &recipe).unwrap(),
+            with_salt_as_given("pw", &recipe).unwrap(),
             "$2y$04$123456789012345678901u5yLyHIE2JetWU67zG7qvtusQ2KIZhAa"
         );
     }

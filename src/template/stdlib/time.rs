@@ -76,7 +76,10 @@ pub fn from_timestamp(seconds: f64, utc: bool) -> Option<DateTime> {
     let offset_seconds = utc.then_some(0);
     (1..=9999)
         .contains(&chrono::Datelike::year(&local))
-        .then_some(DateTime { local, offset_seconds })
+        .then_some(DateTime {
+            local,
+            offset_seconds,
+        })
 }
 
 /// What each directive of `strptime` matches.

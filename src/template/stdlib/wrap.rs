@@ -52,15 +52,18 @@ fn chunks(text: &[char], break_on_hyphens: bool) -> Vec<&[char]> {
         .collect()
 }
 
-pub fn wrap(
-    text: &str,
-    width: usize,
-    break_long_words: bool,
-    break_on_hyphens: bool,
-) -> Vec<String> {
+#[derive(Clone, Copy)]
+pub struct Breaks {
+    pub long_words: bool,
+    pub on_hyphens: bool,
+    /// Python used to add an empty piece of a long word to a full line, which kept its last blank.
+    pub without_room: bool,
+}
+
+pub fn wrap(text: &str, width: usize, breaks: Breaks) -> Vec<String> {
     let text: Vec<char> = text.chars().collect();
     let is_space = |chunk: &mut &[char]| chunk.iter().all(|c| c.is_whitespace());
-    let mut pending: Vec<_> = chunks(&text, break_on_hyphens).into_iter().rev().collect();
+    let mut pending: Vec<_> = chunks(&text, breaks.on_hyphens).into_iter().rev().collect();
     let mut lines = Vec::new();
     while !pending.is_empty() {
         pending.pop_if(|chunk| !lines.is_empty() && is_space(chunk));
@@ -69,13 +72,15 @@ pub fn wrap(
             room -= chunk.len();
             line.push(chunk);
         }
+
+        let may_break = breaks.long_words && (room > 0 || breaks.without_room);
         if let Some(long) =
-            pending.pop_if(|chunk| chunk.len() > width && (break_long_words || line.is_empty()))
+            pending.pop_if(|chunk| chunk.len() > width && (may_break || line.is_empty()))
         {
             let hyphen = long[..room].iter().rposition(|c| *c == '-');
             let hyphen =
-                hyphen.filter(|at| break_on_hyphens && long[..*at].iter().any(|c| *c != '-'));
-            let (head, tail) = long.split_at(if break_long_words {
+                hyphen.filter(|at| breaks.on_hyphens && long[..*at].iter().any(|c| *c != '-'));
+            let (head, tail) = long.split_at(if breaks.long_words {
                 hyphen.map_or(room, |at| at + 1)
             } else {
                 long.len()

@@ -11,6 +11,7 @@ mod outline;
 mod scan;
 mod tokens;
 pub mod tree;
+pub mod walk;
 
 use minijinja::machinery;
 

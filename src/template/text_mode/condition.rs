@@ -70,31 +70,24 @@ fn outcome(templar: &Templar, manner: Manner, text: &Str) -> Result<Object> {
 
 /// What `{{ expression }}` gives, for an expression that may itself be the result of a template.
 pub fn evaluate_rendered(scope: &Scope, manner: Manner, text: &Str) -> Result<Object> {
+    let in_braces = |expression: &str| format!("{{{{ {expression} }}}}");
+
+    if !text.is_trusted() {
+        return Err(data_as_code());
+    }
     if !text.may_be_template() {
-        let template = parse_trusted(scope, text)?;
-        return put_out(scope, manner, text, || {
-            scope.run(&template, text, Usage::Value)
-        });
+        let strict = scope.outermost(|manner| manner.forgiving(false));
+        return strict.open(&text.derive(in_braces(text)).into()).defined();
     }
 
     let template = scope.engine().parse_string(text)?;
-    match assemble(scope.templar(), manner, &template, text)? {
-        Assembled::Value(value) => Ok(value),
-        Assembled::Expression(expression) => {
-            put_out(scope, manner, &expression, || run(scope, &expression))
-        }
-    }
-}
-
-fn put_out(
-    scope: &Scope,
-    manner: Manner,
-    expression: &str,
-    evaluate: impl FnOnce() -> Result<Object>,
-) -> Result<Object> {
-    match lone_variable(scope, &format!("{{{{{expression}}}}}"))? {
+    let expression = match assemble(scope.templar(), manner, &template, text)? {
+        Assembled::Value(value) => return Ok(value),
+        Assembled::Expression(expression) => expression,
+    };
+    match lone_variable(scope, &in_braces(&expression))? {
         Some(value) => Ok(value.into()),
-        None => manner.join(vec![manner.piece(evaluate()?)?]),
+        None => manner.join(vec![manner.piece(run(scope, &expression)?)?]),
     }
 }
 
@@ -105,7 +98,7 @@ fn run(scope: &Scope, expression: &str) -> Result<Object> {
     let template = scope
         .engine()
         .parse(&text, Source::Expression, &Syntax::default())?;
-    scope.run(&Arc::new(template), &text, Usage::Value)
+    scope.run(&template, &text, Usage::Value)
 }
 
 enum Assembled {

@@ -1,28 +1,40 @@
 //! Filters, tests and calls: they are given undefined values too, and a failure ends the template.
 
+use std::rc::Rc;
+
 use super::TextMode;
 use crate::error::Result;
+use crate::loader::short_name;
 use crate::template::eval::Scope;
-use crate::template::function::{Arguments, Found, Function, Kind};
-use crate::template::object::Object;
+use crate::template::function::{Arguments, Found, FromObject, Function, Kind};
+use crate::template::object::{Mapping, Object, has_identity};
+use crate::template::stdlib::pretty;
 use crate::value::Value;
 
 /// Those that differ from the filters of later releases.
 const FILTERS: &[Function] = functions! {
     "default" | "d"(value: Object, default_value: Object = "", boolean: bool = false) =>
         if is_missing(&value) || (boolean && !value.is_truthy()?) { default_value } else { value };
+    "pprint"(value: Object) => pretty::data(&value)?;
     "type_debug"(obj: Object) => type_name(&obj);
     "list"(value: Object) => match &value {
-        Object::List(list) if let Some(list) = list.untouched() => Object::from(Value::List(list)),
+        Object::List(list) if let Some(list) = list.untouched().filter(|it| !it.iter().any(has_identity)) =>
+            Object::from(Value::List(list)),
         _ => value.items_with_markers()?.into(),
     };
+    "items"(value: Object) => if is_missing(&value) { Vec::new() } else { Rc::<Mapping>::from_object(value)?.pairs()? };
 };
 
 const TESTS: &[Function] = functions! {
+    "string"(value: Object) => value.as_text().is_some_and(|text| text.ciphertext().is_none());
     "iterable"(value: Object) => value.defined()?.is_iterable();
     "callable"(obj: Object) => is_missing(&obj) || matches!(obj, Object::Dynamic(thing) if thing.is_callable());
     "escaped"(value: Object) => value.is_undefined() || matches!(value, Object::Markup(_));
 };
+
+/// They pass an undefined subject on. Of the other filters, only those that take markers have a use
+/// for one.
+const PASS_UNDEFINED: [&str; 5] = ["attr", "from_yaml", "from_yaml_all", "items", "shuffle"];
 
 impl TextMode {
     pub fn apply(
@@ -31,15 +43,28 @@ impl TextMode {
         found: Found,
         name: &str,
         scope: &Scope,
-        arguments: Arguments,
+        mut arguments: Arguments,
     ) -> Result<Object> {
-        // A failure that is no mere lack, such as a vault that cannot be opened, is not passed on.
+        let is_filter = matches!(kind, Kind::Filter);
+        let subject = arguments.positional.first();
+
+        let lacks_subject = is_filter
+            && subject.is_some_and(Object::is_marker)
+            && !PASS_UNDEFINED.contains(&short_name(name));
         let takes = |marker: &Object| match found {
-            Found::Native(function) => function.accepts_markers || marker.is_undefined(),
+            Found::Native(function) if function.accepts_markers => true,
+            Found::Native(_) => marker.is_undefined() && !lacks_subject,
             Found::Foreign(plugin) => plugin.accepts_markers,
         };
         if let Some(marker) = arguments.first_marker().filter(|marker| !takes(marker)) {
             return marker.defined();
+        }
+
+        // One item is compared with nothing, so it may lack the attribute.
+        if matches!(name, "min" | "max" | "sort")
+            && matches!(subject, Some(Object::List(list)) if list.length() == 1)
+        {
+            arguments.take_named("attribute");
         }
 
         let found = match (kind, found) {
@@ -49,7 +74,7 @@ impl TextMode {
         };
         let result = kind.run(found, name, scope, arguments)?;
 
-        if matches!(kind, Kind::Filter) && self.verbatim_filters.iter().any(|it| it == name) {
+        if is_filter && self.verbatim_filters.iter().any(|it| it == name) {
             return verbatim(&result);
         }
         Ok(result)
@@ -57,7 +82,7 @@ impl TextMode {
 }
 
 fn earlier(table: &'static [Function], name: &str) -> Option<Found> {
-    Function::find(table, crate::loader::short_name(name)).map(Found::Native)
+    Function::find(table, short_name(name)).map(Found::Native)
 }
 
 /// As text that is never taken for data.
@@ -70,7 +95,7 @@ fn is_missing(value: &Object) -> bool {
 }
 
 /// Strings had a class for each place that they came from.
-fn type_name(object: &Object) -> &'static str {
+pub(super) fn type_name(object: &Object) -> &'static str {
     match object {
         Object::Scalar(Value::Str(text)) if text.is_trusted() => "AnsibleUnicode",
         Object::Scalar(Value::Str(text)) if text.is_verbatim() => "NativeJinjaText",

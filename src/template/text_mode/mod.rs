@@ -4,16 +4,18 @@
 //! opened, a function is called, and output is made. Text from a host never becomes a template or
 //! an expression here either, though it did in those releases.
 
+mod access;
 mod condition;
 mod functions;
 mod omit;
 mod output;
 mod variables;
 
+pub(super) use access::special_attribute;
 pub(super) use condition::{condition, evaluate_rendered};
 pub(super) use functions::verbatim;
-pub(super) use output::Joining;
-pub(super) use variables::{forgiven, lone_variable, open};
+pub(super) use output::{Joining, container_or_boolean};
+pub(super) use variables::{copied, forgiven, hosts, lone_variable, open, terms};
 
 use crate::config::{Change, Config, Setting};
 use crate::value::{Str, Value};

@@ -84,7 +84,7 @@ fn joined(pieces: &[Object]) -> Result<Str> {
     Ok(text.into())
 }
 
-fn container_or_boolean(text: &str) -> Option<Value> {
+pub fn container_or_boolean(text: &str) -> Option<Value> {
     let may_be_data = text.starts_with(['[', '{']) || matches!(text, "True" | "False");
     may_be_data.then(|| read(Dialect::OutputOrJson, text))?
 }

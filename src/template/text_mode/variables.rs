@@ -1,11 +1,14 @@
 //! A variable is rendered whole, before a template sees any of it.
 
+use std::sync::Arc;
+
 use super::Manner;
+use crate::config::{Change, Config};
 use crate::error::{ErrorKind, Result};
-use crate::template::Variable;
 use crate::template::eval::{Scope, Usage};
 use crate::template::limits::nested;
-use crate::template::object::{Mapping, Object, Sequence};
+use crate::template::object::{Mapping, Object, Role, Sequence};
+use crate::template::{Variable, Variables};
 use crate::value::{Str, Value};
 
 /// `None` for a value that holds no template, which every release opens alike.
@@ -51,7 +54,74 @@ fn render(scope: &Scope, text: &Str) -> Result<Object> {
     }
 
     let template = scope.engine().parse_string(text)?;
+
+    // A header alone did not make a template.
+    if let Some((_, body)) = text
+        .strip_prefix("#jinja2:")
+        .and_then(|it| it.split_once('\n'))
+        && !template.syntax.is_used_in(body)
+    {
+        return Ok(text.untrusted().into());
+    }
     scope.run(&template, text, Usage::Value)?.defined()
+}
+
+/// What another file or a lookup is given was rendered once more, which copies it.
+pub fn copied(scope: &Scope, object: &Object) -> Result<Object> {
+    nested(|| match object {
+        Object::List(list) if let Some(list) = list.untouched() => Ok(scope.open(&list.into())),
+        Object::List(_) | Object::Tuple(_) => {
+            let items = object.items_with_markers()?;
+            items.iter().map(|item| copied(scope, item)).collect()
+        }
+        Object::Dict(dict) if dict.role() != Role::Hosts => {
+            let entries = dict.entries_with_markers()?.into_iter();
+            let copies = entries.map(|(key, value)| Ok((key, copied(scope, &value)?)));
+            copies.collect::<Result<Mapping>>().map(Object::from)
+        }
+        Object::Scalar(value) if has_template(value) => scope.open(value).defined(),
+        other => Ok(other.clone()),
+    })
+}
+
+/// The terms of a lookup that rearranges them. Where each must be a list, anything else was taken
+/// for its only item.
+pub fn terms(scope: &Scope, lookup: &str, given: &[Object]) -> Result<Vec<Object>> {
+    let listified = |term: Object| match term.as_text() {
+        _ if !matches!(lookup, "nested" | "together") => term,
+        Some(text) => vec![text.derive(text.trim())].into(),
+        None if term.is_iterable() => term,
+        None => vec![term].into(),
+    };
+    given
+        .iter()
+        .map(|term| copied(scope, term).map(listified))
+        .collect()
+}
+
+/// The entries of `hostvars`.
+pub fn hosts(config: &Config, inventory: Arc<dyn Variables>) -> Arc<dyn Variables> {
+    if config.has(Change::HostvarsListsLocalhost) && !config.has(Change::HostvarsHidesLocalhost) {
+        Arc::new(WithLocalhost(inventory))
+    } else {
+        inventory
+    }
+}
+
+struct WithLocalhost(Arc<dyn Variables>);
+
+impl Variables for WithLocalhost {
+    fn get(&self, host: &str) -> Result<Option<Variable>> {
+        self.0.get(host)
+    }
+
+    fn names(&self) -> Result<Vec<Str>> {
+        let mut names = self.0.names()?;
+        if !names.iter().any(|name| name == "localhost") {
+            names.push("localhost".into());
+        }
+        Ok(names)
+    }
 }
 
 /// Where the manner allows it, the template itself is the result of one that lacks something.

@@ -191,9 +191,10 @@ impl<'a> Parser<'a> {
                 "true" if has_json => Some(true.into()),
                 "false" if has_json => Some(false.into()),
                 "null" if has_json => Some(Value::None),
-                word if is_setting && word
-                    .strip_suffix('j')
-                    .is_some_and(|real| real.parse::<u32>().is_ok()) =>
+                word if is_setting
+                    && word
+                        .strip_suffix('j')
+                        .is_some_and(|real| real.parse::<u32>().is_ok()) =>
                 {
                     Some(word.into())
                 }
@@ -321,7 +322,14 @@ mod tests {
         let read = |text| parse_in(Dialect::OutputOrJson, text, |_| None).map(|it| it.repr());
 
         assert_eq!(read("[1, # one\n  null\n]\n\n").unwrap(), "[1, None]");
-        for text in ["[1]\n[2]", "[1],\n[2]", "['a\nb']", "[1]\n ", " [1]", "{{ 1 }}"] {
+        for text in [
+            "[1]\n[2]",
+            "[1],\n[2]",
+            "['a\nb']",
+            "[1]\n ",
+            " [1]",
+            "{{ 1 }}",
+        ] {
             assert_eq!(read(text), None, "{text}");
         }
     }
