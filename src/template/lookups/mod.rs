@@ -99,6 +99,13 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
         other => scope.open(other).defined()?,
     };
 
+    // Nor was a template that is left in the terms rendered later.
+    let terms = match &terms {
+        Object::List(list) if list.untouched().is_some() => terms,
+        _ if scope.manner().is_some() => rebuild(&terms, &|leaf| Some(as_text(leaf)))?,
+        _ => terms,
+    };
+
     // Before 2.19 a lookup was given a dict as it was, and most of them walked its keys.
     let walks_keys = scope.manner().is_some() && !is_first_found && short_name(name) != "dict";
     let mut positional = match &terms {
@@ -308,6 +315,13 @@ fn render_literals(scope: &Scope, term: &Object) -> Result<Object> {
                 .unwrap_or(leaf),
         )
     })
+}
+
+fn as_text(leaf: Object) -> Object {
+    match leaf.as_text().filter(|text| text.may_be_template()) {
+        Some(template) => template.untrusted().into(),
+        None => leaf,
+    }
 }
 
 fn without_undefined(terms: &Object) -> Result<Object> {

@@ -3,7 +3,7 @@
 use encoding_rs::Encoding;
 use tine_utils::surrogates;
 
-use crate::config::{Config, Setting};
+use crate::config::{Change, Config, Setting};
 use crate::error::{Error, Result};
 use crate::value::Value;
 
@@ -155,8 +155,9 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> Result<String> {
 
 /// Ansible's check of what it has read as JSON.
 pub fn refuse_surrogates(value: &Value, config: &Config) -> Result<()> {
-    let text = config
-        .flag(Setting::ModuleStrictUtf8Response)
+    let is_strict =
+        config.has(Change::InvalidUtf8Refused) && config.flag(Setting::ModuleStrictUtf8Response);
+    let text = is_strict
         .then(|| value.find_text(surrogates::are_in))
         .flatten();
     let found = text.and_then(|text| {

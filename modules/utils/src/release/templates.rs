@@ -12,6 +12,7 @@ changes! {
     SetFactKeepsText since 19: "`set_fact` no longer makes a boolean of the text yes, no, true or false";
     ManagedIsAVariable since 19: "A variable named `ansible_managed` beats the setting";
     FirstFoundSkipsFiles since 19: "Outside a `with_first_found` loop, `first_found` no longer tries the folder `files`";
+    InvalidUtf8Refused since 19: "A module's result and `from_json` fail on text that is not UTF-8, unless `module_strict_utf8_response` is off";
     TopLevelFactsDeprecated since 20: "A fact that is read by its top-level name gives a warning, unless `inject_facts_as_vars` is set";
     VarsDeprecated since 20: "The dict `vars` gives a warning";
     IncludeVarsWantsLists since 20: "`extensions` of `include_vars` must be a list, and text for `ignore_files` gives a warning";
