@@ -4,9 +4,16 @@ use std::process::{Command, Stdio};
 
 #[test]
 fn every_option_in_ansibles_help_is_in_ours() {
-    let python = std::env::var_os("TINE_PYTHON")
-        .expect("scripts/test sets TINE_PYTHON to ansible-core's Python");
-    let mut compare = Command::new(python);
+    let reference = concat!(env!("CARGO_MANIFEST_DIR"), "/integration/tools/reference");
+    let folder = Command::new(reference)
+        .arg("core22")
+        .output()
+        .unwrap()
+        .stdout;
+    let mut compare = Command::new(format!(
+        "{}/python",
+        String::from_utf8_lossy(&folder).trim()
+    ));
     compare.args([
         concat!(env!("CARGO_MANIFEST_DIR"), "/tests/flags.py"),
         env!("CARGO_BIN_EXE_tine"),

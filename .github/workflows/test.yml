@@ -12,5 +12,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD" && rustup component add rustfmt clippy
+      - uses: mamba-org/setup-micromamba@v2
       - run: scripts/lint
       - run: scripts/test

@@ -9,10 +9,11 @@ use super::Environment;
 use super::options::InventoryOptions;
 use super::session::Session;
 use crate::callback::{Display, Stream};
-use crate::config::{Installation, Setting};
-use crate::doctor::{self, Findings, Verdict};
+use crate::config::{Change, Installation, Release, Setting};
+use crate::doctor::{self, Changes, Findings, Verdict};
 use crate::error::{Error, Result};
 use crate::event::brief_place;
+use crate::value::Origin;
 
 const SECTIONS: [(Verdict, &str, Setting); 5] = [
     (Verdict::Native, "Runs natively", Setting::ColorOk),
@@ -28,12 +29,16 @@ pub struct DoctorCommand {
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<String>,
 
+    /// List the places whose meaning would change under this release of ansible-core
+    #[arg(long, value_parser = known_release)]
+    release: Option<Release>,
+
     #[command(flatten)]
     hosts: InventoryOptions,
 }
 
 impl DoctorCommand {
-    /// Exits with 1 if anything is missing or refused.
+    /// Exits with 1 if anything is missing or refused, or under `--release` would change.
     pub fn run(
         &self,
         Environment {
@@ -68,12 +73,18 @@ impl DoctorCommand {
                 self.paths.join(" or ")
             )));
         }
-        let findings = doctor::examine(&playbooks, &session.into_variable_manager(None)?);
+        let manager = session.into_variable_manager(None)?;
         display.print(&format!(
             "Playbooks: {}",
             Vec::from_iter(playbooks.iter().map(|it| nearby(it))).join(", ")
         ));
         display.print(&format!("Release matched: {}", display.config().matched()));
+        if let Some(other) = self.release {
+            let (changes, unread) = doctor::compare(&playbooks, &manager, other);
+            return Ok(show_changes(&changes, &unread, other, &display));
+        }
+
+        let findings = doctor::examine(&playbooks, &manager);
         let python = Installation::find()
             .map(|it| format!("{}, used by {}", it.version, it.python.display()));
         display.print(&format!(
@@ -91,6 +102,35 @@ impl DoctorCommand {
         });
         Ok((obstacles > 0).into())
     }
+}
+
+fn known_release(text: &str) -> Result<Release, String> {
+    let release = Release::of(text).filter(|release| release.latest_version().is_some());
+    release.ok_or_else(|| format!("tine knows {} to {}", Release::OLDEST, Release::NEWEST))
+}
+
+fn show_changes(changes: &Changes, unread: &Findings, other: Release, display: &Display) -> u8 {
+    let mut count = 0;
+    for (change, places) in Change::all().filter_map(|it| Some((it, changes.get(&it)?))) {
+        display.print("");
+        let title = format!("Since {}: {}.", change.since(), change.what());
+        display.print_in(Setting::ColorChanged, Stream::Out, &title);
+
+        for (file, line) in places {
+            let place = brief_place(&Origin::of_file(Path::new(file)).at(*line, 0));
+            display.print(&format!("  {place}"));
+        }
+        count += places.len();
+    }
+    show(unread, display);
+
+    let all = Change::all().filter(|it| other.has(*it) != display.config().has(*it));
+    display.print(&format!(
+        "\nPlaces that may mean something else under {other}: {count}. Reading cannot find all; \
+         the manual's page on releases lists the {} changes on the way.",
+        all.count()
+    ));
+    (count > 0 || !unread.is_empty()).into()
 }
 
 fn nearby(path: &Path) -> String {

@@ -69,6 +69,14 @@ const REMOVED: &[(Change, Setting)] = &[
 ];
 
 impl Setting {
+    /// Those that have lost a name, each with the change that took it.
+    pub fn renamed() -> impl Iterator<Item = (Setting, Change)> {
+        let renamings = BEFORE
+            .iter()
+            .filter(|(.., former)| matches!(former, Former::Names(..)));
+        renamings.map(|(change, setting, _)| (*setting, *change))
+    }
+
     pub fn is_listed_in(self, release: Release) -> bool {
         let has_change = |table: &[(Change, Setting)]| {
             let (change, _) = table.iter().find(|(_, setting)| *setting == self)?;

@@ -1,13 +1,14 @@
 //! Reads a project and tells what a run would need. It connects to no host.
 
+mod changes;
 mod plays;
 mod templates;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::{Installation, Setting};
+use crate::config::{Change, Installation, Release, Setting};
 use crate::error::{Cause, Error, ErrorKind};
 use crate::event;
 use crate::loader::{Loader, PluginKind, short_name, split_qualified};
@@ -27,6 +28,9 @@ pub enum Verdict {
 /// By verdict, kind of thing and name, the first place where each is used.
 pub type Findings = BTreeMap<(Verdict, &'static str, String), Option<Origin>>;
 
+/// For each change between releases, the files and lines that it may touch.
+pub type Changes = HashMap<Change, BTreeSet<(String, u32)>>;
+
 /// The plugins that a setting or a keyword names, and those of each kind that are tine's own.
 const OWN_PLUGINS: [(&str, &str); 5] = [
     ("connection", "ssh smart local"),
@@ -39,6 +43,7 @@ const OWN_PLUGINS: [(&str, &str); 5] = [
 struct Examination<'a> {
     manager: &'a Arc<VariableManager>,
     findings: Findings,
+    changes: Changes,
     /// Files, folders and includes that have been looked at.
     seen: HashSet<String>,
     /// Of template files. They stand unless some task or lookup `sets_delimiters` of its own.
@@ -47,18 +52,7 @@ struct Examination<'a> {
 }
 
 pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Findings {
-    let mut examination = Examination {
-        manager,
-        findings: Findings::new(),
-        seen: HashSet::new(),
-        syntax_errors: Vec::new(),
-        sets_delimiters: false,
-    };
-
-    examination.settings();
-    // What loading warns of is among the findings.
-    event::holding_warnings(|| playbooks.iter().for_each(|path| examination.playbook(path)));
-    examination.judge_template_files();
+    let mut examination = Examination::of(playbooks, manager);
 
     let needs_python = examination
         .findings
@@ -68,11 +62,34 @@ pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Finding
         examination.note(
             Verdict::Missing,
             "program",
-            "ansible-core 2.19, for what needs Python",
+            "ansible-core, for what needs Python",
             None,
         );
     }
     examination.findings
+}
+
+/// What would mean something else under another release than the one that is being matched. The
+/// findings are of what could not be read.
+pub fn compare(
+    playbooks: &[PathBuf],
+    manager: &Arc<VariableManager>,
+    other: Release,
+) -> (Changes, Findings) {
+    let mut examination = Examination::of(playbooks, manager);
+    examination.changes_in_files();
+    examination.changes_in_settings(other);
+
+    let Examination {
+        mut changes,
+        mut findings,
+        ..
+    } = examination;
+    changes.retain(|change, _| other.has(*change) != manager.config().has(*change));
+    findings.retain(|(verdict, kind, _), _| {
+        *verdict >= Verdict::Unknown && matches!(*kind, "playbook" | "include")
+    });
+    (changes, findings)
 }
 
 /// The files in a folder, and in its `playbooks`, that are lists of plays.
@@ -108,7 +125,24 @@ fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-impl Examination<'_> {
+impl<'a> Examination<'a> {
+    fn of(playbooks: &[PathBuf], manager: &'a Arc<VariableManager>) -> Self {
+        let mut examination = Examination {
+            manager,
+            findings: Findings::new(),
+            changes: Changes::new(),
+            seen: HashSet::new(),
+            syntax_errors: Vec::new(),
+            sets_delimiters: false,
+        };
+
+        examination.settings();
+        // What loading warns of is among the findings.
+        event::holding_warnings(|| playbooks.iter().for_each(|path| examination.playbook(path)));
+        examination.judge_template_files();
+        examination
+    }
+
     fn loader(&self) -> &Arc<Loader> {
         self.manager.engine().loader()
     }

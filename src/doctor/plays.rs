@@ -101,6 +101,7 @@ impl Examination<'_> {
             .into_iter()
             .for_each(|role| self.folder(&role.path));
         self.templates_of(task);
+        self.changes_in_task(task);
         for (kind, keyword) in [
             ("connection", Keyword::Connection),
             ("become method", Keyword::BecomeMethod),

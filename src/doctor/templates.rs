@@ -32,7 +32,9 @@ impl Examination<'_> {
             let Ok((text, origin)) = self.loader().read_text(&file) else {
                 continue;
             };
-            let read = self.template(&Str::trusted(&*text, origin), Source::File);
+            let text = Str::trusted(&*text, origin);
+            self.changes_in_template(&text, Source::File);
+            let read = self.template(&text, Source::File);
 
             // Other files there may be meant for another program's templates.
             if file.extension().is_some_and(|extension| extension == "j2") {
@@ -74,6 +76,7 @@ impl Examination<'_> {
         let Some(text) = condition.as_text().filter(|text| text.origin().is_some()) else {
             return;
         };
+        self.changes_in_template(text, Source::Expression);
 
         if is_template(text) {
             // The text of the expression is known only in a run, so it may be well formed then.
@@ -128,6 +131,7 @@ impl Examination<'_> {
             Value::Str(text) => {
                 self.sets_delimiters |= text.contains("_start_string");
                 if text.origin().is_some() && is_template(text) {
+                    self.changes_in_template(text, Source::Inline);
                     self.check_inline(text, Source::Inline);
                 }
             }
@@ -145,10 +149,7 @@ impl Examination<'_> {
     /// Notes what the template names, unless it has a syntax error.
     fn template(&mut self, text: &Str, source: Source) -> Result<()> {
         for used in uses_in(self.manager.engine(), text, source)? {
-            let origin = text.origin().map(|origin| {
-                let first_line = if source.is_file() { 1 } else { origin.line };
-                origin.at(first_line + used.line.saturating_sub(1), 0)
-            });
+            let origin = place_of(text, source, used.line);
             self.function(used.kind, &used.name, origin.as_ref());
         }
         Ok(())
@@ -164,4 +165,11 @@ impl Examination<'_> {
             self.note(verdict, kind.word(), short_name(name), origin);
         }
     }
+}
+
+/// `line` counts within the text, from 1.
+pub(super) fn place_of(text: &Str, source: Source, line: u32) -> Option<Origin> {
+    let origin = text.origin()?;
+    let first_line = if source.is_file() { 1 } else { origin.line };
+    Some(origin.at(first_line + line.saturating_sub(1), 0))
 }

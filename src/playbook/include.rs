@@ -239,11 +239,12 @@ impl Builder<'_> {
     ) -> Result<RoleEntry> {
         let given = |name: &str| options.get(name).filter(|value| !value.is_none());
         let config = self.manager.config();
+        let is_import = statement.kind == Kind::ImportRole;
         let file = |name| {
             let file = given(name)?.to_text();
-            Some(match config.has(Change::RoleFilesInFolders) {
-                true => file,
-                false => file.derive(basename(&file)),
+            Some(match is_import && !config.has(Change::RoleFilesInFolders) {
+                true => file.derive(basename(&file)),
+                false => file,
             })
         };
         let flag = |name: &str| {
@@ -256,7 +257,6 @@ impl Builder<'_> {
                 .transpose()
         };
 
-        let is_import = statement.kind == Kind::ImportRole;
         let is_public_by_default = match config.source(Setting::PrivateRoleVars) {
             Source::Default => is_import,
             _ => !config.flag(Setting::PrivateRoleVars),

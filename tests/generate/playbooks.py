@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Generate small playbooks from seeds, run each through ansible-core and tine, and show where they differ.
 
-    tests/generate/playbooks.py --bin TINE FIRST LAST [--keep DIR]
+    tests/generate/playbooks.py --bin TINE FIRST LAST [--release R] [--keep DIR]
 
 With --keep, each playbook is written to DIR as a recorded case, which later runs reuse instead of running ansible-core.
 """
@@ -177,18 +177,19 @@ def main() -> int:
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
     parser.add_argument("--bin", required=True, type=Path)
+    parser.add_argument("--release", choices=cases.RELEASES, default=cases.RELEASES[0])
     parser.add_argument("--keep", type=Path)
     args = parser.parse_args()
     failed = 0
     with tempfile.TemporaryDirectory() as scratch:
-        tine, reference = cases.commands(args.bin, Path(scratch)), cases.commands(None, Path(scratch))
+        tine = cases.commands(args.bin, Path(scratch))
         for seed in range(args.first, args.last + 1):
             case = (args.keep or Path(scratch)) / f"seed-{seed}.txt"
             if not case.exists():
                 case.parent.mkdir(parents=True, exist_ok=True)
                 case.write_text(f"The playbook that the generator makes of seed {seed}.\n{Generator(seed).case()}")
-                cases.record(case, reference)
-            if difference := cases.check(case, tine):
+                cases.record(case, None, args.release)
+            if difference := cases.check(case, tine, args.release):
                 failed += 1
                 print(f"FAIL seed {seed}", difference, sep="\n", flush=True)
     print(f"{args.last - args.first + 1 - failed} passed, {failed} failed")

@@ -4,7 +4,7 @@ changes! {
     NoCallbackWhitelist since 15: "The setting `callback_whitelist` is gone";
     NoBareInclude since 16: "The action `include` is gone, for `import_tasks` and `include_tasks`";
     RetriesWithoutUntil since 16: "`retries` without `until` tries a failed task again";
-    RoleFilesInFolders since 17: "`tasks_from` and its like may name a file in a folder, where only the last part of the name counted";
+    RoleFilesInFolders since 17: "`tasks_from` of `import_role`, and its like, may name a file in a folder, where only the last part of the name counted";
     EveryIncludeCounts since 17: "An included role or an empty file gets a line `included:`, and counts as ok";
     VarsAreMappings since 18: "`vars` can no longer be a list of mappings";
     NoGatherSettings since 18: "The settings `gather_subset`, `gather_timeout` and `fact_path` are gone";
