@@ -7,6 +7,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
 
+use tine_utils::call::Reason;
 use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::os::accounts;
 use tine_utils::os::digest::Algorithm;
@@ -178,7 +179,8 @@ impl<'a> Unpacking<'a, '_> {
             copy.dest.ends_with('/') || look(&copy.dest).is_some_and(|found| found.is_dir());
         if self.delivery.is_content && (is_folder || paths::is_dir(&copy.dest)) {
             self.log_look(&copy.dest);
-            return Err(report!("diff": []).fail("can not use content with a dir as dest"));
+            let failure = report!("diff": []).fail("can not use content with a dir as dest");
+            return Err(failure.for_reason(Reason::IsFolder));
         }
 
         let path = if is_folder {

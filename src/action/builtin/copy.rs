@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use tine_utils::call::Transfer;
+use tine_utils::call::{Reason, Transfer};
 use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::surrogates;
 
@@ -235,8 +235,12 @@ pub(super) fn deliver(
         call.attachments.push((name, source.into()));
     }
 
+    let is_assembled = delivery.is_assembled;
     call.task.transfer = Some(Transfer::Delivery(delivery));
     let mut outcome = context.run(call)?;
+    if !is_assembled && is_made_by_action(&outcome) {
+        outcome.data.remove("ansible_parsed");
+    }
 
     let diff = match outcome.data.get_mut("diff") {
         Some(Value::List(diffs)) => diffs.items_mut().first_mut(),
@@ -249,6 +253,16 @@ pub(super) fn deliver(
         diff.update(&new_half);
     }
     Ok(outcome)
+}
+
+/// Ansible's action passes on what a module says about one file, and words the rest itself: a
+/// summary, a forecast, and the refusal to put content in place of a folder.
+fn is_made_by_action(outcome: &Outcome) -> bool {
+    if outcome.has_failed() {
+        outcome.reason == Some(Reason::IsFolder)
+    } else {
+        !outcome.data.contains("state")
+    }
 }
 
 fn new_half_of_diff(item: &Item, most_bytes: u64) -> Result<Dict> {

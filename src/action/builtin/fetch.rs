@@ -221,9 +221,13 @@ fn missing(src: &Str, answer: Outcome, fails: bool) -> Outcome {
         _ => &said,
     };
 
-    if fails {
-        Outcome::failed(message)
-    } else {
-        dict! { "changed" => false, "file" => src.untrusted(), "msg" => message }.into()
+    if !fails {
+        return dict! { "changed" => false, "file" => src.untrusted(), "msg" => message }.into();
+    }
+
+    let failure = Outcome::failed(message);
+    match answer.data.get("ansible_parsed") {
+        Some(is_parsed) => failure.with("ansible_parsed", is_parsed.clone()),
+        None => failure,
     }
 }
