@@ -84,6 +84,7 @@ impl Module for Unarchive {
             return Ok(report!("skipped": true, "changed": false, "msg": message).into());
         }
         if !paths::is_dir(&self.dest) {
+            context.note_reason(Reason::NotFound);
             bail!("dest '{}' must be an existing dir", self.dest);
         }
 

@@ -9,7 +9,7 @@ use crate::action::dispatch::reply;
 use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::connection::{Output, quote};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::value::Str;
 use crate::{dict, event};
 
@@ -107,6 +107,28 @@ pub(super) fn returned_skip(context: &Context, skip: Outcome) -> Outcome {
         is_final: false,
         ..skip.with("changed", false)
     }
+}
+
+/// A skip or a refusal that ansible-core raises, where it used to return it like any result.
+pub(super) fn raised(context: &Context, outcome: Outcome) -> Outcome {
+    Outcome {
+        is_final: outcome.is_final && context.config().has(Change::ActionFaultsAreFinal),
+        ..outcome
+    }
+}
+
+/// The same for a fault in what an action reads on the controller.
+pub(super) fn raised_error(context: &Context, error: Error) -> Result<Outcome> {
+    let is_about_run = matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::Interrupted);
+    if is_about_run || context.config().has(Change::ActionFaultsAreFinal) {
+        return Err(error);
+    }
+
+    let failure = Outcome::failed(error.message());
+    Ok(Outcome {
+        error: Some(error),
+        ..failure
+    })
 }
 
 pub(super) fn outcome_without_module(output: &Output) -> Outcome {

@@ -9,6 +9,7 @@ use tine_utils::call::{Reason, Transfer};
 use tine_utils::delivery::{Delivery, SourceFile};
 use tine_utils::surrogates;
 
+use super::commands::raised_error;
 use super::source::{self, Source};
 use crate::action::arguments::non_empty;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
@@ -73,7 +74,10 @@ impl Copy {
     }
 
     fn copy_local(&self, context: &Context, src: &Str) -> Result<Outcome> {
-        let path: PathBuf = context.find("files", src)?.components().collect();
+        let path: PathBuf = match context.find("files", src) {
+            Ok(path) => path.components().collect(),
+            Err(error) => return raised_error(context, error),
+        };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let delivery = Delivery {
             origin: path.display().to_string(),

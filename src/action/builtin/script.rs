@@ -7,7 +7,7 @@
 
 use tine_utils::shlex;
 
-use super::commands;
+use super::commands::{self, raised, raised_error, returned_skip};
 use super::source::Source;
 use crate::action::arguments::non_empty;
 use crate::action::declaration::{Builtin, OtherArguments};
@@ -59,19 +59,20 @@ impl Builtin for Script {
         })?;
         let target = context.target()?;
         if let Some(reason) = self.reason_to_skip(context, &target)? {
-            return Ok(commands::returned_skip(
-                context,
-                Outcome::done_already(reason),
-            ));
+            let skip = raised(context, Outcome::done_already(reason));
+            return Ok(returned_skip(context, skip));
         }
         if let Some(folder) = non_empty(&self.chdir).filter(|folder| !folder.starts_with('/')) {
-            return Ok(Outcome::refused(format!(
-                "chdir {folder} must be an absolute path for a Unix-aware remote node"
-            )));
+            let message =
+                format!("chdir {folder} must be an absolute path for a Unix-aware remote node");
+            return Ok(raised(context, Outcome::refused(message)));
         }
 
         let (name, arguments) = split_first_word(line.trim())?;
-        let path = context.find("files", &Str::from(name))?;
+        let path = match context.find("files", &Str::from(name)) {
+            Ok(path) => path,
+            Err(error) => return raised_error(context, error),
+        };
         let program = Source::open(context, &path, self.decrypt)?.into_bytes()?;
         if context.check_mode {
             return Ok(
@@ -79,7 +80,7 @@ impl Builtin for Script {
                     Some(_) => dict! { "changed" => true }.into(),
                     None => {
                         let skip = Outcome::skipped("Check mode is not supported for this task.");
-                        commands::returned_skip(context, skip.with("changed", false))
+                        returned_skip(context, raised(context, skip.with("changed", false)))
                     }
                 },
             );

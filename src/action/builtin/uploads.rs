@@ -1,13 +1,15 @@
 //! `assemble`, `unarchive` and `uri`: modules whose input is on the controller unless `remote_src`
 //! is set.
 
+use std::path::PathBuf;
+
 use tine_utils::call::Reason;
 use tine_utils::delivery::Delivery;
 use tine_utils::fragments;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::release::Change;
 
-use super::commands::returned_skip;
+use super::commands::{raised, raised_error, returned_skip};
 use super::copy::{Item, deliver};
 use super::source::{self, Source};
 use crate::action::arguments::non_empty;
@@ -44,21 +46,20 @@ impl Builtin for Assemble {
             ));
         }
         let (Some(src), Some(_)) = (&self.src, &self.dest) else {
-            return Ok(Outcome::refused("src and dest are required"));
+            let refusal = Outcome::refused("src and dest are required");
+            return Ok(raised(context, refusal));
         };
         if self.remote_src {
             return context.run_module("assemble", &context.args);
         }
 
-        let folder = context.find("files", src)?;
-        let paths = fragments::list(
-            &source::as_text(&folder)?,
-            self.regexp.as_deref(),
-            self.ignore_hidden,
-        );
+        let (folder, paths) = match self.find_fragments(context, src) {
+            Ok(found) => found,
+            Err(error) => return raised_error(context, error),
+        };
 
         let mut contents = Vec::new();
-        for path in paths.map_err(Error::general)? {
+        for path in paths {
             contents.push(Source::open(context, &path, self.decrypt)?.into_bytes()?);
         }
         let whole = fragments::join(&contents, self.delimiter.as_deref(), true);
@@ -97,6 +98,18 @@ impl Builtin for Assemble {
     }
 }
 
+impl Assemble {
+    fn find_fragments(&self, context: &Context, src: &Str) -> Result<(PathBuf, Vec<PathBuf>)> {
+        let folder = context.find("files", src)?;
+        let paths = fragments::list(
+            &source::as_text(&folder)?,
+            self.regexp.as_deref(),
+            self.ignore_hidden,
+        );
+        Ok((folder, paths.map_err(Error::general)?))
+    }
+}
+
 arguments! {
     pub struct Unarchive {
         src: Option<Str>,
@@ -118,12 +131,12 @@ impl Builtin for Unarchive {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.args.contains("copy") && context.args.contains("remote_src") {
-            return Ok(Outcome::refused(
-                "parameters are mutually exclusive: ('copy', 'remote_src')",
-            ));
+            let message = "parameters are mutually exclusive: ('copy', 'remote_src')";
+            return Ok(raised(context, Outcome::refused(message)));
         }
         let (Some(src), Some(_)) = (&self.src, &self.dest) else {
-            return Ok(Outcome::refused("src (or content) and dest are required"));
+            let refusal = Outcome::refused("src (or content) and dest are required");
+            return Ok(raised(context, refusal));
         };
 
         let is_remote = self.remote_src || !self.copy;
@@ -142,16 +155,22 @@ impl Builtin for Unarchive {
 
         // An archive that `creates` makes needless need not exist. Without it the module can only
         // skip, or fail.
-        if self.creates.is_none() {
-            return attached.and_then(|()| context.run(call));
+        if let (None, Err(error)) = (&self.creates, &attached) {
+            return raised_error(context, error.clone());
         }
 
         let outcome = context.run(call)?;
-        if outcome.reason == Some(Reason::DoneAlready) {
-            let message = outcome.data.get("msg").cloned().unwrap_or_default();
-            return Ok(returned_skip(context, Outcome::done_already(message)));
+        let message = || outcome.data.get("msg").cloned().unwrap_or_default();
+        match (outcome.reason, attached) {
+            (Some(Reason::DoneAlready), _) => {
+                let skip = raised(context, Outcome::done_already(message()));
+                Ok(returned_skip(context, skip))
+            }
+            (_, Err(error)) => raised_error(context, error),
+            // In Ansible it is the action that looks for `dest`.
+            (Some(Reason::NotFound), _) => Ok(raised(context, Outcome::refused(message()))),
+            _ => Ok(outcome),
         }
-        attached.map(|()| outcome)
     }
 }
 
@@ -182,12 +201,19 @@ impl Builtin for Uri {
         }
 
         let mut call = context.module_call("uri", &context.args)?;
-        if self.remote_src {
-            return context.run(call);
+        if !self.remote_src
+            && let Err(error) = self.attach_files(context, &mut call)
+        {
+            return raised_error(context, error);
         }
+        context.run(call)
+    }
+}
 
+impl Uri {
+    fn attach_files(&self, context: &Context, call: &mut ModuleCall) -> Result<()> {
         if let Some(src) = non_empty(&self.src) {
-            attach(context, &mut call, "src".into(), src, true)?;
+            attach(context, call, "src".into(), src, true)?;
         }
 
         let is_multipart = self.body_format.as_deref() == Some("form-multipart");
@@ -202,14 +228,14 @@ impl Builtin for Uri {
             if let (Some(file), None) = (given("filename"), given("content")) {
                 attach(
                     context,
-                    &mut call,
+                    call,
                     format!("field:{name}"),
                     &file.to_text(),
                     true,
                 )?;
             }
         }
-        context.run(call)
+        Ok(())
     }
 }
 

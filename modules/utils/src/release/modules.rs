@@ -38,6 +38,7 @@ changes! {
 
     NullIsEmptyText since 19: "A null for a text option that is required, or has a default, is empty text and no fault";
     CauseApartFromMessage since 19: "A module's `msg` leaves out the system's error, and `slurp`'s starts with a capital";
+    ActionFaultsAreFinal since 19: "`failed_when` and `until` have no say when `assemble`, `copy`, `script`, `template`, `unarchive` or `uri` gives up on the controller, as for a missing `src`";
     JobFlagsAreBooleans since 19: "A job's `started` and `finished` are booleans, and not 0 or 1";
     AssembleInCheckMode since 19: "`assemble` runs in check mode";
     FileDiffOnRequest since 19: "`file` returns `diff` only with `--diff`";
