@@ -84,8 +84,8 @@ impl Module for Unarchive {
             return Ok(report!("skipped": true, "changed": false, "msg": message).into());
         }
         if !paths::is_dir(&self.dest) {
-            context.note_reason(Reason::NotFound);
-            bail!("dest '{}' must be an existing dir", self.dest);
+            let message = format!("dest '{}' must be an existing dir", self.dest);
+            return Err(Report::default().fail(message).for_reason(Reason::NotFound));
         }
 
         let dest = paths::text(paths::absolute(&self.dest));

@@ -353,14 +353,32 @@ impl<'a, 'link> Search<'a, 'link> {
             return Ok(false);
         };
 
-        let text = paths::with_plain_newlines(&self.decode(path, &bytes)?);
-        if self.options.read_whole_file {
-            return Ok(pattern.is_found(&text)?);
+        let has_line = |text: &str| -> Result<bool> {
+            let text = paths::with_plain_newlines(text);
+            text.split_inclusive('\n').try_fold(false, |found, line| {
+                Ok(found || pattern.match_start(line)?.is_some())
+            })
+        };
+        let is_whole = self.options.read_whole_file;
+        match self.decode(path, &bytes) {
+            Ok(text) if is_whole => Ok(pattern.is_found(&paths::with_plain_newlines(&text))?),
+            Ok(text) => has_line(&text),
+            Err(failure) if self.options.encoding.is_some() => Err(failure),
+            Err(_) if !is_whole && has_line(lines_before_fault(&bytes))? => Ok(true),
+            Err(failure) if self.context.has(Change::FindStopsAtUndecodable) => Err(failure),
+            Err(_) => Ok(false),
         }
-        text.split_inclusive('\n').try_fold(false, |found, line| {
-            Ok(found || pattern.match_start(line)?.is_some())
-        })
     }
+}
+
+/// Python decodes a file a block at a time, so it yields the lines that end before the block
+/// which is not UTF-8.
+fn lines_before_fault(bytes: &[u8]) -> &str {
+    const BLOCK: usize = 8192;
+
+    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let read = &valid[..valid.floor_char_boundary(valid.len() / BLOCK * BLOCK)];
+    read.rfind('\n').map_or("", |end| &read[..=end])
 }
 
 /// A positive bound is a least value, and a negative one a greatest.

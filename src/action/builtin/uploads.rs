@@ -197,7 +197,10 @@ impl Builtin for Uri {
                 "This action ({}) does not support check mode.",
                 context.task.action.written
             );
-            return Ok(Outcome::skipped(message));
+            return Ok(Outcome {
+                is_final: context.config().has(Change::UriRaisesSkip),
+                ..Outcome::skipped(message)
+            });
         }
 
         let mut call = context.module_call("uri", &context.args)?;

@@ -23,6 +23,8 @@ changes! {
     Deb822FieldsSorted since 17: "`deb822_repository` sorts the fields, where they used to follow the task's order";
     KnownHostsKeepsMarked since 17: "`known_hosts` does not replace a line that has `@cert-authority` or `@revoked`";
     TarComparesLinks since 17: "`unarchive` unpacks again if a link has another target";
+    FindStopsAtUndecodable since 17: "`find` with `contains` gives up a path at a file that is not UTF-8, and warns";
+    UriRaisesSkip since 17: "`uri` in check mode is skipped on the controller, and its result lacks `failed`";
     UriHeedsForce since 17: "`uri` heeds `force`";
     AsyncStatusInCheckMode since 17: "`async_status` runs in check mode";
 
