@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ansible._internal import _task
-from ansible.executor.task_executor import TaskExecutor
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import get_plugin_loader_namespace
 from tine_compat import TemplateEngine
@@ -72,6 +71,9 @@ class Executor:
         self, host: Any, task: Any, variables: dict[str, Any], play_context: Any, loader: Any,
         delegate: str | None, delegated_variables: dict[str, Any],
     ) -> None:
+        # It is slow to import, and only actions need it.
+        from ansible.executor.task_executor import TaskExecutor
+
         self.host = host
         self.task = task
         self.variables = variables
@@ -79,7 +81,7 @@ class Executor:
 
         progress = types.SimpleNamespace(send_callback=lambda *_: None)
         manager = types.SimpleNamespace(get_delegated_vars_and_hostname=lambda *_: (delegated_variables, delegate))
-        self.inner = self.make_inner(play_context, loader, get_plugin_loader_namespace(), progress, manager)
+        self.inner = TaskExecutor(*self.subjects(), play_context, loader, get_plugin_loader_namespace(), progress, manager)
 
         # The keys of the result as the action left it, or `None` if an exception ended the attempt.
         self.own_keys: set[str] | None = None
@@ -113,8 +115,8 @@ class Executor:
         self.inner._connection = connection
         return self.execute(inventory)
 
-    def make_inner(self, *rest: Any) -> Any:
-        return TaskExecutor(self.host, self.task, self.variables, *rest)
+    def subjects(self) -> list[Any]:
+        return [self.host, self.task, self.variables]
 
     def watch(self, action: Any) -> None:
         pass
@@ -131,8 +133,8 @@ class ExecutorInContext(Executor):
 
     has_returned_exception = False
 
-    def make_inner(self, *rest: Any) -> Any:
-        return TaskExecutor(self.host, *rest)
+    def subjects(self) -> list[Any]:
+        return [self.host]
 
     def watch(self, action: Any) -> None:
         run = action.run

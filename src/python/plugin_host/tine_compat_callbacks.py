@@ -7,11 +7,13 @@ from typing import Any
 
 from ansible._internal import _task
 from ansible.executor import task_result as results
-from ansible.executor.task_queue_manager import TaskQueueManager
 
 
 def callback_queue(stdout: str | None, additional: bool, loader: Any, extra_vars: dict[str, Any]) -> tuple[Any, list[Any]]:
     """A queue manager that can only call callbacks, and the plugins that it has chosen."""
+    # It is slow to import, and only callbacks need it.
+    from ansible.executor.task_queue_manager import TaskQueueManager
+
     # Its constructor would prepare to run plays.
     queue = TaskQueueManager.__new__(TaskQueueManager)
     queue._callback_plugins = []

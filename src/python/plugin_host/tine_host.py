@@ -36,7 +36,10 @@ NOT_GIVEN = {
 
 # ansible-core imports these only when a task runs, and not every release has them all.
 # Paramiko alone, where it is installed, takes longer than most tasks.
-USED_BY_EVERY_ACTION = ("module_utils.compat.paramiko", "plugins.connection.ssh", "plugins.connection.local", "plugins.shell.sh")
+USED_BY_EVERY_ACTION = (
+    "executor.task_executor", "module_utils.compat.paramiko", "plugins.connection.ssh", "plugins.connection.local",
+    "plugins.shell.sh",
+)
 
 
 def notice(kind: str, summary: Any) -> None:
@@ -124,7 +127,8 @@ def import_ahead(kind: str, name: str) -> None:
         if kind == "action":
             import_the_rest()
             for name_of_module in USED_BY_EVERY_ACTION:
-                with contextlib.suppress(ImportError):
+                # The executor's imports end the process if the locale is not UTF-8.
+                with contextlib.suppress(ImportError, SystemExit):
                     importlib.import_module(f"ansible.{name_of_module}")
         getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in ("filter", "test") else {"class_only": True}))
 

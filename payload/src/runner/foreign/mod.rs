@@ -85,7 +85,7 @@ pub fn discover(foreign: &Foreign) -> Option<String> {
 fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String>) {
     let path_of = |name: &String| Some(on_path(name)?.to_string_lossy().into_owned());
     let found = match interpreter {
-        Interpreter::Command(words) => return (words.clone(), None),
+        Interpreter::Command(words) => return (as_meant(words), None),
         Interpreter::FirstOf(names) => names.iter().find_map(path_of),
         Interpreter::OfPlatform { names, is_legacy } => {
             let found = Vec::from_iter(names.iter().filter_map(path_of));
@@ -95,6 +95,17 @@ fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String
 
     let path = found.unwrap_or_else(|| LAST_RESORT.into());
     (vec![path.clone()], Some(path))
+}
+
+/// An interpreter is a command line, unless the whole of it is a path with spaces.
+fn as_meant(words: &[String]) -> Vec<String> {
+    match words {
+        [first, _, ..] if first.starts_with('/') && !Path::new(first).is_file() => {
+            let path = Some(words.join(" ")).filter(|path| Path::new(path).is_file());
+            path.map_or_else(|| words.to_vec(), |path| vec![path])
+        }
+        _ => words.to_vec(),
+    }
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {
