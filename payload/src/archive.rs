@@ -5,6 +5,7 @@ use std::io::{self, Cursor, Read, Write};
 
 use serde::{Deserialize, Serialize};
 use tine_utils::call::Task;
+use tine_utils::os::discovery::Discovery;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -48,13 +49,7 @@ pub enum Foreign {
 #[derive(Serialize, Deserialize)]
 pub enum Interpreter {
     Command(Vec<String>),
-    /// The first of these that the host has.
-    FirstOf(Vec<String>),
-    /// The same, but the distribution's own Python beats the others.
-    OfPlatform {
-        names: Vec<String>,
-        is_legacy: bool,
-    },
+    Discovered(Discovery),
 }
 
 /// The `async` keyword: the task outlives the connection and leaves its result in a file.

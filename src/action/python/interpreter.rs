@@ -1,6 +1,7 @@
 //! Which program on the host runs a module that is not native.
 
 use tine_payload::Interpreter;
+use tine_utils::os::discovery::Discovery;
 use tine_utils::shlex;
 
 use crate::action::{Context, Outcome};
@@ -25,7 +26,7 @@ impl Context<'_> {
         let chosen = match written.rsplit('/').next().unwrap_or(written) {
             "python" => match self.known_python()? {
                 Some(python) => Some(python),
-                None => return self.discovery(),
+                None => return self.discovery().map(Interpreter::Discovered),
             },
             name => self
                 .settings
@@ -45,16 +46,15 @@ impl Context<'_> {
         Ok(Interpreter::Command(words))
     }
 
-    fn discovery(&self) -> Result<Interpreter> {
-        let names = self.setting(Setting::InterpreterPythonFallback)?;
-        let names = names.as_items().iter().map(Value::to_string).collect();
-        if self.config().has(config::Change::NoPlatformPython) {
-            return Ok(Interpreter::FirstOf(names));
-        }
-
+    pub(in crate::action) fn discovery(&self) -> Result<Discovery> {
+        let candidates = self.setting(Setting::InterpreterPythonFallback)?;
         let mode = self.setting(Setting::InterpreterPython)?.to_text();
-        let is_legacy = mode.trim().starts_with("auto_legacy");
-        Ok(Interpreter::OfPlatform { names, is_legacy })
+
+        Ok(Discovery {
+            candidates: candidates.as_items().iter().map(Value::to_string).collect(),
+            prefers_platform: !self.config().has(config::Change::NoPlatformPython),
+            is_legacy: mode.trim().starts_with("auto_legacy"),
+        })
     }
 
     /// The Python that is configured, or that an earlier task has discovered.

@@ -4,7 +4,7 @@
 pub mod accounts;
 pub mod clock;
 pub mod digest;
+pub mod discovery;
 pub mod nameless;
 pub mod names;
-pub mod platform_python;
 pub mod process;

@@ -1,6 +1,7 @@
 //! Changes to Python modules and plugins.
 
 changes! {
+    DiscoveryTo312 since 16: "Discovery looks for Python 3.12 first, and no longer for 3.5";
     NoPythonTwo since 17: "Discovery no longer looks for Python 2 or 3.6";
     NoPlatformPython since 17: "Discovery no longer prefers the distribution's own Python, and `auto_legacy` is `auto`";
     UnknownOptionsArgument since 17: "Modules get `_ansible_ignore_unknown_opts` and `_ansible_target_log_info`";

@@ -18,7 +18,6 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tine_utils::call::{Link, ModuleNotes};
 use tine_utils::os::nameless::file_in_memory;
-use tine_utils::os::platform_python;
 use tine_utils::release::Change;
 
 use crate::protocol::Envelope;
@@ -83,14 +82,10 @@ pub fn discover(foreign: &Foreign) -> Option<String> {
 
 /// The words that start the interpreter, and its path if it had to be looked for.
 fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String>) {
-    let path_of = |name: &String| Some(on_path(name)?.to_string_lossy().into_owned());
+    let path_of = |name: &str| Some(on_path(name)?.to_string_lossy().into_owned());
     let found = match interpreter {
         Interpreter::Command(words) => return (as_meant(words), None),
-        Interpreter::FirstOf(names) => names.iter().find_map(path_of),
-        Interpreter::OfPlatform { names, is_legacy } => {
-            let found = Vec::from_iter(names.iter().filter_map(path_of));
-            platform_python::choose(&found, *is_legacy).cloned()
-        }
+        Interpreter::Discovered(discovery) => discovery.find(path_of),
     };
 
     let path = found.unwrap_or_else(|| LAST_RESORT.into());

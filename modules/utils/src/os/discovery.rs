@@ -1,4 +1,6 @@
-//! The Python that a distribution's own tools use, which discovery preferred in older releases.
+//! Interpreter discovery: which of a host's Pythons runs modules where none is configured.
+
+use serde::{Deserialize, Serialize};
 
 const UNVERSIONED: &str = "/usr/bin/python";
 const THIRD: &str = "/usr/bin/python3";
@@ -9,12 +11,30 @@ const LIKE_RED_HAT: &str = "redhat rhel centos scientific slc ascendos cloudlinu
     ovs oel amazon virtuozzo xenserver alibaba euleros openeuler almalinux rocky tencentos eurolinux";
 const LIKE_DEBIAN: &str = "debian raspbian neon steamos devuan kali parrot uos deepin osmc";
 
-/// `found` are the paths that discovery has found, the best first. `is_legacy` is `auto_legacy`.
-pub fn choose(found: &[String], is_legacy: bool) -> Option<&String> {
-    let release = ["/etc/os-release", "/usr/lib/os-release"]
-        .into_iter()
-        .find_map(|file| std::fs::read_to_string(file).ok());
-    choose_for(&release.unwrap_or_default(), found, is_legacy)
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Discovery {
+    /// Names or paths, the best first.
+    pub candidates: Vec<String>,
+    /// The Python that the distribution's own tools use beats the others.
+    pub prefers_platform: bool,
+    /// `auto_legacy`: `/usr/bin/python` beats even that one.
+    pub is_legacy: bool,
+}
+
+impl Discovery {
+    /// `path_of` looks for a candidate on the host.
+    pub fn find(&self, path_of: impl Fn(&str) -> Option<String>) -> Option<String> {
+        let mut found = self.candidates.iter().filter_map(|name| path_of(name));
+        if !self.prefers_platform {
+            return found.next();
+        }
+
+        let release = ["/etc/os-release", "/usr/lib/os-release"]
+            .into_iter()
+            .find_map(|file| std::fs::read_to_string(file).ok());
+        let found = Vec::from_iter(found);
+        choose_for(&release.unwrap_or_default(), &found, self.is_legacy).cloned()
+    }
 }
 
 fn choose_for<'f>(os_release: &str, found: &'f [String], is_legacy: bool) -> Option<&'f String> {
