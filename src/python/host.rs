@@ -262,6 +262,7 @@ pub(super) fn surroundings(installation: &Installation, loader: &Loader) -> Dict
         "collections" => Value::from_iter(config.words(Setting::CollectionsPaths)),
         "finds_secrets" => config.finds_secrets(),
         "needs_trust" => config.has(Change::TaggedData),
+        "renders_text" => !config.has(Change::NativeValues) && !config.flag(Setting::Jinja2Native),
         "versions_cache" => config.has(Change::CacheKeysHaveSchema),
         "users" => users,
     }

@@ -12,6 +12,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, setsid};
 use serde_json::{Value, json};
 use tine_utils::call::junk_warning;
+use tine_utils::release::Change;
 
 use super::foreign::{self, Store, with_entry};
 use super::uplink::Uplink;
@@ -28,7 +29,11 @@ pub fn start(task: &Job, options: &AsyncJob, link: &mut Uplink) -> io::Result<En
     let id = format!("j{number}.{}", std::process::id());
     let file = folder.join(&id);
 
-    let running = json!({"started": true, "finished": false, "ansible_job_id": id});
+    let [yes, no] = match task.task.release.has(Change::JobFlagsAreBooleans) {
+        true => [json!(true), json!(false)],
+        false => [json!(1), json!(0)],
+    };
+    let running = json!({"started": yes, "finished": no, "ansible_job_id": id});
     if let Err(error) = fs::create_dir_all(&folder).and_then(|()| record(&file, running)) {
         let message = format!("could not create directory: {} - {error}", folder.display());
         return Err(io::Error::other(message));
@@ -43,7 +48,7 @@ pub fn start(task: &Job, options: &AsyncJob, link: &mut Uplink) -> io::Result<En
     }
 
     let mut envelope = Envelope::of(json!({
-        "failed": false, "started": true, "finished": false, "ansible_job_id": id,
+        "failed": no, "started": yes, "finished": no, "ansible_job_id": id,
         "results_file": file.to_string_lossy(),
     }));
     envelope.notes.interpreter = task.foreign.as_ref().and_then(foreign::discover);

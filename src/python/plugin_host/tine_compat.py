@@ -129,6 +129,12 @@ def set_extra_vars(variables: dict[str, Any]) -> None:
     variable_utils.load_extra_vars.extra_vars = variables
 
 
+def adjust_composed(plugin: Any, adjust: Callable[[Any, Any], Any]) -> None:
+    """`adjust` gets each expression of `compose` and `keyed_groups` with its value, and gives the value to use."""
+    if compose := getattr(plugin, "_compose", None):
+        plugin._compose = lambda template, *args, **named: adjust(template, compose(template, *args, **named))
+
+
 def parse_source(manager: Any, plugin: Any, path: str, use_cache: bool) -> None:
     """Tries this plugin alone, and raises its error, of which the manager would only warn."""
     manager._fetch_inventory_plugins = lambda: [plugin]

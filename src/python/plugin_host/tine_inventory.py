@@ -30,6 +30,9 @@ def read_inventory(
     if not plugin.verify_file(path):
         return None
 
+    if matched["renders_text"]:
+        compat.adjust_composed(plugin, as_text)
+
     compat.set_extra_vars(extra_vars)
     manager = InventoryManager(loader, parse=False)
     inventory = compat.inventory_of(manager)
@@ -41,6 +44,14 @@ def read_inventory(
         for owner in (*inventory.hosts.values(), *inventory.groups.values()):
             check_variables(f"The inventory plugin '{name}'", owner.vars)
     return dump(inventory)
+
+
+def as_text(expression: Any, value: Any) -> Any:
+    """Before 2.19 only a lone variable gives a number or None."""
+    is_lone_variable = str(expression).strip().isidentifier()
+    if is_lone_variable or isinstance(value, bool):
+        return value
+    return "" if value is None else str(value) if isinstance(value, (int, float)) else value
 
 
 def fill(inventory: InventoryData, hosts: dict[str, Any], groups: dict[str, Any]) -> None:
