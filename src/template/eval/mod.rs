@@ -40,12 +40,14 @@ pub enum Usage<'a> {
     },
 }
 
+type Memo = RefCell<HashMap<Str, Object>>;
+
 struct Context {
     scope: Scope,
     template: Arc<Template>,
     is_condition: bool,
     /// Each variable is rendered once for a template string, and changes to it last as long.
-    memo: RefCell<HashMap<Str, Object>>,
+    memo: Memo,
     /// Frames that a macro holds on to. They hold the macro in turn, so they are emptied at the
     /// end.
     captured: RefCell<Vec<Rc<Frame>>>,
@@ -58,6 +60,8 @@ struct Unit {
     context: Rc<Context>,
     /// False in a file that is imported without context.
     sees_variables: bool,
+    /// Before 2.19 each file rendered its variables for itself, and the context's memo is unused.
+    memo: Option<Memo>,
     inheritance: RefCell<Inheritance>,
 }
 
@@ -182,6 +186,7 @@ impl Env {
         let unit = Unit {
             context: context.clone(),
             sees_variables,
+            memo: context.scope.manner().map(|_| Memo::default()),
             inheritance: RefCell::default(),
         };
         Env {
@@ -248,13 +253,6 @@ impl Env {
             .outwards()
             .flat_map(|frame| frame.names.borrow().clone())
             .collect();
-
-        // Before 2.19 it got copies of the variables too.
-        if self.scope().manner().is_some() && self.unit.sees_variables {
-            let memo = self.unit.context.memo.borrow();
-            let read = memo.iter().filter(|(name, _)| *name != "vars");
-            names.extend(read.map(|(name, value)| (name.clone(), Slot::Ready(value.clone()))));
-        }
         names
             .iter_mut()
             .for_each(|(_, slot)| slot.lend(self.scope()));
@@ -288,7 +286,7 @@ impl Env {
             return Ok(local);
         }
         let variable = if self.unit.sees_variables {
-            self.unit.context.variable(name, self.place.text.origin())?
+            self.unit.variable(name, self.place.text.origin())?
         } else {
             None
         };
@@ -340,14 +338,16 @@ impl Frame {
     }
 }
 
-impl Context {
+impl Unit {
     fn variable(&self, name: &Str, place: Option<&Origin>) -> Result<Option<Object>> {
-        if let Some(known) = self.memo.borrow().get(name) {
+        let scope = &self.context.scope;
+        let memo = self.memo.as_ref().unwrap_or(&self.context.memo);
+        if let Some(known) = memo.borrow().get(name) {
             return Ok(Some(known.clone()));
         }
 
-        let engine = self.scope.engine();
-        let variables = self.scope.templar().variables();
+        let engine = scope.engine();
+        let variables = scope.templar().variables();
         let found = variables.get(name)?;
         if let Some(Variable::Stored(value)) = &found {
             engine
@@ -359,17 +359,17 @@ impl Context {
             Some(Variable::Stored(value)) if !has_identity(&value) && !engine.reports_untrusted => {
                 return Ok(Some(Object::Scalar(value)));
             }
-            Some(variable) => self.scope.open_named(name, variable),
+            Some(variable) => scope.open_named(name, variable),
             None if *name == "vars" => {
                 engine.deprecations.note_vars(place);
-                let scope = self.scope.outermost(Manner::as_written);
+                let scope = scope.outermost(Manner::as_written);
                 Mapping::fetched(Role::Dict, variables.clone(), scope).into()
             }
             None => return Ok(None),
         };
 
         // Before 2.19 a failure was no value, unless it was the lack of one.
-        if let (Object::Marker(error), Some(_)) = (&opened, self.scope.manner())
+        if let (Object::Marker(error), Some(_)) = (&opened, scope.manner())
             && !matches!(
                 error.kind(),
                 ErrorKind::Undefined | ErrorKind::Undecryptable
@@ -377,7 +377,7 @@ impl Context {
         {
             return Err(error.clone());
         }
-        self.memo.borrow_mut().insert(name.clone(), opened.clone());
+        memo.borrow_mut().insert(name.clone(), opened.clone());
         Ok(Some(opened))
     }
 }

@@ -99,7 +99,7 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
         other => scope.open(other).defined()?,
     };
 
-    // Nor was a template that is left in the terms rendered later.
+    // Nor did anything render a template that was left in the terms.
     let terms = match &terms {
         Object::List(list) if list.untouched().is_some() => terms,
         _ if scope.manner().is_some() => rebuild(&terms, &|leaf| Some(as_text(leaf)))?,
@@ -110,6 +110,9 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
     let walks_keys = scope.manner().is_some() && !is_first_found && short_name(name) != "dict";
     let mut positional = match &terms {
         Object::List(list) => list.items(),
+        Object::Dict(_) if walks_keys && matches!(short_name(name), "list" | "indexed_items") => {
+            fail!("with_{} expects a list", short_name(name))
+        }
         Object::Dict(_) if walks_keys => terms.items()?,
         _ => vec![terms],
     };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::functions::type_name;
 use crate::error::Result;
 use crate::template::function::{Bound, Function};
-use crate::template::object::{Mapping, Object};
+use crate::template::object::{Dynamic, Mapping, Object};
 
 /// The special methods that stood in for assignments, which Jinja lacks.
 const METHODS: &[Function] = functions! {
@@ -23,9 +23,25 @@ const METHODS: &[Function] = functions! {
 pub fn special_attribute(subject: &Object, name: &str) -> Option<Object> {
     match subject {
         Object::Marker(_) | Object::Dynamic(_) => None,
-        _ if name == "__class__" => Some(Object::dict([("__name__", type_name(subject))])),
+        _ if name == "__class__" => Some(Object::dynamic(Class(type_name(subject)))),
         Object::List(_) | Object::Dict(_) => Bound::method(METHODS, name, || subject.clone()),
         _ => None,
+    }
+}
+
+struct Class(&'static str);
+
+impl Dynamic for Class {
+    fn type_name(&self) -> &'static str {
+        "type"
+    }
+
+    fn attribute(self: Rc<Self>, name: &str) -> Result<Option<Object>> {
+        Ok((name == "__name__").then(|| self.0.into()))
+    }
+
+    fn text(&self) -> Result<String> {
+        Ok(format!("<class '{}'>", self.0))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::template::eval::Scope;
 use crate::template::function::{Arguments, Found, FromObject, Function, Kind};
 use crate::template::object::{Mapping, Object, has_identity};
 use crate::template::stdlib::pretty;
-use crate::value::Value;
+use crate::value::{Str, Value};
 
 /// Those that differ from the filters of later releases.
 const FILTERS: &[Function] = functions! {
@@ -97,7 +97,7 @@ fn is_missing(value: &Object) -> bool {
 /// Strings had a class for each place that they came from.
 pub(super) fn type_name(object: &Object) -> &'static str {
     match object {
-        Object::Scalar(Value::Str(text)) if text.is_trusted() => "AnsibleUnicode",
+        Object::Scalar(Value::Str(text)) if is_from_yaml(text) => "AnsibleUnicode",
         Object::Scalar(Value::Str(text)) if text.is_verbatim() => "NativeJinjaText",
         Object::Scalar(Value::Str(text)) if text.ciphertext().is_some() => {
             "AnsibleVaultEncryptedUnicode"
@@ -105,4 +105,9 @@ pub(super) fn type_name(object: &Object) -> &'static str {
         _ if object.is_undefined() => "AnsibleUndefined",
         other => other.type_name(),
     }
+}
+
+/// The values of an INI file or of the command line have no column of their own.
+fn is_from_yaml(text: &Str) -> bool {
+    text.origin().is_some_and(|origin| origin.column > 1)
 }
