@@ -386,6 +386,18 @@ fn a_failing_variable_has_no_default_before_2_19() {
 }
 
 #[test]
+fn an_included_file_shares_the_values_of_2_14() {
+    let template = "{% set x = (1, 2) %}{% include 'part.j2' %}";
+    let seen = |release| {
+        let templar = templar_with(config_of(release), "name: a");
+        render(&templar, template).unwrap().to_string()
+    };
+
+    assert!(seen("2.14").starts_with("part sees (1, 2)"));
+    assert!(seen("2.15").starts_with("part sees [1, 2]"));
+}
+
+#[test]
 fn unsafe_lookups_fail_by_name_before_2_19() {
     let mut config = config_of("2.16");
     config.set(Setting::AllowUnsafeLookups, true).unwrap();

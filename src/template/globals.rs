@@ -21,7 +21,9 @@ const GLOBALS: &[Function] = functions! {
     "query" | "q" [accepts_markers] (scope: Scope, _name: Str, arguments: Arguments) =>
         lookup(&scope, &_name, arguments, true)?;
     "range"(first: i64, stop: Option<i64>, step: i64 = 1) => range(first, stop, step)?;
-    "dict"(arguments: Arguments) => new_dict(arguments)?;
+    // Before 2.19 it could hold undefined values, as a literal can.
+    "dict"(scope: Scope, arguments: Arguments) =>
+        if scope.manner().is_some() { new_dict(arguments)?.into_literal() } else { new_dict(arguments)? };
     "namespace"(arguments: Arguments) => Object::dynamic(Namespace(new_dict(arguments)?));
     "undef" [accepts_markers] (hint: Option<Str>) => Object::undefined(
         hint.as_deref().filter(|hint| !hint.is_empty()).unwrap_or("Mandatory variable has not been overridden"),

@@ -17,8 +17,8 @@ UNFIT = re.compile(r" at 0x|\dj\)|\\ud[89a-f]", re.IGNORECASE)
 # What works in tine under every release, with the first release in which it works in ansible-core.
 NEWER = [
     ((2, 22), r"posix_extended"),
-    ((2, 19), r"urlsafe=|interpolation=|show_origin=|to_nice_yaml\(default_flow_style"),
-    ((2, 17), r"regex_replace\(.*count=|keycol=|'sequence', start=|'first_found', [^{]*skip="),
+    ((2, 19), r"urlsafe=|interpolation=|show_origin=|'sequence', start=|to_nice_yaml\(default_flow_style"),
+    ((2, 17), r"regex_replace\(.*count=|keycol=|'first_found', [^{]*skip="),
 ]
 
 # Where docs/templates.md says that tine differs from the releases before 2.19: a pattern for the template, and one for
@@ -26,6 +26,7 @@ NEWER = [
 OTHERWISE_IN_TINE = [
     # A failure, where tine gives what later releases do.
     (r"ansible\.builtin\.string|false %}{{ 1 \| nope|\\'' }}", r"^error$"),
+    (r"(?=.*(intersect|difference))(?=.*(users|'uid': 1))", r"^error$"),
     (r"\(1 if false\)\.|\.(keys|values|items)\(\)", r"^(error|undefined)$"),
     # Built text that is rendered again.
     (r"'{{' ~|(lookup|query)\(.*unsafe", r"web01"),
@@ -33,6 +34,7 @@ OTHERWISE_IN_TINE = [
     (r"", r"(?i)AnsibleUndefined\(|AnsibleUnsafe|dict_(keys|values|items)"),
     (r"", r"^Undefined$|^datetime\.timedelta|<set>"),
     (r"(nope|indirect|missing|\[9]|half).*\| pprint|odd_keys.*pprint|\[day, day]|NaN", r""),
+    (r"\.(keys|values|items)\(\)\)? \| (hash|to_uuid|b64encode)", r""),
     (r"end(set|macro)", r"\[\("),
     # A size with anything after its unit.
     (r"e-?\d.*human_to_bytes", r""),

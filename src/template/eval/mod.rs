@@ -24,6 +24,7 @@ use super::object::{Mapping, Object, Role, Slot, check_texts, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
 use super::text_mode::Manner;
 use super::{Variable, globals};
+use crate::config::Change;
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Origin, Str};
 
@@ -253,9 +254,11 @@ impl Env {
             .outwards()
             .flat_map(|frame| frame.names.borrow().clone())
             .collect();
-        names
-            .iter_mut()
-            .for_each(|(_, slot)| slot.lend(self.scope()));
+
+        let scope = self.scope();
+        if scope.engine().config().has(Change::IncludesGetCopies) {
+            names.iter_mut().for_each(|(_, slot)| slot.lend(scope));
+        }
 
         Rc::new(Frame {
             names: names.into(),

@@ -1,6 +1,7 @@
 //! Changes to templates, conditions, filters and lookups.
 
 changes! {
+    IncludesGetCopies since 15: "A file that a template includes gets a copy of a list or dict that the template has set";
     UnorderedSetFilters since 16: "`union`, `intersect`, `difference` and `symmetric_difference` no longer keep the order of a list";
     HostvarsListsLocalhost since 16: "A loop over `hostvars` comes to the implicit `localhost` too";
     DecimalSequences since 17: "The lookup `sequence` no longer reads hexadecimal and octal numbers";
