@@ -202,10 +202,13 @@ fn no_global_steers_loading_or_running() {
         }
     }
 
-    // Two constant sets of words, and the counter that gives tasks their ids.
+    // The installations that were found, two constant sets of words, and the counter that gives
+    // tasks their ids.
     assert_eq!(
         globals,
         [
+            "config/installation/mod.rs: USERS",
+            "config/installation/mod.rs: BESIDE",
             "inventory/export.rs: NAMES",
             "vars/names.rs: NAMES",
             "playbook/task.rs: NEXT"

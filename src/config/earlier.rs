@@ -44,6 +44,10 @@ const BEFORE: &[(Change, Setting, Former)] = &[
         "python3.12,python3.11,python3.10,python3.9,python3.8,python3.7,python3.6,\
          /usr/bin/python3,/usr/libexec/platform-python,python2.7,/usr/bin/python,python",
     )),
+    (Change::DiscoveryTo312, Setting::InterpreterPythonFallback, Former::Default(
+        "python3.11,python3.10,python3.9,python3.8,python3.7,python3.6,python3.5,\
+         /usr/bin/python3,/usr/libexec/platform-python,python2.7,/usr/bin/python,python",
+    )),
 ];
 
 /// The settings that a release lists only with a change. They work under every release.

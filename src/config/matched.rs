@@ -35,6 +35,8 @@ impl Matched {
         origin: String,
         warnings: &mut Vec<String>,
     ) -> Result<Matched> {
+        warnings.extend_from_slice(Installation::doubts());
+
         let matched = match (setting.as_str(), Installation::find()) {
             (Some(wanted), _) if !wanted.is_empty() => {
                 Matched::wanted(wanted, origin).map_err(|error| error.at(setting.origin()))?

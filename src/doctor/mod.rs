@@ -66,6 +66,14 @@ pub fn examine(playbooks: &[PathBuf], manager: &Arc<VariableManager>) -> Finding
             None,
         );
     }
+
+    let needs_plugins = examination
+        .findings
+        .keys()
+        .any(|(verdict, kind, ..)| *verdict == Verdict::NeedsPython && *kind != "module");
+    if needs_plugins {
+        examination.require_plugin_host();
+    }
     examination.findings
 }
 
@@ -219,9 +227,16 @@ impl<'a> Examination<'a> {
         }
     }
 
+    fn require_plugin_host(&mut self) {
+        if Installation::find().is_some() && Installation::for_plugins().is_none() {
+            let name = "a second ansible-core, of 2.19 or later, for plugins";
+            self.note(Verdict::Missing, "program", name, None);
+        }
+    }
+
     /// Without Python, nothing tells whether a file of filters or tests replaces built-in ones.
     fn unreadable_plugins(&mut self) {
-        if Installation::find().is_some() {
+        if Installation::for_plugins().is_some() {
             return;
         }
         for (kind, word) in [

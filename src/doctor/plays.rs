@@ -135,7 +135,9 @@ impl Examination<'_> {
         let verdict = match Route::to_the_host(&resolved, self.loader()) {
             Route::NativeAction(_) | Route::NativeModule(_) => Verdict::Native,
             Route::ModuleFile(file) if stands_alone(&file, self.loader()) => Verdict::Native,
-            Route::ModuleFile(_) | Route::CoreModule { .. } | Route::PythonAction { .. } => {
+            Route::ModuleFile(_) | Route::CoreModule { .. } => Verdict::NeedsPython,
+            Route::PythonAction { .. } => {
+                self.require_plugin_host();
                 Verdict::NeedsPython
             }
             Route::NotFound => Verdict::Missing,

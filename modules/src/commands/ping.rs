@@ -21,7 +21,7 @@ impl Module for Ping {
 
         // People ping a host to learn which Python it has. One that has none answers all the same.
         if context.python().is_none() {
-            context.note_interpreter(platform::interpreter(None));
+            context.note_interpreter(platform::interpreter(context));
         }
         Ok(report!("ping": self.data).into())
     }

@@ -43,7 +43,7 @@ struct Survey<'a, 'link> {
 impl Survey<'_, '_> {
     fn python(&self) -> Option<&platform::Python> {
         self.python
-            .get_or_init(|| platform::Python::find(self.context.python()))
+            .get_or_init(|| platform::Python::find(self.context))
             .as_ref()
     }
 

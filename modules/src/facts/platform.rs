@@ -12,6 +12,7 @@ use tine_utils::report::Report;
 use tine_utils::{paths, shlex};
 
 use super::{Survey, value};
+use crate::module::Context;
 
 pub(super) fn collect(survey: &Survey) -> Report {
     let Ok(kernel) = uname() else {
@@ -118,21 +119,14 @@ pub(super) fn kernel_arguments(_: &Survey) -> Report {
 }
 
 /// The Python that Ansible would run modules with. If one is configured, no other takes its place.
-pub fn interpreter(configured: Option<&str>) -> Option<String> {
-    const USUAL: [&str; 8] = [
-        "python3.13",
-        "python3.12",
-        "python3.11",
-        "python3.10",
-        "python3.9",
-        "python3.8",
-        "/usr/bin/python3",
-        "python3",
-    ];
-
-    let Some(command) = configured else {
-        return USUAL.into_iter().find_map(which);
+pub fn interpreter(context: &Context) -> Option<String> {
+    let Some(command) = context.python() else {
+        return context.discovery().find(which);
     };
+
+    if let Some(path) = which(command).filter(|_| command.starts_with('/')) {
+        return Some(path);
+    }
 
     // It is a command line, such as `/usr/bin/env LANG=C python3`.
     let is_program = |word: &&String| {
@@ -150,8 +144,8 @@ pub(super) struct Python {
 
 impl Python {
     /// `-V` answers before the interpreter has started up.
-    pub fn find(configured: Option<&str>) -> Option<Self> {
-        let executable = interpreter(configured)?;
+    pub fn find(context: &Context) -> Option<Self> {
+        let executable = interpreter(context)?;
         let answer = Program::new(&executable)
             .arg("-V")
             .query_checked()

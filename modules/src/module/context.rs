@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use tine_utils::args::{self, ArgumentSpec, Findings};
 use tine_utils::call::{Link, ModuleNotes, Reason, Task, Transfer};
 use tine_utils::delivery::Delivery;
+use tine_utils::os::discovery::Discovery;
 use tine_utils::release::{Change, Release};
 use tine_utils::report::Result;
 use tine_utils::stand_ins::Quirk;
@@ -50,6 +51,10 @@ impl<'a> Context<'a> {
     /// Whether the collection's module that this one stands in for has this quirk.
     pub fn has_quirk(&self, quirk: Quirk) -> bool {
         self.task.quirks.contains(&quirk)
+    }
+
+    pub fn discovery(&self) -> &Discovery {
+        &self.task.discovery
     }
 
     pub(super) fn release(&self) -> Release {

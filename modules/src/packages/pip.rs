@@ -114,7 +114,7 @@ impl Pip {
 
     /// To go on without the configured Python would put the packages somewhere else.
     fn interpreter(context: &Context) -> Result<Option<String>> {
-        match (platform::interpreter(context.python()), context.python()) {
+        match (platform::interpreter(context), context.python()) {
             (None, Some(configured)) => {
                 bail!("The module interpreter '{configured}' was not found.")
             }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::delivery::Delivery;
+use crate::os::discovery::Discovery;
 use crate::release::Release;
 use crate::stand_ins::Quirk;
 
@@ -31,6 +32,8 @@ pub struct Task {
     /// The Python that the host is configured with, or has been found to have. It is only told to
     /// the modules that use it.
     pub python: Option<String>,
+    /// How those modules find one otherwise.
+    pub discovery: Discovery,
     pub transfer: Option<Transfer>,
 }
 

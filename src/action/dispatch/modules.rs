@@ -91,6 +91,7 @@ impl Context<'_> {
         if tine_utils::native::find(module).is_some_and(|native| native.uses_python) {
             let python = self.known_python()?.filter(|python| !python.is_none());
             call.task.python = python.as_ref().map(Value::to_string);
+            call.task.discovery = self.discovery()?;
         }
         Ok(call)
     }
@@ -112,6 +113,7 @@ impl Context<'_> {
             release: self.config().release(),
             quirks: Vec::new(),
             python: None,
+            discovery: Default::default(),
             transfer: None,
         };
 
