@@ -7,7 +7,7 @@ use pep440_rs::{Version, VersionSpecifiers};
 use super::collections::is_core;
 use super::runtime::{Removal, Runtime};
 use super::{Loader, split_qualified};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::event::{self, Notice};
 
@@ -43,6 +43,7 @@ impl Router<'_> {
         };
         for _ in 0..MAX_REDIRECTS {
             if is_core(&at.collection) && (self.is_at_home)(&at.collection, &at.name) {
+                self.warn_of_deprecated_builtin(&at.collection, &at.name);
                 return Ok(at);
             }
             let runtime = self.loader.runtime(&at.collection)?;
@@ -80,6 +81,22 @@ impl Router<'_> {
         Err(Error::general(format!(
             "plugin redirect loop resolving {collection}.{name}"
         )))
+    }
+
+    fn warn_of_deprecated_builtin(&self, collection: &str, name: &str) {
+        let is_deprecated = matches!((self.kind, name), ("modules", "apt_key" | "apt_repository"))
+            && self.loader.config.has(Change::AptRepositoryIsDeprecated);
+        if is_deprecated && self.warns {
+            let name = match collection {
+                "ansible.legacy" => name.to_owned(),
+                _ => format!("{collection}.{name}"),
+            };
+            event::notify(Notice::Deprecation {
+                message: format!("{name} has been deprecated. Use deb822_repository instead."),
+                version: Some("2.25".into()),
+                origin: None,
+            });
+        }
     }
 
     fn heed_removal(

@@ -3,7 +3,9 @@
 use std::os::unix::fs::MetadataExt;
 
 use tine_utils::delivery::Delivery;
+use tine_utils::release::Change;
 
+use super::commands::{raised, raised_error};
 use super::copy::{Item, deliver};
 use super::source::Source;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
@@ -56,12 +58,12 @@ impl Builtin for Template {
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if self.state.is_some() {
-            return Ok(Outcome::refused(
-                "'state' cannot be specified on a template",
-            ));
+            let refusal = Outcome::refused("'state' cannot be specified on a template");
+            return Ok(raised(context, refusal));
         }
         let (Some(src), Some(dest)) = (self.src, self.dest) else {
-            return Ok(Outcome::refused("src and dest are required"));
+            let refusal = Outcome::refused("src and dest are required");
+            return Ok(raised(context, refusal));
         };
 
         let mut args = context.args.clone();
@@ -73,7 +75,13 @@ impl Builtin for Template {
             .filter(|name| name.is_truthy())
             .map(|name| name.to_string());
 
-        let path = context.find("templates", &src)?;
+        let path = match context.find("templates", &src) {
+            Ok(path) => path,
+            Err(error) if context.config().has(Change::MissingTemplateIsResult) => {
+                return Ok(Outcome::failed(error.message()));
+            }
+            Err(error) => return raised_error(context, error),
+        };
         let options = FileOptions {
             name: Some(src),
             dest: Some(dest),
@@ -81,7 +89,10 @@ impl Builtin for Template {
             ..FileOptions::default()
         };
         let templar = context.templar.for_action(&context.task.action.written);
-        let text = templar.render_file(&path, &options)?;
+        let text = match templar.render_file(&path, &options) {
+            Ok(text) => text,
+            Err(error) => return raised_error(context, error),
+        };
 
         let item = Item {
             name: path

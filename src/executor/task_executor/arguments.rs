@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::TaskExecutor;
 use crate::action::Properties;
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::Resolved;
 use crate::playbook::key_value::RAW_PARAMS;
@@ -165,9 +165,19 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
         .map(|(name, written)| (name.to_text(), (name, written)))
         .collect();
 
+    let mut winners = Vec::from_iter(winners.into_values());
+    if !templar.engine().config().has(Change::ArgumentsAreSorted) {
+        winners.sort_by_cached_key(|(name, _)| {
+            sources
+                .iter()
+                .flatten()
+                .position(|(other, _)| other == *name)
+        });
+    }
+
     let expressions = Properties::of(action).expressions;
     let mut args = Dict::new();
-    for (name, written) in winners.into_values() {
+    for (name, written) in winners {
         let is_expression = name
             .as_str()
             .is_some_and(|name| expressions.contains(&name));

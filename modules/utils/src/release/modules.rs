@@ -41,6 +41,7 @@ changes! {
     NullIsEmptyText since 19: "A null for a text option that is required, or has a default, is empty text and no fault";
     CauseApartFromMessage since 19: "A module's `msg` leaves out the system's error, and `slurp`'s starts with a capital";
     ActionFaultsAreFinal since 19: "`failed_when` and `until` have no say when `assemble`, `copy`, `script`, `template`, `unarchive` or `uri` gives up on the controller, as for a missing `src`";
+    ArgumentsAreSorted since 19: "A module gets its arguments sorted, and not in the task's order";
     JobFlagsAreBooleans since 19: "A job's `started` and `finished` are booleans, and not 0 or 1";
     AssembleInCheckMode since 19: "`assemble` runs in check mode";
     FileDiffOnRequest since 19: "`file` returns `diff` only with `--diff`";
@@ -59,6 +60,7 @@ changes! {
     VolumesByGroup since 20: "The fact `lvm` lists each group's volumes";
     UniventionIsDebian since 20: "The `os_family` of Univention Corporate Server is `Debian`";
 
+    AptRepositoryIsDeprecated since 21: "`apt_key` and `apt_repository` are deprecated";
     CommandFailureIsSentence since 21: "A failed `command` or `shell` says \"The command exited with a non-zero return code.\"";
     ArmorOptions since 21: "The options `armor`, `include` and `exclude` show in `invocation` and the host's log";
     DiskUsage since 21: "`stat` and `find` return `disk_usage_bytes`";
@@ -83,6 +85,7 @@ changes! {
     BhyveByProductName since 21: "A guest of bhyve has that `virtualization_type` even if it can be a host too";
 
     FailedProgramAsGiven since 22: "When a module's program fails, `cmd` is a list, and no password in it is starred out";
+    MissingTemplateIsResult since 22: "`failed_when` and `until` have a say when the `src` of `template` is missing";
     ActionSkipsAreResults since 22: "A skipped `fetch`, `raw`, `script`, `unarchive` or `wait_for_connection` returns `changed` and `msg`";
     GitKeepsLocalCommits since 22: "`git` without `force` fails rather than drop a branch's local commits";
     SourceLinesAreChecked since 22: "`apt_repository` refuses a line that lacks a part, and compares lines with their spaces";
