@@ -89,6 +89,7 @@ struct Details {
     message: String,
     origin: Option<Origin>,
     help: Option<String>,
+    hides_source: bool,
 }
 
 impl Error {
@@ -99,6 +100,7 @@ impl Error {
             message: message.into(),
             origin: None,
             help: None,
+            hides_source: false,
         }))
     }
 
@@ -183,6 +185,16 @@ impl Error {
         );
         self.0.message = format!("{}{joint}{}", doing.trim_end_matches('.'), self.0.message);
         self
+    }
+
+    /// The lines at its place may hold a secret, and are not to be shown.
+    pub fn hiding_source(mut self) -> Error {
+        self.0.hides_source = true;
+        self
+    }
+
+    pub fn hides_source(&self) -> bool {
+        self.0.hides_source
     }
 
     pub fn with_kind(mut self, kind: ErrorKind) -> Error {

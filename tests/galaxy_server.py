@@ -9,6 +9,7 @@ The catalogue is JSON:
     collections   {"ns.name": {"1.0.0": {"dependency": "range"}}}
     roles         {"owner.name": {"1.0": [dependencies]}}
     faults        {"ns.name:1.0.0" or "owner.name:1.0": one of the words in `archive`, or "wrong-checksum"}
+    requires      {"ns.name:1.0.0": its requires_ansible}
     login         what the Authorization header must be under /private/
     together      downloads are answered only once this many are waiting
 
@@ -127,6 +128,7 @@ class Handler(BaseHTTPRequestHandler):
             "namespace": {"name": namespace}, "collection": {"name": short}, "version": version, "href": self.path,
             "download_url": f"{self.site}/download/{name}-{version}.tar.gz",
             "artifact": {"sha256": hashlib.sha256(b"" if is_wrong else collection(name, version)).hexdigest()},
+            "requires_ansible": CATALOGUE.get("requires", {}).get(f"{name}:{version}"),
             "metadata": {"dependencies": CATALOGUE["collections"][name][version]},
         }
 

@@ -22,7 +22,7 @@ pub trait Builtin: Arguments {
     /// `is_complete` tells that there will be no more of them.
     fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
         match Self::OTHER_ARGUMENTS {
-            OtherArguments::Unsupported | OtherArguments::Invalid => {
+            OtherArguments::Unsupported | OtherArguments::Invalid | OtherArguments::NotValid => {
                 early_checks::unknown(&args, &Self::names())
             }
             OtherArguments::ForModule(module) => {
@@ -41,6 +41,8 @@ pub enum OtherArguments {
     Unsupported,
     /// They are refused in the words of Ansible's older actions.
     Invalid,
+    /// The first is refused, in the words of `include_vars`.
+    NotValid,
     /// They go to this module, which checks them.
     ForModule(&'static str),
     Accepted,
@@ -164,6 +166,10 @@ fn read_and_run<A: Builtin>(context: &Context) -> Result<Outcome> {
                 "Invalid options for {written}: {}",
                 unknown().join(",")
             )));
+        }
+        OtherArguments::NotValid if !unknown().is_empty() => {
+            let message = format!("{} is not a valid option in {}", unknown()[0], A::NAME);
+            return Err(Error::general(message));
         }
         _ => {}
     }

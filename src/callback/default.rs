@@ -8,7 +8,8 @@ use super::{Display, masked};
 use crate::config::Setting;
 use crate::event::{self, Callback, Event, PlayInfo, Stage, Status, TaskInfo, TaskResult};
 use crate::loader::short_name;
-use crate::value::{Dict, Value};
+use crate::template::Templar;
+use crate::value::Value;
 
 pub struct DefaultCallback {
     display: Arc<Display>,
@@ -95,11 +96,15 @@ impl Callback for DefaultCallback {
 }
 
 impl DefaultCallback {
-    pub fn new(display: Arc<Display>, extra_vars: &Dict) -> DefaultCallback {
+    pub fn new(display: Arc<Display>, extra_vars: &Templar) -> DefaultCallback {
         let setting = Setting::DisplaySkippedHosts;
         let mut names = setting.definition().variables();
-        let given = names.find_map(|name| extra_vars.get(name));
-        let shows_skipped = given.unwrap_or(display.config().get(setting)).to_bool();
+        let given = names.find_map(|name| extra_vars.variable(name).ok()?);
+        let given = given.filter(|value| !matches!(value, Value::Omit));
+        let shows_skipped = given
+            .as_ref()
+            .unwrap_or(display.config().get(setting))
+            .to_bool();
 
         DefaultCallback {
             shows_skipped: shows_skipped == Some(true),

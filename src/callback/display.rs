@@ -233,11 +233,14 @@ impl Display {
     }
 
     pub fn error(&self, error: &Error, stream: Stream) {
-        self.print_once(
-            Setting::ColorError,
-            stream,
-            describe("ERROR", error.message(), error.origin(), error.help()),
-        );
+        let text = match error.origin().filter(|_| error.hides_source()) {
+            Some(origin) => {
+                let message = format!("{}\nOrigin: {origin}", error.message());
+                describe("ERROR", &message, None, error.help())
+            }
+            None => describe("ERROR", error.message(), error.origin(), error.help()),
+        };
+        self.print_once(Setting::ColorError, stream, text);
     }
 
     pub fn notice(&self, notice: &Notice) {

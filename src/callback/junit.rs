@@ -259,7 +259,7 @@ impl Junit {
             );
             xml += &format!(
                 "\t\t\t<{tag}{message}>{}</{tag}>\n\t\t</testcase>\n",
-                escaped(text)
+                html_escape::encode_text(&fit_for_xml(text))
             );
         }
         xml + "\t</testsuite>\n</testsuites>\n"
@@ -303,11 +303,15 @@ fn class_of(task: &TaskInfo) -> String {
     }
 }
 
-/// XML has no way to write most control characters.
+/// For an attribute.
 fn escaped(text: &str) -> String {
-    let text = secrets::mask(text).replace(
+    html_escape::encode_double_quoted_attribute(&fit_for_xml(text)).into_owned()
+}
+
+/// XML has no way to write most control characters.
+fn fit_for_xml(text: &str) -> String {
+    secrets::mask(text).replace(
         |c: char| c.is_control() && c != '\n' && c != '\t',
         "\u{fffd}",
-    );
-    html_escape::encode_double_quoted_attribute(&text).into_owned()
+    )
 }

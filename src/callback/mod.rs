@@ -28,6 +28,7 @@ use std::sync::Arc;
 use crate::error::Result;
 use crate::event::{Callback, Event};
 use crate::loader::{Loader, PluginKind, short_name};
+use crate::template::Templar;
 use crate::value::Dict;
 use crate::vars::VariableManager;
 
@@ -46,6 +47,7 @@ pub struct Callbacks {
     loader: Arc<Loader>,
     /// They may set a callback's options.
     extra_vars: Dict,
+    templar: Templar,
     display: Arc<Display>,
     native: Vec<Box<dyn Callback>>,
     plugins: Option<plugins::Plugins>,
@@ -70,6 +72,7 @@ impl Callbacks {
             loads_others,
             loader,
             extra_vars: manager.extra_vars(),
+            templar: Templar::new(manager.engine(), Arc::new(manager.extra_vars())),
             display,
             native: Vec::new(),
             plugins: None,
@@ -100,7 +103,7 @@ impl Callbacks {
             }
             "default" => Some(Box::new(default::DefaultCallback::new(
                 display,
-                &self.extra_vars,
+                &self.templar,
             ))),
             name @ ("minimal" | "oneline") => Some(Box::new(minimal::Minimal {
                 display,

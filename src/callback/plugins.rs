@@ -188,7 +188,7 @@ impl Plugins {
             let mut details = dict! {
                 "method" => method,
                 "host" => host,
-                "task" => self.describe(task),
+                "task" => self.describe_as_run(task, result),
                 "data" => data.clone(),
                 "error" => error,
                 "is_loop" => result.is_loop,
@@ -232,6 +232,21 @@ impl Plugins {
         }
         data.update(&keys);
         data
+    }
+
+    fn describe_as_run(&self, task: &TaskInfo, result: &TaskResult) -> Dict {
+        let mut described = self.describe(task);
+        if let Some(name) = &result.notes.connection
+            && let Some(Value::Dict(attributes)) = described.get_mut("attributes")
+        {
+            let collection = if name.contains('.') {
+                ""
+            } else {
+                "ansible.builtin."
+            };
+            attributes.insert("connection", format!("{collection}{name}"));
+        }
+        described
     }
 
     fn describe(&self, task: &TaskInfo) -> Dict {

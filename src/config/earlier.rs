@@ -53,7 +53,10 @@ const BEFORE: &[(Change, Setting, Former)] = &[
 /// The settings that a release lists only with a change. They work under every release.
 const ADDED: &[(Change, Setting)] = &[
     (Change::UnifiedResults, Setting::InjectInvocation),
-    (Change::UnifiedResults, Setting::WorkerSessionIsolation),
+    (
+        Change::TasksMayKeepTerminal,
+        Setting::WorkerSessionIsolation,
+    ),
     (Change::SecretsAreMasked, Setting::SecretsInputFiles),
     (
         Change::ConfigCoversPlugins,

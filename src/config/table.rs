@@ -135,6 +135,8 @@ settings! {
         ini "defaults.fact_caching_connection";
     CachePluginPrefix "CACHE_PLUGIN_PREFIX": Text, default "ansible_facts", env "ANSIBLE_CACHE_PLUGIN_PREFIX",
         ini "defaults.fact_caching_prefix";
+    CachePersistMetadata "jsonfile.persist_metadata": Bool, default "true",
+        env "ANSIBLE_CACHE_JSONFILE_PERSIST_METADATA", ini "jsonfile_cache.persist_metadata";
     CachePluginTimeout "CACHE_PLUGIN_TIMEOUT": Integer, default "86400", env "ANSIBLE_CACHE_PLUGIN_TIMEOUT",
         ini "defaults.fact_caching_timeout";
     AllowBrokenConditionals "ALLOW_BROKEN_CONDITIONALS": Bool, default "false", env "ANSIBLE_ALLOW_BROKEN_CONDITIONALS",
@@ -566,7 +568,7 @@ settings! {
     SshAgentKeyLifetime "SSH_AGENT_KEY_LIFETIME": Integer, env "ANSIBLE_SSH_AGENT_KEY_LIFETIME",
         ini "connection.ssh_agent_key_lifetime";
     WorkerSessionIsolation "WORKER_SESSION_ISOLATION": Bool, default "true", env "ANSIBLE_WORKER_SESSION_ISOLATION",
-        ini "defaults.worker_session_isolation", unread NO_SUCH_PART;
+        ini "defaults.worker_session_isolation", vars "ansible_worker_session_isolation";
     AnsiballzPwshCompression "_ANSIBALLZ_PWSH_COMPRESSION": Bool, default "true",
         env "_ANSIBLE_ANSIBALLZ_PWSH_COMPRESSION", unread DEVELOPERS;
     WorkerShutdownPollCount "WORKER_SHUTDOWN_POLL_COUNT": Integer, default "0",

@@ -281,13 +281,16 @@ impl Progress {
             self.failures.push(std::mem::take(&mut self.failed_items));
         }
 
-        let Some(name) = task.attributes.get("register").and_then(|it| it.as_str()) else {
-            return;
+        let names: Vec<_> = match task.attributes.get("register") {
+            Some(crate::value::Value::Dict(projections)) => projections.keys().collect(),
+            name => name.into_iter().collect(),
         };
-        if verdict == Verdict::Unknown {
-            self.unforeseen.insert(name.into());
-        } else {
-            self.unforeseen.remove(name);
+        for name in names.into_iter().filter_map(|name| name.as_str()) {
+            if verdict == Verdict::Unknown {
+                self.unforeseen.insert(name.into());
+            } else {
+                self.unforeseen.remove(name);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Examination, matching};
 use crate::config::{Change, Release, Setting};
 use crate::loader::short_name;
-use crate::playbook::{Keyword, Task};
+use crate::playbook::{Contents, Keyword, Task};
 use crate::template::{Source, changes_in, is_template};
 use crate::value::{Dict, Origin, Str, Value};
 
@@ -123,6 +123,29 @@ impl Examination<'_> {
 
         for (_, change) in Vec::from_iter(of_calls.chain(others).filter(|(applies, _)| *applies)) {
             self.note_change(change, task.origin.as_ref());
+        }
+    }
+
+    /// `when: name`, where the play or a role gives that variable a value that is no boolean.
+    pub(super) fn changes_in_bare_conditions(&mut self, task: &Task, contents: &Contents) {
+        let Ok(scope) = contents.scope(self.manager, &[&task.layers], None) else {
+            return;
+        };
+
+        for condition in task.keywords.when.iter().filter_map(Value::as_text) {
+            // `and` and `or` give one of their operands.
+            let operands = condition.split(" and ").flat_map(|part| part.split(" or "));
+            let mut values = operands.filter_map(|operand| {
+                let mut path = operand.trim().split('.');
+                let variable = scope.stored(path.next()?)?;
+                path.try_fold(variable, |value, key| value.get(key).cloned())
+            });
+
+            let is_no_boolean =
+                |it: Value| it.as_bool().is_none() && !it.as_str().is_some_and(is_template);
+            if values.any(is_no_boolean) {
+                self.note_change(Change::BooleanConditions, condition.origin());
+            }
         }
     }
 

@@ -102,6 +102,7 @@ impl Examination<'_> {
             .for_each(|role| self.folder(&role.path));
         self.templates_of(task);
         self.changes_in_task(task);
+        self.changes_in_bare_conditions(task, contents);
         for (kind, keyword) in [
             ("connection", Keyword::Connection),
             ("become method", Keyword::BecomeMethod),

@@ -106,6 +106,10 @@ impl Examination<'_> {
             self.condition(condition);
         }
 
+        for expression in task.projections.values().filter_map(Value::as_text) {
+            self.check_inline(expression, Source::Expression);
+        }
+
         self.value(&args.into());
         task.keywords
             .module_defaults

@@ -82,6 +82,8 @@ pub struct Notes {
     pub looks_like_skipped_loop: bool,
     /// Its `invocation` has been asked for, and is not just for `-vvv`.
     pub registers_invocation: bool,
+    /// The name of the connection that its action has had.
+    pub connection: Option<Str>,
     /// It was skipped since `creates` or `removes` shows that its work has been done.
     pub is_done_already: bool,
     /// What it has changed is the run's inventory, and no host.

@@ -100,6 +100,8 @@ pub struct Finished {
     pub result: TaskResult,
     pub effects: Vec<Effect>,
     pub includes: Vec<IncludeRequest>,
+    /// The values of a `register` that is a mapping.
+    pub projections: Dict,
     /// The arguments that a task without a loop has failed with, for `ansible_failed_task`.
     /// Rendering them again would repeat their lookups.
     pub failed_args: Option<Dict>,

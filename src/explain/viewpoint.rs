@@ -257,9 +257,9 @@ impl Walk<'_> {
         }
         self.titles.push(title);
         self.uncertain
-            .extend(task.register.iter().map(|name| Uncertain {
+            .extend(task.registered_names().map(|name| Uncertain {
                 task: task.clone(),
-                name: Some(name.clone()),
+                name: Some(name),
             }));
 
         let setter = Setter::of(task);

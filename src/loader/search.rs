@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tine_utils::paths::absolute;
 
 use super::{Loader, closes_loop};
-use crate::config::{Setting, resolve_path, unquote};
+use crate::config::{Change, Setting, resolve_path, unquote};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Loader {
@@ -31,6 +31,12 @@ impl Loader {
         in_role: bool,
     ) -> Result<PathBuf> {
         let is_absolute = name.starts_with(['/', '~']);
+        let is_named = name.split('/').next() == Some(subfolder);
+        let subfolder = match is_named && self.config().has(Change::SubfolderNotDoubled) {
+            true => "",
+            false => subfolder,
+        };
+
         let candidates = match is_absolute {
             true => vec![resolve_path(name, None)],
             false if name.is_empty() => Vec::new(),

@@ -26,14 +26,16 @@ pub struct PlaySpec {
 impl PlaySpec {
     /// `name` is `None` if the play's name should have served, and it has none.
     pub(super) fn load(name: Option<Str>, play: &Origin, loader: &Loader) -> Result<PlaySpec> {
+        let file = find_meta_file(&play.file, loader);
         let Some(name) = name else {
-            return Err(Error::parser(
+            let also = file.err().map(|it| format!(" {it}")).unwrap_or_default();
+            return Err(Error::parser(format!(
                 "A play name is required when validate_argspec is True. Alternatively, set \
-                 validate_argspec to the name of an argument spec.",
-            ));
+                 validate_argspec to the name of an argument spec.{also}"
+            )));
         };
 
-        let file = find_meta_file(&play.file, loader)?;
+        let file = file?;
         let metadata = loader.load(&file)?;
         let path = ["argument_specs", &name, "options"];
         let options = path.iter().try_fold(&metadata, |data, key| data.get(key));

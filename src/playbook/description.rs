@@ -82,8 +82,12 @@ impl Task {
 
     /// The keywords that decide whether and how often the task runs, and how it is judged.
     pub fn control_keywords(&self) -> Dict {
+        let register = match self.projections.is_empty() {
+            true => Value::from(self.register.as_ref()),
+            false => self.projections.clone().into(),
+        };
         dict! {
-            "register" => self.register.as_ref(),
+            "register" => register,
             "loop" => self.looping.as_ref().map(|looping| &looping.items),
             "loop_with" => self.looping.as_ref().and_then(|looping| looping.lookup.as_ref()),
             "when" => Value::from_iter(&self.keywords.when),

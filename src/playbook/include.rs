@@ -17,7 +17,7 @@ use super::task::{Kind, Task};
 use crate::config::{Change, Setting, Source};
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
-use crate::loader::{Resolved, not_found, short_name};
+use crate::loader::{Resolved, short_name};
 use crate::value::{Dict, Str, Value};
 
 /// All that a dynamic include may have, beside its action and `with_*`. The rest belongs under
@@ -172,13 +172,7 @@ impl Builder<'_> {
         is_import: bool,
         mut parent: Parent,
     ) -> Result<Vec<Item>> {
-        let data = self
-            .loader()
-            .load(&absolute(file))
-            .map_err(|error| match error.kind() {
-                ErrorKind::FileNotFound => error.context(not_found(file)),
-                _ => error,
-            })?;
+        let data = self.loader().load(&absolute(file))?;
         if data.is_truthy() && data.as_list().is_none() {
             let kind = if is_import {
                 ErrorKind::Parser

@@ -29,6 +29,8 @@ pub struct Task {
     pub action: Action,
     pub keywords: Arc<Keywords>,
     pub register: Option<Str>,
+    /// Expressions by name, where `register` is a mapping.
+    pub projections: Dict,
     pub looping: Option<Loop>,
     pub changed_when: Vec<Value>,
     pub failed_when: Vec<Value>,
@@ -145,10 +147,15 @@ impl Task {
         }
         task.keywords = fields.take_keywords(Owner::Task, &parent.keywords, loader)?;
         task.vars = fields.take_vars(loader)?;
-        task.register = fields
-            .take_given("register")
-            .map(|name| check_register(&name))
-            .transpose()?;
+        match fields.take_given("register") {
+            Some(Value::Dict(projections)) => {
+                projections
+                    .keys()
+                    .try_for_each(|name| check_register(name).map(drop))?;
+                task.projections = projections;
+            }
+            name => task.register = name.as_ref().map(check_register).transpose()?,
+        }
         task.looping = Loop::take(&mut fields)?;
         task.changed_when = fields.take_conditions("changed_when");
         task.failed_when = fields.take_conditions("failed_when");
@@ -216,6 +223,12 @@ impl Task {
 
     pub fn is_include(&self) -> bool {
         matches!(self.kind, Kind::IncludeTasks | Kind::IncludeRole)
+    }
+
+    /// The variables that `register` sets.
+    pub fn registered_names(&self) -> impl Iterator<Item = Str> {
+        let projected = self.projections.keys().map(Value::to_text);
+        self.register.iter().cloned().chain(projected)
     }
 
     pub fn is_handler(&self) -> bool {

@@ -223,6 +223,7 @@ pub fn stored_variables(variables: &dyn Variables) -> Result<Dict> {
 fn stored(variable: Variable) -> Result<Value> {
     match variable {
         Variable::Stored(value) => Ok(value),
+        Variable::Expression(text) => Ok(text.derive(format!("{{{{ {text} }}}}")).into()),
         Variable::Mapping(entries) | Variable::Scope(entries) => {
             stored_variables(&*entries).map(Value::from)
         }

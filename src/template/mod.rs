@@ -68,6 +68,8 @@ pub trait Variables: Send + Sync {
 pub enum Variable {
     /// May hold templates, which are rendered on use, in the scope that it was read from.
     Stored(Value),
+    /// Evaluated on use, in the scope that it was read from.
+    Expression(Str),
     /// A dict whose entries are fetched on demand: `hostvars`, or another host's `ansible_facts`.
     Mapping(Arc<dyn Variables>),
     /// The same, but its entries are rendered against itself, with no memo: `hostvars[host]`.

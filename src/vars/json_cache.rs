@@ -7,7 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::config::{Config, Setting, Source, resolve_path};
+use sha2::{Digest, Sha256};
+
+use crate::config::{Change, Config, Setting, Source, resolve_path};
 use crate::error::{Error, Result};
 use crate::value::json::{self, Format};
 use crate::value::{Dict, Origin, Value};
@@ -23,6 +25,9 @@ pub struct JsonCache {
     folder: PathBuf,
     prefix: String,
     lifetime: Option<Duration>,
+    /// Without the marks, a file holds just the facts, and its name has no [`SCHEMA`].
+    keeps_marks: bool,
+    hashes_odd_names: bool,
 }
 
 impl JsonCache {
@@ -56,12 +61,22 @@ impl JsonCache {
             folder,
             prefix: prefix.into(),
             lifetime: lifetime.map(Duration::from_secs),
+            keeps_marks: config.has(Change::CacheKeepsMarks)
+                && config.flag(Setting::CachePersistMetadata),
+            hashes_odd_names: config.has(Change::CacheHashesOddNames),
         }))
     }
 
     fn file(&self, host: &str) -> PathBuf {
-        self.folder
-            .join(format!("{}{SCHEMA}{}", self.prefix, host.replace('/', "_")))
+        let key = format!("{}{host}", if self.keeps_marks { SCHEMA } else { "" });
+        let is_odd = key.contains(['/', '<', '>', '|']) || key.contains("..");
+        let name = if is_odd && self.hashes_odd_names {
+            let hash = hex::encode(Sha256::digest(&key));
+            hash.chars().take(key.chars().count().max(12)).collect()
+        } else {
+            key.replace('/', "_")
+        };
+        self.folder.join(format!("{}{name}", self.prefix))
     }
 
     /// Nothing for a host whose file is missing or too old.
@@ -75,10 +90,14 @@ impl JsonCache {
             return Ok(Dict::new());
         }
         let text = fs::read_to_string(&file).map_err(|error| Error::io(&file, &error))?;
-        let payload = json::parse(&text)
-            .ok()
-            .and_then(|outer| json::parse(outer.get(PAYLOAD)?.as_str()?).ok());
-        match payload.map(|payload| decode(&payload, &Origin::of_file(&file))) {
+        let unwrap = |outer: Value| {
+            if !self.keeps_marks {
+                return Some(outer);
+            }
+            let payload = json::parse(outer.get(PAYLOAD)?.as_str()?).ok()?;
+            Some(decode(&payload, &Origin::of_file(&file)))
+        };
+        match json::parse(&text).ok().and_then(unwrap) {
             Some(Value::Dict(facts)) => Ok(facts),
             _ => Err(Error::general(format!(
                 "The fact cache file {} is corrupt.",
@@ -89,8 +108,17 @@ impl JsonCache {
     }
 
     pub fn write(&self, host: &str, facts: &Dict) {
-        let payload = json::to_string(&encode(&facts.clone().into()), &Format::default());
-        let text = json::to_string(&dict! { PAYLOAD => payload }.into(), &Format::default());
+        let facts = Value::from(facts.clone());
+        let text = if self.keeps_marks {
+            let payload = json::to_string(&encode(&facts), &Format::default());
+            json::to_string(&dict! { PAYLOAD => payload }.into(), &Format::default())
+        } else {
+            let format = Format {
+                ensure_ascii: true,
+                ..Format::readable(Some(4))
+            };
+            json::to_string(&facts, &format)
+        };
         let written = tempfile::NamedTempFile::new_in(&self.folder).and_then(|mut file| {
             file.write_all(text.as_bytes())?;
             file.as_file()

@@ -46,6 +46,8 @@ pub struct Scope {
     layers: Arc<Layers>,
     /// Beats every layer: the loop's variables, and what the task has registered or set so far.
     pub overlay: Dict,
+    /// Ranks below the overlay: what the running task knows of its own results.
+    pub of_task: Option<Arc<dyn Variables>>,
     /// Asked for names that no layer has.
     pub fallback: Option<Arc<dyn Variables>>,
     others: Arc<dyn OtherHosts>,
@@ -57,6 +59,7 @@ impl Scope {
         Scope {
             layers: Arc::new(layers),
             overlay: Dict::new(),
+            of_task: None,
             fallback: None,
             others,
             behaviour,
@@ -94,6 +97,13 @@ impl Variables for Scope {
         if name == "hostvars" {
             return Ok(Some(Variable::Mapping(Arc::new(HostVars(self.clone())))));
         }
+        if let Some(of_task) = &self.of_task
+            && let Some(found) = of_task.get(name)?
+            && !self.overlay.contains(name)
+        {
+            return Ok(Some(found));
+        }
+
         match (self.stored(name), &self.fallback) {
             (None, Some(fallback)) => fallback.get(name),
             (value, _) => Ok(value.map(Variable::Stored)),

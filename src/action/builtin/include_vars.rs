@@ -45,7 +45,7 @@ arguments! {
 impl Builtin for IncludeVars {
     const NAME: &str = "include_vars";
     const PROPERTIES: Properties = Properties::ON_CONTROLLER;
-    const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Unsupported;
+    const OTHER_ARGUMENTS: OtherArguments = OtherArguments::NotValid;
 
     fn run(self, context: &Context) -> Result<Outcome> {
         let uses = |options: &[&str]| options.iter().any(|name| context.args.contains(name));

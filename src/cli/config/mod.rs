@@ -79,7 +79,8 @@ pub struct Scope {
     #[arg(short, long, value_name = "FILE")]
     config: Option<String>,
 
-    /// Whose settings: the engine's, a type of plugin's, or all
+    /// Whose settings: the engine's, a type of plugin's, or all. Defaults to 'all' for
+    /// ansible-config from 2.22 on, and otherwise to 'base'
     #[arg(short = 't', long = "type", value_name = "TYPE", value_parser = types())]
     kind: Option<String>,
 }

@@ -11,6 +11,7 @@ use crate::executor::task_executor::first_false;
 use crate::executor::task_queue_manager::Ending;
 use crate::inventory::HostId;
 use crate::playbook::{Kind, Role, Task};
+use crate::value::Value;
 use crate::vars::Change;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,13 +83,14 @@ impl Meta {
         }
     }
 
-    fn consequence_of_skipping(self, host: &str) -> String {
+    fn consequence_of_skipping(self, host: &str, role: &str) -> String {
         match self {
             Meta::ClearFacts => format!(", not clearing facts and fact cache for {host}"),
             Meta::ClearHostErrors => format!(", not clearing host error state for {host}"),
             Meta::EndBatch => ", continuing current batch".into(),
             Meta::EndHost => format!(", continuing execution for {host}"),
             Meta::EndPlay => ", continuing play".into(),
+            Meta::EndRole => format!(", continuing role {role} for {host}"),
             Meta::FlushHandlers => format!(", not running handlers for {host}"),
             _ => String::new(),
         }
@@ -160,7 +162,13 @@ impl PlayRun<'_, '_> {
 
     fn report_skipped_meta(&mut self, meta: Meta, name: &str, task: &TaskInfo, host: HostId) {
         let host = self.name(host);
-        let consequence = meta.consequence_of_skipping(&host);
+        let role = task
+            .role
+            .as_items()
+            .get(1)
+            .map(Value::to_string)
+            .unwrap_or_default();
+        let consequence = meta.consequence_of_skipping(&host, &role);
         let reason = format!("{name} conditional evaluated to False{consequence}");
         event::verbose(2, format_args!("META: {reason}"));
 

@@ -108,6 +108,9 @@ impl PlayRun<'_, '_> {
             let change = Change::SetFacts(dict! { name => registered(result) });
             self.set_variables(round, host, change);
         }
+        if !finished.projections.is_empty() {
+            self.set_variables(round, host, Change::SetFacts(finished.projections.clone()));
+        }
         if let Some(role) = round.task.role()
             && matches!(status, Status::Ok | Status::Failed)
         {

@@ -8,10 +8,10 @@ use crate::action::{Effect, Outcome};
 use crate::config::{Change, Setting};
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{self, ActionName, Delegate, Notice, Stage, TaskResult};
+use crate::event::{self, ActionName, Delegate, Notes, Notice, Stage, TaskResult};
 use crate::executor::messages::Finished;
 use crate::playbook::{IncludeRequest, Keyword};
-use crate::value::{Dict, Value};
+use crate::value::{Dict, Str, Value};
 use crate::vars::Scope;
 
 /// How a run's results are shown and counted, whatever they are.
@@ -23,6 +23,7 @@ pub struct ResultOptions {
     pub ignore_unreachable: bool,
     pub delegate: Option<Delegate>,
     pub action: Option<Box<ActionName>>,
+    pub connection: Option<Str>,
 }
 
 impl ResultOptions {
@@ -31,7 +32,10 @@ impl ResultOptions {
             data: outcome.data.clone(),
             error: outcome.error.clone(),
             detail: outcome.detail,
-            notes: outcome.notes.clone(),
+            notes: Notes {
+                connection: self.connection.clone(),
+                ..outcome.notes.clone()
+            },
             no_log: self.no_log || outcome.no_log,
             diff: self.diff,
             ignore_errors: self.ignore_errors,
@@ -146,6 +150,7 @@ impl TaskExecutor<'_> {
             failed_args: draft.args.filter(|_| outcome.has_failed()),
             effects: outcome.effects,
             includes: draft.includes,
+            ..Finished::default()
         }
     }
 
@@ -247,6 +252,7 @@ impl TaskExecutor<'_> {
                 change.apply_to_overlay(&mut overlay, scope.layers(), config);
             }
         }
+        self.record.results().pending = Some(outcome.data.clone());
         if let Some(name) = &self.task.register {
             overlay.insert(name, outcome.data.clone());
         }

@@ -122,12 +122,11 @@ impl TaskExecutor<'_> {
     }
 
     fn overrule_failure(&self, outcome: &mut Outcome, has_failed: bool) {
-        if !has_failed || self.has(Change::UnifiedResults) {
+        if !has_failed {
             suppress_error(outcome, "failed_when");
-        }
-        if has_failed && self.has(Change::UnifiedResults) {
-            let cause = "Action failed: A 'failed_when' expression evaluated to 'True'.";
-            outcome.error = Some(Error::general(cause));
+        } else if self.has(Change::UnifiedResults) {
+            let error = Error::general("A 'failed_when' expression evaluated to 'True'.");
+            replace_error(outcome, "failed_when", error);
         }
 
         outcome.data.insert("failed_when_result", has_failed);
@@ -136,15 +135,17 @@ impl TaskExecutor<'_> {
 
     /// The condition under `keyword` could not be evaluated.
     fn fail_for_condition(&self, outcome: &mut Outcome, keyword: &str, error: Error) {
-        if self.has(Change::UnifiedResults) {
-            suppress_error(outcome, keyword);
-        }
-
         outcome.data.insert("failed", true);
         outcome
             .data
             .insert(format!("{keyword}_result"), error.message());
-        outcome.error = Some(error.context(format_args!("A '{keyword}' expression failed")));
+
+        let error = error.context(format_args!("A '{keyword}' expression failed"));
+        if self.has(Change::UnifiedResults) {
+            replace_error(outcome, keyword, error);
+        } else {
+            outcome.error = Some(error);
+        }
     }
 
     /// `which` is the keyword with its article.
@@ -191,6 +192,16 @@ fn has_only_skipped_results(outcome: &Outcome) -> bool {
 
     let is_marked = |item: &Value| item.as_dict().is_some_and(|item| item.flag("skipped"));
     !items.is_empty() && items.iter().all(is_marked)
+}
+
+fn replace_error(outcome: &mut Outcome, keyword: &str, error: Error) {
+    let culprit = if outcome.error.is_some() {
+        "Module"
+    } else {
+        "Action"
+    };
+    suppress_error(outcome, keyword);
+    outcome.error = Some(error.context(format_args!("{culprit} failed")));
 }
 
 /// The verdict of `keyword` takes the place of the action's own error.

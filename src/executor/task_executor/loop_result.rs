@@ -2,7 +2,7 @@
 
 use crate::config::{Change, Config};
 use crate::dict;
-use crate::event::{Status, TaskResult};
+use crate::event::{Notes, Status, TaskResult};
 use crate::value::{Dict, List, Value};
 
 const NOTICES: [&str; 2] = ["warnings", "deprecations"];
@@ -65,6 +65,13 @@ pub fn sum_up(results: &[TaskResult], config: &Config) -> TaskResult {
         ignore_unreachable: ignores(Status::Unreachable, |result| result.ignore_unreachable),
         delegate: results.last().and_then(|result| result.delegate.clone()),
         action: results.last().and_then(|result| result.action.clone()),
+        notes: Notes {
+            connection: results
+                .iter()
+                .rev()
+                .find_map(|it| it.notes.connection.clone()),
+            ..Notes::default()
+        },
         ..TaskResult::default()
     }
 }

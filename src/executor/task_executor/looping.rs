@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use super::loop_result::sum_up;
-use super::{CENSORED_LABEL, NO_TRACEBACK, TaskExecutor, first_false, unified};
+use super::{CENSORED_LABEL, NO_TRACEBACK, TaskExecutor, first_false, unified, warnings};
 use crate::action::Outcome;
 use crate::config::Change;
 use crate::dict;
 use crate::error::{Error, ErrorKind, Result};
-use crate::event::{self, Stage, TaskResult};
+use crate::event::{self, Notice, Stage, TaskResult};
 use crate::executor::messages::Finished;
 use crate::playbook::{Loop, Type};
 use crate::template::Templar;
@@ -25,21 +25,23 @@ struct Control {
 }
 
 impl TaskExecutor<'_> {
-    pub(super) fn run_loop(&mut self, looping: &Loop, mut scope: Scope) -> Finished {
-        self.try_loop(looping, &mut scope).unwrap_or_else(|error| {
+    pub(super) fn run_loop(&mut self, looping: &Loop, scope: &mut Scope) -> Finished {
+        self.try_loop(looping, scope).unwrap_or_else(|error| {
             // Ansible gives these errors as they are, with nothing about the task before them.
             let outcome = self
-                .give_up(error.clone(), &scope)
+                .give_up(error.clone(), scope)
                 .with("msg", error.message());
             Finished {
-                result: self.result_options(&scope).result(&outcome),
+                result: self.result_options(scope).result(&outcome),
                 ..Finished::default()
             }
         })
     }
 
     fn try_loop(&mut self, looping: &Loop, scope: &mut Scope) -> Result<Finished> {
-        let templar = scope.templar(&self.services.engine);
+        let templar = scope
+            .templar(&self.services.engine)
+            .for_action(&self.task.action.written);
 
         let items = match self.items(looping, &templar) {
             Ok(items) => items,
@@ -50,6 +52,7 @@ impl TaskExecutor<'_> {
             Err(error) => return Err(error),
         };
         if items.is_empty() {
+            self.record.results().loop_vars = Some(Dict::new());
             return Ok(self.skip_empty_loop(scope));
         }
 
@@ -106,7 +109,6 @@ impl TaskExecutor<'_> {
         scope: &mut Scope,
     ) -> Result<Finished> {
         let mut all = Finished::default();
-        let mut results = Vec::new();
 
         for (index, item) in items.iter().enumerate() {
             if index > 0 && !control.pause.is_zero() {
@@ -115,6 +117,7 @@ impl TaskExecutor<'_> {
 
             let loop_vars = control.variables(items, index);
             scope.overlay.update(&loop_vars);
+            self.record.results().loop_vars = Some(loop_vars.clone());
             let finished = self.run_item(scope, &loop_vars, None);
 
             // The label, `break_when` and later items see the result with the item in it.
@@ -126,6 +129,7 @@ impl TaskExecutor<'_> {
             if let Some(name) = &self.task.register {
                 scope.overlay.insert(name, result.data.clone());
             }
+            self.record.results().pending = Some(result.data.clone());
             let templar = scope.templar(&self.services.engine);
             self.add_label(&mut result, looping, item, &templar)?;
             let ends_loop = self.ends_loop(&mut result, looping, &templar);
@@ -136,14 +140,14 @@ impl TaskExecutor<'_> {
                 all.includes.push(include);
             }
             (self.progress)(Stage::Item, result.clone());
-            results.push(result);
+            self.record.add_item(result);
 
             if ends_loop? {
                 break;
             }
         }
 
-        all.result = sum_up(&results, self.services.engine.config());
+        all.result = sum_up(&self.record.results().items, self.services.engine.config());
         Ok(all)
     }
 
@@ -192,15 +196,20 @@ impl TaskExecutor<'_> {
     ) -> Result<()> {
         let written = looping.label.as_ref().filter(|label| label.is_truthy());
         let label = match templar.render(written.unwrap_or(item)) {
-            Ok(Value::Omit) => Err(Error::general("A template was resolved to an Omit scalar.")),
+            Ok(Value::Omit) if self.has(Change::NativeValues) => {
+                Err(Error::general("A template was resolved to an Omit scalar."))
+            }
             label => label,
         };
 
         let label = match label {
             Ok(label) => label,
             Err(error) if self.has(Change::LoopControlIsChecked) => {
-                let warning = format!("Failed to template loop_control label: {error}");
-                event::warn_at(warning, error.origin().filter(|_| !result.no_log));
+                let warning = Notice::Warning {
+                    message: format!("Failed to template loop_control label: {error}"),
+                    origin: error.origin().filter(|_| !error.hides_source()).cloned(),
+                };
+                warnings::report(&mut result.data, vec![warning], result.no_log);
                 item.clone()
             }
             Err(error) if error.kind() == ErrorKind::Undefined => {

@@ -15,11 +15,14 @@ mod judge;
 mod loop_result;
 mod looping;
 mod prepare;
+mod record;
 mod send;
 mod unified;
 mod warnings;
 
 use std::sync::Arc;
+
+use record::Record;
 
 use super::messages::Finished;
 use super::worker::Uplink;
@@ -49,14 +52,30 @@ pub struct Services {
 }
 
 pub struct TaskExecutor<'a> {
-    pub services: &'a Services,
-    pub task: &'a Task,
-    pub host: &'a Str,
-    /// Takes the results of items and attempts.
-    pub progress: &'a mut dyn FnMut(Stage, TaskResult),
+    services: &'a Services,
+    task: &'a Task,
+    host: &'a Str,
+    progress: &'a mut dyn FnMut(Stage, TaskResult),
+    record: Arc<Record>,
 }
 
-impl TaskExecutor<'_> {
+impl<'a> TaskExecutor<'a> {
+    /// `progress` takes the results of items and attempts.
+    pub fn new(
+        services: &'a Services,
+        task: &'a Task,
+        host: &'a Str,
+        progress: &'a mut dyn FnMut(Stage, TaskResult),
+    ) -> Self {
+        TaskExecutor {
+            services,
+            task,
+            host,
+            progress,
+            record: Record::new(services.engine.config()),
+        }
+    }
+
     pub fn run(mut self, mut scope: Scope) -> Finished {
         let mut search_path: Vec<_> = self.task.search_path.iter().collect();
         let basedir = self.services.engine.loader().basedir();
@@ -71,15 +90,18 @@ impl TaskExecutor<'_> {
         scope
             .overlay
             .insert("environment", Value::from_iter(environment));
+        scope.of_task = Some(self.record.variables(&self.task.projections));
 
         let mut finished = match &self.task.looping {
-            Some(looping) => self.run_loop(looping, scope),
+            Some(looping) => self.run_loop(looping, &mut scope),
             None => self.run_item(&mut scope, &Dict::new(), None),
         };
         finished.result.data.set_default("changed", false);
         if self.has(Change::UnifiedResults) {
             unified::complete(&mut finished.result.data, &Dict::new());
         }
+
+        finished.projections = self.project(&mut finished.result, &scope);
         finished
     }
 

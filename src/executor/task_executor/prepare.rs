@@ -9,7 +9,8 @@ use super::item::Draft;
 use super::judge::Retries;
 use super::{CENSORED_LABEL, TaskExecutor, first_false};
 use crate::action::{ConnectionVariables, Outcome, Phase, Properties, TaskSettings};
-use crate::config::Change;
+use crate::config::{Change, Setting};
+use crate::connection::HostSettings;
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::ActionName;
@@ -64,7 +65,9 @@ impl<'a> TaskExecutor<'a> {
         if task.kind == Kind::Meta {
             return Ok(Prepared::ResetConnection(settings.into()));
         }
-        let templar = with_connection(scope, &settings, Phase::Preparing).templar(engine);
+        let templar = with_connection(scope, &settings, Phase::Preparing)
+            .templar(engine)
+            .for_action(&task.action.written);
 
         match (first_false(&task.keywords.when, &templar), loop_error) {
             (Ok(Some(condition)), _) => return Ok(Prepared::Done(skipped(condition).into())),
@@ -84,6 +87,13 @@ impl<'a> TaskExecutor<'a> {
             return Ok(Prepared::Done(self.include(args, loop_vars, draft).into()));
         }
         draft.args = Some(args.clone());
+        if self.has(Change::CallbacksSeeConnection) {
+            let name = settings.get(Setting::Transport).ok().flatten();
+            draft.options.connection = name.map(|name| name.to_text());
+        }
+        if self.has(Change::TasksMayKeepTerminal) {
+            require_isolation(&settings)?;
+        }
         draft.options.action = self.name_of_templated_action(&action, &templar);
 
         let properties = Properties::of(&action);
@@ -198,4 +208,13 @@ fn with_connection(scope: &Scope, settings: &TaskSettings, phase: Phase) -> Scop
         phase,
     }));
     scope
+}
+
+fn require_isolation(settings: &TaskSettings) -> Result<()> {
+    match settings.get(Setting::WorkerSessionIsolation)? {
+        Some(Value::Bool(false)) => Err(Error::general(
+            "tine does not support `worker_session_isolation = false`: no task has the terminal.",
+        )),
+        _ => Ok(()),
+    }
 }

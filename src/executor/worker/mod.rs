@@ -238,12 +238,7 @@ fn run_task(services: &Services, task: &Task, hosts: Vec<JobHost>, options: Work
                 services.uplink.send(std::mem::take(&mut reports));
             }
         };
-        let executor = TaskExecutor {
-            services,
-            task,
-            host: &name,
-            progress: &mut progress,
-        };
+        let executor = TaskExecutor::new(services, task, &name, &mut progress);
 
         let run = || catch_unwind(AssertUnwindSafe(|| executor.run(scope)));
         let finished = if options.traces {

@@ -8,6 +8,7 @@ use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event;
 use crate::template::object::{Mapping, Object, Role, Sequence};
+use crate::template::templar::parse_trusted;
 use crate::template::text_mode::{self, Manner};
 use crate::template::{Engine, Templar, Variable};
 use crate::value::{Origin, Str, Value};
@@ -153,6 +154,9 @@ impl Scope {
     pub fn open_variable(&self, variable: Variable) -> Object {
         match variable {
             Variable::Stored(value) => self.open(&value),
+            Variable::Expression(text) => parse_trusted(self, &text)
+                .and_then(|parsed| self.usual().run(&parsed, &text, Usage::Value))
+                .unwrap_or_else(Object::Marker),
             Variable::Mapping(entries) => {
                 Mapping::fetched(Role::Dict, entries, self.clone()).into()
             }

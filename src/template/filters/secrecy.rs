@@ -25,7 +25,7 @@ fn register(secret: Object, validation_action: &str) -> Result<Object> {
     };
 
     match validation_action {
-        "error" => return Err(Error::general(fault)),
+        "error" => return Err(Error::general(fault).hiding_source()),
         "warn" => event::warn(fault),
         _ => {}
     }

@@ -64,7 +64,7 @@ pub const TESTS: &[Function] = functions! {
             "findall" if !scope.engine().config().has(Change::StrictMatchType) => pattern.is_found(&value)?,
             "match" => pattern.match_start(&value)?.is_some(),
             "fullmatch" => pattern.full_match(&value)?.is_some(),
-            other => fail!("match_type must be 'search', 'match' or 'fullmatch', not '{other}'"),
+            other => fail!("Invalid match_type specified. Use search, match or fullmatch, not '{other}'"),
         }
     };
     "uri"(value: Object, schemes: Object = ()) => uri(&value, &schemes)?.is_some();

@@ -52,12 +52,13 @@ pub fn strftime(format: &str, time: &DateTime) -> String {
     let microseconds = format!("{:06}", time.local.nanosecond() / 1000);
     let offset = time
         .offset()
-        .map(|offset| offset.to_string().replace(':', ""))
+        .map(|offset| offset.to_string())
         .unwrap_or_default();
     let zone = zone_name(time).unwrap_or_default();
     let filled = format.split("%%").map(|part| {
         part.replace("%f", &microseconds)
-            .replace("%z", &offset)
+            .replace("%:z", &offset)
+            .replace("%z", &offset.replace(':', ""))
             .replace("%Z", &zone)
     });
     clock::format_wall_clock(&filled.collect::<Vec<_>>().join("%%"), time.local)

@@ -163,7 +163,7 @@ impl Variables for Watched {
 
         let is_outside = match &found {
             Some(Variable::Stored(value)) => !is_all_trusted(value),
-            Some(Variable::Mapping(_) | Variable::Scope(_)) => true,
+            Some(_) => true,
             // A global function is looked for among the variables first.
             None => matches!(name, "lookup" | "query" | "q"),
         };

@@ -70,7 +70,9 @@ impl Program {
 
     /// A command line that the user wrote.
     pub fn parse(line: &str) -> Result<Self> {
-        Ok(Self::default().args(shlex::split(line)?).expanding())
+        let words = shlex::split(line)
+            .map_err(|error| failure!("Invalid command syntax in run_command: {error}"))?;
+        Ok(Self::default().args(words).expanding())
     }
 
     /// A program that the module cannot do without.

@@ -5,47 +5,41 @@
 
 macro_rules! changes {
     ($($name:ident since $minor:literal: $what:literal;)*) => {
-        #[allow(non_upper_case_globals)]
-        impl super::Change {
-            $(#[doc = $what] pub const $name: Self = Self { minor: $minor, what: $what };)*
+        /// Something that ansible-core does differently from some release on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Change {
+            $(#[doc = $what] $name,)*
         }
 
-        pub(super) const ALL: &[super::Change] = &[$(super::Change::$name),*];
+        impl Change {
+            pub fn all() -> impl Iterator<Item = Change> {
+                [$(Change::$name),*].into_iter()
+            }
+
+            /// The first release that has it.
+            pub fn since(self) -> super::Release {
+                super::Release::two(match self {
+                    $(Change::$name => $minor,)*
+                })
+            }
+
+            /// What holds from then on, as a sentence of the manual.
+            pub fn what(self) -> &'static str {
+                match self {
+                    $(Change::$name => $what,)*
+                }
+            }
+        }
     };
 }
 
-mod modules;
-mod play;
-mod python;
-mod templates;
+mod table;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Something that ansible-core does differently from some release on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Change {
-    minor: u16,
-    what: &'static str,
-}
-
-impl Change {
-    pub fn all() -> impl Iterator<Item = Change> {
-        let tables = [templates::ALL, play::ALL, modules::ALL, python::ALL];
-        tables.into_iter().flatten().copied()
-    }
-
-    /// The first release that has it.
-    pub fn since(self) -> Release {
-        Release::two(self.minor)
-    }
-
-    /// What holds from then on, as a sentence of the manual.
-    pub fn what(self) -> &'static str {
-        self.what
-    }
-}
+pub use table::Change;
 
 /// A series of ansible-core, such as 2.19.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

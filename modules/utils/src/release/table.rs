@@ -1,17 +1,30 @@
-//! Changes to modules and facts.
+//! Every change between the releases that tine follows, with the first release that has it.
+//!
+//! Within a release the order is templates, plays and output, modules, then Python.
 
 changes! {
+    IncludesGetCopies since 15: "A file that a template includes gets a copy of a list or dict that the template has set";
+    NoCallbackWhitelist since 15: "The setting `callback_whitelist` is gone";
     NullIsChecked since 15: "A null for an option that is required, or has a default, is checked against the option's type";
     AptRemovesHeld since 15: "`apt` heeds `allow_change_held_packages` when it removes";
     OfflineReloadWarns since 15: "`systemd_service` only warns if `daemon_reload` fails in a chroot";
 
+    UnorderedSetFilters since 16: "`union`, `intersect`, `difference` and `symmetric_difference` no longer keep the order of a list";
+    HostvarsListsLocalhost since 16: "A loop over `hostvars` comes to the implicit `localhost` too";
+    NoBareInclude since 16: "The action `include` is gone, for `import_tasks` and `include_tasks`";
+    RetriesWithoutUntil since 16: "`retries` without `until` tries a failed task again";
     ModeClausesChain since 16: "In a symbolic `mode`, `X` and `g=u` see what the earlier clauses have done";
     SetgidFolderGivesGroup since 16: "A new file in a setgid folder gets that folder's group";
     DebconfComparesPasswords since 16: "`debconf` reports no change for a password that is set already";
     SelectionNeedsPackage since 16: "`dpkg_selections` fails for a package that dpkg does not know";
     FindPassesLockedFolders since 16: "`find` goes on past a folder that it may not read";
     NoGetMd5 since 16: "`stat` has no option `get_md5`";
+    DiscoveryTo312 since 16: "Discovery looks for Python 3.12 first, and no longer for 3.5";
 
+    DecimalSequences since 17: "The lookup `sequence` no longer reads hexadecimal and octal numbers";
+    PasswordTermWins since 17: "An option in a term of the lookup `password` puts an end to all that are given by name";
+    RoleFilesInFolders since 17: "`tasks_from` of `import_role`, and its like, may name a file in a folder, where only the last part of the name counted";
+    EveryIncludeCounts since 17: "An included role or an empty file gets a line `included:`, and counts as ok";
     ReplacedFileKeepsXattrs since 17: "A file that is replaced keeps its access lists and extended attributes";
     RemoteCopyKeepsSource since 17: "`copy` with `remote_src` gives a file that it replaces the mode of the source";
     NoYumFact since 17: "The fact `pkg_mgr` is never `yum`";
@@ -27,7 +40,12 @@ changes! {
     UriRaisesSkip since 17: "`uri` in check mode is skipped on the controller, and its result lacks `failed`";
     UriHeedsForce since 17: "`uri` heeds `force`";
     AsyncStatusInCheckMode since 17: "`async_status` runs in check mode";
+    NoPythonTwo since 17: "Discovery no longer looks for Python 2 or 3.6";
+    NoPlatformPython since 17: "Discovery no longer prefers the distribution's own Python, and `auto_legacy` is `auto`";
+    UnknownOptionsArgument since 17: "Modules get `_ansible_ignore_unknown_opts` and `_ansible_target_log_info`";
 
+    VarsAreMappings since 18: "`vars` can no longer be a list of mappings";
+    NoGatherSettings since 18: "The settings `gather_subset`, `gather_timeout` and `fact_path` are gone";
     TarComparesContent since 18: "`unarchive` unpacks again if a file has another size or content, but the same time";
     UpgradeCountsRemovals since 18: "`apt` reports a change for an upgrade that only removes";
     ChecksumBeforePlacing since 18: "`get_url` keeps the old file if a download has the wrong checksum, where it used to remove it";
@@ -37,7 +55,21 @@ changes! {
     HomeModeCounts since 18: "`user` heeds `HOME_MODE` for a home that it makes itself";
     SectorsAreNumbers since 18: "A disk's `sectors` is a number of its own sectors, where it was text that counted 512 bytes";
     SlMicroIsSuse since 18: "The `os_family` of SL-Micro is `Suse`";
+    DiscoveryFrom38 since 18: "Discovery looks for Python 3.13 to 3.8";
 
+    HostvarsHidesLocalhost since 19: "A loop over `hostvars` leaves out the implicit `localhost` again";
+    NativeValues since 19: "A template gives a value of any type, where it used to give text, or data if the text read as a list, a dict, `True` or `False`";
+    BooleanConditions since 19: "A condition must give a boolean";
+    ConditionsAreExpressions since 19: "A condition is no longer rendered as a template before it is evaluated";
+    SetFactKeepsText since 19: "`set_fact` no longer makes a boolean of the text yes, no, true or false";
+    ManagedIsAVariable since 19: "A variable named `ansible_managed` beats the setting";
+    FirstFoundSkipsFiles since 19: "Outside a `with_first_found` loop, `first_found` no longer tries the folder `files`";
+    InvalidUtf8Refused since 19: "A module's result and `from_json` fail on text that is not UTF-8, unless `module_strict_utf8_response` is off";
+    NoCollectionsPaths since 19: "The setting `collections_paths` is gone, for `collections_path`";
+    IniInInventoryFolder since 19: "An inventory folder's `.ini` files are read";
+    InventoryProfiles since 19: "`ansible-inventory --list` names its `profile`, and a script's `_meta` must have `hostvars`";
+    FailedHandlersAreRescued since 19: "A handler that fails in a block with `rescue` counts as rescued";
+    CacheKeepsMarks since 19: "A file of the `jsonfile` cache has a name that starts with `s1_`, and is no longer just the facts";
     NullIsEmptyText since 19: "A null for a text option that is required, or has a default, is empty text and no fault";
     CauseApartFromMessage since 19: "A module's `msg` leaves out the system's error, and `slurp`'s starts with a capital";
     ActionFaultsAreFinal since 19: "`failed_when` and `until` have no say when `assemble`, `copy`, `script`, `template`, `unarchive` or `uri` gives up on the controller, as for a missing `src`";
@@ -48,7 +80,20 @@ changes! {
     TempfileRefusesSlash since 19: "`tempfile` refuses a slash in `prefix` or `suffix`";
     RpmEpochIsText since 19: "`package_facts` gives an rpm's `epoch` as text";
     LmdeIsDebian since 19: "The `os_family` of Linux Mint Debian Edition is `Debian`, and that of openSUSE MicroOS is `Suse`";
+    TaggedData since 19: "Plugins get values that are marked as trusted, and modules get `_ansible_tracebacks_for` in place of `_ansible_string_conversion_action`";
+    CacheKeysHaveSchema since 19: "A cache plugin's keys start with `s1_`";
+    HiddenLoopsKeepItems since 19: "A callback gets the `results` of a loop with `no_log`, each item hidden";
+    NoModuleFailureText since 19: "A module that gives no result no longer fails with \"MODULE FAILURE\"";
 
+    TopLevelFactsDeprecated since 20: "A fact that is read by its top-level name gives a warning, unless `inject_facts_as_vars` is set";
+    VarsDeprecated since 20: "The dict `vars` gives a warning";
+    IncludeVarsWantsLists since 20: "`extensions` of `include_vars` must be a list, and text for `ignore_files` gives a warning";
+    StrictMatchType since 20: "`match_type` of the test `regex` must be `search`, `match` or `fullmatch`";
+    FiltersOfPython314 since 20: "As in Python 3.14, `wordwrap` leaves no blank before a word that it breaks, and `b64decode` reads on after padding";
+    LocalDelegateHasNoAddress since 20: "A delegate with a local connection is shown without its address";
+    ReservedTagsWarn since 20: "The tags `all`, `tagged` and `untagged` give a warning on a task";
+    PlayArgumentSpecs since 20: "Starting at a play's first task adds an empty check of the play's arguments";
+    NoParamikoSettings since 20: "The settings `PARAMIKO_*`, and a Galaxy server's `api_version`, are not listed";
     EditsReadText since 20: "`lineinfile`, `blockinfile` and `replace` read a file as text: `\\w` is Unicode, bytes outside the `encoding` fail, and an edit by `lineinfile` or `replace` turns CRLF into LF";
     EncodingOptions since 20: "The options `encoding`, `get_selinux_context` and `install_python_debian` show in `invocation` and the host's log";
     CopyLeavesFilledFolders since 20: "`copy` of a tree does not correct the owner or `directory_mode` of an existing folder that holds one of its files";
@@ -59,7 +104,28 @@ changes! {
     KnownHostsGivesStatus since 20: "`known_hosts` returns `rc` when the key is for another host";
     VolumesByGroup since 20: "The fact `lvm` lists each group's volumes";
     UniventionIsDebian since 20: "The `os_family` of Univention Corporate Server is `Debian`";
+    DiscoveryFrom39 since 20: "Discovery looks for Python 3.14 to 3.9";
 
+    SaltsAreEncoded since 21: "`password_hash` and `password` encode a given salt as libxcrypt does, so the hash is another";
+    YamlDecryptsVaults since 21: "`to_yaml` and `to_nice_yaml` write a vault value as its plain text";
+    FirstFoundFollowsAction since 21: "`first_found` tries the folder that suits the task, such as `files` or `vars`, outside loops too";
+    SubfolderNotDoubled since 21: "A name such as `files/a` is no longer looked for in `files/files` first";
+    StrftimeOfDatetime since 21: "The filter `strftime` knows `%f`, and its `%z` and `%Z` are empty without `utc`";
+    DebugDropsNone since 21: "`debug` drops a `msg` that is None";
+    UnifiedResults since 21: "Every result has `failed`, and none has `skipped: false`, `invocation`, or a `msg` or `rc` that is None. `changed_when` and `break_when` leave their verdict in it";
+    CallbacksSeeConnection since 21: "A callback gets a result's task with the full name of the connection that it has used";
+    TasksMayKeepTerminal since 21: "`worker_session_isolation = false` leaves a task the terminal. tine fails such a task";
+    RetriesCountAhead since 21: "\"Retries left\" is one less, and a callback's `attempts` one more";
+    IgnoreErrorsCoversLoop since 21: "`ignore_errors` or `ignore_unreachable` that is true for one item covers the loop. A template there no longer counts as true before it is rendered";
+    LoopControlIsChecked since 21: "An invalid `loop_var` or `index_var` always fails the task, and a label that fails only warns";
+    ActionsRenderLate since 21: "An action's name may use `item`, and `any_errors_fatal` is rendered";
+    RoleFilesFailTheTask since 21: "A missing `tasks_from` or its like fails the task, even if the role has no such folder, and can be rescued";
+    GroupByKeepsSpaces since 21: "`group_by` leaves a space in a group's name";
+    StatsAreOfTheRun since 21: "A module's `ansible_stats` are for the whole run, unless they say `per_host`";
+    BadPriorityWarns since 21: "An `ansible_group_priority` that is no number only warns";
+    GeneratorTakesExtraVars since 21: "The `generator` inventory follows the setting `use_extra_vars`";
+    GalaxyHeedsRequiresAnsible since 21: "`ansible-galaxy` passes over versions whose `requires_ansible` does not fit, and only warns if there is no folder to list";
+    CacheHashesOddNames since 21: "The `jsonfile` cache names a file by a hash if the host's name has a slash or the like";
     AptRepositoryIsDeprecated since 21: "`apt_key` and `apt_repository` are deprecated";
     CommandFailureIsSentence since 21: "A failed `command` or `shell` says \"The command exited with a non-zero return code.\"";
     ArmorOptions since 21: "The options `armor`, `include` and `exclude` show in `invocation` and the host's log";
@@ -83,7 +149,16 @@ changes! {
     SeuserNeedsSelinux since 21: "`user` ignores `seuser` on a host without SELinux";
     BusyBoxEditsAccounts since 21: "With BusyBox, `user` changes every field and locks passwords, and `group` refuses `force`";
     BhyveByProductName since 21: "A guest of bhyve has that `virtualization_type` even if it can be a host too";
+    InvocationArgument since 21: "Modules get `_ansible_inject_invocation`";
+    ActionsCallForChanges since 21: "An action plugin's `add_host`, `add_group` and `_ansible_notify` are no longer read from its result";
+    CallbackOptionsFromVariables since 21: "Extra variables set the options of callback plugins";
 
+    DebugSkipsWithMessage since 22: "`debug` has a `msg` when it skips for its `verbosity`";
+    ResultsSayParsed since 22: "A module's result has `ansible_parsed`";
+    FailureByRcIsDeprecated since 22: "A result that fails only through its `rc` gives a deprecation warning";
+    EmptyDelegateFails since 22: "An empty `delegate_to` fails the task";
+    ConfigCoversPlugins since 22: "`ansible-config` covers plugins unless given `-t base`, and lists fewer settings";
+    SecretsAreMasked since 22: "Secrets are shown as `$REDACTED$`, and tasks get the real value of a `no_log` option";
     FailedProgramAsGiven since 22: "When a module's program fails, `cmd` is a list, and no password in it is starred out";
     MissingTemplateIsResult since 22: "`failed_when` and `until` have a say when the `src` of `template` is missing";
     ActionSkipsAreResults since 22: "A skipped `fetch`, `raw`, `script`, `unarchive` or `wait_for_connection` returns `changed` and `msg`";
@@ -97,4 +172,5 @@ changes! {
     UserMovesHomeWithCare since 22: "`user` heeds `move_home` and checks `shell` with BusyBox, and with `local` moves no home that is missing";
     CpeAndPathFacts since 22: "There are the facts `distribution_cpe_name` and `device_links.paths`";
     UnionTechIsRedHat since 22: "UnionTech's server is a `distribution` of its own, in the family `RedHat`";
+    DiscoveryTo315 since 22: "Discovery looks for Python 3.15 first";
 }
