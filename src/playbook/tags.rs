@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::Kind;
 use super::block::Block;
+use crate::config::Change;
 use crate::error::Result;
 use crate::template::Templar;
 use crate::value::{Str, Value};
@@ -24,7 +26,11 @@ pub fn render_tags(tags: &[Value], templar: &Templar) -> Result<Vec<Value>> {
 
 impl TagFilter {
     pub fn apply(&self, block: &Block, templar: &Templar) -> Result<Block> {
-        block.filtered(&mut |task| Ok(self.chooses(&render_tags(&task.keywords.tags, templar)?)))
+        let keeps_implicit = !templar.engine().config().has(Change::ImplicitTasksHaveTags);
+        block.filtered(&mut |task| {
+            let is_exempt = keeps_implicit && task.kind == Kind::Implicit;
+            Ok(is_exempt || self.chooses(&render_tags(&task.keywords.tags, templar)?))
+        })
     }
 
     /// A tag that is a number equals nothing on a command line, which has only text.

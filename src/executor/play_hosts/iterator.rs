@@ -287,6 +287,14 @@ impl PlayIterator {
         upcoming.task.is_none() && upcoming.place_after.has_failed
     }
 
+    /// Whether its next task is right in a `rescue` or an `always`.
+    pub(super) fn is_recovering(&mut self, host: HostId) -> bool {
+        let frames = &self.look_ahead(host).place_after.frames;
+        frames
+            .last()
+            .is_some_and(|frame| frame.section != Section::Tasks)
+    }
+
     pub(super) fn clear_errors(&mut self, host: HostId) {
         let place = &mut self.change(host).place;
         place.has_failed = false;
@@ -297,7 +305,7 @@ impl PlayIterator {
 
     /// A failure that is on its way through the outermost block stands, unless the host is right in
     /// a `rescue`. In Ansible, a block or an include within the `rescue` is not close enough.
-    pub(super) fn end_host(&mut self, host: HostId) {
+    pub(super) fn end_host(&mut self, host: HostId, clears_rescue: bool) {
         let place = &mut self.change(host).place;
         let is_rescuing = |frame: &Frame| frame.section == Section::Rescue;
         let is_failing = place
@@ -305,7 +313,7 @@ impl PlayIterator {
             .iter()
             .take(2)
             .any(|frame| frame.has_failed || is_rescuing(frame))
-            && !place.frames.last().is_some_and(is_rescuing);
+            && !(clears_rescue && place.frames.last().is_some_and(is_rescuing));
 
         *place = Place {
             has_failed: place.has_failed || is_failing,

@@ -33,7 +33,7 @@ impl<'r> PlayHosts<'r> {
         }
         for host in roster.batch() {
             if lost.failed.contains(host) {
-                iterator.end_host(*host);
+                iterator.end_host(*host, false);
             }
         }
 
@@ -100,6 +100,20 @@ impl<'r> PlayHosts<'r> {
         self.interrupt(host);
     }
 
+    pub fn has_failed(&self, host: HostId) -> bool {
+        self.roster.failed().contains(&host)
+    }
+
+    /// Counts a host as failed but leaves it in its place, unless it is in a `rescue` or an
+    /// `always`. Says whether it did.
+    pub fn write_off(&mut self, host: HostId) -> bool {
+        let is_lost = !self.iterator.is_recovering(host);
+        if is_lost {
+            self.roster.mark_failed(host);
+        }
+        is_lost
+    }
+
     fn interrupt(&mut self, host: HostId) {
         self.iterator.fail(host);
         self.roster.remove(host);
@@ -111,15 +125,15 @@ impl<'r> PlayHosts<'r> {
     }
 
     /// `meta: end_host`
-    pub fn end_host(&mut self, host: HostId) {
-        self.iterator.end_host(host);
+    pub fn end_host(&mut self, host: HostId, clears_rescue: bool) {
+        self.iterator.end_host(host, clears_rescue);
         self.roster.remove(host);
     }
 
     /// `meta: end_batch` and `meta: end_play`
-    pub fn end_all(&mut self) {
+    pub fn end_all(&mut self, clears_rescue: bool) {
         for host in self.reachable() {
-            self.end_host(host);
+            self.end_host(host, clears_rescue);
         }
     }
 

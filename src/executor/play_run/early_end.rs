@@ -28,10 +28,24 @@ impl PlayRun<'_, '_> {
             false => !self.is_written_true(&round.task, Keyword::IgnoreErrors),
         };
         if round.is_fatal && has_failures && heeds_errors {
-            self.fail_the_others(&hosts, failed);
-            self.fatal_cause = Some(self.describe_fatal_failure(round));
+            if self.manager.config().has(Change::FatalErrorsInterrupt) {
+                self.fail_the_others(&hosts, failed);
+                self.fatal_cause = Some(self.describe_fatal_failure(round));
+            } else if !unreachable.is_empty() || failed.iter().any(|it| self.hosts.has_failed(*it))
+            {
+                self.write_off(&hosts);
+                self.fatal_cause = Some(self.describe_fatal_failure(round));
+            }
         }
         self.judge_percentage(&hosts, failed);
+    }
+
+    fn write_off(&mut self, hosts: &[HostId]) {
+        for host in hosts {
+            if self.hosts.write_off(*host) {
+                self.ending = Ending::TooManyFailures;
+            }
+        }
     }
 
     /// Once over `max_fail_percentage`, every step fails the hosts anew: even the flush under

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::PlayRun;
-use crate::config::Setting;
+use crate::config::{self, Setting};
 use crate::dict;
 use crate::error::{Error, Result};
 use crate::event::{self, Event, Stage, TaskInfo, TaskResult};
@@ -206,16 +206,20 @@ impl PlayRun<'_, '_> {
     }
 
     fn perform_meta(&mut self, meta: Meta, task: &Task, host: HostId) -> Result<()> {
+        let clears_rescue = self
+            .manager
+            .config()
+            .has(config::Change::EndHostClearsRescue);
         match meta {
             Meta::Noop | Meta::ResetConnection => {}
             Meta::FlushHandlers => self.flush_handlers(task, host)?,
             Meta::ClearFacts => self.clear_facts()?,
             Meta::ClearHostErrors => self.hosts.clear_errors(),
             Meta::RefreshInventory => self.refresh_inventory()?,
-            Meta::EndHost => self.hosts.end_host(host),
-            Meta::EndBatch => self.hosts.end_all(),
+            Meta::EndHost => self.hosts.end_host(host, clears_rescue),
+            Meta::EndBatch => self.hosts.end_all(clears_rescue),
             Meta::EndPlay => {
-                self.hosts.end_all();
+                self.hosts.end_all(clears_rescue);
                 self.ending = Ending::EndPlay;
             }
             Meta::EndRole => {

@@ -24,6 +24,7 @@ changes! {
     DecimalSequences since 17: "The lookup `sequence` no longer reads hexadecimal and octal numbers";
     PasswordTermWins since 17: "An option in a term of the lookup `password` puts an end to all that are given by name";
     RoleFilesInFolders since 17: "`tasks_from` of `import_role`, and its like, may name a file in a folder, where only the last part of the name counted";
+    FatalErrorsInterrupt since 17: "Under `any_errors_fatal` or `run_once`, a failure sends all hosts to `rescue` or `always`. It used to end the run, but only if it had taken its own host out of the play";
     EveryIncludeCounts since 17: "An included role or an empty file gets a line `included:`, and counts as ok";
     ReplacedFileKeepsXattrs since 17: "A file that is replaced keeps its access lists and extended attributes";
     RemoteCopyKeepsSource since 17: "`copy` with `remote_src` gives a file that it replaces the mode of the source";
@@ -44,6 +45,7 @@ changes! {
     NoPlatformPython since 17: "Discovery no longer prefers the distribution's own Python, and `auto_legacy` is `auto`";
     UnknownOptionsArgument since 17: "Modules get `_ansible_ignore_unknown_opts` and `_ansible_target_log_info`";
 
+    EndHostClearsRescue since 18: "`end_host` right in a `rescue` no longer leaves the host failed";
     VarsAreMappings since 18: "`vars` can no longer be a list of mappings";
     NoGatherSettings since 18: "The settings `gather_subset`, `gather_timeout` and `fact_path` are gone";
     TarComparesContent since 18: "`unarchive` unpacks again if a file has another size or content, but the same time";
@@ -65,6 +67,7 @@ changes! {
     ManagedIsAVariable since 19: "A variable named `ansible_managed` beats the setting";
     FirstFoundSkipsFiles since 19: "Outside a `with_first_found` loop, `first_found` no longer tries the folder `files`";
     InvalidUtf8Refused since 19: "A module's result and `from_json` fail on text that is not UTF-8, unless `module_strict_utf8_response` is off";
+    ImplicitTasksHaveTags since 19: "`--skip-tags always` skips the flush of handlers after a section, and the end of a role";
     NoCollectionsPaths since 19: "The setting `collections_paths` is gone, for `collections_path`";
     IniInInventoryFolder since 19: "An inventory folder's `.ini` files are read";
     InventoryProfiles since 19: "`ansible-inventory --list` names its `profile`, and a script's `_meta` must have `hostvars`";
