@@ -233,7 +233,9 @@ impl TaskExecutor<'_> {
             .context("Task failed")
             .at_as_worded(self.task.origin.as_ref());
 
-        outcome.data.insert("exception", NO_TRACEBACK);
+        if self.has(Change::FailuresHaveException) {
+            outcome.data.insert("exception", NO_TRACEBACK);
+        }
         outcome.data.set_default("changed", false);
         if self.has(Change::UnifiedResults) && !outcome.data.flag("msg") {
             outcome.data.remove("msg");

@@ -79,7 +79,11 @@ impl<'a> TaskExecutor<'a> {
         // The order is Ansible's, and decides which of several faults is reported.
         task.keywords.check(&templar)?;
         let action = task.resolve_action(&templar)?;
-        let environment = self.environment(&templar, &action)?;
+        let environment = if task.is_include() && !self.has(Change::IncludesRenderEnvironment) {
+            Default::default()
+        } else {
+            self.environment(&templar, &action)?
+        };
         draft.options.ignore_errors = task.keywords.flag(Keyword::IgnoreErrors, &templar)?;
         let args = self.arguments(&templar, &action)?;
 

@@ -68,6 +68,8 @@ changes! {
     FirstFoundSkipsFiles since 19: "Outside a `with_first_found` loop, `first_found` no longer tries the folder `files`";
     InvalidUtf8Refused since 19: "A module's result and `from_json` fail on text that is not UTF-8, unless `module_strict_utf8_response` is off";
     ImplicitTasksHaveTags since 19: "`--skip-tags always` skips the flush of handlers after a section, and the end of a role";
+    IncludesRenderEnvironment since 19: "An include fails if its `environment` cannot be rendered";
+    FailuresHaveException since 19: "Every failed result has `exception`";
     NoCollectionsPaths since 19: "The setting `collections_paths` is gone, for `collections_path`";
     IniInInventoryFolder since 19: "An inventory folder's `.ini` files are read";
     InventoryProfiles since 19: "`ansible-inventory --list` names its `profile`, and a script's `_meta` must have `hostvars`";
