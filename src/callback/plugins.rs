@@ -9,7 +9,7 @@ use super::{Display, masked, reports};
 use crate::config::{Change, Setting};
 use crate::error::{Error, Result};
 use crate::event::{self, Detail, Enquiries, Event, Stage, Stats, Status, TaskInfo, TaskResult};
-use crate::loader::Loader;
+use crate::loader::{Loader, short_name};
 use crate::python::{self, Query, Session, Verb, place, serve_nothing};
 use crate::value::{Dict, Value};
 use crate::{dict, secrets};
@@ -239,6 +239,7 @@ impl Plugins {
         if let Some(name) = &result.notes.connection
             && let Some(Value::Dict(attributes)) = described.get_mut("attributes")
         {
+            let name = short_name(name);
             let collection = if name.contains('.') {
                 ""
             } else {

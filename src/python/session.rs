@@ -222,13 +222,12 @@ fn error_of(message: &Dict) -> Error {
         Some("Options") => ErrorKind::Options,
         _ => ErrorKind::General,
     };
-    Error::new(
-        kind,
-        message
-            .get("error")
-            .map(Value::to_string)
-            .unwrap_or_default(),
-    )
+    let text = message.get("error").map(Value::to_string);
+    let error = Error::new(kind, text.unwrap_or_default());
+    match message.flag("hides_source") {
+        true => error.hiding_source(),
+        false => error,
+    }
 }
 
 fn pass_on_notice(args: &Dict) -> Value {

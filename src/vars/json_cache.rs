@@ -28,6 +28,7 @@ pub struct JsonCache {
     /// Without the marks, a file holds just the facts, and its name has no [`SCHEMA`].
     keeps_marks: bool,
     hashes_odd_names: bool,
+    indents: bool,
 }
 
 impl JsonCache {
@@ -63,6 +64,7 @@ impl JsonCache {
             lifetime: lifetime.map(Duration::from_secs),
             keeps_marks: config.has(Change::CacheKeepsMarks)
                 && config.flag(Setting::CachePersistMetadata),
+            indents: !config.has(Change::CacheKeepsMarks),
             hashes_odd_names: config.has(Change::CacheHashesOddNames),
         }))
     }
@@ -112,6 +114,8 @@ impl JsonCache {
         let text = if self.keeps_marks {
             let payload = json::to_string(&encode(&facts), &Format::default());
             json::to_string(&dict! { PAYLOAD => payload }.into(), &Format::default())
+        } else if !self.indents {
+            json::to_string(&facts, &Format::default())
         } else {
             let format = Format {
                 ensure_ascii: true,

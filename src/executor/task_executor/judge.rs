@@ -201,6 +201,16 @@ fn replace_error(outcome: &mut Outcome, keyword: &str, error: Error) {
         "Action"
     };
     suppress_error(outcome, keyword);
+
+    // A `msg` that was made of the action's error goes with it.
+    if outcome
+        .data
+        .get("msg")
+        .is_some_and(|it| it.to_text().starts_with("Task failed: "))
+    {
+        outcome.data.remove("msg");
+        outcome.data.remove("exception");
+    }
     outcome.error = Some(error.context(format_args!("{culprit} failed")));
 }
 

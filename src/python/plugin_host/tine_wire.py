@@ -116,13 +116,25 @@ def encode(value: Any, encode_object: Callable[[Any], Any] = as_data) -> Any:
     return value.json if isinstance(value, Encoded) else encode_object(value)
 
 
-def describe(error: BaseException) -> dict[str, str]:
+def is_sensitive(error: BaseException | None) -> bool:
+    """Whether it, or an error behind it, was raised with `show_content=False`."""
+    seen = []
+    while error is not None and error not in seen:
+        if not getattr(error, "_show_content", True):
+            return True
+        seen.append(error)
+        error = error.__cause__ or getattr(error, "orig_exc", None) or error.__context__
+    return False
+
+
+def describe(error: BaseException) -> dict[str, str | bool]:
     if isinstance(error, MarkerError) and isinstance(error.source, UndefinedMarker):
         return {"error": str(error), "kind": "Undefined"}
     kind = next((name for name, known in KINDS.items() if isinstance(error, known)), "General")
     # tine names the plugin itself.
     message = re.sub(r"^The (filter|test|lookup) plugin '.*?' failed: ", "", format_exception_message(error))
-    return {"error": out_of_reach.explain(message) or type(error).__name__, "kind": kind}
+    message = out_of_reach.explain(message) or type(error).__name__
+    return {"error": message, "kind": kind, "hides_source": is_sensitive(error)}
 
 
 def import_the_rest() -> None:

@@ -211,9 +211,15 @@ fn children(element: &Object, keys: &[Object], skip_missing: bool) -> Result<Vec
         };
     }
     if !matches!(found, Object::List(_)) {
+        let Some(key) = keys.last() else {
+            fail!(
+                "subelements is empty, and the item {} is no list",
+                found.repr()?
+            );
+        };
         fail!(
             "the key {} should point to a list, got {}",
-            Object::from(keys.last().cloned()).repr()?,
+            key.repr()?,
             found.repr()?
         );
     }
