@@ -17,7 +17,9 @@ fn no_setting_of_ansible_core_is_unknown() {
 fn a_setting_has_a_reason_exactly_if_no_code_reads_it() {
     let files = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/src/**/*.rs"))
         .unwrap()
-        .flatten();
+        .flatten()
+        // That one says which releases list a setting, and reads none of those.
+        .filter(|file| !file.ends_with("config/earlier.rs"));
     let code: String = files
         .map(|file| fs::read_to_string(file).unwrap())
         .collect();

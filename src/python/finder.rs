@@ -75,23 +75,43 @@ impl Finder<'_> {
 
         let embeds = embeds_in(source, package);
         if embeds.is_empty() {
+            let fault = match source.contains(".embed(") {
+                true => {
+                    "Invalid EmbedManager request: Embed requires exactly two inline literal strings"
+                }
+                false => {
+                    "Module embedding support was imported, but no EmbedManager.embed calls were found"
+                }
+            };
             return Err(Error::general(format!(
-                "Code in {package} imports {EMBED}, but has no assignment at its top level that \
-                 calls EmbedManager.embed with two plain strings."
+                "{fault}. Code in {package} must assign the call's result at its top level."
             )));
         }
 
         for (package, resource) in embeds {
-            let file = self.folder_of(&package).map(|it| it.join(&resource));
-            let Some(content) = file.and_then(|file| fs::read(file).ok()) else {
-                return Err(Error::general(format!(
-                    "Embed resource '{resource}' not found in the package {package}."
-                )));
-            };
+            let content = self.resource(&package, &resource)?;
             let path = format!("{}/{resource}", package.replace('.', "/"));
             self.insert_file(path, content);
         }
         Ok(())
+    }
+
+    fn resource(&self, package: &str, name: &str) -> Result<Vec<u8>> {
+        let fault = |what: &str| Error::general(format!("Embed {what}: {package}"));
+        if !matches!(
+            package.split('.').next(),
+            Some("ansible" | "ansible_collections")
+        ) {
+            return Err(fault("must be an ansible/ansible_collections resource"));
+        }
+
+        let folder = self.folder_of(package).filter(|it| it.is_dir());
+        let folder = folder.ok_or_else(|| fault("package not found while packaging module"))?;
+        fs::read(folder.join(name)).map_err(|_| {
+            fault(&format!(
+                "resource '{name}' not found while packaging module"
+            ))
+        })
     }
 
     fn folder_of(&self, package: &str) -> Option<PathBuf> {

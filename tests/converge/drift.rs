@@ -105,7 +105,7 @@ fn only_a_failure_that_stands_gives_1() {
     assert_eq!(statuses(&report), ["converged", "failed", "converged"]);
     assert_eq!(
         each(&report["failures"], "message"),
-        json!(["non-zero return code\nwhy"])
+        json!(["The command exited with a non-zero return code.\nwhy"])
     );
     assert_eq!(
         project.report("apply site.yml --limit h1", 0)["hosts"]["h1"]["failed"],

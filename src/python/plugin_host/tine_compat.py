@@ -48,6 +48,17 @@ def error_summary(text: str) -> Any:
     return _messages.ErrorSummary(event=_messages.Event(msg=text))
 
 
+def is_sensitive(error: BaseException | None) -> bool:
+    """Whether it, or an error behind it, was raised with `show_content=False`."""
+    seen = []
+    while error is not None and error not in seen:
+        if not getattr(error, "_show_content", True):
+            return True
+        seen.append(error)
+        error = error.__cause__ or getattr(error, "orig_exc", None) or error.__context__
+    return False
+
+
 def why_undefined(marker: Any) -> Any:
     return marker._undefined_message
 

@@ -16,7 +16,7 @@ from ansible.parsing.vault import EncryptedString, VaultHelper
 from ansible.utils.vars import transform_to_native_types
 from tine_compat import (
     AnsibleTagHelper, Marker, MarkerError, Omit, Origin, SummaryBase, TrustedAsTemplate, UndefinedMarker,
-    VaultedValue, format_exception_message,
+    VaultedValue, format_exception_message, is_sensitive,
 )
 from tine_compat_secrets import installed_secrets
 from tine_libraries import out_of_reach
@@ -114,17 +114,6 @@ def encode(value: Any, encode_object: Callable[[Any], Any] = as_data) -> Any:
         # Only a template has tuples, as only it has objects.
         return {"$tuple": items} if isinstance(value, tuple) and encode_object is not as_data else items
     return value.json if isinstance(value, Encoded) else encode_object(value)
-
-
-def is_sensitive(error: BaseException | None) -> bool:
-    """Whether it, or an error behind it, was raised with `show_content=False`."""
-    seen = []
-    while error is not None and error not in seen:
-        if not getattr(error, "_show_content", True):
-            return True
-        seen.append(error)
-        error = error.__cause__ or getattr(error, "orig_exc", None) or error.__context__
-    return False
 
 
 def describe(error: BaseException) -> dict[str, str | bool]:
