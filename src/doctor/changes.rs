@@ -22,6 +22,9 @@ const CALLS: &[(&str, &str, Change)] = &[
     ("copy", "remote_src", Change::RemoteCopyKeepsSource),
     ("deb822_repository", "", Change::Deb822FieldsSorted),
     ("deb822_repository", "", Change::Deb822KeepsName),
+    ("dpkg_selections", "", Change::SelectionNeedsPackage),
+    ("find", "contains", Change::FindStopsAtUndecodable),
+    ("getent", "service", Change::GetentServiceNeedsGlibc),
     ("git", "", Change::GitKeepsLocalCommits),
     ("git", "track_submodules", Change::SubmodulesTrackTheirBranch),
     ("include_vars", "extensions", Change::IncludeVarsWantsLists),
@@ -31,7 +34,11 @@ const CALLS: &[(&str, &str, Change)] = &[
     ("stat", "get_md5", Change::NoGetMd5),
     ("unarchive", "", Change::TarComparesContent),
     ("uri", "force", Change::UriHeedsForce),
+    ("user", "seuser", Change::SeuserNeedsSelinux),
 ];
+
+/// The actions that may give up on the controller.
+const READERS: [&str; 6] = ["assemble", "copy", "script", "template", "unarchive", "uri"];
 
 /// What a template may read of a result, and has changed.
 const RESULT_PARTS: [(&str, Change); 3] = [
@@ -98,6 +105,23 @@ impl Examination<'_> {
             (
                 action == "uri" && has_text("body_format", |it| it == "form-multipart"),
                 Change::MultipartIsRaw,
+            ),
+            (
+                action == "apt" && has_text("name", |it| it.contains(">=")),
+                Change::AptHeedsLeastVersion,
+            ),
+            (
+                action == "apt_repository" && has_text("repo", |it| it.starts_with("ppa:")),
+                Change::PpaOverHttps,
+            ),
+            (
+                READERS.contains(&action)
+                    && !(task.failed_when.is_empty() && task.until.is_empty()),
+                Change::ActionFaultsAreFinal,
+            ),
+            (
+                keyword(Keyword::AnyErrorsFatal).is_truthy(),
+                Change::FatalErrorsInterrupt,
             ),
             (
                 lookup.map(short_name) == Some("password"),
