@@ -35,6 +35,9 @@ FILES_PER_TASK = 3
 LOADER = "ansible.module_utils._internal._ansiballz._loader"
 PROFILES = [f"ansible.module_utils._internal._json._profiles._module_legacy_{way}" for way in ("c2m", "m2c")]
 
+# Nor does it import these, which take milliseconds: `runpy` needs one, and many modules the other.
+COMMON = ["pkgutil", "pathlib"]
+
 BUNDLES: Dict[str, tine_code.Bundle] = {}
 
 
@@ -96,7 +99,7 @@ def warm_up(core: tine_code.Bundle) -> None:
     """Does once what would otherwise cost every task."""
     has_loader = f"{tine_code.ROOT}/{LOADER.replace('.', '/')}.py" in core.files
     try:
-        for name in ("ansible.module_utils.basic", *([LOADER, *PROFILES] if has_loader else ["pkgutil"])):
+        for name in ("ansible.module_utils.basic", *([LOADER, *PROFILES] if has_loader else COMMON)):
             __import__(name)
     except SyntaxError as error:
         version = sys.modules["ansible"].__version__
