@@ -35,10 +35,10 @@ class Secrets:
 
     def guard_display(self) -> None:
         """For callbacks, whose output does not pass through tine."""
-        show = Display().display
 
         def display(msg: Any, *args: Any, **named: Any) -> None:
-            show(self.mask(msg) if isinstance(msg, str) else msg, *args, **named)
+            # Looked up each time, since a callback such as ansible-runner's wraps the class's method.
+            Display.display(Display(), self.mask(msg) if isinstance(msg, str) else msg, *args, **named)
 
         Display().display = display
 
