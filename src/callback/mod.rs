@@ -51,6 +51,12 @@ pub fn has_stand_in(name: &str, loader: &Loader) -> bool {
     stand_ins::Known::find(name, loader).is_some()
 }
 
+/// Whether a run would have a callback in Python, which may change its variables.
+pub fn may_steer(loader: &Loader) -> bool {
+    python::may_have_unasked_callbacks(loader)
+        || plugins::enabled(loader).any(|name| !has_stand_in(name, loader))
+}
+
 /// The callback that owns standard output, and any others that are enabled.
 pub struct Callbacks {
     /// `None` where tasks and their results are not to be shown.

@@ -17,7 +17,7 @@ use crate::compare::{Difference, Recorder, Recording, differences, record_ansibl
 use crate::config::{Config, Installation, Secrecy, Setting};
 use crate::doctor;
 use crate::error::{Error, Result};
-use crate::event::{self, Terminal};
+use crate::event::{self, Overheard, Terminal};
 use crate::executor::{PlaybookExecutor, TaskQueueManager};
 use crate::loader::Loader;
 use crate::secrets::{self, Told};
@@ -146,16 +146,23 @@ impl CompareCommand {
                 tags,
             } = self.open(config, &display)?;
             let name = manager.config().text(Setting::StdoutCallback);
-            let mut recorder = Recorder {
-                records: Vec::new(),
-                display: display.clone(),
-                others: &mut Callbacks::new(name, true, &manager, &display),
+            let mut callbacks = Overheard {
+                listener: Recorder {
+                    records: Vec::new(),
+                    display: display.clone(),
+                },
+                callbacks: &mut Callbacks::new(name, true, &manager, &display),
             };
             let options = self.options.run_options(tags);
-            let queue =
-                TaskQueueManager::new(spawner, manager.clone(), options, &mut recorder, &*display)?;
+            let queue = TaskQueueManager::new(
+                spawner,
+                manager.clone(),
+                options,
+                &mut callbacks,
+                &*display,
+            )?;
             let ended = PlaybookExecutor::new(queue).run_files(&paths);
-            records = recorder.records;
+            records = callbacks.listener.records;
             ended
         };
         let ended: Result<u8> = run();

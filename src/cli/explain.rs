@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::Environment;
 use super::options::RunningOptions;
 use super::session::{Extras, Session, with_passwords};
-use crate::callback::{Display, Stream};
+use crate::callback::{self, Callbacks, Display, Stream};
 use crate::config::{Config, Secrecy, Setting};
 use crate::error::{Error, Result};
 use crate::event::brief_place;
@@ -118,9 +118,13 @@ impl ExplainCommand {
         let mut journey = Journey::new(&manager, host, goal);
         let load = |path| Playbook::load(&PathBuf::from(path), &manager, !self.run).map(Rc::new);
         let playbook = playbook.map(load).transpose()?;
+        let mut callbacks = Callbacks::new("default", true, &manager, &display);
+        callbacks.hide_tasks();
         if let Some(playbook) = &playbook {
             match self.run {
-                true => journey = explain::run(playbook, journey, spawner, &*display)?,
+                true => {
+                    journey = explain::run(playbook, journey, spawner, &mut callbacks, &*display)?
+                }
                 false => explain::walk(playbook, &mut journey)?,
             }
             journey.not_found().map_or(Ok(()), Err)?;
@@ -130,7 +134,11 @@ impl ExplainCommand {
             Some((variable, path)) => {
                 let viewpoint = Viewpoint::after(journey, playbook.as_deref(), &extra_vars)?;
                 let templar = Templar::new(manager.engine(), Arc::new(Dict::new()));
-                self.show_variable(&variable, &path, &viewpoint, &templar, &display)
+                let code = self.show_variable(&variable, &path, &viewpoint, &templar, &display);
+                if !self.run && callback::may_steer(manager.engine().loader()) {
+                    display.print("  A callback in Python may change it. --run finds out.");
+                }
+                code
             }
             None => journey
                 .goal

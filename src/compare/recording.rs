@@ -7,8 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::callback::{Display, without_volatile};
-use crate::error::Result;
-use crate::event::{Callback, Event, Stage, Status, Steering, TaskInfo, TaskResult, brief_place};
+use crate::event::{Event, Listener, Stage, Status, TaskInfo, TaskResult, brief_place};
 use crate::loader::short_name;
 use crate::value::{Origin, Value};
 use crate::{dict, secrets};
@@ -46,19 +45,14 @@ impl Record {
     }
 }
 
-/// Hears each of tine's events before the other callbacks.
-pub struct Recorder<'a> {
+/// Records tine's side.
+pub struct Recorder {
     pub records: Vec<Record>,
     pub display: Arc<Display>,
-    pub others: &'a mut dyn Callback,
 }
 
-impl Callback for Recorder<'_> {
-    fn prepare(&mut self) -> Result<()> {
-        self.others.prepare()
-    }
-
-    fn on(&mut self, event: Event) {
+impl Listener for Recorder {
+    fn hear(&mut self, event: Event) {
         if let Event::Result {
             stage: stage @ (Stage::Item | Stage::Final),
             host,
@@ -68,23 +62,10 @@ impl Callback for Recorder<'_> {
         {
             self.record(host, task, result, stage == Stage::Item);
         }
-        self.others.on(event);
-    }
-
-    fn steering(&mut self) -> Result<Vec<Steering>> {
-        self.others.steering()
-    }
-
-    fn wants_arguments(&self) -> bool {
-        self.others.wants_arguments()
-    }
-
-    fn may_change_tasks(&self) -> bool {
-        self.others.may_change_tasks()
     }
 }
 
-impl Recorder<'_> {
+impl Recorder {
     fn record(&mut self, host: &str, task: &TaskInfo, result: &TaskResult, is_item: bool) {
         let status = match result.status() {
             Status::Ok if result.is_changed() => "changed",

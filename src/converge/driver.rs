@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::accepted::{self, AcceptedDrift};
 use super::fleet::Fleet;
-use super::journal::{Listener, State};
+use super::journal::State;
 use super::report::Host;
 use super::review::Reviewed;
 use super::seal::Seal;
@@ -15,7 +15,7 @@ use super::validation::nothing_chosen;
 use super::{Journal, Operation, Status, Stop};
 use crate::callback::counted;
 use crate::error::Error;
-use crate::event::{self, Callback};
+use crate::event::{self, Callback, Overheard};
 use crate::executor::{
     HostAccess, Maintenance, MaintenanceResult, PlaybookExecutor, RunOptions, Spawner,
     TaskQueueManager,
@@ -50,16 +50,16 @@ pub fn converge(
         Operation::Apply => None,
     };
 
-    let mut listener = Listener {
-        journal,
-        others: callbacks,
+    let mut callbacks = Overheard {
+        listener: journal,
+        callbacks,
     };
     let start_at_task = options.start_at_task.clone();
     let queue = TaskQueueManager::new(
         spawner,
         manager.clone(),
         options,
-        &mut listener,
+        &mut callbacks,
         &*journal.display,
     )?;
     let mut driver = Driver {

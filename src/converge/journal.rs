@@ -11,8 +11,7 @@ use super::report::Report;
 use super::tally::Tally;
 use super::{Events, Hook, Order};
 use crate::callback::{Display, Outlet, Running};
-use crate::error::Result;
-use crate::event::{Callback, Event, Notice, Stage, Steering, TaskInfo, TaskResult, Topic};
+use crate::event::{Event, Listener, Notice, Stage, TaskInfo, TaskResult, Topic};
 
 pub struct Journal {
     pub(super) order: Order,
@@ -34,38 +33,14 @@ pub(super) struct State {
     pub tally: Tally,
 }
 
-/// The journal hears each event before the other callbacks. Whoever holds its state thereby halts
-/// the run.
-pub(super) struct Listener<'a> {
-    pub journal: &'a Journal,
-    pub others: &'a mut dyn Callback,
-}
-
-impl Callback for Listener<'_> {
-    fn prepare(&mut self) -> Result<()> {
-        self.others.prepare()
-    }
-
-    fn on(&mut self, event: Event) {
-        self.journal.note(event);
-        self.others.on(event);
+/// Whoever holds the journal's state thereby halts the run.
+impl Listener for &Journal {
+    fn hear(&mut self, event: Event) {
+        self.note(event);
     }
 
     fn pardons(&mut self, host: &str, task: &TaskInfo, result: &TaskResult) -> bool {
-        let failure = Observed { host, task, result };
-        self.journal.state().tally.pardons(failure)
-    }
-
-    fn steering(&mut self) -> Result<Vec<Steering>> {
-        self.others.steering()
-    }
-
-    fn wants_arguments(&self) -> bool {
-        self.others.wants_arguments()
-    }
-
-    fn may_change_tasks(&self) -> bool {
-        self.others.may_change_tasks()
+        self.state().tally.pardons(Observed { host, task, result })
     }
 }
 

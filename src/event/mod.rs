@@ -3,6 +3,7 @@
 mod account;
 mod deprecation;
 mod enquiry;
+mod listener;
 mod live;
 mod loss;
 mod notice;
@@ -21,6 +22,7 @@ use indexmap::{IndexMap, IndexSet};
 pub use account::{Account, Reading, WantedFile};
 pub use deprecation::Deprecation;
 pub use enquiry::Enquiry;
+pub use listener::{Listener, Overheard};
 pub use live::LiveOutput;
 pub use loss::{file_not_written, has_lost_output, output_lost, report_losses};
 pub use notice::{

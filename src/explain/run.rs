@@ -9,7 +9,9 @@ use super::journey::{Journey, Place};
 use super::secrecy::Derivation;
 use crate::converge::{Foresight, Observed};
 use crate::error::{Error, Result};
-use crate::event::{Callback, Event, Stage, Status, TaskInfo, TaskResult, Terminal};
+use crate::event::{
+    Callback, Event, Listener, Overheard, Stage, Status, TaskInfo, TaskResult, Terminal,
+};
 use crate::executor::{
     PlaybookExecutor, RunOptions, Spawner, Spectator, TaskQueueManager, View, WorkerOptions,
 };
@@ -29,6 +31,7 @@ pub fn run(
     playbook: &Rc<Playbook>,
     journey: Journey,
     spawner: Spawner,
+    callbacks: &mut dyn Callback,
     terminal: &dyn Terminal,
 ) -> Result<Journey> {
     let (manager, host) = (journey.manager.clone(), journey.host.clone());
@@ -60,13 +63,18 @@ pub fn run(
         }),
     };
 
-    let mut follower = Follower {
+    let listener = Follower {
         journey: journey.clone(),
         foresight: Foresight::default(),
         failure: None,
     };
-    let queue = TaskQueueManager::new(spawner, manager, options, &mut follower, terminal)?;
+    let mut callbacks = Overheard {
+        listener,
+        callbacks,
+    };
+    let queue = TaskQueueManager::new(spawner, manager, options, &mut callbacks, terminal)?;
     let ended = PlaybookExecutor::new(queue).run(playbook);
+    let follower = callbacks.listener;
     if !has_arrived.take() {
         ended?;
         if let Some(failure) = follower.failure {
@@ -94,8 +102,8 @@ fn look(journey: &mut Journey, playbook: &Playbook, view: View) -> bool {
     }
 }
 
-impl Callback for Follower {
-    fn on(&mut self, event: Event) {
+impl Listener for Follower {
+    fn hear(&mut self, event: Event) {
         let Event::Result {
             stage: stage @ (Stage::Item | Stage::Final),
             host,

@@ -179,6 +179,37 @@ fn a_role_is_followed_from_cached_facts_or_in_a_run() {
 }
 
 #[test]
+fn callbacks_steer_and_guard_a_run() {
+    let project = Project::with_tasks(&["debug: {}"]);
+    project.write("group_vars/all.yml", "stage: test");
+    project.write(
+        "callback_plugins/stage.py",
+        "\
+import os, sys
+from ansible.plugins.callback import CallbackBase
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = 'aggregate'
+
+    def v2_playbook_on_play_start(self, play):
+        if os.path.exists('frozen'):
+            sys.exit(7)
+        play.get_variable_manager().extra_vars['stage'] = 'live'
+",
+    );
+
+    let unsure = "A callback in Python may change it. --run finds out.";
+    assert!(explain(&project, "h1 stage site.yml").contains(&unsure.into()));
+    assert_eq!(
+        explain(&project, "h1 stage site.yml --run")[0],
+        "stage = \"live\""
+    );
+    project.write("frozen", "");
+    assert!(ending_with(7, &project, "h1 stage site.yml --run").is_empty());
+}
+
+#[test]
 fn the_tasks_that_manage_a_file_are_named() {
     let project = with_role();
     assert_eq!(
