@@ -3,6 +3,9 @@
 
 use std::path::Path;
 
+use tine_utils::args::Param;
+use tine_utils::native;
+
 use super::action_result::outcome_of;
 use super::module_file::original_of;
 use crate::action::builtin::{self, download};
@@ -331,13 +334,18 @@ fn run_module(context: &Context, query: ModuleQuery) -> Result<Dict> {
         .loader()
         .resolve_module(&name, &context.task.keywords.collections)?;
 
+    let mut ignored = Dict::new();
     if module.module_file.is_none()
         && let Some(builtin) = &module.builtin
     {
-        if builtin::needs_own_action(builtin) || args.flag("_ansible_ignore_unknown_opts") {
+        if builtin::needs_own_action(builtin) {
             module.module_file = Some(original_of(builtin, "an action in Python calls it")?);
         } else {
+            let ignores_unknown = args.flag("_ansible_ignore_unknown_opts");
             args.retain(|name, _| !name.to_text().starts_with("_ansible_"));
+            if ignores_unknown {
+                ignored = take_unknown_options(builtin, &mut args);
+            }
         }
     }
 
@@ -354,6 +362,7 @@ fn run_module(context: &Context, query: ModuleQuery) -> Result<Dict> {
     })?;
 
     let mut result = outcome.data;
+    add_to_invocation(&mut result, &ignored);
     if context.config().has(Change::UnifiedResults) {
         result.set_default("changed", false);
         if !result.get("rc").is_some_and(Value::is_truthy) {
@@ -361,4 +370,33 @@ fn run_module(context: &Context, query: ModuleQuery) -> Result<Dict> {
         }
     }
     Ok(result)
+}
+
+/// `copy` and its kin give `stat` an option that only Windows' has.
+fn take_unknown_options(module: &str, args: &mut Dict) -> Dict {
+    let Some(module) = native::find(module) else {
+        return Dict::new();
+    };
+    let options = &module.arguments.options;
+    let is_known = |name: &Value| {
+        options
+            .iter()
+            .flat_map(Param::names)
+            .any(|it| name.as_str() == Some(it))
+    };
+
+    let mut unknown = args.clone();
+    unknown.retain(|name, _| !is_known(name));
+    args.retain(|name, _| is_known(name));
+    unknown
+}
+
+fn add_to_invocation(result: &mut Dict, options: &Dict) {
+    let given = result
+        .get("invocation")
+        .and_then(|it| it.as_dict()?.get("module_args")?.as_dict());
+    if let Some(mut given) = given.filter(|_| !options.is_empty()).cloned() {
+        given.update(options);
+        result.insert("invocation", dict! {"module_args" => given});
+    }
 }

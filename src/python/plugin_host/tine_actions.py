@@ -25,11 +25,12 @@ from tine_compat_actions import (
 from tine_connections import of_task
 from tine_devices import reach_daemon
 from tine_libraries import out_of_reach
+from tine_meddling import meddling, warn
 from tine_playbook import RunningPlay, as_written, make_task
 from tine_run_state import ActionVariables
 from tine_variables import complete, loader, of_caller, passwords
 from tine_windows import check_lease
-from tine_wire import tine
+from tine_wire import becomes_text, tine
 
 # What a task over a plugin's connection loads, and the plugin host can load ahead for later ones.
 KINDS_OF_PLUGINS = ("action", "become", "cliconf", "connection", "httpapi", "netconf", "shell", "terminal")
@@ -205,6 +206,7 @@ def run_with(
     shown = {**task["shown"], "loop_control": LoopControl.load(task["shown"]["loop_control"])}
 
     def prepare(action: Any) -> None:
+        meddling.warn_of_patch()
         run = action.run
 
         def run_with_keywords(task_vars: Any) -> Any:
@@ -224,6 +226,7 @@ def run_with(
     inventory = Inventory()
     with adjusting_new_actions(prevent_reboot) if never_reboots else contextlib.nullcontext():
         result = executor.run(None if own_connection else of_task.own, prepare, inventory)
+    meddling.warn_task()
     if executor.connection and not own_connection:
         of_task.after(executor.connection, built, module, result)
 
@@ -235,6 +238,14 @@ def run_with(
     return {**answer, **requests}
 
 
+def warn_of_objects(value: Any) -> None:
+    if isinstance(value, (dict, list, tuple)):
+        for item in value.values() if isinstance(value, dict) else value:
+            warn_of_objects(item)
+    elif becomes_text(value):
+        warn(f"An action plugin has returned an object of the type {type(value).__name__}. It becomes text.")
+
+
 def report(result: dict[str, Any], own_keys: set[str] | None) -> dict[str, Any]:
     """`own_keys` are those that the action has returned, or `None` after an exception."""
     error = result.pop("exception", None)
@@ -243,6 +254,7 @@ def report(result: dict[str, Any], own_keys: set[str] | None) -> dict[str, Any]:
         error = None
         result.pop("msg", None)
 
+    warn_of_objects(result)
     cause = out_of_reach.explain(compat.message_of(error).removeprefix("Task failed: ")) if error else None
     traceback = compat.traceback_of(error) if error else None
     return {"result": result, "error": cause, "traceback": traceback, "is_final": own_keys is None}

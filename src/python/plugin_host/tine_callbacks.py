@@ -25,6 +25,7 @@ from ansible.utils.context_objects import CLIArgs
 from ansible.utils.display import Display
 from tine_compat_callbacks import callback_queue, defer_written, methods_of, read_tasks_on_demand, task_result
 from tine_inventory import ListedHost
+from tine_meddling import meddling
 from tine_output import losses, noting_losses
 from tine_playbook import SECTIONS, RunningPlay, RunningPlaybook, as_written, make_task, roles_around
 from tine_run_state import Variables
@@ -127,6 +128,7 @@ class Run:
     def reports(self, event: str) -> Iterator[Report]:
         closely = event not in ("host_start", "result")
         yield from refusals("the command line's option", self.options)
+        yield from map(refusal, meddling.changes(closely=event in ("playbook_start", "play_start", "recap")))
         yield from self.variables.reports(closely)
         if self.of_task and (changes := self.of_task.changes(event != "result")):
             yield {"kind": "started_task", "id": self.id_of_task(self.of_task.item), **changes}

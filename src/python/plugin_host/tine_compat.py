@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import functools
 import operator
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -123,6 +124,19 @@ def file_of(plugin: Any) -> Any:
     return plugin._original_path
 
 
+def watch_imports(loader: Any, before: Callable[[], None], after: Callable[[Any], None]) -> None:
+    """They are called around the import of each of the loader's plugins. `after` gets the module."""
+    own_load = loader._load_module_source
+
+    def load(*args: Any, **named: Any) -> Any:
+        before()
+        module = own_load(*args, **named)
+        after(module)
+        return module
+
+    loader._load_module_source = load
+
+
 def jinja_plugins(loader: Any) -> Any:
     """By name, the filters or tests outside collections, with those that are broken."""
     loader._ensure_non_collection_wrappers()
@@ -224,6 +238,36 @@ def keep_compiled(engine: Any, compiled: dict[str, Any], expression: str) -> Non
         return compiled[text]
 
     engine._compile_expression = compile_expression
+
+
+def intercept_compiling(compile_template: Callable[..., Any]) -> None:
+    """It takes the place of `Environment.compile`, and gets that as its first argument."""
+    own_compile = _jinja_bits.AnsibleEnvironment.compile
+    _jinja_bits.AnsibleEnvironment.compile = lambda *args, **named: compile_template(own_compile, *args, **named)
+
+
+def circumstances_of_compiling(environment: Any) -> Any:
+    """What decides a template's code beside the environment's plain settings, or `None` if a plugin has had a hand in it."""
+    kind = _jinja_bits.AnsibleEnvironment
+    is_usual = (
+        type(environment) is kind and environment.finalize is _jinja_bits._ansible_finalize and not environment.extensions
+        and not callable(environment.autoescape) and vars(environment).keys().isdisjoint(vars(kind))
+        and not environment._debuggable_template_source
+    )
+    context = _jinja_bits._TemplateCompileContext.current(optional=True)
+    return (context and context.escape_backslashes, _jinja_bits._TemplateConfig.allow_embedded_templates) if is_usual else None
+
+
+def as_it_stands(value: Any) -> Any:
+    """A list or a dict of a template, without rendering what has not been read of it."""
+    if type(value) is _lazy_containers._LazyValue:
+        return value.value
+    if isinstance(value, _lazy_containers._AnsibleLazyTemplateMixin):
+        if isinstance(value, dict):
+            return {key: as_it_stands(item) for key, item in dict.items(value)}
+        if isinstance(value, list):
+            return list(map(as_it_stands, list.__iter__(value)))
+    return value
 
 
 def adjust_composed(plugin: Any, adjust: Callable[[Any, Any], Any]) -> None:
@@ -402,9 +446,21 @@ class PlaysOnDemand:
 
 
 class BlockOnDemand:
-    """For a block whose `load_part` is called when its name or its tasks are first read."""
+    """For a block whose `load_part` is called when its name or its tasks are first read.
+
+    Its `note_climb` gets the globals of the code that asks for what is around it.
+    """
 
     PARTS = ("_name", "_block", "_rescue", "_always")
+
+    @property
+    def _parent(self: Any) -> Any:
+        self.note_climb(sys._getframe(1).f_globals)
+        return vars(self).get("_parent")
+
+    @_parent.setter
+    def _parent(self, parent: Any) -> None:
+        vars(self)["_parent"] = parent
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.PARTS or not vars(self).get("place_of_task"):

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import tine_compat as compat
+import tine_compiled  # noqa: F401
 import tine_environment
 import tine_holders
 import tine_inspection  # noqa: F401
@@ -26,9 +27,10 @@ from ansible.plugins import loader as plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.display import Display
 from ansible.utils.path import unfrackpath
+from tine_meddling import meddling
 from tine_output import STORAGE_FAULTS
 from tine_sessions import Lobby, receive_files
-from tine_templating import is_untouched
+from tine_templating import is_untouched, load_plugin
 from tine_unread import forget
 from tine_variables import loader, matched, passwords
 from tine_wire import Hangup, decode, import_the_rest, tine
@@ -43,10 +45,9 @@ NOT_GIVEN = {
 
 # ansible-core imports these only when a task runs, and not every release has them all.
 # Paramiko alone, where it is installed, takes longer than most tasks.
-USED_BY_EVERY_ACTION = (
-    "executor.task_executor", "module_utils.compat.paramiko", "plugins.connection.ssh", "plugins.connection.local",
-    "plugins.shell.sh",
-)
+USED_BY_EVERY_ACTION = ("executor.task_executor", "module_utils.compat.paramiko")
+# Loading a plugin parses its manual, which has its options.
+USUAL_PLUGINS = (("connection", "ssh"), ("connection", "local"), ("shell", "sh"), ("become", "sudo"))
 
 # See `Order` in `host.rs`.
 ORDERS: dict[bytes, Callable[[], object]] = {b"p": tine_holders.stop_daemons, b"r": tine_holders.close_all}
@@ -169,10 +170,13 @@ def import_ahead(kind: str, name: str) -> None:
                 # The executor's imports end the process if the locale is not UTF-8.
                 with contextlib.suppress(ImportError, SystemExit):
                     importlib.import_module(f"ansible.{name_of_module}")
+            for usual in USUAL_PLUGINS:
+                load_plugin(*usual)
         if kind == "library":
             importlib.import_module(name)
         else:
-            getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in ("filter", "test") else {"class_only": True}))
+            load_plugin(kind, name)
+    meddling.has_new_plugin = False
     gc.freeze()
     gc.enable()
 

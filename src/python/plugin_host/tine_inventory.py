@@ -16,6 +16,7 @@ from ansible.inventory.host import Host
 from ansible.inventory.manager import InventoryManager
 from ansible.plugins.loader import cache_loader, inventory_loader
 from ansible.vars import plugins as vars_plugins
+from tine_meddling import meddling
 from tine_steering import InventoryWatch
 from tine_untrusted import check_variables
 from tine_variables import loader, matched
@@ -43,6 +44,7 @@ def read_inventory(
     inventory.processed_sources = earlier
 
     compat.parse_source(manager, plugin, path, use_cache)
+    meddling.refuse_changes("an inventory plugin", closely=True)
     if not matched["needs_trust"]:
         for owner in (*inventory.hosts.values(), *inventory.groups.values()):
             check_variables(f"The inventory plugin '{name}'", owner.vars)
@@ -146,6 +148,7 @@ def plugin_variables(folder: str, hosts: list[str], groups: list[str], stage: st
     ]
     asked.clear()
     variables = vars_plugins.get_vars_from_path(loader, folder, entities, stage)
+    meddling.refuse_changes("a vars plugin", closely=False)
     if not matched["needs_trust"]:
         check_variables("A vars plugin", variables)
 

@@ -22,6 +22,7 @@ from ansible.playbook.role import Role
 from ansible.playbook.role.include import RoleInclude
 from ansible.playbook.task import Task
 from ansible.vars.manager import VariableManager
+from tine_meddling import is_a_projects, warn
 from tine_steering import PlayWatch, Report, refusal
 from tine_variables import loader
 from tine_wire import origin_at, tine
@@ -191,6 +192,16 @@ class Surroundings(compat.BlockOnDemand, Block):  # type: ignore[misc]
         return load_list_of_tasks(
             written.get(part) or [], compat.play_of(self), self, variable_manager=compat.variable_manager_of(self), loader=loader
         )
+
+    def note_climb(self, climber: dict[str, Any]) -> None:
+        if is_a_projects(climber) and not self.is_outermost():
+            warn("A plugin has asked for the blocks or includes around a task. tine shows it only the innermost block.")
+
+    def is_outermost(self) -> bool:
+        written = block_around(self.place_of_task)
+        outermost = written if compat.Origin.get_tag(written) else as_written(self.place_of_task)
+        play = compat.written_or_none(compat.play_of(self)) or {}
+        return not outermost or any(item is outermost for section in SECTIONS for item in play.get(section) or ())
 
     def get_include_params(self) -> dict[str, Any]:
         return dict(self.include_params)

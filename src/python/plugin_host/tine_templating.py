@@ -11,7 +11,8 @@ from ansible.parsing.vault import EncryptedString
 from ansible.plugins import loader as plugin_loader
 from ansible.template import trust_as_template
 from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
-from tine_compat import Marker, MarkerBehavior, Omit, TemplateEngine, UndefinedMarker, keep_compiled, why_undefined
+from tine_compat import Marker, MarkerBehavior, Omit, TemplateEngine, UndefinedMarker, as_it_stands, keep_compiled, why_undefined
+from tine_meddling import meddling
 from tine_objects import held, with_handles
 from tine_traces import traces
 from tine_variables import loader, matched, of_caller
@@ -22,12 +23,15 @@ OF_JINJA: dict[str, Any] = {"filter": DEFAULT_FILTERS, "test": DEFAULT_TESTS}
 compiled: dict[str, Any] = {}
 
 
+def load_plugin(kind: str, name: str) -> Any:
+    return getattr(plugin_loader, f"{kind}_loader").get(name, **({} if kind in OF_JINJA else {"class_only": True}))
+
+
 @tine.verb
 def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
     kind, name = plugin
-    is_jinja = kind in ("filter", "test")
     try:
-        found = getattr(plugin_loader, f"{kind}_loader").get(name, **({} if is_jinja else {"class_only": True}))
+        found = load_plugin(kind, name)
         accepts_markers = getattr(found, "accept_args_markers", False)
     except KeyError:
         return None
@@ -38,7 +42,7 @@ def find_plugin(plugin: list[str]) -> dict[str, bool] | None:
     if not found:
         return None
     short_name = name.removeprefix("ansible.legacy.").removeprefix("ansible.builtin.")
-    is_builtin = is_jinja and found.ansible_name == f"ansible.builtin.{short_name}"
+    is_builtin = kind in OF_JINJA and found.ansible_name == f"ansible.builtin.{short_name}"
     return {"is_builtin": is_builtin, "accepts_markers": accepts_markers}
 
 
@@ -95,11 +99,15 @@ class Arguments:
 
     def __init__(self, positional: list[Any], named: dict[str, Any]) -> None:
         self.containers = [it if isinstance(it, (list, dict)) else None for it in (*positional, *named.values())]
-        self.before = list(map(repr, self.containers))
+        self.before = self.contents()
+
+    def contents(self) -> list[str]:
+        return [repr(as_it_stands(it)) for it in self.containers]
 
     def changes(self) -> list[Any]:
         """For each argument its new content, or `None`."""
-        return [None if repr(it) == old else with_handles(it) for it, old in zip(self.containers, self.before)]
+        compared = zip(self.containers, self.before, self.contents())
+        return [None if now == before else with_handles(it) for it, before, now in compared]
 
 
 def call_directly(kind: str, function: Any, positional: list[Any], named: dict[str, Any]) -> dict[str, Any]:
@@ -120,6 +128,7 @@ def apply_plugin(plugin: list[str], positional: list[Any], named: dict[str, Any]
         return apply(kind, name, function, positional, named, has_markers)
     finally:
         traces.note_imports(modules)
+        meddling.warn_task()
 
 
 def apply(kind: str, name: str, function: Any, positional: list[Any], named: dict[str, Any], has_markers: bool) -> Any:
@@ -145,5 +154,6 @@ def is_untouched() -> bool:
 def run_lookup(plugin: list[str], positional: list[Any], named: dict[str, Any], has_markers: bool) -> Any:
     with of_caller() as variables:
         answer = evaluate("query(_lookup, *_terms, **_named)", variables, has_markers, positional, named, _lookup=plugin[1])
+    meddling.warn_task()
     # Before 2.19 a lookup got copies of its arguments.
     return answer if matched["needs_trust"] else {"result": answer["result"]}

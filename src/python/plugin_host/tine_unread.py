@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -40,7 +41,7 @@ def unread_variables(host: str | None) -> Variables | None:
     names = tine.ask("names", host=host)
     if names is not True:
         own = () if host else MADE_HERE
-        known_names[host] = None if names is None else Variables({name: Unread(host, name) for name in (*names, *own)})
+        known_names[host] = None if names is None else Variables({name: unread(host, name) for name in (*names, *own)})
     variables = known_names[host]
     return None if variables is None else variables.copy()
 
@@ -81,6 +82,10 @@ class Unread:
     __repr__ = __bool__ = __eq__ = refuse
 
 
+# The next task has nearly the same names.
+unread = functools.lru_cache(maxsize=20_000)(Unread)
+
+
 class Variables(dict[str, Any]):
     """A dict whose values are fetched when they are first read."""
 
@@ -96,9 +101,9 @@ class Variables(dict[str, Any]):
         return super().__iter__()
 
     def read_all(self) -> dict[str, Any]:
-        unread = [value for value in super().values() if type(value) is Unread]
-        for host in {value.host for value in unread}:
-            fetch(host, [value.name for value in unread if value.host == host])
+        wanted = [value for value in super().values() if type(value) is Unread]
+        for host in {value.host for value in wanted}:
+            fetch(host, [value.name for value in wanted if value.host == host])
         return {name: self[name] for name in self}
 
     def get(self, name: str, default: Any = None, /) -> Any:

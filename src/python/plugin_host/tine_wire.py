@@ -109,6 +109,11 @@ OWN_PLUGINS = ("ansible.plugins.", "ansible.legacy.")
 DATA_TYPES = (str, int, float, bytes, list, tuple, range, Set, Mapping, datetime.date, datetime.time)
 
 
+def becomes_text(value: Any) -> bool:
+    known = (*DATA_TYPES, Sequence, Iterator, MappingView, EncryptedString, SummaryBase, Marker, Encoded)
+    return not (isinstance(value, known) or value is None or value is Omit)
+
+
 def has_own_kind(value: Any) -> bool:
     """Whether it would pass for data, and behaves in ways that data does not."""
     kind = type(value)
