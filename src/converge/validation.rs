@@ -1,5 +1,6 @@
 //! What can be found wrong with a playbook before any connection is made.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -36,15 +37,15 @@ pub fn validate(
         faults.extend(missing_installations(play, tags, loader));
 
         let tasks = play.compile(false);
-        let is_reached = !skips_ahead && has_hosts(play, number, manager);
+        let is_reached = LazyCell::new(|| !skips_ahead && has_hosts(play, number, manager));
         let certain = certain_tasks(&tasks, tags);
         for block in [&tasks, &play.contents.handlers_as_block()] {
             for task in block.all_tasks() {
-                let found = check_literal_options(task, loader, &mut manuals);
-                if is_reached && certain.contains(&task.id) {
-                    faults.extend(found);
-                } else {
-                    found.iter().for_each(warn);
+                for fault in check_literal_options(task, loader, &mut manuals) {
+                    match certain.contains(&task.id) && *is_reached {
+                        true => faults.push(fault),
+                        false => event::warn_of("If this task runs, it will fail", &fault),
+                    }
                 }
             }
         }
@@ -85,14 +86,6 @@ pub fn validate(
 pub(super) fn nothing_chosen() -> Error {
     Error::general("The tags and the limit leave no task to run.")
         .with_help("--list-tags and --list-hosts show what there is to choose from.")
-}
-
-fn warn(fault: &Error) {
-    let message = format!("If this task runs, it will fail: {}", fault.message());
-    let help = fault
-        .help()
-        .map(|help| format!("{}. {help}", message.trim_end_matches('.')));
-    event::warn_at(help.unwrap_or(message), fault.origin());
 }
 
 /// Whether any host is known to take part, before earlier plays have added theirs.

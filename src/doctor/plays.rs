@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use fancy_regex::Regex;
-
 use super::{Examination, Verdict, matching};
 use crate::action::Route;
 use crate::error::Result;
@@ -15,7 +13,7 @@ use crate::playbook::{
     Builder, Contents, Faults, IncludeRequest, Item, Keyword, Kind, Play, Playbook, TagFilter, Task,
 };
 use crate::python::{Code, code_of};
-use crate::template::is_template;
+use crate::template::{as_glob, is_template};
 use crate::value::{Dict, Value};
 
 /// The variables in which a host names a plugin.
@@ -211,10 +209,7 @@ impl Examination<'_> {
             return Some(vec![args]);
         }
 
-        let pattern = Regex::new(r"\{\{.*?\}\}")
-            .ok()?
-            .replace_all(&name, "*")
-            .replace("**", "*");
+        let pattern = as_glob(&name);
         let own_file = Path::new(&*task.origin.as_ref()?.file);
         let is_guessable = task.kind == Kind::IncludeTasks && pattern != "*" && task.in_role;
         let files = matching(own_file.parent().filter(|_| is_guessable)?, &pattern);

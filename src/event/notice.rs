@@ -122,6 +122,16 @@ pub fn warn_at(message: impl Into<String>, origin: Option<&Origin>) {
     });
 }
 
+/// Of an error that may come, with its place and its advice.
+pub fn warn_of(lead: &str, error: &Error) {
+    let message = format!("{lead}: {}", error.message());
+    let advised = |help| format!("{}. {help}", message.trim_end_matches('.'));
+    warn_at(
+        error.help().map_or(message.clone(), advised),
+        error.origin(),
+    );
+}
+
 pub fn deprecated(message: impl Into<String>, version: &str, origin: Option<&Origin>) {
     notify(Notice::Deprecation {
         details: Deprecation::of_core(message.into(), version),

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use fancy_regex::Regex;
 use indexmap::IndexMap;
 use tine_utils::pattern::Glob;
 
 use super::doubts::Rival;
 use crate::event::{Status, TaskResult};
+use crate::template::as_glob;
 use crate::value::{Dict, Value};
 
 const PATH_OPTIONS: [&str; 6] = [
@@ -132,12 +132,11 @@ impl Search {
 
     /// For a path that may come to ours.
     fn tie_of_templates(&self, written: &Dict) -> Option<Tie> {
-        let expression = Regex::new(r"(?s)\{\{.*?\}\}").expect("the pattern is valid");
         let paths = ["dest", "path"]
             .into_iter()
             .filter_map(|name| written.get(name)?.as_str());
 
-        let patterns = paths.map(|path| expression.replace_all(path, "*"));
+        let patterns = paths.map(as_glob);
         let fitting = patterns.filter(|it| Glob::new(it).matches(&self.path));
         let ties = fitting.map(|it| match it.trim_matches(['*', '/']) {
             "" => Tie::MayHaveAnyPath,

@@ -25,12 +25,13 @@ macro_rules! sources {
 }
 
 /// The modules of the plugin host, by name.
-pub(super) const SOURCES: [(&str, &str); 33] = sources![
+pub(super) const SOURCES: [(&str, &str); 34] = sources![
     "tine_output",
     "tine_compat",
     "tine_compat_secrets",
     "tine_compat_actions",
     "tine_compat_callbacks",
+    "tine_compat_playbook",
     "tine_shared",
     "tine_compiled",
     "tine_meddling",

@@ -46,7 +46,7 @@ pub use file::FileOptions;
 pub use foreign::{serve_variables, stored_variables};
 pub(crate) use limits::{check_items, max_bytes, too_long};
 pub use predicates::compare_loosely;
-pub use survey::{Provider, builtin_names, depends_only_on_variables, provider, uses_in};
+pub use survey::{Provider, as_glob, builtin_names, depends_only_on_variables, provider, uses_in};
 pub use syntax::{Source, Syntax};
 pub use templar::Templar;
 

@@ -1,6 +1,8 @@
 //! Which filters, tests and lookups there are, and which of them a template names, for those who
 //! ask without rendering.
 
+use fancy_regex::Regex;
+
 use super::function::{Found, Kind};
 use super::syntax::Source;
 use super::syntax::walk::{Node, walk};
@@ -87,4 +89,10 @@ pub fn provider(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<
         }));
     }
     lookups::provider(engine, name)
+}
+
+/// What a template may come to, if nothing is known of its variables.
+pub fn as_glob(template: &str) -> String {
+    let expressions = Regex::new(r"(?s)(\{\{.*?\}\})+").expect("the pattern is valid");
+    expressions.replace_all(template, "*").into()
 }

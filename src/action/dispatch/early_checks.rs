@@ -36,7 +36,7 @@ pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals
         if let Some(manual) = manuals.of(file, loader) {
             // An action of the same name may add to the arguments.
             for fault in of_manual(manual, &args, is_complete && action.is_none()) {
-                fault.warn(task);
+                event::warn_of("Going by the module's documentation", &fault.located(task));
             }
         }
     };
@@ -156,15 +156,6 @@ impl Fault {
             option: Some(option.into()),
             error,
         }
-    }
-
-    fn warn(self, task: &Task) {
-        let doubt = self.located(task);
-        let mut message = format!("Going by the module's documentation: {}", doubt.message());
-        if let Some(help) = doubt.help() {
-            message = format!("{}. {help}", message.trim_end_matches('.'));
-        }
-        event::warn_at(message, doubt.origin());
     }
 
     fn located(self, task: &Task) -> Error {

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tine_compat as compat
+import tine_compat_playbook as private
 from ansible.errors import AnsibleError, AnsiblePromptNoninteractive
 from ansible.inventory.host import Host
 from ansible.playbook.loop_control import LoopControl
@@ -37,7 +38,7 @@ KINDS_OF_PLUGINS = ("action", "become", "cliconf", "connection", "httpapi", "net
 LIBRARIES = re.compile(r"ansible\.(module_utils|executor)\.|ansible_collections\..*\.plugins\.(modules|module_utils|plugin_utils)\.")
 
 
-class RunningTask(compat.WrittenOnDemand, Task):  # type: ignore[misc]
+class RunningTask(private.WrittenOnDemand, Task):  # type: ignore[misc]
     """Its file is read only for a plugin that wants to see how it is written."""
 
     read_written = staticmethod(as_written)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tine_compat as compat
+import tine_compat_playbook as private
 from ansible import constants, context
 from ansible.errors import AnsibleError
 from ansible.executor.stats import AggregateStats
@@ -84,7 +85,7 @@ class Run:
         return self.hosts[name]
 
     def id_of_task(self, task: Any) -> int:
-        return uuid.UUID(compat.id_of(task)).int ^ self.ids_from
+        return uuid.UUID(private.id_of(task)).int ^ self.ids_from
 
     def task_of(self, news: dict[str, Any] | None) -> Any:
         """tine describes a task only if it is not that of the last event."""
@@ -102,7 +103,7 @@ class Run:
         if description["loop_control"]:
             self.task.loop_control = LoopControl.load(description["loop_control"])
 
-        compat.set_resolved_action(self.task, description["resolved_action"])
+        private.set_resolved_action(self.task, description["resolved_action"])
         defer_written(self.task)
         return self.task
 
@@ -110,7 +111,7 @@ class Run:
         if news or not self.of_task:
             self.task_of(news)
             # It shares nothing that can change with the tasks of results.
-            for name, value in compat.keywords_of(self.task).items():
+            for name, value in private.keywords_of(self.task).items():
                 if isinstance(value, (list, dict)) and "." not in name:
                     setattr(self.task, name, copied(value))
             self.of_task = KeywordWatch(self.task)
@@ -169,7 +170,7 @@ class Run:
         # Some plugins look in the play's loader for the files that the run has read.
         own_loader = copy.copy(loader)
         compat.set_files_read(own_loader, sorted(files))
-        compat.set_loader(self.play, own_loader)
+        private.set_loader(self.play, own_loader)
 
         play_context = PlayContext(self.play)
         self.of_play = KeywordWatch(self.play)
@@ -211,7 +212,7 @@ class Run:
 
     def included(self, name: str, hosts: list[str], label: Any) -> None:
         included = IncludedFile(name, {}, {} if label is None else {"_ansible_item_label": label}, self.task)
-        compat.set_included_hosts(included, [self.host(host) for host in hosts])
+        private.set_included_hosts(included, [self.host(host) for host in hosts])
         self.send("v2_playbook_on_include", included)
 
     def notified(self, handler: str, host: str) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tine_compat as compat
+import tine_compat_playbook as private
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.playbook import Playbook
@@ -62,7 +63,7 @@ def mappings_in(path: str) -> dict[tuple[int, int], Any]:
         return {}
 
 
-class RunningPlaybook(compat.PlaysOnDemand, Playbook):  # type: ignore[misc]
+class RunningPlaybook(private.PlaysOnDemand, Playbook):  # type: ignore[misc]
     def __init__(self, path: str, folder: str, variables: Any) -> None:
         super().__init__(loader)
         self.defer_plays(path, folder)
@@ -83,7 +84,7 @@ class RunningPlaybook(compat.PlaysOnDemand, Playbook):  # type: ignore[misc]
         manager = VariableManager(loader, InventoryManager(loader, parse=False))
         self.plays = self.variables.plays = Playbook.load(path, manager, copy.copy(loader)).get_plays()
         for index, play in enumerate(self.plays):
-            compat.set_variable_manager(play, self.variables)
+            private.set_variable_manager(play, self.variables)
             self.watches.append(PlayWatch(index))
             self.watches[-1].add([play])
             self.watches[-1].roles = list(play.roles)
@@ -95,14 +96,14 @@ class RunningPlay(Play):  # type: ignore[misc]
 
     def __init__(self, variables: Any = None) -> None:
         super().__init__()
-        compat.set_loader(self, loader)
-        compat.set_variable_manager(self, variables)
+        private.set_loader(self, loader)
+        private.set_variable_manager(self, variables)
         # A copy is made without `variables`, and is given all that its original has.
         self.loaded = PlayWatch(None)
         # The sections as they were loaded, and whether one has been handed out since the last look.
         self.sections: dict[str, list[Any]] = {}
         self.may_have_changed = False
-        self.unread = {*Play.fattributes, *compat.PLACE_ATTRIBUTES} if variables else set()
+        self.unread = {*Play.fattributes, *private.PLACE_ATTRIBUTES} if variables else set()
 
     def __getattribute__(self, name: str) -> Any:
         if name in SECTIONS:
@@ -119,8 +120,8 @@ class RunningPlay(Play):  # type: ignore[misc]
         description = tine.ask("play")
         origin = description["origin"] and origin_at(*description["origin"])
         written = as_written(origin)
-        compat.set_origin(self, origin)
-        compat.set_written(self, written)
+        private.set_origin(self, origin)
+        private.set_written(self, written)
 
         for name, value in {**written, **description["attributes"]}.items():
             if name in Play.fattributes and name not in SECTIONS:
@@ -128,9 +129,9 @@ class RunningPlay(Play):  # type: ignore[misc]
 
     def load_section(self, section: str) -> None:
         self.unread.remove(section)
-        whole = compat.written(self)
+        whole = private.written(self)
         part = {name: whole[name] for name in (section, "collections") if name in whole}
-        play = Play.load({"hosts": "all", **part}, compat.variable_manager_of(self), loader)
+        play = Play.load({"hosts": "all", **part}, private.variable_manager_of(self), loader)
         setattr(self, section, getattr(play, section))
         self.sections[section] = list(getattr(play, section))
         self.loaded.add(self.sections[section])
@@ -145,7 +146,7 @@ class RunningPlay(Play):  # type: ignore[misc]
         """What a callback has changed in the sections."""
         if not self.may_have_changed:
             return
-        keywords = compat.keywords_of(self)
+        keywords = private.keywords_of(self)
         yield from (refusal(f"a play's '{name}'") for name in SECTIONS if keywords.get(name) != self.sections.get(name))
         yield from self.loaded.reports()
         self.may_have_changed = False
@@ -158,26 +159,26 @@ class RunningPlay(Play):  # type: ignore[misc]
 class RunningRole(Role):  # type: ignore[misc]
     def __init__(self, play: Any, path: str, files: dict[str, str] | None) -> None:
         super().__init__(play, from_files=files)
-        compat.place_role(self, os.path.basename(path), path)
-        compat.set_loader(self, loader)
-        compat.set_id(self, str(uuid.uuid5(uuid.NAMESPACE_URL, path)))
-        for name in compat.ROLE_CONTENTS:
+        private.place_role(self, os.path.basename(path), path)
+        private.set_loader(self, loader)
+        private.set_id(self, str(uuid.uuid5(uuid.NAMESPACE_URL, path)))
+        for name in private.ROLE_CONTENTS:
             delattr(self, name)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in compat.ROLE_CONTENTS:
+        if name not in private.ROLE_CONTENTS:
             raise AttributeError(name)
 
         play = Play()
-        variables = compat.variable_manager_of(compat.play_of(self))
-        include = RoleInclude.load(compat.source_of_role(self), play, variable_manager=variables, loader=loader)
-        role = Role.load(include, play, from_files=compat.files_of_role(self))
-        for content in compat.ROLE_CONTENTS:
+        variables = private.variable_manager_of(private.play_of(self))
+        include = RoleInclude.load(private.source_of_role(self), play, variable_manager=variables, loader=loader)
+        role = Role.load(include, play, from_files=private.files_of_role(self))
+        for content in private.ROLE_CONTENTS:
             setattr(self, content, getattr(role, content))
         return getattr(self, name)
 
 
-class Surroundings(compat.BlockOnDemand, Block):  # type: ignore[misc]
+class Surroundings(private.BlockOnDemand, Block):  # type: ignore[misc]
     """Stands in for all the blocks and includes around a task. Its name and tasks are those of the innermost."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -190,7 +191,7 @@ class Surroundings(compat.BlockOnDemand, Block):  # type: ignore[misc]
         if part == "name":
             return written.get("name", "")
         return load_list_of_tasks(
-            written.get(part) or [], compat.play_of(self), self, variable_manager=compat.variable_manager_of(self), loader=loader
+            written.get(part) or [], private.play_of(self), self, variable_manager=private.variable_manager_of(self), loader=loader
         )
 
     def note_climb(self, climber: dict[str, Any]) -> None:
@@ -200,7 +201,7 @@ class Surroundings(compat.BlockOnDemand, Block):  # type: ignore[misc]
     def is_outermost(self) -> bool:
         written = block_around(self.place_of_task)
         outermost = written if compat.Origin.get_tag(written) else as_written(self.place_of_task)
-        play = compat.written_or_none(compat.play_of(self)) or {}
+        play = private.written_or_none(private.play_of(self)) or {}
         return not outermost or any(item is outermost for section in SECTIONS for item in play.get(section) or ())
 
     def get_include_params(self) -> dict[str, Any]:
@@ -218,7 +219,7 @@ def roles_around(description: dict[str, Any], play: Any) -> list[Any]:
     folder = description["origin"] and os.path.dirname(description["origin"][0])
     outer = [other for other in description["search_path"][1:] if other != folder]
     roles = [RunningRole(play, other, description["role_files"].get(other)) for other in (*reversed(outer), path)]
-    compat.name_role(roles[-1], collection, name, description["role_params"] or {})
+    private.name_role(roles[-1], collection, name, description["role_params"] or {})
     return roles
 
 
@@ -230,16 +231,16 @@ def make_task(description: dict[str, Any], play: Any, ids_from: int, kind: Any =
 
     task = kind(block=block)
     for item in (task, block):
-        compat.set_loader(item, loader)
-        compat.set_variable_manager(item, compat.variable_manager_of(play))
-    compat.set_id(task, str(uuid.UUID(int=ids_from ^ description["id"])))
+        private.set_loader(item, loader)
+        private.set_variable_manager(item, private.variable_manager_of(play))
+    private.set_id(task, str(uuid.UUID(int=ids_from ^ description["id"])))
     for name, value in description["attributes"].items():
         setattr(task, name, value)
 
     if description["role"]:
-        compat.set_roles(task, block, roles or roles_around(description, play))
+        private.set_roles(task, block, roles or roles_around(description, play))
     if description["origin"]:
         block.place_of_task = origin_at(*description["origin"])
-        compat.set_origin(task, block.place_of_task)
-    compat.set_written(task, {task.action: task.args})
+        private.set_origin(task, block.place_of_task)
+    private.set_written(task, {task.action: task.args})
     return task

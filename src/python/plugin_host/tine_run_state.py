@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import tine_compat as compat
+import tine_compat_playbook as private
 from ansible import context
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
@@ -97,7 +98,7 @@ class ActionVariables(Variables):
 
     def get_vars(self, play: Any = None, host: Any = None, task: Any = None, **_: Any) -> dict[str, Any]:
         # A task that has not been finalized is one that is being loaded from a file.
-        if not task or not compat.is_finalized(task):
+        if not task or not private.is_finalized(task):
             return super().get_vars(play, host)
         if not host or host.name != self.host:
             raise AnsibleError("tine gives an action plugin a task's variables only for the host that it runs for.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import tine_compat as compat
+import tine_compat_playbook as private
 from ansible import context
 from ansible.playbook.block import Block
 from ansible.playbook.play import Play
@@ -57,7 +58,7 @@ class PlayWatch:
                 self.add(inner for value in lists if isinstance(value, list) for inner in value)
 
     def watch_contents(self, role: Any) -> None:
-        self.contents.append(Watch(lambda: compat.contents_of_role(role)))
+        self.contents.append(Watch(lambda: private.contents_of_role(role)))
 
     def reports(self) -> Iterator[Report]:
         for watch in self.contents:
@@ -82,13 +83,13 @@ class PlayWatch:
         if isinstance(item, Play):
             return {"kind": "play"}
         if item in self.roles:
-            return {"kind": "role", "index": self.roles.index(item), "path": compat.path_of_role(item)}
+            return {"kind": "role", "index": self.roles.index(item), "path": private.path_of_role(item)}
         return refusal("a role's dependency" if isinstance(item, Role) else "a block")
 
 
 def place_of(task: Any) -> tuple[Any, Any, Any]:
     """That of its first key."""
-    origin = compat.Origin.get_tag(next(iter(compat.written_or_none(task) or ()), None)) or compat.origin_of(task)
+    origin = compat.Origin.get_tag(next(iter(private.written_or_none(task) or ()), None)) or private.origin_of(task)
     return (origin.path, origin.line_num, origin.col_num) if origin else (None, None, None)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tine_compat as compat
+import tine_compat_playbook as private
 
 
 def copied(value: Any) -> Any:
@@ -53,7 +54,7 @@ class KeywordWatch(Watch):
     """For a play, a role, a block or a task."""
 
     def __init__(self, item: Any) -> None:
-        super().__init__(lambda: compat.keywords_of(item))
+        super().__init__(lambda: private.keywords_of(item))
         self.item = item
 
     def changes(self, closely: bool = True) -> dict[str, dict[str, Any]] | None:
@@ -61,7 +62,7 @@ class KeywordWatch(Watch):
         before, now = self.take(closely) or ({}, {})
         names = changed_names(before, now)
         # Reading a keyword may store its default.
-        names = [name for name in names if name in before or not compat.is_default(self.item, name, now[name])]
+        names = [name for name in names if name in before or not private.is_default(self.item, name, now[name])]
         if not names:
             return None
         return {"before": {name: before.get(name) for name in names}, "after": {name: now.get(name) for name in names}}
