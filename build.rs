@@ -1,4 +1,4 @@
-//! Builds the runner as a static program, and packs it into the zip that tine embeds.
+//! Builds the runner as a static program for Linux, and packs it into the zip that tine embeds.
 
 use std::error::Error;
 use std::io::Write;
@@ -22,19 +22,44 @@ const SOURCES: &[&str] = &[
     "Cargo.lock",
 ];
 
+/// Names a runner that has been built elsewhere, from the same source.
+const GIVEN_RUNNER: &str = "TINE_EMBEDDED_RUNNER";
+
 fn main() -> Result<()> {
     for source in SOURCES {
         println!("cargo::rerun-if-changed={source}");
     }
-    // See src/connection/ssh/packets.rs.
-    println!("cargo::rustc-link-arg=-Wl,--wrap=ssh2_packet_add,--wrap=ssh2_transport_send");
+    println!("cargo::rerun-if-env-changed={GIVEN_RUNNER}");
+
+    // See src/process/system/mod.rs.
+    let is_for_linux = env::var("CARGO_CFG_TARGET_OS")? == "linux";
+    println!("cargo::rustc-check-cfg=cfg(portable)");
+    if is_for_linux && env::var_os("CARGO_FEATURE_PORTABLE").is_none() {
+        // See src/connection/ssh/packets.rs.
+        println!("cargo::rustc-link-arg=-Wl,--wrap=ssh2_packet_add,--wrap=ssh2_transport_send");
+    } else {
+        println!("cargo::rustc-cfg=portable");
+    }
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let is_release = env::var("PROFILE")? == "release";
-    let runner = fs::read(compile(
-        &out,
-        if is_release { "runner" } else { "runner-dev" },
-    )?)?;
+    let (path, machine) = match env::var(GIVEN_RUNNER) {
+        Ok(path) => given(&path)?,
+        Err(_) if is_for_linux => (
+            compile(&out, if is_release { "runner" } else { "runner-dev" })?,
+            env::var("CARGO_CFG_TARGET_ARCH")?,
+        ),
+        Err(_) => {
+            println!(
+                "cargo::error=The runner is built on Linux, by scripts/cross-runner. \
+                 Set {GIVEN_RUNNER} to its path."
+            );
+            return Ok(());
+        }
+    };
+
+    let runner = fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+    println!("cargo::rustc-env=TINE_RUNNER_MACHINE=Linux {machine}");
     println!(
         "cargo::rustc-env=TINE_RUNNER_SHA256={}",
         hex::encode(Sha256::digest(&runner))
@@ -53,6 +78,16 @@ fn main() -> Result<()> {
     archive.write_all(&runner)?;
     archive.finish()?;
     Ok(())
+}
+
+/// With its kind of machine, which its name tells.
+fn given(path: &str) -> Result<(PathBuf, String)> {
+    println!("cargo::rerun-if-changed={path}");
+    let (_, machine) = path
+        .rsplit_once("tine-runner-linux-")
+        .filter(|(_, machine)| !machine.contains('/'))
+        .ok_or_else(|| format!("{GIVEN_RUNNER} must end in tine-runner-linux-MACHINE"))?;
+    Ok((path.into(), machine.to_owned()))
 }
 
 fn compile(out: &Path, profile: &str) -> Result<PathBuf> {

@@ -2,11 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
-use std::os::fd::AsFd;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::termios::{
     LocalFlags, SetArg, SpecialCharacterIndices, Termios, tcgetattr, tcsetattr,
 };
@@ -15,6 +13,7 @@ use nix::unistd::{getpgrp, tcgetpgrp};
 use super::Display;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Terminal;
+use crate::process::system;
 
 const CTRL_C: u8 = 3;
 
@@ -52,14 +51,10 @@ impl Changed {
         while let Some(left) =
             deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
         {
-            let timeout = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
-            match poll(
-                &mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)],
-                timeout,
-            ) {
-                Ok(1..) => break,
-                _ if left.is_zero() => return Ok(None),
-                _ => {}
+            if system::has_input(&self.0, left) {
+                break;
+            } else if left.is_zero() {
+                return Ok(None);
             }
         }
         let mut byte = [0];

@@ -12,7 +12,7 @@ use tine_utils::os::nameless::pass_on;
 use super::session::Passwords;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::process::open_files;
+use crate::process::{open_files, system};
 
 #[derive(Args)]
 pub struct Again {
@@ -51,7 +51,7 @@ pub fn run(
         let option = format!("--inner-run={}", reader.as_raw_fd());
         words.insert(place + 1, option.into());
 
-        let mut command = open_files::command(std::env::current_exe()?);
+        let mut command = open_files::command(system::own_program()?);
         pass_on(reader.as_raw_fd(), &mut command);
         let inner = connect(command.args(words).stdout(Stdio::piped())).spawn()?;
         drop(reader);

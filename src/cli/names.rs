@@ -42,7 +42,7 @@ pub fn as_given_to_tine() -> Vec<OsString> {
 }
 
 pub fn own_program() -> Result<PathBuf> {
-    std::env::current_exe()
+    crate::process::system::own_program()
         .map_err(|error| Error::general(format!("Cannot find tine's own program: {error}")))
 }
 

@@ -36,7 +36,7 @@ pub fn show(display: &Display) -> Result<u8> {
     ));
     display.print(&format!(
         "  executable location = {}",
-        Value::from(std::env::current_exe().ok())
+        Value::from(crate::process::system::own_program().ok())
     ));
     Ok(0)
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::error::{Error, Result};
+use crate::process::system;
 
 static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runner.zip"));
 
@@ -48,9 +49,8 @@ impl Image {
             },
         };
 
-        let machine = format!("Linux {}", std::env::consts::ARCH);
         Ok(Image {
-            machine,
+            machine: env!("TINE_RUNNER_MACHINE").to_owned(),
             sha256: env!("TINE_RUNNER_SHA256").to_owned(),
             size: member.size(),
             content,
@@ -72,7 +72,7 @@ impl Image {
         let data = data
             .or_else(|| Some(std::env::home_dir()?.join(".local/share")))
             .map(|data| data.join("tine"));
-        let shipped = std::env::current_exe()
+        let shipped = system::own_program()
             .ok()
             .and_then(|it| Some(it.parent()?.parent()?.join("share/tine")));
         let folders = || configured.into_iter().chain(&data);
@@ -82,6 +82,12 @@ impl Image {
             .map(|folder| folder.join(&name))
             .find(|path| path.is_file());
         let path = path.ok_or_else(|| {
+            if !machine.starts_with("Linux ") {
+                return super::no_runner(format_args!(
+                    "runners are for Linux, and this is a {machine:?} machine"
+                ));
+            }
+
             let searched = folders()
                 .map(|folder| folder.display().to_string())
                 .collect::<Vec<_>>()

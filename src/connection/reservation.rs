@@ -1,16 +1,15 @@
 //! A host's lock on the controller, which holds while the host is down and can keep no lock of its
 //! own.
 //!
-//! It is an abstract socket: any user can ask it who holds it, and it ends with its process.
+//! It is a socket: any user can ask it who holds it, and it ends with its process.
 
 use std::io::{Read, Write};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::{Holder, Target};
+use crate::process::system;
 
 const ANSWER_TIME: Duration = Duration::from_secs(2);
 const MAX_ANSWER_SIZE: u64 = 1000;
@@ -21,11 +20,9 @@ pub fn reserve(key: &str, target: &Target, holder: &Holder) -> Option<String> {
     if target.is_local() {
         return None;
     }
-    let address =
-        SocketAddr::from_abstract_name(format!("tine-lock-{}", hex::encode(Sha256::digest(key))))
-            .ok()?;
-    let Ok(listener) = UnixListener::bind_addr(&address) else {
-        return ask(&address, holder);
+    let name = format!("tine-lock-{}", hex::encode(Sha256::digest(key)));
+    let Ok(listener) = system::listen_in_public(&name) else {
+        return ask(&name, holder);
     };
 
     let note = format!("{} {}", holder.run, holder.description);
@@ -39,8 +36,8 @@ pub fn reserve(key: &str, target: &Target, holder: &Holder) -> Option<String> {
     None
 }
 
-fn ask(address: &SocketAddr, holder: &Holder) -> Option<String> {
-    let stream = UnixStream::connect_addr(address).ok()?;
+fn ask(name: &str, holder: &Holder) -> Option<String> {
+    let stream = system::connect_in_public(name).ok()?;
     let mut note = String::new();
     let _may_be_stopped = stream
         .set_read_timeout(Some(ANSWER_TIME))

@@ -8,7 +8,7 @@
 
 use std::fs::File;
 
-use ipc_channel::ipc::{self, IpcReceiver, IpcSender};
+use ipc_channel::ipc;
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{ForkResult, dup2_stdin, dup2_stdout, fork};
 
@@ -17,17 +17,20 @@ use super::queue::{Outlet, Receiver, Sender, broken};
 use super::worker::{self, WriteDetails};
 use crate::connection::RunId;
 use crate::error::{Error, Result};
+use crate::process::system::{self, Mailbox, Mailer};
 
-pub struct Spawner(IpcSender<(Receiver, Sender)>);
+pub struct Spawner(Mailer<(Receiver, Sender)>);
 
 impl Spawner {
     /// Must be called while the process has no other thread.
     pub fn start(write_details: WriteDetails) -> Result<Spawner> {
         crate::process::open_files::raise_open_file_limit();
+        crate::process::shared_memory::random_bytes();
         crate::disturbance::share_with_forks()?;
         crate::vault::share_with_forks()?;
+        system::share_with_forks().map_err(broken)?;
         let run = RunId::random()?;
-        let (orders, receiver) = ipc::channel().map_err(broken)?;
+        let (orders, receiver) = system::mail().map_err(broken)?;
 
         // SAFETY: there is one thread, as the caller promises.
         match unsafe { fork() }.map_err(|error| Error::cannot_start("a process", error))? {
@@ -50,27 +53,31 @@ impl Spawner {
 }
 
 /// Ends when the controller does.
-fn serve(orders: IpcReceiver<(Receiver, Sender)>, run: RunId, write_details: WriteDetails) -> ! {
+fn serve(orders: Mailbox<(Receiver, Sender)>, run: RunId, write_details: WriteDetails) -> ! {
     // The terminal is the controller's, and whoever reads its output should not wait for us.
     if let Ok(nothing) = File::options().read(true).write(true).open("/dev/null") {
         let _best_effort = dup2_stdin(&nothing).and(dup2_stdout(&nothing));
     }
     on_child_exit(SigHandler::SigIgn);
 
-    while let Ok((jobs, reports)) = orders.recv() {
+    while let Some(queues) = orders.receive() {
         // SAFETY: this process never has a second thread.
         match unsafe { fork() } {
             Ok(ForkResult::Child) => {
                 drop(orders);
                 on_child_exit(SigHandler::SigDfl);
-                worker::serve(&jobs, reports, run, write_details);
+                if let Ok((jobs, reports)) = queues.open() {
+                    worker::serve(&jobs, reports, run, write_details);
+                }
                 break;
             }
             Ok(ForkResult::Parent { .. }) => {}
             Err(cause) => {
                 let refusal =
                     FromWorker::NotStarted(Error::cannot_start("a worker process", cause));
-                let _controller_has_gone = Outlet::new(reports, None).send(&[refusal]);
+                if let Ok((_jobs, reports)) = queues.open() {
+                    let _controller_has_gone = Outlet::new(reports, None).send(&[refusal]);
+                }
             }
         }
     }

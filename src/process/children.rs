@@ -1,10 +1,11 @@
 //! The processes that are at work for a lookup or a plugin, and must not outlive tine.
 
-use std::fs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+
+use super::system;
 
 /// There is one list for the process, since a signal may end it from any thread.
 fn at_work() -> MutexGuard<'static, Vec<Pid>> {
@@ -31,17 +32,7 @@ pub fn end_all() {
 /// A process group of its own would be easier to end, but a command in one hangs if it asks for a
 /// passphrase.
 fn end_with_descendants(process: Pid) {
-    let threads = fs::read_dir(format!("/proc/{process}/task"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let children: String = threads
-        .filter_map(|it| fs::read_to_string(it.path().join("children")).ok())
-        .collect();
+    let children = system::children_of(process);
     let _may_have_ended = kill(process, Signal::SIGTERM);
-    children
-        .split_whitespace()
-        .filter_map(|child| child.parse().ok())
-        .map(Pid::from_raw)
-        .for_each(end_with_descendants);
+    children.into_iter().for_each(end_with_descendants);
 }

@@ -5,3 +5,4 @@ pub mod environment;
 pub mod open_files;
 pub mod peer;
 pub mod shared_memory;
+pub mod system;

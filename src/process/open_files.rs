@@ -15,7 +15,9 @@ static USERS_LIMITS: OnceLock<(rlim_t, rlim_t)> = OnceLock::new();
 pub fn raise_open_file_limit() {
     if let Ok(limits) = getrlimit(Resource::RLIMIT_NOFILE) {
         let (soft, hard) = *USERS_LIMITS.get_or_init(|| limits);
-        let _best_effort = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536).max(soft), hard);
+        let raise = |most| setrlimit(Resource::RLIMIT_NOFILE, hard.min(most).max(soft), hard);
+        // macOS may allow no more than the second, whatever the hard limit says.
+        let _best_effort = raise(65_536).or_else(|_| raise(10_240));
     }
 }
 

@@ -3,11 +3,12 @@
 use std::io;
 use std::os::unix::net::UnixStream;
 
-use nix::sys::socket::{getsockopt, sockopt};
 use nix::unistd::Uid;
 
+use super::system;
+
 pub fn of_our_user(stream: UnixStream) -> io::Result<UnixStream> {
-    if getsockopt(&stream, sockopt::PeerCredentials)?.uid() != Uid::effective().as_raw() {
+    if system::user_at(&stream)? != Uid::effective() {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     Ok(stream)

@@ -2,7 +2,9 @@
 
 #![allow(unsafe_code)]
 
+use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous};
@@ -20,4 +22,14 @@ pub fn numbers<const COUNT: usize>() -> Result<&'static [AtomicU64; COUNT]> {
         .map_err(|error| Error::general(format!("Cannot share memory with workers: {error}")))?;
     // SAFETY: the pages are aligned, are never unmapped, and are all zeros, which are valid numbers.
     Ok(unsafe { pages.cast().as_ref() })
+}
+
+/// They are the same at every call, also in the forks that come after the first.
+pub fn random_bytes() -> [u8; 16] {
+    static BYTES: LazyLock<[u8; 16]> = LazyLock::new(|| {
+        // Its keys come from the system, and it cannot fail.
+        let half = || u128::from(RandomState::new().hash_one(()));
+        (half() << 64 | half()).to_ne_bytes()
+    });
+    *BYTES
 }

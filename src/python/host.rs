@@ -15,6 +15,7 @@ use super::session::line_of;
 use crate::config::{Change, Installation, Setting};
 use crate::error::{Error, Result};
 use crate::loader::Loader;
+use crate::process::system;
 use crate::value::{Dict, Value};
 use crate::{dict, event};
 
@@ -25,7 +26,7 @@ macro_rules! sources {
 }
 
 /// The modules of the plugin host, by name.
-pub(super) const SOURCES: [(&str, &str); 34] = sources![
+pub(super) const SOURCES: [(&str, &str); 35] = sources![
     "tine_output",
     "tine_compat",
     "tine_compat_secrets",
@@ -37,6 +38,7 @@ pub(super) const SOURCES: [(&str, &str); 34] = sources![
     "tine_meddling",
     "tine_libraries",
     "tine_environment",
+    "tine_sockets",
     "tine_wire",
     "tine_unread",
     "tine_variables",
@@ -231,6 +233,7 @@ fn setup(installation: &Installation, loader: &Loader) -> Dict {
     dict! {
         "sources" => Dict::from_iter(SOURCES),
         "code_cache" => crate::config::cache_folder("plugin-host"),
+        "needs_receipts" => system::NEEDS_RECEIPTS,
         "options" => options,
         "argv" => Value::from_iter(argv),
         "logins" => logins,

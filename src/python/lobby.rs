@@ -1,10 +1,9 @@
 //! Where the controller and each worker ask the run's plugin host for a session. See
 //! `tine_sessions.py`.
 
-use std::io::{self, IoSlice, Write};
+use std::io::{self, IoSlice, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use indexmap::IndexSet;
@@ -16,7 +15,7 @@ use super::session::{line_of, places};
 use crate::dict;
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::process::peer;
+use crate::process::{peer, system};
 use crate::secrets::Told;
 use crate::value::Value;
 
@@ -86,7 +85,7 @@ impl Lobby {
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
 
         let address = format!("tine-plugins-{}", hex::encode(random));
-        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&address)?)?;
+        let listener = system::listen(&system::address(&address)?)?;
         Ok((listener, address))
     }
 
@@ -113,7 +112,7 @@ impl Lobby {
         plugin: Option<&Value>,
         wants_session: bool,
     ) -> io::Result<UnixStream> {
-        let address = SocketAddr::from_abstract_name(&self.address)?;
+        let address = system::address(&self.address)?;
         let mut stream = peer::of_our_user(UnixStream::connect_addr(&address)?)?;
         self.used.extend(plugin.cloned());
 
@@ -131,13 +130,18 @@ impl Lobby {
 }
 
 /// They travel with a byte of their own.
-pub fn send_files(stream: &UnixStream, files: &[RawFd]) -> io::Result<()> {
+pub fn send_files(mut stream: &UnixStream, files: &[RawFd]) -> io::Result<()> {
+    let rights = (!files.is_empty()).then_some(ControlMessage::ScmRights(files));
     sendmsg::<()>(
         stream.as_raw_fd(),
         &[IoSlice::new(b"\n")],
-        &[ControlMessage::ScmRights(files)],
+        rights.as_slice(),
         MsgFlags::empty(),
         None,
     )?;
+
+    if system::NEEDS_RECEIPTS {
+        stream.read_exact(&mut [0])?;
+    }
     Ok(())
 }

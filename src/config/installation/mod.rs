@@ -21,6 +21,7 @@ use super::matched::Reason;
 use super::{Change, Release};
 use crate::error::{Error, Result};
 use crate::process::open_files;
+use crate::process::system::own_program;
 
 pub struct Installation {
     pub python: PathBuf,
@@ -271,7 +272,7 @@ fn search_path() -> Vec<PathBuf> {
 }
 
 fn own_folder() -> Option<PathBuf> {
-    Some(env::current_exe().ok()?.parent()?.into())
+    Some(own_program().ok()?.parent()?.into())
 }
 
 fn is_program(path: &Path) -> bool {
@@ -280,5 +281,5 @@ fn is_program(path: &Path) -> bool {
 
 /// A copy under another name is found out when it is asked.
 fn is_tine(file: &Path) -> bool {
-    file.ends_with("tine") || env::current_exe().is_ok_and(|own| own == file)
+    file.ends_with("tine") || own_program().is_ok_and(|own| own == file)
 }

@@ -3,12 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufReader, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags};
-use nix::sys::socket::{getsockopt, sockopt};
 use nix::unistd::Pid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,7 +14,7 @@ use tine_payload::protocol::MAX_FRAME;
 
 use crate::connection::RunId;
 use crate::connection::process::wait_for;
-use crate::process::peer;
+use crate::process::{peer, system};
 
 /// All workers are forks of one program, so they hash alike.
 pub fn name(run: RunId, key: &impl Hash) -> String {
@@ -28,9 +26,9 @@ pub fn name(run: RunId, key: &impl Hash) -> String {
     format!("{:016x}{:016x}", half(0), half(1))
 }
 
-/// The abstract socket of the worker that has this login. Whoever binds it is the one to log in.
+/// The socket of the worker that has this login. Whoever binds it is the one to log in.
 pub fn address(run: RunId, key: &impl Hash) -> io::Result<SocketAddr> {
-    SocketAddr::from_abstract_name(format!("tine-login-{}", name(run, key)))
+    system::address(&format!("tine-login-{}", name(run, key)))
 }
 
 /// Gives all who are waiting the same answer, and frees the address.
@@ -50,6 +48,8 @@ pub struct Link(BufReader<UnixStream>);
 
 impl Link {
     pub fn new(stream: UnixStream) -> io::Result<Link> {
+        // On macOS, a connection has this from its listener.
+        stream.set_nonblocking(false)?;
         Ok(Link(BufReader::new(peer::of_our_user(stream)?)))
     }
 
@@ -88,8 +88,7 @@ impl Link {
     }
 
     pub fn is_to_other_process(&self) -> bool {
-        getsockopt(self, sockopt::PeerCredentials)
-            .is_ok_and(|peer| peer.pid() != Pid::this().as_raw())
+        system::process_at(self.0.get_ref()).is_ok_and(|peer| peer != Pid::this())
     }
 
     pub fn into_stream(self) -> UnixStream {

@@ -1,6 +1,6 @@
 //! Shares a login between workers, which need the same host when tasks are delegated to it.
 //!
-//! Each login has an abstract socket. The worker that binds it logs in and is the *owner*. The
+//! Each login has a socket. The worker that binds it logs in and is the *owner*. The
 //! others connect to it as *guests*, and the owner makes each of their calls for them.
 
 mod guest;
@@ -8,7 +8,6 @@ mod link;
 mod owner;
 
 use std::io;
-use std::os::unix::net::UnixListener;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -21,6 +20,7 @@ use super::RunId;
 use super::process::Transport;
 use super::target::LoginKey;
 use crate::error::Result;
+use crate::process::system;
 
 /// What a guest says first on a connection.
 #[derive(Serialize, Deserialize)]
@@ -82,13 +82,13 @@ impl Relay {
         let Ok(address) = address(self.run, key) else {
             return connect();
         };
-        let mut listener = UnixListener::bind_addr(&address);
+        let mut listener = system::listen(&address);
         if listener.is_err() {
             // This waits while the owner is logging in, and fails if that does.
             if let Ok(borrowed) = Borrowed::join(&address) {
                 return Ok(Box::new(borrowed));
             }
-            listener = UnixListener::bind_addr(&address);
+            listener = system::listen(&address);
         }
 
         match (

@@ -7,7 +7,8 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 
-use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Registry, Token};
 
 use super::{Call, Link, Pumped, Purpose};
 use crate::connection::locked;
@@ -16,9 +17,9 @@ use crate::error::{Cause, Error, Result};
 
 /// One thread that accepts the guests of all of a worker's logins.
 pub struct Reception {
-    epoll: Epoll,
+    registry: Registry,
     /// By the descriptor of their listener.
-    offers: Mutex<HashMap<u64, Weak<Offer>>>,
+    offers: Mutex<HashMap<Token, Weak<Offer>>>,
 }
 
 /// A login that other workers may use.
@@ -35,13 +36,13 @@ struct Door {
 
 impl Reception {
     pub fn start() -> io::Result<Arc<Reception>> {
-        let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+        let poll = Poll::new()?;
         let reception = Arc::new(Reception {
-            epoll,
+            registry: poll.registry().try_clone()?,
             offers: Mutex::default(),
         });
         let for_thread = reception.clone();
-        thread::Builder::new().spawn(move || for_thread.receive_guests())?;
+        thread::Builder::new().spawn(move || for_thread.receive_guests(poll))?;
         Ok(reception)
     }
 
@@ -50,10 +51,14 @@ impl Reception {
         listener: UnixListener,
         transport: Box<dyn Transport>,
     ) -> Box<dyn Transport> {
-        let id = listener.as_raw_fd().unsigned_abs().into();
+        let descriptor = listener.as_raw_fd();
+        let id = Token(descriptor as usize);
         let mut offers = locked(&self.offers);
-        let event = EpollEvent::new(EpollFlags::EPOLLIN, id);
-        if listener.set_nonblocking(true).is_err() || self.epoll.add(&listener, event).is_err() {
+        let watch = |()| {
+            self.registry
+                .register(&mut SourceFd(&descriptor), id, Interest::READABLE)
+        };
+        if listener.set_nonblocking(true).and_then(watch).is_err() {
             return transport;
         }
 
@@ -68,27 +73,25 @@ impl Reception {
         Box::new(offer)
     }
 
-    fn receive_guests(&self) {
-        let mut events = [EpollEvent::empty(); 16];
+    fn receive_guests(&self, mut poll: Poll) {
+        let mut events = Events::with_capacity(16);
         loop {
-            let count = self
-                .epoll
-                .wait(&mut events, EpollTimeout::NONE)
-                .unwrap_or(0);
-            for event in &events[..count] {
+            let _may_be_interrupted = poll.poll(&mut events, None);
+            for event in &events {
                 let Some(offer) = locked(&self.offers)
-                    .get(&event.data())
+                    .get(&event.token())
                     .and_then(Weak::upgrade)
                 else {
                     continue;
                 };
-                let Some(guest) = offer.accept() else {
-                    continue;
-                };
-                // A guest for whom no thread can be had sees its connection close.
-                thread::Builder::new()
-                    .spawn(move || offer.serve(guest))
-                    .ok();
+                // One event stands for all who are waiting.
+                while let Some(guest) = offer.accept() {
+                    let offer = offer.clone();
+                    // A guest for whom no thread can be had sees its connection close.
+                    thread::Builder::new()
+                        .spawn(move || offer.serve(guest))
+                        .ok();
+                }
             }
         }
     }
@@ -97,8 +100,11 @@ impl Reception {
 impl Offer {
     fn accept(&self) -> Option<UnixStream> {
         let mut door = locked(&self.door);
-        match door.as_ref()?.listener.accept() {
-            Ok((guest, _)) => Some(guest),
+        // On macOS, a guest that has hung up while it waited is an error.
+        let has_left = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionAborted;
+        let mut arrivals = door.as_ref()?.listener.incoming();
+        match arrivals.find(|guest| !guest.as_ref().is_err_and(has_left))? {
+            Ok(guest) => Some(guest),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
             // With no descriptor left, the guest would wait for ever.
             Err(_) => door.take().and(None),

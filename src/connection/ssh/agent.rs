@@ -10,11 +10,12 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use super::askpass::{Askpass, MemoryFile};
+use super::askpass::Askpass;
 use crate::config::{Config, Setting};
 use crate::connection::unreachable;
 use crate::error::{Error, Result};
 use crate::process::open_files::command;
+use crate::process::system::PassedFile;
 
 /// Runs the agent `$1` in the folder `$2`, and removes both when its input closes, which it does
 /// however tine ends.
@@ -114,16 +115,16 @@ impl PrivateKey {
     }
 
     /// The public half, by which `ssh` picks the key from the agent.
-    pub(super) fn public_file(&self) -> Result<MemoryFile> {
+    pub(super) fn public_file(&self) -> Result<PassedFile> {
         self.give_to("ssh-keygen", &["-y", "-f"])
-            .and_then(|public| MemoryFile::new(&public))
+            .and_then(|public| PassedFile::new(&public))
             .map_err(refusal)
     }
 
     /// Returns what the program prints.
     fn give_to(&self, program: &str, options: &[&str]) -> io::Result<Vec<u8>> {
         // OpenSSH needs the last newline, which YAML and lookups often strip.
-        let file = MemoryFile::new(format!("{}\n", self.text.trim()).as_bytes())?;
+        let file = PassedFile::secret(format!("{}\n", self.text.trim()).as_bytes())?;
         let askpass = Askpass::new(
             self.passphrase.as_deref().unwrap_or_default(),
             "Enter passphrase",

@@ -1,52 +1,19 @@
-//! Secrets for OpenSSH's programs. They lie in memory, so no file, argument or variable ever holds
+//! Secrets for OpenSSH's programs. They lie in memory, so no disk, argument or variable ever holds
 //! one.
 
-use std::fs::{File, Permissions};
-use std::io::{self, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::io;
 use std::process::Command;
-
-use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use super::{Password, Settings};
 use crate::connection::quote;
 use crate::connection::terminal::leave_terminal;
 use crate::error::{Error, Result};
-
-pub struct MemoryFile(File);
-
-impl MemoryFile {
-    pub fn new(content: &[u8]) -> io::Result<MemoryFile> {
-        let mut file = File::from(memfd_create("ssh", MFdFlags::MFD_CLOEXEC)?);
-        // OpenSSH refuses a key that others could read.
-        file.set_permissions(Permissions::from_mode(0o700))?;
-        file.write_all(content)?;
-        Ok(MemoryFile(file))
-    }
-
-    pub fn path(&self) -> String {
-        format!("/proc/{}/fd/{}", std::process::id(), self.0.as_raw_fd())
-    }
-
-    /// For a program to write to.
-    pub fn share(&self) -> io::Result<File> {
-        self.0.try_clone()
-    }
-
-    pub fn tail(&self, limit: usize) -> io::Result<Vec<u8>> {
-        let start = self.0.metadata()?.len().saturating_sub(limit as u64);
-        let mut bytes = vec![0; limit];
-        let count = self.0.read_at(&mut bytes, start)?;
-        bytes.truncate(count);
-        Ok(bytes)
-    }
-}
+use crate::process::system::PassedFile;
 
 /// A program that answers one kind of prompt with a password or a passphrase.
 pub struct Askpass {
-    script: MemoryFile,
-    _secret: MemoryFile,
+    script: PassedFile,
+    _secret: PassedFile,
 }
 
 impl Askpass {
@@ -67,14 +34,14 @@ impl Askpass {
 
     /// Any prompt without `prompt` in it, such as one for a one-time code or a PIN, gets no answer.
     pub fn new(secret: &str, prompt: &str) -> io::Result<Askpass> {
-        let secret = MemoryFile::new(secret.as_bytes())?;
+        let secret = PassedFile::secret(secret.as_bytes())?;
         let prompt = quote(prompt);
-        let path = secret.path();
+        let print = secret.command_to_print();
         let script = format!(
-            "#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *{prompt}*) exec cat {path} ;; *) exit 1 ;; esac\n"
+            "#!/bin/sh\ncase $1 in *yes/no*) echo no ;; *{prompt}*) {print} ;; *) exit 1 ;; esac\n"
         );
         Ok(Askpass {
-            script: MemoryFile::new(script.as_bytes())?,
+            script: PassedFile::new(script.as_bytes())?,
             _secret: secret,
         })
     }

@@ -21,6 +21,7 @@ use crate::connection::locked;
 use crate::connection::process::{Process, Transport};
 use crate::error::{Cause, Result};
 use crate::event;
+use crate::process::system;
 
 /// The connect timeout ends with the handshake. Authentication and a host's login scripts get at
 /// least this long.
@@ -44,6 +45,9 @@ impl Attempt<'_> {
             settings, options, ..
         } = *self;
         let unsupported = |reason: &str| Failure::Unsupported(reason.to_owned());
+        if !system::CAN_USE_LIBSSH2 {
+            return Err(unsupported("only a build for Linux uses libssh2"));
+        }
         if let Some(reason) = options.obstacle().or_else(|| self.route.obstacle()) {
             return Err(Failure::Unsupported(reason));
         }

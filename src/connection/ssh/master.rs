@@ -21,15 +21,15 @@ use crate::connection::locked;
 use crate::connection::process::Persistence;
 use crate::error::{Error, Result};
 use crate::process::open_files::command;
+use crate::process::system::LONGEST_SOCKET_PATH;
 
 /// Ends the masters whose sockets start with `$1` when its input closes, which it does however the
 /// worker ends.
 const KEEPER: &str = r#"read -r _
 for socket in "$1"*; do [ -S "$socket" ] && ssh -F /dev/null -O exit -S "$socket" host; rm -f "$socket"; done"#;
 
-/// A socket's path has room for 107 bytes. Ours take up to 24 past the folder, and `ssh` adds 17
-/// for a moment.
-const MAX_FOLDER_LENGTH: usize = 66;
+/// The paths of our sockets take up to 24 bytes past the folder, and `ssh` adds 17 for a moment.
+const MAX_FOLDER_LENGTH: usize = LONGEST_SOCKET_PATH - 24 - 17;
 
 /// How long to keep runners on a master that somebody else has started.
 const BORROWED_TIME: Duration = Duration::from_secs(60);

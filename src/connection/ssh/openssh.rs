@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use super::arguments::{self, Argument};
-use super::askpass::{Askpass, MemoryFile};
+use super::askpass::Askpass;
 use super::master::Master;
 use super::{PrivateKey, Settings, connect_failure};
 use crate::connection::local::ChildPipes;
@@ -16,6 +16,7 @@ use crate::connection::{locked, unreachable};
 use crate::error::{Cause, Error, Result};
 use crate::event;
 use crate::process::open_files;
+use crate::process::system::PassedFile;
 
 /// What `ssh` exits with when the fault is its own.
 const SSH_FAILED: i32 = 255;
@@ -42,7 +43,7 @@ pub struct OpenSsh {
     arguments: Vec<String>,
     address: String,
     /// With its public half.
-    key: Option<(PrivateKey, MemoryFile)>,
+    key: Option<(PrivateKey, PassedFile)>,
     /// Lives as long as the command that is logging in has said nothing.
     pioneer: Mutex<Weak<()>>,
     shared: Arc<Shared>,

@@ -6,6 +6,7 @@
 //!
 //! `build.rs` has the linker send libssh2's calls of `ssh2_packet_add` and `ssh2_transport_send`
 //! through here. If a release of libssh2 renames a function that is named here, tine does not link.
+//! Where the linker cannot do that, nothing calls this: OpenSSH carries every connection.
 
 #![allow(unsafe_code)]
 
@@ -123,6 +124,7 @@ fn checked(code: c_int) -> Result<(), ssh2::Error> {
 unsafe extern "C" {
     fn ssh2_transport_read(session: *mut c_void) -> c_int;
 
+    #[cfg_attr(portable, link_name = "ssh2_transport_send")]
     fn __real_ssh2_transport_send(
         session: *mut c_void,
         data: *const u8,
@@ -131,6 +133,7 @@ unsafe extern "C" {
         more_length: usize,
     ) -> c_int;
 
+    #[cfg_attr(portable, link_name = "ssh2_packet_add")]
     fn __real_ssh2_packet_add(
         session: *mut c_void,
         data: *mut u8,

@@ -3,7 +3,6 @@
 use std::io;
 use std::net::{Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::os::linux::net::TcpStreamExt;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ use super::options::Options;
 use super::proxy::Helper;
 use crate::error::{Cause, Result};
 use crate::event;
+use crate::process::system;
 
 pub enum Socket {
     Direct(TcpStream),
@@ -65,7 +65,7 @@ impl Socket {
     /// for 40 ms.
     pub fn acknowledge(&self) -> io::Result<()> {
         match self {
-            Socket::Direct(socket) => socket.set_quickack(true),
+            Socket::Direct(socket) => system::acknowledge_at_once(socket),
             Socket::Proxied(..) => Ok(()),
         }
     }
@@ -91,7 +91,7 @@ impl Socket {
 fn tune(socket: TcpStream) -> io::Result<TcpStream> {
     socket.set_nodelay(true)?;
     setsockopt(&socket, sockopt::KeepAlive, &true)?;
-    setsockopt(&socket, sockopt::TcpKeepIdle, &30)?;
+    system::probe_when_idle_for(30, &socket)?;
     setsockopt(&socket, sockopt::TcpKeepInterval, &15)?;
     Ok(socket)
 }

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags};
-use nix::sys::eventfd::{EfdFlags, EventFd};
 use ssh2::{BlockDirections, ErrorCode, Session};
 
 use super::message::Message;
@@ -17,6 +16,7 @@ use crate::connection::process::{Countdown, wait_for};
 use crate::connection::{locked, unreachable};
 use crate::error::{Error, Result};
 use crate::event;
+use crate::process::system::Bell;
 
 pub const TIMED_OUT: ErrorCode = ErrorCode::Session(-9);
 pub const MUST_WAIT: ErrorCode = ErrorCode::Session(-37);
@@ -34,9 +34,9 @@ struct Traffic {
     /// Counts the packets that have come in, and the half-sent ones that have gone out at last.
     events: u64,
     /// Those who wait for the next event.
-    sleepers: Vec<Arc<EventFd>>,
+    sleepers: Vec<Arc<Bell>>,
     /// Bells that nobody waits at, kept to spare a system call.
-    bells: Vec<Arc<EventFd>>,
+    bells: Vec<Arc<Bell>>,
     host_keys: Vec<Vec<u8>>,
     last_channel: u32,
 }
@@ -79,7 +79,7 @@ impl Wire {
         traffic.events += heard.packets + u64::from(was_sending && !moment.is_sending);
         if traffic.events != moment.events_before {
             for bell in traffic.sleepers.drain(..) {
-                bell.write(1).ok();
+                bell.ring();
             }
         }
         (outcome, moment)
@@ -101,7 +101,7 @@ impl Wire {
             }
             let bell = match traffic.bells.pop() {
                 Some(bell) => bell,
-                None => Arc::new(EventFd::from_flags(EfdFlags::EFD_CLOEXEC).map_err(lost)?),
+                None => Arc::new(Bell::new().map_err(lost)?),
             };
             traffic.sleepers.push(bell.clone());
             bell
@@ -128,9 +128,7 @@ impl Wire {
             Some(index) => {
                 traffic.sleepers.swap_remove(index);
             }
-            None => {
-                bell.read().ok();
-            }
+            None => bell.silence(),
         }
         traffic.bells.push(bell);
         is_ready

@@ -65,4 +65,5 @@ importer: Any = Importer()
 sys.meta_path.append(importer)
 # Before ansible-core is imported, which keeps hold of the streams.
 importlib.import_module("tine_output").guard_standard_streams()
+vars(importlib.import_module("tine_sockets")).update(needs_receipts=setup["needs_receipts"])
 importlib.import_module("tine_host").main(orders, line)

@@ -11,7 +11,6 @@ import os
 import pathlib
 import signal
 import socket
-import struct
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -19,6 +18,7 @@ from typing import IO, Any, NoReturn
 
 import tine_compat as compat
 from ansible import constants
+from tine_sockets import process_at
 from tine_wire import Hangup
 
 # ansible-core removes it with the rest, when the plugin host ends.
@@ -163,7 +163,7 @@ def listener_at(link: pathlib.Path) -> int | None:
     with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as line:
         line.settimeout(1)
         line.connect(os.readlink(link))
-        return int(struct.unpack("iII", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0])
+        return process_at(line)
     return None
 
 

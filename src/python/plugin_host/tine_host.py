@@ -20,6 +20,7 @@ import tine_environment
 import tine_holders
 import tine_inspection  # noqa: F401
 import tine_libraries
+import tine_sockets
 import tine_untrusted
 from ansible import constants
 from ansible.parsing.vault import VaultSecret, VaultSecretsContext
@@ -29,7 +30,7 @@ from ansible.utils.display import Display
 from ansible.utils.path import unfrackpath
 from tine_meddling import meddling
 from tine_output import STORAGE_FAULTS
-from tine_sessions import Lobby, receive_files
+from tine_sessions import Lobby
 from tine_templating import is_untouched, load_plugin
 from tine_unread import forget
 from tine_variables import loader, matched, passwords
@@ -139,7 +140,7 @@ def run_session(line: socket.socket) -> NoReturn:
         tine_holders.lifelines["lobby"] = line.fileno()
         compat.redirect_display(lambda text: tine.ask("notice", kind="text", message=text), notice)
 
-        while files := receive_files(line):
+        while files := tine_sockets.receive_files(line):
             serve_guest(*files)
             if not is_untouched():
                 break
@@ -205,7 +206,7 @@ def main(orders: socket.socket, first_line: bytes) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: None)
-    listener = socket.socket(fileno=(receive_files(orders) or sys.exit())[0])
+    listener = socket.socket(fileno=(tine_sockets.receive_files(orders) or sys.exit())[0])
     set_up(**decode(first_line))
     tine_environment.take_as_told()
     gc.freeze()

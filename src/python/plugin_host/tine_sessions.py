@@ -11,13 +11,13 @@ import os
 import selectors
 import signal
 import socket
-import struct
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from tine_sockets import receive_files, send_files, user_at
 from tine_wire import decode
 
 # A filter is mostly quick, so a few sessions serve many guests. More are forked if none comes back in this time.
@@ -46,18 +46,6 @@ class Session:
     # How often the host had changed when it was forked.
     generation: int
     serves_filter: bool = False
-
-
-def receive_files(connection: socket.socket) -> list[int]:
-    files = socket.recv_fds(connection, 1, 3)[1]
-    for file in files:
-        os.set_inheritable(file, False)
-    return files
-
-
-def is_of_our_user(connection: socket.socket) -> bool:
-    _, user, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return bool(user == os.geteuid())
 
 
 class Lobby:
@@ -101,7 +89,7 @@ class Lobby:
     def admit(self) -> None:
         guest = Guest(self.listener.accept()[0], [], False)
         try:
-            if not is_of_our_user(guest.connection):
+            if user_at(guest.connection) != os.geteuid():
                 return guest.close()
             guest.outputs = receive_files(guest.connection)
             with guest.connection.makefile("rb") as stream:
@@ -146,7 +134,7 @@ class Lobby:
         try:
             session = self.idle.pop() if self.idle else self.fork()
             session.serves_filter = guest.wants_filter
-            socket.send_fds(session.line, [b"\n"], [guest.connection.fileno(), *guest.outputs])
+            send_files(session.line, [guest.connection.fileno(), *guest.outputs])
         except OSError as error:
             with contextlib.suppress(OSError):
                 guest.connection.sendall(json.dumps({"refusal": error.strerror}).encode() + b"\n")

@@ -1,18 +1,14 @@
 //! `omit` as a string, which passes through filters and loops, and counts only at the very end.
 
-#![allow(unsafe_code)]
-
-use nix::libc;
 use sha1::{Digest, Sha1};
 
 use super::TextMode;
+use crate::process::shared_memory;
 use crate::value::{Dict, Str, Value};
 
-/// A host must not be able to guess it, and workers must agree on it. They are forks, so they share
-/// the random bytes that the kernel gave to the program at its start.
+/// A host must not be able to guess it, and workers must agree on it.
 pub(super) fn placeholder() -> Str {
-    // SAFETY: Linux gives every program the address of 16 bytes that live as long as it does.
-    let seed = unsafe { *(libc::getauxval(libc::AT_RANDOM) as *const [u8; 16]) };
+    let seed = shared_memory::random_bytes();
     format!("__omit_place_holder__{}", hex::encode(Sha1::digest(seed))).into()
 }
 

@@ -2,7 +2,7 @@
 //! libraries.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Seek, Write};
 
 use serde_json::{Map, Value};
 
@@ -68,7 +68,7 @@ impl Files {
     fn new(request: &Request) -> io::Result<Self> {
         let mut sent = file_in_memory()?;
         if let Body::Bytes(bytes) | Body::Chunks(bytes) = &request.body {
-            sent.write_all(bytes)?;
+            sent.write_all(bytes).and_then(|()| sent.rewind())?;
         }
         let body = if request.is_download {
             tempfile::tempfile()?
@@ -160,10 +160,14 @@ impl Exchange<'_> {
             ));
         }
 
+        (&body)
+            .rewind()
+            .and((&head).rewind())
+            .at("a temporary file")?;
         let length = body.metadata().at("a temporary file")?.len();
         let response = Response::new(&request.url, Box::new(body));
         // Kerberos takes several answers, and FTP has none of this form.
-        let mut heads = BufReader::new(File::open(path_of(&head)).at("a temporary file")?);
+        let mut heads = BufReader::new(head);
         Ok(
             match std::iter::from_fn(|| Head::read(&mut heads).ok()).last() {
                 Some(head) => response.with_head(head),

@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt::Display;
 
+use nix::unistd;
+
 use super::process::{Program, which};
 use crate::paths;
 
@@ -32,10 +34,16 @@ const ID: usize = 2;
 
 impl User {
     pub fn named(name: &str) -> Option<Self> {
+        if cfg!(target_os = "macos") {
+            return unistd::User::from_name(name).ok()?.map(Self::from);
+        }
         Self::parse(&entry("passwd", NAME, name)?)
     }
 
     pub fn with_id(uid: u32) -> Option<Self> {
+        if cfg!(target_os = "macos") {
+            return unistd::User::from_uid(uid.into()).ok()?.map(Self::from);
+        }
         Self::parse(&entry("passwd", ID, uid)?)
     }
 
@@ -50,6 +58,21 @@ impl User {
             home: fields.next()?,
             shell: fields.next()?,
         })
+    }
+}
+
+/// macOS has its users in no file, and no `getent`.
+impl From<unistd::User> for User {
+    fn from(user: unistd::User) -> Self {
+        Self {
+            name: user.name,
+            password: user.passwd.to_string_lossy().into(),
+            uid: user.uid.as_raw(),
+            gid: user.gid.as_raw(),
+            comment: user.gecos.to_string_lossy().into(),
+            home: paths::text(user.dir),
+            shell: paths::text(user.shell),
+        }
     }
 }
 

@@ -8,19 +8,26 @@ use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-/// A file that reaches no disk and keeps no filesystem busy, except on Linux before 3.17.
+/// A file that reaches no disk and keeps no filesystem busy, except on macOS, and on Linux before
+/// 3.17.
 pub fn file_in_memory() -> io::Result<File> {
-    let file = memfd_create("tine", MemfdFlags::CLOEXEC).map(File::from);
-    file.or_else(|_| tempfile::tempfile_in("/dev/shm"))
-        .or_else(|_| tempfile::tempfile())
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = rustix::fs::memfd_create("tine", rustix::fs::MemfdFlags::CLOEXEC) {
+        return Ok(file.into());
+    }
+    tempfile::tempfile_in("/dev/shm").or_else(|_| tempfile::tempfile())
 }
 
-/// The path by which a program that has inherited the file opens it.
+/// The path by which a program that has inherited the file opens it. On macOS, the program then
+/// shares our position in the file.
 pub fn path_of(file: &File) -> String {
-    format!("/proc/self/fd/{}", file.as_raw_fd())
+    let folder = cfg_select! {
+        target_os = "linux" => "/proc/self/fd",
+        _ => "/dev/fd",
+    };
+    format!("{folder}/{}", file.as_raw_fd())
 }
 
 /// Lets this one program inherit a file, and none that another thread starts meanwhile.

@@ -1,14 +1,17 @@
 //! The program of a `ProxyCommand`, which carries a connection on its standard input and output.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use tine_utils::os::nameless::file_in_memory;
 
-use crate::connection::ssh::askpass::{Askpass, MemoryFile};
+use crate::connection::ssh::askpass::Askpass;
 use crate::connection::ssh::socket::Socket;
 use crate::connection::ssh::{Settings, connect_failure};
 use crate::error::{Cause, Error, Result};
@@ -19,7 +22,7 @@ use crate::process::open_files;
 pub struct Helper {
     /// It is there until this is dropped.
     child: Option<Child>,
-    stderr: MemoryFile,
+    stderr: File,
     _askpass: Option<Askpass>,
 }
 
@@ -47,8 +50,8 @@ impl Helper {
         }
 
         // Nobody would empty a pipe.
-        let stderr = MemoryFile::new(b"").map_err(cannot_start)?;
-        command.stderr(stderr.share().map_err(cannot_start)?);
+        let stderr = file_in_memory().map_err(cannot_start)?;
+        command.stderr(stderr.try_clone().map_err(cannot_start)?);
         Ok(Helper {
             child: Some(command.spawn().map_err(cannot_start)?),
             stderr,
@@ -66,7 +69,7 @@ impl Helper {
 
     /// The last of what it has printed, in whole lines.
     pub fn complaints(&self) -> String {
-        let said = self.stderr.tail(4096).unwrap_or_default();
+        let said = tail(&self.stderr, 4096).unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         said.lines().flat_map(|line| [line, "\n"]).collect()
     }
@@ -81,6 +84,14 @@ impl Drop for Helper {
             std::thread::Builder::new().spawn(move || child.wait()).ok();
         }
     }
+}
+
+fn tail(file: &File, limit: usize) -> io::Result<Vec<u8>> {
+    let start = file.metadata()?.len().saturating_sub(limit as u64);
+    let mut bytes = vec![0; limit];
+    let count = file.read_at(&mut bytes, start)?;
+    bytes.truncate(count);
+    Ok(bytes)
 }
 
 fn cannot_start(cause: io::Error) -> Error {

@@ -19,6 +19,7 @@ use crate::connection::ssh::{Client, Failure, Settings, connect_failure, packets
 use crate::connection::unreachable;
 use crate::error::{Cause, Error};
 use crate::event;
+use crate::process::system;
 
 /// How often the worker that has the address may fail to answer, as it does while it is only just
 /// taking it or giving it up.
@@ -85,7 +86,7 @@ impl JumpHost {
         let mut misses = 0;
         loop {
             // Asking before the login is made keeps it from seeming idle.
-            let listener = UnixListener::bind_addr(&address);
+            let listener = system::listen(&address);
             let link = UnixStream::connect_addr(&address).and_then(Link::unbuffered);
             let asked = link.and_then(|mut link| link.send(&request).map(|()| link));
             if let Ok(listener) = listener {

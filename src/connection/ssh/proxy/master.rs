@@ -3,7 +3,7 @@
 //! Its socket has the same name in all workers. It ends by itself once it has carried nothing for
 //! a few seconds, so it needs no owner. If it is gone, `ssh` logs in as it would have anyway.
 
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use crate::connection::ssh::openssh::{defaults, login_failure};
 use crate::connection::ssh::options::Options;
 use crate::connection::ssh::{Client, connect_failure, master};
 use crate::error::{Cause, Result};
-use crate::process::open_files;
+use crate::process::{open_files, system};
 
 /// The command that reaches `destination` through the master, which is started if need be.
 pub fn command(
@@ -97,7 +97,7 @@ fn provide(
     }
 
     let address = relay::address(client.run, &("starting", jump_host)).map_err(lost)?;
-    let Ok(listener) = UnixListener::bind_addr(&address) else {
+    let Ok(listener) = system::listen(&address) else {
         let outcome = Link::connect(&address).and_then(|mut link| link.receive());
         // It has only just finished. If it has failed, this host's own `ssh` will tell why.
         return outcome.unwrap_or(Ok(()));
