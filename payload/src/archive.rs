@@ -21,6 +21,9 @@ pub struct Job {
     /// For a native module, the Python that Ansible would run it with, if one is named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub named_python: Option<Vec<String>>,
+    /// The same if none is: the one that has been discovered, or how to find it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unnamed_python: Option<Interpreter>,
     /// A Python to start meanwhile, for a later task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub early_python: Option<Interpreter>,

@@ -4,15 +4,29 @@ use super::TaskSettings;
 use crate::config::Setting;
 use crate::connection::HostSettings;
 use crate::error::{Error, Result};
+use crate::event;
 use crate::loader::{Loader, short_name};
 
-/// Passwords are left out, since rendering one may ask a secret store.
 const RENDERED: [Setting; 5] = [
     Setting::RemoteAddress,
     Setting::RemoteUser,
     Setting::RemotePort,
     Setting::Timeout,
     Setting::PrivateKeyFile,
+];
+
+/// These are only rehearsed, since rendering one may ask a secret store.
+const REHEARSED: [Setting; 5] = [
+    Setting::SshPassword,
+    Setting::SudoPass,
+    Setting::BecomeUser,
+    Setting::BecomeExe,
+    Setting::BecomeFlags,
+];
+const REHEARSED_FOR_SSH: [Setting; 3] = [
+    Setting::SshArgs,
+    Setting::SshCommonArgs,
+    Setting::SshExtraArgs,
 ];
 
 /// A kind of plugin.
@@ -57,6 +71,17 @@ impl TaskSettings {
     pub fn check_connection(&self) -> Result<()> {
         for setting in RENDERED {
             self.get(setting)?;
+        }
+
+        let transport = self.get(Setting::Transport)?.unwrap_or_default().to_text();
+        let of_ssh = REHEARSED_FOR_SSH
+            .iter()
+            .filter(|_| short_name(&transport) == "ssh");
+        for setting in REHEARSED.iter().chain(of_ssh) {
+            let (rendered, snags, _) = event::rehearsed(|| self.resolve(*setting));
+            if snags.is_faithful() {
+                rendered?;
+            }
         }
 
         let becomes = self.get(Setting::Become)?.is_some_and(|it| it.is_truthy());

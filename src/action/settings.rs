@@ -39,7 +39,7 @@ impl TaskSettings {
         &self.host
     }
 
-    fn resolve(&self, setting: Setting) -> Result<Option<Value>> {
+    pub(super) fn resolve(&self, setting: Setting) -> Result<Option<Value>> {
         let definition = setting.definition();
         let (variables, keyword) = &SOURCES[setting as usize];
         for name in variables {

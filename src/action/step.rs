@@ -62,6 +62,16 @@ impl Step {
 }
 
 impl Sequel {
+    /// For a call that is sent behind another, which will have discovered the host's Python.
+    pub fn without_discovery(self) -> Sequel {
+        Sequel(Box::new(|context, mut reply| {
+            if let Ok(envelope) = &mut reply {
+                envelope.notes.interpreter = None;
+            }
+            self.finish(context, reply)
+        }))
+    }
+
     pub(super) fn finish(self, context: &Context, reply: Result<Envelope>) -> Result<Outcome> {
         self.0(context, reply)
     }

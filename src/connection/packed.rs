@@ -66,6 +66,7 @@ impl<'a> PackedCall<'a> {
             background,
             foreign,
             named_python,
+            unnamed_python,
             early_python,
             open_files,
             live,
@@ -105,12 +106,14 @@ impl<'a> PackedCall<'a> {
             background,
             foreign,
             named_python,
+            unnamed_python: None,
             early_python: None,
             open_files,
             is_watched: live.is_some(),
         };
         let identity = may_only_compare.then(|| serde_json::to_vec(&(&job, timeout)));
-        // It makes no other call of this one.
+        // These make no other call of this one: a Python is the same before and after its discovery.
+        job.unnamed_python = unnamed_python;
         job.early_python = early_python;
 
         Ok(PackedCall {

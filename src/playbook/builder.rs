@@ -93,7 +93,11 @@ impl<'a> Builder<'a> {
         let mut fields = Fields::new(mapping, "Block");
         let [tasks, rescue, always] = ["block", "rescue", "always"].map(|name| fields.take(name));
         let origin = fields.origin.clone();
-        let parent = Arc::new(self.block_parent(fields, outer)?);
+        let name = mapping.get("name").and_then(Value::as_text);
+        let parent = Arc::new(Parent {
+            block_name: name.filter(|it| it.may_be_template()).cloned(),
+            ..self.block_parent(fields, outer)?
+        });
         let mut section = |list: Option<Value>| match list {
             Some(Value::None) => Err(Error::parser(
                 "A malformed block was encountered while loading a block",

@@ -82,6 +82,10 @@ impl Builder<'_> {
                 .context("Error when evaluating an import")
         })?;
         if task.kind == Kind::ImportRole {
+            if task.block_name.is_some() {
+                task.check_block_name(&self.templar(&task.layers)?)
+                    .map_err(|error| error.with_kind(ErrorKind::Parser))?;
+            }
             let options = self.render(&task.action.args.clone().into(), &task.layers)?;
             return self.role_from_statement(&task, name, &options, parent);
         }

@@ -8,7 +8,7 @@ use super::keyword::Keywords;
 use super::role::Role;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::value::Origin;
+use crate::value::{Origin, Str};
 use crate::vars::Layers;
 
 /// How deep includes, imports and roles may nest. Ansible itself gives up at a few hundred.
@@ -21,6 +21,8 @@ pub struct Parent {
     pub inheritance: Inheritance,
     pub layers: Layers,
     pub role: Option<Arc<Role>>,
+    /// That of the block right around the tasks, if it is a template.
+    pub block_name: Option<Str>,
     pub in_handlers: bool,
     /// It is inside an include that was opened during the run.
     pub is_dynamic: bool,
@@ -43,6 +45,7 @@ impl Parent {
         }
         Ok(Parent {
             nesting: self.nesting + 1,
+            block_name: None,
             ..self.clone()
         })
     }

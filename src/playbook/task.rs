@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::action::{Action, Form};
 use super::fields::Fields;
 use super::key_value::RAW_PARAMS;
-use super::keyword::{Keyword, Keywords, Owner};
+use super::keyword::{Keyword, Keywords, Owner, Type};
 use super::parent::Parent;
 use super::role::Role;
+use crate::config::Change;
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{Loader, Resolved, short_name};
 use crate::template::Templar;
@@ -24,6 +25,7 @@ use crate::{dict, event};
 pub struct Task {
     pub id: u64,
     pub name: Option<Str>,
+    pub block_name: Option<Str>,
     pub origin: Option<Origin>,
     pub kind: Kind,
     pub action: Action,
@@ -118,6 +120,7 @@ impl Task {
         );
         Task {
             id: new_id(),
+            block_name: parent.block_name.clone(),
             origin,
             keywords: parent.keywords.clone(),
             search_path,
@@ -266,6 +269,19 @@ impl Task {
             .loader()
             .resolve_action(&name, &self.keywords.collections)
             .map(Cow::Owned)
+    }
+
+    /// No output shows a block's name, but Ansible renders it with each task in the block.
+    pub fn check_block_name(&self, templar: &Templar) -> Result<()> {
+        let Some(name) = &self.block_name else {
+            return Ok(());
+        };
+        let must_be_defined = templar.engine().config().has(Change::BlockNamesMustRender);
+
+        match Type::Text.render("name", &name.into(), templar) {
+            Err(error) if must_be_defined || error.kind() != ErrorKind::Undefined => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Another task that is like this one, and may be changed. Workers know a task by its id.

@@ -4,9 +4,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{HashBehaviour, Layers, Level};
-use crate::config::{Config, Setting};
+use crate::config::{self, Config, Setting};
 use crate::dict;
 use crate::value::{Dict, Value};
+
+/// The fact that holds the Python which a host has been found to have.
+pub const DISCOVERED_PYTHON: &str = "discovered_interpreter_python";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change {
@@ -50,7 +53,10 @@ impl Change {
                     .level(Level::Facts)
                     .and_then(|level| level.get("ansible_facts"));
                 overlay.set_default("ansible_facts", earlier);
-                add_facts(overlay, facts, config);
+                match config.has(config::Change::TasksSeeOwnFacts) {
+                    true => add_facts(overlay, facts, config),
+                    false => add_facts_one_level_down(overlay, facts, config),
+                }
             }
             Change::IncludeVars(variables) | Change::SetFacts(variables) => {
                 overlay.update(variables)
@@ -89,6 +95,21 @@ fn add_facts(variables: &mut Dict, facts: &Dict, config: &Config) {
         }
     }
     variables.insert("ansible_facts", Value::Dict(namespaced));
+}
+
+/// Until their task had ended, new facts were under `ansible_facts.ansible_facts`.
+fn add_facts_one_level_down(variables: &mut Dict, facts: &Dict, config: &Config) {
+    let mut found = Dict::new();
+    add_facts(&mut found, facts, config);
+
+    let nested = found.remove("ansible_facts");
+    variables.update(&found);
+    if let Some(Value::Dict(namespaced)) = variables.get_mut("ansible_facts") {
+        namespaced.insert("ansible_facts", nested);
+        if let Some(python) = facts.get(DISCOVERED_PYTHON) {
+            namespaced.insert(DISCOVERED_PYTHON, python);
+        }
+    }
 }
 
 /// Whether a fact of this name would steer a connection, if it became a variable. A host must never

@@ -13,7 +13,7 @@ mod witness;
 
 pub use fact_cache::FactCache;
 pub use files::VarsFiles;
-pub use host::{Change, is_restricted_fact};
+pub use host::{Change, DISCOVERED_PYTHON, is_restricted_fact};
 pub use layers::{HashBehaviour, Layers, Level};
 pub use manager::VariableManager;
 pub use names::{check_identifier, check_name, checked_variables};

@@ -2,7 +2,6 @@
 
 use tine_utils::report::Result;
 
-use crate::facts::platform;
 use crate::module::{Context, Module, Plan};
 
 args! {
@@ -12,16 +11,9 @@ args! {
 }
 
 impl Module for Ping {
-    const USES_PYTHON: bool = true;
-
-    fn plan(&self, context: &Context) -> Result<Plan<'_>> {
+    fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         if self.data == "crash" {
             bail!("Task failed: Module failed: boom");
-        }
-
-        // People ping a host to learn which Python it has. One that has none answers all the same.
-        if context.python().is_none() {
-            context.note_interpreter(platform::interpreter(context));
         }
         Ok(report!("ping": self.data).into())
     }

@@ -120,11 +120,7 @@ pub(super) fn kernel_arguments(_: &Survey) -> Report {
 
 /// The Python that Ansible would run modules with. If one is configured, no other takes its place.
 pub fn interpreter(context: &Context) -> Option<String> {
-    let Some(command) = context.python() else {
-        let found = context.discovery().find(which);
-        return found.or_else(|| which(tine_utils::os::discovery::LAST_RESORT));
-    };
-
+    let command = context.python()?;
     if let Some(path) = which(command).filter(|_| command.starts_with('/')) {
         return Some(path);
     }

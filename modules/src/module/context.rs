@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 use tine_utils::args::{self, ArgumentSpec, Findings};
 use tine_utils::call::{LOG_IS_STUCK, Link, ModuleNotes, Reason, Task, Transfer};
 use tine_utils::delivery::Delivery;
-use tine_utils::os::discovery::Discovery;
 use tine_utils::release::{Change, Release};
 use tine_utils::report::{Failure, Result};
 use tine_utils::stand_ins::Quirk;
@@ -66,10 +65,6 @@ impl<'a> Context<'a> {
         self.task.quirks.contains(&quirk)
     }
 
-    pub fn discovery(&self) -> &Discovery {
-        &self.task.discovery
-    }
-
     pub(super) fn release(&self) -> Release {
         self.task.release
     }
@@ -85,11 +80,6 @@ impl<'a> Context<'a> {
 
     pub fn delivery(&self) -> Option<&Delivery> {
         self.task.delivery()
-    }
-
-    /// Tells the controller of the Python that the host has turned out to have.
-    pub fn note_interpreter(&self, path: Option<String>) {
-        self.notes.borrow_mut().interpreter = path;
     }
 
     /// Tells the task's action why the module has done nothing.

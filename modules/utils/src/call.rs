@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::delivery::Delivery;
-use crate::os::discovery::Discovery;
 use crate::release::Release;
 use crate::stand_ins::Quirk;
 
@@ -29,11 +28,9 @@ pub struct Task {
     pub release: Release,
     /// Those of the collection's module that it stands in for.
     pub quirks: Vec<Quirk>,
-    /// The Python that the host is configured with, or has been found to have. It is only told to
-    /// the modules that use it.
+    /// The Python that the host is configured with, or has been found to have. A configured one is
+    /// only told to the modules that use it.
     pub python: Option<String>,
-    /// How those modules find one otherwise.
-    pub discovery: Discovery,
     pub transfer: Option<Transfer>,
 }
 

@@ -47,12 +47,10 @@ pub fn start(task: &Job, options: &AsyncJob, link: &mut Uplink) -> io::Result<En
         system::exit();
     }
 
-    let mut envelope = Envelope::of(json!({
+    Ok(Envelope::of(json!({
         "failed": no, "started": yes, "finished": no, "ansible_job_id": id,
         "results_file": file.to_string_lossy(),
-    }));
-    envelope.notes.interpreter = task.foreign.as_ref().and_then(foreign::discover);
-    Ok(envelope)
+    })))
 }
 
 fn expand_home(folder: &str) -> PathBuf {

@@ -90,7 +90,7 @@ fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
 
     let (is_reusable, replies) = if run.turn == Turn::Early {
         let (is_reusable, finding) = payload
-            .and_then(|payload| observe(&payload.job, link))
+            .and_then(|payload| observe(payload.job, link))
             .unwrap_or_default();
         // The runner knows which it is, and how long it has taken.
         let observed = Reply::Observed {
@@ -131,23 +131,30 @@ pub fn failure(message: &str) -> Reply {
 }
 
 fn perform(payload: Payload, link: &mut Uplink, store: &Store) -> io::Result<Finished> {
-    let Payload { job, files } = payload;
+    let Payload { mut job, files } = payload;
     link.begin_task(files, job.is_watched);
 
-    let is_pristine = set_up_process(&job)?;
+    let discovered = foreign::discover(&mut job);
+    let mut finished = run_or_start(&job, link, store)?;
+    finished.envelope.notes.interpreter = discovered;
+    Ok(finished)
+}
+
+fn run_or_start(job: &Job, link: &mut Uplink, store: &Store) -> io::Result<Finished> {
+    let is_pristine = set_up_process(job)?;
 
     let Some(options) = &job.background else {
         if let Some(python) = &job.early_python {
             foreign::start_early(python, store);
         }
-        let mut finished = run_module(&job, link, store);
+        let mut finished = run_module(job, link, store);
         finished.is_reusable &= is_pristine;
         return Ok(finished);
     };
 
     // Once the job has started, it is too late to fall back to ansible-core's module.
     if job.foreign.is_none()
-        && let Some(refusal) = refusal(&job, link)
+        && let Some(refusal) = refusal(job, link)
     {
         return Ok(Finished {
             has_changed: false,
@@ -155,7 +162,7 @@ fn perform(payload: Payload, link: &mut Uplink, store: &Store) -> io::Result<Fin
             ..refusal
         });
     }
-    background::start(&job, options, link).map(Finished::unvouched)
+    background::start(job, options, link).map(Finished::unvouched)
 }
 
 /// Why a native module cannot run. It only looks.
@@ -171,10 +178,11 @@ fn refusal(job: &Job, link: &mut Uplink) -> Option<Finished> {
 }
 
 /// Whether this process can take another task, and the result if the task has nothing to do.
-fn observe(job: &Job, link: &mut Uplink) -> io::Result<(bool, Option<Finding>)> {
+fn observe(mut job: Job, link: &mut Uplink) -> io::Result<(bool, Option<Finding>)> {
     link.begin_observation();
-    let is_pristine = set_up_process(job)?;
-    if !matches!(Surroundings::of(job), Surroundings::Nothing) {
+    let discovered = foreign::discover(&mut job);
+    let is_pristine = set_up_process(&job)?;
+    if !matches!(Surroundings::of(&job), Surroundings::Nothing) {
         return Ok((is_pristine, None));
     }
 
@@ -189,6 +197,7 @@ fn observe(job: &Job, link: &mut Uplink) -> io::Result<(bool, Option<Finding>)> 
         && completion.notes.unsupported.is_none()
         && (job.task.check_mode || completion.result["changed"] != true);
     let held_log = std::mem::take(&mut completion.held_log);
+    completion.notes.interpreter = discovered;
     let finished = Finished::from(completion);
 
     let is_reusable = is_pristine && finished.is_reusable && has_left_nothing(programs_before);

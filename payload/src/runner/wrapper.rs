@@ -134,6 +134,7 @@ impl Wrapped {
             background: None,
             foreign: None,
             named_python: None,
+            unnamed_python: None,
             early_python: None,
             open_files: None,
             is_watched: job.is_watched,

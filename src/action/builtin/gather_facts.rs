@@ -37,21 +37,7 @@ impl Builtin for Setup {
     fn run(self, context: &Context) -> Result<Step> {
         context
             .begin_own_module()?
-            .then(context, |context, outcome| {
-                Ok(with_python_fact(context, outcome)?.with_detail(Detail::Never))
-            })
-    }
-}
-
-/// In Ansible, gathering facts is what discovers the host's Python, and playbooks count on that.
-fn with_python_fact(context: &Context, outcome: Outcome) -> Result<Outcome> {
-    let python = outcome
-        .data
-        .get("ansible_facts")
-        .and_then(|facts| facts.get("ansible_python")?.get("executable").cloned());
-    match python {
-        Some(python) => context.note_discovery(outcome, &python),
-        None => Ok(outcome),
+            .then(context, |_, outcome| Ok(outcome.with_detail(Detail::Never)))
     }
 }
 
@@ -101,7 +87,7 @@ impl Builtin for GatherFacts {
             } else {
                 outcome
             };
-            gathered.add(name, with_python_fact(context, outcome)?);
+            gathered.add(name, outcome);
         }
 
         let outcome = gathered.into_outcome(names.len());

@@ -31,7 +31,7 @@ impl Context<'_> {
                 .setting(Setting::TargetLogInfo)?
                 .as_str()
                 .map(String::from),
-            python: self.known_python()?.as_ref().map(Value::to_string),
+            python: self.configured_python()?.as_ref().map(Value::to_string),
         }))
     }
 }

@@ -134,15 +134,12 @@ impl Context<'_> {
         call.live = self.live_output();
         call.task.log = self.host_log()?;
         call.named_python = self.named_python()?;
+        call.unnamed_python = self.unnamed_python()?;
         call.early_python = self.early_python();
 
         if tine_utils::native::find(module).is_some_and(|native| native.uses_python) {
             let python = self.known_python()?.filter(|python| !python.is_none());
             call.task.python = python.as_ref().map(Value::to_string);
-            call.task.discovery = match python {
-                Some(_) => self.discovery()?,
-                None => self.begin_discovery()?,
-            };
         }
         Ok(call)
     }
@@ -167,7 +164,6 @@ impl Context<'_> {
             release: self.config().release(),
             quirks: Vec::new(),
             python: None,
-            discovery: Default::default(),
             transfer: None,
         };
 

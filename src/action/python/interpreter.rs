@@ -9,10 +9,8 @@ use crate::config::{self, Setting};
 use crate::error::{Error, Result};
 use crate::playbook::Keyword;
 use crate::value::{Dict, Value};
-use crate::vars::Change;
+use crate::vars::{Change, DISCOVERED_PYTHON};
 use crate::{dict, event};
-
-const DISCOVERED: &str = "discovered_interpreter_python";
 
 impl Context<'_> {
     /// `shebang` is the module's first line, without `#!`. A variable may name another interpreter
@@ -26,7 +24,7 @@ impl Context<'_> {
         let chosen = match written.rsplit('/').next().unwrap_or(written) {
             "python" => match self.known_python()? {
                 Some(python) => Some(python),
-                None => return self.begin_discovery().map(Interpreter::Discovered),
+                None => return self.discovery().map(Interpreter::Discovered),
             },
             name => self
                 .settings
@@ -43,10 +41,19 @@ impl Context<'_> {
         self.words_of(&command).map(Interpreter::Command)
     }
 
-    /// The command line of the known Python. If it is a wrapper, it surrounds native modules too.
+    /// The command line of the configured Python. If it is a wrapper, it surrounds native modules
+    /// too.
     pub(in crate::action) fn named_python(&self) -> Result<Option<Vec<String>>> {
-        let python = self.known_python()?.filter(Value::is_truthy);
+        let python = self.configured_python()?.filter(Value::is_truthy);
         python.map(|it| self.words_of(&it.to_text())).transpose()
+    }
+
+    /// Where no Python is configured, the one that has been discovered, or how to find one.
+    pub(in crate::action) fn unnamed_python(&self) -> Result<Option<Interpreter>> {
+        match self.configured_python()? {
+            Some(_) => Ok(None),
+            None => self.interpreter("python").map(Some),
+        }
     }
 
     fn words_of(&self, command: &str) -> Result<Vec<String>> {
@@ -68,7 +75,13 @@ impl Context<'_> {
         self.interpreter("python").ok()
     }
 
-    pub(in crate::action) fn discovery(&self) -> Result<Discovery> {
+    fn discovery(&self) -> Result<Discovery> {
+        let host = &self.settings.host;
+        event::verbose(
+            3,
+            format_args!("<{host}> Attempting python interpreter discovery."),
+        );
+
         let mut candidates = self.python_candidates()?;
         if break_discovery(&candidates) {
             candidates.clear();
@@ -85,16 +98,6 @@ impl Context<'_> {
     fn python_candidates(&self) -> Result<Vec<String>> {
         let candidates = self.setting(Setting::InterpreterPythonFallback)?;
         Ok(candidates.as_items().iter().map(Value::to_string).collect())
-    }
-
-    /// As [`Context::discovery`], for a task that is going to look.
-    pub(in crate::action) fn begin_discovery(&self) -> Result<Discovery> {
-        let host = &self.settings.host;
-        event::verbose(
-            3,
-            format_args!("<{host}> Attempting python interpreter discovery."),
-        );
-        self.discovery()
     }
 
     /// Only a Python that is none of the candidates is worth a warning.
@@ -121,13 +124,18 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// The Python that is configured, or that an earlier task has discovered.
-    pub(in crate::action) fn known_python(&self) -> Result<Option<Value>> {
+    pub(in crate::action) fn configured_python(&self) -> Result<Option<Value>> {
         let configured = self.setting(Setting::InterpreterPython)?;
-        if !matches!(
+        let is_automatic = matches!(
             configured.to_text().trim(),
             "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent"
-        ) {
+        );
+        Ok((!is_automatic).then_some(configured))
+    }
+
+    /// The Python that is configured, or that an earlier task has discovered.
+    pub(in crate::action) fn known_python(&self) -> Result<Option<Value>> {
+        if let Some(configured) = self.configured_python()? {
             return Ok(Some(configured));
         }
 
@@ -135,7 +143,7 @@ impl Context<'_> {
             .settings
             .variables
             .variable("ansible_facts")?
-            .and_then(|facts| facts.get(DISCOVERED).cloned()))
+            .and_then(|facts| facts.get(DISCOVERED_PYTHON).cloned()))
     }
 
     /// Makes a fact of the Python that a module has found, unless one was known before.
@@ -166,7 +174,7 @@ impl Context<'_> {
             return Ok(outcome);
         }
 
-        let fact = dict! { DISCOVERED => python };
+        let fact = dict! { DISCOVERED_PYTHON => python };
         let mut facts: Dict = outcome
             .data
             .get("ansible_facts")

@@ -53,6 +53,8 @@ struct Place {
     preliminaries: VecDeque<Arc<Task>>,
     /// The play, and then each block that the host is in.
     frames: Vec<Frame>,
+    /// How many tasks the handlers of the running flush have included.
+    included_by_handlers: usize,
     /// It has left the play through a failure.
     has_failed: bool,
 }
@@ -122,7 +124,7 @@ impl Place {
         loop {
             let frame = self.frames.last_mut()?;
             if let FrameKind::Handlers(count) = frame.kind {
-                if let Some(index) = host.notified.range(frame.next..count).next() {
+                if let Some(index) = host.notified.range(frame.next.min(count)..count).next() {
                     frame.next = index + 1;
                     return Some(handlers[*index].clone());
                 }
@@ -134,7 +136,10 @@ impl Place {
             frame.next += 1;
             match item {
                 Some(Item::Task(task)) if is_of_completed_role(&task, &host.roles_completed) => {}
-                Some(Item::Task(task)) => return Some(task),
+                Some(Item::Task(task)) => {
+                    self.included_by_handlers += usize::from(task.is_handler());
+                    return Some(task);
+                }
                 Some(Item::Block(block)) => self.frames.push(Frame::new(FrameKind::Block, block)),
                 None if frame.section < Section::Always => frame.enter(Section::Always),
                 None if self.frames.pop()?.has_failed => self.fail_innermost(),
@@ -292,7 +297,8 @@ impl PlayIterator {
             ..
         } = self.change(host);
         if let Some(depth) = place.flush_depth() {
-            *next_handler = place.frames[depth].next;
+            // Ansible counts the included tasks too, though its next list of handlers lacks them.
+            *next_handler = place.frames[depth].next + place.included_by_handlers;
             place.frames.truncate(depth);
         }
 
@@ -396,6 +402,7 @@ impl PlayIterator {
         let flush = FrameKind::Handlers(self.handlers.len());
         let host = self.change(host);
         let next = std::mem::take(&mut host.next_handler);
+        host.place.included_by_handlers = 0;
 
         if !host.notified.is_empty() {
             host.place.frames.push(Frame {

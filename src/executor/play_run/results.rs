@@ -112,7 +112,12 @@ impl PlayRun<'_, '_> {
             }
         }
 
-        if !finished.includes.is_empty() {
+        let is_given_up = status == Status::Failed
+            && !self
+                .manager
+                .config()
+                .has(release::Change::FailedLoopsInclude);
+        if !finished.includes.is_empty() && !is_given_up {
             round.includes.insert(host, finished.includes.clone());
         }
         if let Some(name) = &round.task.register {

@@ -78,19 +78,31 @@ impl<'r, 'a> PlayRun<'r, 'a> {
         python_ahead.foresee(tasks.all_tasks(), queue.manager.engine().loader());
 
         let mut iterator = PlayIterator::new(tasks, handlers, batch);
+        let mut preliminaries = Vec::new();
+        for host in batch.iter().copied().filter(|_| may_gather) {
+            if needs_facts(host, play, &queue.manager)? {
+                preliminaries.push((host, gather_facts));
+            }
+            preliminaries.extend(spec.map(|_| (host, &validation)));
+        }
+
         let start_at_task = &mut queue.options.start_at_task;
-        let start = skip_to_start(&mut iterator, batch, gather_facts, start_at_task);
-        if may_gather && start != Start::Nowhere {
-            let config = queue.manager.config();
-            let validates = spec.is_some()
-                || (start == Start::FirstTask && config.has(Change::PlayArgumentSpecs));
-            for host in batch.iter().copied() {
-                if start == Start::FirstTask || needs_facts(host, play, &queue.manager)? {
-                    iterator.add_preliminary(host, gather_facts.clone());
-                }
-                if validates {
-                    iterator.add_preliminary(host, validation.clone());
-                }
+        let start = skip_to_start(&mut iterator, batch, &preliminaries, start_at_task);
+        let has_specs = queue.manager.config().has(Change::PlayArgumentSpecs);
+        // Ansible is then still in its block of preliminaries, and runs that as ordinary tasks.
+        let repeats = match start {
+            Start::Preliminary => true,
+            Start::FirstTask if has_specs => spec.is_none(),
+            Start::FirstTask => preliminaries.is_empty(),
+            Start::Usual | Start::Nowhere => false,
+        };
+        for host in batch.iter().copied().filter(|_| repeats && may_gather) {
+            preliminaries.push((host, gather_facts));
+            preliminaries.extend(has_specs.then_some((host, &validation)));
+        }
+        if start != Start::Nowhere {
+            for (host, task) in preliminaries {
+                iterator.add_preliminary(host, task.clone());
             }
         }
 
@@ -154,7 +166,9 @@ fn needs_facts(host: HostId, play: &PreparedPlay, manager: &VariableManager) -> 
 enum Start {
     /// The option is not given, or names a task other than the play's first.
     Usual,
-    /// It names the play's first task. Ansible then gathers facts whatever the play says.
+    /// It names the gathering of facts, or the check of the play's arguments.
+    Preliminary,
+    /// It names the first task that the play itself has.
     FirstTask,
     /// The task is not in this play, so nothing of the play runs.
     Nowhere,
@@ -164,26 +178,29 @@ enum Start {
 fn skip_to_start(
     iterator: &mut PlayIterator,
     batch: &[HostId],
-    gather_facts: &Task,
+    preliminaries: &[(HostId, &Arc<Task>)],
     start_at_task: &mut Option<String>,
 ) -> Start {
     let Some(wanted) = start_at_task.as_deref() else {
         return Start::Usual;
     };
+    if preliminaries.iter().any(|(_, task)| is_named(task, wanted)) {
+        *start_at_task = None;
+        return Start::Preliminary;
+    }
+
     let first_task = batch.first().and_then(|host| iterator.peek(*host));
     let is_first = first_task.is_some_and(|task| is_named(task, wanted));
 
-    let mut is_found = is_named(gather_facts, wanted);
-    if !is_found {
-        for host in batch.iter().copied() {
-            while iterator
-                .peek(host)
-                .is_some_and(|task| !is_named(task, wanted))
-            {
-                iterator.advance(host);
-            }
-            is_found = iterator.peek(host).is_some();
+    let mut is_found = false;
+    for host in batch.iter().copied() {
+        while iterator
+            .peek(host)
+            .is_some_and(|task| !is_named(task, wanted))
+        {
+            iterator.advance(host);
         }
+        is_found = iterator.peek(host).is_some();
     }
     if !is_found {
         return Start::Nowhere;

@@ -141,7 +141,10 @@ impl<'a> TaskExecutor<'a> {
 
             let sequel = call.map(|(target, call, sequel)| {
                 gathered.add(target, call, snags.sources);
-                sequel
+                match gathered.calls.len() {
+                    1 => sequel,
+                    _ => sequel.without_discovery(),
+                }
             });
             batches.items.push_back(ReadyItem {
                 item,

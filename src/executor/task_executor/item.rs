@@ -12,7 +12,7 @@ use crate::event::{self, ActionName, Delegate, Notes, Notice, Stage, TaskResult}
 use crate::executor::messages::Finished;
 use crate::playbook::{IncludeRequest, Keyword};
 use crate::value::{Dict, Str, Value};
-use crate::vars::Scope;
+use crate::vars::{self, Scope};
 use crate::{dict, disturbance};
 
 /// How a run's results are shown and counted, whatever they are.
@@ -61,6 +61,13 @@ pub struct PreparedItem<'a> {
     pub draft: Draft,
     pub prepared: Result<Prepared<'a>>,
     pub warnings: Vec<Notice>,
+}
+
+/// The part of a task that reads what one of its runs has set.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    Conditions,
+    LaterItems,
 }
 
 impl<'a> TaskExecutor<'a> {
@@ -133,10 +140,11 @@ impl<'a> TaskExecutor<'a> {
 
         let mut attempt = 1;
         loop {
-            let outcome = self.send(&context, options, batched.take())?;
+            let mut outcome = self.send(&context, options, batched.take())?;
+            self.delegate_facts(&mut outcome, call, options)?;
 
             match self.judge(call, outcome, attempt)? {
-                Judgement::Done(outcome) => return self.complete_effects(outcome, call, options),
+                Judgement::Done(outcome) => return self.with_notifications(outcome, call),
                 Judgement::Retry(outcome) => {
                     (self.progress)(Stage::Retry, options.result(&outcome))
                 }
@@ -147,15 +155,13 @@ impl<'a> TaskExecutor<'a> {
         }
     }
 
-    /// Adds whose facts they are, and which handlers a change would notify.
-    fn complete_effects(
+    fn delegate_facts(
         &self,
-        mut outcome: Outcome,
+        outcome: &mut Outcome,
         call: &Call,
         options: &ResultOptions,
-    ) -> Result<Outcome> {
+    ) -> Result<()> {
         let keywords = &self.task.keywords;
-
         if keywords.flag(Keyword::DelegateFacts, &call.keyword_templar)? {
             for effect in &mut outcome.effects {
                 if let Effect::Variables { delegate, .. } = effect {
@@ -163,7 +169,12 @@ impl<'a> TaskExecutor<'a> {
                 }
             }
         }
+        Ok(())
+    }
 
+    /// Adds which handlers a change would notify.
+    fn with_notifications(&self, mut outcome: Outcome, call: &Call) -> Result<Outcome> {
+        let keywords = &self.task.keywords;
         if let Value::List(handlers) = keywords.get(Keyword::Notify, &call.keyword_templar)? {
             let names = handlers.iter().map(Value::to_text).collect();
             outcome.effects.push(Effect::Notify(names));
@@ -189,7 +200,7 @@ impl<'a> TaskExecutor<'a> {
         let mut outcome = outcome.unwrap_or_else(|error| self.give_up(error, scope));
         self.explain_failure(&mut outcome);
         warnings::report(&mut outcome.data, warnings, draft.options.no_log);
-        self.remember(&outcome, scope);
+        self.remember(&outcome, Reader::LaterItems, scope);
         outcome.notes.account = self.account(draft.args.as_ref(), &outcome.effects, scope);
         outcome.notes.args = draft.args.clone();
 
@@ -294,12 +305,18 @@ impl<'a> TaskExecutor<'a> {
     }
 
     /// Lets the rest of the task see what this run has registered and set.
-    pub(super) fn remember(&self, outcome: &Outcome, scope: &mut Scope) {
+    pub(super) fn remember(&self, outcome: &Outcome, reader: Reader, scope: &mut Scope) {
         let config = self.services.engine.config();
         let mut overlay = std::mem::take(&mut scope.overlay);
 
+        let sees_delegated = |change: &vars::Change| {
+            !self.has(Change::TasksSeeOwnFacts)
+                && (reader == Reader::LaterItems || matches!(change, vars::Change::Facts(_)))
+        };
         for effect in &outcome.effects {
-            if let Effect::Variables { change, .. } = effect {
+            if let Effect::Variables { change, delegate } = effect
+                && (delegate.is_none() || sees_delegated(change))
+            {
                 change.apply_to_overlay(&mut overlay, scope.layers(), config);
             }
         }

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::item::Reader;
 use super::prepare::Call;
 use super::{NO_TRACEBACK, TaskExecutor, first_false, unified};
 use crate::action::Outcome;
@@ -168,7 +169,7 @@ impl TaskExecutor<'_> {
     /// Whether all conditions hold, given the result so far.
     fn holds(&self, conditions: &[Value], call: &Call, outcome: &Outcome) -> Result<bool> {
         let mut scope = call.scope.clone();
-        self.remember(outcome, &mut scope);
+        self.remember(outcome, Reader::Conditions, &mut scope);
 
         let templar = scope.templar(&self.services.engine);
         Ok(first_false(conditions, &templar)?.is_none())

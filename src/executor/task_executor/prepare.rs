@@ -77,6 +77,7 @@ impl<'a> TaskExecutor<'a> {
         }
 
         // The order is Ansible's, and decides which of several faults is reported.
+        task.check_block_name(&templar)?;
         task.keywords.check(&templar)?;
         let action = task.resolve_action(&templar)?;
         let environment = if task.is_include() && !self.has(Change::IncludesRenderEnvironment) {

@@ -70,6 +70,8 @@ changes! {
     FirstFoundSkipsFiles since 19: "Outside a `with_first_found` loop, `first_found` no longer tries the folder `files`";
     InvalidUtf8Refused since 19: "A module's result and `from_json` fail on text that is not UTF-8, unless `module_strict_utf8_response` is off";
     ImplicitTasksHaveTags since 19: "`--skip-tags always` skips the flush of handlers after a section, and the end of a role";
+    BlockNamesMustRender since 19: "An undefined variable in a block's name fails the tasks that stand right in it";
+    FailedLoopsInclude since 19: "The good items of an include's loop are included even if another item fails";
     IncludesRenderEnvironment since 19: "An include fails if its `environment` cannot be rendered";
     FailuresHaveException since 19: "Every failed result has `exception`";
     NoCollectionsPaths since 19: "The setting `collections_paths` is gone, for `collections_path`";
@@ -126,6 +128,7 @@ changes! {
     StrftimeOfDatetime since 21: "The filter `strftime` knows `%f`, and its `%z` and `%Z` are empty without `utc`";
     DebugDropsNone since 21: "`debug` drops a `msg` that is None";
     UnifiedResults since 21: "Every result has `failed`, and none has `skipped: false`, `invocation`, or a `msg` or `rc` that is None. `changed_when` and `break_when` leave their verdict in it";
+    TasksSeeOwnFacts since 21: "A task's conditions and later items see its new facts under `ansible_facts`, and none that it gives to a delegate";
     CallbacksSeeConnection since 21: "A callback gets a result's task with the full name of the connection that it has used";
     TasksMayKeepTerminal since 21: "`worker_session_isolation = false` leaves a task the terminal. tine fails such a task";
     RetriesCountAhead since 21: "\"Retries left\" is one less, and a callback's `attempts` one more";

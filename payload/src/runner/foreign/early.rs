@@ -13,7 +13,7 @@ use nix::unistd::setsid;
 use super::server::Server;
 use super::shelf::{Kept, Label, Stage};
 use super::start::Start;
-use super::{Store, Streams, interpreter_command};
+use super::{Store, Streams, command_of};
 use crate::Interpreter;
 use crate::runner::sources::{Sources, stay_mounted};
 use crate::runner::system;
@@ -25,7 +25,7 @@ pub fn start_early(interpreter: &Interpreter, store: &Store) {
         return;
     }
 
-    let (words, _) = interpreter_command(interpreter);
+    let words = command_of(interpreter);
     if let Ok(start) = Start::now(&words)
         && start.program.as_deref().is_some_and(may_be_kept)
         && store.servers.has_room_for(start.hash)

@@ -44,7 +44,7 @@ pub fn run(
 ) -> io::Result<Envelope> {
     let streams = Streams([file_in_memory()?, file_in_memory()?]);
     let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
-    let (command, discovered) = interpreter_command(interpreter);
+    let command = command_of(interpreter);
     let status = match foreign {
         Foreign::Python {
             core,
@@ -68,7 +68,7 @@ pub fn run(
 
     match (status, command.first()) {
         (Err(error), Some(name)) if error.kind() == io::ErrorKind::NotFound => Ok(not_found(name)),
-        (status, _) => result(job, status?, streams, discovered),
+        (status, _) => result(job, status?, streams),
     }
 }
 
@@ -84,22 +84,51 @@ pub fn has_python() -> bool {
     Path::new(LAST_RESORT).exists() || ["python3", "python"].iter().any(|it| on_path(it).is_some())
 }
 
-/// The path of the module's interpreter, if it has to be looked for.
-pub fn discover(foreign: &Foreign) -> Option<String> {
-    let (Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) = foreign;
-    interpreter_command(interpreter).1
+/// Makes a command of each interpreter that has to be looked for, and gives what was found for the
+/// module. The task's `environment` has no say in that, so it must not be set yet.
+pub fn discover(job: &mut Job) -> Option<String> {
+    if let Some(early) = &mut job.early_python {
+        settle(early);
+    }
+    if let Some(Foreign::Python { interpreter, .. } | Foreign::Program { interpreter, .. }) =
+        &mut job.foreign
+    {
+        return settle(interpreter);
+    }
+
+    // A native module runs on a host without Python too.
+    let mut python = job.unnamed_python.take()?;
+    let found = settle(&mut python);
+    if found.as_deref().is_some_and(|it| !Path::new(it).exists()) {
+        return None;
+    }
+
+    let words = command_of(&python);
+    job.task.python = Some(words.join(" "));
+    if let Some(log) = &mut job.task.log {
+        log.python.clone_from(&job.task.python);
+    }
+    job.named_python = Some(words);
+    found
 }
 
-/// The words that start the interpreter, and its path if it had to be looked for.
-fn interpreter_command(interpreter: &Interpreter) -> (Vec<String>, Option<String>) {
-    let path_of = |name: &str| Some(on_path(name)?.to_string_lossy().into_owned());
-    let found = match interpreter {
-        Interpreter::Command(words) => return (as_meant(words), None),
-        Interpreter::Discovered(discovery) => discovery.find(path_of),
+fn settle(interpreter: &mut Interpreter) -> Option<String> {
+    let Interpreter::Discovered(discovery) = interpreter else {
+        return None;
     };
-
+    let found = discovery.find(|name| Some(on_path(name)?.to_string_lossy().into_owned()));
     let path = found.unwrap_or_else(|| LAST_RESORT.into());
-    (vec![path.clone()], Some(path))
+
+    *interpreter = Interpreter::Command(vec![path.clone()]);
+    Some(path)
+}
+
+/// The words that start an interpreter which [`discover`] has settled.
+fn command_of(interpreter: &Interpreter) -> Vec<String> {
+    match interpreter {
+        Interpreter::Command(words) => as_meant(words),
+        Interpreter::Discovered(_) => vec![LAST_RESORT.into()],
+    }
 }
 
 /// An interpreter is a command line, unless the whole of it is a path with spaces.
@@ -186,12 +215,7 @@ fn exit_status(status: ExitStatus) -> i32 {
         .unwrap_or(1)
 }
 
-fn result(
-    job: &Job,
-    status: i32,
-    streams: Streams,
-    discovered: Option<String>,
-) -> io::Result<Envelope> {
+fn result(job: &Job, status: i32, streams: Streams) -> io::Result<Envelope> {
     let [stdout, stderr] = streams.0;
     let stdout = read_text(stdout)?;
     let stderr = read_text(stderr)?;
@@ -216,7 +240,6 @@ fn result(
 
     let notes = ModuleNotes {
         junk: (!junk.trim().is_empty()).then(|| junk.to_owned()),
-        interpreter: discovered,
         ..ModuleNotes::default()
     };
     Ok(Envelope {
