@@ -28,19 +28,32 @@ pub fn env(call: &Lookup) -> Result<Vec<Value>> {
 }
 
 pub fn variable_names(call: &Lookup) -> Result<Vec<Value>> {
-    let names = call.templar.variables().names()?;
+    let variables = call.templar.variables();
+    let mut names = variables.names()?;
+    let listed = names.len();
+    for name in variables.unlisted_names() {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+
     for_each_text(call, |term| {
         let pattern = regex::plain(term).map_err(|error| {
             error.context(format_args!(
                 "Unable to use \"{term}\" as a search parameter"
             ))
         })?;
-        let matching = names
-            .iter()
-            .map(|name| Ok(pattern.is_found(name)?.then(|| name.untrusted())));
-        matching
-            .filter_map(Result::transpose)
-            .collect::<Result<Vec<_>>>()
+
+        let mut matching = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            // To know whether a connection has a variable is to render it, so that comes last.
+            if pattern.is_found(name)?
+                && (index < listed || matches!(variables.get(name), Ok(Some(_))))
+            {
+                matching.push(name.untrusted());
+            }
+        }
+        Ok(matching)
     })
 }
 

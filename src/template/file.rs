@@ -245,6 +245,15 @@ impl Variables for FileVariables {
         Ok(found)
     }
 
+    fn unlisted_names(&self) -> Vec<Str> {
+        self.templar.variables().unlisted_names()
+    }
+
+    fn before_task(&self) -> Option<Arc<dyn Variables>> {
+        let around = self.templar.variables();
+        around.before_task().or_else(|| Some(around.clone()))
+    }
+
     fn is_top_level_fact(&self, name: &str) -> bool {
         self.templar.variables().is_top_level_fact(name) && !self.options.variables.contains(name)
     }

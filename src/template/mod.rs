@@ -64,6 +64,12 @@ pub trait Variables: Send + Sync {
         Vec::new()
     }
 
+    /// The entries of `vars`, if they are fewer: nothing that a loop, a connection or a template
+    /// file adds.
+    fn before_task(&self) -> Option<Arc<dyn Variables>> {
+        None
+    }
+
     /// Whether the variable exists only because a fact has that name.
     fn is_top_level_fact(&self, _name: &str) -> bool {
         false

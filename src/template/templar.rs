@@ -70,10 +70,21 @@ impl Templar {
         if value.is_plain() {
             return Ok(value.clone());
         }
-        let scope = Scope::new(self);
+        self.render_in(&Scope::new(self), value)
+    }
+
+    /// Like [`Templar::render`], for a value that becomes a variable: a fact, or a loop's items.
+    pub fn render_to_keep(&self, value: &Value) -> Result<Value> {
+        match self.engine.text_mode() {
+            Some(_) if !value.is_plain() => text_mode::render_to_keep(self, value),
+            _ => self.render(value),
+        }
+    }
+
+    pub(super) fn render_in(&self, scope: &Scope, value: &Value) -> Result<Value> {
         scope
             .open(value)
-            .finish(&scope)
+            .finish(scope)
             .map(|rendered| self.with_omissions(rendered))
             .map_err(|error| error.at(value.origin()))
     }

@@ -149,6 +149,18 @@ impl Variables for Scope {
         fallback.flat_map(|it| it.unlisted_names()).collect()
     }
 
+    fn before_task(&self) -> Option<Arc<dyn Variables>> {
+        let mut scope = Scope {
+            of_task: None,
+            fallback: None,
+            ..self.clone()
+        };
+        scope
+            .overlay
+            .retain(|name, _| name.as_str() == Some("environment"));
+        Some(Arc::new(scope))
+    }
+
     fn is_top_level_fact(&self, name: &str) -> bool {
         self.layers.is_decided_by(Level::Facts, name)
             && !matches!(name, "ansible_facts" | "ansible_local")

@@ -12,6 +12,7 @@ use tine_utils::pattern::{Flags, Pattern};
 use tine_utils::report::{Failure, Report, Result};
 use tine_utils::{errno, paths};
 
+use crate::host::regex;
 use crate::module::{Context, Module, Plan};
 
 choices! {
@@ -52,6 +53,10 @@ fn seconds(count: i64) -> Duration {
 
 impl Module for WaitFor {
     const SUPPORTS_CHECK_MODE: bool = false;
+
+    fn check_support(&self) -> Result<()> {
+        regex::check_support(&self.search_regex)
+    }
 
     fn plan(&self, _: &Context) -> Result<Plan<'_>> {
         let flags = Flags {

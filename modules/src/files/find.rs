@@ -17,6 +17,7 @@ use tine_utils::{errno, repr};
 
 use super::{mode, stat, times};
 use crate::host::charset::Charset;
+use crate::host::regex;
 use crate::module::{Context, Module, Plan};
 
 choices! {
@@ -76,6 +77,8 @@ impl Module for Find {
     const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
+        let names = self.patterns.iter().chain(self.excludes.iter().flatten());
+        regex::check_support(names.filter(|_| self.use_regex).chain(&self.contains))?;
         self.encoding
             .iter()
             .try_for_each(|name| Charset::named(name).map(drop))

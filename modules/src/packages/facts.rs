@@ -1,6 +1,6 @@
 //! `package_facts`: what is installed, as each package manager tells it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use tine_utils::os::process::Program;
 use tine_utils::release::Change;
@@ -8,7 +8,7 @@ use tine_utils::report::{Failure, Report, Result};
 use tine_utils::repr;
 
 use super::apt::origins;
-use super::dpkg::{self, Database};
+use super::dpkg::{self, Database, Paragraph};
 use crate::facts::setting;
 use crate::module::{Context, Module, Plan};
 
@@ -251,12 +251,53 @@ fn list_apt(apt_cache: Program, _: &Context) -> Result<Vec<Report>> {
     let installed: BTreeMap<_, _> = unpacked
         .map(|package| (database.name_of(package), package))
         .collect();
-    let origins = origins::of(apt_cache, installed.keys())?;
-    let describe = |(name, package): (&String, &dpkg::Paragraph)| {
+
+    let (origins, sections) = std::thread::scope(|scope| {
+        let showing = apt_cache.clone();
+        let sections = scope.spawn(|| listed_sections(showing, &database, &installed));
+        (origins::of(apt_cache, installed.keys()), sections.join())
+    });
+    let origins = origins?;
+    let sections = sections.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+
+    let describe = |(name, package): (&String, &Paragraph)| {
         report! {
             "name": name, "version": package.version(), "arch": package.field("Architecture"),
-            "category": package.field("Section"), "origin": origins.get(name).map_or("", String::as_str),
+            "category": sections.get(name).map_or(package.field("Section"), String::as_str),
+            "origin": origins.get(name).map_or("", String::as_str),
         }
     };
     Ok(installed.iter().map(describe).collect())
+}
+
+/// A repository may list a package under another section than its own, such as `universe/net`.
+fn listed_sections(
+    apt_cache: Program,
+    database: &Database,
+    installed: &BTreeMap<String, Paragraph>,
+) -> Result<HashMap<String, String>> {
+    // Lists are in the order of the source packages, and going back in a compressed one is slow.
+    let mut packages = Vec::from_iter(installed);
+    packages.sort_by_cached_key(|(name, package)| {
+        let source = package.field("Source").split_whitespace().next();
+        source.unwrap_or(name)
+    });
+    let versions = packages
+        .iter()
+        .map(|(name, package)| format!("{name}={}", package.version()));
+    let listing = apt_cache
+        .args(["show", "--"])
+        .args(versions)
+        .query()?
+        .stdout;
+
+    let mut sections = HashMap::new();
+    for record in Paragraph::all(&listing) {
+        // Of two builds with one version, the installed one is shown from dpkg's own file.
+        let name = database.name_of(record);
+        if !sections.contains_key(&name) || !record.field("Status").is_empty() {
+            sections.insert(name, record.field("Section").to_owned());
+        }
+    }
+    Ok(sections)
 }

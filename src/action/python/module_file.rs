@@ -42,6 +42,16 @@ const STRING_CONVERSION: Definition = Definition {
     unread: "",
 };
 
+/// With this experiment, a module may choose how its arguments and results are written.
+const MODULE_METADATA: Definition = Definition {
+    name: "_MODULE_METADATA",
+    kind: Kind::Bool,
+    default: "false",
+    env: "_ANSIBLE_MODULE_METADATA",
+    ini: "",
+    ..STRING_CONVERSION
+};
+
 /// The file of a built-in module in the installed ansible-core.
 pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
     let installation = Installation::require(format_args!("the module {module}, since {reason}"))?;
@@ -66,6 +76,24 @@ pub fn original_of(module: &str, reason: &str) -> Result<PathBuf> {
 }
 
 impl Context<'_> {
+    /// Dates would reach such a module, and come back from it, as text.
+    fn refuse_modern_profile(&self, file: &Path) -> Result<()> {
+        if !self.config().resolve(&MODULE_METADATA)?.0.is_truthy() {
+            return Ok(());
+        }
+
+        let source = std::fs::read(file).map_err(|error| Error::io(file, &error))?;
+        let is_modern =
+            |line: &str| line.contains("serialization_profile") && line.contains("modern");
+        match String::from_utf8_lossy(&source).lines().any(is_modern) {
+            true => Err(Error::general(format!(
+                "tine does not support the serialization profile `modern`, which {} asks for.",
+                file.display()
+            ))),
+            false => Ok(()),
+        }
+    }
+
     /// `name` is what the module calls itself in messages.
     pub(in crate::action) fn foreign_call<'c>(
         &self,
@@ -98,6 +126,7 @@ impl Context<'_> {
                 core,
                 own,
             } => {
+                self.refuse_modern_profile(file)?;
                 if !Installation::find().is_some_and(|core| file.starts_with(&core.package)) {
                     event::needs_python(format_args!("the module {}", file.display()));
                 }

@@ -183,6 +183,11 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
         return Ok(winners.into_iter().collect());
     }
 
+    let render = match Properties::of(action).sets_variables {
+        true => Templar::render_to_keep,
+        false => Templar::render,
+    };
+
     let mut args = Dict::new();
     for (name, written) in winners {
         let is_expression = name
@@ -191,7 +196,7 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
         let value = if is_expression {
             written.clone()
         } else {
-            templar.render(written).map_err(|error| {
+            render(templar, written).map_err(|error| {
                 error.context(format_args!("Error while resolving value for '{name}'"))
             })?
         };

@@ -83,7 +83,7 @@ impl TaskExecutor<'_> {
             return Ok(items.into());
         }
 
-        match templar.render(&looping.items)? {
+        match templar.render_to_keep(&looping.items)? {
             Value::List(items) => Ok(items),
             other => Err(Error::general(format!(
                 "The `loop` value must resolve to a 'list', not '{}'.",

@@ -92,7 +92,8 @@ fn add_sample<'a>(pieces: &mut Vec<&'a str>, body: &'a Body, conditions_hold: bo
             }
             Statement::For(looping) => add_sample(pieces, &looping.body, conditions_hold),
             Statement::With(_, body) => add_sample(pieces, body, conditions_hold),
-            Statement::Set(..) | Statement::Do(_) | Statement::Macro(_) => {}
+            Statement::Own { .. } | Statement::Set(..) | Statement::Do(_) | Statement::Macro(_) => {
+            }
             Statement::Capture {
                 target: Some(_), ..
             } => {}

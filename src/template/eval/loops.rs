@@ -37,6 +37,12 @@ impl Env {
         output: &mut Output,
     ) -> Result<Flow> {
         static LOOP: LazyLock<Str> = LazyLock::new(|| "loop".into());
+        let dict = match &items {
+            Object::Dict(dict) => Some(dict.clone()),
+            other => other.as_view().map(|view| view.dict.clone()),
+        };
+        let dict = dict.filter(|it| !it.is_fetched());
+
         let state = Rc::new(Loop {
             node: node.clone(),
             env: self.clone(),
@@ -61,6 +67,11 @@ impl Env {
             match inner.body(&node.body, output)? {
                 Flow::Break => break,
                 flow => completed_once |= flow == Flow::Done,
+            }
+            if let Some(dict) = &dict
+                && dict.length()? != state.items.length()?
+            {
+                fail!("dictionary changed size during iteration");
             }
             state.index.set(check_items(state.index.get() + 1)?);
         }

@@ -69,6 +69,8 @@ struct Unit {
 #[derive(Default)]
 struct Frame {
     names: RefCell<Vec<(Str, Slot)>>,
+    /// Undefined while `names` lacks them, whatever is further out.
+    hidden: RefCell<Vec<Str>>,
     parent: Option<Rc<Frame>>,
     /// It is that of a whole file.
     is_top: bool,
@@ -287,10 +289,24 @@ impl Env {
         }
     }
 
-    fn resolve(&self, name: &Str) -> Result<Object> {
-        if let Some(local) = self.frame.outwards().find_map(|frame| frame.get(name)) {
-            return Ok(local);
+    fn own(&self, hidden: &[Str], looked_up: &[Str]) {
+        self.frame.hidden.replace(hidden.to_vec());
+        if let Some(memo) = &self.unit.memo {
+            memo.borrow_mut()
+                .retain(|name, _| !looked_up.contains(name));
         }
+    }
+
+    fn resolve(&self, name: &Str) -> Result<Object> {
+        let undefined = || Object::undefined(format!("'{name}' is undefined"));
+        for frame in self.frame.outwards() {
+            match frame.get(name) {
+                Some(local) => return Ok(local),
+                None if frame.hidden.borrow().contains(name) => return Ok(undefined()),
+                None => {}
+            }
+        }
+
         let variable = if self.unit.sees_variables {
             self.unit.variable(name, self.place.text.origin())?
         } else {
@@ -299,7 +315,7 @@ impl Env {
         let found = variable
             .or_else(|| globals::find(self.scope().engine(), name))
             .or_else(|| (*name == "self").then(|| self.blocks()));
-        Ok(found.unwrap_or_else(|| Object::undefined(format!("'{name}' is undefined"))))
+        Ok(found.unwrap_or_else(undefined))
     }
 
     /// Places an error that ends the template, unless it comes from another.
@@ -369,7 +385,8 @@ impl Unit {
             None if *name == "vars" => {
                 engine.deprecations.note_vars(place);
                 let scope = scope.outermost(Manner::as_written);
-                Mapping::fetched(Role::Dict, variables.clone(), scope).into()
+                let entries = variables.before_task().unwrap_or_else(|| variables.clone());
+                Mapping::fetched(Role::Dict, entries, scope).into()
             }
             None => return Ok(None),
         };

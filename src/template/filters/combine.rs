@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::lists::flatten;
 use crate::error::Result;
 use crate::template::limits::nested;
-use crate::template::object::{Mapping, Object};
+use crate::template::object::{Mapping, Object, Role};
 use crate::value::Value;
 
 pub struct Merge<'a> {
@@ -55,7 +55,7 @@ impl Merged {
     }
 
     fn lay_over(&mut self, weaker: &Object, merge: &Merge) -> Result<()> {
-        let Object::Dict(dict) = weaker else {
+        let Some(dict) = changeable(weaker) else {
             return refuse(weaker, "dict");
         };
         let entries = dict.entries()?;
@@ -89,6 +89,14 @@ impl Merged {
     }
 }
 
+/// Ansible merges no dict that is read-only.
+fn changeable(object: &Object) -> Option<&Rc<Mapping>> {
+    match object {
+        Object::Dict(dict) if !matches!(dict.role(), Role::Hosts | Role::Host) => Some(dict),
+        _ => None,
+    }
+}
+
 fn refuse<T>(weaker: &Object, right: &str) -> Result<T> {
     let left = weaker.type_name();
     fail!("failed to combine variables, expected dicts but got a '{left}' and a '{right}'.")
@@ -104,7 +112,7 @@ impl Merge<'_> {
                 "'list_merge' argument must be replace, keep, append, prepend, append_rp or prepend_rp"
             );
         }
-        let (Object::Dict(ours), Object::Dict(theirs)) = (weaker, stronger) else {
+        let Some((ours, theirs)) = changeable(weaker).zip(changeable(stronger)) else {
             return refuse(weaker, stronger.type_name());
         };
         let additions = theirs.entries()?;
@@ -127,7 +135,7 @@ impl Merge<'_> {
     /// For a key that both dicts have.
     fn values(&self, old: &Object, new: Object) -> Result<Object> {
         match (old, &new) {
-            (Object::Dict(_), Object::Dict(_)) if self.recursive => {
+            _ if self.recursive && changeable(old).and(changeable(&new)).is_some() => {
                 nested(|| self.dicts(old, &new).map(Object::from))
             }
             (Object::List(_), Object::List(_)) => self.lists(old, &new),

@@ -50,7 +50,8 @@ pub fn flatten(list: &Object, levels: f64, skip_nulls: bool) -> Result<Vec<Objec
             flat.extend(nested(|| flatten(&item, levels - 1.0, skip_nulls))?);
             check_items(flat.len())?;
         } else if !(skip_nulls
-            && (item.is_none() || matches!(item.as_str(), Some("None" | "null"))))
+            && (item.ready_to_compare()?.is_none()
+                || matches!(item.as_str(), Some("None" | "null"))))
         {
             flat.push(item);
         }

@@ -23,8 +23,12 @@ pub const FILTERS: &[Function] = functions! {
         extreme(value, |item| attribute.key(item, case_sensitive), |key, best| best.is_less(key))?;
     "sort"(value: Vec<Object>, reverse: bool = false, case_sensitive: bool = false, attribute: Object = ()) =>
         sort(value, reverse, case_sensitive, attribute)?;
-    "groupby"(value: Vec<Object>, attribute: Path, default: Option<Object>, case_sensitive: bool = false) =>
-        group_by(value, &attribute, default.as_ref(), case_sensitive)?;
+    "groupby"(scope: Scope, value: Vec<Object>, attribute: Path, default: Option<Object>,
+        case_sensitive: bool = false) => {
+        // From 2.19 on, a missing attribute is raised before the default is looked at.
+        let default = default.filter(|_| scope.manner().is_some());
+        group_by(value, &attribute, default.as_ref(), case_sensitive)?
+    };
 };
 
 /// The keys of an attribute such as `a.b.0`. With none, it leads to the item itself.

@@ -325,6 +325,7 @@ impl Representer<'_> {
             Object::Tuple(tuple) if !tuple.items.is_empty() => Rc::as_ptr(tuple).cast(),
             Object::Dict(dict) => Rc::as_ptr(dict).cast(),
             _ if object.is_omit() => fail!("cannot represent `omit`"),
+            Object::Scalar(Value::Time(_)) => fail!("cannot represent a time of day"),
             _ => return Ok(emit::Node::from(&object.to_value()?)),
         };
         if let Some((_, node)) = self.seen.get(&address) {

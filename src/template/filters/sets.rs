@@ -67,6 +67,15 @@ impl Members {
     }
 }
 
+/// A lone item is compared with nothing.
+fn ready_to_compare(left: &[Object], right: &[Object]) -> Result<()> {
+    if left.is_empty() || left.len() + right.len() < 2 {
+        return Ok(());
+    }
+    let mut items = left.iter().chain(right);
+    items.try_for_each(|item| item.ready_to_compare().map(drop))
+}
+
 fn keep(
     items: Vec<Object>,
     mut wanted: impl FnMut(&Object) -> Result<bool>,
@@ -103,7 +112,10 @@ fn unique(
             )
         }
         // With a list or dict among the items, Ansible compares them all exactly.
-        Err(_) => keep(items, |item| seen.insert(item)),
+        Err(_) => {
+            ready_to_compare(&items, &[])?;
+            keep(items, |item| seen.insert(item))
+        }
     }
 }
 
@@ -127,6 +139,7 @@ fn combine(
     {
         return Ok(of_integers(&left, &right).iter().collect());
     }
+    ready_to_compare(&left, &right)?;
     let (in_left, in_right, mut seen) = (
         Members::of(&left)?,
         Members::of(&right)?,

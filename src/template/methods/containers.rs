@@ -3,16 +3,16 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
+use crate::event;
 use crate::template::eval::Scope;
 use crate::template::function::{Arguments, Function, Rest};
 use crate::template::held;
 use crate::template::limits::check_items;
-use crate::template::object::{Mapping, Object, Role, Sequence, sorted_by_key};
+use crate::template::object::{Mapping, Object, Role, Sequence, View, sorted_by_key};
 
 pub const SEQUENCE: &[Function] = functions! {
     "index"(this: Object, item: Object, start: Object = 0, end: Object = ()) => index(&this, &item, start, end)?;
-    "count"(this: Vec<Object>, item: Object) =>
-        this.iter().map(|other| other.equals(&item).map(usize::from)).sum::<Result<usize>>()?;
+    "count"(scope: Scope, this: Object, item: Object) => count(&scope, &this, &item)?;
 };
 
 pub const LIST: &[Function] = functions! {
@@ -38,9 +38,11 @@ pub const MAPPING: &[Function] = functions! {
         None if this.role() == Role::Hosts => Object::Dict(this).lacks(&key),
         None => default,
     };
-    "keys"(this: Object) => this.items()?;
-    "values"(this: Rc<Mapping>) => view(&this, this.entries()?.into_iter().map(|(_, value)| value).collect());
-    "items"(this: Rc<Mapping>) => view(&this, this.pairs()?.into_iter().collect());
+    "keys"(scope: Scope, this: Rc<Mapping>) =>
+        view(&scope, &this, "dict_keys", this.keys()?.into_iter().map(Object::from_key).collect());
+    "values"(scope: Scope, this: Rc<Mapping>) =>
+        view(&scope, &this, "dict_values", this.entries()?.into_iter().map(|(_, value)| value).collect());
+    "items"(scope: Scope, this: Rc<Mapping>) => view(&scope, &this, "dict_items", this.pairs()?.into_iter().collect());
 };
 
 pub const DICT: &[Function] = functions! {
@@ -64,13 +66,32 @@ pub const DICT: &[Function] = functions! {
     "copy"(this: Rc<Mapping>) => this.copy()?;
 };
 
-/// What is taken from a literal is copied with the list that holds it.
-fn view(dict: &Mapping, items: Sequence) -> Sequence {
-    if dict.role() == Role::Literal {
-        items.into_literal()
-    } else {
-        items
+fn view(scope: &Scope, dict: &Rc<Mapping>, type_name: &'static str, items: Sequence) -> Sequence {
+    match dict.role() {
+        Role::Dict | Role::Literal if scope.manner().is_some() => {
+            let dict = dict.clone();
+            items.into_view(View { type_name, dict })
+        }
+        // What is taken from a literal is copied with the list that holds it.
+        Role::Literal if type_name != "dict_keys" => items.into_literal(),
+        _ => items,
     }
+}
+
+fn count(scope: &Scope, sequence: &Object, item: &Object) -> Result<usize> {
+    let items = sequence.items()?;
+    let matches = items.iter().map(|it| it.equals(item).map(usize::from));
+    let count = matches.sum::<Result<usize>>()?;
+
+    let is_lazy = matches!(sequence, Object::List(list) if !list.is_literal());
+    if count > 0 && is_lazy && scope.manner().is_none() {
+        event::warn(
+            "A list's `count` has counted all its items. From 2.19 on, ansible-core misses those \
+             that the template has not read yet, and mostly gives 0. `select('eq', item) | length` \
+             gives the same in both.",
+        );
+    }
+    Ok(count)
 }
 
 fn from_start(list: &Sequence, index: i64) -> i64 {

@@ -130,7 +130,7 @@ pub fn property(object: &Object, name: &str) -> Option<Object> {
         (Object::Scalar(Value::Time(_)), _) => {
             pick(&DATE_FIELDS[3..], &date_fields(time::moment(object)?)[3..])
         }
-        (Object::Scalar(Value::DateTime(time)), "tzinfo") => Some(time::zone_name(time).into()),
+        (Object::Scalar(Value::DateTime(time)), "tzinfo") => Some(time::zone(time).into()),
         (Object::Scalar(Value::DateTime(time)), _) => pick(&DATE_FIELDS, &date_fields(*time)),
         (_, "real") => Some(
             object

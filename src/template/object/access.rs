@@ -47,6 +47,7 @@ impl Object {
             (Object::Dict(mapping), _) => {
                 return key.key().map_or(Ok(None), |key| mapping.get(&key));
             }
+            _ if self.as_view().is_some() => return Ok(None),
             (Object::Dynamic(_), _) if let Some(found) = held::operate("item", &[self, key]) => {
                 return Ok(found?.at(0));
             }
@@ -95,7 +96,10 @@ impl Object {
         match self {
             Object::Marker(_) => return Ok(self.clone()),
             Object::Blank => return self.use_blank(),
-            _ if !self.is_iterable() || matches!(self, Object::Dict(_)) => {
+            _ if !self.is_iterable()
+                || matches!(self, Object::Dict(_))
+                || self.as_view().is_some() =>
+            {
                 fail!("'{}' object cannot be sliced", self.type_name())
             }
             _ if let Some(part) =

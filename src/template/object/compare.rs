@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use super::{Mapping, Object};
+use super::{Mapping, Object, Role};
 use crate::error::{Error, Result};
 use crate::template::held;
 use crate::template::limits::nested;
@@ -33,6 +33,7 @@ impl Object {
         Ok(match (self, other) {
             (Object::Scalar(left), Object::Scalar(right)) => left == right,
             (Object::Marker(error), _) | (_, Object::Marker(error)) => return Err(error.clone()),
+            _ if self.as_view().or(other.as_view()).is_some() => same_members(self, other)?,
             (Object::List(_), Object::List(_))
             | (Object::Tuple(_), Object::Tuple(_))
             | (Object::Range(_), Object::Range(_)) => {
@@ -46,6 +47,18 @@ impl Object {
             (Object::Duration(left), Object::Duration(right)) => left == right,
             _ => self.is_same(other),
         })
+    }
+
+    /// Before a filter or a test compares a dict with anything, Ansible renders all its values.
+    pub fn ready_to_compare(&self) -> Result<&Object> {
+        if let Object::Dict(dict) = self
+            && dict.role() == Role::Dict
+            && !dict.is_fetched()
+            && dict.untouched().is_none()
+        {
+            dict.entries()?;
+        }
+        Ok(self)
     }
 
     /// Python's `is`.
@@ -145,6 +158,16 @@ fn first_difference(left: &Object, right: &Object) -> Result<Option<(Object, Obj
         }
         Ok(None)
     })
+}
+
+/// Views of keys and of items are equal as sets are, and to nothing else.
+fn same_members(left: &Object, right: &Object) -> Result<bool> {
+    let is_set = |it: &Object| matches!(it.type_name(), "dict_keys" | "dict_items");
+    if !is_set(left) || !is_set(right) || left.length()? != right.length()? {
+        return Ok(left.is_same(right));
+    }
+    let mut members = left.items()?.into_iter();
+    members.try_fold(true, |all, it| Ok(all && right.contains(&it)?))
 }
 
 fn same_entries(left: &Mapping, right: &Mapping) -> Result<bool> {

@@ -150,6 +150,15 @@ impl Object {
                 let close = if tuple.items.len() == 1 { ",)" } else { ")" };
                 return write_items(text, ["(", close], unkeyed(tuple.items.clone()), None);
             }
+            _ if let Some(view) = self.as_view() => {
+                let open = format!("{}([", view.type_name);
+                return write_items(
+                    text,
+                    [&open, "])"],
+                    unkeyed(self.items_with_markers()?),
+                    None,
+                );
+            }
             Object::List(_) | Object::Tuple(_) => {
                 return write_items(
                     text,

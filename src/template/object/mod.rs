@@ -19,7 +19,7 @@ use num_bigint::BigInt;
 pub use compare::sorted_by_key;
 pub use export::check_texts;
 pub use mapping::{Mapping, Role};
-pub use sequence::{Range, Sequence, Tuple};
+pub use sequence::{Range, Sequence, Tuple, View};
 pub use slot::{Slot, has_identity};
 
 use super::eval::Scope;
@@ -120,7 +120,7 @@ impl Object {
     pub fn type_name(&self) -> &'static str {
         match self {
             Object::Scalar(value) => value.type_name(),
-            Object::List(_) => "list",
+            Object::List(_) => self.as_view().map_or("list", |view| view.type_name),
             Object::Tuple(_) => "tuple",
             Object::Dict(mapping) => mapping.type_name(),
             Object::Range(_) => "range",

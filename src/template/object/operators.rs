@@ -70,6 +70,7 @@ impl Object {
                 check_bytes(left.len() + right.len())?;
                 [&**left, right].concat()[..].into()
             }
+            _ if self.as_view().or(other.as_view()).is_some() => return Ok(None),
             (Object::List(left), Object::List(right)) => {
                 check_items(left.length() + right.length())?;
                 left.followed_by(right).into()

@@ -1,12 +1,13 @@
 //! Lists, tuples and ranges.
 
 use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Object;
 use super::slot::{self, Slot};
+use super::{Mapping, Object};
 use crate::template::Variables;
 use crate::template::eval::Scope;
 use crate::template::limits::with_stack;
@@ -19,6 +20,14 @@ pub struct Sequence {
     items: RefCell<Items>,
     /// Written out in the template, or cut from and joined of such lists.
     is_literal: bool,
+    /// Before 2.19, what `keys()`, `values()` and `items()` gave was no list.
+    view: Option<View>,
+}
+
+#[derive(Clone)]
+pub struct View {
+    pub type_name: &'static str,
+    pub dict: Rc<Mapping>,
 }
 
 #[derive(Clone, Default)]
@@ -61,6 +70,14 @@ impl Sequence {
                 own: Vec::new(),
             }),
             is_literal: false,
+            view: None,
+        }
+    }
+
+    pub fn into_view(self, view: View) -> Sequence {
+        Sequence {
+            view: Some(view),
+            ..self
         }
     }
 
@@ -71,7 +88,7 @@ impl Sequence {
         }
     }
 
-    pub(super) fn is_literal(&self) -> bool {
+    pub fn is_literal(&self) -> bool {
         self.is_literal
     }
 
@@ -178,6 +195,7 @@ impl Sequence {
         Sequence {
             items: RefCell::new(Items { stored: None, own }),
             is_literal,
+            view: None,
         }
     }
 
@@ -221,6 +239,23 @@ impl Sequence {
 
     pub fn replace_all(&self, other: Sequence) {
         self.items.swap(&other.items);
+    }
+}
+
+impl Object {
+    pub fn as_view(&self) -> Option<&View> {
+        match self {
+            Object::List(list) => list.view.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// A view became a list when a filter returned it, or a template put it out.
+    pub fn unrolled(self) -> Object {
+        match &self {
+            Object::List(list) if list.view.is_some() => list.copy().into(),
+            _ => self,
+        }
     }
 }
 

@@ -38,8 +38,10 @@ pub const TESTS: &[Function] = functions! {
     "escaped"(value: Object) => matches!(value, Object::Markup(_));
 
     "sameas"(value: Object, other: Object) => value.is_same(&other);
-    "eq" | "equalto" | "=="(a: Object, b: Object) => a.compare(Comparison::Equal, &b)?;
-    "ne" | "!="(a: Object, b: Object) => a.compare(Comparison::NotEqual, &b)?;
+    "eq" | "equalto" | "=="(a: Object, b: Object) =>
+        a.ready_to_compare()?.compare(Comparison::Equal, b.ready_to_compare()?)?;
+    "ne" | "!="(a: Object, b: Object) =>
+        a.ready_to_compare()?.compare(Comparison::NotEqual, b.ready_to_compare()?)?;
     "lt" | "lessthan" | "<"(a: Object, b: Object) => a.compare(Comparison::Less, &b)?;
     "le" | "<="(a: Object, b: Object) => a.compare(Comparison::LessOrEqual, &b)?;
     "gt" | "greaterthan" | ">"(a: Object, b: Object) => a.compare(Comparison::Greater, &b)?;

@@ -6,7 +6,7 @@ use tine_utils::pattern::{Flags, escape};
 use super::{clock, regex};
 use crate::error::{Error, Result};
 use crate::template::object::Object;
-use crate::value::{DateTime, Value};
+use crate::value::{DateTime, Str, Value};
 
 /// Python's clock stops at microseconds.
 pub fn naive(local: NaiveDateTime) -> DateTime {
@@ -54,7 +54,12 @@ pub fn zone_name(time: &DateTime) -> Option<String> {
     })
 }
 
-/// The offset of a `tzinfo`, which a template holds as its [`zone_name`]. None is no zone.
+/// A template holds a `tzinfo` as its name, with a mark that no text from elsewhere has.
+pub fn zone(time: &DateTime) -> Option<Str> {
+    zone_name(time).map(|name| Str::from(name).verbatim())
+}
+
+/// The offset of a [`zone`]. None is no zone.
 pub fn zone_offset(zone: &Object) -> Result<Option<i32>> {
     let is_offset = |text: &&str| {
         text.is_empty()
@@ -62,7 +67,7 @@ pub fn zone_offset(zone: &Object) -> Result<Option<i32>> {
                 .parse::<chrono::FixedOffset>()
                 .is_ok_and(|it| it.to_string() == *text)
     };
-    let name = zone.as_scalar().and_then(Value::as_str);
+    let name = zone.as_text().filter(|name| name.is_verbatim());
     match name.and_then(|name| name.strip_prefix("UTC").filter(is_offset)) {
         Some(offset) => Ok(Some(offset_seconds(offset))),
         None if zone.is_none() => Ok(None),

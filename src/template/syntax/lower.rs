@@ -10,12 +10,14 @@ use super::tree::{
     Applied, Argument, Block, Body, Comparison, Expr, For, Imported, Located, Macro, Operator,
     Statement, Target, Template,
 };
-use super::{Extensions, Syntax, SyntaxError};
+use super::{Extensions, Syntax, SyntaxError, frames};
 use crate::template::function::Kind;
 use crate::template::is_template;
 use crate::value::{Str, Value};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
+
+const CHANGING_METHODS: &str = "append clear extend insert pop popitem remove reverse setdefault sort update __setitem__ __delitem__";
 
 struct Lowering<'a> {
     constants: &'a [Value],
@@ -24,6 +26,8 @@ struct Lowering<'a> {
     blocks: Vec<Arc<Block>>,
     /// Each use so far of a name that changes how a macro is called, or a loop is run.
     special_names: Vec<Str>,
+    /// The names whose lists or dicts a method changes.
+    changed_names: Vec<Str>,
     line: u32,
 }
 
@@ -39,12 +43,14 @@ pub fn template(
         extensions,
         blocks: Vec::new(),
         special_names: Vec::new(),
+        changed_names: Vec::new(),
         line: 1,
     };
-    let body = match ast {
+    let mut body = match ast {
         ast::Stmt::Template(template) => lowering.body(&template.children)?,
         other => lowering.body(std::slice::from_ref(other))?,
     };
+    frames::settle(&mut body, &lowering.changed_names);
     Ok(Template {
         body,
         blocks: lowering.blocks,
@@ -253,11 +259,13 @@ impl Lowering<'_> {
 
     fn block(&mut self, name: &str, required: bool, body: &[ast::Stmt]) -> Result<Statement> {
         let scoped = self.next_with_context();
+        let mut body = self.body(body)?;
+        frames::settle(&mut body, &self.changed_names);
         let block = Arc::new(Block {
             name: name.into(),
             scoped,
             required,
-            body: self.body(body)?,
+            body,
         });
         self.blocks.push(block.clone());
         Ok(Statement::Block(block))
@@ -382,6 +390,11 @@ impl Lowering<'_> {
     }
 
     fn call(&mut self, call: &ast::Call) -> Expr {
+        if let ast::Expr::GetAttr(method) = &call.expr
+            && CHANGING_METHODS.split(' ').any(|it| it == method.name)
+        {
+            self.changed_names.extend(root_name(&method.expr));
+        }
         Expr::Call(self.boxed(&call.expr), self.arguments(&call.args))
     }
 
@@ -402,6 +415,16 @@ impl Lowering<'_> {
             ast::CallArg::KwargSplat(entries) => Argument::SpreadNamed(self.expr(entries)),
         });
         lowered.collect()
+    }
+}
+
+/// `a` in `a.b[c]`.
+fn root_name(expr: &ast::Expr) -> Option<Str> {
+    match expr {
+        ast::Expr::Var(variable) => Some(variable.id.into()),
+        ast::Expr::GetAttr(node) => root_name(&node.expr),
+        ast::Expr::GetItem(node) => root_name(&node.expr),
+        _ => None,
     }
 }
 

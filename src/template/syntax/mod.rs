@@ -4,6 +4,7 @@
 //! `scan` and `tokens` first write an outline of the template, in which every text and literal is
 //! an index into a table.
 
+mod frames;
 mod literal;
 mod lower;
 mod options;

@@ -24,6 +24,13 @@ pub struct Located {
 }
 
 pub enum Statement {
+    /// Stands first in a frame, where it matters that the frame owns these names.
+    Own {
+        /// Undefined until the frame sets them, even if there are such variables.
+        hidden: Vec<Str>,
+        /// Before 2.19 each run of the frame got its own copy of these variables.
+        looked_up: Vec<Str>,
+    },
     Text(Value),
     Output(Expr),
     Do(Expr),

@@ -14,15 +14,18 @@ pub enum Node<'a> {
 
 /// `visit` is also given the line on which the node's statement starts.
 pub fn walk(body: &Body, visit: &mut dyn FnMut(Node, u32)) {
-    let mut walk = Walk {
-        visit,
-        line: 0,
-        enters_conditions: true,
-    };
-    walk.body(body);
+    Walk::of_all(visit).body(body);
 }
 
-/// The same, but it leaves out each `if` with all that is in it.
+pub fn walk_expression(expression: &Expr, visit: &mut dyn FnMut(Node, u32)) {
+    Walk::of_all(visit).expression(expression);
+}
+
+pub fn walk_arguments(arguments: &[Argument], visit: &mut dyn FnMut(Node, u32)) {
+    Walk::of_all(visit).arguments(arguments);
+}
+
+/// As [`walk`], but it leaves out each `if` with all that is in it.
 pub fn walk_outside_conditions(body: &Body, visit: &mut dyn FnMut(Node, u32)) {
     let mut walk = Walk {
         visit,
@@ -38,7 +41,15 @@ struct Walk<'v> {
     enters_conditions: bool,
 }
 
-impl Walk<'_> {
+impl<'v> Walk<'v> {
+    fn of_all(visit: &'v mut dyn FnMut(Node, u32)) -> Self {
+        Walk {
+            visit,
+            line: 0,
+            enters_conditions: true,
+        }
+    }
+
     fn body(&mut self, body: &Body) {
         let outer_line = self.line;
         for located in body {
@@ -50,7 +61,8 @@ impl Walk<'_> {
 
     fn statement(&mut self, statement: &Statement) {
         match statement {
-            Statement::Text(_) | Statement::Break | Statement::Continue => {}
+            Statement::Own { .. } | Statement::Text(_) | Statement::Break | Statement::Continue => {
+            }
             Statement::Output(value)
             | Statement::Do(value)
             | Statement::Set(_, value)

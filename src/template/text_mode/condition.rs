@@ -5,19 +5,19 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::output::{Joining, read};
+use super::watched::Watched;
 use super::{Manner, lone_variable};
 use crate::config::Setting;
 use crate::error::{Error, Result};
 use crate::event;
+use crate::template::Templar;
 use crate::template::eval::{Scope, Usage};
 use crate::template::object::Object;
 use crate::template::syntax::tree::{Statement, Template};
 use crate::template::syntax::{Source, Syntax};
 use crate::template::templar::{parse_trusted, untrusted_expression};
-use crate::template::{Templar, Variable, Variables};
 use crate::value::literal::Dialect;
 use crate::value::{Str, Value};
 
@@ -113,10 +113,7 @@ fn assemble(
     template: &Arc<Template>,
     text: &Str,
 ) -> Result<Assembled> {
-    let watched = Arc::new(Watched {
-        variables: templar.variables().clone(),
-        has_read_outside: AtomicBool::new(false),
-    });
+    let watched = Watched::new(templar.variables());
     let scope = Scope::new(&templar.with_variables(watched.clone()));
 
     // Only then is there one piece of output for each statement.
@@ -135,7 +132,7 @@ fn assemble(
     let Some(whole_text) = whole.as_str() else {
         return Ok(Assembled::Value(whole));
     };
-    if !watched.has_read_outside.load(Ordering::Relaxed) {
+    if !watched.has_read_outside() {
         return Ok(Assembled::Expression(whole_text.into()));
     }
 
@@ -149,46 +146,6 @@ fn assemble(
         }
     }
     Ok(Assembled::Expression(expression.text))
-}
-
-/// Notes whether a template has read anything that the user did not write.
-struct Watched {
-    variables: Arc<dyn Variables>,
-    has_read_outside: AtomicBool,
-}
-
-impl Variables for Watched {
-    fn get(&self, name: &str) -> Result<Option<Variable>> {
-        let found = self.variables.get(name)?;
-
-        let is_outside = match &found {
-            Some(Variable::Stored(value)) => !is_all_trusted(value),
-            Some(_) => true,
-            // A global function is looked for among the variables first.
-            None => matches!(name, "lookup" | "query" | "q"),
-        };
-        self.has_read_outside
-            .fetch_or(is_outside, Ordering::Relaxed);
-        Ok(found)
-    }
-
-    fn names(&self) -> Result<Vec<Str>> {
-        // A host chooses the names of its facts.
-        self.has_read_outside.store(true, Ordering::Relaxed);
-        self.variables.names()
-    }
-}
-
-fn is_all_trusted(value: &Value) -> bool {
-    match value {
-        Value::Str(text) => text.is_trusted(),
-        Value::Bytes(_) => false,
-        Value::List(items) => items.iter().all(is_all_trusted),
-        Value::Dict(entries) => entries
-            .iter()
-            .all(|(key, value)| is_all_trusted(key) && is_all_trusted(value)),
-        _ => true,
-    }
 }
 
 /// An expression that is put together from code and data.

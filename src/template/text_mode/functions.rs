@@ -27,6 +27,7 @@ const FILTERS: &[Function] = functions! {
 
 const TESTS: &[Function] = functions! {
     "string"(value: Object) => value.as_text().is_some_and(|text| text.ciphertext().is_none());
+    "sequence"(value: Object) => value.is_iterable() && value.as_view().is_none();
     "iterable"(value: Object) => value.defined()?.is_iterable();
     "callable"(obj: Object) => is_missing(&obj) || matches!(obj, Object::Dynamic(thing) if thing.is_callable());
     "escaped"(value: Object) => value.is_undefined() || matches!(value, Object::Markup(_));
@@ -60,6 +61,18 @@ impl TextMode {
             return marker.defined();
         }
 
+        if let Some(view) = subject.and_then(Object::as_view)
+            && matches!(
+                short_name(name),
+                "to_json" | "to_nice_json" | "tojson" | "to_yaml" | "to_nice_yaml"
+            )
+        {
+            fail!(
+                "'{name}' cannot write a '{}'. Put `| list` before it.",
+                view.type_name
+            );
+        }
+
         // One item is compared with nothing, so it may lack the attribute.
         if matches!(name, "min" | "max" | "sort")
             && matches!(subject, Some(Object::List(list)) if list.length() == 1)
@@ -72,7 +85,7 @@ impl TextMode {
             (Kind::Test, Found::Native(_)) => earlier(TESTS, name).unwrap_or(found),
             (_, Found::Foreign(_)) => found,
         };
-        let result = kind.run(found, name, scope, arguments)?;
+        let result = kind.run(found, name, scope, arguments)?.unrolled();
 
         if is_filter && self.verbatim_filters.iter().any(|it| it == name) {
             return verbatim(&result);

@@ -7,13 +7,16 @@
 mod access;
 mod condition;
 mod functions;
+mod kept;
 mod omit;
 mod output;
 mod variables;
+mod watched;
 
 pub(super) use access::special_attribute;
 pub(super) use condition::{condition, evaluate_rendered};
 pub(super) use functions::verbatim;
+pub(super) use kept::render_to_keep;
 pub(super) use output::{Joining, container_or_boolean};
 pub(super) use variables::{copied, forgiven, hosts, lone_variable, open, terms};
 

@@ -28,7 +28,7 @@ impl Manner {
             Object::Scalar(Value::None) if self.hides_none => "".into(),
             range @ Object::Range(_) => range.items()?.into(),
             Object::Blank => "".into(),
-            other => other,
+            other => other.unrolled(),
         })
     }
 
@@ -139,6 +139,7 @@ fn read_back(object: &Object, bulk: &mut Bulk) -> Result<Option<Object>> {
         Object::Marker(error) => return Err(error.clone()),
         Object::Scalar(Value::Str(text)) => Some(plain(text).into()),
         Object::Scalar(value) => survives_printing(value).then(|| object.clone()),
+        _ if object.as_view().is_some() => None,
         Object::List(list) => all(list.items())?.map(Object::from),
         Object::Tuple(tuple) => all(tuple.items.clone())?.map(Object::tuple),
         Object::Dict(dict) => {

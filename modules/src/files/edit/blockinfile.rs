@@ -7,6 +7,7 @@ use tine_utils::report::{Report, Result};
 
 use super::{Document, Edit, Style, compile};
 use crate::host::charset::Charset;
+use crate::host::regex;
 use crate::module::{Context, Module, Plan};
 
 args! {
@@ -33,6 +34,7 @@ impl Module for Blockinfile {
     const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
+        regex::check_support(self.insertafter.iter().chain(&self.insertbefore))?;
         self.document.encoding().map(drop)
     }
 

@@ -6,6 +6,7 @@ use tine_utils::report::Result;
 
 use super::{Document, Edit, Style, compile};
 use crate::host::charset::Charset;
+use crate::host::regex;
 use crate::module::{Context, Module, Plan};
 
 args! {
@@ -35,6 +36,8 @@ impl Module for Lineinfile {
     const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
+        let patterns = [&self.regexp, &self.insertafter, &self.insertbefore];
+        regex::check_support(patterns.into_iter().flatten())?;
         self.document.encoding().map(drop)
     }
 

@@ -8,6 +8,7 @@ use tine_utils::report::Result;
 
 use super::{Document, Edit, Style};
 use crate::host::charset::Charset;
+use crate::host::regex;
 use crate::module::{Context, Module, Plan};
 
 args! {
@@ -26,6 +27,7 @@ impl Module for Replace {
     const FALLS_BACK_FOR: &str = Charset::FALLS_BACK_FOR;
 
     fn check_support(&self) -> Result<()> {
+        regex::check_support(self.bounds().iter().chain([&self.regexp]))?;
         self.document.encoding().map(drop)
     }
 
