@@ -40,10 +40,11 @@
     - shell: sed -i 's|/var/cache/debconf/config.dat|/w/config.dat|' /etc/debconf.conf
     - debconf: {name: locales}
     - shell: sed -i 's|/w/config.dat|/var/cache/debconf/config.dat|' /etc/debconf.conf
-# The origins of packages: from a repository with suites, from a flat one, and from one whose lists have an escaped name.
+# The origins and sections of packages: from a repository with suites, from a flat one, and from one whose lists have an escaped name.
 - start: |
     offer() {
-      mkdir -p "$1/$2"; dpkg -s "$3" | grep -E '^(Package|Version|Section|Architecture|Multi-Arch|Installed-Size|(Pre-)?Depends|Conflicts|Breaks|Replaces):' > "$1/$2/Packages"
+      mkdir -p "$1/$2"; dpkg -s "$3" | grep -E '^(Package|Version|Section|Architecture|Multi-Arch|Installed-Size|(Pre-)?Depends|Conflicts|Breaks|Replaces):' |
+        sed 's|^Section: |&universe/|' > "$1/$2/Packages"
       printf 'Origin: %s\nComponents: main\nArchitectures: %s\nSHA256:\n %s %s %s\n' "$4" "$(dpkg --print-architecture)" \
         "$(sha256sum < "$1/$2/Packages" | cut -d' ' -f1)" "$(stat -c %s "$1/$2/Packages")" "$2${2:+/}Packages" > "$1/Release"
     }

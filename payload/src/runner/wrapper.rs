@@ -56,7 +56,7 @@ impl Surroundings {
         if is_env && words.get(1).is_none_or(has_settings) {
             return Surroundings::Wrapper(words);
         }
-        match foreign::program_of(&words).and_then(|it| it.canonicalize().ok()) {
+        match foreign::program_of(&words).filter(|it| it.exists()) {
             Some(program) if is_python(&program) => Surroundings::Nothing,
             Some(_) => Surroundings::Wrapper(words),
             None if foreign::has_python() => Surroundings::Missing(words.remove(is_env.into())),
@@ -65,13 +65,17 @@ impl Surroundings {
     }
 }
 
-fn is_python(program: &Path) -> bool {
+/// Whether it is Python itself, and no script or other program in its place.
+pub fn is_python(program: &Path) -> bool {
+    let Ok(program) = program.canonicalize() else {
+        return false;
+    };
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     let mut magic = [0; 4];
     ["python", "platform-python", "pypy"]
         .iter()
         .any(|start| name.starts_with(start))
-        && File::open(program).is_ok_and(|mut file| file.read_exact(&mut magic).is_ok())
+        && File::open(&program).is_ok_and(|mut file| file.read_exact(&mut magic).is_ok())
         && magic == *b"\x7fELF"
 }
 

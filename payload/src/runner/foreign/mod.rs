@@ -24,6 +24,7 @@ use tine_utils::os::discovery::LAST_RESORT;
 use tine_utils::os::nameless::file_in_memory;
 use tine_utils::release::Change;
 
+use super::wrapper::is_python;
 use crate::protocol::Envelope;
 use crate::{Foreign, Interpreter, Job, PROGRAM};
 
@@ -116,11 +117,27 @@ fn settle(interpreter: &mut Interpreter) -> Option<String> {
     let Interpreter::Discovered(discovery) = interpreter else {
         return None;
     };
-    let found = discovery.find(|name| Some(on_path(name)?.to_string_lossy().into_owned()));
+    let path_of = |name: &str| Some(on_path(name)?.to_string_lossy().into_owned());
+    let mut found = discovery.find(path_of);
+    if found.as_deref().is_some_and(is_dead_end) {
+        found = discovery.find(|name| path_of(name).filter(|it| is_python(Path::new(it))));
+    }
     let path = found.unwrap_or_else(|| LAST_RESORT.into());
 
     *interpreter = Interpreter::Command(vec![path.clone()]);
     Some(path)
+}
+
+/// A script that starts no Python, such as pyenv's for a version that is not in use. In Ansible it
+/// fails every module.
+fn is_dead_end(path: &str) -> bool {
+    let answers = || {
+        Command::new(path)
+            .arg("-V")
+            .output()
+            .is_ok_and(|it| it.status.success())
+    };
+    !is_python(Path::new(path)) && !answers()
 }
 
 /// The words that start an interpreter which [`discover`] has settled.
