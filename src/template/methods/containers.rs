@@ -68,7 +68,7 @@ pub const DICT: &[Function] = functions! {
 
 fn view(scope: &Scope, dict: &Rc<Mapping>, type_name: &'static str, items: Sequence) -> Sequence {
     match dict.role() {
-        Role::Dict | Role::Literal if scope.manner().is_some() => {
+        _ if scope.manner().is_some() => {
             let dict = dict.clone();
             items.into_view(View { type_name, dict })
         }

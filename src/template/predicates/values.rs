@@ -74,8 +74,8 @@ pub const TESTS: &[Function] = functions! {
         uri(&value, &schemes)?.is_some_and(|url| !url.netloc.is_empty() || url.scheme == "file");
     "urn"(value: Object) => uri(&value, &vec!["urn"].into())?.is_some();
 
-    "in"(value: Object, seq: Object) => seq.contains(&value)?;
-    "contains"(seq: Object, value: Object) => seq.contains(&value)?;
+    "in"(value: Object, seq: Object) => is_member(&value, &seq)?;
+    "contains"(seq: Object, value: Object) => is_member(&value, &seq)?;
     "subset" | "issubset"(a: Vec<Object>, b: Vec<Object>) => set(&a)?.is_subset(&set(&b)?);
     "superset" | "issuperset"(a: Vec<Object>, b: Vec<Object>) => set(&a)?.is_superset(&set(&b)?);
     "any"(iterable: Object) => has_item(&iterable, true)?;
@@ -129,4 +129,21 @@ fn has_item(items: &Object, truth: bool) -> Result<bool> {
         .items_with_markers()?
         .iter()
         .try_fold(false, |found, item| Ok(found || item.is_truthy()? == truth))
+}
+
+fn is_member(value: &Object, container: &Object) -> Result<bool> {
+    let may_meet_dicts = match container {
+        Object::List(list) => list.untouched().is_none() || value.as_scalar().is_none(),
+        other => matches!(other, Object::Tuple(_)),
+    };
+    if !may_meet_dicts {
+        return container.contains(value);
+    }
+
+    for item in container.items_with_markers()? {
+        if item.ready_to_compare()?.equals(value.ready_to_compare()?)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
