@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tine_utils::call::junk_warning;
 use tine_utils::release::Change;
 
-use super::foreign::{self, Store, with_entry};
+use super::foreign::{Store, with_entry};
 use super::uplink::Uplink;
 use super::{child, system};
 use crate::protocol::Envelope;
