@@ -2,7 +2,7 @@
 """Run the same tasks through ansible-core on one fresh host and through tine on its twin, and print what differs.
 
 Needs root and Debian 12. The scenarios are the .yml files beside this one; twins.py describes their format.
-Those in the folder `redhat` run on hosts of that family.
+Those in the folders `redhat` and `fedora` run on hosts of that family, which have no systemd.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 LAB = HERE.parent / "tools" / "lab"
 NEWEST = "2.22"
+FAMILIES = ("redhat", "fedora")
 
 
 def install(engine: str) -> str:
@@ -30,6 +31,7 @@ def playbook(tasks: list[Any], results: Path) -> list[dict[str, Any]]:
             "check_mode": task.check_mode,
             "diff": task.diff,
             "become_user": task.become_user,
+            **({"async": 60, "poll": 1} if task.is_job else {}),
             "register": f"r{number}",
             "ignore_errors": True,
         }
@@ -41,11 +43,13 @@ def playbook(tasks: list[Any], results: Path) -> list[dict[str, Any]]:
 
 
 def run_on_twins(engines: list[list[str]], tasks: list[Any], folder: Path) -> list[list[Any]]:
-    subprocess.run([LAB, "up", "2"], check=True)
+    is_debian = os.environ["LAB_FAMILY"] == "debian"
+    subprocess.run([LAB, "up", "2", "systemd" if is_debian else "light"], check=True)
     runs = []
     for host, engine in enumerate(engines, 1):
-        server = ["systemd-run", "--quiet", "--unit=web", "python3", "-c", (HERE / "web_server.py").read_text()]
-        subprocess.run([LAB, "on", str(host), *server], check=True)
+        if is_debian:
+            server = ["systemd-run", "--quiet", "--unit=web", "python3", "-c", (HERE / "web_server.py").read_text()]
+            subprocess.run([LAB, "on", str(host), *server], check=True)
         site = folder / f"{host}.yml"
         site.write_text(json.dumps(playbook(tasks, site.with_suffix(".json"))))
         with site.with_suffix(".log").open("w") as log:
@@ -85,11 +89,12 @@ def main() -> int:
     differing = 0
     try:
         for scenario in options.scenarios:
-            os.environ["LAB_FAMILY"] = "redhat" if scenario.resolve().parent.name == "redhat" else "debian"
+            family = scenario.resolve().parent.name
+            os.environ["LAB_FAMILY"] = family if family in FAMILIES else "debian"
             tasks = list(twins.tasks_of(scenario, options.seed, options.share))
             with tempfile.TemporaryDirectory() as folder:
                 count = twins.report(tasks, *run_on_twins(engines, tasks, Path(folder)))
-            print(f"{scenario.name}: {count} of {len(tasks)} results differ", flush=True)
+            print(f"{family}/{scenario.name}: {count} of {len(tasks)} results differ", flush=True)
             differing += count
     finally:
         subprocess.run([LAB, "down"], check=False)

@@ -3,7 +3,7 @@
 A scenario is either `steps`, a list of tasks that follow one `start` script, or a `module` with `starts` to choose
 from, options that are `always` given and others that are given `sometimes`, of which `samples` seeded combinations
 are drawn (by default one for each start). Scripts run in /w, which is emptied first. Each task runs in check mode,
-for real, and once more; after the first two the `look` script describes the host.
+for real, and once more; after the first two the `look` script describes the host. With `async`, the last two are jobs.
 """
 
 import json
@@ -20,7 +20,7 @@ LOOK = r"find . -printf '%p %y %m %u %g %n %l\n' | sort; find . -type f -exec md
 
 # Values that differ from host to host or from run to run. Only their types are compared.
 VOLATILE = re.compile(
-    r"\.(start|end|delta|elapsed|[acm]time|inode|dev|version|cache_update_time|ssh_fingerprint|ssh_public_key)$"
+    r"\.(start|end|delta|elapsed|[acm]time|inode|dev|version|cache_update_time|ssh_fingerprint|ssh_public_key|ansible_job_id|results_file)$"
     r"|\.status\.(?!Id$|LoadState|ActiveState|UnitFileState)[A-Z]"
     r"|ansible_(date_time|loadavg|memfree|memory_mb|uptime|hostname|nodename|fqdn|machine_id)"
     r"|ansible_(all_ip|locally|eth0|default_ip)"
@@ -53,6 +53,7 @@ class Task:
     # What led up to it, for the report.
     start: str = field(default="", repr=False)
     become_user: str = field(default="root", repr=False)
+    is_job: bool = False
 
 
 def script(text: str, start: str) -> Task:
@@ -65,7 +66,8 @@ def prepare(start: str) -> Task:
 
 def trial(scenario: dict[str, Any], module: str, args: dict[str, Any], start: str) -> Iterator[Task]:
     for check_mode, looks in [(True, True), (False, True), (False, False)]:
-        yield Task(module, args, check_mode, scenario.get("diff", True), start, scenario.get("become_user", "root"))
+        is_job = scenario.get("async", False) and not check_mode
+        yield Task(module, args, check_mode, scenario.get("diff", True), start, scenario.get("become_user", "root"), is_job)
         if looks:
             yield script(scenario.get("look", LOOK), f"{start}; {module} {args} {check_mode=}")
 

@@ -7,6 +7,7 @@
     endings    no shell stays open, however the run ends
     converge   `tine apply` waits, locks, reboots and repeats an upload
     bench      twenty tasks over psrp; only on request
+    wine       modules that call Win32, with PowerShell for Windows under Wine; only on request, and alone
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -121,6 +123,21 @@ def bench(twins: Twins) -> None:
 
     report_ratio("CPU of twenty tasks", cpu_of_both_sides(CORE), cpu_of_both_sides(TINE), 1.8)
 
+
+def wine(twins: Twins) -> None:
+    # Wine has no writer for debug symbols, so both engines get a copy of this file that asks for none.
+    [original] = twins.core.parent.glob("lib/*/site-packages/ansible/module_utils/powershell/Ansible.ModuleUtils.AddType.psm1")
+    for host in (CORE, TINE):
+        folder = twins.work / str(host) / "module_utils"
+        folder.mkdir()
+        (folder / original.name).write_text(original.read_text().replace("($code_ms, $pdb_ms)", "($code_ms)"))
+    twins.compare("modules.yml")
+    expect_no_shell()
+
+
+if "wine" in sys.argv[2:]:
+    os.environ["LAB_FAMILY"] = "wine"
+    main(HERE / "wine", __doc__, lambda: [reference("windows-powershell").parent], {"wine": wine})
 
 PARTS = (kept, modules, dropped, reboot, endings, converge, bench)
 main(HERE, __doc__, lambda: [reference("powershell").parent], {part.__name__: part for part in PARTS})

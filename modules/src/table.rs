@@ -17,6 +17,7 @@ pub static MODULES: &[Spec] = &[
     Spec::of::<packages::Deb822Repository>("deb822_repository").comparing(),
     Spec::of::<packages::Debconf>("debconf").comparing(),
     Spec::of::<packages::Dnf>("dnf").comparing(),
+    Spec::of::<packages::Dnf5>("dnf5").comparing(),
     Spec::of::<packages::DpkgSelections>("dpkg_selections").comparing(),
     Spec::of::<files::Fetch>("fetch"),
     Spec::of::<files::File>("file").comparing(),
@@ -33,7 +34,7 @@ pub static MODULES: &[Spec] = &[
     Spec::delegating(
         "package",
         packages::choose,
-        "managers other than apt and dnf; what `dnf` falls back for",
+        "managers other than apt, dnf and dnf5; what `dnf` and `dnf5` fall back for",
     )
     .comparing(),
     Spec::of::<packages::PackageFacts>("package_facts").comparing(),

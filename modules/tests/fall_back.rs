@@ -14,10 +14,10 @@ use tine_utils::paths;
 const REFUSING_LATE: [&str; 6] = [
     "apt_key",
     "dnf",
+    "dnf5",
     "iptables",
     "mount_facts",
     "rpm_key",
-    "yum_repository",
 ];
 
 struct NoLink;
@@ -99,14 +99,14 @@ fn no_option_falls_back() {
 
 /// Only a job in the background makes an enquiry.
 #[test]
-fn a_module_that_may_refuse_late_takes_no_job() {
+fn a_task_that_may_be_refused_late_is_no_job() {
     let arguments = [
         json!({"id": "DEADBEEF"}),
-        json!({"name": "a"}),
+        json!({"name": "http://localhost/a.rpm"}),
+        json!({"list": "a"}),
         json!({"chain": "A"}),
         json!({}),
-        json!({"key": "a"}),
-        json!({"name": "a", "state": "absent"}),
+        json!({"key": "http://localhost/a"}),
     ];
     for (module, args) in REFUSING_LATE.into_iter().zip(arguments) {
         let cause = refusal(module, serde_json::from_value(args).unwrap());
@@ -137,7 +137,12 @@ fn a_refusal_comes_only_from_what_the_host_lacks() {
     });
     let of_late_refusers = [
         "/apt/key.rs",
-        "/dnf/",
+        "/dnf/config.rs",
+        "/dnf/listing.rs",
+        "/dnf/mod.rs",
+        "/dnf/options.rs",
+        "/dnf/v4/",
+        "/dnf/v5/",
         "/iptables/",
         "/mount_facts.rs",
         "/rpm/",

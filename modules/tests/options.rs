@@ -24,6 +24,7 @@ const KNOWN: &[&str] = &[
 /// What later releases have removed, and tine still knows.
 const KEPT: &[&str] = &[
     "dnf.install_repoquery",
+    "dnf5.install_repoquery",
     "git.gpg_allowlist.aliases",
     "stat.get_md5",
     "uri.follow_redirects.choices",

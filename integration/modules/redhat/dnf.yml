@@ -1,6 +1,6 @@
 # dnf, from the repositories that tools/as-redhat makes. The look also shows which packages dnf takes for the user's choice.
 - start: |
-    systemd-run --unit=rpms python3 -m http.server --directory /srv/rpms --bind 127.0.0.1 8099
+    setsid -f python3 -m http.server --directory /srv/rpms --bind 127.0.0.1 8099
     until ss -Htln sport 8099 | grep .; do sleep 0.2; done
   look: |
     rpm -qa | sort

@@ -10,7 +10,7 @@ use tine_utils::report::{Failure, Report, Result};
 use tine_utils::{paths, repr};
 
 use super::mounts::ask_size;
-use crate::module::{Context, Module, Plan};
+use crate::module::{Context, Module, Plan, no_job};
 
 args! {
     pub struct MountFacts {
@@ -45,9 +45,12 @@ struct Entry {
 
 impl Module for MountFacts {
     const OPTION_ORDER: &str = "sources mount_binary devices fstypes timeout on_timeout";
-    const REFUSES_LATE: bool = true;
     const FALLS_BACK_FOR: &str = "releases before 2.19; `async`; `timeout`, and a mount that does not answer; \
         the source `mount`; files in other formats than that of `fstab`";
+
+    fn check_job(&self, _: &Context) -> Result<()> {
+        Err(no_job())
+    }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         context.require_compared_release()?;

@@ -17,6 +17,7 @@ const ADDED: &[(&str, &str, Change)] = &[
         "install_python_debian",
         Change::EncodingOptions,
     ),
+    ("dnf", "best", Change::DnfHeedsBest),
     ("lineinfile", "encoding", Change::EncodingOptions),
     ("slurp", "armor", Change::ArmorOptions),
     ("stat", "get_selinux_context", Change::EncodingOptions),
@@ -25,6 +26,7 @@ const ADDED: &[(&str, &str, Change)] = &[
 /// The same for those that it had only until then.
 const REMOVED: &[(&str, &str, Change)] = &[
     ("dnf", "install_repoquery", Change::NoYumOptions),
+    ("dnf5", "install_repoquery", Change::NoYumOptions),
     ("stat", "get_md5", Change::NoGetMd5),
     ("yum_repository", "keepcache", Change::NoYumOptions),
     ("yum_repository", "async", Change::NoIdleRepoOptions),

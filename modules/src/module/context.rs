@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::io::{self, Read, Write};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tine_utils::args::{self, ArgumentSpec, Findings};
 use tine_utils::call::{LOG_IS_STUCK, Link, ModuleNotes, Reason, Task, Transfer};
 use tine_utils::delivery::Delivery;
@@ -24,6 +24,7 @@ pub struct Context<'a> {
     link: RefCell<&'a mut dyn Link>,
     pub(super) log: Option<Log<'a>>,
     pub(super) warnings: RefCell<Vec<String>>,
+    pub(super) deprecations: RefCell<Vec<Value>>,
     pub(super) filled_in: RefCell<serde_json::Map<String, serde_json::Value>>,
     pub(super) notes: RefCell<ModuleNotes>,
     pub(super) has_altered_process: Cell<bool>,
@@ -41,6 +42,7 @@ impl<'a> Context<'a> {
             log,
             filled_in: RefCell::default(),
             warnings: RefCell::default(),
+            deprecations: RefCell::default(),
             notes: RefCell::default(),
             has_altered_process: Cell::new(false),
             only_compares: Cell::new(false),
@@ -54,7 +56,7 @@ impl<'a> Context<'a> {
 
     /// For the modules that follow ansible-core only from 2.19 on.
     pub fn require_compared_release(&self) -> Result<()> {
-        match self.has(Change::DnfIsNative) {
+        match self.has(Change::LateModulesAreNative) {
             true => Ok(()),
             false => Err(Failure::unsupported("this module before 2.19")),
         }
@@ -65,7 +67,7 @@ impl<'a> Context<'a> {
         self.task.quirks.contains(&quirk)
     }
 
-    pub(super) fn release(&self) -> Release {
+    pub fn release(&self) -> Release {
         self.task.release
     }
 
@@ -161,6 +163,13 @@ impl<'a> Context<'a> {
         if !warnings.contains(&message) {
             warnings.push(message);
         }
+    }
+
+    /// `version` is the release of ansible-core in which the thing goes.
+    pub fn deprecate(&self, message: &str, version: &str) {
+        let notice =
+            json!({"msg": message, "version": version, "collection_name": "ansible.builtin"});
+        self.deprecations.borrow_mut().push(notice);
     }
 
     pub fn receive(&self, attachment: &str, into: &mut dyn Write) -> io::Result<()> {

@@ -13,7 +13,7 @@ mod spec;
 mod writable_host;
 
 use tine_utils::args::{Arg, Rule};
-use tine_utils::report::Result;
+use tine_utils::report::{Failure, Result};
 
 use crate::log::Call;
 
@@ -32,6 +32,10 @@ pub fn from_args<M: Module>(args: serde_json::Value) -> M {
 
     assert!(findings.errors.is_empty() && findings.unsupported().is_none());
     M::read("", &args)
+}
+
+pub fn no_job() -> Failure {
+    Failure::unsupported("this task in the background")
 }
 
 /// A module is its arguments, and a way from them to a [`Plan`].
@@ -55,13 +59,16 @@ pub trait Module: Arg {
     /// What [`Module::check_support`] refuses, for the manual.
     const FALLS_BACK_FOR: &str = "";
 
-    /// Its plan may refuse a task too, for as long as nothing has changed. A job in the background
-    /// could no longer fall back then, so such a module leaves every job to Ansible's.
-    const REFUSES_LATE: bool = false;
-
     /// Refuses, with `Failure::unsupported`, what only Ansible's module can do on this host. The
     /// task then falls back to that module.
     fn check_support(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// For a module whose plan may refuse a task too, for as long as nothing has changed. A job in
+    /// the background could no longer fall back then, so this refuses it beforehand, if need be
+    /// with [`no_job`].
+    fn check_job(&self, _: &Context) -> Result<()> {
         Ok(())
     }
 

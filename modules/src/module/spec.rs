@@ -193,6 +193,10 @@ impl Spec {
         if !warnings.is_empty() {
             report.set("warnings", warnings);
         }
+        let deprecations = context.deprecations.take();
+        if !deprecations.is_empty() {
+            report.set("deprecations", deprecations);
+        }
         let has_logged = context.log.as_ref().is_some_and(Log::has_written);
         notes.is_logged = notes.unsupported.is_some() && has_logged;
 
@@ -269,10 +273,7 @@ fn perform<M: Module>(call: &Call, context: &Context, driver: Option<&Driver>) -
     // A task that falls back is logged by ansible-core's module.
     module.check_support()?;
     let Some(driver) = driver else {
-        return match M::REFUSES_LATE {
-            true => Err(Failure::unsupported("this module in the background")),
-            false => Ok(Report::default()),
-        };
+        return module.check_job(context).map(|()| Report::default());
     };
 
     if module.looking_has_effects() {

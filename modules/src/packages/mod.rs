@@ -9,6 +9,7 @@ mod pip;
 mod rpm;
 mod selections;
 mod version;
+mod wanted;
 
 use serde_json::{Map, Value};
 use tine_utils::report::Result;
@@ -18,7 +19,7 @@ use crate::module::{Context, Spec};
 
 pub use apt::{Apt, AptKey, AptRepository, Deb822Repository};
 pub use debconf::Debconf;
-pub use dnf::{Dnf, YumRepository};
+pub use dnf::{Dnf, Dnf5, YumRepository};
 pub use facts::PackageFacts;
 pub use pip::Pip;
 pub use rpm::RpmKey;
@@ -29,7 +30,7 @@ pub fn choose(args: &mut Map<String, Value>, context: &Context) -> Result<&'stat
     let gathering = report!("filter": "ansible_pkg_mgr", "gather_subset": "!all");
     Spec::backend(
         args,
-        &["apt", "dnf"],
+        &["apt", "dnf", "dnf5"],
         || managers::package_manager(context),
         gathering,
         context,

@@ -174,6 +174,11 @@ impl Ini {
         self.keys_of([section, "DEFAULT"])
     }
 
+    /// Without those that it inherits.
+    pub fn own_keys(&self, section: &str) -> impl Iterator<Item = &str> {
+        self.keys_of([section, section])
+    }
+
     fn keys_of(&self, sections: [&str; 2]) -> indexmap::set::IntoIter<&str> {
         let sections = sections
             .into_iter()

@@ -4,6 +4,7 @@ use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Outcome, Step};
 use crate::config::Change;
 use crate::error::Result;
+use crate::loader::short_name;
 use crate::value::Value;
 use crate::{dict, vars};
 
@@ -17,17 +18,22 @@ arguments! {
 impl Builtin for Dnf {
     const NAME: &str = "dnf";
     const PROPERTIES: Properties = Properties {
-        replaces: &["dnf"],
+        replaces: &["dnf", "dnf5"],
         ..Properties::ONE_CALL
     };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
 
     fn run(self, context: &Context) -> Result<Step> {
-        if !context.config().has(Change::DnfIsNative) {
-            return Ok(unsupported("it before 2.19"));
-        }
         if context.args.contains("use") && context.args.contains("use_backend") {
             return Ok(unsupported("`use` beside `use_backend`"));
+        }
+
+        let is_yum = short_name(&context.task.action.written) == "yum";
+        if !is_yum
+            && !context.config().has(Change::DnfFindsItsBackend)
+            && self.use_backend.is_none()
+        {
+            return call(context, &"dnf".into());
         }
 
         let asked = self.r#use.or(self.use_backend);
@@ -54,14 +60,16 @@ fn unsupported(what: &str) -> Step {
 }
 
 fn call(context: &Context, backend: &Value) -> Result<Step> {
-    if !matches!(backend.as_str(), Some("dnf" | "dnf4" | "yum4")) {
-        return Ok(unsupported(&format!("the backend {backend}")));
-    }
+    let module = match backend.as_str() {
+        Some("dnf" | "dnf4" | "yum4") => "dnf",
+        Some("dnf5") => "dnf5",
+        _ => return Ok(unsupported(&format!("the backend {backend}"))),
+    };
 
     let mut args = context.args.clone();
     args.remove("use");
     args.remove("use_backend");
-    context.module_call("dnf", &args).map(Step::call)
+    context.module_call(module, &args).map(Step::call)
 }
 
 /// The result then has the fact, so the next task need not ask.

@@ -20,7 +20,7 @@ struct Managers {
 const PACKAGE_MANAGERS: Managers = Managers {
     module: "package",
     fact: "pkg_mgr",
-    native: &["apt", "dnf"],
+    native: &["apt", "dnf", "dnf5"],
 };
 const SERVICE_MANAGERS: Managers = Managers {
     module: "service",

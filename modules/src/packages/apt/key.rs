@@ -6,7 +6,7 @@ use tine_utils::args::{Given, Presence, Rule};
 use tine_utils::os::process::{Output, Program, which};
 use tine_utils::report::{AtPath, Failure, Report, Result};
 
-use crate::module::{Context, Module, Plan, RunOn, WritableHost};
+use crate::module::{Context, Module, Plan, RunOn, WritableHost, no_job};
 use crate::network::download_or_refuse;
 
 args! {
@@ -27,9 +27,12 @@ const LONG_ID: usize = 16;
 
 impl Module for AptKey {
     const RULES: &[Rule] = &[Rule::Exclusive(&["data", "file", "keyserver", "url"])];
-    const REFUSES_LATE: bool = true;
     const FALLS_BACK_FOR: &str = "releases before 2.19; `async`; a key that is to come from a `keyserver`, or \
         cannot be fetched or read; a path that a shell would need quoted";
+
+    fn check_job(&self, _: &Context) -> Result<()> {
+        Err(no_job())
+    }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         context.require_compared_release()?;

@@ -10,6 +10,7 @@ use super::policy::{self, Offer};
 use super::{Apt, State};
 use crate::packages::dpkg::Database;
 use crate::packages::version;
+use crate::packages::wanted::{Need, Standing, Wanted};
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', ']', '!'];
 
@@ -109,14 +110,24 @@ impl Resolver<'_> {
         ))
     }
 
+    fn need(&self, request: &Request, package: &str) -> Need {
+        let wanted = Wanted {
+            latest: self.options.state == State::Latest,
+            only_upgrade: self.options.only_upgrade,
+            allow_downgrade: self.options.allow_downgrade,
+        };
+        // It is left to apt-get to refuse a downgrade.
+        wanted.need(match self.database.installed(package) {
+            None => Standing::Missing,
+            Some(package) if request.accepts(package.version()) => Standing::Installed,
+            Some(_) => Standing::Unfit,
+        })
+    }
+
     fn is_settled(&self, request: &Request) -> bool {
-        let wants_newest = self.options.state == State::Latest
-            || matches!(request.bound, Bound::Matching(version) if version.contains(WILDCARDS));
-        !wants_newest
-            && self
-                .database
-                .installed(request.name)
-                .is_some_and(|package| request.accepts(package.version()))
+        let wants_newest =
+            matches!(request.bound, Bound::Matching(version) if version.contains(WILDCARDS));
+        !wants_newest && self.need(request, request.name) == Need::Nothing
     }
 
     fn argument(
@@ -130,20 +141,17 @@ impl Resolver<'_> {
             .database
             .installed(package)
             .map(|package| package.version());
-        let is_acceptable = current.is_some_and(|version| request.accepts(version));
 
         let is_step = |best: &&String| match current {
             Some(current) => current != *best && request.accepts(best),
             None => request.accepts(best) || !self.heeds_least,
         };
         let name = request.name;
-        Ok(match (request.best(offer).filter(is_step), request.bound) {
-            _ if current.is_none() && self.options.only_upgrade => None,
-            (None, _) if !is_acceptable => bail!("no available installation candidate for {spec}"),
-            (Some(best), _) if !is_acceptable || self.options.state == State::Latest => {
-                Some(format!("{name}={best}"))
-            }
-            (Some(_), Bound::Matching(pattern)) => Some(format!("{name}={pattern}")),
+        let best = request.best(offer).filter(is_step);
+        Ok(match (self.need(request, package), best, request.bound) {
+            (Need::Install, None, _) => bail!("no available installation candidate for {spec}"),
+            (Need::Install | Need::Upgrade, Some(best), _) => Some(format!("{name}={best}")),
+            (Need::Nothing, Some(_), Bound::Matching(pattern)) => Some(format!("{name}={pattern}")),
             _ => None,
         })
     }

@@ -8,46 +8,63 @@ use tine_utils::paths;
 use tine_utils::report::{Failure, Result};
 use tine_utils::value::Origin;
 
-use super::{Dnf, items};
+use super::options::{Options, items};
 use crate::packages::rpm::{Package, Spec};
 
 const DEFAULT_FILE: &str = "/etc/dnf/dnf.conf";
-
-/// dnf takes the system's release from the package that provides one of these.
-pub const RELEASE_PACKAGES: [&str; 2] = ["system-release", "redhat-release"];
+const DEFAULT_FOLDERS: &str = "/etc/yum.repos.d,/etc/yum/repos.d,/etc/distro.repos.d";
 
 pub struct Config {
+    pub file: String,
+    /// Of the repositories' files, with commas between them.
+    pub folders: String,
+    /// It may let dnf pass over what cannot be installed.
+    pub sets_strict: bool,
     excludes: Vec<String>,
-    names_release: bool,
 }
 
 impl Config {
-    pub fn of(task: &Dnf) -> Result<Config> {
-        let path = task.conf_file.given().unwrap_or(DEFAULT_FILE);
-        let unusual = || Failure::unsupported(format!("what is in {path}"));
-        let text = fs::read_to_string(path).map_err(|_| unusual())?;
-        let ini = Ini::parse_dialect(&text, &Origin::new(path), Dialect::default());
-        let ini = ini.map_err(|_| unusual())?;
-
-        let words = |key| {
-            let value = ini.get("main", key).map_or("", |value| value.as_str());
-            let words = value.split([' ', ',', '\t', '\n']);
-            words.filter(|word| !word.is_empty()).collect::<Vec<_>>()
+    /// `drop_ins` are the patterns of further files.
+    pub fn of(task: &Options, drop_ins: &[&str]) -> Result<Config> {
+        let mut config = Config {
+            file: task.conf_file.given().unwrap_or(DEFAULT_FILE).to_owned(),
+            folders: DEFAULT_FOLDERS.into(),
+            sets_strict: false,
+            excludes: items(&task.exclude).into_iter().map(Into::into).collect(),
         };
-        let mut excludes = [words("exclude"), words("excludepkgs"), items(&task.exclude)].concat();
-        let is_odd = excludes.iter().any(|it| it.contains(['$', '"', '\'']));
-        if is_odd || !words("includepkgs").is_empty() || !words("installroot").is_empty() {
-            return Err(unusual());
+
+        let found = drop_ins.iter().flat_map(|it| paths::glob(it));
+        for path in found.chain([config.file.clone()]) {
+            let unusual = || Failure::unsupported(format!("what is in {path}"));
+            config.read(&path).ok_or_else(unusual)?;
         }
         if matches!(task.disable_excludes.given(), Some("all" | "main")) {
-            excludes.clear();
+            config.excludes.clear();
+        }
+        Ok(config)
+    }
+
+    fn read(&mut self, path: &str) -> Option<()> {
+        let text = fs::read_to_string(path).ok()?;
+        let ini = Ini::parse_dialect(&text, &Origin::new(path), Dialect::default()).ok()?;
+        let words = |key| {
+            let value = ini.get("main", key).map_or("", |value| value.as_str());
+            let words = value
+                .split([' ', ',', '\t', '\n'])
+                .filter(|word| !word.is_empty());
+            words.map(str::to_owned).collect::<Vec<_>>()
+        };
+
+        self.excludes
+            .extend([words("exclude"), words("excludepkgs")].concat());
+        self.sets_strict |= !words("strict").is_empty();
+        if !words("reposdir").is_empty() {
+            self.folders = words("reposdir").join(",");
         }
 
-        let variables = ["/etc/dnf/vars/releasever", "/etc/yum/vars/releasever"];
-        Ok(Config {
-            excludes: excludes.into_iter().map(str::to_owned).collect(),
-            names_release: task.releasever.is_some() || variables.iter().any(paths::is_file),
-        })
+        let is_odd = self.excludes.iter().any(|it| it.contains(['$', '"', '\'']));
+        (!is_odd && words("includepkgs").is_empty() && words("installroot").is_empty())
+            .then_some(())
     }
 
     /// dnf does not see a package that is excluded, even if it is installed.
@@ -58,19 +75,6 @@ impl Config {
                 "an installed package that is excluded",
             )),
             false => Ok(()),
-        }
-    }
-
-    /// Ansible warns where dnf cannot tell the release.
-    pub fn check_release(&self, installed: &[Package]) -> Result<()> {
-        let tells = |package| {
-            RELEASE_PACKAGES
-                .iter()
-                .any(|it| Spec(it).is_provided_by(package))
-        };
-        match self.names_release || installed.iter().any(tells) {
-            true => Ok(()),
-            false => Err(Failure::unsupported("dnf on a system without a release")),
         }
     }
 }

@@ -1,13 +1,38 @@
-//! Whether a name stands for something that is installed.
+//! Which packages a name stands for.
 //!
 //! dnf keeps to the first reading of a name that finds any package, be it only on offer, and looks
 //! at what packages provide only if no reading does. So rpm alone cannot always tell.
 
-use tine_utils::release::Change;
-use tine_utils::report::{Failure, Result};
+use tine_utils::report::Result;
 
-use crate::module::Context;
 use crate::packages::rpm::{Package, Reading, Spec};
+
+/// What dnf tells of its repositories.
+pub trait Repositories {
+    /// The packages that `repoquery` finds with these words.
+    fn query(&self, words: &[&str]) -> Result<Vec<Package>>;
+
+    /// The ids of those that are enabled.
+    fn enabled(&self) -> Result<Vec<String>>;
+
+    /// The packages that go by these names, or else provide them.
+    fn offers(&self, specs: &[Spec]) -> Result<Vec<Package>> {
+        let names = specs.iter().filter(|spec| !spec.readings().is_empty());
+        let names: Vec<_> = names.map(|spec| spec.0).collect();
+        let mut offered = match names.is_empty() {
+            true => Vec::new(),
+            false => self.query(&names)?,
+        };
+
+        for spec in specs {
+            if spec.named(&offered).is_empty() {
+                let providers = self.query(&["--whatprovides", spec.0])?;
+                offered.extend(providers.into_iter().map(|it| it.providing(spec.0)));
+            }
+        }
+        Ok(offered)
+    }
+}
 
 pub struct Packages<'a> {
     /// At least those that have to do with the task's names.
@@ -35,64 +60,46 @@ impl<'a> Packages<'a> {
         }
 
         for reading in spec.readings() {
-            let found = matching(self.installed, &reading);
+            let found = reading.among(self.installed);
             if !found.is_empty() {
                 return Some(found);
             }
 
             // No package has a name that ends in the architecture of another.
             let may_be_offered = reading.arch.is_none() || spec.has_wildcard();
-            if may_be_offered && !matching(self.offered?, &reading).is_empty() {
+            if may_be_offered && !reading.among(self.offered?).is_empty() {
                 return Some(Vec::new());
             }
         }
         Some(suspects)
     }
 
-    /// For a name that stands for nothing installed: whether to install it would be to downgrade.
-    pub fn is_downgrade(&self, spec: Spec, context: &Context) -> Result<Option<bool>> {
-        let readings = spec.readings();
-        let rivals = |reading: &Reading| self.rivals(reading, context);
-        if readings.iter().all(|reading| rivals(reading).is_empty()) {
-            return Ok(Some(false));
-        }
-        let Some(offered) = self.offered else {
-            return Ok(None);
-        };
-
-        let Some(reading) = readings.iter().find(|it| !matching(offered, it).is_empty()) else {
-            return Ok(Some(false));
-        };
-        let wanted = matching(offered, reading);
-        let verdicts: Vec<bool> = rivals(reading)
-            .iter()
-            .flat_map(|rival| wanted.iter().map(|it| rival.is_newer_than(it)))
-            .collect();
-        // Ansible compares the first of each, in an order that only dnf's library knows.
-        match (verdicts.contains(&true), verdicts.contains(&false)) {
-            (true, true) => Err(Failure::unsupported(
-                "a version among several installed or offered",
-            )),
-            (is_downgrade, _) => Ok(Some(is_downgrade)),
-        }
+    /// The packages on offer that the name stands for.
+    pub fn available(&self, spec: Spec) -> Option<Vec<&'a Package>> {
+        let offered = self.offered?;
+        Some(match self.reading(spec)? {
+            Some(reading) => reading.among(offered),
+            None => offered
+                .iter()
+                .filter(|it| spec.is_provided_by(it))
+                .collect(),
+        })
     }
 
-    /// The installed packages whose version Ansible compares with the one that is asked for.
-    fn rivals(&self, reading: &Reading, context: &Context) -> Vec<&'a Package> {
-        let by_arch = context.has(Change::DnfComparesWithinArch);
-        // In `python3-requests`, the second word is not worth asking dnf whether it is a version.
-        let is_compared = match reading.version {
-            Some(version) => version.contains(|it: char| it.is_ascii_digit()),
-            None => reading.arch.is_some() && !by_arch,
+    /// The one that dnf keeps to, if any finds a package.
+    pub fn reading<'s>(&self, spec: Spec<'s>) -> Option<Option<Reading<'s>>> {
+        let offered = self.offered?;
+        let finds = |reading: &Reading| {
+            self.installed
+                .iter()
+                .chain(offered)
+                .any(|it| reading.matches(it))
         };
-        let is_rival = |package: &&Package| {
-            let has_arch = !by_arch || reading.arch.is_none_or(|arch| arch == package.arch);
-            is_compared && package.name == reading.name && has_arch
-        };
-        self.installed.iter().filter(is_rival).collect()
+        Some(spec.readings().into_iter().find(finds))
     }
-}
 
-fn matching<'a>(packages: &'a [Package], reading: &Reading) -> Vec<&'a Package> {
-    packages.iter().filter(|it| reading.matches(it)).collect()
+    /// The installed packages of this name.
+    pub fn namesakes(&self, name: &str) -> Vec<&'a Package> {
+        self.installed.iter().filter(|it| it.name == name).collect()
+    }
 }

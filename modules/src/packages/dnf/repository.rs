@@ -6,6 +6,7 @@ use std::fs;
 use serde_json::{Map, Value, json};
 use tine_utils::args::{self, Arg, Param, Presence, Rule};
 use tine_utils::configparser::{Dialect, Ini};
+use tine_utils::release::Change;
 use tine_utils::report::{Failure, Result};
 use tine_utils::value::Origin;
 use tine_utils::{errno, paths};
@@ -90,7 +91,7 @@ type Lines = Vec<(String, String)>;
 #[derive(Clone, Default)]
 struct Settings {
     lines: Lines,
-    deprecated: Option<String>,
+    deprecated: Vec<String>,
 }
 
 impl Arg for Settings {
@@ -106,16 +107,16 @@ impl Arg for Settings {
                 Some((option.name, value))
             })
         };
-        let written = given(args::options::<Written>());
+        let written = given(args::options::<Written>()).chain(given(args::options::<Deprecated>()));
         let mut lines: Lines = written
             .map(|(option, value)| line(&option, value))
             .collect();
         lines.sort();
 
-        let deprecated = given(args::options::<Deprecated>()).next();
+        let deprecated = given(args::options::<Deprecated>());
         Self {
             lines,
-            deprecated: deprecated.map(|(option, _)| option),
+            deprecated: deprecated.map(|(option, _)| option).collect(),
         }
     }
 }
@@ -147,29 +148,28 @@ impl Module for YumRepository {
         metalink mirrorlist mirrorlist_expire name password priority protect proxy proxy_password proxy_username \
         repo_gpgcheck reposdir retries s3_enabled skip_if_unavailable sslcacert ssl_check_cert_permissions \
         sslclientcert sslclientkey sslverify state throttle timeout ui_repoid_vars username async";
-    const REFUSES_LATE: bool = true;
-    const FALLS_BACK_FOR: &str = "releases before 2.19; `async`; deprecated options; a file that is malformed or has `[DEFAULT]`";
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        context.require_compared_release()?;
-        if let Some(option) = &self.settings.deprecated {
-            return Err(Failure::unsupported(format!("`{option}`")));
-        }
         if !paths::is_dir(&self.reposdir) {
             bail!("Repo directory '{}' does not exist.", self.reposdir);
         }
 
         let file = self.file.as_ref().unwrap_or(&self.name);
         let path = paths::join(&self.reposdir, &format!("{file}.repo"));
-        let mut repositories = Repositories::read(&path)
-            .filter(|_| self.name != "DEFAULT")
-            .ok_or_else(|| Failure::unsupported(format!("what is in {path}")))?;
+        let mut repositories = Repositories::read(&path)?;
 
         let before = repositories.sorted_text();
-        repositories.0.retain(|(name, _)| *name != self.name);
+        repositories.sections.retain(|(name, _)| *name != self.name);
         if self.state == Presence::Present {
+            if self.name == DEFAULT {
+                bail!("A repository cannot have the name '{DEFAULT}'.");
+            }
+            self.settings
+                .deprecated
+                .iter()
+                .for_each(|option| deprecate(option, context));
             repositories
-                .0
+                .sections
                 .push((self.name.clone(), self.settings.lines.clone()));
         }
         let after = repositories.sorted_text();
@@ -193,65 +193,112 @@ impl Module for YumRepository {
     }
 }
 
-/// The sections of a file. Its comments are lost, as they are in Ansible.
+fn deprecate(option: &str, context: &Context) {
+    let gives_reasons = context.has(Change::IdleRepoOptionsDeprecated);
+    let (reason, version) = match option {
+        "keepcache" if context.has(Change::NoYumOptions) => return,
+        "keepcache" if !gives_reasons => (".", "2.20"),
+        "keepcache" => (" as it is only valid in the main configuration.", "2.20"),
+        _ if !gives_reasons || context.has(Change::NoIdleRepoOptions) => return,
+        "async" => (
+            " as it has been removed on systems supported by ansible-core",
+            "2.22",
+        ),
+        _ => (
+            " as it has no effect with dnf as an underlying package manager.",
+            "2.22",
+        ),
+    };
+    context.deprecate(
+        &format!("'{option}' parameter is deprecated{reason}"),
+        version,
+    );
+}
+
+/// The section whose lines all others inherit.
+const DEFAULT: &str = "DEFAULT";
+
+/// What is in a file. Its comments are lost, as they are in Ansible.
 #[derive(Default)]
-struct Repositories(Vec<(String, Lines)>);
+struct Repositories {
+    defaults: Lines,
+    sections: Vec<(String, Lines)>,
+}
 
 impl Repositories {
-    fn read(path: &str) -> Option<Self> {
-        if !paths::is_file(path) {
-            return Some(Self::default());
+    /// As in Ansible, a file that cannot be opened counts as empty.
+    fn read(path: &str) -> Result<Self> {
+        let Some(Ok(bytes)) = paths::is_file(path).then(|| fs::read(path)) else {
+            return Ok(Self::default());
+        };
+        let malformed = |reason: &str| failure!("Cannot read {path}: {reason}");
+        let text = String::from_utf8(bytes).map_err(|_| malformed("It is not UTF-8."))?;
+        let ini = Ini::parse_dialect(&text, &Origin::new(path), Dialect::default());
+        let ini = ini.map_err(|fault| malformed(&fault.message))?;
+
+        let mut names = ini.sections().chain([DEFAULT]);
+        if names.any(|name| name.is_empty() || ini.own_keys(name).any(str::is_empty)) {
+            return Err(malformed("A section or a key has no name."));
         }
-        let text = fs::read_to_string(path).ok()?;
-        let ini = Ini::parse_dialect(&text, &Origin::new(path), Dialect::default()).ok()?;
-        if text.starts_with('\u{feff}') || ini.has_section("DEFAULT") || ini.has_section("") {
-            return None;
+        if text.starts_with('\u{feff}') {
+            return Err(malformed("It starts with a byte order mark."));
         }
 
-        let section = |name: &str| {
-            let line = |key: &str| {
-                let value = ini.get(name, key).filter(|_| !key.is_empty())?;
-                Some((key.to_owned(), value.to_string()))
-            };
-            Some((
-                name.to_owned(),
-                ini.keys(name).map(line).collect::<Option<_>>()?,
-            ))
+        let lines = |name| {
+            let line = |key: &str| Some((key.to_owned(), ini.get(name, key)?.to_string()));
+            ini.own_keys(name).filter_map(line).collect()
         };
-        ini.sections().map(section).collect::<Option<_>>().map(Self)
+        Ok(Self {
+            defaults: lines(DEFAULT),
+            sections: ini
+                .sections()
+                .map(|name| (name.to_owned(), lines(name)))
+                .collect(),
+        })
     }
 
     /// What is compared, and shown as the diff.
     fn sorted_text(&self) -> String {
-        let mut sections = BTreeMap::from_iter(self.0.clone());
-        sections.values_mut().for_each(|lines| lines.sort());
-        Self(sections.into_iter().collect()).text("\n")
+        let sorted = BTreeMap::from_iter(self.sections.clone()).into_iter();
+        let with_defaults = |(name, lines): (String, Lines)| {
+            let lines = BTreeMap::from_iter(self.defaults.iter().cloned().chain(lines));
+            section_text(&name, &Vec::from_iter(lines), "\n")
+        };
+        sorted.map(with_defaults).collect()
     }
 
-    fn text(&self, newline_in_value: &str) -> String {
-        let mut text = String::new();
-        for (name, lines) in &self.0 {
-            text += &format!("[{name}]\n");
-            for (key, value) in lines {
-                text += &format!("{key} = {}\n", value.replace('\n', newline_in_value));
-            }
-            text.push('\n');
-        }
-        text
+    fn text(&self) -> String {
+        let defaults = Some((DEFAULT, &self.defaults)).filter(|(_, lines)| !lines.is_empty());
+        let others = self
+            .sections
+            .iter()
+            .map(|(name, lines)| (name.as_str(), lines));
+        let sections = defaults.into_iter().chain(others);
+        sections
+            .map(|(name, lines)| section_text(name, lines, "\n\t"))
+            .collect()
     }
 
     fn save(&self, host: &WritableHost, path: &str) -> Result<()> {
-        let (outcome, message) = match self.0.is_empty() {
+        let (outcome, message) = match self.sections.is_empty() {
             true => (
                 host.remove_file(path),
                 format!("Cannot remove empty repo file {path}."),
             ),
             false => (
-                host.write(path, self.text("\n\t")),
+                host.write(path, self.text()),
                 format!("Problems handling file '{path}'."),
             ),
         };
         outcome
             .map_err(|error| Failure::new(message).with("details", errno::os_error(&error, path)))
     }
+}
+
+fn section_text(name: &str, lines: &Lines, newline_in_value: &str) -> String {
+    let mut text = format!("[{name}]\n");
+    for (key, value) in lines {
+        text += &format!("{key} = {}\n", value.replace('\n', newline_in_value));
+    }
+    text + "\n"
 }

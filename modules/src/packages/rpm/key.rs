@@ -7,7 +7,7 @@ use tine_utils::release::Change;
 use tine_utils::report::{Failure, Result};
 
 use super::openpgp;
-use crate::module::{Context, Module, Plan, RunOn, Scratch, WritableHost};
+use crate::module::{Context, Module, Plan, RunOn, Scratch, WritableHost, no_job};
 use crate::network::download_or_refuse;
 
 args! {
@@ -32,17 +32,22 @@ struct KeyFile {
 }
 
 impl Module for RpmKey {
-    const REFUSES_LATE: bool = true;
-    const FALLS_BACK_FOR: &str = "releases before 2.19; `async`; a key that cannot be fetched, is not armoured or \
-        not of version 4, or has another `fingerprint`; removing a key from rpm 6";
+    const FALLS_BACK_FOR: &str = "a key that cannot be fetched, is not armoured or \
+        not of version 4, or has another `fingerprint`";
 
     fn looking_has_effects(&self) -> bool {
         self.key.contains("://")
     }
 
+    fn check_job(&self, context: &Context) -> Result<()> {
+        match self.looking_has_effects() {
+            true => Err(no_job()),
+            false => self.plan(context).map(drop),
+        }
+    }
+
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
-        context.require_compared_release()?;
-        let (id, file) = match self.given_id()? {
+        let (id, file) = match self.given_id(context)? {
             Some(id) => (id, None),
             None => {
                 let file = self.key_file()?;
@@ -51,19 +56,20 @@ impl Module for RpmKey {
         };
 
         let mut plan = Plan::from(report!("changed": false));
-        match (self.state, is_imported(&id, context)?, file) {
+        let imported = imported(&id, context)?;
+        match (self.state, !imported.is_empty(), file) {
             (Presence::Present, true, _) | (Presence::Absent, false, _) => {}
             (Presence::Present, false, None) => {
                 bail!("When importing a key, a valid file must be given")
             }
             (Presence::Present, false, Some(file)) => {
-                self.check_fingerprints(&file)?;
+                self.check_fingerprints(&file, context)?;
                 let import = super::program()?.args(["--import", &file.path]);
                 plan.change(move |host, _| run(&import, host));
                 plan = plan.holding(file);
             }
             (Presence::Absent, true, _) => {
-                let removal = removal(&id)?;
+                let removal = removal(&id, &imported, context)?;
                 plan.change(move |host, _| run(&removal, host));
             }
         }
@@ -73,7 +79,7 @@ impl Module for RpmKey {
 
 impl RpmKey {
     /// Whatever starts with eight hexadecimal digits is no file to Ansible.
-    fn given_id(&self) -> Result<Option<String>> {
+    fn given_id(&self, context: &Context) -> Result<Option<String>> {
         let text = self.key.replace(' ', "").to_uppercase();
         let id = text.strip_prefix("0X").unwrap_or(&text);
         let digits = id.bytes().take_while(u8::is_ascii_hexdigit).count();
@@ -83,6 +89,10 @@ impl RpmKey {
 
         let is_plain = digits == id.len() && !self.key.contains(' ');
         match digits {
+            // The last versions of 2.16 find a key by it, unlike the three releases after them.
+            FINGERPRINT if !context.has(Change::YumIsDnf) => {
+                Err(Failure::unsupported("a fingerprint as `key` before 2.17"))
+            }
             SHORT_ID | ID | FINGERPRINT if is_plain => Ok(Some(id.to_owned())),
             _ => Err(Failure::unsupported("a key's id in this form")),
         }
@@ -107,14 +117,18 @@ impl RpmKey {
         })
     }
 
-    /// Releases differ in which of a file's keys count, but the first block always does.
-    fn check_fingerprints(&self, file: &KeyFile) -> Result<()> {
-        let mut wanted = self.fingerprint.iter().flatten();
-        let is_there = |it: &String| {
-            file.fingerprints
-                .contains(&it.replace(' ', "").to_uppercase())
+    /// Releases differ in which of a file's keys count, but the first always does, and since 2.18
+    /// the rest of its block.
+    fn check_fingerprints(&self, file: &KeyFile, context: &Context) -> Result<()> {
+        let wanted = self.fingerprint.as_deref().unwrap_or_default();
+        let count = if context.has(Change::RpmKeyChecksSubkeys) {
+            file.fingerprints.len()
+        } else {
+            1
         };
-        match wanted.all(is_there) {
+        let is_there =
+            |it: &String| file.fingerprints[..count].contains(&it.replace(' ', "").to_uppercase());
+        match wanted.len() <= count && wanted.iter().all(is_there) {
             true => Ok(()),
             false => Err(Failure::unsupported("a key with another fingerprint")),
         }
@@ -129,27 +143,31 @@ fn last(digits: &str, count: usize) -> &str {
     &digits[digits.len() - count..]
 }
 
-fn is_imported(id: &str, context: &Context) -> Result<bool> {
+/// The fingerprints of the imported keys that have this id.
+fn imported(id: &str, context: &Context) -> Result<Vec<String>> {
     let armour = super::query("%{DESCRIPTION}", ["gpg-pubkey"])?;
     let imported = openpgp::fingerprints(&armour).ok_or_else(unreadable)?;
 
-    let mut imported = imported.iter().flatten();
-    Ok(
-        imported.any(|key| match context.has(Change::RpmKeyByFingerprint) {
-            true => key.ends_with(id),
-            false => last(key, ID).contains(id),
-        }),
-    )
+    let has_id = |key: &String| match context.has(Change::RpmKeyByFingerprint) {
+        true => key.ends_with(id),
+        false => last(key, ID).contains(id),
+    };
+    Ok(imported.into_iter().flatten().filter(has_id).collect())
 }
 
-fn removal(id: &str) -> Result<Program> {
+fn removal(id: &str, fingerprints: &[String], context: &Context) -> Result<Program> {
     let version = super::program()?.arg("--version").query()?.stdout;
-    if !version.starts_with("RPM version 4.") {
-        return Err(Failure::unsupported("removing a key from this rpm"));
+    if version.starts_with("RPM version 4.") {
+        let package = format!("gpg-pubkey-{}", last(id, SHORT_ID).to_lowercase());
+        return Ok(super::program()?.args(["--erase", "--allmatches", &package]));
     }
 
-    let package = format!("gpg-pubkey-{}", last(id, SHORT_ID).to_lowercase());
-    Ok(super::program()?.args(["--erase", "--allmatches", &package]))
+    match fingerprints {
+        [only] if context.has(Change::RpmKeyByFingerprint) => {
+            Ok(Program::required("rpmkeys")?.args(["--delete", only]))
+        }
+        _ => Err(Failure::unsupported("removing this key from rpm 6")),
+    }
 }
 
 fn run(rpm: &Program, host: &WritableHost) -> Result<()> {

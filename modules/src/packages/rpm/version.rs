@@ -17,6 +17,43 @@ pub fn compare(one: &str, other: &str) -> Ordering {
     parts(one).cmp(&parts(other))
 }
 
+/// The epoch, the version and the release in `[epoch:]version[-release]`.
+pub fn split(full: &str) -> (&str, &str, Option<&str>) {
+    let (epoch, rest) = full.split_once(':').unwrap_or(("0", full));
+    match rest.split_once('-') {
+        Some((version, release)) => (epoch, version, Some(release)),
+        None => (epoch, rest, None),
+    }
+}
+
+/// An operator such as `>=`, and a full version.
+pub type Range<'a> = (&'a str, &'a str);
+
+/// Whether some version is in both. One without a release stands for all its releases.
+pub fn overlap((one_sign, one): Range, (other_sign, other): Range) -> bool {
+    let both = |sign| one_sign.contains(sign) && other_sign.contains(sign);
+    if both('<') || both('>') {
+        return true;
+    }
+
+    let (one, other) = (split(one), split(other));
+    let order = match (
+        compare(one.0, other.0).then(compare(one.1, other.1)),
+        one.2,
+        other.2,
+    ) {
+        (Ordering::Equal, Some(one), Some(other)) => compare(one, other),
+        (Ordering::Equal, None, Some(_)) => return one_sign.contains('='),
+        (Ordering::Equal, Some(_), None) => return other_sign.contains('='),
+        (order, ..) => order,
+    };
+    match order {
+        Ordering::Less => one_sign.contains('>') || other_sign.contains('<'),
+        Ordering::Equal => both('='),
+        Ordering::Greater => one_sign.contains('<') || other_sign.contains('>'),
+    }
+}
+
 fn parts(mut rest: &str) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     while let Some(first) = rest.chars().next() {
@@ -53,5 +90,22 @@ mod tests {
             }
         }
         assert!(compare("1.01_é", "1+1").is_eq());
+    }
+
+    #[test]
+    fn a_range_without_a_release_ignores_that_of_a_package() {
+        let allows = |sign, version| overlap(("=", "2:1.5-3"), (sign, version));
+        assert!(
+            allows("=", "2:1.5")
+                && allows("<=", "2:1.5")
+                && allows(">", "2:1.5-2")
+                && allows(">", "9")
+        );
+        assert!(
+            !allows(">", "2:1.5")
+                && !allows("<", "2:1.5")
+                && !allows("=", "1.5")
+                && !allows(">=", "2:1.10")
+        );
     }
 }

@@ -6,7 +6,7 @@ use tine_utils::args::{Given, Presence, Rule};
 use tine_utils::os::process::Program;
 use tine_utils::report::{Failure, Result};
 
-use crate::module::{Context, Module, Plan, RunOn};
+use crate::module::{Context, Module, Plan, RunOn, no_job};
 use rule::FirewallRule;
 
 choices! {
@@ -41,9 +41,12 @@ impl Module for Iptables {
         Rule::RequiredBy("set_dscp_mark_class", &["jump"]),
     ];
     const OPTION_ORDER: &str = "table state action ip_version chain rule_num protocol wait";
-    const REFUSES_LATE: bool = true;
     const FALLS_BACK_FOR: &str =
         "releases before 2.19; `async`; an empty text in a rule; `wait` with iptables before 1.6";
+
+    fn check_job(&self, _: &Context) -> Result<()> {
+        Err(no_job())
+    }
 
     fn plan<'a>(&'a self, context: &'a Context) -> Result<Plan<'a>> {
         context.require_compared_release()?;

@@ -7,6 +7,7 @@ changes! {
     NoCallbackWhitelist since 15: "The setting `callback_whitelist` is gone";
     NullIsChecked since 15: "A null for an option that is required, or has a default, is checked against the option's type";
     AptRemovesHeld since 15: "`apt` heeds `allow_change_held_packages` when it removes";
+    DnfFindsItsBackend since 15: "`dnf` asks for the fact `pkg_mgr`, as `yum` does";
     OfflineReloadWarns since 15: "`systemd_service` only warns if `daemon_reload` fails in a chroot";
 
     UnorderedSetFilters since 16: "`union`, `intersect`, `difference` and `symmetric_difference` no longer keep the order of a list";
@@ -17,6 +18,7 @@ changes! {
     SetgidFolderGivesGroup since 16: "A new file in a setgid folder gets that folder's group";
     DebconfComparesPasswords since 16: "`debconf` reports no change for a password that is set already";
     SelectionNeedsPackage since 16: "`dpkg_selections` fails for a package that dpkg does not know";
+    DnfResolvesNames since 16: "`dnf` finds an installed package by any name that dnf takes, so `name-1` no longer downgrades it unasked";
     FindPassesLockedFolders since 16: "`find` goes on past a folder that it may not read";
     NoGetMd5 since 16: "`stat` has no option `get_md5`";
     DiscoveryTo312 since 16: "Discovery looks for Python 3.12 first, and no longer for 3.5";
@@ -29,6 +31,10 @@ changes! {
     ReplacedFileKeepsXattrs since 17: "A file that is replaced keeps its access lists and extended attributes";
     RemoteCopyKeepsSource since 17: "`copy` with `remote_src` gives a file that it replaces the mode of the source";
     NoYumFact since 17: "The fact `pkg_mgr` is never `yum`";
+    YumIsDnf since 17: "`yum` is another name for `dnf`, whose `install_repoquery` is deprecated";
+    DnfHeedsBest since 17: "`dnf` leaves `best` to its options and to dnf's configuration, where `latest` used to turn it on";
+    DnfSkipsUnmatched since 17: "`dnf` with `skip_broken` passes over a name that it cannot find";
+    DnfTrustsLists since 17: "`dnf` with `disable_gpg_check` does not check the signature of a repository's list either";
     AmznIsRedHat since 17: "The `os_family` of Amzn and MIRACLE is `RedHat`, and that of ALP-Dolomite is `Suse`";
     DebTakesRecommends since 17: "`apt` heeds `install_recommends` for what a `deb` itself recommends";
     AptCleanIsChange since 17: "`apt` with only `clean` reports a change";
@@ -51,6 +57,11 @@ changes! {
     NoGatherSettings since 18: "The settings `gather_subset`, `gather_timeout` and `fact_path` are gone";
     TarComparesContent since 18: "`unarchive` unpacks again if a file has another size or content, but the same time";
     UpgradeCountsRemovals since 18: "`apt` reports a change for an upgrade that only removes";
+    DnfComparesEachArch since 18: "`dnf` compares versions for each architecture apart";
+    DnfNotesAbsence since 18: "`dnf` with `absent` lists in `results` each name that is not installed";
+    DnfKeepsStateInRoot since 18: "`dnf` keeps its cache and history under `installroot`";
+    IdleRepoOptionsDeprecated since 18: "`yum_repository` warns of the options that dnf ignores";
+    RpmKeyChecksSubkeys since 18: "`fingerprint` of `rpm_key` is a list, and may name subkeys";
     ChecksumBeforePlacing since 18: "`get_url` keeps the old file if a download has the wrong checksum, where it used to remove it";
     HardLinkFollows since 18: "`file` heeds `follow` for the source of a hard link";
     RuntimeUnitIsDisabled since 18: "`systemd_service` does not count `enabled-runtime` as enabled";
@@ -88,7 +99,8 @@ changes! {
     FileDiffOnRequest since 19: "`file` returns `diff` only with `--diff`";
     TempfileRefusesSlash since 19: "`tempfile` refuses a slash in `prefix` or `suffix`";
     RpmEpochIsText since 19: "`package_facts` gives an rpm's `epoch` as text";
-    DnfIsNative since 19: "tine runs `apt_key`, `dnf`, `iptables`, `mount_facts`, `rpm_key` and `yum_repository` natively. Under earlier releases they run in Python";
+    DnfPassesWildcards since 19: "`dnf` leaves a name with wildcards to dnf, and takes a name for a downgrade only if it has a version";
+    LateModulesAreNative since 19: "tine runs `apt_key`, `dnf5`, `iptables` and `mount_facts` natively. Under earlier releases they run in Python";
     LmdeIsDebian since 19: "The `os_family` of Linux Mint Debian Edition is `Debian`, and that of openSUSE MicroOS is `Suse`";
     TaggedData since 19: "Plugins get values that are marked as trusted, and modules get `_ansible_tracebacks_for` in place of `_ansible_string_conversion_action`";
     CacheKeysHaveSchema since 19: "A cache plugin's keys start with `s1_`";
@@ -115,6 +127,7 @@ changes! {
     EmptyVirtualenvIsChange since 20: "`pip` reports a change when it makes a `virtualenv` for no packages";
     KnownHostsGivesStatus since 20: "`known_hosts` returns `rc` when the key is for another host";
     DnfComparesWithinArch since 20: "`dnf` installs `name.arch` even if another architecture has a newer version installed";
+    Dnf5DownloadDirIsIdle since 20: "`dnf5` heeds `download_dir` only with `download_only`";
     NoYumOptions since 20: "`dnf` has no option `install_repoquery`, and `yum_repository` no `keepcache`";
     RpmKeyByFingerprint since 20: "`rpm_key` finds an imported key by its whole fingerprint too";
     VolumesByGroup since 20: "The fact `lvm` lists each group's volumes";

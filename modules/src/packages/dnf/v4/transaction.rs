@@ -21,14 +21,18 @@ enum Section {
 impl Section {
     fn named(heading: &str) -> Option<Section> {
         Some(match heading {
-            "Installing:" | "Installing dependencies:" | "Installing weak dependencies:" => {
-                Self::Adds
-            }
+            "Installing:"
+            | "Installing group/module packages:"
+            | "Installing dependencies:"
+            | "Installing weak dependencies:" => Self::Adds,
             "Upgrading:" | "Downgrading:" => Self::Replaces,
             "Removing:" | "Removing dependent packages:" | "Removing unused dependencies:" => {
                 Self::Removes
             }
-            "Enabling module streams:" => Self::NoPackages,
+            "Enabling module streams:"
+            | "Installing Groups:"
+            | "Upgrading Groups:"
+            | "Removing Groups:" => Self::NoPackages,
             _ if heading.starts_with("Skipping packages") || heading.starts_with("(add '") => {
                 Self::NoPackages
             }
@@ -76,7 +80,7 @@ impl Transaction {
         while !words.is_empty() {
             if let ["replacing", old, version, rest @ ..] = words {
                 let (name, arch) = old.rsplit_once('.')?;
-                self.remove(package(name, arch, version)?, before)?;
+                self.remove(Package::installed(name, version, arch)?, before)?;
                 words = rest;
                 continue;
             }
@@ -90,7 +94,7 @@ impl Transaction {
                 _ => rest,
             };
 
-            let package = package(name, arch, version)?;
+            let package = Package::installed(name, version, arch)?;
             if section == Section::Removes {
                 self.remove(package, before)?;
                 continue;
@@ -116,24 +120,25 @@ impl Transaction {
     }
 
     /// Its lines in `results`.
-    pub fn results(&self) -> Vec<String> {
+    pub fn results(&self, only_downloads: bool) -> Vec<String> {
         let lines = |verb: &str, packages: &[Package]| {
             let mut lines: Vec<_> = packages.iter().map(|it| format!("{verb}: {it}")).collect();
             lines.sort();
             lines
         };
         [
-            lines("Installed", &self.installed),
+            lines(
+                if only_downloads {
+                    "Downloaded"
+                } else {
+                    "Installed"
+                },
+                &self.installed,
+            ),
             lines("Removed", &self.removed),
         ]
         .concat()
     }
-}
-
-fn package(name: &str, arch: &str, full_version: &str) -> Option<Package> {
-    let (epoch, rest) = full_version.split_once(':').unwrap_or(("0", full_version));
-    let (version, release) = rest.split_once('-')?;
-    Package::list(&[name, epoch, version, release, arch].join("\t")).pop()
 }
 
 fn replaced_by<'a>(new: &Package, before: &'a [Package]) -> Option<&'a Package> {
@@ -154,10 +159,16 @@ mod tests {
         Skipping packages with broken dependencies:\n stuck noarch 2-1 base 5.9 k\n";
 
     fn read(rows: &str) -> Option<Vec<String>> {
-        let before = "old\t0\t1\t1\tnoarch\nboth\t0\t1\t1\tx86_64\nboth\t0\t1\t1\ti686\ngone\t0\t1\t1\tnoarch";
+        let before = [
+            ("old", "noarch"),
+            ("both", "x86_64"),
+            ("both", "i686"),
+            ("gone", "noarch"),
+        ];
+        let before = before.map(|(name, arch)| Package::installed(name, "1-1", arch).unwrap());
         let output =
             format!("======\n Package Size\n======\n{rows}\nTransaction Summary\n======\n");
-        Transaction::of_table(&output, &Package::list(before)).map(|it| it.results())
+        Transaction::of_table(&output, &before).map(|it| it.results(false))
     }
 
     #[test]
