@@ -91,7 +91,7 @@ def main() -> int:
         for scenario in options.scenarios:
             family = scenario.resolve().parent.name
             os.environ["LAB_FAMILY"] = family if family in FAMILIES else "debian"
-            tasks = list(twins.tasks_of(scenario, options.seed, options.share))
+            tasks = list(twins.tasks_of(scenario, options.seed, options.share, options.release))
             with tempfile.TemporaryDirectory() as folder:
                 count = twins.report(tasks, *run_on_twins(engines, tasks, Path(folder)))
             print(f"{family}/{scenario.name}: {count} of {len(tasks)} results differ", flush=True)

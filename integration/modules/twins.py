@@ -4,6 +4,7 @@ A scenario is either `steps`, a list of tasks that follow one `start` script, or
 from, options that are `always` given and others that are given `sometimes`, of which `samples` seeded combinations
 are drawn (by default one for each start). Scripts run in /w, which is emptied first. Each task runs in check mode,
 for real, and once more; after the first two the `look` script describes the host. With `async`, the last two are jobs.
+A scenario is left out under the releases before its `since`.
 """
 
 import json
@@ -72,9 +73,11 @@ def trial(scenario: dict[str, Any], module: str, args: dict[str, Any], start: st
             yield script(scenario.get("look", LOOK), f"{start}; {module} {args} {check_mode=}")
 
 
-def tasks_of(path: Path, seed: int, share: float) -> Iterator[Task]:
+def tasks_of(path: Path, seed: int, share: float, release: str) -> Iterator[Task]:
     rng = random.Random(seed)
     for scenario in yaml.safe_load(path.read_text()):
+        if release < scenario.get("since", ""):
+            continue
         if "steps" in scenario:
             yield prepare(scenario.get("start", "true"))
             for step in scenario["steps"]:

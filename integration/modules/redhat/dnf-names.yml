@@ -1,5 +1,6 @@
 # dnf with groups, paths and comparisons, with its other ways of working, and with faults.
-- look: |
+- since: "2.16"
+  look: |
     rpm -qa | sort; find . -name '*.rpm' | sort
     python3 -c "import sqlite3; print(sorted(sqlite3.connect('/var/lib/dnf/history.sqlite').execute('select groupid, action from trans_item natural join comps_group')))"
   steps:
@@ -24,11 +25,13 @@
   look: rpm -qa | sort
   steps:
     - dnf: {name: old, enablerepo: gone}
-- async: true
+- since: "2.19"
+  async: true
   look: rpm -qa | sort
   steps:
-    - dnf: {name: toolbox, state: latest, use_backend: dnf4}
-- look: rpm -qa | sort; [ ! -d var/lib/rpm ] || rpm --root /w -qa | sort; ls opt
+    - dnf: {name: toolbox, state: latest, best: false, use_backend: dnf4}
+- since: "2.18"
+  look: rpm -qa | sort; [ ! -d var/lib/rpm ] || rpm --root /w -qa | sort; ls opt
   steps:
     - dnf: {name: beta, installroot: /w, releasever: 9, disable_gpg_check: true}
     - dnf: {list: installed, installroot: /w, releasever: 9}

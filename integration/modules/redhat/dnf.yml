@@ -18,7 +18,7 @@
     - dnf: {name: [alpha, old, stuck, shadow], state: latest, nobest: true}
     - dnf: {name: [alpha-1, "epochal-2:1.5"]}
     - dnf: {name: alpha-1, allow_downgrade: true}
-    - dnf: {name: "*", state: latest, best: false, exclude: "alph*", disablerepo: extra}
+    - dnf: {name: "*", state: latest, nobest: true, exclude: "alph*", disablerepo: extra}
     - dnf: {name: gamma, state: absent}
     - dnf: {name: ["alph*", "nowh*", "python3.9*"], state: removed}
     - dnf: {name: [beta, "wea*"], state: latest}

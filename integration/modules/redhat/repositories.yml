@@ -26,5 +26,9 @@
     - rpm_key: {key: /srv/rpms/extra.key, state: absent}
     - setup: {gather_subset: ["!all", "!min", local], fact_path: /w}
     - rpm_key: {key: /w/both.key, fingerprint: "{{ ansible_local.extra.key.fingerprint | lower }}"}
-    - rpm_key: {key: "{{ ansible_local.extra.key.fingerprint }}", state: absent}
     - rpm_key: {key: "0x{{ ansible_local.extra.key.fingerprint[-8:] | lower }}", state: absent}
+- since: "2.17"
+  start: rpm --import /srv/rpms/extra.key
+  look: rpm -q gpg-pubkey | sort
+  steps:
+    - rpm_key: {key: "{{ ansible_local.extra.key.fingerprint }}", state: absent}
