@@ -153,19 +153,27 @@ fn a_refusal_comes_only_from_what_the_host_lacks() {
                 .iter()
                 .any(|it| paths::text(path).contains(it))
         })
-        .map(|path| path.file_name().unwrap().to_owned())
+        .map(|path| {
+            paths::text(&path)
+                .rsplit("/src/")
+                .next()
+                .unwrap()
+                .to_owned()
+        })
         .collect();
     assert_eq!(
         names,
         [
-            "charset.rs",
+            "host/charset.rs",
+            "host/regex.rs",
             "lib.rs",
-            "context.rs",
-            "spec.rs",
-            "mod.rs",
-            "locale_gen.rs",
-            "mod.rs",
-            "curl.rs"
+            "module/context.rs",
+            "module/mod.rs",
+            "module/spec.rs",
+            "network/mod.rs",
+            "system/locale_gen.rs",
+            "system/mount/mod.rs",
+            "http/curl.rs"
         ]
     );
 }

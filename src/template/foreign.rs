@@ -102,6 +102,7 @@ fn call_with(
     plugin: (PluginKind, &str),
     arguments: &Arguments,
 ) -> Result<Result<Object>> {
+    super::chance::note_plugin();
     let exchange = Exchange::new(scope);
     let mut has_markers = false;
     let mut export = |argument: &Object| match exchange.export(argument) {

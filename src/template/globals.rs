@@ -65,7 +65,7 @@ fn new_dict(arguments: Arguments) -> Result<Mapping> {
 }
 
 fn now(utc: bool, format: Option<&str>) -> Object {
-    crate::rehearsal::note_chance();
+    crate::template::chance::note_draw();
     let now = time::naive(if utc {
         Utc::now().naive_utc()
     } else {

@@ -15,6 +15,7 @@ pub(crate) use fail;
 #[macro_use]
 mod function;
 
+mod chance;
 mod changes;
 mod collections;
 mod deprecations;

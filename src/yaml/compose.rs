@@ -173,6 +173,10 @@ impl<'a> Composer<'a> {
                 self.sequence(depth, trusted).map(Value::from)
             }
             (EventKind::SequenceStart, Some("omap" | "pairs")) => {
+                event::warn_at(
+                    "These pairs are lists. Ansible has tuples, which print with round brackets.",
+                    Some(&self.origin(event.position)),
+                );
                 let pair = |item: &Value| {
                     item.as_dict()?
                         .get_index(0)

@@ -12,5 +12,5 @@ useradd -m win
 runuser -u win -- env -C /home/win HOME=/home/win WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= \
   sh -ec 'wineboot -i; wine reg add "HKCU\Software\Wine" /v Version /d win10 /f; wineserver -w' >&2
 
-systemd-run -q -u wsman -p User=win -p WorkingDirectory=/home/win python3 "$1/wsman.py"
+systemd-run -q -u wsman -p User=win -p WorkingDirectory=/home/win python3 "$1/wsman"
 timeout 30 sh -c 'until ss -Hltn sport 5985 | grep -q .; do sleep 0.1; done'

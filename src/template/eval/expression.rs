@@ -28,7 +28,10 @@ impl Env {
     fn compound(&self, expr: &Expr) -> Result<Object> {
         match expr {
             Expr::Constant(_) | Expr::Name(_) => self.evaluate(expr),
-            Expr::Embedded(literal) => Ok(self.embedded(literal)),
+            Expr::Embedded(literal) => Ok(self.embedded(literal, false)),
+            Expr::PartOfTerm(literal) => {
+                Ok(self.embedded(literal, self.scope().manner().is_some()))
+            }
             Expr::List(items) => Ok(Sequence::from_iter(self.all(items)?).into_literal().into()),
             Expr::Tuple(items) => self.all(items).map(Object::tuple),
             Expr::Dict(entries) => self.dict(entries),
@@ -92,13 +95,10 @@ impl Env {
         items.iter().map(|item| self.evaluate(item)).collect()
     }
 
-    fn embedded(&self, literal: &Str) -> Object {
+    fn embedded(&self, literal: &Str, is_rendered: bool) -> Object {
         self.scope()
             .note_embedded_literal(literal, self.place.text.origin());
-        let rendered = self
-            .unit
-            .context
-            .is_condition
+        let rendered = (is_rendered || self.unit.context.is_condition)
             .then(|| self.scope().render_if_embedded(literal));
         rendered.flatten().unwrap_or_else(|| literal.into())
     }

@@ -23,7 +23,7 @@ use super::limits::nested;
 use super::object::{Mapping, Object, Role, Slot, check_texts, has_identity};
 use super::syntax::tree::{Located, Statement, Template};
 use super::text_mode::Manner;
-use super::{Variable, globals};
+use super::{Variable, chance, globals};
 use crate::config::Change;
 use crate::error::{Error, ErrorKind, Result};
 use crate::value::{Origin, Str};
@@ -41,7 +41,12 @@ pub enum Usage<'a> {
     },
 }
 
-type Memo = RefCell<HashMap<Str, Object>>;
+type Memo = RefCell<HashMap<Str, Opened>>;
+
+struct Opened {
+    variable: Object,
+    is_by_chance: bool,
+}
 
 struct Context {
     scope: Scope,
@@ -289,11 +294,13 @@ impl Env {
         }
     }
 
-    fn own(&self, hidden: &[Str], looked_up: &[Str]) {
+    fn own(&self, hidden: &[Str], looked_up: &[Str], changed: &[Str]) {
         self.frame.hidden.replace(hidden.to_vec());
         if let Some(memo) = &self.unit.memo {
-            memo.borrow_mut()
-                .retain(|name, _| !looked_up.contains(name));
+            memo.borrow_mut().retain(|name, opened| {
+                let might_differ = opened.is_by_chance || changed.contains(name);
+                !(might_differ && looked_up.contains(name))
+            });
         }
     }
 
@@ -365,7 +372,7 @@ impl Unit {
         let scope = &self.context.scope;
         let memo = self.memo.as_ref().unwrap_or(&self.context.memo);
         if let Some(known) = memo.borrow().get(name) {
-            return Ok(Some(known.clone()));
+            return Ok(Some(known.variable.clone()));
         }
 
         let engine = scope.engine();
@@ -377,16 +384,16 @@ impl Unit {
                 .note_variable(&**variables, (name, value), place);
         }
 
-        let opened = match found {
+        let (opened, is_by_chance) = match found {
             Some(Variable::Stored(value)) if !has_identity(&value) && !engine.reports_untrusted => {
                 return Ok(Some(Object::Scalar(value)));
             }
-            Some(variable) => scope.open_named(name, variable),
+            Some(variable) => chance::watch(|| scope.open_named(name, variable)),
             None if *name == "vars" => {
                 engine.deprecations.note_vars(place);
                 let scope = scope.outermost(Manner::as_written);
                 let entries = variables.before_task().unwrap_or_else(|| variables.clone());
-                Mapping::fetched(Role::Dict, entries, scope).into()
+                (Mapping::fetched(Role::Dict, entries, scope).into(), false)
             }
             None => return Ok(None),
         };
@@ -400,7 +407,14 @@ impl Unit {
         {
             return Err(error.clone());
         }
-        memo.borrow_mut().insert(name.clone(), opened.clone());
+        let variable = opened.clone();
+        memo.borrow_mut().insert(
+            name.clone(),
+            Opened {
+                variable,
+                is_by_chance,
+            },
+        );
         Ok(Some(opened))
     }
 }

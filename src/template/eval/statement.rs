@@ -40,7 +40,11 @@ impl Env {
 
     fn statement(&self, statement: &Statement, line: u32, output: &mut Output) -> Result<Flow> {
         match statement {
-            Statement::Own { hidden, looked_up } => self.own(hidden, looked_up),
+            Statement::Own {
+                hidden,
+                looked_up,
+                changed,
+            } => self.own(hidden, looked_up, changed),
             Statement::Text(text) => {
                 output.push(Object::Scalar(text.clone()));
                 self.settle(output)?;

@@ -118,7 +118,7 @@ fn shuffle(items: Object, seed: Value) -> Result<Object> {
 fn strftime(scope: &Scope, format: &str, second: Option<Object>, utc: bool) -> Result<String> {
     let seconds = match &second {
         None => {
-            crate::rehearsal::note_chance();
+            crate::template::chance::note_draw();
             Some(chrono::Utc::now().timestamp_micros() as f64 / 1e6)
         }
         Some(given) => given

@@ -7,7 +7,7 @@ use super::eval::Scope;
 use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::{Object, Slot};
-use super::{Engine, Lookup, Provider, Variable, foreign, text_mode};
+use super::{Engine, Lookup, Provider, Variable, chance, foreign, is_template, text_mode};
 use crate::config::Setting;
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
@@ -177,6 +177,7 @@ pub fn provider(engine: &Engine, name: &str) -> Result<Option<Provider>> {
 type Outcome = Result<Result<Vec<Object>>>;
 
 fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) -> Outcome {
+    chance::note_plugin();
     if matches!(provider(scope.engine(), name)?, Some(Provider::Python)) {
         return foreign::lookup(scope, name, &arguments);
     }
@@ -252,10 +253,27 @@ fn run_native(
 
 /// A file may never read what is within the variables that it is given.
 fn option_value(option: &str, value: &Object) -> Result<Value> {
-    match value.to_value() {
-        Err(_) if option == "template_vars" => value.members().and_then(|_| deferring(value)),
-        exported => exported,
+    if option != "template_vars" {
+        return value.to_value();
     }
+    if has_tuple(value) {
+        event::warn(
+            "A tuple or a range in `template_vars` has become a list. That shows only if the file \
+             prints it whole, or compares it. Ansible keeps it as it is.",
+        );
+    }
+    (value.to_value()).or_else(|_| value.members().and_then(|_| deferring(value)))
+}
+
+/// What is stored holds none, so only what the template has built is gone through.
+fn has_tuple(object: &Object) -> bool {
+    let is_built = match object {
+        Object::Tuple(_) | Object::Range(_) => return true,
+        Object::List(list) => list.untouched().is_none(),
+        Object::Dict(dict) => dict.untouched().is_none() && !dict.is_fetched(),
+        _ => false,
+    };
+    is_built && nested(|| Ok(object.members()?.iter().any(has_tuple))).unwrap_or(false)
 }
 
 /// Plugins are given plain data, so a marker travels as a template that fails in the same way when
@@ -312,11 +330,17 @@ fn render_literals(scope: &Scope, term: &Object) -> Result<Object> {
         return Ok(term.clone());
     }
     rebuild(term, &|leaf| {
-        Some(
-            leaf.as_text()
-                .and_then(|text| scope.render_if_embedded(text))
-                .unwrap_or(leaf),
-        )
+        let rendered = leaf
+            .as_text()
+            .and_then(|text| scope.render_if_embedded(text));
+        if rendered.is_none() && scope.manner().is_some() && leaf.as_str().is_some_and(is_template)
+        {
+            event::warn(
+                "The braces in a lookup's term stay text, since the template has built it. Before \
+                 2.19, ansible-core may render them. Write `name` in place of `'{{ name }}'`.",
+            );
+        }
+        Some(rendered.unwrap_or(leaf))
     })
 }
 

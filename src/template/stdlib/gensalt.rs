@@ -65,7 +65,7 @@ fn salt_bytes(recipe: &Recipe) -> Result<Vec<u8>> {
 
     let Some(salt) = recipe.salt else {
         let mut bytes = vec![0; wanted];
-        crate::rehearsal::note_chance();
+        crate::template::chance::note_draw();
         getrandom::fill(&mut bytes).map_err(refusal)?;
         return Ok(bytes);
     };

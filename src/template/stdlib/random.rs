@@ -38,7 +38,7 @@ impl Random {
         match self {
             Random::Seeded(twister) => Ok(twister.next_u32()),
             Random::System => {
-                crate::rehearsal::note_chance();
+                crate::template::chance::note_draw();
                 getrandom::u32().map_err(|error| Error::general(error.to_string()))
             }
         }

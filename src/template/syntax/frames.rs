@@ -41,9 +41,13 @@ fn settle_frame(body: &mut Body, known: Vec<Str>, changed: &[Str], is_inner: boo
         mut looked_up,
         ..
     } = names;
-    looked_up.retain(|name| is_inner && changed.contains(name));
+    looked_up.retain(|_| is_inner);
     if !hidden.is_empty() || !looked_up.is_empty() {
-        let statement = Statement::Own { hidden, looked_up };
+        let statement = Statement::Own {
+            hidden,
+            looked_up,
+            changed: changed.to_vec(),
+        };
         body.insert(0, Located { line: 1, statement });
     }
 }

@@ -395,7 +395,20 @@ impl Lowering<'_> {
         {
             self.changed_names.extend(root_name(&method.expr));
         }
-        Expr::Call(self.boxed(&call.expr), self.arguments(&call.args))
+
+        let callee = self.boxed(&call.expr);
+        let mut arguments = self.arguments(&call.args);
+        if matches!(&*callee, Expr::Name(name) if matches!(name.as_str(), "lookup" | "query" | "q"))
+        {
+            for argument in &mut arguments {
+                if let Argument::Positional(term @ (Expr::Concat(_) | Expr::Arithmetic(..))) =
+                    argument
+                {
+                    mark_parts_of_term(term);
+                }
+            }
+        }
+        Expr::Call(callee, arguments)
     }
 
     fn applied(&mut self, kind: Kind, name: &str, arguments: &[ast::CallArg]) -> Applied {
@@ -415,6 +428,18 @@ impl Lowering<'_> {
             ast::CallArg::KwargSplat(entries) => Argument::SpreadNamed(self.expr(entries)),
         });
         lowered.collect()
+    }
+}
+
+fn mark_parts_of_term(term: &mut Expr) {
+    match term {
+        Expr::Embedded(text) => *term = Expr::PartOfTerm(text.clone()),
+        Expr::Concat(parts) => parts.iter_mut().for_each(mark_parts_of_term),
+        Expr::Arithmetic(Operator::Add, left, right) => {
+            mark_parts_of_term(left);
+            mark_parts_of_term(right);
+        }
+        _ => {}
     }
 }
 

@@ -28,8 +28,10 @@ pub enum Statement {
     Own {
         /// Undefined until the frame sets them, even if there are such variables.
         hidden: Vec<Str>,
-        /// Before 2.19 each run of the frame got its own copy of these variables.
+        /// Before 2.19 each run of the frame rendered these variables anew. That shows in those
+        /// that are left to chance, and in those that the template changes.
         looked_up: Vec<Str>,
+        changed: Vec<Str>,
     },
     Text(Value),
     Output(Expr),
@@ -115,6 +117,8 @@ pub enum Expr {
     Constant(Value),
     /// A string literal that holds a template, which conditions and lookups still render.
     Embedded(Str),
+    /// The same, where it is joined with others into a lookup's term. That was rendered before 2.19.
+    PartOfTerm(Str),
     Name(Str),
     List(Vec<Expr>),
     Tuple(Vec<Expr>),

@@ -127,7 +127,7 @@ impl<'v> Walk<'v> {
 
     fn expression(&mut self, expression: &Expr) {
         match expression {
-            Expr::Constant(_) | Expr::Embedded(_) => {}
+            Expr::Constant(_) | Expr::Embedded(_) | Expr::PartOfTerm(_) => {}
             Expr::Name(name) => self.note(Node::Name(name)),
             Expr::List(items) | Expr::Tuple(items) | Expr::Concat(items) => self.expressions(items),
             Expr::Dict(entries) => {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::TextMode;
 use crate::error::Result;
+use crate::event;
 use crate::loader::short_name;
 use crate::template::eval::Scope;
 use crate::template::function::{Arguments, Found, FromObject, Function, Kind};
@@ -16,7 +17,7 @@ const FILTERS: &[Function] = functions! {
     "default" | "d"(value: Object, default_value: Object = "", boolean: bool = false) =>
         if is_missing(&value) || (boolean && !value.is_truthy()?) { default_value } else { value };
     "pprint"(value: Object) => pretty::data(&value)?;
-    "type_debug"(obj: Object) => type_name(&obj);
+    "type_debug"(obj: Object) => type_debug(&obj);
     "list"(value: Object) => match &value {
         Object::List(list) if let Some(list) = list.untouched().filter(|it| !it.iter().any(has_identity)) =>
             Object::from(Value::List(list)),
@@ -105,6 +106,17 @@ pub fn verbatim(object: &Object) -> Result<Object> {
 
 fn is_missing(value: &Object) -> bool {
     value.is_undefined() || matches!(value, Object::Blank)
+}
+
+fn type_debug(object: &Object) -> &'static str {
+    let name = type_name(object);
+    if name == "str" {
+        event::warn(
+            "`type_debug` has given 'str'. Before 2.19, ansible-core gives 'AnsibleUnsafeText' if \
+             the text comes from a host or a lookup. The test `is string` gives the same in both.",
+        );
+    }
+    name
 }
 
 /// Strings had a class for each place that they came from.
