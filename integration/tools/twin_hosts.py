@@ -28,7 +28,7 @@ ADDRESSES = {CORE: "10.77.1.2", TINE: "10.77.1.3"}
 
 RESULT = re.compile(r"((?:ok|changed|skipping|fatal|failed): \[.*?)(?: => (\{.*\}))?$")
 # What differs between any two runs.
-VOLATILE = re.compile(r"10\.77\.1\.[23]|ansible-tmp-[\d.-]+|[\w./-]*/ansible-local-[\w/.]*|\btmp\w{8}\b|h[12]\b")
+VOLATILE = re.compile(r"10\.77\.1\.[23]|ansible-tmp-[\d.-]+|[\w./-]*/ansible-local-[\w/.]*|\btmp\w{8}\b(?:/[12]\b)?|h[12]\b")
 VOLATILE_KEYS = ("elapsed", "start", "end", "delta", "ansible_job_id", "results_file", "exception")
 
 
