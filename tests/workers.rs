@@ -144,3 +144,18 @@ fn a_plugin_host_that_dies_is_replaced() {
     assert!(output.status.success());
     assert_eq!(workers(&output).len(), 2);
 }
+
+#[test]
+fn a_list_that_grows_in_a_loop_is_not_kept_once_for_each_step() {
+    let kilobytes = |items: usize| {
+        let append = format!(
+            r#"{{set_fact: {{users: "{{{{ users | default([]) + [{{'uid': item}}] }}}}"}}, loop: "{{{{ range({items}) | list }}}}"}}"#
+        );
+        let peak = r#"debug: {msg: "worker {{ lookup('pipe', 'grep VmHWM /proc/$PPID/status').split()[1] }} "}"#;
+        let (_, output) = run(1, &[&append, peak], &[], &[]);
+        workers(&output).pop_first().unwrap()
+    };
+
+    // A copy for each step would be two million values.
+    assert!(kilobytes(2000) < kilobytes(1) + 20_000);
+}

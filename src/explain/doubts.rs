@@ -1,8 +1,8 @@
 //! What earlier tasks may have done to a host's variables, in ways that cannot be told here.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::config::Setting;
 use crate::event::Reading;
@@ -21,94 +21,160 @@ pub struct Rival {
 }
 
 /// What a task may have set.
-#[derive(Clone)]
+#[derive(PartialEq, Eq, Hash)]
 pub enum Subject {
     Variable(Str, Level),
-    /// Any variable up to this level, but for those that have been set for sure since.
-    Anything(Level, HashSet<Str>),
+    /// Any variable up to this level.
+    Anything(Level),
     /// The facts whose names have this word.
     Facts(&'static str),
     /// Any variable that is not defined otherwise and starts like this.
     Undefined(&'static str),
 }
 
-#[derive(Clone, Default)]
+/// Counts what has been noted. Nothing is taken back, so this is all that it takes to keep a place.
+pub type Moment = usize;
+
+type Note = (Moment, Rival);
+type Notes = IndexMap<Subject, Vec<Note>>;
+
+#[derive(Default)]
 pub struct Doubts {
-    all: Vec<(Subject, Rival)>,
+    now: Moment,
+    of_one_variable: HashMap<Str, Notes>,
+    of_many_variables: Notes,
     /// What tasks set for this host, they may set for others. Those are not followed.
-    of_others: Vec<(Str, Rival)>,
+    of_others: HashMap<Str, Vec<Note>>,
+    /// When each variable has been set for sure, and on which level.
+    settled: HashMap<Str, Vec<(Moment, Level)>>,
+}
+
+/// What a host has read. `written` is the text that has read it.
+pub struct Question<'a> {
+    pub readings: &'a [Reading],
+    pub written: &'a str,
+    pub host: &'a str,
+    pub scope: &'a Scope,
 }
 
 impl Doubts {
+    pub fn now(&self) -> Moment {
+        self.now
+    }
+
+    fn advance(&mut self) -> Moment {
+        self.now += 1;
+        self.now
+    }
+
     pub fn add(&mut self, subject: Subject, rival: &Rival) {
-        if let Subject::Variable(name, _) = &subject {
-            self.add_for_others(name, rival);
-        }
-        self.all.push((subject, rival.clone()));
+        let note = (self.advance(), rival.clone());
+        let notes = match &subject {
+            Subject::Variable(name, _) => {
+                self.add_for_others(name, rival);
+                self.of_one_variable.entry(name.clone()).or_default()
+            }
+            _ => &mut self.of_many_variables,
+        };
+        notes.entry(subject).or_default().push(note);
     }
 
     pub fn add_for_others(&mut self, name: &Str, rival: &Rival) {
-        self.of_others.push((name.clone(), rival.clone()));
+        let note = (self.advance(), rival.clone());
+        self.of_others.entry(name.clone()).or_default().push(note);
     }
 
     /// The variable has been set for sure, on this level.
     pub fn settle(&mut self, name: &Str, level: Level) {
-        self.all.retain_mut(|(subject, _)| match subject {
-            Subject::Variable(other, its_level) => other != name || *its_level > level,
-            Subject::Anything(its_level, settled) if *its_level <= level => {
-                settled.insert(name.clone());
-                true
-            }
-            _ => true,
-        });
+        let note = (self.advance(), level);
+        self.settled.entry(name.clone()).or_default().push(note);
     }
 
-    /// The tasks that may have had a part in what `host` has read. `written` is the text that has
-    /// read it.
-    pub fn about(
-        &self,
-        readings: &[Reading],
-        written: &str,
-        host: &str,
-        scope: &Scope,
-    ) -> Vec<Rival> {
-        let mentions = |word: &str| {
-            let mut texts = readings.iter().filter(|it| it.name != "ansible_facts");
-            written.contains(word)
-                || texts.any(|it| {
-                    let value = scope.stored(&it.name).filter(|it| !it.is_plain());
-                    it.name.contains(word) || value.is_some_and(|it| it.to_string().contains(word))
-                })
-        };
-
-        let mut rivals = IndexSet::new();
-        for Reading { host: owner, name } in readings {
-            if owner.as_ref().is_some_and(|owner| owner != host) {
-                let of_others = self.of_others.iter().filter(|(other, _)| other == name);
-                rivals.extend(of_others.map(|(_, rival)| rival));
-            }
-
-            let is_beaten = |level| {
-                let mut layers = scope.layers().iter();
-                layers.any(|(other, variables)| other > level && variables.contains(name))
-            };
-            let is_open = || !is_fixed(name) && scope.stored(name).is_none();
-            let is_fact = name.starts_with("ansible_") || name.starts_with("getent_");
-
-            let concerned = self.all.iter().filter(|(subject, _)| match subject {
-                Subject::Variable(other, level) => other == name && !is_beaten(*level),
-                Subject::Anything(level, settled) => {
-                    let is_safe = is_fixed(name) || (is_fact && !is_open());
-                    !is_safe && !settled.contains(name) && !is_beaten(*level)
-                }
-                Subject::Facts(word) => {
-                    (is_fact || name.contains(word)) && !is_fixed(name) && mentions(word)
-                }
-                Subject::Undefined(start) => name.starts_with(start) && is_open(),
-            });
-            rivals.extend(concerned.map(|(_, rival)| rival));
+    pub fn as_they_were(mut self, then: Moment) -> Doubts {
+        let by_subject = self.of_one_variable.values_mut();
+        let by_subject = by_subject.chain([&mut self.of_many_variables]);
+        let all = by_subject.flat_map(Notes::values_mut);
+        for notes in all.chain(self.of_others.values_mut()) {
+            notes.retain(|(moment, _)| *moment <= then);
         }
+        for notes in self.settled.values_mut() {
+            notes.retain(|(moment, _)| *moment <= then);
+        }
+        self
+    }
+
+    /// The tasks that may have had a part in what has been read.
+    pub fn about(&self, question: &Question) -> Vec<Rival> {
+        let readings = question.readings.iter();
+        let notes = readings.flat_map(|reading| {
+            let mut notes = Vec::from_iter(self.notes_on(reading, question));
+            notes.sort_by_key(|(moment, _)| moment);
+            notes
+        });
+        let rivals: IndexSet<_> = notes.map(|(_, rival)| rival).collect();
         rivals.into_iter().cloned().collect()
+    }
+
+    pub fn are_about(&self, question: &Question) -> bool {
+        let mut readings = question.readings.iter();
+        readings.any(|reading| self.notes_on(reading, question).next().is_some())
+    }
+
+    fn notes_on(&self, reading: &Reading, question: &Question) -> impl Iterator<Item = &Note> {
+        let Reading { host: owner, name } = reading;
+        let is_anothers = owner.as_ref().is_some_and(|it| it != question.host);
+        let of_others = self.of_others.get(name).filter(|_| is_anothers);
+
+        let subjects = self.of_one_variable.get(name).into_iter().flatten();
+        let own = subjects
+            .chain(&self.of_many_variables)
+            .filter(|(subject, _)| question.is_touched_by(subject, name))
+            .flat_map(|(subject, notes)| {
+                let settled = self.last_settled(subject, name).unwrap_or_default();
+                &notes[notes.partition_point(|(moment, _)| *moment < settled)..]
+            });
+        of_others.into_iter().flatten().chain(own)
+    }
+
+    /// When the variable was last set for sure, on a level that wins over the subject's.
+    fn last_settled(&self, subject: &Subject, name: &Str) -> Option<Moment> {
+        let (Subject::Variable(_, level) | Subject::Anything(level)) = subject else {
+            return None;
+        };
+        let found = self.settled.get(name)?.iter().rfind(|(_, it)| it >= level);
+        found.map(|(moment, _)| *moment)
+    }
+}
+
+impl Question<'_> {
+    fn is_touched_by(&self, subject: &Subject, name: &Str) -> bool {
+        let is_beaten = |level| {
+            let mut layers = self.scope.layers().iter();
+            layers.any(|(other, variables)| other > level && variables.contains(name))
+        };
+        let is_open = || !is_fixed(name) && self.scope.stored(name).is_none();
+        let is_fact = name.starts_with("ansible_") || name.starts_with("getent_");
+
+        match subject {
+            Subject::Variable(other, level) => other == name && !is_beaten(*level),
+            Subject::Anything(level) => {
+                let is_safe = is_fixed(name) || (is_fact && !is_open());
+                !is_safe && !is_beaten(*level)
+            }
+            Subject::Facts(word) => {
+                (is_fact || name.contains(word)) && !is_fixed(name) && self.mentions(word)
+            }
+            Subject::Undefined(start) => name.starts_with(start) && is_open(),
+        }
+    }
+
+    fn mentions(&self, word: &str) -> bool {
+        let mut texts = self.readings.iter().filter(|it| it.name != "ansible_facts");
+        self.written.contains(word)
+            || texts.any(|it| {
+                let value = self.scope.stored(&it.name).filter(|it| !it.is_plain());
+                it.name.contains(word) || value.is_some_and(|it| it.to_string().contains(word))
+            })
     }
 }
 

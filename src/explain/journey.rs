@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::doubts::{Doubts, Rival};
+use super::doubts::{Doubts, Moment, Rival};
 use super::files::Search;
 use super::secrecy::Derivation;
 use super::sources::Source;
@@ -49,7 +49,7 @@ pub struct Stop {
     pub task: Option<Arc<Task>>,
     pub scope: Scope,
     pub roles: Vec<Arc<Role>>,
-    pub doubts: Doubts,
+    pub moment: Moment,
     /// How many of the journey's sources there were.
     pub sources: usize,
 }
@@ -147,7 +147,7 @@ impl Journey {
             task: task.cloned(),
             scope: scope.clone(),
             roles: self.roles.clone(),
-            doubts: self.doubts.clone(),
+            moment: self.doubts.now(),
             sources: self.sources.len(),
         });
     }

@@ -74,7 +74,12 @@ pub fn explain(viewpoint: &Viewpoint, path: &VariablePath) -> Explanation {
     });
 
     let readings = witness.readings();
-    let written = expression.as_deref().unwrap_or(&path.name);
+    let question = doubts::Question {
+        readings: &readings,
+        written: expression.as_deref().unwrap_or(&path.name),
+        host: &viewpoint.host,
+        scope: &scope,
+    };
     let is_fact = |name: &str| scope.layers().is_decided_by(Level::Facts, name);
     let definitions = viewpoint.definitions(&path.name);
     Explanation {
@@ -84,9 +89,7 @@ pub fn explain(viewpoint: &Viewpoint, path: &VariablePath) -> Explanation {
         is_secret: viewpoint.has_secret_among(&readings),
         winners: viewpoint.count_winners(&definitions),
         definitions,
-        rivals: viewpoint
-            .doubts
-            .about(&readings, written, &viewpoint.host, &scope),
+        rivals: viewpoint.doubts.about(&question),
         is_fleeting: snags.is_by_chance,
         rests_on_facts: readings.iter().any(|it| is_fact(&it.name)),
     }

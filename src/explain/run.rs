@@ -1,7 +1,6 @@
 //! `--run`: follows a host through a real check.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::doubts::{Rival, Subject};
@@ -184,7 +183,7 @@ impl Follower {
             }
         }
         if self.foresight.has_lost_variables(observed) {
-            let anything = Subject::Anything(level, HashSet::new());
+            let anything = Subject::Anything(level);
             journey.doubts.add(anything, &rival);
         }
     }

@@ -68,7 +68,8 @@ impl Viewpoint {
                     Some(task) => format!("by the task '{}'", task.title(task.name.as_deref())),
                     None => format!("at the end of the play '{name}'"),
                 });
-                (stop.scope, stop.doubts, Some(play.folder.clone()))
+                let doubts = journey.doubts.as_they_were(stop.moment);
+                (stop.scope, doubts, Some(play.folder.clone()))
             }
             None => {
                 // As for `tine inventory` and `tine run`, where there is no playbook to look beside.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
-use super::doubts::{Rival, Subject};
+use super::doubts::{Question, Rival, Subject};
 use super::journey::{Journey, Place};
 use super::secrecy::Derivation;
 use super::sources::Source;
@@ -254,12 +254,16 @@ impl Walk<'_> {
         let is_anothers =
             !self.is_only_host && task.keywords.written(Keyword::RunOnce, config).is_truthy();
         let written = Value::from(task.attributes(None)).to_string();
+        let question = Question {
+            readings: trial.readings(),
+            written: &written,
+            host,
+            scope,
+        };
         let is_known = trial.is_faithful
             && !is_anothers
             && trial.result.status() != Status::Failed
-            && doubts
-                .about(trial.readings(), &written, host, scope)
-                .is_empty();
+            && !doubts.are_about(&question);
         (trial, is_known)
     }
 
@@ -329,7 +333,7 @@ impl Walk<'_> {
             search.unopened.push(rival.clone());
         }
         if let Some(level) = level {
-            let anything = Subject::Anything(level, HashSet::new());
+            let anything = Subject::Anything(level);
             self.journey.doubts.add(anything, &rival);
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::value::{Dict, Value};
 macro_rules! levels {
     ($($(#[$doc:meta])* $level:ident,)*) => {
         /// Where a variable comes from. Each level beats those before it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum Level {
             $($(#[$doc])* $level),*
         }
