@@ -90,7 +90,8 @@ impl Doubts {
         self.settled.entry(name.clone()).or_default().push(note);
     }
 
-    pub fn as_they_were(mut self, then: Moment) -> Doubts {
+    /// Forgets what has been noted since.
+    pub fn back_to(mut self, then: Moment) -> Doubts {
         let by_subject = self.of_one_variable.values_mut();
         let by_subject = by_subject.chain([&mut self.of_many_variables]);
         let all = by_subject.flat_map(Notes::values_mut);

@@ -68,7 +68,7 @@ impl Viewpoint {
                     Some(task) => format!("by the task '{}'", task.title(task.name.as_deref())),
                     None => format!("at the end of the play '{name}'"),
                 });
-                let doubts = journey.doubts.as_they_were(stop.moment);
+                let doubts = journey.doubts.back_to(stop.moment);
                 (stop.scope, doubts, Some(play.folder.clone()))
             }
             None => {

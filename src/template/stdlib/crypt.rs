@@ -42,7 +42,7 @@ pub(super) fn refusal(cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn hash(config: &Config, password: &str, recipe: &Recipe) -> Result<String> {
-    if config.has(Change::SaltsAreEncoded) {
+    if config.has(Change::SaltsAreEncoded) && *gensalt::HAS_LIBXCRYPT {
         gensalt::hash(password, recipe)
     } else {
         with_salt_as_given(password, recipe)

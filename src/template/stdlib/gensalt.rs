@@ -1,10 +1,33 @@
 //! Password hashes as ansible-core makes them from 2.21 on, through libxcrypt's `crypt_gensalt`. It
 //! takes a salt for random bytes, and encodes them into the one that is used.
 
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
 use base64::Engine;
+use nix::libc;
 
 use super::crypt::{self, ALPHABET, Recipe, encode, refusal};
 use crate::error::{Error, Result};
+
+/// Without the library, as on Alpine and most Macs, ansible-core uses a salt as it is given.
+pub static HAS_LIBXCRYPT: LazyLock<bool> = LazyLock::new(|| LIBRARIES.into_iter().any(has_gensalt));
+
+const LIBRARIES: [&CStr; 4] = [
+    c"libcrypt.so.1",
+    c"libcrypt.so.2",
+    c"/opt/homebrew/opt/libxcrypt/lib/libcrypt.dylib",
+    c"/usr/local/opt/libxcrypt/lib/libcrypt.dylib",
+];
+
+#[allow(unsafe_code)]
+fn has_gensalt(library: &CStr) -> bool {
+    // SAFETY: both names end in a zero, and nothing that is found is called.
+    unsafe {
+        let handle = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY);
+        !handle.is_null() && !libc::dlsym(handle, c"crypt_gensalt".as_ptr()).is_null()
+    }
+}
 
 pub fn hash(password: &str, recipe: &Recipe) -> Result<String> {
     let bytes = salt_bytes(recipe)?;

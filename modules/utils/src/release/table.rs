@@ -134,7 +134,7 @@ changes! {
     UniventionIsDebian since 20: "The `os_family` of Univention Corporate Server is `Debian`";
     DiscoveryFrom39 since 20: "Discovery looks for Python 3.14 to 3.9";
 
-    SaltsAreEncoded since 21: "`password_hash` and `password` encode a given salt as libxcrypt does, so the hash is another";
+    SaltsAreEncoded since 21: "`password_hash` and `password` encode a given salt if the controller has libxcrypt, so the hash is another";
     YamlDecryptsVaults since 21: "`to_yaml` and `to_nice_yaml` write a vault value as its plain text";
     FirstFoundFollowsAction since 21: "`first_found` tries the folder that suits the task, such as `files` or `vars`, outside loops too";
     SubfolderNotDoubled since 21: "A name such as `files/a` is no longer looked for in `files/files` first";

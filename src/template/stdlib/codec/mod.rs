@@ -1,6 +1,7 @@
 //! `str.encode` and `bytes.decode`, for the encodings that playbooks name.
 
 mod idna;
+mod legacy;
 mod names;
 
 use tine_utils::surrogates;
@@ -32,7 +33,7 @@ pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
 
     let mut bytes = Vec::with_capacity(text.len());
     for letter in has_mark.then_some(MARK).into_iter().chain(text.chars()) {
-        if write(codec, letter, &mut bytes).is_some() {
+        if write(codec, letter, &mut bytes)? {
             continue;
         }
         if errors == "surrogateescape" && surrogates::behind(letter).is_some() {
@@ -41,14 +42,15 @@ pub fn encode(text: &str, encoding: &str, errors: &str) -> Result<Vec<u8>> {
         }
         let spelling = substitute(letter, errors).ok_or_else(|| unconvertible(encoding))?;
         for letter in spelling.chars() {
-            write(codec, letter, &mut bytes);
+            write(codec, letter, &mut bytes)?;
         }
     }
     Ok(bytes)
 }
 
-/// `None` if the encoding lacks the character.
-fn write(codec: Codec, letter: char, bytes: &mut Vec<u8>) -> Option<()> {
+/// Says whether the encoding has the character.
+fn write(codec: Codec, letter: char, bytes: &mut Vec<u8>) -> Result<bool> {
+    let length = bytes.len();
     let mut buffer = [0; 4];
     let utf8 = &*letter.encode_utf8(&mut buffer);
     match codec {
@@ -57,15 +59,13 @@ fn write(codec: Codec, letter: char, bytes: &mut Vec<u8>) -> Option<()> {
             ' '..='~' => utf8.into(),
             _ => with_backslash(letter).into_bytes(),
         }),
-        _ if surrogates::behind(letter).is_some() => return None,
-        Codec::Narrow(last) => bytes.push((letter <= last).then_some(letter as u8)?),
+        _ if surrogates::behind(letter).is_some() => {}
+        Codec::Narrow(last) => bytes.extend((letter <= last).then_some(letter as u8)),
         Codec::Table(upper) if !letter.is_ascii() => {
-            bytes.push(128 + upper.chars().position(|it| it == letter)? as u8)
+            let place = upper.chars().position(|it| it == letter);
+            bytes.extend(place.map(|place| 128 + place as u8))
         }
-        Codec::Legacy(legacy) => match legacy.encode(utf8) {
-            (encoded, _, false) => bytes.extend(&*encoded),
-            _ => return None,
-        },
+        Codec::Legacy(legacy) => bytes.extend(legacy.encode(letter)?.unwrap_or_default()),
         Codec::Wide { unit, big_endian } => {
             let mut add = |code: u32| match big_endian {
                 Some(true) => bytes.extend(&code.to_be_bytes()[4 - unit..]),
@@ -78,7 +78,7 @@ fn write(codec: Codec, letter: char, bytes: &mut Vec<u8>) -> Option<()> {
         }
         _ => bytes.extend(utf8.bytes()),
     }
-    Some(())
+    Ok(bytes.len() > length)
 }
 
 /// What stands for a character that an encoding lacks, given Python's `errors` argument.
@@ -153,9 +153,8 @@ pub fn decode(bytes: &[u8], encoding: &str, errors: &str) -> Result<String> {
                 pieces.try_for_each(&mut add)
             })
         }
-        Codec::Legacy(legacy) => (legacy.decode_without_bom_handling(bytes).0.chars())
-            .map(|letter| Some(letter).filter(|it| *it != char::REPLACEMENT_CHARACTER))
-            .try_for_each(|letter| add(letter.ok_or(&[]))),
+        Codec::Legacy(legacy) => (legacy.decode(bytes)?.into_iter().zip(bytes.chunks(1)))
+            .try_for_each(|(letter, byte)| add(letter.ok_or(byte))),
         Codec::Wide { unit, big_endian } => wide_letters(bytes, unit, big_endian)
             .into_iter()
             .try_for_each(|letter| add(letter.ok_or(&[]))),

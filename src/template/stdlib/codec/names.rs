@@ -1,7 +1,6 @@
 //! Which encoding a name means to Python.
 
-use encoding_rs::Encoding;
-
+use super::legacy::Legacy;
 use crate::error::{Error, Result};
 
 /// The upper halves of the code pages of DOS, which the web's list lacks.
@@ -25,7 +24,7 @@ pub enum Codec {
     /// ASCII, and then these.
     Table(&'static str),
     /// A code page such as windows-1252, or one of the older East Asian encodings.
-    Legacy(&'static Encoding),
+    Legacy(Legacy),
     /// `unicode_escape`
     Escapes,
     Idna,
@@ -54,25 +53,9 @@ impl Codec {
             "unicodeescape" => Codec::Escapes,
             "idna" => Codec::Idna,
             "punycode" => Codec::Punycode,
-            _ => Codec::Legacy(legacy(name, &bare).ok_or_else(|| {
+            _ => Codec::Legacy(Legacy::named(name, &bare).ok_or_else(|| {
                 Error::unsupported(format!("The encoding '{name}' is not supported."))
             })?),
         })
     }
-}
-
-fn legacy(name: &str, bare: &str) -> Option<&'static Encoding> {
-    let label = match bare {
-        "latin9" => "l9",
-        "cp932" => "ms932",
-        "cp936" => "gbk",
-        "cp949" => "windows-949",
-        "cp874" => "windows-874",
-        "macroman" => "macintosh",
-        _ => bare,
-    };
-    [name, &name.replace('_', "-"), label]
-        .iter()
-        .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
-        .filter(|it| it.is_ascii_compatible())
 }
