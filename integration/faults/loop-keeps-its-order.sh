@@ -14,7 +14,7 @@ playbook <<'YAML'
     - {shell: "groupadd {{ item }}; echo {{ item }} >>/var/tmp/log", loop: [a, b, c, d, e]}
     - lineinfile: {path: "{{ item.path }}", line: "{{ item.line }}"}
       loop: [{path: /var/tmp/log, line: f}, {path: /var/tmp/link, line: g}, {path: /var/tmp/log, line: h}]
-    - {count: {so_far: "{{ ansible_facts.counted | default(0) }}"}, loop: [1, 2, 3, 4, 5]}
+    - {count: {so_far: "{{ counted | default(0) }}"}, loop: [1, 2, 3, 4, 5]}
     - assert: {that: ansible_facts.counted == 5}
 YAML
 # The native module leaves a link to a name that is not UTF-8 to ansible-core's.
