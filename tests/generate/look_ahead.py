@@ -159,6 +159,8 @@ def play_through(tine: Path, project: Path, options: list[str], setting: str, ch
     (top / "shared/f").write_text("zero")
 
     environment = os.environ | {"TINE_LOOK_AHEAD": setting, "TINE_PYTHON": "", "ANSIBLE_NO_TARGET_SYSLOG": "1"}
+    # Discovery would try each of pyenv's shims, which takes longer than the run.
+    environment["ANSIBLE_PYTHON_INTERPRETER"] = "/usr/bin/python3"
     command = [tine, "playbook", "-i", ",".join(HOSTS), "-c", "local", "-e", f"top={top}", "site.yml", *options]
     record, foreseen = "", 0
     for run in range(3):
