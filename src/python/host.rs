@@ -232,7 +232,7 @@ fn setup(installation: &Installation, loader: &Loader) -> Dict {
 
     dict! {
         "sources" => Dict::from_iter(SOURCES),
-        "code_cache" => crate::config::cache_folder("plugin-host"),
+        "cache" => crate::config::cache_folder("plugin-host"),
         "needs_receipts" => system::NEEDS_RECEIPTS,
         "options" => options,
         "argv" => Value::from_iter(argv),

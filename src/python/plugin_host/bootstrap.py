@@ -8,6 +8,7 @@ import marshal
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Any
 
 # A host that was started early and never needed is told to stop.
@@ -25,29 +26,34 @@ line = b""
 while not line.endswith(b"\n"):
     ahead = orders.recv(1 << 20, socket.MSG_PEEK) or sys.exit()
     line += orders.recv(ahead.find(b"\n") + 1 or len(ahead))
+setup = json.loads(line)
 
 
-def compiled(sources: dict[str, str], cache: str | None) -> Any:
-    """Compiling takes a tenth of the start, so the code is kept as Python keeps that of files."""
-    mark = importlib.util.source_hash(json.dumps([sources, sys.flags.optimize]).encode())
-    path = f"{cache}/{sys.implementation.cache_tag}"
+def kept(name: str, source: bytes, make: Callable[[], Any]) -> Any:
+    """What is made from the source stays on disk until that changes, as Python keeps the code of files."""
+    cache, mark = setup["cache"], importlib.util.source_hash(source)
+    path = f"{cache}/{name}.{sys.implementation.cache_tag}"
     if cache:
         with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
             if os.fstat(file.fileno()).st_uid == os.geteuid() and file.read(len(mark)) == mark:
                 return marshal.loads(file.read())
 
-    code = {name: compile(text, f"<{name}>", "exec") for name, text in sources.items()}
+    made = make()
     if cache:
         with contextlib.suppress(OSError):
             os.makedirs(cache, 0o700, exist_ok=True)
             with open(f"{path}.{os.getpid()}", "wb") as draft:
-                draft.write(mark + marshal.dumps(code))
+                draft.write(mark + marshal.dumps(made))
             os.replace(draft.name, path)
-    return code
+    return made
 
 
-setup = json.loads(line)
-code = compiled(setup["sources"], setup["code_cache"])
+def compile_sources() -> dict[str, Any]:
+    return {name: compile(text, f"<{name}>", "exec") for name, text in setup["sources"].items()}
+
+
+# Compiling takes a tenth of the start.
+code = kept("code", json.dumps([setup["sources"], sys.flags.optimize]).encode(), compile_sources)
 
 
 class Importer:
@@ -66,4 +72,4 @@ sys.meta_path.append(importer)
 # Before ansible-core is imported, which keeps hold of the streams.
 importlib.import_module("tine_output").guard_standard_streams()
 vars(importlib.import_module("tine_sockets")).update(needs_receipts=setup["needs_receipts"])
-importlib.import_module("tine_host").main(orders, line)
+importlib.import_module("tine_host").main(orders, line, kept)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import importlib
 import operator
 import types
 from collections.abc import Callable
@@ -27,6 +28,7 @@ from ansible.module_utils._internal._event_utils import format_event_brief_messa
 from ansible.module_utils._internal._messages import SummaryBase
 from ansible.plugins import loader as plugin_loader
 from ansible.utils import vars as variable_utils
+from ansible.utils.collection_loader import _collection_finder
 from ansible.utils.display import Display
 
 __all__ = [
@@ -111,6 +113,16 @@ def set_command_line(options: dict[str, Any]) -> None:
 def set_version_for_collections(version: str) -> None:
     """That which their `requires_ansible` is compared with."""
     plugin_loader.ansible_version = version
+
+
+def import_builtin_collection(read_routing: Callable[[bytes, Callable[[], Any]], Any]) -> None:
+    """`read_routing` gets the text of its `runtime.yml`, and a function that parses it."""
+    parse = _collection_finder._meta_yml_to_dict
+    _collection_finder._meta_yml_to_dict = lambda text, name: read_routing(text, lambda: parse(text, name))
+    try:
+        importlib.import_module("ansible_collections.ansible.builtin")
+    finally:
+        _collection_finder._meta_yml_to_dict = parse
 
 
 def option_of(plugin: Any, name: str) -> Any:

@@ -89,8 +89,8 @@ def follow_matched_release() -> None:
 
 
 def set_up(
-    options: dict[str, Any], argv: list[str], logins: dict[str, Any], secrets: list[Any], surroundings: dict[str, Any],
-    **_: Any,
+    kept: Callable[..., Any], options: dict[str, Any], argv: list[str], logins: dict[str, Any], secrets: list[Any],
+    surroundings: dict[str, Any], **_: Any,
 ) -> None:
     with contextlib.suppress(locale.Error):
         locale.setlocale(locale.LC_ALL, "")
@@ -105,8 +105,8 @@ def set_up(
     Display().verbosity = options["verbosity"]
 
     plugin_loader.init_plugin_loader()
-    # Looking for any plugin reads this collection's long list of redirects.
-    importlib.import_module("ansible_collections.ansible.builtin")
+    # Looking for any plugin reads the built-in redirects. Parsing them takes a fifth of the start, and of the memory.
+    compat.import_builtin_collection(lambda text, parse: kept("redirects", text, parse))
     for folder in options["module_path"] or []:
         plugin_loader.module_loader.add_directory(folder)
 
@@ -201,13 +201,13 @@ class Surroundings:
         return has_moved or bool(secrets)
 
 
-def main(orders: socket.socket, first_line: bytes) -> None:
+def main(orders: socket.socket, first_line: bytes, kept: Callable[..., Any]) -> None:
     # Ctrl-C and a lost terminal are for tine, whose end is ours.
     signal.signal(signal.SIGINT, lambda *_: None)
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, lambda *_: None)
     listener = socket.socket(fileno=(tine_sockets.receive_files(orders) or sys.exit())[0])
-    set_up(**decode(first_line))
+    set_up(kept, **decode(first_line))
     tine_environment.take_as_told()
     gc.freeze()
     gc.enable()
