@@ -32,6 +32,7 @@ def playbook(tasks: list[Any], results: Path) -> list[dict[str, Any]]:
             "diff": task.diff,
             "become_user": task.become_user,
             **({"async": 60, "poll": 1} if task.is_job else {}),
+            **({"loop": task.loop} if task.loop else {}),
             "register": f"r{number}",
             "ignore_errors": True,
         }

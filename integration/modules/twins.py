@@ -4,7 +4,7 @@ A scenario is either `steps`, a list of tasks that follow one `start` script, or
 from, options that are `always` given and others that are given `sometimes`, of which `samples` seeded combinations
 are drawn (by default one for each start). Scripts run in /w, which is emptied first. Each task runs in check mode,
 for real, and once more; after the first two the `look` script describes the host. With `async`, the last two are jobs.
-A scenario is left out under the releases before its `since`.
+A step may have a `loop`. A scenario is left out under the releases before its `since`.
 """
 
 import json
@@ -31,7 +31,7 @@ VOLATILE = re.compile(
     r"|ansible_mounts.*(available|used|options|device)"
 )
 # What the engines word in their own ways on purpose.
-LEFT_OUT = re.compile(r"^\.(invocation|exception|deprecations|std(out|err)_lines)|ansible_env\.|\.status\.Job")
+LEFT_OUT = re.compile(r"^(\.results\[\d+\])?\.(invocation|exception|deprecations|std(out|err)_lines)|ansible_env\.|\.status\.Job")
 SPELLINGS = [
     (re.compile(r"\.\d+\.\d{4}-\d\d-\d\d@[\d:]+~"), ".BACKUP"),
     (re.compile(r"[\w/.-]*(/ansible-(module)?tmp-|/ansible-local-|/tine-\w{6}\b|/\.tine_tmp)[\w/.-]*"), "TEMPORARY"),
@@ -55,6 +55,7 @@ class Task:
     start: str = field(default="", repr=False)
     become_user: str = field(default="root", repr=False)
     is_job: bool = False
+    loop: list[Any] | None = None
 
 
 def script(text: str, start: str) -> Task:
@@ -65,10 +66,10 @@ def prepare(start: str) -> Task:
     return script(f"cd /; rm -rf /w; mkdir -p /w ~/.ansible/tmp; cd /w; {{ {start}\n}} >/dev/null 2>&1", start)
 
 
-def trial(scenario: dict[str, Any], module: str, args: dict[str, Any], start: str) -> Iterator[Task]:
+def trial(scenario: dict[str, Any], module: str, args: dict[str, Any], start: str, loop: Any = None) -> Iterator[Task]:
     for check_mode, looks in [(True, True), (False, True), (False, False)]:
         is_job = scenario.get("async", False) and not check_mode
-        yield Task(module, args, check_mode, scenario.get("diff", True), start, scenario.get("become_user", "root"), is_job)
+        yield Task(module, args, check_mode, scenario.get("diff", True), start, scenario.get("become_user", "root"), is_job, loop)
         if looks:
             yield script(scenario.get("look", LOOK), f"{start}; {module} {args} {check_mode=}")
 
@@ -81,8 +82,9 @@ def tasks_of(path: Path, seed: int, share: float, release: str) -> Iterator[Task
         if "steps" in scenario:
             yield prepare(scenario.get("start", "true"))
             for step in scenario["steps"]:
+                loop = step.pop("loop", None)
                 [(module, args)] = step.items()
-                yield from trial(scenario, module, args, "")
+                yield from trial(scenario, module, args, "", loop)
             continue
         yield prepare(scenario.get("first", "true"))
         starts = scenario.get("starts", ["true"])
@@ -105,7 +107,7 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list) and value:
         if path.endswith(("files", "interfaces", "directories", "tech_guest")):
             value = sorted(value, key=lambda item: item.get("path", "") if isinstance(item, dict) else item)
-        if path == ".results":
+        if path.endswith(".results") and not isinstance(value[0], dict):
             # dnf's library keeps the packages of a transaction in a set.
             value = sorted(value, key=str)
         for index, item in enumerate(value):

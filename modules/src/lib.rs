@@ -43,6 +43,7 @@ use tine_utils::report::Failure;
 pub use log::write_held_log;
 use module::Aim;
 pub use module::{Completion, Spec};
+pub use packages::expect_packages;
 pub use table::MODULES;
 
 pub fn run(task: &Task, link: &mut dyn Link) -> Completion {

@@ -49,6 +49,8 @@ pub struct Run {
     pub turn: Turn,
     /// If the runner is older than this after the task, its series ends.
     pub longest_age: Option<Duration>,
+    /// The packages that the rest of its series names, so that the host can look them up at once.
+    pub later_packages: Vec<String>,
 }
 
 /// A *series* is tasks that are sent together and run in order, as the items of a loop are.

@@ -20,6 +20,8 @@ pub struct PackedCall<'a> {
     pub run: Run,
     /// Equal for calls that are the very same. A call that is never observed early has none.
     pub identity: Option<Vec<u8>>,
+    /// Those that it will ask rpm about.
+    pub packages: Vec<String>,
     pub streamed: HashMap<String, Attachment>,
     pub download: Option<&'a mut dyn Write>,
     pub live: Option<LiveOutput>,
@@ -45,6 +47,16 @@ impl ModuleCall<'_> {
             && tine_utils::native::find(&task.module).is_some_and(|module| module.compares)
     }
 
+    fn packages(&self) -> Vec<String> {
+        let asks_rpm = matches!(self.task.module.as_str(), "dnf" | "dnf5" | "package");
+        let names = match self.task.args.get("name") {
+            Some(serde_json::Value::Array(names)) => names,
+            name => name.map(std::slice::from_ref).unwrap_or_default(),
+        };
+        let names = names.iter().filter(|_| asks_rpm && self.may_only_compare());
+        names.filter_map(|it| Some(it.as_str()?.into())).collect()
+    }
+
     pub(super) fn work(&self) -> Work {
         match (&self.foreign, self.task.module.as_str()) {
             (Some(Foreign::Python { .. }), _) => Work::Python,
@@ -57,6 +69,7 @@ impl ModuleCall<'_> {
 impl<'a> PackedCall<'a> {
     pub fn new(call: ModuleCall<'a>, target: &Target) -> Result<PackedCall<'a>> {
         let may_only_compare = call.may_only_compare();
+        let packages = call.packages();
         let ModuleCall {
             task,
             environment,
@@ -125,7 +138,9 @@ impl<'a> PackedCall<'a> {
                 hangs_up,
                 turn: Turn::First,
                 longest_age: None,
+                later_packages: Vec::new(),
             },
+            packages,
             streamed,
             download,
             live,

@@ -21,6 +21,8 @@ use crate::{event, rehearsal};
 
 /// A new runner is stale at once only if something else is changing accounts at that very moment.
 const ATTEMPTS: usize = 10;
+/// They must fit on a command line.
+const MOST_LATER_PACKAGES: usize = 1000;
 
 pub struct Series<'c, 'a> {
     connections: &'c Connections,
@@ -173,6 +175,8 @@ impl<'c, 'a> Series<'c, 'a> {
         let mut calls = Vec::from_iter([first].into_iter().chain(following.take(followers)));
         let sent = calls.len();
         let longest_age = (sent > 1).then(|| login.longest_age(&self.target));
+        let later_packages = calls[1..].iter().flat_map(|call| call.packages.clone());
+        let mut later_packages = Vec::from_iter(later_packages.take(MOST_LATER_PACKAGES));
         for (index, call) in calls.iter_mut().enumerate() {
             call.run.turn = if index == 0 {
                 Turn::First
@@ -180,6 +184,7 @@ impl<'c, 'a> Series<'c, 'a> {
                 Turn::Following
             };
             call.run.longest_age = longest_age.flatten();
+            call.run.later_packages = std::mem::take(&mut later_packages);
             if index > 0 {
                 runner.observations.forget(call);
             }

@@ -14,3 +14,6 @@
     - dnf: {name: [alpha-4, native], state: absent}
     - dnf: {name: []}
     - dnf: {name: alpha, autoremove: true, state: latest}
+    # The items share one answer of rpm's, until one of them installs or removes what a later one names.
+    - {dnf: {name: "{{ item }}"}, loop: [stuck, beta, gamma, weak, letter, [alpha, beta]]}
+    - {dnf: {name: "{{ item }}", state: absent}, loop: [nowhere, alpha, beta, "wea*", weak]}

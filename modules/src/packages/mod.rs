@@ -22,7 +22,7 @@ pub use debconf::Debconf;
 pub use dnf::{Dnf, Dnf5, YumRepository};
 pub use facts::PackageFacts;
 pub use pip::Pip;
-pub use rpm::RpmKey;
+pub use rpm::{RpmKey, expect_packages};
 pub use selections::DpkgSelections;
 
 /// `package`: the module for the host's package manager.

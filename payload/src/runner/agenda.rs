@@ -135,6 +135,7 @@ mod tests {
             hangs_up: false,
             turn,
             longest_age: None,
+            later_packages: Vec::new(),
         }
     }
 

@@ -87,6 +87,9 @@ fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
         return Ok(false);
     };
     let payload = Payload::unpack(&run.payload);
+    if run.turn != Turn::Following {
+        tine_modules::expect_packages(&run.later_packages);
+    }
 
     let (is_reusable, replies) = if run.turn == Turn::Early {
         let (is_reusable, finding) = payload
@@ -103,6 +106,9 @@ fn serve_task(link: &mut Uplink, store: &Store) -> io::Result<bool> {
         let finished = payload
             .and_then(|payload| perform(payload, link, store))
             .unwrap_or_else(|error| Finished::unvouched(Envelope::failed(&error.to_string())));
+        if !finished.has_only_compared {
+            tine_modules::expect_packages(&[]);
+        }
         let conduct = Reply::Conduct(finished.conduct());
         (
             finished.is_reusable,

@@ -1,5 +1,6 @@
 //! rpm's packages and keys, as the `rpm` command tells of them.
 
+mod batch;
 mod key;
 mod openpgp;
 mod spec;
@@ -13,6 +14,7 @@ use tine_utils::os::process::{Program, which};
 use tine_utils::paths;
 use tine_utils::report::{Failure, Result};
 
+pub use batch::expect_packages;
 pub use key::RpmKey;
 pub use spec::{Reading, Spec};
 
@@ -119,12 +121,14 @@ impl Database<'_> {
     /// a wildcard among the names, that is all of them.
     pub fn providers(self, names: &[&str]) -> Result<Vec<Package>> {
         let format = format!("{IDENTITY}{PROVIDES}");
+        let ask = |names: &[&str]| self.query(&format, &[&["--whatprovides"], names].concat());
         match names {
             [] => Ok(Vec::new()),
             _ if names.iter().any(|name| spec::has_wildcard(name)) => {
                 self.query(&format, &["--all"])
             }
-            _ => self.query(&format, &[&["--whatprovides"], names].concat()),
+            _ if self.root.is_some() => ask(names),
+            _ => batch::providers(names, ask).map_or_else(|| ask(names), Ok),
         }
     }
 
