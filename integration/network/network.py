@@ -57,6 +57,9 @@ def endings(twins: Twins) -> None:
 
 
 def bench(twins: Twins) -> None:
+    # As in the other benchmarks, the first run is not counted.
+    for host in (CORE, TINE):
+        twins.run(host, "playbook", "twenty.yml")
     report_ratio("Twenty commands", twins.measure(CORE, "twenty.yml")[0], twins.measure(TINE, "twenty.yml")[0], 3)
 
 

@@ -64,6 +64,19 @@ def reaching_daemons(reach: Callable[..., str | None]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def launching_daemons(launch: Callable[..., Any]) -> Iterator[None]:
+    """`launch` takes the place of `Popen` in `start_connection`."""
+    from ansible.executor import task_executor
+
+    own = task_executor.subprocess
+    task_executor.subprocess = types.SimpleNamespace(Popen=launch, PIPE=own.PIPE)
+    try:
+        yield
+    finally:
+        task_executor.subprocess = own
+
+
+@contextlib.contextmanager
 def noting_plugins(kinds: tuple[str, ...]) -> Iterator[list[tuple[str, str]]]:
     """Lists the plugins that are loaded meanwhile, by their kind and name."""
     loaded = []

@@ -1,19 +1,27 @@
 """Ansible's daemons, each of which holds the login to one network device.
 
-ansible-core starts a Python for each task, only to give the daemon the task's settings. Here the task does that itself.
+ansible-core starts a Python for each task, only to give the daemon the task's settings. Here the task does that itself,
+and a new daemon is a fork of the task, which has ansible-core imported already.
 """
 from __future__ import annotations
 
 import contextlib
+import os
+import pathlib
 import pickle
+import sys
+import tempfile
+import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import tine_compat_actions as compat
 import tine_holders as holders
 from ansible.errors import AnsibleError
 from ansible.module_utils.connection import Connection, ConnectionError
+from ansible.plugins import loader as plugin_loader
 from ansible.utils.display import Display
+from tine_compat import restore_display
 
 # The code of JSON-RPC for a method that the connection lacks.
 NO_SUCH_METHOD = -32601
@@ -26,10 +34,57 @@ def reach_daemon(host: str, start: Callable[..., str], play_context: Any, option
     if link.exists() and brief(address := str(link.readlink()), play_context, options, task_id):
         return address
 
-    address = start(play_context, options, task_id)
+    with compat.launching_daemons(Launcher):
+        address = start(play_context, options, task_id)
     with contextlib.suppress(FileExistsError):
         link.symlink_to(address)
     return address
+
+
+class Launcher:
+    """Runs ansible-core's script that starts a daemon. It has as much of `Popen` as is used for that."""
+
+    def __init__(self, command: list[str], env: dict[str, str], **_: Any) -> None:
+        readable, writable = os.pipe()
+        self.stdin = open(writable, "wb")
+        self.outputs = [tempfile.TemporaryFile(), tempfile.TemporaryFile()]
+        sys.stdout.flush()
+        self.process = os.fork()
+        if self.process == 0:
+            self.stdin.close()
+            run_script(command[1:], env, [readable, *(it.fileno() for it in self.outputs)])
+        os.close(readable)
+
+    def communicate(self) -> list[bytes]:
+        self.stdin.close()
+        self.returncode = os.waitstatus_to_exitcode(os.waitpid(self.process, 0)[1])
+        for output in self.outputs:
+            output.seek(0)
+        return [output.read() for output in self.outputs]
+
+
+def run_script(argv: list[str], environment: dict[str, str], streams: list[int]) -> NoReturn:
+    """The daemon is a fork of the script, and so ends here too."""
+    status = 1
+    try:
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        holders.drop_lifelines(streams[0])
+        restore_display()
+        os.environ.update(environment)
+        sys.argv = argv
+        # A second call would get a warning.
+        plugin_loader.init_plugin_loader = lambda: None
+        exec(compile(pathlib.Path(argv[0]).read_bytes(), argv[0], "exec"), {"__name__": "__main__"})
+    except SystemExit as end:
+        status = int(bool(end.code))
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(Exception):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(status)
 
 
 def brief(address: str, play_context: Any, options: Any, task_id: str) -> bool:

@@ -108,6 +108,12 @@ def silence() -> None:
     compat.redirect_display(lambda *_: None, lambda *_: None)
 
 
+def drop_lifelines(filler: int) -> None:
+    """For a fork that outlives its session. The numbers stay taken, since Python's objects still have them."""
+    for descriptor in lifelines.values():
+        os.dup2(filler, descriptor, inheritable=False)
+
+
 def fork_holder(path: pathlib.Path, work: Callable[[], None], close: Callable[[], None]) -> None:
     """Starts a process that outlives this session. It calls `close` when its work ends or is cut short."""
     readable, writable = os.pipe()
@@ -117,8 +123,7 @@ def fork_holder(path: pathlib.Path, work: Callable[[], None], close: Callable[[]
         return os.close(readable)
 
     try:
-        for descriptor in lifelines.values():
-            os.dup2(readable, descriptor, inheritable=False)
+        drop_lifelines(readable)
         with become_holder(path):
             os.close(writable)
             try:
