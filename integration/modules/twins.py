@@ -107,7 +107,8 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list) and value:
         if path.endswith(("files", "interfaces", "directories", "tech_guest")):
             value = sorted(value, key=lambda item: item.get("path", "") if isinstance(item, dict) else item)
-        if path.endswith(".results") and not isinstance(value[0], dict):
+        is_of_loop = isinstance(value[0], dict) and "ansible_loop_var" in value[0]
+        if path.endswith(".results") and not is_of_loop:
             # dnf's library keeps the packages of a transaction in a set.
             value = sorted(value, key=str)
         for index, item in enumerate(value):
