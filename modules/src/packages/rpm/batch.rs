@@ -9,7 +9,6 @@ use tine_utils::report::Result;
 use super::{Package, Spec};
 
 /// What the items that follow this one have named, and rpm's answer once it has been asked.
-#[derive(Default)]
 struct Batch {
     names: HashSet<String>,
     providers: Option<Vec<Package>>,
@@ -46,9 +45,8 @@ pub fn providers(
 
     let mut found = Vec::new();
     for name in names {
-        let has_name = |provided: &String| provided.split(' ').next() == Some(name);
         let all = batch.providers.iter().flatten();
-        let providers = Vec::from_iter(all.filter(|it| it.provides.iter().any(has_name)));
+        let providers = Vec::from_iter(all.filter(|it| Spec(name).is_provided_by(it)));
 
         // rpm looks for a path among the files too, and has its own order for several packages.
         if !batch.names.contains(*name) || name.contains('/') || providers.len() > 1 {

@@ -14,7 +14,7 @@ pub struct Legacy {
 }
 
 /// The characters on which the two tables differ.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Disputes {
     /// By their code in the web's table.
     codes: &'static [RangeInclusive<u32>],
