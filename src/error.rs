@@ -125,6 +125,11 @@ impl Error {
         Error::new(ErrorKind::Unsupported, message)
     }
 
+    pub fn private_character() -> Error {
+        let characters = tine_utils::surrogates::PRIVATE_CHARACTERS;
+        Error::parser(format!("tine does not support {characters} in data."))
+    }
+
     /// An I/O error that names its path.
     pub fn io(path: &Path, cause: &std::io::Error) -> Error {
         let missing = cause.kind() == std::io::ErrorKind::NotFound;

@@ -28,6 +28,8 @@ pub struct Snags {
     pub is_by_chance: bool,
     /// No turn will follow, so it may find out what it needs. Only effects are refused.
     is_last_word: bool,
+    /// No result rests on it, so what it reads does not count as read.
+    is_aside: bool,
 }
 
 impl Snags {
@@ -59,6 +61,18 @@ pub fn run<T>(work: impl FnOnce() -> T) -> (T, Snags) {
 /// For a rehearsal that no run follows. It may then ask Python, and open vaults.
 pub fn allow_finding_out() {
     note(|snags| snags.is_last_word = true);
+}
+
+pub fn is_last_word() -> bool {
+    CURRENT.with_borrow(|snags| snags.as_ref().is_some_and(|it| it.is_last_word))
+}
+
+pub fn step_aside() {
+    note(|snags| snags.is_aside = true);
+}
+
+pub fn is_aside() -> bool {
+    CURRENT.with_borrow(|snags| snags.as_ref().is_some_and(|it| it.is_aside))
 }
 
 pub fn may_find_out() -> bool {

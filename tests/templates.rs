@@ -27,6 +27,7 @@ fn config_of(label: &str) -> Config {
     let release = Release::of(version).unwrap();
     let matched = Matched {
         release,
+        version: release.latest_version().unwrap().into(),
         ..Matched::default()
     };
 

@@ -13,9 +13,9 @@ printf '[defaults]\ninventory = hosts\n' >ansible.cfg
 cat >site.yml <<'YAML'
 - name: Web servers
   hosts: all
-  vars: {port: 8080}
+  vars: {http_port: 8080}
   tasks:
-    - {name: Write the configuration, copy: {content: "{{ port }}", dest: /var/tmp/port}}
+    - {name: Write the configuration, copy: {content: "{{ http_port }}", dest: /var/tmp/port}}
     - {lineinfile: {path: /etc/nginx/nginx.conf, line: "# tuned", create: true}, become: true}
     - {stat: {path: /etc/nginx}, register: version}
 YAML

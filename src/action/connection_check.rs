@@ -7,7 +7,8 @@ use crate::error::{Error, Result};
 use crate::event;
 use crate::loader::{Loader, short_name};
 
-const RENDERED: [Setting; 5] = [
+const RENDERED: [Setting; 6] = [
+    Setting::Pipelining,
     Setting::RemoteAddress,
     Setting::RemoteUser,
     Setting::RemotePort,

@@ -18,6 +18,9 @@ pub trait Builtin: Arguments {
     /// Two arguments that exclude each other.
     const EXCLUSIVE: Option<[&str; 2]> = None;
 
+    /// For the checks before a run: one argument of each group must be given.
+    const REQUIRED: &[&[&str]] = &[];
+
     /// What is wrong with the arguments as they are written, whatever the variables will be.
     /// `is_complete` tells that there will be no more of them.
     fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
@@ -141,7 +144,7 @@ impl Action {
         Action {
             name: A::NAME,
             properties: A::PROPERTIES,
-            check_early: A::check_early,
+            check_early: check_early::<A>,
             run: read_and_run::<A>,
         }
     }
@@ -190,6 +193,16 @@ fn read_and_run<A: Builtin>(context: &Context) -> Result<Step> {
     }
 
     A::read(args)?.run(context).map(Into::into)
+}
+
+fn check_early<A: Builtin>(args: Dict, is_complete: bool) -> Vec<Fault> {
+    let is_missing = |group: &&&[&str]| is_complete && !group.iter().any(|it| args.contains(it));
+    let missing = A::REQUIRED.iter().filter(is_missing);
+    let mut faults = Vec::from_iter(missing.map(|group| Fault::missing(&group.join(" or "))));
+
+    faults.extend(A::EXCLUSIVE.and_then(|pair| early_checks::clash(&args, pair)));
+    faults.extend(A::check_early(args, is_complete));
+    faults
 }
 
 fn refuse_as_module(action: &str, mut unknown: Vec<String>, known: &[&str]) -> Result<()> {

@@ -25,7 +25,7 @@ mod step;
 
 pub use context::{Answer, Context, Controller, Request};
 pub use declaration::{Properties, Reach};
-pub use dispatch::{Route, begin, check_literal_options, finish, read_reply};
+pub use dispatch::{Route, begin, check_literal_options, finish, missing_source, read_reply};
 pub use outcome::{Effect, Outcome};
 pub use python::plugin_connection::PluginConnection;
 pub use python::windows::Windows;

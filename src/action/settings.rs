@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::config::Setting;
 use crate::connection::HostSettings;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::loader::{Loader, short_name};
 use crate::playbook::{Keyword, Keywords};
 use crate::template::{Templar, Variable, Variables};
@@ -20,6 +20,9 @@ static SOURCES: LazyLock<Vec<(Vec<&str>, Option<Keyword>)>> = LazyLock::new(|| {
     };
     Setting::ALL.iter().map(sources).collect()
 });
+
+/// For any other flag, Ansible takes a word that it does not know for false.
+const STRICT_FLAGS: [Setting; 2] = [Setting::Become, Setting::Pipelining];
 
 #[derive(Clone)]
 pub struct TaskSettings {
@@ -44,6 +47,10 @@ impl TaskSettings {
         let (variables, keyword) = &SOURCES[setting as usize];
         for name in variables {
             if let Some(value) = self.variable(name)? {
+                if STRICT_FLAGS.contains(&setting) && value.to_bool().is_none() {
+                    let fault = format!("The value {value:?} of {name} is not a valid boolean.");
+                    return Err(Error::general(fault).at(value.origin()));
+                }
                 return definition.coerce(&value, None).map(Some);
             }
         }
@@ -83,7 +90,7 @@ impl HostSettings for TaskSettings {
     }
 
     fn variable(&self, name: &str) -> Result<Option<Value>> {
-        Ok(self.variables.variable(name)?.filter(is_given))
+        Ok(self.variables.setting(name)?.filter(is_given))
     }
 
     fn is_delegated(&self) -> bool {

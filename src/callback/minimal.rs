@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Display;
 use super::display::Stream;
 use super::render::{self, abridged, visible};
-use crate::config::Setting;
+use crate::config::{Change, Setting};
 use crate::event::{Callback, Event, Stage, Status, TaskInfo, TaskResult};
 use crate::playbook::is_command;
 use crate::value::{Dict, Value};
@@ -63,10 +63,19 @@ impl Minimal {
         let shows_output = is_command(&task.action)
             && !data.contains("ansible_job_id")
             && !data.contains("module_stderr");
+        let is_failed_line = status == Status::Failed && self.on_one_line;
+        if is_failed_line
+            && shows_output
+            && self.display.config().has(Change::FailuresHaveException)
+        {
+            let line = format!("{host} | {word}{}", self.output(&data));
+            self.display.print_in(colour, Stream::Out, &line);
+        }
+
         let rest = match status {
             Status::Skipped => String::new(),
             Status::Unreachable if self.on_one_line => format!("!: {}", text(&data, "msg")),
-            Status::Ok | Status::Failed if shows_output => self.output(&data),
+            Status::Ok | Status::Failed if shows_output && !is_failed_line => self.output(&data),
             Status::Ok => format!(" => {}", self.dump(&data, result)),
             Status::Failed | Status::Unreachable => format!("! => {}", self.dump(&data, result)),
         };

@@ -5,7 +5,7 @@ use std::cell::{LazyCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::{Display, masked, reports, steering};
+use super::{Display, masked, reports, stand_ins, steering};
 use crate::config::{Change, Setting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{
@@ -65,7 +65,10 @@ impl Plugins {
             format!("the callback '{name}'")
         });
         display.flush();
-        let session = Session::open(loader, None, need)?;
+        let session = Session::open(loader, None, need).map_err(|error| {
+            let hints = enabled(loader).filter_map(|name| stand_ins::hint(name, loader));
+            hints.fold(error, Error::with_help)
+        })?;
 
         let config = loader.config();
         let options = dict! {

@@ -70,13 +70,13 @@ fn censored(data: &Dict) -> Dict {
 
 /// Of `debug`, only the message or the variable is shown.
 pub fn abridged(action: &str, result: &TaskResult, config: &Config) -> Dict {
-    const BESIDE_VARIABLE: [&str; 5] = [
-        "changed",
-        "skip_reason",
-        "ansible_loop_var",
-        "ansible_index_var",
-        "ansible_loop",
-    ];
+    let is_hidden = |key: &str| match key {
+        "changed" | "skip_reason" => true,
+        "ansible_loop_var" | "ansible_index_var" | "ansible_loop" => {
+            config.has(Change::DebugHidesLoop)
+        }
+        _ => false,
+    };
     let mut data = visible(result, config);
     if short_name(action) == "debug" {
         let has_message = data.contains("msg");
@@ -84,7 +84,7 @@ pub fn abridged(action: &str, result: &TaskResult, config: &Config) -> Dict {
             if has_message {
                 key.as_str() == Some("msg")
             } else {
-                !BESIDE_VARIABLE.contains(&&*key.to_text())
+                !is_hidden(&key.to_text())
             }
         });
     }

@@ -46,6 +46,10 @@ pub struct AdHocCommand {
     #[arg(short, long, value_name = "FOLDER")]
     tree: Option<String>,
 
+    /// Show the output of command, shell and script as it comes
+    #[arg(long)]
+    stream: bool,
+
     #[command(flatten)]
     task: TaskOptions,
 }
@@ -86,6 +90,7 @@ impl AdHocCommand {
             (Setting::ModuleArgs, self.args.as_ref().into()),
             (Setting::PollInterval, self.poll.into()),
             (Setting::TreeDirectory, self.tree.as_ref().into()),
+            (Setting::StreamOutput, self.stream.into()),
         ];
         overlay(config, options)?;
         self.task.configure(config)
@@ -111,8 +116,10 @@ impl AdHocCommand {
 
         let manager = session.into_variable_manager(None)?;
         if self.task.running.list_hosts {
+            // A pattern that fails has had its warning.
             let hosts = manager
-                .with_inventory(|inventory| inventory.select(&[self.pattern.as_str().into()]))?;
+                .with_inventory(|inventory| inventory.select(&[self.pattern.as_str().into()]))
+                .unwrap_or_default();
             display.print(&format!("  hosts ({}):", hosts.len()));
             hosts
                 .into_iter()

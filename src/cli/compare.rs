@@ -87,6 +87,12 @@ impl CompareCommand {
             installation.version,
         ));
         display.print(&format!("Release matched: {}", display.config().matched()));
+        if matches_another_release(display.config()) {
+            event::warn(
+                "tine is set to match another release than the installed one, so the two may \
+                 differ by design. Remove `ansible_release` to compare like with like.",
+            );
+        }
         display.flush();
 
         // tine goes first, since it finds the secrets that are masked in both.
@@ -184,6 +190,10 @@ impl CompareCommand {
     }
 }
 
+fn matches_another_release(config: &Config) -> bool {
+    Installation::find().is_some_and(|installed| installed.release != config.release())
+}
+
 fn record_tine(loader: &Loader) -> Result<Recording> {
     let start = Instant::now();
     let output = again::run("compare", loader, |it| {
@@ -269,11 +279,11 @@ fn conclude(ansible: &Recording, tine: &Recording, differences: usize, display: 
     let is_reached = |status: &str| status != "unreachable";
     let (code, colour, verdict) = if differences > 0 {
         let count = counted(differences, "difference");
-        (
-            DIFFERENT,
-            Setting::ColorError,
-            format!("{count}. Please report what is shown above"),
-        )
+        let advice = match matches_another_release(display.config()) {
+            true => "The releases differ too",
+            false => "Please report what is shown above",
+        };
+        (DIFFERENT, Setting::ColorError, format!("{count}. {advice}"))
     } else if ansible.exit_code != tine.exit_code {
         (
             DIFFERENT,

@@ -149,7 +149,7 @@ impl Console<'_> {
             .then(|| LineEditor::new(self.words()))
             .transpose()?;
 
-        loop {
+        'reading: loop {
             let (prompt, colour) = self.prompt()?;
             self.display.flush();
             let line = match &mut editor {
@@ -159,9 +159,13 @@ impl Console<'_> {
                 )?,
                 None => self.display.read_line(&prompt, false)?,
             };
-            match line.as_deref().map(str::trim) {
-                None | Some("exit" | "EOF") => break,
-                Some(line) => self.obey(line).unwrap_or_else(event::error),
+
+            // What is pasted may come as several lines at once.
+            for line in line.as_deref().unwrap_or("EOF").lines() {
+                match line.trim() {
+                    "exit" | "EOF" => break 'reading,
+                    line => self.obey(line).unwrap_or_else(event::error),
+                }
             }
         }
         self.display.say("\nAnsible-console was exited.");

@@ -85,6 +85,13 @@ impl DoctorCommand {
             Vec::from_iter(playbooks.iter().map(|it| nearby(it))).join(", ")
         ));
         display.print(&format!("Release matched: {}", display.config().matched()));
+        if self.release == Some(display.config().release()) {
+            display.print(
+                "\nThat is the release to move to, so there is nothing to compare. Name the one that \
+                 the project is written for with TINE_ANSIBLE_RELEASE, or `ansible_release` under [tine].",
+            );
+            return Ok(0);
+        }
         if let Some(other) = self.release {
             let (changes, unread) = doctor::compare(&playbooks, &manager, other);
             return Ok(show_changes(&changes, &unread, other, &display));

@@ -217,7 +217,7 @@ impl RunningOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
 pub struct ConnectionOptions {
-    /// How to reach hosts: ssh or local [default: ssh]
+    /// How to reach hosts, such as ssh, local or podman [default: ssh]
     #[arg(short, long)]
     connection: Option<String>,
 

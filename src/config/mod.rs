@@ -173,7 +173,7 @@ impl Config {
 
     /// Whether the release that is being matched has this change.
     pub fn has(&self, change: Change) -> bool {
-        self.release().has(change)
+        self.release().has(change) || change.is_backported_to(&self.matched.version)
     }
 
     /// Whether passwords, and whatever comes from a vault, are secrets without being asked for.

@@ -34,7 +34,15 @@ pub fn show(report: &Report, display: &Display) {
     show_findings(&report.failures, "!", Setting::ColorError, display);
     if !report.accepted.0.is_empty() {
         heading("Accepted drift:");
-        show_findings(&report.accepted, "=", Setting::ColorOk, display);
+        match event::verbosity() {
+            0 => show_findings(
+                &without_diffs(&report.accepted),
+                "=",
+                Setting::ColorOk,
+                display,
+            ),
+            _ => show_findings(&report.accepted, "=", Setting::ColorOk, display),
+        }
     }
 
     if !report.unused_acceptances.is_empty() {
@@ -45,6 +53,23 @@ pub fn show(report: &Report, display: &Display) {
         let line = format!("  {source}: {}", entry.reason);
         display.print_in(Setting::ColorWarn, Stream::Out, &line);
     }
+}
+
+/// Hosts that differ only in their diffs come together.
+fn without_diffs(findings: &Findings) -> Findings {
+    let mut brief = Findings::default();
+    for (finding, hosts) in &findings.0 {
+        for host in hosts.keys() {
+            brief.add(
+                Finding {
+                    diff: None,
+                    ..finding.clone()
+                },
+                host,
+            );
+        }
+    }
+    brief
 }
 
 /// Each task stands once, and under it each set of hosts.
@@ -63,17 +88,16 @@ fn show_findings(findings: &Findings, mark: &str, colour: Setting, display: &Dis
 
         for (hosts, findings) in by_hosts {
             display.print(&format!("  on {}", host_list(hosts)));
-            show_items(&findings, mark != "=" || event::verbosity() > 0, display);
+            show_items(&findings, display);
         }
     }
 }
 
 /// Items that have come to the same share their lines.
-fn show_items(findings: &[&Finding], shows_diffs: bool, display: &Display) {
+fn show_items(findings: &[&Finding], display: &Display) {
     let mut alike: IndexMap<_, Vec<_>> = IndexMap::new();
     for finding in findings {
-        let diff = finding.diff.as_ref().filter(|_| shows_diffs);
-        let labels = alike.entry((&finding.message, diff)).or_default();
+        let labels = alike.entry((&finding.message, &finding.diff)).or_default();
         labels.extend(finding.item.as_deref());
     }
 

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::action::check_literal_options;
+use crate::action::{check_literal_options, missing_source};
 use crate::error::Error;
 use crate::event;
 use crate::executor::{missing_installations, prepare_play};
-use crate::playbook::{Block, Item, Keyword, Kind, Play, Playbook, TagFilter, Task};
+use crate::playbook::{Kind, Play, Playbook, TagFilter, Task, certain_tasks};
 use crate::python::Manuals;
 use crate::value::Value;
 use crate::vars::VariableManager;
@@ -46,6 +46,14 @@ pub fn validate(
                         true => faults.push(fault),
                         false => event::warn_of("If this task runs, it will fail", &fault),
                     }
+                }
+                if let Some(src) =
+                    missing_source(task, loader).filter(|_| certain.contains(&task.id))
+                {
+                    let warning = format!(
+                        "'{src}' was not found. Unless an earlier task makes it, this task will fail."
+                    );
+                    event::warn_at(warning, src.origin());
                 }
             }
         }
@@ -95,34 +103,6 @@ fn has_hosts(play: &Play, number: usize, manager: &Arc<VariableManager>) -> bool
         manager.with_inventory(|inventory| inventory.select(&play.options.hosts))
     });
     hosts.map_or(number == 0, |hosts| !hosts.is_empty())
-}
-
-/// The ids of the tasks that every host comes to, and whose failure is the host's.
-fn certain_tasks(block: &Block, tags: &TagFilter) -> HashSet<u64> {
-    let may_end = |task: &Task| task.meta().is_some_and(|name| name.starts_with("end_"));
-    let is_certain = |task: &&Arc<Task>| {
-        task.keywords.when.is_empty()
-            && task.looping.is_none()
-            && task.failed_when.is_empty()
-            && !task.keywords.as_dict().flag(Keyword::IgnoreErrors.name())
-            && task.keywords.tags.iter().all(Value::is_plain)
-            && tags.chooses(&task.keywords.tags)
-    };
-
-    let all = block.all_tasks().into_iter();
-    let reached: HashSet<_> = all.take_while(|it| !may_end(it)).map(|it| it.id).collect();
-    let certain = unrescued(block).into_iter().filter(is_certain);
-    let ids = certain.map(|task| task.id);
-    ids.filter(|id| reached.contains(id)).collect()
-}
-
-fn unrescued(block: &Block) -> Vec<&Arc<Task>> {
-    let main = block.tasks.iter().filter(|_| block.rescue.is_empty());
-    let tasks = main.chain(&block.always).flat_map(|item| match item {
-        Item::Task(task) => vec![task],
-        Item::Block(block) => unrescued(block),
-    });
-    tasks.collect()
 }
 
 /// Only the run can tell what an include or a templated tag comes to.

@@ -14,6 +14,7 @@ use crate::config::{Change, Installation, Release, Setting};
 use crate::error::{Cause, Error, ErrorKind};
 use crate::event;
 use crate::loader::{Loader, PluginKind, short_name, split_qualified};
+use crate::python::Manuals;
 use crate::value::Origin;
 use crate::vars::VariableManager;
 
@@ -55,6 +56,9 @@ struct Examination<'a> {
     sets_delimiters: bool,
     /// The tasks at hand are behind an include that has a condition.
     is_optional: bool,
+    /// The ids of the tasks that have nothing to keep them from running, or from failing the run.
+    certain: HashSet<u64>,
+    manuals: Manuals,
     /// Those that have `check_mode`, unless it is plainly true. Each with its place.
     outside_check_mode: IndexSet<String>,
 }
@@ -183,6 +187,8 @@ impl<'a> Examination<'a> {
             syntax_errors: Vec::new(),
             sets_delimiters: false,
             is_optional: false,
+            certain: HashSet::new(),
+            manuals: Manuals::default(),
             outside_check_mode: IndexSet::new(),
         };
 

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use super::{Examination, Verdict, matching};
-use crate::action::Route;
+use crate::action::{Route, check_literal_options, missing_source};
 use crate::error::Result;
 use crate::event::brief_place;
 use crate::executor::{Strategy, prepare_play};
 use crate::loader::Loader;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{
-    Builder, Contents, Faults, IncludeRequest, Item, Keyword, Kind, Play, Playbook, TagFilter, Task,
+    Block, Builder, Contents, Faults, IncludeRequest, Item, Keyword, Kind, Play, Playbook,
+    TagFilter, Task, certain_tasks,
 };
 use crate::python::{Code, code_of};
 use crate::template::{as_glob, is_template};
@@ -41,7 +42,7 @@ impl Examination<'_> {
         self.value(&play.contents.vars.clone().into());
 
         let mut contents = play.contents.clone();
-        self.items(&play.compile(false).tasks, &mut contents);
+        self.block(&play.compile(false), &mut contents);
         // Included roles have brought their handlers by now.
         contents
             .handlers
@@ -82,6 +83,11 @@ impl Examination<'_> {
         Ok(())
     }
 
+    fn block(&mut self, block: &Block, contents: &mut Contents) {
+        self.certain.extend(certain_tasks(block, &TagFilter::all()));
+        self.items(&block.tasks, contents);
+    }
+
     fn items(&mut self, items: &[Item], contents: &mut Contents) {
         for item in items {
             match item {
@@ -113,7 +119,10 @@ impl Examination<'_> {
         }
 
         match task.kind {
-            Kind::Action => self.action(task),
+            Kind::Action => {
+                self.action(task);
+                self.options(task);
+            }
             Kind::IncludeTasks | Kind::IncludeRole => {
                 let was_optional = self.is_optional;
                 self.is_optional |= may_be_skipped(task);
@@ -169,6 +178,24 @@ impl Examination<'_> {
         );
     }
 
+    fn options(&mut self, task: &Task) {
+        let loader = self.manager.engine().loader();
+        let is_certain = self.certain.contains(&task.id);
+        for fault in check_literal_options(task, loader, &mut self.manuals) {
+            let verdict = if is_certain {
+                Verdict::Refused
+            } else {
+                Verdict::Optional
+            };
+            self.note(verdict, "option", fault.message(), fault.origin());
+        }
+
+        if let Some(src) = missing_source(task, loader) {
+            let finding = format!("{src}, which is missing unless an earlier task makes it");
+            self.note(Verdict::Unknown, "file", &finding, src.origin());
+        }
+    }
+
     fn include(&mut self, task: &Task, contents: &mut Contents) {
         let Some(args) = self.arguments_to_try(task, contents) else {
             let written = request(&task.action.args).name();
@@ -184,7 +211,7 @@ impl Examination<'_> {
                     faults: Faults::default(),
                 };
                 match builder.include(task, &request) {
-                    Ok((_, block)) => self.items(&block.tasks, contents),
+                    Ok((_, block)) => self.block(&block, contents),
                     Err(error) => self.note_error("include", &error),
                 }
             }

@@ -27,7 +27,7 @@ pub use live::LiveOutput;
 pub use loss::{file_not_written, has_lost_output, output_lost, report_losses};
 pub use notice::{
     Notice, Topic, deprecated, error, holding_warnings, notify, progress, rehearsed, set_listener,
-    set_verbosity, verbose, verbosity, warn, warn_at, warn_of,
+    set_verbosity, verbose, verbosity, warn, warn_at, warn_of, warn_of_private_characters,
 };
 pub use result::{ActionName, Delegate, Detail, Notes, Stage, Status, TaskResult};
 pub use stats::{Counts, Stats};

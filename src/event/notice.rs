@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Deprecation;
 use crate::error::Error;
+use tine_utils::surrogates::{self, PRIVATE_CHARACTERS};
+
 use crate::rehearsal::{self, Snags};
 use crate::value::Origin;
 
@@ -109,6 +111,16 @@ pub fn holding_warnings<T>(work: impl FnOnce() -> T) -> (T, Vec<Notice>) {
     let outer = HELD.replace(Some(Vec::new()));
     let result = work();
     (result, HELD.replace(outer).unwrap_or_default())
+}
+
+/// For text that has come from outside.
+pub fn warn_of_private_characters(text: &str) {
+    if surrogates::hide_a_character(text) {
+        warn(format!(
+            "A text has one of {PRIVATE_CHARACTERS}. tine keeps its bytes, but counts it as four \
+             characters, and writes those in JSON."
+        ));
+    }
 }
 
 pub fn warn(message: impl Into<String>) {

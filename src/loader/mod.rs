@@ -24,6 +24,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
 use tine_utils::paths::absolute;
+use tine_utils::surrogates;
 
 use crate::config::{Config, Setting};
 use crate::error::{Error, ErrorKind, Result};
@@ -136,8 +137,7 @@ impl Loader {
             .secrets
             .decrypt(&bytes)
             .map_err(|error| error.at(&origin))?;
-        self.config
-            .hide_from_reports(&tine_utils::surrogates::decode(&plain));
+        self.config.hide_from_reports(&surrogates::decode(&plain));
         Ok((
             plain,
             Origin {
@@ -150,7 +150,8 @@ impl Loader {
     /// The plain text of a `!vault` value.
     pub fn decrypt(&self, ciphertext: &str) -> Result<String> {
         let bytes = self.secrets.decrypt(ciphertext.as_bytes())?;
-        let text = tine_utils::surrogates::decode(&bytes);
+        let text = surrogates::decode(&bytes);
+        event::warn_of_private_characters(&text);
         self.config.treat_as_secret(&text);
         Ok(text)
     }
@@ -167,6 +168,12 @@ impl Loader {
             .at_as_worded(&origin.at(line, 0))
             .with_help("Save the file with the encoding UTF-8.")
         })?;
+
+        if surrogates::are_in(&text) {
+            let before = text.lines().take_while(|line| !surrogates::are_in(line));
+            let line = before.count() as u32 + 1;
+            return Err(Error::private_character().at(&origin.at(line, 0)));
+        }
         Ok((text, origin))
     }
 

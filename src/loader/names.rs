@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Loader, PluginKind, Router, split_qualified};
+use crate::config::Change;
 use crate::error::{Error, Result};
+use crate::event;
 use crate::value::Str;
 
 /// The modules of ansible-core for which it has an action too, and those for which it has none.
@@ -111,6 +113,7 @@ fn required(name: &Str, found: Result<Option<Resolved>>) -> Result<Resolved> {
 impl Search<'_> {
     fn action(&self, name: &str) -> Result<Option<Resolved>> {
         let (module, shared_action) = self.find(PluginKind::Module, name)?.unzip();
+        self.warn_of_namesake(name);
         let find_action = |name| {
             Ok::<_, Error>(
                 self.find(PluginKind::Action, name)?
@@ -137,6 +140,19 @@ impl Search<'_> {
     }
 
     /// Also gives the action plugin that a collection names for its module.
+    fn warn_of_namesake(&self, name: &str) {
+        if let Some(short) = name.strip_prefix("ansible.builtin.")
+            && self.warns
+            && !self.loader.config().has(Change::BuiltinNamesAreKeptApart)
+            && self.loader.find_plugin(PluginKind::Module, short).is_some()
+        {
+            event::warn(format!(
+                "'{name}' is the built-in module, and '{short}' is the project's. Before 2.19, \
+                 ansible-core runs whichever comes first in a run under both names."
+            ));
+        }
+    }
+
     fn find(&self, kind: PluginKind, name: &str) -> Result<Option<(Resolved, Option<String>)>> {
         if self
             .loader

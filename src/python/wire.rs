@@ -31,6 +31,9 @@ pub enum Shape {
     Markup,
     /// Its start, stop and step.
     Range,
+    /// A list or a dict that occurs more than once in a call: a number that each occurrence has,
+    /// and the content.
+    Shared,
 }
 
 impl Shape {
@@ -39,11 +42,12 @@ impl Shape {
             Shape::Tuple => "$tuple",
             Shape::Markup => "$markup",
             Shape::Range => "$range",
+            Shape::Shared => "$shared",
         }
     }
 
     fn tagged(tag: &str) -> Option<Shape> {
-        let all = [Shape::Tuple, Shape::Markup, Shape::Range];
+        let all = [Shape::Tuple, Shape::Markup, Shape::Range, Shape::Shared];
         all.into_iter().find(|shape| shape.tag() == tag)
     }
 

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use foldhash::HashSet;
+
 use super::eval::Scope;
 use super::function::Arguments;
 use super::held::Held;
@@ -17,6 +19,9 @@ pub struct Exchange<'a> {
     /// Macros and the like, by their handles. They stay here, and Python may use them until the
     /// call ends.
     lent: RefCell<Vec<(Str, Object)>>,
+    /// The addresses of the lists and dicts that the arguments have more than once. Python gets one
+    /// object for each, so that a change shows everywhere, and YAML has an anchor.
+    shared: HashSet<*const ()>,
 }
 
 impl<'a> Exchange<'a> {
@@ -24,7 +29,22 @@ impl<'a> Exchange<'a> {
         Exchange {
             scope,
             lent: RefCell::default(),
+            shared: HashSet::default(),
         }
+    }
+
+    pub fn of_call(scope: &'a Scope, arguments: &Arguments) -> Exchange<'a> {
+        let named = arguments.named.iter().map(|(_, value)| value);
+        let mut unvisited = Vec::from_iter(arguments.positional.iter().chain(named).cloned());
+
+        let (mut exchange, mut seen) = (Exchange::new(scope), HashSet::default());
+        while let Some(object) = unvisited.pop() {
+            match object.address() {
+                Some(address) if !seen.insert(address) => _ = exchange.shared.insert(address),
+                _ => unvisited.extend(object.opened_parts()),
+            }
+        }
+        exchange
     }
 
     /// What Python has answered, with an object for each handle in it.
@@ -46,6 +66,7 @@ impl<'a> Exchange<'a> {
         let part = |index| parts.get(index).unwrap_or(&Value::None);
         match shape {
             Shape::Tuple => Object::tuple(parts.iter().map(|item| self.import(item))),
+            Shape::Shared => self.import(part(1)),
             Shape::Markup => Object::Markup(part(0).to_text()),
             Shape::Range => {
                 let [start, stop, step] = [0, 1, 2].map(|index| part(index).as_int().unwrap_or(1));
@@ -56,6 +77,16 @@ impl<'a> Exchange<'a> {
 
     /// An argument for Python, with a handle for each thing that is no plain data.
     pub fn export(&self, argument: &Object) -> Result<Value> {
+        let content = self.export_content(argument)?;
+        Ok(
+            match argument.address().filter(|it| self.shared.contains(it)) {
+                Some(address) => Shape::Shared.with([address.addr().into(), content]),
+                None => content,
+            },
+        )
+    }
+
+    fn export_content(&self, argument: &Object) -> Result<Value> {
         let items = || {
             let items = argument.items_with_markers()?;
             nested(|| {

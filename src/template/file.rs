@@ -84,6 +84,7 @@ impl Templar {
     ) -> Result<Value> {
         let (bytes, origin) = self.engine().loader().read(path)?;
         let text = Str::trusted(surrogates::decode(&bytes), origin);
+        crate::event::warn_of_private_characters(&text);
 
         // Before 2.19 the action changed the newlines of any file.
         let is_always_rendered = reader == Reader::Action && self.engine().text_mode().is_some();

@@ -81,6 +81,16 @@ pub fn can_fall_back(error: &Error) -> bool {
         && Installation::find().is_some()
 }
 
+/// For an error of a filter or a lookup that could not fall back.
+pub fn with_remedy(error: Error) -> Error {
+    match error.kind() == ErrorKind::Unsupported && error.origin().is_none() {
+        true => {
+            error.with_help("With an installed ansible-core, tine would try its plugin for this.")
+        }
+        false => error,
+    }
+}
+
 pub fn apply(scope: &Scope, kind: PluginKind, name: &str, arguments: &Arguments) -> Result<Object> {
     call_with(scope, Verb::ApplyPlugin, (kind, name), arguments)?
 }
@@ -103,7 +113,7 @@ fn call_with(
     arguments: &Arguments,
 ) -> Result<Result<Object>> {
     super::chance::note_plugin();
-    let exchange = Exchange::new(scope);
+    let exchange = Exchange::of_call(scope, arguments);
     let mut has_markers = false;
     let mut export = |argument: &Object| match exchange.export(argument) {
         Err(_) => {

@@ -326,7 +326,7 @@ impl Kind {
                     Err(error) if foreign::can_fall_back(&error) => {
                         foreign::apply(scope, self.of_plugin(), name, &arguments)
                     }
-                    result => result,
+                    result => result.map_err(foreign::with_remedy),
                 }
             }
             Found::Native(function) => function.call(scope, arguments),

@@ -25,12 +25,10 @@ pub struct Held {
 /// tests know what to make of its class.
 pub fn is_among(arguments: &Arguments, scope: &Scope) -> bool {
     fn holds_one(object: &Object) -> Result<bool> {
-        let parts = match object {
-            Object::List(list) => list.opened(),
-            Object::Dict(mapping) => mapping.opened(),
-            Object::Tuple(tuple) => tuple.items.clone(),
-            other => return Ok(other.downcast::<Held>().is_some()),
-        };
+        let parts = object.opened_parts();
+        if parts.is_empty() {
+            return Ok(object.downcast::<Held>().is_some());
+        }
         nested(|| {
             parts
                 .iter()
@@ -48,6 +46,13 @@ pub fn is_among(arguments: &Arguments, scope: &Scope) -> bool {
 /// The nearest that data comes to the object, if Python holds it.
 pub fn as_data(object: Object) -> Result<Object> {
     operate("data", &[&object]).unwrap_or(Ok(object))
+}
+
+/// The same for a value that leaves a template. From 2.19 on, a template's result may hold no
+/// object that is neither a collection nor a scalar.
+pub fn as_stored(object: &Object, finishing: Option<&Scope>) -> Option<Result<Object>> {
+    let is_strict = finishing.is_some_and(|scope| scope.manner().is_none());
+    operate(if is_strict { "stored" } else { "data" }, &[object])
 }
 
 /// The result of one of the `OPERATIONS` in Python, or `None` if Python holds none of the operands.
@@ -84,7 +89,7 @@ fn ask(scope: &Scope, operation: &str, arguments: Arguments) -> Result<Object> {
     let serve = |query| exchange.serve(query, &python::serve_nothing);
     let answer = session.call(loader, python::Verb::Operate, call, &serve)?;
     Ok(match operation {
-        "data" | "key" => answer.into(),
+        "data" | "stored" | "key" => answer.into(),
         _ => exchange.import(&answer),
     })
 }

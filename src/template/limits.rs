@@ -37,6 +37,14 @@ pub fn nested<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     result
 }
 
+/// For work whose result is thrown away: if it hits the limit of [`nested`], nothing else fails.
+pub fn sparing_the_depth<T>(run: impl FnOnce() -> T) -> T {
+    let was_exhausted = EXHAUSTED.get();
+    let result = run();
+    EXHAUSTED.set(was_exhausted);
+    result
+}
+
 /// Grows the stack where it runs low, so that the limits hold on any thread.
 pub fn with_stack<T>(run: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 * 1024, 4 * 1024 * 1024, run)

@@ -82,11 +82,7 @@ impl Templar {
     }
 
     pub(super) fn render_in(&self, scope: &Scope, value: &Value) -> Result<Value> {
-        scope
-            .open(value)
-            .finish(scope)
-            .map(|rendered| self.with_omissions(rendered))
-            .map_err(|error| error.at(value.origin()))
+        finished(scope, value).map(|rendered| self.with_omissions(rendered))
     }
 
     fn with_omissions(&self, value: Value) -> Value {
@@ -94,6 +90,14 @@ impl Templar {
             Some(mode) => mode.with_omissions(value),
             None => value,
         }
+    }
+
+    /// Like [`Templar::render`], where `omit` had no meaning before 2.19, and was a random text.
+    pub fn render_setting(&self, value: &Value) -> Result<Value> {
+        if value.is_plain() {
+            return Ok(value.clone());
+        }
+        finished(&Scope::new(self), value)
     }
 
     /// Before 2.19, `omit` is a string that may lie anywhere in a task's rendered arguments.
@@ -163,12 +167,16 @@ impl Templar {
 
     /// One variable, fully rendered.
     pub fn variable(&self, name: &str) -> Result<Option<Value>> {
+        Ok(self.setting(name)?.map(|value| self.with_omissions(value)))
+    }
+
+    /// The same, as [`Templar::render_setting`] gives it.
+    pub fn setting(&self, name: &str) -> Result<Option<Value>> {
         match self.variables.get(name)? {
             Some(Variable::Stored(value)) if value.is_plain() => Ok(Some(value)),
             Some(variable) => {
                 let scope = Scope::new(self);
-                let value = scope.open_named(name, variable).finish(&scope)?;
-                Ok(Some(self.with_omissions(value)))
+                scope.open_named(name, variable).finish(&scope).map(Some)
             }
             None => Ok(None),
         }
@@ -284,6 +292,11 @@ impl Templar {
         event::deprecated(warning, "2.23", origin);
         Ok(())
     }
+}
+
+fn finished(scope: &Scope, value: &Value) -> Result<Value> {
+    let rendered = scope.open(value).finish(scope);
+    rendered.map_err(|error| error.at(value.origin()))
 }
 
 fn not_omitted(value: Value) -> Result<Value> {

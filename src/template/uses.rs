@@ -4,6 +4,7 @@ use super::function::Kind;
 use super::syntax::tree::Body;
 use super::syntax::walk::{Node, leading_name, walk, walk_outside_conditions};
 use super::{Engine, foreign};
+use crate::config::Installation;
 use crate::error::Result;
 use crate::loader::PluginKind;
 use crate::value::{Origin, Str};
@@ -35,7 +36,8 @@ pub(super) fn in_body(body: &Body) -> Vec<Use> {
     found
 }
 
-/// Fails for a filter or a test outside any `if` that cannot exist. Python is not started to ask.
+/// Fails for a filter or a test outside any `if` that does not exist. Without an ansible-core to ask,
+/// one that may exist fails only when it is reached.
 pub(super) fn check_names(
     engine: &Engine,
     body: &Body,
@@ -54,7 +56,9 @@ pub(super) fn check_names(
     });
 
     for (kind, name, line) in others {
-        if !foreign::may_exist(engine.loader(), kind.of_plugin(), &name)? {
+        if Installation::for_plugins().is_some()
+            || !foreign::may_exist(engine.loader(), kind.of_plugin(), &name)?
+        {
             let found = kind.find(engine, &name, None);
             found.map_err(|error| error.at(origin_of_line(line).as_ref()))?;
         }

@@ -13,6 +13,9 @@ pub struct Witness(Arc<Mutex<IndexSet<Reading>>>);
 
 impl Witness {
     pub(super) fn note(&self, host: Option<&Str>, name: &str) {
+        if crate::rehearsal::is_aside() {
+            return;
+        }
         self.list().insert(Reading {
             host: host.cloned(),
             name: name.into(),

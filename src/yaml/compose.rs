@@ -219,6 +219,11 @@ impl<'a> Composer<'a> {
         trusted: bool,
         position: Position,
     ) -> Result<Value> {
+        if tine_utils::surrogates::are_in(&text) {
+            let place = self.file.at(position.line, position.column);
+            return Err(Error::private_character().at(&place));
+        }
+
         let mut string = |text: String| {
             let text = self.texts.share(&text);
             if trusted {

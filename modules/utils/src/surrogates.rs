@@ -10,13 +10,14 @@ const DISTANCE: u32 = 0x10_1800;
 /// A byte is kept as the surrogate that lies so far above it.
 const BYTE_OFFSET: u32 = 0xdc00;
 
-/// Python's `chr`.
+pub const PRIVATE_CHARACTERS: &str = "the private characters from U+10F000 to U+10F7FF";
+
+/// Python's `chr`, but for the private characters themselves.
 pub fn character(code: u32) -> Option<char> {
-    char::from_u32(if SURROGATES.contains(&code) {
-        code + DISTANCE
-    } else {
-        code
-    })
+    match SURROGATES.contains(&code) {
+        true => char::from_u32(code + DISTANCE),
+        false => char::from_u32(code).filter(|letter| behind(*letter).is_none()),
+    }
 }
 
 /// The surrogate for which a character stands, if any.
@@ -29,6 +30,12 @@ pub fn behind(letter: char) -> Option<u32> {
 pub fn are_in(text: &str) -> bool {
     // Every stand-in starts with this byte, which is quick to find.
     text.as_bytes().contains(&0xf4) && text.chars().any(|letter| behind(letter).is_some())
+}
+
+/// Whether [`decode`] has met one of the private characters themselves, and kept its four bytes.
+pub fn hide_a_character(text: &str) -> bool {
+    let is_private = |chunk: std::str::Utf8Chunk| are_in(chunk.valid());
+    are_in(text) && encode(text).utf8_chunks().any(is_private)
 }
 
 /// Python's `bytes.decode(errors='surrogateescape')`.

@@ -13,6 +13,7 @@ use super::commands::raised_error;
 use super::source::{self, Source};
 use crate::action::arguments::non_empty;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
+use crate::action::dispatch::early_checks::{self, Fault};
 use crate::action::{Context, Outcome, Step};
 use crate::config::Setting;
 use crate::error::{Error, Result};
@@ -48,6 +49,13 @@ impl Builtin for Copy {
         ..Properties::DEFAULT
     };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("copy");
+    const REQUIRED: &[&[&str]] = &[&["src", "content"]];
+
+    fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
+        let mut faults = early_checks::of_native_module("copy", &args, is_complete);
+        faults.extend(early_checks::clash(&args, ["src", "content"]));
+        faults
+    }
 
     fn run(self, context: &Context) -> Result<Step> {
         if let Some(problem) = self.problem() {

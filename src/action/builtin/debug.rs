@@ -134,6 +134,7 @@ arguments! {
 
 impl Builtin for Assert {
     const NAME: &str = "assert";
+    const REQUIRED: &[&[&str]] = &[&["that"]];
     const PROPERTIES: Properties = Properties {
         expressions: &["that"],
         ..Properties::ON_CONTROLLER

@@ -15,13 +15,12 @@ use super::commands::returned_skip;
 use super::download;
 use super::source::digest;
 use crate::action::declaration::{Builtin, OtherArguments, Properties};
-use crate::action::dispatch::early_checks::Fault;
 use crate::action::{Context, Outcome};
 use crate::config::Setting;
 use crate::connection::{FetchedAttributes, ModuleCall};
 use crate::dict;
 use crate::error::{Error, Result};
-use crate::value::{Dict, Str, Value};
+use crate::value::{Str, Value};
 
 arguments! {
     pub struct Fetch {
@@ -40,13 +39,7 @@ impl Builtin for Fetch {
         ..Properties::DEFAULT
     };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Accepted;
-
-    fn check_early(args: Dict, is_complete: bool) -> Vec<Fault> {
-        let missing = ["src", "dest"]
-            .into_iter()
-            .filter(|name| is_complete && !args.contains(name));
-        missing.map(Fault::missing).collect()
-    }
+    const REQUIRED: &[&[&str]] = &[&["src"], &["dest"]];
 
     fn run(self, context: &Context) -> Result<Outcome> {
         if context.check_mode {

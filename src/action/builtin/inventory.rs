@@ -97,6 +97,7 @@ arguments! {
 
 impl Builtin for GroupBy {
     const NAME: &str = "group_by";
+    const REQUIRED: &[&[&str]] = &[&["key"]];
     const PROPERTIES: Properties = Properties {
         reach: Reach::Inventory,
         ..Properties::DEFAULT

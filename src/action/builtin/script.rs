@@ -49,6 +49,7 @@ impl Builtin for Script {
     const NAME: &str = "script";
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Unsupported;
     const EXCLUSIVE: Option<[&str; 2]> = Some([RAW_PARAMS, "cmd"]);
+    const REQUIRED: &[&[&str]] = &[&["cmd", RAW_PARAMS]];
 
     fn run(self, context: &Context) -> Result<Outcome> {
         let line = non_empty(&self._raw_params).or(non_empty(&self.cmd));

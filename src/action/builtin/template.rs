@@ -49,6 +49,7 @@ impl Builtin for Template {
         ..Properties::DEFAULT
     };
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::ForModule("copy");
+    const REQUIRED: &[&[&str]] = &[&["src"]];
 
     fn check_early(mut args: Dict, is_complete: bool) -> Vec<Fault> {
         for option in DELIMITERS.iter().chain(&RENDERING_OPTIONS) {

@@ -12,7 +12,7 @@ use crate::loader::{Loader, Resolved};
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::playbook::{Keyword, Task, takes_raw_params};
 use crate::python::{Manual, Manuals};
-use crate::value::{Dict, Value};
+use crate::value::{Dict, Str, Value};
 
 pub struct Fault {
     /// The option that it is about, if that is one.
@@ -61,6 +61,28 @@ pub fn check_literal_options(task: &Task, loader: &Loader, manuals: &mut Manuals
         .into_iter()
         .map(|fault| fault.located(task))
         .collect()
+}
+
+/// The `src` of a `copy` or a `template`, if the project lacks it. An earlier task may yet make it,
+/// as it usually does one with an absolute path.
+pub fn missing_source<'t>(task: &'t Task, loader: &Loader) -> Option<&'t Str> {
+    let resolved = task.action.resolved.as_ref()?;
+    let subfolder = match Action::find(resolved)?.name {
+        "copy" => "files",
+        "template" => "templates",
+        _ => return None,
+    };
+
+    let args = &task.action.args;
+    let may_be_remote = task.action.templated_args.is_some()
+        || task.keywords.defaults_for(&resolved.name).next().is_some()
+        || args
+            .get("remote_src")
+            .is_some_and(|it| it.to_bool() != Some(false));
+    let src = args.get("src").filter(|it| it.is_plain())?.as_text()?;
+    let is_own = !may_be_remote && !src.is_empty() && !src.starts_with(['/', '~']);
+
+    (is_own && loader.find(&task.search_path, subfolder, src).is_err()).then_some(src)
 }
 
 /// The arguments that will be there, under these names, whatever the variables are.
@@ -139,6 +161,21 @@ pub fn unknown(args: &Dict, known: &[&str]) -> Vec<Fault> {
         .map(Value::to_string)
         .filter(|name| !known.contains(&name.as_str()));
     names.map(|name| Fault::unknown(&name, known)).collect()
+}
+
+/// A template may turn out to give nothing.
+pub fn clash(args: &Dict, pair: [&str; 2]) -> Option<Fault> {
+    let is_given = |name: &&str| {
+        args.get(name)
+            .is_some_and(|it| it.is_plain() && it.is_truthy())
+    };
+    pair.iter().all(is_given).then(|| Fault {
+        option: Some(pair[1].into()),
+        error: Error::parser(format!(
+            "parameters are mutually exclusive: {}",
+            pair.join("|")
+        )),
+    })
 }
 
 impl Fault {

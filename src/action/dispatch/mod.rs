@@ -9,7 +9,7 @@ mod stand_in;
 
 use tine_payload::protocol::Envelope;
 
-pub use early_checks::check_literal_options;
+pub use early_checks::{check_literal_options, missing_source};
 pub(super) use modules::Reading;
 pub use reply::read as read_reply;
 pub use route::Route;

@@ -29,7 +29,7 @@ impl Context<'_> {
             name => self
                 .settings
                 .variables
-                .variable(&format!("ansible_{name}_interpreter"))?,
+                .setting(&format!("ansible_{name}_interpreter"))?,
         };
 
         let command = format!(

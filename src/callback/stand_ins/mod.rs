@@ -30,10 +30,7 @@ pub struct Known<'a> {
 
 impl<'a> Known<'a> {
     pub fn find(asked_for: &'a str, loader: &Loader) -> Option<Known<'a>> {
-        // ansible-core has a redirect for the short name of each.
-        let (full_name, variants) = variants::CALLBACKS.iter().find(|(full_name, _)| {
-            *full_name == asked_for || full_name.rsplit('.').next() == Some(asked_for)
-        })?;
+        let (full_name, variants) = entry(asked_for)?;
         let (collection, name) = split_qualified(full_name)?;
 
         let is_overridden = loader
@@ -86,6 +83,21 @@ impl<'a> Known<'a> {
             _ => return None,
         })
     }
+}
+
+/// ansible-core has a redirect for the short name of each.
+fn entry(asked_for: &str) -> Option<&'static (&'static str, &'static [variants::Variant])> {
+    variants::CALLBACKS.iter().find(|(full_name, _)| {
+        *full_name == asked_for || full_name.rsplit('.').next() == Some(asked_for)
+    })
+}
+
+/// For a callback that would need no Python if its collection were installed.
+pub fn hint(asked_for: &str, loader: &Loader) -> Option<String> {
+    let (collection, _) = split_qualified(entry(asked_for)?.0)?;
+    loader.find_collection(collection).is_none().then(|| {
+        format!("'{asked_for}' needs the collection {collection}, and then no ansible-core.")
+    })
 }
 
 /// The stand-ins for these enabled callbacks, in their order. `None` unless each has one.

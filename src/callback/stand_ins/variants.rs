@@ -22,7 +22,7 @@ pub enum Quirk {
 }
 
 /// A fingerprint, and the quirks of that file.
-type Variant = (&'static str, &'static [Quirk]);
+pub type Variant = (&'static str, &'static [Quirk]);
 
 /// Above each variant are the versions of its collection in which it has been seen.
 pub const CALLBACKS: &[(&str, &[Variant])] = &[

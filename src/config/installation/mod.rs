@@ -42,7 +42,7 @@ pub struct Installation {
 
 struct Search {
     found: Option<Installation>,
-    /// Why an `ansible-playbook` that comes before it was passed over.
+    /// Why `$TINE_PYTHON`, or an `ansible-playbook` that comes before it, was passed over.
     doubts: Vec<String>,
 }
 
@@ -76,7 +76,7 @@ impl Installation {
                 "An installed ansible-core is needed for {need}, and none was found."
             ))
             .with_help(
-                "Run `pip install ansible-core`, or set TINE_PYTHON to a Python that has it.",
+                "Run `pipx install ansible-core`, or set TINE_PYTHON to a Python that has it.",
             )
         })
     }
@@ -238,7 +238,15 @@ impl Installation {
 fn search() -> Search {
     let mut doubts = Vec::new();
     let found = match env::var_os("TINE_PYTHON") {
-        Some(python) => Installation::of_named(python.as_ref()),
+        Some(python) => {
+            if !python.is_empty() && !is_program(python.as_ref()) {
+                let python = python.display();
+                doubts.push(format!(
+                    "TINE_PYTHON ('{python}') is not a program, so no ansible-core is used."
+                ));
+            }
+            Installation::of_named(python.as_ref())
+        }
         None => {
             let mut commands = search_path().into_iter().chain(own_folder());
             let mut pythons = std::iter::once_with(own_folder)

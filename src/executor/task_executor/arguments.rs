@@ -98,7 +98,7 @@ fn add_to_environment(
     gathers_facts: bool,
 ) -> Result<()> {
     let Value::Dict(entries) = source else {
-        match templar.render(source)? {
+        match templar.render_setting(source)? {
             Value::Dict(entries) => environment.update(&entries),
             Value::Omit => {}
             _ => {
@@ -110,7 +110,7 @@ fn add_to_environment(
     };
 
     for (name, written) in entries {
-        match templar.render(written) {
+        match templar.render_setting(written) {
             Ok(Value::Omit) => {}
             Ok(value) => {
                 environment.insert(name, value);

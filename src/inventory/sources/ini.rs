@@ -59,6 +59,7 @@ fn parse(graph: &mut Graph, content: &[u8], file: &Origin) -> Result<()> {
         let origin = file.at(number, 1);
         if !matches!(bytes.trim_ascii().first(), None | Some(b'#' | b';')) {
             let line = surrogates::decode(bytes);
+            crate::event::warn_of_private_characters(&line);
             parser
                 .line(line.trim(), &origin)
                 .map_err(|error| error.at(&origin))?;

@@ -5,11 +5,11 @@ from __future__ import annotations
 import datetime
 import operator
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from markupsafe import Markup
-from tine_wire import DECODERS, Encoded, encode, tine
+from tine_wire import DECODERS, Encoded, becomes_text, encode, tine
 
 held: list[Any] = []
 
@@ -85,6 +85,18 @@ def as_key(subject: Any) -> Encoded:
     return Encoded(encode(subject))
 
 
+def as_stored(subject: Any) -> Encoded:
+    def check(part: Any) -> None:
+        if becomes_text(part):
+            raise TypeError(f"Type '{type(part).__name__}' is unsupported for variable storage.")
+        if isinstance(part, Collection) and not isinstance(part, (str, bytes, range)):
+            for member in part.values() if isinstance(part, Mapping) else part:
+                check(member)
+
+    check(subject)
+    return Encoded(encode(subject))
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -116,6 +128,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "list": list,
     "is_iterable": lambda subject: isinstance(subject, Iterable),
     "data": lambda subject: Encoded(encode(subject)),
+    "stored": as_stored,
 }
 
 

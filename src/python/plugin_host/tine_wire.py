@@ -75,10 +75,14 @@ DECODERS: dict[str, Callable[[Any], Any]] = {
 
 
 def decode(line: bytes) -> Any:
+    shared: dict[int, Any] = {}
+
     def untag(mapping: dict[str, Any]) -> Any:
         key = next(iter(mapping), "")
         if not key.startswith("$"):
             return mapping
+        if key == "$shared":
+            return shared.setdefault(*mapping[key])
         if key not in DECODERS:
             raise ValueError(f"tine has sent a value with the unknown tag '{key}'.")
         return DECODERS[key](mapping[key])

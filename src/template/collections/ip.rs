@@ -6,18 +6,19 @@ use num_bigint::BigInt;
 use super::address::Network;
 use crate::error::{Error, Result};
 use crate::event;
+use crate::template::eval::Scope;
 use crate::template::function::{FromObject, Function, Text};
 use crate::template::limits::nested;
 use crate::template::object::Object;
 use crate::template::stdlib::number::{parse_float, parse_int};
 
 pub const FILTERS: &[Function] = functions! {
-    "ansible.utils.ipaddr"(value: Subject, query: Text = "", version: Option<Whole>, _alias: Option<Text>) =>
-        ipaddr(&value.0, &query, version.and_then(|version| version.0.try_into().ok()))?;
-    "ansible.utils.ipv4"(value: Subject, query: Text = "") => ipaddr(&value.0, &query, Some(4))?;
-    "ansible.utils.ipv6"(value: Subject, query: Text = "") => ipaddr(&value.0, &query, Some(6))?;
-    "ansible.utils.ipwrap"(value: Subject) => match value.0 {
-        Object::List(_) => value.0.items()?.into_iter().map(|item| wrapped(&item).unwrap_or(item)).collect(),
+    "ansible.utils.ipaddr"(scope: Scope, value: Subject, query: Text = "", version: Option<Whole>, _alias: Option<Text>) =>
+        ipaddr(&value.given_in(&scope), &query, version.and_then(|version| version.0.try_into().ok()))?;
+    "ansible.utils.ipv4"(scope: Scope, value: Subject, query: Text = "") => ipaddr(&value.given_in(&scope), &query, Some(4))?;
+    "ansible.utils.ipv6"(scope: Scope, value: Subject, query: Text = "") => ipaddr(&value.given_in(&scope), &query, Some(6))?;
+    "ansible.utils.ipwrap"(scope: Scope, value: Subject) => match value.given_in(&scope) {
+        list @ Object::List(_) => list.items()?.into_iter().map(|item| wrapped(&item).unwrap_or(item)).collect(),
         single => Given::read(&single, None).and_then(|given| wrapped(&given.plain().into())).unwrap_or(single),
     };
     "ansible.utils.ipmath"(value: Text, amount: Whole) => ipmath(&value, &amount.0)?;
@@ -36,6 +37,19 @@ pub const FILTERS: &[Function] = functions! {
 
 /// A string, an integer or a list.
 struct Subject(Object);
+
+impl Subject {
+    fn given_in(self, scope: &Scope) -> Object {
+        if scope.manner().is_none() && scope.has_other_files() && matches!(self.0, Object::List(_))
+        {
+            event::warn(
+                "With ansible-core 2.19 or later, `ipaddr` and its kin fail on a list once the \
+                 template has included or imported another. Apply them with `map`.",
+            );
+        }
+        self.0
+    }
+}
 
 impl FromObject for Subject {
     fn from_object(object: Object) -> Result<Subject> {

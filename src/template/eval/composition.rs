@@ -40,7 +40,7 @@ impl Env {
             );
             inheritance.top = Rc::downgrade(&self.frame);
         }
-        self.body(&template.body, output)?;
+        self.looking_up(&template.looked_up, || self.body(&template.body, output))?;
         let Some(((parent, place), kept)) = self.unit.inheritance.borrow_mut().parent.take() else {
             return Ok(());
         };
@@ -233,6 +233,7 @@ impl Env {
             return Ok(None);
         };
         crate::rehearsal::note_source(&path)?;
+        self.scope().note_other_file();
         let text = fs::read_to_string(&path).map_err(|error| Error::io(&path, &error))?;
         let text = Str::trusted(text, Origin::of_file(&path));
         let template = self.scope().engine().parse_file(

@@ -9,12 +9,13 @@ mod loops;
 mod macros;
 mod scope;
 mod statement;
+mod unreached;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use composition::{Inheritance, Module};
 pub use scope::Scope;
@@ -41,7 +42,12 @@ pub enum Usage<'a> {
     },
 }
 
-type Memo = RefCell<HashMap<Str, Opened>>;
+#[derive(Default)]
+struct Memo {
+    opened: RefCell<HashMap<Str, Opened>>,
+    /// The names that have been looked up, and have left nothing worth keeping.
+    met: RefCell<HashSet<Str>>,
+}
 
 struct Opened {
     variable: Object,
@@ -118,7 +124,7 @@ impl Scope {
             scope: self.clone(),
             template: template.clone(),
             is_condition: usage == Usage::Condition,
-            memo: RefCell::default(),
+            memo: Memo::default(),
             captured: RefCell::default(),
             modules: RefCell::default(),
         });
@@ -226,7 +232,8 @@ impl Env {
             true,
         ) = (&template.body[..], template.is_expression)
         {
-            return self.evaluate(expr).map_err(|error| self.raised(error, 1));
+            let value = self.looking_up(&template.looked_up, || self.evaluate(expr));
+            return value.map_err(|error| self.raised(error, 1));
         }
         let mut output = Output::new();
         if let Err(error) = self.template(template, &mut output) {
@@ -297,7 +304,7 @@ impl Env {
     fn own(&self, hidden: &[Str], looked_up: &[Str], changed: &[Str]) {
         self.frame.hidden.replace(hidden.to_vec());
         if let Some(memo) = &self.unit.memo {
-            memo.borrow_mut().retain(|name, opened| {
+            memo.opened.borrow_mut().retain(|name, opened| {
                 let might_differ = opened.is_by_chance || changed.contains(name);
                 !(might_differ && looked_up.contains(name))
             });
@@ -362,15 +369,47 @@ impl Frame {
             .map(|(_, slot)| slot.get())
     }
 
+    fn has(&self, name: &Str) -> bool {
+        self.names.borrow().iter().any(|(known, _)| known == name)
+    }
+
     fn outwards(&self) -> impl Iterator<Item = &Frame> {
         std::iter::successors(Some(self), |frame| frame.parent.as_deref())
     }
 }
 
 impl Unit {
+    fn memo(&self) -> &Memo {
+        self.memo.as_ref().unwrap_or(&self.context.memo)
+    }
+
+    fn has_met(&self, name: &Str) -> bool {
+        let Memo { opened, met } = self.memo();
+        met.borrow().contains(name) || opened.borrow().contains_key(name)
+    }
+
+    fn note_met(&self, name: &Str) {
+        let Memo { opened, met } = self.memo();
+        if !opened.borrow().contains_key(name) {
+            met.borrow_mut().insert(name.clone());
+        }
+    }
+
+    /// Before 2.19 a failure was no value, unless it was the lack of one.
+    fn failure_in<'o>(&self, opened: &'o Object) -> Option<&'o Error> {
+        let (Object::Marker(error), Some(_)) = (opened, self.context.scope.manner()) else {
+            return None;
+        };
+        let is_lack = matches!(
+            error.kind(),
+            ErrorKind::Undefined | ErrorKind::Undecryptable
+        );
+        (!is_lack).then_some(error)
+    }
+
     fn variable(&self, name: &Str, place: Option<&Origin>) -> Result<Option<Object>> {
         let scope = &self.context.scope;
-        let memo = self.memo.as_ref().unwrap_or(&self.context.memo);
+        let memo = &self.memo().opened;
         if let Some(known) = memo.borrow().get(name) {
             return Ok(Some(known.variable.clone()));
         }
@@ -386,6 +425,7 @@ impl Unit {
 
         let (opened, is_by_chance) = match found {
             Some(Variable::Stored(value)) if !has_identity(&value) && !engine.reports_untrusted => {
+                self.note_met(name);
                 return Ok(Some(Object::Scalar(value)));
             }
             Some(variable) => chance::watch(|| scope.open_named(name, variable)),
@@ -395,16 +435,14 @@ impl Unit {
                 let entries = variables.before_task().unwrap_or_else(|| variables.clone());
                 (Mapping::fetched(Role::Dict, entries, scope).into(), false)
             }
-            None => return Ok(None),
+            None => {
+                self.note_met(name);
+                return Ok(None);
+            }
         };
 
-        // Before 2.19 a failure was no value, unless it was the lack of one.
-        if let (Object::Marker(error), Some(_)) = (&opened, scope.manner())
-            && !matches!(
-                error.kind(),
-                ErrorKind::Undefined | ErrorKind::Undecryptable
-            )
-        {
+        if let Some(error) = self.failure_in(&opened) {
+            self.note_met(name);
             return Err(error.clone());
         }
         let variable = opened.clone();

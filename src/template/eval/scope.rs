@@ -39,6 +39,7 @@ struct Notes {
     embedded: RefCell<foldhash::HashMap<*const u8, Str>>,
     undecryptable: RefCell<Vec<Str>>,
     has_held_objects: Cell<bool>,
+    has_other_files: Cell<bool>,
     /// That of the statement whose filter or test is running.
     applying: RefCell<Option<Rc<Frame>>>,
 }
@@ -120,6 +121,15 @@ impl Scope {
     /// Whether a plugin has returned anything that stays in Python.
     pub fn has_held_objects(&self) -> bool {
         self.notes().has_held_objects.get()
+    }
+
+    pub(super) fn note_other_file(&self) {
+        self.notes().has_other_files.set(true);
+    }
+
+    /// Whether the template has included, imported or extended another.
+    pub fn has_other_files(&self) -> bool {
+        self.notes().has_other_files.get()
     }
 
     pub(super) fn applying_in<T>(&self, frame: &Rc<Frame>, apply: impl FnOnce() -> T) -> T {

@@ -19,6 +19,15 @@ pub enum Flow {
 
 impl Env {
     pub(super) fn body(&self, body: &[Located], output: &mut Output) -> Result<Flow> {
+        match body.first().map(|first| &first.statement) {
+            Some(Statement::Own { looked_up, .. }) => {
+                self.looking_up(looked_up, || self.statements(body, output))
+            }
+            _ => self.statements(body, output),
+        }
+    }
+
+    fn statements(&self, body: &[Located], output: &mut Output) -> Result<Flow> {
         with_stack(|| {
             for Located { line, statement } in body {
                 let flow = self.statement(statement, *line, output);
@@ -58,7 +67,8 @@ impl Env {
                 return self.body(self.branch(branches)?.unwrap_or(otherwise), output);
             }
             Statement::For(node) => {
-                return self.for_loop(node, self.evaluate(&node.items)?, 0, output);
+                let items = self.evaluate(&node.items)?;
+                return self.looking_up(&node.looked_up, || self.for_loop(node, items, 0, output));
             }
             Statement::Break => return Ok(Flow::Break),
             Statement::Continue => return Ok(Flow::Continue),

@@ -1,9 +1,8 @@
 //! Filters to and from JSON and YAML.
 
-use std::rc::Rc;
+use foldhash::{HashMap, HashSet};
 
-use foldhash::HashMap;
-
+use super::values::coerces_none;
 use crate::config::Change;
 use crate::error::{Error, Result};
 use crate::event;
@@ -36,7 +35,7 @@ pub const FILTERS: &[Function] = functions! {
     };
     "from_yaml"(scope: Scope, data: Object) => from_yaml(&scope, data, "from_yaml", yaml::load)?;
     "from_yaml_all"(scope: Scope, data: Object) =>
-        from_yaml(&scope, if data.is_none() { "".into() } else { data }, "from_yaml_all",
+        from_yaml(&scope, if data.is_none() && coerces_none(&scope) { "".into() } else { data }, "from_yaml_all",
         |text, origin, options| yaml::load_all(text, origin, options).map(Value::from))?;
 };
 
@@ -263,6 +262,7 @@ fn to_yaml(
         vaults,
         sort_keys: options.sort_keys,
         seen: HashMap::default(),
+        dates: HashSet::default(),
     };
     Ok(emit::document(&representer.node(value)?, &options))
 }
@@ -313,6 +313,7 @@ struct Representer<'a> {
     sort_keys: bool,
     /// By address. The object is kept, so that no other gets its address.
     seen: HashMap<*const (), (Object, emit::Node)>,
+    dates: HashSet<Str>,
 }
 
 impl Representer<'_> {
@@ -321,12 +322,10 @@ impl Representer<'_> {
             _ if let Some(ciphertext) = self.scope.ciphertext(object) => {
                 return Ok(emit::Node::from(&self.vaults.value(object, ciphertext)?));
             }
-            Object::List(list) => Rc::as_ptr(list).cast(),
-            Object::Tuple(tuple) if !tuple.items.is_empty() => Rc::as_ptr(tuple).cast(),
-            Object::Dict(dict) => Rc::as_ptr(dict).cast(),
+            _ if let Some(address) = object.address() => address,
             _ if object.is_omit() => fail!("cannot represent `omit`"),
             Object::Scalar(Value::Time(_)) => fail!("cannot represent a time of day"),
-            _ => return Ok(emit::Node::from(&object.to_value()?)),
+            _ => return Ok(self.scalar(&object.to_value()?)),
         };
         if let Some((_, node)) = self.seen.get(&address) {
             return Ok(node.clone());
@@ -334,6 +333,19 @@ impl Representer<'_> {
         let node = nested(|| self.collection(object))?;
         self.seen.insert(address, (object.clone(), node.clone()));
         Ok(node)
+    }
+
+    fn scalar(&mut self, value: &Value) -> emit::Node {
+        if matches!(value, Value::Date(_) | Value::DateTime(_))
+            && self.scope.manner().is_some()
+            && !self.dates.insert(value.to_text())
+        {
+            event::warn(
+                "`to_yaml` writes a date twice. If it is one variable's, ansible-core before 2.19 \
+                 writes an anchor and an alias instead, which read as the same data.",
+            );
+        }
+        emit::Node::from(value)
     }
 
     fn collection(&mut self, object: &Object) -> Result<emit::Node> {

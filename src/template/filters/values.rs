@@ -23,7 +23,8 @@ pub const FILTERS: &[Function] = functions! {
         _ => false_val,
     };
     "type_debug" [accepts_markers] (obj: Object) => obj.type_name();
-    "bool"(scope: Scope, value: Object) => to_bool(&scope, &value)?;
+    "bool"(scope: Scope, value: Object) =>
+        (!value.is_none() || coerces_none(&scope)).then(|| to_bool(&scope, &value)).transpose()?;
     "attr"(obj: Object, name: Str) => obj.own_attribute(&name)?.unwrap_or_else(|| obj.lacks(&name.into()));
     "random"(end: Object, start: Option<BigInt>, step: Option<BigInt>, seed: Value = ()) =>
         random(end, start, step, &seed)?;
@@ -64,6 +65,10 @@ fn mandatory(value: Object, message: Option<Text>) -> Result<Object> {
         (None, Some(name)) => fail!("Mandatory variable {name} not defined."),
         (None, None) => fail!("Mandatory variable not defined."),
     }
+}
+
+pub(super) fn coerces_none(scope: &Scope) -> bool {
+    scope.engine().config().has(Change::FiltersCoerceNone)
 }
 
 fn to_bool(scope: &Scope, value: &Object) -> Result<bool> {

@@ -185,7 +185,7 @@ fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) ->
         native_name(scope.engine(), name).ok_or_else(|| not_found(scope.engine(), name))?;
     match run_native(scope, &native, arguments.clone(), action)? {
         Err(error) if foreign::can_fall_back(&error) => foreign::lookup(scope, name, &arguments),
-        items => Ok(items),
+        items => Ok(items.map_err(foreign::with_remedy)),
     }
 }
 

@@ -1,11 +1,33 @@
 //! `a.b`, `a[b]` and `a[b:c]`. Each of the first two falls back on the other, as in Jinja.
 
+use std::rc::Rc;
+
 use super::{Object, Range, Role};
 use crate::error::{Error, Result};
 use crate::template::{held, methods};
 use crate::value::{Str, Value};
 
 impl Object {
+    /// What Python's `id` is for a list, a tuple or a dict.
+    pub fn address(&self) -> Option<*const ()> {
+        match self {
+            Object::List(list) => Some(Rc::as_ptr(list).cast()),
+            Object::Tuple(tuple) if !tuple.items.is_empty() => Some(Rc::as_ptr(tuple).cast()),
+            Object::Dict(dict) => Some(Rc::as_ptr(dict).cast()),
+            _ => None,
+        }
+    }
+
+    /// The items or values that the template has read, or has put there.
+    pub fn opened_parts(&self) -> Vec<Object> {
+        match self {
+            Object::List(list) => list.opened(),
+            Object::Dict(mapping) => mapping.opened(),
+            Object::Tuple(tuple) => tuple.items.clone(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn attribute(&self, name: &Str) -> Result<Object> {
         let found = match (self.own_attribute(name)?, self) {
             (None, Object::Dict(mapping)) => mapping.get(&name.into())?,

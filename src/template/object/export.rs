@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Object;
 use crate::error::{Error, Result};
+use crate::event;
 use crate::template::eval::Scope;
 use crate::template::held;
 use crate::template::limits::{Bulk, append, check_bytes, check_items, nested};
@@ -76,7 +77,7 @@ impl Object {
                 })
             }
             Object::Marker(error) => Ok(recover(error, finishing)?.into()),
-            Object::Dynamic(_) if let Some(data) = held::operate("data", &[self]) => {
+            Object::Dynamic(_) if let Some(data) = held::as_stored(self, finishing) => {
                 data?.rebuild(finishing, bulk)
             }
             _ => Err(self.not_data()),
@@ -91,6 +92,7 @@ impl Object {
             Object::Scalar(Value::Bytes(bytes)) => check_bytes(bytes.len())?,
             other => check_bytes(other.as_str().map_or(0, str::len))?,
         };
+        event::warn_of_private_characters(self.as_str().unwrap_or_default());
         Ok(self)
     }
 

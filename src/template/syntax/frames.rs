@@ -4,44 +4,47 @@
 
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
 use super::tree::{Body, Expr, Imported, Located, Macro, Statement, Target};
 use super::walk::{Node, walk, walk_arguments, walk_expression};
 use crate::value::Str;
 
-/// For a file, or for a `block`, which sees no frame around it. `changed` are the names on which
-/// the template calls `append` or the like.
-pub fn settle(body: &mut Body, changed: &[Str]) {
-    let is_flat = |it: &Located| matches!(it.statement, Statement::Text(_) | Statement::Output(_));
-    if !body.iter().all(is_flat) {
-        settle_frame(body, Vec::new(), changed, false);
-    }
+/// Gives the names that the file looks up. `changed` are those on which the template calls `append`
+/// or the like.
+pub fn settle_file(body: &mut Body, changed: &[Str]) -> Vec<Str> {
+    let names = Names::default().of_frame(body, changed);
+    own(body, names.hidden, Vec::new(), changed);
+    names.looked_up
 }
 
+/// A `block` sees no frame around it.
+pub fn settle_block(body: &mut Body, changed: &[Str]) {
+    settle_frame(body, Names::default(), changed);
+}
+
+type NameSet = IndexSet<Str, RandomState>;
+
 #[derive(Default)]
-struct Names {
-    /// What this frame, or one around it, reads or sets.
-    known: Vec<Str>,
-    /// Those among them that are first read here.
+struct Names<'a> {
+    /// Those of the frame around it.
+    outer: Option<&'a Names<'a>>,
+    /// What this frame is given, reads or sets.
+    known: NameSet,
+    /// Those among them that it takes from the variables.
     looked_up: Vec<Str>,
     /// What the frames within it have read so far.
-    read_within: Vec<Str>,
+    read_within: NameSet,
     hidden: Vec<Str>,
 }
 
-fn settle_frame(body: &mut Body, known: Vec<Str>, changed: &[Str], is_inner: bool) {
-    let mut names = Names {
-        known,
-        ..Names::default()
-    };
-    names.add_body(body, false);
-    settle_inner_frames(body, &names.known, changed);
+fn settle_frame(body: &mut Body, names: Names, changed: &[Str]) {
+    let names = names.of_frame(body, changed);
+    own(body, names.hidden, names.looked_up, changed);
+}
 
-    let Names {
-        hidden,
-        mut looked_up,
-        ..
-    } = names;
-    looked_up.retain(|_| is_inner);
+fn own(body: &mut Body, hidden: Vec<Str>, looked_up: Vec<Str>, changed: &[Str]) {
     if !hidden.is_empty() || !looked_up.is_empty() {
         let statement = Statement::Own {
             hidden,
@@ -52,11 +55,13 @@ fn settle_frame(body: &mut Body, known: Vec<Str>, changed: &[Str], is_inner: boo
     }
 }
 
-fn settle_inner_frames(body: &mut Body, known: &[Str], changed: &[Str]) {
-    let inner = |body: &mut Body, given: Vec<&Str>| {
-        let known = known.iter().chain(given).cloned().collect();
-        settle_frame(body, known, changed, true);
+fn settle_inner_frames(body: &mut Body, outer: &Names, changed: &[Str]) {
+    let given = |names: Vec<&Str>| Names {
+        outer: Some(outer),
+        known: names.into_iter().cloned().collect(),
+        ..Names::default()
     };
+    let inner = |body: &mut Body, names| settle_frame(body, given(names), changed);
 
     for located in body {
         match &mut located.statement {
@@ -65,11 +70,15 @@ fn settle_inner_frames(body: &mut Body, known: &[Str], changed: &[Str]) {
                 otherwise,
             } => {
                 for body in branches.iter_mut().map(|it| &mut it.1).chain([otherwise]) {
-                    settle_inner_frames(body, known, changed);
+                    settle_inner_frames(body, outer, changed);
                 }
             }
             Statement::For(node) => {
                 if let Some(node) = Arc::get_mut(node) {
+                    let mut tested = given(names_of(&node.target));
+                    node.condition.iter().for_each(|it| tested.read(it));
+                    node.looked_up = tested.looked_up;
+
                     inner(&mut node.body, names_of(&node.target));
                     inner(&mut node.otherwise, Vec::new());
                 }
@@ -79,7 +88,10 @@ fn settle_inner_frames(body: &mut Body, known: &[Str], changed: &[Str]) {
                     parameters, body, ..
                 }) = Arc::get_mut(node)
                 {
-                    inner(body, parameters.iter().map(|it| &it.0).collect());
+                    let mut names = given(parameters.iter().map(|it| &it.0).collect());
+                    let defaults = parameters.iter().flat_map(|it| &it.1);
+                    defaults.for_each(|default| names.read(default));
+                    settle_frame(body, names, changed);
                 }
             }
             Statement::With(bindings, body) => {
@@ -94,7 +106,20 @@ fn settle_inner_frames(body: &mut Body, known: &[Str], changed: &[Str]) {
     }
 }
 
-impl Names {
+impl Names<'_> {
+    /// Goes through a frame's body, and settles the frames within it.
+    fn of_frame(mut self, body: &mut Body, changed: &[Str]) -> Self {
+        self.add_body(body, false);
+        settle_inner_frames(body, &self, changed);
+        self
+    }
+
+    /// Says whether the name is new to this frame and those around it.
+    fn learn(&mut self, name: &Str) -> bool {
+        let mut outwards = std::iter::successors(self.outer, |frame| frame.outer);
+        !outwards.any(|frame| frame.known.contains(name)) && self.known.insert(name.clone())
+    }
+
     fn add_body(&mut self, body: &Body, is_conditional: bool) {
         for located in body {
             for name in self.add_reads(&located.statement) {
@@ -168,11 +193,12 @@ impl Names {
     /// Until a frame sets a name that is new to it, that is undefined. One that it sets only within
     /// an `if` is the variable meanwhile.
     fn add_store(&mut self, name: &Str, is_conditional: bool) {
-        if self.known.contains(name) {
+        if !self.learn(name) {
             return;
         }
-        self.known.push(name.clone());
-        if !is_conditional && self.read_within.contains(name) {
+        if is_conditional {
+            self.looked_up.push(name.clone());
+        } else if self.read_within.contains(name) {
             self.hidden.push(name.clone());
         }
     }
@@ -187,18 +213,15 @@ impl Names {
 
     fn note(&mut self, node: Node) {
         if let Node::Name(name) = node
-            && !self.known.contains(name)
+            && self.learn(name)
         {
-            self.known.push(name.clone());
             self.looked_up.push(name.clone());
         }
     }
 
     fn note_within(&mut self, node: Node) {
-        if let Node::Name(name) = node
-            && !self.read_within.contains(name)
-        {
-            self.read_within.push(name.clone());
+        if let Node::Name(name) = node {
+            self.read_within.insert(name.clone());
         }
     }
 }

@@ -50,9 +50,10 @@ pub fn template(
         ast::Stmt::Template(template) => lowering.body(&template.children)?,
         other => lowering.body(std::slice::from_ref(other))?,
     };
-    frames::settle(&mut body, &lowering.changed_names);
+    let looked_up = frames::settle_file(&mut body, &lowering.changed_names);
     Ok(Template {
         body,
+        looked_up,
         blocks: lowering.blocks,
         syntax: syntax.clone(),
         is_expression: outline.is_expression,
@@ -200,6 +201,7 @@ impl Lowering<'_> {
             target,
             items,
             condition,
+            looked_up: Vec::new(),
             recursive,
             sets_loop,
             body,
@@ -260,7 +262,7 @@ impl Lowering<'_> {
     fn block(&mut self, name: &str, required: bool, body: &[ast::Stmt]) -> Result<Statement> {
         let scoped = self.next_with_context();
         let mut body = self.body(body)?;
-        frames::settle(&mut body, &self.changed_names);
+        frames::settle_block(&mut body, &self.changed_names);
         let block = Arc::new(Block {
             name: name.into(),
             scoped,

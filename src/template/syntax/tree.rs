@@ -9,6 +9,8 @@ use crate::value::{Str, Value};
 
 pub struct Template {
     pub body: Body,
+    /// The names that its outermost frame looks up.
+    pub looked_up: Vec<Str>,
     pub blocks: Vec<Arc<Block>>,
     /// Also holds for the files that the template includes.
     pub syntax: Syntax,
@@ -28,8 +30,9 @@ pub enum Statement {
     Own {
         /// Undefined until the frame sets them, even if there are such variables.
         hidden: Vec<Str>,
-        /// Before 2.19 each run of the frame rendered these variables anew. That shows in those
-        /// that are left to chance, and in those that the template changes.
+        /// The names that no frame around it has. Before 2.19 each run of the frame rendered these
+        /// variables anew. That shows in those that are left to chance, and in those that the
+        /// template changes.
         looked_up: Vec<Str>,
         changed: Vec<Str>,
     },
@@ -75,6 +78,8 @@ pub struct For {
     pub target: Target,
     pub items: Expr,
     pub condition: Option<Expr>,
+    /// The names that the condition looks up.
+    pub looked_up: Vec<Str>,
     pub recursive: bool,
     /// As in Jinja, a file that the body includes has no `loop` unless the body has a use for it
     /// too.

@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 
+use super::has_template;
 use super::watched::Watched;
 use crate::error::Result;
 use crate::event;
@@ -14,6 +15,10 @@ const STAYS_TEXT: &str = "The braces that this template puts out stay text, sinc
     result, a fact or a lookup. Before 2.19, ansible-core may render them when the value is used. \
     Write `name` in place of `'{{ name }}'`.";
 
+const STAYS_A_TEMPLATE: &str = "`vars` or `hostvars` has yielded a template as it is written, which \
+    is rendered when this value is used. Before 2.19, ansible-core keeps it as text if a fact or a \
+    result is among what was read. The lookup `vars` renders a variable at once.";
+
 /// Such text becomes a template only if the user has written all that went into it.
 pub fn render_to_keep(templar: &Templar, written: &Value) -> Result<Value> {
     let watched = Watched::new(templar.variables());
@@ -22,6 +27,10 @@ pub fn render_to_keep(templar: &Templar, written: &Value) -> Result<Value> {
 
     let scope = Scope::new(&watching);
     let rendered = watching.render_in(&scope, written)?;
+    if watched.has_read_unrendered() && has_template(&rendered) {
+        event::warn_at(STAYS_A_TEMPLATE, written.origin());
+    }
+
     let has_braces = scope.has_embedded_literals() || has_raw_block(written);
     let Some(origin) = written.origin().filter(|_| has_braces) else {
         return Ok(rendered);

@@ -4,6 +4,7 @@ use tine_utils::surrogates;
 
 use super::Manner;
 use crate::error::Result;
+use crate::event;
 use crate::template::limits::{Bulk, append, nested};
 use crate::template::object::{Object, check_texts};
 use crate::value::literal::{self, Dialect};
@@ -102,7 +103,14 @@ fn any_literal(text: &str) -> Option<Value> {
 }
 
 pub(super) fn read(dialect: Dialect, text: &str) -> Option<Value> {
-    literal::parse_in(dialect, text, unicode_names2::character)
+    let literal = literal::read(dialect, text, unicode_names2::character)?;
+    if literal.has_tuple_or_set {
+        event::warn(
+            "A tuple or a set in a template's text has been read as a list. That shows only if it \
+             is printed whole, or compared. Before 2.19, ansible-core keeps it as it is.",
+        );
+    }
+    Some(literal.value)
 }
 
 /// Text that has been put out is no longer a vault's, or a filter's. It stays as trusted as it was.

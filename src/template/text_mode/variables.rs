@@ -34,7 +34,7 @@ pub fn open(scope: &Scope, manner: Manner, value: &Value) -> Option<Result<Objec
 }
 
 /// A vault value is not decrypted until it is used.
-fn has_template(value: &Value) -> bool {
+pub fn has_template(value: &Value) -> bool {
     match value {
         _ if value.is_plain() => false,
         Value::Str(text) => text.may_be_template(),

@@ -16,6 +16,8 @@ struct Reads {
     /// They are gone through only if somebody asks.
     values: Vec<Value>,
     is_any_outside: bool,
+    /// `vars` or `hostvars`, which may yield a template as it is written.
+    has_unrendered: bool,
 }
 
 impl Watched {
@@ -31,6 +33,10 @@ impl Watched {
         reads.is_any_outside || !reads.values.iter().all(is_all_trusted)
     }
 
+    pub fn has_read_unrendered(&self) -> bool {
+        self.reads().has_unrendered
+    }
+
     fn reads(&self) -> MutexGuard<'_, Reads> {
         self.reads.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -41,6 +47,7 @@ impl Variables for Watched {
         let found = self.variables.get(name)?;
 
         let mut reads = self.reads();
+        reads.has_unrendered |= matches!(name, "vars" | "hostvars");
         match &found {
             Some(Variable::Stored(value)) => reads.values.push(value.clone()),
             Some(_) => reads.is_any_outside = true,

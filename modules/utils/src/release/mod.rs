@@ -53,6 +53,19 @@ const KNOWN: [&str; 9] = [
     "2.14.18", "2.15.13", "2.16.20", "2.17.14", "2.18.19", "2.19.15", "2.20.10", "2.21.6", "2.22.1",
 ];
 
+/// The changes that an earlier series has got too, from one of its versions on.
+const BACKPORTS: [(Change, Release, u16); 1] = [(Change::FiltersCoerceNone, Release::two(16), 20)];
+
+impl Change {
+    /// `version` is such as `2.16.20`.
+    pub fn is_backported_to(self, version: &str) -> bool {
+        let patch = || version.split('.').nth(2)?.parse().ok();
+        BACKPORTS.into_iter().any(|(change, series, first)| {
+            change == self && Release::of(version) == Some(series) && patch() >= Some(first)
+        })
+    }
+}
+
 impl Release {
     pub const OLDEST: Release = Release::two(14);
     pub const NEWEST: Release = Release::two(22);

@@ -75,6 +75,8 @@ changes! {
     HostvarsHidesLocalhost since 19: "A loop over `hostvars` leaves out the implicit `localhost` again";
     NativeValues since 19: "A template gives a value of any type, where it used to give text, or data if the text read as a list, a dict, `True` or `False`";
     BooleanConditions since 19: "A condition must give a boolean";
+    BuiltinNamesAreKeptApart since 19: "A project's module and the built-in one of that name can both be used in one run";
+    FiltersCoerceNone since 19: "The filters `bool` and `from_yaml_all` make False and an empty list of None, as they do in 2.16.20 too";
     ConditionsAreExpressions since 19: "A condition is no longer rendered as a template before it is evaluated";
     SetFactKeepsText since 19: "`set_fact` no longer makes a boolean of the text yes, no, true or false";
     ManagedIsAVariable since 19: "A variable named `ansible_managed` beats the setting";
@@ -84,6 +86,7 @@ changes! {
     BlockNamesMustRender since 19: "An undefined variable in a block's name fails the tasks that stand right in it";
     FailedLoopsInclude since 19: "The good items of an include's loop are included even if another item fails";
     IncludesRenderEnvironment since 19: "An include fails if its `environment` cannot be rendered";
+    DebugHidesLoop since 19: "`debug` with `var` no longer shows `ansible_loop_var` and its kin";
     FailuresHaveException since 19: "Every failed result has `exception`";
     NoCollectionsPaths since 19: "The setting `collections_paths` is gone, for `collections_path`";
     IniInInventoryFolder since 19: "An inventory folder's `.ini` files are read";

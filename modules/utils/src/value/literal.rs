@@ -23,12 +23,23 @@ pub enum Dialect {
 }
 
 pub fn parse_in(dialect: Dialect, text: &str, by_name: CharacterNames) -> Option<Value> {
+    read(dialect, text, by_name).map(|literal| literal.value)
+}
+
+pub struct Literal {
+    pub value: Value,
+    /// Whether one of its lists stands for a tuple or a set.
+    pub has_tuple_or_set: bool,
+}
+
+pub fn read(dialect: Dialect, text: &str, by_name: CharacterNames) -> Option<Literal> {
     let mut parser = Parser {
         rest: text,
         depth: 0,
         brackets: 0,
         dialect,
         by_name,
+        has_tuple_or_set: false,
     };
 
     parser.skip_lines();
@@ -41,7 +52,10 @@ pub fn parse_in(dialect: Dialect, text: &str, by_name: CharacterNames) -> Option
     // To Python, blanks after the last newline start an indented line.
     let last_line = text.rsplit_once(LINE_ENDS).map_or("", |(_, last)| last);
     let ends_indented = !last_line.is_empty() && last_line.trim_matches([' ', '\t']).is_empty();
-    (!ends_indented).then_some(value)
+    (!ends_indented).then_some(Literal {
+        value,
+        has_tuple_or_set: parser.has_tuple_or_set,
+    })
 }
 
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
@@ -53,6 +67,7 @@ struct Parser<'a> {
     brackets: usize,
     dialect: Dialect,
     by_name: CharacterNames,
+    has_tuple_or_set: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -137,7 +152,10 @@ impl<'a> Parser<'a> {
         match self.sequence(bracket)? {
             (values, _) if values.is_empty() && bracket.is_empty() => None,
             (mut values, false) if values.len() == 1 => values.pop(),
-            (values, _) => Some(values.into()),
+            (values, _) => {
+                self.has_tuple_or_set = true;
+                Some(values.into())
+            }
         }
     }
 
@@ -162,6 +180,7 @@ impl<'a> Parser<'a> {
             );
             (*is_dict.get_or_insert(has_value) == has_value).then_some(())
         })?;
+        self.has_tuple_or_set |= is_dict == Some(false);
         Some(if is_dict == Some(false) {
             entries.keys().collect()
         } else {

@@ -7,6 +7,8 @@ mod parse;
 use parse::Query;
 
 use crate::error::Result;
+use crate::event;
+use crate::template::eval::Scope;
 use crate::template::function::Function;
 use crate::template::limits::{check_items, nested};
 use crate::template::object::{Mapping, Object};
@@ -14,8 +16,38 @@ use crate::template::syntax::tree::Comparison;
 use crate::value::Str;
 
 pub const FILTERS: &[Function] = functions! {
-    "community.general.json_query"(data: Object, expr: Str) => parse::query(&expr)?.search(&data)?;
+    "community.general.json_query"(scope: Scope, data: Object, expr: Str) => json_query(&scope, &data, &expr)?;
 };
+
+/// From 2.19 on, the collection's functions do not know the types that values from YAML have.
+const STRICT_FUNCTIONS: &str = "abs avg ceil floor max max_by min min_by sort_by sum";
+
+fn json_query(scope: &Scope, data: &Object, expression: &str) -> Result<Object> {
+    let found = parse::query(expression)?.search(data)?;
+
+    let is_called = |name: &&str| expression.contains(&format!("{name}("));
+    if scope.manner().is_none()
+        && expression.contains('(')
+        && let Some(name) = STRICT_FUNCTIONS.split(' ').find(is_called)
+        && may_be_from_yaml(data)
+    {
+        event::warn(format!(
+            "With ansible-core 2.19 or later, {name}() in `json_query` fails on values from a \
+             YAML file. Pass the data through `to_json | from_json` first."
+        ));
+    }
+    Ok(found)
+}
+
+/// Only text has a place, so the first key or item speaks for all.
+fn may_be_from_yaml(data: &Object) -> bool {
+    let first = match data {
+        Object::List(_) => data.at(0),
+        Object::Dict(_) => data.items().ok().and_then(|keys| keys.into_iter().next()),
+        _ => return data.as_text().is_none_or(|text| text.source().is_some()),
+    };
+    first.is_some_and(|first| nested(|| Ok(may_be_from_yaml(&first))).unwrap_or(false))
+}
 
 /// Unlike in Python, zero is true.
 fn is_true(value: &Object) -> Result<bool> {

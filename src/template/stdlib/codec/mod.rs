@@ -190,12 +190,12 @@ fn wide_letters(bytes: &[u8], unit: usize, big_endian: Option<bool>) -> Vec<Opti
 
 /// Ansible's check of what it has read as JSON.
 pub fn refuse_surrogates(value: &Value, config: &Config) -> Result<()> {
+    let text = value.find_text(surrogates::are_in);
+    text.inspect(|text| crate::event::warn_of_private_characters(text));
+
     let is_strict =
         config.has(Change::InvalidUtf8Refused) && config.flag(Setting::ModuleStrictUtf8Response);
-    let text = is_strict
-        .then(|| value.find_text(surrogates::are_in))
-        .flatten();
-    let found = text.and_then(|text| {
+    let found = text.filter(|_| is_strict).and_then(|text| {
         text.chars()
             .enumerate()
             .find_map(|(at, c)| Some((at, surrogates::behind(c)?)))

@@ -4,6 +4,7 @@ use std::fmt;
 
 use num_bigint::BigInt;
 
+use crate::surrogates;
 use crate::value::{Dict, MAX_DEPTH, MAX_INTEGER_DIGITS, RecentTexts, Value};
 
 #[derive(Debug)]
@@ -192,7 +193,7 @@ impl Reader<'_> {
                 b'"' => return Ok((text + plain).into()),
                 b'\\' => {
                     text.push_str(plain);
-                    text.push(self.escape()?);
+                    self.push_escape(&mut text)?;
                 }
                 _ => {
                     self.rest = rest;
@@ -202,23 +203,24 @@ impl Reader<'_> {
         }
     }
 
-    fn escape(&mut self) -> Read<char> {
+    fn push_escape(&mut self, text: &mut String) -> Read<()> {
         let mut chars = self.rest.chars();
         let letter = chars.next();
         self.rest = chars.as_str();
-        match letter {
-            Some(itself @ ('"' | '\\' | '/')) => Ok(itself),
-            Some('b') => Ok('\u{8}'),
-            Some('f') => Ok('\u{c}'),
-            Some('n') => Ok('\n'),
-            Some('r') => Ok('\r'),
-            Some('t') => Ok('\t'),
-            Some('u') => self.code_point(),
-            _ => Err("Invalid \\escape"),
-        }
+        text.push(match letter {
+            Some(itself @ ('"' | '\\' | '/')) => itself,
+            Some('b') => '\u{8}',
+            Some('f') => '\u{c}',
+            Some('n') => '\n',
+            Some('r') => '\r',
+            Some('t') => '\t',
+            Some('u') => return self.push_code_point(text),
+            _ => return Err("Invalid \\escape"),
+        });
+        Ok(())
     }
 
-    fn code_point(&mut self) -> Read<char> {
+    fn push_code_point(&mut self, text: &mut String) -> Read<()> {
         let unit = |text: &str| {
             let digits = text.get(..4).filter(|digits| !digits.starts_with('+'))?;
             u16::from_str_radix(digits, 16).ok()
@@ -229,12 +231,14 @@ impl Reader<'_> {
         let decoded = char::decode_utf16([first].into_iter().chain(second))
             .next()
             .and_then(Result::ok);
-        if decoded.is_some_and(|c| c.len_utf16() == 2) {
-            self.rest = &self.rest[6..];
+        match decoded.filter(|c| c.len_utf16() == 2) {
+            Some(pair) => {
+                self.rest = &self.rest[6..];
+                *text += &surrogates::decode(pair.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+            None => text.extend(surrogates::character(first.into())),
         }
-        decoded
-            .or(crate::surrogates::character(first.into()))
-            .ok_or("Invalid \\uXXXX escape")
+        Ok(())
     }
 }
 
