@@ -16,8 +16,8 @@ pub static MODULES: &[Spec] = &[
     Spec::of::<system::Cron>("cron").comparing(),
     Spec::of::<packages::Deb822Repository>("deb822_repository").comparing(),
     Spec::of::<packages::Debconf>("debconf").comparing(),
-    Spec::of::<packages::Dnf>("dnf").comparing(),
-    Spec::of::<packages::Dnf5>("dnf5").comparing(),
+    Spec::of::<packages::Dnf>("dnf").comparing().asking_rpm(),
+    Spec::of::<packages::Dnf5>("dnf5").comparing().asking_rpm(),
     Spec::of::<packages::DpkgSelections>("dpkg_selections").comparing(),
     Spec::of::<files::Fetch>("fetch"),
     Spec::of::<files::File>("file").comparing(),
@@ -36,7 +36,8 @@ pub static MODULES: &[Spec] = &[
         packages::choose,
         "managers other than apt, dnf and dnf5; what `dnf` and `dnf5` fall back for",
     )
-    .comparing(),
+    .comparing()
+    .asking_rpm(),
     Spec::of::<packages::PackageFacts>("package_facts").comparing(),
     Spec::of::<commands::Ping>("ping").comparing(),
     Spec::of::<packages::Pip>("pip"),

@@ -48,7 +48,7 @@ impl ModuleCall<'_> {
     }
 
     fn packages(&self) -> Vec<String> {
-        let asks_rpm = matches!(self.task.module.as_str(), "dnf" | "dnf5" | "package");
+        let asks_rpm = tine_utils::native::find(&self.task.module).is_some_and(|it| it.asks_rpm);
         let names = match self.task.args.get("name") {
             Some(serde_json::Value::Array(names)) => names,
             name => name.map(std::slice::from_ref).unwrap_or_default(),

@@ -50,6 +50,7 @@ pub struct Spec {
     supports_check_mode: bool,
     uses_python: bool,
     compares: bool,
+    asks_rpm: bool,
     work: Work,
 }
 
@@ -73,6 +74,7 @@ impl Spec {
             supports_check_mode: M::SUPPORTS_CHECK_MODE,
             uses_python: M::USES_PYTHON,
             compares: false,
+            asks_rpm: false,
             work: Work::Own(perform::<M>),
         }
     }
@@ -93,6 +95,7 @@ impl Spec {
             supports_check_mode: true,
             uses_python: false,
             compares: false,
+            asks_rpm: false,
             work: Work::Delegated(choose),
         }
     }
@@ -102,6 +105,14 @@ impl Spec {
     pub(crate) const fn comparing(self) -> Self {
         Self {
             compares: true,
+            ..self
+        }
+    }
+
+    /// The module may ask rpm about each `name`, so a loop's items can share one query.
+    pub(crate) const fn asking_rpm(self) -> Self {
+        Self {
+            asks_rpm: true,
             ..self
         }
     }
@@ -147,6 +158,7 @@ impl Spec {
 
             uses_python: self.uses_python,
             compares: self.compares,
+            asks_rpm: self.asks_rpm,
             arguments: self.arguments(),
         }
     }

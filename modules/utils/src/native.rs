@@ -22,6 +22,9 @@ pub struct NativeModule {
     /// Whether it leaves no trace on a host that needs no change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub compares: bool,
+    /// Whether it may ask rpm about each `name`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_rpm: bool,
     pub arguments: ArgumentSpec,
 }
 
