@@ -17,8 +17,8 @@ use tine_utils::configparser::Ini;
 use tine_utils::paths::absolute;
 
 use crate::error::{Error, Result};
-use crate::secrets;
 use crate::value::{Dict, Origin, Str, Value};
+use crate::{event, secrets};
 
 pub use galaxy::ServerOption;
 pub use installation::Installation;
@@ -26,7 +26,7 @@ pub use matched::Matched;
 pub use paths::{cache_folder, resolve_path};
 pub use setting::{Definition, Kind};
 pub use table::Setting;
-pub use tine_utils::release::{Change, Release};
+pub use tine_utils::release::{Change, Release, Subject};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
@@ -174,6 +174,19 @@ impl Config {
     /// Whether the release that is being matched has this change.
     pub fn has(&self, change: Change) -> bool {
         self.release().has(change) || change.is_backported_to(&self.matched.version)
+    }
+
+    /// Warns of what the matched release lacks in one use of `name`. `options` are those given.
+    pub fn vet(&self, subject: Subject, name: &str, options: &Dict, place: Option<&Origin>) {
+        let is_given = |option: &str, value: Option<&str>| {
+            let mut given = options.get(option).into_iter().flat_map(Value::as_items);
+            value.map_or(options.contains(option), |value| {
+                given.any(|it| it.to_text() == value)
+            })
+        };
+        for warning in self.release().objections(subject, name, is_given) {
+            event::warn_at(warning, place);
+        }
     }
 
     /// Whether passwords, and whatever comes from a vault, are secrets without being asked for.

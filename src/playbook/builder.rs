@@ -186,6 +186,7 @@ impl<'a> Builder<'a> {
         self.check_lookup(&mut task)?;
         let refuse = |message: &str| Err(Error::parser(message).at(mapping.origin()));
 
+        task.vet_keywords(self.manager.config());
         match (task.kind, task.meta()) {
             (Kind::IncludeRole | Kind::ImportRole, _) if parent.in_handlers => {
                 return refuse(&format!(

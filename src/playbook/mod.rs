@@ -23,6 +23,7 @@ mod role;
 mod role_entry;
 mod tags;
 mod task;
+mod vetting;
 
 pub use action::{Action, is_all_template, is_command, takes_raw_params};
 pub use amendment::Amendments;

@@ -4,6 +4,7 @@ use super::PlaySpec;
 use super::fields::Fields;
 use super::keyword::Type;
 use crate::config::Setting;
+use crate::config::Subject;
 use crate::error::{Error, ErrorKind, Result};
 use crate::template::Templar;
 use crate::value::{Dict, Origin, Str, Value};
@@ -157,6 +158,11 @@ impl PlayOptions {
     }
 
     fn argument_spec(&self, name: &Str, templar: &Templar) -> Result<Option<PlaySpec>> {
+        if !self.validate_argspec.is_none() {
+            let (config, place) = (templar.engine().config(), self.origin.as_ref());
+            config.vet(Subject::Keyword, "validate_argspec", &Dict::new(), place);
+        }
+
         let wanted = templar
             .render(&self.validate_argspec)
             .map_err(|error| error.context("Error processing keyword 'validate_argspec'"))?;

@@ -12,6 +12,7 @@ use super::eval::Scope;
 use super::object::{Dynamic, Mapping, Object, Sequence};
 use super::stdlib::time;
 use super::{Engine, collections, filters, foreign, held, predicates};
+use crate::config::Subject;
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{PluginKind, short_name};
 use crate::value::{DateTime, Str, Value};
@@ -58,6 +59,16 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// Warns of what the matched release lacks in this call.
+    pub fn vet(&self, scope: &Scope, subject: Subject, name: &str) {
+        let is_given = |option: &str, _: Option<&str>| self.named.iter().any(|it| it.0 == option);
+        let release = scope.engine().config().release();
+        release
+            .objections(subject, name, is_given)
+            .into_iter()
+            .for_each(crate::event::warn);
+    }
+
     pub fn first_marker(&self) -> Option<Object> {
         self.positional
             .iter()
@@ -275,6 +286,13 @@ impl Kind {
         scope: &Scope,
         arguments: Arguments,
     ) -> Result<Object> {
+        if matches!(found, Found::Native(_)) {
+            let subject = match self {
+                Kind::Filter => Subject::Filter,
+                Kind::Test => Subject::Test,
+            };
+            arguments.vet(scope, subject, short_name(name));
+        }
         if let Some(mode) = scope.engine().text_mode() {
             return mode.apply(self, found, name, scope, arguments);
         }

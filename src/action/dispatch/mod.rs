@@ -17,7 +17,7 @@ pub use route::Route;
 use super::declaration::Action;
 use super::python::{action_plugin, windows};
 use super::{Context, Outcome, Reach, Sequel, Step};
-use crate::config::Installation;
+use crate::config::{Installation, Subject};
 use crate::connection::{Connection, lacks_runner};
 use crate::error::{Cause, Error, Result};
 use crate::{disturbance, event, rehearsal};
@@ -27,6 +27,13 @@ use crate::{disturbance, event, rehearsal};
 pub fn begin(context: &Context) -> Result<Step> {
     context.is_logged.set(false);
     let route = Route::of(context.action, context.loader());
+
+    if let Some(name) = &context.action.builtin {
+        let place = context.task.origin.as_ref();
+        context
+            .config()
+            .vet(Subject::Module, name, &context.args, place);
+    }
 
     let reach = match route {
         Route::NativeAction(action) => action.properties.reach,

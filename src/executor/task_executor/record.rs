@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::loop_result::sum_up;
 use super::{NO_TRACEBACK, TaskExecutor, unified};
-use crate::config::{Change, Config};
+use crate::config::{Change, Config, Subject};
 use crate::error::{Error, Result};
 use crate::event::TaskResult;
 use crate::template::{Variable, Variables};
@@ -121,6 +121,9 @@ struct OwnVariables {
 impl Variables for OwnVariables {
     fn get(&self, name: &str) -> Result<Option<Variable>> {
         if name == "_task" {
+            self.record
+                .config
+                .vet(Subject::Variable, name, &Dict::new(), None);
             return Ok(Some(Variable::Mapping(self.record.clone())));
         }
 

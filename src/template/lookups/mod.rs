@@ -8,7 +8,7 @@ use super::function::{Arguments, blame};
 use super::limits::nested;
 use super::object::{Object, Slot};
 use super::{Engine, Lookup, Provider, Variable, chance, foreign, is_template, text_mode};
-use crate::config::Setting;
+use crate::config::{Setting, Subject};
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::{PluginKind, short_name};
@@ -183,6 +183,7 @@ fn run(scope: &Scope, name: &str, arguments: Arguments, action: Option<&str>) ->
     }
     let native =
         native_name(scope.engine(), name).ok_or_else(|| not_found(scope.engine(), name))?;
+    arguments.vet(scope, Subject::Lookup, &native);
     match run_native(scope, &native, arguments.clone(), action)? {
         Err(error) if foreign::can_fall_back(&error) => foreign::lookup(scope, name, &arguments),
         items => Ok(items.map_err(foreign::with_remedy)),

@@ -34,12 +34,14 @@ macro_rules! changes {
 }
 
 mod table;
+mod vocabulary;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use table::Change;
+pub use vocabulary::Subject;
 
 /// A series of ansible-core, such as 2.19.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
