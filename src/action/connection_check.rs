@@ -7,7 +7,11 @@ use crate::error::{Error, Result};
 use crate::event;
 use crate::loader::{Loader, short_name};
 
-const RENDERED: [Setting; 6] = [
+const RENDERED: [Setting; 10] = [
+    Setting::AsyncDir,
+    Setting::BecomeMethod,
+    Setting::Executable,
+    Setting::RemoteTmp,
     Setting::Pipelining,
     Setting::RemoteAddress,
     Setting::RemoteUser,

@@ -21,9 +21,6 @@ static SOURCES: LazyLock<Vec<(Vec<&str>, Option<Keyword>)>> = LazyLock::new(|| {
     Setting::ALL.iter().map(sources).collect()
 });
 
-/// For any other flag, Ansible takes a word that it does not know for false.
-const STRICT_FLAGS: [Setting; 2] = [Setting::Become, Setting::Pipelining];
-
 #[derive(Clone)]
 pub struct TaskSettings {
     /// The host that the task runs on: its delegate, if it has one.
@@ -46,11 +43,7 @@ impl TaskSettings {
         let definition = setting.definition();
         let (variables, keyword) = &SOURCES[setting as usize];
         for name in variables {
-            if let Some(value) = self.variable(name)? {
-                if STRICT_FLAGS.contains(&setting) && value.to_bool().is_none() {
-                    let fault = format!("The value {value:?} of {name} is not a valid boolean.");
-                    return Err(Error::general(fault).at(value.origin()));
-                }
+            if let Some(value) = self.variable_for(setting, name)? {
                 return definition.coerce(&value, None).map(Some);
             }
         }
@@ -64,6 +57,46 @@ impl TaskSettings {
                 .unwrap_or_else(configured),
         )
         .filter(is_given))
+    }
+
+    /// `None` where the variable leaves the setting to the next source.
+    fn variable_for(&self, setting: Setting, name: &str) -> Result<Option<Value>> {
+        let Some(value) = self.variables.setting(name)? else {
+            return Ok(None);
+        };
+        if self.variables.is_omit_text(&value) && self.may_omit(setting)? {
+            return Ok(None);
+        }
+
+        let is_valid = match setting {
+            Setting::Become if value.is_none() => self.is_written_as_none(name),
+            Setting::Become => value.to_bool().is_some(),
+            Setting::Pipelining => !is_given(&value) || value.to_bool().is_some(),
+            Setting::Transport => !matches!(value, Value::Omit),
+            _ => true,
+        };
+        if !is_valid {
+            let fault = format!("{name} cannot be {value:?}.");
+            return Err(Error::general(fault).at(value.origin()));
+        }
+        Ok(Some(value).filter(is_given))
+    }
+
+    /// Before 2.19, `omit` counted in what Ansible read itself, but not in the options of plugins.
+    fn may_omit(&self, setting: Setting) -> Result<bool> {
+        Ok(match setting {
+            Setting::Executable | Setting::Pipelining => true,
+            Setting::RemotePort | Setting::Timeout => {
+                let transport = self.resolve(Setting::Transport)?.unwrap_or_default();
+                !matches!(short_name(&transport.to_text()), "ssh" | "smart")
+            }
+            _ => false,
+        })
+    }
+
+    fn is_written_as_none(&self, name: &str) -> bool {
+        let written = self.variables.variables().get(name);
+        matches!(written, Ok(Some(Variable::Stored(Value::None))))
     }
 }
 

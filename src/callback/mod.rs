@@ -28,7 +28,7 @@ mod yaml_result;
 
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{Callback, Event, Steering};
 use crate::loader::{Loader, PluginKind, short_name};
 use crate::python;
@@ -150,6 +150,9 @@ impl Callback for Callbacks {
         }
 
         if let Some(name) = &self.stdout_name {
+            if name.is_empty() {
+                return Err(Error::general("The setting stdout_callback is empty."));
+            }
             self.native.extend(self.native_stdout(name)?);
         }
         let stdout = self

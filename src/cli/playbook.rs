@@ -226,8 +226,10 @@ impl PlaybookOptions {
     /// The command line adds to the configured tags.
     fn tag_filter(&self, config: &Config) -> TagFilter {
         let tags = |setting, given: &[String]| -> BTreeSet<Str> {
-            let all = config
-                .words(setting)
+            // An empty setting is one tag, which no task has.
+            let configured = config.get(setting).as_items().iter();
+            let all = configured
+                .filter_map(|tag| tag.as_str())
                 .chain(given.iter().flat_map(|tags| tags.split(',')));
             all.map(|tag| tag.trim().into()).collect()
         };

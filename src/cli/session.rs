@@ -179,7 +179,7 @@ impl Session {
 
     /// Fails if there are hosts, and the limit and this pattern leave none of them.
     pub fn check_hosts(&self, pattern: &str) -> Result<()> {
-        if self.inventory.hosts().is_empty() {
+        if self.inventory.has_no_hosts() {
             if self.loader.config().flag(Setting::LocalhostWarning)
                 && self.inventory.find_host(pattern).is_none()
             {

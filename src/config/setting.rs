@@ -91,10 +91,8 @@ impl Definition {
     pub(super) fn keeps_quotes(&self) -> bool {
         match self.kind {
             Kind::List => true,
-            Kind::Bool | Kind::Path | Kind::PathSpec | Kind::PathList => {
-                !self.ini.starts_with("tine.")
-            }
-            Kind::Integer | Kind::Float | Kind::Text | Kind::Choice(_) => false,
+            Kind::Text | Kind::Choice(_) => false,
+            _ => !self.ini.starts_with("tine."),
         }
     }
 

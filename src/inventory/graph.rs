@@ -422,9 +422,11 @@ impl Graph {
                     "Invalid priority value {value:?}: ansible_group_priority must be an integer."
                 )
             };
-            match value.to_int() {
+            match value.to_int().or_else(|| Some(value.to_f64()? as i64)) {
                 Some(priority) => group.priority = priority,
-                None if self.tolerates_bad_priority => event::warn_at(fault(), name.origin()),
+                None if self.tolerates_bad_priority || value.as_text().is_none() => {
+                    event::warn_at(fault(), name.origin())
+                }
                 None => return Err(Error::parser(fault()).at(name.origin())),
             }
         } else {

@@ -203,6 +203,14 @@ impl Inventory {
         self.graph.listed().to_vec()
     }
 
+    /// Whether `all` has none. After a source has failed half-way, it may lack some that are listed.
+    pub fn has_no_hosts(&self) -> bool {
+        let matcher = patterns::Matcher::new(&self.graph, self.loader.config());
+        matcher
+            .evaluate(&["all".into()])
+            .is_ok_and(|hosts| hosts.is_empty())
+    }
+
     pub fn host_name(&self, host: HostId) -> &Str {
         self.graph.host_name(host)
     }

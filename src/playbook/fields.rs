@@ -127,16 +127,25 @@ impl Fields {
                 .environment
                 .extend(given_items(&environment));
         }
-        if let Some(collections) = self.take_given("collections") {
-            let names = collections.as_items().iter().map(Value::to_text);
-            Arc::make_mut(&mut keywords).collections =
-                search_order(names.collect(), "ansible.legacy");
+        if let Some(names) = self.take_collections()? {
+            Arc::make_mut(&mut keywords).collections = search_order(names, "ansible.legacy");
         }
 
         for defaults in self.take("module_defaults").unwrap_or_default().as_items() {
             self.add_module_defaults(Arc::make_mut(&mut keywords), defaults, loader)?;
         }
         Ok(keywords)
+    }
+
+    pub fn take_collections(&mut self) -> Result<Option<Vec<Str>>> {
+        let Some(given) = self.take_given("collections") else {
+            return Ok(None);
+        };
+        let names = given.as_items().iter().map(|name| name.as_text().cloned());
+        let names = names.collect::<Option<_>>();
+        names
+            .map(Some)
+            .ok_or_else(|| self.error("Keyword 'collections' items must be strings."))
     }
 
     fn tags(&self, tags: &Value) -> Result<Vec<Value>> {

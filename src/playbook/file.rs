@@ -9,6 +9,7 @@ use super::faults::Faults;
 use super::fields::{Fields, given_items};
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
+use crate::config::Change;
 use crate::error::{Error, ErrorKind, Result};
 use crate::loader::{collection_of, short_name};
 use crate::value::{Dict, Origin, Value};
@@ -168,13 +169,8 @@ fn read_import(
         .when
         .extend(given_items(&fields.take("when").unwrap_or_default()));
     // Of the other keywords, Ansible passes on only the tags.
-    inner.tags.extend(
-        fields
-            .take_keywords(Owner::Play, &Arc::default(), loader)?
-            .tags
-            .iter()
-            .cloned(),
-    );
+    let keywords = fields.take_keywords(Owner::Play, &Arc::default(), loader)?;
+    inner.tags.extend(keywords.tags.iter().cloned());
     fields.finish()?;
 
     let mut layers = Layers::default();
@@ -182,6 +178,10 @@ fn read_import(
     let templar = manager
         .scope(&[&layers], None, None)?
         .templar(manager.engine());
+    if loader.config().has(Change::IncludesRenderKeywords) {
+        let checked = keywords.check(&templar);
+        checked.map_err(|error| error.with_kind(ErrorKind::Parser))?;
+    }
     let name = Type::Text
         .render("import_playbook", &name, &templar)
         .map_err(|error| error.with_kind(ErrorKind::Parser))?

@@ -9,6 +9,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::template::Templar;
 use crate::value::{Dict, Origin, Str, Value};
 
+/// Without a value, Ansible runs no task of the play. The default would run it on all hosts at once.
+const NOT_NULL: [&str; 2] = ["serial", "strategy"];
+
 /// As written.
 #[derive(Clone)]
 pub struct PlayOptions {
@@ -22,6 +25,8 @@ pub struct PlayOptions {
     strategy: Value,
     order: Value,
     validate_argspec: Value,
+    /// One of [`NOT_NULL`] that is written without a value.
+    null_keyword: Option<Str>,
     pub(super) gathering_args: Dict,
 }
 
@@ -97,6 +102,8 @@ impl PlayOptions {
         }
         let gathering_args = ["gather_subset", "gather_timeout", "fact_path"]
             .map(|name| Some((name, fields.take_given(name)?)));
+        let is_null = |name: &&str| fields.rest.get(name).is_some_and(Value::is_none);
+        let null_keyword = NOT_NULL.into_iter().find(is_null).map(Str::from);
         let [
             gather_facts,
             force_handlers,
@@ -124,6 +131,7 @@ impl PlayOptions {
             serial,
             strategy,
             order,
+            null_keyword,
             validate_argspec: fields.take("validate_argspec").unwrap_or_default(),
         })
     }
@@ -188,9 +196,12 @@ impl PlayOptions {
     fn render_each(&self, templar: &Templar) -> Result<RenderedOptions> {
         let config = templar.engine().config();
         let render = |name, written: &Value, wanted: Type| {
-            wanted
-                .render(name, written, templar)
-                .map(|value| Some(value).filter(|it| !matches!(it, Value::None | Value::Omit)))
+            let value = wanted.render(name, written, templar)?;
+            let is_written = !written.is_none() || self.null_keyword.as_deref() == Some(name);
+            if value.is_none() && is_written && NOT_NULL.contains(&name) {
+                return Err(Error::parser(format!("The keyword '{name}' has no value.")));
+            }
+            Ok(Some(value).filter(|it| !matches!(it, Value::None | Value::Omit)))
         };
         let hosts = render("hosts", &self.hosts, Type::List)?;
         let hosts =
@@ -203,6 +214,12 @@ impl PlayOptions {
             return Err(Error::parser(
                 "Keyword 'hosts' items must be strings, and cannot have empty values.",
             ));
+        }
+        // The task that gathers facts renders them again, but they must do without a host.
+        for (name, wanted) in [("gather_subset", Type::List), ("gather_timeout", Type::Int)] {
+            if let Some(written) = self.gathering_args.get(name) {
+                render(name, written, wanted)?;
+            }
         }
         let percentage = render("max_fail_percentage", &self.max_fail_percentage, Type::Text)?;
         let percentage = percentage
@@ -287,15 +304,18 @@ impl Prompt {
     pub fn render(&self, templar: &Templar) -> Result<RenderedPrompt> {
         let prompt = templar.render(&self.0)?;
         let get = |key| prompt.get(key).filter(|value| !value.is_none()).cloned();
-        let flag = |key| get(key).and_then(|value| value.to_bool());
+        let flag = |key| {
+            let given = Type::Bool.render(key, &get(key).unwrap_or_default(), templar)?;
+            Ok::<_, Error>(given.as_bool())
+        };
         let name = get("name").unwrap_or_default().to_text();
         Ok(RenderedPrompt {
             text: get("prompt").map_or_else(|| name.clone(), |text| text.to_text()),
             name,
             default: get("default"),
-            private: flag("private").unwrap_or(true),
-            confirm: flag("confirm").unwrap_or(false),
-            is_unsafe: flag("unsafe").unwrap_or(false),
+            private: flag("private")?.unwrap_or(true),
+            confirm: flag("confirm")?.unwrap_or(false),
+            is_unsafe: flag("unsafe")?.unwrap_or(false),
             encrypt: get("encrypt"),
             salt: get("salt").unwrap_or_default(),
             salt_size: get("salt_size").unwrap_or_default(),

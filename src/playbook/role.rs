@@ -318,17 +318,12 @@ impl Builder<'_> {
             Value::None => {}
             Value::Dict(mapping) => {
                 let mut fields = Fields::new(&mapping, "RoleMetadata");
+                // Ansible does not convert it, and runs a role once only for False itself.
                 metadata.allow_duplicates = fields
                     .take("allow_duplicates")
-                    .is_some_and(|allow| allow.is_truthy());
+                    .is_some_and(|allow| allow.as_bool() != Some(false));
                 metadata.argument_specs = fields.take("argument_specs").unwrap_or_default();
-                metadata.collections = fields
-                    .take("collections")
-                    .unwrap_or_default()
-                    .as_items()
-                    .iter()
-                    .map(Value::to_text)
-                    .collect();
+                metadata.collections = fields.take_collections()?.unwrap_or_default();
                 metadata.dependencies = match fields.take("dependencies").filter(Value::is_truthy) {
                     Some(Value::List(items)) => items.to_vec(),
                     Some(_) => return Err(fields.error("Expected role dependencies to be a list.")),
@@ -354,6 +349,13 @@ impl Builder<'_> {
                 .get("argument_specs")
                 .cloned()
                 .unwrap_or_default();
+        }
+
+        let specs = &metadata.argument_specs;
+        if specs.is_truthy() && specs.as_dict().is_none() {
+            return Err(
+                Error::parser("A role's `argument_specs` must be a dictionary.").at(specs.origin()),
+            );
         }
         Ok(metadata)
     }

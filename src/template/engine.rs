@@ -13,8 +13,13 @@ use super::text_mode::TextMode;
 use super::{Plugins, collections, lookups};
 use crate::config::{Change, Config, Setting};
 use crate::error::Result;
+use crate::event;
 use crate::loader::{Loader, PluginKind};
 use crate::value::Str;
+
+/// Each only adds tags. A template fails on one that tine lacks.
+const JINJAS_EXTENSIONS: &str = "debug DebugExtension do ExprStmtExtension i18n InternationalizationExtension \
+    loopcontrols LoopControlExtension";
 
 pub struct Engine {
     config: Arc<Config>,
@@ -43,6 +48,20 @@ impl Engine {
             do_statement: has(["jinja2.ext.do", "jinja2.ext.ExprStmtExtension"]),
             loop_controls: has(["jinja2.ext.loopcontrols", "jinja2.ext.LoopControlExtension"]),
         };
+        let is_own = |name: &&str| {
+            JINJAS_EXTENSIONS
+                .split(' ')
+                .any(|it| name.strip_prefix("jinja2.ext.") == Some(it))
+        };
+        for name in config
+            .words(Setting::Jinja2Extensions)
+            .filter(|it| !is_own(it))
+        {
+            event::warn(format!(
+                "tine cannot load the Jinja extension '{name}', so templates may differ."
+            ));
+        }
+
         let (strings, expressions, files, installed) =
             (Cache::new(), Cache::new(), Cache::new(), Cache::new());
         Arc::new(Engine {

@@ -100,6 +100,13 @@ impl Templar {
         finished(&Scope::new(self), value)
     }
 
+    /// Whether it is that random text.
+    pub fn is_omit_text(&self, value: &Value) -> bool {
+        self.engine
+            .text_mode()
+            .is_some_and(|mode| mode.is_omit(value))
+    }
+
     /// Before 2.19, `omit` is a string that may lie anywhere in a task's rendered arguments.
     pub fn without_omitted(&self, args: Dict) -> Dict {
         match self.engine.text_mode() {

@@ -121,6 +121,9 @@ fn render_name(
     } else {
         templar().render(name)
     } {
+        Ok(Value::Str(rendered)) if rendered.is_empty() => {
+            Err(Error::parser("An entry of `vars_files` is empty.").at(name.origin()))
+        }
         Ok(Value::Str(rendered)) => Ok(Some(rendered)),
         Ok(other) => Err(Error::parser(format!(
             "Invalid `vars_files` value of type '{}'.",

@@ -45,7 +45,15 @@ impl Builtin for ValidateArgumentSpec {
         }
 
         let unsupported = findings.unsupported();
-        let errors: Vec<_> = findings.errors.into_iter().chain(unsupported).collect();
+        let is_set = |name: &Value| {
+            validated
+                .get(name.to_text().as_str())
+                .is_some_and(|it| !it.is_null())
+        };
+        let faults = options
+            .iter()
+            .filter_map(|(name, details)| fault_of_option(name, details, is_set(name)));
+        let errors: Vec<_> = faults.chain(findings.errors).chain(unsupported).collect();
 
         let outcome = if errors.is_empty() {
             dict! { "changed" => false, "msg" => "The arg spec validation passed" }.into()
@@ -64,6 +72,35 @@ impl Builtin for ValidateArgumentSpec {
     }
 }
 
+/// What is wrong with the declaration itself. A wrong `elements` shows only once the option has a value.
+fn fault_of_option(name: &Value, details: &Value, is_set: bool) -> Option<String> {
+    let Some(details) = details.as_dict() else {
+        return Some(format!(
+            "the option {name} must be described by a dictionary"
+        ));
+    };
+    let given = |key| details.get(key).filter(|value| !value.is_none());
+    let is_no_list = |key| given(key).is_some_and(|it| it.as_list().is_none());
+    let kind = given("type").map_or("str".into(), Value::to_text);
+
+    Some(if details.flag("required") && given("default").is_some() {
+        format!("internal error: required and default are mutually exclusive for {name}")
+    } else if is_no_list("aliases") {
+        "internal error: aliases must be a list or tuple".into()
+    } else if is_no_list("choices") {
+        format!(
+            "internal error: choices for argument {name} are not iterable: {}",
+            given("choices")?
+        )
+    } else if is_set && details.flag("elements") && kind != "list" {
+        format!(
+            "Invalid type {kind} for option '{name}', elements value check is supported only with 'list' type"
+        )
+    } else {
+        return None;
+    })
+}
+
 /// `holder` is the option that has these inside it, and the constraints between them.
 fn read_spec(options: &Dict, holder: &Dict) -> ArgumentSpec {
     let options = options
@@ -78,6 +115,7 @@ fn read_spec(options: &Dict, holder: &Dict) -> ArgumentSpec {
 fn read_option(name: &Value, details: &Dict) -> Param {
     let given = |key| details.get(key).filter(|value| !value.is_none());
     let kind = |key| given(key).map(|name| Type::named(&name.to_text()));
+    let is_dict = |key| given(key).and_then(Value::as_str) == Some("dict");
     let choices = given("choices")
         .and_then(Value::as_list)
         .into_iter()
@@ -94,6 +132,7 @@ fn read_option(name: &Value, details: &Dict) -> Param {
         choices: choices.map(Into::into).collect(),
         inner: given("options")
             .and_then(Value::as_dict)
+            .filter(|_| is_dict("type") || is_dict("elements"))
             .map(|inner| read_spec(inner, details)),
         ..Param::default()
     }

@@ -4,7 +4,7 @@ use crate::action::declaration::{Builtin, OtherArguments, Properties};
 use crate::action::{Context, Outcome, Reach, Request};
 use crate::config::Change;
 use crate::dict;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inventory::split_port;
 use crate::playbook::key_value::RAW_PARAMS;
 use crate::value::{Dict, Str, Value};
@@ -39,6 +39,9 @@ impl Builtin for AddHost {
                 "name, host or hostname needs to be provided",
             ));
         }
+        if address.as_text().is_none() {
+            return Err(no_name("host", &address));
+        }
         let Some(groups) = group_names(&first_of(&variables, ["groupname", "groups", "group"]))
         else {
             return Ok(Outcome::refused("Groups must be specified as a list."));
@@ -64,6 +67,13 @@ impl Builtin for AddHost {
         })?;
         Ok(Outcome::from(dict! { "changed" => changed, "add_host" => added }).of_inventory())
     }
+}
+
+fn no_name(kind: &str, value: &Value) -> Error {
+    Error::general(format!(
+        "The name of a {kind} must be a string, not '{}'.",
+        value.type_name()
+    ))
 }
 
 fn first_of(variables: &Dict, names: [&str; 3]) -> Value {
@@ -105,6 +115,9 @@ impl Builtin for GroupBy {
     const OTHER_ARGUMENTS: OtherArguments = OtherArguments::Unsupported;
 
     fn run(self, context: &Context) -> Result<Outcome> {
+        if let Some(key) = self.key.as_ref().filter(|key| key.as_text().is_none()) {
+            return Err(no_name("group", key));
+        }
         let group_name = |value: &Value| Str::from(value.to_text().replace(' ', "-"));
         let Some(group) = self.key.as_ref().map(group_name) else {
             return Ok(Outcome::failed(

@@ -126,6 +126,11 @@ impl Context<'_> {
 
     pub(in crate::action) fn configured_python(&self) -> Result<Option<Value>> {
         let configured = self.setting(Setting::InterpreterPython)?;
+        if configured.as_str() == Some("") {
+            event::warn(
+                "The Python interpreter is set to nothing, so tine discovers one. Ansible fails.",
+            );
+        }
         let is_automatic = matches!(
             configured.to_text().trim(),
             "" | "auto" | "auto_silent" | "auto_legacy" | "auto_legacy_silent"

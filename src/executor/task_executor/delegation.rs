@@ -5,11 +5,11 @@ use super::item::ResultOptions;
 use crate::action::TaskSettings;
 use crate::config::{Change, Setting};
 use crate::connection::HostSettings;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::Delegate;
 use crate::executor::messages::Question;
 use crate::loader::short_name;
-use crate::playbook::Keyword;
+use crate::playbook::{Keyword, Kind};
 use crate::template::Templar;
 use crate::value::{Str, Value};
 use crate::vars::Scope;
@@ -21,18 +21,8 @@ impl TaskExecutor<'_> {
         scope: &Scope,
         options: &mut ResultOptions,
     ) -> Result<TaskSettings> {
-        let engine = &self.services.engine;
-        let templar = scope.templar(engine);
-        let mut settings = TaskSettings {
-            host: self.host.clone(),
-            is_delegated: false,
-            variables: templar.clone(),
-            keywords: self.task.keywords.clone(),
-            keyword_templar: templar.clone(),
-            playbook_dir: engine.loader().basedir(),
-        };
-
-        if let Some(name) = self.name_of_delegate(&templar, options)? {
+        let mut settings = self.own_settings(scope);
+        if let Some(name) = self.name_of_delegate(&settings.keyword_templar, options)? {
             let (mut delegate, variables) = self.look_up_delegate(&name, scope)?;
             settings.host = name;
             settings.is_delegated = true;
@@ -47,6 +37,26 @@ impl TaskExecutor<'_> {
             options.delegate = Some(delegate);
         }
         Ok(settings)
+    }
+
+    pub(super) fn own_settings(&self, scope: &Scope) -> TaskSettings {
+        let engine = &self.services.engine;
+        let templar = scope.templar(engine);
+        TaskSettings {
+            host: self.host.clone(),
+            is_delegated: false,
+            variables: templar.clone(),
+            keywords: self.task.keywords.clone(),
+            keyword_templar: templar,
+            playbook_dir: engine.loader().basedir(),
+        }
+    }
+
+    /// Whether a failure to find the delegate counts only if the task's condition holds.
+    pub(super) fn may_skip_past(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::Undefined
+            && self.task.kind != Kind::Meta
+            && !self.has(Change::DelegateComesFirst)
     }
 
     fn name_of_delegate(

@@ -61,7 +61,12 @@ impl<'a> TaskExecutor<'a> {
         let task = self.task;
         let engine = &self.services.engine;
 
-        let settings = self.connection_settings(scope, &mut draft.options)?;
+        let (settings, deferred) = match self.connection_settings(scope, &mut draft.options) {
+            Err(error) if self.may_skip_past(&error) => {
+                (self.own_settings(scope), loop_error.or(Some(error)))
+            }
+            settings => (settings?, loop_error),
+        };
         if task.kind == Kind::Meta {
             return Ok(Prepared::ResetConnection(settings.into()));
         }
@@ -69,7 +74,7 @@ impl<'a> TaskExecutor<'a> {
             .templar(engine)
             .for_action(&task.action.written);
 
-        match (first_false(&task.keywords.when, &templar), loop_error) {
+        match (first_false(&task.keywords.when, &templar), deferred) {
             (Ok(Some(condition)), _) => return Ok(Prepared::Done(skipped(condition).into())),
             (_, Some(error)) => return Err(error),
             (Err(error), None) => return Err(self.blame_condition("A 'when'", error)),
@@ -78,14 +83,16 @@ impl<'a> TaskExecutor<'a> {
 
         // The order is Ansible's, and decides which of several faults is reported.
         task.check_block_name(&templar)?;
-        task.keywords.check(&templar)?;
+        let renders_keywords = !task.is_include() || self.has(Change::IncludesRenderKeywords);
+        if renders_keywords {
+            task.keywords.check(&templar)?;
+        }
         let action = task.resolve_action(&templar)?;
-        let environment = if task.is_include() && !self.has(Change::IncludesRenderEnvironment) {
-            Default::default()
-        } else {
-            self.environment(&templar, &action)?
-        };
-        draft.options.ignore_errors = task.keywords.flag(Keyword::IgnoreErrors, &templar)?;
+        let mut environment = Vec::new();
+        if renders_keywords {
+            environment = self.environment(&templar, &action)?;
+            draft.options.ignore_errors = task.keywords.flag(Keyword::IgnoreErrors, &templar)?;
+        }
         let args = self.arguments(&templar, &action)?;
 
         if task.is_include() {

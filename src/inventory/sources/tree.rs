@@ -108,6 +108,9 @@ fn read_group(graph: &mut Graph, name: &Value, definition: &Value) -> Result<Opt
         return Ok(name.as_str().and_then(|name| graph.find_group(name)));
     };
     let group = graph.add_group(name_of("group", name)?)?;
+
+    // All are checked before any is read, so that hosts do not come without their variables.
+    let mut sections = Vec::new();
     for (key, content) in &definition {
         let Some(section @ ("vars" | "children" | "hosts")) = key.as_str() else {
             if !content.is_none() {
@@ -130,6 +133,10 @@ fn read_group(graph: &mut Graph, name: &Value, definition: &Value) -> Result<Opt
             )
             .map_err(|it| it.at(key.origin()))?,
         };
+        sections.push((key, section, entries));
+    }
+
+    for (key, section, entries) in sections {
         for (name, value) in &entries {
             read_entry(graph, group, section, name, value)
                 .map_err(|error| error.at(name.origin()).at(key.origin()))?;

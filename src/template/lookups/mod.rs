@@ -37,7 +37,7 @@ pub fn lookup(
     let items = match (run(scope, name, arguments, None)?, errors.as_deref()) {
         (Ok(items), _) if scope.manner().is_some() => Object::from(items).items()?,
         (Ok(items), _) => items,
-        (Err(error), Some(mode @ ("warn" | "ignore"))) if !is_from_template(&error) => {
+        (Err(error), Some(mode @ ("warn" | "ignore"))) if !is_from_template(scope, &error) => {
             if mode == "warn" {
                 event::warn(format!(
                     "An error occurred while running the lookup plugin '{name}': {error}"
@@ -78,9 +78,10 @@ fn refuse_unsafe(scope: &Scope, argument: Option<Object>) -> Result<()> {
 }
 
 /// Ansible passes the failure of a template through a lookup as a value, so `errors` has no say
-/// over it.
-fn is_from_template(error: &Error) -> bool {
-    error.kind() == ErrorKind::Undefined || error.origin().is_some_and(|origin| origin.line > 0)
+/// over it. Before 2.19 that held only for something undefined.
+fn is_from_template(scope: &Scope, error: &Error) -> bool {
+    let has_line = error.origin().is_some_and(|origin| origin.line > 0);
+    error.kind() == ErrorKind::Undefined || (has_line && scope.manner().is_none())
 }
 
 pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Result<Vec<Value>> {
@@ -98,6 +99,10 @@ pub fn loop_items(scope: &Scope, name: &str, terms: &Value, action: &str) -> Res
             .defined()?,
         other => scope.open(other).defined()?,
     };
+
+    if terms.is_omit() {
+        fail!("A template was resolved to an Omit scalar.");
+    }
 
     // Nor did anything render a template that was left in the terms.
     let terms = match &terms {

@@ -168,9 +168,19 @@ impl Names<'_> {
             }
             Statement::Set(target, value) => {
                 self.read(value);
+                if let Target::Attribute(namespace, _) = target {
+                    self.note(Node::Name(namespace));
+                }
                 return names_of(target);
             }
-            Statement::Capture { target, body, .. } => {
+            Statement::Capture {
+                target,
+                filters,
+                body,
+            } => {
+                for filter in filters.iter().filter(|_| target.is_none()) {
+                    walk_arguments(&filter.arguments, &mut |node, _| self.note(node));
+                }
                 self.read_within(body);
                 return target.iter().flat_map(names_of).collect();
             }

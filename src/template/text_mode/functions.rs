@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::TextMode;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::event;
 use crate::loader::short_name;
 use crate::template::eval::Scope;
@@ -38,6 +38,10 @@ const TESTS: &[Function] = functions! {
 /// for one.
 const PASS_UNDEFINED: [&str; 5] = ["attr", "from_yaml", "from_yaml_all", "items", "shuffle"];
 
+/// An undefined subject is an ordinary failure to them, which `default` does not catch.
+const REFUSE_UNDEFINED: &str = "change changed failed failure finished reachable skip skipped started \
+    subelements succeeded success successful to_nice_yaml to_yaml unreachable";
+
 impl TextMode {
     pub fn apply(
         &self,
@@ -49,6 +53,12 @@ impl TextMode {
     ) -> Result<Object> {
         let is_filter = matches!(kind, Kind::Filter);
         let subject = arguments.positional.first();
+
+        if let Some(Object::Marker(error)) = subject
+            && REFUSE_UNDEFINED.split(' ').any(|it| it == short_name(name))
+        {
+            return Err(error.clone().with_kind(ErrorKind::General));
+        }
 
         let lacks_subject = is_filter
             && subject.is_some_and(Object::is_marker)

@@ -42,7 +42,7 @@ impl TextMode {
             .collect()
     }
 
-    fn is_omit(&self, value: &Value) -> bool {
+    pub fn is_omit(&self, value: &Value) -> bool {
         value.as_text() == Some(&self.omit)
     }
 

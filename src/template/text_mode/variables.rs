@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Manner;
 use crate::config::{Change, Config};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::template::eval::{Scope, Usage};
 use crate::template::limits::nested;
 use crate::template::object::{Mapping, Object, Role, Sequence};
@@ -63,7 +63,16 @@ fn render(scope: &Scope, text: &Str) -> Result<Object> {
     {
         return Ok(text.untrusted().into());
     }
-    scope.run(&template, text, Usage::Value)?.defined()
+    let result = scope.run(&template, text, Usage::Value);
+    result.and_then(Object::defined).map_err(as_lack)
+}
+
+/// Ansible went by the words: a type error that named the class of undefined values counted as one.
+fn as_lack(error: Error) -> Error {
+    match error.message().ends_with("not UndefinedMarker") {
+        true => error.with_kind(ErrorKind::Undefined),
+        false => error,
+    }
 }
 
 /// What another file or a lookup is given was rendered once more, which copies it.

@@ -85,7 +85,8 @@ changes! {
     ImplicitTasksHaveTags since 19: "`--skip-tags always` skips the flush of handlers after a section, and the end of a role";
     BlockNamesMustRender since 19: "An undefined variable in a block's name fails the tasks that stand right in it";
     FailedLoopsInclude since 19: "The good items of an include's loop are included even if another item fails";
-    IncludesRenderEnvironment since 19: "An include fails if its `environment` cannot be rendered";
+    IncludesRenderKeywords since 19: "An include or an `import_playbook` fails if a keyword of its own, such as `become`, cannot be rendered";
+    DelegateComesFirst since 19: "An undefined `delegate_to` fails a task even if its condition is false";
     DebugHidesLoop since 19: "`debug` with `var` no longer shows `ansible_loop_var` and its kin";
     FailuresHaveException since 19: "Every failed result has `exception`";
     NoCollectionsPaths since 19: "The setting `collections_paths` is gone, for `collections_path`";
