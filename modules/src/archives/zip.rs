@@ -4,7 +4,7 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
-use chrono::NaiveDateTime;
+use chrono::{NaiveDateTime, TimeDelta};
 use nix::unistd::{getgid, getuid};
 use tine_utils::args::Given;
 use tine_utils::os::accounts;
@@ -47,8 +47,16 @@ pub fn survey(
     };
 
     let zone = Zone::local();
+    let has_summer =
+        !context.has(Change::ZipTimesAreStandard) || context.has(Change::ZipTimesKnowSummer);
+    let timestamp_of = |time| match has_summer {
+        true => zone.timestamp_of(time),
+        false => in_standard_time(time, &zone),
+    };
     let lines = details.lines().zip(checksums.lines());
-    let listed: Option<Vec<Member>> = lines.map(|lines| Member::parse(lines, &zone)).collect();
+    let listed: Option<Vec<Member>> = lines
+        .map(|lines| Member::parse(lines, timestamp_of))
+        .collect();
     let listed = listed
         .filter(|listed| !listed.is_empty())
         .ok_or_else(|| failure!("Cannot read what unzip lists for {source}"))?;
@@ -96,9 +104,19 @@ pub fn survey(
     }))
 }
 
+/// Of the offsets that the zone has around then, standard time is the least ahead.
+fn in_standard_time(time: NaiveDateTime, zone: &Zone) -> i64 {
+    let ahead = |time: NaiveDateTime| time.and_utc().timestamp() - zone.timestamp_of(time);
+    let around = [-180, -90, 0, 90, 180].map(|days| ahead(time + TimeDelta::days(days)));
+    time.and_utc().timestamp() - around.into_iter().min().unwrap_or(0)
+}
+
 impl<'a> Member<'a> {
     /// From a line of `unzip -Z -T -s` and the same member's line of `unzip -v`.
-    fn parse((details, verbose): (&'a str, &str), zone: &Zone) -> Option<Self> {
+    fn parse(
+        (details, verbose): (&'a str, &str),
+        timestamp_of: impl Fn(NaiveDateTime) -> i64,
+    ) -> Option<Self> {
         let [permissions, _, _, size, _, _, time, ..] =
             details.split_whitespace().collect::<Vec<_>>()[..]
         else {
@@ -122,7 +140,7 @@ impl<'a> Member<'a> {
         };
 
         let time = NaiveDateTime::parse_from_str(time, "%Y%m%d.%H%M%S").ok();
-        let modified = time.map_or(0, |time| zone.timestamp_of(time));
+        let modified = time.map_or(0, timestamp_of);
         let checksum = u32::from_str_radix(verbose.split_whitespace().nth(6)?, 16).ok()?;
         Some(Self {
             name,

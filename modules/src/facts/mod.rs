@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use tine_utils::paths;
 use tine_utils::pattern::Glob;
+use tine_utils::release::Change;
 use tine_utils::report::{Report, Result};
 
 use crate::module::{Context, Module, Plan};
@@ -190,6 +191,13 @@ const COLLECTORS: &[Collector] = &[
     optional("ohai", "", local::ohai),
 ];
 
+/// The facts that earlier releases lack.
+const LATER: [(&str, Change); 3] = [
+    ("locally_reachable_ips", Change::ReachableIpsFact),
+    ("flags", Change::SystemdAndFlagsFacts),
+    ("systemd", Change::SystemdAndFlagsFacts),
+];
+
 impl Collector {
     fn names(&self) -> impl Iterator<Item = &'static str> {
         [self.name]
@@ -226,7 +234,10 @@ impl Module for Setup {
                 "ansible"
             };
 
-            let found = (collector.collect)(&survey).into_iter();
+            let is_later = |name: &str| LATER.iter().any(|it| it.0 == name && !context.has(it.1));
+            let found = (collector.collect)(&survey)
+                .into_iter()
+                .filter(|(name, _)| !is_later(name));
             facts.extend(
                 found.map(|(name, value)| (format!("{prefix}_{}", name.replace('-', "_")), value)),
             );

@@ -7,6 +7,7 @@ use std::path::Path;
 use tine_utils::os::accounts;
 use tine_utils::os::digest::Algorithm;
 use tine_utils::paths::{self, Listing};
+use tine_utils::release::Change;
 use tine_utils::report::{AtPath, Result};
 
 use super::attributes::Attributes;
@@ -41,6 +42,9 @@ impl TreeCopy<'_, '_> {
         let mut changed = true;
         if dest.exists() {
             changed = self.merge(source, dest)?;
+            if changed && !self.context.has(Change::TreeCopyIsWhole) {
+                self.context.warn("tine copies the whole tree. ansible-core 2.14 may miss changes in deeper folders.");
+            }
         } else if let Some(host) = self.host {
             duplicate_folder(host, source, dest, self.follow)?;
         } else {

@@ -179,6 +179,16 @@ impl User {
     }
 
     fn check_options(&self, context: &Context) -> Result<()> {
+        let mut groups = self
+            .groups
+            .iter()
+            .flatten()
+            .flat_map(|names| names.split(','));
+        if !context.has(Change::GroupNumbersMatch)
+            && groups.any(|it| it.trim().parse::<u32>().is_ok())
+        {
+            context.warn("For `groups` that are given by number, ansible-core 2.14 reports a change on every run.");
+        }
         let needs_groups = context.has(Change::AppendNeedsGroups);
         if needs_groups && self.append && !context.given_args().contains_key("groups") {
             bail!("append is True but all of the following are missing: groups");

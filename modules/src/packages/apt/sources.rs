@@ -185,10 +185,14 @@ impl Module for AptRepository {
                 })
             });
 
-        let mut plan = Plan::from(report! {
+        let mut report = report! {
             "changed": false, "repo": self.repo, "state": self.state, "diff": diff.collect::<Value>(),
-            "sources_added": added, "sources_removed": removed,
-        });
+        };
+        if context.has(Change::SourcesAreListed) {
+            report = report.and(report!("sources_added": added, "sources_removed": removed));
+        }
+
+        let mut plan = Plan::from(report);
         if before != after {
             if let Some(ppa) = Ppa::parse(&self.repo).filter(|_| self.state == Presence::Present)
                 && let Some(fingerprint) = ppa.missing_key(self.validate_certs)?

@@ -9,6 +9,10 @@ changes! {
     AptRemovesHeld since 15: "`apt` heeds `allow_change_held_packages` when it removes";
     DnfFindsItsBackend since 15: "`dnf` asks for the fact `pkg_mgr`, as `yum` does";
     OfflineReloadWarns since 15: "`systemd_service` only warns if `daemon_reload` fails in a chroot";
+    SourcesAreListed since 15: "`apt_repository` returns `sources_added` and `sources_removed`";
+    ReachableIpsFact since 15: "There is the fact `locally_reachable_ips`";
+    GroupNumbersMatch since 15: "`user` reports no change for `groups` that are given by number. Under 2.14 tine does the same, and warns";
+    TreeCopyIsWhole since 15: "`copy` with `remote_src` no longer misses changes in deeper folders. Under 2.14 tine does the same, and warns";
 
     UnorderedSetFilters since 16: "`union`, `intersect`, `difference` and `symmetric_difference` no longer keep the order of a list";
     HostvarsListsLocalhost since 16: "A loop over `hostvars` comes to the implicit `localhost` too";
@@ -70,6 +74,8 @@ changes! {
     SectorsAreNumbers since 18: "A disk's `sectors` is a number of its own sectors, where it was text that counted 512 bytes";
     UriResolvesLocation since 18: "`uri` resolves a relative `location` as a browser does, where it used to append it";
     SlMicroIsSuse since 18: "The `os_family` of SL-Micro is `Suse`";
+    SystemdAndFlagsFacts since 18: "There are the facts `systemd` and `flags`";
+    ZipTimesAreStandard since 18: "`unarchive` takes a zip file's times for standard time, and so unpacks a file from summer time on every run";
     DiscoveryFrom38 since 18: "Discovery looks for Python 3.13 to 3.8";
 
     HostvarsHidesLocalhost since 19: "A loop over `hostvars` leaves out the implicit `localhost` again";
@@ -163,6 +169,7 @@ changes! {
     CommandFailureIsSentence since 21: "A failed `command` or `shell` says \"The command exited with a non-zero return code.\"";
     ArmorOptions since 21: "The options `armor`, `include` and `exclude` show in `invocation` and the host's log";
     DiskUsage since 21: "`stat` and `find` return `disk_usage_bytes`";
+    ZipTimesKnowSummer since 21: "`unarchive` allows for summer time again";
     FindNamesEncoding since 21: "`find` says \"Failed to decode\" of a file that is not in its `encoding`";
     FileNeedsLookablePath since 21: "`file` fails for a path that leads through a file, and warns of one that it may not look at";
     RemoteTreeTakesDirectoryMode since 21: "`copy` of a folder with `remote_src` gives `dest` the `directory_mode`";
