@@ -98,11 +98,7 @@ pub fn select_among(
             .try_for_each(|host| graph.add_host(&host.to_text(), Some(group), None).map(drop))?;
     }
 
-    let terms: Vec<_> = patterns
-        .iter()
-        .flat_map(|pattern| patterns::split(pattern))
-        .collect();
-    let hosts = patterns::Matcher::new(&graph, config).evaluate(&terms)?;
+    let hosts = patterns::Matcher::new(&graph, config).select(patterns)?;
     Ok(hosts
         .into_iter()
         .map(|host| graph.host_name(host).clone())
@@ -225,12 +221,7 @@ impl Inventory {
     /// The hosts that a play's patterns choose, within the limit, in inventory order.
     pub fn select(&self, patterns: &[Str]) -> Result<Vec<HostId>> {
         let matcher = patterns::Matcher::new(&self.graph, self.loader.config());
-        let mut hosts = matcher.evaluate(
-            &patterns
-                .iter()
-                .flat_map(|it| patterns::split(it))
-                .collect::<Vec<_>>(),
-        )?;
+        let mut hosts = matcher.select(patterns)?;
         if !self.limit.is_empty() {
             let allowed = matcher.evaluate(&self.limit)?;
             hosts.retain(|host| allowed.contains(host));

@@ -10,6 +10,7 @@ use super::{HostId, address};
 use crate::config::{Config, Setting};
 use crate::error::{Error, Result};
 use crate::event;
+use crate::value::Str;
 
 /// Splits at commas. Without any it splits at colons and blanks, except inside brackets or an
 /// address.
@@ -67,6 +68,14 @@ impl<'a> Matcher<'a> {
             graph,
             on_mismatch: config.text(Setting::HostPatternMismatch),
         }
+    }
+
+    /// No pattern at all chooses no host, though one without a plain term starts from `all`.
+    pub fn select(&self, patterns: &[Str]) -> Result<Set<HostId>> {
+        if patterns.is_empty() {
+            return Ok(Set::default());
+        }
+        self.evaluate(&Vec::from_iter(patterns.iter().flat_map(|it| split(it))))
     }
 
     /// Whatever their order, the plain terms are united first, and the others then narrow the

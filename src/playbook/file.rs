@@ -7,6 +7,7 @@ use tine_utils::paths::absolute;
 
 use super::faults::Faults;
 use super::fields::{Fields, given_items};
+use super::key_value;
 use super::keyword::{Owner, Type};
 use super::play::{Play, Surroundings};
 use crate::config::Change;
@@ -159,6 +160,15 @@ fn read_import(
         .remove_value(key)
         .filter(|name| name.as_str().is_some());
     let name = name.ok_or_else(|| fields.error("import_playbook needs the name of a file."))?;
+    let name = match name
+        .as_text()
+        .filter(|_| !loader.config().has(Change::ImportTakesWholeName))
+    {
+        Some(line) => line
+            .derive(key_value::split(line)?.first().map_or("", |it| it.trim()))
+            .into(),
+        None => name,
+    };
     let mut inner = Surroundings {
         vars: fields.take_vars(loader)?,
         is_imported: true,

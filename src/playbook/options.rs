@@ -204,6 +204,8 @@ impl PlayOptions {
             Ok(Some(value).filter(|it| !matches!(it, Value::None | Value::Omit)))
         };
         let hosts = render("hosts", &self.hosts, Type::List)?;
+        // Ansible looks for a host that is called so, and warns that there is none.
+        let hosts = hosts.or_else(|| (!self.hosts.is_none()).then(|| "None".into()));
         let hosts =
             hosts.ok_or_else(|| Error::parser("The field 'hosts' is required but was not set."))?;
         if hosts

@@ -7,8 +7,10 @@ use super::fields::Fields;
 use super::keyword::Owner;
 use super::parent::Parent;
 use super::role::Role;
+use crate::config::Change;
 use crate::config::{Setting, resolve_path};
 use crate::error::{Cause, Error, Result};
+use crate::event;
 use crate::value::{Dict, List, Origin, Str, Value};
 use crate::vars::Layers;
 
@@ -123,6 +125,12 @@ impl Builder<'_> {
                 .iter()
                 .collect()
         });
+        if let Some(tags) = mapping.get("tags").filter(|tags| !tags.is_plain())
+            && !self.loader().config().has(Change::RoleTagsAreRendered)
+        {
+            let warning = "tine renders these tags. From 2.15 to 2.18, ansible-core's --tags and --skip-tags see them as they are written.";
+            event::warn_at(warning, tags.origin());
+        }
         parent.inheritance.entries =
             fields.take_keywords(Owner::Role, &outer.inheritance.entries, self.loader())?;
         let vars = fields.take_vars(self.loader())?;

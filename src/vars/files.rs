@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use super::HashBehaviour;
+use crate::config::Change;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event;
 use crate::loader::Loader;
@@ -68,8 +69,12 @@ impl VarsFiles {
                 .as_list()
                 .map_or(std::slice::from_ref(entry), |names| names)
             {
-                let Some(name) = render_name(name, has_facts, || templar_with(&variables))? else {
+                let Some(rendered) = render_name(name, has_facts, || templar_with(&variables))?
+                else {
                     break;
+                };
+                let Some(name) = as_name(rendered, name, loader)? else {
+                    continue;
                 };
                 if let Some(file) = self.find(&mut cache, loader, name)? {
                     let combine =
@@ -115,22 +120,13 @@ fn render_name(
     name: &Value,
     has_facts: bool,
     templar: impl FnOnce() -> Templar,
-) -> Result<Option<Str>> {
+) -> Result<Option<Value>> {
     match if name.is_plain() {
         Ok(name.clone())
     } else {
         templar().render(name)
     } {
-        Ok(Value::Str(rendered)) if rendered.is_empty() => {
-            Err(Error::parser("An entry of `vars_files` is empty.").at(name.origin()))
-        }
-        Ok(Value::Str(rendered)) => Ok(Some(rendered)),
-        Ok(other) => Err(Error::parser(format!(
-            "Invalid `vars_files` value of type '{}'.",
-            other.type_name()
-        ))
-        .at(name.origin())
-        .with_help("A `vars_files` value should either be a string or list of strings.")),
+        Ok(rendered) => Ok(Some(rendered)),
         Err(error) if error.kind() == ErrorKind::Undefined && !has_facts => {
             event::warn_at(
                 "skipping vars_files item due to an undefined variable",
@@ -140,6 +136,26 @@ fn render_name(
         }
         Err(error) => Err(error.context("Error processing keyword 'vars_files'")),
     }
+}
+
+/// `None` for what counts as the name of a missing file.
+fn as_name(rendered: Value, written: &Value, loader: &Loader) -> Result<Option<Str>> {
+    let is_lenient = !loader.config().has(Change::VarsFilesMustBeNames);
+    let fault = match rendered {
+        Value::Str(name) if !name.is_empty() => return Ok(Some(name)),
+        Value::Omit if is_lenient => return Ok(None),
+        Value::Omit => {
+            return Err(Error::general("An entry of `vars_files` is `omit`.").at(written.origin()));
+        }
+        Value::List(names) if is_lenient && names.is_empty() => return Ok(None),
+        Value::Str(_) => "An entry of `vars_files` is empty.".into(),
+        other => format!(
+            "Invalid `vars_files` value of type '{}'.",
+            other.type_name()
+        ),
+    };
+    let help = "A `vars_files` value should either be a string or list of strings.";
+    Err(Error::parser(fault).at(written.origin()).with_help(help))
 }
 
 fn read(cache: &mut Cache, loader: &Loader, path: PathBuf) -> Result<Dict> {

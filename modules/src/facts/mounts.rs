@@ -8,6 +8,7 @@ use std::time::Instant;
 use nix::sys::statvfs::statvfs;
 use tine_utils::os::process::ask;
 use tine_utils::paths;
+use tine_utils::release::Change;
 use tine_utils::report::Report;
 
 use super::{Survey, devices};
@@ -26,11 +27,14 @@ pub(super) fn collect(survey: &Survey) -> Report {
         if kind == "none" || !device.starts_with(['/', '\\']) && !device.contains(":/") {
             continue;
         }
-        let facts = report! {
+        let mut facts = report! {
             "mount": mount, "device": device, "fstype": kind,
             "options": if bound.contains(mount) { format!("{options},bind") } else { options.clone() },
-            "dump": dump.parse::<i64>().ok(), "passno": pass.parse::<i64>().ok(),
         };
+        if survey.context.has(Change::MountsHavePassno) {
+            facts = facts
+                .and(report!("dump": dump.parse::<i64>().ok(), "passno": pass.parse::<i64>().ok()));
+        }
         match mounts.iter_mut().find(|(covered, ..)| covered == mount) {
             Some(covered) => *covered = (mount.clone(), device.clone(), facts),
             None => mounts.push((mount.clone(), device.clone(), facts)),

@@ -149,9 +149,10 @@ fn overwrite(host: &WritableHost, source: &Path, dest: &str) -> io::Result<()> {
 }
 
 fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) -> io::Result<()> {
+    let keeps_source = host.has(Change::RemoteCopyKeepsSource);
     let takes_after_old = match inherit {
         Inherit::Destination => true,
-        Inherit::Source(_) => !host.has(Change::RemoteCopyKeepsSource),
+        Inherit::Source(_) => !keeps_source && !paths::is_link(dest),
         Inherit::Umask | Inherit::Nothing => false,
     };
     let old = fs::metadata(dest).ok().filter(|_| takes_after_old);
@@ -180,7 +181,7 @@ fn rename_over(host: &WritableHost, new: &Path, dest: &str, inherit: Inherit) ->
             copy_permissions(host, dest.as_ref(), new)?;
         }
         (None, Inherit::Nothing) => {}
-        (None, Inherit::Source(_)) if fs::symlink_metadata(dest).is_ok() => {}
+        (None, Inherit::Source(_)) if keeps_source && fs::symlink_metadata(dest).is_ok() => {}
         (None, _) => unless_forbidden(host.chmod(new, 0o666 & !current_umask()))?,
     }
     if old.is_none() && !host.has(Change::SetgidFolderGivesGroup) {

@@ -13,7 +13,7 @@ use crate::inventory::HostId;
 use crate::playbook::{
     Block, Builder, Contents, Faults, IncludeRequest, Item, Kind, Task, main_tasks,
 };
-use crate::value::Str;
+use crate::value::{Str, Value};
 
 pub(super) struct Opened {
     /// Of the file or the role.
@@ -29,7 +29,12 @@ impl PlayRun<'_, '_> {
         let mut opened = Vec::new();
         let mut failed = IndexSet::new();
 
-        for ((request, _), hosts) in group(std::mem::take(&mut round.includes), &round.hosts) {
+        let groups = group(std::mem::take(&mut round.includes), &round.hosts);
+        if !self.manager.config().has(Change::RoleFilesDifferByHost) {
+            warn_of_merged_files(&round.task, groups.keys().map(|(request, _)| request));
+        }
+
+        for ((request, _), hosts) in groups {
             match self.open_for_play(&round.task, &request) {
                 Ok(Opened {
                     name,
@@ -206,4 +211,23 @@ fn group(
     }
 
     groups
+}
+
+/// Before 2.20, Ansible took two requests for the same if only the role's files differed.
+fn warn_of_merged_files<'r>(statement: &Task, requests: impl Iterator<Item = &'r IncludeRequest>) {
+    #[expect(
+        clippy::mutable_key_type,
+        reason = "what a dict caches is no part of its hash"
+    )]
+    let mut first_of = HashMap::default();
+    for request in requests.filter(|_| statement.kind == Kind::IncludeRole) {
+        let mut rest = request.args.as_dict().cloned().unwrap_or_default();
+        rest.retain(|name, _| !name.to_text().ends_with("_from"));
+
+        let first = first_of.entry((Value::from(rest), &request.loop_vars));
+        if *first.or_insert(&request.args) != &request.args {
+            let warning = "Each host gets its own files of this role. Before 2.20, ansible-core gives all hosts those of the first.";
+            return event::warn_at(warning, statement.origin.as_ref());
+        }
+    }
 }

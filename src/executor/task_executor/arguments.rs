@@ -21,7 +21,11 @@ impl TaskExecutor<'_> {
         let sources = self.argument_sources(action)?;
 
         let templar = &templar.for_action(&self.task.action.written);
-        render_arguments(&sources, action, templar).map_err(|error| {
+        let verbatim = match self.task.is_include() && !self.has(Change::IncludesRenderKeywords) {
+            true => &["apply"],
+            false => Properties::of(action).expressions,
+        };
+        render_arguments(&sources, action, verbatim, templar).map_err(|error| {
             let name = &action.name;
             error.context(format_args!(
                 "Finalization of task args for '{name}' failed"
@@ -153,8 +157,13 @@ fn open_source(source: &Value, templar: &Templar) -> Result<Dict> {
 }
 
 /// Only the argument that wins is rendered, even if it is `omit`. They come out sorted, as in
-/// Ansible.
-fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> Result<Dict> {
+/// Ansible. Those that are `verbatim` stay as they are written.
+fn render_arguments(
+    sources: &[Value],
+    action: &Resolved,
+    verbatim: &[&str],
+    templar: &Templar,
+) -> Result<Dict> {
     let sources: Vec<_> = sources
         .iter()
         .map(|source| open_source(source, templar))
@@ -175,7 +184,6 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
         });
     }
 
-    let expressions = Properties::of(action).expressions;
     let traits = python::action_traits(action, templar.engine().loader());
     if templar.engine().config().has(Change::TaggedData)
         && traits.is_ok_and(|it| it.renders_arguments)
@@ -190,10 +198,7 @@ fn render_arguments(sources: &[Value], action: &Resolved, templar: &Templar) -> 
 
     let mut args = Dict::new();
     for (name, written) in winners {
-        let is_expression = name
-            .as_str()
-            .is_some_and(|name| expressions.contains(&name));
-        let value = if is_expression {
+        let value = if name.as_str().is_some_and(|name| verbatim.contains(&name)) {
             written.clone()
         } else {
             render(templar, written).map_err(|error| {

@@ -22,6 +22,18 @@ use crate::vars::Scope;
 
 const MAX_TIMEOUT: i64 = 100_000_000;
 
+/// The keywords that an include rendered even before 2.19.
+const OF_CONNECTION: [Keyword; 8] = [
+    Keyword::Become,
+    Keyword::BecomeMethod,
+    Keyword::BecomeUser,
+    Keyword::CheckMode,
+    Keyword::Connection,
+    Keyword::Diff,
+    Keyword::NoLog,
+    Keyword::RemoteUser,
+];
+
 pub enum Prepared<'a> {
     /// An action is ready to be sent.
     Call(Box<Call<'a>>),
@@ -63,7 +75,9 @@ impl<'a> TaskExecutor<'a> {
 
         let (settings, deferred) = match self.connection_settings(scope, &mut draft.options) {
             Err(error) if self.may_skip_past(&error) => {
-                (self.own_settings(scope), loop_error.or(Some(error)))
+                // An include runs on no host, so only its tasks need the delegate.
+                let error = Some(error).filter(|_| !task.is_include());
+                (self.own_settings(scope), loop_error.or(error))
             }
             settings => (settings?, loop_error),
         };
@@ -86,6 +100,10 @@ impl<'a> TaskExecutor<'a> {
         let renders_keywords = !task.is_include() || self.has(Change::IncludesRenderKeywords);
         if renders_keywords {
             task.keywords.check(&templar)?;
+        } else if draft.options.delegate.is_none() {
+            for keyword in OF_CONNECTION {
+                task.keywords.given(keyword, &templar)?;
+            }
         }
         let action = task.resolve_action(&templar)?;
         let mut environment = Vec::new();
@@ -145,8 +163,17 @@ impl<'a> TaskExecutor<'a> {
 
     /// The controller opens the file or the role. All that happens here is to ask for it.
     fn include(&self, mut args: Dict, loop_vars: &Dict, draft: &mut Draft) -> Outcome {
+        // In a loop, Ansible takes `apply` from the statement as it is written.
+        let mut asked = args.clone();
+        if self.task.kind == Kind::IncludeTasks
+            && self.task.looping.is_some()
+            && let Some(written) = self.task.action.args.get("apply")
+        {
+            asked.insert("apply", written);
+        }
+
         let request = IncludeRequest {
-            args: args.clone().into(),
+            args: asked.into(),
             loop_vars: loop_vars.clone().into(),
             label: draft.options.no_log.then(|| CENSORED_LABEL.into()),
         };

@@ -47,7 +47,7 @@ def settings_of(connection: Any) -> list[Any]:
 
 def fields_of(play_context: Any) -> Any:
     """In the form that a network device's daemon takes."""
-    return play_context.serialize() if hasattr(play_context, "deserialize") else play_context.dump_attrs()
+    return play_context.serialize() if hasattr(play_context, "serialize") else play_context.dump_attrs()
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ use crate::template::globals::Namespace;
 use crate::template::limits::{check_items, with_stack};
 use crate::template::object::{Object, check_texts};
 use crate::template::syntax::tree::{Applied, Body, Expr, Located, Statement, Target};
+use crate::template::text_mode::as_printed;
 
 /// How a body ended.
 #[derive(Clone, Copy, PartialEq)]
@@ -126,7 +127,9 @@ impl Env {
     fn emit(&self, piece: Object, line: u32, output: &mut Output) -> Result<()> {
         match piece.downcast::<Module>() {
             Some(module) => output.extend(module.output.iter().cloned()),
-            None if let Some(manner) = self.scope().manner() => output.push(manner.piece(piece)?),
+            None if let Some(manner) = self.scope().manner() => {
+                output.push(manner.piece(as_printed(self.scope(), piece)?)?)
+            }
             None if piece.is_none() => {}
             None => output.push(self.locate(piece.copy_literals(self.scope()), line)),
         }

@@ -18,7 +18,9 @@ pub(super) use condition::{condition, evaluate_rendered};
 pub(super) use functions::verbatim;
 pub(super) use kept::render_to_keep;
 pub(super) use output::{Joining, container_or_boolean};
-pub(super) use variables::{copied, forgiven, has_template, hosts, lone_variable, open, terms};
+pub(super) use variables::{
+    as_printed, copied, forgiven, has_template, hosts, lone_variable, open, terms,
+};
 
 use crate::config::{Change, Config, Setting};
 use crate::value::{Str, Value};

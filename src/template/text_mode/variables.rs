@@ -117,6 +117,16 @@ pub fn hosts(config: &Config, inventory: Arc<dyn Variables>) -> Arc<dyn Variable
     }
 }
 
+/// Printed whole, `hostvars` had only the inventory's hosts.
+pub fn as_printed(scope: &Scope, piece: Object) -> Result<Object> {
+    if matches!(&piece, Object::Dict(dict) if dict.role() == Role::Hosts)
+        && let Some(Variable::Mapping(hosts)) = scope.templar().variables().get("hostvars")?
+    {
+        return Ok(Mapping::fetched(Role::Hosts, hosts, scope.clone()).into());
+    }
+    Ok(piece)
+}
+
 struct WithLocalhost(Arc<dyn Variables>);
 
 impl Variables for WithLocalhost {

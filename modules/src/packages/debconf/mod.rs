@@ -36,6 +36,13 @@ impl Module for Debconf {
             bail!("when supplying a question you must supply a valid vtype and value");
         };
 
+        let is_text = !context.has(Change::DebconfTakesLists);
+        let value = &if is_text {
+            repr::str(value).into()
+        } else {
+            value.clone()
+        };
+
         let old = answers.get(question).and_then(Value::as_str);
         let (wanted, current) = match (kind.as_str(), value) {
             ("boolean", _) => (repr::str(value).to_lowercase(), old.map(str::to_lowercase)),
@@ -68,7 +75,7 @@ impl Module for Debconf {
             || answers.clone().with(question, ""),
             |old| report!(question: old),
         );
-        let shown = if context.check_mode && value.is_array() {
+        let shown = if (context.check_mode && value.is_array()) || (is_text && old.is_none()) {
             value.clone()
         } else {
             json!(wanted)

@@ -42,6 +42,8 @@ changes! {
     AmznIsRedHat since 17: "The `os_family` of Amzn and MIRACLE is `RedHat`, and that of ALP-Dolomite is `Suse`";
     DebTakesRecommends since 17: "`apt` heeds `install_recommends` for what a `deb` itself recommends";
     AptCleanIsChange since 17: "`apt` with only `clean` reports a change";
+    DebconfTakesLists since 17: "`debconf` takes a list for `multiselect`, where it used to store the list as Python prints it";
+    MountsHavePassno since 17: "The fact `mounts` has `dump` and `passno`";
     PpaOverHttps since 17: "`apt_repository` writes a PPA's address as `https://ppa.launchpadcontent.net`";
     SourceListKeepsLink since 17: "`apt_repository` writes through a link, where it used to replace it";
     Deb822FieldsSorted since 17: "`deb822_repository` sorts the fields, where they used to follow the task's order";
@@ -91,7 +93,10 @@ changes! {
     ImplicitTasksHaveTags since 19: "`--skip-tags always` skips the flush of handlers after a section, and the end of a role";
     BlockNamesMustRender since 19: "An undefined variable in a block's name fails the tasks that stand right in it";
     FailedLoopsInclude since 19: "The good items of an include's loop are included even if another item fails";
-    IncludesRenderKeywords since 19: "An include or an `import_playbook` fails if a keyword of its own, such as `become`, cannot be rendered";
+    IncludesRenderKeywords since 19: "An include renders its `apply` and all its keywords, such as `environment`, and an `import_playbook` its keywords";
+    ImportTakesWholeName since 19: "`import_playbook` no longer drops what follows a space in the name";
+    VarsFilesMustBeNames since 19: "An entry of `vars_files` that gives `omit` or an empty list fails, where it was passed over";
+    RoleTagsAreRendered since 19: "`--tags` sees what a template in the `tags` of an entry of `roles` gives. Under earlier releases tine does the same, and warns";
     DelegateComesFirst since 19: "An undefined `delegate_to` fails a task even if its condition is false";
     DebugHidesLoop since 19: "`debug` with `var` no longer shows `ansible_loop_var` and its kin";
     FailuresHaveException since 19: "Every failed result has `exception`";
@@ -119,6 +124,7 @@ changes! {
 
     AnySuggestedNameCounts since 19: "`get_url` takes a file's name from any `Content-Disposition`, not only from one that starts with `attachment; filename=`";
     TopLevelFactsDeprecated since 20: "A fact that is read by its top-level name gives a warning, unless `inject_facts_as_vars` is set";
+    RoleFilesDifferByHost since 20: "`tasks_from` and its like may differ from host to host, where all used to get the first host's file. Under earlier releases tine does the same, and warns";
     VarsDeprecated since 20: "The dict `vars` gives a warning";
     IncludeVarsWantsLists since 20: "`extensions` of `include_vars` must be a list, and text for `ignore_files` gives a warning";
     StrictMatchType since 20: "`match_type` of the test `regex` must be `search`, `match` or `fullmatch`";
