@@ -1,9 +1,13 @@
-//! Warnings for what a task uses, and the matched release lacks.
+//! Warnings for what a task uses that works in tine, but not in the matched release.
 
-use super::{Kind, Task};
+use super::{Keyword, Kind, Task};
 use crate::config::{Config, Subject};
+use crate::event;
 use crate::loader::short_name;
 use crate::value::Dict;
+
+const INHERITED_OMIT: &str = "Where this template gives `omit`, tine takes the next value outwards. \
+    ansible-core does that only for a task's own keyword, and here fails or takes it for true.";
 
 impl Task {
     /// An action's options wait until it runs.
@@ -17,6 +21,19 @@ impl Task {
         ];
         for (keyword, _) in keywords.iter().filter(|(_, is_used)| *is_used) {
             config.vet(Subject::Keyword, keyword, &Dict::new(), place);
+        }
+
+        for (keyword, written) in &self.parent.keywords.values {
+            let mut words = written
+                .as_str()
+                .unwrap_or_default()
+                .split(|it: char| !it.is_alphanumeric() && it != '_');
+            if !written.is_plain()
+                && *keyword != Keyword::DelegateTo
+                && words.any(|it| it == "omit")
+            {
+                event::warn_at(INHERITED_OMIT, written.origin());
+            }
         }
 
         if matches!(self.kind, Kind::ImportRole | Kind::IncludeRole) {

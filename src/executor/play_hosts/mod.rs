@@ -106,6 +106,11 @@ impl<'r> PlayHosts<'r> {
         self.roster.failed().contains(&host)
     }
 
+    /// Whether it has come to its end with a failure that was not dealt with.
+    pub fn has_ended_badly(&mut self, host: HostId) -> bool {
+        self.iterator.has_failed(host)
+    }
+
     /// Counts a host as failed but leaves it in its place, unless it is in a `rescue` or an
     /// `always`. Says whether it did.
     pub fn write_off(&mut self, host: HostId) -> bool {

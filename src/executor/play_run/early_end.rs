@@ -40,6 +40,15 @@ impl PlayRun<'_, '_> {
         self.judge_percentage(&hosts, failed);
     }
 
+    /// Before 2.17, a host that ended the batch from within a `rescue` took all others with it.
+    pub(super) fn spread_unfinished_rescue(&mut self, host: HostId) {
+        if !self.manager.config().has(Change::FatalErrorsInterrupt)
+            && self.hosts.has_ended_badly(host)
+        {
+            self.write_off(&self.hosts.reachable());
+        }
+    }
+
     fn write_off(&mut self, hosts: &[HostId]) {
         for host in hosts {
             if self.hosts.write_off(*host) {

@@ -224,10 +224,12 @@ impl PlayRun<'_, '_> {
             Meta::ClearHostErrors => self.hosts.clear_errors(),
             Meta::RefreshInventory => self.refresh_inventory()?,
             Meta::EndHost => self.hosts.end_host(host, clears_rescue),
-            Meta::EndBatch => self.hosts.end_all(clears_rescue),
-            Meta::EndPlay => {
+            Meta::EndBatch | Meta::EndPlay => {
                 self.hosts.end_all(clears_rescue);
-                self.ending = Ending::EndPlay;
+                self.spread_unfinished_rescue(host);
+                if meta == Meta::EndPlay {
+                    self.ending = Ending::EndPlay;
+                }
             }
             Meta::EndRole => {
                 if let Some(role) = task.role() {

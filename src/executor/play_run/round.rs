@@ -301,6 +301,8 @@ fn runs_once(task: &Task, templar: &Templar) -> Result<(bool, bool)> {
         .keywords
         .written(Keyword::RunOnce, templar.engine().config());
     match templar.render(&written)? {
+        // It used to be a text.
+        Value::Omit if !templar.engine().config().has(Change::NativeValues) => Ok((is_true, true)),
         Value::Omit => {
             Err(Error::general("The keyword 'run_once' cannot be `omit`.").at(written.origin()))
         }

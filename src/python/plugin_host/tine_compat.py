@@ -99,6 +99,13 @@ def restore_display() -> None:
         delattr(Display(), method)
 
 
+def stop_deferring_warnings() -> None:
+    """For a fork of a task. They would wait for the task's result, which it never makes."""
+    display: Any = importlib.import_module("ansible.utils.display")
+    context = getattr(display, "_DeferredWarningContext", None) or display._display_utils.DeferredWarningContext
+    context._contextvar.set(None)
+
+
 def redirect_prompts(prompt_until: Callable[..., bytes]) -> None:
     Display().prompt_until = prompt_until
 

@@ -30,6 +30,9 @@ class Secrets:
     def news(self) -> list[str]:
         return []
 
+    def pass_on(self, secrets: list[str]) -> None:
+        """For the news of a fork, which tine has yet to hear."""
+
     def heed_only_requests(self) -> None:
         """Passwords, and what comes from a vault, are then no secrets unless somebody asks for that."""
 
@@ -77,6 +80,10 @@ class SharedSecrets(Secrets):
         news = self.unsent | self.tracker.flush()
         self.unsent = set()
         return list(news)
+
+    def pass_on(self, secrets: list[str]) -> None:
+        self.learn(secrets)
+        self.unsent.update(secrets)
 
     def heed_only_requests(self) -> None:
         own_register = self.masker.register_secret_texts

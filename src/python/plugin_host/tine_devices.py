@@ -21,7 +21,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.connection import Connection, ConnectionError
 from ansible.plugins import loader as plugin_loader
 from ansible.utils.display import Display
-from tine_compat import restore_display
+from tine_compat import restore_display, stop_deferring_warnings
 
 # The code of JSON-RPC for a method that the connection lacks.
 NO_SUCH_METHOD = -32601
@@ -71,6 +71,7 @@ def run_script(argv: list[str], environment: dict[str, str], streams: list[int])
             os.dup2(stream, number)
         holders.drop_lifelines(streams[0])
         restore_display()
+        stop_deferring_warnings()
         os.environ.update(environment)
         sys.argv = argv
         # A second call would get a warning.

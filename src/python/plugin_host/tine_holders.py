@@ -124,6 +124,7 @@ def fork_holder(path: pathlib.Path, work: Callable[[], None], close: Callable[[]
 
     try:
         drop_lifelines(readable)
+        compat.stop_deferring_warnings()
         with become_holder(path):
             os.close(writable)
             try:

@@ -42,6 +42,11 @@ def with_causes(error: BaseException | None) -> list[BaseException]:
     return [copy, *with_causes(error.__cause__)]
 
 
+def report(line: Line, kind: str, content: Any) -> None:
+    """The secrets that the plugin has registered go along, since the content may hold them."""
+    line.send((kind, content, tine.secrets.news()))
+
+
 class Keeper:
     def __init__(self, connection: Any, listener: socket.socket) -> None:
         self.connection, self.listener = connection, listener
@@ -61,9 +66,9 @@ class Keeper:
                 tine.ask = functools.partial(self.ask, line)  # type: ignore[method-assign]
                 if self.connection.connected and time.monotonic() > last_used + TRUSTED_SECONDS:
                     self.connection.exec_command("exit 0", sudoable=False)
-                line.send(("return", None))
+                report(line, "return", None)
                 while call := line.recv():
-                    line.send(self.answer(*call))
+                    report(line, *self.answer(*call))
             last_used = time.monotonic()
 
     def answer(self, method: str, args: Any, named: Any, states: list[dict[str, Any]]) -> tuple[str, Any]:
@@ -77,7 +82,7 @@ class Keeper:
 
     def ask(self, line: Line, verb: str, /, **args: Any) -> Any:
         """What the plugin shows or asks goes through the task that it is working for."""
-        line.send(("ask", (verb, args)))
+        report(line, "ask", (verb, args))
         return line.recv()
 
 
@@ -172,10 +177,13 @@ class KeptConnection:
         raise answer[0]
 
     def await_answer(self, line: Line) -> Any:
-        while (message := line.recv())[0] == "ask":
-            verb, args = message[1]
+        while True:
+            kind, content, secrets = line.recv()
+            tine.secrets.pass_on(secrets)
+            if kind != "ask":
+                return kind, content
+            verb, args = content
             line.send(tine.ask(verb, **args))
-        return message
 
     def stop(self) -> None:
         self.stale.unlink(missing_ok=True)

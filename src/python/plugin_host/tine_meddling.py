@@ -32,7 +32,8 @@ CHANGED = "modules whose globals have changed"
 def is_a_projects(namespace: dict[str, Any]) -> bool:
     """Whether these are the globals of a plugin or its helpers, and not those of ansible-core or an installed library."""
     file = namespace.get("__file__")
-    if not isinstance(file, str) or is_of_the_engine(file):
+    # ansible-core makes up packages for collections, whose file is a name in angle brackets.
+    if not isinstance(file, str) or file.startswith("<") or is_of_the_engine(file):
         return False
     return "-packages/" not in file or namespace.get("__name__", "").startswith(("ansible.", "ansible_collections."))
 
@@ -77,8 +78,13 @@ class Patches:
 
 
 def data_of(module: Any) -> dict[str, Any]:
-    owners = owners_in(module).items()
-    return {f"{owner}.{name}": value for owner, it in owners for name, value in vars(it).items() if "__" not in name}
+    """A package gains a member whenever one of its modules is imported, which changes nothing."""
+    members = ((f"{owner}.{name}", name, value) for owner, it in owners_in(module).items() for name, value in vars(it).items())
+    return {key: value for key, name, value in members if "__" not in name and not is_submodule(value, key)}
+
+
+def is_submodule(value: Any, name: str) -> bool:
+    return isinstance(value, types.ModuleType) and value.__name__ == name
 
 
 def settings() -> dict[str, Any]:
