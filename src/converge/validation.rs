@@ -47,8 +47,8 @@ pub fn validate(
                         false => event::warn_of("If this task runs, it will fail", &fault),
                     }
                 }
-                if let Some(src) =
-                    missing_source(task, loader).filter(|_| certain.contains(&task.id))
+                if certain.contains(&task.id)
+                    && let Some(src) = missing_source(task, loader)
                 {
                     let warning = format!(
                         "'{src}' was not found. Unless an earlier task makes it, this task will fail."

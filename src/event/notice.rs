@@ -5,11 +5,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde::{Deserialize, Serialize};
+use tine_utils::surrogates::{self, PRIVATE_CHARACTERS};
 
 use super::Deprecation;
 use crate::error::Error;
-use tine_utils::surrogates::{self, PRIVATE_CHARACTERS};
-
 use crate::rehearsal::{self, Snags};
 use crate::value::Origin;
 

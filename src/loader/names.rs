@@ -139,7 +139,6 @@ impl Search<'_> {
         })
     }
 
-    /// Also gives the action plugin that a collection names for its module.
     fn warn_of_namesake(&self, name: &str) {
         if let Some(short) = name.strip_prefix("ansible.builtin.")
             && self.warns
@@ -153,6 +152,7 @@ impl Search<'_> {
         }
     }
 
+    /// Also gives the action plugin that a collection names for its module.
     fn find(&self, kind: PluginKind, name: &str) -> Result<Option<(Resolved, Option<String>)>> {
         if self
             .loader

@@ -3,8 +3,7 @@
 use super::PlaySpec;
 use super::fields::Fields;
 use super::keyword::Type;
-use crate::config::Setting;
-use crate::config::Subject;
+use crate::config::{Setting, Subject};
 use crate::error::{Error, ErrorKind, Result};
 use crate::template::Templar;
 use crate::value::{Dict, Origin, Str, Value};

@@ -75,15 +75,17 @@ pub fn find(engine: &Engine, kind: PluginKind, name: &str) -> Result<Option<Plug
 /// Whether tine's own filter or lookup has failed where the one of the installed ansible-core may
 /// not.
 pub fn can_fall_back(error: &Error) -> bool {
+    is_own_limit(error) && Installation::find().is_some()
+}
+
+fn is_own_limit(error: &Error) -> bool {
     // An error with a place is that of another template, which has had its chance.
-    error.kind() == ErrorKind::Unsupported
-        && error.origin().is_none()
-        && Installation::find().is_some()
+    error.kind() == ErrorKind::Unsupported && error.origin().is_none()
 }
 
 /// For an error of a filter or a lookup that could not fall back.
 pub fn with_remedy(error: Error) -> Error {
-    match error.kind() == ErrorKind::Unsupported && error.origin().is_none() {
+    match is_own_limit(&error) {
         true => {
             error.with_help("With an installed ansible-core, tine would try its plugin for this.")
         }

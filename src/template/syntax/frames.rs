@@ -4,8 +4,7 @@
 
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use foldhash::HashSet;
 
 use super::tree::{Body, Expr, Imported, Located, Macro, Statement, Target};
 use super::walk::{Node, walk, walk_arguments, walk_expression};
@@ -24,18 +23,16 @@ pub fn settle_block(body: &mut Body, changed: &[Str]) {
     settle_frame(body, Names::default(), changed);
 }
 
-type NameSet = IndexSet<Str, RandomState>;
-
 #[derive(Default)]
 struct Names<'a> {
     /// Those of the frame around it.
     outer: Option<&'a Names<'a>>,
     /// What this frame is given, reads or sets.
-    known: NameSet,
+    known: HashSet<Str>,
     /// Those among them that it takes from the variables.
     looked_up: Vec<Str>,
     /// What the frames within it have read so far.
-    read_within: NameSet,
+    read_within: HashSet<Str>,
     hidden: Vec<Str>,
 }
 

@@ -9,7 +9,7 @@ use crate::value::{Dict, MAX_DEPTH, MAX_INTEGER_DIGITS, Value};
 /// What Python's `ast.literal_eval` makes of the text, with lists for tuples and sets. `None` if it
 /// is no literal.
 pub fn parse(text: &str, by_name: CharacterNames) -> Option<Value> {
-    parse_in(Dialect::Setting, text, by_name)
+    read(Dialect::Setting, text, by_name).map(|literal| literal.value)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,10 +20,6 @@ pub enum Dialect {
     Output,
     /// The same, with `true`, `false` and `null`.
     OutputOrJson,
-}
-
-pub fn parse_in(dialect: Dialect, text: &str, by_name: CharacterNames) -> Option<Value> {
-    read(dialect, text, by_name).map(|literal| literal.value)
 }
 
 pub struct Literal {
@@ -338,7 +334,7 @@ mod tests {
 
     #[test]
     fn output_may_span_lines_only_within_brackets() {
-        let read = |text| parse_in(Dialect::OutputOrJson, text, |_| None).map(|it| it.repr());
+        let read = |text| read(Dialect::OutputOrJson, text, |_| None).map(|it| it.value.repr());
 
         assert_eq!(read("[1, # one\n  null\n]\n\n").unwrap(), "[1, None]");
         for text in [
